@@ -1,0 +1,71 @@
+// Package codec is the contract between gosz and a compressor: the interfaces that it implements, and the arrays,
+// bounds, options and frames that they exchange. Package codectest checks a codec against it.
+package codec
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/gosz/gosz/gpu"
+)
+
+var (
+	// ErrCorrupt means that compressed data is damaged, cut short, or not ours.
+	ErrCorrupt = errors.New("damaged data")
+	// ErrShortBuffer means that the output did not fit the buffer given for it.
+	ErrShortBuffer = errors.New("buffer too small")
+	// ErrMismatch means that compressed data holds another type, shape or codec than the caller expects.
+	ErrMismatch = errors.New("mismatch")
+)
+
+// A Codec turns an array into a payload and back, on the CPU. Its methods must be safe for concurrent use.
+// Callers check the arguments first, and keep the type, shape, bound and options in the frame's header.
+type Codec interface {
+	// Info names the codec and describes its options.
+	Info() Info
+
+	// Encode appends the payload for src to dst, and must not modify src. Each finite value must decode to within
+	// p.Bound, and each NaN, infinity and fill value to the same bits. The frame must not exceed [MaxFrameSize].
+	Encode(dst []byte, src Array, p Params) ([]byte, error)
+
+	// Decode sets every element of dst from payload. p is as it was for Encode, without the fills.
+	// The payload may be damaged: where that shows, the error must wrap [ErrCorrupt].
+	Decode(dst Array, payload []byte, p Params) error
+}
+
+// Accelerated is a codec that also runs on the GPU, where it writes the same bytes.
+type Accelerated interface {
+	Codec
+
+	// NewKernels loads the kernels and allocates the workspace for a job.
+	NewKernels(device *gpu.Device, job Job) (Kernels, error)
+}
+
+// Info describes a codec.
+type Info struct {
+	Name    string   `json:"name"`    // letters, digits, and any of "-_.+"
+	Summary string   `json:"summary"` // one line
+	Options []Option `json:"options"`
+}
+
+// Params are the settings of one call on the CPU.
+type Params struct {
+	Bound   float64   // absolute; zero asks for every value exactly
+	Fills   []float64 // each is a value of the array's type
+	Options Options   // every option, in its canonical spelling
+}
+
+// A Resolver finds a codec by the name in a frame.
+type Resolver func(name string) (Codec, error)
+
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
+
+// Key reduces a name to the form in which names are compared. Letter case and separators do not count, and a final
+// "+" reads as "plus", so "FZ-GPU" is "fzgpu" and "cuSZ+" is "cuszplus".
+func Key(name string) string {
+	key := separators.Replace(strings.ToLower(name))
+	if stem, ok := strings.CutSuffix(key, "+"); ok {
+		return stem + "plus"
+	}
+	return key
+}

@@ -1,0 +1,171 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An OptionType says what values an option takes.
+type OptionType string
+
+// The types of option.
+const (
+	Choice OptionType = "choice"
+	Int    OptionType = "int"
+	Number OptionType = "number"
+	Bool   OptionType = "bool"
+)
+
+// An Option describes one setting of a codec. Flags, listings and checks all come from it.
+type Option struct {
+	Name    string     `json:"name"`
+	Type    OptionType `json:"type"`
+	Default string     `json:"default"`
+	Help    string     `json:"help"`
+	Choices []string   `json:"choices,omitempty"` // for a Choice
+	Min     float64    `json:"min,omitempty"`     // for an Int or a Number, unless it equals Max
+	Max     float64    `json:"max,omitempty"`
+}
+
+// Options holds settings by name.
+type Options map[string]string
+
+// Int returns the value of an Int option.
+func (o Options) Int(name string) int { return int(o.Number(name)) }
+
+// Number returns the value of a Number option.
+func (o Options) Number(name string) float64 {
+	x, _ := strconv.ParseFloat(o[name], 64) // Resolve has checked it.
+	return x
+}
+
+// Bool returns the value of a Bool option.
+func (o Options) Bool(name string) bool { return o[name] == "true" }
+
+// Set stores a setting that is written "key=value". It replaces one whose key differs only in spelling.
+func (o Options) Set(setting string) error {
+	key, value, ok := strings.Cut(setting, "=")
+	if !ok {
+		return fmt.Errorf("option %q has no value: write key=value", setting)
+	}
+	maps.DeleteFunc(o, func(old, _ string) bool { return Key(old) == Key(key) })
+	o[strings.TrimSpace(key)] = strings.TrimSpace(value)
+	return nil
+}
+
+// ParseSpec splits a codec's name from its settings, as in "cuszp:mode=outlier".
+func ParseSpec(spec string) (name string, options Options, err error) {
+	parts := strings.Split(spec, ":")
+	options = Options{}
+	for _, setting := range parts[1:] {
+		if err := options.Set(setting); err != nil {
+			return "", nil, err
+		}
+	}
+	return strings.TrimSpace(parts[0]), options, nil
+}
+
+// Spec is the inverse of [ParseSpec]. It sorts the settings.
+func Spec(name string, options Options) string {
+	parts := []string{name}
+	for _, key := range slices.Sorted(maps.Keys(options)) {
+		parts = append(parts, key+"="+options[key])
+	}
+	return strings.Join(parts, ":")
+}
+
+// Resolve checks given against the codec's options. It returns all of them, defaults included, spelled canonically.
+func (i Info) Resolve(given Options) (Options, error) {
+	resolved := Options{}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		at := slices.IndexFunc(i.Options, func(o Option) bool { return Key(o.Name) == Key(key) })
+		if at < 0 {
+			return nil, fmt.Errorf("unknown option %q: %s has %s", key, i.Name, i.optionNames())
+		}
+		resolved[i.Options[at].Name] = given[key]
+	}
+	for _, option := range i.Options {
+		text, ok := resolved[option.Name]
+		if !ok {
+			text = option.Default
+		}
+		value, err := option.canonical(text)
+		if err != nil {
+			return nil, fmt.Errorf("option %s of %s cannot be %q: %w", option.Name, i.Name, text, err)
+		}
+		resolved[option.Name] = value
+	}
+	return resolved, nil
+}
+
+func (i Info) optionNames() string {
+	if len(i.Options) == 0 {
+		return "none"
+	}
+	names := make([]string, len(i.Options))
+	for at, option := range i.Options {
+		names[at] = option.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+var word = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$`)
+
+// Check returns an error if a name could not be written in a spec, or if a default is not valid.
+func (i Info) Check() error {
+	words := []string{i.Name}
+	for _, option := range i.Options {
+		words = append(append(words, option.Name), option.Choices...)
+	}
+	for _, w := range words {
+		if !word.MatchString(w) {
+			return fmt.Errorf("%q is not a valid name: use up to 64 letters, digits and any of \"-_.+\"", w)
+		}
+	}
+	_, err := i.Resolve(nil)
+	return err
+}
+
+func (o Option) canonical(text string) (string, error) {
+	switch o.Type {
+	case Choice:
+		for _, choice := range o.Choices {
+			if Key(choice) == Key(text) {
+				return choice, nil
+			}
+		}
+		return "", fmt.Errorf("use one of %s", strings.Join(o.Choices, ", "))
+	case Bool:
+		switch Key(text) {
+		case "true", "on", "yes", "1":
+			return "true", nil
+		case "false", "off", "no", "0":
+			return "false", nil
+		}
+		return "", errors.New("use true or false")
+	case Int, Number:
+		return o.canonicalNumber(text)
+	}
+	return "", fmt.Errorf("the option's type %q is unknown", o.Type)
+}
+
+func (o Option) canonicalNumber(text string) (string, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	switch {
+	case err != nil || math.IsNaN(x) || math.IsInf(x, 0):
+		return "", errors.New("use a number")
+	case o.Min != o.Max && (x < o.Min || x > o.Max):
+		return "", fmt.Errorf("use a value from %v to %v", o.Min, o.Max)
+	case o.Type == Number:
+		return strconv.FormatFloat(x, 'g', -1, 64), nil
+	case x != math.Trunc(x) || math.Abs(x) > 1<<53:
+		return "", errors.New("use a whole number")
+	}
+	return strconv.Itoa(int(x)), nil
+}

@@ -1,0 +1,37 @@
+package gpu
+
+import "unsafe"
+
+// driver is the part of the CUDA driver API that both bindings provide.
+// Every method after retainContext needs a pinned thread, and those after popContext a current context.
+type driver interface {
+	deviceCount() (int, error)
+	describe(ordinal int) (Info, error)
+	retainContext(ordinal int) (uintptr, error)
+	pushContext(context uintptr) error
+	popContext() error
+
+	alloc(size int) (Ptr, error)
+	free(p Ptr) error
+	allocPinned(size int) (unsafe.Pointer, error)
+	freePinned(p unsafe.Pointer) error
+	copyToDevice(dst Ptr, src unsafe.Pointer, size int, s Stream) error
+	copyToHost(dst unsafe.Pointer, src Ptr, size int, s Stream) error
+	fill(dst Ptr, value byte, size int, s Stream) error
+
+	newStream() (Stream, error)
+	destroyStream(s Stream) error
+	synchronize(s Stream) error
+	newEvent() (uintptr, error)
+	destroyEvent(event uintptr) error
+	record(event uintptr, s Stream) error
+	hold(s Stream, event uintptr) error
+	wait(event uintptr) error
+
+	loadModule(image []byte) (uintptr, error)
+	function(module uintptr, name string) (uintptr, error)
+	launch(function uintptr, blocks, threads int, s Stream, args []unsafe.Pointer) error
+}
+
+// recast reads a handle as another type of the same size.
+func recast[To, From any](handle From) To { return *(*To)(unsafe.Pointer(&handle)) }

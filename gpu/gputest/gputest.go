@@ -1,0 +1,66 @@
+// Package gputest gives tests a device to run kernels on: a real GPU where there is one, and a simulator.
+//
+// The simulator compiles a module's .cu file with the host's C++ compiler and stands in for the driver. It finds
+// faults of logic, indexing and alignment. Only a real GPU settles races and speed.
+//
+// With GOSZ_TEST_GPU=1 in the environment, a missing GPU fails the test and the simulator is left out.
+package gputest
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz/gpu"
+)
+
+func gpuRequired() bool { return os.Getenv("GOSZ_TEST_GPU") != "" }
+
+// Real returns the first GPU, or skips the test.
+func Real(t testing.TB) *gpu.Device {
+	t.Helper()
+	device, err := gpu.Open(0)
+	if err != nil && !gpuRequired() {
+		t.Skip(err)
+	}
+	require.NoError(t, err)
+	return device
+}
+
+// Simulator returns a simulated device, or skips the test where one cannot run.
+func Simulator(t testing.TB) *gpu.Device { return simulated(t, 0) }
+
+// SmallSimulator returns a simulated device that has 1 MiB of memory.
+func SmallSimulator(t testing.TB) *gpu.Device { return simulated(t, 1) }
+
+// Each runs test as the subtests "simulator" and "gpu".
+func Each(t *testing.T, test func(t *testing.T, device *gpu.Device)) {
+	t.Run("simulator", func(t *testing.T) { test(t, Simulator(t)) })
+	t.Run("gpu", func(t *testing.T) { test(t, Real(t)) })
+}
+
+// Alloc returns device memory that lasts until the test ends.
+func Alloc(t testing.TB, device *gpu.Device, size int) gpu.Buffer {
+	t.Helper()
+	buffer, err := device.Alloc(size)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, device.Free(buffer)) })
+	return buffer
+}
+
+// Upload returns a copy of data on the device that lasts until the test ends.
+func Upload(t testing.TB, device *gpu.Device, data []byte) gpu.Buffer {
+	t.Helper()
+	buffer := Alloc(t, device, len(data))
+	require.NoError(t, device.Upload(buffer, data, gpu.Stream{}))
+	return buffer
+}
+
+// Download waits for the default stream and returns the contents of buffer.
+func Download(t testing.TB, device *gpu.Device, buffer gpu.Buffer) []byte {
+	t.Helper()
+	data := make([]byte, buffer.Size)
+	require.NoError(t, device.Download(data, buffer, gpu.Stream{}))
+	return data
+}

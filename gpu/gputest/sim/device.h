@@ -1,0 +1,89 @@
+// What CUDA gives device code, for a host compiler. The simulator includes it ahead of each .cu file.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(...)
+// One block runs at a time, so it can own a static variable. It finds there what the last block left.
+#define __shared__ static
+
+namespace sim {
+
+struct Index {
+  unsigned x;
+};
+
+extern Index thread_index, block_index, block_size, grid_size;
+
+// Waits for the warp, and returns the word that each lane gave. `site` tells apart calls that must not meet.
+const uint64_t* meet_warp(uint64_t word, int site);
+// Waits for the block, and returns whether any thread voted true.
+bool meet_block(bool vote);
+// Called by a thread that waits for another block. Blocks run in order, so a long wait is a hang.
+void pause();
+
+template <class T>
+T shuffle(T x, unsigned source, int site) {
+  uint64_t word = 0;
+  memcpy(&word, &x, sizeof x);
+  memcpy(&x, meet_warp(word, site) + (source & 31), sizeof x);
+  return x;
+}
+
+}  // namespace sim
+
+#define threadIdx sim::thread_index
+#define blockIdx sim::block_index
+#define blockDim sim::block_size
+#define gridDim sim::grid_size
+
+inline void __syncthreads() { sim::meet_block(false); }
+inline int __syncthreads_or(int vote) { return sim::meet_block(vote); }
+inline void __syncwarp() { sim::meet_warp(0, 1); }
+inline void __nanosleep(unsigned) { sim::pause(); }
+
+inline unsigned __ballot_sync(unsigned, bool vote) {
+  const uint64_t* votes = sim::meet_warp(vote, 2);
+  unsigned bits = 0;
+  for (int i = 0; i < 32; i++) bits |= unsigned(votes[i]) << i;
+  return bits;
+}
+inline bool __any_sync(unsigned lanes, bool vote) { return __ballot_sync(lanes, vote); }
+
+template <class T>
+T __shfl_sync(unsigned, T x, unsigned source) { return sim::shuffle(x, source, 3); }
+template <class T>
+T __shfl_up_sync(unsigned, T x, unsigned distance) {
+  unsigned lane = threadIdx.x & 31;
+  return sim::shuffle(x, lane < distance ? lane : lane - distance, 4);
+}
+template <class T>
+T __shfl_xor_sync(unsigned, T x, unsigned flip) { return sim::shuffle(x, threadIdx.x ^ flip, 5); }
+
+template <class T>
+T atomicAdd(T* p, T x) { return (*p += x) - x; }
+template <class T>
+T atomicOr(T* p, T x) {
+  T old = *p;
+  *p |= x;
+  return old;
+}
+
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
+inline int __ffs(unsigned x) { return __builtin_ffs(x); }
+inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a < b ? unsigned(b) - a : unsigned(a) - b); }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+inline float __double2float_rd(double x) {
+  float nearest = float(x);
+  return nearest > x ? nextafterf(nearest, -INFINITY) : nearest;
+}
+
+using std::fabs;
+using std::fma;

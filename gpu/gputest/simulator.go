@@ -1,0 +1,116 @@
+package gputest
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz/gpu"
+)
+
+func simulated(t testing.TB, ordinal int) *gpu.Device {
+	t.Helper()
+	if gpuRequired() {
+		t.Skip("GOSZ_TEST_GPU leaves the simulator out")
+	}
+	if runtime.GOOS != "linux" {
+		t.Skip("the simulator runs on Linux only")
+	}
+	devices, err := simulators()
+	require.NoError(t, err, "the simulator needs a C++17 compiler, named by CXX or else c++")
+	return devices[ordinal]
+}
+
+var simulators = sync.OnceValues(func() (devices [2]*gpu.Device, err error) {
+	_, file, _, _ := runtime.Caller(0)
+	sim := filepath.Join(filepath.Dir(file), "sim")
+	root := filepath.Join(sim, "..", "..", "..")
+	driver, err := compile([]string{"-O2", filepath.Join(sim, "driver.cc"), filepath.Join(sim, "fibers.cc")}, "-ldl")
+	if err != nil {
+		return devices, err
+	}
+	translate := func(m *gpu.Module) ([]byte, error) {
+		// A GPU faults on a misaligned access, so the simulator traps on one too.
+		library, err := compile([]string{
+			"-O1", "-ffp-contract=off", "-fno-strict-aliasing",
+			"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error",
+			"-I", root, "-include", filepath.Join(sim, "device.h"), "-x", "c++", m.Source(),
+		}, "-x", "none", driver)
+		return []byte(library), err
+	}
+	for i := range devices {
+		if devices[i], err = gpu.OpenStandIn(driver, i, translate); err != nil {
+			break
+		}
+	}
+	return devices, err
+})
+
+// compile builds a shared library and returns its path. It is kept in the user's cache, under the hash of its sources.
+func compile(args []string, link ...string) (string, error) {
+	args = append([]string{"-std=c++17", "-fPIC"}, args...)
+	key, err := fingerprint(args, link)
+	if err != nil {
+		return "", err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	library := filepath.Join(cache, "gosz", "simulator", key+".so")
+	if _, err := os.Stat(library); err == nil {
+		return library, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(library), 0o700); err != nil {
+		return "", err
+	}
+	temporary := library + "." + rand.Text()
+	if _, err := runCompiler(slices.Concat(args, link, []string{"-shared", "-o", temporary})); err != nil {
+		return "", err
+	}
+	return library, os.Rename(temporary, library)
+}
+
+// fingerprint hashes a command line and every file that it includes. Reading them here also tells go test that
+// a cached result depends on them.
+func fingerprint(args, link []string) (string, error) {
+	rules, err := runCompiler(append([]string{"-MM"}, args...))
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	hash.Write([]byte(strings.Join(slices.Concat(args, link), "\x00")))
+	for word := range strings.FieldsSeq(strings.ReplaceAll(rules, `\ `, "\x00")) {
+		if word == `\` || strings.HasSuffix(word, ":") {
+			continue
+		}
+		text, err := os.ReadFile(strings.ReplaceAll(word, "\x00", " "))
+		if err != nil {
+			return "", err
+		}
+		hash.Write(text)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), nil
+}
+
+func runCompiler(args []string) (string, error) {
+	command := exec.Command(cmp.Or(os.Getenv("CXX"), "c++"), args...)
+	var messages strings.Builder
+	command.Stderr = &messages
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", command, err, &messages)
+	}
+	return string(output), nil
+}

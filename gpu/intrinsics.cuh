@@ -1,0 +1,158 @@
+// The machine-specific operations that kernels use. All inline PTX lives here, each piece beside the plain
+// equivalent that the simulator and older cards take.
+#pragma once
+
+namespace gosz {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i64 = long long;
+
+#define GOSZ_DEVICE __device__ __forceinline__
+#define GOSZ_UNROLL _Pragma("unroll")
+#define GOSZ_NO_UNROLL _Pragma("unroll 1")
+
+#if defined(__CUDA_ARCH__)
+#define GOSZ_ARCH __CUDA_ARCH__
+#else
+#define GOSZ_ARCH 0
+#endif
+
+constexpr u32 kAllLanes = ~0u;
+
+// Four words that move in one instruction.
+struct alignas(16) Quad {
+  u32 w[4];
+};
+
+GOSZ_DEVICE u32 lane() { return threadIdx.x & 31; }
+GOSZ_DEVICE u32 warp() { return threadIdx.x >> 5; }
+GOSZ_DEVICE u32 lanes_below() { return (1u << lane()) - 1; }
+GOSZ_DEVICE u32 bit_length(u32 x) { return 32 - __clz(x); }
+GOSZ_DEVICE u32 lowest_bit(u32 x) { return __ffs(x) - 1; }
+
+template <class T>
+GOSZ_DEVICE T lesser(T a, T b) { return b < a ? b : a; }
+template <class T>
+GOSZ_DEVICE T greater(T a, T b) { return a < b ? b : a; }
+
+template <class To, class From>
+GOSZ_DEVICE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// The whole warp must make each of the calls from here to warp_or.
+GOSZ_DEVICE u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
+GOSZ_DEVICE bool any_lane(bool vote) { return __any_sync(kAllLanes, vote); }
+
+template <class T>
+GOSZ_DEVICE T from_lane(T x, u32 source) { return __shfl_sync(kAllLanes, x, source); }
+// Lanes below `distance` get their own x.
+template <class T>
+GOSZ_DEVICE T from_below(T x, u32 distance) { return __shfl_up_sync(kAllLanes, x, distance); }
+template <class T>
+GOSZ_DEVICE T from_partner(T x, u32 flip) { return __shfl_xor_sync(kAllLanes, x, flip); }
+
+template <class T, class Op>
+GOSZ_DEVICE T warp_reduce(T x, Op op) {
+  GOSZ_UNROLL
+  for (u32 flip = 16; flip; flip >>= 1) x = op(x, from_partner(x, flip));
+  return x;
+}
+
+#if GOSZ_ARCH >= 800
+GOSZ_DEVICE u32 warp_sum(u32 x) { return __reduce_add_sync(kAllLanes, x); }
+GOSZ_DEVICE u32 warp_min(u32 x) { return __reduce_min_sync(kAllLanes, x); }
+GOSZ_DEVICE u32 warp_max(u32 x) { return __reduce_max_sync(kAllLanes, x); }
+GOSZ_DEVICE u32 warp_or(u32 x) { return __reduce_or_sync(kAllLanes, x); }
+#else
+GOSZ_DEVICE u32 warp_sum(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return a + b; }); }
+GOSZ_DEVICE u32 warp_min(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return lesser(a, b); }); }
+GOSZ_DEVICE u32 warp_max(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return greater(a, b); }); }
+GOSZ_DEVICE u32 warp_or(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return a | b; }); }
+#endif
+
+// Byte i of the result is the byte of high:low that nibble i of `selector` numbers, or that byte's sign
+// repeated when the nibble's top bit is set.
+GOSZ_DEVICE u32 permute(u32 low, u32 high, u32 selector) {
+  u32 result = 0;
+#if GOSZ_ARCH
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
+#else
+  for (int i = 0; i < 4; i++, selector >>= 4) {
+    u32 byte = u8((u64(high) << 32 | low) >> 8 * (selector & 7));
+    result |= (selector & 8 ? (byte >> 7) * 255 : byte) << 8 * i;
+  }
+#endif
+  return result;
+}
+
+// Takes the bits of `ones` where `mask` is set, and those of `zeros` elsewhere.
+GOSZ_DEVICE u32 select_bits(u32 mask, u32 ones, u32 zeros) {
+#if GOSZ_ARCH
+  u32 result;
+  asm("lop3.b32 %0, %1, %2, %3, 0xca;" : "=r"(result) : "r"(mask), "r"(ones), "r"(zeros));
+  return result;
+#else
+  return (ones & mask) | (zeros & ~mask);
+#endif
+}
+
+// A word that blocks use to signal each other. It is read and written whole, past the L1 cache.
+GOSZ_DEVICE u64 load_signal(const u64* p) {
+#if GOSZ_ARCH
+  u64 x;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(x) : "l"(p) : "memory");
+  return x;
+#else
+  return *p;
+#endif
+}
+
+GOSZ_DEVICE void store_signal(u64* p, u64 x) {
+#if GOSZ_ARCH
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(p), "l"(x) : "memory");
+#else
+  *p = x;
+#endif
+}
+
+// Loads memory that no thread of the kernel writes.
+template <class T>
+GOSZ_DEVICE T load_constant(const T* p) {
+#if GOSZ_ARCH
+  return __ldg(p);
+#else
+  return *p;
+#endif
+}
+
+GOSZ_DEVICE Quad load_constant(const Quad* p) {
+#if GOSZ_ARCH
+  return bit_cast<Quad>(__ldg(reinterpret_cast<const uint4*>(p)));
+#else
+  return *p;
+#endif
+}
+
+// Starts to bring the 128 bytes around p into the L2 cache.
+GOSZ_DEVICE void prefetch(const void* p) {
+#if GOSZ_ARCH
+#if PFKIND == 1 && GOSZ_ARCH >= 800
+  asm volatile("{.reg .b32 t; ld.volatile.global.L2::128B.b32 t, [%0];}" ::"l"(p));
+#elif PFKIND == 2 && GOSZ_ARCH >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], 128;" ::"l"(u64(p) & ~127ull));
+#else
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(p));
+#endif
+#else
+  (void)*static_cast<const volatile u8*>(p);
+#endif
+}
+
+}  // namespace gosz

@@ -1,0 +1,199 @@
+package gpu
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+const driverLibrary = "libcuda.so.1"
+
+// Values from cuda.h.
+const (
+	attributeMultiprocessors = 16
+	attributeMajor           = 75
+	attributeMinor           = 76
+	hostPortableAndMapped    = 1 | 2
+	streamNonBlocking        = 1
+	eventDisableTiming       = 2
+)
+
+var symbols = strings.Fields(`
+	cuInit cuGetErrorString cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
+	cuDevicePrimaryCtxRetain cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
+	cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async
+	cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
+	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel`)
+
+// library is the driver, loaded at run time.
+type library struct{ functions map[string]uintptr }
+
+func loadLibrary(path string) (*library, error) {
+	handle, err := openDynamic(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: cannot load the NVIDIA driver: %w", ErrUnavailable, err)
+	}
+	l := &library{functions: map[string]uintptr{}}
+	for _, name := range symbols {
+		if l.functions[name], err = findSymbol(handle, name); err != nil {
+			return nil, fmt.Errorf("%w: the NVIDIA driver is too old: %w", ErrUnavailable, err)
+		}
+	}
+	if err := l.call("cuInit", 0); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return l, nil
+}
+
+// argumentLists saves a heap allocation on each call, since the arguments of a C call escape.
+var argumentLists = sync.Pool{New: func() any { return new([11]uintptr) }}
+
+// call makes a driver call. An argument must not point to Go memory that could move or be collected.
+func (l *library) call(name string, args ...uintptr) error {
+	list := argumentLists.Get().(*[11]uintptr)
+	code := callC(l.functions[name], list[:copy(list[:], args)])
+	argumentLists.Put(list)
+	if code == 0 {
+		return nil
+	}
+	return l.describeError(name, code)
+}
+
+// callWithPointers is call for arguments that point to Go memory.
+//
+//go:uintptrescapes
+func (l *library) callWithPointers(name string, args ...uintptr) error { return l.call(name, args...) }
+
+// create makes a call whose first parameter receives a handle.
+//
+//go:uintptrescapes
+func (l *library) create(name string, args ...uintptr) (uintptr, error) {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	handle := new(uintptr)
+	pinner.Pin(handle)
+	err := l.call(name, append([]uintptr{uintptr(unsafe.Pointer(handle))}, args...)...)
+	return *handle, err
+}
+
+func (l *library) describeError(call string, code int) error {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	p := new(*byte)
+	pinner.Pin(p)
+	text := "unknown error"
+	if callC(l.functions["cuGetErrorString"], []uintptr{uintptr(code), uintptr(unsafe.Pointer(p))}) == 0 {
+		length := 0
+		for *(*byte)(unsafe.Add(unsafe.Pointer(*p), length)) != 0 {
+			length++
+		}
+		text = string(unsafe.Slice(*p, length))
+	}
+	return &Error{Call: strings.TrimSuffix(call, "_v2"), Code: code, Text: text}
+}
+
+func handleOf(s Stream) uintptr { return recast[uintptr](s) }
+
+func (l *library) deviceCount() (int, error) {
+	count, err := l.create("cuDeviceGetCount")
+	return int(count), err
+}
+
+func (l *library) describe(ordinal int) (Info, error) {
+	device, err := l.create("cuDeviceGet", uintptr(ordinal))
+	if err != nil {
+		return Info{}, err
+	}
+	name := make([]byte, 256)
+	errName := l.callWithPointers("cuDeviceGetName", uintptr(unsafe.Pointer(&name[0])), uintptr(len(name)), device)
+	name, _, _ = bytes.Cut(name, []byte{0})
+	memory, errMemory := l.create("cuDeviceTotalMem_v2", device)
+	units, errUnits := l.create("cuDeviceGetAttribute", attributeMultiprocessors, device)
+	major, errMajor := l.create("cuDeviceGetAttribute", attributeMajor, device)
+	minor, errMinor := l.create("cuDeviceGetAttribute", attributeMinor, device)
+	return Info{
+		Ordinal: ordinal, Name: string(name), Memory: int(memory), Multiprocessors: int(units),
+		Capability: fmt.Sprintf("%d.%d", major, minor),
+	}, cmp.Or(errName, errMemory, errUnits, errMajor, errMinor)
+}
+
+func (l *library) retainContext(ordinal int) (uintptr, error) {
+	device, err := l.create("cuDeviceGet", uintptr(ordinal))
+	if err != nil {
+		return 0, err
+	}
+	return l.create("cuDevicePrimaryCtxRetain", device)
+}
+
+func (l *library) pushContext(context uintptr) error { return l.call("cuCtxPushCurrent_v2", context) }
+
+func (l *library) popContext() error { return l.call("cuCtxPopCurrent_v2", 0) }
+
+func (l *library) alloc(size int) (Ptr, error) {
+	p, err := l.create("cuMemAlloc_v2", uintptr(size))
+	return Ptr(p), err
+}
+
+func (l *library) free(p Ptr) error { return l.call("cuMemFree_v2", uintptr(p)) }
+
+func (l *library) allocPinned(size int) (unsafe.Pointer, error) {
+	p, err := l.create("cuMemHostAlloc", uintptr(size), hostPortableAndMapped)
+	return recast[unsafe.Pointer](p), err
+}
+
+func (l *library) freePinned(p unsafe.Pointer) error { return l.call("cuMemFreeHost", uintptr(p)) }
+
+func (l *library) copyToDevice(dst Ptr, src unsafe.Pointer, size int, s Stream) error {
+	return l.call("cuMemcpyHtoDAsync_v2", uintptr(dst), uintptr(src), uintptr(size), handleOf(s))
+}
+
+func (l *library) copyToHost(dst unsafe.Pointer, src Ptr, size int, s Stream) error {
+	return l.call("cuMemcpyDtoHAsync_v2", uintptr(dst), uintptr(src), uintptr(size), handleOf(s))
+}
+
+func (l *library) fill(dst Ptr, value byte, size int, s Stream) error {
+	return l.call("cuMemsetD8Async", uintptr(dst), uintptr(value), uintptr(size), handleOf(s))
+}
+
+func (l *library) newStream() (Stream, error) {
+	handle, err := l.create("cuStreamCreate", streamNonBlocking)
+	return StreamOf(handle), err
+}
+
+func (l *library) destroyStream(s Stream) error { return l.call("cuStreamDestroy_v2", handleOf(s)) }
+
+func (l *library) synchronize(s Stream) error { return l.call("cuStreamSynchronize", handleOf(s)) }
+
+func (l *library) newEvent() (uintptr, error) { return l.create("cuEventCreate", eventDisableTiming) }
+
+func (l *library) destroyEvent(event uintptr) error { return l.call("cuEventDestroy_v2", event) }
+
+func (l *library) record(event uintptr, s Stream) error {
+	return l.call("cuEventRecord", event, handleOf(s))
+}
+
+func (l *library) wait(event uintptr) error { return l.call("cuEventSynchronize", event) }
+
+func (l *library) hold(s Stream, event uintptr) error {
+	return l.call("cuStreamWaitEvent", handleOf(s), event, 0)
+}
+
+func (l *library) loadModule(image []byte) (uintptr, error) {
+	// The copy is aligned, which an embedded file need not be, and ends in the NUL that PTX text needs.
+	image = append(bytes.Clone(image), 0)
+	return l.create("cuModuleLoadData", uintptr(unsafe.Pointer(&image[0])))
+}
+
+func (l *library) function(module uintptr, name string) (uintptr, error) {
+	text := append([]byte(name), 0)
+	return l.create("cuModuleGetFunction", module, uintptr(unsafe.Pointer(&text[0])))
+}
+
+func (l *library) launch(function uintptr, blocks, threads int, s Stream, args []unsafe.Pointer) error {
+	return l.call("cuLaunchKernel", function, uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, handleOf(s),
+		uintptr(unsafe.Pointer(unsafe.SliceData(args))), 0)
+}

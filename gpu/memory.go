@@ -1,0 +1,106 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+)
+
+// A Buffer is a range of device memory: from [Device.Alloc], or the caller's own.
+type Buffer struct {
+	Ptr  Ptr
+	Size int // in bytes
+}
+
+// Slice returns the bytes from start up to end. Like a slice expression, it panics when they are out of range.
+func (b Buffer) Slice(start, end int) Buffer {
+	if start < 0 || end < start || end > b.Size {
+		panic(fmt.Sprintf("gpu: range %d:%d of a buffer of %d bytes", start, end, b.Size))
+	}
+	return Buffer{b.Ptr + Ptr(start), end - start}
+}
+
+// Alloc returns size bytes of uninitialized device memory. When there is too little, the error wraps [ErrOutOfMemory].
+func (d *Device) Alloc(size int) (Buffer, error) {
+	if size < 0 {
+		return Buffer{}, fmt.Errorf("cannot allocate %d bytes", size)
+	}
+	if size == 0 {
+		return Buffer{}, nil
+	}
+	var p Ptr
+	err := d.enter(func() (err error) {
+		p, err = d.driver.alloc(size)
+		return err
+	})
+	if errors.Is(err, ErrOutOfMemory) {
+		return Buffer{}, fmt.Errorf("%w: %s (%s) cannot provide %d bytes", ErrOutOfMemory, d, d.info.Name, size)
+	}
+	if err != nil {
+		return Buffer{}, err
+	}
+	d.allocated.Add(int64(size))
+	return Buffer{p, size}, nil
+}
+
+// Free releases a buffer from [Device.Alloc]. The zero Buffer is ignored.
+func (d *Device) Free(b Buffer) error {
+	if b.Ptr == 0 {
+		return nil
+	}
+	err := d.enter(func() error { return d.driver.free(b.Ptr) })
+	if err == nil {
+		d.allocated.Add(-int64(b.Size))
+	}
+	return err
+}
+
+// Allocated returns the bytes that Alloc and AllocPinned have handed out and that are not yet freed.
+func (d *Device) Allocated() int { return int(d.allocated.Load()) }
+
+// Fill queues the setting of every byte of b to value.
+func (d *Device) Fill(b Buffer, value byte, s Stream) error {
+	if b.Size == 0 {
+		return nil
+	}
+	return d.enter(func() error { return d.driver.fill(b.Ptr, value, b.Size, s) })
+}
+
+// Pinned is page-locked host memory, which kernels can also reach.
+type Pinned []byte
+
+// Buffer returns the memory as kernels address it.
+func (p Pinned) Buffer() Buffer {
+	return Buffer{Ptr(uintptr(unsafe.Pointer(unsafe.SliceData(p)))), len(p)}
+}
+
+// AllocPinned returns size bytes of uninitialized pinned memory.
+func (d *Device) AllocPinned(size int) (Pinned, error) {
+	p, err := d.pin(size)
+	d.allocated.Add(int64(len(p)))
+	return p, err
+}
+
+func (d *Device) pin(size int) (Pinned, error) {
+	var p unsafe.Pointer
+	err := d.enter(func() (err error) {
+		p, err = d.driver.allocPinned(size)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("pinning %d bytes of host memory: %w", size, err)
+	}
+	return unsafe.Slice((*byte)(p), size), nil
+}
+
+// FreePinned releases memory from [Device.AllocPinned]. A nil value is ignored.
+func (d *Device) FreePinned(p Pinned) error {
+	if p == nil {
+		return nil
+	}
+	err := d.enter(func() error { return d.driver.freePinned(unsafe.Pointer(unsafe.SliceData(p))) })
+	if err == nil {
+		d.allocated.Add(-int64(len(p)))
+	}
+	return err
+}

@@ -1,0 +1,99 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"unsafe"
+)
+
+// MaxArguments is the most parameters that a kernel may have.
+const MaxArguments = 16
+
+// A Module is a set of compiled kernels. Each device loads it once, on first use.
+type Module struct {
+	image  []byte
+	source string
+}
+
+// NewModule returns a module for image: a fatbin, a cubin or PTX.
+// source names the .cu file that it was built from, relative to the calling Go file; only tests read it.
+func NewModule(image []byte, source string) *Module {
+	_, caller, _, _ := runtime.Caller(1)
+	return &Module{image: image, source: filepath.Join(filepath.Dir(caller), source)}
+}
+
+// Source returns the path of the module's .cu file on the machine that built the program.
+func (m *Module) Source() string { return m.source }
+
+// Load makes sure that the device can run the module. If it cannot, the error wraps [ErrUnavailable].
+func (d *Device) Load(m *Module) error {
+	_, err := d.load(m)
+	return err
+}
+
+func (d *Device) load(m *Module) (handle uintptr, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if handle, ok := d.modules[m]; ok {
+		return handle, nil
+	}
+	image := m.image
+	if d.translate != nil {
+		if image, err = d.translate(m); err != nil {
+			return 0, err
+		}
+	}
+	err = d.enter(func() error {
+		handle, err = d.driver.loadModule(image)
+		return err
+	})
+	if errors.Is(err, ErrOutOfMemory) {
+		return 0, fmt.Errorf("%w: %s cannot hold the kernels", ErrOutOfMemory, d)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%w: %s (compute capability %s) cannot load the kernels: %w",
+			ErrUnavailable, d.info.Name, d.info.Capability, err)
+	}
+	d.modules[m] = handle
+	return handle, nil
+}
+
+// A Kernel is a function of a module, ready to launch. It holds its argument list, so one goroutine at a time may use it.
+type Kernel struct {
+	device   *Device
+	function uintptr
+	values   [MaxArguments]uint64
+	pointers [MaxArguments]unsafe.Pointer
+}
+
+// Kernel finds a function that is declared extern "C". Each of its parameters must be a pointer or a 64-bit integer.
+func (d *Device) Kernel(m *Module, name string) (*Kernel, error) {
+	module, err := d.load(m)
+	if err != nil {
+		return nil, err
+	}
+	k := &Kernel{device: d}
+	for i := range k.values {
+		k.pointers[i] = unsafe.Pointer(&k.values[i])
+	}
+	err = d.enter(func() error {
+		k.function, err = d.driver.function(module, name)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("kernel %s: %w", name, err)
+	}
+	return k, nil
+}
+
+// Launch queues the kernel on s, with a one-dimensional grid. It does not allocate.
+func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
+	if len(args) > MaxArguments {
+		return fmt.Errorf("a kernel takes at most %d arguments, not %d", MaxArguments, len(args))
+	}
+	copy(k.values[:], args)
+	d := k.device
+	return d.enter(func() error { return d.driver.launch(k.function, blocks, threads, s, k.pointers[:]) })
+}

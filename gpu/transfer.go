@@ -1,0 +1,84 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/gosz/gosz/internal/parallel"
+)
+
+// The driver copies from Go's heap at a tenth of the bus's speed, and pinning is slower still. So copies go through
+// a few pinned slots that are made on first use and kept: while one crosses the bus, goroutines fill the others.
+const (
+	slotSize  = 2 << 20
+	slotCount = 8
+)
+
+type slot struct {
+	memory Pinned
+	stream Stream
+}
+
+type ring chan *slot
+
+func newRing() ring {
+	r := make(ring, slotCount)
+	for range slotCount {
+		r <- new(slot)
+	}
+	return r
+}
+
+// Upload waits for the work queued on s, then copies src to the start of dst. It returns when the bytes are there.
+func (d *Device) Upload(dst Buffer, src []byte, s Stream) error {
+	return d.transfer(src, dst, s, func(host []byte, device Ptr, via *slot) error {
+		copy(via.memory, host)
+		if err := d.driver.copyToDevice(device, unsafe.Pointer(&via.memory[0]), len(host), via.stream); err != nil {
+			return err
+		}
+		return d.driver.synchronize(via.stream)
+	})
+}
+
+// Download waits for the work queued on s, then fills dst from the start of src.
+func (d *Device) Download(dst []byte, src Buffer, s Stream) error {
+	return d.transfer(dst, src, s, func(host []byte, device Ptr, via *slot) error {
+		if err := d.driver.copyToHost(unsafe.Pointer(&via.memory[0]), device, len(host), via.stream); err != nil {
+			return err
+		}
+		err := d.driver.synchronize(via.stream)
+		copy(host, via.memory)
+		return err
+	})
+}
+
+func (d *Device) transfer(host []byte, device Buffer, s Stream, move func([]byte, Ptr, *slot) error) error {
+	if len(host) > device.Size {
+		return fmt.Errorf("a copy of %d bytes does not fit a device buffer of %d", len(host), device.Size)
+	}
+	if err := d.Synchronize(s); err != nil {
+		return err
+	}
+	return parallel.Ranges(len(host), slotSize, func(start, end int) error {
+		via := <-d.ring
+		defer func() { d.ring <- via }()
+		if err := d.prepare(via); err != nil {
+			return err
+		}
+		return d.enter(func() error { return move(host[start:end], device.Ptr+Ptr(start), via) })
+	})
+}
+
+func (d *Device) prepare(s *slot) (err error) {
+	if s.memory != nil {
+		return nil
+	}
+	if s.stream, err = d.NewStream(); err != nil {
+		return err
+	}
+	if s.memory, err = d.pin(slotSize); err != nil {
+		return errors.Join(err, d.DestroyStream(s.stream))
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+//go:build amd64 || arm64 || loong64 || ppc64le || riscv64
+
+// Package raw views numbers as the bytes that hold them. The formats are little-endian and sizes are 64-bit,
+// so it builds only for machines of that kind.
+package raw
+
+import "unsafe"
+
+// Number is a type that has no pointers and no padding.
+type Number interface {
+	~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// Size returns the bytes in a T.
+func Size[T Number]() int { return int(unsafe.Sizeof(T(0))) }
+
+// View returns the memory of s as a slice of To. Bytes that do not fill a last element are left out.
+func View[To, From Number](s []From) []To {
+	n := len(s) * Size[From]() / Size[To]()
+	if n == 0 {
+		return nil
+	}
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
+}
+
+// Bits returns the bit pattern of x. Unlike a conversion, it keeps the payload of a signalling NaN.
+func Bits[T ~float32 | ~float64](x T) uint64 {
+	if unsafe.Sizeof(x) == 4 {
+		return uint64(*(*uint32)(unsafe.Pointer(&x)))
+	}
+	return *(*uint64)(unsafe.Pointer(&x))
+}
