@@ -2,6 +2,24 @@
 // equivalent that the simulator and older cards take.
 #pragma once
 
+#ifndef VECLINE
+#define VECLINE 1
+#endif
+#ifndef SLEEP
+#define SLEEP 200
+#endif
+#ifndef EB32
+#define EB32 4
+#endif
+#ifndef DB32
+#define DB32 4
+#endif
+#ifndef EB64
+#define EB64 2
+#endif
+#ifndef DB64
+#define DB64 2
+#endif
 namespace gosz {
 
 using u8 = unsigned char;
@@ -61,7 +79,7 @@ GOSZ_DEVICE T from_partner(T x, u32 flip) { return __shfl_xor_sync(kAllLanes, x,
 template <class T, class Op>
 GOSZ_DEVICE T warp_reduce(T x, Op op) {
   GOSZ_UNROLL
-  for (u32 flip = 16; flip; flip >>= 1) x = op(x, from_partner(x, flip));
+  for (int round = 0; round < 5; round++) x = op(x, from_partner(x, 1 << round));
   return x;
 }
 
@@ -137,6 +155,17 @@ GOSZ_DEVICE Quad load_constant(const Quad* p) {
   return bit_cast<Quad>(__ldg(reinterpret_cast<const uint4*>(p)));
 #else
   return *p;
+#endif
+}
+
+// Stores output that the kernel will not read again.
+GOSZ_DEVICE void store_output(Quad* p, Quad x) {
+#if GOSZ_ARCH && STCS
+  __stcs(reinterpret_cast<uint4*>(p), bit_cast<uint4>(x));
+#elif GOSZ_ARCH
+  *reinterpret_cast<uint4*>(p) = bit_cast<uint4>(x);
+#else
+  *p = x;
 #endif
 }
 

@@ -82,3 +82,20 @@ func (d *Device) prepare(s *slot) (err error) {
 	}
 	return nil
 }
+
+// AllocWith returns size bytes of device memory that hold data and then zeros. They are ready for any stream.
+func (d *Device) AllocWith(data []byte, size int) (Buffer, error) {
+	b, err := d.Alloc(size)
+	if err != nil {
+		return Buffer{}, err
+	}
+	// A stream of its own, so that it does not wait for the caller's work on the default stream.
+	s, err := d.NewStream()
+	if err == nil {
+		err = errors.Join(d.Fill(b, 0, s), d.Upload(b, data, s), d.DestroyStream(s))
+	}
+	if err != nil {
+		return Buffer{}, errors.Join(err, d.Free(b))
+	}
+	return b, nil
+}

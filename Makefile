@@ -1,0 +1,62 @@
+# Using gosz needs Go alone, and testing it a C++ compiler too. CUDA 12.9 is needed only to rebuild the kernels and
+# for the cuda build tag. `make toolkit` installs it from conda-forge into CUDA_HOME, with micromamba.
+TOOLS ?= $(HOME)/.cache/gosz
+CUDA_HOME = $(TOOLS)/cuda
+
+SOURCES := $(shell find stage variants -name '*.cu' -not -path '*/testdata/*')
+TEST_SOURCES := $(shell find stage -path '*/testdata/*.cu')
+HEADERS := $(shell find codec gpu pipeline stage variants -name '*.cuh')
+KERNELS := $(SOURCES:.cu=.fatbin) $(TEST_SOURCES:.cu=.fatbin)
+
+# No multiply and add may fuse on its own: the CPU must be able to repeat every rounding.
+NVCC = $(CUDA_HOME)/bin/nvcc -ccbin g++ -std=c++17 -O3 -I. -fmad=false -Wno-deprecated-gpu-targets --threads 0 \
+	-fatbin -Xfatbin -compress-all $(foreach a,70 80 90,-gencode arch=compute_$(a),code=sm_$(a)) \
+	-gencode arch=compute_90,code=compute_90
+WITH_CUDA = CGO_CFLAGS="-I$(CUDA_HOME)/targets/x86_64-linux/include -Wno-deprecated-declarations" \
+	CGO_LDFLAGS="-L$(CUDA_HOME)/targets/x86_64-linux/lib/stubs"
+
+.PHONY: build demo test gpu-test lint cross toolkit kernels check-kernels
+
+build:
+	go build -o bin/gosz ./cmd/gosz
+
+demo: build
+	bin/gosz bench --rel 1e-3 --codecs cuszp,cuszp:mode=outlier,cuszp:mode=plain,cuszp:mode=fixed
+
+test:
+	go test ./...
+
+gpu-test: toolkit
+	GOSZ_TEST_GPU=1 go test -count=1 ./...
+	GOSZ_TEST_GPU=1 $(WITH_CUDA) go test -count=1 -tags cuda ./...
+
+lint: toolkit
+	go vet ./...
+	$(WITH_CUDA) go vet -tags cuda ./...
+	golangci-lint run
+	$(WITH_CUDA) golangci-lint run --build-tags cuda ./gpu/... .
+
+cross: toolkit
+	$(WITH_CUDA) go build -tags cuda -o /dev/null ./cmd/gosz
+	CGO_ENABLED=0 go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
+
+toolkit: $(CUDA_HOME)/bin/nvcc
+
+$(CUDA_HOME)/bin/nvcc:
+	micromamba create -y -q -p $(CUDA_HOME) -c conda-forge cuda-version=12.9 cuda-nvcc-impl=12.9.86 \
+		cuda-nvcc-tools=12.9.86 cuda-cudart-dev cuda-driver-dev cuda-cccl cuda-cuobjdump
+
+kernels: $(KERNELS)
+
+%.fatbin: %.cu $(HEADERS) Makefile | toolkit
+	$(NVCC) -o $@ $<
+
+check-kernels: toolkit
+	@mkdir -p .cache
+	@set -e; for kernel in $(KERNELS); do \
+		$(NVCC) -o .cache/fresh.fatbin $${kernel%.fatbin}.cu; \
+		cmp -s .cache/fresh.fatbin $$kernel || { echo "$$kernel is stale: run make -B kernels"; exit 1; }; \
+		echo "$$kernel is current"; \
+	done

@@ -1,0 +1,89 @@
+// Compresses one tile in one pass over its values. The twin of encode.go.
+#pragma once
+
+#include "pipeline/layout.cuh"
+#include "stage/exceptions/exceptions.cuh"
+#include "stage/tile/transfer.cuh"
+
+namespace gosz {
+
+// Writes the header and the last entry, and reports the outcome. One whole warp of the last tile must call it.
+GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
+  const u64 size = 4 * (call.body() + end);
+  if (lane() == 0) *call.result = {size, size <= call.capacity ? kOk : kShortBuffer};
+  if (size > call.capacity) return;
+  frame::write_header(call.frame, call.workspace->header, call.header_words, size, call.limits->bound);
+  if (lane() == 0) store_pair(call.entry(gridDim.x), end);
+}
+
+template <class T, class Predictor, class Coder>
+GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+  using B = Bits<T>;
+  constexpr bool kLine = Predictor::kLine;
+  constexpr u32 kValueWords = sizeof(T) / 4;
+  const B* array = static_cast<const B*>(call.array);
+  const Tile<kLine> tile(call.grid, blockIdx.x);
+  const Quantizer<T> quantizer(call.limits);
+  scan::LookBack look_back(call.workspace->slots);
+  if (warp() == 0) look_back.begin();
+
+  B values[kBlockLen];
+  transfer::prefetch_ahead<kLine>(array, call.grid);
+  transfer::load(values, array, tile, shared.rows);
+
+  int origin;
+  const u32 missed = quantizer.quantize(values, tile.valid, origin);
+  const exceptions::Section<T> section(values, missed, tile.valid, origin, array + tile.origin);
+  u32 block[kBlockLen];
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
+  if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid);
+
+  const lorenzo::Prediction prediction = predictor.forward(block, tile, shared.rows, shared.prediction);
+  if (tile.size() < kTileLen) {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      if (!(tile.valid >> i & 1)) block[i] = 0;
+    }
+  }
+
+  coder.measure(block, tile.valid);
+  if (lane() == 0) {
+    shared.directory[warp()] = Directory::of(coder.words, section.words, coder.tag).bits;
+    shared.only_exceptions[warp()] = section.uniform;
+  }
+  __syncthreads();
+  const Directory directory = {lane() < kWarps ? shared.directory[lane()] : 0};
+  const bool is_uniform = !any_lane(directory.bits) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
+  const u32 coded_words = kPreamble + warp_sum(directory.words()), plain_words = tile.size() * kValueWords;
+  const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
+  const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);
+
+  if (warp() == 0) look_back.announce(words);
+  if (form == kCoded) coder.prepare(block);
+  if (warp() == 0) {
+    const u64 start = look_back.start(words);
+    if (lane() == 0) shared.start = start;
+    if (blockIdx.x == gridDim.x - 1) finish_frame(call, start + words);
+  }
+  __syncthreads();
+  const u64 start = shared.start;
+  if (4 * (call.body() + start + words) > call.capacity) return;
+  u32* dst = call.frame + call.body() + start;
+  if (threadIdx.x == 0) store_pair(call.entry(blockIdx.x), Entry::of(start, form == kCoded ? prediction.choice : 0, form).bits);
+
+  if (form == kCoded) {
+    if (threadIdx.x == 0) dst[0] = prediction.base;
+    if (threadIdx.x < kWarps) dst[1 + lane()] = directory.bits;
+    dst += kPreamble + warp_sum(lane() < warp() ? directory.words() : 0);
+    coder.write(dst, block);
+    if (section.words) section.write(dst + coder.words, array, tile, quantizer);
+    return;
+  }
+  // A uniform tile is stored as a plain one that stops after its first value.
+  for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
+    exceptions::put_value(dst + i * kValueWords, quantizer.settle(load_constant(array + tile.index_in_tile(i))));
+  }
+}
+
+}  // namespace gosz

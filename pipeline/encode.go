@@ -1,0 +1,134 @@
+package pipeline
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/stage/exceptions"
+	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// batch is the tiles that a goroutine takes at a time.
+const batch = 16
+
+// A worker holds one tile at a time on its way in or out.
+type worker[T codec.Float] struct {
+	Recipe
+	array     []T
+	quantizer *quantize.Quantizer[T]
+
+	tile   tile.Tile
+	codes  tile.Codes
+	values [tile.StripBlocks][tile.BlockLen]T
+}
+
+func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]byte, error) {
+	tiles := r.Grid.Tiles()
+	quantizer := quantize.New[T](p.Bound, p.Fills)
+	entries, starts := make([]entry, tiles+1), make([]int, tiles+1)
+	batches := make([][]uint32, parallel.Count(tiles, batch))
+	err := parallel.Ranges(tiles, batch, func(first, end int) error {
+		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer}
+		words := make([]uint32, 0, (end-first)*tile.Len/4)
+		for i := first; i < end; i++ {
+			before := len(words)
+			words, entries[i] = w.encodeTile(words, i)
+			starts[i] = len(words) - before
+		}
+		batches[first/batch] = words
+		return nil
+	})
+	if err != nil {
+		return dst, err
+	}
+	total := scan.Exclusive(starts)
+	dst = slices.Grow(dst, 8*len(entries)+4*total)
+	for i, e := range entries {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(e)+uint64(starts[i]))
+	}
+	for _, words := range batches {
+		dst = append(dst, raw.View[byte](words)...)
+	}
+	return dst, nil
+}
+
+// encodeTile appends a tile to dst in its smallest form, and returns its entry with a start of zero.
+func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
+	t := &w.tile
+	t.Locate(w.Grid, index)
+	if t.Len() == 0 {
+		return dst, newEntry(0, 0, plain)
+	}
+	sections, onlyExceptions := w.quantizeTile()
+	prediction := w.Predictor.Forward(&w.codes, t)
+	w.clearOutside()
+
+	start := len(dst)
+	dst = append(dst, make([]uint32, preamble)...)
+	dst[start] = prediction.Base
+	var used directory
+	for s, section := range sections {
+		words, tag := w.Coder.Encode(dst, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s))
+		d := newDirectory(len(words)-len(dst), len(section), tag)
+		dst = append(words, section...)
+		dst[start+1+s] = uint32(d)
+		used |= d
+	}
+
+	switch {
+	case onlyExceptions || used == 0:
+		return w.appendSettled(dst[:start], w.array[t.Origin:][:1]), newEntry(0, 0, uniform)
+	case 4*(len(dst)-start) < t.Len()*raw.Size[T]():
+		return dst, newEntry(0, prediction.Choice, coded)
+	}
+	dst = dst[:start]
+	for row := range t.Rows {
+		dst = w.appendSettled(dst, w.array[row:][:t.X])
+	}
+	return dst, newEntry(0, 0, plain)
+}
+
+// quantizeTile sets the tile's codes. It returns each strip's exceptions, and whether the tile is one repeated exception.
+func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptions bool) {
+	t := &w.tile
+	stride := tile.BrickColumns
+	if w.Grid.Layout == tile.Line {
+		stride = 1
+	}
+	onlyExceptions = true
+	for s := range sections {
+		codes, valid := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s)
+		var missed tile.Mask
+		var same bool
+		tile.Load(&w.values, w.array, t, s)
+		origin := w.quantizer.Quantize(codes, &missed, &w.values, valid)
+		sections[s], same = exceptions.Encode(nil, w.quantizer, &w.values, &missed, valid, origin, w.array[t.Origin])
+		exceptions.Hide(codes, &missed, valid, stride)
+		onlyExceptions = onlyExceptions && same
+	}
+	return sections, onlyExceptions
+}
+
+func (w *worker[T]) clearOutside() {
+	for b, valid := range &w.tile.Valid {
+		for i := 0; ^valid != 0 && i < tile.BlockLen; i++ {
+			w.codes[b][i] &= -(valid >> i & 1)
+		}
+	}
+}
+
+// appendSettled stores what values decode to, not the values. A value then decodes the same whatever its tile's form.
+func (w *worker[T]) appendSettled(dst []uint32, values []T) []uint32 {
+	at := len(dst)
+	dst = append(dst, raw.View[uint32](values)...)
+	stored := raw.View[T](dst[at:])
+	for i, x := range stored {
+		stored[i] = w.quantizer.Settle(x)
+	}
+	return dst
+}

@@ -1,0 +1,36 @@
+// Fuses a predictor and a coder with the common stages, into one kernel each way for each element type.
+//
+// A predictor has kLine, forward and inverse, as those in lorenzo.cuh do. A coder has measure, words, tag, prepare,
+// write and read, as the one in bitpack.cuh does.
+#pragma once
+
+#include "pipeline/decode.cuh"
+#include "pipeline/encode.cuh"
+
+namespace gosz {
+
+// The blocks that should fit one multiprocessor at once, which caps each thread's registers.
+template <class T> constexpr int kResident_encode = sizeof(T) == 4 ? EB32 : EB64;
+template <class T> constexpr int kResident_decode = sizeof(T) == 4 ? DB32 : DB64;
+
+}  // namespace gosz
+
+#define GOSZ_PARAMETERS                                                                                                \
+  void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 header_words, const Limits *limits, \
+      u64 option, GOSZ_GRID_PARAMETERS
+
+#define GOSZ_KERNEL(name, direction, suffix, T, predictor, coder)                                         \
+  extern "C" __global__ void __launch_bounds__(kThreads, kResident_##direction<T>)                        \
+      name##_##direction##_##suffix(GOSZ_PARAMETERS) {                                                    \
+    __shared__ Shared shared;                                                                             \
+    const Call call = {array, frame, capacity, result, workspace, u32(header_words), limits, GOSZ_GRID};  \
+    direction##_tile<T>(call, predictor, coder, shared);                                                  \
+  }
+
+// Defines NAME_encode_f32, NAME_decode_f32 and their f64 twins. Use it in namespace gosz.
+// `predictor` and `coder` are expressions, and may read the recipe's `option`.
+#define GOSZ_KERNELS(name, predictor, coder)               \
+  GOSZ_KERNEL(name, encode, f32, float, predictor, coder)  \
+  GOSZ_KERNEL(name, decode, f32, float, predictor, coder)  \
+  GOSZ_KERNEL(name, encode, f64, double, predictor, coder) \
+  GOSZ_KERNEL(name, decode, f64, double, predictor, coder)

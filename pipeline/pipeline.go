@@ -1,0 +1,78 @@
+// Package pipeline turns a predictor and a coder into a codec.
+//
+// It supplies what the tiled codecs have in common: quantization, exceptions, the placing of tiles, the payload's layout
+// and the worst case. So a predictor or a coder cannot break the bound or lose a special value; it can only compress poorly.
+// pipeline.cuh composes the same stages into one kernel each way.
+package pipeline
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A Predictor turns a tile's codes into small residuals, and back.
+// No residual may depend on a place outside the array, and residuals that are all zero must mean codes that are all equal.
+type Predictor interface {
+	Forward(codes *tile.Codes, t *tile.Tile) lorenzo.Prediction
+
+	// Inverse reports whether p is one that Forward can return.
+	Inverse(codes *tile.Codes, t *tile.Tile, p lorenzo.Prediction) bool
+}
+
+// A Coder turns a strip's residuals into words, and back. Residuals outside the array are zero.
+type Coder interface {
+	// Encode appends fewer than 2^11 words to dst, and returns a tag below 2^9. It may overwrite the strip.
+	// No words and a tag of zero must mean that every residual is zero.
+	Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) (words []uint32, tag uint32)
+
+	// Decode reports whether the words and the tag are well formed.
+	Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask) bool
+}
+
+// A Recipe is the stages for one array, and the kernels that fuse them.
+type Recipe struct {
+	Grid      tile.Grid
+	Predictor Predictor
+	Coder     Coder
+
+	Module *gpu.Module
+	Kernel string // the name given to GOSZ_KERNELS in the module
+	Option uint64 // what the kernels receive as `option`
+}
+
+// A Codec follows a recipe, on the CPU and on the GPU.
+type Codec struct {
+	Description codec.Info
+	Recipe      func(shape codec.Shape, options codec.Options) Recipe
+}
+
+// Info names the codec and describes its options.
+func (c Codec) Info() codec.Info { return c.Description }
+
+// Encode appends the payload for src to dst, using all cores.
+func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	recipe := c.Recipe(src.Shape, p.Options)
+	if src.Type == codec.Float32 {
+		return encode(dst, codec.Values[float32](src), recipe, p)
+	}
+	return encode(dst, codec.Values[float64](src), recipe, p)
+}
+
+// Decode sets every element of dst from payload, using all cores.
+func (c Codec) Decode(dst codec.Array, payload []byte, p codec.Params) error {
+	recipe := c.Recipe(dst.Shape, p.Options)
+	if dst.Type == codec.Float32 {
+		return decode(codec.Values[float32](dst), payload, recipe, p)
+	}
+	return decode(codec.Values[float64](dst), payload, recipe, p)
+}
+
+// KernelFor returns "line" or "bricks". Kernels whose predictor depends on the grid's layout end their names with it.
+func KernelFor(g tile.Grid) string {
+	if g.Layout == tile.Line {
+		return "line"
+	}
+	return "bricks"
+}

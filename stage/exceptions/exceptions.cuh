@@ -1,0 +1,169 @@
+// Stores the values of a strip that have no code. The twin of exceptions.go. The whole warp must make each call.
+#pragma once
+
+#include "stage/quantize/quantize.cuh"
+#include "stage/scan/scan.cuh"
+
+namespace gosz {
+namespace exceptions {
+
+enum Kind : u32 { kNone, kOneValue, kTwoValues, kListed };
+constexpr int kKindBits = 2;
+
+template <class B>
+GOSZ_DEVICE void put_value(u32* dst, B bits) {
+  dst[0] = u32(bits);
+  if constexpr (sizeof(B) == 8) dst[1] = u32(bits >> 32);
+}
+
+template <class B>
+GOSZ_DEVICE B get_value(const u32* src) {
+  if constexpr (sizeof(B) == 8) return load_pair(src);
+  return load_constant(src);
+}
+
+// The first member of a set, or zero. A loop, since an index that is not a constant would move the block out of registers.
+template <class B>
+GOSZ_DEVICE B first_of(const B (&values)[kBlockLen], u32 set) {
+  B first = 0;
+  GOSZ_UNROLL
+  for (int i = kBlockLen - 1; i >= 0; i--) {
+    if (set >> i & 1) first = values[i];
+  }
+  return first;
+}
+
+// Gives each missed value the code of a close neighbour, so that it does not disturb predictions.
+template <int kStride>
+GOSZ_DEVICE void hide(u32 (&codes)[kBlockLen], u32 missed, u32 valid) {
+  const u32 coded = valid & ~missed, donors = ballot(coded), so_far = donors & (2 * lanes_below() + 1);
+  const u32 seed = from_lane(first_of(codes, coded), so_far ? bit_length(so_far) - 1 : donors ? lowest_bit(donors) : 0);
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) {
+    if (missed >> i & 1) codes[i] = i < kStride ? seed : codes[i < kStride ? 0 : i - kStride];
+  }
+}
+
+// A strip's section, from when its size is needed until its place is known.
+template <class T>
+class Section {
+  using B = Bits<T>;
+  static constexpr u32 kValueWords = sizeof(T) / 4;
+
+  u32 head, missed, rest = 0;
+
+  static GOSZ_DEVICE u32 set_words(u32 set, u32 parent) { return 2 + __popc(ballot(set && set != parent)); }
+
+  static GOSZ_DEVICE u32* put_set(u32* dst, u32 set, u32 parent) {
+    const u32 all = ballot(set && set == parent), some = ballot(set && set != parent);
+    if (lane() < 2) dst[lane()] = lane() ? some : all;
+    if (set && set != parent) dst[2 + __popc(some & lanes_below())] = set;
+    return dst + 2 + __popc(some);
+  }
+
+  static GOSZ_DEVICE u32 fullest_lane(u32 set) { return 31 - (warp_max(__popc(set) << 5 | (31 - lane())) & 31); }
+
+  // Guesses the commonest value of a set, and returns the members that have another.
+  static GOSZ_DEVICE u32 split(const B (&values)[kBlockLen], u32 set, B& value) {
+    value = from_lane(first_of(values, set), fullest_lane(set));
+    u32 others = 0;
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      if (values[i] != value) others |= 1u << i;
+    }
+    return set & others;
+  }
+
+ public:
+  u32 words;     // the section's length
+  bool uniform;  // whether every valid value is an exception that has the bits at `only`
+
+  GOSZ_DEVICE Section(const B (&values)[kBlockLen], u32 missed, u32 valid, int origin, const B* only)
+      : head(u32(origin) << kKindBits), missed(missed), words(origin != 0), uniform(!any_lane(valid)) {
+    if (!any_lane(missed)) return;
+    B value;
+    rest = split(values, missed, value);
+    words = 1 + set_words(missed, valid) + kValueWords;
+    if (!any_lane(rest)) {
+      head |= kOneValue;
+      uniform = !any_lane(missed != valid) && value == load_constant(only);
+      return;
+    }
+    const bool listed = any_lane(split(values, rest, value));
+    head |= listed ? kListed : kTwoValues;
+    words += set_words(missed & ~rest, missed) + (listed ? warp_sum(__popc(rest)) : 1) * kValueWords;
+  }
+
+  GOSZ_DEVICE bool has_values() const { return head % (1 << kKindBits) != kNone; }
+
+  // Writes the section. Its values are read again from the array, which spares registers in the common case.
+  template <bool kLine>
+  GOSZ_DEVICE void write(u32* dst, const B* array, const Tile<kLine>& tile, const Quantizer<T>& quantizer) const {
+    if (lane() == 0) *dst = head;
+    const u32 kind = head % (1 << kKindBits), common = missed & ~rest;
+    if (kind == kNone) return;
+    dst = put_set(dst + 1, missed, tile.valid);
+    // Each lane writes the values of `set` at dst, one after another.
+    const auto put_values = [&](u32* dst, u32 set) {
+      GOSZ_NO_UNROLL
+      for (; set; set &= set - 1, dst += kValueWords) {
+        put_value(dst, quantizer.settle(load_constant(array + tile.index_in_block(lowest_bit(set)))));
+      }
+    };
+    const auto first_member = [](u32 set) { return lane() == lowest_bit(ballot(set)) ? set & -set : 0; };
+    put_values(dst, first_member(common));
+    if (kind == kOneValue) return;
+    dst = put_set(dst + kValueWords, common, missed);
+    const u32 set = kind == kListed ? rest : first_member(rest);
+    put_values(dst + (scan::warp_inclusive(__popc(set)) - __popc(set)) * kValueWords, set);
+  }
+};
+
+GOSZ_DEVICE int origin(const u32* section, u32 words) { return words ? int(load_constant(section)) >> kKindBits : 0; }
+
+// Writes the exceptions of a section that is not empty over `values`. Returns whether it is well formed.
+template <class B>
+GOSZ_DEVICE bool patch(B (&values)[kBlockLen], const u32* section, u32 words, u32 valid) {
+  constexpr u32 kValueWords = sizeof(B) / 4;
+  u32 at = 1;
+  const auto word = [&](u32 i) { return i < words ? load_constant(section + i) : 0; };
+  const auto get_set = [&](u32 parent) {
+    const u32 all = word(at), some = word(at + 1);
+    const u32 set = some >> lane() & 1 ? word(at + 2 + __popc(some & lanes_below())) : -(all >> lane() & 1);
+    at += 2 + __popc(some);
+    return set & parent;
+  };
+  const auto spread_value = [&](u32 set) {
+    const B value = at + kValueWords <= words ? get_value<B>(section + at) : 0;
+    at += kValueWords;
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      if (set >> i & 1) values[i] = value;
+    }
+  };
+
+  const u32 kind = word(0) % (1 << kKindBits);
+  if (kind == kNone) return words == 1;
+  const u32 missed = get_set(valid);
+  spread_value(missed);
+  if (kind == kOneValue) return at == words;
+  const u32 rest = missed & ~get_set(missed);
+  if (kind == kTwoValues) {
+    spread_value(rest);
+    return at == words;
+  }
+  const u32 end = scan::warp_inclusive(__popc(rest));
+  if (at + from_lane(end, 31) * kValueWords != words) return false;
+  const u32* next = section + at + (end - __popc(rest)) * kValueWords;
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) {
+    if (rest >> i & 1) {
+      values[i] = get_value<B>(next);
+      next += kValueWords;
+    }
+  }
+  return true;
+}
+
+}  // namespace exceptions
+}  // namespace gosz

@@ -1,0 +1,81 @@
+// Prefix sums over a warp, a block, and all the blocks of a kernel.
+#pragma once
+
+#include "gpu/intrinsics.cuh"
+
+namespace gosz {
+namespace scan {
+
+// The sum of x over this lane and those below it. The whole warp must call it.
+GOSZ_DEVICE u32 warp_inclusive(u32 x) {
+  GOSZ_UNROLL
+  for (int round = 0; round < 5; round++) {
+    const u32 below = from_below(x, 1 << round);
+    if (lane() >> round) x += below;
+  }
+  return x;
+}
+
+// The sum of x over the threads before this one. The whole block must call it.
+// totals is shared memory with a word for each warp. Synchronize before using it again.
+GOSZ_DEVICE u32 block_exclusive(u32 x, u32* totals) {
+  const u32 inclusive = warp_inclusive(x);
+  if (lane() == 31) totals[warp()] = inclusive;
+  __syncthreads();
+  return inclusive - x + warp_sum(lane() < warp() ? totals[lane()] : 0);
+}
+
+// A sector to itself, so that polling one tile does not slow the signal of the next.
+struct Slot {
+  u64 signal, unused[3];
+};
+
+// A decoupled look-back (Merrill and Garland): each block announces its size, then adds up those of the blocks before it
+// until it meets one that knows its own end. One whole warp of every block must make each call, in order.
+//
+// A signal is a sum, a bit that says whether the sum starts at block 0, and a phase bit. Every kernel rewrites every slot
+// and so flips every phase, which lets a block tell this kernel's signals from the last one's with no clearing in between.
+class LookBack {
+  static constexpr u64 kPhase = 1, kComplete = 2;
+  static constexpr int kSumShift = 2;
+  static constexpr unsigned kPauseNanoseconds = SLEEP;
+
+  Slot* slots;
+  u32 phase = 0;
+
+  GOSZ_DEVICE void signal(u64 sum, u64 flag) const {
+    if (lane() == 0) store_signal(&slots[blockIdx.x].signal, sum << kSumShift | flag | phase);
+  }
+
+ public:
+  GOSZ_DEVICE explicit LookBack(Slot* slots) : slots(slots) {}
+
+  // Call it early, so that its load is done by the time the size is known.
+  GOSZ_DEVICE void begin() { phase = ~u32(load_signal(&slots[blockIdx.x].signal)) & kPhase; }
+
+  // size must be below 2^27.
+  GOSZ_DEVICE void announce(u32 size) const { signal(size, 0); }
+
+  // Returns the sum of the sizes of all earlier blocks. They were started first, so none of them waits on this one.
+  GOSZ_DEVICE u64 start(u32 size) const {
+    u64 sum = 0;
+    for (int nearest = int(blockIdx.x) - 1;;) {
+      const int block = nearest - int(lane());
+      const u64 word = block >= 0 ? load_signal(&slots[block].signal) : kComplete | phase;
+      const bool ready = (word & kPhase) == phase;
+      const u32 waiting = ballot(!ready), complete = ballot(ready && word & kComplete), stops = waiting | complete;
+      const u32 stop = stops ? lowest_bit(stops) : 32;
+      sum += warp_sum(lane() < stop ? u32(word >> kSumShift) : 0);
+      if (complete & stops & -stops) {
+        sum += from_lane(word, stop) >> kSumShift;
+        signal(sum + size, kComplete);
+        return sum;
+      }
+      nearest -= stop;
+      if (stops && kPauseNanoseconds) __nanosleep(kPauseNanoseconds);
+    }
+  }
+};
+
+}  // namespace scan
+}  // namespace gosz

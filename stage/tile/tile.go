@@ -1,0 +1,237 @@
+// Package tile cuts an array into the units that the other stages work on.
+//
+// A tile has 8,192 values and is coded on its own, by one CUDA thread block. It is made of 8 strips, one for each warp,
+// and a strip of 32 blocks, one for each thread. A block is 32 consecutive values in a [Line], and otherwise a brick of
+// 8 rows of 4. Bricks load straight into registers, and their values are more alike than a run's, so they pack tighter.
+package tile
+
+import "github.com/gosz/gosz/codec"
+
+// The sizes of the units.
+const (
+	BlockLen    = 32
+	StripBlocks = 32
+	Strips      = 8
+	Blocks      = Strips * StripBlocks
+	Len         = Blocks * BlockLen
+
+	BrickColumns = 4
+	BrickRows    = 8
+)
+
+type (
+	// A Block holds a code or a residual for each of its values. A brick's are in row order.
+	Block = [BlockLen]uint32
+	// A Strip holds the blocks of one warp.
+	Strip = [StripBlocks]Block
+	// Codes holds the blocks of one tile, with x fastest.
+	Codes = [Blocks]Block
+	// A Mask has one bit for each value of a strip, and one word for each block.
+	Mask = [StripBlocks]uint32
+)
+
+// StripOf returns the part of a tile's blocks, or of their masks, that belongs to strip s.
+func StripOf[E any](blocks *[Blocks]E, s int) *[StripBlocks]E {
+	return (*[StripBlocks]E)(blocks[s*StripBlocks:])
+}
+
+// A Layout says how a tile's blocks are arranged.
+type Layout uint8
+
+// The layouts.
+const (
+	Line  Layout = iota // one after another
+	Plane               // bricks that cover part of one plane
+	Box                 // bricks, with each strip in the next plane
+)
+
+// A Grid covers an array with tiles. It depends on the shape alone, and is part of the format.
+type Grid struct {
+	Layout  Layout
+	X, Y, Z int // the array's extents after folding; x is fastest
+	Across  int // a tile is 1<<Across bricks wide
+}
+
+// Flat returns the grid that takes an array of n values as a line.
+func Flat(n int) Grid { return Grid{Layout: Line, X: n, Y: 1, Z: 1} }
+
+// Fit returns the grid that follows as many of the shape's axes as it can without leaving most of each tile empty.
+func Fit(shape codec.Shape) Grid {
+	extents := []int{1, 1, 1} // x, y, and all slower axes
+	axis := 0
+	for i := len(shape) - 1; i >= 0; i-- {
+		if shape[i] != 1 {
+			extents[min(axis, 2)] *= shape[i]
+			axis++
+		}
+	}
+	x, y, z := extents[0], extents[1], extents[2]
+	flat := Flat(shape.Len())
+	if axis < 2 || flat.X == 0 {
+		return flat
+	}
+	candidates := []Grid{{Box, x, y, z, 0}, {Plane, x, y, z, 0}, {Plane, x * y, z, 1, 0}, {Plane, x, y * z, 1, 0}}
+	if z < Strips/2 {
+		candidates = candidates[1:]
+	}
+	for _, g := range candidates {
+		if g = g.withBestWidth(); g.Y > 1 && g.Tiles() <= 3*flat.Tiles() {
+			return g
+		}
+	}
+	return flat
+}
+
+// withBestWidth prefers wide tiles, whose rows suit the memory bus, unless a narrower one saves an eighth of the tiles.
+func (g Grid) withBestWidth() Grid {
+	widths := []int{5, 4, 3, 2, 1, 0}
+	if g.Layout == Box {
+		widths = []int{4, 3, 5, 2, 1, 0}
+	}
+	g.Across = widths[0]
+	best := g
+	for _, g.Across = range widths[1:] {
+		if 8*g.Tiles() < 7*best.Tiles() {
+			best = g
+		}
+	}
+	return best
+}
+
+// Down returns how many bricks high a tile is.
+func (g Grid) Down() int {
+	if g.Layout == Box {
+		return StripBlocks >> g.Across
+	}
+	return Blocks >> g.Across
+}
+
+// extents returns the size of a whole tile.
+func (g Grid) extents() (x, y, z int) {
+	if g.Layout == Line {
+		return Len, 1, 1
+	}
+	x, y = BrickColumns<<g.Across, BrickRows*g.Down()
+	return x, y, Len / (x * y)
+}
+
+// counts returns the tiles along each axis. An empty array has one empty tile.
+func (g Grid) counts() (x, y, z int) {
+	x, y, z = g.extents()
+	return max((g.X+x-1)/x, 1), (g.Y + y - 1) / y, (g.Z + z - 1) / z
+}
+
+// Tiles returns the number of tiles.
+func (g Grid) Tiles() int {
+	x, y, z := g.counts()
+	return x * y * z
+}
+
+// KernelArguments returns the grid as GOSZ_GRID_PARAMETERS in tile.cuh receives it.
+// Kernels ask for their input `ahead` tiles before they need it.
+func (g Grid) KernelArguments(ahead int) []uint64 {
+	x, y, _ := g.counts()
+	reciprocal := func(n int) uint64 { return 1<<63/uint64(n) + 1 }
+	return []uint64{
+		uint64(g.X), uint64(g.Y), uint64(g.Z), uint64(x) | uint64(y)<<32, reciprocal(x), reciprocal(y),
+		uint64(g.Across) | uint64(g.Layout)<<8 | uint64(ahead)<<32,
+	}
+}
+
+// A Tile is one cell of a grid.
+type Tile struct {
+	Grid    Grid
+	Origin  int            // the array index of its first value
+	X, Y, Z int            // how far it extends inside the array
+	Valid   [Blocks]uint32 // the values of each block that lie inside the array
+	starts  [Blocks]int    // the array index of each block's first value
+}
+
+// Locate makes t the grid's tile number index. Tiles are numbered with x fastest.
+func (t *Tile) Locate(g Grid, index int) {
+	sizeX, sizeY, sizeZ := g.extents()
+	countX, countY, _ := g.counts()
+	x, y, z := index%countX*sizeX, index/countX%countY*sizeY, index/countX/countY*sizeZ
+	t.Grid, t.Origin = g, (z*g.Y+y)*g.X+x
+	t.X, t.Y, t.Z = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z)
+	lowBits := func(n, limit int) uint32 { return 1<<min(max(n, 0), limit) - 1 }
+	for b := range Blocks {
+		if g.Layout == Line {
+			t.starts[b], t.Valid[b] = t.Origin+b*BlockLen, lowBits(t.X-b*BlockLen, BlockLen)
+			continue
+		}
+		bx, by, bz := g.Brick(b)
+		t.starts[b], t.Valid[b] = t.Origin+(bz*g.Y+by*BrickRows)*g.X+bx*BrickColumns, 0
+		if bz < t.Z {
+			columns := lowBits(t.X-bx*BrickColumns, BrickColumns)
+			t.Valid[b] = columns * 0x11111111 & lowBits((t.Y-by*BrickRows)*BrickColumns, BlockLen)
+		}
+	}
+}
+
+// Brick returns where block b lies in its tile, counted in bricks.
+func (g Grid) Brick(b int) (x, y, z int) {
+	if g.Layout == Box {
+		b, z = b%StripBlocks, b/StripBlocks
+	}
+	return b & (1<<g.Across - 1), b >> g.Across, z
+}
+
+// Len returns the number of the tile's values that lie inside the array.
+func (t *Tile) Len() int { return t.X * t.Y * t.Z }
+
+// Rows yields the array index of the first value of each of the tile's rows, which are t.X long.
+func (t *Tile) Rows(yield func(start int) bool) {
+	for row := range t.Y * t.Z {
+		if !yield(t.Origin + (row/t.Y*t.Grid.Y+row%t.Y)*t.Grid.X) {
+			return
+		}
+	}
+}
+
+// pitch returns the distance in the array between a block's groups of four values.
+func (t *Tile) pitch() int {
+	if t.Grid.Layout == Line {
+		return BrickColumns
+	}
+	return t.Grid.X
+}
+
+// Load copies strip s of the tile from the array. Places outside the array get zero.
+func Load[T codec.Float](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int) {
+	pitch := t.pitch()
+	for b := range values {
+		block, at, valid := &values[b], t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]
+		if valid == 1<<BlockLen-1 {
+			for i := 0; i < BlockLen; i, at = i+BrickColumns, at+pitch {
+				*(*[BrickColumns]T)(block[i:]) = [BrickColumns]T(array[at:])
+			}
+			continue
+		}
+		for i := range block {
+			block[i] = 0
+			if valid>>i&1 != 0 {
+				block[i] = array[at+i/BrickColumns*pitch+i%BrickColumns]
+			}
+		}
+	}
+}
+
+// Store copies strip s of the tile to the array.
+func Store[T codec.Float](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
+	pitch := t.pitch()
+	for b := range values {
+		block, at, valid := &values[b], t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]
+		if valid == 1<<BlockLen-1 {
+			for i := 0; i < BlockLen; i, at = i+BrickColumns, at+pitch {
+				*(*[BrickColumns]T)(array[at:]) = [BrickColumns]T(block[i:])
+			}
+			continue
+		}
+		for i := range block {
+			if valid>>i&1 != 0 {
+				array[at+i/BrickColumns*pitch+i%BrickColumns] = block[i]
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+// Moves a tile between the array and the threads' registers, so that each access of a warp covers whole lines of memory.
+// The whole warp must make each call. A call may use the warp's own part of `rows`, and no other.
+#pragma once
+
+#include "stage/tile/tile.cuh"
+
+namespace gosz {
+namespace transfer {
+
+// Runs `move` on the low words of the values, and then on the high words if they have any.
+template <class B, class Move>
+GOSZ_DEVICE void by_words(B (&values)[kBlockLen], Move move) {
+  GOSZ_UNROLL
+  for (int shift = 0; shift < 8 * int(sizeof(B)); shift += 32) {
+    u32 words[kBlockLen];
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) words[i] = u32(values[i] >> shift);
+    __syncwarp();
+    move(words);
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) values[i] = (values[i] & ~(B(~0u) << shift)) | B(words[i]) << shift;
+  }
+}
+
+// Turns each lane's block into value number `lane` of each of the warp's blocks, or back.
+template <class B>
+GOSZ_DEVICE void transpose(B (&values)[kBlockLen], Rows& rows) {
+  by_words(values, [&](u32 (&words)[kBlockLen]) {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) rows.at(32 * warp() + i, lane()) = words[i];
+    __syncwarp();
+    rows.get(words);
+  });
+}
+
+template <class B>
+GOSZ_DEVICE void load_quads(B* values, const B* from) {
+  GOSZ_UNROLL
+  for (int k = 0; k < int(sizeof(B)) / 4; k++) {
+    const Quad q = load_constant(reinterpret_cast<const Quad*>(from) + k);
+    memcpy(values + k * 16 / sizeof(B), &q, 16);
+  }
+}
+
+GOSZ_DEVICE bool is_aligned(const void* p) { return u64(p) % 16 == 0; }
+
+// Whether the warp's strip of a line is whole, and can move as 16-byte pieces.
+template <class B>
+GOSZ_DEVICE bool is_whole_quads(const B* array, const Tile<true>& tile) {
+  return VECLINE && sizeof(B) == 4 && is_aligned(array) && tile.sx >= (warp() + 1) * 32 * kBlockLen;
+}
+
+// Reads the thread's block. Places outside the array get zero.
+template <class B>
+GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<true>& tile, Rows& rows) {
+  const u32 first = warp() * 32 * kBlockLen;
+  const B* strip = array + tile.origin + first;
+  if (is_whole_quads(array, tile)) {
+    by_words(values, [&](u32 (&words)[kBlockLen]) {
+      Quad quads[8];
+      GOSZ_UNROLL
+      for (int j = 0; j < 8; j++) quads[j] = load_constant(reinterpret_cast<const Quad*>(strip) + 32 * j + lane());
+      GOSZ_UNROLL
+      for (int j = 0; j < 8; j++) rows.quad(32 * warp() + 4 * j + lane() / 8, lane() % 8) = quads[j];
+      __syncwarp();
+      rows.get(words);
+    });
+    return;
+  }
+  const int left = int(tile.sx - first - lane());
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) values[i] = 32 * i < left ? load_constant(strip + lane() + 32 * i) : 0;
+  transpose(values, rows);
+}
+
+template <class B>
+GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<false>& tile, Rows&) {
+  const B* row = array + tile.start;
+  if (is_aligned(array) && tile.grid.nx % 4 == 0) {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
+      if (tile.valid >> i & 1) {
+        load_quads(values + i, row);
+      } else {
+        values[i] = values[i + 1] = values[i + 2] = values[i + 3] = 0;
+      }
+    }
+    return;
+  }
+  // The four loads of a row share their lines in the L1 cache.
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
+    GOSZ_UNROLL
+    for (int c = 0; c < 4; c++) values[i + c] = tile.valid >> (i + c) & 1 ? load_constant(row + c) : 0;
+  }
+}
+
+// Writes the thread's block, and leaves `values` undefined.
+template <class B>
+GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<true>& tile, Rows& rows) {
+  const u32 first = warp() * 32 * kBlockLen;
+  B* strip = array + tile.origin + first;
+  if (is_whole_quads(array, tile)) {
+    by_words(values, [&](u32 (&words)[kBlockLen]) {
+      rows.put(words);
+      __syncwarp();
+      GOSZ_UNROLL
+      for (int j = 0; j < 8; j++) {
+        store_output(reinterpret_cast<Quad*>(strip) + 32 * j + lane(), rows.quad(32 * warp() + 4 * j + lane() / 8, lane() % 8));
+      }
+    });
+    return;
+  }
+  transpose(values, rows);
+  const int left = int(tile.sx - first - lane());
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) {
+    if (32 * i < left) strip[lane() + 32 * i] = values[i];
+  }
+}
+
+template <class B>
+GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile, Rows& rows) {
+  if constexpr (sizeof(B) == 4) {
+    if (is_aligned(array) && tile.grid.nx % 4 == 0) {
+      B* row = array + tile.start;
+      GOSZ_UNROLL
+      for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
+        if (tile.valid >> i & 1) store_output(reinterpret_cast<Quad*>(row), {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
+      }
+      return;
+    }
+  }
+  // No cache merges stores, so four lanes take a column each of one brick, and a warp writes eight bricks side by side.
+  const u32 column = lane() % 4, first_owner = lane() / 4;
+  by_words(values, [&](u32 (&words)[kBlockLen]) {
+    rows.put(words);
+    __syncwarp();
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) words[i] = rows.at(32 * warp() + first_owner + i / 8 * 8, i % 8 * 4 + column);
+  });
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i += 8) {
+    B* row = array + from_lane(tile.start, first_owner + i) + column;
+    const u32 valid = from_lane(tile.valid, first_owner + i) >> column;
+    GOSZ_UNROLL
+    for (int j = 0; j < 8; j++, row += tile.grid.nx) {
+      if (valid >> 4 * j & 1) *row = values[i + j];
+    }
+  }
+}
+
+// Starts to bring a later tile into the L2 cache. The loads of its block then take a short and even time,
+// which matters because every tile's place in the output waits on the slowest tile before it.
+template <bool kLine, class B>
+GOSZ_DEVICE void prefetch_ahead(const B* array, const Grid& grid) {
+  const u32 index = blockIdx.x + grid.ahead;
+  if (grid.ahead == 0 || index >= gridDim.x) return;
+  const Tile<kLine> tile(grid, index);
+  GOSZ_UNROLL
+  for (int k = 0; k < int(sizeof(B)) / 4; k++) {
+    // Eight bricks side by side share their lines, so each asks for a different row.
+    const u32 i = ((kLine ? 0 : lane() % 8) ^ 4 * k) * 4;
+    if (tile.valid >> i & 1) prefetch(array + tile.index_in_block(i));
+  }
+}
+
+}  // namespace transfer
+}  // namespace gosz

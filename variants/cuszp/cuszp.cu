@@ -1,0 +1,16 @@
+// cuSZp: prediction and fixed-length coding, fused into one kernel each way.
+
+#include "pipeline/pipeline.cuh"
+#include "stage/bitpack/bitpack.cuh"
+#include "stage/lorenzo/bricks.cuh"
+
+namespace gosz {
+
+// The papers' modes, numbered as in cuszp.go.
+enum Mode : u64 { kFixedMode, kPlainMode, kOutlierMode };
+
+GOSZ_KERNELS(cuszp_blocks, lorenzo::WithinBlocks{option == kFixedMode}, BitPacker(option == kOutlierMode))
+GOSZ_KERNELS(cuszp_line, lorenzo::AdaptiveLine{}, BitPacker())
+GOSZ_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{}, BitPacker())
+
+}  // namespace gosz

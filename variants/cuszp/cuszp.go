@@ -1,0 +1,54 @@
+// Package cuszp is the cuSZp pipeline: quantization, a cheap prediction and one bit width for each block of 32 values,
+// in one kernel each way. It is the fastest codec.
+package cuszp
+
+import (
+	_ "embed"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/pipeline"
+	"github.com/gosz/gosz/stage/bitpack"
+	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+//go:embed cuszp.fatbin
+var image []byte
+
+var module = gpu.NewModule(image, "cuszp.cu")
+
+// modes is in the order of Mode in cuszp.cu.
+var modes = []string{"fixed", "plain", "outlier", "adaptive"}
+
+// Codec is cuSZp.
+var Codec = pipeline.Codec{
+	Description: codec.Info{
+		Name:    "cuszp",
+		Summary: "cuSZp: one bit width for each block of 32 values; the fastest",
+		Options: []codec.Option{{
+			Name: "mode", Type: codec.Choice, Default: "adaptive", Choices: modes,
+			Help: "the prediction: none (fixed), the previous value in the block (plain), the same with each block's " +
+				"first value apart (outlier), or each tile's own choice of axes (adaptive)",
+		}},
+	},
+	Recipe: recipe,
+}
+
+func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
+	mode := options["mode"]
+	if mode != "adaptive" {
+		return pipeline.Recipe{
+			Grid:      tile.Flat(shape.Len()),
+			Predictor: lorenzo.WithinBlocks{Off: mode == "fixed"},
+			Coder:     bitpack.Coder{HeadsApart: mode == "outlier"},
+			Module:    module, Kernel: "cuszp_blocks", Option: uint64(slices.Index(modes, mode)),
+		}
+	}
+	grid := tile.Fit(shape)
+	return pipeline.Recipe{
+		Grid: grid, Predictor: lorenzo.Adaptive{}, Coder: bitpack.Coder{},
+		Module: module, Kernel: "cuszp_" + pipeline.KernelFor(grid),
+	}
+}

@@ -1,0 +1,14 @@
+package cuszp_test
+
+import (
+	"testing"
+
+	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/variants/cuszp"
+)
+
+func TestContract(t *testing.T) {
+	for _, mode := range []string{"adaptive", "outlier", "plain", "fixed"} {
+		t.Run(mode, func(t *testing.T) { codectest.Run(t, cuszp.Codec, "mode="+mode) })
+	}
+}
