@@ -21,6 +21,9 @@ const (
 	MaxHeaderSize = shapeAt + 8*MaxRank + maxSpec + 1
 )
 
+// No frame of an array above smallArray bytes has a ratio above maxRatio. A tile's entry in the index sees to that.
+const smallArray, maxRatio = 64 << 20, 8192
+
 // MaxFrameSize returns the worst case of every codec: the array's size, plus 1%, plus 1 KiB.
 func MaxFrameSize(t Type, shape Shape) int {
 	size := shape.Len() * t.Size()
@@ -97,6 +100,18 @@ func ParseHeader(data []byte) (Header, int, error) {
 	return h, length, nil
 }
 
+// Plausible returns an error unless `available` bytes can hold the frame, and the frame could hold its array.
+// Check it before allocating on the word of a header that no checksum covers.
+func (h Header) Plausible(available int) error {
+	if h.Size > available {
+		return fmt.Errorf("%w: the frame is truncated at %d of %d bytes", ErrCorrupt, available, h.Size)
+	}
+	if size := h.Shape.Len() * h.Type.Size(); size > smallArray && size/maxRatio > h.Size {
+		return fmt.Errorf("%w: a frame of %d bytes cannot hold %v %v values", ErrCorrupt, h.Size, h.Shape, h.Type)
+	}
+	return nil
+}
+
 // Job finds the frame's codec, and returns a job that decodes the frame.
 func (h Header) Job(resolve Resolver) (Job, error) {
 	c, err := resolve(h.Codec)
@@ -112,7 +127,7 @@ func (h Header) Job(resolve Resolver) (Job, error) {
 
 // EncodeFrame appends a frame of src to dst, on the CPU. On error it returns dst at its old length.
 func EncodeFrame(dst []byte, c Codec, src Array, p Params) ([]byte, error) {
-	job, err := Job{Codec: c, Options: p.Options, Type: src.Type, Shape: src.Shape, Bound: Abs(p.Bound), Fills: p.Fills}.resolve()
+	job, err := p.job(c, src).resolve()
 	if err != nil {
 		return dst, err
 	}
@@ -133,22 +148,27 @@ func EncodeFrame(dst []byte, c Codec, src Array, p Params) ([]byte, error) {
 
 // DecodeFrame fills dst, on the CPU, from the frame at the start of data. The frame must have dst's type and shape.
 func DecodeFrame(dst Array, data []byte, resolve Resolver) error {
+	job, frame, headerSize, err := openFrame(dst, data, resolve)
+	if err != nil {
+		return err
+	}
+	return job.Codec.Decode(dst, frame[headerSize:], Params{Bound: job.Bound.Value, Options: job.Options})
+}
+
+// openFrame checks that data starts with a whole frame of an array like dst.
+func openFrame(dst Array, data []byte, resolve Resolver) (job Job, frame []byte, headerSize int, err error) {
 	if err := dst.Check(); err != nil {
-		return err
+		return Job{}, nil, 0, err
 	}
-	h, length, err := ParseHeader(data)
-	if err != nil {
-		return err
+	h, headerSize, err := ParseHeader(data)
+	switch {
+	case err != nil:
+		return Job{}, nil, 0, err
+	case h.Size > len(data):
+		return Job{}, nil, 0, fmt.Errorf("%w: the frame is truncated at %d of %d bytes", ErrCorrupt, len(data), h.Size)
+	case h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape):
+		return Job{}, nil, 0, fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
 	}
-	if h.Size > len(data) {
-		return fmt.Errorf("%w: the frame is truncated at %d of %d bytes", ErrCorrupt, len(data), h.Size)
-	}
-	if h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
-		return fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
-	}
-	job, err := h.Job(resolve)
-	if err != nil {
-		return err
-	}
-	return job.Codec.Decode(dst, data[length:h.Size], Params{Bound: h.Bound, Options: job.Options})
+	job, err = h.Job(resolve)
+	return job, data[:h.Size], headerSize, err
 }

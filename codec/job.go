@@ -1,8 +1,9 @@
 package codec
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gosz/gosz/gpu"
@@ -34,7 +35,17 @@ func (j Job) resolve() (Job, error) {
 	}
 	j.Options, errOptions = j.Codec.Info().Resolve(j.Options)
 	j.Shape, j.Fills = slices.Clone(j.Shape), slices.Clone(j.Fills)
-	return j, errors.Join(j.Type.Check(), j.Shape.Check(), errBound, errFills, errOptions)
+	return j, cmp.Or(j.Type.Check(), j.Shape.Check(), errBound, errFills, errOptions)
+}
+
+// equal compares two jobs that are resolved.
+func (j Job) equal(k Job) bool {
+	return j.Codec.Info().Name == k.Codec.Info().Name && maps.Equal(j.Options, k.Options) && j.Type == k.Type &&
+		slices.Equal(j.Shape, k.Shape) && j.Bound == k.Bound && slices.Equal(j.Fills, k.Fills) && j.Detect == k.Detect
+}
+
+func (p Params) job(c Codec, a Array) Job {
+	return Job{Codec: c, Options: p.Options, Type: a.Type, Shape: a.Shape, Bound: Abs(p.Bound), Fills: p.Fills}
 }
 
 // Header returns the header of the job's frames. The size, and a relative bound, are for the encoder to fill in.

@@ -1,0 +1,41 @@
+package gosz
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+)
+
+// A Plan compresses and decompresses arrays of one type and shape in device memory.
+type Plan = codec.Plan
+
+// NewPlan prepares a codec for arrays of T that are on a GPU. Close the plan to free its workspace.
+//
+// A relative bound is resolved on the device in each call, which also detects fill values and reads the array twice.
+// With an absolute bound the array is read once, and only the values given to [WithFill] are fill values.
+func NewPlan[T Float](device *gpu.Device, shape Shape, bound Bound, opts ...Option) (*Plan, error) {
+	job, err := NewJob(codec.TypeOf[T](), shape, bound, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return codec.NewPlan(device, job)
+}
+
+// PlanFor waits for the stream, reads the header of a frame in device memory, and returns a plan that decodes the frame.
+func PlanFor(device *gpu.Device, frame gpu.Buffer, s gpu.Stream) (*Plan, error) {
+	start := make([]byte, min(frame.Size, codec.MaxHeaderSize))
+	if err := device.Download(start, frame, s); err != nil {
+		return nil, err
+	}
+	header, _, err := codec.ParseHeader(start)
+	if err != nil {
+		return nil, err
+	}
+	if err := header.Plausible(frame.Size); err != nil {
+		return nil, err
+	}
+	job, err := header.Job(Lookup)
+	if err != nil {
+		return nil, err
+	}
+	return codec.NewPlan(device, job)
+}

@@ -1,0 +1,54 @@
+package gosz
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/variants/cuszp"
+)
+
+// DefaultCodec is the codec that runs unless [WithCodec] names another.
+const DefaultCodec = "cuszp"
+
+// ErrUnknownCodec means that no codec is registered under a name.
+var ErrUnknownCodec = errors.New("unknown codec")
+
+var registry sync.Map // from codec.Key of the name to the codec
+
+func init() {
+	Register(cuszp.Codec)
+}
+
+// Register makes a codec available by its name, for compressing and for reading archives that it wrote.
+// It panics if the name is taken in any spelling, or if the codec's description is not valid.
+func Register(c codec.Codec) {
+	info := c.Info()
+	if err := info.Check(); err != nil {
+		panic("gosz: Register: " + err.Error())
+	}
+	if _, taken := registry.LoadOrStore(codec.Key(info.Name), c); taken {
+		panic("gosz: Register called twice for codec " + info.Name)
+	}
+}
+
+// Lookup finds a codec. Letter case and separators do not count, so the papers' spellings, such as "cuSZp", work.
+func Lookup(name string) (codec.Codec, error) {
+	if c, ok := registry.Load(codec.Key(name)); ok {
+		return c.(codec.Codec), nil
+	}
+	return nil, fmt.Errorf("%w %q: the registered codecs are %s", ErrUnknownCodec, name, strings.Join(Names(), ", "))
+}
+
+// Names returns the names of the registered codecs, sorted.
+func Names() []string {
+	var names []string
+	for _, c := range registry.Range {
+		names = append(names, c.(codec.Codec).Info().Name)
+	}
+	slices.Sort(names)
+	return names
+}
