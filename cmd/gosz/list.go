@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+)
+
+// listCommand prints the entries that list returns, as text or as JSON.
+func listCommand[E fmt.Stringer](use, short string, list func() ([]E, error)) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: operands(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			entries, err := list()
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd, entries)
+			}
+			for _, entry := range entries {
+				if _, err := fmt.Fprintln(cmd.OutOrStdout(), entry); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+type codecEntry struct {
+	codec.Info
+	GPU bool `json:"gpu"`
+}
+
+func (e codecEntry) String() string {
+	text := fmt.Sprintf("%-9s %s", e.Name, e.Summary)
+	if !e.GPU {
+		text += " (CPU only)"
+	}
+	for _, o := range e.Options {
+		values := string(o.Type)
+		if o.Type == codec.Choice {
+			values = strings.Join(o.Choices, "|")
+		} else if o.Min != o.Max {
+			values = fmt.Sprintf("%v..%v", o.Min, o.Max)
+		}
+		text += fmt.Sprintf("\n          --set %s=%s (default %s)\n              %s", o.Name, values, o.Default, o.Help)
+	}
+	return text
+}
+
+func codecsCommand() *cobra.Command {
+	return listCommand("codecs", "List the codecs and their options", func() (entries []codecEntry, err error) {
+		for _, name := range gosz.Names() {
+			c, err := gosz.Lookup(name)
+			if err != nil {
+				return nil, err
+			}
+			_, accelerated := c.(codec.Accelerated)
+			entry := codecEntry{c.Info(), accelerated}
+			entry.Options = append([]codec.Option{}, entry.Options...)
+			entries = append(entries, entry)
+		}
+		return entries, nil
+	})
+}
+
+type deviceEntry struct {
+	Device    string `json:"device"`
+	Available bool   `json:"available"`
+	Reason    string `json:"reason,omitempty"` // why it is not
+	Cores     int    `json:"cores,omitempty"`
+	Binding   string `json:"binding,omitempty"`
+	*gpu.Info
+}
+
+func (e deviceEntry) String() string {
+	var facts []string
+	if e.Cores > 0 {
+		facts = append(facts, fmt.Sprintf("%d cores", e.Cores))
+	}
+	if e.Info != nil {
+		facts = append(facts, fmt.Sprintf("%s, %.1f GiB, compute capability %s, %s binding", e.Name, float64(e.Memory)/(1<<30), e.Capability, e.Binding))
+	}
+	if !e.Available {
+		facts = append(facts, e.Reason)
+	}
+	return fmt.Sprintf("%-6s %s", e.Device, strings.Join(facts, "; "))
+}
+
+func devicesCommand() *cobra.Command {
+	return listCommand("devices", "List the devices, and say why a GPU cannot be used", func() ([]deviceEntry, error) {
+		entries := []deviceEntry{{Device: "cpu", Available: true, Cores: runtime.GOMAXPROCS(0)}}
+		infos, err := gpu.Devices()
+		if err != nil {
+			entries = append(entries, deviceEntry{Device: "gpu", Reason: err.Error(), Binding: gpu.Binding})
+		}
+		for _, info := range infos {
+			device := gosz.GPU(info.Ordinal)
+			entry := deviceEntry{Device: device.String(), Available: true, Binding: gpu.Binding, Info: &info}
+			if _, err := device.Open(); err != nil {
+				entry.Available, entry.Reason = false, err.Error()
+			}
+			entries = append(entries, entry)
+		}
+		return entries, nil
+	})
+}
