@@ -158,6 +158,15 @@ GOSZ_DEVICE Quad load_constant(const Quad* p) {
 #endif
 }
 
+// One instruction under a predicate. For `if`, the compiler would branch round the address's arithmetic too.
+GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
+#if GOSZ_ARCH
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "r"(x) : "memory");
+#else
+  if (condition) *p = x;
+#endif
+}
+
 // Stores output that the kernel will not read again.
 GOSZ_DEVICE void store_output(Quad* p, Quad x) {
 #if GOSZ_ARCH && STCS

@@ -41,7 +41,7 @@ class BitPacker {
     GOSZ_UNROLL
     for (int p = 0; p < 8 * kBytes; p++) {
       const u32 holders = ballot(width > p);
-      planes[p] = width > p ? load_constant(src + at + __popc(holders & lanes_below())) : 0;
+      planes[p] = width > p ? load_constant(src + (at + __popc(holders & lanes_below()))) : 0;
       at += __popc(holders);
     }
     // A second loop, so that no load waits for the one before.
@@ -95,7 +95,7 @@ class BitPacker {
     for (int p = 0; p < kBlockLen; p++) {
       if (p % 2 == 0 && widest <= p) break;
       const u32 holders = ballot(width > p);
-      if (width > p) dst[at + __popc(holders & lanes_below())] = planes[p];
+      store_if(width > p, dst + (at + __popc(holders & lanes_below())), planes[p]);
       at += __popc(holders);
     }
     if (head_words) {

@@ -107,12 +107,8 @@ class AdaptiveBricks {
 
   GOSZ_DEVICE Prediction forward(Brick& brick, const Place& tile, Rows& rows, Scratch& scratch) const {
     const Quad first = {{brick[0], brick[1], brick[2], brick[3]}};
-    if (tile.grid.box) {
-      rows.put(brick);
-    } else {
-      if (threadIdx.x == 0) rows.at(0, 0) = brick[0];
-      rows.quad(threadIdx.x, 7) = {{brick[28], brick[29], brick[30], brick[31]}};
-    }
+    // The brick waits in shared memory, which leaves registers for the pricing.
+    rows.put(brick);
     __syncthreads();
     const u32 base = rows.at(0, 0), above = threadIdx.x - (1 << tile.grid.across), behind = threadIdx.x - 32;
     const Quad outside = {{base, base, base, base}}, last_above = tile.by ? rows.quad(above, 7) : outside;
@@ -130,6 +126,7 @@ class AdaptiveBricks {
     }
     const u32 axes = cheapest(sums, choices(tile), scratch);
 
+    rows.get(brick);
     if (axes & kZ && tile.bz) {
       up = deep_up;
       GOSZ_UNROLL

@@ -1,0 +1,41 @@
+package arrayio
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz/codec"
+)
+
+func TestNamesAndHints(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		hint, want Hint
+	}{
+		{"t_2x3x4.f32", Hint{}, Hint{codec.Float32, codec.Shape{2, 3, 4}}},
+		{"T-3X4.F64", Hint{}, Hint{codec.Float64, codec.Shape{3, 4}}},
+		{"t_3x4.bin", Hint{}, Hint{codec.Float64, codec.Shape{3, 4}}},
+		{"t_24.f32", Hint{}, Hint{codec.Float32, codec.Shape{24}}},
+		{"step_0042.f32", Hint{}, Hint{codec.Float32, codec.Shape{24}}},
+		{"t_9x9.f32", Hint{Shape: codec.Shape{6, 4}}, Hint{codec.Float32, codec.Shape{6, 4}}},
+		{"t.f32", Hint{Type: codec.Float64}, Hint{codec.Float64, codec.Shape{12}}},
+		{"t.dat", Hint{Shape: codec.Shape{6, 4}}, Hint{codec.Float32, codec.Shape{6, 4}}},
+	} {
+		got, err := describe(c.name, 96, c.hint)
+		require.NoError(t, err, c.name)
+		assert.Equal(t, c.want, got, c.name)
+	}
+}
+
+func TestSizesThatDisagree(t *testing.T) {
+	_, err := describe("t_5x5.f32", 96, Hint{})
+	assert.EqualError(t, err, "holds 24 f32 values, but its name's shape 5x5 needs 25")
+	_, err = describe("t.f64", 96, Hint{Shape: codec.Shape{4, 6}})
+	assert.EqualError(t, err, "holds 12 f64 values, but --shape 4x6 needs 24")
+	_, err = describe("t.f32", 97, Hint{})
+	assert.ErrorContains(t, err, "not a whole number of f32 values")
+	_, err = describe("t.bin", 96, Hint{})
+	assert.ErrorContains(t, err, "give --shape and --type")
+}

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/codec/codectest"
+)
+
+const field = "t_40x50.f32"
+
+// setUp moves to an empty folder, and writes a field there that has a fill value.
+func setUp(t *testing.T) codec.Array {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	values := make([]float32, 2000)
+	for i := range values {
+		values[i] = float32(math.Sin(float64(i) / 70))
+	}
+	values[7], values[8], values[9], values[10] = 1e20, 1e20, 1, -1
+	a := codec.ArrayOf(values, codec.Shape{40, 50})
+	require.NoError(t, os.WriteFile(field, a.Data, 0o600))
+	return a
+}
+
+func succeed(t *testing.T, command string) string {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	require.Zero(t, run(strings.Fields(command), &stdout, &stderr), stderr.String())
+	return stdout.String()
+}
+
+// fail checks that a command names the cause in one line, and leaves no file.
+func fail(t *testing.T, command, cause string) {
+	t.Helper()
+	before, err := filepath.Glob("*")
+	require.NoError(t, err)
+	var stdout, stderr strings.Builder
+	assert.NotZero(t, run(strings.Fields(command), &stdout, &stderr), command)
+	assert.Contains(t, stderr.String(), cause, command)
+	assert.Regexp(t, "^gosz: [^\n]+\n$", stderr.String())
+	after, err := filepath.Glob("*")
+	require.NoError(t, err)
+	assert.Equal(t, before, after, command)
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return data
+}
+
+func TestRoundTrip(t *testing.T) {
+	a := setUp(t)
+	report := succeed(t, "compress "+field+" --rel 1e-3")
+	for _, fact := range []string{"40x50 f32", "0.002 absolute", "fill    1e+20", "ratio"} {
+		assert.Contains(t, report, fact)
+	}
+	assert.Equal(t, report, succeed(t, "info "+field+".gosz"))
+	assert.Contains(t, succeed(t, "verify "+field+" "+field+".gosz"), "violations     0")
+	succeed(t, "decompress "+field+".gosz -o back")
+	assert.NoError(t, codectest.CheckValues(a, codec.Array{Type: a.Type, Data: read(t, "back")}, 0.002, []float64{float64(float32(1e20))}))
+
+	var info struct {
+		Shape    []int
+		Type     string
+		AbsBound float64 `json:"abs_bound"`
+	}
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "info --json "+field+".gosz")), &info))
+	assert.Equal(t, []any{[]int{40, 50}, "f32", 0.002}, []any{info.Shape, info.Type, info.AbsBound})
+
+	codec.Values[float32](a)[100] += 0.005
+	require.NoError(t, os.WriteFile("other", a.Data, 0o600))
+	fail(t, "verify other "+field+".gosz", "1 of 2000 values")
+	fail(t, "verify "+field+".gosz "+field+".gosz", "is not the original")
+}
+
+func TestSpellingsGiveTheSameArchive(t *testing.T) {
+	setUp(t)
+	succeed(t, "compress "+field+" -o a -c cuszp --abs 0.001 --set mode=outlier --fill -999")
+	succeed(t, "compress "+field+" -o b -c cuSZp --abs=1D-3 --set Mode=OUTLIER --fill=-9.99e2 --shape 40,50 --type Float32 --device CPU")
+	assert.Equal(t, read(t, "a"), read(t, "b"))
+}
+
+func TestBadInput(t *testing.T) {
+	setUp(t)
+	for flags, cause := range map[string]string{
+		"":                          "the error bound is missing",
+		"--abs 0":                   "positive and finite, not 0",
+		"--rel -1":                  "positive and finite, not -1",
+		"--abs nan":                 "positive and finite, not NaN",
+		"--abs inf":                 "positive and finite, not +Inf",
+		"--abs 1e999":               "finite number",
+		"--abs 0,001":               "the decimal mark is a point",
+		"--abs 1 --rel 1":           "give one error bound",
+		"--abs 1 --shape 40x51":     "holds 2000 f32 values, but --shape 40x51 needs 2040",
+		"--abs 1 --type f64":        "holds 1000 f64 values",
+		"--abs 1 --type i32":        "use f32 or f64",
+		"--abs 1 -c zfp":            `unknown codec "zfp"`,
+		"--abs 1 --set speed=1":     `unknown option "speed"`,
+		"--abs 1 --set mode":        "key=value",
+		"--abs 1 --device gpu:99":   "no usable GPU",
+		"--abs 1 -o nowhere/a":      "cannot write nowhere/a",
+		"--abs 1 --force -o .":      "not a regular file",
+		"--abs 1 -f -o ./" + field:  "is also the input",
+		"--abs 1 another-input.f32": "takes 1 file name(s), not 2",
+	} {
+		fail(t, "compress "+field+" "+flags, cause)
+	}
+	fail(t, "compress absent.f32 --abs 1", "absent.f32")
+	fail(t, "decompress "+field, "not a gosz archive")
+}
+
+func TestDamagedArchives(t *testing.T) {
+	setUp(t)
+	succeed(t, "compress "+field+" --rel 1e-3 -o a")
+	data := read(t, "a")
+	require.NoError(t, os.WriteFile("cut", data[:len(data)/2], 0o600))
+	data[len(data)/2] ^= 4
+	require.NoError(t, os.WriteFile("flipped", data, 0o600))
+	for _, command := range []string{"decompress ", "info ", "verify " + field + " "} {
+		fail(t, command+"cut", "truncated")
+		fail(t, command+"flipped", "checksum")
+	}
+}
+
+func TestOnlyForceReplaces(t *testing.T) {
+	a := setUp(t)
+	succeed(t, "compress "+field+" --rel 1e-3")
+	fail(t, "compress "+field+" --rel 1e-2", "--force")
+	fail(t, "decompress "+field+".gosz", "--force")
+	fail(t, "bench --csv "+field, "--force")
+	assert.Equal(t, a.Data, read(t, field))
+
+	assert.Error(t, (&output{path: field}).write(nil, ""), "a file that appears after the check is kept")
+	assert.Equal(t, a.Data, read(t, field))
+
+	succeed(t, "decompress "+field+".gosz --force")
+	assert.NotEqual(t, a.Data, read(t, field))
+	for _, path := range []string{field, field + ".gosz"} {
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o600), info.Mode().Perm(), "private data stays private")
+	}
+}
+
+func TestListings(t *testing.T) {
+	assert.Contains(t, succeed(t, "codecs"), "mode=fixed|plain|outlier|adaptive")
+	var codecs []codec.Info
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "codecs --json")), &codecs))
+	assert.NotEmpty(t, codecs[0].Summary)
+
+	var devices []deviceEntry
+	require.NoError(t, json.Unmarshal([]byte(succeed(t, "devices --json")), &devices))
+	assert.Equal(t, "cpu", devices[0].Device)
+	assert.Equal(t, devices[1].Available, devices[1].Reason == "")
+}
+
+func TestBench(t *testing.T) {
+	setUp(t)
+	succeed(t, "bench "+field+" --codecs cuszp,cuszp:mode=plain --rel 1e-2,1e-3 --device cpu --csv out.csv")
+	lines := strings.Split(strings.TrimSpace(string(read(t, "out.csv"))), "\n")
+	require.Len(t, lines, 5)
+	assert.Regexp(t, `^cuszp:mode=plain,cpu[^,]*,t,0.001,0.002,`, lines[4])
+	fail(t, "bench --codecs zfp", "unknown codec")
+	assert.Contains(t, succeed(t, "bench --codecs cuszp --device cpu"), "(mean)")
+}

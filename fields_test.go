@@ -1,0 +1,72 @@
+package gosz_test
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/arrayio"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/stage/survey"
+)
+
+// eachField runs a test on the raw files one folder below GOSZ_TEST_DATA whose names match the pattern.
+func eachField(t *testing.T, pattern string, test func(t *testing.T, a codec.Array)) {
+	t.Helper()
+	folder := cmp.Or(os.Getenv("GOSZ_TEST_DATA"), filepath.Join("..", "shared", "data"))
+	paths, err := filepath.Glob(filepath.Join(folder, "*", pattern+".f[36][24]"))
+	require.NoError(t, err)
+	if len(paths) == 0 {
+		t.Skipf("no such field in %s: set GOSZ_TEST_DATA", folder)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			a, err := arrayio.ReadRaw(path, arrayio.Hint{})
+			require.NoError(t, err)
+			test(t, a)
+		})
+	}
+}
+
+func TestFieldsKeepTheBound(t *testing.T) {
+	check := func(t *testing.T, device *gpu.Device, bounds ...float64) {
+		eachField(t, "*", func(t *testing.T, a codec.Array) {
+			found := survey.Of(a, nil, true)
+			for _, spec := range append(builtIn, "cuszp:mode=outlier") {
+				job, err := gosz.NewJob(a.Type, a.Shape, gosz.Abs(1), gosz.WithCodec(spec))
+				require.NoError(t, err)
+				for _, bound := range bounds {
+					codectest.Suite{Codec: job.Codec, Options: job.Options}.RoundTrip(t, device, a, found.Resolve(gosz.Rel(bound)), found.Fills)
+				}
+			}
+		})
+	}
+	t.Run("cpu", func(t *testing.T) { check(t, nil, 1e-2, 1e-3, 1e-4, 1e-7, 1e-12) })
+	t.Run("simulator", func(t *testing.T) { check(t, gputest.Simulator(t), 1e-3) })
+	t.Run("gpu", func(t *testing.T) { check(t, gputest.Real(t), 1e-2, 1e-3, 1e-4) })
+}
+
+// The figures are PFPL's ratios, the best of a published GPU compressor that keeps masks.
+func TestMaskedFieldsNeedNoOption(t *testing.T) {
+	for name, least := range map[string]float64{"ocean-temp-fill": 5.1, "sst-nan": 5.8} {
+		eachField(t, name+"_*", func(t *testing.T, a codec.Array) {
+			data, err := gosz.CompressArray(nil, a, gosz.Rel(1e-3))
+			require.NoError(t, err)
+			info, err := gosz.Inspect(data)
+			require.NoError(t, err)
+			assert.Less(t, info.AbsBound, 0.04)
+			assert.Greater(t, info.Ratio(), least)
+			decoded, err := gosz.DecompressArray(data)
+			require.NoError(t, err)
+			assert.NoError(t, codectest.CheckValues(a, decoded, info.AbsBound, []float64{float64(float32(9.96921e36))}))
+		})
+	}
+}
