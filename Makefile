@@ -3,15 +3,15 @@
 TOOLS ?= $(HOME)/.cache/gosz
 CUDA_HOME = $(TOOLS)/cuda
 
-SOURCES := $(shell find stage variants -name '*.cu' -not -path '*/testdata/*')
-TEST_SOURCES := $(shell find stage -path '*/testdata/*.cu')
+SOURCES := $(shell find stage variants -name '*.cu')
 HEADERS := $(shell find codec gpu pipeline stage variants -name '*.cuh')
-KERNELS := $(SOURCES:.cu=.fatbin) $(TEST_SOURCES:.cu=.fatbin)
+KERNELS := $(SOURCES:.cu=.fatbin.zst)
 
 # No multiply and add may fuse on its own: the CPU must be able to repeat every rounding.
 NVCC = $(CUDA_HOME)/bin/nvcc -ccbin g++ -std=c++17 -O3 -I. -fmad=false -Wno-deprecated-gpu-targets --threads 0 \
-	-fatbin -Xfatbin -compress-all $(foreach a,70 80 90,-gencode arch=compute_$(a),code=sm_$(a)) \
+	-fatbin -Xfatbin -compress=false $(foreach a,70 80 90,-gencode arch=compute_$(a),code=sm_$(a)) \
 	-gencode arch=compute_90,code=compute_90
+compile = $(NVCC) -o $(2).raw $(1) && go run ./internal/squeeze $(2).raw $(2) && rm $(2).raw
 WITH_CUDA = CGO_CFLAGS="-I$(CUDA_HOME)/targets/x86_64-linux/include -Wno-deprecated-declarations" \
 	CGO_LDFLAGS="-L$(CUDA_HOME)/targets/x86_64-linux/lib/stubs"
 
@@ -42,21 +42,20 @@ cross: toolkit
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
 
-toolkit: $(CUDA_HOME)/bin/nvcc
-
-$(CUDA_HOME)/bin/nvcc:
-	micromamba create -y -q -p $(CUDA_HOME) -c conda-forge cuda-version=12.9 cuda-nvcc-impl=12.9.86 \
+toolkit:
+	@test -x $(CUDA_HOME)/bin/nvcc || micromamba create -y -q -p $(CUDA_HOME) --override-channels -c conda-forge \
+		cuda-version=12.9 cuda-nvcc-impl=12.9.86 \
 		cuda-nvcc-tools=12.9.86 cuda-cudart-dev cuda-driver-dev cuda-cccl cuda-cuobjdump
 
 kernels: $(KERNELS)
 
-%.fatbin: %.cu $(HEADERS) Makefile | toolkit
-	$(NVCC) -o $@ $<
+%.fatbin.zst: %.cu $(HEADERS) | toolkit
+	$(call compile,$<,$@)
 
 check-kernels: toolkit
 	@mkdir -p .cache
-	@set -e; for kernel in $(KERNELS); do \
-		$(NVCC) -o .cache/fresh.fatbin $${kernel%.fatbin}.cu; \
-		cmp -s .cache/fresh.fatbin $$kernel || { echo "$$kernel is stale: run make -B kernels"; exit 1; }; \
-		echo "$$kernel is current"; \
+	@set -e; for source in $(SOURCES); do \
+		$(call compile,$$source,.cache/fresh); \
+		cmp -s .cache/fresh $${source%.cu}.fatbin.zst || { echo "the kernels of $$source are stale: run make -B kernels"; exit 1; }; \
+		echo "the kernels of $$source are current"; \
 	done

@@ -117,7 +117,7 @@ func open(drv driver, ordinal int) (*Device, error) {
 	if ordinal < 0 || ordinal >= count {
 		return nil, fmt.Errorf("%w: asked for gpu:%d, but the driver sees %d device(s)", ErrUnavailable, ordinal, count)
 	}
-	d := &Device{driver: drv, modules: map[*Module]uintptr{}, ring: newRing()}
+	d := &Device{driver: drv, modules: map[*Module]uintptr{}, ring: newRing(), translate: (*Module).unpack}
 	if d.info, err = drv.describe(ordinal); err != nil {
 		return nil, err
 	}

@@ -2,24 +2,6 @@
 // equivalent that the simulator and older cards take.
 #pragma once
 
-#ifndef VECLINE
-#define VECLINE 1
-#endif
-#ifndef SLEEP
-#define SLEEP 200
-#endif
-#ifndef EB32
-#define EB32 4
-#endif
-#ifndef DB32
-#define DB32 4
-#endif
-#ifndef EB64
-#define EB64 2
-#endif
-#ifndef DB64
-#define DB64 2
-#endif
 namespace gosz {
 
 using u8 = unsigned char;
@@ -168,11 +150,18 @@ GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
 }
 
 // Stores output that the kernel will not read again.
+template <class T>
+GOSZ_DEVICE void store_output(T* p, T x) {
+#if GOSZ_ARCH
+  __stcs(p, x);
+#else
+  *p = x;
+#endif
+}
+
 GOSZ_DEVICE void store_output(Quad* p, Quad x) {
-#if GOSZ_ARCH && STCS
+#if GOSZ_ARCH
   __stcs(reinterpret_cast<uint4*>(p), bit_cast<uint4>(x));
-#elif GOSZ_ARCH
-  *reinterpret_cast<uint4*>(p) = bit_cast<uint4>(x);
 #else
   *p = x;
 #endif
@@ -181,13 +170,7 @@ GOSZ_DEVICE void store_output(Quad* p, Quad x) {
 // Starts to bring the 128 bytes around p into the L2 cache.
 GOSZ_DEVICE void prefetch(const void* p) {
 #if GOSZ_ARCH
-#if PFKIND == 1 && GOSZ_ARCH >= 800
-  asm volatile("{.reg .b32 t; ld.volatile.global.L2::128B.b32 t, [%0];}" ::"l"(p));
-#elif PFKIND == 2 && GOSZ_ARCH >= 900
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], 128;" ::"l"(u64(p) & ~127ull));
-#else
   asm volatile("prefetch.global.L2 [%0];" ::"l"(p));
-#endif
 #else
   (void)*static_cast<const volatile u8*>(p);
 #endif

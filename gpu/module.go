@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"unsafe"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // MaxArguments is the most parameters that a kernel may have.
@@ -17,7 +19,7 @@ type Module struct {
 	source string
 }
 
-// NewModule returns a module for image: a fatbin, a cubin or PTX.
+// NewModule returns a module for image: a fatbin, a cubin or PTX, which may be compressed with zstd.
 // source names the .cu file that it was built from, relative to the calling Go file; only tests read it.
 func NewModule(image []byte, source string) *Module {
 	_, caller, _, _ := runtime.Caller(1)
@@ -26,6 +28,13 @@ func NewModule(image []byte, source string) *Module {
 
 // Source returns the path of the module's .cu file on the machine that built the program.
 func (m *Module) Source() string { return m.source }
+
+func (m *Module) unpack() ([]byte, error) {
+	if new(zstd.Header).Decode(m.image) != nil {
+		return m.image, nil
+	}
+	return zstd.DecodeTo(nil, m.image)
+}
 
 // Load makes sure that the device can run the module. If it cannot, the error wraps [ErrUnavailable].
 func (d *Device) Load(m *Module) error {
@@ -39,11 +48,9 @@ func (d *Device) load(m *Module) (handle uintptr, err error) {
 	if handle, ok := d.modules[m]; ok {
 		return handle, nil
 	}
-	image := m.image
-	if d.translate != nil {
-		if image, err = d.translate(m); err != nil {
-			return 0, err
-		}
+	image, err := d.translate(m)
+	if err != nil {
+		return 0, err
 	}
 	err = d.enter(func() error {
 		handle, err = d.driver.loadModule(image)

@@ -13,8 +13,6 @@ import (
 // headerRoom is the bytes of the workspace that hold the plan's header, ahead of the look-back's slots.
 const headerRoom = 384
 
-var AheadEncode, AheadDecode = 2.0, 2.0
-
 type kernels struct {
 	device         *gpu.Device
 	encode, decode *gpu.Kernel
@@ -23,7 +21,7 @@ type kernels struct {
 	tiles          int
 
 	// GOSZ_PARAMETERS in pipeline.cuh. Each call sets the first four.
-	encodeArguments, decodeArguments []uint64
+	arguments []uint64
 }
 
 // NewKernels loads the recipe's kernels and allocates their workspace, which is about 0.1% of the array.
@@ -46,28 +44,27 @@ func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 	if k.workspace, err = device.AllocWith(header, headerRoom+k.tiles*scan.SlotSize); err != nil {
 		return nil, errors.Join(err, k.limits.Close())
 	}
-	arguments := func(ahead float64) []uint64 {
-		own := []uint64{4: uint64(k.workspace.Ptr), uint64(len(header) / 4), uint64(k.limits.Ptr()), recipe.Option}
-		return append(own, recipe.Grid.KernelArguments(int(ahead*float64(device.Info().Multiprocessors)))...)
-	}
-	k.encodeArguments, k.decodeArguments = arguments(AheadEncode), arguments(AheadDecode)
+	// Prefetching further than about 32 KiB for each multiprocessor pushes data out of the cache before its turn.
+	ahead := device.Info().Multiprocessors * 4 / job.Type.Size()
+	k.arguments = []uint64{4: uint64(k.workspace.Ptr), uint64(len(header) / 4), uint64(k.limits.Ptr()), recipe.Option}
+	k.arguments = append(k.arguments, recipe.Grid.KernelArguments(ahead)...)
 	return k, nil
 }
 
-func (k *kernels) launch(kernel *gpu.Kernel, arguments []uint64, array gpu.Ptr, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	copy(arguments, []uint64{uint64(array), uint64(frame.Ptr), uint64(frame.Size), uint64(result)})
-	return kernel.Launch(s, k.tiles, tile.Blocks, arguments...)
+func (k *kernels) launch(kernel *gpu.Kernel, array gpu.Ptr, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
+	copy(k.arguments, []uint64{uint64(array), uint64(frame.Ptr), uint64(frame.Size), uint64(result)})
+	return kernel.Launch(s, k.tiles, tile.Blocks, k.arguments...)
 }
 
 func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
 	if err := k.limits.Update(src, s); err != nil {
 		return err
 	}
-	return k.launch(k.encode, k.encodeArguments, src, dst, result, s)
+	return k.launch(k.encode, src, dst, result, s)
 }
 
 func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	return k.launch(k.decode, k.decodeArguments, dst, src, result, s)
+	return k.launch(k.decode, dst, src, result, s)
 }
 
 func (k *kernels) Workspace() int { return k.workspace.Size + k.limits.Workspace() }

@@ -62,7 +62,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
 	t := &w.tile
 	t.Locate(w.Grid, index)
 	if t.Len() == 0 {
-		return dst, newEntry(0, 0, plain)
+		return dst, newEntry(0, plain)
 	}
 	sections, onlyExceptions := w.quantizeTile()
 	prediction := w.Predictor.Forward(&w.codes, t)
@@ -82,15 +82,15 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
 
 	switch {
 	case onlyExceptions || used == 0:
-		return w.appendSettled(dst[:start], w.array[t.Origin:][:1]), newEntry(0, 0, uniform)
+		return w.appendSettled(dst[:start], w.array[t.Origin:][:1]), newEntry(0, uniform)
 	case 4*(len(dst)-start) < t.Len()*raw.Size[T]():
-		return dst, newEntry(0, prediction.Choice, coded)
+		return dst, newEntry(prediction.Choice, coded)
 	}
 	dst = dst[:start]
 	for row := range t.Rows {
 		dst = w.appendSettled(dst, w.array[row:][:t.X])
 	}
-	return dst, newEntry(0, 0, plain)
+	return dst, newEntry(0, plain)
 }
 
 // quantizeTile sets the tile's codes. It returns each strip's exceptions, and whether the tile is one repeated exception.

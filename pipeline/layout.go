@@ -19,8 +19,9 @@ type entry uint64
 
 const startBits = 48
 
-func newEntry(start int, choice uint8, f form) entry {
-	return entry(start) | entry(choice)<<startBits | entry(f)<<(startBits+8)
+// newEntry returns an entry to which the start can be added.
+func newEntry(choice uint8, f form) entry {
+	return entry(choice)<<startBits | entry(f)<<(startBits+8)
 }
 
 func (e entry) start() int    { return int(e & (1<<startBits - 1)) }

@@ -10,8 +10,7 @@
 namespace gosz {
 
 // The blocks that should fit one multiprocessor at once, which caps each thread's registers.
-template <class T> constexpr int kResident_encode = sizeof(T) == 4 ? EB32 : EB64;
-template <class T> constexpr int kResident_decode = sizeof(T) == 4 ? DB32 : DB64;
+template <class T> constexpr int kResident = sizeof(T) == 4 ? 4 : 2;
 
 }  // namespace gosz
 
@@ -20,7 +19,7 @@ template <class T> constexpr int kResident_decode = sizeof(T) == 4 ? DB32 : DB64
       u64 option, GOSZ_GRID_PARAMETERS
 
 #define GOSZ_KERNEL(name, direction, suffix, T, predictor, coder)                                         \
-  extern "C" __global__ void __launch_bounds__(kThreads, kResident_##direction<T>)                        \
+  extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>)                                    \
       name##_##direction##_##suffix(GOSZ_PARAMETERS) {                                                    \
     __shared__ Shared shared;                                                                             \
     const Call call = {array, frame, capacity, result, workspace, u32(header_words), limits, GOSZ_GRID};  \

@@ -83,7 +83,9 @@ func anyBits(t codec.Type, _ int, r *rand.Rand) float64 {
 	return math.Float64frombits(r.Uint64())
 }
 
-func anyNaN(_ codec.Type, _ int, r *rand.Rand) float64 { return math.Float64frombits(r.Uint64() | 0x7ff<<52 | 1) }
+func anyNaN(_ codec.Type, _ int, r *rand.Rand) float64 {
+	return math.Float64frombits(r.Uint64() | 0x7ff<<52 | 1)
+}
 
 func oneOf(values ...float64) source {
 	return func(_ codec.Type, _ int, r *rand.Rand) float64 { return values[r.IntN(len(values))] }

@@ -54,7 +54,7 @@ func Encode[T codec.Float](dst []uint32, q *quantize.Quantizer[T], values *[tile
 ) (section []uint32, uniform bool) {
 	if *missed == (tile.Mask{}) {
 		if origin != 0 {
-			dst = append(dst, uint32(origin)<<kindBits|none)
+			dst = append(dst, uint32(origin)<<kindBits)
 		}
 		return dst, *valid == tile.Mask{}
 	}

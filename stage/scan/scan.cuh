@@ -38,7 +38,7 @@ struct Slot {
 class LookBack {
   static constexpr u64 kPhase = 1, kComplete = 2;
   static constexpr int kSumShift = 2;
-  static constexpr unsigned kPauseNanoseconds = SLEEP;
+  static constexpr unsigned kPauseNanoseconds = 200;
 
   Slot* slots;
   u32 phase = 0;
@@ -72,7 +72,7 @@ class LookBack {
         return sum;
       }
       nearest -= stop;
-      if (stops && kPauseNanoseconds) __nanosleep(kPauseNanoseconds);
+      if (stops) __nanosleep(kPauseNanoseconds);
     }
   }
 };

@@ -13,7 +13,7 @@ import (
 	"github.com/gosz/gosz/stage/scan"
 )
 
-//go:embed testdata/lookback.fatbin
+//go:embed testdata/lookback.fatbin.zst
 var image []byte
 
 func TestLookBackMatchesExclusive(t *testing.T) {

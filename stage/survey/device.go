@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/raw"
 )
 
-//go:embed survey.fatbin
+//go:embed survey.fatbin.zst
 var image []byte
 
 // Module holds the survey's kernels.

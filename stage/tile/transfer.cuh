@@ -44,29 +44,11 @@ GOSZ_DEVICE void load_quads(B* values, const B* from) {
 
 GOSZ_DEVICE bool is_aligned(const void* p) { return u64(p) % 16 == 0; }
 
-// Whether the warp's strip of a line is whole, and can move as 16-byte pieces.
-template <class B>
-GOSZ_DEVICE bool is_whole_quads(const B* array, const Tile<true>& tile) {
-  return VECLINE && sizeof(B) == 4 && is_aligned(array) && tile.sx >= (warp() + 1) * 32 * kBlockLen;
-}
-
 // Reads the thread's block. Places outside the array get zero.
 template <class B>
 GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<true>& tile, Rows& rows) {
   const u32 first = warp() * 32 * kBlockLen;
   const B* strip = array + tile.origin + first;
-  if (is_whole_quads(array, tile)) {
-    by_words(values, [&](u32 (&words)[kBlockLen]) {
-      Quad quads[8];
-      GOSZ_UNROLL
-      for (int j = 0; j < 8; j++) quads[j] = load_constant(reinterpret_cast<const Quad*>(strip) + 32 * j + lane());
-      GOSZ_UNROLL
-      for (int j = 0; j < 8; j++) rows.quad(32 * warp() + 4 * j + lane() / 8, lane() % 8) = quads[j];
-      __syncwarp();
-      rows.get(words);
-    });
-    return;
-  }
   const int left = int(tile.sx - first - lane());
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) values[i] = 32 * i < left ? load_constant(strip + lane() + 32 * i) : 0;
@@ -100,22 +82,11 @@ template <class B>
 GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<true>& tile, Rows& rows) {
   const u32 first = warp() * 32 * kBlockLen;
   B* strip = array + tile.origin + first;
-  if (is_whole_quads(array, tile)) {
-    by_words(values, [&](u32 (&words)[kBlockLen]) {
-      rows.put(words);
-      __syncwarp();
-      GOSZ_UNROLL
-      for (int j = 0; j < 8; j++) {
-        store_output(reinterpret_cast<Quad*>(strip) + 32 * j + lane(), rows.quad(32 * warp() + 4 * j + lane() / 8, lane() % 8));
-      }
-    });
-    return;
-  }
   transpose(values, rows);
   const int left = int(tile.sx - first - lane());
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
-    if (32 * i < left) strip[lane() + 32 * i] = values[i];
+    if (32 * i < left) store_output(strip + lane() + 32 * i, values[i]);
   }
 }
 
@@ -145,7 +116,7 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile
     const u32 valid = from_lane(tile.valid, first_owner + i) >> column;
     GOSZ_UNROLL
     for (int j = 0; j < 8; j++, row += tile.grid.nx) {
-      if (valid >> 4 * j & 1) *row = values[i + j];
+      if (valid >> 4 * j & 1) store_output(row, values[i + j]);
     }
   }
 }
@@ -155,7 +126,7 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile
 template <bool kLine, class B>
 GOSZ_DEVICE void prefetch_ahead(const B* array, const Grid& grid) {
   const u32 index = blockIdx.x + grid.ahead;
-  if (grid.ahead == 0 || index >= gridDim.x) return;
+  if (index >= gridDim.x) return;
   const Tile<kLine> tile(grid, index);
   GOSZ_UNROLL
   for (int k = 0; k < int(sizeof(B)) / 4; k++) {

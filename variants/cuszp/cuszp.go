@@ -14,7 +14,7 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-//go:embed cuszp.fatbin
+//go:embed cuszp.fatbin.zst
 var image []byte
 
 var module = gpu.NewModule(image, "cuszp.cu")
