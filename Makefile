@@ -21,7 +21,7 @@ build:
 	go build -o bin/gosz ./cmd/gosz
 
 demo: build
-	bin/gosz bench --rel 1e-3 --codecs cuszp,cuszp:mode=outlier,cuszp:mode=plain,cuszp:mode=fixed
+	bin/gosz bench --rel 1e-3
 
 test:
 	go test ./...

@@ -54,6 +54,18 @@ func TestFieldsKeepTheBound(t *testing.T) {
 	t.Run("gpu", func(t *testing.T) { check(t, gputest.Real(t), 1e-2, 1e-3, 1e-4) })
 }
 
+func TestCuszplusNeverLosesToCusz(t *testing.T) {
+	eachField(t, "*", func(t *testing.T, a codec.Array) {
+		for _, bound := range []float64{1e-2, 1e-3, 1e-4} {
+			plain, err := gosz.CompressArray(nil, a, gosz.Rel(bound), gosz.WithCodec("cusz"))
+			require.NoError(t, err)
+			plus, err := gosz.CompressArray(nil, a, gosz.Rel(bound), gosz.WithCodec("cuszplus"))
+			require.NoError(t, err)
+			assert.Less(t, float64(len(plus)), 1.01*float64(len(plain)), bound)
+		}
+	})
+}
+
 // The figures are PFPL's ratios, the best of a published GPU compressor that keeps masks.
 func TestMaskedFieldsNeedNoOption(t *testing.T) {
 	for name, least := range map[string]float64{"ocean-temp-fill": 5.1, "sst-nan": 5.8} {

@@ -7,6 +7,7 @@
 package gosz
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -110,8 +111,10 @@ func decompress[T Float | ~byte](dst []T, a *archive.Archive, opts []Option) ([]
 type Info struct {
 	archive.Header
 	Codecs []string // each codec that wrote a chunk, with its options, as [WithCodec] takes it
-	Chunks int
-	Size   int // in bytes
+	// Choices holds what the codecs chose from the data, such as a route, with each value that some chunk took.
+	Choices map[string][]string
+	Chunks  int
+	Size    int // in bytes
 }
 
 // Ratio returns the array's size over the archive's.
@@ -123,11 +126,36 @@ func Inspect(data []byte) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	info := Info{Header: a.Header, Chunks: len(a.Chunks), Size: len(data)}
+	info := Info{Header: a.Header, Chunks: len(a.Chunks), Size: len(data), Choices: map[string][]string{}}
 	for _, chunk := range a.Chunks {
 		if spec := codec.Spec(chunk.Header.Codec, chunk.Header.Options); !slices.Contains(info.Codecs, spec) {
 			info.Codecs = append(info.Codecs, spec)
 		}
+		choices, err := explain(chunk.Frame)
+		if err != nil {
+			return Info{}, err
+		}
+		for name, value := range choices {
+			if !slices.Contains(info.Choices[name], value) {
+				info.Choices[name] = append(info.Choices[name], value)
+			}
+		}
 	}
 	return info, nil
+}
+
+func explain(frame []byte) (codec.Options, error) {
+	h, length, err := codec.ParseHeader(frame)
+	if err != nil {
+		return nil, err
+	}
+	job, err := h.Job(Lookup)
+	if errors.Is(err, ErrUnknownCodec) {
+		return nil, nil
+	}
+	if explainer, ok := job.Codec.(codec.Explainer); ok {
+		h.Options = job.Options
+		return explainer.Explain(h, frame[length:])
+	}
+	return nil, err
 }

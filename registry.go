@@ -8,7 +8,10 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/variants/cusz"
 	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/cuszplus"
+	"github.com/gosz/gosz/variants/fzgpu"
 )
 
 // DefaultCodec is the codec that runs unless [WithCodec] names another.
@@ -20,7 +23,9 @@ var ErrUnknownCodec = errors.New("unknown codec")
 var registry sync.Map // from codec.Key of the name to the codec
 
 func init() {
-	Register(cuszp.Codec)
+	for _, c := range []codec.Codec{cusz.Codec, cuszplus.Codec, fzgpu.Codec, cuszp.Codec} {
+		Register(c)
+	}
 }
 
 // Register makes a codec available by its name, for compressing and for reading archives that it wrote.

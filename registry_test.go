@@ -43,7 +43,8 @@ func (verbatim) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
 
 func TestSpellings(t *testing.T) {
 	for spelling, name := range map[string]string{
-		"cuSZp": "cuszp", "CUSZP": "cuszp", "cusz-p": "cuszp", "verbatimplus": "Ver-Batim+", "VER_BATIM+": "Ver-Batim+",
+		"cuSZp": "cuszp", "CUSZP": "cuszp", "cusz-p": "cuszp", "cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ": "cusz",
+		"verbatimplus": "Ver-Batim+", "VER_BATIM+": "Ver-Batim+",
 	} {
 		c, err := gosz.Lookup(spelling)
 		require.NoError(t, err)

@@ -54,7 +54,7 @@ func compare[T codec.Float](original, decoded []T, bound, unit float64, fills []
 	const step = 1 << 18
 	special := func(x float64) bool { return x-x != 0 || slices.Contains(fills, x) }
 	parts := make([]tally, parallel.Count(len(original), step))
-	_ = parallel.Ranges(len(original), step, func(start, end int) error { // It fails only if this function does.
+	parallel.Each(len(original), step, func(start, end int) {
 		var t tally
 		for i := start; i < end; i++ {
 			x, y := float64(original[i]), float64(decoded[i])
@@ -74,7 +74,6 @@ func compare[T codec.Float](original, decoded []T, bound, unit float64, fills []
 			}
 		}
 		parts[start/step] = t
-		return nil
 	})
 	for _, t := range parts {
 		total = tally{max(total.largest, t.largest), total.squares + t.squares, total.ordinary + t.ordinary, total.violations + t.violations}

@@ -41,6 +41,14 @@ type Accelerated interface {
 	NewKernels(device *gpu.Device, job Job) (Kernels, error)
 }
 
+// An Explainer is a codec that makes choices from the data, and can say which a frame took.
+type Explainer interface {
+	Codec
+
+	// Explain returns the choices by name. The header has every option set. The payload may be damaged.
+	Explain(h Header, payload []byte) (Options, error)
+}
+
 // Info describes a codec.
 type Info struct {
 	Name    string   `json:"name"`    // letters, digits, and any of "-_.+"

@@ -101,7 +101,7 @@ func (p *Plan) DecompressAsync(dst, src, result gpu.Buffer, s gpu.Stream) error 
 func (p *Plan) ReadResult(result gpu.Buffer, s gpu.Stream) (Result, error) {
 	data := make([]byte, ResultSize)
 	err := p.device.Download(data, result, s)
-	return resultIn(data), err
+	return ResultIn(data), err
 }
 
 // Close waits for queued calls and frees the workspace. A second Close does nothing.
@@ -120,7 +120,8 @@ func (p *Plan) Close() error {
 	return err
 }
 
-func resultIn(data []byte) Result {
+// ResultIn reads a [Result] from the start of data.
+func ResultIn(data []byte) Result {
 	words := raw.View[uint64](data)
 	return Result{Size: words[0], Status: Status(words[1])}
 }
@@ -147,12 +148,12 @@ func (p *Plan) wait(s gpu.Stream, launch func(result gpu.Buffer) error) (Result,
 		return Result{}, err
 	}
 	p.pending = false
-	result := resultIn(p.result)
+	result := ResultIn(p.result)
 	return result, result.Err()
 }
 
 func (p *Plan) queue(result gpu.Buffer, s gpu.Stream, launch func() error) error {
-	if err := checkBuffer("result", result, ResultSize, 8); err != nil {
+	if err := CheckBuffer("result", result, ResultSize, 8); err != nil {
 		return err
 	}
 	p.mu.Lock()
@@ -180,7 +181,7 @@ func (p *Plan) decode(dst, src, result gpu.Buffer, s gpu.Stream) error {
 
 func (p *Plan) check(array, frame gpu.Buffer) error {
 	size := p.ArraySize()
-	if err := errors.Join(checkBuffer("array", array, size, p.job.Type.Size()), checkBuffer("frame", frame, 0, 4)); err != nil {
+	if err := errors.Join(CheckBuffer("array", array, size, p.job.Type.Size()), CheckBuffer("frame", frame, 0, 4)); err != nil {
 		return err
 	}
 	if max(array.Ptr, frame.Ptr) < min(array.Ptr+gpu.Ptr(size), frame.Ptr+gpu.Ptr(frame.Size)) {
@@ -189,7 +190,8 @@ func (p *Plan) check(array, frame gpu.Buffer) error {
 	return nil
 }
 
-func checkBuffer(role string, b gpu.Buffer, size, alignment int) error {
+// CheckBuffer returns an error that names the role, unless b has `size` bytes or more at a multiple of `alignment`.
+func CheckBuffer(role string, b gpu.Buffer, size, alignment int) error {
 	switch {
 	case b.Size < size:
 		return fmt.Errorf("%w: the %s's buffer has %d bytes, but needs %d", ErrShortBuffer, role, b.Size, size)

@@ -13,11 +13,12 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const u32* src, u32
                                const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder, Shared& shared) {
   const Directory listed = {lane() < kWarps ? load_constant(src + 1 + lane()) : 0}, own = {from_lane(listed.bits, warp())};
   const lorenzo::Prediction prediction = {choice, load_constant(src)};
+  coder.begin_decoding();
   if (kPreamble + warp_sum(listed.words()) != words) return false;
   src += kPreamble + warp_sum(lane() < warp() ? listed.words() : 0);
 
   u32 block[kBlockLen];
-  bool ok = coder.read(block, src, own.coder_words(), own.tag(), tile.valid);
+  bool ok = coder.read(block, src, own.coder_words(), own.tag(), tile.valid, shared.rows);
   ok &= predictor.inverse(block, prediction, tile, shared.rows, shared.prediction);
   const u32* section = src + own.coder_words();
   Quantizer<T>::restore(values, block, step, exceptions::origin(section, own.exception_words()));
@@ -44,6 +45,7 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   const u64 words = next.start() - entry.start();
   if (size > call.capacity || size < 4 * call.body() || next.start() > end || words > kTileLen * kValueWords) return false;
   if (blockIdx.x == gridDim.x - 1 && 4 * (call.body() + next.start()) != size) return false;
+  if (blockIdx.x == 0 && call.tables && call.tables->route == huffman::kDamaged) return false;
   prefetch_words(call, end);
 
   B* array = static_cast<B*>(call.array);

@@ -7,20 +7,37 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
+	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) error {
-	tiles := r.Grid.Tiles()
+// split returns a payload's index and the words after it.
+func split(payload []byte, tiles int) (entries []entry, body []uint32, err error) {
 	indexSize := 8 * (tiles + 1)
 	if len(payload) < indexSize {
-		return fmt.Errorf("%w: a payload of %d bytes cannot index %d tiles", codec.ErrCorrupt, len(payload), tiles)
+		return nil, nil, fmt.Errorf("%w: a payload of %d bytes cannot index %d tiles", codec.ErrCorrupt, len(payload), tiles)
 	}
-	entries, body := raw.View[entry](payload[:indexSize]), raw.View[uint32](payload[indexSize:])
+	entries = raw.View[entry](payload[:indexSize])
 	if indexSize+4*entries[tiles].start() != len(payload) {
-		return fmt.Errorf("%w: the tiles do not end where the frame does", codec.ErrCorrupt)
+		return nil, nil, fmt.Errorf("%w: the tiles do not end where the frame does", codec.ErrCorrupt)
+	}
+	return entries, raw.View[uint32](payload[indexSize:]), nil
+}
+
+func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) error {
+	tiles := r.Grid.Tiles()
+	entries, body, err := split(payload, tiles)
+	if err != nil {
+		return err
+	}
+	if r.Huffman != nil {
+		book, err := r.Book(payload)
+		if err != nil {
+			return err
+		}
+		r.Coder = huffman.NewCoder(&book)
 	}
 	quantizer := quantize.New[T](p.Bound, nil)
 	return parallel.Ranges(tiles, batch, func(first, end int) error {

@@ -16,6 +16,34 @@ GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
   if (lane() == 0) store_pair(call.entry(gridDim.x), end);
 }
 
+// Sets the block to the values' codes, and returns the strip's exceptions. The whole warp must call it.
+template <class T, bool kLine>
+GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Bits<T>* array,
+                                                 const Tile<kLine>& tile, const Quantizer<T>& quantizer) {
+  int origin;
+  const u32 missed = quantizer.quantize(values, tile.valid, origin);
+  const exceptions::Section<T> section(values, missed, tile.valid, origin, array + tile.origin);
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
+  if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid);
+  return section;
+}
+
+// Leaves residuals, and zeros outside the array. The whole block must call it.
+template <class Predictor>
+GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor::kLine>& tile, const Predictor& predictor, Shared& shared) {
+  const lorenzo::Prediction prediction = predictor.forward(block, tile, shared.rows, shared.prediction);
+  if (tile.size() < kTileLen) {
+    // This keeps the compiler from turning the branch into work for every tile.
+    __syncwarp();
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      if (!(tile.valid >> i & 1)) block[i] = 0;
+    }
+  }
+  return prediction;
+}
+
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
   using B = Bits<T>;
@@ -30,24 +58,12 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   B values[kBlockLen];
   transfer::prefetch_ahead<kLine>(array, call.grid);
   transfer::load(values, array, tile, shared.rows);
+  coder.begin_encoding();
 
-  int origin;
-  const u32 missed = quantizer.quantize(values, tile.valid, origin);
-  const exceptions::Section<T> section(values, missed, tile.valid, origin, array + tile.origin);
-  u32 block[kBlockLen];
-  GOSZ_UNROLL
-  for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
-  if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid);
-
-  const lorenzo::Prediction prediction = predictor.forward(block, tile, shared.rows, shared.prediction);
-  if (tile.size() < kTileLen) {
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) {
-      if (!(tile.valid >> i & 1)) block[i] = 0;
-    }
-  }
-
-  coder.measure(block, tile.valid);
+  Block block;
+  const exceptions::Section<T> section = quantize_tile(block, values, array, tile, quantizer);
+  const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
+  coder.measure(block, tile.valid, shared.rows);
   if (lane() == 0) {
     shared.directory[warp()] = Directory::of(coder.words, section.words, coder.tag).bits;
     shared.only_exceptions[warp()] = section.uniform;
@@ -59,16 +75,19 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
   const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);
 
-  if (warp() == 0) look_back.announce(words);
-  if (form == kCoded) coder.prepare(block);
+  // The first tile brings the codebook ahead of itself.
+  const u32 book_words = blockIdx.x == 0 && call.tables ? call.tables->stored_words : 0;
+  if (warp() == 0) look_back.announce(book_words + words);
+  if (form == kCoded) coder.prepare(block, shared.rows);
   if (warp() == 0) {
-    const u64 start = look_back.start(words);
+    const u64 start = look_back.start(book_words + words) + book_words;
     if (lane() == 0) shared.start = start;
     if (blockIdx.x == gridDim.x - 1) finish_frame(call, start + words);
   }
   __syncthreads();
   const u64 start = shared.start;
   if (4 * (call.body() + start + words) > call.capacity) return;
+  if (threadIdx.x < book_words) call.frame[call.body() + threadIdx.x] = call.tables->stored[threadIdx.x];
   u32* dst = call.frame + call.body() + start;
   if (threadIdx.x == 0) store_pair(call.entry(blockIdx.x), Entry::of(start, form == kCoded ? prediction.choice : 0, form).bits);
 
@@ -76,7 +95,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
     if (threadIdx.x == 0) dst[0] = prediction.base;
     if (threadIdx.x < kWarps) dst[1 + lane()] = directory.bits;
     dst += kPreamble + warp_sum(lane() < warp() ? directory.words() : 0);
-    coder.write(dst, block);
+    coder.write(dst, block, shared.rows);
     if (section.words) section.write(dst + coder.words, array, tile, quantizer);
     return;
   }

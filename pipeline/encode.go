@@ -8,6 +8,8 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
+	"github.com/gosz/gosz/stage/huffman"
+	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
@@ -27,12 +29,17 @@ type worker[T codec.Float] struct {
 	values [tile.StripBlocks][tile.BlockLen]T
 }
 
-func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]byte, error) {
+func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) []byte {
 	tiles := r.Grid.Tiles()
 	quantizer := quantize.New[T](p.Bound, p.Fills)
+	var tables []uint32
+	if r.Huffman != nil {
+		book := fit(array, r, quantizer)
+		tables, r.Coder = book.Append(nil), huffman.NewCoder(&book)
+	}
 	entries, starts := make([]entry, tiles+1), make([]int, tiles+1)
 	batches := make([][]uint32, parallel.Count(tiles, batch))
-	err := parallel.Ranges(tiles, batch, func(first, end int) error {
+	parallel.Each(tiles, batch, func(first, end int) {
 		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer}
 		words := make([]uint32, 0, (end-first)*tile.Len/4)
 		for i := first; i < end; i++ {
@@ -41,20 +48,17 @@ func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]b
 			starts[i] = len(words) - before
 		}
 		batches[first/batch] = words
-		return nil
 	})
-	if err != nil {
-		return dst, err
-	}
-	total := scan.Exclusive(starts)
+	total := len(tables) + scan.Exclusive(starts)
 	dst = slices.Grow(dst, 8*len(entries)+4*total)
 	for i, e := range entries {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(e)+uint64(starts[i]))
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(e)+uint64(len(tables)+starts[i]))
 	}
+	dst = append(dst, raw.View[byte](tables)...)
 	for _, words := range batches {
 		dst = append(dst, raw.View[byte](words)...)
 	}
-	return dst, nil
+	return dst
 }
 
 // encodeTile appends a tile to dst in its smallest form, and returns its entry with a start of zero.
@@ -65,8 +69,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
 		return dst, newEntry(0, plain)
 	}
 	sections, onlyExceptions := w.quantizeTile()
-	prediction := w.Predictor.Forward(&w.codes, t)
-	w.clearOutside()
+	prediction := w.predictTile()
 
 	start := len(dst)
 	dst = append(dst, make([]uint32, preamble)...)
@@ -114,12 +117,15 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	return sections, onlyExceptions
 }
 
-func (w *worker[T]) clearOutside() {
+// predictTile leaves residuals, and zeros outside the array.
+func (w *worker[T]) predictTile() lorenzo.Prediction {
+	prediction := w.Predictor.Forward(&w.codes, &w.tile)
 	for b, valid := range &w.tile.Valid {
 		for i := 0; ^valid != 0 && i < tile.BlockLen; i++ {
 			w.codes[b][i] &= -(valid >> i & 1)
 		}
 	}
+	return prediction
 }
 
 // appendSettled stores what values decode to, not the values. A value then decodes the same whatever its tile's form.

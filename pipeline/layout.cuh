@@ -2,8 +2,10 @@
 #pragma once
 
 #include "codec/frame.cuh"
+#include "stage/huffman/book.cuh"
 #include "stage/lorenzo/lorenzo.cuh"
 #include "stage/scan/scan.cuh"
+#include "stage/strips/coder.cuh"
 
 namespace gosz {
 
@@ -39,20 +41,21 @@ struct Workspace {
   scan::Slot slots[1];  // one for each tile
 };
 
-// The parameters of one call. Each kernel runs one block for each tile.
+// The parameters of one call.
 struct Call {
   void* array;
   u32* frame;
   u64 capacity;  // of the frame's buffer, in bytes
   Result* result;
   Workspace* workspace;
-  u32 header_words;
+  u32 header_words, tiles;
   const Limits* limits;
+  huffman::Tables* tables;  // null unless the recipe has a codebook
   Grid grid;
 
   GOSZ_DEVICE u32* entry(u32 tile) const { return frame + header_words + 2 * u64(tile); }
-  // Where the tiles begin, in words.
-  GOSZ_DEVICE u64 body() const { return header_words + 2 * u64(gridDim.x + 1); }
+  // Where the index ends, in words.
+  GOSZ_DEVICE u64 body() const { return header_words + 2 * u64(tiles + 1); }
 };
 
 struct Shared {

@@ -2,7 +2,7 @@ package pipeline
 
 import "github.com/gosz/gosz/stage/tile"
 
-// A payload is 32-bit words: an index with one entry for each tile and one for the end, and then the tiles.
+// A payload is 32-bit words: an index with one entry for each tile and one for the end, any codebook, and then the tiles.
 // layout.cuh repeats what is here, and docs/format.md describes it.
 
 // A form is a way to store a tile.

@@ -1,7 +1,6 @@
 // Fuses a predictor and a coder with the common stages, into one kernel each way for each element type.
 //
-// A predictor has kLine, forward and inverse, as those in lorenzo.cuh do. A coder has measure, words, tag, prepare,
-// write and read, as the one in bitpack.cuh does.
+// A predictor has kLine, forward and inverse, as those in lorenzo.cuh do. A coder is a StripCoder.
 #pragma once
 
 #include "pipeline/decode.cuh"
@@ -14,16 +13,15 @@ template <class T> constexpr int kResident = sizeof(T) == 4 ? 4 : 2;
 
 }  // namespace gosz
 
-#define GOSZ_PARAMETERS                                                                                                \
-  void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 header_words, const Limits *limits, \
-      u64 option, GOSZ_GRID_PARAMETERS
+#define GOSZ_PARAMETERS                                                                                         \
+  void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 sizes, const Limits *limits, \
+      huffman::Tables *tables, u64 option, GOSZ_GRID_PARAMETERS
 
-#define GOSZ_KERNEL(name, direction, suffix, T, predictor, coder)                                         \
-  extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>)                                    \
-      name##_##direction##_##suffix(GOSZ_PARAMETERS) {                                                    \
-    __shared__ Shared shared;                                                                             \
-    const Call call = {array, frame, capacity, result, workspace, u32(header_words), limits, GOSZ_GRID};  \
-    direction##_tile<T>(call, predictor, coder, shared);                                                  \
+#define GOSZ_KERNEL(name, direction, suffix, T, predictor, coder)                                                          \
+  extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name##_##direction##_##suffix(GOSZ_PARAMETERS) {    \
+    __shared__ Shared shared;                                                                                              \
+    const Call call = {array, frame, capacity, result, workspace, u32(sizes), u32(sizes >> 32), limits, tables, GOSZ_GRID}; \
+    direction##_tile<T>(call, predictor, coder, shared);                                                                   \
   }
 
 // Defines NAME_encode_f32, NAME_decode_f32 and their f64 twins. Use it in namespace gosz.

@@ -8,7 +8,9 @@ package pipeline
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -21,21 +23,12 @@ type Predictor interface {
 	Inverse(codes *tile.Codes, t *tile.Tile, p lorenzo.Prediction) bool
 }
 
-// A Coder turns a strip's residuals into words, and back. Residuals outside the array are zero.
-type Coder interface {
-	// Encode appends fewer than 2^11 words to dst, and returns a tag below 2^9. It may overwrite the strip.
-	// No words and a tag of zero must mean that every residual is zero.
-	Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) (words []uint32, tag uint32)
-
-	// Decode reports whether the words and the tag are well formed.
-	Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask) bool
-}
-
 // A Recipe is the stages for one array, and the kernels that fuse them.
 type Recipe struct {
 	Grid      tile.Grid
 	Predictor Predictor
-	Coder     Coder
+	Coder     strips.Coder
+	Huffman   *huffman.Model // in place of the coder: one that is fitted to each array
 
 	Module *gpu.Module
 	Kernel string // the name given to GOSZ_KERNELS in the module
@@ -55,9 +48,9 @@ func (c Codec) Info() codec.Info { return c.Description }
 func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	recipe := c.Recipe(src.Shape, p.Options)
 	if src.Type == codec.Float32 {
-		return encode(dst, codec.Values[float32](src), recipe, p)
+		return encode(dst, codec.Values[float32](src), recipe, p), nil
 	}
-	return encode(dst, codec.Values[float64](src), recipe, p)
+	return encode(dst, codec.Values[float64](src), recipe, p), nil
 }
 
 // Decode sets every element of dst from payload, using all cores.
@@ -69,10 +62,11 @@ func (c Codec) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 	return decode(codec.Values[float64](dst), payload, recipe, p)
 }
 
-// KernelFor returns "line" or "bricks". Kernels whose predictor depends on the grid's layout end their names with it.
-func KernelFor(g tile.Grid) string {
-	if g.Layout == tile.Line {
-		return "line"
+// Lorenzo starts a recipe that follows the shape's axes. The module needs the kernels NAME_line and NAME_bricks.
+func Lorenzo(shape codec.Shape, predictor lorenzo.Adaptive, module *gpu.Module, name string) Recipe {
+	grid := tile.Fit(shape)
+	return Recipe{
+		Grid: grid, Predictor: predictor,
+		Module: module, Kernel: name + "_" + grid.KernelSuffix(), Option: uint64(predictor.Choices(grid)),
 	}
-	return "bricks"
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,7 +49,7 @@ func infoCommand() *cobra.Command {
 				"type": info.Type, "shape": info.Shape, "codec": name, "options": options, "codecs": info.Codecs,
 				"bound": info.Bound, "abs_bound": info.AbsBound, "fills": append([]float64{}, info.Fills...), "min": nil, "max": nil,
 				"chunks": info.Chunks, "original_bytes": info.Shape.Len() * info.Type.Size(), "compressed_bytes": info.Size,
-				"ratio": info.Ratio(),
+				"ratio": info.Ratio(), "choices": info.Choices,
 			}
 			if info.Min <= info.Max {
 				fields["min"], fields["max"] = info.Min, info.Max
@@ -63,6 +65,9 @@ func printInfo(cmd *cobra.Command, path string, info gosz.Info) error {
 	value := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 8*info.Type.Size()) }
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n  shape   %v %v\n  codec   %s\n", path, info.Shape, info.Type, strings.Join(info.Codecs, ", "))
+	for _, name := range slices.Sorted(maps.Keys(info.Choices)) {
+		fmt.Fprintf(&text, "  %-7s %s\n", name, strings.Join(info.Choices[name], ", "))
+	}
 	fmt.Fprintf(&text, "  bound   %v absolute", info.AbsBound)
 	if info.Bound.Mode == codec.Relative {
 		fmt.Fprintf(&text, " (%v of the range)", info.Bound.Value)

@@ -91,6 +91,14 @@ func TestSpellingsGiveTheSameArchive(t *testing.T) {
 	assert.Equal(t, read(t, "a"), read(t, "b"))
 }
 
+func TestInfoGivesTheRoute(t *testing.T) {
+	setUp(t)
+	for _, route := range []string{"rle", "huffman"} {
+		succeed(t, "compress "+field+" --rel 1e-3 -c cuSZ+ --set route="+route+" -o "+route)
+		assert.Contains(t, succeed(t, "info "+route), "route   "+route)
+	}
+}
+
 func TestBadInput(t *testing.T) {
 	setUp(t)
 	for flags, cause := range map[string]string{

@@ -10,6 +10,14 @@ import (
 // Count returns the number of ranges that [Ranges] makes.
 func Count(n, step int) int { return (n + step - 1) / step }
 
+// Each is [Ranges] for a function that cannot fail.
+func Each(n, step int, f func(start, end int)) {
+	_ = Ranges(n, step, func(start, end int) error {
+		f(start, end)
+		return nil
+	})
+}
+
 // Ranges cuts [0, n) into ranges of step elements and calls f on each, from up to GOMAXPROCS goroutines.
 // After a failure it starts no more, and returns the error of the earliest range that failed.
 func Ranges(n, step int, f func(start, end int) error) error {

@@ -1,34 +1,11 @@
-// cuSZp's fixed-length coder. The twin of bitpack.go. The whole warp must make each call.
+// cuSZp's fixed-length coder. The twin of bitpack.go.
 #pragma once
 
 #include "stage/bitshuffle/bitshuffle.cuh"
 
 namespace gosz {
 
-// One number for each lane, stored as the bit planes of its excess over the least.
-namespace column {
-
-GOSZ_DEVICE void write(u32* dst, u32 excess, u32 planes) {
-  u32 mine = 0;
-  GOSZ_NO_UNROLL
-  for (u32 p = 0; p < planes; p++) {
-    const u32 plane = ballot(excess >> p & 1);
-    if (lane() == p) mine = plane;
-  }
-  if (lane() < planes) dst[lane()] = mine;
-}
-
-GOSZ_DEVICE u32 read(const u32* src, u32 planes) {
-  const u32 mine = lane() < planes ? load_constant(src + lane()) : 0;
-  u32 excess = 0;
-  GOSZ_NO_UNROLL
-  for (u32 p = 0; p < planes; p++) excess |= (from_lane(mine, p) >> lane() & 1) << p;
-  return excess;
-}
-
-}  // namespace column
-
-class BitPacker {
+class BitPacker : public StripCoder {
   static constexpr int kLeastBits = 6;
   static constexpr u32 kSign = 1u << 31;
 
@@ -36,7 +13,7 @@ class BitPacker {
   u32 width, widest, head, least_head, head_words;
 
   template <int kBytes>
-  GOSZ_DEVICE void get_planes(u32 (&block)[kBlockLen], const u32* src) const {
+  GOSZ_DEVICE void get_planes(Block& block, const u32* src) const {
     u32 planes[8 * kBytes], at = 0;
     GOSZ_UNROLL
     for (int p = 0; p < 8 * kBytes; p++) {
@@ -53,12 +30,9 @@ class BitPacker {
   }
 
  public:
-  u32 words, tag;  // of the strip, once it is measured
-
   GOSZ_DEVICE explicit BitPacker(bool heads_apart = false) : heads_apart(heads_apart) {}
 
-  // Finds the strip's size and tag. Residuals outside the array must be zero.
-  GOSZ_DEVICE void measure(u32 (&block)[kBlockLen], u32 /* valid */) {
+  GOSZ_DEVICE void measure(Block& block, u32, Rows&) {
     head_words = 0;
     if (heads_apart) {
       head = block[0] ^ kSign;
@@ -67,18 +41,14 @@ class BitPacker {
       const u32 planes = bit_length(warp_or(head - least_head));
       if (planes || least_head != kSign) head_words = 1 + planes;
     }
-    u32 changes = 0;
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) changes |= block[i] ^ block[i] * 2;
-    width = bit_length(changes);
+    width = bitshuffle::width(block);
     widest = warp_max(width);
     const u32 least = warp_min(width), spread = bit_length(widest - least);
     tag = least | spread << kLeastBits;
     words = spread + warp_sum(width) + head_words;
   }
 
-  // Does the part of the packing that needs no place in the output, while that place is being found.
-  GOSZ_DEVICE void prepare(u32 (&block)[kBlockLen]) const {
+  GOSZ_DEVICE void prepare(Block& block, Rows&) const {
     if (widest > 16) {
       bitshuffle::to_planes<4>(block);
     } else if (widest > 8) {
@@ -88,7 +58,7 @@ class BitPacker {
     }
   }
 
-  GOSZ_DEVICE void write(u32* dst, const u32 (&planes)[kBlockLen]) const {
+  GOSZ_DEVICE void write(u32* dst, const Block& planes, Rows&) const {
     u32 at = tag >> kLeastBits;
     column::write(dst, width - tag % (1 << kLeastBits), at);
     GOSZ_UNROLL
@@ -104,8 +74,7 @@ class BitPacker {
     }
   }
 
-  // Sets the block from a strip's words and tag. Returns whether they are well formed.
-  GOSZ_DEVICE bool read(u32 (&block)[kBlockLen], const u32* src, u32 words, u32 tag, u32 /* valid */) {
+  GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32, Rows&) {
     const u32 spread = tag >> kLeastBits;
     width = tag % (1 << kLeastBits) + column::read(src, lesser(spread, words));
     widest = warp_max(width);

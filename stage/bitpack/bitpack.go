@@ -5,10 +5,10 @@
 package bitpack
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/gosz/gosz/stage/bitshuffle"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -23,22 +23,18 @@ type Coder struct {
 
 // Encode appends a strip's words to dst and returns its tag. It overwrites the strip.
 func (c Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	var widths, heads column
+	var widths, heads strips.Column
 	var planes tile.Strip
 	for b := range strip {
 		block := &strip[b]
 		if c.HeadsApart {
 			heads[b], block[0] = block[0], 0
 		}
-		var changes uint32
-		for _, r := range block {
-			changes |= r ^ r<<1
-		}
-		widths[b] = uint32(bits.Len32(changes))
+		widths[b] = uint32(bitshuffle.Width(block))
 		bitshuffle.ToPlanes(&planes[b], block, int(widths[b]))
 	}
-	least, spread := widths.span()
-	dst = widths.append(dst, least, spread)
+	least, spread := widths.Span()
+	dst = widths.Append(dst, least, spread)
 	for p := range slices.Max(widths[:]) {
 		for b, width := range &widths {
 			if width > p {
@@ -46,9 +42,9 @@ func (c Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, 
 			}
 		}
 	}
-	if heads != (column{}) {
-		leastHead, spread := heads.span()
-		dst = heads.append(append(dst, leastHead), leastHead, spread)
+	if heads != (strips.Column{}) {
+		leastHead, spread := heads.Span()
+		dst = heads.Append(append(dst, leastHead), leastHead, spread)
 	}
 	return dst, least | uint32(spread)<<leastBits
 }
@@ -59,7 +55,7 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 	if spread > len(src) {
 		return false
 	}
-	widths := readColumn(src[:spread], tag&(1<<leastBits-1))
+	widths := strips.ReadColumn(src[:spread], tag&(1<<leastBits-1))
 	src = src[spread:]
 	total, widest := 0, slices.Max(widths[:])
 	for _, width := range &widths {
@@ -80,7 +76,7 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 		bitshuffle.FromPlanes(&strip[b], &planes[b], int(widths[b]))
 	}
 	if len(src) > 0 {
-		for b, head := range readColumn(src[1:], src[0]) {
+		for b, head := range strips.ReadColumn(src[1:], src[0]) {
 			strip[b][0] = head
 		}
 	}
@@ -92,36 +88,4 @@ func (c Coder) maxHeadWords() int {
 		return 1 + 32
 	}
 	return 0
-}
-
-// A column has one signed number for each block. It is stored as the bit planes of their excess over the least.
-type column [tile.StripBlocks]uint32
-
-func (c *column) span() (least uint32, planes int) {
-	low, high := int32(c[0]), int32(c[0])
-	for _, x := range c {
-		low, high = min(low, int32(x)), max(high, int32(x))
-	}
-	return uint32(low), bits.Len32(uint32(high - low))
-}
-
-func (c *column) append(dst []uint32, least uint32, planes int) []uint32 {
-	for p := range planes {
-		var plane uint32
-		for b, x := range c {
-			plane |= (x - least) >> p & 1 << b
-		}
-		dst = append(dst, plane)
-	}
-	return dst
-}
-
-func readColumn(planes []uint32, least uint32) (c column) {
-	for b := range c {
-		c[b] = least
-		for p, plane := range planes {
-			c[b] += plane >> b & 1 << p
-		}
-	}
-	return c
 }

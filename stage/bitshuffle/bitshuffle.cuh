@@ -2,10 +2,18 @@
 // Each byte of the values costs about two instructions a value, so callers ask for as few as they need.
 #pragma once
 
-#include "stage/tile/tile.cuh"
+#include "stage/strips/coder.cuh"
 
 namespace gosz {
 namespace bitshuffle {
+
+// The planes that the block needs in two's complement.
+GOSZ_DEVICE u32 width(const Block& block) {
+  u32 changes = 0;
+  GOSZ_UNROLL
+  for (const u32 x : block) changes |= x ^ x * 2;
+  return bit_length(changes);
+}
 
 // Swaps bit j of word i with bit i of word j, in each of the four bytes of eight words.
 GOSZ_DEVICE void transpose_bits(u32* w) {
@@ -33,7 +41,7 @@ GOSZ_DEVICE Quad transpose_bytes(u32 a, u32 b, u32 c, u32 d) {
 
 // Replaces the block with its first 8 * kBytes planes.
 template <int kBytes>
-GOSZ_DEVICE void to_planes(u32 (&block)[kBlockLen]) {
+GOSZ_DEVICE void to_planes(Block& block) {
   u32 planes[8 * kBytes];
   GOSZ_UNROLL
   for (int j = 0; j < 8; j++) {
@@ -49,7 +57,7 @@ GOSZ_DEVICE void to_planes(u32 (&block)[kBlockLen]) {
 
 // Sets the block from 8 * kBytes planes, of which the last is the sign. kBytes is 1, 2 or 4.
 template <int kBytes>
-GOSZ_DEVICE void from_planes(u32 (&block)[kBlockLen], u32 (&planes)[8 * kBytes]) {
+GOSZ_DEVICE void from_planes(Block& block, u32 (&planes)[8 * kBytes]) {
   GOSZ_UNROLL
   for (int k = 0; k < kBytes; k++) transpose_bits(planes + 8 * k);
   GOSZ_UNROLL
@@ -62,6 +70,56 @@ GOSZ_DEVICE void from_planes(u32 (&block)[kBlockLen], u32 (&planes)[8 * kBytes])
     }
   }
 }
+
+// Turns kPlanes planes in two's complement into the sign's plane and then those of the magnitude.
+template <int kPlanes>
+GOSZ_DEVICE void to_sign_magnitude(Block& planes) {
+  const u32 sign = planes[kPlanes - 1];
+  u32 last = sign, seen = 0;
+  GOSZ_UNROLL
+  for (int p = 0; p < kPlanes; p++) {
+    const u32 plane = planes[p];
+    planes[p] = last;
+    last = plane ^ (sign & seen);
+    seen |= plane;
+  }
+}
+
+// The inverse, from the first `count` planes. With none, the first plane must be zero.
+template <int kPlanes>
+GOSZ_DEVICE void from_sign_magnitude(u32 (&planes)[kPlanes], u32 count) {
+  const u32 sign = planes[0];
+  u32 seen = 0;
+  GOSZ_UNROLL
+  for (int p = 1; p < kPlanes; p++) {
+    planes[p - 1] = p < count ? planes[p] ^ (sign & seen) : sign;
+    seen |= planes[p];
+  }
+  planes[kPlanes - 1] = sign;
+}
+
+struct Coder : StripCoder {
+  GOSZ_DEVICE void measure(Block&, u32, Rows&) {
+    words = 32 * kBlockLen;
+    tag = 0;
+  }
+
+  GOSZ_DEVICE void prepare(Block& block, Rows&) const { to_planes<4>(block); }
+
+  GOSZ_DEVICE void write(u32* dst, const Block& planes, Rows&) const {
+    GOSZ_UNROLL
+    for (int p = 0; p < kBlockLen; p++) dst[32 * p + lane()] = planes[p];
+  }
+
+  GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32, u32, Rows&) const {
+    if (words != 32 * kBlockLen) return false;
+    Block planes;
+    GOSZ_UNROLL
+    for (int p = 0; p < kBlockLen; p++) planes[p] = load_constant(src + 32 * p + lane());
+    from_planes<4>(block, planes);
+    return true;
+  }
+};
 
 }  // namespace bitshuffle
 }  // namespace gosz

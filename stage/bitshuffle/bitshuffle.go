@@ -3,7 +3,20 @@
 // Plane p holds bit p of every value. Value i is at bit 8·(i mod 4) + i/4, the order that the transposition makes cheapest.
 package bitshuffle
 
-import "github.com/gosz/gosz/stage/tile"
+import (
+	"math/bits"
+
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// Width returns the planes that the values need in two's complement.
+func Width(values *tile.Block) int {
+	var changes uint32
+	for _, x := range values {
+		changes |= x ^ x<<1
+	}
+	return bits.Len32(changes)
+}
 
 // ToPlanes sets the first count planes from values, and leaves the others undefined.
 func ToPlanes(planes, values *tile.Block, count int) {
@@ -39,6 +52,62 @@ func FromPlanes(values, planes *tile.Block, count int) {
 			}
 		}
 	}
+}
+
+// ToSignMagnitude turns planes in two's complement into the sign's plane and then those of the magnitude, whose high planes
+// are mostly zero. The most negative value becomes minus zero.
+func ToSignMagnitude(planes []uint32) {
+	if len(planes) == 0 {
+		return
+	}
+	sign := planes[len(planes)-1]
+	last, seen := sign, uint32(0)
+	for p, plane := range planes {
+		planes[p], last, seen = last, plane^sign&seen, seen|plane
+	}
+}
+
+// FromSignMagnitude is the inverse of [ToSignMagnitude].
+func FromSignMagnitude(planes []uint32) {
+	if len(planes) == 0 {
+		return
+	}
+	sign, seen := planes[0], uint32(0)
+	for p, plane := range planes[1:] {
+		planes[p], seen = plane^sign&seen, seen|plane
+	}
+	planes[len(planes)-1] = sign
+}
+
+// Coder is the stage alone. A strip's words are plane 0 of each block, then plane 1, and so on.
+type Coder struct{}
+
+// Encode appends a strip's 1,024 words to dst.
+func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
+	var rows tile.Strip
+	for b := range strip {
+		var planes tile.Block
+		ToPlanes(&planes, &strip[b], len(planes))
+		for p, plane := range &planes {
+			rows[p][b] = plane
+		}
+	}
+	return append(dst, tile.Flatten(&rows)[:]...), 0
+}
+
+// Decode sets a strip from its words, and reports whether there are 1,024.
+func (Coder) Decode(strip *tile.Strip, src []uint32, _ uint32, _ *tile.Mask) bool {
+	if len(src) != tile.StripBlocks*tile.BlockLen {
+		return false
+	}
+	for b := range strip {
+		var planes tile.Block
+		for p := range planes {
+			planes[p] = src[p*tile.StripBlocks+b]
+		}
+		FromPlanes(&strip[b], &planes, len(planes))
+	}
+	return true
 }
 
 // transpose swaps bit j of word i with bit i of word j, in each of the four bytes.

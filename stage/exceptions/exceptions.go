@@ -72,10 +72,8 @@ func Encode[T codec.Float](dst []uint32, q *quantize.Quantizer[T], values *[tile
 		return appendValue(dst, q.Settle(second)), false
 	}
 	dst[head] |= listed
-	for b, m := range rest {
-		for ; m != 0; m &= m - 1 {
-			dst = appendValue(dst, q.Settle(values[b][bits.TrailingZeros32(m)]))
-		}
+	for b, i := range tile.Members(&rest) {
+		dst = appendValue(dst, q.Settle(values[b][i]))
 	}
 	return dst, false
 }
@@ -147,10 +145,8 @@ func Patch[T codec.Float](values *[tile.StripBlocks][tile.BlockLen]T, section []
 	missed := r.set(valid)
 	value := readValue[T](&r)
 	each := func(set *tile.Mask, next func() T) {
-		for b, m := range set {
-			for ; m != 0; m &= m - 1 {
-				values[b][bits.TrailingZeros32(m)] = next()
-			}
+		for b, i := range tile.Members(set) {
+			values[b][i] = next()
 		}
 	}
 	each(&missed, func() T { return value })

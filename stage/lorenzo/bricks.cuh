@@ -104,6 +104,7 @@ class AdaptiveBricks {
 
  public:
   static constexpr bool kLine = false;
+  u32 allowed;
 
   GOSZ_DEVICE Prediction forward(Brick& brick, const Place& tile, Rows& rows, Scratch& scratch) const {
     const Quad first = {{brick[0], brick[1], brick[2], brick[3]}};
@@ -124,7 +125,7 @@ class AdaptiveBricks {
       price(sums + kZ, deep, tile);
       price(sums + kZ + kY, minus(deep, deep_up), tile);
     }
-    const u32 axes = cheapest(sums, choices(tile), scratch);
+    const u32 axes = cheapest(sums, allowed, scratch);
 
     rows.get(brick);
     if (axes & kZ && tile.bz) {

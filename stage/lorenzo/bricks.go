@@ -81,9 +81,9 @@ func sumBricks(codes *tile.Codes, g tile.Grid, axes uint8) {
 	}
 }
 
-// chooseAxes prices each set of axes on the first row of every brick. That row also meets the tile's faces,
+// priceAxes prices each set of axes on the first row of every brick. That row also meets the tile's faces,
 // where a neighbour is missing, just as its whole brick does.
-func chooseAxes(codes *tile.Codes, t *tile.Tile) uint8 {
+func priceAxes(codes *tile.Codes, t *tile.Tile) *tally {
 	var costs tally
 	var last [4]uint32 // the value to the left, for each set of the y and z axes
 	for b := range codes {
@@ -108,5 +108,5 @@ func chooseAxes(codes *tile.Codes, t *tile.Tile) uint8 {
 		}
 		costs.add(&sums)
 	}
-	return costs.best(t.Grid)
+	return &costs
 }

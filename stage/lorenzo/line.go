@@ -47,7 +47,7 @@ func sumLine(blocks []tile.Block) {
 	}
 }
 
-func chooseOrder(codes *tile.Codes, t *tile.Tile) uint8 {
+func priceOrders(codes *tile.Codes, t *tile.Tile) *tally {
 	var costs tally
 	for b := range codes {
 		var previous, slope uint32
@@ -65,5 +65,5 @@ func chooseOrder(codes *tile.Codes, t *tile.Tile) uint8 {
 		}
 		costs.add(&sums)
 	}
-	return costs.best(t.Grid)
+	return &costs
 }

@@ -20,9 +20,9 @@ struct Scratch {
 };
 
 // Returns the choice whose sums have the least total bit length over the block, the lowest in a tie.
-// Choices from `count` on are left out. It holds a barrier.
+// `allowed` has a bit for each choice that counts. It holds a barrier.
 template <int kChoices>
-GOSZ_DEVICE u32 cheapest(const u32 (&sums)[kChoices], u32 count, Scratch& scratch) {
+GOSZ_DEVICE u32 cheapest(const u32 (&sums)[kChoices], u32 allowed, Scratch& scratch) {
   Quad pairs = {};
   GOSZ_UNROLL
   for (int c = 0; c < kChoices; c += 2) pairs.w[c / 2] = warp_sum(bit_length(sums[c]) | bit_length(sums[c + 1]) << 16);
@@ -32,7 +32,7 @@ GOSZ_DEVICE u32 cheapest(const u32 (&sums)[kChoices], u32 count, Scratch& scratc
   GOSZ_UNROLL
   for (int round = 2; round < 5; round++) pair += from_partner(pair, 1 << round);
   const u32 half = lane() / 4 % 2, choice = lane() % 4 * 2 + half;
-  return warp_min(choice < count ? u16(pair >> 16 * half) << 3 | choice : ~0u) % 8;
+  return warp_min(allowed >> choice & 1 ? u16(pair >> 16 * half) << 3 | choice : ~0u) % 8;
 }
 
 GOSZ_DEVICE void difference(u32 (&block)[kBlockLen], u32 previous) {
@@ -71,6 +71,7 @@ struct WithinBlocks {
 struct AdaptiveLine {
   static constexpr bool kLine = true;
   static constexpr int kSamples = 8, kOrders = 3;
+  u32 allowed;
 
   GOSZ_DEVICE Prediction forward(u32 (&block)[kBlockLen], const Tile<true>& tile, Rows& rows, Scratch& scratch) const {
     rows.spare(threadIdx.x) = {{block[0], 0, block[kBlockLen - 2], block[kBlockLen - 1]}};
@@ -91,7 +92,7 @@ struct AdaptiveLine {
       slope = code - previous;
       previous = code;
     }
-    const u32 order = cheapest(sums, kOrders, scratch);
+    const u32 order = cheapest(sums, allowed, scratch);
     if (order == 0) add(block, -base);
     if (order >= 1) difference(block, before.w[3]);
     if (order == 2) difference(block, first_slope);

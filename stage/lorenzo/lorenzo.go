@@ -6,8 +6,8 @@ package lorenzo
 
 import (
 	"math/bits"
-	"slices"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -26,19 +26,45 @@ const (
 
 // Adaptive lets each tile choose its prediction. A tile of bricks takes differences along any set of axes, since a
 // rough axis only adds noise. A line takes none, first or second differences.
-type Adaptive struct{}
+type Adaptive struct {
+	FirstOrder bool // leaves out a line's second differences
+	AllAxes    bool // leaves no choice: the first difference along every axis of the grid
+}
+
+// AxesOption lets a codec's user choose first-order prediction as the papers have it, or with a choice for each tile.
+var AxesOption = codec.Option{
+	Name: "axes", Type: codec.Choice, Default: "best", Choices: []string{"best", "all"},
+	Help: "predict along the axes that suit each tile (best), or along every axis as the paper does (all)",
+}
+
+// FromOptions returns the predictor that [AxesOption] asks for.
+func FromOptions(options codec.Options) Adaptive {
+	return Adaptive{FirstOrder: true, AllAxes: options[AxesOption.Name] == "all"}
+}
+
+// Choices has a bit for each choice that a tile may make.
+func (a Adaptive) Choices(g tile.Grid) uint8 {
+	count := choices(g)
+	if g.Layout == tile.Line && (a.FirstOrder || a.AllAxes) {
+		count--
+	}
+	if a.AllAxes {
+		return 1 << (count - 1)
+	}
+	return 1<<count - 1
+}
 
 // Forward replaces a tile's codes with their residuals.
-func (Adaptive) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
+func (a Adaptive) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
 	p := Prediction{Base: codes[0][0]}
 	add(codes, -p.Base)
 	if t.Grid.Layout == tile.Line {
-		p.Choice = chooseOrder(codes, t)
+		p.Choice = priceOrders(codes, t).best(a.Choices(t.Grid))
 		for range p.Choice {
 			differenceLine(codes[:])
 		}
 	} else {
-		p.Choice = chooseAxes(codes, t)
+		p.Choice = priceAxes(codes, t).best(a.Choices(t.Grid))
 		differenceBricks(codes, t.Grid, p.Choice)
 	}
 	return p
@@ -88,7 +114,12 @@ func (t *tally) add(sums *[8]uint32) {
 }
 
 // best breaks a tie towards the lowest choice.
-func (t *tally) best(g tile.Grid) uint8 {
-	costs := t[:choices(g)]
-	return uint8(slices.Index(costs, slices.Min(costs)))
+func (t *tally) best(allowed uint8) uint8 {
+	best := bits.TrailingZeros8(allowed)
+	for choice, cost := range t {
+		if allowed>>choice&1 != 0 && cost < t[best] {
+			best = choice
+		}
+	}
+	return uint8(best)
 }

@@ -111,7 +111,7 @@ func (e end) standsApart(opposite float64) bool {
 func ends[T codec.Float](values []T, declared []float64) (low, high end) {
 	const step = 1 << 18
 	parts := make([][2]end, parallel.Count(len(values), step))
-	_ = parallel.Ranges(len(values), step, func(start, stop int) error { // It fails only if this function does.
+	parallel.Each(len(values), step, func(start, stop int) {
 		low, high := noEnd, noEnd
 		for _, value := range values[start:stop] {
 			x := float64(value)
@@ -121,7 +121,6 @@ func ends[T codec.Float](values []T, declared []float64) (low, high end) {
 			}
 		}
 		parts[start/step] = [2]end{low, high}
-		return nil
 	})
 	low, high = noEnd, noEnd
 	for _, part := range parts {

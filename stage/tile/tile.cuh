@@ -32,6 +32,7 @@ struct Rows {
 
   GOSZ_DEVICE u32& at(u32 thread, u32 i) { return words[thread * kPitch + i]; }
   GOSZ_DEVICE Quad& quad(u32 thread, u32 j) { return *reinterpret_cast<Quad*>(&at(thread, 4 * j)); }
+  GOSZ_DEVICE u32* own() { return &at(32 * warp(), 0); }  // the warp's part
   GOSZ_DEVICE Quad& spare(u32 thread) { return quad(thread, 8); }
 
   GOSZ_DEVICE void put(const u32 (&block)[kBlockLen]) {

@@ -5,7 +5,13 @@
 // 8 rows of 4. Bricks load straight into registers, and their values are more alike than a run's, so they pack tighter.
 package tile
 
-import "github.com/gosz/gosz/codec"
+import (
+	"iter"
+	"math/bits"
+	"unsafe"
+
+	"github.com/gosz/gosz/codec"
+)
 
 // The sizes of the units.
 const (
@@ -33,6 +39,24 @@ type (
 // StripOf returns the part of a tile's blocks, or of their masks, that belongs to strip s.
 func StripOf[E any](blocks *[Blocks]E, s int) *[StripBlocks]E {
 	return (*[StripBlocks]E)(blocks[s*StripBlocks:])
+}
+
+// Flatten returns the strip's values as one array.
+func Flatten(s *Strip) *[StripBlocks * BlockLen]uint32 {
+	return (*[StripBlocks * BlockLen]uint32)(unsafe.Pointer(s))
+}
+
+// Members yields the block and the position of each value that a mask marks, in order.
+func Members(m *Mask) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for b, set := range m {
+			for ; set != 0; set &= set - 1 {
+				if !yield(b, bits.TrailingZeros32(set)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // A Layout says how a tile's blocks are arranged.
@@ -127,6 +151,14 @@ func (g Grid) Tiles() int {
 	return x * y * z
 }
 
+// KernelSuffix returns "line" or "bricks". Kernels that depend on the layout have it in their names.
+func (g Grid) KernelSuffix() string {
+	if g.Layout == Line {
+		return "line"
+	}
+	return "bricks"
+}
+
 // KernelArguments returns the grid as GOSZ_GRID_PARAMETERS in tile.cuh receives it.
 // Kernels ask for their input `ahead` tiles before they need it.
 func (g Grid) KernelArguments(ahead int) []uint64 {
@@ -198,7 +230,7 @@ func (t *Tile) pitch() int {
 }
 
 // Load copies strip s of the tile from the array. Places outside the array get zero.
-func Load[T codec.Float](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int) {
+func Load[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int) {
 	pitch := t.pitch()
 	for b := range values {
 		block, at, valid := &values[b], t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]
@@ -209,7 +241,7 @@ func Load[T codec.Float](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s
 			continue
 		}
 		for i := range block {
-			block[i] = 0
+			block[i] = *new(T)
 			if valid>>i&1 != 0 {
 				block[i] = array[at+i/BrickColumns*pitch+i%BrickColumns]
 			}
@@ -218,7 +250,7 @@ func Load[T codec.Float](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s
 }
 
 // Store copies strip s of the tile to the array.
-func Store[T codec.Float](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
+func Store[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
 	pitch := t.pitch()
 	for b := range values {
 		block, at, valid := &values[b], t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]

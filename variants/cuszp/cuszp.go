@@ -46,9 +46,7 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			Module:    module, Kernel: "cuszp_blocks", Option: uint64(slices.Index(modes, mode)),
 		}
 	}
-	grid := tile.Fit(shape)
-	return pipeline.Recipe{
-		Grid: grid, Predictor: lorenzo.Adaptive{}, Coder: bitpack.Coder{},
-		Module: module, Kernel: "cuszp_" + pipeline.KernelFor(grid),
-	}
+	r := pipeline.Lorenzo(shape, lorenzo.Adaptive{}, module, "cuszp")
+	r.Coder = bitpack.Coder{}
+	return r
 }

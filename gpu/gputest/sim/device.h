@@ -23,8 +23,8 @@ extern Index thread_index, block_index, block_size, grid_size;
 
 // Waits for the warp, and returns the word that each lane gave. `site` tells apart calls that must not meet.
 const uint64_t* meet_warp(uint64_t word, int site);
-// Waits for the block, and returns whether any thread voted true.
-bool meet_block(bool vote);
+// Waits for the block, and returns how many threads voted true.
+unsigned meet_block(bool vote);
 // Called by a thread that waits for another block. Blocks run in order, so a long wait is a hang.
 void pause();
 
@@ -44,7 +44,7 @@ T shuffle(T x, unsigned source, int site) {
 #define gridDim sim::grid_size
 
 inline void __syncthreads() { sim::meet_block(false); }
-inline int __syncthreads_or(int vote) { return sim::meet_block(vote); }
+inline int __syncthreads_count(int vote) { return sim::meet_block(vote); }
 inline void __syncwarp() { sim::meet_warp(0, 1); }
 inline void __nanosleep(unsigned) { sim::pause(); }
 
@@ -78,6 +78,13 @@ T atomicOr(T* p, T x) {
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 inline int __ffs(unsigned x) { return __builtin_ffs(x); }
+inline unsigned __brev(unsigned x) {
+  unsigned reversed = 0;
+  for (int i = 0; i < 32; i++) reversed |= (x >> i & 1) << (31 - i);
+  return reversed;
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return (uint64_t(high) << 32 | low) >> n % 32; }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return (uint64_t(high) << 32 | low) << n % 32 >> 32; }
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a < b ? unsigned(b) - a : unsigned(a) - b); }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
 inline float __double2float_rd(double x) {

@@ -39,7 +39,7 @@ ucontext_t creator;
 
 Launch current;
 unsigned running, at_barrier, barrier_round, idle_switches, pauses;
-bool barrier_votes[3];
+unsigned barrier_votes[3];
 
 [[noreturn]] void fail(const char* why) {
   fprintf(stderr, "simulator: block %u, thread %u: %s\n", block_index.x, thread_index.x, why);
@@ -66,7 +66,7 @@ void release_barrier_if_full() {
   if (at_barrier == 0 || at_barrier < running) return;
   at_barrier = 0;
   barrier_round = (barrier_round + 1) % 3;
-  barrier_votes[barrier_round] = false;
+  barrier_votes[barrier_round] = 0;
 }
 
 void run_fiber() {
@@ -127,9 +127,9 @@ const uint64_t* meet_warp(uint64_t word, int site) {
   return warp.words[round & 1];
 }
 
-bool meet_block(bool vote) {
+unsigned meet_block(bool vote) {
   const unsigned round = barrier_round;
-  barrier_votes[round] |= vote;
+  barrier_votes[round] += vote;
   at_barrier++;
   idle_switches = 0;
   release_barrier_if_full();

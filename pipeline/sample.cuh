@@ -1,0 +1,32 @@
+// Counts the residuals of a sample of the tiles, for recipes that code with Huffman. The twin of sample.go.
+#pragma once
+
+#include "pipeline/pipeline.cuh"
+#include "stage/huffman/coder.cuh"
+
+namespace gosz {
+
+// Each block takes one sample.
+template <class T, class Coder, class Predictor>
+GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder, Shared& shared) {
+  __shared__ Histogram histogram;
+  const u32 jitter = u32(u64((blockIdx.x + 1) * 0x9e3779b9) * (call.tiles / gridDim.x) >> 32);
+  const Tile<Predictor::kLine> tile(call.grid, u32(u64(blockIdx.x) * call.tiles / gridDim.x) + jitter);
+  const Bits<T>* array = static_cast<const Bits<T>*>(call.array);
+  Bits<T> values[kBlockLen];
+  transfer::load(values, array, tile, shared.rows);
+  histogram.clear();
+  Block block;
+  quantize_tile(block, values, array, tile, Quantizer<T>(call.limits));
+  predict_tile(block, tile, predictor, shared);
+  Coder::count_into(histogram, block, tile.valid);
+  histogram.flush(call.tables->counts);
+}
+
+}  // namespace gosz
+
+// As GOSZ_KERNELS, with a Huffman coder. It also defines NAME_sample_f32 and NAME_sample_f64.
+#define GOSZ_HUFFMAN_KERNELS(name, predictor, may_run)                                     \
+  GOSZ_KERNELS(name, predictor, huffman::Coder<may_run>(tables))                           \
+  GOSZ_KERNEL(name, sample, f32, float, predictor, huffman::Coder<may_run>(tables))        \
+  GOSZ_KERNEL(name, sample, f64, double, predictor, huffman::Coder<may_run>(tables))

@@ -1,0 +1,21 @@
+package bitpack
+
+import (
+	_ "embed"
+
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/stage/strips"
+)
+
+//go:embed bitpack.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "bitpack.cu")
+
+// OnDevice returns kernels that run the coder alone on n values.
+func (c Coder) OnDevice(device *gpu.Device, n int) (*strips.Kernels, error) {
+	if c.HeadsApart {
+		return strips.NewKernels(device, module, "bitpack", n, 1)
+	}
+	return strips.NewKernels(device, module, "bitpack", n, 0)
+}

@@ -1,0 +1,30 @@
+// A codebook in device memory. The twin of device.go.
+#pragma once
+
+#include "stage/histogram/histogram.cuh"
+
+namespace gosz {
+namespace huffman {
+
+constexpr int kMaxLength = 12;
+constexpr u32 kLengthWords = kBins / 8, kBitmapWords = (kLengthWords + 31) / 32;
+
+enum Route : u32 { kSymbols, kRuns, kEither, kDamaged };
+
+// An entry for encoding: the length, a flag for an outlier, and the code. A block's entries add up to its bits and its outliers.
+constexpr u32 kOutlierFlag = 1 << 9;
+constexpr int kCodeShift = 16;
+// An entry for decoding: the symbol less radius::kZero, above the length.
+constexpr int kSymbolShift = 5;
+
+struct Tables {
+  u32 counts[kBins];
+  alignas(16) u32 codes[kBins];              // by symbol
+  alignas(16) short entries[1 << kMaxLength];  // by the next bits of the stream
+  Route route;                               // of the book that was last fitted or loaded
+  u32 stored_words;
+  u32 stored[kBitmapWords + kLengthWords];
+};
+
+}  // namespace huffman
+}  // namespace gosz

@@ -1,0 +1,91 @@
+package huffman
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/stage/histogram"
+	"github.com/gosz/gosz/stage/strips"
+)
+
+//go:embed huffman.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "huffman.cu")
+
+// The layout of Tables in book.cuh, in bytes, and the threads that work on them.
+const (
+	storedAt   = 2*histogram.Size + 2<<MaxLength
+	tablesSize = storedAt + 4*(2+bitmapWords+lengthWords)
+	threads    = histogram.Bins / 2
+)
+
+// Tables keeps a histogram, a book, and the tables that code with it in device memory.
+// Its calls only queue work, except for [Tables.Book]. One goroutine at a time may use it.
+type Tables struct {
+	device    *gpu.Device
+	model     Model
+	memory    gpu.Buffer
+	fit, load *gpu.Kernel
+}
+
+// OnDevice returns tables whose counts are zero.
+func (m Model) OnDevice(device *gpu.Device) (*Tables, error) {
+	fit, errFit := device.Kernel(module, "huffman_fit")
+	load, errLoad := device.Kernel(module, "huffman_load")
+	if err := cmp.Or(errFit, errLoad); err != nil {
+		return nil, err
+	}
+	memory, err := device.AllocWith(nil, tablesSize)
+	if err != nil {
+		return nil, err
+	}
+	return &Tables{device, m, memory, fit, load}, nil
+}
+
+// Memory returns all of the tables, for kernels that include coder.cuh.
+func (t *Tables) Memory() gpu.Buffer { return t.memory }
+
+// Counts returns the histogram that Fit reads.
+func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, histogram.Size) }
+
+// Fit queues [Model.Fit], and then clears the counts. After it, the tables can encode.
+func (t *Tables) Fit(s gpu.Stream) error {
+	return t.fit.Launch(s, 1, threads, uint64(t.memory.Ptr), uint64(t.model.Radius), uint64(t.model.Route))
+}
+
+// Load queues [ReadBook] for the start of src, whose length in words is the 32-bit number at `words`.
+// After it, the tables can decode. If the book is not well formed, or has runs against the model,
+// every strip that they decode is reported as damaged.
+func (t *Tables) Load(src gpu.Buffer, words gpu.Ptr, s gpu.Stream) error {
+	return t.load.Launch(s, 1, threads, uint64(t.memory.Ptr), uint64(src.Ptr), uint64(src.Size/4), uint64(words), uint64(t.model.Route))
+}
+
+// LoadOwn queues Load for the book that Fit made.
+func (t *Tables) LoadOwn(s gpu.Stream) error {
+	return t.Load(t.memory.Slice(storedAt+8, tablesSize), t.memory.Ptr+storedAt+4, s)
+}
+
+// Book waits for the stream, and returns the book that Fit made.
+func (t *Tables) Book(s gpu.Stream) (Book, error) {
+	words := make([]uint32, (tablesSize-storedAt)/4)
+	if err := t.device.Download(raw.View[byte](words), t.memory.Slice(storedAt, tablesSize), s); err != nil {
+		return Book{}, err
+	}
+	book, ok := ReadBook(words[2:][:words[1]])
+	if !ok {
+		return Book{}, errors.New("no book has been fitted")
+	}
+	return book, nil
+}
+
+// Kernels returns kernels that code n values with these tables, as a [Coder] does.
+func (t *Tables) Kernels(n int) (*strips.Kernels, error) {
+	return strips.NewKernels(t.device, module, "huffman", n, uint64(t.memory.Ptr))
+}
+
+// Close frees the tables.
+func (t *Tables) Close() error { return t.device.Free(t.memory) }

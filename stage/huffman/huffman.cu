@@ -1,0 +1,231 @@
+// Builds a codebook from counts, and its tables from a stored codebook, each in one block. The twin of book.go and model.go.
+
+#include "stage/huffman/coder.cuh"
+#include "stage/strips/strips.cuh"
+
+namespace gosz {
+namespace huffman {
+
+// Each thread has two symbols, and two places in any list of symbols.
+constexpr u32 kBookThreads = kBins / 2;
+#define GOSZ_EACH_OF_TWO(k, i) GOSZ_UNROLL for (u32 k = 0, i = threadIdx.x; k < 2; k++, i += kBookThreads)
+
+// The members of a sorted list that are below x.
+GOSZ_DEVICE u32 count_below(const u64* list, u32 n, u64 x) {
+  u32 low = 0;
+  for (u32 step = 1 << bit_length(n) >> 1; step; step >>= 1) {
+    if (low + step <= n && list[low + step - 1] < x) low += step;
+  }
+  return low;
+}
+
+// Sets the lengths, in shared memory, from each thread's two counts. Returns the bits that they spend.
+// In package-merge each item finds its own place in a level, by a binary search of the other list.
+GOSZ_DEVICE u64 find_lengths(u8* lengths, const u32 (&counts)[2]) {
+  constexpr int kSymbolBits = 11;
+  __shared__ u64 leaves[kBins], packages[kBins], list[2 * kBins], bits;
+  __shared__ u32 used;
+  __syncthreads();
+  if (threadIdx.x == 0) used = bits = 0;
+  __syncthreads();
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    lengths[symbol] = 0;
+    if (counts[k]) list[atomicAdd(&used, 1u)] = u64(counts[k]) << kSymbolBits | symbol;
+  }
+  __syncthreads();
+  const u32 n = used;
+  GOSZ_EACH_OF_TWO(k, i) {
+    if (i >= n) continue;
+    const u64 key = list[i];
+    u32 rank = 0;
+    for (u32 j = 0; j < n; j++) rank += list[j] < key;
+    packages[rank] = key;
+  }
+  __syncthreads();
+  u64 weights[2];
+  u32 symbols[2], places[kMaxLength][2];
+  GOSZ_EACH_OF_TWO(k, i) {
+    const u64 key = i < n ? packages[i] : 0;
+    weights[k] = list[i] = leaves[i] = key >> kSymbolBits;
+    symbols[k] = key % (1 << kSymbolBits);
+    places[0][k] = i;
+  }
+  u32 pairs = n / 2;
+  GOSZ_UNROLL
+  for (int level = 1; level < kMaxLength; level++, pairs = (n + pairs) / 2) {
+    __syncthreads();
+    GOSZ_EACH_OF_TWO(k, i) {
+      if (i < pairs) packages[i] = list[2 * i] + list[2 * i + 1];
+    }
+    __syncthreads();
+    GOSZ_EACH_OF_TWO(k, i) {
+      places[level][k] = 0;
+      if (i < n) list[places[level][k] = i + count_below(packages, pairs, weights[k])] = weights[k];
+      if (i < pairs) list[i + count_below(leaves, n, packages[i] + 1)] = packages[i];
+    }
+  }
+  u32 take = 2 * n - 2, found[2] = {};
+  GOSZ_UNROLL
+  for (int level = kMaxLength - 1; level >= 0; level--) {
+    u32 taken = 0;
+    GOSZ_EACH_OF_TWO(k, i) {
+      const bool is_taken = i < n && places[level][k] < take;
+      found[k] += is_taken;
+      if (k == 0 || n > kBookThreads) taken += __syncthreads_count(is_taken);
+    }
+    take = 2 * (take - taken);
+  }
+  GOSZ_EACH_OF_TWO(k, i) {
+    if (i < n) lengths[symbols[k]] = u8(found[k]);
+  }
+  const u64 spent = warp_reduce(weights[0] * found[0] + weights[1] * found[1], [](u64 a, u64 b) { return a + b; });
+  if (lane() == 0 && spent) atomicAdd(&bits, spent);
+  __syncthreads();
+  return bits;
+}
+
+// Numbers the codes of a book. It lives in shared memory.
+struct Canon {
+  u32 counts[16];    // by length
+  u16 ranks[kBins];  // among the symbols of the same length
+
+  // The lengths must be ready. A warp takes each length.
+  GOSZ_DEVICE void rank(const u8* lengths) {
+    if (const u32 length = warp(); length > 0 && length < 16) {
+      u32 count = 0;
+      GOSZ_UNROLL
+      for (u32 first = 0; first < kBins; first += 32) {
+        const bool mine = lengths[first + lane()] == length;
+        const u32 all = ballot(mine);
+        if (mine) ranks[first + lane()] = u16(count + __popc(all & lanes_below()));
+        count += __popc(all);
+      }
+      if (lane() == 0) counts[length] = count;
+    }
+    __syncthreads();
+  }
+
+  // The first code of a length, padded to kMaxLength bits, with its first bit highest.
+  GOSZ_DEVICE u32 first_code(u32 length) const {
+    u32 code = 0;
+    GOSZ_UNROLL
+    for (u32 l = 1; l <= kMaxLength; l++) code += l < length ? counts[l] << (kMaxLength - l) : 0;
+    return code;
+  }
+
+  // A symbol's code, with its first bit lowest.
+  GOSZ_DEVICE u32 code(u32 symbol, u32 length) const {
+    return __brev(first_code(length) + (u32(ranks[symbol]) << (kMaxLength - length))) >> (32 - kMaxLength);
+  }
+};
+
+GOSZ_DEVICE void store_book(Tables* tables, const u8* lengths) {
+  if (warp()) return;
+  u32 at = kBitmapWords;
+  GOSZ_UNROLL
+  for (u32 part = 0; part < kBitmapWords; part++) {
+    const u32 w = 32 * part + lane();
+    u32 word = 0;
+    for (u32 i = 0; i < 8 && w < kLengthWords; i++) word |= lengths[8 * w + i] << 4 * i;
+    const u32 present = ballot(word);
+    if (lane() == 0) tables->stored[part] = present;
+    if (word) tables->stored[at + __popc(present & lanes_below())] = word;
+    at += __popc(present);
+  }
+  if (lane() == 0) tables->stored_words = at;
+}
+
+extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* tables, u64 limit, u64 wanted) {
+  __shared__ u8 books[2][kBins];
+  __shared__ u32 outliers;
+  __shared__ Canon canon;
+  if (threadIdx.x == 0) outliers = 0;
+  __syncthreads();
+  u32 counts[2];
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    counts[k] = tables->counts[symbol];
+    tables->counts[symbol] = 0;
+    if (symbol <= radius::kOutlier && __sad(symbol, radius::kZero, 0) >= limit && counts[k]) {
+      atomicAdd(&outliers, counts[k]);
+      counts[k] = 0;
+    }
+  }
+  __syncthreads();
+
+  u64 symbol_bits = 0;
+  Route route = kSymbols;
+  GOSZ_NO_UNROLL
+  for (u32 tried = wanted == kRuns; tried <= (wanted != kSymbols); tried++) {
+    u32 used[2];
+    GOSZ_EACH_OF_TWO(k, symbol) {
+      used[k] = symbol == radius::kOutlier ? greater(outliers, 1u) : symbol < radius::kOutlier ? counts[k] : 0;
+      if (symbol == radius::kZero) used[k] = tried == kRuns ? 0 : greater(counts[k], 1u);
+      if (tried == kRuns && symbol >= rle::kFirstRun && symbol <= rle::kRest) used[k] = greater(counts[k], 1u);
+    }
+    const u64 bits = find_lengths(books[tried], used);
+    if (tried == kSymbols) symbol_bits = bits;
+    if (tried == kRuns && (wanted == kRuns || bits < symbol_bits - symbol_bits / 32)) route = kRuns;
+  }
+
+  const u8* lengths = books[route];
+  store_book(tables, lengths);
+  canon.rank(lengths);
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    const u32 coded = symbol < radius::kOutlier && !lengths[symbol] ? radius::kOutlier : symbol, length = lengths[coded];
+    tables->codes[symbol] = length ? length | (coded == radius::kOutlier) * kOutlierFlag | canon.code(coded, length) << kCodeShift : 0;
+  }
+  if (threadIdx.x == 0) tables->route = route;
+}
+
+extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* tables, const u32* src, u64 available,
+                                                                       const u32* length, u64 wanted) {
+  __shared__ u8 lengths[kBins];
+  __shared__ Canon canon;
+  __shared__ short entries[1 << kMaxLength];
+  const u32 words = *length <= available ? *length : 0;
+  const auto word = [&](u32 i) { return i < words ? src[i] : 0; };
+  u32 bitmap[kBitmapWords], expected = kBitmapWords;
+  GOSZ_UNROLL
+  for (u32 part = 0; part < kBitmapWords; part++) {
+    bitmap[part] = part < kLengthWords / 32 ? word(part) : word(part) % (1 << kLengthWords % 32);
+    expected += __popc(bitmap[part]);
+  }
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    const u32 w = symbol / 8;
+    u32 at = kBitmapWords, present = 0;
+    GOSZ_UNROLL
+    for (u32 part = 0; part < kBitmapWords; part++) {
+      if (part == w / 32) present = bitmap[part] >> w % 32 & 1;
+      if (part <= w / 32) at += __popc(part < w / 32 ? bitmap[part] : bitmap[part] & ((1u << w % 32) - 1));
+    }
+    lengths[symbol] = present ? word(at) >> symbol % 8 * 4 & 15 : 0;
+  }
+  __syncthreads();
+  canon.rank(lengths);
+  const bool ok = words == expected && canon.first_code(kMaxLength + 1) == 1 << kMaxLength &&
+                  !(canon.counts[13] | canon.counts[14] | canon.counts[15]) && !(wanted == kSymbols && lengths[rle::kRest]);
+  if (threadIdx.x == 0) tables->route = !ok ? kDamaged : lengths[rle::kRest] ? kRuns : kSymbols;
+  if (!ok) return;
+
+  // Each symbol's entry goes to its own code. Every other index then finds the code that it starts with.
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    const u32 length = lengths[symbol];
+    if (length) entries[canon.code(symbol, length)] = short((symbol - radius::kZero) << kSymbolShift | length);
+  }
+  __syncthreads();
+  u32 ends[kMaxLength];
+  GOSZ_UNROLL
+  for (u32 l = 1; l < kMaxLength; l++) ends[l] = canon.first_code(l + 1);
+  for (u32 i = threadIdx.x; i < 1 << kMaxLength; i += kBookThreads) {
+    u32 length = 1;
+    GOSZ_UNROLL
+    for (u32 l = 1; l < kMaxLength; l++) length += __brev(i) >> (32 - kMaxLength) >= ends[l];
+    tables->entries[i] = entries[i & ((1 << length) - 1)];
+  }
+}
+
+}  // namespace huffman
+
+GOSZ_STRIP_KERNELS(huffman, huffman::Coder<true>(reinterpret_cast<huffman::Tables*>(option)))
+
+}  // namespace gosz

@@ -1,0 +1,87 @@
+package huffman
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/stage/histogram"
+	"github.com/gosz/gosz/stage/radius"
+	"github.com/gosz/gosz/stage/rle"
+	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A Route says what a book codes.
+type Route uint8
+
+// The routes, which book.cuh repeats.
+const (
+	Symbols Route = iota // each quant code
+	Runs                 // the tokens of package rle
+	Either               // runs if they save 1/32 of the bits, since they are slower to decode
+)
+
+// A Model says how to get from residuals to a book.
+type Model struct {
+	Radius int // residuals of this size or more are outliers; at most radius.Zero
+	Route  Route
+}
+
+// RadiusOption lets a codec's user set the radius.
+var RadiusOption = codec.Option{
+	Name: "radius", Type: codec.Int, Default: "512", Min: 1, Max: radius.Zero,
+	Help: "a residual of this size or more is stored as an outlier",
+}
+
+// Count adds a strip to counts. Both routes share the counts of the residuals that are not zero.
+func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Mask) {
+	for b := range strip {
+		for _, r := range strip[b][:strips.Reach(valid[b])] {
+			counts[radius.Symbol(r)]++
+		}
+	}
+	if m.Route == Symbols || *strip == (tile.Strip{}) {
+		return
+	}
+	for b := range strip {
+		for _, token := range rle.Tokens(&strip[b]) {
+			if token >= rle.FirstRun {
+				counts[token]++
+			}
+		}
+	}
+}
+
+// Fit returns the book for counts.
+func (m Model) Fit(counts *histogram.Counts) Book {
+	var books [2]Book
+	var bits [2]uint64
+	for _, route := range []Route{Symbols, Runs} {
+		if m.Route == route || m.Route == Either {
+			used := m.used(counts, route)
+			books[route] = NewBook(&used)
+			bits[route] = books[route].Bits(&used)
+		}
+	}
+	if m.Route == Runs || m.Route == Either && bits[Runs] < bits[Symbols]-bits[Symbols]/32 {
+		return books[Runs]
+	}
+	return books[Symbols]
+}
+
+// used keeps the counts that a route codes. It adds one to those that must have a code whatever the sample held.
+func (m Model) used(counts *histogram.Counts, route Route) (used histogram.Counts) {
+	for symbol, n := range counts[:radius.Outlier+1] {
+		if max(symbol-radius.Zero, radius.Zero-symbol) >= m.Radius {
+			symbol = radius.Outlier
+		}
+		used[symbol] += n
+	}
+	used[radius.Outlier] = max(used[radius.Outlier], 1)
+	used[radius.Zero] = max(used[radius.Zero], 1)
+	if route == Runs {
+		used[radius.Zero] = 0
+		for token := rle.FirstRun; token <= rle.Rest; token++ {
+			used[token] = max(counts[token], 1)
+		}
+	}
+	return used
+}

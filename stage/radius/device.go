@@ -1,0 +1,18 @@
+package radius
+
+import (
+	_ "embed"
+
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/stage/strips"
+)
+
+//go:embed radius.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "radius.cu")
+
+// OnDevice returns kernels that run the coder alone on n values.
+func (Coder) OnDevice(device *gpu.Device, n int) (*strips.Kernels, error) {
+	return strips.NewKernels(device, module, "radius", n, 0)
+}

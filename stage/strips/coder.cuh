@@ -1,0 +1,55 @@
+// What a coder of strips looks like to a kernel. The twin of Coder in strips.go.
+#pragma once
+
+#include "stage/tile/tile.cuh"
+
+namespace gosz {
+
+using Block = u32[kBlockLen];
+
+// A coder derives from this, and adds:
+//
+//   void measure(Block&, u32 valid, Rows&);             sets words and tag; residuals outside the array are zero
+//   void write(u32* dst, const Block&, Rows&);          writes that many words
+//   bool read(Block&, const u32* src, u32 words, u32 tag, u32 valid, Rows&);
+//
+// read returns whether the words and the tag are well formed, and stays within src either way. The whole warp must make
+// each call. A call may change the block, and use the warp's own part of the rows; but while measure runs in a pipeline,
+// the predictor may still be reading them.
+struct StripCoder {
+  u32 words, tag;
+
+  // The whole block calls one of these first. They may hold a barrier.
+  GOSZ_DEVICE void begin_encoding() {}
+  GOSZ_DEVICE void begin_decoding() {}
+
+  // Does the part of write that needs no place in the output, while that place is being found.
+  GOSZ_DEVICE void prepare(Block&, Rows&) {}
+};
+
+// How many of a block's values reach to its last valid one, in whole rows of four.
+GOSZ_DEVICE u32 reach(u32 valid) { return (bit_length(valid) + 3) & ~3u; }
+
+// One number for each lane, stored as bit planes.
+namespace column {
+
+GOSZ_DEVICE void write(u32* dst, u32 x, u32 planes) {
+  u32 mine = 0;
+  GOSZ_NO_UNROLL
+  for (u32 p = 0; p < planes; p++) {
+    const u32 plane = ballot(x >> p & 1);
+    if (lane() == p) mine = plane;
+  }
+  if (lane() < planes) dst[lane()] = mine;
+}
+
+GOSZ_DEVICE u32 read(const u32* src, u32 planes) {
+  const u32 mine = lane() < planes ? load_constant(src + lane()) : 0;
+  u32 x = 0;
+  GOSZ_NO_UNROLL
+  for (u32 p = 0; p < planes; p++) x |= (from_lane(mine, p) >> lane() & 1) << p;
+  return x;
+}
+
+}  // namespace column
+}  // namespace gosz

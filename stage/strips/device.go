@@ -1,0 +1,92 @@
+package strips
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// Kernels run a coder on a fixed number of values in device memory, and make the same stream as [Encode].
+// Each call waits for its stream. They are safe for concurrent use.
+type Kernels struct {
+	device         *gpu.Device
+	encode, decode *gpu.Kernel
+	n, tiles       int
+	option         uint64
+
+	mu     sync.Mutex
+	slots  gpu.Buffer
+	result gpu.Pinned
+}
+
+// NewKernels finds the kernels that GOSZ_STRIP_KERNELS defined under a name. They receive `option` as it is.
+func NewKernels(device *gpu.Device, m *gpu.Module, name string, n int, option uint64) (k *Kernels, err error) {
+	if err := (codec.Shape{n}).Check(); err != nil {
+		return nil, err
+	}
+	k = &Kernels{device: device, n: n, tiles: tile.Flat(n).Tiles(), option: option}
+	if k.encode, err = device.Kernel(m, name+"_encode"); err != nil {
+		return nil, err
+	}
+	if k.decode, err = device.Kernel(m, name+"_decode"); err != nil {
+		return nil, err
+	}
+	if k.slots, err = device.AllocWith(nil, k.tiles*scan.SlotSize); err != nil {
+		return nil, err
+	}
+	if k.result, err = device.AllocPinned(codec.ResultSize); err != nil {
+		return nil, errors.Join(err, k.Close())
+	}
+	return k, nil
+}
+
+// Encode writes the stream of values to dst and returns its size. [MaxSize] bytes are always enough.
+func (k *Kernels) Encode(dst, values gpu.Buffer, s gpu.Stream) (int, error) {
+	if indexSize := 8 * (parallel.Count(k.n, Len) + 1); dst.Size < indexSize {
+		return 0, fmt.Errorf("%w: the index alone needs %d bytes", codec.ErrShortBuffer, indexSize)
+	}
+	return k.run(k.encode, values, dst, s)
+}
+
+// Decode fills values from the stream that starts src.
+func (k *Kernels) Decode(values, src gpu.Buffer, s gpu.Stream) error {
+	if count := parallel.Count(k.n, Len); src.Size < 8*(count+1) {
+		return fmt.Errorf("%w: a stream of %d bytes cannot index %d strips", codec.ErrCorrupt, src.Size, count)
+	}
+	_, err := k.run(k.decode, values, src, s)
+	return err
+}
+
+func (k *Kernels) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.Stream) (int, error) {
+	if err := errors.Join(codec.CheckBuffer("array", values, 4*k.n, 4), codec.CheckBuffer("stream", stream, 0, 4)); err != nil {
+		return 0, err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.result == nil {
+		return 0, errors.New("the kernels are closed")
+	}
+	clear(k.result)
+	err := kernel.Launch(s, k.tiles, tile.Blocks, uint64(values.Ptr), uint64(k.n), uint64(stream.Ptr), uint64(stream.Size),
+		uint64(k.slots.Ptr), uint64(k.result.Buffer().Ptr), k.option)
+	if err := errors.Join(err, k.device.Synchronize(s)); err != nil {
+		return 0, err
+	}
+	result := codec.ResultIn(k.result)
+	return int(result.Size), result.Err()
+}
+
+// Close frees the workspace.
+func (k *Kernels) Close() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	err := errors.Join(k.device.Free(k.slots), k.device.FreePinned(k.result))
+	k.slots, k.result = gpu.Buffer{}, nil
+	return err
+}

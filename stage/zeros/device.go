@@ -1,0 +1,18 @@
+package zeros
+
+import (
+	_ "embed"
+
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/stage/strips"
+)
+
+//go:embed zeros.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "zeros.cu")
+
+// OnDevice returns kernels that run the coder alone on n values.
+func (Coder) OnDevice(device *gpu.Device, n int) (*strips.Kernels, error) {
+	return strips.NewKernels(device, module, "zeros", n, 0)
+}

@@ -1,0 +1,11 @@
+// cuSZ: Lorenzo prediction fused with the histogram, and then with Huffman coding.
+
+#include "pipeline/sample.cuh"
+#include "stage/lorenzo/bricks.cuh"
+
+namespace gosz {
+
+GOSZ_HUFFMAN_KERNELS(cusz_line, lorenzo::AdaptiveLine{u32(option)}, false)
+GOSZ_HUFFMAN_KERNELS(cusz_bricks, lorenzo::AdaptiveBricks{u32(option)}, false)
+
+}  // namespace gosz

@@ -1,0 +1,32 @@
+// Package cusz is the cuSZ pipeline: quantization, Lorenzo prediction, a histogram and Huffman coding.
+// Every value takes at least one bit, so the ratio stays below 32 for float32; package cuszplus lifts that limit.
+package cusz
+
+import (
+	_ "embed"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/pipeline"
+	"github.com/gosz/gosz/stage/huffman"
+	"github.com/gosz/gosz/stage/lorenzo"
+)
+
+//go:embed cusz.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "cusz.cu")
+
+// Codec is cuSZ.
+var Codec = pipeline.Codec{
+	Description: codec.Info{
+		Name:    "cusz",
+		Summary: "cuSZ: Lorenzo prediction and Huffman coding",
+		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption},
+	},
+	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
+		r := pipeline.Lorenzo(shape, lorenzo.FromOptions(options), module, "cusz")
+		r.Huffman = &huffman.Model{Radius: options.Int("radius"), Route: huffman.Symbols}
+		return r
+	},
+}

@@ -1,0 +1,11 @@
+// cuSZ+: Lorenzo prediction fused with the histogram, and then with run-length and Huffman coding.
+
+#include "pipeline/sample.cuh"
+#include "stage/lorenzo/bricks.cuh"
+
+namespace gosz {
+
+GOSZ_HUFFMAN_KERNELS(cuszplus_line, lorenzo::AdaptiveLine{u32(option)}, true)
+GOSZ_HUFFMAN_KERNELS(cuszplus_bricks, lorenzo::AdaptiveBricks{u32(option)}, true)
+
+}  // namespace gosz

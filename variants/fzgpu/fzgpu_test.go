@@ -1,0 +1,10 @@
+package fzgpu_test
+
+import (
+	"testing"
+
+	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/variants/fzgpu"
+)
+
+func TestContract(t *testing.T) { codectest.Run(t, fzgpu.Codec) }
