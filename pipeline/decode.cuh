@@ -9,13 +9,14 @@ namespace gosz {
 
 // Sets the block from a coded tile. Returns whether the warp's part is well formed. The whole block must call it.
 template <class T, class Predictor, class Coder>
-GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const u32* src, u32 words, u32 choice, T step,
+GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const u32* src, u32 words, Entry entry, T step,
                                const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder, Shared& shared) {
-  const Directory listed = {lane() < kWarps ? load_constant(src + 1 + lane()) : 0}, own = {from_lane(listed.bits, warp())};
-  const lorenzo::Prediction prediction = {choice, load_constant(src)};
+  const Listing listed = directory::read(src + 1, entry.nibbles()), own = {from_lane(listed.bits, warp())};
+  const lorenzo::Prediction prediction = {entry.choice(), load_constant(src)};
+  const u32 preamble = 1 + __popc(entry.nibbles());
   coder.begin_decoding();
-  if (kPreamble + warp_sum(listed.words()) != words) return false;
-  src += kPreamble + warp_sum(lane() < warp() ? listed.words() : 0);
+  if (preamble + warp_sum(listed.words()) != words) return false;
+  src += preamble + warp_sum(lane() < warp() ? listed.words() : 0);
 
   u32 block[kBlockLen];
   bool ok = coder.read(block, src, own.coder_words(), own.tag(), tile.valid, shared.rows);
@@ -52,8 +53,8 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   const Tile<Predictor::kLine> tile(call.grid, blockIdx.x);
   const u32* src = call.frame + call.body() + entry.start();
   B values[kBlockLen];
-  if (entry.form() == kCoded && words >= kPreamble) {
-    if (!decode_strips(values, src, u32(words), entry.choice(), step, tile, predictor, coder, shared)) return false;
+  if (entry.form() == kCoded && words > __popc(entry.nibbles())) {
+    if (!decode_strips(values, src, u32(words), entry, step, tile, predictor, coder, shared)) return false;
   } else if (entry.form() == kUniform && words == kValueWords) {
     GOSZ_UNROLL
     for (B& value : values) value = exceptions::get_value<B>(src);

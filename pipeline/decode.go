@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
@@ -58,7 +59,7 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 	stored := raw.View[T](words)
 	switch {
 	case e.form() == coded:
-		return len(words) >= preamble && w.decodeStrips(words, e.choice())
+		return len(words) > bits.OnesCount8(e.nibbles()) && w.decodeStrips(words, e)
 	case e.form() == uniform && 4*len(words) == raw.Size[T]():
 		for row := range t.Rows {
 			for i := range t.X {
@@ -75,19 +76,18 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 	return false
 }
 
-func (w *worker[T]) decodeStrips(words []uint32, choice uint8) bool {
+func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 	t := &w.tile
 	var sections [tile.Strips][]uint32
-	rest := words[preamble:]
-	for s := range sections {
-		d := directory(words[1+s])
+	listings, rest := readDirectory(words[1:], e.nibbles())
+	for s, d := range listings {
 		middle, end := d.coderWords(), d.coderWords()+d.exceptionWords()
 		if end > len(rest) || !w.Coder.Decode(tile.StripOf(&w.codes, s), rest[:middle], d.tag(), tile.StripOf(&t.Valid, s)) {
 			return false
 		}
 		sections[s], rest = rest[middle:end], rest[end:]
 	}
-	if len(rest) > 0 || !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: choice, Base: words[0]}) {
+	if len(rest) > 0 || !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.choice(), Base: words[0]}) {
 		return false
 	}
 	for s, section := range sections {

@@ -65,13 +65,14 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
   if (lane() == 0) {
-    shared.directory[warp()] = Directory::of(coder.words, section.words, coder.tag).bits;
+    shared.listings[warp()] = Listing::of(coder.words, section.words, coder.tag).bits;
     shared.only_exceptions[warp()] = section.uniform;
   }
   __syncthreads();
-  const Directory directory = {lane() < kWarps ? shared.directory[lane()] : 0};
-  const bool is_uniform = !any_lane(directory.bits) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
-  const u32 coded_words = kPreamble + warp_sum(directory.words()), plain_words = tile.size() * kValueWords;
+  const Listing listed = {lane() < kWarps ? shared.listings[lane()] : 0};
+  const u32 stored = directory::transpose(listed.bits), nibbles = ballot(stored), preamble = 1 + __popc(nibbles);
+  const bool is_uniform = !nibbles || !any_lane(!shared.only_exceptions[lane() % kWarps]);
+  const u32 coded_words = preamble + warp_sum(listed.words()), plain_words = tile.size() * kValueWords;
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
   const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);
 
@@ -81,7 +82,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   if (form == kCoded) coder.prepare(block, shared.rows);
   if (warp() == 0) {
     const u64 start = look_back.start(book_words + words) + book_words;
-    if (lane() == 0) shared.start = start;
+    if (lane() == 0) shared.start = start, shared.index = blockIdx.x, shared.limits = call.limits;
     if (blockIdx.x == gridDim.x - 1) finish_frame(call, start + words);
   }
   __syncthreads();
@@ -89,19 +90,23 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   if (4 * (call.body() + start + words) > call.capacity) return;
   if (threadIdx.x < book_words) call.frame[call.body() + threadIdx.x] = call.tables->stored[threadIdx.x];
   u32* dst = call.frame + call.body() + start;
-  if (threadIdx.x == 0) store_pair(call.entry(blockIdx.x), Entry::of(start, form == kCoded ? prediction.choice : 0, form).bits);
+  if (threadIdx.x == 0) {
+    store_pair(call.entry(blockIdx.x), (form == kCoded ? Entry::of(start, form, prediction.choice, nibbles) : Entry::of(start, form, 0, 0)).bits);
+  }
 
   if (form == kCoded) {
     if (threadIdx.x == 0) dst[0] = prediction.base;
-    if (threadIdx.x < kWarps) dst[1 + lane()] = directory.bits;
-    dst += kPreamble + warp_sum(lane() < warp() ? directory.words() : 0);
+    if (warp() == 0 && stored) dst[1 + __popc(nibbles & lanes_below())] = stored;
+    dst += preamble + warp_sum(lane() < warp() ? listed.words() : 0);
     coder.write(dst, block, shared.rows);
-    if (section.words) section.write(dst + coder.words, array, tile, quantizer);
+    if (section.words) section.write(dst + coder.words, array, Tile<kLine>(call.grid, shared.index), Quantizer<T>(shared.limits));
     return;
   }
   // A uniform tile is stored as a plain one that stops after its first value.
+  const Tile<kLine> same_tile(call.grid, shared.index);
+  const Quantizer<T> same_quantizer(shared.limits);
   for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
-    exceptions::put_value(dst + i * kValueWords, quantizer.settle(load_constant(array + tile.index_in_tile(i))));
+    exceptions::put_value(dst + i * kValueWords, same_quantizer.settle(load_constant(array + same_tile.index_in_tile(i))));
   }
 }
 

@@ -27,6 +27,7 @@ type worker[T codec.Float] struct {
 	tile   tile.Tile
 	codes  tile.Codes
 	values [tile.StripBlocks][tile.BlockLen]T
+	strips []uint32
 }
 
 func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) []byte {
@@ -66,34 +67,28 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
 	t := &w.tile
 	t.Locate(w.Grid, index)
 	if t.Len() == 0 {
-		return dst, newEntry(0, plain)
+		return dst, newEntry(plain, 0, 0)
 	}
 	sections, onlyExceptions := w.quantizeTile()
 	prediction := w.predictTile()
 
-	start := len(dst)
-	dst = append(dst, make([]uint32, preamble)...)
-	dst[start] = prediction.Base
-	var used directory
+	var d directory
+	w.strips = w.strips[:0]
 	for s, section := range sections {
-		words, tag := w.Coder.Encode(dst, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s))
-		d := newDirectory(len(words)-len(dst), len(section), tag)
-		dst = append(words, section...)
-		dst[start+1+s] = uint32(d)
-		used |= d
+		words, tag := w.Coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s))
+		d[s] = newListing(len(words)-len(w.strips), len(section), tag)
+		w.strips = append(words, section...)
 	}
-
-	switch {
-	case onlyExceptions || used == 0:
-		return w.appendSettled(dst[:start], w.array[t.Origin:][:1]), newEntry(0, uniform)
-	case 4*(len(dst)-start) < t.Len()*raw.Size[T]():
-		return dst, newEntry(prediction.Choice, coded)
+	if onlyExceptions || d == (directory{}) {
+		return w.appendSettled(dst, w.array[t.Origin:][:1]), newEntry(uniform, 0, 0)
 	}
-	dst = dst[:start]
+	if head, nibbles := d.append(append(dst, prediction.Base)); 4*(len(head)-len(dst)+len(w.strips)) < t.Len()*raw.Size[T]() {
+		return append(head, w.strips...), newEntry(coded, prediction.Choice, nibbles)
+	}
 	for row := range t.Rows {
 		dst = w.appendSettled(dst, w.array[row:][:t.X])
 	}
-	return dst, newEntry(0, plain)
+	return dst, newEntry(plain, 0, 0)
 }
 
 // quantizeTile sets the tile's codes. It returns each strip's exceptions, and whether the tile is one repeated exception.

@@ -12,29 +12,47 @@ namespace gosz {
 enum Form : u32 { kCoded, kUniform, kPlain };
 
 struct Entry {
-  static constexpr int kStartBits = 48;
+  static constexpr int kStartBits = 48, kChoiceBits = 6, kFormBits = 2;
   u64 bits;
 
-  static GOSZ_DEVICE Entry of(u64 start, u32 choice, Form form) { return {start | u64(choice | form << 8) << kStartBits}; }
+  static GOSZ_DEVICE Entry of(u64 start, Form form, u32 choice, u32 nibbles) {
+    return {start | u64(choice | form << kChoiceBits | nibbles << (kChoiceBits + kFormBits)) << kStartBits};
+  }
   GOSZ_DEVICE u64 start() const { return bits % (1ull << kStartBits); }
-  GOSZ_DEVICE u32 choice() const { return u8(bits >> kStartBits); }
-  GOSZ_DEVICE u32 form() const { return u32(bits >> (kStartBits + 8)); }
+  GOSZ_DEVICE u32 choice() const { return u32(bits >> kStartBits) % (1 << kChoiceBits); }
+  GOSZ_DEVICE u32 form() const { return u32(bits >> (kStartBits + kChoiceBits)) % (1 << kFormBits); }
+  GOSZ_DEVICE u32 nibbles() const { return u32(bits >> (kStartBits + kChoiceBits + kFormBits)); }
 };
 
-constexpr u32 kPreamble = 1 + kWarps;
-
-struct Directory {
-  static constexpr int kCoderBits = 11, kExceptionBits = 12;
+struct Listing {
+  static constexpr int kCoderBits = 11, kTagBits = 9;
   u32 bits;
 
-  static GOSZ_DEVICE Directory of(u32 coder_words, u32 exception_words, u32 tag) {
-    return {coder_words | exception_words << kCoderBits | tag << (kCoderBits + kExceptionBits)};
+  static GOSZ_DEVICE Listing of(u32 coder_words, u32 exception_words, u32 tag) {
+    return {coder_words | tag << kCoderBits | exception_words << (kCoderBits + kTagBits)};
   }
   GOSZ_DEVICE u32 coder_words() const { return bits % (1 << kCoderBits); }
-  GOSZ_DEVICE u32 exception_words() const { return (bits >> kCoderBits) % (1 << kExceptionBits); }
+  GOSZ_DEVICE u32 tag() const { return (bits >> kCoderBits) % (1 << kTagBits); }
+  GOSZ_DEVICE u32 exception_words() const { return bits >> (kCoderBits + kTagBits); }
   GOSZ_DEVICE u32 words() const { return coder_words() + exception_words(); }
-  GOSZ_DEVICE u32 tag() const { return bits >> (kCoderBits + kExceptionBits); }
 };
+
+// The first eight lanes hold a word each, and the others zero. The whole warp must make each call.
+namespace directory {
+
+// Swaps nibble j of word i with nibble i of word j, which turns listings into their stored form and back.
+GOSZ_DEVICE u32 transpose(u32 x) {
+  x = permute(x, from_partner(x, 4), lane() & 4 ? 0x3276 : 0x5410);
+  x = permute(x, from_partner(x, 2), lane() & 2 ? 0x3715 : 0x6240);
+  const u32 other = from_partner(x, 1);
+  return lane() & 1 ? select_bits(0xf0f0f0f0, x, other >> 4) : select_bits(0x0f0f0f0f, x, other << 4);
+}
+
+GOSZ_DEVICE Listing read(const u32* src, u32 nibbles) {
+  return {transpose(nibbles >> lane() & 1 ? load_constant(src + __popc(nibbles & lanes_below())) : 0)};
+}
+
+}  // namespace directory
 
 struct Workspace {
   u32 header[96];
@@ -61,9 +79,12 @@ struct Call {
 struct Shared {
   Rows rows;
   lorenzo::Scratch prediction;
-  u32 directory[kWarps];
+  u32 listings[kWarps];
   bool only_exceptions[kWarps];
   u64 start;
+  // An encoder's rare paths work out the tile and the quantizer again from these, so the common one holds no registers for them.
+  u32 index;
+  const Limits* limits;
 };
 
 }  // namespace gosz

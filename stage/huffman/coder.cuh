@@ -36,24 +36,27 @@ class Coder : public StripCoder {
     __syncthreads();
   }
 
+  // Zero, but not to the compiler. Passes that each start from their own share no work, which would take 32 registers.
+  GOSZ_DEVICE u32 fresh_zero() const { return *const_cast<const volatile u32*>(codes + rle::kNothing); }
+
   // Calls f with the entries of each two positions in turn.
   template <class F>
   GOSZ_DEVICE void each_pair(const Block& block, F f) const {
+    const u32 zero = fresh_zero();
     if (runs()) {
-      rle::Tokens tokens;
+      rle::Tokens tokens(zero);
       GOSZ_UNROLL
       for (int i = 0; i < kBlockLen; i += 2) {
         const u32 first = codes[tokens.at(block, i)];
         f(first, codes[tokens.at(block, i + 1)]);
       }
-    } else if (!any_lane(count < kBlockLen)) {
-      GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i += 2) f(codes[radius::symbol(block[i])], codes[radius::symbol(block[i + 1])]);
-    } else {
-      GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i += 2) {
-        f(codes[i < count ? radius::symbol(block[i]) : rle::kNothing], codes[i < count ? radius::symbol(block[i + 1]) : rle::kNothing]);
-      }
+      return;
+    }
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i += 2) {
+      // Past the count, every residual is zero and finds the entry that has no bits.
+      const u32* table = (i & ~3) < count ? codes : codes + rle::kNothing - radius::kZero;
+      f(table[radius::symbol(block[i], zero)], table[radius::symbol(block[i + 1], zero)]);
     }
   }
 
@@ -152,7 +155,8 @@ class Coder : public StripCoder {
     each_pair(block, [&](u32 first, u32 second) { sum += first + second; });
     bits = sum % kOutlierFlag;
     if (any_lane(u16(sum) >= kOutlierFlag)) {
-      outliers.measure(block, radius::members(block, [&](u32 r) { return r && codes[radius::symbol(r)] & kOutlierFlag; }));
+      const u32 zero = fresh_zero();
+      outliers.measure(block, radius::members(block, [&](u32 r) { return codes[radius::symbol(r, zero)] & kOutlierFlag; }));
     }
     chunk_size = bits - count;
     chunk_size += from_partner(chunk_size, 1);

@@ -6,6 +6,8 @@
 namespace gosz {
 namespace huffman {
 
+constexpr int kRareShift = 16;
+
 // Each thread has two symbols, and two places in any list of symbols.
 constexpr u32 kBookThreads = kBins / 2;
 #define GOSZ_EACH_OF_TWO(k, i) GOSZ_UNROLL for (u32 k = 0, i = threadIdx.x; k < 2; k++, i += kBookThreads)
@@ -137,18 +139,23 @@ GOSZ_DEVICE void store_book(Tables* tables, const u8* lengths) {
 
 extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* tables, u64 limit, u64 wanted) {
   __shared__ u8 books[2][kBins];
-  __shared__ u32 outliers;
+  __shared__ u32 total, outliers;
   __shared__ Canon canon;
-  if (threadIdx.x == 0) outliers = 0;
+  if (threadIdx.x == 0) total = outliers = 0;
   __syncthreads();
   u32 counts[2];
   GOSZ_EACH_OF_TWO(k, symbol) {
     counts[k] = tables->counts[symbol];
     tables->counts[symbol] = 0;
-    if (symbol <= radius::kOutlier && __sad(symbol, radius::kZero, 0) >= limit && counts[k]) {
-      atomicAdd(&outliers, counts[k]);
-      counts[k] = 0;
-    }
+    const u32 sum = warp_sum(symbol <= radius::kOutlier ? counts[k] : 0);
+    if (lane() == 0 && sum) atomicAdd(&total, sum);
+  }
+  __syncthreads();
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    const bool left_out = symbol <= radius::kOutlier && (__sad(symbol, radius::kZero, 0) >= limit || counts[k] < total >> kRareShift);
+    const u32 sum = warp_sum(left_out ? counts[k] : 0);
+    if (lane() == 0 && sum) atomicAdd(&outliers, sum);
+    if (left_out) counts[k] = 0;
   }
   __syncthreads();
 
@@ -171,7 +178,7 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
   store_book(tables, lengths);
   canon.rank(lengths);
   GOSZ_EACH_OF_TWO(k, symbol) {
-    const u32 coded = symbol < radius::kOutlier && !lengths[symbol] ? radius::kOutlier : symbol, length = lengths[coded];
+    const u32 coded = symbol < radius::kOutlier && symbol != radius::kZero && !lengths[symbol] ? radius::kOutlier : symbol, length = lengths[coded];
     tables->codes[symbol] = length ? length | (coded == radius::kOutlier) * kOutlierFlag | canon.code(coded, length) << kCodeShift : 0;
   }
   if (threadIdx.x == 0) tables->route = route;

@@ -67,10 +67,17 @@ func (m Model) Fit(counts *histogram.Counts) Book {
 	return books[Symbols]
 }
 
+// A symbol rarer than one in 2^rareShift is cheaper as an outlier, since even the longest code takes room from the others.
+const rareShift = 16
+
 // used keeps the counts that a route codes. It adds one to those that must have a code whatever the sample held.
 func (m Model) used(counts *histogram.Counts, route Route) (used histogram.Counts) {
+	var total uint32
+	for _, n := range counts[:radius.Outlier+1] {
+		total += n
+	}
 	for symbol, n := range counts[:radius.Outlier+1] {
-		if max(symbol-radius.Zero, radius.Zero-symbol) >= m.Radius {
+		if max(symbol-radius.Zero, radius.Zero-symbol) >= m.Radius || n < total>>rareShift {
 			symbol = radius.Outlier
 		}
 		used[symbol] += n

@@ -11,7 +11,7 @@ namespace radius {
 constexpr u32 kZero = 512, kOutlier = 2 * kZero;
 constexpr int kTagBits = 2;
 
-GOSZ_DEVICE u32 symbol(u32 residual) { return lesser(residual + kZero, kOutlier); }
+GOSZ_DEVICE u32 symbol(u32 residual, u32 offset = 0) { return lesser(residual + (kZero | offset), kOutlier); }
 
 // The values of a block that have a property.
 template <class Test>

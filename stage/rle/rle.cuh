@@ -12,12 +12,15 @@ constexpr u32 kNothing = kRest + 1;
 
 // Gives the token at each position of a block in turn.
 class Tokens {
-  u32 run = radius::kOutlier;
+  u32 offset, run;
 
  public:
+  // offset must be zero. It is for a caller that hides that from the compiler.
+  GOSZ_DEVICE explicit Tokens(u32 offset = 0) : offset(offset), run(radius::kOutlier | offset) {}
+
   GOSZ_DEVICE u32 at(const Block& block, int i) {
     run = block[i] ? radius::kOutlier : run + 1;
-    return block[i] ? radius::symbol(block[i]) : i == kBlockLen - 1 ? kRest : block[(i + 1) % kBlockLen] ? run : kNothing;
+    return block[i] ? radius::symbol(block[i], offset) : i == kBlockLen - 1 ? kRest : block[(i + 1) % kBlockLen] ? run : kNothing;
   }
 };
 
