@@ -30,7 +30,7 @@ type kernels struct {
 	arguments []uint64
 }
 
-// NewKernels loads the recipe's kernels and allocates their workspace: 0.1% of the array, and 17 KiB for a codebook.
+// NewKernels loads the recipe's kernels and allocates their workspace: 0.1% of the array, and 19 KiB for a codebook.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	recipe := c.Recipe(job.Shape, job.Options)
 	header, err := job.Header().Append(nil)
@@ -65,7 +65,7 @@ func (k *kernels) prepare(recipe Recipe, t codec.Type, header []byte) (err error
 		if k.sample, err = find("sample"); err != nil {
 			return err
 		}
-		if k.tables, err = recipe.Huffman.OnDevice(k.device); err != nil {
+		if k.tables, err = recipe.Huffman.OnDevice(k.device, 1); err != nil {
 			return err
 		}
 		tables = k.tables.Memory().Ptr

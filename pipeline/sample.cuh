@@ -19,7 +19,7 @@ GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder
   Block block;
   quantize_tile(block, values, array, tile, Quantizer<T>(call.limits));
   predict_tile(block, tile, predictor, shared);
-  Coder::count_into(histogram, block, tile.valid);
+  Coder::count_into(histogram, block, tile.valid, shared.rows);
   histogram.flush(call.tables->counts);
 }
 

@@ -5,7 +5,7 @@
 
 namespace gosz {
 
-constexpr u32 kBins = 1088;
+constexpr u32 kBins = 1280;
 
 // Lives in shared memory. The whole block must call clear and flush, and each holds a barrier.
 struct Histogram {

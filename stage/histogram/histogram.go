@@ -15,7 +15,7 @@ import (
 )
 
 // Bins is the size of the alphabet: the quant codes, the tokens of runs, and a few spare.
-const Bins = 1088
+const Bins = 1280
 
 // Counts has a count for each symbol. It has the same layout in device memory.
 type Counts [Bins]uint32

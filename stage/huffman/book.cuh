@@ -7,7 +7,7 @@ namespace gosz {
 namespace huffman {
 
 constexpr int kMaxLength = 12;
-constexpr u32 kLengthWords = kBins / 8, kBitmapWords = (kLengthWords + 31) / 32;
+constexpr u32 kLengthWords = kBins / 8, kBitmapWords = kLengthWords / 32;
 
 enum Route : u32 { kSymbols, kRuns, kEither, kDamaged };
 

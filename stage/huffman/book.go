@@ -68,12 +68,12 @@ func (b *Book) Bits(counts *histogram.Counts) (total uint64) {
 }
 
 // HasRuns reports whether the book codes the tokens of package rle, or else each quant code.
-func (b *Book) HasRuns() bool { return b[rle.Rest] != 0 }
+func (b *Book) HasRuns() bool { return b[rle.End] != 0 }
 
 // A stored book is its lengths at four bits each. Words of eight zeros are left out, and a bitmap marks the others.
 const (
 	lengthWords = histogram.Bins / 8
-	bitmapWords = (lengthWords + 31) / 32
+	bitmapWords = lengthWords / 32
 )
 
 // Append appends the book's stored form to dst.

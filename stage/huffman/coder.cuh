@@ -10,18 +10,33 @@ namespace huffman {
 // Without kMayRun, the code for runs is left out.
 template <bool kMayRun>
 class Coder : public StripCoder {
-  static constexpr u32 kChunkBlocks = 4, kSizes = 32 / kChunkBlocks - 1, kMaxSizeWidth = 11;
-  static constexpr u32 kMaxWords = (kSizes * kMaxSizeWidth + 32 * kBlockLen * kMaxLength + 31) / 32;
+  static constexpr u32 kChunkBlocks = 4, kChunkValues = 64, kMergesAt = radius::kTagBits + 4, kMaxSizeWidth = 12;
+  static constexpr u32 kMaxWords = ((32 / kChunkBlocks - 1) * kMaxSizeWidth + 32 * kBlockLen * kMaxLength + 31) / 32;
   // The stream is staged in the warp's rows, with room for the chunk that starts last to run over.
-  static constexpr u32 kStagedWords = 448;
-  static_assert(kMaxWords + kChunkBlocks * kMaxLength + 2 <= kStagedWords && kStagedWords + rle::Expander::kWords <= 32 * Rows::kPitch);
+  static_assert(kMaxWords + kChunkBlocks * kMaxLength + 2 <= rle::kCallersWords);
+
+  // How a strip is cut into chunks, which its tag says.
+  struct Chunks {
+    u32 merges, width;
+
+    GOSZ_DEVICE explicit Chunks(u32 tag)
+        : merges(kMayRun ? (tag >> kMergesAt) % 4 : 0), width(tag % (1 << kMergesAt) >> radius::kTagBits) {}
+    GOSZ_DEVICE u32 blocks() const { return kChunkBlocks << merges; }
+    GOSZ_DEVICE u32 header_bits() const { return ((32 / kChunkBlocks >> merges) - 1) * width; }
+    GOSZ_DEVICE u32 size_at() const { return (lane() / kChunkBlocks >> merges) * width; }
+    // A chunk's last lane holds its size.
+    GOSZ_DEVICE bool is_last() const { return !(~lane() & (blocks() - 1)); }
+    GOSZ_DEVICE bool has_size() const { return is_last() && lane() < 31; }
+  };
 
   Tables* tables;
   Route route;
   const u32* codes;      // in shared memory
   const short* entries;  // in shared memory
   radius::Outliers outliers;
-  u32 count, bits, chunk_size;
+  u32 count;  // of the quant codes, or with runs the set of the values that are not zero
+  int run_start;
+  u32 start, chunk_size;
 
   GOSZ_DEVICE bool runs() const { return kMayRun && route == kRuns; }
 
@@ -39,32 +54,22 @@ class Coder : public StripCoder {
   // Zero, but not to the compiler. Passes that each start from their own share no work, which would take 32 registers.
   GOSZ_DEVICE u32 fresh_zero() const { return *const_cast<const volatile u32*>(codes + rle::kNothing); }
 
-  // Calls f with the entries of each two positions in turn.
+  static GOSZ_DEVICE u32 merges_for(u32 nonzero) { return 3 - lesser(3u, bit_length((warp_sum(__popc(nonzero)) - 1) / kChunkValues)); }
+
+  // Calls f with the block's entries in order, two at a time.
   template <class F>
-  GOSZ_DEVICE void each_pair(const Block& block, F f) const {
-    const u32 zero = fresh_zero();
+  GOSZ_DEVICE void each_pair(const Block& block, Rows& rows, F f) const {
     if (runs()) {
-      rle::Tokens tokens(zero);
-      GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i += 2) {
-        const u32 first = codes[tokens.at(block, i)];
-        f(first, codes[tokens.at(block, i + 1)]);
-      }
+      rle::Tokens(count, run_start, rows).each([&](u32 first, u32 second) { f(codes[first], codes[second]); });
       return;
     }
+    const u32 zero = fresh_zero();
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i += 2) {
       // Past the count, every residual is zero and finds the entry that has no bits.
       const u32* table = (i & ~3) < count ? codes : codes + rle::kNothing - radius::kZero;
       f(table[radius::symbol(block[i], zero)], table[radius::symbol(block[i + 1], zero)]);
     }
-  }
-
-  static GOSZ_DEVICE bool is_all_zero(const Block& block) {
-    u32 any = 0;
-    GOSZ_UNROLL
-    for (const u32 r : block) any |= r;
-    return !any_lane(any);
   }
 
   static GOSZ_DEVICE u32 peek(const u32* stream, u32 at) { return __funnelshift_r(stream[at / 32], stream[at / 32 + 1], at); }
@@ -94,45 +99,44 @@ class Coder : public StripCoder {
     return at;
   }
 
-  // The last lane of a chunk reads all of it. Returns where the chunk ends, in that lane.
-  GOSZ_DEVICE u32 read_tokens(Block& block, u32* stream, u32 at) const {
-    const rle::Expander expander(stream + kStagedWords);
-    at = from_below(at, kChunkBlocks - 1);
-    __syncwarp();
-    if (lane() % kChunkBlocks == kChunkBlocks - 1) {
-      const u32 end = (lane() + 1) * kBlockLen;
-      GOSZ_NO_UNROLL
-      for (u32 place = end - kChunkBlocks * kBlockLen; place < end;) {
-        const u32 next = peek(stream, at);
-        const int first = look_up(next), second = look_up(__funnelshift_r(next, 0, first));
-        place = expander.put(place, first >> kSymbolShift);
-        at += u32(first) % (1 << kSymbolShift);
-        if (place < end) {
-          place = expander.put(place, second >> kSymbolShift);
-          at += u32(second) % (1 << kSymbolShift);
-        }
-      }
+  // A chunk's last lane reads all of it, and no bits from `stop` on. Returns where it stopped, or ~0 if the strip has no end.
+  GOSZ_DEVICE u32 read_tokens(Block& block, Rows& rows, const Chunks& chunks, u32 at, u32 stop) const {
+    const rle::Expander expander(rows);
+    const u32 end = (lane() + 1) * kBlockLen;
+    u32 place = chunks.is_last() ? end - chunks.blocks() * kBlockLen : end;
+    const auto take = [&](int entry) {
+      place = expander.put(place, rle::Expander::Step(entry >> kSymbolShift), end);
+      at += u32(entry) % (1 << kSymbolShift);
+    };
+    GOSZ_NO_UNROLL
+    while (place < end && at < stop) {
+      const u32 next = peek(rows.own(), at);
+      const int first = look_up(next), second = look_up(__funnelshift_r(next, 0, first));
+      take(first);
+      if (place < end && at < stop) take(second);
     }
     expander.get(block);
-    return at;
+    return lane() == 31 && place < end ? ~0u : at;
   }
 
  public:
   GOSZ_DEVICE explicit Coder(Tables* tables) : tables(tables) {}
 
-  // Adds a strip to the histogram of a sample. The twin of Count in model.go. The whole warp must call it.
-  static GOSZ_DEVICE void count_into(Histogram& histogram, const Block& block, u32 valid) {
+  // Adds a strip to the histogram of a sample. The twin of Count in model.go. The whole block must call it.
+  static GOSZ_DEVICE void count_into(Histogram& histogram, const Block& block, u32 valid, Rows& rows) {
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {
       if (i < reach(valid)) histogram.add(radius::symbol(block[i]));
     }
-    if (!kMayRun || is_all_zero(block)) return;
-    rle::Tokens tokens;
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) {
-      const u32 token = tokens.at(block, i);
-      if (token >= rle::kFirstRun && token <= rle::kRest) histogram.add(token);
-    }
+    if (!kMayRun) return;
+    __syncthreads();
+    const u32 nonzero = rle::nonzero(block);
+    if (!any_lane(nonzero)) return;
+    const rle::Tokens tokens(nonzero, rle::Tokens::find_start(nonzero, kChunkBlocks << merges_for(nonzero)), rows);
+    tokens.hold(block);
+    tokens.each([&](u32 first, u32) {
+      if (first != rle::kNothing) histogram.add(first);
+    });
   }
 
   GOSZ_DEVICE void begin_encoding() {
@@ -147,35 +151,42 @@ class Coder : public StripCoder {
     entries = shared;
   }
 
-  GOSZ_DEVICE void measure(Block& block, u32 valid, Rows&) {
+  GOSZ_DEVICE void measure(Block& block, u32 valid, Rows& rows) {
     words = tag = 0;
-    if (runs() && is_all_zero(block)) return;
-    count = runs() ? 0 : reach(valid);
+    count = reach(valid);
+    if (runs()) {
+      count = rle::nonzero(block);
+      __syncthreads();
+      if (!any_lane(count)) return;
+      tag = merges_for(count) << kMergesAt;
+      run_start = rle::Tokens::find_start(count, Chunks(tag).blocks());
+      rle::Tokens(count, run_start, rows).hold(block);
+    }
     u32 sum = 0;
-    each_pair(block, [&](u32 first, u32 second) { sum += first + second; });
-    bits = sum % kOutlierFlag;
+    each_pair(block, rows, [&](u32 first, u32 second) { sum += first + second; });
     if (any_lane(u16(sum) >= kOutlierFlag)) {
       const u32 zero = fresh_zero();
       outliers.measure(block, radius::members(block, [&](u32 r) { return codes[radius::symbol(r, zero)] & kOutlierFlag; }));
     }
-    chunk_size = bits - count;
-    chunk_size += from_partner(chunk_size, 1);
-    chunk_size += from_partner(chunk_size, 2);
-    if (lane() / kChunkBlocks == kSizes) chunk_size = 0;
-    const u32 width = bit_length(warp_or(chunk_size));
-    tag = outliers.tag | width << radius::kTagBits;
-    words = (kSizes * width + warp_sum(bits) + 31) / 32 + outliers.words;
+    // One prefix sum for both the bits, and the bits that count in sizes.
+    Chunks chunks(tag);
+    const u32 bits = sum % kOutlierFlag, ends = scan::warp_inclusive(bits | (bits - (runs() ? 0 : count)) << 16);
+    const u32 before = from_below(ends, chunks.blocks());
+    chunk_size = chunks.has_size() ? (ends - (lane() < chunks.blocks() ? 0 : before)) >> 16 : 0;
+    chunks.width = bit_length(warp_or(chunk_size));
+    tag |= outliers.tag | chunks.width << radius::kTagBits;
+    start = chunks.header_bits() + u16(ends) - bits;
+    words = (from_lane(start + bits, 31) + 31) / 32 + outliers.words;
   }
 
   // A lane stores each word that it fills. The bits that it has left over are merged in afterwards.
   GOSZ_DEVICE void prepare(Block& block, Rows& rows) const {
     if (!words) return;
     u32* stream = rows.own();
-    const u32 width = tag >> radius::kTagBits, start = kSizes * width + scan::warp_inclusive(bits) - bits;
     if (lane() < 3) stream[lane() < 2 ? lane() : words - outliers.words - 1] = 0;
     __syncwarp();
     u32 *next = stream + start / 32, filled = start % 32, held = 0;
-    each_pair(block, [&](u32 first, u32 second) {
+    each_pair(block, rows, [&](u32 first, u32 second) {
       const u32 code = first >> kCodeShift | __funnelshift_l(0, second >> kCodeShift, first);
       const u32 over = __funnelshift_l(code, 0, filled);
       held |= code << filled;
@@ -188,8 +199,8 @@ class Coder : public StripCoder {
     });
     __syncwarp();
     if (held) atomicOr(next, held);
-    if (lane() % kChunkBlocks == 0 && chunk_size) {
-      const u32 at = lane() / kChunkBlocks * width, over = __funnelshift_l(chunk_size, 0, at);
+    if (chunk_size) {
+      const u32 at = Chunks(tag).size_at(), over = __funnelshift_l(chunk_size, 0, at);
       atomicOr(stream + at / 32, chunk_size << at % 32);
       if (over) atomicOr(stream + at / 32 + 1, over);
     }
@@ -203,8 +214,9 @@ class Coder : public StripCoder {
   }
 
   GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32 valid, Rows& rows) {
-    const u32 width = tag >> radius::kTagBits;
-    if (route == kDamaged || width > kMaxSizeWidth || (runs() && !words)) {
+    const Chunks chunks(tag);
+    const bool has_merges = (tag >> kMergesAt) % 4;
+    if (route == kDamaged || chunks.width > kMaxSizeWidth || (runs() ? !words : has_merges)) {
       GOSZ_UNROLL
       for (u32& r : block) r = 0;
       return runs() && !tag;
@@ -220,13 +232,13 @@ class Coder : public StripCoder {
     }
     __syncwarp();
 
-    // A chunk's size counts in its last lane, so the sums give its start in its first lane and its end in its last.
-    const bool is_last = lane() % kChunkBlocks == kChunkBlocks - 1;
+    // The sums give a chunk's start in its first lane, and its end in its last.
     count = runs() ? 0 : reach(valid);
-    const u32 size = count + (is_last ? peek(stream, lane() / kChunkBlocks * width) & ((1 << width) - 1) : 0);
-    const u32 end = kSizes * width + scan::warp_inclusive(size), start = lesser(end - size, 32 * kMaxWords);
-    const u32 at = runs() ? read_tokens(block, stream, start) : read_symbols(block, stream, start);
-    const bool chained = !any_lane(is_last && lane() < 31 && at != end);
+    const u32 size = count + (chunks.has_size() ? peek(stream, chunks.size_at()) & ((1 << chunks.width) - 1) : 0);
+    const u32 end = chunks.header_bits() + scan::warp_inclusive(size), available = 32 * lesser(words, kMaxWords);
+    const u32 at = runs() ? read_tokens(block, rows, chunks, end - size, lane() < 31 ? lesser(end, available) : available)
+                          : read_symbols(block, stream, lesser(end - size, available));
+    const bool chained = !any_lane(chunks.has_size() ? at != end : lane() == 31 && at > available);
     const int before = radius::Outliers::patch(block, src, words, tag, rows);
     __syncwarp();
     return chained && before == (from_lane(at, 31) + 31) / 32;

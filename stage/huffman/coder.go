@@ -1,6 +1,7 @@
 package huffman
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -14,13 +15,35 @@ import (
 // A strip is a stream of bits, lowest first, and then its outliers. The stream has a chunk for every four blocks, and
 // opens with the sizes of all chunks but the last, so that they decode side by side. Shorter chunks would be quicker,
 // but their sizes would cost a tenth of a well compressed field. A size leaves out the one bit that each quant code must
-// take. The tag holds the width of a size, above the outliers' bits.
+// take. With runs, a sparse strip merges its chunks in pairs, up to three times.
+//
+// Above the outliers' bits, the tag holds the width of a size and then the number of merges.
 const (
-	chunkBlocks  = 4
-	chunks       = tile.StripBlocks / chunkBlocks
-	maxSizeWidth = 11
+	chunkLen     = 4 * tile.BlockLen
+	chunks       = strips.Len / chunkLen
+	chunkValues  = 64 // the most values that are not zero, on average, in a merged chunk
+	widthBits    = 4
+	maxSizeWidth = 12
 	maxWords     = ((chunks-1)*maxSizeWidth + strips.Len*MaxLength + 31) / 32
 )
+
+func mergesFor(strip *tile.Strip) (merges uint, empty bool) {
+	var count uint32
+	for _, r := range tile.Flatten(strip) {
+		count += (r | -r) >> 31
+	}
+	return uint(3 - min(3, bits.Len32((count-1)/chunkValues))), count == 0
+}
+
+// chunkTokens yields each chunk's number and tokens.
+func chunkTokens(strip *tile.Strip, merges uint) iter.Seq2[int, iter.Seq2[int, uint32]] {
+	return func(yield func(int, iter.Seq2[int, uint32]) bool) {
+		length, count := chunkLen<<merges, chunks>>merges
+		for chunk := 0; chunk < count && yield(chunk, rle.Tokens(tile.Flatten(strip)[chunk*length:][:length], chunk == count-1)); {
+			chunk++
+		}
+	}
+}
 
 // A Coder codes strips with one book.
 type Coder struct {
@@ -55,42 +78,47 @@ func NewCoder(book *Book) *Coder {
 
 // Encode appends a strip's words to dst and returns its tag. With runs, a strip of zeros takes no words.
 func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uint32, uint32) {
-	if c.runs && *strip == (tile.Strip{}) {
-		return dst, 0
-	}
 	var (
 		codes    [strips.Len]code
 		n        int
 		sizes    [chunks]uint32
 		outliers tile.Mask
+		merges   uint
 	)
-	for b := range strip {
-		var size int
-		add := func(i int, symbol uint32) {
-			next := c.codes[symbol]
-			codes[n], n, size = next, n+1, size+int(next.length)
-			if next.outlier {
-				outliers[b] |= 1 << i
+	add := func(chunk, i int, symbol uint32) {
+		next := c.codes[symbol]
+		codes[n], n = next, n+1
+		sizes[chunk] += uint32(next.length)
+		if next.outlier {
+			outliers[i/tile.BlockLen] |= 1 << (i % tile.BlockLen)
+		}
+	}
+	if c.runs {
+		var empty bool
+		if merges, empty = mergesFor(strip); empty {
+			return dst, 0
+		}
+		for chunk, tokens := range chunkTokens(strip, merges) {
+			for i, token := range tokens {
+				add(chunk, chunk*chunkLen<<merges+i, token)
 			}
 		}
-		if c.runs {
-			for i, token := range rle.Tokens(&strip[b]) {
-				add(i, token)
-			}
-		} else {
-			reach := strips.Reach(valid[b])
+	} else {
+		for b := range strip {
+			chunk, reach := b*tile.BlockLen/chunkLen, strips.Reach(valid[b])
 			for i, r := range strip[b][:reach] {
-				add(i, radius.Symbol(r))
+				add(chunk, b*tile.BlockLen+i, radius.Symbol(r))
 			}
-			size -= reach
+			sizes[chunk] -= uint32(reach)
 		}
-		sizes[b/chunkBlocks] += uint32(size)
 	}
 
-	width := uint(bits.Len32(slices.Max(sizes[:chunks-1])))
+	last := chunks>>merges - 1
+	sizes[last] = 0
+	width := uint(bits.Len32(slices.Max(sizes[:])))
 	dst = slices.Grow(dst, maxWords+1)
 	w := writer{words: dst[len(dst):cap(dst)]}
-	for _, size := range sizes[:chunks-1] {
+	for _, size := range sizes[:last] {
 		w = w.put(size, width)
 	}
 	for _, next := range codes[:n] {
@@ -98,7 +126,7 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	}
 	w.words[w.at/32] = uint32(w.held)
 	dst, tag := radius.AppendOutliers(dst[:len(dst)+int(w.at+31)/32], strip, &outliers)
-	return dst, tag | uint32(width)<<radius.TagBits
+	return dst, tag | uint32(width|merges<<widthBits)<<radius.TagBits
 }
 
 type writer struct {
@@ -127,27 +155,39 @@ func (s *stream) peek(at uint) uint32 {
 // Decode sets a strip from its words and tag, and reports whether they are well formed.
 func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask) bool {
 	*strip = tile.Strip{}
-	width := uint(tag >> radius.TagBits)
+	width, merges := uint(tag>>radius.TagBits)%(1<<widthBits), uint(tag>>(radius.TagBits+widthBits))%4
 	if c.runs && len(src) == 0 {
 		return tag == 0
 	}
-	if width > maxSizeWidth {
+	if width > maxSizeWidth || !c.runs && merges > 0 {
 		return false
 	}
 	var s stream
-	copy(s[:maxWords], src)
-	at := (chunks - 1) * width
-	for chunk := range uint(chunks) {
+	available := 32 * uint(copy(s[:maxWords], src))
+	length, last := uint(chunkLen)<<merges, uint(chunks)>>merges-1
+	at := last * width
+	for chunk := range last + 1 {
 		end := at + uint(s.peek(chunk*width)%(1<<width))
-		for b := int(chunk) * chunkBlocks; b < int(chunk+1)*chunkBlocks; b++ {
-			if c.runs {
-				at = c.readTokens(strip, b, &s, at)
-			} else {
-				reach := strips.Reach(valid[b])
-				at, end = c.readSymbols(strip[b][:reach], &s, at), end+uint(reach)
+		residuals := tile.Flatten(strip)[chunk*length:][:length]
+		if c.runs {
+			if chunk == last {
+				end = available
+			}
+			place := 0
+			for place < len(residuals) && at < min(end, available) {
+				entry := c.table[s.peek(at)%(1<<MaxLength)]
+				place, at = rle.Expand(residuals, place, uint32(entry>>4)), at+uint(entry%16)
+			}
+			if chunk == last && place < len(residuals) {
+				return false
+			}
+		} else {
+			for b, inside := range valid[chunk*length/tile.BlockLen:][:length/tile.BlockLen] {
+				reach := strips.Reach(inside)
+				at, end = c.readSymbols(residuals[b*tile.BlockLen:][:reach], &s, at), end+uint(reach)
 			}
 		}
-		if chunk < chunks-1 && at != end {
+		if chunk < last && at != end {
 			return false
 		}
 	}
@@ -161,15 +201,6 @@ func (c *Coder) readSymbols(residuals []uint32, s *stream, at uint) uint {
 		second := c.table[next>>(first%16)%(1<<MaxLength)]
 		residuals[0], residuals[1] = uint32(first>>4)-radius.Zero, uint32(second>>4)-radius.Zero
 		at += uint(first%16 + second%16)
-	}
-	return at
-}
-
-func (c *Coder) readTokens(strip *tile.Strip, block int, s *stream, at uint) uint {
-	for i := block * tile.BlockLen; i < (block+1)*tile.BlockLen; {
-		entry := c.table[s.peek(at)%(1<<MaxLength)]
-		i = rle.Expand(strip, i, uint32(entry>>4))
-		at += uint(entry % 16)
 	}
 	return at
 }

@@ -16,14 +16,14 @@ var image []byte
 
 var module = gpu.NewModule(image, "huffman.cu")
 
-// The layout of Tables in book.cuh, in bytes, and the threads that work on them.
+// The layout of Tables in book.cuh, in bytes, and the threads that work on one.
 const (
 	storedAt   = 2*histogram.Size + 2<<MaxLength
-	tablesSize = storedAt + 4*(2+bitmapWords+lengthWords)
+	tablesSize = (storedAt + 4*(2+bitmapWords+lengthWords) + 15) &^ 15
 	threads    = histogram.Bins / 2
 )
 
-// Tables keeps a histogram, a book, and the tables that code with it in device memory.
+// Tables keeps histograms, their books, and the tables that code with them in device memory.
 // Its calls only queue work, except for [Tables.Book]. One goroutine at a time may use it.
 type Tables struct {
 	device    *gpu.Device
@@ -32,14 +32,14 @@ type Tables struct {
 	fit, load *gpu.Kernel
 }
 
-// OnDevice returns tables whose counts are zero.
-func (m Model) OnDevice(device *gpu.Device) (*Tables, error) {
+// OnDevice returns the tables for a number of books, whose counts are zero.
+func (m Model) OnDevice(device *gpu.Device, books int) (*Tables, error) {
 	fit, errFit := device.Kernel(module, "huffman_fit")
 	load, errLoad := device.Kernel(module, "huffman_load")
 	if err := cmp.Or(errFit, errLoad); err != nil {
 		return nil, err
 	}
-	memory, err := device.AllocWith(nil, tablesSize)
+	memory, err := device.AllocWith(nil, books*tablesSize)
 	if err != nil {
 		return nil, err
 	}
@@ -49,27 +49,31 @@ func (m Model) OnDevice(device *gpu.Device) (*Tables, error) {
 // Memory returns all of the tables, for kernels that include coder.cuh.
 func (t *Tables) Memory() gpu.Buffer { return t.memory }
 
-// Counts returns the histogram that Fit reads.
+// Counts returns the first book's histogram.
 func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, histogram.Size) }
 
-// Fit queues [Model.Fit], and then clears the counts. After it, the tables can encode.
+// Fit queues [Model.Fit] for each book, and then clears the counts. After it, the tables can encode.
 func (t *Tables) Fit(s gpu.Stream) error {
-	return t.fit.Launch(s, 1, threads, uint64(t.memory.Ptr), uint64(t.model.Radius), uint64(t.model.Route))
+	return t.fit.Launch(s, t.memory.Size/tablesSize, threads, uint64(t.memory.Ptr), uint64(t.model.Radius), uint64(t.model.Route))
 }
 
-// Load queues [ReadBook] for the start of src, whose length in words is the 32-bit number at `words`.
-// After it, the tables can decode. If the book is not well formed, or has runs against the model,
-// every strip that they decode is reported as damaged.
-func (t *Tables) Load(src gpu.Buffer, words gpu.Ptr, s gpu.Stream) error {
-	return t.load.Launch(s, 1, threads, uint64(t.memory.Ptr), uint64(src.Ptr), uint64(src.Size/4), uint64(words), uint64(t.model.Route))
+// Load queues [ReadBook] for books that follow one another from the start of src. `ends` points to where each ends,
+// in words, as 32-bit numbers. After it, the tables can decode. If a book is not well formed, or has runs against
+// the model, every strip that it decodes is reported as damaged.
+func (t *Tables) Load(src gpu.Buffer, ends gpu.Ptr, s gpu.Stream) error {
+	return t.launchLoad(t.memory.Size/tablesSize, src, ends, s)
 }
 
-// LoadOwn queues Load for the book that Fit made.
+// LoadOwn queues Load for the first book that Fit made.
 func (t *Tables) LoadOwn(s gpu.Stream) error {
-	return t.Load(t.memory.Slice(storedAt+8, tablesSize), t.memory.Ptr+storedAt+4, s)
+	return t.launchLoad(1, t.memory.Slice(storedAt+8, tablesSize), t.memory.Ptr+storedAt+4, s)
 }
 
-// Book waits for the stream, and returns the book that Fit made.
+func (t *Tables) launchLoad(books int, src gpu.Buffer, ends gpu.Ptr, s gpu.Stream) error {
+	return t.load.Launch(s, books, threads, uint64(t.memory.Ptr), uint64(src.Ptr), uint64(src.Size/4), uint64(ends), uint64(t.model.Route))
+}
+
+// Book waits for the stream, and returns the first book that Fit made.
 func (t *Tables) Book(s gpu.Stream) (Book, error) {
 	words := make([]uint32, (tablesSize-storedAt)/4)
 	if err := t.device.Download(raw.View[byte](words), t.memory.Slice(storedAt, tablesSize), s); err != nil {
@@ -82,7 +86,7 @@ func (t *Tables) Book(s gpu.Stream) (Book, error) {
 	return book, nil
 }
 
-// Kernels returns kernels that code n values with these tables, as a [Coder] does.
+// Kernels returns kernels that code n values with the first book, as a [Coder] does.
 func (t *Tables) Kernels(n int) (*strips.Kernels, error) {
 	return strips.NewKernels(t.device, module, "huffman", n, uint64(t.memory.Ptr))
 }

@@ -1,4 +1,4 @@
-// Builds a codebook from counts, and its tables from a stored codebook, each in one block. The twin of book.go and model.go.
+// Builds a codebook from counts, and its tables from a stored codebook, a block for each book. The twin of book.go and model.go.
 
 #include "stage/huffman/coder.cuh"
 #include "stage/strips/strips.cuh"
@@ -11,6 +11,8 @@ constexpr int kRareShift = 16;
 // Each thread has two symbols, and two places in any list of symbols.
 constexpr u32 kBookThreads = kBins / 2;
 #define GOSZ_EACH_OF_TWO(k, i) GOSZ_UNROLL for (u32 k = 0, i = threadIdx.x; k < 2; k++, i += kBookThreads)
+
+GOSZ_DEVICE bool is_small(u32 symbol) { return symbol - (radius::kZero - rle::kSmall) <= 2 * rle::kSmall; }
 
 // The members of a sorted list that are below x.
 GOSZ_DEVICE u32 count_below(const u64* list, u32 n, u64 x) {
@@ -128,7 +130,7 @@ GOSZ_DEVICE void store_book(Tables* tables, const u8* lengths) {
   for (u32 part = 0; part < kBitmapWords; part++) {
     const u32 w = 32 * part + lane();
     u32 word = 0;
-    for (u32 i = 0; i < 8 && w < kLengthWords; i++) word |= lengths[8 * w + i] << 4 * i;
+    for (u32 i = 0; i < 8; i++) word |= lengths[8 * w + i] << 4 * i;
     const u32 present = ballot(word);
     if (lane() == 0) tables->stored[part] = present;
     if (word) tables->stored[at + __popc(present & lanes_below())] = word;
@@ -138,6 +140,7 @@ GOSZ_DEVICE void store_book(Tables* tables, const u8* lengths) {
 }
 
 extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* tables, u64 limit, u64 wanted) {
+  tables += blockIdx.x;
   __shared__ u8 books[2][kBins];
   __shared__ u32 total, outliers;
   __shared__ Canon canon;
@@ -166,8 +169,9 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
     u32 used[2];
     GOSZ_EACH_OF_TWO(k, symbol) {
       used[k] = symbol == radius::kOutlier ? greater(outliers, 1u) : symbol < radius::kOutlier ? counts[k] : 0;
-      if (symbol == radius::kZero) used[k] = tried == kRuns ? 0 : greater(counts[k], 1u);
-      if (tried == kRuns && symbol >= rle::kFirstRun && symbol <= rle::kRest) used[k] = greater(counts[k], 1u);
+      if (symbol == radius::kZero) used[k] = greater(counts[k], 1u);
+      if (tried == kRuns && is_small(symbol)) used[k] = 0;
+      if (tried == kRuns && symbol >= rle::kFirstRun && symbol <= rle::kEnd) used[k] = greater(counts[k], 1u);
     }
     const u64 bits = find_lengths(books[tried], used);
     if (tried == kSymbols) symbol_bits = bits;
@@ -178,23 +182,25 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
   store_book(tables, lengths);
   canon.rank(lengths);
   GOSZ_EACH_OF_TWO(k, symbol) {
-    const u32 coded = symbol < radius::kOutlier && symbol != radius::kZero && !lengths[symbol] ? radius::kOutlier : symbol, length = lengths[coded];
+    const bool escapes = symbol < radius::kOutlier && !lengths[symbol] && !(route == kRuns && is_small(symbol));
+    const u32 coded = escapes ? radius::kOutlier : symbol, length = lengths[coded];
     tables->codes[symbol] = length ? length | (coded == radius::kOutlier) * kOutlierFlag | canon.code(coded, length) << kCodeShift : 0;
   }
   if (threadIdx.x == 0) tables->route = route;
 }
 
 extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* tables, const u32* src, u64 available,
-                                                                       const u32* length, u64 wanted) {
+                                                                       const u32* ends, u64 wanted) {
   __shared__ u8 lengths[kBins];
   __shared__ Canon canon;
   __shared__ short entries[1 << kMaxLength];
-  const u32 words = *length <= available ? *length : 0;
-  const auto word = [&](u32 i) { return i < words ? src[i] : 0; };
+  const u32 start = blockIdx.x ? ends[blockIdx.x - 1] : 0, end = ends[blockIdx.x], words = start <= end && end <= available ? end - start : 0;
+  tables += blockIdx.x;
+  const auto word = [&](u32 i) { return i < words ? src[u64(start) + i] : 0; };
   u32 bitmap[kBitmapWords], expected = kBitmapWords;
   GOSZ_UNROLL
   for (u32 part = 0; part < kBitmapWords; part++) {
-    bitmap[part] = part < kLengthWords / 32 ? word(part) : word(part) % (1 << kLengthWords % 32);
+    bitmap[part] = word(part);
     expected += __popc(bitmap[part]);
   }
   GOSZ_EACH_OF_TWO(k, symbol) {
@@ -210,8 +216,8 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* 
   __syncthreads();
   canon.rank(lengths);
   const bool ok = words == expected && canon.first_code(kMaxLength + 1) == 1 << kMaxLength &&
-                  !(canon.counts[13] | canon.counts[14] | canon.counts[15]) && !(wanted == kSymbols && lengths[rle::kRest]);
-  if (threadIdx.x == 0) tables->route = !ok ? kDamaged : lengths[rle::kRest] ? kRuns : kSymbols;
+                  !(canon.counts[13] | canon.counts[14] | canon.counts[15]) && !(wanted == kSymbols && lengths[rle::kEnd]);
+  if (threadIdx.x == 0) tables->route = !ok ? kDamaged : lengths[rle::kEnd] ? kRuns : kSymbols;
   if (!ok) return;
 
   // Each symbol's entry goes to its own code. Every other index then finds the code that it starts with.
@@ -220,13 +226,13 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* 
     if (length) entries[canon.code(symbol, length)] = short((symbol - radius::kZero) << kSymbolShift | length);
   }
   __syncthreads();
-  u32 ends[kMaxLength];
+  u32 limits[kMaxLength];
   GOSZ_UNROLL
-  for (u32 l = 1; l < kMaxLength; l++) ends[l] = canon.first_code(l + 1);
+  for (u32 l = 1; l < kMaxLength; l++) limits[l] = canon.first_code(l + 1);
   for (u32 i = threadIdx.x; i < 1 << kMaxLength; i += kBookThreads) {
     u32 length = 1;
     GOSZ_UNROLL
-    for (u32 l = 1; l < kMaxLength; l++) length += __brev(i) >> (32 - kMaxLength) >= ends[l];
+    for (u32 l = 1; l < kMaxLength; l++) length += __brev(i) >> (32 - kMaxLength) >= limits[l];
     tables->entries[i] = entries[i & ((1 << length) - 1)];
   }
 }

@@ -25,7 +25,7 @@ var plain = huffman.Model{Radius: radius.Zero}
 
 func tablesFor(t testing.TB, device *gpu.Device, m huffman.Model) *huffman.Tables {
 	t.Helper()
-	tables, err := m.OnDevice(device)
+	tables, err := m.OnDevice(device, 1)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, tables.Close()) })
 	return tables

@@ -31,20 +31,22 @@ var RadiusOption = codec.Option{
 	Help: "a residual of this size or more is stored as an outlier",
 }
 
-// Count adds a strip to counts. Both routes share the counts of the residuals that are not zero.
+// Count adds a strip to counts. Both routes share the counts of the residuals that are not small.
 func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Mask) {
 	for b := range strip {
 		for _, r := range strip[b][:strips.Reach(valid[b])] {
 			counts[radius.Symbol(r)]++
 		}
 	}
-	if m.Route == Symbols || *strip == (tile.Strip{}) {
+	if m.Route == Symbols {
 		return
 	}
-	for b := range strip {
-		for _, token := range rle.Tokens(&strip[b]) {
-			if token >= rle.FirstRun {
-				counts[token]++
+	if merges, empty := mergesFor(strip); !empty {
+		for _, tokens := range chunkTokens(strip, merges) {
+			for _, token := range tokens {
+				if token >= rle.FirstRun {
+					counts[token]++
+				}
 			}
 		}
 	}
@@ -85,8 +87,8 @@ func (m Model) used(counts *histogram.Counts, route Route) (used histogram.Count
 	used[radius.Outlier] = max(used[radius.Outlier], 1)
 	used[radius.Zero] = max(used[radius.Zero], 1)
 	if route == Runs {
-		used[radius.Zero] = 0
-		for token := rle.FirstRun; token <= rle.Rest; token++ {
+		clear(used[radius.Zero-rle.Small : radius.Zero+rle.Small+1])
+		for token := rle.FirstRun; token <= rle.End; token++ {
 			used[token] = max(counts[token], 1)
 		}
 	}

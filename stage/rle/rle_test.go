@@ -8,7 +8,6 @@ import (
 	"github.com/gosz/gosz/internal/stagetest"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/rle"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 func TestAlone(t *testing.T) { stagetest.Test(t, stagetest.Fixed(rle.Coder{})) }
@@ -17,8 +16,9 @@ func BenchmarkAlone(b *testing.B) { stagetest.Benchmark(b, stagetest.Fixed(rle.C
 
 func TestTokens(t *testing.T) {
 	var tokens []uint32
-	for _, token := range rle.Tokens(&tile.Block{3: 1, 4: 9999, 6: 2}) {
+	for _, token := range rle.Tokens([]uint32{3: 1, 4: 9999, 6: 7, 80: 2, 99: 0}, true) {
 		tokens = append(tokens, token)
 	}
-	assert.Equal(t, []uint32{rle.FirstRun + 2, radius.Zero + 1, radius.Outlier, rle.FirstRun, radius.Zero + 2, rle.Rest}, tokens)
+	run := func(zeros, value uint32) uint32 { return rle.FirstRun + 32*(value+rle.Small) + zeros }
+	assert.Equal(t, []uint32{run(3, 1), radius.Outlier, run(0, 0), radius.Zero + 7, rle.FirstSkip + 1, run(9, 2), rle.End}, tokens)
 }

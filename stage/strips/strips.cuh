@@ -36,7 +36,6 @@ GOSZ_DEVICE void encode(const Call& call, Coder coder, Rows& rows) {
   coder.begin_encoding();
   Block block;
   transfer::load(block, call.values, tile, rows);
-  __syncwarp();
   coder.measure(block, tile.valid, rows);
   if (lane() == 0) sizes[warp()] = exists ? coder.words : 0;
   __syncthreads();

@@ -71,6 +71,7 @@ class Coder : public StripCoder {
 
  public:
   GOSZ_DEVICE void measure(Block& block, u32, Rows& rows) {
+    __syncthreads();
     transfer::transpose(block, rows);
     words = remover.measure(block, kBlockLen);
     tag = 0;
