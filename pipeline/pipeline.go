@@ -62,6 +62,13 @@ func (c Codec) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 	return decode(codec.Values[float64](dst), payload, recipe, p)
 }
 
+// LorenzoHuffman is the recipe that follows [Lorenzo] with a Huffman coder, for kernels from GOSZ_HUFFMAN_KERNELS.
+func LorenzoHuffman(shape codec.Shape, predictor lorenzo.Adaptive, model huffman.Model, module *gpu.Module, name string) Recipe {
+	r := Lorenzo(shape, predictor, module, name)
+	r.Predictor, r.Huffman = lorenzo.Skewed{Adaptive: predictor}, &model
+	return r
+}
+
 // Lorenzo starts a recipe that follows the shape's axes. The module needs the kernels NAME_line and NAME_bricks.
 func Lorenzo(shape codec.Shape, predictor lorenzo.Adaptive, module *gpu.Module, name string) Recipe {
 	grid := tile.Fit(shape)

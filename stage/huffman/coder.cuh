@@ -54,6 +54,10 @@ class Coder : public StripCoder {
   // Zero, but not to the compiler. Passes that each start from their own share no work, which would take 32 registers.
   GOSZ_DEVICE u32 fresh_zero() const { return *const_cast<const volatile u32*>(codes + rle::kNothing); }
 
+  GOSZ_DEVICE u32 size_base(u32 words, u32 width) const {
+    return runs() || width == kMaxSizeWidth ? 0 : greater(int(kChunkBlocks * (words - 32) - width - 2 - (1 << width) / 2), 0);
+  }
+
   static GOSZ_DEVICE u32 merges_for(u32 nonzero) { return 3 - lesser(3u, bit_length((warp_sum(__popc(nonzero)) - 1) / kChunkValues)); }
 
   // Calls f with the block's entries in order, two at a time.
@@ -172,11 +176,18 @@ class Coder : public StripCoder {
     Chunks chunks(tag);
     const u32 bits = sum % kOutlierFlag, ends = scan::warp_inclusive(bits | (bits - (runs() ? 0 : count)) << 16);
     const u32 before = from_below(ends, chunks.blocks());
-    chunk_size = chunks.has_size() ? (ends - (lane() < chunks.blocks() ? 0 : before)) >> 16 : 0;
-    chunks.width = bit_length(warp_or(chunk_size));
+    const u32 size = (ends - (lane() < chunks.blocks() ? 0 : before)) >> 16, total = u16(from_lane(ends, 31));
+    const u32 least = warp_min(chunks.has_size() ? size : ~0u), most = warp_max(chunks.has_size() ? size : 0);
+    // Each lane tries one width, since the base depends on it.
+    chunks.width = lesser(lane(), u32(kMaxSizeWidth));
+    words = (chunks.header_bits() + total + 31) / 32 + outliers.words;
+    const u32 base = size_base(words, chunks.width);
+    chunks.width = lowest_bit(ballot(least >= base && (most - base) >> chunks.width == 0));
+    words = from_lane(words, chunks.width);
+    chunk_size = size - from_lane(base, chunks.width);
+    if (!chunks.has_size()) chunk_size = 0;
     tag |= outliers.tag | chunks.width << radius::kTagBits;
     start = chunks.header_bits() + u16(ends) - bits;
-    words = (from_lane(start + bits, 31) + 31) / 32 + outliers.words;
   }
 
   // A lane stores each word that it fills. The bits that it has left over are merged in afterwards.
@@ -234,7 +245,8 @@ class Coder : public StripCoder {
 
     // The sums give a chunk's start in its first lane, and its end in its last.
     count = runs() ? 0 : reach(valid);
-    const u32 size = count + (chunks.has_size() ? peek(stream, chunks.size_at()) & ((1 << chunks.width) - 1) : 0);
+    const u32 stored = peek(stream, chunks.size_at()) & ((1 << chunks.width) - 1);
+    const u32 size = count + (chunks.has_size() ? size_base(words, chunks.width) + stored : 0);
     const u32 end = chunks.header_bits() + scan::warp_inclusive(size), available = 32 * lesser(words, kMaxWords);
     const u32 at = runs() ? read_tokens(block, rows, chunks, end - size, lane() < 31 ? lesser(end, available) : available)
                           : read_symbols(block, stream, lesser(end - size, available));

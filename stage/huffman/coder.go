@@ -80,14 +80,14 @@ func NewCoder(book *Book) *Coder {
 func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uint32, uint32) {
 	var (
 		codes    [strips.Len]code
-		n        int
+		n, total int
 		sizes    [chunks]uint32
 		outliers tile.Mask
 		merges   uint
 	)
 	add := func(chunk, i int, symbol uint32) {
 		next := c.codes[symbol]
-		codes[n], n = next, n+1
+		codes[n], n, total = next, n+1, total+int(next.length)
 		sizes[chunk] += uint32(next.length)
 		if next.outlier {
 			outliers[i/tile.BlockLen] |= 1 << (i % tile.BlockLen)
@@ -114,19 +114,33 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	}
 
 	last := chunks>>merges - 1
-	sizes[last] = 0
-	width := uint(bits.Len32(slices.Max(sizes[:])))
+	list, tag := radius.AppendOutliers(nil, strip, &outliers)
+	var width uint
+	var base uint32
+	for ; ; width++ {
+		base = c.sizeBase((last*int(width)+total+31)/32+len(list), width)
+		if !slices.ContainsFunc(sizes[:last], func(size uint32) bool { return (size-base)>>width != 0 }) {
+			break
+		}
+	}
 	dst = slices.Grow(dst, maxWords+1)
 	w := writer{words: dst[len(dst):cap(dst)]}
 	for _, size := range sizes[:last] {
-		w = w.put(size, width)
+		w = w.put(size-base, width)
 	}
 	for _, next := range codes[:n] {
 		w = w.put(uint32(next.bits), uint(next.length))
 	}
 	w.words[w.at/32] = uint32(w.held)
-	dst, tag := radius.AppendOutliers(dst[:len(dst)+int(w.at+31)/32], strip, &outliers)
-	return dst, tag | uint32(width|merges<<widthBits)<<radius.TagBits
+	return append(dst[:len(dst)+int(w.at+31)/32], list...), tag | uint32(width|merges<<widthBits)<<radius.TagBits
+}
+
+// sizeBase is what a strip's sizes are stored above. It centres them on the mean, which the strip's length implies.
+func (c *Coder) sizeBase(words int, width uint) uint32 {
+	if c.runs || width == maxSizeWidth {
+		return 0
+	}
+	return uint32(max((32*words-strips.Len)/chunks-int(width)-2-1<<width/2, 0))
 }
 
 type writer struct {
@@ -167,7 +181,7 @@ func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.
 	length, last := uint(chunkLen)<<merges, uint(chunks)>>merges-1
 	at := last * width
 	for chunk := range last + 1 {
-		end := at + uint(s.peek(chunk*width)%(1<<width))
+		end := at + uint(s.peek(chunk*width)%(1<<width)+c.sizeBase(len(src), width))
 		residuals := tile.Flatten(strip)[chunk*length:][:length]
 		if c.runs {
 			if chunk == last {

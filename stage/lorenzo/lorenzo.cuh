@@ -113,5 +113,31 @@ struct AdaptiveLine {
   }
 };
 
+// Negates each residual whose earlier neighbours in the block sum to less than zero. The twin of signs.go.
+template <class Predictor>
+struct Skewed {
+  static constexpr bool kLine = Predictor::kLine;
+  Predictor plain;
+
+  static GOSZ_DEVICE void flip(u32 (&block)[kBlockLen], int i) {
+    const auto back = [&](int n, bool exists) { return exists && i >= n ? block[i >= n ? i - n : 0] : 0; };
+    const u32 near = back(1, kLine || i % 4) + back(4, !kLine), far = kLine ? back(2, true) : back(5, i % 4);
+    if (int(2 * near + far) < 0) block[i] = -block[i];
+  }
+
+  GOSZ_DEVICE Prediction forward(u32 (&block)[kBlockLen], const Tile<kLine>& tile, Rows& rows, Scratch& scratch) const {
+    const Prediction p = plain.forward(block, tile, rows, scratch);
+    GOSZ_UNROLL
+    for (int i = kBlockLen - 1; i > 0; i--) flip(block, i);
+    return p;
+  }
+
+  GOSZ_DEVICE bool inverse(u32 (&block)[kBlockLen], Prediction p, const Tile<kLine>& tile, Rows& rows, Scratch& scratch) const {
+    GOSZ_UNROLL
+    for (int i = 1; i < kBlockLen; i++) flip(block, i);
+    return plain.inverse(block, p, tile, rows, scratch);
+  }
+};
+
 }  // namespace lorenzo
 }  // namespace gosz

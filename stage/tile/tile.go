@@ -110,7 +110,7 @@ func Fit(shape codec.Shape) Grid {
 func (g Grid) withBestWidth() Grid {
 	widths := []int{5, 4, 3, 2, 1, 0}
 	if g.Layout == Box {
-		widths = []int{4, 3, 5, 2, 1, 0}
+		widths = []int{3, 4, 5, 2, 1, 0}
 	}
 	g.Across = widths[0]
 	best := g

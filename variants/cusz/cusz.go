@@ -25,8 +25,7 @@ var Codec = pipeline.Codec{
 		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		r := pipeline.Lorenzo(shape, lorenzo.FromOptions(options), module, "cusz")
-		r.Huffman = &huffman.Model{Radius: options.Int("radius"), Route: huffman.Symbols}
-		return r
+		model := huffman.Model{Radius: options.Int("radius"), Route: huffman.Symbols}
+		return pipeline.LorenzoHuffman(shape, lorenzo.FromOptions(options), model, module, "cusz")
 	},
 }

@@ -5,7 +5,7 @@
 
 namespace gosz {
 
-GOSZ_HUFFMAN_KERNELS(cuszplus_line, lorenzo::AdaptiveLine{u32(option)}, true)
-GOSZ_HUFFMAN_KERNELS(cuszplus_bricks, lorenzo::AdaptiveBricks{u32(option)}, true)
+GOSZ_HUFFMAN_KERNELS(cuszplus_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, true)
+GOSZ_HUFFMAN_KERNELS(cuszplus_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, true)
 
 }  // namespace gosz

@@ -31,9 +31,8 @@ var Codec = routed{pipeline.Codec{
 		}},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		r := pipeline.Lorenzo(shape, lorenzo.FromOptions(options), module, "cuszplus")
-		r.Huffman = &huffman.Model{Radius: options.Int("radius"), Route: huffman.Route(slices.Index(routes, options["route"]))}
-		return r
+		model := huffman.Model{Radius: options.Int("radius"), Route: huffman.Route(slices.Index(routes, options["route"]))}
+		return pipeline.LorenzoHuffman(shape, lorenzo.FromOptions(options), model, module, "cuszplus")
 	},
 }}
 

@@ -1,0 +1,50 @@
+package lorenzo
+
+import "github.com/gosz/gosz/stage/tile"
+
+// Skewed is a predictor for entropy coders. Neighbouring residuals share rounding errors, so their signs are correlated.
+// It negates each residual whose earlier neighbours in the block sum to less than zero, with the nearest counted twice.
+// One sign then becomes the commoner, and earns a shorter code.
+type Skewed struct{ Adaptive }
+
+// Forward replaces a tile's codes with their residuals.
+func (s Skewed) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
+	p := s.Adaptive.Forward(codes, t)
+	for b := range codes {
+		plain := codes[b]
+		flipSigns(&codes[b], &plain, t.Grid.Layout)
+	}
+	return p
+}
+
+// Inverse restores a tile's codes, and reports whether p is one that Forward can return.
+func (s Skewed) Inverse(codes *tile.Codes, t *tile.Tile, p Prediction) bool {
+	for b := range codes {
+		flipSigns(&codes[b], &codes[b], t.Grid.Layout)
+	}
+	return s.Adaptive.Inverse(codes, t, p)
+}
+
+// flipSigns reads the neighbours from plain, which may be the block itself.
+func flipSigns(block, plain *tile.Block, layout tile.Layout) {
+	flip := func(i int, neighbours uint32) {
+		sign := uint32(int32(neighbours) >> 31)
+		block[i] = block[i] ^ sign - sign
+	}
+	if layout == tile.Line {
+		flip(1, 2*plain[0])
+		for i := 2; i < tile.BlockLen; i++ {
+			flip(i, 2*plain[i-1]+plain[i-2])
+		}
+		return
+	}
+	for i := 1; i < columns; i++ {
+		flip(i, 2*plain[i-1])
+	}
+	for i := columns; i < tile.BlockLen; i += columns {
+		flip(i, 2*plain[i-columns])
+		for j := i + 1; j < i+columns; j++ {
+			flip(j, 2*(plain[j-1]+plain[j-columns])+plain[j-columns-1])
+		}
+	}
+}
