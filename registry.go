@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/variants/cusz"
+	"github.com/gosz/gosz/variants/cuszi"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/cuszplus"
 	"github.com/gosz/gosz/variants/fzgpu"
@@ -23,7 +24,7 @@ var ErrUnknownCodec = errors.New("unknown codec")
 var registry sync.Map // from codec.Key of the name to the codec
 
 func init() {
-	for _, c := range []codec.Codec{cusz.Codec, cuszplus.Codec, fzgpu.Codec, cuszp.Codec} {
+	for _, c := range []codec.Codec{cusz.Codec, cuszplus.Codec, fzgpu.Codec, cuszp.Codec, cuszi.Codec} {
 		Register(c)
 	}
 }

@@ -61,5 +61,13 @@ GOSZ_DEVICE Status check_header(const u32* frame, u64 capacity, const u32* heade
   return capacity >= 4 * words && size(frame) <= capacity && b >= 0 && b - b == 0 ? kOk : kCorrupt;
 }
 
+// Sets a decoder's status if the warp's part was not well formed, or if the header is wrong. Every warp must call it.
+GOSZ_DEVICE void report(Result* result, bool ok, const u32* frame, u64 capacity, const u32* header, u32 words) {
+  if (ok && (blockIdx.x || warp())) return;
+  // A header that is not the plan's explains any other fault, so every warp that fails reports the same status.
+  const Status status = check_header(frame, capacity, header, words);
+  if (lane() == 0 && (status != kOk || !ok)) result->status = status == kOk ? kCorrupt : status;
+}
+
 }  // namespace frame
 }  // namespace gosz

@@ -149,6 +149,31 @@ GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
 #endif
 }
 
+// As store_if, for load_constant of a float or a double. Without the condition, the result is undefined.
+template <class T>
+GOSZ_DEVICE T load_if(bool condition, const T* p) {
+#if GOSZ_ARCH
+  T x;
+  if constexpr (sizeof(T) == 4) {
+    asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.f32 %0, [%2];}" : "=f"(x) : "r"(u32(condition)), "l"(p));
+  } else {
+    asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.f64 %0, [%2];}" : "=d"(x) : "r"(u32(condition)), "l"(p));
+  }
+  return x;
+#else
+  return condition ? *p : T();
+#endif
+}
+
+// Stores to device memory through a pointer whose kind the compiler cannot tell.
+GOSZ_DEVICE void store_global(short* p, short x) {
+#if GOSZ_ARCH
+  asm volatile("st.global.u16 [%0], %1;" ::"l"(p), "h"(x));
+#else
+  *p = x;
+#endif
+}
+
 // Stores output that the kernel will not read again.
 template <class T>
 GOSZ_DEVICE void store_output(T* p, T x) {

@@ -23,7 +23,8 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const u32* src, u32
   ok &= predictor.inverse(block, prediction, tile, shared.rows, shared.prediction);
   const u32* section = src + own.coder_words();
   Quantizer<T>::restore(values, block, step, exceptions::origin(section, own.exception_words()));
-  if (own.exception_words()) ok &= exceptions::patch(values, section, own.exception_words(), tile.valid);
+  u32 missed;
+  if (own.exception_words()) ok &= exceptions::patch(values, missed, section, own.exception_words(), tile.valid);
   return ok;
 }
 
@@ -73,10 +74,7 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
   const bool ok = decode_checked<T>(call, predictor, coder, shared);
-  if (ok && (blockIdx.x || warp())) return;
-  // A header that is not the plan's explains any other fault, so every warp that fails reports the same status.
-  const Status header = frame::check_header(call.frame, call.capacity, call.workspace->header, call.header_words);
-  if (lane() == 0 && (header != kOk || !ok)) call.result->status = header == kOk ? kCorrupt : header;
+  frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
 }
 
 }  // namespace gosz

@@ -1,55 +1,29 @@
 package pipeline
 
 import (
-	"fmt"
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
-	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// split returns a payload's index and the words after it.
-func split(payload []byte, tiles int) (entries []entry, body []uint32, err error) {
-	indexSize := 8 * (tiles + 1)
-	if len(payload) < indexSize {
-		return nil, nil, fmt.Errorf("%w: a payload of %d bytes cannot index %d tiles", codec.ErrCorrupt, len(payload), tiles)
-	}
-	entries = raw.View[entry](payload[:indexSize])
-	if indexSize+4*entries[tiles].start() != len(payload) {
-		return nil, nil, fmt.Errorf("%w: the tiles do not end where the frame does", codec.ErrCorrupt)
-	}
-	return entries, raw.View[uint32](payload[indexSize:]), nil
-}
-
 func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) error {
-	tiles := r.Grid.Tiles()
-	entries, body, err := split(payload, tiles)
+	entries, body, err := split(payload, r.Grid.Tiles())
 	if err != nil {
 		return err
 	}
 	if r.Huffman != nil {
-		book, err := r.Book(payload)
-		if err != nil {
+		if r.Coder, err = readCoder(*r.Huffman, body, 0, entries[0].start()); err != nil {
 			return err
 		}
-		r.Coder = huffman.NewCoder(&book)
 	}
 	quantizer := quantize.New[T](p.Bound, nil)
-	return parallel.Ranges(tiles, batch, func(first, end int) error {
-		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer}
-		for i := first; i < end; i++ {
-			start, stop := entries[i].start(), entries[i+1].start()
-			if start > stop || stop > len(body) || !w.decodeTile(body[start:stop], entries[i], i) {
-				return fmt.Errorf("%w: tile %d of %d is malformed", codec.ErrCorrupt, i, tiles)
-			}
-		}
-		return nil
+	return readTiles(entries, body, func() func([]uint32, entry, int) bool {
+		return (&worker[T]{Recipe: r, array: array, quantizer: quantizer}).decodeTile
 	})
 }
 
@@ -92,7 +66,7 @@ func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 	}
 	for s, section := range sections {
 		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Origin(section))
-		if !exceptions.Patch(&w.values, section, tile.StripOf(&t.Valid, s)) {
+		if _, ok := exceptions.Patch(&w.values, section, tile.StripOf(&t.Valid, s)); !ok {
 			return false
 		}
 		tile.Store(w.array, &w.values, t, s)

@@ -99,14 +99,15 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
     if (warp() == 0 && stored) dst[1 + __popc(nibbles & lanes_below())] = stored;
     dst += preamble + warp_sum(lane() < warp() ? listed.words() : 0);
     coder.write(dst, block, shared.rows);
-    if (section.words) section.write(dst + coder.words, array, Tile<kLine>(call.grid, shared.index), Quantizer<T>(shared.limits));
-    return;
+    if (!section.words) return;
   }
-  // A uniform tile is stored as a plain one that stops after its first value.
   const Tile<kLine> same_tile(call.grid, shared.index);
   const Quantizer<T> same_quantizer(shared.limits);
+  const auto settled = [&](u64 index) { return same_quantizer.settle(load_constant(array + index)); };
+  if (form == kCoded) return section.write(dst + coder.words, same_tile.valid, [&](u32 i) { return settled(same_tile.index_in_block(i)); });
+  // A uniform tile is stored as a plain one that stops after its first value.
   for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
-    exceptions::put_value(dst + i * kValueWords, same_quantizer.settle(load_constant(array + same_tile.index_in_tile(i))));
+    exceptions::put_value(dst + i * kValueWords, settled(same_tile.index_in_tile(i)));
   }
 }
 

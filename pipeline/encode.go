@@ -1,22 +1,15 @@
 package pipeline
 
 import (
-	"encoding/binary"
-	"slices"
-
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
+	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/quantize"
-	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )
-
-// batch is the tiles that a goroutine takes at a time.
-const batch = 16
 
 // A worker holds one tile at a time on its way in or out.
 type worker[T codec.Float] struct {
@@ -31,35 +24,28 @@ type worker[T codec.Float] struct {
 }
 
 func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) []byte {
-	tiles := r.Grid.Tiles()
 	quantizer := quantize.New[T](p.Bound, p.Fills)
-	var tables []uint32
+	var stored []uint32
 	if r.Huffman != nil {
-		book := fit(array, r, quantizer)
-		tables, r.Coder = book.Append(nil), huffman.NewCoder(&book)
+		book := fitSample(*r.Huffman, maxSamples, r.Grid.Tiles(), func() func(*histogram.Counts, int) {
+			return (&worker[T]{Recipe: r, array: array, quantizer: quantizer}).countTile
+		})
+		stored, r.Coder = book.Append(nil), huffman.NewCoder(&book)
 	}
-	entries, starts := make([]entry, tiles+1), make([]int, tiles+1)
-	batches := make([][]uint32, parallel.Count(tiles, batch))
-	parallel.Each(tiles, batch, func(first, end int) {
-		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer}
-		words := make([]uint32, 0, (end-first)*tile.Len/4)
-		for i := first; i < end; i++ {
-			before := len(words)
-			words, entries[i] = w.encodeTile(words, i)
-			starts[i] = len(words) - before
-		}
-		batches[first/batch] = words
+	return appendTiles(dst, stored, r.Grid.Tiles(), func() func([]uint32, int) ([]uint32, entry) {
+		return (&worker[T]{Recipe: r, array: array, quantizer: quantizer}).encodeTile
 	})
-	total := len(tables) + scan.Exclusive(starts)
-	dst = slices.Grow(dst, 8*len(entries)+4*total)
-	for i, e := range entries {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(e)+uint64(len(tables)+starts[i]))
+}
+
+func (w *worker[T]) countTile(counts *histogram.Counts, index int) {
+	if w.tile.Locate(w.Grid, index); w.tile.Len() == 0 {
+		return
 	}
-	dst = append(dst, raw.View[byte](tables)...)
-	for _, words := range batches {
-		dst = append(dst, raw.View[byte](words)...)
+	w.quantizeTile()
+	w.predictTile()
+	for s := range tile.Strips {
+		w.Huffman.Count(counts, tile.StripOf(&w.codes, s), tile.StripOf(&w.tile.Valid, s))
 	}
-	return dst
 }
 
 // encodeTile appends a tile to dst in its smallest form, and returns its entry with a start of zero.
@@ -105,7 +91,7 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 		var same bool
 		tile.Load(&w.values, w.array, t, s)
 		origin := w.quantizer.Quantize(codes, &missed, &w.values, valid)
-		sections[s], same = exceptions.Encode(nil, w.quantizer, &w.values, &missed, valid, origin, w.array[t.Origin])
+		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, &missed, valid, origin, w.array[t.Origin])
 		exceptions.Hide(codes, &missed, valid, stride)
 		onlyExceptions = onlyExceptions && same
 	}

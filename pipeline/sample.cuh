@@ -10,8 +10,7 @@ namespace gosz {
 template <class T, class Coder, class Predictor>
 GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder, Shared& shared) {
   __shared__ Histogram histogram;
-  const u32 jitter = u32(u64((blockIdx.x + 1) * 0x9e3779b9) * (call.tiles / gridDim.x) >> 32);
-  const Tile<Predictor::kLine> tile(call.grid, u32(u64(blockIdx.x) * call.tiles / gridDim.x) + jitter);
+  const Tile<Predictor::kLine> tile(call.grid, sampled_tile(blockIdx.x, gridDim.x, call.tiles));
   const Bits<T>* array = static_cast<const Bits<T>*>(call.array);
   Bits<T> values[kBlockLen];
   transfer::load(values, array, tile, shared.rows);

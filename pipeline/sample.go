@@ -8,53 +8,48 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
 
 // maxSamples is the most tiles that a histogram counts: four million values, and about one wave of blocks on a large GPU.
 const maxSamples = 512
 
-// sampled returns the tile that is sample number k. The samples are spread evenly, and jittered so as not to follow a period.
-func sampled(k, tiles int) int {
-	samples := min(tiles, maxSamples)
-	return k*tiles/samples + int(uint64(uint32(k+1)*0x9e3779b9)*uint64(tiles/samples)>>32)
-}
-
-// fit returns the codebook for an array.
-func fit[T codec.Float](array []T, r Recipe, quantizer *quantize.Quantizer[T]) huffman.Book {
+// fitSample returns the codebook for a sample of at most `most` tiles. A counter adds one tile to a histogram.
+func fitSample(m huffman.Model, most, tiles int, newCounter func() func(counts *histogram.Counts, index int)) huffman.Book {
 	var mu sync.Mutex
 	var total histogram.Counts
-	tiles := r.Grid.Tiles()
-	parallel.Each(min(tiles, maxSamples), batch, func(first, end int) {
-		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer}
+	parallel.Each(min(tiles, most), batch, func(first, end int) {
 		var counts histogram.Counts
+		count := newCounter()
 		for k := first; k < end; k++ {
-			if w.tile.Locate(r.Grid, sampled(k, tiles)); w.tile.Len() == 0 {
-				continue
-			}
-			w.quantizeTile()
-			w.predictTile()
-			for s := range tile.Strips {
-				r.Huffman.Count(&counts, tile.StripOf(&w.codes, s), tile.StripOf(&w.tile.Valid, s))
-			}
+			count(&counts, tile.Sample(k, most, tiles))
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		total.Merge(&counts)
 	})
-	return r.Huffman.Fit(&total)
+	return m.Fit(&total)
 }
 
-// Book returns the codebook of a payload that follows the recipe.
-func (r Recipe) Book(payload []byte) (huffman.Book, error) {
+// readCoder returns the coder for the codebook that lies between two words of a payload's body.
+func readCoder(m huffman.Model, body []uint32, start, end int) (*huffman.Coder, error) {
+	if start <= end && end <= len(body) {
+		if book, ok := huffman.ReadBook(body[start:end]); ok && (m.Route != huffman.Symbols || !book.HasRuns()) {
+			return huffman.NewCoder(&book), nil
+		}
+	}
+	return nil, fmt.Errorf("%w: a codebook is malformed", codec.ErrCorrupt)
+}
+
+// Route returns the route that a payload took, for a recipe that has a Huffman coder.
+func (r Recipe) Route(payload []byte) (huffman.Route, error) {
 	entries, body, err := split(payload, r.Grid.Tiles())
 	if err != nil {
-		return huffman.Book{}, err
+		return 0, err
 	}
-	book, ok := huffman.ReadBook(body[:min(entries[0].start(), len(body))])
-	if !ok || book.HasRuns() && r.Huffman.Route == huffman.Symbols {
-		return book, fmt.Errorf("%w: the codebook is malformed", codec.ErrCorrupt)
+	coder, err := readCoder(*r.Huffman, body, 0, entries[0].start())
+	if err != nil {
+		return 0, err
 	}
-	return book, nil
+	return coder.Route(), nil
 }

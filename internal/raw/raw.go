@@ -8,7 +8,7 @@ import "unsafe"
 
 // Number is a type that has no pointers and no padding.
 type Number interface {
-	~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+	~uint8 | ~int16 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
 // Size returns the bytes in a T.

@@ -78,6 +78,8 @@ class Section {
   u32 words;     // the section's length
   bool uniform;  // whether every valid value is an exception that has the bits at `only`
 
+  GOSZ_DEVICE Section() : head(0), missed(0), words(0), uniform(false) {}
+
   GOSZ_DEVICE Section(const B (&values)[kBlockLen], u32 missed, u32 valid, int origin, const B* only)
       : head(u32(origin) << kKindBits), missed(missed), words(origin != 0), uniform(!any_lane(valid)) {
     if (!any_lane(missed)) return;
@@ -96,19 +98,17 @@ class Section {
 
   GOSZ_DEVICE bool has_values() const { return head % (1 << kKindBits) != kNone; }
 
-  // Writes the section. Its values are read again from the array, which spares registers in the common case.
-  template <bool kLine>
-  GOSZ_DEVICE void write(u32* dst, const B* array, const Tile<kLine>& tile, const Quantizer<T>& quantizer) const {
+  // Writes the section. value_at(i) reads value i of the block again, which spares registers in the common case.
+  template <class ValueAt>
+  GOSZ_DEVICE void write(u32* dst, u32 valid, ValueAt value_at) const {
     if (lane() == 0) *dst = head;
     const u32 kind = head % (1 << kKindBits), common = missed & ~rest;
     if (kind == kNone) return;
-    dst = put_set(dst + 1, missed, tile.valid);
+    dst = put_set(dst + 1, missed, valid);
     // Each lane writes the values of `set` at dst, one after another.
     const auto put_values = [&](u32* dst, u32 set) {
       GOSZ_NO_UNROLL
-      for (; set; set &= set - 1, dst += kValueWords) {
-        put_value(dst, quantizer.settle(load_constant(array + tile.index_in_block(lowest_bit(set)))));
-      }
+      for (; set; set &= set - 1, dst += kValueWords) put_value(dst, value_at(lowest_bit(set)));
     };
     const auto first_member = [](u32 set) { return lane() == lowest_bit(ballot(set)) ? set & -set : 0; };
     put_values(dst, first_member(common));
@@ -121,9 +121,9 @@ class Section {
 
 GOSZ_DEVICE int origin(const u32* section, u32 words) { return words ? int(load_constant(section)) >> kKindBits : 0; }
 
-// Writes the exceptions of a section that is not empty over `values`. Returns whether it is well formed.
+// Writes the exceptions of a section that is not empty over `values`, and sets `missed` to their set. Returns whether it is well formed.
 template <class B>
-GOSZ_DEVICE bool patch(B (&values)[kBlockLen], const u32* section, u32 words, u32 valid) {
+GOSZ_DEVICE bool patch(B (&values)[kBlockLen], u32& missed, const u32* section, u32 words, u32 valid) {
   constexpr u32 kValueWords = sizeof(B) / 4;
   u32 at = 1;
   const auto word = [&](u32 i) { return i < words ? load_constant(section + i) : 0; };
@@ -144,7 +144,7 @@ GOSZ_DEVICE bool patch(B (&values)[kBlockLen], const u32* section, u32 words, u3
 
   const u32 kind = word(0) % (1 << kKindBits);
   if (kind == kNone) return words == 1;
-  const u32 missed = get_set(valid);
+  missed = get_set(valid);
   spread_value(missed);
   if (kind == kOneValue) return at == words;
   const u32 rest = missed & ~get_set(missed);

@@ -48,8 +48,9 @@ func Hide(codes *tile.Strip, missed, valid *tile.Mask, stride int) {
 }
 
 // Encode appends a strip's section to dst: nothing, if no value is missed and the origin is zero.
-// It also reports whether every valid value is an exception that has the bits of `only`.
-func Encode[T codec.Float](dst []uint32, q *quantize.Quantizer[T], values *[tile.StripBlocks][tile.BlockLen]T,
+// It stores what settle makes of each value. It also reports whether every valid value is an exception
+// that has the bits of `only`.
+func Encode[T codec.Float](dst []uint32, settle func(T) T, values *[tile.StripBlocks][tile.BlockLen]T,
 	missed, valid *tile.Mask, origin quantize.Origin, only T,
 ) (section []uint32, uniform bool) {
 	if *missed == (tile.Mask{}) {
@@ -61,7 +62,7 @@ func Encode[T codec.Float](dst []uint32, q *quantize.Quantizer[T], values *[tile
 	head := len(dst)
 	dst = appendSet(append(dst, uint32(origin)<<kindBits), missed, valid)
 	first, common, rest := split(values, missed)
-	dst = appendValue(dst, q.Settle(first))
+	dst = appendValue(dst, settle(first))
 	if rest == (tile.Mask{}) {
 		dst[head] |= oneValue
 		return dst, *missed == *valid && raw.Bits(first) == raw.Bits(only)
@@ -69,11 +70,11 @@ func Encode[T codec.Float](dst []uint32, q *quantize.Quantizer[T], values *[tile
 	dst = appendSet(dst, &common, missed)
 	if second, _, others := split(values, &rest); others == (tile.Mask{}) {
 		dst[head] |= twoValues
-		return appendValue(dst, q.Settle(second)), false
+		return appendValue(dst, settle(second)), false
 	}
 	dst[head] |= listed
 	for b, i := range tile.Members(&rest) {
-		dst = appendValue(dst, q.Settle(values[b][i]))
+		dst = appendValue(dst, settle(values[b][i]))
 	}
 	return dst, false
 }
@@ -132,17 +133,18 @@ func Origin(section []uint32) quantize.Origin {
 	return quantize.Origin(section[0]) >> kindBits
 }
 
-// Patch writes a section's exceptions over values. It reports whether the section is well formed.
-func Patch[T codec.Float](values *[tile.StripBlocks][tile.BlockLen]T, section []uint32, valid *tile.Mask) bool {
+// Patch writes a section's exceptions over values. It returns their set, and whether the section is well formed.
+func Patch[T codec.Float](values *[tile.StripBlocks][tile.BlockLen]T, section []uint32, valid *tile.Mask) (all tile.Mask, ok bool) {
 	if len(section) == 0 {
-		return true
+		return all, true
 	}
 	r := reader{words: section, at: 1}
 	kind := section[0] & (1<<kindBits - 1)
 	if kind == none {
-		return len(section) == 1
+		return all, len(section) == 1
 	}
-	missed := r.set(valid)
+	all = r.set(valid)
+	missed := all
 	value := readValue[T](&r)
 	each := func(set *tile.Mask, next func() T) {
 		for b, i := range tile.Members(set) {
@@ -161,7 +163,7 @@ func Patch[T codec.Float](values *[tile.StripBlocks][tile.BlockLen]T, section []
 			each(&missed, func() T { return readValue[T](&r) })
 		}
 	}
-	return r.at == len(section)
+	return all, r.at == len(section)
 }
 
 // A reader yields zeros past the end of its words, and goes on counting.

@@ -76,6 +76,14 @@ func NewCoder(book *Book) *Coder {
 	return c
 }
 
+// Route returns what the coder's book codes.
+func (c *Coder) Route() Route {
+	if c.runs {
+		return Runs
+	}
+	return Symbols
+}
+
 // Encode appends a strip's words to dst and returns its tag. With runs, a strip of zeros takes no words.
 func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uint32, uint32) {
 	var (

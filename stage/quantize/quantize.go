@@ -35,13 +35,10 @@ type Quantizer[T codec.Float] struct {
 // The step is twice the bound, cut to 8 significant bits. That costs 0.004 bits a value, and makes the product of
 // the step and a code exact for codes below 2^16, so rounding seldom pushes a value past the bound.
 func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
-	q := &Quantizer[T]{limit: T(bound), reach: 1 << 51}
+	q := &Quantizer[T]{limit: roundDown[T](bound), reach: 1 << 51}
 	least := 0x1p-1022
 	if codec.TypeOf[T]() == codec.Float32 {
 		least, q.reach = 0x1p-126, 1<<22
-		if float64(q.limit) > bound {
-			q.limit = T(math.Nextafter32(float32(q.limit), 0))
-		}
 	}
 	if bound == 0 {
 		q.limit = -1 // so that even the sign of a zero is kept

@@ -25,6 +25,11 @@ struct Grid {
   u32 ahead;                       // how many tiles early to prefetch
 };
 
+// The tile that is number k of `samples`.
+GOSZ_DEVICE u32 sampled_tile(u32 k, u32 samples, u32 tiles) {
+  return u32(u64(k) * tiles / samples) + __umulhi((k + 1) * 0x9e3779b9, tiles / samples);
+}
+
 // Shared memory with a row for each thread's block. Four spare words a row keep both rows and columns free of bank conflicts.
 struct Rows {
   static constexpr int kPitch = kBlockLen + 4;

@@ -8,6 +8,7 @@ package tile
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
@@ -79,19 +80,30 @@ type Grid struct {
 // Flat returns the grid that takes an array of n values as a line.
 func Flat(n int) Grid { return Grid{Layout: Line, X: n, Y: 1, Z: 1} }
 
-// Fit returns the grid that follows as many of the shape's axes as it can without leaving most of each tile empty.
-func Fit(shape codec.Shape) Grid {
-	extents := []int{1, 1, 1} // x, y, and all slower axes
-	axis := 0
-	for i := len(shape) - 1; i >= 0; i-- {
-		if shape[i] != 1 {
-			extents[min(axis, 2)] *= shape[i]
+// Fold returns a shape's extents along x, y and z. Axes of length 1 are dropped, and z takes all the slower ones.
+func Fold(shape codec.Shape) [3]int {
+	extents, axis := [3]int{1, 1, 1}, 0
+	for _, extent := range slices.Backward(shape) {
+		if extent != 1 {
+			extents[min(axis, 2)] *= extent
 			axis++
 		}
 	}
+	return extents
+}
+
+// Sample returns the tile that is number k in a sample of at most `most`.
+// The samples are spread evenly, and jittered so as not to follow a period.
+func Sample(k, most, tiles int) int {
+	samples := min(tiles, most)
+	return k*tiles/samples + int(uint64(uint32(k+1)*0x9e3779b9)*uint64(tiles/samples)>>32)
+}
+
+// Fit returns the grid that follows as many of the shape's axes as it can without leaving most of each tile empty.
+func Fit(shape codec.Shape) Grid {
+	extents, flat := Fold(shape), Flat(shape.Len())
 	x, y, z := extents[0], extents[1], extents[2]
-	flat := Flat(shape.Len())
-	if axis < 2 || flat.X == 0 {
+	if y == 1 || flat.X == 0 {
 		return flat
 	}
 	candidates := []Grid{{Box, x, y, z, 0}, {Plane, x, y, z, 0}, {Plane, x * y, z, 1, 0}, {Plane, x, y * z, 1, 0}}

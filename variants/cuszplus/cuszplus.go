@@ -40,12 +40,9 @@ type routed struct{ pipeline.Codec }
 
 // Explain gives the route that a payload took.
 func (c routed) Explain(h codec.Header, payload []byte) (codec.Options, error) {
-	book, err := c.Recipe(h.Shape, h.Options).Book(payload)
+	route, err := c.Recipe(h.Shape, h.Options).Route(payload)
 	if err != nil {
 		return nil, err
 	}
-	if book.HasRuns() {
-		return codec.Options{"route": routes[huffman.Runs]}, nil
-	}
-	return codec.Options{"route": routes[huffman.Symbols]}, nil
+	return codec.Options{"route": routes[route]}, nil
 }

@@ -1,0 +1,55 @@
+package quantize
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+)
+
+// Exact is the code of a value that a [Loop] leaves as it is.
+const Exact = -1 << 15
+
+// A Loop quantizes the difference between a value and its prediction, for predictors that work from decoded values.
+type Loop[T codec.Float] struct {
+	step, inverse, limit, rounder T
+	fills                         []T
+}
+
+// NewLoop returns the quantizer that aims at the bound over a divisor. Its step is a little under twice that,
+// so that a tie does not land on the bound.
+func NewLoop[T codec.Float](bound, divisor float64, fills []T) *Loop[T] {
+	l := &Loop[T]{limit: roundDown[T](bound), rounder: rounder, fills: fills}
+	largest := 0x1p1022
+	if codec.TypeOf[T]() == codec.Float32 {
+		largest, l.rounder = 0x1p126, 3<<22
+	}
+	l.step = T(min(bound/divisor*(2-0x1p-9), largest))
+	l.inverse = 1 / l.step
+	return l
+}
+
+// Inverse returns the reciprocal of the step.
+func (l *Loop[T]) Inverse() T { return l.inverse }
+
+// Quantize returns the code of x and the value that it decodes to. If no code is safe, it returns [Exact] and x.
+func (l *Loop[T]) Quantize(x, predicted T) (int16, T) {
+	count := T((x-predicted)*l.inverse) + l.rounder - l.rounder
+	value := predicted + T(count*l.step)
+	// A difference that rounds to less than the limit is less than the limit.
+	if miss := x - value; math.Abs(float64(count)) < -Exact && miss < l.limit && -miss < l.limit && !slices.Contains(l.fills, value) {
+		return int16(count), value
+	}
+	return Exact, x
+}
+
+// Restore returns the value of a code.
+func (l *Loop[T]) Restore(code int16, predicted T) T { return predicted + T(T(code)*l.step) }
+
+// roundDown returns the largest T that does not exceed a positive x.
+func roundDown[T codec.Float](x float64) T {
+	if nearest := T(x); float64(nearest) > x {
+		return T(math.Nextafter32(float32(nearest), 0))
+	}
+	return T(x)
+}

@@ -1,0 +1,140 @@
+// Package spline is the closed-loop predictor of cuSZ-i and SZ3: it interpolates from coarse points to fine ones, and
+// quantizes each point against its prediction. It takes the place of both the quantizer and the predictor.
+//
+// Anchors, on a coarse lattice, are kept exactly. Each level then halves the spacing. It predicts the points that are new
+// along one axis, then along two, then along three, each from a blend of the splines through its neighbours on those axes.
+// A tile also works out its far faces, just as its neighbours do, so tiles need nothing from one another but codes.
+package spline
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A Grid covers an array with tiles, and says where each point's code lies. Its arrays go x, y, z.
+// An array of two axes has no y, and one of one axis has only z.
+type Grid struct {
+	Extents  [3]int
+	TileBits [3]int // a tile has 1 << TileBits cells along each axis
+	Passes   []Pass // in the order of the work, and of the codes
+
+	// Segments holds the lengths of the runs of codes that should each have a codebook.
+	// Each starts at a multiple of tile.Len.
+	Segments []int
+}
+
+// A Pass is the points of one level that are new along the same axes. Their codes are in C order.
+type Pass struct {
+	Level  int    // its points are 1 << Level from their nearest neighbours
+	Odd    int    // a bit for each axis along which they are new; none for the anchors
+	Counts [3]int // of its points along each axis
+	Start  int    // the position of its first code
+}
+
+// A segment has at least minSegment codes, to pay for its codebook. Levels above ownBookLevel share one.
+const minSegment, ownBookLevel = 4096, 3
+
+// Kernels keep pitches in 32 bits, so an axis whose step is this many values or more joins the next faster one.
+const maxPitch = 1 << 32
+
+// CompactBits returns the size of tile, in bits, that fits a GPU's shared memory.
+func CompactBits(t codec.Type) int { return 15 - bits.TrailingZeros(uint(t.Size())) }
+
+// NewGrid returns the grid whose tiles are as near to cubes as the shape allows, with up to 1 << tileBits cells.
+func NewGrid(shape codec.Shape, tileBits int) *Grid {
+	g := &Grid{Extents: tile.Fold(shape)}
+	for axis := 2; axis > 0; axis-- {
+		if e := &g.Extents; e[axis] > 1 && codec.Shape(e[:axis]).Len() >= maxPitch {
+			e[axis-1], e[axis] = e[axis-1]*e[axis], 1
+		}
+	}
+	// Kernels march along z, so it takes the slowest axis that there is.
+	if e := g.Extents; e[1] == 1 {
+		g.Extents = [3]int{1, 1, e[0]}
+	} else if e[2] == 1 {
+		g.Extents = [3]int{e[0], 1, e[1]}
+	}
+	covered := func(axis int) bool { return 1<<g.TileBits[axis] >= g.Extents[axis] }
+	for turn := 0; tileBits > 0 && turn < 3*64; turn++ {
+		if axis := turn % 3; !covered(axis) {
+			g.TileBits[axis]++
+			tileBits--
+		}
+	}
+	// The anchors lie on every corner between tiles.
+	levels := max(slices.Max(g.TileBits[:]), 1)
+	for axis, size := range g.TileBits {
+		if !covered(axis) {
+			levels = min(levels, size)
+		}
+	}
+	g.Segments = []int{0}
+	g.add(levels-1, 0)
+	for level := levels - 1; level >= 0; level-- {
+		for _, odd := range []int{1, 2, 4, 3, 5, 6, 7} {
+			g.add(level, odd)
+		}
+	}
+	return g
+}
+
+func (g *Grid) add(level, odd int) {
+	p := Pass{Level: level, Odd: odd}
+	p.Counts = p.countsIn(g.Extents)
+	if p.len() == 0 {
+		return
+	}
+	if last := len(g.Passes) - 1; last >= 0 {
+		p.Start = g.Passes[last].Start + g.Passes[last].len()
+		if (level == 0 || level <= ownBookLevel && level < g.Passes[last].Level) && g.Segments[len(g.Segments)-1] >= minSegment {
+			p.Start, g.Segments = parallel.Count(p.Start, tile.Len)*tile.Len, append(g.Segments, 0)
+		}
+	}
+	g.Segments[len(g.Segments)-1] += p.len()
+	g.Passes = append(g.Passes, p)
+}
+
+func (p Pass) len() int { return p.Counts[0] * p.Counts[1] * p.Counts[2] }
+
+// first returns the coordinate of the pass's first point along an axis.
+func (p Pass) first(axis int) int { return p.Odd >> axis & 1 << p.Level }
+
+func (p Pass) countsIn(extents [3]int) (counts [3]int) {
+	for axis, extent := range extents {
+		counts[axis] = (extent - p.first(axis) + 2<<p.Level - 1) >> (p.Level + 1)
+	}
+	return counts
+}
+
+// Index returns the array index of the point whose code is at a position.
+func (g *Grid) Index(position int) (index int) {
+	at := len(g.Passes) - 1
+	for g.Passes[at].Start > position {
+		at--
+	}
+	p, pitch := &g.Passes[at], 1
+	position -= p.Start
+	for axis, count := range p.Counts {
+		index += (p.first(axis) + position%count<<(p.Level+1)) * pitch
+		position, pitch = position/count, pitch*g.Extents[axis]
+	}
+	return index
+}
+
+func (g *Grid) tileCounts() (counts [3]int) {
+	for axis, extent := range g.Extents {
+		// A last plane that is the far face of a tile needs no tile of its own.
+		counts[axis] = max(parallel.Count(extent-1, 1<<g.TileBits[axis]), 1)
+	}
+	return counts
+}
+
+// Tiles returns the number of tiles.
+func (g *Grid) Tiles() int {
+	counts := g.tileCounts()
+	return counts[0] * counts[1] * counts[2]
+}

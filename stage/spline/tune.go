@@ -1,0 +1,149 @@
+package spline
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// The two finest levels are tuned apart, and the others together.
+const groups = 3
+
+func groupOf(level int) int { return min(level, groups-1) }
+
+// A taper divides the bound of each level by alpha once more than that of the next finer level, up to beta.
+// Coarse points feed many predictions, so that pays when the bound, and not the data's noise, sets the error.
+var tapers = [...]struct{ alpha, beta float64 }{{1, 1}, {1.125, 2}, {1.25, 2}, {1.5, 4}}
+
+// A Tuning is the choices for one array. Its bytes are its stored form, and any bytes are valid.
+type Tuning struct {
+	Splines [groups][3]uint8 // by group of levels and by axis
+	Weights [groups][3]uint8 // of each axis in a blend
+	Taper   uint16
+}
+
+// TuningSize is the bytes in a [Tuning].
+const TuningSize = 20
+
+// Append appends the tuning to dst.
+func (t *Tuning) Append(dst []byte) []byte {
+	dst, _ = binary.Append(dst, binary.LittleEndian, t) // It fails only for a type of no fixed size.
+	return dst
+}
+
+// ReadTuning returns the tuning that starts src, and the rest of src. If src is too short, there is no rest.
+func ReadTuning(src []byte) (*Tuning, []byte) {
+	var t Tuning
+	if _, err := binary.Decode(src, binary.LittleEndian, &t); err != nil {
+		return &t, nil
+	}
+	return &t, src[TuningSize:]
+}
+
+func (t *Tuning) divisor(level int) float64 {
+	taper, divisor := tapers[int(t.Taper)%len(tapers)], 1.0
+	for range level {
+		divisor *= taper.alpha
+	}
+	return min(divisor, taper.beta)
+}
+
+// MaxSamples is the most tiles that tuning looks at.
+const MaxSamples = 96
+
+// A miss is priced in sixteenths of a step, up to maxCost.
+const costUnit, maxCost = 16, 1023
+
+type costs struct {
+	sums   [groups][3][splines]uint32
+	points [groups][3]uint32
+}
+
+// Tune tries each spline along each axis on a sample of the tiles of a grid with [CompactBits].
+func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tuning {
+	var mu sync.Mutex
+	var total costs
+	parallel.Each(min(g.Tiles(), MaxSamples), 8, func(first, end int) {
+		b := newBox[T](g, fills)
+		for k := first; k < end; k++ {
+			b.locate(tile.Sample(k, MaxSamples, g.Tiles()))
+			b.load(array)
+			found := b.price(quantize.NewLoop[T](bound, 1, nil).Inverse())
+			mu.Lock()
+			for i := range groups * 3 {
+				total.points[i/3][i%3] += found.points[i/3][i%3]
+				for s, sum := range found.sums[i/3][i%3] {
+					total.sums[i/3][i%3][s] += sum
+				}
+			}
+			mu.Unlock()
+		}
+	})
+	return total.choose()
+}
+
+func (b *box[T]) price(inverse T) (found costs) {
+	for i := range b.grid.Passes {
+		p := &b.grid.Passes[i]
+		lines, group := b.lines(p, &Tuning{}), groupOf(p.Level)
+		if len(lines) != 1 {
+			continue
+		}
+		axis := lines[0].axis
+		b.points(p, func(q *point) {
+			x := b.values[q.at]
+			filters := &b.filters
+			a, b, c, d := lines[0].neighbours(b.values, q)
+			if x != x || b != b || c != c {
+				return
+			}
+			found.points[group][axis]++
+			for s := range filters {
+				value := filters[s].interpolate(a, b, c, d)
+				if cost := T(math.Abs(float64(T((x-value)*inverse)))) * costUnit; cost < maxCost {
+					found.sums[group][axis][s] += uint32(cost)
+				} else {
+					found.sums[group][axis][s] += maxCost
+				}
+			}
+		})
+	}
+	return found
+}
+
+// noise stands for the error of decoded neighbours, which the costs leave out. It is a quarter of a step.
+const noise = costUnit / 4 << 8
+
+// choose gives each axis its cheapest spline, and a weight that falls steeply with that spline's mean cost.
+func (c *costs) choose() *Tuning {
+	var t Tuning
+	for group := range groups {
+		var means [3]uint64 // with eight bits of fraction
+		for axis, sums := range c.sums[group] {
+			best := slices.Index(sums[:], slices.Min(sums[:]))
+			t.Splines[group][axis], means[axis] = uint8(best), maxCost<<8
+			if points := c.points[group][axis]; points > 0 {
+				means[axis] = uint64(sums[best]) << 8 / uint64(points)
+			}
+		}
+		least := slices.Min(means[:])
+		for axis, mean := range means {
+			weight := uint64(255)
+			for range 4 {
+				weight = weight * (least + noise) / (mean + noise)
+			}
+			t.Weights[group][axis] = uint8(max(weight, 1))
+		}
+		// The taper grows as the finest level's best miss falls below one step, a half and a quarter.
+		for halvings := 0; group == 0 && halvings < 3 && least < costUnit<<8>>halvings; halvings++ {
+			t.Taper++
+		}
+	}
+	return &t
+}

@@ -1,0 +1,156 @@
+// cuSZ-i: spline interpolation, and then Huffman coding of its codes. The twin of cuszi.go and pipeline/closed.go.
+
+#include "pipeline/segments.cuh"
+#include "stage/spline/spline.cuh"
+
+namespace gosz {
+
+// What a plan keeps in device memory. device.go writes the start of it.
+struct Plan {
+  spline::Grid grid;
+  segments::Table table;
+  u32 header[96];
+  u64 stream_words;  // after the index
+  spline::Tuning tuning;
+  spline::Costs costs;
+};
+
+constexpr u32 kVerbatim = ~0u, kTuningWords = sizeof(spline::Tuning) / 4;
+
+struct ClosedCall {
+  void* array;
+  u32* frame;
+  u64 capacity;  // of the frame's buffer, in bytes
+  Result* result;
+  Plan* plan;
+  u32 header_words;
+  u64 array_words;
+  const Limits* limits;
+  huffman::Tables* tables;
+  short* codes;
+  scan::Slot* slots;
+
+  GOSZ_DEVICE u32* payload() const { return frame + header_words; }
+  GOSZ_DEVICE u64 verbatim_words() const { return header_words + 1 + array_words; }
+  // The words of a frame that are not the stream's body or fill values.
+  GOSZ_DEVICE u64 head_words() const { return header_words + 1 + kTuningWords + plan->table.head_words(); }
+  // The stream of a frame that has so many words ahead of its fill values.
+  GOSZ_DEVICE segments::Stream stream(i64 words) const { return {plan->table, payload() + 1 + kTuningWords, words - i64(head_words())}; }
+
+  GOSZ_DEVICE auto index_of() const {
+    return [&grid = plan->grid, pass = 0u](u64 position) mutable { return grid.index(position, pass); };
+  }
+
+  // The whole grid of blocks must call it.
+  GOSZ_DEVICE void copy(u32* dst, const u32* src) const {
+    for (u64 i = u64(blockIdx.x) * kThreads + threadIdx.x; i < array_words; i += u64(gridDim.x) * kThreads) dst[i] = src[i];
+  }
+};
+
+// What the start of a frame says, once it is checked against the frame's size.
+struct Opened {
+  enum Kind { kBad, kStored, kCompressed } kind = kBad;
+  i64 words;  // ahead of the fill values
+  Fills fills;
+
+  GOSZ_DEVICE explicit Opened(const ClosedCall& call) {
+    if (call.capacity < 4 * (call.header_words + 1)) return;
+    const u64 size = frame::size(call.frame);
+    const u32 first = load_constant(call.payload());
+    if (size > call.capacity || size % 4) return;
+    words = i64(size / 4) - 2 * i64(first);
+    fills = {call.frame + words, first};
+    if (first == kVerbatim && size / 4 == call.verbatim_words()) kind = kStored;
+    if (first <= kMaxFills && call.array_words && words >= i64(call.head_words())) kind = kCompressed;
+  }
+};
+
+template <class T>
+GOSZ_DEVICE void tune(const ClosedCall& call) {
+  spline::price(call.plan->costs, static_cast<const T*>(call.array), call.plan->grid, call.limits);
+}
+
+template <class T>
+GOSZ_DEVICE void predict(const ClosedCall& call) {
+  spline::encode(call.codes, static_cast<const T*>(call.array), call.plan->grid, call.plan->tuning, call.limits);
+}
+
+template <class T>
+GOSZ_DEVICE void encode(const ClosedCall& call) {
+  __shared__ Shared shared;
+  segments::encode<T>(call.stream(call.capacity / 4), &call.plan->stream_words, call.codes, static_cast<const Bits<T>*>(call.array),
+                      call.index_of(), call.tables, call.slots, shared);
+}
+
+// Writes all but the tiles. If they came out too large, it writes the array in their place.
+GOSZ_DEVICE void finish(const ClosedCall& call) {
+  const u32 fill_count = u32(call.limits->fill_count);
+  const u64 fills_at = call.head_words() + call.plan->stream_words, words = lesser(fills_at + 2 * fill_count, call.verbatim_words());
+  const bool fits = 4 * words <= call.capacity, verbatim = words == call.verbatim_words();
+  if (fits && verbatim) call.copy(call.payload() + 1, static_cast<const u32*>(call.array));
+  if (blockIdx.x || warp()) return;
+  if (lane() == 0) *call.result = {4 * words, fits ? kOk : kShortBuffer};
+  if (!fits) return;
+  frame::write_header(call.frame, call.plan->header, call.header_words, 4 * words, call.limits->bound);
+  if (lane() == 0) *call.payload() = verbatim ? kVerbatim : fill_count;
+  if (verbatim) return;
+  if (lane() < kTuningWords) call.payload()[1 + lane()] = reinterpret_cast<const u32*>(&call.plan->tuning)[lane()];
+  if (lane() < fill_count) store_pair(call.frame + fills_at + 2 * lane(), bit_cast<u64>(call.limits->fills[lane()] + 0.0));
+  segments::finish(call.stream(fills_at), call.plan->stream_words, call.tables);
+}
+
+template <class T>
+GOSZ_DEVICE void decode(const ClosedCall& call) {
+  __shared__ Rows rows;
+  const Opened opened(call);
+  bool ok = opened.kind == Opened::kStored;
+  if (opened.kind == Opened::kCompressed) {
+    ok = segments::decode<T>(call.codes, static_cast<Bits<T>*>(call.array), call.stream(opened.words), call.index_of(), call.tables, rows);
+  }
+  frame::report(call.result, ok, call.frame, call.capacity, call.plan->header, call.header_words);
+}
+
+template <class T>
+GOSZ_DEVICE void restore(const ClosedCall& call) {
+  const Opened opened(call);
+  if (opened.kind == Opened::kStored) call.copy(static_cast<u32*>(call.array), call.payload() + 1);
+  if (opened.kind != Opened::kCompressed) return;
+  spline::decode(static_cast<T*>(call.array), call.codes, call.plan->grid, *reinterpret_cast<const spline::Tuning*>(call.payload() + 1),
+                 frame::bound(call.frame), opened.fills);
+}
+
+GOSZ_DEVICE void choose(const ClosedCall& call) { spline::choose(call.plan->tuning, call.plan->costs); }
+
+GOSZ_DEVICE void count(const ClosedCall& call) {
+  __shared__ Rows rows;
+  segments::count(call.tables, call.codes, call.plan->table, rows);
+}
+
+#define GOSZ_CLOSED_KERNEL(name, resident, function)                                                                       \
+  extern "C" __global__ void __launch_bounds__(kThreads, resident)                                                         \
+      cuszi_##name(void* array, u32* frame, u64 capacity, Result* result, Plan* plan, u64 header_words, u64 array_words,   \
+                   const Limits* limits, huffman::Tables* tables, short* codes, scan::Slot* slots) {                       \
+    function({array, frame, capacity, result, plan, u32(header_words), array_words, limits, tables, codes, slots});        \
+  }
+#define GOSZ_TYPED_KERNELS(name, resident32, resident64) \
+  GOSZ_CLOSED_KERNEL(name##_f32, resident32, name<float>) GOSZ_CLOSED_KERNEL(name##_f64, resident64, name<double>)
+
+#ifndef RP
+#define RP 4
+#endif
+#ifndef RP64
+#define RP64 3
+#endif
+#ifndef RC
+#define RC 4
+#endif
+GOSZ_TYPED_KERNELS(tune, 1, 1)
+GOSZ_CLOSED_KERNEL(choose, 1, choose)
+GOSZ_TYPED_KERNELS(predict, RP, RP64)
+GOSZ_CLOSED_KERNEL(count, 4, count)
+GOSZ_TYPED_KERNELS(encode, RC, RC)
+GOSZ_CLOSED_KERNEL(finish, 1, finish)
+GOSZ_TYPED_KERNELS(decode, RC, RC)
+GOSZ_TYPED_KERNELS(restore, RP, RP64)
+
+}  // namespace gosz
