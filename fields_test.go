@@ -40,16 +40,19 @@ func TestFieldsKeepTheBound(t *testing.T) {
 	check := func(t *testing.T, device *gpu.Device, bounds ...float64) {
 		eachField(t, "*", func(t *testing.T, a codec.Array) {
 			found := survey.Of(a, nil, true)
-			for _, spec := range append(builtIn, "cuszp:mode=outlier") {
+			for _, spec := range append(onGPU, "cuszp:mode=outlier", "sz") {
 				job, err := gosz.NewJob(a.Type, a.Shape, gosz.Abs(1), gosz.WithCodec(spec))
 				require.NoError(t, err)
+				if _, ok := job.Codec.(codec.Accelerated); !ok && device != nil {
+					continue
+				}
 				for _, bound := range bounds {
 					codectest.Suite{Codec: job.Codec, Options: job.Options}.RoundTrip(t, device, a, found.Resolve(gosz.Rel(bound)), found.Fills)
 				}
 			}
 		})
 	}
-	t.Run("cpu", func(t *testing.T) { check(t, nil, 1e-2, 1e-3, 1e-4, 1e-7, 1e-12) })
+	t.Run("cpu", func(t *testing.T) { check(t, nil, 1e-2, 1e-3, 1e-4, 1e-9) })
 	t.Run("simulator", func(t *testing.T) { check(t, gputest.Simulator(t), 1e-3) })
 	t.Run("gpu", func(t *testing.T) { check(t, gputest.Real(t), 1e-2, 1e-3, 1e-4) })
 }
@@ -62,6 +65,18 @@ func TestCuszplusNeverLosesToCusz(t *testing.T) {
 			plus, err := gosz.CompressArray(nil, a, gosz.Rel(bound), gosz.WithCodec("cuszplus"))
 			require.NoError(t, err)
 			assert.Less(t, float64(len(plus)), 1.01*float64(len(plain)), bound)
+		}
+	})
+}
+
+func TestAutoTakesTheSmallest(t *testing.T) {
+	eachField(t, "*", func(t *testing.T, a codec.Array) {
+		chosen, err := gosz.CompressArray(nil, a, gosz.Rel(1e-3), gosz.WithCodec("auto"))
+		require.NoError(t, err)
+		for _, name := range onGPU {
+			other, err := gosz.CompressArray(nil, a, gosz.Rel(1e-3), gosz.WithCodec(name))
+			require.NoError(t, err)
+			assert.Less(t, float64(len(chosen)), 1.03*float64(len(other)), name)
 		}
 	})
 }

@@ -36,6 +36,7 @@ func Rel(e float64) Bound { return codec.Rel(e) }
 
 // Compress appends an archive of values to dst and returns the extended slice.
 // Every finite value decodes to within bound; NaN, infinities and fill values decode bit for bit.
+// A lossless codec also takes the zero Bound.
 // [Inspect] reports the resolved bound and the fill values that were found. On error it returns dst at its old length.
 func Compress[T Float](dst []byte, values []T, shape Shape, bound Bound, opts ...Option) ([]byte, error) {
 	return CompressArray(dst, codec.ArrayOf(values, shape), bound, opts...)
@@ -52,13 +53,16 @@ func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) ([]byte, er
 		return dst, err
 	}
 	found := survey.Of(a, job.Fills, job.Detect)
-	params := codec.Params{Bound: found.Resolve(bound), Fills: found.Fills, Options: job.Options}
 	header := archive.Header{
-		Type: a.Type, Shape: a.Shape, Bound: bound, AbsBound: params.Bound, Fills: found.Fills, Min: found.Min, Max: found.Max,
+		Type: a.Type, Shape: a.Shape, Bound: job.Bound, AbsBound: found.Resolve(job.Bound), Fills: found.Fills, Min: found.Min, Max: found.Max,
+	}
+	job.Bound, job.Fills = Abs(header.AbsBound), found.Fills
+	if job, err = job.Chosen(a); err != nil {
+		return dst, err
 	}
 	return run(dst, s.device, []codec.Codec{job.Codec}, len(a.Data), func(e engine) ([]byte, error) {
-		return archive.Append(dst, header, a.Data, func(dst []byte, chunk Array) ([]byte, error) {
-			return e.EncodeFrame(dst, job.Codec, chunk, params)
+		return archive.Append(dst, header, a.Data, s.pass, func(dst []byte, chunk Array) ([]byte, error) {
+			return e.EncodeFrame(dst, job.Codec, chunk, job.Params())
 		})
 	})
 }
@@ -111,7 +115,7 @@ func decompress[T Float | ~byte](dst []T, a *archive.Archive, opts []Option) ([]
 type Info struct {
 	archive.Header
 	Codecs []string // each codec that wrote a chunk, with its options, as [WithCodec] takes it
-	// Choices holds what the codecs chose from the data, such as a route, with each value that some chunk took.
+	// Choices holds what the codecs chose from the data, such as a route, and any pass, with each value that some chunk took.
 	Choices map[string][]string
 	Chunks  int
 	Size    int // in bytes
@@ -131,7 +135,7 @@ func Inspect(data []byte) (Info, error) {
 		if spec := codec.Spec(chunk.Header.Codec, chunk.Header.Options); !slices.Contains(info.Codecs, spec) {
 			info.Codecs = append(info.Codecs, spec)
 		}
-		choices, err := explain(chunk.Frame)
+		choices, err := explain(chunk)
 		if err != nil {
 			return Info{}, err
 		}
@@ -144,18 +148,28 @@ func Inspect(data []byte) (Info, error) {
 	return info, nil
 }
 
-func explain(frame []byte) (codec.Options, error) {
-	h, length, err := codec.ParseHeader(frame)
+func explain(chunk archive.Chunk) (codec.Options, error) {
+	choices := codec.Options{}
+	if chunk.Pass != archive.NoPass {
+		choices["pass"] = chunk.Pass.String()
+	}
+	job, err := chunk.Header.Job(Lookup)
+	if err != nil && !errors.Is(err, ErrUnknownCodec) {
+		return nil, err
+	}
+	explainer, ok := job.Codec.(codec.Explainer)
+	if !ok {
+		return choices, nil
+	}
+	frame, err := chunk.Frame()
 	if err != nil {
 		return nil, err
 	}
-	job, err := h.Job(Lookup)
-	if errors.Is(err, ErrUnknownCodec) {
-		return nil, nil
+	_, length, err := codec.ParseHeader(frame)
+	if err != nil {
+		return nil, err
 	}
-	if explainer, ok := job.Codec.(codec.Explainer); ok {
-		h.Options = job.Options
-		return explainer.Explain(h, frame[length:])
-	}
-	return nil, err
+	own, err := explainer.Explain(job.Header(), frame[length:])
+	maps.Copy(choices, own)
+	return choices, err
 }

@@ -3,6 +3,7 @@ package gosz_test
 import (
 	"bytes"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -113,7 +114,7 @@ func TestDevicesWriteTheSameArchive(t *testing.T) {
 	values, shape := wave[float32](30000), gosz.Shape{100, 300}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		on, held := gosz.WithDevice(gosz.On(device)), device.Allocated()
-		for _, name := range builtIn {
+		for _, name := range append(onGPU, "auto") {
 			want, err := gosz.Compress(nil, values, shape, gosz.Rel(1e-3), gosz.WithCodec(name), gosz.WithDevice(gosz.CPU()))
 			require.NoError(t, err)
 			got, err := gosz.Compress(nil, values, shape, gosz.Rel(1e-3), gosz.WithCodec(name), on)
@@ -152,6 +153,54 @@ func TestSeveralChunks(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, bytes.Equal(decoded.Data, twinDecoded.Data))
 	})
+}
+
+func TestTheArchiveNamesWhatAutoChose(t *testing.T) {
+	data, err := gosz.Compress(nil, wave[float32](30000), gosz.Shape{100, 300}, gosz.Rel(1e-3), gosz.WithCodec("auto"))
+	require.NoError(t, err)
+	info, err := gosz.Inspect(data)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"cuszi:zero-runs=true"}, info.Codecs)
+
+	_, err = gosz.NewPlan[float32](gputest.Simulator(t), info.Shape, gosz.Abs(1), gosz.WithCodec("auto"))
+	assert.ErrorContains(t, err, "name the codec for a plan")
+}
+
+func TestLosslessCodecsNeedNoBound(t *testing.T) {
+	values := wave[float64](3000)
+	for _, bound := range []gosz.Bound{{}, gosz.Rel(0.1)} {
+		data, err := gosz.Compress(nil, values, gosz.Shape{3000}, bound, gosz.WithCodec("s2"))
+		require.NoError(t, err)
+		decoded, _, err := gosz.Decompress[float64](nil, data)
+		require.NoError(t, err)
+		assert.Equal(t, values, decoded)
+	}
+}
+
+func TestZstdPassStaysOnlyWhereItGains(t *testing.T) {
+	both := func(values []float32) (plain, passed []byte) {
+		plain, err := gosz.Compress(nil, values, gosz.Shape{len(values)}, gosz.Abs(1e-3), gosz.WithCodec("cuszplus"))
+		require.NoError(t, err)
+		passed, err = gosz.Compress(nil, values, gosz.Shape{len(values)}, gosz.Abs(1e-3), gosz.WithCodec("cuszplus"), gosz.WithZstd())
+		require.NoError(t, err)
+		return plain, passed
+	}
+	plain, passed := both(slices.Repeat(wave[float32](8192), 20))
+	assert.Less(t, len(passed), len(plain)/10)
+	info, err := gosz.Inspect(passed)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"zstd"}, info.Choices["pass"])
+	assert.Len(t, info.Choices["route"], 1)
+	want, err := gosz.DecompressArray(plain)
+	require.NoError(t, err)
+	got, err := gosz.DecompressArray(passed)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+
+	noise := make([]float32, 20000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(codec.ArrayOf(noise, nil).Data)
+	plain, passed = both(noise)
+	assert.LessOrEqual(t, len(passed), len(plain))
 }
 
 func TestOutOfDeviceMemory(t *testing.T) {

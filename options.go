@@ -3,6 +3,7 @@ package gosz
 import (
 	"fmt"
 
+	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 )
 
@@ -15,6 +16,7 @@ type settings struct {
 	fills       []float64
 	noDetection bool
 	device      Device
+	pass        archive.Pass
 }
 
 // WithCodec chooses the codec by name. Settings may follow the name, as in "cuszp:mode=outlier".
@@ -33,6 +35,9 @@ func WithFill(values ...float64) Option {
 
 // WithoutFillDetection treats a minimum or maximum that lies far from all other values as ordinary data.
 func WithoutFillDetection() Option { return func(s *settings) { s.noDetection = true } }
+
+// WithZstd follows the codec with zstd, on the CPU, in each chunk of an archive where that is smaller.
+func WithZstd() Option { return func(s *settings) { s.pass = archive.Zstd } }
 
 // WithDevice chooses where a call on host memory runs. The bytes are the same everywhere.
 func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
@@ -69,6 +74,10 @@ func (s settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error)
 	}
 	if job.Fills, err = codec.DeclareFills(t, s.fills); err != nil {
 		return job, err
+	}
+	if bound == (Bound{}) && job.Codec.Info().Lossless {
+		job.Bound = Abs(0)
+		return job, nil
 	}
 	return job, bound.Check()
 }

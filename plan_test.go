@@ -74,7 +74,7 @@ func TestPlanChecksItsBuffers(t *testing.T) {
 func TestSteadyStateAllocatesNothing(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		var s gpu.Stream
-		for _, name := range builtIn {
+		for _, name := range onGPU {
 			plan := newPlan(t, device, gosz.Shape{900}, gosz.Rel(1e-3), gosz.WithCodec(name))
 			array := gputest.Upload(t, device, codec.ArrayOf(wave[float32](900), nil).Data)
 			frame, result := gputest.Alloc(t, device, plan.MaxFrameSize()), gputest.Alloc(t, device, codec.ResultSize)

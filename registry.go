@@ -7,15 +7,18 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gosz/gosz/auto"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/variants/cusz"
 	"github.com/gosz/gosz/variants/cuszi"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/cuszplus"
 	"github.com/gosz/gosz/variants/fzgpu"
+	"github.com/gosz/gosz/variants/lossless"
+	"github.com/gosz/gosz/variants/sz"
 )
 
-// DefaultCodec is the codec that runs unless [WithCodec] names another.
+// DefaultCodec is the codec that runs unless [WithCodec] names another. It is the fastest.
 const DefaultCodec = "cuszp"
 
 // ErrUnknownCodec means that no codec is registered under a name.
@@ -24,7 +27,8 @@ var ErrUnknownCodec = errors.New("unknown codec")
 var registry sync.Map // from codec.Key of the name to the codec
 
 func init() {
-	for _, c := range []codec.Codec{cusz.Codec, cuszplus.Codec, fzgpu.Codec, cuszp.Codec, cuszi.Codec} {
+	onGPU := []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec} // fastest first
+	for _, c := range append(onGPU, auto.New("auto", onGPU[0], onGPU[1:]...), sz.Codec, lossless.Zstd, lossless.S2) {
 		Register(c)
 	}
 }

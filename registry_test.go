@@ -16,13 +16,9 @@ import (
 	"github.com/gosz/gosz/gpu/gputest"
 )
 
-// builtIn is read before any test registers a codec.
-var builtIn []string
+var onGPU = []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi"}
 
-func init() {
-	builtIn = gosz.Names()
-	gosz.Register(verbatim{"Ver-Batim+"})
-}
+func init() { gosz.Register(verbatim{"Ver-Batim+"}) }
 
 // verbatim is a user's codec, with no kernels.
 type verbatim struct{ name string }
@@ -43,7 +39,7 @@ func (verbatim) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
 
 func TestSpellings(t *testing.T) {
 	for spelling, name := range map[string]string{
-		"cuSZp": "cuszp", "CUSZP": "cuszp", "cusz-p": "cuszp", "cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ": "cusz",
+		"cuSZp": "cuszp", "CUSZP": "cuszp", "cusz-p": "cuszp", "cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ": "cusz", "cuSZ-i": "cuszi",
 		"verbatimplus": "Ver-Batim+", "VER_BATIM+": "Ver-Batim+",
 	} {
 		c, err := gosz.Lookup(spelling)

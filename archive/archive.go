@@ -13,8 +13,8 @@ import (
 	"github.com/gosz/gosz/internal/raw"
 )
 
-// The bytes of a chunk's length, of a checksum, and of an entry of the index.
-const lengthSize, sumSize, offsetSize = 4, 4, 8
+// The bytes of a chunk's length and pass, of a checksum, and of an entry of the index.
+const prefixSize, sumSize, offsetSize = 8, 4, 8
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -28,8 +28,8 @@ func corrupt(format string, args ...any) error {
 }
 
 // Append appends an archive of the elements in data to dst. It calls encode to append the frame of each chunk, in order.
-// On error it returns dst at its old length.
-func Append(dst []byte, h Header, data []byte, encode func(dst []byte, chunk codec.Array) ([]byte, error)) ([]byte, error) {
+// The pass is kept on the chunks that it makes smaller. On error it returns dst at its old length.
+func Append(dst []byte, h Header, data []byte, pass Pass, encode func(dst []byte, chunk codec.Array) ([]byte, error)) ([]byte, error) {
 	if err := (codec.Array{Type: h.Type, Shape: h.Shape, Data: data}).Check(); err != nil {
 		return dst, err
 	}
@@ -43,11 +43,16 @@ func Append(dst []byte, h Header, data []byte, encode func(dst []byte, chunk cod
 		shape, start := split.chunk(h.Shape, i), len(out)
 		size := shape.Len() * h.Type.Size()
 		index = binary.LittleEndian.AppendUint64(index, uint64(start-len(dst)))
-		out, err = encode(append(out, make([]byte, lengthSize)...), codec.Array{Type: h.Type, Shape: shape, Data: data[:size:size]})
+		out, err = encode(append(out, make([]byte, prefixSize)...), codec.Array{Type: h.Type, Shape: shape, Data: data[:size:size]})
 		if err != nil {
 			return dst, err
 		}
-		binary.LittleEndian.PutUint32(out[start:], uint32(len(out)-start-lengthSize))
+		var applied Pass
+		if out, applied, err = pass.apply(out, start+prefixSize); err != nil {
+			return dst, err
+		}
+		binary.LittleEndian.PutUint32(out[start+4:], uint32(applied))
+		binary.LittleEndian.PutUint32(out[start:], uint32(len(out)-start-prefixSize))
 		out = binary.LittleEndian.AppendUint32(out, checksum(headerSum, i+1, out[start:]))
 		data = data[size:]
 	}
@@ -60,12 +65,6 @@ type Archive struct {
 	Chunks []Chunk
 
 	size int
-}
-
-// A Chunk is a run of the array's elements. The chunks follow one another in memory order.
-type Chunk struct {
-	Header codec.Header // of the frame
-	Frame  []byte
 }
 
 // Open checks all of data, which must be exactly one archive. Damage gives an error that wraps [codec.ErrCorrupt].
@@ -83,7 +82,7 @@ func Open(data []byte) (*Archive, error) {
 	count := split.count(h.Shape)
 	var index []byte
 	for i := range count {
-		end := at + lengthSize
+		end := at + prefixSize
 		if end <= len(data) {
 			end += int(binary.LittleEndian.Uint32(data[at:]))
 		}
@@ -94,11 +93,11 @@ func Open(data []byte) (*Archive, error) {
 		if checksum(headerSum, i+1, data[at:end]) != binary.LittleEndian.Uint32(data[end:]) {
 			return nil, corrupt("chunk %d of %d, at byte %d, fails its checksum", i+1, count, at)
 		}
-		chunk := Chunk{Frame: data[at+lengthSize : end]}
-		if chunk.Header, _, err = codec.ParseHeader(chunk.Frame); err != nil {
+		chunk := Chunk{Pass: Pass(binary.LittleEndian.Uint32(data[at+4:])), stored: data[at+prefixSize : end]}
+		if chunk.Header, chunk.headerSize, err = codec.ParseHeader(chunk.stored); err != nil {
 			return nil, fmt.Errorf("chunk %d of %d: %w", i+1, count, err)
 		}
-		if f := chunk.Header; f.Type != h.Type || f.Size != len(chunk.Frame) || !slices.Equal(f.Shape, split.chunk(h.Shape, i)) {
+		if f := chunk.Header; f.Type != h.Type || !chunk.isSound() || !slices.Equal(f.Shape, split.chunk(h.Shape, i)) {
 			return nil, corrupt("chunk %d of %d does not agree with the archive's header", i+1, count)
 		}
 		a.Chunks = append(a.Chunks, chunk)
@@ -128,7 +127,7 @@ func openFrame(data []byte) (*Archive, error) {
 		return nil, corrupt("%d bytes follow the end of the frame", len(data)-f.Size)
 	}
 	h := Header{Type: f.Type, Shape: f.Shape, Bound: codec.Abs(f.Bound), AbsBound: f.Bound, Min: math.Inf(1), Max: math.Inf(-1)}
-	return &Archive{Header: h, Chunks: []Chunk{{f, data}}, size: len(data)}, nil
+	return &Archive{Header: h, Chunks: []Chunk{{Header: f, stored: data}}, size: len(data)}, nil
 }
 
 // trustedRatio is the highest ratio at which the output is allocated on the header's word alone.
@@ -142,7 +141,11 @@ func Decode[T codec.Float | ~byte](dst []T, a *Archive, decode func(dst codec.Ar
 	for i, chunk := range a.Chunks {
 		start, n := len(out), chunk.Header.Shape.Len()*per
 		out = slices.Grow(out, n)[:start+n]
-		if err := decode(codec.Array{Type: a.Type, Shape: chunk.Header.Shape, Data: raw.View[byte](out[start:])}, chunk.Frame); err != nil {
+		frame, err := chunk.Frame()
+		if err == nil {
+			err = decode(codec.Array{Type: a.Type, Shape: chunk.Header.Shape, Data: raw.View[byte](out[start:])}, frame)
+		}
+		if err != nil {
 			return dst, fmt.Errorf("chunk %d of %d: %w", i+1, len(a.Chunks), err)
 		}
 	}

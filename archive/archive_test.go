@@ -37,7 +37,7 @@ func threeChunks(t *testing.T) (h Header, elements, data []byte) {
 	}
 	elements = make([]byte, 160<<20)
 	elements[0], elements[MaxChunkSize], elements[2*MaxChunkSize] = 1, 2, 3
-	data, err := Append(nil, h, elements, stamp)
+	data, err := Append(nil, h, elements, Zstd, stamp)
 	require.NoError(t, err)
 	return h, elements, data
 }
@@ -51,7 +51,7 @@ func TestRoundTrip(t *testing.T) {
 	assert.Equal(t, codec.Shape{8, 1 << 20}, a.Chunks[2].Header.Shape)
 	for i, chunk := range a.Chunks {
 		at := binary.LittleEndian.Uint64(data[len(data)-sumSize-(3-i)*offsetSize:])
-		assert.Equal(t, chunk.Frame, data[at+lengthSize:][:len(chunk.Frame)], "the index does not lead to chunk %d", i)
+		assert.Equal(t, chunk.stored, data[at+prefixSize:][:len(chunk.stored)], "the index does not lead to chunk %d", i)
 	}
 	decoded, err := Decode([]byte(nil), a, unstamp)
 	require.NoError(t, err)
@@ -77,8 +77,8 @@ func TestAllDamageIsFound(t *testing.T) {
 	// Two whole chunks change places.
 	a, err := Open(data)
 	require.NoError(t, err)
-	size := lengthSize + len(a.Chunks[0].Frame) + sumSize
-	first := bytes.Index(data, a.Chunks[0].Frame) - lengthSize
+	size := prefixSize + len(a.Chunks[0].stored) + sumSize
+	first := bytes.Index(data, a.Chunks[0].stored) - prefixSize
 	swapped := bytes.Clone(data)
 	copy(swapped[first:], data[first+size:][:size])
 	copy(swapped[first+size:], data[first:][:size])
@@ -120,6 +120,6 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 
 func TestMetadataHasALimit(t *testing.T) {
 	h := Header{Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", MaxMetadataSize)}}
-	_, err := Append(nil, h, make([]byte, 4), stamp)
+	_, err := Append(nil, h, make([]byte, 4), Zstd, stamp)
 	assert.ErrorContains(t, err, "the limit is 1048576")
 }

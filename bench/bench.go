@@ -2,7 +2,8 @@
 //
 // Throughput is the array's bytes over the wall-clock time of one call with an absolute bound, as the median of [Runs]
 // warm calls. On a GPU the call goes from device buffer to device buffer, through the final wait and the reading of
-// the size. A ratio counts every byte of the frame. The result of the timed calls is checked against the bound.
+// the size. Slow calls are timed fewer times. The choice that a codec such as auto makes is not timed.
+// A ratio counts every byte of the frame. The result of the timed calls is checked against the bound.
 package bench
 
 import (
@@ -20,10 +21,11 @@ import (
 	"github.com/gosz/gosz/stage/survey"
 )
 
-// The calls that are timed, and those before them that are not.
+// The calls that are timed, and those before them that are not. No more start once they have taken `patience` in all.
 const (
-	Runs    = 11
-	warmUps = 3
+	patience = 2 * time.Second
+	Runs     = 11
+	warmUps  = 3
 )
 
 // A Field is an array to compress. It is loaded when its turn comes, so only one is in memory at a time.
@@ -137,6 +139,10 @@ type subject struct {
 
 func (s *subject) measure(job codec.Job) (Row, error) {
 	row := Row{AbsBound: job.Bound.Value}
+	job, err := job.Chosen(s.array)
+	if err != nil {
+		return row, err
+	}
 	run := s.onCPU
 	if _, ok := job.Codec.(codec.Accelerated); ok && s.gpu != nil {
 		run = s.onGPU
@@ -157,7 +163,7 @@ func (s *subject) onCPU(job codec.Job, row *Row) (size int, err error) {
 	row.Device = fmt.Sprintf("cpu (%d cores)", runtime.GOMAXPROCS(0))
 	var frame []byte
 	row.Compress, err = s.rate(func() (err error) {
-		frame, err = codec.EncodeFrame(frame[:0], job.Codec, s.array, codec.Params{Bound: job.Bound.Value, Fills: job.Fills, Options: job.Options})
+		frame, err = codec.EncodeFrame(frame[:0], job.Codec, s.array, job.Params())
 		return err
 	})
 	if err != nil {
@@ -217,14 +223,15 @@ func (s *subject) close() error {
 }
 
 func (s *subject) rate(call func() error) (float64, error) {
-	var times [warmUps + Runs]time.Duration
-	for i := range times {
+	var times []time.Duration
+	for begun := time.Now(); len(times) < warmUps+Runs && (len(times) == 0 || time.Since(begun) < patience); {
 		start := time.Now()
 		if err := call(); err != nil {
 			return 0, err
 		}
-		times[i] = time.Since(start)
+		times = append(times, time.Since(start))
 	}
-	slices.Sort(times[warmUps:])
-	return float64(len(s.array.Data)) / max(times[warmUps+Runs/2], 1).Seconds(), nil
+	times = times[min(warmUps, len(times)/2):]
+	slices.Sort(times)
+	return float64(len(s.array.Data)) / max(times[len(times)/2], 1).Seconds(), nil
 }

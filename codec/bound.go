@@ -7,6 +7,9 @@ import (
 	"slices"
 )
 
+// ErrNoBound means that a lossy codec was given the zero [Bound].
+var ErrNoBound = errors.New("the error bound is missing")
+
 // A Mode says how a bound's value is meant.
 type Mode uint8
 
@@ -42,7 +45,7 @@ func Rel(e float64) Bound { return Bound{Relative, e} }
 func (b Bound) Check() error {
 	switch {
 	case b.Mode != Absolute && b.Mode != Relative:
-		return errors.New("the error bound is missing")
+		return ErrNoBound
 	case !(b.Value > 0) || math.IsInf(b.Value, 0):
 		return fmt.Errorf("the error bound must be positive and finite, not %v", b.Value)
 	}

@@ -41,6 +41,14 @@ type Accelerated interface {
 	NewKernels(device *gpu.Device, job Job) (Kernels, error)
 }
 
+// A Chooser is a codec that stands for whichever other codec suits an array.
+type Chooser interface {
+	Codec
+
+	// Choose returns the codec for src, to be used with its default options.
+	Choose(src Array, p Params) (Codec, error)
+}
+
 // An Explainer is a codec that makes choices from the data, and can say which a frame took.
 type Explainer interface {
 	Codec
@@ -54,6 +62,8 @@ type Info struct {
 	Name    string   `json:"name"`    // letters, digits, and any of "-_.+"
 	Summary string   `json:"summary"` // one line
 	Options []Option `json:"options"`
+
+	Lossless bool `json:"lossless"` // whether it keeps every bit, and so needs no bound
 }
 
 // Params are the settings of one call on the CPU.

@@ -21,8 +21,9 @@ const (
 	MaxHeaderSize = shapeAt + 8*MaxRank + maxSpec + 1
 )
 
-// No frame of an array above smallArray bytes has a ratio above maxRatio. A tile's entry in the index sees to that.
-const smallArray, maxRatio = 64 << 20, 8192
+// No GPU codec's frame has a ratio above maxRatio, since each tile has an entry in the index.
+// Up to smallArray bytes, any claim is harmless.
+const smallArray, maxRatio = 64 << 20, 1 << 14
 
 // MaxFrameSize returns the worst case of every codec: the array's size, plus 1%, plus 1 KiB.
 func MaxFrameSize(t Type, shape Shape) int {
@@ -152,7 +153,7 @@ func DecodeFrame(dst Array, data []byte, resolve Resolver) error {
 	if err != nil {
 		return err
 	}
-	return job.Codec.Decode(dst, frame[headerSize:], Params{Bound: job.Bound.Value, Options: job.Options})
+	return job.Codec.Decode(dst, frame[headerSize:], job.Params())
 }
 
 // openFrame checks that data starts with a whole frame of an array like dst.

@@ -38,6 +38,20 @@ func (j Job) resolve() (Job, error) {
 	return j, cmp.Or(j.Type.Check(), j.Shape.Check(), errBound, errFills, errOptions)
 }
 
+// Chosen returns the job with the codec that a [Chooser] picks for src. The bound must be absolute.
+// Any other codec's job comes back as it is.
+func (j Job) Chosen(src Array) (_ Job, err error) {
+	if chooser, ok := j.Codec.(Chooser); ok {
+		if j.Codec, err = chooser.Choose(src, j.Params()); err == nil {
+			j.Options, err = j.Codec.Info().Resolve(nil)
+		}
+	}
+	return j, err
+}
+
+// Params returns the settings for the CPU. The bound must be absolute.
+func (j Job) Params() Params { return Params{Bound: j.Bound.Value, Fills: j.Fills, Options: j.Options} }
+
 // equal compares two jobs that are resolved.
 func (j Job) equal(k Job) bool {
 	return j.Codec.Info().Name == k.Codec.Info().Name && maps.Equal(j.Options, k.Options) && j.Type == k.Type &&

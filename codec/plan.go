@@ -31,6 +31,9 @@ func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, ok := job.Codec.(Chooser); ok {
+		return nil, fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan", job.Codec.Info().Name)
+	}
 	accelerated, ok := job.Codec.(Accelerated)
 	if !ok {
 		return nil, fmt.Errorf("codec %s runs on the CPU only", job.Codec.Info().Name)

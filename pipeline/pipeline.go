@@ -64,14 +64,17 @@ func (c Codec) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 
 // LorenzoHuffman is the recipe that follows [Lorenzo] with a Huffman coder, for kernels from GOSZ_HUFFMAN_KERNELS.
 func LorenzoHuffman(shape codec.Shape, predictor lorenzo.Adaptive, model huffman.Model, module *gpu.Module, name string) Recipe {
-	r := Lorenzo(shape, predictor, module, name)
+	r := lorenzoOn(tile.FitSquare(shape), predictor, module, name)
 	r.Predictor, r.Huffman = lorenzo.Skewed{Adaptive: predictor}, &model
 	return r
 }
 
 // Lorenzo starts a recipe that follows the shape's axes. The module needs the kernels NAME_line and NAME_bricks.
 func Lorenzo(shape codec.Shape, predictor lorenzo.Adaptive, module *gpu.Module, name string) Recipe {
-	grid := tile.Fit(shape)
+	return lorenzoOn(tile.Fit(shape), predictor, module, name)
+}
+
+func lorenzoOn(grid tile.Grid, predictor lorenzo.Adaptive, module *gpu.Module, name string) Recipe {
 	return Recipe{
 		Grid: grid, Predictor: predictor,
 		Module: module, Kernel: name + "_" + grid.KernelSuffix(), Option: uint64(predictor.Choices(grid)),

@@ -141,14 +141,14 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
   }
 }
 
-// Writes what the tiles leave of a stream that fits: the codebooks, where each ends, and the last entry. One whole warp must call it.
+// Writes what the tiles leave of a stream that fits: the codebooks, where each ends, and the last entry. One whole block must call it.
 GOSZ_DEVICE void finish(const Stream& stream, u64 end, const huffman::Tables* tables) {
-  for (u32 book = 0; book < stream.table.count; book++) {
+  for (u32 book = warp(); book < stream.table.count; book += kWarps) {
     const u32 start = book_words(tables, book), words = tables[book].stored_words;
     for (u32 i = lane(); i < words; i += 32) stream.body()[start + i] = tables[book].stored[i];
     if (lane() == 0) stream.words[book] = start + words;
   }
-  if (lane() == 0) store_pair(stream.entry(stream.table.tiles()), end);
+  if (threadIdx.x == 0) store_pair(stream.entry(stream.table.tiles()), end);
 }
 
 // Sets a tile's codes, and puts its exact values into the array. Returns whether the warp's part is well formed.

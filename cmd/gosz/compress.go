@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ func compressCommand() *cobra.Command {
 		bounds boundFlags
 		device gosz.Device
 		spec   string
+		zstd   bool
 	)
 	cmd := &cobra.Command{
 		Use:     "compress IN (--abs E | --rel E)",
@@ -34,7 +36,13 @@ func compressCommand() *cobra.Command {
 			bound, errBound := bounds.only()
 			options, errOptions := input.options()
 			options = append(options, gosz.WithCodec(spec), gosz.WithDevice(device))
+			if zstd {
+				options = append(options, gosz.WithZstd())
+			}
 			_, errJob := gosz.NewJob(codec.Float64, nil, bound, options...)
+			if errors.Is(errJob, codec.ErrNoBound) {
+				errJob = fmt.Errorf("%w: give --abs E or --rel E", errJob)
+			}
 			if err := cmp.Or(errBound, errOptions, errJob, out.check(args[0])); err != nil {
 				return err
 			}
@@ -58,9 +66,10 @@ func compressCommand() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	bounds.add(cmd)
-	cmd.Flags().StringVarP(&spec, "codec", "c", gosz.DefaultCodec, "the codec's `name`; gosz codecs lists them")
+	cmd.Flags().StringVarP(&spec, "codec", "c", "auto", "the codec's `name`; gosz codecs lists them")
 	out.add(cmd, "the archive's `path` (default IN"+suffix+")")
 	input.add(cmd)
+	cmd.Flags().BoolVar(&zstd, "zstd", false, "follow the codec with zstd, in each chunk where that is smaller")
 	addDeviceFlag(cmd, &device)
 	return cmd
 }

@@ -103,10 +103,11 @@ func (b *boundFlags) add(cmd *cobra.Command) {
 	flag(codec.Relative, "the largest error, as a fraction of the values' range")
 }
 
+// only returns the zero Bound if none was given.
 func (b boundFlags) only() (codec.Bound, error) {
 	switch len(b) {
 	case 0:
-		return codec.Bound{}, errors.New("the error bound is missing: give --abs E or --rel E")
+		return codec.Bound{}, nil
 	case 1:
 		return b[0], nil
 	}

@@ -67,7 +67,8 @@ func codecsCommand() *cobra.Command {
 				return nil, err
 			}
 			_, accelerated := c.(codec.Accelerated)
-			entry := codecEntry{c.Info(), accelerated}
+			_, chooses := c.(codec.Chooser)
+			entry := codecEntry{c.Info(), accelerated || chooses}
 			entry.Options = append([]codec.Option{}, entry.Options...)
 			entries = append(entries, entry)
 		}

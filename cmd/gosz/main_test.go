@@ -91,6 +91,14 @@ func TestSpellingsGiveTheSameArchive(t *testing.T) {
 	assert.Equal(t, read(t, "a"), read(t, "b"))
 }
 
+func TestLosslessAndZstd(t *testing.T) {
+	a := setUp(t)
+	succeed(t, "compress "+field+" -c ZSTD -o a")
+	succeed(t, "decompress a")
+	assert.Equal(t, a.Data, read(t, "a.raw"))
+	assert.Contains(t, succeed(t, "compress "+field+" -c cusz --abs 5 --zstd"), "pass    zstd")
+}
+
 func TestInfoGivesTheRoute(t *testing.T) {
 	setUp(t)
 	for _, route := range []string{"rle", "huffman"} {

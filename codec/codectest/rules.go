@@ -27,6 +27,9 @@ func (s Suite) checkThreadCount(t *testing.T) {
 }
 
 func (s Suite) checkMaskCost(t *testing.T) {
+	if s.Codec.Info().Lossless {
+		t.Skip("the rule is for lossy codecs")
+	}
 	shape := codec.Shape{256, 384}
 	field := smooth(shape, 0.01)
 	whole, _ := s.roundTrip(t, host{s}, recipe{value: field, bound: 1e-3}.input(codec.Float32, shape, 1))

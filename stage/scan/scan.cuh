@@ -41,17 +41,19 @@ class LookBack {
   static constexpr unsigned kPauseNanoseconds = 200;
 
   Slot* slots;
-  u32 phase = 0;
+  u32 last = 0;  // what the last kernel left in this block's slot
+
+  GOSZ_DEVICE u32 phase() const { return ~last & kPhase; }
 
   GOSZ_DEVICE void signal(u64 sum, u64 flag) const {
-    if (lane() == 0) store_signal(&slots[blockIdx.x].signal, sum << kSumShift | flag | phase);
+    if (lane() == 0) store_signal(&slots[blockIdx.x].signal, sum << kSumShift | flag | phase());
   }
 
  public:
   GOSZ_DEVICE explicit LookBack(Slot* slots) : slots(slots) {}
 
   // Call it early, so that its load is done by the time the size is known.
-  GOSZ_DEVICE void begin() { phase = ~u32(load_signal(&slots[blockIdx.x].signal)) & kPhase; }
+  GOSZ_DEVICE void begin() { last = u32(load_signal(&slots[blockIdx.x].signal)); }
 
   // size must be below 2^27.
   GOSZ_DEVICE void announce(u32 size) const { signal(size, 0); }
@@ -61,8 +63,8 @@ class LookBack {
     u64 sum = 0;
     for (int nearest = int(blockIdx.x) - 1;;) {
       const int block = nearest - int(lane());
-      const u64 word = block >= 0 ? load_signal(&slots[block].signal) : kComplete | phase;
-      const bool ready = (word & kPhase) == phase;
+      const u64 word = block >= 0 ? load_signal(&slots[block].signal) : kComplete | phase();
+      const bool ready = (word & kPhase) == phase();
       const u32 waiting = ballot(!ready), complete = ballot(ready && word & kComplete), stops = waiting | complete;
       const u32 stop = stops ? lowest_bit(stops) : 32;
       sum += warp_sum(lane() < stop ? u32(word >> kSumShift) : 0);

@@ -5,10 +5,11 @@
 #pragma once
 
 #include "stage/quantize/loop.cuh"
+#include "stage/scan/scan.cuh"
 #include "stage/spline/grid.cuh"
 
 #ifndef RUN
-#define RUN 4
+#define RUN 1
 #endif
 namespace gosz {
 namespace spline {
@@ -133,14 +134,22 @@ struct Box {
     s.each(threadIdx.x, [&](u32 x, u32 y, u32 z) {
       const T* src = lattice.at(x, y, z);
       const u32 start = (z * s.ny + y) * s.nx + x;
+      T* dst = values + start;
       GOSZ_NO_UNROLL
-      for (u32 i = start; i < count; i += kBatch * step) {
+      for (int left = s.nz - z; left > 0; left -= kBatch * s.lanes_z) {
         T batch[kBatch];
-        GOSZ_UNROLL
-        for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_if(i + j * step < count, src);
-        GOSZ_UNROLL
-        for (int j = 0; j < kBatch; j++) {
-          if (i + j * step < count) values[i + j * step] = usable(batch[j], {});
+        if (left > int((kBatch - 1) * s.lanes_z)) {
+          GOSZ_UNROLL
+          for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_constant(src);
+          GOSZ_UNROLL
+          for (int j = 0; j < kBatch; j++, dst += step) *dst = usable(batch[j], {});
+        } else {
+          GOSZ_UNROLL
+          for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_if(j * s.lanes_z < left, src);
+          GOSZ_UNROLL
+          for (int j = 0; j < kBatch; j++, dst += step) {
+            if (j * s.lanes_z < left) *dst = usable(batch[j], {});
+          }
         }
       }
       GOSZ_NO_UNROLL
@@ -163,9 +172,6 @@ struct Box {
     });
   }
 
-  // The passes of a phase start at different warps, to run side by side.
-  static GOSZ_DEVICE u32 thread_for(u32 pass) { return (threadIdx.x + 96 * pass) % kThreads; }
-
   // Where a point of a pass lies in the box, in bytes.
   static GOSZ_DEVICE u32 point(const Work<T>& w, u32 x, u32 y, u32 z) {
     return w.first + 2 * (x * w.strides[0] + y * w.strides[1] + z * w.strides[2]);
@@ -183,22 +189,29 @@ struct Box {
   }
 
   // Calls visit(loop, at, code, predict) for each point, coarse to fine. Each phase starts with a barrier.
-  // predict(needed) returns the prediction, which may be NaN if it is not needed.
-  template <class Visit>
+  // predict(needed) returns the prediction, which may be NaN if it is not needed. With kReads, code is the point's code,
+  // and otherwise it points to where that goes.
+  template <bool kReads, class Visit>
   GOSZ_DEVICE void sweep(Visit visit) {
+    // The passes take the warps in turn, so those of a phase run side by side. Lane p works that out for pass p.
+    const u32 warps = lane() < passes ? (work[lane()].shares.lanes + 31) / 32 : 0;
+    const u32 turn = (warp() + warps - scan::warp_inclusive(warps)) % kWarps;
+    const u32 mine = ballot(turn < warps), starts = ballot(lane() < passes && work[lane()].is_phase_start);
     GOSZ_NO_UNROLL
-    for (u32 pass = 0; pass < passes; pass++) {
-      if (work[pass].is_phase_start) __syncthreads();
-      if (thread_for(pass) >= work[pass].shares.lanes) continue;
+    for (u32 left = mine | starts; left; left &= left - 1) {
+      const u32 pass = lowest_bit(left);
+      if (starts >> pass & 1) __syncthreads();
+      if (!(mine >> pass & 1)) continue;
+      const u32 thread = 32 * from_lane(turn, pass) + lane();
       switch (work[pass].odd) {
-        case 0: march<0>(pass, visit); break;
-        case 1: march<1>(pass, visit); break;
-        case 2: march<2>(pass, visit); break;
-        case 3: march<3>(pass, visit); break;
-        case 4: march<4>(pass, visit); break;
-        case 5: march<5>(pass, visit); break;
-        case 6: march<6>(pass, visit); break;
-        default: march<7>(pass, visit);
+        case 0: march<0, kReads>(pass, thread, visit); break;
+        case 1: march<1, kReads>(pass, thread, visit); break;
+        case 2: march<2, kReads>(pass, thread, visit); break;
+        case 3: march<3, kReads>(pass, thread, visit); break;
+        case 4: march<4, kReads>(pass, thread, visit); break;
+        case 5: march<5, kReads>(pass, thread, visit); break;
+        case 6: march<6, kReads>(pass, thread, visit); break;
+        default: march<7, kReads>(pass, thread, visit);
       }
     }
   }
@@ -218,21 +231,24 @@ struct Box {
 
   GOSZ_DEVICE T apply(const Line& l, u32 p) { return l.taps.apply({at(p + l.a), at(p + l.b), at(p + l.c), at(p + l.d)}); }
 
-  template <u32 kOdd, class Visit>
-  GOSZ_DEVICE void march(u32 pass, Visit visit) {
+  template <u32 kOdd, bool kReads, class Visit>
+  GOSZ_DEVICE void march(u32 pass, u32 thread, Visit visit) {
     const Work<T>& w = work[pass];
-    w.shares.each(thread_for(pass), [&](u32 x, u32 y, u32 z) {
+    w.shares.each(thread, [&](u32 x, u32 y, u32 z) {
+      short* code = w.codes.at(x, y, z);
+      int next = kReads ? load_constant(code) : 0;
       const Loop<T> loop = w.loop;
       const Line along_x = line(w.splines[0], w.strides[0], x, w.lasts[0]), along_y = line(w.splines[1], w.strides[1], y, w.lasts[1]);
       const T weights[3] = {w.weights[0], w.weights[1], w.weights[2]};
       const u32 dz = w.shares.lanes_z, nz = w.shares.nz, stride = w.strides[2], last = w.lasts[2];
       const Taps<T>* z_taps = taps[w.splines[2]][0];
       const u64 pitch = u64(dz) * w.codes.pitch_z;
-      short* code = w.codes.at(x, y, z);
       u32 p = point(w, x, y, z);
       const int lowest = p - (2 * z + 1) * stride, highest = lowest + 2 * last * stride;
       GOSZ_NO_UNROLL
       for (; z < nz; z += dz, p += 2 * dz * stride, code += pitch) {
+        const int read = next;
+        if (kReads && z + dz < nz) next = load_constant(code + pitch);
         T sum = NAN;
         const auto add = [&](int axis, T value) {
           sum = kOdd == 1 << axis ? value : kOdd % (1 << axis) ? sum + weights[axis] * value : weights[axis] * value;
@@ -244,7 +260,12 @@ struct Box {
                      {at(greater(int(p - 3 * stride), lowest)), at(p - stride), at(lesser(int(p + stride), highest)),
                       at(lesser(int(p + 3 * stride), highest))}));
         }
-        visit(loop, p, code, [&](bool needed) { return kOdd && sum != sum && needed ? predict_at_edge(pass, x, y, z) : sum; });
+        const auto predict = [&](bool needed) { return kOdd && sum != sum && needed ? predict_at_edge(pass, x, y, z) : sum; };
+        if constexpr (kReads) {
+          visit(loop, p, read, predict);
+        } else {
+          visit(loop, p, code, predict);
+        }
       }
     });
   }

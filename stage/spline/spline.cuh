@@ -3,6 +3,13 @@
 
 #include "stage/spline/box.cuh"
 
+#if PL1
+#define PREFETCH(p) asm volatile("prefetch.global.L1 [%0];" ::"l"(p))
+#elif PLD
+#define PREFETCH(p) asm volatile("{.reg .b16 t; ld.global.nc.u16 t, [%0];}" ::"l"(p))
+#else
+#define PREFETCH prefetch
+#endif
 namespace gosz {
 namespace spline {
 
@@ -13,7 +20,7 @@ GOSZ_DEVICE void encode(short* codes, const T* array, const Grid& grid, const Tu
   const Fills fills = Fills::of(limits);
   box.locate(array, codes, grid, blockIdx.x, tuning, limits->bound);
   box.load(fills);
-  box.sweep([&](const Loop<T>& loop, u32 at, short* code, auto predict) {
+  box.template sweep<false>([&](const Loop<T>& loop, u32 at, short* code, auto predict) {
     T x = box.at(at);
     store_global(code, short(loop.quantize(x, predict(x == x), fills)));
     box.at(at) = x;
@@ -30,10 +37,9 @@ GOSZ_DEVICE void decode(T* array, const short* codes, const Grid& grid, const Tu
   for (u32 pass = warp(); pass < box.passes; pass += kWarps) {
     const Shares& s = box.work[pass].shares;
     GOSZ_NO_UNROLL
-    for (u32 i = 16 * lane(); i < s.nx * s.ny * s.nz; i += 16 * 32) prefetch(s.find(box.work[pass].codes, i));
+    for (u32 i = 16 * lane(); i < s.nx * s.ny * s.nz; i += 16 * 32) PREFETCH(s.find(box.work[pass].codes, i));
   }
-  box.sweep([&](const Loop<T>& loop, u32 at, const short* place, auto predict) {
-    const int code = load_constant(place);
+  box.template sweep<true>([&](const Loop<T>& loop, u32 at, int code, auto predict) {
     const T x = loop.restore(code, predict(code != kExact));
     box.at(at) = code == kExact ? box.usable(*box.whole.find(box.in_array, at / sizeof(T)), fills) : x;
   });
@@ -60,7 +66,7 @@ GOSZ_DEVICE void price(Costs& total, const T* array, const Grid& grid, const Lim
   GOSZ_NO_UNROLL
   for (u32 pass = 0; pass < box.passes; pass++) {
     const Work<T>& w = box.work[pass];
-    const u32 thread = box.thread_for(pass);
+    const u32 thread = (threadIdx.x + 96 * pass) % kThreads;
     if (__popc(w.odd) != 1 || thread - lane() >= w.shares.lanes) continue;
     const u32 axis = lowest_bit(w.odd), group = group_of(w.level);
     u32 sums[kSplines] = {}, points = 0;

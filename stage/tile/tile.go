@@ -100,7 +100,13 @@ func Sample(k, most, tiles int) int {
 }
 
 // Fit returns the grid that follows as many of the shape's axes as it can without leaving most of each tile empty.
-func Fit(shape codec.Shape) Grid {
+// Its boxes are square, unless the array's rows straddle the memory's sectors: then wider ones decode a third faster.
+func Fit(shape codec.Shape) Grid { return fit(shape, Fold(shape)[0]%8 == 0) }
+
+// FitSquare is [Fit] with boxes that are always as square as they can be, for coders that memory does not hold back.
+func FitSquare(shape codec.Shape) Grid { return fit(shape, true) }
+
+func fit(shape codec.Shape, square bool) Grid {
 	extents, flat := Fold(shape), Flat(shape.Len())
 	x, y, z := extents[0], extents[1], extents[2]
 	if y == 1 || flat.X == 0 {
@@ -111,18 +117,20 @@ func Fit(shape codec.Shape) Grid {
 		candidates = candidates[1:]
 	}
 	for _, g := range candidates {
-		if g = g.withBestWidth(); g.Y > 1 && g.Tiles() <= 3*flat.Tiles() {
+		if g = g.withBestWidth(square); g.Y > 1 && g.Tiles() <= 3*flat.Tiles() {
 			return g
 		}
 	}
 	return flat
 }
 
-// withBestWidth prefers wide tiles, whose rows suit the memory bus, unless a narrower one saves an eighth of the tiles.
-func (g Grid) withBestWidth() Grid {
+// withBestWidth takes the first width in its order of preference, unless a later one saves an eighth of the tiles.
+func (g Grid) withBestWidth(square bool) Grid {
 	widths := []int{5, 4, 3, 2, 1, 0}
-	if g.Layout == Box {
+	if g.Layout == Box && square {
 		widths = []int{3, 4, 5, 2, 1, 0}
+	} else if g.Layout == Box {
+		widths = []int{4, 3, 5, 2, 1, 0}
 	}
 	g.Across = widths[0]
 	best := g

@@ -50,8 +50,13 @@ GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<true>& 
   const u32 first = warp() * 32 * kBlockLen;
   const B* strip = array + tile.origin + first;
   const int left = int(tile.sx - first - lane());
-  GOSZ_UNROLL
-  for (int i = 0; i < kBlockLen; i++) values[i] = 32 * i < left ? load_constant(strip + lane() + 32 * i) : 0;
+  if (tile.sx == kTileLen) {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) values[i] = load_constant(strip + lane() + 32 * i);
+  } else {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) values[i] = 32 * i < left ? load_constant(strip + lane() + 32 * i) : 0;
+  }
   transpose(values, rows);
 }
 

@@ -88,6 +88,7 @@ GOSZ_DEVICE void finish(const ClosedCall& call) {
   const u64 fills_at = call.head_words() + call.plan->stream_words, words = lesser(fills_at + 2 * fill_count, call.verbatim_words());
   const bool fits = 4 * words <= call.capacity, verbatim = words == call.verbatim_words();
   if (fits && verbatim) call.copy(call.payload() + 1, static_cast<const u32*>(call.array));
+  if (fits && !verbatim && blockIdx.x == 0) segments::finish(call.stream(fills_at), call.plan->stream_words, call.tables);
   if (blockIdx.x || warp()) return;
   if (lane() == 0) *call.result = {4 * words, fits ? kOk : kShortBuffer};
   if (!fits) return;
@@ -96,7 +97,6 @@ GOSZ_DEVICE void finish(const ClosedCall& call) {
   if (verbatim) return;
   if (lane() < kTuningWords) call.payload()[1 + lane()] = reinterpret_cast<const u32*>(&call.plan->tuning)[lane()];
   if (lane() < fill_count) store_pair(call.frame + fills_at + 2 * lane(), bit_cast<u64>(call.limits->fills[lane()] + 0.0));
-  segments::finish(call.stream(fills_at), call.plan->stream_words, call.tables);
 }
 
 template <class T>

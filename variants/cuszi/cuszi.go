@@ -37,9 +37,9 @@ func layout(t codec.Type, shape codec.Shape, options codec.Options) (*spline.Gri
 
 func (cuszi) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	if src.Type == codec.Float32 {
-		return encode[float32](dst, src, p), nil
+		return encode[float32](dst, src, p)
 	}
-	return encode[float64](dst, src, p), nil
+	return encode[float64](dst, src, p)
 }
 
 func (cuszi) Decode(dst codec.Array, payload []byte, p codec.Params) error {
@@ -49,13 +49,13 @@ func (cuszi) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 	return decode[float64](dst, payload, p)
 }
 
-func encode[T codec.Float](dst []byte, src codec.Array, p codec.Params) []byte {
-	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) []byte {
+func encode[T codec.Float](dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) ([]byte, error) {
 		array := codec.Values[T](src)
 		grid, segments := layout(src.Type, src.Shape, p.Options)
 		tuning, codes := spline.Tune(array, grid, p.Bound, p.Fills), make([]int16, segments.Len())
 		spline.Encode(codes, array, grid, tuning, p.Bound, p.Fills)
-		return pipeline.EncodeSegments(tuning.Append(dst), segments, codes, array)
+		return pipeline.EncodeSegments(tuning.Append(dst), segments, codes, array), nil
 	})
 }
 

@@ -1,0 +1,61 @@
+package archive
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/squash"
+)
+
+// A Pass is a lossless step after the codec. It covers a frame's payload, and leaves its header as it is.
+type Pass uint32
+
+// The passes.
+const (
+	NoPass Pass = iota
+	Zstd
+)
+
+func (p Pass) String() string { return [...]string{NoPass: "none", Zstd: "zstd"}[p] }
+
+// apply runs the pass on the frame that ends dst, if that makes it smaller. It returns the pass that was applied.
+func (p Pass) apply(dst []byte, frameAt int) ([]byte, Pass, error) {
+	if p == NoPass {
+		return dst, NoPass, nil
+	}
+	_, headerSize, err := codec.ParseHeader(dst[frameAt:])
+	if err != nil {
+		return dst, NoPass, err
+	}
+	payload := dst[frameAt+headerSize:]
+	smaller, err := squash.Zstd.Append(nil, payload)
+	if err != nil || len(smaller) >= len(payload) {
+		return dst, NoPass, err
+	}
+	return append(dst[:frameAt+headerSize], smaller...), Zstd, nil
+}
+
+// A Chunk is a run of the array's elements. The chunks follow one another in memory order.
+type Chunk struct {
+	Header codec.Header // of the frame
+	Pass   Pass
+
+	stored     []byte
+	headerSize int
+}
+
+// Frame returns the chunk's frame, with any pass undone. The caller must not modify it.
+func (c Chunk) Frame() ([]byte, error) {
+	if c.Pass == NoPass {
+		return c.stored, nil
+	}
+	frame := make([]byte, c.Header.Size)
+	copy(frame, c.stored[:c.headerSize])
+	return frame, squash.Zstd.Fill(frame[c.headerSize:], c.stored[c.headerSize:])
+}
+
+// isSound reports whether the frame's size agrees with what is stored.
+func (c Chunk) isSound() bool {
+	if c.Pass == NoPass {
+		return c.Header.Size == len(c.stored)
+	}
+	return c.Pass == Zstd && c.Header.Size <= 2*MaxChunkSize
+}

@@ -1,0 +1,74 @@
+// Package auto picks, among the codecs that it is given, the one that will make an array smallest.
+//
+// It compresses a sample with each on the CPU and compares the sizes, so the choice is the same whatever does the rest.
+package auto
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/sample"
+)
+
+// blocks is the size of the sample, which comes to four million values.
+const blocks = 16
+
+type chooser struct {
+	name       string
+	candidates []codec.Codec
+}
+
+// New returns a codec that chooses among one or more candidates, each with its default options.
+// In a tie it takes the earliest, so list the fastest first.
+func New(name string, first codec.Codec, others ...codec.Codec) codec.Chooser {
+	return &chooser{name, append([]codec.Codec{first}, others...)}
+}
+
+func (c *chooser) Info() codec.Info {
+	var names []string
+	for _, candidate := range c.candidates {
+		names = append(names, candidate.Info().Name)
+	}
+	return codec.Info{Name: c.name, Summary: "whichever is smallest on a sample: " + strings.Join(names, ", ")}
+}
+
+func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
+	if err := src.Check(); err != nil {
+		return nil, err
+	}
+	p.Options = nil
+	best, err := sample.Smallest(src, blocks, len(c.candidates), func(i int, part codec.Array) (int, error) {
+		frame, err := codec.EncodeFrame(nil, c.candidates[i], part, p)
+		return len(frame), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.candidates[best], nil
+}
+
+// Encode makes the chosen codec's frame the payload. An archive has that frame alone.
+func (c *chooser) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	chosen, err := c.Choose(src, p)
+	if err != nil {
+		return dst, err
+	}
+	return codec.EncodeFrame(dst, chosen, src, p)
+}
+
+func (c *chooser) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
+	err := codec.DecodeFrame(dst, payload, func(name string) (codec.Codec, error) {
+		at := slices.IndexFunc(c.candidates, func(candidate codec.Codec) bool { return candidate.Info().Name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("%w: %q is not one of the candidates", codec.ErrCorrupt, name)
+		}
+		return c.candidates[at], nil
+	})
+	if errors.Is(err, codec.ErrMismatch) {
+		return fmt.Errorf("%w: %w", codec.ErrCorrupt, err)
+	}
+	return err
+}

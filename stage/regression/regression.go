@@ -1,0 +1,190 @@
+// Package regression is SZ2's closed-loop predictor, on the CPU: it fits a plane to each small block, and quantizes each
+// value against that plane. It suits noisy data, since it takes nothing from neighbouring values.
+package regression
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A plane is the value at a block's centre and the slopes along x, y and z, each as a count of its own steps.
+type plane [4]int32
+
+// A coefficient is stored as its difference from the last block's, in two codes of lowBits bits.
+const lowBits, maxCoefficient = 15, 1<<28 - 1
+
+// A Grid covers an array with blocks. The codes are four segments: the low codes of the centres, those of the slopes,
+// all the high codes, and the residuals in the array's order.
+type Grid struct {
+	extents, counts [3]int
+	side            int
+}
+
+// NewGrid returns the grid for a shape. A block's side is 128, 16 or 6, by the rank.
+func NewGrid(shape codec.Shape) Grid {
+	g := Grid{extents: tile.Fold(shape), side: 6}
+	if g.extents[1] == 1 {
+		g.side = 128
+	} else if g.extents[2] == 1 {
+		g.side = 16
+	}
+	for axis, extent := range g.extents {
+		g.counts[axis] = parallel.Count(extent, g.side)
+	}
+	return g
+}
+
+func (g Grid) blocks() int { return g.counts[0] * g.counts[1] * g.counts[2] }
+
+// Segments returns the lengths of the segments. Each starts at a multiple of tile.Len.
+func (g Grid) Segments() []int {
+	return []int{g.blocks(), 3 * g.blocks(), 4 * g.blocks(), g.extents[0] * g.extents[1] * g.extents[2]}
+}
+
+func (g Grid) starts() (starts [4]int) {
+	for i, length := range g.Segments()[:3] {
+		starts[i+1] = starts[i] + tile.Flat(length).Tiles()*tile.Len
+	}
+	return starts
+}
+
+// Index returns the array index of the value whose code is at a position. A coefficient has none, and gives zero.
+func (g Grid) Index(position int) int { return max(position-g.starts()[3], 0) }
+
+// positions returns where the two codes of a block's coefficient lie.
+func (g Grid) positions(starts *[4]int, block, c int) (low, high int) {
+	if high = starts[2] + c*g.blocks() + block; c == 0 {
+		return block, high
+	}
+	return starts[1] + (c-1)*g.blocks() + block, high
+}
+
+// points calls f with the index of each of a block's values, and its offsets from the block's centre.
+func (g Grid) points(block int, f func(index int, offsets *[3]float64)) {
+	var origin, size [3]int
+	for axis, count := range g.counts {
+		origin[axis], block = block%count*g.side, block/count
+		size[axis] = min(g.side, g.extents[axis]-origin[axis])
+	}
+	var offsets [3]float64
+	for z := range size[2] {
+		for y := range size[1] {
+			row := ((origin[2]+z)*g.extents[1]+origin[1]+y)*g.extents[0] + origin[0]
+			for x := range size[0] {
+				offsets = [3]float64{float64(2*x-size[0]+1) / 2, float64(2*y-size[1]+1) / 2, float64(2*z-size[2]+1) / 2}
+				f(row+x, &offsets)
+			}
+		}
+	}
+}
+
+// steps returns the units of a plane's coefficients.
+func (g Grid) steps(bound float64) [4]float64 {
+	slope := bound / float64(g.side)
+	return [4]float64{bound / 2, slope, slope, slope}
+}
+
+// The conversions of products keep them from fusing with sums.
+func (p *plane) at(offsets *[3]float64, steps *[4]float64) float64 {
+	sum := float64(float64(p[0]) * steps[0])
+	for axis, offset := range offsets {
+		sum += float64(float64(p[1+axis]) * offset * steps[1+axis])
+	}
+	return sum
+}
+
+// fit is least squares, with the block's mean in place of its special values. It reports whether any value is ordinary.
+func fit[T codec.Float](array []T, g Grid, block int, steps *[4]float64, fills []T) (p plane, ok bool) {
+	var sum, count float64
+	var moments, masses, squares [3]float64
+	g.points(block, func(index int, offsets *[3]float64) {
+		x := array[index]
+		ordinary := x-x == 0 && !slices.Contains(fills, x)
+		if ordinary {
+			sum, count = sum+float64(x), count+1
+		}
+		for axis, offset := range offsets {
+			if squares[axis] += float64(offset * offset); ordinary {
+				moments[axis], masses[axis] = moments[axis]+float64(offset*float64(x)), masses[axis]+offset
+			}
+		}
+	})
+	exact := [4]float64{sum / count}
+	for axis := range moments {
+		exact[1+axis] = (moments[axis] - float64(exact[0]*masses[axis])) / squares[axis]
+	}
+	for c, x := range exact {
+		if steps := math.Round(x / steps[c]); math.Abs(steps) <= maxCoefficient {
+			p[c] = int32(steps)
+		}
+	}
+	return p, count > 0
+}
+
+const batch = 512 // blocks that a goroutine takes at a time
+
+func typed[T codec.Float](values []float64) (converted []T) {
+	for _, x := range values {
+		converted = append(converted, T(x))
+	}
+	return converted
+}
+
+// Encode sets the codes of an array that is not empty. A value that no code keeps within the bound gets quantize.Exact.
+func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fillValues []float64) {
+	fills, steps, starts := typed[T](fillValues), g.steps(bound), g.starts()
+	loop, planes, fitted := quantize.NewLoop(bound, 1, fills), make([]plane, g.blocks()), make([]bool, g.blocks())
+	parallel.Each(g.blocks(), batch, func(first, end int) {
+		for block := first; block < end; block++ {
+			planes[block], fitted[block] = fit(array, g, block, &steps, fills)
+			g.points(block, func(index int, offsets *[3]float64) {
+				code := int16(quantize.Exact)
+				if !slices.Contains(fills, array[index]) {
+					code, _ = loop.Quantize(array[index], T(planes[block].at(offsets, &steps)))
+				}
+				codes[starts[3]+index] = code
+			})
+		}
+	})
+	var last plane
+	for block, p := range planes {
+		if !fitted[block] {
+			p = last
+		}
+		for c := range p {
+			low, high := g.positions(&starts, block, c)
+			change := p[c] - last[c]
+			upper := (change + 1<<(lowBits-1)) >> lowBits
+			codes[low], codes[high] = int16(change-upper<<lowBits), int16(upper)
+		}
+		last = p
+	}
+}
+
+// Decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
+func Decode[T codec.Float](array []T, codes []int16, g Grid, bound float64) {
+	steps, starts := g.steps(bound), g.starts()
+	loop, planes := quantize.NewLoop[T](bound, 1, nil), make([]plane, g.blocks())
+	var last plane
+	for block := range planes {
+		for c := range last {
+			low, high := g.positions(&starts, block, c)
+			last[c] += int32(codes[high])<<lowBits + int32(codes[low])
+		}
+		planes[block] = last
+	}
+	parallel.Each(g.blocks(), batch, func(first, end int) {
+		for block := first; block < end; block++ {
+			g.points(block, func(index int, offsets *[3]float64) {
+				if code := codes[starts[3]+index]; code != quantize.Exact {
+					array[index] = loop.Restore(code, T(planes[block].at(offsets, &steps)))
+				}
+			})
+		}
+	})
+}

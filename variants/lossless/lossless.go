@@ -1,0 +1,85 @@
+// Package lossless has the baselines that lossy codecs are measured against: a byte shuffle, and then zstd or S2.
+//
+// The array is cut into blocks of 256 KiB. A payload is the compressed size of each, in 32 bits, and then the blocks.
+package lossless
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/squash"
+)
+
+// The codecs. They need no bound, and meet any.
+var (
+	Zstd codec.Codec = shuffled{"zstd", "Zstandard", &squash.Zstd}
+	S2   codec.Codec = shuffled{"s2", "S2", &squash.S2}
+)
+
+const blockSize = 256 << 10
+
+type shuffled struct {
+	name, title string
+	method      *squash.Method
+}
+
+func (c shuffled) Info() codec.Info {
+	return codec.Info{Name: c.name, Summary: "lossless: a byte shuffle and " + c.title, Lossless: true}
+}
+
+func (c shuffled) Encode(dst []byte, src codec.Array, _ codec.Params) ([]byte, error) {
+	blocks := make([][]byte, parallel.Count(len(src.Data), blockSize))
+	err := parallel.Ranges(len(src.Data), blockSize, func(start, end int) (err error) {
+		planes := make([]byte, end-start)
+		transpose(planes, src.Data[start:end], src.Type.Size())
+		blocks[start/blockSize], err = c.method.Append(nil, planes)
+		return err
+	})
+	for _, block := range blocks {
+		dst = binary.LittleEndian.AppendUint32(dst, uint32(len(block)))
+	}
+	for _, block := range blocks {
+		dst = append(dst, block...)
+	}
+	return dst, err
+}
+
+func (c shuffled) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
+	count := parallel.Count(len(dst.Data), blockSize)
+	starts := []int{4 * count}
+	for i := 0; i < count && 4*count <= len(payload); i++ {
+		starts = append(starts, starts[i]+int(binary.LittleEndian.Uint32(payload[4*i:])))
+	}
+	if size := starts[len(starts)-1]; size != len(payload) {
+		return fmt.Errorf("%w: the blocks take %d bytes, but the payload has %d", codec.ErrCorrupt, size, len(payload))
+	}
+	return parallel.Ranges(len(dst.Data), blockSize, func(start, end int) error {
+		planes, i := make([]byte, end-start), start/blockSize
+		if err := c.method.Fill(planes, payload[starts[i]:starts[i+1]]); err != nil {
+			return err
+		}
+		untranspose(dst.Data[start:end], planes, dst.Type.Size())
+		return nil
+	})
+}
+
+// transpose gathers the first byte of each element, then the second, and so on.
+func transpose(planes, elements []byte, size int) {
+	n := len(elements) / size
+	for b := range size {
+		for i, plane := 0, planes[b*n:][:n]; i < n; i++ {
+			plane[i] = elements[i*size+b]
+		}
+	}
+}
+
+func untranspose(elements, planes []byte, size int) {
+	n := len(elements) / size
+	for b := range size {
+		for i, x := range planes[b*n:][:n] {
+			elements[i*size+b] = x
+		}
+	}
+}
