@@ -53,9 +53,6 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   const Tile<kLine> tile(call.grid, blockIdx.x);
   const Quantizer<T> quantizer(call.limits);
   scan::LookBack look_back(call.workspace->slots);
-#if !LATE
-  if (warp() == 0) look_back.begin();
-#endif
 
   B values[kBlockLen];
   transfer::prefetch_ahead<kLine>(array, call.grid);
@@ -64,9 +61,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
 
   Block block;
   const exceptions::Section<T> section = quantize_tile(block, values, array, tile, quantizer);
-#if LATE
   if (warp() == 0) look_back.begin();
-#endif
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
   if (lane() == 0) {

@@ -10,7 +10,7 @@ namespace huffman {
 // Without kMayRun, the code for runs is left out.
 template <bool kMayRun>
 class Coder : public StripCoder {
-  static constexpr u32 kChunkBlocks = 4, kChunkValues = 64, kMergesAt = radius::kTagBits + 4, kMaxSizeWidth = 12;
+  static constexpr u32 kChunkBlocks = 4, kChunkValues = 32, kMergesAt = radius::kTagBits + 4, kMaxSizeWidth = 12;
   static constexpr u32 kMaxWords = ((32 / kChunkBlocks - 1) * kMaxSizeWidth + 32 * kBlockLen * kMaxLength + 31) / 32;
   // The stream is staged in the warp's rows, with room for the chunk that starts last to run over.
   static_assert(kMaxWords + kChunkBlocks * kMaxLength + 2 <= rle::kCallersWords);

@@ -21,7 +21,7 @@ import (
 const (
 	chunkLen     = 4 * tile.BlockLen
 	chunks       = strips.Len / chunkLen
-	chunkValues  = 64 // the most values that are not zero, on average, in a merged chunk
+	chunkValues  = 32 // the most values that are not zero, on average, in a merged chunk
 	widthBits    = 4
 	maxSizeWidth = 12
 	maxWords     = ((chunks-1)*maxSizeWidth + strips.Len*MaxLength + 31) / 32

@@ -1,16 +1,10 @@
 // A tile and its far faces in shared memory. The twin of box.go.
-//
-// A thread keeps to one column and marches along z, so all that depends on x and y is worked out once.
-// The whole block must call locate, load, store and sweep.
+// The whole block must call locate, load and store.
 #pragma once
 
 #include "stage/quantize/loop.cuh"
-#include "stage/scan/scan.cuh"
 #include "stage/spline/grid.cuh"
 
-#ifndef RUN
-#define RUN 1
-#endif
 namespace gosz {
 namespace spline {
 
@@ -19,9 +13,9 @@ struct alignas(16) Shares {
   u32 lanes, lanes_z, nz, nx;
   u32 ny, reciprocal_x, reciprocal_y;
 
-  // A thread gets about `run` points or more, to pay for its setting out.
+  // A thread gets about `run` points or more, to pay for its setting out, and at most 32.
   static GOSZ_DEVICE Shares of(u32 nx, u32 ny, u32 nz, u32 run) {
-    const u32 lanes_z = greater(lesser(kThreads / greater(nx * ny, 1u), nz / run), 1u);
+    const u32 lanes_z = greater(lesser(kThreads / greater(nx * ny, 1u), nz / run), greater((nz + 31) / 32, 1u));
     return {nz ? nx * ny * lanes_z : 0, lanes_z, nz, nx, ny, (1u << 31) / greater(nx, 1u) + 1, (1u << 31) / greater(ny, 1u) + 1};
   }
 
@@ -75,9 +69,10 @@ struct alignas(4 * sizeof(T)) Taps {
   T a, b, c, d;
 
   static GOSZ_DEVICE Taps of(u32 spline, bool has_a, u32 after) {
+    if (!after) return {T(has_a ? -0.5 : 0), T(has_a ? 1.5 : 1), 0, 0};
     const bool has_d = after > 1;
     const double t = tension(spline) * (has_a && has_d ? 1 : 2), before_t = has_a ? t : 0, after_t = has_d ? t : 0;
-    return {T(-before_t), T(0.5 + 2 * before_t - after_t), after ? T(0.5 + 2 * after_t - before_t) : T(NAN), T(-after_t)};
+    return {T(-before_t), T(0.5 + 2 * before_t - after_t), T(0.5 + 2 * after_t - before_t), T(-after_t)};
   }
 
   GOSZ_DEVICE T apply(const Taps& values) const { return (a * values.a + d * values.d) + (b * values.b + c * values.c); }
@@ -161,14 +156,22 @@ struct Box {
   GOSZ_DEVICE void store() const {
     const Shares s = own;
     const Lattice<T> lattice = in_array;
-    const u32 nx = whole.nx, ny = whole.ny, step = s.lanes_z * nx * ny, end = nx * ny * s.nz;
+    const u32 nx = whole.nx, ny = whole.ny, step = s.lanes_z * nx * ny;
     const u64 pitch = u64(s.lanes_z) * lattice.pitch_z;
     s.each(threadIdx.x, [&](u32 x, u32 y, u32 z) {
       T* dst = lattice.at(x, y, z);
-      _Pragma("unroll 4")
-      for (u32 i = (z * ny + y) * nx + x; i < end; i += step, dst += pitch) {
-        if (const T value = values[i]; value == value) store_output(dst, value);
+      const T* src = values + (z * ny + y) * nx + x;
+      const auto move = [&] {
+        store_output_if(*src == *src, dst, *src);
+        src += step, dst += pitch;
+      };
+      GOSZ_NO_UNROLL
+      for (; z + 7 * s.lanes_z < s.nz; z += 8 * s.lanes_z) {
+        GOSZ_UNROLL
+        for (int j = 0; j < 8; j++) move();
       }
+      GOSZ_NO_UNROLL
+      for (; z < s.nz; z += s.lanes_z) move();
     });
   }
 
@@ -188,90 +191,9 @@ struct Box {
     return taps[spline][1 + (n.d == n.d)][n.a == n.a].apply({n.a == n.a ? n.a : n.b, n.b, n.c, n.d == n.d ? n.d : n.c});
   }
 
-  // Calls visit(loop, at, code, predict) for each point, coarse to fine. Each phase starts with a barrier.
-  // predict(needed) returns the prediction, which may be NaN if it is not needed. With kReads, code is the point's code,
-  // and otherwise it points to where that goes.
-  template <bool kReads, class Visit>
-  GOSZ_DEVICE void sweep(Visit visit) {
-    // The passes take the warps in turn, so those of a phase run side by side. Lane p works that out for pass p.
-    const u32 warps = lane() < passes ? (work[lane()].shares.lanes + 31) / 32 : 0;
-    const u32 turn = (warp() + warps - scan::warp_inclusive(warps)) % kWarps;
-    const u32 mine = ballot(turn < warps), starts = ballot(lane() < passes && work[lane()].is_phase_start);
-    GOSZ_NO_UNROLL
-    for (u32 left = mine | starts; left; left &= left - 1) {
-      const u32 pass = lowest_bit(left);
-      if (starts >> pass & 1) __syncthreads();
-      if (!(mine >> pass & 1)) continue;
-      const u32 thread = 32 * from_lane(turn, pass) + lane();
-      switch (work[pass].odd) {
-        case 0: march<0, kReads>(pass, thread, visit); break;
-        case 1: march<1, kReads>(pass, thread, visit); break;
-        case 2: march<2, kReads>(pass, thread, visit); break;
-        case 3: march<3, kReads>(pass, thread, visit); break;
-        case 4: march<4, kReads>(pass, thread, visit); break;
-        case 5: march<5, kReads>(pass, thread, visit); break;
-        case 6: march<6, kReads>(pass, thread, visit); break;
-        default: march<7, kReads>(pass, thread, visit);
-      }
-    }
-  }
-
- private:
-  // A spline that assumes every neighbour in the box is usable. The nearest one stands in for those that the box lacks.
-  struct Line {
-    Taps<T> taps;
-    int a, b, c, d;  // from the point, in bytes
-  };
-
-  GOSZ_DEVICE Line line(u32 spline, int stride, u32 k, u32 last) const {
-    const u32 after = lesser(last - k, 2u);
-    const int c = after ? stride : -stride;
-    return {taps[spline][after][k > 0], k > 0 ? -3 * stride : -stride, -stride, c, after > 1 ? 3 * stride : c};
-  }
-
-  GOSZ_DEVICE T apply(const Line& l, u32 p) { return l.taps.apply({at(p + l.a), at(p + l.b), at(p + l.c), at(p + l.d)}); }
-
-  template <u32 kOdd, bool kReads, class Visit>
-  GOSZ_DEVICE void march(u32 pass, u32 thread, Visit visit) {
-    const Work<T>& w = work[pass];
-    w.shares.each(thread, [&](u32 x, u32 y, u32 z) {
-      short* code = w.codes.at(x, y, z);
-      int next = kReads ? load_constant(code) : 0;
-      const Loop<T> loop = w.loop;
-      const Line along_x = line(w.splines[0], w.strides[0], x, w.lasts[0]), along_y = line(w.splines[1], w.strides[1], y, w.lasts[1]);
-      const T weights[3] = {w.weights[0], w.weights[1], w.weights[2]};
-      const u32 dz = w.shares.lanes_z, nz = w.shares.nz, stride = w.strides[2], last = w.lasts[2];
-      const Taps<T>* z_taps = taps[w.splines[2]][0];
-      const u64 pitch = u64(dz) * w.codes.pitch_z;
-      u32 p = point(w, x, y, z);
-      const int lowest = p - (2 * z + 1) * stride, highest = lowest + 2 * last * stride;
-      GOSZ_NO_UNROLL
-      for (; z < nz; z += dz, p += 2 * dz * stride, code += pitch) {
-        const int read = next;
-        if (kReads && z + dz < nz) next = load_constant(code + pitch);
-        T sum = NAN;
-        const auto add = [&](int axis, T value) {
-          sum = kOdd == 1 << axis ? value : kOdd % (1 << axis) ? sum + weights[axis] * value : weights[axis] * value;
-        };
-        if constexpr (kOdd & 1) add(0, apply(along_x, p));
-        if constexpr (kOdd & 2) add(1, apply(along_y, p));
-        if constexpr (kOdd & 4) {
-          add(2, z_taps[2 * lesser(last - z, 2u) + (z > 0)].apply(
-                     {at(greater(int(p - 3 * stride), lowest)), at(p - stride), at(lesser(int(p + stride), highest)),
-                      at(lesser(int(p + 3 * stride), highest))}));
-        }
-        const auto predict = [&](bool needed) { return kOdd && sum != sum && needed ? predict_at_edge(pass, x, y, z) : sum; };
-        if constexpr (kReads) {
-          visit(loop, p, read, predict);
-        } else {
-          visit(loop, p, code, predict);
-        }
-      }
-    });
-  }
-
-  GOSZ_DEVICE T predict_at_edge(u32 pass, u32 x, u32 y, u32 z) {
-    const Work<T>& w = work[pass];
+  // Blends the splines that remain at the edge of a mask. With none, it extrapolates.
+  GOSZ_DEVICE T predict_at_edge(const Work<T>& w, u32 x, u32 y, u32 z) {
+    if (!w.odd) return NAN;
     const u32 p = point(w, x, y, z);
     T sum = 0, total = 0, guess = NAN;
     GOSZ_NO_UNROLL
@@ -285,6 +207,7 @@ struct Box {
     return total > 0 ? sum / total : guess == guess ? guess : 0;
   }
 
+ private:
   static GOSZ_DEVICE void describe(Work<T>& w, const short* codes, const Grid& grid, const u64 (&origin)[3], const u32 (&size)[3],
                                    const Tuning& tuning) {
     const Pass &p = grid.passes[lane()], &before = grid.passes[lane() ? lane() - 1 : 0];
@@ -302,7 +225,7 @@ struct Box {
       first += p.first(axis) * pitch;
       pitch *= size[axis];
     }
-    w.shares = Shares::of(counts[0], counts[1], counts[2], RUN);
+    w.shares = Shares::of(counts[0], counts[1], counts[2], 1);
     w.odd = p.odd;
     w.level = p.level;
     w.first = first;

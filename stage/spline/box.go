@@ -154,7 +154,7 @@ func (b *box[T]) predict(lines []line[T], q *point) (sum T) {
 	return b.predictAtEdge(lines, q)
 }
 
-// predictAtEdge blends the splines that remain at the edge of the array or of a mask. With none, it extrapolates.
+// predictAtEdge blends the splines that remain at the edge of a mask. With none, it extrapolates.
 func (b *box[T]) predictAtEdge(lines []line[T], q *point) T {
 	var sum, total T
 	guess := T(math.NaN())

@@ -1,10 +1,6 @@
 package spline
 
-import (
-	"math"
-
-	"github.com/gosz/gosz/codec"
-)
+import "github.com/gosz/gosz/codec"
 
 // A spline is the midpoint of a point's two nearest neighbours, b and c, less a tension times the second differences
 // that they make with the next two, a and d. The tensions give: linear, halfway to cubic, not-a-knot cubic, natural cubic.
@@ -16,7 +12,7 @@ const splines = 4
 type taps[T codec.Float] [4]T
 
 // A filter has a spline's taps by the neighbours after a point, up to two, and by whether it has two before.
-// Without a or d the spline's degree is lower, and without c it gives NaN.
+// Without a or d the spline's degree is lower, and without c it extrapolates.
 type filter[T codec.Float] [3][2]taps[T]
 
 func newFilter[T codec.Float](tension float64) (f filter[T]) {
@@ -25,11 +21,9 @@ func newFilter[T codec.Float](tension float64) (f filter[T]) {
 			hasD := after / 2
 			left, right := float64(tension*float64(hasA*(2-hasD))), float64(tension*float64(hasD*(2-hasA)))
 			f[after][hasA] = taps[T]{T(-left), T(0.5 + 2*left - right), T(0.5 + 2*right - left), T(-right)}
-			if after == 0 {
-				f[after][hasA][2] = T(math.NaN())
-			}
 		}
 	}
+	f[0] = [2]taps[T]{{0, 1, 0, 0}, {-0.5, 1.5, 0, 0}}
 	return f
 }
 

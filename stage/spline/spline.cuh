@@ -1,17 +1,62 @@
 // Tunes, encodes and decodes one tile in each block. The twin of spline.go and tune.go.
 #pragma once
 
-#include "stage/spline/box.cuh"
+#include "stage/spline/sweep.cuh"
 
-#if PL1
-#define PREFETCH(p) asm volatile("prefetch.global.L1 [%0];" ::"l"(p))
-#elif PLD
-#define PREFETCH(p) asm volatile("{.reg .b16 t; ld.global.nc.u16 t, [%0];}" ::"l"(p))
-#else
-#define PREFETCH prefetch
-#endif
 namespace gosz {
 namespace spline {
+
+template <class T>
+struct EncodeStep {
+  Loop<T> loop;
+  short* code;
+  u64 pitch;
+  const Fills& fills;
+
+  GOSZ_DEVICE void begin(bool) const {}
+
+  GOSZ_DEVICE bool finish(T& value, T predicted) {
+    T x = value;
+    const bool done = predicted == predicted || x != x;
+    store_global(code, short(loop.quantize(x, predicted, fills)));
+    value = x;
+    code += pitch;
+    return done;
+  }
+
+  template <class AtEdge>
+  GOSZ_DEVICE void redo(T& value, short* place, AtEdge at_edge) const {
+    store_global(place, short(loop.quantize(value, at_edge(), fills)));
+  }
+};
+
+template <class T>
+struct DecodeStep {
+  Loop<T> loop;
+  const short* place;
+  u64 pitch;
+  Box<T>& box;
+  const Fills& fills;
+  int next, code;
+
+  // The next code is asked for a step early.
+  GOSZ_DEVICE void begin(bool more) {
+    code = next;
+    place += pitch;
+    if (more) next = load_constant(place);
+  }
+
+  GOSZ_DEVICE bool finish(T& value, T predicted) const {
+    value = loop.restore(code, predicted);
+    return (predicted == predicted) & (code != kExact);
+  }
+
+  template <class AtEdge>
+  GOSZ_DEVICE void redo(T& value, const short* place, AtEdge at_edge) const {
+    const int code = load_constant(place);
+    value = code == kExact ? box.usable(*box.whole.find(box.in_array, u32(&value - box.values)), fills) : loop.restore(code, at_edge());
+  }
+};
 
 // A tile writes the codes of its far faces too. They are the same as its neighbours write.
 template <class T>
@@ -20,11 +65,7 @@ GOSZ_DEVICE void encode(short* codes, const T* array, const Grid& grid, const Tu
   const Fills fills = Fills::of(limits);
   box.locate(array, codes, grid, blockIdx.x, tuning, limits->bound);
   box.load(fills);
-  box.template sweep<false>([&](const Loop<T>& loop, u32 at, short* code, auto predict) {
-    T x = box.at(at);
-    store_global(code, short(loop.quantize(x, predict(x == x), fills)));
-    box.at(at) = x;
-  });
+  sweep(box, [&](const Loop<T>& loop, short* code, u64 pitch, bool) { return EncodeStep<T>{loop, code, pitch, fills}; });
 }
 
 // The values whose code is kExact must be in the array already.
@@ -37,11 +78,10 @@ GOSZ_DEVICE void decode(T* array, const short* codes, const Grid& grid, const Tu
   for (u32 pass = warp(); pass < box.passes; pass += kWarps) {
     const Shares& s = box.work[pass].shares;
     GOSZ_NO_UNROLL
-    for (u32 i = 16 * lane(); i < s.nx * s.ny * s.nz; i += 16 * 32) PREFETCH(s.find(box.work[pass].codes, i));
+    for (u32 i = 16 * lane(); i < s.nx * s.ny * s.nz; i += 16 * 32) prefetch(s.find(box.work[pass].codes, i));
   }
-  box.template sweep<true>([&](const Loop<T>& loop, u32 at, int code, auto predict) {
-    const T x = loop.restore(code, predict(code != kExact));
-    box.at(at) = code == kExact ? box.usable(*box.whole.find(box.in_array, at / sizeof(T)), fills) : x;
+  sweep(box, [&](const Loop<T>& loop, short* code, u64 pitch, bool exists) {
+    return DecodeStep<T>{loop, code, pitch, box, fills, exists ? load_constant(code) : 0};
   });
   __syncthreads();
   box.store();

@@ -135,22 +135,14 @@ GOSZ_DEVICE void count(const ClosedCall& call) {
 #define GOSZ_TYPED_KERNELS(name, resident32, resident64) \
   GOSZ_CLOSED_KERNEL(name##_f32, resident32, name<float>) GOSZ_CLOSED_KERNEL(name##_f64, resident64, name<double>)
 
-#ifndef RP
-#define RP 4
-#endif
-#ifndef RP64
-#define RP64 3
-#endif
-#ifndef RC
-#define RC 4
-#endif
+// The numbers are the blocks that should fit one multiprocessor at once, which caps each thread's registers.
 GOSZ_TYPED_KERNELS(tune, 1, 1)
 GOSZ_CLOSED_KERNEL(choose, 1, choose)
-GOSZ_TYPED_KERNELS(predict, RP, RP64)
+GOSZ_TYPED_KERNELS(predict, 4, 3)
 GOSZ_CLOSED_KERNEL(count, 4, count)
-GOSZ_TYPED_KERNELS(encode, RC, RC)
+GOSZ_TYPED_KERNELS(encode, 4, 4)
 GOSZ_CLOSED_KERNEL(finish, 1, finish)
-GOSZ_TYPED_KERNELS(decode, RC, RC)
-GOSZ_TYPED_KERNELS(restore, RP, RP64)
+GOSZ_TYPED_KERNELS(decode, 4, 4)
+GOSZ_TYPED_KERNELS(restore, 4, 3)
 
 }  // namespace gosz
