@@ -84,12 +84,13 @@ func (d Device) Open() (*gpu.Device, error) {
 	return nil, err
 }
 
-// What decides whether a job gains by the GPU, in seconds and bytes a second. The bus sets the GPU's rate.
+// What decides whether a job gains by the GPU, in seconds and bytes a second. The bus sets the GPU's rate,
+// and a core's lies between those of the fastest codec and the slowest.
 const (
-	gpuStartTime = 0.4
+	gpuStartTime = 0.5
 	gpuCallTime  = 0.002
-	gpuRate      = 10e9
-	coreRate     = 0.3e9
+	gpuRate      = 7e9
+	coreRate     = 0.1e9
 )
 
 func gainsByGPU(size, cores int, started bool) bool {
