@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,10 @@ func eachField(t *testing.T, pattern string, test func(t *testing.T, a codec.Arr
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			a, err := arrayio.ReadRaw(path, arrayio.Hint{})
+			if strings.HasPrefix(filepath.Base(path), "big-endian") {
+				require.ErrorContains(t, err, "looks big-endian")
+				return
+			}
 			require.NoError(t, err)
 			test(t, a)
 		})

@@ -2,6 +2,7 @@
 package arrayio
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,13 +14,19 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-// A Hint is what the caller knows of a raw file. Its zero fields are taken from the file's name.
+// A Hint is what the caller knows of a raw file. A zero type or shape is taken from the file's name.
 type Hint struct {
 	Type  codec.Type
 	Shape codec.Shape
+	Order ByteOrder
 }
 
-// ReadRaw reads a file of little-endian values in C order.
+var containers = map[string]string{
+	"\x93NUMPY": "a NumPy file", "\x89HDF\r\n\x1a\n": "an HDF5 or NetCDF-4 file", "\x89gsz\x01": "a gosz archive",
+	"CDF\x01": "a NetCDF file", "CDF\x02": "a NetCDF file", "CDF\x05": "a NetCDF file",
+}
+
+// ReadRaw reads a file of values in C order. It refuses one that starts as a known container does.
 //
 // A name such as wmag_91x91x91.f32 gives the shape and the type. With a shape and no type, the size gives the type.
 // With a type and no shape, the array has one axis. A size that disagrees with any of these is an error.
@@ -28,11 +35,20 @@ func ReadRaw(path string, hint Hint) (codec.Array, error) {
 	if err != nil {
 		return codec.Array{}, err
 	}
+	for signature, format := range containers {
+		if bytes.HasPrefix(data, []byte(signature)) {
+			return codec.Array{}, fmt.Errorf("%s is %s, not raw values", path, format)
+		}
+	}
 	layout, err := describe(filepath.Base(path), len(data), hint)
 	if err != nil {
 		return codec.Array{}, fmt.Errorf("%s %w", path, err)
 	}
-	return codec.Array{Type: layout.Type, Shape: layout.Shape, Data: data}, nil
+	a := codec.Array{Type: layout.Type, Shape: layout.Shape, Data: data}
+	if err := hint.Order.ToLittle(a); err != nil {
+		return codec.Array{}, fmt.Errorf("%s %w", path, err)
+	}
+	return a, nil
 }
 
 // StatRaw returns the type and shape that [ReadRaw] would, from the size of a regular file.

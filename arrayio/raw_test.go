@@ -14,14 +14,14 @@ func TestNamesAndHints(t *testing.T) {
 		name       string
 		hint, want Hint
 	}{
-		{"t_2x3x4.f32", Hint{}, Hint{codec.Float32, codec.Shape{2, 3, 4}}},
-		{"T-3X4.F64", Hint{}, Hint{codec.Float64, codec.Shape{3, 4}}},
-		{"t_3x4.bin", Hint{}, Hint{codec.Float64, codec.Shape{3, 4}}},
-		{"t_24.f32", Hint{}, Hint{codec.Float32, codec.Shape{24}}},
-		{"step_0042.f32", Hint{}, Hint{codec.Float32, codec.Shape{24}}},
-		{"t_9x9.f32", Hint{Shape: codec.Shape{6, 4}}, Hint{codec.Float32, codec.Shape{6, 4}}},
-		{"t.f32", Hint{Type: codec.Float64}, Hint{codec.Float64, codec.Shape{12}}},
-		{"t.dat", Hint{Shape: codec.Shape{6, 4}}, Hint{codec.Float32, codec.Shape{6, 4}}},
+		{"t_2x3x4.f32", Hint{}, Hint{Type: codec.Float32, Shape: codec.Shape{2, 3, 4}}},
+		{"T-3X4.F64", Hint{}, Hint{Type: codec.Float64, Shape: codec.Shape{3, 4}}},
+		{"t_3x4.bin", Hint{}, Hint{Type: codec.Float64, Shape: codec.Shape{3, 4}}},
+		{"t_24.f32", Hint{}, Hint{Type: codec.Float32, Shape: codec.Shape{24}}},
+		{"step_0042.f32", Hint{}, Hint{Type: codec.Float32, Shape: codec.Shape{24}}},
+		{"t_9x9.f32", Hint{Shape: codec.Shape{6, 4}}, Hint{Type: codec.Float32, Shape: codec.Shape{6, 4}}},
+		{"t.f32", Hint{Type: codec.Float64}, Hint{Type: codec.Float64, Shape: codec.Shape{12}}},
+		{"t.dat", Hint{Shape: codec.Shape{6, 4}}, Hint{Type: codec.Float32, Shape: codec.Shape{6, 4}}},
 	} {
 		got, err := describe(c.name, 96, c.hint)
 		require.NoError(t, err, c.name)

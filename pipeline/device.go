@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
@@ -33,6 +34,9 @@ type kernels struct {
 // NewKernels loads the recipe's kernels and allocates their workspace: 0.1% of the array, and 19 KiB for a codebook.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	recipe := c.Recipe(job.Shape, job.Options)
+	if recipe.Module == nil {
+		return nil, fmt.Errorf("%w: the recipe of %s has no kernels", gpu.ErrUnavailable, c.Description.Name)
+	}
 	header, err := job.Header().Append(nil)
 	if err != nil {
 		return nil, err

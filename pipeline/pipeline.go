@@ -2,7 +2,7 @@
 //
 // It supplies what the tiled codecs have in common: quantization, exceptions, the placing of tiles, the payload's layout
 // and the worst case. So a predictor or a coder cannot break the bound or lose a special value; it can only compress poorly.
-// pipeline.cuh composes the same stages into one kernel each way.
+// pipeline.cuh composes the same stages into one kernel each way. [Segments] is the back end for closed-loop predictors.
 package pipeline
 
 import (
@@ -43,6 +43,9 @@ type Codec struct {
 
 // Info names the codec and describes its options.
 func (c Codec) Info() codec.Info { return c.Description }
+
+// CPUOnly returns the codec without its kernels, for recipes that have no module.
+func (c Codec) CPUOnly() codec.Codec { return struct{ codec.Codec }{c} }
 
 // Encode appends the payload for src to dst, using all cores.
 func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {

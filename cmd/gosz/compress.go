@@ -28,7 +28,7 @@ func compressCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "compress IN (--abs E | --rel E)",
-		Short:   "Compress a file of raw little-endian values",
+		Short:   "Compress a file of raw values",
 		Example: "  gosz compress wmag_91x91x91.f32 --rel 1e-3\n  gosz compress t.bin --shape 100x500x500 --type f32 --abs 0.01 -o t.gosz",
 		Args:    operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

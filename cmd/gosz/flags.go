@@ -42,6 +42,10 @@ func addDeviceFlag(cmd *cobra.Command, device *gosz.Device) {
 	cmd.Flags().Var(parsed[gosz.Device]{device, "name", gosz.ParseDevice}, "device", "auto, cpu, gpu or gpu:N (default auto)")
 }
 
+func addEndianFlag(cmd *cobra.Command, order *arrayio.ByteOrder) {
+	cmd.Flags().Var(parsed[arrayio.ByteOrder]{order, "order", arrayio.ParseByteOrder}, "endian", "the raw file's byte order: little or big (default little)")
+}
+
 // inputFlags describe a raw file and how to compress it.
 type inputFlags struct {
 	hint     arrayio.Hint
@@ -55,6 +59,7 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 	flags.Var(parsed[codec.Shape]{&f.hint.Shape, "extents", codec.ParseShape}, "shape",
 		"slowest axis first, as in 100x500x500 (default: from the file's name)")
 	flags.Var(parsed[codec.Type]{&f.hint.Type, "type", codec.ParseType}, "type", "f32 or f64 (default: from the file's name)")
+	addEndianFlag(cmd, &f.hint.Order)
 	flags.Var(parsed[[]float64]{&f.fills, "value", func(text string) ([]float64, error) {
 		fill, err := parseNumber(text)
 		return append(f.fills, fill), err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
 )
@@ -85,6 +86,7 @@ func printInfo(cmd *cobra.Command, path string, info gosz.Info) error {
 
 func verifyCommand() *cobra.Command {
 	var device gosz.Device
+	var order arrayio.ByteOrder
 	cmd := &cobra.Command{
 		Use:   "verify ORIGINAL ARCHIVE",
 		Short: "Check every value of an archive against the original and the bound",
@@ -100,6 +102,9 @@ func verifyCommand() *cobra.Command {
 			}
 			if err := original.Check(); err != nil {
 				return fmt.Errorf("%s is not the original of %s: %w", args[0], args[1], err)
+			}
+			if err := order.ToLittle(original); err != nil {
+				return fmt.Errorf("%s %w", args[0], err)
 			}
 			decoded, err := gosz.DecompressArray(data, gosz.WithDevice(device))
 			if err != nil {
@@ -118,5 +123,6 @@ func verifyCommand() *cobra.Command {
 		},
 	}
 	addDeviceFlag(cmd, &device)
+	addEndianFlag(cmd, &order)
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 )
@@ -89,6 +90,29 @@ func TestSpellingsGiveTheSameArchive(t *testing.T) {
 	succeed(t, "compress "+field+" -o a -c cuszp --abs 0.001 --set mode=outlier --fill -999")
 	succeed(t, "compress "+field+" -o b -c cuSZp --abs=1D-3 --set Mode=OUTLIER --fill=-9.99e2 --shape 40,50 --type Float32 --device CPU")
 	assert.Equal(t, read(t, "a"), read(t, "b"))
+}
+
+func TestByteOrder(t *testing.T) {
+	a := setUp(t)
+	succeed(t, "compress "+field+" --rel 1e-3 -o little")
+	require.NoError(t, arrayio.Big.ToLittle(a))
+	require.NoError(t, os.WriteFile("b_40x50.f32", a.Data, 0o600))
+	fail(t, "compress b_40x50.f32 --rel 1e-3", "looks big-endian")
+	succeed(t, "compress b_40x50.f32 --rel 1e-3 --endian Big-Endian -o big")
+	assert.Equal(t, read(t, "little"), read(t, "big"))
+	succeed(t, "verify b_40x50.f32 big --endian big")
+	succeed(t, "compress b_40x50.f32 --rel 1e-3 --endian little")
+
+	require.NoError(t, os.WriteFile("whole.f32", []byte{0x3f, 0x80, 0, 0, 0x40, 0x40, 0, 0}, 0o600))
+	fail(t, "compress whole.f32 --rel 1e-3", "looks big-endian")
+}
+
+func TestContainersAreNotReadAsRaw(t *testing.T) {
+	setUp(t)
+	for start, format := range map[string]string{"\x93NUMPY\x01\x00": "NumPy", "\x89HDF\r\n\x1a\n": "HDF5", "CDF\x02....": "NetCDF"} {
+		require.NoError(t, os.WriteFile("x.f32", []byte(start), 0o600))
+		fail(t, "compress x.f32 --abs 1", format)
+	}
 }
 
 func TestLosslessAndZstd(t *testing.T) {
