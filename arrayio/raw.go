@@ -70,8 +70,11 @@ func StatRaw(path string, hint Hint) (Hint, error) {
 var (
 	// A lone number is not taken for an extent, since it is as likely to be a time step.
 	extentsInName = regexp.MustCompile(`(?i)(?:^|[_.-])(\d+(?:x\d+)+)(?:[_.-]|$)`)
-	typeInName    = map[string]codec.Type{".f32": codec.Float32, ".f64": codec.Float64, ".d64": codec.Float64}
+	extensions    = map[string]codec.Type{".f32": codec.Float32, ".f64": codec.Float64, ".d64": codec.Float64}
 )
+
+// TypeInName returns the type that a file's extension stands for, or zero.
+func TypeInName(name string) codec.Type { return extensions[strings.ToLower(filepath.Ext(name))] }
 
 // FieldName returns a file's name without its folder, its extension, and its shape if that ends it.
 func FieldName(path string, shape codec.Shape) string {
@@ -81,7 +84,7 @@ func FieldName(path string, shape codec.Shape) string {
 
 func describe(name string, size int, a Hint) (Hint, error) {
 	if a.Type == 0 {
-		a.Type = typeInName[strings.ToLower(filepath.Ext(name))]
+		a.Type = TypeInName(name)
 	}
 	source := "--shape"
 	if match := extentsInName.FindStringSubmatch(name); a.Shape == nil && match != nil {

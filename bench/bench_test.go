@@ -59,7 +59,7 @@ func TestRowsAndCSV(t *testing.T) {
 	require.NoError(t, bench.WriteCSV(&text, onCPU))
 	records, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
 	require.NoError(t, err)
-	assert.Equal(t, "codec,device,field,rel_bound,abs_bound,ratio,psnr_db,max_err_over_bound,violations,compress_gbs,decompress_gbs",
+	assert.Equal(t, "codec,device,field,rel_bound,abs_bound,ratio,psnr_db,max_err_over_bound,violations,compress_gbs,decompress_gbs,failure",
 		strings.Join(records[0], ","))
 	assert.Equal(t, []string{"cuszp:mode=fixed", onCPU[1].Device, "'=SUM(A1),\"x\"", "0.001"}, records[2][:4])
 	assert.True(t, strings.HasPrefix(onCPU[0].Device, "cpu"))
@@ -73,6 +73,30 @@ func TestRowsAndCSV(t *testing.T) {
 		}
 		assert.Equal(t, held, device.Allocated())
 	})
+}
+
+func TestAFailureGetsARowAndTheRunGoesOn(t *testing.T) {
+	device := gputest.SmallSimulator(t)
+	field := func(name string, n int) bench.Field {
+		return bench.Field{Name: name, Load: func() (codec.Array, error) { return line(make([]float64, n)...), nil }}
+	}
+	var all []bench.Row
+	for row, err := range bench.Run(bench.Config{
+		Fields: []bench.Field{field("large", 50000), field("small", 100)}, Codecs: []string{"cuszp", "fzgpu"},
+		Bounds: []codec.Bound{codec.Abs(1)}, GPU: device,
+	}) {
+		require.NoError(t, err)
+		all = append(all, row)
+	}
+	require.Len(t, all, 4)
+	assert.Contains(t, all[1].Failure, "out of GPU memory")
+	assert.Positive(t, all[2].Ratio)
+	assert.Empty(t, bench.Means(all), "a mean over some of the fields would mislead")
+	assert.Zero(t, device.Allocated())
+
+	var text strings.Builder
+	require.NoError(t, bench.WriteCSV(&text, all[:1]))
+	assert.Contains(t, text.String(), "large,,1,,,,,,,out of GPU memory")
 }
 
 func TestMeans(t *testing.T) {

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +25,7 @@ func benchCommand() *cobra.Command {
 		specs  []string
 	)
 	cmd := &cobra.Command{
-		Use:     "bench [FILE...]",
+		Use:     "bench [FILE|FOLDER...]",
 		Short:   "Compare codecs on raw files, or on built-in fields",
 		Example: "  gosz bench\n  gosz bench *.f32 --codecs cuszp,cuszp:mode=outlier --rel 1e-2,1e-3 --csv results.csv",
 		RunE: func(cmd *cobra.Command, paths []string) (err error) {
@@ -32,6 +35,9 @@ func benchCommand() *cobra.Command {
 			}
 			if len(bounds) == 0 {
 				config.Bounds = []codec.Bound{codec.Rel(1e-3)}
+			}
+			if paths, err = openFolders(paths); err != nil {
+				return err
 			}
 			config.Options, err = input.options()
 			if err := cmp.Or(err, config.Check()); err != nil {
@@ -65,6 +71,30 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
+// openFolders replaces each folder with the files in it whose names give their type.
+func openFolders(paths []string) (files []string, err error) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			files = append(files, path)
+			continue
+		}
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			return nil, err
+		}
+		before := len(files)
+		for _, entry := range entries {
+			if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && arrayio.TypeInName(entry.Name()) != 0 {
+				files = append(files, filepath.Join(path, entry.Name()))
+			}
+		}
+		if len(files) == before {
+			return nil, fmt.Errorf("%s holds no .f32 or .f64 file", path)
+		}
+	}
+	return files, nil
+}
+
 // fileFields checks every file's size now, so that a wrong one does not end a long run late.
 func fileFields(paths []string, hint arrayio.Hint) (fields []bench.Field, err error) {
 	for _, path := range paths {
@@ -92,13 +122,16 @@ func fileFields(paths []string, hint arrayio.Hint) (fields []bench.Field, err er
 
 func runBench(cmd *cobra.Command, config bench.Config, csv output) error {
 	var rows []bench.Row
-	violations := 0
+	var violations, failures int
 	for row, err := range bench.Run(config) {
 		if err != nil {
 			return err
 		}
 		rows = append(rows, row)
 		violations += row.Violations
+		if row.Failure != "" {
+			failures++
+		}
 	}
 	if err := bench.WriteTable(cmd.OutOrStdout(), rows); err != nil {
 		return err
@@ -114,6 +147,9 @@ func runBench(cmd *cobra.Command, config bench.Config, csv output) error {
 	}
 	if violations > 0 {
 		return fmt.Errorf("%d values missed their bound", violations)
+	}
+	if failures > 0 {
+		return fmt.Errorf("%d of %d runs failed", failures, len(rows))
 	}
 	return nil
 }

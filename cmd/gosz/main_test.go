@@ -211,6 +211,8 @@ func TestBench(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(string(read(t, "out.csv"))), "\n")
 	require.Len(t, lines, 5)
 	assert.Regexp(t, `^cuszp:mode=plain,cpu[^,]*,t,0.001,0.002,`, lines[4])
+	assert.Regexp(t, "\nt +rel 0.001 +s2 ", succeed(t, "bench . --codecs s2"), "a folder stands for its fields")
+	fail(t, "bench "+t.TempDir(), "holds no .f32 or .f64 file")
 	fail(t, "bench --codecs zfp", "unknown codec")
 	assert.Contains(t, succeed(t, "bench --codecs cuszp --device cpu"), "(mean)")
 }
