@@ -47,7 +47,7 @@ func synthetic[T codec.Float](name string, shape codec.Shape, slope float64, fin
 			amplitudes[w] = math.Pow(0.015/size, slope)
 		}
 		values := make([]T, shape.Len())
-		err := parallel.Ranges(len(values), run, func(start, end int) error {
+		parallel.Each(len(values), run, func(start, end int) {
 			z, y, x := float64(start/extents[2]/extents[1]), float64(start/extents[2]%extents[1]), float64(start%extents[2])
 			var sums [run]float64
 			for w, f := range frequencies {
@@ -64,8 +64,7 @@ func synthetic[T codec.Float](name string, shape codec.Shape, slope float64, fin
 				at := [3]float64{z / float64(extents[0]), y / float64(extents[1]), (x + float64(i)) / float64(extents[2])}
 				values[start+i] = T(finish(sums[i], at, noise))
 			}
-			return nil
 		})
-		return codec.ArrayOf(values, shape), err
+		return codec.ArrayOf(values, shape), nil
 	}}
 }

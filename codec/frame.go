@@ -101,11 +101,18 @@ func ParseHeader(data []byte) (Header, int, error) {
 	return h, length, nil
 }
 
+func (h Header) checkWhole(available int) error {
+	if h.Size > available {
+		return fmt.Errorf("%w: the frame is truncated at %d of %d bytes", ErrCorrupt, available, h.Size)
+	}
+	return nil
+}
+
 // Plausible returns an error unless `available` bytes can hold the frame, and the frame could hold its array.
 // Check it before allocating on the word of a header that no checksum covers.
 func (h Header) Plausible(available int) error {
-	if h.Size > available {
-		return fmt.Errorf("%w: the frame is truncated at %d of %d bytes", ErrCorrupt, available, h.Size)
+	if err := h.checkWhole(available); err != nil {
+		return err
 	}
 	if size := h.Shape.Len() * h.Type.Size(); size > smallArray && size/maxRatio > h.Size {
 		return fmt.Errorf("%w: a frame of %d bytes cannot hold %v %v values", ErrCorrupt, h.Size, h.Shape, h.Type)
@@ -162,12 +169,13 @@ func openFrame(dst Array, data []byte, resolve Resolver) (job Job, frame []byte,
 		return Job{}, nil, 0, err
 	}
 	h, headerSize, err := ParseHeader(data)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Job{}, nil, 0, err
-	case h.Size > len(data):
-		return Job{}, nil, 0, fmt.Errorf("%w: the frame is truncated at %d of %d bytes", ErrCorrupt, len(data), h.Size)
-	case h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape):
+	}
+	if err := h.checkWhole(len(data)); err != nil {
+		return Job{}, nil, 0, err
+	}
+	if h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
 		return Job{}, nil, 0, fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
 	}
 	job, err = h.Job(resolve)

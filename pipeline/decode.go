@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"math/bits"
-
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
@@ -33,7 +31,7 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 	stored := raw.View[T](words)
 	switch {
 	case e.form() == coded:
-		return len(words) > bits.OnesCount8(e.nibbles()) && w.decodeStrips(words, e)
+		return len(words) > 0 && w.decodeStrips(words, e)
 	case e.form() == uniform && 4*len(words) == raw.Size[T]():
 		for row := range t.Rows {
 			for i := range t.X {
@@ -52,21 +50,21 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 
 func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 	t := &w.tile
-	var sections [tile.Strips][]uint32
-	listings, rest := readDirectory(words[1:], e.nibbles())
-	for s, d := range listings {
-		middle, end := d.coderWords(), d.coderWords()+d.exceptionWords()
-		if end > len(rest) || !w.Coder.Decode(tile.StripOf(&w.codes, s), rest[:middle], d.tag(), tile.StripOf(&t.Valid, s)) {
-			return false
-		}
-		sections[s], rest = rest[middle:end], rest[end:]
-	}
-	if len(rest) > 0 || !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.choice(), Base: words[0]}) {
+	stored, ok := readStrips(words[1:], e.nibbles())
+	if !ok {
 		return false
 	}
-	for s, section := range sections {
-		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Origin(section))
-		if _, ok := exceptions.Patch(&w.values, section, tile.StripOf(&t.Valid, s)); !ok {
+	for s, strip := range stored {
+		if !w.Coder.Decode(tile.StripOf(&w.codes, s), strip.words, strip.tag, tile.StripOf(&t.Valid, s)) {
+			return false
+		}
+	}
+	if !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.choice(), Base: words[0]}) {
+		return false
+	}
+	for s, strip := range stored {
+		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Origin(strip.exceptions))
+		if _, ok := exceptions.Patch(&w.values, strip.exceptions, tile.StripOf(&t.Valid, s)); !ok {
 			return false
 		}
 		tile.Store(w.array, &w.values, t, s)

@@ -63,12 +63,29 @@ func (d *directory) append(dst []uint32) (words []uint32, nibbles uint8) {
 	return dst, nibbles
 }
 
-// readDirectory needs a word in src for each nibble, and returns the words after them.
-func readDirectory(src []uint32, nibbles uint8) (d directory, rest []uint32) {
+// A storedStrip is what a tile holds of one strip.
+type storedStrip struct {
+	tag               uint32
+	words, exceptions []uint32
+}
+
+// readStrips reads the directory that starts src, and reports whether the strips that it lists are exactly the rest.
+func readStrips(src []uint32, nibbles uint8) (stored [tile.Strips]storedStrip, ok bool) {
+	if len(src) < bits.OnesCount8(nibbles) {
+		return stored, false
+	}
+	var d directory
 	for ; nibbles != 0; nibbles, src = nibbles&(nibbles-1), src[1:] {
 		for s := range d {
 			d[s] |= listing(src[0] >> (4 * s) & 15 << (4 * bits.TrailingZeros8(nibbles)))
 		}
 	}
-	return d, src
+	for s, l := range d {
+		middle, end := l.coderWords(), l.coderWords()+l.exceptionWords()
+		if end > len(src) {
+			return stored, false
+		}
+		stored[s], src = storedStrip{l.tag(), src[:middle], src[middle:end]}, src[end:]
+	}
+	return stored, len(src) == 0
 }

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -10,6 +9,7 @@ import (
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -27,8 +27,8 @@ type Segments struct {
 // SegmentSamples is the most tiles of a segment that its histogram counts.
 const SegmentSamples = 96
 
-// FirstTiles returns the first tile of each segment, and then the number of tiles.
-func (s Segments) FirstTiles() []int {
+// firstTiles returns the first tile of each segment, and then the number of tiles.
+func (s Segments) firstTiles() []int {
 	firsts := []int{0}
 	for _, length := range s.Lengths {
 		firsts = append(firsts, firsts[len(firsts)-1]+tile.Flat(length).Tiles())
@@ -37,7 +37,7 @@ func (s Segments) FirstTiles() []int {
 }
 
 // Len returns the length of the slice that holds the codes.
-func (s Segments) Len() int { return s.FirstTiles()[len(s.Lengths)] * tile.Len }
+func (s Segments) Len() int { return s.firstTiles()[len(s.Lengths)] * tile.Len }
 
 // HeadWords returns the words of a stream that come before its codebooks.
 func (s Segments) HeadWords() int { return len(s.Lengths) + 2*(s.Len()/tile.Len+1) }
@@ -49,8 +49,9 @@ func (s Segments) AppendForDevice(dst []byte) []byte {
 	for i, length := range s.Lengths {
 		lengths[i] = uint64(length)
 	}
+	own := s.firstTiles()
 	for i := range firsts {
-		firsts[i] = uint32(s.FirstTiles()[min(i, len(s.Lengths))])
+		firsts[i] = uint32(own[min(i, len(s.Lengths))])
 	}
 	firsts[len(firsts)-1] = uint32(len(s.Lengths))
 	return append(append(dst, raw.View[byte](lengths[:])...), raw.View[byte](firsts[:])...)
@@ -72,8 +73,8 @@ func (t *segmentTile[T]) locate(s Segments, firsts []int, segment, index int) {
 
 // codesOf returns the part of codes that belongs to a strip, and its position.
 func (t *segmentTile[T]) codesOf(codes []int16, strip int) ([]int16, int) {
-	start := strip * len(tile.Flatten(&t.strip))
-	return codes[t.position+start:][:min(max(t.X-start, 0), len(tile.Flatten(&t.strip)))], t.position + start
+	start := strip * strips.Len
+	return codes[t.position+start:][:min(max(t.X-start, 0), strips.Len)], t.position + start
 }
 
 func (t *segmentTile[T]) load(codes []int16, strip int) {
@@ -90,7 +91,7 @@ func (t *segmentTile[T]) load(codes []int16, strip int) {
 
 // EncodeSegments appends the stream of an array's codes to dst.
 func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array []T) []byte {
-	firsts := s.FirstTiles()
+	firsts := s.firstTiles()
 	var books []uint32
 	coders := make([]*huffman.Coder, len(s.Lengths))
 	for segment := range s.Lengths {
@@ -122,9 +123,9 @@ func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array 
 					t.values[b][i] = array[s.Index(position+b*tile.BlockLen+i)]
 				}
 				valid := tile.StripOf(&t.Valid, strip)
-				coded, tag := coders[segment].Encode(words, &t.strip, valid)
-				all, _ := exceptions.Encode(coded, func(x T) T { return x }, &t.values, &t.missed, valid, 0, 0)
-				d[strip], words = newListing(len(coded)-len(words), len(all)-len(coded), tag), all
+				withCodes, tag := coders[segment].Encode(words, &t.strip, valid)
+				all, _ := exceptions.Encode(withCodes, func(x T) T { return x }, &t.values, &t.missed, valid, 0, 0)
+				d[strip], words = newListing(len(withCodes)-len(words), len(all)-len(withCodes), tag), all
 			}
 			dst, nibbles := d.append(dst)
 			return append(dst, words...), newEntry(coded, 0, nibbles)
@@ -141,7 +142,7 @@ func segmentOf(firsts []int, index int) (segment int) {
 
 // DecodeSegments sets the codes from a stream, and puts the values that are stored exactly into the array.
 func DecodeSegments[T codec.Float](codes []int16, array []T, s Segments, stream []byte) error {
-	firsts := s.FirstTiles()
+	firsts := s.firstTiles()
 	tiles, endsSize := firsts[len(s.Lengths)], min(4*len(s.Lengths), len(stream))
 	entries, body, err := split(stream[endsSize:], tiles)
 	if err != nil {
@@ -159,19 +160,22 @@ func DecodeSegments[T codec.Float](codes []int16, array []T, s Segments, stream 
 		return func(words []uint32, e entry, index int) bool {
 			segment := segmentOf(firsts, index)
 			t.locate(s, firsts, segment, index-firsts[segment])
-			return len(words) >= bits.OnesCount8(e.nibbles()) && t.decode(codes, array, s, coders[segment], words, e)
+			return t.decode(codes, array, s, coders[segment], words, e)
 		}
 	})
 }
 
 func (t *segmentTile[T]) decode(codes []int16, array []T, s Segments, coder *huffman.Coder, words []uint32, e entry) bool {
-	d, words := readDirectory(words, e.nibbles())
-	for strip, l := range d {
-		middle, end, valid := l.coderWords(), l.coderWords()+l.exceptionWords(), tile.StripOf(&t.Valid, strip)
-		if end > len(words) || !coder.Decode(&t.strip, words[:middle], l.tag(), valid) {
+	stored, ok := readStrips(words, e.nibbles())
+	if !ok {
+		return false
+	}
+	for strip, from := range stored {
+		valid := tile.StripOf(&t.Valid, strip)
+		if !coder.Decode(&t.strip, from.words, from.tag, valid) {
 			return false
 		}
-		missed, ok := exceptions.Patch(&t.values, words[middle:end], valid)
+		missed, ok := exceptions.Patch(&t.values, from.exceptions, valid)
 		if !ok {
 			return false
 		}
@@ -182,7 +186,6 @@ func (t *segmentTile[T]) decode(codes []int16, array []T, s Segments, coder *huf
 		for b, i := range tile.Members(&missed) {
 			own[b*tile.BlockLen+i], array[s.Index(position+b*tile.BlockLen+i)] = quantize.Exact, t.values[b][i]
 		}
-		words = words[end:]
 	}
-	return len(words) == 0
+	return true
 }

@@ -35,7 +35,7 @@ type Quantizer[T codec.Float] struct {
 // The step is twice the bound, cut to 8 significant bits. That costs 0.004 bits a value, and makes the product of
 // the step and a code exact for codes below 2^16, so rounding seldom pushes a value past the bound.
 func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
-	q := &Quantizer[T]{limit: roundDown[T](bound), reach: 1 << 51}
+	q := &Quantizer[T]{limit: roundDown[T](bound), reach: 1 << 51, fills: Fills[T](fills)}
 	least := 0x1p-1022
 	if codec.TypeOf[T]() == codec.Float32 {
 		least, q.reach = 0x1p-126, 1<<22
@@ -48,10 +48,15 @@ func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
 		q.step = T(math.Float64frombits(math.Float64bits(step) &^ (1<<45 - 1)))
 		q.inverse = float64(1 / q.step)
 	}
-	for _, fill := range fills {
-		q.fills = append(q.fills, T(fill))
-	}
 	return q
+}
+
+// Fills returns fill values in an array's own type.
+func Fills[T codec.Float](values []float64) (fills []T) {
+	for _, x := range values {
+		fills = append(fills, T(x))
+	}
+	return fills
 }
 
 // nearest returns the multiple of the step that is nearest to x, as a count and as a value, and whether it may stand for x.

@@ -23,6 +23,7 @@ const lowBits, maxCoefficient = 15, 1<<28 - 1
 type Grid struct {
 	extents, counts [3]int
 	side            int
+	starts          [4]int // of the segments
 }
 
 // NewGrid returns the grid for a shape. A block's side is 128, 16 or 6, by the rank.
@@ -36,6 +37,9 @@ func NewGrid(shape codec.Shape) Grid {
 	for axis, extent := range g.extents {
 		g.counts[axis] = parallel.Count(extent, g.side)
 	}
+	for i, length := range g.Segments()[:3] {
+		g.starts[i+1] = g.starts[i] + tile.Flat(length).Tiles()*tile.Len
+	}
 	return g
 }
 
@@ -46,22 +50,15 @@ func (g Grid) Segments() []int {
 	return []int{g.blocks(), 3 * g.blocks(), 4 * g.blocks(), g.extents[0] * g.extents[1] * g.extents[2]}
 }
 
-func (g Grid) starts() (starts [4]int) {
-	for i, length := range g.Segments()[:3] {
-		starts[i+1] = starts[i] + tile.Flat(length).Tiles()*tile.Len
-	}
-	return starts
-}
-
 // Index returns the array index of the value whose code is at a position. A coefficient has none, and gives zero.
-func (g Grid) Index(position int) int { return max(position-g.starts()[3], 0) }
+func (g Grid) Index(position int) int { return max(position-g.starts[3], 0) }
 
 // positions returns where the two codes of a block's coefficient lie.
-func (g Grid) positions(starts *[4]int, block, c int) (low, high int) {
-	if high = starts[2] + c*g.blocks() + block; c == 0 {
+func (g Grid) positions(block, c int) (low, high int) {
+	if high = g.starts[2] + c*g.blocks() + block; c == 0 {
 		return block, high
 	}
-	return starts[1] + (c-1)*g.blocks() + block, high
+	return g.starts[1] + (c-1)*g.blocks() + block, high
 }
 
 // points calls f with the index of each of a block's values, and its offsets from the block's centre.
@@ -128,16 +125,9 @@ func fit[T codec.Float](array []T, g Grid, block int, steps *[4]float64, fills [
 
 const batch = 512 // blocks that a goroutine takes at a time
 
-func typed[T codec.Float](values []float64) (converted []T) {
-	for _, x := range values {
-		converted = append(converted, T(x))
-	}
-	return converted
-}
-
 // Encode sets the codes of an array that is not empty. A value that no code keeps within the bound gets quantize.Exact.
 func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fillValues []float64) {
-	fills, steps, starts := typed[T](fillValues), g.steps(bound), g.starts()
+	fills, steps := quantize.Fills[T](fillValues), g.steps(bound)
 	loop, planes, fitted := quantize.NewLoop(bound, 1, fills), make([]plane, g.blocks()), make([]bool, g.blocks())
 	parallel.Each(g.blocks(), batch, func(first, end int) {
 		for block := first; block < end; block++ {
@@ -147,7 +137,7 @@ func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fill
 				if !slices.Contains(fills, array[index]) {
 					code, _ = loop.Quantize(array[index], T(planes[block].at(offsets, &steps)))
 				}
-				codes[starts[3]+index] = code
+				codes[g.starts[3]+index] = code
 			})
 		}
 	})
@@ -157,7 +147,7 @@ func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fill
 			p = last
 		}
 		for c := range p {
-			low, high := g.positions(&starts, block, c)
+			low, high := g.positions(block, c)
 			change := p[c] - last[c]
 			upper := (change + 1<<(lowBits-1)) >> lowBits
 			codes[low], codes[high] = int16(change-upper<<lowBits), int16(upper)
@@ -168,12 +158,12 @@ func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fill
 
 // Decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
 func Decode[T codec.Float](array []T, codes []int16, g Grid, bound float64) {
-	steps, starts := g.steps(bound), g.starts()
+	steps := g.steps(bound)
 	loop, planes := quantize.NewLoop[T](bound, 1, nil), make([]plane, g.blocks())
 	var last plane
 	for block := range planes {
 		for c := range last {
-			low, high := g.positions(&starts, block, c)
+			low, high := g.positions(block, c)
 			last[c] += int32(codes[high])<<lowBits + int32(codes[low])
 		}
 		planes[block] = last
@@ -181,7 +171,7 @@ func Decode[T codec.Float](array []T, codes []int16, g Grid, bound float64) {
 	parallel.Each(g.blocks(), batch, func(first, end int) {
 		for block := first; block < end; block++ {
 			g.points(block, func(index int, offsets *[3]float64) {
-				if code := codes[starts[3]+index]; code != quantize.Exact {
+				if code := codes[g.starts[3]+index]; code != quantize.Exact {
 					array[index] = loop.Restore(code, T(planes[block].at(offsets, &steps)))
 				}
 			})

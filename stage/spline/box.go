@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/stage/quantize"
 )
 
 // A box holds a tile and its far faces. A point that must not serve as a neighbour is NaN.
@@ -19,12 +20,9 @@ type box[T codec.Float] struct {
 }
 
 func newBox[T codec.Float](g *Grid, fills []float64) *box[T] {
-	b := &box[T]{grid: g}
+	b := &box[T]{grid: g, fills: quantize.Fills[T](fills)}
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)
-	}
-	for _, fill := range fills {
-		b.fills = append(b.fills, T(fill))
 	}
 	return b
 }

@@ -69,12 +69,13 @@ type costs struct {
 func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tuning {
 	var mu sync.Mutex
 	var total costs
+	inverse := quantize.NewLoop[T](bound, 1, nil).Inverse()
 	parallel.Each(min(g.Tiles(), MaxSamples), 8, func(first, end int) {
 		b := newBox[T](g, fills)
 		for k := first; k < end; k++ {
 			b.locate(tile.Sample(k, MaxSamples, g.Tiles()))
 			b.load(array)
-			found := b.price(quantize.NewLoop[T](bound, 1, nil).Inverse())
+			found := b.price(inverse)
 			mu.Lock()
 			for i := range groups * 3 {
 				total.points[i/3][i%3] += found.points[i/3][i%3]

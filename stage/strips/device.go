@@ -7,7 +7,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -48,16 +47,16 @@ func NewKernels(device *gpu.Device, m *gpu.Module, name string, n int, option ui
 
 // Encode writes the stream of values to dst and returns its size. [MaxSize] bytes are always enough.
 func (k *Kernels) Encode(dst, values gpu.Buffer, s gpu.Stream) (int, error) {
-	if indexSize := 8 * (parallel.Count(k.n, Len) + 1); dst.Size < indexSize {
-		return 0, fmt.Errorf("%w: the index alone needs %d bytes", codec.ErrShortBuffer, indexSize)
+	if dst.Size < indexSize(k.n) {
+		return 0, fmt.Errorf("%w: the index alone needs %d bytes", codec.ErrShortBuffer, indexSize(k.n))
 	}
 	return k.run(k.encode, values, dst, s)
 }
 
 // Decode fills values from the stream that starts src.
 func (k *Kernels) Decode(values, src gpu.Buffer, s gpu.Stream) error {
-	if count := parallel.Count(k.n, Len); src.Size < 8*(count+1) {
-		return fmt.Errorf("%w: a stream of %d bytes cannot index %d strips", codec.ErrCorrupt, src.Size, count)
+	if err := checkIndex(src.Size, k.n); err != nil {
+		return err
 	}
 	_, err := k.run(k.decode, values, src, s)
 	return err

@@ -39,6 +39,17 @@ const (
 // MaxSize returns the most bytes in the stream of n values.
 func MaxSize(n int) int { return 8 + parallel.Count(n, Len)*(8+4*MaxWords) }
 
+// indexSize returns the bytes in the index of n values.
+func indexSize(n int) int { return 8 * (parallel.Count(n, Len) + 1) }
+
+// checkIndex returns an error unless a stream of `size` bytes can hold the index of n values.
+func checkIndex(size, n int) error {
+	if size < indexSize(n) {
+		return fmt.Errorf("%w: a stream of %d bytes cannot index %d strips", codec.ErrCorrupt, size, parallel.Count(n, Len))
+	}
+	return nil
+}
+
 func validMask(values int) (valid tile.Mask) {
 	for b := range valid {
 		valid[b] = 1<<min(max(values-b*tile.BlockLen, 0), tile.BlockLen) - 1
@@ -79,11 +90,11 @@ func Encode(dst []byte, values []uint32, c Coder) []byte {
 
 // Decode fills values from their stream. If the stream is not well formed, the error wraps [codec.ErrCorrupt].
 func Decode(values []uint32, stream []byte, c Coder) error {
-	count := parallel.Count(len(values), Len)
-	if len(stream) < 8*(count+1) {
-		return fmt.Errorf("%w: a stream of %d bytes cannot index %d strips", codec.ErrCorrupt, len(stream), count)
+	if err := checkIndex(len(stream), len(values)); err != nil {
+		return err
 	}
-	entries, body := raw.View[uint64](stream[:8*(count+1)]), raw.View[uint32](stream[8*(count+1):])
+	count, bodyAt := parallel.Count(len(values), Len), indexSize(len(values))
+	entries, body := raw.View[uint64](stream[:bodyAt]), raw.View[uint32](stream[bodyAt:])
 	return parallel.Ranges(count, batch, func(first, end int) error {
 		var strip tile.Strip
 		for s := first; s < end; s++ {

@@ -26,13 +26,12 @@ func (cuszi) Info() codec.Info {
 	}
 }
 
-func layout(t codec.Type, shape codec.Shape, options codec.Options) (*spline.Grid, pipeline.Segments) {
-	grid := spline.NewGrid(shape, spline.CompactBits(t))
+func layout(t codec.Type, shape codec.Shape, options codec.Options) pipeline.Spline {
 	model := huffman.Model{Radius: radius.Zero, Route: huffman.Symbols}
 	if options.Bool("zero-runs") {
 		model.Route = huffman.Either
 	}
-	return grid, pipeline.Segments{Lengths: grid.Segments, Index: grid.Index, Model: model}
+	return pipeline.NewSpline(shape, spline.CompactBits(t), model)
 }
 
 func (cuszi) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
@@ -51,24 +50,13 @@ func (cuszi) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 
 func encode[T codec.Float](dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) ([]byte, error) {
-		array := codec.Values[T](src)
-		grid, segments := layout(src.Type, src.Shape, p.Options)
-		tuning, codes := spline.Tune(array, grid, p.Bound, p.Fills), make([]int16, segments.Len())
-		spline.Encode(codes, array, grid, tuning, p.Bound, p.Fills)
-		return pipeline.EncodeSegments(tuning.Append(dst), segments, codes, array), nil
+		array, s := codec.Values[T](src), layout(src.Type, src.Shape, p.Options)
+		return pipeline.EncodeSpline(dst, s, spline.Tune(array, s.Grid, p.Bound, p.Fills), array, p.Bound, p.Fills), nil
 	})
 }
 
 func decode[T codec.Float](dst codec.Array, payload []byte, p codec.Params) error {
 	return pipeline.ReadClosed(dst, payload, func(coded []byte, fills []float64) error {
-		array := codec.Values[T](dst)
-		grid, segments := layout(dst.Type, dst.Shape, p.Options)
-		tuning, stream := spline.ReadTuning(coded)
-		codes := make([]int16, segments.Len())
-		if err := pipeline.DecodeSegments(codes, array, segments, stream); err != nil {
-			return err
-		}
-		spline.Decode(array, codes, grid, tuning, p.Bound, fills)
-		return nil
+		return pipeline.DecodeSpline(codec.Values[T](dst), layout(dst.Type, dst.Shape, p.Options), coded, p.Bound, fills)
 	})
 }

@@ -54,7 +54,8 @@ func (cuszi) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error
 }
 
 func (k *kernels) prepare(job codec.Job) error {
-	grid, segments := layout(job.Type, job.Shape, job.Options)
+	s := layout(job.Type, job.Shape, job.Options)
+	grid, segments := s.Grid, s.Segments
 	header, err := job.Header().Append(nil)
 	if err != nil {
 		return err

@@ -61,25 +61,11 @@ func decodeRegression[T codec.Float](array []T, shape codec.Shape, stream []byte
 // A tile of 128³ has few anchors and few points that lack a cubic. Each core takes a tile.
 const splineTileBits = 21
 
-func splineLayout(shape codec.Shape) (*spline.Grid, pipeline.Segments, []int16) {
-	grid := spline.NewGrid(shape, splineTileBits)
-	segments := pipeline.Segments{Lengths: grid.Segments, Index: grid.Index, Model: model}
-	return grid, segments, make([]int16, segments.Len())
-}
-
 func encodeSpline[T codec.Float](array []T, shape codec.Shape, p codec.Params) ([]byte, error) {
-	grid, segments, codes := splineLayout(shape)
 	tuning := spline.Tune(array, spline.NewGrid(shape, spline.CompactBits(codec.TypeOf[T]())), p.Bound, p.Fills)
-	spline.Encode(codes, array, grid, tuning, p.Bound, p.Fills)
-	return pipeline.EncodeSegments(tuning.Append(nil), segments, codes, array), nil
+	return pipeline.EncodeSpline(nil, pipeline.NewSpline(shape, splineTileBits, model), tuning, array, p.Bound, p.Fills), nil
 }
 
 func decodeSpline[T codec.Float](array []T, shape codec.Shape, stream []byte, p codec.Params) error {
-	grid, segments, codes := splineLayout(shape)
-	tuning, stream := spline.ReadTuning(stream)
-	if err := pipeline.DecodeSegments(codes, array, segments, stream); err != nil {
-		return err
-	}
-	spline.Decode(array, codes, grid, tuning, p.Bound, p.Fills)
-	return nil
+	return pipeline.DecodeSpline(array, pipeline.NewSpline(shape, splineTileBits, model), stream, p.Bound, p.Fills)
 }

@@ -1,0 +1,37 @@
+package pipeline
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/stage/huffman"
+	"github.com/gosz/gosz/stage/spline"
+)
+
+// Spline joins spline interpolation to [Segments]. Its stream is the tuning, and then the segments.
+type Spline struct {
+	Grid     *spline.Grid
+	Segments Segments
+}
+
+// NewSpline returns the layout for tiles of 1<<tileBits values.
+func NewSpline(shape codec.Shape, tileBits int, model huffman.Model) Spline {
+	grid := spline.NewGrid(shape, tileBits)
+	return Spline{grid, Segments{Lengths: grid.Segments, Index: grid.Index, Model: model}}
+}
+
+// EncodeSpline appends the stream of an array that is not empty to dst.
+func EncodeSpline[T codec.Float](dst []byte, s Spline, tuning *spline.Tuning, array []T, bound float64, fills []float64) []byte {
+	codes := make([]int16, s.Segments.Len())
+	spline.Encode(codes, array, s.Grid, tuning, bound, fills)
+	return EncodeSegments(tuning.Append(dst), s.Segments, codes, array)
+}
+
+// DecodeSpline fills the array from its stream.
+func DecodeSpline[T codec.Float](array []T, s Spline, stream []byte, bound float64, fills []float64) error {
+	tuning, stream := spline.ReadTuning(stream)
+	codes := make([]int16, s.Segments.Len())
+	if err := DecodeSegments(codes, array, s.Segments, stream); err != nil {
+		return err
+	}
+	spline.Decode(array, codes, s.Grid, tuning, bound, fills)
+	return nil
+}
