@@ -1,6 +1,9 @@
 package gpu
 
-import "unsafe"
+import (
+	"time"
+	"unsafe"
+)
 
 // driver is the part of the CUDA driver API that both bindings provide.
 // Every method after retainContext needs a pinned thread, and those after popContext a current context.
@@ -17,16 +20,25 @@ type driver interface {
 	freePinned(p unsafe.Pointer) error
 	copyToDevice(dst Ptr, src unsafe.Pointer, size int, s Stream) error
 	copyToHost(dst unsafe.Pointer, src Ptr, size int, s Stream) error
+	copyOnDevice(dst, src Ptr, size int, s Stream) error
 	fill(dst Ptr, value byte, size int, s Stream) error
+	isPinned(p unsafe.Pointer) bool
 
 	newStream() (Stream, error)
 	destroyStream(s Stream) error
 	synchronize(s Stream) error
-	newEvent() (uintptr, error)
+	newEvent(timed bool) (uintptr, error)
 	destroyEvent(event uintptr) error
 	record(event uintptr, s Stream) error
 	hold(s Stream, event uintptr) error
 	wait(event uintptr) error
+	elapsed(start, end uintptr) (time.Duration, error)
+
+	beginCapture(s Stream) error
+	isCapturing(s Stream) (bool, error)
+	endCapture(s Stream) (uintptr, error)
+	launchGraph(graph uintptr, s Stream) error
+	destroyGraph(graph uintptr) error
 
 	loadModule(image []byte) (uintptr, error)
 	function(module uintptr, name string) (uintptr, error)

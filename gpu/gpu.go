@@ -23,6 +23,7 @@ type Info struct {
 	Memory          int    `json:"memory_bytes"`
 	Multiprocessors int    `json:"multiprocessors"`
 	Capability      string `json:"compute_capability"`
+	CUDA            string `json:"cuda"` // the latest version that the driver supports
 }
 
 // A Device is an open GPU. It stays open for the life of the process, and is safe for concurrent use.
@@ -34,6 +35,8 @@ type Device struct {
 
 	allocated atomic.Int64
 	ring      ring
+	profile   atomic.Pointer[profile]
+	profiling sync.Mutex
 
 	mu      sync.Mutex
 	modules map[*Module]uintptr

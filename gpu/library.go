@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -20,6 +22,9 @@ const (
 	hostPortableAndMapped    = 1 | 2
 	streamNonBlocking        = 1
 	eventDisableTiming       = 2
+	pointerMemoryType        = 2
+	memoryTypeHost           = 1
+	captureRelaxed           = 2
 )
 
 var symbols = strings.Fields(`
@@ -27,7 +32,9 @@ var symbols = strings.Fields(`
 	cuDevicePrimaryCtxRetain cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
 	cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async
 	cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
-	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel`)
+	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel
+	cuDriverGetVersion cuMemcpyDtoDAsync_v2 cuPointerGetAttribute cuEventElapsedTime cuStreamBeginCapture_v2
+	cuStreamIsCapturing cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphDestroy cuGraphLaunch cuGraphExecDestroy`)
 
 // library is the driver, loaded at run time.
 type library struct{ functions map[string]uintptr }
@@ -115,10 +122,11 @@ func (l *library) describe(ordinal int) (Info, error) {
 	units, errUnits := l.create("cuDeviceGetAttribute", attributeMultiprocessors, device)
 	major, errMajor := l.create("cuDeviceGetAttribute", attributeMajor, device)
 	minor, errMinor := l.create("cuDeviceGetAttribute", attributeMinor, device)
+	version, errVersion := l.create("cuDriverGetVersion")
 	return Info{
 		Ordinal: ordinal, Name: string(name), Memory: int(memory), Multiprocessors: int(units),
-		Capability: fmt.Sprintf("%d.%d", major, minor),
-	}, cmp.Or(errName, errMemory, errUnits, errMajor, errMinor)
+		Capability: fmt.Sprintf("%d.%d", major, minor), CUDA: fmt.Sprintf("%d.%d", version/1000, version%1000/10),
+	}, cmp.Or(errName, errMemory, errUnits, errMajor, errMinor, errVersion)
 }
 
 func (l *library) retainContext(ordinal int) (uintptr, error) {
@@ -155,6 +163,16 @@ func (l *library) copyToHost(dst unsafe.Pointer, src Ptr, size int, s Stream) er
 	return l.call("cuMemcpyDtoHAsync_v2", uintptr(dst), uintptr(src), uintptr(size), handleOf(s))
 }
 
+func (l *library) copyOnDevice(dst, src Ptr, size int, s Stream) error {
+	return l.call("cuMemcpyDtoDAsync_v2", uintptr(dst), uintptr(src), uintptr(size), handleOf(s))
+}
+
+// isPinned takes an error for no, since that is the driver's answer for memory that it does not know.
+func (l *library) isPinned(p unsafe.Pointer) bool {
+	kind, err := l.create("cuPointerGetAttribute", pointerMemoryType, uintptr(p))
+	return err == nil && kind == memoryTypeHost
+}
+
 func (l *library) fill(dst Ptr, value byte, size int, s Stream) error {
 	return l.call("cuMemsetD8Async", uintptr(dst), uintptr(value), uintptr(size), handleOf(s))
 }
@@ -168,7 +186,47 @@ func (l *library) destroyStream(s Stream) error { return l.call("cuStreamDestroy
 
 func (l *library) synchronize(s Stream) error { return l.call("cuStreamSynchronize", handleOf(s)) }
 
-func (l *library) newEvent() (uintptr, error) { return l.create("cuEventCreate", eventDisableTiming) }
+func (l *library) newEvent(timed bool) (uintptr, error) {
+	if timed {
+		return l.create("cuEventCreate", 0)
+	}
+	return l.create("cuEventCreate", eventDisableTiming)
+}
+
+func (l *library) elapsed(start, end uintptr) (time.Duration, error) {
+	milliseconds, err := l.create("cuEventElapsedTime", start, end)
+	return time.Duration(float64(math.Float32frombits(uint32(milliseconds))) * float64(time.Millisecond)), err
+}
+
+func (l *library) beginCapture(s Stream) error {
+	return l.call("cuStreamBeginCapture_v2", handleOf(s), captureRelaxed)
+}
+
+// statuses saves a heap allocation on each asynchronous call.
+var statuses = sync.Pool{New: func() any { return new(int32) }}
+
+func (l *library) isCapturing(s Stream) (bool, error) {
+	status := statuses.Get().(*int32)
+	defer statuses.Put(status)
+	err := l.call("cuStreamIsCapturing", handleOf(s), uintptr(unsafe.Pointer(status)))
+	return *status != 0, err
+}
+
+// endCapture returns the graph in its executable form.
+func (l *library) endCapture(s Stream) (uintptr, error) {
+	graph := new(uintptr)
+	if err := l.callWithPointers("cuStreamEndCapture", handleOf(s), uintptr(unsafe.Pointer(graph))); err != nil {
+		return 0, err
+	}
+	executable, err := l.create("cuGraphInstantiateWithFlags", *graph, 0)
+	return executable, cmp.Or(err, l.call("cuGraphDestroy", *graph))
+}
+
+func (l *library) launchGraph(graph uintptr, s Stream) error {
+	return l.call("cuGraphLaunch", graph, handleOf(s))
+}
+
+func (l *library) destroyGraph(graph uintptr) error { return l.call("cuGraphExecDestroy", graph) }
 
 func (l *library) destroyEvent(event uintptr) error { return l.call("cuEventDestroy_v2", event) }
 

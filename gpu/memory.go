@@ -66,6 +66,17 @@ func (d *Device) Fill(b Buffer, value byte, s Stream) error {
 	return d.enter(func() error { return d.driver.fill(b.Ptr, value, b.Size, s) })
 }
 
+// Copy queues a copy of src to the start of dst, within the device. The two must not overlap.
+func (d *Device) Copy(dst, src Buffer, s Stream) error {
+	if src.Size > dst.Size {
+		return fmt.Errorf("a copy of %d bytes does not fit a device buffer of %d", src.Size, dst.Size)
+	}
+	if src.Size == 0 {
+		return nil
+	}
+	return d.enter(func() error { return d.driver.copyOnDevice(dst.Ptr, src.Ptr, src.Size, s) })
+}
+
 // Pinned is page-locked host memory, which kernels can also reach.
 type Pinned []byte
 

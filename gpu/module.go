@@ -69,6 +69,8 @@ func (d *Device) load(m *Module) (handle uintptr, err error) {
 
 // A Kernel is a function of a module, ready to launch. It holds its argument list, so one goroutine at a time may use it.
 type Kernel struct {
+	Label string // what [Device.Profile] calls it; at first the function's name
+
 	device   *Device
 	function uintptr
 	values   [MaxArguments]uint64
@@ -81,7 +83,7 @@ func (d *Device) Kernel(m *Module, name string) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{device: d}
+	k := &Kernel{Label: name, device: d}
 	for i := range k.values {
 		k.pointers[i] = unsafe.Pointer(&k.values[i])
 	}
@@ -102,5 +104,20 @@ func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
 	}
 	copy(k.values[:], args)
 	d := k.device
-	return d.enter(func() error { return d.driver.launch(k.function, blocks, threads, s, k.pointers[:]) })
+	return d.timed(s, k.Label, false, func() error {
+		return d.enter(func() error { return d.driver.launch(k.function, blocks, threads, s, k.pointers[:]) })
+	})
+}
+
+// Kernels finds several functions of a module, and gives them one label.
+func (d *Device) Kernels(m *Module, label string, names ...string) ([]*Kernel, error) {
+	kernels := make([]*Kernel, len(names))
+	for i, name := range names {
+		k, err := d.Kernel(m, name)
+		if err != nil {
+			return nil, err
+		}
+		k.Label, kernels[i] = label, k
+	}
+	return kernels, nil
 }

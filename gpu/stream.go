@@ -26,10 +26,12 @@ type Event struct {
 }
 
 // NewEvent returns an event that has not been recorded, and so counts as reached.
-func (d *Device) NewEvent() (*Event, error) {
+func (d *Device) NewEvent() (*Event, error) { return d.newEvent(false) }
+
+func (d *Device) newEvent(timed bool) (*Event, error) {
 	e := &Event{device: d}
 	err := d.enter(func() (err error) {
-		e.handle, err = d.driver.newEvent()
+		e.handle, err = d.driver.newEvent(timed)
 		return err
 	})
 	if err != nil {

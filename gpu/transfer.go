@@ -12,7 +12,7 @@ import (
 // a few pinned slots that are made on first use and kept: while one crosses the bus, goroutines fill the others.
 const (
 	slotSize  = 2 << 20
-	slotCount = 8
+	slotCount = 16
 )
 
 type slot struct {
@@ -31,31 +31,20 @@ func newRing() ring {
 }
 
 // Upload waits for the work queued on s, then copies src to the start of dst. It returns when the bytes are there.
-func (d *Device) Upload(dst Buffer, src []byte, s Stream) error {
-	return d.transfer(src, dst, s, func(host []byte, device Ptr, via *slot) error {
-		copy(via.memory, host)
-		if err := d.driver.copyToDevice(device, unsafe.Pointer(&via.memory[0]), len(host), via.stream); err != nil {
-			return err
-		}
-		return d.driver.synchronize(via.stream)
-	})
-}
+// Pinned memory, whoever pinned it, crosses the bus directly.
+func (d *Device) Upload(dst Buffer, src []byte, s Stream) error { return d.transfer(src, dst, s, true) }
 
 // Download waits for the work queued on s, then fills dst from the start of src.
 func (d *Device) Download(dst []byte, src Buffer, s Stream) error {
-	return d.transfer(dst, src, s, func(host []byte, device Ptr, via *slot) error {
-		if err := d.driver.copyToHost(unsafe.Pointer(&via.memory[0]), device, len(host), via.stream); err != nil {
-			return err
-		}
-		err := d.driver.synchronize(via.stream)
-		copy(host, via.memory)
-		return err
-	})
+	return d.transfer(dst, src, s, false)
 }
 
-func (d *Device) transfer(host []byte, device Buffer, s Stream, move func([]byte, Ptr, *slot) error) error {
+func (d *Device) transfer(host []byte, device Buffer, s Stream, up bool) error {
 	if len(host) > device.Size {
 		return fmt.Errorf("a copy of %d bytes does not fit a device buffer of %d", len(host), device.Size)
+	}
+	if d.isPinned(host) {
+		return d.move(host, device.Ptr, s, up)
 	}
 	if err := d.Synchronize(s); err != nil {
 		return err
@@ -66,7 +55,38 @@ func (d *Device) transfer(host []byte, device Buffer, s Stream, move func([]byte
 		if err := d.prepare(via); err != nil {
 			return err
 		}
-		return d.enter(func() error { return move(host[start:end], device.Ptr+Ptr(start), via) })
+		staged := via.memory[:end-start]
+		if up {
+			copy(staged, host[start:end])
+		}
+		err := d.move(staged, device.Ptr+Ptr(start), via.stream, up)
+		if !up {
+			copy(host[start:end], staged)
+		}
+		return err
+	})
+}
+
+func (d *Device) isPinned(host []byte) (pinned bool) {
+	if len(host) == 0 {
+		return false
+	}
+	err := d.enter(func() error {
+		pinned = d.driver.isPinned(unsafe.Pointer(&host[0])) && d.driver.isPinned(unsafe.Pointer(&host[len(host)-1]))
+		return nil
+	})
+	return pinned && err == nil
+}
+
+// move copies pinned memory up or down, and waits.
+func (d *Device) move(pinned []byte, device Ptr, s Stream, up bool) error {
+	return d.enter(func() (err error) {
+		if up {
+			err = d.driver.copyToDevice(device, unsafe.Pointer(&pinned[0]), len(pinned), s)
+		} else {
+			err = d.driver.copyToHost(unsafe.Pointer(&pinned[0]), device, len(pinned), s)
+		}
+		return errors.Join(err, d.driver.synchronize(s))
 	})
 }
 

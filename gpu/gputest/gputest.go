@@ -34,6 +34,9 @@ func Simulator(t testing.TB) *gpu.Device { return simulated(t, 0) }
 // SmallSimulator returns a simulated device that has 1 MiB of memory.
 func SmallSimulator(t testing.TB) *gpu.Device { return simulated(t, 1) }
 
+// SecondSimulator returns a simulated device like that of [Simulator], with memory of its own.
+func SecondSimulator(t testing.TB) *gpu.Device { return simulated(t, 2) }
+
 // Each runs test as the subtests "simulator" and "gpu".
 func Each(t *testing.T, test func(t *testing.T, device *gpu.Device)) {
 	t.Run("simulator", func(t *testing.T) { test(t, Simulator(t)) })

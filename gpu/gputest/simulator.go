@@ -32,7 +32,7 @@ func simulated(t testing.TB, ordinal int) *gpu.Device {
 	return devices[ordinal]
 }
 
-var simulators = sync.OnceValues(func() (devices [2]*gpu.Device, err error) {
+var simulators = sync.OnceValues(func() (devices [3]*gpu.Device, err error) {
 	_, file, _, _ := runtime.Caller(0)
 	sim := filepath.Join(filepath.Dir(file), "sim")
 	root := filepath.Join(sim, "..", "..", "..")
