@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"gorgonia.org/cu"
+
+	"github.com/gosz/gosz/internal/dynlib"
 )
 
 // Binding names the route to the driver that this build takes.
@@ -19,7 +21,7 @@ type Ptr = cu.DevicePtr
 type Stream = cu.Stream
 
 // StreamOf wraps a CUstream or cudaStream_t that other code made.
-func StreamOf(handle uintptr) Stream { return recast[Stream](handle) }
+func StreamOf(handle uintptr) Stream { return dynlib.Recast[Stream](handle) }
 
 // gorgonia drives the GPU through gorgonia.org/cu. The embedded library supplies what that package lacks (pinned
 // memory), and the calls where it would allocate in a plan's steady state or add nothing.
@@ -49,7 +51,7 @@ func (g gorgonia) retainContext(ordinal int) (uintptr, error) {
 		return 0, g.check("cuDeviceGet", err)
 	}
 	context, err := device.RetainPrimaryCtx()
-	return recast[uintptr](context), g.check("cuDevicePrimaryCtxRetain", err)
+	return dynlib.Recast[uintptr](context), g.check("cuDevicePrimaryCtxRetain", err)
 }
 
 func (g gorgonia) alloc(size int) (Ptr, error) {
@@ -84,14 +86,14 @@ func (g gorgonia) synchronize(s Stream) error {
 
 func (g gorgonia) loadModule(image []byte) (uintptr, error) {
 	module, err := cu.LoadData(string(image))
-	return recast[uintptr](module), g.check("cuModuleLoadData", err)
+	return dynlib.Recast[uintptr](module), g.check("cuModuleLoadData", err)
 }
 
 func (g gorgonia) function(module uintptr, name string) (uintptr, error) {
-	function, err := recast[cu.Module](module).Function(name)
-	return recast[uintptr](function), g.check("cuModuleGetFunction", err)
+	function, err := dynlib.Recast[cu.Module](module).Function(name)
+	return dynlib.Recast[uintptr](function), g.check("cuModuleGetFunction", err)
 }
 
-func (g gorgonia) launch(function uintptr, blocks, threads int, s Stream, args []unsafe.Pointer) error {
-	return g.check("cuLaunchKernel", recast[cu.Function](function).Launch(blocks, 1, 1, threads, 1, 1, 0, s, args))
+func (g gorgonia) launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error {
+	return g.check("cuLaunchKernel", dynlib.Recast[cu.Function](function).Launch(blocks, rows, 1, threads, 1, 1, 0, s, args))
 }

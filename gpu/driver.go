@@ -42,8 +42,5 @@ type driver interface {
 
 	loadModule(image []byte) (uintptr, error)
 	function(module uintptr, name string) (uintptr, error)
-	launch(function uintptr, blocks, threads int, s Stream, args []unsafe.Pointer) error
+	launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error
 }
-
-// recast reads a handle as another type of the same size.
-func recast[To, From any](handle From) To { return *(*To)(unsafe.Pointer(&handle)) }

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 	"unsafe"
+
+	"github.com/gosz/gosz/internal/dynlib"
 )
 
 const driverLibrary = "libcuda.so.1"
@@ -40,13 +42,13 @@ var symbols = strings.Fields(`
 type library struct{ functions map[string]uintptr }
 
 func loadLibrary(path string) (*library, error) {
-	handle, err := openDynamic(path)
+	handle, err := dynlib.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w: cannot load the NVIDIA driver: %w", ErrUnavailable, err)
 	}
 	l := &library{functions: map[string]uintptr{}}
 	for _, name := range symbols {
-		if l.functions[name], err = findSymbol(handle, name); err != nil {
+		if l.functions[name], err = dynlib.Symbol(handle, name); err != nil {
 			return nil, fmt.Errorf("%w: the NVIDIA driver is too old: %w", ErrUnavailable, err)
 		}
 	}
@@ -69,6 +71,8 @@ func (l *library) call(name string, args ...uintptr) error {
 	}
 	return l.describeError(name, code)
 }
+
+func callC(function uintptr, args []uintptr) int { return int(int32(dynlib.Call(function, args))) }
 
 // callWithPointers is call for arguments that point to Go memory.
 //
@@ -94,16 +98,12 @@ func (l *library) describeError(call string, code int) error {
 	pinner.Pin(p)
 	text := "unknown error"
 	if callC(l.functions["cuGetErrorString"], []uintptr{uintptr(code), uintptr(unsafe.Pointer(p))}) == 0 {
-		length := 0
-		for *(*byte)(unsafe.Add(unsafe.Pointer(*p), length)) != 0 {
-			length++
-		}
-		text = string(unsafe.Slice(*p, length))
+		text = dynlib.Text(*p)
 	}
 	return &Error{Call: strings.TrimSuffix(call, "_v2"), Code: code, Text: text}
 }
 
-func handleOf(s Stream) uintptr { return recast[uintptr](s) }
+func handleOf(s Stream) uintptr { return dynlib.Recast[uintptr](s) }
 
 func (l *library) deviceCount() (int, error) {
 	count, err := l.create("cuDeviceGetCount")
@@ -150,7 +150,7 @@ func (l *library) free(p Ptr) error { return l.call("cuMemFree_v2", uintptr(p)) 
 
 func (l *library) allocPinned(size int) (unsafe.Pointer, error) {
 	p, err := l.create("cuMemHostAlloc", uintptr(size), hostPortableAndMapped)
-	return recast[unsafe.Pointer](p), err
+	return dynlib.Recast[unsafe.Pointer](p), err
 }
 
 func (l *library) freePinned(p unsafe.Pointer) error { return l.call("cuMemFreeHost", uintptr(p)) }
@@ -251,7 +251,7 @@ func (l *library) function(module uintptr, name string) (uintptr, error) {
 	return l.create("cuModuleGetFunction", module, uintptr(unsafe.Pointer(&text[0])))
 }
 
-func (l *library) launch(function uintptr, blocks, threads int, s Stream, args []unsafe.Pointer) error {
-	return l.call("cuLaunchKernel", function, uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, handleOf(s),
+func (l *library) launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error {
+	return l.call("cuLaunchKernel", function, uintptr(blocks), uintptr(rows), 1, uintptr(threads), 1, 1, 0, handleOf(s),
 		uintptr(unsafe.Pointer(unsafe.SliceData(args))), 0)
 }

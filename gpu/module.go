@@ -99,13 +99,21 @@ func (d *Device) Kernel(m *Module, name string) (*Kernel, error) {
 
 // Launch queues the kernel on s, with a one-dimensional grid. It does not allocate.
 func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
+	return k.LaunchRows(s, blocks, 1, threads, args...)
+}
+
+// MaxRows is the most rows in a grid.
+const MaxRows = 1<<16 - 1
+
+// LaunchRows is [Kernel.Launch] with several rows of blocks, which blockIdx.y numbers.
+func (k *Kernel) LaunchRows(s Stream, blocks, rows, threads int, args ...uint64) error {
 	if len(args) > MaxArguments {
 		return fmt.Errorf("a kernel takes at most %d arguments, not %d", MaxArguments, len(args))
 	}
 	copy(k.values[:], args)
 	d := k.device
 	return d.timed(s, k.Label, false, func() error {
-		return d.enter(func() error { return d.driver.launch(k.function, blocks, threads, s, k.pointers[:]) })
+		return d.enter(func() error { return d.driver.launch(k.function, blocks, rows, threads, s, k.pointers[:]) })
 	})
 }
 

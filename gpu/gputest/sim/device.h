@@ -16,7 +16,7 @@
 namespace sim {
 
 struct Index {
-  unsigned x;
+  unsigned x, y;
 };
 
 extern Index thread_index, block_index, block_size, grid_size;

@@ -179,9 +179,9 @@ Result cuModuleGetFunction(void** function, void* module, const char* name) {
   return in_context([&] { return (*function = dlsym(module, name)) ? kSuccess : kNotFound; });
 }
 
-Result cuLaunchKernel(decltype(sim::Launch::kernel) kernel, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
+Result cuLaunchKernel(decltype(sim::Launch::kernel) kernel, unsigned blocks, unsigned rows, unsigned, unsigned threads, unsigned,
                       unsigned, unsigned, void* stream, uint64_t** arguments, void**) {
-  sim::Launch launch{kernel, blocks, threads, {}};
+  sim::Launch launch{kernel, blocks, rows, threads, {}};
   for (int i = 0; i < sim::kArguments; i++) launch.arguments[i] = *arguments[i];
   return queue(stream, [=] { return sim::run(launch) ? kSuccess : kInvalidValue; });
 }

@@ -142,14 +142,16 @@ void pause() {
 }
 
 bool run(const Launch& launch) {
-  if (launch.blocks == 0 || launch.threads == 0 || launch.threads > kMaxThreads || launch.threads % 32) return false;
+  if (launch.blocks == 0 || launch.rows == 0 || launch.threads == 0 || launch.threads > kMaxThreads || launch.threads % 32) return false;
   current = launch;
   grid_size.x = launch.blocks;
   block_size.x = launch.threads;
   for (unsigned t = 0; t < launch.threads; t++) {
     if (!fibers[t].started) start_fiber(t);
   }
-  for (block_index.x = 0; block_index.x < launch.blocks; block_index.x++) run_block();
+  for (block_index.y = 0; block_index.y < launch.rows; block_index.y++) {
+    for (block_index.x = 0; block_index.x < launch.blocks; block_index.x++) run_block();
+  }
   return true;
 }
 

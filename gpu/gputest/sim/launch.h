@@ -10,7 +10,7 @@ struct Launch {
   // Every parameter is a pointer or a 64-bit integer, and the calling convention lets a kernel ignore those it lacks.
   void (*kernel)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
                  uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
-  unsigned blocks, threads;
+  unsigned blocks, rows, threads;
   uint64_t arguments[kArguments];
 };
 

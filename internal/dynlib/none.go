@@ -1,0 +1,16 @@
+//go:build !linux && !darwin
+
+package dynlib
+
+import "errors"
+
+var errPlatform = errors.New("libraries can be loaded on Linux and macOS only")
+
+// Open fails on this system.
+func Open(string) (uintptr, error) { return 0, errPlatform }
+
+// Symbol fails on this system.
+func Symbol(uintptr, string) (uintptr, error) { return 0, errPlatform }
+
+// Call has nothing to call on this system.
+func Call(uintptr, []uintptr) uintptr { panic(errPlatform) }
