@@ -2,7 +2,9 @@
 package parallel
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -20,6 +22,7 @@ func Each(n, step int, f func(start, end int)) {
 
 // Ranges cuts [0, n) into ranges of step elements and calls f on each, from up to GOMAXPROCS goroutines.
 // After a failure it starts no more, and returns the error of the earliest range that failed.
+// A panic in f goes on in the caller's goroutine, where it can be recovered.
 func Ranges(n, step int, f func(start, end int) error) error {
 	var (
 		next     atomic.Int64
@@ -43,11 +46,33 @@ func Ranges(n, step int, f func(start, end int) error) error {
 			}
 		}
 	}
-	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), Count(n, step)) - 1 {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
+	together(min(runtime.GOMAXPROCS(0), Count(n, step)), func(int) { work() }, func() { next.Store(int64(n)) })
 	return failure
+}
+
+// together runs work on so many goroutines, of which the caller's is number 0. If one panics it calls stop, waits for the
+// others, and panics in turn.
+func together(count int, work func(number int), stop func()) {
+	if count <= 1 {
+		work(0)
+		return
+	}
+	var first atomic.Pointer[string]
+	guarded := func(number int) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				first.CompareAndSwap(nil, new(fmt.Sprintf("%v\n\n%s", cause, debug.Stack())))
+				stop()
+			}
+		}()
+		work(number)
+	}
+	var helpers sync.WaitGroup
+	for number := 1; number < count; number++ {
+		helpers.Go(func() { guarded(number) })
+	}
+	guarded(0)
+	if helpers.Wait(); first.Load() != nil {
+		panic(*first.Load())
+	}
 }

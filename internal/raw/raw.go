@@ -8,7 +8,7 @@ import "unsafe"
 
 // Number is a type that has no pointers and no padding.
 type Number interface {
-	~uint8 | ~int16 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+	~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
 // Size returns the bytes in a T.
@@ -29,4 +29,10 @@ func Bits[T ~float32 | ~float64](x T) uint64 {
 		return uint64(*(*uint32)(unsafe.Pointer(&x)))
 	}
 	return *(*uint64)(unsafe.Pointer(&x))
+}
+
+// Cast is [View] for arrays of numbers. To must hold no pointers.
+func Cast[To any](data []byte) []To {
+	var element To
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(element)))
 }

@@ -1,0 +1,149 @@
+// Package pointwise turns a point-wise relative bound into an absolute one, so that any codec can keep it.
+//
+// A float's bits, read as an integer, grow much as its logarithm does. A [Map] rounds that integer to a multiple of a
+// step, and replaces the value with the number of the multiple. A codec that keeps those numbers to within less than
+// a half loses nothing more. All the arithmetic is on integers, so every device agrees and the bound needs no margin.
+package pointwise
+
+import (
+	"math"
+
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
+)
+
+// With a step under leastStep, the numbers would not fit the type. The bound then allows no error worth having.
+const leastStep = 5
+
+// A Map numbers the values of one type. pointwise.cu has the same layout.
+//
+// Zeros, subnormals, and values that round as a fill value does are escaped: each gets a number of its own.
+// NaN and the infinities stay as they are.
+type Map struct {
+	size     uint64 // of a value, in bytes
+	step     uint64 // odd
+	unit     uint64 // the bits of the least normal value, and the least number from which floats have no fraction
+	infinity uint64
+	one      uint64 // the multiple nearest to 1
+	negative uint64 // what a minus sign adds to a number, or zero if the sign is the number's lowest bit
+	escapes  uint64 // the first escaped number
+	count    uint64
+	cells    [8]uint64 // twice the multiple of each fill value, plus its sign
+}
+
+// New returns the map for values of `size` bytes and up to eight fill values, or nil if the values must be kept exactly.
+// oneSign says that a change of sign is rare, which saves up to a bit a value.
+func New(size int, bound float64, fills []float64, oneSign bool) *Map {
+	m := &Map{size: uint64(size), unit: 1 << 52, infinity: 2047 << 52, escapes: 640 << 52}
+	if size == 4 {
+		m.unit, m.infinity, m.escapes = 1<<23, 255<<23, 80<<23
+	}
+	if m.step = 2*uint64(min(bound, 0.5)*float64(m.unit)) + 1; m.step < leastStep {
+		return nil
+	}
+	m.one = m.multiple(m.bits(1))
+	if oneSign {
+		m.negative = m.multiple(m.infinity) + 1
+	}
+	for _, fill := range fills {
+		m.cells[m.count] = 2*m.multiple(m.bits(math.Abs(fill))) + m.bits(fill)>>(8*m.size-1)
+		m.count++
+	}
+	return m
+}
+
+func (m *Map) multiple(magnitude uint64) uint64 { return (magnitude + m.step/2) / m.step }
+
+func (m *Map) bits(x float64) uint64 {
+	if m.size == 4 {
+		return raw.Bits(float32(x))
+	}
+	return raw.Bits(x)
+}
+
+func (m *Map) value(bits uint64) float64 {
+	if m.size == 4 {
+		return float64(math.Float32frombits(uint32(bits)))
+	}
+	return math.Float64frombits(bits)
+}
+
+// Number returns what the map makes of one value.
+func (m *Map) Number(x float64) float64 { return m.value(m.forward(m.bits(x))) }
+
+func (m *Map) forward(bits uint64) uint64 {
+	top := 8*m.size - 1
+	sign, magnitude := bits>>top, bits&(1<<top-1)
+	if magnitude >= m.infinity {
+		return bits
+	}
+	q := m.multiple(magnitude)
+	n := 2*(q-m.one) + sign
+	if m.negative != 0 {
+		n = q - m.one + sign*m.negative
+	}
+	for i, cell := range m.cells[:m.count] {
+		if cell == 2*q+sign {
+			n = m.escapes + 2*m.unit + uint64(i)*m.step + magnitude + m.step/2 - q*m.step
+		}
+	}
+	if magnitude < m.unit {
+		n = m.escapes + 2*magnitude + sign
+	}
+	// Past the unit, each float stands for the next number.
+	if size := uint64(max(int64(n), -int64(n))); size >= m.unit {
+		return m.bits(float64(m.unit)) + size - m.unit | n>>63<<top
+	}
+	return m.bits(float64(int64(n)))
+}
+
+func (m *Map) inverse(bits uint64) uint64 {
+	top := 8*m.size - 1
+	magnitude, whole := bits&(1<<top-1), m.bits(float64(m.unit))
+	if magnitude >= m.infinity {
+		return bits
+	}
+	n := magnitude - whole + m.unit
+	if magnitude < whole {
+		n = uint64(math.RoundToEven(m.value(magnitude)))
+	}
+	if bits>>top != 0 {
+		n = -n
+	}
+	sign, offset := n&1, uint64(0)
+	q := uint64(int64(n)>>1) + m.one
+	switch escaped := n - m.escapes; {
+	case escaped < 2*m.unit:
+		return escaped>>1 | escaped&1<<top
+	case escaped-2*m.unit < m.count*m.step:
+		cell := m.cells[(escaped-2*m.unit)/m.step]
+		q, sign, offset = cell>>1, cell&1, (escaped-2*m.unit)%m.step-m.step/2
+	case m.negative != 0:
+		if q, sign = n+m.one, 0; q >= m.negative {
+			q, sign = q-m.negative, 1
+		}
+	}
+	return min(max(q*m.step+offset, m.unit), m.infinity-1) | sign<<top
+}
+
+// Forward sets dst to the numbers of the values in src.
+func (m *Map) Forward(dst, src []byte) { m.apply(dst, src, m.forward) }
+
+// Inverse replaces each number, which may be off by less than a half, with its value.
+func (m *Map) Inverse(data []byte) { m.apply(data, data, m.inverse) }
+
+func (m *Map) apply(dst, src []byte, f func(uint64) uint64) {
+	parallel.Each(len(src), 1<<20, func(start, end int) {
+		if m.size == 4 {
+			each(raw.View[uint32](dst[start:end]), raw.View[uint32](src[start:end]), f)
+		} else {
+			each(raw.View[uint64](dst[start:end]), raw.View[uint64](src[start:end]), f)
+		}
+	})
+}
+
+func each[B uint32 | uint64](dst, src []B, f func(uint64) uint64) {
+	for i, bits := range src {
+		dst[i] = B(f(uint64(bits)))
+	}
+}
