@@ -3,7 +3,7 @@
 TOOLS ?= $(HOME)/.cache/gosz
 CUDA_HOME = $(TOOLS)/cuda
 
-SOURCES := $(shell find stage variants -name '*.cu')
+SOURCES := $(shell find bench examples internal pipeline stage variants -name '*.cu')
 HEADERS := $(shell find codec gpu pipeline stage variants -name '*.cuh')
 KERNELS := $(SOURCES:.cu=.fatbin.zst)
 

@@ -1,8 +1,6 @@
 package gosz
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"runtime"
@@ -10,16 +8,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/stage/survey"
 )
 
 // A Device says where a call on host memory runs. The zero value is [Auto].
 type Device struct {
-	kind    deviceKind
-	ordinal int
-	open    *gpu.Device
+	kind     deviceKind
+	ordinals []int // none for all
+	open     []*gpu.Device
 }
 
 type deviceKind int
@@ -36,52 +33,87 @@ func Auto() Device { return Device{} }
 // CPU is all the CPU's cores.
 func CPU() Device { return Device{kind: kindCPU} }
 
-// GPU is the GPU with the given ordinal. A call fails with [gpu.ErrUnavailable] if it is absent,
+// GPU is the GPUs with the given ordinals, which share the chunks. A call fails with [gpu.ErrUnavailable] if one is absent,
 // and with [gpu.ErrOutOfMemory] if it is too full.
-func GPU(ordinal int) Device { return Device{kind: kindGPU, ordinal: ordinal} }
-
-// On is a GPU that is already open.
-func On(device *gpu.Device) Device {
-	return Device{kind: kindGPU, ordinal: device.Info().Ordinal, open: device}
+func GPU(ordinal int, more ...int) Device {
+	return Device{kind: kindGPU, ordinals: append([]int{ordinal}, more...)}
 }
 
-var gpuName = regexp.MustCompile(`^(?:gpu|cuda)(?:[:=-]?(\d{1,4}))?$`)
+// AllGPUs is every GPU that the driver sees.
+func AllGPUs() Device { return Device{kind: kindGPU} }
 
-// ParseDevice reads "auto", "cpu", "gpu" or "gpu:N", in any letter case.
+// On is GPUs that are already open.
+func On(device *gpu.Device, more ...*gpu.Device) Device {
+	d := Device{kind: kindGPU, open: append([]*gpu.Device{device}, more...)}
+	for _, device := range d.open {
+		d.ordinals = append(d.ordinals, device.Info().Ordinal)
+	}
+	return d
+}
+
+var gpuName = regexp.MustCompile(`^(?:gpu|cuda)(?:[:=-]?(all|\d{1,4}(?:,\d{1,4})*))?$`)
+
+// ParseDevice reads "auto", "cpu", "gpu", "gpu:N", "gpu:0,1" or "gpu:all", in any letter case.
 func ParseDevice(text string) (Device, error) {
-	name := strings.ToLower(strings.TrimSpace(text))
-	switch match := gpuName.FindStringSubmatch(name); {
+	name := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	match := gpuName.FindStringSubmatch(name)
+	switch {
 	case name == "auto":
 		return Auto(), nil
 	case name == "cpu":
 		return CPU(), nil
-	case match != nil:
-		ordinal, err := strconv.Atoi("0" + match[1])
-		return GPU(ordinal), err
+	case match == nil:
+		return Device{}, fmt.Errorf("unknown device %q: use auto, cpu, gpu, gpu:N, gpu:0,1 or gpu:all", text)
+	case match[1] == "all":
+		return AllGPUs(), nil
 	}
-	return Device{}, fmt.Errorf("unknown device %q: use auto, cpu, gpu or gpu:N", text)
+	d := Device{kind: kindGPU}
+	for number := range strings.SplitSeq(match[1], ",") {
+		ordinal, _ := strconv.Atoi("0" + number) // The pattern has checked it.
+		if !slices.Contains(d.ordinals, ordinal) {
+			d.ordinals = append(d.ordinals, ordinal)
+		}
+	}
+	return d, nil
 }
 
 func (d Device) String() string {
-	return [...]string{kindAuto: "auto", kindCPU: "cpu", kindGPU: "gpu:" + strconv.Itoa(d.ordinal)}[d.kind]
+	if d.kind != kindGPU {
+		return [...]string{kindAuto: "auto", kindCPU: "cpu"}[d.kind]
+	} else if d.ordinals == nil {
+		return "gpu:all"
+	}
+	return "gpu:" + strings.ReplaceAll(strings.Trim(fmt.Sprint(d.ordinals), "[]"), " ", ",")
 }
 
-// Open returns the GPU that d stands for, or nil for the CPU. [Auto] gives the first GPU if it can run the kernels.
-func (d Device) Open() (*gpu.Device, error) {
-	if d.kind == kindCPU || d.open != nil {
-		return d.open, nil
-	}
-	device, err := gpu.Open(d.ordinal)
-	if err == nil {
-		err = device.Load(survey.Module)
-	}
+// Open returns the GPUs that d stands for, or none for the CPU. [Auto] gives the first GPU if it can run the kernels.
+func (d Device) Open() (devices []*gpu.Device, err error) {
 	switch {
-	case err == nil:
-		return device, nil
+	case d.kind == kindCPU || d.open != nil:
+		return d.open, nil
 	case d.kind == kindAuto:
-		return nil, nil
+		devices, _ = GPU(0).Open()
+		return devices, nil
+	case d.ordinals == nil:
+		infos, err := gpu.Devices()
+		if err != nil {
+			return nil, err
+		}
+		for _, info := range infos {
+			d.ordinals = append(d.ordinals, info.Ordinal)
+		}
 	}
-	return nil, err
+	for _, ordinal := range d.ordinals {
+		device, err := gpu.Open(ordinal)
+		if err == nil {
+			err = device.Load(survey.Module)
+		}
+		if err != nil {
+			return nil, err
+		}
+		devices = append(devices, device)
+	}
+	return devices, nil
 }
 
 // What decides whether a job gains by the GPU, in seconds and bytes a second. The bus sets the GPU's rate,
@@ -101,53 +133,10 @@ func gainsByGPU(size, cores int, started bool) bool {
 	return onGPU < float64(size)/(coreRate*float64(cores))
 }
 
-// An engine makes and reads frames in host memory.
-type engine interface {
-	EncodeFrame(dst []byte, c codec.Codec, src Array, p codec.Params) ([]byte, error)
-	DecodeFrame(dst Array, data []byte, resolve codec.Resolver) error
-}
-
-type cpuEngine struct{}
-
-func (cpuEngine) EncodeFrame(dst []byte, c codec.Codec, src Array, p codec.Params) ([]byte, error) {
-	return codec.EncodeFrame(dst, c, src, p)
-}
-
-func (cpuEngine) DecodeFrame(dst Array, data []byte, resolve codec.Resolver) error {
-	return codec.DecodeFrame(dst, data, resolve)
-}
-
-// run does a job of `size` bytes on the device. The job appends to dst, and must be safe to start again.
-func run[T any](dst []T, d Device, codecs []codec.Codec, size int, job func(engine) ([]T, error)) ([]T, error) {
-	cpuOnly := slices.ContainsFunc(codecs, func(c codec.Codec) bool {
-		_, ok := c.(codec.Accelerated)
-		return !ok
-	})
-	if d.kind == kindAuto && (cpuOnly || !gainsByGPU(size, runtime.GOMAXPROCS(0), gpu.IsOpen(0))) {
-		d = CPU()
+// forJob is Open for a job of `size` bytes.
+func (d Device) forJob(size int) ([]*gpu.Device, error) {
+	if d.kind == kindAuto && !gainsByGPU(size, runtime.GOMAXPROCS(0), gpu.IsOpen(0)) {
+		return nil, nil
 	}
-	device, err := d.Open()
-	if err != nil {
-		return dst, err
-	}
-	if device == nil {
-		return job(cpuEngine{})
-	}
-	out, err := offload(device, job)
-	if d.kind == kindAuto && (errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, gpu.ErrUnavailable)) {
-		return job(cpuEngine{})
-	}
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
-}
-
-func offload[T any](device *gpu.Device, job func(engine) ([]T, error)) ([]T, error) {
-	o, err := codec.NewOffload(device)
-	if err != nil {
-		return nil, err
-	}
-	out, err := job(o)
-	return out, cmp.Or(err, o.Close())
+	return d.Open()
 }

@@ -30,7 +30,7 @@ func eachField(t *testing.T, pattern string, test func(t *testing.T, a codec.Arr
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			a, err := arrayio.ReadRaw(path, arrayio.Hint{})
+			a, err := arrayio.Read(path, arrayio.Hint{})
 			if strings.HasPrefix(filepath.Base(path), "big-endian") {
 				require.ErrorContains(t, err, "looks big-endian")
 				return

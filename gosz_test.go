@@ -89,20 +89,21 @@ func TestBadArguments(t *testing.T) {
 		option gosz.Option
 	}{
 		"holds 600 f32 values, but shape 2x301 needs 602": {gosz.Shape{2, 301}, bound, gosz.WithFill()},
-		"negative extent":          {gosz.Shape{-2, -300}, bound, gosz.WithFill()},
-		"9 axes":                   {gosz.Shape{1, 1, 1, 1, 1, 1, 1, 2, 300}, bound, gosz.WithFill()},
-		"past the limit":           {gosz.Shape{1 << 32, 1 << 32}, bound, gosz.WithFill()},
-		"bound is missing":         {shape, gosz.Bound{}, gosz.WithFill()},
-		"finite, not 0":            {shape, gosz.Abs(0), gosz.WithFill()},
-		"finite, not -1":           {shape, gosz.Rel(-1), gosz.WithFill()},
-		"finite, not NaN":          {shape, gosz.Abs(math.NaN()), gosz.WithFill()},
-		"finite, not +Inf":         {shape, gosz.Rel(math.Inf(1)), gosz.WithFill()},
-		`unknown codec "zfp"`:      {shape, bound, gosz.WithCodec("zfp")},
-		`unknown option "speed"`:   {shape, bound, gosz.WithOption("speed", 3)},
-		"use one of fixed, plain":  {shape, bound, gosz.WithCodec("cuszp:mode=best")},
-		"too large for f32":        {shape, bound, gosz.WithFill(1e300)},
-		"at most 6 fill values":    {shape, bound, gosz.WithFill(1, 2, 3, 4, 5, 6, 7)},
-		gpu.ErrUnavailable.Error(): {shape, bound, gosz.WithDevice(gosz.GPU(99))},
+		"from 4 KiB to 64 MiB":                            {shape, bound, gosz.WithChunkSize(100)},
+		"negative extent":                                 {gosz.Shape{-2, -300}, bound, gosz.WithFill()},
+		"9 axes":                                          {gosz.Shape{1, 1, 1, 1, 1, 1, 1, 2, 300}, bound, gosz.WithFill()},
+		"past the limit":                                  {gosz.Shape{1 << 32, 1 << 32}, bound, gosz.WithFill()},
+		"bound is missing":                                {shape, gosz.Bound{}, gosz.WithFill()},
+		"finite, not 0":                                   {shape, gosz.Abs(0), gosz.WithFill()},
+		"finite, not -1":                                  {shape, gosz.Rel(-1), gosz.WithFill()},
+		"finite, not NaN":                                 {shape, gosz.Abs(math.NaN()), gosz.WithFill()},
+		"finite, not +Inf":                                {shape, gosz.Rel(math.Inf(1)), gosz.WithFill()},
+		`unknown codec "zfp"`:                             {shape, bound, gosz.WithCodec("zfp")},
+		`unknown option "speed"`:                          {shape, bound, gosz.WithOption("speed", 3)},
+		"use one of fixed, plain":                         {shape, bound, gosz.WithCodec("cuszp:mode=best")},
+		"too large for f32":                               {shape, bound, gosz.WithFill(1e300)},
+		"at most 6 fill values":                           {shape, bound, gosz.WithFill(1, 2, 3, 4, 5, 6, 7)},
+		gpu.ErrUnavailable.Error():                        {shape, bound, gosz.WithDevice(gosz.GPU(99))},
 	} {
 		out, err := gosz.Compress([]byte("kept"), values, call.shape, call.bound, call.option)
 		assert.ErrorContains(t, err, cause)
@@ -139,7 +140,7 @@ func TestSeveralChunks(t *testing.T) {
 	require.NoError(t, err)
 	info, err := gosz.Inspect(data)
 	require.NoError(t, err)
-	assert.Equal(t, 2, info.Chunks)
+	assert.Equal(t, 2, info.Chunks())
 	decoded, err := gosz.DecompressArray(data)
 	require.NoError(t, err)
 	require.NoError(t, codectest.CheckValues(codec.ArrayOf(values, shape), decoded, 0.01, nil))
@@ -213,6 +214,7 @@ func TestOutOfDeviceMemory(t *testing.T) {
 func TestParseDevice(t *testing.T) {
 	for text, want := range map[string]gosz.Device{
 		"auto": gosz.Auto(), " CPU": gosz.CPU(), "Gpu": gosz.GPU(0), "gpu:3": gosz.GPU(3), "GPU1": gosz.GPU(1), "cuda:2": gosz.GPU(2),
+		"gpu:0, 1": gosz.GPU(0, 1), "GPU:All": gosz.AllGPUs(),
 	} {
 		got, err := gosz.ParseDevice(text)
 		require.NoError(t, err)
@@ -220,6 +222,6 @@ func TestParseDevice(t *testing.T) {
 	}
 	for _, text := range []string{"", "tpu", "gpu:", "gpu:-1", "gpu:x"} {
 		_, err := gosz.ParseDevice(text)
-		assert.ErrorContains(t, err, "use auto, cpu, gpu or gpu:N", text)
+		assert.ErrorContains(t, err, "use auto, cpu, gpu, gpu:N", text)
 	}
 }

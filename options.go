@@ -1,6 +1,8 @@
 package gosz
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/gosz/gosz/archive"
@@ -17,6 +19,15 @@ type settings struct {
 	noDetection bool
 	device      Device
 	pass        archive.Pass
+	exactZeros  bool
+	fortran     bool
+	metadata    map[string]string
+	chunkSize   int
+
+	ctx                               context.Context
+	memory, deviceMemory, decodedSize int
+	progress                          func(done, total int)
+	done, total                       int
 }
 
 // WithCodec chooses the codec by name. Settings may follow the name, as in "cuszp:mode=outlier".
@@ -42,12 +53,61 @@ func WithZstd() Option { return func(s *settings) { s.pass = archive.Zstd } }
 // WithDevice chooses where a call on host memory runs. The bytes are the same everywhere.
 func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 
-func newSettings(opts []Option) settings {
-	s := settings{spec: DefaultCodec}
+// WithExactZeros makes every zero decode to zero. It takes the place of one declared fill value.
+func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
+
+// WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest first.
+func WithFortranOrder() Option { return func(s *settings) { s.fortran = true } }
+
+// WithMetadata stores text in the archive's header, up to [archive.MaxMetadataSize] as JSON.
+func WithMetadata(metadata map[string]string) Option {
+	return func(s *settings) { s.metadata = metadata }
+}
+
+// WithChunkSize limits the bytes of the array in one chunk, from 4 KiB to the default of 64 MiB.
+// Smaller chunks make small regions quicker to read and need less memory, at some cost in ratio.
+func WithChunkSize(bytes int) Option { return func(s *settings) { s.chunkSize = bytes } }
+
+// WithMemory limits the host memory that a call holds besides the caller's slices, in place of [DefaultMemory].
+// It changes how many chunks are in flight, and never the archive.
+func WithMemory(bytes int) Option { return func(s *settings) { s.memory = bytes } }
+
+// WithDeviceMemory is [WithMemory] for each GPU, in place of [DefaultDeviceMemory].
+func WithDeviceMemory(bytes int) Option { return func(s *settings) { s.deviceMemory = bytes } }
+
+// WithDecodedLimit refuses at once to allocate more than so many bytes for a decoded array.
+// The default is the machine's memory on Linux, and 256 GiB elsewhere.
+func WithDecodedLimit(bytes int) Option { return func(s *settings) { s.decodedSize = bytes } }
+
+// WithContext stops a call between chunks once ctx is done.
+func WithContext(ctx context.Context) Option { return func(s *settings) { s.ctx = ctx } }
+
+// WithProgress reports each chunk's end, in bytes of work. f is called by one goroutine at a time.
+func WithProgress(f func(done, total int)) Option { return func(s *settings) { s.progress = f } }
+
+func newSettings(opts []Option) *settings {
+	s := &settings{
+		spec: DefaultCodec, chunkSize: archive.MaxChunkSize, ctx: context.Background(), memory: DefaultMemory, deviceMemory: DefaultDeviceMemory,
+	}
 	for _, opt := range opts {
-		opt(&s)
+		opt(s)
 	}
 	return s
+}
+
+// advance reports progress. It returns nil, to suit a step.
+func (s *settings) advance(bytes int) error {
+	if s.done = min(s.done+bytes, s.total); s.progress != nil {
+		s.progress(s.done, s.total)
+	}
+	return nil
+}
+
+func (s *settings) checkDecodedSize(size int) error {
+	if limit := cmp.Or(s.decodedSize, machineMemory()); size > limit {
+		return fmt.Errorf("the array takes %d bytes, but the limit in memory is %d: read it as a stream, or by regions", size, limit)
+	}
+	return nil
 }
 
 // NewJob checks a bound and options for arrays of one type and shape, and returns what a call would do with them.
@@ -55,8 +115,14 @@ func NewJob(t codec.Type, shape Shape, bound Bound, opts ...Option) (codec.Job, 
 	return newSettings(opts).job(t, shape, bound)
 }
 
-func (s settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error) {
-	job := codec.Job{Type: t, Shape: shape, Bound: bound, Detect: !s.noDetection}
+func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error) {
+	job := codec.Job{Type: t, Shape: shape, Bound: bound, Detect: !s.noDetection, ExactZeros: s.exactZeros}
+	if err := cmp.Or(t.Check(), shape.Check()); err != nil {
+		return job, err
+	}
+	if s.chunkSize < archive.MinChunkSize || s.chunkSize > archive.MaxChunkSize {
+		return job, fmt.Errorf("the chunk size must be from 4 KiB to 64 MiB, not %d bytes", s.chunkSize)
+	}
 	name, options, err := codec.ParseSpec(s.spec)
 	if err != nil {
 		return job, err
@@ -74,6 +140,9 @@ func (s settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error)
 	}
 	if job.Fills, err = codec.DeclareFills(t, s.fills); err != nil {
 		return job, err
+	}
+	if s.exactZeros && len(job.Fills) == codec.MaxDeclaredFills {
+		return job, fmt.Errorf("with exact zeros, at most %d fill values can be declared", codec.MaxDeclaredFills-1)
 	}
 	if bound == (Bound{}) && job.Codec.Info().Lossless {
 		job.Bound = Abs(0)

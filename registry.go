@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/auto"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/variants/cusz"
 	"github.com/gosz/gosz/variants/cuszi"
 	"github.com/gosz/gosz/variants/cuszp"
@@ -46,9 +47,19 @@ func Register(c codec.Codec) {
 }
 
 // Lookup finds a codec. Letter case and separators do not count, so the papers' spellings, such as "cuSZp", work.
+// A name such as "lorenzo+rle+huffman" is a chain of the stages that package pipeline has registered.
 func Lookup(name string) (codec.Codec, error) {
 	if c, ok := registry.Load(codec.Key(name)); ok {
 		return c.(codec.Codec), nil
+	}
+	if pipeline.IsChain(name) {
+		chain, err := pipeline.Parse(name)
+		if errors.Is(err, pipeline.ErrUnknownStage) {
+			return nil, fmt.Errorf("%w %q: %w", ErrUnknownCodec, name, err)
+		} else if err != nil {
+			return nil, fmt.Errorf("chain %q does not fit together: %w", name, err)
+		}
+		return chain, nil
 	}
 	return nil, fmt.Errorf("%w %q: the registered codecs are %s", ErrUnknownCodec, name, strings.Join(Names(), ", "))
 }

@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"hash/crc32"
+	"io"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/squash"
 )
 
 const (
@@ -18,115 +21,137 @@ const (
 	Version = 1
 
 	// MaxMetadataSize is the most bytes that a header's metadata may take as JSON.
-	MaxMetadataSize = 1 << 20
+	MaxMetadataSize = 64 << 20
 )
+
+// ErrNotArchive means that data does not even begin as an archive does.
+var ErrNotArchive = errors.New("not a gosz archive")
 
 // A Header describes the array in an archive.
 type Header struct {
 	Type    codec.Type
 	Shape   codec.Shape // in memory order, slowest axis first
 	Fortran bool        // whether the array's owner numbers its axes the other way round
+	Split   Split
 
-	Bound    codec.Bound // as it was asked for
-	AbsBound float64     // as it was resolved
-	Fills    []float64   // declared or detected
-	Min, Max float64     // of the ordinary values; Min exceeds Max where there are none, or they are not known
+	Bound      codec.Bound // as it was asked for
+	AbsBound   float64     // the most that any value is off by; zero for a point-wise bound
+	ExactZeros bool
+	Fills      []float64 // declared or detected
+	Min, Max   float64   // of the ordinary values; Min exceeds Max where there are none, or they are not known
 
 	Metadata map[string]string
 }
 
+// Head returns the header itself, for the types that embed it.
+func (h Header) Head() Header { return h }
+
+// ArraySize returns the bytes in the array.
+func (h Header) ArraySize() int { return h.Shape.Len() * h.Type.Size() }
+
 // fixed is the part of the header that is followed by the extents, the fills, the metadata and the checksum.
 type fixed struct {
-	Magic                     [len(magic)]byte
-	Version                   uint8
-	Type                      codec.Type
-	Rank, Fills               uint8
-	Fortran                   bool
-	Mode                      codec.Mode
-	SplitAxis                 uint16
-	SplitStep, MetadataSize   uint32
-	Bound, AbsBound, Min, Max float64
+	Magic                                   [len(magic)]byte
+	Version                                 uint8
+	Type                                    codec.Type
+	Rank, Fills                             uint8
+	Fortran, ExactZeros                     bool
+	Mode                                    codec.Mode
+	SplitAxis                               uint8
+	SplitStep, MetadataSize, MetadataStored uint32
+	Bound, AbsBound, Min, Max               float64
 }
 
-func (h Header) append(dst []byte, s split) (out []byte, sum uint32, err error) {
-	var metadata []byte
-	if len(h.Metadata) > 0 {
-		if metadata, err = json.Marshal(h.Metadata); err != nil {
-			return dst, 0, err
-		}
+func (h Header) marshal() (out []byte, err error) {
+	if err := cmp.Or(h.Type.Check(), h.Shape.Check()); err != nil {
+		return nil, err
 	}
-	if len(metadata) > MaxMetadataSize {
-		return dst, 0, fmt.Errorf("the metadata takes %d bytes, but the limit is %d", len(metadata), MaxMetadataSize)
+	if !h.Split.fits(h.Type, h.Shape) {
+		return nil, fmt.Errorf("the chunks do not fit shape %v", h.Shape)
 	}
 	if len(h.Fills) > codec.MaxFills {
-		return dst, 0, fmt.Errorf("%d fill values, but the limit is %d", len(h.Fills), codec.MaxFills)
+		return nil, fmt.Errorf("%d fill values, but the limit is %d", len(h.Fills), codec.MaxFills)
 	}
-	extents := make([]int64, len(h.Shape))
-	for i, extent := range h.Shape {
-		extents[i] = int64(extent)
-	}
-	f := fixed{
-		Magic: [len(magic)]byte([]byte(magic)), Version: Version, Type: h.Type, Rank: uint8(len(h.Shape)), Fills: uint8(len(h.Fills)),
-		Fortran: h.Fortran, Mode: h.Bound.Mode, SplitAxis: uint16(s.axis), SplitStep: uint32(s.step), MetadataSize: uint32(len(metadata)),
-		Bound: h.Bound.Value, AbsBound: h.AbsBound, Min: h.Min, Max: h.Max,
-	}
-	out = dst
-	for _, part := range []any{f, extents, h.Fills, metadata} {
-		if out, err = binary.Append(out, binary.LittleEndian, part); err != nil {
-			return dst, 0, err
+	var text, stored []byte
+	if len(h.Metadata) > 0 {
+		if text, err = json.Marshal(h.Metadata); err == nil && len(text) > MaxMetadataSize {
+			err = fmt.Errorf("the metadata takes %d bytes, but the limit is %d", len(text), MaxMetadataSize)
+		}
+		if err == nil {
+			stored, err = squash.Zstd.Append(nil, text)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	sum = crc32.Checksum(out[len(dst):], castagnoli)
-	return binary.LittleEndian.AppendUint32(out, sum), sum, nil
+	out, err = binary.Append(nil, le, fixed{
+		Magic: [len(magic)]byte([]byte(magic)), Version: Version, Type: h.Type, Rank: uint8(len(h.Shape)), Fills: uint8(len(h.Fills)),
+		Fortran: h.Fortran, ExactZeros: h.ExactZeros, Mode: h.Bound.Mode, SplitAxis: uint8(h.Split.Axis), SplitStep: uint32(h.Split.Step),
+		MetadataSize: uint32(len(text)), MetadataStored: uint32(len(stored)),
+		Bound: h.Bound.Value, AbsBound: h.AbsBound, Min: h.Min, Max: h.Max,
+	})
+	for _, extent := range h.Shape {
+		out = le.AppendUint64(out, uint64(extent))
+	}
+	return appendSum(append(append(out, raw.View[byte](h.Fills)...), stored...)), err
 }
 
-// parseHeader also returns the header's length.
-func parseHeader(data []byte) (Header, split, int, error) {
-	fail := func(format string, args ...any) (Header, split, int, error) {
-		return Header{}, split{}, 0, corrupt(format, args...)
-	}
-	if !bytes.HasPrefix(data, []byte(magic[:min(len(magic), len(data))])) {
-		return fail("not a gosz archive: it does not begin with %q", magic)
-	}
+// readHeader also returns the header's length and checksum.
+func readHeader(r io.Reader) (h Header, size int, sum uint32, err error) {
 	var f fixed
-	at, err := binary.Decode(data, binary.LittleEndian, &f)
-	if err != nil {
-		return fail("the archive is truncated at %d bytes, inside its header", len(data))
+	data := make([]byte, binary.Size(f))
+	n, err := io.ReadFull(r, data)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+		return h, 0, 0, err
+	case !bytes.HasPrefix(data, []byte(magic[:min(len(magic), n)])):
+		return h, 0, 0, fmt.Errorf("%w: %w: it does not begin with %q", codec.ErrCorrupt, ErrNotArchive, magic)
+	case err != nil:
+		return h, 0, 0, corrupt("the archive is truncated at %d bytes, inside its header", n)
+	}
+	if _, err := binary.Decode(data, le, &f); err != nil {
+		return h, 0, 0, err
 	}
 	if f.Version != Version {
-		return fail("format version %d, but this gosz reads version %d: the archive is newer, or its header is wrong", f.Version, Version)
+		return h, 0, 0, corrupt("format version %d, but this gosz reads version %d: the archive is newer, or its header is wrong", f.Version, Version)
 	}
-	fillsAt := at + 8*int(f.Rank)
-	metadataAt := fillsAt + 8*int(f.Fills)
-	end := metadataAt + int(f.MetadataSize)
-	if end+sumSize > len(data) {
-		return fail("the header runs past the end at %d bytes: the archive is truncated, or the header's length is wrong", len(data))
+	if f.MetadataSize > MaxMetadataSize || f.MetadataStored > 2*MaxMetadataSize || f.Fills > codec.MaxFills {
+		return h, 0, 0, corrupt("the header's lengths are past their limits")
 	}
-	if crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
-		return fail("the header fails its checksum")
+	if err := readFull(r, &data, n, 8*(int(f.Rank)+int(f.Fills))+int(f.MetadataStored)+sumSize, "the header"); err != nil {
+		return h, 0, 0, err
 	}
+	if !sumHolds(data, 0) {
+		return h, 0, 0, corrupt("the header fails its checksum")
+	}
+	if h, err = f.header(data[n : len(data)-sumSize]); err != nil {
+		return h, 0, 0, corrupt("header: %v", err)
+	}
+	return h, len(data), le.Uint32(data[len(data)-sumSize:]), nil
+}
 
+func (f fixed) header(rest []byte) (Header, error) {
 	h := Header{
-		Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran,
-		Bound: codec.Bound{Mode: f.Mode, Value: f.Bound}, AbsBound: f.AbsBound, Min: f.Min, Max: f.Max,
+		Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran, Split: Split{int(f.SplitAxis), int(f.SplitStep)},
+		Bound: codec.Bound{Mode: f.Mode, Value: f.Bound}, AbsBound: f.AbsBound, ExactZeros: f.ExactZeros, Min: f.Min, Max: f.Max,
 	}
 	for i := range h.Shape {
-		h.Shape[i] = int(binary.LittleEndian.Uint64(data[at+8*i:]))
+		h.Shape[i], rest = int(le.Uint64(rest)), rest[8:]
 	}
-	var errFills, errMetadata error
-	if f.Fills > 0 {
-		h.Fills = make([]float64, f.Fills)
-		_, errFills = binary.Decode(data[fillsAt:], binary.LittleEndian, h.Fills)
+	h.Fills, rest = append(h.Fills, raw.View[float64](rest[:8*f.Fills])...), rest[8*f.Fills:]
+	if err := cmp.Or(h.Type.Check(), h.Shape.Check()); err != nil {
+		return h, err
 	}
-	if f.MetadataSize > 0 {
-		errMetadata = json.Unmarshal(data[metadataAt:end], &h.Metadata)
+	if !h.Split.fits(h.Type, h.Shape) {
+		return h, fmt.Errorf("the chunks do not fit shape %v", h.Shape)
 	}
-	if err := cmp.Or(h.Type.Check(), h.Shape.Check(), errFills, errMetadata); err != nil {
-		return fail("header: %v", err)
+	if f.MetadataSize == 0 {
+		return h, nil
 	}
-	s := split{int(f.SplitAxis), int(f.SplitStep)}
-	if !s.fits(h.Type, h.Shape) {
-		return fail("header: the chunks do not fit shape %v", h.Shape)
+	text := make([]byte, f.MetadataSize)
+	if err := squash.Zstd.Fill(text, rest); err != nil {
+		return h, err
 	}
-	return h, s, end + sumSize, nil
+	err := json.Unmarshal(text, &h.Metadata)
+	return h, err
 }

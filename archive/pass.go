@@ -32,30 +32,3 @@ func (p Pass) apply(dst []byte, frameAt int) ([]byte, Pass, error) {
 	}
 	return append(dst[:frameAt+headerSize], smaller...), Zstd, nil
 }
-
-// A Chunk is a run of the array's elements. The chunks follow one another in memory order.
-type Chunk struct {
-	Header codec.Header // of the frame
-	Pass   Pass
-
-	stored     []byte
-	headerSize int
-}
-
-// Frame returns the chunk's frame, with any pass undone. The caller must not modify it.
-func (c Chunk) Frame() ([]byte, error) {
-	if c.Pass == NoPass {
-		return c.stored, nil
-	}
-	frame := make([]byte, c.Header.Size)
-	copy(frame, c.stored[:c.headerSize])
-	return frame, squash.Zstd.Fill(frame[c.headerSize:], c.stored[c.headerSize:])
-}
-
-// isSound reports whether the frame's size agrees with what is stored.
-func (c Chunk) isSound() bool {
-	if c.Pass == NoPass {
-		return c.Header.Size == len(c.stored)
-	}
-	return c.Pass == Zstd && c.Header.Size <= 2*MaxChunkSize
-}

@@ -7,51 +7,78 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 )
 
-// MaxChunkSize is the most bytes of the array in one chunk.
-const MaxChunkSize = 64 << 20
+// The least and the most that a chunk's size can be limited to, in bytes of the array.
+const (
+	MinChunkSize = 4 << 10
+	MaxChunkSize = 64 << 20
+)
 
-// A split cuts an array into chunks that are contiguous in memory. A chunk has one index along the axes before `axis`,
-// up to `step` along that one, and all of the later ones. A step of zero leaves the array whole.
-type split struct{ axis, step int }
+// A Split cuts an array into chunks that are contiguous in memory. A chunk has one index along the axes before Axis,
+// up to Step along that one, and all of the later ones. A step of zero leaves the array whole.
+type Split struct{ Axis, Step int }
 
-// splitFor makes the largest chunks that fit, in steps that leave no tile half empty.
-func splitFor(t codec.Type, shape codec.Shape) split {
-	if shape.Len()*t.Size() <= MaxChunkSize {
-		return split{}
+// SplitFor makes the largest chunks of at most `limit` bytes, in steps that leave no tile half empty.
+func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
+	if shape.Len()*t.Size() <= limit {
+		return Split{}
 	}
 	axis := 0
-	for shape[axis+1:].Len()*t.Size() > MaxChunkSize {
+	for shape[axis+1:].Len()*t.Size() > limit {
 		axis++
 	}
-	fit := MaxChunkSize / (shape[axis+1:].Len() * t.Size())
+	fit := limit / (shape[axis+1:].Len() * t.Size())
 	// Three significant bits fill 80% of the limit or more.
 	unit := 1 << max(bits.Len(uint(fit))-3, 0)
 	if fit >= 8 {
 		unit = max(unit, 8)
 	}
-	return split{axis, fit / unit * unit}
+	return Split{axis, fit / unit * unit}
 }
 
 // fits reports whether the split is valid for an array, and keeps each chunk within the limit.
-func (s split) fits(t codec.Type, shape codec.Shape) bool {
-	if s != (split{}) && (s.axis < 0 || s.axis >= len(shape) || s.step <= 0 || shape.Len() == 0) {
+func (s Split) fits(t codec.Type, shape codec.Shape) bool {
+	if s != (Split{}) && (s.Axis < 0 || s.Axis >= len(shape) || s.Step <= 0 || shape.Len() == 0) {
 		return false
 	}
-	return s.step <= MaxChunkSize && s.chunk(shape, 0).Len()*t.Size() <= MaxChunkSize
+	return s.Step <= MaxChunkSize && s.Region(shape, 0).Shape().Len()*t.Size() <= MaxChunkSize
 }
 
-func (s split) count(shape codec.Shape) int {
-	if s.step == 0 {
+// Count returns the number of chunks.
+func (s Split) Count(shape codec.Shape) int {
+	if s.Step == 0 {
 		return 1
 	}
-	return shape[:s.axis].Len() * parallel.Count(shape[s.axis], s.step)
+	return shape[:s.Axis].Len() * parallel.Count(shape[s.Axis], s.Step)
 }
 
-// chunk returns the shape of chunk number i.
-func (s split) chunk(shape codec.Shape, i int) codec.Shape {
-	if s.step == 0 {
-		return shape
+// Region returns the part of the array that is chunk number i.
+func (s Split) Region(shape codec.Shape, i int) codec.Region {
+	region := codec.Whole(shape)
+	if s.Step == 0 {
+		return region
 	}
-	start := i % parallel.Count(shape[s.axis], s.step) * s.step
-	return append(codec.Shape{min(s.step, shape[s.axis]-start)}, shape[s.axis+1:]...)
+	count := parallel.Count(shape[s.Axis], s.Step)
+	start := i % count * s.Step
+	region[s.Axis], i = codec.Range{Start: start, End: min(start+s.Step, shape[s.Axis])}, i/count
+	for axis := s.Axis - 1; axis >= 0; axis-- {
+		region[axis], i = codec.Range{Start: i % shape[axis], End: i%shape[axis] + 1}, i/shape[axis]
+	}
+	return region
+}
+
+// Chunks returns the number of chunks.
+func (h Header) Chunks() int { return h.Split.Count(h.Shape) }
+
+// Chunk returns the shape of the frame of chunk number i, and where its values start in the array, in bytes.
+func (h Header) Chunk(i int) (shape codec.Shape, offset int) {
+	region := h.Split.Region(h.Shape, i)
+	for axis, r := range region {
+		offset = offset*h.Shape[axis] + r.Start
+	}
+	return region.Shape()[h.Split.Axis:], offset * h.Type.Size()
+}
+
+func (h Header) maxFrameSize(i int) int {
+	shape, _ := h.Chunk(i)
+	return codec.MaxFrameSize(h.Type, shape)
 }

@@ -1,12 +1,16 @@
 package arrayio
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/raw"
 )
 
 // A ByteOrder is that of a raw file's values.
@@ -30,28 +34,110 @@ func ParseByteOrder(text string) (ByteOrder, error) {
 	return Unstated, fmt.Errorf("unknown byte order %q: use little or big", text)
 }
 
-// ToLittle puts an array that was read in this order into little-endian order, in place.
-// With no stated order it refuses values that look big-endian, since compressing those as they are would destroy them.
-func (o ByteOrder) ToLittle(a codec.Array) error {
-	if o == Big {
-		for element := range slices.Chunk(a.Data, a.Type.Size()) {
-			slices.Reverse(element)
+// Swap reverses the bytes of each element, in place.
+func Swap(data []byte, t codec.Type) {
+	if t == codec.Float32 {
+		words := raw.View[uint32](data)
+		for i, word := range words {
+			words[i] = bits.ReverseBytes32(word)
+		}
+		return
+	}
+	words := raw.View[uint64](data)
+	for i, word := range words {
+		words[i] = bits.ReverseBytes64(word)
+	}
+}
+
+// readerAtFunc, readerFunc and writerFunc give a function the method.
+type (
+	readerAtFunc func(data []byte, offset int64) (int, error)
+	readerFunc   func(data []byte) (int, error)
+	writerFunc   func(data []byte) (int, error)
+)
+
+func (f readerAtFunc) ReadAt(data []byte, offset int64) (int, error) { return f(data, offset) }
+func (f readerFunc) Read(data []byte) (int, error)                   { return f(data) }
+func (f writerFunc) Write(data []byte) (int, error)                  { return f(data) }
+
+var errPartial = errors.New("the bytes are not whole elements")
+
+func (o ByteOrder) readerAt(r io.ReaderAt, t codec.Type) io.ReaderAt {
+	if o != Big {
+		return r
+	}
+	return readerAtFunc(func(data []byte, offset int64) (int, error) {
+		if (len(data)|int(offset))%t.Size() != 0 {
+			return 0, errPartial
+		}
+		n, err := r.ReadAt(data, offset)
+		Swap(data[:n], t)
+		return n, err
+	})
+}
+
+// pieceSize is the bytes that a stream has swapped at a time.
+const pieceSize = 1 << 20
+
+func (o ByteOrder) reader(r io.Reader, t codec.Type) io.Reader {
+	if o != Big {
+		return r
+	}
+	var piece bytes.Buffer
+	return readerFunc(func(data []byte) (int, error) {
+		if piece.Len() == 0 {
+			if _, err := piece.ReadFrom(io.LimitReader(r, pieceSize)); err != nil {
+				return 0, err
+			}
+			Swap(piece.Bytes(), t)
+		}
+		return piece.Read(data)
+	})
+}
+
+// Writer returns a writer that takes whole little-endian elements, and passes them to w in this order.
+func (o ByteOrder) Writer(w io.Writer, t codec.Type) io.Writer {
+	if o != Big {
+		return w
+	}
+	var swapped []byte
+	return writerFunc(func(data []byte) (written int, err error) {
+		if len(data)%t.Size() != 0 {
+			return 0, errPartial
+		}
+		for piece := range slices.Chunk(data, pieceSize) {
+			swapped = append(swapped[:0], piece...)
+			Swap(swapped, t)
+			n, err := w.Write(swapped)
+			if written += n; err != nil {
+				return written, err
+			}
+		}
+		return written, nil
+	})
+}
+
+// spread returns short runs from all over a file.
+func spread(file *io.SectionReader, t codec.Type) ([]byte, error) {
+	const runs, runLen = 256, 16
+	n := int(file.Size()) / t.Size()
+	sample := make([]byte, min(n, runs*runLen)*t.Size())
+	for k, run := range slices.Collect(slices.Chunk(sample, runLen*t.Size())) {
+		if _, err := file.ReadAt(run, int64(k*max(n/runs, runLen)*t.Size())); err != nil {
+			return nil, err
 		}
 	}
-	if o == Unstated && looksSwapped(a) {
-		return errors.New("looks big-endian: give --endian big, or --endian little if it is not")
-	}
-	return nil
+	return sample, nil
 }
 
 // looksSwapped tests a sample for a first byte that is steady like an exponent's, and a last byte that is not an exponent's:
 // it is either far more varied, or always zero but for the sign.
-func looksSwapped(a codec.Array) bool {
+func looksSwapped(sample []byte, t codec.Type) bool {
 	const samples, steady, random = 4096, 24, 32
-	size, n := a.Type.Size(), a.Shape.Len()
+	size, n := t.Size(), len(sample)/t.Size()
 	firsts, lasts := map[byte]bool{}, map[byte]bool{}
 	for k := range min(n, samples) {
-		if element := a.Data[k*n/min(n, samples)*size:][:size]; element[0] != 0 {
+		if element := sample[k*n/min(n, samples)*size:][:size]; element[0] != 0 {
 			firsts[element[0]], lasts[element[size-1]] = true, true
 		}
 	}

@@ -1,98 +1,109 @@
-// Package arrayio reads arrays from files.
 package arrayio
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gosz/gosz/codec"
 )
 
-// A Hint is what the caller knows of a raw file. A zero type or shape is taken from the file's name.
-type Hint struct {
-	Type  codec.Type
-	Shape codec.Shape
-	Order ByteOrder
-}
-
-var containers = map[string]string{
-	"\x93NUMPY": "a NumPy file", "\x89HDF\r\n\x1a\n": "an HDF5 or NetCDF-4 file", "\x89gsz\x01": "a gosz archive",
-	"CDF\x01": "a NetCDF file", "CDF\x02": "a NetCDF file", "CDF\x05": "a NetCDF file",
-}
-
-// ReadRaw reads a file of values in C order. It refuses one that starts as a known container does.
+// openRaw takes a file as values in C order.
 //
 // A name such as wmag_91x91x91.f32 gives the shape and the type. With a shape and no type, the size gives the type.
 // With a type and no shape, the array has one axis. A size that disagrees with any of these is an error.
-func ReadRaw(path string, hint Hint) (codec.Array, error) {
-	data, err := os.ReadFile(path)
+func (f *File) openRaw(src source, start []byte, hint Hint) error {
+	layout, err := describe(filepath.Base(f.Name), src.size, hint)
 	if err != nil {
-		return codec.Array{}, err
+		return err
 	}
-	for signature, format := range containers {
-		if bytes.HasPrefix(data, []byte(signature)) {
-			return codec.Array{}, fmt.Errorf("%s is %s, not raw values", path, format)
+	f.Type, f.Shape = layout.Type, layout.Shape
+	if hint.Order == Unstated {
+		sample := start
+		if src.file != nil {
+			if sample, err = spread(src.file, f.Type); err != nil {
+				return fmt.Errorf("cannot be read: %w", err)
+			}
+		}
+		if looksSwapped(sample, f.Type) {
+			return errors.New("looks big-endian: give --endian big, or --endian little if it is not")
 		}
 	}
-	layout, err := describe(filepath.Base(path), len(data), hint)
-	if err != nil {
-		return codec.Array{}, fmt.Errorf("%s %w", path, err)
-	}
-	a := codec.Array{Type: layout.Type, Shape: layout.Shape, Data: data}
-	if err := hint.Order.ToLittle(a); err != nil {
-		return codec.Array{}, fmt.Errorf("%s %w", path, err)
-	}
-	return a, nil
-}
-
-// StatRaw returns the type and shape that [ReadRaw] would, from the size of a regular file.
-func StatRaw(path string, hint Hint) (Hint, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return Hint{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return Hint{}, fmt.Errorf("%s is not a regular file", path)
-	}
-	layout, err := describe(filepath.Base(path), int(info.Size()), hint)
-	if err != nil {
-		return Hint{}, fmt.Errorf("%s %w", path, err)
-	}
-	return layout, nil
+	f.values(src, 0, hint.Order)
+	return nil
 }
 
 var (
 	// A lone number is not taken for an extent, since it is as likely to be a time step.
 	extentsInName = regexp.MustCompile(`(?i)(?:^|[_.-])(\d+(?:x\d+)+)(?:[_.-]|$)`)
-	extensions    = map[string]codec.Type{".f32": codec.Float32, ".f64": codec.Float64, ".d64": codec.Float64}
+	// SDRBench also writes CLDHGH_1_1800_3600.dat.
+	numbersInName = regexp.MustCompile(`(?:_\d+){2,}\.`)
+	integers      = regexp.MustCompile(`(?i)\.(u?)(?:i|int|)(8|16|32|64)$`)
+	extensions    = map[string]codec.Type{
+		".f32": codec.Float32, ".float32": codec.Float32, ".float": codec.Float32,
+		".f64": codec.Float64, ".d64": codec.Float64, ".float64": codec.Float64, ".double": codec.Float64,
+	}
 )
 
 // TypeInName returns the type that a file's extension stands for, or zero.
 func TypeInName(name string) codec.Type { return extensions[strings.ToLower(filepath.Ext(name))] }
 
-// FieldName returns a file's name without its folder, its extension, and its shape if that ends it.
-func FieldName(path string, shape codec.Shape) string {
-	name := filepath.Base(path)
-	return cmp.Or(strings.TrimSuffix(strings.TrimSuffix(name, filepath.Ext(name)), "_"+shape.String()), name)
+// FormatInName returns the format that a file's extension stands for.
+func FormatInName(name string) Format {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".npy":
+		return NumPy
+	case ".nc", ".nc4", ".cdf", ".h5", ".hdf5":
+		return NetCDF
+	}
+	return Raw
 }
 
-func describe(name string, size int, a Hint) (Hint, error) {
-	if a.Type == 0 {
-		a.Type = TypeInName(name)
+// IsArrayName reports whether a file's extension is one that arrays have.
+func IsArrayName(name string) bool {
+	return TypeInName(name) != 0 || FormatInName(name) != Raw || slices.Contains([]string{".dat", ".bin"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// FieldName returns a file's name without its folder, its extension, and its shape if that ends it.
+func FieldName(path string) string {
+	name := filepath.Base(path)
+	if !IsArrayName(name) {
+		return name
 	}
-	source := "--shape"
+	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	return cmp.Or(shapeAtEnd.ReplaceAllString(stem, ""), name)
+}
+
+var shapeAtEnd = regexp.MustCompile(`_(\d+(x\d+)+|\d{5,})$`)
+
+// describe completes a hint from a name and a size, which is negative for a pipe.
+func describe(name string, size int, a Hint) (Hint, error) {
+	if match := integers.FindStringSubmatch(name); match != nil && a.Type == 0 && len(match[0]) > 1+len(match[2]) {
+		return a, notFloats(strings.ToLower(match[1]) + "int" + match[2])
+	}
+	if format := FormatInName(name); format != Raw && a.Type == 0 && a.Shape == nil {
+		return a, fmt.Errorf("does not begin as a %s file does", format)
+	}
+	a.Type = cmp.Or(a.Type, TypeInName(name))
+	source := "shape"
 	if match := extentsInName.FindStringSubmatch(name); a.Shape == nil && match != nil {
 		shape, err := codec.ParseShape(match[1])
 		if err != nil {
 			return a, fmt.Errorf("has a name whose %w", err)
 		}
 		a.Shape, source = shape, "its name's shape"
+	}
+	if size < 0 && (a.Shape == nil || a.Type == 0) {
+		return a, errors.New("is a pipe, whose length is not known beforehand: give --shape and --type")
+	} else if size < 0 {
+		return a, nil
+	}
+	if a.Shape == nil {
+		a.Shape = shapeOfNumbers(name, size, a.Type)
 	}
 	if a.Type == 0 {
 		if a.Shape == nil {
@@ -113,4 +124,19 @@ func describe(name string, size int, a Hint) (Hint, error) {
 		return a, fmt.Errorf("holds %d %v values, but %s %v needs %d", values, a.Type, source, a.Shape, a.Shape.Len())
 	}
 	return a, nil
+}
+
+// shapeOfNumbers returns the fewest numbers at the end of a name that account for a file's size, or nil.
+func shapeOfNumbers(name string, size int, t codec.Type) codec.Shape {
+	numbers := strings.Split(strings.Trim(numbersInName.FindString(name), "_."), "_")
+	for _, width := range []codec.Type{cmp.Or(t, codec.Float32), cmp.Or(t, codec.Float64)} {
+		for from := len(numbers) - 2; from >= 0; from-- {
+			shape, err := codec.ParseShape(strings.Join(numbers[from:], "x"))
+			// Without a type, a 2 ahead of the extents could as well be the other half of float64 values.
+			if err == nil && shape.Len()*width.Size() == size && (t != 0 || shape[0] != 2) {
+				return shape
+			}
+		}
+	}
+	return nil
 }

@@ -22,6 +22,10 @@ func TestNamesAndHints(t *testing.T) {
 		{"t_9x9.f32", Hint{Shape: codec.Shape{6, 4}}, Hint{Type: codec.Float32, Shape: codec.Shape{6, 4}}},
 		{"t.f32", Hint{Type: codec.Float64}, Hint{Type: codec.Float64, Shape: codec.Shape{12}}},
 		{"t.dat", Hint{Shape: codec.Shape{6, 4}}, Hint{Type: codec.Float32, Shape: codec.Shape{6, 4}}},
+		{"CLDHGH_1_4_6.dat", Hint{}, Hint{Type: codec.Float32, Shape: codec.Shape{4, 6}}},
+		{"einspline_2_2_6.f32", Hint{}, Hint{Type: codec.Float32, Shape: codec.Shape{2, 2, 6}}},
+		{"run_2026_12.bin.f32", Hint{}, Hint{Type: codec.Float32, Shape: codec.Shape{24}}},
+		{"stat_planar.1.1000E-03.field.d64", Hint{}, Hint{Type: codec.Float64, Shape: codec.Shape{12}}},
 	} {
 		got, err := describe(c.name, 96, c.hint)
 		require.NoError(t, err, c.name)
@@ -33,9 +37,11 @@ func TestSizesThatDisagree(t *testing.T) {
 	_, err := describe("t_5x5.f32", 96, Hint{})
 	assert.EqualError(t, err, "holds 24 f32 values, but its name's shape 5x5 needs 25")
 	_, err = describe("t.f64", 96, Hint{Shape: codec.Shape{4, 6}})
-	assert.EqualError(t, err, "holds 12 f64 values, but --shape 4x6 needs 24")
+	assert.EqualError(t, err, "holds 12 f64 values, but shape 4x6 needs 24")
 	_, err = describe("t.f32", 97, Hint{})
 	assert.ErrorContains(t, err, "not a whole number of f32 values")
+	_, err = describe("t_4x6.U32", 96, Hint{})
+	assert.ErrorContains(t, err, "holds uint32 values")
 	_, err = describe("t.bin", 96, Hint{})
 	assert.ErrorContains(t, err, "give --shape and --type")
 }

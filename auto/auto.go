@@ -13,8 +13,8 @@ import (
 	"github.com/gosz/gosz/internal/sample"
 )
 
-// blocks is the size of the sample, which comes to four million values.
-const blocks = 16
+// blocks is the size of the sample, which comes to two million values.
+const blocks = 8
 
 type chooser struct {
 	name       string

@@ -18,7 +18,7 @@ import (
 
 var chooser = auto.New("auto", cuszp.Codec, cuszplus.Codec, cuszi.Codec)
 
-func TestContract(t *testing.T) { codectest.Suite{Codec: chooser, ClosedLoop: true}.Run(t) }
+func TestContract(t *testing.T) { codectest.Suite{Codec: chooser}.Run(t) }
 
 // The arrays are too large to be tried whole.
 func TestASampleFindsTheSmallest(t *testing.T) {

@@ -2,7 +2,10 @@ package bench_test
 
 import (
 	"encoding/csv"
+	"encoding/json"
+	"errors"
 	"math"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -13,96 +16,179 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/pipeline"
 )
 
-func line(values ...float64) codec.Array { return codec.ArrayOf(values, codec.Shape{len(values)}) }
-
-func TestCompare(t *testing.T) {
-	q, err := bench.Compare(line(0, 10, 4, 6, math.NaN(), -999), line(0.2, 10, 4, 6, math.NaN(), -999), 0.25, []float64{-999})
-	require.NoError(t, err)
-	assert.Equal(t, 0.2, q.MaxError)
-	assert.Equal(t, 0.8, q.MaxErrorOverBound)
-	assert.InDelta(t, 40, q.PSNR, 1e-9, "a range of 10 and an RMS error of 0.1")
-	assert.Zero(t, q.Violations)
-
-	q, err = bench.Compare(line(-1e-300, 1e-300, 2, math.Inf(1), -999, -998.5), line(1, 1, math.NaN(), 0, -998.5, -999), 1, []float64{-999})
-	require.NoError(t, err)
-	assert.Equal(t, 5, q.Violations)
-
-	q, err = bench.Compare(line(-1e308, 1e308), line(-1e308, 0.9e308), 1e308, nil)
-	require.NoError(t, err)
-	assert.InDelta(t, 10*math.Log10(800), q.PSNR, 1e-9)
+func init() {
+	pipeline.Register(pipeline.Stage{Name: "left", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 { return n.At(1, 0, 0) })})
+	pipeline.Register(pipeline.Stage{Name: "broken", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 { return 1 / n.At(0, 0, 0) })})
 }
 
-func rows(t *testing.T, device *gpu.Device) (all []bench.Row) {
-	t.Helper()
-	values := make([]float64, 3000)
+func field(name string, shape ...int) bench.Field {
+	values := make([]float64, codec.Shape(shape).Len())
 	for i := range values {
 		values[i] = 5 * math.Sin(float64(i)/100)
 	}
-	load := func() (codec.Array, error) { return line(values...), nil }
-	for row, err := range bench.Run(bench.Config{
-		Fields: []bench.Field{{Name: "=SUM(A1),\"x\"", Load: load}, {Name: "b", Load: load}},
-		Codecs: []string{"cuSZp", "cuszp:MODE=fixed"}, Bounds: []codec.Bound{codec.Rel(1e-3)}, GPU: device,
-	}) {
-		require.NoError(t, err)
-		all = append(all, row)
-	}
-	require.Len(t, all, 4)
-	return all
+	return bench.Field{Name: name, Load: func() (codec.Array, error) { return codec.ArrayOf(values, shape), nil }}
 }
 
-func TestRowsAndCSV(t *testing.T) {
-	onCPU := rows(t, nil)
-	assert.Greater(t, onCPU[0].Ratio, onCPU[1].Ratio)
+func run(t *testing.T, c bench.Config) bench.Results {
+	t.Helper()
+	if c.Bounds == nil {
+		c.Bounds = []codec.Bound{codec.Rel(1e-3)}
+	}
+	results, err := bench.Run(t.Context(), c)
+	require.NoError(t, err)
+	return results
+}
+
+func column(t *testing.T, r bench.Results, name string) (cells []string) {
+	t.Helper()
 	var text strings.Builder
-	require.NoError(t, bench.WriteCSV(&text, onCPU))
+	require.NoError(t, r.WriteCSV(&text))
 	records, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
 	require.NoError(t, err)
-	assert.Equal(t, "codec,device,field,rel_bound,abs_bound,ratio,psnr_db,max_err_over_bound,violations,compress_gbs,decompress_gbs,failure",
-		strings.Join(records[0], ","))
-	assert.Equal(t, []string{"cuszp:mode=fixed", onCPU[1].Device, "'=SUM(A1),\"x\"", "0.001"}, records[2][:4])
-	assert.True(t, strings.HasPrefix(onCPU[0].Device, "cpu"))
+	for i, heading := range records[0] {
+		for _, record := range records[1:] {
+			if heading == name {
+				cells = append(cells, record[i])
+			}
+		}
+	}
+	return cells
+}
 
+func TestSettingsAreSwept(t *testing.T) {
+	c := bench.Config{
+		Fields: []bench.Field{field("=SUM(A1),\"x\"", 3000)}, Codecs: []string{"cuSZp", "cuszp:MODE=fixed", "s2"},
+		Settings: map[string][]string{"Mode": {"adaptive", "plain"}},
+	}
+	r := run(t, c)
+	assert.Equal(t, []string{"cuszp", "cuszp:mode=plain", "cuszp:mode=fixed", "s2"}, column(t, r, "codec"))
+	assert.Equal(t, "'=SUM(A1),\"x\"", column(t, r, "field")[0])
+	assert.Equal(t, "inf", column(t, r, "psnr_db")[3])
+	assert.Regexp(t, `^quantize=\S+ predict=\S+ code=\S+$`, column(t, r, "compress_stages_us")[0])
+	assert.InEpsilon(t, 64, r.Rows[0].Ratio*r.Rows[0].BitsPerValue, 1e-12)
+
+	var text strings.Builder
+	var parsed struct{ Rows []map[string]any }
+	require.NoError(t, errors.Join(r.WriteJSON(&text), json.Unmarshal([]byte(text.String()), &parsed)))
+	assert.Equal(t, []any{"=SUM(A1),\"x\"", nil, 1.0}, []any{parsed.Rows[3]["field"], parsed.Rows[3]["psnr_db"], parsed.Rows[3]["ssim"]})
+
+	c.Settings = map[string][]string{"radius": {"9"}}
+	assert.ErrorContains(t, c.Check(), `unknown option "radius"`)
+}
+
+func TestDevicesAgree(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		held := device.Allocated()
-		for i, row := range rows(t, device) {
-			assert.True(t, strings.HasPrefix(row.Device, "gpu"))
-			assert.Equal(t, onCPU[i].Ratio, row.Ratio)
-			assert.Equal(t, onCPU[i].Quality, row.Quality)
+		r := run(t, bench.Config{
+			Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cusz", "left+bitpack", "zstd"},
+			Bounds: []codec.Bound{codec.Rel(1e-3), codec.PwRel(1e-2)}, Devices: []*gpu.Device{nil, device},
+		})
+		require.Len(t, r.Rows, 10, "zstd runs on the CPU alone")
+		for _, i := range []int{0, 2, 5, 7} {
+			onCPU, onGPU := r.Rows[i], r.Rows[i+1]
+			require.Empty(t, onCPU.Failure+onGPU.Failure)
+			assert.Equal(t, []any{onCPU.Ratio, onCPU.Histogram, onCPU.Errors, 0}, []any{onGPU.Ratio, onGPU.Histogram, onGPU.Errors, onGPU.Violations})
+			assert.InEpsilon(t, onCPU.SSIM, onGPU.SSIM, 1e-9)
+			assert.Positive(t, min(onGPU.Compress.HostToHost, onGPU.Decompress.CopyShare))
+			assert.Greater(t, onGPU.DeviceMemory, 2*onGPU.Size)
 		}
+		assert.Regexp(t, `^histogram=\S+ codebook=\S+ fused=\S+$`, column(t, r, "compress_stages_us")[1])
+		assert.Equal(t, "quantize, left (on the CPU), bitpack", column(t, r, "plan")[3])
+		assert.Contains(t, strings.Join(r.Rows[3].Summary(), "\t"), "with left on the CPU")
 		assert.Equal(t, held, device.Allocated())
 	})
 }
 
 func TestAFailureGetsARowAndTheRunGoesOn(t *testing.T) {
 	device := gputest.SmallSimulator(t)
-	field := func(name string, n int) bench.Field {
-		return bench.Field{Name: name, Load: func() (codec.Array, error) { return line(make([]float64, n)...), nil }}
+	absent := bench.Field{Name: "absent", Load: func() (codec.Array, error) { return codec.Array{}, errors.New("no such file") }}
+	r := run(t, bench.Config{
+		Fields: []bench.Field{field("large", 50000), absent, field("small", 100)}, Codecs: []string{"broken+bitpack", "fzgpu"}, Devices: []*gpu.Device{device},
+	})
+	require.Len(t, r.Rows, 6)
+	for i, reason := range []string{"out of GPU memory", "out of GPU memory", "no such file", "no such file", "panic: runtime error: integer divide by zero"} {
+		assert.Contains(t, column(t, r, "failure")[i], reason)
+		assert.Empty(t, column(t, r, "ratio")[i])
 	}
-	var all []bench.Row
-	for row, err := range bench.Run(bench.Config{
-		Fields: []bench.Field{field("large", 50000), field("small", 100)}, Codecs: []string{"cuszp", "fzgpu"},
-		Bounds: []codec.Bound{codec.Abs(1)}, GPU: device,
-	}) {
-		require.NoError(t, err)
-		all = append(all, row)
-	}
-	require.Len(t, all, 4)
-	assert.Contains(t, all[1].Failure, "out of GPU memory")
-	assert.Positive(t, all[2].Ratio)
-	assert.Empty(t, bench.Means(all), "a mean over some of the fields would mislead")
+	assert.Positive(t, r.Rows[5].Ratio)
+	assert.Empty(t, r.Means(), "a mean over some of the fields would mislead")
 	assert.Zero(t, device.Allocated())
-
-	var text strings.Builder
-	require.NoError(t, bench.WriteCSV(&text, all[:1]))
-	assert.Contains(t, text.String(), "large,,1,,,,,,,out of GPU memory")
 }
 
 func TestMeans(t *testing.T) {
-	means := bench.Means([]bench.Row{
-		{Codec: "a", Ratio: 2, Compress: 1, Decompress: 9}, {Codec: "b", Ratio: 5}, {Codec: "a", Ratio: 8, Compress: 4, Decompress: 1},
-	})
+	row := func(name, field string, ratio, speed float64) bench.Row {
+		return bench.Row{Codec: name, Field: field, Ratio: ratio, Compress: bench.Direction{Speed: bench.Speed{Median: speed}}}
+	}
+	means := bench.Results{Rows: []bench.Row{row("a", "x", 2, 1), row("b", "x", 5, 1), row("a", "y", 8, 9)}}.Means()
 	require.Len(t, means, 1)
-	assert.InDeltaSlice(t, []float64{4, 2, 3}, []float64{means[0].Ratio, means[0].Compress, means[0].Decompress}, 1e-12)
+	assert.InDeltaSlice(t, []float64{4, 3}, []float64{means[0].Ratio, means[0].Compress.Median}, 1e-12)
+}
+
+func TestBaselines(t *testing.T) {
+	const clean = "peer,version,mode,field,rel_bound,abs_bound,ratio,psnr_db,compress_gbs,timing\n" +
+		"FSZ,1.0,default,a_30x100.f64,1e-3,1e30,900,3,,wall\n" +
+		"FSZ,1.0,default,a_30x100.f64#nofill,1e-3,0.01,8.5,66.5,600,wall\n" +
+		"Hi,2,cr,a_30x100.f64#nofill,1e-3,0.01,,,,failed: no f64\n" +
+		"FSZ,1.0,default,other.f32,1e-3,0.01,7,66,,wall\n"
+	saved := "\ufeffResults\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n", "8.5", "8,5", "ratio", " Ratio").Replace(clean) + ";;;\r\n"
+	for _, text := range []string{clean, saved} {
+		rows, err := bench.ReadBaseline([]byte(text), "peers.csv")
+		require.NoError(t, err)
+		r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}})
+		require.Equal(t, 2, r.AddBaseline(rows))
+		assert.Equal(t, []string{"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "0", "600", "-", "-", "-", "measured elsewhere (peers.csv) wall"}, r.Rows[1].Summary())
+		assert.Equal(t, "no f64", r.Rows[2].Failure)
+
+		var own strings.Builder
+		require.NoError(t, r.WriteCSV(&own))
+		again, err := bench.ReadBaseline([]byte(own.String()), "own.csv")
+		require.NoError(t, err)
+		assert.Equal(t, 3, r.AddBaseline(again), "its own CSV is a baseline too")
+	}
+	for text, cause := range map[string]string{
+		"a,b\n": "no line of column names", strings.Replace(clean, "8.5", "high", 1): `line 3: ratio is "high"`, strings.Replace(clean, "8.5", "8,5", 1): "11 cells",
+	} {
+		_, err := bench.ReadBaseline([]byte(text), "peers.csv")
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func external(t *testing.T, text string) bench.External {
+	t.Helper()
+	e, err := bench.ParseExternal(text)
+	require.NoError(t, err)
+	return e
+}
+
+func TestExternalPrograms(t *testing.T) {
+	r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Externals: []bench.External{
+		external(t, "copy: cp {input} {compressed}; cp {compressed} {output}"),
+		external(t, `shell: echo "$(cp {input} {compressed})" > {compressed} ; true`),
+		external(t, "peek: touch {compressed} ; cp {input} {output}"),
+	}})
+	assert.Equal(t, []any{1.0, 0.0}, []any{r.Rows[0].Ratio, r.Rows[0].MaxError})
+	assert.Equal(t, "echo did not write {compressed}", r.Rows[1].Failure)
+	assert.Contains(t, r.Rows[2].Failure, "cp: exit status 1")
+	for text, cause := range map[string]string{"cp a b": "NAME:", "x: cp a b": "NAME:", "x: a {size} ; b": "{size} is not a placeholder"} {
+		_, err := bench.ParseExternal(text)
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestZFP(t *testing.T) {
+	if _, err := exec.LookPath("zfp"); err != nil {
+		t.Skip("zfp is not installed")
+	}
+	const zfp = "zfp -{t} -{rank} {dims-fastest} -a {abs} -z {compressed}"
+	r := run(t, bench.Config{
+		Fields: []bench.Field{field("a", 8, 20, 628)}, Externals: []bench.External{external(t, "zfp: "+zfp+" -i {input} ; "+zfp+" -o {output}")},
+	})
+	row := r.Rows[0]
+	require.Empty(t, row.Failure)
+	assert.Greater(t, row.Ratio, 25.0, "it gets the axes in its own order")
+	assert.Zero(t, row.Violations)
+	assert.Positive(t, row.MaxError)
 }

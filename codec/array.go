@@ -2,6 +2,7 @@ package codec
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,8 @@ const (
 // TypeOf returns the Type that stands for T.
 func TypeOf[T Float]() Type { return Type(raw.Size[T]()) }
 
+var integer = regexp.MustCompile(`(?i)^(u?int|[iu])(8|16|32|64)$`)
+
 // ParseType reads "f32" or "f64", or a longer spelling such as "float32" or "double", in any letter case.
 func ParseType(text string) (Type, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
@@ -30,6 +33,9 @@ func ParseType(text string) (Type, error) {
 		return Float32, nil
 	case "f64", "float64", "fp64", "double":
 		return Float64, nil
+	}
+	if integer.MatchString(text) {
+		return 0, fmt.Errorf("%s is an integer type, and only floats can be compressed: use f32 or f64", text)
 	}
 	return 0, fmt.Errorf("unknown element type %q: use f32 or f64", text)
 }
@@ -134,6 +140,14 @@ func Values[T Float](a Array) []T {
 		panic(fmt.Sprintf("codec: %v values of an %v array", TypeOf[T](), a.Type))
 	}
 	return raw.View[T](a.Data)
+}
+
+// At returns element number i, in C order.
+func (a Array) At(i int) float64 {
+	if a.Type == Float32 {
+		return float64(raw.View[float32](a.Data)[i])
+	}
+	return raw.View[float64](a.Data)[i]
 }
 
 // Check returns an error unless the type and shape are valid and account for exactly the data.

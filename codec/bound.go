@@ -15,18 +15,20 @@ type Mode uint8
 
 // The modes of a bound.
 const (
-	Absolute Mode = iota + 1 // in the data's units
-	Relative                 // as a fraction of the range of the ordinary values
+	Absolute  Mode = iota + 1 // in the data's units
+	Relative                  // as a fraction of the range of the ordinary values
+	Pointwise                 // as a fraction of each value's own magnitude
+	PeakSNR                   // as the least peak signal-to-noise ratio, in decibels
 )
 
-// MarshalText writes "abs" or "rel".
+// MarshalText writes "abs", "rel", "pwrel" or "psnr".
 func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 func (m Mode) String() string {
-	if m == Relative {
-		return "rel"
+	if m > PeakSNR {
+		m = 0
 	}
-	return "abs"
+	return [...]string{"none", "abs", "rel", "pwrel", "psnr"}[m]
 }
 
 // A Bound limits the error of every value.
@@ -41,13 +43,36 @@ func Abs(e float64) Bound { return Bound{Absolute, e} }
 // Rel returns the bound |x − x'| ≤ e·(max − min). NaN, infinities and fill values stay out of the range.
 func Rel(e float64) Bound { return Bound{Relative, e} }
 
+// PwRel returns the bound |x − x'| ≤ e·|x|. Zeros and signs are exact.
+func PwRel(e float64) Bound { return Bound{Pointwise, e} }
+
+// PSNR returns the bound 20·log₁₀((max − min) / the root mean square error) ≥ decibels.
+func PSNR(decibels float64) Bound { return Bound{PeakSNR, decibels} }
+
+// NeedsRange reports whether the bound depends on the array's minimum and maximum.
+func (b Bound) NeedsRange() bool { return b.Mode == Relative || b.Mode == PeakSNR }
+
+// Fraction returns the error, as a share of the range, that meets such a bound even if every value has it.
+func (b Bound) Fraction() float64 {
+	if b.Mode != PeakSNR {
+		return b.Value
+	}
+	// Cut to 20 bits, so that the last bits of a library's power neither matter nor count against the target.
+	return max(math.Float64frombits((math.Float64bits(math.Pow(10, -b.Value/20))-1<<8)&^(1<<32-1)), math.SmallestNonzeroFloat64)
+}
+
+// maxDecibels is past what float64 can tell apart.
+const maxDecibels = 1000
+
 // Check returns an error unless the bound is positive and finite.
 func (b Bound) Check() error {
 	switch {
-	case b.Mode != Absolute && b.Mode != Relative:
+	case b.Mode < Absolute || b.Mode > PeakSNR:
 		return ErrNoBound
 	case !(b.Value > 0) || math.IsInf(b.Value, 0):
 		return fmt.Errorf("the error bound must be positive and finite, not %v", b.Value)
+	case b.Mode == PeakSNR && b.Value > maxDecibels:
+		return fmt.Errorf("a PSNR of %v dB is past the limit of %d", b.Value, maxDecibels)
 	}
 	return nil
 }

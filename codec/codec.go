@@ -57,6 +57,34 @@ type Explainer interface {
 	Explain(h Header, payload []byte) (Options, error)
 }
 
+// A Tracer is a codec that can show its intermediate results.
+type Tracer interface {
+	Codec
+
+	// Trace runs the stages ahead of the coder on src.
+	Trace(src Array, p Params) (Trace, error)
+}
+
+// A Trace is what a codec's coder would be given. Its arrays have the input's shape and order.
+type Trace struct {
+	Codes      []int32 // each value as a count of steps, in its low 32 bits; nil for a closed-loop predictor
+	Residuals  []int32 // the quant codes: what prediction leaves
+	Exceptions []int   // the indices of the values that are stored as they are, in order
+}
+
+// Histogram counts each quant code. It leaves out the exceptions.
+func (t Trace) Histogram() map[int32]int {
+	counts, exceptions := map[int32]int{}, t.Exceptions
+	for i, r := range t.Residuals {
+		if len(exceptions) > 0 && exceptions[0] == i {
+			exceptions = exceptions[1:]
+		} else {
+			counts[r]++
+		}
+	}
+	return counts
+}
+
 // Info describes a codec.
 type Info struct {
 	Name    string   `json:"name"`    // letters, digits, and any of "-_.+"
@@ -64,13 +92,21 @@ type Info struct {
 	Options []Option `json:"options"`
 
 	Lossless bool `json:"lossless"` // whether it keeps every bit, and so needs no bound
+
+	// DualQuantization says that the codec rounds each value as package quantize does, and loses nothing else.
+	// Compressing twice then loses nothing more.
+	DualQuantization bool `json:"dual_quantization"`
 }
+
+// Repeatable reports whether compressing decoded values again, at the same absolute bound, loses nothing more.
+func (i Info) Repeatable() bool { return i.Lossless || i.DualQuantization }
 
 // Params are the settings of one call on the CPU.
 type Params struct {
 	Bound   float64   // absolute; zero asks for every value exactly
 	Fills   []float64 // each is a value of the array's type
 	Options Options   // every option, in its canonical spelling
+	Clock   *Clock    // where a codec may report its time by stage
 }
 
 // A Resolver finds a codec by the name in a frame.

@@ -5,14 +5,14 @@
 
 namespace gosz {
 
-enum Status : u64 { kOk, kCorrupt, kShortBuffer, kMismatch };
+enum Status : u64 { kOk, kCorrupt, kShortBuffer, kMismatch, kBadStage };
 
 struct Result {
   u64 size;
   u64 status;
 };
 
-constexpr int kMaxFills = 8;
+constexpr int kMaxFills = 8, kMaxHeaderWords = 112;
 
 // What an encoder must respect.
 struct Limits {

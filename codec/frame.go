@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/gosz/gosz/internal/raw"
 )
 
 // The layout of a frame's header, which frame.cuh repeats and docs/format.md describes.
@@ -17,8 +19,10 @@ const (
 	shapeAt      = 24
 	maxSpec      = 255
 
-	// MaxHeaderSize is the most bytes in a frame's header.
-	MaxHeaderSize = shapeAt + 8*MaxRank + maxSpec + 1
+	rankBits = 4 // above them is the count of the numbering's fields
+
+	// MaxHeaderSize is room enough for any frame's header.
+	MaxHeaderSize = 448
 )
 
 // No GPU codec's frame has a ratio above maxRatio, since each tile has an entry in the index.
@@ -39,6 +43,26 @@ type Header struct {
 	Shape   Shape
 	Bound   float64 // absolute
 	Size    int     // of the whole frame, in bytes
+
+	Numbering *Numbering // nil unless the bound is point-wise; the absolute bound is then that of the numbers
+}
+
+// A Numbering says how values became the whole numbers that a codec stored, for a point-wise bound.
+type Numbering struct {
+	Bound   float64
+	OneSign bool
+	Fills   []float64
+}
+
+func (n *Numbering) fields() []float64 {
+	if n == nil {
+		return nil
+	}
+	fields := append([]float64{n.Bound}, n.Fills...)
+	if n.OneSign {
+		fields[0] = -n.Bound
+	}
+	return fields
 }
 
 // Append writes the header, whose length is a multiple of four.
@@ -47,12 +71,14 @@ func (h Header) Append(dst []byte) ([]byte, error) {
 	if len(spec) > maxSpec {
 		return dst, fmt.Errorf("the codec's name and options take %d bytes, but the limit is %d", len(spec), maxSpec)
 	}
-	dst = append(append(dst, frameMagic...), frameVersion, byte(h.Type), byte(len(h.Shape)), byte(len(spec)))
+	fields := h.Numbering.fields()
+	dst = append(append(dst, frameMagic...), frameVersion, byte(h.Type), byte(len(h.Shape)|len(fields)<<rankBits), byte(len(spec)))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(h.Size))
 	dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(h.Bound))
 	for _, extent := range h.Shape {
 		dst = binary.LittleEndian.AppendUint64(dst, uint64(extent))
 	}
+	dst = append(dst, raw.View[byte](fields)...)
 	return append(append(dst, spec...), make([]byte, -len(spec)&3)...), nil
 }
 
@@ -73,8 +99,8 @@ func ParseHeader(data []byte) (Header, int, error) {
 	if data[4] != frameVersion {
 		return fail("format version %d, but this gosz reads version %d", data[4], frameVersion)
 	}
-	rank, specLen := int(data[6]), int(data[7])
-	specAt := shapeAt + 8*rank
+	rank, fields, specLen := int(data[6])%(1<<rankBits), int(data[6])>>rankBits, int(data[7])
+	specAt := shapeAt + 8*(rank+fields)
 	length := specAt + (specLen+3)&^3
 	if len(data) < length {
 		return fail("truncated at %d of %d bytes", len(data), length)
@@ -87,6 +113,13 @@ func ParseHeader(data []byte) (Header, int, error) {
 	}
 	for i := range h.Shape {
 		h.Shape[i] = int(binary.LittleEndian.Uint64(data[shapeAt+8*i:]))
+	}
+	if fields > 0 {
+		stored := slices.Clone(raw.View[float64](data[specAt-8*fields : specAt]))
+		h.Numbering = &Numbering{math.Abs(stored[0]), stored[0] < 0, stored[1:]}
+		if fields > 1+MaxFills || PwRel(h.Numbering.Bound).Check() != nil {
+			return fail("a point-wise bound of %v, with %d fill values", h.Numbering.Bound, fields-1)
+		}
 	}
 	var errSpec error
 	h.Codec, h.Options, errSpec = ParseSpec(string(data[specAt : specAt+specLen]))
@@ -130,24 +163,32 @@ func (h Header) Job(resolve Resolver) (Job, error) {
 	if err != nil {
 		return Job{}, fmt.Errorf("%w: frame header: %w", ErrCorrupt, err)
 	}
-	return Job{Codec: c, Options: options, Type: h.Type, Shape: h.Shape, Bound: Abs(h.Bound)}, nil
+	job := Job{Codec: c, Options: options, Type: h.Type, Shape: h.Shape, Bound: Abs(h.Bound)}
+	if n := h.Numbering; n != nil {
+		job.Bound, job.OneSign, job.Fills = PwRel(n.Bound), n.OneSign, n.Fills
+	}
+	return job, nil
 }
 
 // EncodeFrame appends a frame of src to dst, on the CPU. On error it returns dst at its old length.
 func EncodeFrame(dst []byte, c Codec, src Array, p Params) ([]byte, error) {
-	job, err := p.job(c, src).resolve()
+	return Job{Codec: c, Options: p.Options, Bound: Abs(p.Bound), Fills: p.Fills}.EncodeFrame(dst, src, p.Clock)
+}
+
+// EncodeFrame is the function [EncodeFrame] for a bound that does not need the range. It takes the type and shape from src.
+// The clock may be nil.
+func (j Job) EncodeFrame(dst []byte, src Array, clock *Clock) ([]byte, error) {
+	j, src, err := j.onHost(src)
 	if err != nil {
 		return dst, err
 	}
-	if err := src.Check(); err != nil {
-		return dst, err
-	}
-	frame, err := job.Header().Append(dst)
+	frame, err := j.Header().Append(dst)
 	if err != nil {
 		return dst, err
 	}
-	p.Options = job.Options
-	if frame, err = c.Encode(frame, src, p); err != nil {
+	p := j.Params()
+	p.Clock = clock
+	if frame, err = j.Codec.Encode(frame, src, p); err != nil {
 		return dst, err
 	}
 	binary.LittleEndian.PutUint64(frame[len(dst)+sizeAt:], uint64(len(frame)-len(dst)))
@@ -156,28 +197,47 @@ func EncodeFrame(dst []byte, c Codec, src Array, p Params) ([]byte, error) {
 
 // DecodeFrame fills dst, on the CPU, from the frame at the start of data. The frame must have dst's type and shape.
 func DecodeFrame(dst Array, data []byte, resolve Resolver) error {
-	job, frame, headerSize, err := openFrame(dst, data, resolve)
+	f, err := OpenFrame(data, resolve)
 	if err != nil {
 		return err
 	}
-	return job.Codec.Decode(dst, frame[headerSize:], job.Params())
+	return f.Decode(dst, nil)
 }
 
-// openFrame checks that data starts with a whole frame of an array like dst.
-func openFrame(dst Array, data []byte, resolve Resolver) (job Job, frame []byte, headerSize int, err error) {
-	if err := dst.Check(); err != nil {
-		return Job{}, nil, 0, err
-	}
+// A Frame is a whole frame in host memory, with the job that decodes it.
+type Frame struct {
+	Header  Header
+	Job     Job
+	Data    []byte // all of the frame
+	Payload []byte
+}
+
+// OpenFrame reads the frame at the start of data, and finds its codec.
+func OpenFrame(data []byte, resolve Resolver) (Frame, error) {
 	h, headerSize, err := ParseHeader(data)
 	if err != nil {
-		return Job{}, nil, 0, err
+		return Frame{}, err
 	}
 	if err := h.checkWhole(len(data)); err != nil {
-		return Job{}, nil, 0, err
+		return Frame{}, err
 	}
-	if h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
-		return Job{}, nil, 0, fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
+	job, err := h.Job(resolve)
+	return Frame{h, job, data[:h.Size], data[headerSize:h.Size]}, err
+}
+
+// Decode fills dst on the CPU. It must have the frame's type and shape. The clock may be nil.
+func (f Frame) Decode(dst Array, clock *Clock) error {
+	if err := dst.Check(); err != nil {
+		return err
 	}
-	job, err = h.Job(resolve)
-	return job, data[:h.Size], headerSize, err
+	if h := f.Header; h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
+		return fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
+	}
+	if err := f.Job.Codec.Decode(dst, f.Payload, Params{Bound: f.Header.Bound, Options: f.Job.Options, Clock: clock}); err != nil {
+		return err
+	}
+	if _, m := f.Job.lower(); m != nil {
+		m.Inverse(dst.Data)
+	}
+	return nil
 }

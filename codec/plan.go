@@ -13,7 +13,8 @@ import (
 // calls allocate nothing. An array may start at any multiple of its element's size, and a frame at any multiple of four.
 //
 // A Plan is safe for concurrent use, but its calls run one after another, even on different streams.
-// Work that should overlap needs a plan each.
+// Work that should overlap needs a plan each. The asynchronous calls can be captured in a CUDA graph;
+// the caller must then keep its replays from overlapping the plan's other calls, or outliving the plan.
 type Plan struct {
 	device *gpu.Device
 	job    Job
@@ -24,6 +25,8 @@ type Plan struct {
 	done    *gpu.Event // follows the last asynchronous call
 	pending bool       // whether that call may still be running
 }
+
+var errClosed = errors.New("the plan is closed")
 
 // NewPlan prepares a job on a device. The job's codec must be [Accelerated].
 func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
@@ -39,7 +42,7 @@ func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 		return nil, fmt.Errorf("codec %s runs on the CPU only", job.Codec.Info().Name)
 	}
 	p := &Plan{device: device, job: job}
-	if p.kernels, err = accelerated.NewKernels(device, job); err != nil {
+	if p.kernels, err = newKernels(device, accelerated, job); err != nil {
 		return nil, err
 	}
 	if p.result, err = device.AllocPinned(ResultSize); err == nil {
@@ -70,6 +73,20 @@ func (p *Plan) Workspace() int {
 	return p.kernels.Workspace()
 }
 
+// Steps says which stages are fused, which have kernels of their own, and which run on the CPU.
+func (p *Plan) Steps() []Step {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	kernels := p.kernels
+	if m, ok := kernels.(mappedKernels); ok {
+		kernels = m.Kernels
+	}
+	if stepped, ok := kernels.(Stepped); ok {
+		return stepped.Steps()
+	}
+	return []Step{{Stages: p.job.Codec.Info().Name}}
+}
+
 // Compress writes a frame of the array in src to dst, waits for the stream, and returns the frame's size.
 // If the frame does not fit, the error wraps [ErrShortBuffer] and the size is what it needs.
 func (p *Plan) Compress(dst, src gpu.Buffer, s gpu.Stream) (int, error) {
@@ -86,13 +103,13 @@ func (p *Plan) Decompress(dst, src gpu.Buffer, s gpu.Stream) error {
 
 // CompressAsync queues [Plan.Compress] and returns. The size and status go to result, as a [Result].
 func (p *Plan) CompressAsync(dst, src, result gpu.Buffer, s gpu.Stream) error {
-	return p.queue(result, s, func() error { return p.encode(dst, src, result, s) })
+	return p.queue(result, 1, s, func() error { return p.encode(dst, src, result, s) })
 }
 
 // DecompressAsync queues [Plan.Decompress] and returns. The status goes to result, as a [Result].
 // The frame states its own size, so src may be the whole buffer that a queued CompressAsync is to fill.
 func (p *Plan) DecompressAsync(dst, src, result gpu.Buffer, s gpu.Stream) error {
-	return p.queue(result, s, func() error {
+	return p.queue(result, 1, s, func() error {
 		if err := p.device.Fill(result.Slice(0, ResultSize), 0, s); err != nil {
 			return err
 		}
@@ -132,7 +149,7 @@ func ResultIn(data []byte) Result {
 // begin orders a call after the last one, with which it shares the workspace.
 func (p *Plan) begin(s gpu.Stream) error {
 	if p.kernels == nil {
-		return errors.New("the plan is closed")
+		return errClosed
 	}
 	if !p.pending {
 		return nil
@@ -140,27 +157,43 @@ func (p *Plan) begin(s gpu.Stream) error {
 	return p.done.Hold(s)
 }
 
-func (p *Plan) wait(s gpu.Stream, launch func(result gpu.Buffer) error) (Result, error) {
+func (p *Plan) wait(s gpu.Stream, launch func(result gpu.Buffer) error) (result Result, err error) {
+	err = p.waitFor(p.result, s, launch, func() error {
+		result = ResultIn(p.result)
+		return result.Err()
+	})
+	return result, err
+}
+
+// waitFor calls read once the results are there, and before any other call can change them.
+func (p *Plan) waitFor(results gpu.Pinned, s gpu.Stream, launch func(results gpu.Buffer) error, read func() error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.begin(s); err != nil {
-		return Result{}, err
+		return err
 	}
-	clear(p.result)
-	if err := errors.Join(launch(p.result.Buffer()), p.device.Synchronize(s)); err != nil {
-		return Result{}, err
+	clear(results)
+	if err := errors.Join(launch(results.Buffer()), p.device.Synchronize(s)); err != nil {
+		return err
 	}
 	p.pending = false
-	result := ResultIn(p.result)
-	return result, result.Err()
+	return read()
 }
 
-func (p *Plan) queue(result gpu.Buffer, s gpu.Stream, launch func() error) error {
-	if err := CheckBuffer("result", result, ResultSize, 8); err != nil {
+func (p *Plan) queue(result gpu.Buffer, count int, s gpu.Stream, launch func() error) error {
+	if err := CheckBuffer("result", result, count*ResultSize, 8); err != nil {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	capturing, err := p.device.IsCapturing(s)
+	if err != nil {
+		return err
+	}
+	// A graph cannot be tied to work outside it.
+	if capturing && p.kernels != nil {
+		return launch()
+	}
 	if err := p.begin(s); err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) 
 	}
 	quantizer := quantize.New[T](p.Bound, nil)
 	return readTiles(entries, body, func() func([]uint32, entry, int) bool {
-		return (&worker[T]{Recipe: r, array: array, quantizer: quantizer}).decodeTile
+		return (&worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}).decodeTile
 	})
 }
 
@@ -50,6 +50,7 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 
 func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 	t := &w.tile
+	start := w.clock.Start()
 	stored, ok := readStrips(words[1:], e.nibbles())
 	if !ok {
 		return false
@@ -59,9 +60,14 @@ func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 			return false
 		}
 	}
+	start = w.clock.Lap("code", start)
+	if w.Huffman != nil {
+		lorenzo.Unskew(&w.codes, w.Grid.Layout)
+	}
 	if !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.choice(), Base: words[0]}) {
 		return false
 	}
+	defer w.clock.Lap("quantize", w.clock.Lap("predict", start))
 	for s, strip := range stored {
 		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Origin(strip.exceptions))
 		if _, ok := exceptions.Patch(&w.values, strip.exceptions, tile.StripOf(&t.Valid, s)); !ok {

@@ -52,7 +52,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   const B* array = static_cast<const B*>(call.array);
   const Tile<kLine> tile(call.grid, blockIdx.x);
   const Quantizer<T> quantizer(call.limits);
-  scan::LookBack look_back(call.workspace->slots);
+  scan::LookBack look_back(call.slots);
 
   B values[kBlockLen];
   transfer::prefetch_ahead<kLine>(array, call.grid);
@@ -71,7 +71,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   __syncthreads();
   const Listing listed = {lane() < kWarps ? shared.listings[lane()] : 0};
   const u32 stored = directory::transpose(listed.bits), nibbles = ballot(stored), preamble = 1 + __popc(nibbles);
-  const bool is_uniform = !nibbles || !any_lane(!shared.only_exceptions[lane() % kWarps]);
+  const bool is_uniform = (!nibbles && coder.is_trusted()) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
   const u32 coded_words = preamble + warp_sum(listed.words()), plain_words = tile.size() * kValueWords;
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
   const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);

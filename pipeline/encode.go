@@ -16,31 +16,41 @@ type worker[T codec.Float] struct {
 	Recipe
 	array     []T
 	quantizer *quantize.Quantizer[T]
+	clock     *codec.Clock
 
 	tile   tile.Tile
 	codes  tile.Codes
+	missed [tile.Blocks]uint32
 	values [tile.StripBlocks][tile.BlockLen]T
 	strips []uint32
 }
 
-func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) []byte {
+func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]byte, error) {
 	quantizer := quantize.New[T](p.Bound, p.Fills)
+	trusted, fault := r.isBuiltIn(), new(fault)
+	r = r.checked(fault)
 	var stored []uint32
 	if r.Huffman != nil {
 		book := fitSample(*r.Huffman, maxSamples, r.Grid.Tiles(), func() func(*histogram.Counts, int) {
-			return (&worker[T]{Recipe: r, array: array, quantizer: quantizer}).countTile
+			return (&worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}).countTile
 		})
 		stored, r.Coder = book.Append(nil), huffman.NewCoder(&book)
 	}
-	return appendTiles(dst, stored, r.Grid.Tiles(), func() func([]uint32, int) ([]uint32, entry) {
-		return (&worker[T]{Recipe: r, array: array, quantizer: quantizer}).encodeTile
+	out := appendTiles(dst, stored, r.Grid.Tiles(), func() func([]uint32, int) ([]uint32, entry) {
+		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}
+		return func(dst []uint32, index int) ([]uint32, entry) { return w.encodeTile(dst, index, trusted) }
 	})
+	if err := fault.get(); err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 func (w *worker[T]) countTile(counts *histogram.Counts, index int) {
 	if w.tile.Locate(w.Grid, index); w.tile.Len() == 0 {
 		return
 	}
+	defer w.clock.Lap("histogram", w.clock.Start())
 	w.quantizeTile()
 	w.predictTile()
 	for s := range tile.Strips {
@@ -49,14 +59,18 @@ func (w *worker[T]) countTile(counts *histogram.Counts, index int) {
 }
 
 // encodeTile appends a tile to dst in its smallest form, and returns its entry with a start of zero.
-func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
+// Only with trusted stages does a tile that codes to nothing have values that are all equal.
+func (w *worker[T]) encodeTile(dst []uint32, index int, trusted bool) ([]uint32, entry) {
 	t := &w.tile
 	t.Locate(w.Grid, index)
 	if t.Len() == 0 {
 		return dst, newEntry(plain, 0, 0)
 	}
+	start := w.clock.Start()
 	sections, onlyExceptions := w.quantizeTile()
+	start = w.clock.Lap("quantize", start)
 	prediction := w.predictTile()
+	defer w.clock.Lap("code", w.clock.Lap("predict", start))
 
 	var d directory
 	w.strips = w.strips[:0]
@@ -65,7 +79,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, entry) {
 		d[s] = newListing(len(words)-len(w.strips), len(section), tag)
 		w.strips = append(words, section...)
 	}
-	if onlyExceptions || d == (directory{}) {
+	if onlyExceptions || trusted && d == (directory{}) {
 		return w.appendSettled(dst, w.array[t.Origin:][:1]), newEntry(uniform, 0, 0)
 	}
 	if head, nibbles := d.append(append(dst, prediction.Base)); 4*(len(head)-len(dst)+len(w.strips)) < t.Len()*raw.Size[T]() {
@@ -86,13 +100,12 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	}
 	onlyExceptions = true
 	for s := range sections {
-		codes, valid := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s)
-		var missed tile.Mask
+		codes, valid, missed := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), tile.StripOf(&w.missed, s)
 		var same bool
 		tile.Load(&w.values, w.array, t, s)
-		origin := w.quantizer.Quantize(codes, &missed, &w.values, valid)
-		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, &missed, valid, origin, w.array[t.Origin])
-		exceptions.Hide(codes, &missed, valid, stride)
+		origin := w.quantizer.Quantize(codes, missed, &w.values, valid)
+		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, origin, w.array[t.Origin])
+		exceptions.Hide(codes, missed, valid, stride)
 		onlyExceptions = onlyExceptions && same
 	}
 	return sections, onlyExceptions
@@ -101,12 +114,19 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 // predictTile leaves residuals, and zeros outside the array.
 func (w *worker[T]) predictTile() lorenzo.Prediction {
 	prediction := w.Predictor.Forward(&w.codes, &w.tile)
-	for b, valid := range &w.tile.Valid {
+	if w.Huffman != nil {
+		lorenzo.Skew(&w.codes, w.Grid.Layout)
+	}
+	clearOutside(&w.codes, &w.tile)
+	return prediction
+}
+
+func clearOutside(codes *tile.Codes, t *tile.Tile) {
+	for b, valid := range &t.Valid {
 		for i := 0; ^valid != 0 && i < tile.BlockLen; i++ {
-			w.codes[b][i] &= -(valid >> i & 1)
+			codes[b][i] &= -(valid >> i & 1)
 		}
 	}
-	return prediction
 }
 
 // appendSettled stores what values decode to, not the values. A value then decodes the same whatever its tile's form.

@@ -55,7 +55,7 @@ GOSZ_DEVICE Listing read(const u32* src, u32 nibbles) {
 }  // namespace directory
 
 struct Workspace {
-  u32 header[96];
+  u32 header[kMaxHeaderWords];
   scan::Slot slots[1];  // one for each tile
 };
 
@@ -66,6 +66,7 @@ struct Call {
   u64 capacity;  // of the frame's buffer, in bytes
   Result* result;
   Workspace* workspace;
+  scan::Slot* slots;
   u32 header_words, tiles;
   const Limits* limits;
   huffman::Tables* tables;  // null unless the recipe has a codebook

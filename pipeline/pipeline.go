@@ -1,8 +1,12 @@
-// Package pipeline turns a predictor and a coder into a codec.
+// Package pipeline turns stages into a codec.
 //
-// It supplies what the tiled codecs have in common: quantization, exceptions, the placing of tiles, the payload's layout
-// and the worst case. So a predictor or a coder cannot break the bound or lose a special value; it can only compress poorly.
-// pipeline.cuh composes the same stages into one kernel each way. [Segments] is the back end for closed-loop predictors.
+// [Parse] and [Compose] make a chain, such as lorenzo+rle+huffman, from built-in stages and those given to [Register].
+// The package supplies what the tiled codecs have in common: quantization, exceptions, the placing of tiles, the
+// payload's layout and the worst case. So a predictor or a coder cannot break the bound or lose a special value; it can
+// only compress poorly.
+//
+// On a GPU, pipeline.cuh fuses a [Recipe] into one kernel each way. Other recipes run stage by stage, and write the same
+// bytes. [Segments] is the back end for closed-loop predictors.
 package pipeline
 
 import (
@@ -15,24 +19,35 @@ import (
 )
 
 // A Predictor turns a tile's codes into small residuals, and back.
-// No residual may depend on a place outside the array, and residuals that are all zero must mean codes that are all equal.
+// No residual may depend on a place outside the array. [Predict] is the easy way to write one.
 type Predictor interface {
+	// Forward returns what Inverse needs. Its choice must be under 64.
 	Forward(codes *tile.Codes, t *tile.Tile) lorenzo.Prediction
 
 	// Inverse reports whether p is one that Forward can return.
 	Inverse(codes *tile.Codes, t *tile.Tile, p lorenzo.Prediction) bool
 }
 
-// A Recipe is the stages for one array, and the kernels that fuse them.
+// Kernels names kernels in a module. The zero value is none.
+type Kernels struct {
+	Module *gpu.Module
+	Name   string // as it was given to the macro that defines them
+	Option uint64 // what they receive as `option`
+}
+
+// A Recipe is the stages for one array, and their kernels.
 type Recipe struct {
 	Grid      tile.Grid
 	Predictor Predictor
 	Coder     strips.Coder
-	Huffman   *huffman.Model // in place of the coder: one that is fitted to each array
+	Huffman   *huffman.Model // in place of the coder: [lorenzo.Skew], and a coder that is fitted to each array
 
-	Module *gpu.Module
-	Kernel string // the name given to GOSZ_KERNELS in the module
-	Option uint64 // what the kernels receive as `option`
+	Fused   Kernels // from GOSZ_KERNELS, for all the stages at once
+	Batches bool    // whether GOSZ_BATCH_KERNELS has defined theirs too
+
+	// Without those, each stage runs alone. One that is not built in runs on the CPU, unless it has kernels here.
+	Predicting, Coding Kernels
+	names              [2]string // of the predictor and the coder
 }
 
 // A Codec follows a recipe, on the CPU and on the GPU.
@@ -42,18 +57,18 @@ type Codec struct {
 }
 
 // Info names the codec and describes its options.
-func (c Codec) Info() codec.Info { return c.Description }
-
-// CPUOnly returns the codec without its kernels, for recipes that have no module.
-func (c Codec) CPUOnly() codec.Codec { return struct{ codec.Codec }{c} }
+func (c Codec) Info() codec.Info {
+	c.Description.DualQuantization = true
+	return c.Description
+}
 
 // Encode appends the payload for src to dst, using all cores.
 func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	recipe := c.Recipe(src.Shape, p.Options)
 	if src.Type == codec.Float32 {
-		return encode(dst, codec.Values[float32](src), recipe, p), nil
+		return encode(dst, codec.Values[float32](src), recipe, p)
 	}
-	return encode(dst, codec.Values[float64](src), recipe, p), nil
+	return encode(dst, codec.Values[float64](src), recipe, p)
 }
 
 // Decode sets every element of dst from payload, using all cores.
@@ -68,7 +83,7 @@ func (c Codec) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 // LorenzoHuffman is the recipe that follows [Lorenzo] with a Huffman coder, for kernels from GOSZ_HUFFMAN_KERNELS.
 func LorenzoHuffman(shape codec.Shape, predictor lorenzo.Adaptive, model huffman.Model, module *gpu.Module, name string) Recipe {
 	r := lorenzoOn(tile.FitSquare(shape), predictor, module, name)
-	r.Predictor, r.Huffman = lorenzo.Skewed{Adaptive: predictor}, &model
+	r.Huffman = &model
 	return r
 }
 
@@ -80,6 +95,6 @@ func Lorenzo(shape codec.Shape, predictor lorenzo.Adaptive, module *gpu.Module, 
 func lorenzoOn(grid tile.Grid, predictor lorenzo.Adaptive, module *gpu.Module, name string) Recipe {
 	return Recipe{
 		Grid: grid, Predictor: predictor,
-		Module: module, Kernel: name + "_" + grid.KernelSuffix(), Option: uint64(predictor.Choices(grid)),
+		Fused: Kernels{module, name + "_" + grid.KernelSuffix(), uint64(predictor.Choices(grid))},
 	}
 }

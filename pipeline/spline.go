@@ -19,19 +19,23 @@ func NewSpline(shape codec.Shape, tileBits int, model huffman.Model) Spline {
 }
 
 // EncodeSpline appends the stream of an array that is not empty to dst.
-func EncodeSpline[T codec.Float](dst []byte, s Spline, tuning *spline.Tuning, array []T, bound float64, fills []float64) []byte {
+func EncodeSpline[T codec.Float](dst []byte, s Spline, tuning *spline.Tuning, array []T, p codec.Params) []byte {
+	start := p.Clock.Start()
 	codes := make([]int16, s.Segments.Len())
-	spline.Encode(codes, array, s.Grid, tuning, bound, fills)
+	spline.Encode(codes, array, s.Grid, tuning, p.Bound, p.Fills)
+	defer p.Clock.Lap("code", p.Clock.Lap("predict", start))
 	return EncodeSegments(tuning.Append(dst), s.Segments, codes, array)
 }
 
-// DecodeSpline fills the array from its stream.
-func DecodeSpline[T codec.Float](array []T, s Spline, stream []byte, bound float64, fills []float64) error {
+// DecodeSpline fills the array from its stream. p has the fill values that the payload lists.
+func DecodeSpline[T codec.Float](array []T, s Spline, stream []byte, p codec.Params) error {
+	start := p.Clock.Start()
 	tuning, stream := spline.ReadTuning(stream)
 	codes := make([]int16, s.Segments.Len())
 	if err := DecodeSegments(codes, array, s.Segments, stream); err != nil {
 		return err
 	}
-	spline.Decode(array, codes, s.Grid, tuning, bound, fills)
+	defer p.Clock.Lap("predict", p.Clock.Lap("code", start))
+	spline.Decode(array, codes, s.Grid, tuning, p.Bound, p.Fills)
 	return nil
 }

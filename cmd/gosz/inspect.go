@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,18 +16,6 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-func readArchive(path string) ([]byte, gosz.Info, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, gosz.Info{}, err
-	}
-	info, err := gosz.Inspect(data)
-	if err != nil {
-		return nil, gosz.Info{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, info, nil
-}
-
 func infoCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -35,94 +23,80 @@ func infoCommand() *cobra.Command {
 		Short: "Check an archive's checksums and describe it",
 		Args:  operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, info, err := readArchive(args[0])
-			if err != nil {
-				return err
-			}
-			if !asJSON {
-				return printInfo(cmd, args[0], info)
-			}
-			name, options, err := codec.ParseSpec(info.Codecs[0])
-			if err != nil {
-				return err
-			}
-			fields := map[string]any{
-				"type": info.Type, "shape": info.Shape, "codec": name, "options": options, "codecs": info.Codecs,
-				"bound": info.Bound, "abs_bound": info.AbsBound, "fills": append([]float64{}, info.Fills...), "min": nil, "max": nil,
-				"chunks": info.Chunks, "original_bytes": info.Shape.Len() * info.Type.Size(), "compressed_bytes": info.Size,
-				"ratio": info.Ratio(), "choices": info.Choices,
-			}
-			if info.Min <= info.Max {
-				fields["min"], fields["max"] = info.Min, info.Max
-			}
-			return printJSON(cmd, fields)
+			return withArchive(cmd, args[0], []gosz.Option{gosz.WithContext(cmd.Context())}, func(a stored) error {
+				info, err := a.Inspect()
+				if err != nil {
+					return err
+				} else if asJSON {
+					return printInfoJSON(cmd, info)
+				}
+				return printInfo(cmd.OutOrStdout(), args[0], info)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func printInfo(cmd *cobra.Command, path string, info gosz.Info) error {
-	value := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 8*info.Type.Size()) }
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n  shape   %v %v\n  codec   %s\n", path, info.Shape, info.Type, strings.Join(info.Codecs, ", "))
-	for _, name := range slices.Sorted(maps.Keys(info.Choices)) {
-		fmt.Fprintf(&text, "  %-7s %s\n", name, strings.Join(info.Choices[name], ", "))
-	}
-	fmt.Fprintf(&text, "  bound   %v absolute", info.AbsBound)
-	if info.Bound.Mode == codec.Relative {
-		fmt.Fprintf(&text, " (%v of the range)", info.Bound.Value)
-	}
-	if info.Min <= info.Max {
-		fmt.Fprintf(&text, "\n  range   %s to %s", value(info.Min), value(info.Max))
-	}
-	for _, fill := range info.Fills {
-		fmt.Fprintf(&text, "\n  fill    %s, kept exactly", value(fill))
-	}
-	fmt.Fprintf(&text, "\n  ratio   %.2f (%d to %d bytes, in %d chunk(s))\n", info.Ratio(), info.Shape.Len()*info.Type.Size(), info.Size, info.Chunks)
-	_, err := fmt.Fprint(cmd.OutOrStdout(), text.String())
-	return err
+// plainMetadata leaves out the description of a NetCDF variable, which is for writing it back.
+func plainMetadata(info gosz.Info) map[string]string {
+	plain := map[string]string{}
+	maps.Copy(plain, info.Metadata)
+	delete(plain, "netcdf")
+	return plain
 }
 
-func verifyCommand() *cobra.Command {
-	var device gosz.Device
-	var order arrayio.ByteOrder
-	cmd := &cobra.Command{
-		Use:   "verify ORIGINAL ARCHIVE",
-		Short: "Check every value of an archive against the original and the bound",
-		Args:  operands(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			data, info, err := readArchive(args[1])
-			if err != nil {
-				return err
-			}
-			original := codec.Array{Type: info.Type, Shape: info.Shape}
-			if original.Data, err = os.ReadFile(args[0]); err != nil {
-				return err
-			}
-			if err := original.Check(); err != nil {
-				return fmt.Errorf("%s is not the original of %s: %w", args[0], args[1], err)
-			}
-			if err := order.ToLittle(original); err != nil {
-				return fmt.Errorf("%s %w", args[0], err)
-			}
-			decoded, err := gosz.DecompressArray(data, gosz.WithDevice(device))
-			if err != nil {
-				return fmt.Errorf("%s: %w", args[1], err)
-			}
-			q, err := bench.Compare(original, decoded, info.AbsBound, info.Fills)
-			if err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "largest error  %v (%.6g of the bound %v)\nPSNR           %.2f dB\nviolations     %d\n",
-				q.MaxError, q.MaxErrorOverBound, info.AbsBound, q.PSNR, q.Violations)
-			if q.Violations > 0 {
-				return fmt.Errorf("%d of %d values in %s miss the bound", q.Violations, info.Shape.Len(), args[1])
-			}
-			return err
-		},
+func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
+	name, options, err := codec.ParseSpec(info.Codecs[0])
+	if err != nil {
+		return err
 	}
-	addDeviceFlag(cmd, &device)
-	addEndianFlag(cmd, &order)
-	return cmd
+	fields := map[string]any{
+		"type": info.Type, "shape": arrayio.Owned(info.Shape, info.Fortran), "fortran_order": info.Fortran,
+		"codec": name, "options": options, "codecs": info.Codecs, "choices": info.Choices,
+		"bound": info.Bound, "abs_bound": info.AbsBound, "exact_zeros": info.ExactZeros, "fills": append([]float64{}, info.Fills...), "min": nil, "max": nil,
+		"chunks": info.Chunks(), "original_bytes": info.ArraySize(), "compressed_bytes": info.Size, "ratio": info.Ratio(), "metadata": plainMetadata(info),
+	}
+	if info.Min <= info.Max {
+		fields["min"], fields["max"] = info.Min, info.Max
+	}
+	if info.Bound.Mode == codec.Pointwise {
+		fields["abs_bound"] = nil
+	}
+	return printJSON(cmd, fields)
+}
+
+func printInfo(w io.Writer, path string, info gosz.Info) error {
+	lines := []string{bench.Printable(path)}
+	line := func(name, format string, args ...any) {
+		lines = append(lines, bench.Printable(fmt.Sprintf("  %-7s "+format, append([]any{name}, args...)...)))
+	}
+	value := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 8*info.Type.Size()) }
+	line("shape", "%v %v%s", arrayio.Owned(info.Shape, info.Fortran), info.Type, map[bool]string{true: ", in Fortran order"}[info.Fortran])
+	for _, name := range slices.Sorted(maps.Keys(plainMetadata(info))) {
+		line(name, "%.200s", info.Metadata[name])
+	}
+	line("codec", "%s", strings.Join(info.Codecs, ", "))
+	for _, name := range slices.Sorted(maps.Keys(info.Choices)) {
+		line(name, "%s", strings.Join(info.Choices[name], ", "))
+	}
+	switch zeros := map[bool]string{true: ", with exact zeros"}[info.ExactZeros]; info.Bound.Mode {
+	case codec.Relative:
+		line("bound", "%v absolute (%v of the range)%s", info.AbsBound, info.Bound.Value, zeros)
+	case codec.Pointwise:
+		line("bound", "%v of each value", info.Bound.Value)
+	case codec.PeakSNR:
+		line("bound", "a PSNR of %v dB or more, and %v absolute%s", info.Bound.Value, info.AbsBound, zeros)
+	default:
+		line("bound", "%v absolute%s", info.AbsBound, zeros)
+	}
+	if info.Min <= info.Max {
+		line("range", "%s to %s", value(info.Min), value(info.Max))
+	}
+	for _, fill := range info.Fills {
+		line("fill", "%s, kept exactly", value(fill))
+	}
+	line("ratio", "%.2f (%d to %d bytes, in %d chunk(s))", info.Ratio(), info.ArraySize(), info.Size, info.Chunks())
+	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/pipeline"
 )
 
 // listCommand prints the entries that list returns, as text or as JSON.
@@ -47,7 +48,11 @@ func (e codecEntry) String() string {
 	if !e.GPU {
 		text += " (CPU only)"
 	}
-	for _, o := range e.Options {
+	return text + describeOptions(e.Options)
+}
+
+func describeOptions(options []codec.Option) (text string) {
+	for _, o := range options {
 		values := string(o.Type)
 		if o.Type == codec.Choice {
 			values = strings.Join(o.Choices, "|")
@@ -71,6 +76,27 @@ func codecsCommand() *cobra.Command {
 			entry := codecEntry{c.Info(), accelerated || chooses}
 			entry.Options = append([]codec.Option{}, entry.Options...)
 			entries = append(entries, entry)
+		}
+		return entries, nil
+	})
+}
+
+type stageEntry struct {
+	Name    string         `json:"name"`
+	Role    pipeline.Role  `json:"role"`
+	Summary string         `json:"summary"`
+	GPU     bool           `json:"gpu"`
+	Options []codec.Option `json:"options"`
+}
+
+func (e stageEntry) String() string {
+	return fmt.Sprintf("%-9s %-16s %s%s%s", e.Role, e.Name, e.Summary, map[bool]string{false: " (CPU only)"}[e.GPU], describeOptions(e.Options))
+}
+
+func stagesCommand() *cobra.Command {
+	return listCommand("stages", "List the stages of chains such as lorenzo+rle+huffman", func() (entries []stageEntry, _ error) {
+		for _, s := range pipeline.Stages() {
+			entries = append(entries, stageEntry{s.Name, s.Role(), s.Summary, s.HasKernels(), append([]codec.Option{}, s.Options...)})
 		}
 		return entries, nil
 	})

@@ -2,35 +2,89 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gosz/gosz/bench"
 )
 
-func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+// interrupted is the status of a program that a signal stopped.
+const interrupted = 130
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Work stops between chunks. A read or a write of a pipe might never return, so it is not waited for.
+	context.AfterFunc(ctx, func() {
+		time.Sleep(2 * time.Second)
+		removeTemporaries()
+		fmt.Fprintln(os.Stderr, "gosz: interrupted")
+		os.Exit(interrupted)
+	})
+	status := run(ctx, arguments(os.Args), os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+// arguments lets a link named cusz or cuszp stand for that subcommand.
+func arguments(argv []string) []string {
+	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe"); name == "cusz" || name == "cuszp" {
+		return append([]string{name}, argv[1:]...)
+	}
+	return argv[1:]
+}
 
 // run returns the exit status. A failure is one line on stderr.
-func run(args []string, stdout, stderr io.Writer) int {
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "gosz",
 		Short:         "Error-bounded lossy compression of float arrays, on the GPU or the CPU",
+		Version:       bench.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Annotations:   map[string]string{commandLine: quoteWords(append([]string{"gosz"}, args...))},
 	}
-	cobra.EnableCommandSorting = false
-	root.AddCommand(compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(), codecsCommand(), devicesCommand())
+	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
+	root.AddCommand(
+		compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(), codecsCommand(), stagesCommand(), devicesCommand(),
+		cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),
+	)
 	root.SetArgs(args)
+	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.Execute(); err != nil {
-		root.PrintErrln("gosz:", strings.Join(strings.Fields(err.Error()), " "))
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))):
+		root.PrintErrln("gosz: interrupted")
+		return interrupted
+	default:
+		root.PrintErrln("gosz:", bench.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 		return 1
 	}
-	return 0
+}
+
+// commandLine is the annotation that holds the words of the run, as a shell would take them.
+const commandLine = "line"
+
+func quoteWords(words []string) string {
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'\\$&;|<>()*?#`{}[]~!") {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // operands is cobra.ExactArgs with a message that shows the usage.
@@ -47,4 +101,9 @@ func printJSON(cmd *cobra.Command, value any) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// note tells the user something that is no failure.
+func note(cmd *cobra.Command, format string, args ...any) {
+	cmd.PrintErrln("gosz: note:", bench.Printable(fmt.Sprintf(format, args...)))
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -35,8 +37,24 @@ func setUp(t *testing.T) codec.Array {
 func succeed(t *testing.T, command string) string {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	require.Zero(t, run(strings.Fields(command), &stdout, &stderr), stderr.String())
+	require.Zero(t, run(t.Context(), strings.Fields(command), nil, &stdout, &stderr), stderr.String())
 	return stdout.String()
+}
+
+// pipe returns what a command makes of its standard input.
+func pipe(t *testing.T, command string, input []byte) []byte {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	require.Zero(t, run(t.Context(), strings.Fields(command), bytes.NewReader(input), &stdout, &stderr), stderr.String())
+	return stdout.Bytes()
+}
+
+// notes returns what a command that succeeds says on standard error.
+func notes(t *testing.T, command string) string {
+	t.Helper()
+	var stderr strings.Builder
+	require.Zero(t, run(t.Context(), strings.Fields(command), nil, io.Discard, &stderr), stderr.String())
+	return stderr.String()
 }
 
 // fail checks that a command names the cause in one line, and leaves no file.
@@ -45,7 +63,7 @@ func fail(t *testing.T, command, cause string) {
 	before, err := filepath.Glob("*")
 	require.NoError(t, err)
 	var stdout, stderr strings.Builder
-	assert.NotZero(t, run(strings.Fields(command), &stdout, &stderr), command)
+	assert.NotZero(t, run(t.Context(), strings.Fields(command), nil, &stdout, &stderr), command)
 	assert.Contains(t, stderr.String(), cause, command)
 	assert.Regexp(t, "^gosz: [^\n]+\n$", stderr.String())
 	after, err := filepath.Glob("*")
@@ -95,13 +113,16 @@ func TestSpellingsGiveTheSameArchive(t *testing.T) {
 func TestByteOrder(t *testing.T) {
 	a := setUp(t)
 	succeed(t, "compress "+field+" --rel 1e-3 -o little")
-	require.NoError(t, arrayio.Big.ToLittle(a))
+	arrayio.Swap(a.Data, a.Type)
 	require.NoError(t, os.WriteFile("b_40x50.f32", a.Data, 0o600))
 	fail(t, "compress b_40x50.f32 --rel 1e-3", "looks big-endian")
 	succeed(t, "compress b_40x50.f32 --rel 1e-3 --endian Big-Endian -o big")
 	assert.Equal(t, read(t, "little"), read(t, "big"))
 	succeed(t, "verify b_40x50.f32 big --endian big")
 	succeed(t, "compress b_40x50.f32 --rel 1e-3 --endian little")
+	assert.Equal(t, pipe(t, "compress - --shape 40x50 --type f32 --abs 0.01", read(t, field)), pipe(t, "compress - --shape 40X50 --type f32 --abs 0.01 --endian be", a.Data))
+	succeed(t, "decompress big --endian big -o back")
+	succeed(t, "verify back big --endian big")
 
 	require.NoError(t, os.WriteFile("whole.f32", []byte{0x3f, 0x80, 0, 0, 0x40, 0x40, 0, 0}, 0o600))
 	fail(t, "compress whole.f32 --rel 1e-3", "looks big-endian")
@@ -109,7 +130,8 @@ func TestByteOrder(t *testing.T) {
 
 func TestContainersAreNotReadAsRaw(t *testing.T) {
 	setUp(t)
-	for start, format := range map[string]string{"\x93NUMPY\x01\x00": "NumPy", "\x89HDF\r\n\x1a\n": "HDF5", "CDF\x02....": "NetCDF"} {
+	for start, format := range map[string]string{"\x93NUMPY\x01\x00": "NumPy", "\x89HDF\r\n\x1a\n": "HDF5", "CDF\x02....": "NetCDF", "PK\x03\x04": ".npz",
+		strings.Repeat(" ", 512) + "\x89HDF\r\n\x1a\n": "HDF5"} {
 		require.NoError(t, os.WriteFile("x.f32", []byte(start), 0o600))
 		fail(t, "compress x.f32 --abs 1", format)
 	}
@@ -134,25 +156,31 @@ func TestInfoGivesTheRoute(t *testing.T) {
 func TestBadInput(t *testing.T) {
 	setUp(t)
 	for flags, cause := range map[string]string{
-		"":                          "the error bound is missing",
-		"--abs 0":                   "positive and finite, not 0",
-		"--rel -1":                  "positive and finite, not -1",
-		"--abs nan":                 "positive and finite, not NaN",
-		"--abs inf":                 "positive and finite, not +Inf",
-		"--abs 1e999":               "finite number",
-		"--abs 0,001":               "the decimal mark is a point",
-		"--abs 1 --rel 1":           "give one error bound",
-		"--abs 1 --shape 40x51":     "holds 2000 f32 values, but --shape 40x51 needs 2040",
-		"--abs 1 --type f64":        "holds 1000 f64 values",
-		"--abs 1 --type i32":        "use f32 or f64",
-		"--abs 1 -c zfp":            `unknown codec "zfp"`,
-		"--abs 1 --set speed=1":     `unknown option "speed"`,
-		"--abs 1 --set mode":        "key=value",
-		"--abs 1 --device gpu:99":   "no usable GPU",
-		"--abs 1 -o nowhere/a":      "cannot write nowhere/a",
-		"--abs 1 --force -o .":      "not a regular file",
-		"--abs 1 -f -o ./" + field:  "is also the input",
-		"--abs 1 another-input.f32": "takes 1 file name(s), not 2",
+		"":                           "the error bound is missing",
+		"--abs 0":                    "positive and finite, not 0",
+		"--rel -1":                   "positive and finite, not -1",
+		"--abs nan":                  "positive and finite, not NaN",
+		"--abs inf":                  "positive and finite, not +Inf",
+		"--abs 1e999":                "finite number",
+		"--abs 0,001":                "the decimal mark is a point",
+		"--abs 1 --rel 1":            "give one error bound",
+		"--abs 1 --shape 40x51":      "holds 2000 f32 values, but shape 40x51 needs 2040",
+		"--abs 1 --type f64":         "holds 1000 f64 values",
+		"--abs 1 --type i32":         "use f32 or f64",
+		"--abs 1 -c zfp":             `unknown codec "zfp"`,
+		"--abs 1 --set speed=1":      `unknown option "speed"`,
+		"--abs 1 -c huffman+lorenzo": "does not fit together",
+		"--abs 1 --var t":            "no variables to choose from",
+		"--abs 1 --memory 1k":        "past the limit",
+		"--abs 1 --memory lots":      "write a size",
+		"--abs 1 -o /dev/full":       "no space left",
+		"--psnr 5000":                "past the limit of 1000",
+		"--abs 1 --set mode":         "key=value",
+		"--abs 1 --device gpu:99":    "no usable GPU",
+		"--abs 1 -o nowhere/a":       "cannot write nowhere/a",
+		"--abs 1 --force -o .":       "not a regular file",
+		"--abs 1 -f -o ./" + field:   "is also the input",
+		"--abs 1 another-input.f32":  "takes 1 file name(s), not 2",
 	} {
 		fail(t, "compress "+field+" "+flags, cause)
 	}
@@ -181,7 +209,7 @@ func TestOnlyForceReplaces(t *testing.T) {
 	fail(t, "bench --csv "+field, "--force")
 	assert.Equal(t, a.Data, read(t, field))
 
-	assert.Error(t, (&output{path: field}).write(nil, ""), "a file that appears after the check is kept")
+	assert.Error(t, (&output{path: field}).create(t.Context(), "", func(*os.File) error { return nil }), "a file that appears after the check is kept")
 	assert.Equal(t, a.Data, read(t, field))
 
 	succeed(t, "decompress "+field+".gosz --force")
@@ -199,6 +227,8 @@ func TestListings(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(succeed(t, "codecs --json")), &codecs))
 	assert.NotEmpty(t, codecs[0].Summary)
 
+	assert.Regexp(t, `coder +rle\+huffman `, succeed(t, "stages"))
+
 	var devices []deviceEntry
 	require.NoError(t, json.Unmarshal([]byte(succeed(t, "devices --json")), &devices))
 	assert.Equal(t, "cpu", devices[0].Device)
@@ -212,7 +242,12 @@ func TestBench(t *testing.T) {
 	require.Len(t, lines, 5)
 	assert.Regexp(t, `^cuszp:mode=plain,cpu[^,]*,t,0.001,0.002,`, lines[4])
 	assert.Regexp(t, "\nt +rel 0.001 +s2 ", succeed(t, "bench . --codecs s2"), "a folder stands for its fields")
-	fail(t, "bench "+t.TempDir(), "holds no .f32 or .f64 file")
+	fail(t, "bench "+t.TempDir(), "holds no .f32")
+	assert.True(t, json.Valid([]byte(succeed(t, "bench . -c cuszp,cusz --set mode=plain,fixed --pwrel 0.01 --device cpu,auto --json - --html page --plots plots --baseline out.csv"))))
+	assert.Contains(t, string(read(t, "page")), "<code>gosz bench . -c cuszp,cusz ")
+	assert.FileExists(t, "plots/rate-distortion.pdf")
+	fail(t, "bench . --plots plots", "--force")
+	fail(t, "bench . --json --csv x", "is a flag")
 	fail(t, "bench --codecs zfp", "unknown codec")
 	assert.Contains(t, succeed(t, "bench --codecs cuszp --device cpu"), "(mean)")
 }

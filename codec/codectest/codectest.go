@@ -31,9 +31,6 @@ func Run(t *testing.T, c codec.Codec, settings ...string) {
 type Suite struct {
 	Codec   codec.Codec
 	Options codec.Options
-
-	// ClosedLoop marks a codec that predicts from decoded values. The rule on compressing twice does not apply to it.
-	ClosedLoop bool
 }
 
 // Run runs each check as a subtest.
@@ -51,6 +48,7 @@ func (s Suite) Run(t *testing.T) {
 		t.Run("thread count", s.checkThreadCount)
 		t.Run("mask cost", s.checkMaskCost)
 		t.Run("compressing twice", s.checkTwice)
+		t.Run("modes", func(t *testing.T) { s.checkModes(t, nil) })
 	})
 	if _, ok := s.Codec.(codec.Accelerated); !ok {
 		return
@@ -62,6 +60,8 @@ func (s Suite) Run(t *testing.T) {
 		t.Run("relative bound", on.checkRelative)
 		t.Run("short buffer", on.checkShortBuffer)
 		t.Run("reuse", on.checkReuse)
+		t.Run("modes", func(t *testing.T) { s.checkModes(t, d) })
+		t.Run("batch", on.checkBatch)
 		t.Run("huge array", on.checkHuge)
 		require.Equal(t, before, d.Allocated(), "device memory leaked")
 	})

@@ -42,7 +42,7 @@ func (s Suite) checkMaskCost(t *testing.T) {
 
 // checkTwice overwrites part of a decoded array, as a store does, and compresses it again.
 func (s Suite) checkTwice(t *testing.T) {
-	if s.ClosedLoop {
+	if !s.Codec.Info().Repeatable() {
 		t.Skip("the rule is for dual quantization")
 	}
 	for i, in := range append(hardValues(), specialValues()...) {

@@ -43,12 +43,33 @@ func checkValues[T codec.Float](original, decoded []T, bound float64, fills []fl
 	return nil
 }
 
+// everyBit is the precision at which a difference of two float64 is exact.
+const everyBit = 2200
+
 // within relies on rounding being monotonic: only a difference that rounds to the bound itself is in doubt.
 func within(x, y, bound float64) bool {
 	if distance := math.Abs(x - y); distance != bound {
 		return distance < bound
 	}
-	const everyBit = 2200
 	exact := new(big.Float).SetPrec(everyBit).Sub(big.NewFloat(x), big.NewFloat(y))
 	return exact.Abs(exact).Cmp(big.NewFloat(bound)) <= 0
+}
+
+// CheckPointwise is [CheckValues] for a point-wise relative bound, under which zeros and signs are exact too.
+func CheckPointwise(original, decoded codec.Array, bound float64, fills []float64) error {
+	if err := CheckValues(original, decoded, math.MaxFloat64, fills); err != nil {
+		return err
+	}
+	for i := range len(original.Data) / original.Type.Size() {
+		x, y := original.At(i), decoded.At(i)
+		if x != x || math.IsInf(x, 0) {
+			continue
+		}
+		exact := func(x float64) *big.Float { return new(big.Float).SetPrec(everyBit).SetFloat64(x) }
+		miss, limit := exact(x), exact(math.Abs(x))
+		if math.Signbit(x) != math.Signbit(y) || miss.Abs(miss.Sub(miss, exact(y))).Cmp(limit.Mul(limit, exact(bound))) > 0 {
+			return fmt.Errorf("value %d must keep its sign and stay within %v of itself, but %v decoded to %v", i, bound, x, y)
+		}
+	}
+	return nil
 }

@@ -13,10 +13,10 @@ import (
 const blockBits = 18
 
 // Smallest returns the number of the encoder with the least total size on some blocks of the array, the first in a tie.
-// An array no larger than those blocks is tried whole.
+// An array no larger than twice those blocks is tried whole.
 func Smallest(a codec.Array, blocks, encoders int, size func(encoder int, part codec.Array) (int, error)) (int, error) {
 	parts, shares := []codec.Array{a}, []int{1}
-	if a.Shape.Len() > blocks<<blockBits {
+	if a.Shape.Len() > 2*blocks<<blockBits {
 		parts, shares = cut(a, blocks), slices.Repeat([]int{1}, blocks)
 		// Each block pays fixed costs that the array pays once. Twice half a blank block, less a whole one, is those costs.
 		whole := parts[0].Shape

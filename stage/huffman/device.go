@@ -1,7 +1,6 @@
 package huffman
 
 import (
-	"cmp"
 	_ "embed"
 	"errors"
 
@@ -34,16 +33,15 @@ type Tables struct {
 
 // OnDevice returns the tables for a number of books, whose counts are zero.
 func (m Model) OnDevice(device *gpu.Device, books int) (*Tables, error) {
-	fit, errFit := device.Kernel(module, "huffman_fit")
-	load, errLoad := device.Kernel(module, "huffman_load")
-	if err := cmp.Or(errFit, errLoad); err != nil {
+	found, err := device.Kernels(module, "codebook", "huffman_fit", "huffman_load")
+	if err != nil {
 		return nil, err
 	}
 	memory, err := device.AllocWith(nil, books*tablesSize)
 	if err != nil {
 		return nil, err
 	}
-	return &Tables{device, m, memory, fit, load}, nil
+	return &Tables{device, m, memory, found[0], found[1]}, nil
 }
 
 // Memory returns all of the tables, for kernels that include coder.cuh.

@@ -2,27 +2,21 @@ package lorenzo
 
 import "github.com/gosz/gosz/stage/tile"
 
-// Skewed is a predictor for entropy coders. Neighbouring residuals share rounding errors, so their signs are correlated.
+// Skew prepares residuals for an entropy coder. Neighbours share rounding errors, so their signs are correlated.
 // It negates each residual whose earlier neighbours in the block sum to less than zero, with the nearest counted twice.
 // One sign then becomes the commoner, and earns a shorter code.
-type Skewed struct{ Adaptive }
-
-// Forward replaces a tile's codes with their residuals.
-func (s Skewed) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
-	p := s.Adaptive.Forward(codes, t)
+func Skew(codes *tile.Codes, layout tile.Layout) {
 	for b := range codes {
 		plain := codes[b]
-		flipSigns(&codes[b], &plain, t.Grid.Layout)
+		flipSigns(&codes[b], &plain, layout)
 	}
-	return p
 }
 
-// Inverse restores a tile's codes, and reports whether p is one that Forward can return.
-func (s Skewed) Inverse(codes *tile.Codes, t *tile.Tile, p Prediction) bool {
+// Unskew is the inverse of [Skew].
+func Unskew(codes *tile.Codes, layout tile.Layout) {
 	for b := range codes {
-		flipSigns(&codes[b], &codes[b], t.Grid.Layout)
+		flipSigns(&codes[b], &codes[b], layout)
 	}
-	return s.Adaptive.Inverse(codes, t, p)
 }
 
 // flipSigns reads the neighbours from plain, which may be the block itself.

@@ -36,12 +36,11 @@ func NewLimits(device *gpu.Device, job codec.Job) (l *Limits, err error) {
 	l = &Limits{device: device, job: job}
 	if job.Bound.Mode == codec.Relative {
 		l.blocks = min(job.Shape.Len()/(64*threads)+1, 8*device.Info().Multiprocessors)
-		if l.scan, err = device.Kernel(Module, "survey_"+job.Type.String()); err != nil {
+		found, err := device.Kernels(Module, "range", "survey_"+job.Type.String(), "survey_resolve")
+		if err != nil {
 			return nil, err
 		}
-		if l.resolve, err = device.Kernel(Module, "survey_resolve"); err != nil {
-			return nil, err
-		}
+		l.scan, l.resolve = found[0], found[1]
 	}
 	declared := make([]float64, limitsSize/8)
 	declared[0], declared[1] = job.Bound.Value, math.Float64frombits(uint64(len(job.Fills)))

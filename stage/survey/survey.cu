@@ -119,6 +119,34 @@ extern "C" __global__ void survey_f64(const double* array, u64 n, const Limits* 
   survey(array, n, declared, ends);
 }
 
+template <class T>
+GOSZ_DEVICE void clamp(T* array, u64 n, u64 low_bits, u64 high_bits, const u64 (&fills)[kMaxFills]) {
+  constexpr int kBatch = 8;
+  const T low = T(bit_cast<double>(low_bits)), high = T(bit_cast<double>(high_bits));
+  const u64 first = u64(blockIdx.x) * kBatch * kSurveyThreads + threadIdx.x;
+  T values[kBatch];
+  GOSZ_UNROLL
+  for (int i = 0; i < kBatch; i++) values[i] = first + i * kSurveyThreads < n ? array[first + i * kSurveyThreads] : low;
+  GOSZ_UNROLL
+  for (int i = 0; i < kBatch; i++) {
+    const T x = values[i];
+    if (!(x < low || x > high) || fabs(x) == T(INFINITY)) continue;
+    bool is_fill = false;
+    GOSZ_UNROLL
+    for (const u64 fill : fills) is_fill |= double(x) == bit_cast<double>(fill);
+    if (!is_fill && first + i * kSurveyThreads < n) array[first + i * kSurveyThreads] = x < low ? low : high;
+  }
+}
+
+// The twin of clamp.go. The limits and the fill values are the bits of doubles, and a fill that is not used is NaN.
+#define GOSZ_CLAMP_KERNEL(name, T)                                                                                                 \
+  extern "C" __global__ void name(T* array, u64 n, u64 low, u64 high, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f, u64 g, u64 h) { \
+    clamp(array, n, low, high, {a, b, c, d, e, f, g, h});                                                                          \
+  }
+
+GOSZ_CLAMP_KERNEL(clamp_f32, float)
+GOSZ_CLAMP_KERNEL(clamp_f64, double)
+
 // One block merges what the survey's blocks found. The bound in `declared` is relative, and that in `resolved` absolute.
 extern "C" __global__ void survey_resolve(const Ends* ends, u64 count, const Limits* declared, u64 detect, Limits* resolved) {
   Ends all = {End<double>::of(), End<double>::of()};

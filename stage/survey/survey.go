@@ -4,9 +4,12 @@ package survey
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
 )
 
 // loneFactor is how many times the range of the others an extreme must stand apart to be a fill, if it occurs only once.
@@ -21,13 +24,44 @@ type Report struct {
 // Of surveys an array. NaN, infinities and the declared fill values are not ordinary. With detect, neither is a minimum
 // or maximum whose gap to the next value exceeds the range of all the others: once if it repeats, or else 1,000 times.
 func Of(a codec.Array, declared []float64, detect bool) Report {
-	var low, high end
-	if a.Type == codec.Float32 {
-		low, high = ends(codec.Values[float32](a), declared)
-	} else {
-		low, high = ends(codec.Values[float64](a), declared)
-	}
-	r := Report{Min: low.first, Max: -high.first, Fills: slices.Clone(declared)}
+	t := NewTally(declared)
+	t.Add(a)
+	return t.Report(detect)
+}
+
+// A Tally surveys an array part by part, in any order. It is safe for concurrent use.
+type Tally struct {
+	declared []float64
+
+	mu        sync.Mutex
+	low, high end
+}
+
+// NewTally returns the tally of no values.
+func NewTally(declared []float64) *Tally { return &Tally{declared: declared, low: noEnd, high: noEnd} }
+
+// Add takes in a part of the array, using all cores.
+func (t *Tally) Add(part codec.Array) {
+	parallel.Each(len(part.Data), 1<<20, func(start, stop int) {
+		low, high := noEnd, noEnd
+		if data := part.Data[start:stop]; part.Type == codec.Float32 {
+			extend(&low, &high, raw.View[float32](data), t.declared)
+		} else {
+			extend(&low, &high, raw.View[float64](data), t.declared)
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.low.merge(low)
+		t.high.merge(high)
+	})
+}
+
+// Report is what [Of] gives for the parts so far.
+func (t *Tally) Report(detect bool) Report {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	low, high := t.low, t.high
+	r := Report{Min: low.first, Max: -high.first, Fills: slices.Clone(t.declared)}
 	if detect && r.Min < r.Max {
 		lowIsFill, highIsFill := findFills(low, high)
 		if lowIsFill {
@@ -56,11 +90,22 @@ func findFills(low, high end) (lowIsFill, highIsFill bool) {
 	return lowIsFill || highIsFill && low.standsApart(high.second), highIsFill || lowIsFill && high.standsApart(low.second)
 }
 
+// Apply returns the job for the array that was surveyed: with its fill values, and a bound that no longer needs the range.
+func (r Report) Apply(job codec.Job) codec.Job {
+	job.Fills, job.Detect = r.Fills, false
+	if job.Bound.NeedsRange() {
+		job.Bound = codec.Abs(r.Resolve(job.Bound))
+	}
+	job.OneSign = job.Bound.Mode == codec.Pointwise && r.Min <= r.Max && (r.Min >= 0 || r.Max <= 0)
+	return job
+}
+
 // Resolve returns the absolute bound that b stands for. A relative one is rounded down, and is zero when the range is.
 func (r Report) Resolve(b codec.Bound) float64 {
-	if b.Mode != codec.Relative {
+	if !b.NeedsRange() {
 		return b.Value
 	}
+	b.Value = b.Fraction()
 	if r.Min >= r.Max {
 		return 0
 	}
@@ -108,24 +153,22 @@ func (e end) standsApart(opposite float64) bool {
 	return e.second-e.first > others
 }
 
-func ends[T codec.Float](values []T, declared []float64) (low, high end) {
-	const step = 1 << 18
-	parts := make([][2]end, parallel.Count(len(values), step))
-	parallel.Each(len(values), step, func(start, stop int) {
-		low, high := noEnd, noEnd
-		for _, value := range values[start:stop] {
-			x := float64(value)
-			if (x < low.second || -x < high.second) && !math.IsInf(x, 0) && !slices.Contains(declared, x) {
+// extend merges values into both ends.
+func extend[T codec.Float](low, high *end, values []T, declared []float64) {
+	known := knownValues[T](declared) // values outside the ends that would change nothing
+	for len(values) > 0 {
+		for i, e := range []*end{low, high} {
+			if known[2+i] = T(math.NaN()); e.repeats {
+				known[2+i] = T(e.first) * T(1-2*i)
+			}
+		}
+		values = values[simd.SkipInside(values, T(low.second), T(-high.second), &known):]
+		for _, value := range values[:min(len(values), lookLen)] {
+			if x := float64(value); (x < low.second || -x < high.second) && !math.IsInf(x, 0) && !slices.Contains(declared, x) {
 				low.merge(end{first: x, second: noEnd.second})
 				high.merge(end{first: -x, second: noEnd.second})
 			}
 		}
-		parts[start/step] = [2]end{low, high}
-	})
-	low, high = noEnd, noEnd
-	for _, part := range parts {
-		low.merge(part[0])
-		high.merge(part[1])
+		values = values[min(len(values), lookLen):]
 	}
-	return low, high
 }

@@ -13,7 +13,8 @@ template <> struct BitsOf<float> { using Type = u32; };
 template <> struct BitsOf<double> { using Type = u64; };
 template <class T> using Bits = typename BitsOf<T>::Type;
 
-#define GOSZ_GRID_PARAMETERS u64 nx, u64 ny, u64 nz, u64 counts, u64 reciprocal_x, u64 reciprocal_y, u64 form
+#define GOSZ_GRID_PARAMETERS \
+  gosz::u64 nx, gosz::u64 ny, gosz::u64 nz, gosz::u64 counts, gosz::u64 reciprocal_x, gosz::u64 reciprocal_y, gosz::u64 form
 #define GOSZ_GRID Grid{nx, ny, nz, u32(counts), u32(counts >> 32), reciprocal_x, reciprocal_y, u8(form), u8(form >> 8) == 2, u32(form >> 32)}
 
 struct Grid {

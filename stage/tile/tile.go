@@ -229,6 +229,15 @@ func (g Grid) Brick(b int) (x, y, z int) {
 	return b & (1<<g.Across - 1), b >> g.Across, z
 }
 
+// Place returns where value i of block b lies in its tile.
+func (g Grid) Place(b, i int) (x, y, z int) {
+	if g.Layout == Line {
+		return b*BlockLen + i, 0, 0
+	}
+	x, y, z = g.Brick(b)
+	return x*BrickColumns + i%BrickColumns, y*BrickRows + i/BrickColumns, z
+}
+
 // Len returns the number of the tile's values that lie inside the array.
 func (t *Tile) Len() int { return t.X * t.Y * t.Z }
 

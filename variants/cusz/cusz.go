@@ -29,3 +29,5 @@ var Codec = pipeline.Codec{
 		return pipeline.LorenzoHuffman(shape, lorenzo.FromOptions(options), model, module, "cusz")
 	},
 }
+
+func init() { pipeline.Fuse("huffman", module, "cusz") }

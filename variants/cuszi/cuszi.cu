@@ -9,7 +9,7 @@ namespace gosz {
 struct Plan {
   spline::Grid grid;
   segments::Table table;
-  u32 header[96];
+  u32 header[kMaxHeaderWords];
   u64 stream_words;  // after the index
   spline::Tuning tuning;
   spline::Costs costs;

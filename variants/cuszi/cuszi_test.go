@@ -15,7 +15,7 @@ import (
 
 func TestContract(t *testing.T) {
 	for _, runs := range []string{"on", "off"} {
-		t.Run(runs, codectest.Suite{Codec: cuszi.Codec, Options: codec.Options{"zero-runs": runs}, ClosedLoop: true}.Run)
+		t.Run(runs, codectest.Suite{Codec: cuszi.Codec, Options: codec.Options{"zero-runs": runs}}.Run)
 	}
 }
 

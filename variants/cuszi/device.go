@@ -41,20 +41,19 @@ type kernels struct {
 }
 
 // NewKernels allocates two bytes for each value, and up to 400 KiB more.
-func (cuszi) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
+func (c splined) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	limits, err := survey.NewLimits(device, job)
 	if err != nil {
 		return nil, err
 	}
 	k := &kernels{device: device, limits: limits}
-	if err := k.prepare(job); err != nil {
+	if err := k.prepare(job, c.layout(job.Type, job.Shape, job.Options)); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}
 	return k, nil
 }
 
-func (k *kernels) prepare(job codec.Job) error {
-	s := layout(job.Type, job.Shape, job.Options)
+func (k *kernels) prepare(job codec.Job, s pipeline.Spline) error {
 	grid, segments := s.Grid, s.Segments
 	header, err := job.Header().Append(nil)
 	if err != nil {
@@ -76,18 +75,22 @@ func (k *kernels) prepare(job codec.Job) error {
 		uint64(k.limits.Ptr()), uint64(k.tables.Memory().Ptr), at + planRoom, at + uint64(slotsAt),
 	}
 
-	find := func(name string, blocks, threads int) step {
-		kernel, errFind := k.device.Kernel(module, "cuszi_"+name)
-		err = cmp.Or(err, errFind)
-		return step{kernel, blocks, threads}
+	find := func(label, name string, blocks, threads int) step {
+		found, errFind := k.device.Kernels(module, label, "cuszi_"+name)
+		if err = cmp.Or(err, errFind); errFind != nil {
+			return step{}
+		}
+		return step{found[0], blocks, threads}
 	}
-	typed := func(name string, blocks int) step { return find(name+"_"+job.Type.String(), blocks, tile.Blocks) }
+	typed := func(label, name string, blocks int) step {
+		return find(label, name+"_"+job.Type.String(), blocks, tile.Blocks)
+	}
 	k.predict = []step{
-		typed("tune", min(grid.Tiles(), spline.MaxSamples)), find("choose", 1, 32), typed("predict", grid.Tiles()),
-		find("count", len(segments.Lengths)*pipeline.SegmentSamples, tile.Blocks),
+		typed("tune", "tune", min(grid.Tiles(), spline.MaxSamples)), find("tune", "choose", 1, 32), typed("predict", "predict", grid.Tiles()),
+		find("histogram", "count", len(segments.Lengths)*pipeline.SegmentSamples, tile.Blocks),
 	}
-	k.encode = []step{typed("encode", tiles), find("finish", min(tiles, 8*k.device.Info().Multiprocessors), tile.Blocks)}
-	k.decode = []step{typed("decode", tiles), typed("restore", grid.Tiles())}
+	k.encode = []step{typed("code", "encode", tiles), find("code", "finish", min(tiles, 8*k.device.Info().Multiprocessors), tile.Blocks)}
+	k.decode = []step{typed("code", "decode", tiles), typed("predict", "restore", grid.Tiles())}
 	return err
 }
 
@@ -102,7 +105,16 @@ func (k *kernels) run(steps []step, array gpu.Ptr, frame gpu.Buffer, result gpu.
 }
 
 func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
-	return cmp.Or(k.limits.Update(src, s), k.run(k.predict, src, dst, result, s), k.tables.Fit(s), k.run(k.encode, src, dst, result, s))
+	if err := k.limits.Update(src, s); err != nil {
+		return err
+	}
+	if err := k.run(k.predict, src, dst, result, s); err != nil {
+		return err
+	}
+	if err := k.tables.Fit(s); err != nil {
+		return err
+	}
+	return k.run(k.encode, src, dst, result, s)
 }
 
 func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {

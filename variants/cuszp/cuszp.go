@@ -36,6 +36,8 @@ var Codec = pipeline.Codec{
 	Recipe: recipe,
 }
 
+func init() { pipeline.Fuse("bitpack", module, "cuszp") }
+
 func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 	mode := options["mode"]
 	if mode != "adaptive" {
@@ -43,10 +45,10 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			Grid:      tile.Flat(shape.Len()),
 			Predictor: lorenzo.WithinBlocks{Off: mode == "fixed"},
 			Coder:     bitpack.Coder{HeadsApart: mode == "outlier"},
-			Module:    module, Kernel: "cuszp_blocks", Option: uint64(slices.Index(modes, mode)),
+			Fused:     pipeline.Kernels{Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode))},
 		}
 	}
 	r := pipeline.Lorenzo(shape, lorenzo.Adaptive{}, module, "cuszp")
-	r.Coder = bitpack.Coder{}
+	r.Coder, r.Batches = bitpack.Coder{}, true
 	return r
 }

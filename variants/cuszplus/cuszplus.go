@@ -36,6 +36,8 @@ var Codec = routed{pipeline.Codec{
 	},
 }}
 
+func init() { pipeline.Fuse("rle+huffman", module, "cuszplus") }
+
 type routed struct{ pipeline.Codec }
 
 // Explain gives the route that a payload took.

@@ -26,7 +26,7 @@ func predictors[T codec.Float]() []predictor[T] {
 var model = huffman.Model{Radius: radius.Zero, Route: huffman.Either}
 
 var lorenzoHuffman = pipeline.Codec{Recipe: func(shape codec.Shape, _ codec.Options) pipeline.Recipe {
-	return pipeline.Recipe{Grid: tile.FitSquare(shape), Predictor: lorenzo.Skewed{}, Huffman: &model}
+	return pipeline.Recipe{Grid: tile.FitSquare(shape), Predictor: lorenzo.Adaptive{}, Huffman: &model}
 }}
 
 func encodeLorenzo[T codec.Float](array []T, shape codec.Shape, p codec.Params) ([]byte, error) {
@@ -63,9 +63,9 @@ const splineTileBits = 21
 
 func encodeSpline[T codec.Float](array []T, shape codec.Shape, p codec.Params) ([]byte, error) {
 	tuning := spline.Tune(array, spline.NewGrid(shape, spline.CompactBits(codec.TypeOf[T]())), p.Bound, p.Fills)
-	return pipeline.EncodeSpline(nil, pipeline.NewSpline(shape, splineTileBits, model), tuning, array, p.Bound, p.Fills), nil
+	return pipeline.EncodeSpline(nil, pipeline.NewSpline(shape, splineTileBits, model), tuning, array, p), nil
 }
 
 func decodeSpline[T codec.Float](array []T, shape codec.Shape, stream []byte, p codec.Params) error {
-	return pipeline.DecodeSpline(array, pipeline.NewSpline(shape, splineTileBits, model), stream, p.Bound, p.Fills)
+	return pipeline.DecodeSpline(array, pipeline.NewSpline(shape, splineTileBits, model), stream, p)
 }

@@ -42,6 +42,7 @@ func (sz) Info() codec.Info {
 }
 
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	p.Clock = nil // Its stages run inside and beside one another, so their times would not add up.
 	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) (_ []byte, err error) {
 		chosen := slices.Index(predictorNames, p.Options["predictor"])
 		if chosen < 0 {
@@ -88,7 +89,7 @@ func (sz) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 		if err := methods[p.Options["lossless"]].Fill(stream, coded[headSize:]); err != nil {
 			return err
 		}
-		if p.Fills = fills; dst.Type == codec.Float32 {
+		if p.Fills, p.Clock = fills, nil; dst.Type == codec.Float32 {
 			return predictors[float32]()[predictor].decode(codec.Values[float32](dst), dst.Shape, stream, p)
 		}
 		return predictors[float64]()[predictor].decode(codec.Values[float64](dst), dst.Shape, stream, p)

@@ -15,7 +15,7 @@ import (
 
 func TestContract(t *testing.T) {
 	for predictor, lossless := range map[string]string{"auto": "zstd", "lorenzo": "deflate", "regression": "zstd", "spline": "deflate"} {
-		t.Run(predictor, codectest.Suite{Codec: sz.Codec, Options: codec.Options{"predictor": predictor, "lossless": lossless}, ClosedLoop: true}.Run)
+		t.Run(predictor, codectest.Suite{Codec: sz.Codec, Options: codec.Options{"predictor": predictor, "lossless": lossless}}.Run)
 	}
 }
 

@@ -1,0 +1,57 @@
+package archive
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/squash"
+)
+
+// Stored is a chunk as it was read. Nothing in it has been checked.
+type Stored struct {
+	header     *Header
+	number, at int
+	headerSum  uint32
+	isBare     bool
+	data       []byte
+}
+
+func (s Stored) String() string { return fmt.Sprintf("chunk %d of %d", s.number+1, s.header.Chunks()) }
+
+// Open checks the chunk, and returns its frame with the pass undone, and that pass. The caller must not modify the frame.
+func (s Stored) Open() ([]byte, Pass, error) {
+	if s.isBare {
+		return s.data, NoPass, nil
+	}
+	if !sumHolds(s.data, s.headerSum+uint32(s.number+1)) {
+		return nil, 0, corrupt("%v, at byte %d, fails its checksum", s, s.at)
+	}
+	frame, pass, err := Unseal(s.data)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%v: %w", s, err)
+	}
+	shape, _ := s.header.Chunk(s.number)
+	if h, _, err := codec.ParseHeader(frame); err != nil || h.Type != s.header.Type || !slices.Equal(h.Shape, shape) {
+		return nil, 0, corrupt("%v does not agree with the archive's header", s)
+	}
+	return frame, pass, nil
+}
+
+// Unseal returns the frame and the pass of a chunk from [Seal]. It does not look at the checksum.
+func Unseal(sealed []byte) ([]byte, Pass, error) {
+	stored, pass := sealed[prefixSize:len(sealed)-sumSize], Pass(le.Uint32(sealed[4:]))
+	h, headerSize, err := codec.ParseHeader(stored)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case int(le.Uint32(sealed)) != len(stored):
+	case pass == NoPass && h.Size == len(stored):
+		return stored, pass, nil
+	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*MaxChunkSize):
+		frame := make([]byte, h.Size)
+		copy(frame, stored[:headerSize])
+		return frame, pass, squash.Zstd.Fill(frame[headerSize:], stored[headerSize:])
+	}
+	return nil, 0, corrupt("its length or its pass does not agree with its frame")
+}

@@ -1,0 +1,182 @@
+package archive
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+)
+
+// A Source gives an archive's chunks.
+type Source interface {
+	// Head returns the archive's header.
+	Head() Header
+
+	// Load returns chunk number i, from 0. It may keep the chunk in *buffer, which it grows.
+	Load(i int, buffer *[]byte) (Stored, error)
+}
+
+// readFull replaces the contents of *buffer from `at` on with n more bytes. Memory grows only as the bytes arrive.
+func readFull(r io.Reader, buffer *[]byte, at, n int, part string) error {
+	for end := at + n; at < end; at = len(*buffer) {
+		step := min(end-at, max(cap(*buffer)-at, 3*at, 1<<20))
+		*buffer = slices.Grow((*buffer)[:at], step)[:at+step]
+		if _, err := io.ReadFull(r, (*buffer)[at:]); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return corrupt("%s runs past the end: the archive is truncated, or a length in it is wrong", part)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Reader reads an archive from start to end. Its chunks must be loaded in order, by one goroutine at a time.
+type Reader struct {
+	Header
+	r         io.Reader
+	headerSum uint32
+	at        int
+	index     []byte
+}
+
+// NewReader reads the header.
+func NewReader(r io.Reader) (*Reader, error) {
+	r = bufio.NewReader(r)
+	h, size, sum, err := readHeader(r)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{Header: h, r: r, headerSum: sum, at: size}, nil
+}
+
+// Load returns the next chunk. With the last, it also checks the index and that nothing follows.
+func (r *Reader) Load(i int, buffer *[]byte) (Stored, error) {
+	stored := Stored{header: &r.Header, number: i, at: r.at, headerSum: r.headerSum}
+	if i != len(r.index)/offsetSize {
+		return stored, fmt.Errorf("%v is not the next in the stream", stored)
+	}
+	if err := readFull(r.r, buffer, 0, prefixSize, stored.String()); err != nil {
+		return stored, err
+	}
+	size := int(le.Uint32(*buffer))
+	if size > r.maxFrameSize(i) {
+		return stored, corrupt("%v, at byte %d, has a wrong length", stored, r.at)
+	}
+	if err := readFull(r.r, buffer, prefixSize, size+sumSize, stored.String()); err != nil {
+		return stored, err
+	}
+	stored.data, r.index, r.at = *buffer, le.AppendUint64(r.index, uint64(r.at)), r.at+len(*buffer)
+	if i < r.Chunks()-1 {
+		return stored, nil
+	}
+	var index []byte
+	if err := readFull(r.r, &index, 0, len(r.index)+sumSize, "the index"); err != nil {
+		return stored, err
+	}
+	if !bytes.HasPrefix(index, r.index) || !sumHolds(index, r.headerSum) {
+		return stored, corrupt("the index, at byte %d, fails its checksum", r.at)
+	}
+	r.at += len(index)
+	if n, err := io.ReadFull(r.r, index[:1]); n > 0 {
+		return stored, corrupt("more bytes follow the end of the archive")
+	} else if !errors.Is(err, io.EOF) {
+		return stored, err
+	}
+	return stored, nil
+}
+
+// Size returns the bytes read so far.
+func (r *Reader) Size() int { return r.at }
+
+// A File is an archive whose chunks can be loaded in any order, from many goroutines.
+type File struct {
+	Header
+	r         io.ReaderAt
+	data      []byte // in place of r, for an archive in memory
+	headerSum uint32
+	starts    []int // of each chunk, and then of the index
+	isBare    bool
+}
+
+// Open checks the header and the index of the archive that is exactly the first `size` bytes of r.
+// It also takes a bare frame, as an archive of one chunk that has no checksum, fill values or range.
+func Open(r io.ReaderAt, size int) (*File, error) {
+	start := make([]byte, min(size, codec.MaxHeaderSize))
+	if _, err := io.ReadFull(io.NewSectionReader(r, 0, int64(size)), start); err != nil {
+		return nil, err
+	}
+	if codec.IsFrame(start) {
+		return openFrame(r, start, size)
+	}
+	h, headerSize, sum, err := readHeader(io.NewSectionReader(r, 0, int64(size)))
+	if err != nil {
+		return nil, err
+	}
+	if least := headerSize + h.Chunks()*(prefixSize+sumSize+offsetSize) + sumSize; size < least {
+		return nil, corrupt("the archive is truncated: %d bytes cannot hold %d chunk(s)", size, h.Chunks())
+	}
+	var index []byte
+	indexAt := size - h.Chunks()*offsetSize - sumSize
+	if err := readFull(io.NewSectionReader(r, int64(indexAt), int64(size)), &index, 0, size-indexAt, "the index"); err != nil {
+		return nil, err
+	}
+	if !sumHolds(index, sum) {
+		return nil, corrupt("the index fails its checksum: the archive is truncated, has bytes after its end, or is damaged there")
+	}
+	f := &File{Header: h, r: r, headerSum: sum}
+	for i := range h.Chunks() {
+		f.starts = append(f.starts, int(le.Uint64(index[i*offsetSize:])))
+	}
+	f.starts = append(f.starts, indexAt)
+	for i := range h.Chunks() {
+		if frame := f.starts[i+1] - f.starts[i] - prefixSize - sumSize; f.starts[0] != headerSize || frame < 0 || frame > h.maxFrameSize(i) {
+			return nil, corrupt("the index gives chunk %d of %d a wrong place", i+1, h.Chunks())
+		}
+	}
+	return f, nil
+}
+
+// OpenBytes is [Open] for an archive in memory, whose chunks are then not copied.
+func OpenBytes(data []byte) (*File, error) {
+	f, err := Open(bytes.NewReader(data), len(data))
+	if err == nil {
+		f.data = data
+	}
+	return f, err
+}
+
+func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
+	frame, _, err := codec.ParseHeader(start)
+	if err != nil {
+		return nil, err
+	}
+	if err := frame.Plausible(size); err != nil {
+		return nil, err
+	}
+	if size > frame.Size {
+		return nil, corrupt("%d bytes follow the end of the frame", size-frame.Size)
+	}
+	h := Header{Type: frame.Type, Shape: frame.Shape, Bound: codec.Abs(frame.Bound), AbsBound: frame.Bound, Min: math.Inf(1), Max: math.Inf(-1)}
+	if n := frame.Numbering; n != nil {
+		h.Bound, h.AbsBound, h.Fills = codec.PwRel(n.Bound), 0, n.Fills
+	}
+	return &File{Header: h, r: r, starts: []int{0, size}, isBare: true}, nil
+}
+
+// Load returns chunk number i.
+func (f *File) Load(i int, buffer *[]byte) (Stored, error) {
+	start, end := f.starts[i], f.starts[i+1]
+	stored := Stored{header: &f.Header, number: i, at: start, headerSum: f.headerSum, isBare: f.isBare}
+	if f.data != nil {
+		stored.data = f.data[start:end]
+		return stored, nil
+	}
+	err := readFull(io.NewSectionReader(f.r, int64(start), int64(end-start)), buffer, 0, end-start, stored.String())
+	stored.data = *buffer
+	return stored, err
+}

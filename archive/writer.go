@@ -1,0 +1,85 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// A Writer writes an archive's parts in order.
+type Writer struct {
+	w         io.Writer
+	headerSum uint32
+	chunks    int
+	size      int
+	index     []byte
+}
+
+// NewWriter writes the header.
+func NewWriter(w io.Writer, h Header) (*Writer, error) {
+	header, err := h.marshal()
+	if err != nil {
+		return nil, err
+	}
+	out := &Writer{w: w, headerSum: le.Uint32(header[len(header)-sumSize:]), chunks: h.Chunks()}
+	return out, out.write(header)
+}
+
+// Seal returns a chunk for [Writer.Add], in the memory of buffer if it fits. It calls encode to append the frame.
+// The pass is kept if it makes the chunk smaller. Chunks can be sealed side by side.
+func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]byte, error) {
+	out, err := encode(append(buffer[:0], make([]byte, prefixSize)...))
+	if err == nil {
+		out, pass, err = pass.apply(out, prefixSize)
+	}
+	if err != nil {
+		return buffer, err
+	}
+	le.PutUint32(out, uint32(len(out)-prefixSize))
+	le.PutUint32(out[4:], uint32(pass))
+	return appendSum(out), nil
+}
+
+// Add writes the next chunk. It changes the chunk's checksum, so each must be added once.
+func (w *Writer) Add(sealed []byte) error {
+	w.index = le.AppendUint64(w.index, uint64(w.size))
+	place(sealed, w.headerSum+uint32(len(w.index)/offsetSize))
+	return w.write(sealed)
+}
+
+// Close writes the index. It does not close the underlying writer.
+func (w *Writer) Close() error {
+	if added := len(w.index) / offsetSize; added != w.chunks {
+		return fmt.Errorf("the archive has %d chunks, but its header needs %d", added, w.chunks)
+	}
+	index := appendSum(w.index)
+	place(index, w.headerSum)
+	return w.write(index)
+}
+
+// Size returns the bytes written so far.
+func (w *Writer) Size() int { return w.size }
+
+func (w *Writer) write(part []byte) error {
+	n, err := w.w.Write(part)
+	w.size += n
+	return err
+}
+
+// Amend replaces the header of a whole archive in memory with one of the same length and the same chunks.
+func Amend(data []byte, h Header) error {
+	f, errOpen := OpenBytes(data)
+	header, errHeader := h.marshal()
+	if err := errors.Join(errOpen, errHeader); err != nil {
+		return err
+	}
+	if len(header) != f.starts[0] || h.Chunks() != f.Chunks() {
+		return errors.New("the new header does not fit the archive")
+	}
+	change := le.Uint32(header[len(header)-sumSize:]) - f.headerSum
+	copy(data, header)
+	for _, end := range append(f.starts[1:], len(data)) {
+		place(data[:end], change)
+	}
+	return nil
+}

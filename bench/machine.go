@@ -1,0 +1,92 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/gosz/gosz/gpu"
+)
+
+// A Machine is the hardware and the versions that a run had.
+type Machine struct {
+	Time    time.Time `json:"time"`
+	CPU     string    `json:"cpu"`
+	Cores   int       `json:"cores"`
+	GPUs    []Card    `json:"gpus"`
+	System  string    `json:"system"`
+	Go      string    `json:"go"`
+	Gosz    string    `json:"gosz"`
+	Command string    `json:"command"` // for the caller to set
+}
+
+// A Card is a GPU, with what a copy within its memory reads and writes, in bytes a second.
+type Card struct {
+	gpu.Info
+	CopyBandwidth float64 `json:"copy_bytes_per_second"` // zero if the card had no room to measure it
+}
+
+var cpuModel = regexp.MustCompile(`(?m)^model name\s*:\s*(.+)$`)
+
+func describeMachine(devices []*gpu.Device) Machine {
+	m := Machine{
+		Time: time.Now().UTC().Truncate(time.Second), CPU: runtime.GOARCH, Cores: runtime.GOMAXPROCS(0), GPUs: []Card{},
+		System: runtime.GOOS + "/" + runtime.GOARCH, Go: runtime.Version(), Gosz: Version(),
+	}
+	if text, err := os.ReadFile("/proc/cpuinfo"); err == nil && cpuModel.Match(text) {
+		m.CPU = string(cpuModel.FindSubmatch(text)[1])
+	}
+	for _, device := range devices {
+		if device != nil {
+			bandwidth, _ := copyBandwidth(device) // Rows then have no share, and report any fault of the device themselves.
+			m.GPUs = append(m.GPUs, Card{device.Info(), bandwidth})
+		}
+	}
+	return m
+}
+
+// Version returns the version of gosz that the program was built with.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/gosz/gosz" {
+				return module.Version
+			}
+		}
+	}
+	return "unknown"
+}
+
+// copyBandwidth copies 512 MiB, or less on a small card.
+func copyBandwidth(device *gpu.Device) (_ float64, err error) {
+	size := min(512<<20, device.Info().Memory/128)
+	memory, err := device.Alloc(2 * size)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, device.Free(memory)) }()
+	speed, err := timeCalls(2*size, Runs, func() error {
+		return errors.Join(device.Copy(memory.Slice(size, 2*size), memory.Slice(0, size), gpu.Stream{}), device.Synchronize(gpu.Stream{}))
+	})
+	return speed.Median, err
+}
+
+func (m Machine) copyBandwidth(device *gpu.Device) float64 {
+	for _, card := range m.GPUs {
+		if card.Ordinal == device.Info().Ordinal {
+			return card.CopyBandwidth
+		}
+	}
+	return 0
+}
+
+func deviceName(device *gpu.Device) string {
+	if device == nil {
+		return fmt.Sprintf("cpu (%d cores)", runtime.GOMAXPROCS(0))
+	}
+	return fmt.Sprintf("%v (%s)", device, device.Info().Name)
+}

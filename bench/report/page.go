@@ -1,0 +1,50 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gosz/gosz/bench"
+)
+
+//go:embed page.html
+var pageText string
+
+var page = template.Must(template.New("page").Funcs(template.FuncMap{
+	"gigabytes": func(bytes float64) string { return fmt.Sprintf("%.0f", bytes/1e9) },
+	"mebibytes": func(bytes int) int { return (bytes + 1<<20 - 1) >> 20 },
+	"figure":    func(x float64) string { return strings.Replace(fmt.Sprintf("%.3g", x), "NaN", "-", 1) },
+	"printable": bench.Printable,
+	"svg": func(f Figure) (template.HTML, error) {
+		var text strings.Builder
+		err := f.WriteSVG(&text)
+		// The canvas has escaped the text that it drew.
+		return template.HTML(text.String()[max(strings.Index(text.String(), "<svg"), 0):]), err
+	},
+}).Parse(pageText))
+
+// WriteHTML writes one page that has the figures, the tables and the machine, and needs no other file.
+func WriteHTML(w io.Writer, r bench.Results) error {
+	summary, fields := r.Means(), r.Fields()
+	if len(fields) == 1 {
+		summary = r.Rows
+	}
+	own := where(r.Rows, func(r bench.Row) bool { return r.Source == "" })
+	violations, sources := 0, []string{}
+	for _, row := range r.Rows {
+		if row.Source == "" {
+			violations += row.Violations
+		} else if !slices.Contains(sources, row.Source) {
+			sources = append(sources, row.Source)
+		}
+	}
+	return page.Execute(w, map[string]any{
+		"Machine": r.Machine, "Fields": fields, "Figures": Figures(r), "Summary": summary, "Rows": r.Rows, "Sources": sources,
+		"Own": where(own, func(r bench.Row) bool { return r.Failure == "" }), "Failures": where(own, func(r bench.Row) bool { return r.Failure != "" }),
+		"Violations": violations, "Runs": bench.Runs, "Headings": bench.Headings,
+	})
+}

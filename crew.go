@@ -1,0 +1,91 @@
+package gosz
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/internal/parallel"
+)
+
+// The default limits on what a call holds, besides the caller's own slices.
+const (
+	DefaultMemory       = 1 << 30
+	DefaultDeviceMemory = 4 << 30
+)
+
+// A worker sees one chunk at a time from its source to its destination.
+type worker struct {
+	engine
+	values, stored []byte
+	data           []byte // the chunk's values: in the buffer above, or in the caller's slice
+	loaded         archive.Stored
+}
+
+// reserve returns room for a chunk's values.
+func (w *worker) reserve(size int) []byte {
+	w.values = slices.Grow(w.values[:0], size)[:size]
+	return w.values
+}
+
+// A crew is the workers of one call. While some wait for input or output, the others keep the bus and the kernels busy.
+type crew struct {
+	*settings
+	workers []worker
+}
+
+// A chunk in flight takes its values, its frame and a codec's scratch: on the host about 3.5 times its size,
+// and on a device up to 7.2 times. The rest of the process is allowed an eighth of the limit.
+const (
+	hostShare, leastHostShare = 3.5, 3
+	deviceShare               = 7.2
+	workersPerGPU, cpuWorkers = 4, 2
+)
+
+// newCrew picks the devices for a job of `size` bytes, and as many workers as the limits on memory allow.
+func (s *settings) newCrew(h archive.Header, size int) (*crew, error) {
+	shape, _ := h.Chunk(0)
+	chunk := max(shape.Len()*h.Type.Size(), 1)
+	// A bare frame is one chunk of any size.
+	if need := leastHostShare * min(chunk, archive.MaxChunkSize); need > s.memory {
+		return nil, fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB", chunk>>20, need>>20, s.memory>>20)
+	}
+	devices, err := s.device.forJob(size)
+	if err != nil {
+		return nil, err
+	}
+	perDevice := min(max(int(float64(s.deviceMemory)/(deviceShare*float64(chunk))), 1), workersPerGPU)
+	count := max(len(devices)*perDevice, cpuWorkers*(1-len(devices)))
+	count = min(count, h.Chunks(), max(int(float64(s.memory-s.memory/8)/(hostShare*float64(chunk))), 1))
+	c := &crew{s, make([]worker, count)}
+	for i := 0; i < count && len(devices) > 0; i++ {
+		c.workers[i].engine = engine{device: devices[i%len(devices)], optional: s.device.kind == kindAuto, limit: s.deviceMemory / perDevice}
+	}
+	return c, nil
+}
+
+// A step is a part of the work on a chunk.
+type step struct {
+	inOrder bool
+	do      func(w *worker, item int) error
+}
+
+func (c *crew) run(items int, steps ...step) error {
+	list := make([]parallel.Step, len(steps))
+	for i, s := range steps {
+		list[i] = parallel.Step{InOrder: s.inOrder, Do: func(w, item int) error { return s.do(&c.workers[w], item) }}
+	}
+	return parallel.Stream(c.ctx, len(c.workers), items, list...)
+}
+
+func (c *crew) onGPU() bool { return c.workers[0].device != nil }
+
+// close frees the crew's device memory, and joins any failure to *err.
+func (c *crew) close(err *error) {
+	for i := range c.workers {
+		if errClose := c.workers[i].close(); errClose != nil {
+			*err = errors.Join(*err, errClose)
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package gosz
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/stage/survey"
+)
+
+// An engine makes and reads frames in host memory, on the CPU or by way of a GPU. It keeps its plan and its device
+// buffers from one chunk to the next. One goroutine at a time may use it.
+type engine struct {
+	device   *gpu.Device // nil for the CPU
+	optional bool        // whether the CPU takes over what the device cannot do
+	limit    int         // of device memory
+
+	stream       *gpu.Stream
+	plan         *codec.Plan
+	array, frame gpu.Buffer
+}
+
+// encode appends a frame of src to dst. The job must have src's type and shape, and a bound that does not need the range.
+func (e *engine) encode(dst []byte, job codec.Job, src Array) ([]byte, error) {
+	onGPU, err := e.prepare(job)
+	if err != nil {
+		return dst, err
+	} else if !onGPU {
+		return job.EncodeFrame(dst, src, nil)
+	}
+	if err := e.device.Upload(e.array, src.Data, *e.stream); err != nil {
+		return dst, err
+	}
+	size, err := e.plan.Compress(e.frame, e.array, *e.stream)
+	if err != nil {
+		return dst, err
+	}
+	out := slices.Grow(dst, size+4)[:len(dst)+size] // with room for a checksum
+	return out, e.device.Download(out[len(dst):], e.frame, *e.stream)
+}
+
+// decode fills dst, which must have the frame's type and shape, and clamps it to the range.
+func (e *engine) decode(dst Array, data []byte, within survey.Report) error {
+	frame, err := codec.OpenFrame(data, Lookup)
+	if err != nil {
+		return err
+	}
+	if frame.Job.Bound.Mode == codec.Absolute {
+		frame.Job.Bound = Abs(1) // A plan decodes frames of any bound.
+	}
+	onGPU, err := e.prepare(frame.Job)
+	if err == nil && !onGPU {
+		if err = frame.Decode(dst, nil); err == nil {
+			within.Clamp(dst)
+		}
+	}
+	if err != nil || !onGPU {
+		return err
+	}
+	if err := e.device.Upload(e.frame, frame.Data, *e.stream); err != nil {
+		return err
+	}
+	if err := e.plan.Decompress(e.array, e.frame.Slice(0, len(frame.Data)), *e.stream); err != nil {
+		return err
+	}
+	if err := within.ClampOnDevice(e.device, dst.Type, e.array.Slice(0, len(dst.Data)), *e.stream); err != nil {
+		return err
+	}
+	return e.device.Download(dst.Data, e.array, *e.stream)
+}
+
+// prepare reports whether the job is ready to run on the GPU. If it is not and there is no error, it is for the CPU.
+func (e *engine) prepare(job codec.Job) (onGPU bool, err error) {
+	if _, accelerated := job.Codec.(codec.Accelerated); e.device == nil || e.optional && !accelerated {
+		return false, nil
+	}
+	err = e.prepareGPU(job)
+	if e.optional && (errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, gpu.ErrUnavailable)) {
+		err = e.close()
+		e.device = nil
+		return false, err
+	}
+	return err == nil, err
+}
+
+func (e *engine) prepareGPU(job codec.Job) (err error) {
+	if e.stream == nil {
+		stream, err := e.device.NewStream()
+		if err != nil {
+			return err
+		}
+		e.stream = &stream
+	}
+	if e.plan == nil || !job.Equal(e.plan.Job()) {
+		if err := e.dropPlan(); err != nil {
+			return err
+		}
+		if e.plan, err = codec.NewPlan(e.device, job); err != nil {
+			return err
+		}
+	}
+	if need := e.plan.ArraySize() + e.plan.MaxFrameSize() + e.plan.Workspace(); need > e.limit {
+		return fmt.Errorf("%w: a chunk needs %d MiB, which is past the limit of %d MiB", gpu.ErrOutOfMemory, need>>20+1, e.limit>>20)
+	}
+	if err := e.reserve(&e.array, e.plan.ArraySize()); err != nil {
+		return err
+	}
+	return e.reserve(&e.frame, e.plan.MaxFrameSize())
+}
+
+func (e *engine) reserve(b *gpu.Buffer, size int) (err error) {
+	if b.Size >= size {
+		return nil
+	}
+	if err := e.device.Free(*b); err != nil {
+		return err
+	}
+	*b, err = e.device.Alloc(size)
+	return err
+}
+
+func (e *engine) dropPlan() error {
+	plan := e.plan
+	if e.plan = nil; plan == nil {
+		return nil
+	}
+	return plan.Close()
+}
+
+func (e *engine) close() error {
+	if e.stream == nil {
+		return nil
+	}
+	err := errors.Join(e.dropPlan(), e.device.Free(e.array), e.device.Free(e.frame), e.device.DestroyStream(*e.stream))
+	e.stream, e.array, e.frame = nil, gpu.Buffer{}, gpu.Buffer{}
+	return err
+}

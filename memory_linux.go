@@ -1,0 +1,20 @@
+package gosz
+
+import (
+	"math"
+	"syscall"
+)
+
+// machineMemory returns the most that this process could hold: the machine's memory and swap, or its own limit.
+func machineMemory() int {
+	size := uint64(math.MaxInt)
+	var info syscall.Sysinfo_t
+	if syscall.Sysinfo(&info) == nil {
+		size = (info.Totalram + info.Totalswap) * uint64(info.Unit)
+	}
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_AS, &limit) == nil {
+		size = min(size, limit.Cur)
+	}
+	return int(size)
+}

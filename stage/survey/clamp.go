@@ -1,0 +1,67 @@
+package survey
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
+)
+
+// Clamp moves each ordinary value of a decoded array that lies outside the report's range to the nearer end.
+// The originals lie inside, so no error grows.
+func (r Report) Clamp(a codec.Array) {
+	if !(r.Min <= r.Max) {
+		return
+	}
+	parallel.Each(len(a.Data), 1<<20, func(start, end int) {
+		if a.Type == codec.Float32 {
+			clamp(raw.View[float32](a.Data[start:end]), r)
+		} else {
+			clamp(raw.View[float64](a.Data[start:end]), r)
+		}
+	})
+}
+
+func clamp[T codec.Float](values []T, r Report) {
+	low, high, known := T(r.Min), T(r.Max), knownValues[T](r.Fills)
+	for len(values) > 0 {
+		values = values[simd.SkipInside(values, low, high, &known):]
+		for i, x := range values[:min(len(values), lookLen)] {
+			if (x < low || x > high) && x-x == 0 && !slices.Contains(r.Fills, float64(x)) {
+				values[i] = min(max(x, low), high)
+			}
+		}
+		values = values[min(len(values), lookLen):]
+	}
+}
+
+// lookLen is how many values get a close look wherever the quick test stops.
+const lookLen = 64
+
+// knownValues holds up to four fill values, and then NaN.
+func knownValues[T codec.Float](fills []float64) (known [4]T) {
+	for i := range known {
+		if known[i] = T(math.NaN()); i < len(fills) {
+			known[i] = T(fills[i])
+		}
+	}
+	return known
+}
+
+// ClampOnDevice queues [Report.Clamp] for all of an array in device memory.
+func (r Report) ClampOnDevice(device *gpu.Device, t codec.Type, array gpu.Buffer, s gpu.Stream) error {
+	if !(r.Min <= r.Max) {
+		return nil
+	}
+	kernel, err := device.Kernel(Module, "clamp_"+t.String())
+	if err != nil {
+		return err
+	}
+	n := array.Size / t.Size()
+	limits := slices.Concat([]float64{r.Min, r.Max}, r.Fills, slices.Repeat([]float64{math.NaN()}, codec.MaxFills-len(r.Fills)))
+	return kernel.Launch(s, n/(8*threads)+1, threads, append([]uint64{uint64(array.Ptr), uint64(n)}, raw.View[uint64](limits)...)...)
+}
