@@ -93,9 +93,10 @@ func TestCallsInARowHoldNoMoreMemory(t *testing.T) {
 			var onDevice, onHost int
 			trips := scaled(device, 10_000, 4) // 100,000 calls in all
 			require.NoError(t, repeat(device, name, a, trips, func(trip int) {
-				if trip == 1 {
+				switch trip {
+				case 1:
 					onDevice, onHost = held(device)
-				} else if trip == trips-1 {
+				case trips - 1:
 					nowOnDevice, nowOnHost := held(device)
 					assert.Equal(t, onDevice, nowOnDevice, name)
 					assert.Less(t, nowOnHost, onHost+64<<10, name)
