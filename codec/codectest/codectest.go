@@ -46,6 +46,7 @@ func (s Suite) Run(t *testing.T) {
 	t.Run("cpu", func(t *testing.T) {
 		s.common(t, host{s})
 		t.Run("thread count", s.checkThreadCount)
+		t.Run("plain twins", s.checkPlainTwins)
 		t.Run("mask cost", s.checkMaskCost)
 		t.Run("compressing twice", s.checkTwice)
 		t.Run("modes", func(t *testing.T) { s.checkModes(t, nil) })

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/simd"
 )
 
 func (s Suite) checkThreadCount(t *testing.T) {
@@ -24,6 +26,21 @@ func (s Suite) checkThreadCount(t *testing.T) {
 	runtime.GOMAXPROCS(7)
 	together, _ := s.roundTrip(t, host{s}, in)
 	requireSameBytes(t, alone, together, "the frame depends on the thread count")
+}
+
+func (s Suite) checkPlainTwins(t *testing.T) {
+	if !simd.Enabled {
+		t.Skip("the vector code does not run here")
+	}
+	defer func() { simd.Enabled = true }()
+	for _, in := range slices.Concat(hardValues(), specialValues(), randomInputs(24)) {
+		simd.Enabled = true
+		frame, decoded := s.roundTrip(t, host{s}, in)
+		simd.Enabled = false
+		plainFrame, plainDecoded := s.roundTrip(t, host{s}, in)
+		requireSameBytes(t, plainFrame, frame, in.name+": the frame depends on the vector code")
+		requireSameBytes(t, plainDecoded.Data, decoded.Data, in.name+": the values depend on the vector code")
+	}
 }
 
 func (s Suite) checkMaskCost(t *testing.T) {

@@ -7,6 +7,7 @@ package bitpack
 import (
 	"slices"
 
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/bitshuffle"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -23,25 +24,18 @@ type Coder struct {
 
 // Encode appends a strip's words to dst and returns its tag. It overwrites the strip.
 func (c Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	var widths, heads strips.Column
-	var planes tile.Strip
-	for b := range strip {
-		block := &strip[b]
-		if c.HeadsApart {
-			heads[b], block[0] = block[0], 0
-		}
-		widths[b] = uint32(bitshuffle.Width(block))
-		bitshuffle.ToPlanes(&planes[b], block, int(widths[b]))
+	var heads strips.Column
+	for b := 0; c.HeadsApart && b < len(strip); b++ {
+		heads[b], strip[b][0] = strip[b][0], 0
 	}
+	var planes bitshuffle.Planes
+	widths := bitshuffle.Widths(strip)
+	total, widest := sumAndMax(&widths)
+	bitshuffle.ToPlanes(&planes, strip, widest)
 	least, spread := widths.Span()
-	dst = widths.Append(dst, least, spread)
-	for p := range slices.Max(widths[:]) {
-		for b, width := range &widths {
-			if width > p {
-				dst = append(dst, planes[b][p])
-			}
-		}
-	}
+	dst = slices.Grow(widths.Append(dst, least, spread), total+simd.Slack)
+	pack(dst[len(dst):cap(dst)], total, planes[:widest], &widths)
+	dst = dst[:len(dst)+total]
 	if heads != (strips.Column{}) {
 		leastHead, spread := heads.Span()
 		dst = heads.Append(append(dst, leastHead), leastHead, spread)
@@ -57,30 +51,56 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 	}
 	widths := strips.ReadColumn(src[:spread], tag&(1<<leastBits-1))
 	src = src[spread:]
-	total, widest := 0, slices.Max(widths[:])
-	for _, width := range &widths {
-		total += int(width)
-	}
+	total, widest := sumAndMax(&widths)
 	if extra := len(src) - total; widest > tile.BlockLen || extra < 0 || extra > c.maxHeadWords() {
 		return false
 	}
-	var planes tile.Strip
-	for p := range widest {
-		for b, width := range &widths {
-			if width > p {
-				planes[b][p], src = src[0], src[1:]
-			}
-		}
-	}
-	for b := range strip {
-		bitshuffle.FromPlanes(&strip[b], &planes[b], int(widths[b]))
-	}
-	if len(src) > 0 {
+	var planes bitshuffle.Planes
+	unpack(planes[:widest], src[:cap(src)], total, &widths)
+	bitshuffle.FromPlanes(strip, &planes, widest)
+	if src = src[total:]; len(src) > 0 {
 		for b, head := range strips.ReadColumn(src[1:], src[0]) {
 			strip[b][0] = head
 		}
 	}
 	return true
+}
+
+func sumAndMax(widths *strips.Column) (total, widest int) {
+	for _, width := range widths {
+		total, widest = total+int(width), max(widest, int(width))
+	}
+	return total, widest
+}
+
+// pack also writes the word after the last.
+func pack(dst []uint32, total int, planes []tile.Mask, widths *strips.Column) {
+	if simd.PackPlanes(dst, total, planes, (*tile.Mask)(widths)) {
+		return
+	}
+	at := uint32(0)
+	for p := range planes {
+		for b, width := range widths {
+			dst[at] = planes[p][b]
+			at += (uint32(p) - width) >> 31
+		}
+	}
+}
+
+// unpack extends each block's sign through the planes that it lacks.
+func unpack(planes []tile.Mask, src []uint32, total int, widths *strips.Column) {
+	if simd.UnpackPlanes(planes, src, total, (*tile.Mask)(widths)) {
+		return
+	}
+	var last tile.Mask
+	for p := range planes {
+		for b, width := range widths {
+			if int(width) > p {
+				last[b], src = src[0], src[1:]
+			}
+		}
+		planes[p] = last
+	}
 }
 
 func (c Coder) maxHeadWords() int {

@@ -1,4 +1,4 @@
-// Package bitshuffle turns a block of 32 integers into bit planes, and back.
+// Package bitshuffle turns each block of 32 integers into bit planes, and back.
 //
 // Plane p holds bit p of every value. Value i is at bit 8·(i mod 4) + i/4, the order that the transposition makes cheapest.
 package bitshuffle
@@ -6,34 +6,54 @@ package bitshuffle
 import (
 	"math/bits"
 
+	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// Width returns the planes that the values need in two's complement.
-func Width(values *tile.Block) int {
-	var changes uint32
-	for _, x := range values {
-		changes |= x ^ x<<1
-	}
-	return bits.Len32(changes)
-}
+// Planes holds a strip's planes: a row for each, with a word for each block.
+type Planes = [tile.BlockLen][tile.StripBlocks]uint32
 
-// ToPlanes sets the first count planes from values, and leaves the others undefined.
-func ToPlanes(planes, values *tile.Block, count int) {
-	for low := 0; low < count; low += 8 {
-		group, shift := (*[8]uint32)(planes[low:]), uint(low)&31
-		for j := range group {
-			row := (*[4]uint32)(values[4*j:])
-			group[j] = row[0]>>shift&0xff | row[1]>>shift&0xff<<8 | row[2]>>shift&0xff<<16 | row[3]>>shift<<24
+// Widths returns the planes that each block needs in two's complement.
+func Widths(strip *tile.Strip) (widths strips.Column) {
+	if simd.Widths((*tile.Mask)(&widths), strip) {
+		return widths
+	}
+	for b := range strip {
+		var changes uint32
+		for _, x := range &strip[b] {
+			changes |= x ^ x<<1
 		}
-		transpose(group)
+		widths[b] = uint32(bits.Len32(changes))
+	}
+	return widths
+}
+
+// ToPlanes sets the first count planes from a strip, and leaves the others undefined.
+func ToPlanes(planes *Planes, strip *tile.Strip, count int) {
+	for low := 0; low < count; low += 8 {
+		rows, shift := (*[8]tile.Mask)(planes[low:]), uint(low)&31
+		if simd.ToPlanes(rows, strip, low) {
+			continue
+		}
+		for b := range strip {
+			var group [8]uint32
+			for j := range group {
+				row := (*[4]uint32)(strip[b][4*j:])
+				group[j] = row[0]>>shift&0xff | row[1]>>shift&0xff<<8 | row[2]>>shift&0xff<<16 | row[3]>>shift<<24
+			}
+			transpose(&group)
+			for p, plane := range &group {
+				rows[p][b] = plane
+			}
+		}
 	}
 }
 
-// FromPlanes sets values from the first count planes, of which the last is the sign. It overwrites planes.
-func FromPlanes(values, planes *tile.Block, count int) {
+// FromPlanes sets a strip from the first count planes, of which the last is the sign. It overwrites the others.
+func FromPlanes(strip *tile.Strip, planes *Planes, count int) {
 	if count == 0 {
-		*values = tile.Block{}
+		*strip = tile.Strip{}
 		return
 	}
 	for p := count; p%8 != 0; p++ {
@@ -41,14 +61,20 @@ func FromPlanes(values, planes *tile.Block, count int) {
 	}
 	top := (count - 1) &^ 7
 	for low := top; low >= 0; low -= 8 {
-		group := (*[8]uint32)(planes[low:])
-		transpose(group)
-		for j, w := range group {
-			row := (*[4]uint32)(values[4*j:])
-			if low == top {
-				row[0], row[1], row[2], row[3] = uint32(int8(w)), uint32(int8(w>>8)), uint32(int8(w>>16)), uint32(int8(w>>24))
-			} else {
-				row[0], row[1], row[2], row[3] = row[0]<<8|w&0xff, row[1]<<8|w>>8&0xff, row[2]<<8|w>>16&0xff, row[3]<<8|w>>24
+		rows := (*[8]tile.Mask)(planes[low:])
+		if simd.FromPlanes(strip, rows, low == top) {
+			continue
+		}
+		for b := range strip {
+			group := [8]uint32{rows[0][b], rows[1][b], rows[2][b], rows[3][b], rows[4][b], rows[5][b], rows[6][b], rows[7][b]}
+			transpose(&group)
+			for j, w := range &group {
+				row := (*[4]uint32)(strip[b][4*j:])
+				if low == top {
+					row[0], row[1], row[2], row[3] = uint32(int8(w)), uint32(int8(w>>8)), uint32(int8(w>>16)), uint32(int8(w>>24))
+				} else {
+					row[0], row[1], row[2], row[3] = row[0]<<8|w&0xff, row[1]<<8|w>>8&0xff, row[2]<<8|w>>16&0xff, row[3]<<8|w>>24
+				}
 			}
 		}
 	}
@@ -56,58 +82,45 @@ func FromPlanes(values, planes *tile.Block, count int) {
 
 // ToSignMagnitude turns planes in two's complement into the sign's plane and then those of the magnitude, whose high planes
 // are mostly zero. The most negative value becomes minus zero.
-func ToSignMagnitude(planes []uint32) {
-	if len(planes) == 0 {
-		return
-	}
-	sign := planes[len(planes)-1]
-	last, seen := sign, uint32(0)
-	for p, plane := range planes {
-		planes[p], last, seen = last, plane^sign&seen, seen|plane
+func ToSignMagnitude(planes []tile.Mask) {
+	for b := 0; b < tile.StripBlocks && len(planes) > 0; b++ {
+		sign := planes[len(planes)-1][b]
+		last, seen := sign, uint32(0)
+		for p := range planes {
+			plane := planes[p][b]
+			planes[p][b], last, seen = last, plane^sign&seen, seen|plane
+		}
 	}
 }
 
 // FromSignMagnitude is the inverse of [ToSignMagnitude].
-func FromSignMagnitude(planes []uint32) {
-	if len(planes) == 0 {
-		return
+func FromSignMagnitude(planes []tile.Mask) {
+	for b := 0; b < tile.StripBlocks && len(planes) > 0; b++ {
+		sign, seen := planes[0][b], uint32(0)
+		for p := 1; p < len(planes); p++ {
+			plane := planes[p][b]
+			planes[p-1][b], seen = plane^sign&seen, seen|plane
+		}
+		planes[len(planes)-1][b] = sign
 	}
-	sign, seen := planes[0], uint32(0)
-	for p, plane := range planes[1:] {
-		planes[p], seen = plane^sign&seen, seen|plane
-	}
-	planes[len(planes)-1] = sign
 }
 
-// Coder is the stage alone. A strip's words are plane 0 of each block, then plane 1, and so on.
+// Coder is the stage alone. A strip's words are its [Planes].
 type Coder struct{}
 
 // Encode appends a strip's 1,024 words to dst.
 func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	var rows tile.Strip
-	for b := range strip {
-		var planes tile.Block
-		ToPlanes(&planes, &strip[b], len(planes))
-		for p, plane := range &planes {
-			rows[p][b] = plane
-		}
-	}
-	return append(dst, tile.Flatten(&rows)[:]...), 0
+	var planes Planes
+	ToPlanes(&planes, strip, len(planes))
+	return append(dst, tile.Flatten(&planes)[:]...), 0
 }
 
 // Decode sets a strip from its words, and reports whether there are 1,024.
 func (Coder) Decode(strip *tile.Strip, src []uint32, _ uint32, _ *tile.Mask) bool {
-	if len(src) != tile.StripBlocks*tile.BlockLen {
-		return false
-	}
-	for b := range strip {
-		var planes tile.Block
-		for p := range planes {
-			planes[p] = src[p*tile.StripBlocks+b]
-		}
-		FromPlanes(&strip[b], &planes, len(planes))
-	}
-	return true
+	var planes Planes
+	copy(tile.Flatten(&planes)[:], src)
+	FromPlanes(strip, &planes, len(planes))
+	return len(src) == strips.Len
 }
 
 // transpose swaps bit j of word i with bit i of word j, in each of the four bytes.

@@ -15,23 +15,24 @@ func TestAlone(t *testing.T) { stagetest.Test(t, stagetest.Fixed(bitshuffle.Code
 func BenchmarkAlone(b *testing.B) { stagetest.Benchmark(b, stagetest.Fixed(bitshuffle.Coder{})) }
 
 func TestPlanesHoldOneBitOfEachValue(t *testing.T) {
-	values := tile.Block(stagetest.Residuals(tile.BlockLen, 1e12))
-	var planes tile.Block
+	var values tile.Strip
+	copy(tile.Flatten(&values)[:], stagetest.Residuals(len(values)*tile.BlockLen, 1e12))
+	var planes bitshuffle.Planes
 	bitshuffle.ToPlanes(&planes, &values, len(planes))
-	for p, plane := range planes {
-		for i, x := range values {
-			assert.Equal(t, x>>p&1, plane>>(8*(i%4)+i/4)&1)
+	for p, row := range planes {
+		for i, x := range values[11] {
+			assert.Equal(t, x>>p&1, row[11]>>(8*(i%4)+i/4)&1)
 		}
 	}
 }
 
 func TestSignMagnitude(t *testing.T) {
 	minus := func(x uint32) uint32 { return -x }
-	var planes, want tile.Block
-	bitshuffle.ToPlanes(&planes, &tile.Block{5, minus(5), minus(1), 0, minus(8)}, 4)
+	var planes, want bitshuffle.Planes
+	bitshuffle.ToPlanes(&planes, &tile.Strip{{5, minus(5), minus(1), 0, minus(8)}}, 4)
 	before := planes
 	bitshuffle.ToSignMagnitude(planes[:4])
-	bitshuffle.ToPlanes(&want, &tile.Block{5 << 1, 5<<1 | 1, 1<<1 | 1, 0, 1}, 4)
+	bitshuffle.ToPlanes(&want, &tile.Strip{{5 << 1, 5<<1 | 1, 1<<1 | 1, 0, 1}}, 4)
 	assert.Equal(t, want[:4], planes[:4])
 	bitshuffle.FromSignMagnitude(planes[:4])
 	assert.Equal(t, before, planes)

@@ -26,6 +26,9 @@ const (
 // Hide gives each missed value the code of a close neighbour, so that it does not disturb predictions.
 // That is the value `stride` places earlier, or else the first coded value of the nearest block that has one.
 func Hide(codes *tile.Strip, missed, valid *tile.Mask, stride int) {
+	if *missed == (tile.Mask{}) {
+		return
+	}
 	var seed uint32
 	first := func(b int) {
 		if coded := valid[b] &^ missed[b]; coded != 0 {

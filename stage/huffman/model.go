@@ -1,6 +1,8 @@
 package huffman
 
 import (
+	"math/bits"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/radius"
@@ -33,20 +35,23 @@ var RadiusOption = codec.Option{
 
 // Count adds a strip to counts. Both routes share the counts of the residuals that are not small.
 func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Mask) {
-	for b := range strip {
-		for _, r := range strip[b][:strips.Reach(valid[b])] {
-			counts[radius.Symbol(r)]++
+	marks := rle.NonZero(strip)
+	for b, set := range &marks {
+		reach := strips.Reach(valid[b])
+		set &= 1<<reach - 1
+		for counts[radius.Zero] += uint32(reach - bits.OnesCount32(set)); set != 0; set &= set - 1 {
+			counts[radius.Symbol(strip[b][bits.TrailingZeros32(set)%tile.BlockLen])]++
 		}
 	}
-	if m.Route == Symbols {
+	merges, empty := mergesFor(&marks)
+	if m.Route == Symbols || empty {
 		return
 	}
-	if merges, empty := mergesFor(strip); !empty {
-		for _, tokens := range chunkTokens(strip, merges) {
-			for _, token := range tokens {
-				if token >= rle.FirstRun {
-					counts[token]++
-				}
+	var room [strips.Len]uint32
+	for chunk := range chunks >> merges {
+		for _, token := range chunkTokens(room[:0], strip, &marks, merges, chunk) {
+			if token >= rle.FirstRun {
+				counts[token]++
 			}
 		}
 	}
@@ -55,15 +60,15 @@ func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Ma
 // Fit returns the book for counts.
 func (m Model) Fit(counts *histogram.Counts) Book {
 	var books [2]Book
-	var bits [2]uint64
+	var sizes [2]uint64
 	for _, route := range []Route{Symbols, Runs} {
 		if m.Route == route || m.Route == Either {
 			used := m.used(counts, route)
 			books[route] = NewBook(&used)
-			bits[route] = books[route].Bits(&used)
+			sizes[route] = books[route].Bits(&used)
 		}
 	}
-	if m.Route == Runs || m.Route == Either && bits[Runs] < bits[Symbols]-bits[Symbols]/32 {
+	if m.Route == Runs || m.Route == Either && sizes[Runs] < sizes[Symbols]-sizes[Symbols]/32 {
 		return books[Runs]
 	}
 	return books[Symbols]

@@ -1,9 +1,15 @@
 package lorenzo
 
-import "github.com/gosz/gosz/stage/tile"
+import (
+	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/stage/tile"
+)
 
 // lineSamples is how many values at the start of each block price a line's orders.
 const lineSamples = 8
+
+// alongLine follows the three axes of bricks among the chains of package simd.
+const alongLine = 3
 
 // WithinBlocks is the prediction of the cuSZp papers: the first difference inside each block of a line.
 // A block's first residual is its code.
@@ -29,6 +35,9 @@ func (w WithinBlocks) Inverse(codes *tile.Codes, _ *tile.Tile, p Prediction) boo
 }
 
 func differenceLine(blocks []tile.Block) {
+	if simd.Differences[alongLine].Run(blocks, len(blocks), 1) {
+		return
+	}
 	var previous uint32
 	for b := range blocks {
 		for i, code := range &blocks[b] {
@@ -38,6 +47,9 @@ func differenceLine(blocks []tile.Block) {
 }
 
 func sumLine(blocks []tile.Block) {
+	if simd.Sums[alongLine].Run(blocks, len(blocks), 1) {
+		return
+	}
 	var sum uint32
 	for b := range blocks {
 		for i, residual := range &blocks[b] {
@@ -49,7 +61,11 @@ func sumLine(blocks []tile.Block) {
 
 func priceOrders(codes *tile.Codes, t *tile.Tile) *tally {
 	var costs tally
-	for b := range codes {
+	left := len(codes)
+	if simd.PriceLine((*[8]uint32)(&costs), t.Valid[:], codes[:]) {
+		left = 1
+	}
+	for b := range left {
 		var previous, slope uint32
 		if b > 0 {
 			previous = codes[b-1][tile.BlockLen-1]

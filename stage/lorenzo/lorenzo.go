@@ -8,6 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -91,6 +92,9 @@ func choices(g tile.Grid) int {
 }
 
 func add(codes *tile.Codes, x uint32) {
+	if simd.Add(codes[:], x) {
+		return
+	}
 	for b := range codes {
 		for i := range &codes[b] {
 			codes[b][i] += x
@@ -105,11 +109,11 @@ func distance(a, b uint32) uint32 {
 
 // A tally prices the choices from a few residuals of each block. The bit length of their summed sizes tracks the
 // block's cost closely enough that the choice comes within 1% of the best, for a tenth of the work.
-type tally [8]int
+type tally [8]uint32
 
 func (t *tally) add(sums *[8]uint32) {
 	for choice, sum := range sums {
-		t[choice] += bits.Len32(sum)
+		t[choice] += uint32(bits.Len32(sum))
 	}
 }
 

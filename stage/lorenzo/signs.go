@@ -1,11 +1,17 @@
 package lorenzo
 
-import "github.com/gosz/gosz/stage/tile"
+import (
+	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/stage/tile"
+)
 
 // Skew prepares residuals for an entropy coder. Neighbours share rounding errors, so their signs are correlated.
 // It negates each residual whose earlier neighbours in the block sum to less than zero, with the nearest counted twice.
 // One sign then becomes the commoner, and earns a shorter code.
 func Skew(codes *tile.Codes, layout tile.Layout) {
+	if simd.FlipSigns(codes, layout == tile.Line, false) {
+		return
+	}
 	for b := range codes {
 		plain := codes[b]
 		flipSigns(&codes[b], &plain, layout)
@@ -14,6 +20,9 @@ func Skew(codes *tile.Codes, layout tile.Layout) {
 
 // Unskew is the inverse of [Skew].
 func Unskew(codes *tile.Codes, layout tile.Layout) {
+	if simd.FlipSigns(codes, layout == tile.Line, true) {
+		return
+	}
 	for b := range codes {
 		flipSigns(&codes[b], &codes[b], layout)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/simd"
 )
 
 // Exact is the code of a value that a [Loop] leaves as it is.
@@ -45,6 +46,29 @@ func (l *Loop[T]) Quantize(x, predicted T) (int16, T) {
 
 // Restore returns the value of a code.
 func (l *Loop[T]) Restore(code int16, predicted T) T { return predicted + T(T(code)*l.step) }
+
+// QuantizeAll is [Loop.Quantize] on slices, and replaces each value with what it decodes to.
+// It reports whether a prediction is NaN where its value is not.
+func (l *Loop[T]) QuantizeAll(codes []int16, values, predicted []T) bool {
+	done, unpredicted := simd.QuantizeLoop(codes, values, predicted, l.inverse, l.step, l.limit, l.fills)
+	for i := done; i < len(values); i++ {
+		x, guess := values[i], predicted[i]
+		codes[i], values[i] = l.Quantize(x, guess)
+		unpredicted = unpredicted || guess != guess && x == x
+	}
+	return unpredicted
+}
+
+// RestoreAll is [Loop.Restore] on slices. It reports whether a code is [Exact], or a prediction NaN.
+func (l *Loop[T]) RestoreAll(values []T, codes []int16, predicted []T) bool {
+	done, special := simd.RestoreLoop(values, codes, predicted, l.step)
+	for i := done; i < len(values); i++ {
+		code, guess := codes[i], predicted[i]
+		values[i] = l.Restore(code, guess)
+		special = special || code == Exact || guess != guess
+	}
+	return special
+}
 
 // roundDown returns the largest T that does not exceed a positive x.
 func roundDown[T codec.Float](x float64) T {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -91,6 +92,12 @@ func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *[t
 	centre := float64(origin) * (1 << originShift)
 	reach := min(q.reach, 1<<31)
 	inverse, step, limit := q.inverse, q.step, q.limit
+	if simd.Quantize(codes, missed, values, T(inverse), step, limit, T(centre), q.fills) {
+		for b := range missed {
+			missed[b] &= valid[b]
+		}
+		return origin
+	}
 	for b := range values {
 		var misses uint32
 		block := &codes[b]
@@ -138,6 +145,9 @@ func (q *Quantizer[T]) origin(values *[tile.StripBlocks][tile.BlockLen]T, valid 
 // Restore sets each value of a strip from its code.
 func (q *Quantizer[T]) Restore(values *[tile.StripBlocks][tile.BlockLen]T, codes *tile.Strip, origin Origin) {
 	centre, step := int64(origin)<<originShift, q.step
+	if simd.Restore(values, codes, centre, step) {
+		return
+	}
 	for b := range values {
 		block := &values[b]
 		for i, code := range &codes[b] {

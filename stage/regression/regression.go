@@ -3,6 +3,7 @@
 package regression
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -61,20 +62,25 @@ func (g Grid) positions(block, c int) (low, high int) {
 	return g.starts[1] + (c-1)*g.blocks() + block, high
 }
 
-// points calls f with the index of each of a block's values, and its offsets from the block's centre.
-func (g Grid) points(block int, f func(index int, offsets *[3]float64)) {
-	var origin, size [3]int
-	for axis, count := range g.counts {
-		origin[axis], block = block%count*g.side, block/count
-		size[axis] = min(g.side, g.extents[axis]-origin[axis])
-	}
-	var offsets [3]float64
-	for z := range size[2] {
-		for y := range size[1] {
-			row := ((origin[2]+z)*g.extents[1]+origin[1]+y)*g.extents[0] + origin[0]
-			for x := range size[0] {
-				offsets = [3]float64{float64(2*x-size[0]+1) / 2, float64(2*y-size[1]+1) / 2, float64(2*z-size[2]+1) / 2}
-				f(row+x, &offsets)
+// A row is the values of a block that lie along x.
+type row struct {
+	start, length int
+	offsets       [3]float64 // of its first value, from the block's centre
+}
+
+func (g Grid) rows(block int) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		var origin, size [3]int
+		for axis, count := range g.counts {
+			origin[axis], block = block%count*g.side, block/count
+			size[axis] = min(g.side, g.extents[axis]-origin[axis])
+		}
+		for z := range size[2] {
+			for y := range size[1] {
+				offsets := [3]float64{float64(1-size[0]) / 2, float64(2*y-size[1]+1) / 2, float64(2*z-size[2]+1) / 2}
+				if !yield(row{((origin[2]+z)*g.extents[1]+origin[1]+y)*g.extents[0] + origin[0], size[0], offsets}) {
+					return
+				}
 			}
 		}
 	}
@@ -86,31 +92,36 @@ func (g Grid) steps(bound float64) [4]float64 {
 	return [4]float64{bound / 2, slope, slope, slope}
 }
 
+// along returns the plane at a row's first value, and what each next value adds to the last.
 // The conversions of products keep them from fusing with sums.
-func (p *plane) at(offsets *[3]float64, steps *[4]float64) float64 {
-	sum := float64(float64(p[0]) * steps[0])
-	for axis, offset := range offsets {
-		sum += float64(float64(p[1+axis]) * offset * steps[1+axis])
+func (p *plane) along(r row, steps *[4]float64) (first, slope float64) {
+	first = float64(float64(p[0]) * steps[0])
+	for axis, offset := range r.offsets {
+		first += float64(float64(p[1+axis]) * offset * steps[1+axis])
 	}
-	return sum
+	return first, float64(float64(p[1]) * steps[1])
 }
 
 // fit is least squares, with the block's mean in place of its special values. It reports whether any value is ordinary.
 func fit[T codec.Float](array []T, g Grid, block int, steps *[4]float64, fills []T) (p plane, ok bool) {
 	var sum, count float64
 	var moments, masses, squares [3]float64
-	g.points(block, func(index int, offsets *[3]float64) {
-		x := array[index]
-		ordinary := x-x == 0 && !slices.Contains(fills, x)
-		if ordinary {
-			sum, count = sum+float64(x), count+1
-		}
-		for axis, offset := range offsets {
-			if squares[axis] += float64(offset * offset); ordinary {
-				moments[axis], masses[axis] = moments[axis]+float64(offset*float64(x)), masses[axis]+offset
+	for r := range g.rows(block) {
+		var rowSum, rowCount, moment, mass float64
+		offset, n := r.offsets[0], float64(r.length)
+		for _, x := range array[r.start:][:r.length] {
+			if x-x == 0 && !slices.Contains(fills, x) {
+				rowSum, rowCount, moment, mass = rowSum+float64(x), rowCount+1, moment+float64(offset*float64(x)), mass+offset
 			}
+			offset++
 		}
-	})
+		sum, count = sum+rowSum, count+rowCount
+		moments[0], masses[0], squares[0] = moments[0]+moment, masses[0]+mass, squares[0]+n*(n*n-1)/12
+		for axis := 1; axis < 3; axis++ {
+			offset := r.offsets[axis]
+			moments[axis], masses[axis], squares[axis] = moments[axis]+float64(offset*rowSum), masses[axis]+offset*rowCount, squares[axis]+offset*offset*n
+		}
+	}
 	exact := [4]float64{sum / count}
 	for axis := range moments {
 		exact[1+axis] = (moments[axis] - float64(exact[0]*masses[axis])) / squares[axis]
@@ -132,13 +143,16 @@ func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fill
 	parallel.Each(g.blocks(), batch, func(first, end int) {
 		for block := first; block < end; block++ {
 			planes[block], fitted[block] = fit(array, g, block, &steps, fills)
-			g.points(block, func(index int, offsets *[3]float64) {
-				code := int16(quantize.Exact)
-				if !slices.Contains(fills, array[index]) {
-					code, _ = loop.Quantize(array[index], T(planes[block].at(offsets, &steps)))
+			for r := range g.rows(block) {
+				guess, slope := planes[block].along(r, &steps)
+				own := codes[g.starts[3]+r.start:][:r.length]
+				for i, x := range array[r.start:][:r.length] {
+					if own[i], _ = loop.Quantize(x, T(guess)); slices.Contains(fills, x) {
+						own[i] = quantize.Exact
+					}
+					guess += slope
 				}
-				codes[g.starts[3]+index] = code
-			})
+			}
 		}
 	})
 	var last plane
@@ -170,11 +184,15 @@ func Decode[T codec.Float](array []T, codes []int16, g Grid, bound float64) {
 	}
 	parallel.Each(g.blocks(), batch, func(first, end int) {
 		for block := first; block < end; block++ {
-			g.points(block, func(index int, offsets *[3]float64) {
-				if code := codes[g.starts[3]+index]; code != quantize.Exact {
-					array[index] = loop.Restore(code, T(planes[block].at(offsets, &steps)))
+			for r := range g.rows(block) {
+				guess, slope := planes[block].along(r, &steps)
+				for i, code := range codes[g.starts[3]+r.start:][:r.length] {
+					if code != quantize.Exact {
+						array[r.start+i] = loop.Restore(code, T(guess))
+					}
+					guess += slope
 				}
-			})
+			}
 		}
 	})
 }

@@ -5,9 +5,10 @@
 package rle
 
 import (
-	"iter"
+	"math/bits"
 
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -24,43 +25,57 @@ const (
 	End       = FirstSkip + 31 // skips a whole strip
 )
 
-// Tokens yields the tokens of up to 1,024 residuals, each with the position of the value that it leads to.
-// Zeros at the end get no token, unless `ended` asks for [End].
-func Tokens(residuals []uint32, ended bool) iter.Seq2[int, uint32] {
-	return func(yield func(int, uint32) bool) {
-		next := 0
-		for i, r := range residuals {
-			if r == 0 {
-				continue
-			}
-			gap, value, small := i-next, r, r+Small <= 2*Small
-			if next = i + 1; !small {
-				gap, value = gap-1, 0
-			}
-			if gap >= 32 && !yield(i, FirstSkip+uint32(gap/32-1)) ||
-				gap >= 0 && !yield(i, FirstRun+32*(value+Small)+uint32(gap%32)) ||
-				!small && !yield(i, radius.Symbol(r)) {
-				return
-			}
-		}
-		if ended && next < len(residuals) {
-			yield(len(residuals)-1, End)
+// NonZero marks the residuals that are not zero.
+func NonZero(strip *tile.Strip) (marks tile.Mask) {
+	if simd.NonZero(&marks, strip) {
+		return marks
+	}
+	for b := range strip {
+		for i, r := range &strip[b] {
+			marks[b] |= (r | -r) >> 31 << i
 		}
 	}
+	return marks
 }
 
-// Expand applies a token at a position of residuals that start as zeros, and returns the next position.
-func Expand(residuals []uint32, at int, token uint32) int {
-	value := token - radius.Zero
+// AppendTokens appends the tokens of up to a strip of blocks, given their [NonZero] marks. There is at most one for each value.
+// Zeros at the end get no token, unless `ended` asks for [End].
+func AppendTokens(dst []uint32, blocks []tile.Block, marks []uint32, ended bool) []uint32 {
+	next := 0
+	for b, set := range marks {
+		for block := &blocks[b]; set != 0; set &= set - 1 {
+			i := bits.TrailingZeros32(set)
+			r, gap := block[i%tile.BlockLen], b*tile.BlockLen+i-next
+			next += gap + 1
+			value, small := r, r+Small <= 2*Small
+			if !small {
+				gap, value = gap-1, 0
+			}
+			if gap >= 32 {
+				dst = append(dst, FirstSkip+uint32(gap/32-1))
+			}
+			if gap >= 0 {
+				dst = append(dst, FirstRun+32*(value+Small)+uint32(gap&31))
+			}
+			if !small {
+				dst = append(dst, radius.Symbol(r))
+			}
+		}
+	}
+	if ended && next < len(marks)*tile.BlockLen {
+		dst = append(dst, End)
+	}
+	return dst
+}
+
+// Meaning returns what a token stands for: so many zeros, and then a residual.
+func Meaning(token uint32) (zeros int, residual uint32) {
 	if token >= FirstSkip {
-		return at + 32*int(token%32+1)
+		return 32*int(token%32+1) - 1, 0
 	} else if token >= FirstRun {
-		at, value = at+int(token%32), (token-FirstRun)/32-Small
+		return int(token % 32), (token-FirstRun)/32 - Small
 	}
-	if at < len(residuals) {
-		residuals[at] = value
-	}
-	return at + 1
+	return 0, token - radius.Zero
 }
 
 // Coder is the stage alone. A strip is its tokens at 16 bits each, and then the outliers.
@@ -68,14 +83,16 @@ type Coder struct{}
 
 // Encode appends a strip's words to dst and returns its tag.
 func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	var outliers tile.Mask
-	tokens := make([]uint16, 0, strips.Len+1)
-	for i, token := range Tokens(tile.Flatten(strip)[:], true) {
-		if tokens = append(tokens, uint16(token)); token == radius.Outlier {
-			outliers[i/tile.BlockLen] |= 1 << (i % tile.BlockLen)
+	marks, tokens := NonZero(strip), make([]uint16, 0, strips.Len+1)
+	for _, token := range AppendTokens(make([]uint32, 0, strips.Len), strip[:], marks[:], true) {
+		tokens = append(tokens, uint16(token))
+	}
+	for b, i := range tile.Members(new(marks)) {
+		if radius.Symbol(strip[b][i]) != radius.Outlier {
+			marks[b] &^= 1 << i
 		}
 	}
-	return radius.AppendOutliers(append(dst, raw.View[uint32](append(tokens, 0))...), strip, &outliers)
+	return radius.AppendOutliers(append(dst, raw.View[uint32](append(tokens, 0))...), strip, &marks)
 }
 
 // Decode sets a strip from its words and tag, and reports whether they are well formed.
@@ -83,7 +100,10 @@ func (Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask) b
 	*strip = tile.Strip{}
 	tokens, used, at := raw.View[uint16](src), 0, 0
 	for ; at < strips.Len && used < len(tokens); used++ {
-		at = Expand(tile.Flatten(strip)[:], at, uint32(tokens[used]%2048))
+		zeros, residual := Meaning(uint32(tokens[used] % 2048))
+		if at += zeros + 1; at <= strips.Len {
+			tile.Flatten(strip)[at-1] = residual
+		}
 	}
 	return at >= strips.Len && radius.PatchOutliers(strip, src, tag) == (used+1)/2
 }

@@ -5,24 +5,42 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/quantize"
 )
 
-// A box holds a tile and its far faces. A point that must not serve as a neighbour is NaN.
+// A box holds a tile and its far faces, one level at a time. A point that must not serve as a neighbour is NaN.
+//
+// The level cuts the box into cells of 2×2×2 points. A point's parity is the axes along which it is odd. Each parity has an
+// array with a place for every cell, so a pass is a few loops over whole arrays. The last cells may lack their odd points;
+// those places are padding, and nothing depends on them.
 type box[T codec.Float] struct {
 	grid    *Grid
 	fills   []T
 	filters [splines]filter[T]
+	rowAxis int // the fastest axis that is longer than one
 
 	origin, size [3]int
 	own          [3]int // the size without the faces that other tiles own
-	values       []T
+
+	level          int
+	cells, pitches [3]int
+	parts          [8][]T
+	lines          [3][]T
+	zeros, spare   []T
+	codes          []int16
+
+	splines [3]*filter[T] // of the pass
+	weights [3]T
 }
 
 func newBox[T codec.Float](g *Grid, fills []float64) *box[T] {
 	b := &box[T]{grid: g, fills: quantize.Fills[T](fills)}
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)
+	}
+	for b.rowAxis < 2 && g.Extents[b.rowAxis] == 1 {
+		b.rowAxis++
 	}
 	return b
 }
@@ -37,144 +55,146 @@ func (b *box[T]) locate(index int) {
 		}
 		index /= count
 	}
-	n := b.size[0] * b.size[1] * b.size[2]
-	b.values = slices.Grow(b.values[:0], n)[:n]
 }
 
-// rows calls f with the start of each row of part of the box, in the box and in the array.
-func (b *box[T]) rows(part [3]int, f func(inBox, inArray int)) {
-	for z := range part[2] {
-		for y := range part[1] {
-			f((z*b.size[1]+y)*b.size[0], ((b.origin[2]+z)*b.grid.Extents[1]+b.origin[1]+y)*b.grid.Extents[0]+b.origin[0])
+func (b *box[T]) setLevel(level int) {
+	b.level = level
+	b.cells = b.counts(0)
+	b.pitches = [3]int{1, b.cells[0], b.cells[0] * b.cells[1]}
+	resize(&b.codes, b.len())
+}
+
+// len returns the number of cells.
+func (b *box[T]) len() int { return b.pitches[2] * b.cells[2] }
+
+// counts returns the points of a parity along each axis.
+func (b *box[T]) counts(parity int) [3]int { return Pass{Level: b.level, Odd: parity}.countsIn(b.size) }
+
+func resize[E any](s *[]E, n int) []E {
+	*s = slices.Grow((*s)[:0], n)[:n]
+	return *s
+}
+
+func (b *box[T]) part(parity int) []T { return resize(&b.parts[parity], b.len()) }
+
+// rows calls f for each row of a lattice of so many points, with its first point's coordinates and cell, and its length.
+func (b *box[T]) rows(counts [3]int, f func(k [3]int, at, n int)) {
+	n := counts[b.rowAxis]
+	counts[b.rowAxis] = min(n, 1)
+	for z := range counts[2] {
+		for y := range counts[1] * counts[0] {
+			f([3]int{0, y, z}, y*b.pitches[1]+z*b.pitches[2], n)
 		}
 	}
+}
+
+// clearPadding sets the places that lie past a lattice of so many points to zero.
+func (b *box[T]) clearPadding(values []T, counts [3]int) {
+	for axis, pitch := range b.pitches {
+		for at := counts[axis] * pitch; counts[axis] < b.cells[axis] && at < len(values); at += b.cells[axis] * pitch {
+			clear(values[at:][:pitch])
+		}
+	}
+}
+
+// index returns where the point of a parity in cell k lies in the array.
+func (b *box[T]) index(parity int, k [3]int) int {
+	along := func(axis int) int { return b.origin[axis] + (2*k[axis]+parity>>axis&1)<<b.level }
+	return (along(2)*b.grid.Extents[1]+along(1))*b.grid.Extents[0] + along(0)
+}
+
+// position returns where the code of a pass's point in cell k lies.
+func (b *box[T]) position(p *Pass, k [3]int) int {
+	along := func(axis int) int { return b.origin[axis]>>(p.Level+1) + k[axis] }
+	return p.Start + (along(2)*p.Counts[1]+along(1))*p.Counts[0] + along(0)
 }
 
 func (b *box[T]) usable(x T) T {
-	if x-x != 0 || slices.Contains(b.fills, x) {
+	if slices.Contains(b.fills, x) {
 		return T(math.NaN())
 	}
-	return x
+	return x - (x - x)
 }
 
-func (b *box[T]) load(array []T) {
-	b.rows(b.size, func(inBox, inArray int) {
-		for x, value := range array[inArray:][:b.size[0]] {
-			b.values[inBox+x] = b.usable(value)
+// gather sets the points of a parity from the array, and returns them.
+func (b *box[T]) gather(array []T, parity int) []T {
+	values, counts, stride := b.part(parity), b.counts(parity), 2<<b.level
+	b.clearPadding(values, counts)
+	b.rows(counts, func(k [3]int, at, n int) {
+		row, from := values[at:][:n], b.index(parity, k)
+		for i := range row {
+			x := array[from]
+			row[i], from = x-(x-x), from+stride
 		}
+		for _, fill := range b.fills {
+			for i, x := range row {
+				if x == fill {
+					row[i] = T(math.NaN())
+				}
+			}
+		}
+	})
+	return values
+}
+
+// sweep calls f for each pass, with the box at that pass's level and the earlier passes' values in it.
+func (b *box[T]) sweep(f func(p *Pass)) {
+	b.setLevel(b.grid.Passes[0].Level)
+	for i := range b.grid.Passes {
+		p := &b.grid.Passes[i]
+		if p.Level < b.level {
+			finer := Pass{Level: p.Level}.countsIn(b.size)
+			resize(&b.spare, finer[0]*finer[1]*finer[2])
+			b.merge(finer, func(k [3]int, even, odd []T) { interleave(b.spare[(k[2]*finer[1]+k[1])*finer[0]:], even, odd) })
+			b.parts[0], b.spare = b.spare, b.parts[0]
+			b.setLevel(p.Level)
+		}
+		f(p)
+	}
+}
+
+// merge calls f for each row of so many of the level's points, with those at its even places and those at its odd ones.
+func (b *box[T]) merge(counts [3]int, f func(k [3]int, even, odd []T)) {
+	b.rows(counts, func(k [3]int, _, n int) {
+		parity, at := k[1]%2*2+k[2]%2*4, k[1]/2*b.pitches[1]+k[2]/2*b.pitches[2]
+		var odd []T
+		if n > 1 {
+			odd = b.parts[parity|1<<b.rowAxis][at:][:n/2]
+		}
+		f(k, b.parts[parity][at:][:(n+1)/2], odd)
 	})
 }
 
-// A point is one of a pass's in a box.
-type point struct {
-	at       int    // in the box
-	k        [3]int // its number along each axis
-	position int    // of its code
-	owned    bool
+func interleave[T any](dst, even, odd []T) {
+	dst = dst[:len(even)+len(odd)]
+	dst[2*len(even)-2] = even[len(even)-1]
+	for i, x := range odd {
+		pair := (*[2]T)(dst[2*i:])
+		pair[0], pair[1] = even[i], x
+	}
 }
 
-// points calls f for each of a pass's points.
-func (b *box[T]) points(p *Pass, f func(*point)) {
-	counts, owned, shift := p.countsIn(b.size), p.countsIn(b.own), p.Level+1
-	var q point
-	for q.k[2] = range counts[2] {
-		for q.k[1] = range counts[1] {
-			q.at = ((p.first(2)+q.k[2]<<shift)*b.size[1]+p.first(1)+q.k[1]<<shift)*b.size[0] + p.first(0)
-			q.position = p.Start + ((b.origin[2]>>shift+q.k[2])*p.Counts[1]+b.origin[1]>>shift+q.k[1])*p.Counts[0] + b.origin[0]>>shift
-			for q.k[0] = range counts[0] {
-				q.owned = q.k[0] < owned[0] && q.k[1] < owned[1] && q.k[2] < owned[2]
-				f(&q)
-				q.at, q.position = q.at+1<<shift, q.position+1
+// store writes the values that the tile owns, but not those that are NaN here. Other tiles may be reading the exact values
+// on its near faces, so there it writes only what differs.
+func (b *box[T]) store(array []T) {
+	b.merge(b.own, func(k [3]int, even, odd []T) {
+		row := array[((b.origin[2]+k[2])*b.grid.Extents[1]+b.origin[1]+k[1])*b.grid.Extents[0]+b.origin[0]:][:len(even)+len(odd)]
+		shared := 1
+		if b.rowAxis < 1 && k[1] == 0 && b.origin[1] > 0 || b.rowAxis < 2 && k[2] == 0 {
+			shared = len(row)
+		}
+		for i := range shared {
+			if x := [2][]T{even, odd}[i%2][i/2]; x == x && raw.Bits(x) != raw.Bits(row[i]) {
+				row[i] = x
 			}
 		}
-	}
-}
-
-// A line is an axis along which a pass's points are new.
-type line[T codec.Float] struct {
-	axis, stride, last int // the stride to a nearest neighbour, and the number of the last neighbour along the axis
-	spline             *filter[T]
-	weight             T // the weights of a pass add up to one
-}
-
-func (b *box[T]) lines(p *Pass, t *Tuning) (lines []line[T]) {
-	pitch, group := 1, groupOf(p.Level)
-	for axis := range 3 {
-		if p.Odd>>axis&1 != 0 {
-			lines = append(lines, line[T]{axis, pitch << p.Level, (b.size[axis] - 1) >> (p.Level + 1), &b.filters[t.Splines[group][axis]%splines], T(t.Weights[group][axis])})
+		for i := 0; shared == 1 && i < len(odd); i++ {
+			if x := odd[i]; x == x {
+				row[2*i+1] = x
+			}
+			if i+1 < len(even) && even[i+1] == even[i+1] {
+				row[2*i+2] = even[i+1]
+			}
 		}
-		pitch *= b.size[axis]
-	}
-	var total T
-	for _, l := range lines {
-		total += l.weight
-	}
-	for i := range lines {
-		lines[i].weight /= max(total, 1)
-	}
-	return lines
-}
-
-// neighbours returns the values three steps and one step before a point, and one and three after.
-func (l *line[T]) neighbours(values []T, q *point) (a, b, c, d T) {
-	nan, k := T(math.NaN()), q.k[l.axis]
-	a, b, c, d = nan, values[q.at-l.stride], nan, nan
-	if k > 0 {
-		a = values[q.at-3*l.stride]
-	}
-	if k < l.last {
-		c = values[q.at+l.stride]
-	}
-	if k+1 < l.last {
-		d = values[q.at+3*l.stride]
-	}
-	return a, b, c, d
-}
-
-// predict first assumes that every neighbour in the box is usable. If one is not, the result is NaN and it starts again.
-func (b *box[T]) predict(lines []line[T], q *point) (sum T) {
-	for i := range lines {
-		l := &lines[i]
-		k, at := q.k[l.axis], q.at-l.stride
-		before, after := min(k, 1), min(l.last-k, 2)
-		value := l.spline[after][before].apply(b.values[at-2*before*l.stride], b.values[at], b.values[at+2*min(after, 1)*l.stride], b.values[at+2*after*l.stride])
-		if len(lines) == 1 {
-			sum = value
-		} else if i == 0 {
-			sum = T(l.weight * value)
-		} else {
-			sum += T(l.weight * value)
-		}
-	}
-	if sum == sum {
-		return sum
-	}
-	return b.predictAtEdge(lines, q)
-}
-
-// predictAtEdge blends the splines that remain at the edge of a mask. With none, it extrapolates.
-func (b *box[T]) predictAtEdge(lines []line[T], q *point) T {
-	var sum, total T
-	guess := T(math.NaN())
-	for i := range lines {
-		l := &lines[i]
-		a, b, c, d := l.neighbours(b.values, q)
-		if value := l.spline.interpolate(a, b, c, d); value == value {
-			sum, total = sum+T(l.weight*value), total+l.weight
-		}
-		if b != b {
-			a, b = d, c
-		}
-		if guess != guess && a == a {
-			guess = b + T((b-a)*0.5)
-		} else if guess != guess {
-			guess = b
-		}
-	}
-	if total > 0 {
-		return sum / total
-	} else if guess == guess {
-		return guess
-	}
-	return 0
+	})
 }

@@ -1,6 +1,9 @@
 package spline
 
-import "github.com/gosz/gosz/codec"
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/simd"
+)
 
 // A spline is the midpoint of a point's two nearest neighbours, b and c, less a tension times the second differences
 // that they make with the next two, a and d. The tensions give: linear, halfway to cubic, not-a-knot cubic, natural cubic.
@@ -29,6 +32,17 @@ func newFilter[T codec.Float](tension float64) (f filter[T]) {
 
 // The conversions of products keep them from fusing with sums.
 func (t *taps[T]) apply(a, b, c, d T) T { return (T(t[0]*a) + T(t[3]*d)) + (T(t[1]*b) + T(t[2]*c)) }
+
+// applyAll is apply on slices.
+func (t *taps[T]) applyAll(dst, a, b, c, d []T) {
+	done := 0
+	if len(dst) >= 8 {
+		done = simd.Combine(dst, a, b, c, d, (*[4]T)(t))
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = t.apply(a[i], b[i], c[i], d[i])
+	}
+}
 
 // interpolate is the spline through the neighbours that are not NaN.
 func (f *filter[T]) interpolate(a, b, c, d T) T {

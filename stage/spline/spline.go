@@ -24,47 +24,48 @@ func eachTile[T codec.Float](g *Grid, fills []float64, f func(b *box[T])) {
 // A value gets quantize.Exact if it is an anchor or special, or if no code keeps it within the bound.
 func Encode[T codec.Float](codes []int16, array []T, g *Grid, t *Tuning, bound float64, fills []float64) {
 	eachTile(g, fills, func(b *box[T]) {
-		b.load(array)
-		for i := range g.Passes {
-			p := &g.Passes[i]
-			lines, loop := b.lines(p, t), quantize.NewLoop(bound, t.divisor(p.Level), b.fills)
-			b.points(p, func(q *point) {
-				code := int16(quantize.Exact)
-				if x := b.values[q.at]; p.Odd != 0 && x == x {
-					code, b.values[q.at] = loop.Quantize(x, b.predict(lines, q))
+		b.sweep(func(p *Pass) {
+			values, own := b.gather(array, p.Odd), b.codes[:b.len()]
+			if p.Odd == 0 {
+				for i := range own {
+					own[i] = quantize.Exact
 				}
-				if q.owned {
-					codes[q.position] = code
-				}
-			})
-		}
+			} else if loop, predicted := quantize.NewLoop(bound, t.divisor(p.Level), b.fills), b.predict(p.Odd, t); loop.QuantizeAll(own, values, predicted) {
+				b.rows(b.counts(p.Odd), func(k [3]int, at, n int) {
+					for i := at; i < at+n; i++ {
+						if k[b.rowAxis] = i - at; predicted[i] != predicted[i] && values[i] == values[i] {
+							own[i], values[i] = loop.Quantize(values[i], b.predictAtEdge(p.Odd, k, i))
+						}
+					}
+				})
+			}
+			b.rows(p.countsIn(b.own), func(k [3]int, at, n int) { copy(codes[b.position(p, k):], own[at:][:n]) })
+		})
 	})
 }
 
 // Decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
 func Decode[T codec.Float](array []T, codes []int16, g *Grid, t *Tuning, bound float64, fills []float64) {
 	eachTile(g, fills, func(b *box[T]) {
-		exact := make([]bool, len(b.values))
-		for i := range g.Passes {
-			p := &g.Passes[i]
-			lines, loop := b.lines(p, t), quantize.NewLoop(bound, t.divisor(p.Level), b.fills)
-			b.points(p, func(q *point) {
-				if code := codes[q.position]; code != quantize.Exact {
-					b.values[q.at] = loop.Restore(code, b.predict(lines, q))
-					return
-				}
-				x, y, z := q.at%b.size[0], q.at/b.size[0]%b.size[1], q.at/b.size[0]/b.size[1]
-				b.values[q.at] = b.usable(array[((b.origin[2]+z)*g.Extents[1]+b.origin[1]+y)*g.Extents[0]+b.origin[0]+x])
-				exact[q.at] = true
-			})
-		}
-		// Other tiles may be reading the exact values.
-		b.rows(b.own, func(inBox, inArray int) {
-			for x, value := range b.values[inBox:][:b.own[0]] {
-				if !exact[inBox+x] {
-					array[inArray+x] = value
-				}
+		b.sweep(func(p *Pass) {
+			values, own, counts := b.part(p.Odd), b.codes[:b.len()], b.counts(p.Odd)
+			clear(own)
+			b.rows(counts, func(k [3]int, at, n int) { copy(own[at:][:n], codes[b.position(p, k):]) })
+			loop, predicted := quantize.NewLoop(bound, t.divisor(p.Level), b.fills), b.predict(p.Odd, t)
+			if !loop.RestoreAll(values, own, predicted) {
+				return
 			}
+			b.rows(counts, func(k [3]int, at, n int) {
+				index := b.index(p.Odd, k)
+				for i := at; i < at+n; i++ {
+					if k[b.rowAxis] = i - at; own[i] == quantize.Exact {
+						values[i] = b.usable(array[index+(i-at)<<(p.Level+1)])
+					} else if predicted[i] != predicted[i] {
+						values[i] = loop.Restore(own[i], b.predictAtEdge(p.Odd, k, i))
+					}
+				}
+			})
 		})
+		b.store(array)
 	})
 }

@@ -46,12 +46,19 @@ func TestEachValueHasOneCode(t *testing.T) {
 func TestCompactGridsFitTheKernels(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 5000 {
-		for elements, capacity := range map[codec.Type]int{codec.Float32: 33 * 17 * 17, codec.Float64: 17 * 17 * 17} {
+		// The most cells, and the most that are odd along z, for one, two and three axes.
+		for elements, limits := range map[codec.Type][3][2]int{
+			codec.Float32: {{4097, 4096}, {65 * 33, 65 * 32}, {17 * 9 * 9, 17 * 9 * 8}}, codec.Float64: {{2049, 2048}, {33 * 33, 33 * 32}, {9 * 9 * 9, 9 * 9 * 8}},
+		} {
 			shape := randomShape(r, 8+r.IntN(30))
 			g := NewGrid(shape, CompactBits(elements))
 			b := newBox[float32](g, nil)
 			b.locate(0)
-			require.LessOrEqual(t, len(b.values), capacity, shape)
+			b.setLevel(0)
+			limit := limits[min(g.Extents[0]-1, 1)+min(g.Extents[1]-1, 1)]
+			require.LessOrEqual(t, b.len(), limit[0], shape)
+			require.LessOrEqual(t, b.pitches[2]*b.counts(4)[2], limit[1], shape)
+			require.Less(t, g.Passes[0].Level, 13, shape)
 			require.LessOrEqual(t, len(g.Passes), maxPasses, shape)
 			require.LessOrEqual(t, len(g.Segments), 16, shape)
 		}

@@ -3,6 +3,7 @@ package spline
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -74,8 +75,7 @@ func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tu
 		b := newBox[T](g, fills)
 		for k := first; k < end; k++ {
 			b.locate(tile.Sample(k, MaxSamples, g.Tiles()))
-			b.load(array)
-			found := b.price(inverse)
+			found := b.price(array, inverse)
 			mu.Lock()
 			for i := range groups * 3 {
 				total.points[i/3][i%3] += found.points[i/3][i%3]
@@ -89,33 +89,50 @@ func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tu
 	return total.choose()
 }
 
-func (b *box[T]) price(inverse T) (found costs) {
+func (b *box[T]) price(array []T, inverse T) (found costs) {
 	for i := range b.grid.Passes {
 		p := &b.grid.Passes[i]
-		lines, group := b.lines(p, &Tuning{}), groupOf(p.Level)
-		if len(lines) != 1 {
+		if bits.OnesCount(uint(p.Odd)) != 1 {
 			continue
 		}
-		axis := lines[0].axis
-		b.points(p, func(q *point) {
-			x := b.values[q.at]
-			filters := &b.filters
-			a, b, c, d := lines[0].neighbours(b.values, q)
-			if x != x || b != b || c != c {
-				return
-			}
-			found.points[group][axis]++
-			for s := range filters {
-				value := filters[s].interpolate(a, b, c, d)
-				if cost := T(math.Abs(float64(T((x-value)*inverse)))) * costUnit; cost < maxCost {
-					found.sums[group][axis][s] += uint32(cost)
-				} else {
-					found.sums[group][axis][s] += maxCost
+		if before := b.grid.Passes[i-1]; before.Odd == 0 || before.Level != p.Level {
+			b.setLevel(p.Level)
+			b.gather(array, 0)
+		}
+		b.gather(array, p.Odd)
+		axis, group := bits.TrailingZeros(uint(p.Odd)), groupOf(p.Level)
+		for s := range b.filters {
+			line := b.interpolate(0, p.Odd, axis, &b.filters[s])
+			var sum, points uint32
+			b.rows(b.counts(p.Odd), func(k [3]int, at, n int) {
+				for i, x := range b.parts[p.Odd][at:][:n] {
+					value := line[at+i]
+					if k[b.rowAxis] = i; value != value || k[axis] == b.cells[axis]-1 {
+						first, before, after, last := b.neighbours(p.Odd, axis, k[axis], at+i)
+						if before != before || after != after {
+							continue
+						}
+						value = b.filters[s].interpolate(first, before, after, last)
+					}
+					if x == x {
+						sum, points = sum+costOf(T((x-value)*inverse)), points+1
+					}
 				}
+			})
+			found.sums[group][axis][s] += sum
+			if s == 0 {
+				found.points[group][axis] += points
 			}
-		})
+		}
 	}
 	return found
+}
+
+func costOf[T codec.Float](steps T) uint32 {
+	if cost := T(math.Abs(float64(steps))) * costUnit; cost < maxCost {
+		return uint32(cost)
+	}
+	return maxCost
 }
 
 // noise stands for the error of decoded neighbours, which the costs leave out. It is a quarter of a step.

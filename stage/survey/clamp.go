@@ -27,29 +27,16 @@ func (r Report) Clamp(a codec.Array) {
 }
 
 func clamp[T codec.Float](values []T, r Report) {
-	low, high, known := T(r.Min), T(r.Max), knownValues[T](r.Fills)
-	for len(values) > 0 {
-		values = values[simd.SkipInside(values, low, high, &known):]
-		for i, x := range values[:min(len(values), lookLen)] {
-			if (x < low || x > high) && x-x == 0 && !slices.Contains(r.Fills, float64(x)) {
-				values[i] = min(max(x, low), high)
-			}
-		}
-		values = values[min(len(values), lookLen):]
+	low, high, fills := T(r.Min), T(r.Max), make([]T, len(r.Fills))
+	for i, fill := range r.Fills {
+		fills[i] = T(fill)
 	}
-}
-
-// lookLen is how many values get a close look wherever the quick test stops.
-const lookLen = 64
-
-// knownValues holds up to four fill values, and then NaN.
-func knownValues[T codec.Float](fills []float64) (known [4]T) {
-	for i := range known {
-		if known[i] = T(math.NaN()); i < len(fills) {
-			known[i] = T(fills[i])
+	values = values[simd.Clamp(values, low, high, fills):]
+	for i, x := range values {
+		if (x < low || x > high) && x-x == 0 && !slices.Contains(fills, x) {
+			values[i] = min(max(x, low), high)
 		}
 	}
-	return known
 }
 
 // ClampOnDevice queues [Report.Clamp] for all of an array in device memory.

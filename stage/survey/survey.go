@@ -153,16 +153,23 @@ func (e end) standsApart(opposite float64) bool {
 	return e.second-e.first > others
 }
 
+// lookLen is how many values get a close look wherever the quick test stops.
+const lookLen = 64
+
 // extend merges values into both ends.
 func extend[T codec.Float](low, high *end, values []T, declared []float64) {
-	known := knownValues[T](declared) // values outside the ends that would change nothing
+	var room [codec.MaxFills + 2]T
 	for len(values) > 0 {
+		known := room[:0] // values outside the ends that would change nothing
 		for i, e := range []*end{low, high} {
-			if known[2+i] = T(math.NaN()); e.repeats {
-				known[2+i] = T(e.first) * T(1-2*i)
+			if e.repeats {
+				known = append(known, T(e.first)*T(1-2*i))
 			}
 		}
-		values = values[simd.SkipInside(values, T(low.second), T(-high.second), &known):]
+		for _, fill := range declared {
+			known = append(known, T(fill))
+		}
+		values = values[simd.SkipInside(values, T(low.second), T(-high.second), known):]
 		for _, value := range values[:min(len(values), lookLen)] {
 			if x := float64(value); (x < low.second || -x < high.second) && !math.IsInf(x, 0) && !slices.Contains(declared, x) {
 				low.merge(end{first: x, second: noEnd.second})

@@ -1,0 +1,114 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+)
+
+type float interface{ ~float32 | ~float64 }
+
+func isSingle[T float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+
+// whole returns how many of n values fill vectors.
+func whole[T float](n int) int {
+	if !Enabled {
+		return 0
+	}
+	return n &^ (32/int(unsafe.Sizeof(T(0))) - 1)
+}
+
+// padded sets the settings from `first` on to the values, and then NaN. It reports whether they fit.
+func padded[T float](settings []T, first int, values []T) bool {
+	for i := first + copy(settings[first:], values); i < len(settings); i++ {
+		settings[i] = T(math.NaN())
+	}
+	return first+len(values) <= len(settings)
+}
+
+// SkipInside returns the length of a start of values in which each is NaN, lies from low to high, or is one of the known.
+// The start need not be the longest such.
+func SkipInside[T float](values []T, low, high T, known []T) int {
+	limits, n := [6]T{low, high}, whole[T](len(values))
+	if padded(limits[:], 2, known); n == 0 {
+		return 0
+	} else if isSingle[T]() {
+		return skipInside32(at(&values[0]), n, at(&limits))
+	}
+	return skipInside64(at(&values[0]), n, at(&limits))
+}
+
+// Clamp moves each finite value that is no fill value into the range from low to high.
+func Clamp[T float](values []T, low, high T, fills []T) (done int) {
+	limits, n := [6]T{low, high}, whole[T](len(values))
+	if n == 0 || !padded(limits[:], 2, fills) {
+		return 0
+	} else if isSingle[T]() {
+		clamp32(at(&values[0]), n, at(&limits))
+	} else {
+		clamp64(at(&values[0]), n, at(&limits))
+	}
+	return n
+}
+
+// Quantize is the loop of quantize.Quantizer.Quantize, for every place of the strip.
+func Quantize[T float](codes *strip, missed *block, values *[32][32]T, inverse, step, limit, centre T, fills []T) bool {
+	if !Enabled {
+		return false
+	}
+	*missed = block{}
+	for f := range max(len(fills), 1) {
+		settings := [5]T{inverse, step, limit, T(math.NaN()), centre}
+		if copy(settings[3:4], fills[f:]); isSingle[T]() {
+			quantize32(at(codes), at(missed), at(values), at(&settings))
+		} else {
+			quantize64(at(codes), at(missed), at(values), at(&settings))
+		}
+	}
+	return true
+}
+
+// Restore is the loop of quantize.Quantizer.Restore.
+func Restore[T float](values *[32][32]T, codes *strip, centre int64, step T) bool {
+	settings := [2]T{step, T(centre)}
+	if !Enabled || isSingle[T]() && centre != 0 {
+		return false
+	} else if isSingle[T]() {
+		restore32(at(values), at(codes), 32*32, 0, at(&settings))
+	} else {
+		restore64(at(values), at(codes), 32*32, int(centre), at(&settings))
+	}
+	return true
+}
+
+// Combine sets dst to (f₀·a + f₃·d) + (f₁·b + f₂·c), and rounds each product.
+func Combine[T float](dst, a, b, c, d []T, factors *[4]T) (done int) {
+	n := whole[T](min(len(dst), len(a), len(b), len(c), len(d)))
+	if n > 0 && isSingle[T]() {
+		combine32(at(&dst[0]), at(&a[0]), at(&b[0]), at(&c[0]), at(&d[0]), n, at(factors))
+	} else if n > 0 {
+		combine64(at(&dst[0]), at(&a[0]), at(&b[0]), at(&c[0]), at(&d[0]), n, at(factors))
+	}
+	return n
+}
+
+// QuantizeLoop is quantize.Loop.QuantizeAll.
+func QuantizeLoop[T float](codes []int16, values, predicted []T, inverse, step, limit T, fills []T) (done int, unpredicted bool) {
+	settings, n := [5]T{inverse, step, limit}, whole[T](min(len(codes), len(values), len(predicted)))
+	if n == 0 || !padded(settings[:], 3, fills) {
+		return 0, false
+	} else if isSingle[T]() {
+		return n, quantizeLoop32(at(&codes[0]), at(&values[0]), at(&predicted[0]), n, at(&settings)) != 0
+	}
+	return n, quantizeLoop64(at(&codes[0]), at(&values[0]), at(&predicted[0]), n, at(&settings)) != 0
+}
+
+// RestoreLoop is quantize.Loop.RestoreAll.
+func RestoreLoop[T float](values []T, codes []int16, predicted []T, step T) (done int, special bool) {
+	n := whole[T](min(len(codes), len(values), len(predicted)))
+	if n == 0 {
+		return 0, false
+	} else if isSingle[T]() {
+		return n, restoreLoop32(at(&values[0]), at(&codes[0]), at(&predicted[0]), n, at(&step)) != 0
+	}
+	return n, restoreLoop64(at(&values[0]), at(&codes[0]), at(&predicted[0]), n, at(&step)) != 0
+}

@@ -1,0 +1,228 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// A float is an element type, with its instructions.
+type float struct {
+	size                                                          int
+	add, sub, mul, fma, least, most, compare, broadcast, fromInts func(...Op)
+	signs                                                         func(v, r Op)
+}
+
+var (
+	single = float{4, VADDPS, VSUBPS, VMULPS, VFMADD213PS, VMINPS, VMAXPS, VCMPPS, VBROADCASTSS, VCVTDQ2PS, VMOVMSKPS}
+	double = float{8, VADDPD, VSUBPD, VMULPD, VFMADD213PD, VMINPD, VMAXPD, VCMPPD, VBROADCASTSD, VCVTDQ2PD, VMOVMSKPD}
+)
+
+// The predicates of a comparison. Only differs and unordered hold for NaN.
+const unordered, differs, ordered, below, atMost, above = U8(3), U8(4), U8(7), U8(0x11), U8(0x12), U8(0x1e)
+
+func (f float) name(stem string) string { return fmt.Sprint(stem, 8*f.size) }
+func (f float) lanes() int              { return vector / f.size }
+
+func (f float) constant(x float64) Mem {
+	if f.size == 4 {
+		return words(math.Float32bits(float32(x)))
+	}
+	return words(uint32(math.Float64bits(x)), uint32(math.Float64bits(x)>>32))
+}
+
+func (f float) is(a Op, predicate U8, b Op) VecVirtual { return of(f.compare, predicate, b, a) }
+
+func (f float) abs(x Op) VecVirtual {
+	if f.size == 4 {
+		return of(and, words(math.MaxInt32), x)
+	}
+	return of(and, words(math.MaxUint32, math.MaxInt32), x)
+}
+
+// rounder leaves a sum with no fraction.
+func (f float) rounder() Mem { return f.constant(map[int]float64{4: 3 << 22, 8: 3 << 51}[f.size]) }
+
+// spread puts each of so many values in a vector of its own.
+func (f float) spread(values Register, count int) (v []VecVirtual) {
+	for i := range count {
+		v = append(v, of(f.broadcast, at(values, i*f.size)))
+	}
+	return v
+}
+
+// narrow returns the part of a vector that has a 32-bit word for each lane.
+func (f float) narrow(v VecVirtual) Op {
+	if f.size == 4 {
+		return v
+	}
+	return v.AsX()
+}
+
+// eachVector runs body on n values, a multiple of the lanes that is not zero. It gives body the place of a slice's next elements.
+func (f float) eachVector(n Register, body func(next func(slice Register, size int) Mem, i Register)) {
+	i, top := GP64(), newLabel()
+	XORQ(i, i)
+	Label(top)
+	body(func(slice Register, size int) Mem { return Mem{Base: slice, Index: i, Scale: uint8(size)} }, i)
+	ADDQ(U8(f.lanes()), i)
+	CMPQ(i, n)
+	JB(LabelRef(top))
+}
+
+// ifStrange runs body where a lane lies outside the first two limits. It gives it those that also equal none of the others.
+func (f float) ifStrange(x Op, limits []VecVirtual, body func(strange VecVirtual)) {
+	strange := of(or, f.is(x, below, limits[0]), f.is(x, above, limits[1]))
+	VPTEST(strange, strange)
+	unlessZero(func() {
+		for _, known := range limits[2:] {
+			VPAND(f.is(x, differs, known), strange, strange)
+		}
+		body(strange)
+	})
+}
+
+func (f float) skipInside() {
+	function(f.name("skipInside"), "(values *byte, n int, limits *byte) int", func(a ...Register) {
+		limits, end := f.spread(a[2], 6), newLabel()
+		var skipped Register
+		f.eachVector(a[1], func(next func(Register, int) Mem, i Register) {
+			skipped = i
+			f.ifStrange(of(move, next(a[0], f.size)), limits, func(strange VecVirtual) {
+				VPTEST(strange, strange)
+				JNZ(LabelRef(end))
+			})
+		})
+		Label(end)
+		Store(skipped, ReturnIndex(0))
+	}, "values", "n", "limits")
+}
+
+func (f float) clamp() {
+	function(f.name("clamp"), "(values *byte, n int, limits *byte)", func(a ...Register) {
+		limits := f.spread(a[2], 6)
+		f.eachVector(a[1], func(next func(Register, int) Mem, _ Register) {
+			x := of(move, next(a[0], f.size))
+			f.ifStrange(x, limits, func(strange VecVirtual) {
+				moves := of(and, f.is(f.abs(x), below, f.constant(math.Inf(1))), strange)
+				VMOVDQU(of(blendBytes, moves, of(f.least, limits[1], of(f.most, limits[0], x)), x), next(a[0], f.size))
+			})
+		})
+	}, "values", "n", "limits")
+}
+
+func (f float) quantize() {
+	function(f.name("quantize"), "(codes, missed, values, settings *byte)", func(a ...Register) {
+		codes, missed, values, s := a[0], a[1], a[2], f.spread(a[3], 5)
+		inverse, step, limit, fill, centre := s[0], s[1], s[2], s[3], s[4]
+		rounder := of(move, f.rounder())
+		repeat(U32(stripBlocks), func() {
+			good, bits := GP32(), GP32()
+			XORL(good, good)
+			for i := 0; i < 32; i += f.lanes() {
+				x := of(move, at(values, i*f.size))
+				sum := of(move, x)
+				f.fma(rounder, inverse, sum)
+				count := of(f.sub, rounder, sum)
+				value := of(f.mul, step, count)
+				ok := f.is(f.abs(of(f.sub, value, x)), atMost, limit)
+				if f.size == 4 {
+					VPAND(f.is(f.abs(count), below, f.constant(1<<22)), ok, ok)
+					VMOVDQU(of(VPSUBD, rounder, sum), at(codes, 4*i))
+				} else {
+					VPAND(f.is(f.abs(count), below, f.constant(1<<51)), ok, ok)
+					VPAND(f.is(f.abs(of(f.sub, centre, count)), below, f.constant(1<<31)), ok, ok)
+					VMOVDQU(of(VPERMQ, U8(0x08), of(VPSHUFD, U8(0x08), sum)).AsX(), at(codes, 4*i))
+				}
+				f.signs(of(and, of(and, f.is(x, differs, fill), f.is(value, differs, fill)), ok), bits)
+				SHLL(U8(i), bits)
+				ORL(bits, good)
+			}
+			NOTL(good)
+			ORL(good, at(missed, 0))
+			ADDQ(U32(block), codes)
+			ADDQ(U8(4), missed)
+			ADDQ(U32(32*f.size), values)
+		})
+	}, "codes", "missed", "values", "settings")
+}
+
+func (f float) restore() {
+	function(f.name("restore"), "(values, codes *byte, n, low int, settings *byte)", func(a ...Register) {
+		s, word := f.spread(a[4], 2), XMM()
+		VMOVQ(a[3], word)
+		low := of(VPBROADCASTD, word)
+		f.eachVector(a[2], func(next func(Register, int) Mem, _ Register) {
+			counts := YMM()
+			VMOVDQU(next(a[1], 4), f.narrow(counts))
+			VPSUBD(low, counts, counts)
+			VMOVDQU(of(f.mul, s[0], of(f.add, s[1], of(f.fromInts, f.narrow(counts)))), next(a[0], f.size))
+		})
+	}, "values", "codes", "n", "low", "settings")
+}
+
+func (f float) combine() {
+	function(f.name("combine"), "(dst, a, b, c, d *byte, n int, factors *byte)", func(a ...Register) {
+		factors := f.spread(a[6], 4)
+		f.eachVector(a[5], func(next func(Register, int) Mem, _ Register) {
+			term := func(i int) Op { return of(f.mul, next(a[1+i], f.size), factors[i]) }
+			VMOVDQU(of(f.add, of(f.add, term(0), term(3)), of(f.add, term(1), term(2))), next(a[0], f.size))
+		})
+	}, "dst", "a", "b", "c", "d", "n", "factors")
+}
+
+const exact = -1 << 15
+
+// returnAny returns whether any lane is set.
+func (f float) returnAny(lanes Op) {
+	bits := GP64()
+	f.signs(lanes, bits.As32())
+	Store(bits, ReturnIndex(0))
+}
+
+func (f float) quantizeLoop() {
+	function(f.name("quantizeLoop"), "(codes, values, predicted *byte, n int, settings *byte) int", func(a ...Register) {
+		s, unpredicted := f.spread(a[4], 5), zero()
+		inverse, step, limit := s[0], s[1], s[2]
+		f.eachVector(a[3], func(next func(Register, int) Mem, _ Register) {
+			x, predicted := of(move, next(a[1], f.size)), of(move, next(a[2], f.size))
+			VPOR(of(and, f.is(x, ordered, x), f.is(predicted, unordered, predicted)), unpredicted, unpredicted)
+			count := of(f.sub, f.rounder(), of(f.add, f.rounder(), of(f.mul, inverse, of(f.sub, predicted, x))))
+			value := of(f.add, predicted, of(f.mul, step, count))
+			ok := of(and, f.is(f.abs(count), below, f.constant(-exact)), f.is(f.abs(of(f.sub, value, x)), below, limit))
+			for _, fill := range s[3:] {
+				VPAND(f.is(value, differs, fill), ok, ok)
+			}
+			VMOVDQU(of(blendBytes, ok, value, x), next(a[1], f.size))
+			codes, high := of(blendBytes, ok, count, of(move, f.constant(exact))), XMM()
+			if f.size == 4 {
+				VCVTPS2DQ(codes, codes)
+				VEXTRACTI128(U8(1), codes, high)
+				VPACKSSDW(high, codes.AsX(), high)
+				VMOVDQU(high, next(a[0], 2))
+			} else {
+				VCVTPD2DQY(codes, high)
+				VPACKSSDW(high, high, high)
+				VMOVQ(high, next(a[0], 2))
+			}
+		})
+		f.returnAny(unpredicted)
+	}, "codes", "values", "predicted", "n", "settings")
+}
+
+func (f float) restoreLoop() {
+	function(f.name("restoreLoop"), "(values, codes, predicted *byte, n int, step *byte) int", func(a ...Register) {
+		step, special := f.spread(a[4], 1)[0], zero()
+		f.eachVector(a[3], func(next func(Register, int) Mem, _ Register) {
+			codes, predicted := YMM(), of(move, next(a[2], f.size))
+			VPMOVSXWD(next(a[1], 2), f.narrow(codes))
+			count := of(f.fromInts, f.narrow(codes))
+			VPOR(of(or, f.is(count, atMost, f.constant(exact)), f.is(predicted, unordered, predicted)), special, special)
+			VMOVDQU(of(f.add, predicted, of(f.mul, step, count)), next(a[0], f.size))
+		})
+		f.returnAny(special)
+	}, "values", "codes", "predicted", "n", "step")
+}
