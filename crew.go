@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/spare"
 )
 
 // The default limits on what a call holds, besides the caller's own slices.
@@ -22,6 +23,8 @@ type worker struct {
 	data           []byte // the chunk's values: in the buffer above, or in the caller's slice
 	loaded         archive.Stored
 }
+
+var spareFrames spare.Pool[byte]
 
 // reserve returns room for a chunk's values.
 func (w *worker) reserve(size int) []byte {
@@ -59,6 +62,9 @@ func (s *settings) newCrew(h archive.Header, size int) (*crew, error) {
 	count := max(len(devices)*perDevice, cpuWorkers*(1-len(devices)))
 	count = min(count, h.Chunks(), max(int(float64(s.memory-s.memory/8)/(hostShare*float64(chunk))), 1))
 	c := &crew{s, make([]worker, count)}
+	for i := range c.workers {
+		c.workers[i].stored = spareFrames.Get(0)
+	}
 	for i := 0; i < count && len(devices) > 0; i++ {
 		c.workers[i].engine = engine{device: devices[i%len(devices)], optional: s.device.kind == kindAuto, limit: s.deviceMemory / perDevice}
 	}
@@ -84,6 +90,8 @@ func (c *crew) onGPU() bool { return c.workers[0].device != nil }
 // close frees the crew's device memory, and joins any failure to *err.
 func (c *crew) close(err *error) {
 	for i := range c.workers {
+		spareFrames.Put(c.workers[i].stored)
+		c.workers[i].stored = nil
 		if errClose := c.workers[i].close(); errClose != nil {
 			*err = errors.Join(*err, errClose)
 		}

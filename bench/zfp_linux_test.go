@@ -92,7 +92,8 @@ func cpuFields(b *testing.B) (fields []codec.Array) {
 }
 
 // report gives the geometric means of the fields' median speeds, at a bound of 1e-3 of the range.
-func report(b *testing.B, fields []codec.Array, prepare func(a, decoded codec.Array, bound float64) trip) {
+func report(b *testing.B, cores int, fields []codec.Array, prepare func(a, decoded codec.Array, bound float64) trip) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	var trips []trip
 	for _, a := range fields {
 		trips = append(trips, prepare(a, codec.NewArray(a.Type, a.Shape), survey.Of(a, nil, true).Resolve(gosz.Rel(1e-3))))
@@ -117,16 +118,19 @@ func report(b *testing.B, fields []codec.Array, prepare func(a, decoded codec.Ar
 	}
 }
 
-// BenchmarkCPU times whole archives beside zfp. Run it with -cpu 1,2. The "tenfold" rows have ten times the data.
+// BenchmarkCPU times whole archives beside zfp: on one core, on two, and on one with ten times the data.
 func BenchmarkCPU(b *testing.B) {
 	fields := cpuFields(b)
-	var tenfold []codec.Array
-	for _, a := range fields {
-		tenfold = append(tenfold, codec.Array{Type: a.Type, Shape: append(codec.Shape{10 * a.Shape[0]}, a.Shape[1:]...), Data: slices.Repeat(a.Data, 10)})
+	tenfold := func() (all []codec.Array) {
+		for _, a := range fields {
+			all = append(all, codec.Array{Type: a.Type, Shape: append(codec.Shape{10 * a.Shape[0]}, a.Shape[1:]...), Data: slices.Repeat(a.Data, 10)})
+		}
+		return all
 	}
-	b.Run("zfp", func(b *testing.B) { report(b, fields, libzfp(b)) })
+	b.Run("zfp", func(b *testing.B) { report(b, 1, fields, libzfp(b)) })
 	for _, name := range []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi", "sz"} {
-		b.Run(name, func(b *testing.B) { report(b, fields, ours(b, name)) })
-		b.Run("tenfold-"+name, func(b *testing.B) { report(b, tenfold, ours(b, name)) })
+		b.Run(name+"/one", func(b *testing.B) { report(b, 1, fields, ours(b, name)) })
+		b.Run(name+"/two", func(b *testing.B) { report(b, 2, fields, ours(b, name)) })
+		b.Run(name+"/tenfold", func(b *testing.B) { report(b, 1, tenfold(), ours(b, name)) })
 	}
 }

@@ -33,10 +33,12 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 	case e.form() == coded:
 		return len(words) > 0 && w.decodeStrips(words, e)
 	case e.form() == uniform && 4*len(words) == raw.Size[T]():
+		first := w.array[t.Origin:][:t.X]
+		for i := range first {
+			first[i] = stored[0]
+		}
 		for row := range t.Rows {
-			for i := range t.X {
-				w.array[row+i] = stored[0]
-			}
+			copy(w.array[row:], first)
 		}
 		return true
 	case e.form() == plain && 4*len(words) == t.Len()*raw.Size[T]():

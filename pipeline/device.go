@@ -95,7 +95,7 @@ func (k *kernels) fuse(recipe Recipe, job codec.Job) error {
 		if err != nil {
 			return err
 		}
-		k.encode = []task{k.launcher(sample[0], min(k.tiles, maxSamples)), k.tables.Fit}
+		k.encode = []task{k.launcher(sample[0], samples(k.tiles)), k.tables.Fit}
 	}
 	k.encode, k.decode = append(k.encode, k.launcher(found[0], k.tiles)), []task{k.launcher(found[1], k.tiles)}
 	k.steps = []codec.Step{{Stages: "quantize+" + recipe.predictorName() + "+" + recipe.coderName()}}

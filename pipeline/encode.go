@@ -31,7 +31,7 @@ func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]b
 	r = r.checked(fault)
 	var stored []uint32
 	if r.Huffman != nil {
-		book := fitSample(*r.Huffman, maxSamples, r.Grid.Tiles(), func() func(*histogram.Counts, int) {
+		book := fitSample(*r.Huffman, samples(r.Grid.Tiles()), r.Grid.Tiles(), func() func(*histogram.Counts, int) {
 			return (&worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}).countTile
 		})
 		stored, r.Coder = book.Append(nil), huffman.NewCoder(&book)

@@ -11,18 +11,18 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// maxSamples is the most tiles that a histogram counts: four million values, and about one wave of blocks on a large GPU.
-const maxSamples = 512
+// samples returns how many tiles a histogram counts. The most is four million values, and about one wave of blocks on a large GPU.
+func samples(tiles int) int { return min(tiles, 128+tiles/32, 512) }
 
-// fitSample returns the codebook for a sample of at most `most` tiles. A counter adds one tile to a histogram.
-func fitSample(m huffman.Model, most, tiles int, newCounter func() func(counts *histogram.Counts, index int)) huffman.Book {
+// fitSample returns the codebook for a sample of so many tiles. A counter adds one tile to a histogram.
+func fitSample(m huffman.Model, count, tiles int, newCounter func() func(counts *histogram.Counts, index int)) huffman.Book {
 	var mu sync.Mutex
 	var total histogram.Counts
-	parallel.Each(min(tiles, most), batch, func(first, end int) {
+	parallel.Each(count, batch/2, func(first, end int) {
 		var counts histogram.Counts
-		count := newCounter()
+		add := newCounter()
 		for k := first; k < end; k++ {
-			count(&counts, tile.Sample(k, most, tiles))
+			add(&counts, tile.Sample(k, count, tiles))
 		}
 		mu.Lock()
 		defer mu.Unlock()

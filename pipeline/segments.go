@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/exceptions"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/huffman"
@@ -26,6 +27,9 @@ type Segments struct {
 
 // SegmentSamples is the most tiles of a segment that its histogram counts.
 const SegmentSamples = 96
+
+// segmentSamples takes all of a short segment, and a sixteenth of the rest of a long one.
+func segmentSamples(tiles int) int { return min(tiles, 16+tiles/16, SegmentSamples) }
 
 // firstTiles returns the first tile of each segment, and then the number of tiles.
 func (s Segments) firstTiles() []int {
@@ -78,8 +82,11 @@ func (t *segmentTile[T]) codesOf(codes []int16, strip int) ([]int16, int) {
 }
 
 func (t *segmentTile[T]) load(codes []int16, strip int) {
-	t.strip, t.missed = tile.Strip{}, tile.Mask{}
 	own, _ := t.codesOf(codes, strip)
+	if simd.Widen(&t.strip, &t.missed, own) {
+		return
+	}
+	t.strip, t.missed = tile.Strip{}, tile.Mask{}
 	for i, code := range own {
 		if code == quantize.Exact {
 			t.missed[i/tile.BlockLen] |= 1 << (i % tile.BlockLen)
@@ -95,7 +102,8 @@ func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array 
 	var books []uint32
 	coders := make([]*huffman.Coder, len(s.Lengths))
 	for segment := range s.Lengths {
-		book := fitSample(s.Model, SegmentSamples, firsts[segment+1]-firsts[segment], func() func(*histogram.Counts, int) {
+		tiles := firsts[segment+1] - firsts[segment]
+		book := fitSample(s.Model, segmentSamples(tiles), tiles, func() func(*histogram.Counts, int) {
 			t := new(segmentTile[T])
 			return func(counts *histogram.Counts, index int) {
 				t.locate(s, firsts, segment, index)
@@ -180,8 +188,10 @@ func (t *segmentTile[T]) decode(codes []int16, array []T, s Segments, coder *huf
 			return false
 		}
 		own, position := t.codesOf(codes, strip)
-		for i := range own {
-			own[i] = int16(tile.Flatten(&t.strip)[i])
+		if !simd.Shorten(own, &t.strip) {
+			for i := range own {
+				own[i] = int16(tile.Flatten(&t.strip)[i])
+			}
 		}
 		for b, i := range tile.Members(&missed) {
 			own[b*tile.BlockLen+i], array[s.Index(position+b*tile.BlockLen+i)] = quantize.Exact, t.values[b][i]

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/spare"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/spline"
 )
@@ -12,6 +13,8 @@ type Spline struct {
 	Segments Segments
 }
 
+var spareCodes spare.Pool[int16]
+
 // NewSpline returns the layout for tiles of 1<<tileBits values.
 func NewSpline(shape codec.Shape, tileBits int, model huffman.Model) Spline {
 	grid := spline.NewGrid(shape, tileBits)
@@ -21,7 +24,8 @@ func NewSpline(shape codec.Shape, tileBits int, model huffman.Model) Spline {
 // EncodeSpline appends the stream of an array that is not empty to dst.
 func EncodeSpline[T codec.Float](dst []byte, s Spline, tuning *spline.Tuning, array []T, p codec.Params) []byte {
 	start := p.Clock.Start()
-	codes := make([]int16, s.Segments.Len())
+	codes := spareCodes.Get(s.Segments.Len())
+	defer spareCodes.Put(codes)
 	spline.Encode(codes, array, s.Grid, tuning, p.Bound, p.Fills)
 	defer p.Clock.Lap("code", p.Clock.Lap("predict", start))
 	return EncodeSegments(tuning.Append(dst), s.Segments, codes, array)
@@ -31,7 +35,8 @@ func EncodeSpline[T codec.Float](dst []byte, s Spline, tuning *spline.Tuning, ar
 func DecodeSpline[T codec.Float](array []T, s Spline, stream []byte, p codec.Params) error {
 	start := p.Clock.Start()
 	tuning, stream := spline.ReadTuning(stream)
-	codes := make([]int16, s.Segments.Len())
+	codes := spareCodes.Get(s.Segments.Len())
+	defer spareCodes.Put(codes)
 	if err := DecodeSegments(codes, array, s.Segments, stream); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (k *kernels) stage(r Recipe, t codec.Type) error {
 		if err != nil {
 			return err
 		}
-		k.encode = append(k.encode, g.launcher(sample[0], coding.Option, min(k.tiles, maxSamples)), k.tables.Fit)
+		k.encode = append(k.encode, g.launcher(sample[0], coding.Option, samples(k.tiles)), k.tables.Fit)
 	}
 	k.encode = append(k.encode, coder[0], k.launcher(packing[0], k.tiles))
 	skipAll := func(s gpu.Stream) error { return k.device.Fill(g.predictions, notCoded&0xff, s) }

@@ -8,19 +8,21 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/spare"
 	"github.com/gosz/gosz/stage/scan"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 // batch is the tiles that a goroutine takes at a time. Each batch gets a function of its own, which may hold scratch.
-const batch = 16
+const batch = 32
+
+var spareWords spare.Pool[uint32]
 
 // appendTiles appends an index, the books and the tiles. An encoder appends a tile, and returns its entry with no start.
 func appendTiles(dst []byte, books []uint32, tiles int, newEncoder func() func(dst []uint32, index int) ([]uint32, entry)) []byte {
 	entries, starts := make([]entry, tiles+1), make([]int, tiles+1)
 	batches := make([][]uint32, parallel.Count(tiles, batch))
 	parallel.Each(tiles, batch, func(first, end int) {
-		encode, words := newEncoder(), make([]uint32, 0, (end-first)*tile.Len/4)
+		encode, words := newEncoder(), spareWords.Get(0)
 		for i := first; i < end; i++ {
 			before := len(words)
 			words, entries[i] = encode(words, i)
@@ -35,6 +37,7 @@ func appendTiles(dst []byte, books []uint32, tiles int, newEncoder func() func(d
 	dst = append(dst, raw.View[byte](books)...)
 	for _, words := range batches {
 		dst = append(dst, raw.View[byte](words)...)
+		spareWords.Put(words)
 	}
 	return dst
 }

@@ -20,6 +20,14 @@ func quantizeLoop32(codes, values, predicted *byte, n int, settings *byte) int {
 
 func restoreLoop32(values, codes, predicted *byte, n int, step *byte) int { panic("no assembly") }
 
+func loadBricks32(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+
+func storeBricks32(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+
+func evens32(dst, src *byte, n int) { panic("no assembly") }
+
+func interleave32(dst, even, odd *byte, n int) { panic("no assembly") }
+
 func skipInside64(values *byte, n int, limits *byte) int { panic("no assembly") }
 
 func clamp64(values *byte, n int, limits *byte) { panic("no assembly") }
@@ -33,6 +41,14 @@ func combine64(dst, a, b, c, d *byte, n int, factors *byte) { panic("no assembly
 func quantizeLoop64(codes, values, predicted *byte, n int, settings *byte) int { panic("no assembly") }
 
 func restoreLoop64(values, codes, predicted *byte, n int, step *byte) int { panic("no assembly") }
+
+func loadBricks64(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+
+func storeBricks64(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+
+func evens64(dst, src *byte, n int) { panic("no assembly") }
+
+func interleave64(dst, even, odd *byte, n int) { panic("no assembly") }
 
 func differenceX(blocks *byte, count, stride int) { panic("no assembly") }
 
@@ -66,7 +82,7 @@ func unskewLine(blocks *byte, eights int) { panic("no assembly") }
 
 func widths(dst, strip *byte) { panic("no assembly") }
 
-func nonZero(mask, strip *byte) { panic("no assembly") }
+func beyond(mask, strip, size *byte) { panic("no assembly") }
 
 func toPlanes(rows, strip *byte, lift int) { panic("no assembly") }
 
@@ -77,3 +93,9 @@ func fromPlanes(strip, rows *byte) { panic("no assembly") }
 func packPlanes(dst, rows, widths *byte, count int, orders *byte) { panic("no assembly") }
 
 func unpackPlanes(src, rows, widths *byte, count int, orders *byte) { panic("no assembly") }
+
+func prefetch(start *byte, lines, rows, pitch int) { panic("no assembly") }
+
+func widen(strip, exact, codes *byte) { panic("no assembly") }
+
+func shorten(codes, strip *byte) { panic("no assembly") }

@@ -26,6 +26,18 @@ func quantizeLoop32(codes *byte, values *byte, predicted *byte, n int, settings 
 func restoreLoop32(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 
 //go:noescape
+func loadBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
+
+//go:noescape
+func storeBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
+
+//go:noescape
+func evens32(dst *byte, src *byte, n int)
+
+//go:noescape
+func interleave32(dst *byte, even *byte, odd *byte, n int)
+
+//go:noescape
 func skipInside64(values *byte, n int, limits *byte) int
 
 //go:noescape
@@ -45,6 +57,18 @@ func quantizeLoop64(codes *byte, values *byte, predicted *byte, n int, settings 
 
 //go:noescape
 func restoreLoop64(values *byte, codes *byte, predicted *byte, n int, step *byte) int
+
+//go:noescape
+func loadBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+
+//go:noescape
+func storeBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+
+//go:noescape
+func evens64(dst *byte, src *byte, n int)
+
+//go:noescape
+func interleave64(dst *byte, even *byte, odd *byte, n int)
 
 //go:noescape
 func differenceX(blocks *byte, count int, stride int)
@@ -95,7 +119,7 @@ func unskewLine(blocks *byte, eights int)
 func widths(dst *byte, strip *byte)
 
 //go:noescape
-func nonZero(mask *byte, strip *byte)
+func beyond(mask *byte, strip *byte, size *byte)
 
 //go:noescape
 func toPlanes(rows *byte, strip *byte, lift int)
@@ -111,3 +135,12 @@ func packPlanes(dst *byte, rows *byte, widths *byte, count int, orders *byte)
 
 //go:noescape
 func unpackPlanes(src *byte, rows *byte, widths *byte, count int, orders *byte)
+
+//go:noescape
+func prefetch(start *byte, lines int, rows int, pitch int)
+
+//go:noescape
+func widen(strip *byte, exact *byte, codes *byte)
+
+//go:noescape
+func shorten(codes *byte, strip *byte)

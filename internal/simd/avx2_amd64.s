@@ -401,6 +401,141 @@ l10:
 	VZEROUPPER
 	RET
 
+// func loadBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
+// Requires: AVX, MMX+
+TEXT ·loadBricks32(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ across+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l11:
+	MOVQ $0x00000008, R8
+
+l12:
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+
+l13:
+	PREFETCHT1 (R10)(DI*1)
+	VMOVDQU    (R10), X0
+	VMOVDQU    X0, (R9)
+	ADDQ       $0x00000010, R10
+	ADDQ       $0x00000080, R9
+	DECQ       R11
+	JNZ        l13
+	ADDQ       $0x00000010, AX
+	ADDQ       SI, CX
+	DECQ       R8
+	JNZ        l12
+	LEAQ       -112(R9), AX
+	DECQ       BX
+	JNZ        l11
+	VZEROUPPER
+	RET
+
+// func storeBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
+// Requires: AVX, MMX+
+TEXT ·storeBricks32(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ across+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l14:
+	MOVQ $0x00000008, R8
+
+l15:
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+
+l16:
+	PREFETCHT1 (R10)(DI*1)
+	VMOVDQU    (R9), X0
+	VMOVDQU    X0, (R10)
+	ADDQ       $0x00000010, R10
+	ADDQ       $0x00000080, R9
+	DECQ       R11
+	JNZ        l16
+	ADDQ       $0x00000010, AX
+	ADDQ       SI, CX
+	DECQ       R8
+	JNZ        l15
+	LEAQ       -112(R9), AX
+	DECQ       BX
+	JNZ        l14
+	VZEROUPPER
+	RET
+
+// func evens32(dst *byte, src *byte, n int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·evens32(SB), $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	SUBQ $0x08, DX
+
+l17:
+	MOVQ    BX, SI
+	ADDQ    BX, SI
+	VMOVDQU (CX)(SI*4), Y0
+	VSHUFPS $0xd8, 28(CX)(SI*4), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VSUBPS  Y0, Y0, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVDQU Y0, (AX)(BX*4)
+	CMPQ    BX, DX
+	JE      l18
+	ADDQ    $0x08, BX
+	CMPQ    BX, DX
+	CMOVQHI DX, BX
+	JMP     l17
+
+l18:
+	VZEROUPPER
+	RET
+
+// func interleave32(dst *byte, even *byte, odd *byte, n int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·interleave32(SB), $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ even+8(FP), CX
+	MOVQ odd+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	SUBQ $0x08, BX
+
+l19:
+	MOVQ       SI, DI
+	ADDQ       SI, DI
+	VPERMQ     $0xd8, (CX)(SI*4), Y0
+	VPERMQ     $0xd8, (DX)(SI*4), Y1
+	VPUNPCKLDQ Y1, Y0, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VPBLENDVB  Y3, (AX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, (AX)(DI*4)
+	VPUNPCKHDQ Y1, Y0, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VPBLENDVB  Y1, 32(AX)(DI*4), Y0, Y0
+	VMOVDQU    Y0, 32(AX)(DI*4)
+	CMPQ       SI, BX
+	JE         l20
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	CMOVQHI    BX, SI
+	JMP        l19
+
+l20:
+	VZEROUPPER
+	RET
+
 // func skipInside64(values *byte, n int, limits *byte) int
 // Requires: AVX, AVX2
 TEXT ·skipInside64(SB), $0-32
@@ -415,13 +550,13 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l12:
+l22:
 	VMOVDQU (AX)(DX*8), Y6
 	VCMPPD  $0x11, Y0, Y6, Y7
 	VCMPPD  $0x1e, Y1, Y6, Y8
 	VPOR    Y7, Y8, Y7
 	VPTEST  Y7, Y7
-	JZ      l13
+	JZ      l23
 	VCMPPD  $0x04, Y2, Y6, Y8
 	VPAND   Y8, Y7, Y7
 	VCMPPD  $0x04, Y3, Y6, Y8
@@ -431,14 +566,14 @@ l12:
 	VCMPPD  $0x04, Y5, Y6, Y6
 	VPAND   Y6, Y7, Y7
 	VPTEST  Y7, Y7
-	JNZ     l11
+	JNZ     l21
 
-l13:
+l23:
 	ADDQ $0x04, DX
 	CMPQ DX, CX
-	JB   l12
+	JB   l22
 
-l11:
+l21:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -457,13 +592,13 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l14:
+l24:
 	VMOVDQU   (AX)(DX*8), Y6
 	VCMPPD    $0x11, Y0, Y6, Y7
 	VCMPPD    $0x1e, Y1, Y6, Y8
 	VPOR      Y7, Y8, Y7
 	VPTEST    Y7, Y7
-	JZ        l15
+	JZ        l25
 	VCMPPD    $0x04, Y2, Y6, Y8
 	VPAND     Y8, Y7, Y7
 	VCMPPD    $0x04, Y3, Y6, Y8
@@ -480,10 +615,10 @@ l14:
 	VPBLENDVB Y7, Y8, Y6, Y6
 	VMOVDQU   Y6, (AX)(DX*8)
 
-l15:
+l25:
 	ADDQ $0x04, DX
 	CMPQ DX, CX
-	JB   l14
+	JB   l24
 	VZEROUPPER
 	RET
 
@@ -522,7 +657,7 @@ TEXT ·quantize64(SB), $0-32
 	VMOVDQU      constant8<>+0(SB), Y5
 	MOVQ         $0x00000020, BX
 
-l16:
+l26:
 	XORL        SI, SI
 	VMOVDQU     (DX), Y6
 	VMOVDQU     Y6, Y7
@@ -730,7 +865,7 @@ l16:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l16
+	JNZ         l26
 	VZEROUPPER
 	RET
 
@@ -778,7 +913,7 @@ TEXT ·restore64(SB), $0-40
 	VPBROADCASTD X2, Y2
 	XORQ         BX, BX
 
-l17:
+l27:
 	VMOVDQU   (CX)(BX*4), X3
 	VPSUBD    Y2, Y3, Y3
 	VCVTDQ2PD X3, Y4
@@ -787,7 +922,7 @@ l17:
 	VMOVDQU   Y4, (AX)(BX*8)
 	ADDQ      $0x04, BX
 	CMPQ      BX, DX
-	JB        l17
+	JB        l27
 	VZEROUPPER
 	RET
 
@@ -807,7 +942,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l18:
+l28:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -818,7 +953,7 @@ l18:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l18
+	JB      l28
 	VZEROUPPER
 	RET
 
@@ -838,7 +973,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l19:
+l29:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -870,7 +1005,7 @@ l19:
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l19
+	JB         l29
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
@@ -908,7 +1043,7 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l20:
+l30:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
@@ -921,9 +1056,144 @@ l20:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l20
+	JB        l30
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func loadBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+// Requires: AVX, MMX+
+TEXT ·loadBricks64(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ across+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l31:
+	MOVQ $0x00000008, R8
+
+l32:
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+
+l33:
+	PREFETCHT1 (R10)(DI*1)
+	VMOVDQU    (R10), Y0
+	VMOVDQU    Y0, (R9)
+	ADDQ       $0x00000020, R10
+	ADDQ       $0x00000100, R9
+	DECQ       R11
+	JNZ        l33
+	ADDQ       $0x00000020, AX
+	ADDQ       SI, CX
+	DECQ       R8
+	JNZ        l32
+	LEAQ       -224(R9), AX
+	DECQ       BX
+	JNZ        l31
+	VZEROUPPER
+	RET
+
+// func storeBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+// Requires: AVX, MMX+
+TEXT ·storeBricks64(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ across+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l34:
+	MOVQ $0x00000008, R8
+
+l35:
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+
+l36:
+	PREFETCHT1 (R10)(DI*1)
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (R10)
+	ADDQ       $0x00000020, R10
+	ADDQ       $0x00000100, R9
+	DECQ       R11
+	JNZ        l36
+	ADDQ       $0x00000020, AX
+	ADDQ       SI, CX
+	DECQ       R8
+	JNZ        l35
+	LEAQ       -224(R9), AX
+	DECQ       BX
+	JNZ        l34
+	VZEROUPPER
+	RET
+
+// func evens64(dst *byte, src *byte, n int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·evens64(SB), $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+	SUBQ $0x04, DX
+
+l37:
+	MOVQ    BX, SI
+	ADDQ    BX, SI
+	VMOVDQU (CX)(SI*8), Y0
+	VSHUFPS $0xe4, 24(CX)(SI*8), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VSUBPD  Y0, Y0, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVDQU Y0, (AX)(BX*8)
+	CMPQ    BX, DX
+	JE      l38
+	ADDQ    $0x04, BX
+	CMPQ    BX, DX
+	CMOVQHI DX, BX
+	JMP     l37
+
+l38:
+	VZEROUPPER
+	RET
+
+// func interleave64(dst *byte, even *byte, odd *byte, n int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·interleave64(SB), $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ even+8(FP), CX
+	MOVQ odd+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+	SUBQ $0x04, BX
+
+l39:
+	MOVQ        SI, DI
+	ADDQ        SI, DI
+	VPERMQ      $0xd8, (CX)(SI*8), Y0
+	VPERMQ      $0xd8, (DX)(SI*8), Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VCMPPD      $0x03, Y2, Y2, Y3
+	VPBLENDVB   Y3, (AX)(DI*8), Y2, Y2
+	VMOVDQU     Y2, (AX)(DI*8)
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VCMPPD      $0x03, Y0, Y0, Y1
+	VPBLENDVB   Y1, 32(AX)(DI*8), Y0, Y0
+	VMOVDQU     Y0, 32(AX)(DI*8)
+	CMPQ        SI, BX
+	JE          l40
+	ADDQ        $0x04, SI
+	CMPQ        SI, BX
+	CMOVQHI     BX, SI
+	JMP         l39
+
+l40:
 	VZEROUPPER
 	RET
 
@@ -938,7 +1208,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l21:
+l41:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -961,7 +1231,7 @@ l21:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l21
+	JNZ      l41
 	VZEROUPPER
 	RET
 
@@ -976,7 +1246,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l22:
+l42:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -999,7 +1269,7 @@ l22:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l22
+	JNZ        l42
 	VZEROUPPER
 	RET
 
@@ -1014,7 +1284,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l23:
+l43:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -1033,7 +1303,7 @@ l23:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l23
+	JNZ     l43
 	VZEROUPPER
 	RET
 
@@ -1048,7 +1318,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l24:
+l44:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -1075,7 +1345,7 @@ l24:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l24
+	JNZ        l44
 	VZEROUPPER
 	RET
 
@@ -1090,7 +1360,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l25:
+l45:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -1125,7 +1395,7 @@ l25:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l25
+	JNZ     l45
 	VZEROUPPER
 	RET
 
@@ -1140,7 +1410,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l26:
+l46:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -1175,7 +1445,7 @@ l26:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l26
+	JNZ        l46
 	VZEROUPPER
 	RET
 
@@ -1190,7 +1460,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l27:
+l47:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -1205,7 +1475,7 @@ l27:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l27
+	JNZ     l47
 	VZEROUPPER
 	RET
 
@@ -1220,7 +1490,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l28:
+l48:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -1275,7 +1545,7 @@ l28:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l28
+	JNZ        l48
 	VZEROUPPER
 	RET
 
@@ -1287,7 +1557,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l29:
+l49:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -1298,7 +1568,7 @@ l29:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l29
+	JNZ     l49
 	VZEROUPPER
 	RET
 
@@ -1316,7 +1586,7 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l30:
+l50:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
@@ -1363,7 +1633,7 @@ l30:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l30
+	JNZ            l50
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
@@ -1410,7 +1680,7 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l31:
+l51:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
@@ -1447,7 +1717,7 @@ l31:
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l31
+	JNZ          l51
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
@@ -1469,7 +1739,7 @@ TEXT ·skewBricks(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l32:
+l52:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2020,7 +2290,7 @@ l32:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l32
+	JNZ         l52
 	VZEROUPPER
 	RET
 
@@ -2030,7 +2300,7 @@ TEXT ·unskewBricks(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l33:
+l53:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2581,7 +2851,7 @@ l33:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l33
+	JNZ         l53
 	VZEROUPPER
 	RET
 
@@ -2591,7 +2861,7 @@ TEXT ·skewLine(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l34:
+l54:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3130,7 +3400,7 @@ l34:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l34
+	JNZ         l54
 	VZEROUPPER
 	RET
 
@@ -3140,7 +3410,7 @@ TEXT ·unskewLine(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l35:
+l55:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3679,7 +3949,7 @@ l35:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l35
+	JNZ         l55
 	VZEROUPPER
 	RET
 
@@ -3690,7 +3960,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l36:
+l56:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -3870,36 +4140,44 @@ l36:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l36
+	JNZ         l56
 	VZEROUPPER
 	RET
 
-// func nonZero(mask *byte, strip *byte)
+// func beyond(mask *byte, strip *byte, size *byte)
 // Requires: AVX, AVX2
-TEXT ·nonZero(SB), $0-16
-	MOVQ  mask+0(FP), AX
-	MOVQ  strip+8(FP), CX
-	VPXOR Y0, Y0, Y0
-	MOVQ  $0x00000020, DX
+TEXT ·beyond(SB), $0-24
+	MOVQ         mask+0(FP), AX
+	MOVQ         strip+8(FP), CX
+	MOVQ         size+16(FP), DX
+	VPBROADCASTD (DX), Y0
+	MOVQ         $0x00000020, DX
 
-l37:
-	VMOVDQU   96(CX), Y1
-	VMOVDQU   64(CX), Y2
+l57:
+	VPABSD    96(CX), Y1
+	VPMAXUD   Y0, Y1, Y1
+	VPCMPEQD  Y0, Y1, Y1
+	VPABSD    64(CX), Y2
+	VPMAXUD   Y0, Y2, Y2
+	VPCMPEQD  Y0, Y2, Y2
 	VPACKSSDW Y1, Y2, Y1
-	VMOVDQU   32(CX), Y2
-	VMOVDQU   (CX), Y3
+	VPABSD    32(CX), Y2
+	VPMAXUD   Y0, Y2, Y2
+	VPCMPEQD  Y0, Y2, Y2
+	VPABSD    (CX), Y3
+	VPMAXUD   Y0, Y3, Y3
+	VPCMPEQD  Y0, Y3, Y3
 	VPACKSSDW Y2, Y3, Y2
 	VPACKSSWB Y1, Y2, Y1
 	VMOVDQU   constant17<>+0(SB), Y2
 	VPERMD    Y1, Y2, Y1
-	VPCMPEQB  Y0, Y1, Y1
 	VPMOVMSKB Y1, BX
 	NOTL      BX
 	MOVL      BX, (AX)
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l37
+	JNZ       l57
 	VZEROUPPER
 	RET
 
@@ -3922,7 +4200,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l38:
+l58:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -4166,7 +4444,7 @@ l38:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l38
+	JNZ         l58
 	VZEROUPPER
 	RET
 
@@ -4207,7 +4485,7 @@ TEXT ·fromTopPlanes(SB), $256-16
 	MOVQ rows+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l39:
+l59:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -4387,7 +4665,7 @@ l39:
 	ADDQ        $0x00000400, AX
 	ADDQ        $0x20, CX
 	DECQ        DX
-	JNZ         l39
+	JNZ         l59
 	VZEROUPPER
 	RET
 
@@ -4398,7 +4676,7 @@ TEXT ·fromPlanes(SB), $256-16
 	MOVQ rows+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l40:
+l60:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -4674,7 +4952,7 @@ l40:
 	ADDQ        $0x00000400, AX
 	ADDQ        $0x20, CX
 	DECQ        DX
-	JNZ         l40
+	JNZ         l60
 	VZEROUPPER
 	RET
 
@@ -4688,7 +4966,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l41:
+l61:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -4724,7 +5002,7 @@ l41:
 	VPADDD    constant14<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l41
+	JNZ       l61
 	VZEROUPPER
 	RET
 
@@ -4742,7 +5020,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l42:
+l62:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -4782,6 +5060,111 @@ l42:
 	VPADDD    constant14<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l42
+	JNZ       l62
 	VZEROUPPER
 	RET
+
+// func prefetch(start *byte, lines int, rows int, pitch int)
+// Requires: AVX, MMX+
+TEXT ·prefetch(SB), $0-32
+	MOVQ start+0(FP), AX
+	MOVQ lines+8(FP), CX
+	MOVQ rows+16(FP), DX
+	MOVQ pitch+24(FP), BX
+
+l63:
+	MOVQ AX, SI
+	MOVQ CX, DI
+
+l64:
+	PREFETCHT1 (SI)
+	ADDQ       $0x40, SI
+	DECQ       DI
+	JNZ        l64
+	ADDQ       BX, AX
+	DECQ       DX
+	JNZ        l63
+	VZEROUPPER
+	RET
+
+// func widen(strip *byte, exact *byte, codes *byte)
+// Requires: AVX, AVX2
+TEXT ·widen(SB), $0-24
+	MOVQ strip+0(FP), AX
+	MOVQ exact+8(FP), CX
+	MOVQ codes+16(FP), DX
+	MOVQ $0x00000020, BX
+
+l65:
+	VPMOVSXWD 48(DX), Y0
+	VPCMPEQD  constant21<>+0(SB), Y0, Y1
+	VPANDN    Y0, Y1, Y0
+	VMOVDQU   Y0, 96(AX)
+	VPMOVSXWD 32(DX), Y0
+	VPCMPEQD  constant21<>+0(SB), Y0, Y2
+	VPANDN    Y0, Y2, Y0
+	VMOVDQU   Y0, 64(AX)
+	VPACKSSDW Y1, Y2, Y0
+	VPMOVSXWD 16(DX), Y1
+	VPCMPEQD  constant21<>+0(SB), Y1, Y2
+	VPANDN    Y1, Y2, Y1
+	VMOVDQU   Y1, 32(AX)
+	VPMOVSXWD (DX), Y1
+	VPCMPEQD  constant21<>+0(SB), Y1, Y3
+	VPANDN    Y1, Y3, Y1
+	VMOVDQU   Y1, (AX)
+	VPACKSSDW Y2, Y3, Y1
+	VPACKSSWB Y0, Y1, Y0
+	VMOVDQU   constant17<>+0(SB), Y1
+	VPERMD    Y0, Y1, Y0
+	VPMOVMSKB Y0, SI
+	MOVL      SI, (CX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x04, CX
+	ADDQ      $0x40, DX
+	DECQ      BX
+	JNZ       l65
+	VZEROUPPER
+	RET
+
+DATA constant21<>+0(SB)/4, $0xffff8000
+DATA constant21<>+4(SB)/4, $0xffff8000
+DATA constant21<>+8(SB)/4, $0xffff8000
+DATA constant21<>+12(SB)/4, $0xffff8000
+DATA constant21<>+16(SB)/4, $0xffff8000
+DATA constant21<>+20(SB)/4, $0xffff8000
+DATA constant21<>+24(SB)/4, $0xffff8000
+DATA constant21<>+28(SB)/4, $0xffff8000
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
+
+// func shorten(codes *byte, strip *byte)
+// Requires: AVX, AVX2
+TEXT ·shorten(SB), $0-16
+	MOVQ codes+0(FP), AX
+	MOVQ strip+8(FP), CX
+	MOVQ $0x00000040, DX
+
+l66:
+	VMOVDQU   32(CX), Y0
+	VPAND     constant22<>+0(SB), Y0, Y0
+	VMOVDQU   (CX), Y1
+	VPAND     constant22<>+0(SB), Y1, Y1
+	VPACKUSDW Y0, Y1, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VMOVDQU   Y0, (AX)
+	ADDQ      $0x20, AX
+	ADDQ      $0x40, CX
+	DECQ      DX
+	JNZ       l66
+	VZEROUPPER
+	RET
+
+DATA constant22<>+0(SB)/4, $0x0000ffff
+DATA constant22<>+4(SB)/4, $0x0000ffff
+DATA constant22<>+8(SB)/4, $0x0000ffff
+DATA constant22<>+12(SB)/4, $0x0000ffff
+DATA constant22<>+16(SB)/4, $0x0000ffff
+DATA constant22<>+20(SB)/4, $0x0000ffff
+DATA constant22<>+24(SB)/4, $0x0000ffff
+DATA constant22<>+28(SB)/4, $0x0000ffff
+GLOBL constant22<>(SB), RODATA|NOPTR, $32

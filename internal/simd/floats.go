@@ -1,20 +1,17 @@
 package simd
 
-import (
-	"math"
-	"unsafe"
-)
+import "math"
 
 type float interface{ ~float32 | ~float64 }
 
-func isSingle[T float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+func isSingle[T float]() bool { return sizeOf[T]() == 4 }
 
 // whole returns how many of n values fill vectors.
 func whole[T float](n int) int {
 	if !Enabled {
 		return 0
 	}
-	return n &^ (32/int(unsafe.Sizeof(T(0))) - 1)
+	return n &^ (32/sizeOf[T]() - 1)
 }
 
 // padded sets the settings from `first` on to the values, and then NaN. It reports whether they fit.

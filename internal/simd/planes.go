@@ -10,10 +10,10 @@ func Widths(dst *block, values *strip) bool {
 	return Enabled
 }
 
-// NonZero marks the values that are not zero.
-func NonZero(mask *block, values *strip) bool {
+// Beyond is radius.Beyond.
+func Beyond(mask *block, values *strip, size uint32) bool {
 	if Enabled {
-		nonZero(at(mask), at(values))
+		beyond(at(mask), at(values), at(&size))
 	}
 	return Enabled
 }

@@ -41,6 +41,7 @@ func chunkTokens(dst []uint32, strip *tile.Strip, marks *tile.Mask, merges uint,
 // A Coder codes strips with one book.
 type Coder struct {
 	runs  bool
+	safe  uint32                 // no residual up to this magnitude is an outlier
 	codes [2048]uint32           // by symbol: the length, isOutlier, and the code in the high half
 	table [1 << MaxLength]uint32 // by the next bits of the stream: the length, the zeros above it, and the residual in the high half
 }
@@ -70,6 +71,12 @@ func NewCoder(book *Book) *Coder {
 		if book[symbol] == 0 {
 			c.codes[symbol] = c.codes[radius.Outlier]
 		}
+	}
+	if c.runs {
+		c.safe = rle.Small
+	}
+	for c.safe < radius.Zero-1 && book[radius.Zero+c.safe+1] != 0 && book[radius.Zero-c.safe-1] != 0 {
+		c.safe++
 	}
 	return c
 }

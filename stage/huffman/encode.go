@@ -6,7 +6,6 @@ import (
 
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/radius"
-	"github.com/gosz/gosz/stage/rle"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -18,7 +17,7 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	var merges uint
 	if c.runs {
 		var empty bool
-		marks := rle.NonZero(strip)
+		marks := radius.Beyond(strip, 0)
 		if merges, empty = mergesFor(&marks); empty {
 			return dst, 0
 		}
@@ -36,7 +35,7 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	var list []uint32
 	var tag uint32
 	if w.seen&isOutlier != 0 {
-		list, tag = radius.AppendOutliers(nil, strip, c.outliers(strip, valid))
+		list, tag = radius.AppendOutliers(nil, strip, c.outliers(strip))
 	}
 
 	last := uint(chunks)>>merges - 1
@@ -66,14 +65,12 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	return append(append(dst, uint32(held))[:end], list...), tag | uint32(width|merges<<widthBits)<<radius.TagBits
 }
 
-// outliers marks the residuals that are coded as such. With runs, a small one is part of a token and never is.
-func (c *Coder) outliers(strip *tile.Strip, valid *tile.Mask) *tile.Mask {
-	var marks tile.Mask
-	for b := range strip {
-		for i, r := range strip[b][:strips.Reach(valid[b])] {
-			if c.codes[radius.Symbol(r)]&isOutlier != 0 && (!c.runs || r+rle.Small > 2*rle.Small) {
-				marks[b] |= 1 << i
-			}
+// outliers marks the residuals that are coded as such. Those outside the array are zero, and never are.
+func (c *Coder) outliers(strip *tile.Strip) *tile.Mask {
+	marks := radius.Beyond(strip, c.safe)
+	for b, i := range tile.Members(new(marks)) {
+		if c.codes[radius.Symbol(strip[b][i])]&isOutlier == 0 {
+			marks[b] &^= 1 << i
 		}
 	}
 	return &marks

@@ -35,7 +35,7 @@ var RadiusOption = codec.Option{
 
 // Count adds a strip to counts. Both routes share the counts of the residuals that are not small.
 func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Mask) {
-	marks := rle.NonZero(strip)
+	marks := radius.Beyond(strip, 0)
 	for b, set := range &marks {
 		reach := strips.Reach(valid[b])
 		set &= 1<<reach - 1

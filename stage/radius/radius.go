@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -21,6 +22,21 @@ const (
 
 // Symbol returns the quant code of a residual. Less [Zero], a symbol is its residual again, unless it is [Outlier].
 func Symbol(residual uint32) uint32 { return min(residual+Zero, Outlier) }
+
+// Beyond marks the residuals whose magnitude exceeds size.
+func Beyond(strip *tile.Strip, size uint32) (marks tile.Mask) {
+	if simd.Beyond(&marks, strip, size) {
+		return marks
+	}
+	for b := range strip {
+		var set uint64
+		for i, r := range &strip[b] {
+			set |= (uint64(2*size) - uint64(r+size)) >> 63 << i
+		}
+		marks[b] = uint32(set)
+	}
+	return marks
+}
 
 // sizeOf returns the bytes of each outlier: 0, 1, 2 or 4.
 func sizeOf(tag uint32) int { return 1 << (tag % (1 << TagBits)) / 2 }
@@ -49,12 +65,13 @@ func AppendOutliers(dst []uint32, strip *tile.Strip, which *tile.Mask) (words []
 // PatchOutliers replaces each Outlier − Zero in the strip from the list that ends src, and returns the words before
 // that list. The count is negative if src is too short.
 func PatchOutliers(strip *tile.Strip, src []uint32, tag uint32) (before int) {
-	size, flat, count := sizeOf(tag), tile.Flatten(strip), 0
+	size, count := sizeOf(tag), 0
 	if size == 0 {
 		return len(src)
 	}
-	for _, r := range flat {
-		if r == Outlier-Zero {
+	marks := Beyond(strip, Zero-1)
+	for b, i := range tile.Members(&marks) {
+		if strip[b][i] == Outlier-Zero {
 			count++
 		}
 	}
@@ -62,10 +79,10 @@ func PatchOutliers(strip *tile.Strip, src []uint32, tag uint32) (before int) {
 		return before
 	}
 	list, unused := raw.View[byte](src[before:]), 32-8*size
-	for i, r := range flat {
-		if r == Outlier-Zero {
-			list = list[copy(raw.View[byte](flat[i : i+1])[:size], list):]
-			flat[i] = uint32(int32(flat[i]<<unused) >> unused)
+	for b, i := range tile.Members(&marks) {
+		if r := strip[b][i : i+1]; r[0] == Outlier-Zero {
+			list = list[copy(raw.View[byte](r)[:size], list):]
+			r[0] = uint32(int32(r[0]<<unused) >> unused)
 		}
 	}
 	return before

@@ -8,7 +8,6 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -25,20 +24,8 @@ const (
 	End       = FirstSkip + 31 // skips a whole strip
 )
 
-// NonZero marks the residuals that are not zero.
-func NonZero(strip *tile.Strip) (marks tile.Mask) {
-	if simd.NonZero(&marks, strip) {
-		return marks
-	}
-	for b := range strip {
-		for i, r := range &strip[b] {
-			marks[b] |= (r | -r) >> 31 << i
-		}
-	}
-	return marks
-}
-
-// AppendTokens appends the tokens of up to a strip of blocks, given their [NonZero] marks. There is at most one for each value.
+// AppendTokens appends the tokens of up to a strip of blocks, whose values that are not zero are marked.
+// There is at most one for each value.
 // Zeros at the end get no token, unless `ended` asks for [End].
 func AppendTokens(dst []uint32, blocks []tile.Block, marks []uint32, ended bool) []uint32 {
 	next := 0
@@ -83,7 +70,7 @@ type Coder struct{}
 
 // Encode appends a strip's words to dst and returns its tag.
 func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	marks, tokens := NonZero(strip), make([]uint16, 0, strips.Len+1)
+	marks, tokens := radius.Beyond(strip, 0), make([]uint16, 0, strips.Len+1)
 	for _, token := range AppendTokens(make([]uint32, 0, strips.Len), strip[:], marks[:], true) {
 		tokens = append(tokens, uint16(token))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/quantize"
 )
 
@@ -25,6 +26,7 @@ type box[T codec.Float] struct {
 
 	level          int
 	cells, pitches [3]int
+	odds           [3]int // the cells along each axis that have their odd points
 	parts          [8][]T
 	lines          [3][]T
 	zeros, spare   []T
@@ -58,8 +60,7 @@ func (b *box[T]) locate(index int) {
 }
 
 func (b *box[T]) setLevel(level int) {
-	b.level = level
-	b.cells = b.counts(0)
+	b.level, b.cells, b.odds = level, Pass{Level: level}.countsIn(b.size), Pass{Level: level, Odd: 7}.countsIn(b.size)
 	b.pitches = [3]int{1, b.cells[0], b.cells[0] * b.cells[1]}
 	resize(&b.codes, b.len())
 }
@@ -68,7 +69,15 @@ func (b *box[T]) setLevel(level int) {
 func (b *box[T]) len() int { return b.pitches[2] * b.cells[2] }
 
 // counts returns the points of a parity along each axis.
-func (b *box[T]) counts(parity int) [3]int { return Pass{Level: b.level, Odd: parity}.countsIn(b.size) }
+func (b *box[T]) counts(parity int) [3]int {
+	counts := b.cells
+	for axis, odd := range &b.odds {
+		if parity>>axis&1 != 0 {
+			counts[axis] = odd
+		}
+	}
+	return counts
+}
 
 func resize[E any](s *[]E, n int) []E {
 	*s = slices.Grow((*s)[:0], n)[:n]
@@ -92,7 +101,9 @@ func (b *box[T]) rows(counts [3]int, f func(k [3]int, at, n int)) {
 func (b *box[T]) clearPadding(values []T, counts [3]int) {
 	for axis, pitch := range b.pitches {
 		for at := counts[axis] * pitch; counts[axis] < b.cells[axis] && at < len(values); at += b.cells[axis] * pitch {
-			clear(values[at:][:pitch])
+			if values[at] = 0; pitch > 1 {
+				clear(values[at:][:pitch])
+			}
 		}
 	}
 }
@@ -122,9 +133,11 @@ func (b *box[T]) gather(array []T, parity int) []T {
 	b.clearPadding(values, counts)
 	b.rows(counts, func(k [3]int, at, n int) {
 		row, from := values[at:][:n], b.index(parity, k)
-		for i := range row {
-			x := array[from]
-			row[i], from = x-(x-x), from+stride
+		if stride > 2 || !simd.Evens(row, array[from:]) {
+			for i := range row {
+				x := array[from]
+				row[i], from = x-(x-x), from+stride
+			}
 		}
 		for _, fill := range b.fills {
 			for i, x := range row {
@@ -180,15 +193,18 @@ func (b *box[T]) store(array []T) {
 	b.merge(b.own, func(k [3]int, even, odd []T) {
 		row := array[((b.origin[2]+k[2])*b.grid.Extents[1]+b.origin[1]+k[1])*b.grid.Extents[0]+b.origin[0]:][:len(even)+len(odd)]
 		shared := 1
-		if b.rowAxis < 1 && k[1] == 0 && b.origin[1] > 0 || b.rowAxis < 2 && k[2] == 0 {
+		if b.rowAxis < 1 && k[1] == 0 && b.origin[1] > 0 || b.rowAxis < 2 && k[2] == 0 && b.origin[2] > 0 {
 			shared = len(row)
 		}
-		for i := range shared {
-			if x := [2][]T{even, odd}[i%2][i/2]; x == x && raw.Bits(x) != raw.Bits(row[i]) {
+		for i, from := 0, &[2][]T{even, odd}; i < shared; i++ {
+			if x := from[i&1][i>>1]; x == x && raw.Bits(x) != raw.Bits(row[i]) {
 				row[i] = x
 			}
 		}
-		for i := 0; shared == 1 && i < len(odd); i++ {
+		if shared == len(row) {
+			return
+		}
+		for i := simd.Interleave(row[1:], odd, even[1:]); i < len(odd); i++ {
 			if x := odd[i]; x == x {
 				row[2*i+1] = x
 			}
@@ -197,4 +213,13 @@ func (b *box[T]) store(array []T) {
 			}
 		}
 	})
+}
+
+// prefetch asks for the box's part of the array, if the cache can hold it. The passes would otherwise wait for each row.
+func (b *box[T]) prefetch(array []T) {
+	if e := b.grid.Extents; b.rowAxis == 0 && b.size[0]*b.size[1]*b.size[2] < 1<<15 {
+		for z := range b.size[2] {
+			simd.Prefetch(array[((b.origin[2]+z)*e[1]+b.origin[1])*e[0]+b.origin[0]:], b.size[0], b.size[1], e[0])
+		}
+	}
 }

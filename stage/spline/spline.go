@@ -7,7 +7,7 @@ import (
 )
 
 // batchBits makes a goroutine take about 1 << batchBits cells at a time.
-const batchBits = 17
+const batchBits = 18
 
 func eachTile[T codec.Float](g *Grid, fills []float64, f func(b *box[T])) {
 	step := 1 << max(batchBits-g.TileBits[0]-g.TileBits[1]-g.TileBits[2], 0)
@@ -24,6 +24,7 @@ func eachTile[T codec.Float](g *Grid, fills []float64, f func(b *box[T])) {
 // A value gets quantize.Exact if it is an anchor or special, or if no code keeps it within the bound.
 func Encode[T codec.Float](codes []int16, array []T, g *Grid, t *Tuning, bound float64, fills []float64) {
 	eachTile(g, fills, func(b *box[T]) {
+		b.prefetch(array)
 		b.sweep(func(p *Pass) {
 			values, own := b.gather(array, p.Odd), b.codes[:b.len()]
 			if p.Odd == 0 {
@@ -47,6 +48,7 @@ func Encode[T codec.Float](codes []int16, array []T, g *Grid, t *Tuning, bound f
 // Decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
 func Decode[T codec.Float](array []T, codes []int16, g *Grid, t *Tuning, bound float64, fills []float64) {
 	eachTile(g, fills, func(b *box[T]) {
+		b.prefetch(array)
 		b.sweep(func(p *Pass) {
 			values, own, counts := b.part(p.Odd), b.codes[:b.len()], b.counts(p.Odd)
 			clear(own)

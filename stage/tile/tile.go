@@ -196,24 +196,33 @@ type Tile struct {
 	Origin  int            // the array index of its first value
 	X, Y, Z int            // how far it extends inside the array
 	Valid   [Blocks]uint32 // the values of each block that lie inside the array
-	starts  [Blocks]int    // the array index of each block's first value
+	starts  [Blocks]int    // of each block, in the array and from the origin
+	ahead   int            // from the origin to that of the next tile
 }
 
 // Locate makes t the grid's tile number index. Tiles are numbered with x fastest.
 func (t *Tile) Locate(g Grid, index int) {
 	sizeX, sizeY, sizeZ := g.extents()
 	countX, countY, _ := g.counts()
-	x, y, z := index%countX*sizeX, index/countX%countY*sizeY, index/countX/countY*sizeZ
-	t.Grid, t.Origin = g, (z*g.Y+y)*g.X+x
-	t.X, t.Y, t.Z = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z)
+	corner := func(index int) (x, y, z, origin int) {
+		x, y, z = index%countX*sizeX, index/countX%countY*sizeY, index/countX/countY*sizeZ
+		return x, y, z, (z*g.Y+y)*g.X + x
+	}
+	x, y, z, origin := corner(index)
+	_, _, _, next := corner(index + 1)
+	x, y, z, t.Origin, t.ahead = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z), origin, next-origin
+	if t.Grid == g && t.X == x && t.Y == y && t.Z == z {
+		return
+	}
+	t.Grid, t.X, t.Y, t.Z = g, x, y, z
 	lowBits := func(n, limit int) uint32 { return 1<<min(max(n, 0), limit) - 1 }
 	for b := range Blocks {
 		if g.Layout == Line {
-			t.starts[b], t.Valid[b] = t.Origin+b*BlockLen, lowBits(t.X-b*BlockLen, BlockLen)
+			t.starts[b], t.Valid[b] = b*BlockLen, lowBits(t.X-b*BlockLen, BlockLen)
 			continue
 		}
 		bx, by, bz := g.Brick(b)
-		t.starts[b], t.Valid[b] = t.Origin+(bz*g.Y+by*BrickRows)*g.X+bx*BrickColumns, 0
+		t.starts[b], t.Valid[b] = (bz*g.Y+by*BrickRows)*g.X+bx*BrickColumns, 0
 		if bz < t.Z {
 			columns := lowBits(t.X-bx*BrickColumns, BrickColumns)
 			t.Valid[b] = columns * 0x11111111 & lowBits((t.Y-by*BrickRows)*BrickColumns, BlockLen)
@@ -246,53 +255,6 @@ func (t *Tile) Rows(yield func(start int) bool) {
 	for row := range t.Y * t.Z {
 		if !yield(t.Origin + (row/t.Y*t.Grid.Y+row%t.Y)*t.Grid.X) {
 			return
-		}
-	}
-}
-
-// pitch returns the distance in the array between a block's groups of four values.
-func (t *Tile) pitch() int {
-	if t.Grid.Layout == Line {
-		return BrickColumns
-	}
-	return t.Grid.X
-}
-
-// Load copies strip s of the tile from the array. Places outside the array get zero.
-func Load[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int) {
-	pitch := t.pitch()
-	for b := range values {
-		block, at, valid := &values[b], t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]
-		if valid == 1<<BlockLen-1 {
-			for i := 0; i < BlockLen; i, at = i+BrickColumns, at+pitch {
-				*(*[BrickColumns]T)(block[i:]) = [BrickColumns]T(array[at:])
-			}
-			continue
-		}
-		for i := range block {
-			block[i] = *new(T)
-			if valid>>i&1 != 0 {
-				block[i] = array[at+i/BrickColumns*pitch+i%BrickColumns]
-			}
-		}
-	}
-}
-
-// Store copies strip s of the tile to the array.
-func Store[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
-	pitch := t.pitch()
-	for b := range values {
-		block, at, valid := &values[b], t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]
-		if valid == 1<<BlockLen-1 {
-			for i := 0; i < BlockLen; i, at = i+BrickColumns, at+pitch {
-				*(*[BrickColumns]T)(array[at:]) = [BrickColumns]T(block[i:])
-			}
-			continue
-		}
-		for i := range block {
-			if valid>>i&1 != 0 {
-				array[at+i/BrickColumns*pitch+i%BrickColumns] = block[i]
-			}
 		}
 	}
 }

@@ -28,9 +28,16 @@ func main() {
 		f.combine()
 		f.quantizeLoop()
 		f.restoreLoop()
+		f.moveBricks("loadBricks", false)
+		f.moveBricks("storeBricks", true)
+		f.evens()
+		f.interleave()
 	}
 	lorenzo()
 	planes()
+	prefetch()
+	widen()
+	shorten()
 	Generate()
 	if err := os.WriteFile("../absent.go", []byte(absent), 0o666); err != nil {
 		log.Fatal(err)

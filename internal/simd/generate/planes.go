@@ -8,7 +8,7 @@ import (
 
 func planes() {
 	widths()
-	nonZero()
+	beyond()
 	toPlanes()
 	fromPlanes("fromTopPlanes", true)
 	fromPlanes("fromPlanes", false)
@@ -44,19 +44,18 @@ func bytesOf(part func(offset int) Op) VecVirtual {
 	return of(VPERMD, packed, of(move, words(0, 4, 1, 5, 2, 6, 3, 7)))
 }
 
-func nonZero() {
-	function("nonZero", "(mask, strip *byte)", func(a ...Register) {
-		none := zero()
+func beyond() {
+	function("beyond", "(mask, strip, size *byte)", func(a ...Register) {
+		size := of(VPBROADCASTD, at(a[2], 0))
 		repeat(U32(stripBlocks), func() {
-			// Packing saturates, so only a zero gives a zero.
 			bits := GP32()
-			VPMOVMSKB(of(VPCMPEQB, none, bytesOf(func(offset int) Op { return of(move, at(a[1], offset)) })), bits)
+			VPMOVMSKB(bytesOf(func(offset int) Op { return of(VPCMPEQD, size, of(VPMAXUD, size, of(VPABSD, at(a[1], offset)))) }), bits)
 			NOTL(bits)
 			MOVL(bits, at(a[0], 0))
 			ADDQ(U8(4), a[0])
 			ADDQ(U32(block), a[1])
 		})
-	}, "mask", "strip")
+	}, "mask", "strip", "size")
 }
 
 // transposeBits swaps bit j of vector i with bit i of vector j, in each byte.

@@ -1,0 +1,71 @@
+package simd
+
+import "unsafe"
+
+func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
+
+// MoveBricks copies a whole strip of bricks, `across` in a row, from an array or to it. The elements have 4 or 8 bytes.
+// It also asks for the elements that lie so far ahead.
+func MoveBricks[T any](values *[32][32]T, array []T, across, pitch, ahead int, toArray bool) bool {
+	if !Enabled {
+		return false
+	}
+	down, size := len(values)/across, sizeOf[T]()
+	_ = array[(8*down-1)*pitch+4*across-1]
+	move := [2][2]func(values, array *byte, across, down, pitch, ahead int){{loadBricks32, loadBricks64}, {storeBricks32, storeBricks64}}
+	if toArray {
+		move[0] = move[1]
+	}
+	move[0][size/8](at(values), at(&array[0]), across, down, pitch*size, ahead*size)
+	return true
+}
+
+// Prefetch asks for so many rows of an array, from its start on.
+func Prefetch[T any](array []T, length, rows, pitch int) {
+	if Enabled && rows > 0 {
+		prefetch(at(&array[0]), length*sizeOf[T]()/64+1, rows, pitch*sizeOf[T]())
+	}
+}
+
+// Evens sets dst to the values at the even places of src, with NaN for an infinity.
+func Evens[T float](dst, src []T) bool {
+	if whole[T](len(dst)) == 0 {
+		return false
+	} else if _ = src[2*len(dst)-2]; isSingle[T]() {
+		evens32(at(&dst[0]), at(&src[0]), len(dst))
+	} else {
+		evens64(at(&dst[0]), at(&src[0]), len(dst))
+	}
+	return true
+}
+
+// Interleave sets dst to pairs of an even and an odd value. Where one is NaN, it writes back what dst has.
+func Interleave[T float](dst, even, odd []T) (pairs int) {
+	n := min(len(dst)/2, len(even), len(odd))
+	if whole[T](n) == 0 {
+		return 0
+	} else if isSingle[T]() {
+		interleave32(at(&dst[0]), at(&even[0]), at(&odd[0]), n)
+	} else {
+		interleave64(at(&dst[0]), at(&even[0]), at(&odd[0]), n)
+	}
+	return n
+}
+
+// Widen sets a whole strip from 16-bit codes. It marks those that are quantize.Exact, and takes them as zero.
+func Widen(values *strip, exact *block, codes []int16) bool {
+	ok := Enabled && len(codes) == 32*32
+	if ok {
+		widen(at(values), at(exact), at(&codes[0]))
+	}
+	return ok
+}
+
+// Shorten sets the codes to the low halves of a whole strip.
+func Shorten(codes []int16, values *strip) bool {
+	ok := Enabled && len(codes) == 32*32
+	if ok {
+		shorten(at(&codes[0]), at(values))
+	}
+	return ok
+}

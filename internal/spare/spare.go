@@ -1,0 +1,23 @@
+// Package spare keeps large slices between calls, since fresh memory costs more in page faults than a fast codec does.
+// The garbage collector takes those that stay unused.
+package spare
+
+import "sync"
+
+// A Pool holds slices of about one size. It is safe for concurrent use.
+type Pool[T any] struct{ pool sync.Pool }
+
+// Get returns n elements whose values are undefined.
+func (p *Pool[T]) Get(n int) []T {
+	if s, ok := p.pool.Get().(*[]T); ok && cap(*s) >= n {
+		return (*s)[:n]
+	}
+	return make([]T, n)
+}
+
+// Put takes a slice that the caller no longer uses.
+func (p *Pool[T]) Put(s []T) {
+	if cap(s) > 0 {
+		p.pool.Put(&s)
+	}
+}
