@@ -15,7 +15,11 @@ compile = $(NVCC) -o $(2).raw $(1) && go run ./internal/squeeze $(2).raw $(2) &&
 WITH_CUDA = CGO_CFLAGS="-I$(CUDA_HOME)/targets/x86_64-linux/include -Wno-deprecated-declarations" \
 	CGO_LDFLAGS="-L$(CUDA_HOME)/targets/x86_64-linux/lib/stubs"
 
-.PHONY: build demo test gpu-test lint cross toolkit kernels check-kernels
+VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' gosz.go)
+PREFIX ?= bin
+PYTHON ?= python3
+
+.PHONY: build demo lib wheel dist test gpu-test bindings-test fuzz lint cross toolkit kernels check-kernels
 
 build:
 	go build -o bin/gosz ./cmd/gosz
@@ -23,8 +27,27 @@ build:
 demo: build
 	bin/gosz bench --rel 1e-3
 
+lib:
+	mkdir -p "$(PREFIX)/include" "$(PREFIX)/lib/pkgconfig" "$(PREFIX)/lib/plugin"
+	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o "$(PREFIX)/lib/libgosz.so" \
+		-ldflags '-s -w -extldflags "-Wl,-soname,libgosz.so -Wl,--version-script,$(CURDIR)/bindings/c/exports.map"' ./bindings/c
+	rm "$(PREFIX)/lib/libgosz.h"
+	cp bindings/c/gosz.h bindings/fortran/gosz.f90 "$(PREFIX)/include"
+	sed 's/@VERSION@/$(VERSION)/' bindings/c/gosz.pc.in > "$(PREFIX)/lib/pkgconfig/gosz.pc"
+	$(CC) -O2 -Wall -Wextra -shared -fPIC -Ibindings/c -o "$(PREFIX)/lib/plugin/libh5gosz.so" bindings/hdf5/filter.c \
+		-L"$(PREFIX)/lib" -lgosz -ldl -Wl,-rpath,'$$ORIGIN/..'
+
+wheel:
+	$(PYTHON) -m hatchling build -t wheel -d dist
+
 test:
 	go test ./...
+
+# It installs the wheel into a new environment, which also sees the packages of PYTHON.
+bindings-test: lib wheel
+	$(PYTHON) -m venv --clear --system-site-packages .cache/venv
+	.cache/venv/bin/python -m pip install -q --no-index --no-deps dist/gosz-$(VERSION)-*.whl
+	.cache/venv/bin/python -B -m pytest -q
 
 gpu-test: toolkit
 	GOSZ_TEST_GPU=1 go test -count=1 ./...

@@ -9,6 +9,9 @@ package gosz
 
 import "github.com/gosz/gosz/codec"
 
+// Version is the version of the module, the command and the bindings.
+const Version = "1.0.0"
+
 type (
 	// Float is the set of element types.
 	Float = codec.Float

@@ -38,3 +38,10 @@ func sumHolds(part []byte, addend uint32) bool {
 func corrupt(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", codec.ErrCorrupt, fmt.Sprintf(format, args...))
 }
+
+// MaxSize returns the most bytes in an archive that has chunks of the default size and no metadata.
+func MaxSize(t codec.Type, shape codec.Shape) int {
+	const header = 256
+	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
+	return header + codec.MaxFrameSize(t, shape) + SplitFor(t, shape, MaxChunkSize).Count(shape)*perChunk
+}

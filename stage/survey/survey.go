@@ -76,6 +76,20 @@ func (t *Tally) Report(detect bool) Report {
 	return r
 }
 
+// Digest returns at most six values that a survey cannot tell from the parts so far, alone or among others.
+func (t *Tally) Digest() (values []float64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range []end{t.low, {first: -t.high.first, repeats: t.high.repeats}, {first: t.low.second}, {first: -t.high.second}} {
+		if !math.IsInf(e.first, 0) && !slices.Contains(values, e.first) {
+			if values = append(values, e.first); e.repeats {
+				values = append(values, e.first)
+			}
+		}
+	}
+	return values
+}
+
 func findFills(low, high end) (lowIsFill, highIsFill bool) {
 	lowIsFill, highIsFill = low.standsApart(high.first), high.standsApart(low.first)
 	switch {

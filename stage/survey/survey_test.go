@@ -80,3 +80,19 @@ func TestDeviceAgrees(t *testing.T) {
 		}
 	})
 }
+
+func TestDigestsOfPartsSurveyAsTheWhole(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		var whole, digests []float64
+		for range 1 + r.IntN(3) {
+			part, tally := make([]float64, r.IntN(7)), survey.NewTally(nil)
+			for i := range part {
+				part[i] = []float64{-1e9, -999, 0, 1, 2, 3, 1e30, math.NaN()}[r.IntN(8)]
+			}
+			tally.Add(codec.ArrayOf(part, nil))
+			whole, digests = append(whole, part...), append(digests, tally.Digest()...)
+		}
+		assert.Equal(t, survey.Of(codec.ArrayOf(whole, nil), nil, true), survey.Of(codec.ArrayOf(digests, nil), nil, true), whole)
+	}
+}

@@ -1,0 +1,62 @@
+/* The public functions. Each keeps a child of fork out of the Go runtime, which would hang there, and lends Go the
+ * thread's room for a message. */
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "_cgo_export.h"
+
+static _Thread_local message last;
+static int forked;
+
+static void note_fork(void) { forked = 1; }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+
+static int refuse(void) {
+  snprintf(last.text, sizeof last.text, "gosz was loaded before this process forked, and its runtime does not survive a fork: "
+                                        "load it only in the child, or start the child afresh (in Python, with the spawn method)");
+  return GOSZ_FORKED;
+}
+
+#define CALL(function, ...) (forked ? refuse() : function(&last, __VA_ARGS__))
+
+int gosz_abi(void) { return GOSZ_ABI; }
+const char* gosz_error(void) { return last.text; }
+int gosz_gpu_count(int* count) { return CALL(goszGPUCount, count); }
+int gosz_check(const gosz_options* options) { return CALL(goszCheck, (gosz_options*)options); }
+int gosz_max_size(size_t* size, const gosz_array* array) { return CALL(goszMaxSize, size, (gosz_array*)array); }
+
+int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array, const gosz_options* options) {
+  return CALL(goszCompress, dst, capacity, size, (void*)values, (gosz_array*)array, (gosz_options*)options);
+}
+
+int gosz_inspect(gosz_array* array, const void* data, size_t size) { return CALL(goszInspect, array, (void*)data, size); }
+
+int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device) {
+  return CALL(goszDecompress, values, capacity, (void*)data, size, (char*)device);
+}
+
+int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part, const gosz_options* options) {
+  return CALL(goszDigest, digest, count, (void*)values, (gosz_array*)part, (gosz_options*)options);
+}
+
+int gosz_resolve(gosz_options* options, const double* digests, size_t count) { return CALL(goszResolve, options, (void*)digests, count); }
+
+int gosz_plan_create(gosz_plan** plan, const gosz_array* array, const gosz_options* options, int gpu) {
+  return CALL(goszPlanCreate, (uintptr_t*)plan, (gosz_array*)array, (gosz_options*)options, gpu);
+}
+
+int gosz_plan_for_frame(gosz_plan** plan, gosz_array* array, const void* frame, size_t size, int gpu, void* stream) {
+  return CALL(goszPlanForFrame, (uintptr_t*)plan, array, (uintptr_t)frame, size, gpu, (uintptr_t)stream);
+}
+
+int gosz_plan_compress(gosz_plan* plan, void* frame, size_t capacity, size_t* size, const void* values, void* stream) {
+  return CALL(goszPlanCompress, (uintptr_t)plan, (uintptr_t)frame, capacity, size, (uintptr_t)values, (uintptr_t)stream);
+}
+
+int gosz_plan_decompress(gosz_plan* plan, void* values, const void* frame, size_t size, void* stream) {
+  return CALL(goszPlanDecompress, (uintptr_t)plan, (uintptr_t)values, (uintptr_t)frame, size, (uintptr_t)stream);
+}
+
+int gosz_plan_destroy(gosz_plan* plan) { return CALL(goszPlanDestroy, (uintptr_t)plan); }

@@ -1,0 +1,127 @@
+/* gosz: error-bounded lossy compression of float arrays, on the GPU or the CPU.
+ *
+ * Every function may be called from any thread. One that returns an int returns a gosz_status, and gosz_error() then
+ * says what went wrong. None exits, and none keeps a pointer that it was given. A struct that is all zeros has the defaults. */
+#ifndef GOSZ_H
+#define GOSZ_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* It changes when a program must be compiled again. */
+#define GOSZ_ABI 1
+#define GOSZ_MAX_RANK 8
+#define GOSZ_MAX_FILLS 8
+#define GOSZ_DIGEST_LENGTH 6
+
+typedef enum {
+  GOSZ_OK,
+  GOSZ_INVALID,       /* an argument or a setting is wrong */
+  GOSZ_CORRUPT,       /* the data is damaged, cut short, or not from gosz */
+  GOSZ_SHORT_BUFFER,  /* the output does not fit */
+  GOSZ_MISMATCH,      /* a frame has another codec, type or shape than the plan */
+  GOSZ_UNKNOWN_CODEC,
+  GOSZ_NO_GPU,
+  GOSZ_OUT_OF_MEMORY, /* on the GPU */
+  GOSZ_FORKED,        /* the library was loaded before a fork, and this is the child */
+  GOSZ_FAILED         /* the driver failed, or gosz has a fault */
+} gosz_status;
+
+enum { GOSZ_FLOAT32 = 4, GOSZ_FLOAT64 = 8 };
+
+enum {
+  GOSZ_ABS = 1, /* |x - x'| <= bound */
+  GOSZ_REL,     /* |x - x'| <= bound * (max - min) */
+  GOSZ_PWREL,   /* |x - x'| <= bound * |x| */
+  GOSZ_PSNR     /* the peak signal-to-noise ratio is at least `bound` decibels */
+};
+
+enum {
+  GOSZ_NO_FILL_DETECTION = 1,
+  GOSZ_EXACT_ZEROS = 2,
+  /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute, and the
+   * codec one that loses nothing more on a second trip. */
+  GOSZ_REWRITABLE = 4,
+  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. They count as two fills. */
+  GOSZ_EXACT_EXTREMES = 8
+};
+
+typedef struct {
+  int type; /* GOSZ_FLOAT32 or GOSZ_FLOAT64 */
+  int rank;
+  size_t shape[GOSZ_MAX_RANK]; /* the slowest axis first */
+  int fortran_order;           /* only a note, that the array's owner numbers its axes the other way round */
+} gosz_array;
+
+typedef struct {
+  const char* codec; /* such as "cuszi", "cuszp:mode=outlier" or "lorenzo+rle+huffman"; NULL for cuszp */
+  int mode;          /* zero only for a lossless codec */
+  double bound;
+  int flags;
+  int fill_count; /* at most 6 */
+  double fills[GOSZ_MAX_FILLS];
+  const char* device; /* for calls on host memory: "cpu", "gpu", "gpu:0,1" or "gpu:all"; NULL for the quickest */
+} gosz_options;
+
+int gosz_abi(void);
+
+/* The message of this thread's last call, which lasts until its next. It is empty after a success. */
+const char* gosz_error(void);
+
+/* Sets *count to the GPUs that the driver sees, which may be none. */
+int gosz_gpu_count(int* count);
+
+/* Checks the options, without compressing anything. */
+int gosz_check(const gosz_options* options);
+
+/* ---- Host memory. These write and read archives, the same as the gosz command does. ---- */
+
+/* Sets *size to a capacity that every archive and every frame of the array fits. */
+int gosz_max_size(size_t* size, const gosz_array* array);
+
+/* Sets *size to the bytes written, or on GOSZ_SHORT_BUFFER to those needed. values must be aligned to their type. */
+int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array, const gosz_options* options);
+
+/* Describes the array in an archive or a frame. */
+int gosz_inspect(gosz_array* array, const void* data, size_t size);
+
+/* Decodes an archive or a frame. capacity is in bytes, and device as in gosz_options. */
+int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device);
+
+/* ---- An array in parts, such as one on many machines. ---- */
+
+/* Sets digest to *count values that have the range and the fill values of the part. */
+int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part, const gosz_options* options);
+
+/* Takes the digests of all the parts, one after another. It makes a relative bound absolute, and adds the fill values that
+ * it detects. The bound becomes zero if the values are all equal; only a lossless codec can meet that. */
+int gosz_resolve(gosz_options* options, const double* digests, size_t count);
+
+/* ---- Device memory. These write and read frames, which gosz_decompress also takes. ----
+ *
+ * A stream is a cudaStream_t or a CUstream of the device's primary context, and NULL is the default stream. A call queues
+ * its work there, and returns when the work is done. A frame's address must be a multiple of four. */
+
+typedef struct gosz_plan gosz_plan;
+
+/* Prepares a codec for arrays of one type and shape. With an absolute bound, only the declared values are fill values. */
+int gosz_plan_create(gosz_plan** plan, const gosz_array* array, const gosz_options* options, int gpu);
+
+/* Returns a plan that decodes a frame in device memory, and describes its array. */
+int gosz_plan_for_frame(gosz_plan** plan, gosz_array* array, const void* frame, size_t size, int gpu, void* stream);
+
+/* Sets *size as gosz_compress does. */
+int gosz_plan_compress(gosz_plan* plan, void* frame, size_t capacity, size_t* size, const void* values, void* stream);
+int gosz_plan_decompress(gosz_plan* plan, void* values, const void* frame, size_t size, void* stream);
+
+/* Frees the plan's workspace. It ignores NULL. */
+int gosz_plan_destroy(gosz_plan* plan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+/* Uses libgosz as a simulation would. The part on device memory runs where there is a GPU. */
+#define _POSIX_C_SOURCE 200809L
+
+#include <dlfcn.h>
+#include <gosz.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(condition) \
+  if (!(condition)) fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, gosz_error()), exit(1)
+
+enum { kCount = 20 * 30 * 40 };
+static float values[kCount], restored[kCount];
+static const gosz_array array = {GOSZ_FLOAT32, 3, {20, 30, 40}, 0};
+static const gosz_options options = {.codec = "cuSZ-i", .mode = GOSZ_ABS, .bound = 0.01};
+
+static void check_restored(void) {
+  for (int i = 0; i < kCount; i++) CHECK(fabs((double)restored[i] - values[i]) <= 0.01);
+  memset(restored, 0, sizeof restored);
+}
+
+static void on_device(size_t capacity) {
+  gosz_plan *plan, *decoder;
+  gosz_array found;
+  size_t size;
+  int (*retain)(void**, int), (*make_current)(void*), (*allocate)(void**, size_t), (*copy)(void*, const void*, size_t), (*new_stream)(void**, unsigned);
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context, *stream, *src, *frame;
+  *(void**)&retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
+  *(void**)&make_current = dlsym(driver, "cuCtxSetCurrent");
+  *(void**)&allocate = dlsym(driver, "cuMemAlloc_v2");
+  *(void**)&copy = dlsym(driver, "cuMemcpy");
+  *(void**)&new_stream = dlsym(driver, "cuStreamCreate");
+  CHECK(!retain(&context, 0) && !make_current(context) && !new_stream(&stream, 0) && !allocate(&src, sizeof values) && !allocate(&frame, capacity));
+  CHECK(!copy(src, values, sizeof values));
+  CHECK(gosz_plan_create(&plan, &array, &options, 0) == GOSZ_OK);
+  CHECK(gosz_plan_compress(plan, frame, 100, &size, src, stream) == GOSZ_SHORT_BUFFER);
+  CHECK(gosz_plan_compress(plan, frame, size, &size, src, stream) == GOSZ_OK);
+  CHECK(!copy(src, restored, sizeof values));
+  CHECK(gosz_plan_for_frame(&decoder, &found, frame, size, 0, stream) == GOSZ_OK && found.shape[2] == 40);
+  CHECK(gosz_plan_decompress(decoder, src, frame, size, stream) == GOSZ_OK);
+  CHECK(!copy(restored, src, sizeof values));
+  check_restored();
+  CHECK(gosz_plan_destroy(plan) == GOSZ_OK && gosz_plan_destroy(decoder) == GOSZ_OK && gosz_plan_destroy(plan) == GOSZ_INVALID);
+}
+
+int main(void) {
+  size_t capacity, size, needed;
+  gosz_array found;
+  gosz_plan* plan;
+  int gpus;
+  for (int i = 0; i < kCount; i++) values[i] = sinf(i % 40 / 5.0f) + i / 1200;
+  CHECK(gosz_abi() == GOSZ_ABI && gosz_max_size(&capacity, &array) == GOSZ_OK);
+  unsigned char* data = malloc(capacity);
+  CHECK(gosz_compress(data, 10, &needed, values, &array, &options) == GOSZ_SHORT_BUFFER);
+  CHECK(gosz_compress(data, needed, &size, values, &array, &options) == GOSZ_OK && size == needed && size < sizeof values / 5 && !*gosz_error());
+  CHECK(gosz_inspect(&found, data, size) == GOSZ_OK && found.type == GOSZ_FLOAT32 && found.rank == 3 && found.shape[0] == 20);
+  CHECK(gosz_decompress(restored, sizeof restored, data, size, "cpu") == GOSZ_OK);
+  check_restored();
+
+  CHECK(gosz_decompress(restored, sizeof restored - 1, data, size, NULL) == GOSZ_SHORT_BUFFER);
+  CHECK(gosz_decompress(restored, sizeof restored, data, size - 1, NULL) == GOSZ_CORRUPT && strstr(gosz_error(), "truncated"));
+  CHECK(gosz_decompress(NULL, sizeof restored, data, size, NULL) == GOSZ_INVALID && strstr(gosz_error(), "NULL"));
+  CHECK(gosz_compress(data, capacity, &size, values, &array, NULL) == GOSZ_INVALID);
+  CHECK(gosz_compress(data, capacity, &size, values, &(gosz_array){GOSZ_FLOAT32, 9, {1}, 0}, &options) == GOSZ_INVALID);
+  CHECK(gosz_compress(data, capacity, &size, values, &(gosz_array){GOSZ_FLOAT32, 2, {-1, -1}, 0}, &options) == GOSZ_INVALID);
+  CHECK(gosz_check(&(gosz_options){.codec = "nope"}) == GOSZ_UNKNOWN_CODEC && strstr(gosz_error(), "cuszp"));
+  CHECK(gosz_plan_create(&plan, &array, &options, 99) == GOSZ_NO_GPU && gosz_plan_destroy(NULL) == GOSZ_OK);
+  CHECK(gosz_plan_compress(NULL, data, capacity, &size, values, NULL) == GOSZ_INVALID);
+
+  CHECK(gosz_gpu_count(&gpus) == GOSZ_OK);
+  if (gpus > 0) on_device(capacity);
+  free(data);
+  printf("ok, with %d GPUs\n", gpus);
+  return 0;
+}

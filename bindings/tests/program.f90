@@ -1,0 +1,37 @@
+program trip
+  use, intrinsic :: iso_c_binding
+  use gosz
+  implicit none
+  real(c_float) :: field(30, 20, 5), restored(30, 20, 5), reversed(5, 20, 30)
+  real(c_double) :: halo(0:11, 0:7), back(0:11, 0:7)
+  integer(c_int8_t), allocatable :: bytes(:)
+  integer(c_size_t), allocatable :: extents(:)
+  integer :: status, i, j, k, unit
+
+  field = reshape([(((sin(i/10.0) + j + 100*k, i=1, 30), j=1, 20), k=1, 5)], shape(field))
+  call gosz_compress(bytes, field, "cuszi   ", gosz_abs, 0.01d0, status)
+  if (status /= gosz_ok) error stop gosz_error()
+  open (newunit=unit, file="fortran.gosz", access="stream")
+  write (unit) bytes
+  close (unit)
+  call gosz_shape(extents, bytes, status)
+  if (any(extents /= shape(field))) error stop "the shape"
+  call gosz_decompress(restored, bytes, status)
+  if (status /= gosz_ok .or. maxval(abs(restored - field)) > 0.01) error stop "the values"
+  call gosz_decompress(reversed, bytes, status)
+  if (status /= gosz_mismatch .or. index(gosz_error(), "shape") == 0) error stop "a wrong shape"
+
+  ! A section, without its halo.
+  call random_number(halo)
+  halo(3, 3) = 0.54321d0
+  back = -1
+  call gosz_compress(bytes, halo(1:10, 1:6), "cuszp", gosz_rel, 1d-2, status, fills=[0.54321d0])
+  call gosz_decompress(back(1:10, 1:6), bytes, status)
+  if (status /= gosz_ok .or. maxval(abs(back(1:10, 1:6) - halo(1:10, 1:6))) > 1d-2) error stop "the section"
+  if (any(back(0, :) > -1)) error stop "the halo"
+  if (abs(back(3, 3) - 0.54321d0) > 0) error stop "the fill value"
+
+  call gosz_compress(bytes, field, "nope", gosz_abs, 0.01d0, status)
+  if (status /= gosz_unknown_codec .or. index(gosz_error(), "nope") == 0) error stop "an unknown codec"
+  print *, "ok"
+end program

@@ -1,0 +1,63 @@
+import os
+import signal
+
+import dask.array
+import distributed
+import gosz
+import gosz.dask
+import numpy as np
+import pytest
+import xarray
+import zarr
+
+
+def test_a_relative_bound_and_the_fills_are_those_of_the_whole_array(field, within, tmp_path):
+    field[:4] *= 0.01
+    field[5, :20] = -1e30
+    bounds = gosz.dask.to_zarr(dask.array.from_array(field, chunks=((4, 3, 5), 20, 70)), tmp_path, "cuszi", rel=1e-3)
+    assert bounds[""] == pytest.approx(1e-3 * np.ptp(field[field > -1e30]))
+    stored = zarr.open_array(tmp_path)
+    within(stored[:], field, bounds[""])
+    with pytest.raises(gosz.UsageError, match="rewritten"):
+        stored[0, 0] = 1
+    with pytest.raises(Exception, match="exists|contain"):
+        gosz.dask.to_zarr(dask.array.ones(3), tmp_path, abs=1)
+    within(stored[:], field, bounds[""])
+
+
+def test_a_dataset_keeps_all_but_its_float_data_exactly(field, within, tmp_path):
+    axes, edges = ("z", "y", "x"), np.random.default_rng(1).random((70, 2))
+    data = xarray.Dataset(
+        {"t": (axes, field), "flat": (axes, np.full_like(field, 0.3)), "count": (axes, field.astype("i2")), "x_bnds": (("x", "two"), edges)},
+        coords={"x": ("x", edges[:, 0], {"bounds": "x_bnds"})},
+    ).chunk(z=5)
+    data.t.encoding = {"dtype": "i2", "scale_factor": 0.5}
+    bounds = gosz.dask.to_zarr(data, tmp_path / "all", "sz", rel=1e-4)
+    back = xarray.open_zarr(tmp_path / "all", consolidated=False)
+    assert list(bounds) == ["t", "flat"]
+    within(back.t, field, bounds["t"])
+    assert back.drop_vars("t").equals(data.drop_vars("t"))
+    assert gosz.dask.to_zarr(data, tmp_path / "one", abs={"t": 0.25}) == {"t": 0.25}
+    assert gosz.dask.to_zarr(data.t, tmp_path / "array", abs=0.5) == {"t": 0.5}
+    with pytest.raises(gosz.UsageError, match="'T' is not among"):
+        gosz.dask.to_zarr(data, tmp_path / "typo", abs={"T": 1})
+
+
+def test_nothing_is_lost_when_a_worker_is_killed(field, within, tmp_path):
+    store, mark = tmp_path / "store", tmp_path / "killed"
+
+    def die_once_chunks_are_written(block):
+        if (store / "c").exists() and not mark.exists():
+            mark.touch(exist_ok=False)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    whole = np.tile(field, (8, 1, 1))
+    array = dask.array.from_array(whole, chunks=(2, 50, 70)).map_blocks(die_once_chunks_are_written, dtype="f4")
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.Client(cluster),
+    ):
+        bound = gosz.dask.to_zarr(array, store, "cuszi", rel=1e-3)[""]
+    assert mark.exists()
+    within(zarr.open_array(store)[:], whole, bound)

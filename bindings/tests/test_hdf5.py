@@ -1,0 +1,114 @@
+import os
+import shutil
+
+import gosz
+import gosz.hdf5
+import h5py
+import numpy as np
+import pytest
+import xarray
+
+FILTER = gosz.hdf5.options(abs=0.01)
+
+# Those on the path, and the system's if they are others.
+TOOLS = sorted({os.path.dirname(path) for path in (shutil.which("h5repack"), shutil.which("h5repack", path=os.defpath)) if path})
+
+
+@pytest.fixture
+def trip(tmp_path):
+    def trip(values, **keywords):
+        with h5py.File(tmp_path / "a.h5", "w") as file:
+            file.create_dataset("v", data=values, **FILTER | keywords)
+        with h5py.File(tmp_path / "a.h5") as file:
+            dataset = file["v"]
+            assert not any(dataset.id.get_chunk_info(i).filter_mask for i in range(dataset.id.get_num_chunks())), "a chunk was not filtered"
+            return dataset[...], dataset.id.get_storage_size()
+
+    return trip
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", "<f8", ">f8"])
+@pytest.mark.parametrize("codec", ["cuszp", "FZ-GPU", "cusz", "cuSZ+"])
+def test_types_and_codecs(dtype, codec, field, trip, within):
+    restored, size = trip(field.astype(dtype), chunks=(8, 32, 64), **gosz.hdf5.options(abs=0.01, codec=codec))
+    within(restored, field, 0.01)
+    assert size < field.nbytes / 2.5
+
+
+def test_unit_axes_and_tiny_chunks(field, trip, within):
+    for shape, chunks in [((1, 12, 1, 50, 70, 1), (1, 5, 1, 50, 33, 1)), ((2,) * 10, (2,) * 10), ((7, 3), (1, 1))]:
+        values = field.ravel()[: np.prod(shape)].reshape(shape)
+        within(trip(values, chunks=chunks)[0], values, 0.01)
+
+
+def test_incompressible_chunks(trip):
+    bits = np.random.default_rng(1).integers(0x50000000, 0x7F000000, (64, 64), "u4")
+    assert np.array_equal(trip(bits.view("f4"), chunks=(32, 64))[0].view("u4"), bits)
+
+
+def test_rows_and_a_declared_fill_value(field, within, tmp_path):
+    field[0, :, 10:20] = 1.2345
+    with h5py.File(tmp_path / "a.h5", "w", rdcc_nbytes=0) as file:
+        dataset = file.create_dataset("v", (50, 70), "f4", chunks=(32, 48), fillvalue=1.2345, **gosz.hdf5.options(abs=0.3))
+        for y in range(49):
+            dataset[y] = field[0, y]
+    with h5py.File(tmp_path / "a.h5") as file:
+        within(file["v"][:49], field[0, :49], 0.3)
+        assert np.all(file["v"][:, 10:20] == np.float32(1.2345)) and np.all(file["v"][49] == np.float32(1.2345))
+
+
+def test_refusals(field, trip):
+    for values, keywords, cause in [
+        (field, {"shuffle": True}, "first filter"),
+        (field.astype("i4"), {}, "floats"),
+        (field, {"compression_opts": (1, 4, 1, 2)}, "rewrites"),
+        (field, {"compression_opts": (2, 0, 1, 2)}, "version"),
+        (field, {"compression_opts": (1, 0, 0, 2)}, "positive"),
+        (field, {"compression_opts": ()}, "four parameters"),
+    ]:
+        with pytest.raises(Exception, match=cause):
+            trip(values, **keywords)
+    with pytest.raises(gosz.UsageError, match="rewrites"):
+        gosz.hdf5.options(abs=1, codec="cuszi")
+
+
+def test_the_bound_as_parameters():
+    for bound, parameters in {0.01: (1, 2), 250: (250, 0), 2.5e-30: (25, 31), 2 / 3: (666666666, 9)}.items():
+        assert gosz.hdf5.options(abs=bound)["compression_opts"][2:] == parameters
+
+
+def test_a_damaged_chunk_is_an_error(field, trip, tmp_path, capfd):
+    trip(field, chunks=field.shape)
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        chunk = bytearray(file["v"].id.read_direct_chunk((0, 0, 0))[1])
+        chunk[500] ^= 1
+        file["v"].id.write_direct_chunk((0, 0, 0), chunk)
+    with h5py.File(tmp_path / "a.h5") as file, pytest.raises(OSError):
+        file["v"][...]
+    assert "fails its checksum" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("tools", TOOLS)
+def test_h5repack_and_nccopy(tools, field, within, run, prefix, tmp_path):
+    sea = xarray.Dataset({"t": (("z", "y", "x"), np.where(field > 4, np.nan, field))})
+    sea.to_netcdf(tmp_path / "in.nc", encoding={"t": {"_FillValue": -20.123}})
+    plugin = {"HDF5_PLUGIN_PATH": str(prefix / "lib/plugin")}
+    run(f"{tools}/h5repack", "-l", "t:CHUNK=6x25x70", "-f", "t:UD=47057,0,4,1,3,1,2", "in.nc", "repacked.nc", **plugin)
+    run(f"{tools}/nccopy", "-F", "t,47057,1,0,1,2", "in.nc", "copied.nc", **plugin)
+    for name in ("repacked.nc", "copied.nc"):
+        with xarray.open_dataset(tmp_path / name, engine="netcdf4") as back, h5py.File(tmp_path / name) as file:
+            within(back.t, sea.t, 0.01)
+            assert file["t"].id.get_storage_size() < field.nbytes / 3
+
+
+def test_a_process_holds_one_go_runtime(fresh, prefix):
+    code = """
+import h5py, numpy, gosz, gosz.hdf5
+def write():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("v", data=numpy.ones(99), **gosz.hdf5.options(abs=1))
+{0}(); {1}()
+print(len({{line.split()[-1] for line in open("/proc/self/maps") if "libgosz.so" in line}}))
+"""
+    for order in (("write", "gosz.gpu_count"), ("gosz.gpu_count", "write")):
+        assert fresh(code.format(*order), HDF5_PLUGIN_PATH=str(prefix / "lib/plugin")) == "1\n"
