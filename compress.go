@@ -45,12 +45,14 @@ func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) (_ []byte, 
 	if !c.onGPU() || c.header.Chunks() == 1 || c.job.Bound.Mode != codec.Absolute {
 		return write(survey.Of(a, c.job.Fills, c.job.Detect))
 	}
-	// An absolute bound needs only the fill values, which a sample nearly always shows. So the GPU need not wait for the survey.
-	surveyed := make(chan survey.Report)
-	guess := survey.Of(sampleOf(a), c.job.Fills, c.job.Detect)
-	go func() { surveyed <- survey.Of(a, c.job.Fills, c.job.Detect) }()
+	// An absolute bound needs only the fill values, which a sample nearly always shows. So the GPU surveys each chunk
+	// as it passes, and the host's memory is read once.
+	guess, tally := survey.Of(sampleOf(a), c.job.Fills, c.job.Detect), survey.NewTally(c.job.Fills)
+	for i := range c.workers {
+		c.workers[i].tally = tally
+	}
 	out, err := write(guess)
-	found := <-surveyed
+	found := tally.Report(c.job.Detect)
 	if err != nil {
 		return dst, err
 	} else if !slices.Equal(found.Fills, guess.Fills) {

@@ -121,8 +121,8 @@ func (d Device) Open() (devices []*gpu.Device, err error) {
 const (
 	gpuStartTime = 0.5
 	gpuCallTime  = 0.002
-	gpuRate      = 7e9
-	coreRate     = 0.1e9
+	gpuRate      = 20e9
+	coreRate     = 0.5e9
 )
 
 func gainsByGPU(size, cores int, started bool) bool {

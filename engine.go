@@ -13,9 +13,10 @@ import (
 // An engine makes and reads frames in host memory, on the CPU or by way of a GPU. It keeps its plan and its device
 // buffers from one chunk to the next. One goroutine at a time may use it.
 type engine struct {
-	device   *gpu.Device // nil for the CPU
-	optional bool        // whether the CPU takes over what the device cannot do
-	limit    int         // of device memory
+	device   *gpu.Device   // nil for the CPU
+	optional bool          // whether the CPU takes over what the device cannot do
+	limit    int           // of device memory
+	tally    *survey.Tally // if set, it takes in all that is encoded
 
 	stream       *gpu.Stream
 	plan         *codec.Plan
@@ -28,10 +29,18 @@ func (e *engine) encode(dst []byte, job codec.Job, src Array) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	} else if !onGPU {
+		if e.tally != nil {
+			e.tally.Add(src)
+		}
 		return job.EncodeFrame(dst, src, nil)
 	}
 	if err := e.device.Upload(e.array, src.Data, *e.stream); err != nil {
 		return dst, err
+	}
+	if e.tally != nil {
+		if err := e.tally.AddOnDevice(e.device, src.Type, e.array.Slice(0, len(src.Data)), e.frame, *e.stream); err != nil {
+			return dst, err
+		}
 	}
 	size, err := e.plan.Compress(e.frame, e.array, *e.stream)
 	if err != nil {

@@ -69,6 +69,21 @@ func BenchmarkHostToHost(b *testing.B) {
 	median(b, "bus/down", size, func() error { return device.Download(pinned[:size], buffer, gpu.Stream{}) })
 }
 
+// BenchmarkRelativeBound times plans that find the range in each call.
+func BenchmarkRelativeBound(b *testing.B) {
+	device, a := gputest.Real(b), eddies(b)
+	src, frame := gputest.Upload(b, device, a.Data), gputest.Alloc(b, device, codec.MaxFrameSize(a.Type, a.Shape))
+	for _, name := range accelerated {
+		plan, err := gosz.NewPlan[float32](device, a.Shape, gosz.Rel(1e-3), gosz.WithCodec(name))
+		require.NoError(b, err)
+		median(b, name, len(a.Data), func() error {
+			_, err := plan.Compress(frame, src, gpu.Stream{})
+			return err
+		})
+		require.NoError(b, plan.Close())
+	}
+}
+
 // BenchmarkSmallArrays times cuszp on one array of 1 MiB, and on a batch of 1,000 arrays of 256 KiB.
 func BenchmarkSmallArrays(b *testing.B) {
 	device := gputest.Real(b)

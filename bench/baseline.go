@@ -29,6 +29,7 @@ func ReadBaseline(data []byte, source string) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	for _, separator := range ",;\t" {
 		reader := csv.NewReader(bytes.NewReader(text))
 		reader.Comma, reader.FieldsPerRecord = separator, -1

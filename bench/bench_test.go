@@ -134,7 +134,7 @@ func TestBaselines(t *testing.T) {
 		"Hi,2,cr,a_30x100.f64#nofill,1e-3,0.01,,,,failed: no f64\n" +
 		"FSZ,1.0,default,other.f32,1e-3,0.01,7,66,,wall\n"
 	saved := "\ufeffResults\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n", "8.5", "8,5", "ratio", " Ratio").Replace(clean) + ";;;\r\n"
-	for _, text := range []string{clean, saved} {
+	for _, text := range []string{clean, saved, strings.ReplaceAll(clean, "\n", "\r")} {
 		rows, err := bench.ReadBaseline([]byte(text), "peers.csv")
 		require.NoError(t, err)
 		r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}})

@@ -6,9 +6,9 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"runtime/debug"
 	"time"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/gpu"
 )
 
@@ -35,7 +35,7 @@ var cpuModel = regexp.MustCompile(`(?m)^model name\s*:\s*(.+)$`)
 func describeMachine(devices []*gpu.Device) Machine {
 	m := Machine{
 		Time: time.Now().UTC().Truncate(time.Second), CPU: runtime.GOARCH, Cores: runtime.GOMAXPROCS(0), GPUs: []Card{},
-		System: runtime.GOOS + "/" + runtime.GOARCH, Go: runtime.Version(), Gosz: Version(),
+		System: runtime.GOOS + "/" + runtime.GOARCH, Go: runtime.Version(), Gosz: gosz.Version,
 	}
 	if text, err := os.ReadFile("/proc/cpuinfo"); err == nil && cpuModel.Match(text) {
 		m.CPU = string(cpuModel.FindSubmatch(text)[1])
@@ -47,18 +47,6 @@ func describeMachine(devices []*gpu.Device) Machine {
 		}
 	}
 	return m
-}
-
-// Version returns the version of gosz that the program was built with.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == "github.com/gosz/gosz" {
-				return module.Version
-			}
-		}
-	}
-	return "unknown"
 }
 
 // copyBandwidth copies 512 MiB, or less on a small card.

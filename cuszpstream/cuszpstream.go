@@ -125,7 +125,7 @@ func decode[T codec.Float](values []T, stream []byte, l layout) (lost int) {
 			if inside && unknown[i] {
 				values[index], lost = T(math.NaN()), lost+1
 			} else if inside {
-				values[index] = T(codes[i]) * bound * 2
+				values[index] = T(T(codes[i])*bound) * 2
 			}
 		}
 	}

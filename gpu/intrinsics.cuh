@@ -149,6 +149,14 @@ GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
 #endif
 }
 
+GOSZ_DEVICE void store_if(bool condition, short* p, short x) {
+#if GOSZ_ARCH
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "h"(x));
+#else
+  if (condition) *p = x;
+#endif
+}
+
 // As store_if, for load_constant of a float or a double. Without the condition, the result is undefined.
 template <class T>
 GOSZ_DEVICE T load_if(bool condition, const T* p) {
@@ -162,15 +170,6 @@ GOSZ_DEVICE T load_if(bool condition, const T* p) {
   return x;
 #else
   return condition ? *p : T();
-#endif
-}
-
-// Stores to device memory through a pointer whose kind the compiler cannot tell.
-GOSZ_DEVICE void store_global(short* p, short x) {
-#if GOSZ_ARCH
-  asm volatile("st.global.u16 [%0], %1;" ::"l"(p), "h"(x));
-#else
-  *p = x;
 #endif
 }
 

@@ -35,7 +35,7 @@ var symbols = strings.Fields(`
 	cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async
 	cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
 	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel
-	cuDriverGetVersion cuMemcpyDtoDAsync_v2 cuPointerGetAttribute cuEventElapsedTime cuStreamBeginCapture_v2
+	cuDriverGetVersion cuMemcpyDtoDAsync_v2 cuPointerGetAttributes cuEventElapsedTime cuStreamBeginCapture_v2
 	cuStreamIsCapturing cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphDestroy cuGraphLaunch cuGraphExecDestroy`)
 
 // library is the driver, loaded at run time.
@@ -139,7 +139,12 @@ func (l *library) retainContext(ordinal int) (uintptr, error) {
 
 func (l *library) pushContext(context uintptr) error { return l.call("cuCtxPushCurrent_v2", context) }
 
-func (l *library) popContext() error { return l.call("cuCtxPopCurrent_v2", 0) }
+// popped is where the driver hands back the context that it pops. Nothing reads it.
+var popped uintptr
+
+func (l *library) popContext() error {
+	return l.call("cuCtxPopCurrent_v2", uintptr(unsafe.Pointer(&popped)))
+}
 
 func (l *library) alloc(size int) (Ptr, error) {
 	p, err := l.create("cuMemAlloc_v2", uintptr(size))
@@ -167,10 +172,18 @@ func (l *library) copyOnDevice(dst, src Ptr, size int, s Stream) error {
 	return l.call("cuMemcpyDtoDAsync_v2", uintptr(dst), uintptr(src), uintptr(size), handleOf(s))
 }
 
-// isPinned takes an error for no, since that is the driver's answer for memory that it does not know.
+// isPinned makes the plural call, which gives zero for memory that the driver does not know. The other gives an error.
 func (l *library) isPinned(p unsafe.Pointer) bool {
-	kind, err := l.create("cuPointerGetAttribute", pointerMemoryType, uintptr(p))
-	return err == nil && kind == memoryTypeHost
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	query := &struct {
+		attribute, kind int32
+		answer          *int32
+	}{attribute: pointerMemoryType}
+	query.answer = &query.kind
+	pinner.Pin(query)
+	err := l.call("cuPointerGetAttributes", 1, uintptr(unsafe.Pointer(&query.attribute)), uintptr(unsafe.Pointer(&query.answer)), uintptr(p))
+	return err == nil && query.kind == memoryTypeHost
 }
 
 func (l *library) fill(dst Ptr, value byte, size int, s Stream) error {

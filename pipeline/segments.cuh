@@ -1,5 +1,6 @@
 // Stores a closed-loop predictor's codes with a codebook for each segment. The twin of segments.go.
-// A block takes one tile. `index_of(position)` gives where in the array a code's value lies, for rising positions.
+// A block takes one tile. `run_of(position)` gives where in the array a code's value lies (index), and how many values
+// from there on (length, from 1 to 32) lie evenly spaced (stride).
 #pragma once
 
 #include "pipeline/layout.cuh"
@@ -64,13 +65,39 @@ GOSZ_DEVICE u32 load_codes(Block& block, const short* codes, u32 tile, u32 valid
   return exact;
 }
 
-// Calls f(word of the rows, array index) for each member of the warp's sets, with neighbours in neighbouring lanes.
-template <class IndexOf, class F>
-GOSZ_DEVICE void each_exact(u32 set, Rows& rows, IndexOf index_of, F f) {
+// Visits each member of the warp's sets, with neighbours in neighbouring lanes. It calls fetch(is member, array index) on
+// several blocks, so that their loads overlap, and then put(word of the rows, array index, what was fetched) on the members.
+template <class RunOf, class Fetch, class Put>
+GOSZ_DEVICE void each_exact(u32 set, Rows& rows, RunOf run_of, Fetch fetch, Put put) {
+  constexpr int kBatch = 8;
   GOSZ_NO_UNROLL
-  for (u32 holders = ballot(set); holders; holders &= holders - 1) {
-    const u32 thread = 32 * warp() + lowest_bit(holders);
-    if (from_lane(set, thread % 32) >> lane() & 1) f(rows.at(thread, lane()), index_of(first_position(blockIdx.x, thread) + lane()));
+  while (any_lane(set)) {
+    u32 part = 0, stride = 0;
+    u64 origin = 0;
+    if (set) {
+      const u32 first = lowest_bit(set);
+      const auto run = run_of(first_position(blockIdx.x, threadIdx.x) + first);
+      part = set & (~0u >> (32 - run.length)) << first, stride = run.stride, origin = run.index - u64(first) * stride;
+    }
+    set &= ~part;
+    GOSZ_NO_UNROLL
+    for (u32 holders = ballot(part); holders;) {
+      const u32 start = lowest_bit(holders) / kBatch * kBatch;
+      holders &= ~(((1u << kBatch) - 1) << start);
+      bool members[kBatch];
+      u64 indices[kBatch];
+      u32 fetched[kBatch];
+      GOSZ_UNROLL
+      for (int j = 0; j < kBatch; j++) {
+        members[j] = from_lane(part, start + j) >> lane() & 1;
+        indices[j] = from_lane(origin, start + j) + u64(lane()) * from_lane(stride, start + j);
+        fetched[j] = fetch(members[j], indices[j]);
+      }
+      GOSZ_UNROLL
+      for (int j = 0; j < kBatch; j++) {
+        if (members[j]) put(rows.at(32 * warp() + start + j, lane()), indices[j], fetched[j]);
+      }
+    }
   }
 }
 
@@ -78,9 +105,9 @@ GOSZ_DEVICE void each_exact(u32 set, Rows& rows, IndexOf index_of, F f) {
 GOSZ_DEVICE void count(huffman::Tables* tables, const short* codes, const Table& table, Rows& rows) {
   __shared__ Histogram histogram;
   const u32 segment = blockIdx.x / kSamples, k = blockIdx.x % kSamples, first = table.first_tiles[segment];
-  const u32 tiles = table.first_tiles[segment + 1] - first;
-  if (k >= tiles) return;
-  const u32 tile = first + sampled_tile(k, lesser(tiles, u32(kSamples)), tiles), valid = table.valid(segment, tile);
+  const u32 tiles = table.first_tiles[segment + 1] - first, samples = lesser(lesser(tiles, 16 + tiles / 16), u32(kSamples));
+  if (k >= samples) return;
+  const u32 tile = first + sampled_tile(k, samples, tiles), valid = table.valid(segment, tile);
   Block block;
   load_codes(block, codes, tile, valid);
   histogram.clear();
@@ -92,8 +119,8 @@ GOSZ_DEVICE void count(huffman::Tables* tables, const short* codes, const Table&
 GOSZ_DEVICE u32 book_words(const huffman::Tables* tables, u32 count) { return warp_sum(lane() < count ? tables[lane()].stored_words : 0); }
 
 // Writes a tile and its entry. The last tile leaves the stream's words after the index at `end`.
-template <class T, class IndexOf>
-GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, const Bits<T>* array, IndexOf index_of,
+template <class T, class RunOf>
+GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, const Bits<T>* array, RunOf run_of,
                         huffman::Tables* tables, scan::Slot* slots, Shared& shared) {
   scan::LookBack look_back(slots);
   if (warp() == 0) look_back.begin();
@@ -105,7 +132,9 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     Bits<T> values[kBlockLen] = {};
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
-      each_exact(exact, shared.rows, index_of, [&](u32& word, u64 index) { word = u32(load_constant(array + index) >> 32 * half); });
+      each_exact(exact, shared.rows, run_of,
+                 [&](bool is_member, u64 index) { return bit_cast<u32>(load_if(is_member, reinterpret_cast<const float*>(array + index) + half)); },
+                 [](u32& word, u64, u32 fetched) { word = fetched; });
       half++;
       __syncwarp();
       shared.rows.get(words);
@@ -137,7 +166,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
   dst += __popc(nibbles) + warp_sum(lane() < warp() ? listed.words() : 0);
   coder.write(dst, block, shared.rows);
   if (section.words) {
-    section.write(dst + coder.words, valid, [&](u32 i) { return load_constant(array + IndexOf(index_of)(first_position(blockIdx.x, threadIdx.x) + i)); });
+    section.write(dst + coder.words, valid, [&](u32 i) { return load_constant(array + run_of(first_position(blockIdx.x, threadIdx.x) + i).index); });
   }
 }
 
@@ -152,8 +181,8 @@ GOSZ_DEVICE void finish(const Stream& stream, u64 end, const huffman::Tables* ta
 }
 
 // Sets a tile's codes, and puts its exact values into the array. Returns whether the warp's part is well formed.
-template <class T, class IndexOf>
-GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, IndexOf index_of, huffman::Tables* tables, Rows& rows) {
+template <class T, class RunOf>
+GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, RunOf run_of, huffman::Tables* tables, Rows& rows) {
   const Entry entry = {load_pair(stream.entry(blockIdx.x))}, next = {load_pair(stream.entry(blockIdx.x + 1))};
   const u32 segment = stream.table.segment_of(blockIdx.x), valid = stream.table.valid(segment, blockIdx.x), preamble = __popc(entry.nibbles());
   if (entry.start() + preamble > next.start() || i64(next.start()) > stream.room) return false;
@@ -173,7 +202,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Inde
     transfer::by_words(values, [&](Block& words) {
       rows.put(words);
       __syncwarp();
-      each_exact(exact, rows, index_of, [&](u32& word, u64 index) { reinterpret_cast<u32*>(array + index)[half] = word; });
+      each_exact(exact, rows, run_of, [](bool, u64) { return 0u; }, [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
       half++;
     });
     __syncwarp();

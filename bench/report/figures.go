@@ -70,10 +70,14 @@ type drawing struct {
 	means  []bench.Row // or the rows, if there is one field
 }
 
+// A result that misses its bound by more than this factor is wrong, and would flatten the others.
+const grossMiss = 100
+
 // Figures returns every figure that the results have the data for.
 func Figures(r bench.Results) []Figure {
-	d := drawing{Results: r, means: r.Means()}
-	d.Rows = where(r.Rows, func(r bench.Row) bool { return r.Failure == "" && r.Size > 0 })
+	d := drawing{Results: r}
+	d.Rows = where(r.Rows, func(r bench.Row) bool { return !(r.MaxErrorOverBound > grossMiss) })
+	d.means, d.Rows = d.Means(), where(d.Rows, func(r bench.Row) bool { return r.Failure == "" && r.Size > 0 })
 	if d.looks = looksOf(d.Rows); len(d.Rows) == 0 {
 		return nil
 	}
@@ -171,7 +175,7 @@ func (d drawing) rateDistortion() []Figure {
 	if plots == nil {
 		return nil
 	}
-	caption := "Rate and distortion, with a point for each bound. Higher and further left is better. Exact results are left out." + noteOn(rows)
+	caption := "Rate and distortion, with a point for each bound. Higher and further left is better. Exact results are left out, and so are those that miss their bound a hundredfold." + noteOn(rows)
 	return []Figure{panels("rate-distortion", caption, plots, heightFor(plots), d.keys(rows, true, true))}
 }
 

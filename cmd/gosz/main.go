@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/bench"
 )
 
@@ -49,7 +50,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := &cobra.Command{
 		Use:           "gosz",
 		Short:         "Error-bounded lossy compression of float arrays, on the GPU or the CPU",
-		Version:       bench.Version(),
+		Version:       gosz.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Annotations:   map[string]string{commandLine: quoteWords(append([]string{"gosz"}, args...))},

@@ -55,13 +55,15 @@ func (f *reportFlags) check(inputs []string) error {
 func (f *reportFlags) write(cmd *cobra.Command, results bench.Results, inputs []string) (err error) {
 	// A page shows slices of the fields, so it is as private as the first of them.
 	source := append(inputs, "")[0]
+	// A reader that closes standard output ends the program, so what goes there comes after the files.
+	toStandard := results.WriteTable
+	defer func() { err = errors.Join(err, toStandard(cmd.OutOrStdout())) }()
 	save := func(path string, fill func(io.Writer) error) {
-		if path != "" {
+		if path == standard {
+			toStandard = fill
+		} else if path != "" {
 			err = errors.Join(err, (&output{path, f.force}).write(cmd, source, fill))
 		}
-	}
-	if f.csv != standard && f.json != standard && f.html != standard {
-		save(standard, results.WriteTable)
 	}
 	save(f.csv, results.WriteCSV)
 	save(f.json, results.WriteJSON)

@@ -108,6 +108,9 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 	}
 }
 
+// sizeAt is where a frame states its size.
+const sizeAt = 8
+
 // damage spoils a payload. It favours the start, where tables and offsets lie.
 func damage(frame []byte, headerSize int, r *rand.Rand) []byte {
 	frame = bytes.Clone(frame)
@@ -125,7 +128,6 @@ func damage(frame []byte, headerSize int, r *rand.Rand) []byte {
 		}
 	case 3:
 		// Shorter, with a header that agrees.
-		const sizeAt = 8
 		frame = frame[:headerSize+at&^3]
 		binary.LittleEndian.PutUint64(frame[sizeAt:], uint64(len(frame)))
 	default:

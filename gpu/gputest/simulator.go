@@ -32,6 +32,8 @@ func simulated(t testing.TB, ordinal int) *gpu.Device {
 	return devices[ordinal]
 }
 
+var sanitizers []string
+
 var simulators = sync.OnceValues(func() (devices [3]*gpu.Device, err error) {
 	_, file, _, _ := runtime.Caller(0)
 	sim := filepath.Join(filepath.Dir(file), "sim")
@@ -42,11 +44,11 @@ var simulators = sync.OnceValues(func() (devices [3]*gpu.Device, err error) {
 	}
 	translate := func(m *gpu.Module) ([]byte, error) {
 		// A GPU faults on a misaligned access, so the simulator traps on one too.
-		library, err := compile([]string{
+		library, err := compile(slices.Concat(sanitizers, []string{
 			"-O1", "-ffp-contract=off", "-fno-strict-aliasing",
 			"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error",
 			"-I", root, "-include", filepath.Join(sim, "device.h"), "-x", "c++", m.Source(),
-		}, "-x", "none", driver)
+		}), "-x", "none", driver)
 		return []byte(library), err
 	}
 	for i := range devices {

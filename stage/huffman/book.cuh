@@ -24,6 +24,9 @@ struct Tables {
   Route route;                               // of the book that was last fitted or loaded
   u32 stored_words;
   u32 stored[kBitmapWords + kLengthWords];
+  // Where the blocks that try the two routes meet: how many have finished, and each one's lengths and then its bits.
+  u32 finished;
+  u64 tried[2][kBins / 8 + 1];
 };
 
 }  // namespace huffman

@@ -18,7 +18,7 @@ var module = gpu.NewModule(image, "huffman.cu")
 // The layout of Tables in book.cuh, in bytes, and the threads that work on one.
 const (
 	storedAt   = 2*histogram.Size + 2<<MaxLength
-	tablesSize = (storedAt + 4*(2+bitmapWords+lengthWords) + 15) &^ 15
+	tablesSize = (storedAt + 4*(3+bitmapWords+lengthWords) + 2*(histogram.Bins+8) + 15) &^ 15
 	threads    = histogram.Bins / 2
 )
 
@@ -51,8 +51,9 @@ func (t *Tables) Memory() gpu.Buffer { return t.memory }
 func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, histogram.Size) }
 
 // Fit queues [Model.Fit] for each book, and then clears the counts. After it, the tables can encode.
+// With either route, a row of blocks tries each.
 func (t *Tables) Fit(s gpu.Stream) error {
-	return t.fit.Launch(s, t.memory.Size/tablesSize, threads, uint64(t.memory.Ptr), uint64(t.model.Radius), uint64(t.model.Route))
+	return t.fit.LaunchRows(s, t.memory.Size/tablesSize, max(int(t.model.Route), 1), threads, uint64(t.memory.Ptr), uint64(t.model.Radius), uint64(t.model.Route))
 }
 
 // Load queues [ReadBook] for books that follow one another from the start of src. `ends` points to where each ends,

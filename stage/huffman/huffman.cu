@@ -14,13 +14,27 @@ constexpr u32 kBookThreads = kBins / 2;
 
 GOSZ_DEVICE bool is_small(u32 symbol) { return symbol - (radius::kZero - rle::kSmall) <= 2 * rle::kSmall; }
 
-// The members of a sorted list that are below x.
-GOSZ_DEVICE u32 count_below(const u64* list, u32 n, u64 x) {
-  u32 low = 0;
-  for (u32 step = 1 << bit_length(n) >> 1; step; step >>= 1) {
-    if (low + step <= n && list[low + step - 1] < x) low += step;
+// One step of a binary search for how many members of a sorted list are below x. It has no branch, so that searches overlap.
+GOSZ_DEVICE void narrow(u32& count, u32 step, const u64* list, u32 n, u64 x) {
+  count += (count + step <= n) & (list[lesser(count + step, n) - 1] < x) ? step : 0;
+}
+
+// A bitonic sort in shared memory, whose every exchange puts the lesser first, so that n need be no power of two.
+// The whole block must call it, and the list is ready on return.
+GOSZ_DEVICE void sort(u64* list, u32 n) {
+  GOSZ_NO_UNROLL
+  for (u32 half = 1; half < n; half *= 2) {
+    GOSZ_NO_UNROLL
+    for (u32 step = half; step; step /= 2) {
+      GOSZ_EACH_OF_TWO(k, pair) {
+        const u32 low = 2 * pair - (pair & (step - 1)), high = low ^ (step == half ? 2 * half - 1 : step);
+        if (high >= n) continue;
+        const u64 a = list[low], b = list[high];
+        if (b < a) list[low] = b, list[high] = a;
+      }
+      __syncthreads();
+    }
   }
-  return low;
 }
 
 // Sets the lengths, in shared memory, from each thread's two counts. Returns the bits that they spend.
@@ -38,18 +52,11 @@ GOSZ_DEVICE u64 find_lengths(u8* lengths, const u32 (&counts)[2]) {
   }
   __syncthreads();
   const u32 n = used;
-  GOSZ_EACH_OF_TWO(k, i) {
-    if (i >= n) continue;
-    const u64 key = list[i];
-    u32 rank = 0;
-    for (u32 j = 0; j < n; j++) rank += list[j] < key;
-    packages[rank] = key;
-  }
-  __syncthreads();
+  sort(list, n);
   u64 weights[2];
   u32 symbols[2], places[kMaxLength][2];
   GOSZ_EACH_OF_TWO(k, i) {
-    const u64 key = i < n ? packages[i] : 0;
+    const u64 key = i < n ? list[i] : 0;
     weights[k] = list[i] = leaves[i] = key >> kSymbolBits;
     symbols[k] = key % (1 << kSymbolBits);
     places[0][k] = i;
@@ -64,8 +71,16 @@ GOSZ_DEVICE u64 find_lengths(u8* lengths, const u32 (&counts)[2]) {
     __syncthreads();
     GOSZ_EACH_OF_TWO(k, i) {
       places[level][k] = 0;
-      if (i < n) list[places[level][k] = i + count_below(packages, pairs, weights[k])] = weights[k];
-      if (i < pairs) list[i + count_below(leaves, n, packages[i] + 1)] = packages[i];
+      if (i >= n) continue;
+      const u64 package = packages[lesser(i, pairs - 1)];
+      u32 packages_below = 0, leaves_below = 0;
+      GOSZ_NO_UNROLL
+      for (u32 step = 1 << bit_length(n) >> 1; step; step >>= 1) {
+        narrow(packages_below, step, packages, pairs, weights[k]);
+        narrow(leaves_below, step, leaves, n, package + 1);
+      }
+      list[places[level][k] = i + packages_below] = weights[k];
+      if (i < pairs) list[i + leaves_below] = package;
     }
   }
   u32 take = 2 * n - 2, found[2] = {};
@@ -139,9 +154,24 @@ GOSZ_DEVICE void store_book(Tables* tables, const u8* lengths) {
   if (lane() == 0) tables->stored_words = at;
 }
 
+// Hands in one route's book. The later of the two blocks gets true, with the better route and its book.
+GOSZ_DEVICE bool choose_route(Route& route, u64 (&book)[kBins / 8], u64 bits, Tables* tables) {
+  constexpr u32 kBitsAt = kBins / 8;
+  if (threadIdx.x <= kBitsAt) store_signal(&tables->tried[route][threadIdx.x], threadIdx.x < kBitsAt ? book[threadIdx.x] : bits);
+  __threadfence();
+  __syncthreads();
+  if (!__syncthreads_count(threadIdx.x == 0 && atomicAdd(&tables->finished, 1u) % 2)) return false;
+  __threadfence();
+  const u64 symbol_bits = load_signal(&tables->tried[kSymbols][kBitsAt]);
+  route = load_signal(&tables->tried[kRuns][kBitsAt]) < symbol_bits - symbol_bits / 32 ? kRuns : kSymbols;
+  if (threadIdx.x < kBitsAt) book[threadIdx.x] = load_signal(&tables->tried[route][threadIdx.x]);
+  __syncthreads();
+  return true;
+}
+
 extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* tables, u64 limit, u64 wanted) {
   tables += blockIdx.x;
-  __shared__ u8 books[2][kBins];
+  __shared__ u64 book[kBins / 8];
   __shared__ u32 total, outliers;
   __shared__ Canon canon;
   if (threadIdx.x == 0) total = outliers = 0;
@@ -149,7 +179,6 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
   u32 counts[2];
   GOSZ_EACH_OF_TWO(k, symbol) {
     counts[k] = tables->counts[symbol];
-    tables->counts[symbol] = 0;
     const u32 sum = warp_sum(symbol <= radius::kOutlier ? counts[k] : 0);
     if (lane() == 0 && sum) atomicAdd(&total, sum);
   }
@@ -162,26 +191,21 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
   }
   __syncthreads();
 
-  u64 symbol_bits = 0;
-  Route route = kSymbols;
-  GOSZ_NO_UNROLL
-  for (u32 tried = wanted == kRuns; tried <= (wanted != kSymbols); tried++) {
-    u32 used[2];
-    GOSZ_EACH_OF_TWO(k, symbol) {
-      used[k] = symbol == radius::kOutlier ? greater(outliers, 1u) : symbol < radius::kOutlier ? counts[k] : 0;
-      if (symbol == radius::kZero) used[k] = greater(counts[k], 1u);
-      if (tried == kRuns && is_small(symbol)) used[k] = 0;
-      if (tried == kRuns && symbol >= rle::kFirstRun && symbol <= rle::kEnd) used[k] = greater(counts[k], 1u);
-    }
-    const u64 bits = find_lengths(books[tried], used);
-    if (tried == kSymbols) symbol_bits = bits;
-    if (tried == kRuns && (wanted == kRuns || bits < symbol_bits - symbol_bits / 32)) route = kRuns;
+  Route route = Route(wanted == kEither ? blockIdx.y : wanted);
+  u32 used[2];
+  GOSZ_EACH_OF_TWO(k, symbol) {
+    used[k] = symbol == radius::kOutlier ? greater(outliers, 1u) : symbol < radius::kOutlier ? counts[k] : 0;
+    if (symbol == radius::kZero) used[k] = greater(counts[k], 1u);
+    if (route == kRuns && is_small(symbol)) used[k] = 0;
+    if (route == kRuns && symbol >= rle::kFirstRun && symbol <= rle::kEnd) used[k] = greater(counts[k], 1u);
   }
-
-  const u8* lengths = books[route];
+  u8* lengths = reinterpret_cast<u8*>(book);
+  const u64 bits = find_lengths(lengths, used);
+  if (wanted == kEither && !choose_route(route, book, bits, tables)) return;
   store_book(tables, lengths);
   canon.rank(lengths);
   GOSZ_EACH_OF_TWO(k, symbol) {
+    tables->counts[symbol] = 0;
     const bool escapes = symbol < radius::kOutlier && !lengths[symbol] && !(route == kRuns && is_small(symbol));
     const u32 coded = escapes ? radius::kOutlier : symbol, length = lengths[coded];
     tables->codes[symbol] = length ? length | (coded == radius::kOutlier) * kOutlierFlag | canon.code(coded, length) << kCodeShift : 0;

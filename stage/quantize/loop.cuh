@@ -17,14 +17,13 @@ struct Fills {
     return {reinterpret_cast<const u32*>(limits->fills), u32(load_constant(&limits->fill_count))};
   }
 
-  template <class T>
-  GOSZ_DEVICE bool has(T x) const {
-    GOSZ_NO_UNROLL
-    for (u32 f = 0; f < count; f++) {
-      if (x == T(bit_cast<double>(load_pair(words + 2 * f)))) return true;
-    }
-    return false;
-  }
+  GOSZ_DEVICE double operator[](u32 f) const { return bit_cast<double>(load_pair(words + 2 * f)); }
+};
+
+template <class T>
+struct Quantized {
+  int code;  // in the low 16 bits
+  T count, value, miss;
 };
 
 template <class T>
@@ -38,14 +37,13 @@ struct Loop {
     return {step, 1 / step, kWide ? T(bound) : T(__double2float_rd(bound))};
   }
 
-  // Returns the code of x in the low 16 bits, and replaces x with what that decodes to.
-  GOSZ_DEVICE int quantize(T& x, T predicted, const Fills& fills) const {
+  GOSZ_DEVICE Quantized<T> quantize(T x, T predicted) const {
     const T sum = (x - predicted) * inverse + kRounder, count = sum - kRounder, value = predicted + count * step;
-    bool ok = (fabs(count) < -kExact) & (fabs(x - value) < limit);
-    if (fills.count) ok &= !fills.has(value);
-    x = ok ? value : x;
-    return ok ? int(bit_cast<Bits<T>>(sum)) : kExact;
+    return {int(bit_cast<Bits<T>>(sum)), count, value, x - value};
   }
+
+  // The caller must also see that the value is no fill value.
+  GOSZ_DEVICE bool accepts(const Quantized<T>& q) const { return (fabs(q.count) < -kExact) & (fabs(q.miss) < limit); }
 
   GOSZ_DEVICE T restore(int code, T predicted) const { return predicted + T(code) * step; }
 };

@@ -1,67 +1,58 @@
 // A tile and its far faces in shared memory. The twin of box.go.
-// The whole block must call locate, load and store.
+// The whole block must call locate, load and store. It has three warps or more.
+//
+// A level cuts the box into cells of 2×2×2 points. A point's parity says along which axes it is odd, and so which pass
+// predicts it. The finest level keeps each parity in an array of its own: lanes in neighbouring cells then meet no bank
+// conflict, and one address serves a whole cell. The coarser levels lie within the array of parity zero.
 #pragma once
 
 #include "stage/quantize/loop.cuh"
 #include "stage/spline/grid.cuh"
+#include "stage/spline/lattice.cuh"
 
 namespace gosz {
 namespace spline {
 
-// How the threads share a small lattice: a lane for each column and each of `lanes_z` interleaved planes.
-struct alignas(16) Shares {
-  u32 lanes, lanes_z, nz, nx;
-  u32 ny, reciprocal_x, reciprocal_y;
+// The axes of a layer, as a set. A seeded layer has all three, and one level.
+enum Form : u32 { kLine = 4, kPlane = 5, kBox = 7, kSeeded = 15 };
 
-  // A thread gets about `run` points or more, to pay for its setting out, and at most 32.
-  static GOSZ_DEVICE Shares of(u32 nx, u32 ny, u32 nz, u32 run) {
-    const u32 lanes_z = greater(lesser(kThreads / greater(nx * ny, 1u), nz / run), greater((nz + 31) / 32, 1u));
-    return {nz ? nx * ny * lanes_z : 0, lanes_z, nz, nx, ny, (1u << 31) / greater(nx, 1u) + 1, (1u << 31) / greater(ny, 1u) + 1};
-  }
+// The most cells that a thread takes in one column. Each of their points in a phase has a bit in one word.
+GOSZ_DEVICE constexpr u32 most_cells(u32 axes) { return axes == 7 ? 10 : axes == 5 ? 16 : 32; }
 
-  // Calls f with the coordinates of point number i, in C order.
-  template <class F>
-  GOSZ_DEVICE auto split(u32 i, F f) const {
-    const u32 row = __umulhi(2 * i, reciprocal_x), z = __umulhi(2 * row, reciprocal_y);
-    return f(i - row * nx, row - z * ny, z);
-  }
+// Where the finest level's array for a parity starts, in bytes. Parity 8 gives the end of the last.
+// The arrays have room for the most cells of any tile, and start half the banks apart.
+template <class T>
+GOSZ_DEVICE constexpr u32 start_of(u32 axes, u32 parity) {
+  constexpr u32 kWide = sizeof(T) == 8;
+  const u32 plane = axes == 7 ? (kWide ? 9 : 17) * 9 : axes == 5 ? (kWide ? 33 : 65) : 1;
+  const u32 depth = axes == 7 ? 8 : axes == 5 ? 32 : 4096 >> kWide, arrays = axes == 7 ? 4 : axes == 5 ? 2 : 1;
+  const u32 even = (plane * (depth + 1) * sizeof(T) + 63) / 128 * 128 + 64, odd = (plane * depth * sizeof(T) + 63) / 128 * 128 + 64;
+  return parity < 4 ? parity * even : arrays * even + (parity < 8 ? parity - 4 : arrays) * odd;
+}
 
-  // Where point number i lies in device memory.
-  template <class L>
-  GOSZ_DEVICE auto find(const L& lattice, u32 i) const { return split(i, [&](u32 x, u32 y, u32 z) { return lattice.at(x, y, z); }); }
+template <class T>
+GOSZ_DEVICE T& value_at(char* place) { return *reinterpret_cast<T*>(place); }
 
-  // Calls f with the first point of each of the thread's lanes.
-  template <class F>
-  GOSZ_DEVICE void each(u32 thread, F f) const {
-    GOSZ_NO_UNROLL
-    for (u32 i = thread; i < lanes; i += kThreads) split(i, f);
-  }
-};
+template <class T>
+struct Level {
+  Shares cells;
+  u32 strides[3];      // in bytes from a cell to the next
+  u16 odd_counts[3];   // the cells along an axis that have their odd points
+  u16 offsets[8];      // in bytes from a cell to its point of each parity
+  u8 passes[8];        // by parity, for those that the grid has
+  u8 splines[3], number;  // counted from the array's finest level
+  Loop<T> loop;
 
-// A lattice of elements in device memory.
-template <class E>
-struct alignas(16) Lattice {
-  E* origin;
-  u32 pitch_y, pitch_z;
-
-  // A lattice within an array that is nx wide and ny high.
-  static GOSZ_DEVICE Lattice of(const E* array, u64 nx, u64 ny, u64 x, u64 y, u64 z) {
-    return {const_cast<E*>(array) + (z * ny + y) * nx + x, u32(nx), u32(nx * ny)};
-  }
-
-  GOSZ_DEVICE E* at(u32 x, u32 y, u32 z) const { return origin + (u64(z) * pitch_z + u64(y) * pitch_y + x); }
+  GOSZ_DEVICE u32 cell(u32 x, u32 y, u32 z) const { return x * strides[0] + y * strides[1] + z * strides[2]; }
+  GOSZ_DEVICE u32 last(u32 axis) const { return (axis == 0 ? cells.nx : axis == 1 ? cells.ny : cells.nz) - 1; }
 };
 
 // What a pass is in one box.
 template <class T>
 struct Work {
-  Shares shares;
   Lattice<short> codes;
-  u32 odd, level, first, is_phase_start;
-  u32 strides[3], lasts[3];  // in bytes to a nearest neighbour, and the number of the last neighbour along the axis
-  u32 splines[3];
-  T weights[3];              // those of the odd axes add up to one
-  Loop<T> loop;
+  T weights[3];  // those of the odd axes add up to one
+  u8 level, parity;
 };
 
 template <class T>
@@ -79,111 +70,175 @@ struct alignas(4 * sizeof(T)) Taps {
 };
 
 template <class T>
+struct Memory {
+  const T *array, *seeds;
+  const short* codes;
+};
+
+template <class T>
 struct Box {
-  static constexpr u32 kCapacity = (sizeof(T) == 4 ? 33 : 17) * 17 * 17;
+  static constexpr u32 kAhead = 200;
 
-  T values[kCapacity];            // NaN where a point must not serve as a neighbour
-  Taps<T> taps[kSplines][3][2];   // by the neighbours after a point, up to two, and by whether it has two before
-  Work<T> work[kMaxPasses];
-  Shares whole, own;              // own leaves out the faces that other tiles own
-  Lattice<T> in_array;
-  u32 passes;
+  alignas(8) T values[start_of<T>(7, 8) / sizeof(T)];  // NaN where a point must not serve as a neighbour
+  Taps<T> taps[kSplines][3][2];             // by the neighbours after a point, up to two, and by whether it has two before
+  Level<T> levels[kMaxLevels];
+  Work<T> works[kMaxPasses];
+  Shares whole, own;                        // own leaves out the faces that other tiles own
+  Shares later;                             // the whole of the tile that is kAhead further on
+  Lattice<T> in_array, later_in_array;
+  T fills[kMaxFills];                       // and then NaN
+  Lattice<T> in_seeds;
+  u32 fill_count, pass_count, level_count, shift;
 
-  GOSZ_DEVICE T& at(u32 bytes) { return *reinterpret_cast<T*>(reinterpret_cast<char*>(values) + bytes); }
+  GOSZ_DEVICE T& at(u32 bytes) { return value_at<T>(reinterpret_cast<char*>(values) + bytes); }
+  GOSZ_DEVICE const Work<T>& work(const Level<T>& level, u32 parity) const { return works[level.passes[parity] % kMaxPasses]; }
 
-  // A thread works out each pass. It holds a barrier.
-  GOSZ_DEVICE void locate(const T* array, const short* codes, const Grid& grid, u32 index, const Tuning& tuning, double bound) {
+  // A thread works out each pass and each level. It holds two barriers. `passes` are the layer's, and may be null.
+  GOSZ_DEVICE void locate(const Memory<T>& memory, const Grid& whole_grid, const Layer& own_layer, const Pass* own_passes, u32 index,
+                          const Tuning& own_tuning, double bound, const Fills& given) {
+    // These would be read one after another, each from beyond the L1 cache.
+    struct Notes {
+      Layer layer;
+      Pass passes[kMaxPasses];
+      u64 extents[3], seed_extents[3];
+      Tuning tuning;
+    };
+    Notes& notes = *reinterpret_cast<Notes*>(values);
+    const auto word = [](const void* from, u32 size, u32 i) { return from && 4 * i < size ? static_cast<const u32*>(from)[i] : 0; };
+    const auto note = [](void* to, u32 size, u32 i, u32 word) { 4 * i < size ? void(static_cast<u32*>(to)[i] = word) : void(); };
+    const void* from[] = {&own_layer, whole_grid.extents, whole_grid.first.extents, &own_tuning};
+    void* to[] = {&notes.layer, notes.extents, notes.seed_extents, &notes.tuning};
+    constexpr u32 kSizes[] = {sizeof(Layer), 24, 24, sizeof(Tuning)};
+    u32 words[2][4];
+    GOSZ_UNROLL
+    for (int j = 0; j < 4; j++) words[0][j] = word(from[j], kSizes[j], threadIdx.x), words[1][j] = word(own_passes, sizeof notes.passes, threadIdx.x + j * blockDim.x);
+    if (threadIdx.x < kMaxFills) fills[threadIdx.x] = threadIdx.x < given.count ? T(given[threadIdx.x]) : T(NAN);
+    GOSZ_UNROLL
+    for (int j = 0; j < 4; j++) note(to[j], kSizes[j], threadIdx.x, words[0][j]), note(notes.passes, sizeof notes.passes, threadIdx.x + j * blockDim.x, words[1][j]);
+    __syncthreads();
+
+    const auto& [layer, passes, extents, seed_extents, tuning] = notes;
     if (warp() < 3) {
+      if (warp() == 2 && lane() == 2) index = lesser(index + kAhead, layer.tiles - 1);
       u64 origin[3];
       u32 size[3], owned[3];
       GOSZ_UNROLL
       for (int axis = 0; axis < 3; axis++) {
-        const u32 count = grid.tile_counts[axis], cells = 1 << grid.tile_bits[axis], k = axis < 2 ? index % count : index;
+        const u32 count = layer.tile_counts[axis], cells = 1 << layer.tile_bits[axis], k = axis < 2 ? index % count : index;
         origin[axis] = u64(k) * cells;
-        size[axis] = u32(lesser<u64>(cells + 1, grid.extents[axis] - origin[axis]));
+        size[axis] = u32(lesser<u64>(cells + 1, layer.extents[axis] - origin[axis]));
         owned[axis] = k == count - 1 ? size[axis] : cells;
         index /= count;
       }
-      if (warp() == 0 && lane() < grid.pass_count) describe(work[lane()], codes, grid, origin, size, tuning);
-      if (warp() == 1 && lane() < grid.pass_count) work[lane()].loop = Loop<T>::of(bound, tuning.divisor(grid.passes[lane()].level));
-      if (warp() == 2 && lane() < 2) (lane() ? own : whole) = Shares::of(lane() ? owned[0] : size[0], lane() ? owned[1] : size[1], lane() ? owned[2] : size[2], 8);
-      if (warp() == 2 && lane() == 0) {
-        passes = grid.pass_count;
-        in_array = Lattice<T>::of(array, grid.extents[0], grid.extents[1], origin[0], origin[1], origin[2]);
+      const u32 used = 4 | (extents[1] > 1 ? 3 : extents[0] > 1);
+      if (warp() == 0 && lane() < layer.pass_count) describe_pass(passes[lane()], layer.shift, memory.codes, origin, tuning);
+      if (warp() == 1 && lane() < layer.levels) describe_level(levels[lane()], layer.shift, size, used, tuning, bound);
+      if (warp() == 2 && lane() < kSplines * 6) taps[lane() / 6][lane() / 2 % 3][lane() % 2] = Taps<T>::of(lane() / 6, lane() % 2, lane() / 2 % 3);
+      if (warp() == 2 && lane() < 3) {
+        const u32 s = layer.shift;
+        const auto part = [&](int axis) { return lane() == 1 ? owned[axis] : size[axis]; };
+        (lane() == 0 ? whole : lane() == 1 ? own : later) = Shares::of(part(0), part(1), part(2), 8, 1 << 16);
+        if (lane()) (lane() == 1 ? in_array : later_in_array) = Lattice<T>::of(memory.array, extents[0], extents[1], origin[0] << s, origin[1] << s, origin[2] << s);
+        if (lane() == 0) {
+          fill_count = given.count, pass_count = layer.pass_count, level_count = layer.levels, shift = s;
+          in_seeds = Lattice<T>::of(memory.seeds, seed_extents[0], seed_extents[1], origin[0] >> !s, origin[1] >> !s, origin[2] >> !s);
+        }
       }
-    } else if (warp() == 3 && lane() < kSplines * 6) {
-      taps[lane() / 6][lane() / 2 % 3][lane() % 2] = Taps<T>::of(lane() / 6, lane() % 2, lane() / 2 % 3);
     }
     __syncthreads();
   }
 
-  static GOSZ_DEVICE T usable(T x, const Fills& fills) { return fabs(x) < T(INFINITY) && !fills.has(x) ? x : T(NAN); }
+  // Returns `otherwise`, or NaN if x is a fill value.
+  GOSZ_DEVICE T unless_fill(T x, T otherwise) const {
+    if (x == fills[0]) otherwise = NAN;
+    GOSZ_NO_UNROLL
+    for (u32 f = 1; f < fill_count; f++) otherwise = x == fills[f] ? T(NAN) : otherwise;
+    return otherwise;
+  }
 
-  // Synchronize before reading the values.
-  GOSZ_DEVICE void load(const Fills& fills) {
+  static GOSZ_DEVICE T finite(T x) { return fma(x, T(0), x); }
+  GOSZ_DEVICE T usable(T x) const { return unless_fill(x, finite(x)); }
+
+  // Where a point of a level lies in the array.
+  GOSZ_DEVICE T* original(const Level<T>& level, u32 parity, u32 x, u32 y, u32 z) const {
+    return in_array.at((2 * x + parity % 2) << level.number, (2 * y + parity / 2 % 2) << level.number, (2 * z + parity / 4) << level.number);
+  }
+
+  // Starts to bring the values of a later tile into the cache.
+  GOSZ_DEVICE void prefetch_later() const {
+    GOSZ_NO_UNROLL
+    for (u32 i = 128 / sizeof(T) * threadIdx.x; i < later.points(); i += 128 / sizeof(T) * blockDim.x) {
+      later.split(i, [&](u32 x, u32 y, u32 z) { prefetch(later_in_array.at(x << shift, y << shift, z << shift)); });
+    }
+  }
+
+  // Synchronize before reading the values. A seeded box keeps its even points.
+  template <bool kIsSeeded>
+  GOSZ_DEVICE void load() {
     constexpr int kBatch = 17;
+    const auto put = [&](u32 place, T x) {
+      if (!kIsSeeded || place >= start_of<T>(7, 1)) at(place) = x;
+    };
     const Shares s = whole;
     const Lattice<T> lattice = in_array;
-    const u32 step = s.lanes_z * s.nx * s.ny, count = s.nx * s.ny * s.nz;
-    const u64 pitch = u64(s.lanes_z) * lattice.pitch_z;
-    s.each(threadIdx.x, [&](u32 x, u32 y, u32 z) {
-      const T* src = lattice.at(x, y, z);
-      const u32 start = (z * s.ny + y) * s.nx + x;
-      T* dst = values + start;
+    const u64 pitch = u64(s.lanes_z << shift) * lattice.pitch_z;
+    s.each(s.lanes, [&](u32 x, u32 y, u32 z) {
+      const T* src = lattice.at(x << shift, y << shift, z << shift);
       GOSZ_NO_UNROLL
-      for (int left = s.nz - z; left > 0; left -= kBatch * s.lanes_z) {
+      for (; z < s.nz; z += kBatch * s.lanes_z) {
+        const Places dst = places(x, y, z, s.lanes_z);
+        const u32 left = s.nz - z;
         T batch[kBatch];
-        if (left > int((kBatch - 1) * s.lanes_z)) {
+        if (left > (kBatch - 1) * s.lanes_z && fill_count == 0) {
           GOSZ_UNROLL
           for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_constant(src);
           GOSZ_UNROLL
-          for (int j = 0; j < kBatch; j++, dst += step) *dst = usable(batch[j], {});
-        } else {
-          GOSZ_UNROLL
-          for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_if(j * s.lanes_z < left, src);
-          GOSZ_UNROLL
-          for (int j = 0; j < kBatch; j++, dst += step) {
-            if (j * s.lanes_z < left) *dst = usable(batch[j], {});
-          }
+          for (int j = 0; j < kBatch; j++) put(dst[j], finite(batch[j]));
+          continue;
+        }
+        const T fill = fills[0];
+        GOSZ_UNROLL
+        for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_if(j * s.lanes_z < left, src);
+        GOSZ_UNROLL
+        for (int j = 0; j < kBatch; j++) {
+          if (j * s.lanes_z < left) put(dst[j], batch[j] == fill ? T(NAN) : finite(batch[j]));
+        }
+        GOSZ_NO_UNROLL
+        for (u32 j = 0; fill_count > 1 && j < kBatch && j * s.lanes_z < left; j++) {
+          if (!kIsSeeded || dst[j] >= start_of<T>(7, 1)) at(dst[j]) = usable(at(dst[j]));
         }
       }
-      GOSZ_NO_UNROLL
-      for (u32 i = start; fills.count && i < count; i += step) values[i] = usable(values[i], fills);
     });
   }
 
-  // Writes the values that the tile owns, but not those that are NaN here.
-  GOSZ_DEVICE void store() const {
+  // Writes the values that the tile owns: all of them as seeds, or to the array those that are not NaN here.
+  template <bool kAsSeeds>
+  GOSZ_DEVICE void store() {
     const Shares s = own;
-    const Lattice<T> lattice = in_array;
-    const u32 nx = whole.nx, ny = whole.ny, step = s.lanes_z * nx * ny;
+    const Lattice<T> lattice = kAsSeeds ? in_seeds : in_array;
     const u64 pitch = u64(s.lanes_z) * lattice.pitch_z;
-    s.each(threadIdx.x, [&](u32 x, u32 y, u32 z) {
+    s.each(s.lanes, [&](u32 x, u32 y, u32 z) {
       T* dst = lattice.at(x, y, z);
-      const T* src = values + (z * ny + y) * nx + x;
-      const auto move = [&] {
-        store_output_if(*src == *src, dst, *src);
-        src += step, dst += pitch;
+      Places src = places(x, y, z, s.lanes_z);
+      const auto move = [&](int j) {
+        const T value = at(src[j]);
+        kAsSeeds ? void(*dst = value) : store_output_if(value == value, dst, value);
+        dst += pitch;
       };
       GOSZ_NO_UNROLL
-      for (; z + 7 * s.lanes_z < s.nz; z += 8 * s.lanes_z) {
+      for (; z + 7 * s.lanes_z < s.nz; z += 8 * s.lanes_z, src = {src[8], src[9], src.step}) {
         GOSZ_UNROLL
-        for (int j = 0; j < 8; j++) move();
+        for (int j = 0; j < 8; j++) move(j);
       }
       GOSZ_NO_UNROLL
-      for (; z < s.nz; z += s.lanes_z) move();
+      for (; z < s.nz; z += s.lanes_z, src = {src[1], src[2], src.step}) move(0);
     });
   }
 
-  // Where a point of a pass lies in the box, in bytes.
-  static GOSZ_DEVICE u32 point(const Work<T>& w, u32 x, u32 y, u32 z) {
-    return w.first + 2 * (x * w.strides[0] + y * w.strides[1] + z * w.strides[2]);
-  }
-
-  // The neighbours of the point at p, which is number k along an axis, with NaN for those that the box lacks.
-  GOSZ_DEVICE Taps<T> neighbours(const Work<T>& w, u32 axis, u32 k, u32 p) {
-    const u32 stride = w.strides[axis], last = w.lasts[axis];
-    return {k > 0 ? at(p - 3 * stride) : T(NAN), at(p - stride), k < last ? at(p + stride) : T(NAN), k + 1 < last ? at(p + 3 * stride) : T(NAN)};
+  // The neighbours along an axis of a point in cell number k, with NaN for those that the box lacks. The one before it is at b.
+  GOSZ_DEVICE Taps<T> neighbours(const Level<T>& level, u32 axis, u32 k, u32 b) {
+    const u32 stride = level.strides[axis], last = level.last(axis);
+    return {k > 0 ? at(b - stride) : T(NAN), at(b), k < last ? at(b + stride) : T(NAN), k + 1 < last ? at(b + 2 * stride) : T(NAN)};
   }
 
   // The spline through the neighbours that are usable.
@@ -192,45 +247,66 @@ struct Box {
   }
 
   // Blends the splines that remain at the edge of a mask. With none, it extrapolates.
-  GOSZ_DEVICE T predict_at_edge(const Work<T>& w, u32 x, u32 y, u32 z) {
-    if (!w.odd) return NAN;
-    const u32 p = point(w, x, y, z);
+  GOSZ_DEVICE T predict_at_edge(const Level<T>& level, u32 parity, u32 x, u32 y, u32 z) {
+    const T* weights = work(level, parity).weights;
+    const u32 cell = level.cell(x, y, z);
     T sum = 0, total = 0, guess = NAN;
     GOSZ_NO_UNROLL
-    for (u32 odd = w.odd; odd; odd &= odd - 1) {
-      const u32 axis = lowest_bit(odd), k = axis == 0 ? x : axis == 1 ? y : z;
-      const Taps<T> n = neighbours(w, axis, k, p);
-      const T value = interpolate(w.splines[axis], n), far = n.b == n.b ? n.a : n.d, near = n.b == n.b ? n.b : n.c;
-      if (value == value) sum += w.weights[axis] * value, total += w.weights[axis];
+    for (u32 odd = parity; odd; odd &= odd - 1) {
+      const u32 axis = lowest_bit(odd);
+      const Taps<T> n = neighbours(level, axis, axis == 0 ? x : axis == 1 ? y : z, cell + level.offsets[parity ^ 1 << axis]);
+      const T value = interpolate(level.splines[axis], n), far = n.b == n.b ? n.a : n.d, near = n.b == n.b ? n.b : n.c;
+      if (value == value) sum += weights[axis] * value, total += weights[axis];
       if (guess != guess) guess = far == far ? near + (near - far) * T(0.5) : near;
     }
     return total > 0 ? sum / total : guess == guess ? guess : 0;
   }
 
  private:
-  static GOSZ_DEVICE void describe(Work<T>& w, const short* codes, const Grid& grid, const u64 (&origin)[3], const u32 (&size)[3],
-                                   const Tuning& tuning) {
-    const Pass &p = grid.passes[lane()], &before = grid.passes[lane() ? lane() - 1 : 0];
-    const u32 shift = p.level + 1, group = group_of(p.level);
-    u32 counts[3], pitch = sizeof(T), first = 0, total = 0;
+  // Where the points of a column lie, at even steps along z.
+  struct Places {
+    u32 first, second, step;
+    GOSZ_DEVICE u32 operator[](u32 j) const { return (j % 2 ? second : first) + j / 2 * step; }
+  };
+
+  GOSZ_DEVICE Places places(u32 x, u32 y, u32 z, u32 dz) const {
+    const Level<T>& finest = levels[0];
+    const auto place = [&](u32 z) { return finest.cell(x / 2, y / 2, z / 2) + finest.offsets[x % 2 + y % 2 * 2 + z % 2 * 4]; };
+    return {place(z), place(z + dz), dz * finest.strides[2]};
+  }
+
+  GOSZ_DEVICE void describe_pass(const Pass& p, u32 finest, const short* codes, const u64 (&origin)[3], const Tuning& tuning) {
+    const u32 shift = p.level - finest + 1, group = group_of(p.level);
+    u32 total = 0;
     GOSZ_UNROLL
     for (int axis = 0; axis < 3; axis++) total += p.odd >> axis & 1 ? tuning.weights[group][axis] : 0;
     GOSZ_UNROLL
+    for (int axis = 0; axis < 3; axis++) works[lane()].weights[axis] = T(tuning.weights[group][axis]) / T(greater(total, 1u));
+    works[lane()].codes = Lattice<short>::of(codes + p.start, p.counts[0], p.counts[1], origin[0] >> shift, origin[1] >> shift, origin[2] >> shift);
+    works[lane()].level = u8(p.level - finest), works[lane()].parity = u8(p.odd);
+    levels[p.level - finest].passes[p.odd] = u8(lane());
+  }
+
+  static GOSZ_DEVICE void describe_level(Level<T>& level, u32 finest, const u32 (&size)[3], u32 axes, const Tuning& tuning, double bound) {
+    const u32 number = lane();
+    u32 counts[3], halves[3], pitch = sizeof(T);
+    GOSZ_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-      counts[axis] = (size[axis] - p.first(axis) + (1 << shift) - 1) >> shift;
-      w.lasts[axis] = (size[axis] - 1) >> shift;
-      w.strides[axis] = pitch << p.level;
-      w.splines[axis] = tuning.splines[group][axis] % kSplines;
-      w.weights[axis] = T(tuning.weights[group][axis]) / T(greater(total, 1u));
-      first += p.first(axis) * pitch;
-      pitch *= size[axis];
+      counts[axis] = ((size[axis] - 1) >> (number + 1)) + 1;
+      level.odd_counts[axis] = u16((size[axis] - 1 + (1 << number)) >> (number + 1));
+      level.strides[axis] = pitch << number;
+      level.splines[axis] = tuning.splines[group_of(finest + number)][axis] % kSplines;
+      halves[axis] = (pitch << number) / 2;
+      pitch *= (size[axis] + 1) / 2;
     }
-    w.shares = Shares::of(counts[0], counts[1], counts[2], 1);
-    w.odd = p.odd;
-    w.level = p.level;
-    w.first = first;
-    w.is_phase_start = lane() == 0 || before.level != p.level || __popc(before.odd) != __popc(p.odd);
-    w.codes = Lattice<short>::of(codes + p.start, p.counts[0], p.counts[1], origin[0] >> shift, origin[1] >> shift, origin[2] >> shift);
+    GOSZ_UNROLL
+    for (u32 parity = 0; parity < 8; parity++) {
+      const u32 start = axes == 7 ? start_of<T>(7, parity) : axes == 5 ? start_of<T>(5, parity) : start_of<T>(4, parity);
+      level.offsets[parity] = u16(number ? parity % 2 * halves[0] + parity / 2 % 2 * halves[1] + parity / 4 * halves[2] : start);
+    }
+    level.cells = Shares::of(counts[0], counts[1], counts[2], 1, most_cells(axes));
+    level.number = u8(finest + number);
+    level.loop = Loop<T>::of(bound, tuning.divisor(finest + number));
   }
 };
 

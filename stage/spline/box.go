@@ -17,14 +17,15 @@ import (
 // those places are padding, and nothing depends on them.
 type box[T codec.Float] struct {
 	grid    *Grid
+	layer   *Layer
 	fills   []T
 	filters [splines]filter[T]
 	rowAxis int // the fastest axis that is longer than one
 
-	origin, size [3]int
+	origin, size [3]int // in the layer's points
 	own          [3]int // the size without the faces that other tiles own
 
-	level          int
+	level          int // within the layer
 	cells, pitches [3]int
 	odds           [3]int // the cells along each axis that have their odd points
 	parts          [8][]T
@@ -36,8 +37,8 @@ type box[T codec.Float] struct {
 	weights [3]T
 }
 
-func newBox[T codec.Float](g *Grid, fills []float64) *box[T] {
-	b := &box[T]{grid: g, fills: quantize.Fills[T](fills)}
+func newBox[T codec.Float](g *Grid, l *Layer, fills []float64) *box[T] {
+	b := &box[T]{grid: g, layer: l, fills: quantize.Fills[T](fills)}
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)
 	}
@@ -48,10 +49,10 @@ func newBox[T codec.Float](g *Grid, fills []float64) *box[T] {
 }
 
 func (b *box[T]) locate(index int) {
-	for axis, count := range b.grid.tileCounts() {
-		cells := 1 << b.grid.TileBits[axis]
+	for axis, count := range b.layer.tileCounts() {
+		cells := 1 << b.layer.TileBits[axis]
 		b.origin[axis] = index % count * cells
-		b.size[axis] = min(cells+1, b.grid.Extents[axis]-b.origin[axis])
+		b.size[axis] = min(cells+1, b.layer.Extents[axis]-b.origin[axis])
 		if b.own[axis] = cells; index%count == count-1 {
 			b.own[axis] = b.size[axis]
 		}
@@ -110,13 +111,13 @@ func (b *box[T]) clearPadding(values []T, counts [3]int) {
 
 // index returns where the point of a parity in cell k lies in the array.
 func (b *box[T]) index(parity int, k [3]int) int {
-	along := func(axis int) int { return b.origin[axis] + (2*k[axis]+parity>>axis&1)<<b.level }
+	along := func(axis int) int { return (b.origin[axis] + (2*k[axis]+parity>>axis&1)<<b.level) << b.layer.Shift }
 	return (along(2)*b.grid.Extents[1]+along(1))*b.grid.Extents[0] + along(0)
 }
 
 // position returns where the code of a pass's point in cell k lies.
 func (b *box[T]) position(p *Pass, k [3]int) int {
-	along := func(axis int) int { return b.origin[axis]>>(p.Level+1) + k[axis] }
+	along := func(axis int) int { return b.origin[axis]>>(b.level+1) + k[axis] }
 	return p.Start + (along(2)*p.Counts[1]+along(1))*p.Counts[0] + along(0)
 }
 
@@ -129,7 +130,7 @@ func (b *box[T]) usable(x T) T {
 
 // gather sets the points of a parity from the array, and returns them.
 func (b *box[T]) gather(array []T, parity int) []T {
-	values, counts, stride := b.part(parity), b.counts(parity), 2<<b.level
+	values, counts, stride := b.part(parity), b.counts(parity), 2<<b.level<<b.layer.Shift
 	b.clearPadding(values, counts)
 	b.rows(counts, func(k [3]int, at, n int) {
 		row, from := values[at:][:n], b.index(parity, k)
@@ -150,17 +151,22 @@ func (b *box[T]) gather(array []T, parity int) []T {
 	return values
 }
 
-// sweep calls f for each pass, with the box at that pass's level and the earlier passes' values in it.
-func (b *box[T]) sweep(f func(p *Pass)) {
-	b.setLevel(b.grid.Passes[0].Level)
-	for i := range b.grid.Passes {
-		p := &b.grid.Passes[i]
-		if p.Level < b.level {
-			finer := Pass{Level: p.Level}.countsIn(b.size)
+// sweep calls f for each of the layer's passes, with the box at that pass's level and the earlier passes' values in it.
+func (b *box[T]) sweep(seeds []T, f func(p *Pass)) {
+	b.setLevel(b.layer.Levels - 1)
+	if e, part := b.grid.Layers[0].Extents, b.part(0); b.layer.IsSeeded() {
+		b.rows(b.cells, func(k [3]int, at, n int) {
+			copy(part[at:][:n], seeds[((b.origin[2]/2+k[2])*e[1]+b.origin[1]/2+k[1])*e[0]+b.origin[0]/2:])
+		})
+	}
+	for i := range b.layer.Passes {
+		p := &b.layer.Passes[i]
+		if level := p.Level - b.layer.Shift; level < b.level {
+			finer := Pass{Level: level}.countsIn(b.size)
 			resize(&b.spare, finer[0]*finer[1]*finer[2])
 			b.merge(finer, func(k [3]int, even, odd []T) { interleave(b.spare[(k[2]*finer[1]+k[1])*finer[0]:], even, odd) })
 			b.parts[0], b.spare = b.spare, b.parts[0]
-			b.setLevel(p.Level)
+			b.setLevel(level)
 		}
 		f(p)
 	}
@@ -187,11 +193,21 @@ func interleave[T any](dst, even, odd []T) {
 	}
 }
 
+// rowOf returns where a row of the box starts among the layer's points.
+func (b *box[T]) rowOf(k [3]int) int {
+	return ((b.origin[2]+k[2])*b.layer.Extents[1]+b.origin[1]+k[1])*b.layer.Extents[0] + b.origin[0]
+}
+
+// seed hands the values that the tile owns to the next layer.
+func (b *box[T]) seed(seeds []T) {
+	b.merge(b.own, func(k [3]int, even, odd []T) { interleave(seeds[b.rowOf(k):], even, odd) })
+}
+
 // store writes the values that the tile owns, but not those that are NaN here. Other tiles may be reading the exact values
 // on its near faces, so there it writes only what differs.
 func (b *box[T]) store(array []T) {
 	b.merge(b.own, func(k [3]int, even, odd []T) {
-		row := array[((b.origin[2]+k[2])*b.grid.Extents[1]+b.origin[1]+k[1])*b.grid.Extents[0]+b.origin[0]:][:len(even)+len(odd)]
+		row := array[b.rowOf(k):][:len(even)+len(odd)]
 		shared := 1
 		if b.rowAxis < 1 && k[1] == 0 && b.origin[1] > 0 || b.rowAxis < 2 && k[2] == 0 && b.origin[2] > 0 {
 			shared = len(row)
@@ -217,9 +233,9 @@ func (b *box[T]) store(array []T) {
 
 // prefetch asks for the box's part of the array, if the cache can hold it. The passes would otherwise wait for each row.
 func (b *box[T]) prefetch(array []T) {
-	if e := b.grid.Extents; b.rowAxis == 0 && b.size[0]*b.size[1]*b.size[2] < 1<<15 {
+	if b.rowAxis == 0 && b.layer.Shift == 0 && b.size[0]*b.size[1]*b.size[2] < 1<<15 {
 		for z := range b.size[2] {
-			simd.Prefetch(array[((b.origin[2]+z)*e[1]+b.origin[1])*e[0]+b.origin[0]:], b.size[0], b.size[1], e[0])
+			simd.Prefetch(array[b.rowOf([3]int{2: z}):], b.size[0], b.size[1], b.layer.Extents[0])
 		}
 	}
 }

@@ -18,14 +18,29 @@ import (
 // A Grid covers an array with tiles, and says where each point's code lies. Its arrays go x, y, z.
 // An array of two axes has no y, and one of one axis has only z.
 type Grid struct {
-	Extents  [3]int
-	TileBits [3]int // a tile has 1 << TileBits cells along each axis
-	Passes   []Pass // in the order of the work, and of the codes
+	Extents [3]int
+	Passes  []Pass  // in the order of the work, and of the codes
+	Layers  []Layer // in the same order
+	Whole   Layer   // all the levels that a tile of the whole array can hold, with no passes; tuning samples these tiles
 
 	// Segments holds the lengths of the runs of codes that should each have a codebook.
 	// Each starts at a multiple of tile.Len.
 	Segments []int
 }
+
+// A Layer is the levels that one set of tiles works out. It takes every point whose coordinates are multiples of 1 << Shift.
+//
+// An array that has several tiles along each of three axes has two: its even points, and then its finest level. The coarse
+// levels of a tile are too small to keep a GPU busy, and as an array of their own they also have fewer anchors and edges.
+type Layer struct {
+	Shift, Levels int
+	Extents       [3]int
+	TileBits      [3]int // a tile has 1 << TileBits cells along each axis
+	Passes        []Pass
+}
+
+// IsSeeded reports whether the layer starts from the one before, and not from anchors.
+func (l *Layer) IsSeeded() bool { return len(l.Passes) > 0 && l.Passes[0].Odd != 0 }
 
 // A Pass is the points of one level that are new along the same axes. Their codes are in C order.
 type Pass struct {
@@ -58,28 +73,43 @@ func NewGrid(shape codec.Shape, tileBits int) *Grid {
 	} else if e[2] == 1 {
 		g.Extents = [3]int{e[0], 1, e[1]}
 	}
-	covered := func(axis int) bool { return 1<<g.TileBits[axis] >= g.Extents[axis] }
+	g.Whole = newLayer(g.Extents, 0, tileBits)
+	g.Layers, g.Segments = []Layer{g.Whole}, []int{0}
+	if whole := g.Whole; !whole.covers(0) && !whole.covers(1) && !whole.covers(2) {
+		whole.Levels = 1
+		g.Layers = []Layer{newLayer(Pass{}.countsIn(g.Extents), 1, tileBits), whole}
+	}
+	g.add(g.Layers[0].Shift+g.Layers[0].Levels-1, 0)
+	for i, first := 0, 0; i < len(g.Layers); i, first = i+1, len(g.Passes) {
+		l := &g.Layers[i]
+		for level := l.Shift + l.Levels - 1; level >= l.Shift; level-- {
+			for _, odd := range []int{1, 2, 4, 3, 5, 6, 7} {
+				g.add(level, odd)
+			}
+		}
+		l.Passes = g.Passes[first:]
+	}
+	return g
+}
+
+func (l *Layer) covers(axis int) bool { return 1<<l.TileBits[axis] >= l.Extents[axis] }
+
+func newLayer(extents [3]int, shift, tileBits int) Layer {
+	l := Layer{Shift: shift, Extents: extents}
 	for turn := 0; tileBits > 0 && turn < 3*64; turn++ {
-		if axis := turn % 3; !covered(axis) {
-			g.TileBits[axis]++
+		if axis := turn % 3; !l.covers(axis) {
+			l.TileBits[axis]++
 			tileBits--
 		}
 	}
 	// The anchors lie on every corner between tiles.
-	levels := max(slices.Max(g.TileBits[:]), 1)
-	for axis, size := range g.TileBits {
-		if !covered(axis) {
-			levels = min(levels, size)
+	l.Levels = max(slices.Max(l.TileBits[:]), 1)
+	for axis, size := range l.TileBits {
+		if !l.covers(axis) {
+			l.Levels = min(l.Levels, size)
 		}
 	}
-	g.Segments = []int{0}
-	g.add(levels-1, 0)
-	for level := levels - 1; level >= 0; level-- {
-		for _, odd := range []int{1, 2, 4, 3, 5, 6, 7} {
-			g.add(level, odd)
-		}
-	}
-	return g
+	return l
 }
 
 func (g *Grid) add(level, odd int) {
@@ -125,16 +155,19 @@ func (g *Grid) Index(position int) (index int) {
 	return index
 }
 
-func (g *Grid) tileCounts() (counts [3]int) {
-	for axis, extent := range g.Extents {
+func (l *Layer) tileCounts() (counts [3]int) {
+	for axis, extent := range l.Extents {
 		// A last plane that is the far face of a tile needs no tile of its own.
-		counts[axis] = max(parallel.Count(extent-1, 1<<g.TileBits[axis]), 1)
+		counts[axis] = max(parallel.Count(extent-1, 1<<l.TileBits[axis]), 1)
 	}
 	return counts
 }
 
 // Tiles returns the number of tiles.
-func (g *Grid) Tiles() int {
-	counts := g.tileCounts()
+func (l *Layer) Tiles() int {
+	counts := l.tileCounts()
 	return counts[0] * counts[1] * counts[2]
 }
+
+// Seeds returns how many values the first layer hands to the second.
+func (g *Grid) Seeds() int { return (len(g.Layers) - 1) * codec.Shape(g.Layers[0].Extents[:]).Len() }

@@ -26,7 +26,7 @@ func (b *box[T]) interpolate(line, parity, axis int, f *filter[T]) []T {
 
 // predict blends the splines along the axes of a parity. The result is NaN where a neighbour is not usable.
 func (b *box[T]) predict(parity int, t *Tuning) []T {
-	zeros, group := resize(&b.zeros, b.len()), groupOf(b.level)
+	zeros, group := resize(&b.zeros, b.len()), groupOf(b.layer.Shift+b.level)
 	var total T
 	for axis := range 3 {
 		b.splines[axis], b.weights[axis] = &b.filters[t.Splines[group][axis]%splines], T(int(t.Weights[group][axis])*(parity>>axis&1))

@@ -1,4 +1,4 @@
-// Tunes, encodes and decodes one tile in each block. The twin of spline.go and tune.go.
+// Encodes and decodes one tile of a layer in each block. The twin of spline.go.
 #pragma once
 
 #include "stage/spline/sweep.cuh"
@@ -8,151 +8,148 @@ namespace spline {
 
 template <class T>
 struct EncodeStep {
-  Loop<T> loop;
-  short* code;
-  u64 pitch;
-  const Fills& fills;
+  Box<T>& box;
+  const Loop<T> loop;
+  const T fill;
+  const bool has_more_fills;
 
-  GOSZ_DEVICE void begin(bool) const {}
+  GOSZ_DEVICE EncodeStep(Box<T>& box, const Level<T>& level, bool)
+      : box(box), loop(level.loop), fill(box.fills[0]), has_more_fills(box.fill_count > 1) {}
 
-  GOSZ_DEVICE bool finish(T& value, T predicted) {
-    T x = value;
-    const bool done = predicted == predicted || x != x;
-    store_global(code, short(loop.quantize(x, predicted, fills)));
-    value = x;
-    code += pitch;
-    return done;
+  static GOSZ_DEVICE void start(Point<T>&, u32, bool) {}
+
+  template <class Each, class PutOff>
+  GOSZ_DEVICE void finish(Each each, Point<T> (&points)[8], u32 z, u32, u32, PutOff put_off) const {
+    Quantized<T> results[8];
+    each([&](u32 i) {
+      const T x = *points[i].value, predicted = points[i].predicted;
+      results[i] = loop.quantize(x, predicted);
+      if ((x == x) & (predicted != predicted)) put_off(i);
+    });
+    if (has_more_fills) each([&](u32 i) { results[i].miss = box.unless_fill(results[i].value, results[i].miss); });
+    each([&](u32 i) {
+      Point<T>& p = points[i];
+      const int code = loop.accepts(results[i]) & (results[i].value != fill) ? results[i].code : kExact;
+      if (!p.lacks & (code != kExact)) *p.value = results[i].value;
+      store_if(!p.lacks, p.code(z), short(code));
+    });
   }
 
-  template <class AtEdge>
-  GOSZ_DEVICE void redo(T& value, short* place, AtEdge at_edge) const {
-    store_global(place, short(loop.quantize(value, at_edge(), fills)));
+  template <class Original, class AtEdge>
+  GOSZ_DEVICE void redo(T& value, short* code, Original, AtEdge at_edge) const {
+    Quantized<T> result = loop.quantize(value, at_edge());
+    result.miss = box.unless_fill(result.value, result.miss);
+    if (loop.accepts(result)) value = result.value, store_if(true, code, short(result.code));
   }
 };
 
 template <class T>
 struct DecodeStep {
-  Loop<T> loop;
-  const short* place;
-  u64 pitch;
   Box<T>& box;
-  const Fills& fills;
-  int next, code;
+  const Loop<T> loop;
+  const bool is_loaded;
 
-  // The next code is asked for a step early.
-  GOSZ_DEVICE void begin(bool more) {
-    code = next;
-    place += pitch;
-    if (more) next = load_constant(place);
+  GOSZ_DEVICE DecodeStep(Box<T>& box, const Level<T>& level, bool is_loaded) : box(box), loop(level.loop), is_loaded(is_loaded) {}
+
+  static GOSZ_DEVICE void start(Point<T>& p, u32 z, bool is_there) { p.next = is_there ? load_constant(p.code(z)) : 0; }
+
+  // Each code is asked for a cell early.
+  template <class Each, class PutOff>
+  GOSZ_DEVICE void finish(Each each, Point<T> (&points)[8], u32, u32 next_z, u32 count, PutOff put_off) const {
+    each([&](u32 i) {
+      Point<T>& p = points[i];
+      const int code = p.next;
+      if (!p.lacks & (next_z < count)) p.next = load_constant(p.code(next_z));
+      if (!p.lacks & (code != kExact)) *p.value = loop.restore(code, p.predicted);
+      if (code == kExact ? !is_loaded : p.predicted != p.predicted) put_off(i);
+    });
   }
 
-  GOSZ_DEVICE bool finish(T& value, T predicted) const {
-    value = loop.restore(code, predicted);
-    return (predicted == predicted) & (code != kExact);
-  }
-
-  template <class AtEdge>
-  GOSZ_DEVICE void redo(T& value, const short* place, AtEdge at_edge) const {
+  template <class Original, class AtEdge>
+  GOSZ_DEVICE void redo(T& value, const short* place, Original original, AtEdge at_edge) const {
     const int code = load_constant(place);
-    value = code == kExact ? box.usable(*box.whole.find(box.in_array, u32(&value - box.values)), fills) : loop.restore(code, at_edge());
+    value = code == kExact ? box.usable(load_constant(original())) : loop.restore(code, at_edge());
   }
 };
 
+// The points that a tile starts from: a thread's column of seeds, or its one anchor. A tile has at most 32 anchors.
+template <class T, u32 kForm>
+struct Starts {
+  static constexpr u32 kDepth = kForm == kSeeded ? 9 : 1;
+  T values[kDepth];
+  u32 x, y, z, count;
+
+  GOSZ_DEVICE explicit Starts(const Box<T>& box) {
+    const Shares& cells = top(box).cells;
+    cells.split(threadIdx.x, [&](u32 kx, u32 ky, u32 kz) { x = kx, y = ky, z = kz; });
+    count = kForm != kSeeded ? z < cells.nz : z ? 0 : cells.nz;
+    const Lattice<T> seeds = box.in_seeds;
+    GOSZ_UNROLL
+    for (u32 j = 0; kForm == kSeeded && j < kDepth; j++) values[j] = j < count ? load_constant(seeds.at(x, y, j)) : 0;
+  }
+
+  static GOSZ_DEVICE const Level<T>& top(const Box<T>& box) { return box.levels[kForm == kSeeded ? 0 : box.level_count - 1]; }
+
+  GOSZ_DEVICE void put(Box<T>& box) const {
+    const u32 first = top(box).cell(x, y, z), stride = top(box).strides[2];
+    GOSZ_UNROLL
+    for (u32 j = 0; j < kDepth; j++) {
+      if (j < count) box.at(first + j * stride) = values[j];
+    }
+  }
+};
+
+template <class T, u32 kForm>
+GOSZ_DEVICE void locate(Box<T>& box, const Memory<T>& memory, const Grid& grid, const Tuning& tuning, double bound, const Fills& fills) {
+  const Pass* passes = kForm == kSeeded ? grid.last_passes : grid.passes;
+  box.locate(memory, grid, kForm == kSeeded ? grid.last : grid.first, passes, blockIdx.x, tuning, bound, fills);
+}
+
 // A tile writes the codes of its far faces too. They are the same as its neighbours write.
-template <class T>
-GOSZ_DEVICE void encode(short* codes, const T* array, const Grid& grid, const Tuning& tuning, const Limits* limits) {
+template <class T, u32 kForm>
+GOSZ_DEVICE void encode(const Memory<T>& memory, const Grid& grid, const Tuning& tuning, const Limits* limits) {
   __shared__ Box<T> box;
-  const Fills fills = Fills::of(limits);
-  box.locate(array, codes, grid, blockIdx.x, tuning, limits->bound);
-  box.load(fills);
-  sweep(box, [&](const Loop<T>& loop, short* code, u64 pitch, bool) { return EncodeStep<T>{loop, code, pitch, fills}; });
+  locate<T, kForm>(box, memory, grid, tuning, limits->bound, Fills::of(limits));
+  box.template load<kForm == kSeeded>();
+  const Starts<T, kForm> starts(box);
+  box.prefetch_later();
+  kForm == kSeeded ? starts.put(box) : store_if(starts.count, box.works[0].codes.at(starts.x, starts.y, starts.z), short(kExact));
+  sweep<T, EncodeStep<T>, kForm>(box, true);
+  if (kForm == kBox && box.shift) {
+    __syncthreads();
+    box.template store<true>();
+  }
 }
 
 // The values whose code is kExact must be in the array already.
-template <class T>
-GOSZ_DEVICE void decode(T* array, const short* codes, const Grid& grid, const Tuning& tuning, double bound, const Fills& fills) {
+template <class T, u32 kForm>
+GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning& tuning, double bound, const Fills& fills) {
   __shared__ Box<T> box;
-  box.locate(array, codes, grid, blockIdx.x, tuning, bound);
+  locate<T, kForm>(box, memory, grid, tuning, bound, fills);
+  Starts<T, kForm> starts(box);
+  if (kForm != kSeeded) starts.values[0] = starts.count ? box.usable(load_constant(box.original(starts.top(box), 0, starts.x, starts.y, starts.z))) : 0;
   // Each phase would otherwise wait for memory in turn.
   GOSZ_NO_UNROLL
-  for (u32 pass = warp(); pass < box.passes; pass += kWarps) {
-    const Shares& s = box.work[pass].shares;
+  for (u32 pass = warp(); pass < box.pass_count; pass += blockDim.x / 32) {
+    const u32 parity = box.works[pass].parity;
+    const Level<T>& level = box.levels[box.works[pass].level];
+    const u32 nx = parity & 1 ? level.odd_counts[0] : level.cells.nx, ny = parity & 2 ? level.odd_counts[1] : level.cells.ny;
+    const u32 nz = parity & 4 ? level.odd_counts[2] : level.cells.nz;
     GOSZ_NO_UNROLL
-    for (u32 i = 16 * lane(); i < s.nx * s.ny * s.nz; i += 16 * 32) prefetch(s.find(box.work[pass].codes, i));
-  }
-  sweep(box, [&](const Loop<T>& loop, short* code, u64 pitch, bool exists) {
-    return DecodeStep<T>{loop, code, pitch, box, fills, exists ? load_constant(code) : 0};
-  });
-  __syncthreads();
-  box.store();
-}
-
-constexpr u32 kCostUnit = 16, kMaxCost = 1023;
-
-struct Costs {
-  u32 sums[kGroups][3][kSplines], points[kGroups][3];
-};
-
-// Adds the costs of one sample to the total.
-template <class T>
-GOSZ_DEVICE void price(Costs& total, const T* array, const Grid& grid, const Limits* limits) {
-  __shared__ Box<T> box;
-  __shared__ Tuning untuned;
-  if (threadIdx.x == 0) untuned = {};
-  __syncthreads();
-  box.locate(array, nullptr, grid, sampled_tile(blockIdx.x, gridDim.x, grid.tiles), untuned, limits->bound);
-  box.load(Fills::of(limits));
-  __syncthreads();
-  GOSZ_NO_UNROLL
-  for (u32 pass = 0; pass < box.passes; pass++) {
-    const Work<T>& w = box.work[pass];
-    const u32 thread = (threadIdx.x + 96 * pass) % kThreads;
-    if (__popc(w.odd) != 1 || thread - lane() >= w.shares.lanes) continue;
-    const u32 axis = lowest_bit(w.odd), group = group_of(w.level);
-    u32 sums[kSplines] = {}, points = 0;
-    w.shares.each(thread, [&](u32 kx, u32 ky, u32 kz) {
-      for (; kz < w.shares.nz; kz += w.shares.lanes_z) {
-        const u32 at = box.point(w, kx, ky, kz);
-        const T x = box.at(at);
-        const Taps<T> n = box.neighbours(w, axis, axis == 0 ? kx : axis == 1 ? ky : kz, at);
-        if (x != x || n.b != n.b || n.c != n.c) continue;
-        points++;
-        GOSZ_UNROLL
-        for (u32 s = 0; s < kSplines; s++) {
-          const T cost = fabs((x - box.interpolate(s, n)) * w.loop.inverse) * kCostUnit;
-          sums[s] += cost < kMaxCost ? u32(cost) : kMaxCost;
-        }
-      }
-    });
-    GOSZ_UNROLL
-    for (u32 s = 0; s <= kSplines; s++) {
-      const u32 sum = warp_sum(s < kSplines ? sums[s % kSplines] : points);
-      if (lane() == 0) atomicAdd(s < kSplines ? &total.sums[group][axis][s] : &total.points[group][axis], sum);
+    for (u32 i = 17 * lane(); nx && ny && i < level.cells.nx * level.cells.ny * nz; i += 17 * 32) {
+      level.cells.split(i, [&](u32 x, u32 y, u32 z) { prefetch(box.works[pass].codes.at(lesser(x, nx - 1), lesser(y, ny - 1), z)); });
     }
   }
-}
-
-// Sets the tuning from the costs, and clears them. One whole warp must call it. A lane takes each group and axis.
-GOSZ_DEVICE void choose(Tuning& tuning, Costs& costs) {
-  constexpr u32 kNoise = kCostUnit / 4 << 8;
-  const bool used = lane() < 3 * kGroups;
-  const u32 group = used ? lane() / 3 : 0, axis = lane() % 3;
-  u32 best = 0, mean = kMaxCost << 8;
-  if (used) {
-    u32 (&sums)[kSplines] = costs.sums[group][axis], &points = costs.points[group][axis];
-    for (u32 s = 1; s < kSplines; s++) best = sums[s] < sums[best] ? s : best;
-    if (points) mean = u32((u64(sums[best]) << 8) / points);
-    for (u32& sum : sums) sum = 0;
-    points = 0;
-  }
-  u32 least = ~0u, weight = 255;
-  for (u32 other = 0; other < 3; other++) least = lesser(least, from_lane(mean, 3 * group + other));
-  for (int power = 0; power < 4; power++) weight = weight * (least + kNoise) / (mean + kNoise);
-  if (used) {
-    tuning.splines[group][axis] = u8(best);
-    tuning.weights[group][axis] = u8(greater(weight, 1u));
-  }
-  if (lane() == 0) tuning.taper = u16((least < kCostUnit << 8) + (least < kCostUnit << 7) + (least < kCostUnit << 6));
+  // A tile that starts in a mask has many exact values, which are quicker to load all at once. It ignores the others.
+  bool is_masked = false;
+  GOSZ_UNROLL
+  for (const T value : starts.values) is_masked |= value != value;
+  starts.put(box);
+  const bool is_loaded = __syncthreads_count(is_masked);
+  if (is_loaded) box.template load<kForm == kSeeded>();
+  sweep<T, DecodeStep<T>, kForm>(box, is_loaded);
+  __syncthreads();
+  kForm == kBox && box.shift ? box.template store<true>() : box.template store<false>();
 }
 
 }  // namespace spline

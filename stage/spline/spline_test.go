@@ -52,14 +52,17 @@ func TestCompactGridsFitTheKernels(t *testing.T) {
 		} {
 			shape := randomShape(r, 8+r.IntN(30))
 			g := NewGrid(shape, CompactBits(elements))
-			b := newBox[float32](g, nil)
-			b.locate(0)
-			b.setLevel(0)
-			limit := limits[min(g.Extents[0]-1, 1)+min(g.Extents[1]-1, 1)]
-			require.LessOrEqual(t, b.len(), limit[0], shape)
-			require.LessOrEqual(t, b.pitches[2]*b.counts(4)[2], limit[1], shape)
-			require.Less(t, g.Passes[0].Level, 13, shape)
-			require.LessOrEqual(t, len(g.Passes), maxPasses, shape)
+			for _, l := range g.Layers {
+				b := newBox[float32](g, &l, nil)
+				b.locate(0)
+				b.setLevel(0)
+				limit := limits[min(g.Extents[0]-1, 1)+min(g.Extents[1]-1, 1)]
+				require.LessOrEqual(t, b.len(), limit[0], shape)
+				require.LessOrEqual(t, b.pitches[2]*b.counts(4)[2], limit[1], shape)
+				require.LessOrEqual(t, l.Levels, 13, shape)
+				require.LessOrEqual(t, len(l.Passes), maxPasses, shape)
+			}
+			require.LessOrEqual(t, codec.Shape(g.Passes[0].Counts[:]).Len(), 32*g.Layers[0].Tiles(), shape)
 			require.LessOrEqual(t, len(g.Segments), 16, shape)
 		}
 	}

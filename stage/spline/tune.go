@@ -3,7 +3,6 @@ package spline
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -71,10 +70,10 @@ func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tu
 	var mu sync.Mutex
 	var total costs
 	inverse := quantize.NewLoop[T](bound, 1, nil).Inverse()
-	parallel.Each(min(g.Tiles(), MaxSamples), 8, func(first, end int) {
-		b := newBox[T](g, fills)
+	parallel.Each(min(g.Whole.Tiles(), MaxSamples), 8, func(first, end int) {
+		b := newBox[T](g, &g.Whole, fills)
 		for k := first; k < end; k++ {
-			b.locate(tile.Sample(k, MaxSamples, g.Tiles()))
+			b.locate(tile.Sample(k, MaxSamples, g.Whole.Tiles()))
 			found := b.price(array, inverse)
 			mu.Lock()
 			for i := range groups * 3 {
@@ -90,25 +89,24 @@ func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tu
 }
 
 func (b *box[T]) price(array []T, inverse T) (found costs) {
-	for i := range b.grid.Passes {
-		p := &b.grid.Passes[i]
-		if bits.OnesCount(uint(p.Odd)) != 1 {
-			continue
-		}
-		if before := b.grid.Passes[i-1]; before.Odd == 0 || before.Level != p.Level {
-			b.setLevel(p.Level)
+	for turn := range 3 * b.layer.Levels {
+		axis, parity, group := turn%3, 1<<(turn%3), groupOf(turn/3)
+		if axis == 0 {
+			b.setLevel(turn / 3)
 			b.gather(array, 0)
 		}
-		b.gather(array, p.Odd)
-		axis, group := bits.TrailingZeros(uint(p.Odd)), groupOf(p.Level)
+		if b.odds[axis] == 0 {
+			continue
+		}
+		b.gather(array, parity)
 		for s := range b.filters {
-			line := b.interpolate(0, p.Odd, axis, &b.filters[s])
+			line := b.interpolate(0, parity, axis, &b.filters[s])
 			var sum, points uint32
-			b.rows(b.counts(p.Odd), func(k [3]int, at, n int) {
-				for i, x := range b.parts[p.Odd][at:][:n] {
+			b.rows(b.counts(parity), func(k [3]int, at, n int) {
+				for i, x := range b.parts[parity][at:][:n] {
 					value := line[at+i]
 					if k[b.rowAxis] = i; value != value || k[axis] == b.cells[axis]-1 {
-						first, before, after, last := b.neighbours(p.Odd, axis, k[axis], at+i)
+						first, before, after, last := b.neighbours(parity, axis, k[axis], at+i)
 						if before != before || after != after {
 							continue
 						}

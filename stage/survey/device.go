@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	_ "embed"
 	"math"
 
@@ -35,21 +36,30 @@ type Limits struct {
 func NewLimits(device *gpu.Device, job codec.Job) (l *Limits, err error) {
 	l = &Limits{device: device, job: job}
 	if job.Bound.Mode == codec.Relative {
-		l.blocks = min(job.Shape.Len()/(64*threads)+1, 8*device.Info().Multiprocessors)
+		l.blocks = blocksFor(device, job.Shape.Len())
 		found, err := device.Kernels(Module, "range", "survey_"+job.Type.String(), "survey_resolve")
 		if err != nil {
 			return nil, err
 		}
 		l.scan, l.resolve = found[0], found[1]
 	}
-	declared := make([]float64, limitsSize/8)
-	declared[0], declared[1] = job.Bound.Value, math.Float64frombits(uint64(len(job.Fills)))
-	copy(declared[2:], job.Fills)
-	l.memory, err = device.AllocWith(raw.View[byte](append(declared, declared...)), 2*limitsSize+l.blocks*endsSize)
+	declared := limitsOf(job.Bound.Value, job.Fills)
+	l.memory, err = device.AllocWith(append(declared, declared...), 2*limitsSize+l.blocks*endsSize)
 	if err != nil {
 		return nil, err
 	}
 	return l, nil
+}
+
+func blocksFor(device *gpu.Device, n int) int {
+	return min(n/(64*threads)+1, 8*device.Info().Multiprocessors)
+}
+
+func limitsOf(bound float64, fills []float64) []byte {
+	fields := make([]float64, limitsSize/8)
+	fields[0], fields[1] = bound, math.Float64frombits(uint64(len(fills)))
+	copy(fields[2:], fills)
+	return raw.View[byte](fields)
 }
 
 // Ptr returns the address of the limits in force.
@@ -77,3 +87,28 @@ func (l *Limits) Workspace() int { return l.memory.Size }
 
 // Close frees that memory.
 func (l *Limits) Close() error { return l.device.Free(l.memory) }
+
+// AddOnDevice is [Tally.Add] for all of a buffer in device memory, and waits for the stream.
+// It overwrites scratch, which needs 128 bytes and a thousandth of the part's size.
+func (t *Tally) AddOnDevice(device *gpu.Device, elements codec.Type, part, scratch gpu.Buffer, s gpu.Stream) error {
+	n := part.Size / elements.Size()
+	found := make([]byte, blocksFor(device, n)*endsSize)
+	kernel, err := device.Kernel(Module, "survey_"+elements.String())
+	if err := cmp.Or(err, codec.CheckBuffer("scratch", scratch, limitsSize+len(found), 8)); err != nil {
+		return err
+	}
+	ends := scratch.Slice(limitsSize, scratch.Size)
+	if err := device.Upload(scratch, limitsOf(0, t.declared), s); err != nil {
+		return err
+	}
+	if err := kernel.Launch(s, len(found)/endsSize, threads, uint64(part.Ptr), uint64(n), uint64(scratch.Ptr), uint64(ends.Ptr)); err != nil {
+		return err
+	}
+	if err := device.Download(found, ends, s); err != nil {
+		return err
+	}
+	for _, block := range raw.Cast[[2]end](found) {
+		t.merge(block[0], block[1])
+	}
+	return nil
+}

@@ -49,11 +49,15 @@ func (t *Tally) Add(part codec.Array) {
 		} else {
 			extend(&low, &high, raw.View[float64](data), t.declared)
 		}
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.low.merge(low)
-		t.high.merge(high)
+		t.merge(low, high)
 	})
+}
+
+func (t *Tally) merge(low, high end) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.low.merge(low)
+	t.high.merge(high)
 }
 
 // Report is what [Of] gives for the parts so far.
@@ -140,6 +144,7 @@ func (r Report) Resolve(b codec.Bound) float64 {
 }
 
 // An end holds the two least distinct values of a set. The high end of an array is kept as the low end of its negation.
+// It has the layout of End<double> in survey.cu.
 type end struct {
 	first, second float64
 	repeats       bool // whether first occurs more than once

@@ -10,3 +10,5 @@ import (
 func TestContract(t *testing.T) { codectest.Run(t, cusz.Codec) }
 
 func TestContractAsPublished(t *testing.T) { codectest.Run(t, cusz.Codec, "axes=all", "radius=16") }
+
+func FuzzDecode(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: cusz.Codec}) }

@@ -2,6 +2,7 @@
 
 #include "pipeline/segments.cuh"
 #include "stage/spline/spline.cuh"
+#include "stage/spline/tune.cuh"
 
 namespace gosz {
 
@@ -29,6 +30,10 @@ struct ClosedCall {
   huffman::Tables* tables;
   short* codes;
   scan::Slot* slots;
+  void* seeds;
+
+  template <class T>
+  GOSZ_DEVICE spline::Memory<T> memory() const { return {static_cast<const T*>(array), static_cast<const T*>(seeds), codes}; }
 
   GOSZ_DEVICE u32* payload() const { return frame + header_words; }
   GOSZ_DEVICE u64 verbatim_words() const { return header_words + 1 + array_words; }
@@ -37,13 +42,13 @@ struct ClosedCall {
   // The stream of a frame that has so many words ahead of its fill values.
   GOSZ_DEVICE segments::Stream stream(i64 words) const { return {plan->table, payload() + 1 + kTuningWords, words - i64(head_words())}; }
 
-  GOSZ_DEVICE auto index_of() const {
-    return [&grid = plan->grid, pass = 0u](u64 position) mutable { return grid.index(position, pass); };
+  GOSZ_DEVICE auto run_of() const {
+    return [&grid = plan->grid](u64 position) { return grid.run(position); };
   }
 
   // The whole grid of blocks must call it.
   GOSZ_DEVICE void copy(u32* dst, const u32* src) const {
-    for (u64 i = u64(blockIdx.x) * kThreads + threadIdx.x; i < array_words; i += u64(gridDim.x) * kThreads) dst[i] = src[i];
+    for (u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x; i < array_words; i += u64(gridDim.x) * blockDim.x) dst[i] = src[i];
   }
 };
 
@@ -67,19 +72,19 @@ struct Opened {
 
 template <class T>
 GOSZ_DEVICE void tune(const ClosedCall& call) {
-  spline::price(call.plan->costs, static_cast<const T*>(call.array), call.plan->grid, call.limits);
+  if (call.array_words) spline::price(call.plan->costs, static_cast<const T*>(call.array), call.plan->grid, call.limits);
 }
 
-template <class T>
+template <class T, u32 kForm>
 GOSZ_DEVICE void predict(const ClosedCall& call) {
-  spline::encode(call.codes, static_cast<const T*>(call.array), call.plan->grid, call.plan->tuning, call.limits);
+  if (call.array_words) spline::encode<T, kForm>(call.memory<T>(), call.plan->grid, call.plan->tuning, call.limits);
 }
 
 template <class T>
 GOSZ_DEVICE void encode(const ClosedCall& call) {
   __shared__ Shared shared;
   segments::encode<T>(call.stream(call.capacity / 4), &call.plan->stream_words, call.codes, static_cast<const Bits<T>*>(call.array),
-                      call.index_of(), call.tables, call.slots, shared);
+                      call.run_of(), call.tables, call.slots, shared);
 }
 
 // Writes all but the tiles. If they came out too large, it writes the array in their place.
@@ -105,18 +110,18 @@ GOSZ_DEVICE void decode(const ClosedCall& call) {
   const Opened opened(call);
   bool ok = opened.kind == Opened::kStored;
   if (opened.kind == Opened::kCompressed) {
-    ok = segments::decode<T>(call.codes, static_cast<Bits<T>*>(call.array), call.stream(opened.words), call.index_of(), call.tables, rows);
+    ok = segments::decode<T>(call.codes, static_cast<Bits<T>*>(call.array), call.stream(opened.words), call.run_of(), call.tables, rows);
   }
   frame::report(call.result, ok, call.frame, call.capacity, call.plan->header, call.header_words);
 }
 
-template <class T>
+template <class T, u32 kForm>
 GOSZ_DEVICE void restore(const ClosedCall& call) {
   const Opened opened(call);
-  if (opened.kind == Opened::kStored) call.copy(static_cast<u32*>(call.array), call.payload() + 1);
+  if (opened.kind == Opened::kStored && kForm != spline::kSeeded) call.copy(static_cast<u32*>(call.array), call.payload() + 1);
   if (opened.kind != Opened::kCompressed) return;
-  spline::decode(static_cast<T*>(call.array), call.codes, call.plan->grid, *reinterpret_cast<const spline::Tuning*>(call.payload() + 1),
-                 frame::bound(call.frame), opened.fills);
+  spline::decode<T, kForm>(call.memory<T>(), call.plan->grid, *reinterpret_cast<const spline::Tuning*>(call.payload() + 1),
+                           frame::bound(call.frame), opened.fills);
 }
 
 GOSZ_DEVICE void choose(const ClosedCall& call) { spline::choose(call.plan->tuning, call.plan->costs); }
@@ -126,23 +131,34 @@ GOSZ_DEVICE void count(const ClosedCall& call) {
   segments::count(call.tables, call.codes, call.plan->table, rows);
 }
 
-#define GOSZ_CLOSED_KERNEL(name, resident, function)                                                                       \
-  extern "C" __global__ void __launch_bounds__(kThreads, resident)                                                         \
-      cuszi_##name(void* array, u32* frame, u64 capacity, Result* result, Plan* plan, u64 header_words, u64 array_words,   \
-                   const Limits* limits, huffman::Tables* tables, short* codes, scan::Slot* slots) {                       \
-    function({array, frame, capacity, result, plan, u32(header_words), array_words, limits, tables, codes, slots});        \
+#define GOSZ_CLOSED_KERNEL(name, threads, resident, ...)                                                                     \
+  extern "C" __global__ void __launch_bounds__(threads, resident)                                                            \
+      cuszi_##name(void* array, u32* frame, u64 capacity, Result* result, Plan* plan, u64 header_words, u64 array_words,     \
+                   const Limits* limits, huffman::Tables* tables, short* codes, scan::Slot* slots, void* seeds) {            \
+    __VA_ARGS__({array, frame, capacity, result, plan, u32(header_words), array_words, limits, tables, codes, slots, seeds}); \
   }
-#define GOSZ_TYPED_KERNELS(name, resident32, resident64) \
-  GOSZ_CLOSED_KERNEL(name##_f32, resident32, name<float>) GOSZ_CLOSED_KERNEL(name##_f64, resident64, name<double>)
+#define GOSZ_TYPED_KERNELS(name, resident) \
+  GOSZ_CLOSED_KERNEL(name##_f32, kThreads, resident, name<float>) GOSZ_CLOSED_KERNEL(name##_f64, kThreads, resident, name<double>)
+#define GOSZ_SWEEP_KERNELS(name, T, kForm, threads, resident)                      \
+  GOSZ_CLOSED_KERNEL(predict_##name, threads, resident, predict<T, spline::kForm>) \
+  GOSZ_CLOSED_KERNEL(restore_##name, threads, resident, restore<T, spline::kForm>)
 
-// The numbers are the blocks that should fit one multiprocessor at once, which caps each thread's registers.
-GOSZ_TYPED_KERNELS(tune, 1, 1)
-GOSZ_CLOSED_KERNEL(choose, 1, choose)
-GOSZ_TYPED_KERNELS(predict, 4, 3)
-GOSZ_CLOSED_KERNEL(count, 4, count)
-GOSZ_TYPED_KERNELS(encode, 4, 4)
-GOSZ_CLOSED_KERNEL(finish, 1, finish)
-GOSZ_TYPED_KERNELS(decode, 4, 4)
-GOSZ_TYPED_KERNELS(restore, 4, 3)
+// The last number is the blocks that should fit one multiprocessor at once, which caps each thread's registers.
+GOSZ_TYPED_KERNELS(tune, 1)
+GOSZ_CLOSED_KERNEL(choose, kThreads, 1, choose)
+GOSZ_CLOSED_KERNEL(count, kThreads, 4, count)
+GOSZ_TYPED_KERNELS(encode, 4)
+GOSZ_CLOSED_KERNEL(finish, kThreads, 1, finish)
+GOSZ_TYPED_KERNELS(decode, 4)
+
+// The threads are those of Layer.Kernel in package spline.
+GOSZ_SWEEP_KERNELS(line_f32, float, kLine, 256, 4)
+GOSZ_SWEEP_KERNELS(plane_f32, float, kPlane, 224, 4)
+GOSZ_SWEEP_KERNELS(box_f32, float, kBox, 160, 4)
+GOSZ_SWEEP_KERNELS(seeded_f32, float, kSeeded, 160, 5)
+GOSZ_SWEEP_KERNELS(line_f64, double, kLine, 256, 3)
+GOSZ_SWEEP_KERNELS(plane_f64, double, kPlane, 224, 3)
+GOSZ_SWEEP_KERNELS(box_f64, double, kBox, 96, 4)
+GOSZ_SWEEP_KERNELS(seeded_f64, double, kSeeded, 96, 4)
 
 }  // namespace gosz

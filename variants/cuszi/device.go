@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"errors"
+	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
@@ -20,7 +21,7 @@ var image []byte
 
 var module = gpu.NewModule(image, "cuszi.cu")
 
-// planRoom is the bytes for Plan in cuszi.cu. The codes follow it, and then the look-back's slots.
+// planRoom is the bytes for Plan in cuszi.cu. The codes follow it, and then the look-back's slots and the seeds.
 const planRoom = 4096
 
 // A step is a kernel and its grid.
@@ -40,7 +41,7 @@ type kernels struct {
 	arguments               []uint64
 }
 
-// NewKernels allocates two bytes for each value, and up to 400 KiB more.
+// NewKernels allocates two bytes for each value, an eighth of the array for three axes, and up to 400 KiB more.
 func (c splined) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	limits, err := survey.NewLimits(device, job)
 	if err != nil {
@@ -64,7 +65,8 @@ func (k *kernels) prepare(job codec.Job, s pipeline.Spline) error {
 	}
 	tiles, slotsAt := segments.Len()/tile.Len, planRoom+2*segments.Len()
 	plan := append(segments.AppendForDevice(grid.AppendForDevice(nil)), header...)
-	if k.workspace, err = k.device.AllocWith(plan, slotsAt+tiles*scan.SlotSize); err != nil {
+	seedsAt := slotsAt + tiles*scan.SlotSize
+	if k.workspace, err = k.device.AllocWith(plan, seedsAt+grid.Seeds()*job.Type.Size()); err != nil {
 		return err
 	}
 	k.endsAt = len(header) + 4 + spline.TuningSize
@@ -72,7 +74,7 @@ func (k *kernels) prepare(job codec.Job, s pipeline.Spline) error {
 	at := uint64(k.workspace.Ptr)
 	k.arguments = []uint64{
 		4: at, uint64(len(header) / 4), uint64(job.Shape.Len() * job.Type.Size() / 4),
-		uint64(k.limits.Ptr()), uint64(k.tables.Memory().Ptr), at + planRoom, at + uint64(slotsAt),
+		uint64(k.limits.Ptr()), uint64(k.tables.Memory().Ptr), at + planRoom, at + uint64(slotsAt), at + uint64(seedsAt),
 	}
 
 	find := func(label, name string, blocks, threads int) step {
@@ -85,12 +87,19 @@ func (k *kernels) prepare(job codec.Job, s pipeline.Spline) error {
 	typed := func(label, name string, blocks int) step {
 		return find(label, name+"_"+job.Type.String(), blocks, tile.Blocks)
 	}
-	k.predict = []step{
-		typed("tune", "tune", min(grid.Tiles(), spline.MaxSamples)), find("tune", "choose", 1, 32), typed("predict", "predict", grid.Tiles()),
-		find("histogram", "count", len(segments.Lengths)*pipeline.SegmentSamples, tile.Blocks),
+	sweeps := func(name string) (steps []step) {
+		for _, l := range grid.Layers {
+			form, threads := l.Kernel(job.Type)
+			steps = append(steps, find("predict", name+"_"+form+"_"+job.Type.String(), l.Tiles(), threads))
+		}
+		return steps
 	}
+	k.predict = slices.Concat(
+		[]step{typed("tune", "tune", min(grid.Whole.Tiles(), spline.MaxSamples)), find("tune", "choose", 1, 32)}, sweeps("predict"),
+		[]step{find("histogram", "count", len(segments.Lengths)*pipeline.SegmentSamples, tile.Blocks)},
+	)
 	k.encode = []step{typed("code", "encode", tiles), find("code", "finish", min(tiles, 8*k.device.Info().Multiprocessors), tile.Blocks)}
-	k.decode = []step{typed("code", "decode", tiles), typed("predict", "restore", grid.Tiles())}
+	k.decode = append([]step{typed("code", "decode", tiles)}, sweeps("restore")...)
 	return err
 }
 

@@ -74,3 +74,11 @@ func TestASampledHistogram(t *testing.T) {
 		assert.Less(t, codectest.Suite{Codec: cuszplus.Codec}.RoundTrip(t, device, a, 0.01, nil), len(a.Data)/100)
 	})
 }
+
+func FuzzDecode(f *testing.F) {
+	var suites []codectest.Suite
+	for _, route := range []string{"rle", "huffman"} {
+		suites = append(suites, codectest.Suite{Codec: cuszplus.Codec, Options: codec.Options{"route": route}})
+	}
+	codectest.Fuzz(f, suites...)
+}

@@ -8,3 +8,5 @@ import (
 )
 
 func TestContract(t *testing.T) { codectest.Run(t, fzgpu.Codec) }
+
+func FuzzDecode(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: fzgpu.Codec}) }

@@ -24,3 +24,7 @@ func TestContract(t *testing.T) {
 		})
 	}
 }
+
+func FuzzZstd(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: lossless.Zstd}) }
+
+func FuzzS2(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: lossless.S2}) }

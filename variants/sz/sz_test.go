@@ -44,3 +44,11 @@ func TestThePredictorFollowsTheData(t *testing.T) {
 		assert.Equal(t, want, choices["predictor"])
 	}
 }
+
+func FuzzDecode(f *testing.F) {
+	var suites []codectest.Suite
+	for _, predictor := range []string{"lorenzo", "regression", "spline"} {
+		suites = append(suites, codectest.Suite{Codec: sz.Codec, Options: codec.Options{"predictor": predictor}})
+	}
+	codectest.Fuzz(f, suites...)
+}

@@ -45,6 +45,7 @@ T shuffle(T x, unsigned source, int site) {
 
 inline void __syncthreads() { sim::meet_block(false); }
 inline int __syncthreads_count(int vote) { return sim::meet_block(vote); }
+inline void __threadfence() {}
 inline void __syncwarp() { sim::meet_warp(0, 1); }
 inline void __nanosleep(unsigned) { sim::pause(); }
 

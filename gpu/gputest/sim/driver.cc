@@ -133,10 +133,10 @@ Result cuMemsetD8Async(char* dst, unsigned char value, size_t size, void* stream
   return queue(stream, [=] { return reachable(dst, size) ? (memset(dst, value, size), kSuccess) : kInvalidValue; });
 }
 
-Result cuPointerGetAttribute(unsigned* type, int, char* p) {
+Result cuPointerGetAttributes(unsigned, const int*, unsigned** type, char* p) {
   return in_context([&] {
     const Allocation* a = reachable(p, 1);
-    return a ? (*type = a->device < 0 ? 1 : 2, kSuccess) : kInvalidValue;
+    return **type = !a ? 0 : a->device < 0 ? 1 : 2, kSuccess;
   });
 }
 
