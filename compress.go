@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/survey"
 )
 
@@ -22,7 +23,7 @@ func Compress[T Float](dst []byte, values []T, shape Shape, bound Bound, opts ..
 
 // CompressArray is [Compress] for an array of either type.
 func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) (_ []byte, err error) {
-	c, err := newCompression(a.Type, a.Shape, bound, opts)
+	c, err := newCompression(a.Type, a.Shape, bound, opts, 0)
 	if err != nil {
 		return dst, err
 	}
@@ -75,7 +76,7 @@ func sampleOf(a Array) Array {
 // CompressAt writes to w the archive that [Compress] would make of the little-endian values that start src.
 // It reads them twice, a chunk at a time and from several goroutines, so the array may be larger than memory.
 func CompressAt(w io.Writer, src io.ReaderAt, t codec.Type, shape Shape, bound Bound, opts ...Option) (_ Info, err error) {
-	c, err := newCompression(t, shape, bound, opts)
+	c, err := newCompression(t, shape, bound, opts, 1)
 	if err != nil {
 		return Info{}, err
 	}
@@ -105,7 +106,8 @@ type compression struct {
 	header archive.Header // without what a survey finds
 }
 
-func newCompression(t codec.Type, shape Shape, bound Bound, opts []Option) (*compression, error) {
+// newCompression is told how many copies of its values a chunk in flight holds.
+func newCompression(t codec.Type, shape Shape, bound Bound, opts []Option, copies float64) (*compression, error) {
 	s := newSettings(opts)
 	job, err := s.job(t, shape, bound)
 	if err != nil {
@@ -120,7 +122,11 @@ func newCompression(t codec.Type, shape Shape, bound Bound, opts []Option) (*com
 		s.device = CPU()
 	}
 	s.total = h.ArraySize()
-	crew, err := s.newCrew(h, h.ArraySize())
+	share := copies + frameShare
+	if s.pass != archive.NoPass || bound.Mode == codec.PeakSNR || pipeline.IsChain(job.Codec.Info().Name) {
+		share += scratchShare
+	}
+	crew, err := s.newCrew(h, h.ArraySize(), share)
 	return &compression{crew, job, h}, err
 }
 

@@ -38,20 +38,26 @@ type crew struct {
 	workers []worker
 }
 
-// A chunk in flight takes its values, its frame and a codec's scratch: on the host about 3.5 times its size,
-// and on a device up to 7.2 times. The rest of the process is allowed an eighth of the limit.
+// What a chunk in flight takes, in multiples of its size.
 const (
-	hostShare, leastHostShare = 3.5, 3
-	deviceShare               = 7.2
-	workersPerGPU, cpuWorkers = 4, 2
+	frameShare   = 1.25 // its frame, in host memory
+	scratchShare = 2.75 // a codec on the CPU, a pass, or a trial of a bound
+	deviceShare  = 7.2
+	leastShare   = 3 // of the limit, for even one chunk
 )
 
+const workersPerGPU, cpuWorkers = 4, 2
+
+// HeapFor returns how much of a limit on memory the chunks get. The rest is for the program and the GPU's driver.
+func HeapFor(memory int) int { return memory / 8 * 5 }
+
 // newCrew picks the devices for a job of `size` bytes, and as many workers as the limits on memory allow.
-func (s *settings) newCrew(h archive.Header, size int) (*crew, error) {
+// On a GPU, each holds `share` times a chunk in host memory.
+func (s *settings) newCrew(h archive.Header, size int, share float64) (*crew, error) {
 	shape, _ := h.Chunk(0)
 	chunk := max(shape.Len()*h.Type.Size(), 1)
 	// A bare frame is one chunk of any size.
-	if need := leastHostShare * min(chunk, archive.MaxChunkSize); need > s.memory {
+	if need := leastShare * min(chunk, archive.MaxChunkSize); need > s.memory {
 		return nil, fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB", chunk>>20, need>>20, s.memory>>20)
 	}
 	devices, err := s.device.forJob(size)
@@ -60,7 +66,10 @@ func (s *settings) newCrew(h archive.Header, size int) (*crew, error) {
 	}
 	perDevice := min(max(int(float64(s.deviceMemory)/(deviceShare*float64(chunk))), 1), workersPerGPU)
 	count := max(len(devices)*perDevice, cpuWorkers*(1-len(devices)))
-	count = min(count, h.Chunks(), max(int(float64(s.memory-s.memory/8)/(hostShare*float64(chunk))), 1))
+	if len(devices) == 0 {
+		share = 1 + frameShare + scratchShare
+	}
+	count = min(count, h.Chunks(), max(int(float64(HeapFor(s.memory))/(share*float64(chunk))), 1))
 	c := &crew{s, make([]worker, count)}
 	for i := range c.workers {
 		c.workers[i].stored = spareFrames.Get(0)

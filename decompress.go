@@ -64,7 +64,7 @@ func decompress[T Float | ~byte](dst []T, f *archive.File, stored int, s *settin
 			return dst, err
 		}
 	}
-	c, err := s.newCrew(f.Header, s.total)
+	c, err := s.newCrew(f.Header, s.total, 2*frameShare)
 	if err != nil {
 		return dst, err
 	}
@@ -131,7 +131,7 @@ func writeRegion(out io.Writer, source archive.Source, region Region, s *setting
 		}
 		count, number = len(needed), func(item int) int { return needed[item] }
 	}
-	c, err := s.newCrew(h, s.total)
+	c, err := s.newCrew(h, s.total, 1+2*frameShare)
 	if err != nil {
 		return 0, err
 	}

@@ -31,7 +31,7 @@ func NewWriter(w io.Writer, t codec.Type, shape Shape, bound Bound, opts ...Opti
 	if bound.NeedsRange() {
 		return nil, fmt.Errorf("%v: %w", bound, ErrNeedsRange)
 	}
-	c, err := newCompression(t, shape, bound, opts)
+	c, err := newCompression(t, shape, bound, opts, 1)
 	if err != nil {
 		return nil, err
 	}

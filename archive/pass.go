@@ -26,7 +26,7 @@ func (p Pass) apply(dst []byte, frameAt int) ([]byte, Pass, error) {
 		return dst, NoPass, err
 	}
 	payload := dst[frameAt+headerSize:]
-	smaller, err := squash.Zstd.Append(nil, payload)
+	smaller, err := squash.Zstd.Append(make([]byte, 0, len(payload)+len(payload)/1024+64), payload)
 	if err != nil || len(smaller) >= len(payload) {
 		return dst, NoPass, err
 	}

@@ -173,6 +173,16 @@ GOSZ_DEVICE T load_if(bool condition, const T* p) {
 #endif
 }
 
+// Moves a pointer on by the product, in bytes. For plain arithmetic in a loop, the compiler would spend five instructions.
+template <class T>
+GOSZ_DEVICE void advance(T*& p, u32 a, u32 b) {
+#if GOSZ_ARCH
+  asm volatile("mad.wide.u32 %0, %1, %2, %0;" : "+l"(p) : "r"(a), "r"(b));
+#else
+  p = reinterpret_cast<T*>(u64(p) + u64(a) * b);
+#endif
+}
+
 // Stores output that the kernel will not read again.
 template <class T>
 GOSZ_DEVICE void store_output(T* p, T x) {

@@ -72,7 +72,7 @@ func (f *workFlags) add(cmd *cobra.Command) {
 func (f *workFlags) start(cmd *cobra.Command) (options []gosz.Option, stop func()) {
 	bar, memory := newProgress(cmd.ErrOrStderr()), cmp.Or(f.memory, gosz.DefaultMemory)
 	// The collector would otherwise let the heap grow to twice what is live.
-	previous := debug.SetMemoryLimit(int64(memory - memory/4))
+	previous := debug.SetMemoryLimit(int64(gosz.HeapFor(memory)))
 	options = []gosz.Option{
 		gosz.WithContext(cmd.Context()), gosz.WithProgress(func(done, total int) { bar.show(done, total, cmd.Name()) }),
 		gosz.WithDevice(f.device), gosz.WithMemory(memory), gosz.WithDeviceMemory(cmp.Or(f.deviceMemory, gosz.DefaultDeviceMemory)),

@@ -1,6 +1,7 @@
 // Encodes and decodes one tile of a layer in each block. The twin of spline.go.
 #pragma once
 
+#include "stage/spline/pairs.cuh"
 #include "stage/spline/sweep.cuh"
 
 namespace gosz {
@@ -16,10 +17,10 @@ struct EncodeStep {
   GOSZ_DEVICE EncodeStep(Box<T>& box, const Level<T>& level, bool)
       : box(box), loop(level.loop), fill(box.fills[0]), has_more_fills(box.fill_count > 1) {}
 
-  static GOSZ_DEVICE void start(Point<T>&, u32, bool) {}
+  static GOSZ_DEVICE void start(Point<T>&, bool) {}
 
   template <class Each, class PutOff>
-  GOSZ_DEVICE void finish(Each each, Point<T> (&points)[8], u32 z, u32, u32, PutOff put_off) const {
+  GOSZ_DEVICE void finish(Each each, Point<T> (&points)[8], u32 step, bool, PutOff put_off) const {
     Quantized<T> results[8];
     each([&](u32 i) {
       const T x = *points[i].value, predicted = points[i].predicted;
@@ -31,7 +32,8 @@ struct EncodeStep {
       Point<T>& p = points[i];
       const int code = loop.accepts(results[i]) & (results[i].value != fill) ? results[i].code : kExact;
       if (!p.lacks & (code != kExact)) *p.value = results[i].value;
-      store_if(!p.lacks, p.code(z), short(code));
+      store_if(!p.lacks, p.code, short(code));
+      advance(p.code, step, p.pitch);
     });
   }
 
@@ -47,21 +49,23 @@ template <class T>
 struct DecodeStep {
   Box<T>& box;
   const Loop<T> loop;
-  const bool is_loaded;
+  const T exact_basis;  // NaN, unless the box has the exact values already
 
-  GOSZ_DEVICE DecodeStep(Box<T>& box, const Level<T>& level, bool is_loaded) : box(box), loop(level.loop), is_loaded(is_loaded) {}
+  GOSZ_DEVICE DecodeStep(Box<T>& box, const Level<T>& level, bool is_loaded) : box(box), loop(level.loop), exact_basis(is_loaded ? 0 : NAN) {}
 
-  static GOSZ_DEVICE void start(Point<T>& p, u32 z, bool is_there) { p.next = is_there ? load_constant(p.code(z)) : 0; }
+  static GOSZ_DEVICE void start(Point<T>& p, bool is_there) { p.next = is_there ? load_constant(p.code) : 0; }
 
   // Each code is asked for a cell early.
   template <class Each, class PutOff>
-  GOSZ_DEVICE void finish(Each each, Point<T> (&points)[8], u32, u32 next_z, u32 count, PutOff put_off) const {
+  GOSZ_DEVICE void finish(Each each, Point<T> (&points)[8], u32 step, bool more, PutOff put_off) const {
     each([&](u32 i) {
       Point<T>& p = points[i];
       const int code = p.next;
-      if (!p.lacks & (next_z < count)) p.next = load_constant(p.code(next_z));
+      advance(p.code, step, p.pitch);
+      if (!p.lacks & more) p.next = load_constant(p.code);
       if (!p.lacks & (code != kExact)) *p.value = loop.restore(code, p.predicted);
-      if (code == kExact ? !is_loaded : p.predicted != p.predicted) put_off(i);
+      const T basis = code == kExact ? exact_basis : p.predicted;
+      if (basis != basis) put_off(i);
     });
   }
 
@@ -110,7 +114,7 @@ template <class T, u32 kForm>
 GOSZ_DEVICE void encode(const Memory<T>& memory, const Grid& grid, const Tuning& tuning, const Limits* limits) {
   __shared__ Box<T> box;
   locate<T, kForm>(box, memory, grid, tuning, limits->bound, Fills::of(limits));
-  box.template load<kForm == kSeeded>();
+  load<T, kForm>(box);
   const Starts<T, kForm> starts(box);
   box.prefetch_later();
   kForm == kSeeded ? starts.put(box) : store_if(starts.count, box.works[0].codes.at(starts.x, starts.y, starts.z), short(kExact));
@@ -146,7 +150,7 @@ GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning&
   for (const T value : starts.values) is_masked |= value != value;
   starts.put(box);
   const bool is_loaded = __syncthreads_count(is_masked);
-  if (is_loaded) box.template load<kForm == kSeeded>();
+  if (is_loaded) load<T, kForm>(box);
   sweep<T, DecodeStep<T>, kForm>(box, is_loaded);
   __syncthreads();
   kForm == kBox && box.shift ? box.template store<true>() : box.template store<false>();

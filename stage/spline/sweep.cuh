@@ -47,13 +47,11 @@ struct Column {
 template <class T>
 struct Point {
   u32 lacks;     // not zero if the point lies outside the box
-  short* codes;  // of its column
+  short* code;
   u32 pitch;     // of the codes along z
   int next;      // for the decoder to hold the code in
   T* value;
   T predicted;   // NaN where a neighbour is not usable
-
-  GOSZ_DEVICE short* code(u32 z) const { return reinterpret_cast<short*>(reinterpret_cast<char*>(codes) + u64(2 * z) * pitch); }
 };
 
 // One column in one phase.
@@ -83,8 +81,8 @@ struct March {
       Point<T>& p = points[parity];
       const Lattice<short> codes = box.work(level, parity).codes;
       p.lacks = parity & column.lacks & 3;
-      p.codes = codes.at(column.x, column.y, 0), p.pitch = codes.pitch_z;
-      Step::start(p, column.z, !p.lacks && (parity < 4 || column.z < level.odd_counts[2]));
+      p.code = codes.at(column.x, column.y, column.z), p.pitch = codes.pitch_z;
+      Step::start(p, !p.lacks && (parity < 4 || column.z < level.odd_counts[2]));
     });
   }
 
@@ -117,7 +115,7 @@ struct March {
         }
         p.value = &value_at<T>(cell + offset(parity));
       });
-      step.finish(some, points, z, z + dz, count, [&](u32 parity) { put_off += bit << slot(parity); });
+      step.finish(some, points, 2 * dz, z + dz < count, [&](u32 parity) { put_off += bit << slot(parity); });
     };
     GOSZ_NO_UNROLL
     do {
@@ -177,8 +175,9 @@ GOSZ_DEVICE void run_phases(Box<T>& box, const Level<T>& level, bool is_loaded) 
 // The whole block must call it, once the top level's cells have their even points. It holds a barrier before each phase.
 // is_loaded says whether the box has the array's values. A seeded layer needs a thread for each column.
 //
-// Step::start(point, z, is_there) readies the first point of a column. step.finish(each, points, z, next z, count along z,
-// put_off) settles the points that `each` lists, or puts one off. step.redo(value, code, original, at_edge) gets those.
+// Step::start(point, is_there) readies the first point of a column. step.finish(each, points, step, more,
+// put_off) settles the points that `each` lists, or puts one off, and moves their codes on by `step` bytes times the pitch.
+// step.redo(value, code, original, at_edge) gets those.
 template <class T, class Step, u32 kForm>
 GOSZ_DEVICE void sweep(Box<T>& box, bool is_loaded) {
   if constexpr (kForm != kSeeded) {

@@ -98,7 +98,13 @@ func (t *Tally) AddOnDevice(device *gpu.Device, elements codec.Type, part, scrat
 		return err
 	}
 	ends := scratch.Slice(limitsSize, scratch.Size)
-	if err := device.Upload(scratch, limitsOf(0, t.declared), s); err != nil {
+	// An upload would wait on the bus behind other streams' chunks.
+	if len(t.declared) == 0 {
+		err = device.Fill(scratch.Slice(0, limitsSize), 0, s)
+	} else {
+		err = device.Upload(scratch, limitsOf(0, t.declared), s)
+	}
+	if err != nil {
 		return err
 	}
 	if err := kernel.Launch(s, len(found)/endsSize, threads, uint64(part.Ptr), uint64(n), uint64(scratch.Ptr), uint64(ends.Ptr)); err != nil {

@@ -139,11 +139,11 @@ GOSZ_DEVICE void count(const ClosedCall& call) {
   }
 #define GOSZ_TYPED_KERNELS(name, resident) \
   GOSZ_CLOSED_KERNEL(name##_f32, kThreads, resident, name<float>) GOSZ_CLOSED_KERNEL(name##_f64, kThreads, resident, name<double>)
-#define GOSZ_SWEEP_KERNELS(name, T, kForm, threads, resident)                      \
-  GOSZ_CLOSED_KERNEL(predict_##name, threads, resident, predict<T, spline::kForm>) \
-  GOSZ_CLOSED_KERNEL(restore_##name, threads, resident, restore<T, spline::kForm>)
+#define GOSZ_SWEEP_KERNELS(name, T, kForm, threads, encoders, decoders)            \
+  GOSZ_CLOSED_KERNEL(predict_##name, threads, encoders, predict<T, spline::kForm>) \
+  GOSZ_CLOSED_KERNEL(restore_##name, threads, decoders, restore<T, spline::kForm>)
 
-// The last number is the blocks that should fit one multiprocessor at once, which caps each thread's registers.
+// After any count of threads come the blocks that should fit one multiprocessor at once, which caps each thread's registers.
 GOSZ_TYPED_KERNELS(tune, 1)
 GOSZ_CLOSED_KERNEL(choose, kThreads, 1, choose)
 GOSZ_CLOSED_KERNEL(count, kThreads, 4, count)
@@ -152,13 +152,13 @@ GOSZ_CLOSED_KERNEL(finish, kThreads, 1, finish)
 GOSZ_TYPED_KERNELS(decode, 4)
 
 // The threads are those of Layer.Kernel in package spline.
-GOSZ_SWEEP_KERNELS(line_f32, float, kLine, 256, 4)
-GOSZ_SWEEP_KERNELS(plane_f32, float, kPlane, 224, 4)
-GOSZ_SWEEP_KERNELS(box_f32, float, kBox, 160, 4)
-GOSZ_SWEEP_KERNELS(seeded_f32, float, kSeeded, 160, 5)
-GOSZ_SWEEP_KERNELS(line_f64, double, kLine, 256, 3)
-GOSZ_SWEEP_KERNELS(plane_f64, double, kPlane, 224, 3)
-GOSZ_SWEEP_KERNELS(box_f64, double, kBox, 96, 4)
-GOSZ_SWEEP_KERNELS(seeded_f64, double, kSeeded, 96, 4)
+GOSZ_SWEEP_KERNELS(line_f32, float, kLine, 256, 4, 5)
+GOSZ_SWEEP_KERNELS(plane_f32, float, kPlane, 224, 4, 5)
+GOSZ_SWEEP_KERNELS(box_f32, float, kBox, 160, 4, 4)
+GOSZ_SWEEP_KERNELS(seeded_f32, float, kSeeded, 160, 5, 5)
+GOSZ_SWEEP_KERNELS(line_f64, double, kLine, 256, 3, 3)
+GOSZ_SWEEP_KERNELS(plane_f64, double, kPlane, 224, 3, 3)
+GOSZ_SWEEP_KERNELS(box_f64, double, kBox, 96, 4, 4)
+GOSZ_SWEEP_KERNELS(seeded_f64, double, kSeeded, 96, 4, 4)
 
 }  // namespace gosz

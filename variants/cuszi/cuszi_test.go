@@ -35,16 +35,17 @@ func TestThinShapes(t *testing.T) {
 
 // The shape has two layers of several tiles. The small mask misses every seed, and the others do not.
 func TestMasksInLayers(t *testing.T) {
-	shape := codec.Shape{35, 36, 70}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		for name, masked := range map[string]func(x, y, z int) bool{
 			"coast":  func(x, y, _ int) bool { return x+y/2 > 50 },
 			"floor":  func(x, _, z int) bool { return z > 20+x/9 },
 			"specks": func(x, y, z int) bool { return x%7 == 3 && y%6 == 1 && z%5 == 0 },
 		} {
+			nx := 70 + len(name)/6 // Rows of even length move in pairs.
+			shape := codec.Shape{35, 36, nx}
 			single, double := make([]float32, shape.Len()), make([]float64, shape.Len())
 			for i := range single {
-				x, y, z := i%70, i/70%36, i/70/36
+				x, y, z := i%nx, i/nx%36, i/nx/36
 				double[i] = math.Sin(float64(x)/9) * math.Cos(float64(y+z)/11)
 				if single[i] = float32(double[i]); masked(x, y, z) {
 					single[i], double[i] = []float32{-9, 9}[z%2], math.NaN()
@@ -52,6 +53,7 @@ func TestMasksInLayers(t *testing.T) {
 			}
 			suite := codectest.Suite{Codec: cuszi.Codec}
 			assert.Less(t, suite.RoundTrip(t, device, codec.ArrayOf(single, shape), 1e-3, []float64{-9, 9}), shape.Len(), name)
+			suite.RoundTrip(t, device, codec.ArrayOf(single, shape), 1e-3, []float64{-9})
 			assert.Less(t, suite.RoundTrip(t, device, codec.ArrayOf(double, shape), 1e-3, nil), shape.Len(), name)
 		}
 	})
