@@ -1,0 +1,138 @@
+package gosz_test
+
+import (
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/gpu/gputest"
+)
+
+// The files in this folder were written by a release, and are never changed or removed.
+// Each name ends with the start of the SHA-256 of the values that it decodes to.
+const goldenFolder = "testdata/format1"
+
+var (
+	addGolden  = flag.Bool("add-golden", false, "write the golden archives that do not exist yet")
+	writtenSum = filepath.Join("testdata", "written.sha256")
+)
+
+// goldenField is made with integers alone, so it is the same on every processor.
+func goldenField[T gosz.Float](shape gosz.Shape) gosz.Array {
+	r, values := rand.New(rand.NewPCG(1, 2)), make([]T, shape.Len())
+	arch := func(i, period int) int { return i % period * (period - i%period) * (i/period%2*2 - 1) }
+	nx, ny := shape[len(shape)-1], append(gosz.Shape{1}, shape...)[len(shape)-1]
+	for i := range values {
+		x, y, z := i%nx, i/nx%ny, i/nx/ny
+		values[i] = T(4*arch(x, 47)+arch(y+z, 31)*(5+x%64/16)+r.IntN(8)) / 1024
+		if i/29%41 == 40 {
+			values[i] = []T{T(math.Float32frombits(0x7fc00000)), -999, 0}[i/29/41%3]
+		}
+	}
+	values[3], values[len(values)/2], values[len(values)-2] = T(math.Inf(1)), 40, 1e-40
+	return codec.ArrayOf(values, shape)
+}
+
+// goldenCases makes an archive of every codec, mode and type, and of every option, chain and layout.
+func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
+	cases := map[string]func(gosz.Option) ([]byte, error){}
+	add := func(label, spec string, wide bool, shape gosz.Shape, bound gosz.Bound, options ...gosz.Option) {
+		a := map[bool]func(gosz.Shape) gosz.Array{false: goldenField[float32], true: goldenField[float64]}[wide](shape)
+		name := fmt.Sprintf("%s%s_%v_%v_%v", strings.NewReplacer(":", "-", "=", "-").Replace(spec), label, bound.Mode, a.Type, shape)
+		cases[name] = func(on gosz.Option) ([]byte, error) {
+			return gosz.CompressArray(nil, a, bound, append(options, on, gosz.WithCodec(spec), gosz.WithFill(-999))...)
+		}
+	}
+	shapes, turn := []gosz.Shape{{2500}, {45, 70}, {9, 17, 21}}, 0
+	for _, name := range []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi", "sz", "auto", "zstd", "s2"} {
+		for _, bound := range []gosz.Bound{gosz.Abs(0.01), gosz.Rel(1e-3), gosz.PwRel(0.05), gosz.PSNR(60)} {
+			for _, wide := range []bool{false, true} {
+				add("", name, wide, shapes[turn%3], bound)
+				turn++
+			}
+		}
+	}
+	for _, spec := range []string{
+		"cuszp:mode=fixed", "cuszp:mode=plain", "cuszp:mode=outlier", "fzgpu:axes=all", "cusz:radius=3", "cuszplus:route=rle", "cuszi:zero-runs=false",
+		"sz:predictor=lorenzo", "sz:predictor=regression", "sz:predictor=spline:lossless=deflate",
+		"none+bitpack", "lorenzo+bitpack:second-order=true", "lorenzo+huffman", "lorenzo+rle+huffman", "lorenzo+bitshuffle+zeros", "spline+rle+huffman",
+		"lorenzo+rle+deflate", "lorenzo+radius+zstd", "lorenzo+bitshuffle+s2", "lorenzo+zeros+zstd",
+	} {
+		for i, shape := range shapes {
+			add("", spec, i == 1, shape, gosz.Abs(0.01))
+		}
+	}
+	for i, name := range []string{"cuszp", "cuszplus", "cuszi"} {
+		for _, shape := range []gosz.Shape{{20000}, {70, 260}, {2, 17, 35, 70}} {
+			add("-tiles", name, i%2 == 1, shape, gosz.Abs(0.2))
+		}
+		add("-far", name, true, shapes[0], gosz.Abs(1e-11))
+	}
+	add("-chunks", "cuszp", false, gosz.Shape{2, 3, 1500}, gosz.Rel(1e-2), gosz.WithChunkSize(4096), gosz.WithZstd(), gosz.WithFortranOrder(),
+		gosz.WithExactZeros(), gosz.WithMetadata(map[string]string{"units": "K"}))
+	return cases
+}
+
+func digestOf(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
+
+func TestGoldenArchivesDecodeToTheSameBits(t *testing.T) {
+	for name, write := range goldenCases() {
+		if found, _ := filepath.Glob(filepath.Join(goldenFolder, name+".*")); len(found) == 0 {
+			require.True(t, *addGolden, "%s has no golden archive: run go test -run Golden -add-golden", name)
+			data, errWrite := write(gosz.WithDevice(gosz.CPU()))
+			require.NoError(t, errWrite)
+			a, err := gosz.DecompressArray(data)
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(filepath.Join(goldenFolder, name+"."+digestOf(a.Data)+".gosz"), data, 0o666))
+		}
+	}
+	paths, err := filepath.Glob(filepath.Join(goldenFolder, "*.gosz"))
+	require.NoError(t, err)
+	decode := func(t *testing.T, on gosz.Device, all bool) {
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			require.NoError(t, err)
+			if all || hasKernels(path) {
+				a, err := gosz.DecompressArray(data, gosz.WithDevice(on))
+				require.NoError(t, err, path)
+				assert.Contains(t, path, "."+digestOf(a.Data)+".")
+			}
+		}
+	}
+	decode(t, gosz.CPU(), true)
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) { decode(t, gosz.On(device), false) })
+}
+
+func hasKernels(path string) bool {
+	return !slices.ContainsFunc([]string{"sz", "zstd", "s2"}, func(name string) bool { return strings.HasPrefix(filepath.Base(path), name) })
+}
+
+// One table pins what the encoders write, on every processor. An encoder may change, and -add-golden then rewrites the table.
+func TestGoldenInputsGiveTheSameBytesEverywhere(t *testing.T) {
+	cases, table := goldenCases(), ""
+	for _, name := range slices.Sorted(maps.Keys(cases)) {
+		data, err := cases[name](gosz.WithDevice(gosz.CPU()))
+		require.NoError(t, err, name)
+		table += digestOf(data) + " " + name + "\n"
+	}
+	if *addGolden {
+		require.NoError(t, os.WriteFile(writtenSum, []byte(table), 0o666))
+	}
+	want, err := os.ReadFile(writtenSum)
+	require.NoError(t, err)
+	assert.Equal(t, string(want), table)
+}
