@@ -19,7 +19,7 @@ VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' gosz.go)
 PREFIX ?= bin
 PYTHON ?= python3
 
-.PHONY: build demo lib wheel dist test gpu-test bindings-test fuzz lint cross toolkit kernels check-kernels
+.PHONY: build demo lib wheel dist test gpu-test twin-test bindings-test fuzz lint cross toolkit kernels check-generated
 
 build:
 	go build -o bin/gosz ./cmd/gosz
@@ -40,14 +40,30 @@ lib:
 wheel:
 	$(PYTHON) -m hatchling build -t wheel -d dist
 
+dist:
+	.ci/dist $(VERSION)
+
 test:
 	go test ./...
+
+# Go fuses multiply and add on arm64, so that is where a missing conversion shows.
+twin-test:
+	go test -tags noasm -run 'Golden|Bound' .
+	CGO_ENABLED=0 GOARCH=arm64 go test -exec 'qemu-aarch64 -L /usr/aarch64-linux-gnu' -run 'Golden/^$$' .
+	ASAN_OPTIONS=detect_leaks=0 go test -asan -run 'Fuzz|Contract/simulator/damage|Contract/./simulator/damage' ./variants/...
 
 # It installs the wheel into a new environment, which also sees the packages of PYTHON.
 bindings-test: lib wheel
 	$(PYTHON) -m venv --clear --system-site-packages .cache/venv
 	.cache/venv/bin/python -m pip install -q --no-index --no-deps dist/gosz-$(VERSION)-*.whl
 	.cache/venv/bin/python -B -m pytest -q
+
+# The fuzzers run in turn. Their finds go to testdata/fuzz, where the tests replay them.
+FUZZTIME ?= 5m
+fuzz:
+	@set -e; git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+	done
 
 gpu-test: toolkit
 	GOSZ_TEST_GPU=1 go test -count=1 ./...
@@ -58,6 +74,10 @@ lint: toolkit
 	$(WITH_CUDA) go vet -tags cuda ./...
 	golangci-lint run
 	$(WITH_CUDA) golangci-lint run --build-tags cuda ./gpu/... .
+	cd internal/simd/generate && go vet . && golangci-lint run
+	ruff check
+	ruff format --check bindings
+	mypy
 
 cross: toolkit
 	$(WITH_CUDA) go build -tags cuda -o /dev/null ./cmd/gosz
@@ -75,8 +95,10 @@ kernels: $(KERNELS)
 %.fatbin.zst: %.cu $(HEADERS) | toolkit
 	$(call compile,$<,$@)
 
-check-kernels: toolkit
+check-generated: toolkit
 	@mkdir -p .cache
+	@cat internal/simd/avx2* internal/simd/absent.go > .cache/simd && go generate ./internal/simd
+	@cat internal/simd/avx2* internal/simd/absent.go | cmp -s - .cache/simd || { echo "the AVX2 code was stale, and is now rebuilt"; exit 1; }
 	@set -e; for source in $(SOURCES); do \
 		$(call compile,$$source,.cache/fresh); \
 		cmp -s .cache/fresh $${source%.cu}.fatbin.zst || { echo "the kernels of $$source are stale: run make -B kernels"; exit 1; }; \
