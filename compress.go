@@ -43,11 +43,12 @@ func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) (_ []byte, 
 		}
 		return out.Bytes(), nil
 	}
-	if !c.onGPU() || c.header.Chunks() == 1 || c.job.Bound.Mode != codec.Absolute {
+	visits := c.onGPU() || c.job.Codec.Info().DualQuantization
+	if !visits || c.job.Bound.Mode != codec.Absolute || c.header.Chunks() == 1 && len(a.Data) < 16<<20 {
 		return write(survey.Of(a, c.job.Fills, c.job.Detect))
 	}
-	// An absolute bound needs only the fill values, which a sample nearly always shows. So the GPU surveys each chunk
-	// as it passes, and the host's memory is read once.
+	// An absolute bound needs only the fill values, which a sample nearly always shows. So the values are surveyed
+	// as they are encoded, and memory is read once.
 	guess, tally := survey.Of(sampleOf(a), c.job.Fills, c.job.Detect), survey.NewTally(c.job.Fills)
 	for i := range c.workers {
 		c.workers[i].tally = tally
@@ -65,7 +66,7 @@ func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) (_ []byte, 
 // sampleOf returns short runs from all over an array.
 func sampleOf(a Array) Array {
 	const runs, runLen = 2048, 32
-	sample, size := Array{Type: a.Type}, runLen*a.Type.Size()
+	sample, size := Array{Type: a.Type, Data: make([]byte, 0, runs*runLen*a.Type.Size())}, runLen*a.Type.Size()
 	for k := 0; k < runs && len(a.Data) >= size; k++ {
 		_, share := math.Modf(float64(k) * math.Phi)
 		sample.Data = append(sample.Data, a.Data[int(share*float64(len(a.Data)/size))*size:][:size]...)

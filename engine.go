@@ -29,10 +29,7 @@ func (e *engine) encode(dst []byte, job codec.Job, src Array) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	} else if !onGPU {
-		if e.tally != nil {
-			e.tally.Add(src)
-		}
-		return job.EncodeFrame(dst, src, nil)
+		return job.EncodeFrame(dst, src, codec.Extras{Visitor: e.tally.Visitor(src.Type)})
 	}
 	if err := e.device.Upload(e.array, src.Data, *e.stream); err != nil {
 		return dst, err
@@ -60,13 +57,10 @@ func (e *engine) decode(dst Array, data []byte, within survey.Report) error {
 		frame.Job.Bound = Abs(1) // A plan decodes frames of any bound.
 	}
 	onGPU, err := e.prepare(frame.Job)
-	if err == nil && !onGPU {
-		if err = frame.Decode(dst, nil); err == nil {
-			within.Clamp(dst)
-		}
-	}
-	if err != nil || !onGPU {
+	if err != nil {
 		return err
+	} else if !onGPU {
+		return frame.Decode(dst, codec.Extras{Visitor: within.Clamp(dst.Type)})
 	}
 	if err := e.device.Upload(e.frame, frame.Data, *e.stream); err != nil {
 		return err

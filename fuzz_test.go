@@ -57,7 +57,7 @@ func FuzzArchive(f *testing.F) {
 		job, errJob := gosz.NewJob(a.Type, a.Shape, bound, options...)
 		require.NoError(f, errArchive)
 		require.NoError(f, errJob)
-		frame, err := job.EncodeFrame(nil, a, nil)
+		frame, err := job.EncodeFrame(nil, a, codec.Extras{})
 		require.NoError(f, err)
 		require.Equal(f, data, resign(data))
 		f.Add(data)

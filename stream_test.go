@@ -218,3 +218,21 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	assert.ErrorIs(t, err, codec.ErrCorrupt)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(3*archive.MaxChunkSize))
 }
+
+// Compress surveys a large array while it encodes it, on a guess of the fill values. A lone one spoils the guess.
+func TestSurveyingOnTheWayChangesNothing(t *testing.T) {
+	shape := gosz.Shape{9, 70, 130}
+	for _, lone := range []float32{0.5, 7, -1e30} {
+		values := wave[float32](shape.Len())
+		values[len(values)-3] = lone
+		for _, name := range []string{"cuszp", "cusz", "cuszp:mode=plain", "lorenzo+bitpack+s2"} {
+			a, options := codec.ArrayOf(values, shape), []gosz.Option{gosz.WithCodec(name), gosz.WithChunkSize(300 << 10)}
+			var want bytes.Buffer
+			_, err := gosz.CompressAt(&want, bytes.NewReader(a.Data), a.Type, shape, gosz.Abs(1e-3), options...)
+			require.NoError(t, err)
+			got, err := gosz.CompressArray(nil, a, gosz.Abs(1e-3), options...)
+			require.NoError(t, err)
+			assert.True(t, bytes.Equal(want.Bytes(), got), "%s with %v", name, lone)
+		}
+	}
+}

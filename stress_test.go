@@ -33,7 +33,7 @@ func repeat(device *gpu.Device, name string, a codec.Array, trips int, each func
 	if err != nil {
 		return err
 	}
-	want, errCPU := job.EncodeFrame(nil, a, nil)
+	want, errCPU := job.EncodeFrame(nil, a, codec.Extras{})
 	stream, errStream := device.NewStream()
 	memory, errMemory := device.AllocWith(a.Data, 2*len(a.Data)+len(want))
 	plan, errPlan := codec.NewPlan(device, job)

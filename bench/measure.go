@@ -119,7 +119,7 @@ const dirt = 0xff
 
 func (s *subject) onCPU(job codec.Job, row *Row) (size int, err error) {
 	row.Compress, err = s.timeOnCPU(func(clock *codec.Clock) (err error) {
-		s.stored, err = job.EncodeFrame(s.stored[:0], s.array, clock)
+		s.stored, err = job.EncodeFrame(s.stored[:0], s.array, codec.Extras{Clock: clock})
 		return err
 	})
 	if err != nil {
@@ -133,7 +133,7 @@ func (s *subject) onCPU(job codec.Job, row *Row) (size int, err error) {
 		if err != nil {
 			return err
 		}
-		return frame.Decode(s.decoded, clock)
+		return frame.Decode(s.decoded, codec.Extras{Clock: clock})
 	})
 	return len(s.stored), err
 }

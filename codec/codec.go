@@ -107,6 +107,7 @@ type Params struct {
 	Fills   []float64 // each is a value of the array's type
 	Options Options   // every option, in its canonical spelling
 	Clock   *Clock    // where a codec may report its time by stage
+	Visitor *Visitor  // which a codec may take on
 }
 
 // A Resolver finds a codec by the name in a frame.

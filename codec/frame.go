@@ -172,22 +172,31 @@ func (h Header) Job(resolve Resolver) (Job, error) {
 
 // EncodeFrame appends a frame of src to dst, on the CPU. On error it returns dst at its old length.
 func EncodeFrame(dst []byte, c Codec, src Array, p Params) ([]byte, error) {
-	return Job{Codec: c, Options: p.Options, Bound: Abs(p.Bound), Fills: p.Fills}.EncodeFrame(dst, src, p.Clock)
+	return Job{Codec: c, Options: p.Options, Bound: Abs(p.Bound), Fills: p.Fills}.EncodeFrame(dst, src, Extras{p.Clock, p.Visitor})
+}
+
+// Extras are what a call on the CPU may do beside its work.
+type Extras struct {
+	Clock   *Clock
+	Visitor *Visitor // for this call alone
 }
 
 // EncodeFrame is the function [EncodeFrame] for a bound that does not need the range. It takes the type and shape from src.
-// The clock may be nil.
-func (j Job) EncodeFrame(dst []byte, src Array, clock *Clock) ([]byte, error) {
+func (j Job) EncodeFrame(dst []byte, src Array, extras Extras) ([]byte, error) {
+	original := src
 	j, src, err := j.onHost(src)
 	if err != nil {
 		return dst, err
 	}
+	defer extras.Visitor.unlessTaken(original)
 	frame, err := j.Header().Append(dst)
 	if err != nil {
 		return dst, err
 	}
 	p := j.Params()
-	p.Clock = clock
+	if p.Clock = extras.Clock; j.numbering == nil {
+		p.Visitor = extras.Visitor
+	}
 	if frame, err = j.Codec.Encode(frame, src, p); err != nil {
 		return dst, err
 	}
@@ -201,7 +210,7 @@ func DecodeFrame(dst Array, data []byte, resolve Resolver) error {
 	if err != nil {
 		return err
 	}
-	return f.Decode(dst, nil)
+	return f.Decode(dst, Extras{})
 }
 
 // A Frame is a whole frame in host memory, with the job that decodes it.
@@ -225,19 +234,25 @@ func OpenFrame(data []byte, resolve Resolver) (Frame, error) {
 	return Frame{h, job, data[:h.Size], data[headerSize:h.Size]}, err
 }
 
-// Decode fills dst on the CPU. It must have the frame's type and shape. The clock may be nil.
-func (f Frame) Decode(dst Array, clock *Clock) error {
+// Decode fills dst on the CPU. It must have the frame's type and shape.
+func (f Frame) Decode(dst Array, extras Extras) error {
 	if err := dst.Check(); err != nil {
 		return err
 	}
 	if h := f.Header; h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
 		return fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
 	}
-	if err := f.Job.Codec.Decode(dst, f.Payload, Params{Bound: f.Header.Bound, Options: f.Job.Options, Clock: clock}); err != nil {
+	p := Params{Bound: f.Header.Bound, Options: f.Job.Options, Clock: extras.Clock}
+	_, m := f.Job.lower()
+	if m == nil {
+		p.Visitor = extras.Visitor
+	}
+	if err := f.Job.Codec.Decode(dst, f.Payload, p); err != nil {
 		return err
 	}
-	if _, m := f.Job.lower(); m != nil {
+	if m != nil {
 		m.Inverse(dst.Data)
 	}
+	extras.Visitor.unlessTaken(dst)
 	return nil
 }

@@ -20,8 +20,13 @@ func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) 
 		}
 	}
 	quantizer := quantize.New[T](p.Bound, nil)
-	return readTiles(entries, body, func() func([]uint32, entry, int) bool {
-		return (&worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}).decodeTile
+	visits := p.Visitor.Take()
+	return readTiles(entries, body, func() (func([]uint32, entry, int) bool, func()) {
+		w, end := &worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}, func() {}
+		if visits {
+			w.visit, end = p.Visitor.Start()
+		}
+		return w.decodeTile, end
 	})
 }
 
@@ -37,14 +42,16 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 		for i := range first {
 			first[i] = stored[0]
 		}
-		for row := range t.Rows {
-			copy(w.array[row:], first)
+		if w.visit != nil {
+			w.visit(raw.View[byte](first))
 		}
+		tile.Fill(w.array, t)
 		return true
 	case e.form() == plain && 4*len(words) == t.Len()*raw.Size[T]():
 		for row := range t.Rows {
 			stored = stored[copy(w.array[row:][:t.X], stored):]
 		}
+		w.visitRows()
 		return true
 	}
 	return false
@@ -75,6 +82,7 @@ func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 		if _, ok := exceptions.Patch(&w.values, strip.exceptions, tile.StripOf(&t.Valid, s)); !ok {
 			return false
 		}
+		w.visitStrip()
 		tile.Store(w.array, &w.values, t, s)
 	}
 	return true

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"unsafe"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
@@ -8,6 +10,7 @@ import (
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -17,6 +20,7 @@ type worker[T codec.Float] struct {
 	array     []T
 	quantizer *quantize.Quantizer[T]
 	clock     *codec.Clock
+	visit     func(values []byte) // may be nil
 
 	tile   tile.Tile
 	codes  tile.Codes
@@ -36,9 +40,13 @@ func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]b
 		})
 		stored, r.Coder = book.Append(nil), huffman.NewCoder(&book)
 	}
-	out := appendTiles(dst, stored, r.Grid.Tiles(), func() func([]uint32, int) ([]uint32, entry) {
-		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}
-		return func(dst []uint32, index int) ([]uint32, entry) { return w.encodeTile(dst, index, trusted) }
+	visits := p.Visitor.Take()
+	out := appendTiles(dst, stored, r.Grid.Tiles(), func() (func([]uint32, int) ([]uint32, entry), func()) {
+		w, end := &worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}, func() {}
+		if visits {
+			w.visit, end = p.Visitor.Start()
+		}
+		return func(dst []uint32, index int) ([]uint32, entry) { return w.encodeTile(dst, index, trusted) }, end
 	})
 	if err := fault.get(); err != nil {
 		return dst, err
@@ -102,13 +110,32 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	for s := range sections {
 		codes, valid, missed := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), tile.StripOf(&w.missed, s)
 		var same bool
-		tile.Load(&w.values, w.array, t, s)
+		if tile.Load(&w.values, w.array, t, s); t.Len() == tile.Len {
+			w.visitStrip()
+		}
 		origin := w.quantizer.Quantize(codes, missed, &w.values, valid)
 		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, origin, w.array[t.Origin])
 		exceptions.Hide(codes, missed, valid, stride)
 		onlyExceptions = onlyExceptions && same
 	}
+	if t.Len() < tile.Len {
+		w.visitRows()
+	}
 	return sections, onlyExceptions
+}
+
+func (w *worker[T]) visitStrip() {
+	if w.visit != nil {
+		w.visit(raw.View[byte](unsafe.Slice(&w.values[0][0], strips.Len)))
+	}
+}
+
+func (w *worker[T]) visitRows() {
+	if w.visit != nil {
+		for row := range w.tile.Rows {
+			w.visit(raw.View[byte](w.array[row:][:w.tile.X]))
+		}
+	}
 }
 
 // predictTile leaves residuals, and zeros outside the array.
@@ -117,7 +144,9 @@ func (w *worker[T]) predictTile() lorenzo.Prediction {
 	if w.Huffman != nil {
 		lorenzo.Skew(&w.codes, w.Grid.Layout)
 	}
-	clearOutside(&w.codes, &w.tile)
+	if w.tile.Len() < tile.Len {
+		clearOutside(&w.codes, &w.tile)
+	}
 	return prediction
 }
 

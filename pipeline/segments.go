@@ -116,7 +116,7 @@ func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array 
 		books, coders[segment] = book.Append(books), huffman.NewCoder(&book)
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(len(books)))
 	}
-	return appendTiles(dst, books, firsts[len(s.Lengths)], func() func([]uint32, int) ([]uint32, entry) {
+	return appendTiles(dst, books, firsts[len(s.Lengths)], func() (func([]uint32, int) ([]uint32, entry), func()) {
 		t := new(segmentTile[T])
 		var words []uint32
 		return func(dst []uint32, index int) ([]uint32, entry) {
@@ -137,7 +137,7 @@ func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array 
 			}
 			dst, nibbles := d.append(dst)
 			return append(dst, words...), newEntry(coded, 0, nibbles)
-		}
+		}, func() {}
 	})
 }
 
@@ -163,13 +163,13 @@ func DecodeSegments[T codec.Float](codes []int16, array []T, s Segments, stream 
 		}
 		start = int(end)
 	}
-	return readTiles(entries, body, func() func([]uint32, entry, int) bool {
+	return readTiles(entries, body, func() (func([]uint32, entry, int) bool, func()) {
 		t := new(segmentTile[T])
 		return func(words []uint32, e entry, index int) bool {
 			segment := segmentOf(firsts, index)
 			t.locate(s, firsts, segment, index-firsts[segment])
 			return t.decode(codes, array, s, coders[segment], words, e)
-		}
+		}, func() {}
 	})
 }
 

@@ -18,11 +18,13 @@ const batch = 32
 var spareWords spare.Pool[uint32]
 
 // appendTiles appends an index, the books and the tiles. An encoder appends a tile, and returns its entry with no start.
-func appendTiles(dst []byte, books []uint32, tiles int, newEncoder func() func(dst []uint32, index int) ([]uint32, entry)) []byte {
+func appendTiles(dst []byte, books []uint32, tiles int, newEncoder func() (encode func(dst []uint32, index int) ([]uint32, entry), end func())) []byte {
 	entries, starts := make([]entry, tiles+1), make([]int, tiles+1)
 	batches := make([][]uint32, parallel.Count(tiles, batch))
 	parallel.Each(tiles, batch, func(first, end int) {
-		encode, words := newEncoder(), spareWords.Get(0)
+		encode, done := newEncoder()
+		defer done()
+		words := spareWords.Get(0)
 		for i := first; i < end; i++ {
 			before := len(words)
 			words, entries[i] = encode(words, i)
@@ -56,10 +58,11 @@ func split(payload []byte, tiles int) (entries []entry, body []uint32, err error
 }
 
 // readTiles gives each tile's words to a decoder, which reports whether they are well formed.
-func readTiles(entries []entry, body []uint32, newDecoder func() func(words []uint32, e entry, index int) bool) error {
+func readTiles(entries []entry, body []uint32, newDecoder func() (decode func(words []uint32, e entry, index int) bool, end func())) error {
 	tiles := len(entries) - 1
 	return parallel.Ranges(tiles, batch, func(first, end int) error {
-		decode := newDecoder()
+		decode, done := newDecoder()
+		defer done()
 		for i := first; i < end; i++ {
 			start, stop := entries[i].start(), entries[i+1].start()
 			if start > stop || stop > len(body) || !decode(body[start:stop], entries[i], i) {

@@ -43,7 +43,7 @@ func (s Suite) checkModes(t *testing.T, d *gpu.Device) {
 // trip returns what an array decodes to. A device, if there is one, must agree with the CPU.
 func (s Suite) trip(t *testing.T, d *gpu.Device, job codec.Job, a codec.Array) codec.Array {
 	t.Helper()
-	frame, err := job.EncodeFrame(nil, a, nil)
+	frame, err := job.EncodeFrame(nil, a, codec.Extras{})
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(frame), codec.MaxFrameSize(a.Type, a.Shape), "the frame exceeds the worst case")
 	decoded := dirtyLike(a)

@@ -48,10 +48,10 @@ func cut(a codec.Array, count int) []codec.Array {
 		for axis, stride := range [3]int{7, 11, 1} {
 			origin[axis] = (extents[axis] - size[axis]) * (2*((k*stride+axis)%count) + 1) / (2 * count)
 		}
-		blocks[k] = codec.Array{Type: a.Type, Shape: codec.Shape{size[2], size[1], size[0]}}
+		blocks[k] = codec.NewArray(a.Type, codec.Shape{size[2], size[1], size[0]})
 		for row := range size[1] * size[2] {
 			start := ((origin[2]+row/size[1])*extents[1]+origin[1]+row%size[1])*extents[0] + origin[0]
-			blocks[k].Data = append(blocks[k].Data, a.Data[start*a.Type.Size():][:size[0]*a.Type.Size()]...)
+			copy(blocks[k].Data[row*size[0]*a.Type.Size():], a.Data[start*a.Type.Size():][:size[0]*a.Type.Size()])
 		}
 	}
 	return blocks

@@ -12,6 +12,8 @@ func clamp32(values *byte, n int, limits *byte) { panic("no assembly") }
 
 func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
 
+func quantizeWithFill32(codes, missed, values, settings *byte) { panic("no assembly") }
+
 func restore32(values, codes *byte, n, low int, settings *byte) { panic("no assembly") }
 
 func combine32(dst, a, b, c, d *byte, n int, factors *byte) { panic("no assembly") }
@@ -33,6 +35,8 @@ func skipInside64(values *byte, n int, limits *byte) int { panic("no assembly") 
 func clamp64(values *byte, n int, limits *byte) { panic("no assembly") }
 
 func quantize64(codes, missed, values, settings *byte) { panic("no assembly") }
+
+func quantizeWithFill64(codes, missed, values, settings *byte) { panic("no assembly") }
 
 func restore64(values, codes *byte, n, low int, settings *byte) { panic("no assembly") }
 
@@ -68,9 +72,7 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
-	panic("no assembly")
-}
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 

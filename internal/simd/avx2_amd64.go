@@ -14,6 +14,9 @@ func clamp32(values *byte, n int, limits *byte)
 func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
 
 //go:noescape
+func quantizeWithFill32(codes *byte, missed *byte, values *byte, settings *byte)
+
+//go:noescape
 func restore32(values *byte, codes *byte, n int, low int, settings *byte)
 
 //go:noescape
@@ -45,6 +48,9 @@ func clamp64(values *byte, n int, limits *byte)
 
 //go:noescape
 func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
+
+//go:noescape
+func quantizeWithFill64(codes *byte, missed *byte, values *byte, settings *byte)
 
 //go:noescape
 func restore64(values *byte, codes *byte, n int, low int, settings *byte)

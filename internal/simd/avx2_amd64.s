@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func skipInside32(values *byte, n int, limits *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·skipInside32(SB), $0-32
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -19,25 +19,94 @@ TEXT ·skipInside32(SB), $0-32
 	XORQ         DX, DX
 
 l2:
-	VMOVDQU (AX)(DX*4), Y6
-	VCMPPS  $0x11, Y0, Y6, Y7
-	VCMPPS  $0x1e, Y1, Y6, Y8
-	VPOR    Y7, Y8, Y7
-	VPTEST  Y7, Y7
-	JZ      l3
-	VCMPPS  $0x04, Y2, Y6, Y8
-	VPAND   Y8, Y7, Y7
-	VCMPPS  $0x04, Y3, Y6, Y8
-	VPAND   Y8, Y7, Y7
-	VCMPPS  $0x04, Y4, Y6, Y8
-	VPAND   Y8, Y7, Y7
-	VCMPPS  $0x04, Y5, Y6, Y6
-	VPAND   Y6, Y7, Y7
-	VPTEST  Y7, Y7
-	JNZ     l1
+	PREFETCHT1 4096(AX)(DX*4)
+	VMOVDQU    (AX)(DX*4), Y6
+	VMINPS     Y0, Y6, Y7
+	VMAXPS     Y1, Y6, Y8
+	VMOVDQU    32(AX)(DX*4), Y9
+	VMINPS     Y7, Y9, Y7
+	VMAXPS     Y8, Y9, Y8
+	VMOVDQU    64(AX)(DX*4), Y10
+	VMINPS     Y7, Y10, Y7
+	VMAXPS     Y8, Y10, Y8
+	VMOVDQU    96(AX)(DX*4), Y11
+	VMINPS     Y7, Y11, Y7
+	VMAXPS     Y8, Y11, Y8
+	VCMPPS     $0x11, Y0, Y7, Y7
+	VCMPPS     $0x1e, Y1, Y8, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l3
+	VCMPPS     $0x11, Y0, Y6, Y7
+	VCMPPS     $0x1e, Y1, Y6, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l4
+	VCMPPS     $0x04, Y2, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPS     $0x04, Y3, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPS     $0x04, Y4, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPS     $0x04, Y5, Y6, Y6
+	VPAND      Y6, Y7, Y7
+	VPTEST     Y7, Y7
+	JNZ        l1
 
+l4:
+	VCMPPS $0x11, Y0, Y9, Y6
+	VCMPPS $0x1e, Y1, Y9, Y7
+	VPOR   Y6, Y7, Y6
+	VPTEST Y6, Y6
+	JZ     l5
+	VCMPPS $0x04, Y2, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y3, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y4, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y5, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VPTEST Y6, Y6
+	JNZ    l1
+
+l5:
+	VCMPPS $0x11, Y0, Y10, Y6
+	VCMPPS $0x1e, Y1, Y10, Y7
+	VPOR   Y6, Y7, Y6
+	VPTEST Y6, Y6
+	JZ     l6
+	VCMPPS $0x04, Y2, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y3, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y4, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y5, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VPTEST Y6, Y6
+	JNZ    l1
+
+l6:
+	VCMPPS $0x11, Y0, Y11, Y6
+	VCMPPS $0x1e, Y1, Y11, Y7
+	VPOR   Y6, Y7, Y6
+	VPTEST Y6, Y6
+	JZ     l7
+	VCMPPS $0x04, Y2, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y3, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y4, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPS $0x04, Y5, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VPTEST Y6, Y6
+	JNZ    l1
+
+l7:
 l3:
-	ADDQ $0x08, DX
+	ADDQ $0x20, DX
 	CMPQ DX, CX
 	JB   l2
 
@@ -47,7 +116,7 @@ l1:
 	RET
 
 // func clamp32(values *byte, n int, limits *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·clamp32(SB), $0-24
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -60,33 +129,117 @@ TEXT ·clamp32(SB), $0-24
 	VBROADCASTSS 20(DX), Y5
 	XORQ         DX, DX
 
-l4:
-	VMOVDQU   (AX)(DX*4), Y6
-	VCMPPS    $0x11, Y0, Y6, Y7
-	VCMPPS    $0x1e, Y1, Y6, Y8
-	VPOR      Y7, Y8, Y7
-	VPTEST    Y7, Y7
-	JZ        l5
-	VCMPPS    $0x04, Y2, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VCMPPS    $0x04, Y3, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VCMPPS    $0x04, Y4, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VCMPPS    $0x04, Y5, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VPAND     constant0<>+0(SB), Y6, Y8
-	VCMPPS    $0x11, constant1<>+0(SB), Y8, Y8
-	VPAND     Y8, Y7, Y7
-	VMAXPS    Y0, Y6, Y8
-	VMINPS    Y1, Y8, Y8
-	VPBLENDVB Y7, Y8, Y6, Y6
-	VMOVDQU   Y6, (AX)(DX*4)
+l8:
+	PREFETCHT1 4096(AX)(DX*4)
+	VMOVDQU    (AX)(DX*4), Y6
+	VMINPS     Y0, Y6, Y7
+	VMAXPS     Y1, Y6, Y8
+	VMOVDQU    32(AX)(DX*4), Y9
+	VMINPS     Y7, Y9, Y7
+	VMAXPS     Y8, Y9, Y8
+	VMOVDQU    64(AX)(DX*4), Y10
+	VMINPS     Y7, Y10, Y7
+	VMAXPS     Y8, Y10, Y8
+	VMOVDQU    96(AX)(DX*4), Y11
+	VMINPS     Y7, Y11, Y7
+	VMAXPS     Y8, Y11, Y8
+	VCMPPS     $0x11, Y0, Y7, Y7
+	VCMPPS     $0x1e, Y1, Y8, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l9
+	VCMPPS     $0x11, Y0, Y6, Y7
+	VCMPPS     $0x1e, Y1, Y6, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l10
+	VCMPPS     $0x04, Y2, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPS     $0x04, Y3, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPS     $0x04, Y4, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPS     $0x04, Y5, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VPAND      constant0<>+0(SB), Y6, Y8
+	VCMPPS     $0x11, constant1<>+0(SB), Y8, Y8
+	VPAND      Y8, Y7, Y7
+	VMAXPS     Y0, Y6, Y8
+	VMINPS     Y1, Y8, Y8
+	VPBLENDVB  Y7, Y8, Y6, Y6
+	VMOVDQU    Y6, (AX)(DX*4)
 
-l5:
-	ADDQ $0x08, DX
+l10:
+	VCMPPS    $0x11, Y0, Y9, Y6
+	VCMPPS    $0x1e, Y1, Y9, Y7
+	VPOR      Y6, Y7, Y6
+	VPTEST    Y6, Y6
+	JZ        l11
+	VCMPPS    $0x04, Y2, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y3, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y4, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y5, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     constant0<>+0(SB), Y9, Y7
+	VCMPPS    $0x11, constant1<>+0(SB), Y7, Y7
+	VPAND     Y7, Y6, Y6
+	VMAXPS    Y0, Y9, Y7
+	VMINPS    Y1, Y7, Y7
+	VPBLENDVB Y6, Y7, Y9, Y6
+	VMOVDQU   Y6, 32(AX)(DX*4)
+
+l11:
+	VCMPPS    $0x11, Y0, Y10, Y6
+	VCMPPS    $0x1e, Y1, Y10, Y7
+	VPOR      Y6, Y7, Y6
+	VPTEST    Y6, Y6
+	JZ        l12
+	VCMPPS    $0x04, Y2, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y3, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y4, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y5, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     constant0<>+0(SB), Y10, Y7
+	VCMPPS    $0x11, constant1<>+0(SB), Y7, Y7
+	VPAND     Y7, Y6, Y6
+	VMAXPS    Y0, Y10, Y7
+	VMINPS    Y1, Y7, Y7
+	VPBLENDVB Y6, Y7, Y10, Y6
+	VMOVDQU   Y6, 64(AX)(DX*4)
+
+l12:
+	VCMPPS    $0x11, Y0, Y11, Y6
+	VCMPPS    $0x1e, Y1, Y11, Y7
+	VPOR      Y6, Y7, Y6
+	VPTEST    Y6, Y6
+	JZ        l13
+	VCMPPS    $0x04, Y2, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y3, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y4, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPS    $0x04, Y5, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     constant0<>+0(SB), Y11, Y7
+	VCMPPS    $0x11, constant1<>+0(SB), Y7, Y7
+	VPAND     Y7, Y6, Y6
+	VMAXPS    Y0, Y11, Y7
+	VMINPS    Y1, Y7, Y7
+	VPBLENDVB Y6, Y7, Y11, Y6
+	VMOVDQU   Y6, 96(AX)(DX*4)
+
+l13:
+l9:
+	ADDQ $0x20, DX
 	CMPQ DX, CX
-	JB   l4
+	JB   l8
 	VZEROUPPER
 	RET
 
@@ -121,99 +274,76 @@ TEXT ·quantize32(SB), $0-32
 	VBROADCASTSS 4(BX), Y1
 	VBROADCASTSS 8(BX), Y2
 	VBROADCASTSS 12(BX), Y3
-	VBROADCASTSS 16(BX), Y4
-	VMOVDQU      constant2<>+0(SB), Y4
+	VBROADCASTSS 16(BX), Y3
+	VMOVDQU      constant2<>+0(SB), Y3
 	MOVQ         $0x00000020, BX
 
-l6:
-	XORL        SI, SI
-	VMOVDQU     (DX), Y5
-	VMOVDQU     Y5, Y6
-	VFMADD213PS Y4, Y0, Y6
-	VSUBPS      Y4, Y6, Y7
-	VMULPS      Y1, Y7, Y8
-	VSUBPS      Y8, Y5, Y9
-	VPAND       constant0<>+0(SB), Y9, Y9
-	VCMPPS      $0x12, Y2, Y9, Y9
-	VPAND       constant0<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
-	VPAND       Y7, Y9, Y9
-	VPSUBD      Y4, Y6, Y6
-	VMOVDQU     Y6, (AX)
-	VCMPPS      $0x04, Y3, Y5, Y5
-	VCMPPS      $0x04, Y3, Y8, Y6
-	VPAND       Y5, Y6, Y5
-	VPAND       Y5, Y9, Y5
-	VMOVMSKPS   Y5, DI
-	SHLL        $0x00, DI
-	ORL         DI, SI
-	VMOVDQU     32(DX), Y5
-	VMOVDQU     Y5, Y6
-	VFMADD213PS Y4, Y0, Y6
-	VSUBPS      Y4, Y6, Y7
-	VMULPS      Y1, Y7, Y8
-	VSUBPS      Y8, Y5, Y9
-	VPAND       constant0<>+0(SB), Y9, Y9
-	VCMPPS      $0x12, Y2, Y9, Y9
-	VPAND       constant0<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
-	VPAND       Y7, Y9, Y9
-	VPSUBD      Y4, Y6, Y6
-	VMOVDQU     Y6, 32(AX)
-	VCMPPS      $0x04, Y3, Y5, Y5
-	VCMPPS      $0x04, Y3, Y8, Y6
-	VPAND       Y5, Y6, Y5
-	VPAND       Y5, Y9, Y5
-	VMOVMSKPS   Y5, DI
-	SHLL        $0x08, DI
-	ORL         DI, SI
+l14:
+	VMOVDQU     96(DX), Y4
+	VMOVDQU     Y4, Y5
+	VFMADD213PS Y3, Y0, Y5
+	VSUBPS      Y3, Y5, Y6
+	VMULPS      Y1, Y6, Y7
+	VSUBPS      Y7, Y4, Y4
+	VPAND       constant0<>+0(SB), Y4, Y4
+	VCMPPS      $0x12, Y2, Y4, Y4
+	VPAND       constant0<>+0(SB), Y6, Y6
+	VCMPPS      $0x11, constant3<>+0(SB), Y6, Y6
+	VPAND       Y6, Y4, Y4
+	VPSUBD      Y3, Y5, Y5
+	VMOVDQU     Y5, 96(AX)
 	VMOVDQU     64(DX), Y5
 	VMOVDQU     Y5, Y6
-	VFMADD213PS Y4, Y0, Y6
-	VSUBPS      Y4, Y6, Y7
+	VFMADD213PS Y3, Y0, Y6
+	VSUBPS      Y3, Y6, Y7
 	VMULPS      Y1, Y7, Y8
-	VSUBPS      Y8, Y5, Y9
-	VPAND       constant0<>+0(SB), Y9, Y9
-	VCMPPS      $0x12, Y2, Y9, Y9
+	VSUBPS      Y8, Y5, Y5
+	VPAND       constant0<>+0(SB), Y5, Y5
+	VCMPPS      $0x12, Y2, Y5, Y5
 	VPAND       constant0<>+0(SB), Y7, Y7
 	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
-	VPAND       Y7, Y9, Y9
-	VPSUBD      Y4, Y6, Y6
+	VPAND       Y7, Y5, Y5
+	VPSUBD      Y3, Y6, Y6
 	VMOVDQU     Y6, 64(AX)
-	VCMPPS      $0x04, Y3, Y5, Y5
-	VCMPPS      $0x04, Y3, Y8, Y6
-	VPAND       Y5, Y6, Y5
-	VPAND       Y5, Y9, Y5
-	VMOVMSKPS   Y5, DI
-	SHLL        $0x10, DI
-	ORL         DI, SI
-	VMOVDQU     96(DX), Y5
+	VPACKSSDW   Y4, Y5, Y4
+	VMOVDQU     32(DX), Y5
 	VMOVDQU     Y5, Y6
-	VFMADD213PS Y4, Y0, Y6
-	VSUBPS      Y4, Y6, Y7
+	VFMADD213PS Y3, Y0, Y6
+	VSUBPS      Y3, Y6, Y7
 	VMULPS      Y1, Y7, Y8
-	VSUBPS      Y8, Y5, Y9
-	VPAND       constant0<>+0(SB), Y9, Y9
-	VCMPPS      $0x12, Y2, Y9, Y9
+	VSUBPS      Y8, Y5, Y5
+	VPAND       constant0<>+0(SB), Y5, Y5
+	VCMPPS      $0x12, Y2, Y5, Y5
 	VPAND       constant0<>+0(SB), Y7, Y7
 	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
-	VPAND       Y7, Y9, Y9
-	VPSUBD      Y4, Y6, Y6
-	VMOVDQU     Y6, 96(AX)
-	VCMPPS      $0x04, Y3, Y5, Y5
-	VCMPPS      $0x04, Y3, Y8, Y6
-	VPAND       Y5, Y6, Y5
-	VPAND       Y5, Y9, Y5
-	VMOVMSKPS   Y5, DI
-	SHLL        $0x18, DI
-	ORL         DI, SI
+	VPAND       Y7, Y5, Y5
+	VPSUBD      Y3, Y6, Y6
+	VMOVDQU     Y6, 32(AX)
+	VMOVDQU     (DX), Y6
+	VMOVDQU     Y6, Y7
+	VFMADD213PS Y3, Y0, Y7
+	VSUBPS      Y3, Y7, Y8
+	VMULPS      Y1, Y8, Y9
+	VSUBPS      Y9, Y6, Y6
+	VPAND       constant0<>+0(SB), Y6, Y6
+	VCMPPS      $0x12, Y2, Y6, Y6
+	VPAND       constant0<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant3<>+0(SB), Y8, Y8
+	VPAND       Y8, Y6, Y6
+	VPSUBD      Y3, Y7, Y7
+	VMOVDQU     Y7, (AX)
+	VPACKSSDW   Y5, Y6, Y5
+	VPACKSSWB   Y4, Y5, Y4
+	VMOVDQU     constant4<>+0(SB), Y5
+	VPERMD      Y4, Y5, Y4
+	VPMOVMSKB   Y4, SI
 	NOTL        SI
 	ORL         SI, (CX)
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000080, DX
 	DECQ        BX
-	JNZ         l6
+	JNZ         l14
 	VZEROUPPER
 	RET
 
@@ -237,6 +367,116 @@ DATA constant3<>+24(SB)/4, $0x4a800000
 DATA constant3<>+28(SB)/4, $0x4a800000
 GLOBL constant3<>(SB), RODATA|NOPTR, $32
 
+DATA constant4<>+0(SB)/4, $0x00000000
+DATA constant4<>+4(SB)/4, $0x00000004
+DATA constant4<>+8(SB)/4, $0x00000001
+DATA constant4<>+12(SB)/4, $0x00000005
+DATA constant4<>+16(SB)/4, $0x00000002
+DATA constant4<>+20(SB)/4, $0x00000006
+DATA constant4<>+24(SB)/4, $0x00000003
+DATA constant4<>+28(SB)/4, $0x00000007
+GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+// func quantizeWithFill32(codes *byte, missed *byte, values *byte, settings *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantizeWithFill32(SB), $0-32
+	MOVQ         codes+0(FP), AX
+	MOVQ         missed+8(FP), CX
+	MOVQ         values+16(FP), DX
+	MOVQ         settings+24(FP), BX
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	VBROADCASTSS 8(BX), Y2
+	VBROADCASTSS 12(BX), Y3
+	VBROADCASTSS 16(BX), Y4
+	VMOVDQU      constant2<>+0(SB), Y4
+	MOVQ         $0x00000020, BX
+
+l15:
+	VMOVDQU     96(DX), Y5
+	VMOVDQU     Y5, Y6
+	VFMADD213PS Y4, Y0, Y6
+	VSUBPS      Y4, Y6, Y7
+	VMULPS      Y1, Y7, Y8
+	VSUBPS      Y8, Y5, Y9
+	VPAND       constant0<>+0(SB), Y9, Y9
+	VCMPPS      $0x12, Y2, Y9, Y9
+	VPAND       constant0<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
+	VPAND       Y7, Y9, Y9
+	VPSUBD      Y4, Y6, Y6
+	VMOVDQU     Y6, 96(AX)
+	VCMPPS      $0x04, Y3, Y5, Y5
+	VCMPPS      $0x04, Y3, Y8, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       Y5, Y9, Y9
+	VMOVDQU     64(DX), Y5
+	VMOVDQU     Y5, Y6
+	VFMADD213PS Y4, Y0, Y6
+	VSUBPS      Y4, Y6, Y7
+	VMULPS      Y1, Y7, Y8
+	VSUBPS      Y8, Y5, Y10
+	VPAND       constant0<>+0(SB), Y10, Y10
+	VCMPPS      $0x12, Y2, Y10, Y10
+	VPAND       constant0<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
+	VPAND       Y7, Y10, Y10
+	VPSUBD      Y4, Y6, Y6
+	VMOVDQU     Y6, 64(AX)
+	VCMPPS      $0x04, Y3, Y5, Y5
+	VCMPPS      $0x04, Y3, Y8, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       Y5, Y10, Y10
+	VPACKSSDW   Y9, Y10, Y5
+	VMOVDQU     32(DX), Y6
+	VMOVDQU     Y6, Y7
+	VFMADD213PS Y4, Y0, Y7
+	VSUBPS      Y4, Y7, Y8
+	VMULPS      Y1, Y8, Y9
+	VSUBPS      Y9, Y6, Y10
+	VPAND       constant0<>+0(SB), Y10, Y10
+	VCMPPS      $0x12, Y2, Y10, Y10
+	VPAND       constant0<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant3<>+0(SB), Y8, Y8
+	VPAND       Y8, Y10, Y10
+	VPSUBD      Y4, Y7, Y7
+	VMOVDQU     Y7, 32(AX)
+	VCMPPS      $0x04, Y3, Y6, Y6
+	VCMPPS      $0x04, Y3, Y9, Y7
+	VPAND       Y6, Y7, Y6
+	VPAND       Y6, Y10, Y10
+	VMOVDQU     (DX), Y6
+	VMOVDQU     Y6, Y7
+	VFMADD213PS Y4, Y0, Y7
+	VSUBPS      Y4, Y7, Y8
+	VMULPS      Y1, Y8, Y9
+	VSUBPS      Y9, Y6, Y11
+	VPAND       constant0<>+0(SB), Y11, Y11
+	VCMPPS      $0x12, Y2, Y11, Y11
+	VPAND       constant0<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant3<>+0(SB), Y8, Y8
+	VPAND       Y8, Y11, Y11
+	VPSUBD      Y4, Y7, Y7
+	VMOVDQU     Y7, (AX)
+	VCMPPS      $0x04, Y3, Y6, Y6
+	VCMPPS      $0x04, Y3, Y9, Y7
+	VPAND       Y6, Y7, Y6
+	VPAND       Y6, Y11, Y11
+	VPACKSSDW   Y10, Y11, Y6
+	VPACKSSWB   Y5, Y6, Y5
+	VMOVDQU     constant4<>+0(SB), Y6
+	VPERMD      Y5, Y6, Y5
+	VPMOVMSKB   Y5, SI
+	NOTL        SI
+	ORL         SI, (CX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x04, CX
+	ADDQ        $0x00000080, DX
+	DECQ        BX
+	JNZ         l15
+	VZEROUPPER
+	RET
+
 // func restore32(values *byte, codes *byte, n int, low int, settings *byte)
 // Requires: AVX, AVX2
 TEXT ·restore32(SB), $0-40
@@ -251,7 +491,7 @@ TEXT ·restore32(SB), $0-40
 	VPBROADCASTD X2, Y2
 	XORQ         BX, BX
 
-l7:
+l16:
 	VMOVDQU   (CX)(BX*4), Y3
 	VPSUBD    Y2, Y3, Y3
 	VCVTDQ2PS Y3, Y3
@@ -260,7 +500,7 @@ l7:
 	VMOVDQU   Y3, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	CMPQ      BX, DX
-	JB        l7
+	JB        l16
 	VZEROUPPER
 	RET
 
@@ -280,7 +520,7 @@ TEXT ·combine32(SB), $0-56
 	VBROADCASTSS 12(R8), Y3
 	XORQ         R8, R8
 
-l8:
+l17:
 	VMULPS  (CX)(R8*4), Y0, Y4
 	VMULPS  (SI)(R8*4), Y3, Y5
 	VADDPS  Y4, Y5, Y4
@@ -291,7 +531,7 @@ l8:
 	VMOVDQU Y4, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, DI
-	JB      l8
+	JB      l17
 	VZEROUPPER
 	RET
 
@@ -311,7 +551,7 @@ TEXT ·quantizeLoop32(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l9:
+l18:
 	VMOVDQU      (CX)(SI*4), Y6
 	VMOVDQU      (DX)(SI*4), Y7
 	VCMPPS       $0x07, Y6, Y6, Y8
@@ -325,7 +565,7 @@ l9:
 	VMULPS       Y1, Y8, Y9
 	VADDPS       Y7, Y9, Y7
 	VPAND        constant0<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, constant4<>+0(SB), Y9, Y9
+	VCMPPS       $0x11, constant5<>+0(SB), Y9, Y9
 	VSUBPS       Y7, Y6, Y10
 	VPAND        constant0<>+0(SB), Y10, Y10
 	VCMPPS       $0x11, Y2, Y10, Y10
@@ -336,7 +576,7 @@ l9:
 	VPAND        Y10, Y9, Y9
 	VPBLENDVB    Y9, Y7, Y6, Y6
 	VMOVDQU      Y6, (CX)(SI*4)
-	VMOVDQU      constant5<>+0(SB), Y6
+	VMOVDQU      constant6<>+0(SB), Y6
 	VPBLENDVB    Y9, Y8, Y6, Y6
 	VCVTPS2DQ    Y6, Y6
 	VEXTRACTI128 $0x01, Y6, X7
@@ -344,31 +584,31 @@ l9:
 	VMOVDQU      X7, (AX)(SI*2)
 	ADDQ         $0x08, SI
 	CMPQ         SI, BX
-	JB           l9
+	JB           l18
 	VMOVMSKPS    Y5, AX
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA constant4<>+0(SB)/4, $0x47000000
-DATA constant4<>+4(SB)/4, $0x47000000
-DATA constant4<>+8(SB)/4, $0x47000000
-DATA constant4<>+12(SB)/4, $0x47000000
-DATA constant4<>+16(SB)/4, $0x47000000
-DATA constant4<>+20(SB)/4, $0x47000000
-DATA constant4<>+24(SB)/4, $0x47000000
-DATA constant4<>+28(SB)/4, $0x47000000
-GLOBL constant4<>(SB), RODATA|NOPTR, $32
-
-DATA constant5<>+0(SB)/4, $0xc7000000
-DATA constant5<>+4(SB)/4, $0xc7000000
-DATA constant5<>+8(SB)/4, $0xc7000000
-DATA constant5<>+12(SB)/4, $0xc7000000
-DATA constant5<>+16(SB)/4, $0xc7000000
-DATA constant5<>+20(SB)/4, $0xc7000000
-DATA constant5<>+24(SB)/4, $0xc7000000
-DATA constant5<>+28(SB)/4, $0xc7000000
+DATA constant5<>+0(SB)/4, $0x47000000
+DATA constant5<>+4(SB)/4, $0x47000000
+DATA constant5<>+8(SB)/4, $0x47000000
+DATA constant5<>+12(SB)/4, $0x47000000
+DATA constant5<>+16(SB)/4, $0x47000000
+DATA constant5<>+20(SB)/4, $0x47000000
+DATA constant5<>+24(SB)/4, $0x47000000
+DATA constant5<>+28(SB)/4, $0x47000000
 GLOBL constant5<>(SB), RODATA|NOPTR, $32
+
+DATA constant6<>+0(SB)/4, $0xc7000000
+DATA constant6<>+4(SB)/4, $0xc7000000
+DATA constant6<>+8(SB)/4, $0xc7000000
+DATA constant6<>+12(SB)/4, $0xc7000000
+DATA constant6<>+16(SB)/4, $0xc7000000
+DATA constant6<>+20(SB)/4, $0xc7000000
+DATA constant6<>+24(SB)/4, $0xc7000000
+DATA constant6<>+28(SB)/4, $0xc7000000
+GLOBL constant6<>(SB), RODATA|NOPTR, $32
 
 // func restoreLoop32(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 // Requires: AVX, AVX2
@@ -382,11 +622,11 @@ TEXT ·restoreLoop32(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l10:
+l19:
 	VMOVDQU   (DX)(SI*4), Y3
 	VPMOVSXWD (CX)(SI*2), Y2
 	VCVTDQ2PS Y2, Y2
-	VCMPPS    $0x12, constant5<>+0(SB), Y2, Y4
+	VCMPPS    $0x12, constant6<>+0(SB), Y2, Y4
 	VCMPPS    $0x03, Y3, Y3, Y5
 	VPOR      Y4, Y5, Y4
 	VPOR      Y4, Y1, Y1
@@ -395,7 +635,7 @@ l10:
 	VMOVDQU   Y2, (AX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, BX
-	JB        l10
+	JB        l19
 	VMOVMSKPS Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -411,29 +651,29 @@ TEXT ·loadBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l11:
+l20:
 	MOVQ $0x00000008, R8
 
-l12:
+l21:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l13:
+l22:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R10), X0
 	VMOVDQU    X0, (R9)
 	ADDQ       $0x00000010, R10
 	ADDQ       $0x00000080, R9
 	DECQ       R11
-	JNZ        l13
+	JNZ        l22
 	ADDQ       $0x00000010, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l12
+	JNZ        l21
 	LEAQ       -112(R9), AX
 	DECQ       BX
-	JNZ        l11
+	JNZ        l20
 	VZEROUPPER
 	RET
 
@@ -447,29 +687,29 @@ TEXT ·storeBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l14:
+l23:
 	MOVQ $0x00000008, R8
 
-l15:
+l24:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l16:
+l25:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), X0
 	VMOVDQU    X0, (R10)
 	ADDQ       $0x00000010, R10
 	ADDQ       $0x00000080, R9
 	DECQ       R11
-	JNZ        l16
+	JNZ        l25
 	ADDQ       $0x00000010, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l15
+	JNZ        l24
 	LEAQ       -112(R9), AX
 	DECQ       BX
-	JNZ        l14
+	JNZ        l23
 	VZEROUPPER
 	RET
 
@@ -482,7 +722,7 @@ TEXT ·evens32(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x08, DX
 
-l17:
+l26:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*4), Y0
@@ -492,13 +732,13 @@ l17:
 	VSUBPS  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	CMPQ    BX, DX
-	JE      l18
+	JE      l27
 	ADDQ    $0x08, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l17
+	JMP     l26
 
-l18:
+l27:
 	VZEROUPPER
 	RET
 
@@ -512,7 +752,7 @@ TEXT ·interleave32(SB), $0-32
 	XORQ SI, SI
 	SUBQ $0x08, BX
 
-l19:
+l28:
 	MOVQ       SI, DI
 	ADDQ       SI, DI
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
@@ -526,18 +766,18 @@ l19:
 	VPBLENDVB  Y1, 32(AX)(DI*4), Y0, Y0
 	VMOVDQU    Y0, 32(AX)(DI*4)
 	CMPQ       SI, BX
-	JE         l20
+	JE         l29
 	ADDQ       $0x08, SI
 	CMPQ       SI, BX
 	CMOVQHI    BX, SI
-	JMP        l19
+	JMP        l28
 
-l20:
+l29:
 	VZEROUPPER
 	RET
 
 // func skipInside64(values *byte, n int, limits *byte) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·skipInside64(SB), $0-32
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -550,36 +790,105 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l22:
-	VMOVDQU (AX)(DX*8), Y6
-	VCMPPD  $0x11, Y0, Y6, Y7
-	VCMPPD  $0x1e, Y1, Y6, Y8
-	VPOR    Y7, Y8, Y7
-	VPTEST  Y7, Y7
-	JZ      l23
-	VCMPPD  $0x04, Y2, Y6, Y8
-	VPAND   Y8, Y7, Y7
-	VCMPPD  $0x04, Y3, Y6, Y8
-	VPAND   Y8, Y7, Y7
-	VCMPPD  $0x04, Y4, Y6, Y8
-	VPAND   Y8, Y7, Y7
-	VCMPPD  $0x04, Y5, Y6, Y6
-	VPAND   Y6, Y7, Y7
-	VPTEST  Y7, Y7
-	JNZ     l21
+l31:
+	PREFETCHT1 4096(AX)(DX*8)
+	VMOVDQU    (AX)(DX*8), Y6
+	VMINPD     Y0, Y6, Y7
+	VMAXPD     Y1, Y6, Y8
+	VMOVDQU    32(AX)(DX*8), Y9
+	VMINPD     Y7, Y9, Y7
+	VMAXPD     Y8, Y9, Y8
+	VMOVDQU    64(AX)(DX*8), Y10
+	VMINPD     Y7, Y10, Y7
+	VMAXPD     Y8, Y10, Y8
+	VMOVDQU    96(AX)(DX*8), Y11
+	VMINPD     Y7, Y11, Y7
+	VMAXPD     Y8, Y11, Y8
+	VCMPPD     $0x11, Y0, Y7, Y7
+	VCMPPD     $0x1e, Y1, Y8, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l32
+	VCMPPD     $0x11, Y0, Y6, Y7
+	VCMPPD     $0x1e, Y1, Y6, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l33
+	VCMPPD     $0x04, Y2, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPD     $0x04, Y3, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPD     $0x04, Y4, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPD     $0x04, Y5, Y6, Y6
+	VPAND      Y6, Y7, Y7
+	VPTEST     Y7, Y7
+	JNZ        l30
 
-l23:
-	ADDQ $0x04, DX
+l33:
+	VCMPPD $0x11, Y0, Y9, Y6
+	VCMPPD $0x1e, Y1, Y9, Y7
+	VPOR   Y6, Y7, Y6
+	VPTEST Y6, Y6
+	JZ     l34
+	VCMPPD $0x04, Y2, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y3, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y4, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y5, Y9, Y7
+	VPAND  Y7, Y6, Y6
+	VPTEST Y6, Y6
+	JNZ    l30
+
+l34:
+	VCMPPD $0x11, Y0, Y10, Y6
+	VCMPPD $0x1e, Y1, Y10, Y7
+	VPOR   Y6, Y7, Y6
+	VPTEST Y6, Y6
+	JZ     l35
+	VCMPPD $0x04, Y2, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y3, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y4, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y5, Y10, Y7
+	VPAND  Y7, Y6, Y6
+	VPTEST Y6, Y6
+	JNZ    l30
+
+l35:
+	VCMPPD $0x11, Y0, Y11, Y6
+	VCMPPD $0x1e, Y1, Y11, Y7
+	VPOR   Y6, Y7, Y6
+	VPTEST Y6, Y6
+	JZ     l36
+	VCMPPD $0x04, Y2, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y3, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y4, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VCMPPD $0x04, Y5, Y11, Y7
+	VPAND  Y7, Y6, Y6
+	VPTEST Y6, Y6
+	JNZ    l30
+
+l36:
+l32:
+	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l22
+	JB   l31
 
-l21:
+l30:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
 
 // func clamp64(values *byte, n int, limits *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·clamp64(SB), $0-24
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
@@ -592,55 +901,139 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l24:
-	VMOVDQU   (AX)(DX*8), Y6
-	VCMPPD    $0x11, Y0, Y6, Y7
-	VCMPPD    $0x1e, Y1, Y6, Y8
-	VPOR      Y7, Y8, Y7
-	VPTEST    Y7, Y7
-	JZ        l25
-	VCMPPD    $0x04, Y2, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VCMPPD    $0x04, Y3, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VCMPPD    $0x04, Y4, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VCMPPD    $0x04, Y5, Y6, Y8
-	VPAND     Y8, Y7, Y7
-	VPAND     constant6<>+0(SB), Y6, Y8
-	VCMPPD    $0x11, constant7<>+0(SB), Y8, Y8
-	VPAND     Y8, Y7, Y7
-	VMAXPD    Y0, Y6, Y8
-	VMINPD    Y1, Y8, Y8
-	VPBLENDVB Y7, Y8, Y6, Y6
-	VMOVDQU   Y6, (AX)(DX*8)
+l37:
+	PREFETCHT1 4096(AX)(DX*8)
+	VMOVDQU    (AX)(DX*8), Y6
+	VMINPD     Y0, Y6, Y7
+	VMAXPD     Y1, Y6, Y8
+	VMOVDQU    32(AX)(DX*8), Y9
+	VMINPD     Y7, Y9, Y7
+	VMAXPD     Y8, Y9, Y8
+	VMOVDQU    64(AX)(DX*8), Y10
+	VMINPD     Y7, Y10, Y7
+	VMAXPD     Y8, Y10, Y8
+	VMOVDQU    96(AX)(DX*8), Y11
+	VMINPD     Y7, Y11, Y7
+	VMAXPD     Y8, Y11, Y8
+	VCMPPD     $0x11, Y0, Y7, Y7
+	VCMPPD     $0x1e, Y1, Y8, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l38
+	VCMPPD     $0x11, Y0, Y6, Y7
+	VCMPPD     $0x1e, Y1, Y6, Y8
+	VPOR       Y7, Y8, Y7
+	VPTEST     Y7, Y7
+	JZ         l39
+	VCMPPD     $0x04, Y2, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPD     $0x04, Y3, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPD     $0x04, Y4, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VCMPPD     $0x04, Y5, Y6, Y8
+	VPAND      Y8, Y7, Y7
+	VPAND      constant7<>+0(SB), Y6, Y8
+	VCMPPD     $0x11, constant8<>+0(SB), Y8, Y8
+	VPAND      Y8, Y7, Y7
+	VMAXPD     Y0, Y6, Y8
+	VMINPD     Y1, Y8, Y8
+	VPBLENDVB  Y7, Y8, Y6, Y6
+	VMOVDQU    Y6, (AX)(DX*8)
 
-l25:
-	ADDQ $0x04, DX
+l39:
+	VCMPPD    $0x11, Y0, Y9, Y6
+	VCMPPD    $0x1e, Y1, Y9, Y7
+	VPOR      Y6, Y7, Y6
+	VPTEST    Y6, Y6
+	JZ        l40
+	VCMPPD    $0x04, Y2, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y3, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y4, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y5, Y9, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     constant7<>+0(SB), Y9, Y7
+	VCMPPD    $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND     Y7, Y6, Y6
+	VMAXPD    Y0, Y9, Y7
+	VMINPD    Y1, Y7, Y7
+	VPBLENDVB Y6, Y7, Y9, Y6
+	VMOVDQU   Y6, 32(AX)(DX*8)
+
+l40:
+	VCMPPD    $0x11, Y0, Y10, Y6
+	VCMPPD    $0x1e, Y1, Y10, Y7
+	VPOR      Y6, Y7, Y6
+	VPTEST    Y6, Y6
+	JZ        l41
+	VCMPPD    $0x04, Y2, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y3, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y4, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y5, Y10, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     constant7<>+0(SB), Y10, Y7
+	VCMPPD    $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND     Y7, Y6, Y6
+	VMAXPD    Y0, Y10, Y7
+	VMINPD    Y1, Y7, Y7
+	VPBLENDVB Y6, Y7, Y10, Y6
+	VMOVDQU   Y6, 64(AX)(DX*8)
+
+l41:
+	VCMPPD    $0x11, Y0, Y11, Y6
+	VCMPPD    $0x1e, Y1, Y11, Y7
+	VPOR      Y6, Y7, Y6
+	VPTEST    Y6, Y6
+	JZ        l42
+	VCMPPD    $0x04, Y2, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y3, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y4, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VCMPPD    $0x04, Y5, Y11, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     constant7<>+0(SB), Y11, Y7
+	VCMPPD    $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND     Y7, Y6, Y6
+	VMAXPD    Y0, Y11, Y7
+	VMINPD    Y1, Y7, Y7
+	VPBLENDVB Y6, Y7, Y11, Y6
+	VMOVDQU   Y6, 96(AX)(DX*8)
+
+l42:
+l38:
+	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l24
+	JB   l37
 	VZEROUPPER
 	RET
 
-DATA constant6<>+0(SB)/4, $0xffffffff
-DATA constant6<>+4(SB)/4, $0x7fffffff
-DATA constant6<>+8(SB)/4, $0xffffffff
-DATA constant6<>+12(SB)/4, $0x7fffffff
-DATA constant6<>+16(SB)/4, $0xffffffff
-DATA constant6<>+20(SB)/4, $0x7fffffff
-DATA constant6<>+24(SB)/4, $0xffffffff
-DATA constant6<>+28(SB)/4, $0x7fffffff
-GLOBL constant6<>(SB), RODATA|NOPTR, $32
-
-DATA constant7<>+0(SB)/4, $0x00000000
-DATA constant7<>+4(SB)/4, $0x7ff00000
-DATA constant7<>+8(SB)/4, $0x00000000
-DATA constant7<>+12(SB)/4, $0x7ff00000
-DATA constant7<>+16(SB)/4, $0x00000000
-DATA constant7<>+20(SB)/4, $0x7ff00000
-DATA constant7<>+24(SB)/4, $0x00000000
-DATA constant7<>+28(SB)/4, $0x7ff00000
+DATA constant7<>+0(SB)/4, $0xffffffff
+DATA constant7<>+4(SB)/4, $0x7fffffff
+DATA constant7<>+8(SB)/4, $0xffffffff
+DATA constant7<>+12(SB)/4, $0x7fffffff
+DATA constant7<>+16(SB)/4, $0xffffffff
+DATA constant7<>+20(SB)/4, $0x7fffffff
+DATA constant7<>+24(SB)/4, $0xffffffff
+DATA constant7<>+28(SB)/4, $0x7fffffff
 GLOBL constant7<>(SB), RODATA|NOPTR, $32
+
+DATA constant8<>+0(SB)/4, $0x00000000
+DATA constant8<>+4(SB)/4, $0x7ff00000
+DATA constant8<>+8(SB)/4, $0x00000000
+DATA constant8<>+12(SB)/4, $0x7ff00000
+DATA constant8<>+16(SB)/4, $0x00000000
+DATA constant8<>+20(SB)/4, $0x7ff00000
+DATA constant8<>+24(SB)/4, $0x00000000
+DATA constant8<>+28(SB)/4, $0x7ff00000
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
 
 // func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
@@ -653,201 +1046,239 @@ TEXT ·quantize64(SB), $0-32
 	VBROADCASTSD 8(BX), Y1
 	VBROADCASTSD 16(BX), Y2
 	VBROADCASTSD 24(BX), Y3
-	VBROADCASTSD 32(BX), Y4
-	VMOVDQU      constant8<>+0(SB), Y5
+	VBROADCASTSD 32(BX), Y3
+	VMOVDQU      constant9<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l26:
-	XORL        SI, SI
-	VMOVDQU     (DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
+l43:
+	VMOVDQU     224(DX), Y5
+	VMOVDQU     Y5, Y6
+	VFMADD213PD Y4, Y0, Y6
+	VSUBPD      Y4, Y6, Y7
+	VMULPD      Y1, Y7, Y8
+	VSUBPD      Y8, Y5, Y5
+	VPAND       constant7<>+0(SB), Y5, Y5
+	VCMPPD      $0x12, Y2, Y5, Y5
+	VPAND       constant7<>+0(SB), Y7, Y8
 	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, (AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x00, DI
-	ORL         DI, SI
-	VMOVDQU     32(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 16(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x04, DI
-	ORL         DI, SI
-	VMOVDQU     64(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 32(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x08, DI
-	ORL         DI, SI
-	VMOVDQU     96(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 48(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x0c, DI
-	ORL         DI, SI
-	VMOVDQU     128(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 64(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x10, DI
-	ORL         DI, SI
-	VMOVDQU     160(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 80(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x14, DI
-	ORL         DI, SI
+	VPAND       Y8, Y5, Y5
+	VSUBPD      Y3, Y7, Y7
+	VPAND       constant7<>+0(SB), Y7, Y7
+	VCMPPD      $0x11, constant11<>+0(SB), Y7, Y7
+	VPAND       Y7, Y5, Y5
+	VPSHUFD     $0x08, Y6, Y6
+	VPERMQ      $0x08, Y6, Y6
+	VMOVDQU     X6, 112(AX)
 	VMOVDQU     192(DX), Y6
 	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
+	VFMADD213PD Y4, Y0, Y7
+	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
+	VSUBPD      Y9, Y6, Y6
+	VPAND       constant7<>+0(SB), Y6, Y6
+	VCMPPD      $0x12, Y2, Y6, Y6
+	VPAND       constant7<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant10<>+0(SB), Y9, Y9
+	VPAND       Y9, Y6, Y6
+	VSUBPD      Y3, Y8, Y8
+	VPAND       constant7<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
 	VMOVDQU     X7, 96(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x18, DI
-	ORL         DI, SI
+	VPACKSSDW   Y5, Y6, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVDQU     160(DX), Y6
+	VMOVDQU     Y6, Y7
+	VFMADD213PD Y4, Y0, Y7
+	VSUBPD      Y4, Y7, Y8
+	VMULPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y6
+	VPAND       constant7<>+0(SB), Y6, Y6
+	VCMPPD      $0x12, Y2, Y6, Y6
+	VPAND       constant7<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant10<>+0(SB), Y9, Y9
+	VPAND       Y9, Y6, Y6
+	VSUBPD      Y3, Y8, Y8
+	VPAND       constant7<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       Y8, Y6, Y6
+	VPSHUFD     $0x08, Y7, Y7
+	VPERMQ      $0x08, Y7, Y7
+	VMOVDQU     X7, 80(AX)
+	VMOVDQU     128(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y4, Y0, Y8
+	VSUBPD      Y4, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPAND       constant7<>+0(SB), Y7, Y7
+	VCMPPD      $0x12, Y2, Y7, Y7
+	VPAND       constant7<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant10<>+0(SB), Y10, Y10
+	VPAND       Y10, Y7, Y7
+	VSUBPD      Y3, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y7, Y7
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 64(AX)
+	VPACKSSDW   Y6, Y7, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKSSDW   Y5, Y6, Y5
+	VMOVDQU     96(DX), Y6
+	VMOVDQU     Y6, Y7
+	VFMADD213PD Y4, Y0, Y7
+	VSUBPD      Y4, Y7, Y8
+	VMULPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y6
+	VPAND       constant7<>+0(SB), Y6, Y6
+	VCMPPD      $0x12, Y2, Y6, Y6
+	VPAND       constant7<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant10<>+0(SB), Y9, Y9
+	VPAND       Y9, Y6, Y6
+	VSUBPD      Y3, Y8, Y8
+	VPAND       constant7<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       Y8, Y6, Y6
+	VPSHUFD     $0x08, Y7, Y7
+	VPERMQ      $0x08, Y7, Y7
+	VMOVDQU     X7, 48(AX)
+	VMOVDQU     64(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y4, Y0, Y8
+	VSUBPD      Y4, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPAND       constant7<>+0(SB), Y7, Y7
+	VCMPPD      $0x12, Y2, Y7, Y7
+	VPAND       constant7<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant10<>+0(SB), Y10, Y10
+	VPAND       Y10, Y7, Y7
+	VSUBPD      Y3, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y7, Y7
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 32(AX)
+	VPACKSSDW   Y6, Y7, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVDQU     32(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y4, Y0, Y8
+	VSUBPD      Y4, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPAND       constant7<>+0(SB), Y7, Y7
+	VCMPPD      $0x12, Y2, Y7, Y7
+	VPAND       constant7<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant10<>+0(SB), Y10, Y10
+	VPAND       Y10, Y7, Y7
+	VSUBPD      Y3, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y7, Y7
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 16(AX)
+	VMOVDQU     (DX), Y8
+	VMOVDQU     Y8, Y9
+	VFMADD213PD Y4, Y0, Y9
+	VSUBPD      Y4, Y9, Y10
+	VMULPD      Y1, Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPAND       constant7<>+0(SB), Y8, Y8
+	VCMPPD      $0x12, Y2, Y8, Y8
+	VPAND       constant7<>+0(SB), Y10, Y11
+	VCMPPD      $0x11, constant10<>+0(SB), Y11, Y11
+	VPAND       Y11, Y8, Y8
+	VSUBPD      Y3, Y10, Y10
+	VPAND       constant7<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant11<>+0(SB), Y10, Y10
+	VPAND       Y10, Y8, Y8
+	VPSHUFD     $0x08, Y9, Y9
+	VPERMQ      $0x08, Y9, Y9
+	VMOVDQU     X9, (AX)
+	VPACKSSDW   Y7, Y8, Y7
+	VPERMQ      $0xd8, Y7, Y7
+	VPACKSSDW   Y6, Y7, Y6
+	VPACKSSWB   Y5, Y6, Y5
+	VMOVDQU     constant4<>+0(SB), Y6
+	VPERMD      Y5, Y6, Y5
+	VPMOVMSKB   Y5, SI
+	NOTL        SI
+	ORL         SI, (CX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x04, CX
+	ADDQ        $0x00000100, DX
+	DECQ        BX
+	JNZ         l43
+	VZEROUPPER
+	RET
+
+DATA constant9<>+0(SB)/4, $0x00000000
+DATA constant9<>+4(SB)/4, $0x43380000
+DATA constant9<>+8(SB)/4, $0x00000000
+DATA constant9<>+12(SB)/4, $0x43380000
+DATA constant9<>+16(SB)/4, $0x00000000
+DATA constant9<>+20(SB)/4, $0x43380000
+DATA constant9<>+24(SB)/4, $0x00000000
+DATA constant9<>+28(SB)/4, $0x43380000
+GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+DATA constant10<>+0(SB)/4, $0x00000000
+DATA constant10<>+4(SB)/4, $0x43200000
+DATA constant10<>+8(SB)/4, $0x00000000
+DATA constant10<>+12(SB)/4, $0x43200000
+DATA constant10<>+16(SB)/4, $0x00000000
+DATA constant10<>+20(SB)/4, $0x43200000
+DATA constant10<>+24(SB)/4, $0x00000000
+DATA constant10<>+28(SB)/4, $0x43200000
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
+
+DATA constant11<>+0(SB)/4, $0x00000000
+DATA constant11<>+4(SB)/4, $0x41e00000
+DATA constant11<>+8(SB)/4, $0x00000000
+DATA constant11<>+12(SB)/4, $0x41e00000
+DATA constant11<>+16(SB)/4, $0x00000000
+DATA constant11<>+20(SB)/4, $0x41e00000
+DATA constant11<>+24(SB)/4, $0x00000000
+DATA constant11<>+28(SB)/4, $0x41e00000
+GLOBL constant11<>(SB), RODATA|NOPTR, $32
+
+// func quantizeWithFill64(codes *byte, missed *byte, values *byte, settings *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantizeWithFill64(SB), $0-32
+	MOVQ         codes+0(FP), AX
+	MOVQ         missed+8(FP), CX
+	MOVQ         values+16(FP), DX
+	MOVQ         settings+24(FP), BX
+	VBROADCASTSD (BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	VBROADCASTSD 16(BX), Y2
+	VBROADCASTSD 24(BX), Y3
+	VBROADCASTSD 32(BX), Y4
+	VMOVDQU      constant9<>+0(SB), Y5
+	MOVQ         $0x00000020, BX
+
+l44:
 	VMOVDQU     224(DX), Y6
 	VMOVDQU     Y6, Y7
 	VFMADD213PD Y5, Y0, Y7
 	VSUBPD      Y5, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y10
-	VPAND       constant6<>+0(SB), Y10, Y10
+	VPAND       constant7<>+0(SB), Y10, Y10
 	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant6<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant9<>+0(SB), Y11, Y11
+	VPAND       constant7<>+0(SB), Y8, Y11
+	VCMPPD      $0x11, constant10<>+0(SB), Y11, Y11
 	VPAND       Y11, Y10, Y10
 	VSUBPD      Y4, Y8, Y8
-	VPAND       constant6<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
+	VPAND       constant7<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
 	VPAND       Y8, Y10, Y10
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -855,49 +1286,184 @@ l26:
 	VCMPPD      $0x04, Y3, Y6, Y6
 	VCMPPD      $0x04, Y3, Y9, Y7
 	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y6
-	VMOVMSKPD   Y6, DI
-	SHLL        $0x1c, DI
-	ORL         DI, SI
+	VPAND       Y6, Y10, Y10
+	VMOVDQU     192(DX), Y6
+	VMOVDQU     Y6, Y7
+	VFMADD213PD Y5, Y0, Y7
+	VSUBPD      Y5, Y7, Y8
+	VMULPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y11
+	VPAND       constant7<>+0(SB), Y11, Y11
+	VCMPPD      $0x12, Y2, Y11, Y11
+	VPAND       constant7<>+0(SB), Y8, Y12
+	VCMPPD      $0x11, constant10<>+0(SB), Y12, Y12
+	VPAND       Y12, Y11, Y11
+	VSUBPD      Y4, Y8, Y8
+	VPAND       constant7<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       Y8, Y11, Y11
+	VPSHUFD     $0x08, Y7, Y7
+	VPERMQ      $0x08, Y7, Y7
+	VMOVDQU     X7, 96(AX)
+	VCMPPD      $0x04, Y3, Y6, Y6
+	VCMPPD      $0x04, Y3, Y9, Y7
+	VPAND       Y6, Y7, Y6
+	VPAND       Y6, Y11, Y11
+	VPACKSSDW   Y10, Y11, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVDQU     160(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y5, Y0, Y8
+	VSUBPD      Y5, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y11
+	VPAND       constant7<>+0(SB), Y11, Y11
+	VCMPPD      $0x12, Y2, Y11, Y11
+	VPAND       constant7<>+0(SB), Y9, Y12
+	VCMPPD      $0x11, constant10<>+0(SB), Y12, Y12
+	VPAND       Y12, Y11, Y11
+	VSUBPD      Y4, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y11, Y11
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 80(AX)
+	VCMPPD      $0x04, Y3, Y7, Y7
+	VCMPPD      $0x04, Y3, Y10, Y8
+	VPAND       Y7, Y8, Y7
+	VPAND       Y7, Y11, Y11
+	VMOVDQU     128(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y5, Y0, Y8
+	VSUBPD      Y5, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y12
+	VPAND       constant7<>+0(SB), Y12, Y12
+	VCMPPD      $0x12, Y2, Y12, Y12
+	VPAND       constant7<>+0(SB), Y9, Y13
+	VCMPPD      $0x11, constant10<>+0(SB), Y13, Y13
+	VPAND       Y13, Y12, Y12
+	VSUBPD      Y4, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y12, Y12
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 64(AX)
+	VCMPPD      $0x04, Y3, Y7, Y7
+	VCMPPD      $0x04, Y3, Y10, Y8
+	VPAND       Y7, Y8, Y7
+	VPAND       Y7, Y12, Y12
+	VPACKSSDW   Y11, Y12, Y7
+	VPERMQ      $0xd8, Y7, Y7
+	VPACKSSDW   Y6, Y7, Y6
+	VMOVDQU     96(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y5, Y0, Y8
+	VSUBPD      Y5, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y11
+	VPAND       constant7<>+0(SB), Y11, Y11
+	VCMPPD      $0x12, Y2, Y11, Y11
+	VPAND       constant7<>+0(SB), Y9, Y12
+	VCMPPD      $0x11, constant10<>+0(SB), Y12, Y12
+	VPAND       Y12, Y11, Y11
+	VSUBPD      Y4, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y11, Y11
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 48(AX)
+	VCMPPD      $0x04, Y3, Y7, Y7
+	VCMPPD      $0x04, Y3, Y10, Y8
+	VPAND       Y7, Y8, Y7
+	VPAND       Y7, Y11, Y11
+	VMOVDQU     64(DX), Y7
+	VMOVDQU     Y7, Y8
+	VFMADD213PD Y5, Y0, Y8
+	VSUBPD      Y5, Y8, Y9
+	VMULPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y12
+	VPAND       constant7<>+0(SB), Y12, Y12
+	VCMPPD      $0x12, Y2, Y12, Y12
+	VPAND       constant7<>+0(SB), Y9, Y13
+	VCMPPD      $0x11, constant10<>+0(SB), Y13, Y13
+	VPAND       Y13, Y12, Y12
+	VSUBPD      Y4, Y9, Y9
+	VPAND       constant7<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       Y9, Y12, Y12
+	VPSHUFD     $0x08, Y8, Y8
+	VPERMQ      $0x08, Y8, Y8
+	VMOVDQU     X8, 32(AX)
+	VCMPPD      $0x04, Y3, Y7, Y7
+	VCMPPD      $0x04, Y3, Y10, Y8
+	VPAND       Y7, Y8, Y7
+	VPAND       Y7, Y12, Y12
+	VPACKSSDW   Y11, Y12, Y7
+	VPERMQ      $0xd8, Y7, Y7
+	VMOVDQU     32(DX), Y8
+	VMOVDQU     Y8, Y9
+	VFMADD213PD Y5, Y0, Y9
+	VSUBPD      Y5, Y9, Y10
+	VMULPD      Y1, Y10, Y11
+	VSUBPD      Y11, Y8, Y12
+	VPAND       constant7<>+0(SB), Y12, Y12
+	VCMPPD      $0x12, Y2, Y12, Y12
+	VPAND       constant7<>+0(SB), Y10, Y13
+	VCMPPD      $0x11, constant10<>+0(SB), Y13, Y13
+	VPAND       Y13, Y12, Y12
+	VSUBPD      Y4, Y10, Y10
+	VPAND       constant7<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant11<>+0(SB), Y10, Y10
+	VPAND       Y10, Y12, Y12
+	VPSHUFD     $0x08, Y9, Y9
+	VPERMQ      $0x08, Y9, Y9
+	VMOVDQU     X9, 16(AX)
+	VCMPPD      $0x04, Y3, Y8, Y8
+	VCMPPD      $0x04, Y3, Y11, Y9
+	VPAND       Y8, Y9, Y8
+	VPAND       Y8, Y12, Y12
+	VMOVDQU     (DX), Y8
+	VMOVDQU     Y8, Y9
+	VFMADD213PD Y5, Y0, Y9
+	VSUBPD      Y5, Y9, Y10
+	VMULPD      Y1, Y10, Y11
+	VSUBPD      Y11, Y8, Y13
+	VPAND       constant7<>+0(SB), Y13, Y13
+	VCMPPD      $0x12, Y2, Y13, Y13
+	VPAND       constant7<>+0(SB), Y10, Y14
+	VCMPPD      $0x11, constant10<>+0(SB), Y14, Y14
+	VPAND       Y14, Y13, Y13
+	VSUBPD      Y4, Y10, Y10
+	VPAND       constant7<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant11<>+0(SB), Y10, Y10
+	VPAND       Y10, Y13, Y13
+	VPSHUFD     $0x08, Y9, Y9
+	VPERMQ      $0x08, Y9, Y9
+	VMOVDQU     X9, (AX)
+	VCMPPD      $0x04, Y3, Y8, Y8
+	VCMPPD      $0x04, Y3, Y11, Y9
+	VPAND       Y8, Y9, Y8
+	VPAND       Y8, Y13, Y13
+	VPACKSSDW   Y12, Y13, Y8
+	VPERMQ      $0xd8, Y8, Y8
+	VPACKSSDW   Y7, Y8, Y7
+	VPACKSSWB   Y6, Y7, Y6
+	VMOVDQU     constant4<>+0(SB), Y7
+	VPERMD      Y6, Y7, Y6
+	VPMOVMSKB   Y6, SI
 	NOTL        SI
 	ORL         SI, (CX)
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l26
+	JNZ         l44
 	VZEROUPPER
 	RET
-
-DATA constant8<>+0(SB)/4, $0x00000000
-DATA constant8<>+4(SB)/4, $0x43380000
-DATA constant8<>+8(SB)/4, $0x00000000
-DATA constant8<>+12(SB)/4, $0x43380000
-DATA constant8<>+16(SB)/4, $0x00000000
-DATA constant8<>+20(SB)/4, $0x43380000
-DATA constant8<>+24(SB)/4, $0x00000000
-DATA constant8<>+28(SB)/4, $0x43380000
-GLOBL constant8<>(SB), RODATA|NOPTR, $32
-
-DATA constant9<>+0(SB)/4, $0x00000000
-DATA constant9<>+4(SB)/4, $0x43200000
-DATA constant9<>+8(SB)/4, $0x00000000
-DATA constant9<>+12(SB)/4, $0x43200000
-DATA constant9<>+16(SB)/4, $0x00000000
-DATA constant9<>+20(SB)/4, $0x43200000
-DATA constant9<>+24(SB)/4, $0x00000000
-DATA constant9<>+28(SB)/4, $0x43200000
-GLOBL constant9<>(SB), RODATA|NOPTR, $32
-
-DATA constant10<>+0(SB)/4, $0x00000000
-DATA constant10<>+4(SB)/4, $0x41e00000
-DATA constant10<>+8(SB)/4, $0x00000000
-DATA constant10<>+12(SB)/4, $0x41e00000
-DATA constant10<>+16(SB)/4, $0x00000000
-DATA constant10<>+20(SB)/4, $0x41e00000
-DATA constant10<>+24(SB)/4, $0x00000000
-DATA constant10<>+28(SB)/4, $0x41e00000
-GLOBL constant10<>(SB), RODATA|NOPTR, $32
 
 // func restore64(values *byte, codes *byte, n int, low int, settings *byte)
 // Requires: AVX, AVX2
@@ -913,7 +1479,7 @@ TEXT ·restore64(SB), $0-40
 	VPBROADCASTD X2, Y2
 	XORQ         BX, BX
 
-l27:
+l45:
 	VMOVDQU   (CX)(BX*4), X3
 	VPSUBD    Y2, Y3, Y3
 	VCVTDQ2PD X3, Y4
@@ -922,7 +1488,7 @@ l27:
 	VMOVDQU   Y4, (AX)(BX*8)
 	ADDQ      $0x04, BX
 	CMPQ      BX, DX
-	JB        l27
+	JB        l45
 	VZEROUPPER
 	RET
 
@@ -942,7 +1508,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l28:
+l46:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -953,7 +1519,7 @@ l28:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l28
+	JB      l46
 	VZEROUPPER
 	RET
 
@@ -973,7 +1539,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l29:
+l47:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -982,14 +1548,14 @@ l29:
 	VPOR       Y8, Y5, Y5
 	VSUBPD     Y7, Y6, Y8
 	VMULPD     Y0, Y8, Y8
-	VADDPD     constant8<>+0(SB), Y8, Y8
-	VSUBPD     constant8<>+0(SB), Y8, Y8
+	VADDPD     constant9<>+0(SB), Y8, Y8
+	VSUBPD     constant9<>+0(SB), Y8, Y8
 	VMULPD     Y1, Y8, Y9
 	VADDPD     Y7, Y9, Y7
-	VPAND      constant6<>+0(SB), Y8, Y9
-	VCMPPD     $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND      constant7<>+0(SB), Y8, Y9
+	VCMPPD     $0x11, constant12<>+0(SB), Y9, Y9
 	VSUBPD     Y7, Y6, Y10
-	VPAND      constant6<>+0(SB), Y10, Y10
+	VPAND      constant7<>+0(SB), Y10, Y10
 	VCMPPD     $0x11, Y2, Y10, Y10
 	VPAND      Y9, Y10, Y9
 	VCMPPD     $0x04, Y3, Y7, Y10
@@ -998,38 +1564,38 @@ l29:
 	VPAND      Y10, Y9, Y9
 	VPBLENDVB  Y9, Y7, Y6, Y6
 	VMOVDQU    Y6, (CX)(SI*8)
-	VMOVDQU    constant12<>+0(SB), Y6
+	VMOVDQU    constant13<>+0(SB), Y6
 	VPBLENDVB  Y9, Y8, Y6, Y6
 	VCVTPD2DQY Y6, X6
 	VPACKSSDW  X6, X6, X6
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l29
+	JB         l47
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA constant11<>+0(SB)/4, $0x00000000
-DATA constant11<>+4(SB)/4, $0x40e00000
-DATA constant11<>+8(SB)/4, $0x00000000
-DATA constant11<>+12(SB)/4, $0x40e00000
-DATA constant11<>+16(SB)/4, $0x00000000
-DATA constant11<>+20(SB)/4, $0x40e00000
-DATA constant11<>+24(SB)/4, $0x00000000
-DATA constant11<>+28(SB)/4, $0x40e00000
-GLOBL constant11<>(SB), RODATA|NOPTR, $32
-
 DATA constant12<>+0(SB)/4, $0x00000000
-DATA constant12<>+4(SB)/4, $0xc0e00000
+DATA constant12<>+4(SB)/4, $0x40e00000
 DATA constant12<>+8(SB)/4, $0x00000000
-DATA constant12<>+12(SB)/4, $0xc0e00000
+DATA constant12<>+12(SB)/4, $0x40e00000
 DATA constant12<>+16(SB)/4, $0x00000000
-DATA constant12<>+20(SB)/4, $0xc0e00000
+DATA constant12<>+20(SB)/4, $0x40e00000
 DATA constant12<>+24(SB)/4, $0x00000000
-DATA constant12<>+28(SB)/4, $0xc0e00000
+DATA constant12<>+28(SB)/4, $0x40e00000
 GLOBL constant12<>(SB), RODATA|NOPTR, $32
+
+DATA constant13<>+0(SB)/4, $0x00000000
+DATA constant13<>+4(SB)/4, $0xc0e00000
+DATA constant13<>+8(SB)/4, $0x00000000
+DATA constant13<>+12(SB)/4, $0xc0e00000
+DATA constant13<>+16(SB)/4, $0x00000000
+DATA constant13<>+20(SB)/4, $0xc0e00000
+DATA constant13<>+24(SB)/4, $0x00000000
+DATA constant13<>+28(SB)/4, $0xc0e00000
+GLOBL constant13<>(SB), RODATA|NOPTR, $32
 
 // func restoreLoop64(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 // Requires: AVX, AVX2
@@ -1043,11 +1609,11 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l30:
+l48:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
-	VCMPPD    $0x12, constant12<>+0(SB), Y2, Y4
+	VCMPPD    $0x12, constant13<>+0(SB), Y2, Y4
 	VCMPPD    $0x03, Y3, Y3, Y5
 	VPOR      Y4, Y5, Y4
 	VPOR      Y4, Y1, Y1
@@ -1056,7 +1622,7 @@ l30:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l30
+	JB        l48
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -1072,29 +1638,29 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l31:
+l49:
 	MOVQ $0x00000008, R8
 
-l32:
+l50:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l33:
+l51:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R10), Y0
 	VMOVDQU    Y0, (R9)
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000100, R9
 	DECQ       R11
-	JNZ        l33
+	JNZ        l51
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l32
+	JNZ        l50
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l31
+	JNZ        l49
 	VZEROUPPER
 	RET
 
@@ -1108,29 +1674,29 @@ TEXT ·storeBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l34:
+l52:
 	MOVQ $0x00000008, R8
 
-l35:
+l53:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l36:
+l54:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000100, R9
 	DECQ       R11
-	JNZ        l36
+	JNZ        l54
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l35
+	JNZ        l53
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l34
+	JNZ        l52
 	VZEROUPPER
 	RET
 
@@ -1143,7 +1709,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l37:
+l55:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -1153,13 +1719,13 @@ l37:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l38
+	JE      l56
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l37
+	JMP     l55
 
-l38:
+l56:
 	VZEROUPPER
 	RET
 
@@ -1173,7 +1739,7 @@ TEXT ·interleave64(SB), $0-32
 	XORQ SI, SI
 	SUBQ $0x04, BX
 
-l39:
+l57:
 	MOVQ        SI, DI
 	ADDQ        SI, DI
 	VPERMQ      $0xd8, (CX)(SI*8), Y0
@@ -1187,13 +1753,13 @@ l39:
 	VPBLENDVB   Y1, 32(AX)(DI*8), Y0, Y0
 	VMOVDQU     Y0, 32(AX)(DI*8)
 	CMPQ        SI, BX
-	JE          l40
+	JE          l58
 	ADDQ        $0x04, SI
 	CMPQ        SI, BX
 	CMOVQHI     BX, SI
-	JMP         l39
+	JMP         l57
 
-l40:
+l58:
 	VZEROUPPER
 	RET
 
@@ -1208,7 +1774,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l41:
+l59:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -1231,7 +1797,7 @@ l41:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l41
+	JNZ      l59
 	VZEROUPPER
 	RET
 
@@ -1246,7 +1812,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l42:
+l60:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -1269,7 +1835,7 @@ l42:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l42
+	JNZ        l60
 	VZEROUPPER
 	RET
 
@@ -1284,7 +1850,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l43:
+l61:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -1303,7 +1869,7 @@ l43:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l43
+	JNZ     l61
 	VZEROUPPER
 	RET
 
@@ -1318,7 +1884,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l44:
+l62:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -1345,7 +1911,7 @@ l44:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l44
+	JNZ        l62
 	VZEROUPPER
 	RET
 
@@ -1360,7 +1926,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l45:
+l63:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -1395,7 +1961,7 @@ l45:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l45
+	JNZ     l63
 	VZEROUPPER
 	RET
 
@@ -1410,7 +1976,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l46:
+l64:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -1445,7 +2011,7 @@ l46:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l46
+	JNZ        l64
 	VZEROUPPER
 	RET
 
@@ -1460,7 +2026,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l47:
+l65:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -1475,7 +2041,7 @@ l47:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l47
+	JNZ     l65
 	VZEROUPPER
 	RET
 
@@ -1490,7 +2056,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l48:
+l66:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -1545,7 +2111,7 @@ l48:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l48
+	JNZ        l66
 	VZEROUPPER
 	RET
 
@@ -1557,7 +2123,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l49:
+l67:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -1568,7 +2134,7 @@ l49:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l49
+	JNZ     l67
 	VZEROUPPER
 	RET
 
@@ -1586,14 +2152,14 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l50:
+l68:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
 	VPSUBD         Y3, Y4, Y3
 	VPBROADCASTD   (CX), Y4
-	VPAND          constant13<>+0(SB), Y4, Y4
-	VPCMPEQD       constant13<>+0(SB), Y4, Y4
+	VPAND          constant14<>+0(SB), Y4, Y4
+	VPCMPEQD       constant14<>+0(SB), Y4, Y4
 	VBROADCASTI128 112(DI), Y5
 	VPERM2I128     $0x08, Y5, Y5, Y5
 	VBROADCASTI128 (SI), Y6
@@ -1621,8 +2187,8 @@ l50:
 	VPANDN         Y2, Y4, Y2
 	VCVTDQ2PS      Y2, Y2
 	VPSRLD         $0x17, Y2, Y2
-	VPMINUD        constant14<>+0(SB), Y1, Y1
-	VPSUBUSW       constant15<>+0(SB), Y2, Y2
+	VPMINUD        constant15<>+0(SB), Y1, Y1
+	VPSUBUSW       constant16<>+0(SB), Y2, Y2
 	VPADDD         Y1, Y2, Y1
 	VPADDD         Y1, Y0, Y0
 	VMOVDQU        Y3, Y1
@@ -1633,42 +2199,42 @@ l50:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l50
+	JNZ            l68
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
 	VZEROUPPER
 	RET
 
-DATA constant13<>+0(SB)/4, $0x00000001
-DATA constant13<>+4(SB)/4, $0x00000002
-DATA constant13<>+8(SB)/4, $0x00000004
-DATA constant13<>+12(SB)/4, $0x00000008
-DATA constant13<>+16(SB)/4, $0x00000001
-DATA constant13<>+20(SB)/4, $0x00000002
-DATA constant13<>+24(SB)/4, $0x00000004
-DATA constant13<>+28(SB)/4, $0x00000008
-GLOBL constant13<>(SB), RODATA|NOPTR, $32
-
 DATA constant14<>+0(SB)/4, $0x00000001
-DATA constant14<>+4(SB)/4, $0x00000001
-DATA constant14<>+8(SB)/4, $0x00000001
-DATA constant14<>+12(SB)/4, $0x00000001
+DATA constant14<>+4(SB)/4, $0x00000002
+DATA constant14<>+8(SB)/4, $0x00000004
+DATA constant14<>+12(SB)/4, $0x00000008
 DATA constant14<>+16(SB)/4, $0x00000001
-DATA constant14<>+20(SB)/4, $0x00000001
-DATA constant14<>+24(SB)/4, $0x00000001
-DATA constant14<>+28(SB)/4, $0x00000001
+DATA constant14<>+20(SB)/4, $0x00000002
+DATA constant14<>+24(SB)/4, $0x00000004
+DATA constant14<>+28(SB)/4, $0x00000008
 GLOBL constant14<>(SB), RODATA|NOPTR, $32
 
-DATA constant15<>+0(SB)/4, $0x0000007e
-DATA constant15<>+4(SB)/4, $0x0000007e
-DATA constant15<>+8(SB)/4, $0x0000007e
-DATA constant15<>+12(SB)/4, $0x0000007e
-DATA constant15<>+16(SB)/4, $0x0000007e
-DATA constant15<>+20(SB)/4, $0x0000007e
-DATA constant15<>+24(SB)/4, $0x0000007e
-DATA constant15<>+28(SB)/4, $0x0000007e
+DATA constant15<>+0(SB)/4, $0x00000001
+DATA constant15<>+4(SB)/4, $0x00000001
+DATA constant15<>+8(SB)/4, $0x00000001
+DATA constant15<>+12(SB)/4, $0x00000001
+DATA constant15<>+16(SB)/4, $0x00000001
+DATA constant15<>+20(SB)/4, $0x00000001
+DATA constant15<>+24(SB)/4, $0x00000001
+DATA constant15<>+28(SB)/4, $0x00000001
 GLOBL constant15<>(SB), RODATA|NOPTR, $32
+
+DATA constant16<>+0(SB)/4, $0x0000007e
+DATA constant16<>+4(SB)/4, $0x0000007e
+DATA constant16<>+8(SB)/4, $0x0000007e
+DATA constant16<>+12(SB)/4, $0x0000007e
+DATA constant16<>+16(SB)/4, $0x0000007e
+DATA constant16<>+20(SB)/4, $0x0000007e
+DATA constant16<>+24(SB)/4, $0x0000007e
+DATA constant16<>+28(SB)/4, $0x0000007e
+GLOBL constant16<>(SB), RODATA|NOPTR, $32
 
 // func priceLine(tally *byte, valid *byte, blocks *byte, count int)
 // Requires: AVX, AVX2
@@ -1680,12 +2246,12 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l51:
+l69:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
-	VPAND        constant16<>+0(SB), Y4, Y4
-	VPCMPEQD     constant16<>+0(SB), Y4, Y4
+	VPAND        constant17<>+0(SB), Y4, Y4
+	VPCMPEQD     constant17<>+0(SB), Y4, Y4
 	VPSUBD       Y3, Y2, Y5
 	VPSUBD       -8(DX), Y3, Y6
 	VPMINSD      Y5, Y6, Y7
@@ -1710,28 +2276,28 @@ l51:
 	VPANDN       Y3, Y4, Y3
 	VCVTDQ2PS    Y3, Y3
 	VPSRLD       $0x17, Y3, Y3
-	VPMINUD      constant14<>+0(SB), Y2, Y2
-	VPSUBUSW     constant15<>+0(SB), Y3, Y3
+	VPMINUD      constant15<>+0(SB), Y2, Y2
+	VPSUBUSW     constant16<>+0(SB), Y3, Y3
 	VPADDD       Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l51
+	JNZ          l69
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
 	RET
 
-DATA constant16<>+0(SB)/4, $0x00000001
-DATA constant16<>+4(SB)/4, $0x00000002
-DATA constant16<>+8(SB)/4, $0x00000004
-DATA constant16<>+12(SB)/4, $0x00000008
-DATA constant16<>+16(SB)/4, $0x00000010
-DATA constant16<>+20(SB)/4, $0x00000020
-DATA constant16<>+24(SB)/4, $0x00000040
-DATA constant16<>+28(SB)/4, $0x00000080
-GLOBL constant16<>(SB), RODATA|NOPTR, $32
+DATA constant17<>+0(SB)/4, $0x00000001
+DATA constant17<>+4(SB)/4, $0x00000002
+DATA constant17<>+8(SB)/4, $0x00000004
+DATA constant17<>+12(SB)/4, $0x00000008
+DATA constant17<>+16(SB)/4, $0x00000010
+DATA constant17<>+20(SB)/4, $0x00000020
+DATA constant17<>+24(SB)/4, $0x00000040
+DATA constant17<>+28(SB)/4, $0x00000080
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
 // func skewBricks(blocks *byte, eights int)
 // Requires: AVX, AVX2
@@ -1739,7 +2305,7 @@ TEXT ·skewBricks(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l52:
+l70:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2290,7 +2856,7 @@ l52:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l52
+	JNZ         l70
 	VZEROUPPER
 	RET
 
@@ -2300,7 +2866,7 @@ TEXT ·unskewBricks(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l53:
+l71:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2851,7 +3417,7 @@ l53:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l53
+	JNZ         l71
 	VZEROUPPER
 	RET
 
@@ -2861,7 +3427,7 @@ TEXT ·skewLine(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l54:
+l72:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3400,7 +3966,7 @@ l54:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l54
+	JNZ         l72
 	VZEROUPPER
 	RET
 
@@ -3410,7 +3976,7 @@ TEXT ·unskewLine(SB), $1024-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
 
-l55:
+l73:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3949,7 +4515,7 @@ l55:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l55
+	JNZ         l73
 	VZEROUPPER
 	RET
 
@@ -3960,7 +4526,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l56:
+l74:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -4133,14 +4699,14 @@ l56:
 	VPANDN      Y0, Y1, Y0
 	VCVTDQ2PS   Y0, Y0
 	VPSRLD      $0x17, Y0, Y0
-	VPMINUD     constant14<>+0(SB), Y6, Y1
-	VPSUBUSW    constant15<>+0(SB), Y0, Y0
+	VPMINUD     constant15<>+0(SB), Y6, Y1
+	VPSUBUSW    constant16<>+0(SB), Y0, Y0
 	VPADDD      Y1, Y0, Y0
 	VMOVDQU     Y0, (AX)
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l56
+	JNZ         l74
 	VZEROUPPER
 	RET
 
@@ -4153,7 +4719,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l57:
+l75:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -4169,7 +4735,7 @@ l57:
 	VPCMPEQD  Y0, Y3, Y3
 	VPACKSSDW Y2, Y3, Y2
 	VPACKSSWB Y1, Y2, Y1
-	VMOVDQU   constant17<>+0(SB), Y2
+	VMOVDQU   constant4<>+0(SB), Y2
 	VPERMD    Y1, Y2, Y1
 	VPMOVMSKB Y1, BX
 	NOTL      BX
@@ -4177,19 +4743,9 @@ l57:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l57
+	JNZ       l75
 	VZEROUPPER
 	RET
-
-DATA constant17<>+0(SB)/4, $0x00000000
-DATA constant17<>+4(SB)/4, $0x00000004
-DATA constant17<>+8(SB)/4, $0x00000001
-DATA constant17<>+12(SB)/4, $0x00000005
-DATA constant17<>+16(SB)/4, $0x00000002
-DATA constant17<>+20(SB)/4, $0x00000006
-DATA constant17<>+24(SB)/4, $0x00000003
-DATA constant17<>+28(SB)/4, $0x00000007
-GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
 // func toPlanes(rows *byte, strip *byte, lift int)
 // Requires: AVX, AVX2
@@ -4200,7 +4756,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l58:
+l76:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -4216,7 +4772,7 @@ l58:
 	VPSRAD      $0x18, Y3, Y3
 	VPACKSSDW   Y2, Y3, Y2
 	VPACKSSWB   Y1, Y2, Y1
-	VMOVDQU     constant17<>+0(SB), Y2
+	VMOVDQU     constant4<>+0(SB), Y2
 	VPERMD      Y1, Y2, Y1
 	VMOVDQU     224(CX), Y2
 	VPSLLD      X0, Y2, Y2
@@ -4233,7 +4789,7 @@ l58:
 	VPSRAD      $0x18, Y4, Y4
 	VPACKSSDW   Y3, Y4, Y3
 	VPACKSSWB   Y2, Y3, Y2
-	VMOVDQU     constant17<>+0(SB), Y3
+	VMOVDQU     constant4<>+0(SB), Y3
 	VPERMD      Y2, Y3, Y2
 	VMOVDQU     352(CX), Y3
 	VPSLLD      X0, Y3, Y3
@@ -4250,7 +4806,7 @@ l58:
 	VPSRAD      $0x18, Y5, Y5
 	VPACKSSDW   Y4, Y5, Y4
 	VPACKSSWB   Y3, Y4, Y3
-	VMOVDQU     constant17<>+0(SB), Y4
+	VMOVDQU     constant4<>+0(SB), Y4
 	VPERMD      Y3, Y4, Y3
 	VMOVDQU     480(CX), Y4
 	VPSLLD      X0, Y4, Y4
@@ -4267,7 +4823,7 @@ l58:
 	VPSRAD      $0x18, Y6, Y6
 	VPACKSSDW   Y5, Y6, Y5
 	VPACKSSWB   Y4, Y5, Y4
-	VMOVDQU     constant17<>+0(SB), Y5
+	VMOVDQU     constant4<>+0(SB), Y5
 	VPERMD      Y4, Y5, Y4
 	VMOVDQU     608(CX), Y5
 	VPSLLD      X0, Y5, Y5
@@ -4284,7 +4840,7 @@ l58:
 	VPSRAD      $0x18, Y7, Y7
 	VPACKSSDW   Y6, Y7, Y6
 	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant17<>+0(SB), Y6
+	VMOVDQU     constant4<>+0(SB), Y6
 	VPERMD      Y5, Y6, Y5
 	VMOVDQU     736(CX), Y6
 	VPSLLD      X0, Y6, Y6
@@ -4301,7 +4857,7 @@ l58:
 	VPSRAD      $0x18, Y8, Y8
 	VPACKSSDW   Y7, Y8, Y7
 	VPACKSSWB   Y6, Y7, Y6
-	VMOVDQU     constant17<>+0(SB), Y7
+	VMOVDQU     constant4<>+0(SB), Y7
 	VPERMD      Y6, Y7, Y6
 	VMOVDQU     864(CX), Y7
 	VPSLLD      X0, Y7, Y7
@@ -4318,7 +4874,7 @@ l58:
 	VPSRAD      $0x18, Y9, Y9
 	VPACKSSDW   Y8, Y9, Y8
 	VPACKSSWB   Y7, Y8, Y7
-	VMOVDQU     constant17<>+0(SB), Y8
+	VMOVDQU     constant4<>+0(SB), Y8
 	VPERMD      Y7, Y8, Y7
 	VMOVDQU     992(CX), Y8
 	VPSLLD      X0, Y8, Y8
@@ -4335,7 +4891,7 @@ l58:
 	VPSRAD      $0x18, Y10, Y10
 	VPACKSSDW   Y9, Y10, Y9
 	VPACKSSWB   Y8, Y9, Y8
-	VMOVDQU     constant17<>+0(SB), Y9
+	VMOVDQU     constant4<>+0(SB), Y9
 	VPERMD      Y8, Y9, Y8
 	VPUNPCKLDQ  Y2, Y1, Y9
 	VPUNPCKHDQ  Y2, Y1, Y1
@@ -4444,7 +5000,7 @@ l58:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l58
+	JNZ         l76
 	VZEROUPPER
 	RET
 
@@ -4485,7 +5041,7 @@ TEXT ·fromTopPlanes(SB), $256-16
 	MOVQ rows+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l59:
+l77:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -4665,7 +5221,7 @@ l59:
 	ADDQ        $0x00000400, AX
 	ADDQ        $0x20, CX
 	DECQ        DX
-	JNZ         l59
+	JNZ         l77
 	VZEROUPPER
 	RET
 
@@ -4676,7 +5232,7 @@ TEXT ·fromPlanes(SB), $256-16
 	MOVQ rows+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l60:
+l78:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -4952,7 +5508,7 @@ l60:
 	ADDQ        $0x00000400, AX
 	ADDQ        $0x20, CX
 	DECQ        DX
-	JNZ         l60
+	JNZ         l78
 	VZEROUPPER
 	RET
 
@@ -4966,7 +5522,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l61:
+l79:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -4999,10 +5555,10 @@ l61:
 	VMOVDQU   Y1, (AX)
 	POPCNTQ   DI, DI
 	LEAQ      (AX)(DI*4), AX
-	VPADDD    constant14<>+0(SB), Y0, Y0
+	VPADDD    constant15<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l61
+	JNZ       l79
 	VZEROUPPER
 	RET
 
@@ -5020,7 +5576,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l62:
+l80:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -5057,10 +5613,10 @@ l62:
 	VMOVDQU   Y3, 96(CX)
 	POPCNTQ   DI, DI
 	LEAQ      (AX)(DI*4), AX
-	VPADDD    constant14<>+0(SB), Y4, Y4
+	VPADDD    constant15<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l62
+	JNZ       l80
 	VZEROUPPER
 	RET
 
@@ -5072,18 +5628,18 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l63:
+l81:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l64:
+l82:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l64
+	JNZ        l82
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l63
+	JNZ        l81
 	VZEROUPPER
 	RET
 
@@ -5095,7 +5651,7 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l65:
+l83:
 	VPMOVSXWD 48(DX), Y0
 	VPCMPEQD  constant21<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
@@ -5115,7 +5671,7 @@ l65:
 	VMOVDQU   Y1, (AX)
 	VPACKSSDW Y2, Y3, Y1
 	VPACKSSWB Y0, Y1, Y0
-	VMOVDQU   constant17<>+0(SB), Y1
+	VMOVDQU   constant4<>+0(SB), Y1
 	VPERMD    Y0, Y1, Y0
 	VPMOVMSKB Y0, SI
 	MOVL      SI, (CX)
@@ -5123,7 +5679,7 @@ l65:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l65
+	JNZ       l83
 	VZEROUPPER
 	RET
 
@@ -5144,7 +5700,7 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l66:
+l84:
 	VMOVDQU   32(CX), Y0
 	VPAND     constant22<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
@@ -5155,7 +5711,7 @@ l66:
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l66
+	JNZ       l84
 	VZEROUPPER
 	RET
 

@@ -25,7 +25,7 @@ func padded[T float](settings []T, first int, values []T) bool {
 // SkipInside returns the length of a start of values in which each is NaN, lies from low to high, or is one of the known.
 // The start need not be the longest such.
 func SkipInside[T float](values []T, low, high T, known []T) int {
-	limits, n := [6]T{low, high}, whole[T](len(values))
+	limits, n := [6]T{low, high}, 4*whole[T](len(values)/4)
 	if padded(limits[:], 2, known); n == 0 {
 		return 0
 	} else if isSingle[T]() {
@@ -36,7 +36,7 @@ func SkipInside[T float](values []T, low, high T, known []T) int {
 
 // Clamp moves each finite value that is no fill value into the range from low to high.
 func Clamp[T float](values []T, low, high T, fills []T) (done int) {
-	limits, n := [6]T{low, high}, whole[T](len(values))
+	limits, n := [6]T{low, high}, 4*whole[T](len(values)/4)
 	if n == 0 || !padded(limits[:], 2, fills) {
 		return 0
 	} else if isSingle[T]() {
@@ -53,12 +53,17 @@ func Quantize[T float](codes *strip, missed *block, values *[32][32]T, inverse, 
 		return false
 	}
 	*missed = block{}
-	for f := range max(len(fills), 1) {
-		settings := [5]T{inverse, step, limit, T(math.NaN()), centre}
-		if copy(settings[3:4], fills[f:]); isSingle[T]() {
-			quantize32(at(codes), at(missed), at(values), at(&settings))
+	settings := [5]T{inverse, step, limit, 0, centre}
+	if len(fills) == 0 && isSingle[T]() {
+		quantize32(at(codes), at(missed), at(values), at(&settings))
+	} else if len(fills) == 0 {
+		quantize64(at(codes), at(missed), at(values), at(&settings))
+	}
+	for _, settings[3] = range fills {
+		if isSingle[T]() {
+			quantizeWithFill32(at(codes), at(missed), at(values), at(&settings))
 		} else {
-			quantize64(at(codes), at(missed), at(values), at(&settings))
+			quantizeWithFill64(at(codes), at(missed), at(values), at(&settings))
 		}
 	}
 	return true

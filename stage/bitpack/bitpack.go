@@ -67,8 +67,9 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 }
 
 func sumAndMax(widths *strips.Column) (total, widest int) {
-	for _, width := range widths {
-		total, widest = total+int(width), max(widest, int(width))
+	for b := 0; b < len(widths); b += 4 {
+		four := (*[4]uint32)(widths[b:])
+		total, widest = total+int(four[0]+four[1]+four[2]+four[3]), max(widest, int(max(max(four[0], four[1]), max(four[2], four[3]))))
 	}
 	return total, widest
 }

@@ -36,6 +36,7 @@ func NewBook(counts *histogram.Counts) (book Book) {
 	var below []uint64
 	for level := range places {
 		list := make([]uint64, 0, 2*len(symbols))
+		places[level] = make([]int, 0, len(symbols))
 		for _, symbol := range symbols {
 			for ; len(below) > 1 && below[0]+below[1] < uint64(counts[symbol]); below = below[2:] {
 				list = append(list, below[0]+below[1])

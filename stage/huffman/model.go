@@ -47,7 +47,7 @@ func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Ma
 	if m.Route == Symbols || empty {
 		return
 	}
-	var room [strips.Len]uint32
+	var room [strips.Len + 1]uint32
 	for chunk := range chunks >> merges {
 		for _, token := range chunkTokens(room[:0], strip, &marks, merges, chunk) {
 			if token >= rle.FirstRun {

@@ -134,24 +134,38 @@ func fit[T codec.Float](array []T, g Grid, block int, steps *[4]float64, fills [
 	return p, count > 0
 }
 
-const batch = 512 // blocks that a goroutine takes at a time
+const (
+	batch       = 512 // blocks that a goroutine takes at a time
+	maxBlockLen = 16 * 16
+)
 
 // Encode sets the codes of an array that is not empty. A value that no code keeps within the bound gets quantize.Exact.
 func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fillValues []float64) {
 	fills, steps := quantize.Fills[T](fillValues), g.steps(bound)
 	loop, planes, fitted := quantize.NewLoop(bound, 1, fills), make([]plane, g.blocks()), make([]bool, g.blocks())
 	parallel.Each(g.blocks(), batch, func(first, end int) {
+		var values, predicted [maxBlockLen]T
+		var own [maxBlockLen]int16
 		for block := first; block < end; block++ {
 			planes[block], fitted[block] = fit(array, g, block, &steps, fills)
+			n := 0
 			for r := range g.rows(block) {
 				guess, slope := planes[block].along(r, &steps)
-				own := codes[g.starts[3]+r.start:][:r.length]
-				for i, x := range array[r.start:][:r.length] {
-					if own[i], _ = loop.Quantize(x, T(guess)); slices.Contains(fills, x) {
-						own[i] = quantize.Exact
-					}
-					guess += slope
+				for _, x := range array[r.start:][:r.length] {
+					values[n], predicted[n], guess, n = x, T(guess), guess+slope, n+1
 				}
+			}
+			for _, fill := range fills {
+				for i, x := range values[:n] {
+					if x == fill {
+						values[i] = T(math.NaN())
+					}
+				}
+			}
+			loop.QuantizeAll(own[:n], values[:n], predicted[:n])
+			n = 0
+			for r := range g.rows(block) {
+				n += copy(codes[g.starts[3]+r.start:], own[n:][:r.length])
 			}
 		}
 	})

@@ -6,6 +6,7 @@ package rle
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/radius"
@@ -28,28 +29,24 @@ const (
 // There is at most one for each value.
 // Zeros at the end get no token, unless `ended` asks for [End].
 func AppendTokens(dst []uint32, blocks []tile.Block, marks []uint32, ended bool) []uint32 {
-	next := 0
+	// A token is written whether or not it is due, since no branch on the values could be predicted.
+	next, n := 0, uint32(len(dst))
+	dst = slices.Grow(dst, len(marks)*tile.BlockLen+1)
+	tokens := dst[:cap(dst)]
 	for b, set := range marks {
 		for block := &blocks[b]; set != 0; set &= set - 1 {
 			i := bits.TrailingZeros32(set)
 			r, gap := block[i%tile.BlockLen], b*tile.BlockLen+i-next
 			next += gap + 1
-			value, small := r, r+Small <= 2*Small
-			if !small {
-				gap, value = gap-1, 0
+			large := uint32((2*Small - uint64(r+Small)) >> 63)
+			if gap -= int(large); gap >= 32 {
+				tokens[n], n = uint32(FirstSkip+gap/32-1), n+1
 			}
-			if gap >= 32 {
-				dst = append(dst, FirstSkip+uint32(gap/32-1))
-			}
-			if gap >= 0 {
-				dst = append(dst, FirstRun+32*(value+Small)+uint32(gap&31))
-			}
-			if !small {
-				dst = append(dst, radius.Symbol(r))
-			}
+			tokens[n], n = FirstRun+32*(r&(large-1)+Small)+uint32(gap&31), n+uint32(^gap)>>31
+			tokens[n], n = radius.Symbol(r), n+large
 		}
 	}
-	if ended && next < len(marks)*tile.BlockLen {
+	if dst = tokens[:n]; ended && next < len(marks)*tile.BlockLen {
 		dst = append(dst, End)
 	}
 	return dst
@@ -71,7 +68,7 @@ type Coder struct{}
 // Encode appends a strip's words to dst and returns its tag.
 func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
 	marks, tokens := radius.Beyond(strip, 0), make([]uint16, 0, strips.Len+1)
-	for _, token := range AppendTokens(make([]uint32, 0, strips.Len), strip[:], marks[:], true) {
+	for _, token := range AppendTokens(nil, strip[:], marks[:], true) {
 		tokens = append(tokens, uint16(token))
 	}
 	for b, i := range tile.Members(new(marks)) {

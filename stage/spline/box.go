@@ -3,6 +3,7 @@ package spline
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -37,8 +38,17 @@ type box[T codec.Float] struct {
 	weights [3]T
 }
 
+var spareBoxes [2]sync.Pool // for each type
+
+// release keeps the box's memory for another.
+func (b *box[T]) release() { spareBoxes[raw.Size[T]()/8].Put(b) }
+
 func newBox[T codec.Float](g *Grid, l *Layer, fills []float64) *box[T] {
-	b := &box[T]{grid: g, layer: l, fills: quantize.Fills[T](fills)}
+	b, ok := spareBoxes[raw.Size[T]()/8].Get().(*box[T])
+	if !ok {
+		b = new(box[T])
+	}
+	b.grid, b.layer, b.fills, b.rowAxis = g, l, quantize.Fills[T](fills), 0
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)
 	}
@@ -134,6 +144,9 @@ func (b *box[T]) gather(array []T, parity int) []T {
 	b.clearPadding(values, counts)
 	b.rows(counts, func(k [3]int, at, n int) {
 		row, from := values[at:][:n], b.index(parity, k)
+		if later := from + 4*b.grid.Extents[0]; stride == 2 && b.isLarge() && later < len(array) {
+			simd.Prefetch(array[later:], min(2*n, 256), 1, 0)
+		}
 		if stride > 2 || !simd.Evens(row, array[from:]) {
 			for i := range row {
 				x := array[from]
@@ -231,9 +244,11 @@ func (b *box[T]) store(array []T) {
 	})
 }
 
+func (b *box[T]) isLarge() bool { return b.size[0]*b.size[1]*b.size[2] >= 1<<15 }
+
 // prefetch asks for the box's part of the array, if the cache can hold it. The passes would otherwise wait for each row.
 func (b *box[T]) prefetch(array []T) {
-	if b.rowAxis == 0 && b.layer.Shift == 0 && b.size[0]*b.size[1]*b.size[2] < 1<<15 {
+	if b.rowAxis == 0 && b.layer.Shift == 0 && !b.isLarge() {
 		for z := range b.size[2] {
 			simd.Prefetch(array[b.rowOf([3]int{2: z}):], b.size[0], b.size[1], b.layer.Extents[0])
 		}

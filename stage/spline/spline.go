@@ -16,6 +16,7 @@ func eachTile[T codec.Float](array []T, g *Grid, fills []float64, store bool, pa
 		l := &g.Layers[i]
 		parallel.Each(l.Tiles(), 1<<max(batchBits-l.TileBits[0]-l.TileBits[1]-l.TileBits[2], 0), func(first, end int) {
 			b := newBox[T](g, l, fills)
+			defer b.release()
 			for index := first; index < end; index++ {
 				b.locate(index)
 				b.prefetch(array)

@@ -72,6 +72,7 @@ func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tu
 	inverse := quantize.NewLoop[T](bound, 1, nil).Inverse()
 	parallel.Each(min(g.Whole.Tiles(), MaxSamples), 8, func(first, end int) {
 		b := newBox[T](g, &g.Whole, fills)
+		defer b.release()
 		for k := first; k < end; k++ {
 			b.locate(tile.Sample(k, MaxSamples, g.Whole.Tiles()))
 			found := b.price(array, inverse)

@@ -6,35 +6,35 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/simd"
 )
 
-// Clamp moves each ordinary value of a decoded array that lies outside the report's range to the nearer end.
-// The originals lie inside, so no error grows.
-func (r Report) Clamp(a codec.Array) {
+// Clamp returns the work of moving each ordinary value of a decoded array that lies outside the report's range to the
+// nearer end. The originals lie inside, so no error grows. It is nil if there is no range.
+func (r Report) Clamp(elements codec.Type) *codec.Visitor {
 	if !(r.Min <= r.Max) {
-		return
+		return nil
 	}
-	parallel.Each(len(a.Data), 1<<20, func(start, end int) {
-		if a.Type == codec.Float32 {
-			clamp(raw.View[float32](a.Data[start:end]), r)
-		} else {
-			clamp(raw.View[float64](a.Data[start:end]), r)
-		}
-	})
+	visit := clamp[float32](r)
+	if elements == codec.Float64 {
+		visit = clamp[float64](r)
+	}
+	return newVisitor(func() (func([]byte), func()) { return visit, func() {} })
 }
 
-func clamp[T codec.Float](values []T, r Report) {
+func clamp[T codec.Float](r Report) func([]byte) {
 	low, high, fills := T(r.Min), T(r.Max), make([]T, len(r.Fills))
 	for i, fill := range r.Fills {
 		fills[i] = T(fill)
 	}
-	values = values[simd.Clamp(values, low, high, fills):]
-	for i, x := range values {
-		if (x < low || x > high) && x-x == 0 && !slices.Contains(fills, x) {
-			values[i] = min(max(x, low), high)
+	return func(data []byte) {
+		values := raw.View[T](data)
+		values = values[simd.Clamp(values, low, high, fills):]
+		for i, x := range values {
+			if (x < low || x > high) && x-x == 0 && !slices.Contains(fills, x) {
+				values[i] = min(max(x, low), high)
+			}
 		}
 	}
 }

@@ -41,16 +41,33 @@ type Tally struct {
 func NewTally(declared []float64) *Tally { return &Tally{declared: declared, low: noEnd, high: noEnd} }
 
 // Add takes in a part of the array, using all cores.
-func (t *Tally) Add(part codec.Array) {
-	parallel.Each(len(part.Data), 1<<20, func(start, stop int) {
+func (t *Tally) Add(part codec.Array) { t.Visitor(part.Type).Whole(part) }
+
+// Visitor returns the work of [Tally.Add], for an encoder to take on. It is nil if t is.
+func (t *Tally) Visitor(elements codec.Type) *codec.Visitor {
+	if t == nil {
+		return nil
+	}
+	return newVisitor(func() (func([]byte), func()) {
 		low, high := noEnd, noEnd
-		if data := part.Data[start:stop]; part.Type == codec.Float32 {
-			extend(&low, &high, raw.View[float32](data), t.declared)
-		} else {
-			extend(&low, &high, raw.View[float64](data), t.declared)
-		}
-		t.merge(low, high)
+		return func(data []byte) {
+			if elements == codec.Float32 {
+				extend(&low, &high, raw.View[float32](data), t.declared)
+			} else {
+				extend(&low, &high, raw.View[float64](data), t.declared)
+			}
+		}, func() { t.merge(low, high) }
 	})
+}
+
+func newVisitor(start func() (visit func([]byte), end func())) *codec.Visitor {
+	return &codec.Visitor{Start: start, Whole: func(a codec.Array) {
+		parallel.Each(len(a.Data), 1<<20, func(first, stop int) {
+			visit, end := start()
+			visit(a.Data[first:stop])
+			end()
+		})
+	}}
 }
 
 func (t *Tally) merge(low, high end) {

@@ -20,6 +20,21 @@ func Store[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
 	transfer(values, array, t, s, true)
 }
 
+// Fill sets every element of the tile to its first row.
+func Fill[T any](array []T, t *Tile) {
+	first := array[t.Origin:][:t.X]
+	for row := range t.Rows {
+		prefetch(array[row:], t.ahead, min(t.X, StripBlocks*BlockLen))
+		copy(array[row:], first)
+	}
+}
+
+func prefetch[T any](array []T, at, length int) {
+	if at >= 0 && at < len(array) {
+		simd.Prefetch(array[at:], length, 1, 0)
+	}
+}
+
 func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int, toArray bool) {
 	move := func(own, inArray []T) {
 		if toArray {
@@ -34,6 +49,7 @@ func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 	}
 	if *StripOf(&t.Valid, s) == whole {
 		if first := array[t.starts[s*StripBlocks]:]; t.Grid.Layout == Line {
+			prefetch(first, t.ahead, StripBlocks*BlockLen)
 			move(unsafe.Slice(&values[0][0], StripBlocks*BlockLen), first)
 			return
 		} else if simd.MoveBricks(values, first, 1<<t.Grid.Across, pitch, t.ahead, toArray) {
@@ -45,6 +61,9 @@ func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 	for b := range values {
 		block, at := &values[b], t.starts[s*StripBlocks+b]
 		for i, valid := 0, t.Valid[s*StripBlocks+b]; valid != 0; i, at, valid = i+BrickColumns, at+pitch, valid>>BrickColumns {
+			if b%4 == 0 {
+				prefetch(array, at+t.ahead, 1)
+			}
 			switch own := (*[BrickColumns]T)(block[i:]); {
 			case valid&15 != 15:
 				move(own[:bits.Len32(valid&15)], array[at:])

@@ -1,6 +1,8 @@
 package sz
 
 import (
+	"sync"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
@@ -19,8 +21,12 @@ type predictor[T codec.Float] struct {
 
 var predictorNames = []string{"lorenzo", "regression", "spline"}
 
-func predictors[T codec.Float]() []predictor[T] {
-	return []predictor[T]{{encodeLorenzo[T], decodeLorenzo[T]}, {encodeRegression[T], decodeRegression[T]}, {encodeSpline[T], decodeSpline[T]}}
+// predictors takes the spline's tuning, which only encoding needs.
+func predictors[T codec.Float](tuning func() *spline.Tuning) []predictor[T] {
+	encodeSpline := func(array []T, shape codec.Shape, p codec.Params) ([]byte, error) {
+		return pipeline.EncodeSpline(nil, pipeline.NewSpline(shape, splineTileBits, model), tuning(), array, p), nil
+	}
+	return []predictor[T]{{encodeLorenzo[T], decodeLorenzo[T]}, {encodeRegression[T], decodeRegression[T]}, {encodeSpline, decodeSpline[T]}}
 }
 
 var model = huffman.Model{Radius: radius.Zero, Route: huffman.Either}
@@ -61,9 +67,15 @@ func decodeRegression[T codec.Float](array []T, shape codec.Shape, stream []byte
 // A tile of 128³ has few anchors and few points that lack a cubic. Each core takes a tile.
 const splineTileBits = 21
 
-func encodeSpline[T codec.Float](array []T, shape codec.Shape, p codec.Params) ([]byte, error) {
-	tuning := spline.Tune(array, spline.NewGrid(shape, spline.CompactBits(codec.TypeOf[T]())), p.Bound, p.Fills)
-	return pipeline.EncodeSpline(nil, pipeline.NewSpline(shape, splineTileBits, model), tuning, array, p), nil
+// tuningOf tunes on the whole array when first asked, so that the result serves its samples too.
+func tuningOf(src codec.Array, p codec.Params) func() *spline.Tuning {
+	return sync.OnceValue(func() *spline.Tuning {
+		grid := spline.NewGrid(src.Shape, spline.CompactBits(src.Type))
+		if src.Type == codec.Float32 {
+			return spline.Tune(codec.Values[float32](src), grid, p.Bound, p.Fills)
+		}
+		return spline.Tune(codec.Values[float64](src), grid, p.Bound, p.Fills)
+	})
 }
 
 func decodeSpline[T codec.Float](array []T, shape codec.Shape, stream []byte, p codec.Params) error {

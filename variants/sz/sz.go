@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/sample"
 	"github.com/gosz/gosz/internal/squash"
 	"github.com/gosz/gosz/pipeline"
+	"github.com/gosz/gosz/stage/spline"
 )
 
 // Codec is SZ.
@@ -22,7 +23,7 @@ type sz struct{}
 
 const (
 	headSize     = 1 + 8
-	sampleBlocks = 4
+	sampleBlocks = 3
 )
 
 var methods = map[string]squash.Method{"zstd": squash.Zstd, "deflate": squash.Deflate}
@@ -42,28 +43,29 @@ func (sz) Info() codec.Info {
 }
 
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	p.Clock = nil // Its stages run inside and beside one another, so their times would not add up.
+	// Its stages run inside and beside one another, and on samples too.
+	p.Clock, p.Visitor = nil, nil
 	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) (_ []byte, err error) {
-		chosen := slices.Index(predictorNames, p.Options["predictor"])
+		chosen, tuning := slices.Index(predictorNames, p.Options["predictor"]), tuningOf(src, p)
 		if chosen < 0 {
 			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames), func(i int, part codec.Array) (int, error) {
-				coded, err := encode(nil, i, part, p)
+				coded, err := encode(nil, i, tuning, part, p)
 				return len(coded), err
 			})
 		}
 		if err != nil {
 			return dst, err
 		}
-		return encode(dst, chosen, src, p)
+		return encode(dst, chosen, tuning, src, p)
 	})
 }
 
-func encode(dst []byte, predictor int, src codec.Array, p codec.Params) (_ []byte, err error) {
+func encode(dst []byte, predictor int, tuning func() *spline.Tuning, src codec.Array, p codec.Params) (_ []byte, err error) {
 	var stream []byte
 	if src.Type == codec.Float32 {
-		stream, err = predictors[float32]()[predictor].encode(codec.Values[float32](src), src.Shape, p)
+		stream, err = predictors[float32](tuning)[predictor].encode(codec.Values[float32](src), src.Shape, p)
 	} else {
-		stream, err = predictors[float64]()[predictor].encode(codec.Values[float64](src), src.Shape, p)
+		stream, err = predictors[float64](tuning)[predictor].encode(codec.Values[float64](src), src.Shape, p)
 	}
 	if err != nil {
 		return dst, err
@@ -90,9 +92,9 @@ func (sz) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 			return err
 		}
 		if p.Fills, p.Clock = fills, nil; dst.Type == codec.Float32 {
-			return predictors[float32]()[predictor].decode(codec.Values[float32](dst), dst.Shape, stream, p)
+			return predictors[float32](nil)[predictor].decode(codec.Values[float32](dst), dst.Shape, stream, p)
 		}
-		return predictors[float64]()[predictor].decode(codec.Values[float64](dst), dst.Shape, stream, p)
+		return predictors[float64](nil)[predictor].decode(codec.Values[float64](dst), dst.Shape, stream, p)
 	})
 }
 

@@ -63,11 +63,11 @@ func (f float) narrow(v VecVirtual) Op {
 }
 
 // eachVector runs body on n values, a multiple of the lanes that is not zero. It gives body the place of a slice's next elements.
-func (f float) eachVector(n Register, body func(next func(slice Register, size int) Mem, i Register)) {
+func (f float) eachVector(n Register, body func(next func(slice Register, size int) Mem)) {
 	i, top := GP64(), newLabel()
 	XORQ(i, i)
 	Label(top)
-	body(func(slice Register, size int) Mem { return Mem{Base: slice, Index: i, Scale: uint8(size)} }, i)
+	body(func(slice Register, size int) Mem { return Mem{Base: slice, Index: i, Scale: uint8(size)} })
 	ADDQ(U8(f.lanes()), i)
 	CMPQ(i, n)
 	JB(LabelRef(top))
@@ -85,16 +85,39 @@ func (f float) ifStrange(x Op, limits []VecVirtual, body func(strange VecVirtual
 	})
 }
 
+// eachStrange is ifStrange on each of n values, a multiple of four vectors. It passes quickly over four that have none.
+func (f float) eachStrange(values, n Register, limits []VecVirtual, body func(x, strange VecVirtual, place Mem)) Register {
+	i, top := GP64(), newLabel()
+	XORQ(i, i)
+	Label(top)
+	first := Mem{Base: values, Index: i, Scale: uint8(f.size)}
+	PREFETCHT1(first.Offset(4096))
+	var xs [4]VecVirtual
+	low, high := limits[0], limits[1]
+	for k := range xs {
+		// With a NaN, these give their first operand.
+		xs[k] = of(move, first.Offset(k*vector))
+		low, high = of(f.least, low, xs[k]), of(f.most, high, xs[k])
+	}
+	outside := of(or, f.is(low, below, limits[0]), f.is(high, above, limits[1]))
+	VPTEST(outside, outside)
+	unlessZero(func() {
+		for k, x := range xs {
+			f.ifStrange(x, limits, func(strange VecVirtual) { body(x, strange, first.Offset(k*vector)) })
+		}
+	})
+	ADDQ(U8(len(xs)*f.lanes()), i)
+	CMPQ(i, n)
+	JB(LabelRef(top))
+	return i
+}
+
 func (f float) skipInside() {
 	function(f.name("skipInside"), "(values *byte, n int, limits *byte) int", func(a ...Register) {
-		limits, end := f.spread(a[2], 6), newLabel()
-		var skipped Register
-		f.eachVector(a[1], func(next func(Register, int) Mem, i Register) {
-			skipped = i
-			f.ifStrange(of(move, next(a[0], f.size)), limits, func(strange VecVirtual) {
-				VPTEST(strange, strange)
-				JNZ(LabelRef(end))
-			})
+		end := newLabel()
+		skipped := f.eachStrange(a[0], a[1], f.spread(a[2], 6), func(_, strange VecVirtual, _ Mem) {
+			VPTEST(strange, strange)
+			JNZ(LabelRef(end))
 		})
 		Label(end)
 		Store(skipped, ReturnIndex(0))
@@ -104,43 +127,47 @@ func (f float) skipInside() {
 func (f float) clamp() {
 	function(f.name("clamp"), "(values *byte, n int, limits *byte)", func(a ...Register) {
 		limits := f.spread(a[2], 6)
-		f.eachVector(a[1], func(next func(Register, int) Mem, _ Register) {
-			x := of(move, next(a[0], f.size))
-			f.ifStrange(x, limits, func(strange VecVirtual) {
-				moves := of(and, f.is(f.abs(x), below, f.constant(math.Inf(1))), strange)
-				VMOVDQU(of(blendBytes, moves, of(f.least, limits[1], of(f.most, limits[0], x)), x), next(a[0], f.size))
-			})
+		f.eachStrange(a[0], a[1], limits, func(x, strange VecVirtual, place Mem) {
+			moves := of(and, f.is(f.abs(x), below, f.constant(math.Inf(1))), strange)
+			VMOVDQU(of(blendBytes, moves, of(f.least, limits[1], of(f.most, limits[0], x)), x), place)
 		})
 	}, "values", "n", "limits")
 }
 
-func (f float) quantize() {
-	function(f.name("quantize"), "(codes, missed, values, settings *byte)", func(a ...Register) {
+func (f float) quantize(stem string, hasFill bool) {
+	function(f.name(stem), "(codes, missed, values, settings *byte)", func(a ...Register) {
 		codes, missed, values, s := a[0], a[1], a[2], f.spread(a[3], 5)
 		inverse, step, limit, fill, centre := s[0], s[1], s[2], s[3], s[4]
 		rounder := of(move, f.rounder())
-		repeat(U32(stripBlocks), func() {
-			good, bits := GP32(), GP32()
-			XORL(good, good)
-			for i := 0; i < 32; i += f.lanes() {
-				x := of(move, at(values, i*f.size))
-				sum := of(move, x)
-				f.fma(rounder, inverse, sum)
-				count := of(f.sub, rounder, sum)
-				value := of(f.mul, step, count)
-				ok := f.is(f.abs(of(f.sub, value, x)), atMost, limit)
-				if f.size == 4 {
-					VPAND(f.is(f.abs(count), below, f.constant(1<<22)), ok, ok)
-					VMOVDQU(of(VPSUBD, rounder, sum), at(codes, 4*i))
-				} else {
-					VPAND(f.is(f.abs(count), below, f.constant(1<<51)), ok, ok)
-					VPAND(f.is(f.abs(of(f.sub, centre, count)), below, f.constant(1<<31)), ok, ok)
-					VMOVDQU(of(VPERMQ, U8(0x08), of(VPSHUFD, U8(0x08), sum)).AsX(), at(codes, 4*i))
-				}
-				f.signs(of(and, of(and, f.is(x, differs, fill), f.is(value, differs, fill)), ok), bits)
-				SHLL(U8(i), bits)
-				ORL(bits, good)
+		// part sets the codes of a vector, and returns its lanes that have one.
+		part := func(i int) VecVirtual {
+			x := of(move, at(values, i*f.size))
+			sum := of(move, x)
+			f.fma(rounder, inverse, sum)
+			count := of(f.sub, rounder, sum)
+			value := of(f.mul, step, count)
+			ok := f.is(f.abs(of(f.sub, value, x)), atMost, limit)
+			if f.size == 4 {
+				VPAND(f.is(f.abs(count), below, f.constant(1<<22)), ok, ok)
+				VMOVDQU(of(VPSUBD, rounder, sum), at(codes, 4*i))
+			} else {
+				VPAND(f.is(f.abs(count), below, f.constant(1<<51)), ok, ok)
+				VPAND(f.is(f.abs(of(f.sub, centre, count)), below, f.constant(1<<31)), ok, ok)
+				VMOVDQU(of(VPERMQ, U8(0x08), of(VPSHUFD, U8(0x08), sum)).AsX(), at(codes, 4*i))
 			}
+			if hasFill {
+				VPAND(of(and, f.is(x, differs, fill), f.is(value, differs, fill)), ok, ok)
+			}
+			return ok
+		}
+		repeat(U32(stripBlocks), func() {
+			good := GP32()
+			VPMOVMSKB(bytesOf(func(offset int) Op {
+				if f.size == 4 {
+					return part(offset / 4)
+				}
+				return of(VPERMQ, U8(0xd8), of(VPACKSSDW, part(offset/4+4), part(offset/4)))
+			}), good)
 			NOTL(good)
 			ORL(good, at(missed, 0))
 			ADDQ(U32(block), codes)
@@ -155,7 +182,7 @@ func (f float) restore() {
 		s, word := f.spread(a[4], 2), XMM()
 		VMOVQ(a[3], word)
 		low := of(VPBROADCASTD, word)
-		f.eachVector(a[2], func(next func(Register, int) Mem, _ Register) {
+		f.eachVector(a[2], func(next func(Register, int) Mem) {
 			counts := YMM()
 			VMOVDQU(next(a[1], 4), f.narrow(counts))
 			VPSUBD(low, counts, counts)
@@ -167,7 +194,7 @@ func (f float) restore() {
 func (f float) combine() {
 	function(f.name("combine"), "(dst, a, b, c, d *byte, n int, factors *byte)", func(a ...Register) {
 		factors := f.spread(a[6], 4)
-		f.eachVector(a[5], func(next func(Register, int) Mem, _ Register) {
+		f.eachVector(a[5], func(next func(Register, int) Mem) {
 			term := func(i int) Op { return of(f.mul, next(a[1+i], f.size), factors[i]) }
 			VMOVDQU(of(f.add, of(f.add, term(0), term(3)), of(f.add, term(1), term(2))), next(a[0], f.size))
 		})
@@ -187,7 +214,7 @@ func (f float) quantizeLoop() {
 	function(f.name("quantizeLoop"), "(codes, values, predicted *byte, n int, settings *byte) int", func(a ...Register) {
 		s, unpredicted := f.spread(a[4], 5), zero()
 		inverse, step, limit := s[0], s[1], s[2]
-		f.eachVector(a[3], func(next func(Register, int) Mem, _ Register) {
+		f.eachVector(a[3], func(next func(Register, int) Mem) {
 			x, predicted := of(move, next(a[1], f.size)), of(move, next(a[2], f.size))
 			VPOR(of(and, f.is(x, ordered, x), f.is(predicted, unordered, predicted)), unpredicted, unpredicted)
 			count := of(f.sub, f.rounder(), of(f.add, f.rounder(), of(f.mul, inverse, of(f.sub, predicted, x))))
@@ -216,7 +243,7 @@ func (f float) quantizeLoop() {
 func (f float) restoreLoop() {
 	function(f.name("restoreLoop"), "(values, codes, predicted *byte, n int, step *byte) int", func(a ...Register) {
 		step, special := f.spread(a[4], 1)[0], zero()
-		f.eachVector(a[3], func(next func(Register, int) Mem, _ Register) {
+		f.eachVector(a[3], func(next func(Register, int) Mem) {
 			codes, predicted := YMM(), of(move, next(a[2], f.size))
 			VPMOVSXWD(next(a[1], 2), f.narrow(codes))
 			count := of(f.fromInts, f.narrow(codes))

@@ -23,7 +23,8 @@ func main() {
 	for _, f := range []float{single, double} {
 		f.skipInside()
 		f.clamp()
-		f.quantize()
+		f.quantize("quantize", false)
+		f.quantize("quantizeWithFill", true)
 		f.restore()
 		f.combine()
 		f.quantizeLoop()

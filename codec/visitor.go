@@ -1,0 +1,28 @@
+package codec
+
+// A Visitor is work on each value of an array that is cheaper while the value is in the cache: a look at an encoder's input,
+// or a last change to a decoder's output. A codec may take it on, and otherwise it is done in a pass of its own.
+type Visitor struct {
+	// Start returns the functions for one goroutine: one to call on runs of values, and one to call after the last.
+	Start func() (visit func(values []byte), end func())
+	// Whole does the work on all of an array.
+	Whole func(a Array)
+
+	taken bool
+}
+
+// Take reports whether there is work, which the codec must then do. v may be nil.
+// An encoder must visit each value exactly once. A decoder may visit one before it copies it to many places.
+func (v *Visitor) Take() bool {
+	if v == nil {
+		return false
+	}
+	v.taken = true
+	return true
+}
+
+func (v *Visitor) unlessTaken(a Array) {
+	if v != nil && !v.taken {
+		v.Whole(a)
+	}
+}
