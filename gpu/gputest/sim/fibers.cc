@@ -3,6 +3,7 @@
 // The fortified longjmp refuses to change stacks.
 #undef _FORTIFY_SOURCE
 
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <ucontext.h>
 
@@ -20,6 +21,9 @@ namespace {
 
 constexpr unsigned kMaxThreads = 1024;
 constexpr size_t kStackSize = 256 << 10;
+
+// The C library's own. AddressSanitizer's makes a system call on each jump.
+const auto jump = reinterpret_cast<void (*)(jmp_buf, int)>(dlsym(RTLD_NEXT, "_longjmp"));
 
 struct Fiber {
   jmp_buf context;
@@ -50,7 +54,7 @@ void switch_to(unsigned thread) {
   if (++idle_switches > 8 * kMaxThreads) fail("threads wait for each other at different calls");
   if (_setjmp(fibers[thread_index.x].context)) return;
   thread_index.x = thread;
-  _longjmp(fibers[thread].context, 1);
+  jump(fibers[thread].context, 1);
 }
 
 // Odd blocks run their warps backwards, so that a missing barrier shows in either direction.
@@ -81,7 +85,7 @@ void run_fiber() {
       release_barrier_if_full();
       switch_to(next_in_block());
     } else if (!_setjmp(fibers[thread_index.x].context)) {
-      _longjmp(launcher, 1);
+      jump(launcher, 1);
     }
   }
 }
@@ -103,7 +107,7 @@ void run_block() {
   running = block_size.x;
   pauses = 0;
   thread_index.x = block_index.x & 1 ? block_size.x - 32 : 0;
-  if (!_setjmp(launcher)) _longjmp(fibers[thread_index.x].context, 1);
+  if (!_setjmp(launcher)) jump(fibers[thread_index.x].context, 1);
 }
 
 }  // namespace
