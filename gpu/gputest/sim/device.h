@@ -6,7 +6,7 @@
 #include <cstring>
 
 #define __device__
-#define __global__
+#define __global__ __attribute__((visibility("default")))
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
