@@ -156,8 +156,8 @@ func (c *compression) headerFor(found survey.Report) archive.Header {
 	return h
 }
 
-// write makes the archive, and returns its size. It shows each chunk to `seen`, unless that is nil.
-func (c *compression) write(w io.Writer, found survey.Report, load step, seen func(sealed []byte) error) (int, error) {
+// write makes the archive, and returns its size. It adds each chunk to info, unless that is nil.
+func (c *compression) write(w io.Writer, found survey.Report, load step, info *Info) (int, error) {
 	out, err := archive.NewWriter(w, c.headerFor(found))
 	if err != nil {
 		return 0, err
@@ -170,18 +170,23 @@ func (c *compression) write(w io.Writer, found survey.Report, load step, seen fu
 		if job, err = job.Chosen(chunk); err != nil {
 			return err
 		}
-		w.stored, err = archive.Seal(w.stored, c.pass, func(dst []byte) ([]byte, error) {
+		var pass archive.Pass
+		w.stored, pass, err = archive.Seal(w.stored, c.pass, func(dst []byte) (out []byte, err error) {
 			if c.job.Bound.Mode == codec.PeakSNR {
-				return w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value), found)
+				out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value), found)
+			} else {
+				out, err = w.encode(dst, job, chunk)
 			}
-			return w.encode(dst, job, chunk)
+			if err == nil && info != nil {
+				w.made, err = describe(out[len(dst):])
+			}
+			return out, err
 		})
+		w.made.pass = pass
 		return err
 	}}, step{true, func(w *worker, _ int) error {
-		if seen != nil {
-			if err := seen(w.stored); err != nil {
-				return err
-			}
+		if info != nil {
+			info.add(w.made)
 		}
 		if err := out.Add(w.stored); err != nil {
 			return err
@@ -197,12 +202,6 @@ func (c *compression) write(w io.Writer, found survey.Report, load step, seen fu
 
 func (c *compression) writeAndDescribe(w io.Writer, found survey.Report, load step) (info Info, err error) {
 	info.Header = c.headerFor(found)
-	info.Size, err = c.write(w, found, load, func(sealed []byte) error {
-		frame, pass, err := archive.Unseal(sealed)
-		if err != nil {
-			return err
-		}
-		return info.add(frame, pass)
-	})
+	info.Size, err = c.write(w, found, load, &info)
 	return info, err
 }

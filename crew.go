@@ -22,6 +22,7 @@ type worker struct {
 	values, stored []byte
 	data           []byte // the chunk's values: in the buffer above, or in the caller's slice
 	loaded         archive.Stored
+	made           chunkInfo
 }
 
 var spareFrames spare.Pool[byte]

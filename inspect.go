@@ -54,46 +54,59 @@ func inspect(source archive.Source, s *settings) (Info, error) {
 			return Info{}, err
 		}
 		frame, pass, err := stored.Open()
-		if err == nil {
-			err = info.add(frame, pass)
-		}
 		if err != nil {
 			return Info{}, err
 		}
+		chunk, err := describe(frame)
+		if err != nil {
+			return Info{}, err
+		}
+		chunk.pass = pass
+		info.add(chunk)
 	}
 	return info, nil
 }
 
-// add notes a chunk's codec and choices.
-func (i *Info) add(data []byte, pass archive.Pass) error {
+// A chunkInfo is one chunk's codec and choices.
+type chunkInfo struct {
+	spec    string
+	choices codec.Options
+	pass    archive.Pass
+}
+
+// describe returns all of that but the pass, which a frame does not record.
+func describe(data []byte) (chunkInfo, error) {
 	frame, err := codec.OpenFrame(data, Lookup)
 	if err != nil && !errors.Is(err, ErrUnknownCodec) {
-		return err
+		return chunkInfo{}, err
 	}
+	chunk := chunkInfo{spec: codec.Spec(frame.Header.Codec, frame.Header.Options)}
+	explainer, ok := frame.Job.Codec.(codec.Explainer)
+	if !ok {
+		return chunk, nil
+	}
+	chunk.choices, err = explainer.Explain(frame.Job.Header(), frame.Payload)
+	return chunk, err
+}
+
+func (i *Info) add(chunk chunkInfo) {
 	choices := codec.Options{}
-	if pass != archive.NoPass {
-		choices["pass"] = pass.String()
+	if chunk.pass != archive.NoPass {
+		choices["pass"] = chunk.pass.String()
 	}
-	if explainer, ok := frame.Job.Codec.(codec.Explainer); ok {
-		own, err := explainer.Explain(frame.Job.Header(), frame.Payload)
-		if err != nil {
-			return err
-		}
-		maps.Copy(choices, own)
-	}
+	maps.Copy(choices, chunk.choices)
 	note := func(list []string, item string) []string {
 		if slices.Contains(list, item) {
 			return list
 		}
 		return append(list, item)
 	}
-	if i.Codecs = note(i.Codecs, codec.Spec(frame.Header.Codec, frame.Header.Options)); i.Choices == nil {
+	if i.Codecs = note(i.Codecs, chunk.spec); i.Choices == nil {
 		i.Choices = map[string][]string{}
 	}
 	for name, value := range choices {
 		i.Choices[name] = note(i.Choices[name], value)
 	}
-	return nil
 }
 
 // Trace returns a codec's intermediate results on an array, taken as one frame: its quant codes and its exceptions.

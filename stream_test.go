@@ -197,7 +197,7 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 		h := archive.Header{Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, archive.MaxChunkSize)}
 		w, err := archive.NewWriter(&out, h)
 		require.NoError(t, err)
-		sealed, err := archive.Seal(nil, archive.NoPass, codec.Header{Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36}.Append)
+		sealed, _, err := archive.Seal(nil, archive.NoPass, codec.Header{Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36}.Append)
 		require.NoError(t, err)
 		for range h.Chunks() {
 			require.NoError(t, w.Add(bytes.Clone(sealed)))

@@ -26,7 +26,7 @@ func threeChunks(t *testing.T) (Header, []byte) {
 	require.NoError(t, err)
 	for i := range h.Chunks() {
 		require.ErrorContains(t, w.Close(), "its header needs 3")
-		sealed, err := Seal(nil, Zstd, func(dst []byte) ([]byte, error) {
+		sealed, _, err := Seal(nil, Zstd, func(dst []byte) ([]byte, error) {
 			frame := codec.Header{Codec: "stamp", Type: h.Type}
 			frame.Shape, _ = h.Chunk(i)
 			empty, _ := frame.Append(nil)

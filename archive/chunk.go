@@ -27,7 +27,7 @@ func (s Stored) Open() ([]byte, Pass, error) {
 	if !sumHolds(s.data, s.headerSum+uint32(s.number+1)) {
 		return nil, 0, corrupt("%v, at byte %d, fails its checksum", s, s.at)
 	}
-	frame, pass, err := Unseal(s.data)
+	frame, pass, err := unseal(s.data)
 	if err != nil {
 		return nil, 0, fmt.Errorf("%v: %w", s, err)
 	}
@@ -38,8 +38,8 @@ func (s Stored) Open() ([]byte, Pass, error) {
 	return frame, pass, nil
 }
 
-// Unseal returns the frame and the pass of a chunk from [Seal]. It does not look at the checksum.
-func Unseal(sealed []byte) ([]byte, Pass, error) {
+// unseal returns the frame and the pass of a chunk from [Seal]. It does not look at the checksum.
+func unseal(sealed []byte) ([]byte, Pass, error) {
 	stored, pass := sealed[prefixSize:len(sealed)-sumSize], Pass(le.Uint32(sealed[4:]))
 	h, headerSize, err := codec.ParseHeader(stored)
 	switch {

@@ -26,18 +26,18 @@ func NewWriter(w io.Writer, h Header) (*Writer, error) {
 }
 
 // Seal returns a chunk for [Writer.Add], in the memory of buffer if it fits. It calls encode to append the frame.
-// The pass is kept if it makes the chunk smaller. Chunks can be sealed side by side.
-func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]byte, error) {
+// The pass is kept, and returned, if it makes the chunk smaller. Chunks can be sealed side by side.
+func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]byte, Pass, error) {
 	out, err := encode(append(buffer[:0], make([]byte, prefixSize)...))
 	if err == nil {
 		out, pass, err = pass.apply(out, prefixSize)
 	}
 	if err != nil {
-		return buffer, err
+		return buffer, NoPass, err
 	}
 	le.PutUint32(out, uint32(len(out)-prefixSize))
 	le.PutUint32(out[4:], uint32(pass))
-	return appendSum(out), nil
+	return appendSum(out), pass, nil
 }
 
 // Add writes the next chunk. It changes the chunk's checksum, so each must be added once.
