@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/stage/quantize"
 )
 
 // Clamp returns the work of moving each ordinary value of a decoded array that lies outside the report's range to the
@@ -24,10 +25,7 @@ func (r Report) Clamp(elements codec.Type) *codec.Visitor {
 }
 
 func clamp[T codec.Float](r Report) func([]byte) {
-	low, high, fills := T(r.Min), T(r.Max), make([]T, len(r.Fills))
-	for i, fill := range r.Fills {
-		fills[i] = T(fill)
-	}
+	low, high, fills := T(r.Min), T(r.Max), quantize.Fills[T](r.Fills)
 	return func(data []byte) {
 		values := raw.View[T](data)
 		values = values[simd.Clamp(values, low, high, fills):]
