@@ -11,14 +11,13 @@ type Visitor struct {
 	taken bool
 }
 
-// Take reports whether there is work, which the codec must then do. v may be nil.
+// Take returns v, which may be nil. If it is not, the codec must then do the work.
 // An encoder must visit each value exactly once. A decoder may visit one before it copies it to many places.
-func (v *Visitor) Take() bool {
-	if v == nil {
-		return false
+func (v *Visitor) Take() *Visitor {
+	if v != nil {
+		v.taken = true
 	}
-	v.taken = true
-	return true
+	return v
 }
 
 func (v *Visitor) unlessTaken(a Array) {

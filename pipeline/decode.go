@@ -19,14 +19,14 @@ func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) 
 			return err
 		}
 	}
-	quantizer := quantize.New[T](p.Bound, nil)
-	visits := p.Visitor.Take()
+	all := worker[T]{Recipe: r, array: array, quantizer: quantize.New[T](p.Bound, nil), clock: p.Clock}
+	visitor := p.Visitor.Take()
 	return readTiles(entries, body, func() (func([]uint32, entry, int) bool, func()) {
-		w, end := &worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}, func() {}
-		if visits {
-			w.visit, end = p.Visitor.Start()
+		w, end := all.start(visitor)
+		return w.decodeTile, func() {
+			tile.Flush()
+			end()
 		}
-		return w.decodeTile, end
 	})
 }
 
@@ -38,14 +38,19 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 	case e.form() == coded:
 		return len(words) > 0 && w.decodeStrips(words, e)
 	case e.form() == uniform && 4*len(words) == raw.Size[T]():
-		first := w.array[t.Origin:][:t.X]
+		first := &w.values[0]
 		for i := range first {
 			first[i] = stored[0]
 		}
 		if w.visit != nil {
-			w.visit(raw.View[byte](first))
+			w.visit(raw.View[byte](first[:]))
 		}
-		tile.Fill(w.array, t)
+		for b := range w.values {
+			w.values[b] = *first
+		}
+		for s := range tile.Strips {
+			tile.Stream(w.array, &w.values, t, s)
+		}
 		return true
 	case e.form() == plain && 4*len(words) == t.Len()*raw.Size[T]():
 		for row := range t.Rows {
@@ -83,7 +88,7 @@ func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 			return false
 		}
 		w.visitStrip()
-		tile.Store(w.array, &w.values, t, s)
+		tile.Stream(w.array, &w.values, t, s)
 	}
 	return true
 }

@@ -1,7 +1,7 @@
 package pipeline
 
 import (
-	"unsafe"
+	"math/bits"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -10,42 +10,23 @@ import (
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/quantize"
-	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// A worker holds one tile at a time on its way in or out.
-type worker[T codec.Float] struct {
-	Recipe
-	array     []T
-	quantizer *quantize.Quantizer[T]
-	clock     *codec.Clock
-	visit     func(values []byte) // may be nil
-
-	tile   tile.Tile
-	codes  tile.Codes
-	missed [tile.Blocks]uint32
-	values [tile.StripBlocks][tile.BlockLen]T
-	strips []uint32
-}
-
 func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]byte, error) {
-	quantizer := quantize.New[T](p.Bound, p.Fills)
 	trusted, fault := r.isBuiltIn(), new(fault)
-	r = r.checked(fault)
+	all := worker[T]{Recipe: r.checked(fault), array: array, quantizer: quantize.New[T](p.Bound, p.Fills), clock: p.Clock}
 	var stored []uint32
 	if r.Huffman != nil {
-		book := fitSample(*r.Huffman, samples(r.Grid.Tiles()), r.Grid.Tiles(), func() func(*histogram.Counts, int) {
-			return (&worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}).countTile
+		book := fitSample(*r.Huffman, samples(r.Grid.Tiles()), r.Grid.Tiles(), func() (func(*histogram.Counts, int), func()) {
+			w, end := all.start(nil)
+			return w.countTile, end
 		})
-		stored, r.Coder = book.Append(nil), huffman.NewCoder(&book)
+		stored, all.Coder = book.Append(nil), huffman.NewCoder(&book)
 	}
-	visits := p.Visitor.Take()
+	visitor := p.Visitor.Take()
 	out := appendTiles(dst, stored, r.Grid.Tiles(), func() (func([]uint32, int) ([]uint32, entry), func()) {
-		w, end := &worker[T]{Recipe: r, array: array, quantizer: quantizer, clock: p.Clock}, func() {}
-		if visits {
-			w.visit, end = p.Visitor.Start()
-		}
+		w, end := all.start(visitor)
 		return func(dst []uint32, index int) ([]uint32, entry) { return w.encodeTile(dst, index, trusted) }, end
 	})
 	if err := fault.get(); err != nil {
@@ -124,20 +105,6 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	return sections, onlyExceptions
 }
 
-func (w *worker[T]) visitStrip() {
-	if w.visit != nil {
-		w.visit(raw.View[byte](unsafe.Slice(&w.values[0][0], strips.Len)))
-	}
-}
-
-func (w *worker[T]) visitRows() {
-	if w.visit != nil {
-		for row := range w.tile.Rows {
-			w.visit(raw.View[byte](w.array[row:][:w.tile.X]))
-		}
-	}
-}
-
 // predictTile leaves residuals, and zeros outside the array.
 func (w *worker[T]) predictTile() lorenzo.Prediction {
 	prediction := w.Predictor.Forward(&w.codes, &w.tile)
@@ -152,8 +119,12 @@ func (w *worker[T]) predictTile() lorenzo.Prediction {
 
 func clearOutside(codes *tile.Codes, t *tile.Tile) {
 	for b, valid := range &t.Valid {
-		for i := 0; ^valid != 0 && i < tile.BlockLen; i++ {
-			codes[b][i] &= -(valid >> i & 1)
+		if valid == 0 {
+			codes[b] = tile.Block{}
+			continue
+		}
+		for outside := ^valid; outside != 0; outside &= outside - 1 {
+			codes[b][bits.TrailingZeros32(outside)] = 0
 		}
 	}
 }

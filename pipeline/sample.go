@@ -15,12 +15,13 @@ import (
 func samples(tiles int) int { return min(tiles, 128+tiles/32, 512) }
 
 // fitSample returns the codebook for a sample of so many tiles. A counter adds one tile to a histogram.
-func fitSample(m huffman.Model, count, tiles int, newCounter func() func(counts *histogram.Counts, index int)) huffman.Book {
+func fitSample(m huffman.Model, count, tiles int, newCounter func() (add func(counts *histogram.Counts, index int), end func())) huffman.Book {
 	var mu sync.Mutex
 	var total histogram.Counts
 	parallel.Each(count, batch/2, func(first, end int) {
 		var counts histogram.Counts
-		add := newCounter()
+		add, done := newCounter()
+		defer done()
 		for k := first; k < end; k++ {
 			add(&counts, tile.Sample(k, count, tiles))
 		}

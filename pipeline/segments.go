@@ -61,13 +61,13 @@ func (s Segments) AppendForDevice(dst []byte) []byte {
 	return append(append(dst, raw.View[byte](lengths[:])...), raw.View[byte](firsts[:])...)
 }
 
-// A segmentTile is a tile of codes on its way in or out.
+// A segmentTile is a tile of codes on its way in or out. Its arrays come first, which aligns them for vectors.
 type segmentTile[T codec.Float] struct {
+	strip  tile.Strip
+	values [tile.StripBlocks][tile.BlockLen]T
+	missed tile.Mask
 	tile.Tile
 	position int // of its first code
-	strip    tile.Strip
-	missed   tile.Mask
-	values   [tile.StripBlocks][tile.BlockLen]T
 }
 
 func (t *segmentTile[T]) locate(s Segments, firsts []int, segment, index int) {
@@ -103,7 +103,7 @@ func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array 
 	coders := make([]*huffman.Coder, len(s.Lengths))
 	for segment := range s.Lengths {
 		tiles := firsts[segment+1] - firsts[segment]
-		book := fitSample(s.Model, segmentSamples(tiles), tiles, func() func(*histogram.Counts, int) {
+		book := fitSample(s.Model, segmentSamples(tiles), tiles, func() (func(*histogram.Counts, int), func()) {
 			t := new(segmentTile[T])
 			return func(counts *histogram.Counts, index int) {
 				t.locate(s, firsts, segment, index)
@@ -111,7 +111,7 @@ func EncodeSegments[T codec.Float](dst []byte, s Segments, codes []int16, array 
 					t.load(codes, strip)
 					s.Model.Count(counts, &t.strip, tile.StripOf(&t.Valid, strip))
 				}
-			}
+			}, func() {}
 		})
 		books, coders[segment] = book.Append(books), huffman.NewCoder(&book)
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(len(books)))

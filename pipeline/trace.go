@@ -24,7 +24,8 @@ func trace[T codec.Float](array []T, r Recipe, p codec.Params) codec.Trace {
 	out := codec.Trace{Codes: make([]int32, len(array)), Residuals: make([]int32, len(array))}
 	quantizer, missed := quantize.New[T](p.Bound, p.Fills), make([][]int, r.Grid.Tiles())
 	parallel.Each(len(missed), batch, func(first, end int) {
-		w := &worker[T]{Recipe: r, array: array, quantizer: quantizer}
+		w, done := worker[T]{Recipe: r, array: array, quantizer: quantizer}.start(nil)
+		defer done()
 		t := &w.tile
 		store := func(dst []int32) {
 			for s := range tile.Strips {

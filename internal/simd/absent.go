@@ -14,7 +14,7 @@ func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
 
 func quantizeWithFill32(codes, missed, values, settings *byte) { panic("no assembly") }
 
-func restore32(values, codes *byte, n, low int, settings *byte) { panic("no assembly") }
+func restore32(values, codes *byte, low int, settings *byte) { panic("no assembly") }
 
 func combine32(dst, a, b, c, d *byte, n int, factors *byte) { panic("no assembly") }
 
@@ -22,9 +22,11 @@ func quantizeLoop32(codes, values, predicted *byte, n int, settings *byte) int {
 
 func restoreLoop32(values, codes, predicted *byte, n int, step *byte) int { panic("no assembly") }
 
-func loadBricks32(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+func loadBricks32(values, array *byte, lines, down, pitch, ahead int) { panic("no assembly") }
 
-func storeBricks32(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+func storeBricks32(values, array *byte, lines, down, pitch, ahead int) { panic("no assembly") }
+
+func streamBricks32(values, array *byte, lines, down, pitch, ahead int) { panic("no assembly") }
 
 func evens32(dst, src *byte, n int) { panic("no assembly") }
 
@@ -38,7 +40,7 @@ func quantize64(codes, missed, values, settings *byte) { panic("no assembly") }
 
 func quantizeWithFill64(codes, missed, values, settings *byte) { panic("no assembly") }
 
-func restore64(values, codes *byte, n, low int, settings *byte) { panic("no assembly") }
+func restore64(values, codes *byte, low int, settings *byte) { panic("no assembly") }
 
 func combine64(dst, a, b, c, d *byte, n int, factors *byte) { panic("no assembly") }
 
@@ -46,9 +48,11 @@ func quantizeLoop64(codes, values, predicted *byte, n int, settings *byte) int {
 
 func restoreLoop64(values, codes, predicted *byte, n int, step *byte) int { panic("no assembly") }
 
-func loadBricks64(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+func loadBricks64(values, array *byte, lines, down, pitch, ahead int) { panic("no assembly") }
 
-func storeBricks64(values, array *byte, across, down, pitch, ahead int) { panic("no assembly") }
+func storeBricks64(values, array *byte, lines, down, pitch, ahead int) { panic("no assembly") }
+
+func streamBricks64(values, array *byte, lines, down, pitch, ahead int) { panic("no assembly") }
 
 func evens64(dst, src *byte, n int) { panic("no assembly") }
 
@@ -99,6 +103,10 @@ func packPlanes(dst, rows, widths *byte, count int, orders *byte) { panic("no as
 func unpackPlanes(src, rows, widths *byte, count int, orders *byte) { panic("no assembly") }
 
 func prefetch(start *byte, lines, rows, pitch int) { panic("no assembly") }
+
+func stream(dst, src *byte, lines int) { panic("no assembly") }
+
+func fence() { panic("no assembly") }
 
 func widen(strip, exact, codes *byte) { panic("no assembly") }
 

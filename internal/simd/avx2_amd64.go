@@ -17,7 +17,7 @@ func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
 func quantizeWithFill32(codes *byte, missed *byte, values *byte, settings *byte)
 
 //go:noescape
-func restore32(values *byte, codes *byte, n int, low int, settings *byte)
+func restore32(values *byte, codes *byte, low int, settings *byte)
 
 //go:noescape
 func combine32(dst *byte, a *byte, b *byte, c *byte, d *byte, n int, factors *byte)
@@ -29,10 +29,13 @@ func quantizeLoop32(codes *byte, values *byte, predicted *byte, n int, settings 
 func restoreLoop32(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 
 //go:noescape
-func loadBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
+func loadBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
 
 //go:noescape
-func storeBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
+func storeBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+
+//go:noescape
+func streamBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
 
 //go:noescape
 func evens32(dst *byte, src *byte, n int)
@@ -53,7 +56,7 @@ func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
 func quantizeWithFill64(codes *byte, missed *byte, values *byte, settings *byte)
 
 //go:noescape
-func restore64(values *byte, codes *byte, n int, low int, settings *byte)
+func restore64(values *byte, codes *byte, low int, settings *byte)
 
 //go:noescape
 func combine64(dst *byte, a *byte, b *byte, c *byte, d *byte, n int, factors *byte)
@@ -65,10 +68,13 @@ func quantizeLoop64(codes *byte, values *byte, predicted *byte, n int, settings 
 func restoreLoop64(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 
 //go:noescape
-func loadBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+func loadBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
 
 //go:noescape
-func storeBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+func storeBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+
+//go:noescape
+func streamBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
 
 //go:noescape
 func evens64(dst *byte, src *byte, n int)
@@ -144,6 +150,12 @@ func unpackPlanes(src *byte, rows *byte, widths *byte, count int, orders *byte)
 
 //go:noescape
 func prefetch(start *byte, lines int, rows int, pitch int)
+
+//go:noescape
+func stream(dst *byte, src *byte, lines int)
+
+//go:noescape
+func fence()
 
 //go:noescape
 func widen(strip *byte, exact *byte, codes *byte)

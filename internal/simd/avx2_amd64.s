@@ -477,30 +477,36 @@ l15:
 	VZEROUPPER
 	RET
 
-// func restore32(values *byte, codes *byte, n int, low int, settings *byte)
+// func restore32(values *byte, codes *byte, low int, settings *byte)
 // Requires: AVX, AVX2
-TEXT ·restore32(SB), $0-40
+TEXT ·restore32(SB), $0-32
 	MOVQ         values+0(FP), AX
 	MOVQ         codes+8(FP), CX
-	MOVQ         n+16(FP), DX
-	MOVQ         low+24(FP), BX
-	MOVQ         settings+32(FP), SI
-	VBROADCASTSS (SI), Y0
-	VBROADCASTSS 4(SI), Y1
-	VMOVQ        BX, X2
-	VPBROADCASTD X2, Y2
-	XORQ         BX, BX
+	MOVQ         low+16(FP), DX
+	MOVQ         settings+24(FP), BX
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x00000020, DX
 
 l16:
-	VMOVDQU   (CX)(BX*4), Y3
-	VPSUBD    Y2, Y3, Y3
-	VCVTDQ2PS Y3, Y3
-	VADDPS    Y1, Y3, Y3
-	VMULPS    Y0, Y3, Y3
-	VMOVDQU   Y3, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JB        l16
+	VCVTDQ2PS (CX), Y1
+	VMULPS    Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)
+	VCVTDQ2PS 32(CX), Y1
+	VMULPS    Y0, Y1, Y1
+	VMOVDQU   Y1, 32(AX)
+	VCVTDQ2PS 64(CX), Y1
+	VMULPS    Y0, Y1, Y1
+	VMOVDQU   Y1, 64(AX)
+	VCVTDQ2PS 96(CX), Y1
+	VMULPS    Y0, Y1, Y1
+	VMOVDQU   Y1, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	DECQ      DX
+	JNZ       l16
 	VZEROUPPER
 	RET
 
@@ -641,12 +647,12 @@ l19:
 	VZEROUPPER
 	RET
 
-// func loadBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
-// Requires: AVX, MMX+
+// func loadBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+// Requires: AVX, AVX2, MMX+
 TEXT ·loadBricks32(SB), $0-48
 	MOVQ values+0(FP), AX
 	MOVQ array+8(FP), CX
-	MOVQ across+16(FP), DX
+	MOVQ lines+16(FP), DX
 	MOVQ down+24(FP), BX
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
@@ -660,29 +666,33 @@ l21:
 	MOVQ DX, R11
 
 l22:
-	PREFETCHT1 (R10)(DI*1)
-	VMOVDQU    (R10), X0
-	VMOVDQU    X0, (R9)
-	ADDQ       $0x00000010, R10
-	ADDQ       $0x00000080, R9
-	DECQ       R11
-	JNZ        l22
-	ADDQ       $0x00000010, AX
-	ADDQ       SI, CX
-	DECQ       R8
-	JNZ        l21
-	LEAQ       -112(R9), AX
-	DECQ       BX
-	JNZ        l20
+	PREFETCHT1   (R10)(DI*1)
+	VMOVDQU      (R10), Y0
+	VMOVDQU      X0, (R9)
+	VEXTRACTI128 $0x01, Y0, 128(R9)
+	VMOVDQU      32(R10), Y0
+	VMOVDQU      X0, 256(R9)
+	VEXTRACTI128 $0x01, Y0, 384(R9)
+	ADDQ         $0x40, R10
+	ADDQ         $0x00000200, R9
+	DECQ         R11
+	JNZ          l22
+	ADDQ         $0x00000010, AX
+	ADDQ         SI, CX
+	DECQ         R8
+	JNZ          l21
+	LEAQ         -112(R9), AX
+	DECQ         BX
+	JNZ          l20
 	VZEROUPPER
 	RET
 
-// func storeBricks32(values *byte, array *byte, across int, down int, pitch int, ahead int)
-// Requires: AVX, MMX+
+// func storeBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+// Requires: AVX, AVX2, MMX+
 TEXT ·storeBricks32(SB), $0-48
 	MOVQ values+0(FP), AX
 	MOVQ array+8(FP), CX
-	MOVQ across+16(FP), DX
+	MOVQ lines+16(FP), DX
 	MOVQ down+24(FP), BX
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
@@ -696,20 +706,63 @@ l24:
 	MOVQ DX, R11
 
 l25:
-	PREFETCHT1 (R10)(DI*1)
-	VMOVDQU    (R9), X0
-	VMOVDQU    X0, (R10)
-	ADDQ       $0x00000010, R10
-	ADDQ       $0x00000080, R9
-	DECQ       R11
-	JNZ        l25
-	ADDQ       $0x00000010, AX
-	ADDQ       SI, CX
-	DECQ       R8
-	JNZ        l24
-	LEAQ       -112(R9), AX
-	DECQ       BX
-	JNZ        l23
+	PREFETCHT1  (R10)(DI*1)
+	VMOVDQU     (R9), X0
+	VINSERTI128 $0x01, 128(R9), Y0, Y0
+	VMOVDQU     Y0, (R10)
+	VMOVDQU     256(R9), X1
+	VINSERTI128 $0x01, 384(R9), Y1, Y1
+	VMOVDQU     Y1, 32(R10)
+	ADDQ        $0x40, R10
+	ADDQ        $0x00000200, R9
+	DECQ        R11
+	JNZ         l25
+	ADDQ        $0x00000010, AX
+	ADDQ        SI, CX
+	DECQ        R8
+	JNZ         l24
+	LEAQ        -112(R9), AX
+	DECQ        BX
+	JNZ         l23
+	VZEROUPPER
+	RET
+
+// func streamBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+// Requires: AVX, AVX2
+TEXT ·streamBricks32(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ lines+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l26:
+	MOVQ $0x00000008, DI
+
+l27:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ DX, R10
+
+l28:
+	VMOVDQU     (R8), X0
+	VINSERTI128 $0x01, 128(R8), Y0, Y0
+	VMOVNTDQ    Y0, (R9)
+	VMOVDQU     256(R8), X1
+	VINSERTI128 $0x01, 384(R8), Y1, Y1
+	VMOVNTDQ    Y1, 32(R9)
+	ADDQ        $0x40, R9
+	ADDQ        $0x00000200, R8
+	DECQ        R10
+	JNZ         l28
+	ADDQ        $0x00000010, AX
+	ADDQ        SI, CX
+	DECQ        DI
+	JNZ         l27
+	LEAQ        -112(R8), AX
+	DECQ        BX
+	JNZ         l26
 	VZEROUPPER
 	RET
 
@@ -722,7 +775,7 @@ TEXT ·evens32(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x08, DX
 
-l26:
+l29:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*4), Y0
@@ -732,13 +785,13 @@ l26:
 	VSUBPS  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	CMPQ    BX, DX
-	JE      l27
+	JE      l30
 	ADDQ    $0x08, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l26
+	JMP     l29
 
-l27:
+l30:
 	VZEROUPPER
 	RET
 
@@ -752,7 +805,7 @@ TEXT ·interleave32(SB), $0-32
 	XORQ SI, SI
 	SUBQ $0x08, BX
 
-l28:
+l31:
 	MOVQ       SI, DI
 	ADDQ       SI, DI
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
@@ -766,13 +819,13 @@ l28:
 	VPBLENDVB  Y1, 32(AX)(DI*4), Y0, Y0
 	VMOVDQU    Y0, 32(AX)(DI*4)
 	CMPQ       SI, BX
-	JE         l29
+	JE         l32
 	ADDQ       $0x08, SI
 	CMPQ       SI, BX
 	CMOVQHI    BX, SI
-	JMP        l28
+	JMP        l31
 
-l29:
+l32:
 	VZEROUPPER
 	RET
 
@@ -790,7 +843,7 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l31:
+l34:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -808,12 +861,12 @@ l31:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l32
+	JZ         l35
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l33
+	JZ         l36
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -823,14 +876,14 @@ l31:
 	VCMPPD     $0x04, Y5, Y6, Y6
 	VPAND      Y6, Y7, Y7
 	VPTEST     Y7, Y7
-	JNZ        l30
+	JNZ        l33
 
-l33:
+l36:
 	VCMPPD $0x11, Y0, Y9, Y6
 	VCMPPD $0x1e, Y1, Y9, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l34
+	JZ     l37
 	VCMPPD $0x04, Y2, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y9, Y7
@@ -840,14 +893,14 @@ l33:
 	VCMPPD $0x04, Y5, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l30
+	JNZ    l33
 
-l34:
+l37:
 	VCMPPD $0x11, Y0, Y10, Y6
 	VCMPPD $0x1e, Y1, Y10, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l35
+	JZ     l38
 	VCMPPD $0x04, Y2, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y10, Y7
@@ -857,14 +910,14 @@ l34:
 	VCMPPD $0x04, Y5, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l30
+	JNZ    l33
 
-l35:
+l38:
 	VCMPPD $0x11, Y0, Y11, Y6
 	VCMPPD $0x1e, Y1, Y11, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l36
+	JZ     l39
 	VCMPPD $0x04, Y2, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y11, Y7
@@ -874,15 +927,15 @@ l35:
 	VCMPPD $0x04, Y5, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l30
+	JNZ    l33
 
-l36:
-l32:
+l39:
+l35:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l31
+	JB   l34
 
-l30:
+l33:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -901,7 +954,7 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l37:
+l40:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -919,12 +972,12 @@ l37:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l38
+	JZ         l41
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l39
+	JZ         l42
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -941,12 +994,12 @@ l37:
 	VPBLENDVB  Y7, Y8, Y6, Y6
 	VMOVDQU    Y6, (AX)(DX*8)
 
-l39:
+l42:
 	VCMPPD    $0x11, Y0, Y9, Y6
 	VCMPPD    $0x1e, Y1, Y9, Y7
 	VPOR      Y6, Y7, Y6
 	VPTEST    Y6, Y6
-	JZ        l40
+	JZ        l43
 	VCMPPD    $0x04, Y2, Y9, Y7
 	VPAND     Y7, Y6, Y6
 	VCMPPD    $0x04, Y3, Y9, Y7
@@ -963,12 +1016,12 @@ l39:
 	VPBLENDVB Y6, Y7, Y9, Y6
 	VMOVDQU   Y6, 32(AX)(DX*8)
 
-l40:
+l43:
 	VCMPPD    $0x11, Y0, Y10, Y6
 	VCMPPD    $0x1e, Y1, Y10, Y7
 	VPOR      Y6, Y7, Y6
 	VPTEST    Y6, Y6
-	JZ        l41
+	JZ        l44
 	VCMPPD    $0x04, Y2, Y10, Y7
 	VPAND     Y7, Y6, Y6
 	VCMPPD    $0x04, Y3, Y10, Y7
@@ -985,12 +1038,12 @@ l40:
 	VPBLENDVB Y6, Y7, Y10, Y6
 	VMOVDQU   Y6, 64(AX)(DX*8)
 
-l41:
+l44:
 	VCMPPD    $0x11, Y0, Y11, Y6
 	VCMPPD    $0x1e, Y1, Y11, Y7
 	VPOR      Y6, Y7, Y6
 	VPTEST    Y6, Y6
-	JZ        l42
+	JZ        l45
 	VCMPPD    $0x04, Y2, Y11, Y7
 	VPAND     Y7, Y6, Y6
 	VCMPPD    $0x04, Y3, Y11, Y7
@@ -1007,11 +1060,11 @@ l41:
 	VPBLENDVB Y6, Y7, Y11, Y6
 	VMOVDQU   Y6, 96(AX)(DX*8)
 
-l42:
-l38:
+l45:
+l41:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l37
+	JB   l40
 	VZEROUPPER
 	RET
 
@@ -1050,7 +1103,7 @@ TEXT ·quantize64(SB), $0-32
 	VMOVDQU      constant9<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l43:
+l46:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
@@ -1215,7 +1268,7 @@ l43:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l43
+	JNZ         l46
 	VZEROUPPER
 	RET
 
@@ -1264,7 +1317,7 @@ TEXT ·quantizeWithFill64(SB), $0-32
 	VMOVDQU      constant9<>+0(SB), Y5
 	MOVQ         $0x00000020, BX
 
-l44:
+l47:
 	VMOVDQU     224(DX), Y6
 	VMOVDQU     Y6, Y7
 	VFMADD213PD Y5, Y0, Y7
@@ -1461,34 +1514,76 @@ l44:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l44
+	JNZ         l47
 	VZEROUPPER
 	RET
 
-// func restore64(values *byte, codes *byte, n int, low int, settings *byte)
+// func restore64(values *byte, codes *byte, low int, settings *byte)
 // Requires: AVX, AVX2
-TEXT ·restore64(SB), $0-40
+TEXT ·restore64(SB), $0-32
 	MOVQ         values+0(FP), AX
 	MOVQ         codes+8(FP), CX
-	MOVQ         n+16(FP), DX
-	MOVQ         low+24(FP), BX
-	MOVQ         settings+32(FP), SI
-	VBROADCASTSD (SI), Y0
-	VBROADCASTSD 8(SI), Y1
-	VMOVQ        BX, X2
+	MOVQ         low+16(FP), DX
+	MOVQ         settings+24(FP), BX
+	VBROADCASTSD (BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
-	XORQ         BX, BX
+	MOVQ         $0x00000020, DX
 
-l45:
-	VMOVDQU   (CX)(BX*4), X3
-	VPSUBD    Y2, Y3, Y3
-	VCVTDQ2PD X3, Y4
+l48:
+	VMOVDQU   (CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
 	VADDPD    Y1, Y4, Y4
 	VMULPD    Y0, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*8)
-	ADDQ      $0x04, BX
-	CMPQ      BX, DX
-	JB        l45
+	VMOVDQU   Y4, (AX)
+	VMOVDQU   16(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 32(AX)
+	VMOVDQU   32(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VMOVDQU   48(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 96(AX)
+	VMOVDQU   64(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 128(AX)
+	VMOVDQU   80(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 160(AX)
+	VMOVDQU   96(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 192(AX)
+	VMOVDQU   112(CX), X3
+	VPSUBD    Y2, Y3, Y4
+	VCVTDQ2PD X4, Y4
+	VADDPD    Y1, Y4, Y4
+	VMULPD    Y0, Y4, Y4
+	VMOVDQU   Y4, 224(AX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x00000080, CX
+	DECQ      DX
+	JNZ       l48
 	VZEROUPPER
 	RET
 
@@ -1508,7 +1603,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l46:
+l49:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -1519,7 +1614,7 @@ l46:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l46
+	JB      l49
 	VZEROUPPER
 	RET
 
@@ -1539,7 +1634,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l47:
+l50:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -1571,7 +1666,7 @@ l47:
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l47
+	JB         l50
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
@@ -1609,7 +1704,7 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l48:
+l51:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
@@ -1622,54 +1717,18 @@ l48:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l48
+	JB        l51
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func loadBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
+// func loadBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
 // Requires: AVX, MMX+
 TEXT ·loadBricks64(SB), $0-48
 	MOVQ values+0(FP), AX
 	MOVQ array+8(FP), CX
-	MOVQ across+16(FP), DX
-	MOVQ down+24(FP), BX
-	MOVQ pitch+32(FP), SI
-	MOVQ ahead+40(FP), DI
-
-l49:
-	MOVQ $0x00000008, R8
-
-l50:
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ DX, R11
-
-l51:
-	PREFETCHT1 (R10)(DI*1)
-	VMOVDQU    (R10), Y0
-	VMOVDQU    Y0, (R9)
-	ADDQ       $0x00000020, R10
-	ADDQ       $0x00000100, R9
-	DECQ       R11
-	JNZ        l51
-	ADDQ       $0x00000020, AX
-	ADDQ       SI, CX
-	DECQ       R8
-	JNZ        l50
-	LEAQ       -224(R9), AX
-	DECQ       BX
-	JNZ        l49
-	VZEROUPPER
-	RET
-
-// func storeBricks64(values *byte, array *byte, across int, down int, pitch int, ahead int)
-// Requires: AVX, MMX+
-TEXT ·storeBricks64(SB), $0-48
-	MOVQ values+0(FP), AX
-	MOVQ array+8(FP), CX
-	MOVQ across+16(FP), DX
+	MOVQ lines+16(FP), DX
 	MOVQ down+24(FP), BX
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
@@ -1684,10 +1743,12 @@ l53:
 
 l54:
 	PREFETCHT1 (R10)(DI*1)
-	VMOVDQU    (R9), Y0
-	VMOVDQU    Y0, (R10)
-	ADDQ       $0x00000020, R10
-	ADDQ       $0x00000100, R9
+	VMOVDQU    (R10), Y0
+	VMOVDQU    Y0, (R9)
+	VMOVDQU    32(R10), Y0
+	VMOVDQU    Y0, 256(R9)
+	ADDQ       $0x40, R10
+	ADDQ       $0x00000200, R9
 	DECQ       R11
 	JNZ        l54
 	ADDQ       $0x00000020, AX
@@ -1700,6 +1761,81 @@ l54:
 	VZEROUPPER
 	RET
 
+// func storeBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+// Requires: AVX, MMX+
+TEXT ·storeBricks64(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ lines+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l55:
+	MOVQ $0x00000008, R8
+
+l56:
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ DX, R11
+
+l57:
+	PREFETCHT1 (R10)(DI*1)
+	VMOVDQU    (R9), Y0
+	VMOVDQU    Y0, (R10)
+	VMOVDQU    256(R9), Y0
+	VMOVDQU    Y0, 32(R10)
+	ADDQ       $0x40, R10
+	ADDQ       $0x00000200, R9
+	DECQ       R11
+	JNZ        l57
+	ADDQ       $0x00000020, AX
+	ADDQ       SI, CX
+	DECQ       R8
+	JNZ        l56
+	LEAQ       -224(R9), AX
+	DECQ       BX
+	JNZ        l55
+	VZEROUPPER
+	RET
+
+// func streamBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
+// Requires: AVX
+TEXT ·streamBricks64(SB), $0-48
+	MOVQ values+0(FP), AX
+	MOVQ array+8(FP), CX
+	MOVQ lines+16(FP), DX
+	MOVQ down+24(FP), BX
+	MOVQ pitch+32(FP), SI
+	MOVQ ahead+40(FP), DI
+
+l58:
+	MOVQ $0x00000008, DI
+
+l59:
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ DX, R10
+
+l60:
+	VMOVDQU  (R8), Y0
+	VMOVNTDQ Y0, (R9)
+	VMOVDQU  256(R8), Y0
+	VMOVNTDQ Y0, 32(R9)
+	ADDQ     $0x40, R9
+	ADDQ     $0x00000200, R8
+	DECQ     R10
+	JNZ      l60
+	ADDQ     $0x00000020, AX
+	ADDQ     SI, CX
+	DECQ     DI
+	JNZ      l59
+	LEAQ     -224(R8), AX
+	DECQ     BX
+	JNZ      l58
+	VZEROUPPER
+	RET
+
 // func evens64(dst *byte, src *byte, n int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·evens64(SB), $0-24
@@ -1709,7 +1845,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l55:
+l61:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -1719,13 +1855,13 @@ l55:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l56
+	JE      l62
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l55
+	JMP     l61
 
-l56:
+l62:
 	VZEROUPPER
 	RET
 
@@ -1739,7 +1875,7 @@ TEXT ·interleave64(SB), $0-32
 	XORQ SI, SI
 	SUBQ $0x04, BX
 
-l57:
+l63:
 	MOVQ        SI, DI
 	ADDQ        SI, DI
 	VPERMQ      $0xd8, (CX)(SI*8), Y0
@@ -1753,13 +1889,13 @@ l57:
 	VPBLENDVB   Y1, 32(AX)(DI*8), Y0, Y0
 	VMOVDQU     Y0, 32(AX)(DI*8)
 	CMPQ        SI, BX
-	JE          l58
+	JE          l64
 	ADDQ        $0x04, SI
 	CMPQ        SI, BX
 	CMOVQHI     BX, SI
-	JMP         l57
+	JMP         l63
 
-l58:
+l64:
 	VZEROUPPER
 	RET
 
@@ -1774,7 +1910,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l59:
+l65:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -1797,7 +1933,7 @@ l59:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l59
+	JNZ      l65
 	VZEROUPPER
 	RET
 
@@ -1812,7 +1948,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l60:
+l66:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -1835,7 +1971,7 @@ l60:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l60
+	JNZ        l66
 	VZEROUPPER
 	RET
 
@@ -1850,7 +1986,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l61:
+l67:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -1869,7 +2005,7 @@ l61:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l61
+	JNZ     l67
 	VZEROUPPER
 	RET
 
@@ -1884,7 +2020,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l62:
+l68:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -1911,7 +2047,7 @@ l62:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l62
+	JNZ        l68
 	VZEROUPPER
 	RET
 
@@ -1926,7 +2062,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l63:
+l69:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -1961,7 +2097,7 @@ l63:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l63
+	JNZ     l69
 	VZEROUPPER
 	RET
 
@@ -1976,7 +2112,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l64:
+l70:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -2011,7 +2147,7 @@ l64:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l64
+	JNZ        l70
 	VZEROUPPER
 	RET
 
@@ -2026,7 +2162,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l65:
+l71:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -2041,7 +2177,7 @@ l65:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l65
+	JNZ     l71
 	VZEROUPPER
 	RET
 
@@ -2056,7 +2192,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l66:
+l72:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -2111,7 +2247,7 @@ l66:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l66
+	JNZ        l72
 	VZEROUPPER
 	RET
 
@@ -2123,7 +2259,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l67:
+l73:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -2134,7 +2270,7 @@ l67:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l67
+	JNZ     l73
 	VZEROUPPER
 	RET
 
@@ -2152,7 +2288,7 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l68:
+l74:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
@@ -2199,7 +2335,7 @@ l68:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l68
+	JNZ            l74
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
@@ -2246,7 +2382,7 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l69:
+l75:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
@@ -2283,7 +2419,7 @@ l69:
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l69
+	JNZ          l75
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
@@ -2301,11 +2437,13 @@ GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
 // func skewBricks(blocks *byte, eights int)
 // Requires: AVX, AVX2
-TEXT ·skewBricks(SB), $1024-16
+TEXT ·skewBricks(SB), $1056-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
+	LEAQ 31(SP), DX
+	ANDQ $-32, DX
 
-l70:
+l76:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2338,14 +2476,14 @@ l70:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, (SP)
-	VMOVDQU     Y7, 32(SP)
-	VMOVDQU     Y3, 64(SP)
-	VMOVDQU     Y8, 96(SP)
-	VMOVDQU     Y2, 128(SP)
-	VMOVDQU     Y1, 160(SP)
-	VMOVDQU     Y5, 192(SP)
-	VMOVDQU     Y0, 224(SP)
+	VMOVDQU     Y6, (DX)
+	VMOVDQU     Y7, 32(DX)
+	VMOVDQU     Y3, 64(DX)
+	VMOVDQU     Y8, 96(DX)
+	VMOVDQU     Y2, 128(DX)
+	VMOVDQU     Y1, 160(DX)
+	VMOVDQU     Y5, 192(DX)
+	VMOVDQU     Y0, 224(DX)
 	VMOVDQU     32(AX), Y0
 	VMOVDQU     160(AX), Y1
 	VMOVDQU     288(AX), Y2
@@ -2378,14 +2516,14 @@ l70:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 256(SP)
-	VMOVDQU     Y7, 288(SP)
-	VMOVDQU     Y3, 320(SP)
-	VMOVDQU     Y8, 352(SP)
-	VMOVDQU     Y2, 384(SP)
-	VMOVDQU     Y1, 416(SP)
-	VMOVDQU     Y5, 448(SP)
-	VMOVDQU     Y0, 480(SP)
+	VMOVDQU     Y6, 256(DX)
+	VMOVDQU     Y7, 288(DX)
+	VMOVDQU     Y3, 320(DX)
+	VMOVDQU     Y8, 352(DX)
+	VMOVDQU     Y2, 384(DX)
+	VMOVDQU     Y1, 416(DX)
+	VMOVDQU     Y5, 448(DX)
+	VMOVDQU     Y0, 480(DX)
 	VMOVDQU     64(AX), Y0
 	VMOVDQU     192(AX), Y1
 	VMOVDQU     320(AX), Y2
@@ -2418,14 +2556,14 @@ l70:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 512(SP)
-	VMOVDQU     Y7, 544(SP)
-	VMOVDQU     Y3, 576(SP)
-	VMOVDQU     Y8, 608(SP)
-	VMOVDQU     Y2, 640(SP)
-	VMOVDQU     Y1, 672(SP)
-	VMOVDQU     Y5, 704(SP)
-	VMOVDQU     Y0, 736(SP)
+	VMOVDQU     Y6, 512(DX)
+	VMOVDQU     Y7, 544(DX)
+	VMOVDQU     Y3, 576(DX)
+	VMOVDQU     Y8, 608(DX)
+	VMOVDQU     Y2, 640(DX)
+	VMOVDQU     Y1, 672(DX)
+	VMOVDQU     Y5, 704(DX)
+	VMOVDQU     Y0, 736(DX)
 	VMOVDQU     96(AX), Y0
 	VMOVDQU     224(AX), Y1
 	VMOVDQU     352(AX), Y2
@@ -2458,250 +2596,250 @@ l70:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 768(SP)
-	VMOVDQU     Y7, 800(SP)
-	VMOVDQU     Y3, 832(SP)
-	VMOVDQU     Y8, 864(SP)
-	VMOVDQU     Y2, 896(SP)
-	VMOVDQU     Y1, 928(SP)
-	VMOVDQU     Y5, 960(SP)
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     960(SP), Y0
-	VPADDD      864(SP), Y0, Y0
+	VMOVDQU     Y6, 768(DX)
+	VMOVDQU     Y7, 800(DX)
+	VMOVDQU     Y3, 832(DX)
+	VMOVDQU     Y8, 864(DX)
+	VMOVDQU     Y2, 896(DX)
+	VMOVDQU     Y1, 928(DX)
+	VMOVDQU     Y5, 960(DX)
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     960(DX), Y0
+	VPADDD      864(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      832(SP), Y0, Y0
+	VPADDD      832(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       992(SP), Y0, Y1
+	VPXOR       992(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     928(SP), Y0
-	VPADDD      832(SP), Y0, Y0
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     928(DX), Y0
+	VPADDD      832(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      800(SP), Y0, Y0
+	VPADDD      800(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       960(SP), Y0, Y1
+	VPXOR       960(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 960(SP)
-	VMOVDQU     896(SP), Y0
-	VPADDD      800(SP), Y0, Y0
+	VMOVDQU     Y0, 960(DX)
+	VMOVDQU     896(DX), Y0
+	VPADDD      800(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      768(SP), Y0, Y0
+	VPADDD      768(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       928(SP), Y0, Y1
+	VPXOR       928(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 928(SP)
-	VMOVDQU     768(SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       896(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 896(SP)
-	VMOVDQU     832(SP), Y0
-	VPADDD      736(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      704(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       864(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 864(SP)
-	VMOVDQU     800(SP), Y0
-	VPADDD      704(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      672(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       832(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 832(SP)
-	VMOVDQU     768(SP), Y0
-	VPADDD      672(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      640(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       800(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 800(SP)
-	VMOVDQU     640(SP), Y0
+	VMOVDQU     Y0, 928(DX)
+	VMOVDQU     768(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       768(SP), Y0, Y1
+	VPXOR       896(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 768(SP)
-	VMOVDQU     704(SP), Y0
-	VPADDD      608(SP), Y0, Y0
+	VMOVDQU     Y0, 896(DX)
+	VMOVDQU     832(DX), Y0
+	VPADDD      736(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      576(SP), Y0, Y0
+	VPADDD      704(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       736(SP), Y0, Y1
+	VPXOR       864(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 736(SP)
-	VMOVDQU     672(SP), Y0
-	VPADDD      576(SP), Y0, Y0
+	VMOVDQU     Y0, 864(DX)
+	VMOVDQU     800(DX), Y0
+	VPADDD      704(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      544(SP), Y0, Y0
+	VPADDD      672(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       704(SP), Y0, Y1
+	VPXOR       832(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 704(SP)
-	VMOVDQU     640(SP), Y0
-	VPADDD      544(SP), Y0, Y0
+	VMOVDQU     Y0, 832(DX)
+	VMOVDQU     768(DX), Y0
+	VPADDD      672(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      512(SP), Y0, Y0
+	VPADDD      640(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       672(SP), Y0, Y1
+	VPXOR       800(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 672(SP)
-	VMOVDQU     512(SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       640(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 640(SP)
-	VMOVDQU     576(SP), Y0
-	VPADDD      480(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      448(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       608(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 608(SP)
-	VMOVDQU     544(SP), Y0
-	VPADDD      448(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      416(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       576(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 576(SP)
-	VMOVDQU     512(SP), Y0
-	VPADDD      416(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      384(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       544(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 544(SP)
-	VMOVDQU     384(SP), Y0
+	VMOVDQU     Y0, 800(DX)
+	VMOVDQU     640(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       512(SP), Y0, Y1
+	VPXOR       768(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 512(SP)
-	VMOVDQU     448(SP), Y0
-	VPADDD      352(SP), Y0, Y0
+	VMOVDQU     Y0, 768(DX)
+	VMOVDQU     704(DX), Y0
+	VPADDD      608(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      320(SP), Y0, Y0
+	VPADDD      576(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       480(SP), Y0, Y1
+	VPXOR       736(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 480(SP)
-	VMOVDQU     416(SP), Y0
-	VPADDD      320(SP), Y0, Y0
+	VMOVDQU     Y0, 736(DX)
+	VMOVDQU     672(DX), Y0
+	VPADDD      576(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      288(SP), Y0, Y0
+	VPADDD      544(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       448(SP), Y0, Y1
+	VPXOR       704(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 448(SP)
-	VMOVDQU     384(SP), Y0
-	VPADDD      288(SP), Y0, Y0
+	VMOVDQU     Y0, 704(DX)
+	VMOVDQU     640(DX), Y0
+	VPADDD      544(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      256(SP), Y0, Y0
+	VPADDD      512(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       416(SP), Y0, Y1
+	VPXOR       672(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 416(SP)
-	VMOVDQU     256(SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       384(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 384(SP)
-	VMOVDQU     320(SP), Y0
-	VPADDD      224(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      192(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       352(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 352(SP)
-	VMOVDQU     288(SP), Y0
-	VPADDD      192(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      160(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       320(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 320(SP)
-	VMOVDQU     256(SP), Y0
-	VPADDD      160(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      128(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       288(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 288(SP)
-	VMOVDQU     128(SP), Y0
+	VMOVDQU     Y0, 672(DX)
+	VMOVDQU     512(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       256(SP), Y0, Y1
+	VPXOR       640(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 256(SP)
-	VMOVDQU     192(SP), Y0
-	VPADDD      96(SP), Y0, Y0
+	VMOVDQU     Y0, 640(DX)
+	VMOVDQU     576(DX), Y0
+	VPADDD      480(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      64(SP), Y0, Y0
+	VPADDD      448(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       224(SP), Y0, Y1
+	VPXOR       608(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 224(SP)
-	VMOVDQU     160(SP), Y0
-	VPADDD      64(SP), Y0, Y0
+	VMOVDQU     Y0, 608(DX)
+	VMOVDQU     544(DX), Y0
+	VPADDD      448(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      32(SP), Y0, Y0
+	VPADDD      416(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       192(SP), Y0, Y1
+	VPXOR       576(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 192(SP)
-	VMOVDQU     128(SP), Y0
-	VPADDD      32(SP), Y0, Y0
+	VMOVDQU     Y0, 576(DX)
+	VMOVDQU     512(DX), Y0
+	VPADDD      416(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      (SP), Y0, Y0
+	VPADDD      384(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       160(SP), Y0, Y1
+	VPXOR       544(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 160(SP)
-	VMOVDQU     (SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       128(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 128(SP)
-	VMOVDQU     64(SP), Y0
+	VMOVDQU     Y0, 544(DX)
+	VMOVDQU     384(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       96(SP), Y0, Y1
+	VPXOR       512(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 96(SP)
-	VMOVDQU     32(SP), Y0
+	VMOVDQU     Y0, 512(DX)
+	VMOVDQU     448(DX), Y0
+	VPADDD      352(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      320(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       480(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 480(DX)
+	VMOVDQU     416(DX), Y0
+	VPADDD      320(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      288(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       448(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 448(DX)
+	VMOVDQU     384(DX), Y0
+	VPADDD      288(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      256(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       416(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 416(DX)
+	VMOVDQU     256(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       64(SP), Y0, Y1
+	VPXOR       384(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 64(SP)
-	VMOVDQU     (SP), Y0
+	VMOVDQU     Y0, 384(DX)
+	VMOVDQU     320(DX), Y0
+	VPADDD      224(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      192(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       352(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 352(DX)
+	VMOVDQU     288(DX), Y0
+	VPADDD      192(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      160(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       320(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 320(DX)
+	VMOVDQU     256(DX), Y0
+	VPADDD      160(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      128(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       288(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 288(DX)
+	VMOVDQU     128(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       32(SP), Y0, Y1
+	VPXOR       256(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 32(SP)
-	VMOVDQU     (SP), Y0
-	VMOVDQU     32(SP), Y1
-	VMOVDQU     64(SP), Y2
-	VMOVDQU     96(SP), Y3
-	VMOVDQU     128(SP), Y4
-	VMOVDQU     160(SP), Y5
-	VMOVDQU     192(SP), Y6
-	VMOVDQU     224(SP), Y7
+	VMOVDQU     Y0, 256(DX)
+	VMOVDQU     192(DX), Y0
+	VPADDD      96(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      64(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       224(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 224(DX)
+	VMOVDQU     160(DX), Y0
+	VPADDD      64(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      32(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       192(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 192(DX)
+	VMOVDQU     128(DX), Y0
+	VPADDD      32(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      (DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       160(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 160(DX)
+	VMOVDQU     (DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       128(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 128(DX)
+	VMOVDQU     64(DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       96(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 96(DX)
+	VMOVDQU     32(DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       64(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 64(DX)
+	VMOVDQU     (DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       32(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 32(DX)
+	VMOVDQU     (DX), Y0
+	VMOVDQU     32(DX), Y1
+	VMOVDQU     64(DX), Y2
+	VMOVDQU     96(DX), Y3
+	VMOVDQU     128(DX), Y4
+	VMOVDQU     160(DX), Y5
+	VMOVDQU     192(DX), Y6
+	VMOVDQU     224(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -2734,14 +2872,14 @@ l70:
 	VMOVDQU     Y1, 640(AX)
 	VMOVDQU     Y5, 768(AX)
 	VMOVDQU     Y0, 896(AX)
-	VMOVDQU     256(SP), Y0
-	VMOVDQU     288(SP), Y1
-	VMOVDQU     320(SP), Y2
-	VMOVDQU     352(SP), Y3
-	VMOVDQU     384(SP), Y4
-	VMOVDQU     416(SP), Y5
-	VMOVDQU     448(SP), Y6
-	VMOVDQU     480(SP), Y7
+	VMOVDQU     256(DX), Y0
+	VMOVDQU     288(DX), Y1
+	VMOVDQU     320(DX), Y2
+	VMOVDQU     352(DX), Y3
+	VMOVDQU     384(DX), Y4
+	VMOVDQU     416(DX), Y5
+	VMOVDQU     448(DX), Y6
+	VMOVDQU     480(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -2774,14 +2912,14 @@ l70:
 	VMOVDQU     Y1, 672(AX)
 	VMOVDQU     Y5, 800(AX)
 	VMOVDQU     Y0, 928(AX)
-	VMOVDQU     512(SP), Y0
-	VMOVDQU     544(SP), Y1
-	VMOVDQU     576(SP), Y2
-	VMOVDQU     608(SP), Y3
-	VMOVDQU     640(SP), Y4
-	VMOVDQU     672(SP), Y5
-	VMOVDQU     704(SP), Y6
-	VMOVDQU     736(SP), Y7
+	VMOVDQU     512(DX), Y0
+	VMOVDQU     544(DX), Y1
+	VMOVDQU     576(DX), Y2
+	VMOVDQU     608(DX), Y3
+	VMOVDQU     640(DX), Y4
+	VMOVDQU     672(DX), Y5
+	VMOVDQU     704(DX), Y6
+	VMOVDQU     736(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -2814,14 +2952,14 @@ l70:
 	VMOVDQU     Y1, 704(AX)
 	VMOVDQU     Y5, 832(AX)
 	VMOVDQU     Y0, 960(AX)
-	VMOVDQU     768(SP), Y0
-	VMOVDQU     800(SP), Y1
-	VMOVDQU     832(SP), Y2
-	VMOVDQU     864(SP), Y3
-	VMOVDQU     896(SP), Y4
-	VMOVDQU     928(SP), Y5
-	VMOVDQU     960(SP), Y6
-	VMOVDQU     992(SP), Y7
+	VMOVDQU     768(DX), Y0
+	VMOVDQU     800(DX), Y1
+	VMOVDQU     832(DX), Y2
+	VMOVDQU     864(DX), Y3
+	VMOVDQU     896(DX), Y4
+	VMOVDQU     928(DX), Y5
+	VMOVDQU     960(DX), Y6
+	VMOVDQU     992(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -2856,17 +2994,19 @@ l70:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l70
+	JNZ         l76
 	VZEROUPPER
 	RET
 
 // func unskewBricks(blocks *byte, eights int)
 // Requires: AVX, AVX2
-TEXT ·unskewBricks(SB), $1024-16
+TEXT ·unskewBricks(SB), $1056-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
+	LEAQ 31(SP), DX
+	ANDQ $-32, DX
 
-l71:
+l77:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2899,14 +3039,14 @@ l71:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, (SP)
-	VMOVDQU     Y7, 32(SP)
-	VMOVDQU     Y3, 64(SP)
-	VMOVDQU     Y8, 96(SP)
-	VMOVDQU     Y2, 128(SP)
-	VMOVDQU     Y1, 160(SP)
-	VMOVDQU     Y5, 192(SP)
-	VMOVDQU     Y0, 224(SP)
+	VMOVDQU     Y6, (DX)
+	VMOVDQU     Y7, 32(DX)
+	VMOVDQU     Y3, 64(DX)
+	VMOVDQU     Y8, 96(DX)
+	VMOVDQU     Y2, 128(DX)
+	VMOVDQU     Y1, 160(DX)
+	VMOVDQU     Y5, 192(DX)
+	VMOVDQU     Y0, 224(DX)
 	VMOVDQU     32(AX), Y0
 	VMOVDQU     160(AX), Y1
 	VMOVDQU     288(AX), Y2
@@ -2939,14 +3079,14 @@ l71:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 256(SP)
-	VMOVDQU     Y7, 288(SP)
-	VMOVDQU     Y3, 320(SP)
-	VMOVDQU     Y8, 352(SP)
-	VMOVDQU     Y2, 384(SP)
-	VMOVDQU     Y1, 416(SP)
-	VMOVDQU     Y5, 448(SP)
-	VMOVDQU     Y0, 480(SP)
+	VMOVDQU     Y6, 256(DX)
+	VMOVDQU     Y7, 288(DX)
+	VMOVDQU     Y3, 320(DX)
+	VMOVDQU     Y8, 352(DX)
+	VMOVDQU     Y2, 384(DX)
+	VMOVDQU     Y1, 416(DX)
+	VMOVDQU     Y5, 448(DX)
+	VMOVDQU     Y0, 480(DX)
 	VMOVDQU     64(AX), Y0
 	VMOVDQU     192(AX), Y1
 	VMOVDQU     320(AX), Y2
@@ -2979,14 +3119,14 @@ l71:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 512(SP)
-	VMOVDQU     Y7, 544(SP)
-	VMOVDQU     Y3, 576(SP)
-	VMOVDQU     Y8, 608(SP)
-	VMOVDQU     Y2, 640(SP)
-	VMOVDQU     Y1, 672(SP)
-	VMOVDQU     Y5, 704(SP)
-	VMOVDQU     Y0, 736(SP)
+	VMOVDQU     Y6, 512(DX)
+	VMOVDQU     Y7, 544(DX)
+	VMOVDQU     Y3, 576(DX)
+	VMOVDQU     Y8, 608(DX)
+	VMOVDQU     Y2, 640(DX)
+	VMOVDQU     Y1, 672(DX)
+	VMOVDQU     Y5, 704(DX)
+	VMOVDQU     Y0, 736(DX)
 	VMOVDQU     96(AX), Y0
 	VMOVDQU     224(AX), Y1
 	VMOVDQU     352(AX), Y2
@@ -3019,250 +3159,250 @@ l71:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 768(SP)
-	VMOVDQU     Y7, 800(SP)
-	VMOVDQU     Y3, 832(SP)
-	VMOVDQU     Y8, 864(SP)
-	VMOVDQU     Y2, 896(SP)
-	VMOVDQU     Y1, 928(SP)
-	VMOVDQU     Y5, 960(SP)
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     (SP), Y0
+	VMOVDQU     Y6, 768(DX)
+	VMOVDQU     Y7, 800(DX)
+	VMOVDQU     Y3, 832(DX)
+	VMOVDQU     Y8, 864(DX)
+	VMOVDQU     Y2, 896(DX)
+	VMOVDQU     Y1, 928(DX)
+	VMOVDQU     Y5, 960(DX)
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     (DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       32(SP), Y0, Y1
+	VPXOR       32(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 32(SP)
-	VMOVDQU     32(SP), Y0
+	VMOVDQU     Y0, 32(DX)
+	VMOVDQU     32(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       64(SP), Y0, Y1
+	VPXOR       64(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 64(SP)
-	VMOVDQU     64(SP), Y0
+	VMOVDQU     Y0, 64(DX)
+	VMOVDQU     64(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       96(SP), Y0, Y1
+	VPXOR       96(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 96(SP)
-	VMOVDQU     (SP), Y0
+	VMOVDQU     Y0, 96(DX)
+	VMOVDQU     (DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       128(SP), Y0, Y1
+	VPXOR       128(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 128(SP)
-	VMOVDQU     128(SP), Y0
-	VPADDD      32(SP), Y0, Y0
+	VMOVDQU     Y0, 128(DX)
+	VMOVDQU     128(DX), Y0
+	VPADDD      32(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      (SP), Y0, Y0
+	VPADDD      (DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       160(SP), Y0, Y1
+	VPXOR       160(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 160(SP)
-	VMOVDQU     160(SP), Y0
-	VPADDD      64(SP), Y0, Y0
+	VMOVDQU     Y0, 160(DX)
+	VMOVDQU     160(DX), Y0
+	VPADDD      64(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      32(SP), Y0, Y0
+	VPADDD      32(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       192(SP), Y0, Y1
+	VPXOR       192(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 192(SP)
-	VMOVDQU     192(SP), Y0
-	VPADDD      96(SP), Y0, Y0
+	VMOVDQU     Y0, 192(DX)
+	VMOVDQU     192(DX), Y0
+	VPADDD      96(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      64(SP), Y0, Y0
+	VPADDD      64(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       224(SP), Y0, Y1
+	VPXOR       224(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 224(SP)
-	VMOVDQU     128(SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       256(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 256(SP)
-	VMOVDQU     256(SP), Y0
-	VPADDD      160(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      128(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       288(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 288(SP)
-	VMOVDQU     288(SP), Y0
-	VPADDD      192(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      160(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       320(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 320(SP)
-	VMOVDQU     320(SP), Y0
-	VPADDD      224(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      192(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       352(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 352(SP)
-	VMOVDQU     256(SP), Y0
+	VMOVDQU     Y0, 224(DX)
+	VMOVDQU     128(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       384(SP), Y0, Y1
+	VPXOR       256(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 384(SP)
-	VMOVDQU     384(SP), Y0
-	VPADDD      288(SP), Y0, Y0
+	VMOVDQU     Y0, 256(DX)
+	VMOVDQU     256(DX), Y0
+	VPADDD      160(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      256(SP), Y0, Y0
+	VPADDD      128(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       416(SP), Y0, Y1
+	VPXOR       288(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 416(SP)
-	VMOVDQU     416(SP), Y0
-	VPADDD      320(SP), Y0, Y0
+	VMOVDQU     Y0, 288(DX)
+	VMOVDQU     288(DX), Y0
+	VPADDD      192(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      288(SP), Y0, Y0
+	VPADDD      160(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       448(SP), Y0, Y1
+	VPXOR       320(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 448(SP)
-	VMOVDQU     448(SP), Y0
-	VPADDD      352(SP), Y0, Y0
+	VMOVDQU     Y0, 320(DX)
+	VMOVDQU     320(DX), Y0
+	VPADDD      224(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      320(SP), Y0, Y0
+	VPADDD      192(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       480(SP), Y0, Y1
+	VPXOR       352(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 480(SP)
-	VMOVDQU     384(SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       512(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 512(SP)
-	VMOVDQU     512(SP), Y0
-	VPADDD      416(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      384(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       544(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 544(SP)
-	VMOVDQU     544(SP), Y0
-	VPADDD      448(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      416(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       576(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 576(SP)
-	VMOVDQU     576(SP), Y0
-	VPADDD      480(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      448(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       608(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 608(SP)
-	VMOVDQU     512(SP), Y0
+	VMOVDQU     Y0, 352(DX)
+	VMOVDQU     256(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       640(SP), Y0, Y1
+	VPXOR       384(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 640(SP)
-	VMOVDQU     640(SP), Y0
-	VPADDD      544(SP), Y0, Y0
+	VMOVDQU     Y0, 384(DX)
+	VMOVDQU     384(DX), Y0
+	VPADDD      288(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      512(SP), Y0, Y0
+	VPADDD      256(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       672(SP), Y0, Y1
+	VPXOR       416(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 672(SP)
-	VMOVDQU     672(SP), Y0
-	VPADDD      576(SP), Y0, Y0
+	VMOVDQU     Y0, 416(DX)
+	VMOVDQU     416(DX), Y0
+	VPADDD      320(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      544(SP), Y0, Y0
+	VPADDD      288(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       704(SP), Y0, Y1
+	VPXOR       448(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 704(SP)
-	VMOVDQU     704(SP), Y0
-	VPADDD      608(SP), Y0, Y0
+	VMOVDQU     Y0, 448(DX)
+	VMOVDQU     448(DX), Y0
+	VPADDD      352(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      576(SP), Y0, Y0
+	VPADDD      320(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       736(SP), Y0, Y1
+	VPXOR       480(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 736(SP)
-	VMOVDQU     640(SP), Y0
-	VPADDD      Y0, Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       768(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 768(SP)
-	VMOVDQU     768(SP), Y0
-	VPADDD      672(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      640(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       800(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 800(SP)
-	VMOVDQU     800(SP), Y0
-	VPADDD      704(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      672(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       832(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 832(SP)
-	VMOVDQU     832(SP), Y0
-	VPADDD      736(SP), Y0, Y0
-	VPADDD      Y0, Y0, Y0
-	VPADDD      704(SP), Y0, Y0
-	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       864(SP), Y0, Y1
-	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 864(SP)
-	VMOVDQU     768(SP), Y0
+	VMOVDQU     Y0, 480(DX)
+	VMOVDQU     384(DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       896(SP), Y0, Y1
+	VPXOR       512(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 896(SP)
-	VMOVDQU     896(SP), Y0
-	VPADDD      800(SP), Y0, Y0
+	VMOVDQU     Y0, 512(DX)
+	VMOVDQU     512(DX), Y0
+	VPADDD      416(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      768(SP), Y0, Y0
+	VPADDD      384(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       928(SP), Y0, Y1
+	VPXOR       544(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 928(SP)
-	VMOVDQU     928(SP), Y0
-	VPADDD      832(SP), Y0, Y0
+	VMOVDQU     Y0, 544(DX)
+	VMOVDQU     544(DX), Y0
+	VPADDD      448(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      800(SP), Y0, Y0
+	VPADDD      416(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       960(SP), Y0, Y1
+	VPXOR       576(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 960(SP)
-	VMOVDQU     960(SP), Y0
-	VPADDD      864(SP), Y0, Y0
+	VMOVDQU     Y0, 576(DX)
+	VMOVDQU     576(DX), Y0
+	VPADDD      480(DX), Y0, Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      832(SP), Y0, Y0
+	VPADDD      448(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       992(SP), Y0, Y1
+	VPXOR       608(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     (SP), Y0
-	VMOVDQU     32(SP), Y1
-	VMOVDQU     64(SP), Y2
-	VMOVDQU     96(SP), Y3
-	VMOVDQU     128(SP), Y4
-	VMOVDQU     160(SP), Y5
-	VMOVDQU     192(SP), Y6
-	VMOVDQU     224(SP), Y7
+	VMOVDQU     Y0, 608(DX)
+	VMOVDQU     512(DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       640(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 640(DX)
+	VMOVDQU     640(DX), Y0
+	VPADDD      544(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      512(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       672(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 672(DX)
+	VMOVDQU     672(DX), Y0
+	VPADDD      576(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      544(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       704(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 704(DX)
+	VMOVDQU     704(DX), Y0
+	VPADDD      608(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      576(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       736(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 736(DX)
+	VMOVDQU     640(DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       768(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 768(DX)
+	VMOVDQU     768(DX), Y0
+	VPADDD      672(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      640(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       800(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 800(DX)
+	VMOVDQU     800(DX), Y0
+	VPADDD      704(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      672(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       832(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 832(DX)
+	VMOVDQU     832(DX), Y0
+	VPADDD      736(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      704(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       864(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 864(DX)
+	VMOVDQU     768(DX), Y0
+	VPADDD      Y0, Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       896(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 896(DX)
+	VMOVDQU     896(DX), Y0
+	VPADDD      800(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      768(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       928(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 928(DX)
+	VMOVDQU     928(DX), Y0
+	VPADDD      832(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      800(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       960(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 960(DX)
+	VMOVDQU     960(DX), Y0
+	VPADDD      864(DX), Y0, Y0
+	VPADDD      Y0, Y0, Y0
+	VPADDD      832(DX), Y0, Y0
+	VPSRAD      $0x1f, Y0, Y0
+	VPXOR       992(DX), Y0, Y1
+	VPSUBD      Y0, Y1, Y0
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     (DX), Y0
+	VMOVDQU     32(DX), Y1
+	VMOVDQU     64(DX), Y2
+	VMOVDQU     96(DX), Y3
+	VMOVDQU     128(DX), Y4
+	VMOVDQU     160(DX), Y5
+	VMOVDQU     192(DX), Y6
+	VMOVDQU     224(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3295,14 +3435,14 @@ l71:
 	VMOVDQU     Y1, 640(AX)
 	VMOVDQU     Y5, 768(AX)
 	VMOVDQU     Y0, 896(AX)
-	VMOVDQU     256(SP), Y0
-	VMOVDQU     288(SP), Y1
-	VMOVDQU     320(SP), Y2
-	VMOVDQU     352(SP), Y3
-	VMOVDQU     384(SP), Y4
-	VMOVDQU     416(SP), Y5
-	VMOVDQU     448(SP), Y6
-	VMOVDQU     480(SP), Y7
+	VMOVDQU     256(DX), Y0
+	VMOVDQU     288(DX), Y1
+	VMOVDQU     320(DX), Y2
+	VMOVDQU     352(DX), Y3
+	VMOVDQU     384(DX), Y4
+	VMOVDQU     416(DX), Y5
+	VMOVDQU     448(DX), Y6
+	VMOVDQU     480(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3335,14 +3475,14 @@ l71:
 	VMOVDQU     Y1, 672(AX)
 	VMOVDQU     Y5, 800(AX)
 	VMOVDQU     Y0, 928(AX)
-	VMOVDQU     512(SP), Y0
-	VMOVDQU     544(SP), Y1
-	VMOVDQU     576(SP), Y2
-	VMOVDQU     608(SP), Y3
-	VMOVDQU     640(SP), Y4
-	VMOVDQU     672(SP), Y5
-	VMOVDQU     704(SP), Y6
-	VMOVDQU     736(SP), Y7
+	VMOVDQU     512(DX), Y0
+	VMOVDQU     544(DX), Y1
+	VMOVDQU     576(DX), Y2
+	VMOVDQU     608(DX), Y3
+	VMOVDQU     640(DX), Y4
+	VMOVDQU     672(DX), Y5
+	VMOVDQU     704(DX), Y6
+	VMOVDQU     736(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3375,14 +3515,14 @@ l71:
 	VMOVDQU     Y1, 704(AX)
 	VMOVDQU     Y5, 832(AX)
 	VMOVDQU     Y0, 960(AX)
-	VMOVDQU     768(SP), Y0
-	VMOVDQU     800(SP), Y1
-	VMOVDQU     832(SP), Y2
-	VMOVDQU     864(SP), Y3
-	VMOVDQU     896(SP), Y4
-	VMOVDQU     928(SP), Y5
-	VMOVDQU     960(SP), Y6
-	VMOVDQU     992(SP), Y7
+	VMOVDQU     768(DX), Y0
+	VMOVDQU     800(DX), Y1
+	VMOVDQU     832(DX), Y2
+	VMOVDQU     864(DX), Y3
+	VMOVDQU     896(DX), Y4
+	VMOVDQU     928(DX), Y5
+	VMOVDQU     960(DX), Y6
+	VMOVDQU     992(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3417,17 +3557,19 @@ l71:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l71
+	JNZ         l77
 	VZEROUPPER
 	RET
 
 // func skewLine(blocks *byte, eights int)
 // Requires: AVX, AVX2
-TEXT ·skewLine(SB), $1024-16
+TEXT ·skewLine(SB), $1056-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
+	LEAQ 31(SP), DX
+	ANDQ $-32, DX
 
-l72:
+l78:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3460,14 +3602,14 @@ l72:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, (SP)
-	VMOVDQU     Y7, 32(SP)
-	VMOVDQU     Y3, 64(SP)
-	VMOVDQU     Y8, 96(SP)
-	VMOVDQU     Y2, 128(SP)
-	VMOVDQU     Y1, 160(SP)
-	VMOVDQU     Y5, 192(SP)
-	VMOVDQU     Y0, 224(SP)
+	VMOVDQU     Y6, (DX)
+	VMOVDQU     Y7, 32(DX)
+	VMOVDQU     Y3, 64(DX)
+	VMOVDQU     Y8, 96(DX)
+	VMOVDQU     Y2, 128(DX)
+	VMOVDQU     Y1, 160(DX)
+	VMOVDQU     Y5, 192(DX)
+	VMOVDQU     Y0, 224(DX)
 	VMOVDQU     32(AX), Y0
 	VMOVDQU     160(AX), Y1
 	VMOVDQU     288(AX), Y2
@@ -3500,14 +3642,14 @@ l72:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 256(SP)
-	VMOVDQU     Y7, 288(SP)
-	VMOVDQU     Y3, 320(SP)
-	VMOVDQU     Y8, 352(SP)
-	VMOVDQU     Y2, 384(SP)
-	VMOVDQU     Y1, 416(SP)
-	VMOVDQU     Y5, 448(SP)
-	VMOVDQU     Y0, 480(SP)
+	VMOVDQU     Y6, 256(DX)
+	VMOVDQU     Y7, 288(DX)
+	VMOVDQU     Y3, 320(DX)
+	VMOVDQU     Y8, 352(DX)
+	VMOVDQU     Y2, 384(DX)
+	VMOVDQU     Y1, 416(DX)
+	VMOVDQU     Y5, 448(DX)
+	VMOVDQU     Y0, 480(DX)
 	VMOVDQU     64(AX), Y0
 	VMOVDQU     192(AX), Y1
 	VMOVDQU     320(AX), Y2
@@ -3540,14 +3682,14 @@ l72:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 512(SP)
-	VMOVDQU     Y7, 544(SP)
-	VMOVDQU     Y3, 576(SP)
-	VMOVDQU     Y8, 608(SP)
-	VMOVDQU     Y2, 640(SP)
-	VMOVDQU     Y1, 672(SP)
-	VMOVDQU     Y5, 704(SP)
-	VMOVDQU     Y0, 736(SP)
+	VMOVDQU     Y6, 512(DX)
+	VMOVDQU     Y7, 544(DX)
+	VMOVDQU     Y3, 576(DX)
+	VMOVDQU     Y8, 608(DX)
+	VMOVDQU     Y2, 640(DX)
+	VMOVDQU     Y1, 672(DX)
+	VMOVDQU     Y5, 704(DX)
+	VMOVDQU     Y0, 736(DX)
 	VMOVDQU     96(AX), Y0
 	VMOVDQU     224(AX), Y1
 	VMOVDQU     352(AX), Y2
@@ -3580,238 +3722,238 @@ l72:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 768(SP)
-	VMOVDQU     Y7, 800(SP)
-	VMOVDQU     Y3, 832(SP)
-	VMOVDQU     Y8, 864(SP)
-	VMOVDQU     Y2, 896(SP)
-	VMOVDQU     Y1, 928(SP)
-	VMOVDQU     Y5, 960(SP)
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     960(SP), Y0
+	VMOVDQU     Y6, 768(DX)
+	VMOVDQU     Y7, 800(DX)
+	VMOVDQU     Y3, 832(DX)
+	VMOVDQU     Y8, 864(DX)
+	VMOVDQU     Y2, 896(DX)
+	VMOVDQU     Y1, 928(DX)
+	VMOVDQU     Y5, 960(DX)
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     960(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      928(SP), Y0, Y0
+	VPADDD      928(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       992(SP), Y0, Y1
+	VPXOR       992(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     928(SP), Y0
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     928(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      896(SP), Y0, Y0
+	VPADDD      896(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       960(SP), Y0, Y1
+	VPXOR       960(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 960(SP)
-	VMOVDQU     896(SP), Y0
+	VMOVDQU     Y0, 960(DX)
+	VMOVDQU     896(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      864(SP), Y0, Y0
+	VPADDD      864(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       928(SP), Y0, Y1
+	VPXOR       928(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 928(SP)
-	VMOVDQU     864(SP), Y0
+	VMOVDQU     Y0, 928(DX)
+	VMOVDQU     864(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      832(SP), Y0, Y0
+	VPADDD      832(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       896(SP), Y0, Y1
+	VPXOR       896(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 896(SP)
-	VMOVDQU     832(SP), Y0
+	VMOVDQU     Y0, 896(DX)
+	VMOVDQU     832(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      800(SP), Y0, Y0
+	VPADDD      800(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       864(SP), Y0, Y1
+	VPXOR       864(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 864(SP)
-	VMOVDQU     800(SP), Y0
+	VMOVDQU     Y0, 864(DX)
+	VMOVDQU     800(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      768(SP), Y0, Y0
+	VPADDD      768(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       832(SP), Y0, Y1
+	VPXOR       832(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 832(SP)
-	VMOVDQU     768(SP), Y0
+	VMOVDQU     Y0, 832(DX)
+	VMOVDQU     768(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      736(SP), Y0, Y0
+	VPADDD      736(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       800(SP), Y0, Y1
+	VPXOR       800(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 800(SP)
-	VMOVDQU     736(SP), Y0
+	VMOVDQU     Y0, 800(DX)
+	VMOVDQU     736(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      704(SP), Y0, Y0
+	VPADDD      704(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       768(SP), Y0, Y1
+	VPXOR       768(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 768(SP)
-	VMOVDQU     704(SP), Y0
+	VMOVDQU     Y0, 768(DX)
+	VMOVDQU     704(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      672(SP), Y0, Y0
+	VPADDD      672(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       736(SP), Y0, Y1
+	VPXOR       736(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 736(SP)
-	VMOVDQU     672(SP), Y0
+	VMOVDQU     Y0, 736(DX)
+	VMOVDQU     672(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      640(SP), Y0, Y0
+	VPADDD      640(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       704(SP), Y0, Y1
+	VPXOR       704(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 704(SP)
-	VMOVDQU     640(SP), Y0
+	VMOVDQU     Y0, 704(DX)
+	VMOVDQU     640(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      608(SP), Y0, Y0
+	VPADDD      608(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       672(SP), Y0, Y1
+	VPXOR       672(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 672(SP)
-	VMOVDQU     608(SP), Y0
+	VMOVDQU     Y0, 672(DX)
+	VMOVDQU     608(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      576(SP), Y0, Y0
+	VPADDD      576(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       640(SP), Y0, Y1
+	VPXOR       640(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 640(SP)
-	VMOVDQU     576(SP), Y0
+	VMOVDQU     Y0, 640(DX)
+	VMOVDQU     576(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      544(SP), Y0, Y0
+	VPADDD      544(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       608(SP), Y0, Y1
+	VPXOR       608(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 608(SP)
-	VMOVDQU     544(SP), Y0
+	VMOVDQU     Y0, 608(DX)
+	VMOVDQU     544(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      512(SP), Y0, Y0
+	VPADDD      512(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       576(SP), Y0, Y1
+	VPXOR       576(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 576(SP)
-	VMOVDQU     512(SP), Y0
+	VMOVDQU     Y0, 576(DX)
+	VMOVDQU     512(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      480(SP), Y0, Y0
+	VPADDD      480(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       544(SP), Y0, Y1
+	VPXOR       544(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 544(SP)
-	VMOVDQU     480(SP), Y0
+	VMOVDQU     Y0, 544(DX)
+	VMOVDQU     480(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      448(SP), Y0, Y0
+	VPADDD      448(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       512(SP), Y0, Y1
+	VPXOR       512(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 512(SP)
-	VMOVDQU     448(SP), Y0
+	VMOVDQU     Y0, 512(DX)
+	VMOVDQU     448(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      416(SP), Y0, Y0
+	VPADDD      416(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       480(SP), Y0, Y1
+	VPXOR       480(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 480(SP)
-	VMOVDQU     416(SP), Y0
+	VMOVDQU     Y0, 480(DX)
+	VMOVDQU     416(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      384(SP), Y0, Y0
+	VPADDD      384(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       448(SP), Y0, Y1
+	VPXOR       448(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 448(SP)
-	VMOVDQU     384(SP), Y0
+	VMOVDQU     Y0, 448(DX)
+	VMOVDQU     384(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      352(SP), Y0, Y0
+	VPADDD      352(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       416(SP), Y0, Y1
+	VPXOR       416(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 416(SP)
-	VMOVDQU     352(SP), Y0
+	VMOVDQU     Y0, 416(DX)
+	VMOVDQU     352(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      320(SP), Y0, Y0
+	VPADDD      320(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       384(SP), Y0, Y1
+	VPXOR       384(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 384(SP)
-	VMOVDQU     320(SP), Y0
+	VMOVDQU     Y0, 384(DX)
+	VMOVDQU     320(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      288(SP), Y0, Y0
+	VPADDD      288(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       352(SP), Y0, Y1
+	VPXOR       352(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 352(SP)
-	VMOVDQU     288(SP), Y0
+	VMOVDQU     Y0, 352(DX)
+	VMOVDQU     288(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      256(SP), Y0, Y0
+	VPADDD      256(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       320(SP), Y0, Y1
+	VPXOR       320(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 320(SP)
-	VMOVDQU     256(SP), Y0
+	VMOVDQU     Y0, 320(DX)
+	VMOVDQU     256(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      224(SP), Y0, Y0
+	VPADDD      224(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       288(SP), Y0, Y1
+	VPXOR       288(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 288(SP)
-	VMOVDQU     224(SP), Y0
+	VMOVDQU     Y0, 288(DX)
+	VMOVDQU     224(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      192(SP), Y0, Y0
+	VPADDD      192(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       256(SP), Y0, Y1
+	VPXOR       256(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 256(SP)
-	VMOVDQU     192(SP), Y0
+	VMOVDQU     Y0, 256(DX)
+	VMOVDQU     192(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      160(SP), Y0, Y0
+	VPADDD      160(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       224(SP), Y0, Y1
+	VPXOR       224(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 224(SP)
-	VMOVDQU     160(SP), Y0
+	VMOVDQU     Y0, 224(DX)
+	VMOVDQU     160(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      128(SP), Y0, Y0
+	VPADDD      128(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       192(SP), Y0, Y1
+	VPXOR       192(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 192(SP)
-	VMOVDQU     128(SP), Y0
+	VMOVDQU     Y0, 192(DX)
+	VMOVDQU     128(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      96(SP), Y0, Y0
+	VPADDD      96(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       160(SP), Y0, Y1
+	VPXOR       160(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 160(SP)
-	VMOVDQU     96(SP), Y0
+	VMOVDQU     Y0, 160(DX)
+	VMOVDQU     96(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      64(SP), Y0, Y0
+	VPADDD      64(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       128(SP), Y0, Y1
+	VPXOR       128(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 128(SP)
-	VMOVDQU     64(SP), Y0
+	VMOVDQU     Y0, 128(DX)
+	VMOVDQU     64(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      32(SP), Y0, Y0
+	VPADDD      32(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       96(SP), Y0, Y1
+	VPXOR       96(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 96(SP)
-	VMOVDQU     32(SP), Y0
+	VMOVDQU     Y0, 96(DX)
+	VMOVDQU     32(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      (SP), Y0, Y0
+	VPADDD      (DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       64(SP), Y0, Y1
+	VPXOR       64(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 64(SP)
-	VMOVDQU     (SP), Y0
+	VMOVDQU     Y0, 64(DX)
+	VMOVDQU     (DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       32(SP), Y0, Y1
+	VPXOR       32(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 32(SP)
-	VMOVDQU     (SP), Y0
-	VMOVDQU     32(SP), Y1
-	VMOVDQU     64(SP), Y2
-	VMOVDQU     96(SP), Y3
-	VMOVDQU     128(SP), Y4
-	VMOVDQU     160(SP), Y5
-	VMOVDQU     192(SP), Y6
-	VMOVDQU     224(SP), Y7
+	VMOVDQU     Y0, 32(DX)
+	VMOVDQU     (DX), Y0
+	VMOVDQU     32(DX), Y1
+	VMOVDQU     64(DX), Y2
+	VMOVDQU     96(DX), Y3
+	VMOVDQU     128(DX), Y4
+	VMOVDQU     160(DX), Y5
+	VMOVDQU     192(DX), Y6
+	VMOVDQU     224(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3844,14 +3986,14 @@ l72:
 	VMOVDQU     Y1, 640(AX)
 	VMOVDQU     Y5, 768(AX)
 	VMOVDQU     Y0, 896(AX)
-	VMOVDQU     256(SP), Y0
-	VMOVDQU     288(SP), Y1
-	VMOVDQU     320(SP), Y2
-	VMOVDQU     352(SP), Y3
-	VMOVDQU     384(SP), Y4
-	VMOVDQU     416(SP), Y5
-	VMOVDQU     448(SP), Y6
-	VMOVDQU     480(SP), Y7
+	VMOVDQU     256(DX), Y0
+	VMOVDQU     288(DX), Y1
+	VMOVDQU     320(DX), Y2
+	VMOVDQU     352(DX), Y3
+	VMOVDQU     384(DX), Y4
+	VMOVDQU     416(DX), Y5
+	VMOVDQU     448(DX), Y6
+	VMOVDQU     480(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3884,14 +4026,14 @@ l72:
 	VMOVDQU     Y1, 672(AX)
 	VMOVDQU     Y5, 800(AX)
 	VMOVDQU     Y0, 928(AX)
-	VMOVDQU     512(SP), Y0
-	VMOVDQU     544(SP), Y1
-	VMOVDQU     576(SP), Y2
-	VMOVDQU     608(SP), Y3
-	VMOVDQU     640(SP), Y4
-	VMOVDQU     672(SP), Y5
-	VMOVDQU     704(SP), Y6
-	VMOVDQU     736(SP), Y7
+	VMOVDQU     512(DX), Y0
+	VMOVDQU     544(DX), Y1
+	VMOVDQU     576(DX), Y2
+	VMOVDQU     608(DX), Y3
+	VMOVDQU     640(DX), Y4
+	VMOVDQU     672(DX), Y5
+	VMOVDQU     704(DX), Y6
+	VMOVDQU     736(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3924,14 +4066,14 @@ l72:
 	VMOVDQU     Y1, 704(AX)
 	VMOVDQU     Y5, 832(AX)
 	VMOVDQU     Y0, 960(AX)
-	VMOVDQU     768(SP), Y0
-	VMOVDQU     800(SP), Y1
-	VMOVDQU     832(SP), Y2
-	VMOVDQU     864(SP), Y3
-	VMOVDQU     896(SP), Y4
-	VMOVDQU     928(SP), Y5
-	VMOVDQU     960(SP), Y6
-	VMOVDQU     992(SP), Y7
+	VMOVDQU     768(DX), Y0
+	VMOVDQU     800(DX), Y1
+	VMOVDQU     832(DX), Y2
+	VMOVDQU     864(DX), Y3
+	VMOVDQU     896(DX), Y4
+	VMOVDQU     928(DX), Y5
+	VMOVDQU     960(DX), Y6
+	VMOVDQU     992(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -3966,17 +4108,19 @@ l72:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l72
+	JNZ         l78
 	VZEROUPPER
 	RET
 
 // func unskewLine(blocks *byte, eights int)
 // Requires: AVX, AVX2
-TEXT ·unskewLine(SB), $1024-16
+TEXT ·unskewLine(SB), $1056-16
 	MOVQ blocks+0(FP), AX
 	MOVQ eights+8(FP), CX
+	LEAQ 31(SP), DX
+	ANDQ $-32, DX
 
-l73:
+l79:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4009,14 +4153,14 @@ l73:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, (SP)
-	VMOVDQU     Y7, 32(SP)
-	VMOVDQU     Y3, 64(SP)
-	VMOVDQU     Y8, 96(SP)
-	VMOVDQU     Y2, 128(SP)
-	VMOVDQU     Y1, 160(SP)
-	VMOVDQU     Y5, 192(SP)
-	VMOVDQU     Y0, 224(SP)
+	VMOVDQU     Y6, (DX)
+	VMOVDQU     Y7, 32(DX)
+	VMOVDQU     Y3, 64(DX)
+	VMOVDQU     Y8, 96(DX)
+	VMOVDQU     Y2, 128(DX)
+	VMOVDQU     Y1, 160(DX)
+	VMOVDQU     Y5, 192(DX)
+	VMOVDQU     Y0, 224(DX)
 	VMOVDQU     32(AX), Y0
 	VMOVDQU     160(AX), Y1
 	VMOVDQU     288(AX), Y2
@@ -4049,14 +4193,14 @@ l73:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 256(SP)
-	VMOVDQU     Y7, 288(SP)
-	VMOVDQU     Y3, 320(SP)
-	VMOVDQU     Y8, 352(SP)
-	VMOVDQU     Y2, 384(SP)
-	VMOVDQU     Y1, 416(SP)
-	VMOVDQU     Y5, 448(SP)
-	VMOVDQU     Y0, 480(SP)
+	VMOVDQU     Y6, 256(DX)
+	VMOVDQU     Y7, 288(DX)
+	VMOVDQU     Y3, 320(DX)
+	VMOVDQU     Y8, 352(DX)
+	VMOVDQU     Y2, 384(DX)
+	VMOVDQU     Y1, 416(DX)
+	VMOVDQU     Y5, 448(DX)
+	VMOVDQU     Y0, 480(DX)
 	VMOVDQU     64(AX), Y0
 	VMOVDQU     192(AX), Y1
 	VMOVDQU     320(AX), Y2
@@ -4089,14 +4233,14 @@ l73:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 512(SP)
-	VMOVDQU     Y7, 544(SP)
-	VMOVDQU     Y3, 576(SP)
-	VMOVDQU     Y8, 608(SP)
-	VMOVDQU     Y2, 640(SP)
-	VMOVDQU     Y1, 672(SP)
-	VMOVDQU     Y5, 704(SP)
-	VMOVDQU     Y0, 736(SP)
+	VMOVDQU     Y6, 512(DX)
+	VMOVDQU     Y7, 544(DX)
+	VMOVDQU     Y3, 576(DX)
+	VMOVDQU     Y8, 608(DX)
+	VMOVDQU     Y2, 640(DX)
+	VMOVDQU     Y1, 672(DX)
+	VMOVDQU     Y5, 704(DX)
+	VMOVDQU     Y0, 736(DX)
 	VMOVDQU     96(AX), Y0
 	VMOVDQU     224(AX), Y1
 	VMOVDQU     352(AX), Y2
@@ -4129,238 +4273,238 @@ l73:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, 768(SP)
-	VMOVDQU     Y7, 800(SP)
-	VMOVDQU     Y3, 832(SP)
-	VMOVDQU     Y8, 864(SP)
-	VMOVDQU     Y2, 896(SP)
-	VMOVDQU     Y1, 928(SP)
-	VMOVDQU     Y5, 960(SP)
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     (SP), Y0
+	VMOVDQU     Y6, 768(DX)
+	VMOVDQU     Y7, 800(DX)
+	VMOVDQU     Y3, 832(DX)
+	VMOVDQU     Y8, 864(DX)
+	VMOVDQU     Y2, 896(DX)
+	VMOVDQU     Y1, 928(DX)
+	VMOVDQU     Y5, 960(DX)
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     (DX), Y0
 	VPADDD      Y0, Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       32(SP), Y0, Y1
+	VPXOR       32(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 32(SP)
-	VMOVDQU     32(SP), Y0
+	VMOVDQU     Y0, 32(DX)
+	VMOVDQU     32(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      (SP), Y0, Y0
+	VPADDD      (DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       64(SP), Y0, Y1
+	VPXOR       64(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 64(SP)
-	VMOVDQU     64(SP), Y0
+	VMOVDQU     Y0, 64(DX)
+	VMOVDQU     64(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      32(SP), Y0, Y0
+	VPADDD      32(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       96(SP), Y0, Y1
+	VPXOR       96(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 96(SP)
-	VMOVDQU     96(SP), Y0
+	VMOVDQU     Y0, 96(DX)
+	VMOVDQU     96(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      64(SP), Y0, Y0
+	VPADDD      64(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       128(SP), Y0, Y1
+	VPXOR       128(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 128(SP)
-	VMOVDQU     128(SP), Y0
+	VMOVDQU     Y0, 128(DX)
+	VMOVDQU     128(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      96(SP), Y0, Y0
+	VPADDD      96(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       160(SP), Y0, Y1
+	VPXOR       160(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 160(SP)
-	VMOVDQU     160(SP), Y0
+	VMOVDQU     Y0, 160(DX)
+	VMOVDQU     160(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      128(SP), Y0, Y0
+	VPADDD      128(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       192(SP), Y0, Y1
+	VPXOR       192(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 192(SP)
-	VMOVDQU     192(SP), Y0
+	VMOVDQU     Y0, 192(DX)
+	VMOVDQU     192(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      160(SP), Y0, Y0
+	VPADDD      160(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       224(SP), Y0, Y1
+	VPXOR       224(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 224(SP)
-	VMOVDQU     224(SP), Y0
+	VMOVDQU     Y0, 224(DX)
+	VMOVDQU     224(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      192(SP), Y0, Y0
+	VPADDD      192(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       256(SP), Y0, Y1
+	VPXOR       256(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 256(SP)
-	VMOVDQU     256(SP), Y0
+	VMOVDQU     Y0, 256(DX)
+	VMOVDQU     256(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      224(SP), Y0, Y0
+	VPADDD      224(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       288(SP), Y0, Y1
+	VPXOR       288(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 288(SP)
-	VMOVDQU     288(SP), Y0
+	VMOVDQU     Y0, 288(DX)
+	VMOVDQU     288(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      256(SP), Y0, Y0
+	VPADDD      256(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       320(SP), Y0, Y1
+	VPXOR       320(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 320(SP)
-	VMOVDQU     320(SP), Y0
+	VMOVDQU     Y0, 320(DX)
+	VMOVDQU     320(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      288(SP), Y0, Y0
+	VPADDD      288(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       352(SP), Y0, Y1
+	VPXOR       352(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 352(SP)
-	VMOVDQU     352(SP), Y0
+	VMOVDQU     Y0, 352(DX)
+	VMOVDQU     352(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      320(SP), Y0, Y0
+	VPADDD      320(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       384(SP), Y0, Y1
+	VPXOR       384(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 384(SP)
-	VMOVDQU     384(SP), Y0
+	VMOVDQU     Y0, 384(DX)
+	VMOVDQU     384(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      352(SP), Y0, Y0
+	VPADDD      352(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       416(SP), Y0, Y1
+	VPXOR       416(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 416(SP)
-	VMOVDQU     416(SP), Y0
+	VMOVDQU     Y0, 416(DX)
+	VMOVDQU     416(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      384(SP), Y0, Y0
+	VPADDD      384(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       448(SP), Y0, Y1
+	VPXOR       448(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 448(SP)
-	VMOVDQU     448(SP), Y0
+	VMOVDQU     Y0, 448(DX)
+	VMOVDQU     448(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      416(SP), Y0, Y0
+	VPADDD      416(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       480(SP), Y0, Y1
+	VPXOR       480(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 480(SP)
-	VMOVDQU     480(SP), Y0
+	VMOVDQU     Y0, 480(DX)
+	VMOVDQU     480(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      448(SP), Y0, Y0
+	VPADDD      448(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       512(SP), Y0, Y1
+	VPXOR       512(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 512(SP)
-	VMOVDQU     512(SP), Y0
+	VMOVDQU     Y0, 512(DX)
+	VMOVDQU     512(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      480(SP), Y0, Y0
+	VPADDD      480(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       544(SP), Y0, Y1
+	VPXOR       544(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 544(SP)
-	VMOVDQU     544(SP), Y0
+	VMOVDQU     Y0, 544(DX)
+	VMOVDQU     544(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      512(SP), Y0, Y0
+	VPADDD      512(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       576(SP), Y0, Y1
+	VPXOR       576(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 576(SP)
-	VMOVDQU     576(SP), Y0
+	VMOVDQU     Y0, 576(DX)
+	VMOVDQU     576(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      544(SP), Y0, Y0
+	VPADDD      544(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       608(SP), Y0, Y1
+	VPXOR       608(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 608(SP)
-	VMOVDQU     608(SP), Y0
+	VMOVDQU     Y0, 608(DX)
+	VMOVDQU     608(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      576(SP), Y0, Y0
+	VPADDD      576(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       640(SP), Y0, Y1
+	VPXOR       640(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 640(SP)
-	VMOVDQU     640(SP), Y0
+	VMOVDQU     Y0, 640(DX)
+	VMOVDQU     640(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      608(SP), Y0, Y0
+	VPADDD      608(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       672(SP), Y0, Y1
+	VPXOR       672(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 672(SP)
-	VMOVDQU     672(SP), Y0
+	VMOVDQU     Y0, 672(DX)
+	VMOVDQU     672(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      640(SP), Y0, Y0
+	VPADDD      640(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       704(SP), Y0, Y1
+	VPXOR       704(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 704(SP)
-	VMOVDQU     704(SP), Y0
+	VMOVDQU     Y0, 704(DX)
+	VMOVDQU     704(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      672(SP), Y0, Y0
+	VPADDD      672(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       736(SP), Y0, Y1
+	VPXOR       736(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 736(SP)
-	VMOVDQU     736(SP), Y0
+	VMOVDQU     Y0, 736(DX)
+	VMOVDQU     736(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      704(SP), Y0, Y0
+	VPADDD      704(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       768(SP), Y0, Y1
+	VPXOR       768(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 768(SP)
-	VMOVDQU     768(SP), Y0
+	VMOVDQU     Y0, 768(DX)
+	VMOVDQU     768(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      736(SP), Y0, Y0
+	VPADDD      736(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       800(SP), Y0, Y1
+	VPXOR       800(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 800(SP)
-	VMOVDQU     800(SP), Y0
+	VMOVDQU     Y0, 800(DX)
+	VMOVDQU     800(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      768(SP), Y0, Y0
+	VPADDD      768(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       832(SP), Y0, Y1
+	VPXOR       832(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 832(SP)
-	VMOVDQU     832(SP), Y0
+	VMOVDQU     Y0, 832(DX)
+	VMOVDQU     832(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      800(SP), Y0, Y0
+	VPADDD      800(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       864(SP), Y0, Y1
+	VPXOR       864(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 864(SP)
-	VMOVDQU     864(SP), Y0
+	VMOVDQU     Y0, 864(DX)
+	VMOVDQU     864(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      832(SP), Y0, Y0
+	VPADDD      832(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       896(SP), Y0, Y1
+	VPXOR       896(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 896(SP)
-	VMOVDQU     896(SP), Y0
+	VMOVDQU     Y0, 896(DX)
+	VMOVDQU     896(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      864(SP), Y0, Y0
+	VPADDD      864(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       928(SP), Y0, Y1
+	VPXOR       928(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 928(SP)
-	VMOVDQU     928(SP), Y0
+	VMOVDQU     Y0, 928(DX)
+	VMOVDQU     928(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      896(SP), Y0, Y0
+	VPADDD      896(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       960(SP), Y0, Y1
+	VPXOR       960(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 960(SP)
-	VMOVDQU     960(SP), Y0
+	VMOVDQU     Y0, 960(DX)
+	VMOVDQU     960(DX), Y0
 	VPADDD      Y0, Y0, Y0
-	VPADDD      928(SP), Y0, Y0
+	VPADDD      928(DX), Y0, Y0
 	VPSRAD      $0x1f, Y0, Y0
-	VPXOR       992(SP), Y0, Y1
+	VPXOR       992(DX), Y0, Y1
 	VPSUBD      Y0, Y1, Y0
-	VMOVDQU     Y0, 992(SP)
-	VMOVDQU     (SP), Y0
-	VMOVDQU     32(SP), Y1
-	VMOVDQU     64(SP), Y2
-	VMOVDQU     96(SP), Y3
-	VMOVDQU     128(SP), Y4
-	VMOVDQU     160(SP), Y5
-	VMOVDQU     192(SP), Y6
-	VMOVDQU     224(SP), Y7
+	VMOVDQU     Y0, 992(DX)
+	VMOVDQU     (DX), Y0
+	VMOVDQU     32(DX), Y1
+	VMOVDQU     64(DX), Y2
+	VMOVDQU     96(DX), Y3
+	VMOVDQU     128(DX), Y4
+	VMOVDQU     160(DX), Y5
+	VMOVDQU     192(DX), Y6
+	VMOVDQU     224(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -4393,14 +4537,14 @@ l73:
 	VMOVDQU     Y1, 640(AX)
 	VMOVDQU     Y5, 768(AX)
 	VMOVDQU     Y0, 896(AX)
-	VMOVDQU     256(SP), Y0
-	VMOVDQU     288(SP), Y1
-	VMOVDQU     320(SP), Y2
-	VMOVDQU     352(SP), Y3
-	VMOVDQU     384(SP), Y4
-	VMOVDQU     416(SP), Y5
-	VMOVDQU     448(SP), Y6
-	VMOVDQU     480(SP), Y7
+	VMOVDQU     256(DX), Y0
+	VMOVDQU     288(DX), Y1
+	VMOVDQU     320(DX), Y2
+	VMOVDQU     352(DX), Y3
+	VMOVDQU     384(DX), Y4
+	VMOVDQU     416(DX), Y5
+	VMOVDQU     448(DX), Y6
+	VMOVDQU     480(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -4433,14 +4577,14 @@ l73:
 	VMOVDQU     Y1, 672(AX)
 	VMOVDQU     Y5, 800(AX)
 	VMOVDQU     Y0, 928(AX)
-	VMOVDQU     512(SP), Y0
-	VMOVDQU     544(SP), Y1
-	VMOVDQU     576(SP), Y2
-	VMOVDQU     608(SP), Y3
-	VMOVDQU     640(SP), Y4
-	VMOVDQU     672(SP), Y5
-	VMOVDQU     704(SP), Y6
-	VMOVDQU     736(SP), Y7
+	VMOVDQU     512(DX), Y0
+	VMOVDQU     544(DX), Y1
+	VMOVDQU     576(DX), Y2
+	VMOVDQU     608(DX), Y3
+	VMOVDQU     640(DX), Y4
+	VMOVDQU     672(DX), Y5
+	VMOVDQU     704(DX), Y6
+	VMOVDQU     736(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -4473,14 +4617,14 @@ l73:
 	VMOVDQU     Y1, 704(AX)
 	VMOVDQU     Y5, 832(AX)
 	VMOVDQU     Y0, 960(AX)
-	VMOVDQU     768(SP), Y0
-	VMOVDQU     800(SP), Y1
-	VMOVDQU     832(SP), Y2
-	VMOVDQU     864(SP), Y3
-	VMOVDQU     896(SP), Y4
-	VMOVDQU     928(SP), Y5
-	VMOVDQU     960(SP), Y6
-	VMOVDQU     992(SP), Y7
+	VMOVDQU     768(DX), Y0
+	VMOVDQU     800(DX), Y1
+	VMOVDQU     832(DX), Y2
+	VMOVDQU     864(DX), Y3
+	VMOVDQU     896(DX), Y4
+	VMOVDQU     928(DX), Y5
+	VMOVDQU     960(DX), Y6
+	VMOVDQU     992(DX), Y7
 	VPUNPCKLDQ  Y1, Y0, Y8
 	VPUNPCKHDQ  Y1, Y0, Y0
 	VPUNPCKLDQ  Y3, Y2, Y1
@@ -4515,7 +4659,7 @@ l73:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l73
+	JNZ         l79
 	VZEROUPPER
 	RET
 
@@ -4526,7 +4670,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l74:
+l80:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -4706,7 +4850,7 @@ l74:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l74
+	JNZ         l80
 	VZEROUPPER
 	RET
 
@@ -4719,7 +4863,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l75:
+l81:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -4743,7 +4887,7 @@ l75:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l75
+	JNZ       l81
 	VZEROUPPER
 	RET
 
@@ -4756,7 +4900,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l76:
+l82:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -5000,7 +5144,7 @@ l76:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l76
+	JNZ         l82
 	VZEROUPPER
 	RET
 
@@ -5036,12 +5180,15 @@ GLOBL constant20<>(SB), RODATA|NOPTR, $32
 
 // func fromTopPlanes(strip *byte, rows *byte)
 // Requires: AVX, AVX2
-TEXT ·fromTopPlanes(SB), $256-16
+TEXT ·fromTopPlanes(SB), $1056-16
 	MOVQ strip+0(FP), AX
 	MOVQ rows+8(FP), CX
-	MOVQ $0x00000004, DX
+	LEAQ 31(SP), DX
+	ANDQ $-32, DX
+	MOVQ DX, BX
+	MOVQ $0x00000004, SI
 
-l77:
+l83:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5146,93 +5293,55 @@ l77:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, (SP)
-	VMOVDQU     Y7, 32(SP)
-	VMOVDQU     Y3, 64(SP)
-	VMOVDQU     Y8, 96(SP)
-	VMOVDQU     Y2, 128(SP)
-	VMOVDQU     Y1, 160(SP)
-	VMOVDQU     Y5, 192(SP)
-	VMOVDQU     Y0, 224(SP)
-	VPMOVSXBD   (SP), Y0
-	VMOVDQU     Y0, (AX)
-	VPMOVSXBD   8(SP), Y0
-	VMOVDQU     Y0, 32(AX)
-	VPMOVSXBD   16(SP), Y0
-	VMOVDQU     Y0, 64(AX)
-	VPMOVSXBD   24(SP), Y0
-	VMOVDQU     Y0, 96(AX)
-	VPMOVSXBD   32(SP), Y0
-	VMOVDQU     Y0, 128(AX)
-	VPMOVSXBD   40(SP), Y0
-	VMOVDQU     Y0, 160(AX)
-	VPMOVSXBD   48(SP), Y0
-	VMOVDQU     Y0, 192(AX)
-	VPMOVSXBD   56(SP), Y0
-	VMOVDQU     Y0, 224(AX)
-	VPMOVSXBD   64(SP), Y0
-	VMOVDQU     Y0, 256(AX)
-	VPMOVSXBD   72(SP), Y0
-	VMOVDQU     Y0, 288(AX)
-	VPMOVSXBD   80(SP), Y0
-	VMOVDQU     Y0, 320(AX)
-	VPMOVSXBD   88(SP), Y0
-	VMOVDQU     Y0, 352(AX)
-	VPMOVSXBD   96(SP), Y0
-	VMOVDQU     Y0, 384(AX)
-	VPMOVSXBD   104(SP), Y0
-	VMOVDQU     Y0, 416(AX)
-	VPMOVSXBD   112(SP), Y0
-	VMOVDQU     Y0, 448(AX)
-	VPMOVSXBD   120(SP), Y0
-	VMOVDQU     Y0, 480(AX)
-	VPMOVSXBD   128(SP), Y0
-	VMOVDQU     Y0, 512(AX)
-	VPMOVSXBD   136(SP), Y0
-	VMOVDQU     Y0, 544(AX)
-	VPMOVSXBD   144(SP), Y0
-	VMOVDQU     Y0, 576(AX)
-	VPMOVSXBD   152(SP), Y0
-	VMOVDQU     Y0, 608(AX)
-	VPMOVSXBD   160(SP), Y0
-	VMOVDQU     Y0, 640(AX)
-	VPMOVSXBD   168(SP), Y0
-	VMOVDQU     Y0, 672(AX)
-	VPMOVSXBD   176(SP), Y0
-	VMOVDQU     Y0, 704(AX)
-	VPMOVSXBD   184(SP), Y0
-	VMOVDQU     Y0, 736(AX)
-	VPMOVSXBD   192(SP), Y0
-	VMOVDQU     Y0, 768(AX)
-	VPMOVSXBD   200(SP), Y0
-	VMOVDQU     Y0, 800(AX)
-	VPMOVSXBD   208(SP), Y0
-	VMOVDQU     Y0, 832(AX)
-	VPMOVSXBD   216(SP), Y0
-	VMOVDQU     Y0, 864(AX)
-	VPMOVSXBD   224(SP), Y0
-	VMOVDQU     Y0, 896(AX)
-	VPMOVSXBD   232(SP), Y0
-	VMOVDQU     Y0, 928(AX)
-	VPMOVSXBD   240(SP), Y0
-	VMOVDQU     Y0, 960(AX)
-	VPMOVSXBD   248(SP), Y0
-	VMOVDQU     Y0, 992(AX)
-	ADDQ        $0x00000400, AX
+	VMOVDQU     Y6, (BX)
+	VMOVDQU     Y7, 32(BX)
+	VMOVDQU     Y3, 64(BX)
+	VMOVDQU     Y8, 96(BX)
+	VMOVDQU     Y2, 128(BX)
+	VMOVDQU     Y1, 160(BX)
+	VMOVDQU     Y5, 192(BX)
+	VMOVDQU     Y0, 224(BX)
+	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
-	DECQ        DX
-	JNZ         l77
+	DECQ        SI
+	JNZ         l83
+	MOVQ        $0x00000010, CX
+
+l84:
+	VPMOVSXBD (DX), Y0
+	VMOVDQU   Y0, (AX)
+	VPMOVSXBD 8(DX), Y0
+	VMOVDQU   Y0, 32(AX)
+	VPMOVSXBD 16(DX), Y0
+	VMOVDQU   Y0, 64(AX)
+	VPMOVSXBD 24(DX), Y0
+	VMOVDQU   Y0, 96(AX)
+	VPMOVSXBD 32(DX), Y0
+	VMOVDQU   Y0, 128(AX)
+	VPMOVSXBD 40(DX), Y0
+	VMOVDQU   Y0, 160(AX)
+	VPMOVSXBD 48(DX), Y0
+	VMOVDQU   Y0, 192(AX)
+	VPMOVSXBD 56(DX), Y0
+	VMOVDQU   Y0, 224(AX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x40, DX
+	DECQ      CX
+	JNZ       l84
 	VZEROUPPER
 	RET
 
 // func fromPlanes(strip *byte, rows *byte)
 // Requires: AVX, AVX2
-TEXT ·fromPlanes(SB), $256-16
+TEXT ·fromPlanes(SB), $1056-16
 	MOVQ strip+0(FP), AX
 	MOVQ rows+8(FP), CX
-	MOVQ $0x00000004, DX
+	LEAQ 31(SP), DX
+	ANDQ $-32, DX
+	MOVQ DX, BX
+	MOVQ $0x00000004, SI
 
-l78:
+l85:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5337,178 +5446,65 @@ l78:
 	VPERM2I128  $0x31, Y5, Y8, Y5
 	VPERM2I128  $0x20, Y4, Y0, Y8
 	VPERM2I128  $0x31, Y4, Y0, Y0
-	VMOVDQU     Y6, (SP)
-	VMOVDQU     Y7, 32(SP)
-	VMOVDQU     Y3, 64(SP)
-	VMOVDQU     Y8, 96(SP)
-	VMOVDQU     Y2, 128(SP)
-	VMOVDQU     Y1, 160(SP)
-	VMOVDQU     Y5, 192(SP)
-	VMOVDQU     Y0, 224(SP)
-	VPMOVZXBD   (SP), Y0
-	VMOVDQU     (AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, (AX)
-	VPMOVZXBD   8(SP), Y0
-	VMOVDQU     32(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 32(AX)
-	VPMOVZXBD   16(SP), Y0
-	VMOVDQU     64(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 64(AX)
-	VPMOVZXBD   24(SP), Y0
-	VMOVDQU     96(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 96(AX)
-	VPMOVZXBD   32(SP), Y0
-	VMOVDQU     128(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 128(AX)
-	VPMOVZXBD   40(SP), Y0
-	VMOVDQU     160(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 160(AX)
-	VPMOVZXBD   48(SP), Y0
-	VMOVDQU     192(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 192(AX)
-	VPMOVZXBD   56(SP), Y0
-	VMOVDQU     224(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 224(AX)
-	VPMOVZXBD   64(SP), Y0
-	VMOVDQU     256(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 256(AX)
-	VPMOVZXBD   72(SP), Y0
-	VMOVDQU     288(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 288(AX)
-	VPMOVZXBD   80(SP), Y0
-	VMOVDQU     320(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 320(AX)
-	VPMOVZXBD   88(SP), Y0
-	VMOVDQU     352(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 352(AX)
-	VPMOVZXBD   96(SP), Y0
-	VMOVDQU     384(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 384(AX)
-	VPMOVZXBD   104(SP), Y0
-	VMOVDQU     416(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 416(AX)
-	VPMOVZXBD   112(SP), Y0
-	VMOVDQU     448(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 448(AX)
-	VPMOVZXBD   120(SP), Y0
-	VMOVDQU     480(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 480(AX)
-	VPMOVZXBD   128(SP), Y0
-	VMOVDQU     512(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 512(AX)
-	VPMOVZXBD   136(SP), Y0
-	VMOVDQU     544(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 544(AX)
-	VPMOVZXBD   144(SP), Y0
-	VMOVDQU     576(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 576(AX)
-	VPMOVZXBD   152(SP), Y0
-	VMOVDQU     608(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 608(AX)
-	VPMOVZXBD   160(SP), Y0
-	VMOVDQU     640(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 640(AX)
-	VPMOVZXBD   168(SP), Y0
-	VMOVDQU     672(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 672(AX)
-	VPMOVZXBD   176(SP), Y0
-	VMOVDQU     704(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 704(AX)
-	VPMOVZXBD   184(SP), Y0
-	VMOVDQU     736(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 736(AX)
-	VPMOVZXBD   192(SP), Y0
-	VMOVDQU     768(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 768(AX)
-	VPMOVZXBD   200(SP), Y0
-	VMOVDQU     800(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 800(AX)
-	VPMOVZXBD   208(SP), Y0
-	VMOVDQU     832(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 832(AX)
-	VPMOVZXBD   216(SP), Y0
-	VMOVDQU     864(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 864(AX)
-	VPMOVZXBD   224(SP), Y0
-	VMOVDQU     896(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 896(AX)
-	VPMOVZXBD   232(SP), Y0
-	VMOVDQU     928(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 928(AX)
-	VPMOVZXBD   240(SP), Y0
-	VMOVDQU     960(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 960(AX)
-	VPMOVZXBD   248(SP), Y0
-	VMOVDQU     992(AX), Y1
-	VPSLLD      $0x08, Y1, Y1
-	VPOR        Y0, Y1, Y0
-	VMOVDQU     Y0, 992(AX)
-	ADDQ        $0x00000400, AX
+	VMOVDQU     Y6, (BX)
+	VMOVDQU     Y7, 32(BX)
+	VMOVDQU     Y3, 64(BX)
+	VMOVDQU     Y8, 96(BX)
+	VMOVDQU     Y2, 128(BX)
+	VMOVDQU     Y1, 160(BX)
+	VMOVDQU     Y5, 192(BX)
+	VMOVDQU     Y0, 224(BX)
+	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
-	DECQ        DX
-	JNZ         l78
+	DECQ        SI
+	JNZ         l85
+	MOVQ        $0x00000010, CX
+
+l86:
+	VPMOVZXBD (DX), Y0
+	VMOVDQU   (AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, (AX)
+	VPMOVZXBD 8(DX), Y0
+	VMOVDQU   32(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 32(AX)
+	VPMOVZXBD 16(DX), Y0
+	VMOVDQU   64(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 64(AX)
+	VPMOVZXBD 24(DX), Y0
+	VMOVDQU   96(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 96(AX)
+	VPMOVZXBD 32(DX), Y0
+	VMOVDQU   128(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 128(AX)
+	VPMOVZXBD 40(DX), Y0
+	VMOVDQU   160(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 160(AX)
+	VPMOVZXBD 48(DX), Y0
+	VMOVDQU   192(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 192(AX)
+	VPMOVZXBD 56(DX), Y0
+	VMOVDQU   224(AX), Y1
+	VPSLLD    $0x08, Y1, Y1
+	VPOR      Y0, Y1, Y0
+	VMOVDQU   Y0, 224(AX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x40, DX
+	DECQ      CX
+	JNZ       l86
 	VZEROUPPER
 	RET
 
@@ -5522,7 +5518,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l79:
+l87:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -5558,7 +5554,7 @@ l79:
 	VPADDD    constant15<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l79
+	JNZ       l87
 	VZEROUPPER
 	RET
 
@@ -5576,7 +5572,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l80:
+l88:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -5616,7 +5612,7 @@ l80:
 	VPADDD    constant15<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l80
+	JNZ       l88
 	VZEROUPPER
 	RET
 
@@ -5628,18 +5624,44 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l81:
+l89:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l82:
+l90:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l82
+	JNZ        l90
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l81
+	JNZ        l89
+	VZEROUPPER
+	RET
+
+// func stream(dst *byte, src *byte, lines int)
+// Requires: AVX
+TEXT ·stream(SB), $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ lines+16(FP), DX
+
+l91:
+	VMOVDQU  (CX), Y0
+	VMOVNTDQ Y0, (AX)
+	VMOVDQU  32(CX), Y0
+	VMOVNTDQ Y0, 32(AX)
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, CX
+	DECQ     DX
+	JNZ      l91
+	VZEROUPPER
+	RET
+
+// func fence()
+// Requires: AVX, MMX+
+TEXT ·fence(SB), $0
+	SFENCE
 	VZEROUPPER
 	RET
 
@@ -5651,7 +5673,7 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l83:
+l92:
 	VPMOVSXWD 48(DX), Y0
 	VPCMPEQD  constant21<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
@@ -5679,7 +5701,7 @@ l83:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l83
+	JNZ       l92
 	VZEROUPPER
 	RET
 
@@ -5700,7 +5722,7 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l84:
+l93:
 	VMOVDQU   32(CX), Y0
 	VPAND     constant22<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
@@ -5711,7 +5733,7 @@ l84:
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l84
+	JNZ       l93
 	VZEROUPPER
 	RET
 

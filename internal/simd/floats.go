@@ -75,9 +75,9 @@ func Restore[T float](values *[32][32]T, codes *strip, centre int64, step T) boo
 	if !Enabled || isSingle[T]() && centre != 0 {
 		return false
 	} else if isSingle[T]() {
-		restore32(at(values), at(codes), 32*32, 0, at(&settings))
+		restore32(at(values), at(codes), 0, at(&settings))
 	} else {
-		restore64(at(values), at(codes), 32*32, int(centre), at(&settings))
+		restore64(at(values), at(codes), int(centre), at(&settings))
 	}
 	return true
 }

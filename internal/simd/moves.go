@@ -4,26 +4,62 @@ import "unsafe"
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
+// A Way is a direction of [MoveBricks].
+type Way int
+
+// The ways.
+const (
+	FromArray  Way = iota
+	ToArray        // through the caches
+	PastCaches     // to the array, and past the caches where the rows are whole cache lines
+)
+
+const cacheLine = 64
+
+var brickMoves = [...][2]func(values, array *byte, lines, down, pitch, ahead int){
+	FromArray:  {loadBricks32, loadBricks64},
+	ToArray:    {storeBricks32, storeBricks64},
+	PastCaches: {streamBricks32, streamBricks64},
+}
+
+func startsLine[T any](array []T) bool { return uintptr(unsafe.Pointer(&array[0]))%cacheLine == 0 }
+
 // MoveBricks copies a whole strip of bricks, `across` in a row, from an array or to it. The elements have 4 or 8 bytes.
-// It also asks for the elements that lie so far ahead.
-func MoveBricks[T any](values *[32][32]T, array []T, across, pitch, ahead int, toArray bool) bool {
-	if !Enabled {
+// Unless it goes past the caches, it also asks for the elements that lie so far ahead.
+func MoveBricks[T any](values *[32][32]T, array []T, across, pitch, ahead int, way Way) bool {
+	down, size := len(values)/across, sizeOf[T]()
+	lines := 4 * across * size / cacheLine
+	if !Enabled || lines == 0 {
 		return false
 	}
-	down, size := len(values)/across, sizeOf[T]()
 	_ = array[(8*down-1)*pitch+4*across-1]
-	move := [2][2]func(values, array *byte, across, down, pitch, ahead int){{loadBricks32, loadBricks64}, {storeBricks32, storeBricks64}}
-	if toArray {
-		move[0] = move[1]
+	if way == PastCaches && (!startsLine(array) || pitch*size%cacheLine != 0) {
+		way = ToArray
 	}
-	move[0][size/8](at(values), at(&array[0]), across, down, pitch*size, ahead*size)
+	brickMoves[way][size/8](at(values), at(&array[0]), lines, down, pitch*size, ahead*size)
 	return true
+}
+
+// Stream copies a strip to the start of an array, past the caches.
+func Stream[T any](array []T, values *[32][32]T) bool {
+	ok := Enabled && len(array) >= 32*32 && startsLine(array)
+	if ok {
+		stream(at(&array[0]), at(values), 32*32*sizeOf[T]()/cacheLine)
+	}
+	return ok
+}
+
+// Fence lets other threads see what this one has stored past the caches.
+func Fence() {
+	if Enabled {
+		fence()
+	}
 }
 
 // Prefetch asks for so many rows of an array, from its start on.
 func Prefetch[T any](array []T, length, rows, pitch int) {
 	if Enabled && rows > 0 {
-		prefetch(at(&array[0]), length*sizeOf[T]()/64+1, rows, pitch*sizeOf[T]())
+		prefetch(at(&array[0]), length*sizeOf[T]()/cacheLine+1, rows, pitch*sizeOf[T]())
 	}
 }
 

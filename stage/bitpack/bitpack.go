@@ -28,10 +28,11 @@ func (c Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, 
 	for b := 0; c.HeadsApart && b < len(strip); b++ {
 		heads[b], strip[b][0] = strip[b][0], 0
 	}
-	var planes bitshuffle.Planes
+	planes := bitshuffle.Borrow()
+	defer bitshuffle.Return(planes)
 	widths := bitshuffle.Widths(strip)
 	total, widest := sumAndMax(&widths)
-	bitshuffle.ToPlanes(&planes, strip, widest)
+	bitshuffle.ToPlanes(planes, strip, widest)
 	least, spread := widths.Span()
 	dst = slices.Grow(widths.Append(dst, least, spread), total+simd.Slack)
 	pack(dst[len(dst):cap(dst)], total, planes[:widest], &widths)
@@ -55,9 +56,10 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 	if extra := len(src) - total; widest > tile.BlockLen || extra < 0 || extra > c.maxHeadWords() {
 		return false
 	}
-	var planes bitshuffle.Planes
+	planes := bitshuffle.Borrow()
+	defer bitshuffle.Return(planes)
 	unpack(planes[:widest], src[:cap(src)], total, &widths)
-	bitshuffle.FromPlanes(strip, &planes, widest)
+	bitshuffle.FromPlanes(strip, planes, widest)
 	if src = src[total:]; len(src) > 0 {
 		for b, head := range strips.ReadColumn(src[1:], src[0]) {
 			strip[b][0] = head

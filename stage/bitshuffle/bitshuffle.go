@@ -5,6 +5,7 @@ package bitshuffle
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/strips"
@@ -13,6 +14,14 @@ import (
 
 // Planes holds a strip's planes: a row for each, with a word for each block.
 type Planes = [tile.BlockLen][tile.StripBlocks]uint32
+
+var spare = sync.Pool{New: func() any { return new(Planes) }}
+
+// Borrow returns planes whose words are undefined. Unlike a variable, they need no clearing and start on a cache line.
+func Borrow() *Planes { return spare.Get().(*Planes) } //nolint:errcheck // The pool holds nothing else.
+
+// Return takes back what [Borrow] gave.
+func Return(planes *Planes) { spare.Put(planes) }
 
 // Widths returns the planes that each block needs in two's complement.
 func Widths(strip *tile.Strip) (widths strips.Column) {

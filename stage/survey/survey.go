@@ -49,7 +49,7 @@ func (t *Tally) Visitor(elements codec.Type) *codec.Visitor {
 		return nil
 	}
 	return newVisitor(func() (func([]byte), func()) {
-		low, high := noEnd, noEnd
+		low, high := t.hurdles()
 		return func(data []byte) {
 			if elements == codec.Float32 {
 				extend(&low, &high, raw.View[float32](data), t.declared)
@@ -68,6 +68,13 @@ func newVisitor(start func() (visit func([]byte), end func())) *codec.Visitor {
 			end()
 		})
 	}}
+}
+
+// hurdles returns ends that only a value that would change the tally can pass. Merged as they are, they change nothing.
+func (t *Tally) hurdles() (low, high end) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return end{first: t.low.second, second: t.low.second}, end{first: t.high.second, second: t.high.second}
 }
 
 func (t *Tally) merge(low, high end) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -94,5 +95,23 @@ func TestDigestsOfPartsSurveyAsTheWhole(t *testing.T) {
 			whole, digests = append(whole, part...), append(digests, tally.Digest()...)
 		}
 		assert.Equal(t, survey.Of(codec.ArrayOf(whole, nil), nil, true), survey.Of(codec.ArrayOf(digests, nil), nil, true), whole)
+	}
+}
+
+func TestPartsTallyAsTheWhole(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 1))
+	for range 3000 {
+		var whole []float64
+		tally, kinds := survey.NewTally(nil), []float64{-1e9, -999, -5, 1, 2, 3, 7, 1e30, math.NaN()}
+		r.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+		for range 1 + r.IntN(4) {
+			part := slices.Repeat(kinds[:1], r.IntN(200))
+			for range min(r.IntN(4), len(part)) {
+				part[r.IntN(len(part))] = kinds[r.IntN(5)]
+			}
+			tally.Add(line(part))
+			whole = append(whole, part...)
+		}
+		require.Equal(t, survey.Of(line(whole), nil, true), tally.Report(true), whole)
 	}
 }

@@ -211,21 +211,38 @@ func (t *Tile) Locate(g Grid, index int) {
 	x, y, z, origin := corner(index)
 	_, _, _, next := corner(index + 1)
 	x, y, z, t.Origin, t.ahead = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z), origin, next-origin
-	if t.Grid == g && t.X == x && t.Y == y && t.Z == z {
+	if t.Grid != g {
+		for b := range t.starts {
+			bx, by, bz := g.Place(b, 0)
+			t.starts[b] = (bz*g.Y+by)*g.X + bx
+		}
+	} else if t.X == x && t.Y == y && t.Z == z {
 		return
 	}
 	t.Grid, t.X, t.Y, t.Z = g, x, y, z
+	t.markValid()
+}
+
+func (t *Tile) markValid() {
 	lowBits := func(n, limit int) uint32 { return 1<<min(max(n, 0), limit) - 1 }
-	for b := range Blocks {
-		if g.Layout == Line {
-			t.starts[b], t.Valid[b] = b*BlockLen, lowBits(t.X-b*BlockLen, BlockLen)
-			continue
+	if t.Grid.Layout == Line {
+		for b := range t.Valid {
+			t.Valid[b] = lowBits(t.X-b*BlockLen, BlockLen)
 		}
-		bx, by, bz := g.Brick(b)
-		t.starts[b], t.Valid[b] = (bz*g.Y+by*BrickRows)*g.X+bx*BrickColumns, 0
-		if bz < t.Z {
-			columns := lowBits(t.X-bx*BrickColumns, BrickColumns)
-			t.Valid[b] = columns * 0x11111111 & lowBits((t.Y-by*BrickRows)*BrickColumns, BlockLen)
+		return
+	}
+	var room Mask
+	columns := room[:1<<t.Grid.Across]
+	for bx := range columns {
+		columns[bx] = lowBits(t.X-bx*BrickColumns, BrickColumns) * 0x11111111
+	}
+	for b := 0; b < Blocks; b += len(columns) {
+		var rows uint32
+		if _, by, bz := t.Grid.Brick(b); bz < t.Z {
+			rows = lowBits((t.Y-by*BrickRows)*BrickColumns, BlockLen)
+		}
+		for bx, inside := range columns {
+			t.Valid[b+bx] = inside & rows
 		}
 	}
 }

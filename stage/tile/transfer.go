@@ -8,26 +8,33 @@ import (
 	"github.com/gosz/gosz/internal/simd"
 )
 
+// streamLen is the length from which an array would not stay in the caches anyway.
+const streamLen = 1 << 21
+
 var whole = Mask(slices.Repeat([]uint32{1<<BlockLen - 1}, StripBlocks))
 
 // Load copies strip s of the tile from an array of 4-byte or 8-byte elements. Places outside the array get zero.
 func Load[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int) {
-	transfer(values, array, t, s, false)
+	transfer(values, array, t, s, simd.FromArray)
 }
 
 // Store copies strip s of the tile to the array.
 func Store[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
-	transfer(values, array, t, s, true)
+	transfer(values, array, t, s, simd.ToArray)
 }
 
-// Fill sets every element of the tile to its first row.
-func Fill[T any](array []T, t *Tile) {
-	first := array[t.Origin:][:t.X]
-	for row := range t.Rows {
-		prefetch(array[row:], t.ahead, min(t.X, StripBlocks*BlockLen))
-		copy(array[row:], first)
+// Stream is [Store] for an array that is only written. It passes the caches by where that saves reading the array into them.
+// The goroutine must call [Flush] before another reads the array.
+func Stream[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
+	if len(array) < streamLen {
+		Store(array, values, t, s)
+	} else {
+		transfer(values, array, t, s, simd.PastCaches)
 	}
 }
+
+// Flush completes the goroutine's calls of [Stream]. It waits for memory, so call it seldom.
+func Flush() { simd.Fence() }
 
 func prefetch[T any](array []T, at, length int) {
 	if at >= 0 && at < len(array) {
@@ -35,28 +42,38 @@ func prefetch[T any](array []T, at, length int) {
 	}
 }
 
-func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int, toArray bool) {
-	move := func(own, inArray []T) {
-		if toArray {
-			copy(inArray, own)
-		} else {
-			copy(own, inArray)
+func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int, way simd.Way) {
+	array = array[t.Origin:]
+	toArray := way != simd.FromArray
+	switch {
+	case *StripOf(&t.Valid, s) != whole:
+		if !toArray {
+			clear(values[:])
 		}
+		moveRows(values, array, t, s, toArray)
+	case t.Grid.Layout == Line:
+		if first := array[t.starts[s*StripBlocks]:]; way != simd.PastCaches || !simd.Stream(first, values) {
+			prefetch(first, t.ahead, StripBlocks*BlockLen)
+			move(unsafe.Slice(&values[0][0], StripBlocks*BlockLen), first, toArray)
+		}
+	case !simd.MoveBricks(values, array[t.starts[s*StripBlocks]:], 1<<t.Grid.Across, t.Grid.X, t.ahead, way):
+		moveRows(values, array, t, s, toArray)
 	}
-	array, pitch := array[t.Origin:], t.Grid.X
+}
+
+func move[T any](own, inArray []T, toArray bool) {
+	if toArray {
+		copy(inArray, own)
+	} else {
+		copy(own, inArray)
+	}
+}
+
+// moveRows moves the valid values of a strip, four at a time. The array starts at the tile's origin.
+func moveRows[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int, toArray bool) {
+	pitch := t.Grid.X
 	if t.Grid.Layout == Line {
 		pitch = BrickColumns
-	}
-	if *StripOf(&t.Valid, s) == whole {
-		if first := array[t.starts[s*StripBlocks]:]; t.Grid.Layout == Line {
-			prefetch(first, t.ahead, StripBlocks*BlockLen)
-			move(unsafe.Slice(&values[0][0], StripBlocks*BlockLen), first)
-			return
-		} else if simd.MoveBricks(values, first, 1<<t.Grid.Across, pitch, t.ahead, toArray) {
-			return
-		}
-	} else if !toArray {
-		clear(values[:])
 	}
 	for b := range values {
 		block, at := &values[b], t.starts[s*StripBlocks+b]
@@ -66,7 +83,7 @@ func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 			}
 			switch own := (*[BrickColumns]T)(block[i:]); {
 			case valid&15 != 15:
-				move(own[:bits.Len32(valid&15)], array[at:])
+				move(own[:bits.Len32(valid&15)], array[at:], toArray)
 			case toArray:
 				row := (*[BrickColumns]T)(array[at:])
 				row[0], row[1], row[2], row[3] = own[0], own[1], own[2], own[3]

@@ -14,21 +14,23 @@ type Planes struct{}
 
 // Encode appends a strip's words to dst and returns its tag.
 func (Planes) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	var planes bitshuffle.Planes
+	planes := bitshuffle.Borrow()
+	defer bitshuffle.Return(planes)
 	widths := bitshuffle.Widths(strip)
 	width := slices.Max(widths[:])
-	bitshuffle.ToPlanes(&planes, strip, int(width))
+	bitshuffle.ToPlanes(planes, strip, int(width))
 	bitshuffle.ToSignMagnitude(planes[:width])
 	return Append(dst, planes[:width]), width
 }
 
 // Decode sets a strip from its words and tag, and reports whether they are well formed.
 func (Planes) Decode(strip *tile.Strip, src []uint32, width uint32, _ *tile.Mask) bool {
-	var planes bitshuffle.Planes
+	planes := bitshuffle.Borrow()
+	defer bitshuffle.Return(planes)
 	if width > tile.BlockLen || !Restore(planes[:width], src) {
 		return false
 	}
 	bitshuffle.FromSignMagnitude(planes[:width])
-	bitshuffle.FromPlanes(strip, &planes, int(width))
+	bitshuffle.FromPlanes(strip, planes, int(width))
 	return true
 }

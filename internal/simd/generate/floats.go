@@ -178,17 +178,25 @@ func (f float) quantize(stem string, hasFill bool) {
 }
 
 func (f float) restore() {
-	function(f.name("restore"), "(values, codes *byte, n, low int, settings *byte)", func(a ...Register) {
-		s, word := f.spread(a[4], 2), XMM()
-		VMOVQ(a[3], word)
+	function(f.name("restore"), "(values, codes *byte, low int, settings *byte)", func(a ...Register) {
+		s, word := f.spread(a[3], 2), XMM()
+		VMOVQ(a[2], word)
 		low := of(VPBROADCASTD, word)
-		f.eachVector(a[2], func(next func(Register, int) Mem) {
-			counts := YMM()
-			VMOVDQU(next(a[1], 4), f.narrow(counts))
-			VPSUBD(low, counts, counts)
-			VMOVDQU(of(f.mul, s[0], of(f.add, s[1], of(f.fromInts, f.narrow(counts)))), next(a[0], f.size))
+		repeat(U32(stripBlocks), func() {
+			for i := 0; i < 32; i += f.lanes() {
+				counts := YMM()
+				if f.size == 4 {
+					f.fromInts(at(a[1], 4*i), counts)
+				} else {
+					VMOVDQU(at(a[1], 4*i), counts.AsX())
+					counts = of(f.add, s[1], of(f.fromInts, of(VPSUBD, low, counts).AsX()))
+				}
+				VMOVDQU(of(f.mul, s[0], counts), at(a[0], i*f.size))
+			}
+			ADDQ(U32(32*f.size), a[0])
+			ADDQ(U32(block), a[1])
 		})
-	}, "values", "codes", "n", "low", "settings")
+	}, "values", "codes", "low", "settings")
 }
 
 func (f float) combine() {

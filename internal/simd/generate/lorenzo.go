@@ -156,7 +156,7 @@ func lineNeighbours(i int) (twice, once []int) { return []int{i - 1}, []int{i - 
 // flipSigns gives each of eight blocks a lane, since undoing the flips goes value by value.
 func flipSigns(name string, neighbours func(i int) (twice, once []int), undo bool) {
 	function(name, "(blocks *byte, eights int)", func(a ...Register) {
-		values := AllocLocal(32 * vector)
+		values := at(alignedLocal(32*vector), 0)
 		repeat(a[1], func() {
 			for part := range 4 {
 				v := loadEight(at(a[0], part*vector), block)

@@ -29,14 +29,16 @@ func main() {
 		f.combine()
 		f.quantizeLoop()
 		f.restoreLoop()
-		f.moveBricks("loadBricks", false)
-		f.moveBricks("storeBricks", true)
+		f.moveBricks("loadBricks", false, false)
+		f.moveBricks("storeBricks", true, false)
+		f.moveBricks("streamBricks", true, true)
 		f.evens()
 		f.interleave()
 	}
 	lorenzo()
 	planes()
 	prefetch()
+	stream()
 	widen()
 	shorten()
 	Generate()
@@ -60,6 +62,14 @@ func function(name, signature string, body func(args ...Register), parameters ..
 }
 
 func at(base Register, offset int) Mem { return Mem{Base: base, Disp: offset} }
+
+// alignedLocal returns the address of so many bytes on the stack, at the start of a vector.
+func alignedLocal(size int) Register {
+	address := GP64()
+	LEAQ(AllocLocal(size+vector).Offset(vector-1), address)
+	ANDQ(I8(-vector), address)
+	return address
+}
 
 var labels int
 

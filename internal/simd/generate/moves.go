@@ -12,31 +12,74 @@ func copyOf(r Register) Register {
 	return c
 }
 
-// moveBricks goes through the array row by row, and asks for the memory that lies `ahead` bytes further on.
-func (f float) moveBricks(name string, toArray bool) {
-	function(f.name(name), "(values, array *byte, across, down, pitch, ahead int)", func(a ...Register) {
-		repeat(a[3], func() {
-			var brick Register
-			repeat(U32(8), func() {
-				brick = copyOf(a[0])
-				place, row := copyOf(a[1]), map[int]VecVirtual{4: XMM(), 8: YMM()}[f.size]
-				repeat(a[2], func() {
-					from, to := at(place, 0), at(brick, 0)
-					if toArray {
-						from, to = to, from
-					}
-					PREFETCHT1(Mem{Base: place, Index: a[5], Scale: 1})
-					VMOVDQU(from, row)
-					VMOVDQU(row, to)
-					ADDQ(U32(4*f.size), place)
-					ADDQ(U32(32*f.size), brick)
-				})
-				ADDQ(U32(4*f.size), a[0])
-				ADDQ(a[4], a[1])
+const cacheLine = 64
+
+// eachLine goes through a strip's rows in the array, a cache line's length at a time.
+// It gives body that place, and the same row of the first brick that has a part of it.
+func (f float) eachLine(values, array, lines, down, pitch Register, body func(place Register, brick Mem)) {
+	repeat(down, func() {
+		var brick Register
+		repeat(U32(8), func() {
+			brick = copyOf(values)
+			place := copyOf(array)
+			repeat(lines, func() {
+				body(place, at(brick, 0))
+				ADDQ(U8(cacheLine), place)
+				ADDQ(U32(8*cacheLine), brick)
 			})
-			LEAQ(at(brick, -28*f.size), a[0])
+			ADDQ(U32(4*f.size), values)
+			ADDQ(pitch, array)
 		})
-	}, "values", "array", "across", "down", "pitch", "ahead")
+		LEAQ(at(brick, -28*f.size), values)
+	})
+}
+
+// moveBricks asks for the memory that lies `ahead` bytes further on, unless its stores go past the caches.
+func (f float) moveBricks(name string, toArray, pastCaches bool) {
+	function(f.name(name), "(values, array *byte, lines, down, pitch, ahead int)", func(a ...Register) {
+		f.eachLine(a[0], a[1], a[2], a[3], a[4], func(place Register, brick Mem) {
+			if !pastCaches {
+				PREFETCHT1(Mem{Base: place, Index: a[5], Scale: 1})
+			}
+			for i := 0; i < cacheLine; i += vector {
+				inArray, own, next := at(place, i), brick.Offset(8*i), brick.Offset(8*i+block)
+				switch x := YMM(); {
+				case !toArray && f.size == 4:
+					VMOVDQU(inArray, x)
+					VMOVDQU(x.AsX(), own)
+					VEXTRACTI128(U8(1), x, next)
+				case !toArray:
+					VMOVDQU(of(move, inArray), own)
+				default:
+					if VMOVDQU(own, f.row(x)); f.size == 4 {
+						VINSERTI128(U8(1), next, x, x)
+					}
+					map[bool]func(a, b Op){false: VMOVDQU, true: VMOVNTDQ}[pastCaches](x, inArray)
+				}
+			}
+		})
+	}, "values", "array", "lines", "down", "pitch", "ahead")
+}
+
+// row returns the part of a vector that holds a row of a brick.
+func (f float) row(v VecVirtual) Op {
+	if f.size == 4 {
+		return v.AsX()
+	}
+	return v
+}
+
+func stream() {
+	function("stream", "(dst, src *byte, lines int)", func(a ...Register) {
+		repeat(a[2], func() {
+			for i := 0; i < cacheLine; i += vector {
+				VMOVNTDQ(of(move, at(a[1], i)), at(a[0], i))
+			}
+			ADDQ(U8(cacheLine), a[0])
+			ADDQ(U8(cacheLine), a[1])
+		})
+	}, "dst", "src", "lines")
+	function("fence", "()", func(...Register) { SFENCE() })
 }
 
 func prefetch() {
@@ -45,7 +88,7 @@ func prefetch() {
 			line := copyOf(a[0])
 			repeat(a[1], func() {
 				PREFETCHT1(at(line, 0))
-				ADDQ(U8(64), line)
+				ADDQ(U8(cacheLine), line)
 			})
 			ADDQ(a[3], a[0])
 		})

@@ -88,23 +88,29 @@ func toPlanes() {
 	}, "rows", "strip", "lift")
 }
 
+// fromPlanes makes all the bytes before it widens any, since a load that closely follows a wider store must wait.
 func fromPlanes(name string, top bool) {
 	function(name, "(strip, rows *byte)", func(a ...Register) {
-		bytes := AllocLocal(8 * vector)
+		bytes := alignedLocal(stripBlocks * vector)
+		next := copyOf(bytes)
 		repeat(U32(stripBlocks/8), func() {
 			v := loadEight(at(a[1], 0), block)
 			transposeBits(&v)
 			transposeWords(&v)
-			storeEight(v, bytes, vector)
-			for i := 0; i < 8*block; i += vector {
+			storeEight(v, at(next, 0), vector)
+			ADDQ(U32(8*vector), next)
+			ADDQ(U8(vector), a[1])
+		})
+		repeat(U32(stripBlocks/2), func() {
+			for i := 0; i < 2*block; i += vector {
 				if top {
-					VMOVDQU(of(VPMOVSXBD, bytes.Offset(i/4)), at(a[0], i))
+					VMOVDQU(of(VPMOVSXBD, at(bytes, i/4)), at(a[0], i))
 				} else {
-					VMOVDQU(of(or, of(VPMOVZXBD, bytes.Offset(i/4)), of(VPSLLD, U8(8), of(move, at(a[0], i)))), at(a[0], i))
+					VMOVDQU(of(or, of(VPMOVZXBD, at(bytes, i/4)), of(VPSLLD, U8(8), of(move, at(a[0], i)))), at(a[0], i))
 				}
 			}
-			ADDQ(U32(8*block), a[0])
-			ADDQ(U8(vector), a[1])
+			ADDQ(U32(2*block), a[0])
+			ADDQ(U8(2*vector), bytes)
 		})
 	}, "strip", "rows")
 }

@@ -1,0 +1,62 @@
+package pipeline
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A worker holds one tile at a time on its way in or out.
+type worker[T codec.Float] struct {
+	*scratch[T]
+	Recipe
+	array     []T
+	quantizer *quantize.Quantizer[T]
+	clock     *codec.Clock
+	visit     func(values []byte) // may be nil
+	tile      tile.Tile
+}
+
+// scratch is large enough to start on a page. Its arrays come first, so that no vector straddles two cache lines.
+type scratch[T codec.Float] struct {
+	codes  tile.Codes
+	values [tile.StripBlocks][tile.BlockLen]T
+	missed [tile.Blocks]uint32
+	strips []uint32
+}
+
+var spareScratch [2]sync.Pool // by the size of a value
+
+// start returns a copy of w for one goroutine, which also does the work of v unless that is nil. Call end when it is done.
+func (w worker[T]) start(v *codec.Visitor) (own *worker[T], end func()) {
+	pool, endVisits := &spareScratch[raw.Size[T]()/8], func() {}
+	if w.scratch, _ = pool.Get().(*scratch[T]); w.scratch == nil {
+		w.scratch = new(scratch[T])
+	}
+	if v != nil {
+		w.visit, endVisits = v.Start()
+	}
+	return &w, func() {
+		endVisits()
+		pool.Put(w.scratch)
+	}
+}
+
+func (w *worker[T]) visitStrip() {
+	if w.visit != nil {
+		w.visit(raw.View[byte](unsafe.Slice(&w.values[0][0], strips.Len)))
+	}
+}
+
+func (w *worker[T]) visitRows() {
+	if w.visit != nil {
+		for row := range w.tile.Rows {
+			w.visit(raw.View[byte](w.array[row:][:w.tile.X]))
+		}
+	}
+}
