@@ -64,6 +64,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int, trusted bool) ([]uint32,
 	var d directory
 	w.strips = w.strips[:0]
 	for s, section := range sections {
+		tile.Prefetch(w.array, t, tile.Strips+s)
 		words, tag := w.Coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s))
 		d[s] = newListing(len(words)-len(w.strips), len(section), tag)
 		w.strips = append(words, section...)
@@ -94,6 +95,7 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 		if tile.Load(&w.values, w.array, t, s); t.Len() == tile.Len {
 			w.visitStrip()
 		}
+		tile.Prefetch(w.array, t, s)
 		origin := w.quantizer.Quantize(codes, missed, &w.values, valid)
 		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, origin, w.array[t.Origin])
 		exceptions.Hide(codes, missed, valid, stride)

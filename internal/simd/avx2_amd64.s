@@ -648,7 +648,7 @@ l19:
 	RET
 
 // func loadBricks32(values *byte, array *byte, lines int, down int, pitch int, ahead int)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, AVX2
 TEXT ·loadBricks32(SB), $0-48
 	MOVQ values+0(FP), AX
 	MOVQ array+8(FP), CX
@@ -658,30 +658,29 @@ TEXT ·loadBricks32(SB), $0-48
 	MOVQ ahead+40(FP), DI
 
 l20:
-	MOVQ $0x00000008, R8
+	MOVQ $0x00000008, DI
 
 l21:
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ DX, R11
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ DX, R10
 
 l22:
-	PREFETCHT1   (R10)(DI*1)
-	VMOVDQU      (R10), Y0
-	VMOVDQU      X0, (R9)
-	VEXTRACTI128 $0x01, Y0, 128(R9)
-	VMOVDQU      32(R10), Y0
-	VMOVDQU      X0, 256(R9)
-	VEXTRACTI128 $0x01, Y0, 384(R9)
-	ADDQ         $0x40, R10
-	ADDQ         $0x00000200, R9
-	DECQ         R11
+	VMOVDQU      (R9), Y0
+	VMOVDQU      X0, (R8)
+	VEXTRACTI128 $0x01, Y0, 128(R8)
+	VMOVDQU      32(R9), Y0
+	VMOVDQU      X0, 256(R8)
+	VEXTRACTI128 $0x01, Y0, 384(R8)
+	ADDQ         $0x40, R9
+	ADDQ         $0x00000200, R8
+	DECQ         R10
 	JNZ          l22
 	ADDQ         $0x00000010, AX
 	ADDQ         SI, CX
-	DECQ         R8
+	DECQ         DI
 	JNZ          l21
-	LEAQ         -112(R9), AX
+	LEAQ         -112(R8), AX
 	DECQ         BX
 	JNZ          l20
 	VZEROUPPER
@@ -1724,7 +1723,7 @@ l51:
 	RET
 
 // func loadBricks64(values *byte, array *byte, lines int, down int, pitch int, ahead int)
-// Requires: AVX, MMX+
+// Requires: AVX
 TEXT ·loadBricks64(SB), $0-48
 	MOVQ values+0(FP), AX
 	MOVQ array+8(FP), CX
@@ -1734,30 +1733,29 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ ahead+40(FP), DI
 
 l52:
-	MOVQ $0x00000008, R8
+	MOVQ $0x00000008, DI
 
 l53:
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ DX, R11
+	MOVQ AX, R8
+	MOVQ CX, R9
+	MOVQ DX, R10
 
 l54:
-	PREFETCHT1 (R10)(DI*1)
-	VMOVDQU    (R10), Y0
-	VMOVDQU    Y0, (R9)
-	VMOVDQU    32(R10), Y0
-	VMOVDQU    Y0, 256(R9)
-	ADDQ       $0x40, R10
-	ADDQ       $0x00000200, R9
-	DECQ       R11
-	JNZ        l54
-	ADDQ       $0x00000020, AX
-	ADDQ       SI, CX
-	DECQ       R8
-	JNZ        l53
-	LEAQ       -224(R9), AX
-	DECQ       BX
-	JNZ        l52
+	VMOVDQU (R9), Y0
+	VMOVDQU Y0, (R8)
+	VMOVDQU 32(R9), Y0
+	VMOVDQU Y0, 256(R8)
+	ADDQ    $0x40, R9
+	ADDQ    $0x00000200, R8
+	DECQ    R10
+	JNZ     l54
+	ADDQ    $0x00000020, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     l53
+	LEAQ    -224(R8), AX
+	DECQ    BX
+	JNZ     l52
 	VZEROUPPER
 	RET
 

@@ -14,7 +14,8 @@ const (
 	PastCaches     // to the array, and past the caches where the rows are whole cache lines
 )
 
-const cacheLine = 64
+// CacheLine is the bytes that move between memory and the caches at a time.
+const CacheLine = 64
 
 var brickMoves = [...][2]func(values, array *byte, lines, down, pitch, ahead int){
 	FromArray:  {loadBricks32, loadBricks64},
@@ -22,18 +23,18 @@ var brickMoves = [...][2]func(values, array *byte, lines, down, pitch, ahead int
 	PastCaches: {streamBricks32, streamBricks64},
 }
 
-func startsLine[T any](array []T) bool { return uintptr(unsafe.Pointer(&array[0]))%cacheLine == 0 }
+func startsLine[T any](array []T) bool { return uintptr(unsafe.Pointer(&array[0]))%CacheLine == 0 }
 
 // MoveBricks copies a whole strip of bricks, `across` in a row, from an array or to it. The elements have 4 or 8 bytes.
-// Unless it goes past the caches, it also asks for the elements that lie so far ahead.
+// Where it stores through the caches, it also asks for the elements that lie so far ahead.
 func MoveBricks[T any](values *[32][32]T, array []T, across, pitch, ahead int, way Way) bool {
 	down, size := len(values)/across, sizeOf[T]()
-	lines := 4 * across * size / cacheLine
+	lines := 4 * across * size / CacheLine
 	if !Enabled || lines == 0 {
 		return false
 	}
 	_ = array[(8*down-1)*pitch+4*across-1]
-	if way == PastCaches && (!startsLine(array) || pitch*size%cacheLine != 0) {
+	if way == PastCaches && (!startsLine(array) || pitch*size%CacheLine != 0) {
 		way = ToArray
 	}
 	brickMoves[way][size/8](at(values), at(&array[0]), lines, down, pitch*size, ahead*size)
@@ -44,7 +45,7 @@ func MoveBricks[T any](values *[32][32]T, array []T, across, pitch, ahead int, w
 func Stream[T any](array []T, values *[32][32]T) bool {
 	ok := Enabled && len(array) >= 32*32 && startsLine(array)
 	if ok {
-		stream(at(&array[0]), at(values), 32*32*sizeOf[T]()/cacheLine)
+		stream(at(&array[0]), at(values), 32*32*sizeOf[T]()/CacheLine)
 	}
 	return ok
 }
@@ -59,7 +60,7 @@ func Fence() {
 // Prefetch asks for so many rows of an array, from its start on.
 func Prefetch[T any](array []T, length, rows, pitch int) {
 	if Enabled && rows > 0 {
-		prefetch(at(&array[0]), length*sizeOf[T]()/cacheLine+1, rows, pitch*sizeOf[T]())
+		prefetch(at(&array[0]), length*sizeOf[T]()/CacheLine+1, rows, pitch*sizeOf[T]())
 	}
 }
 

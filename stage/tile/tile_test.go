@@ -45,6 +45,8 @@ func copyByStrips[T uint32 | uint64](t *testing.T, shape codec.Shape, offset int
 				x, y, z := g.Place(s*StripBlocks+b, i)
 				placed[b][i] = src[cell.Origin+(z*g.Y+y)*g.X+x]
 			}
+			Prefetch(src, &cell, 2*s)
+			Prefetch(src, &cell, 2*s+1)
 			Load(&values, src, &cell, s)
 			require.True(t, values == placed, "strip %d of tile %d", s, index)
 			Store(stored[offset:][:len(src)], &values, &cell, s)

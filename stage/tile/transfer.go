@@ -36,7 +36,26 @@ func Stream[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) 
 // Flush completes the goroutine's calls of [Stream]. It waits for memory, so call it seldom.
 func Flush() { simd.Fence() }
 
-func prefetch[T any](array []T, at, length int) {
+// Prefetch asks for a half strip of the tile after t, numbered from 0 to 15. The processor stalls on more at a time,
+// so spread the calls over the work on t.
+func Prefetch[T any](array []T, t *Tile, half int) {
+	const halfLen = Len / Strips / 2
+	// A cache line that a row shares with t is there already.
+	at, width := t.Origin+t.ahead+simd.CacheLine/int(unsafe.Sizeof(array[0]))-1, halfLen
+	if t.Grid.Layout == Line {
+		at += half * halfLen
+	} else {
+		width = BrickColumns << t.Grid.Across
+		row := half * halfLen / BrickColumns >> t.Grid.Across
+		at += t.starts[row/BrickRows<<t.Grid.Across] + row%BrickRows*t.Grid.X
+	}
+	if at >= 0 && at < len(array) {
+		simd.Prefetch(array[at:], width-1, halfLen/width, t.Grid.X)
+	}
+}
+
+// prepareStore asks for the elements that the next tile will overwrite.
+func prepareStore[T any](array []T, at, length int) {
 	if at >= 0 && at < len(array) {
 		simd.Prefetch(array[at:], length, 1, 0)
 	}
@@ -53,7 +72,9 @@ func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 		moveRows(values, array, t, s, toArray)
 	case t.Grid.Layout == Line:
 		if first := array[t.starts[s*StripBlocks]:]; way != simd.PastCaches || !simd.Stream(first, values) {
-			prefetch(first, t.ahead, StripBlocks*BlockLen)
+			if toArray {
+				prepareStore(first, t.ahead, StripBlocks*BlockLen)
+			}
 			move(unsafe.Slice(&values[0][0], StripBlocks*BlockLen), first, toArray)
 		}
 	case !simd.MoveBricks(values, array[t.starts[s*StripBlocks]:], 1<<t.Grid.Across, t.Grid.X, t.ahead, way):
@@ -78,8 +99,8 @@ func moveRows[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 	for b := range values {
 		block, at := &values[b], t.starts[s*StripBlocks+b]
 		for i, valid := 0, t.Valid[s*StripBlocks+b]; valid != 0; i, at, valid = i+BrickColumns, at+pitch, valid>>BrickColumns {
-			if b%4 == 0 {
-				prefetch(array, at+t.ahead, 1)
+			if toArray && b%4 == 0 {
+				prepareStore(array, at+t.ahead, 1)
 			}
 			switch own := (*[BrickColumns]T)(block[i:]); {
 			case valid&15 != 15:

@@ -34,11 +34,11 @@ func (f float) eachLine(values, array, lines, down, pitch Register, body func(pl
 	})
 }
 
-// moveBricks asks for the memory that lies `ahead` bytes further on, unless its stores go past the caches.
+// moveBricks asks for the memory that lies `ahead` bytes further on, if it stores through the caches.
 func (f float) moveBricks(name string, toArray, pastCaches bool) {
 	function(f.name(name), "(values, array *byte, lines, down, pitch, ahead int)", func(a ...Register) {
 		f.eachLine(a[0], a[1], a[2], a[3], a[4], func(place Register, brick Mem) {
-			if !pastCaches {
+			if toArray && !pastCaches {
 				PREFETCHT1(Mem{Base: place, Index: a[5], Scale: 1})
 			}
 			for i := 0; i < cacheLine; i += vector {
