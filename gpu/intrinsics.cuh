@@ -201,12 +201,12 @@ GOSZ_DEVICE void store_output(Quad* p, Quad x) {
 #endif
 }
 
-// As store_if, for store_output of a float or a double.
+// As store_if, for store_output of 4 or 8 bytes.
 template <class T>
 GOSZ_DEVICE void store_output_if(bool condition, T* p, T x) {
 #if GOSZ_ARCH
   if constexpr (sizeof(T) == 4) {
-    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "f"(x));
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "f"(bit_cast<float>(x)));
   } else {
     asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f64 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "d"(x));
   }

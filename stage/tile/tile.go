@@ -100,7 +100,7 @@ func Sample(k, most, tiles int) int {
 }
 
 // Fit returns the grid that follows as many of the shape's axes as it can without leaving most of each tile empty.
-// Its boxes are square, unless the array's rows straddle the memory's sectors: then wider ones decode a third faster.
+// Its boxes are square, unless the array's rows straddle the memory's sectors: then wider ones decode much faster.
 func Fit(shape codec.Shape) Grid { return fit(shape, Fold(shape)[0]%8 == 0) }
 
 // FitSquare is [Fit] with boxes that are always as square as they can be, for coders that memory does not hold back.

@@ -1,5 +1,5 @@
 // Moves a tile between the array and the threads' registers, so that each access of a warp covers whole lines of memory.
-// The whole warp must make each call. A call may use the warp's own part of `rows`, and no other.
+// The whole warp must make each call. A call may use the warp's own rows, but not their spare words, which other warps read.
 #pragma once
 
 #include "stage/tile/tile.cuh"
@@ -95,9 +95,33 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<true>& tile,
   }
 }
 
+// Writes a strip whose half warps each hold eight rows of 64 words, at any alignment. One store takes the whole line of memory
+// that such a row contains, and another both its ends: a store into part of a sector is slow, and this makes the fewest.
+GOSZ_DEVICE void store_wide_rows(u32* array, const u32 (&values)[kBlockLen], const Tile<false>& tile, Rows& rows) {
+  __syncwarp();
+  rows.put(values);
+  __syncwarp();
+  GOSZ_UNROLL
+  for (int half = 0; half < 2; half++) {
+    u32* row = array + from_lane(tile.start, 16 * half);
+    const u32 valid = from_lane(tile.valid, 16 * half), columns = from_lane(tile.sx - 4 * tile.bx, 16 * half);
+    GOSZ_UNROLL
+    for (int j = 0; j < 8; j++, row += tile.grid.nx) {
+      const u32 in_line = lane() + -u32(u64(row)) / 4 % 32;
+      GOSZ_UNROLL
+      for (int part = 0; part < 2; part++) {
+        const u32 x = in_line ^ 32 * part;
+        store_output_if((valid >> 4 * j & 1) != 0 && x < columns, row + x, rows.at(32 * warp() + 16 * half + x / 4, 4 * j + x % 4));
+      }
+    }
+  }
+}
+
 template <class B>
 GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile, Rows& rows) {
   if constexpr (sizeof(B) == 4) {
+    const bool in_sectors = is_aligned(array) && tile.grid.nx % 8 == 0;
+    if (!in_sectors && tile.grid.across >= 4) return store_wide_rows(array, values, tile, rows);
     if (is_aligned(array) && tile.grid.nx % 4 == 0) {
       B* row = array + tile.start;
       GOSZ_UNROLL
