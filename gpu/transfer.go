@@ -60,7 +60,7 @@ func (d *Device) transfer(host []byte, device Buffer, s Stream, up bool) error {
 			copy(staged, host[start:end])
 		}
 		err := d.move(staged, device.Ptr+Ptr(start), via.stream, up)
-		if !up {
+		if !up && err == nil {
 			copy(host[start:end], staged)
 		}
 		return err
