@@ -73,7 +73,7 @@ func BenchmarkHostToHost(b *testing.B) {
 func BenchmarkRelativeBound(b *testing.B) {
 	device, a := gputest.Real(b), eddies(b)
 	src, frame := gputest.Upload(b, device, a.Data), gputest.Alloc(b, device, codec.MaxFrameSize(a.Type, a.Shape))
-	for _, name := range accelerated {
+	for _, name := range onGPU {
 		plan, err := gosz.NewPlan[float32](device, a.Shape, gosz.Rel(1e-3), gosz.WithCodec(name))
 		require.NoError(b, err)
 		median(b, name, len(a.Data), func() error {

@@ -17,8 +17,6 @@ import (
 	"github.com/gosz/gosz/gpu/gputest"
 )
 
-var accelerated = []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi"}
-
 // scaled returns the full count on a real GPU, and the small one in the simulator or a short run.
 func scaled(device *gpu.Device, full, small int) int {
 	if device.Info().Name == "simulator" || testing.Short() {
@@ -69,7 +67,7 @@ func TestGoroutinesShareOneGPU(t *testing.T) {
 			shape := gosz.Shape{1 + i%4*scaled(device, 600, 1), scaled(device, 8000, 900) + i}
 			a := codec.ArrayOf(wave[float32](shape.Len()), shape)
 			all.Go(func() {
-				name := accelerated[i%len(accelerated)]
+				name := onGPU[i%len(onGPU)]
 				_, err := gosz.CompressArray(nil, a, gosz.Rel(1e-3), gosz.WithCodec(name), gosz.WithDevice(gosz.On(device)))
 				faults[i] = errors.Join(err, repeat(device, name, a, scaled(device, 200, 1), func(int) {}))
 			})
@@ -89,7 +87,7 @@ func TestCallsInARowHoldNoMoreMemory(t *testing.T) {
 	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		a := codec.ArrayOf(wave[float32](scaled(device, 300, 10)*300), gosz.Shape{scaled(device, 300, 10), 300})
-		for _, name := range accelerated {
+		for _, name := range onGPU {
 			var onDevice, onHost int
 			trips := scaled(device, 10_000, 4) // 100,000 calls in all
 			require.NoError(t, repeat(device, name, a, trips, func(trip int) {

@@ -185,15 +185,14 @@ func openFolders(paths []string) (files []string, err error) {
 func fileFields(paths []string, hint arrayio.Hint) (fields []bench.Field, err error) {
 	hint.NoCoordinates = true
 	uses, readable := map[string]int{}, false
-	for i, path := range paths {
-		if slices.Index(paths, path) == i {
+	var distinct []string
+	for _, path := range paths {
+		if !slices.Contains(distinct, path) {
+			distinct = append(distinct, path)
 			uses[arrayio.FieldName(path)]++
 		}
 	}
-	for i, path := range paths {
-		if slices.Index(paths, path) < i {
-			continue
-		}
+	for _, path := range distinct {
 		if info, err := os.Stat(path); err != nil {
 			return nil, err
 		} else if !info.Mode().IsRegular() {

@@ -57,7 +57,7 @@ func (v *verification) run(cmd *cobra.Command, original, path string) error {
 	q := c.tally.Quality()
 	psnr := fmt.Sprintf("%.2f dB", q.PSNR)
 	if c.tally.Min > c.tally.Max && q.MaxError > 0 {
-		psnr = "unknown, since the range is"
+		psnr = "unknown, because the archive does not record the range"
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "largest error  %v (%.6g of the bound %v)\nPSNR           %s\nviolations     %d\n",
 		q.MaxError, q.MaxErrorOverBound, c.tally.Bound, psnr, q.Violations)

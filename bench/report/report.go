@@ -1,0 +1,50 @@
+// Package report draws the results of package bench: as figures in SVG or PDF, and as one self-contained page.
+package report
+
+import (
+	"bytes"
+	"image/color"
+	"io"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgpdf"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// A Figure is one picture, as wide as the text of a two-column paper.
+type Figure struct {
+	Name    string // of letters, digits and "-_.", and so fit for a file
+	Caption string
+
+	height vg.Length
+	draw   func(draw.Canvas)
+}
+
+// WriteSVG writes the figure as an SVG document.
+func (f Figure) WriteSVG(w io.Writer) error {
+	canvas := vgsvg.New(width, f.height)
+	f.paint(canvas)
+	var text bytes.Buffer
+	if _, err := canvas.WriteTo(&text); err != nil {
+		return err
+	}
+	// Arial has the same widths.
+	_, err := w.Write(bytes.ReplaceAll(text.Bytes(), []byte(`"font-family:Liberation Sans`), []byte(`"font-family:Liberation Sans,Arial,sans-serif`)))
+	return err
+}
+
+// WritePDF writes the figure as a PDF page, with its font.
+func (f Figure) WritePDF(w io.Writer) error {
+	canvas := vgpdf.New(width, f.height)
+	f.paint(canvas)
+	_, err := canvas.WriteTo(w)
+	return err
+}
+
+func (f Figure) paint(canvas vg.CanvasSizer) {
+	c := draw.New(canvas)
+	c.SetColor(color.White)
+	c.Fill(c.Path())
+	f.draw(c)
+}
