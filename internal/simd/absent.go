@@ -30,7 +30,7 @@ func streamBricks32(values, array *byte, lines, down, pitch, ahead int) { panic(
 
 func evens32(dst, src *byte, n int) { panic("no assembly") }
 
-func interleave32(dst, even, odd *byte, n int) { panic("no assembly") }
+func interleave32(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
 func skipInside64(values *byte, n int, limits *byte) int { panic("no assembly") }
 
@@ -56,7 +56,7 @@ func streamBricks64(values, array *byte, lines, down, pitch, ahead int) { panic(
 
 func evens64(dst, src *byte, n int) { panic("no assembly") }
 
-func interleave64(dst, even, odd *byte, n int) { panic("no assembly") }
+func interleave64(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
 func differenceX(blocks *byte, count, stride int) { panic("no assembly") }
 

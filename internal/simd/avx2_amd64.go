@@ -41,7 +41,7 @@ func streamBricks32(values *byte, array *byte, lines int, down int, pitch int, a
 func evens32(dst *byte, src *byte, n int)
 
 //go:noescape
-func interleave32(dst *byte, even *byte, odd *byte, n int)
+func interleave32(dst *byte, even *byte, odd *byte, n int, kept int)
 
 //go:noescape
 func skipInside64(values *byte, n int, limits *byte) int
@@ -80,7 +80,7 @@ func streamBricks64(values *byte, array *byte, lines int, down int, pitch int, a
 func evens64(dst *byte, src *byte, n int)
 
 //go:noescape
-func interleave64(dst *byte, even *byte, odd *byte, n int)
+func interleave64(dst *byte, even *byte, odd *byte, n int, kept int)
 
 //go:noescape
 func differenceX(blocks *byte, count int, stride int)

@@ -794,35 +794,46 @@ l30:
 	VZEROUPPER
 	RET
 
-// func interleave32(dst *byte, even *byte, odd *byte, n int)
+// func interleave32(dst *byte, even *byte, odd *byte, n int, kept int)
 // Requires: AVX, AVX2, CMOV
-TEXT ·interleave32(SB), $0-32
+TEXT ·interleave32(SB), $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ even+8(FP), CX
 	MOVQ odd+16(FP), DX
 	MOVQ n+24(FP), BX
-	XORQ SI, SI
+	MOVQ kept+32(FP), SI
+	XORQ DI, DI
 	SUBQ $0x08, BX
 
 l31:
-	MOVQ       SI, DI
-	ADDQ       SI, DI
-	VPERMQ     $0xd8, (CX)(SI*4), Y0
-	VPERMQ     $0xd8, (DX)(SI*4), Y1
+	MOVQ       DI, R8
+	ADDQ       DI, R8
+	VPERMQ     $0xd8, (CX)(DI*4), Y0
+	VPERMQ     $0xd8, (DX)(DI*4), Y1
 	VPUNPCKLDQ Y1, Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
-	VPBLENDVB  Y3, (AX)(DI*4), Y2, Y2
-	VMOVDQU    Y2, (AX)(DI*4)
+	VMOVMSKPS  Y3, R9
+	TESTQ      R9, SI
+	JZ         l33
+	VPBLENDVB  Y3, (AX)(R8*4), Y2, Y2
+
+l33:
+	VMOVDQU    Y2, (AX)(R8*4)
 	VPUNPCKHDQ Y1, Y0, Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
-	VPBLENDVB  Y1, 32(AX)(DI*4), Y0, Y0
-	VMOVDQU    Y0, 32(AX)(DI*4)
-	CMPQ       SI, BX
-	JE         l32
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	CMOVQHI    BX, SI
-	JMP        l31
+	VMOVMSKPS  Y1, R9
+	TESTQ      R9, SI
+	JZ         l34
+	VPBLENDVB  Y1, 32(AX)(R8*4), Y0, Y0
+
+l34:
+	VMOVDQU Y0, 32(AX)(R8*4)
+	CMPQ    DI, BX
+	JE      l32
+	ADDQ    $0x08, DI
+	CMPQ    DI, BX
+	CMOVQHI BX, DI
+	JMP     l31
 
 l32:
 	VZEROUPPER
@@ -842,7 +853,7 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l34:
+l36:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -860,12 +871,12 @@ l34:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l35
+	JZ         l37
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l36
+	JZ         l38
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -875,14 +886,14 @@ l34:
 	VCMPPD     $0x04, Y5, Y6, Y6
 	VPAND      Y6, Y7, Y7
 	VPTEST     Y7, Y7
-	JNZ        l33
+	JNZ        l35
 
-l36:
+l38:
 	VCMPPD $0x11, Y0, Y9, Y6
 	VCMPPD $0x1e, Y1, Y9, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l37
+	JZ     l39
 	VCMPPD $0x04, Y2, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y9, Y7
@@ -892,14 +903,14 @@ l36:
 	VCMPPD $0x04, Y5, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l33
+	JNZ    l35
 
-l37:
+l39:
 	VCMPPD $0x11, Y0, Y10, Y6
 	VCMPPD $0x1e, Y1, Y10, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l38
+	JZ     l40
 	VCMPPD $0x04, Y2, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y10, Y7
@@ -909,14 +920,14 @@ l37:
 	VCMPPD $0x04, Y5, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l33
+	JNZ    l35
 
-l38:
+l40:
 	VCMPPD $0x11, Y0, Y11, Y6
 	VCMPPD $0x1e, Y1, Y11, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l39
+	JZ     l41
 	VCMPPD $0x04, Y2, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y11, Y7
@@ -926,15 +937,15 @@ l38:
 	VCMPPD $0x04, Y5, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l33
+	JNZ    l35
 
-l39:
-l35:
+l41:
+l37:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l34
+	JB   l36
 
-l33:
+l35:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -953,7 +964,7 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l40:
+l42:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -971,12 +982,12 @@ l40:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l41
+	JZ         l43
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l42
+	JZ         l44
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -993,12 +1004,12 @@ l40:
 	VPBLENDVB  Y7, Y8, Y6, Y6
 	VMOVDQU    Y6, (AX)(DX*8)
 
-l42:
+l44:
 	VCMPPD    $0x11, Y0, Y9, Y6
 	VCMPPD    $0x1e, Y1, Y9, Y7
 	VPOR      Y6, Y7, Y6
 	VPTEST    Y6, Y6
-	JZ        l43
+	JZ        l45
 	VCMPPD    $0x04, Y2, Y9, Y7
 	VPAND     Y7, Y6, Y6
 	VCMPPD    $0x04, Y3, Y9, Y7
@@ -1015,12 +1026,12 @@ l42:
 	VPBLENDVB Y6, Y7, Y9, Y6
 	VMOVDQU   Y6, 32(AX)(DX*8)
 
-l43:
+l45:
 	VCMPPD    $0x11, Y0, Y10, Y6
 	VCMPPD    $0x1e, Y1, Y10, Y7
 	VPOR      Y6, Y7, Y6
 	VPTEST    Y6, Y6
-	JZ        l44
+	JZ        l46
 	VCMPPD    $0x04, Y2, Y10, Y7
 	VPAND     Y7, Y6, Y6
 	VCMPPD    $0x04, Y3, Y10, Y7
@@ -1037,12 +1048,12 @@ l43:
 	VPBLENDVB Y6, Y7, Y10, Y6
 	VMOVDQU   Y6, 64(AX)(DX*8)
 
-l44:
+l46:
 	VCMPPD    $0x11, Y0, Y11, Y6
 	VCMPPD    $0x1e, Y1, Y11, Y7
 	VPOR      Y6, Y7, Y6
 	VPTEST    Y6, Y6
-	JZ        l45
+	JZ        l47
 	VCMPPD    $0x04, Y2, Y11, Y7
 	VPAND     Y7, Y6, Y6
 	VCMPPD    $0x04, Y3, Y11, Y7
@@ -1059,11 +1070,11 @@ l44:
 	VPBLENDVB Y6, Y7, Y11, Y6
 	VMOVDQU   Y6, 96(AX)(DX*8)
 
-l45:
-l41:
+l47:
+l43:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l40
+	JB   l42
 	VZEROUPPER
 	RET
 
@@ -1102,7 +1113,7 @@ TEXT ·quantize64(SB), $0-32
 	VMOVDQU      constant9<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l46:
+l48:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
@@ -1267,7 +1278,7 @@ l46:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l46
+	JNZ         l48
 	VZEROUPPER
 	RET
 
@@ -1316,7 +1327,7 @@ TEXT ·quantizeWithFill64(SB), $0-32
 	VMOVDQU      constant9<>+0(SB), Y5
 	MOVQ         $0x00000020, BX
 
-l47:
+l49:
 	VMOVDQU     224(DX), Y6
 	VMOVDQU     Y6, Y7
 	VFMADD213PD Y5, Y0, Y7
@@ -1513,7 +1524,7 @@ l47:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l47
+	JNZ         l49
 	VZEROUPPER
 	RET
 
@@ -1530,7 +1541,7 @@ TEXT ·restore64(SB), $0-32
 	VPBROADCASTD X2, Y2
 	MOVQ         $0x00000020, DX
 
-l48:
+l50:
 	VMOVDQU   (CX), X3
 	VPSUBD    Y2, Y3, Y4
 	VCVTDQ2PD X4, Y4
@@ -1582,7 +1593,7 @@ l48:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l48
+	JNZ       l50
 	VZEROUPPER
 	RET
 
@@ -1602,7 +1613,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l49:
+l51:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -1613,7 +1624,7 @@ l49:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l49
+	JB      l51
 	VZEROUPPER
 	RET
 
@@ -1633,7 +1644,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l50:
+l52:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -1665,7 +1676,7 @@ l50:
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l50
+	JB         l52
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
@@ -1703,7 +1714,7 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l51:
+l53:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
@@ -1716,7 +1727,7 @@ l51:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l51
+	JB        l53
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -1732,15 +1743,15 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l52:
+l54:
 	MOVQ $0x00000008, DI
 
-l53:
+l55:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l54:
+l56:
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R8)
 	VMOVDQU 32(R9), Y0
@@ -1748,14 +1759,14 @@ l54:
 	ADDQ    $0x40, R9
 	ADDQ    $0x00000200, R8
 	DECQ    R10
-	JNZ     l54
+	JNZ     l56
 	ADDQ    $0x00000020, AX
 	ADDQ    SI, CX
 	DECQ    DI
-	JNZ     l53
+	JNZ     l55
 	LEAQ    -224(R8), AX
 	DECQ    BX
-	JNZ     l52
+	JNZ     l54
 	VZEROUPPER
 	RET
 
@@ -1769,15 +1780,15 @@ TEXT ·storeBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l55:
+l57:
 	MOVQ $0x00000008, R8
 
-l56:
+l58:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l57:
+l59:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
@@ -1786,14 +1797,14 @@ l57:
 	ADDQ       $0x40, R10
 	ADDQ       $0x00000200, R9
 	DECQ       R11
-	JNZ        l57
+	JNZ        l59
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l56
+	JNZ        l58
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l55
+	JNZ        l57
 	VZEROUPPER
 	RET
 
@@ -1807,15 +1818,15 @@ TEXT ·streamBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l58:
+l60:
 	MOVQ $0x00000008, DI
 
-l59:
+l61:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l60:
+l62:
 	VMOVDQU  (R8), Y0
 	VMOVNTDQ Y0, (R9)
 	VMOVDQU  256(R8), Y0
@@ -1823,14 +1834,14 @@ l60:
 	ADDQ     $0x40, R9
 	ADDQ     $0x00000200, R8
 	DECQ     R10
-	JNZ      l60
+	JNZ      l62
 	ADDQ     $0x00000020, AX
 	ADDQ     SI, CX
 	DECQ     DI
-	JNZ      l59
+	JNZ      l61
 	LEAQ     -224(R8), AX
 	DECQ     BX
-	JNZ      l58
+	JNZ      l60
 	VZEROUPPER
 	RET
 
@@ -1843,7 +1854,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l61:
+l63:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -1853,47 +1864,58 @@ l61:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l62
+	JE      l64
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l61
+	JMP     l63
 
-l62:
+l64:
 	VZEROUPPER
 	RET
 
-// func interleave64(dst *byte, even *byte, odd *byte, n int)
+// func interleave64(dst *byte, even *byte, odd *byte, n int, kept int)
 // Requires: AVX, AVX2, CMOV
-TEXT ·interleave64(SB), $0-32
+TEXT ·interleave64(SB), $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ even+8(FP), CX
 	MOVQ odd+16(FP), DX
 	MOVQ n+24(FP), BX
-	XORQ SI, SI
+	MOVQ kept+32(FP), SI
+	XORQ DI, DI
 	SUBQ $0x04, BX
 
-l63:
-	MOVQ        SI, DI
-	ADDQ        SI, DI
-	VPERMQ      $0xd8, (CX)(SI*8), Y0
-	VPERMQ      $0xd8, (DX)(SI*8), Y1
+l65:
+	MOVQ        DI, R8
+	ADDQ        DI, R8
+	VPERMQ      $0xd8, (CX)(DI*8), Y0
+	VPERMQ      $0xd8, (DX)(DI*8), Y1
 	VPUNPCKLQDQ Y1, Y0, Y2
 	VCMPPD      $0x03, Y2, Y2, Y3
-	VPBLENDVB   Y3, (AX)(DI*8), Y2, Y2
-	VMOVDQU     Y2, (AX)(DI*8)
+	VMOVMSKPD   Y3, R9
+	TESTQ       R9, SI
+	JZ          l67
+	VPBLENDVB   Y3, (AX)(R8*8), Y2, Y2
+
+l67:
+	VMOVDQU     Y2, (AX)(R8*8)
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VCMPPD      $0x03, Y0, Y0, Y1
-	VPBLENDVB   Y1, 32(AX)(DI*8), Y0, Y0
-	VMOVDQU     Y0, 32(AX)(DI*8)
-	CMPQ        SI, BX
-	JE          l64
-	ADDQ        $0x04, SI
-	CMPQ        SI, BX
-	CMOVQHI     BX, SI
-	JMP         l63
+	VMOVMSKPD   Y1, R9
+	TESTQ       R9, SI
+	JZ          l68
+	VPBLENDVB   Y1, 32(AX)(R8*8), Y0, Y0
 
-l64:
+l68:
+	VMOVDQU Y0, 32(AX)(R8*8)
+	CMPQ    DI, BX
+	JE      l66
+	ADDQ    $0x04, DI
+	CMPQ    DI, BX
+	CMOVQHI BX, DI
+	JMP     l65
+
+l66:
 	VZEROUPPER
 	RET
 
@@ -1908,7 +1930,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l65:
+l69:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -1931,7 +1953,7 @@ l65:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l65
+	JNZ      l69
 	VZEROUPPER
 	RET
 
@@ -1946,7 +1968,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l66:
+l70:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -1969,7 +1991,7 @@ l66:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l66
+	JNZ        l70
 	VZEROUPPER
 	RET
 
@@ -1984,7 +2006,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l67:
+l71:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -2003,7 +2025,7 @@ l67:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l67
+	JNZ     l71
 	VZEROUPPER
 	RET
 
@@ -2018,7 +2040,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l68:
+l72:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -2045,7 +2067,7 @@ l68:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l68
+	JNZ        l72
 	VZEROUPPER
 	RET
 
@@ -2060,7 +2082,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l69:
+l73:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -2095,7 +2117,7 @@ l69:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l69
+	JNZ     l73
 	VZEROUPPER
 	RET
 
@@ -2110,7 +2132,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l70:
+l74:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -2145,7 +2167,7 @@ l70:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l70
+	JNZ        l74
 	VZEROUPPER
 	RET
 
@@ -2160,7 +2182,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l71:
+l75:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -2175,7 +2197,7 @@ l71:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l71
+	JNZ     l75
 	VZEROUPPER
 	RET
 
@@ -2190,7 +2212,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l72:
+l76:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -2245,7 +2267,7 @@ l72:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l72
+	JNZ        l76
 	VZEROUPPER
 	RET
 
@@ -2257,7 +2279,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l73:
+l77:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -2268,7 +2290,7 @@ l73:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l73
+	JNZ     l77
 	VZEROUPPER
 	RET
 
@@ -2286,7 +2308,7 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l74:
+l78:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
@@ -2333,7 +2355,7 @@ l74:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l74
+	JNZ            l78
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
@@ -2380,7 +2402,7 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l75:
+l79:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
@@ -2417,7 +2439,7 @@ l75:
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l75
+	JNZ          l79
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
@@ -2441,7 +2463,7 @@ TEXT ·skewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l76:
+l80:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -2992,7 +3014,7 @@ l76:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l76
+	JNZ         l80
 	VZEROUPPER
 	RET
 
@@ -3004,7 +3026,7 @@ TEXT ·unskewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l77:
+l81:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3555,7 +3577,7 @@ l77:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l77
+	JNZ         l81
 	VZEROUPPER
 	RET
 
@@ -3567,7 +3589,7 @@ TEXT ·skewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l78:
+l82:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4106,7 +4128,7 @@ l78:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l78
+	JNZ         l82
 	VZEROUPPER
 	RET
 
@@ -4118,7 +4140,7 @@ TEXT ·unskewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l79:
+l83:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4657,7 +4679,7 @@ l79:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l79
+	JNZ         l83
 	VZEROUPPER
 	RET
 
@@ -4668,7 +4690,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l80:
+l84:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -4848,7 +4870,7 @@ l80:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l80
+	JNZ         l84
 	VZEROUPPER
 	RET
 
@@ -4861,7 +4883,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l81:
+l85:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -4885,7 +4907,7 @@ l81:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l81
+	JNZ       l85
 	VZEROUPPER
 	RET
 
@@ -4898,7 +4920,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l82:
+l86:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -5142,7 +5164,7 @@ l82:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l82
+	JNZ         l86
 	VZEROUPPER
 	RET
 
@@ -5186,7 +5208,7 @@ TEXT ·fromTopPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l83:
+l87:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5302,10 +5324,10 @@ l83:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l83
+	JNZ         l87
 	MOVQ        $0x00000010, CX
 
-l84:
+l88:
 	VPMOVSXBD (DX), Y0
 	VMOVDQU   Y0, (AX)
 	VPMOVSXBD 8(DX), Y0
@@ -5325,7 +5347,7 @@ l84:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l84
+	JNZ       l88
 	VZEROUPPER
 	RET
 
@@ -5339,7 +5361,7 @@ TEXT ·fromPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l85:
+l89:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5455,10 +5477,10 @@ l85:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l85
+	JNZ         l89
 	MOVQ        $0x00000010, CX
 
-l86:
+l90:
 	VPMOVZXBD (DX), Y0
 	VMOVDQU   (AX), Y1
 	VPSLLD    $0x08, Y1, Y1
@@ -5502,7 +5524,7 @@ l86:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l86
+	JNZ       l90
 	VZEROUPPER
 	RET
 
@@ -5516,7 +5538,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l87:
+l91:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -5552,7 +5574,7 @@ l87:
 	VPADDD    constant15<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l87
+	JNZ       l91
 	VZEROUPPER
 	RET
 
@@ -5570,7 +5592,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l88:
+l92:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -5610,7 +5632,7 @@ l88:
 	VPADDD    constant15<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l88
+	JNZ       l92
 	VZEROUPPER
 	RET
 
@@ -5622,18 +5644,18 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l89:
+l93:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l90:
+l94:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l90
+	JNZ        l94
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l89
+	JNZ        l93
 	VZEROUPPER
 	RET
 
@@ -5644,7 +5666,7 @@ TEXT ·stream(SB), $0-24
 	MOVQ src+8(FP), CX
 	MOVQ lines+16(FP), DX
 
-l91:
+l95:
 	VMOVDQU  (CX), Y0
 	VMOVNTDQ Y0, (AX)
 	VMOVDQU  32(CX), Y0
@@ -5652,7 +5674,7 @@ l91:
 	ADDQ     $0x40, AX
 	ADDQ     $0x40, CX
 	DECQ     DX
-	JNZ      l91
+	JNZ      l95
 	VZEROUPPER
 	RET
 
@@ -5671,7 +5693,7 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l92:
+l96:
 	VPMOVSXWD 48(DX), Y0
 	VPCMPEQD  constant21<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
@@ -5699,7 +5721,7 @@ l92:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l92
+	JNZ       l96
 	VZEROUPPER
 	RET
 
@@ -5720,7 +5742,7 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l93:
+l97:
 	VMOVDQU   32(CX), Y0
 	VPAND     constant22<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
@@ -5731,7 +5753,7 @@ l93:
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l93
+	JNZ       l97
 	VZEROUPPER
 	RET
 

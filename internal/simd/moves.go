@@ -76,15 +76,18 @@ func Evens[T float](dst, src []T) bool {
 	return true
 }
 
-// Interleave sets dst to pairs of an even and an odd value. Where one is NaN, it writes back what dst has.
-func Interleave[T float](dst, even, odd []T) (pairs int) {
-	n := min(len(dst)/2, len(even), len(odd))
+// Interleave sets dst to pairs of an even and an odd value. With skipNaN, it writes back what dst has in place of a NaN.
+func Interleave[T float](dst, even, odd []T, skipNaN bool) (pairs int) {
+	n, kept := min(len(dst)/2, len(even), len(odd)), 0
+	if skipNaN {
+		kept = -1
+	}
 	if whole[T](n) == 0 {
 		return 0
 	} else if isSingle[T]() {
-		interleave32(at(&dst[0]), at(&even[0]), at(&odd[0]), n)
+		interleave32(at(&dst[0]), at(&even[0]), at(&odd[0]), n, kept)
 	} else {
-		interleave64(at(&dst[0]), at(&even[0]), at(&odd[0]), n)
+		interleave64(at(&dst[0]), at(&even[0]), at(&odd[0]), n, kept)
 	}
 	return n
 }

@@ -58,15 +58,22 @@ func newBox[T codec.Float](g *Grid, l *Layer, fills []float64) *box[T] {
 	return b
 }
 
-func (b *box[T]) locate(index int) {
-	for axis, count := range b.layer.tileCounts() {
-		cells := 1 << b.layer.TileBits[axis]
-		b.origin[axis] = index % count * cells
-		b.size[axis] = min(cells+1, b.layer.Extents[axis]-b.origin[axis])
-		if b.own[axis] = cells; index%count == count-1 {
-			b.own[axis] = b.size[axis]
+// bounds returns where a tile starts, and its size with its far faces.
+func (l *Layer) bounds(tile int) (origin, size [3]int) {
+	for axis, count := range l.tileCounts() {
+		cells := 1 << l.TileBits[axis]
+		origin[axis], tile = tile%count*cells, tile/count
+		size[axis] = min(cells+1, l.Extents[axis]-origin[axis])
+	}
+	return origin, size
+}
+
+func (b *box[T]) locate(tile int) {
+	b.origin, b.size = b.layer.bounds(tile)
+	for axis, bits := range b.layer.TileBits {
+		if b.own[axis] = b.size[axis]; b.origin[axis]+b.size[axis] < b.layer.Extents[axis] {
+			b.own[axis] = 1 << bits
 		}
-		index /= count
 	}
 }
 
@@ -197,12 +204,12 @@ func (b *box[T]) merge(counts [3]int, f func(k [3]int, even, odd []T)) {
 	})
 }
 
-func interleave[T any](dst, even, odd []T) {
+func interleave[T codec.Float](dst, even, odd []T) {
 	dst = dst[:len(even)+len(odd)]
 	dst[2*len(even)-2] = even[len(even)-1]
-	for i, x := range odd {
+	for i := simd.Interleave(dst, even, odd, false); i < len(odd); i++ {
 		pair := (*[2]T)(dst[2*i:])
-		pair[0], pair[1] = even[i], x
+		pair[0], pair[1] = even[i], odd[i]
 	}
 }
 
@@ -217,28 +224,13 @@ func (b *box[T]) seed(seeds []T) {
 }
 
 // store writes the values that the tile owns, but not those that are NaN here. Other tiles may be reading the exact values
-// on its near faces, so there it writes only what differs.
+// on its near faces. Vectors rewrite those with the same bits; Go code may not, so it writes only what differs.
 func (b *box[T]) store(array []T) {
 	b.merge(b.own, func(k [3]int, even, odd []T) {
-		row := array[b.rowOf(k):][:len(even)+len(odd)]
-		shared := 1
-		if b.rowAxis < 1 && k[1] == 0 && b.origin[1] > 0 || b.rowAxis < 2 && k[2] == 0 && b.origin[2] > 0 {
-			shared = len(row)
-		}
-		for i, from := 0, &[2][]T{even, odd}; i < shared; i++ {
+		row, from := array[b.rowOf(k):][:len(even)+len(odd)], [2][]T{even, odd}
+		for i := 2 * simd.Interleave(row, even, odd, true); i < len(row); i++ {
 			if x := from[i&1][i>>1]; x == x && raw.Bits(x) != raw.Bits(row[i]) {
 				row[i] = x
-			}
-		}
-		if shared == len(row) {
-			return
-		}
-		for i := simd.Interleave(row[1:], odd, even[1:]); i < len(odd); i++ {
-			if x := odd[i]; x == x {
-				row[2*i+1] = x
-			}
-			if i+1 < len(even) && even[i+1] == even[i+1] {
-				row[2*i+2] = even[i+1]
 			}
 		}
 	})
@@ -246,11 +238,15 @@ func (b *box[T]) store(array []T) {
 
 func (b *box[T]) isLarge() bool { return b.size[0]*b.size[1]*b.size[2] >= 1<<15 }
 
-// prefetch asks for the box's part of the array, if the cache can hold it. The passes would otherwise wait for each row.
-func (b *box[T]) prefetch(array []T) {
-	if b.rowAxis == 0 && b.layer.Shift == 0 && !b.isLarge() {
-		for z := range b.size[2] {
-			simd.Prefetch(array[b.rowOf([3]int{2: z}):], b.size[0], b.size[1], b.layer.Extents[0])
-		}
+// prefetch asks for some planes of a tile's part of the array, if the cache can hold it all. The passes would otherwise wait
+// for each row. The processor takes few requests at a time, so each of the layer's passes asks for its own share.
+func (b *box[T]) prefetch(array []T, tile, pass int) {
+	l := b.layer
+	if b.rowAxis > 0 || l.Shift > 0 || b.isLarge() || tile >= l.Tiles() {
+		return
+	}
+	origin, size := l.bounds(tile)
+	for z := pass; z < size[2]; z += len(l.Passes) {
+		simd.Prefetch(array[((origin[2]+z)*l.Extents[1]+origin[1])*l.Extents[0]+origin[0]:], size[0], size[1], l.Extents[0])
 	}
 }

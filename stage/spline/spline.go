@@ -19,8 +19,13 @@ func eachTile[T codec.Float](array []T, g *Grid, fills []float64, store bool, pa
 			defer b.release()
 			for index := first; index < end; index++ {
 				b.locate(index)
-				b.prefetch(array)
-				if b.sweep(seeds, func(p *Pass) { pass(b, p) }); l.Shift > 0 {
+				done := 0
+				b.sweep(seeds, func(p *Pass) {
+					b.prefetch(array, index+1, done)
+					pass(b, p)
+					done++
+				})
+				if l.Shift > 0 {
 					b.seed(seeds)
 				} else if store {
 					b.store(array)

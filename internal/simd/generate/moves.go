@@ -129,19 +129,24 @@ func (f float) evens() {
 	}, "dst", "src", "n")
 }
 
+// interleave reads dst only to keep what lies under a NaN, so that its stores seldom wait for memory.
 func (f float) interleave() {
-	function(f.name("interleave"), "(dst, even, odd *byte, n int)", func(a ...Register) {
+	function(f.name("interleave"), "(dst, even, odd *byte, n, kept int)", func(a ...Register) {
 		f.toTheEnd(a[3], func(i Register) {
 			src, dst := f.places(i, a[1], a[0])
 			even := of(VPERMQ, U8(0xd8), src)
 			src.Base = a[2]
 			odd := of(VPERMQ, U8(0xd8), src)
 			for half, unpack := range map[int][2]func(...Op){4: {VPUNPCKLDQ, VPUNPCKHDQ}, 8: {VPUNPCKLQDQ, VPUNPCKHQDQ}}[f.size] {
-				x := of(unpack, odd, even)
-				VMOVDQU(of(blendBytes, f.is(x, unordered, x), dst.Offset(half*vector), x), dst.Offset(half*vector))
+				x, lanes := of(unpack, odd, even), GP64()
+				isNaN := f.is(x, unordered, x)
+				f.signs(isNaN, lanes.As32())
+				TESTQ(lanes, a[4])
+				unlessZero(func() { VPBLENDVB(isNaN, dst.Offset(half*vector), x, x) })
+				VMOVDQU(x, dst.Offset(half*vector))
 			}
 		})
-	}, "dst", "even", "odd", "n")
+	}, "dst", "even", "odd", "n", "kept")
 }
 
 func widen() {
