@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/simd"
 )
 
 // The driver copies from Go's heap at a tenth of the bus's speed, and pinning is slower still. So copies go through
@@ -57,11 +58,11 @@ func (d *Device) transfer(host []byte, device Buffer, s Stream, up bool) error {
 		}
 		staged := via.memory[:end-start]
 		if up {
-			copy(staged, host[start:end])
+			simd.Copy(staged, host[start:end])
 		}
 		err := d.move(staged, device.Ptr+Ptr(start), via.stream, up)
 		if !up && err == nil {
-			copy(host[start:end], staged)
+			simd.Copy(host[start:end], staged)
 		}
 		return err
 	})

@@ -50,6 +50,21 @@ func Stream[T any](array []T, values *[32][32]T) bool {
 	return ok
 }
 
+// Copy is the built-in copy for slices that do not overlap. A long one goes past the caches, and so need not read dst first.
+func Copy(dst, src []byte) {
+	n := min(len(dst), len(src))
+	if !Enabled || n < 1<<20 {
+		copy(dst, src)
+		return
+	}
+	head := int(-uintptr(unsafe.Pointer(&dst[0])) % CacheLine)
+	lines := (n - head) / CacheLine
+	copy(dst[:head], src)
+	stream(&dst[head], &src[head], lines)
+	fence()
+	copy(dst[head+lines*CacheLine:n], src[head+lines*CacheLine:])
+}
+
 // Fence lets other threads see what this one has stored past the caches.
 func Fence() {
 	if Enabled {
