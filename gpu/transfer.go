@@ -10,10 +10,10 @@ import (
 )
 
 // The driver copies from Go's heap at a tenth of the bus's speed, and pinning is slower still. So copies go through
-// a few pinned slots that are made on first use and kept: while one crosses the bus, goroutines fill the others.
+// pinned slots that are made on first use and kept: while one crosses the bus, goroutines fill the others.
 const (
 	slotSize  = 2 << 20
-	slotCount = 16
+	slotCount = 32
 )
 
 type slot struct {
