@@ -59,10 +59,11 @@ bindings-test: lib wheel
 	.cache/venv/bin/python -B -m pytest -q
 
 # The fuzzers run in turn. Their finds go to testdata/fuzz, where the tests replay them.
+# Without a limit, they would spend nearly all their time shrinking inputs that only add coverage.
 FUZZTIME ?= 5m
 fuzz:
 	@set -e; git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x ./$$(dirname $$file); \
 	done
 
 gpu-test: toolkit
