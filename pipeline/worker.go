@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/spare"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -35,9 +36,7 @@ var spareScratch [2]sync.Pool // by the size of a value
 // start returns a copy of w for one goroutine, which also does the work of v unless that is nil. Call end when it is done.
 func (w worker[T]) start(v *codec.Visitor) (own *worker[T], end func()) {
 	pool, endVisits := &spareScratch[raw.Size[T]()/8], func() {}
-	if w.scratch, _ = pool.Get().(*scratch[T]); w.scratch == nil {
-		w.scratch = new(scratch[T])
-	}
+	w.scratch = spare.From[scratch[T]](pool)
 	if v != nil {
 		w.visit, endVisits = v.Start()
 	}

@@ -1,4 +1,4 @@
-// Package spare keeps large slices between calls, since fresh memory costs more in page faults than a fast codec does.
+// Package spare keeps large buffers between calls, since fresh memory costs more in page faults than a fast codec does.
 // The garbage collector takes those that stay unused.
 package spare
 
@@ -20,4 +20,12 @@ func (p *Pool[T]) Put(s []T) {
 	if cap(s) > 0 {
 		p.pool.Put(&s)
 	}
+}
+
+// From returns a *T that was put in the pool, as it was left, or else a new one.
+func From[T any](pool *sync.Pool) *T {
+	if p, ok := pool.Get().(*T); ok {
+		return p
+	}
+	return new(T)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/spare"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -15,13 +16,13 @@ import (
 // Planes holds a strip's planes: a row for each, with a word for each block.
 type Planes = [tile.BlockLen][tile.StripBlocks]uint32
 
-var spare = sync.Pool{New: func() any { return new(Planes) }}
+var sparePlanes sync.Pool
 
 // Borrow returns planes whose words are undefined. Unlike a variable, they need no clearing and start on a cache line.
-func Borrow() *Planes { return spare.Get().(*Planes) } //nolint:errcheck // The pool holds nothing else.
+func Borrow() *Planes { return spare.From[Planes](&sparePlanes) }
 
 // Return takes back what [Borrow] gave.
-func Return(planes *Planes) { spare.Put(planes) }
+func Return(planes *Planes) { sparePlanes.Put(planes) }
 
 // Widths returns the planes that each block needs in two's complement.
 func Widths(strip *tile.Strip) (widths strips.Column) {

@@ -60,6 +60,17 @@ func Fills[T codec.Float](values []float64) (fills []T) {
 	return fills
 }
 
+// FillsToNaN replaces each fill value with NaN, which a [Loop] gives no code.
+func FillsToNaN[T codec.Float](values, fills []T) {
+	for _, fill := range fills {
+		for i, x := range values {
+			if x == fill {
+				values[i] = T(math.NaN())
+			}
+		}
+	}
+}
+
 // nearest returns the multiple of the step that is nearest to x, as a count and as a value, and whether it may stand for x.
 // The difference from x is exact, since the two are within a factor of two or the multiple is zero.
 func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {

@@ -155,13 +155,7 @@ func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fill
 					values[n], predicted[n], guess, n = x, T(guess), guess+slope, n+1
 				}
 			}
-			for _, fill := range fills {
-				for i, x := range values[:n] {
-					if x == fill {
-						values[i] = T(math.NaN())
-					}
-				}
-			}
+			quantize.FillsToNaN(values[:n], fills)
 			loop.QuantizeAll(own[:n], values[:n], predicted[:n])
 			n = 0
 			for r := range g.rows(block) {

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/spare"
 	"github.com/gosz/gosz/stage/quantize"
 )
 
@@ -44,10 +45,7 @@ var spareBoxes [2]sync.Pool // for each type
 func (b *box[T]) release() { spareBoxes[raw.Size[T]()/8].Put(b) }
 
 func newBox[T codec.Float](g *Grid, l *Layer, fills []float64) *box[T] {
-	b, ok := spareBoxes[raw.Size[T]()/8].Get().(*box[T])
-	if !ok {
-		b = new(box[T])
-	}
+	b := spare.From[box[T]](&spareBoxes[raw.Size[T]()/8])
 	b.grid, b.layer, b.fills, b.rowAxis = g, l, quantize.Fills[T](fills), 0
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)
@@ -57,6 +55,9 @@ func newBox[T codec.Float](g *Grid, l *Layer, fills []float64) *box[T] {
 	}
 	return b
 }
+
+// place returns where a point lies among the layer's, in C order.
+func (l *Layer) place(x, y, z int) int { return (z*l.Extents[1]+y)*l.Extents[0] + x }
 
 // bounds returns where a tile starts, and its size with its far faces.
 func (l *Layer) bounds(tile int) (origin, size [3]int) {
@@ -160,13 +161,7 @@ func (b *box[T]) gather(array []T, parity int) []T {
 				row[i], from = x-(x-x), from+stride
 			}
 		}
-		for _, fill := range b.fills {
-			for i, x := range row {
-				if x == fill {
-					row[i] = T(math.NaN())
-				}
-			}
-		}
+		quantize.FillsToNaN(row, b.fills)
 	})
 	return values
 }
@@ -174,9 +169,9 @@ func (b *box[T]) gather(array []T, parity int) []T {
 // sweep calls f for each of the layer's passes, with the box at that pass's level and the earlier passes' values in it.
 func (b *box[T]) sweep(seeds []T, f func(p *Pass)) {
 	b.setLevel(b.layer.Levels - 1)
-	if e, part := b.grid.Layers[0].Extents, b.part(0); b.layer.IsSeeded() {
+	if first, part := &b.grid.Layers[0], b.part(0); b.layer.IsSeeded() {
 		b.rows(b.cells, func(k [3]int, at, n int) {
-			copy(part[at:][:n], seeds[((b.origin[2]/2+k[2])*e[1]+b.origin[1]/2+k[1])*e[0]+b.origin[0]/2:])
+			copy(part[at:][:n], seeds[first.place(b.origin[0]/2, b.origin[1]/2+k[1], b.origin[2]/2+k[2]):])
 		})
 	}
 	for i := range b.layer.Passes {
@@ -215,7 +210,7 @@ func interleave[T codec.Float](dst, even, odd []T) {
 
 // rowOf returns where a row of the box starts among the layer's points.
 func (b *box[T]) rowOf(k [3]int) int {
-	return ((b.origin[2]+k[2])*b.layer.Extents[1]+b.origin[1]+k[1])*b.layer.Extents[0] + b.origin[0]
+	return b.layer.place(b.origin[0], b.origin[1]+k[1], b.origin[2]+k[2])
 }
 
 // seed hands the values that the tile owns to the next layer.
@@ -247,6 +242,6 @@ func (b *box[T]) prefetch(array []T, tile, pass int) {
 	}
 	origin, size := l.bounds(tile)
 	for z := pass; z < size[2]; z += len(l.Passes) {
-		simd.Prefetch(array[((origin[2]+z)*l.Extents[1]+origin[1])*l.Extents[0]+origin[0]:], size[0], size[1], l.Extents[0])
+		simd.Prefetch(array[l.place(origin[0], origin[1], origin[2]+z):], size[0], size[1], l.Extents[0])
 	}
 }

@@ -49,15 +49,13 @@ func Prefetch[T any](array []T, t *Tile, half int) {
 		row := half * halfLen / BrickColumns >> t.Grid.Across
 		at += t.starts[row/BrickRows<<t.Grid.Across] + row%BrickRows*t.Grid.X
 	}
-	if at >= 0 && at < len(array) {
-		simd.Prefetch(array[at:], width-1, halfLen/width, t.Grid.X)
-	}
+	prefetchRows(array, at, width-1, halfLen/width, t.Grid.X)
 }
 
-// prepareStore asks for the elements that the next tile will overwrite.
-func prepareStore[T any](array []T, at, length int) {
+// prefetchRows asks for so many rows from an index on, unless that lies outside the array.
+func prefetchRows[T any](array []T, at, length, rows, pitch int) {
 	if at >= 0 && at < len(array) {
-		simd.Prefetch(array[at:], length, 1, 0)
+		simd.Prefetch(array[at:], length, rows, pitch)
 	}
 }
 
@@ -73,7 +71,7 @@ func transfer[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 	case t.Grid.Layout == Line:
 		if first := array[t.starts[s*StripBlocks]:]; way != simd.PastCaches || !simd.Stream(first, values) {
 			if toArray {
-				prepareStore(first, t.ahead, StripBlocks*BlockLen)
+				prefetchRows(first, t.ahead, StripBlocks*BlockLen, 1, 0)
 			}
 			move(unsafe.Slice(&values[0][0], StripBlocks*BlockLen), first, toArray)
 		}
@@ -100,7 +98,7 @@ func moveRows[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 		block, at := &values[b], t.starts[s*StripBlocks+b]
 		for i, valid := 0, t.Valid[s*StripBlocks+b]; valid != 0; i, at, valid = i+BrickColumns, at+pitch, valid>>BrickColumns {
 			if toArray && b%4 == 0 {
-				prepareStore(array, at+t.ahead, 1)
+				prefetchRows(array, at+t.ahead, 1, 1, 0)
 			}
 			switch own := (*[BrickColumns]T)(block[i:]); {
 			case valid&15 != 15:
