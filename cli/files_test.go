@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -134,7 +134,7 @@ func TestNetCDFFromAnArrayWithNoNames(t *testing.T) {
 
 // TestSampleFiles reads one array as NumPy, h5py and netCDF4 save it, from the folder "formats" below GOSZ_TEST_DATA.
 func TestSampleFiles(t *testing.T) {
-	folder, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../../shared/data"), "formats"))
+	folder, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../shared/data"), "formats"))
 	require.NoError(t, err)
 	if _, err := os.Stat(folder); err != nil {
 		t.Skip("no sample files: set GOSZ_TEST_DATA")

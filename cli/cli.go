@@ -1,0 +1,112 @@
+// Package cli is the gosz command. A program that registers its own codecs or stages and then calls [Main] has every
+// subcommand, and each of them knows those names.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/bench"
+)
+
+// interrupted is the status of a program that a signal stopped.
+const interrupted = 130
+
+// Main runs the subcommand that the program's arguments name, and exits with its status. It does not return.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Work stops between chunks. A read or a write of a pipe might never return, so it is not waited for.
+	context.AfterFunc(ctx, func() {
+		time.Sleep(2 * time.Second)
+		removeTemporaries()
+		fmt.Fprintln(os.Stderr, "gosz: interrupted")
+		os.Exit(interrupted)
+	})
+	status := run(ctx, arguments(os.Args), os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+// arguments lets a link named cusz or cuszp stand for that subcommand.
+func arguments(argv []string) []string {
+	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe"); name == "cusz" || name == "cuszp" {
+		return append([]string{name}, argv[1:]...)
+	}
+	return argv[1:]
+}
+
+// run returns the exit status. A failure is one line on stderr.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "gosz",
+		Short:         "Error-bounded lossy compression of float arrays, on the GPU or the CPU",
+		Version:       gosz.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Annotations:   map[string]string{commandLine: quoteWords(append([]string{"gosz"}, args...))},
+	}
+	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
+	root.AddCommand(
+		compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(), codecsCommand(), stagesCommand(), devicesCommand(),
+		cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),
+	)
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))):
+		root.PrintErrln("gosz: interrupted")
+		return interrupted
+	default:
+		root.PrintErrln("gosz:", bench.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+		return 1
+	}
+}
+
+// commandLine is the annotation that holds the words of the run, as a shell would take them.
+const commandLine = "line"
+
+func quoteWords(words []string) string {
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'\\$&;|<>()*?#`{}[]~!") {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// operands is cobra.ExactArgs with a message that shows the usage.
+func operands(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("%s takes %d file name(s), not %d: gosz %s", cmd.Name(), n, len(args), cmd.Use)
+		}
+		return nil
+	}
+}
+
+func printJSON(cmd *cobra.Command, value any) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// note tells the user something that is no failure.
+func note(cmd *cobra.Command, format string, args ...any) {
+	cmd.PrintErrln("gosz: note:", bench.Printable(fmt.Sprintf(format, args...)))
+}
