@@ -27,11 +27,10 @@ build:
 demo: build
 	bin/gosz bench --rel 1e-3
 
+# GOSZ_STAGES may name the folder of a Go package that registers stages or codecs of its own.
 lib:
 	mkdir -p "$(PREFIX)/include" "$(PREFIX)/lib/pkgconfig" "$(PREFIX)/lib/plugin"
-	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o "$(PREFIX)/lib/libgosz.so" \
-		-ldflags '-s -w -extldflags "-Wl,-soname,libgosz.so -Wl,--version-script,$(CURDIR)/bindings/c/exports.map"' ./bindings/c
-	rm "$(PREFIX)/lib/libgosz.h"
+	bindings/c/build "$(PREFIX)/lib/libgosz.so" "$(GOSZ_STAGES)"
 	cp bindings/c/gosz.h bindings/fortran/gosz.f90 "$(PREFIX)/include"
 	sed 's/@VERSION@/$(VERSION)/' bindings/c/gosz.pc.in > "$(PREFIX)/lib/pkgconfig/gosz.pc"
 	$(CC) -O2 -Wall -Wextra -shared -fPIC -Ibindings/c -o "$(PREFIX)/lib/plugin/libh5gosz.so" bindings/hdf5/filter.c \
