@@ -116,33 +116,3 @@ func (o ByteOrder) Writer(w io.Writer, t codec.Type) io.Writer {
 		return written, nil
 	})
 }
-
-// spread returns short runs from all over a file.
-func spread(file *io.SectionReader, t codec.Type) ([]byte, error) {
-	const runs, runLen = 256, 16
-	n := int(file.Size()) / t.Size()
-	sample := make([]byte, min(n, runs*runLen)*t.Size())
-	for k, run := range slices.Collect(slices.Chunk(sample, runLen*t.Size())) {
-		if _, err := file.ReadAt(run, int64(k*max(n/runs, runLen)*t.Size())); err != nil {
-			return nil, err
-		}
-	}
-	return sample, nil
-}
-
-// looksSwapped tests a sample for a first byte that is steady like an exponent's, and a last byte that is not an exponent's:
-// it is either far more varied, or always zero but for the sign.
-func looksSwapped(sample []byte, t codec.Type) bool {
-	const samples, steady, random = 4096, 24, 32
-	size, n := t.Size(), len(sample)/t.Size()
-	firsts, lasts := map[byte]bool{}, map[byte]bool{}
-	for k := range min(n, samples) {
-		if element := sample[k*n/min(n, samples)*size:][:size]; element[0] != 0 {
-			firsts[element[0]], lasts[element[size-1]] = true, true
-		}
-	}
-	varied := len(lasts) >= max(random, 4*len(firsts))
-	delete(lasts, 0)
-	delete(lasts, 0x80)
-	return len(firsts) > 0 && len(firsts) <= steady && (varied || len(lasts) == 0)
-}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/gosz/gosz/codec"
@@ -16,24 +15,22 @@ import (
 //
 // A name such as wmag_91x91x91.f32 gives the shape and the type. With a shape and no type, the size gives the type.
 // With a type and no shape, the array has one axis. A size that disagrees with any of these is an error.
-func (f *File) openRaw(src source, start []byte, hint Hint) error {
-	layout, err := describe(filepath.Base(f.Name), src.size, hint)
+func (f *File) openRaw(src source, _ []byte, hint Hint) error {
+	name := filepath.Base(f.Name)
+	layout, err := describe(name, src.size, hint)
 	if err != nil {
 		return err
 	}
 	f.Type, f.Shape = layout.Type, layout.Shape
-	if hint.Order == Unstated {
-		sample := start
-		if src.file != nil {
-			if sample, err = spread(src.file, f.Type); err != nil {
-				return fmt.Errorf("cannot be read: %w", err)
-			}
-		}
-		if looksSwapped(sample, f.Type) {
-			return errors.New("looks big-endian: give --endian big, or --endian little if it is not")
-		}
-	}
 	f.values(src, 0, hint.Order)
+	if hint.Type != 0 && hint.Order != Unstated {
+		return nil // Nothing was left to guess.
+	}
+	s := newSniffer(f.Type, hint.Order, hint.Type != 0 || TypeInName(name) != 0)
+	if f.At != nil {
+		return s.checkFile(f.At, f.Size())
+	}
+	f.Stream = s.checkStream(f.Name, f.Stream)
 	return nil
 }
 
@@ -42,8 +39,10 @@ var (
 	extentsInName = regexp.MustCompile(`(?i)(?:^|[_.-])(\d+(?:x\d+)+)(?:[_.-]|$)`)
 	// SDRBench also writes CLDHGH_1_1800_3600.dat.
 	numbersInName = regexp.MustCompile(`(?:_\d+){2,}\.`)
-	integers      = regexp.MustCompile(`(?i)\.(u?)(?:i|int|)(8|16|32|64)$`)
-	extensions    = map[string]codec.Type{
+	// A short form such as u16 counts only at the end of a name. Elsewhere it may as well be a wind at some level.
+	integersInName = regexp.MustCompile(
+		`(?i)[_.-](u|i)(8|16|32|64)(?:\.raw|\.bin|\.dat)?$|(?:^|[_.-])(u?)int(8|16|32|64)(?:_t|le|be)?(?:[_.-]|$)`)
+	extensions = map[string]codec.Type{
 		".f32": codec.Float32, ".float32": codec.Float32, ".float": codec.Float32,
 		".f64": codec.Float64, ".d64": codec.Float64, ".float64": codec.Float64, ".double": codec.Float64,
 	}
@@ -51,6 +50,17 @@ var (
 
 // TypeInName returns the type that a file's extension stands for, or zero.
 func TypeInName(name string) codec.Type { return extensions[strings.ToLower(filepath.Ext(name))] }
+
+// IntegersInName returns the integer type that a raw file's name states, such as "int32" for ct_100x100_int32.raw.
+// It returns "" if there is none, or if the extension says that the values have since become floats.
+func IntegersInName(name string) string {
+	match := integersInName.FindStringSubmatch(filepath.Base(name))
+	if match == nil || TypeInName(name) != 0 {
+		return ""
+	}
+	sign, width := strings.ToLower(match[1]+match[3]), match[2]+match[4]
+	return strings.TrimPrefix(sign, "i") + "int" + width
+}
 
 // FormatInName returns the format that a file's extension stands for.
 func FormatInName(name string) Format {
@@ -65,7 +75,8 @@ func FormatInName(name string) Format {
 
 // IsArrayName reports whether a file's extension is one that arrays have.
 func IsArrayName(name string) bool {
-	return TypeInName(name) != 0 || FormatInName(name) != Raw || slices.Contains([]string{".dat", ".bin"}, strings.ToLower(filepath.Ext(name)))
+	extension := strings.ToLower(filepath.Ext(name))
+	return TypeInName(name) != 0 || FormatInName(name) != Raw || extension == ".dat" || extension == ".bin"
 }
 
 // FieldName returns a file's name without its folder, its extension, and its shape if that ends it.
@@ -81,49 +92,53 @@ func FieldName(path string) string {
 var shapeAtEnd = regexp.MustCompile(`_(\d+(x\d+)+|\d{5,})$`)
 
 // describe completes a hint from a name and a size, which is negative for a pipe.
-func describe(name string, size int, a Hint) (Hint, error) {
-	if match := integers.FindStringSubmatch(name); match != nil && a.Type == 0 && len(match[0]) > 1+len(match[2]) {
-		return a, notFloats(strings.ToLower(match[1]) + "int" + match[2])
+func describe(name string, size int, hint Hint) (Hint, error) {
+	if integers := IntegersInName(name); integers != "" && hint.Type == 0 {
+		return hint, fmt.Errorf("%w: if its name is wrong about that, give --type", notFloats(integers))
 	}
-	if format := FormatInName(name); format != Raw && a.Type == 0 && a.Shape == nil {
-		return a, fmt.Errorf("does not begin as a %s file does", format)
+	if format := FormatInName(name); format != Raw && hint.Type == 0 && hint.Shape == nil {
+		return hint, fmt.Errorf("does not begin as a %s file does", format)
 	}
-	a.Type = cmp.Or(a.Type, TypeInName(name))
-	source := "shape"
-	if match := extentsInName.FindStringSubmatch(name); a.Shape == nil && match != nil {
-		shape, err := codec.ParseShape(match[1])
+	t, shape, origin := cmp.Or(hint.Type, TypeInName(name)), hint.Shape, "shape"
+	if match := extentsInName.FindStringSubmatch(name); shape == nil && match != nil {
+		named, err := codec.ParseShape(match[1])
 		if err != nil {
-			return a, fmt.Errorf("has a name whose %w", err)
+			return hint, fmt.Errorf("has a name whose %w", err)
 		}
-		a.Shape, source = shape, "its name's shape"
+		shape, origin = named, "its name's shape"
 	}
-	if size < 0 && (a.Shape == nil || a.Type == 0) {
-		return a, errors.New("is a pipe, whose length is not known beforehand: give --shape and --type")
-	} else if size < 0 {
-		return a, nil
-	}
-	if a.Shape == nil {
-		a.Shape = shapeOfNumbers(name, size, a.Type)
-	}
-	if a.Type == 0 {
-		if a.Shape == nil {
-			return a, errors.New("does not say what it holds: give --shape and --type, or a name like field_100x500x500.f32")
+	if size < 0 {
+		if shape == nil || t == 0 {
+			return hint, errors.New("is a pipe, whose length is not known beforehand: give --shape and --type")
 		}
-		if a.Type = codec.Float32; size > 0 && size == a.Shape.Len()*codec.Float64.Size() {
-			a.Type = codec.Float64
-		}
+		hint.Type, hint.Shape = t, shape
+		return hint, nil
 	}
-	values := size / a.Type.Size()
-	if size%a.Type.Size() != 0 {
-		return a, fmt.Errorf("has %d bytes, which is not a whole number of %v values", size, a.Type)
+	if shape == nil {
+		shape = shapeOfNumbers(name, size, t)
 	}
-	if a.Shape == nil {
-		a.Shape = codec.Shape{values}
+	switch {
+	case t != 0:
+	case shape == nil:
+		return hint, errors.New("does not say what it holds: " +
+			"give --shape and --type, or a name like field_100x500x500.f32")
+	case size > 0 && size == shape.Len()*codec.Float64.Size():
+		t = codec.Float64
+	default:
+		t = codec.Float32
 	}
-	if values != a.Shape.Len() {
-		return a, fmt.Errorf("holds %d %v values, but %s %v needs %d", values, a.Type, source, a.Shape, a.Shape.Len())
+	if size%t.Size() != 0 {
+		return hint, fmt.Errorf("has %d bytes, which is not a whole number of %v values", size, t)
 	}
-	return a, nil
+	count := size / t.Size()
+	if shape == nil {
+		shape = codec.Shape{count}
+	}
+	if count != shape.Len() {
+		return hint, fmt.Errorf("holds %d %v values, but %s %v needs %d", count, t, origin, shape, shape.Len())
+	}
+	hint.Type, hint.Shape = t, shape
+	return hint, nil
 }
 
 // shapeOfNumbers returns the fewest numbers at the end of a name that account for a file's size, or nil.
