@@ -76,7 +76,8 @@ func TestSettingsAreSwept(t *testing.T) {
 	assert.Equal(t, []any{"=SUM(A1),\"x\"", nil, 1.0}, []any{parsed.Rows[3]["field"], parsed.Rows[3]["psnr_db"], parsed.Rows[3]["ssim"]})
 
 	c.Settings = map[string][]string{"radius": {"9"}}
-	assert.ErrorContains(t, c.Check(), `unknown option "radius"`)
+	_, err := bench.Run(t.Context(), c)
+	assert.ErrorContains(t, err, `unknown option "radius"`)
 }
 
 func TestDevicesAgree(t *testing.T) {
@@ -139,7 +140,7 @@ func TestBaselines(t *testing.T) {
 		require.NoError(t, err)
 		r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}})
 		require.Equal(t, 2, r.AddBaseline(rows))
-		assert.Equal(t, []string{"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "0", "600", "-", "-", "-", "measured elsewhere (peers.csv) wall"}, r.Rows[1].Summary())
+		assert.Equal(t, []string{"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-", "measured elsewhere (peers.csv) wall"}, r.Rows[1].Summary())
 		assert.Equal(t, "no f64", r.Rows[2].Failure)
 
 		var own strings.Builder

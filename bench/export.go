@@ -20,54 +20,86 @@ type cell struct {
 	value  any
 }
 
-// measured takes zero for a figure that was not.
-func measured[N int | float64](x N) any {
-	if x == 0 {
+// onlyIf returns a figure, or nil if it is not known.
+func onlyIf(known bool, value any) any {
+	if !known {
 		return nil
 	}
-	return x
+	return value
 }
 
-// cells is a row as the CSV and the JSON have it. GB is 10⁹ bytes.
+// rounded keeps the six digits that a measurement can mean, and takes zero for one that was not made.
+func rounded(x float64) any {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64) // It reads what it wrote.
+	return onlyIf(x != 0, x)
+}
+
+// cells is a row as the CSV and the JSON have it.
 func (r Row) cells() []cell {
-	asked := func(mode codec.Mode) any { return map[codec.Mode]any{r.Bound.Mode: r.Bound.Value}[mode] }
-	rounded := func(x float64) any {
-		x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64) // It reads what it wrote.
-		return measured(x)
+	figures := r.figures()
+	if r.Failure != "" {
+		for i := range figures {
+			figures[i].value = nil
+		}
 	}
-	c, d := r.Compress, r.Decompress
-	figures := []cell{
-		{"ratio", rounded(r.Ratio)}, {"psnr_db", rounded(r.PSNR)}, {"max_err_over_bound", r.MaxErrorOverBound}, {"violations", r.Violations},
-		{"compress_gbs", rounded(c.Median / 1e9)}, {"decompress_gbs", rounded(d.Median / 1e9)},
-		{"bits_per_value", rounded(r.BitsPerValue)}, {"max_error", r.MaxError}, {"nrmse", r.NRMSE}, {"ssim", r.SSIM},
-		{"error_bias", r.Bias}, {"error_autocorrelation", r.Autocorrelation},
-		{"compress_gbs_min", rounded(c.Min / 1e9)}, {"compress_gbs_max", rounded(c.Max / 1e9)},
-		{"decompress_gbs_min", rounded(d.Min / 1e9)}, {"decompress_gbs_max", rounded(d.Max / 1e9)},
-		{"host_compress_gbs", rounded(c.HostToHost / 1e9)}, {"host_decompress_gbs", rounded(d.HostToHost / 1e9)},
-		{"compress_copy_share", rounded(c.CopyShare)}, {"decompress_copy_share", rounded(d.CopyShare)},
-		{"peak_device_bytes", measured(r.DeviceMemory)},
-		{"compress_stages_us", stageTimes(c.Stages)}, {"decompress_stages_us", stageTimes(d.Stages)}, {"plan", r.Plan()},
-	}
-	for i := 0; i < len(figures) && r.Failure != ""; i++ {
-		figures[i].value = nil
-	}
-	absolute := any(r.AbsBound)
-	if r.Bound.Mode == codec.Pointwise {
-		absolute = nil
-	}
+	// A constant field's relative bound does come to zero, but in a baseline zero means that the column is missing.
+	hasAbsBound := r.Bound.Mode != codec.Pointwise && (r.AbsBound > 0 || r.Source == "")
 	return slices.Concat(
-		[]cell{{"codec", r.Codec}, {"device", r.Device}, {"field", r.Field}, {"rel_bound", asked(codec.Relative)}, {"abs_bound", absolute}},
-		figures, []cell{{"pwrel_bound", asked(codec.Pointwise)}, {"source", r.Source}, {"failure", r.Failure}},
+		[]cell{
+			{"codec", r.Codec},
+			{"device", r.Device},
+			{"field", r.Field},
+			{"rel_bound", onlyIf(r.Bound.Mode == codec.Relative, r.Bound.Value)},
+			{"abs_bound", onlyIf(hasAbsBound, r.AbsBound)},
+		},
+		figures,
+		[]cell{
+			{"pwrel_bound", onlyIf(r.Bound.Mode == codec.Pointwise, r.Bound.Value)},
+			{"source", r.Source},
+			{"failure", r.Failure},
+		},
 	)
 }
 
-// Merged adds up the spans that have one label and one place, in the order of their first.
-func Merged(spans []gpu.Span) (merged []gpu.Span) {
+func (r Row) figures() []cell {
+	const gigabyte = 1e9
+	c, d := r.Compress, r.Decompress
+	return []cell{
+		{"ratio", rounded(r.Ratio)},
+		{"psnr_db", rounded(r.PSNR)},
+		{"max_err_over_bound", r.MaxErrorOverBound},
+		{"violations", onlyIf(!r.Unchecked, r.Violations)},
+		{"compress_gbs", rounded(c.Median / gigabyte)},
+		{"decompress_gbs", rounded(d.Median / gigabyte)},
+		{"bits_per_value", rounded(r.BitsPerValue)},
+		{"max_error", r.MaxError},
+		{"nrmse", r.NRMSE},
+		{"ssim", r.SSIM},
+		{"error_bias", r.Bias},
+		{"error_autocorrelation", r.Autocorrelation},
+		{"compress_gbs_min", rounded(c.Min / gigabyte)},
+		{"compress_gbs_max", rounded(c.Max / gigabyte)},
+		{"decompress_gbs_min", rounded(d.Min / gigabyte)},
+		{"decompress_gbs_max", rounded(d.Max / gigabyte)},
+		{"host_compress_gbs", rounded(c.HostToHost / gigabyte)},
+		{"host_decompress_gbs", rounded(d.HostToHost / gigabyte)},
+		{"compress_copy_share", rounded(c.CopyShare)},
+		{"decompress_copy_share", rounded(d.CopyShare)},
+		{"peak_device_bytes", onlyIf(r.DeviceMemory > 0, r.DeviceMemory)},
+		{"compress_stages_us", stageTimes(c.Stages)},
+		{"decompress_stages_us", stageTimes(d.Stages)},
+		{"plan", r.Plan()},
+	}
+}
+
+// mergeSpans adds up the spans that have one label and one place, in the order of their first.
+func mergeSpans(spans []gpu.Span) (merged []gpu.Span) {
 	for _, span := range spans {
-		if at := slices.IndexFunc(merged, func(s gpu.Span) bool { return s.Label == span.Label && s.OnHost == span.OnHost }); at >= 0 {
-			merged[at].Time += span.Time
-		} else {
+		at := slices.IndexFunc(merged, func(s gpu.Span) bool { return s.Label == span.Label && s.OnHost == span.OnHost })
+		if at < 0 {
 			merged = append(merged, span)
+		} else {
+			merged[at].Time += span.Time
 		}
 	}
 	return merged
@@ -75,17 +107,29 @@ func Merged(spans []gpu.Span) (merged []gpu.Span) {
 
 func stageTimes(spans []gpu.Span) string {
 	var parts []string
-	for _, span := range Merged(spans) {
+	for _, span := range mergeSpans(spans) {
 		parts = append(parts, fmt.Sprintf("%s=%.1f", span.Label, span.Time.Seconds()*1e6))
 	}
 	return strings.Join(parts, " ")
 }
 
-// Plan says how the stages ran on a GPU, as in "quantize, median (on the CPU), huffman". A "+" joins those that are fused.
+func microsecondsByStage(spans []gpu.Span) map[string]float64 {
+	times := map[string]float64{}
+	for _, span := range spans {
+		times[span.Label] += span.Time.Seconds() * 1e6
+	}
+	return times
+}
+
+// Plan says how the stages ran on a GPU, as in "quantize, median (on the CPU), huffman".
+// A "+" joins those that are fused.
 func (r Row) Plan() string {
 	var parts []string
 	for _, step := range r.Steps {
-		parts = append(parts, step.Stages+map[bool]string{true: " (on the CPU)"}[step.OnHost])
+		if step.OnHost {
+			step.Stages += " (on the CPU)"
+		}
+		parts = append(parts, step.Stages)
 	}
 	return strings.Join(parts, ", ")
 }
@@ -98,51 +142,51 @@ func (r Results) WriteCSV(w io.Writer) error {
 	}
 	for i, row := range r.Rows {
 		for _, c := range row.cells() {
-			text := ""
-			if name, ok := c.value.(string); ok {
-				text = asText(name)
-			} else if c.value != nil && c.value == c.value { //nolint:staticcheck // NaN is not itself.
-				text = strings.Replace(fmt.Sprint(c.value), "+Inf", "inf", 1)
-			}
-			records[1+i] = append(records[1+i], text)
+			records[1+i] = append(records[1+i], c.text())
 		}
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// asText keeps a spreadsheet from reading a cell as a formula.
-func asText(cell string) string {
-	if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 {
-		return "'" + cell
+func (c cell) text() string {
+	switch value := c.value.(type) {
+	case nil:
+		return ""
+	case string:
+		// The quote keeps a spreadsheet from reading a name as a formula.
+		if strings.IndexAny(strings.TrimLeft(value, " "), "=+-@\t\r\n") == 0 {
+			return "'" + value
+		}
+		return value
 	}
-	return cell
+	return strings.NewReplacer("NaN", "", "+Inf", "inf").Replace(fmt.Sprint(c.value))
 }
 
-// WriteJSON writes the machine and the rows. A row has the CSV's columns, with null for a figure that is not finite,
-// objects for the times by stage, and the histogram of the errors.
+// WriteJSON writes the machine, the rows and the omissions. A row has the CSV's columns, with null for a figure that
+// is not finite, objects for the times by stage, and the histogram of the errors.
 func (r Results) WriteJSON(w io.Writer) error {
 	rows := make([]map[string]any, len(r.Rows))
 	for i, row := range r.Rows {
-		rows[i] = map[string]any{}
-		for _, c := range row.cells() {
-			if x, ok := c.value.(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
-				c.value = nil
-			}
-			rows[i][c.column] = c.value
-		}
-		if row.Failure != "" || row.Source != "" {
-			continue
-		}
-		rows[i]["error_histogram"] = row.Histogram
-		for column, spans := range map[string][]gpu.Span{"compress_stages_us": row.Compress.Stages, "decompress_stages_us": row.Decompress.Stages} {
-			times := map[string]float64{}
-			for _, span := range spans {
-				times[span.Label] += span.Time.Seconds() * 1e6
-			}
-			rows[i][column] = times
-		}
+		rows[i] = row.object()
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string]any{"machine": r.Machine, "rows": rows})
+	omissions := append([]string{}, r.Omissions...) // JSON shows a nil list as null.
+	return encoder.Encode(map[string]any{"machine": r.Machine, "rows": rows, "omissions": omissions})
+}
+
+func (r Row) object() map[string]any {
+	object := map[string]any{}
+	for _, c := range r.cells() {
+		if x, ok := c.value.(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {
+			c.value = nil
+		}
+		object[c.column] = c.value
+	}
+	if r.Failure == "" && r.Source == "" {
+		object["error_histogram"] = r.Histogram
+		object["compress_stages_us"] = microsecondsByStage(r.Compress.Stages)
+		object["decompress_stages_us"] = microsecondsByStage(r.Decompress.Stages)
+	}
+	return object
 }

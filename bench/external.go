@@ -38,45 +38,65 @@ var placeholder = regexp.MustCompile(`\{[a-z-]+\}`)
 // ParseExternal reads "NAME: COMMAND ; COMMAND". Spaces separate words, and double quotes keep one together.
 func ParseExternal(text string) (External, error) {
 	name, commands, _ := strings.Cut(text, ":")
-	r := csv.NewReader(strings.NewReader(strings.ReplaceAll(strings.Join(strings.Split(commands, "\n"), " "), "; ", " ; ")))
+	name = strings.TrimSpace(name)
+	// A CSV reader that splits at spaces knows the quotes, and expands nothing.
+	r := csv.NewReader(strings.NewReader(strings.NewReplacer("; ", " ; ", ";\n", " ; ", "\n", " ").Replace(commands)))
 	r.Comma = ' '
 	words, err := r.Read()
 	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
-	at := slices.Index(words, ";")
-	if err != nil || at < 1 || at == len(words)-1 || (codec.Info{Name: strings.TrimSpace(name)}).Check() != nil {
-		return External{}, errors.New(`write "NAME: COMMAND ; COMMAND", where the first command compresses and the second decompresses`)
+	semicolon := slices.Index(words, ";")
+	if err != nil || semicolon < 1 || semicolon == len(words)-1 || (codec.Info{Name: name}).Check() != nil {
+		return External{}, errors.New(
+			`write "NAME: COMMAND ; COMMAND", where the first command compresses and the second decompresses`)
 	}
-	e := External{strings.TrimSpace(name), words[:at], words[at+1:]}
 	for _, word := range expand(words, "", codec.Array{Type: codec.Float32}, 1, 1) {
 		if unknown := placeholder.FindString(word); unknown != "" {
-			return External{}, fmt.Errorf("%s is not a placeholder, or is not a whole word: gosz bench --help lists them", unknown)
+			return External{}, fmt.Errorf(
+				"%s is not a placeholder, or is not a whole word: gosz bench --help lists them", unknown)
 		}
 	}
-	return e, nil
+	return External{Name: name, Compress: words[:semicolon], Decompress: words[semicolon+1:]}, nil
 }
 
+// expand replaces the placeholders in a command.
 func expand(template []string, folder string, a codec.Array, abs, rel float64) (words []string) {
-	slowest := strings.Split(codec.Shape(append([]int{1}[min(len(a.Shape), 1):], a.Shape...)).String(), "x")
+	slowest := []string{"1"} // A scalar passes for a line of one value.
+	if len(a.Shape) > 0 {
+		slowest = strings.Split(a.Shape.String(), "x")
+	}
 	fastest := slices.Clone(slowest)
 	slices.Reverse(fastest)
-	number := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
 	replacer := strings.NewReplacer(
-		"{input}", filepath.Join(folder, "input"), "{compressed}", filepath.Join(folder, "compressed"), "{output}", filepath.Join(folder, "output"),
-		"{abs}", number(abs), "{rel}", number(rel), "{type}", a.Type.String(), "{t}", map[codec.Type]string{codec.Float32: "f", codec.Float64: "d"}[a.Type],
-		"{rank}", strconv.Itoa(len(slowest)), "{count}", strconv.Itoa(a.Shape.Len()),
-		"{shape}", strings.Join(slowest, "x"), "{shape-fastest}", strings.Join(fastest, "x"),
+		"{input}", filepath.Join(folder, "input"),
+		"{compressed}", filepath.Join(folder, "compressed"),
+		"{output}", filepath.Join(folder, "output"),
+		"{abs}", fmt.Sprint(abs),
+		"{rel}", fmt.Sprint(rel),
+		"{type}", a.Type.String(),
+		"{t}", typeLetters[a.Type],
+		"{rank}", strconv.Itoa(len(slowest)),
+		"{count}", strconv.Itoa(a.Shape.Len()),
+		"{shape}", strings.Join(slowest, "x"),
+		"{shape-fastest}", strings.Join(fastest, "x"),
 	)
 	for _, word := range template {
-		if extents, ok := map[string][]string{"{dims}": slowest, "{dims-fastest}": fastest}[word]; ok {
-			words = append(words, extents...)
-		} else {
+		switch word {
+		case "{dims}":
+			words = append(words, slowest...)
+		case "{dims-fastest}":
+			words = append(words, fastest...)
+		default:
 			words = append(words, replacer.Replace(word))
 		}
 	}
 	return words
 }
 
-func (s *subject) onExternal(e External, bound codec.Bound, row *Row) (size int, err error) {
+// typeLetters are the flags by which zfp and SZ name the types.
+var typeLetters = map[codec.Type]string{codec.Float32: "f", codec.Float64: "d"}
+
+// runExternal is [loadedField.runCodec] for an outside program.
+func (f *loadedField) runExternal(e External, bound codec.Bound, row *Row) (size int, err error) {
 	row.Device = "external program"
 	if bound.Mode != codec.Absolute {
 		return 0, errors.New("an outside compressor takes an absolute or a relative bound")
@@ -87,44 +107,49 @@ func (s *subject) onExternal(e External, bound codec.Bound, row *Row) (size int,
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 	input := filepath.Join(folder, "input")
-	if err := os.WriteFile(input, s.array.Data, 0o600); err != nil {
+	if err := os.WriteFile(input, f.array.Data, 0o600); err != nil {
 		return 0, err
 	}
-	rel := bound.Value / (s.found.Max - s.found.Min)
+	rel := bound.Value / (f.reference.Max - f.reference.Min)
 	if row.Bound.Mode == codec.Relative {
 		rel = row.Bound.Value
 	}
-	direction := func(template []string, made string) (d Direction, data []byte, err error) {
-		words, path := expand(template, folder, s.array, bound.Value, rel), filepath.Join(folder, made)
-		d.Speed, err = timeCalls(row.Size, hostRuns, func() error { return errors.Join(os.RemoveAll(path), s.execute(words)) })
-		if d.HostToHost = d.Median; err != nil {
+	// timeCommand returns the contents of the file that the command should have made.
+	timeCommand := func(template []string, made string) (d Direction, data []byte, err error) {
+		words, path := expand(template, folder, f.array, bound.Value, rel), filepath.Join(folder, made)
+		d.Speed, err = timeCalls(row.Size, hostRuns, func() error {
+			return errors.Join(os.RemoveAll(path), f.execute(words))
+		})
+		if err != nil {
 			return d, nil, err
 		}
-		if data, err = os.ReadFile(path); errors.Is(err, os.ErrNotExist) {
+		d.HostToHost = d.Median
+		data, err = os.ReadFile(path)
+		if errors.Is(err, os.ErrNotExist) {
 			err = fmt.Errorf("%s did not write {%s}", words[0], made)
 		}
 		return d, data, err
 	}
 	var stored, output []byte
-	if row.Compress, stored, err = direction(e.Compress, "compressed"); err != nil {
+	if row.Compress, stored, err = timeCommand(e.Compress, "compressed"); err != nil {
 		return 0, err
 	}
 	// The decoder must do without the original.
 	if err := os.RemoveAll(input); err != nil {
 		return 0, err
 	}
-	if row.Decompress, output, err = direction(e.Decompress, "output"); err != nil {
+	if row.Decompress, output, err = timeCommand(e.Decompress, "output"); err != nil {
 		return 0, err
 	}
 	if len(output) != row.Size {
 		return 0, fmt.Errorf("%s wrote %d bytes, but the array has %d", e.Decompress[0], len(output), row.Size)
 	}
-	copy(s.decoded.Data, output)
+	copy(f.decoded.Data, output)
 	return len(stored), nil
 }
 
-func (s *subject) execute(words []string) error {
-	command := exec.CommandContext(s.ctx, words[0], words[1:]...)
+func (f *loadedField) execute(words []string) error {
+	command := exec.CommandContext(f.ctx, words[0], words[1:]...)
 	command.WaitDelay = time.Second
 	messages, err := command.CombinedOutput()
 	if err != nil {

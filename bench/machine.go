@@ -34,31 +34,39 @@ var cpuModel = regexp.MustCompile(`(?m)^model name\s*:\s*(.+)$`)
 
 func describeMachine(devices []*gpu.Device) Machine {
 	m := Machine{
-		Time: time.Now().UTC().Truncate(time.Second), CPU: runtime.GOARCH, Cores: runtime.GOMAXPROCS(0), GPUs: []Card{},
-		System: runtime.GOOS + "/" + runtime.GOARCH, Go: runtime.Version(), Gosz: gosz.Version,
+		Time:   time.Now().UTC().Truncate(time.Second),
+		CPU:    runtime.GOARCH,
+		Cores:  runtime.GOMAXPROCS(0),
+		GPUs:   []Card{},
+		System: runtime.GOOS + "/" + runtime.GOARCH,
+		Go:     runtime.Version(),
+		Gosz:   gosz.Version,
 	}
-	if text, err := os.ReadFile("/proc/cpuinfo"); err == nil && cpuModel.Match(text) {
-		m.CPU = string(cpuModel.FindSubmatch(text)[1])
+	text, _ := os.ReadFile("/proc/cpuinfo") // Other systems get the architecture alone.
+	if match := cpuModel.FindSubmatch(text); match != nil {
+		m.CPU = string(match[1])
 	}
 	for _, device := range devices {
 		if device != nil {
-			bandwidth, _ := copyBandwidth(device) // Rows then have no share, and report any fault of the device themselves.
+			// After a failure the rows have no share, and they report any fault of the device themselves.
+			bandwidth, _ := measureCopy(device)
 			m.GPUs = append(m.GPUs, Card{device.Info(), bandwidth})
 		}
 	}
 	return m
 }
 
-// copyBandwidth copies 512 MiB, or less on a small card.
-func copyBandwidth(device *gpu.Device) (_ float64, err error) {
+// measureCopy copies 512 MiB, or less on a small card, and returns the bytes read and written in a second.
+func measureCopy(device *gpu.Device) (_ float64, err error) {
 	size := min(512<<20, device.Info().Memory/128)
 	memory, err := device.Alloc(2 * size)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, device.Free(memory)) }()
+	src, dst := memory.Slice(0, size), memory.Slice(size, 2*size)
 	speed, err := timeCalls(2*size, Runs, func() error {
-		return errors.Join(device.Copy(memory.Slice(size, 2*size), memory.Slice(0, size), gpu.Stream{}), device.Synchronize(gpu.Stream{}))
+		return errors.Join(device.Copy(dst, src, defaultStream), device.Synchronize(defaultStream))
 	})
 	return speed.Median, err
 }

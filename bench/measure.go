@@ -3,8 +3,8 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -16,29 +16,22 @@ import (
 	"github.com/gosz/gosz/stage/survey"
 )
 
-// The calls that are timed on a device and from host to host. No more start once they have taken `patience` in all.
-const (
-	Runs     = 11
-	hostRuns = 3
-	patience = 400 * time.Millisecond
-)
-
-// A subject is a field with the buffers that its measurements share.
-type subject struct {
+// A loadedField is a field in memory, with the buffers that its measurements share.
+type loadedField struct {
 	ctx            context.Context
 	machine        *Machine
 	options        []gosz.Option
 	array, decoded codec.Array
-	found          survey.Report
-	original       *Slice
-	stored         []byte
-	lossless       map[entrant]Row // what does not depend on the bound
+	compressed     []byte
+	reference      quality.Reference // the range and the fill values; its bound is not set
+	picture        *Slice
+	lossless       map[contender]Row // these do not depend on the bound, and are measured once
 
-	gpu             *gpu.Device // that holds the buffers
-	src, frame, dst gpu.Buffer
+	device   *gpu.Device // that holds a copy of the field, if any does
+	onDevice deviceBuffers
 }
 
-func newSubject(ctx context.Context, field Field, options []gosz.Option, machine *Machine) (*subject, error) {
+func loadField(ctx context.Context, field Field, options []gosz.Option, machine *Machine) (*loadedField, error) {
 	a, err := field.Load()
 	if err != nil {
 		return nil, err
@@ -48,235 +41,149 @@ func newSubject(ctx context.Context, field Field, options []gosz.Option, machine
 	if err := cmp.Or(err, a.Check()); err != nil {
 		return nil, err
 	}
-	s := &subject{
+	f := &loadedField{
 		ctx: ctx, machine: machine, options: options, array: a, decoded: codec.NewArray(a.Type, a.Shape),
-		found: survey.Of(a, job.Fills, job.Detect), lossless: map[entrant]Row{},
+		lossless: map[contender]Row{},
 	}
-	s.original, err = s.slice(hostReader(a), func(x, _ float64) float64 { return x })
-	return s, err
+	f.reference.Report = survey.Of(a, job.Fills, job.Detect)
+	f.picture, err = f.slice(hostReader(a), func(x, _ float64) float64 { return x })
+	return f, err
 }
 
-func (s *subject) measure(e entrant, row *Row) (err error) {
+// measure fills in the figures of a row that has its names and its bound.
+func (f *loadedField) measure(c contender, row *Row) (err error) {
 	// A researcher's codec may panic. That is its failure, and no reason to lose the other rows.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %s", strings.SplitN(fmt.Sprint(cause), "\n", 2)[0])
+			firstLine, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+			err = fmt.Errorf("panic: %s", firstLine)
 		}
 	}()
-	bound := s.found.Apply(codec.Job{Bound: row.Bound}).Bound
-	if row.Size = len(s.array.Data); bound.Mode == codec.Absolute {
+	row.Size = len(f.array.Data)
+	bound := f.reference.Apply(codec.Job{Bound: row.Bound}).Bound
+	if bound.Mode == codec.Absolute {
 		row.AbsBound = bound.Value
 	}
-	if known, ok := s.lossless[e]; ok {
+	if known, ok := f.lossless[c]; ok {
 		known.Bound, known.AbsBound = row.Bound, row.AbsBound
 		*row = known
 		return nil
 	}
 	var size int
-	if e.external != nil {
-		size, err = s.onExternal(*e.external, bound, row)
+	if c.external != nil {
+		size, err = f.runExternal(*c.external, bound, row)
 	} else {
-		size, err = s.onCodec(e, row)
+		size, err = f.runCodec(c, row)
 	}
 	if err != nil {
 		return err
 	}
-	row.Ratio, row.BitsPerValue = float64(row.Size)/float64(size), 8*float64(size)/float64(s.array.Shape.Len())
-	if err := s.judge(bound, row); err != nil {
+	row.Ratio = float64(row.Size) / float64(size)
+	row.BitsPerValue = 8 * float64(size) / float64(f.array.Shape.Len())
+	if err := f.measureErrors(bound, row); err != nil {
 		return err
 	}
-	if c, err := gosz.Lookup(e.name); e.external == nil && err == nil && c.Info().Lossless {
-		s.lossless[e] = *row
+	if named, err := gosz.Lookup(c.name); err == nil && c.external == nil && named.Info().Lossless {
+		f.lossless[c] = *row
 	}
 	return nil
 }
 
-func (s *subject) onCodec(e entrant, row *Row) (size int, err error) {
-	options := append(slices.Clip(s.options), gosz.WithCodec(e.name))
-	job, err := gosz.NewJob(s.array.Type, s.array.Shape, row.Bound, options...)
+// runCodec times both directions, and returns the frame's size. The decoded field stays where the codec ran.
+func (f *loadedField) runCodec(c contender, row *Row) (size int, err error) {
+	options := append(slices.Clip(f.options), gosz.WithCodec(c.name))
+	job, err := gosz.NewJob(f.array.Type, f.array.Shape, row.Bound, options...)
 	if err != nil {
 		return 0, err
 	}
-	if job, err = s.found.Apply(job).Chosen(s.array); err != nil {
+	if job, err = f.reference.Apply(job).Chosen(f.array); err != nil {
 		return 0, err
 	}
-	if _, ok := job.Codec.(codec.Accelerated); !ok || e.device == nil {
+	_, accelerated := job.Codec.(codec.Accelerated)
+	if c.device == nil || !accelerated {
 		row.Device = deviceName(nil)
-		return s.onCPU(job, row)
+		return f.runOnCPU(job, row)
 	}
-	if size, err = s.onGPU(e.device, job, row); err != nil {
+	if size, err = f.runOnGPU(c.device, job, row); err != nil {
 		return 0, err
 	}
 	// A range of zero resolves to a bound that cannot be asked for.
 	if job.Bound.Value == 0 {
 		job.Bound = row.Bound
 	}
-	return size, s.hostToHost(job.Bound, append(options, gosz.WithDevice(gosz.On(e.device))), row)
+	return size, f.timeHostToHost(job.Bound, append(options, gosz.WithDevice(gosz.On(c.device))), row)
 }
 
-// dirt is NaN in both types. It fills the output first, so that a value that is not written shows.
-const dirt = 0xff
+// nanByte makes a NaN of either type. It fills the output first, so that a value that is not written shows.
+const nanByte = 0xff
 
-func (s *subject) onCPU(job codec.Job, row *Row) (size int, err error) {
-	row.Compress, err = s.timeOnCPU(func(clock *codec.Clock) (err error) {
-		s.stored, err = job.EncodeFrame(s.stored[:0], s.array, codec.Extras{Clock: clock})
+func (f *loadedField) runOnCPU(job codec.Job, row *Row) (size int, err error) {
+	row.Compress, err = timeOnCPU(row.Size, func(clock *codec.Clock) (err error) {
+		f.compressed, err = job.EncodeFrame(f.compressed[:0], f.array, codec.Extras{Clock: clock})
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	for i := range s.decoded.Data {
-		s.decoded.Data[i] = dirt
+	for i := range f.decoded.Data {
+		f.decoded.Data[i] = nanByte
 	}
-	row.Decompress, err = s.timeOnCPU(func(clock *codec.Clock) error {
-		frame, err := codec.OpenFrame(s.stored, gosz.Lookup)
+	row.Decompress, err = timeOnCPU(row.Size, func(clock *codec.Clock) error {
+		frame, err := codec.OpenFrame(f.compressed, gosz.Lookup)
 		if err != nil {
 			return err
 		}
-		return frame.Decode(s.decoded, codec.Extras{Clock: clock})
+		return frame.Decode(f.decoded, codec.Extras{Clock: clock})
 	})
-	return len(s.stored), err
+	return len(f.compressed), err
 }
 
-// timeOnCPU runs the first call, which is a warm-up unless it is slow, under a clock.
-func (s *subject) timeOnCPU(call func(*codec.Clock) error) (d Direction, err error) {
+// timeOnCPU times the stages in the first call alone, which is a warm-up unless it is slow.
+func timeOnCPU(size int, call func(*codec.Clock) error) (d Direction, err error) {
 	clock := new(codec.Clock)
 	next := clock
-	d.Speed, err = timeCalls(len(s.array.Data), Runs, func() error {
+	d.Speed, err = timeCalls(size, Runs, func() error {
 		defer func() { next = nil }()
 		return call(next)
 	})
-	var total time.Duration
 	d.HostToHost, d.Stages = d.Median, clock.Spans()
+
+	// The clock adds up all the cores' time. Scale the stages so that they add up to the median call's.
+	var total time.Duration
 	for _, span := range d.Stages {
 		total += span.Time
 	}
+	median := float64(size) / d.Median * float64(time.Second)
 	for i, span := range d.Stages {
-		d.Stages[i].Time = time.Duration(float64(span.Time) / float64(total) * float64(len(s.array.Data)) / d.Median * float64(time.Second))
+		d.Stages[i].Time = time.Duration(median * float64(span.Time) / float64(total))
 	}
 	return d, err
 }
 
-func (s *subject) onGPU(device *gpu.Device, job codec.Job, row *Row) (size int, err error) {
-	var stream gpu.Stream
-	if err := s.upload(device); err != nil {
-		return 0, err
+// measureErrors compares the decoded field with the original: on the device if the field is there, which is quicker.
+func (f *loadedField) measureErrors(bound codec.Bound, row *Row) (err error) {
+	reference := f.reference
+	reference.Bound = bound
+	read, ranOnGPU := hostReader(f.decoded), row.Steps != nil
+	if ranOnGPU {
+		read = f.readDecodedOnDevice
 	}
-	plan, err := codec.NewPlan(device, job)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = cmp.Or(err, plan.Close()) }()
-	row.Steps, row.DeviceMemory = plan.Steps(), plan.ArraySize()+plan.MaxFrameSize()+plan.Workspace()
-	direction := func(call func() error) (d Direction, err error) {
-		if d.Speed, err = timeCalls(row.Size, Runs, call); err != nil {
-			return d, err
-		}
-		if bandwidth := s.machine.copyBandwidth(device); bandwidth > 0 && row.Size > 0 {
-			d.CopyShare = d.Median * float64(row.Size+size) / float64(row.Size) / bandwidth
-		}
-		d.Stages, err = device.Profile(stream, call)
-		return d, err
-	}
-	row.Compress, err = direction(func() (err error) {
-		size, err = plan.Compress(s.frame, s.src, stream)
-		return err
-	})
-	if err := cmp.Or(err, device.Fill(s.dst, dirt, stream)); err != nil {
-		return 0, err
-	}
-	row.Decompress, err = direction(func() error { return plan.Decompress(s.dst, s.frame.Slice(0, size), stream) })
-	return size, err
-}
-
-// hostToHost leaves the figures at zero if the device has no room for the chunks beside the field.
-func (s *subject) hostToHost(bound codec.Bound, options []gosz.Option, row *Row) error {
-	compress, err := timeCalls(row.Size, hostRuns, func() (err error) {
-		s.stored, err = gosz.CompressArray(s.stored[:0], s.array, bound, options...)
-		return err
-	})
-	var decompress Speed
-	if err == nil {
-		decompress, err = timeCalls(row.Size, hostRuns, func() error { return gosz.DecompressInto(s.decoded.Data, s.stored, options...) })
-	}
-	if row.Compress.HostToHost, row.Decompress.HostToHost = compress.Median, decompress.Median; errors.Is(err, gpu.ErrOutOfMemory) {
-		return nil
-	}
-	return err
-}
-
-// judge measures what was decoded: on the device if the field is there.
-func (s *subject) judge(bound codec.Bound, row *Row) (err error) {
-	reference, read := quality.Reference{Bound: bound, Report: s.found}, hostReader(s.decoded)
-	if row.Steps != nil {
-		read = func(data []byte, at int) error {
-			return s.gpu.Download(data, s.dst.Slice(at, s.dst.Size), gpu.Stream{})
-		}
-	} else if s.gpu != nil {
-		if err := s.gpu.Upload(s.dst, s.decoded.Data, gpu.Stream{}); err != nil {
-			return err
-		}
-	}
-	if s.gpu != nil {
-		row.Quality, err = quality.CompareOnDevice(s.gpu, s.array.Type, s.array.Shape, s.src, s.dst, reference, gpu.Stream{})
+	if f.device != nil {
+		row.Quality, err = f.compareOnDevice(reference, ranOnGPU)
 	} else {
-		row.Quality, err = quality.Compare(s.array, s.decoded, reference)
+		row.Quality, err = quality.Compare(f.array, f.decoded, reference)
 	}
 	if err != nil {
 		return err
 	}
-	row.Errors, err = s.slice(read, func(x, y float64) float64 {
-		if y == x {
-			return 0
-		} else if bound.Mode == codec.Pointwise {
-			return (y - x) / max(x, -x) / bound.Value
+	row.Errors, err = f.slice(read, func(x, y float64) float64 {
+		switch {
+		case y == x:
+			return 0 // even where the bound is zero
+		case bound.Mode == codec.Pointwise:
+			return (y - x) / math.Abs(x) / bound.Value
 		}
 		return (y - x) / bound.Value
 	})
 	return err
-}
-
-func (s *subject) upload(device *gpu.Device) (err error) {
-	if s.gpu == device {
-		return nil
-	}
-	if err := s.close(); err != nil {
-		return err
-	}
-	s.gpu = device
-	if s.src, err = device.AllocWith(s.array.Data, len(s.array.Data)); err == nil {
-		if s.dst, err = device.Alloc(s.src.Size); err == nil {
-			s.frame, err = device.Alloc(codec.MaxFrameSize(s.array.Type, s.array.Shape))
-		}
-	}
-	if err != nil {
-		return errors.Join(err, s.close())
-	}
-	return nil
-}
-
-func (s *subject) close() error {
-	if s.gpu == nil {
-		return nil
-	}
-	err := errors.Join(s.gpu.Free(s.src), s.gpu.Free(s.frame), s.gpu.Free(s.dst))
-	s.gpu, s.src, s.frame, s.dst = nil, gpu.Buffer{}, gpu.Buffer{}, gpu.Buffer{}
-	return err
-}
-
-// timeCalls times up to `runs` calls on so many bytes, after a quarter as many that are not timed.
-func timeCalls(size, runs int, call func() error) (Speed, error) {
-	var times []time.Duration
-	warmUps := (runs + 1) / 4
-	for begun := time.Now(); len(times) < warmUps+runs && (len(times) == 0 || time.Since(begun) < patience); {
-		start := time.Now()
-		if err := call(); err != nil {
-			return Speed{}, err
-		}
-		times = append(times, time.Since(start))
-	}
-	times = times[min(warmUps, len(times)/2):]
-	slices.Sort(times)
-	rate := func(i int) float64 { return float64(size) / max(times[i], 1).Seconds() }
-	return Speed{rate(len(times) / 2), rate(len(times) - 1), rate(0)}, nil
 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"math"
-	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
@@ -16,6 +15,7 @@ type Slice struct {
 	Values        []float32
 }
 
+// maxSide is the most pixels along either side of a slice.
 const maxSide = 256
 
 // A reader fills data from a place in an array, in bytes.
@@ -28,33 +28,44 @@ func hostReader(a codec.Array) reader {
 	}
 }
 
-// slice makes each pixel from the original's value and that which `read` gives. It returns nil for an empty array.
-func (s *subject) slice(read reader, pixel func(original, other float64) float64) (*Slice, error) {
-	a, extents := s.array, tile.Fold(s.array.Shape)
+// slice makes each pixel from the original's value and the one that read gives. It returns nil for an empty array.
+func (f *loadedField) slice(read reader, pixel func(original, other float64) float64) (*Slice, error) {
+	a := f.array
 	if len(a.Data) == 0 {
 		return nil, nil
 	}
-	nx, ny, origin := extents[0], extents[1], extents[2]/2*extents[0]*extents[1]
-	if ny == 1 {
-		nx = min(int(math.Sqrt(float64(nx))), maxSide)
-		ny, origin = nx, (extents[0]-nx*nx)/2
-	}
+	nx, ny, origin := middlePlane(a.Shape)
 	// Both axes thin out alike, unless that would leave one with hardly any pixels.
-	stride := parallel.Count(max(nx, ny), maxSide)
-	strideX, strideY := min(stride, max(nx/32, parallel.Count(nx, maxSide))), min(stride, max(ny/32, parallel.Count(ny, maxSide)))
+	stride := func(extent int) int {
+		common, least := parallel.Count(max(nx, ny), maxSide), parallel.Count(extent, maxSide)
+		return min(common, max(extent/32, least))
+	}
+	strideX, strideY := stride(nx), stride(ny)
 	out := &Slice{Width: parallel.Count(nx, strideX), Height: parallel.Count(ny, strideY)}
 	row := codec.NewArray(a.Type, codec.Shape{nx})
 	for y := 0; y < ny; y += strideY {
-		if err := read(row.Data, (origin+y*nx)*a.Type.Size()); err != nil {
+		start := origin + y*nx
+		if err := read(row.Data, start*a.Type.Size()); err != nil {
 			return nil, err
 		}
 		for x := 0; x < nx; x += strideX {
 			value := math.NaN()
-			if original := a.At(origin + y*nx + x); original-original == 0 && !slices.Contains(s.found.Fills, original) {
+			if original := a.At(start + x); !f.reference.IsSpecial(original) {
 				value = pixel(original, row.At(x))
 			}
 			out.Values = append(out.Values, float32(value))
 		}
 	}
 	return out, nil
+}
+
+// middlePlane returns the extents of the plane to show, and the index of its first value.
+func middlePlane(shape codec.Shape) (nx, ny, origin int) {
+	extents := tile.Fold(shape)
+	nx, ny = extents[0], extents[1]
+	if ny == 1 {
+		side := min(int(math.Sqrt(float64(nx))), maxSide)
+		return side, side, (nx - side*side) / 2
+	}
+	return nx, ny, extents[2] / 2 * nx * ny
 }

@@ -11,9 +11,10 @@ import (
 
 // sweep returns each codec with each combination of the settings that it has, and that its own spec leaves open.
 func sweep(specs []string, settings map[string][]string) (all []string, err error) {
-	used := map[string]bool{}
+	keys := slices.Sorted(maps.Keys(settings))
+	unused := slices.Clone(keys)
 	for _, spec := range specs {
-		name, own, err := codec.ParseSpec(spec)
+		name, fixed, err := codec.ParseSpec(spec)
 		if err != nil {
 			return nil, err
 		}
@@ -21,29 +22,33 @@ func sweep(specs []string, settings map[string][]string) (all []string, err erro
 		if err != nil {
 			return nil, err
 		}
-		variants := []string{spec}
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			same := func(name string) bool { return codec.Key(name) == codec.Key(key) }
-			has := slices.ContainsFunc(c.Info().Options, func(o codec.Option) bool { return same(o.Name) })
-			if used[key] = used[key] || has; !has || slices.ContainsFunc(slices.Collect(maps.Keys(own)), same) {
+		combinations := []string{spec}
+		for _, key := range keys {
+			isKey := func(name string) bool { return codec.Key(name) == codec.Key(key) }
+			if !slices.ContainsFunc(c.Info().Options, func(o codec.Option) bool { return isKey(o.Name) }) {
 				continue
 			}
-			var longer []string
-			for _, variant := range variants {
-				for _, value := range settings[key] {
-					longer = append(longer, variant+":"+key+"="+value)
-				}
+			unused = slices.DeleteFunc(unused, isKey)
+			if !slices.ContainsFunc(slices.Collect(maps.Keys(fixed)), isKey) {
+				combinations = withEach(combinations, key, settings[key])
 			}
-			variants = longer
 		}
-		all = append(all, variants...)
+		all = append(all, combinations...)
 	}
-	for key := range settings {
-		if !used[key] {
-			return nil, fmt.Errorf("unknown option %q: none of the codecs has it", key)
-		}
+	if len(unused) > 0 {
+		return nil, fmt.Errorf("unknown option %q: none of the codecs has it", unused[0])
 	}
 	return all, nil
+}
+
+// withEach extends every spec with every value of an option.
+func withEach(specs []string, key string, values []string) (longer []string) {
+	for _, spec := range specs {
+		for _, value := range values {
+			longer = append(longer, spec+":"+key+"="+value)
+		}
+	}
+	return longer
 }
 
 // label is the codec's name, with the settings that are not its defaults.

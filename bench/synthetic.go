@@ -3,9 +3,11 @@ package bench
 import (
 	"math"
 	"math/rand/v2"
+	"unsafe"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/stage/tile"
 )
 
 // Synthetic returns made-up fields of each rank and type. Large ones have 256 MiB each, which is enough to time a GPU;
@@ -16,55 +18,77 @@ func Synthetic(large bool) []Field {
 		k = 4
 	}
 	return []Field{
-		synthetic[float32]("eddies", codec.Shape{64 * k, 128 * k, 128 * k}, 0.8, func(x float64, _ [3]float64, _ *rand.Rand) float64 { return x }),
-		synthetic[float64]("front", codec.Shape{32 * k, 128 * k, 128 * k}, 1.5, func(x float64, at [3]float64, _ *rand.Rand) float64 {
-			return math.Tanh(8*(at[1]-0.5) + x)
-		}),
-		synthetic[float32]("ocean", codec.Shape{512 * k * k, 2048 * k}, 1, func(x float64, at [3]float64, _ *rand.Rand) float64 {
-			if x > 0.7 {
-				return math.NaN()
-			}
-			return 25*math.Sin(math.Pi*at[1]) + 3*x
-		}),
-		synthetic[float32]("track", codec.Shape{k * k * k << 20}, 0.5, func(x float64, _ [3]float64, r *rand.Rand) float64 {
-			return x + 0.02*r.NormFloat64()
-		}),
+		synthetic[float32]("eddies", codec.Shape{64 * k, 128 * k, 128 * k}, 0.8, eddies),
+		synthetic[float64]("front", codec.Shape{32 * k, 128 * k, 128 * k}, 1.5, front),
+		synthetic[float32]("ocean", codec.Shape{512 * k * k, 2048 * k}, 1, ocean),
+		synthetic[float32]("track", codec.Shape{k * k * k << 20}, 0.5, track),
 	}
 }
 
-// synthetic sums plane waves whose amplitude falls with frequency to the power `slope`, and passes the sum to finish,
-// with the place as fractions of z, y and x.
-func synthetic[T codec.Float](name string, shape codec.Shape, slope float64, finish func(sum float64, at [3]float64, r *rand.Rand) float64) Field {
-	extents := append(codec.Shape{1, 1, 1}[len(shape):], shape...)
-	return Field{Name: name, Load: func() (codec.Array, error) {
-		const waves, run = 16, 128
-		r := rand.New(rand.NewPCG(1, uint64(len(name))))
-		var frequencies [waves][3]float64 // in radians an element
-		var amplitudes [waves]float64
-		for w := range waves {
-			size := 0.015 * math.Pow(1.25, float64(w))
-			frequencies[w] = [3]float64{size * r.NormFloat64(), size * r.NormFloat64(), size * r.NormFloat64()}
-			amplitudes[w] = math.Pow(0.015/size, slope)
-		}
+// A terrain makes a field's value from a sum of waves, at a place along the y axis that goes from 0 to 1.
+type terrain func(waves, y float64, noise *rand.Rand) float64
+
+func eddies(waves, _ float64, _ *rand.Rand) float64    { return waves }
+func front(waves, y float64, _ *rand.Rand) float64     { return math.Tanh(8*(y-0.5) + waves) }
+func track(waves, _ float64, noise *rand.Rand) float64 { return waves + 0.02*noise.NormFloat64() }
+
+func ocean(waves, y float64, _ *rand.Rand) float64 {
+	if waves > 0.7 {
+		return math.NaN() // land
+	}
+	return 25*math.Sin(math.Pi*y) + 3*waves
+}
+
+// synthetic sums plane waves whose amplitude falls with frequency to the power of slope.
+func synthetic[T codec.Float](name string, shape codec.Shape, slope float64, finish terrain) Field {
+	extents := tile.Fold(shape)
+	nx, ny := extents[0], extents[1]
+	load := func() (codec.Array, error) {
+		waves := randomWaves(uint64(len(name)), slope)
 		values := make([]T, shape.Len())
-		parallel.Each(len(values), run, func(start, end int) {
-			z, y, x := float64(start/extents[2]/extents[1]), float64(start/extents[2]%extents[1]), float64(start%extents[2])
-			var sums [run]float64
-			for w, f := range frequencies {
-				// Each sine follows from the two before it.
-				phase, twiceCos := f[0]*z+f[1]*y+f[2]*x+float64(w*w), 2*math.Cos(f[2])
-				now, before := amplitudes[w]*math.Sin(phase), amplitudes[w]*math.Sin(phase-f[2])
-				for i := range sums {
-					sums[i] += now
-					now, before = twiceCos*now-before, now
-				}
-			}
+		parallel.Each(len(values), runLength, func(start, end int) {
+			x, y, z := float64(start%nx), float64(start/nx%ny), float64(start/nx/ny)
+			sums := sumWaves(waves, x, y, z)
 			noise := rand.New(rand.NewPCG(2, uint64(start)))
 			for i := range values[start:end] {
-				at := [3]float64{z / float64(extents[0]), y / float64(extents[1]), (x + float64(i)) / float64(extents[2])}
-				values[start+i] = T(finish(sums[i], at, noise))
+				values[start+i] = T(finish(sums[i], y/float64(ny), noise))
 			}
 		})
 		return codec.ArrayOf(values, shape), nil
-	}}
+	}
+	return Field{Name: name, Load: load, Size: shape.Len() * int(unsafe.Sizeof(T(0)))}
+}
+
+// A wave has its frequency along each axis in radians an element.
+type wave struct{ z, y, x, amplitude float64 }
+
+func randomWaves(seed uint64, slope float64) []wave {
+	const count, lowest = 16, 0.015
+	r := rand.New(rand.NewPCG(1, seed))
+	waves := make([]wave, count)
+	for i := range waves {
+		frequency := lowest * math.Pow(1.25, float64(i))
+		waves[i] = wave{
+			z: frequency * r.NormFloat64(), y: frequency * r.NormFloat64(), x: frequency * r.NormFloat64(),
+			amplitude: math.Pow(lowest/frequency, slope),
+		}
+	}
+	return waves
+}
+
+// runLength is how many values are made at once. It divides every field's rows.
+const runLength = 128
+
+// sumWaves returns the sums along x, from a place on.
+func sumWaves(waves []wave, x, y, z float64) (sums [runLength]float64) {
+	for k, w := range waves {
+		// Each sine follows from the two before it, which is far quicker than math.Sin.
+		phase, twiceCos := w.z*z+w.y*y+w.x*x+float64(k*k), 2*math.Cos(w.x)
+		now, before := w.amplitude*math.Sin(phase), w.amplitude*math.Sin(phase-w.x)
+		for i := range sums {
+			sums[i] += now
+			now, before = twiceCos*now-before, now
+		}
+	}
+	return sums
 }

@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-)
 
-// MeanField is the field of the rows that [Results.Means] returns.
-const MeanField = "(mean)"
+	"github.com/gosz/gosz/internal/printable"
+)
 
 // Headings are those of [Row.Summary].
 var Headings = []string{
@@ -19,49 +18,71 @@ var Headings = []string{
 	"compress GB/s", "decompress GB/s", "host GB/s", "of copy", "device",
 }
 
+// dash stands for a figure that is not known.
+const dash = "-"
+
 // Summary returns the row's main figures as a reader wants them, with a dash for those that are missing.
 func (r Row) Summary() []string {
-	figure := func(format string, x float64) string {
-		if x != x {
-			return "-"
-		}
-		return strings.Replace(fmt.Sprintf(format, x), "+Inf", "inf", 1)
-	}
-	rate := func(x float64) string {
-		if x == 0 {
-			return "-"
-		}
-		return strconv.FormatFloat(x/1e9, 'f', min(max(2-int(math.Floor(math.Log10(x/1e9))), 0), 6), 64)
-	}
-	speed := func(s Speed) string {
-		if s.Max == s.Min {
-			return rate(s.Median)
-		}
-		return fmt.Sprintf("%s ±%.0f%%", rate(s.Median), 100*s.Spread())
-	}
-	c, d, device := r.Compress, r.Decompress, r.Device
-	figures := []string{
-		figure("%.2f", r.Ratio), figure("%.3f", r.BitsPerValue), figure("%.1f", r.PSNR), figure("%.5f", r.SSIM), figure("%.4f", r.MaxErrorOverBound),
-		strconv.Itoa(r.Violations), speed(c.Speed), speed(d.Speed), "-", "-",
+	c, d := r.Compress, r.Decompress
+	violations, hostToHost, copyShare := dash, dash, dash
+	if !r.Unchecked {
+		violations = strconv.Itoa(r.Violations)
 	}
 	if c.HostToHost > 0 {
-		figures[8] = rate(c.HostToHost) + " / " + rate(d.HostToHost)
+		hostToHost = formatRate(c.HostToHost) + " / " + formatRate(d.HostToHost)
 	}
 	if c.CopyShare > 0 {
-		figures[9] = fmt.Sprintf("%.0f%% / %.0f%%", 100*c.CopyShare, 100*d.CopyShare)
+		copyShare = fmt.Sprintf("%.0f%% / %.0f%%", 100*c.CopyShare, 100*d.CopyShare)
 	}
+	figures := []string{
+		formatFigure(r.Ratio, 2), formatFigure(r.BitsPerValue, 3), formatFigure(r.PSNR, 1), formatFigure(r.SSIM, 5),
+		formatFigure(r.MaxErrorOverBound, 4), violations, formatSpeed(c.Speed), formatSpeed(d.Speed),
+		hostToHost, copyShare,
+	}
+	if r.Failure != "" {
+		figures = slices.Repeat([]string{dash}, len(figures))
+	}
+	names := []string{printable.String(r.Field), r.Bound.String(), printable.String(r.Codec)}
+	return slices.Concat(names, figures, []string{printable.String(r.place())})
+}
+
+// place says where a row ran, or why it did not.
+func (r Row) place() string {
+	text := r.Device
 	for _, step := range r.Steps {
 		if step.OnHost {
-			device += ", with " + step.Stages + " on the CPU"
+			text += ", with " + step.Stages + " on the CPU"
 		}
 	}
 	if r.Failure != "" {
-		figures, device = slices.Repeat([]string{"-"}, len(figures)), "failed: "+r.Failure
+		text = "failed: " + r.Failure
 	}
 	if r.Source != "" {
-		device = "measured elsewhere (" + r.Source + ") " + device
+		text = "measured elsewhere (" + r.Source + ") " + text
 	}
-	return slices.Concat([]string{Printable(r.Field), r.Bound.String(), Printable(r.Codec)}, figures, []string{Printable(strings.TrimSpace(device))})
+	return strings.TrimSpace(text)
+}
+
+func formatFigure(x float64, decimals int) string {
+	return strings.NewReplacer("NaN", dash, "+Inf", "inf").Replace(strconv.FormatFloat(x, 'f', decimals, 64))
+}
+
+// formatRate gives GB/s to three digits.
+func formatRate(bytesPerSecond float64) string {
+	if bytesPerSecond == 0 {
+		return dash
+	}
+	rate := bytesPerSecond / 1e9
+	decimals := 2 - int(math.Floor(math.Log10(rate)))
+	return formatFigure(rate, min(max(decimals, 0), 6))
+}
+
+// formatSpeed adds half the distance from the slowest call to the fastest, as a share of the median.
+func formatSpeed(s Speed) string {
+	if s.Max == s.Min {
+		return formatRate(s.Median)
+	}
+	return fmt.Sprintf("%s ±%.0f%%", formatRate(s.Median), 100*(s.Max-s.Min)/2/s.Median)
 }
 
 // WriteTable writes the rows in aligned columns, and then their means.
@@ -75,61 +96,4 @@ func (r Results) WriteTable(w io.Writer) error {
 		return err
 	}
 	return table.Flush()
-}
-
-// Printable escapes what would break a line or steer a terminal.
-func Printable(name string) string {
-	quoted := strconv.Quote(name)
-	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
-}
-
-// Fields returns the names of the fields, in order.
-func (r Results) Fields() (names []string) {
-	for _, row := range r.Rows {
-		if !slices.Contains(names, row.Field) {
-			names = append(names, row.Field)
-		}
-	}
-	return names
-}
-
-// Series names what a row has in common with those of other fields and bounds.
-func (r Row) Series() [3]string {
-	if r.Source != "" && !strings.HasPrefix(r.Device, "gpu:") && !strings.HasPrefix(r.Device, "cpu (") {
-		return [3]string{r.Codec, "", r.Source}
-	}
-	return [3]string{r.Codec, r.Device, r.Source}
-}
-
-// Means returns a row for each series and bound that has a result on every field, if there are several.
-// Ratios and speeds are geometric means, PSNR and SSIM arithmetic ones, the error is the largest, and violations are summed.
-func (r Results) Means() (means []Row) {
-	fields := len(r.Fields())
-	for i, first := range r.Rows {
-		alike := func(r Row) bool { return r.Series() == first.Series() && r.Bound == first.Bound && r.Failure == "" }
-		if fields < 2 || slices.IndexFunc(r.Rows, alike) != i {
-			continue
-		}
-		group := slices.DeleteFunc(slices.Clone(r.Rows), func(r Row) bool { return !alike(r) })
-		if len(group) != fields {
-			continue
-		}
-		m := Row{Codec: first.Codec, Device: first.Device, Source: first.Source, Steps: first.Steps, Field: MeanField, Bound: first.Bound}
-		geometric := func(r *Row) []*float64 {
-			c, d := &r.Compress, &r.Decompress
-			return []*float64{&r.Ratio, &r.BitsPerValue, &c.Median, &d.Median, &c.HostToHost, &d.HostToHost, &c.CopyShare, &d.CopyShare}
-		}
-		for k, mean := range geometric(&m) {
-			*mean = 1
-			for _, r := range group {
-				*mean *= math.Pow(*geometric(&r)[k], 1/float64(fields))
-			}
-		}
-		for _, r := range group {
-			m.PSNR, m.SSIM = m.PSNR+r.PSNR/float64(fields), m.SSIM+r.SSIM/float64(fields)
-			m.MaxErrorOverBound, m.Violations = max(m.MaxErrorOverBound, r.MaxErrorOverBound), m.Violations+r.Violations
-		}
-		means = append(means, m)
-	}
-	return means
 }

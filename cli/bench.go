@@ -15,11 +15,13 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
 )
 
 const benchHelp = `Compare codecs on files and folders, or on built-in fields.
 
---external takes "NAME: COMMAND ; COMMAND", which compress and decompress. No shell sees them. In each word, these are replaced:
+--external takes "NAME: COMMAND ; COMMAND", which compress and decompress. No shell sees them.
+In each word, these are replaced:
   {input} {compressed} {output}   the files
   {abs} {rel}                     the bound
   {type} {t}                      f32 or f64; f or d
@@ -27,189 +29,235 @@ const benchHelp = `Compare codecs on files and folders, or on built-in fields.
   {shape} {shape-fastest}         the extents joined by x: slowest first; fastest first
   {dims} {dims-fastest}           the same as separate words`
 
-// A comparison is what the flags ask of one.
-type comparison struct {
-	config    bench.Config
-	input     inputFlags
-	devices   []gosz.Device
-	baselines []string
-	reports   reportFlags
+const benchExamples = `  gosz bench fields/ --rel 1e-2,1e-3,1e-4 --html report.html
+  gosz bench t.npy -c cuszp,lorenzo+rle+huffman --set mode=plain,outlier --device cpu,gpu --csv results.csv
+  gosz bench t.npy --external 'zfp: zfp -{t} -{rank} {dims-fastest} -a {abs} -i {input} -z {compressed} ;
+                                    zfp -{t} -{rank} {dims-fastest} -a {abs} -z {compressed} -o {output}'`
+
+// A benchRun is the flags of one run of bench.
+type benchRun struct {
+	commandLine string // for the reports to show
+	config      bench.Config
+	input       inputFlags
+	devices     []gosz.Device
+	baselines   []string
+	reports     reportFlags
 }
 
-func benchCommand() *cobra.Command {
-	var c comparison
+func benchCommand(commandLine string) *cobra.Command {
+	b := benchRun{commandLine: commandLine}
 	cmd := &cobra.Command{
-		Use:   "bench [FILE|FOLDER...]",
-		Short: "Compare codecs on files and folders, or on built-in fields",
-		Long:  benchHelp,
-		Example: "  gosz bench fields/ --rel 1e-2,1e-3,1e-4 --html report.html\n" +
-			"  gosz bench t.npy -c cuszp,lorenzo+rle+huffman --set mode=plain,outlier --device cpu,gpu --csv results.csv\n" +
-			"  gosz bench t.npy --external 'zfp: zfp -{t} -{rank} {dims-fastest} -a {abs} -i {input} -z {compressed} ;\n" +
-			"                                    zfp -{t} -{rank} {dims-fastest} -a {abs} -z {compressed} -o {output}'",
-		RunE: c.run,
+		Use:     "bench [FILE|FOLDER...]",
+		Short:   "Compare codecs on files and folders, or on built-in fields",
+		Long:    benchHelp,
+		Example: benchExamples,
+		RunE:    b.run,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringSliceVarP(&c.config.Codecs, "codecs", "c", nil, "the `names` of codecs or chains, each with any :key=value settings (default all codecs)")
-	(*boundFlags)(&c.config.Bounds).add(cmd, codec.Absolute, codec.Relative, codec.Pointwise)
+	flags.StringSliceVarP(&b.config.Codecs, "codecs", "c", nil,
+		"the `names` of codecs or chains, each with any :key=value settings (default all codecs)")
+	addBoundFlags(cmd, &b.config.Bounds, codec.Absolute, codec.Relative, codec.Pointwise)
 	flags.Lookup("rel").Usage += "; a list for several (default 1e-3)"
-	flags.Var(parsed[[]gosz.Device]{&c.devices, "names", func(list string) ([]gosz.Device, error) {
-		devices := c.devices
-		for name := range strings.SplitSeq(beforeName.ReplaceAllString(list, ";$1"), ";") {
-			device, err := gosz.ParseDevice(name)
-			if devices = append(devices, device); err != nil {
-				return nil, err
-			}
-		}
-		return devices, nil
-	}}, "device", "any of auto, cpu, gpu, gpu:N and gpu:all (default auto)")
-	flags.Var(parsed[[]bench.External]{&c.config.Externals, "commands", func(text string) ([]bench.External, error) {
-		external, err := bench.ParseExternal(text)
-		return append(c.config.Externals, external), err
-	}}, "external", "also run an outside compressor; repeat for more")
-	flags.StringArrayVar(&c.baselines, "baseline", nil, "a CSV `file` of results measured elsewhere, to show beside these")
-	c.reports.add(cmd)
-	c.input.add(cmd)
+	flags.Var(appended(&b.devices, "names", parseDevices), "device",
+		"any of auto, cpu, gpu, gpu:N and gpu:all (default auto)")
+	flags.Var(appended(&b.config.Externals, "commands", one(bench.ParseExternal)), "external",
+		"also run an outside compressor; repeat for more")
+	flags.StringArrayVar(&b.baselines, "baseline", nil,
+		"a CSV `file` of results measured elsewhere, to show beside these")
+	b.reports.add(cmd)
+	b.input.add(cmd)
 	flags.Lookup("set").Usage = "values to try for an option, as `key=a,b`, in each codec that has it"
 	return cmd
 }
 
-// beforeName finds the commas between devices, and not those in gpu:0,1.
-var beforeName = regexp.MustCompile(`,\s*([A-Za-z])`)
+// commaBeforeName finds the commas between devices, and not those in gpu:0,1.
+var commaBeforeName = regexp.MustCompile(`,\s*([A-Za-z])`)
 
-func (c *comparison) run(cmd *cobra.Command, paths []string) error {
-	baseline, err := c.prepare(paths)
+func parseDevices(list string) (devices []gosz.Device, err error) {
+	for name := range strings.SplitSeq(commaBeforeName.ReplaceAllString(list, ";$1"), ";") {
+		device, err := gosz.ParseDevice(name)
+		if err != nil {
+			return nil, err
+		}
+		devices = append(devices, device)
+	}
+	return devices, nil
+}
+
+func (b *benchRun) run(cmd *cobra.Command, paths []string) error {
+	if err := b.prepare(cmd, paths); err != nil {
+		return err
+	}
+	baseline, err := readBaselines(b.baselines)
 	if err != nil {
 		return err
 	}
 	bar := newProgress(cmd.ErrOrStderr())
-	c.config.Progress = bar.show
-	results, err := bench.Run(cmd.Context(), c.config)
-	if bar.close(); err != nil {
+	b.config.Progress = bar.show
+	results, err := bench.Run(cmd.Context(), b.config)
+	bar.close()
+	if err != nil {
 		return err
 	}
+	verdict := judge(results.Rows)
+	results.Machine.Command = b.commandLine
+	results.AddBaseline(baseline)
+	for _, omission := range results.Omissions {
+		note(cmd, "%s", omission)
+	}
+	return cmp.Or(b.reports.write(cmd, results), verdict)
+}
+
+// judge returns an error if any run failed or missed its bound.
+func judge(rows []bench.Row) error {
 	var violations, failures int
-	for _, row := range results.Rows {
-		if violations += row.Violations; row.Failure != "" {
+	for _, row := range rows {
+		violations += row.Violations
+		if row.Failure != "" {
 			failures++
 		}
 	}
-	runs := len(results.Rows)
-	if results.Machine.Command = cmd.Root().Annotations[commandLine]; results.AddBaseline(baseline) == 0 && len(c.baselines) > 0 {
-		note(cmd, "no row of %s is for these fields and bounds", strings.Join(c.baselines, " or "))
-	}
-	if err := c.reports.write(cmd, results, paths); err != nil {
-		return err
-	} else if violations > 0 {
+	switch {
+	case violations > 0:
 		return fmt.Errorf("%d values missed their bound", violations)
-	} else if failures > 0 {
-		return fmt.Errorf("%d of %d runs failed", failures, runs)
+	case failures > 0:
+		return fmt.Errorf("%d of %d runs failed", failures, len(rows))
 	}
 	return nil
 }
 
-// prepare checks all that it can before a long run, and returns the rows of the baselines.
-func (c *comparison) prepare(paths []string) (baseline []bench.Row, err error) {
-	config := &c.config
+// prepare completes the configuration, and checks all that it can before a long run.
+func (b *benchRun) prepare(cmd *cobra.Command, paths []string) (err error) {
+	config := &b.config
 	if len(config.Codecs) == 0 {
 		config.Codecs = gosz.Names()
 	}
 	if len(config.Bounds) == 0 {
 		config.Bounds = []codec.Bound{codec.Rel(1e-3)}
 	}
-	config.Options = c.input.options()
-	config.Settings, err = c.input.values()
-	if err := cmp.Or(err, config.Check()); err != nil {
-		return nil, err
+	config.Options = b.input.options()
+	if config.Settings, err = b.input.codecSettings(); err != nil {
+		return err
 	}
-	if paths, err = openFolders(paths); err != nil {
-		return nil, err
+	files, err := listFiles(paths)
+	if err != nil {
+		return err
 	}
-	if err := c.reports.check(slices.Concat(paths, c.baselines)); err != nil {
-		return nil, err
+	if err := b.reports.prepare(cmd, slices.Concat(paths, files, b.baselines)); err != nil {
+		return err
 	}
-	for _, path := range c.baselines {
+	if config.Devices, err = openDevices(b.devices); err != nil {
+		return err
+	}
+	if len(files) > 0 {
+		config.Fields, err = fileFields(files, b.input.hint)
+		return err
+	}
+	hasGPU := slices.ContainsFunc(config.Devices, func(device *gpu.Device) bool { return device != nil })
+	config.Fields = bench.Synthetic(hasGPU)
+	return nil
+}
+
+func readBaselines(paths []string) (all []bench.Row, err error) {
+	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
-		rows, err := bench.ReadBaseline(text, filepath.Base(path))
-		if baseline = append(baseline, rows...); err != nil {
-			return nil, err
-		}
-	}
-	if len(c.devices) == 0 {
-		c.devices = []gosz.Device{gosz.Auto()}
-	}
-	hasGPU := false
-	for _, device := range c.devices {
-		open, err := device.Open()
+		rows, err := bench.ReadBaseline(text, labelOf(path, paths, filepath.Base))
 		if err != nil {
 			return nil, err
 		}
-		if config.Devices, hasGPU = append(config.Devices, open...), hasGPU || len(open) > 0; len(open) == 0 {
-			config.Devices = append(config.Devices, nil)
-		}
+		all = append(all, rows...)
 	}
-	if config.Fields = bench.Synthetic(hasGPU); len(paths) > 0 {
-		config.Fields, err = fileFields(paths, c.input.hint)
-	}
-	return baseline, err
+	return all, nil
 }
 
-// openFolders replaces each folder with the files in it whose names say that they hold arrays.
-func openFolders(paths []string) (files []string, err error) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+// labelOf returns a file's short name, or its path if another of the files has the same.
+func labelOf(path string, all []string, short func(string) string) string {
+	if slices.ContainsFunc(all, func(other string) bool { return other != path && short(other) == short(path) }) {
+		return path
+	}
+	return short(path)
+}
+
+// openDevices returns nil for the CPU, as package bench takes it.
+func openDevices(devices []gosz.Device) (all []*gpu.Device, err error) {
+	if len(devices) == 0 {
+		devices = []gosz.Device{gosz.Auto()}
+	}
+	for _, device := range devices {
+		gpus, err := device.Open()
+		if err != nil {
+			return nil, err
+		}
+		if len(gpus) == 0 {
+			all = append(all, nil)
+		}
+		all = append(all, gpus...)
+	}
+	return all, nil
+}
+
+// listFiles returns each file once. A folder stands for the files in it whose names say that they hold arrays.
+func listFiles(paths []string) (files []string, err error) {
+	add := func(path string) {
+		if !slices.Contains(files, path) {
 			files = append(files, path)
+		}
+	}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		if !info.IsDir() {
+			add(path)
 			continue
 		}
 		entries, err := os.ReadDir(path)
 		if err != nil {
 			return nil, err
 		}
-		before := len(files)
-		for _, entry := range entries {
-			if name := entry.Name(); !entry.IsDir() && !strings.HasPrefix(name, ".") && arrayio.IsArrayName(name) {
-				files = append(files, filepath.Join(path, name))
-			}
-		}
-		if len(files) == before {
+		entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool {
+			return entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || !arrayio.IsArrayName(entry.Name())
+		})
+		if len(entries) == 0 {
 			return nil, fmt.Errorf("%s holds no .f32, .f64, .npy, .nc or .h5 file", path)
+		}
+		for _, entry := range entries {
+			add(filepath.Join(path, entry.Name()))
 		}
 	}
 	return files, nil
 }
 
-// fileFields opens every file now, and fails at once if none can be read. Otherwise such a file gets rows that say why.
+// fileFields fails at once if none of the files can be opened. Otherwise such a file gets rows that say why.
 func fileFields(paths []string, hint arrayio.Hint) (fields []bench.Field, err error) {
 	hint.NoCoordinates = true
-	uses, readable := map[string]int{}, false
-	var distinct []string
+	var failures []error
 	for _, path := range paths {
-		if !slices.Contains(distinct, path) {
-			distinct = append(distinct, path)
-			uses[arrayio.FieldName(path)]++
-		}
-	}
-	for _, path := range distinct {
-		if info, err := os.Stat(path); err != nil {
-			return nil, err
-		} else if !info.Mode().IsRegular() {
+		// A field is opened twice, which a pipe would not survive.
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s is not a regular file", path)
 		}
-		field := bench.Field{Name: arrayio.FieldName(path), Load: func() (codec.Array, error) { return arrayio.Read(path, hint) }}
-		if uses[field.Name] > 1 {
-			field.Name = path
+		field := bench.Field{
+			Name: labelOf(path, paths, arrayio.FieldName),
+			Load: func() (codec.Array, error) { return arrayio.Read(path, hint) },
 		}
-		file, errOpen := arrayio.Open(path, hint)
-		if errOpen == nil {
-			field.Fills, readable, errOpen = file.Fills, true, file.Close()
+		file, err := arrayio.Open(path, hint)
+		if err == nil {
+			field.Size, field.Fills = file.Size(), file.Fills
+			err = file.Close()
 		}
-		fields, err = append(fields, field), cmp.Or(err, errOpen)
+		if err != nil {
+			failures = append(failures, err)
+		}
+		fields = append(fields, field)
 	}
-	if !readable {
-		return nil, err
+	if len(failures) == len(paths) {
+		return nil, failures[0]
 	}
 	return fields, nil
 }

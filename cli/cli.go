@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/printable"
 )
 
 // interrupted is the status of a program that a signal stopped.
@@ -41,7 +41,8 @@ func Main() {
 
 // arguments lets a link named cusz or cuszp stand for that subcommand.
 func arguments(argv []string) []string {
-	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe"); name == "cusz" || name == "cuszp" {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(argv[0])), ".exe")
+	if name == "cusz" || name == "cuszp" {
 		return append([]string{name}, argv[1:]...)
 	}
 	return argv[1:]
@@ -55,37 +56,43 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		Version:       gosz.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		Annotations:   map[string]string{commandLine: quoteWords(append([]string{"gosz"}, args...))},
 	}
 	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
 	root.AddCommand(
-		compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(), codecsCommand(), stagesCommand(), devicesCommand(),
-		cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),
+		compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(commandLine(args)),
+		codecsCommand(), stagesCommand(), devicesCommand(), cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),
 	)
+	for _, cmd := range root.Commands() {
+		// The original programs' command lines are parsed by their own rules.
+		if !cmd.DisableFlagParsing {
+			refuseRepeats(cmd)
+		}
+	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	switch err := root.ExecuteContext(ctx); {
+	err := root.ExecuteContext(ctx)
+	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))):
 		root.PrintErrln("gosz: interrupted")
 		return interrupted
 	default:
-		root.PrintErrln("gosz:", bench.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+		root.PrintErrln("gosz:", printable.String(strings.Join(strings.Fields(err.Error()), " ")))
 		return 1
 	}
 }
 
-// commandLine is the annotation that holds the words of the run, as a shell would take them.
-const commandLine = "line"
-
-func quoteWords(words []string) string {
-	for i, word := range words {
+// commandLine returns the run's words as a shell would take them.
+func commandLine(args []string) string {
+	words := []string{"gosz"}
+	for _, word := range args {
 		if word == "" || strings.ContainsAny(word, " \t\n\"'\\$&;|<>()*?#`{}[]~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
+		words = append(words, word)
 	}
 	return strings.Join(words, " ")
 }
@@ -108,5 +115,5 @@ func printJSON(cmd *cobra.Command, value any) error {
 
 // note tells the user something that is no failure.
 func note(cmd *cobra.Command, format string, args ...any) {
-	cmd.PrintErrln("gosz: note:", bench.Printable(fmt.Sprintf(format, args...)))
+	cmd.PrintErrln("gosz: note:", printable.String(fmt.Sprintf(format, args...)))
 }

@@ -209,7 +209,7 @@ func TestOnlyForceReplaces(t *testing.T) {
 	fail(t, "bench --csv "+field, "--force")
 	assert.Equal(t, a.Data, read(t, field))
 
-	assert.Error(t, (&output{path: field}).create(t.Context(), "", func(*os.File) error { return nil }), "a file that appears after the check is kept")
+	assert.Error(t, (&output{path: field}).create(t.Context(), func(draft) error { return nil }), "a file that appears after the check is kept")
 	assert.Equal(t, a.Data, read(t, field))
 
 	succeed(t, "decompress "+field+".gosz --force")

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,9 +13,10 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/printable"
 )
 
-// A decompression is what the flags ask of one.
+// A decompression is the flags of one run of decompress.
 type decompression struct {
 	out    output
 	work   workFlags
@@ -42,69 +40,73 @@ func decompressCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SortFlags = false
-	d.out.add(cmd, "the `path` to write, or - for standard output; .npy or .nc gives that format, and any other name raw values (default: IN without "+suffix+")")
+	d.out.addFlags(cmd, "the `path` to write, or - for standard output; .npy or .nc gives that format, "+
+		"and a name of no known format raw values (default: IN without "+archiveSuffix+")")
 	cmd.Flags().StringVar(&d.region, "region", "", "only these `ranges`, as NumPy writes them: 500:503,10:20,:")
 	addEndianFlag(cmd, &d.order)
 	d.work.add(cmd)
 	return cmd
 }
 
-func restoredName(path string) string {
-	if extension := filepath.Ext(path); strings.EqualFold(extension, suffix) && filepath.Base(path) != extension {
-		return strings.TrimSuffix(path, extension)
-	} else if path == standard {
-		return standard
-	}
-	return path + ".raw"
-}
-
 func (d *decompression) run(cmd *cobra.Command, path string) error {
-	if err := d.out.checkBinary(cmd, path); err != nil {
+	if err := d.out.prepare(cmd, path); err != nil {
 		return err
 	}
 	options, stop := d.work.start(cmd)
 	var v view
-	err := withArchive(cmd, path, options, func(a stored) (err error) {
+	err := withArchive(cmd, path, options, func(a archiveReader) error {
 		h := a.Head()
 		v = view{Header: h, region: codec.Whole(h.Shape)}
 		if d.region != "" {
-			if v.region, err = codec.ParseRegion(d.region, arrayio.Owned(h.Shape, h.Fortran)); err != nil {
+			region, err := codec.ParseRegion(d.region, arrayio.Owned(h.Shape, h.Fortran))
+			if err != nil {
 				return err
 			}
-			v.region = arrayio.Owned(v.region, h.Fortran)
+			v.region = arrayio.Owned(region, h.Fortran)
 		}
-		v.write = func(w io.Writer, inCOrder bool) error { return d.writeValues(w, a, v.region, inCOrder && h.Fortran) }
-		return v.save(cmd, d.out, path, d.order)
+		v.write = func(w io.Writer, inCOrder bool) error {
+			if inCOrder && h.Fortran && len(h.Shape) > 1 {
+				return writeTransposed(w, a, v.region, d.work.hostMemory())
+			}
+			return writeRegion(w, a, v.region)
+		}
+		return v.save(cmd, d.out, d.order)
 	})
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(d.out.messages(cmd), "%s: %v %v\n", d.out.path, arrayio.Owned(v.region.Shape(), v.Fortran), v.Type)
+	return v.report(cmd, d.out)
+}
+
+func writeRegion(w io.Writer, a archiveReader, region codec.Region) error {
+	if slices.Equal(region, codec.Whole(a.Head().Shape)) {
+		_, err := a.WriteTo(w)
+		return err
+	}
+	file, seekable := a.(*gosz.File)
+	if !seekable {
+		return errors.New("a region needs the archive's index, which a pipe gives last: save the archive as a file")
+	}
+	_, err := file.WriteRegion(w, region)
 	return err
 }
 
-func (d *decompression) writeValues(w io.Writer, a stored, region codec.Region, transpose bool) error {
-	h := a.Head()
+// writeTransposed writes a region of an array in Fortran order as values in C order.
+func writeTransposed(w io.Writer, a archiveReader, region codec.Region, memory int) error {
 	file, seekable := a.(*gosz.File)
-	switch transpose = transpose && len(h.Shape) > 1; {
-	case !transpose && slices.Equal(region, codec.Whole(h.Shape)):
-		_, err := a.WriteTo(w)
-		return err
-	case !seekable && !transpose:
-		return errors.New("a region needs the archive's index, which a pipe gives last: save the archive as a file")
-	case !seekable:
-		return errors.New("the array is in Fortran order, and cannot be reordered from a pipe: write a .npy file, or save the archive as a file")
-	case !transpose:
-		_, err := file.WriteRegion(w, region)
-		return err
+	if !seekable {
+		return errors.New("the array is in Fortran order, and cannot be reordered from a pipe: " +
+			"write a .npy file, or save the archive as a file")
 	}
 	// Each slab of the output draws on all of the archive, so the slabs are as large as memory allows.
 	outer := arrayio.Owned(region, true)
-	split := archive.SplitFor(h.Type, outer.Shape(), cmp.Or(d.work.memory, gosz.DefaultMemory)/10)
+	split := archive.SplitFor(a.Head().Type, outer.Shape(), memory/10)
 	for i := range split.Count(outer.Shape()) {
 		slab := split.Region(outer.Shape(), i)
 		for axis, r := range outer {
-			slab[axis].Start, slab[axis].End = slab[axis].Start+r.Start, slab[axis].End+r.Start
+			slab[axis].Start += r.Start
+			slab[axis].End += r.Start
 		}
 		part, err := file.ReadRegion(arrayio.Owned(slab, true))
 		if err != nil {
@@ -125,34 +127,52 @@ type view struct {
 }
 
 // save writes the format that the output's name stands for.
-func (v view) save(cmd *cobra.Command, out output, source string, order arrayio.ByteOrder) error {
-	format := arrayio.FormatInName(out.path)
-	if named := arrayio.TypeInName(out.path); named != 0 && named != v.Type {
-		return fmt.Errorf("the name %s stands for %v values, but these are %v", out.path, named, v.Type)
+func (v view) save(cmd *cobra.Command, out output, order arrayio.ByteOrder) error {
+	if err := checkArrayName(out.path, v.Type); err != nil {
+		return err
 	}
+	format := arrayio.FormatInName(out.path)
 	switch {
 	case format == arrayio.Raw:
-		return out.write(cmd, source, func(w io.Writer) error { return v.write(order.Writer(w, v.Type), true) })
+		return out.write(cmd, func(w io.Writer) error { return v.write(order.Writer(w, v.Type), true) })
 	case order != arrayio.Unstated:
 		return fmt.Errorf("--endian is for raw files, and a %s file states its own byte order", format)
 	case format == arrayio.NumPy:
-		return out.write(cmd, source, func(w io.Writer) error {
-			if _, err := w.Write(arrayio.NumPyHeader(v.Type, v.region.Shape(), v.Fortran)); err != nil {
-				return err
-			}
-			return v.write(w, false)
-		})
+		return out.write(cmd, v.writeNumPy)
 	case out.isStream():
 		return fmt.Errorf("%s is a pipe or a device, but a %s file cannot be written as a stream", out.path, format)
 	}
-	return out.create(cmd.Context(), source, func(file *os.File) error {
-		w, err := arrayio.CreateNetCDF(file.Name(), v.Type, arrayio.Owned(v.Shape, v.Fortran), arrayio.Owned(v.region, v.Fortran), v.Metadata)
-		if err == nil {
-			err = cmp.Or(v.write(w, true), w.Close())
-		}
-		if err != nil {
-			return fmt.Errorf("cannot write %s: %w", out.path, err)
+	return out.create(cmd.Context(), func(d draft) error {
+		if err := v.writeNetCDF(d); err != nil {
+			return out.cannotWrite(err)
 		}
 		return nil
 	})
+}
+
+func (v view) writeNumPy(w io.Writer) error {
+	if _, err := w.Write(arrayio.NumPyHeader(v.Type, v.region.Shape(), v.Fortran)); err != nil {
+		return err
+	}
+	return v.write(w, false)
+}
+
+func (v view) writeNetCDF(d draft) error {
+	var w io.WriteCloser
+	err := d.openByName(func(name string) (err error) {
+		shape, region := arrayio.Owned(v.Shape, v.Fortran), arrayio.Owned(v.region, v.Fortran)
+		w, err = arrayio.CreateNetCDF(name, v.Type, shape, region, v.Metadata)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(v.write(w, true), w.Close())
+}
+
+// report says what was saved.
+func (v view) report(cmd *cobra.Command, out output) error {
+	shape := arrayio.Owned(v.region.Shape(), v.Fortran)
+	_, err := fmt.Fprintf(out.messages(cmd), "%s: %v %v\n", printable.String(out.path), shape, v.Type)
+	return err
 }

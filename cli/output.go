@@ -3,60 +3,84 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
+	"slices"
 
 	"github.com/spf13/cobra"
 )
 
-// standard is the name of standard input and standard output.
-const standard = "-"
-
 // An output is a file that appears whole or not at all, or else a pipe or a device that takes bytes as they come.
 type output struct {
-	path  string
-	force bool
+	path   string
+	force  bool
+	inputs []input
 }
 
-func (o *output) add(cmd *cobra.Command, usage string) {
+func (o *output) addFlags(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", usage)
-	o.addForce(cmd)
-}
-
-func (o *output) addForce(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&o.force, "force", "f", false, "replace the output if it exists")
 }
 
-// check refuses early what write would refuse after the work, and anything that would destroy an input.
-func (o *output) check(inputs ...string) error {
-	if o.isStream() {
+// protect adds to the inputs, which the output must neither replace nor lay open.
+func (o *output) protect(cmd *cobra.Command, paths ...string) error {
+	for _, path := range paths {
+		in, err := statInput(cmd, path)
+		if err != nil {
+			return err
+		}
+		o.inputs = append(o.inputs, in)
+	}
+	// Standard output takes either the output or the report of it.
+	if stdout, ok := cmd.OutOrStdout().(*os.File); ok {
+		if info, err := stdout.Stat(); err == nil && o.isInput(info) {
+			return errors.New("standard output is also the input: redirect it to another file")
+		}
+	}
+	return nil
+}
+
+func (o *output) isInput(info fs.FileInfo) bool {
+	return slices.ContainsFunc(o.inputs, func(in input) bool { return in.isDamagedBy(info) })
+}
+
+// prepare is protect and check, for an output that is not text.
+func (o *output) prepare(cmd *cobra.Command, inputs ...string) error {
+	if o.path == standard && isTerminal(cmd.OutOrStdout()) {
+		return errors.New("standard output is a terminal: give -o FILE, or redirect it")
+	}
+	if err := o.protect(cmd, inputs...); err != nil {
+		return err
+	}
+	return o.check()
+}
+
+// check refuses, before any work, a path that cannot or must not be written.
+func (o *output) check() error {
+	if o.path == standard {
 		return nil
 	}
 	if _, err := os.Stat(filepath.Dir(o.path)); err != nil {
-		return fmt.Errorf("cannot write %s: %w", o.path, err)
+		return o.cannotWrite(err)
 	}
 	if _, err := os.Lstat(o.path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	existing, err := os.Stat(o.path)
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", o.path, err)
-	}
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, existing) {
-			return fmt.Errorf("%s is also the input: choose another output", o.path)
-		}
-	}
-	if !existing.Mode().IsRegular() {
+	switch {
+	case err != nil:
+		return o.cannotWrite(err)
+	case o.isInput(existing):
+		return fmt.Errorf("%s is also the input: choose another output", o.path)
+	case o.isStream():
+		return nil
+	case !existing.Mode().IsRegular():
 		return fmt.Errorf("%s exists and is not a regular file", o.path)
-	}
-	if !o.force {
+	case !o.force:
 		return o.exists()
 	}
 	return nil
@@ -64,9 +88,39 @@ func (o *output) check(inputs ...string) error {
 
 func (o *output) exists() error { return fmt.Errorf("%s exists: give --force to replace it", o.path) }
 
+// cannotWrite names the output, and not the draft or the folder that the system's error names.
+func (o *output) cannotWrite(err error) error {
+	if failed, ok := err.(*fs.PathError); ok { //nolint:errorlint // What wraps one has more to say.
+		err = failed.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", o.path, err)
+}
+
 func (o *output) isStream() bool {
 	info, err := os.Stat(o.path)
 	return o.path == standard || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
+}
+
+// target returns the output's path without symbolic links.
+func (o *output) target() string {
+	path, err := filepath.EvalSymlinks(o.path)
+	if err != nil {
+		// The file is yet to be made. Its folder is resolved as it is spelt, since "link/.." is not ".".
+		folder, name := filepath.Split(o.path)
+		if folder, err = filepath.EvalSymlinks(folder + "."); err != nil {
+			return o.path
+		}
+		path = filepath.Join(folder, name)
+	}
+	return path
+}
+
+// clashesWith reports whether two outputs would be one file, which need not exist yet.
+func (o *output) clashesWith(other *output) bool {
+	a, b := o.target(), other.target()
+	folderA, _ := os.Stat(filepath.Dir(a)) // A missing folder is for check to report.
+	folderB, _ := os.Stat(filepath.Dir(b))
+	return o.path != os.DevNull && filepath.Base(a) == filepath.Base(b) && os.SameFile(folderA, folderB)
 }
 
 // messages returns where to report, so that no report mixes with the output.
@@ -77,13 +131,13 @@ func (o *output) messages(cmd *cobra.Command) io.Writer {
 	return cmd.OutOrStdout()
 }
 
-// write calls fill for the output's bytes. source names the file that they come from, if there is one.
-func (o *output) write(cmd *cobra.Command, source string, fill func(w io.Writer) error) error {
+// write calls fill for the output's bytes.
+func (o *output) write(cmd *cobra.Command, fill func(io.Writer) error) error {
 	if o.path == standard {
 		return fill(cmd.OutOrStdout())
 	}
 	if !o.isStream() {
-		return o.create(cmd.Context(), source, func(file *os.File) error { return fill(file) })
+		return o.create(cmd.Context(), func(d draft) error { return fill(d.File) })
 	}
 	file, err := os.OpenFile(o.path, os.O_WRONLY, 0)
 	if err != nil {
@@ -92,67 +146,63 @@ func (o *output) write(cmd *cobra.Command, source string, fill func(w io.Writer)
 	return errors.Join(fill(file), file.Close())
 }
 
-// temporaries holds the names of the files and folders that must not outlast the program.
-var temporaries sync.Map
-
-func removeTemporaries() {
-	for name := range temporaries.Range {
-		removeTemporary(name.(string))
+// create calls fill on a draft, and then puts that in place.
+func (o *output) create(ctx context.Context, fill func(draft) error) error {
+	path := o.target()
+	d, err := newDraft(filepath.Dir(path))
+	if err != nil {
+		return o.cannotWrite(err)
 	}
-}
-
-func removeTemporary(name string) {
-	_ = os.RemoveAll(name) // Nothing more can be done for one that stays.
-	temporaries.Delete(name)
-}
-
-// create calls fill on a temporary file, and then puts that in place.
-// It gives the file the permissions of the one that it replaces, or else none beyond those of its source.
-func (o *output) create(ctx context.Context, source string, fill func(file *os.File) error) error {
-	path, mode := o.path, fs.FileMode(0o666)
-	if info, err := os.Stat(source); err == nil && info.Mode().IsRegular() {
-		mode = info.Mode().Perm()&mode | 0o600
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	existing, errAbsent := os.Stat(path)
-	if errAbsent == nil {
-		mode = existing.Mode().Perm() | 0o600
-	}
-	temporary := filepath.Join(filepath.Dir(path), ".gosz-"+rand.Text())
-	temporaries.Store(temporary, nil)
-	defer removeTemporary(temporary)
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err == nil {
-		if err = fill(file); err == nil && errAbsent == nil {
-			err = file.Chmod(existing.Mode().Perm())
+	defer d.discard()
+	if err := fill(d); err != nil {
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == d.Name() {
+			return o.cannotWrite(failed)
 		}
-		if err == nil {
-			err = cmp.Or(file.Sync(), context.Cause(ctx))
-		}
-		err = cmp.Or(err, file.Close())
-	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == temporary {
-		return fmt.Errorf("cannot write %s: %w", o.path, failed.Err)
-	} else if err != nil {
 		return err
 	}
-	if !o.force {
-		// A link cannot replace a file that appeared meanwhile. Some file systems have no links, and get the rename.
-		if err := os.Link(temporary, path); err == nil {
-			return nil
-		} else if errors.Is(err, fs.ErrExist) {
-			return o.exists()
-		}
+	if err := cmp.Or(o.setAccess(d.File, path), d.Sync()); err != nil {
+		return o.cannotWrite(err)
 	}
-	return os.Rename(temporary, path)
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	err = d.publish(path, o.force)
+	if errors.Is(err, fs.ErrExist) {
+		return o.exists()
+	}
+	if err := cmp.Or(err, syncFolder(filepath.Dir(path))); err != nil {
+		return o.cannotWrite(err)
+	}
+	return nil
 }
 
-// checkBinary is check for bytes that are not text.
-func (o *output) checkBinary(cmd *cobra.Command, inputs ...string) error {
-	if o.path == standard && isTerminal(cmd.OutOrStdout()) {
-		return errors.New("standard output is a terminal: give -o FILE, or redirect it")
+// setAccess starts from the permissions of the file that is to be replaced, or else from those that the umask gave,
+// and takes away whatever an input does not grant.
+func (o *output) setAccess(file *os.File, replaced string) error {
+	var limits []access
+	info, err := os.Stat(replaced)
+	if err == nil {
+		limits = append(limits, accessOf(replaced, info))
+	} else if info, err = file.Stat(); err != nil {
+		return err
 	}
-	return o.check(inputs...)
+	for _, in := range o.inputs {
+		limits = append(limits, in.access)
+	}
+	return restrict(file, info.Mode().Perm(), limits)
+}
+
+// makeFolder makes the output as a folder, unless it is there already.
+func (o *output) makeFolder() error {
+	if info, err := os.Stat(o.path); err == nil && info.IsDir() {
+		return nil
+	}
+	if err := os.MkdirAll(o.path, 0o777); err != nil {
+		return err
+	}
+	folder, err := os.Open(o.path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(o.setAccess(folder, ""), folder.Close(), syncFolder(filepath.Dir(o.target())))
 }

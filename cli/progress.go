@@ -25,14 +25,18 @@ func newProgress(w io.Writer) *progress { return &progress{w: w, start: time.Now
 
 // show ignores a failure to draw, which is no reason to stop the work.
 func (p *progress) show(done, total int, what string) {
-	if p.bar == nil && total > 0 && time.Since(p.start) > 300*time.Millisecond && isTerminal(p.w) {
-		p.bar = progressbar.NewOptions(1000, progressbar.OptionSetWriter(p.w), progressbar.OptionSetWidth(30), progressbar.OptionClearOnFinish(),
+	const steps, delay, width = 1000, 300 * time.Millisecond, 30
+	if p.bar == nil {
+		if total == 0 || time.Since(p.start) < delay || !isTerminal(p.w) {
+			return
+		}
+		p.bar = progressbar.NewOptions(steps,
+			progressbar.OptionSetWriter(p.w), progressbar.OptionSetWidth(width), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetPredictTime(true), progressbar.OptionShowDescriptionAtLineEnd())
 	}
-	if p.bar != nil {
-		p.bar.Describe(what[:min(len(what), 30)])
-		_ = p.bar.Set(min(int(1000*float64(done)/float64(total)), 999))
-	}
+	p.bar.Describe(what[:min(len(what), width)])
+	// At its last step the bar would finish by itself, and a second pass could not move it.
+	_ = p.bar.Set(min(int(steps*float64(done)/float64(total)), steps-1))
 }
 
 func (p *progress) close() {

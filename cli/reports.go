@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,70 +16,104 @@ import (
 	"github.com/gosz/gosz/bench/report"
 )
 
-// reportFlags name where a comparison's results go.
+// reportFlags name where the results of a bench go.
 type reportFlags struct {
 	csv, json, html, plots string
-	force                  bool
+	common                 output // what all the reports share: --force, and the inputs
 }
 
 func (f *reportFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.csv, "csv", "", "write the rows to this `file`, or - for standard output")
-	flags.StringVar(&f.json, "json", "", "write the rows and the machine to this `file`, or - for standard output")
-	flags.StringVar(&f.html, "html", "", "write one self-contained page of figures and tables to this `file`")
-	flags.StringVar(&f.plots, "plots", "", "write each figure as SVG and as PDF into this `folder`")
-	flags.BoolVarP(&f.force, "force", "f", false, "replace outputs that exist")
+	flags.Var(parsed(&f.csv, "file", parseReportPath), "csv", "write the rows to this file, or - for standard output")
+	flags.Var(parsed(&f.json, "file", parseReportPath), "json",
+		"write the rows and the machine to this file, or - for standard output")
+	flags.Var(parsed(&f.html, "file", parseReportPath), "html",
+		"write one self-contained page of figures and tables to this file")
+	flags.Var(parsed(&f.plots, "folder", parseReportPath), "plots", "write each figure as SVG and as PDF into this folder")
+	flags.BoolVarP(&f.common.force, "force", "f", false, "replace outputs that exist")
 }
 
-func (f *reportFlags) check(inputs []string) error {
-	seen := map[string]bool{}
-	for _, path := range []string{f.csv, f.json, f.html} {
+// parseReportPath catches --json given alone, as the other subcommands take it.
+func parseReportPath(path string) (string, error) {
+	if strings.HasPrefix(path, "--") {
+		return "", errors.New("that is a flag, where a report's file name is due: give - for standard output")
+	}
+	return path, nil
+}
+
+func (f *reportFlags) output(path string) *output {
+	out := f.common
+	out.path = path
+	return &out
+}
+
+// prepare checks the paths before the run. Reports show slices and figures of every input, so each one limits them.
+func (f *reportFlags) prepare(cmd *cobra.Command, inputs []string) error {
+	if err := f.common.protect(cmd, inputs...); err != nil {
+		return err
+	}
+	var earlier []*output
+	for _, path := range []string{f.csv, f.json, f.html, f.plots} {
 		if path == "" {
 			continue
-		} else if seen[filepath.Clean(path)] {
-			return fmt.Errorf("two reports cannot both go to %s", path)
-		} else if len(path) > 2 && path[:2] == "--" {
-			return fmt.Errorf("%s is a flag, where a report's file name is due: give - for standard output", path)
 		}
-		seen[filepath.Clean(path)] = true
-		if err := (&output{path, f.force}).check(inputs...); err != nil {
+		out := f.output(path)
+		if slices.ContainsFunc(earlier, out.clashesWith) {
+			return fmt.Errorf("two reports cannot both go to %s", path)
+		}
+		earlier = append(earlier, out)
+		check := out.check
+		if path == f.plots {
+			check = f.checkPlots
+		}
+		if err := check(); err != nil {
 			return err
 		}
 	}
-	if entries, err := os.ReadDir(f.plots); f.plots != "" && err != nil && !errors.Is(err, os.ErrNotExist) {
+	return nil
+}
+
+func (f *reportFlags) checkPlots() error {
+	entries, err := os.ReadDir(f.plots)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if len(entries) > 0 && !f.force {
+	}
+	if len(entries) > 0 && !f.common.force {
 		return fmt.Errorf("%s is not empty: give --force to replace the figures in it", f.plots)
 	}
 	return nil
 }
 
 // write goes on after a failure, so that a long run keeps as many of its reports as it can.
-func (f *reportFlags) write(cmd *cobra.Command, results bench.Results, inputs []string) (err error) {
-	// A page shows slices of the fields, so it is as private as the first of them.
-	source := append(inputs, "")[0]
-	// A reader that closes standard output ends the program, so what goes there comes after the files.
+func (f *reportFlags) write(cmd *cobra.Command, results bench.Results) error {
+	var failures []error
 	toStandard := results.WriteTable
-	defer func() { err = errors.Join(err, toStandard(cmd.OutOrStdout())) }()
 	save := func(path string, fill func(io.Writer) error) {
 		if path == standard {
 			toStandard = fill
 		} else if path != "" {
-			err = errors.Join(err, (&output{path, f.force}).write(cmd, source, fill))
+			// A figure's name is known only now, so it has not been checked.
+			out := f.output(path)
+			err := out.check()
+			if err == nil {
+				err = out.write(cmd, fill)
+			}
+			failures = append(failures, err)
 		}
 	}
 	save(f.csv, results.WriteCSV)
 	save(f.json, results.WriteJSON)
 	save(f.html, func(w io.Writer) error { return report.WriteHTML(w, results) })
-	if f.plots == "" {
-		return err
+	if f.plots != "" {
+		if err := f.output(f.plots).makeFolder(); err != nil {
+			failures = append(failures, err)
+		} else {
+			for _, figure := range report.Figures(results) {
+				save(filepath.Join(f.plots, figure.Name+".svg"), figure.WriteSVG)
+				save(filepath.Join(f.plots, figure.Name+".pdf"), figure.WritePDF)
+			}
+		}
 	}
-	if errFolder := os.MkdirAll(f.plots, 0o777); errFolder != nil {
-		return errors.Join(err, errFolder)
-	}
-	for _, figure := range report.Figures(results) {
-		save(filepath.Join(f.plots, figure.Name+".svg"), figure.WriteSVG)
-		save(filepath.Join(f.plots, figure.Name+".pdf"), figure.WritePDF)
-	}
-	return err
+	// A reader that closes standard output ends the program, so what goes there comes after the files.
+	return errors.Join(append(failures, toStandard(cmd.OutOrStdout()))...)
 }

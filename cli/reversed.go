@@ -13,33 +13,35 @@ import (
 // leastGain is how much better the reversed shape must do to be worth a word.
 const leastGain = 1.15
 
-// reversedGain returns how many times smaller the middle of a raw file is with its shape reversed, or zero unless that is far.
-// It is only advice, so any failure gives zero too.
+// reversedGain returns how many times smaller the middle of a raw file becomes with its shape reversed, as users of
+// Fortran and of the original cuSZ write it. It is only advice, so a small gain or any failure gives zero.
 func reversedGain(file *arrayio.File, info gosz.Info) float64 {
 	reversed := arrayio.Owned(file.Shape, true)
 	if file.Format != arrayio.Raw || file.At == nil || slices.Equal(file.Shape, reversed) || info.Min >= info.Max {
 		return 0
 	}
-	size := func(shape codec.Shape) float64 {
-		h := archive.Header{Type: file.Type, Shape: shape, Split: archive.SplitFor(file.Type, shape, 8<<20)}
-		shape, offset := h.Chunk((h.Chunks() - 1) / 2)
-		part := codec.NewArray(file.Type, shape)
-		if _, err := file.At.ReadAt(part.Data, int64(offset)); err != nil {
-			return 0
-		}
-		// The line is the same for both shapes, and evens out how hard their parts are.
-		var sizes [2]float64
-		for i, shape := range []codec.Shape{shape, {shape.Len()}} {
-			part.Shape = shape
-			frame, err := codec.EncodeFrame(nil, cuszp.Codec, part, codec.Params{Bound: (info.Max/2 - info.Min/2) * 2e-4, Fills: info.Fills})
-			if sizes[i] = float64(len(frame)); err != nil {
-				return 0
-			}
-		}
-		return sizes[0] / sizes[1]
-	}
-	if given, other := size(file.Shape), size(reversed); other > 0 && given > leastGain*other {
+	params := codec.Params{Bound: (info.Max/2 - info.Min/2) * 2e-4, Fills: info.Fills}
+	given, other := relativeSize(file, file.Shape, params), relativeSize(file, reversed, params)
+	if other > 0 && given > leastGain*other {
 		return given / other
 	}
 	return 0
+}
+
+// relativeSize compresses the middle of a file as part of a grid, and divides by its size as a plain line.
+// That evens out two shapes whose middle parts are not the same values. A failure gives zero.
+func relativeSize(file *arrayio.File, shape codec.Shape, params codec.Params) float64 {
+	h := archive.Header{Type: file.Type, Shape: shape, Split: archive.SplitFor(file.Type, shape, 8<<20)}
+	partShape, offset := h.Chunk((h.Chunks() - 1) / 2)
+	part := codec.NewArray(file.Type, partShape)
+	if _, err := file.At.ReadAt(part.Data, int64(offset)); err != nil {
+		return 0
+	}
+	asGrid, errGrid := codec.EncodeFrame(nil, cuszp.Codec, part, params)
+	part.Shape = codec.Shape{partShape.Len()}
+	asLine, errLine := codec.EncodeFrame(nil, cuszp.Codec, part, params)
+	if errGrid != nil || errLine != nil {
+		return 0
+	}
+	return float64(len(asGrid)) / float64(len(asLine))
 }

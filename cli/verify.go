@@ -40,7 +40,7 @@ func (v *verification) run(cmd *cobra.Command, original, path string) error {
 	var h archive.Header
 	var c comparer
 	options, stop := v.work.start(cmd)
-	err := withArchive(cmd, path, options, func(a stored) error {
+	err := withArchive(cmd, path, options, func(a archiveReader) error {
 		h = a.Head()
 		file, err := v.open(cmd, original, h)
 		if err != nil {
@@ -74,7 +74,7 @@ func (v *verification) open(cmd *cobra.Command, path string, h archive.Header) (
 	hint := v.hint
 	hint.Type, hint.Shape, hint.NoCoordinates = h.Type, arrayio.Owned(h.Shape, h.Fortran), true
 	hint.UsualVariable = h.Metadata["variable"]
-	file, err := openInput(cmd, path, hint)
+	file, err := openArray(cmd, path, hint)
 	if err == nil && file.Fortran != h.Fortran && len(h.Shape) > 1 {
 		return nil, errors.Join(errors.New("one is in Fortran order and the other in C order"), file.Close())
 	}

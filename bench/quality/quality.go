@@ -129,7 +129,8 @@ func (t *Tally) Quality() Quality {
 	return q
 }
 
-func isSpecial(x float64, fills []float64) bool { return x-x != 0 || slices.Contains(fills, x) }
+// IsSpecial reports whether x must come back exactly, and stays out of the figures.
+func (r *Reference) IsSpecial(x float64) bool { return x-x != 0 || slices.Contains(r.Fills, x) }
 
 func compare[T codec.Float](t *Tally, original, decoded []T, start, end int) {
 	s, unit, last := &t.sums, t.unit(), math.NaN()
@@ -137,7 +138,7 @@ func compare[T codec.Float](t *Tally, original, decoded []T, start, end int) {
 	for i := max(start-1, 0); i < end; i++ {
 		x, y := float64(original[i]), float64(decoded[i])
 		miss, before := (y-x)/unit, last
-		if last = miss; isSpecial(x, t.Fills) || isSpecial(y, t.Fills) {
+		if last = miss; t.IsSpecial(x) || t.IsSpecial(y) {
 			if last = math.NaN(); i >= start && raw.Bits(original[i]) != raw.Bits(decoded[i]) {
 				s.violations++
 			}

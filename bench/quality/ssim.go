@@ -70,7 +70,7 @@ func similarity[T codec.Float](original, decoded []T, w windows) (total sums) {
 	parts := make([]sums, bricks[0]*bricks[1]*bricks[2])
 	unit, n := w.unit(), float64(w.sides[0]*w.sides[1]*w.sides[2])
 	scaled := func(x T) float64 {
-		if isSpecial(float64(x), w.Fills) {
+		if w.IsSpecial(float64(x)) {
 			return math.NaN()
 		}
 		return (float64(x)/2 - w.Min/2) / unit

@@ -16,12 +16,13 @@ import (
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/bench/quality"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/printable"
 )
 
 // A drawing is results on their way to figures.
 type drawing struct {
 	bench.Results
-	looks  map[[3]string]look
+	looks  map[string]look
 	bounds []codec.Bound
 	focus  codec.Bound // for the figures that show one bound
 	means  []bench.Row // or the rows, if there is one field
@@ -160,7 +161,7 @@ func (d drawing) overFields() string {
 	if fields := d.Fields(); len(fields) > 1 {
 		return fmt.Sprintf("over %d fields", len(fields))
 	}
-	return "on " + bench.Printable(d.Rows[0].Field)
+	return "on " + printable.String(d.Rows[0].Field)
 }
 
 func (d drawing) throughput() (figures []Figure) {

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/printable"
 )
 
 // A scale colours the values between two ends.
@@ -83,7 +84,7 @@ func (d drawing) maps() (figures []Figure) {
 		side := (width - gap*vg.Length(columns+1)) / vg.Length(columns)
 		tall := side * vg.Length(min(max(float64(original.Height)/float64(original.Width), 0.25), 1.5))
 		height := vg.Length((len(pictures)+columns-1)/columns)*(tall+titleHeight) + barHeight
-		caption := fmt.Sprintf("A slice through the middle of %s, and each codec's error there at %v. White is masked.", bench.Printable(field), d.focus)
+		caption := fmt.Sprintf("A slice through the middle of %s, and each codec's error there at %v. White is masked.", printable.String(field), d.focus)
 		figures = append(figures, Figure{"error-maps-" + field, caption, height, func(c draw.Canvas) {
 			style := typeface(8.5)
 			style.XAlign = draw.XCenter

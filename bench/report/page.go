@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/printable"
 )
 
 //go:embed page.html
@@ -18,7 +19,7 @@ var page = template.Must(template.New("page").Funcs(template.FuncMap{
 	"gigabytes": func(bytes float64) string { return fmt.Sprintf("%.0f", bytes/1e9) },
 	"mebibytes": func(bytes int) int { return (bytes + 1<<20 - 1) >> 20 },
 	"figure":    func(x float64) string { return strings.Replace(fmt.Sprintf("%.3g", x), "NaN", "-", 1) },
-	"printable": bench.Printable,
+	"printable": printable.String,
 	"svg": func(f Figure) (template.HTML, error) {
 		var text strings.Builder
 		err := f.WriteSVG(&text)
@@ -45,6 +46,6 @@ func WriteHTML(w io.Writer, r bench.Results) error {
 	return page.Execute(w, map[string]any{
 		"Machine": r.Machine, "Fields": fields, "Figures": Figures(r), "Summary": summary, "Rows": r.Rows, "Sources": sources,
 		"Own": where(own, func(r bench.Row) bool { return r.Failure == "" }), "Failures": where(own, func(r bench.Row) bool { return r.Failure != "" }),
-		"Violations": violations, "Runs": bench.Runs, "Headings": bench.Headings,
+		"Omissions": r.Omissions, "Violations": violations, "Runs": bench.Runs, "Headings": bench.Headings,
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/printable"
 )
 
 func rgb(x uint32) color.Color { return color.RGBA{uint8(x >> 16), uint8(x >> 8), uint8(x), 255} }
@@ -65,8 +66,8 @@ type look struct {
 }
 
 // looksOf gives solid markers to what was measured here, and hollow ones and dashes to what was measured elsewhere.
-func looksOf(rows []bench.Row) map[[3]string]look {
-	looks, counts := map[[3]string]look{}, map[bool]int{}
+func looksOf(rows []bench.Row) map[string]look {
+	looks, counts := map[string]look{}, map[bool]int{}
 	for _, r := range rows {
 		if _, seen := looks[r.Series()]; seen {
 			continue
@@ -87,10 +88,10 @@ func looksOf(rows []bench.Row) map[[3]string]look {
 }
 
 func shorten(name string, most int) string {
-	if letters := []rune(bench.Printable(name)); len(letters) > most {
+	if letters := []rune(printable.String(name)); len(letters) > most {
 		return string(letters[:most/2-2]) + "..." + string(letters[len(letters)-most/2+1:])
 	}
-	return bench.Printable(name)
+	return printable.String(name)
 }
 
 func typeface(size vg.Length) text.Style {
