@@ -4,13 +4,13 @@ package arrayio
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 )
 
@@ -44,6 +44,7 @@ type File struct {
 	Fortran bool        // whether the file numbers its axes the other way round
 
 	Fills    []float64         // that the file declares
+	Valid    *interval         // the valid range that it declares, or nil
 	Metadata map[string]string // what [CreateNetCDF] needs, and a few plain facts
 	Note     string            // what a user should know of how the array was taken
 
@@ -53,6 +54,18 @@ type File struct {
 
 	closer io.Closer
 }
+
+// Options returns what the file tells a compressor: its missing data, its metadata and the order of its axes.
+func (f *File) Options() []gosz.Option {
+	options := []gosz.Option{gosz.WithFill(f.Fills...), gosz.WithMetadata(f.Metadata)}
+	if f.Fortran {
+		options = append(options, gosz.WithFortranOrder())
+	}
+	return options
+}
+
+// StandardInput is the name under which to open standard input.
+const StandardInput = "standard input"
 
 // startSize is how much of a file's start decides its format, and a stream's byte order.
 const startSize = 64 << 10
@@ -83,13 +96,13 @@ func OpenReader(name string, r io.Reader, hint Hint) (*File, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	switch format, other := identify(start); {
+	switch format, other := identify(src, start); {
 	case other != "":
 		err = fmt.Errorf("is %s, not an array that gosz reads", other)
 	case format != NetCDF && hint.Variable != "":
 		err = fmt.Errorf("is a %s file, which has no variables to choose from", format)
 	case format == NetCDF:
-		err = f.openNetCDF(src, hint)
+		err = f.openVariable(src, start, hint)
 	case format == NumPy:
 		err = f.openNumPy(src, hint)
 	default:
@@ -132,37 +145,6 @@ func (f *File) values(src source, offset int, order ByteOrder) {
 	} else {
 		f.At = order.readerAt(io.NewSectionReader(src.file, int64(offset), int64(src.size-offset)), f.Type)
 	}
-}
-
-var unreadable = map[string]string{
-	"\x89gsz\x01": "a gosz archive", "\xe7fr\xd4\x01": "a gosz frame", "PK\x03\x04": "a zip or .npz archive", "\x1f\x8b\x08\x00": "gzip data",
-	"\x1f\x8b\x08\x08": "gzip data", "\x28\xb5\x2f\xfd": "zstd data", "\xfd7zXZ\x00": "xz data", "BZh91AY": "bzip2 data", "GRIB": "a GRIB file",
-	"SIMPLE  =": "a FITS file", "\x0e\x03\x13\x01": "an HDF4 file", "II*\x00": "a TIFF file", "MM\x00*": "a TIFF file", "MATLAB 5.0": "a MATLAB file",
-	"# vtk Data": "a VTK file", "<?xml ": "an XML file", "<VTKFile": "a VTK file", "version https://git-lfs": "a Git LFS pointer",
-}
-
-// identify returns a file's format, or else what it is that cannot be read.
-func identify(start []byte) (format Format, other string) {
-	has := func(at int, signature string) bool {
-		return bytes.HasPrefix(start[min(at, len(start)):], []byte(signature))
-	}
-	// HDF5 may follow a block of the user's, as in MATLAB's files.
-	for at := 0; at < len(start); at = max(2*at, 512) {
-		if has(at, "\x89HDF\r\n\x1a\n") {
-			return NetCDF, ""
-		}
-	}
-	for signature, other := range unreadable {
-		if has(0, signature) {
-			return "", other
-		}
-	}
-	if has(0, "CDF\x01") || has(0, "CDF\x02") || has(0, "CDF\x05") {
-		return NetCDF, ""
-	} else if has(0, numpyMagic) {
-		return NumPy, ""
-	}
-	return Raw, ""
 }
 
 // Extents returns the shape as the file numbers its axes.

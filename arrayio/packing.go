@@ -3,76 +3,106 @@ package arrayio
 import (
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/gosz/gosz/internal/netcdf"
+	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/raw"
 )
 
 // A packing turns a variable's stored numbers into values, in the type and with the roundings that xarray uses.
-// Missing values become NaN, since any number could also be a real value.
+//
+// A fill becomes NaN, since any number could also be a real value. A number outside the valid range is unpacked like
+// any other, as is the range, because such numbers are often flags that tell land from ice or cloud.
 type packing struct {
-	stored        netcdf.Variable
-	wide          netcdf.Type
+	stored        cdm.Variable
+	mask          mask
+	wide          cdm.Type // of the values
 	scale, offset float64
-	unsigned      bool
-	fills         []float64
+	valid         interval // of the values
 }
 
-func isPacked(v netcdf.Variable) bool {
-	return v.Type.IsNumber() && (v.Attributes.Get("scale_factor").Numbers(false) != nil || v.Attributes.Get("add_offset").Numbers(false) != nil)
+func isPacked(v cdm.Variable) bool {
+	hasNumber := func(name string) bool { return v.Attributes.Get(name).Numbers() != nil }
+	return v.Type.IsNumber() && (hasNumber("scale_factor") || hasNumber("add_offset"))
 }
 
-func newPacking(v netcdf.Variable) packing {
+func newPacking(v cdm.Variable) *packing {
+	p := &packing{stored: v, mask: maskOf(v), wide: cdm.Double, scale: 1, valid: everything}
 	scale, offset := v.Attributes.Get("scale_factor"), v.Attributes.Get("add_offset")
-	p := packing{
-		stored: v, wide: netcdf.Double, scale: append(scale.Numbers(false), 1)[0], offset: append(offset.Numbers(false), 0)[0],
-		unsigned: strings.EqualFold(v.Attributes.Get("_Unsigned").Text(), "true"),
+	if numbers := scale.Numbers(); numbers != nil {
+		p.scale = numbers[0]
 	}
-	if scale.Type == netcdf.Float && (offset.Type == netcdf.Float || offset.Len() == 0) && (v.Type.Size() <= 2 || v.Type == netcdf.Float) {
-		p.wide = netcdf.Float
+	if numbers := offset.Numbers(); numbers != nil {
+		p.offset = numbers[0]
 	}
-	p.fills = fillsOf(v, p.unsigned)
+	fitsFloat := v.Type.Size() <= 2 || v.Type == cdm.Float
+	if fitsFloat && scale.Type == cdm.Float && (offset.Type == cdm.Float || offset.Len() == 0) {
+		p.wide = cdm.Float
+	}
+	limits := []float64{p.unpack(p.mask.valid.Min), p.unpack(p.mask.valid.Max)}
+	if p.scale < 0 {
+		slices.Reverse(limits)
+	}
+	p.valid = narrowed(p.valid, limits, nil, nil)
 	return p
 }
 
-func (p packing) unpack(x float64) float64 {
-	if p.wide == netcdf.Float {
+func (p *packing) unpack(x float64) float64 {
+	// The conversions keep Go from fusing the product with the sum, which NumPy does not do.
+	if p.wide == cdm.Float {
 		return float64(float32(float32(x)*float32(p.scale)) + float32(p.offset))
 	}
 	return float64(x*p.scale) + p.offset
 }
 
+// value returns what a stored number stands for.
+func (p *packing) value(stored float64) float64 {
+	x := p.unpack(stored)
+	// Rounding can bring a number that is just outside the range onto its limit.
+	if slices.Contains(p.mask.fills, stored) || !p.mask.valid.Contains(stored) && p.valid.Contains(x) {
+		return math.NaN()
+	}
+	return x
+}
+
+// keep returns the fill values and the valid range that leave the mask of the values as it is.
+func (p *packing) keep() ([]float64, *interval) {
+	fills := p.mask.otherFills(p.stored)
+	for i, fill := range fills {
+		fills[i] = p.value(fill)
+	}
+	return declare(fills, p.valid)
+}
+
 // unpacked describes the variable as its values now are, so that no reader applies the packing again.
-func (p packing) unpacked() netcdf.Variable {
+func (p *packing) unpacked() cdm.Variable {
 	v := p.stored
-	v.Type, v.Attributes = p.wide, nil
-	for _, a := range p.stored.Attributes {
-		switch a.Name {
-		case "scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value":
-			continue
-		case "valid_range", "valid_min", "valid_max":
-			if a.Type == p.stored.Type {
-				limits := a.Numbers(p.unsigned)
-				for i, x := range limits {
-					limits[i] = p.unpack(x)
-				}
-				if slices.Sort(limits); p.scale < 0 && a.Name != "valid_range" {
-					a.Name = map[string]string{"valid_min": "valid_max", "valid_max": "valid_min"}[a.Name]
-				}
-				a.Value = netcdf.Floats(p.wide, limits...)
-			}
-		}
-		v.Attributes = append(v.Attributes, a)
+	v.Type, v.Fill = p.wide, nil
+	// What netCDF4-python ignored in the stored type must not start to count in this one.
+	v.Attributes = v.Attributes.SetAside(p.mask.ignored...).
+		Without("scale_factor", "add_offset", "_Unsigned").Without(fillAttributes...).Without(limitAttributes...)
+	add := func(name string, numbers ...float64) {
+		v.Attributes = append(v.Attributes, cdm.Attribute{Name: name, Value: p.wide.Of(numbers...)})
 	}
-	if len(p.fills) > 0 {
-		v.Attributes = append(v.Attributes, netcdf.Attribute{Name: "_FillValue", Value: netcdf.Floats(p.wide, math.NaN())})
+	hasMin, hasMax := p.valid.Min > everything.Min, p.valid.Max < everything.Max
+	if hasMin && hasMax && p.stored.Attributes.Get("valid_range").Len() == 2 {
+		add("valid_range", p.valid.Min, p.valid.Max)
+		hasMin, hasMax = false, false
 	}
+	if hasMin {
+		add("valid_min", p.valid.Min)
+	}
+	if hasMax {
+		add("valid_max", p.valid.Max)
+	}
+	add("_FillValue", math.NaN())
 	return v
 }
 
+// A readFunc fills data with a variable's elements from number `index` on, in C order.
+type readFunc = func(data []byte, index int) error
+
 // reader turns a reader of stored numbers into one of values.
-func (p packing) reader(read func(data []byte, index int) error) func(data []byte, index int) error {
+func (p *packing) reader(read readFunc) readFunc {
 	return func(data []byte, index int) error {
 		n, size := len(data)/p.wide.Size(), p.stored.Type.Size()
 		// No stored number is wider than its value, so the values can grow over them from the end.
@@ -81,11 +111,8 @@ func (p packing) reader(read func(data []byte, index int) error) func(data []byt
 		}
 		singles, doubles := raw.View[float32](data), raw.View[float64](data)
 		for i := n - 1; i >= 0; i-- {
-			x := math.NaN()
-			if stored := p.stored.Type.Number(data[i*size:], p.unsigned); !slices.Contains(p.fills, stored) {
-				x = p.unpack(stored)
-			}
-			if p.wide == netcdf.Float {
+			x := p.value(p.mask.readAs.Number(data[i*size:]))
+			if p.wide == cdm.Float {
 				singles[i] = float32(x)
 			} else {
 				doubles[i] = x

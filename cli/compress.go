@@ -115,10 +115,7 @@ func (c *compression) compress(cmd *cobra.Command, path string, save saver) (inf
 		return info, err
 	}
 	defer func() { err = cmp.Or(err, file.Close()) }()
-	options = append(options, gosz.WithFill(file.Fills...), gosz.WithMetadata(file.Metadata))
-	if file.Fortran {
-		options = append(options, gosz.WithFortranOrder())
-	}
+	options = append(options, file.Options()...)
 	work, stop := c.work.start(cmd)
 	err = save(cmd, func(w io.Writer) (err error) {
 		info, err = compressFile(w, file, c.bound, append(options, work...))

@@ -64,6 +64,14 @@ func (d *decompression) run(cmd *cobra.Command, path string) error {
 			}
 			v.region = arrayio.Owned(region, h.Fortran)
 		}
+		// Only the chunks name their codecs. A pipe cannot be read twice, and a region should not read them all.
+		if file, ok := a.(*gosz.File); ok && d.region == "" && arrayio.FormatInName(d.out.path) == arrayio.NetCDF {
+			info, err := file.Inspect()
+			if err != nil {
+				return err
+			}
+			v.codecs = info.Codecs
+		}
 		v.write = func(w io.Writer, inCOrder bool) error {
 			if inCOrder && h.Fortran && len(h.Shape) > 1 {
 				return writeTransposed(w, a, v.region, d.work.hostMemory())
@@ -124,6 +132,7 @@ type view struct {
 	archive.Header
 	region codec.Region                           // in memory order
 	write  func(w io.Writer, inCOrder bool) error // or else in memory order
+	codecs []string                               // that wrote it, where a NetCDF file is to name them
 }
 
 // save writes the format that the output's name stands for.
@@ -160,8 +169,7 @@ func (v view) writeNumPy(w io.Writer) error {
 func (v view) writeNetCDF(d draft) error {
 	var w io.WriteCloser
 	err := d.openByName(func(name string) (err error) {
-		shape, region := arrayio.Owned(v.Shape, v.Fortran), arrayio.Owned(v.region, v.Fortran)
-		w, err = arrayio.CreateNetCDF(name, v.Type, shape, region, v.Metadata)
+		w, err = arrayio.CreateNetCDF(name, gosz.Info{Header: v.Header, Codecs: v.codecs}, v.region)
 		return err
 	})
 	if err != nil {

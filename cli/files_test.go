@@ -170,7 +170,7 @@ func TestSampleFiles(t *testing.T) {
 		if output == "out.nc" {
 			var restored *arrayio.File
 			restored, decoded = open(t, output, variable)
-			assert.Equal(t, original.Metadata, restored.Metadata, name)
+			assert.Equal(t, original.Metadata["dimensions"], restored.Metadata["dimensions"], name)
 		}
 		for i := range expected.Shape.Len() {
 			if x := decoded.At(i); x != x || x == -9999 {

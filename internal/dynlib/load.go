@@ -9,7 +9,7 @@ func Open(path string) (uintptr, error) {
 	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }
 
-// Symbol finds a function.
+// Symbol finds a function or a variable, in the library or in those that it depends on.
 func Symbol(library uintptr, name string) (uintptr, error) { return purego.Dlsym(library, name) }
 
 // Call calls a function whose parameters and result are integers or pointers.
@@ -17,3 +17,9 @@ func Call(function uintptr, args []uintptr) uintptr {
 	result, _, _ := purego.SyscallN(function, args...)
 	return result
 }
+
+// Bind makes the Go function variable at target call a C function. It is for those that take floats.
+func Bind(target any, function uintptr) { purego.RegisterFunc(target, function) }
+
+// Callback returns a C pointer to a Go function. It is never freed, so make each one once.
+func Callback(function any) uintptr { return purego.NewCallback(function) }

@@ -14,3 +14,9 @@ func Symbol(uintptr, string) (uintptr, error) { return 0, errPlatform }
 
 // Call has nothing to call on this system.
 func Call(uintptr, []uintptr) uintptr { panic(errPlatform) }
+
+// Bind has nothing to bind on this system.
+func Bind(any, uintptr) { panic(errPlatform) }
+
+// Callback has no caller on this system.
+func Callback(any) uintptr { panic(errPlatform) }

@@ -1,125 +1,120 @@
-// Package netcdf reads and writes variables through the system's libnetcdf, which also reads most HDF5 files.
+// Package netcdf reads and writes NetCDF files through libnetcdf, which it loads at run time.
 package netcdf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"sync"
 	"unsafe"
 
+	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/dynlib"
 )
 
-// ErrNoLibrary means that libnetcdf is not installed.
-var ErrNoLibrary = errors.New("NetCDF and HDF5 files need libnetcdf: install libnetcdf-dev (Debian), netcdf (Fedora, Homebrew) " +
-	"or libnetcdf (conda-forge), or set GOSZ_LIBNETCDF to its path")
+// ErrNoLibrary means that libnetcdf cannot be loaded.
+var ErrNoLibrary = errors.New("NetCDF files need libnetcdf")
 
 // Values from netcdf.h.
 const (
-	global        = -1
+	global        = -1 // stands for a group where a variable's ID would go
 	maxName       = 256
 	maxDims       = 1024
+	unlimited     = 0
+	chunked       = 0
 	createNetCDF4 = 0x1000
-	noFill        = 0x100
-	formatNetCDF4 = 3
-	formatCDF5    = 5
+
+	formatClassic  = 1
+	formatOffset64 = 2
+	formatCDF5     = 5
 )
 
-// The library is not thread-safe, and HDF5 keeps its settings by thread. So one thread makes every call.
-var library = sync.OnceValues(func() (func(func(handle uintptr)), error) {
-	names := []string{
-		"libnetcdf.so", "libnetcdf.so.22", "libnetcdf.so.19", "libnetcdf.so.18", "libnetcdf.so.15",
-		"libnetcdf.dylib", "/opt/homebrew/lib/libnetcdf.dylib",
+// Library returns libnetcdf, which it loads once.
+var Library = sync.OnceValues(func() (*dynlib.Library, error) {
+	search := dynlib.Search{Variable: "GOSZ_LIBNETCDF", Stems: []string{"libnetcdf"}, Versions: []int{22, 19, 18, 15}}
+	library, err := search.Load()
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w): install libnetcdf-dev (Debian), netcdf (Fedora, Homebrew) or "+
+			"libnetcdf (conda-forge), or set GOSZ_LIBNETCDF to its path", ErrNoLibrary, err)
 	}
-	if path := os.Getenv("GOSZ_LIBNETCDF"); path != "" {
-		names = []string{path}
-	}
-	for _, name := range names {
-		handle, err := dynlib.Open(name)
-		if err != nil {
-			continue
-		}
-		calls, done := make(chan func(uintptr)), make(chan struct{})
-		go func() {
-			runtime.LockOSThread()
-			for call := range calls {
-				call(handle)
-				done <- struct{}{}
-			}
-		}()
-		return func(call func(uintptr)) {
-			calls <- call
-			<-done
-		}, nil
-	}
-	return nil, ErrNoLibrary
+	return library, nil
 })
 
-// A session makes calls until one fails. The others then do nothing, and their results are zero.
-type session struct{ err error }
+// A session makes calls until one fails. The later ones then do nothing, and their results stay zero.
+type session struct {
+	library *dynlib.Library
+	err     error
+}
 
-// call takes integers, strings, and the pointers that `to` and `first` make.
+// run calls f on the library's thread, and returns the first failure.
+func run(f func(s *session)) error {
+	library, err := Library()
+	if err != nil {
+		return err
+	}
+	s := session{library: library}
+	dynlib.OnThread(func() { f(&s) })
+	return s.err
+}
+
 func (s *session) call(name string, args ...any) {
-	onThread, err := library()
-	if s.fail(err); s.err != nil {
+	if s.err != nil {
 		return
 	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	words := make([]uintptr, len(args))
-	for i, arg := range args {
-		if text, ok := arg.(string); ok {
-			arg = first(append([]byte(text), 0))
-		}
-		switch arg := arg.(type) {
-		case int:
-			words[i] = uintptr(arg)
-		case int32:
-			words[i] = uintptr(arg)
-		case unsafe.Pointer:
-			pinner.Pin(arg)
-			words[i] = uintptr(arg)
-		}
-	}
-	onThread(func(handle uintptr) {
-		function, errFunction := dynlib.Symbol(handle, name)
-		describe, errDescribe := dynlib.Symbol(handle, "nc_strerror")
-		if s.fail(errors.Join(errFunction, errDescribe)); s.err != nil {
-			return
-		}
-		if status := int32(dynlib.Call(function, words)); status != 0 {
-			s.err = fmt.Errorf("%s (%s)", dynlib.Text(dynlib.Recast[*byte](dynlib.Call(describe, []uintptr{uintptr(status)}))), name)
-		}
-	})
-}
-
-func (s *session) fail(err error) {
-	if s.err == nil {
-		s.err = err
+	result, err := s.library.Call(name, args...)
+	s.fail(err)
+	if status := int32(result); status != 0 {
+		text, err := s.library.Call("nc_strerror", status)
+		s.fail(cmp.Or(err, fmt.Errorf("%s (%s)", dynlib.Text(dynlib.Recast[*byte](text)), name)))
 	}
 }
 
-func to[T any](p *T) unsafe.Pointer { return unsafe.Pointer(p) }
-
-// first points to a slice's elements. It is not nil even if there are none.
-func first[T any](s []T) unsafe.Pointer {
-	if len(s) == 0 {
-		return to(new(T))
-	}
-	return to(&s[0])
-}
+func (s *session) fail(err error) { s.err = cmp.Or(s.err, err) }
 
 // ids makes a call that counts and then lists.
 func (s *session) ids(name string, group int32) []int32 {
 	var count int32
-	s.call(name, group, to(&count), 0)
+	s.call(name, group, dynlib.To(&count), 0)
 	ids := make([]int32, count)
-	s.call(name, group, to(&count), first(ids))
+	s.call(name, group, dynlib.To(&count), dynlib.First(ids))
 	return ids
 }
 
-type nameBuffer [maxName + 1]byte
+// name makes a call whose last argument receives a name.
+func (s *session) name(function string, args ...any) string {
+	name := make([]byte, maxName+1)
+	s.call(function, append(args, dynlib.First(name))...)
+	return dynlib.Text(&name[0])
+}
 
-func (n *nameBuffer) String() string { return dynlib.Text(&n[0]) }
+// value takes over what the library wrote to a buffer. Strings are pointers there, and must be freed.
+func (s *session) value(t cdm.Type, buffer []byte) cdm.Value {
+	if t != cdm.String {
+		return cdm.Value{Type: t, Bytes: buffer}
+	}
+	v := cdm.Value{Type: t, Strings: dynlib.Texts(buffer)}
+	s.call("nc_free_string", v.Len(), dynlib.First(buffer))
+	return v
+}
+
+// put makes a call whose last argument is a value's elements.
+func (s *session) put(v cdm.Value, name string, args ...any) {
+	if v.Type != cdm.String {
+		s.call(name, append(args, dynlib.First(v.Bytes))...)
+		return
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	texts := make([]unsafe.Pointer, len(v.Strings))
+	for i, text := range v.Strings {
+		texts[i] = dynlib.String(text)
+		pinner.Pin(texts[i])
+	}
+	s.call(name, append(args, dynlib.First(texts))...)
+}
+
+// A handle is a variable of an open file, or with the ID `global`, a group.
+type handle struct{ group, id int32 }
+
+func closeFile(id int32) error { return run(func(s *session) { s.call("nc_close", id) }) }

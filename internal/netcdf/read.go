@@ -1,179 +1,178 @@
 package netcdf
 
 import (
-	"fmt"
-	"os"
+	"bytes"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/dynlib"
 )
 
-// A Dimension is a named axis.
-type Dimension struct {
-	Name string `json:"name"`
-	Len  int    `json:"len"`
+// A file is a [cdm.File].
+type file struct {
+	id         int32
+	contents   cdm.Contents
+	handles    map[string]handle       // by a variable's path
+	dimensions map[int32]cdm.Dimension // by ID, which is unique in the file
+	datasets   map[string]cdm.Variable // by a variable's path
 }
 
-// A Variable describes an array of a file. Its value has only a type, until [File.Load] reads the rest.
-type Variable struct {
-	Path       string      `json:"path"` // with its groups, as in fields/air/t
-	Dimensions []Dimension `json:"dimensions"`
-	Attributes Attributes  `json:"attributes"`
-	Value
-
-	group, id int32
-}
-
-// Shape returns the dimensions' lengths.
-func (v Variable) Shape() codec.Shape {
-	shape := make(codec.Shape, len(v.Dimensions))
-	for i, d := range v.Dimensions {
-		shape[i] = d.Len
-	}
-	return shape
-}
-
-// A File is open for reading. It is safe for concurrent use.
-type File struct {
-	Variables  []Variable // of all its groups
-	Attributes Attributes
-
-	id int32
-}
-
-// maxDepth ends the walk of an HDF5 file whose groups link in a circle.
-const maxDepth = 64
-
-// Open lists a local file's contents.
-func Open(name string) (*File, error) {
+// Open lists a local file's contents. For a NetCDF-4 file, datasets are its variables as libhdf5 sees them.
+// They tell two things that libnetcdf hides: how much of a variable was written, and a fill value with no attribute.
+func Open(name string, datasets []cdm.Variable) (cdm.File, error) {
 	// The library would take a name such as https://host/x for an address. An absolute path is never one.
 	name, err := filepath.Abs(name)
 	if err != nil {
 		return nil, err
 	}
-	var s session
-	f := new(File)
-	if s.call("nc_open", name, 0, to(&f.id)); s.err != nil {
-		return nil, s.err
+	f := &file{
+		handles: map[string]handle{}, dimensions: map[int32]cdm.Dimension{}, datasets: map[string]cdm.Variable{},
 	}
-	f.Attributes = s.attributes(f.id, global)
-	f.walk(&s, f.id, "", 0)
-	if f.checkSize(&s, name); s.err != nil {
+	for _, dataset := range datasets {
+		f.datasets[dataset.Path] = dataset
+	}
+	if err := run(func(s *session) { s.call("nc_open", name, 0, dynlib.To(&f.id)) }); err != nil {
+		return nil, err
+	}
+	err = run(func(s *session) {
+		f.walk(s, f.id, cdm.Root)
+		f.checkSize(s, name)
+	})
+	if err != nil {
 		_ = f.Close() // The first failure says more.
-		return nil, s.err
+		return nil, err
 	}
 	return f, nil
 }
 
-func (f *File) walk(s *session, group int32, prefix string, depth int) {
+func (f *file) Contents() cdm.Contents { return f.contents }
+
+func (f *file) Close() error { return closeFile(f.id) }
+
+func (f *file) walk(s *session, group int32, groupPath string) {
+	attributes := s.attributes(handle{group, global})
+	f.contents.Groups = append(f.contents.Groups, cdm.Group{Path: groupPath, Attributes: attributes})
+	f.addDimensions(s, group, groupPath)
 	for _, id := range s.ids("nc_inq_varids", group) {
-		var name nameBuffer
-		var rank int32
-		v, dims := Variable{group: group, id: id}, make([]int32, maxDims)
-		s.call("nc_inq_var", group, id, to(&name), to(&v.Type), to(&rank), first(dims), 0)
-		v.Path, v.Attributes = path.Join(prefix, name.String()), s.attributes(group, id)
-		for _, dim := range dims[:rank] {
-			var length int
-			s.call("nc_inq_dim", group, dim, to(&name), to(&length))
-			v.Dimensions = append(v.Dimensions, Dimension{name.String(), length})
-		}
-		f.Variables = append(f.Variables, v)
+		f.addVariable(s, handle{group, id}, groupPath)
 	}
 	for _, child := range s.ids("nc_inq_grps", group) {
-		var name nameBuffer
-		if s.call("nc_inq_grpname", child, to(&name)); depth < maxDepth {
-			f.walk(s, child, path.Join(prefix, name.String()), depth+1)
-		}
+		f.walk(s, child, path.Join(groupPath, s.name("nc_inq_grpname", child)))
 	}
 }
 
-// attributes leaves out those whose type the file defines.
-func (s *session) attributes(group, id int32) (all Attributes) {
+func (f *file) addDimensions(s *session, group int32, groupPath string) {
+	const withoutParents = 0
 	var count int32
-	s.call("nc_inq_varnatts", group, id, to(&count))
-	for i := range count {
-		var name nameBuffer
-		var t Type
-		var n int
-		s.call("nc_inq_attname", group, id, i, to(&name))
-		if s.call("nc_inq_att", group, id, to(&name), to(&t), to(&n)); t.Size() > 0 {
-			all = append(all, Attribute{name.String(), s.get(t, n, "nc_get_att", group, id, to(&name))})
+	s.call("nc_inq_dimids", group, dynlib.To(&count), 0, withoutParents)
+	ids := make([]int32, count)
+	s.call("nc_inq_dimids", group, dynlib.To(&count), dynlib.First(ids), withoutParents)
+	unlimitedIDs := s.ids("nc_inq_unlimdims", group)
+	for _, id := range ids {
+		d := cdm.Dimension{Group: groupPath, Unlimited: slices.Contains(unlimitedIDs, id)}
+		d.Name = s.name("nc_inq_dimname", group, id)
+		s.call("nc_inq_dimlen", group, id, dynlib.To(&d.Len))
+		f.dimensions[id] = d
+	}
+}
+
+func (f *file) addVariable(s *session, h handle, groupPath string) {
+	v := cdm.Variable{Path: path.Join(groupPath, s.name("nc_inq_varname", h.group, h.id)), Attributes: s.attributes(h)}
+	var rank, noFill int32
+	ids := make([]int32, maxDims)
+	s.call("nc_inq_var", h.group, h.id, 0, dynlib.To(&v.Type), dynlib.To(&rank), dynlib.First(ids), 0)
+	for _, id := range ids[:rank] {
+		d, ok := f.dimensions[id]
+		if !ok {
+			// The library lets a variable use a dimension of a group that is not above it, and not yet walked.
+			d = cdm.Dimension{Name: s.name("nc_inq_dimname", h.group, id), Group: groupPath}
+			s.call("nc_inq_dimlen", h.group, id, dynlib.To(&d.Len))
 		}
+		v.Dimensions = append(v.Dimensions, d)
+	}
+	s.call("nc_inq_var_fill", h.group, h.id, dynlib.To(&noFill), 0)
+	v.NoFill = noFill != 0
+	if own := f.datasets[v.Path].Fill; own != nil && own.Type == v.Type && !bytes.Equal(own.Bytes, fillOf(v)) {
+		v.Fill = own
+	}
+	f.contents.Variables = append(f.contents.Variables, v)
+	f.handles[v.Path] = h
+}
+
+// attributes gives those whose type the file defines no elements.
+func (s *session) attributes(h handle) (all cdm.Attributes) {
+	var count int32
+	s.call("nc_inq_varnatts", h.group, h.id, dynlib.To(&count))
+	for i := range count {
+		var t cdm.Type
+		var n int
+		a := cdm.Attribute{Name: s.name("nc_inq_attname", h.group, h.id, i)}
+		s.call("nc_inq_att", h.group, h.id, a.Name, dynlib.To(&t), dynlib.To(&n))
+		if t.Size() > 0 {
+			buffer := make([]byte, n*t.Size())
+			s.call("nc_get_att", h.group, h.id, a.Name, dynlib.First(buffer))
+			a.Value = s.value(t, buffer)
+		}
+		all = append(all, a)
 	}
 	return all
 }
 
-// checkSize finds a classic file that is cut short, for whose missing part the library would give zeros.
-// It adds up the least that the header and the data can take.
-func (f *File) checkSize(s *session, name string) {
-	var format, dimensions int32
-	s.call("nc_inq_format", f.id, to(&format))
-	if s.err != nil || format >= formatNetCDF4 && format != formatCDF5 {
+func (f *file) Read(v cdm.Variable, box codec.Region, data []byte) error {
+	return run(func(s *session) { f.read(s, v, box, data) })
+}
+
+func (f *file) Load(v cdm.Variable) (value cdm.Value, err error) {
+	buffer := make([]byte, v.Shape().Len()*v.Type.Size())
+	err = run(func(s *session) {
+		f.read(s, v, codec.Whole(v.Shape()), buffer)
+		value = s.value(v.Type, buffer)
+	})
+	return value, err
+}
+
+// read never asks the library for more of a variable than was written. A variable can be shorter than its unlimited
+// dimension, and the library puts the fill values for the rest at the end of the buffer, whichever axis they belong to.
+func (f *file) read(s *session, v cdm.Variable, box codec.Region, data []byte) {
+	h, written := f.handles[v.Path], box
+	if extents := f.datasets[v.Path].Shape(); len(extents) == len(box) {
+		written = box.Within(codec.Whole(extents))
+	}
+	if slices.Equal(written, box) {
+		s.moveBox("nc_get_vara", h, box, data)
 		return
 	}
-	count, offset := 4, 4*min(int(format), 2)
-	if format == formatCDF5 {
-		count = 8
+	size := v.Type.Size()
+	part := make([]byte, written.Shape().Len()*size)
+	s.moveBox("nc_get_vara", h, written, part)
+	fill := fillOf(v)
+	for element := range slices.Chunk(data, size) {
+		copy(element, fill)
 	}
-	text := func(size int) int { return count + (size+3)&^3 }
-	attributes := func(list Attributes) int {
-		size := 4 + count
-		for _, a := range list {
-			size += text(len(a.Name)) + 4 + text(len(a.Bytes))
-		}
-		return size
-	}
-	least := 4 + count + 2*(4+count) + attributes(f.Attributes)
-	s.call("nc_inq_ndims", f.id, to(&dimensions))
-	for id := range dimensions {
-		var name nameBuffer
-		s.call("nc_inq_dimname", f.id, id, to(&name))
-		least += text(len(name.String())) + count
-	}
-	for _, v := range f.Variables {
-		least += text(len(v.Path)) + count*(2+len(v.Dimensions)) + attributes(v.Attributes) + 4 + offset + v.Shape().Len()*v.Type.Size()
-	}
-	info, err := os.Stat(name)
-	if s.fail(err); err == nil && int(info.Size()) < least {
-		s.fail(fmt.Errorf("the file is truncated: it has %d bytes, but its variables need at least %d", info.Size(), least))
+	for index, n := range codec.Whole(written.Shape()).Runs(box.Shape()) {
+		copy(data[index*size:], part[:n*size])
+		part = part[n*size:]
 	}
 }
 
-// Load returns a variable with all its elements.
-func (f *File) Load(v Variable) (Variable, error) {
-	var s session
-	v.Value = s.get(v.Type, v.Shape().Len(), "nc_get_var", v.group, v.id)
-	return v, s.err
-}
-
-// Read fills data with a variable's elements from number `index` on, in C order.
-func (f *File) Read(v Variable, data []byte, index int) error {
-	return v.move("nc_get_vara", data, index)
-}
-
-// move reads or writes a run of elements, as the fewest boxes that make it up.
-func (v Variable) move(function string, data []byte, index int) error {
-	var s session
-	shape, size := v.Shape(), v.Type.Size()
-	for len(data) >= size && s.err == nil {
-		start, counts := make([]int, len(shape)), make([]int, len(shape))
-		n, whole := 1, true
-		for axis, rest := len(shape)-1, index; axis >= 0; axis, rest = axis-1, rest/shape[axis] {
-			if start[axis], counts[axis] = rest%shape[axis], 1; whole {
-				counts[axis] = max(min(shape[axis]-start[axis], len(data)/size/n), 1)
-			}
-			n, whole = n*counts[axis], whole && counts[axis] == shape[axis]
-		}
-		s.call(function, v.group, v.id, first(start), first(counts), first(data))
-		data, index = data[n*size:], index+n
+// fillOf returns the bytes of a point that was never written. A string's are a null pointer.
+func fillOf(v cdm.Variable) []byte {
+	declared := v.Attributes.Get("_FillValue").Cast(v.Type)
+	switch {
+	case v.Fill != nil:
+		return v.Fill.Bytes
+	case declared.Len() == 1 && v.Type != cdm.String:
+		return declared.Bytes
 	}
-	return s.err
+	return v.Type.DefaultFill().Bytes
 }
 
-// Close closes the file.
-func (f *File) Close() error {
-	var s session
-	s.call("nc_close", f.id)
-	return s.err
+// moveBox reads or writes a box.
+func (s *session) moveBox(function string, h handle, box codec.Region, data []byte) {
+	if len(data) > 0 {
+		s.call(function, h.group, h.id, dynlib.First(cdm.Corner(box)), dynlib.First(box.Shape()), dynlib.First(data))
+	}
 }

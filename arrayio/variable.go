@@ -1,0 +1,210 @@
+package arrayio
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/hdf5"
+	"github.com/gosz/gosz/internal/netcdf"
+)
+
+// These mean that a library cannot be loaded. An error that wraps one gives the reason, and says what to install.
+var (
+	ErrNoNetCDF = netcdf.ErrNoLibrary
+	ErrNoHDF5   = hdf5.ErrNoLibrary
+)
+
+// A description is what an archive keeps of a variable, as JSON under the key "netcdf".
+type description struct {
+	Version     int            `json:"version,omitempty"` // zero in the archives of release 1.0
+	Variable    cdm.Variable   `json:"variable"`
+	Coordinates []cdm.Variable `json:"coordinates"`
+	Global      cdm.Attributes `json:"global"`
+	Groups      []cdm.Group    `json:"groups,omitempty"` // that hold those variables, but for the root
+}
+
+const descriptionVersion = 2
+
+// maxCoordinates leaves the bytes of the coordinates, as text, within an archive's limit on metadata.
+const maxCoordinates = 44 << 20
+
+// openVariable opens one variable of a NetCDF or HDF5 file.
+func (f *File) openVariable(src source, start []byte, hint Hint) error {
+	f.Format = NetCDF
+	if src.file == nil || f.Name == StandardInput {
+		return errors.New("is a NetCDF or HDF5 file, which can be opened by its name only, and not as a stream")
+	}
+	name := cmp.Or(hint.Variable, hint.UsualVariable)
+	file, err := openContainer(f.Name, isClassic(start), name)
+	if err != nil {
+		return fmt.Errorf("is a NetCDF or HDF5 file that cannot be opened: %w", err)
+	}
+	f.closer = file
+	contents := file.Contents()
+	stored, err := choose(contents, name)
+	if err != nil {
+		return err
+	}
+	f.Shape = stored.Shape()
+	if err := f.Shape.Check(); err != nil {
+		return fmt.Errorf("variable %s: %w", stored.Path, err)
+	}
+	d := description{Version: descriptionVersion, Variable: f.take(file, stored)}
+	if !hint.NoCoordinates {
+		if d.Coordinates, err = loadCoordinates(file, stored); err != nil {
+			return err
+		}
+	}
+	d.addGroups(contents.Groups)
+	f.Note = fmt.Sprintf("took only variable %s, with %d coordinate(s), and not the whole file, which has %d variable(s)",
+		stored.Path, len(d.Coordinates), len(contents.Variables))
+	if isPacked(stored) {
+		f.Note += fmt.Sprintf("; unpacked it from %v to %v", stored.Type, d.Variable.Type)
+	}
+	if dropped := d.dropUntypedAttributes(); len(dropped) > 0 {
+		f.Note += fmt.Sprintf("; left out the attribute(s) %q, which are neither numbers nor text", dropped)
+	}
+	f.Metadata, err = d.metadata()
+	return err
+}
+
+// openContainer opens a file with the library that wrote it. libnetcdf opens plain HDF5 too, but refuses much of it,
+// and silently cuts a dataset to the length of its dimension scale.
+func openContainer(name string, classic bool, variable string) (cdm.File, error) {
+	if classic {
+		return netcdf.Open(name, nil)
+	}
+	plain, err := hdf5.Open(name, variable)
+	if err != nil {
+		return nil, err
+	}
+	if !plain.IsNetCDF() {
+		return plain, nil
+	}
+	// libhdf5 does not let libnetcdf open a file that is open with other settings.
+	if err := plain.Close(); err != nil {
+		return nil, err
+	}
+	file, err := netcdf.Open(name, plain.Contents().Variables)
+	if err == nil || errors.Is(err, ErrNoNetCDF) {
+		return file, err
+	}
+	// An HDF5 program has added something that libnetcdf refuses, which must not cost the other variables.
+	return hdf5.Open(name, variable)
+}
+
+// take makes f read a variable, and returns the description of the values that it gives.
+func (f *File) take(file cdm.File, stored cdm.Variable) cdm.Variable {
+	read := func(data []byte, index int) error {
+		for box, part := range stored.Boxes(data, index) {
+			if err := file.Read(stored, box, part); err != nil {
+				return fmt.Errorf("variable %s: %w", stored.Path, err)
+			}
+		}
+		return nil
+	}
+	v := stored
+	if isPacked(stored) {
+		p := newPacking(stored)
+		v, read = p.unpacked(), p.reader(read)
+		f.Fills, f.Valid = p.keep()
+	} else {
+		f.Fills, f.Valid = keep(stored)
+	}
+	f.Type = codec.Float64
+	if v.Type == cdm.Float {
+		f.Type = codec.Float32
+	}
+	f.At = readerAtFunc(func(data []byte, offset int64) (int, error) {
+		size := f.Type.Size()
+		if len(data)%size != 0 || int(offset)%size != 0 || int(offset)+len(data) > f.Size() {
+			return 0, errPartial
+		}
+		if err := read(data, int(offset)/size); err != nil {
+			return 0, err
+		}
+		return len(data), nil
+	})
+	return v
+}
+
+func loadCoordinates(file cdm.File, v cdm.Variable) (coordinates []cdm.Variable, err error) {
+	size := 0
+	coordinates = coordinatesOf(file.Contents(), v)
+	for i, c := range coordinates {
+		size += c.Shape().Len() * c.Type.Size()
+		if c.Shape().Check() != nil || size > maxCoordinates {
+			return nil, fmt.Errorf("has coordinates past the limit of %d MiB, from %s on: "+
+				"give --no-coordinates, and compress them apart", maxCoordinates>>20, c.Path)
+		}
+		if coordinates[i].Value, err = file.Load(c); err != nil {
+			return nil, fmt.Errorf("coordinate %s: %w; --no-coordinates leaves it out", c.Path, err)
+		}
+	}
+	return coordinates, nil
+}
+
+// variables returns the variable, and then its coordinates.
+func (d *description) variables() []*cdm.Variable {
+	all := []*cdm.Variable{&d.Variable}
+	for i := range d.Coordinates {
+		all = append(all, &d.Coordinates[i])
+	}
+	return all
+}
+
+// addGroups keeps the attributes of the groups that the variables lie in.
+func (d *description) addGroups(groups []cdm.Group) {
+	for _, g := range groups {
+		if g.Path == cdm.Root {
+			d.Global = g.Attributes
+		} else if slices.ContainsFunc(d.variables(), func(v *cdm.Variable) bool { return cdm.IsWithin(v.Group(), g.Path) }) {
+			d.Groups = append(d.Groups, g)
+		}
+	}
+}
+
+// dropUntypedAttributes removes those that have no value, such as compounds and references, and returns their names.
+func (d *description) dropUntypedAttributes() (names []string) {
+	drop := func(list *cdm.Attributes) {
+		var kept cdm.Attributes
+		for _, a := range *list {
+			if a.Type.Size() > 0 {
+				kept = append(kept, a)
+			} else {
+				names = append(names, a.Name)
+			}
+		}
+		*list = kept
+	}
+	drop(&d.Global)
+	for i := range d.Groups {
+		drop(&d.Groups[i].Attributes)
+	}
+	for _, v := range d.variables() {
+		drop(&v.Attributes)
+	}
+	return names
+}
+
+// metadata returns the description, and a few of its facts as plain text.
+func (d *description) metadata() (map[string]string, error) {
+	var dimensions []string
+	for _, dimension := range d.Variable.Dimensions {
+		dimensions = append(dimensions, dimension.Name)
+	}
+	text, err := json.Marshal(d)
+	metadata := map[string]string{
+		"netcdf": string(text), "variable": d.Variable.Path, "dimensions": strings.Join(dimensions, ", "),
+	}
+	if units := d.Variable.Attributes.Get("units").Text(); units != "" {
+		metadata["units"] = units
+	}
+	return metadata, err
+}
