@@ -33,6 +33,20 @@ func TestNamesAndHints(t *testing.T) {
 	}
 }
 
+func TestIntegersInNames(t *testing.T) {
+	for name, want := range map[string]string{
+		"t_4x6.U32": "uint32", "ct_4x6_int32.raw": "int32", "UINT8-foot.dat": "uint8", "ids.int64": "int64",
+		"ct_4x6_i32.bin": "int32", "ct.int32le.raw": "int32",
+		"ct_int32.f32": "", "print32.raw": "", "u16_4x6.raw": "", "wind_u10.dat": "", "t_64.bin": "", "int32/t.raw": "",
+	} {
+		assert.Equal(t, want, IntegersInName(name), name)
+	}
+	_, err := describe("ct_4x6_int32.raw", 96, Hint{})
+	assert.ErrorContains(t, err, "holds int32 values")
+	_, err = describe("ct_4x6_int32.raw", 96, Hint{Type: codec.Float32})
+	assert.NoError(t, err, "a flag overrides the name")
+}
+
 func TestSizesThatDisagree(t *testing.T) {
 	_, err := describe("t_5x5.f32", 96, Hint{})
 	assert.EqualError(t, err, "holds 24 f32 values, but its name's shape 5x5 needs 25")
@@ -40,8 +54,6 @@ func TestSizesThatDisagree(t *testing.T) {
 	assert.EqualError(t, err, "holds 12 f64 values, but shape 4x6 needs 24")
 	_, err = describe("t.f32", 97, Hint{})
 	assert.ErrorContains(t, err, "not a whole number of f32 values")
-	_, err = describe("t_4x6.U32", 96, Hint{})
-	assert.ErrorContains(t, err, "holds uint32 values")
 	_, err = describe("t.bin", 96, Hint{})
 	assert.ErrorContains(t, err, "give --shape and --type")
 }

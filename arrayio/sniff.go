@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"math/bits"
-	"strconv"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -32,11 +31,15 @@ type sniffer struct {
 const (
 	maxDistinct    = 1 << 16 // after so many values, the evidence so far decides
 	decisiveMargin = 200     // a lead that chance does not give
-	refusalMargin  = 5       // the least lead for which a file is refused, beside one bit for each value
+	refusalMargin  = 6       // the least lead for which a file is refused, beside one bit for each value
 )
 
 func newSniffer(t codec.Type, order ByteOrder, statedType bool) *sniffer {
-	return &sniffer{t: t, order: order, statedType: statedType, seen: map[uint64]bool{}}
+	r := reading{width: 64, precision: 53}
+	if t == codec.Float32 {
+		r = reading{width: 32, precision: 24}
+	}
+	return &sniffer{t: t, order: order, statedType: statedType, seen: map[uint64]bool{}, given: r, swapped: r}
 }
 
 // checkFile looks at short runs from all over a file, and reads on only while those leave doubt.
@@ -100,13 +103,13 @@ func addWords[W uint32 | uint64](s *sniffer, words []W) {
 			continue
 		}
 		*slot = word
-		swapped := bits.ReverseBytes64(word) >> (64 - 8*s.t.Size())
+		swapped := bits.ReverseBytes64(word) >> (64 - s.given.width)
 		if s.seen[word] || swapped == word {
 			continue
 		}
 		s.seen[word] = true
-		s.given.add(word, s.t)
-		s.swapped.add(swapped, s.t)
+		s.given.add(word)
+		s.swapped.add(swapped)
 		if s.settled() {
 			return
 		}
@@ -154,89 +157,10 @@ func (s *sniffer) verdict() error {
 	if !best.integers {
 		return errors.New("looks big-endian: give --endian big, or --endian little if it is not")
 	}
-	kind, order := fmt.Sprint("int", 8*s.t.Size()), "little"
+	kind := fmt.Sprint("int", s.given.width)
 	if s.order == Big || best.swapped {
-		kind, order = "big-endian "+kind, "big"
+		kind = "big-endian " + kind
 	}
 	return fmt.Errorf("looks like %s values, and only floats can be compressed: "+
-		"if they are floats, give --type %v and --endian %s", kind, s.t, order)
-}
-
-// A reading sums the bits that it takes to describe the values of one byte order, as floats and as integers.
-// The costs are those of a rough model of measured and simulated data. They need only tell it from noise.
-type reading struct {
-	floatCost, integerCost float64
-	largeIntegers          int // those that are neither subnormals nor NaNs as floats
-
-	exponent    int // of the last float that was finite and not zero
-	hasExponent bool
-}
-
-func (r *reading) add(word uint64, t codec.Type) {
-	width, precision := 64, 53
-	x, integer := math.Float64frombits(word), int64(word)
-	if t == codec.Float32 {
-		width, precision = 32, 24
-		x, integer = float64(math.Float32frombits(uint32(word))), int64(int32(word))
-	}
-
-	// An integer costs its length, and then its digits. The limits of the type serve as fill values.
-	const lengthCost, limitCost = 4, 8
-	magnitude := uint64(max(integer, ^integer))
-	if length := bits.Len64(magnitude); magnitude >= 1<<(width-1)-2 {
-		r.integerCost += limitCost
-	} else {
-		r.integerCost += float64(lengthCost + length)
-		if length >= precision {
-			r.largeIntegers++
-		}
-	}
-
-	const specialCost, signCost = 5, 1
-	switch {
-	case x == 0 || math.IsInf(x, 0) || math.IsNaN(x) && bits.TrailingZeros64(word) == precision-2:
-		r.floatCost += specialCost
-	case math.IsNaN(x):
-		r.floatCost += float64(width + specialCost) // A NaN with a payload is rarer than any number.
-	default:
-		r.floatCost += signCost + r.exponentCost(x, width) + significandCost(x, word, width, precision)
-	}
-}
-
-// exponentCost is low for an exponent that is near the last one, or else near zero.
-func (r *reading) exponentCost(x float64, width int) float64 {
-	_, exponent := math.Frexp(x)
-	distance := func(from int) float64 { return math.Abs(float64(exponent - from)) }
-	chance := 8 / math.Pow(16+distance(0), 2)
-	if r.hasExponent {
-		chance = 0.2*chance + 0.35/math.Pow(1+distance(r.exponent), 2)
-	}
-	r.exponent, r.hasExponent = exponent, true
-
-	// The ends of the type's range are where a byte of zeros or of ones lands, and where real data hardly ever lies.
-	const edgeCost = 4
-	edge := 1000.0
-	if width == 32 {
-		edge = 120
-	}
-	if distance(0) > edge {
-		chance /= 1 << edgeCost
-	}
-	return -math.Log2(chance)
-}
-
-// significandCost is low for a number that has few binary digits, as whole numbers do, or few decimal ones.
-func significandCost(x float64, word uint64, width, precision int) float64 {
-	const choiceCost, countCost = 1, 4 // to say which form is used, and how many digits it has
-	stored := precision - 1
-	if magnitude := word &^ (1 << (width - 1)); magnitude < 1<<stored {
-		stored = bits.Len64(magnitude) - 1 // A subnormal has fewer.
-	}
-	binary := stored - min(bits.TrailingZeros64(word), stored)
-
-	// One power of two holds about 0.27 × 10ⁿ numbers of n decimal digits.
-	digits, _, _ := bytes.Cut(strconv.AppendFloat(nil, math.Abs(x), 'e', -1, width), []byte("e"))
-	decimal := float64(max(len(digits)-1, 1))*math.Log2(10) + math.Log2(0.27)
-
-	return choiceCost + min(float64(stored), countCost+float64(binary), countCost+decimal)
+		"if they are floats, give both --type and --endian", kind)
 }

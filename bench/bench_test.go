@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,6 +156,28 @@ func TestBaselines(t *testing.T) {
 		_, err := bench.ReadBaseline([]byte(text), "peers.csv")
 		assert.ErrorContains(t, err, cause)
 	}
+}
+
+func TestEveryBaselineRowIsAccountedFor(t *testing.T) {
+	r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100), field("b", 3000)}, Codecs: []string{"cuszp"}})
+	rows, err := bench.ReadBaseline([]byte("codec,field,rel_bound,abs_bound,ratio,violations\n"+
+		"p,a,0.001,,2,7\n"+
+		"p,b,0.001,,8,NA\n"+
+		"q,data/A_30x100.f64,0.0010000000475,,3,0\n"+
+		"r,a,,0.01,4,\n"+
+		"s,c,0.001,,5,\n"+
+		"s,d,0.001,,5,\n"+
+		"s,a,,0.5,6,\n"), "peers.csv")
+	require.NoError(t, err)
+	require.Equal(t, 4, r.AddBaseline(rows))
+	assert.Equal(t, []string{
+		"peers.csv has 2 row(s) that are left out, being for other fields: c, d",
+		"peers.csv has 1 row(s) that are left out, being for other bounds: abs 0.5",
+	}, r.Omissions)
+	assert.Equal(t, []string{"a", "b", "a", "b", "a", "a"}, column(t, r, "field"))
+	assert.Equal(t, []string{"0", "0", "7", "", "0", ""}, column(t, r, "violations"))
+	assert.Empty(t, column(t, r, "abs_bound")[2])
+	assert.Equal(t, "-", r.Means()[1].Summary()[slices.Index(bench.Headings, "violations")])
 }
 
 func external(t *testing.T, text string) bench.External {

@@ -251,3 +251,48 @@ func TestBench(t *testing.T) {
 	fail(t, "bench --codecs zfp", "unknown codec")
 	assert.Contains(t, succeed(t, "bench --codecs cuszp --device cpu"), "(mean)")
 }
+
+func TestBaselineRowsThatAreLeftOut(t *testing.T) {
+	setUp(t)
+	const rows = "codec,field,rel_bound,ratio\nzfp,t,1e-3,4\nzfp,u,1e-3,5\nzfp,t,1e-4,3\n"
+	require.NoError(t, os.WriteFile("b.csv", []byte(rows), 0o600))
+	assert.Equal(t,
+		"gosz: note: b.csv has 1 row(s) that are left out, being for other fields: u\n"+
+			"gosz: note: b.csv has 1 row(s) that are left out, being for other bounds: rel 0.0001\n",
+		notes(t, "bench . -c cuszp --device cpu --baseline b.csv --html page"))
+	assert.Contains(t, string(read(t, "page")), "for other fields: u")
+}
+
+func TestNamesOfOtherFormats(t *testing.T) {
+	setUp(t)
+	succeed(t, "compress "+field+" --abs 1 -o a")
+	for _, name := range []string{"x.zarr", "x.ZARR", "x.npz", "x.tif", "x.csv", "x.f32.gz", "x.gosz", "x_int32.raw"} {
+		fail(t, "decompress a -o "+name, "the name "+name+" stands for")
+	}
+	for _, name := range []string{"x.zarr", "x.nc", "x.npy", "x.f32"} {
+		fail(t, "compress "+field+" --abs 1 -o "+name, "compress writes a gosz archive")
+	}
+	for _, name := range []string{"x.raw", "x.bin", "x.0042", "x.out"} {
+		succeed(t, "decompress a -o "+name)
+		assert.Len(t, read(t, name), 8000)
+	}
+}
+
+func TestAFlagGivenTwice(t *testing.T) {
+	setUp(t)
+	succeed(t, "compress "+field+" --abs 1 -o a -o a --device gpu:99 --device cpu --fill 1 --fill 2 -f -f")
+	for _, command := range []string{
+		"compress " + field + " --abs 1 --var t --var u",
+		"compress " + field + " --abs 1 -o x -o y",
+		"compress " + field + " --abs 1 -c zstd -c cusz",
+		"compress " + field + " --abs 1 --endian big --endian little",
+		"decompress a -o x --region 1 --region 2",
+		"verify " + field + " a --var t --var u",
+		"bench " + field + " --var t --var u",
+		"bench " + field + " --csv x --csv y",
+		"cusz -z -e 1 -i a -i " + field,
+	} {
+		fail(t, command, "was already given")
+	}
+	fail(t, "cuszp -i a -i "+field+" -t f32 -m plain -eb abs 1", "-i names both")
+}

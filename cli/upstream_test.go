@@ -56,3 +56,37 @@ func TestCuszpDecode(t *testing.T) {
 	assert.Equal(t, codec.ArrayOf([]float32{300, 301, 299, 299}, nil).Data, read(t, "s.raw"))
 	fail(t, "cuszp-decode s --type f32 --shape 4 --mode plain --abs 0.5 -o x", "not a cuSZp stream with these parameters")
 }
+
+func TestCuszSpellings(t *testing.T) {
+	setUp(t)
+	require.NoError(t, os.Rename(field, "f"))
+	const base = "cusz -z -i f -t f32 -m rel -e 1e-3 -l 50x40 "
+	succeed(t, base)
+	want := read(t, "f.cusza")
+	for _, flags := range []string{
+		"--math-order 40x50", "--slowest-to-fastest 40-50", "-l 50m40", "-l 50*40", "-t f4", "-e 1.0e-3.0", "-c1 hf",
+		"-c1 hf-rev2", "-s cr", "-p lrz-proto", "-p lorenzo-zigzag", "--verbose", "-R time=off,cr",
+	} {
+		require.NoError(t, os.Remove("f.cusza"))
+		assert.Empty(t, notes(t, base+flags), flags)
+		assert.Equal(t, want, read(t, "f.cusza"), flags)
+	}
+	for _, flags := range []string{
+		"--hist sparse", "--histogram generic", "-a cr-first", "-c alpha=1.5,md_0=1", "--hi-config auto_tuning=3",
+		"--dump quant,hist", "-X huffman", "-d 1024", "-c2 lc", "-x",
+	} {
+		assert.Contains(t, notes(t, base+flags), "no effect", flags)
+		assert.Equal(t, want, read(t, "f.cusza"), flags)
+	}
+	assert.Contains(t, succeed(t, "cusz decompress -i f.cusza --report time=on"), "time ")
+	assert.FileExists(t, "f.cuszx")
+
+	require.NoError(t, os.Remove("f.cusza"))
+	assert.Contains(t, succeed(t, base+"-s tp -X write2disk --compare f"), "codec   fzgpu")
+	assert.NoFileExists(t, "f.cusza")
+	assert.Contains(t, succeed(t, "cusz -v"), "gosz version")
+	assert.Contains(t, succeed(t, "cusz --query-env"), "cores")
+	fail(t, base+"--config eb=1e-5", "give that by its own flag")
+	fail(t, base+"-p cubic", "unknown predictor")
+	fail(t, base+"--opath x", "unknown flag")
+}
