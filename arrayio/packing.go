@@ -76,7 +76,7 @@ func (p *packing) keep() ([]float64, *interval) {
 // unpacked describes the variable as its values now are, so that no reader applies the packing again.
 func (p *packing) unpacked() cdm.Variable {
 	v := p.stored
-	v.Type, v.Fill = p.wide, nil
+	v.Type = p.wide
 	// What netCDF4-python ignored in the stored type must not start to count in this one.
 	v.Attributes = v.Attributes.SetAside(p.mask.ignored...).
 		Without("scale_factor", "add_offset", "_Unsigned").Without(fillAttributes...).Without(limitAttributes...)
@@ -94,7 +94,15 @@ func (p *packing) unpacked() cdm.Variable {
 	if hasMax {
 		add("valid_max", p.valid.Max)
 	}
-	add("_FillValue", math.NaN())
+	// A _FillValue would replace the dataset's own fill value, by which its readers know the missing points.
+	v.Fill = nil
+	if own := p.stored.Fill; own != nil && !slices.Contains(p.mask.fills, p.mask.numbers(*own)[0]) {
+		fill := p.wide.Of(p.value(p.mask.numbers(*own)[0]))
+		v.Fill = &fill
+		add("missing_value", math.NaN())
+	} else {
+		add("_FillValue", math.NaN())
+	}
 	return v
 }
 

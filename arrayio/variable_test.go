@@ -1,0 +1,143 @@
+package arrayio
+
+import (
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/cdm"
+)
+
+type attributes = map[string]cdm.Value
+
+func variable(path string, t cdm.Type, given attributes) cdm.Variable {
+	v := cdm.Variable{Path: path, Value: cdm.Value{Type: t}}
+	for name, value := range given {
+		v.Attributes = append(v.Attributes, cdm.Attribute{Name: name, Value: value})
+	}
+	return v
+}
+
+func TestWhatIsKeptOfFloats(t *testing.T) {
+	const defaultFill = 9.969209968386869e36
+	for name, c := range map[string]struct {
+		given attributes
+		fills []float64
+		valid *interval
+	}{
+		"nothing":  {nil, []float64{defaultFill}, nil},
+		"NaN":      {attributes{"_FillValue": cdm.Double.Of(math.NaN())}, nil, nil},
+		"several":  {attributes{"_FillValue": cdm.Float.Of(1), "missing_value": cdm.Int8.Of(1, 2)}, []float64{1, 2}, nil},
+		"too wide": {attributes{"_FillValue": cdm.Double.Of(1e300)}, []float64{defaultFill}, nil},
+		"rounded":  {attributes{"_FillValue": cdm.Double.Of(0.1)}, []float64{defaultFill, float64(float32(0.1))}, nil},
+		"reversed": {attributes{"valid_range": cdm.Float.Of(5, 1)}, []float64{defaultFill}, nil},
+		"a minimum": {
+			attributes{"valid_min": cdm.Int16.Of(3)}, []float64{defaultFill}, &interval{Min: 3, Max: math.Inf(1)},
+		},
+		"both kinds of limit": {
+			attributes{"valid_range": cdm.Float.Of(0, 9), "valid_max": cdm.Double.Of(7.1)},
+			[]float64{defaultFill}, &interval{Min: 0, Max: 7.1},
+		},
+	} {
+		fills, valid := keep(variable("v", cdm.Float, c.given))
+		assert.Equal(t, c.fills, fills, name)
+		assert.Equal(t, c.valid, valid, name)
+	}
+}
+
+func TestUnpacking(t *testing.T) {
+	p := newPacking(variable("v", cdm.Int8, attributes{
+		"scale_factor": cdm.Float.Of(-0.5), "_Unsigned": cdm.Text("true"), "_FillValue": cdm.Int8.Of(-1),
+		"valid_max": cdm.Int8.Of(-6), "valid_min": cdm.Double.Of(0.5),
+	}))
+	stored, values := cdm.Uint8.Of(2, 129, 254, 255), cdm.Float.Of(0, 0, 0, 0)
+	read := p.reader(func(data []byte, _ int) error {
+		copy(data, stored.Bytes)
+		return nil
+	})
+	require.NoError(t, read(values.Bytes, 0))
+	assert.Equal(t, cdm.Float.Of(-1, -64.5, -127, math.NaN()), values)
+	assert.Equal(t, cdm.Attributes{
+		{Name: "valid_min_", Value: cdm.Double.Of(0.5)},
+		{Name: "valid_min", Value: cdm.Float.Of(-125)},
+		{Name: "_FillValue", Value: cdm.Float.Of(math.NaN())},
+	}, p.unpacked().Attributes)
+}
+
+func TestChoose(t *testing.T) {
+	contents := cdm.Contents{Variables: []cdm.Variable{
+		variable("air/T", cdm.Float, attributes{"coordinates": cdm.Text("height")}),
+		variable("height", cdm.Float, nil), variable("air/count", cdm.Int32, nil), variable("sea/count", cdm.Int32, nil),
+	}}
+	for _, name := range []string{"", "T", "/air/T", "AIR/t"} {
+		v, err := choose(contents, name)
+		assert.NoError(t, err, name)
+		assert.Equal(t, "air/T", v.Path, name)
+	}
+	for name, cause := range map[string]string{
+		"count": "no variable of floats", "sea/count": "holds int32 values", "u": `no variable "u": it has air/T`,
+	} {
+		_, err := choose(contents, name)
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestArchivesOfRelease1Restore(t *testing.T) {
+	names, err := filepath.Glob("testdata/release1/*.gosz")
+	require.NoError(t, err)
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		data, err := os.ReadFile(name)
+		require.NoError(t, err)
+		info, err := gosz.Inspect(data)
+		require.NoError(t, err)
+		values, shape, err := gosz.Decompress[float32](nil, data)
+		require.NoError(t, err)
+		out, decoded := filepath.Join(t.TempDir(), "out.nc"), codec.ArrayOf(values, shape)
+		w, err := CreateNetCDF(out, info, codec.Whole(shape))
+		if errors.Is(err, ErrNoNetCDF) {
+			t.Skip(err)
+		}
+		require.NoError(t, err, name)
+		_, err = w.Write(decoded.Data)
+		require.NoError(t, errors.Join(err, w.Close()), name)
+
+		f, err := Open(out, Hint{})
+		require.NoError(t, err, name)
+		restored, err := f.ReadAll()
+		require.NoError(t, errors.Join(err, f.Close()), name)
+		assert.Equal(t, decoded, restored, name)
+		assert.Equal(t, info.Metadata["variable"], f.Metadata["variable"], name)
+		assert.Nil(t, f.Valid, "%s: limits in packed units must not stay", name)
+	}
+}
+
+func TestADamagedDescriptionIsRefused(t *testing.T) {
+	const start = `{"variable": {"path": "v", "dimensions": [{"name": "x", "len": 2}]`
+	for _, rest := range []string{
+		``,
+		`, "dimensions": []}}`,
+		`, "fill": {"type": 5}}}`,
+		`, "attributes": [{"name": "a", "type": 99}]}}`,
+		`}, "coordinates": [{"path": "x", "dimensions": [{"name": "x", "len": 2}], "type": 5, "bytes": "AAAAAA=="}]}`,
+	} {
+		h := archive.Header{Type: codec.Float32, Shape: codec.Shape{2}, Metadata: map[string]string{"netcdf": start + rest}}
+		_, err := CreateNetCDF(filepath.Join(t.TempDir(), "a.nc"), gosz.Info{Header: h}, codec.Whole(h.Shape))
+		assert.ErrorIs(t, err, codec.ErrCorrupt, rest)
+	}
+}
+
+func TestHDF5IsFoundBehindAUserBlock(t *testing.T) {
+	for at, expected := range map[int]bool{0: true, 512: true, 1 << 17: true, 256: false, 1536: false} {
+		assert.Equal(t, expected, isHDF5(strings.NewReader(strings.Repeat(" ", at)+"\x89HDF\r\n\x1a\n")), at)
+	}
+}
