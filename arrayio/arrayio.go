@@ -3,15 +3,13 @@
 package arrayio
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 )
 
 // A Hint is what the caller knows of a file. A zero type or shape is taken from the file, or from a raw file's name.
@@ -48,7 +46,7 @@ type File struct {
 	Metadata map[string]string // what [CreateNetCDF] needs, and a few plain facts
 	Note     string            // what a user should know of how the array was taken
 
-	// One of these is set. At takes whole elements, and is safe for concurrent use.
+	// One of these is set, Stream for a pipe. At takes whole elements, and is safe for concurrent use.
 	At     io.ReaderAt
 	Stream io.Reader
 
@@ -64,106 +62,8 @@ func (f *File) Options() []gosz.Option {
 	return options
 }
 
-// StandardInput is the name under which to open standard input.
-const StandardInput = "standard input"
-
-// startSize is how much of a file's start decides its format, and a stream's byte order.
-const startSize = 64 << 10
-
-// Open opens a file, which may be a pipe.
-func Open(path string, hint Hint) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := OpenReader(path, file, hint)
-	if err != nil || f.closer != nil {
-		_ = file.Close() // It was only read.
-		return f, err
-	}
-	f.closer = file
-	return f, nil
-}
-
-// OpenReader is [Open] for a reader, such as standard input, that the caller closes.
-func OpenReader(name string, r io.Reader, hint Hint) (*File, error) {
-	f, src := &File{Name: name, Format: Raw}, source{size: -1}
-	if src.file = Seekable(r); src.file != nil {
-		src.size, r = int(src.file.Size()), io.NewSectionReader(src.file, 0, src.file.Size())
-	}
-	src.stream = bufio.NewReaderSize(r, startSize)
-	start, err := src.stream.Peek(startSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	switch format, other := identify(src, start); {
-	case other != "":
-		err = fmt.Errorf("is %s, not an array that gosz reads", other)
-	case format != NetCDF && hint.Variable != "":
-		err = fmt.Errorf("is a %s file, which has no variables to choose from", format)
-	case format == NetCDF:
-		err = f.openVariable(src, start, hint)
-	case format == NumPy:
-		err = f.openNumPy(src, hint)
-	default:
-		err = f.openRaw(src, start, hint)
-	}
-	if err == nil && f.Format != Raw {
-		err = f.agreesWith(hint)
-	}
-	if err != nil {
-		_ = f.Close() // The first failure says more.
-		return nil, fmt.Errorf("%s %w", name, err)
-	}
-	return f, nil
-}
-
-// Seekable returns the rest of r if it is a regular file, and otherwise nil.
-func Seekable(r io.Reader) *io.SectionReader {
-	file, ok := r.(*os.File)
-	if !ok {
-		return nil
-	}
-	info, errStat := file.Stat()
-	at, errSeek := file.Seek(0, io.SeekCurrent)
-	if errStat != nil || errSeek != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	return io.NewSectionReader(file, at, info.Size()-at)
-}
-
-type source struct {
-	stream *bufio.Reader
-	file   *io.SectionReader // nil for a pipe
-	size   int               // −1 for a pipe
-}
-
-// values makes f read what follows the first `offset` bytes, which the stream has passed.
-func (f *File) values(src source, offset int, order ByteOrder) {
-	if src.file == nil {
-		f.Stream = order.reader(src.stream, f.Type)
-	} else {
-		f.At = order.readerAt(io.NewSectionReader(src.file, int64(offset), int64(src.size-offset)), f.Type)
-	}
-}
-
 // Extents returns the shape as the file numbers its axes.
-func (f *File) Extents() codec.Shape { return Owned(f.Shape, f.Fortran) }
-
-// Owned turns a shape or a region in memory order into its owner's order, or back.
-func Owned[S ~[]E, E any](axes S, fortran bool) S {
-	if axes = slices.Clone(axes); fortran {
-		slices.Reverse(axes)
-	}
-	return axes
-}
-
-func (f *File) agreesWith(hint Hint) error {
-	if hint.Type != 0 && hint.Type != f.Type || hint.Shape != nil && !slices.Equal(hint.Shape, f.Extents()) {
-		return fmt.Errorf("is a %s file of %v %v values, which --shape or --type contradicts", f.Format, f.Extents(), f.Type)
-	}
-	return nil
-}
+func (f *File) Extents() codec.Shape { return axes.Owned(f.Shape, f.Fortran) }
 
 // Size returns the bytes in the array.
 func (f *File) Size() int { return f.Shape.Len() * f.Type.Size() }

@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/netcdf"
 )
@@ -25,7 +26,7 @@ func CreateNetCDF(name string, info gosz.Info, region codec.Region) (io.WriteClo
 	if err != nil {
 		return nil, err
 	}
-	d.cut(Owned(region, info.Fortran))
+	d.cut(axes.Owned(region, info.Fortran))
 	d.Variable.Attributes = withLoss(d.Variable.Attributes, info)
 	contents := cdm.Contents{Groups: append([]cdm.Group{{Path: cdm.Root, Attributes: d.Global}}, d.Groups...)}
 	for _, v := range d.variables() {
@@ -37,11 +38,12 @@ func CreateNetCDF(name string, info gosz.Info, region codec.Region) (io.WriteClo
 // descriptionIn returns an archive's description of its variable, or makes one up for an array that had no names.
 func descriptionIn(h archive.Header) (description, error) {
 	var d description
-	shape := Owned(h.Shape, h.Fortran)
+	shape := axes.Owned(h.Shape, h.Fortran)
 	if text, ok := h.Metadata["netcdf"]; !ok {
 		d.Variable.Path = "data"
 		for axis, extent := range shape {
-			d.Variable.Dimensions = append(d.Variable.Dimensions, cdm.Dimension{Name: fmt.Sprint("dim_", axis), Len: extent})
+			dimension := cdm.Dimension{Name: fmt.Sprint("dim_", axis), Len: extent}
+			d.Variable.Dimensions = append(d.Variable.Dimensions, dimension)
 		}
 	} else if err := json.Unmarshal([]byte(text), &d); err != nil || !slices.Equal(d.Variable.Shape(), shape) {
 		return d, fmt.Errorf("%w: the description of the variable does not fit the array", codec.ErrCorrupt)

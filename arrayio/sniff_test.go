@@ -27,7 +27,7 @@ func sniff(t *testing.T, name string, data []byte, elements codec.Type, cause st
 	require.NoError(t, os.WriteFile(path, data, 0o600))
 	fromFile, errFile := Read(path, hint)
 
-	pipe, err := OpenReader(StandardInput, iotest.HalfReader(bytes.NewReader(data)), hint)
+	pipe, err := OpenReader("standard input", iotest.HalfReader(bytes.NewReader(data)), hint)
 	require.NoError(t, err)
 	fromPipe, errPipe := io.ReadAll(pipe.Reader())
 

@@ -37,11 +37,11 @@ const maxCoordinates = 44 << 20
 // openVariable opens one variable of a NetCDF or HDF5 file.
 func (f *File) openVariable(src source, start []byte, hint Hint) error {
 	f.Format = NetCDF
-	if src.file == nil || f.Name == StandardInput {
+	if src.path == "" {
 		return errors.New("is a NetCDF or HDF5 file, which can be opened by its name only, and not as a stream")
 	}
 	name := cmp.Or(hint.Variable, hint.UsualVariable)
-	file, err := openContainer(f.Name, isClassic(start), name)
+	file, err := openContainer(src.path, isClassic(start), name)
 	if err != nil {
 		return fmt.Errorf("is a NetCDF or HDF5 file that cannot be opened: %w", err)
 	}
@@ -62,8 +62,8 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 		}
 	}
 	d.addGroups(contents.Groups)
-	f.Note = fmt.Sprintf("took only variable %s, with %d coordinate(s), and not the whole file, which has %d variable(s)",
-		stored.Path, len(d.Coordinates), len(contents.Variables))
+	f.Note = fmt.Sprintf("took only variable %s, with %d coordinate(s), and not the whole file, "+
+		"which has %d variable(s)", stored.Path, len(d.Coordinates), len(contents.Variables))
 	if isPacked(stored) {
 		f.Note += fmt.Sprintf("; unpacked it from %v to %v", stored.Type, d.Variable.Type)
 	}
@@ -162,9 +162,10 @@ func (d *description) variables() []*cdm.Variable {
 // addGroups keeps the attributes of the groups that the variables lie in.
 func (d *description) addGroups(groups []cdm.Group) {
 	for _, g := range groups {
+		isInside := func(v *cdm.Variable) bool { return cdm.IsWithin(v.Group(), g.Path) }
 		if g.Path == cdm.Root {
 			d.Global = g.Attributes
-		} else if slices.ContainsFunc(d.variables(), func(v *cdm.Variable) bool { return cdm.IsWithin(v.Group(), g.Path) }) {
+		} else if slices.ContainsFunc(d.variables(), isInside) {
 			d.Groups = append(d.Groups, g)
 		}
 	}

@@ -36,7 +36,7 @@ func TestWhatIsKeptOfFloats(t *testing.T) {
 	}{
 		"nothing":  {nil, []float64{defaultFill}, nil},
 		"NaN":      {attributes{"_FillValue": cdm.Double.Of(math.NaN())}, nil, nil},
-		"several":  {attributes{"_FillValue": cdm.Float.Of(1), "missing_value": cdm.Int8.Of(1, 2)}, []float64{1, 2}, nil},
+		"several":  {attributes{"missing_value": cdm.Int8.Of(1, 2, 1)}, []float64{1, 2, defaultFill}, nil},
 		"too wide": {attributes{"_FillValue": cdm.Double.Of(1e300)}, []float64{defaultFill}, nil},
 		"rounded":  {attributes{"_FillValue": cdm.Double.Of(0.1)}, []float64{defaultFill, float64(float32(0.1))}, nil},
 		"reversed": {attributes{"valid_range": cdm.Float.Of(5, 1)}, []float64{defaultFill}, nil},
@@ -76,7 +76,8 @@ func TestUnpacking(t *testing.T) {
 func TestChoose(t *testing.T) {
 	contents := cdm.Contents{Variables: []cdm.Variable{
 		variable("air/T", cdm.Float, attributes{"coordinates": cdm.Text("height")}),
-		variable("height", cdm.Float, nil), variable("air/count", cdm.Int32, nil), variable("sea/count", cdm.Int32, nil),
+		variable("height", cdm.Float, nil),
+		variable("air/count", cdm.Int32, nil), variable("sea/count", cdm.Int32, nil),
 	}}
 	for _, name := range []string{"", "T", "/air/T", "AIR/t"} {
 		v, err := choose(contents, name)
@@ -130,7 +131,8 @@ func TestADamagedDescriptionIsRefused(t *testing.T) {
 		`, "attributes": [{"name": "a", "type": 99}]}}`,
 		`}, "coordinates": [{"path": "x", "dimensions": [{"name": "x", "len": 2}], "type": 5, "bytes": "AAAAAA=="}]}`,
 	} {
-		h := archive.Header{Type: codec.Float32, Shape: codec.Shape{2}, Metadata: map[string]string{"netcdf": start + rest}}
+		metadata := map[string]string{"netcdf": start + rest}
+		h := archive.Header{Type: codec.Float32, Shape: codec.Shape{2}, Metadata: metadata}
 		_, err := CreateNetCDF(filepath.Join(t.TempDir(), "a.nc"), gosz.Info{Header: h}, codec.Whole(h.Shape))
 		assert.ErrorIs(t, err, codec.ErrCorrupt, rest)
 	}

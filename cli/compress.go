@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 )
 
 const archiveSuffix = ".gosz"
@@ -133,7 +134,7 @@ func (c *compression) compress(cmd *cobra.Command, path string, save saver) (inf
 	}
 	if gain := reversedGain(file, info); gain > 0 {
 		note(cmd, "the reversed shape, %v, compresses a sample %.1f times as well as %v does: "+
-			"gosz takes the slowest axis first", arrayio.Owned(file.Shape, true), gain, file.Shape)
+			"gosz takes the slowest axis first", axes.Reversed(file.Shape), gain, file.Shape)
 	}
 	return info, nil
 }

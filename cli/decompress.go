@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 	"github.com/gosz/gosz/internal/printable"
 )
 
@@ -58,11 +59,11 @@ func (d *decompression) run(cmd *cobra.Command, path string) error {
 		h := a.Head()
 		v = view{Header: h, region: codec.Whole(h.Shape)}
 		if d.region != "" {
-			region, err := codec.ParseRegion(d.region, arrayio.Owned(h.Shape, h.Fortran))
+			region, err := codec.ParseRegion(d.region, axes.Owned(h.Shape, h.Fortran))
 			if err != nil {
 				return err
 			}
-			v.region = arrayio.Owned(region, h.Fortran)
+			v.region = axes.Owned(region, h.Fortran)
 		}
 		// Only the chunks name their codecs. A pipe cannot be read twice, and a region should not read them all.
 		if file, ok := a.(*gosz.File); ok && d.region == "" && arrayio.FormatInName(d.out.path) == arrayio.NetCDF {
@@ -108,7 +109,7 @@ func writeTransposed(w io.Writer, a archiveReader, region codec.Region, memory i
 			"write a .npy file, or save the archive as a file")
 	}
 	// Each slab of the output draws on all of the archive, so the slabs are as large as memory allows.
-	outer := arrayio.Owned(region, true)
+	outer := axes.Reversed(region)
 	split := archive.SplitFor(a.Head().Type, outer.Shape(), memory/10)
 	for i := range split.Count(outer.Shape()) {
 		slab := split.Region(outer.Shape(), i)
@@ -116,11 +117,11 @@ func writeTransposed(w io.Writer, a archiveReader, region codec.Region, memory i
 			slab[axis].Start += r.Start
 			slab[axis].End += r.Start
 		}
-		part, err := file.ReadRegion(arrayio.Owned(slab, true))
+		part, err := file.ReadRegion(axes.Reversed(slab))
 		if err != nil {
 			return err
 		}
-		if _, err := w.Write(arrayio.Transpose(part).Data); err != nil {
+		if _, err := w.Write(axes.Transpose(part).Data); err != nil {
 			return err
 		}
 	}
@@ -180,7 +181,7 @@ func (v view) writeNetCDF(d draft) error {
 
 // report says what was saved.
 func (v view) report(cmd *cobra.Command, out output) error {
-	shape := arrayio.Owned(v.region.Shape(), v.Fortran)
+	shape := axes.Owned(v.region.Shape(), v.Fortran)
 	_, err := fmt.Fprintf(out.messages(cmd), "%s: %v %v\n", printable.String(out.path), shape, v.Type)
 	return err
 }

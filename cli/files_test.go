@@ -19,6 +19,7 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/internal/axes"
 )
 
 func open(t *testing.T, path, variable string) (*arrayio.File, codec.Array) {
@@ -77,7 +78,7 @@ func TestOrdersAndRegions(t *testing.T) {
 		values[i] = float64(i)
 	}
 	a := codec.ArrayOf(values, codec.Shape{20, 30, 4, 5})
-	fortran := arrayio.Transpose(a)
+	fortran := axes.Transpose(a)
 	require.Equal(t, []float64{0, 600, 20, 1}, []float64{fortran.At(0), fortran.At(1), fortran.At(20), fortran.At(2400)})
 	for name, stored := range map[string]codec.Array{"c": a, "f": fortran} {
 		require.NoError(t, os.WriteFile(name+".dat", append(arrayio.NumPyHeader(a.Type, stored.Shape, name == "f"), stored.Data...), 0o600))

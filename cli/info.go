@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 	"github.com/gosz/gosz/internal/printable"
 )
 
@@ -55,7 +55,7 @@ func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
 	}
 	fields := map[string]any{
 		"type":             info.Type,
-		"shape":            arrayio.Owned(info.Shape, info.Fortran),
+		"shape":            axes.Owned(info.Shape, info.Fortran),
 		"fortran_order":    info.Fortran,
 		"codec":            name,
 		"options":          options,
@@ -93,7 +93,7 @@ func printInfo(w io.Writer, path string, info gosz.Info) error {
 	if info.Fortran {
 		order = ", in Fortran order"
 	}
-	line("shape", "%v %v%s", arrayio.Owned(info.Shape, info.Fortran), info.Type, order)
+	line("shape", "%v %v%s", axes.Owned(info.Shape, info.Fortran), info.Type, order)
 	for _, name := range slices.Sorted(maps.Keys(plainMetadata(info))) {
 		line(name, "%.200s", info.Metadata[name])
 	}

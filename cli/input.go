@@ -15,15 +15,19 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/seek"
 )
 
 // standard is the name of standard input and standard output.
 const standard = "-"
 
+// standardInput is what messages call it.
+const standardInput = "standard input"
+
 // openArray opens a file of values, or standard input.
 func openArray(cmd *cobra.Command, path string, hint arrayio.Hint) (*arrayio.File, error) {
 	if path == standard {
-		return arrayio.OpenReader(arrayio.StandardInput, cmd.InOrStdin(), hint)
+		return arrayio.OpenReader(standardInput, cmd.InOrStdin(), hint)
 	}
 	return arrayio.Open(path, hint)
 }
@@ -37,7 +41,7 @@ type archiveReader interface {
 
 // withArchive opens an archive, or standard input, and calls use. An error that is the archive's fault gets its name.
 func withArchive(cmd *cobra.Command, path string, options []gosz.Option, use func(archiveReader) error) (err error) {
-	name, r := arrayio.StandardInput, cmd.InOrStdin()
+	name, r := standardInput, cmd.InOrStdin()
 	if path != standard {
 		file, err := os.Open(path)
 		if err != nil {
@@ -47,7 +51,7 @@ func withArchive(cmd *cobra.Command, path string, options []gosz.Option, use fun
 		name, r = path, file
 	}
 	var a archiveReader
-	if section := arrayio.Seekable(r); section != nil {
+	if section := seek.Rest(r); section != nil {
 		a, err = gosz.Open(section, section.Size(), options...)
 	} else {
 		a, err = gosz.NewReader(r, options...)

@@ -7,6 +7,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 	"github.com/gosz/gosz/variants/cuszp"
 )
 
@@ -16,7 +17,7 @@ const leastGain = 1.15
 // reversedGain returns how many times smaller the middle of a raw file becomes with its shape reversed, as users of
 // Fortran and of the original cuSZ write it. It is only advice, so a small gain or any failure gives zero.
 func reversedGain(file *arrayio.File, info gosz.Info) float64 {
-	reversed := arrayio.Owned(file.Shape, true)
+	reversed := axes.Reversed(file.Shape)
 	if file.Format != arrayio.Raw || file.At == nil || slices.Equal(file.Shape, reversed) || info.Min >= info.Max {
 		return 0
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/bench/quality"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/axes"
 	"github.com/gosz/gosz/stage/survey"
 )
 
@@ -72,7 +73,7 @@ func (v *verification) run(cmd *cobra.Command, original, path string) error {
 // open takes the original's type, shape and variable from the archive.
 func (v *verification) open(cmd *cobra.Command, path string, h archive.Header) (*arrayio.File, error) {
 	hint := v.hint
-	hint.Type, hint.Shape, hint.NoCoordinates = h.Type, arrayio.Owned(h.Shape, h.Fortran), true
+	hint.Type, hint.Shape, hint.NoCoordinates = h.Type, axes.Owned(h.Shape, h.Fortran), true
 	hint.UsualVariable = h.Metadata["variable"]
 	file, err := openArray(cmd, path, hint)
 	if err == nil && file.Fortran != h.Fortran && len(h.Shape) > 1 {

@@ -33,8 +33,8 @@ func TestCastChangesNoElement(t *testing.T) {
 	assert.Equal(t, 1, Double.Of(math.NaN()).Cast(Float).Len())
 	assert.Equal(t, Text("5"), Text("5").Cast(Char))
 	for _, cast := range []Value{
-		Double.Of(0.1).Cast(Float), Double.Of(1e300).Cast(Float), Float.Of(1, 2.5).Cast(Int32), Int16.Of(255).Cast(Int8),
-		Int8.Of(-1).Cast(Uint8), Double.Of(math.NaN()).Cast(Int16), Text("5").Cast(Float),
+		Double.Of(0.1).Cast(Float), Double.Of(1e300).Cast(Float), Float.Of(1, 2.5).Cast(Int32),
+		Int16.Of(255).Cast(Int8), Int8.Of(-1).Cast(Uint8), Double.Of(math.NaN()).Cast(Int16), Text("5").Cast(Float),
 	} {
 		assert.Zero(t, cast)
 	}

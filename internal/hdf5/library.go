@@ -118,7 +118,9 @@ func (s *session) call(name string, args ...any) int {
 }
 
 // count is for one that returns a signed size.
-func (s *session) count(name string, args ...any) int { return s.check(name, int(s.word(name, args...))) }
+func (s *session) count(name string, args ...any) int {
+	return s.check(name, int(s.word(name, args...)))
+}
 
 // open is for one that returns an object, which lasts to the session's end.
 func (s *session) open(name string, args ...any) id {

@@ -30,7 +30,8 @@ func (f *file) checkSize(s *session, name string) {
 		return
 	}
 	if least := layout.leastSize(f); int(info.Size()) < least {
-		s.fail(fmt.Errorf("the file is truncated: it has %d bytes, but its variables need at least %d", info.Size(), least))
+		s.fail(fmt.Errorf("the file is truncated: it has %d bytes, but its variables need at least %d",
+			info.Size(), least))
 	}
 }
 

@@ -112,8 +112,8 @@ func (d *definition) variable(v cdm.Variable) handle {
 			group, name = dimension.group, dimension.name
 		}
 	}
-	h := handle{group: group.id}
-	d.call("nc_def_var", h.group, group.members.claim(name), int32(v.Type), len(ids), dynlib.First(ids), dynlib.To(&h.id))
+	h, name := handle{group: group.id}, group.members.claim(name)
+	d.call("nc_def_var", h.group, name, int32(v.Type), len(ids), dynlib.First(ids), dynlib.To(&h.id))
 	if chunk := chunkShape(v); chunk != nil {
 		d.call("nc_def_var_chunking", h.group, h.id, chunked, dynlib.First(chunk))
 	}

@@ -48,7 +48,7 @@ func TestAFileReadsAsItWasWritten(t *testing.T) {
 	contents := cdm.Contents{
 		Groups: []cdm.Group{{Path: cdm.Root}, {Path: "g", Attributes: attributes}},
 		Variables: []cdm.Variable{
-			{Path: "g/v", Dimensions: []cdm.Dimension{time, x}, Attributes: attributes, Value: cdm.Value{Type: cdm.Float}},
+			{Path: "g/v", Dimensions: []cdm.Dimension{time, x}, Attributes: attributes, Value: cdm.Float.Of()},
 			{Path: "g/x", Dimensions: []cdm.Dimension{x}, Value: names},
 		},
 	}
