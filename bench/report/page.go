@@ -34,18 +34,29 @@ func WriteHTML(w io.Writer, r bench.Results) error {
 	if len(fields) == 1 {
 		summary = r.Rows
 	}
-	own := where(r.Rows, func(r bench.Row) bool { return r.Source == "" })
-	violations, sources := 0, []string{}
+	own := where(r.Rows, isOwn)
+	violations := 0
+	for _, row := range own {
+		violations += row.Violations
+	}
+	var sources []string
 	for _, row := range r.Rows {
-		if row.Source == "" {
-			violations += row.Violations
-		} else if !slices.Contains(sources, row.Source) {
+		if !isOwn(row) && !slices.Contains(sources, row.Source) {
 			sources = append(sources, row.Source)
 		}
 	}
 	return page.Execute(w, map[string]any{
-		"Machine": r.Machine, "Fields": fields, "Figures": Figures(r), "Summary": summary, "Rows": r.Rows, "Sources": sources,
-		"Own": where(own, func(r bench.Row) bool { return r.Failure == "" }), "Failures": where(own, func(r bench.Row) bool { return r.Failure != "" }),
-		"Omissions": r.Omissions, "Violations": violations, "Runs": bench.Runs, "Headings": bench.Headings,
+		"Machine":    r.Machine,
+		"Fields":     fields,
+		"Figures":    Figures(r),
+		"Headings":   bench.Headings,
+		"Summary":    summary,
+		"Rows":       r.Rows,
+		"Own":        where(own, func(r bench.Row) bool { return r.Failure == "" }),
+		"Failures":   where(own, func(r bench.Row) bool { return r.Failure != "" }),
+		"Violations": violations,
+		"Sources":    sources,
+		"Omissions":  r.Omissions,
+		"Runs":       bench.Runs,
 	})
 }

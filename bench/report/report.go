@@ -29,8 +29,9 @@ func (f Figure) WriteSVG(w io.Writer) error {
 	if _, err := canvas.WriteTo(&text); err != nil {
 		return err
 	}
-	// Arial has the same widths.
-	_, err := w.Write(bytes.ReplaceAll(text.Bytes(), []byte(`"font-family:Liberation Sans`), []byte(`"font-family:Liberation Sans,Arial,sans-serif`)))
+	// A viewer may lack the font. Arial has the same widths.
+	const family = `"font-family:Liberation Sans`
+	_, err := w.Write(bytes.ReplaceAll(text.Bytes(), []byte(family), []byte(family+",Arial,sans-serif")))
 	return err
 }
 

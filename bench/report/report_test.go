@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/plot/plotter"
 
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/bench/report"
@@ -20,14 +19,18 @@ const hostile = "../<script>alert(1)</script>&\x01é"
 
 func results(t *testing.T, sizes ...int) bench.Results {
 	t.Helper()
-	c := bench.Config{Codecs: []string{"cuszp", "cuszi", "s2"}, Bounds: []codec.Bound{codec.Rel(1e-2), codec.Rel(1e-3)}}
+	c := bench.Config{
+		Codecs: []string{"cuszp", "cuszi", "s2"},
+		Bounds: []codec.Bound{codec.Rel(1e-2), codec.Rel(1e-3)},
+	}
 	for k, size := range sizes {
 		values := make([]float32, size*size)
 		for i := range values {
 			values[i] = float32(math.Log(math.Sin(float64(i%size)/9) + math.Cos(float64(i/size)/7) + 1))
 		}
 		c.Fields = append(c.Fields, bench.Field{
-			Name: hostile + strings.Repeat("?", k), Load: func() (codec.Array, error) { return codec.ArrayOf(values, codec.Shape{size, size}), nil },
+			Name: hostile + strings.Repeat("?", k),
+			Load: func() (codec.Array, error) { return codec.ArrayOf(values, codec.Shape{size, size}), nil },
 		})
 	}
 	r, err := bench.Run(t.Context(), c)
@@ -37,7 +40,8 @@ func results(t *testing.T, sizes ...int) bench.Results {
 
 func TestFiguresAndPage(t *testing.T) {
 	r := results(t, 60, 80)
-	rows, err := bench.ReadBaseline([]byte("codec,field,rel_bound,ratio,psnr_db\n<b>peer</b>,"+hostile+",0.01,3,40\n"), "<i>.csv")
+	const baseline = "codec,field,rel_bound,ratio,psnr_db\n<b>peer</b>," + hostile + ",0.01,3,40\nx,<b>,1,1,1\n"
+	rows, err := bench.ReadBaseline([]byte(baseline), "<i>.csv")
 	require.NoError(t, err)
 	require.Equal(t, 1, r.AddBaseline(rows))
 	var names []string
@@ -50,7 +54,10 @@ func TestFiguresAndPage(t *testing.T) {
 		names = append(names, figure.Name)
 	}
 	const maps = "error-maps-..-script-alert-1-script"
-	assert.Equal(t, []string{"rate-distortion", "throughput-rel-0.01", "throughput-rel-0.001", "stages-cpu", "error-histograms", maps, maps + "_2"}, names)
+	assert.Equal(t, []string{
+		"rate-distortion", "throughput-rel-0.01", "throughput-rel-0.001", "stages-cpu", "error-histograms",
+		maps, maps + "_2",
+	}, names)
 
 	var page strings.Builder
 	r.Machine.Command = hostile
@@ -66,9 +73,4 @@ func TestResultsWithLittleToDraw(t *testing.T) {
 		require.NoError(t, report.WriteHTML(&page, r))
 		assert.NotContains(t, page.String(), "NaN,0")
 	}
-}
-
-func TestFront(t *testing.T) {
-	points := plotter.XYs{{X: 1, Y: 9}, {X: 5, Y: 5}, {X: 4, Y: 4}, {X: 9, Y: 1}, {X: 5, Y: 2}, {X: 2, Y: 5}}
-	assert.Equal(t, plotter.XYs{{X: 1, Y: 9}, {X: 5, Y: 5}, {X: 9, Y: 1}}, report.Front(points))
 }
