@@ -134,7 +134,8 @@ func TestIntegersAreRefused(t *testing.T) {
 
 // TestByteOrderOfRealFields reads the raw files in the folders below GOSZ_TEST_DATA, both ways round.
 func TestByteOrderOfRealFields(t *testing.T) {
-	paths, err := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../shared/data"), "*/*.f[36][24]"))
+	folder := cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../shared/data")
+	paths, err := filepath.Glob(filepath.Join(folder, "*/*.f[36][24]"))
 	require.NoError(t, err)
 	if len(paths) == 0 {
 		t.Skip("no sample files: set GOSZ_TEST_DATA")

@@ -45,7 +45,7 @@ func (r *Results) AddBaseline(rows []Row) int {
 		if m.variant() == nearest[m.key()].variant() {
 			r.Rows = append(r.Rows, m.row())
 		} else {
-			omitted.add(m.theirs.Source, "for a variant whose absolute bound is further from this run's", m.theirs.Field)
+			omitted.add(m.theirs.Source, "for a variant with another absolute bound", m.theirs.Field)
 		}
 	}
 	for _, o := range omitted {

@@ -21,8 +21,10 @@ import (
 )
 
 func init() {
-	pipeline.Register(pipeline.Stage{Name: "left", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 { return n.At(1, 0, 0) })})
-	pipeline.Register(pipeline.Stage{Name: "broken", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 { return 1 / n.At(0, 0, 0) })})
+	left := func(n pipeline.Neighbours) int32 { return n.At(1, 0, 0) }
+	broken := func(n pipeline.Neighbours) int32 { return 1 / n.At(1, 0, 0) }
+	pipeline.Register(pipeline.Stage{Name: "left", Predictor: pipeline.Predict(left)})
+	pipeline.Register(pipeline.Stage{Name: "broken", Predictor: pipeline.Predict(broken)})
 }
 
 func field(name string, shape ...int) bench.Field {
@@ -74,7 +76,8 @@ func TestSettingsAreSwept(t *testing.T) {
 	var text strings.Builder
 	var parsed struct{ Rows []map[string]any }
 	require.NoError(t, errors.Join(r.WriteJSON(&text), json.Unmarshal([]byte(text.String()), &parsed)))
-	assert.Equal(t, []any{"=SUM(A1),\"x\"", nil, 1.0}, []any{parsed.Rows[3]["field"], parsed.Rows[3]["psnr_db"], parsed.Rows[3]["ssim"]})
+	exact := parsed.Rows[3]
+	assert.Equal(t, []any{"=SUM(A1),\"x\"", nil, 1.0}, []any{exact["field"], exact["psnr_db"], exact["ssim"]})
 
 	c.Settings = map[string][]string{"radius": {"9"}}
 	_, err := bench.Run(t.Context(), c)
@@ -92,7 +95,9 @@ func TestDevicesAgree(t *testing.T) {
 		for _, i := range []int{0, 2, 5, 7} {
 			onCPU, onGPU := r.Rows[i], r.Rows[i+1]
 			require.Empty(t, onCPU.Failure+onGPU.Failure)
-			assert.Equal(t, []any{onCPU.Ratio, onCPU.Histogram, onCPU.Errors, 0}, []any{onGPU.Ratio, onGPU.Histogram, onGPU.Errors, onGPU.Violations})
+			assert.Equal(t,
+				[]any{onCPU.Ratio, onCPU.Histogram, onCPU.Errors, 0},
+				[]any{onGPU.Ratio, onGPU.Histogram, onGPU.Errors, onGPU.Violations})
 			assert.InEpsilon(t, onCPU.SSIM, onGPU.SSIM, 1e-9)
 			assert.Positive(t, min(onGPU.Compress.HostToHost, onGPU.Decompress.CopyShare))
 			assert.Greater(t, onGPU.DeviceMemory, 2*onGPU.Size)
@@ -106,12 +111,19 @@ func TestDevicesAgree(t *testing.T) {
 
 func TestAFailureGetsARowAndTheRunGoesOn(t *testing.T) {
 	device := gputest.SmallSimulator(t)
-	absent := bench.Field{Name: "absent", Load: func() (codec.Array, error) { return codec.Array{}, errors.New("no such file") }}
+	absent := bench.Field{Name: "absent", Load: func() (codec.Array, error) {
+		return codec.Array{}, errors.New("no such file")
+	}}
 	r := run(t, bench.Config{
-		Fields: []bench.Field{field("large", 50000), absent, field("small", 100)}, Codecs: []string{"broken+bitpack", "fzgpu"}, Devices: []*gpu.Device{device},
+		Fields:  []bench.Field{field("large", 50000), absent, field("small", 100)},
+		Codecs:  []string{"broken+bitpack", "fzgpu"},
+		Devices: []*gpu.Device{device},
 	})
 	require.Len(t, r.Rows, 6)
-	for i, reason := range []string{"out of GPU memory", "out of GPU memory", "no such file", "no such file", "panic: runtime error: integer divide by zero"} {
+	for i, reason := range []string{
+		"out of GPU memory", "out of GPU memory", "no such file", "no such file",
+		"panic: runtime error: integer divide by zero",
+	} {
 		assert.Contains(t, column(t, r, "failure")[i], reason)
 		assert.Empty(t, column(t, r, "ratio")[i])
 	}
@@ -122,7 +134,9 @@ func TestAFailureGetsARowAndTheRunGoesOn(t *testing.T) {
 
 func TestMeans(t *testing.T) {
 	row := func(name, field string, ratio, speed float64) bench.Row {
-		return bench.Row{Codec: name, Field: field, Ratio: ratio, Compress: bench.Direction{Speed: bench.Speed{Median: speed}}}
+		r := bench.Row{Codec: name, Field: field, Ratio: ratio}
+		r.Compress.Median = speed
+		return r
 	}
 	means := bench.Results{Rows: []bench.Row{row("a", "x", 2, 1), row("b", "x", 5, 1), row("a", "y", 8, 9)}}.Means()
 	require.Len(t, means, 1)
@@ -135,13 +149,17 @@ func TestBaselines(t *testing.T) {
 		"FSZ,1.0,default,a_30x100.f64#nofill,1e-3,0.01,8.5,66.5,600,wall\n" +
 		"Hi,2,cr,a_30x100.f64#nofill,1e-3,0.01,,,,failed: no f64\n" +
 		"FSZ,1.0,default,other.f32,1e-3,0.01,7,66,,wall\n"
-	saved := "\ufeffResults\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n", "8.5", "8,5", "ratio", " Ratio").Replace(clean) + ";;;\r\n"
+	spreadsheet := strings.NewReplacer(",", ";", "\n", "\r\n", "8.5", "8,5", "ratio", " Ratio")
+	saved := "\ufeffResults\r\n\r\n" + spreadsheet.Replace(clean) + ";;;\r\n"
 	for _, text := range []string{clean, saved, strings.ReplaceAll(clean, "\n", "\r")} {
 		rows, err := bench.ReadBaseline([]byte(text), "peers.csv")
 		require.NoError(t, err)
 		r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}})
 		require.Equal(t, 2, r.AddBaseline(rows))
-		assert.Equal(t, []string{"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-", "measured elsewhere (peers.csv) wall"}, r.Rows[1].Summary())
+		assert.Equal(t, []string{
+			"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-",
+			"measured elsewhere (peers.csv) wall",
+		}, r.Rows[1].Summary())
 		assert.Equal(t, "no f64", r.Rows[2].Failure)
 
 		var own strings.Builder
@@ -151,7 +169,9 @@ func TestBaselines(t *testing.T) {
 		assert.Equal(t, 3, r.AddBaseline(again), "its own CSV is a baseline too")
 	}
 	for text, cause := range map[string]string{
-		"a,b\n": "no line of column names", strings.Replace(clean, "8.5", "high", 1): `line 3: ratio is "high"`, strings.Replace(clean, "8.5", "8,5", 1): "11 cells",
+		"a,b\n":                                  "no line of column names",
+		strings.Replace(clean, "8.5", "high", 1): `line 3: ratio is "high"`,
+		strings.Replace(clean, "8.5", "8,5", 1):  "11 cells",
 	} {
 		_, err := bench.ReadBaseline([]byte(text), "peers.csv")
 		assert.ErrorContains(t, err, cause)
@@ -196,7 +216,9 @@ func TestExternalPrograms(t *testing.T) {
 	assert.Equal(t, []any{1.0, 0.0}, []any{r.Rows[0].Ratio, r.Rows[0].MaxError})
 	assert.Equal(t, "echo did not write {compressed}", r.Rows[1].Failure)
 	assert.Contains(t, r.Rows[2].Failure, "cp: exit status 1")
-	for text, cause := range map[string]string{"cp a b": "NAME:", "x: cp a b": "NAME:", "x: a {size} ; b": "{size} is not a placeholder"} {
+	for text, cause := range map[string]string{
+		"cp a b": "NAME:", "x: cp a b": "NAME:", "x: a {size} ; b": "{size} is not a placeholder",
+	} {
 		_, err := bench.ParseExternal(text)
 		assert.ErrorContains(t, err, cause)
 	}
@@ -208,7 +230,8 @@ func TestZFP(t *testing.T) {
 	}
 	const zfp = "zfp -{t} -{rank} {dims-fastest} -a {abs} -z {compressed}"
 	r := run(t, bench.Config{
-		Fields: []bench.Field{field("a", 8, 20, 628)}, Externals: []bench.External{external(t, "zfp: "+zfp+" -i {input} ; "+zfp+" -o {output}")},
+		Fields:    []bench.Field{field("a", 8, 20, 628)},
+		Externals: []bench.External{external(t, "zfp: "+zfp+" -i {input} ; "+zfp+" -o {output}")},
 	})
 	row := r.Rows[0]
 	require.Empty(t, row.Failure)

@@ -95,7 +95,9 @@ func (r Row) figures() []cell {
 // mergeSpans adds up the spans that have one label and one place, in the order of their first.
 func mergeSpans(spans []gpu.Span) (merged []gpu.Span) {
 	for _, span := range spans {
-		at := slices.IndexFunc(merged, func(s gpu.Span) bool { return s.Label == span.Label && s.OnHost == span.OnHost })
+		at := slices.IndexFunc(merged, func(other gpu.Span) bool {
+			return other.Label == span.Label && other.OnHost == span.OnHost
+		})
 		if at < 0 {
 			merged = append(merged, span)
 		} else {

@@ -45,7 +45,8 @@ func succeed(t *testing.T, command string) string {
 func pipe(t *testing.T, command string, input []byte) []byte {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	require.Zero(t, run(t.Context(), strings.Fields(command), bytes.NewReader(input), &stdout, &stderr), stderr.String())
+	status := run(t.Context(), strings.Fields(command), bytes.NewReader(input), &stdout, &stderr)
+	require.Zero(t, status, stderr.String())
 	return stdout.Bytes()
 }
 
@@ -87,7 +88,8 @@ func TestRoundTrip(t *testing.T) {
 	assert.Equal(t, report, succeed(t, "info "+field+".gosz"))
 	assert.Contains(t, succeed(t, "verify "+field+" "+field+".gosz"), "violations     0")
 	succeed(t, "decompress "+field+".gosz -o back")
-	assert.NoError(t, codectest.CheckValues(a, codec.Array{Type: a.Type, Data: read(t, "back")}, 0.002, []float64{float64(float32(1e20))}))
+	back := codec.Array{Type: a.Type, Data: read(t, "back")}
+	assert.NoError(t, codectest.CheckValues(a, back, 0.002, []float64{float64(float32(1e20))}))
 
 	var info struct {
 		Shape    []int
@@ -106,7 +108,8 @@ func TestRoundTrip(t *testing.T) {
 func TestSpellingsGiveTheSameArchive(t *testing.T) {
 	setUp(t)
 	succeed(t, "compress "+field+" -o a -c cuszp --abs 0.001 --set mode=outlier --fill -999")
-	succeed(t, "compress "+field+" -o b -c cuSZp --abs=1D-3 --set Mode=OUTLIER --fill=-9.99e2 --shape 40,50 --type Float32 --device CPU")
+	succeed(t, "compress "+field+" -o b -c cuSZp --abs=1D-3 --set Mode=OUTLIER"+
+		" --fill=-9.99e2 --shape 40,50 --type Float32 --device CPU")
 	assert.Equal(t, read(t, "a"), read(t, "b"))
 }
 
@@ -120,7 +123,9 @@ func TestByteOrder(t *testing.T) {
 	assert.Equal(t, read(t, "little"), read(t, "big"))
 	succeed(t, "verify b_40x50.f32 big --endian big")
 	succeed(t, "compress b_40x50.f32 --rel 1e-3 --endian little")
-	assert.Equal(t, pipe(t, "compress - --shape 40x50 --type f32 --abs 0.01", read(t, field)), pipe(t, "compress - --shape 40X50 --type f32 --abs 0.01 --endian be", a.Data))
+	assert.Equal(t,
+		pipe(t, "compress - --shape 40x50 --type f32 --abs 0.01", read(t, field)),
+		pipe(t, "compress - --shape 40X50 --type f32 --abs 0.01 --endian be", a.Data))
 	succeed(t, "decompress big --endian big -o back")
 	succeed(t, "verify back big --endian big")
 
@@ -130,8 +135,10 @@ func TestByteOrder(t *testing.T) {
 
 func TestContainersAreNotReadAsRaw(t *testing.T) {
 	setUp(t)
-	for start, format := range map[string]string{"\x93NUMPY\x01\x00": "NumPy", "\x89HDF\r\n\x1a\n": "HDF5", "CDF\x02....": "NetCDF", "PK\x03\x04": ".npz",
-		strings.Repeat(" ", 512) + "\x89HDF\r\n\x1a\n": "HDF5"} {
+	for start, format := range map[string]string{
+		"\x93NUMPY\x01\x00": "NumPy", "\x89HDF\r\n\x1a\n": "HDF5", "CDF\x02....": "NetCDF", "PK\x03\x04": ".npz",
+		strings.Repeat(" ", 512) + "\x89HDF\r\n\x1a\n": "HDF5",
+	} {
 		require.NoError(t, os.WriteFile("x.f32", []byte(start), 0o600))
 		fail(t, "compress x.f32 --abs 1", format)
 	}
@@ -209,7 +216,8 @@ func TestOnlyForceReplaces(t *testing.T) {
 	fail(t, "bench --csv "+field, "--force")
 	assert.Equal(t, a.Data, read(t, field))
 
-	assert.Error(t, (&output{path: field}).create(t.Context(), func(draft) error { return nil }), "a file that appears after the check is kept")
+	err := (&output{path: field}).create(t.Context(), func(draft) error { return nil })
+	assert.ErrorContains(t, err, "--force", "a file that appears after the check is kept")
 	assert.Equal(t, a.Data, read(t, field))
 
 	succeed(t, "decompress "+field+".gosz --force")
@@ -243,7 +251,9 @@ func TestBench(t *testing.T) {
 	assert.Regexp(t, `^cuszp:mode=plain,cpu[^,]*,t,0.001,0.002,`, lines[4])
 	assert.Regexp(t, "\nt +rel 0.001 +s2 ", succeed(t, "bench . --codecs s2"), "a folder stands for its fields")
 	fail(t, "bench "+t.TempDir(), "holds no .f32")
-	assert.True(t, json.Valid([]byte(succeed(t, "bench . -c cuszp,cusz --set mode=plain,fixed --pwrel 0.01 --device cpu,auto --json - --html page --plots plots --baseline out.csv"))))
+	rows := succeed(t, "bench . -c cuszp,cusz --set mode=plain,fixed --pwrel 0.01 --device cpu,auto"+
+		" --json - --html page --plots plots --baseline out.csv")
+	assert.True(t, json.Valid([]byte(rows)))
 	assert.Contains(t, string(read(t, "page")), "<code>gosz bench . -c cuszp,cusz ")
 	assert.FileExists(t, "plots/rate-distortion.pdf")
 	fail(t, "bench . --plots plots", "--force")

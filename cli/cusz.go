@@ -209,7 +209,7 @@ func (r *cuszRun) ignoredFlags(flags *pflag.FlagSet) (ignored []string, err erro
 	}
 	for _, setting := range flags.Lookup("config").Value.(pflag.SliceValue).GetSlice() {
 		if !cuszTuningKey.MatchString(setting) {
-			return nil, fmt.Errorf("--config takes only the spline's tuning, not %q: give that by its own flag", setting)
+			return nil, fmt.Errorf("--config takes only the spline's tuning: give %q by its own flag", setting)
 		}
 	}
 	for _, step := range r.skip {

@@ -98,8 +98,8 @@ func syncFolder(path string) error {
 		err = errors.Join(folder.Sync(), folder.Close())
 	}
 	// A folder may be writable and not readable, and not every system can sync one.
-	unable := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
-	if unable || runtime.GOOS == "windows" {
+	unsupported := runtime.GOOS == "windows" || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+	if unsupported || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
 	return err

@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +38,8 @@ func TestPipes(t *testing.T) {
 	numpy := append(arrayio.NumPyHeader(a.Type, a.Shape, false), a.Data...)
 	data := pipe(t, "compress - --shape 40,50 --type f32 --abs 0.01 --chunk-size 4KiB", a.Data)
 	assert.Equal(t, data, pipe(t, "compress - --abs 0.01 --chunk-size 4k -o -", numpy))
-	assert.NoError(t, codectest.CheckValues(a, codec.Array{Type: a.Type, Data: pipe(t, "decompress -", data)}, 0.01, nil))
+	back := codec.Array{Type: a.Type, Data: pipe(t, "decompress -", data)}
+	assert.NoError(t, codectest.CheckValues(a, back, 0.01, nil))
 	assert.Contains(t, string(pipe(t, "info -", data)), "in 3 chunk(s)")
 	assert.Contains(t, string(pipe(t, "verify "+field+" -", data)), "violations     0")
 
@@ -47,7 +47,7 @@ func TestPipes(t *testing.T) {
 		input []byte
 		cause string
 	}{
-		"compress - --rel 0.01 -o x":                   {numpy, "is a pipe, and rel 0.01: the bound refers to the range of the whole array"},
+		"compress - --rel 0.01 -o x":                   {numpy, "is a pipe, and rel 0.01: the bound refers to"},
 		"compress - --abs 1 -o x":                      {a.Data, "give --shape and --type"},
 		"compress - --abs 2 -o x":                      {numpy[:1000], "the input ends after 872 bytes"},
 		"compress - --abs 1 --shape 9 --type f32 -o x": {a.Data, "more than the 36 bytes"},
@@ -79,15 +79,19 @@ func TestOrdersAndRegions(t *testing.T) {
 	}
 	a := codec.ArrayOf(values, codec.Shape{20, 30, 4, 5})
 	fortran := axes.Transpose(a)
-	require.Equal(t, []float64{0, 600, 20, 1}, []float64{fortran.At(0), fortran.At(1), fortran.At(20), fortran.At(2400)})
+	require.Equal(t, []float64{0, 600, 20, 1},
+		[]float64{fortran.At(0), fortran.At(1), fortran.At(20), fortran.At(2400)})
 	for name, stored := range map[string]codec.Array{"c": a, "f": fortran} {
-		require.NoError(t, os.WriteFile(name+".dat", append(arrayio.NumPyHeader(a.Type, stored.Shape, name == "f"), stored.Data...), 0o600))
-		assert.Contains(t, succeed(t, "compress "+name+".dat --abs 0.5 -c cuszp --chunk-size 8KiB -o "+name), "20x30x4x5 f64")
+		header := arrayio.NumPyHeader(a.Type, stored.Shape, name == "f")
+		require.NoError(t, os.WriteFile(name+".dat", append(header, stored.Data...), 0o600))
+		report := succeed(t, "compress "+name+".dat --abs 0.5 -c cuszp --chunk-size 8KiB -o "+name)
+		assert.Contains(t, report, "20x30x4x5 f64")
 		succeed(t, "decompress "+name+" -o "+name+".NPY")
 		assert.Equal(t, read(t, name+".dat"), read(t, name+".NPY"))
 		succeed(t, "decompress "+name+" --memory 100KiB -o "+name+".f64")
 		assert.Equal(t, a.Data, read(t, name+".f64"), "raw values are in C order")
-		assert.Equal(t, codec.ArrayOf([]float64{1304, 1309, 1904, 1909}, nil).Data, []byte(succeed(t, "decompress "+name+" --region 2:4,5,:2,-1 -o -")))
+		part := succeed(t, "decompress "+name+" --region 2:4,5,:2,-1 -o -")
+		assert.Equal(t, codec.ArrayOf([]float64{1304, 1309, 1904, 1909}, nil).Data, []byte(part))
 		fail(t, "decompress "+name+" --region 2:4", "name its file with -o")
 		fail(t, "decompress "+name+" --region 2:40 -o x", "does not lie within axis 0")
 		fail(t, "decompress "+name+" -o x.f32", "stands for f32")
@@ -99,7 +103,9 @@ func TestOrdersAndRegions(t *testing.T) {
 func TestMoreBounds(t *testing.T) {
 	setUp(t)
 	for flags, fact := range map[string]string{
-		"--pwrel 0.01": "0.01 of each value", "--psnr 60": "a PSNR of 60 dB or more", "--abs 0.1 --exact-zeros -c lorenzo+rle+huffman": "with exact zeros",
+		"--pwrel 0.01": "0.01 of each value",
+		"--psnr 60":    "a PSNR of 60 dB or more",
+		"--abs 0.1 --exact-zeros -c lorenzo+rle+huffman": "with exact zeros",
 	} {
 		assert.Contains(t, succeed(t, "compress "+field+" -f "+flags), fact)
 		assert.Contains(t, succeed(t, "verify "+field+" "+field+".gosz"), "violations     0")
@@ -121,7 +127,8 @@ func TestNetCDFFromAnArrayWithNoNames(t *testing.T) {
 	a := setUp(t)
 	succeed(t, "compress "+field+" -c zstd -o a")
 	var stderr strings.Builder
-	if run(t.Context(), strings.Fields("decompress a -o a.nc"), nil, io.Discard, &stderr); strings.Contains(stderr.String(), "need libnetcdf") {
+	run(t.Context(), strings.Fields("decompress a -o a.nc"), nil, io.Discard, &stderr)
+	if strings.Contains(stderr.String(), "need libnetcdf") {
 		t.Skip(stderr.String())
 	}
 	f, back := open(t, "a.nc", "data")
@@ -153,7 +160,8 @@ func TestSampleFiles(t *testing.T) {
 	}
 	for _, name := range []string{
 		"c-order.npy", "fortran-order.npy", "big-endian.npy", "version2.npy", "f64.npy",
-		"offset64.nc", "classic-fill.nc", "nc4-fill.nc", "nc4-packed.nc", "contiguous.h5", "chunked-gzip.h5", "nested-latest.h5",
+		"offset64.nc", "classic-fill.nc", "nc4-fill.nc", "nc4-packed.nc",
+		"contiguous.h5", "chunked-gzip.h5", "nested-latest.h5",
 	} {
 		variable, output := "", "out.nc"
 		if name == "nested-latest.h5" {
@@ -180,7 +188,8 @@ func TestSampleFiles(t *testing.T) {
 				require.InDelta(t, expected.At(i), x, 0.0551, "%s, value %d", name, i)
 			}
 		}
-		assert.Equal(t, map[bool]int{true: 1080}[slices.Contains([]string{"classic-fill.nc", "nc4-fill.nc", "nc4-packed.nc"}, name)], masked, name)
+		want := map[string]int{"classic-fill.nc": 1080, "nc4-fill.nc": 1080, "nc4-packed.nc": 1080}
+		assert.Equal(t, want[name], masked, name)
 	}
 	for _, name := range []string{"classic-fill.nc", "offset64.nc", "nc4-fill.nc", "c-order.npy"} {
 		whole := read(t, "in/"+name)

@@ -54,7 +54,8 @@ func addEndianFlag(cmd *cobra.Command, order *arrayio.ByteOrder) {
 }
 
 func addLayoutFlags(cmd *cobra.Command, shape *codec.Shape, t *codec.Type, defaults string) {
-	cmd.Flags().Var(parsed(shape, "extents", codec.ParseShape), "shape", "slowest axis first, as in 100x500x500"+defaults)
+	cmd.Flags().Var(parsed(shape, "extents", codec.ParseShape), "shape",
+		"slowest axis first, as in 100x500x500"+defaults)
 	cmd.Flags().Var(parsed(t, "type", codec.ParseType), "type", "f32 or f64"+defaults)
 }
 

@@ -29,7 +29,8 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 		"write the rows and the machine to this file, or - for standard output")
 	flags.Var(parsed(&f.html, "file", parseReportPath), "html",
 		"write one self-contained page of figures and tables to this file")
-	flags.Var(parsed(&f.plots, "folder", parseReportPath), "plots", "write each figure as SVG and as PDF into this folder")
+	flags.Var(parsed(&f.plots, "folder", parseReportPath), "plots",
+		"write each figure as SVG and as PDF into this folder")
 	flags.BoolVarP(&f.common.force, "force", "f", false, "replace outputs that exist")
 }
 

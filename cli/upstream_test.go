@@ -15,7 +15,9 @@ func TestCusz(t *testing.T) {
 	a := setUp(t)
 	require.NoError(t, os.Rename(field, "f"))
 	for flags, name := range map[string]string{
-		"-l 50x40": "cusz:", "--zyx 40,50 -p spline": "cuszi", "--dim3 50-40 --pred lrz-zz --codec fzgcodec --report time,cr": "fzgpu",
+		"-l 50x40":              "cusz:",
+		"--zyx 40,50 -p spline": "cuszi",
+		"--dim3 50-40 --pred lrz-zz --codec fzgcodec --report time,cr": "fzgpu",
 	} {
 		report := succeed(t, "cusz -t f32 -m r2r -e 1e-3 -i f -z "+flags)
 		assert.Contains(t, report, "40x50 f32")
@@ -41,7 +43,10 @@ func TestCuszp(t *testing.T) {
 	assert.Contains(t, succeed(t, "info stream"), "1x40x50 f32\n  codec   cuszp:mode=plain")
 	assert.NoError(t, codectest.CheckValues(a, codec.Array{Type: a.Type, Data: read(t, "decoded")}, 0.01, nil))
 	for flags, cause := range map[string]string{
-		"-eb abs": "-eb takes 2", "-eb abs 1 -d 3 40 50": "-d 3 Z Y X", "-eb abs 1 -o " + field: "is also the input", "-e 1": "unknown flag",
+		"-eb abs":               "-eb takes 2",
+		"-eb abs 1 -d 3 40 50":  "-d 3 Z Y X",
+		"-eb abs 1 -o " + field: "is also the input",
+		"-e 1":                  "unknown flag",
 	} {
 		fail(t, "cuszp -i "+field+" -t f32 -m plain "+flags, cause)
 	}
@@ -54,7 +59,7 @@ func TestCuszpDecode(t *testing.T) {
 	require.NoError(t, os.WriteFile("s", stream, 0o600))
 	succeed(t, "cuszp-decode s --type f32 --shape 4 --mode Outlier --abs 0.5")
 	assert.Equal(t, codec.ArrayOf([]float32{300, 301, 299, 299}, nil).Data, read(t, "s.raw"))
-	fail(t, "cuszp-decode s --type f32 --shape 4 --mode plain --abs 0.5 -o x", "not a cuSZp stream with these parameters")
+	fail(t, "cuszp-decode s --type f32 --shape 4 --mode plain --abs 0.5 -o x", "not a cuSZp stream")
 }
 
 func TestCuszSpellings(t *testing.T) {
@@ -86,7 +91,7 @@ func TestCuszSpellings(t *testing.T) {
 	assert.NoFileExists(t, "f.cusza")
 	assert.Contains(t, succeed(t, "cusz -v"), "gosz version")
 	assert.Contains(t, succeed(t, "cusz --query-env"), "cores")
-	fail(t, base+"--config eb=1e-5", "give that by its own flag")
+	fail(t, base+"--config eb=1e-5", "by its own flag")
 	fail(t, base+"-p cubic", "unknown predictor")
 	fail(t, base+"--opath x", "unknown flag")
 }

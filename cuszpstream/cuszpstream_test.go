@@ -16,7 +16,8 @@ import (
 
 func stream(t *testing.T, table string, tableSize int, payload string) []byte {
 	t.Helper()
-	data, err := hex.DecodeString(table + strings.Repeat("00", tableSize-len(table)/2) + strings.ReplaceAll(payload, " ", ""))
+	padding := strings.Repeat("00", tableSize-len(table)/2)
+	data, err := hex.DecodeString(table + padding + strings.ReplaceAll(payload, " ", ""))
 	require.NoError(t, err)
 	return data
 }
