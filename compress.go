@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/gosz/gosz/archive"
@@ -44,34 +43,28 @@ func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) (_ []byte, 
 		return out.Bytes(), nil
 	}
 	visits := c.onGPU() || c.job.Codec.Info().DualQuantization
-	if !visits || c.job.Bound.Mode != codec.Absolute || c.header.Chunks() == 1 && len(a.Data) < 16<<20 {
-		return write(survey.Of(a, c.job.Fills, c.job.Detect))
+	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
+	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil {
+		return write(survey.Of(a, c.job))
 	}
 	// An absolute bound needs only the fill values, which a sample nearly always shows. So the values are surveyed
 	// as they are encoded, and memory is read once.
-	guess, tally := survey.Of(sampleOf(a), c.job.Fills, c.job.Detect), survey.NewTally(c.job.Fills)
-	for i := range c.workers {
-		c.workers[i].tally = tally
-	}
+	sample, tally := survey.NewSample(a.Type, a.Shape.Len()), survey.NewTally(c.job)
+	sample.Add(a.Data, 0)
+	guess := sample.Guess(c.job)
+	c.setTally(tally)
 	out, err := write(guess)
-	found := tally.Report(c.job.Detect)
+	if err != nil {
+		return dst, err
+	}
+	c.setTally(nil)
+	found, err := tally.Settle(sample, survey.Adding(a))
 	if err != nil {
 		return dst, err
 	} else if !slices.Equal(found.Fills, guess.Fills) {
 		return write(found)
 	}
 	return out, archive.Amend(out[len(dst):], c.headerFor(found))
-}
-
-// sampleOf returns short runs from all over an array.
-func sampleOf(a Array) Array {
-	const runs, runLen = 2048, 32
-	sample, size := Array{Type: a.Type, Data: make([]byte, 0, runs*runLen*a.Type.Size())}, runLen*a.Type.Size()
-	for k := 0; k < runs && len(a.Data) >= size; k++ {
-		_, share := math.Modf(float64(k) * math.Phi)
-		sample.Data = append(sample.Data, a.Data[int(share*float64(len(a.Data)/size))*size:][:size]...)
-	}
-	return sample
 }
 
 // CompressAt writes to w the archive that [Compress] would make of the little-endian values that start src.
@@ -85,19 +78,27 @@ func CompressAt(w io.Writer, src io.ReaderAt, t codec.Type, shape Shape, bound B
 	read := c.reading(func(data []byte, offset int) (int, error) {
 		return io.ReadFull(io.NewSectionReader(src, int64(offset), int64(len(data))), data)
 	})
-	tally := survey.NewTally(c.job.Fills)
-	c.total *= 2
-	err = c.run(c.header.Chunks(), step{do: read}, step{do: func(w *worker, _ int) error {
-		tally.Add(Array{Type: t, Data: w.data})
-		return nil
-	}}, step{true, func(w *worker, _ int) error { return c.advance(len(w.data)) }})
-	if err != nil {
+	tally, sample := survey.NewTally(c.job), survey.NewSample(t, shape.Len())
+	surveyAll := func(into *survey.Tally) error {
+		c.total += c.header.ArraySize()
+		return c.run(c.header.Chunks(), step{do: read}, step{do: func(w *worker, i int) error {
+			_, offset := c.header.Chunk(i)
+			sample.Add(w.data, offset)
+			into.Add(Array{Type: t, Data: w.data})
+			return nil
+		}}, step{true, func(w *worker, _ int) error { return c.advance(len(w.data)) }})
+	}
+	if err := surveyAll(tally); err != nil {
 		return Info{}, err
 	}
 	if c.header.Chunks() == 1 {
 		read = func(*worker, int) error { return nil } // The one worker still holds it.
 	}
-	return c.writeAndDescribe(w, tally.Report(c.job.Detect), step{do: read})
+	found, err := tally.Settle(sample, surveyAll)
+	if err != nil {
+		return Info{}, err
+	}
+	return c.writeAndDescribe(w, found, step{do: read})
 }
 
 // A compression is one call that makes an archive.
@@ -116,15 +117,16 @@ func newCompression(t codec.Type, shape Shape, bound Bound, opts []Option, copie
 	}
 	h := archive.Header{
 		Type: t, Shape: slices.Clone(shape), Fortran: s.fortran, Split: archive.SplitFor(t, shape, s.chunkSize),
-		Bound: job.Bound, ExactZeros: job.ExactZeros, Metadata: s.metadata,
+		Version: codec.FormatVersion, Bound: job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: s.metadata,
 	}
+	job.NoChecksum = true // The archive has its own for each chunk.
 	_, accelerated := job.Codec.(codec.Accelerated)
 	if _, chooses := job.Codec.(codec.Chooser); !accelerated && !chooses && s.device.kind == kindAuto {
 		s.device = CPU()
 	}
 	s.total = h.ArraySize()
 	share := copies + frameShare
-	if s.pass != archive.NoPass || bound.Mode == codec.PeakSNR || pipeline.IsChain(job.Codec.Info().Name) {
+	if s.pass != archive.NoPass || bound.Mode == codec.PeakSNR || pipeline.IsChain(job.Codec.Info().Name) || job.Valid != nil {
 		share += scratchShare
 	}
 	crew, err := s.newCrew(h, h.ArraySize(), share)
@@ -141,6 +143,12 @@ func (c *compression) reading(readFull func(data []byte, offset int) (int, error
 			return fmt.Errorf("the input ends after %d bytes, but %v %v values need %d", offset+n, c.header.Shape, c.header.Type, c.header.ArraySize())
 		}
 		return err
+	}
+}
+
+func (c *compression) setTally(tally *survey.Tally) {
+	for i := range c.workers {
+		c.workers[i].tally = tally
 	}
 }
 
@@ -173,7 +181,7 @@ func (c *compression) write(w io.Writer, found survey.Report, load step, info *I
 		var pass archive.Pass
 		w.stored, pass, err = archive.Seal(w.stored, c.pass, func(dst []byte) (out []byte, err error) {
 			if c.job.Bound.Mode == codec.PeakSNR {
-				out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value), found)
+				out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value))
 			} else {
 				out, err = w.encode(dst, job, chunk)
 			}

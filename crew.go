@@ -61,7 +61,7 @@ func (s *settings) newCrew(h archive.Header, size int, share float64) (*crew, er
 	if need := leastShare * min(chunk, archive.MaxChunkSize); need > s.memory {
 		return nil, fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB", chunk>>20, need>>20, s.memory>>20)
 	}
-	devices, err := s.device.forJob(size)
+	devices, err := s.device.forJob(size, s.passedOver)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,10 @@ func (s *settings) newCrew(h archive.Header, size int, share float64) (*crew, er
 		c.workers[i].stored = spareFrames.Get(0)
 	}
 	for i := 0; i < count && len(devices) > 0; i++ {
-		c.workers[i].engine = engine{device: devices[i%len(devices)], optional: s.device.kind == kindAuto, limit: s.deviceMemory / perDevice}
+		c.workers[i].engine = engine{
+			device: devices[i%len(devices)], optional: s.device.kind == kindAuto,
+			limit: s.deviceMemory / perDevice, passedOver: s.passedOver,
+		}
 	}
 	return c, nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/stage/survey"
 )
 
 // Decompress appends the values in data to dst, and returns the extended slice and their shape. data is an archive, or
@@ -107,8 +106,12 @@ func (w *worker) decodeChunk(h archive.Header, i int, stored archive.Stored) err
 		return err
 	}
 	shape, _ := h.Chunk(i)
-	if err := w.decode(Array{Type: h.Type, Shape: shape, Data: w.data}, frame, survey.Report{Min: h.Min, Max: h.Max, Fills: h.Fills}); err != nil {
+	chunk := Array{Type: h.Type, Shape: shape, Data: w.data}
+	if err := w.decode(chunk, frame); err != nil {
 		return fmt.Errorf("%v: %w", stored, err)
+	}
+	if h.Version == 1 {
+		codec.Clamp(chunk, codec.Interval{Min: h.Min, Max: h.Max}, h.ErrorBound(), h.Fills)
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/limits"
 )
 
 // A Device says where a call on host memory runs. The zero value is [Auto].
@@ -106,7 +106,7 @@ func (d Device) Open() (devices []*gpu.Device, err error) {
 	for _, ordinal := range d.ordinals {
 		device, err := gpu.Open(ordinal)
 		if err == nil {
-			err = device.Load(survey.Module)
+			err = device.Load(limits.Module)
 		}
 		if err != nil {
 			return nil, err
@@ -133,10 +133,17 @@ func gainsByGPU(size, cores int, started bool) bool {
 	return onGPU < float64(size)/(coreRate*float64(cores))
 }
 
-// forJob is Open for a job of `size` bytes.
-func (d Device) forJob(size int) ([]*gpu.Device, error) {
-	if d.kind == kindAuto && !gainsByGPU(size, runtime.GOMAXPROCS(0), gpu.IsOpen(0)) {
+// forJob is Open for a job of `size` bytes. If [Auto] wants a GPU that is present but cannot have it, it says why.
+func (d Device) forJob(size int, passedOver func(cause error)) ([]*gpu.Device, error) {
+	if d.kind != kindAuto {
+		return d.Open()
+	}
+	if !gainsByGPU(size, runtime.GOMAXPROCS(0), gpu.IsOpen(0)) {
 		return nil, nil
 	}
-	return d.Open()
+	devices, err := GPU(0).Open()
+	if err != nil && gpu.IsPresent() {
+		passedOver(err)
+	}
+	return devices, nil
 }

@@ -18,6 +18,8 @@ type engine struct {
 	limit    int           // of device memory
 	tally    *survey.Tally // if set, it takes in all that is encoded
 
+	passedOver func(cause error) // told why an optional device was not used
+
 	stream       *gpu.Stream
 	plan         *codec.Plan
 	array, frame gpu.Buffer
@@ -44,11 +46,14 @@ func (e *engine) encode(dst []byte, job codec.Job, src Array) ([]byte, error) {
 		return dst, err
 	}
 	out := slices.Grow(dst, size+4)[:len(dst)+size] // with room for a checksum
-	return out, e.device.Download(out[len(dst):], e.frame, *e.stream)
+	if err := e.device.Download(out[len(dst):], e.frame, *e.stream); err != nil {
+		return dst, err
+	}
+	return out, job.CheckFrame(out[len(dst):], src)
 }
 
-// decode fills dst, which must have the frame's type and shape, and clamps it to the range.
-func (e *engine) decode(dst Array, data []byte, within survey.Report) error {
+// decode fills dst, which must have the frame's type and shape.
+func (e *engine) decode(dst Array, data []byte) error {
 	frame, err := codec.OpenFrame(data, Lookup)
 	if err != nil {
 		return err
@@ -56,11 +61,15 @@ func (e *engine) decode(dst Array, data []byte, within survey.Report) error {
 	if frame.Job.Bound.Mode == codec.Absolute {
 		frame.Job.Bound = Abs(1) // A plan decodes frames of any bound.
 	}
+	if frame.Trailer.Corrections != nil {
+		return frame.Decode(dst, codec.Extras{})
+	}
+	frame.Job.NoChecksum = !frame.Trailer.HasChecksum
 	onGPU, err := e.prepare(frame.Job)
 	if err != nil {
 		return err
 	} else if !onGPU {
-		return frame.Decode(dst, codec.Extras{Visitor: within.Clamp(dst.Type)})
+		return frame.Decode(dst, codec.Extras{})
 	}
 	if err := e.device.Upload(e.frame, frame.Data, *e.stream); err != nil {
 		return err
@@ -68,19 +77,18 @@ func (e *engine) decode(dst Array, data []byte, within survey.Report) error {
 	if err := e.plan.Decompress(e.array, e.frame.Slice(0, len(frame.Data)), *e.stream); err != nil {
 		return err
 	}
-	if err := within.ClampOnDevice(e.device, dst.Type, e.array.Slice(0, len(dst.Data)), *e.stream); err != nil {
-		return err
-	}
 	return e.device.Download(dst.Data, e.array, *e.stream)
 }
 
 // prepare reports whether the job is ready to run on the GPU. If it is not and there is no error, it is for the CPU.
 func (e *engine) prepare(job codec.Job) (onGPU bool, err error) {
-	if _, accelerated := job.Codec.(codec.Accelerated); e.device == nil || e.optional && !accelerated {
+	_, accelerated := job.Codec.(codec.Accelerated)
+	if e.device == nil || e.optional && !accelerated || job.NeedsHost() {
 		return false, nil
 	}
 	err = e.prepareGPU(job)
 	if e.optional && (errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, gpu.ErrUnavailable)) {
+		e.passedOver(err)
 		err = e.close()
 		e.device = nil
 		return false, err

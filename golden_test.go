@@ -22,12 +22,13 @@ import (
 	"github.com/gosz/gosz/gpu/gputest"
 )
 
-// The files in this folder were written by a release, and are never changed or removed.
+// The files in these folders were written by a release, and are never changed or removed.
 // Each name ends with the start of the SHA-256 of the values that it decodes to.
-const goldenFolder = "testdata/format1"
+var goldenFolders = []string{"testdata/format1"}
 
 var (
-	addGolden  = flag.Bool("add-golden", false, "write the golden archives that do not exist yet")
+	addGolden  = flag.Bool("add-golden", false, "rewrite the table of what the encoders write")
+	newFolder  = flag.String("write-golden", "", "write a golden archive of each case into this `folder`, for a release")
 	writtenSum = filepath.Join("testdata", "written.sha256")
 )
 
@@ -90,18 +91,13 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 func digestOf(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
 
 func TestGoldenArchivesDecodeToTheSameBits(t *testing.T) {
-	for name, write := range goldenCases() {
-		if found, _ := filepath.Glob(filepath.Join(goldenFolder, name+".*")); len(found) == 0 {
-			require.True(t, *addGolden, "%s has no golden archive: run go test -run Golden -add-golden", name)
-			data, errWrite := write(gosz.WithDevice(gosz.CPU()))
-			require.NoError(t, errWrite)
-			a, err := gosz.DecompressArray(data)
-			require.NoError(t, err)
-			require.NoError(t, os.WriteFile(filepath.Join(goldenFolder, name+"."+digestOf(a.Data)+".gosz"), data, 0o666))
-		}
+	var paths []string
+	for _, folder := range goldenFolders {
+		found, err := filepath.Glob(filepath.Join(folder, "*.gosz"))
+		require.NoError(t, err)
+		require.NotEmpty(t, found, folder)
+		paths = append(paths, found...)
 	}
-	paths, err := filepath.Glob(filepath.Join(goldenFolder, "*.gosz"))
-	require.NoError(t, err)
 	decode := func(t *testing.T, on gosz.Device, all bool) {
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
@@ -139,4 +135,18 @@ func TestGoldenInputsGiveTheSameBytesEverywhere(t *testing.T) {
 	want, err := os.ReadFile(writtenSum)
 	require.NoError(t, err)
 	assert.Equal(t, string(want), table)
+}
+
+func TestWriteGoldenArchives(t *testing.T) {
+	if *newFolder == "" {
+		t.Skip("it is for the release of a new format: give -write-golden")
+	}
+	require.NoError(t, os.Mkdir(*newFolder, 0o777))
+	for name, write := range goldenCases() {
+		data, err := write(gosz.WithDevice(gosz.CPU()))
+		require.NoError(t, err, name)
+		a, err := gosz.DecompressArray(data)
+		require.NoError(t, err, name)
+		require.NoError(t, os.WriteFile(filepath.Join(*newFolder, name+"."+digestOf(a.Data)+".gosz"), data, 0o666))
+	}
 }

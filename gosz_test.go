@@ -102,7 +102,7 @@ func TestBadArguments(t *testing.T) {
 		`unknown option "speed"`:                          {shape, bound, gosz.WithOption("speed", 3)},
 		"use one of fixed, plain":                         {shape, bound, gosz.WithCodec("cuszp:mode=best")},
 		"too large for f32":                               {shape, bound, gosz.WithFill(1e300)},
-		"at most 6 fill values":                           {shape, bound, gosz.WithFill(1, 2, 3, 4, 5, 6, 7)},
+		"at most 16 fill values":                          {shape, bound, gosz.WithFill(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17)},
 		gpu.ErrUnavailable.Error():                        {shape, bound, gosz.WithDevice(gosz.GPU(99))},
 	} {
 		out, err := gosz.Compress([]byte("kept"), values, call.shape, call.bound, call.option)

@@ -81,11 +81,15 @@ func describe(data []byte) (chunkInfo, error) {
 		return chunkInfo{}, err
 	}
 	chunk := chunkInfo{spec: codec.Spec(frame.Header.Codec, frame.Header.Options)}
+	if frame.Job.Codec != nil {
+		chunk.spec = codec.Spec(frame.Header.Codec, frame.Job.Options)
+	}
 	explainer, ok := frame.Job.Codec.(codec.Explainer)
 	if !ok {
 		return chunk, nil
 	}
-	chunk.choices, err = explainer.Explain(frame.Job.Header(), frame.Payload)
+	frame.Header.Options = frame.Job.Options
+	chunk.choices, err = explainer.Explain(frame.Header, frame.Payload)
 	return chunk, err
 }
 
@@ -115,7 +119,7 @@ func Trace(a Array, bound Bound, opts ...Option) (codec.Trace, error) {
 	if err := errors.Join(err, a.Check()); err != nil {
 		return codec.Trace{}, err
 	}
-	if job, err = survey.Of(a, job.Fills, job.Detect).Apply(job).Chosen(a); err != nil {
+	if job, err = survey.Of(a, job).Apply(job).Chosen(a); err != nil {
 		return codec.Trace{}, err
 	}
 	return job.Trace(a)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log"
+	"sync"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
@@ -16,7 +18,9 @@ type settings struct {
 	spec        string
 	options     []string
 	fills       []float64
+	valid       *codec.Interval
 	noDetection bool
+	noChecksum  bool
 	device      Device
 	pass        archive.Pass
 	exactZeros  bool
@@ -28,6 +32,8 @@ type settings struct {
 	memory, deviceMemory, decodedSize int
 	progress                          func(done, total int)
 	done, total                       int
+	notice                            func(text string)
+	noticed                           sync.Once
 }
 
 // WithCodec chooses the codec by name. Settings may follow the name, as in "cuszp:mode=outlier".
@@ -44,7 +50,34 @@ func WithFill(values ...float64) Option {
 	return func(s *settings) { s.fills = append(s.fills, values...) }
 }
 
-// WithoutFillDetection treats a minimum or maximum that lies far from all other values as ordinary data.
+// WithValidRange declares that the values outside a range mark missing data. They come back bit for bit, and stay out
+// of a relative bound's range, and no other value leaves the range. Either limit may be infinite, and each is rounded
+// to the array's type. It is for calls on host memory.
+func WithValidRange(minimum, maximum float64) Option {
+	return func(s *settings) { s.valid = &codec.Interval{Min: minimum, Max: maximum} }
+}
+
+// WithoutChecksum makes a plan leave the checksum out of its frames, which saves a little time. Damage to such a
+// frame can go unnoticed. An archive always has checksums.
+func WithoutChecksum() Option { return func(s *settings) { s.noChecksum = true } }
+
+// WithNotice calls f, at most once, if [Auto] passes over a GPU that is present because it cannot do the work.
+// Without this option the text goes to the standard logger, once in the life of the process.
+func WithNotice(f func(text string)) Option { return func(s *settings) { s.notice = f } }
+
+var logged sync.Once
+
+func (s *settings) passedOver(cause error) {
+	text := fmt.Sprint("using the CPU, though a GPU is present: ", cause)
+	if s.notice == nil {
+		logged.Do(func() { log.Print("gosz: ", text) })
+	} else {
+		s.noticed.Do(func() { s.notice(text) })
+	}
+}
+
+// WithoutFillDetection takes no value for a fill value because it stands apart or repeats.
+// The conventional codes, such as −999, still come back exactly.
 func WithoutFillDetection() Option { return func(s *settings) { s.noDetection = true } }
 
 // WithZstd follows the codec with zstd, on the CPU, in each chunk of an archive where that is smaller.
@@ -53,7 +86,7 @@ func WithZstd() Option { return func(s *settings) { s.pass = archive.Zstd } }
 // WithDevice chooses where a call on host memory runs. The bytes are the same everywhere.
 func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 
-// WithExactZeros makes every zero decode to zero. It takes the place of one declared fill value.
+// WithExactZeros makes every zero decode to zero.
 func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
 
 // WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest first.
@@ -116,7 +149,9 @@ func NewJob(t codec.Type, shape Shape, bound Bound, opts ...Option) (codec.Job, 
 }
 
 func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error) {
-	job := codec.Job{Type: t, Shape: shape, Bound: bound, Detect: !s.noDetection, ExactZeros: s.exactZeros}
+	job := codec.Job{
+		Type: t, Shape: shape, Bound: bound, Detect: !s.noDetection, ExactZeros: s.exactZeros, NoChecksum: s.noChecksum,
+	}
 	if err := cmp.Or(t.Check(), shape.Check()); err != nil {
 		return job, err
 	}
@@ -141,8 +176,10 @@ func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error
 	if job.Fills, err = codec.DeclareFills(t, s.fills); err != nil {
 		return job, err
 	}
-	if s.exactZeros && len(job.Fills) == codec.MaxDeclaredFills {
-		return job, fmt.Errorf("with exact zeros, at most %d fill values can be declared", codec.MaxDeclaredFills-1)
+	if s.valid != nil {
+		if job.Valid, err = codec.DeclareValid(t, *s.valid); err != nil {
+			return job, err
+		}
 	}
 	if bound == (Bound{}) && job.Codec.Info().Lossless {
 		job.Bound = Abs(0)

@@ -1,6 +1,8 @@
 package gosz
 
 import (
+	"cmp"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 )
@@ -11,7 +13,8 @@ type Plan = codec.Plan
 // NewPlan prepares a codec for arrays of T that are on a GPU. Close the plan to free its workspace.
 //
 // A relative bound is resolved on the device in each call, which also detects fill values and reads the array twice.
-// With an absolute bound the array is read once, and only the values given to [WithFill] are fill values.
+// With an absolute bound the array is read once, and the fill values are the conventional codes and those
+// given to [WithFill].
 func NewPlan[T Float](device *gpu.Device, shape Shape, bound Bound, opts ...Option) (*Plan, error) {
 	job, err := NewJob(codec.TypeOf[T](), shape, bound, opts...)
 	if err != nil {
@@ -30,12 +33,19 @@ func PlanFor(device *gpu.Device, frame gpu.Buffer, s gpu.Stream) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := header.Plausible(frame.Size); err != nil {
+	read := func(data []byte) error { return device.Download(data, frame, s) }
+	if err := header.Plausible(frame.Size, read); err != nil {
 		return nil, err
 	}
 	job, err := header.Job(Lookup)
 	if err != nil {
-		return nil, err
+		// Damage can make a name unknown. The checksum tells the two apart.
+		data := make([]byte, header.Size)
+		if errRead := read(data); errRead != nil {
+			return nil, errRead
+		}
+		_, errFrame := codec.ParseFrame(data)
+		return nil, cmp.Or(errFrame, err)
 	}
 	return codec.NewPlan(device, job)
 }

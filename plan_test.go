@@ -45,7 +45,7 @@ func TestAFrameOpensAnywhere(t *testing.T) {
 
 		assert.ErrorIs(t, newPlan(t, device, gosz.Shape{300, 100}, gosz.Abs(1)).Decompress(out, frame, s), codec.ErrMismatch)
 
-		// A frame has no checksum, so its claim to hold terabytes must not be believed.
+		// A claim to hold terabytes must meet the checksum before anything is allocated.
 		binary.LittleEndian.PutUint64(data[24:], 1<<30)
 		_, err = gosz.DecompressArray(data)
 		assert.ErrorIs(t, err, codec.ErrCorrupt)

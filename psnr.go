@@ -7,7 +7,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/stage/survey"
 )
 
 // psnrBounds returns the absolute bounds to try for a root mean square error, loosest first. The last is that error
@@ -30,7 +29,7 @@ const evenRungs = 4
 
 // encodeToPSNR appends the frame at a loose bound whose mean square error is within the square of the last.
 // When every chunk does that, so does the array. It tries √3 first, and then bisects.
-func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src Array, bounds []float64, found survey.Report) ([]byte, error) {
+func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src Array, bounds []float64) ([]byte, error) {
 	rms, decoded := bounds[len(bounds)-1], codec.NewArray(src.Type, src.Shape)
 	failed, met, encoded := -1, len(bounds)-1, -1
 	out := dst
@@ -43,11 +42,11 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src Array, bounds []flo
 		if err := encode(rung); err != nil {
 			return dst, err
 		}
-		if err := w.decode(decoded, out[len(dst):], found); err != nil {
+		if err := w.decode(decoded, out[len(dst):]); err != nil {
 			return dst, err
 		}
-		if src.Type == codec.Float32 && meetsRMS[float32](src, decoded, rms, found.Fills) ||
-			src.Type == codec.Float64 && meetsRMS[float64](src, decoded, rms, found.Fills) {
+		if src.Type == codec.Float32 && meetsRMS[float32](src, decoded, rms, job) ||
+			src.Type == codec.Float64 && meetsRMS[float64](src, decoded, rms, job) {
 			met = rung
 		} else {
 			failed = rung
@@ -61,14 +60,14 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src Array, bounds []flo
 }
 
 // meetsRMS rounds each square up to a whole number of units, so the verdict does not depend on the order of the sum.
-func meetsRMS[T Float](original, decoded Array, rms float64, fills []float64) bool {
+func meetsRMS[T Float](original, decoded Array, rms float64, job codec.Job) bool {
 	const units = 1 << 20
 	var excess atomic.Int64
 	xs, ys := codec.Values[T](original), codec.Values[T](decoded)
 	parallel.Each(len(xs), 1<<18, func(start, end int) {
 		var sum int64
 		for i := start; i < end; i++ {
-			if x := float64(xs[i]); x-x == 0 && !slices.Contains(fills, x) {
+			if x := float64(xs[i]); x-x == 0 && job.Valid.Contains(x) && !slices.Contains(job.Fills, x) {
 				miss := (x - float64(ys[i])) / rms
 				sum += int64(miss*miss*units) + 2 - units
 			}

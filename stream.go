@@ -17,8 +17,8 @@ var ErrNeedsRange = errors.New("the bound refers to the range of the whole array
 // A Writer compresses the little-endian values that are written to it, in C order and in pieces of any size.
 // It holds a few chunks at a time. One goroutine at a time may use it.
 //
-// It sees each value once. So it detects no fill values, and its archive has no minimum and maximum.
-// [CompressAt] has neither limit.
+// It sees each value once. So its fill values are those declared and the conventional codes, and the archive's header
+// has no minimum and maximum. [CompressAt] has neither limit.
 type Writer struct {
 	pipe *io.PipeWriter
 	done chan struct{}
@@ -52,7 +52,7 @@ func NewWriter(w io.Writer, t codec.Type, shape Shape, bound Bound, opts ...Opti
 			}
 			return n, err
 		})
-		out.info, out.err = c.writeAndDescribe(w, survey.NewTally(c.job.Fills).Report(false), step{true, read})
+		out.info, out.err = c.writeAndDescribe(w, survey.NewTally(c.job).Report(), step{true, read})
 		c.close(&out.err)
 		values.CloseWithError(out.err)
 	}()

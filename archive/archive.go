@@ -7,10 +7,10 @@ package archive
 
 import (
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/damage"
 )
 
 // The bytes of a chunk's length and pass, of a checksum, and of an entry of the index.
@@ -36,12 +36,12 @@ func sumHolds(part []byte, addend uint32) bool {
 }
 
 func corrupt(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", codec.ErrCorrupt, fmt.Sprintf(format, args...))
+	return damage.Errorf(format, args...)
 }
 
 // MaxSize returns the most bytes in an archive that has chunks of the default size and no metadata.
 func MaxSize(t codec.Type, shape codec.Shape) int {
-	const header = 256
+	const header = 1024
 	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
 	return header + codec.MaxFrameSize(t, shape) + SplitFor(t, shape, MaxChunkSize).Count(shape)*perChunk
 }

@@ -3,6 +3,7 @@ package archive
 import (
 	"bytes"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 func threeChunks(t *testing.T) (Header, []byte) {
 	t.Helper()
 	h := Header{
+		Version: codec.FormatVersion, Valid: &codec.Interval{Min: -50, Max: math.Inf(1)},
 		Type: codec.Float32, Shape: codec.Shape{40, 1 << 20}, Fortran: true, Split: Split{0, 16}, Bound: codec.Rel(1e-3), AbsBound: 0.25,
 		ExactZeros: true, Fills: []float64{-999, 1e30}, Min: -50, Max: 200, Metadata: map[string]string{"units": "°C"},
 	}
@@ -92,7 +94,11 @@ func TestAllDamageIsFound(t *testing.T) {
 			damaged := bytes.Clone(data)
 			damaged[bit/8] ^= 1 << (bit % 8)
 			_, _, err := payloads(open, damaged)
-			require.ErrorIs(t, err, codec.ErrCorrupt, "%s, bit %d", name, bit)
+			if bit/8 == len(magic) && damaged[len(magic)] > codec.FormatVersion {
+				require.ErrorIs(t, err, codec.ErrNewerFormat, "%s, bit %d", name, bit)
+			} else {
+				require.ErrorIs(t, err, codec.ErrCorrupt, "%s, bit %d", name, bit)
+			}
 		}
 		for size := range data {
 			_, _, err := payloads(open, data[:size])

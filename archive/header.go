@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -16,9 +17,6 @@ import (
 
 const (
 	magic = "\x89gsz"
-
-	// Version is the version of the format that this package writes.
-	Version = 1
 
 	// MaxMetadataSize is the most bytes that a header's metadata may take as JSON.
 	MaxMetadataSize = 64 << 20
@@ -29,6 +27,7 @@ var ErrNotArchive = errors.New("not a gosz archive")
 
 // A Header describes the array in an archive.
 type Header struct {
+	Version int // of the format
 	Type    codec.Type
 	Shape   codec.Shape // in memory order, slowest axis first
 	Fortran bool        // whether the array's owner numbers its axes the other way round
@@ -37,8 +36,9 @@ type Header struct {
 	Bound      codec.Bound // as it was asked for
 	AbsBound   float64     // the most that any value is off by; zero for a point-wise bound
 	ExactZeros bool
-	Fills      []float64 // declared or detected
-	Min, Max   float64   // of the ordinary values; Min exceeds Max where there are none, or they are not known
+	Fills      []float64       // declared or detected
+	Valid      *codec.Interval // as it was declared; nil for no limit
+	Min, Max   float64         // of the ordinary values; Min exceeds Max where there are none, or they are not known
 
 	Metadata map[string]string
 }
@@ -49,13 +49,28 @@ func (h Header) Head() Header { return h }
 // ArraySize returns the bytes in the array.
 func (h Header) ArraySize() int { return h.Shape.Len() * h.Type.Size() }
 
-// fixed is the part of the header that is followed by the extents, the fills, the metadata and the checksum.
+// ErrorBound returns the bound that each value keeps: the point-wise one, or else the absolute one.
+func (h Header) ErrorBound() codec.Bound {
+	if h.Bound.Mode == codec.Pointwise {
+		return h.Bound
+	}
+	return codec.Abs(h.AbsBound)
+}
+
+// The header's flags. Format 1 has only the first.
+const (
+	exactZerosFlag = 1 << iota
+	validRangeFlag
+)
+
+// fixed is the start of the header. The extents, the fills, any valid range, the metadata and the checksum follow it.
 type fixed struct {
 	Magic                                   [len(magic)]byte
 	Version                                 uint8
 	Type                                    codec.Type
 	Rank, Fills                             uint8
-	Fortran, ExactZeros                     bool
+	Fortran                                 bool
+	Flags                                   uint8
 	Mode                                    codec.Mode
 	SplitAxis                               uint8
 	SplitStep, MetadataSize, MetadataStored uint32
@@ -84,16 +99,35 @@ func (h Header) marshal() (out []byte, err error) {
 			return nil, err
 		}
 	}
-	out, err = binary.Append(nil, le, fixed{
-		Magic: [len(magic)]byte([]byte(magic)), Version: Version, Type: h.Type, Rank: uint8(len(h.Shape)), Fills: uint8(len(h.Fills)),
-		Fortran: h.Fortran, ExactZeros: h.ExactZeros, Mode: h.Bound.Mode, SplitAxis: uint8(h.Split.Axis), SplitStep: uint32(h.Split.Step),
+	f := fixed{
+		Magic: [len(magic)]byte([]byte(magic)), Version: codec.FormatVersion, Type: h.Type,
+		Rank: uint8(len(h.Shape)), Fills: uint8(len(h.Fills)), Fortran: h.Fortran, Mode: h.Bound.Mode,
+		SplitAxis: uint8(h.Split.Axis), SplitStep: uint32(h.Split.Step),
 		MetadataSize: uint32(len(text)), MetadataStored: uint32(len(stored)),
 		Bound: h.Bound.Value, AbsBound: h.AbsBound, Min: h.Min, Max: h.Max,
-	})
+	}
+	numbers := slices.Clip(h.Fills)
+	if h.ExactZeros {
+		f.Flags |= exactZerosFlag
+	}
+	if h.Valid != nil {
+		f.Flags |= validRangeFlag
+		numbers = append(numbers, h.Valid.Min, h.Valid.Max)
+	}
+	out, err = binary.Append(nil, le, f)
 	for _, extent := range h.Shape {
 		out = le.AppendUint64(out, uint64(extent))
 	}
-	return appendSum(append(append(out, raw.View[byte](h.Fills)...), stored...)), err
+	return appendSum(append(append(out, raw.View[byte](numbers)...), stored...)), err
+}
+
+// numbers returns how many fields of 64 bits follow the fixed part.
+func (f fixed) numbers() int {
+	count := int(f.Rank) + int(f.Fills)
+	if f.Flags&validRangeFlag != 0 {
+		count += 2
+	}
+	return count
 }
 
 // readHeader also returns the header's length and checksum.
@@ -112,13 +146,13 @@ func readHeader(r io.Reader) (h Header, size int, sum uint32, err error) {
 	if _, err := binary.Decode(data, le, &f); err != nil {
 		return h, 0, 0, err
 	}
-	if f.Version != Version {
-		return h, 0, 0, corrupt("format version %d, but this gosz reads version %d: the archive is newer, or its header is wrong", f.Version, Version)
+	if err := codec.CheckVersion(int(f.Version)); err != nil {
+		return h, 0, 0, err
 	}
 	if f.MetadataSize > MaxMetadataSize || f.MetadataStored > 2*MaxMetadataSize || f.Fills > codec.MaxFills {
 		return h, 0, 0, corrupt("the header's lengths are past their limits")
 	}
-	if err := readFull(r, &data, n, 8*(int(f.Rank)+int(f.Fills))+int(f.MetadataStored)+sumSize, "the header"); err != nil {
+	if err := readFull(r, &data, n, 8*f.numbers()+int(f.MetadataStored)+sumSize, "the header"); err != nil {
 		return h, 0, 0, err
 	}
 	if !sumHolds(data, 0) {
@@ -132,13 +166,19 @@ func readHeader(r io.Reader) (h Header, size int, sum uint32, err error) {
 
 func (f fixed) header(rest []byte) (Header, error) {
 	h := Header{
-		Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran, Split: Split{int(f.SplitAxis), int(f.SplitStep)},
-		Bound: codec.Bound{Mode: f.Mode, Value: f.Bound}, AbsBound: f.AbsBound, ExactZeros: f.ExactZeros, Min: f.Min, Max: f.Max,
+		Version: int(f.Version), Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran,
+		Split: Split{int(f.SplitAxis), int(f.SplitStep)}, Bound: codec.Bound{Mode: f.Mode, Value: f.Bound},
+		AbsBound: f.AbsBound, ExactZeros: f.Flags&exactZerosFlag != 0, Min: f.Min, Max: f.Max,
 	}
 	for i := range h.Shape {
 		h.Shape[i], rest = int(le.Uint64(rest)), rest[8:]
 	}
-	h.Fills, rest = append(h.Fills, raw.View[float64](rest[:8*f.Fills])...), rest[8*f.Fills:]
+	size := 8 * (f.numbers() - len(h.Shape))
+	numbers, rest := raw.View[float64](rest[:size]), rest[size:]
+	h.Fills = append(h.Fills, numbers[:f.Fills]...)
+	if f.Flags&validRangeFlag != 0 {
+		h.Valid = &codec.Interval{Min: numbers[f.Fills], Max: numbers[f.Fills+1]}
+	}
 	if err := cmp.Or(h.Type.Check(), h.Shape.Check()); err != nil {
 		return h, err
 	}

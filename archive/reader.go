@@ -104,7 +104,7 @@ type File struct {
 }
 
 // Open checks the header and the index of the archive that is exactly the first `size` bytes of r.
-// It also takes a bare frame, as an archive of one chunk that has no checksum, fill values or range.
+// It also takes a bare frame, as an archive of one chunk whose header gives no fill values or range.
 func Open(r io.ReaderAt, size int) (*File, error) {
 	start := make([]byte, min(size, codec.MaxHeaderSize))
 	if _, err := io.ReadFull(io.NewSectionReader(r, 0, int64(size)), start); err != nil {
@@ -155,13 +155,20 @@ func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := frame.Plausible(size); err != nil {
+	read := func(data []byte) error {
+		_, err := io.ReadFull(io.NewSectionReader(r, 0, int64(size)), data)
+		return err
+	}
+	if err := frame.Plausible(size, read); err != nil {
 		return nil, err
 	}
 	if size > frame.Size {
 		return nil, corrupt("%d bytes follow the end of the frame", size-frame.Size)
 	}
-	h := Header{Type: frame.Type, Shape: frame.Shape, Bound: codec.Abs(frame.Bound), AbsBound: frame.Bound, Min: math.Inf(1), Max: math.Inf(-1)}
+	h := Header{
+		Version: frame.Version, Type: frame.Type, Shape: frame.Shape,
+		Bound: codec.Abs(frame.Bound), AbsBound: frame.Bound, Min: math.Inf(1), Max: math.Inf(-1),
+	}
 	if n := frame.Numbering; n != nil {
 		h.Bound, h.AbsBound, h.Fills = codec.PwRel(n.Bound), 0, n.Fills
 	}

@@ -32,7 +32,9 @@ func (c *chooser) Info() codec.Info {
 	for _, candidate := range c.candidates {
 		names = append(names, candidate.Info().Name)
 	}
-	return codec.Info{Name: c.name, Summary: "whichever is smallest on a sample: " + strings.Join(names, ", ")}
+	// The frame of its choice has the check that that codec asks for.
+	summary := "whichever is smallest on a sample: " + strings.Join(names, ", ")
+	return codec.Info{Name: c.name, Summary: summary, Unchecked: true}
 }
 
 func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
@@ -67,7 +69,8 @@ func (c *chooser) Decode(dst codec.Array, payload []byte, _ codec.Params) error 
 		}
 		return c.candidates[at], nil
 	})
-	if errors.Is(err, codec.ErrMismatch) {
+	// The outer header has vouched for the type, the shape and the version.
+	if errors.Is(err, codec.ErrMismatch) || errors.Is(err, codec.ErrNewerFormat) {
 		return fmt.Errorf("%w: %w", codec.ErrCorrupt, err)
 	}
 	return err

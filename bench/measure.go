@@ -45,7 +45,7 @@ func loadField(ctx context.Context, field Field, options []gosz.Option, machine 
 		ctx: ctx, machine: machine, options: options, array: a, decoded: codec.NewArray(a.Type, a.Shape),
 		lossless: map[contender]Row{},
 	}
-	f.reference.Report = survey.Of(a, job.Fills, job.Detect)
+	f.reference.Report = survey.Of(a, job)
 	f.picture, err = f.slice(hostReader(a), func(x, _ float64) float64 { return x })
 	return f, err
 }

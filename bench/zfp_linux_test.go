@@ -96,7 +96,7 @@ func report(b *testing.B, cores int, fields []codec.Array, prepare func(a, decod
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	var trips []trip
 	for _, a := range fields {
-		trips = append(trips, prepare(a, codec.NewArray(a.Type, a.Shape), survey.Of(a, nil, true).Resolve(gosz.Rel(1e-3))))
+		trips = append(trips, prepare(a, codec.NewArray(a.Type, a.Shape), survey.Of(a, codec.Job{Detect: true}).Resolve(gosz.Rel(1e-3))))
 	}
 	times := make([][2][]time.Duration, len(fields))
 	for b.Loop() {

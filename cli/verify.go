@@ -96,7 +96,7 @@ func newComparer(file *arrayio.File, h archive.Header) (comparer, error) {
 		reference.Bound = h.Bound
 	}
 	if h.Min > h.Max && file.At != nil {
-		tally, part := survey.NewTally(h.Fills), make([]byte, 16<<20)
+		tally, part := survey.NewTally(codec.Job{Fills: h.Fills, Valid: h.Valid}), make([]byte, 16<<20)
 		for offset := 0; offset < file.Size(); offset += len(part) {
 			part = part[:min(len(part), file.Size()-offset)]
 			if _, err := file.At.ReadAt(part, int64(offset)); err != nil {
@@ -104,7 +104,7 @@ func newComparer(file *arrayio.File, h archive.Header) (comparer, error) {
 			}
 			tally.Add(codec.Array{Type: file.Type, Data: part})
 		}
-		reference.Report = tally.Report(false)
+		reference.Report = tally.Report()
 	}
 	return comparer{original: file.Reader(), kind: file.Type, tally: quality.Tally{Reference: reference}}, nil
 }

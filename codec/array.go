@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -12,7 +13,7 @@ import (
 // Float is the set of element types.
 type Float interface{ ~float32 | ~float64 }
 
-// A Type is an element type. Its value is its size in bytes.
+// A Type is an element type. Its value is the code that frames and archives store, and says nothing of its size.
 type Type uint8
 
 // The element types.
@@ -21,8 +22,19 @@ const (
 	Float64 Type = 8
 )
 
+// types describes each type by its code. A code that no type has is left empty.
+var types = [256]struct {
+	name string
+	size int
+}{Float32: {"f32", 4}, Float64: {"f64", 8}}
+
 // TypeOf returns the Type that stands for T.
-func TypeOf[T Float]() Type { return Type(raw.Size[T]()) }
+func TypeOf[T Float]() Type {
+	if raw.Size[T]() == raw.Size[float32]() {
+		return Float32
+	}
+	return Float64
+}
 
 var integer = regexp.MustCompile(`(?i)^(u?int|[iu])(8|16|32|64)$`)
 
@@ -41,17 +53,25 @@ func ParseType(text string) (Type, error) {
 }
 
 // Size returns the bytes in one element.
-func (t Type) Size() int { return int(t) }
+func (t Type) Size() int { return types[t].size }
 
 // Check returns an error unless t is one of the element types.
 func (t Type) Check() error {
-	if t != Float32 && t != Float64 {
-		return fmt.Errorf("no element type has %d bytes", t.Size())
+	if t.Size() == 0 {
+		return fmt.Errorf("no element type has the code %d", uint8(t))
 	}
 	return nil
 }
 
-func (t Type) String() string { return "f" + strconv.Itoa(8*t.Size()) }
+func (t Type) String() string { return cmp.Or(types[t].name, "no type") }
+
+// round returns the value of the type that is nearest to x.
+func (t Type) round(x float64) float64 {
+	if t == Float32 {
+		return float64(float32(x))
+	}
+	return x
+}
 
 // MarshalText writes the type as [ParseType] reads it.
 func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
@@ -148,6 +168,15 @@ func (a Array) At(i int) float64 {
 		return float64(raw.View[float32](a.Data)[i])
 	}
 	return raw.View[float64](a.Data)[i]
+}
+
+// Set rounds x to the array's type, and makes it element number i.
+func (a Array) Set(i int, x float64) {
+	if a.Type == Float32 {
+		raw.View[float32](a.Data)[i] = float32(x)
+	} else {
+		raw.View[float64](a.Data)[i] = x
+	}
 }
 
 // Check returns an error unless the type and shape are valid and account for exactly the data.

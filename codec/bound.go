@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 )
 
 // ErrNoBound means that a lossy codec was given the zero [Bound].
@@ -79,33 +78,17 @@ func (b Bound) Check() error {
 
 func (b Bound) String() string { return fmt.Sprintf("%v %v", b.Mode, b.Value) }
 
-// The most fill values of one array. Detection adds at most a minimum and a maximum to those declared.
-const (
-	MaxDeclaredFills = 6
-	MaxFills         = MaxDeclaredFills + 2
-)
-
-// DeclareFills rounds fill values as a user wrote them to the element type. It drops repeats, and NaN and the
-// infinities, which are always kept exactly.
-func DeclareFills(t Type, values []float64) ([]float64, error) {
-	var fills []float64
-	for _, value := range values {
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			continue
-		}
-		fill := value
-		if t == Float32 {
-			fill = float64(float32(value))
-		}
-		if math.IsInf(fill, 0) {
-			return nil, fmt.Errorf("fill value %v is too large for %v", value, t)
-		}
-		if !slices.Contains(fills, fill) {
-			fills = append(fills, fill)
-		}
-		if len(fills) > MaxDeclaredFills {
-			return nil, fmt.Errorf("at most %d fill values can be declared", MaxDeclaredFills)
-		}
+// Holds reports whether y may stand for the finite x, in real arithmetic. The bound must be absolute or point-wise.
+func (b Bound) Holds(x, y float64) bool {
+	miss := y - x
+	if b.Mode == Pointwise {
+		return math.Signbit(x) == math.Signbit(y) && math.FMA(b.Value, math.Abs(x), -math.Abs(miss)) >= 0
 	}
-	return fills, nil
+	if math.Abs(miss) != b.Value {
+		return math.Abs(miss) < b.Value
+	}
+	// The difference may have been rounded down to the bound. This is what rounding took from it.
+	part := miss - y
+	lost := (y - (miss - part)) - (x + part)
+	return lost == 0 || (lost > 0) != (miss > 0)
 }

@@ -7,11 +7,14 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/damage"
 )
 
 var (
 	// ErrCorrupt means that compressed data is damaged, cut short, or not ours.
-	ErrCorrupt = errors.New("damaged data")
+	ErrCorrupt = damage.Err
+	// ErrNewerFormat means that a later release of gosz wrote the data, in a format that this one does not know.
+	ErrNewerFormat = errors.New("a newer gosz is needed")
 	// ErrShortBuffer means that the output did not fit the buffer given for it.
 	ErrShortBuffer = errors.New("buffer too small")
 	// ErrMismatch means that compressed data holds another type, shape or codec than the caller expects.
@@ -28,7 +31,7 @@ type Codec interface {
 	// p.Bound, and each NaN, infinity and fill value to the same bits. The frame must not exceed [MaxFrameSize].
 	Encode(dst []byte, src Array, p Params) ([]byte, error)
 
-	// Decode sets every element of dst from payload. p is as it was for Encode, without the fills.
+	// Decode sets every element of dst from payload. p is as it was for Encode, with the frame's own version.
 	// The payload may be damaged: where that shows, the error must wrap [ErrCorrupt].
 	Decode(dst Array, payload []byte, p Params) error
 }
@@ -96,6 +99,10 @@ type Info struct {
 	// DualQuantization says that the codec rounds each value as package quantize does, and loses nothing else.
 	// Compressing twice then loses nothing more.
 	DualQuantization bool `json:"dual_quantization"`
+
+	// Unchecked opts out of the check that follows each call of Encode, which decodes the payload and compares
+	// every value with the bound. Set it once package codectest passes the codec.
+	Unchecked bool `json:"unchecked"`
 }
 
 // Repeatable reports whether compressing decoded values again, at the same absolute bound, loses nothing more.
@@ -103,11 +110,16 @@ func (i Info) Repeatable() bool { return i.Lossless || i.DualQuantization }
 
 // Params are the settings of one call on the CPU.
 type Params struct {
-	Bound   float64   // absolute; zero asks for every value exactly
-	Fills   []float64 // each is a value of the array's type
-	Options Options   // every option, in its canonical spelling
-	Clock   *Clock    // where a codec may report its time by stage
-	Visitor *Visitor  // which a codec may take on
+	Version int     // of the format: [FormatVersion] to encode, and the frame's to decode
+	Bound   float64 // absolute; zero asks for every value exactly
+	Options Options // every option, in its canonical spelling
+
+	// Fills are values of the array's type: those declared or detected, and the conventional codes. Decode may get
+	// more codes than Encode did, which no value came near. For a frame of format 1 it gets no fill values.
+	Fills []float64
+
+	Clock   *Clock   // where a codec may report its time by stage
+	Visitor *Visitor // which a codec may take on
 }
 
 // A Resolver finds a codec by the name in a frame.

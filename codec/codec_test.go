@@ -60,7 +60,7 @@ func TestBadOptionsNameTheCause(t *testing.T) {
 }
 
 func TestHeaderRoundTrip(t *testing.T) {
-	h := codec.Header{Codec: "test", Options: codec.Options{"a": "b"}, Type: codec.Float64, Shape: codec.Shape{3, 1 << 33}, Bound: 0.5, Size: 1 << 34}
+	h := codec.Header{Version: codec.FormatVersion, Codec: "test", Options: codec.Options{"a": "b"}, Type: codec.Float64, Shape: codec.Shape{3, 1 << 33}, Bound: 0.5, Size: 1 << 34}
 	data, err := h.Append(nil)
 	require.NoError(t, err)
 	parsed, length, err := codec.ParseHeader(data)
@@ -73,5 +73,6 @@ func TestHeaderRoundTrip(t *testing.T) {
 	}
 	data[4]++
 	_, _, err = codec.ParseHeader(data)
-	assert.ErrorContains(t, err, "format version 2")
+	assert.ErrorIs(t, err, codec.ErrNewerFormat)
+	assert.NotErrorIs(t, err, codec.ErrCorrupt)
 }

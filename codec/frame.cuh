@@ -1,41 +1,61 @@
-// A frame's header and a call's result, as kernels see them. The twin of frame.go and job.go.
+// A frame's header and a call's result, as kernels see them. The twin of header.go and kernels.go.
 #pragma once
 
-#include "gpu/intrinsics.cuh"
+#include "codec/limits.cuh"
 
 namespace gosz {
 
-enum Status : u64 { kOk, kCorrupt, kShortBuffer, kMismatch, kBadStage };
+enum Status : u64 { kOk, kCorrupt, kShortBuffer, kMismatch, kBadStage, kNewerFormat };
 
 struct Result {
   u64 size;
   u64 status;
 };
 
-constexpr int kMaxFills = 8, kMaxHeaderWords = 112;
-
-// What an encoder must respect.
-struct Limits {
-  double bound;  // absolute
-  u64 fill_count;
-  double fills[kMaxFills];
-};
-
-// A frame is aligned to four bytes only, so its 64-bit fields move in halves.
-GOSZ_DEVICE u64 load_pair(const u32* p) { return load_constant(p) | u64(load_constant(p + 1)) << 32; }
-
-GOSZ_DEVICE void store_pair(u32* p, u64 x) {
-  p[0] = u32(x);
-  p[1] = u32(x >> 32);
-}
+constexpr int kMaxHeaderWords = 112;
 
 namespace frame {
 
-// Positions in the header, in words.
-constexpr u32 kSizeAt = 2, kBoundAt = 4, kShapeAt = 6;
+constexpr u32 kVersion = 2;
 
+// Positions in the header, in words.
+constexpr u32 kFormAt = 1, kSizeAt = 2, kBoundAt = 4, kShapeAt = 6;
+
+// The fixed part of a trailer: its length, and positions that count back from the frame's end, in words.
+constexpr u32 kTrailerWords = 6, kLowAt = 6, kHighAt = 4, kFlagsAt = 2, kChecksumAt = 1;
+constexpr u32 kCountMask = 0xff, kChecksumFlag = 1 << 8, kCorrectionsFlag = 1 << 9, kPaddingMask = 3 << 10, kFlagBits = 12;
+
+GOSZ_DEVICE u32 version(const u32* frame) { return u8(load_constant(frame + kFormAt)); }
 GOSZ_DEVICE u64 size(const u32* frame) { return load_pair(frame + kSizeAt); }
 GOSZ_DEVICE double bound(const u32* frame) { return bit_cast<double>(load_pair(frame + kBoundAt)); }
+
+// Whether the payload holds numbers in place of values, for a point-wise bound.
+GOSZ_DEVICE bool is_numbered(const u32* frame) { return load_constant(frame + kFormAt) >> 20 & 15; }
+
+// Where the parts of a frame end, once that is checked against its buffer. A frame of format 1 has no trailer.
+struct Parts {
+  u64 payload_end = 0, end = 0;  // in words from the frame's start; both are zero if the frame is not sound
+  u32 flags = 0;
+
+  GOSZ_DEVICE Parts(const u32* frame, u64 capacity) {
+    if (capacity < 4 * kShapeAt) return;
+    const u64 bytes = size(frame), words = bytes / 4;
+    if (bytes > capacity || bytes % 4 || words < kShapeAt) return;
+    if (version(frame) == 1) {
+      payload_end = end = words;
+      return;
+    }
+    const u32 stored = load_constant(frame + words - kFlagsAt), trailer = kTrailerWords + 2 * (stored & kCountMask);
+    const bool has_checksum = stored & kChecksumFlag;
+    if (stored >> kFlagBits || (stored & kCountMask) > kMaxFills || words < kShapeAt + trailer) return;
+    // Without a checksum the field is zero, so that damage to the flag shows too.
+    if (!has_checksum && load_constant(frame + words - kChecksumAt)) return;
+    payload_end = words - trailer, end = words, flags = stored;
+  }
+
+  GOSZ_DEVICE bool has_trailer() const { return payload_end != end; }
+  GOSZ_DEVICE bool has_checksum() const { return flags & kChecksumFlag; }
+};
 
 // Whether a word of the header is the same in all of a plan's frames.
 GOSZ_DEVICE bool is_fixed(u32 word) { return word < kSizeAt || word >= kShapeAt; }
@@ -53,12 +73,18 @@ GOSZ_DEVICE void write_header(u32* frame, const u32* header, u32 words, u64 size
 
 // Compares the header of a frame that has `capacity` bytes with the plan's. The whole warp must call it.
 GOSZ_DEVICE Status check_header(const u32* frame, u64 capacity, const u32* header, u32 words) {
-  if (capacity < 4 * kShapeAt || frame[0] != header[0]) return kCorrupt;
+  if (capacity < 4 * kShapeAt || frame[0] != header[0] || version(frame) == 0) return kCorrupt;
+  if (version(frame) > kVersion) return kNewerFormat;
   bool differs = false;
-  for (u32 i = lane(); i < words && i < capacity / 4; i += 32) differs |= is_fixed(i) && frame[i] != header[i];
-  if (any_lane(differs)) return kMismatch;
+  for (u32 i = lane(); i < words && i < capacity / 4; i += 32) {
+    // A plan decodes every version, which is the low byte of its word.
+    differs |= is_fixed(i) && (frame[i] ^ header[i]) >> (i == kFormAt ? 8 : 0);
+  }
+  const Parts parts(frame, capacity);
+  if (any_lane(differs) || parts.flags & kCorrectionsFlag) return kMismatch;
   const double b = bound(frame);
-  return capacity >= 4 * words && size(frame) <= capacity && b >= 0 && b - b == 0 ? kOk : kCorrupt;
+  // Kernels write whole words, so their frames have no padding.
+  return parts.payload_end >= words && !(parts.flags & kPaddingMask) && b >= 0 && b - b == 0 ? kOk : kCorrupt;
 }
 
 // Sets a decoder's status if the warp's part was not well formed, or if the header is wrong. Every warp must call it.

@@ -1,11 +1,9 @@
 package codec
 
 import (
-	"errors"
 	"math"
 	"slices"
 
-	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/pointwise"
 )
 
@@ -27,22 +25,26 @@ func (j Job) lower() (Job, *pointwise.Map) {
 }
 
 func (j Job) lowerPointwise(info Info) (Job, *pointwise.Map) {
-	m := pointwise.New(j.Type.Size(), j.Bound.Value, j.Fills, j.OneSign)
+	fills := j.Fills
+	if len(fills) > pointwise.MaxFills {
+		fills = j.ownFills() // The map keeps the conventional codes in any case.
+	}
+	m := pointwise.New(j.Type.Size(), j.Bound.Value, fills, j.OneSign)
 	if m == nil || info.Lossless {
 		j.Bound = Abs(0)
 		return j, nil
 	}
-	j.numbering = &Numbering{j.Bound.Value, j.OneSign, j.Fills}
+	j.numbering = &Numbering{j.Bound.Value, j.OneSign, fills}
 	// A step of one keeps whole numbers exactly. Any other codec must stay clear of a tie.
-	if j.Bound = Abs(0.499); info.DualQuantization {
+	j.Bound = Abs(0.499)
+	if info.DualQuantization {
 		j.Bound = Abs(0.5)
 	}
 	// The codec keeps these exactly in any case. As fill values, they also stay out of its predictions.
+	kept := slices.Concat([]float64{0, math.Copysign(0, -1)}, j.Fills)
 	j.Fills, j.Detect = nil, false
-	for _, x := range slices.Concat([]float64{0}, j.numbering.Fills, []float64{math.Copysign(0, -1)}) {
-		if len(j.Fills) < MaxFills {
-			j.Fills = append(j.Fills, m.Number(x))
-		}
+	for _, x := range kept[:min(len(kept), MaxFills)] {
+		j.Fills = append(j.Fills, m.Number(x))
 	}
 	return j, m
 }
@@ -55,44 +57,4 @@ func mapped(src Array, m *pointwise.Map) Array {
 	numbers := NewArray(src.Type, src.Shape)
 	m.Forward(numbers.Data, src.Data)
 	return numbers
-}
-
-func newKernels(device *gpu.Device, c Accelerated, job Job) (Kernels, error) {
-	job, m := job.lower()
-	inner, err := c.NewKernels(device, job)
-	if err != nil || m == nil {
-		return inner, err
-	}
-	numbering, err := m.OnDevice(device, job.Shape.Len())
-	if err != nil {
-		return nil, errors.Join(err, inner.Close())
-	}
-	return mappedKernels{inner, device, numbering}, nil
-}
-
-type mappedKernels struct {
-	Kernels
-	device    *gpu.Device
-	numbering *pointwise.Kernels
-}
-
-func (k mappedKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
-	numbers, err := k.numbering.Forward(src, s)
-	if err != nil {
-		return err
-	}
-	return k.Kernels.Encode(dst, numbers, result, s)
-}
-
-func (k mappedKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	if err := k.Kernels.Decode(dst, src, result, s); err != nil {
-		return err
-	}
-	return k.numbering.Inverse(dst, s)
-}
-
-func (k mappedKernels) Workspace() int { return k.Kernels.Workspace() + k.numbering.Memory.Size }
-
-func (k mappedKernels) Close() error {
-	return errors.Join(k.Kernels.Close(), k.device.Free(k.numbering.Memory))
 }

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,6 +32,10 @@ type Option struct {
 	Choices []string   `json:"choices,omitempty"` // for a Choice
 	Min     float64    `json:"min,omitempty"`     // for an Int or a Number, unless it equals Max
 	Max     float64    `json:"max,omitempty"`
+
+	// Frozen is for an option that a codec gains after it has written frames: the value that gives what the codec
+	// did before. A frame that lacks the option has this value, whatever the default becomes, so it must never change.
+	Frozen string `json:"frozen,omitempty"`
 }
 
 // Options holds settings by name.
@@ -104,6 +109,33 @@ func (i Info) Resolve(given Options) (Options, error) {
 	return resolved, nil
 }
 
+// withFrozen returns a frame's options, with the frozen value of each that it lacks.
+func (i Info) withFrozen(stored Options) Options {
+	options := Options{}
+	for _, option := range i.Options {
+		if option.Frozen != "" {
+			options[option.Name] = option.Frozen
+		}
+	}
+	maps.Copy(options, stored)
+	return options
+}
+
+// withoutFrozen leaves out each option that has its frozen value. The header is then the same as it was before the
+// codec had that option, so one plan decodes old frames and new.
+func (i Info) withoutFrozen(resolved Options) Options {
+	options := maps.Clone(resolved)
+	for _, option := range i.Options {
+		if option.Frozen == "" {
+			continue
+		}
+		if frozen, err := option.canonical(option.Frozen); err == nil && options[option.Name] == frozen {
+			delete(options, option.Name)
+		}
+	}
+	return options
+}
+
 func (i Info) optionNames() string {
 	if len(i.Options) == 0 {
 		return "none"
@@ -128,8 +160,9 @@ func (i Info) Check() error {
 			return fmt.Errorf("%q is not a valid name: use up to 64 letters, digits and any of \"-_.+\"", w)
 		}
 	}
-	_, err := i.Resolve(nil)
-	return err
+	_, errDefaults := i.Resolve(nil)
+	_, errFrozen := i.Resolve(i.withFrozen(nil))
+	return cmp.Or(errDefaults, errFrozen)
 }
 
 func (o Option) canonical(text string) (string, error) {

@@ -3,9 +3,11 @@ package codec
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/pointwise"
 	"github.com/gosz/gosz/internal/raw"
 )
 
@@ -36,6 +38,10 @@ func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 	}
 	if _, ok := job.Codec.(Chooser); ok {
 		return nil, fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan", job.Codec.Info().Name)
+	}
+	if job.NeedsHost() {
+		return nil, fmt.Errorf("a plan takes no valid range, and at most %d fill values with a point-wise bound: "+
+			"declare the flags as fill values, or compress from host memory", pointwise.MaxFills)
 	}
 	accelerated, ok := job.Codec.(Accelerated)
 	if !ok {
@@ -77,14 +83,7 @@ func (p *Plan) Workspace() int {
 func (p *Plan) Steps() []Step {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	kernels := p.kernels
-	if m, ok := kernels.(mappedKernels); ok {
-		kernels = m.Kernels
-	}
-	if stepped, ok := kernels.(Stepped); ok {
-		return stepped.Steps()
-	}
-	return []Step{{Stages: p.job.Codec.Info().Name}}
+	return StepsOf(p.kernels, p.job.Codec.Info().Name)
 }
 
 // Compress writes a frame of the array in src to dst, waits for the stream, and returns the frame's size.
@@ -97,8 +96,46 @@ func (p *Plan) Compress(dst, src gpu.Buffer, s gpu.Stream) (int, error) {
 // Decompress fills the array in dst from the frame that starts src, and waits for the stream.
 // The frame may have any bound, but must have the plan's codec, options, type and shape.
 func (p *Plan) Decompress(dst, src gpu.Buffer, s gpu.Stream) error {
-	_, err := p.wait(s, func(result gpu.Buffer) error { return p.decode(dst, src, result, s) })
+	result, err := p.wait(s, func(result gpu.Buffer) error { return p.decode(dst, src, result, s) })
+	if result.Status == StatusMismatch {
+		return p.decodeOnHost(dst, src, s, err)
+	}
 	return err
+}
+
+// decodeOnHost takes a frame that is the plan's, but that its kernels cannot decode: one from before the codec gained
+// an option, or one that has corrections. For any other it returns the kernels' error.
+func (p *Plan) decodeOnHost(dst, src gpu.Buffer, s gpu.Stream, mismatch error) error {
+	data := make([]byte, min(src.Size, MaxHeaderSize))
+	if err := p.device.Download(data, src, s); err != nil {
+		return err
+	}
+	h, _, err := ParseHeader(data)
+	if err != nil {
+		return err
+	}
+	if !p.owns(h) {
+		return mismatch
+	}
+	data = make([]byte, min(src.Size, h.Size))
+	if err := p.device.Download(data, src, s); err != nil {
+		return err
+	}
+	array := NewArray(h.Type, h.Shape)
+	if err := DecodeFrame(array, data, func(string) (Codec, error) { return p.job.Codec, nil }); err != nil {
+		return err
+	}
+	return errors.Join(p.device.Upload(dst, array.Data, s), p.device.Synchronize(s))
+}
+
+// owns reports whether a header has the plan's codec, type and shape, and no option that the plan sets otherwise.
+func (p *Plan) owns(h Header) bool {
+	for name, value := range h.Options {
+		if p.job.Options[name] != value {
+			return false
+		}
+	}
+	return h.Codec == p.job.Codec.Info().Name && h.Type == p.job.Type && slices.Equal(h.Shape, p.job.Shape)
 }
 
 // CompressAsync queues [Plan.Compress] and returns. The size and status go to result, as a [Result].

@@ -1,14 +1,54 @@
 package codec
 
+import (
+	"slices"
+
+	"github.com/gosz/gosz/internal/parallel"
+)
+
 // A Visitor is work on each value of an array that is cheaper while the value is in the cache: a look at an encoder's input,
 // or a last change to a decoder's output. A codec may take it on, and otherwise it is done in a pass of its own.
 type Visitor struct {
 	// Start returns the functions for one goroutine: one to call on runs of values, and one to call after the last.
 	Start func() (visit func(values []byte), end func())
-	// Whole does the work on all of an array.
-	Whole func(a Array)
 
 	taken bool
+}
+
+// NewVisitor returns the visitor that has the given Start.
+func NewVisitor(start func() (visit func(values []byte), end func())) *Visitor {
+	return &Visitor{Start: start}
+}
+
+// Whole does the work on all of an array, using all cores.
+func (v *Visitor) Whole(a Array) {
+	parallel.Each(len(a.Data), 1<<20, func(first, stop int) {
+		visit, end := v.Start()
+		defer end()
+		// In runs that stay in the first cache, for work that looks at each more than once.
+		for run := range slices.Chunk(a.Data[first:stop], 16<<10) {
+			visit(run)
+		}
+	})
+}
+
+// both returns the visitor that does the work of two. The second may be nil.
+func both(first, second *Visitor) *Visitor {
+	if second.Take() == nil {
+		return first
+	}
+	return NewVisitor(func() (func([]byte), func()) {
+		visitFirst, endFirst := first.Start()
+		visitSecond, endSecond := second.Start()
+		visit := func(values []byte) {
+			visitFirst(values)
+			visitSecond(values)
+		}
+		return visit, func() {
+			endFirst()
+			endSecond()
+		}
+	})
 }
 
 // Take returns v, which may be nil. If it is not, the codec must then do the work.

@@ -11,6 +11,8 @@ package gpu
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -88,6 +90,19 @@ func Open(ordinal int) (*Device, error) {
 		opened[ordinal] = d
 	}
 	return d, err
+}
+
+// IsPresent reports whether the machine has an NVIDIA GPU, even one that its driver or the kernels cannot use.
+func IsPresent() bool {
+	if infos, _ := Devices(); len(infos) > 0 {
+		return true
+	}
+	// A job that its scheduler has given no GPU still sees the machine's.
+	if visible, isSet := os.LookupEnv("CUDA_VISIBLE_DEVICES"); isSet && (visible == "" || visible == "-1") {
+		return false
+	}
+	nodes, _ := filepath.Glob("/dev/nvidia[0-9]*") // The pattern is well formed.
+	return len(nodes) > 0
 }
 
 // IsOpen reports whether [Open] has already paid the cost of starting that GPU.

@@ -32,6 +32,7 @@ GOSZ_DEVICE u32 warp() { return threadIdx.x >> 5; }
 GOSZ_DEVICE u32 lanes_below() { return (1u << lane()) - 1; }
 GOSZ_DEVICE u32 bit_length(u32 x) { return 32 - __clz(x); }
 GOSZ_DEVICE u32 lowest_bit(u32 x) { return __ffs(x) - 1; }
+GOSZ_DEVICE u32 lowest_bit(u64 x) { return u32(x) ? lowest_bit(u32(x)) : 32 + lowest_bit(u32(x >> 32)); }
 
 template <class T>
 GOSZ_DEVICE T lesser(T a, T b) { return b < a ? b : a; }
@@ -46,7 +47,26 @@ GOSZ_DEVICE To bit_cast(From from) {
   return to;
 }
 
-// The whole warp must make each of the calls from here to warp_or.
+// As lesser and greater, but with a NaN for b they give a. For floats that is one instruction.
+GOSZ_DEVICE float least(float a, float b) { return fminf(a, b); }
+GOSZ_DEVICE float greatest(float a, float b) { return fmaxf(a, b); }
+GOSZ_DEVICE double least(double a, double b) { return lesser(a, b); }
+GOSZ_DEVICE double greatest(double a, double b) { return greater(a, b); }
+
+template <class T>
+GOSZ_DEVICE T finite_or_nan(T x) { return fma(x, T(0), x); }
+
+// A float's bits, changed so that as unsigned integers they have the floats' order; and back.
+GOSZ_DEVICE u32 ordered(float x) { return bit_cast<u32>(x) ^ (u32(bit_cast<int>(x) >> 31) | 1u << 31); }
+GOSZ_DEVICE u64 ordered(double x) { return bit_cast<u64>(x) ^ (u64(bit_cast<i64>(x) >> 63) | 1ull << 63); }
+
+template <class T, class B>
+GOSZ_DEVICE T unordered(B bits) {
+  constexpr B kSign = B(1) << (8 * sizeof(B) - 1);
+  return bit_cast<T>(B(bits ^ (bits & kSign ? kSign : ~B(0))));
+}
+
+// The whole warp must make each of the calls from here to warp_least.
 GOSZ_DEVICE u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
 GOSZ_DEVICE bool any_lane(bool vote) { return __any_sync(kAllLanes, vote); }
 
@@ -76,6 +96,15 @@ GOSZ_DEVICE u32 warp_min(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { retur
 GOSZ_DEVICE u32 warp_max(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return greater(a, b); }); }
 GOSZ_DEVICE u32 warp_or(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return a | b; }); }
 #endif
+
+// No lane's value may be NaN.
+GOSZ_DEVICE float warp_least(float x) { return unordered<float>(warp_min(ordered(x))); }
+
+GOSZ_DEVICE double warp_least(double x) {
+  const u64 bits = ordered(x);
+  const u32 high = warp_min(u32(bits >> 32));
+  return unordered<double>(u64(high) << 32 | warp_min(bits >> 32 == high ? u32(bits) : ~0u));
+}
 
 // Byte i of the result is the byte of high:low that nibble i of `selector` numbers, or that byte's sign
 // repeated when the nibble's top bit is set.
@@ -138,6 +167,14 @@ GOSZ_DEVICE Quad load_constant(const Quad* p) {
 #else
   return *p;
 #endif
+}
+
+// A frame is aligned to four bytes only, so its 64-bit fields move in halves.
+GOSZ_DEVICE u64 load_pair(const u32* p) { return load_constant(p) | u64(load_constant(p + 1)) << 32; }
+
+GOSZ_DEVICE void store_pair(u32* p, u64 x) {
+  p[0] = u32(x);
+  p[1] = u32(x >> 32);
 }
 
 // One instruction under a predicate. For `if`, the compiler would branch round the address's arithmetic too.

@@ -5,6 +5,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/limits"
+	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
@@ -26,12 +28,15 @@ func (k *kernels) NewBatch(pairs []codec.Pair) (codec.BatchKernels, error) {
 	if k.batched == nil {
 		return nil, nil
 	}
+	// The items come first. Each then has its own seal and slots, at a multiple of the seal's size.
+	aligned := func(size int) int { return parallel.Count(size, limits.SealSize) * limits.SealSize }
+	itemsSize, ownSize := aligned(len(pairs)*itemSize), limits.SealSize+aligned(k.tiles*scan.SlotSize)
 	var items []uint64
 	for i, pair := range pairs {
-		slotsAt := len(pairs)*itemSize + i*k.tiles*scan.SlotSize
-		items = append(items, uint64(pair.Array.Ptr), uint64(pair.Frame.Ptr), uint64(pair.Frame.Size), uint64(slotsAt-i*itemSize))
+		sealAt := itemsSize + i*ownSize - i*itemSize
+		items = append(items, uint64(pair.Array.Ptr), uint64(pair.Frame.Ptr), uint64(pair.Frame.Size), uint64(sealAt))
 	}
-	memory, err := k.device.AllocWith(raw.View[byte](items), len(pairs)*(itemSize+k.tiles*scan.SlotSize))
+	memory, err := k.device.AllocWith(raw.View[byte](items), itemsSize+len(pairs)*ownSize)
 	if err != nil {
 		return nil, err
 	}

@@ -77,6 +77,7 @@ func Compose(list ...Stage) (Chain, error) {
 	}
 	c.info.Name = strings.Join(append([]string{c.predictor.Name}, names...), "+")
 	c.info.Summary, c.info.DualQuantization = "a chain of stages", c.predictor.ClosedLoop == nil
+	c.info.Unchecked = true
 	if err := c.info.Check(); err != nil {
 		return Chain{}, err
 	}

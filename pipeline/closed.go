@@ -3,7 +3,6 @@ package pipeline
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
@@ -11,17 +10,15 @@ import (
 )
 
 // A closed-loop payload opens with a word. It is either verbatim, and the array follows as it is; or it counts the fill
-// values, which end the payload at 64 bits each. A decoder needs them to tell which exact values are not neighbours.
-const verbatim = 0xffffffff
+// values that end the payload, at 64 bits each. From format 2 on the trailer has those, and the count is zero.
+// A decoder needs them to tell which exact values are not neighbours.
+const verbatim, maxOwnFills = 0xffffffff, 8
 
 // AppendClosed appends the payload of a closed-loop codec: what encode appends, or the array itself if that is no larger.
 // A tile of such a codec cannot fall back on its own, since other tiles depend on what it decodes to.
-func AppendClosed(dst []byte, src codec.Array, fills []float64, encode func(dst []byte) ([]byte, error)) ([]byte, error) {
+func AppendClosed(dst []byte, src codec.Array, encode func(dst []byte) ([]byte, error)) ([]byte, error) {
 	if len(src.Data) > 0 {
-		out, err := encode(binary.LittleEndian.AppendUint32(dst, uint32(len(fills))))
-		for _, fill := range fills {
-			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(fill+0))
-		}
+		out, err := encode(binary.LittleEndian.AppendUint32(dst, 0))
 		if err != nil || len(out) < len(dst)+4+len(src.Data) {
 			return out, err
 		}
@@ -36,7 +33,7 @@ func SplitClosed(payload []byte, arraySize int) (coded []byte, fills []float64, 
 		if count == verbatim && len(rest) == arraySize {
 			return nil, nil, nil
 		}
-		if end := len(rest) - 8*int(count); count <= codec.MaxFills && end >= 0 && arraySize > 0 {
+		if end := len(rest) - 8*int(count); count <= maxOwnFills && end >= 0 && arraySize > 0 {
 			return rest[:end], slices.Clone(raw.View[float64](rest[end:])), nil
 		}
 	}
@@ -44,14 +41,17 @@ func SplitClosed(payload []byte, arraySize int) (coded []byte, fills []float64, 
 }
 
 // ReadClosed is the inverse of [AppendClosed].
-func ReadClosed(dst codec.Array, payload []byte, decode func(coded []byte, fills []float64) error) error {
+func ReadClosed(dst codec.Array, payload []byte, p codec.Params, decode func(coded []byte, fills []float64) error) error {
 	coded, fills, err := SplitClosed(payload, len(dst.Data))
 	if err != nil {
 		return err
+	}
+	if len(fills) > 0 && p.Version > 1 {
+		return fmt.Errorf("%w: the payload lists fill values, which belong in the trailer", codec.ErrCorrupt)
 	}
 	if coded == nil {
 		copy(dst.Data, payload[4:])
 		return nil
 	}
-	return decode(coded, fills)
+	return decode(coded, slices.Concat(p.Fills, fills))
 }

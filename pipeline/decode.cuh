@@ -7,10 +7,21 @@
 
 namespace gosz {
 
+// Returns the function that clamps a value that is stored as it decodes.
+template <class T>
+GOSZ_DEVICE auto clamping(const Call& call, const Range<T>& range) {
+  return [&call, range](Bits<T> bits) {
+    const T x = bit_cast<T>(bits);
+    return x < range.low || x > range.high ? bit_cast<Bits<T>>(trailer::clamp(x, range, call.frame, call.limits)) : bits;
+  };
+}
+
 // Sets the block from a coded tile. Returns whether the warp's part is well formed. The whole block must call it.
 template <class T, class Predictor, class Coder>
-GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const u32* src, u32 words, Entry entry, T step,
-                               const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder, Shared& shared) {
+GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, const u32* src, u32 words, Entry entry,
+                               const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder,
+                               Shared& shared) {
+  const T step = Quantizer<T>::step_for(frame::bound(call.frame));
   const Listing listed = directory::read(src + 1, entry.nibbles()), own = {from_lane(listed.bits, warp())};
   const lorenzo::Prediction prediction = {entry.choice(), load_constant(src)};
   const u32 preamble = 1 + __popc(entry.nibbles());
@@ -22,10 +33,11 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const u32* src, u32
   bool ok = coder.read(block, src, own.coder_words(), own.tag(), tile.valid, shared.rows);
   ok &= predictor.inverse(block, prediction, tile, shared.rows, shared.prediction);
   const u32* section = src + own.coder_words();
-  Quantizer<T>::restore(values, block, step, exceptions::origin(section, own.exception_words()));
+  const Range<T> range = trailer::payload_range<T>(call.frame);
+  Quantizer<T>::restore(values, block, step, exceptions::origin(section, own.exception_words()), range);
+  if (!own.exception_words()) return ok;
   u32 missed;
-  if (own.exception_words()) ok &= exceptions::patch(values, missed, section, own.exception_words(), tile.valid);
-  return ok;
+  return ok & exceptions::patch(values, missed, section, own.exception_words(), tile.valid, clamping(call, range));
 }
 
 // Starts to bring a later tile's words into the L2 cache. `end` is the words that the frame has after its index.
@@ -41,12 +53,14 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   using B = Bits<T>;
   constexpr u32 kValueWords = sizeof(T) / 4;
   if (call.capacity < 4 * call.body()) return false;
+  // Only the last tile needs to know where the payload ends. For the others, the frame's end keeps every read safe.
   const u64 size = frame::size(call.frame), end = size / 4 - call.body();
-  const T step = Quantizer<T>::step_for(frame::bound(call.frame));
   const Entry entry = {load_pair(call.entry(blockIdx.x))}, next = {load_pair(call.entry(blockIdx.x + 1))};
   const u64 words = next.start() - entry.start();
   if (size > call.capacity || size < 4 * call.body() || next.start() > end || words > kTileLen * kValueWords) return false;
-  if (blockIdx.x == gridDim.x - 1 && 4 * (call.body() + next.start()) != size) return false;
+  if (blockIdx.x == gridDim.x - 1 && call.body() + next.start() != frame::Parts(call.frame, call.capacity).payload_end) {
+    return false;
+  }
   if (blockIdx.x == 0 && call.tables && call.tables->route == huffman::kDamaged) return false;
   prefetch_words(call, end);
 
@@ -55,13 +69,15 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   const u32* src = call.frame + call.body() + entry.start();
   B values[kBlockLen];
   if (entry.form() == kCoded && words > __popc(entry.nibbles())) {
-    if (!decode_strips(values, src, u32(words), entry, step, tile, predictor, coder, shared)) return false;
+    if (!decode_strips<T>(values, call, src, u32(words), entry, tile, predictor, coder, shared)) return false;
   } else if (entry.form() == kUniform && words == kValueWords) {
+    const B only = clamping(call, trailer::payload_range<T>(call.frame))(exceptions::get_value<B>(src));
     GOSZ_UNROLL
-    for (B& value : values) value = exceptions::get_value<B>(src);
+    for (B& value : values) value = only;
   } else if (entry.form() == kPlain && words == tile.size() * kValueWords) {
+    const auto clamp = clamping(call, trailer::payload_range<T>(call.frame));
     for (u32 i = threadIdx.x; i < tile.size(); i += kThreads) {
-      array[tile.index_in_tile(i)] = exceptions::get_value<B>(src + i * kValueWords);
+      array[tile.index_in_tile(i)] = clamp(exceptions::get_value<B>(src + i * kValueWords));
     }
     return true;
   } else {
@@ -71,9 +87,31 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   return true;
 }
 
+// No sound tile has more words, with its codebook. The limit keeps a damaged index from making every block read all.
+constexpr u64 kMostHashedWords = 4 * kTileLen;
+
+// Adds the block's part of the checksum. Returns false in one warp of the last block if the checksum fails.
+GOSZ_DEVICE bool check_tile(const Call& call) {
+  const bool is_last = blockIdx.x == gridDim.x - 1;
+  if (warp() >= kHashWarps && !is_last) return true;
+  // Every block finds the same here, so either all add their sums or none does.
+  const frame::Parts parts(call.frame, call.capacity);
+  if (!parts.has_checksum() || parts.payload_end < call.body()) return true;
+  if (warp() < kHashWarps) {
+    const u64 start = blockIdx.x ? Entry{load_pair(call.entry(blockIdx.x))}.start() : 0;
+    const u64 end = Entry{load_pair(call.entry(blockIdx.x + 1))}.start();
+    const bool is_sound = end <= parts.payload_end - call.body() && end - start <= kMostHashedWords;
+    call.hash_tile(start, is_sound ? u32(end - start) : 0, true);
+  }
+  if (!is_last) return true;
+  __syncthreads();
+  return warp() || trailer::holds(call.frame, call.header_words, parts, call.hash_of_payload(true));
+}
+
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  const bool ok = decode_checked<T>(call, predictor, coder, shared);
+  const bool is_well_formed = decode_checked<T>(call, predictor, coder, shared);
+  const bool ok = is_well_formed & check_tile(call);
   frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
 }
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/limits"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/scan"
-	"github.com/gosz/gosz/stage/survey"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -17,7 +17,7 @@ type task func(s gpu.Stream) error
 // kernels run a recipe as a list of tasks each way.
 type kernels struct {
 	device     *gpu.Device
-	limits     *survey.Limits
+	limits     *limits.Limits
 	tables     *huffman.Tables // nil unless the recipe has a codebook
 	memory     []gpu.Buffer
 	tiles      int
@@ -37,7 +37,7 @@ const resultArgument, optionArgument = 3, 8
 // 19 KiB for a codebook. Stages that run alone pass their results through 12 bytes a value.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	recipe := c.Recipe(job.Shape, job.Options)
-	limits, err := survey.NewLimits(device, job)
+	limits, err := job.NewLimits(device)
 	if err != nil {
 		return nil, err
 	}
@@ -133,6 +133,9 @@ func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stre
 }
 
 func (k *kernels) Steps() []codec.Step { return k.steps }
+
+// Seals says that the kernels see to the trailer.
+func (*kernels) Seals() {}
 
 func (k *kernels) Workspace() int {
 	size := k.limits.Workspace()

@@ -7,21 +7,14 @@
 
 namespace gosz {
 
-// Writes the header and the last entry, and reports the outcome. One whole warp of the last tile must call it.
-GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
-  const u64 size = 4 * (call.body() + end);
-  if (lane() == 0) *call.result = {size, size <= call.capacity ? kOk : kShortBuffer};
-  if (size > call.capacity) return;
-  frame::write_header(call.frame, call.workspace->header, call.header_words, size, call.limits->bound);
-  if (lane() == 0) store_pair(call.entry(gridDim.x), end);
-}
-
 // Sets the block to the values' codes, and returns the strip's exceptions. The whole warp must call it.
 template <class T, bool kLine>
 GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Bits<T>* array,
-                                                 const Tile<kLine>& tile, const Quantizer<T>& quantizer) {
+                                                 const Tile<kLine>& tile, const Quantizer<T>& quantizer, Shared& shared) {
   int origin;
-  const u32 missed = quantizer.quantize(values, tile.valid, origin);
+  Range<T> range;
+  const u32 missed = quantizer.quantize(values, tile.valid, origin, range);
+  if (lane() == 0) shared.range<T>(warp()) = range;
   const exceptions::Section<T> section(values, missed, tile.valid, origin, array + tile.origin);
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
@@ -45,7 +38,7 @@ GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor:
 }
 
 template <class T, class Predictor, class Coder>
-GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
   using B = Bits<T>;
   constexpr bool kLine = Predictor::kLine;
   constexpr u32 kValueWords = sizeof(T) / 4;
@@ -60,7 +53,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   coder.begin_encoding();
 
   Block block;
-  const exceptions::Section<T> section = quantize_tile(block, values, array, tile, quantizer);
+  const exceptions::Section<T> section = quantize_tile(block, values, array, tile, quantizer, shared);
   if (warp() == 0) look_back.begin();
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
@@ -83,7 +76,11 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   if (warp() == 0) {
     const u64 start = look_back.start(book_words + words) + book_words;
     if (lane() == 0) shared.start = start, shared.index = blockIdx.x, shared.limits = call.limits;
-    if (blockIdx.x == gridDim.x - 1) finish_frame(call, start + words);
+    if (lane() == 0) shared.words = words, shared.table_words = book_words;
+  } else if (warp() == 1) {
+    // This warp would otherwise only wait. It is among those that hash, so the range is there before the last sum is.
+    call.seal->add_range(shared.range<T>(lane() % kWarps).of_warp());
+    __threadfence();
   }
   __syncthreads();
   const u64 start = shared.start;
@@ -109,6 +106,36 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
     exceptions::put_value(dst + i * kValueWords, settled(same_tile.index_in_tile(i)));
   }
+}
+
+// Writes all of a frame that the tiles do not, and reports the outcome. The last block's first warp must call it.
+GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
+  const u64 payload_end = call.body() + end, size = 4 * (payload_end + trailer::words_for(call.limits));
+  const bool fits = size <= call.capacity;
+  if (fits) {
+    frame::write_header(call.frame, call.workspace->header, call.header_words, size, call.limits->bound);
+    if (lane() == 0) store_pair(call.entry(gridDim.x), end);
+    __syncwarp();
+  }
+  const u32 sum = call.hash_of_payload(fits);
+  const Range<double> range = call.seal->take_range();
+  if (fits) trailer::write(call.frame, call.header_words, payload_end, sum, range, call.limits);
+  if (lane() == 0) *call.result = {size, fits ? kOk : kShortBuffer};
+}
+
+template <class T, class Predictor, class Coder>
+GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+  write_tile<T>(call, predictor, coder, shared);
+  // The words are read back for the checksum, so that no coder need know of it.
+  __syncthreads();
+  const u64 end = shared.start + shared.words;
+  if (warp() < kHashWarps) {
+    const bool hashes = load_constant(&call.limits->checksum) && 4 * (call.body() + end) <= call.capacity;
+    call.hash_tile(shared.start - shared.table_words, hashes ? shared.table_words + shared.words : 0, hashes);
+  }
+  if (blockIdx.x != gridDim.x - 1) return;
+  __syncthreads();
+  if (warp() == 0) finish_frame(call, end);
 }
 
 }  // namespace gosz

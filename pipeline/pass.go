@@ -94,7 +94,7 @@ func (k *passKernels) rewrite(dst, src gpu.Buffer, s gpu.Stream, change func(pay
 	if err := k.device.Download(data, src, s); err != nil {
 		return 0, err
 	}
-	h, headerSize, err := codec.ParseHeader(data)
+	h, _, err := codec.ParseHeader(data)
 	if err != nil {
 		return 0, err
 	}
@@ -103,18 +103,21 @@ func (k *passKernels) rewrite(dst, src gpu.Buffer, s gpu.Stream, change func(pay
 	} else if h.Size > src.Size {
 		return 0, codec.Result{Status: codec.StatusCorrupt}.Err()
 	}
-	payload := make([]byte, h.Size-headerSize)
-	if err := k.device.Download(payload, src.Slice(headerSize, h.Size), s); err != nil {
+	data = make([]byte, h.Size)
+	if err := k.device.Download(data, src, s); err != nil {
 		return 0, err
 	}
-	if payload, err = change(payload); err != nil {
+	frame, err := codec.ParseFrame(data)
+	if err != nil {
 		return 0, err
 	}
-	h.Size = headerSize + len(payload)
-	if data, err = h.Append(nil); err != nil || len(data)+len(payload) > dst.Size {
-		return len(data) + len(payload), err
+	if frame.Payload, err = change(frame.Payload); err != nil {
+		return 0, err
 	}
-	return h.Size, k.device.Upload(dst, append(data, payload...), s)
+	if data, err = frame.Append(nil); err != nil || len(data) > dst.Size {
+		return len(data), err
+	}
+	return len(data), k.device.Upload(dst, data, s)
 }
 
 func (k *passKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
@@ -153,6 +156,8 @@ func (k *passKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.
 	}
 	return k.Kernels.Decode(dst, frame.Slice(0, size), result, s)
 }
+
+func (*passKernels) Seals() {}
 
 func (k *passKernels) Steps() []codec.Step { return k.steps }
 

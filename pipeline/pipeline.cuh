@@ -15,14 +15,15 @@ template <class T> constexpr int kResident = sizeof(T) == 4 ? 4 : 2;
 struct Item {
   void* array;
   u32* frame;
-  u64 capacity, slots_at;  // in bytes; the slots lie that far from the item
+  u64 capacity, seal_at;  // in bytes; the seal lies that far from the item, and the slots follow it
 };
 
 // The call for this row of the grid, from one whose array is the list of items.
 GOSZ_DEVICE Call in_batch(Call call) {
   Item* item = static_cast<Item*>(call.array) + blockIdx.y;
   call.array = item->array, call.frame = item->frame, call.capacity = item->capacity, call.result += blockIdx.y;
-  call.slots = reinterpret_cast<scan::Slot*>(reinterpret_cast<u8*>(item) + item->slots_at);
+  call.seal = reinterpret_cast<trailer::Seal*>(reinterpret_cast<u8*>(item) + item->seal_at);
+  call.slots = reinterpret_cast<scan::Slot*>(call.seal + 1);
   return call;
 }
 
@@ -36,8 +37,8 @@ GOSZ_DEVICE Call in_batch(Call call) {
 #define GOSZ_TILE_KERNEL(name, T, ...)                                                                                      \
   extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_PARAMETERS) {                              \
     __shared__ Shared shared;                                                                                               \
-    const Call call = {array, frame, capacity, result, workspace, workspace->slots, u32(sizes), u32(sizes >> 32),    \
-                       limits, tables, GOSZ_GRID};                                                                          \
+    const Call call = {array, frame, capacity, result, workspace, workspace->slots, trailer::seal_of(limits), \
+                       u32(sizes), u32(sizes >> 32), limits, tables, GOSZ_GRID}; \
     __VA_ARGS__;                                                                                                            \
   }
 

@@ -58,7 +58,8 @@ type Codec struct {
 
 // Info names the codec and describes its options.
 func (c Codec) Info() codec.Info {
-	c.Description.DualQuantization = true
+	// The pipeline keeps the bound itself, and checks the stages that are not built in.
+	c.Description.DualQuantization, c.Description.Unchecked = true, true
 	return c.Description
 }
 

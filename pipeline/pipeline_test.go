@@ -147,11 +147,11 @@ func TestAMissingStageIsNamed(t *testing.T) {
 func TestAPerfectGuessLosesNothing(t *testing.T) {
 	ramp := make([]float64, 9000)
 	for i := range ramp {
-		ramp[i] = float64(i)
+		ramp[i] = float64(10000 + i)
 	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		size := codectest.Suite{Codec: compose(t, rising, stage(t, "bitpack"))}.RoundTrip(t, device, codec.ArrayOf(ramp, codec.Shape{9000}), 0.5, nil)
-		assert.Less(t, size, 100)
+		assert.Less(t, size, 124)
 	})
 }
 

@@ -197,7 +197,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, RunO
   u32 exact = 0;
   if (own.exception_words()) {
     Bits<T> values[kBlockLen] = {};
-    if (!exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid)) return false;
+    if (!exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid, [](Bits<T> bits) { return bits; })) return false;
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
       rows.put(words);

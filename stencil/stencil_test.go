@@ -47,7 +47,7 @@ func TestEveryGeometryMatchesAPlainLoop(t *testing.T) {
 		for trial := range 40 {
 			c := stencil.Config{
 				Type: codec.Float64, Shape: codec.Shape{1 + r.IntN(3<<r.IntN(7)), 1, 3}, Radius: 1 + r.IntN(4), Block: 1 + r.IntN(4),
-				Codec: []string{"", "", "", "cuszp"}[trial%4], Bound: 0.5, DeviceMemory: 30 << 10,
+				Codec: []string{"", "", "", "cuszp"}[trial%4], Bound: 0.5, DeviceMemory: 40 << 10,
 			}
 			grid, err := stencil.New(device, c, numbered)
 			require.NoError(t, err)

@@ -17,7 +17,7 @@ import (
 // everywhere runs a check on the figures of the CPU and of each device.
 func everywhere(t *testing.T, original, decoded codec.Array, bound codec.Bound, fills []float64, check func(t *testing.T, q quality.Quality)) {
 	t.Helper()
-	reference := quality.Reference{Bound: bound, Report: survey.Of(original, fills, false)}
+	reference := quality.Reference{Bound: bound, Report: survey.Of(original, codec.Job{Fills: fills})}
 	q, err := quality.Compare(original, decoded, reference)
 	require.NoError(t, err)
 	check(t, q)

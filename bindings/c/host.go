@@ -49,7 +49,7 @@ func goszCompress(m *C.message, dst unsafe.Pointer, capacity C.size_t, size *C.s
 			options = append(options, gosz.WithFortranOrder())
 		}
 		if o.flags&C.GOSZ_EXACT_EXTREMES != 0 {
-			found := survey.Of(a, job.Fills, false)
+			found := survey.Of(a, codec.Job{Fills: job.Fills})
 			// As a fill value, zero would make exceptions of all near it.
 			for _, extreme := range []float64{found.Min, found.Max} {
 				if extreme == 0 {
@@ -115,7 +115,7 @@ func goszDigest(m *C.message, digest *C.double, count *C.int, values unsafe.Poin
 		}
 		job, _, err := jobOf(a, o)
 		if err == nil {
-			tally := survey.NewTally(job.Fills)
+			tally := survey.NewTally(job)
 			tally.Add(a)
 			*count = C.int(copy(unsafe.Slice((*float64)(digest), C.GOSZ_DIGEST_LENGTH), tally.Digest()))
 		}
@@ -131,7 +131,7 @@ func goszResolve(m *C.message, o *C.gosz_options, digests unsafe.Pointer, count 
 		if err := cmp.Or(errArray, err); err != nil {
 			return err
 		}
-		job = survey.Of(a, job.Fills, job.Detect).Apply(job)
+		job = survey.Of(a, job).Apply(job)
 		o.mode, o.bound = C.int(job.Bound.Mode), C.double(job.Bound.Value)
 		o.fill_count = C.int(copy(unsafe.Slice((*float64)(&o.fills[0]), len(o.fills)), job.Fills))
 		return nil

@@ -86,7 +86,9 @@ func (d device) checkRelative(t *testing.T) {
 			bound := codec.Rel(1e-3)
 			job := d.job(in.array, bound, in.fills[:len(in.fills)/2])
 			job.Detect = i%4 != 0
-			found := survey.Of(in.array, job.Fills, job.Detect)
+			tally := survey.NewTally(job)
+			tally.Add(in.array)
+			found := tally.Report()
 			want, err := host{d.Suite}.encode(in.array, codec.Params{Bound: found.Resolve(bound), Fills: found.Fills})
 			require.NoError(t, err)
 			got, _, err := d.compress(job, in.array, len(want))

@@ -1,10 +1,8 @@
 package codectest
 
 import (
-	"encoding/binary"
 	"flag"
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,7 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/simd"
 )
 
-// Fuzz feeds arbitrary payloads to the decoders of some suites, behind headers that are valid:
+// Fuzz feeds arbitrary payloads to the decoders of some suites, between headers and trailers that are valid:
 //
 //	func FuzzDecode(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: myCodec}) }
 //
@@ -23,8 +21,8 @@ import (
 func Fuzz(f *testing.F, suites ...Suite) {
 	type target struct {
 		Suite
-		array  codec.Array
-		header []byte
+		array codec.Array
+		frame codec.Frame
 	}
 	var targets []target
 	for _, s := range suites {
@@ -33,16 +31,18 @@ func Fuzz(f *testing.F, suites ...Suite) {
 			in := recipe{value: value, bound: []float64{1e-3, 0.3}[i/2], fills: []float64{-999}}.input(types[i%2], shape, 1)
 			frame, err := host{s}.encode(in.array, in.params())
 			require.NoError(f, err)
-			_, size, err := codec.ParseHeader(frame)
+			parts, err := codec.ParseFrame(frame)
 			require.NoError(f, err)
-			f.Add(uint8(len(targets)), frame[size:])
-			targets = append(targets, target{s, in.array, frame[:size]})
+			f.Add(uint8(len(targets)), parts.Payload)
+			targets = append(targets, target{s, in.array, parts})
 		}
 	}
 	f.Fuzz(func(t *testing.T, number uint8, payload []byte) {
 		on := targets[int(number)%len(targets)]
-		frame, want := slices.Concat(on.header, payload), dirtyLike(on.array)
-		binary.LittleEndian.PutUint64(frame[sizeAt:], uint64(len(frame)))
+		on.frame.Payload = payload
+		frame, err := on.frame.Append(nil)
+		require.NoError(t, err)
+		want := dirtyLike(on.array)
 		verdict := host{on.Suite}.decode(want, frame)
 		agrees := func(t *testing.T, b backend) codec.Array {
 			got := dirtyLike(on.array)

@@ -190,6 +190,9 @@ func specialRecipes(_ codec.Type, shape codec.Shape) []recipe {
 		{name: "fill and NaN", value: masked(field, width, oneOf(-999, math.NaN())), bound: 1e-3, fills: []float64{-999}},
 		{name: "fill among the values", value: sprinkled(field, 0.1, constant(1)), bound: 0.125, fills: []float64{1}},
 		{name: "fill of zero", value: sprinkled(field, 0.1, oneOf(0, math.Copysign(0, -1))), bound: 0.05, fills: []float64{0}},
+		{name: "undeclared mask", value: masked(field, width, oneOf(-999, -99.99, 9.96921e36)), bound: 0.7},
+		{name: "values around the codes", value: sprinkled(scaled(field, 1500, 0), 0.02, oneOf(-999, 999.9, -99)), bound: 0.5},
+		{name: "a code just outside the range", value: sprinkled(scaled(noise, 0.1, -998), 0.1, constant(-999)), bound: 3},
 		{name: "many fills", value: sprinkled(field, 0.2, oneOf(-1, 0.1, 2, 3e4, 1e30, -1e34)), bound: 1e-2, fills: []float64{-1, 0.1, 2, 3e4, 1e30, -1e34}},
 	}
 }

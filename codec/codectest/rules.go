@@ -2,7 +2,6 @@ package codectest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -64,12 +63,24 @@ func (s Suite) checkTwice(t *testing.T) {
 	}
 	for i, in := range append(hardValues(), specialValues()...) {
 		t.Run(in.name, func(t *testing.T) {
-			_, once := s.roundTrip(t, host{s}, in)
+			original := in.array
+			first, once := s.roundTrip(t, host{s}, in)
 			cut := len(once.Data) / 3 &^ 7
 			copy(once.Data[:cut], generate(once.Type, once.Shape, 1, []source{anyBits, noise}[i%2]).Data)
 			in.array = once
 			_, twice := s.roundTrip(t, host{s}, in)
-			requireSameBytes(t, once.Data[cut:], twice.Data[cut:], "values changed on their second trip")
+			original.Data, once.Data, twice.Data = original.Data[cut:], once.Data[cut:], twice.Data[cut:]
+			require.NoError(t, CheckValues(original, twice, in.bound, in.fills), "the second trip adds error")
+
+			// Only a value that was clamped to an end of the range may move.
+			frame, err := codec.ParseFrame(first)
+			require.NoError(t, err)
+			for k := range len(once.Data) / once.Type.Size() {
+				if x := once.At(k); x == frame.Trailer.Range.Min || x == frame.Trailer.Range.Max {
+					once.Set(k, twice.At(k))
+				}
+			}
+			requireSameBytes(t, once.Data, twice.Data, "values changed on their second trip")
 		})
 	}
 }
@@ -84,20 +95,35 @@ func damageInputs() []input {
 	return append(inputs, sparse.input(codec.Float32, layouts[2], 1))
 }
 
-// checkDamage needs no error for every flipped bit, since a frame has no checksum.
-// But a device must reach the same verdict as the CPU.
+// checkDamage wants an error for any damage to a frame that has its checksum. Behind a checksum that agrees with the
+// damage, a decoder need only be safe, and a device must reach the same verdict as the CPU.
 func (s Suite) checkDamage(t *testing.T, b backend) {
 	for _, in := range damageInputs() {
 		t.Run(in.name, func(t *testing.T) {
-			frame, _ := s.roundTrip(t, b, in)
-			_, headerSize, err := codec.ParseHeader(frame)
+			data, _ := s.roundTrip(t, b, in)
+			frame, err := codec.ParseFrame(data)
 			require.NoError(t, err)
-			for _, size := range []int{0, 3, headerSize - 4, headerSize, headerSize + 4, len(frame) / 8 * 4, len(frame) - 4} {
-				require.ErrorIs(t, b.decode(dirtyLike(in.array), frame[:size:size]), codec.ErrCorrupt, "cut at %d bytes", size)
+			_, headerSize, err := codec.ParseHeader(data)
+			require.NoError(t, err)
+			for _, size := range []int{0, 3, headerSize - 4, headerSize, headerSize + 4, len(data) / 8 * 4, len(data) - 4} {
+				require.ErrorIs(t, b.decode(dirtyLike(in.array), data[:size:size]), codec.ErrCorrupt, "cut at %d bytes", size)
 			}
 			r := rand.New(rand.NewPCG(5, 8))
-			for trial := range 40 {
-				damaged := damage(frame, headerSize, r)
+			// The bound, the start of the payload, anywhere, and each word of the trailer.
+			places := []int{boundAt, headerSize, headerSize + r.IntN(len(frame.Payload)), len(data) / 2}
+			for word := range 7 {
+				places = append(places, len(data)-4*(word+1)+r.IntN(2))
+			}
+			for _, at := range places {
+				flipped := bytes.Clone(data)
+				flipped[at] ^= 1
+				require.ErrorIs(t, b.decode(dirtyLike(in.array), flipped), codec.ErrCorrupt, "a flip in byte %d", at)
+			}
+			for trial := range 32 {
+				spoiled := frame
+				spoiled.Payload = damage(frame.Payload, r)
+				damaged, err := spoiled.Append(nil)
+				require.NoError(t, err)
 				err, errCPU := b.decode(dirtyLike(in.array), damaged), host{s}.decode(dirtyLike(in.array), damaged)
 				require.Equal(t, errCPU == nil, err == nil, "trial %d: %v, but on the CPU %v", trial, err, errCPU)
 				if err != nil {
@@ -108,13 +134,12 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 	}
 }
 
-// sizeAt is where a frame states its size.
-const sizeAt = 8
+// boundAt is where a frame states its bound.
+const boundAt = 16
 
-// damage spoils a payload. It favours the start, where tables and offsets lie.
-func damage(frame []byte, headerSize int, r *rand.Rand) []byte {
-	frame = bytes.Clone(frame)
-	payload := frame[headerSize:]
+// damage returns a spoiled copy of a payload. It favours the start, where tables and offsets lie.
+func damage(payload []byte, r *rand.Rand) []byte {
+	payload = bytes.Clone(payload)
 	at := int(math.Pow(float64(len(payload)), r.Float64())) - 1
 	run := payload[at:min(at+1<<r.IntN(9), len(payload))]
 	switch r.IntN(6) {
@@ -127,13 +152,11 @@ func damage(frame []byte, headerSize int, r *rand.Rand) []byte {
 			run[i] = byte(r.Uint32())
 		}
 	case 3:
-		// Shorter, with a header that agrees.
-		frame = frame[:headerSize+at&^3]
-		binary.LittleEndian.PutUint64(frame[sizeAt:], uint64(len(frame)))
+		return payload[:at&^3]
 	default:
 		payload[at] ^= 1 << r.IntN(8)
 	}
-	return frame
+	return payload
 }
 
 func (s Suite) checkGoroutines(t *testing.T, b backend) {

@@ -23,15 +23,16 @@ func CheckValues(original, decoded codec.Array, bound float64, fills []float64) 
 }
 
 func checkValues[T codec.Float](original, decoded []T, bound float64, fills []float64) error {
+	isFill := func(x float64) bool { return slices.Contains(fills, x) || codec.IsMissingCode(codec.TypeOf[T](), x) }
 	for i := range original {
 		x, y := float64(original[i]), float64(decoded[i])
 		var fault string
 		switch {
 		case raw.Bits(original[i]) == raw.Bits(decoded[i]):
 			continue
-		case math.IsNaN(x) || math.IsInf(x, 0) || slices.Contains(fills, x) || bound == 0:
+		case math.IsNaN(x) || math.IsInf(x, 0) || isFill(x) || bound == 0:
 			fault = "must keep its bits"
-		case slices.Contains(fills, y):
+		case isFill(y):
 			fault = "must not become a fill value"
 		case !within(x, y, bound):
 			fault = fmt.Sprint("must stay within ", bound)

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/limits"
+	"github.com/gosz/gosz/internal/raw"
 )
 
 //go:embed pointwise.fatbin.zst
@@ -15,41 +17,59 @@ var module = gpu.NewModule(image, "pointwise.cu")
 
 const threads, perThread = 256, 8
 
-// Kernels apply a map to arrays of one length in device memory. One goroutine at a time may use them.
-type Kernels struct {
-	Memory gpu.Buffer // the map, and then the array of numbers; the caller frees it
-
-	forward, inverse *gpu.Kernel
-	n                int
+// workspace is Workspace in pointwise.cu. The array of numbers follows it.
+type workspace struct {
+	seal [limits.SealSize]byte
+	m    Map
 }
 
-const mapRoom = 256
+// numbersAt leaves the numbers as well aligned as the allocation is.
+const numbersAt = (unsafe.Sizeof(workspace{}) + 255) &^ 255
+
+// Kernels apply a map to arrays of one length in device memory. Their calls only queue work.
+// One goroutine at a time may use them.
+type Kernels struct {
+	device                     *gpu.Device
+	memory                     gpu.Buffer
+	forward, inverse, putRange *gpu.Kernel
+	n                          int
+}
 
 // OnDevice returns the kernels for n values.
 func (m *Map) OnDevice(device *gpu.Device, n int) (*Kernels, error) {
 	suffix := "_f" + strconv.Itoa(8*int(m.size))
-	found, err := device.Kernels(module, "point-wise", "pointwise_forward"+suffix, "pointwise_inverse"+suffix)
+	found, err := device.Kernels(module, "point-wise", "forward"+suffix, "inverse"+suffix, "put_range")
 	if err != nil {
 		return nil, err
 	}
-	memory, err := device.AllocWith(unsafe.Slice((*byte)(unsafe.Pointer(m)), unsafe.Sizeof(*m)), mapRoom+n*int(m.size))
+	memory, err := device.AllocWith(raw.BytesOf(&workspace{m: *m}), int(numbersAt)+n*int(m.size))
 	if err != nil {
 		return nil, err
 	}
-	return &Kernels{memory, found[0], found[1], n}, nil
+	return &Kernels{device, memory, found[0], found[1], found[2], n}, nil
 }
 
-// Forward queues [Map.Forward], and returns where the numbers will be.
+func (k *Kernels) blocks() int { return k.n/(threads*perThread) + 1 }
+
+// Forward is [Map.Forward], and returns where the numbers will be. It also finds the range of the ordinary values.
 func (k *Kernels) Forward(src gpu.Ptr, s gpu.Stream) (gpu.Ptr, error) {
-	numbers := k.Memory.Ptr + mapRoom
-	return numbers, k.launch(k.forward, numbers, src, s)
+	numbers := k.memory.Ptr + gpu.Ptr(numbersAt)
+	return numbers, k.forward.Launch(s, k.blocks(), threads, uint64(k.memory.Ptr), uint64(numbers), uint64(src), uint64(k.n))
 }
 
-// Inverse queues [Map.Inverse].
-func (k *Kernels) Inverse(array gpu.Ptr, s gpu.Stream) error {
-	return k.launch(k.inverse, array, array, s)
+// PutRange puts that range into the trailer of the numbers' frame, whose result is at `result`.
+func (k *Kernels) PutRange(frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
+	return k.putRange.Launch(s, 1, 32, uint64(k.memory.Ptr), uint64(frame.Ptr), uint64(result))
 }
 
-func (k *Kernels) launch(kernel *gpu.Kernel, dst, src gpu.Ptr, s gpu.Stream) error {
-	return kernel.Launch(s, k.n/(threads*perThread)+1, threads, uint64(dst), uint64(src), uint64(k.n), uint64(k.Memory.Ptr))
+// Inverse is [Map.Inverse], and clamps the values to the range of the frame that they came from.
+func (k *Kernels) Inverse(array gpu.Ptr, frame gpu.Buffer, s gpu.Stream) error {
+	return k.inverse.Launch(s, k.blocks(), threads,
+		uint64(k.memory.Ptr), uint64(array), uint64(k.n), uint64(frame.Ptr), uint64(frame.Size))
 }
+
+// Workspace returns the bytes of device memory held.
+func (k *Kernels) Workspace() int { return k.memory.Size }
+
+// Close frees that memory.
+func (k *Kernels) Close() error { return k.device.Free(k.memory) }

@@ -6,6 +6,7 @@
 package pointwise
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/gosz/gosz/internal/parallel"
@@ -18,6 +19,7 @@ const leastStep = 5
 // A Map numbers the values of one type. pointwise.cu has the same layout.
 //
 // Zeros, subnormals, and values that round as a fill value does are escaped: each gets a number of its own.
+// So do the conventional codes. A value that would round to a code gets the code's neighbour, on its own side.
 // NaN and the infinities stay as they are.
 type Map struct {
 	size     uint64 // of a value, in bytes
@@ -28,10 +30,18 @@ type Map struct {
 	negative uint64 // what a minus sign adds to a number, or zero if the sign is the number's lowest bit
 	escapes  uint64 // the first escaped number
 	count    uint64
-	cells    [8]uint64 // twice the multiple of each fill value, plus its sign
+	cells    [MaxFills]uint64 // twice the multiple of each fill value, plus its sign
+	fills    [MaxFills]float64
+	codes    codeTable
 }
 
-// New returns the map for values of `size` bytes and up to eight fill values, or nil if the values must be kept exactly.
+// MaxFills is the most fill values that a map takes.
+const MaxFills = 8
+
+// The numbers of the codes start this many units after the first escaped number, past those of all fill values.
+const codeUnits = 11
+
+// New returns the map for values of `size` bytes and some fill values, or nil if the values must be kept exactly.
 // oneSign says that a change of sign is rare, which saves up to a bit a value.
 func New(size int, bound float64, fills []float64, oneSign bool) *Map {
 	m := &Map{size: uint64(size), unit: 1 << 52, infinity: 2047 << 52, escapes: 640 << 52}
@@ -41,12 +51,13 @@ func New(size int, bound float64, fills []float64, oneSign bool) *Map {
 	if m.step = 2*uint64(min(bound, 0.5)*float64(m.unit)) + 1; m.step < leastStep {
 		return nil
 	}
-	m.one = m.multiple(m.bits(1))
+	m.one, m.codes = m.multiple(m.bits(1)), *codeTableFor(size)
 	if oneSign {
 		m.negative = m.multiple(m.infinity) + 1
 	}
 	for _, fill := range fills {
 		m.cells[m.count] = 2*m.multiple(m.bits(math.Abs(fill))) + m.bits(fill)>>(8*m.size-1)
+		m.fills[m.count] = fill
 		m.count++
 	}
 	return m
@@ -82,10 +93,16 @@ func (m *Map) forward(bits uint64) uint64 {
 	if m.negative != 0 {
 		n = q - m.one + sign*m.negative
 	}
+	if k, isCode := m.codes.find(q*m.step | sign<<top); isCode {
+		n = m.escapes + codeUnits*m.unit + 3*k + 1 + uint64(cmp.Compare(magnitude, q*m.step))
+	}
 	for i, cell := range m.cells[:m.count] {
 		if cell == 2*q+sign {
 			n = m.escapes + 2*m.unit + uint64(i)*m.step + magnitude + m.step/2 - q*m.step
 		}
+	}
+	if k, isCode := m.codes.find(bits); isCode {
+		n = m.escapes + codeUnits*m.unit + 3*k + 1
 	}
 	if magnitude < m.unit {
 		n = m.escapes + 2*magnitude + sign
@@ -118,6 +135,9 @@ func (m *Map) inverse(bits uint64) uint64 {
 	case escaped-2*m.unit < m.count*m.step:
 		cell := m.cells[(escaped-2*m.unit)/m.step]
 		q, sign, offset = cell>>1, cell&1, (escaped-2*m.unit)%m.step-m.step/2
+	case escaped-codeUnits*m.unit < 3*m.codes.count:
+		k := escaped - codeUnits*m.unit
+		return m.codes.bits[k/3] + k%3 - 1
 	case m.negative != 0:
 		if q, sign = n+m.one, 0; q >= m.negative {
 			q, sign = q-m.negative, 1

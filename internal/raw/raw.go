@@ -36,3 +36,6 @@ func Cast[To any](data []byte) []To {
 	var element To
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(element)))
 }
+
+// BytesOf returns the memory of *p, which must hold no pointers.
+func BytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }

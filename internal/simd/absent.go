@@ -8,6 +8,10 @@ const built = false
 
 func skipInside32(values *byte, n int, limits *byte) int { panic("no assembly") }
 
+func extremes32(values *byte, n int, lows, highs *byte) { panic("no assembly") }
+
+func contains32(values *byte, n int, x *byte) int { panic("no assembly") }
+
 func clamp32(values *byte, n int, limits *byte) { panic("no assembly") }
 
 func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
@@ -33,6 +37,10 @@ func evens32(dst, src *byte, n int) { panic("no assembly") }
 func interleave32(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
 func skipInside64(values *byte, n int, limits *byte) int { panic("no assembly") }
+
+func extremes64(values *byte, n int, lows, highs *byte) { panic("no assembly") }
+
+func contains64(values *byte, n int, x *byte) int { panic("no assembly") }
 
 func clamp64(values *byte, n int, limits *byte) { panic("no assembly") }
 
@@ -76,7 +84,9 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
+	panic("no assembly")
+}
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 

@@ -8,6 +8,12 @@ package simd
 func skipInside32(values *byte, n int, limits *byte) int
 
 //go:noescape
+func extremes32(values *byte, n int, lows *byte, highs *byte)
+
+//go:noescape
+func contains32(values *byte, n int, x *byte) int
+
+//go:noescape
 func clamp32(values *byte, n int, limits *byte)
 
 //go:noescape
@@ -45,6 +51,12 @@ func interleave32(dst *byte, even *byte, odd *byte, n int, kept int)
 
 //go:noescape
 func skipInside64(values *byte, n int, limits *byte) int
+
+//go:noescape
+func extremes64(values *byte, n int, lows *byte, highs *byte)
+
+//go:noescape
+func contains64(values *byte, n int, x *byte) int
 
 //go:noescape
 func clamp64(values *byte, n int, limits *byte)

@@ -115,6 +115,91 @@ l1:
 	VZEROUPPER
 	RET
 
+// func extremes32(values *byte, n int, lows *byte, highs *byte)
+// Requires: AVX
+TEXT ·extremes32(SB), $0-32
+	MOVQ    values+0(FP), AX
+	MOVQ    n+8(FP), CX
+	MOVQ    lows+16(FP), DX
+	MOVQ    highs+24(FP), BX
+	VMOVDQU constant0<>+0(SB), Y0
+	VMOVDQU constant1<>+0(SB), Y1
+	VMOVDQU constant0<>+0(SB), Y2
+	VMOVDQU constant1<>+0(SB), Y3
+	VMOVDQU constant0<>+0(SB), Y4
+	VMOVDQU constant1<>+0(SB), Y5
+	VMOVDQU constant0<>+0(SB), Y6
+	VMOVDQU constant1<>+0(SB), Y7
+	XORQ    SI, SI
+
+l8:
+	VMOVDQU (AX)(SI*4), Y8
+	VMINPS  Y0, Y8, Y0
+	VMAXPS  Y1, Y8, Y1
+	VMOVDQU 32(AX)(SI*4), Y8
+	VMINPS  Y2, Y8, Y2
+	VMAXPS  Y3, Y8, Y3
+	VMOVDQU 64(AX)(SI*4), Y8
+	VMINPS  Y4, Y8, Y4
+	VMAXPS  Y5, Y8, Y5
+	VMOVDQU 96(AX)(SI*4), Y8
+	VMINPS  Y6, Y8, Y6
+	VMAXPS  Y7, Y8, Y7
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JB      l8
+	VMINPS  Y0, Y2, Y0
+	VMINPS  Y4, Y6, Y2
+	VMINPS  Y0, Y2, Y0
+	VMOVDQU Y0, (DX)
+	VMAXPS  Y1, Y3, Y0
+	VMAXPS  Y5, Y7, Y1
+	VMAXPS  Y0, Y1, Y0
+	VMOVDQU Y0, (BX)
+	VZEROUPPER
+	RET
+
+DATA constant0<>+0(SB)/4, $0x7f800000
+DATA constant0<>+4(SB)/4, $0x7f800000
+DATA constant0<>+8(SB)/4, $0x7f800000
+DATA constant0<>+12(SB)/4, $0x7f800000
+DATA constant0<>+16(SB)/4, $0x7f800000
+DATA constant0<>+20(SB)/4, $0x7f800000
+DATA constant0<>+24(SB)/4, $0x7f800000
+DATA constant0<>+28(SB)/4, $0x7f800000
+GLOBL constant0<>(SB), RODATA|NOPTR, $32
+
+DATA constant1<>+0(SB)/4, $0xff800000
+DATA constant1<>+4(SB)/4, $0xff800000
+DATA constant1<>+8(SB)/4, $0xff800000
+DATA constant1<>+12(SB)/4, $0xff800000
+DATA constant1<>+16(SB)/4, $0xff800000
+DATA constant1<>+20(SB)/4, $0xff800000
+DATA constant1<>+24(SB)/4, $0xff800000
+DATA constant1<>+28(SB)/4, $0xff800000
+GLOBL constant1<>(SB), RODATA|NOPTR, $32
+
+// func contains32(values *byte, n int, x *byte) int
+// Requires: AVX, AVX2
+TEXT ·contains32(SB), $0-32
+	MOVQ         values+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVQ         x+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         DX, DX
+
+l9:
+	VCMPPS    $0x00, (AX)(DX*4), Y0, Y2
+	VPOR      Y2, Y1, Y1
+	ADDQ      $0x08, DX
+	CMPQ      DX, CX
+	JB        l9
+	VMOVMSKPS Y1, AX
+	MOVQ      AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func clamp32(values *byte, n int, limits *byte)
 // Requires: AVX, AVX2, MMX+
 TEXT ·clamp32(SB), $0-24
@@ -127,141 +212,155 @@ TEXT ·clamp32(SB), $0-24
 	VBROADCASTSS 12(DX), Y3
 	VBROADCASTSS 16(DX), Y4
 	VBROADCASTSS 20(DX), Y5
-	XORQ         DX, DX
-
-l8:
-	PREFETCHT1 4096(AX)(DX*4)
-	VMOVDQU    (AX)(DX*4), Y6
-	VMINPS     Y0, Y6, Y7
-	VMAXPS     Y1, Y6, Y8
-	VMOVDQU    32(AX)(DX*4), Y9
-	VMINPS     Y7, Y9, Y7
-	VMAXPS     Y8, Y9, Y8
-	VMOVDQU    64(AX)(DX*4), Y10
-	VMINPS     Y7, Y10, Y7
-	VMAXPS     Y8, Y10, Y8
-	VMOVDQU    96(AX)(DX*4), Y11
-	VMINPS     Y7, Y11, Y7
-	VMAXPS     Y8, Y11, Y8
-	VCMPPS     $0x11, Y0, Y7, Y7
-	VCMPPS     $0x1e, Y1, Y8, Y8
-	VPOR       Y7, Y8, Y7
-	VPTEST     Y7, Y7
-	JZ         l9
-	VCMPPS     $0x11, Y0, Y6, Y7
-	VCMPPS     $0x1e, Y1, Y6, Y8
-	VPOR       Y7, Y8, Y7
-	VPTEST     Y7, Y7
-	JZ         l10
-	VCMPPS     $0x04, Y2, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VCMPPS     $0x04, Y3, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VCMPPS     $0x04, Y4, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VCMPPS     $0x04, Y5, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VPAND      constant0<>+0(SB), Y6, Y8
-	VCMPPS     $0x11, constant1<>+0(SB), Y8, Y8
-	VPAND      Y8, Y7, Y7
-	VMAXPS     Y0, Y6, Y8
-	VMINPS     Y1, Y8, Y8
-	VPBLENDVB  Y7, Y8, Y6, Y6
-	VMOVDQU    Y6, (AX)(DX*4)
+	XORQ         BX, BX
 
 l10:
-	VCMPPS    $0x11, Y0, Y9, Y6
-	VCMPPS    $0x1e, Y1, Y9, Y7
-	VPOR      Y6, Y7, Y6
-	VPTEST    Y6, Y6
-	JZ        l11
-	VCMPPS    $0x04, Y2, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y3, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y4, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y5, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VPAND     constant0<>+0(SB), Y9, Y7
-	VCMPPS    $0x11, constant1<>+0(SB), Y7, Y7
-	VPAND     Y7, Y6, Y6
-	VMAXPS    Y0, Y9, Y7
-	VMINPS    Y1, Y7, Y7
-	VPBLENDVB Y6, Y7, Y9, Y6
-	VMOVDQU   Y6, 32(AX)(DX*4)
-
-l11:
-	VCMPPS    $0x11, Y0, Y10, Y6
-	VCMPPS    $0x1e, Y1, Y10, Y7
-	VPOR      Y6, Y7, Y6
-	VPTEST    Y6, Y6
-	JZ        l12
-	VCMPPS    $0x04, Y2, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y3, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y4, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y5, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VPAND     constant0<>+0(SB), Y10, Y7
-	VCMPPS    $0x11, constant1<>+0(SB), Y7, Y7
-	VPAND     Y7, Y6, Y6
-	VMAXPS    Y0, Y10, Y7
-	VMINPS    Y1, Y7, Y7
-	VPBLENDVB Y6, Y7, Y10, Y6
-	VMOVDQU   Y6, 64(AX)(DX*4)
+	PREFETCHT1   4096(AX)(BX*4)
+	VMOVDQU      (AX)(BX*4), Y6
+	VMINPS       Y0, Y6, Y7
+	VMAXPS       Y1, Y6, Y8
+	VMOVDQU      32(AX)(BX*4), Y9
+	VMINPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
+	VMOVDQU      64(AX)(BX*4), Y10
+	VMINPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMOVDQU      96(AX)(BX*4), Y11
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y11, Y8
+	VCMPPS       $0x11, Y0, Y7, Y7
+	VCMPPS       $0x1e, Y1, Y8, Y8
+	VPOR         Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JZ           l11
+	VCMPPS       $0x11, Y0, Y6, Y7
+	VCMPPS       $0x1e, Y1, Y6, Y8
+	VPOR         Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JZ           l12
+	VCMPPS       $0x04, Y2, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPS       $0x04, Y3, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPS       $0x04, Y4, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPS       $0x04, Y5, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VPAND        constant2<>+0(SB), Y6, Y8
+	VCMPPS       $0x11, constant0<>+0(SB), Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VBROADCASTSS 24(DX), Y8
+	VCMPPS       $0x12, Y6, Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VBROADCASTSS 28(DX), Y8
+	VCMPPS       $0x12, Y8, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VMAXPS       Y0, Y6, Y8
+	VMINPS       Y1, Y8, Y8
+	VPBLENDVB    Y7, Y8, Y6, Y6
+	VMOVDQU      Y6, (AX)(BX*4)
 
 l12:
-	VCMPPS    $0x11, Y0, Y11, Y6
-	VCMPPS    $0x1e, Y1, Y11, Y7
-	VPOR      Y6, Y7, Y6
-	VPTEST    Y6, Y6
-	JZ        l13
-	VCMPPS    $0x04, Y2, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y3, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y4, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPS    $0x04, Y5, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VPAND     constant0<>+0(SB), Y11, Y7
-	VCMPPS    $0x11, constant1<>+0(SB), Y7, Y7
-	VPAND     Y7, Y6, Y6
-	VMAXPS    Y0, Y11, Y7
-	VMINPS    Y1, Y7, Y7
-	VPBLENDVB Y6, Y7, Y11, Y6
-	VMOVDQU   Y6, 96(AX)(DX*4)
+	VCMPPS       $0x11, Y0, Y9, Y6
+	VCMPPS       $0x1e, Y1, Y9, Y7
+	VPOR         Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JZ           l13
+	VCMPPS       $0x04, Y2, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y3, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y4, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y5, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VPAND        constant2<>+0(SB), Y9, Y7
+	VCMPPS       $0x11, constant0<>+0(SB), Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 24(DX), Y7
+	VCMPPS       $0x12, Y9, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 28(DX), Y7
+	VCMPPS       $0x12, Y7, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VMAXPS       Y0, Y9, Y7
+	VMINPS       Y1, Y7, Y7
+	VPBLENDVB    Y6, Y7, Y9, Y6
+	VMOVDQU      Y6, 32(AX)(BX*4)
 
 l13:
-l9:
-	ADDQ $0x20, DX
-	CMPQ DX, CX
-	JB   l8
+	VCMPPS       $0x11, Y0, Y10, Y6
+	VCMPPS       $0x1e, Y1, Y10, Y7
+	VPOR         Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JZ           l14
+	VCMPPS       $0x04, Y2, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y3, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y4, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y5, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VPAND        constant2<>+0(SB), Y10, Y7
+	VCMPPS       $0x11, constant0<>+0(SB), Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 24(DX), Y7
+	VCMPPS       $0x12, Y10, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 28(DX), Y7
+	VCMPPS       $0x12, Y7, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VMAXPS       Y0, Y10, Y7
+	VMINPS       Y1, Y7, Y7
+	VPBLENDVB    Y6, Y7, Y10, Y6
+	VMOVDQU      Y6, 64(AX)(BX*4)
+
+l14:
+	VCMPPS       $0x11, Y0, Y11, Y6
+	VCMPPS       $0x1e, Y1, Y11, Y7
+	VPOR         Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JZ           l15
+	VCMPPS       $0x04, Y2, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y3, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y4, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPS       $0x04, Y5, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VPAND        constant2<>+0(SB), Y11, Y7
+	VCMPPS       $0x11, constant0<>+0(SB), Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 24(DX), Y7
+	VCMPPS       $0x12, Y11, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSS 28(DX), Y7
+	VCMPPS       $0x12, Y7, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VMAXPS       Y0, Y11, Y7
+	VMINPS       Y1, Y7, Y7
+	VPBLENDVB    Y6, Y7, Y11, Y6
+	VMOVDQU      Y6, 96(AX)(BX*4)
+
+l15:
+l11:
+	ADDQ $0x20, BX
+	CMPQ BX, CX
+	JB   l10
 	VZEROUPPER
 	RET
 
-DATA constant0<>+0(SB)/4, $0x7fffffff
-DATA constant0<>+4(SB)/4, $0x7fffffff
-DATA constant0<>+8(SB)/4, $0x7fffffff
-DATA constant0<>+12(SB)/4, $0x7fffffff
-DATA constant0<>+16(SB)/4, $0x7fffffff
-DATA constant0<>+20(SB)/4, $0x7fffffff
-DATA constant0<>+24(SB)/4, $0x7fffffff
-DATA constant0<>+28(SB)/4, $0x7fffffff
-GLOBL constant0<>(SB), RODATA|NOPTR, $32
-
-DATA constant1<>+0(SB)/4, $0x7f800000
-DATA constant1<>+4(SB)/4, $0x7f800000
-DATA constant1<>+8(SB)/4, $0x7f800000
-DATA constant1<>+12(SB)/4, $0x7f800000
-DATA constant1<>+16(SB)/4, $0x7f800000
-DATA constant1<>+20(SB)/4, $0x7f800000
-DATA constant1<>+24(SB)/4, $0x7f800000
-DATA constant1<>+28(SB)/4, $0x7f800000
-GLOBL constant1<>(SB), RODATA|NOPTR, $32
+DATA constant2<>+0(SB)/4, $0x7fffffff
+DATA constant2<>+4(SB)/4, $0x7fffffff
+DATA constant2<>+8(SB)/4, $0x7fffffff
+DATA constant2<>+12(SB)/4, $0x7fffffff
+DATA constant2<>+16(SB)/4, $0x7fffffff
+DATA constant2<>+20(SB)/4, $0x7fffffff
+DATA constant2<>+24(SB)/4, $0x7fffffff
+DATA constant2<>+28(SB)/4, $0x7fffffff
+GLOBL constant2<>(SB), RODATA|NOPTR, $32
 
 // func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
@@ -275,20 +374,20 @@ TEXT ·quantize32(SB), $0-32
 	VBROADCASTSS 8(BX), Y2
 	VBROADCASTSS 12(BX), Y3
 	VBROADCASTSS 16(BX), Y3
-	VMOVDQU      constant2<>+0(SB), Y3
+	VMOVDQU      constant3<>+0(SB), Y3
 	MOVQ         $0x00000020, BX
 
-l14:
+l16:
 	VMOVDQU     96(DX), Y4
 	VMOVDQU     Y4, Y5
 	VFMADD213PS Y3, Y0, Y5
 	VSUBPS      Y3, Y5, Y6
 	VMULPS      Y1, Y6, Y7
 	VSUBPS      Y7, Y4, Y4
-	VPAND       constant0<>+0(SB), Y4, Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
 	VCMPPS      $0x12, Y2, Y4, Y4
-	VPAND       constant0<>+0(SB), Y6, Y6
-	VCMPPS      $0x11, constant3<>+0(SB), Y6, Y6
+	VPAND       constant2<>+0(SB), Y6, Y6
+	VCMPPS      $0x11, constant4<>+0(SB), Y6, Y6
 	VPAND       Y6, Y4, Y4
 	VPSUBD      Y3, Y5, Y5
 	VMOVDQU     Y5, 96(AX)
@@ -298,10 +397,10 @@ l14:
 	VSUBPS      Y3, Y6, Y7
 	VMULPS      Y1, Y7, Y8
 	VSUBPS      Y8, Y5, Y5
-	VPAND       constant0<>+0(SB), Y5, Y5
+	VPAND       constant2<>+0(SB), Y5, Y5
 	VCMPPS      $0x12, Y2, Y5, Y5
-	VPAND       constant0<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
+	VPAND       constant2<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
 	VPAND       Y7, Y5, Y5
 	VPSUBD      Y3, Y6, Y6
 	VMOVDQU     Y6, 64(AX)
@@ -312,10 +411,10 @@ l14:
 	VSUBPS      Y3, Y6, Y7
 	VMULPS      Y1, Y7, Y8
 	VSUBPS      Y8, Y5, Y5
-	VPAND       constant0<>+0(SB), Y5, Y5
+	VPAND       constant2<>+0(SB), Y5, Y5
 	VCMPPS      $0x12, Y2, Y5, Y5
-	VPAND       constant0<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
+	VPAND       constant2<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
 	VPAND       Y7, Y5, Y5
 	VPSUBD      Y3, Y6, Y6
 	VMOVDQU     Y6, 32(AX)
@@ -325,16 +424,16 @@ l14:
 	VSUBPS      Y3, Y7, Y8
 	VMULPS      Y1, Y8, Y9
 	VSUBPS      Y9, Y6, Y6
-	VPAND       constant0<>+0(SB), Y6, Y6
+	VPAND       constant2<>+0(SB), Y6, Y6
 	VCMPPS      $0x12, Y2, Y6, Y6
-	VPAND       constant0<>+0(SB), Y8, Y8
-	VCMPPS      $0x11, constant3<>+0(SB), Y8, Y8
+	VPAND       constant2<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant4<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSUBD      Y3, Y7, Y7
 	VMOVDQU     Y7, (AX)
 	VPACKSSDW   Y5, Y6, Y5
 	VPACKSSWB   Y4, Y5, Y4
-	VMOVDQU     constant4<>+0(SB), Y5
+	VMOVDQU     constant5<>+0(SB), Y5
 	VPERMD      Y4, Y5, Y4
 	VPMOVMSKB   Y4, SI
 	NOTL        SI
@@ -343,39 +442,39 @@ l14:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000080, DX
 	DECQ        BX
-	JNZ         l14
+	JNZ         l16
 	VZEROUPPER
 	RET
 
-DATA constant2<>+0(SB)/4, $0x4b400000
-DATA constant2<>+4(SB)/4, $0x4b400000
-DATA constant2<>+8(SB)/4, $0x4b400000
-DATA constant2<>+12(SB)/4, $0x4b400000
-DATA constant2<>+16(SB)/4, $0x4b400000
-DATA constant2<>+20(SB)/4, $0x4b400000
-DATA constant2<>+24(SB)/4, $0x4b400000
-DATA constant2<>+28(SB)/4, $0x4b400000
-GLOBL constant2<>(SB), RODATA|NOPTR, $32
-
-DATA constant3<>+0(SB)/4, $0x4a800000
-DATA constant3<>+4(SB)/4, $0x4a800000
-DATA constant3<>+8(SB)/4, $0x4a800000
-DATA constant3<>+12(SB)/4, $0x4a800000
-DATA constant3<>+16(SB)/4, $0x4a800000
-DATA constant3<>+20(SB)/4, $0x4a800000
-DATA constant3<>+24(SB)/4, $0x4a800000
-DATA constant3<>+28(SB)/4, $0x4a800000
+DATA constant3<>+0(SB)/4, $0x4b400000
+DATA constant3<>+4(SB)/4, $0x4b400000
+DATA constant3<>+8(SB)/4, $0x4b400000
+DATA constant3<>+12(SB)/4, $0x4b400000
+DATA constant3<>+16(SB)/4, $0x4b400000
+DATA constant3<>+20(SB)/4, $0x4b400000
+DATA constant3<>+24(SB)/4, $0x4b400000
+DATA constant3<>+28(SB)/4, $0x4b400000
 GLOBL constant3<>(SB), RODATA|NOPTR, $32
 
-DATA constant4<>+0(SB)/4, $0x00000000
-DATA constant4<>+4(SB)/4, $0x00000004
-DATA constant4<>+8(SB)/4, $0x00000001
-DATA constant4<>+12(SB)/4, $0x00000005
-DATA constant4<>+16(SB)/4, $0x00000002
-DATA constant4<>+20(SB)/4, $0x00000006
-DATA constant4<>+24(SB)/4, $0x00000003
-DATA constant4<>+28(SB)/4, $0x00000007
+DATA constant4<>+0(SB)/4, $0x4a800000
+DATA constant4<>+4(SB)/4, $0x4a800000
+DATA constant4<>+8(SB)/4, $0x4a800000
+DATA constant4<>+12(SB)/4, $0x4a800000
+DATA constant4<>+16(SB)/4, $0x4a800000
+DATA constant4<>+20(SB)/4, $0x4a800000
+DATA constant4<>+24(SB)/4, $0x4a800000
+DATA constant4<>+28(SB)/4, $0x4a800000
 GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+DATA constant5<>+0(SB)/4, $0x00000000
+DATA constant5<>+4(SB)/4, $0x00000004
+DATA constant5<>+8(SB)/4, $0x00000001
+DATA constant5<>+12(SB)/4, $0x00000005
+DATA constant5<>+16(SB)/4, $0x00000002
+DATA constant5<>+20(SB)/4, $0x00000006
+DATA constant5<>+24(SB)/4, $0x00000003
+DATA constant5<>+28(SB)/4, $0x00000007
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
 
 // func quantizeWithFill32(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
@@ -389,20 +488,20 @@ TEXT ·quantizeWithFill32(SB), $0-32
 	VBROADCASTSS 8(BX), Y2
 	VBROADCASTSS 12(BX), Y3
 	VBROADCASTSS 16(BX), Y4
-	VMOVDQU      constant2<>+0(SB), Y4
+	VMOVDQU      constant3<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l15:
+l17:
 	VMOVDQU     96(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PS Y4, Y0, Y6
 	VSUBPS      Y4, Y6, Y7
 	VMULPS      Y1, Y7, Y8
 	VSUBPS      Y8, Y5, Y9
-	VPAND       constant0<>+0(SB), Y9, Y9
+	VPAND       constant2<>+0(SB), Y9, Y9
 	VCMPPS      $0x12, Y2, Y9, Y9
-	VPAND       constant0<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
+	VPAND       constant2<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
 	VPAND       Y7, Y9, Y9
 	VPSUBD      Y4, Y6, Y6
 	VMOVDQU     Y6, 96(AX)
@@ -416,10 +515,10 @@ l15:
 	VSUBPS      Y4, Y6, Y7
 	VMULPS      Y1, Y7, Y8
 	VSUBPS      Y8, Y5, Y10
-	VPAND       constant0<>+0(SB), Y10, Y10
+	VPAND       constant2<>+0(SB), Y10, Y10
 	VCMPPS      $0x12, Y2, Y10, Y10
-	VPAND       constant0<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant3<>+0(SB), Y7, Y7
+	VPAND       constant2<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
 	VPAND       Y7, Y10, Y10
 	VPSUBD      Y4, Y6, Y6
 	VMOVDQU     Y6, 64(AX)
@@ -434,10 +533,10 @@ l15:
 	VSUBPS      Y4, Y7, Y8
 	VMULPS      Y1, Y8, Y9
 	VSUBPS      Y9, Y6, Y10
-	VPAND       constant0<>+0(SB), Y10, Y10
+	VPAND       constant2<>+0(SB), Y10, Y10
 	VCMPPS      $0x12, Y2, Y10, Y10
-	VPAND       constant0<>+0(SB), Y8, Y8
-	VCMPPS      $0x11, constant3<>+0(SB), Y8, Y8
+	VPAND       constant2<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant4<>+0(SB), Y8, Y8
 	VPAND       Y8, Y10, Y10
 	VPSUBD      Y4, Y7, Y7
 	VMOVDQU     Y7, 32(AX)
@@ -451,10 +550,10 @@ l15:
 	VSUBPS      Y4, Y7, Y8
 	VMULPS      Y1, Y8, Y9
 	VSUBPS      Y9, Y6, Y11
-	VPAND       constant0<>+0(SB), Y11, Y11
+	VPAND       constant2<>+0(SB), Y11, Y11
 	VCMPPS      $0x12, Y2, Y11, Y11
-	VPAND       constant0<>+0(SB), Y8, Y8
-	VCMPPS      $0x11, constant3<>+0(SB), Y8, Y8
+	VPAND       constant2<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant4<>+0(SB), Y8, Y8
 	VPAND       Y8, Y11, Y11
 	VPSUBD      Y4, Y7, Y7
 	VMOVDQU     Y7, (AX)
@@ -464,7 +563,7 @@ l15:
 	VPAND       Y6, Y11, Y11
 	VPACKSSDW   Y10, Y11, Y6
 	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant4<>+0(SB), Y6
+	VMOVDQU     constant5<>+0(SB), Y6
 	VPERMD      Y5, Y6, Y5
 	VPMOVMSKB   Y5, SI
 	NOTL        SI
@@ -473,7 +572,7 @@ l15:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000080, DX
 	DECQ        BX
-	JNZ         l15
+	JNZ         l17
 	VZEROUPPER
 	RET
 
@@ -490,7 +589,7 @@ TEXT ·restore32(SB), $0-32
 	VPBROADCASTD X1, Y1
 	MOVQ         $0x00000020, DX
 
-l16:
+l18:
 	VCVTDQ2PS (CX), Y1
 	VMULPS    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
@@ -506,7 +605,7 @@ l16:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l16
+	JNZ       l18
 	VZEROUPPER
 	RET
 
@@ -526,7 +625,7 @@ TEXT ·combine32(SB), $0-56
 	VBROADCASTSS 12(R8), Y3
 	XORQ         R8, R8
 
-l17:
+l19:
 	VMULPS  (CX)(R8*4), Y0, Y4
 	VMULPS  (SI)(R8*4), Y3, Y5
 	VADDPS  Y4, Y5, Y4
@@ -537,7 +636,7 @@ l17:
 	VMOVDQU Y4, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, DI
-	JB      l17
+	JB      l19
 	VZEROUPPER
 	RET
 
@@ -557,7 +656,7 @@ TEXT ·quantizeLoop32(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l18:
+l20:
 	VMOVDQU      (CX)(SI*4), Y6
 	VMOVDQU      (DX)(SI*4), Y7
 	VCMPPS       $0x07, Y6, Y6, Y8
@@ -566,14 +665,14 @@ l18:
 	VPOR         Y8, Y5, Y5
 	VSUBPS       Y7, Y6, Y8
 	VMULPS       Y0, Y8, Y8
-	VADDPS       constant2<>+0(SB), Y8, Y8
-	VSUBPS       constant2<>+0(SB), Y8, Y8
+	VADDPS       constant3<>+0(SB), Y8, Y8
+	VSUBPS       constant3<>+0(SB), Y8, Y8
 	VMULPS       Y1, Y8, Y9
 	VADDPS       Y7, Y9, Y7
-	VPAND        constant0<>+0(SB), Y8, Y9
-	VCMPPS       $0x11, constant5<>+0(SB), Y9, Y9
+	VPAND        constant2<>+0(SB), Y8, Y9
+	VCMPPS       $0x11, constant6<>+0(SB), Y9, Y9
 	VSUBPS       Y7, Y6, Y10
-	VPAND        constant0<>+0(SB), Y10, Y10
+	VPAND        constant2<>+0(SB), Y10, Y10
 	VCMPPS       $0x11, Y2, Y10, Y10
 	VPAND        Y9, Y10, Y9
 	VCMPPS       $0x04, Y3, Y7, Y10
@@ -582,7 +681,7 @@ l18:
 	VPAND        Y10, Y9, Y9
 	VPBLENDVB    Y9, Y7, Y6, Y6
 	VMOVDQU      Y6, (CX)(SI*4)
-	VMOVDQU      constant6<>+0(SB), Y6
+	VMOVDQU      constant7<>+0(SB), Y6
 	VPBLENDVB    Y9, Y8, Y6, Y6
 	VCVTPS2DQ    Y6, Y6
 	VEXTRACTI128 $0x01, Y6, X7
@@ -590,31 +689,31 @@ l18:
 	VMOVDQU      X7, (AX)(SI*2)
 	ADDQ         $0x08, SI
 	CMPQ         SI, BX
-	JB           l18
+	JB           l20
 	VMOVMSKPS    Y5, AX
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA constant5<>+0(SB)/4, $0x47000000
-DATA constant5<>+4(SB)/4, $0x47000000
-DATA constant5<>+8(SB)/4, $0x47000000
-DATA constant5<>+12(SB)/4, $0x47000000
-DATA constant5<>+16(SB)/4, $0x47000000
-DATA constant5<>+20(SB)/4, $0x47000000
-DATA constant5<>+24(SB)/4, $0x47000000
-DATA constant5<>+28(SB)/4, $0x47000000
-GLOBL constant5<>(SB), RODATA|NOPTR, $32
-
-DATA constant6<>+0(SB)/4, $0xc7000000
-DATA constant6<>+4(SB)/4, $0xc7000000
-DATA constant6<>+8(SB)/4, $0xc7000000
-DATA constant6<>+12(SB)/4, $0xc7000000
-DATA constant6<>+16(SB)/4, $0xc7000000
-DATA constant6<>+20(SB)/4, $0xc7000000
-DATA constant6<>+24(SB)/4, $0xc7000000
-DATA constant6<>+28(SB)/4, $0xc7000000
+DATA constant6<>+0(SB)/4, $0x47000000
+DATA constant6<>+4(SB)/4, $0x47000000
+DATA constant6<>+8(SB)/4, $0x47000000
+DATA constant6<>+12(SB)/4, $0x47000000
+DATA constant6<>+16(SB)/4, $0x47000000
+DATA constant6<>+20(SB)/4, $0x47000000
+DATA constant6<>+24(SB)/4, $0x47000000
+DATA constant6<>+28(SB)/4, $0x47000000
 GLOBL constant6<>(SB), RODATA|NOPTR, $32
+
+DATA constant7<>+0(SB)/4, $0xc7000000
+DATA constant7<>+4(SB)/4, $0xc7000000
+DATA constant7<>+8(SB)/4, $0xc7000000
+DATA constant7<>+12(SB)/4, $0xc7000000
+DATA constant7<>+16(SB)/4, $0xc7000000
+DATA constant7<>+20(SB)/4, $0xc7000000
+DATA constant7<>+24(SB)/4, $0xc7000000
+DATA constant7<>+28(SB)/4, $0xc7000000
+GLOBL constant7<>(SB), RODATA|NOPTR, $32
 
 // func restoreLoop32(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 // Requires: AVX, AVX2
@@ -628,11 +727,11 @@ TEXT ·restoreLoop32(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l19:
+l21:
 	VMOVDQU   (DX)(SI*4), Y3
 	VPMOVSXWD (CX)(SI*2), Y2
 	VCVTDQ2PS Y2, Y2
-	VCMPPS    $0x12, constant6<>+0(SB), Y2, Y4
+	VCMPPS    $0x12, constant7<>+0(SB), Y2, Y4
 	VCMPPS    $0x03, Y3, Y3, Y5
 	VPOR      Y4, Y5, Y4
 	VPOR      Y4, Y1, Y1
@@ -641,7 +740,7 @@ l19:
 	VMOVDQU   Y2, (AX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, BX
-	JB        l19
+	JB        l21
 	VMOVMSKPS Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -657,15 +756,15 @@ TEXT ·loadBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l20:
+l22:
 	MOVQ $0x00000008, DI
 
-l21:
+l23:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l22:
+l24:
 	VMOVDQU      (R9), Y0
 	VMOVDQU      X0, (R8)
 	VEXTRACTI128 $0x01, Y0, 128(R8)
@@ -675,14 +774,14 @@ l22:
 	ADDQ         $0x40, R9
 	ADDQ         $0x00000200, R8
 	DECQ         R10
-	JNZ          l22
+	JNZ          l24
 	ADDQ         $0x00000010, AX
 	ADDQ         SI, CX
 	DECQ         DI
-	JNZ          l21
+	JNZ          l23
 	LEAQ         -112(R8), AX
 	DECQ         BX
-	JNZ          l20
+	JNZ          l22
 	VZEROUPPER
 	RET
 
@@ -696,15 +795,15 @@ TEXT ·storeBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l23:
+l25:
 	MOVQ $0x00000008, R8
 
-l24:
+l26:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l25:
+l27:
 	PREFETCHT1  (R10)(DI*1)
 	VMOVDQU     (R9), X0
 	VINSERTI128 $0x01, 128(R9), Y0, Y0
@@ -715,14 +814,14 @@ l25:
 	ADDQ        $0x40, R10
 	ADDQ        $0x00000200, R9
 	DECQ        R11
-	JNZ         l25
+	JNZ         l27
 	ADDQ        $0x00000010, AX
 	ADDQ        SI, CX
 	DECQ        R8
-	JNZ         l24
+	JNZ         l26
 	LEAQ        -112(R9), AX
 	DECQ        BX
-	JNZ         l23
+	JNZ         l25
 	VZEROUPPER
 	RET
 
@@ -736,15 +835,15 @@ TEXT ·streamBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l26:
+l28:
 	MOVQ $0x00000008, DI
 
-l27:
+l29:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l28:
+l30:
 	VMOVDQU     (R8), X0
 	VINSERTI128 $0x01, 128(R8), Y0, Y0
 	VMOVNTDQ    Y0, (R9)
@@ -754,14 +853,14 @@ l28:
 	ADDQ        $0x40, R9
 	ADDQ        $0x00000200, R8
 	DECQ        R10
-	JNZ         l28
+	JNZ         l30
 	ADDQ        $0x00000010, AX
 	ADDQ        SI, CX
 	DECQ        DI
-	JNZ         l27
+	JNZ         l29
 	LEAQ        -112(R8), AX
 	DECQ        BX
-	JNZ         l26
+	JNZ         l28
 	VZEROUPPER
 	RET
 
@@ -774,7 +873,7 @@ TEXT ·evens32(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x08, DX
 
-l29:
+l31:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*4), Y0
@@ -784,13 +883,13 @@ l29:
 	VSUBPS  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	CMPQ    BX, DX
-	JE      l30
+	JE      l32
 	ADDQ    $0x08, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l29
+	JMP     l31
 
-l30:
+l32:
 	VZEROUPPER
 	RET
 
@@ -805,7 +904,7 @@ TEXT ·interleave32(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x08, BX
 
-l31:
+l33:
 	MOVQ       DI, R8
 	ADDQ       DI, R8
 	VPERMQ     $0xd8, (CX)(DI*4), Y0
@@ -814,28 +913,28 @@ l31:
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMOVMSKPS  Y3, R9
 	TESTQ      R9, SI
-	JZ         l33
+	JZ         l35
 	VPBLENDVB  Y3, (AX)(R8*4), Y2, Y2
 
-l33:
+l35:
 	VMOVDQU    Y2, (AX)(R8*4)
 	VPUNPCKHDQ Y1, Y0, Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VMOVMSKPS  Y1, R9
 	TESTQ      R9, SI
-	JZ         l34
+	JZ         l36
 	VPBLENDVB  Y1, 32(AX)(R8*4), Y0, Y0
 
-l34:
+l36:
 	VMOVDQU Y0, 32(AX)(R8*4)
 	CMPQ    DI, BX
-	JE      l32
+	JE      l34
 	ADDQ    $0x08, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l31
+	JMP     l33
 
-l32:
+l34:
 	VZEROUPPER
 	RET
 
@@ -853,7 +952,7 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l36:
+l38:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -871,12 +970,12 @@ l36:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l37
+	JZ         l39
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l38
+	JZ         l40
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -886,14 +985,14 @@ l36:
 	VCMPPD     $0x04, Y5, Y6, Y6
 	VPAND      Y6, Y7, Y7
 	VPTEST     Y7, Y7
-	JNZ        l35
+	JNZ        l37
 
-l38:
+l40:
 	VCMPPD $0x11, Y0, Y9, Y6
 	VCMPPD $0x1e, Y1, Y9, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l39
+	JZ     l41
 	VCMPPD $0x04, Y2, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y9, Y7
@@ -903,14 +1002,14 @@ l38:
 	VCMPPD $0x04, Y5, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l35
+	JNZ    l37
 
-l39:
+l41:
 	VCMPPD $0x11, Y0, Y10, Y6
 	VCMPPD $0x1e, Y1, Y10, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l40
+	JZ     l42
 	VCMPPD $0x04, Y2, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y10, Y7
@@ -920,14 +1019,14 @@ l39:
 	VCMPPD $0x04, Y5, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l35
+	JNZ    l37
 
-l40:
+l42:
 	VCMPPD $0x11, Y0, Y11, Y6
 	VCMPPD $0x1e, Y1, Y11, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l41
+	JZ     l43
 	VCMPPD $0x04, Y2, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y11, Y7
@@ -937,16 +1036,101 @@ l40:
 	VCMPPD $0x04, Y5, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l35
+	JNZ    l37
 
-l41:
-l37:
+l43:
+l39:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l36
+	JB   l38
 
-l35:
+l37:
 	MOVQ DX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func extremes64(values *byte, n int, lows *byte, highs *byte)
+// Requires: AVX
+TEXT ·extremes64(SB), $0-32
+	MOVQ    values+0(FP), AX
+	MOVQ    n+8(FP), CX
+	MOVQ    lows+16(FP), DX
+	MOVQ    highs+24(FP), BX
+	VMOVDQU constant8<>+0(SB), Y0
+	VMOVDQU constant9<>+0(SB), Y1
+	VMOVDQU constant8<>+0(SB), Y2
+	VMOVDQU constant9<>+0(SB), Y3
+	VMOVDQU constant8<>+0(SB), Y4
+	VMOVDQU constant9<>+0(SB), Y5
+	VMOVDQU constant8<>+0(SB), Y6
+	VMOVDQU constant9<>+0(SB), Y7
+	XORQ    SI, SI
+
+l44:
+	VMOVDQU (AX)(SI*8), Y8
+	VMINPD  Y0, Y8, Y0
+	VMAXPD  Y1, Y8, Y1
+	VMOVDQU 32(AX)(SI*8), Y8
+	VMINPD  Y2, Y8, Y2
+	VMAXPD  Y3, Y8, Y3
+	VMOVDQU 64(AX)(SI*8), Y8
+	VMINPD  Y4, Y8, Y4
+	VMAXPD  Y5, Y8, Y5
+	VMOVDQU 96(AX)(SI*8), Y8
+	VMINPD  Y6, Y8, Y6
+	VMAXPD  Y7, Y8, Y7
+	ADDQ    $0x10, SI
+	CMPQ    SI, CX
+	JB      l44
+	VMINPD  Y0, Y2, Y0
+	VMINPD  Y4, Y6, Y2
+	VMINPD  Y0, Y2, Y0
+	VMOVDQU Y0, (DX)
+	VMAXPD  Y1, Y3, Y0
+	VMAXPD  Y5, Y7, Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVDQU Y0, (BX)
+	VZEROUPPER
+	RET
+
+DATA constant8<>+0(SB)/4, $0x00000000
+DATA constant8<>+4(SB)/4, $0x7ff00000
+DATA constant8<>+8(SB)/4, $0x00000000
+DATA constant8<>+12(SB)/4, $0x7ff00000
+DATA constant8<>+16(SB)/4, $0x00000000
+DATA constant8<>+20(SB)/4, $0x7ff00000
+DATA constant8<>+24(SB)/4, $0x00000000
+DATA constant8<>+28(SB)/4, $0x7ff00000
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
+
+DATA constant9<>+0(SB)/4, $0x00000000
+DATA constant9<>+4(SB)/4, $0xfff00000
+DATA constant9<>+8(SB)/4, $0x00000000
+DATA constant9<>+12(SB)/4, $0xfff00000
+DATA constant9<>+16(SB)/4, $0x00000000
+DATA constant9<>+20(SB)/4, $0xfff00000
+DATA constant9<>+24(SB)/4, $0x00000000
+DATA constant9<>+28(SB)/4, $0xfff00000
+GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+// func contains64(values *byte, n int, x *byte) int
+// Requires: AVX, AVX2
+TEXT ·contains64(SB), $0-32
+	MOVQ         values+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVQ         x+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         DX, DX
+
+l45:
+	VCMPPD    $0x00, (AX)(DX*8), Y0, Y2
+	VPOR      Y2, Y1, Y1
+	ADDQ      $0x04, DX
+	CMPQ      DX, CX
+	JB        l45
+	VMOVMSKPD Y1, AX
+	MOVQ      AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -962,141 +1146,155 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 24(DX), Y3
 	VBROADCASTSD 32(DX), Y4
 	VBROADCASTSD 40(DX), Y5
-	XORQ         DX, DX
-
-l42:
-	PREFETCHT1 4096(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y6
-	VMINPD     Y0, Y6, Y7
-	VMAXPD     Y1, Y6, Y8
-	VMOVDQU    32(AX)(DX*8), Y9
-	VMINPD     Y7, Y9, Y7
-	VMAXPD     Y8, Y9, Y8
-	VMOVDQU    64(AX)(DX*8), Y10
-	VMINPD     Y7, Y10, Y7
-	VMAXPD     Y8, Y10, Y8
-	VMOVDQU    96(AX)(DX*8), Y11
-	VMINPD     Y7, Y11, Y7
-	VMAXPD     Y8, Y11, Y8
-	VCMPPD     $0x11, Y0, Y7, Y7
-	VCMPPD     $0x1e, Y1, Y8, Y8
-	VPOR       Y7, Y8, Y7
-	VPTEST     Y7, Y7
-	JZ         l43
-	VCMPPD     $0x11, Y0, Y6, Y7
-	VCMPPD     $0x1e, Y1, Y6, Y8
-	VPOR       Y7, Y8, Y7
-	VPTEST     Y7, Y7
-	JZ         l44
-	VCMPPD     $0x04, Y2, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VCMPPD     $0x04, Y3, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VCMPPD     $0x04, Y4, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VCMPPD     $0x04, Y5, Y6, Y8
-	VPAND      Y8, Y7, Y7
-	VPAND      constant7<>+0(SB), Y6, Y8
-	VCMPPD     $0x11, constant8<>+0(SB), Y8, Y8
-	VPAND      Y8, Y7, Y7
-	VMAXPD     Y0, Y6, Y8
-	VMINPD     Y1, Y8, Y8
-	VPBLENDVB  Y7, Y8, Y6, Y6
-	VMOVDQU    Y6, (AX)(DX*8)
-
-l44:
-	VCMPPD    $0x11, Y0, Y9, Y6
-	VCMPPD    $0x1e, Y1, Y9, Y7
-	VPOR      Y6, Y7, Y6
-	VPTEST    Y6, Y6
-	JZ        l45
-	VCMPPD    $0x04, Y2, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y3, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y4, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y5, Y9, Y7
-	VPAND     Y7, Y6, Y6
-	VPAND     constant7<>+0(SB), Y9, Y7
-	VCMPPD    $0x11, constant8<>+0(SB), Y7, Y7
-	VPAND     Y7, Y6, Y6
-	VMAXPD    Y0, Y9, Y7
-	VMINPD    Y1, Y7, Y7
-	VPBLENDVB Y6, Y7, Y9, Y6
-	VMOVDQU   Y6, 32(AX)(DX*8)
-
-l45:
-	VCMPPD    $0x11, Y0, Y10, Y6
-	VCMPPD    $0x1e, Y1, Y10, Y7
-	VPOR      Y6, Y7, Y6
-	VPTEST    Y6, Y6
-	JZ        l46
-	VCMPPD    $0x04, Y2, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y3, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y4, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y5, Y10, Y7
-	VPAND     Y7, Y6, Y6
-	VPAND     constant7<>+0(SB), Y10, Y7
-	VCMPPD    $0x11, constant8<>+0(SB), Y7, Y7
-	VPAND     Y7, Y6, Y6
-	VMAXPD    Y0, Y10, Y7
-	VMINPD    Y1, Y7, Y7
-	VPBLENDVB Y6, Y7, Y10, Y6
-	VMOVDQU   Y6, 64(AX)(DX*8)
+	XORQ         BX, BX
 
 l46:
-	VCMPPD    $0x11, Y0, Y11, Y6
-	VCMPPD    $0x1e, Y1, Y11, Y7
-	VPOR      Y6, Y7, Y6
-	VPTEST    Y6, Y6
-	JZ        l47
-	VCMPPD    $0x04, Y2, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y3, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y4, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VCMPPD    $0x04, Y5, Y11, Y7
-	VPAND     Y7, Y6, Y6
-	VPAND     constant7<>+0(SB), Y11, Y7
-	VCMPPD    $0x11, constant8<>+0(SB), Y7, Y7
-	VPAND     Y7, Y6, Y6
-	VMAXPD    Y0, Y11, Y7
-	VMINPD    Y1, Y7, Y7
-	VPBLENDVB Y6, Y7, Y11, Y6
-	VMOVDQU   Y6, 96(AX)(DX*8)
+	PREFETCHT1   4096(AX)(BX*8)
+	VMOVDQU      (AX)(BX*8), Y6
+	VMINPD       Y0, Y6, Y7
+	VMAXPD       Y1, Y6, Y8
+	VMOVDQU      32(AX)(BX*8), Y9
+	VMINPD       Y7, Y9, Y7
+	VMAXPD       Y8, Y9, Y8
+	VMOVDQU      64(AX)(BX*8), Y10
+	VMINPD       Y7, Y10, Y7
+	VMAXPD       Y8, Y10, Y8
+	VMOVDQU      96(AX)(BX*8), Y11
+	VMINPD       Y7, Y11, Y7
+	VMAXPD       Y8, Y11, Y8
+	VCMPPD       $0x11, Y0, Y7, Y7
+	VCMPPD       $0x1e, Y1, Y8, Y8
+	VPOR         Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JZ           l47
+	VCMPPD       $0x11, Y0, Y6, Y7
+	VCMPPD       $0x1e, Y1, Y6, Y8
+	VPOR         Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JZ           l48
+	VCMPPD       $0x04, Y2, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPD       $0x04, Y3, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPD       $0x04, Y4, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPD       $0x04, Y5, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VPAND        constant10<>+0(SB), Y6, Y8
+	VCMPPD       $0x11, constant8<>+0(SB), Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VCMPPD       $0x12, Y6, Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VBROADCASTSD 56(DX), Y8
+	VCMPPD       $0x12, Y8, Y6, Y8
+	VPAND        Y8, Y7, Y7
+	VMAXPD       Y0, Y6, Y8
+	VMINPD       Y1, Y8, Y8
+	VPBLENDVB    Y7, Y8, Y6, Y6
+	VMOVDQU      Y6, (AX)(BX*8)
 
+l48:
+	VCMPPD       $0x11, Y0, Y9, Y6
+	VCMPPD       $0x1e, Y1, Y9, Y7
+	VPOR         Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JZ           l49
+	VCMPPD       $0x04, Y2, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y3, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y4, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y5, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VPAND        constant10<>+0(SB), Y9, Y7
+	VCMPPD       $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSD 48(DX), Y7
+	VCMPPD       $0x12, Y9, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSD 56(DX), Y7
+	VCMPPD       $0x12, Y7, Y9, Y7
+	VPAND        Y7, Y6, Y6
+	VMAXPD       Y0, Y9, Y7
+	VMINPD       Y1, Y7, Y7
+	VPBLENDVB    Y6, Y7, Y9, Y6
+	VMOVDQU      Y6, 32(AX)(BX*8)
+
+l49:
+	VCMPPD       $0x11, Y0, Y10, Y6
+	VCMPPD       $0x1e, Y1, Y10, Y7
+	VPOR         Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JZ           l50
+	VCMPPD       $0x04, Y2, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y3, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y4, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y5, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VPAND        constant10<>+0(SB), Y10, Y7
+	VCMPPD       $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSD 48(DX), Y7
+	VCMPPD       $0x12, Y10, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSD 56(DX), Y7
+	VCMPPD       $0x12, Y7, Y10, Y7
+	VPAND        Y7, Y6, Y6
+	VMAXPD       Y0, Y10, Y7
+	VMINPD       Y1, Y7, Y7
+	VPBLENDVB    Y6, Y7, Y10, Y6
+	VMOVDQU      Y6, 64(AX)(BX*8)
+
+l50:
+	VCMPPD       $0x11, Y0, Y11, Y6
+	VCMPPD       $0x1e, Y1, Y11, Y7
+	VPOR         Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JZ           l51
+	VCMPPD       $0x04, Y2, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y3, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y4, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VCMPPD       $0x04, Y5, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VPAND        constant10<>+0(SB), Y11, Y7
+	VCMPPD       $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSD 48(DX), Y7
+	VCMPPD       $0x12, Y11, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	VBROADCASTSD 56(DX), Y7
+	VCMPPD       $0x12, Y7, Y11, Y7
+	VPAND        Y7, Y6, Y6
+	VMAXPD       Y0, Y11, Y7
+	VMINPD       Y1, Y7, Y7
+	VPBLENDVB    Y6, Y7, Y11, Y6
+	VMOVDQU      Y6, 96(AX)(BX*8)
+
+l51:
 l47:
-l43:
-	ADDQ $0x10, DX
-	CMPQ DX, CX
-	JB   l42
+	ADDQ $0x10, BX
+	CMPQ BX, CX
+	JB   l46
 	VZEROUPPER
 	RET
 
-DATA constant7<>+0(SB)/4, $0xffffffff
-DATA constant7<>+4(SB)/4, $0x7fffffff
-DATA constant7<>+8(SB)/4, $0xffffffff
-DATA constant7<>+12(SB)/4, $0x7fffffff
-DATA constant7<>+16(SB)/4, $0xffffffff
-DATA constant7<>+20(SB)/4, $0x7fffffff
-DATA constant7<>+24(SB)/4, $0xffffffff
-DATA constant7<>+28(SB)/4, $0x7fffffff
-GLOBL constant7<>(SB), RODATA|NOPTR, $32
-
-DATA constant8<>+0(SB)/4, $0x00000000
-DATA constant8<>+4(SB)/4, $0x7ff00000
-DATA constant8<>+8(SB)/4, $0x00000000
-DATA constant8<>+12(SB)/4, $0x7ff00000
-DATA constant8<>+16(SB)/4, $0x00000000
-DATA constant8<>+20(SB)/4, $0x7ff00000
-DATA constant8<>+24(SB)/4, $0x00000000
-DATA constant8<>+28(SB)/4, $0x7ff00000
-GLOBL constant8<>(SB), RODATA|NOPTR, $32
+DATA constant10<>+0(SB)/4, $0xffffffff
+DATA constant10<>+4(SB)/4, $0x7fffffff
+DATA constant10<>+8(SB)/4, $0xffffffff
+DATA constant10<>+12(SB)/4, $0x7fffffff
+DATA constant10<>+16(SB)/4, $0xffffffff
+DATA constant10<>+20(SB)/4, $0x7fffffff
+DATA constant10<>+24(SB)/4, $0xffffffff
+DATA constant10<>+28(SB)/4, $0x7fffffff
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
 
 // func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
@@ -1110,24 +1308,24 @@ TEXT ·quantize64(SB), $0-32
 	VBROADCASTSD 16(BX), Y2
 	VBROADCASTSD 24(BX), Y3
 	VBROADCASTSD 32(BX), Y3
-	VMOVDQU      constant9<>+0(SB), Y4
+	VMOVDQU      constant11<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l48:
+l52:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
 	VSUBPD      Y4, Y6, Y7
 	VMULPD      Y1, Y7, Y8
 	VSUBPD      Y8, Y5, Y5
-	VPAND       constant7<>+0(SB), Y5, Y5
+	VPAND       constant10<>+0(SB), Y5, Y5
 	VCMPPD      $0x12, Y2, Y5, Y5
-	VPAND       constant7<>+0(SB), Y7, Y8
-	VCMPPD      $0x11, constant10<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y7, Y8
+	VCMPPD      $0x11, constant12<>+0(SB), Y8, Y8
 	VPAND       Y8, Y5, Y5
 	VSUBPD      Y3, Y7, Y7
-	VPAND       constant7<>+0(SB), Y7, Y7
-	VCMPPD      $0x11, constant11<>+0(SB), Y7, Y7
+	VPAND       constant10<>+0(SB), Y7, Y7
+	VCMPPD      $0x11, constant13<>+0(SB), Y7, Y7
 	VPAND       Y7, Y5, Y5
 	VPSHUFD     $0x08, Y6, Y6
 	VPERMQ      $0x08, Y6, Y6
@@ -1138,14 +1336,14 @@ l48:
 	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y6
-	VPAND       constant7<>+0(SB), Y6, Y6
+	VPAND       constant10<>+0(SB), Y6, Y6
 	VCMPPD      $0x12, Y2, Y6, Y6
-	VPAND       constant7<>+0(SB), Y8, Y9
-	VCMPPD      $0x11, constant10<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant12<>+0(SB), Y9, Y9
 	VPAND       Y9, Y6, Y6
 	VSUBPD      Y3, Y8, Y8
-	VPAND       constant7<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1158,14 +1356,14 @@ l48:
 	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y6
-	VPAND       constant7<>+0(SB), Y6, Y6
+	VPAND       constant10<>+0(SB), Y6, Y6
 	VCMPPD      $0x12, Y2, Y6, Y6
-	VPAND       constant7<>+0(SB), Y8, Y9
-	VCMPPD      $0x11, constant10<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant12<>+0(SB), Y9, Y9
 	VPAND       Y9, Y6, Y6
 	VSUBPD      Y3, Y8, Y8
-	VPAND       constant7<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1176,14 +1374,14 @@ l48:
 	VSUBPD      Y4, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y7
-	VPAND       constant7<>+0(SB), Y7, Y7
+	VPAND       constant10<>+0(SB), Y7, Y7
 	VCMPPD      $0x12, Y2, Y7, Y7
-	VPAND       constant7<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, constant10<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant12<>+0(SB), Y10, Y10
 	VPAND       Y10, Y7, Y7
 	VSUBPD      Y3, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y7, Y7
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1197,14 +1395,14 @@ l48:
 	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y6
-	VPAND       constant7<>+0(SB), Y6, Y6
+	VPAND       constant10<>+0(SB), Y6, Y6
 	VCMPPD      $0x12, Y2, Y6, Y6
-	VPAND       constant7<>+0(SB), Y8, Y9
-	VCMPPD      $0x11, constant10<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant12<>+0(SB), Y9, Y9
 	VPAND       Y9, Y6, Y6
 	VSUBPD      Y3, Y8, Y8
-	VPAND       constant7<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1215,14 +1413,14 @@ l48:
 	VSUBPD      Y4, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y7
-	VPAND       constant7<>+0(SB), Y7, Y7
+	VPAND       constant10<>+0(SB), Y7, Y7
 	VCMPPD      $0x12, Y2, Y7, Y7
-	VPAND       constant7<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, constant10<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant12<>+0(SB), Y10, Y10
 	VPAND       Y10, Y7, Y7
 	VSUBPD      Y3, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y7, Y7
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1235,14 +1433,14 @@ l48:
 	VSUBPD      Y4, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y7
-	VPAND       constant7<>+0(SB), Y7, Y7
+	VPAND       constant10<>+0(SB), Y7, Y7
 	VCMPPD      $0x12, Y2, Y7, Y7
-	VPAND       constant7<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, constant10<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant12<>+0(SB), Y10, Y10
 	VPAND       Y10, Y7, Y7
 	VSUBPD      Y3, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y7, Y7
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1253,14 +1451,14 @@ l48:
 	VSUBPD      Y4, Y9, Y10
 	VMULPD      Y1, Y10, Y11
 	VSUBPD      Y11, Y8, Y8
-	VPAND       constant7<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y8, Y8
 	VCMPPD      $0x12, Y2, Y8, Y8
-	VPAND       constant7<>+0(SB), Y10, Y11
-	VCMPPD      $0x11, constant10<>+0(SB), Y11, Y11
+	VPAND       constant10<>+0(SB), Y10, Y11
+	VCMPPD      $0x11, constant12<>+0(SB), Y11, Y11
 	VPAND       Y11, Y8, Y8
 	VSUBPD      Y3, Y10, Y10
-	VPAND       constant7<>+0(SB), Y10, Y10
-	VCMPPD      $0x11, constant11<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
 	VPAND       Y10, Y8, Y8
 	VPSHUFD     $0x08, Y9, Y9
 	VPERMQ      $0x08, Y9, Y9
@@ -1269,7 +1467,7 @@ l48:
 	VPERMQ      $0xd8, Y7, Y7
 	VPACKSSDW   Y6, Y7, Y6
 	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant4<>+0(SB), Y6
+	VMOVDQU     constant5<>+0(SB), Y6
 	VPERMD      Y5, Y6, Y5
 	VPMOVMSKB   Y5, SI
 	NOTL        SI
@@ -1278,39 +1476,39 @@ l48:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l48
+	JNZ         l52
 	VZEROUPPER
 	RET
 
-DATA constant9<>+0(SB)/4, $0x00000000
-DATA constant9<>+4(SB)/4, $0x43380000
-DATA constant9<>+8(SB)/4, $0x00000000
-DATA constant9<>+12(SB)/4, $0x43380000
-DATA constant9<>+16(SB)/4, $0x00000000
-DATA constant9<>+20(SB)/4, $0x43380000
-DATA constant9<>+24(SB)/4, $0x00000000
-DATA constant9<>+28(SB)/4, $0x43380000
-GLOBL constant9<>(SB), RODATA|NOPTR, $32
-
-DATA constant10<>+0(SB)/4, $0x00000000
-DATA constant10<>+4(SB)/4, $0x43200000
-DATA constant10<>+8(SB)/4, $0x00000000
-DATA constant10<>+12(SB)/4, $0x43200000
-DATA constant10<>+16(SB)/4, $0x00000000
-DATA constant10<>+20(SB)/4, $0x43200000
-DATA constant10<>+24(SB)/4, $0x00000000
-DATA constant10<>+28(SB)/4, $0x43200000
-GLOBL constant10<>(SB), RODATA|NOPTR, $32
-
 DATA constant11<>+0(SB)/4, $0x00000000
-DATA constant11<>+4(SB)/4, $0x41e00000
+DATA constant11<>+4(SB)/4, $0x43380000
 DATA constant11<>+8(SB)/4, $0x00000000
-DATA constant11<>+12(SB)/4, $0x41e00000
+DATA constant11<>+12(SB)/4, $0x43380000
 DATA constant11<>+16(SB)/4, $0x00000000
-DATA constant11<>+20(SB)/4, $0x41e00000
+DATA constant11<>+20(SB)/4, $0x43380000
 DATA constant11<>+24(SB)/4, $0x00000000
-DATA constant11<>+28(SB)/4, $0x41e00000
+DATA constant11<>+28(SB)/4, $0x43380000
 GLOBL constant11<>(SB), RODATA|NOPTR, $32
+
+DATA constant12<>+0(SB)/4, $0x00000000
+DATA constant12<>+4(SB)/4, $0x43200000
+DATA constant12<>+8(SB)/4, $0x00000000
+DATA constant12<>+12(SB)/4, $0x43200000
+DATA constant12<>+16(SB)/4, $0x00000000
+DATA constant12<>+20(SB)/4, $0x43200000
+DATA constant12<>+24(SB)/4, $0x00000000
+DATA constant12<>+28(SB)/4, $0x43200000
+GLOBL constant12<>(SB), RODATA|NOPTR, $32
+
+DATA constant13<>+0(SB)/4, $0x00000000
+DATA constant13<>+4(SB)/4, $0x41e00000
+DATA constant13<>+8(SB)/4, $0x00000000
+DATA constant13<>+12(SB)/4, $0x41e00000
+DATA constant13<>+16(SB)/4, $0x00000000
+DATA constant13<>+20(SB)/4, $0x41e00000
+DATA constant13<>+24(SB)/4, $0x00000000
+DATA constant13<>+28(SB)/4, $0x41e00000
+GLOBL constant13<>(SB), RODATA|NOPTR, $32
 
 // func quantizeWithFill64(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
@@ -1324,24 +1522,24 @@ TEXT ·quantizeWithFill64(SB), $0-32
 	VBROADCASTSD 16(BX), Y2
 	VBROADCASTSD 24(BX), Y3
 	VBROADCASTSD 32(BX), Y4
-	VMOVDQU      constant9<>+0(SB), Y5
+	VMOVDQU      constant11<>+0(SB), Y5
 	MOVQ         $0x00000020, BX
 
-l49:
+l53:
 	VMOVDQU     224(DX), Y6
 	VMOVDQU     Y6, Y7
 	VFMADD213PD Y5, Y0, Y7
 	VSUBPD      Y5, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y10
-	VPAND       constant7<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y10, Y10
 	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant7<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant10<>+0(SB), Y11, Y11
+	VPAND       constant10<>+0(SB), Y8, Y11
+	VCMPPD      $0x11, constant12<>+0(SB), Y11, Y11
 	VPAND       Y11, Y10, Y10
 	VSUBPD      Y4, Y8, Y8
-	VPAND       constant7<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
 	VPAND       Y8, Y10, Y10
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1356,14 +1554,14 @@ l49:
 	VSUBPD      Y5, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y11
-	VPAND       constant7<>+0(SB), Y11, Y11
+	VPAND       constant10<>+0(SB), Y11, Y11
 	VCMPPD      $0x12, Y2, Y11, Y11
-	VPAND       constant7<>+0(SB), Y8, Y12
-	VCMPPD      $0x11, constant10<>+0(SB), Y12, Y12
+	VPAND       constant10<>+0(SB), Y8, Y12
+	VCMPPD      $0x11, constant12<>+0(SB), Y12, Y12
 	VPAND       Y12, Y11, Y11
 	VSUBPD      Y4, Y8, Y8
-	VPAND       constant7<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant11<>+0(SB), Y8, Y8
+	VPAND       constant10<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
 	VPAND       Y8, Y11, Y11
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1380,14 +1578,14 @@ l49:
 	VSUBPD      Y5, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y11
-	VPAND       constant7<>+0(SB), Y11, Y11
+	VPAND       constant10<>+0(SB), Y11, Y11
 	VCMPPD      $0x12, Y2, Y11, Y11
-	VPAND       constant7<>+0(SB), Y9, Y12
-	VCMPPD      $0x11, constant10<>+0(SB), Y12, Y12
+	VPAND       constant10<>+0(SB), Y9, Y12
+	VCMPPD      $0x11, constant12<>+0(SB), Y12, Y12
 	VPAND       Y12, Y11, Y11
 	VSUBPD      Y4, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y11, Y11
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1402,14 +1600,14 @@ l49:
 	VSUBPD      Y5, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y12
-	VPAND       constant7<>+0(SB), Y12, Y12
+	VPAND       constant10<>+0(SB), Y12, Y12
 	VCMPPD      $0x12, Y2, Y12, Y12
-	VPAND       constant7<>+0(SB), Y9, Y13
-	VCMPPD      $0x11, constant10<>+0(SB), Y13, Y13
+	VPAND       constant10<>+0(SB), Y9, Y13
+	VCMPPD      $0x11, constant12<>+0(SB), Y13, Y13
 	VPAND       Y13, Y12, Y12
 	VSUBPD      Y4, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y12, Y12
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1427,14 +1625,14 @@ l49:
 	VSUBPD      Y5, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y11
-	VPAND       constant7<>+0(SB), Y11, Y11
+	VPAND       constant10<>+0(SB), Y11, Y11
 	VCMPPD      $0x12, Y2, Y11, Y11
-	VPAND       constant7<>+0(SB), Y9, Y12
-	VCMPPD      $0x11, constant10<>+0(SB), Y12, Y12
+	VPAND       constant10<>+0(SB), Y9, Y12
+	VCMPPD      $0x11, constant12<>+0(SB), Y12, Y12
 	VPAND       Y12, Y11, Y11
 	VSUBPD      Y4, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y11, Y11
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1449,14 +1647,14 @@ l49:
 	VSUBPD      Y5, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y12
-	VPAND       constant7<>+0(SB), Y12, Y12
+	VPAND       constant10<>+0(SB), Y12, Y12
 	VCMPPD      $0x12, Y2, Y12, Y12
-	VPAND       constant7<>+0(SB), Y9, Y13
-	VCMPPD      $0x11, constant10<>+0(SB), Y13, Y13
+	VPAND       constant10<>+0(SB), Y9, Y13
+	VCMPPD      $0x11, constant12<>+0(SB), Y13, Y13
 	VPAND       Y13, Y12, Y12
 	VSUBPD      Y4, Y9, Y9
-	VPAND       constant7<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant11<>+0(SB), Y9, Y9
+	VPAND       constant10<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y12, Y12
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1473,14 +1671,14 @@ l49:
 	VSUBPD      Y5, Y9, Y10
 	VMULPD      Y1, Y10, Y11
 	VSUBPD      Y11, Y8, Y12
-	VPAND       constant7<>+0(SB), Y12, Y12
+	VPAND       constant10<>+0(SB), Y12, Y12
 	VCMPPD      $0x12, Y2, Y12, Y12
-	VPAND       constant7<>+0(SB), Y10, Y13
-	VCMPPD      $0x11, constant10<>+0(SB), Y13, Y13
+	VPAND       constant10<>+0(SB), Y10, Y13
+	VCMPPD      $0x11, constant12<>+0(SB), Y13, Y13
 	VPAND       Y13, Y12, Y12
 	VSUBPD      Y4, Y10, Y10
-	VPAND       constant7<>+0(SB), Y10, Y10
-	VCMPPD      $0x11, constant11<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
 	VPAND       Y10, Y12, Y12
 	VPSHUFD     $0x08, Y9, Y9
 	VPERMQ      $0x08, Y9, Y9
@@ -1495,14 +1693,14 @@ l49:
 	VSUBPD      Y5, Y9, Y10
 	VMULPD      Y1, Y10, Y11
 	VSUBPD      Y11, Y8, Y13
-	VPAND       constant7<>+0(SB), Y13, Y13
+	VPAND       constant10<>+0(SB), Y13, Y13
 	VCMPPD      $0x12, Y2, Y13, Y13
-	VPAND       constant7<>+0(SB), Y10, Y14
-	VCMPPD      $0x11, constant10<>+0(SB), Y14, Y14
+	VPAND       constant10<>+0(SB), Y10, Y14
+	VCMPPD      $0x11, constant12<>+0(SB), Y14, Y14
 	VPAND       Y14, Y13, Y13
 	VSUBPD      Y4, Y10, Y10
-	VPAND       constant7<>+0(SB), Y10, Y10
-	VCMPPD      $0x11, constant11<>+0(SB), Y10, Y10
+	VPAND       constant10<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
 	VPAND       Y10, Y13, Y13
 	VPSHUFD     $0x08, Y9, Y9
 	VPERMQ      $0x08, Y9, Y9
@@ -1515,7 +1713,7 @@ l49:
 	VPERMQ      $0xd8, Y8, Y8
 	VPACKSSDW   Y7, Y8, Y7
 	VPACKSSWB   Y6, Y7, Y6
-	VMOVDQU     constant4<>+0(SB), Y7
+	VMOVDQU     constant5<>+0(SB), Y7
 	VPERMD      Y6, Y7, Y6
 	VPMOVMSKB   Y6, SI
 	NOTL        SI
@@ -1524,7 +1722,7 @@ l49:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l49
+	JNZ         l53
 	VZEROUPPER
 	RET
 
@@ -1541,7 +1739,7 @@ TEXT ·restore64(SB), $0-32
 	VPBROADCASTD X2, Y2
 	MOVQ         $0x00000020, DX
 
-l50:
+l54:
 	VMOVDQU   (CX), X3
 	VPSUBD    Y2, Y3, Y4
 	VCVTDQ2PD X4, Y4
@@ -1593,7 +1791,7 @@ l50:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l50
+	JNZ       l54
 	VZEROUPPER
 	RET
 
@@ -1613,7 +1811,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l51:
+l55:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -1624,7 +1822,7 @@ l51:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l51
+	JB      l55
 	VZEROUPPER
 	RET
 
@@ -1644,7 +1842,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l52:
+l56:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -1653,14 +1851,14 @@ l52:
 	VPOR       Y8, Y5, Y5
 	VSUBPD     Y7, Y6, Y8
 	VMULPD     Y0, Y8, Y8
-	VADDPD     constant9<>+0(SB), Y8, Y8
-	VSUBPD     constant9<>+0(SB), Y8, Y8
+	VADDPD     constant11<>+0(SB), Y8, Y8
+	VSUBPD     constant11<>+0(SB), Y8, Y8
 	VMULPD     Y1, Y8, Y9
 	VADDPD     Y7, Y9, Y7
-	VPAND      constant7<>+0(SB), Y8, Y9
-	VCMPPD     $0x11, constant12<>+0(SB), Y9, Y9
+	VPAND      constant10<>+0(SB), Y8, Y9
+	VCMPPD     $0x11, constant14<>+0(SB), Y9, Y9
 	VSUBPD     Y7, Y6, Y10
-	VPAND      constant7<>+0(SB), Y10, Y10
+	VPAND      constant10<>+0(SB), Y10, Y10
 	VCMPPD     $0x11, Y2, Y10, Y10
 	VPAND      Y9, Y10, Y9
 	VCMPPD     $0x04, Y3, Y7, Y10
@@ -1669,38 +1867,38 @@ l52:
 	VPAND      Y10, Y9, Y9
 	VPBLENDVB  Y9, Y7, Y6, Y6
 	VMOVDQU    Y6, (CX)(SI*8)
-	VMOVDQU    constant13<>+0(SB), Y6
+	VMOVDQU    constant15<>+0(SB), Y6
 	VPBLENDVB  Y9, Y8, Y6, Y6
 	VCVTPD2DQY Y6, X6
 	VPACKSSDW  X6, X6, X6
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l52
+	JB         l56
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA constant12<>+0(SB)/4, $0x00000000
-DATA constant12<>+4(SB)/4, $0x40e00000
-DATA constant12<>+8(SB)/4, $0x00000000
-DATA constant12<>+12(SB)/4, $0x40e00000
-DATA constant12<>+16(SB)/4, $0x00000000
-DATA constant12<>+20(SB)/4, $0x40e00000
-DATA constant12<>+24(SB)/4, $0x00000000
-DATA constant12<>+28(SB)/4, $0x40e00000
-GLOBL constant12<>(SB), RODATA|NOPTR, $32
+DATA constant14<>+0(SB)/4, $0x00000000
+DATA constant14<>+4(SB)/4, $0x40e00000
+DATA constant14<>+8(SB)/4, $0x00000000
+DATA constant14<>+12(SB)/4, $0x40e00000
+DATA constant14<>+16(SB)/4, $0x00000000
+DATA constant14<>+20(SB)/4, $0x40e00000
+DATA constant14<>+24(SB)/4, $0x00000000
+DATA constant14<>+28(SB)/4, $0x40e00000
+GLOBL constant14<>(SB), RODATA|NOPTR, $32
 
-DATA constant13<>+0(SB)/4, $0x00000000
-DATA constant13<>+4(SB)/4, $0xc0e00000
-DATA constant13<>+8(SB)/4, $0x00000000
-DATA constant13<>+12(SB)/4, $0xc0e00000
-DATA constant13<>+16(SB)/4, $0x00000000
-DATA constant13<>+20(SB)/4, $0xc0e00000
-DATA constant13<>+24(SB)/4, $0x00000000
-DATA constant13<>+28(SB)/4, $0xc0e00000
-GLOBL constant13<>(SB), RODATA|NOPTR, $32
+DATA constant15<>+0(SB)/4, $0x00000000
+DATA constant15<>+4(SB)/4, $0xc0e00000
+DATA constant15<>+8(SB)/4, $0x00000000
+DATA constant15<>+12(SB)/4, $0xc0e00000
+DATA constant15<>+16(SB)/4, $0x00000000
+DATA constant15<>+20(SB)/4, $0xc0e00000
+DATA constant15<>+24(SB)/4, $0x00000000
+DATA constant15<>+28(SB)/4, $0xc0e00000
+GLOBL constant15<>(SB), RODATA|NOPTR, $32
 
 // func restoreLoop64(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 // Requires: AVX, AVX2
@@ -1714,11 +1912,11 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l53:
+l57:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
-	VCMPPD    $0x12, constant13<>+0(SB), Y2, Y4
+	VCMPPD    $0x12, constant15<>+0(SB), Y2, Y4
 	VCMPPD    $0x03, Y3, Y3, Y5
 	VPOR      Y4, Y5, Y4
 	VPOR      Y4, Y1, Y1
@@ -1727,7 +1925,7 @@ l53:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l53
+	JB        l57
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -1743,15 +1941,15 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l54:
+l58:
 	MOVQ $0x00000008, DI
 
-l55:
+l59:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l56:
+l60:
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R8)
 	VMOVDQU 32(R9), Y0
@@ -1759,14 +1957,14 @@ l56:
 	ADDQ    $0x40, R9
 	ADDQ    $0x00000200, R8
 	DECQ    R10
-	JNZ     l56
+	JNZ     l60
 	ADDQ    $0x00000020, AX
 	ADDQ    SI, CX
 	DECQ    DI
-	JNZ     l55
+	JNZ     l59
 	LEAQ    -224(R8), AX
 	DECQ    BX
-	JNZ     l54
+	JNZ     l58
 	VZEROUPPER
 	RET
 
@@ -1780,15 +1978,15 @@ TEXT ·storeBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l57:
+l61:
 	MOVQ $0x00000008, R8
 
-l58:
+l62:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l59:
+l63:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
@@ -1797,14 +1995,14 @@ l59:
 	ADDQ       $0x40, R10
 	ADDQ       $0x00000200, R9
 	DECQ       R11
-	JNZ        l59
+	JNZ        l63
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l58
+	JNZ        l62
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l57
+	JNZ        l61
 	VZEROUPPER
 	RET
 
@@ -1818,15 +2016,15 @@ TEXT ·streamBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l60:
+l64:
 	MOVQ $0x00000008, DI
 
-l61:
+l65:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l62:
+l66:
 	VMOVDQU  (R8), Y0
 	VMOVNTDQ Y0, (R9)
 	VMOVDQU  256(R8), Y0
@@ -1834,14 +2032,14 @@ l62:
 	ADDQ     $0x40, R9
 	ADDQ     $0x00000200, R8
 	DECQ     R10
-	JNZ      l62
+	JNZ      l66
 	ADDQ     $0x00000020, AX
 	ADDQ     SI, CX
 	DECQ     DI
-	JNZ      l61
+	JNZ      l65
 	LEAQ     -224(R8), AX
 	DECQ     BX
-	JNZ      l60
+	JNZ      l64
 	VZEROUPPER
 	RET
 
@@ -1854,7 +2052,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l63:
+l67:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -1864,13 +2062,13 @@ l63:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l64
+	JE      l68
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l63
+	JMP     l67
 
-l64:
+l68:
 	VZEROUPPER
 	RET
 
@@ -1885,7 +2083,7 @@ TEXT ·interleave64(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x04, BX
 
-l65:
+l69:
 	MOVQ        DI, R8
 	ADDQ        DI, R8
 	VPERMQ      $0xd8, (CX)(DI*8), Y0
@@ -1894,28 +2092,28 @@ l65:
 	VCMPPD      $0x03, Y2, Y2, Y3
 	VMOVMSKPD   Y3, R9
 	TESTQ       R9, SI
-	JZ          l67
+	JZ          l71
 	VPBLENDVB   Y3, (AX)(R8*8), Y2, Y2
 
-l67:
+l71:
 	VMOVDQU     Y2, (AX)(R8*8)
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VCMPPD      $0x03, Y0, Y0, Y1
 	VMOVMSKPD   Y1, R9
 	TESTQ       R9, SI
-	JZ          l68
+	JZ          l72
 	VPBLENDVB   Y1, 32(AX)(R8*8), Y0, Y0
 
-l68:
+l72:
 	VMOVDQU Y0, 32(AX)(R8*8)
 	CMPQ    DI, BX
-	JE      l66
+	JE      l70
 	ADDQ    $0x04, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l65
+	JMP     l69
 
-l66:
+l70:
 	VZEROUPPER
 	RET
 
@@ -1930,7 +2128,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l69:
+l73:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -1953,7 +2151,7 @@ l69:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l69
+	JNZ      l73
 	VZEROUPPER
 	RET
 
@@ -1968,7 +2166,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l70:
+l74:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -1991,7 +2189,7 @@ l70:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l70
+	JNZ        l74
 	VZEROUPPER
 	RET
 
@@ -2006,7 +2204,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l71:
+l75:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -2025,7 +2223,7 @@ l71:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l71
+	JNZ     l75
 	VZEROUPPER
 	RET
 
@@ -2040,7 +2238,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l72:
+l76:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -2067,7 +2265,7 @@ l72:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l72
+	JNZ        l76
 	VZEROUPPER
 	RET
 
@@ -2082,7 +2280,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l73:
+l77:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -2117,7 +2315,7 @@ l73:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l73
+	JNZ     l77
 	VZEROUPPER
 	RET
 
@@ -2132,7 +2330,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l74:
+l78:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -2167,7 +2365,7 @@ l74:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l74
+	JNZ        l78
 	VZEROUPPER
 	RET
 
@@ -2182,7 +2380,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l75:
+l79:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -2197,7 +2395,7 @@ l75:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l75
+	JNZ     l79
 	VZEROUPPER
 	RET
 
@@ -2212,7 +2410,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l76:
+l80:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -2267,7 +2465,7 @@ l76:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l76
+	JNZ        l80
 	VZEROUPPER
 	RET
 
@@ -2279,7 +2477,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l77:
+l81:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -2290,7 +2488,7 @@ l77:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l77
+	JNZ     l81
 	VZEROUPPER
 	RET
 
@@ -2308,14 +2506,14 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l78:
+l82:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
 	VPSUBD         Y3, Y4, Y3
 	VPBROADCASTD   (CX), Y4
-	VPAND          constant14<>+0(SB), Y4, Y4
-	VPCMPEQD       constant14<>+0(SB), Y4, Y4
+	VPAND          constant16<>+0(SB), Y4, Y4
+	VPCMPEQD       constant16<>+0(SB), Y4, Y4
 	VBROADCASTI128 112(DI), Y5
 	VPERM2I128     $0x08, Y5, Y5, Y5
 	VBROADCASTI128 (SI), Y6
@@ -2343,8 +2541,8 @@ l78:
 	VPANDN         Y2, Y4, Y2
 	VCVTDQ2PS      Y2, Y2
 	VPSRLD         $0x17, Y2, Y2
-	VPMINUD        constant15<>+0(SB), Y1, Y1
-	VPSUBUSW       constant16<>+0(SB), Y2, Y2
+	VPMINUD        constant17<>+0(SB), Y1, Y1
+	VPSUBUSW       constant18<>+0(SB), Y2, Y2
 	VPADDD         Y1, Y2, Y1
 	VPADDD         Y1, Y0, Y0
 	VMOVDQU        Y3, Y1
@@ -2355,42 +2553,42 @@ l78:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l78
+	JNZ            l82
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
 	VZEROUPPER
 	RET
 
-DATA constant14<>+0(SB)/4, $0x00000001
-DATA constant14<>+4(SB)/4, $0x00000002
-DATA constant14<>+8(SB)/4, $0x00000004
-DATA constant14<>+12(SB)/4, $0x00000008
-DATA constant14<>+16(SB)/4, $0x00000001
-DATA constant14<>+20(SB)/4, $0x00000002
-DATA constant14<>+24(SB)/4, $0x00000004
-DATA constant14<>+28(SB)/4, $0x00000008
-GLOBL constant14<>(SB), RODATA|NOPTR, $32
-
-DATA constant15<>+0(SB)/4, $0x00000001
-DATA constant15<>+4(SB)/4, $0x00000001
-DATA constant15<>+8(SB)/4, $0x00000001
-DATA constant15<>+12(SB)/4, $0x00000001
-DATA constant15<>+16(SB)/4, $0x00000001
-DATA constant15<>+20(SB)/4, $0x00000001
-DATA constant15<>+24(SB)/4, $0x00000001
-DATA constant15<>+28(SB)/4, $0x00000001
-GLOBL constant15<>(SB), RODATA|NOPTR, $32
-
-DATA constant16<>+0(SB)/4, $0x0000007e
-DATA constant16<>+4(SB)/4, $0x0000007e
-DATA constant16<>+8(SB)/4, $0x0000007e
-DATA constant16<>+12(SB)/4, $0x0000007e
-DATA constant16<>+16(SB)/4, $0x0000007e
-DATA constant16<>+20(SB)/4, $0x0000007e
-DATA constant16<>+24(SB)/4, $0x0000007e
-DATA constant16<>+28(SB)/4, $0x0000007e
+DATA constant16<>+0(SB)/4, $0x00000001
+DATA constant16<>+4(SB)/4, $0x00000002
+DATA constant16<>+8(SB)/4, $0x00000004
+DATA constant16<>+12(SB)/4, $0x00000008
+DATA constant16<>+16(SB)/4, $0x00000001
+DATA constant16<>+20(SB)/4, $0x00000002
+DATA constant16<>+24(SB)/4, $0x00000004
+DATA constant16<>+28(SB)/4, $0x00000008
 GLOBL constant16<>(SB), RODATA|NOPTR, $32
+
+DATA constant17<>+0(SB)/4, $0x00000001
+DATA constant17<>+4(SB)/4, $0x00000001
+DATA constant17<>+8(SB)/4, $0x00000001
+DATA constant17<>+12(SB)/4, $0x00000001
+DATA constant17<>+16(SB)/4, $0x00000001
+DATA constant17<>+20(SB)/4, $0x00000001
+DATA constant17<>+24(SB)/4, $0x00000001
+DATA constant17<>+28(SB)/4, $0x00000001
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
+
+DATA constant18<>+0(SB)/4, $0x0000007e
+DATA constant18<>+4(SB)/4, $0x0000007e
+DATA constant18<>+8(SB)/4, $0x0000007e
+DATA constant18<>+12(SB)/4, $0x0000007e
+DATA constant18<>+16(SB)/4, $0x0000007e
+DATA constant18<>+20(SB)/4, $0x0000007e
+DATA constant18<>+24(SB)/4, $0x0000007e
+DATA constant18<>+28(SB)/4, $0x0000007e
+GLOBL constant18<>(SB), RODATA|NOPTR, $32
 
 // func priceLine(tally *byte, valid *byte, blocks *byte, count int)
 // Requires: AVX, AVX2
@@ -2402,12 +2600,12 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l79:
+l83:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
-	VPAND        constant17<>+0(SB), Y4, Y4
-	VPCMPEQD     constant17<>+0(SB), Y4, Y4
+	VPAND        constant19<>+0(SB), Y4, Y4
+	VPCMPEQD     constant19<>+0(SB), Y4, Y4
 	VPSUBD       Y3, Y2, Y5
 	VPSUBD       -8(DX), Y3, Y6
 	VPMINSD      Y5, Y6, Y7
@@ -2432,28 +2630,28 @@ l79:
 	VPANDN       Y3, Y4, Y3
 	VCVTDQ2PS    Y3, Y3
 	VPSRLD       $0x17, Y3, Y3
-	VPMINUD      constant15<>+0(SB), Y2, Y2
-	VPSUBUSW     constant16<>+0(SB), Y3, Y3
+	VPMINUD      constant17<>+0(SB), Y2, Y2
+	VPSUBUSW     constant18<>+0(SB), Y3, Y3
 	VPADDD       Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l79
+	JNZ          l83
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
 	RET
 
-DATA constant17<>+0(SB)/4, $0x00000001
-DATA constant17<>+4(SB)/4, $0x00000002
-DATA constant17<>+8(SB)/4, $0x00000004
-DATA constant17<>+12(SB)/4, $0x00000008
-DATA constant17<>+16(SB)/4, $0x00000010
-DATA constant17<>+20(SB)/4, $0x00000020
-DATA constant17<>+24(SB)/4, $0x00000040
-DATA constant17<>+28(SB)/4, $0x00000080
-GLOBL constant17<>(SB), RODATA|NOPTR, $32
+DATA constant19<>+0(SB)/4, $0x00000001
+DATA constant19<>+4(SB)/4, $0x00000002
+DATA constant19<>+8(SB)/4, $0x00000004
+DATA constant19<>+12(SB)/4, $0x00000008
+DATA constant19<>+16(SB)/4, $0x00000010
+DATA constant19<>+20(SB)/4, $0x00000020
+DATA constant19<>+24(SB)/4, $0x00000040
+DATA constant19<>+28(SB)/4, $0x00000080
+GLOBL constant19<>(SB), RODATA|NOPTR, $32
 
 // func skewBricks(blocks *byte, eights int)
 // Requires: AVX, AVX2
@@ -2463,7 +2661,7 @@ TEXT ·skewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l80:
+l84:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3014,7 +3212,7 @@ l80:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l80
+	JNZ         l84
 	VZEROUPPER
 	RET
 
@@ -3026,7 +3224,7 @@ TEXT ·unskewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l81:
+l85:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3577,7 +3775,7 @@ l81:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l81
+	JNZ         l85
 	VZEROUPPER
 	RET
 
@@ -3589,7 +3787,7 @@ TEXT ·skewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l82:
+l86:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4128,7 +4326,7 @@ l82:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l82
+	JNZ         l86
 	VZEROUPPER
 	RET
 
@@ -4140,7 +4338,7 @@ TEXT ·unskewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l83:
+l87:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4679,7 +4877,7 @@ l83:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l83
+	JNZ         l87
 	VZEROUPPER
 	RET
 
@@ -4690,7 +4888,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l84:
+l88:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -4863,14 +5061,14 @@ l84:
 	VPANDN      Y0, Y1, Y0
 	VCVTDQ2PS   Y0, Y0
 	VPSRLD      $0x17, Y0, Y0
-	VPMINUD     constant15<>+0(SB), Y6, Y1
-	VPSUBUSW    constant16<>+0(SB), Y0, Y0
+	VPMINUD     constant17<>+0(SB), Y6, Y1
+	VPSUBUSW    constant18<>+0(SB), Y0, Y0
 	VPADDD      Y1, Y0, Y0
 	VMOVDQU     Y0, (AX)
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l84
+	JNZ         l88
 	VZEROUPPER
 	RET
 
@@ -4883,7 +5081,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l85:
+l89:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -4899,7 +5097,7 @@ l85:
 	VPCMPEQD  Y0, Y3, Y3
 	VPACKSSDW Y2, Y3, Y2
 	VPACKSSWB Y1, Y2, Y1
-	VMOVDQU   constant4<>+0(SB), Y2
+	VMOVDQU   constant5<>+0(SB), Y2
 	VPERMD    Y1, Y2, Y1
 	VPMOVMSKB Y1, BX
 	NOTL      BX
@@ -4907,7 +5105,7 @@ l85:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l85
+	JNZ       l89
 	VZEROUPPER
 	RET
 
@@ -4920,7 +5118,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l86:
+l90:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -4936,7 +5134,7 @@ l86:
 	VPSRAD      $0x18, Y3, Y3
 	VPACKSSDW   Y2, Y3, Y2
 	VPACKSSWB   Y1, Y2, Y1
-	VMOVDQU     constant4<>+0(SB), Y2
+	VMOVDQU     constant5<>+0(SB), Y2
 	VPERMD      Y1, Y2, Y1
 	VMOVDQU     224(CX), Y2
 	VPSLLD      X0, Y2, Y2
@@ -4953,7 +5151,7 @@ l86:
 	VPSRAD      $0x18, Y4, Y4
 	VPACKSSDW   Y3, Y4, Y3
 	VPACKSSWB   Y2, Y3, Y2
-	VMOVDQU     constant4<>+0(SB), Y3
+	VMOVDQU     constant5<>+0(SB), Y3
 	VPERMD      Y2, Y3, Y2
 	VMOVDQU     352(CX), Y3
 	VPSLLD      X0, Y3, Y3
@@ -4970,7 +5168,7 @@ l86:
 	VPSRAD      $0x18, Y5, Y5
 	VPACKSSDW   Y4, Y5, Y4
 	VPACKSSWB   Y3, Y4, Y3
-	VMOVDQU     constant4<>+0(SB), Y4
+	VMOVDQU     constant5<>+0(SB), Y4
 	VPERMD      Y3, Y4, Y3
 	VMOVDQU     480(CX), Y4
 	VPSLLD      X0, Y4, Y4
@@ -4987,7 +5185,7 @@ l86:
 	VPSRAD      $0x18, Y6, Y6
 	VPACKSSDW   Y5, Y6, Y5
 	VPACKSSWB   Y4, Y5, Y4
-	VMOVDQU     constant4<>+0(SB), Y5
+	VMOVDQU     constant5<>+0(SB), Y5
 	VPERMD      Y4, Y5, Y4
 	VMOVDQU     608(CX), Y5
 	VPSLLD      X0, Y5, Y5
@@ -5004,7 +5202,7 @@ l86:
 	VPSRAD      $0x18, Y7, Y7
 	VPACKSSDW   Y6, Y7, Y6
 	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant4<>+0(SB), Y6
+	VMOVDQU     constant5<>+0(SB), Y6
 	VPERMD      Y5, Y6, Y5
 	VMOVDQU     736(CX), Y6
 	VPSLLD      X0, Y6, Y6
@@ -5021,7 +5219,7 @@ l86:
 	VPSRAD      $0x18, Y8, Y8
 	VPACKSSDW   Y7, Y8, Y7
 	VPACKSSWB   Y6, Y7, Y6
-	VMOVDQU     constant4<>+0(SB), Y7
+	VMOVDQU     constant5<>+0(SB), Y7
 	VPERMD      Y6, Y7, Y6
 	VMOVDQU     864(CX), Y7
 	VPSLLD      X0, Y7, Y7
@@ -5038,7 +5236,7 @@ l86:
 	VPSRAD      $0x18, Y9, Y9
 	VPACKSSDW   Y8, Y9, Y8
 	VPACKSSWB   Y7, Y8, Y7
-	VMOVDQU     constant4<>+0(SB), Y8
+	VMOVDQU     constant5<>+0(SB), Y8
 	VPERMD      Y7, Y8, Y7
 	VMOVDQU     992(CX), Y8
 	VPSLLD      X0, Y8, Y8
@@ -5055,7 +5253,7 @@ l86:
 	VPSRAD      $0x18, Y10, Y10
 	VPACKSSDW   Y9, Y10, Y9
 	VPACKSSWB   Y8, Y9, Y8
-	VMOVDQU     constant4<>+0(SB), Y9
+	VMOVDQU     constant5<>+0(SB), Y9
 	VPERMD      Y8, Y9, Y8
 	VPUNPCKLDQ  Y2, Y1, Y9
 	VPUNPCKHDQ  Y2, Y1, Y1
@@ -5083,73 +5281,73 @@ l86:
 	VPERM2I128  $0x31, Y5, Y1, Y1
 	VPSRLD      $0x04, Y7, Y5
 	VPXOR       Y5, Y3, Y5
-	VPAND       constant18<>+0(SB), Y5, Y5
+	VPAND       constant20<>+0(SB), Y5, Y5
 	VPSLLD      $0x04, Y5, Y10
 	VPXOR       Y10, Y7, Y7
 	VPXOR       Y5, Y3, Y3
 	VPSRLD      $0x04, Y8, Y5
 	VPXOR       Y5, Y2, Y5
-	VPAND       constant18<>+0(SB), Y5, Y5
+	VPAND       constant20<>+0(SB), Y5, Y5
 	VPSLLD      $0x04, Y5, Y10
 	VPXOR       Y10, Y8, Y8
 	VPXOR       Y5, Y2, Y2
 	VPSRLD      $0x04, Y4, Y5
 	VPXOR       Y5, Y6, Y5
-	VPAND       constant18<>+0(SB), Y5, Y5
+	VPAND       constant20<>+0(SB), Y5, Y5
 	VPSLLD      $0x04, Y5, Y10
 	VPXOR       Y10, Y4, Y4
 	VPXOR       Y5, Y6, Y5
 	VPSRLD      $0x04, Y9, Y6
 	VPXOR       Y6, Y1, Y6
-	VPAND       constant18<>+0(SB), Y6, Y6
+	VPAND       constant20<>+0(SB), Y6, Y6
 	VPSLLD      $0x04, Y6, Y10
 	VPXOR       Y10, Y9, Y9
 	VPXOR       Y6, Y1, Y1
 	VPSRLD      $0x02, Y7, Y6
 	VPXOR       Y6, Y4, Y6
-	VPAND       constant19<>+0(SB), Y6, Y6
+	VPAND       constant21<>+0(SB), Y6, Y6
 	VPSLLD      $0x02, Y6, Y10
 	VPXOR       Y10, Y7, Y7
 	VPXOR       Y6, Y4, Y4
 	VPSRLD      $0x02, Y8, Y6
 	VPXOR       Y6, Y9, Y6
-	VPAND       constant19<>+0(SB), Y6, Y6
+	VPAND       constant21<>+0(SB), Y6, Y6
 	VPSLLD      $0x02, Y6, Y10
 	VPXOR       Y10, Y8, Y8
 	VPXOR       Y6, Y9, Y6
 	VPSRLD      $0x02, Y3, Y9
 	VPXOR       Y9, Y5, Y9
-	VPAND       constant19<>+0(SB), Y9, Y9
+	VPAND       constant21<>+0(SB), Y9, Y9
 	VPSLLD      $0x02, Y9, Y10
 	VPXOR       Y10, Y3, Y3
 	VPXOR       Y9, Y5, Y5
 	VPSRLD      $0x02, Y2, Y9
 	VPXOR       Y9, Y1, Y9
-	VPAND       constant19<>+0(SB), Y9, Y9
+	VPAND       constant21<>+0(SB), Y9, Y9
 	VPSLLD      $0x02, Y9, Y10
 	VPXOR       Y10, Y2, Y2
 	VPXOR       Y9, Y1, Y1
 	VPSRLD      $0x01, Y7, Y9
 	VPXOR       Y9, Y8, Y9
-	VPAND       constant20<>+0(SB), Y9, Y9
+	VPAND       constant22<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y7, Y7
 	VPXOR       Y9, Y8, Y8
 	VPSRLD      $0x01, Y4, Y9
 	VPXOR       Y9, Y6, Y9
-	VPAND       constant20<>+0(SB), Y9, Y9
+	VPAND       constant22<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y4, Y4
 	VPXOR       Y9, Y6, Y6
 	VPSRLD      $0x01, Y3, Y9
 	VPXOR       Y9, Y2, Y9
-	VPAND       constant20<>+0(SB), Y9, Y9
+	VPAND       constant22<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y3, Y3
 	VPXOR       Y9, Y2, Y2
 	VPSRLD      $0x01, Y5, Y9
 	VPXOR       Y9, Y1, Y9
-	VPAND       constant20<>+0(SB), Y9, Y9
+	VPAND       constant22<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y5, Y5
 	VPXOR       Y9, Y1, Y1
@@ -5164,39 +5362,39 @@ l86:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l86
+	JNZ         l90
 	VZEROUPPER
 	RET
 
-DATA constant18<>+0(SB)/4, $0x0f0f0f0f
-DATA constant18<>+4(SB)/4, $0x0f0f0f0f
-DATA constant18<>+8(SB)/4, $0x0f0f0f0f
-DATA constant18<>+12(SB)/4, $0x0f0f0f0f
-DATA constant18<>+16(SB)/4, $0x0f0f0f0f
-DATA constant18<>+20(SB)/4, $0x0f0f0f0f
-DATA constant18<>+24(SB)/4, $0x0f0f0f0f
-DATA constant18<>+28(SB)/4, $0x0f0f0f0f
-GLOBL constant18<>(SB), RODATA|NOPTR, $32
-
-DATA constant19<>+0(SB)/4, $0x33333333
-DATA constant19<>+4(SB)/4, $0x33333333
-DATA constant19<>+8(SB)/4, $0x33333333
-DATA constant19<>+12(SB)/4, $0x33333333
-DATA constant19<>+16(SB)/4, $0x33333333
-DATA constant19<>+20(SB)/4, $0x33333333
-DATA constant19<>+24(SB)/4, $0x33333333
-DATA constant19<>+28(SB)/4, $0x33333333
-GLOBL constant19<>(SB), RODATA|NOPTR, $32
-
-DATA constant20<>+0(SB)/4, $0x55555555
-DATA constant20<>+4(SB)/4, $0x55555555
-DATA constant20<>+8(SB)/4, $0x55555555
-DATA constant20<>+12(SB)/4, $0x55555555
-DATA constant20<>+16(SB)/4, $0x55555555
-DATA constant20<>+20(SB)/4, $0x55555555
-DATA constant20<>+24(SB)/4, $0x55555555
-DATA constant20<>+28(SB)/4, $0x55555555
+DATA constant20<>+0(SB)/4, $0x0f0f0f0f
+DATA constant20<>+4(SB)/4, $0x0f0f0f0f
+DATA constant20<>+8(SB)/4, $0x0f0f0f0f
+DATA constant20<>+12(SB)/4, $0x0f0f0f0f
+DATA constant20<>+16(SB)/4, $0x0f0f0f0f
+DATA constant20<>+20(SB)/4, $0x0f0f0f0f
+DATA constant20<>+24(SB)/4, $0x0f0f0f0f
+DATA constant20<>+28(SB)/4, $0x0f0f0f0f
 GLOBL constant20<>(SB), RODATA|NOPTR, $32
+
+DATA constant21<>+0(SB)/4, $0x33333333
+DATA constant21<>+4(SB)/4, $0x33333333
+DATA constant21<>+8(SB)/4, $0x33333333
+DATA constant21<>+12(SB)/4, $0x33333333
+DATA constant21<>+16(SB)/4, $0x33333333
+DATA constant21<>+20(SB)/4, $0x33333333
+DATA constant21<>+24(SB)/4, $0x33333333
+DATA constant21<>+28(SB)/4, $0x33333333
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
+
+DATA constant22<>+0(SB)/4, $0x55555555
+DATA constant22<>+4(SB)/4, $0x55555555
+DATA constant22<>+8(SB)/4, $0x55555555
+DATA constant22<>+12(SB)/4, $0x55555555
+DATA constant22<>+16(SB)/4, $0x55555555
+DATA constant22<>+20(SB)/4, $0x55555555
+DATA constant22<>+24(SB)/4, $0x55555555
+DATA constant22<>+28(SB)/4, $0x55555555
+GLOBL constant22<>(SB), RODATA|NOPTR, $32
 
 // func fromTopPlanes(strip *byte, rows *byte)
 // Requires: AVX, AVX2
@@ -5208,7 +5406,7 @@ TEXT ·fromTopPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l87:
+l91:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5219,73 +5417,73 @@ l87:
 	VMOVDQU     896(CX), Y7
 	VPSRLD      $0x04, Y0, Y8
 	VPXOR       Y8, Y4, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y4, Y4
 	VPSRLD      $0x04, Y1, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x04, Y2, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x04, Y3, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y3, Y3
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x02, Y0, Y8
 	VPXOR       Y8, Y2, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y2, Y2
 	VPSRLD      $0x02, Y1, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x02, Y4, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x02, Y5, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y5, Y5
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x01, Y0, Y8
 	VPXOR       Y8, Y1, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y1, Y1
 	VPSRLD      $0x01, Y2, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x01, Y4, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x01, Y6, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y6, Y6
 	VPXOR       Y8, Y7, Y7
@@ -5324,10 +5522,10 @@ l87:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l87
+	JNZ         l91
 	MOVQ        $0x00000010, CX
 
-l88:
+l92:
 	VPMOVSXBD (DX), Y0
 	VMOVDQU   Y0, (AX)
 	VPMOVSXBD 8(DX), Y0
@@ -5347,7 +5545,7 @@ l88:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l88
+	JNZ       l92
 	VZEROUPPER
 	RET
 
@@ -5361,7 +5559,7 @@ TEXT ·fromPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l89:
+l93:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5372,73 +5570,73 @@ l89:
 	VMOVDQU     896(CX), Y7
 	VPSRLD      $0x04, Y0, Y8
 	VPXOR       Y8, Y4, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y4, Y4
 	VPSRLD      $0x04, Y1, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x04, Y2, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x04, Y3, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant18<>+0(SB), Y8, Y8
+	VPAND       constant20<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y3, Y3
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x02, Y0, Y8
 	VPXOR       Y8, Y2, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y2, Y2
 	VPSRLD      $0x02, Y1, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x02, Y4, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x02, Y5, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant19<>+0(SB), Y8, Y8
+	VPAND       constant21<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y5, Y5
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x01, Y0, Y8
 	VPXOR       Y8, Y1, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y1, Y1
 	VPSRLD      $0x01, Y2, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x01, Y4, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x01, Y6, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y6, Y6
 	VPXOR       Y8, Y7, Y7
@@ -5477,10 +5675,10 @@ l89:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l89
+	JNZ         l93
 	MOVQ        $0x00000010, CX
 
-l90:
+l94:
 	VPMOVZXBD (DX), Y0
 	VMOVDQU   (AX), Y1
 	VPSLLD    $0x08, Y1, Y1
@@ -5524,7 +5722,7 @@ l90:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l90
+	JNZ       l94
 	VZEROUPPER
 	RET
 
@@ -5538,7 +5736,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l91:
+l95:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -5571,10 +5769,10 @@ l91:
 	VMOVDQU   Y1, (AX)
 	POPCNTQ   DI, DI
 	LEAQ      (AX)(DI*4), AX
-	VPADDD    constant15<>+0(SB), Y0, Y0
+	VPADDD    constant17<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l91
+	JNZ       l95
 	VZEROUPPER
 	RET
 
@@ -5592,7 +5790,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l92:
+l96:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -5629,10 +5827,10 @@ l92:
 	VMOVDQU   Y3, 96(CX)
 	POPCNTQ   DI, DI
 	LEAQ      (AX)(DI*4), AX
-	VPADDD    constant15<>+0(SB), Y4, Y4
+	VPADDD    constant17<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l92
+	JNZ       l96
 	VZEROUPPER
 	RET
 
@@ -5644,18 +5842,18 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l93:
+l97:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l94:
+l98:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l94
+	JNZ        l98
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l93
+	JNZ        l97
 	VZEROUPPER
 	RET
 
@@ -5666,7 +5864,7 @@ TEXT ·stream(SB), $0-24
 	MOVQ src+8(FP), CX
 	MOVQ lines+16(FP), DX
 
-l95:
+l99:
 	VMOVDQU  (CX), Y0
 	VMOVNTDQ Y0, (AX)
 	VMOVDQU  32(CX), Y0
@@ -5674,7 +5872,7 @@ l95:
 	ADDQ     $0x40, AX
 	ADDQ     $0x40, CX
 	DECQ     DX
-	JNZ      l95
+	JNZ      l99
 	VZEROUPPER
 	RET
 
@@ -5693,27 +5891,27 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l96:
+l100:
 	VPMOVSXWD 48(DX), Y0
-	VPCMPEQD  constant21<>+0(SB), Y0, Y1
+	VPCMPEQD  constant23<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
 	VMOVDQU   Y0, 96(AX)
 	VPMOVSXWD 32(DX), Y0
-	VPCMPEQD  constant21<>+0(SB), Y0, Y2
+	VPCMPEQD  constant23<>+0(SB), Y0, Y2
 	VPANDN    Y0, Y2, Y0
 	VMOVDQU   Y0, 64(AX)
 	VPACKSSDW Y1, Y2, Y0
 	VPMOVSXWD 16(DX), Y1
-	VPCMPEQD  constant21<>+0(SB), Y1, Y2
+	VPCMPEQD  constant23<>+0(SB), Y1, Y2
 	VPANDN    Y1, Y2, Y1
 	VMOVDQU   Y1, 32(AX)
 	VPMOVSXWD (DX), Y1
-	VPCMPEQD  constant21<>+0(SB), Y1, Y3
+	VPCMPEQD  constant23<>+0(SB), Y1, Y3
 	VPANDN    Y1, Y3, Y1
 	VMOVDQU   Y1, (AX)
 	VPACKSSDW Y2, Y3, Y1
 	VPACKSSWB Y0, Y1, Y0
-	VMOVDQU   constant4<>+0(SB), Y1
+	VMOVDQU   constant5<>+0(SB), Y1
 	VPERMD    Y0, Y1, Y0
 	VPMOVMSKB Y0, SI
 	MOVL      SI, (CX)
@@ -5721,19 +5919,19 @@ l96:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l96
+	JNZ       l100
 	VZEROUPPER
 	RET
 
-DATA constant21<>+0(SB)/4, $0xffff8000
-DATA constant21<>+4(SB)/4, $0xffff8000
-DATA constant21<>+8(SB)/4, $0xffff8000
-DATA constant21<>+12(SB)/4, $0xffff8000
-DATA constant21<>+16(SB)/4, $0xffff8000
-DATA constant21<>+20(SB)/4, $0xffff8000
-DATA constant21<>+24(SB)/4, $0xffff8000
-DATA constant21<>+28(SB)/4, $0xffff8000
-GLOBL constant21<>(SB), RODATA|NOPTR, $32
+DATA constant23<>+0(SB)/4, $0xffff8000
+DATA constant23<>+4(SB)/4, $0xffff8000
+DATA constant23<>+8(SB)/4, $0xffff8000
+DATA constant23<>+12(SB)/4, $0xffff8000
+DATA constant23<>+16(SB)/4, $0xffff8000
+DATA constant23<>+20(SB)/4, $0xffff8000
+DATA constant23<>+24(SB)/4, $0xffff8000
+DATA constant23<>+28(SB)/4, $0xffff8000
+GLOBL constant23<>(SB), RODATA|NOPTR, $32
 
 // func shorten(codes *byte, strip *byte)
 // Requires: AVX, AVX2
@@ -5742,27 +5940,27 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l97:
+l101:
 	VMOVDQU   32(CX), Y0
-	VPAND     constant22<>+0(SB), Y0, Y0
+	VPAND     constant24<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
-	VPAND     constant22<>+0(SB), Y1, Y1
+	VPAND     constant24<>+0(SB), Y1, Y1
 	VPACKUSDW Y0, Y1, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	VMOVDQU   Y0, (AX)
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l97
+	JNZ       l101
 	VZEROUPPER
 	RET
 
-DATA constant22<>+0(SB)/4, $0x0000ffff
-DATA constant22<>+4(SB)/4, $0x0000ffff
-DATA constant22<>+8(SB)/4, $0x0000ffff
-DATA constant22<>+12(SB)/4, $0x0000ffff
-DATA constant22<>+16(SB)/4, $0x0000ffff
-DATA constant22<>+20(SB)/4, $0x0000ffff
-DATA constant22<>+24(SB)/4, $0x0000ffff
-DATA constant22<>+28(SB)/4, $0x0000ffff
-GLOBL constant22<>(SB), RODATA|NOPTR, $32
+DATA constant24<>+0(SB)/4, $0x0000ffff
+DATA constant24<>+4(SB)/4, $0x0000ffff
+DATA constant24<>+8(SB)/4, $0x0000ffff
+DATA constant24<>+12(SB)/4, $0x0000ffff
+DATA constant24<>+16(SB)/4, $0x0000ffff
+DATA constant24<>+20(SB)/4, $0x0000ffff
+DATA constant24<>+24(SB)/4, $0x0000ffff
+DATA constant24<>+28(SB)/4, $0x0000ffff
+GLOBL constant24<>(SB), RODATA|NOPTR, $32

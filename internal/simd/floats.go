@@ -22,10 +22,13 @@ func padded[T float](settings []T, first int, values []T) bool {
 	return first+len(values) <= len(settings)
 }
 
+// MaxSkipped is the most known values that [SkipInside] heeds.
+const MaxSkipped = 4
+
 // SkipInside returns the length of a start of values in which each is NaN, lies from low to high, or is one of the known.
 // The start need not be the longest such.
 func SkipInside[T float](values []T, low, high T, known []T) int {
-	limits, n := [6]T{low, high}, 4*whole[T](len(values)/4)
+	limits, n := [2 + MaxSkipped]T{low, high}, 4*whole[T](len(values)/4)
 	if padded(limits[:], 2, known); n == 0 {
 		return 0
 	} else if isSingle[T]() {
@@ -34,10 +37,40 @@ func SkipInside[T float](values []T, low, high T, known []T) int {
 	return skipInside64(at(&values[0]), n, at(&limits))
 }
 
-// Clamp moves each finite value that is no fill value into the range from low to high.
-func Clamp[T float](values []T, low, high T, fills []T) (done int) {
-	limits, n := [6]T{low, high}, 4*whole[T](len(values)/4)
-	if n == 0 || !padded(limits[:], 2, fills) {
+// Extremes is missing.Extremes.
+func Extremes[T float](values []T) (low, high T, done int) {
+	const lanes = 8 // of the narrower type
+	var ends [2][lanes]T
+	low, high = T(math.Inf(1)), T(math.Inf(-1))
+	n := 4 * whole[T](len(values)/4)
+	if n == 0 {
+		return low, high, 0
+	} else if isSingle[T]() {
+		extremes32(at(&values[0]), n, at(&ends[0]), at(&ends[1]))
+	} else {
+		extremes64(at(&values[0]), n, at(&ends[0]), at(&ends[1]))
+	}
+	for lane := range 32 / sizeOf[T]() {
+		low, high = min(low, ends[0][lane]), max(high, ends[1][lane])
+	}
+	return low, high, n
+}
+
+// Contains reports whether one of the leading values equals x.
+func Contains[T float](values []T, x T) (found bool, done int) {
+	n := whole[T](len(values))
+	if n == 0 {
+		return false, 0
+	} else if isSingle[T]() {
+		return contains32(at(&values[0]), n, at(&x)) != 0, n
+	}
+	return contains64(at(&values[0]), n, at(&x)) != 0, n
+}
+
+// Clamp moves each finite value from lowest to highest that is no fill value into the range from low to high.
+func Clamp[T float](values []T, low, high, lowest, highest T, fills []T) (done int) {
+	limits, n := [8]T{low, high, 6: lowest, highest}, 4*whole[T](len(values)/4)
+	if n == 0 || !padded(limits[:6], 2, fills) {
 		return 0
 	} else if isSingle[T]() {
 		clamp32(at(&values[0]), n, at(&limits))
@@ -93,9 +126,12 @@ func Combine[T float](dst, a, b, c, d []T, factors *[4]T) (done int) {
 	return n
 }
 
+// LoopFills is the most fill values with which [QuantizeLoop] does its work.
+const LoopFills = 2
+
 // QuantizeLoop is quantize.Loop.QuantizeAll.
 func QuantizeLoop[T float](codes []int16, values, predicted []T, inverse, step, limit T, fills []T) (done int, unpredicted bool) {
-	settings, n := [5]T{inverse, step, limit}, whole[T](min(len(codes), len(values), len(predicted)))
+	settings, n := [3 + LoopFills]T{inverse, step, limit}, whole[T](min(len(codes), len(values), len(predicted)))
 	if n == 0 || !padded(settings[:], 3, fills) {
 		return 0, false
 	} else if isSingle[T]() {

@@ -4,7 +4,6 @@ package squash
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 	"sync"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/damage"
 )
 
 // A Method is a compressor of bytes. It is safe for concurrent use.
@@ -24,14 +23,14 @@ type Method struct {
 // Append appends the compressed form of src to dst.
 func (m Method) Append(dst, src []byte) ([]byte, error) { return m.encode(dst, src) }
 
-// Fill sets all of dst from src. If src does not hold exactly that much, the error wraps [codec.ErrCorrupt].
+// Fill sets all of dst from src. If src does not hold exactly that much, the error wraps [damage.Err].
 func (m Method) Fill(dst, src []byte) error {
 	size, err := m.decode(dst[:len(dst):len(dst)], src)
 	if err != nil {
-		return fmt.Errorf("%w: %w", codec.ErrCorrupt, err)
+		return damage.Errorf("%w", err)
 	}
 	if size != len(dst) {
-		return fmt.Errorf("%w: a compressed block does not hold %d bytes", codec.ErrCorrupt, len(dst))
+		return damage.Errorf("a compressed block does not hold %d bytes", len(dst))
 	}
 	return nil
 }

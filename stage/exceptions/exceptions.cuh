@@ -121,9 +121,10 @@ class Section {
 
 GOSZ_DEVICE int origin(const u32* section, u32 words) { return words ? int(load_constant(section)) >> kKindBits : 0; }
 
-// Writes the exceptions of a section that is not empty over `values`, and sets `missed` to their set. Returns whether it is well formed.
-template <class B>
-GOSZ_DEVICE bool patch(B (&values)[kBlockLen], u32& missed, const u32* section, u32 words, u32 valid) {
+// Writes what `finish` makes of the exceptions of a section that is not empty over `values`, and sets `missed` to their
+// set. Returns whether the section is well formed.
+template <class B, class Finish>
+GOSZ_DEVICE bool patch(B (&values)[kBlockLen], u32& missed, const u32* section, u32 words, u32 valid, Finish finish) {
   constexpr u32 kValueWords = sizeof(B) / 4;
   u32 at = 1;
   const auto word = [&](u32 i) { return i < words ? load_constant(section + i) : 0; };
@@ -134,7 +135,7 @@ GOSZ_DEVICE bool patch(B (&values)[kBlockLen], u32& missed, const u32* section, 
     return set & parent;
   };
   const auto spread_value = [&](u32 set) {
-    const B value = at + kValueWords <= words ? get_value<B>(section + at) : 0;
+    const B value = at + kValueWords <= words ? finish(get_value<B>(section + at)) : 0;
     at += kValueWords;
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {
@@ -158,7 +159,7 @@ GOSZ_DEVICE bool patch(B (&values)[kBlockLen], u32& missed, const u32* section, 
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
     if (rest >> i & 1) {
-      values[i] = get_value<B>(next);
+      values[i] = finish(get_value<B>(next));
       next += kValueWords;
     }
   }

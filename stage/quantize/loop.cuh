@@ -8,18 +8,6 @@ namespace gosz {
 
 constexpr int kExact = -32768;
 
-// The fill values, as doubles at any multiple of four bytes.
-struct Fills {
-  const u32* words;
-  u32 count;
-
-  static GOSZ_DEVICE Fills of(const Limits* limits) {
-    return {reinterpret_cast<const u32*>(limits->fills), u32(load_constant(&limits->fill_count))};
-  }
-
-  GOSZ_DEVICE double operator[](u32 f) const { return bit_cast<double>(load_pair(words + 2 * f)); }
-};
-
 template <class T>
 struct Quantized {
   int code;  // in the low 16 bits

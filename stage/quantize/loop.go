@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/simd"
 )
 
@@ -12,15 +13,17 @@ import (
 const Exact = -1 << 15
 
 // A Loop quantizes the difference between a value and its prediction, for predictors that work from decoded values.
+// One goroutine at a time may use it.
 type Loop[T codec.Float] struct {
 	step, inverse, limit, rounder T
-	fills                         []T
+	fills                         missing.Fills[T]
+	near                          missing.Fills[T] // those that the values in hand could decode to
 }
 
 // NewLoop returns the quantizer that aims at the bound over a divisor. Its step is a little under twice that,
 // so that a tie does not land on the bound.
-func NewLoop[T codec.Float](bound, divisor float64, fills []T) *Loop[T] {
-	l := &Loop[T]{limit: roundDown[T](bound), rounder: rounder, fills: fills}
+func NewLoop[T codec.Float](bound, divisor float64, fills missing.Fills[T]) *Loop[T] {
+	l := &Loop[T]{limit: roundDown[T](bound), rounder: rounder, fills: fills, near: fills}
 	largest := 0x1p1022
 	if codec.TypeOf[T]() == codec.Float32 {
 		largest, l.rounder = 0x1p126, 3<<22
@@ -30,6 +33,9 @@ func NewLoop[T codec.Float](bound, divisor float64, fills []T) *Loop[T] {
 	return l
 }
 
+// Prepare takes the values that are to be quantized next, and replaces each fill value with NaN, which gets no code.
+func (l *Loop[T]) Prepare(values []T) { l.near = l.fills.Hide(values, l.limit) }
+
 // Inverse returns the reciprocal of the step.
 func (l *Loop[T]) Inverse() T { return l.inverse }
 
@@ -38,7 +44,8 @@ func (l *Loop[T]) Quantize(x, predicted T) (int16, T) {
 	count := T((x-predicted)*l.inverse) + l.rounder - l.rounder
 	value := predicted + T(count*l.step)
 	// A difference that rounds to less than the limit is less than the limit.
-	if miss := x - value; math.Abs(float64(count)) < -Exact && miss < l.limit && -miss < l.limit && !slices.Contains(l.fills, value) {
+	miss := x - value
+	if math.Abs(float64(count)) < -Exact && miss < l.limit && -miss < l.limit && !l.near.Has(value) {
 		return int16(count), value
 	}
 	return Exact, x
@@ -50,7 +57,26 @@ func (l *Loop[T]) Restore(code int16, predicted T) T { return predicted + T(T(co
 // QuantizeAll is [Loop.Quantize] on slices, and replaces each value with what it decodes to.
 // It reports whether a prediction is NaN where its value is not.
 func (l *Loop[T]) QuantizeAll(codes []int16, values, predicted []T) bool {
-	done, unpredicted := simd.QuantizeLoop(codes, values, predicted, l.inverse, l.step, l.limit, l.fills)
+	if len(l.near) <= simd.LoopFills {
+		return l.quantizeAvoiding(l.near, codes, values, predicted)
+	}
+	// Vectors watch for only a few fill values. A value hardly ever decodes to one, so it is quicker to look afterwards.
+	var originals [256]T
+	unpredicted := false
+	for start := 0; start < len(values); start += len(originals) {
+		run := values[start:min(start+len(originals), len(values))]
+		copy(originals[:], run)
+		unpredicted = l.quantizeAvoiding(nil, codes[start:], run, predicted[start:]) || unpredicted
+		if slices.ContainsFunc(l.near.Near(run, 0), func(fill T) bool { return missing.Contains(run, fill) }) {
+			copy(run, originals[:])
+			l.quantizeAvoiding(l.near, codes[start:], run, predicted[start:])
+		}
+	}
+	return unpredicted
+}
+
+func (l *Loop[T]) quantizeAvoiding(fills []T, codes []int16, values, predicted []T) bool {
+	done, unpredicted := simd.QuantizeLoop(codes, values, predicted, l.inverse, l.step, l.limit, fills)
 	for i := done; i < len(values); i++ {
 		x, guess := values[i], predicted[i]
 		codes[i], values[i] = l.Quantize(x, guess)

@@ -29,35 +29,53 @@ class Quantizer {
     return {sum, count, value, bool((fabs(count) < kReach) & (fabs(x - value) <= limit))};
   }
 
-  // The values of a block that are fill values, or would decode to one.
-  GOSZ_DEVICE u32 match_fills(const B (&values)[kBlockLen]) const {
-    u32 matches = 0;
-    GOSZ_NO_UNROLL
-    for (u32 f = 0; f < u32(limits->fill_count); f++) {
-      const T fill = T(limits->fills[f]);
-      // Every value that decodes to the fill is nearest to the same multiple as the fill is.
-      const Nearest n = nearest(fill);
-      if (fabs(n.count) > 2 * kReach) continue;
-      const T sum = n.value == fill ? n.sum : T(NAN);
-      GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i++) {
-        const T x = bit_cast<T>(values[i]);
-        if ((x == fill) | (fma(x, inverse, kRounder) == sum)) matches |= 1u << i;
-      }
+  // The values of a block that pass a test.
+  template <class Test>
+  static GOSZ_DEVICE u32 members(const B (&values)[kBlockLen], Test test) {
+    u32 set = 0;
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      if (test(bit_cast<T>(values[i]))) set |= 1u << i;
     }
-    return matches;
+    return set;
   }
 
-  template <bool kBarred>
+  // Returns the values of a block that are fill values or would decode to one, and narrows the range of all the warp's
+  // values to that of the ordinary ones.
+  GOSZ_DEVICE u32 match_fills(const B (&values)[kBlockLen], u32 valid, Range<T>& range) const {
+    u32 fills = 0, decode_to_fills = 0;
+    Fills::of(limits).each_within(range.widened(greater(limit, T(0))), [&](T fill, u32) {
+      fills |= members(values, [&](T x) { return x == fill; });
+      // Every value that decodes to the fill is nearest to the same multiple as the fill is.
+      const Nearest n = nearest(fill);
+      if (n.ok && n.value == fill) decode_to_fills |= members(values, [&](T x) { return fma(x, inverse, kRounder) == n.sum; });
+    });
+    const u32 others = fills | ~valid;
+    if (any_lane(others) || range.low == -T(INFINITY) || range.high == T(INFINITY)) {
+      Range<T> own;
+      GOSZ_UNROLL
+      for (int i = 0; i < kBlockLen; i++) {
+        if (!(others >> i & 1)) own.add(finite_or_nan(bit_cast<T>(values[i])));
+      }
+      range = own.of_warp();
+    }
+    return fills | decode_to_fills;
+  }
+
+  GOSZ_DEVICE bool is_in_reach(T count, int origin) const {
+    return fabs(count) < kReach && (!kWide || fabs(count - T(origin) * (1 << kOriginShift)) < 0x1p31);
+  }
+
+  // Without kCareful, no value is barred, and every count is known to be in reach.
+  template <bool kCareful>
   GOSZ_DEVICE u32 code_block(B (&values)[kBlockLen], u32 barred, int origin) const {
-    const T centre = T(origin) * (1 << kOriginShift);
     u32 missed = 0;
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {
-      const Nearest n = nearest(bit_cast<T>(values[i]));
-      bool ok = n.ok;
-      if constexpr (kWide) ok &= fabs(n.count - centre) < 0x1p31;
-      if constexpr (kBarred) ok &= !(barred >> i & 1);
+      const T x = bit_cast<T>(values[i]);
+      const Nearest n = nearest(x);
+      bool ok = fabs(x - n.value) <= limit;
+      if constexpr (kCareful) ok &= is_in_reach(n.count, origin) & !(barred >> i & 1);
       if (ok) {
         values[i] = (values[i] & ~B(~0u)) | (u32(bit_cast<B>(n.sum)) - kZero);
       } else {
@@ -86,16 +104,20 @@ class Quantizer {
   GOSZ_DEVICE B settle(B bits) const {
     const T x = bit_cast<T>(bits);
     const Nearest n = nearest(x);
-    bool ok = n.ok;
-    GOSZ_NO_UNROLL
-    for (u32 f = 0; f < u32(limits->fill_count); f++) ok &= x != T(limits->fills[f]) && n.value != T(limits->fills[f]);
-    return ok ? bit_cast<B>(n.value) : bits;
+    if (!n.ok) return bits;
+    const Fills fills = Fills::of(limits);
+    return fills.has(x) || fills.has(n.value) ? bits : bit_cast<B>(n.value);
   }
 
-  // Replaces the low word of each value with its code, and sets the strip's origin.
+  // Replaces the low word of each value with its code, and sets the strip's origin and the range of its ordinary values.
   // Returns the valid values that have no code, which keep their bits. The whole warp must call it.
-  GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& origin) const {
-    const u32 barred = load_constant(&limits->fill_count) ? match_fills(values) : 0;
+  GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& origin, Range<T>& range) const {
+    Range<T> own;
+    GOSZ_UNROLL
+    for (const B bits : values) own.add(bit_cast<T>(bits));
+    range = own.of_warp();
+    const T least_count = nearest(range.low).count, greatest_count = nearest(range.high).count;
+    const u32 barred = match_fills(values, valid, range);
     origin = 0;
     if constexpr (kWide) {
       const Nearest n = nearest(bit_cast<T>(values[0]));
@@ -104,16 +126,22 @@ class Quantizer {
         origin = from_lane(int((count + (1 << (kOriginShift - 1))) >> kOriginShift), lowest_bit(usable));
       }
     }
-    return valid & (any_lane(barred) ? code_block<true>(values, barred, origin) : code_block<false>(values, 0, origin));
+    const bool is_plain = !any_lane(barred) && is_in_reach(least_count, origin) && is_in_reach(greatest_count, origin);
+    return valid & (is_plain ? code_block<false>(values, 0, origin) : code_block<true>(values, barred, origin));
   }
 
-  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int origin) {
+  // Sets each value from its code, and clamps it to the range.
+  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int origin,
+                                  const Range<T>& range) {
     // A code goes into the low bits of a large number, which is then subtracted: far quicker than a conversion.
     const u32 shift = kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero;
     const T large = kWide ? T(0x1p52 + 0x1p31) - T(origin) * (1 << kOriginShift) : kRounder;
     const B high = B(kWide ? 0x4330000000000000 : 0);
     GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) values[i] = bit_cast<B>((bit_cast<T>(B(high | (codes[i] + shift))) - large) * step);
+    for (int i = 0; i < kBlockLen; i++) {
+      const T value = (bit_cast<T>(B(high | (codes[i] + shift))) - large) * step;
+      values[i] = bit_cast<B>(least(greatest(value, range.low), range.high));
+    }
   }
 };
 

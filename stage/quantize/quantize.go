@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/stage/tile"
@@ -28,7 +29,7 @@ type Quantizer[T codec.Float] struct {
 	inverse float64 // a value of T
 	limit   T       // the bound, rounded down
 	reach   float64 // multiples from this size on are out of range
-	fills   []T
+	fills   missing.Fills[T]
 }
 
 // New returns the quantizer for an absolute bound. Fill values, and values that would decode to one, stay as they are.
@@ -36,7 +37,7 @@ type Quantizer[T codec.Float] struct {
 // The step is twice the bound, cut to 8 significant bits. That costs 0.004 bits a value, and makes the product of
 // the step and a code exact for codes below 2^16, so rounding seldom pushes a value past the bound.
 func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
-	q := &Quantizer[T]{limit: roundDown[T](bound), reach: 1 << 51, fills: Fills[T](fills)}
+	q := &Quantizer[T]{limit: roundDown[T](bound), reach: 1 << 51, fills: missing.NewFills[T](fills)}
 	least := 0x1p-1022
 	if codec.TypeOf[T]() == codec.Float32 {
 		least, q.reach = 0x1p-126, 1<<22
@@ -52,25 +53,6 @@ func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
 	return q
 }
 
-// Fills returns fill values in an array's own type.
-func Fills[T codec.Float](values []float64) (fills []T) {
-	for _, x := range values {
-		fills = append(fills, T(x))
-	}
-	return fills
-}
-
-// FillsToNaN replaces each fill value with NaN, which a [Loop] gives no code.
-func FillsToNaN[T codec.Float](values, fills []T) {
-	for _, fill := range fills {
-		for i, x := range values {
-			if x == fill {
-				values[i] = T(math.NaN())
-			}
-		}
-	}
-}
-
 // nearest returns the multiple of the step that is nearest to x, as a count and as a value, and whether it may stand for x.
 // The difference from x is exact, since the two are within a factor of two or the multiple is zero.
 func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {
@@ -79,13 +61,17 @@ func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {
 	return count, value, math.Abs(count) < q.reach && math.Abs(float64(x-value)) <= float64(q.limit)
 }
 
-func (q *Quantizer[T]) isFill(x, value T) bool {
-	for _, fill := range q.fills {
-		if x == fill || value == fill {
-			return true
+func (q *Quantizer[T]) isFill(x, value T) bool { return q.fills.Has(x) || q.fills.Has(value) }
+
+// barring appends the fill values that take a code from one of the values: by being there, or by being a multiple.
+func (q *Quantizer[T]) barring(dst, values []T) missing.Fills[T] {
+	for _, fill := range q.fills.Near(values, max(q.limit, 0)) {
+		_, multiple, ok := q.nearest(fill)
+		if ok && (multiple == fill || missing.Contains(values, fill)) {
+			dst = append(dst, fill)
 		}
 	}
-	return false
+	return dst
 }
 
 // Settle returns the value that x decodes to.
@@ -103,7 +89,9 @@ func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *[t
 	centre := float64(origin) * (1 << originShift)
 	reach := min(q.reach, 1<<31)
 	inverse, step, limit := q.inverse, q.step, q.limit
-	if simd.Quantize(codes, missed, values, T(inverse), step, limit, T(centre), q.fills) {
+	var room [8]T
+	fills := q.barring(room[:0], tile.Flatten(values)[:])
+	if simd.Quantize(codes, missed, values, T(inverse), step, limit, T(centre), fills) {
 		for b := range missed {
 			missed[b] &= valid[b]
 		}
@@ -127,9 +115,9 @@ func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *[t
 				misses |= 1 << i
 			}
 		}
-		if len(q.fills) > 0 {
+		if len(fills) > 0 {
 			for i, x := range &values[b] {
-				if _, value, _ := q.nearest(x); q.isFill(x, value) {
+				if _, value, _ := q.nearest(x); fills.Has(x) || fills.Has(value) {
 					misses |= 1 << i
 				}
 			}

@@ -5,9 +5,9 @@ package regression
 import (
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
@@ -102,20 +102,21 @@ func (p *plane) along(r row, steps *[4]float64) (first, slope float64) {
 	return first, float64(float64(p[1]) * steps[1])
 }
 
-// fit is least squares, with the block's mean in place of its special values. It reports whether any value is ordinary.
-func fit[T codec.Float](array []T, g Grid, block int, steps *[4]float64, fills []T) (p plane, ok bool) {
+// fit is least squares on a block's values, with their mean in place of those that are not finite.
+// It reports whether any is finite.
+func fit[T codec.Float](values []T, g Grid, block int, steps *[4]float64) (p plane, ok bool) {
 	var sum, count float64
 	var moments, masses, squares [3]float64
 	for r := range g.rows(block) {
 		var rowSum, rowCount, moment, mass float64
 		offset, n := r.offsets[0], float64(r.length)
-		for _, x := range array[r.start:][:r.length] {
-			if x-x == 0 && !slices.Contains(fills, x) {
+		for _, x := range values[:r.length] {
+			if x-x == 0 {
 				rowSum, rowCount, moment, mass = rowSum+float64(x), rowCount+1, moment+float64(offset*float64(x)), mass+offset
 			}
 			offset++
 		}
-		sum, count = sum+rowSum, count+rowCount
+		sum, count, values = sum+rowSum, count+rowCount, values[r.length:]
 		moments[0], masses[0], squares[0] = moments[0]+moment, masses[0]+mass, squares[0]+n*(n*n-1)/12
 		for axis := 1; axis < 3; axis++ {
 			offset := r.offsets[axis]
@@ -141,21 +142,26 @@ const (
 
 // Encode sets the codes of an array that is not empty. A value that no code keeps within the bound gets quantize.Exact.
 func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fillValues []float64) {
-	fills, steps := quantize.Fills[T](fillValues), g.steps(bound)
-	loop, planes, fitted := quantize.NewLoop(bound, 1, fills), make([]plane, g.blocks()), make([]bool, g.blocks())
+	fills, steps := missing.NewFills[T](fillValues), g.steps(bound)
+	planes, fitted := make([]plane, g.blocks()), make([]bool, g.blocks())
 	parallel.Each(g.blocks(), batch, func(first, end int) {
+		loop := quantize.NewLoop(bound, 1, fills)
 		var values, predicted [maxBlockLen]T
 		var own [maxBlockLen]int16
 		for block := first; block < end; block++ {
-			planes[block], fitted[block] = fit(array, g, block, &steps, fills)
 			n := 0
 			for r := range g.rows(block) {
+				n += copy(values[n:], array[r.start:][:r.length])
+			}
+			loop.Prepare(values[:n])
+			planes[block], fitted[block] = fit(values[:n], g, block, &steps)
+			n = 0
+			for r := range g.rows(block) {
 				guess, slope := planes[block].along(r, &steps)
-				for _, x := range array[r.start:][:r.length] {
-					values[n], predicted[n], guess, n = x, T(guess), guess+slope, n+1
+				for range r.length {
+					predicted[n], guess, n = T(guess), guess+slope, n+1
 				}
 			}
-			quantize.FillsToNaN(values[:n], fills)
 			loop.QuantizeAll(own[:n], values[:n], predicted[:n])
 			n = 0
 			for r := range g.rows(block) {

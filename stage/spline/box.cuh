@@ -6,6 +6,7 @@
 // conflict, and one address serves a whole cell. The coarser levels lie within the array of parity zero.
 #pragma once
 
+#include "codec/trailer.cuh"
 #include "stage/quantize/loop.cuh"
 #include "stage/spline/grid.cuh"
 #include "stage/spline/lattice.cuh"
@@ -86,7 +87,10 @@ struct Box {
   Shares whole, own;                        // own leaves out the faces that other tiles own
   Shares later;                             // the whole of the tile that is kAhead further on
   Lattice<T> in_array, later_in_array;
-  T fills[kMaxFills];                       // and then NaN
+  // The fill values that the box could meet, in any order, and which of all they are. The first is NaN if there is none.
+  T fills[kMaxCodes + kMaxFills];
+  u32 listed[(kMaxCodes + kMaxFills) / 32];
+  Range<T> range;                           // for a decoder: what lies outside is no ordinary value
   Lattice<T> in_seeds;
   u32 fill_count, pass_count, level_count, shift;
 
@@ -94,8 +98,10 @@ struct Box {
   GOSZ_DEVICE const Work<T>& work(const Level<T>& level, u32 parity) const { return works[level.passes[parity] % kMaxPasses]; }
 
   // A thread works out each pass and each level. It holds two barriers. `passes` are the layer's, and may be null.
+  // The last warp, which has least to do, calls `meanwhile` between them.
+  template <class Meanwhile>
   GOSZ_DEVICE void locate(const Memory<T>& memory, const Grid& whole_grid, const Layer& own_layer, const Pass* own_passes, u32 index,
-                          const Tuning& own_tuning, double bound, const Fills& given) {
+                          const Tuning& own_tuning, double bound, Meanwhile meanwhile) {
     // These would be read one after another, each from beyond the L1 cache.
     struct Notes {
       Layer layer;
@@ -112,12 +118,13 @@ struct Box {
     u32 words[2][4];
     GOSZ_UNROLL
     for (int j = 0; j < 4; j++) words[0][j] = word(from[j], kSizes[j], threadIdx.x), words[1][j] = word(own_passes, sizeof notes.passes, threadIdx.x + j * blockDim.x);
-    if (threadIdx.x < kMaxFills) fills[threadIdx.x] = threadIdx.x < given.count ? T(given[threadIdx.x]) : T(NAN);
+    clear_fills();
     GOSZ_UNROLL
     for (int j = 0; j < 4; j++) note(to[j], kSizes[j], threadIdx.x, words[0][j]), note(notes.passes, sizeof notes.passes, threadIdx.x + j * blockDim.x, words[1][j]);
     __syncthreads();
 
     const auto& [layer, passes, extents, seed_extents, tuning] = notes;
+    if (warp() == blockDim.x / 32 - 1) meanwhile();
     if (warp() < 3) {
       if (warp() == 2 && lane() == 2) index = lesser(index + kAhead, layer.tiles - 1);
       u64 origin[3];
@@ -140,7 +147,7 @@ struct Box {
         (lane() == 0 ? whole : lane() == 1 ? own : later) = Shares::of(part(0), part(1), part(2), 8, 1 << 16);
         if (lane()) (lane() == 1 ? in_array : later_in_array) = Lattice<T>::of(memory.array, extents[0], extents[1], origin[0] << s, origin[1] << s, origin[2] << s);
         if (lane() == 0) {
-          fill_count = given.count, pass_count = layer.pass_count, level_count = layer.levels, shift = s;
+          pass_count = layer.pass_count, level_count = layer.levels, shift = s;
           in_seeds = Lattice<T>::of(memory.seeds, seed_extents[0], seed_extents[1], origin[0] >> !s, origin[1] >> !s, origin[2] >> !s);
         }
       }
@@ -156,8 +163,22 @@ struct Box {
     return otherwise;
   }
 
-  static GOSZ_DEVICE T finite(T x) { return fma(x, T(0), x); }
-  GOSZ_DEVICE T usable(T x) const { return unless_fill(x, finite(x)); }
+  // The whole block must call it, and synchronize before it lists any.
+  GOSZ_DEVICE void clear_fills() {
+    if (threadIdx.x < sizeof listed / 4) listed[threadIdx.x] = 0;
+    if (threadIdx.x == 0) fills[0] = NAN, fill_count = 0;
+  }
+
+  // Adds the fill values within a range to the list, unless they are there. The whole warp must call it.
+  GOSZ_DEVICE void list_fills(const Fills& all, const Range<T>& within) {
+    all.each_within(within, [&](T fill, u32 number) {
+      const u32 bit = 1 << number % 32;
+      if (lane() == 0 && !(atomicOr(&listed[number / 32], bit) & bit)) fills[atomicAdd(&fill_count, 1u)] = fill;
+    });
+  }
+
+  // For a decoder: x, or NaN if it must not serve as a neighbour.
+  GOSZ_DEVICE T usable(T x) const { return range.holds(x) ? unless_fill(x, finite_or_nan(x)) : T(NAN); }
 
   // Where a point of a level lies in the array.
   GOSZ_DEVICE T* original(const Level<T>& level, u32 parity, u32 x, u32 y, u32 z) const {
@@ -172,9 +193,9 @@ struct Box {
     }
   }
 
-  // Synchronize before reading the values. A seeded box keeps its even points.
-  template <bool kIsSeeded>
-  GOSZ_DEVICE void load() {
+  // Sets each of the thread's points to what `change` makes of its value in the array. A seeded box keeps its even points.
+  template <bool kIsSeeded, class Change>
+  GOSZ_DEVICE void load(Change change) {
     constexpr int kBatch = 17;
     const auto put = [&](u32 place, T x) {
       if (!kIsSeeded || place >= start_of<T>(7, 1)) at(place) = x;
@@ -189,40 +210,48 @@ struct Box {
         const Places dst = places(x, y, z, s.lanes_z);
         const u32 left = s.nz - z;
         T batch[kBatch];
-        if (left > (kBatch - 1) * s.lanes_z && fill_count == 0) {
+        if (left > (kBatch - 1) * s.lanes_z) {
           GOSZ_UNROLL
           for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_constant(src);
           GOSZ_UNROLL
-          for (int j = 0; j < kBatch; j++) put(dst[j], finite(batch[j]));
+          for (int j = 0; j < kBatch; j++) put(dst[j], change(batch[j]));
           continue;
         }
-        const T fill = fills[0];
         GOSZ_UNROLL
         for (int j = 0; j < kBatch; j++, src += pitch) batch[j] = load_if(j * s.lanes_z < left, src);
         GOSZ_UNROLL
         for (int j = 0; j < kBatch; j++) {
-          if (j * s.lanes_z < left) put(dst[j], batch[j] == fill ? T(NAN) : finite(batch[j]));
-        }
-        GOSZ_NO_UNROLL
-        for (u32 j = 0; fill_count > 1 && j < kBatch && j * s.lanes_z < left; j++) {
-          if (!kIsSeeded || dst[j] >= start_of<T>(7, 1)) at(dst[j]) = usable(at(dst[j]));
+          if (j * s.lanes_z < left) put(dst[j], change(batch[j]));
         }
       }
     });
   }
 
-  // Writes the values that the tile owns: all of them as seeds, or to the array those that are not NaN here.
+  // Calls f with each of the thread's share of the loaded values.
+  template <bool kIsSeeded, class F>
+  GOSZ_DEVICE void revisit(F f) {
+    const Shares s = whole;
+    s.each(s.lanes, [&](u32 x, u32 y, u32 z) {
+      GOSZ_NO_UNROLL
+      for (Places p = places(x, y, z, s.lanes_z); z < s.nz; z += s.lanes_z, p = {p[1], p[2], p.step}) {
+        if (!kIsSeeded || p.first >= start_of<T>(7, 1)) f(at(p.first));
+      }
+    });
+  }
+
+  // Writes the values that the tile owns: all of them as seeds, or to the array those that are not NaN here, clamped.
   template <bool kAsSeeds>
   GOSZ_DEVICE void store() {
     const Shares s = own;
     const Lattice<T> lattice = kAsSeeds ? in_seeds : in_array;
     const u64 pitch = u64(s.lanes_z) * lattice.pitch_z;
+    const T low = kAsSeeds ? 0 : range.low, high = kAsSeeds ? 0 : range.high;
     s.each(s.lanes, [&](u32 x, u32 y, u32 z) {
       T* dst = lattice.at(x, y, z);
       Places src = places(x, y, z, s.lanes_z);
       const auto move = [&](int j) {
         const T value = at(src[j]);
-        kAsSeeds ? void(*dst = value) : store_output_if(value == value, dst, value);
+        kAsSeeds ? void(*dst = value) : store_output_if(value == value, dst, lesser(greater(value, low), high));
         dst += pitch;
       };
       GOSZ_NO_UNROLL

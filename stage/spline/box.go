@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/simd"
 	"github.com/gosz/gosz/internal/spare"
-	"github.com/gosz/gosz/stage/quantize"
 )
 
 // A box holds a tile and its far faces, one level at a time. A point that must not serve as a neighbour is NaN.
@@ -20,7 +20,7 @@ import (
 type box[T codec.Float] struct {
 	grid    *Grid
 	layer   *Layer
-	fills   []T
+	fills   missing.Fills[T]
 	filters [splines]filter[T]
 	rowAxis int // the fastest axis that is longer than one
 
@@ -44,9 +44,9 @@ var spareBoxes [2]sync.Pool // for each type
 // release keeps the box's memory for another.
 func (b *box[T]) release() { spareBoxes[raw.Size[T]()/8].Put(b) }
 
-func newBox[T codec.Float](g *Grid, l *Layer, fills []float64) *box[T] {
+func newBox[T codec.Float](g *Grid, l *Layer, fills missing.Fills[T]) *box[T] {
 	b := spare.From[box[T]](&spareBoxes[raw.Size[T]()/8])
-	b.grid, b.layer, b.fills, b.rowAxis = g, l, quantize.Fills[T](fills), 0
+	b.grid, b.layer, b.fills, b.rowAxis = g, l, fills, 0
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)
 	}
@@ -140,13 +140,13 @@ func (b *box[T]) position(p *Pass, k [3]int) int {
 }
 
 func (b *box[T]) usable(x T) T {
-	if slices.Contains(b.fills, x) {
+	if b.fills.Has(x) {
 		return T(math.NaN())
 	}
 	return x - (x - x)
 }
 
-// gather sets the points of a parity from the array, and returns them.
+// gather sets the points of a parity from the array, and returns them. The caller must hide the fill values.
 func (b *box[T]) gather(array []T, parity int) []T {
 	values, counts, stride := b.part(parity), b.counts(parity), 2<<b.level<<b.layer.Shift
 	b.clearPadding(values, counts)
@@ -161,7 +161,6 @@ func (b *box[T]) gather(array []T, parity int) []T {
 				row[i], from = x-(x-x), from+stride
 			}
 		}
-		quantize.FillsToNaN(row, b.fills)
 	})
 	return values
 }

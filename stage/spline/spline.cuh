@@ -1,7 +1,7 @@
 // Encodes and decodes one tile of a layer in each block. The twin of spline.go.
 #pragma once
 
-#include "stage/spline/pairs.cuh"
+#include "stage/spline/load.cuh"
 #include "stage/spline/sweep.cuh"
 
 namespace gosz {
@@ -103,21 +103,23 @@ struct Starts {
   }
 };
 
-template <class T, u32 kForm>
-GOSZ_DEVICE void locate(Box<T>& box, const Memory<T>& memory, const Grid& grid, const Tuning& tuning, double bound, const Fills& fills) {
+template <class T, u32 kForm, class Meanwhile>
+GOSZ_DEVICE void locate(Box<T>& box, const Memory<T>& memory, const Grid& grid, const Tuning& tuning, double bound,
+                        Meanwhile meanwhile) {
   const Pass* passes = kForm == kSeeded ? grid.last_passes : grid.passes;
-  box.locate(memory, grid, kForm == kSeeded ? grid.last : grid.first, passes, blockIdx.x, tuning, bound, fills);
+  box.locate(memory, grid, kForm == kSeeded ? grid.last : grid.first, passes, blockIdx.x, tuning, bound, meanwhile);
 }
 
 // A tile writes the codes of its far faces too. They are the same as its neighbours write.
 template <class T, u32 kForm>
 GOSZ_DEVICE void encode(const Memory<T>& memory, const Grid& grid, const Tuning& tuning, const Limits* limits) {
   __shared__ Box<T> box;
-  locate<T, kForm>(box, memory, grid, tuning, limits->bound, Fills::of(limits));
-  load<T, kForm>(box);
+  locate<T, kForm>(box, memory, grid, tuning, limits->bound, [] {});
+  const Range<T> loaded = load_originals<kForm>(box, limits);
   const Starts<T, kForm> starts(box);
   box.prefetch_later();
   kForm == kSeeded ? starts.put(box) : store_if(starts.count, box.works[0].codes.at(starts.x, starts.y, starts.z), short(kExact));
+  trailer::seal_of(limits)->add_range(hide_fills<kForm>(box, loaded, limits));
   sweep<T, EncodeStep<T>, kForm>(box, true);
   if (kForm == kBox && box.shift) {
     __syncthreads();
@@ -125,11 +127,14 @@ GOSZ_DEVICE void encode(const Memory<T>& memory, const Grid& grid, const Tuning&
   }
 }
 
-// The values whose code is kExact must be in the array already.
+// The values whose code is kExact must be in the array already. `range` is that of the ordinary values, or wider.
 template <class T, u32 kForm>
-GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning& tuning, double bound, const Fills& fills) {
+GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning& tuning, double bound,
+                        const Range<T>& range, const Fills& fills) {
   __shared__ Box<T> box;
-  locate<T, kForm>(box, memory, grid, tuning, bound, fills);
+  if (threadIdx.x == 0) box.range = range;
+  // The fill values outside the range need no list.
+  locate<T, kForm>(box, memory, grid, tuning, bound, [&] { box.list_fills(fills, range); });
   Starts<T, kForm> starts(box);
   if (kForm != kSeeded) starts.values[0] = starts.count ? box.usable(load_constant(box.original(starts.top(box), 0, starts.x, starts.y, starts.z))) : 0;
   // Each phase would otherwise wait for memory in turn.
@@ -150,7 +155,7 @@ GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning&
   for (const T value : starts.values) is_masked |= value != value;
   starts.put(box);
   const bool is_loaded = __syncthreads_count(is_masked);
-  if (is_loaded) load<T, kForm>(box);
+  if (is_loaded) load_exact<kForm>(box);
   sweep<T, DecodeStep<T>, kForm>(box, is_loaded);
   __syncthreads();
   kForm == kBox && box.shift ? box.template store<true>() : box.template store<false>();

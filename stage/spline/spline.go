@@ -2,6 +2,7 @@ package spline
 
 import (
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/stage/quantize"
 )
@@ -11,11 +12,11 @@ const batchBits = 18
 
 // eachTile runs each layer's passes on each of its tiles. With `store`, it then writes the last layer's values to the array.
 func eachTile[T codec.Float](array []T, g *Grid, fills []float64, store bool, pass func(b *box[T], p *Pass)) {
-	seeds := make([]T, g.Seeds())
+	seeds, sortedFills := make([]T, g.Seeds()), missing.NewFills[T](fills)
 	for i := range g.Layers {
 		l := &g.Layers[i]
 		parallel.Each(l.Tiles(), 1<<max(batchBits-l.TileBits[0]-l.TileBits[1]-l.TileBits[2], 0), func(first, end int) {
-			b := newBox[T](g, l, fills)
+			b := newBox(g, l, sortedFills)
 			defer b.release()
 			for index := first; index < end; index++ {
 				b.locate(index)
@@ -40,11 +41,13 @@ func eachTile[T codec.Float](array []T, g *Grid, fills []float64, store bool, pa
 func Encode[T codec.Float](codes []int16, array []T, g *Grid, t *Tuning, bound float64, fills []float64) {
 	eachTile(array, g, fills, false, func(b *box[T], p *Pass) {
 		values, own := b.gather(array, p.Odd), b.codes[:b.len()]
+		loop := quantize.NewLoop(bound, t.divisor(p.Level), b.fills)
+		loop.Prepare(values)
 		if p.Odd == 0 {
 			for i := range own {
 				own[i] = quantize.Exact
 			}
-		} else if loop, predicted := quantize.NewLoop(bound, t.divisor(p.Level), b.fills), b.predict(p.Odd, t); loop.QuantizeAll(own, values, predicted) {
+		} else if predicted := b.predict(p.Odd, t); loop.QuantizeAll(own, values, predicted) {
 			b.rows(b.counts(p.Odd), func(k [3]int, at, n int) {
 				for i := at; i < at+n; i++ {
 					if k[b.rowAxis] = i - at; predicted[i] != predicted[i] && values[i] == values[i] {

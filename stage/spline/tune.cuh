@@ -1,7 +1,7 @@
 // Tunes the splines on a sample of the tiles. The twin of tune.go.
 #pragma once
 
-#include "stage/spline/box.cuh"
+#include "stage/spline/load.cuh"
 
 namespace gosz {
 namespace spline {
@@ -20,8 +20,8 @@ GOSZ_DEVICE void price(Costs& total, const T* array, const Grid& grid, const Lim
   if (threadIdx.x == 0) untuned = {};
   __syncthreads();
   const u32 tile = sampled_tile(blockIdx.x, gridDim.x, grid.whole.tiles);
-  box.locate({array, nullptr, nullptr}, grid, grid.whole, nullptr, tile, untuned, limits->bound, Fills::of(limits));
-  box.template load<false>();
+  box.locate({array, nullptr, nullptr}, grid, grid.whole, nullptr, tile, untuned, limits->bound, [] {});
+  hide_fills<kBox>(box, load_originals<kBox>(box, limits), limits);
   __syncthreads();
   GOSZ_NO_UNROLL
   for (u32 turn = 0; turn < 3 * box.level_count; turn++) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
@@ -71,7 +72,7 @@ func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tu
 	var total costs
 	inverse := quantize.NewLoop[T](bound, 1, nil).Inverse()
 	parallel.Each(min(g.Whole.Tiles(), MaxSamples), 8, func(first, end int) {
-		b := newBox[T](g, &g.Whole, fills)
+		b := newBox(g, &g.Whole, missing.NewFills[T](fills))
 		defer b.release()
 		for k := first; k < end; k++ {
 			b.locate(tile.Sample(k, MaxSamples, g.Whole.Tiles()))
@@ -94,12 +95,12 @@ func (b *box[T]) price(array []T, inverse T) (found costs) {
 		axis, parity, group := turn%3, 1<<(turn%3), groupOf(turn/3)
 		if axis == 0 {
 			b.setLevel(turn / 3)
-			b.gather(array, 0)
+			b.fills.Hide(b.gather(array, 0), 0)
 		}
 		if b.odds[axis] == 0 {
 			continue
 		}
-		b.gather(array, parity)
+		b.fills.Hide(b.gather(array, parity), 0)
 		for s := range b.filters {
 			line := b.interpolate(0, parity, axis, &b.filters[s])
 			var sum, points uint32

@@ -1,135 +1,102 @@
-// Package survey finds an array's range and its fill values in one pass, and resolves a relative bound from them.
+// Package survey finds an array's range and its fill values, and resolves a relative bound from them.
+//
+// NaN, infinities, declared fill values and what lies outside a valid range are not ordinary. With detection, neither are:
+//
+//   - the outermost values, up to 31 at each end, if a gap wider than the range of all the others sets them apart.
+//     If none of them repeats, the gap must be 1,000 times that range;
+//   - a value that repeats far more than those near it;
+//   - a conventional code that is the minimum or the maximum.
+//
+// A plan on a GPU finds the first kind, in one pass.
 package survey
 
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/simd"
 )
-
-// loneFactor is how many times the range of the others an extreme must stand apart to be a fill, if it occurs only once.
-const loneFactor = 1000
 
 // A Report is what a survey found.
 type Report struct {
 	Min, Max float64   // of the ordinary values; Min exceeds Max when there are none
-	Fills    []float64 // those declared, and then those detected
+	Fills    []float64 // those declared, and then those detected, from the least
 }
 
-// Of surveys an array. NaN, infinities and the declared fill values are not ordinary. With detect, neither is a minimum
-// or maximum whose gap to the next value exceeds the range of all the others: once if it repeats, or else 1,000 times.
-func Of(a codec.Array, declared []float64, detect bool) Report {
-	t := NewTally(declared)
-	t.Add(a)
-	return t.Report(detect)
+// Of surveys an array. Of the job, only the fill values, the valid range and Detect count.
+func Of(a codec.Array, job codec.Job) Report {
+	job.Type = a.Type
+	tally, sample := NewTally(job), NewSample(a.Type, len(a.Data)/a.Type.Size())
+	tally.Add(a)
+	sample.Add(a.Data, 0)
+	report, _ := tally.Settle(sample, Adding(a)) // Adding cannot fail.
+	return report
 }
 
-// A Tally surveys an array part by part, in any order. It is safe for concurrent use.
-type Tally struct {
-	declared []float64
-
-	mu        sync.Mutex
-	low, high end
-}
-
-// NewTally returns the tally of no values.
-func NewTally(declared []float64) *Tally { return &Tally{declared: declared, low: noEnd, high: noEnd} }
-
-// Add takes in a part of the array, using all cores.
-func (t *Tally) Add(part codec.Array) { t.Visitor(part.Type).Whole(part) }
-
-// Visitor returns the work of [Tally.Add], for an encoder to take on. It is nil if t is.
-func (t *Tally) Visitor(elements codec.Type) *codec.Visitor {
-	if t == nil {
+// Adding returns the function that adds all of an array to a tally, for [Tally.Settle].
+func Adding(a codec.Array) func(*Tally) error {
+	return func(t *Tally) error {
+		t.Add(a)
 		return nil
 	}
-	return newVisitor(func() (func([]byte), func()) {
-		low, high := t.hurdles()
-		return func(data []byte) {
-			if elements == codec.Float32 {
-				extend(&low, &high, raw.View[float32](data), t.declared)
-			} else {
-				extend(&low, &high, raw.View[float64](data), t.declared)
-			}
-		}, func() { t.merge(low, high) }
-	})
 }
 
-func newVisitor(start func() (visit func([]byte), end func())) *codec.Visitor {
-	return &codec.Visitor{Start: start, Whole: func(a codec.Array) {
-		parallel.Each(len(a.Data), 1<<20, func(first, stop int) {
-			visit, end := start()
-			visit(a.Data[first:stop])
-			end()
-		})
-	}}
+// Guess is [Of] from the sample alone. It nearly always has the array's fill values, and seldom its range.
+func (s Sample) Guess(job codec.Job) Report {
+	tally := NewTally(job)
+	tally.Add(s.Array)
+	report, _ := tally.Settle(s, Adding(s.Array)) // Adding cannot fail.
+	return report
 }
 
-// hurdles returns ends that only a value that would change the tally can pass. Merged as they are, they change nothing.
-func (t *Tally) hurdles() (low, high end) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return end{first: t.low.second, second: t.low.second}, end{first: t.high.second, second: t.high.second}
-}
-
-func (t *Tally) merge(low, high end) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.low.merge(low)
-	t.high.merge(high)
-}
-
-// Report is what [Of] gives for the parts so far.
-func (t *Tally) Report(detect bool) Report {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	low, high := t.low, t.high
-	r := Report{Min: low.first, Max: -high.first, Fills: slices.Clone(t.declared)}
-	if detect && r.Min < r.Max {
-		lowIsFill, highIsFill := findFills(low, high)
-		if lowIsFill {
-			r.Min, r.Fills = low.second, append(r.Fills, low.first+0)
-		}
-		if highIsFill {
-			r.Max, r.Fills = -high.second, append(r.Fills, 0-high.first)
-		}
+// Report returns the range of the parts so far, and the fill values that stand apart.
+func (t *Tally) Report() Report {
+	r := Report{Min: math.Inf(1), Max: math.Inf(-1), Fills: slices.Clone(t.job.Fills)}
+	values := t.outermost()
+	if len(values) == 0 {
+		return r
 	}
-	// The sign of a zero would depend on the order of the values.
-	r.Min, r.Max = r.Min+0, r.Max+0
+	var apart cut
+	if t.job.Detect {
+		for i, v := range values {
+			values[i].repeats = v.repeats || codec.IsMissingCode(t.job.Type, v.value)
+		}
+		apart = cutApart(values)
+	}
+	last := len(values) - 1 - apart.high
+	r.Min, r.Max = values[apart.low].value, values[last].value
+	for _, v := range slices.Concat(values[:apart.low], values[last+1:]) {
+		r.Fills = append(r.Fills, v.value)
+	}
 	return r
 }
 
-// Digest returns at most six values that a survey cannot tell from the parts so far, alone or among others.
-func (t *Tally) Digest() (values []float64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, e := range []end{t.low, {first: -t.high.first, repeats: t.high.repeats}, {first: t.low.second}, {first: -t.high.second}} {
-		if !math.IsInf(e.first, 0) && !slices.Contains(values, e.first) {
-			if values = append(values, e.first); e.repeats {
-				values = append(values, e.first)
+// Settle returns what [Of] does, from the tally and the sample of all of an array. If a fill value turns out to have
+// hidden the minimum or the maximum, it calls surveyAgain, which must add all of the array to a new tally.
+func (t *Tally) Settle(sample Sample, surveyAgain func(*Tally) error) (Report, error) {
+	r, job := t.Report(), t.job
+	if !job.Detect {
+		return r, nil
+	}
+	declared, repeated := len(job.Fills), sample.repeated(job)
+	hides := func(x float64) bool { return slices.Contains(repeated, x) || codec.IsMissingCode(job.Type, x) }
+	// Each round adds fill values, and the limit on those ends it.
+	for r.Min < r.Max && (hides(r.Min) || hides(r.Max)) && len(job.Fills) < declared+maxRepeated {
+		for _, x := range []float64{r.Min, r.Max} {
+			if hides(x) {
+				job.Fills = append(slices.Clip(job.Fills), x)
 			}
 		}
+		again := NewTally(job)
+		if err := surveyAgain(again); err != nil {
+			return r, err
+		}
+		r = again.Report()
 	}
-	return values
-}
-
-func findFills(low, high end) (lowIsFill, highIsFill bool) {
-	lowIsFill, highIsFill = low.standsApart(high.first), high.standsApart(low.first)
-	switch {
-	case lowIsFill && highIsFill:
-		// Of just two distinct values, the larger in magnitude is the fill.
-		lowIsFill = math.Abs(low.first) >= math.Abs(high.first)
-		return lowIsFill, !lowIsFill
-	case low.second >= -high.second:
-		return lowIsFill, highIsFill
-	}
-	// A fill at one end can hide a milder one at the other.
-	return lowIsFill || highIsFill && low.standsApart(high.second), highIsFill || lowIsFill && high.standsApart(low.second)
+	detected := slices.Concat(r.Fills[declared:], repeated)
+	slices.Sort(detected)
+	r.Fills = append(r.Fills[:declared], slices.Compact(detected)...)
+	return r, nil
 }
 
 // Apply returns the job for the array that was surveyed: with its fill values, and a bound that no longer needs the range.
@@ -165,60 +132,4 @@ func (r Report) Resolve(b codec.Bound) float64 {
 		bound = math.Nextafter(bound, 0)
 	}
 	return min(bound*scale, math.MaxFloat64)
-}
-
-// An end holds the two least distinct values of a set. The high end of an array is kept as the low end of its negation.
-// It has the layout of End<double> in survey.cu.
-type end struct {
-	first, second float64
-	repeats       bool // whether first occurs more than once
-}
-
-var noEnd = end{first: math.Inf(1), second: math.Inf(1)}
-
-func (e *end) merge(other end) {
-	switch {
-	case other.first < e.first:
-		*e = end{other.first, min(e.first, other.second), other.repeats}
-	case other.first == e.first:
-		e.second, e.repeats = min(e.second, other.second), true
-	default:
-		e.second = min(e.second, other.first)
-	}
-}
-
-// standsApart reports whether the end is a fill, when the other values reach as far as -opposite.
-func (e end) standsApart(opposite float64) bool {
-	others := -opposite - e.second
-	if !e.repeats {
-		others *= loneFactor
-	}
-	return e.second-e.first > others
-}
-
-// lookLen is how many values get a close look wherever the quick test stops.
-const lookLen = 64
-
-// extend merges values into both ends.
-func extend[T codec.Float](low, high *end, values []T, declared []float64) {
-	var room [codec.MaxFills + 2]T
-	for len(values) > 0 {
-		known := room[:0] // values outside the ends that would change nothing
-		for i, e := range []*end{low, high} {
-			if e.repeats {
-				known = append(known, T(e.first)*T(1-2*i))
-			}
-		}
-		for _, fill := range declared {
-			known = append(known, T(fill))
-		}
-		values = values[simd.SkipInside(values, T(low.second), T(-high.second), known):]
-		for _, value := range values[:min(len(values), lookLen)] {
-			if x := float64(value); (x < low.second || -x < high.second) && !math.IsInf(x, 0) && !slices.Contains(declared, x) {
-				low.merge(end{first: x, second: noEnd.second})
-				high.merge(end{first: -x, second: noEnd.second})
-			}
-		}
-		values = values[min(len(values), lookLen):]
-	}
 }

@@ -25,11 +25,17 @@ var cases = []struct {
 	{"no gap", []float64{0, 0, 1, 2, 3, 3}, nil, 3},
 	{"a repeated minimum", []float64{-999, 1, 2, 3, -999}, []float64{-999}, 2},
 	{"a gap equal to the range", []float64{-1, -1, 1, 2, 3}, nil, 4},
-	{"a lone spike", []float64{1, 2, 3, 999}, nil, 998},
+	{"a lone spike", []float64{1, 2, 3, 998}, nil, 997},
 	{"a lone fill", []float64{1, 2, 3, 1e30}, []float64{1e30}, 2},
 	{"one at each end", []float64{-999, -999, 1, 2, 3, 1e30, 1e30}, []float64{-999, 1e30}, 2},
 	{"a constant under a mask", []float64{4, 4, -999, -999}, []float64{-999}, 0},
 	{"specials", []float64{math.NaN(), math.Inf(1), 1, 2, 3, math.Inf(-1)}, nil, 2},
+	{"two on one side", []float64{1, 2, 3, 1e20, 1e20, 1e36, 1e36}, []float64{1e20, 1e36}, 2},
+	{"two that lie close", []float64{-8888, -8888, -7777, 1, 2, 3}, []float64{-8888, -7777}, 2},
+	{"two that hide each other", []float64{-800, -800, 1, 2, 3, 800, 800}, []float64{-800, 800}, 2},
+	{"a constant under two masks", []float64{4, -8888, -8888, -7777}, []float64{-8888, -7777}, 0},
+	{"a lone code", []float64{1, 2, 3, -999}, []float64{-999}, 2},
+	{"three classes", []float64{-1, -1, 0, 1, 1}, nil, 2},
 	{"a constant", []float64{7, 7}, nil, 0},
 	{"nothing ordinary", []float64{math.NaN()}, nil, 0},
 	{"an overflowing range", []float64{-0x1p1023, -1, 1, 0x1p1023}, nil, math.Inf(1)},
@@ -37,9 +43,11 @@ var cases = []struct {
 
 func line(values []float64) codec.Array { return codec.ArrayOf(values, codec.Shape{len(values)}) }
 
+var detecting = codec.Job{Type: codec.Float64, Detect: true}
+
 func TestDetection(t *testing.T) {
 	for _, c := range cases {
-		found := survey.Of(line(c.values), nil, true)
+		found := survey.Of(line(c.values), detecting)
 		assert.Equal(t, c.fills, found.Fills, c.name)
 		assert.Equal(t, min(c.span/4, 0x1p1022), found.Resolve(codec.Rel(0.25)), c.name)
 	}
@@ -59,59 +67,148 @@ func TestRelativeBoundsRoundDown(t *testing.T) {
 	}
 }
 
+// reportOf is what a tally finds in one pass.
+func reportOf(values []float64) survey.Report {
+	tally := survey.NewTally(detecting)
+	tally.Add(line(values))
+	return tally.Report()
+}
+
+// flagged returns a field with up to 31 flags at each end, and the report that it must get.
+func flagged(r *rand.Rand) (values []float64, want survey.Report) {
+	values = make([]float64, 200+r.IntN(60000))
+	kind := r.IntN(4)
+	for i := range values {
+		noise := r.NormFloat64()
+		values[i] = []float64{noise, float64(i), math.Round(30 * noise), math.Exp(noise)}[kind]
+	}
+	places := r.Perm(len(values))
+	for _, place := range places[:124] {
+		values[place] = math.NaN()
+	}
+	ordinary := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+	want = survey.Report{Min: slices.Min(ordinary) + 0, Max: slices.Max(ordinary)}
+	span := want.Max - want.Min
+	for k := []int{0, 1, 3, 31}[r.IntN(4)]; k > 0; k-- {
+		want.Fills = append(want.Fills, want.Min-span*(1+float64(k)/8))
+	}
+	for k := range []int{0, 1, 3, 31}[r.IntN(4)] {
+		want.Fills = append(want.Fills, want.Max+span*(1.125+float64(k)/8))
+	}
+	for k, fill := range want.Fills {
+		values[places[2*k]], values[places[2*k+1]] = fill, fill
+	}
+	return values, want
+}
+
+func TestAnyFlagsThatStandApartAreFound(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for trial := range 150 {
+		values, want := flagged(r)
+		require.Equal(t, want, reportOf(values), "trial %d", trial)
+
+		var digests []float64
+		whole := survey.NewTally(detecting)
+		for part := range slices.Chunk(values, 1+r.IntN(len(values))) {
+			tally := survey.NewTally(detecting)
+			tally.Add(line(part))
+			whole.Add(line(part))
+			require.LessOrEqual(t, len(tally.Digest()), survey.DigestLen)
+			digests = append(digests, tally.Digest()...)
+		}
+		require.Equal(t, want, whole.Report(), "trial %d, in parts", trial)
+		require.Equal(t, want, reportOf(digests), "trial %d, from digests", trial)
+	}
+}
+
 func TestDeviceAgrees(t *testing.T) {
+	var inputs [][]float64
+	for _, c := range cases {
+		// Spread over several blocks.
+		values := slices.Repeat([]float64{math.NaN()}, 40000)
+		for i, x := range c.values {
+			values[i*5003] = x
+		}
+		inputs = append(inputs, values)
+	}
+	r := rand.New(rand.NewPCG(3, 1))
+	for range 12 {
+		values, _ := flagged(r)
+		few := make([]float64, 1+r.IntN(12))
+		for i := range few {
+			few[i] = []float64{-1e9, -999, -5, 1, 2, 3, 7, 1e30}[r.IntN(8)]
+		}
+		inputs = append(inputs, values, few)
+	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		for _, c := range cases {
-			// Spread over several blocks.
-			values := make([]float64, 40000)
-			for i := range values {
-				values[i] = math.NaN()
-			}
-			for i, x := range c.values {
-				values[i*5003] = x
-			}
-			a, bound := line(values), codec.Rel(1e-3)
-			limits, err := survey.NewLimits(device, codec.Job{Type: a.Type, Shape: a.Shape, Bound: bound, Detect: true})
+		for i, values := range inputs {
+			a, job, want := line(values), detecting, reportOf(values)
+			job.Shape, job.Bound = a.Shape, codec.Rel(1e-3)
+			array := gputest.Upload(t, device, a.Data)
+			limits, err := job.NewLimits(device)
 			require.NoError(t, err)
-			require.NoError(t, limits.Update(gputest.Upload(t, device, a.Data).Ptr, gpu.Stream{}))
-			got := raw.View[float64](gputest.Download(t, device, gpu.Buffer{Ptr: limits.Ptr(), Size: 8 * (2 + codec.MaxFills)}))
-			assert.Equal(t, survey.Of(a, nil, true).Resolve(bound), got[0], c.name)
-			assert.ElementsMatch(t, c.fills, got[2:2+math.Float64bits(got[1])], c.name)
+			require.NoError(t, limits.Update(array.Ptr, gpu.Stream{}))
+			bound := raw.View[float64](gputest.Download(t, device, gpu.Buffer{Ptr: limits.Ptr(), Size: 8}))[0]
+			assert.Equal(t, want.Resolve(job.Bound), bound, "input %d", i)
 			require.NoError(t, limits.Close())
+
+			tally, scratch := survey.NewTally(job), gputest.Alloc(t, device, codec.MaxFrameSize(a.Type, a.Shape)+4096)
+			require.NoError(t, tally.AddOnDevice(device, a.Type, array, scratch, gpu.Stream{}))
+			assert.Equal(t, want, tally.Report(), "input %d", i)
 		}
 	})
 }
 
-func TestDigestsOfPartsSurveyAsTheWhole(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for range 2000 {
-		var whole, digests []float64
-		for range 1 + r.IntN(3) {
-			part, tally := make([]float64, r.IntN(7)), survey.NewTally(nil)
-			for i := range part {
-				part[i] = []float64{-1e9, -999, 0, 1, 2, 3, 1e30, math.NaN()}[r.IntN(8)]
-			}
-			tally.Add(codec.ArrayOf(part, nil))
-			whole, digests = append(whole, part...), append(digests, tally.Digest()...)
+func TestValuesThatRepeat(t *testing.T) {
+	field := func(change func(i int, x float64) float64) codec.Array {
+		r, values := rand.New(rand.NewPCG(4, 1)), make([]float64, 50000)
+		for i := range values {
+			values[i] = change(i, 6000*r.Float64()-3000)
 		}
-		assert.Equal(t, survey.Of(codec.ArrayOf(whole, nil), nil, true), survey.Of(codec.ArrayOf(digests, nil), nil, true), whole)
+		values[0], values[1] = change(0, -3000), change(1, 3000)
+		return line(values)
+	}
+	masked := func(fill float64, count int) func(int, float64) float64 {
+		return func(i int, x float64) float64 {
+			if i >= 7000 && i < 7000+count {
+				return fill
+			}
+			return x
+		}
+	}
+	for name, c := range map[string]struct {
+		change func(int, float64) float64
+		fills  []float64
+	}{
+		"inside the range":         {masked(-1234.5, 900), []float64{-1234.5}},
+		"a little way outside":     {masked(-4000, 900), []float64{-4000}},
+		"a lone code a little out": {masked(-9999, 1), []float64{-9999}},
+		"zero":                     {masked(0, 9000), nil},
+		"a limit":                  {masked(3000, 9000), nil},
+		"rounded values":           {func(_ int, x float64) float64 { return 100 * math.Round(x/100) }, nil},
+	} {
+		want := survey.Report{Min: -3000, Max: 3000, Fills: c.fills}
+		assert.Equal(t, want, survey.Of(field(c.change), detecting), name)
 	}
 }
 
-func TestPartsTallyAsTheWhole(t *testing.T) {
-	r := rand.New(rand.NewPCG(2, 1))
-	for range 3000 {
-		var whole []float64
-		tally, kinds := survey.NewTally(nil), []float64{-1e9, -999, -5, 1, 2, 3, 7, 1e30, math.NaN()}
-		r.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
-		for range 1 + r.IntN(4) {
-			part := slices.Repeat(kinds[:1], r.IntN(200))
-			for range min(r.IntN(4), len(part)) {
-				part[r.IntN(len(part))] = kinds[r.IntN(5)]
-			}
-			tally.Add(line(part))
-			whole = append(whole, part...)
+func TestASampleDoesNotDependOnTheParts(t *testing.T) {
+	for _, n := range []int{0, 3, 4001, 300007} {
+		values := make([]float64, n)
+		for i := range values {
+			values[i] = float64(i + 1)
 		}
-		require.Equal(t, survey.Of(line(whole), nil, true), tally.Report(true), whole)
+		whole, inParts := survey.NewSample(codec.Float64, n), survey.NewSample(codec.Float64, n)
+		whole.Add(line(values).Data, 0)
+		for start := 0; start < n; start += 1001 {
+			inParts.Add(line(values[start:min(start+1001, n)]).Data, 8*start)
+		}
+		assert.Equal(t, whole, inParts)
+		assert.NotContains(t, codec.Values[float64](whole.Array), 0.0)
 	}
+}
+
+func TestTheValidRangeLimitsTheRange(t *testing.T) {
+	found := survey.Of(line([]float64{0, 50, 100, 101, 254, -1}), codec.Job{Valid: &codec.Interval{Min: 0, Max: 100}})
+	assert.Equal(t, survey.Report{Min: 0, Max: 100}, found)
 }

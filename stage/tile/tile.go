@@ -43,8 +43,8 @@ func StripOf[E any](blocks *[Blocks]E, s int) *[StripBlocks]E {
 }
 
 // Flatten returns the strip's values as one array.
-func Flatten(s *Strip) *[StripBlocks * BlockLen]uint32 {
-	return (*[StripBlocks * BlockLen]uint32)(unsafe.Pointer(s))
+func Flatten[E any](s *[StripBlocks][BlockLen]E) *[StripBlocks * BlockLen]E {
+	return (*[StripBlocks * BlockLen]E)(unsafe.Pointer(s))
 }
 
 // Members yields the block and the position of each value that a mask marks, in order.

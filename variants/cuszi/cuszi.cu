@@ -16,7 +16,7 @@ struct Plan {
   spline::Costs costs;
 };
 
-constexpr u32 kVerbatim = ~0u, kTuningWords = sizeof(spline::Tuning) / 4;
+constexpr u32 kVerbatim = ~0u, kMaxOwnFills = 8, kTuningWords = sizeof(spline::Tuning) / 4;
 
 struct ClosedCall {
   void* array;
@@ -56,17 +56,20 @@ struct ClosedCall {
 struct Opened {
   enum Kind { kBad, kStored, kCompressed } kind = kBad;
   i64 words;  // ahead of the fill values
-  Fills fills;
 
   GOSZ_DEVICE explicit Opened(const ClosedCall& call) {
-    if (call.capacity < 4 * (call.header_words + 1)) return;
-    const u64 size = frame::size(call.frame);
+    const frame::Parts parts(call.frame, call.capacity);
+    if (parts.payload_end <= call.header_words) return;
     const u32 first = load_constant(call.payload());
-    if (size > call.capacity || size % 4) return;
-    words = i64(size / 4) - 2 * i64(first);
-    fills = {call.frame + words, first};
-    if (first == kVerbatim && size / 4 == call.verbatim_words()) kind = kStored;
-    if (first <= kMaxFills && call.array_words && words >= i64(call.head_words())) kind = kCompressed;
+    words = i64(parts.payload_end) - 2 * i64(first);
+    if (first == kVerbatim && parts.payload_end == call.verbatim_words()) kind = kStored;
+    if (first <= (parts.has_trailer() ? 0 : kMaxOwnFills) && call.array_words && words >= i64(call.head_words())) kind = kCompressed;
+  }
+
+  // In format 1 the fill values end the payload.
+  GOSZ_DEVICE Fills fills(const ClosedCall& call) const {
+    const u32 count = load_constant(call.payload());
+    return count ? Fills{nullptr, call.frame + words, 0, count} : trailer::fills_of(call.frame, call.limits);
   }
 };
 
@@ -89,19 +92,17 @@ GOSZ_DEVICE void encode(const ClosedCall& call) {
 
 // Writes all but the tiles. If they came out too large, it writes the array in their place.
 GOSZ_DEVICE void finish(const ClosedCall& call) {
-  const u32 fill_count = u32(call.limits->fill_count);
-  const u64 fills_at = call.head_words() + call.plan->stream_words, words = lesser(fills_at + 2 * fill_count, call.verbatim_words());
+  const u64 coded_words = call.head_words() + call.plan->stream_words, words = lesser(coded_words, call.verbatim_words());
   const bool fits = 4 * words <= call.capacity, verbatim = words == call.verbatim_words();
   if (fits && verbatim) call.copy(call.payload() + 1, static_cast<const u32*>(call.array));
-  if (fits && !verbatim && blockIdx.x == 0) segments::finish(call.stream(fills_at), call.plan->stream_words, call.tables);
+  if (fits && !verbatim && blockIdx.x == 0) segments::finish(call.stream(coded_words), call.plan->stream_words, call.tables);
   if (blockIdx.x || warp()) return;
   if (lane() == 0) *call.result = {4 * words, fits ? kOk : kShortBuffer};
   if (!fits) return;
   frame::write_header(call.frame, call.plan->header, call.header_words, 4 * words, call.limits->bound);
-  if (lane() == 0) *call.payload() = verbatim ? kVerbatim : fill_count;
+  if (lane() == 0) *call.payload() = verbatim ? kVerbatim : 0;
   if (verbatim) return;
   if (lane() < kTuningWords) call.payload()[1 + lane()] = reinterpret_cast<const u32*>(&call.plan->tuning)[lane()];
-  if (lane() < fill_count) store_pair(call.frame + fills_at + 2 * lane(), bit_cast<u64>(call.limits->fills[lane()] + 0.0));
 }
 
 template <class T>
@@ -121,7 +122,7 @@ GOSZ_DEVICE void restore(const ClosedCall& call) {
   if (opened.kind == Opened::kStored && kForm != spline::kSeeded) call.copy(static_cast<u32*>(call.array), call.payload() + 1);
   if (opened.kind != Opened::kCompressed) return;
   spline::decode<T, kForm>(call.memory<T>(), call.plan->grid, *reinterpret_cast<const spline::Tuning*>(call.payload() + 1),
-                           frame::bound(call.frame), opened.fills);
+                           frame::bound(call.frame), trailer::payload_range<T>(call.frame), opened.fills(call));
 }
 
 GOSZ_DEVICE void choose(const ClosedCall& call) { spline::choose(call.plan->tuning, call.plan->costs); }

@@ -13,8 +13,9 @@ import (
 // Codec is cuSZ-i.
 var Codec codec.Accelerated = splined{
 	codec.Info{
-		Name:    "cuszi",
-		Summary: "cuSZ-i: spline interpolation and Huffman coding; the best ratio on a GPU for smooth fields",
+		Name:      "cuszi",
+		Unchecked: true,
+		Summary:   "cuSZ-i: spline interpolation and Huffman coding; the best ratio on a GPU for smooth fields",
 		Options: []codec.Option{{
 			Name: "zero-runs", Type: codec.Bool, Default: "true",
 			Help: "take out the redundancy that Huffman coding alone leaves, by coding runs of zeros where that is smaller",
@@ -49,7 +50,7 @@ func (c splined) layout(t codec.Type, shape codec.Shape, options codec.Options) 
 }
 
 func (c splined) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) ([]byte, error) {
+	return pipeline.AppendClosed(dst, src, func(dst []byte) ([]byte, error) {
 		s := c.layout(src.Type, src.Shape, p.Options)
 		if src.Type == codec.Float32 {
 			return encode(dst, s, codec.Values[float32](src), p), nil
@@ -66,7 +67,7 @@ func encode[T codec.Float](dst []byte, s pipeline.Spline, array []T, p codec.Par
 }
 
 func (c splined) Decode(dst codec.Array, payload []byte, p codec.Params) error {
-	return pipeline.ReadClosed(dst, payload, func(coded []byte, fills []float64) error {
+	return pipeline.ReadClosed(dst, payload, p, func(coded []byte, fills []float64) error {
 		s := c.layout(dst.Type, dst.Shape, p.Options)
 		if p.Fills = fills; dst.Type == codec.Float32 {
 			return pipeline.DecodeSpline(codec.Values[float32](dst), s, coded, p)

@@ -8,11 +8,11 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/limits"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/spline"
-	"github.com/gosz/gosz/stage/survey"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -32,7 +32,7 @@ type step struct {
 
 type kernels struct {
 	device    *gpu.Device
-	limits    *survey.Limits
+	limits    *limits.Limits
 	tables    *huffman.Tables
 	workspace gpu.Buffer
 
@@ -43,7 +43,7 @@ type kernels struct {
 
 // NewKernels allocates two bytes for each value, an eighth of the array for three axes, and up to 400 KiB more.
 func (c splined) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	limits, err := survey.NewLimits(device, job)
+	limits, err := job.NewLimits(device)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,10 @@ func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) erro
 	if err := k.tables.Fit(s); err != nil {
 		return err
 	}
-	return k.run(k.encode, src, dst, result, s)
+	if err := k.run(k.encode, src, dst, k.limits.OpenResult(), s); err != nil {
+		return err
+	}
+	return k.limits.Seal(dst, result, s)
 }
 
 func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
@@ -133,8 +136,14 @@ func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stre
 			return err
 		}
 	}
-	return k.run(k.decode, dst, src, result, s)
+	if err := k.run(k.decode, dst, src, result, s); err != nil {
+		return err
+	}
+	return k.limits.Check(src, result, s)
 }
+
+// Seals says that the kernels see to the trailer.
+func (*kernels) Seals() {}
 
 func (k *kernels) Workspace() int {
 	return k.workspace.Size + k.limits.Workspace() + k.tables.Memory().Size

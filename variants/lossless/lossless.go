@@ -26,7 +26,7 @@ type shuffled struct {
 }
 
 func (c shuffled) Info() codec.Info {
-	return codec.Info{Name: c.name, Summary: "lossless: a byte shuffle and " + c.title, Lossless: true}
+	return codec.Info{Name: c.name, Summary: "lossless: a byte shuffle and " + c.title, Lossless: true, Unchecked: true}
 }
 
 func (c shuffled) Encode(dst []byte, src codec.Array, _ codec.Params) ([]byte, error) {

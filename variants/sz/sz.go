@@ -30,8 +30,9 @@ var methods = map[string]squash.Method{"zstd": squash.Zstd, "deflate": squash.De
 
 func (sz) Info() codec.Info {
 	return codec.Info{
-		Name:    "sz",
-		Summary: "SZ: Lorenzo, regression or spline prediction, Huffman coding and zstd; the best ratio",
+		Name:      "sz",
+		Unchecked: true,
+		Summary:   "SZ: Lorenzo, regression or spline prediction, Huffman coding and zstd; the best ratio",
 		Options: []codec.Option{{
 			Name: "predictor", Type: codec.Choice, Default: "auto", Choices: append([]string{"auto"}, predictorNames...),
 			Help: "the prediction; auto takes the one that is smallest on a sample",
@@ -45,7 +46,7 @@ func (sz) Info() codec.Info {
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	// Its stages run inside and beside one another, and on samples too.
 	p.Clock, p.Visitor = nil, nil
-	return pipeline.AppendClosed(dst, src, p.Fills, func(dst []byte) (_ []byte, err error) {
+	return pipeline.AppendClosed(dst, src, func(dst []byte) (_ []byte, err error) {
 		chosen, tuning := slices.Index(predictorNames, p.Options["predictor"]), tuningOf(src, p)
 		if chosen < 0 {
 			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames), func(i int, part codec.Array) (int, error) {
@@ -82,7 +83,7 @@ func open(coded []byte, arraySize int) (predictor, size int, err error) {
 }
 
 func (sz) Decode(dst codec.Array, payload []byte, p codec.Params) error {
-	return pipeline.ReadClosed(dst, payload, func(coded []byte, fills []float64) error {
+	return pipeline.ReadClosed(dst, payload, p, func(coded []byte, fills []float64) error {
 		predictor, size, err := open(coded, len(dst.Data))
 		if err != nil {
 			return err

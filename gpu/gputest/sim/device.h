@@ -36,6 +36,9 @@ T shuffle(T x, unsigned source, int site) {
   return x;
 }
 
+inline float least(float a, float b) { return b < a || a != a ? b : a; }
+inline float greatest(float a, float b) { return b > a || a != a ? b : a; }
+
 }  // namespace sim
 
 #define threadIdx sim::thread_index
@@ -70,6 +73,12 @@ T __shfl_xor_sync(unsigned, T x, unsigned flip) { return sim::shuffle(x, threadI
 template <class T>
 T atomicAdd(T* p, T x) { return (*p += x) - x; }
 template <class T>
+T atomicMax(T* p, T x) {
+  T old = *p;
+  *p = old < x ? x : old;
+  return old;
+}
+template <class T>
 T atomicOr(T* p, T x) {
   T old = *p;
   *p |= x;
@@ -93,6 +102,10 @@ inline float __double2float_rd(double x) {
   float nearest = float(x);
   return nearest > x ? nextafterf(nearest, -INFINITY) : nearest;
 }
+
+// The host's own would not ignore a signalling NaN.
+#define fminf(a, b) sim::least(a, b)
+#define fmaxf(a, b) sim::greatest(a, b)
 
 using std::fabs;
 using std::fma;

@@ -22,7 +22,10 @@ var (
 )
 
 // The predicates of a comparison. Only differs and unordered hold for NaN.
-const unordered, differs, ordered, below, atMost, above = U8(3), U8(4), U8(7), U8(0x11), U8(0x12), U8(0x1e)
+const (
+	equal, unordered, differs, ordered = U8(0), U8(3), U8(4), U8(7)
+	below, atMost, above               = U8(0x11), U8(0x12), U8(0x1e)
+)
 
 func (f float) name(stem string) string { return fmt.Sprint(stem, 8*f.size) }
 func (f float) lanes() int              { return vector / f.size }
@@ -124,11 +127,48 @@ func (f float) skipInside() {
 	}, "values", "n", "limits")
 }
 
+// extremes leaves each lane's least and greatest of n values, a multiple of four vectors.
+func (f float) extremes() {
+	function(f.name("extremes"), "(values *byte, n int, lows, highs *byte)", func(a ...Register) {
+		// Four of each, so that no step waits for the one before.
+		var lows, highs [4]VecVirtual
+		for k := range lows {
+			lows[k], highs[k] = of(move, f.constant(math.Inf(1))), of(move, f.constant(math.Inf(-1)))
+		}
+		i, top := GP64(), newLabel()
+		XORQ(i, i)
+		Label(top)
+		for k := range lows {
+			// With a NaN, these give their first operand.
+			x := of(move, Mem{Base: a[0], Index: i, Scale: uint8(f.size), Disp: k * vector})
+			f.least(lows[k], x, lows[k])
+			f.most(highs[k], x, highs[k])
+		}
+		ADDQ(U8(len(lows)*f.lanes()), i)
+		CMPQ(i, a[1])
+		JB(LabelRef(top))
+		VMOVDQU(of(f.least, of(f.least, lows[0], lows[1]), of(f.least, lows[2], lows[3])), at(a[2], 0))
+		VMOVDQU(of(f.most, of(f.most, highs[0], highs[1]), of(f.most, highs[2], highs[3])), at(a[3], 0))
+	}, "values", "n", "lows", "highs")
+}
+
+func (f float) contains() {
+	function(f.name("contains"), "(values *byte, n int, x *byte) int", func(a ...Register) {
+		x, found := f.spread(a[2], 1)[0], zero()
+		f.eachVector(a[1], func(next func(Register, int) Mem) {
+			VPOR(f.is(x, equal, next(a[0], f.size)), found, found)
+		})
+		f.returnAny(found)
+	}, "values", "n", "x")
+}
+
 func (f float) clamp() {
 	function(f.name("clamp"), "(values *byte, n int, limits *byte)", func(a ...Register) {
 		limits := f.spread(a[2], 6)
 		f.eachStrange(a[0], a[1], limits, func(x, strange VecVirtual, place Mem) {
 			moves := of(and, f.is(f.abs(x), below, f.constant(math.Inf(1))), strange)
+			VPAND(f.is(of(f.broadcast, at(a[2], 6*f.size)), atMost, x), moves, moves)
+			VPAND(f.is(x, atMost, of(f.broadcast, at(a[2], 7*f.size))), moves, moves)
 			VMOVDQU(of(blendBytes, moves, of(f.least, limits[1], of(f.most, limits[0], x)), x), place)
 		})
 	}, "values", "n", "limits")

@@ -22,6 +22,8 @@ func main() {
 	ConstraintExpr("amd64,!noasm")
 	for _, f := range []float{single, double} {
 		f.skipInside()
+		f.extremes()
+		f.contains()
 		f.clamp()
 		f.quantize("quantize", false)
 		f.quantize("quantizeWithFill", true)

@@ -1,0 +1,84 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gosz/gosz/gpu"
+)
+
+// Kernels run one job on one device. A [Plan] checks the buffers' sizes and alignment, and makes one call at a time.
+// The methods only queue work: they neither wait nor allocate, unless they are [Stepped] and a step is on the host.
+type Kernels interface {
+	// Encode writes a frame of the array at src into dst, and then a [Result] at result. Unless the kernels are
+	// [Sealing], that is the header and the payload, and the plan adds the trailer.
+	Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error
+
+	// Decode fills the array at dst from the frame that starts src. It finds zeros at result, and sets the status
+	// there on failure. However damaged the frame, it stays within src and the array.
+	Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error
+
+	// Workspace returns the bytes of device memory that the kernels hold.
+	Workspace() int
+
+	// Close frees the workspace.
+	Close() error
+}
+
+// Sealing is kernels that write and check a frame's trailer themselves, and clamp to its range, with trailer.cuh.
+// For other kernels a plan does so in passes of its own, over the array and over the frame.
+type Sealing interface {
+	Kernels
+	Seals()
+}
+
+// A Step is a part of a plan's work.
+type Step struct {
+	Stages string `json:"stages"`  // joined by "+" where one kernel fuses them
+	OnHost bool   `json:"on_host"` // whether it runs on the CPU, for want of a kernel
+}
+
+// Stepped is kernels that can say how their stages run.
+type Stepped interface {
+	Kernels
+	Steps() []Step
+}
+
+// A Status is the outcome of a call on the device.
+type Status uint64
+
+// The statuses, which frame.cuh repeats.
+const (
+	StatusOK Status = iota
+	StatusCorrupt
+	StatusShortBuffer
+	StatusMismatch
+	StatusBadStage
+	StatusNewerFormat
+)
+
+// ResultSize is the bytes in a [Result].
+const ResultSize = 16
+
+// A Result is what a call leaves in device memory: two little-endian 64-bit words.
+type Result struct {
+	Size   uint64 // of the frame that was written, or that would not fit
+	Status Status
+}
+
+// Err returns the error that the status stands for.
+func (r Result) Err() error {
+	switch r.Status {
+	case StatusOK:
+		return nil
+	case StatusShortBuffer:
+		return fmt.Errorf("%w: the frame needs %d bytes", ErrShortBuffer, r.Size)
+	case StatusBadStage:
+		return errors.New("a stage's kernel returned more words, or a larger tag or choice, than a tile can store")
+	case StatusNewerFormat:
+		return fmt.Errorf("%w: the frame has a format later than %d", ErrNewerFormat, FormatVersion)
+	case StatusMismatch:
+		return fmt.Errorf("%w: the frame does not have this plan's codec, options, type and shape", ErrMismatch)
+	}
+	return fmt.Errorf("%w: the frame is truncated, fails its checksum, or is malformed", ErrCorrupt)
+}

@@ -1,0 +1,155 @@
+// A frame's trailer: its fill values, its range and its checksum. The twin of trailer.go and missing.go.
+#pragma once
+
+#include "codec/frame.cuh"
+
+namespace gosz {
+namespace trailer {
+
+GOSZ_DEVICE u32 hash_word(u32 word, u32 place) {
+  u32 x = word + place * 0x9e3779b9;
+  x = (x ^ x >> 16) * 0x85ebca6b;
+  return (x ^ x >> 15) * 0xc2b2ae35;
+}
+
+// Returns the sum of the hashes of one thread's share of `count` words, from number `first` of a frame.
+// The thread is number `thread` of `threads`.
+GOSZ_DEVICE u32 hash_words(const u32* frame, u64 first, u32 count, u32 thread, u32 threads) {
+  constexpr u32 kBatch = 4;  // loads that overlap
+  const u32* words = frame + first;
+  u32 sum = 0;
+  GOSZ_NO_UNROLL
+  for (u32 i = thread; i < count; i += kBatch * threads) {
+    u32 batch[kBatch];
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) batch[k] = i + k * threads < count ? words[i + k * threads] : 0;
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) {
+      if (i + k * threads < count) sum += hash_word(batch[k], u32(first) + i + k * threads);
+    }
+  }
+  return sum;
+}
+
+// What the blocks of a call gather for the trailer. It is all zeros between calls.
+//
+// Warps add their sums without waiting. One word holds both the checksum and how many have added to it, so the last
+// block can tell when it is whole, and the call needs no second kernel.
+struct Seal {
+  u64 sum_and_count, unused[3];
+  u64 ends[2];  // the ordered bits of −low and of high, so that both only grow
+  u64 padding[2];
+
+  // Takes the range of a warp, which the whole warp must hold. A warp that goes on to add_sum must then fence.
+  template <class T>
+  GOSZ_DEVICE void add_range(const Range<T>& range) {
+    if (lane() < 2 && !range.is_empty()) atomicMax(&ends[lane()], ordered(double(lane() ? range.high : -range.low)));
+  }
+
+  // As add_range, for a kernel of so many warps that their atomics would queue. Few of them widen the range.
+  template <class T>
+  GOSZ_DEVICE void add_new_range(const Range<T>& range) {
+    if (lane() >= 2 || range.is_empty()) return;
+    const u64 end = ordered(double(lane() ? range.high : -range.low));
+    if (end > ends[lane()]) atomicMax(&ends[lane()], end);
+  }
+
+  // The whole warp must call it.
+  GOSZ_DEVICE void add_sum(u32 sum) {
+    sum = warp_sum(sum);
+    if (lane() == 0) atomicAdd(&sum_and_count, u64(sum) << 32 | 1);
+  }
+
+  // Waits for so many warps to add their sums, and returns the total. One whole warp of the last block must call it.
+  // The other blocks were started first, so none of them waits on this one.
+  GOSZ_DEVICE u32 take_sum(u32 warps) {
+    u64 word;
+    while (u32(word = from_lane(load_signal(&sum_and_count), 0)) != warps) __nanosleep(100);
+    if (lane() == 0) store_signal(&sum_and_count, 0);
+    return u32(word >> 32);
+  }
+
+  // Returns the range, once all have added to it. The whole warp must call it.
+  GOSZ_DEVICE Range<double> take_range() {
+    __threadfence();
+    const u64 bits = lane() < 2 ? load_signal(&ends[lane()]) : 0;
+    if (lane() < 2) store_signal(&ends[lane()], 0);
+    const double end = bits ? unordered<double>(bits) : -INFINITY;
+    return {-from_lane(end, 0), from_lane(end, 1)};
+  }
+};
+
+// A job's seal follows its limits.
+GOSZ_DEVICE Seal* seal_of(const Limits* limits) {
+  return reinterpret_cast<Seal*>(u64(limits) + (sizeof(Limits) / 64 + 1) * 64);
+}
+
+GOSZ_DEVICE u32 words_for(const Limits* limits) { return frame::kTrailerWords + 2 * limits->fill_count; }
+
+// Adding zero drops the sign of a zero, which would depend on the order of the values.
+GOSZ_DEVICE void store_number(u32* dst, double x) { store_pair(dst, bit_cast<u64>(x + 0.0)); }
+
+// Writes the trailer after a payload, and the frame's size. `sum` is the warp's hashes of the words from `unhashed` to
+// the payload's end. The words before are in place. The whole warp must call it.
+GOSZ_DEVICE void write(u32* frame, u32 unhashed, u64 payload_end, u32 sum, Range<double> range, const Limits* limits) {
+  const u32 count = limits->fill_count, words = words_for(limits);
+  u32* end = frame + payload_end + words;
+  for (u32 i = lane(); i < count; i += 32) store_number(frame + payload_end + 2 * i, limits->values[limits->code_count + i]);
+  if (lane() == 0) {
+    store_pair(frame + frame::kSizeAt, 4 * (payload_end + words));
+    store_number(end - frame::kLowAt, range.low);
+    store_number(end - frame::kHighAt, range.high);
+    *(end - frame::kFlagsAt) = count | (limits->checksum ? frame::kChecksumFlag : 0);
+  }
+  __syncwarp();
+  sum += warp_sum(hash_words(frame, 0, unhashed, lane(), 32) + hash_words(frame, payload_end, words - 1, lane(), 32));
+  if (lane() == 0) *(end - frame::kChecksumAt) = limits->checksum ? sum : 0;
+}
+
+// The inverse of write: whether the checksum holds. The whole warp must call it.
+GOSZ_DEVICE bool holds(const u32* frame, u32 unhashed, const frame::Parts& parts, u32 sum) {
+  const u32 words = u32(parts.end - parts.payload_end) - 1;
+  sum += warp_sum(hash_words(frame, 0, unhashed, lane(), 32) + hash_words(frame, parts.payload_end, words, lane(), 32));
+  return sum == frame[parts.end - frame::kChecksumAt];
+}
+
+// The range in a sound frame's trailer, or else one that holds every number.
+template <class T>
+GOSZ_DEVICE Range<T> range_of(const u32* frame) {
+  if (frame::version(frame) > 1) {
+    const u32* end = frame + frame::size(frame) / 4;
+    const double low = bit_cast<double>(load_pair(end - frame::kLowAt));
+    const double high = bit_cast<double>(load_pair(end - frame::kHighAt));
+    if (low <= high) return {T(low), T(high)};
+  }
+  return {-INFINITY, INFINITY};
+}
+
+// As range_of, for what the payload decodes to. That is not the values if they are numbered.
+template <class T>
+GOSZ_DEVICE Range<T> payload_range(const u32* frame) {
+  return frame::is_numbered(frame) ? Range<T>{-INFINITY, INFINITY} : range_of<T>(frame);
+}
+
+// The fill values of a sound frame's payload. The plan's limits have the codes.
+GOSZ_DEVICE Fills fills_of(const u32* frame, const Limits* limits) {
+  const u32* end = frame + frame::size(frame) / 4;
+  const bool has_trailer = frame::version(frame) > 1;
+  const u32 codes = has_trailer ? load_constant(&limits->code_count) : 0;
+  const u32 others = has_trailer ? load_constant(end - frame::kFlagsAt) & frame::kCountMask : 0;
+  return {limits->values, end - frame::kTrailerWords - 2 * others, codes, codes + others};
+}
+
+// Clamps a value that may be anything. A value that a code gave cannot be a fill value, and needs only the range.
+template <class T>
+GOSZ_DEVICE T clamp(T x, const Range<T>& range, const u32* frame, const Limits* limits) {
+  if (!(x < range.low || x > range.high)) return x;
+  // A lossy value lies within the bound of the range. What lies further out was stored exactly.
+  const double reach = 2 * frame::bound(frame);
+  const Range<T> near = {T(range.low - reach), T(range.high + reach)};
+  if (!near.holds(finite_or_nan(x)) || fills_of(frame, limits).has(x)) return x;
+  return x < range.low ? range.low : range.high;
+}
+
+}  // namespace trailer
+}  // namespace gosz

@@ -1,0 +1,109 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gosz/gosz/internal/damage"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
+)
+
+// A Trailer ends a frame from format 2 on. It holds what an encoder knows only once it has seen all of the array.
+// trailer.cuh repeats its layout, and docs/format.md describes it.
+type Trailer struct {
+	Corrections []byte    // values that replace what the payload decodes to; nil for none
+	Fills       []float64 // as the codec saw them, without the conventional codes
+	Range       Interval  // of the ordinary values
+	HasChecksum bool
+}
+
+// The fixed part of a trailer is the range, a word of the count of fill values and the flags, and the checksum.
+const (
+	trailerSize     = 24
+	countMask       = 0xff
+	checksumFlag    = 1 << 8
+	correctionsFlag = 1 << 9
+	paddingShift    = 10 // two bits count the zeros that bring the fill values to a multiple of four bytes
+	flagBits        = 12
+)
+
+// appendTo ends the frame that starts at dst[start], and sets the size in its header.
+func (t Trailer) appendTo(dst []byte, start int) []byte {
+	le, flags := binary.LittleEndian, uint32(len(t.Fills))
+	if t.Corrections != nil {
+		dst = le.AppendUint64(append(dst, t.Corrections...), uint64(len(t.Corrections)))
+		flags |= correctionsFlag
+	}
+	padding := -(len(dst) - start) & 3
+	dst = append(dst, make([]byte, padding)...)
+	flags |= uint32(padding) << paddingShift
+	// Adding zero drops the sign of a zero, which would depend on the order of the values.
+	for _, x := range append(slices.Clip(t.Fills), t.Range.Min, t.Range.Max) {
+		dst = le.AppendUint64(dst, math.Float64bits(x+0))
+	}
+	if t.HasChecksum {
+		flags |= checksumFlag
+	}
+	dst = le.AppendUint32(dst, flags)
+	le.PutUint64(dst[start+sizeAt:], uint64(len(dst)+4-start))
+	if !t.HasChecksum {
+		return le.AppendUint32(dst, 0)
+	}
+	return le.AppendUint32(dst, checksum(dst[start:]))
+}
+
+// cutTrailer checks a whole frame against its checksum, and returns its payload and its trailer.
+func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err error) {
+	le, fixedAt := binary.LittleEndian, len(frame)-trailerSize
+	if fixedAt < headerSize || len(frame)%4 != 0 {
+		return nil, t, damage.Errorf("a frame of %d bytes has no place for its trailer", len(frame))
+	}
+	flags, sum := le.Uint32(frame[len(frame)-8:]), le.Uint32(frame[len(frame)-4:])
+	t.HasChecksum = flags&checksumFlag != 0
+	// Without a checksum the field is zero, so that damage to the flag shows too.
+	if t.HasChecksum && sum != checksum(frame[:len(frame)-4]) || !t.HasChecksum && sum != 0 {
+		return nil, t, damage.Errorf("the frame fails its checksum")
+	}
+	count := int(flags & countMask)
+	fillsAt := fixedAt - 8*count
+	end := fillsAt - int(flags>>paddingShift&3)
+	if flags>>flagBits != 0 || count > MaxFills || end < headerSize {
+		return nil, t, damage.Errorf("the frame's trailer is malformed")
+	}
+	numbers := slices.Clone(raw.View[float64](frame[fillsAt : len(frame)-8]))
+	t.Fills, t.Range = numbers[:count:count], Interval{numbers[count], numbers[count+1]}
+	if flags&correctionsFlag == 0 {
+		return frame[headerSize:end], t, nil
+	}
+	end -= 8
+	if end < headerSize || le.Uint64(frame[end:]) > uint64(end-headerSize) {
+		return nil, t, damage.Errorf("the frame's corrections do not fit it")
+	}
+	start := end - int(le.Uint64(frame[end:]))
+	t.Corrections = frame[start:end]
+	return frame[headerSize:start], t, nil
+}
+
+// checksum adds up a hash of each 32-bit word and its place. A sum can be taken in any order, which a GPU needs.
+func checksum(data []byte) uint32 {
+	words := raw.View[uint32](data)
+	var total atomic.Uint32
+	parallel.Each(len(words), 1<<18, func(start, end int) {
+		var sum uint32
+		for i, word := range words[start:end] {
+			sum += hashWord(word, uint32(start+i))
+		}
+		total.Add(sum)
+	})
+	return total.Load()
+}
+
+// hashWord is one-to-one for each place, so any change to a single word changes the checksum.
+func hashWord(word, place uint32) uint32 {
+	x := word + place*0x9e3779b9
+	x = (x ^ x>>16) * 0x85ebca6b
+	return (x ^ x>>15) * 0xc2b2ae35
+}

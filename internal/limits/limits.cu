@@ -1,0 +1,93 @@
+// The kernels that resolve a relative bound, and those that do a trailer's work in passes of their own.
+
+#include "codec/trailer.cuh"
+#include "internal/limits/survey.cuh"
+
+namespace gosz {
+
+using survey::kBatch;
+using survey::kThreads;
+
+struct Workspace {
+  Limits in_force;
+  char padding[64 - sizeof(Limits) % 64];
+  trailer::Seal seal;
+  Result open_result;  // of a frame that has no trailer yet
+  Limits declared;
+};
+
+GOSZ_DEVICE u64 place_in_batch(int i) { return (u64(blockIdx.x) * kBatch + i) * kThreads + threadIdx.x; }
+
+template <class T>
+GOSZ_DEVICE void find_range(Workspace* w, const T* array, u64 n) {
+  T values[kBatch];
+  GOSZ_UNROLL
+  for (int i = 0; i < kBatch; i++) values[i] = place_in_batch(i) < n ? load_constant(array + place_in_batch(i)) : T(NAN);
+  w->seal.add_new_range(hide_missing(values, Fills::of(&w->in_force)));
+}
+
+template <class T>
+GOSZ_DEVICE void clamp(const Workspace* w, T* array, u64 n, const u32* frame, u64 capacity) {
+  if (!frame::Parts(frame, capacity).has_trailer()) return;
+  const Range<T> range = trailer::payload_range<T>(frame);
+  T values[kBatch];
+  GOSZ_UNROLL
+  for (int i = 0; i < kBatch; i++) values[i] = place_in_batch(i) < n ? array[place_in_batch(i)] : T(NAN);
+  GOSZ_UNROLL
+  for (int i = 0; i < kBatch; i++) {
+    const T x = values[i];
+    if (x < range.low || x > range.high) array[place_in_batch(i)] = trailer::clamp(x, range, frame, &w->in_force);
+  }
+}
+
+// Adds up the hashes of a frame's words from its shape up to `end`. It returns true in the one warp that gets the total.
+GOSZ_DEVICE bool sum_frame(u32& total, trailer::Seal& seal, const u32* frame, u64 end) {
+  constexpr u64 kRun = 4 * kThreads;
+  u32 sum = 0;
+  for (u64 first = frame::kShapeAt + blockIdx.x * kRun; first < end; first += gridDim.x * kRun) {
+    sum += trailer::hash_words(frame, first, u32(lesser(kRun, end - first)), threadIdx.x, kThreads);
+  }
+  seal.add_sum(sum);
+  if (blockIdx.x != gridDim.x - 1) return false;
+  __syncthreads();
+  if (warp() == 0) total = seal.take_sum(gridDim.x * survey::kWarps);
+  return warp() == 0;
+}
+
+extern "C" __global__ void seal_frame(Workspace* w, u32* frame, u64 capacity, Result* result) {
+  const Result open = w->open_result;
+  const u64 size = open.size + 4 * trailer::words_for(&w->in_force);
+  const bool fits = open.status == kOk && size <= capacity;
+  u32 sum;
+  if (!sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0)) return;
+  const Range<double> range = w->seal.take_range();
+  if (fits) trailer::write(frame, frame::kShapeAt, open.size / 4, sum, range, &w->in_force);
+  if (lane() == 0) *result = {size, fits ? kOk : open.status == kOk ? kShortBuffer : open.status};
+}
+
+extern "C" __global__ void check_frame(Workspace* w, const u32* frame, u64 capacity, Result* result) {
+  const frame::Parts parts(frame, capacity);
+  u32 sum;
+  if (!parts.has_checksum() || !sum_frame(sum, w->seal, frame, parts.payload_end)) return;
+  if (!trailer::holds(frame, frame::kShapeAt, parts, sum) && lane() == 0 && result->status == kOk) result->status = kCorrupt;
+}
+
+#define GOSZ_TYPED_KERNELS(suffix, T)                                                                               \
+  extern "C" __global__ void survey_##suffix(const T* array, u64 n, const Limits* declared, survey::Ends* blocks) { \
+    survey::scan(array, n, declared, blocks);                                                                       \
+  }                                                                                                                 \
+  extern "C" __global__ void merge_##suffix(survey::Ends* blocks, u64 count) {                                      \
+    survey::merge_blocks<T>(blocks[0], blocks, u32(count));                                                         \
+  }                                                                                                                 \
+  extern "C" __global__ void resolve_##suffix(Workspace* w, const survey::Ends* blocks, u64 count, u64 detect) {    \
+    survey::resolve<T>(w->in_force, w->declared, blocks, u32(count), detect);                                       \
+  }                                                                                                                 \
+  extern "C" __global__ void range_##suffix(Workspace* w, const T* array, u64 n) { find_range(w, array, n); }       \
+  extern "C" __global__ void clamp_##suffix(Workspace* w, T* array, u64 n, const u32* frame, u64 capacity) {        \
+    clamp(w, array, n, frame, capacity);                                                                            \
+  }
+
+GOSZ_TYPED_KERNELS(f32, float)
+GOSZ_TYPED_KERNELS(f64, double)
+
+}  // namespace gosz

@@ -1,0 +1,114 @@
+package survey
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/raw"
+)
+
+// A Sample is short runs of values from all over an array. It depends on the array alone, however that is cut in parts.
+type Sample struct {
+	codec.Array
+	stride int // from one run's stretch of the array to the next
+}
+
+const (
+	runLen                  = 4
+	leastSample, mostSample = 1 << 12, 1 << 15
+)
+
+// NewSample returns the sample of an array of n values, which [Sample.Add] is to fill.
+func NewSample(t codec.Type, n int) Sample {
+	runs := min(max(n/64, leastSample), mostSample, n) / runLen
+	return Sample{codec.NewArray(t, codec.Shape{runs * runLen}), n / max(runs, 1)}
+}
+
+// Add takes in the part of the array that starts at a byte offset. Different parts can be added side by side.
+func (s Sample) Add(part []byte, offset int) {
+	size := s.Type.Size()
+	runSize := runLen * size
+	if len(s.Data) == 0 {
+		return
+	}
+	for run := offset / size / s.stride; run < len(s.Data)/runSize; run++ {
+		// Each run has its own place in its stretch, so that no column of the array is missed.
+		shift, _ := bits.Mul64(uint64(run)*0x9e3779b97f4a7c15, uint64(s.stride-runLen+1))
+		start := (run*s.stride+int(shift))*size - offset
+		if start >= len(part) {
+			return
+		}
+		if first, end := max(start, 0), min(start+runSize, len(part)); first < end {
+			copy(s.Data[run*runSize+first-start:], part[first:end])
+		}
+	}
+}
+
+// A value repeats far more than those near it if it is commonFactor times as common as each of the `nearest` distinct
+// values on either side. Only the maxRepeated commonest values are tried.
+const commonFactor, nearest, maxRepeated = 8, 4, 4
+
+type frequency struct {
+	value float64
+	count int
+}
+
+// repeated returns the values that repeat far more than those near them, such as a −500 among heights and depths.
+// Zero is not one, and neither is a limit that the other values run up to, as cloud cover does to 1.
+func (s Sample) repeated(job codec.Job) (found []float64) {
+	n := s.Shape.Len()
+	enough := max(min(n/50, 16), n/1000, commonFactor)
+	all := s.frequencies(job)
+	common := slices.DeleteFunc(slices.Clone(all), func(f frequency) bool { return f.count < enough || f.value == 0 })
+	// Among few distinct values, a common one is only the commonest class.
+	if len(common) == 0 || len(all) <= 4*nearest {
+		return nil
+	}
+	slices.SortStableFunc(common, func(a, b frequency) int { return b.count - a.count })
+	slices.SortFunc(all, func(a, b frequency) int { return cmp.Compare(a.value, b.value) })
+	for _, f := range common[:min(len(common), maxRepeated)] {
+		at := slices.Index(all, f)
+		near := all[max(at-nearest, 0):min(at+nearest+1, len(all))]
+		rivals := slices.ContainsFunc(near, func(other frequency) bool {
+			return other != f && other.count*commonFactor > f.count
+		})
+		if !rivals && !isLimit(all, at) {
+			found = append(found, f.value)
+		}
+	}
+	return found
+}
+
+// isLimit reports whether a value is an extreme that the others come within a hundredth of their range of.
+func isLimit(sorted []frequency, at int) bool {
+	last := len(sorted) - 1
+	closeness := (sorted[last].value - sorted[0].value) / 100
+	return at == 0 && sorted[1].value-sorted[0].value < closeness ||
+		at == last && sorted[last].value-sorted[last-1].value < closeness
+}
+
+// frequencies counts the sample's ordinary values, in the order in which they first occur.
+func (s Sample) frequencies(job codec.Job) []frequency {
+	n := s.Shape.Len()
+	// This runs in every call, where a map would take as long as compressing a small array.
+	slotBits := bits.Len(uint(n)) + 1
+	slots, all := make([]uint16, 1<<slotBits), make([]frequency, 0, n)
+	for i := range n {
+		x := s.At(i) + 0
+		if x-x != 0 || !job.Valid.Contains(x) || slices.Contains(job.Fills, x) {
+			continue
+		}
+		slot := int(raw.Bits(x) * 0x9e3779b97f4a7c15 >> (64 - slotBits))
+		for slots[slot] != 0 && all[slots[slot]-1].value != x {
+			slot = (slot + 1) & (len(slots) - 1)
+		}
+		if slots[slot] == 0 {
+			all = append(all, frequency{value: x})
+			slots[slot] = uint16(len(all))
+		}
+		all[slots[slot]-1].count++
+	}
+	return all
+}
