@@ -68,7 +68,7 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 		f.Note += fmt.Sprintf("; unpacked it from %v to %v", stored.Type, d.Variable.Type)
 	}
 	if dropped := d.dropUntypedAttributes(); len(dropped) > 0 {
-		f.Note += fmt.Sprintf("; left out the attribute(s) %q, which are neither numbers nor text", dropped)
+		f.Note += fmt.Sprintf("; left out the attribute(s) %q, which cannot be read as numbers or text", dropped)
 	}
 	f.Metadata, err = d.metadata()
 	return err

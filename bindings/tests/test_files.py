@@ -365,6 +365,13 @@ def test_names_that_netcdf_forbids_are_changed(gosz: Command) -> None:
         assert attributes("out.nc", owner) == {name: number for number, name in enumerate(renamed.values())}
 
 
+def test_a_malformed_attribute_of_libnetcdf_is_set_aside(gosz: Command) -> None:
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("v", data=WAVE).attrs["_QuantizeBitRoundNumberOfSignificantBits"] = "nine"
+    gosz.trip("in.h5", "-c", "zstd")
+    assert attributes("out.nc") == {"_QuantizeBitRoundNumberOfSignificantBits_": "nine"}
+
+
 def test_attributes_keep_their_values(gosz: Command) -> None:
     with h5py.File("in.h5", "w") as file:
         file["v"] = WAVE

@@ -33,7 +33,7 @@ type typeInfo struct {
 }
 
 var types = [...]typeInfo{
-	Other:  {"compound", 0, false, 0},
+	Other:  {"user-defined", 0, false, 0},
 	Int8:   {"int8", 1, true, -127},
 	Char:   {"char", 1, false, 0},
 	Int16:  {"int16", 2, true, -32767},

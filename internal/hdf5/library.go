@@ -194,5 +194,9 @@ func (s *session) reason() string {
 	if len(stack) == 0 {
 		return "the library gives no reason"
 	}
-	return strings.Join(strings.Fields(stack[0]), " ")
+	reason := strings.Join(strings.Fields(stack[0]), " ")
+	if strings.Contains(reason, "version") {
+		reason += ": it may need a newer libhdf5, whose path goes in GOSZ_LIBHDF5"
+	}
+	return reason
 }

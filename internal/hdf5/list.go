@@ -64,6 +64,10 @@ func (f *File) list(s *session, wanted string) {
 			switch kind {
 			case groupKind:
 				attributes := f.withoutBookkeeping(f.attributes(s, object))
+				if s.err != nil {
+					// An attribute of a newer format can end the listing. This one has no value, so the user is told.
+					attributes = append(attributes, cdm.Attribute{Name: path.Join(link, "*")})
+				}
 				f.contents.Groups = append(f.contents.Groups, cdm.Group{Path: link, Attributes: attributes})
 			case datasetKind:
 				f.describe(s, object, d)

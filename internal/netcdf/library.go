@@ -24,6 +24,7 @@ const (
 	unlimited     = 0
 	chunked       = 0
 	createNetCDF4 = 0x1000
+	noFilter      = -136
 
 	formatClassic  = 1
 	formatOffset64 = 2
@@ -66,7 +67,11 @@ func (s *session) call(name string, args ...any) {
 	s.fail(err)
 	if status := int32(result); status != 0 {
 		text, err := s.library.Call("nc_strerror", status)
-		s.fail(cmp.Or(err, fmt.Errorf("%s (%s)", dynlib.Text(dynlib.Recast[*byte](text)), name)))
+		reason := dynlib.Text(dynlib.Recast[*byte](text))
+		if status == noFilter {
+			reason += ": set HDF5_PLUGIN_PATH to the folder of its plugin"
+		}
+		s.fail(cmp.Or(err, fmt.Errorf("%s (%s)", reason, name)))
 	}
 }
 

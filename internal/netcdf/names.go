@@ -59,6 +59,10 @@ func withLegalNames(list cdm.Attributes) cdm.Attributes {
 	}
 	var rename []int
 	for i, a := range list {
+		// The library reads these as one integer, and cannot open a file in which they are anything else.
+		if strings.HasPrefix(a.Name, "_Quantize") && (!a.Type.IsInteger() || a.Len() != 1) {
+			taken[a.Name] = true
+		}
 		if taken[a.Name] || legal(a.Name) != a.Name {
 			rename = append(rename, i)
 		} else {
