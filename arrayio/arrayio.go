@@ -42,7 +42,7 @@ type File struct {
 	Fortran bool        // whether the file numbers its axes the other way round
 
 	Fills    []float64         // that the file declares
-	Valid    *interval         // the valid range that it declares, or nil
+	Valid    *codec.Interval   // the valid range that it declares, or nil
 	Metadata map[string]string // what [CreateNetCDF] needs, and a few plain facts
 	Note     string            // what a user should know of how the array was taken
 
@@ -56,6 +56,9 @@ type File struct {
 // Options returns what the file tells a compressor: its missing data, its metadata and the order of its axes.
 func (f *File) Options() []gosz.Option {
 	options := []gosz.Option{gosz.WithFill(f.Fills...), gosz.WithMetadata(f.Metadata)}
+	if f.Valid != nil {
+		options = append(options, gosz.WithValidRange(f.Valid.Min, f.Valid.Max))
+	}
 	if f.Fortran {
 		options = append(options, gosz.WithFortranOrder())
 	}

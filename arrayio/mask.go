@@ -15,13 +15,13 @@ var (
 	limitAttributes = []string{"valid_range", "valid_min", "valid_max"}
 )
 
-var everything = interval{Min: math.Inf(-1), Max: math.Inf(1)}
+var everything = codec.Interval{Min: math.Inf(-1), Max: math.Inf(1)}
 
 // A mask is the stored numbers that netCDF4-python takes for missing.
 type mask struct {
 	readAs cdm.Type // the stored type, or its twin for a variable that says _Unsigned
 	fills  []float64
-	valid  interval
+	valid  codec.Interval
 
 	// ignored names the attributes that it passes over, since the stored type cannot hold their values.
 	// Other readers round them to that type, and mask more.
@@ -61,7 +61,7 @@ func (m mask) numbers(v cdm.Value) []float64 {
 }
 
 // narrowed applies the values of valid_range, valid_min and valid_max to an interval. A NaN limits nothing.
-func narrowed(valid interval, both, least, most []float64) interval {
+func narrowed(valid codec.Interval, both, least, most []float64) codec.Interval {
 	if len(both) == 2 {
 		valid = narrowed(valid, nil, both[:1], both[1:])
 	}
@@ -92,7 +92,7 @@ func (m mask) otherFills(v cdm.Variable) (fills []float64) {
 }
 
 // keep returns the fill values and the valid range that leave the mask of a variable of floats as it is.
-func keep(v cdm.Variable) ([]float64, *interval) {
+func keep(v cdm.Variable) ([]float64, *codec.Interval) {
 	m := maskOf(v)
 	// Whatever lies outside the range is exact. So the narrowest range serves every reader, whichever limits it heeds.
 	limit := func(name string) []float64 { return v.Attributes.Get(name).Numbers() }
@@ -104,7 +104,7 @@ func keep(v cdm.Variable) ([]float64, *interval) {
 }
 
 // declare leaves out what the codecs need not be told.
-func declare(all []float64, valid interval) (fills []float64, _ *interval) {
+func declare(all []float64, valid codec.Interval) (fills []float64, _ *codec.Interval) {
 	for _, fill := range all {
 		if !math.IsNaN(fill) && !math.IsInf(fill, 0) && !slices.Contains(fills, fill) {
 			fills = append(fills, fill)
@@ -119,9 +119,3 @@ func declare(all []float64, valid interval) (fills []float64, _ *interval) {
 	}
 	return fills, &valid
 }
-
-// An interval is the numbers from Min to Max, both included.
-type interval struct{ Min, Max float64 }
-
-// Contains reports whether x lies in the interval.
-func (v *interval) Contains(x float64) bool { return v.Min <= x && x <= v.Max }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/raw"
 )
@@ -17,7 +18,7 @@ type packing struct {
 	mask          mask
 	wide          cdm.Type // of the values
 	scale, offset float64
-	valid         interval // of the values
+	valid         codec.Interval // of the values
 }
 
 func isPacked(v cdm.Variable) bool {
@@ -65,7 +66,7 @@ func (p *packing) value(stored float64) float64 {
 }
 
 // keep returns the fill values and the valid range that leave the mask of the values as it is.
-func (p *packing) keep() ([]float64, *interval) {
+func (p *packing) keep() ([]float64, *codec.Interval) {
 	fills := p.mask.otherFills(p.stored)
 	for i, fill := range fills {
 		fills[i] = p.value(fill)

@@ -32,7 +32,7 @@ func TestWhatIsKeptOfFloats(t *testing.T) {
 	for name, c := range map[string]struct {
 		given attributes
 		fills []float64
-		valid *interval
+		valid *codec.Interval
 	}{
 		"nothing":  {nil, []float64{defaultFill}, nil},
 		"NaN":      {attributes{"_FillValue": cdm.Double.Of(math.NaN())}, nil, nil},
@@ -41,11 +41,11 @@ func TestWhatIsKeptOfFloats(t *testing.T) {
 		"rounded":  {attributes{"_FillValue": cdm.Double.Of(0.1)}, []float64{defaultFill, float64(float32(0.1))}, nil},
 		"reversed": {attributes{"valid_range": cdm.Float.Of(5, 1)}, []float64{defaultFill}, nil},
 		"a minimum": {
-			attributes{"valid_min": cdm.Int16.Of(3)}, []float64{defaultFill}, &interval{Min: 3, Max: math.Inf(1)},
+			attributes{"valid_min": cdm.Int16.Of(3)}, []float64{defaultFill}, &codec.Interval{Min: 3, Max: math.Inf(1)},
 		},
 		"both kinds of limit": {
 			attributes{"valid_range": cdm.Float.Of(0, 9), "valid_max": cdm.Double.Of(7.1)},
-			[]float64{defaultFill}, &interval{Min: 0, Max: 7.1},
+			[]float64{defaultFill}, &codec.Interval{Min: 0, Max: 7.1},
 		},
 	} {
 		fills, valid := keep(variable("v", cdm.Float, c.given))

@@ -170,9 +170,10 @@ func collect(call func()) []string {
 
 // An errorRecord is an H5E_error2_t.
 type errorRecord struct {
-	class, major, minor  id
-	line                 uint32
-	function, file, text *byte
+	_    [3]id    // the class, and the major and minor numbers
+	_    uint32   // the line
+	_    [2]*byte // the function and the file
+	text *byte
 }
 
 var collectError = sync.OnceValue(func() uintptr {

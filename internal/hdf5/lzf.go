@@ -11,9 +11,12 @@ const lzfFilter = 32000
 
 // A filterClass is an H5Z_class2_t.
 type filterClass struct {
-	version, id, hasEncoder, hasDecoder int32
-	name                                *byte
-	canApply, setLocal, filter          uintptr
+	version, id int32
+	_           int32 // whether it has an encoder
+	hasDecoder  int32
+	name        *byte
+	_           [2]uintptr // callbacks for a dataset that is being created
+	filter      uintptr
 }
 
 // lzfName is a variable because the library keeps the pointer.
