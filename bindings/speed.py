@@ -1,4 +1,7 @@
-"""Times cuszp on a CuPy array: python speed.py FILE.npy BOUND. `gosz bench FILE.npy -c cuszp --abs BOUND` times the same from Go."""
+"""Times cuszp on a CuPy array: python speed.py FILE.npy BOUND.
+
+`gosz bench FILE.npy -c cuszp --abs BOUND` times the same from Go.
+"""
 
 import statistics
 import sys
@@ -17,7 +20,8 @@ def speed(size: int, call: Callable[[], Any]) -> str:
         call()
         cupy.cuda.get_current_stream().synchronize()
         times.append(time.perf_counter() - start)
-    return f"{size / statistics.median(times[3:]) / 1e9:.0f} GB/s"
+    warm = times[3:]
+    return f"{size / statistics.median(warm) / 1e9:.0f} GB/s"
 
 
 if __name__ == "__main__":
@@ -25,4 +29,5 @@ if __name__ == "__main__":
     frame = gosz.compress(array, abs=bound)
     print("compress", speed(array.nbytes, lambda: gosz.compress(array, abs=bound)))
     print("decompress", speed(array.nbytes, lambda: gosz.decompress(frame)))
-    print(f"ratio {array.nbytes / frame.size:.2f}, largest error {abs(gosz.decompress(frame) - array).max() / bound:.3f} of the bound")
+    error = abs(gosz.decompress(frame) - array).max()
+    print(f"ratio {array.nbytes / frame.size:.2f}, largest error {error / bound:.3f} of the bound")

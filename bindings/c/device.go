@@ -14,19 +14,20 @@ import (
 	"github.com/gosz/gosz/gpu"
 )
 
-// A plan's handle is a number that is never used again, so a stale one is an error and no fault.
+// C may not keep a Go pointer, so it gets a handle. No number is used again, so a stale one is an error and no fault.
 var (
 	plans      sync.Map
 	lastHandle atomic.Uintptr
 )
 
-func keep(plan *codec.Plan) C.uintptr_t {
+func newHandle(plan *codec.Plan) C.uintptr_t {
 	handle := C.uintptr_t(lastHandle.Add(1))
 	plans.Store(handle, plan)
 	return handle
 }
 
-func withPlan(m *C.message, handle C.uintptr_t, call func(*codec.Plan) error) C.int {
+// withPlan is guard for a call on a plan.
+func withPlan(m *C.messages, handle C.uintptr_t, call func(*codec.Plan) error) C.int {
 	return guard(m, func() error {
 		plan, ok := plans.Load(handle)
 		if !ok {
@@ -43,30 +44,32 @@ func bufferAt(address C.uintptr_t, size int) gpu.Buffer {
 func streamOf(handle C.uintptr_t) gpu.Stream { return gpu.StreamOf(uintptr(handle)) }
 
 //export goszGPUCount
-func goszGPUCount(m *C.message, count *C.int) C.int {
+func goszGPUCount(m *C.messages, count *C.int) C.int {
 	return guard(m, func() error {
+		if err := notNull("the count", count); err != nil {
+			return err
+		}
 		infos, err := gpu.Devices()
-		if errors.Is(err, gpu.ErrUnavailable) {
-			err = nil
+		if err != nil && !errors.Is(err, gpu.ErrUnavailable) {
+			return err
 		}
-		if err = cmp.Or(needs("the count", count), err); err == nil {
-			*count = C.int(len(infos))
-		}
-		return err
+		*count = C.int(len(infos))
+		return nil
 	})
 }
 
 //export goszPlanCreate
-func goszPlanCreate(m *C.message, handle *C.uintptr_t, array *C.gosz_array, o *C.gosz_options, ordinal C.int) C.int {
+func goszPlanCreate(m *C.messages, handle *C.uintptr_t, array *C.gosz_array, o *C.gosz_options, ordinal C.int) C.int {
 	return guard(m, func() error {
-		a, err := layoutOf(array)
-		if err := cmp.Or(err, needs("the plan", handle)); err != nil {
+		a, errArray := layoutOf(array)
+		if err := cmp.Or(errArray, notNull("the plan", handle)); err != nil {
 			return err
 		}
 		job, _, err := jobOf(a, o)
 		if err != nil {
 			return err
-		} else if o.flags&C.GOSZ_EXACT_EXTREMES != 0 {
+		}
+		if o.flags&C.GOSZ_EXACT_EXTREMES != 0 {
 			return errors.New("exact extremes are for host memory: declare the fill values for a plan")
 		}
 		device, err := gpu.Open(int(ordinal))
@@ -74,52 +77,65 @@ func goszPlanCreate(m *C.message, handle *C.uintptr_t, array *C.gosz_array, o *C
 			return err
 		}
 		plan, err := codec.NewPlan(device, job)
-		if err == nil {
-			*handle = keep(plan)
+		if err != nil {
+			return err
 		}
-		return err
+		*handle = newHandle(plan)
+		return nil
 	})
 }
 
 //export goszPlanForFrame
-func goszPlanForFrame(m *C.message, handle *C.uintptr_t, array *C.gosz_array, frame C.uintptr_t, size C.size_t, ordinal C.int, stream C.uintptr_t) C.int {
+func goszPlanForFrame(
+	m *C.messages, handle *C.uintptr_t, array *C.gosz_array,
+	frame C.uintptr_t, size C.size_t, ordinal C.int, stream C.uintptr_t,
+) C.int {
 	return guard(m, func() error {
-		device, err := gpu.Open(int(ordinal))
 		src := bufferAt(frame, asInt(size))
-		if err := cmp.Or(needs("the plan", handle), needs("the array's description", array), codec.CheckBuffer("frame", src, 0, 4), err); err != nil {
+		errFrame := codec.CheckBuffer("frame", src, 0, 4)
+		if err := cmp.Or(notNull("the plan", handle), notNull("the array's description", array), errFrame); err != nil {
+			return err
+		}
+		device, err := gpu.Open(int(ordinal))
+		if err != nil {
 			return err
 		}
 		plan, err := gosz.PlanFor(device, src, streamOf(stream))
-		if err == nil {
-			*handle = keep(plan)
-			describe(array, plan.Job().Type, plan.Job().Shape, false)
+		if err != nil {
+			return err
 		}
-		return err
+		*handle = newHandle(plan)
+		*array = describe(plan.Job().Type, plan.Job().Shape, false)
+		return nil
 	})
 }
 
 //export goszPlanCompress
-func goszPlanCompress(m *C.message, handle, frame C.uintptr_t, capacity C.size_t, size *C.size_t, values, stream C.uintptr_t) C.int {
+func goszPlanCompress(
+	m *C.messages, handle, frame C.uintptr_t, capacity C.size_t, size *C.size_t, values, stream C.uintptr_t,
+) C.int {
 	return withPlan(m, handle, func(plan *codec.Plan) error {
-		if err := needs("the size", size); err != nil {
+		if err := notNull("the size", size); err != nil {
 			return err
 		}
-		written, err := plan.Compress(bufferAt(frame, asInt(capacity)), bufferAt(values, plan.ArraySize()), streamOf(stream))
+		dst, src := bufferAt(frame, asInt(capacity)), bufferAt(values, plan.ArraySize())
+		written, err := plan.Compress(dst, src, streamOf(stream))
 		*size = C.size_t(written)
 		return err
 	})
 }
 
 //export goszPlanDecompress
-func goszPlanDecompress(m *C.message, handle, values, frame C.uintptr_t, size C.size_t, stream C.uintptr_t) C.int {
+func goszPlanDecompress(m *C.messages, handle, values, frame C.uintptr_t, size C.size_t, stream C.uintptr_t) C.int {
 	return withPlan(m, handle, func(plan *codec.Plan) error {
 		return plan.Decompress(bufferAt(values, plan.ArraySize()), bufferAt(frame, asInt(size)), streamOf(stream))
 	})
 }
 
 //export goszPlanDestroy
-func goszPlanDestroy(m *C.message, handle C.uintptr_t) C.int {
+func goszPlanDestroy(m *C.messages, handle C.uintptr_t) C.int {
 	if handle == 0 {
+		// As free does, it takes NULL. The guard clears the last message.
 		return guard(m, func() error { return nil })
 	}
 	return withPlan(m, handle, func(plan *codec.Plan) error {

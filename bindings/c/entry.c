@@ -1,47 +1,71 @@
 /* The public functions. Each keeps a child of fork out of the Go runtime, which would hang there, and lends Go the
- * thread's room for a message. */
+ * thread's room for messages. The casts are there because Go can declare neither const nor an opaque pointer. */
 
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 #include "_cgo_export.h"
 
-static _Thread_local message last;
+static const char fork_error[] =
+    "gosz was loaded before this process forked, and its runtime does not survive a fork: "
+    "load it only in the child, or start the child afresh (in Python, with the spawn method)";
+
 static int forked;
+static pthread_key_t messages_key;
 
 static void note_fork(void) { forked = 1; }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
-
-static int refuse(void) {
-  snprintf(last.text, sizeof last.text, "gosz was loaded before this process forked, and its runtime does not survive a fork: "
-                                        "load it only in the child, or start the child afresh (in Python, with the spawn method)");
-  return GOSZ_FORKED;
+__attribute__((constructor)) static void start(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+  pthread_key_create(&messages_key, free);
 }
 
-#define CALL(function, ...) (forked ? refuse() : function(&last, __VA_ARGS__))
+/* Returns this thread's messages, or NULL if there is no memory for them. They are not _Thread_local: Go makes all such
+ * variables of a library take static room, and dlopen has only about a kilobyte of that for the whole process. */
+static messages* last(void) {
+  if (!pthread_getspecific(messages_key)) pthread_setspecific(messages_key, calloc(1, sizeof(messages)));
+  return pthread_getspecific(messages_key);
+}
+
+#define CALL(function, ...) (forked ? GOSZ_FORKED : !last() ? GOSZ_FAILED : function(last(), __VA_ARGS__))
 
 int gosz_abi(void) { return GOSZ_ABI; }
-const char* gosz_error(void) { return last.text; }
+
+const char* gosz_error(void) {
+  if (forked) return fork_error;
+  return last() ? last()->error : "out of memory";
+}
+
+const char* gosz_notice(void) { return last() ? last()->notice : ""; }
 int gosz_gpu_count(int* count) { return CALL(goszGPUCount, count); }
 int gosz_check(const gosz_options* options) { return CALL(goszCheck, (gosz_options*)options); }
 int gosz_max_size(size_t* size, const gosz_array* array) { return CALL(goszMaxSize, size, (gosz_array*)array); }
 
-int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array, const gosz_options* options) {
+int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array,
+                  const gosz_options* options) {
   return CALL(goszCompress, dst, capacity, size, (void*)values, (gosz_array*)array, (gosz_options*)options);
 }
 
-int gosz_inspect(gosz_array* array, const void* data, size_t size) { return CALL(goszInspect, array, (void*)data, size); }
+int gosz_inspect(gosz_array* array, const void* data, size_t size) {
+  return CALL(goszInspect, array, (void*)data, size);
+}
 
 int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device) {
   return CALL(goszDecompress, values, capacity, (void*)data, size, (char*)device);
 }
 
-int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part, const gosz_options* options) {
+int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part,
+                const gosz_options* options) {
   return CALL(goszDigest, digest, count, (void*)values, (gosz_array*)part, (gosz_options*)options);
 }
 
-int gosz_resolve(gosz_options* options, const double* digests, size_t count) { return CALL(goszResolve, options, (void*)digests, count); }
+int gosz_resolve(gosz_options* options, const double* digests, size_t count) {
+  return CALL(goszResolve, options, (void*)digests, count);
+}
+
+int gosz_find_grid(int* is_grid, size_t count, const char* variables) {
+  return CALL(goszFindGrid, is_grid, count, (char*)variables);
+}
 
 int gosz_plan_create(gosz_plan** plan, const gosz_array* array, const gosz_options* options, int gpu) {
   return CALL(goszPlanCreate, (uintptr_t*)plan, (gosz_array*)array, (gosz_options*)options, gpu);
@@ -52,7 +76,8 @@ int gosz_plan_for_frame(gosz_plan** plan, gosz_array* array, const void* frame, 
 }
 
 int gosz_plan_compress(gosz_plan* plan, void* frame, size_t capacity, size_t* size, const void* values, void* stream) {
-  return CALL(goszPlanCompress, (uintptr_t)plan, (uintptr_t)frame, capacity, size, (uintptr_t)values, (uintptr_t)stream);
+  return CALL(goszPlanCompress, (uintptr_t)plan, (uintptr_t)frame, capacity, size, (uintptr_t)values,
+              (uintptr_t)stream);
 }
 
 int gosz_plan_decompress(gosz_plan* plan, void* values, const void* frame, size_t size, void* stream) {

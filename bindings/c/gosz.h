@@ -1,7 +1,8 @@
 /* gosz: error-bounded lossy compression of float arrays, on the GPU or the CPU.
  *
  * Every function may be called from any thread. One that returns an int returns a gosz_status, and gosz_error() then
- * says what went wrong. None exits, and none keeps a pointer that it was given. A struct that is all zeros has the defaults. */
+ * says what went wrong. None exits, and none keeps a pointer that it was given. A struct that is all zeros has the
+ * defaults. */
 #ifndef GOSZ_H
 #define GOSZ_H
 
@@ -11,11 +12,13 @@
 extern "C" {
 #endif
 
-/* It changes when a program must be compiled again. */
-#define GOSZ_ABI 1
+/* It changes when a program must be compiled again. gosz_abi() gives the library's. */
+#define GOSZ_ABI 2
 #define GOSZ_MAX_RANK 8
-#define GOSZ_MAX_FILLS 8
-#define GOSZ_DIGEST_LENGTH 6
+#define GOSZ_MAX_FILLS 16
+/* So many fill values leave room for a store's own, for exact extremes and for exact zeros. */
+#define GOSZ_MAX_STORE_FILLS 12
+#define GOSZ_DIGEST_LENGTH 128
 
 typedef enum {
   GOSZ_OK,
@@ -27,7 +30,8 @@ typedef enum {
   GOSZ_NO_GPU,
   GOSZ_OUT_OF_MEMORY, /* on the GPU */
   GOSZ_FORKED,        /* the library was loaded before a fork, and this is the child */
-  GOSZ_FAILED         /* the driver failed, or gosz has a fault */
+  GOSZ_FAILED,        /* the driver failed, or gosz has a fault */
+  GOSZ_NEWER_FORMAT   /* the data is from a later version of gosz */
 } gosz_status;
 
 enum { GOSZ_FLOAT32 = 4, GOSZ_FLOAT64 = 8 };
@@ -42,11 +46,17 @@ enum {
 enum {
   GOSZ_NO_FILL_DETECTION = 1,
   GOSZ_EXACT_ZEROS = 2,
-  /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute, and the
-   * codec one that loses nothing more on a second trip. */
+  /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute, and
+   * the codec one that loses nothing more on a second trip. */
   GOSZ_REWRITABLE = 4,
-  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. They count as two fills. */
-  GOSZ_EXACT_EXTREMES = 8
+  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. They count as two
+   * fills. */
+  GOSZ_EXACT_EXTREMES = 8,
+  /* For calls on host memory: the values outside valid_min and valid_max come back bit for bit and stay out of a
+   * relative bound's range, and those inside stay inside. */
+  GOSZ_VALID_RANGE = 16,
+  /* For a plan: its frames have no checksum, so damage to one can go unseen. An archive always has checksums. */
+  GOSZ_NO_CHECKSUM = 32
 };
 
 typedef struct {
@@ -61,15 +71,19 @@ typedef struct {
   int mode;          /* zero only for a lossless codec */
   double bound;
   int flags;
-  int fill_count; /* at most 6 */
+  int fill_count;
   double fills[GOSZ_MAX_FILLS];
   const char* device; /* for calls on host memory: "cpu", "gpu", "gpu:0,1" or "gpu:all"; NULL for the quickest */
+  double valid_min, valid_max; /* with GOSZ_VALID_RANGE; both are valid values, and either may be infinite */
 } gosz_options;
 
 int gosz_abi(void);
 
 /* The message of this thread's last call, which lasts until its next. It is empty after a success. */
 const char* gosz_error(void);
+
+/* Why this thread's last call, which named no device, passed over a GPU that is present. It is empty otherwise. */
+const char* gosz_notice(void);
 
 /* Sets *count to the GPUs that the driver sees, which may be none. */
 int gosz_gpu_count(int* count);
@@ -83,7 +97,8 @@ int gosz_check(const gosz_options* options);
 int gosz_max_size(size_t* size, const gosz_array* array);
 
 /* Sets *size to the bytes written, or on GOSZ_SHORT_BUFFER to those needed. values must be aligned to their type. */
-int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array, const gosz_options* options);
+int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array,
+                  const gosz_options* options);
 
 /* Describes the array in an archive or a frame. */
 int gosz_inspect(gosz_array* array, const void* data, size_t size);
@@ -94,20 +109,23 @@ int gosz_decompress(void* values, size_t capacity, const void* data, size_t size
 /* ---- An array in parts, such as one on many machines. ---- */
 
 /* Sets digest to *count values that have the range and the fill values of the part. */
-int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part, const gosz_options* options);
+int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part,
+                const gosz_options* options);
 
-/* Takes the digests of all the parts, one after another. It makes a relative bound absolute, and adds the fill values that
- * it detects. The bound becomes zero if the values are all equal; only a lossless codec can meet that. */
+/* Takes the digests of all the parts, one after another. It makes a relative bound absolute, and adds the fill values
+ * that it detects. If that would make more than GOSZ_MAX_STORE_FILLS, it sets a valid range that leaves them out.
+ * The bound becomes zero if the values are all equal; only a lossless codec can meet that. */
 int gosz_resolve(gosz_options* options, const double* digests, size_t count);
 
 /* ---- Device memory. These write and read frames, which gosz_decompress also takes. ----
  *
- * A stream is a cudaStream_t or a CUstream of the device's primary context, and NULL is the default stream. A call queues
- * its work there, and returns when the work is done. A frame's address must be a multiple of four. */
+ * A stream is a cudaStream_t or a CUstream of the device's primary context, and NULL is the default stream. A call
+ * queues its work there, and returns when the work is done. A frame's address must be a multiple of four. */
 
 typedef struct gosz_plan gosz_plan;
 
-/* Prepares a codec for arrays of one type and shape. With an absolute bound, only the declared values are fill values. */
+/* Prepares a codec for arrays of one type and shape. With an absolute bound it detects no fill values: it keeps those
+ * declared, and the conventional codes such as -999. */
 int gosz_plan_create(gosz_plan** plan, const gosz_array* array, const gosz_options* options, int gpu);
 
 /* Returns a plan that decodes a frame in device memory, and describes its array. */
@@ -115,6 +133,8 @@ int gosz_plan_for_frame(gosz_plan** plan, gosz_array* array, const void* frame, 
 
 /* Sets *size as gosz_compress does. */
 int gosz_plan_compress(gosz_plan* plan, void* frame, size_t capacity, size_t* size, const void* values, void* stream);
+
+/* Returns GOSZ_CORRUPT if the frame fails its checksum. */
 int gosz_plan_decompress(gosz_plan* plan, void* values, const void* frame, size_t size, void* stream);
 
 /* Frees the plan's workspace. It ignores NULL. */

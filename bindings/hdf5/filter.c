@@ -1,79 +1,106 @@
-/* The HDF5 filter plug-in. Each chunk is a gosz archive. docs/stores.md describes the parameters. */
-#include "host.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/* The HDF5 filter plug-in. Each chunk is a gosz archive. */
+#include "host.h" /* It is first because it chooses the features of the system's headers. */
 
 #include "gosz.h"
+#include "parameters.h"
 
-enum { kFilterId = 47057, kVersion = 1 };
+enum { kFilterId = 47057 };
 
-/* The user gives the first four, and set_local the others. The bound is digits * 10^-places. */
-enum { kVersionAt, kCodecAt, kDigitsAt, kPlacesAt, kGiven, kSizeAt = kGiven, kBigEndianAt, kHasFillAt, kFillAt, kShapeAt = kFillAt + 2, kAll = kShapeAt + 3 };
-
-static const char* const codecs[] = {"cuszp", "fzgpu", "cusz", "cuszplus"};
-
+/* Adds the cause to HDF5's stack of errors, and returns what a failed callback does. */
 static int fail(const host* h, const char* why) {
   h->H5Epush2(0, "gosz", "filter", 0, *h->H5E_ERR_CLS_g, *h->H5E_PLINE_g, *h->H5E_CALLBACK_g, "gosz: %s", why);
   return -1;
 }
 
-/* Returns NULL, or why the parameters are wrong. */
-static const char* read_options(gosz_options* options, size_t count, const unsigned values[]) {
-  char decimal[32];
-  if (count > kVersionAt && values[kVersionAt] != kVersion) return "the first parameter is the version, and this plug-in knows only 1";
-  if (count != kGiven && count != kAll) return "give four parameters: 1, the codec's number, and the bound as digits and decimal places";
-  if (values[kCodecAt] >= sizeof codecs / sizeof *codecs) {
-    return "the codec must be 0 (cuszp), 1 (fzgpu), 2 (cusz) or 3 (cuszplus): the others could pass the bound when HDF5 rewrites a chunk";
-  }
-  snprintf(decimal, sizeof decimal, "%ue-%u", values[kDigitsAt], values[kPlacesAt]);
-  *options = (gosz_options){codecs[values[kCodecAt]], GOSZ_ABS, strtod(decimal, NULL), .flags = GOSZ_REWRITABLE | GOSZ_EXACT_EXTREMES};
-  if (count == kAll && values[kHasFillAt]) memcpy(&options->fills[options->fill_count++], &values[kFillAt], sizeof(double));
-  return options->bound > 0 ? NULL : "the error bound must be positive";
+/* Another libgosz.so, such as that of a Python package, may have been loaded before the plug-in's own. */
+static const char* check_library(void) {
+  return gosz_abi() == GOSZ_ABI ? NULL : "this process holds a libgosz.so of another version than the plug-in's";
 }
 
+/* ---- Creating a dataset. Each function that returns an int returns a negative one on failure. ---- */
+
+static int note_type(const host* h, parameter_words* words, hid type) {
+  const bool is_little_32 = h->H5Tequal(type, *h->H5T_IEEE_F32LE_g) > 0;
+  const bool is_little_64 = h->H5Tequal(type, *h->H5T_IEEE_F64LE_g) > 0;
+  const bool is_big_32 = h->H5Tequal(type, *h->H5T_IEEE_F32BE_g) > 0;
+  const bool is_big_64 = h->H5Tequal(type, *h->H5T_IEEE_F64BE_g) > 0;
+  if (!is_little_32 && !is_little_64 && !is_big_32 && !is_big_64) {
+    return fail(h, "the dataset must hold 32-bit or 64-bit floats");
+  }
+  words->value_size = is_little_32 || is_big_32 ? sizeof(float) : sizeof(double);
+  words->big_endian = is_big_32 || is_big_64;
+  return 0;
+}
+
+static int note_fill(const host* h, parameter_words* words, hid plist) {
+  int status;
+  if (h->H5Pfill_value_defined(plist, &status) < 0) return -1;
+  words->has_fill = status == kFillUserDefined;
+  memset(words->fill, 0, sizeof words->fill);
+  return words->has_fill ? h->H5Pget_fill_value(plist, *h->H5T_IEEE_F64LE_g, words->fill) : 0;
+}
+
+/* A chunk may have 32 axes. The codecs use its two fastest that are longer than one, and the product of the rest. */
+static int note_shape(const host* h, parameter_words* words, hid plist) {
+  uint64_t extents[kMaxChunkRank];
+  const int rank = h->H5Pget_chunk(plist, kMaxChunkRank, extents);
+  if (rank < 0) return -1;
+  words->shape[0] = words->shape[1] = words->shape[2] = 1;
+  int folded = 2;
+  for (int axis = rank - 1; axis >= 0; axis--) {
+    if (extents[axis] > UINT32_MAX / words->shape[folded]) return fail(h, "the chunk is too large");
+    words->shape[folded] *= extents[axis];
+    if (extents[axis] > 1 && folded > 0) folded--;
+  }
+  return 0;
+}
+
+/* Completes the parameters, since the filter itself is told nothing else about the dataset. */
 static int set_local(hid plist, hid type, hid space) {
   (void)space;
   const host* h = host_at(__builtin_return_address(0));
   if (!h) return -1;
-  unsigned flags, values[kAll] = {0};
-  size_t count = kAll;
-  gosz_options options;
-  if (h->H5Pget_filter2(plist, 0, &flags, &count, values, 0, NULL, NULL) != kFilterId) {
-    return fail(h, "it must be the first filter, since it needs the values as they are: turn off shuffle, and any checksum ahead of it");
+
+  unsigned flags, words[kMaxWords] = {0};
+  size_t count = kMaxWords;
+  if (h->H5Pget_filter2(plist, 0, &flags, &count, words, 0, NULL, NULL) != kFilterId) {
+    return fail(h, "it must be the first filter, since it needs the values as they are: "
+                   "turn off shuffle, and any checksum ahead of it");
   }
-  const char* wrong = read_options(&options, count, values);
+  parameters p;
+  const char* wrong = check_library();
+  if (!wrong) wrong = read_parameters(&p, count, words);
   if (wrong) return fail(h, wrong);
-
-  const hid types[] = {*h->H5T_IEEE_F32LE_g, *h->H5T_IEEE_F32BE_g, *h->H5T_IEEE_F64LE_g, *h->H5T_IEEE_F64BE_g};
-  unsigned kind = 0;
-  while (kind < 4 && h->H5Tequal(type, types[kind]) <= 0) kind++;
-  if (kind == 4) return fail(h, "the dataset must hold 32-bit or 64-bit floats");
-  memset(&values[kGiven], 0, (kAll - kGiven) * sizeof *values);
-  values[kSizeAt] = kind < 2 ? GOSZ_FLOAT32 : GOSZ_FLOAT64;
-  values[kBigEndianAt] = kind % 2;
-
-  int fill_status;
-  if (h->H5Pfill_value_defined(plist, &fill_status) < 0) return -1;
-  values[kHasFillAt] = fill_status == kFillUserDefined;
-  if (values[kHasFillAt] && h->H5Pget_fill_value(plist, *h->H5T_IEEE_F64LE_g, &values[kFillAt]) < 0) return -1;
-
-  /* A chunk may have 32 axes. The codecs use its two fastest that are longer than one, and the product of the rest. */
-  uint64_t extents[kMaxChunkRank];
-  int axis = h->H5Pget_chunk(plist, kMaxChunkRank, extents);
-  if (axis < 0) return -1;
-  values[kShapeAt] = values[kShapeAt + 1] = values[kShapeAt + 2] = 1;
-  for (int at = kAll - 1; axis-- > 0;) {
-    if (extents[axis] > UINT32_MAX / values[at]) return fail(h, "the chunk is too large");
-    values[at] *= extents[axis];
-    at -= extents[axis] > 1 && at > kShapeAt;
+  if (note_type(h, &p.words, type) < 0 || note_fill(h, &p.words, plist) < 0 || note_shape(h, &p.words, plist) < 0) {
+    return -1;
   }
-  return h->H5Pmodify_filter(plist, kFilterId, flags, kAll, values);
+
+  /* HDF5 may store a chunk unfiltered when the filter fails, so this is the time to refuse a setting. */
+  const gosz_options options = options_of(&p);
+  if (gosz_check(&options) != GOSZ_OK) return fail(h, gosz_error());
+
+  count = write_parameters(words, &p);
+  return h->H5Pmodify_filter(plist, kFilterId, flags, count, words);
 }
 
-static void swap_bytes(unsigned char* data, size_t size, size_t width) {
-  for (unsigned char* value = data; value < data + size; value += width) {
+/* ---- Filtering a chunk. Each function that returns text returns NULL, or what went wrong. ---- */
+
+/* Memory that HDF5 has allocated, and will free. */
+typedef struct {
+  void* data;
+  size_t size, capacity;
+} buffer;
+
+static size_t chunk_size(const parameters* p) {
+  return (size_t)p->words.value_size * p->words.shape[0] * p->words.shape[1] * p->words.shape[2];
+}
+
+/* Turns a chunk from the dataset's byte order to the machine's, or back. */
+static void swap_if_big_endian(const parameters* p, unsigned char* chunk) {
+  if (!p->words.big_endian) return;
+  const size_t width = p->words.value_size;
+  const unsigned char* end = chunk + chunk_size(p);
+  for (unsigned char* value = chunk; value < end; value += width) {
     for (size_t i = 0; i < width / 2; i++) {
       const unsigned char first = value[i];
       value[i] = value[width - 1 - i];
@@ -82,54 +109,83 @@ static void swap_bytes(unsigned char* data, size_t size, size_t width) {
   }
 }
 
-/* Some versions of HDF5 discard what a filter adds to the stack of errors, so the cause also goes to standard error. */
-static size_t fail_chunk(const host* h, const char* why) {
-  fprintf(stderr, "gosz: %s\n", why);
-  fail(h, why);
-  return 0;
+static const char* encode(const host* h, const parameters* p, buffer* out, buffer in) {
+  const gosz_array chunk = chunk_of(p);
+  const gosz_options options = options_of(p);
+  if (in.size != chunk_size(p)) return "a chunk does not have the dataset's size";
+  if (gosz_max_size(&out->capacity, &chunk) != GOSZ_OK) return gosz_error();
+  out->data = h->H5allocate_memory(out->capacity, false);
+  if (!out->data) return "out of memory";
+
+  swap_if_big_endian(p, in.data);
+  if (gosz_compress(out->data, out->capacity, &out->size, in.data, &chunk, &options) != GOSZ_OK) {
+    /* After a failure, HDF5 may store the buffer as it is. */
+    swap_if_big_endian(p, in.data);
+    return gosz_error();
+  }
+  return NULL;
 }
 
-static size_t filter(unsigned flags, size_t count, const unsigned values[], size_t size, size_t* capacity, void** buffer) {
+static const char* decode(const host* h, const parameters* p, buffer* out, buffer in) {
+  const gosz_array chunk = chunk_of(p);
+  gosz_array stored;
+  if (gosz_inspect(&stored, in.data, in.size) != GOSZ_OK) return gosz_error();
+  if (stored.type != chunk.type || memcmp(stored.shape, chunk.shape, sizeof chunk.shape) != 0) {
+    return "a chunk is not of the dataset's type and shape";
+  }
+  out->size = out->capacity = chunk_size(p);
+  out->data = h->H5allocate_memory(out->capacity, false);
+  if (!out->data) return "out of memory";
+
+  if (gosz_decompress(out->data, out->capacity, in.data, in.size, NULL) != GOSZ_OK) return gosz_error();
+  swap_if_big_endian(p, out->data);
+  return NULL;
+}
+
+static const char* read_stored_parameters(parameters* p, size_t count, const unsigned words[]) {
+  const char* wrong = read_parameters(p, count, words);
+  if (wrong) return wrong;
+  const bool has_type = p->words.value_size == sizeof(float) || p->words.value_size == sizeof(double);
+  return has_type ? NULL : "the dataset's parameters lack those that the filter adds";
+}
+
+/* Replaces *data with the result, and returns that one's size. After a failure it returns zero, and leaves *data. */
+static size_t filter(unsigned flags, size_t count, const unsigned words[], size_t size, size_t* capacity, void** data) {
   const host* h = host_at(__builtin_return_address(0));
   if (!h) return 0;
-  gosz_options options;
-  const char* wrong = count == kAll ? read_options(&options, count, values) : "the dataset's parameters are not of version 1";
-  if (wrong) return fail_chunk(h, wrong);
-  const gosz_array chunk = {values[kSizeAt], 3, {values[kShapeAt], values[kShapeAt + 1], values[kShapeAt + 2]}, 0};
-  gosz_array stored;
-  size_t room, made;
-  if (gosz_max_size(&room, &chunk)) return fail_chunk(h, gosz_error());
-  const size_t chunk_size = chunk.type * chunk.shape[0] * chunk.shape[1] * chunk.shape[2], swapped = values[kBigEndianAt] ? chunk_size : 0;
-  if (flags & kFlagReverse) {
-    if (gosz_inspect(&stored, *buffer, size)) return fail_chunk(h, gosz_error());
-    if (stored.type != chunk.type || memcmp(stored.shape, chunk.shape, sizeof chunk.shape)) return fail_chunk(h, "a chunk is not of the dataset's type and shape");
-    room = made = chunk_size;
-  } else if (size != chunk_size) {
-    return fail_chunk(h, "a chunk does not have the dataset's size");
-  }
-  void* out = h->H5allocate_memory(room, false);
-  if (!out) return fail_chunk(h, "out of memory");
 
-  int status;
-  if (flags & kFlagReverse) {
-    status = gosz_decompress(out, room, *buffer, size, NULL);
-    swap_bytes(out, swapped, chunk.type);
-  } else {
-    swap_bytes(*buffer, swapped, chunk.type);
-    status = gosz_compress(out, room, &made, *buffer, &chunk, &options);
-    /* After a failure, HDF5 may store the buffer as it is. */
-    if (status) swap_bytes(*buffer, swapped, chunk.type);
+  parameters p;
+  const buffer in = {*data, size, *capacity};
+  buffer out = {0};
+  const char* wrong = check_library();
+  if (!wrong) wrong = read_stored_parameters(&p, count, words);
+  if (!wrong) wrong = flags & kFlagReverse ? decode(h, &p, &out, in) : encode(h, &p, &out, in);
+  if (wrong) {
+    /* Some versions of HDF5 discard what a filter adds to the stack of errors. */
+    fprintf(stderr, "gosz: %s\n", wrong);
+    fail(h, wrong);
+    h->H5free_memory(out.data);
+    return 0;
   }
-  h->H5free_memory(status ? out : *buffer);
-  if (status) return fail_chunk(h, gosz_error());
-  *buffer = out;
-  *capacity = room;
-  return made;
+  h->H5free_memory(in.data);
+  *data = out.data;
+  *capacity = out.capacity;
+  return out.size;
 }
 
-int H5PLget_plugin_type(void) { return 0; }
+/* ---- What HDF5 looks for in a plug-in. ---- */
+
+int H5PLget_plugin_type(void) { return kFilterPlugin; }
 
 const void* H5PLget_plugin_info(void) {
-  static const filter_class gosz = {1, kFilterId, 1, 1, "gosz", NULL, set_local, filter};
+  static const filter_class gosz = {
+      .version = 1,
+      .id = kFilterId,
+      .has_encoder = true,
+      .has_decoder = true,
+      .name = "gosz",
+      .set_local = set_local,
+      .filter = filter,
+  };
   return &gosz;
 }

@@ -21,7 +21,9 @@ def prefix():
 @pytest.fixture
 def field():
     z, y, x = np.ogrid[:12, :50, :70]
-    return (10 * np.sin(x / 9 + z / 5) * np.cos(y / 7) + 0.01 * np.random.default_rng(1).standard_normal((12, 50, 70))).astype("f4")
+    return (
+        10 * np.sin(x / 9 + z / 5) * np.cos(y / 7) + 0.01 * np.random.default_rng(1).standard_normal((12, 50, 70))
+    ).astype("f4")
 
 
 @pytest.fixture
@@ -39,7 +41,13 @@ def within():
 def run(tmp_path):
     def run(*words, **environment):
         done = subprocess.run(
-            list(map(str, words)), cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True, timeout=120, check=False
+            list(map(str, words)),
+            cwd=tmp_path,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr

@@ -25,14 +25,19 @@ static void on_device(size_t capacity) {
   gosz_plan *plan, *decoder;
   gosz_array found;
   size_t size;
-  int (*retain)(void**, int), (*make_current)(void*), (*allocate)(void**, size_t), (*copy)(void*, const void*, size_t), (*new_stream)(void**, unsigned);
+  int (*retain)(void**, int);
+  int (*make_current)(void*);
+  int (*allocate)(void**, size_t);
+  int (*copy)(void*, const void*, size_t);
+  int (*new_stream)(void**, unsigned);
   void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context, *stream, *src, *frame;
   *(void**)&retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
   *(void**)&make_current = dlsym(driver, "cuCtxSetCurrent");
   *(void**)&allocate = dlsym(driver, "cuMemAlloc_v2");
   *(void**)&copy = dlsym(driver, "cuMemcpy");
   *(void**)&new_stream = dlsym(driver, "cuStreamCreate");
-  CHECK(!retain(&context, 0) && !make_current(context) && !new_stream(&stream, 0) && !allocate(&src, sizeof values) && !allocate(&frame, capacity));
+  CHECK(!retain(&context, 0) && !make_current(context) && !new_stream(&stream, 0));
+  CHECK(!allocate(&src, sizeof values) && !allocate(&frame, capacity));
   CHECK(!copy(src, values, sizeof values));
   CHECK(gosz_plan_create(&plan, &array, &options, 0) == GOSZ_OK);
   CHECK(gosz_plan_compress(plan, frame, 100, &size, src, stream) == GOSZ_SHORT_BUFFER);
@@ -42,7 +47,40 @@ static void on_device(size_t capacity) {
   CHECK(gosz_plan_decompress(decoder, src, frame, size, stream) == GOSZ_OK);
   CHECK(!copy(restored, src, sizeof values));
   check_restored();
-  CHECK(gosz_plan_destroy(plan) == GOSZ_OK && gosz_plan_destroy(decoder) == GOSZ_OK && gosz_plan_destroy(plan) == GOSZ_INVALID);
+  CHECK(gosz_plan_destroy(plan) == GOSZ_OK && gosz_plan_destroy(decoder) == GOSZ_OK);
+  CHECK(gosz_plan_destroy(plan) == GOSZ_INVALID);
+}
+
+/* The array is surveyed in two halves, and has more distinct fill values than the options hold. */
+static void in_parts(void* data, size_t capacity) {
+  enum { kFlagged = 60 };
+  static float flagged[kCount];
+  memcpy(flagged, values, sizeof values);
+  for (int i = 0; i < kFlagged; i++) flagged[i] = 5000.25f + i / 3 * 700;
+
+  gosz_options resolved = {.mode = GOSZ_REL, .bound = 1e-3, .flags = GOSZ_VALID_RANGE};
+  resolved.valid_min = 0.5;
+  resolved.valid_max = INFINITY;
+  const gosz_array half = {GOSZ_FLOAT32, 1, {kCount / 2}, 0};
+  double digests[2 * GOSZ_DIGEST_LENGTH];
+  int first, second;
+  CHECK(gosz_digest(digests, &first, flagged, &half, &resolved) == GOSZ_OK);
+  CHECK(gosz_digest(digests + first, &second, flagged + kCount / 2, &half, &resolved) == GOSZ_OK);
+  CHECK(gosz_resolve(&resolved, digests, first + second) == GOSZ_OK);
+  CHECK(resolved.mode == GOSZ_ABS && resolved.bound < 0.02 && resolved.valid_min == 0.5 && resolved.valid_max < 5000);
+
+  size_t size;
+  CHECK(gosz_compress(data, capacity, &size, flagged, &array, &resolved) == GOSZ_OK);
+  CHECK(gosz_decompress(restored, sizeof restored, data, size, NULL) == GOSZ_OK);
+  for (int i = 0; i < kCount; i++) {
+    const int is_missing = i < kFlagged || flagged[i] < 0.5;
+    CHECK(fabs((double)restored[i] - flagged[i]) <= (is_missing ? 0 : resolved.bound));
+    CHECK(is_missing || restored[i] >= 0.5);
+  }
+  memset(restored, 0, sizeof restored);
+
+  CHECK(gosz_check(&(gosz_options){.mode = GOSZ_ABS, .bound = 1, .valid_max = 1}) == GOSZ_INVALID);
+  CHECK(strstr(gosz_error(), "GOSZ_VALID_RANGE"));
 }
 
 int main(void) {
@@ -54,21 +92,26 @@ int main(void) {
   CHECK(gosz_abi() == GOSZ_ABI && gosz_max_size(&capacity, &array) == GOSZ_OK);
   unsigned char* data = malloc(capacity);
   CHECK(gosz_compress(data, 10, &needed, values, &array, &options) == GOSZ_SHORT_BUFFER);
-  CHECK(gosz_compress(data, needed, &size, values, &array, &options) == GOSZ_OK && size == needed && size < sizeof values / 5 && !*gosz_error());
-  CHECK(gosz_inspect(&found, data, size) == GOSZ_OK && found.type == GOSZ_FLOAT32 && found.rank == 3 && found.shape[0] == 20);
+  CHECK(gosz_compress(data, needed, &size, values, &array, &options) == GOSZ_OK);
+  CHECK(size == needed && size < sizeof values / 5 && !*gosz_error());
+  CHECK(gosz_inspect(&found, data, size) == GOSZ_OK);
+  CHECK(found.type == GOSZ_FLOAT32 && found.rank == 3 && found.shape[0] == 20);
   CHECK(gosz_decompress(restored, sizeof restored, data, size, "cpu") == GOSZ_OK);
   check_restored();
 
   CHECK(gosz_decompress(restored, sizeof restored - 1, data, size, NULL) == GOSZ_SHORT_BUFFER);
-  CHECK(gosz_decompress(restored, sizeof restored, data, size - 1, NULL) == GOSZ_CORRUPT && strstr(gosz_error(), "truncated"));
+  CHECK(gosz_decompress(restored, sizeof restored, data, size - 1, NULL) == GOSZ_CORRUPT);
+  CHECK(strstr(gosz_error(), "truncated"));
   CHECK(gosz_decompress(NULL, sizeof restored, data, size, NULL) == GOSZ_INVALID && strstr(gosz_error(), "NULL"));
   CHECK(gosz_compress(data, capacity, &size, values, &array, NULL) == GOSZ_INVALID);
-  CHECK(gosz_compress(data, capacity, &size, values, &(gosz_array){GOSZ_FLOAT32, 9, {1}, 0}, &options) == GOSZ_INVALID);
-  CHECK(gosz_compress(data, capacity, &size, values, &(gosz_array){GOSZ_FLOAT32, 2, {-1, -1}, 0}, &options) == GOSZ_INVALID);
+  const gosz_array nine_axes = {GOSZ_FLOAT32, 9, {1}, 0}, too_large = {GOSZ_FLOAT32, 2, {-1, -1}, 0};
+  CHECK(gosz_compress(data, capacity, &size, values, &nine_axes, &options) == GOSZ_INVALID);
+  CHECK(gosz_compress(data, capacity, &size, values, &too_large, &options) == GOSZ_INVALID);
   CHECK(gosz_check(&(gosz_options){.codec = "nope"}) == GOSZ_UNKNOWN_CODEC && strstr(gosz_error(), "cuszp"));
   CHECK(gosz_plan_create(&plan, &array, &options, 99) == GOSZ_NO_GPU && gosz_plan_destroy(NULL) == GOSZ_OK);
   CHECK(gosz_plan_compress(NULL, data, capacity, &size, values, NULL) == GOSZ_INVALID);
 
+  in_parts(data, capacity);
   CHECK(gosz_gpu_count(&gpus) == GOSZ_OK);
   if (gpus > 0) on_device(capacity);
   free(data);

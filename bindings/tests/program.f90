@@ -31,6 +31,10 @@ program trip
   if (any(back(0, :) > -1)) error stop "the halo"
   if (abs(back(3, 3) - 0.54321d0) > 0) error stop "the fill value"
 
+  call gosz_compress(bytes, field, "cuszp", gosz_abs, 0.3d0, status, valid_range=[0d0, 400d0])
+  call gosz_decompress(restored, bytes, status)
+  if (status /= gosz_ok .or. maxval(abs(restored - field), mask=field > 400) > 0) error stop "the valid range"
+
   call gosz_compress(bytes, field, "nope", gosz_abs, 0.01d0, status)
   if (status /= gosz_unknown_codec .or. index(gosz_error(), "nope") == 0) error stop "an unknown codec"
   print *, "ok"

@@ -18,8 +18,6 @@ def test_a_relative_bound_and_the_fills_are_those_of_the_whole_array(field, with
     assert bounds[""] == pytest.approx(1e-3 * np.ptp(field[field > -1e30]))
     stored = zarr.open_array(tmp_path)
     within(stored[:], field, bounds[""])
-    with pytest.raises(gosz.UsageError, match="rewritten"):
-        stored[0, 0] = 1
     with pytest.raises(Exception, match="exists|contain"):
         gosz.dask.to_zarr(dask.array.ones(3), tmp_path, abs=1)
     within(stored[:], field, bounds[""])
@@ -28,7 +26,12 @@ def test_a_relative_bound_and_the_fills_are_those_of_the_whole_array(field, with
 def test_a_dataset_keeps_all_but_its_float_data_exactly(field, within, tmp_path):
     axes, edges = ("z", "y", "x"), np.random.default_rng(1).random((70, 2))
     data = xarray.Dataset(
-        {"t": (axes, field), "flat": (axes, np.full_like(field, 0.3)), "count": (axes, field.astype("i2")), "x_bnds": (("x", "two"), edges)},
+        {
+            "t": (axes, field),
+            "flat": (axes, np.full_like(field, 0.3)),
+            "count": (axes, field.astype("i2")),
+            "x_bnds": (("x", "two"), edges),
+        },
         coords={"x": ("x", edges[:, 0], {"bounds": "x_bnds"})},
     ).chunk(z=5)
     data.t.encoding = {"dtype": "i2", "scale_factor": 0.5}
@@ -55,9 +58,57 @@ def test_nothing_is_lost_when_a_worker_is_killed(field, within, tmp_path):
     whole = np.tile(field, (8, 1, 1))
     array = dask.array.from_array(whole, chunks=(2, 50, 70)).map_blocks(die_once_chunks_are_written, dtype="f4")
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         distributed.Client(cluster),
     ):
         bound = gosz.dask.to_zarr(array, store, "cuszi", rel=1e-3)[""]
     assert mark.exists()
     within(zarr.open_array(store)[:], whole, bound)
+
+
+def test_masks_in_uneven_and_edge_blocks(field, within, tmp_path):
+    masked = np.ma.masked_greater(field, 5)
+    array = dask.array.from_array(masked, chunks=((2, 7, 3), 32, 32))
+    gosz.dask.to_zarr(array, tmp_path / "array", abs=0.01)
+    within(zarr.open_array(tmp_path / "array")[:], masked.filled(np.nan), 0.01)
+    axes = ("z", "y", "x")
+    gosz.dask.to_zarr(xarray.Dataset({"a": (axes, array), "b": (axes, array)}), tmp_path / "set", abs={"a": 0.01})
+    within(zarr.open_array(tmp_path / "set/a")[:], masked.filled(np.nan), 0.01)
+    within(zarr.open_array(tmp_path / "set/b")[:], masked.filled(np.nan), 0)
+
+
+def test_a_valid_range(field, tmp_path):
+    array = dask.array.from_array(field, chunks=(5, 32, 32))
+    bound = gosz.dask.to_zarr(array, tmp_path, rel=0.01, valid_range=(None, 3))[""]
+    restored = zarr.open_array(tmp_path)[:]
+    assert bound == pytest.approx(0.01 * np.ptp(field[field <= 3]))
+    assert np.array_equal(restored[field > 3], field[field > 3]) and restored[field <= 3].max() <= 3
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_sources_with_other_chunks(zarr_format, field, within, tmp_path):
+    axes = ("z", "y", "x")
+    data = xarray.Dataset({"t": (axes, field), "flag": (axes, field.astype("i4"))}, {"lat": (axes[:2], field[..., 0])})
+    data.chunk(z=4).to_zarr(tmp_path / "in", zarr_format=zarr_format, consolidated=False)
+    source = xarray.open_zarr(tmp_path / "in", consolidated=False)
+    for name, part in {"slice": source.isel(z=slice(1, None)), "uneven": source.chunk(z=(3, 5, 4))}.items():
+        gosz.dask.to_zarr(part, tmp_path / name, abs=0.01)
+        back = xarray.open_zarr(tmp_path / name, consolidated=False)
+        within(back.t, part.t, 0.01)
+        assert back.drop_vars("t").equals(part.drop_vars("t"))
+
+
+@pytest.mark.parametrize("codec", ["cuszi", "sz", "auto", "cuszplus"])
+def test_later_writes_add_no_error(codec, field, within, tmp_path):
+    data, store = xarray.Dataset({"t": (("z", "y", "x"), field)}, {"z": range(12)}), tmp_path / "store"
+    gosz.dask.to_zarr(data.isel(z=slice(7)).chunk(z=4), store, codec, abs=0.1)
+    first = xarray.open_zarr(store, consolidated=False).load()
+
+    first.isel(x=slice(3, None)).to_zarr(tmp_path / "subset", consolidated=False)
+    within(zarr.open_array(tmp_path / "subset/t")[:], field[:7, :, 3:], 0.1)
+    for z in range(7, 12):
+        data.isel(z=[z]).to_zarr(store, append_dim="z", consolidated=False)
+    zarr.open_array(store / "t")[2, 5] = field[2, 5]
+    within(xarray.open_zarr(store, consolidated=False).t, field, 0.1)

@@ -50,4 +50,51 @@ def test_torch(field, within):
 
 
 def test_host_arrays_give_the_same_bytes(field):
-    assert gosz.compress(field, "cuszi", rel=1e-3, device="gpu") == gosz.compress(field, "cuszi", rel=1e-3, device="cpu")
+    assert gosz.compress(field, "cuszi", rel=1e-3, device="gpu") == gosz.compress(
+        field, "cuszi", rel=1e-3, device="cpu"
+    )
+
+
+@pytest.mark.parametrize("codec", ["cuszp", "fzgpu", "cusz", "cuszplus", "cuszi"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_cupy_array_gets_what_a_host_array_gets(codec, dtype, field, within):
+    cupy = pytest.importorskip("cupy")
+    relief = (300 * field).astype(dtype)
+    relief[3, 7:9] = -999
+    restored = gosz.decompress(gosz.compress(cupy.asarray(relief), codec, abs=0.7)).get()
+    within(restored, relief, 0.7)
+    assert np.array_equal(restored == -999, relief == -999)
+    assert np.array_equal(restored, gosz.decompress(gosz.compress(relief, codec, abs=0.7, device="cpu")))
+
+
+@pytest.mark.parametrize("codec", ["cuszp", "cuszi"])
+def test_a_flipped_bit_in_a_frame_is_an_error(codec, field, within):
+    cupy = pytest.importorskip("cupy")
+    frame = gosz.compress(cupy.asarray(field), codec, abs=0.01)
+    for bit in np.random.default_rng(1).integers(8 * (frame.size // 8), 8 * frame.size, 25):
+        damaged = frame.get()
+        damaged[bit // 8] ^= np.uint8(1 << bit % 8)
+        for copy in (cupy.asarray(damaged), damaged):
+            with pytest.raises(gosz.CorruptError):
+                gosz.decompress(copy)
+    unchecked = gosz.compress(cupy.asarray(field), codec, abs=0.01, checksum=False)
+    assert not np.array_equal(unchecked.get(), frame.get())
+    within(gosz.decompress(unchecked).get(), field, 0.01)
+
+
+def test_a_valid_range_is_refused_on_a_gpu(field):
+    cupy = pytest.importorskip("cupy")
+    with pytest.raises(gosz.UsageError, match="valid range"):
+        gosz.compress(cupy.asarray(field), abs=0.01, valid_range=(0, 1))
+
+
+@pytest.mark.skipif(gosz.gpu_count() < 2, reason="there is no second GPU")
+def test_cupy_copies_on_the_arrays_own_gpu(field, within):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Device(1):
+        strided = cupy.asarray(field)[:, ::2]
+    with cupy.cuda.Device(0):
+        frame = gosz.compress(strided, abs=0.01)
+        restored = gosz.decompress(frame)
+    assert frame.device.id == restored.device.id == 1
+    within(restored.get(), field[:, ::2], 0.01)

@@ -1,5 +1,8 @@
 import os
+import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import gosz
 import gosz.hdf5
@@ -11,7 +14,9 @@ import xarray
 FILTER = gosz.hdf5.options(abs=0.01)
 
 # Those on the path, and the system's if they are others.
-TOOLS = sorted({os.path.dirname(path) for path in (shutil.which("h5repack"), shutil.which("h5repack", path=os.defpath)) if path})
+TOOLS = sorted(
+    {os.path.dirname(path) for path in (shutil.which("h5repack"), shutil.which("h5repack", path=os.defpath)) if path}
+)
 
 
 @pytest.fixture
@@ -21,7 +26,9 @@ def trip(tmp_path):
             file.create_dataset("v", data=values, **FILTER | keywords)
         with h5py.File(tmp_path / "a.h5") as file:
             dataset = file["v"]
-            assert not any(dataset.id.get_chunk_info(i).filter_mask for i in range(dataset.id.get_num_chunks())), "a chunk was not filtered"
+            assert not any(dataset.id.get_chunk_info(i).filter_mask for i in range(dataset.id.get_num_chunks())), (
+                "a chunk was not filtered"
+            )
             return dataset[...], dataset.id.get_storage_size()
 
     return trip
@@ -49,7 +56,9 @@ def test_incompressible_chunks(trip):
 def test_rows_and_a_declared_fill_value(field, within, tmp_path):
     field[0, :, 10:20] = 1.2345
     with h5py.File(tmp_path / "a.h5", "w", rdcc_nbytes=0) as file:
-        dataset = file.create_dataset("v", (50, 70), "f4", chunks=(32, 48), fillvalue=1.2345, **gosz.hdf5.options(abs=0.3))
+        dataset = file.create_dataset(
+            "v", (50, 70), "f4", chunks=(32, 48), fillvalue=1.2345, **gosz.hdf5.options(abs=0.3)
+        )
         for y in range(49):
             dataset[y] = field[0, y]
     with h5py.File(tmp_path / "a.h5") as file:
@@ -62,7 +71,9 @@ def test_refusals(field, trip):
         (field, {"shuffle": True}, "first filter"),
         (field.astype("i4"), {}, "floats"),
         (field, {"compression_opts": (1, 4, 1, 2)}, "rewrites"),
-        (field, {"compression_opts": (2, 0, 1, 2)}, "version"),
+        (field, {"compression_opts": (3, 0, 1, 2)}, "version"),
+        (field, {"compression_opts": (2, 0, 1, 2, 0, 0)}, "minimum and maximum"),
+        (field, {"compression_opts": (2, 0, 1, 2, 0, 1, 0, 0)}, "valid range"),
         (field, {"compression_opts": (1, 0, 0, 2)}, "positive"),
         (field, {"compression_opts": ()}, "four parameters"),
     ]:
@@ -73,7 +84,13 @@ def test_refusals(field, trip):
 
 
 def test_the_bound_as_parameters():
-    for bound, parameters in {0.01: (1, 2), 250: (250, 0), 2.5e-30: (25, 31), 2 / 3: (666666666, 9)}.items():
+    for bound, parameters in {
+        0.01: (1, 2),
+        250: (250, 0),
+        2.5e-30: (25, 31),
+        2 / 3: (666666666, 9),
+        3e12: (300000000, 2**32 - 4),
+    }.items():
         assert gosz.hdf5.options(abs=bound)["compression_opts"][2:] == parameters
 
 
@@ -88,17 +105,64 @@ def test_a_damaged_chunk_is_an_error(field, trip, tmp_path, capfd):
     assert "fails its checksum" in capfd.readouterr().err
 
 
+def test_a_valid_range_and_more_fills(field, trip, within):
+    field[3, 7, :3] = fills = np.float32([1.2345, -2.5, 0.77])
+    keywords = gosz.hdf5.options(abs=0.3, fills=fills[1:], valid_range=(None, 4.4))
+    restored, _ = trip(field, chunks=(8, 32, 64), fillvalue=fills[0], **keywords)
+    within(restored, field, 0.3)
+    missing = (field > 4.4) | np.isin(field, fills)
+    assert np.array_equal(restored[missing], field[missing]) and restored[~missing].max() <= 4.4
+
+
+def documented_lines(tool: str) -> list[list[str]]:
+    """Return the commands of the manual's first example for a tool, which turn in.nc into out.nc."""
+    blocks = (Path(__file__).parents[2] / "docs/stores.md").read_text().split("```sh\n")
+    block = next(block.split("```")[0] for block in blocks if block.startswith(tool))
+    return [shlex.split(line, comments=True) for line in block.splitlines()]
+
+
+SOURCES = {
+    "contiguous": {},
+    "deflated": {"zlib": True, "shuffle": True, "fletcher32": True},
+    "a chunk wider than an axis": {"zlib": True, "chunksizes": (16, 25, 35)},
+}
+
+
 @pytest.mark.parametrize("tools", TOOLS)
-def test_h5repack_and_nccopy(tools, field, within, run, prefix, tmp_path):
-    sea = xarray.Dataset({"t": (("z", "y", "x"), np.where(field > 4, np.nan, field))})
-    sea.to_netcdf(tmp_path / "in.nc", encoding={"t": {"_FillValue": -20.123}})
-    plugin = {"HDF5_PLUGIN_PATH": str(prefix / "lib/plugin")}
-    run(f"{tools}/h5repack", "-l", "t:CHUNK=6x25x70", "-f", "t:UD=47057,0,4,1,3,1,2", "in.nc", "repacked.nc", **plugin)
-    run(f"{tools}/nccopy", "-F", "t,47057,1,0,1,2", "in.nc", "copied.nc", **plugin)
-    for name in ("repacked.nc", "copied.nc"):
-        with xarray.open_dataset(tmp_path / name, engine="netcdf4") as back, h5py.File(tmp_path / name) as file:
-            within(back.t, sea.t, 0.01)
-            assert file["t"].id.get_storage_size() < field.nbytes / 3
+@pytest.mark.parametrize("tool", ["h5repack", "nccopy"])
+@pytest.mark.parametrize("source", SOURCES)
+def test_the_documented_lines(tools, tool, source, field, within, run, prefix, tmp_path):
+    # The fill value lies inside the range, and one point has it. nccopy does not pass it to the filter.
+    field -= 1000
+    field[3, 7, 9] = np.nan
+    sea = xarray.Dataset({"temp": (("z", "y", "x"), field), "other": (("z", "y", "x"), field)})
+    encoding = {"temp": {"_FillValue": -999.0, **SOURCES[source]}, "other": {"zlib": True}}
+    sea.to_netcdf(tmp_path / "in.nc", encoding=encoding, unlimited_dims=["z"] if "wider" in source else [])
+    for name, *arguments in documented_lines(tool):
+        run(f"{tools}/{name}", *arguments, HDF5_PLUGIN_PATH=str(prefix / "lib/plugin"))
+    with xarray.open_dataset(tmp_path / "out.nc", engine="netcdf4") as back, h5py.File(tmp_path / "out.nc") as file:
+        within(back.temp, field, 0.01)
+        assert file["temp"].id.get_create_plist().get_filter(0)[0] == gosz.hdf5.FILTER_ID
+        assert file["temp"].id.get_storage_size() < field.nbytes / 2
+        assert back.other.equals(sea.other) and file["other"].compression == "gzip"
+
+
+@pytest.mark.parametrize("tools", TOOLS)
+def test_printed_parameters_carry_a_mask_through_the_tools(tools, field, within, run, tmp_path):
+    field[3, 7, 9] = -1.2345
+    xarray.Dataset({"t": (("z", "y", "x"), field)}).to_netcdf(tmp_path / "in.nc")
+    ask = (sys.executable, "-m", "gosz.hdf5", "--abs", 0.3, "--fill=-1.2345", "--fill", 2, "--valid-max", 4.4)
+    run(f"{tools}/nccopy", "-F", "t," + run(*ask).strip(), "in.nc", "copied.nc")
+    run(f"{tools}/h5repack", "-f", "t:" + run(*ask, "--h5repack").strip(), "in.nc", "repacked.nc")
+    # A copy with other chunks gets the stored parameters, and encodes the values again.
+    run(f"{tools}/h5repack", "-l", "t:CHUNK=5x20x30", "repacked.nc", "again.nc")
+    missing = (field > 4.4) | (field == np.float32(-1.2345))
+    for name in ("copied.nc", "repacked.nc", "again.nc"):
+        with h5py.File(tmp_path / name) as file:
+            restored, parameters = file["t"][:], file["t"].id.get_create_plist().get_filter(0)[2]
+        within(restored, field, 0.3)
+        assert len(parameters) == 20
+        assert np.array_equal(restored[missing], field[missing]) and restored[~missing].max() <= 4.4
 
 
 def test_a_process_holds_one_go_runtime(fresh, prefix):

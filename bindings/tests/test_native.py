@@ -19,7 +19,18 @@ def test_c(run, flags):
 
 
 def test_fortran(run, flags, prefix, tmp_path):
-    run("gfortran", "-std=f2018", "-Wall", "-Werror", "-fcheck=all", prefix / "include/gosz.f90", HERE / "program.f90", *flags, "-o", "program")
+    run(
+        "gfortran",
+        "-std=f2018",
+        "-Wall",
+        "-Werror",
+        "-fcheck=all",
+        prefix / "include/gosz.f90",
+        HERE / "program.f90",
+        *flags,
+        "-o",
+        "program",
+    )
     assert "ok" in run("./program")
     values = gosz.decompress((tmp_path / "fortran.gosz").read_bytes())
     assert values.shape == (30, 20, 5) and values.flags.f_contiguous

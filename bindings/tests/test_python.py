@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 
-@pytest.mark.parametrize("codec", ["cuszp", "FZ-GPU", "cuSZ+", "cuszi", "sz", "auto", "lorenzo+rle+huffman", "cuszp:mode=outlier"])
+@pytest.mark.parametrize(
+    "codec", ["cuszp", "FZ-GPU", "cuSZ+", "cuszi", "sz", "auto", "lorenzo+rle+huffman", "cuszp:mode=outlier"]
+)
 def test_codecs_by_name(codec, field, within):
     data = gosz.compress(field, codec, abs=0.01)
     assert len(data) < field.nbytes / 3
@@ -48,6 +50,24 @@ def test_bounds_and_fills(field, within):
         assert np.array_equal(gosz.decompress(gosz.compress(field, abs=0.5, fills=fills))[3], field[3])
 
 
+@pytest.mark.parametrize("fills", [[1e20, 9.96921e36], [-999, -9999], [-8888, -7777, -6666]])
+def test_several_undeclared_fills_on_one_side(fills, field, within):
+    bound = 1e-3 * float(np.ptp(field))
+    field[0, : len(fills)] = np.array(fills)[:, None]
+    restored = gosz.decompress(gosz.compress(field, rel=1e-3))
+    within(restored, field, bound)
+    assert np.array_equal(restored[0, : len(fills)], field[0, : len(fills)])
+
+
+@pytest.mark.parametrize("limits", [(-3.3, 4.4), (None, 4.4), np.array([-3.3, np.inf])])
+def test_a_valid_range(limits, field, within):
+    valid = (field >= (limits[0] or -np.inf)) & (field <= limits[1])
+    restored = gosz.decompress(gosz.compress(field, rel=0.01, valid_range=limits))
+    within(restored, field, 0.01 * float(np.ptp(field[valid])))
+    assert np.array_equal(restored[~valid], field[~valid])
+    assert field[valid].min() <= restored[valid].min() and restored[valid].max() <= field[valid].max()
+
+
 def test_errors_name_the_cause(field):
     for keywords, cause in [
         ({}, "bound is missing"),
@@ -56,6 +76,8 @@ def test_errors_name_the_cause(field):
         ({"abs": 1, "codec": "nope"}, "unknown codec"),
         ({"abs": 1, "device": "tpu"}, "unknown device"),
         ({"abs": 1, "fills": range(20)}, "fill values"),
+        ({"abs": 1, "valid_range": 5}, "least and the greatest"),
+        ({"abs": 1, "valid_range": (5, 3)}, "holds no value"),
     ]:
         with pytest.raises(gosz.UsageError, match=cause):
             gosz.compress(field, **keywords)
@@ -70,6 +92,13 @@ def test_errors_name_the_cause(field):
     for damaged in (b"", b"hello", data[:-1], data):
         with pytest.raises(gosz.CorruptError):
             gosz.decompress(damaged)
+
+
+def test_a_later_format_has_its_own_error(field):
+    data = bytearray(gosz.compress(field, abs=1))
+    data[4] += 1  # The version follows the magic bytes.
+    with pytest.raises(gosz.NewerFormatError):
+        gosz.decompress(data)
 
 
 def test_other_threads_run_during_a_call(field):

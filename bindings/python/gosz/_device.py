@@ -1,4 +1,4 @@
-"""CuPy arrays and PyTorch tensors on a GPU. Neither package is imported here: an array shows that its own is loaded."""
+"""CuPy arrays and PyTorch tensors on a GPU. Neither package is imported: an array shows that its own is loaded."""
 
 import ctypes
 import functools
@@ -15,18 +15,33 @@ class Kind(Protocol):
     def place(self, array: Any) -> tuple[int, int]:
         """Return the array's GPU, and the current stream there."""
 
-    def contiguous(self, array: Any) -> Any: ...
+    def contiguous(self, array: Any) -> Any:
+        """Return the array if it is in C order, and otherwise such a copy on the same GPU."""
+
+    def copy(self, array: Any) -> Any:
+        """Return a copy in C order on the same GPU, made on the current stream there."""
+
     def address(self, array: Any) -> int: ...
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any: ...
 
 
 class _CuPy:
+    def __init__(self) -> None:
+        version = sys.modules["cupy"].__version__
+        if int(version.partition(".")[0]) < 13:
+            raise UsageError(f"gosz needs CuPy 13 or later, to ask for each GPU's current stream; this is {version}")
+
     def place(self, array: Any) -> tuple[int, int]:
         gpu = array.data.device_id
         return gpu, sys.modules["cupy"].cuda.get_current_stream(gpu).ptr
 
     def contiguous(self, array: Any) -> Any:
-        return array if array.flags.c_contiguous else array.copy(order="C")
+        return array if array.flags.c_contiguous else self.copy(array)
+
+    def copy(self, array: Any) -> Any:
+        # CuPy copies to the current device, which need not be the array's.
+        with array.device:
+            return array.copy(order="C")
 
     def address(self, array: Any) -> int:
         return int(array.data.ptr)
@@ -44,6 +59,9 @@ class _Torch:
 
     def contiguous(self, array: Any) -> Any:
         return array.detach().resolve_neg().contiguous()
+
+    def copy(self, array: Any) -> Any:
+        return self.contiguous(array).clone()
 
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
@@ -69,12 +87,17 @@ def kind_of(array: Any, device: str | None) -> Kind | None:
 
 @functools.cache
 def _name(dtype: Any) -> str:
+    """Return NumPy's name for either package's type."""
     return str(dtype).removeprefix("torch.")
 
 
 class _Plan:
+    """A gosz_plan, which is destroyed with this object."""
+
     def __init__(self, handle: ctypes.c_void_p, layout: Layout) -> None:
-        self.handle, self.dtype, self.shape = handle, layout.dtype(), layout.extents()
+        self.handle = handle
+        self.dtype = layout.dtype()
+        self.shape = layout.extents()
         self.capacity = layout.max_size()  # for the next frame
         # At exit the driver may be gone before the plan.
         weakref.finalize(self, library().gosz_plan_destroy, handle).atexit = False  # type: ignore[misc]
@@ -105,25 +128,29 @@ def clear_plans() -> None:
 def compress(kind: Kind, array: Any, settings: Settings) -> Any:
     array = kind.contiguous(array)
     gpu, stream = kind.place(array)
-    plan, size = _plan(gpu, _name(array.dtype), tuple(array.shape), settings), ctypes.c_size_t()
-    # A frame should not hold the worst case's memory, and a copy is slow. So it gets a little more room than the last needed.
+    plan = _plan(gpu, _name(array.dtype), tuple(array.shape), settings)
+
+    # A frame should not hold the worst case's memory, and a copy is slow. So it gets a little more room than the last
+    # one needed, and the call is made again if that is too little.
     capacity = plan.capacity
+    size = ctypes.c_size_t()
     while True:
         frame = kind.empty((capacity,), "uint8", gpu)
-        status = library().gosz_plan_compress(plan.handle, kind.address(frame), capacity, size, kind.address(array), stream)
+        dst, src = kind.address(frame), kind.address(array)
+        status = library().gosz_plan_compress(plan.handle, dst, capacity, size, src, stream)
         if status != SHORT_BUFFER or size.value <= capacity:
             break
         capacity = size.value
     check(status)
+
     written = size.value
     _last_plan(gpu, written.bit_length())[:] = [plan]
-    if written <= capacity <= written + written // 4:
+    if capacity <= written + written // 4:
         plan.capacity = max(capacity, written + written // 16)
         return frame[:written]
+    # A slice would keep all the spare room alive.
     plan.capacity = written + written // 8
-    exact = kind.empty((written,), "uint8", gpu)
-    exact[:] = frame[:written]
-    return exact
+    return kind.copy(frame[:written])
 
 
 def decompress(kind: Kind, frame: Any) -> Any:
@@ -138,14 +165,16 @@ def decompress(kind: Kind, frame: Any) -> Any:
         return library().gosz_plan_decompress(plan.handle, kind.address(array), address, size, stream), array
 
     last = _last_plan(gpu, size.bit_length())
-    for plan in last[:]:
+    for plan in last.copy():  # Another thread may replace it.
         status, array = run(plan)
         if not status:
             return array
-        del array
+        del array  # The next try needs the memory.
+
     handle, layout = ctypes.c_void_p(), Layout()
     check(library().gosz_plan_for_frame(handle, layout, address, size, gpu, stream))
-    last[:] = [plan := _Plan(handle, layout)]
+    plan = _Plan(handle, layout)
+    last[:] = [plan]
     status, array = run(plan)
     check(status)
     return array

@@ -1,18 +1,42 @@
-"""The C library: its structs, its calls and its errors."""
+"""The C library: its structs, its calls and its errors. The constants and the structs repeat those of gosz.h."""
 
 import ctypes
 import functools
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-ABI, MAX_RANK, MAX_FILLS, DIGEST_LENGTH = 1, 8, 8, 6
-ABS, REL = 1, 2
-NO_FILL_DETECTION, EXACT_ZEROS, REWRITABLE, EXACT_EXTREMES = 1, 2, 4, 8
+ABI = 2
+MAX_RANK = 8
+MAX_FILLS = 16
+MAX_STORE_FILLS = 12
+DIGEST_LENGTH = 128
+
+# Types.
+FLOAT32 = 4
+FLOAT64 = 8
+
+# Modes. The others follow in the order of the keywords abs, rel, pwrel and psnr.
+LOSSLESS = 0
+ABS = 1
+
+# Flags.
+NO_FILL_DETECTION = 1
+EXACT_ZEROS = 2
+REWRITABLE = 4
+EXACT_EXTREMES = 8
+VALID_RANGE = 16
+NO_CHECKSUM = 32
+
+# The status that a caller can mend.
 SHORT_BUFFER = 3
 
 FOLDER = Path(__file__).parent / "lib"
+
+# The least and the greatest valid value. None leaves a side open.
+ValidRange = Iterable[float | None] | None
 
 
 class Error(Exception):
@@ -27,6 +51,10 @@ class CorruptError(Error, ValueError):
     """Compressed data is damaged, cut short, or not from gosz."""
 
 
+class NewerFormatError(Error, ValueError):
+    """Compressed data is from a later version of gosz."""
+
+
 class GPUError(Error, RuntimeError):
     """There is no such GPU, or it is out of memory."""
 
@@ -35,10 +63,29 @@ class ForkError(Error, RuntimeError):
     """gosz was used before this process forked, and cannot run in the child."""
 
 
-_ERRORS = {1: UsageError, 2: CorruptError, 3: UsageError, 4: CorruptError, 5: UsageError, 6: GPUError, 7: GPUError, 8: ForkError}
+class GPUWarning(RuntimeWarning):
+    """A call that named no device ran on the CPU, because the GPU that is present could not be used."""
+
+
+_ERRORS = {
+    1: UsageError,  # GOSZ_INVALID
+    2: CorruptError,  # GOSZ_CORRUPT
+    3: UsageError,  # GOSZ_SHORT_BUFFER
+    4: CorruptError,  # GOSZ_MISMATCH
+    5: UsageError,  # GOSZ_UNKNOWN_CODEC
+    6: GPUError,  # GOSZ_NO_GPU
+    7: GPUError,  # GOSZ_OUT_OF_MEMORY
+    8: ForkError,  # GOSZ_FORKED
+    10: NewerFormatError,  # GOSZ_NEWER_FORMAT
+}
+
+_TYPES = {"float32": FLOAT32, "float64": FLOAT64}
+_DTYPES = {code: name for name, code in _TYPES.items()}
 
 
 class Layout(ctypes.Structure):
+    """gosz_array: an array's type and shape."""
+
     _fields_ = (
         ("type", ctypes.c_int),
         ("rank", ctypes.c_int),
@@ -48,14 +95,14 @@ class Layout(ctypes.Structure):
 
     @classmethod
     def of(cls, dtype: str, shape: tuple[int, ...], fortran_order: bool = False) -> "Layout":
-        if dtype not in ("float32", "float64"):
+        if dtype not in _TYPES:
             raise TypeError(f"gosz compresses float32 and float64 values, not {dtype}")
         if len(shape) > MAX_RANK:
             raise UsageError(f"an array has at most {MAX_RANK} axes, not {len(shape)}")
-        return cls(4 if dtype == "float32" else 8, len(shape), shape, fortran_order)
+        return cls(_TYPES[dtype], len(shape), shape, fortran_order)
 
     def dtype(self) -> str:
-        return f"float{8 * self.type}"
+        return _DTYPES[self.type]
 
     def extents(self) -> tuple[int, ...]:
         return tuple(self.shape[: self.rank])
@@ -67,6 +114,8 @@ class Layout(ctypes.Structure):
 
 
 class Options(ctypes.Structure):
+    """gosz_options."""
+
     _fields_ = (
         ("codec", ctypes.c_char_p),
         ("mode", ctypes.c_int),
@@ -75,40 +124,84 @@ class Options(ctypes.Structure):
         ("fill_count", ctypes.c_int),
         ("fills", ctypes.c_double * MAX_FILLS),
         ("device", ctypes.c_char_p),
+        ("valid_min", ctypes.c_double),
+        ("valid_max", ctypes.c_double),
     )
 
 
-def floats(values: Any) -> tuple[float, ...]:
-    """One number or several, as a tuple."""
-    several = isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", None) != 0
-    return tuple(map(float, values if several else [values]))
+def _is_several(values: Any) -> bool:
+    return isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", None) != 0
+
+
+def fill_values(fills: Any) -> tuple[float, ...]:
+    """Return one number or several as a tuple, without repeats. NaN and infinities are exact anyway, and left out."""
+    numbers = map(float, fills if _is_several(fills) else [fills])
+    return tuple(dict.fromkeys(filter(math.isfinite, numbers)))
+
+
+def interval(valid_range: ValidRange) -> tuple[float, float] | None:
+    """Return a valid range as two floats, with an infinity for an open side."""
+    if valid_range is None:
+        return None
+    limits = list(valid_range) if _is_several(valid_range) else []
+    if len(limits) != 2:
+        raise UsageError(f"valid_range is the least and the greatest valid value, not {valid_range!r}")
+    low = -math.inf if limits[0] is None else float(limits[0])
+    high = math.inf if limits[1] is None else float(limits[1])
+    if not low <= high:
+        raise UsageError(f"the valid range from {low} to {high} holds no value")
+    return low, high
 
 
 class Settings(NamedTuple):
-    """What to do with an array, in a form that can be a key."""
+    """What to do with an array, in a form that can be pickled and can be a key."""
 
     codec: str
-    mode: int
-    bound: float
+    mode: int = LOSSLESS
+    bound: float = 0.0
     flags: int = 0
     fills: tuple[float, ...] = ()
+    valid_range: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, codec: str, bounds: tuple[float | None, ...], fills: Any, detect_fills: bool, exact_zeros: bool) -> "Settings":
+    def of(
+        cls,
+        codec: str,
+        bounds: tuple[float | None, ...],
+        fills: Any = (),
+        valid_range: ValidRange = None,
+        flags: int = 0,
+    ) -> "Settings":
+        """Take the user's keywords. `bounds` has those of the bound in the order of their modes, from abs on."""
         given = [(mode, float(bound)) for mode, bound in enumerate(bounds, ABS) if bound is not None]
         if len(given) > 1:
             raise UsageError("give one error bound: abs, rel, pwrel or psnr")
         if not isinstance(codec, str):
             raise TypeError(f"the codec must be a name, not {codec!r}: give a bound by its keyword, as in abs=0.01")
-        mode, bound = given[0] if given else (0, 0.0)
-        return cls(codec, mode, bound, NO_FILL_DETECTION * (not detect_fills) | EXACT_ZEROS * bool(exact_zeros), floats(fills))
+        mode, bound = given[0] if given else (LOSSLESS, 0.0)
+        return cls(codec, mode, bound, flags, fill_values(fills), interval(valid_range))
 
     def options(self, device: str | None = None) -> Options:
-        name = device.encode() if device else None
-        return Options(self.codec.encode(), self.mode, self.bound, self.flags, len(self.fills), self.fills[:MAX_FILLS], name)
+        options = Options(
+            codec=self.codec.encode(),
+            mode=self.mode,
+            bound=self.bound,
+            flags=self.flags,
+            fill_count=len(self.fills),  # The library refuses too many.
+            fills=self.fills[:MAX_FILLS],
+            device=device.encode() if device else None,
+        )
+        if self.valid_range is not None:
+            options.flags |= VALID_RANGE
+            options.valid_min, options.valid_max = self.valid_range
+        return options
 
     def check(self) -> None:
         check(library().gosz_check(self.options()))
+
+
+# The settings that keep every value as it is.
+EXACT = Settings("zstd")
 
 
 @functools.cache
@@ -121,26 +214,30 @@ def library() -> ctypes.CDLL:
         c = ctypes.CDLL(str(FOLDER / "libgosz.so"))
     if c.gosz_abi() != ABI:
         raise Error(f"this process holds a libgosz.so of ABI {c.gosz_abi()}, but the package needs {ABI}")
-    address, size, number = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
-    layout, options, handle = ctypes.POINTER(Layout), ctypes.POINTER(Options), ctypes.POINTER(address)
-    size_out, number_out = ctypes.POINTER(size), ctypes.POINTER(number)
-    c.gosz_error.restype = ctypes.c_char_p
+
+    address, size, number, text = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_char_p
+    layout, options = ctypes.POINTER(Layout), ctypes.POINTER(Options)
+    plan_out, size_out, number_out = ctypes.POINTER(address), ctypes.POINTER(size), ctypes.POINTER(number)
+    c.gosz_error.restype = text
+    c.gosz_notice.restype = text
     c.gosz_gpu_count.argtypes = (number_out,)
     c.gosz_check.argtypes = (options,)
     c.gosz_max_size.argtypes = (size_out, layout)
     c.gosz_compress.argtypes = (address, size, size_out, address, layout, options)
     c.gosz_inspect.argtypes = (layout, address, size)
-    c.gosz_decompress.argtypes = (address, size, address, size, ctypes.c_char_p)
+    c.gosz_decompress.argtypes = (address, size, address, size, text)
     c.gosz_digest.argtypes = (address, number_out, address, layout, options)
     c.gosz_resolve.argtypes = (options, address, size)
-    c.gosz_plan_create.argtypes = (handle, layout, options, number)
-    c.gosz_plan_for_frame.argtypes = (handle, layout, address, size, number, address)
+    c.gosz_plan_create.argtypes = (plan_out, layout, options, number)
+    c.gosz_plan_for_frame.argtypes = (plan_out, layout, address, size, number, address)
     c.gosz_plan_compress.argtypes = (address, address, size, size_out, address, address)
     c.gosz_plan_decompress.argtypes = (address, address, address, size, address)
     c.gosz_plan_destroy.argtypes = (address,)
+    c.gosz_find_grid.argtypes = (number_out, size, text)
     return c
 
 
 def check(status: int) -> None:
+    """Raise the exception for a call's status, with this thread's message."""
     if status:
         raise _ERRORS.get(status, Error)(library().gosz_error().decode(errors="replace"))

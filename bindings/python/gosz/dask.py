@@ -4,95 +4,98 @@ import contextlib
 import uuid
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-import dask
 import dask.array
 import distributed
 import numpy as np
+import xarray
 import zarr
 
-from . import _host
-from ._library import Layout, Settings, UsageError, floats
+from . import _cf, _host, _storage, _survey
+from ._library import Layout, Settings, UsageError, ValidRange
+from ._storage import Bounds
+from .xarray import _for_zarr
 from .zarr import Codec
-
-Bounds = float | Mapping[str, float] | None
 
 
 def to_zarr(
-    data: Any, store: Any, codec: str = "cuszp", *, abs: Bounds = None, rel: Bounds = None, fills: float | Iterable[float] = ()
-) -> dict[str, float]:
-    """Write a Dask array, a DataArray or a Dataset to a new Zarr store. Return each compressed variable's absolute bound.
+    data: Any,
+    store: Any,
+    codec: str = "cuszp",
+    *,
+    abs: Bounds = None,
+    rel: Bounds = None,
+    fills: float | Iterable[float] = (),
+    valid_range: ValidRange = None,
+) -> dict[Hashable, float]:
+    """Write a Dask array, a DataArray or a Dataset to a new Zarr store. Return the absolute bounds by variable.
 
-    A bound is one number for every float variable, or a mapping from names. Coordinates, their cell bounds and all other
-    variables are stored exactly. A relative bound and the fill values are found over the whole variable first.
-    Each chunk is written whole, so any codec will do; later writes to the store need one that `gosz.zarr.Codec` takes.
+    A bound is one number for every float variable, or a mapping from names. The variables that describe the grid, and
+    all others without a bound, are stored exactly. A relative bound and the fill values are found over the whole
+    variable first. `valid_range` is for a Dask array; xarray's variables have theirs as attributes.
     """
     if isinstance(data, dask.array.Array):
-        array = _regular(data)
-        with _one_gpu_each():
-            serializer = _resolve({"": array}, {"": Settings.of(codec, (_only(abs), _only(rel)), fills, True, False)})[""]
-            target = zarr.create_array(
-                store, shape=array.shape, chunks=array.chunksize, dtype=array.dtype, fill_value=np.nan, serializer=serializer, compressors=None
-            )
-            dask.array.store(array, target, lock=False)  # type: ignore[arg-type]
-        return {"": serializer.abs}
+        if isinstance(abs, Mapping) or isinstance(rel, Mapping):
+            raise UsageError("a Dask array has no names, so its bound is one number")
+        return {"": _write_array(data, store, Settings.of(codec, (abs, rel), fills, valid_range))}
 
-    if not hasattr(data, "coords"):
+    if isinstance(data, xarray.DataArray):
+        data = data.to_dataset(name="data" if data.name is None else data.name)
+    if not isinstance(data, xarray.Dataset):
         raise TypeError(f"to_zarr takes a Dask array, a DataArray or a Dataset, not {type(data).__name__}")
-    dataset = data.copy() if hasattr(data, "data_vars") else data.to_dataset(name="data" if data.name is None else data.name).copy()
-    settings = _variables(dataset, codec, abs, rel, floats(fills))
-    for name in settings:
-        variable = dataset.variables[name]
-        variable.data = _regular(variable.chunk().data)
+    if valid_range is not None:
+        raise UsageError("valid_range is for a Dask array: give a variable its range as the attribute valid_range")
+
+    dataset = _prepared(data)
     with _one_gpu_each():
-        serializers = _resolve({name: dataset[name].data for name in settings}, settings)
-        # A new encoding also drops any packing into integers that the source had.
-        encoding = {
-            name: {"serializer": serializer, "compressors": None, "chunks": dataset[name].data.chunksize, "fill_value": np.nan}
-            for name, serializer in serializers.items()
-        }
+        plan = _storage.plan(dataset, codec, abs, rel, fills)
+        encoding = {name: _for_zarr(storage) for name, storage in plan.items()}
         dataset.to_zarr(store, mode="w-", zarr_format=3, encoding=encoding, consolidated=False)
-    return {name: serializer.abs for name, serializer in serializers.items()}
+    return {name: storage.bound for name, storage in plan.items() if storage.settings is not None}
 
 
-def _only(bound: Bounds) -> float | None:
-    if isinstance(bound, Mapping):
-        raise UsageError("a Dask array has no names, so its bound is one number")
-    return bound
+def _write_array(array: Any, store: Any, settings: Settings) -> float:
+    Layout.of(array.dtype.name, array.shape)
+    array = _in_regular_blocks(array)
+    with _one_gpu_each():
+        digests = _survey.digests({"": (array, settings)})[""]
+        serializer = Codec._for_whole_chunks(_host.resolve(digests, settings))
+        target = zarr.create_array(
+            store,
+            shape=array.shape,
+            chunks=array.chunksize,
+            dtype=array.dtype,
+            fill_value=np.nan,
+            serializer=serializer,
+            compressors=None,
+        )
+        dask.array.store(array, target, lock=False)  # type: ignore[arg-type]
+    return serializer.abs
 
 
-def _regular(array: Any) -> Any:
+def _prepared(source: xarray.Dataset) -> xarray.Dataset:
+    """Return a copy in regular blocks, whose floats are stored as they are in memory, with NaN for missing points."""
+    dataset = source.copy()
+    for name, variable in dataset.variables.items():
+        # Without their packing, limits that are ignored would start to count. The plan drops it where that is safe.
+        if _cf.is_float(variable) and not _cf.has_ignored_limits(variable):
+            if _cf.has_packed_limits(variable):
+                _cf.unpack_limits(variable)
+            variable.encoding = {key: value for key, value in variable.encoding.items() if key not in _cf.PACKING}
+        is_field = name in dataset.data_vars and _cf.is_float(variable) and variable.ndim
+        if variable.chunks is not None or is_field:
+            variable.data = _in_regular_blocks(variable.chunk().data)
+    return dataset
+
+
+def _in_regular_blocks(array: Any) -> Any:
     """Make each block one chunk of the store."""
+    if array.dtype.kind == "f":
+        # Zarr drops the mask of a block that it has to pad, as it does those at an edge.
+        array = array.map_blocks(_host.mask_to_nan, meta=np.empty((0,) * array.ndim, array.dtype))
     return array.rechunk(array.chunksize)
-
-
-def _variables(dataset: Any, codec: str, abs: Bounds, rel: Bounds, fills: tuple[float, ...]) -> dict[str, Settings]:
-    cell_bounds = {v.attrs.get(key, v.encoding.get(key)) for v in dataset.variables.values() for key in ("bounds", "climatology")}
-    candidates = [name for name, v in dataset.data_vars.items() if v.dtype.name in ("float32", "float64") and v.ndim and name not in cell_bounds]
-    for name in (name for bounds in (abs, rel) if isinstance(bounds, Mapping) for name in bounds if name not in candidates):
-        raise UsageError(f"{name!r} is not among the float data variables, which are {candidates}")
-    if not candidates:
-        raise UsageError("there is no float32 or float64 data variable to compress")
-    settings = {}
-    for name in candidates:
-        own = tuple(bounds.get(name) if isinstance(bounds, Mapping) else bounds for bounds in (abs, rel))
-        declared = [fill for key in ("_FillValue", "missing_value") for fill in floats(dataset[name].attrs.get(key, ()))]
-        if own != (None, None) or (abs is None and rel is None):
-            settings[name] = Settings.of(codec, own, (*fills, *declared), True, False)
-    return settings
-
-
-def _resolve(arrays: Mapping[str, Any], settings: Mapping[str, Settings]) -> dict[str, Codec]:
-    for name, array in arrays.items():
-        Layout.of(array.dtype.name, array.shape)
-        settings[name].check()
-    (digests,) = dask.compute(  # type: ignore[attr-defined, no-untyped-call]
-        {name: [dask.delayed(_host.digest)(block, settings[name]) for block in array.to_delayed().flat] for name, array in arrays.items()}  # type: ignore[attr-defined]
-    )
-    resolved = {name: _host.resolve(digests[name], settings[name]) for name in arrays}
-    return {name: Codec._for_whole_chunks(own if own.bound else own._replace(codec="zstd")) for name, own in resolved.items()}
 
 
 class _OwnGPU(distributed.WorkerPlugin):
@@ -103,7 +106,9 @@ class _OwnGPU(distributed.WorkerPlugin):
         self.before: str | None = None
 
     def setup(self, worker: distributed.Worker) -> None:
-        rank, count = self.ranks.get(worker.name, zlib.crc32(str(worker.name).encode())), _host.gpu_count()
+        # A worker that joins later has no rank, and its name stands in for one.
+        rank = self.ranks.get(worker.name, zlib.crc32(str(worker.name).encode()))
+        count = _host.gpu_count()
         self.before = _host.set_device(f"gpu:{rank % count}" if count else "cpu")
 
     def teardown(self, worker: distributed.Worker) -> None:
@@ -112,6 +117,7 @@ class _OwnGPU(distributed.WorkerPlugin):
 
 @contextlib.contextmanager
 def _one_gpu_each() -> Iterator[None]:
+    """Give each worker of the current cluster, if there is one, a GPU of its machine."""
     try:
         client = distributed.get_client()
     except ValueError:
@@ -119,11 +125,12 @@ def _one_gpu_each() -> Iterator[None]:
     if client is None:
         yield
         return
-    seen: Counter[str] = Counter()
+
+    workers_on: Counter[str] = Counter()
     ranks = {}
     for worker in client.scheduler_info(n_workers=-1)["workers"].values():
-        ranks[worker["name"]] = seen[worker["host"]]
-        seen[worker["host"]] += 1
+        ranks[worker["name"]] = workers_on[worker["host"]]
+        workers_on[worker["host"]] += 1
     name = f"gosz-{uuid.uuid4()}"
     client.register_plugin(_OwnGPU(ranks), name=name)
     try:

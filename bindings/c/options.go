@@ -1,0 +1,101 @@
+package main
+
+// #include "private.h"
+import "C"
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/codec"
+)
+
+const knownFlags = C.GOSZ_NO_FILL_DETECTION | C.GOSZ_EXACT_ZEROS | C.GOSZ_REWRITABLE | C.GOSZ_EXACT_EXTREMES |
+	C.GOSZ_VALID_RANGE | C.GOSZ_NO_CHECKSUM
+
+// Exact extremes take the places of two fill values, and exact zeros that of a third.
+const maxFillsWithExtremes = codec.MaxDeclaredFills - 3
+
+//export goszCheck
+func goszCheck(m *C.messages, o *C.gosz_options) C.int {
+	return guard(m, func() error {
+		_, _, err := jobOf(codec.Array{Type: codec.Float64}, o)
+		return err
+	})
+}
+
+// jobOf returns what the options would do with an array, and the options as Go takes them.
+func jobOf(a codec.Array, o *C.gosz_options) (codec.Job, []gosz.Option, error) {
+	options, err := optionsOf(o)
+	if err != nil {
+		return codec.Job{}, nil, err
+	}
+	job, err := gosz.NewJob(a.Type, a.Shape, boundOf(o), options...)
+	if err != nil {
+		return codec.Job{}, nil, err
+	}
+	return job, options, checkChunkFlags(job, o.flags)
+}
+
+func boundOf(o *C.gosz_options) codec.Bound {
+	return codec.Bound{Mode: codec.Mode(o.mode), Value: float64(o.bound)}
+}
+
+func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
+	switch {
+	case o == nil:
+		return nil, errors.New("the options are NULL")
+	case o.fill_count < 0 || o.fill_count > C.GOSZ_MAX_FILLS:
+		return nil, fmt.Errorf("from 0 to %d fill values can be declared, not %d", C.GOSZ_MAX_FILLS, o.fill_count)
+	case o.mode < 0 || o.mode > C.GOSZ_PSNR || o.flags&^knownFlags != 0:
+		return nil, fmt.Errorf("the mode %d or the flags %d are not known", o.mode, o.flags)
+	case o.flags&C.GOSZ_VALID_RANGE == 0 && (o.valid_min != 0 || o.valid_max != 0):
+		return nil, errors.New("valid_min and valid_max need the flag GOSZ_VALID_RANGE")
+	}
+	device, err := deviceNamed(o.device)
+	if err != nil {
+		return nil, err
+	}
+
+	options := []gosz.Option{device, gosz.WithCodec(cmp.Or(C.GoString(o.codec), gosz.DefaultCodec))}
+	for _, fill := range o.fills[:o.fill_count] {
+		options = append(options, gosz.WithFill(float64(fill)))
+	}
+	if o.flags&C.GOSZ_NO_FILL_DETECTION != 0 {
+		options = append(options, gosz.WithoutFillDetection())
+	}
+	if o.flags&C.GOSZ_EXACT_ZEROS != 0 {
+		options = append(options, gosz.WithExactZeros())
+	}
+	if o.flags&C.GOSZ_VALID_RANGE != 0 {
+		options = append(options, gosz.WithValidRange(float64(o.valid_min), float64(o.valid_max)))
+	}
+	if o.flags&C.GOSZ_NO_CHECKSUM != 0 {
+		options = append(options, gosz.WithoutChecksum())
+	}
+	return options, nil
+}
+
+func deviceNamed(name *C.char) (gosz.Option, error) {
+	device, err := gosz.ParseDevice(cmp.Or(C.GoString(name), "auto"))
+	return gosz.WithDevice(device), err
+}
+
+// checkChunkFlags checks what the flags for a store's chunks ask of a job.
+func checkChunkFlags(job codec.Job, flags C.int) error {
+	if flags&C.GOSZ_REWRITABLE != 0 {
+		if job.Bound.Mode != codec.Absolute {
+			return errors.New("the bound of a chunk that can be rewritten must be absolute")
+		}
+		if info := job.Codec.Info(); !info.Repeatable() {
+			return fmt.Errorf("codec %s can lose more each time that a chunk is rewritten, so a partial write could "+
+				"pass the bound: take cuszp, fzgpu, cusz or cuszplus", info.Name)
+		}
+	}
+	if flags&C.GOSZ_EXACT_EXTREMES != 0 && len(job.Fills) > maxFillsWithExtremes {
+		return fmt.Errorf("with exact extremes, at most %d fill values can be declared", maxFillsWithExtremes)
+	}
+	return nil
+}

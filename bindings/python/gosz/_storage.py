@@ -1,0 +1,192 @@
+"""Decides how each variable of a dataset is stored: exactly, or by a codec with which settings.
+
+A variable's `encoding` tells how its source stored it. That packing may no longer fit the values, and that codec may be
+lossy, so each variable gets a new encoding with only what it needs of the old.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray
+from numpy.typing import NDArray
+from xarray.conventions import CF_RELATED_DATA, decode_cf_variable, encode_cf_variable
+
+from . import _cf, _host, _survey
+from ._library import ABS, Settings, UsageError, fill_values
+
+# One bound for all the float variables that hold data, or a bound for each of those named.
+Bounds = float | Mapping[str, float] | None
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How one variable is stored."""
+
+    encoding: dict[str, Any]  # the part that is the same for Zarr and NetCDF
+    settings: Settings | None = None  # for the codec, in the stored units; None if no codec of ours is used
+    bound: float = 0.0  # in the units that a reader gets
+    declared_fills: int = 0  # how many of the settings' fills were declared; the rest were detected
+
+
+def plan(dataset: xarray.Dataset, codec: str, abs: Bounds, rel: Bounds, fills: Any) -> dict[Hashable, Storage]:
+    """Return the storage of every variable. It reads those that have a bound."""
+    encodings, surveys, attributes = {}, {}, {}
+    for name, bounds in _bounds(dataset, abs, rel).items():
+        variable = dataset.variables[name]
+        if _floats_would_change_the_mask(variable):
+            continue
+        encoding = _as_floats(variable)
+        stored = _encode(variable, encoding)
+        declared = [fill for key in _cf.FILLS for fill in _cf.numbers(stored.attrs.get(key))]
+        settings = Settings.of(codec, bounds, (*declared, *fill_values(fills)), _cf.valid_range(stored.attrs))
+        encodings[name], surveys[name], attributes[name] = encoding, (stored.data, settings), stored.attrs
+
+    storage = {}
+    for name, digests in _survey.digests(surveys).items():
+        values, given = surveys[name]
+        settings = _host.resolve(digests, given)
+        bound = settings.bound
+        if _cf.is_scaled(attributes[name]):
+            # The user's absolute bound is in the reader's units. A relative one was resolved in the stored units.
+            if given.mode != ABS:
+                bound *= np.abs(float(_cf.scaling(attributes[name])[0]))
+            stored_bound = _bound_before_scaling(bound, attributes[name], values.dtype, _reach(digests, settings))
+            if stored_bound <= 0:
+                continue
+            settings = settings._replace(bound=stored_bound)
+        storage[name] = Storage(encodings[name], settings, float(bound), len(given.fills))
+
+    return {name: storage.get(name) or Storage(_exact(name, v)) for name, v in dataset.variables.items()}
+
+
+def _bounds(dataset: xarray.Dataset, abs: Bounds, rel: Bounds) -> dict[Hashable, tuple[float | None, ...]]:
+    """Return the absolute and the relative bound of each variable that is to be compressed."""
+    floats = [name for name, v in dataset.data_vars.items() if _cf.is_float(v.variable) and v.ndim]
+    grid = _cf.grid(dataset)
+    fields = [name for name in floats if name not in grid]
+
+    def by_name(bounds: Bounds) -> Mapping[Any, float | None]:
+        return bounds if isinstance(bounds, Mapping) else dict.fromkeys(fields, bounds)
+
+    absolute, relative = by_name(abs), by_name(rel)
+    for name in (*absolute, *relative):
+        if name not in floats:
+            raise UsageError(f"{name!r} is not among the float data variables, which are {floats}")
+    if not absolute and not relative:
+        hint = f"; to compress one that describes the grid, name it, as in abs={{{floats[0]!r}: 0.1}}" if floats else ""
+        raise UsageError(f"there is no float32 or float64 data variable to compress{hint}")
+    pairs = {name: (absolute.get(name), relative.get(name)) for name in floats}
+    if abs is None and rel is None:
+        # A lossless codec takes no bound. Any other says that it is missing.
+        return {name: pairs[name] for name in fields}
+    return {name: pair for name, pair in pairs.items() if pair != (None, None)}
+
+
+def _encode(variable: xarray.Variable, encoding: dict[str, Any]) -> xarray.Variable:
+    """Return the values and the attributes that xarray would store."""
+    copy = variable.to_base_variable()
+    copy.encoding = encoding
+    return encode_cf_variable(copy)
+
+
+def _links(variable: xarray.Variable) -> dict[str, Any]:
+    """Return the attributes that name other variables, where decoding has moved them into the encoding."""
+    return _cf.pick(variable.encoding, CF_RELATED_DATA)
+
+
+def _as_floats(variable: xarray.Variable) -> dict[str, Any]:
+    """Return the encoding that stores a variable of floats in its own type."""
+    source, encoding = variable.encoding, _links(variable)
+    if _cf.has_packed_limits(variable):
+        # An encoding cannot change attributes, so the values must go back to the units of the limits.
+        encoding |= _cf.pick(source, _cf.SCALING)
+        # Without this key, xarray would cast the values to the type of the scale.
+        encoding["_FillValue"] = np.nan
+    elif _cf.is_scaled(source):
+        # The packed fill value could be an ordinary one among the unpacked values. NaN takes its place.
+        return encoding
+
+    # xarray writes one value for all missing points, and refuses attributes that disagree on it.
+    fills = [fill for key in _cf.FILLS for fill in _cf.numbers(source.get(key))]
+    if fills:
+        encoding["_FillValue"] = variable.dtype.type(fills[0])
+        if "missing_value" in source:
+            encoding["missing_value"] = encoding["_FillValue"]
+    elif "_FillValue" in source:
+        encoding["_FillValue"] = None  # The user's way to ask for no such attribute.
+    return {key: value for key, value in encoding.items() if key not in variable.attrs}
+
+
+def _floats_would_change_the_mask(variable: xarray.Variable) -> bool:
+    """Report whether netCDF4 would mask other points of a variable as floats than it did as the source's integers."""
+    is_ignored = _cf.has_ignored_limits(variable)
+    if not is_ignored and not (_cf.has_packed_limits(variable) and _cf.source_dtype(variable).kind in "iu"):
+        return False
+    limits = _cf.valid_range(variable.attrs)
+    if limits is None or "_Unsigned" in variable.encoding:
+        return True
+
+    def is_outside(values: Any) -> Any:
+        return (values < limits[0]) | (values > limits[1])
+
+    if is_ignored:
+        return bool(is_outside(variable.data).any())
+    # Unpacking and packing again can turn 100 into 100.00001, and only integer storage rounds that away.
+    floats = _encode(variable, _as_floats(variable)).data
+    return bool((is_outside(floats) != is_outside(np.rint(floats))).any())
+
+
+def _reach(digests: NDArray[np.float64], settings: Settings) -> float:
+    """Return the largest magnitude of the values that are not missing."""
+    low, high = settings.valid_range or (-np.inf, np.inf)
+    is_data = (low <= digests) & (digests <= high) & ~np.isin(digests, settings.fills)
+    return float(np.abs(digests[is_data]).max(initial=0))
+
+
+def _bound_before_scaling(bound: float, attrs: Mapping[Any, Any], dtype: np.dtype[Any], reach: float) -> float:
+    """Return the bound for stored values, which a reader then scales. It is not positive if there can be none."""
+    scale, offset = _cf.scaling(attrs)
+    # A reader may compute in the type of the values, or in that of the attributes.
+    types = (dtype, np.asarray(scale).dtype, np.asarray(offset).dtype)
+    epsilon = max(float(np.finfo(t).eps) for t in types if t.kind == "f")
+    # Packing and unpacking round twice each, by half an epsilon of a number that is no larger than this.
+    largest = reach * abs(float(scale)) + abs(float(offset)) + bound
+    return (bound - 3 * epsilon * largest) / abs(float(scale)) if scale else 0.0
+
+
+def _exact(name: Hashable, variable: xarray.Variable) -> dict[str, Any]:
+    """Return an encoding that changes none of a variable's values."""
+    source = variable.encoding
+    if _cf.has_packed_limits(variable) or _floats_would_change_the_mask(variable):
+        return _own_packing(name, variable)
+    if _cf.is_float(variable):
+        return _as_floats(variable)
+
+    encoding = _links(variable)
+    if "units" in source:
+        # These are times. xarray finds finer units for those that integers would round, but not for floats.
+        encoding |= _cf.pick(source, ("units", "calendar"))
+        if np.dtype(source.get("dtype", "int64")).kind in "iu" and not _cf.is_scaled(source):
+            encoding |= _cf.pick(source, ("dtype", *_cf.FILLS))
+        else:
+            encoding["dtype"] = "float64"
+    elif variable.dtype.kind in "iu" and _cf.source_dtype(variable) == variable.dtype:
+        encoding |= _cf.pick(source, _cf.FILLS)
+    return encoding
+
+
+def _own_packing(name: Hashable, variable: xarray.Variable) -> dict[str, Any]:
+    """Return the source's packing, for a variable whose limits tie it to that."""
+    encoding = _links(variable) | _cf.pick(variable.encoding, _cf.PACKING)
+    fill, missing = (_cf.numbers(encoding.get(key)) for key in _cf.FILLS)
+    if fill.size and not np.array_equal(fill, missing):
+        encoding.pop("missing_value", None)  # xarray refuses two that disagree.
+    restored = decode_cf_variable(name, _encode(variable, encoding), decode_times=False, decode_timedelta=False)
+    if not restored.equals(variable):  # type: ignore[no-untyped-call]
+        raise UsageError(
+            f"the values of {name!r} no longer fit its packing, and its valid range means something else without that: "
+            "give the range in the units of the values and call drop_encoding(), or remove it"
+        )
+    return encoding
