@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/bench/quality"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/quality"
 )
 
 // deviceBuffers are a field's buffers in device memory.

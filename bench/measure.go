@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/bench/quality"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/quality"
 	"github.com/gosz/gosz/stage/survey"
 )
 

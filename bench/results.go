@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gosz/gosz/bench/quality"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/quality"
 )
 
 // Results are the rows of a run, and what a reader needs to judge them.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
-	"github.com/gosz/gosz/bench/quality"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/quality"
 	"github.com/gosz/gosz/stage/survey"
 )
 
