@@ -11,7 +11,7 @@ import (
 	"github.com/gosz/gosz/internal/seek"
 )
 
-// startSize is how much of a stream's start decides its format and its byte order.
+// startSize is how much of a stream's start decides its format.
 const startSize = 64 << 10
 
 // Open opens a file, which may be a pipe.
@@ -49,7 +49,7 @@ func OpenReader(name string, r io.Reader, hint Hint) (*File, error) {
 	case format == NumPy:
 		err = f.openNumPy(src, hint)
 	default:
-		err = f.openRaw(src, start, hint)
+		err = f.openRaw(src, hint)
 	}
 	if err == nil && f.Format != Raw {
 		err = f.agreesWith(hint)

@@ -15,7 +15,7 @@ import (
 //
 // A name such as wmag_91x91x91.f32 gives the shape and the type. With a shape and no type, the size gives the type.
 // With a type and no shape, the array has one axis. A size that disagrees with any of these is an error.
-func (f *File) openRaw(src source, _ []byte, hint Hint) error {
+func (f *File) openRaw(src source, hint Hint) error {
 	name := filepath.Base(f.Name)
 	layout, err := describe(name, src.size, hint)
 	if err != nil {

@@ -23,10 +23,13 @@ import (
 
 // A Field is an array to compress. It is loaded when its turn comes, so only one is in memory at a time.
 type Field struct {
-	Name  string
-	Load  func() (codec.Array, error)
-	Size  int       // in bytes, so that a field too large for memory is refused before the run; zero if not known
-	Fills []float64 // that it declares
+	Name string
+	Load func() (codec.Array, error)
+	Size int // in bytes, so that a field too large for memory is refused before the run; zero if not known
+
+	// The missing data that it declares. With a valid range, every codec runs on the CPU.
+	Fills []float64
+	Valid *codec.Interval
 }
 
 // A Config lists what to compare. Every codec runs on every field, at every bound and on every device.
@@ -54,9 +57,11 @@ func Run(ctx context.Context, c Config) (Results, error) {
 	if err != nil {
 		return Results{}, err
 	}
-	if err := c.check(); err != nil {
+	available := availableMemory()
+	if err := c.check(available); err != nil {
 		return Results{}, err
 	}
+	defer limitHeap(available)()
 	r := Results{Originals: map[string]*Slice{}, Machine: describeMachine(c.Devices)}
 	for _, field := range c.Fields {
 		runtime.GC() // The last field's memory is to serve for this one.
@@ -67,13 +72,12 @@ func Run(ctx context.Context, c Config) (Results, error) {
 	return r, nil
 }
 
-func (c Config) check() error {
+func (c Config) check(available int) error {
 	for _, bound := range c.Bounds {
 		if err := bound.Check(); err != nil {
 			return err
 		}
 	}
-	available := availableMemory()
 	for _, field := range c.Fields {
 		if err := field.checkMemory(available); err != nil {
 			return err

@@ -109,6 +109,22 @@ func TestDevicesAgree(t *testing.T) {
 	})
 }
 
+func TestAValidRange(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		flagged := field("a", 30, 100)
+		flagged.Valid = &codec.Interval{Min: -1, Max: 1}
+		r := run(t, bench.Config{
+			Fields: []bench.Field{flagged}, Codecs: []string{"cuszp"}, Devices: []*gpu.Device{device},
+		})
+		row := r.Rows[0]
+		require.Empty(t, row.Failure)
+		assert.InEpsilon(t, 2e-3, row.AbsBound, 0.01)
+		assert.InDelta(t, 64.8, row.PSNR, 0.5, "the flags stay out of the figures")
+		assert.Zero(t, row.Violations)
+		assert.Contains(t, row.Device, "cpu")
+	})
+}
+
 func TestAFailureGetsARowAndTheRunGoesOn(t *testing.T) {
 	device := gputest.SmallSimulator(t)
 	absent := bench.Field{Name: "absent", Load: func() (codec.Array, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +22,7 @@ type loadedField struct {
 	options        []gosz.Option
 	array, decoded codec.Array
 	compressed     []byte
-	reference      quality.Reference // the range and the fill values; its bound is not set
+	reference      quality.Reference // the range and the missing data; its bound is not set
 	picture        *Slice
 	lossless       map[contender]Row // these do not depend on the bound, and are measured once
 
@@ -37,6 +36,9 @@ func loadField(ctx context.Context, field Field, options []gosz.Option, machine 
 		return nil, err
 	}
 	options = append(slices.Clip(options), gosz.WithFill(field.Fills...), gosz.WithContext(ctx))
+	if field.Valid != nil {
+		options = append(options, gosz.WithValidRange(field.Valid.Min, field.Valid.Max))
+	}
 	job, err := gosz.NewJob(a.Type, a.Shape, codec.Abs(1), options...)
 	if err := cmp.Or(err, a.Check()); err != nil {
 		return nil, err
@@ -45,7 +47,7 @@ func loadField(ctx context.Context, field Field, options []gosz.Option, machine 
 		ctx: ctx, machine: machine, options: options, array: a, decoded: codec.NewArray(a.Type, a.Shape),
 		lossless: map[contender]Row{},
 	}
-	f.reference.Report = survey.Of(a, job)
+	f.reference = quality.Reference{Report: survey.Of(a, job), Valid: job.Valid}
 	f.picture, err = f.slice(hostReader(a), func(x, _ float64) float64 { return x })
 	return f, err
 }
@@ -100,7 +102,7 @@ func (f *loadedField) runCodec(c contender, row *Row) (size int, err error) {
 		return 0, err
 	}
 	_, accelerated := job.Codec.(codec.Accelerated)
-	if c.device == nil || !accelerated {
+	if c.device == nil || !accelerated || job.NeedsHost() {
 		row.Device = deviceName(nil)
 		return f.runOnCPU(job, row)
 	}
@@ -176,14 +178,6 @@ func (f *loadedField) measureErrors(bound codec.Bound, row *Row) (err error) {
 	if err != nil {
 		return err
 	}
-	row.Errors, err = f.slice(read, func(x, y float64) float64 {
-		switch {
-		case y == x:
-			return 0 // even where the bound is zero
-		case bound.Mode == codec.Pointwise:
-			return (y - x) / math.Abs(x) / bound.Value
-		}
-		return (y - x) / bound.Value
-	})
+	row.Errors, err = f.slice(read, func(x, y float64) float64 { return quality.ShareOfBound(x, y, bound) })
 	return err
 }

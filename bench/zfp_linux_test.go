@@ -45,7 +45,8 @@ func libzfp(b *testing.B) func(a, decoded codec.Array, bound float64) trip {
 			pinner.Pin(&data[0])
 			return uintptr(unsafe.Pointer(&data[0]))
 		}
-		stream := call("zfp_stream_open", call("stream_open", address(make([]byte, 2*len(a.Data))), uintptr(2*len(a.Data))))
+		buffer := make([]byte, 2*len(a.Data))
+		stream := call("zfp_stream_open", call("stream_open", address(buffer), uintptr(len(buffer))))
 		setAccuracy(stream, bound)
 		direction := func(name string, a codec.Array) func() {
 			args := []uintptr{address(a.Data), uintptr(2 + a.Type.Size()/4)}
@@ -96,7 +97,8 @@ func report(b *testing.B, cores int, fields []codec.Array, prepare func(a, decod
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	var trips []trip
 	for _, a := range fields {
-		trips = append(trips, prepare(a, codec.NewArray(a.Type, a.Shape), survey.Of(a, codec.Job{Detect: true}).Resolve(gosz.Rel(1e-3))))
+		bound := survey.Of(a, codec.Job{Detect: true}).Resolve(gosz.Rel(1e-3))
+		trips = append(trips, prepare(a, codec.NewArray(a.Type, a.Shape), bound))
 	}
 	times := make([][2][]time.Duration, len(fields))
 	for b.Loop() {
@@ -123,7 +125,8 @@ func BenchmarkCPU(b *testing.B) {
 	fields := cpuFields(b)
 	tenfold := func() (all []codec.Array) {
 		for _, a := range fields {
-			all = append(all, codec.Array{Type: a.Type, Shape: append(codec.Shape{10 * a.Shape[0]}, a.Shape[1:]...), Data: slices.Repeat(a.Data, 10)})
+			shape := append(codec.Shape{10 * a.Shape[0]}, a.Shape[1:]...)
+			all = append(all, codec.Array{Type: a.Type, Shape: shape, Data: slices.Repeat(a.Data, 10)})
 		}
 		return all
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -147,11 +148,11 @@ func (b *benchRun) prepare(cmd *cobra.Command, paths []string) (err error) {
 	if err := b.reports.prepare(cmd, slices.Concat(paths, files, b.baselines)); err != nil {
 		return err
 	}
-	if config.Devices, err = openDevices(b.devices); err != nil {
+	if config.Devices, err = openDevices(cmd, b.devices); err != nil {
 		return err
 	}
 	if len(files) > 0 {
-		config.Fields, err = fileFields(files, b.input.hint)
+		config.Fields, err = b.fileFields(cmd, files)
 		return err
 	}
 	hasGPU := slices.ContainsFunc(config.Devices, func(device *gpu.Device) bool { return device != nil })
@@ -183,7 +184,7 @@ func labelOf(path string, all []string, short func(string) string) string {
 }
 
 // openDevices returns nil for the CPU, as package bench takes it.
-func openDevices(devices []gosz.Device) (all []*gpu.Device, err error) {
+func openDevices(cmd *cobra.Command, devices []gosz.Device) (all []*gpu.Device, err error) {
 	if len(devices) == 0 {
 		devices = []gosz.Device{gosz.Auto()}
 	}
@@ -194,6 +195,10 @@ func openDevices(devices []gosz.Device) (all []*gpu.Device, err error) {
 		}
 		if len(gpus) == 0 {
 			all = append(all, nil)
+		}
+		if len(gpus) == 0 && device.String() == gosz.Auto().String() && gpu.IsPresent() {
+			_, cause := gosz.GPU(0).Open()
+			note(cmd, "using the CPU, though a GPU is present: %v", cause)
 		}
 		all = append(all, gpus...)
 	}
@@ -208,6 +213,9 @@ func listFiles(paths []string) (files []string, err error) {
 		}
 	}
 	for _, path := range paths {
+		if path == standard {
+			return nil, errors.New("bench reads each field twice, so it takes files and not standard input")
+		}
 		info, err := os.Stat(path)
 		if err != nil {
 			return nil, err
@@ -234,8 +242,8 @@ func listFiles(paths []string) (files []string, err error) {
 }
 
 // fileFields fails at once if none of the files can be opened. Otherwise such a file gets rows that say why.
-func fileFields(paths []string, hint arrayio.Hint) (fields []bench.Field, err error) {
-	hint.NoCoordinates = true
+func (b *benchRun) fileFields(cmd *cobra.Command, paths []string) (fields []bench.Field, err error) {
+	b.input.hint.NoCoordinates = true
 	var failures []error
 	for _, path := range paths {
 		// A field is opened twice, which a pipe would not survive.
@@ -244,15 +252,16 @@ func fileFields(paths []string, hint arrayio.Hint) (fields []bench.Field, err er
 		}
 		field := bench.Field{
 			Name: labelOf(path, paths, arrayio.FieldName),
-			Load: func() (codec.Array, error) { return arrayio.Read(path, hint) },
+			Load: func() (codec.Array, error) { return arrayio.Read(path, b.input.hint) },
 		}
-		file, err := arrayio.Open(path, hint)
+		file, err := b.input.open(cmd, path)
 		if err == nil {
-			field.Size, field.Fills = file.Size(), file.Fills
+			field.Size, field.Fills, field.Valid = file.Size(), file.Fills, file.Valid
 			err = file.Close()
 		}
 		if err != nil {
 			failures = append(failures, err)
+			field.Load = func() (codec.Array, error) { return codec.Array{}, err }
 		}
 		fields = append(fields, field)
 	}

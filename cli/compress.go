@@ -111,7 +111,7 @@ func (c *compression) compress(cmd *cobra.Command, path string, save saver) (inf
 	if err != nil {
 		return info, err
 	}
-	file, err := openArray(cmd, path, c.input.hint)
+	file, err := c.input.open(cmd, path)
 	if err != nil {
 		return info, err
 	}

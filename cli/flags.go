@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"strings"
@@ -39,6 +40,7 @@ func (f *workFlags) start(cmd *cobra.Command) (options []gosz.Option, stop func(
 		gosz.WithContext(cmd.Context()),
 		gosz.WithProgress(func(done, total int) { bar.show(done, total, cmd.Name()) }),
 		gosz.WithDevice(f.device),
+		gosz.WithNotice(func(text string) { note(cmd, "%s", text) }),
 		gosz.WithMemory(f.hostMemory()),
 		gosz.WithDeviceMemory(cmp.Or(f.deviceMemory, gosz.DefaultDeviceMemory)),
 	}
@@ -67,6 +69,7 @@ func addVariableFlag(cmd *cobra.Command, name *string) {
 type inputFlags struct {
 	hint                 arrayio.Hint
 	fills                []float64
+	valid                *codec.Interval
 	noDetect, exactZeros bool
 	settings             []string
 }
@@ -78,6 +81,8 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 	addEndianFlag(cmd, &f.hint.Order)
 	flags.Var(appended(&f.fills, "value", one(parseNumber)), "fill",
 		"a value that marks missing data and must come back exactly; repeat for more")
+	flags.Var(parsed(&f.valid, "min,max", parseInterval), "valid-range",
+		"values outside it mark missing data and come back exactly; either limit may be left out")
 	flags.BoolVar(&f.noDetect, "no-detect-fill", false, "do not look for fill values that are not declared")
 	flags.BoolVar(&f.exactZeros, "exact-zeros", false, "make every zero decode to zero")
 	flags.StringSliceVar(&f.settings, "set", nil, "a codec's option, as `key=value`; gosz codecs lists them")
@@ -85,6 +90,9 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 
 func (f *inputFlags) options() []gosz.Option {
 	options := []gosz.Option{gosz.WithFill(f.fills...)}
+	if f.valid != nil {
+		options = append(options, gosz.WithValidRange(f.valid.Min, f.valid.Max))
+	}
 	if f.noDetect {
 		options = append(options, gosz.WithoutFillDetection())
 	}
@@ -92,6 +100,29 @@ func (f *inputFlags) options() []gosz.Option {
 		options = append(options, gosz.WithExactZeros())
 	}
 	return options
+}
+
+// open opens a file, and narrows its own valid range to that of the flag. A value is missing if either says so.
+func (f *inputFlags) open(cmd *cobra.Command, path string) (*arrayio.File, error) {
+	file, err := openArray(cmd, path, f.hint)
+	if err != nil || f.valid == nil {
+		return file, err
+	}
+	own := file.Valid
+	file.Valid = intersect(own, f.valid)
+	if file.Valid.Min > file.Valid.Max {
+		err := fmt.Errorf("%s is valid from %v to %v, and --valid-range lies outside that", file.Name, own.Min, own.Max)
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// intersect takes nil for no limit.
+func intersect(a, b *codec.Interval) *codec.Interval {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return &codec.Interval{Min: max(a.Min, b.Min), Max: min(a.Max, b.Max)}
 }
 
 // codecSettings returns the values that --set gives to each option. In "key=a,b", the b belongs to the key.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,11 +41,14 @@ func infoCommand() *cobra.Command {
 	return cmd
 }
 
-// plainMetadata leaves out the description of a NetCDF variable, which is for writing it back.
+// descriptionKey is where an archive's metadata describes a NetCDF or HDF5 variable, for writing it back.
+const descriptionKey = "netcdf"
+
+// plainMetadata leaves out that description, which is not for people.
 func plainMetadata(info gosz.Info) map[string]string {
 	plain := map[string]string{}
 	maps.Copy(plain, info.Metadata)
-	delete(plain, "netcdf")
+	delete(plain, descriptionKey)
 	return plain
 }
 
@@ -65,6 +69,8 @@ func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
 		"abs_bound":        info.AbsBound,
 		"exact_zeros":      info.ExactZeros,
 		"fills":            orEmpty(info.Fills),
+		"valid_min":        nil,
+		"valid_max":        nil,
 		"min":              nil,
 		"max":              nil,
 		"chunks":           info.Chunks(),
@@ -75,6 +81,13 @@ func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
 	}
 	if info.Min <= info.Max {
 		fields["min"], fields["max"] = info.Min, info.Max
+	}
+	// JSON has no infinity, so a limit that is not set stays null.
+	if info.Valid != nil && !math.IsInf(info.Valid.Min, 0) {
+		fields["valid_min"] = info.Valid.Min
+	}
+	if info.Valid != nil && !math.IsInf(info.Valid.Max, 0) {
+		fields["valid_max"] = info.Valid.Max
 	}
 	if info.Bound.Mode == codec.Pointwise {
 		fields["abs_bound"] = nil
@@ -87,7 +100,7 @@ func printInfo(w io.Writer, path string, info gosz.Info) error {
 	line := func(name, format string, args ...any) {
 		lines = append(lines, printable.String(fmt.Sprintf("  %-7s %s", name, fmt.Sprintf(format, args...))))
 	}
-	value := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 8*info.Type.Size()) }
+	value := func(x float64) string { return formatValue(x, info.Type) }
 
 	order := ""
 	if info.Fortran {
@@ -105,6 +118,9 @@ func printInfo(w io.Writer, path string, info gosz.Info) error {
 	if info.Min <= info.Max {
 		line("range", "%s to %s", value(info.Min), value(info.Max))
 	}
+	if info.Valid != nil {
+		line("valid", "%s to %s; other values are kept exactly", value(info.Valid.Min), value(info.Valid.Max))
+	}
 	for _, fill := range info.Fills {
 		line("fill", "%s, kept exactly", value(fill))
 	}
@@ -112,6 +128,9 @@ func printInfo(w io.Writer, path string, info gosz.Info) error {
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return err
 }
+
+// formatValue gives no more digits than the type holds.
+func formatValue(x float64, t codec.Type) string { return strconv.FormatFloat(x, 'g', -1, 8*t.Size()) }
 
 func describeBound(info gosz.Info) string {
 	text := fmt.Sprintf("%v absolute", info.AbsBound)

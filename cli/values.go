@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/gosz/gosz/codec"
 )
 
 // A parsedValue is a flag's value whose text is checked as it is read.
@@ -88,6 +91,20 @@ func parseNumber(text string) (float64, error) {
 		return 0, errors.New("write a finite number, such as 0.001 or 1e-3")
 	}
 	return x, nil
+}
+
+// parseInterval reads two limits, as in "0,100", "0:100" or "[0, 100]". One that is left out is infinite.
+func parseInterval(text string) (*codec.Interval, error) {
+	limits := strings.Split(strings.ReplaceAll(strings.Trim(text, "[] "), ":", ","), ",")
+	if len(limits) != 2 {
+		return nil, errors.New("write a minimum and a maximum, such as 0,100; the decimal mark is a point")
+	}
+	low, errLow := parseNumber(cmp.Or(strings.TrimSpace(limits[0]), "-inf"))
+	high, errHigh := parseNumber(cmp.Or(strings.TrimSpace(limits[1]), "inf"))
+	if err := cmp.Or(errLow, errHigh); err != nil {
+		return nil, err
+	}
+	return codec.DeclareValid(codec.Float64, codec.Interval{Min: low, Max: high})
 }
 
 var sizePattern = regexp.MustCompile(`^([\d.]+)\s*(?:([kmgt])(i?))?(b?)$`)

@@ -3,8 +3,6 @@ package quality
 import (
 	_ "embed"
 	"errors"
-	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
@@ -19,38 +17,65 @@ var module = gpu.NewModule(image, "quality.cu")
 
 const threads = 256
 
+// settings has the layout of Settings in quality.cu.
+type settings struct {
+	fills                   [codec.MaxFills]float64
+	bound, low, unit        float64
+	fillCount, pointwise, n int
+	extents, sides, counts  [3]int
+}
+
+func newSettings(shape codec.Shape, r Reference) settings {
+	w := newWindows(shape, r)
+	s := settings{
+		bound: r.Bound.Value, low: r.Min, unit: r.unit(), n: shape.Len(),
+		extents: w.extents, sides: w.sides, counts: w.counts,
+	}
+	s.fillCount = copy(s.fills[:], r.Fills)
+	if r.Bound.Mode == codec.Pointwise {
+		s.pointwise = 1
+	}
+	return s
+}
+
 // CompareOnDevice is [Compare] for arrays in device memory. It waits for the stream.
-func CompareOnDevice(device *gpu.Device, t codec.Type, shape codec.Shape, original, decoded gpu.Buffer, r Reference, s gpu.Stream) (_ Quality, err error) {
+func CompareOnDevice(
+	device *gpu.Device, t codec.Type, shape codec.Shape, original, decoded gpu.Buffer, r Reference, s gpu.Stream,
+) (_ Quality, err error) {
+	if r.Valid != nil {
+		return Quality{}, errors.New("only the CPU compares within a valid range")
+	}
 	size := shape.Len() * t.Size()
-	kernels, err := device.Kernels(module, "quality", "errors_"+t.String(), "similarity_"+t.String())
-	if err := errors.Join(err, codec.CheckBuffer("original", original, size, t.Size()), codec.CheckBuffer("decoded array", decoded, size, t.Size())); err != nil {
+	kernels, errKernels := device.Kernels(module, "quality", "errors_"+t.String(), "similarity_"+t.String())
+	errOriginal := codec.CheckBuffer("original", original, size, t.Size())
+	errDecoded := codec.CheckBuffer("decoded array", decoded, size, t.Size())
+	if err := errors.Join(errKernels, errOriginal, errDecoded); err != nil {
 		return Quality{}, err
 	}
+
 	// The layout of Work in quality.cu: the settings, the histogram, and the sums of each warp of each kernel.
-	w, pointwise := newWindows(shape, r), map[bool]uint64{true: 1}[r.Bound.Mode == codec.Pointwise]
-	fills := append(slices.Clone(r.Fills), make([]float64, codec.MaxFills)...)[:codec.MaxFills]
-	settings := append(raw.View[uint64](fills), math.Float64bits(r.Bound.Value), math.Float64bits(r.Min), math.Float64bits(r.unit()))
-	settings = append(settings, uint64(min(len(r.Fills), codec.MaxFills)), pointwise, uint64(shape.Len()))
-	for _, n := range slices.Concat(w.extents[:], w.sides[:], w.counts[:]) {
-		settings = append(settings, uint64(n))
-	}
+	const histogramSize, sumsSize = 8 * bins, int(unsafe.Sizeof(sums{}))
 	blocks := min(shape.Len()/(8*threads)+1, 8*device.Info().Multiprocessors)
-	results := make([]byte, 8*Bins+len(kernels)*blocks*threads/32*int(unsafe.Sizeof(sums{})))
-	work, err := device.AllocWith(raw.View[byte](settings), 8*len(settings)+len(results))
+	warps := blocks * threads / 32
+	set := newSettings(shape, r)
+	head := unsafe.Slice((*byte)(unsafe.Pointer(&set)), unsafe.Sizeof(set))
+	results := make([]byte, histogramSize+len(kernels)*warps*sumsSize)
+	work, err := device.AllocWith(head, len(head)+len(results))
 	if err != nil {
 		return Quality{}, err
 	}
 	defer func() { err = errors.Join(err, device.Free(work)) }()
 	for _, kernel := range kernels {
-		if err := kernel.Launch(s, blocks, threads, uint64(original.Ptr), uint64(decoded.Ptr), uint64(work.Ptr)); err != nil {
+		err := kernel.Launch(s, blocks, threads, uint64(original.Ptr), uint64(decoded.Ptr), uint64(work.Ptr))
+		if err != nil {
 			return Quality{}, err
 		}
 	}
-	if err := device.Download(results, work.Slice(8*len(settings), work.Size), s); err != nil {
+	if err := device.Download(results, work.Slice(len(head), work.Size), s); err != nil {
 		return Quality{}, err
 	}
-	tally := Tally{Reference: r, histogram: raw.Cast[[Bins]int](results)[0]}
-	for _, part := range raw.Cast[sums](results[8*Bins:]) {
+	tally := Tally{Reference: r, histogram: raw.Cast[[bins]int](results)[0]}
+	for _, part := range raw.Cast[sums](results[histogramSize:]) {
 		tally.sums.merge(part)
 	}
 	return tally.Quality(), nil

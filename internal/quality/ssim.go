@@ -33,8 +33,8 @@ func newWindows(shape codec.Shape, r Reference) windows {
 	return w
 }
 
-// moments are the sums of u, v, u² + v² and uv, where u and v are the two values above the minimum, as shares of the range.
-// A special value makes them NaN.
+// moments are the sums of u, v, u² + v² and uv, where u and v are the original and the decoded value above the minimum,
+// as shares of the range. A special value makes them NaN.
 type moments struct{ u, v, squares, products float64 }
 
 // slide sets each of dst to the sum of `side` of src, from the same place on and `pitch` apart.
@@ -54,59 +54,90 @@ func (m moments) score(n, offset float64) float64 {
 	const c1, c2 = 1e-4, 9e-4
 	u, v := m.u/n, m.v/n
 	variances, covariance := (m.squares/n-u*u-v*v)*n/(n-1), (m.products/n-u*v)*n/(n-1)
-	u, v = u+offset, v+offset
+	u, v = u+offset, v+offset // The means count from zero, and not from the minimum.
 	return (2*u*v + c1) * (2*covariance + c2) / ((u*u + v*v + c1) * (variances + c2))
 }
 
-// similarity takes the windows in bricks that fit the cache.
+// similarity sums the windows' scores. It takes them in bricks that fit the cache.
 func similarity[T codec.Float](original, decoded []T, w windows) (total sums) {
-	var steps, bricks [3]int
-	for axis, room := 0, 1<<15; axis < 3; axis++ {
-		if steps[axis] = max(min(w.counts[axis], 32), 1); axis == 2 {
-			steps[axis] = room
+	const side, perBrick = 32, 1 << 15 // in windows
+	stepX, stepY := min(max(w.counts[0], 1), side), min(max(w.counts[1], 1), side)
+	stepZ := perBrick / stepX / stepY
+	var bricks []brick
+	for z := 0; z < w.counts[2]; z += stepZ {
+		for y := 0; y < w.counts[1]; y += stepY {
+			for x := 0; x < w.counts[0]; x += stepX {
+				counts := [3]int{min(stepX, w.counts[0]-x), min(stepY, w.counts[1]-y), min(stepZ, w.counts[2]-z)}
+				bricks = append(bricks, brick{origin: [3]int{x, y, z}, counts: counts})
+			}
 		}
-		bricks[axis], room = parallel.Count(w.counts[axis], steps[axis]), room/steps[axis]
 	}
-	parts := make([]sums, bricks[0]*bricks[1]*bricks[2])
-	unit, n := w.unit(), float64(w.sides[0]*w.sides[1]*w.sides[2])
-	scaled := func(x T) float64 {
-		if w.IsSpecial(float64(x)) {
-			return math.NaN()
-		}
-		return (float64(x)/2 - w.Min/2) / unit
-	}
-	parallel.Each(len(parts), 8, func(first, end int) {
-		var brick []moments
-		for index := first; index < end; index++ {
-			var origin, counts, size [3]int
-			for axis, rest := 0, index; axis < 3; axis, rest = axis+1, rest/bricks[axis] {
-				origin[axis] = rest % bricks[axis] * steps[axis]
-				counts[axis] = min(steps[axis], w.counts[axis]-origin[axis])
-				size[axis] = counts[axis] + w.sides[axis] - 1
-			}
-			brick = brick[:0]
-			for row := range size[1] * size[2] {
-				at := ((origin[2]+row/size[1])*w.extents[1]+origin[1]+row%size[1])*w.extents[0] + origin[0]
-				for i := at; i < at+size[0]; i++ {
-					u, v := scaled(original[i]), scaled(decoded[i])
-					brick = append(brick, moments{u, v, u*u + v*v, u * v})
-				}
-			}
-			for axis, pitch := 2, size[0]*size[1]; axis >= 0; axis, pitch = axis-1, pitch/size[max(axis-1, 0)] {
-				brick = brick[:len(brick)-(w.sides[axis]-1)*pitch]
-				slide(brick, brick[:cap(brick)], w.sides[axis], pitch)
-			}
-			for row := range counts[1] * counts[2] {
-				for _, m := range brick[(row/counts[1]*size[1]+row%counts[1])*size[0]:][:counts[0]] {
-					if score := m.score(n, w.Min/2/unit); score == score {
-						parts[index].windows, parts[index].similarity = parts[index].windows+1, parts[index].similarity+score
-					}
-				}
-			}
+	parts := make([]sums, len(bricks))
+	parallel.Each(len(bricks), 8, func(first, end int) {
+		var scratch []moments
+		for i := first; i < end; i++ {
+			scratch = appendMoments(scratch[:0], original, decoded, &w, bricks[i])
+			parts[i] = w.score(scratch, bricks[i])
 		}
 	})
 	for _, part := range parts {
 		total.merge(part)
 	}
 	return total
+}
+
+// A brick is a box of windows.
+type brick struct{ origin, counts [3]int }
+
+// span returns the extents of the values that a brick's windows cover.
+func (w *windows) span(b brick) (size [3]int) {
+	for axis := range size {
+		size[axis] = b.counts[axis] + w.sides[axis] - 1
+	}
+	return size
+}
+
+// appendMoments appends those of each single value under a brick.
+func appendMoments[T codec.Float](dst []moments, original, decoded []T, w *windows, b brick) []moments {
+	size, unit := w.span(b), w.unit()
+	scaled := func(x T) float64 {
+		if w.IsSpecial(float64(x)) {
+			return math.NaN()
+		}
+		return (float64(x)/2 - w.Min/2) / unit
+	}
+	for z := b.origin[2]; z < b.origin[2]+size[2]; z++ {
+		for y := b.origin[1]; y < b.origin[1]+size[1]; y++ {
+			start := (z*w.extents[1]+y)*w.extents[0] + b.origin[0]
+			for i := start; i < start+size[0]; i++ {
+				u, v := scaled(original[i]), scaled(decoded[i])
+				dst = append(dst, moments{u, v, u*u + v*v, u * v})
+			}
+		}
+	}
+	return dst
+}
+
+// score turns the values' moments into the windows', in place, and sums the windows' scores.
+func (w *windows) score(m []moments, b brick) (s sums) {
+	// A window's sum is separable: sum along z, then y, then x. Each lands at the window's first corner.
+	size := w.span(b)
+	pitches := [3]int{1, size[0], size[0] * size[1]}
+	for axis := 2; axis >= 0; axis-- {
+		shorter := m[:len(m)-(w.sides[axis]-1)*pitches[axis]]
+		slide(shorter, m, w.sides[axis], pitches[axis])
+		m = shorter
+	}
+	n, offset := float64(w.sides[0]*w.sides[1]*w.sides[2]), w.Min/2/w.unit()
+	for z := range b.counts[2] {
+		for y := range b.counts[1] {
+			for _, window := range m[z*pitches[2]+y*pitches[1]:][:b.counts[0]] {
+				if score := window.score(n, offset); !math.IsNaN(score) {
+					s.windows++
+					s.similarity += score
+				}
+			}
+		}
+	}
+	return s
 }

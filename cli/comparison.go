@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/arrayio"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/quality"
+	"github.com/gosz/gosz/stage/survey"
+)
+
+// pieceSize is how many bytes of the original are in memory at a time.
+const pieceSize = 16 << 20
+
+// A comparison takes an archive's decoded values, and reads as many of the original's.
+type comparison struct {
+	header   archive.Header
+	file     *arrayio.File
+	original io.Reader
+	buffer   []byte
+	tally    quality.Tally
+
+	isCode    func(x float64) bool // whether x is a conventional code that marks missing data here
+	described bool                 // whether the archive has the attributes of a NetCDF or HDF5 variable
+}
+
+func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
+	c := &comparison{header: h, file: file, original: file.Reader()}
+	_, c.described = h.Metadata[descriptionKey]
+	c.isCode = func(x float64) bool { return codec.IsMissingCode(h.Type, x) }
+
+	// A point is missing if the archive or the original says so. The archive alone may not know that it lost some.
+	missing := codec.Job{Type: h.Type, Fills: slices.Concat(h.Fills, file.Fills), Valid: intersect(h.Valid, file.Valid)}
+	c.tally.Reference = quality.Reference{
+		Bound:  h.ErrorBound(),
+		Report: survey.Report{Min: h.Min, Max: h.Max, Fills: missing.Fills},
+		Valid:  missing.Valid,
+	}
+	c.tally.Forbids = func(x, y float64) bool { return c.changesCode(x, y) || c.losesZero(x, y) || c.unmasks(x) }
+
+	lacksRange := h.Min > h.Max
+	if file.At == nil || !lacksRange && h.Version > 1 {
+		return c, nil
+	}
+	missing.Detect = true
+	found, err := surveyFile(file, missing)
+	if lacksRange {
+		c.tally.Min, c.tally.Max = found.Min, found.Max
+	}
+	if h.Version == 1 {
+		// Format 1 did not keep the codes. A height of 999 m is no reason to fail it, but a code that stands out is.
+		c.isCode = func(x float64) bool { return slices.Contains(found.Fills, x) && codec.IsMissingCode(h.Type, x) }
+	}
+	return c, err
+}
+
+// surveyFile finds a file's range and fill values.
+func surveyFile(file *arrayio.File, job codec.Job) (survey.Report, error) {
+	eachPiece := func(visit func(data []byte, offset int)) error {
+		buffer := make([]byte, min(file.Size(), pieceSize))
+		for offset := 0; offset < file.Size(); offset += pieceSize {
+			piece := buffer[:min(pieceSize, file.Size()-offset)]
+			if _, err := file.At.ReadAt(piece, int64(offset)); err != nil {
+				return err
+			}
+			visit(piece, offset)
+		}
+		return nil
+	}
+	tally, sample := survey.NewTally(job), survey.NewSample(file.Type, file.Shape.Len())
+	err := eachPiece(func(data []byte, offset int) {
+		tally.Add(codec.Array{Type: file.Type, Data: data})
+		sample.Add(data, offset)
+	})
+	if err != nil {
+		return survey.Report{}, err
+	}
+	return tally.Settle(sample, func(again *survey.Tally) error {
+		return eachPiece(func(data []byte, _ int) { again.Add(codec.Array{Type: file.Type, Data: data}) })
+	})
+}
+
+// In these, x is a value of the original, and y is what it decoded to.
+
+func (c *comparison) changesCode(x, y float64) bool { return x != y && (c.isCode(x) || c.isCode(y)) }
+
+func (c *comparison) losesZero(x, y float64) bool { return c.header.ExactZeros && x == 0 && y != 0 }
+
+// unmasks reports whether only the original's attributes make x missing, and a restored file would not have them.
+func (c *comparison) unmasks(x float64) bool {
+	const netCDFDefaultFill = 0x1.ep122 // needs no attribute
+	if c.described || math.IsNaN(x) || x == netCDFDefaultFill {
+		return false
+	}
+	return slices.Contains(c.file.Fills, x) || !c.file.Valid.Contains(x)
+}
+
+// explain says what is wrong with a violation.
+func (c *comparison) explain(x, y float64) string {
+	switch {
+	case x == y && c.unmasks(x):
+		return "but the archive lacks the attributes by which the original marks it missing: compress that file itself"
+	case c.tally.IsSpecial(x) || c.tally.IsSpecial(y) || c.changesCode(x, y):
+		return "which changes the mask of missing data"
+	case c.losesZero(x, y):
+		return "though zeros were to be exact"
+	}
+	return "which misses the bound"
+}
+
+func (c *comparison) Write(decoded []byte) (int, error) {
+	for piece := range slices.Chunk(decoded, pieceSize) {
+		c.buffer = slices.Grow(c.buffer[:0], len(piece))[:len(piece)]
+		_, err := io.ReadFull(c.original, c.buffer)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return 0, fmt.Errorf("%s is shorter than the archive's %d values", c.file.Name, c.header.Shape.Len())
+		}
+		if err != nil {
+			return 0, fmt.Errorf("reading the original: %w", err)
+		}
+		t := c.header.Type
+		if err := c.tally.Add(codec.Array{Type: t, Data: c.buffer}, codec.Array{Type: t, Data: piece}); err != nil {
+			return 0, err
+		}
+	}
+	return len(decoded), nil
+}
+
+// checkEnd fails if the original goes on. A file's length was checked when it was opened, but a pipe's was not known.
+func (c *comparison) checkEnd() error {
+	_, err := io.ReadFull(c.original, make([]byte, 1))
+	switch {
+	case err == nil:
+		return fmt.Errorf("%s is longer than the archive's %d values", c.file.Name, c.header.Shape.Len())
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return fmt.Errorf("reading the original: %w", err)
+}
