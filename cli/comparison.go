@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/quality"
 	"github.com/gosz/gosz/stage/survey"
 )
@@ -25,21 +26,24 @@ type comparison struct {
 	buffer   []byte
 	tally    quality.Tally
 
-	isCode    func(x float64) bool // whether x is a conventional code that marks missing data here
-	described bool                 // whether the archive has the attributes of a NetCDF or HDF5 variable
+	codes     *codeSet // the conventional codes that mark missing data here
+	described bool     // whether the archive has the attributes of a NetCDF or HDF5 variable
 }
 
 func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 	c := &comparison{header: h, file: file, original: file.Reader()}
 	_, c.described = h.Metadata[descriptionKey]
-	c.isCode = func(x float64) bool { return codec.IsMissingCode(h.Type, x) }
+	codes := missing.Codes(h.Type.Size())
+	c.codes = newCodeSet(codes)
 
 	// A point is missing if the archive or the original says so. The archive alone may not know that it lost some.
-	missing := codec.Job{Type: h.Type, Fills: slices.Concat(h.Fills, file.Fills), Valid: intersect(h.Valid, file.Valid)}
+	declared := codec.Job{
+		Type: h.Type, Fills: slices.Concat(h.Fills, file.Fills), Valid: intersect(h.Valid, file.Valid),
+	}
 	c.tally.Reference = quality.Reference{
 		Bound:  h.ErrorBound(),
-		Report: survey.Report{Min: h.Min, Max: h.Max, Fills: missing.Fills},
-		Valid:  missing.Valid,
+		Report: survey.Report{Min: h.Min, Max: h.Max, Fills: declared.Fills},
+		Valid:  declared.Valid,
 	}
 	c.tally.Forbids = func(x, y float64) bool { return c.changesCode(x, y) || c.losesZero(x, y) || c.unmasks(x) }
 
@@ -47,14 +51,15 @@ func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 	if file.At == nil || !lacksRange && h.Version > 1 {
 		return c, nil
 	}
-	missing.Detect = true
-	found, err := surveyFile(file, missing)
+	declared.Detect = true
+	found, err := surveyFile(file, declared)
 	if lacksRange {
 		c.tally.Min, c.tally.Max = found.Min, found.Max
 	}
 	if h.Version == 1 {
 		// Format 1 did not keep the codes. A height of 999 m is no reason to fail it, but a code that stands out is.
-		c.isCode = func(x float64) bool { return slices.Contains(found.Fills, x) && codec.IsMissingCode(h.Type, x) }
+		isNoCode := func(x float64) bool { return !slices.Contains(codes, x) }
+		c.codes = newCodeSet(slices.DeleteFunc(found.Fills, isNoCode))
 	}
 	return c, err
 }
@@ -85,9 +90,29 @@ func surveyFile(file *arrayio.File, job codec.Job) (survey.Report, error) {
 	})
 }
 
+// A codeSet is asked twice about every value, so it rules most of them out by their leading bits.
+type codeSet struct {
+	codes    []float64
+	prefixes [1 << 16]bool
+}
+
+func prefixOf(x float64) uint32 { return math.Float32bits(float32(x)) >> 16 }
+
+func newCodeSet(codes []float64) *codeSet {
+	s := &codeSet{codes: codes}
+	for _, code := range codes {
+		s.prefixes[prefixOf(code)] = true
+	}
+	return s
+}
+
+func (s *codeSet) has(x float64) bool { return s.prefixes[prefixOf(x)] && slices.Contains(s.codes, x) }
+
 // In these, x is a value of the original, and y is what it decoded to.
 
-func (c *comparison) changesCode(x, y float64) bool { return x != y && (c.isCode(x) || c.isCode(y)) }
+func (c *comparison) changesCode(x, y float64) bool {
+	return x != y && (c.codes.has(x) || c.codes.has(y))
+}
 
 func (c *comparison) losesZero(x, y float64) bool { return c.header.ExactZeros && x == 0 && y != 0 }
 
