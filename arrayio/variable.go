@@ -26,7 +26,7 @@ type description struct {
 	Variable    cdm.Variable   `json:"variable"`
 	Coordinates []cdm.Variable `json:"coordinates"`
 	Global      cdm.Attributes `json:"global"`
-	Groups      []cdm.Group    `json:"groups,omitempty"` // that hold those variables, but for the root
+	Groups      []cdm.Group    `json:"groups,omitempty"` // below the root, that hold those and have attributes
 }
 
 const descriptionVersion = 2
@@ -70,6 +70,7 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 	if dropped := d.dropUntypedAttributes(); len(dropped) > 0 {
 		f.Note += fmt.Sprintf("; left out the attribute(s) %q, which cannot be read as numbers or text", dropped)
 	}
+	d.dropDefaults()
 	f.Metadata, err = d.metadata()
 	return err
 }
@@ -165,7 +166,7 @@ func (d *description) addGroups(groups []cdm.Group) {
 		isInside := func(v *cdm.Variable) bool { return cdm.IsWithin(v.Group(), g.Path) }
 		if g.Path == cdm.Root {
 			d.Global = g.Attributes
-		} else if slices.ContainsFunc(d.variables(), isInside) {
+		} else if len(g.Attributes) > 0 && slices.ContainsFunc(d.variables(), isInside) {
 			d.Groups = append(d.Groups, g)
 		}
 	}
@@ -192,6 +193,19 @@ func (d *description) dropUntypedAttributes() (names []string) {
 		drop(&v.Attributes)
 	}
 	return names
+}
+
+// dropDefaults clears what goes without saying, since a small archive feels every byte.
+func (d *description) dropDefaults() {
+	for _, v := range d.variables() {
+		v.NoFill = v.NoFill && v.Type.Size() == 1 // It changes the mask of bytes alone.
+		v.Dimensions = slices.Clone(v.Dimensions)
+		for i := range v.Dimensions {
+			if v.Dimensions[i].Group == cdm.Root {
+				v.Dimensions[i].Group = ""
+			}
+		}
+	}
 }
 
 // metadata returns the description, and a few of its facts as plain text.

@@ -42,7 +42,7 @@ type Group struct {
 type Dimension struct {
 	Name      string `json:"name"`
 	Len       int    `json:"len"`
-	Group     string `json:"group,omitempty"` // that defines it
+	Group     string `json:"group,omitempty"` // that defines it; empty stands for the root too
 	Unlimited bool   `json:"unlimited,omitempty"`
 }
 

@@ -41,6 +41,10 @@ func (s *session) define(file int32, contents cdm.Contents) (handles []handle) {
 	for _, g := range contents.Groups {
 		d.putAttributes(handle{d.group(g.Path).id, global}, g.Attributes)
 	}
+	// Groups come before dimensions, which give way if a name is taken.
+	for _, v := range d.variables {
+		d.group(v.Group())
+	}
 	for _, v := range d.variables {
 		handles = append(handles, d.variable(v))
 	}
@@ -77,7 +81,7 @@ func (d *definition) dimension(wanted cdm.Dimension) newDimension {
 	if at := slices.IndexFunc(d.dimensions, func(n newDimension) bool { return n.Same(wanted) }); at >= 0 {
 		return d.dimensions[at]
 	}
-	n, home, length := newDimension{Dimension: wanted}, wanted.Group, wanted.Len
+	n, home, length := newDimension{Dimension: wanted}, path.Clean(wanted.Group), wanted.Len
 	for _, v := range d.variables {
 		axis := v.Axis(wanted)
 		if axis < 0 {
@@ -121,8 +125,7 @@ func (d *definition) variable(v cdm.Variable) handle {
 	switch {
 	case hasOnlyOwnFill(v):
 		attributes = append(attributes, cdm.Attribute{Name: "_FillValue", Value: *v.Fill})
-	case v.NoFill && v.Type.IsInteger() && v.Type.Size() == 1:
-		// Only for bytes does it change what readers mask.
+	case v.NoFill:
 		d.call("nc_def_var_fill", h.group, h.id, 1, 0)
 	}
 	d.putAttributes(h, attributes)
