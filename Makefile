@@ -4,14 +4,10 @@ TOOLS ?= $(HOME)/.cache/gosz
 CUDA_HOME = $(TOOLS)/cuda
 
 SOURCES := $(shell find bench examples internal pipeline stage variants -name '*.cu')
-HEADERS := $(shell find codec gpu pipeline stage variants -name '*.cuh')
+HEADERS := $(shell find codec gpu internal pipeline stage variants -name '*.cuh')
 KERNELS := $(SOURCES:.cu=.fatbin.zst)
 
-# No multiply and add may fuse on its own: the CPU must be able to repeat every rounding.
-NVCC = $(CUDA_HOME)/bin/nvcc -ccbin g++ -std=c++17 -O3 -I. -fmad=false -Wno-deprecated-gpu-targets --threads 0 \
-	-fatbin -Xfatbin -compress=false $(foreach a,70 80 90,-gencode arch=compute_$(a),code=sm_$(a)) \
-	-gencode arch=compute_90,code=compute_90
-compile = $(NVCC) -o $(2).raw $(1) && go run ./internal/squeeze $(2).raw $(2) && rm $(2).raw
+compile = go run ./internal/buildkernels -cuda $(CUDA_HOME) $(1) $(2)
 WITH_CUDA = CGO_CFLAGS="-I$(CUDA_HOME)/targets/x86_64-linux/include -Wno-deprecated-declarations" \
 	CGO_LDFLAGS="-L$(CUDA_HOME)/targets/x86_64-linux/lib/stubs"
 

@@ -46,6 +46,9 @@ type Header struct {
 // Head returns the header itself, for the types that embed it.
 func (h Header) Head() Header { return h }
 
+// hasIndex reports whether an index follows the chunks. From format 2 on, a lone chunk goes without.
+func (h Header) hasIndex() bool { return h.Version == 1 || h.Chunks() > 1 }
+
 // ArraySize returns the bytes in the array.
 func (h Header) ArraySize() int { return h.Shape.Len() * h.Type.Size() }
 

@@ -74,21 +74,31 @@ func (r *Reader) Load(i int, buffer *[]byte) (Stored, error) {
 	if i < r.Chunks()-1 {
 		return stored, nil
 	}
-	var index []byte
-	if err := readFull(r.r, &index, 0, len(r.index)+sumSize, "the index"); err != nil {
-		return stored, err
-	}
-	if !bytes.HasPrefix(index, r.index) || !sumHolds(index, r.headerSum) {
-		return stored, corrupt("the index, at byte %d, fails its checksum", r.at)
-	}
-	r.at += len(index)
-	if n, err := io.ReadFull(r.r, index[:1]); n > 0 {
-		return stored, corrupt("more bytes follow the end of the archive")
-	} else if !errors.Is(err, io.EOF) {
-		return stored, err
-	}
-	return stored, nil
+	return stored, r.readEnd()
 }
+
+// readEnd checks the index, and that nothing follows.
+func (r *Reader) readEnd() error {
+	if r.hasIndex() {
+		var index []byte
+		if err := readFull(r.r, &index, 0, len(r.index)+sumSize, "the index"); err != nil {
+			return err
+		}
+		if !bytes.HasPrefix(index, r.index) || !sumHolds(index, r.headerSum) {
+			return corrupt("the index, at byte %d, fails its checksum", r.at)
+		}
+		r.at += len(index)
+	}
+	n, err := io.ReadFull(r.r, make([]byte, 1))
+	if n > 0 {
+		return errMoreBytes
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+var errMoreBytes = corrupt("more bytes follow the end of the archive")
 
 // Size returns the bytes read so far.
 func (r *Reader) Size() int { return r.at }
@@ -117,28 +127,61 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if least := headerSize + h.Chunks()*(prefixSize+sumSize+offsetSize) + sumSize; size < least {
-		return nil, corrupt("the archive is truncated: %d bytes cannot hold %d chunk(s)", size, h.Chunks())
+	f := &File{Header: h, r: r, headerSum: sum}
+	if h.hasIndex() {
+		f.starts, err = f.readIndex(headerSize, size)
+	} else {
+		f.starts, err = f.findOnlyChunk(headerSize, size)
 	}
-	var index []byte
-	indexAt := size - h.Chunks()*offsetSize - sumSize
-	if err := readFull(io.NewSectionReader(r, int64(indexAt), int64(size)), &index, 0, size-indexAt, "the index"); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if !sumHolds(index, sum) {
-		return nil, corrupt("the index fails its checksum: the archive is truncated, has bytes after its end, or is damaged there")
-	}
-	f := &File{Header: h, r: r, headerSum: sum}
 	for i := range h.Chunks() {
-		f.starts = append(f.starts, int(le.Uint64(index[i*offsetSize:])))
-	}
-	f.starts = append(f.starts, indexAt)
-	for i := range h.Chunks() {
-		if frame := f.starts[i+1] - f.starts[i] - prefixSize - sumSize; f.starts[0] != headerSize || frame < 0 || frame > h.maxFrameSize(i) {
-			return nil, corrupt("the index gives chunk %d of %d a wrong place", i+1, h.Chunks())
+		frame := f.starts[i+1] - f.starts[i] - prefixSize - sumSize
+		if f.starts[0] != headerSize || frame < 0 || frame > h.maxFrameSize(i) {
+			return nil, corrupt("chunk %d of %d has a wrong place or length", i+1, h.Chunks())
 		}
 	}
 	return f, nil
+}
+
+// readIndex returns where each chunk starts, and then where the index does.
+func (f *File) readIndex(headerSize, size int) (starts []int, err error) {
+	if least := headerSize + f.Chunks()*(prefixSize+sumSize+offsetSize) + sumSize; size < least {
+		return nil, corrupt("the archive is truncated: %d bytes cannot hold %d chunk(s)", size, f.Chunks())
+	}
+	var index []byte
+	indexAt := size - f.Chunks()*offsetSize - sumSize
+	if err := readFull(f.section(indexAt, size), &index, 0, size-indexAt, "the index"); err != nil {
+		return nil, err
+	}
+	if !sumHolds(index, f.headerSum) {
+		return nil, corrupt("the index fails its checksum: the archive is truncated, has bytes after its end, " +
+			"or is damaged there")
+	}
+	for i := range f.Chunks() {
+		starts = append(starts, int(le.Uint64(index[i*offsetSize:])))
+	}
+	return append(starts, indexAt), nil
+}
+
+// findOnlyChunk is readIndex for an archive that has no index.
+func (f *File) findOnlyChunk(headerSize, size int) (starts []int, err error) {
+	var prefix []byte
+	if err := readFull(f.section(headerSize, size), &prefix, 0, prefixSize, "the chunk"); err != nil {
+		return nil, err
+	}
+	end := headerSize + prefixSize + int(le.Uint32(prefix)) + sumSize
+	if end > size {
+		return nil, corrupt("the archive is truncated at %d of %d bytes, or its chunk's length is wrong", size, end)
+	} else if end < size {
+		return nil, errMoreBytes
+	}
+	return []int{headerSize, end}, nil
+}
+
+func (f *File) section(start, end int) io.Reader {
+	return io.NewSectionReader(f.r, int64(start), int64(end-start))
 }
 
 // OpenBytes is [Open] for an archive in memory, whose chunks are then not copied.
@@ -183,7 +226,7 @@ func (f *File) Load(i int, buffer *[]byte) (Stored, error) {
 		stored.data = f.data[start:end]
 		return stored, nil
 	}
-	err := readFull(io.NewSectionReader(f.r, int64(start), int64(end-start)), buffer, 0, end-start, stored.String())
+	err := readFull(f.section(start, end), buffer, 0, end-start, stored.String())
 	stored.data = *buffer
 	return stored, err
 }

@@ -47,10 +47,13 @@ func (w *Writer) Add(sealed []byte) error {
 	return w.write(sealed)
 }
 
-// Close writes the index. It does not close the underlying writer.
+// Close writes the index, if there is more than one chunk to find. It does not close the underlying writer.
 func (w *Writer) Close() error {
 	if added := len(w.index) / offsetSize; added != w.chunks {
 		return fmt.Errorf("the archive has %d chunks, but its header needs %d", added, w.chunks)
+	}
+	if w.chunks == 1 {
+		return nil
 	}
 	index := appendSum(w.index)
 	place(index, w.headerSum)
@@ -78,8 +81,11 @@ func Amend(data []byte, h Header) error {
 	}
 	change := le.Uint32(header[len(header)-sumSize:]) - f.headerSum
 	copy(data, header)
-	for _, end := range append(f.starts[1:], len(data)) {
+	for _, end := range f.starts[1:] {
 		place(data[:end], change)
+	}
+	if f.hasIndex() {
+		place(data, change)
 	}
 	return nil
 }

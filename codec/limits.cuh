@@ -20,7 +20,10 @@ struct Limits {
 // The least and the greatest of some values. It is empty while low is the greater.
 template <class T>
 struct Range {
-  T low = INFINITY, high = -INFINITY;
+  T low, high;
+
+  static GOSZ_DEVICE Range none() { return {INFINITY, -INFINITY}; }
+  static GOSZ_DEVICE Range all() { return {-INFINITY, INFINITY}; }
 
   // It ignores NaN.
   GOSZ_DEVICE void add(T x) { low = least(low, x), high = greatest(high, x); }
@@ -80,7 +83,7 @@ struct Fills {
 template <class T, int kCount>
 GOSZ_DEVICE Range<T> hide_missing(T (&values)[kCount], const Fills& fills) {
   const auto range_of_values = [&] {
-    Range<T> own;
+    auto own = Range<T>::none();
     GOSZ_UNROLL
     for (const T x : values) own.add(x);
     return own.of_warp();

@@ -122,21 +122,22 @@ GOSZ_DEVICE Range<T> range_of(const u32* frame) {
     const double high = bit_cast<double>(load_pair(end - frame::kHighAt));
     if (low <= high) return {T(low), T(high)};
   }
-  return {-INFINITY, INFINITY};
+  return Range<T>::all();
 }
 
 // As range_of, for what the payload decodes to. That is not the values if they are numbered.
 template <class T>
 GOSZ_DEVICE Range<T> payload_range(const u32* frame) {
-  return frame::is_numbered(frame) ? Range<T>{-INFINITY, INFINITY} : range_of<T>(frame);
+  return frame::is_numbered(frame) ? Range<T>::all() : range_of<T>(frame);
 }
 
-// The fill values of a sound frame's payload. The plan's limits have the codes.
+// The fill values of the payload of a frame that lies within its buffer. The plan's limits have the codes.
 GOSZ_DEVICE Fills fills_of(const u32* frame, const Limits* limits) {
   const u32* end = frame + frame::size(frame) / 4;
   const bool has_trailer = frame::version(frame) > 1;
   const u32 codes = has_trailer ? load_constant(&limits->code_count) : 0;
-  const u32 others = has_trailer ? load_constant(end - frame::kFlagsAt) & frame::kCountMask : 0;
+  const u32 stated = has_trailer ? load_constant(end - frame::kFlagsAt) & frame::kCountMask : 0;
+  const u32 others = u32(lesser<u64>(stated, (end - frame - frame::kTrailerWords) / 2));
   return {limits->values, end - frame::kTrailerWords - 2 * others, codes, codes + others};
 }
 

@@ -34,8 +34,10 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
   ok &= predictor.inverse(block, prediction, tile, shared.rows, shared.prediction);
   const u32* section = src + own.coder_words();
   const Range<T> range = trailer::payload_range<T>(call.frame);
-  Quantizer<T>::restore(values, block, step, exceptions::origin(section, own.exception_words()), range);
+  const int note = exceptions::note(section, own.exception_words());
+  Quantizer<T>::restore(values, block, step, note, range);
   if (!own.exception_words()) return ok;
+  if (Quantizer<T>::is_nudged(note)) Quantizer<T>::nudge_fills(values, trailer::fills_of(call.frame, call.limits), range);
   u32 missed;
   return ok & exceptions::patch(values, missed, section, own.exception_words(), tile.valid, clamping(call, range));
 }

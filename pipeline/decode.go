@@ -19,7 +19,7 @@ func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) 
 			return err
 		}
 	}
-	all := worker[T]{Recipe: r, array: array, quantizer: quantize.New[T](p.Bound, nil), clock: p.Clock}
+	all := worker[T]{Recipe: r, array: array, quantizer: quantize.New[T](p.Bound, p.Fills), clock: p.Clock}
 	visitor := p.Visitor.Take()
 	return readTiles(entries, body, func() (func([]uint32, entry, int) bool, func()) {
 		w, end := all.start(visitor)
@@ -83,7 +83,7 @@ func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
 	}
 	defer w.clock.Lap("quantize", w.clock.Lap("predict", start))
 	for s, strip := range stored {
-		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Origin(strip.exceptions))
+		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Note(strip.exceptions))
 		if _, ok := exceptions.Patch(&w.values, strip.exceptions, tile.StripOf(&t.Valid, s)); !ok {
 			return false
 		}

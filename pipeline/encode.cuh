@@ -11,11 +11,11 @@ namespace gosz {
 template <class T, bool kLine>
 GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Bits<T>* array,
                                                  const Tile<kLine>& tile, const Quantizer<T>& quantizer, Shared& shared) {
-  int origin;
+  int note;
   Range<T> range;
-  const u32 missed = quantizer.quantize(values, tile.valid, origin, range);
+  const u32 missed = quantizer.quantize(values, tile.valid, note, range);
   if (lane() == 0) shared.range<T>(warp()) = range;
-  const exceptions::Section<T> section(values, missed, tile.valid, origin, array + tile.origin);
+  const exceptions::Section<T> section(values, missed, tile.valid, note, array + tile.origin);
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
   if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid);

@@ -96,8 +96,8 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 			w.visitStrip()
 		}
 		tile.Prefetch(w.array, t, s)
-		origin := w.quantizer.Quantize(codes, missed, &w.values, valid)
-		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, origin, w.array[t.Origin])
+		note := w.quantizer.Quantize(codes, missed, &w.values, valid)
+		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, note, w.array[t.Origin])
 		exceptions.Hide(codes, missed, valid, stride)
 		onlyExceptions = onlyExceptions && same
 	}

@@ -113,8 +113,8 @@ GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* block
   low.seed(seeds, 0);
   high.seed(seeds, 1);
   // No fill value lies within the fences, so only the extremes of the values there are kept.
-  Range<T> fences = {low.last(), -high.last()}, fenced;
-  fences = fences.low < fences.high ? fences.widened((fences.high - fences.low) * T(0.875)) : Range<T>{};
+  Range<T> fences = {low.last(), -high.last()}, fenced = Range<T>::none();
+  fences = fences.low < fences.high ? fences.widened((fences.high - fences.low) * T(0.875)) : Range<T>::none();
 
   const u64 stride = u64(gridDim.x) * kBatch * kThreads;
   for (u64 first = u64(blockIdx.x) * kBatch * kThreads; first < n; first += stride) {

@@ -96,3 +96,18 @@ func Contains[T Float](values []T, x T) bool {
 	found, done := simd.Contains(values, x)
 	return found || slices.Contains(values[done:], x)
 }
+
+// Within returns a bit for each of 32 times 32 values that lies from low to high.
+func Within[T Float](values *[32][32]T, low, high T) (marks [32]uint32) {
+	if simd.Within(&marks, values, low, high) {
+		return marks
+	}
+	for b := range values {
+		for i, x := range &values[b] {
+			if x >= low && x <= high {
+				marks[b] |= 1 << i
+			}
+		}
+	}
+	return marks
+}

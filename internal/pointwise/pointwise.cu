@@ -115,7 +115,7 @@ GOSZ_DEVICE void apply(B* dst, const B* src, u64 n, Change change) {
 template <class T>
 GOSZ_DEVICE void forward(Workspace* w, Bits<T>* numbers, const Bits<T>* array, u64 n) {
   const Numbering<T> numbering = {w->map.steps, &w->map};
-  Range<T> range;
+  auto range = Range<T>::none();
   apply(numbers, array, n, [&](Bits<T> bits) { return numbering.forward(bits, range); });
   w->seal.add_new_range(range.of_warp());
 }
@@ -124,7 +124,7 @@ template <class T>
 GOSZ_DEVICE void inverse(const Workspace* w, Bits<T>* array, u64 n, const u32* frame, u64 capacity) {
   const Numbering<T> numbering = {w->map.steps, &w->map};
   const bool has_range = frame::Parts(frame, capacity).has_trailer();
-  const Range<T> range = has_range ? trailer::range_of<T>(frame) : Range<T>{-INFINITY, INFINITY};
+  const Range<T> range = has_range ? trailer::range_of<T>(frame) : Range<T>::all();
   apply(array, array, n, [&](Bits<T> bits) { return numbering.inverse(bits, range); });
 }
 

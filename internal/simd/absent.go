@@ -14,9 +14,9 @@ func contains32(values *byte, n int, x *byte) int { panic("no assembly") }
 
 func clamp32(values *byte, n int, limits *byte) { panic("no assembly") }
 
-func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
+func within32(marks, values, limits *byte) { panic("no assembly") }
 
-func quantizeWithFill32(codes, missed, values, settings *byte) { panic("no assembly") }
+func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
 
 func restore32(values, codes *byte, low int, settings *byte) { panic("no assembly") }
 
@@ -44,9 +44,9 @@ func contains64(values *byte, n int, x *byte) int { panic("no assembly") }
 
 func clamp64(values *byte, n int, limits *byte) { panic("no assembly") }
 
-func quantize64(codes, missed, values, settings *byte) { panic("no assembly") }
+func within64(marks, values, limits *byte) { panic("no assembly") }
 
-func quantizeWithFill64(codes, missed, values, settings *byte) { panic("no assembly") }
+func quantize64(codes, missed, values, settings *byte) { panic("no assembly") }
 
 func restore64(values, codes *byte, low int, settings *byte) { panic("no assembly") }
 
@@ -84,9 +84,7 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
-	panic("no assembly")
-}
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 

@@ -17,10 +17,10 @@ func contains32(values *byte, n int, x *byte) int
 func clamp32(values *byte, n int, limits *byte)
 
 //go:noescape
-func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
+func within32(marks *byte, values *byte, limits *byte)
 
 //go:noescape
-func quantizeWithFill32(codes *byte, missed *byte, values *byte, settings *byte)
+func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
 
 //go:noescape
 func restore32(values *byte, codes *byte, low int, settings *byte)
@@ -62,10 +62,10 @@ func contains64(values *byte, n int, x *byte) int
 func clamp64(values *byte, n int, limits *byte)
 
 //go:noescape
-func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
+func within64(marks *byte, values *byte, limits *byte)
 
 //go:noescape
-func quantizeWithFill64(codes *byte, missed *byte, values *byte, settings *byte)
+func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
 
 //go:noescape
 func restore64(values *byte, codes *byte, low int, settings *byte)

@@ -362,6 +362,57 @@ DATA constant2<>+24(SB)/4, $0x7fffffff
 DATA constant2<>+28(SB)/4, $0x7fffffff
 GLOBL constant2<>(SB), RODATA|NOPTR, $32
 
+// func within32(marks *byte, values *byte, limits *byte)
+// Requires: AVX, AVX2
+TEXT ·within32(SB), $0-24
+	MOVQ         marks+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         limits+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS 4(DX), Y1
+	MOVQ         $0x00000020, DX
+
+l16:
+	VMOVDQU   96(CX), Y2
+	VCMPPS    $0x12, Y2, Y0, Y3
+	VCMPPS    $0x12, Y1, Y2, Y2
+	VPAND     Y3, Y2, Y2
+	VMOVDQU   64(CX), Y3
+	VCMPPS    $0x12, Y3, Y0, Y4
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   32(CX), Y3
+	VCMPPS    $0x12, Y3, Y0, Y4
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   (CX), Y4
+	VCMPPS    $0x12, Y4, Y0, Y5
+	VCMPPS    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   constant3<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000080, CX
+	DECQ      DX
+	JNZ       l16
+	VZEROUPPER
+	RET
+
+DATA constant3<>+0(SB)/4, $0x00000000
+DATA constant3<>+4(SB)/4, $0x00000004
+DATA constant3<>+8(SB)/4, $0x00000001
+DATA constant3<>+12(SB)/4, $0x00000005
+DATA constant3<>+16(SB)/4, $0x00000002
+DATA constant3<>+20(SB)/4, $0x00000006
+DATA constant3<>+24(SB)/4, $0x00000003
+DATA constant3<>+28(SB)/4, $0x00000007
+GLOBL constant3<>(SB), RODATA|NOPTR, $32
+
 // func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
 TEXT ·quantize32(SB), $0-32
@@ -373,11 +424,10 @@ TEXT ·quantize32(SB), $0-32
 	VBROADCASTSS 4(BX), Y1
 	VBROADCASTSS 8(BX), Y2
 	VBROADCASTSS 12(BX), Y3
-	VBROADCASTSS 16(BX), Y3
-	VMOVDQU      constant3<>+0(SB), Y3
+	VMOVDQU      constant4<>+0(SB), Y3
 	MOVQ         $0x00000020, BX
 
-l16:
+l17:
 	VMOVDQU     96(DX), Y4
 	VMOVDQU     Y4, Y5
 	VFMADD213PS Y3, Y0, Y5
@@ -387,7 +437,7 @@ l16:
 	VPAND       constant2<>+0(SB), Y4, Y4
 	VCMPPS      $0x12, Y2, Y4, Y4
 	VPAND       constant2<>+0(SB), Y6, Y6
-	VCMPPS      $0x11, constant4<>+0(SB), Y6, Y6
+	VCMPPS      $0x11, constant5<>+0(SB), Y6, Y6
 	VPAND       Y6, Y4, Y4
 	VPSUBD      Y3, Y5, Y5
 	VMOVDQU     Y5, 96(AX)
@@ -400,7 +450,7 @@ l16:
 	VPAND       constant2<>+0(SB), Y5, Y5
 	VCMPPS      $0x12, Y2, Y5, Y5
 	VPAND       constant2<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant5<>+0(SB), Y7, Y7
 	VPAND       Y7, Y5, Y5
 	VPSUBD      Y3, Y6, Y6
 	VMOVDQU     Y6, 64(AX)
@@ -414,7 +464,7 @@ l16:
 	VPAND       constant2<>+0(SB), Y5, Y5
 	VCMPPS      $0x12, Y2, Y5, Y5
 	VPAND       constant2<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
+	VCMPPS      $0x11, constant5<>+0(SB), Y7, Y7
 	VPAND       Y7, Y5, Y5
 	VPSUBD      Y3, Y6, Y6
 	VMOVDQU     Y6, 32(AX)
@@ -427,147 +477,17 @@ l16:
 	VPAND       constant2<>+0(SB), Y6, Y6
 	VCMPPS      $0x12, Y2, Y6, Y6
 	VPAND       constant2<>+0(SB), Y8, Y8
-	VCMPPS      $0x11, constant4<>+0(SB), Y8, Y8
+	VCMPPS      $0x11, constant5<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSUBD      Y3, Y7, Y7
 	VMOVDQU     Y7, (AX)
 	VPACKSSDW   Y5, Y6, Y5
 	VPACKSSWB   Y4, Y5, Y4
-	VMOVDQU     constant5<>+0(SB), Y5
+	VMOVDQU     constant3<>+0(SB), Y5
 	VPERMD      Y4, Y5, Y4
 	VPMOVMSKB   Y4, SI
 	NOTL        SI
-	ORL         SI, (CX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x04, CX
-	ADDQ        $0x00000080, DX
-	DECQ        BX
-	JNZ         l16
-	VZEROUPPER
-	RET
-
-DATA constant3<>+0(SB)/4, $0x4b400000
-DATA constant3<>+4(SB)/4, $0x4b400000
-DATA constant3<>+8(SB)/4, $0x4b400000
-DATA constant3<>+12(SB)/4, $0x4b400000
-DATA constant3<>+16(SB)/4, $0x4b400000
-DATA constant3<>+20(SB)/4, $0x4b400000
-DATA constant3<>+24(SB)/4, $0x4b400000
-DATA constant3<>+28(SB)/4, $0x4b400000
-GLOBL constant3<>(SB), RODATA|NOPTR, $32
-
-DATA constant4<>+0(SB)/4, $0x4a800000
-DATA constant4<>+4(SB)/4, $0x4a800000
-DATA constant4<>+8(SB)/4, $0x4a800000
-DATA constant4<>+12(SB)/4, $0x4a800000
-DATA constant4<>+16(SB)/4, $0x4a800000
-DATA constant4<>+20(SB)/4, $0x4a800000
-DATA constant4<>+24(SB)/4, $0x4a800000
-DATA constant4<>+28(SB)/4, $0x4a800000
-GLOBL constant4<>(SB), RODATA|NOPTR, $32
-
-DATA constant5<>+0(SB)/4, $0x00000000
-DATA constant5<>+4(SB)/4, $0x00000004
-DATA constant5<>+8(SB)/4, $0x00000001
-DATA constant5<>+12(SB)/4, $0x00000005
-DATA constant5<>+16(SB)/4, $0x00000002
-DATA constant5<>+20(SB)/4, $0x00000006
-DATA constant5<>+24(SB)/4, $0x00000003
-DATA constant5<>+28(SB)/4, $0x00000007
-GLOBL constant5<>(SB), RODATA|NOPTR, $32
-
-// func quantizeWithFill32(codes *byte, missed *byte, values *byte, settings *byte)
-// Requires: AVX, AVX2, FMA3
-TEXT ·quantizeWithFill32(SB), $0-32
-	MOVQ         codes+0(FP), AX
-	MOVQ         missed+8(FP), CX
-	MOVQ         values+16(FP), DX
-	MOVQ         settings+24(FP), BX
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS 4(BX), Y1
-	VBROADCASTSS 8(BX), Y2
-	VBROADCASTSS 12(BX), Y3
-	VBROADCASTSS 16(BX), Y4
-	VMOVDQU      constant3<>+0(SB), Y4
-	MOVQ         $0x00000020, BX
-
-l17:
-	VMOVDQU     96(DX), Y5
-	VMOVDQU     Y5, Y6
-	VFMADD213PS Y4, Y0, Y6
-	VSUBPS      Y4, Y6, Y7
-	VMULPS      Y1, Y7, Y8
-	VSUBPS      Y8, Y5, Y9
-	VPAND       constant2<>+0(SB), Y9, Y9
-	VCMPPS      $0x12, Y2, Y9, Y9
-	VPAND       constant2<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
-	VPAND       Y7, Y9, Y9
-	VPSUBD      Y4, Y6, Y6
-	VMOVDQU     Y6, 96(AX)
-	VCMPPS      $0x04, Y3, Y5, Y5
-	VCMPPS      $0x04, Y3, Y8, Y6
-	VPAND       Y5, Y6, Y5
-	VPAND       Y5, Y9, Y9
-	VMOVDQU     64(DX), Y5
-	VMOVDQU     Y5, Y6
-	VFMADD213PS Y4, Y0, Y6
-	VSUBPS      Y4, Y6, Y7
-	VMULPS      Y1, Y7, Y8
-	VSUBPS      Y8, Y5, Y10
-	VPAND       constant2<>+0(SB), Y10, Y10
-	VCMPPS      $0x12, Y2, Y10, Y10
-	VPAND       constant2<>+0(SB), Y7, Y7
-	VCMPPS      $0x11, constant4<>+0(SB), Y7, Y7
-	VPAND       Y7, Y10, Y10
-	VPSUBD      Y4, Y6, Y6
-	VMOVDQU     Y6, 64(AX)
-	VCMPPS      $0x04, Y3, Y5, Y5
-	VCMPPS      $0x04, Y3, Y8, Y6
-	VPAND       Y5, Y6, Y5
-	VPAND       Y5, Y10, Y10
-	VPACKSSDW   Y9, Y10, Y5
-	VMOVDQU     32(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PS Y4, Y0, Y7
-	VSUBPS      Y4, Y7, Y8
-	VMULPS      Y1, Y8, Y9
-	VSUBPS      Y9, Y6, Y10
-	VPAND       constant2<>+0(SB), Y10, Y10
-	VCMPPS      $0x12, Y2, Y10, Y10
-	VPAND       constant2<>+0(SB), Y8, Y8
-	VCMPPS      $0x11, constant4<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSUBD      Y4, Y7, Y7
-	VMOVDQU     Y7, 32(AX)
-	VCMPPS      $0x04, Y3, Y6, Y6
-	VCMPPS      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y10
-	VMOVDQU     (DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PS Y4, Y0, Y7
-	VSUBPS      Y4, Y7, Y8
-	VMULPS      Y1, Y8, Y9
-	VSUBPS      Y9, Y6, Y11
-	VPAND       constant2<>+0(SB), Y11, Y11
-	VCMPPS      $0x12, Y2, Y11, Y11
-	VPAND       constant2<>+0(SB), Y8, Y8
-	VCMPPS      $0x11, constant4<>+0(SB), Y8, Y8
-	VPAND       Y8, Y11, Y11
-	VPSUBD      Y4, Y7, Y7
-	VMOVDQU     Y7, (AX)
-	VCMPPS      $0x04, Y3, Y6, Y6
-	VCMPPS      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y11, Y11
-	VPACKSSDW   Y10, Y11, Y6
-	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant5<>+0(SB), Y6
-	VPERMD      Y5, Y6, Y5
-	VPMOVMSKB   Y5, SI
-	NOTL        SI
-	ORL         SI, (CX)
+	MOVL        SI, (CX)
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000080, DX
@@ -575,6 +495,26 @@ l17:
 	JNZ         l17
 	VZEROUPPER
 	RET
+
+DATA constant4<>+0(SB)/4, $0x4b400000
+DATA constant4<>+4(SB)/4, $0x4b400000
+DATA constant4<>+8(SB)/4, $0x4b400000
+DATA constant4<>+12(SB)/4, $0x4b400000
+DATA constant4<>+16(SB)/4, $0x4b400000
+DATA constant4<>+20(SB)/4, $0x4b400000
+DATA constant4<>+24(SB)/4, $0x4b400000
+DATA constant4<>+28(SB)/4, $0x4b400000
+GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+DATA constant5<>+0(SB)/4, $0x4a800000
+DATA constant5<>+4(SB)/4, $0x4a800000
+DATA constant5<>+8(SB)/4, $0x4a800000
+DATA constant5<>+12(SB)/4, $0x4a800000
+DATA constant5<>+16(SB)/4, $0x4a800000
+DATA constant5<>+20(SB)/4, $0x4a800000
+DATA constant5<>+24(SB)/4, $0x4a800000
+DATA constant5<>+28(SB)/4, $0x4a800000
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
 
 // func restore32(values *byte, codes *byte, low int, settings *byte)
 // Requires: AVX, AVX2
@@ -665,8 +605,8 @@ l20:
 	VPOR         Y8, Y5, Y5
 	VSUBPS       Y7, Y6, Y8
 	VMULPS       Y0, Y8, Y8
-	VADDPS       constant3<>+0(SB), Y8, Y8
-	VSUBPS       constant3<>+0(SB), Y8, Y8
+	VADDPS       constant4<>+0(SB), Y8, Y8
+	VSUBPS       constant4<>+0(SB), Y8, Y8
 	VMULPS       Y1, Y8, Y9
 	VADDPS       Y7, Y9, Y7
 	VPAND        constant2<>+0(SB), Y8, Y9
@@ -1296,6 +1236,71 @@ DATA constant10<>+24(SB)/4, $0xffffffff
 DATA constant10<>+28(SB)/4, $0x7fffffff
 GLOBL constant10<>(SB), RODATA|NOPTR, $32
 
+// func within64(marks *byte, values *byte, limits *byte)
+// Requires: AVX, AVX2
+TEXT ·within64(SB), $0-24
+	MOVQ         marks+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         limits+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD 8(DX), Y1
+	MOVQ         $0x00000020, DX
+
+l52:
+	VMOVDQU   224(CX), Y2
+	VCMPPD    $0x12, Y2, Y0, Y3
+	VCMPPD    $0x12, Y1, Y2, Y2
+	VPAND     Y3, Y2, Y2
+	VMOVDQU   192(CX), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VPACKSSDW Y2, Y3, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   160(CX), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   128(CX), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSDW Y2, Y3, Y2
+	VMOVDQU   96(CX), Y3
+	VCMPPD    $0x12, Y3, Y0, Y4
+	VCMPPD    $0x12, Y1, Y3, Y3
+	VPAND     Y4, Y3, Y3
+	VMOVDQU   64(CX), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   32(CX), Y4
+	VCMPPD    $0x12, Y4, Y0, Y5
+	VCMPPD    $0x12, Y1, Y4, Y4
+	VPAND     Y5, Y4, Y4
+	VMOVDQU   (CX), Y5
+	VCMPPD    $0x12, Y5, Y0, Y6
+	VCMPPD    $0x12, Y1, Y5, Y5
+	VPAND     Y6, Y5, Y5
+	VPACKSSDW Y4, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y3, Y4, Y3
+	VPACKSSWB Y2, Y3, Y2
+	VMOVDQU   constant3<>+0(SB), Y3
+	VPERMD    Y2, Y3, Y2
+	VPMOVMSKB Y2, BX
+	MOVL      BX, (AX)
+	ADDQ      $0x04, AX
+	ADDQ      $0x00000100, CX
+	DECQ      DX
+	JNZ       l52
+	VZEROUPPER
+	RET
+
 // func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
 // Requires: AVX, AVX2, FMA3
 TEXT ·quantize64(SB), $0-32
@@ -1307,11 +1312,10 @@ TEXT ·quantize64(SB), $0-32
 	VBROADCASTSD 8(BX), Y1
 	VBROADCASTSD 16(BX), Y2
 	VBROADCASTSD 24(BX), Y3
-	VBROADCASTSD 32(BX), Y3
 	VMOVDQU      constant11<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l52:
+l53:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
@@ -1467,16 +1471,16 @@ l52:
 	VPERMQ      $0xd8, Y7, Y7
 	VPACKSSDW   Y6, Y7, Y6
 	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant5<>+0(SB), Y6
+	VMOVDQU     constant3<>+0(SB), Y6
 	VPERMD      Y5, Y6, Y5
 	VPMOVMSKB   Y5, SI
 	NOTL        SI
-	ORL         SI, (CX)
+	MOVL        SI, (CX)
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l52
+	JNZ         l53
 	VZEROUPPER
 	RET
 
@@ -1509,222 +1513,6 @@ DATA constant13<>+20(SB)/4, $0x41e00000
 DATA constant13<>+24(SB)/4, $0x00000000
 DATA constant13<>+28(SB)/4, $0x41e00000
 GLOBL constant13<>(SB), RODATA|NOPTR, $32
-
-// func quantizeWithFill64(codes *byte, missed *byte, values *byte, settings *byte)
-// Requires: AVX, AVX2, FMA3
-TEXT ·quantizeWithFill64(SB), $0-32
-	MOVQ         codes+0(FP), AX
-	MOVQ         missed+8(FP), CX
-	MOVQ         values+16(FP), DX
-	MOVQ         settings+24(FP), BX
-	VBROADCASTSD (BX), Y0
-	VBROADCASTSD 8(BX), Y1
-	VBROADCASTSD 16(BX), Y2
-	VBROADCASTSD 24(BX), Y3
-	VBROADCASTSD 32(BX), Y4
-	VMOVDQU      constant11<>+0(SB), Y5
-	MOVQ         $0x00000020, BX
-
-l53:
-	VMOVDQU     224(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y10
-	VPAND       constant10<>+0(SB), Y10, Y10
-	VCMPPD      $0x12, Y2, Y10, Y10
-	VPAND       constant10<>+0(SB), Y8, Y11
-	VCMPPD      $0x11, constant12<>+0(SB), Y11, Y11
-	VPAND       Y11, Y10, Y10
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant10<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
-	VPAND       Y8, Y10, Y10
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 112(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y10, Y10
-	VMOVDQU     192(DX), Y6
-	VMOVDQU     Y6, Y7
-	VFMADD213PD Y5, Y0, Y7
-	VSUBPD      Y5, Y7, Y8
-	VMULPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y11
-	VPAND       constant10<>+0(SB), Y11, Y11
-	VCMPPD      $0x12, Y2, Y11, Y11
-	VPAND       constant10<>+0(SB), Y8, Y12
-	VCMPPD      $0x11, constant12<>+0(SB), Y12, Y12
-	VPAND       Y12, Y11, Y11
-	VSUBPD      Y4, Y8, Y8
-	VPAND       constant10<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
-	VPAND       Y8, Y11, Y11
-	VPSHUFD     $0x08, Y7, Y7
-	VPERMQ      $0x08, Y7, Y7
-	VMOVDQU     X7, 96(AX)
-	VCMPPD      $0x04, Y3, Y6, Y6
-	VCMPPD      $0x04, Y3, Y9, Y7
-	VPAND       Y6, Y7, Y6
-	VPAND       Y6, Y11, Y11
-	VPACKSSDW   Y10, Y11, Y6
-	VPERMQ      $0xd8, Y6, Y6
-	VMOVDQU     160(DX), Y7
-	VMOVDQU     Y7, Y8
-	VFMADD213PD Y5, Y0, Y8
-	VSUBPD      Y5, Y8, Y9
-	VMULPD      Y1, Y9, Y10
-	VSUBPD      Y10, Y7, Y11
-	VPAND       constant10<>+0(SB), Y11, Y11
-	VCMPPD      $0x12, Y2, Y11, Y11
-	VPAND       constant10<>+0(SB), Y9, Y12
-	VCMPPD      $0x11, constant12<>+0(SB), Y12, Y12
-	VPAND       Y12, Y11, Y11
-	VSUBPD      Y4, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
-	VPAND       Y9, Y11, Y11
-	VPSHUFD     $0x08, Y8, Y8
-	VPERMQ      $0x08, Y8, Y8
-	VMOVDQU     X8, 80(AX)
-	VCMPPD      $0x04, Y3, Y7, Y7
-	VCMPPD      $0x04, Y3, Y10, Y8
-	VPAND       Y7, Y8, Y7
-	VPAND       Y7, Y11, Y11
-	VMOVDQU     128(DX), Y7
-	VMOVDQU     Y7, Y8
-	VFMADD213PD Y5, Y0, Y8
-	VSUBPD      Y5, Y8, Y9
-	VMULPD      Y1, Y9, Y10
-	VSUBPD      Y10, Y7, Y12
-	VPAND       constant10<>+0(SB), Y12, Y12
-	VCMPPD      $0x12, Y2, Y12, Y12
-	VPAND       constant10<>+0(SB), Y9, Y13
-	VCMPPD      $0x11, constant12<>+0(SB), Y13, Y13
-	VPAND       Y13, Y12, Y12
-	VSUBPD      Y4, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
-	VPAND       Y9, Y12, Y12
-	VPSHUFD     $0x08, Y8, Y8
-	VPERMQ      $0x08, Y8, Y8
-	VMOVDQU     X8, 64(AX)
-	VCMPPD      $0x04, Y3, Y7, Y7
-	VCMPPD      $0x04, Y3, Y10, Y8
-	VPAND       Y7, Y8, Y7
-	VPAND       Y7, Y12, Y12
-	VPACKSSDW   Y11, Y12, Y7
-	VPERMQ      $0xd8, Y7, Y7
-	VPACKSSDW   Y6, Y7, Y6
-	VMOVDQU     96(DX), Y7
-	VMOVDQU     Y7, Y8
-	VFMADD213PD Y5, Y0, Y8
-	VSUBPD      Y5, Y8, Y9
-	VMULPD      Y1, Y9, Y10
-	VSUBPD      Y10, Y7, Y11
-	VPAND       constant10<>+0(SB), Y11, Y11
-	VCMPPD      $0x12, Y2, Y11, Y11
-	VPAND       constant10<>+0(SB), Y9, Y12
-	VCMPPD      $0x11, constant12<>+0(SB), Y12, Y12
-	VPAND       Y12, Y11, Y11
-	VSUBPD      Y4, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
-	VPAND       Y9, Y11, Y11
-	VPSHUFD     $0x08, Y8, Y8
-	VPERMQ      $0x08, Y8, Y8
-	VMOVDQU     X8, 48(AX)
-	VCMPPD      $0x04, Y3, Y7, Y7
-	VCMPPD      $0x04, Y3, Y10, Y8
-	VPAND       Y7, Y8, Y7
-	VPAND       Y7, Y11, Y11
-	VMOVDQU     64(DX), Y7
-	VMOVDQU     Y7, Y8
-	VFMADD213PD Y5, Y0, Y8
-	VSUBPD      Y5, Y8, Y9
-	VMULPD      Y1, Y9, Y10
-	VSUBPD      Y10, Y7, Y12
-	VPAND       constant10<>+0(SB), Y12, Y12
-	VCMPPD      $0x12, Y2, Y12, Y12
-	VPAND       constant10<>+0(SB), Y9, Y13
-	VCMPPD      $0x11, constant12<>+0(SB), Y13, Y13
-	VPAND       Y13, Y12, Y12
-	VSUBPD      Y4, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
-	VPAND       Y9, Y12, Y12
-	VPSHUFD     $0x08, Y8, Y8
-	VPERMQ      $0x08, Y8, Y8
-	VMOVDQU     X8, 32(AX)
-	VCMPPD      $0x04, Y3, Y7, Y7
-	VCMPPD      $0x04, Y3, Y10, Y8
-	VPAND       Y7, Y8, Y7
-	VPAND       Y7, Y12, Y12
-	VPACKSSDW   Y11, Y12, Y7
-	VPERMQ      $0xd8, Y7, Y7
-	VMOVDQU     32(DX), Y8
-	VMOVDQU     Y8, Y9
-	VFMADD213PD Y5, Y0, Y9
-	VSUBPD      Y5, Y9, Y10
-	VMULPD      Y1, Y10, Y11
-	VSUBPD      Y11, Y8, Y12
-	VPAND       constant10<>+0(SB), Y12, Y12
-	VCMPPD      $0x12, Y2, Y12, Y12
-	VPAND       constant10<>+0(SB), Y10, Y13
-	VCMPPD      $0x11, constant12<>+0(SB), Y13, Y13
-	VPAND       Y13, Y12, Y12
-	VSUBPD      Y4, Y10, Y10
-	VPAND       constant10<>+0(SB), Y10, Y10
-	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
-	VPAND       Y10, Y12, Y12
-	VPSHUFD     $0x08, Y9, Y9
-	VPERMQ      $0x08, Y9, Y9
-	VMOVDQU     X9, 16(AX)
-	VCMPPD      $0x04, Y3, Y8, Y8
-	VCMPPD      $0x04, Y3, Y11, Y9
-	VPAND       Y8, Y9, Y8
-	VPAND       Y8, Y12, Y12
-	VMOVDQU     (DX), Y8
-	VMOVDQU     Y8, Y9
-	VFMADD213PD Y5, Y0, Y9
-	VSUBPD      Y5, Y9, Y10
-	VMULPD      Y1, Y10, Y11
-	VSUBPD      Y11, Y8, Y13
-	VPAND       constant10<>+0(SB), Y13, Y13
-	VCMPPD      $0x12, Y2, Y13, Y13
-	VPAND       constant10<>+0(SB), Y10, Y14
-	VCMPPD      $0x11, constant12<>+0(SB), Y14, Y14
-	VPAND       Y14, Y13, Y13
-	VSUBPD      Y4, Y10, Y10
-	VPAND       constant10<>+0(SB), Y10, Y10
-	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
-	VPAND       Y10, Y13, Y13
-	VPSHUFD     $0x08, Y9, Y9
-	VPERMQ      $0x08, Y9, Y9
-	VMOVDQU     X9, (AX)
-	VCMPPD      $0x04, Y3, Y8, Y8
-	VCMPPD      $0x04, Y3, Y11, Y9
-	VPAND       Y8, Y9, Y8
-	VPAND       Y8, Y13, Y13
-	VPACKSSDW   Y12, Y13, Y8
-	VPERMQ      $0xd8, Y8, Y8
-	VPACKSSDW   Y7, Y8, Y7
-	VPACKSSWB   Y6, Y7, Y6
-	VMOVDQU     constant5<>+0(SB), Y7
-	VPERMD      Y6, Y7, Y6
-	VPMOVMSKB   Y6, SI
-	NOTL        SI
-	ORL         SI, (CX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x04, CX
-	ADDQ        $0x00000100, DX
-	DECQ        BX
-	JNZ         l53
-	VZEROUPPER
-	RET
 
 // func restore64(values *byte, codes *byte, low int, settings *byte)
 // Requires: AVX, AVX2
@@ -5097,7 +4885,7 @@ l89:
 	VPCMPEQD  Y0, Y3, Y3
 	VPACKSSDW Y2, Y3, Y2
 	VPACKSSWB Y1, Y2, Y1
-	VMOVDQU   constant5<>+0(SB), Y2
+	VMOVDQU   constant3<>+0(SB), Y2
 	VPERMD    Y1, Y2, Y1
 	VPMOVMSKB Y1, BX
 	NOTL      BX
@@ -5134,7 +4922,7 @@ l90:
 	VPSRAD      $0x18, Y3, Y3
 	VPACKSSDW   Y2, Y3, Y2
 	VPACKSSWB   Y1, Y2, Y1
-	VMOVDQU     constant5<>+0(SB), Y2
+	VMOVDQU     constant3<>+0(SB), Y2
 	VPERMD      Y1, Y2, Y1
 	VMOVDQU     224(CX), Y2
 	VPSLLD      X0, Y2, Y2
@@ -5151,7 +4939,7 @@ l90:
 	VPSRAD      $0x18, Y4, Y4
 	VPACKSSDW   Y3, Y4, Y3
 	VPACKSSWB   Y2, Y3, Y2
-	VMOVDQU     constant5<>+0(SB), Y3
+	VMOVDQU     constant3<>+0(SB), Y3
 	VPERMD      Y2, Y3, Y2
 	VMOVDQU     352(CX), Y3
 	VPSLLD      X0, Y3, Y3
@@ -5168,7 +4956,7 @@ l90:
 	VPSRAD      $0x18, Y5, Y5
 	VPACKSSDW   Y4, Y5, Y4
 	VPACKSSWB   Y3, Y4, Y3
-	VMOVDQU     constant5<>+0(SB), Y4
+	VMOVDQU     constant3<>+0(SB), Y4
 	VPERMD      Y3, Y4, Y3
 	VMOVDQU     480(CX), Y4
 	VPSLLD      X0, Y4, Y4
@@ -5185,7 +4973,7 @@ l90:
 	VPSRAD      $0x18, Y6, Y6
 	VPACKSSDW   Y5, Y6, Y5
 	VPACKSSWB   Y4, Y5, Y4
-	VMOVDQU     constant5<>+0(SB), Y5
+	VMOVDQU     constant3<>+0(SB), Y5
 	VPERMD      Y4, Y5, Y4
 	VMOVDQU     608(CX), Y5
 	VPSLLD      X0, Y5, Y5
@@ -5202,7 +4990,7 @@ l90:
 	VPSRAD      $0x18, Y7, Y7
 	VPACKSSDW   Y6, Y7, Y6
 	VPACKSSWB   Y5, Y6, Y5
-	VMOVDQU     constant5<>+0(SB), Y6
+	VMOVDQU     constant3<>+0(SB), Y6
 	VPERMD      Y5, Y6, Y5
 	VMOVDQU     736(CX), Y6
 	VPSLLD      X0, Y6, Y6
@@ -5219,7 +5007,7 @@ l90:
 	VPSRAD      $0x18, Y8, Y8
 	VPACKSSDW   Y7, Y8, Y7
 	VPACKSSWB   Y6, Y7, Y6
-	VMOVDQU     constant5<>+0(SB), Y7
+	VMOVDQU     constant3<>+0(SB), Y7
 	VPERMD      Y6, Y7, Y6
 	VMOVDQU     864(CX), Y7
 	VPSLLD      X0, Y7, Y7
@@ -5236,7 +5024,7 @@ l90:
 	VPSRAD      $0x18, Y9, Y9
 	VPACKSSDW   Y8, Y9, Y8
 	VPACKSSWB   Y7, Y8, Y7
-	VMOVDQU     constant5<>+0(SB), Y8
+	VMOVDQU     constant3<>+0(SB), Y8
 	VPERMD      Y7, Y8, Y7
 	VMOVDQU     992(CX), Y8
 	VPSLLD      X0, Y8, Y8
@@ -5253,7 +5041,7 @@ l90:
 	VPSRAD      $0x18, Y10, Y10
 	VPACKSSDW   Y9, Y10, Y9
 	VPACKSSWB   Y8, Y9, Y8
-	VMOVDQU     constant5<>+0(SB), Y9
+	VMOVDQU     constant3<>+0(SB), Y9
 	VPERMD      Y8, Y9, Y8
 	VPUNPCKLDQ  Y2, Y1, Y9
 	VPUNPCKHDQ  Y2, Y1, Y1
@@ -5911,7 +5699,7 @@ l100:
 	VMOVDQU   Y1, (AX)
 	VPACKSSDW Y2, Y3, Y1
 	VPACKSSWB Y0, Y1, Y0
-	VMOVDQU   constant5<>+0(SB), Y1
+	VMOVDQU   constant3<>+0(SB), Y1
 	VPERMD    Y0, Y1, Y0
 	VPMOVMSKB Y0, SI
 	MOVL      SI, (CX)

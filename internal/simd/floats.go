@@ -81,25 +81,25 @@ func Clamp[T float](values []T, low, high, lowest, highest T, fills []T) (done i
 }
 
 // Quantize is the loop of quantize.Quantizer.Quantize, for every place of the strip.
-func Quantize[T float](codes *strip, missed *block, values *[32][32]T, inverse, step, limit, centre T, fills []T) bool {
-	if !Enabled {
-		return false
-	}
-	*missed = block{}
-	settings := [5]T{inverse, step, limit, 0, centre}
-	if len(fills) == 0 && isSingle[T]() {
+func Quantize[T float](codes *strip, missed *block, values *[32][32]T, inverse, step, limit, centre T) bool {
+	settings := [4]T{inverse, step, limit, centre}
+	if Enabled && isSingle[T]() {
 		quantize32(at(codes), at(missed), at(values), at(&settings))
-	} else if len(fills) == 0 {
+	} else if Enabled {
 		quantize64(at(codes), at(missed), at(values), at(&settings))
 	}
-	for _, settings[3] = range fills {
-		if isSingle[T]() {
-			quantizeWithFill32(at(codes), at(missed), at(values), at(&settings))
-		} else {
-			quantizeWithFill64(at(codes), at(missed), at(values), at(&settings))
-		}
+	return Enabled
+}
+
+// Within is missing.Within.
+func Within[T float](marks *block, values *[32][32]T, low, high T) bool {
+	limits := [2]T{low, high}
+	if Enabled && isSingle[T]() {
+		within32(at(marks), at(values), at(&limits))
+	} else if Enabled {
+		within64(at(marks), at(values), at(&limits))
 	}
-	return true
+	return Enabled
 }
 
 // Restore is the loop of quantize.Quantizer.Restore.

@@ -80,8 +80,8 @@ class Section {
 
   GOSZ_DEVICE Section() : head(0), missed(0), words(0), uniform(false) {}
 
-  GOSZ_DEVICE Section(const B (&values)[kBlockLen], u32 missed, u32 valid, int origin, const B* only)
-      : head(u32(origin) << kKindBits), missed(missed), words(origin != 0), uniform(!any_lane(valid)) {
+  GOSZ_DEVICE Section(const B (&values)[kBlockLen], u32 missed, u32 valid, int note, const B* only)
+      : head(u32(note) << kKindBits), missed(missed), words(note != 0), uniform(!any_lane(valid)) {
     if (!any_lane(missed)) return;
     B value;
     rest = split(values, missed, value);
@@ -119,7 +119,7 @@ class Section {
   }
 };
 
-GOSZ_DEVICE int origin(const u32* section, u32 words) { return words ? int(load_constant(section)) >> kKindBits : 0; }
+GOSZ_DEVICE int note(const u32* section, u32 words) { return words ? int(load_constant(section)) >> kKindBits : 0; }
 
 // Writes what `finish` makes of the exceptions of a section that is not empty over `values`, and sets `missed` to their
 // set. Returns whether the section is well formed.

@@ -13,9 +13,9 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// The kinds of section, in the low bits of its first word. The strip's origin is in the others.
+// The kinds of section, in the low bits of its first word. The strip's note is in the others.
 const (
-	none      = iota // an origin only
+	none      = iota // a note only
 	oneValue         // a set, and the value of all its members
 	twoValues        // then a subset that has the first value, and the value of the rest
 	listed           // as twoValues, but each of the rest has its own value
@@ -50,20 +50,20 @@ func Hide(codes *tile.Strip, missed, valid *tile.Mask, stride int) {
 	}
 }
 
-// Encode appends a strip's section to dst: nothing, if no value is missed and the origin is zero.
+// Encode appends a strip's section to dst: nothing, if no value is missed and the note is zero.
 // It stores what settle makes of each value. It also reports whether every valid value is an exception
 // that has the bits of `only`.
-func Encode[T codec.Float](dst []uint32, settle func(T) T, values *[tile.StripBlocks][tile.BlockLen]T,
-	missed, valid *tile.Mask, origin quantize.Origin, only T,
+func Encode[T codec.Float](dst []uint32, settle func(T) T, values *tile.Values[T],
+	missed, valid *tile.Mask, note quantize.Note, only T,
 ) (section []uint32, uniform bool) {
 	if *missed == (tile.Mask{}) {
-		if origin != 0 {
-			dst = append(dst, uint32(origin)<<kindBits)
+		if note != 0 {
+			dst = append(dst, uint32(note)<<kindBits)
 		}
 		return dst, *valid == tile.Mask{}
 	}
 	head := len(dst)
-	dst = appendSet(append(dst, uint32(origin)<<kindBits), missed, valid)
+	dst = appendSet(append(dst, uint32(note)<<kindBits), missed, valid)
 	first, common, rest := split(values, missed)
 	dst = appendValue(dst, settle(first))
 	if rest == (tile.Mask{}) {
@@ -84,7 +84,7 @@ func Encode[T codec.Float](dst []uint32, settle func(T) T, values *[tile.StripBl
 
 // split guesses the commonest value of a set: the first in the block that has most members.
 // It returns that value, the members that have its bits, and the others.
-func split[T codec.Float](values *[tile.StripBlocks][tile.BlockLen]T, set *tile.Mask) (value T, same, others tile.Mask) {
+func split[T codec.Float](values *tile.Values[T], set *tile.Mask) (value T, same, others tile.Mask) {
 	fullest := 0
 	for b, m := range set {
 		if bits.OnesCount32(m) > bits.OnesCount32(set[fullest]) {
@@ -128,16 +128,16 @@ func appendValue[T codec.Float](dst []uint32, x T) []uint32 {
 	return append(dst, uint32(word), uint32(word>>32))
 }
 
-// Origin returns the origin of the strip that has this section.
-func Origin(section []uint32) quantize.Origin {
+// Note returns the note of the strip that has this section.
+func Note(section []uint32) quantize.Note {
 	if len(section) == 0 {
 		return 0
 	}
-	return quantize.Origin(section[0]) >> kindBits
+	return quantize.Note(section[0]) >> kindBits
 }
 
 // Patch writes a section's exceptions over values. It returns their set, and whether the section is well formed.
-func Patch[T codec.Float](values *[tile.StripBlocks][tile.BlockLen]T, section []uint32, valid *tile.Mask) (all tile.Mask, ok bool) {
+func Patch[T codec.Float](values *tile.Values[T], section []uint32, valid *tile.Mask) (all tile.Mask, ok bool) {
 	if len(section) == 0 {
 		return all, true
 	}

@@ -14,7 +14,7 @@ class Quantizer {
   // A sum with this has no fraction, and holds the count of steps in its low bits.
   static constexpr T kRounder = 3 * kReach;
   static constexpr u32 kZero = kWide ? 0 : 0x4b400000;
-  static constexpr int kOriginShift = 30;
+  static constexpr int kOriginShift = 30, kNudgeBit = 1 << 28;
 
   T step, inverse, limit;
   const Limits* limits;
@@ -40,26 +40,37 @@ class Quantizer {
     return set;
   }
 
-  // Returns the values of a block that are fill values or would decode to one, and narrows the range of all the warp's
-  // values to that of the ordinary ones.
-  GOSZ_DEVICE u32 match_fills(const B (&values)[kBlockLen], u32 valid, Range<T>& range) const {
-    u32 fills = 0, decode_to_fills = 0;
+  static GOSZ_DEVICE T nudge(T fill) { return fill == 0 ? T(NAN) : bit_cast<T>(B(bit_cast<B>(fill) - 1)); }
+
+  // The values of a block that the fill values touch.
+  struct Touched {
+    u32 fills, unnudged, nudged;
+  };
+
+  // It also narrows the range of all the warp's values to that of the ordinary ones.
+  GOSZ_DEVICE Touched match_fills(const B (&values)[kBlockLen], u32 valid, Range<T>& range) const {
+    u32 fills = 0, unnudged = 0, nudged = 0;
     Fills::of(limits).each_within(range.widened(greater(limit, T(0))), [&](T fill, u32) {
       fills |= members(values, [&](T x) { return x == fill; });
       // Every value that decodes to the fill is nearest to the same multiple as the fill is.
       const Nearest n = nearest(fill);
-      if (n.ok && n.value == fill) decode_to_fills |= members(values, [&](T x) { return fma(x, inverse, kRounder) == n.sum; });
+      if (!n.ok || n.value != fill) return;
+      const u32 cell = members(values, [&](T x) { return fma(x, inverse, kRounder) == n.sum; });
+      if (!any_lane(cell)) return;
+      const T next = Fills::of(limits).has(nudge(fill)) ? T(NAN) : nudge(fill);
+      const u32 close = members(values, [&](T x) { return fabs(x - next) < limit; });
+      nudged |= cell & close, unnudged |= cell & ~close;
     });
     const u32 others = fills | ~valid;
     if (any_lane(others) || range.low == -T(INFINITY) || range.high == T(INFINITY)) {
-      Range<T> own;
+      auto own = Range<T>::none();
       GOSZ_UNROLL
       for (int i = 0; i < kBlockLen; i++) {
         if (!(others >> i & 1)) own.add(finite_or_nan(bit_cast<T>(values[i])));
       }
       range = own.of_warp();
     }
-    return fills | decode_to_fills;
+    return {fills, unnudged, nudged};
   }
 
   GOSZ_DEVICE bool is_in_reach(T count, int origin) const {
@@ -106,33 +117,52 @@ class Quantizer {
     const Nearest n = nearest(x);
     if (!n.ok) return bits;
     const Fills fills = Fills::of(limits);
-    return fills.has(x) || fills.has(n.value) ? bits : bit_cast<B>(n.value);
+    if (fills.has(x)) return bits;
+    if (!fills.has(n.value)) return bit_cast<B>(n.value);
+    const T next = nudge(n.value);
+    return fabs(x - next) < limit && !fills.has(next) ? bit_cast<B>(next) : bits;
   }
 
-  // Replaces the low word of each value with its code, and sets the strip's origin and the range of its ordinary values.
+  // Replaces the low word of each value with its code, and sets the strip's note and the range of its ordinary values.
   // Returns the valid values that have no code, which keep their bits. The whole warp must call it.
-  GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& origin, Range<T>& range) const {
-    Range<T> own;
+  GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& note, Range<T>& range) const {
+    auto own = Range<T>::none();
     GOSZ_UNROLL
     for (const B bits : values) own.add(bit_cast<T>(bits));
     range = own.of_warp();
     const T least_count = nearest(range.low).count, greatest_count = nearest(range.high).count;
-    const u32 barred = match_fills(values, valid, range);
-    origin = 0;
+    const Touched touched = match_fills(values, valid, range);
+    const u32 barred = touched.fills | touched.unnudged;
+    int origin = 0;
     if constexpr (kWide) {
       const Nearest n = nearest(bit_cast<T>(values[0]));
-      if (const u32 usable = ballot(n.ok && valid && !(barred & 1))) {
+      if (const u32 usable = ballot(n.ok && valid && !(touched.fills & 1))) {
         const i64 count = bit_cast<i64>(n.sum) - bit_cast<i64>(T(kRounder));
         origin = from_lane(int((count + (1 << (kOriginShift - 1))) >> kOriginShift), lowest_bit(usable));
       }
     }
-    const bool is_plain = !any_lane(barred) && is_in_reach(least_count, origin) && is_in_reach(greatest_count, origin);
-    return valid & (is_plain ? code_block<false>(values, 0, origin) : code_block<true>(values, barred, origin));
+    const bool is_in_all = is_in_reach(least_count, origin) && is_in_reach(greatest_count, origin);
+    note = origin;
+    if (is_in_all && !any_lane(barred | touched.nudged)) return valid & code_block<false>(values, 0, origin);
+    const u32 missed = valid & code_block<true>(values, barred, origin);
+    if (any_lane(touched.nudged & valid & ~missed)) note ^= kNudgeBit;
+    return missed;
+  }
+
+  static GOSZ_DEVICE bool is_nudged(int note) { return bool(note & kNudgeBit) != (note < 0); }
+
+  // Ends the restoring of a strip whose note says that it is nudged. The whole warp must call it.
+  static GOSZ_DEVICE void nudge_fills(B (&values)[kBlockLen], const Fills& fills, const Range<T>& range) {
+    fills.each_within(range, [&](T fill, u32) {
+      GOSZ_UNROLL
+      for (B& bits : values) bits = bit_cast<T>(bits) == fill ? bit_cast<B>(nudge(fill)) : bits;
+    });
   }
 
   // Sets each value from its code, and clamps it to the range.
-  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int origin,
+  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int note,
                                   const Range<T>& range) {
+    const int origin = is_nudged(note) ? note ^ kNudgeBit : note;
     // A code goes into the low bits of a large number, which is then subtracted: far quicker than a conversion.
     const u32 shift = kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero;
     const T large = kWide ? T(0x1p52 + 0x1p31) - T(origin) * (1 << kOriginShift) : kRounder;

@@ -17,11 +17,22 @@ import (
 // rounder leaves a sum with no fraction, rounding ties to even.
 const rounder = 3 << 51
 
-// An Origin says where a strip's 32-bit codes lie among the 2^52 multiples that a float64 can take:
-// they are within 2^31 of Origin·2^30. For float32 it is zero.
-type Origin int32
+// A Note is what a strip must store for its codes to be restored: its origin, and whether any code is nudged.
+// It is zero for most strips, and otherwise a signed number of 30 bits.
+type Note int32
 
-const originShift = 30
+// A strip's 32-bit codes lie among the 2^52 multiples that a float64 can take: they are within 2^31 of the origin
+// times 2^originShift. For float32 the origin is zero. It needs only 23 bits, and a note flips a higher one for nudges.
+const originShift, nudgeBit = 30, 1 << 28
+
+func (n Note) isNudged() bool { return (n&nudgeBit != 0) != (n < 0) }
+
+func (n Note) origin() int64 {
+	if n.isNudged() {
+		n ^= nudgeBit
+	}
+	return int64(n)
+}
 
 // A Quantizer holds what follows from a bound.
 type Quantizer[T codec.Float] struct {
@@ -32,7 +43,8 @@ type Quantizer[T codec.Float] struct {
 	fills   missing.Fills[T]
 }
 
-// New returns the quantizer for an absolute bound. Fill values, and values that would decode to one, stay as they are.
+// New returns the quantizer for an absolute bound. Fill values stay as they are. A multiple that is a fill value
+// stands for the next float towards zero, so that no other value decodes to one.
 //
 // The step is twice the bound, cut to 8 significant bits. That costs 0.004 bits a value, and makes the product of
 // the step and a code exact for codes below 2^16, so rounding seldom pushes a value past the bound.
@@ -63,7 +75,24 @@ func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {
 
 func (q *Quantizer[T]) isFill(x, value T) bool { return q.fills.Has(x) || q.fills.Has(value) }
 
-// barring appends the fill values that take a code from one of the values: by being there, or by being a multiple.
+// nudge returns the float next to a fill value, towards zero. Zero has none, and gives NaN.
+func nudge[T codec.Float](fill T) T {
+	if fill == 0 {
+		return T(math.NaN())
+	} else if raw.Size[T]() == 4 {
+		return T(math.Float32frombits(math.Float32bits(float32(fill)) - 1))
+	}
+	return T(math.Float64frombits(math.Float64bits(float64(fill)) - 1))
+}
+
+// canNudge reports whether x may keep the code of a multiple that is a fill value.
+func (q *Quantizer[T]) canNudge(x, multiple T) bool {
+	nudged := nudge(multiple)
+	// The difference may be rounded, but one that rounds to less than the limit is less than the limit.
+	return math.Abs(float64(x-nudged)) < float64(q.limit) && !q.isFill(x, nudged)
+}
+
+// barring appends the fill values that could touch the code of one of the values: by being there, or by being a multiple.
 func (q *Quantizer[T]) barring(dst, values []T) missing.Fills[T] {
 	for _, fill := range q.fills.Near(values, max(q.limit, 0)) {
 		_, multiple, ok := q.nearest(fill)
@@ -76,26 +105,67 @@ func (q *Quantizer[T]) barring(dst, values []T) missing.Fills[T] {
 
 // Settle returns the value that x decodes to.
 func (q *Quantizer[T]) Settle(x T) T {
-	if _, value, ok := q.nearest(x); ok && !q.isFill(x, value) {
+	switch _, value, ok := q.nearest(x); {
+	case ok && !q.isFill(x, value):
 		return value
+	case ok && q.canNudge(x, value):
+		return nudge(value)
 	}
 	return x
 }
 
-// Quantize sets the code of each value of a strip, and returns the strip's origin.
+// Quantize sets the code of each value of a strip, and returns the strip's note.
 // It marks in missed the valid values that have no code. Their places in codes are left undefined.
-func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *[tile.StripBlocks][tile.BlockLen]T, valid *tile.Mask) Origin {
+func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *tile.Values[T], valid *tile.Mask) Note {
 	origin := q.origin(values, valid)
+	q.roundAll(codes, missed, values, origin)
+	for b := range missed {
+		missed[b] &= valid[b]
+	}
+	var room [8]T
+	if q.avoidFills(q.barring(room[:0], tile.Flatten(values)[:]), missed, values, valid) {
+		return origin ^ nudgeBit
+	}
+	return origin
+}
+
+// avoidFills takes the code from each fill value, and from each value that would decode to one and cannot be nudged.
+// It reports whether any is nudged.
+func (q *Quantizer[T]) avoidFills(fills []T, missed *tile.Mask, values *tile.Values[T], valid *tile.Mask) (nudged bool) {
+	for _, fill := range fills {
+		_, multiple, _ := q.nearest(fill)
+		low, high := fill, fill
+		if multiple == fill {
+			low, high = fill-q.limit, fill+q.limit
+		}
+		near := missing.Within(values, low, high)
+		for b := range near {
+			near[b] &= valid[b] &^ missed[b]
+		}
+		// A mask may cover the strip, so its values go all at once.
+		for b, equal := range missing.Within(values, fill, fill) {
+			missed[b] |= equal & valid[b]
+			near[b] &^= equal
+		}
+		for b, i := range tile.Members(&near) {
+			x := values[b][i]
+			if _, value, _ := q.nearest(x); value == fill && q.canNudge(x, fill) {
+				nudged = true
+			} else if value == fill {
+				missed[b] |= 1 << i
+			}
+		}
+	}
+	return nudged
+}
+
+// roundAll sets every code of the strip, and marks those that cannot stand for their values.
+func (q *Quantizer[T]) roundAll(codes *tile.Strip, missed *tile.Mask, values *tile.Values[T], origin Note) {
 	centre := float64(origin) * (1 << originShift)
 	reach := min(q.reach, 1<<31)
 	inverse, step, limit := q.inverse, q.step, q.limit
-	var room [8]T
-	fills := q.barring(room[:0], tile.Flatten(values)[:])
-	if simd.Quantize(codes, missed, values, T(inverse), step, limit, T(centre), fills) {
-		for b := range missed {
-			missed[b] &= valid[b]
-		}
-		return origin
+	if simd.Quantize(codes, missed, values, T(inverse), step, limit, T(centre)) {
+		return
 	}
 	for b := range values {
 		var misses uint32
@@ -115,35 +185,39 @@ func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *[t
 				misses |= 1 << i
 			}
 		}
-		if len(fills) > 0 {
-			for i, x := range &values[b] {
-				if _, value, _ := q.nearest(x); fills.Has(x) || fills.Has(value) {
-					misses |= 1 << i
-				}
-			}
-		}
-		missed[b] = misses & valid[b]
+		missed[b] = misses
 	}
-	return origin
 }
 
 // origin centres the codes on the first block whose first value has one.
-func (q *Quantizer[T]) origin(values *[tile.StripBlocks][tile.BlockLen]T, valid *tile.Mask) Origin {
+func (q *Quantizer[T]) origin(values *tile.Values[T], valid *tile.Mask) Note {
 	if codec.TypeOf[T]() == codec.Float32 {
 		return 0
 	}
 	for b := range values {
 		x := values[b][0]
-		if count, value, ok := q.nearest(x); ok && valid[b] != 0 && !q.isFill(x, value) {
-			return Origin((int64(count) + 1<<(originShift-1)) >> originShift)
+		if count, _, ok := q.nearest(x); ok && valid[b] != 0 && !q.fills.Has(x) {
+			return Note((int64(count) + 1<<(originShift-1)) >> originShift)
 		}
 	}
 	return 0
 }
 
 // Restore sets each value of a strip from its code.
-func (q *Quantizer[T]) Restore(values *[tile.StripBlocks][tile.BlockLen]T, codes *tile.Strip, origin Origin) {
-	centre, step := int64(origin)<<originShift, q.step
+func (q *Quantizer[T]) Restore(values *tile.Values[T], codes *tile.Strip, note Note) {
+	q.multiplyAll(values, codes, note.origin()<<originShift)
+	if !note.isNudged() {
+		return
+	}
+	for _, fill := range q.fills.Near(tile.Flatten(values)[:], 0) {
+		for b, i := range tile.Members(new(missing.Within(values, fill, fill))) {
+			values[b][i] = nudge(fill)
+		}
+	}
+}
+
+func (q *Quantizer[T]) multiplyAll(values *tile.Values[T], codes *tile.Strip, centre int64) {
+	step := q.step
 	if simd.Restore(values, codes, centre, step) {
 		return
 	}

@@ -55,7 +55,7 @@ GOSZ_DEVICE void load(Box<T>& box, Change change) {
 template <u32 kForm, class T>
 GOSZ_DEVICE Range<T> load_originals(Box<T>& box, const Limits* limits) {
   const T mask = T(limits->likely_mask);
-  Range<T> own;
+  auto own = Range<T>::none();
   const auto noted = [&](T x) { return own.add(x), x; };
   if (mask == mask) {
     load<kForm>(box, [&](T x) { return noted(x == mask ? T(NAN) : finite_or_nan(x)); });
@@ -73,7 +73,7 @@ template <u32 kForm, class T>
 GOSZ_DEVICE Range<T> hide_fills(Box<T>& box, const Range<T>& loaded, const Limits* limits) {
   __syncthreads();
   if (!box.fill_count) return loaded;
-  Range<T> own;
+  auto own = Range<T>::none();
   box.template revisit<kForm == kSeeded>([&](T& x) { own.add(x = box.unless_fill(x, x)); });
   const Range<T> range = own.of_warp();
   __syncthreads();

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -56,7 +57,8 @@ type frequency struct {
 }
 
 // repeated returns the values that repeat far more than those near them, such as a −500 among heights and depths.
-// Zero is not one, and neither is a limit that the other values run up to, as cloud cover does to 1.
+// Zero is not one. Neither is a level that the field runs up to, as a plain does or cloud cover at 1: real data has
+// many of those, and keeping them exactly would cost it up to half its ratio.
 func (s Sample) repeated(job codec.Job) (found []float64) {
 	n := s.Shape.Len()
 	enough := max(min(n/50, 16), n/1000, commonFactor)
@@ -68,23 +70,39 @@ func (s Sample) repeated(job codec.Job) (found []float64) {
 	}
 	slices.SortStableFunc(common, func(a, b frequency) int { return b.count - a.count })
 	slices.SortFunc(all, func(a, b frequency) int { return cmp.Compare(a.value, b.value) })
+	// A hundredth of the range, without the outermost values, which may be other masks.
+	closeness := (all[len(all)-1-nearest].value - all[nearest].value) / 100
 	for _, f := range common[:min(len(common), maxRepeated)] {
 		at := slices.Index(all, f)
 		near := all[max(at-nearest, 0):min(at+nearest+1, len(all))]
 		rivals := slices.ContainsFunc(near, func(other frequency) bool {
 			return other != f && other.count*commonFactor > f.count
 		})
-		if !rivals && !isLimit(all, at) {
+		if !rivals && !isLimit(all, at, closeness) && !s.runsUpTo(f.value, closeness) {
 			found = append(found, f.value)
 		}
 	}
 	return found
 }
 
-// isLimit reports whether a value is an extreme that the others come within a hundredth of their range of.
-func isLimit(sorted []frequency, at int) bool {
+// runsUpTo reports whether the values on either side of a level's stretches often come close to it.
+// Those around a mask have nothing to do with its value.
+func (s Sample) runsUpTo(level, closeness float64) bool {
+	edges, closeEdges := 0, 0
+	for i := 1; i < s.Shape.Len(); i++ {
+		if before, after := s.At(i-1), s.At(i); (before == level) != (after == level) {
+			edges++
+			if math.Abs(after-before) < closeness {
+				closeEdges++
+			}
+		}
+	}
+	return 8*closeEdges > edges
+}
+
+// isLimit reports whether a value is an extreme that the others come close to.
+func isLimit(sorted []frequency, at int, closeness float64) bool {
 	last := len(sorted) - 1
-	closeness := (sorted[last].value - sorted[0].value) / 100
 	return at == 0 && sorted[1].value-sorted[0].value < closeness ||
 		at == last && sorted[last].value-sorted[last-1].value < closeness
 }

@@ -4,7 +4,7 @@
 //
 //   - the outermost values, up to 31 at each end, if a gap wider than the range of all the others sets them apart.
 //     If none of them repeats, the gap must be 1,000 times that range;
-//   - a value that repeats far more than those near it;
+//   - a value that repeats far more than those near it, unless the field runs up to it smoothly;
 //   - a conventional code that is the minimum or the maximum.
 //
 // A plan on a GPU finds the first kind, in one pass.

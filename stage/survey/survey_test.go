@@ -185,7 +185,16 @@ func TestValuesThatRepeat(t *testing.T) {
 		"a lone code a little out": {masked(-9999, 1), []float64{-9999}},
 		"zero":                     {masked(0, 9000), nil},
 		"a limit":                  {masked(3000, 9000), nil},
-		"rounded values":           {func(_ int, x float64) float64 { return 100 * math.Round(x/100) }, nil},
+		"a plain": {func(i int, _ float64) float64 {
+			x := math.Round(3000*math.Sin(float64(i)/2000)*1e3) / 1e3
+			if i < 2 {
+				return 6000*float64(i) - 3000
+			} else if x > 500 && x < 900 {
+				return 500
+			}
+			return x
+		}, nil},
+		"rounded values": {func(_ int, x float64) float64 { return 100 * math.Round(x/100) }, nil},
 	} {
 		want := survey.Report{Min: -3000, Max: 3000, Fills: c.fills}
 		assert.Equal(t, want, survey.Of(field(c.change), detecting), name)

@@ -31,6 +31,8 @@ type (
 	Block = [BlockLen]uint32
 	// A Strip holds the blocks of one warp.
 	Strip = [StripBlocks]Block
+	// Values holds the values of one strip.
+	Values[T any] = [StripBlocks][BlockLen]T
 	// Codes holds the blocks of one tile, with x fastest.
 	Codes = [Blocks]Block
 	// A Mask has one bit for each value of a strip, and one word for each block.

@@ -174,10 +174,36 @@ func (f float) clamp() {
 	}, "values", "n", "limits")
 }
 
-func (f float) quantize(stem string, hasFill bool) {
-	function(f.name(stem), "(codes, missed, values, settings *byte)", func(a ...Register) {
-		codes, missed, values, s := a[0], a[1], a[2], f.spread(a[3], 5)
-		inverse, step, limit, fill, centre := s[0], s[1], s[2], s[3], s[4]
+// blockMarks returns a bit for each value of a block, from a test that gives the lanes that pass from value i on.
+func (f float) blockMarks(test func(i int) VecVirtual) Register {
+	marks := GP32()
+	VPMOVMSKB(bytesOf(func(offset int) Op {
+		if f.size == 4 {
+			return test(offset / 4)
+		}
+		return of(VPERMQ, U8(0xd8), of(VPACKSSDW, test(offset/4+4), test(offset/4)))
+	}), marks)
+	return marks
+}
+
+func (f float) within() {
+	function(f.name("within"), "(marks, values, limits *byte)", func(a ...Register) {
+		marks, values, limits := a[0], a[1], f.spread(a[2], 2)
+		repeat(U32(stripBlocks), func() {
+			MOVL(f.blockMarks(func(i int) VecVirtual {
+				x := of(move, at(values, i*f.size))
+				return of(and, f.is(limits[0], atMost, x), f.is(x, atMost, limits[1]))
+			}), at(marks, 0))
+			ADDQ(U8(4), marks)
+			ADDQ(U32(32*f.size), values)
+		})
+	}, "marks", "values", "limits")
+}
+
+func (f float) quantize() {
+	function(f.name("quantize"), "(codes, missed, values, settings *byte)", func(a ...Register) {
+		codes, missed, values, s := a[0], a[1], a[2], f.spread(a[3], 4)
+		inverse, step, limit, centre := s[0], s[1], s[2], s[3]
 		rounder := of(move, f.rounder())
 		// part sets the codes of a vector, and returns its lanes that have one.
 		part := func(i int) VecVirtual {
@@ -195,21 +221,12 @@ func (f float) quantize(stem string, hasFill bool) {
 				VPAND(f.is(f.abs(of(f.sub, centre, count)), below, f.constant(1<<31)), ok, ok)
 				VMOVDQU(of(VPERMQ, U8(0x08), of(VPSHUFD, U8(0x08), sum)).AsX(), at(codes, 4*i))
 			}
-			if hasFill {
-				VPAND(of(and, f.is(x, differs, fill), f.is(value, differs, fill)), ok, ok)
-			}
 			return ok
 		}
 		repeat(U32(stripBlocks), func() {
-			good := GP32()
-			VPMOVMSKB(bytesOf(func(offset int) Op {
-				if f.size == 4 {
-					return part(offset / 4)
-				}
-				return of(VPERMQ, U8(0xd8), of(VPACKSSDW, part(offset/4+4), part(offset/4)))
-			}), good)
+			good := f.blockMarks(part)
 			NOTL(good)
-			ORL(good, at(missed, 0))
+			MOVL(good, at(missed, 0))
 			ADDQ(U32(block), codes)
 			ADDQ(U8(4), missed)
 			ADDQ(U32(32*f.size), values)
