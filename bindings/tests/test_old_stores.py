@@ -29,7 +29,7 @@ def read_and_append(array: Any, within: Any) -> None:
 
 
 @pytest.mark.parametrize("name", ["cuszp.zarr", "cuszi.zarr", "six-fills.zarr", "cuszplus.h5"])
-def test_reading_and_appending(name, within, tmp_path):
+def test_reading_and_appending(name: str, within: Any, tmp_path: Path) -> None:
     path = shutil.copytree(FOLDER, tmp_path / "copy") / name
     if path.suffix == ".zarr":
         read_and_append(zarr.open_array(path / "t"), within)

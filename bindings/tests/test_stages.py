@@ -1,6 +1,7 @@
 import sys
 import zipfile
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,7 +34,7 @@ assert len(data) < values.nbytes / 10 and abs(gosz.decompress(data) - values).ma
 """
 
 
-def test_a_wheel_with_a_users_stage(run, fresh, tmp_path):
+def test_a_wheel_with_a_users_stage(run: Any, fresh: Any, tmp_path: Path) -> None:
     """The wheel's build runs `make lib`, so this covers the C library too."""
     package = tmp_path / "my module" / "stages"
     package.mkdir(parents=True)

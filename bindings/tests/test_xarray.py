@@ -73,6 +73,11 @@ SOURCES = {
         marked(f, "f4", -1.2345, 2.5, 3.3),
         {"_FillValue": f4(-1.2345), "missing_value": f4([2.5, 3.3])},
     ),
+    "unwritten points": lambda f: (marked(f, "f4", netCDF4.default_fillvals["f4"]), {}),
+    "unwritten points and a missing value": lambda f: (
+        marked(f, "f8", netCDF4.default_fillvals["f8"], -1.2345),
+        {"missing_value": -1.2345},
+    ),
     "a valid range": lambda f: (marked(f, "f4", 251, 252.5, -4.9, 7.3), {"valid_range": f4([-4.9, 7.3])}),
     "a valid minimum": lambda f: (marked(f, "f8", -1e6, 0.03), {"valid_min": 0.03}),
     "scaled floats": lambda f: (f / 100, {"scale_factor": f4(100)}),
@@ -117,7 +122,9 @@ KEEP_THEIR_INTEGERS = (
 @pytest.mark.parametrize("kind", SOURCES)
 @pytest.mark.parametrize("decoded", [True, False])
 @pytest.mark.parametrize("mode", ["abs", "rel"])
-def test_netcdf4_reads_the_same_mask_and_values_within_the_bound(kind, decoded, mode, field, within, tmp_path):
+def test_netcdf4_reads_the_same_mask_and_values_within_the_bound(
+    kind: str, decoded: bool, mode: str, field: Any, within: Any, tmp_path: Path
+) -> None:
     values, attributes = SOURCES[kind](field)
     write_source(tmp_path / "in.nc", values, **attributes)
     expected = read_masked(tmp_path / "in.nc")
@@ -142,14 +149,16 @@ def test_netcdf4_reads_the_same_mask_and_values_within_the_bound(kind, decoded, 
 
 
 @every_writer
-def test_a_bound_below_the_rounding_of_a_scale_is_met(writer, field, tmp_path):
+def test_a_bound_below_the_rounding_of_a_scale_is_met(writer: str, field: Any, tmp_path: Path) -> None:
     source = xarray.Dataset({"v": (AXES, field, {"scale_factor": 100.0, "add_offset": 1e4})})
     source.to_netcdf(tmp_path / "in.nc")
     assert write(writer, source, tmp_path / "out", abs=1e-4).equals(xarray.load_dataset(tmp_path / "in.nc"))
 
 
 @every_writer
-def test_no_variable_keeps_a_packing_or_a_codec_from_its_source(writer, field, within, tmp_path):
+def test_no_variable_keeps_a_packing_or_a_codec_from_its_source(
+    writer: str, field: Any, within: Any, tmp_path: Path
+) -> None:
     gosz.dask.to_zarr(xarray.Dataset({"lossy": (AXES, field), "inherits": (AXES, field)}), tmp_path / "in", abs=0.5)
     source = xarray.load_dataset(tmp_path / "in", engine="zarr", consolidated=False)
     source["inherits"] += 0.3
@@ -167,7 +176,7 @@ def test_no_variable_keeps_a_packing_or_a_codec_from_its_source(writer, field, w
     xarray.testing.assert_equal(back.drop_vars("lossy"), source.drop_vars("lossy"))
 
 
-def test_values_that_have_left_a_packing_with_limits(field, tmp_path):
+def test_values_that_have_left_a_packing_with_limits(field: Any, tmp_path: Path) -> None:
     write_source(tmp_path / "in.nc", marked(field, "i1"), scale_factor=f4(0.5), valid_range=np.int8([-8, 100]))
     source = xarray.load_dataset(tmp_path / "in.nc").assign(other=(AXES, field))
     assert write("zarr", source, tmp_path / "same", abs={"other": 1}).v.equals(source.v)
@@ -180,7 +189,7 @@ def test_values_that_have_left_a_packing_with_limits(field, tmp_path):
 
 @every_writer
 @pytest.mark.parametrize("decoding", [{}, {"decode_cf": False}, {"decode_coords": "all"}])
-def test_the_grid_stays_exact(writer, decoding, field, within, tmp_path):
+def test_the_grid_stays_exact(writer: str, decoding: dict[str, Any], field: Any, within: Any, tmp_path: Path) -> None:
     random = np.random.default_rng(1).random
     xarray.Dataset(
         {
@@ -205,7 +214,7 @@ def test_the_grid_stays_exact(writer, decoding, field, within, tmp_path):
 
 
 @every_writer
-def test_constant_empty_and_huge_variables(writer, field, within, tmp_path):
+def test_constant_empty_and_huge_variables(writer: str, field: Any, within: Any, tmp_path: Path) -> None:
     source = xarray.Dataset(
         {
             "flat": (AXES, np.full_like(field, 0.3)),
@@ -221,7 +230,7 @@ def test_constant_empty_and_huge_variables(writer, field, within, tmp_path):
 
 @every_writer
 @pytest.mark.parametrize("count", [2, 25])
-def test_undeclared_fills_on_one_side(writer, count, field, within, tmp_path):
+def test_undeclared_fills_on_one_side(writer: str, count: int, field: Any, within: Any, tmp_path: Path) -> None:
     bound = 1e-3 * float(np.ptp(field))
     for k in range(count):
         field[k % 12, k, 30:40] = -8888.8 - 700 * k
@@ -230,7 +239,7 @@ def test_undeclared_fills_on_one_side(writer, count, field, within, tmp_path):
     assert np.array_equal(back.v.values[field < -100], field[field < -100])
 
 
-def test_refusals(field):
+def test_refusals(field: Any) -> None:
     source = xarray.Dataset({"v": (AXES, field)})
     for keywords, cause in [
         ({}, "bound is missing"),

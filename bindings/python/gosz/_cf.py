@@ -72,6 +72,14 @@ def is_scaled(mapping: Mapping[Any, Any]) -> bool:
     return any(key in mapping for key in SCALING)
 
 
+def lacks_fill_value(encoding: Mapping[Any, Any]) -> bool:
+    """Report whether a variable was read without a _FillValue, or its user asked for none.
+
+    xarray would add one. But only without one does netCDF4 mask the points that were never written.
+    """
+    return encoding.get("_FillValue") is None and ("dtype" in encoding or "_FillValue" in encoding)
+
+
 def source_dtype(variable: xarray.Variable) -> np.dtype[Any]:
     """Return the type in which a variable was stored."""
     dtype: np.dtype[Any] = np.dtype(variable.encoding.get("dtype", variable.dtype))

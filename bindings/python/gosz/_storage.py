@@ -32,33 +32,47 @@ class Storage:
 
 def plan(dataset: xarray.Dataset, codec: str, abs: Bounds, rel: Bounds, fills: Any) -> dict[Hashable, Storage]:
     """Return the storage of every variable. It reads those that have a bound."""
-    encodings, surveys, attributes = {}, {}, {}
-    for name, bounds in _bounds(dataset, abs, rel).items():
-        variable = dataset.variables[name]
-        if _floats_would_change_the_mask(variable):
-            continue
-        encoding = _as_floats(variable)
-        stored = _encode(variable, encoding)
-        declared = [fill for key in _cf.FILLS for fill in _cf.numbers(stored.attrs.get(key))]
-        settings = Settings.of(codec, bounds, (*declared, *fill_values(fills)), _cf.valid_range(stored.attrs))
-        encodings[name], surveys[name], attributes[name] = encoding, (stored.data, settings), stored.attrs
+    requests = {
+        name: _request(dataset.variables[name], codec, bounds, fills)
+        for name, bounds in _bounds(dataset, abs, rel).items()
+        if not _floats_would_change_the_mask(dataset.variables[name])
+    }
+    digests = _survey.digests({name: (request.stored.data, request.settings) for name, request in requests.items()})
+    lossy = {name: _resolve(request, digests[name]) for name, request in requests.items()}
+    return {name: lossy.get(name) or Storage(_exact(name, v)) for name, v in dataset.variables.items()}
 
-    storage = {}
-    for name, digests in _survey.digests(surveys).items():
-        values, given = surveys[name]
-        settings = _host.resolve(digests, given)
-        bound = settings.bound
-        if _cf.is_scaled(attributes[name]):
-            # The user's absolute bound is in the reader's units. A relative one was resolved in the stored units.
-            if given.mode != ABS:
-                bound *= np.abs(float(_cf.scaling(attributes[name])[0]))
-            stored_bound = _bound_before_scaling(bound, attributes[name], values.dtype, _reach(digests, settings))
-            if stored_bound <= 0:
-                continue
-            settings = settings._replace(bound=stored_bound)
-        storage[name] = Storage(encodings[name], settings, float(bound), len(given.fills))
 
-    return {name: storage.get(name) or Storage(_exact(name, v)) for name, v in dataset.variables.items()}
+@dataclass(frozen=True)
+class _Request:
+    """A variable that has a bound, before its values are surveyed."""
+
+    encoding: dict[str, Any]
+    stored: xarray.Variable  # what xarray will hand to the codec
+    settings: Settings
+
+
+def _request(variable: xarray.Variable, codec: str, bounds: tuple[float | None, ...], fills: Any) -> _Request:
+    encoding = _as_floats(variable)
+    stored = _encode(variable, encoding)
+    declared = [fill for key in _cf.FILLS for fill in _cf.numbers(stored.attrs.get(key))]
+    settings = Settings.of(codec, bounds, (*declared, *fill_values(fills)), _cf.valid_range(stored.attrs))
+    return _Request(encoding, stored, settings)
+
+
+def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
+    """Return None if the rounding of the variable's scale alone could use up the bound."""
+    settings = _host.resolve(digests, request.settings)
+    bound, attrs = settings.bound, request.stored.attrs
+    if _cf.is_scaled(attrs):
+        # The user's absolute bound is in the reader's units. A relative one was resolved in the stored units.
+        if request.settings.mode != ABS:
+            scale, _ = _cf.scaling(attrs)
+            bound *= abs(float(scale))
+        stored_bound = _bound_before_scaling(bound, attrs, request.stored.dtype, _reach(digests, settings))
+        if stored_bound <= 0:
+            return None
+        settings = settings._replace(bound=stored_bound)
+    return Storage(request.encoding, settings, bound, declared_fills=len(request.settings.fills))
 
 
 def _bounds(dataset: xarray.Dataset, abs: Bounds, rel: Bounds) -> dict[Hashable, tuple[float | None, ...]]:
@@ -108,14 +122,13 @@ def _as_floats(variable: xarray.Variable) -> dict[str, Any]:
         # The packed fill value could be an ordinary one among the unpacked values. NaN takes its place.
         return encoding
 
+    if _cf.lacks_fill_value(source):
+        encoding["_FillValue"] = None
     # xarray writes one value for all missing points, and refuses attributes that disagree on it.
-    fills = [fill for key in _cf.FILLS for fill in _cf.numbers(source.get(key))]
-    if fills:
-        encoding["_FillValue"] = variable.dtype.type(fills[0])
-        if "missing_value" in source:
-            encoding["missing_value"] = encoding["_FillValue"]
-    elif "_FillValue" in source:
-        encoding["_FillValue"] = None  # The user's way to ask for no such attribute.
+    declared = {key: values[0] for key in _cf.FILLS if (values := _cf.numbers(source.get(key))).size}
+    if declared:
+        first = next(iter(declared.values()))
+        encoding |= dict.fromkeys(declared, variable.dtype.type(first))
     return {key: value for key, value in encoding.items() if key not in variable.attrs}
 
 

@@ -81,13 +81,20 @@ def _prepared(source: xarray.Dataset) -> xarray.Dataset:
     for name, variable in dataset.variables.items():
         # Without their packing, limits that are ignored would start to count. The plan drops it where that is safe.
         if _cf.is_float(variable) and not _cf.has_ignored_limits(variable):
-            if _cf.has_packed_limits(variable):
-                _cf.unpack_limits(variable)
-            variable.encoding = {key: value for key, value in variable.encoding.items() if key not in _cf.PACKING}
+            _drop_packing(variable)
         is_field = name in dataset.data_vars and _cf.is_float(variable) and variable.ndim
         if variable.chunks is not None or is_field:
             variable.data = _in_regular_blocks(variable.chunk().data)
     return dataset
+
+
+def _drop_packing(variable: xarray.Variable) -> None:
+    if _cf.has_packed_limits(variable):
+        _cf.unpack_limits(variable)
+    source = variable.encoding
+    variable.encoding = {key: value for key, value in source.items() if key not in _cf.PACKING}
+    if _cf.lacks_fill_value(source):
+        variable.encoding["_FillValue"] = None
 
 
 def _in_regular_blocks(array: Any) -> Any:
