@@ -3,7 +3,6 @@ package codec
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/gosz/gosz/gpu"
@@ -98,44 +97,10 @@ func (p *Plan) Compress(dst, src gpu.Buffer, s gpu.Stream) (int, error) {
 func (p *Plan) Decompress(dst, src gpu.Buffer, s gpu.Stream) error {
 	result, err := p.wait(s, func(result gpu.Buffer) error { return p.decode(dst, src, result, s) })
 	if result.Status == StatusMismatch {
-		return p.decodeOnHost(dst, src, s, err)
+		// The frame may be the plan's after all: from before the codec gained an option, or with corrections.
+		return decodeOnHost(p.device, p.job, dst, src, s)
 	}
 	return err
-}
-
-// decodeOnHost takes a frame that is the plan's, but that its kernels cannot decode: one from before the codec gained
-// an option, or one that has corrections. For any other it returns the kernels' error.
-func (p *Plan) decodeOnHost(dst, src gpu.Buffer, s gpu.Stream, mismatch error) error {
-	data := make([]byte, min(src.Size, MaxHeaderSize))
-	if err := p.device.Download(data, src, s); err != nil {
-		return err
-	}
-	h, _, err := ParseHeader(data)
-	if err != nil {
-		return err
-	}
-	if !p.owns(h) {
-		return mismatch
-	}
-	data = make([]byte, min(src.Size, h.Size))
-	if err := p.device.Download(data, src, s); err != nil {
-		return err
-	}
-	array := NewArray(h.Type, h.Shape)
-	if err := DecodeFrame(array, data, func(string) (Codec, error) { return p.job.Codec, nil }); err != nil {
-		return err
-	}
-	return errors.Join(p.device.Upload(dst, array.Data, s), p.device.Synchronize(s))
-}
-
-// owns reports whether a header has the plan's codec, type and shape, and no option that the plan sets otherwise.
-func (p *Plan) owns(h Header) bool {
-	for name, value := range h.Options {
-		if p.job.Options[name] != value {
-			return false
-		}
-	}
-	return h.Codec == p.job.Codec.Info().Name && h.Type == p.job.Type && slices.Equal(h.Shape, p.job.Shape)
 }
 
 // CompressAsync queues [Plan.Compress] and returns. The size and status go to result, as a [Result].

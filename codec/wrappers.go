@@ -18,10 +18,12 @@ func (j Job) NewLimits(device *gpu.Device) (*limits.Limits, error) {
 }
 
 // newKernels returns the codec's kernels, inside whatever else the job needs to make whole frames.
-func newKernels(device *gpu.Device, c Accelerated, job Job) (Kernels, error) {
-	job, m := job.lower()
+func newKernels(device *gpu.Device, c Accelerated, whole Job) (Kernels, error) {
+	job, m := whole.lower()
 	inner, err := c.NewKernels(device, job)
-	if err != nil {
+	if errors.Is(err, ErrNoKernels) {
+		return newHostKernels(device, whole)
+	} else if err != nil {
 		return nil, err
 	}
 	if inner, err = Sealed(inner, device, job); err != nil || m == nil {

@@ -1,7 +1,7 @@
 package pipeline
 
 import (
-	"slices"
+	"unsafe"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
@@ -12,43 +12,60 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// itemSize is the bytes of Item in pipeline.cuh.
-const itemSize = 32
+// item is Item in pipeline.cuh: one array of a batch.
+type item struct {
+	array, frame gpu.Ptr
+	capacity     uint64
+	sealAt       uint64 // in bytes from the item; the look-back's slots follow the seal
+}
 
-// batchKernels take each array in a row of the grid.
-type batchKernels struct {
-	device         *gpu.Device
+const itemSize = int(unsafe.Sizeof(item{}))
+
+// A batchPlan is the kernels that take each array in a row of the grid.
+type batchPlan struct {
 	encode, decode *gpu.Kernel
-	items          gpu.Buffer // and then the look-back's slots for each
-	tiles, count   int
-	arguments      []uint64
+	arguments      tiledArguments
+}
+
+type batchKernels struct {
+	batchPlan
+	device *gpu.Device
+	items  gpu.Buffer
+	count  int
 }
 
 func (k *kernels) NewBatch(pairs []codec.Pair) (codec.BatchKernels, error) {
-	if k.batched == nil {
+	if k.batch == nil {
 		return nil, nil
 	}
 	// The items come first. Each then has its own seal and slots, at a multiple of the seal's size.
 	aligned := func(size int) int { return parallel.Count(size, limits.SealSize) * limits.SealSize }
-	itemsSize, ownSize := aligned(len(pairs)*itemSize), limits.SealSize+aligned(k.tiles*scan.SlotSize)
-	var items []uint64
+	itemsSize := aligned(len(pairs) * itemSize)
+	ownSize := limits.SealSize + aligned(int(k.batch.arguments.tiles)*scan.SlotSize)
+	var items []byte
 	for i, pair := range pairs {
 		sealAt := itemsSize + i*ownSize - i*itemSize
-		items = append(items, uint64(pair.Array.Ptr), uint64(pair.Frame.Ptr), uint64(pair.Frame.Size), uint64(sealAt))
+		own := item{pair.Array.Ptr, pair.Frame.Ptr, uint64(pair.Frame.Size), uint64(sealAt)}
+		items = append(items, raw.BytesOf(&own)...)
 	}
-	memory, err := k.device.AllocWith(raw.View[byte](items), itemsSize+len(pairs)*ownSize)
+	memory, err := k.device.AllocWith(items, itemsSize+len(pairs)*ownSize)
 	if err != nil {
 		return nil, err
 	}
-	return &batchKernels{k.device, k.batched[0], k.batched[1], memory, k.tiles, len(pairs), slices.Clone(k.arguments)}, nil
+	return &batchKernels{*k.batch, k.device, memory, len(pairs)}, nil
 }
 
-func (b *batchKernels) launch(kernel *gpu.Kernel, results gpu.Ptr, s gpu.Stream) (err error) {
-	for first := 0; first < b.count && err == nil; first += gpu.MaxRows {
-		b.arguments[0], b.arguments[resultArgument] = uint64(b.items.Ptr)+uint64(first*itemSize), uint64(results)+uint64(first*codec.ResultSize)
-		err = kernel.LaunchRows(s, b.tiles, min(b.count-first, gpu.MaxRows), tile.Blocks, b.arguments...)
+func (b *batchKernels) launch(kernel *gpu.Kernel, results gpu.Ptr, s gpu.Stream) error {
+	for first := 0; first < b.count; first += gpu.MaxRows {
+		b.arguments.array = b.items.Ptr + gpu.Ptr(first*itemSize)
+		b.arguments.result = results + gpu.Ptr(first*codec.ResultSize)
+		rows := min(b.count-first, gpu.MaxRows)
+		err := kernel.LaunchRows(s, int(b.arguments.tiles), rows, tile.Blocks, raw.Arguments(&b.arguments)...)
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (b *batchKernels) Encode(results gpu.Ptr, s gpu.Stream) error {

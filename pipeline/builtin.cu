@@ -1,5 +1,6 @@
 // The built-in stages alone, and the kernels that start and end a chain whose stages are not fused.
 
+#include "pipeline/closed.cuh"
 #include "pipeline/pipeline.cuh"
 #include "pipeline/stage.cuh"
 #include "stage/bitpack/bitpack.cuh"
@@ -20,7 +21,7 @@ GOSZ_CODER_STAGE(planes, PlaneCoder{})
 
 template <bool kLine> using Skew = lorenzo::Skewed<Unchanged<kLine>>;
 using Huffman = huffman::Coder<true>;
-GOSZ_DEVICE huffman::Tables* tables_at(u64 option) { return reinterpret_cast<huffman::Tables*>(option); }
+GOSZ_DEVICE huffman::Tables* tables_at(u64 option) { return huffman::tables_of(reinterpret_cast<void*>(option)); }
 
 GOSZ_DEVICE void sample(const StageCall& call, huffman::Tables* tables, Shared& shared) {
   __shared__ Histogram histogram;
@@ -56,7 +57,6 @@ struct StagedCoder : StripCoder {
   Staging* staging;
 
   GOSZ_DEVICE explicit StagedCoder(Staging* staging) : staging(staging) {}
-  GOSZ_DEVICE bool is_trusted() const { return staging->trusted; }
 
   GOSZ_DEVICE void measure(Block&, u32, Rows&) {
     const Listing listed = {*staging->slot()};
@@ -87,7 +87,7 @@ GOSZ_DEVICE void quantize(const Call& call, Staging* staging, Shared& shared) {
   quantize_tile(block, values, array, tile, Quantizer<T>(call.limits), shared);
   staging->store(block, shared.rows);
   if (threadIdx.x == 0) staging->prediction() = {};
-  if (threadIdx.x == 0 && blockIdx.x == 0) staging->fault = 0;
+  if (threadIdx.x == 0 && blockIdx.x == 0) staging->fault = 0, staging->version = frame::kVersion;
 }
 
 template <class T, bool kLine>
@@ -98,6 +98,7 @@ GOSZ_DEVICE void pack(const Call& call, Staging* staging, Shared& shared) {
 
 template <class T, bool kLine, bool kRestore = false>
 GOSZ_DEVICE void unpack(const Call& call, Staging* staging, Shared& shared) {
+  if (threadIdx.x == 0 && blockIdx.x == 0) staging->version = call.capacity < 4 * frame::kShapeAt ? 0 : frame::version(call.frame);
   decode_tile<T>(call, StagedPredictor<kLine, kRestore>{staging}, StagedCoder<kRestore>(staging), shared);
 }
 
@@ -115,9 +116,32 @@ GOSZ_END_KERNELS(pack)
 GOSZ_END_KERNELS(unpack)
 GOSZ_END_KERNELS(restore)
 
-// Leaves the result of a call that ended on the host.
-extern "C" __global__ void report(Result* result, u64 size, u64 capacity) {
-  if (threadIdx.x == 0) *result = {size, size <= capacity ? kOk : kShortBuffer};
+// The same for a closed-loop predictor's codes. Its coder sees them as one line, in which every place is valid.
+template <bool kRestore>
+struct StagedSegmentCoder : StagedCoder<kRestore> {
+  using StagedCoder<kRestore>::StagedCoder;
+
+  GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32 valid, Rows& rows) const {
+    if (!kRestore && threadIdx.x == 0) this->staging->prediction() = {};
+    StagedCoder<kRestore>::read(block, src, words, tag, valid, rows);
+    if (kRestore) this->staging->load(block, blockIdx.x, rows);
+    return true;
+  }
+};
+
+GOSZ_DEVICE void stage_codes(const ClosedCall& call) {
+  __shared__ Rows rows;
+  const segments::Layout& layout = call.plan->layout;
+  Block block;
+  segments::load_codes(block, call.codes, blockIdx.x, layout.valid(layout.segment_of(blockIdx.x), blockIdx.x));
+  call.staging->store(block, rows);
+  if (threadIdx.x == 0) call.staging->prediction() = {};
+  if (threadIdx.x == 0 && blockIdx.x == 0) call.staging->fault = 0;
 }
+
+GOSZ_CLOSED_KERNEL(segments_stage, kThreads, 4, stage_codes(call))
+GOSZ_SEGMENT_KERNELS(segments, StagedSegmentCoder<false>(call.staging))
+GOSZ_SEGMENT_KERNEL(segments_restore, decode, f32, float, StagedSegmentCoder<true>(call.staging))
+GOSZ_SEGMENT_KERNEL(segments_restore, decode, f64, double, StagedSegmentCoder<true>(call.staging))
 
 }  // namespace gosz

@@ -6,15 +6,20 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/fusion"
 	"github.com/gosz/gosz/internal/squash"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/bitshuffle"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/radius"
+	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/rle"
+	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/stage/zeros"
 )
+
+// This file and builtin.cu are all that the package knows of any one stage.
 
 //go:embed builtin.fatbin.zst
 var image []byte
@@ -24,82 +29,120 @@ var module = gpu.NewModule(image, "builtin.cu")
 // noPrediction stands in where a chain has no predictor.
 var noPrediction = Stage{Name: "none", Summary: "no prediction", Predictor: lorenzo.WithinBlocks{Off: true}}
 
+var secondOrderOption = codec.Option{
+	Name: "second-order", Type: codec.Bool, Default: "false",
+	Help: "let a tile of a one-dimensional array take second differences",
+}
+
 var builtInStages = []Stage{
-	{Name: "quantize", Summary: "dual quantization, which starts every chain that has no closed-loop predictor", quantizes: true},
+	{
+		Name: "quantize", Summary: "dual quantization, which is implied unless the predictor is closed-loop",
+		isDualQuantization: true,
+	},
 	noPrediction,
 	{
 		Name: "lorenzo", Summary: "Lorenzo prediction", Predictor: lorenzo.Adaptive{},
-		Options: []codec.Option{lorenzo.AxesOption, {
-			Name: "second-order", Type: codec.Bool, Default: "false", Help: "let a tile of a one-dimensional array take second differences",
-		}},
+		Options: []codec.Option{lorenzo.AxesOption, secondOrderOption},
 		Configure: func(s *Stage, options codec.Options) {
 			adaptive := lorenzo.FromOptions(options)
-			adaptive.FirstOrder = !options.Bool("second-order")
+			adaptive.FirstOrder = !options.Bool(secondOrderOption.Name)
 			s.Predictor = adaptive
 		},
 	},
+	{Name: "spline", Summary: "the closed-loop interpolation of cuSZ-i", ClosedLoop: spline.Compact{}},
+	{Name: "regression", Summary: "a closed-loop plane for each block, as in SZ", ClosedLoop: regression.Predictor{}},
+
 	{Name: "bitpack", Summary: "one bit width for each block of 32", Coder: bitpack.Coder{}},
-	{Name: "huffman", Summary: "Huffman coding, with outliers apart", Options: []codec.Option{huffman.RadiusOption}, route: new(huffman.Symbols)},
-	{Name: "rle", Summary: "runs of zeros, as 16-bit tokens", Coder: rle.Coder{}},
-	{Name: "rle+huffman", Summary: "Huffman coding of the tokens of runs", Options: []codec.Option{huffman.RadiusOption}, route: new(huffman.Runs)},
+	huffmanStage("huffman", "Huffman coding, with outliers apart", huffman.Symbols),
+	{Name: "rle", Summary: "runs of zeros, alone or in front of another coder", Coder: rle.Coder{}, before: rle.Before},
+	huffmanStage("rle+huffman", "Huffman coding of the tokens of runs", huffman.Runs),
 	{Name: "radius", Summary: "16-bit quant codes, with outliers apart", Coder: radius.Coder{}},
 	{Name: "bitshuffle", Summary: "all 32 bit planes", Coder: bitshuffle.Coder{}},
 	{Name: "zeros", Summary: "removal of groups of 16 zero bytes", Coder: zeros.Coder{}},
-	{Name: "bitshuffle+zeros", Summary: "bit planes in sign and magnitude, without their groups of zeros", Coder: zeros.Planes{}},
+	{Name: "bitshuffle+zeros", Summary: "bit planes, without their groups of zeros", Coder: zeros.Planes{}},
+
 	{Name: "zstd", Summary: "Zstandard", Pass: &squash.Zstd},
 	{Name: "s2", Summary: "S2", Pass: &squash.S2},
 	{Name: "deflate", Summary: "DEFLATE", Pass: &squash.Deflate},
 }
 
-// builtIn returns the kernels of builtin.cu for each of the recipe's stages that has some there. tables may be nil.
-func (r Recipe) builtIn(tables *huffman.Tables) (predictor, coder Kernels) {
-	flag := map[bool]uint64{true: 1}
+func huffmanStage(name, summary string, route huffman.Route) Stage {
+	return Stage{
+		Name: name, Summary: summary, Fitter: huffman.Fitter{}, Options: []codec.Option{huffman.RadiusOption},
+		Configure: func(s *Stage, options codec.Options) {
+			s.Fitter = huffman.Fitter{Model: huffman.Model{Radius: options.Int("radius"), Route: route}}
+		},
+	}
+}
+
+// A description is what the pipeline needs to know of a recipe's predictor or coder.
+type description struct {
+	name    string
+	builtIn bool    // so that its results need no check
+	alone   Kernels // that run it alone, if it has any
+	fusesAs string  // its name in package fusion
+	skews   bool    // whether a coder takes a tile's residuals through [lorenzo.Skew], which suits Huffman's chunks
+}
+
+func optionOf(flag bool) uint64 {
+	if flag {
+		return 1
+	}
+	return 0
+}
+
+func builtIn(name, kernels string, option uint64) description {
+	return description{name: name, builtIn: true, alone: Kernels{module, kernels, option}, fusesAs: name}
+}
+
+// describePredictor goes by the predictor's type, since a user may put any value of it in a stage of their own.
+func (r Recipe) describePredictor() description {
+	d := description{name: "predictor", alone: r.predictor.kernels()}
 	switch p := r.Predictor.(type) {
 	case lorenzo.Adaptive:
-		predictor = Kernels{module, "lorenzo", uint64(p.Choices(r.Grid))}
+		d = builtIn("lorenzo", "lorenzo", uint64(p.Choices(r.Grid)))
 	case lorenzo.WithinBlocks:
-		predictor = Kernels{module, "blocks", flag[p.Off]}
+		d = builtIn("blocks", "blocks", optionOf(p.Off))
 	}
+	switch r.ClosedLoop.(type) {
+	case spline.Compact, spline.Predictor:
+		d = description{name: "spline", builtIn: true}
+	case regression.Predictor:
+		d = description{name: "regression", builtIn: true}
+	}
+	if r.ClosedLoop != nil {
+		d.fusesAs = fusion.ClosedLoop
+	}
+	d.name = cmp.Or(r.predictor.Name, d.name)
+	return d
+}
+
+func (r Recipe) describeCoder() description {
+	d := description{name: "coder", alone: r.coder.kernels()}
 	switch c := r.Coder.(type) {
 	case bitpack.Coder:
-		coder = Kernels{module, "bitpack", flag[c.HeadsApart]}
+		d = builtIn("bitpack", "bitpack", optionOf(c.HeadsApart))
+		if c.HeadsApart {
+			d.fusesAs = ""
+		}
 	case rle.Coder:
-		coder = Kernels{module, "rle", 0}
+		d = builtIn("rle", "rle", 0)
 	case radius.Coder:
-		coder = Kernels{module, "radius", 0}
+		d = builtIn("radius", "radius", 0)
 	case bitshuffle.Coder:
-		coder = Kernels{module, "bitshuffle", 0}
+		d = builtIn("bitshuffle", "bitshuffle", 0)
 	case zeros.Coder:
-		coder = Kernels{module, "zeros", 0}
+		d = builtIn("zeros", "zeros", 0)
 	case zeros.Planes:
-		coder = Kernels{module, "planes", 0}
+		d = builtIn("bitshuffle+zeros", "planes", 0)
 	}
-	if r.Huffman != nil {
-		coder = Kernels{module, "huffman", 0}
+	if f, ok := r.Fitter.(huffman.Fitter); ok {
+		d = builtIn("huffman", "huffman", 0)
+		if f.Model.Route != huffman.Symbols {
+			d = builtIn("rle+huffman", "huffman", 0)
+		}
+		d.skews = true
 	}
-	if tables != nil {
-		coder.Option = uint64(tables.Memory().Ptr)
-	}
-	return predictor, coder
-}
-
-func (r Recipe) isBuiltIn() bool {
-	predictor, coder := r.builtIn(nil)
-	return predictor.Module != nil && coder.Module != nil
-}
-
-// stageKernels returns the kernels that run each stage alone.
-func (r Recipe) stageKernels(tables *huffman.Tables) (predictor, coder Kernels) {
-	predictor, coder = r.builtIn(tables)
-	return cmp.Or(predictor, r.Predicting), cmp.Or(coder, r.Coding)
-}
-
-func (r Recipe) predictorName() string {
-	own, _ := r.builtIn(nil)
-	return cmp.Or(r.names[0], own.Name, "predictor")
-}
-
-func (r Recipe) coderName() string {
-	_, own := r.builtIn(nil)
-	return cmp.Or(r.names[1], own.Name, "coder")
+	d.name = cmp.Or(r.coder.Name, d.name)
+	return d
 }

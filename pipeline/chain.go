@@ -8,20 +8,22 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/internal/fusion"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
 // maxStages keeps a chain's name and the overhead of its passes within a frame's limits.
 const maxStages = 8
 
-// A Chain is a codec made of stages: at most one predictor, one coder, and any passes. Its name is theirs, joined by "+".
+// A Chain is a codec made of stages: at most one each of transform, quantizer and predictor, a coder, and any
+// passes. Its name is theirs, joined by "+".
 type Chain struct {
-	info             codec.Info
-	predictor, coder Stage
-	passes           passes
-	unfused          bool
+	info                 codec.Info
+	transform, quantizer Stage // the zero Stage where there is none
+	predictor, coder     Stage
+	passes               passes
+	unfused              bool
 }
 
 // IsChain reports whether a name joins several stages. A "+" at the end, as in cuSZ+, does not.
@@ -43,18 +45,22 @@ func Parse(name string) (Chain, error) {
 	return Compose(list...)
 }
 
-// Compose returns the chain of some stages, which need not be registered. If they do not fit together, the error says why.
+// Compose returns the chain of some stages, which need not be registered. If they do not fit together, the error says
+// why.
 func Compose(list ...Stage) (Chain, error) {
 	c := Chain{predictor: noPrediction}
 	var last Stage
-	var names []string
 	for _, s := range joinCoders(list) {
-		if err := errors.Join(s.check(), follows(s, last)); err != nil {
+		if err := errors.Join(s.check(), follows(s, last), c.addOptions(s)); err != nil {
 			return Chain{}, err
 		}
-		switch last = s; s.Role() {
+		switch s.Role() {
+		case RoleTransform:
+			c.transform = s
 		case RoleQuantizer:
-			continue
+			if !s.isDualQuantization {
+				c.quantizer = s
+			}
 		case RolePredictor:
 			c.predictor = s
 		case RoleCoder:
@@ -62,56 +68,86 @@ func Compose(list ...Stage) (Chain, error) {
 		case RolePass:
 			c.passes = append(c.passes, s)
 		}
-		for _, option := range s.Options {
-			if slices.ContainsFunc(c.info.Options, func(o codec.Option) bool { return codec.Key(o.Name) == codec.Key(option.Name) }) {
-				return Chain{}, fmt.Errorf("%s has an option %s, and so has a stage before it", s.Name, option.Name)
-			}
-			c.info.Options = append(c.info.Options, option)
-		}
-		if s.Role() != RolePredictor {
-			names = append(names, s.Name)
-		}
+		last = s
 	}
 	if c.coder.Role() == "" {
 		return Chain{}, errors.New("the chain has no coder: end it with one, such as bitpack or huffman")
 	}
-	c.info.Name = strings.Join(append([]string{c.predictor.Name}, names...), "+")
-	c.info.Summary, c.info.DualQuantization = "a chain of stages", c.predictor.ClosedLoop == nil
-	c.info.Unchecked = true
+	var names []string
+	for _, s := range append([]Stage{c.transform, c.quantizer, c.predictor, c.coder}, c.passes...) {
+		if s.Role() != "" {
+			names = append(names, s.Name)
+		}
+	}
+	c.info.Name, c.info.Summary = strings.Join(names, "+"), "a chain of stages"
+	c.info.DualQuantization = c.transform.Role() == "" && c.quantizer.Role() == "" && c.predictor.ClosedLoop == nil
+	c.info.Unchecked = true // The pipeline checks each stage that is not built in.
 	if err := c.info.Check(); err != nil {
 		return Chain{}, err
 	}
 	return c, nil
 }
 
-// joinCoders replaces two coders in a row with the one that is registered under both their names.
-func joinCoders(list []Stage) (joined []Stage) {
-	for _, s := range list {
-		if n := len(joined); n > 0 && s.Role() == RoleCoder {
-			if pair, ok := stages.Load(codec.Key(joined[n-1].Name + "+" + s.Name)); ok {
-				joined[n-1] = pair.(Stage)
-				continue
-			}
+func (c *Chain) addOptions(s Stage) error {
+	for _, option := range s.Options {
+		isSame := func(o codec.Option) bool { return codec.Key(o.Name) == codec.Key(option.Name) }
+		if slices.ContainsFunc(c.info.Options, isSame) {
+			return fmt.Errorf("%s has an option %s, and so has a stage before it", s.Name, option.Name)
 		}
-		joined = append(joined, s)
+		c.info.Options = append(c.info.Options, option)
+	}
+	return nil
+}
+
+// joinCoders makes one coder of two in a row, where they fit. It works from the end, since the second may be a pair.
+func joinCoders(list []Stage) (joined []Stage) {
+	for _, s := range slices.Backward(list) {
+		if len(joined) == 0 || s.Role() != RoleCoder || joined[0].Role() != RoleCoder {
+			joined = slices.Insert(joined, 0, s)
+		} else if pair, ok := stages.Load(codec.Key(s.Name + "+" + joined[0].Name)); ok {
+			joined[0] = pair.(Stage)
+		} else if s.before != nil {
+			joined[0] = inFront(s, joined[0])
+		} else {
+			joined = slices.Insert(joined, 0, s)
+		}
 	}
 	return joined
 }
 
+// inFront returns the coder that is `front` and then `next`.
+func inFront(front, next Stage) Stage {
+	join := func(next Stage) strips.Fitter {
+		return front.before(Recipe{Coder: next.Coder, Fitter: next.Fitter}.fitter())
+	}
+	return Stage{
+		Name: front.Name + "+" + next.Name, Fitter: join(next), Options: next.Options,
+		Configure: func(s *Stage, options codec.Options) { s.Fitter = join(next.configured(options)) },
+	}
+}
+
+// What the stages of each role take and give, for messages.
+var (
+	takes = map[Role]string{
+		RoleTransform: "the array's own values", RoleQuantizer: "floats", RolePredictor: "quantized values",
+		RoleCoder: "residuals", RolePass: "a coder's bytes",
+	}
+	gives = map[Role]string{
+		RoleTransform: "transformed values", RoleQuantizer: "quantized values", RolePredictor: "residuals",
+		RoleCoder: "packed bytes", RolePass: "compressed bytes",
+	}
+)
+
 // follows returns an error unless s can take what the last stage gives. At the start, last is the zero Stage.
 func follows(s, last Stage) error {
-	takes := map[Role]string{RoleQuantizer: "floats", RolePredictor: "quantized values", RoleCoder: "residuals", RolePass: "a coder's bytes"}
-	gives := map[Role]string{RoleQuantizer: "quantized values", RolePredictor: "residuals", RoleCoder: "packed bytes", RolePass: "compressed bytes"}
-	role, before := slices.Index(roles, s.Role()), slices.Index(roles, last.Role())
+	role, before := s.Role(), last.Role()
 	switch {
-	case s.Role() == RolePass && before < slices.Index(roles, RoleCoder):
-		return fmt.Errorf("%s takes %s, but no coder comes before it: add one, such as huffman", s.Name, takes[RolePass])
-	case role >= 0 && role <= before && s.Role() != RolePass:
-		return fmt.Errorf("%s takes %s, but %s before it gives %s", s.Name, takes[s.Role()], last.Name, gives[last.Role()])
-	case s.ClosedLoop != nil && last.quantizes:
+	case role == RolePass && before.place() < RoleCoder.place():
+		return fmt.Errorf("%s takes %s, but no coder comes before it: add one, such as huffman", s.Name, takes[role])
+	case role != "" && role != RolePass && role.place() <= before.place():
+		return fmt.Errorf("%s takes %s, but %s before it gives %s", s.Name, takes[role], last.Name, gives[before])
+	case s.ClosedLoop != nil && before == RoleQuantizer:
 		return fmt.Errorf("%s takes floats and quantizes them itself, so it cannot follow %s", s.Name, last.Name)
-	case last.ClosedLoop != nil && s.route == nil:
-		return fmt.Errorf("%s gives its codes level by level, which only huffman and rle+huffman take, and not %s", last.Name, s.Name)
 	}
 	return nil
 }
@@ -131,31 +167,23 @@ func (c Chain) Unfused() Chain {
 // Info names the chain and describes its stages' options.
 func (c Chain) Info() codec.Info { return c.info }
 
-func (c Chain) model(options codec.Options) huffman.Model {
-	return huffman.Model{Radius: options.Int("radius"), Route: *c.coder.route}
-}
-
 // core is the chain without its passes.
-func (c Chain) core() codec.Accelerated {
-	if c.predictor.ClosedLoop != nil {
-		return c.predictor.ClosedLoop(c.info, c.model)
-	}
-	return Codec{c.info, c.recipe}
-}
+func (c Chain) core() Codec { return Codec{c.info, c.recipe} }
 
 func (c Chain) recipe(shape codec.Shape, options codec.Options) Recipe {
 	predictor, coder := c.predictor.configured(options), c.coder.configured(options)
 	r := Recipe{
-		Grid: tile.Fit(shape), Predictor: predictor.Predictor, Coder: coder.Coder,
-		Predicting: predictor.kernels(), Coding: coder.kernels(), names: [2]string{predictor.Name, coder.Name},
+		Transform: c.transform.configured(options).Transform, Quantizer: c.quantizer.configured(options).Quantizer,
+		Grid: tile.Fit(shape), Predictor: predictor.Predictor, ClosedLoop: predictor.ClosedLoop,
+		Coder: coder.Coder, Fitter: coder.Fitter, predictor: predictor, coder: coder,
 	}
-	if coder.route != nil {
-		r.Grid, r.Huffman = tile.FitSquare(shape), new(c.model(options))
+	if r.describeCoder().skews {
+		r.Grid = tile.FitSquare(shape)
 	}
-	registered, _ := Lookup(coder.Name)
-	fusion, hasFusion := fusions.Load(coder.Name)
-	if adaptive, ok := r.Predictor.(lorenzo.Adaptive); ok && hasFusion && !c.unfused && r.isBuiltIn() && coder.Coder == registered.Coder {
-		r.Fused = lorenzoOn(r.Grid, adaptive, fusion.(Kernels).Module, fusion.(Kernels).Name).Fused
+	if !c.unfused {
+		predicting := r.describePredictor()
+		fused := fusion.Find(fusion.Pair{Predictor: predicting.fusesAs, Coder: r.describeCoder().fusesAs})
+		r.Fused = Kernels{fused.Module, fused.Name, predicting.alone.Option}
 	}
 	return r
 }
@@ -187,10 +215,7 @@ func (c Chain) Decode(dst codec.Array, payload []byte, p codec.Params) (err erro
 
 // Trace runs the stages ahead of the coder on src.
 func (c Chain) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
-	if tracer, ok := c.core().(codec.Tracer); ok {
-		return tracer.Trace(src, p)
-	}
-	return codec.Trace{}, fmt.Errorf("stage %s does not show its intermediate results", c.predictor.Name)
+	return c.core().Trace(src, p)
 }
 
 // NewKernels fuses what it can. A stage that has no kernels runs on the CPU, and the plan's calls then wait for it.
@@ -199,5 +224,5 @@ func (c Chain) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 	if err != nil || len(c.passes) == 0 {
 		return inner, err
 	}
-	return c.passes.after(inner, c.predictor.Name+"+"+c.coder.Name, device, job)
+	return c.passes.after(inner, device, job)
 }

@@ -22,12 +22,12 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
                                const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder,
                                Shared& shared) {
   const T step = Quantizer<T>::step_for(frame::bound(call.frame));
-  const Listing listed = directory::read(src + 1, entry.nibbles()), own = {from_lane(listed.bits, warp())};
+  const Directory directory(src + 1, entry.nibbles());
+  const Listing own = directory.own();
   const lorenzo::Prediction prediction = {entry.choice(), load_constant(src)};
-  const u32 preamble = 1 + __popc(entry.nibbles());
   coder.begin_decoding();
-  if (preamble + warp_sum(listed.words()) != words) return false;
-  src += preamble + warp_sum(lane() < warp() ? listed.words() : 0);
+  if (1 + directory.words() != words) return false;
+  src += 1 + directory.own_start();
 
   u32 block[kBlockLen];
   bool ok = coder.read(block, src, own.coder_words(), own.tag(), tile.valid, shared.rows);
@@ -63,7 +63,7 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   if (blockIdx.x == gridDim.x - 1 && call.body() + next.start() != frame::Parts(call.frame, call.capacity).payload_end) {
     return false;
   }
-  if (blockIdx.x == 0 && call.tables && call.tables->route == huffman::kDamaged) return false;
+  if (blockIdx.x == 0 && call.table && call.table->state == StoredTable::kDamaged) return false;
   prefetch_words(call, end);
 
   B* array = static_cast<B*>(call.array);

@@ -1,114 +1,124 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/limits"
-	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/scan"
-	"github.com/gosz/gosz/stage/tile"
+	"github.com/gosz/gosz/stage/segments"
+	"github.com/gosz/gosz/stage/strips"
 )
 
+// A call is what changes from one use of a plan to the next. Every kernel's parameters start with it.
+type call struct {
+	array    gpu.Ptr
+	frame    gpu.Ptr
+	capacity uint64 // of the frame's buffer, in bytes
+	result   gpu.Ptr
+}
+
+func (c call) buffer() gpu.Buffer { return gpu.Buffer{Ptr: c.frame, Size: int(c.capacity)} }
+
 // A task queues one step of a call.
-type task func(s gpu.Stream) error
+type task func(c call, s gpu.Stream) error
 
 // kernels run a recipe as a list of tasks each way.
 type kernels struct {
-	device     *gpu.Device
-	limits     *limits.Limits
-	tables     *huffman.Tables // nil unless the recipe has a codebook
-	memory     []gpu.Buffer
-	tiles      int
-	headerSize int
+	device *gpu.Device
+	limits *limits.Limits
+	tables strips.Tables // nil unless the coder is fitted
+	memory []gpu.Buffer
+	header []byte
 
 	encode, decode []task
 	steps          []codec.Step
-	batched        []*gpu.Kernel // nil unless many arrays can go in one launch
+	batch          *batchPlan // nil unless many arrays can go in one launch
 
-	// GOSZ_PARAMETERS in pipeline.cuh. Each call sets the first four.
-	arguments []uint64
+	failure error // the first while the tasks were planned
 }
 
-const resultArgument, optionArgument = 3, 8
+// runsOnDevice reports whether any of the recipe's work can be done on a GPU. A tiled predictor or a coder that lacks
+// kernels runs on the CPU between those of the others, but the rest have no such place to stop.
+func (r Recipe) runsOnDevice(job codec.Job) bool {
+	if r.transforms() {
+		return false
+	}
+	if _, ok := r.Fitter.(strips.DeviceFitter); r.Fitter != nil && (!ok || !r.describeCoder().builtIn) {
+		return false
+	}
+	if r.ClosedLoop == nil {
+		return true
+	}
+	// Only fused kernels know which segment's table a tile needs.
+	_, accelerated := r.ClosedLoop.(segments.Accelerated)
+	hasTables := r.Fitter == nil || r.Fused.Module != nil
+	return accelerated && hasTables && fitsDevice(r.ClosedLoop.Layout(job.Type, job.Shape))
+}
 
-// NewKernels loads the recipe's kernels and allocates their workspace. For fused kernels that is 0.1% of the array, and
-// 19 KiB for a codebook. Stages that run alone pass their results through 12 bytes a value.
-func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	recipe := c.Recipe(job.Shape, job.Options)
+func newKernels(device *gpu.Device, job codec.Job) (*kernels, error) {
+	header, err := job.Header().Append(nil)
+	if err != nil {
+		return nil, err
+	}
 	limits, err := job.NewLimits(device)
 	if err != nil {
 		return nil, err
 	}
-	k := &kernels{device: device, limits: limits, tiles: recipe.Grid.Tiles()}
-	if err = k.prepare(recipe, job); err == nil && recipe.Fused.Module != nil {
-		err = k.fuse(recipe, job)
-	} else if err == nil {
-		err = k.stage(recipe, job.Type)
-	}
-	if err != nil {
-		return nil, errors.Join(err, k.Close())
-	}
+	k := &kernels{device: device, limits: limits, header: header}
+	k.encode = []task{func(c call, s gpu.Stream) error { return limits.Update(c.array, s) }}
 	return k, nil
 }
 
-func (k *kernels) prepare(recipe Recipe, job codec.Job) error {
-	header, err := job.Header().Append(nil)
+// find returns a kernel. Planning goes on after a failure, so that it reads as a list of steps.
+func (k *kernels) find(m *gpu.Module, label, name string) *gpu.Kernel {
+	found, err := k.device.Kernels(m, label, name)
 	if err != nil {
-		return err
+		k.failure = cmp.Or(k.failure, err)
+		return nil
 	}
-	k.headerSize = len(header)
-	workspace, err := k.device.AllocWith(header, codec.MaxHeaderSize+k.tiles*scan.SlotSize)
-	if err != nil {
-		return err
+	return found[0]
+}
+
+// alloc returns device memory that starts with some bytes, and is otherwise zero.
+func (k *kernels) alloc(start []byte, size int) (gpu.Buffer, error) {
+	memory, err := k.device.AllocWith(start, size)
+	if err == nil {
+		k.memory = append(k.memory, memory)
 	}
-	k.memory = append(k.memory, workspace)
-	var tables gpu.Ptr
-	if recipe.Huffman != nil {
-		if k.tables, err = recipe.Huffman.OnDevice(k.device, 1); err != nil {
-			return err
+	return memory, err
+}
+
+// allocTables returns where the first of a fitted coder's tables is, and the bytes from each to the next.
+func (k *kernels) allocTables(r Recipe, count int) (first gpu.Ptr, stride int, err error) {
+	fitter, ok := r.Fitter.(strips.DeviceFitter)
+	if !ok {
+		return 0, 0, nil
+	}
+	if k.tables, err = fitter.NewTables(k.device, count); err != nil {
+		return 0, 0, err
+	}
+	first, stride = k.tables.Stored()
+	return first, stride, nil
+}
+
+func (k *kernels) fitTables(_ call, s gpu.Stream) error { return k.tables.Fit(s) }
+
+// loadTables returns the task that loads the tables at one place in a frame, whose ends are listed at another.
+func (k *kernels) loadTables(tablesAt, endsAt int) task {
+	return func(c call, s gpu.Stream) error {
+		// A frame that is too short to have tables is stored verbatim, or else fails in the next kernel.
+		if frame := c.buffer(); tablesAt <= frame.Size {
+			return k.tables.Load(frame.Slice(tablesAt, frame.Size), frame.Ptr+gpu.Ptr(endsAt), s)
 		}
-		tables = k.tables.Memory().Ptr
+		return nil
 	}
-	// Prefetching further than about 32 KiB for each multiprocessor pushes data out of the cache before its turn.
-	ahead := k.device.Info().Multiprocessors * 4 / job.Type.Size()
-	sizes := uint64(len(header)/4) | uint64(k.tiles)<<32
-	k.arguments = []uint64{4: uint64(workspace.Ptr), sizes, uint64(k.limits.Ptr()), uint64(tables), recipe.Fused.Option}
-	k.arguments = append(k.arguments, recipe.Grid.KernelArguments(ahead)...)
-	return nil
 }
 
-// launcher returns the task that runs a kernel with GOSZ_PARAMETERS.
-func (k *kernels) launcher(kernel *gpu.Kernel, blocks int) task {
-	return func(s gpu.Stream) error { return kernel.Launch(s, blocks, tile.Blocks, k.arguments...) }
-}
-
-func (k *kernels) fuse(recipe Recipe, job codec.Job) error {
-	name := func(role string) string { return recipe.Fused.Name + "_" + role + "_" + job.Type.String() }
-	found, err := k.device.Kernels(recipe.Fused.Module, "fused", name("encode"), name("decode"))
-	if err != nil {
-		return err
-	}
-	if k.tables != nil {
-		sample, err := k.device.Kernels(recipe.Fused.Module, "histogram", name("sample"))
-		if err != nil {
-			return err
-		}
-		k.encode = []task{k.launcher(sample[0], samples(k.tiles)), k.tables.Fit}
-	}
-	k.encode, k.decode = append(k.encode, k.launcher(found[0], k.tiles)), []task{k.launcher(found[1], k.tiles)}
-	k.steps = []codec.Step{{Stages: "quantize+" + recipe.predictorName() + "+" + recipe.coderName()}}
-	if recipe.Batches && job.Bound.Mode == codec.Absolute {
-		k.batched, err = k.device.Kernels(recipe.Fused.Module, "fused", name("batch_encode"), name("batch_decode"))
-	}
-	return err
-}
-
-func (k *kernels) run(tasks []task, array gpu.Ptr, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	copy(k.arguments, []uint64{uint64(array), uint64(frame.Ptr), uint64(frame.Size), uint64(result)})
+func run(tasks []task, c call, s gpu.Stream) error {
 	for _, task := range tasks {
-		if err := task(s); err != nil {
+		if err := task(c, s); err != nil {
 			return err
 		}
 	}
@@ -116,20 +126,11 @@ func (k *kernels) run(tasks []task, array gpu.Ptr, frame gpu.Buffer, result gpu.
 }
 
 func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
-	if err := k.limits.Update(src, s); err != nil {
-		return err
-	}
-	return k.run(k.encode, src, dst, result, s)
+	return run(k.encode, call{array: src, frame: dst.Ptr, capacity: uint64(dst.Size), result: result}, s)
 }
 
 func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	// The codebook ends where the first entry says that its tile starts. A frame too short for its index fails below.
-	if body := k.headerSize + 8*(k.tiles+1); k.tables != nil && body <= src.Size {
-		if err := k.tables.Load(src.Slice(body, src.Size), src.Ptr+gpu.Ptr(k.headerSize), s); err != nil {
-			return err
-		}
-	}
-	return k.run(k.decode, dst, src, result, s)
+	return run(k.decode, call{array: dst, frame: src.Ptr, capacity: uint64(src.Size), result: result}, s)
 }
 
 func (k *kernels) Steps() []codec.Step { return k.steps }
@@ -143,7 +144,7 @@ func (k *kernels) Workspace() int {
 		size += buffer.Size
 	}
 	if k.tables != nil {
-		size += k.tables.Memory().Size
+		size += k.tables.Workspace()
 	}
 	return size
 }

@@ -57,26 +57,21 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   if (warp() == 0) look_back.begin();
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
-  if (lane() == 0) {
-    shared.listings[warp()] = Listing::of(coder.words, section.words, coder.tag).bits;
-    shared.only_exceptions[warp()] = section.uniform;
-  }
-  __syncthreads();
-  const Listing listed = {lane() < kWarps ? shared.listings[lane()] : 0};
-  const u32 stored = directory::transpose(listed.bits), nibbles = ballot(stored), preamble = 1 + __popc(nibbles);
-  const bool is_uniform = (!nibbles && coder.is_trusted()) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
-  const u32 coded_words = preamble + warp_sum(listed.words()), plain_words = tile.size() * kValueWords;
+  if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
+  const Directory directory(Listing::of(coder.words, section.words, coder.tag), shared.listings);
+  const bool is_uniform = (!directory.nibbles && call.workspace->trusted) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
+  const u32 coded_words = 1 + directory.words(), plain_words = tile.size() * kValueWords;
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
   const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);
 
-  // The first tile brings the codebook ahead of itself.
-  const u32 book_words = blockIdx.x == 0 && call.tables ? call.tables->stored_words : 0;
-  if (warp() == 0) look_back.announce(book_words + words);
+  // A fitted coder's table lies between the index and the first tile, so that tile's block makes room for it.
+  const u32 table_words = blockIdx.x == 0 && call.table ? call.table->words : 0;
+  if (warp() == 0) look_back.announce(table_words + words);
   if (form == kCoded) coder.prepare(block, shared.rows);
   if (warp() == 0) {
-    const u64 start = look_back.start(book_words + words) + book_words;
+    const u64 start = look_back.start(table_words + words) + table_words;
     if (lane() == 0) shared.start = start, shared.index = blockIdx.x, shared.limits = call.limits;
-    if (lane() == 0) shared.words = words, shared.table_words = book_words;
+    if (lane() == 0) shared.words = words, shared.table_words = table_words;
   } else if (warp() == 1) {
     // This warp would otherwise only wait. It is among those that hash, so the range is there before the last sum is.
     call.seal->add_range(shared.range<T>(lane() % kWarps).of_warp());
@@ -85,16 +80,19 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   __syncthreads();
   const u64 start = shared.start;
   if (4 * (call.body() + start + words) > call.capacity) return;
-  if (threadIdx.x < book_words) call.frame[call.body() + threadIdx.x] = call.tables->stored[threadIdx.x];
+  GOSZ_NO_UNROLL
+  for (u32 i = threadIdx.x; i < table_words; i += kThreads) call.frame[call.body() + i] = call.table->stored[i];
   u32* dst = call.frame + call.body() + start;
   if (threadIdx.x == 0) {
-    store_pair(call.entry(blockIdx.x), (form == kCoded ? Entry::of(start, form, prediction.choice, nibbles) : Entry::of(start, form, 0, 0)).bits);
+    const bool is_coded = form == kCoded;
+    const Entry entry = Entry::of(start, form, is_coded ? prediction.choice : 0, is_coded ? directory.nibbles : 0);
+    store_pair(call.entry(blockIdx.x), entry.bits);
   }
 
   if (form == kCoded) {
     if (threadIdx.x == 0) dst[0] = prediction.base;
-    if (warp() == 0 && stored) dst[1 + __popc(nibbles & lanes_below())] = stored;
-    dst += preamble + warp_sum(lane() < warp() ? listed.words() : 0);
+    directory.write(dst + 1);
+    dst += 1 + directory.own_start();
     coder.write(dst, block, shared.rows);
     if (!section.words) return;
   }

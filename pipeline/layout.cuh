@@ -1,61 +1,18 @@
-// The layout of a payload and of a plan's workspace. The twin of layout.go and device.go.
+// A tiled recipe's call, workspace and shared memory. The twin of device.go.
 #pragma once
 
 #include "codec/trailer.cuh"
-#include "stage/huffman/book.cuh"
+#include "pipeline/place.cuh"
 #include "stage/lorenzo/lorenzo.cuh"
 #include "stage/scan/scan.cuh"
 #include "stage/strips/coder.cuh"
 
 namespace gosz {
 
-enum Form : u32 { kCoded, kUniform, kPlain };
-
-struct Entry {
-  static constexpr int kStartBits = 48, kChoiceBits = 6, kFormBits = 2;
-  u64 bits;
-
-  static GOSZ_DEVICE Entry of(u64 start, Form form, u32 choice, u32 nibbles) {
-    return {start | u64(choice | form << kChoiceBits | nibbles << (kChoiceBits + kFormBits)) << kStartBits};
-  }
-  GOSZ_DEVICE u64 start() const { return bits % (1ull << kStartBits); }
-  GOSZ_DEVICE u32 choice() const { return u32(bits >> kStartBits) % (1 << kChoiceBits); }
-  GOSZ_DEVICE u32 form() const { return u32(bits >> (kStartBits + kChoiceBits)) % (1 << kFormBits); }
-  GOSZ_DEVICE u32 nibbles() const { return u32(bits >> (kStartBits + kChoiceBits + kFormBits)); }
-};
-
-struct Listing {
-  static constexpr int kCoderBits = 11, kTagBits = 9;
-  u32 bits;
-
-  static GOSZ_DEVICE Listing of(u32 coder_words, u32 exception_words, u32 tag) {
-    return {coder_words | tag << kCoderBits | exception_words << (kCoderBits + kTagBits)};
-  }
-  GOSZ_DEVICE u32 coder_words() const { return bits % (1 << kCoderBits); }
-  GOSZ_DEVICE u32 tag() const { return (bits >> kCoderBits) % (1 << kTagBits); }
-  GOSZ_DEVICE u32 exception_words() const { return bits >> (kCoderBits + kTagBits); }
-  GOSZ_DEVICE u32 words() const { return coder_words() + exception_words(); }
-};
-
-// The first eight lanes hold a word each, and the others zero. The whole warp must make each call.
-namespace directory {
-
-// Swaps nibble j of word i with nibble i of word j, which turns listings into their stored form and back.
-GOSZ_DEVICE u32 transpose(u32 x) {
-  x = permute(x, from_partner(x, 4), lane() & 4 ? 0x3276 : 0x5410);
-  x = permute(x, from_partner(x, 2), lane() & 2 ? 0x3715 : 0x6240);
-  const u32 other = from_partner(x, 1);
-  return lane() & 1 ? select_bits(0xf0f0f0f0, x, other >> 4) : select_bits(0x0f0f0f0f, x, other << 4);
-}
-
-GOSZ_DEVICE Listing read(const u32* src, u32 nibbles) {
-  return {transpose(nibbles >> lane() & 1 ? load_constant(src + __popc(nibbles & lanes_below())) : 0)};
-}
-
-}  // namespace directory
-
 struct Workspace {
   u32 header[kMaxHeaderWords];
+  // Whether a tile that codes to nothing has values that are all equal. A user's predictor may also guess a ramp.
+  u64 trusted, unused;
   scan::Slot slots[1];  // one for each tile
 };
 
@@ -76,7 +33,7 @@ struct Call {
   trailer::Seal* seal;
   u32 header_words, tiles;
   const Limits* limits;
-  huffman::Tables* tables;  // null unless the recipe has a codebook
+  StoredTable* table;  // null unless the coder is fitted
   Grid grid;
 
   GOSZ_DEVICE u32* entry(u32 tile) const { return frame + header_words + 2 * u64(tile); }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/limits"
 )
 
 // A Pass is a lossless compressor of bytes, on the CPU.
@@ -63,24 +64,17 @@ type passKernels struct {
 	steps  []codec.Step
 	job    codec.Job
 	device *gpu.Device
-	report *gpu.Kernel
 	memory gpu.Buffer // the inner result, and then the inner frame
 }
 
-func (list passes) after(inner codec.Kernels, name string, device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	k := &passKernels{Kernels: inner, list: list, job: job, device: device, steps: []codec.Step{{Stages: name}}}
-	if stepped, ok := inner.(codec.Stepped); ok {
-		k.steps = slices.Clone(stepped.Steps())
-	}
+func (list passes) after(inner codec.Kernels, device *gpu.Device, job codec.Job) (codec.Kernels, error) {
+	k := &passKernels{Kernels: inner, list: list, job: job, device: device}
+	k.steps = slices.Clone(codec.StepsOf(inner, ""))
 	for _, s := range list {
 		k.steps = append(k.steps, codec.Step{Stages: s.Name, OnHost: true})
 	}
-	found, err := device.Kernels(module, "pack", "report")
-	if err == nil {
-		k.report = found[0]
-		k.memory, err = device.Alloc(codec.ResultSize + codec.MaxFrameSize(job.Type, job.Shape))
-	}
-	if err != nil {
+	var err error
+	if k.memory, err = device.Alloc(codec.ResultSize + codec.MaxFrameSize(job.Type, job.Shape)); err != nil {
 		return nil, errors.Join(err, inner.Close())
 	}
 	return k, nil
@@ -90,31 +84,15 @@ func (k *passKernels) frame() gpu.Buffer { return k.memory.Slice(codec.ResultSiz
 
 // rewrite copies the frame that starts src to dst, with a new payload. It returns the new size, and writes only if that fits.
 func (k *passKernels) rewrite(dst, src gpu.Buffer, s gpu.Stream, change func(payload []byte) ([]byte, error)) (int, error) {
-	data := make([]byte, min(src.Size, codec.MaxHeaderSize))
-	if err := k.device.Download(data, src, s); err != nil {
-		return 0, err
-	}
-	h, _, err := codec.ParseHeader(data)
-	if err != nil {
-		return 0, err
-	}
-	if h.Codec != k.job.Codec.Info().Name {
-		return 0, codec.Result{Status: codec.StatusMismatch}.Err()
-	} else if h.Size > src.Size {
-		return 0, codec.Result{Status: codec.StatusCorrupt}.Err()
-	}
-	data = make([]byte, h.Size)
-	if err := k.device.Download(data, src, s); err != nil {
-		return 0, err
-	}
-	frame, err := codec.ParseFrame(data)
+	frame, err := k.job.DownloadFrame(k.device, src, s)
 	if err != nil {
 		return 0, err
 	}
 	if frame.Payload, err = change(frame.Payload); err != nil {
 		return 0, err
 	}
-	if data, err = frame.Append(nil); err != nil || len(data) > dst.Size {
+	data, err := frame.Append(nil)
+	if err != nil || len(data) > dst.Size {
 		return len(data), err
 	}
 	return len(data), k.device.Upload(dst, data, s)
@@ -139,7 +117,7 @@ func (k *passKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) 
 	if err != nil {
 		return err
 	}
-	return k.report.Launch(s, 1, 32, uint64(result), uint64(size), uint64(dst.Size))
+	return limits.Report(k.device, result, size, dst.Size, s)
 }
 
 func (k *passKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {

@@ -31,14 +31,14 @@ GOSZ_DEVICE Call in_batch(Call call) {
 
 #define GOSZ_PARAMETERS                                                                                         \
   void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 sizes, const Limits *limits, \
-      huffman::Tables *tables, u64 option, GOSZ_GRID_PARAMETERS
+      StoredTable *table, u64 option, GOSZ_GRID_PARAMETERS
 
 // Defines a kernel that runs a statement, which may use `call`, `option` and `shared`.
 #define GOSZ_TILE_KERNEL(name, T, ...)                                                                                      \
   extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_PARAMETERS) {                              \
     __shared__ Shared shared;                                                                                               \
     const Call call = {array, frame, capacity, result, workspace, workspace->slots, trailer::seal_of(limits), \
-                       u32(sizes), u32(sizes >> 32), limits, tables, GOSZ_GRID}; \
+                       u32(sizes), u32(sizes >> 32), limits, table, GOSZ_GRID}; \
     __VA_ARGS__;                                                                                                            \
   }
 

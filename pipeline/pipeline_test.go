@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,9 +19,9 @@ import (
 )
 
 var (
-	// wild guesses as badly as it can, and looks where it should not.
+	// wild guesses as badly as it can.
 	wild = pipeline.Stage{Name: "wild", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 {
-		return n.At(1, 0, 0)*1234567 + n.At(-1, 0, 0) + n.At(0, 0, 0) + n.At(3, 9, 1) + math.MinInt32
+		return n.At(1, 0, 0)*1234567 + n.At(-1, 1, 0) + n.At(0, 0, 0) + n.At(3, 9, 1) + math.MinInt32
 	})}
 	// rising leaves residuals of zero on a ramp, which is not flat.
 	rising = pipeline.Stage{Name: "rising", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 { return int32(n.X) })}
@@ -60,24 +61,62 @@ func field(shape codec.Shape) codec.Array {
 }
 
 func TestChainsKeepTheContract(t *testing.T) {
-	for _, chain := range []pipeline.Chain{parse(t, "lorenzo+rle+huffman+s2").Unfused(), compose(t, wild, packer)} {
+	for _, chain := range []pipeline.Chain{
+		parse(t, "lorenzo+rle+huffman+s2").Unfused(), compose(t, wild, packer), parse(t, "spline+rle"),
+		compose(t, blurring, coarse, stage(t, "lorenzo"), stage(t, "rle"), fitted),
+	} {
 		t.Run(chain.Info().Name, func(t *testing.T) { codectest.Run(t, chain) })
 	}
 }
 
-func TestEveryCoderWritesTheSameBytesEverywhere(t *testing.T) {
+func TestEveryPredictorRunsWithEveryCoder(t *testing.T) {
+	predictors, coders := [][]pipeline.Stage{{wild}, {previous}}, [][]pipeline.Stage{{packer}, {fitted}}
+	for _, s := range pipeline.Stages() {
+		if s.Role() == pipeline.RolePredictor {
+			predictors = append(predictors, []pipeline.Stage{s})
+		} else if s.Role() == pipeline.RoleCoder {
+			coders = append(coders, []pipeline.Stage{s})
+		}
+	}
+	runs := stage(t, "rle")
+	coders = append(coders, []pipeline.Stage{runs, fitted}, []pipeline.Stage{runs, stage(t, "bitpack")})
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		for _, name := range []string{
-			"lorenzo+bitpack", "lorenzo+huffman", "lorenzo+rle+huffman", "lorenzo+bitshuffle+zeros", "lorenzo+rle", "lorenzo+radius+deflate",
-			"none+bitshuffle+zstd", "quantize+zeros", "spline+huffman", "spline+rle+huffman+zstd+s2",
-		} {
-			for _, shape := range []codec.Shape{{9000}, {9, 17, 100}} {
-				for _, chain := range []pipeline.Chain{parse(t, name), parse(t, name).Unfused()} {
-					codectest.Suite{Codec: chain}.RoundTrip(t, device, field(shape), 1e-3, nil)
-				}
+		for _, predictor := range predictors {
+			for _, coder := range coders {
+				chain := compose(t, slices.Concat(predictor, coder)...)
+				t.Run(chain.Info().Name, func(t *testing.T) {
+					codectest.Suite{Codec: chain}.RoundTrip(t, device, field(codec.Shape{9, 17, 100}), 1e-3, nil)
+					codectest.Suite{Codec: chain.Unfused()}.RoundTrip(t, device, field(codec.Shape{9000}), 1e-3, nil)
+				})
 			}
 		}
 	})
+}
+
+func TestPassesWriteTheSameBytesEverywhere(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		for _, name := range []string{"lorenzo+radius+deflate", "spline+rle+huffman+zstd+s2", "regression+zeros+zstd"} {
+			codectest.Suite{Codec: parse(t, name)}.RoundTrip(t, device, field(codec.Shape{9, 17, 100}), 1e-3, nil)
+		}
+	})
+}
+
+func TestTheUpperRightNeighbourIsThere(t *testing.T) {
+	// Each diagonal has one value, which only the upper right predicts.
+	values := make([]float32, 64*64)
+	for i := range values {
+		values[i] = float32((i/64 + i%64) * (i/64 + i%64) * 7919 % 1000)
+	}
+	a := codec.ArrayOf(values, codec.Shape{64, 64})
+	looking := func(dx, dy int) pipeline.Chain {
+		guess := pipeline.Predict(func(n pipeline.Neighbours) int32 { return n.At(dx, dy, 0) })
+		return compose(t, pipeline.Stage{Name: "looking", Predictor: guess}, stage(t, "bitpack"))
+	}
+	trace, err := looking(-1, 1).Trace(a, codec.Params{Bound: 0.5})
+	require.NoError(t, err)
+	assert.Greater(t, trace.Histogram()[0], 60*60)
+	_, err = codec.EncodeFrame(nil, looking(-1, 0), a, codec.Params{Bound: 0.5})
+	assert.ErrorContains(t, err, "stage looking is faulty: it asks Neighbours.At for a value that a decoder does not have")
 }
 
 func TestChainsMatchTheCodecsThatTheySpell(t *testing.T) {
@@ -104,6 +143,8 @@ func TestPlansSayWhereStagesRun(t *testing.T) {
 		want  []codec.Step
 	}{
 		{parse(t, "lorenzo+rle+huffman+zstd"), []codec.Step{{Stages: "quantize+lorenzo+rle+huffman"}, {Stages: "zstd", OnHost: true}}},
+		{compose(t, stage(t, "spline"), packer), []codec.Step{{Stages: "spline"}, {Stages: "packer", OnHost: true}}},
+		{parse(t, "regression+huffman"), []codec.Step{{Stages: "regression+huffman", OnHost: true}}},
 		{compose(t, wild, stage(t, "huffman")), []codec.Step{{Stages: "quantize"}, {Stages: "wild", OnHost: true}, {Stages: "huffman"}}},
 	} {
 		plan, err := codec.NewPlan(device, codec.Job{Codec: c.chain, Type: codec.Float32, Bound: codec.Abs(1)})
@@ -120,9 +161,8 @@ func TestChainsThatDoNotFit(t *testing.T) {
 		"lorenzo+lorenzo+rle":     "lorenzo before it gives residuals",
 		"lorenzo+zstd":            "no coder comes before it",
 		"quantize+lorenzo":        "has no coder",
-		"spline+bitpack":          "only huffman and rle+huffman",
 		"quantize+spline+huffman": "quantizes them itself",
-		"lorenzo+ans":             `unknown stage "ans"`,
+		"lorenzo+lzma":            `unknown stage "lzma"`,
 		"lorenzo++huffman":        `unknown stage ""`,
 		"a+b+c+d+e+f+g+h+i":       "at most 8 stages",
 	} {
@@ -175,6 +215,8 @@ func TestAFaultyStageWritesNothing(t *testing.T) {
 	for _, chain := range []pipeline.Chain{
 		compose(t, pipeline.Stage{Name: "lossy", Predictor: forgetful{}}, stage(t, "huffman")),
 		compose(t, pipeline.Stage{Name: "lossy", Coder: forgetful{}}),
+		compose(t, stage(t, "spline"), pipeline.Stage{Name: "lossy", Coder: forgetful{}}),
+		compose(t, pipeline.Stage{Name: "lossy", ClosedLoop: fromPrevious{slack: 3}}, stage(t, "huffman")),
 		compose(t, stage(t, "bitpack"), pipeline.Stage{Name: "lossy", Pass: forgetful{}}),
 	} {
 		_, err := codec.EncodeFrame(nil, chain, a, codec.Params{Bound: 1e-3})

@@ -1,23 +1,44 @@
-// Stores a closed-loop predictor's codes with a codebook for each segment. The twin of segments.go.
-// A block takes one tile. `run_of(position)` gives where in the array a code's value lies (index), and how many values
-// from there on (length, from 1 to 32) lie evenly spaced (stride).
+// Stores a closed-loop predictor's codes, in segments. The twin of internal/payload/closedloop. A block takes one tile.
 #pragma once
 
-#include "pipeline/layout.cuh"
-#include "stage/exceptions/exceptions.cuh"
-#include "stage/huffman/coder.cuh"
+#include "pipeline/stage.cuh"
 #include "stage/quantize/loop.cuh"
 
 namespace gosz {
 namespace segments {
 
-constexpr u32 kMaxSegments = 16, kSamples = 96;
-using Coder = huffman::Coder<true>;
+constexpr u32 kMaxSegments = 16, kMaxLattices = 40, kSamples = 96;
 
-struct Table {
+// The codes from position `start` on stand for the points of a lattice in the array, in C order.
+struct Lattice {
+  u64 start, origin, counts[3], strides[3];
+};
+
+// Points that lie evenly spaced in the array.
+struct Run {
+  u64 index;
+  u32 stride, length;
+};
+
+struct Layout {
   u64 lengths[kMaxSegments];
   u32 first_tiles[kMaxSegments + 1];  // all that follow the last segment are the number of tiles
-  u32 count;
+  u32 count, lattice_count;
+  u32 table_stride;                   // in bytes, from one segment's table to the next
+  Lattice lattices[kMaxLattices];
+
+  // Where in the array the point of a code lies, and up to 31 after it.
+  GOSZ_DEVICE Run run(u64 position) const {
+    u32 number = lattice_count - 1;
+    while (lattices[number].start > position) number--;
+    const Lattice& l = lattices[number];
+    const u64 at = position - l.start, row = at / l.counts[0], z = row / l.counts[1];
+    const u64 y = row - z * l.counts[1], x = at - row * l.counts[0];
+    const int axis = l.counts[0] > 1 ? 0 : l.counts[1] > 1 ? 1 : 2;
+    const u64 stride = l.strides[axis], left = l.counts[axis] - (axis == 0 ? x : axis == 1 ? y : z);
+    const u64 index = l.origin + x * l.strides[0] + y * l.strides[1] + z * l.strides[2];
+    return {index, u32(stride), stride >> 32 ? 1 : u32(lesser<u64>(left, 32))};
+  }
 
   GOSZ_DEVICE u32 tiles() const { return first_tiles[kMaxSegments]; }
   GOSZ_DEVICE u64 head_words() const { return count + 2 * (u64(tiles()) + 1); }
@@ -34,12 +55,20 @@ struct Table {
 
 // A stream in a frame. `room` is the words that the buffer has, or the stream has, after the index.
 struct Stream {
-  const Table& table;
+  const Layout& layout;
   u32* words;
   i64 room;
+  StoredTable* tables;  // null unless the coder is fitted
 
-  GOSZ_DEVICE u32* entry(u32 tile) const { return words + table.count + 2 * u64(tile); }
-  GOSZ_DEVICE u32* body() const { return words + table.head_words(); }
+  GOSZ_DEVICE u32* entry(u32 tile) const { return words + layout.count + 2 * u64(tile); }
+  GOSZ_DEVICE u32* body() const { return words + layout.head_words(); }
+
+  GOSZ_DEVICE const StoredTable& table(u32 segment) const {
+    return *reinterpret_cast<const StoredTable*>(u64(tables) + segment * layout.table_stride);
+  }
+
+  // The words of the tables of the first `count` segments. The whole warp must call it.
+  GOSZ_DEVICE u32 table_words(u32 count) const { return warp_sum(tables && lane() < count ? table(lane()).words : 0); }
 };
 
 GOSZ_DEVICE u64 first_position(u32 tile, u32 thread) { return u64(tile) * kTileLen + thread * kBlockLen; }
@@ -57,7 +86,12 @@ GOSZ_DEVICE u32 load_codes(Block& block, const short* codes, u32 tile, u32 valid
     }
   }
   if (!any_lane(least == kExact || ~valid)) return 0;
-  const u32 exact = valid & radius::members(block, [](u32 code) { return int(code) == kExact; });
+  u32 exact = 0;
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) {
+    if (int(block[i]) == kExact) exact |= 1u << i;
+  }
+  exact &= valid;
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
     if ((exact | ~valid) >> i & 1) block[i] = 0;
@@ -67,8 +101,8 @@ GOSZ_DEVICE u32 load_codes(Block& block, const short* codes, u32 tile, u32 valid
 
 // Visits each member of the warp's sets, with neighbours in neighbouring lanes. It calls fetch(is member, array index) on
 // several blocks, so that their loads overlap, and then put(word of the rows, array index, what was fetched) on the members.
-template <class RunOf, class Fetch, class Put>
-GOSZ_DEVICE void each_exact(u32 set, Rows& rows, RunOf run_of, Fetch fetch, Put put) {
+template <class Fetch, class Put>
+GOSZ_DEVICE void each_exact(u32 set, Rows& rows, const Layout& layout, Fetch fetch, Put put) {
   constexpr int kBatch = 8;
   GOSZ_NO_UNROLL
   while (any_lane(set)) {
@@ -76,7 +110,7 @@ GOSZ_DEVICE void each_exact(u32 set, Rows& rows, RunOf run_of, Fetch fetch, Put 
     u64 origin = 0;
     if (set) {
       const u32 first = lowest_bit(set);
-      const auto run = run_of(first_position(blockIdx.x, threadIdx.x) + first);
+      const Run run = layout.run(first_position(blockIdx.x, threadIdx.x) + first);
       part = set & (~0u >> (32 - run.length)) << first, stride = run.stride, origin = run.index - u64(first) * stride;
     }
     set &= ~part;
@@ -101,30 +135,26 @@ GOSZ_DEVICE void each_exact(u32 set, Rows& rows, RunOf run_of, Fetch fetch, Put 
   }
 }
 
-// Adds one sample of one segment to that segment's histogram. It runs kSamples blocks for each segment.
-GOSZ_DEVICE void count(huffman::Tables* tables, const short* codes, const Table& table, Rows& rows) {
-  __shared__ Histogram histogram;
-  const u32 segment = blockIdx.x / kSamples, k = blockIdx.x % kSamples, first = table.first_tiles[segment];
-  const u32 tiles = table.first_tiles[segment + 1] - first, samples = lesser(lesser(tiles, 16 + tiles / 16), u32(kSamples));
-  if (k >= samples) return;
-  const u32 tile = first + sampled_tile(k, samples, tiles), valid = table.valid(segment, tile);
-  Block block;
+// Loads the tile that the block is to count for its segment's table, if it has one. Each segment gets kSamples blocks.
+GOSZ_DEVICE bool load_sample(Block& block, u32& segment, u32& valid, const short* codes, const Layout& layout) {
+  segment = blockIdx.x / kSamples;
+  const u32 k = blockIdx.x % kSamples, first = layout.first_tiles[segment];
+  const u32 tiles = layout.first_tiles[segment + 1] - first;
+  const u32 samples = lesser(lesser(tiles, 16 + tiles / 16), u32(kSamples));
+  if (k >= samples) return false;
+  const u32 tile = first + sampled_tile(k, samples, tiles);
+  valid = layout.valid(segment, tile);
   load_codes(block, codes, tile, valid);
-  histogram.clear();
-  Coder::count_into(histogram, block, valid, rows);
-  histogram.flush(tables[segment].counts);
+  return true;
 }
 
-// The words of the codebooks before number `count`. The whole warp must call it.
-GOSZ_DEVICE u32 book_words(const huffman::Tables* tables, u32 count) { return warp_sum(lane() < count ? tables[lane()].stored_words : 0); }
-
 // Writes a tile and its entry. The last tile leaves the stream's words after the index at `end`.
-template <class T, class RunOf>
-GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, const Bits<T>* array, RunOf run_of,
-                        huffman::Tables* tables, scan::Slot* slots, Shared& shared) {
+template <class T, class MakeCoder>
+GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, const Bits<T>* array, MakeCoder make_coder,
+                        scan::Slot* slots, Shared& shared) {
   scan::LookBack look_back(slots);
   if (warp() == 0) look_back.begin();
-  const u32 segment = stream.table.segment_of(blockIdx.x), valid = stream.table.valid(segment, blockIdx.x);
+  const u32 segment = stream.layout.segment_of(blockIdx.x), valid = stream.layout.valid(segment, blockIdx.x);
   Block block;
   const u32 exact = load_codes(block, codes, blockIdx.x, valid);
   exceptions::Section<T> section;
@@ -132,7 +162,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     Bits<T> values[kBlockLen] = {};
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
-      each_exact(exact, shared.rows, run_of,
+      each_exact(exact, shared.rows, stream.layout,
                  [&](bool is_member, u64 index) { return bit_cast<u32>(load_if(is_member, reinterpret_cast<const float*>(array + index) + half)); },
                  [](u32& word, u64, u32 fetched) { word = fetched; });
       half++;
@@ -143,56 +173,57 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     // Loading the block again, by a route that the compiler cannot see through, frees its registers for the values.
     load_codes(block, codes, from_lane(blockIdx.x, 0), valid);
   }
-  Coder coder(tables + segment);
+  auto coder = make_coder(segment);
   coder.begin_encoding();
   coder.measure(block, valid, shared.rows);
-  if (lane() == 0) shared.listings[warp()] = Listing::of(coder.words, section.words, coder.tag).bits;
-  __syncthreads();
-  const Listing listed = {lane() < kWarps ? shared.listings[lane()] : 0};
-  const u32 stored = directory::transpose(listed.bits), nibbles = ballot(stored), words = __popc(nibbles) + warp_sum(listed.words());
-  const u32 books = blockIdx.x == 0 ? book_words(tables, stream.table.count) : 0;
-  if (warp() == 0) look_back.announce(books + words);
+  const Directory directory(Listing::of(coder.words, section.words, coder.tag), shared.listings);
+  const u32 words = directory.words(), table_words = blockIdx.x == 0 ? stream.table_words(stream.layout.count) : 0;
+  if (warp() == 0) look_back.announce(table_words + words);
   coder.prepare(block, shared.rows);
   if (warp() == 0) {
-    const u64 start = look_back.start(books + words) + books;
+    const u64 start = look_back.start(table_words + words) + table_words;
     if (lane() == 0) shared.start = start;
     if (lane() == 0 && blockIdx.x == gridDim.x - 1) *end = start + words;
   }
   __syncthreads();
   if (i64(shared.start + words) > stream.room) return;
   u32* dst = stream.body() + shared.start;
-  if (threadIdx.x == 0) store_pair(stream.entry(blockIdx.x), Entry::of(shared.start, kCoded, 0, nibbles).bits);
-  if (warp() == 0 && stored) dst[__popc(nibbles & lanes_below())] = stored;
-  dst += __popc(nibbles) + warp_sum(lane() < warp() ? listed.words() : 0);
+  if (threadIdx.x == 0) store_pair(stream.entry(blockIdx.x), Entry::of(shared.start, kCoded, 0, directory.nibbles).bits);
+  directory.write(dst);
+  dst += directory.own_start();
   coder.write(dst, block, shared.rows);
   if (section.words) {
-    section.write(dst + coder.words, valid, [&](u32 i) { return load_constant(array + run_of(first_position(blockIdx.x, threadIdx.x) + i).index); });
+    section.write(dst + coder.words, valid, [&](u32 i) {
+      return load_constant(array + stream.layout.run(first_position(blockIdx.x, threadIdx.x) + i).index);
+    });
   }
 }
 
-// Writes what the tiles leave of a stream that fits: the codebooks, where each ends, and the last entry. One whole block must call it.
-GOSZ_DEVICE void finish(const Stream& stream, u64 end, const huffman::Tables* tables) {
-  for (u32 book = warp(); book < stream.table.count; book += kWarps) {
-    const u32 start = book_words(tables, book), words = tables[book].stored_words;
-    for (u32 i = lane(); i < words; i += 32) stream.body()[start + i] = tables[book].stored[i];
-    if (lane() == 0) stream.words[book] = start + words;
+// Writes what the tiles leave of a stream that fits: the tables, where each ends, and the last entry.
+// One whole block must call it.
+GOSZ_DEVICE void finish(const Stream& stream, u64 end) {
+  for (u32 segment = warp(); segment < stream.layout.count; segment += kWarps) {
+    const u32 start = stream.table_words(segment), words = stream.tables ? stream.table(segment).words : 0;
+    for (u32 i = lane(); i < words; i += 32) stream.body()[start + i] = stream.table(segment).stored[i];
+    if (lane() == 0) stream.words[segment] = start + words;
   }
-  if (threadIdx.x == 0) store_pair(stream.entry(stream.table.tiles()), end);
+  if (threadIdx.x == 0) store_pair(stream.entry(stream.layout.tiles()), end);
 }
 
 // Sets a tile's codes, and puts its exact values into the array. Returns whether the warp's part is well formed.
-template <class T, class RunOf>
-GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, RunOf run_of, huffman::Tables* tables, Rows& rows) {
+template <class T, class MakeCoder>
+GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, MakeCoder make_coder, Rows& rows) {
   const Entry entry = {load_pair(stream.entry(blockIdx.x))}, next = {load_pair(stream.entry(blockIdx.x + 1))};
-  const u32 segment = stream.table.segment_of(blockIdx.x), valid = stream.table.valid(segment, blockIdx.x), preamble = __popc(entry.nibbles());
-  if (entry.start() + preamble > next.start() || i64(next.start()) > stream.room) return false;
+  const u32 segment = stream.layout.segment_of(blockIdx.x), valid = stream.layout.valid(segment, blockIdx.x);
+  if (entry.start() + __popc(entry.nibbles()) > next.start() || i64(next.start()) > stream.room) return false;
   if (blockIdx.x == gridDim.x - 1 && i64(next.start()) != stream.room) return false;
   const u32* src = stream.body() + entry.start();
-  const Listing listed = directory::read(src, entry.nibbles()), own = {from_lane(listed.bits, warp())};
-  Coder coder(tables + segment);
+  const Directory directory(src, entry.nibbles());
+  const Listing own = directory.own();
+  auto coder = make_coder(segment);
   coder.begin_decoding();
-  if (preamble + warp_sum(listed.words()) != next.start() - entry.start()) return false;
-  src += preamble + warp_sum(lane() < warp() ? listed.words() : 0);
+  if (directory.words() != next.start() - entry.start()) return false;
+  src += directory.own_start();
 
   u32 exact = 0;
   if (own.exception_words()) {
@@ -202,7 +233,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, RunO
     transfer::by_words(values, [&](Block& words) {
       rows.put(words);
       __syncwarp();
-      each_exact(exact, rows, run_of, [](bool, u64) { return 0u; }, [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
+      each_exact(exact, rows, stream.layout, [](bool, u64) { return 0u; }, [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
       half++;
     });
     __syncwarp();

@@ -10,8 +10,9 @@ namespace gosz {
 // What the stages hand to one another. Its three arrays follow it in memory.
 struct Staging {
   static constexpr u32 kRoom = 256, kSlotWords = 1 << Listing::kCoderBits, kNotCoded = ~0u;
-  u64 slots_at, predictions_at, tiles, trusted;
-  u32 fault;  // set by a stage whose results no tile can store
+  u64 slots_at, predictions_at, tiles;
+  u32 fault;    // set by a stage whose results no tile can store
+  u32 version;  // of the frame in hand
 
   GOSZ_DEVICE u32* at(u64 bytes) { return reinterpret_cast<u32*>(this) + bytes / 4; }
   GOSZ_DEVICE lorenzo::Prediction& prediction() { return reinterpret_cast<lorenzo::Prediction*>(at(predictions_at))[blockIdx.x]; }

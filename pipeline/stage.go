@@ -10,28 +10,26 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 )
 
 // ErrUnknownStage means that no stage is registered under a name.
 var ErrUnknownStage = errors.New("unknown stage")
 
-// A Prediction is what a tile stores so that its predictor can be undone.
-type Prediction = lorenzo.Prediction
-
-// A Stage is one link of a chain. It sets exactly one of Predictor, Coder, Pass and ClosedLoop.
+// A Stage is one link of a chain. It sets exactly one of the seven fields that give it a role.
 // All must be safe for concurrent use, and give the same result every time.
 type Stage struct {
 	Name    string // letters, digits, and any of "-_"
 	Summary string // one line
 
-	Predictor Predictor
-	Coder     strips.Coder
-	Pass      Pass
-	// ClosedLoop returns the codec that joins a predictor which also quantizes to Huffman coding.
-	ClosedLoop func(info codec.Info, model func(codec.Options) huffman.Model) codec.Accelerated
+	Transform  Transform
+	Quantizer  Quantizer
+	Predictor  Predictor
+	ClosedLoop segments.Predictor // a predictor that also quantizes
+	Coder      strips.Coder
+	Fitter     strips.Fitter // a coder with a table that is fitted to each array
+	Pass       Pass
 
 	// Module may hold a predictor's or a coder's kernels, from a macro of stage.cuh. They must do exactly what the Go
 	// code does. They are named after the stage, in lower case and without separators, and receive Option as `option`.
@@ -42,8 +40,8 @@ type Stage struct {
 	Options   []codec.Option
 	Configure func(s *Stage, options codec.Options)
 
-	quantizes bool
-	route     *huffman.Route
+	isDualQuantization bool
+	before             func(next strips.Fitter) strips.Fitter // set for a coder that can go in front of another
 }
 
 // A Role is a stage's place in a chain.
@@ -51,39 +49,51 @@ type Role string
 
 // The roles, in the order in which a chain has them.
 const (
+	RoleTransform Role = "transform"
 	RoleQuantizer Role = "quantizer"
 	RolePredictor Role = "predictor"
 	RoleCoder     Role = "coder"
 	RolePass      Role = "pass"
 )
 
-// Role returns the stage's place, or "" unless it sets exactly one of its functions.
+// place returns the role's number in that order, or −1 for none.
+func (r Role) place() int {
+	return slices.Index([]Role{RoleTransform, RoleQuantizer, RolePredictor, RoleCoder, RolePass}, r)
+}
+
+// Role returns the stage's place, or "" unless exactly one field gives it one.
 func (s Stage) Role() (role Role) {
-	for _, kind := range []struct {
+	for _, field := range []struct {
 		set  bool
 		role Role
 	}{
-		{s.quantizes, RoleQuantizer}, {s.Predictor != nil, RolePredictor}, {s.ClosedLoop != nil, RolePredictor},
-		{s.Coder != nil || s.route != nil, RoleCoder}, {s.Pass != nil, RolePass},
+		{s.Transform != nil, RoleTransform},
+		{s.Quantizer != nil, RoleQuantizer}, {s.isDualQuantization, RoleQuantizer},
+		{s.Predictor != nil, RolePredictor}, {s.ClosedLoop != nil, RolePredictor},
+		{s.Coder != nil, RoleCoder}, {s.Fitter != nil, RoleCoder},
+		{s.Pass != nil, RolePass},
 	} {
-		if kind.set && role != "" {
+		if field.set && role != "" {
 			return ""
-		} else if kind.set {
-			role = kind.role
+		} else if field.set {
+			role = field.role
 		}
 	}
 	return role
 }
 
-// HasKernels reports whether the stage runs on the GPU in a GPU's chain.
+// HasKernels reports whether the stage can run on a GPU.
 func (s Stage) HasKernels() bool {
-	predictor, coder := Recipe{Predictor: s.Predictor, Coder: s.Coder}.builtIn(nil)
-	return cmp.Or(s.Module, predictor.Module, coder.Module) != nil || s.quantizes || s.route != nil || s.ClosedLoop != nil
+	r := Recipe{Predictor: s.Predictor, Coder: s.Coder, Fitter: s.Fitter, predictor: s, coder: s}
+	_, accelerated := s.ClosedLoop.(segments.Accelerated)
+	hasOwn := r.describePredictor().alone.Module != nil || r.describeCoder().alone.Module != nil
+	return hasOwn || accelerated || s.isDualQuantization
 }
 
 func (s Stage) check() error {
 	if s.Role() == "" {
-		return fmt.Errorf("stage %s must set exactly one of Predictor, Coder, Pass and ClosedLoop", s.Name)
+		return fmt.Errorf("stage %s must set exactly one of Transform, Quantizer, Predictor, ClosedLoop, Coder, Fitter "+
+			"and Pass", s.Name)
 	}
 	return codec.Info{Name: s.Name, Options: s.Options}.Check()
 }
@@ -102,10 +112,8 @@ func (s Stage) kernels() Kernels {
 	return Kernels{s.Module, codec.Key(s.Name), s.Option}
 }
 
-var (
-	stages  sync.Map // from codec.Key of the name to the stage
-	fusions sync.Map // from a coder's name to the kernels that fuse it with Lorenzo prediction
-)
+// stages goes from codec.Key of a name to the stage.
+var stages sync.Map
 
 func init() {
 	for _, s := range builtInStages {
@@ -127,11 +135,6 @@ func Register(s Stage) {
 	}
 }
 
-// Fuse offers chains a module's kernels, NAME_line and NAME_bricks, for Lorenzo prediction and the named built-in coder.
-func Fuse(coder string, m *gpu.Module, name string) {
-	fusions.Store(coder, Kernels{Module: m, Name: name})
-}
-
 // Lookup finds a stage. Letter case and separators do not count.
 func Lookup(name string) (Stage, error) {
 	if s, ok := stages.Load(codec.Key(name)); ok {
@@ -144,15 +147,13 @@ func Lookup(name string) (Stage, error) {
 	return Stage{}, fmt.Errorf("%w %q: the registered stages are %s", ErrUnknownStage, name, strings.Join(names, ", "))
 }
 
-var roles = []Role{RoleQuantizer, RolePredictor, RoleCoder, RolePass}
-
 // Stages returns the registered stages, by role and then by name.
 func Stages() (all []Stage) {
 	for _, s := range stages.Range {
 		all = append(all, s.(Stage))
 	}
 	slices.SortFunc(all, func(a, b Stage) int {
-		return cmp.Or(slices.Index(roles, a.Role())-slices.Index(roles, b.Role()), strings.Compare(a.Name, b.Name))
+		return cmp.Or(a.Role().place()-b.Role().place(), strings.Compare(a.Name, b.Name))
 	})
 	return all
 }

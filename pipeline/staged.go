@@ -1,114 +1,105 @@
 package pipeline
 
 import (
-	"cmp"
-	"fmt"
+	"slices"
+	"unsafe"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/damage"
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/payload"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// Stages that run alone hand over through three arrays, which Staging in stage.cuh describes.
+// Stages that run alone hand over through three arrays: the codes, a slot for each strip, and each tile's prediction.
+// They follow a head, which is Staging in stage.cuh.
 type (
-	prediction = [2]uint32                   // the choice and the base
-	slot       = [1 + strips.MaxWords]uint32 // a listing, and a strip's words
+	stagingHead struct {
+		slotsAt, predictionsAt, tiles uint64
+		fault, version                uint32
+	}
+	slot struct {
+		listing payload.Listing
+		words   [strips.MaxWords]uint32
+	}
+	prediction struct{ choice, base uint32 }
 )
 
-// notCoded is the choice of a tile that a decoder's stages must skip.
-const notCoded = 0xffffffff
+const (
+	stagingRoom = 256        // for the head
+	notCoded    = 0xffffffff // the choice of a tile that a decoder's stages must skip
+)
 
-const stagingRoom = 256
+// stageArguments are the parameters of GOSZ_STAGE_KERNEL.
+type stageArguments struct {
+	result, staging gpu.Ptr
+	option          uint64
+	grid            tile.GridArguments
+}
 
 // A staging is those arrays on a device, and their copies for a stage that runs on the CPU.
 type staging struct {
 	*kernels
-	grid                      tile.Grid
-	at                        gpu.Ptr
-	codes, predictions, slots gpu.Buffer
-	host                      map[gpu.Buffer][]byte
+	grid                            tile.Grid
+	tiles                           int
+	at                              gpu.Ptr
+	head, codes, predictions, slots gpu.Buffer
+	host                            map[gpu.Buffer][]byte
 }
 
-// stage makes the tasks of a recipe that has no fused kernels.
-func (k *kernels) stage(r Recipe, t codec.Type) error {
-	g, err := k.newStaging(r)
-	if err != nil {
-		return err
-	}
-	suffix := "_" + r.Grid.KernelSuffix() + "_" + t.String()
-	quantizing, errQuantizing := k.device.Kernels(module, "quantize", "quantize"+suffix, "restore"+suffix)
-	packing, errPacking := k.device.Kernels(module, "pack", "pack"+suffix, "unpack"+suffix)
-	predicting, coding := r.stageKernels(k.tables)
-	predictor, errPredictor := g.tasks(predicting, "predict", g.hostPredictor(r))
-	coder, errCoder := g.tasks(coding, "code", g.hostCoder(r))
-	if err := cmp.Or(errQuantizing, errPacking, errPredictor, errCoder); err != nil {
-		return err
-	}
-	k.encode = []task{k.launcher(quantizing[0], k.tiles), predictor[0]}
-	if k.tables != nil {
-		sample, err := k.device.Kernels(module, "histogram", "huffman_sample")
-		if err != nil {
-			return err
-		}
-		k.encode = append(k.encode, g.launcher(sample[0], coding.Option, samples(k.tiles)), k.tables.Fit)
-	}
-	k.encode = append(k.encode, coder[0], k.launcher(packing[0], k.tiles))
-	skipAll := func(s gpu.Stream) error { return k.device.Fill(g.predictions, notCoded&0xff, s) }
-	k.decode = []task{skipAll, k.launcher(packing[1], k.tiles), coder[1], predictor[1], k.launcher(quantizing[1], k.tiles)}
-	k.steps = []codec.Step{
-		{Stages: "quantize"}, {Stages: r.predictorName(), OnHost: predicting.Module == nil}, {Stages: r.coderName(), OnHost: coding.Module == nil},
-	}
-	return nil
-}
-
-func (k *kernels) newStaging(r Recipe) (*staging, error) {
-	slotsAt := stagingRoom + k.tiles*4*tile.Len
-	predictionsAt := slotsAt + k.tiles*tile.Strips*4*len(slot{})
-	head := []uint64{uint64(slotsAt), uint64(predictionsAt), uint64(k.tiles), 0}
-	if r.isBuiltIn() {
-		head[3] = 1
-	}
-	memory, err := k.device.AllocWith(raw.View[byte](head), predictionsAt+k.tiles*4*len(prediction{}))
+func (k *kernels) newStaging(grid tile.Grid) (*staging, error) {
+	tiles := grid.Tiles()
+	slotsAt := stagingRoom + tiles*int(unsafe.Sizeof(tile.Codes{}))
+	predictionsAt := slotsAt + tiles*tile.Strips*int(unsafe.Sizeof(slot{}))
+	head := stagingHead{slotsAt: uint64(slotsAt), predictionsAt: uint64(predictionsAt), tiles: uint64(tiles)}
+	memory, err := k.alloc(raw.BytesOf(&head), predictionsAt+tiles*int(unsafe.Sizeof(prediction{})))
 	if err != nil {
 		return nil, err
 	}
-	k.memory, k.arguments[optionArgument] = append(k.memory, memory), uint64(memory.Ptr)
 	return &staging{
-		k, r.Grid, memory.Ptr, memory.Slice(stagingRoom, slotsAt), memory.Slice(predictionsAt, memory.Size),
-		memory.Slice(slotsAt, predictionsAt), map[gpu.Buffer][]byte{},
+		kernels: k, grid: grid, tiles: tiles, at: memory.Ptr, host: map[gpu.Buffer][]byte{},
+		head: memory.Slice(0, stagingRoom), codes: memory.Slice(stagingRoom, slotsAt),
+		slots: memory.Slice(slotsAt, predictionsAt), predictions: memory.Slice(predictionsAt, memory.Size),
 	}, nil
 }
 
-// launcher returns the task that runs a kernel with GOSZ_STAGE_PARAMETERS.
-func (g *staging) launcher(kernel *gpu.Kernel, option uint64, blocks int) task {
-	arguments := append([]uint64{0, uint64(g.at), option}, g.grid.KernelArguments(0)...)
-	return func(s gpu.Stream) error {
-		arguments[0] = g.arguments[resultArgument]
-		return kernel.Launch(s, blocks, tile.Blocks, arguments...)
+// skipAll starts a decoding. The kernel that reads the frame then marks the tiles that have work.
+func (g *staging) skipAll(_ call, s gpu.Stream) error {
+	return g.device.Fill(g.predictions, notCoded&0xff, s)
+}
+
+// launcher returns the task that runs one of a stage's kernels.
+func (g *staging) launcher(set Kernels, label, role string, blocks int) task {
+	kernel := g.find(set.Module, label, set.Name+"_"+role)
+	arguments := stageArguments{staging: g.at, option: set.Option, grid: g.grid.KernelArguments(0)}
+	return func(c call, s gpu.Stream) error {
+		arguments.result = c.result
+		return kernel.Launch(s, blocks, tile.Blocks, raw.Arguments(&arguments)...)
 	}
 }
 
-// tasks returns a stage's two directions: on the device if it has kernels, and otherwise on the CPU.
-func (g *staging) tasks(set Kernels, label string, onHost [2]task) (tasks [2]task, err error) {
-	if set.Module == nil {
-		for i, work := range onHost {
-			tasks[i] = func(s gpu.Stream) error { return g.device.OnHost(s, label, func() error { return work(s) }) }
+// directions are a stage's two tasks.
+type directions struct{ forward, inverse task }
+
+// stage returns a stage's tasks: on the device if it has kernels, and otherwise on the CPU.
+func (g *staging) stage(set Kernels, label string, onHost directions) directions {
+	if set.Module != nil {
+		return directions{g.launcher(set, label, "forward", g.tiles), g.launcher(set, label, "inverse", g.tiles)}
+	}
+	labelled := func(work task) task {
+		return func(c call, s gpu.Stream) error {
+			return g.device.OnHost(s, label, func() error { return work(c, s) })
 		}
-		return tasks, nil
 	}
-	found, err := g.device.Kernels(set.Module, label, set.Name+"_forward", set.Name+"_inverse")
-	for i, kernel := range found {
-		tasks[i] = g.launcher(kernel, set.Option, g.tiles)
-	}
-	return tasks, err
+	return directions{labelled(onHost.forward), labelled(onHost.inverse)}
 }
 
 // A hostTile is one tile's part of the arrays.
 type hostTile struct {
 	tile.Tile
+	version    int // of the frame
 	codes      *tile.Codes
 	prediction *prediction
 	slots      []slot
@@ -117,73 +108,86 @@ type hostTile struct {
 // onHost returns the task that downloads some arrays, calls f on each tile that has work, and uploads some.
 // f reports whether the tile is well formed.
 func (g *staging) onHost(down, up []gpu.Buffer, f func(t *hostTile, fault *fault) bool) task {
-	return func(s gpu.Stream) error {
-		for _, buffer := range append(append([]gpu.Buffer{g.predictions}, down...), up...) {
+	down = append([]gpu.Buffer{g.head, g.predictions}, down...)
+	return func(_ call, s gpu.Stream) error {
+		for _, buffer := range slices.Concat(down, up) {
 			if g.host[buffer] == nil {
 				g.host[buffer] = make([]byte, buffer.Size)
 			}
 		}
-		for _, buffer := range append([]gpu.Buffer{g.predictions}, down...) {
+		for _, buffer := range down {
 			if err := g.device.Download(g.host[buffer], buffer, s); err != nil {
 				return err
 			}
 		}
-		codes, predictions := raw.Cast[tile.Codes](g.host[g.codes]), raw.Cast[prediction](g.host[g.predictions])
-		slots, fault := raw.Cast[slot](g.host[g.slots]), new(fault)
-		err := parallel.Ranges(g.tiles, batch, func(first, end int) error {
-			t := new(hostTile)
-			for i := first; i < end; i++ {
-				t.Locate(g.grid, i)
-				if t.codes, t.prediction = &codes[i], &predictions[i]; slots != nil {
-					t.slots = slots[i*tile.Strips:][:tile.Strips]
-				}
-				if t.Len() > 0 && t.prediction[0] != notCoded && !f(t, fault) {
-					return fmt.Errorf("%w: tile %d of %d is malformed", codec.ErrCorrupt, i, g.tiles)
-				}
-			}
-			return fault.get()
-		})
-		for i := 0; i < len(up) && err == nil; i++ {
-			err = g.device.Upload(up[i], g.host[up[i]], s)
+		if err := g.eachTile(f); err != nil {
+			return err
 		}
-		return err
+		for _, buffer := range up {
+			if err := g.device.Upload(buffer, g.host[buffer], s); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }
 
-func (g *staging) hostPredictor(r Recipe) [2]task {
+func (g *staging) eachTile(f func(t *hostTile, fault *fault) bool) error {
+	head, codes := raw.Cast[stagingHead](g.host[g.head])[0], raw.Cast[tile.Codes](g.host[g.codes])
+	predictions, slots := raw.Cast[prediction](g.host[g.predictions]), raw.Cast[slot](g.host[g.slots])
+	var fault fault
+	return parallel.Ranges(g.tiles, payload.Batch, func(first, end int) error {
+		t := &hostTile{version: int(head.version)}
+		for i := first; i < end; i++ {
+			t.Locate(g.grid, i)
+			t.codes, t.prediction = &codes[i], &predictions[i]
+			if slots != nil {
+				t.slots = slots[i*tile.Strips:][:tile.Strips]
+			}
+			if t.Len() > 0 && t.prediction.choice != notCoded && !f(t, &fault) {
+				return damage.Errorf("tile %d of %d is malformed", i, g.tiles)
+			}
+		}
+		return fault.get()
+	})
+}
+
+func (g *staging) hostPredictor(r Recipe) directions {
 	codes := []gpu.Buffer{g.codes}
-	return [2]task{
-		g.onHost(codes, []gpu.Buffer{g.codes, g.predictions}, func(t *hostTile, fault *fault) bool {
-			p := r.checked(fault).Predictor.Forward(t.codes, &t.Tile)
-			*t.prediction = prediction{uint32(p.Choice), p.Base}
-			return true
-		}),
-		g.onHost(codes, codes, func(t *hostTile, _ *fault) bool {
-			return r.Predictor.Inverse(t.codes, &t.Tile, Prediction{Choice: uint8(t.prediction[0]), Base: t.prediction[1]})
-		}),
+	forward := func(t *hostTile, fault *fault) bool {
+		p := r.checkedPredictor(fault).Forward(t.codes, &t.Tile)
+		*t.prediction = prediction{uint32(p.Choice), p.Base}
+		return true
 	}
+	inverse := func(t *hostTile, _ *fault) bool {
+		p := Prediction{Choice: uint8(t.prediction.choice), Base: t.prediction.base}
+		return r.tiled(t.version).Predictor.Inverse(t.codes, &t.Tile, p)
+	}
+	return directions{g.onHost(codes, []gpu.Buffer{g.codes, g.predictions}, forward), g.onHost(codes, codes, inverse)}
 }
 
-func (g *staging) hostCoder(r Recipe) [2]task {
+// hostCoder is for a coder that has no table.
+func (g *staging) hostCoder(r Recipe) directions {
 	codes, slots := []gpu.Buffer{g.codes}, []gpu.Buffer{g.slots}
-	return [2]task{
-		g.onHost(codes, slots, func(t *hostTile, fault *fault) bool {
-			clearOutside(t.codes, &t.Tile)
-			coder := r.checked(fault).Coder
-			for s := range t.slots {
-				words, tag := coder.Encode(t.slots[s][1:1], tile.StripOf(t.codes, s), tile.StripOf(&t.Valid, s))
-				t.slots[s][0] = uint32(newListing(copy(t.slots[s][1:], words), 0, tag))
-			}
-			return true
-		}),
-		g.onHost(slots, codes, func(t *hostTile, _ *fault) bool {
-			for s := range t.slots {
-				l := listing(t.slots[s][0])
-				if !r.Coder.Decode(tile.StripOf(t.codes, s), t.slots[s][1:][:l.coderWords()], l.tag(), tile.StripOf(&t.Valid, s)) {
-					return false
-				}
-			}
-			return true
-		}),
+	forward := func(t *hostTile, fault *fault) bool {
+		t.ClearOutside(t.codes)
+		coder, _ := r.checkedFitter(fault).Load(nil)
+		for s := range t.slots {
+			to := &t.slots[s]
+			words, tag := coder.Encode(to.words[:0], tile.StripOf(t.codes, s), tile.StripOf(&t.Valid, s), strips.Contexts{})
+			to.listing = payload.NewListing(copy(to.words[:], words), 0, tag)
+		}
+		return true
 	}
+	inverse := func(t *hostTile, _ *fault) bool {
+		for s := range t.slots {
+			from := &t.slots[s]
+			words := from.words[:from.listing.CoderWords()]
+			if !r.Coder.Decode(tile.StripOf(t.codes, s), words, from.listing.Tag(), tile.StripOf(&t.Valid, s)) {
+				return false
+			}
+		}
+		return true
+	}
+	return directions{g.onHost(codes, slots, forward), g.onHost(slots, codes, inverse)}
 }

@@ -34,10 +34,15 @@ func simulated(t testing.TB, ordinal int) *gpu.Device {
 
 var sanitizers []string
 
-var simulators = sync.OnceValues(func() (devices [3]*gpu.Device, err error) {
+// folders returns where the simulator's sources are, and the root of gosz.
+func folders() (sim, root string) {
 	_, file, _, _ := runtime.Caller(0)
-	sim := filepath.Join(filepath.Dir(file), "sim")
-	root := filepath.Join(sim, "..", "..", "..")
+	sim = filepath.Join(filepath.Dir(file), "sim")
+	return sim, filepath.Join(sim, "..", "..", "..")
+}
+
+var simulators = sync.OnceValues(func() (devices [3]*gpu.Device, err error) {
+	sim, root := folders()
 	driver, err := compile([]string{"-O2", filepath.Join(sim, "driver.cc"), filepath.Join(sim, "fibers.cc")}, "-ldl")
 	if err != nil {
 		return devices, err

@@ -72,6 +72,11 @@ extern "C" __global__ void check_frame(Workspace* w, const u32* frame, u64 capac
   if (!trailer::holds(frame, frame::kShapeAt, parts, sum) && lane() == 0 && result->status == kOk) result->status = kCorrupt;
 }
 
+// Leaves the result of a call that ended on the host.
+extern "C" __global__ void report(Result* result, u64 size, u64 capacity) {
+  if (threadIdx.x == 0) *result = {size, size <= capacity ? kOk : kShortBuffer};
+}
+
 #define GOSZ_TYPED_KERNELS(suffix, T)                                                                               \
   extern "C" __global__ void survey_##suffix(const T* array, u64 n, const Limits* declared, survey::Ends* blocks) { \
     survey::scan(array, n, declared, blocks);                                                                       \

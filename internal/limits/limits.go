@@ -141,6 +141,22 @@ func (l *Limits) Update(src gpu.Ptr, s gpu.Stream) error {
 	return l.resolve.Launch(s, 1, threads, own, uint64(ends), uint64(blocks), detect)
 }
 
+// InForce waits for the stream, and returns the absolute bound and the fill values that are not conventional codes.
+func (l *Limits) InForce(s gpu.Stream) (bound float64, fills []float64, err error) {
+	var found deviceLimits
+	err = l.device.Download(raw.BytesOf(&found), l.memory, s)
+	return found.bound, found.values[found.codeCount:][:found.fillCount], err
+}
+
+// Report queues the result of a call that made its frame on the host.
+func Report(device *gpu.Device, result gpu.Ptr, size, capacity int, s gpu.Stream) error {
+	kernel, err := device.Kernel(Module, "report")
+	if err != nil {
+		return err
+	}
+	return kernel.Launch(s, 1, 32, uint64(result), uint64(size), uint64(capacity))
+}
+
 // FindRange adds the ordinary values of the array at src to the range for the next trailer.
 func (l *Limits) FindRange(src gpu.Ptr, s gpu.Stream) error {
 	return l.findRange.Launch(s, l.arrayBlocks(), threads, uint64(l.memory.Ptr), uint64(src), uint64(l.config.Len))

@@ -39,3 +39,6 @@ func Cast[To any](data []byte) []To {
 
 // BytesOf returns the memory of *p, which must hold no pointers.
 func BytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
+
+// Arguments returns a struct as a kernel's parameters, which are all 64 bits wide. They share its memory.
+func Arguments[T any](p *T) []uint64 { return Cast[uint64](BytesOf(p)) }

@@ -1,6 +1,8 @@
 // A codebook in device memory. The twin of device.go.
 #pragma once
 
+#include <cstddef>
+
 #include "stage/histogram/histogram.cuh"
 
 namespace gosz {
@@ -28,6 +30,11 @@ struct Tables {
   u32 finished;
   u64 tried[2][kBins / 8 + 1];
 };
+
+// The route, the size and the stored book are what a pipeline sees of the tables, as its StoredTable.
+GOSZ_DEVICE Tables* tables_of(void* stored_table) {
+  return reinterpret_cast<Tables*>(static_cast<char*>(stored_table) - offsetof(Tables, route));
+}
 
 }  // namespace huffman
 }  // namespace gosz

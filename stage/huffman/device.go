@@ -44,8 +44,23 @@ func (m Model) OnDevice(device *gpu.Device, books int) (*Tables, error) {
 	return &Tables{device, m, memory, found[0], found[1]}, nil
 }
 
+// NewTables is [Model.OnDevice] for a pipeline.
+func (f Fitter) NewTables(device *gpu.Device, count int) (strips.Tables, error) {
+	tables, err := f.Model.OnDevice(device, count)
+	if err != nil {
+		return nil, err
+	}
+	return tables, nil
+}
+
 // Memory returns all of the tables, for kernels that include coder.cuh.
 func (t *Tables) Memory() gpu.Buffer { return t.memory }
+
+// Stored returns the address of the first book as a pipeline's kernels take it, and the bytes from each to the next.
+func (t *Tables) Stored() (first gpu.Ptr, stride int) { return t.memory.Ptr + storedAt, tablesSize }
+
+// Workspace returns the bytes of device memory held.
+func (t *Tables) Workspace() int { return t.memory.Size }
 
 // Counts returns the first book's histogram.
 func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, histogram.Size) }

@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -95,6 +96,10 @@ func (k *Kernels) launch(kernel *gpu.Kernel, array, predictions gpu.Buffer, s gp
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	arguments := append([]uint64{uint64(array.Ptr), uint64(predictions.Ptr), uint64(k.choices)}, g.KernelArguments(0)...)
-	return kernel.Launch(s, g.Tiles(), tile.Blocks, arguments...)
+	arguments := struct {
+		array, predictions gpu.Ptr
+		choices            uint64
+		grid               tile.GridArguments
+	}{array.Ptr, predictions.Ptr, uint64(k.choices), g.KernelArguments(0)}
+	return kernel.Launch(s, g.Tiles(), tile.Blocks, raw.Arguments(&arguments)...)
 }

@@ -20,6 +20,9 @@ type Loop[T codec.Float] struct {
 	near                          missing.Fills[T] // those that the values in hand could decode to
 }
 
+// LoopFor returns the quantizer for a call's bound and fill values.
+func LoopFor[T codec.Float](p codec.Params) *Loop[T] { return NewLoop(p.Bound, 1, missing.NewFills[T](p.Fills)) }
+
 // NewLoop returns the quantizer that aims at the bound over a divisor. Its step is a little under twice that,
 // so that a tie does not land on the bound.
 func NewLoop[T codec.Float](bound, divisor float64, fills missing.Fills[T]) *Loop[T] {
@@ -45,7 +48,8 @@ func (l *Loop[T]) Quantize(x, predicted T) (int16, T) {
 	value := predicted + T(count*l.step)
 	// A difference that rounds to less than the limit is less than the limit.
 	miss := x - value
-	if math.Abs(float64(count)) < -Exact && miss < l.limit && -miss < l.limit && !l.near.Has(value) {
+	isClose := math.Abs(float64(count)) < -Exact && miss < l.limit && -miss < l.limit
+	if isClose && !l.near.Has(value) && !l.near.Has(x) {
 		return int16(count), value
 	}
 	return Exact, x

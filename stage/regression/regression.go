@@ -10,8 +10,40 @@ import (
 	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"
 )
+
+// Predictor is the stage.
+type Predictor struct{}
+
+// Layout has the planes' coefficients in three segments, and then the array's codes in its own order.
+func (Predictor) Layout(_ codec.Type, shape codec.Shape) segments.Layout {
+	g, layout := newGrid(shape), segments.InOrder(shape.Len())
+	layout.Lengths, layout.Lattices[0].Start = g.lengths(), g.starts[3]
+	return layout
+}
+
+// Predict sets the codes. It needs no settings.
+func (Predictor) Predict(codes []int16, src codec.Array, p codec.Params) []byte {
+	defer p.Clock.Lap("predict", p.Clock.Start())
+	if src.Type == codec.Float32 {
+		encode(codes, codec.Values[float32](src), newGrid(src.Shape), p.Bound, p.Fills)
+	} else {
+		encode(codes, codec.Values[float64](src), newGrid(src.Shape), p.Bound, p.Fills)
+	}
+	return nil
+}
+
+// Restore sets the values from their codes.
+func (Predictor) Restore(dst codec.Array, codes []int16, _ []byte, p codec.Params) {
+	defer p.Clock.Lap("predict", p.Clock.Start())
+	if dst.Type == codec.Float32 {
+		decode(codec.Values[float32](dst), codes, newGrid(dst.Shape), p.Bound)
+	} else {
+		decode(codec.Values[float64](dst), codes, newGrid(dst.Shape), p.Bound)
+	}
+}
 
 // A plane is the value at a block's centre and the slopes along x, y and z, each as a count of its own steps.
 type plane [4]int32
@@ -19,17 +51,17 @@ type plane [4]int32
 // A coefficient is stored as its difference from the last block's, in two codes of lowBits bits.
 const lowBits, maxCoefficient = 15, 1<<28 - 1
 
-// A Grid covers an array with blocks. The codes are four segments: the low codes of the centres, those of the slopes,
+// A grid covers an array with blocks. The codes are four segments: the low codes of the centres, those of the slopes,
 // all the high codes, and the residuals in the array's order.
-type Grid struct {
+type grid struct {
 	extents, counts [3]int
 	side            int
 	starts          [4]int // of the segments
 }
 
-// NewGrid returns the grid for a shape. A block's side is 128, 16 or 6, by the rank.
-func NewGrid(shape codec.Shape) Grid {
-	g := Grid{extents: tile.Fold(shape), side: 6}
+// newGrid returns the grid for a shape. A block's side is 128, 16 or 6, by the rank.
+func newGrid(shape codec.Shape) grid {
+	g := grid{extents: tile.Fold(shape), side: 6}
 	if g.extents[1] == 1 {
 		g.side = 128
 	} else if g.extents[2] == 1 {
@@ -38,24 +70,21 @@ func NewGrid(shape codec.Shape) Grid {
 	for axis, extent := range g.extents {
 		g.counts[axis] = parallel.Count(extent, g.side)
 	}
-	for i, length := range g.Segments()[:3] {
+	for i, length := range g.lengths()[:3] {
 		g.starts[i+1] = g.starts[i] + tile.Flat(length).Tiles()*tile.Len
 	}
 	return g
 }
 
-func (g Grid) blocks() int { return g.counts[0] * g.counts[1] * g.counts[2] }
+func (g grid) blocks() int { return g.counts[0] * g.counts[1] * g.counts[2] }
 
-// Segments returns the lengths of the segments. Each starts at a multiple of tile.Len.
-func (g Grid) Segments() []int {
+// lengths returns the lengths of the segments. Each starts at a multiple of tile.Len.
+func (g grid) lengths() []int {
 	return []int{g.blocks(), 3 * g.blocks(), 4 * g.blocks(), g.extents[0] * g.extents[1] * g.extents[2]}
 }
 
-// Index returns the array index of the value whose code is at a position. A coefficient has none, and gives zero.
-func (g Grid) Index(position int) int { return max(position-g.starts[3], 0) }
-
 // positions returns where the two codes of a block's coefficient lie.
-func (g Grid) positions(block, c int) (low, high int) {
+func (g grid) positions(block, c int) (low, high int) {
 	if high = g.starts[2] + c*g.blocks() + block; c == 0 {
 		return block, high
 	}
@@ -68,7 +97,7 @@ type row struct {
 	offsets       [3]float64 // of its first value, from the block's centre
 }
 
-func (g Grid) rows(block int) iter.Seq[row] {
+func (g grid) rows(block int) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		var origin, size [3]int
 		for axis, count := range g.counts {
@@ -87,7 +116,7 @@ func (g Grid) rows(block int) iter.Seq[row] {
 }
 
 // steps returns the units of a plane's coefficients.
-func (g Grid) steps(bound float64) [4]float64 {
+func (g grid) steps(bound float64) [4]float64 {
 	slope := bound / float64(g.side)
 	return [4]float64{bound / 2, slope, slope, slope}
 }
@@ -104,7 +133,7 @@ func (p *plane) along(r row, steps *[4]float64) (first, slope float64) {
 
 // fit is least squares on a block's values, with their mean in place of those that are not finite.
 // It reports whether any is finite.
-func fit[T codec.Float](values []T, g Grid, block int, steps *[4]float64) (p plane, ok bool) {
+func fit[T codec.Float](values []T, g grid, block int, steps *[4]float64) (p plane, ok bool) {
 	var sum, count float64
 	var moments, masses, squares [3]float64
 	for r := range g.rows(block) {
@@ -140,8 +169,8 @@ const (
 	maxBlockLen = 16 * 16
 )
 
-// Encode sets the codes of an array that is not empty. A value that no code keeps within the bound gets quantize.Exact.
-func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fillValues []float64) {
+// encode sets the codes of an array that is not empty. A value that no code keeps within the bound gets quantize.Exact.
+func encode[T codec.Float](codes []int16, array []T, g grid, bound float64, fillValues []float64) {
 	fills, steps := missing.NewFills[T](fillValues), g.steps(bound)
 	planes, fitted := make([]plane, g.blocks()), make([]bool, g.blocks())
 	parallel.Each(g.blocks(), batch, func(first, end int) {
@@ -184,8 +213,8 @@ func Encode[T codec.Float](codes []int16, array []T, g Grid, bound float64, fill
 	}
 }
 
-// Decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
-func Decode[T codec.Float](array []T, codes []int16, g Grid, bound float64) {
+// decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
+func decode[T codec.Float](array []T, codes []int16, g grid, bound float64) {
 	steps := g.steps(bound)
 	loop, planes := quantize.NewLoop[T](bound, 1, nil), make([]plane, g.blocks())
 	var last plane

@@ -16,9 +16,9 @@ func TestAPlaneLeavesNoResiduals(t *testing.T) {
 	for i := range array {
 		array[i] = 1e5 + float64(3*(i%20)-7*(i/20%13)+11*(i/260))
 	}
-	g, codes := regression.NewGrid(shape), make([]int16, 4*tile.Len)
-	regression.Encode(codes, array, g, 0.01, nil)
+	codes, p := make([]int16, 4*tile.Len), codec.Params{Bound: 0.01}
+	regression.Predictor{}.Predict(codes, codec.ArrayOf(array, shape), p)
 	assert.Equal(t, make([]int16, len(array)), codes[3*tile.Len:][:len(array)])
-	regression.Decode(decoded, codes, g, 0.01)
+	regression.Predictor{}.Restore(codec.ArrayOf(decoded, shape), codes, nil, p)
 	assert.InDeltaSlice(t, array, decoded, 0.01)
 }

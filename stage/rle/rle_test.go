@@ -3,8 +3,9 @@ package rle_test
 import (
 	"testing"
 
-	"github.com/gosz/gosz/stage/tile"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/gosz/gosz/stage/tile"
 
 	"github.com/gosz/gosz/internal/stagetest"
 	"github.com/gosz/gosz/stage/radius"

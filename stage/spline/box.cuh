@@ -88,7 +88,10 @@ struct Box {
   Shares later;                             // the whole of the tile that is kAhead further on
   Lattice<T> in_array, later_in_array;
   // The fill values that the box could meet, in any order, and which of all they are. The first is NaN if there is none.
-  T fills[kMaxCodes + kMaxFills];
+  // There is room for a few; with more, each value is compared with all of the job's.
+  static constexpr u32 kFewFills = 12;
+  T fills[kFewFills];
+  Fills all_fills;
   u32 listed[(kMaxCodes + kMaxFills) / 32];
   Range<T> range;                           // for a decoder: what lies outside is no ordinary value
   Lattice<T> in_seeds;
@@ -158,6 +161,7 @@ struct Box {
   // Returns `otherwise`, or NaN if x is a fill value.
   GOSZ_DEVICE T unless_fill(T x, T otherwise) const {
     if (x == fills[0]) otherwise = NAN;
+    if (fill_count > kFewFills) return all_fills.has(x) ? T(NAN) : otherwise;
     GOSZ_NO_UNROLL
     for (u32 f = 1; f < fill_count; f++) otherwise = x == fills[f] ? T(NAN) : otherwise;
     return otherwise;
@@ -173,7 +177,10 @@ struct Box {
   GOSZ_DEVICE void list_fills(const Fills& all, const Range<T>& within) {
     all.each_within(within, [&](T fill, u32 number) {
       const u32 bit = 1 << number % 32;
-      if (lane() == 0 && !(atomicOr(&listed[number / 32], bit) & bit)) fills[atomicAdd(&fill_count, 1u)] = fill;
+      if (lane() || atomicOr(&listed[number / 32], bit) & bit) return;
+      const u32 place = atomicAdd(&fill_count, 1u);
+      if (place < kFewFills) fills[place] = fill;
+      if (place == kFewFills) all_fills = all;
     });
   }
 

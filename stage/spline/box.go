@@ -18,8 +18,8 @@ import (
 // array with a place for every cell, so a pass is a few loops over whole arrays. The last cells may lack their odd points;
 // those places are padding, and nothing depends on them.
 type box[T codec.Float] struct {
-	grid    *Grid
-	layer   *Layer
+	grid    *grid
+	layer   *layer
 	fills   missing.Fills[T]
 	filters [splines]filter[T]
 	rowAxis int // the fastest axis that is longer than one
@@ -44,7 +44,7 @@ var spareBoxes [2]sync.Pool // for each type
 // release keeps the box's memory for another.
 func (b *box[T]) release() { spareBoxes[raw.Size[T]()/8].Put(b) }
 
-func newBox[T codec.Float](g *Grid, l *Layer, fills missing.Fills[T]) *box[T] {
+func newBox[T codec.Float](g *grid, l *layer, fills missing.Fills[T]) *box[T] {
 	b := spare.From[box[T]](&spareBoxes[raw.Size[T]()/8])
 	b.grid, b.layer, b.fills, b.rowAxis = g, l, fills, 0
 	for s, tension := range tensions {
@@ -57,10 +57,10 @@ func newBox[T codec.Float](g *Grid, l *Layer, fills missing.Fills[T]) *box[T] {
 }
 
 // place returns where a point lies among the layer's, in C order.
-func (l *Layer) place(x, y, z int) int { return (z*l.Extents[1]+y)*l.Extents[0] + x }
+func (l *layer) place(x, y, z int) int { return (z*l.Extents[1]+y)*l.Extents[0] + x }
 
 // bounds returns where a tile starts, and its size with its far faces.
-func (l *Layer) bounds(tile int) (origin, size [3]int) {
+func (l *layer) bounds(tile int) (origin, size [3]int) {
 	for axis, count := range l.tileCounts() {
 		cells := 1 << l.TileBits[axis]
 		origin[axis], tile = tile%count*cells, tile/count
@@ -79,7 +79,7 @@ func (b *box[T]) locate(tile int) {
 }
 
 func (b *box[T]) setLevel(level int) {
-	b.level, b.cells, b.odds = level, Pass{Level: level}.countsIn(b.size), Pass{Level: level, Odd: 7}.countsIn(b.size)
+	b.level, b.cells, b.odds = level, pass{Level: level}.countsIn(b.size), pass{Level: level, Odd: 7}.countsIn(b.size)
 	b.pitches = [3]int{1, b.cells[0], b.cells[0] * b.cells[1]}
 	resize(&b.codes, b.len())
 }
@@ -134,7 +134,7 @@ func (b *box[T]) index(parity int, k [3]int) int {
 }
 
 // position returns where the code of a pass's point in cell k lies.
-func (b *box[T]) position(p *Pass, k [3]int) int {
+func (b *box[T]) position(p *pass, k [3]int) int {
 	along := func(axis int) int { return b.origin[axis]>>(b.level+1) + k[axis] }
 	return p.Start + (along(2)*p.Counts[1]+along(1))*p.Counts[0] + along(0)
 }
@@ -166,7 +166,7 @@ func (b *box[T]) gather(array []T, parity int) []T {
 }
 
 // sweep calls f for each of the layer's passes, with the box at that pass's level and the earlier passes' values in it.
-func (b *box[T]) sweep(seeds []T, f func(p *Pass)) {
+func (b *box[T]) sweep(seeds []T, f func(p *pass)) {
 	b.setLevel(b.layer.Levels - 1)
 	if first, part := &b.grid.Layers[0], b.part(0); b.layer.IsSeeded() {
 		b.rows(b.cells, func(k [3]int, at, n int) {
@@ -176,7 +176,7 @@ func (b *box[T]) sweep(seeds []T, f func(p *Pass)) {
 	for i := range b.layer.Passes {
 		p := &b.layer.Passes[i]
 		if level := p.Level - b.layer.Shift; level < b.level {
-			finer := Pass{Level: level}.countsIn(b.size)
+			finer := pass{Level: level}.countsIn(b.size)
 			resize(&b.spare, finer[0]*finer[1]*finer[2])
 			b.merge(finer, func(k [3]int, even, odd []T) { interleave(b.spare[(k[2]*finer[1]+k[1])*finer[0]:], even, odd) })
 			b.parts[0], b.spare = b.spare, b.parts[0]

@@ -15,35 +15,35 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// A Grid covers an array with tiles, and says where each point's code lies. Its arrays go x, y, z.
+// A grid covers an array with tiles, and says where each point's code lies. Its arrays go x, y, z.
 // An array of two axes has no y, and one of one axis has only z.
-type Grid struct {
+type grid struct {
 	Extents [3]int
-	Passes  []Pass  // in the order of the work, and of the codes
-	Layers  []Layer // in the same order
-	Whole   Layer   // all the levels that a tile of the whole array can hold, with no passes; tuning samples these tiles
+	Passes  []pass  // in the order of the work, and of the codes
+	Layers  []layer // in the same order
+	Whole   layer   // all the levels that a tile of the whole array can hold, with no passes; tuning samples these tiles
 
 	// Segments holds the lengths of the runs of codes that should each have a codebook.
 	// Each starts at a multiple of tile.Len.
 	Segments []int
 }
 
-// A Layer is the levels that one set of tiles works out. It takes every point whose coordinates are multiples of 1 << Shift.
+// A layer is the levels that one set of tiles works out. It takes every point whose coordinates are multiples of 1 << Shift.
 //
 // An array that has several tiles along each of three axes has two: its even points, and then its finest level. The coarse
 // levels of a tile are too small to keep a GPU busy, and as an array of their own they also have fewer anchors and edges.
-type Layer struct {
+type layer struct {
 	Shift, Levels int
 	Extents       [3]int
 	TileBits      [3]int // a tile has 1 << TileBits cells along each axis
-	Passes        []Pass
+	Passes        []pass
 }
 
 // IsSeeded reports whether the layer starts from the one before, and not from anchors.
-func (l *Layer) IsSeeded() bool { return len(l.Passes) > 0 && l.Passes[0].Odd != 0 }
+func (l *layer) IsSeeded() bool { return len(l.Passes) > 0 && l.Passes[0].Odd != 0 }
 
-// A Pass is the points of one level that are new along the same axes. Their codes are in C order.
-type Pass struct {
+// A pass is the points of one level that are new along the same axes. Their codes are in C order.
+type pass struct {
 	Level  int    // its points are 1 << Level from their nearest neighbours
 	Odd    int    // a bit for each axis along which they are new; none for the anchors
 	Counts [3]int // of its points along each axis
@@ -56,12 +56,12 @@ const minSegment, ownBookLevel = 4096, 3
 // Kernels keep pitches in 32 bits, so an axis whose step is this many values or more joins the next faster one.
 const maxPitch = 1 << 32
 
-// CompactBits returns the size of tile, in bits, that fits a GPU's shared memory.
-func CompactBits(t codec.Type) int { return 15 - bits.TrailingZeros(uint(t.Size())) }
+// compactBits returns the size of tile, in bits, that fits a GPU's shared memory.
+func compactBits(t codec.Type) int { return 15 - bits.TrailingZeros(uint(t.Size())) }
 
-// NewGrid returns the grid whose tiles are as near to cubes as the shape allows, with up to 1 << tileBits cells.
-func NewGrid(shape codec.Shape, tileBits int) *Grid {
-	g := &Grid{Extents: tile.Fold(shape)}
+// newGrid returns the grid whose tiles are as near to cubes as the shape allows, with up to 1 << tileBits cells.
+func newGrid(shape codec.Shape, tileBits int) *grid {
+	g := &grid{Extents: tile.Fold(shape)}
 	for axis := 2; axis > 0; axis-- {
 		if e := &g.Extents; e[axis] > 1 && codec.Shape(e[:axis]).Len() >= maxPitch {
 			e[axis-1], e[axis] = e[axis-1]*e[axis], 1
@@ -74,10 +74,10 @@ func NewGrid(shape codec.Shape, tileBits int) *Grid {
 		g.Extents = [3]int{e[0], 1, e[1]}
 	}
 	g.Whole = newLayer(g.Extents, 0, tileBits)
-	g.Layers, g.Segments = []Layer{g.Whole}, []int{0}
+	g.Layers, g.Segments = []layer{g.Whole}, []int{0}
 	if whole := g.Whole; !whole.covers(0) && !whole.covers(1) && !whole.covers(2) {
 		whole.Levels = 1
-		g.Layers = []Layer{newLayer(Pass{}.countsIn(g.Extents), 1, tileBits), whole}
+		g.Layers = []layer{newLayer(pass{}.countsIn(g.Extents), 1, tileBits), whole}
 	}
 	g.add(g.Layers[0].Shift+g.Layers[0].Levels-1, 0)
 	for i, first := 0, 0; i < len(g.Layers); i, first = i+1, len(g.Passes) {
@@ -92,10 +92,10 @@ func NewGrid(shape codec.Shape, tileBits int) *Grid {
 	return g
 }
 
-func (l *Layer) covers(axis int) bool { return 1<<l.TileBits[axis] >= l.Extents[axis] }
+func (l *layer) covers(axis int) bool { return 1<<l.TileBits[axis] >= l.Extents[axis] }
 
-func newLayer(extents [3]int, shift, tileBits int) Layer {
-	l := Layer{Shift: shift, Extents: extents}
+func newLayer(extents [3]int, shift, tileBits int) layer {
+	l := layer{Shift: shift, Extents: extents}
 	for turn := 0; tileBits > 0 && turn < 3*64; turn++ {
 		if axis := turn % 3; !l.covers(axis) {
 			l.TileBits[axis]++
@@ -112,8 +112,8 @@ func newLayer(extents [3]int, shift, tileBits int) Layer {
 	return l
 }
 
-func (g *Grid) add(level, odd int) {
-	p := Pass{Level: level, Odd: odd}
+func (g *grid) add(level, odd int) {
+	p := pass{Level: level, Odd: odd}
 	p.Counts = p.countsIn(g.Extents)
 	if p.len() == 0 {
 		return
@@ -128,34 +128,19 @@ func (g *Grid) add(level, odd int) {
 	g.Passes = append(g.Passes, p)
 }
 
-func (p Pass) len() int { return p.Counts[0] * p.Counts[1] * p.Counts[2] }
+func (p pass) len() int { return p.Counts[0] * p.Counts[1] * p.Counts[2] }
 
 // first returns the coordinate of the pass's first point along an axis.
-func (p Pass) first(axis int) int { return p.Odd >> axis & 1 << p.Level }
+func (p pass) first(axis int) int { return p.Odd >> axis & 1 << p.Level }
 
-func (p Pass) countsIn(extents [3]int) (counts [3]int) {
+func (p pass) countsIn(extents [3]int) (counts [3]int) {
 	for axis, extent := range extents {
 		counts[axis] = (extent - p.first(axis) + 2<<p.Level - 1) >> (p.Level + 1)
 	}
 	return counts
 }
 
-// Index returns the array index of the point whose code is at a position.
-func (g *Grid) Index(position int) (index int) {
-	at := len(g.Passes) - 1
-	for g.Passes[at].Start > position {
-		at--
-	}
-	p, pitch := &g.Passes[at], 1
-	position -= p.Start
-	for axis, count := range p.Counts {
-		index += (p.first(axis) + position%count<<(p.Level+1)) * pitch
-		position, pitch = position/count, pitch*g.Extents[axis]
-	}
-	return index
-}
-
-func (l *Layer) tileCounts() (counts [3]int) {
+func (l *layer) tileCounts() (counts [3]int) {
 	for axis, extent := range l.Extents {
 		// A last plane that is the far face of a tile needs no tile of its own.
 		counts[axis] = max(parallel.Count(extent-1, 1<<l.TileBits[axis]), 1)
@@ -164,10 +149,10 @@ func (l *Layer) tileCounts() (counts [3]int) {
 }
 
 // Tiles returns the number of tiles.
-func (l *Layer) Tiles() int {
+func (l *layer) Tiles() int {
 	counts := l.tileCounts()
 	return counts[0] * counts[1] * counts[2]
 }
 
 // Seeds returns how many values the first layer hands to the second.
-func (g *Grid) Seeds() int { return (len(g.Layers) - 1) * codec.Shape(g.Layers[0].Extents[:]).Len() }
+func (g *grid) Seeds() int { return (len(g.Layers) - 1) * codec.Shape(g.Layers[0].Extents[:]).Len() }

@@ -2,83 +2,84 @@ package spline
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/segments"
 )
 
-// batchBits makes a goroutine take about 1 << batchBits cells at a time.
-const batchBits = 18
+// Compact is the predictor whose tiles fit a GPU's shared memory. It has kernels.
+type Compact struct{}
 
-// eachTile runs each layer's passes on each of its tiles. With `store`, it then writes the last layer's values to the array.
-func eachTile[T codec.Float](array []T, g *Grid, fills []float64, store bool, pass func(b *box[T], p *Pass)) {
-	seeds, sortedFills := make([]T, g.Seeds()), missing.NewFills[T](fills)
-	for i := range g.Layers {
-		l := &g.Layers[i]
-		parallel.Each(l.Tiles(), 1<<max(batchBits-l.TileBits[0]-l.TileBits[1]-l.TileBits[2], 0), func(first, end int) {
-			b := newBox(g, l, sortedFills)
-			defer b.release()
-			for index := first; index < end; index++ {
-				b.locate(index)
-				done := 0
-				b.sweep(seeds, func(p *Pass) {
-					b.prefetch(array, index+1, done)
-					pass(b, p)
-					done++
-				})
-				if l.Shift > 0 {
-					b.seed(seeds)
-				} else if store {
-					b.store(array)
-				}
-			}
-		})
+func (Compact) on(t codec.Type) Predictor { return Predictor{TileBits: compactBits(t)} }
+
+// Layout says where the codes of such an array lie.
+func (c Compact) Layout(t codec.Type, shape codec.Shape) segments.Layout {
+	return c.on(t).Layout(t, shape)
+}
+
+// Predict sets the codes, and returns the tuning.
+func (c Compact) Predict(codes []int16, src codec.Array, p codec.Params) []byte {
+	return c.on(src.Type).Predict(codes, src, p)
+}
+
+// Restore sets the values from their codes.
+func (c Compact) Restore(dst codec.Array, codes []int16, settings []byte, p codec.Params) {
+	c.on(dst.Type).Restore(dst, codes, settings, p)
+}
+
+// A Predictor is spline interpolation on tiles of any size, on the CPU.
+type Predictor struct {
+	TileBits int            // a tile has 1 << TileBits values
+	Tuning   func() *Tuning // if nil, each array gets what [Tune] finds for it
+}
+
+// Layout has a lattice for each pass.
+func (s Predictor) Layout(_ codec.Type, shape codec.Shape) segments.Layout {
+	g := newGrid(shape, s.TileBits)
+	layout := segments.Layout{Lengths: g.Segments, SettingsSize: tuningSize}
+	for _, p := range g.Passes {
+		lattice, pitch := segments.Lattice{Start: p.Start, Counts: p.Counts}, 1
+		for axis, extent := range g.Extents {
+			lattice.Origin += p.first(axis) * pitch
+			lattice.Strides[axis] = pitch << (p.Level + 1)
+			pitch *= extent
+		}
+		layout.Lattices = append(layout.Lattices, lattice)
+	}
+	return layout
+}
+
+// Predict sets the codes, and returns the tuning.
+func (s Predictor) Predict(codes []int16, src codec.Array, p codec.Params) []byte {
+	start := p.Clock.Start()
+	var tuning *Tuning
+	if s.Tuning != nil {
+		tuning = s.Tuning()
+	} else {
+		tuning = Tune(src, p)
+	}
+	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
+	if g := newGrid(src.Shape, s.TileBits); src.Type == codec.Float32 {
+		encode(codes, codec.Values[float32](src), g, tuning, p.Bound, p.Fills)
+	} else {
+		encode(codes, codec.Values[float64](src), g, tuning, p.Bound, p.Fills)
+	}
+	return tuning.bytes()
+}
+
+// Restore sets the values from their codes.
+func (s Predictor) Restore(dst codec.Array, codes []int16, settings []byte, p codec.Params) {
+	defer p.Clock.Lap("predict", p.Clock.Start())
+	if g := newGrid(dst.Shape, s.TileBits); dst.Type == codec.Float32 {
+		decode(codec.Values[float32](dst), codes, g, readTuning(settings), p.Bound, p.Fills)
+	} else {
+		decode(codec.Values[float64](dst), codes, g, readTuning(settings), p.Bound, p.Fills)
 	}
 }
 
-// Encode sets the code of each value, at the position that the grid gives it.
-// A value gets quantize.Exact if it is an anchor or special, or if no code keeps it within the bound.
-func Encode[T codec.Float](codes []int16, array []T, g *Grid, t *Tuning, bound float64, fills []float64) {
-	eachTile(array, g, fills, false, func(b *box[T], p *Pass) {
-		values, own := b.gather(array, p.Odd), b.codes[:b.len()]
-		loop := quantize.NewLoop(bound, t.divisor(p.Level), b.fills)
-		loop.Prepare(values)
-		if p.Odd == 0 {
-			for i := range own {
-				own[i] = quantize.Exact
-			}
-		} else if predicted := b.predict(p.Odd, t); loop.QuantizeAll(own, values, predicted) {
-			b.rows(b.counts(p.Odd), func(k [3]int, at, n int) {
-				for i := at; i < at+n; i++ {
-					if k[b.rowAxis] = i - at; predicted[i] != predicted[i] && values[i] == values[i] {
-						own[i], values[i] = loop.Quantize(values[i], b.predictAtEdge(p.Odd, k, i))
-					}
-				}
-			})
-		}
-		b.rows(Pass{Level: b.level, Odd: p.Odd}.countsIn(b.own), func(k [3]int, at, n int) { copy(codes[b.position(p, k):], own[at:][:n]) })
-	})
-}
-
-// Decode sets each value of the array from its code. Those whose code is quantize.Exact must be in place already.
-func Decode[T codec.Float](array []T, codes []int16, g *Grid, t *Tuning, bound float64, fills []float64) {
-	eachTile(array, g, fills, true, func(b *box[T], p *Pass) {
-		values, own, counts := b.part(p.Odd), b.codes[:b.len()], b.counts(p.Odd)
-		clear(own)
-		b.rows(counts, func(k [3]int, at, n int) { copy(own[at:][:n], codes[b.position(p, k):]) })
-		loop, predicted := quantize.NewLoop(bound, t.divisor(p.Level), b.fills), b.predict(p.Odd, t)
-		if !loop.RestoreAll(values, own, predicted) {
-			return
-		}
-		b.rows(counts, func(k [3]int, at, n int) {
-			index := b.index(p.Odd, k)
-			for i := at; i < at+n; i++ {
-				if k[b.rowAxis] = i - at; own[i] == quantize.Exact {
-					values[i] = b.usable(array[index+(i-at)<<(p.Level+1)])
-				} else if predicted[i] != predicted[i] {
-					values[i] = loop.Restore(own[i], b.predictAtEdge(p.Odd, k, i))
-				}
-			}
-		})
-	})
+// Tune tries each spline along each axis on a sample of an array that is not empty.
+func Tune(a codec.Array, p codec.Params) *Tuning {
+	g := newGrid(a.Shape, compactBits(a.Type))
+	if a.Type == codec.Float32 {
+		return tune(codec.Values[float32](a), g, p.Bound, p.Fills)
+	}
+	return tune(codec.Values[float64](a), g, p.Bound, p.Fills)
 }

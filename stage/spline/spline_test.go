@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -27,8 +28,8 @@ func TestEachValueHasOneCode(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 60 {
 		shape := randomShape(r, 16)
-		g, seen, start := NewGrid(shape, 12), make([]bool, shape.Len()), 0
-		for _, length := range g.Segments {
+		g, seen, start := Predictor{TileBits: 12}.Layout(codec.Float32, shape), make([]bool, shape.Len()), 0
+		for _, length := range g.Lengths {
 			for position := start; position < start+length; position++ {
 				if index := g.Index(position); seen[index] {
 					t.Fatalf("%v: value %d has two codes", shape, index)
@@ -51,7 +52,7 @@ func TestCompactGridsFitTheKernels(t *testing.T) {
 			codec.Float32: {{4097, 4096}, {65 * 33, 65 * 32}, {17 * 9 * 9, 17 * 9 * 8}}, codec.Float64: {{2049, 2048}, {33 * 33, 33 * 32}, {9 * 9 * 9, 9 * 9 * 8}},
 		} {
 			shape := randomShape(r, 8+r.IntN(30))
-			g := NewGrid(shape, CompactBits(elements))
+			g := newGrid(shape, compactBits(elements))
 			for _, l := range g.Layers {
 				b := newBox[float32](g, &l, nil)
 				b.locate(0)
@@ -77,7 +78,7 @@ func TestTuningFindsTheSmoothAxisAndItsSpline(t *testing.T) {
 			array[y*side+x] = math.Sin(phase + float64(x)/8)
 		}
 	}
-	tuning := Tune(array, NewGrid(codec.Shape{side, side}, CompactBits(codec.Float64)), 1e-5, nil)
+	tuning := tune(array, newGrid(codec.Shape{side, side}, compactBits(codec.Float64)), 1e-5, nil)
 	assert.Equal(t, 1.0/16, tensions[tuning.Splines[0][0]])
 	assert.Equal(t, [2]uint8{255, 1}, [2]uint8{tuning.Weights[0][0], tuning.Weights[0][2]})
 }
@@ -87,9 +88,15 @@ func TestAQuadraticLeavesNothingAtTheFinestLevel(t *testing.T) {
 	for i := range array {
 		array[i] = float64(i * i)
 	}
-	g := NewGrid(codec.Shape{len(array)}, 12)
-	Encode(codes, array, g, &Tuning{Splines: [groups][3]uint8{{2, 2, 2}, {2, 2, 2}, {2, 2, 2}}, Taper: 3}, 0.5, nil)
+	g := newGrid(codec.Shape{len(array)}, 12)
+	encode(codes, array, g, &Tuning{Splines: [groups][3]uint8{{2, 2, 2}, {2, 2, 2}, {2, 2, 2}}, Taper: 3}, 0.5, nil)
 	assert.Equal(t, []int16{quantize.Exact, quantize.Exact}, codes[:2], "the anchors")
 	finest := g.Passes[len(g.Passes)-1]
 	assert.Equal(t, make([]int16, finest.len()), codes[finest.Start:][:finest.len()])
+}
+
+func TestLayoutsAgreeWithTheKernels(t *testing.T) {
+	gputest.SameLayouts(t, "stage/spline/spline.cu", map[string]any{
+		"spline::Pass": devicePass{}, "spline::Layer": deviceLayer{}, "spline::Grid": deviceGrid{}, "spline::State": deviceState{},
+	})
 }

@@ -1,7 +1,6 @@
 package spline
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 	"sync"
@@ -9,6 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -29,22 +29,15 @@ type Tuning struct {
 	Taper   uint16
 }
 
-// TuningSize is the bytes in a [Tuning].
-const TuningSize = 20
+// tuningSize is the bytes in a [Tuning].
+const tuningSize = 20
 
-// Append appends the tuning to dst.
-func (t *Tuning) Append(dst []byte) []byte {
-	dst, _ = binary.Append(dst, binary.LittleEndian, t) // It fails only for a type of no fixed size.
-	return dst
-}
+func (t *Tuning) bytes() []byte { return slices.Clone(raw.BytesOf(t)) }
 
-// ReadTuning returns the tuning that starts src, and the rest of src. If src is too short, there is no rest.
-func ReadTuning(src []byte) (*Tuning, []byte) {
-	var t Tuning
-	if _, err := binary.Decode(src, binary.LittleEndian, &t); err != nil {
-		return &t, nil
-	}
-	return &t, src[TuningSize:]
+func readTuning(settings []byte) *Tuning {
+	t := new(Tuning)
+	copy(raw.BytesOf(t), settings)
+	return t
 }
 
 func (t *Tuning) divisor(level int) float64 {
@@ -55,8 +48,8 @@ func (t *Tuning) divisor(level int) float64 {
 	return min(divisor, taper.beta)
 }
 
-// MaxSamples is the most tiles that tuning looks at.
-const MaxSamples = 96
+// maxSamples is the most tiles that tuning looks at.
+const maxSamples = 96
 
 // A miss is priced in sixteenths of a step, up to maxCost.
 const costUnit, maxCost = 16, 1023
@@ -66,16 +59,16 @@ type costs struct {
 	points [groups][3]uint32
 }
 
-// Tune tries each spline along each axis on a sample of the tiles of a grid with [CompactBits].
-func Tune[T codec.Float](array []T, g *Grid, bound float64, fills []float64) *Tuning {
+// tune tries each spline along each axis on a sample of the tiles of a grid with compactBits.
+func tune[T codec.Float](array []T, g *grid, bound float64, fills []float64) *Tuning {
 	var mu sync.Mutex
 	var total costs
 	inverse := quantize.NewLoop[T](bound, 1, nil).Inverse()
-	parallel.Each(min(g.Whole.Tiles(), MaxSamples), 8, func(first, end int) {
+	parallel.Each(min(g.Whole.Tiles(), maxSamples), 8, func(first, end int) {
 		b := newBox(g, &g.Whole, missing.NewFills[T](fills))
 		defer b.release()
 		for k := first; k < end; k++ {
-			b.locate(tile.Sample(k, MaxSamples, g.Whole.Tiles()))
+			b.locate(tile.Sample(k, maxSamples, g.Whole.Tiles()))
 			found := b.price(array, inverse)
 			mu.Lock()
 			for i := range groups * 3 {

@@ -23,9 +23,6 @@ struct StripCoder {
   GOSZ_DEVICE void begin_encoding() {}
   GOSZ_DEVICE void begin_decoding() {}
 
-  // Whether a tile that codes to nothing has values that are all equal.
-  GOSZ_DEVICE bool is_trusted() const { return true; }
-
   // Does the part of write that needs no place in the output, while that place is being found.
   GOSZ_DEVICE void prepare(Block&, Rows&) {}
 };

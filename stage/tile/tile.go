@@ -183,13 +183,23 @@ func (g Grid) KernelSuffix() string {
 
 // KernelArguments returns the grid as GOSZ_GRID_PARAMETERS in tile.cuh receives it.
 // Kernels ask for their input `ahead` tiles before they need it.
-func (g Grid) KernelArguments(ahead int) []uint64 {
+func (g Grid) KernelArguments(ahead int) GridArguments {
 	x, y, _ := g.counts()
 	reciprocal := func(n int) uint64 { return 1<<63/uint64(n) + 1 }
-	return []uint64{
-		uint64(g.X), uint64(g.Y), uint64(g.Z), uint64(x) | uint64(y)<<32, reciprocal(x), reciprocal(y),
-		uint64(g.Across) | uint64(g.Layout)<<8 | uint64(ahead)<<32,
+	return GridArguments{
+		x: uint64(g.X), y: uint64(g.Y), z: uint64(g.Z),
+		tilesX: uint32(x), tilesY: uint32(y), reciprocalX: reciprocal(x), reciprocalY: reciprocal(y),
+		across: uint8(g.Across), layout: uint8(g.Layout), ahead: uint32(ahead),
 	}
+}
+
+// GridArguments are GOSZ_GRID_PARAMETERS in tile.cuh, which packs the narrow ones into words of 64 bits.
+type GridArguments struct {
+	x, y, z                  uint64
+	tilesX, tilesY           uint32
+	reciprocalX, reciprocalY uint64 // so that a kernel finds its tile with no division
+	across, layout           uint8
+	ahead                    uint32
 }
 
 // A Tile is one cell of a grid.
@@ -274,6 +284,19 @@ func (t *Tile) Rows(yield func(start int) bool) {
 	for row := range t.Y * t.Z {
 		if !yield(t.Origin + (row/t.Y*t.Grid.Y+row%t.Y)*t.Grid.X) {
 			return
+		}
+	}
+}
+
+// ClearOutside sets the codes that lie outside the array to zero.
+func (t *Tile) ClearOutside(codes *Codes) {
+	for b, valid := range &t.Valid {
+		if valid == 0 {
+			codes[b] = Block{}
+			continue
+		}
+		for outside := ^valid; outside != 0; outside &= outside - 1 {
+			codes[b][bits.TrailingZeros32(outside)] = 0
 		}
 	}
 }

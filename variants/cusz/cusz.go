@@ -7,9 +7,11 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/fusion"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/tile"
 )
 
 //go:embed cusz.fatbin.zst
@@ -26,8 +28,12 @@ var Codec = pipeline.Codec{
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
 		model := huffman.Model{Radius: options.Int("radius"), Route: huffman.Symbols}
-		return pipeline.LorenzoHuffman(shape, lorenzo.FromOptions(options), model, module, "cusz")
+		grid, predictor := tile.FitSquare(shape), lorenzo.FromOptions(options)
+		return pipeline.Recipe{
+			Grid: grid, Predictor: predictor, Fitter: huffman.Fitter{Model: model},
+			Fused: pipeline.Kernels{Module: module, Name: "cusz", Option: uint64(predictor.Choices(grid))},
+		}
 	},
 }
 
-func init() { pipeline.Fuse("huffman", module, "cusz") }
+func init() { fusion.Add(fusion.Kernels{Module: module, Name: "cusz"}, "lorenzo", "huffman") }

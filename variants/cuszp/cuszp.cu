@@ -9,7 +9,7 @@ namespace gosz {
 // The papers' modes, numbered as in cuszp.go.
 enum Mode : u64 { kFixedMode, kPlainMode, kOutlierMode };
 
-GOSZ_KERNELS(cuszp_blocks, lorenzo::WithinBlocks{option == kFixedMode}, BitPacker(option == kOutlierMode))
+GOSZ_KERNELS(cuszp_blocks_line, lorenzo::WithinBlocks{option == kFixedMode}, BitPacker(option == kOutlierMode))
 GOSZ_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 GOSZ_BATCH_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())

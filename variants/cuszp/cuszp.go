@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/fusion"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/lorenzo"
@@ -36,7 +37,7 @@ var Codec = pipeline.Codec{
 	Recipe: recipe,
 }
 
-func init() { pipeline.Fuse("bitpack", module, "cuszp") }
+func init() { fusion.Add(fusion.Kernels{Module: module, Name: "cuszp"}, "lorenzo", "bitpack") }
 
 func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 	mode := options["mode"]
@@ -48,7 +49,9 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			Fused:     pipeline.Kernels{Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode))},
 		}
 	}
-	r := pipeline.Lorenzo(shape, lorenzo.Adaptive{}, module, "cuszp")
-	r.Coder, r.Batches = bitpack.Coder{}, true
-	return r
+	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}
+	return pipeline.Recipe{
+		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{}, Batches: true,
+		Fused: pipeline.Kernels{Module: module, Name: "cuszp", Option: uint64(predictor.Choices(grid))},
+	}
 }

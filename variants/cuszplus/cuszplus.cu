@@ -1,6 +1,6 @@
 // cuSZ+: Lorenzo prediction fused with the histogram, and then with run-length and Huffman coding.
 
-#include "pipeline/sample.cuh"
+#include "stage/huffman/fused.cuh"
 #include "stage/lorenzo/bricks.cuh"
 
 namespace gosz {

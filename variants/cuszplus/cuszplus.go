@@ -8,9 +8,12 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/fusion"
+	"github.com/gosz/gosz/internal/payload/tiled"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/tile"
 )
 
 //go:embed cuszplus.fatbin.zst
@@ -31,20 +34,30 @@ var Codec = routed{pipeline.Codec{
 		}},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		model := huffman.Model{Radius: options.Int("radius"), Route: huffman.Route(slices.Index(routes, options["route"]))}
-		return pipeline.LorenzoHuffman(shape, lorenzo.FromOptions(options), model, module, "cuszplus")
+		route := huffman.Route(slices.Index(routes, options["route"]))
+		grid, predictor := tile.FitSquare(shape), lorenzo.FromOptions(options)
+		return pipeline.Recipe{
+			Grid: grid, Predictor: predictor,
+			Fitter: huffman.Fitter{Model: huffman.Model{Radius: options.Int("radius"), Route: route}},
+			Fused:  pipeline.Kernels{Module: module, Name: "cuszplus", Option: uint64(predictor.Choices(grid))},
+		}
 	},
 }}
 
-func init() { pipeline.Fuse("rle+huffman", module, "cuszplus") }
+func init() { fusion.Add(fusion.Kernels{Module: module, Name: "cuszplus"}, "lorenzo", "rle+huffman") }
 
 type routed struct{ pipeline.Codec }
 
 // Explain gives the route that a payload took.
 func (c routed) Explain(h codec.Header, payload []byte) (codec.Options, error) {
-	route, err := c.Recipe(h.Shape, h.Options).Route(payload)
+	r := c.Recipe(h.Shape, h.Options)
+	table, err := tiled.Stages{Grid: r.Grid, Coder: r.Fitter}.Table(payload)
 	if err != nil {
 		return nil, err
+	}
+	route := huffman.Symbols
+	if book, _ := huffman.ReadBook(table); book.HasRuns() {
+		route = huffman.Runs
 	}
 	return codec.Options{"route": routes[route]}, nil
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/fusion"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/tile"
 	"github.com/gosz/gosz/stage/zeros"
 )
 
@@ -25,10 +27,12 @@ var Codec = pipeline.Codec{
 		Options: []codec.Option{lorenzo.AxesOption},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		r := pipeline.Lorenzo(shape, lorenzo.FromOptions(options), module, "fzgpu")
-		r.Coder = zeros.Planes{}
-		return r
+		grid, predictor := tile.Fit(shape), lorenzo.FromOptions(options)
+		return pipeline.Recipe{
+			Grid: grid, Predictor: predictor, Coder: zeros.Planes{},
+			Fused: pipeline.Kernels{Module: module, Name: "fzgpu", Option: uint64(predictor.Choices(grid))},
+		}
 	},
 }
 
-func init() { pipeline.Fuse("bitshuffle+zeros", module, "fzgpu") }
+func init() { fusion.Add(fusion.Kernels{Module: module, Name: "fzgpu"}, "lorenzo", "bitshuffle+zeros") }

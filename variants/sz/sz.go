@@ -1,6 +1,6 @@
 // Package sz is the SZ pipeline, on the CPU: Lorenzo, regression or spline prediction, Huffman coding, and then zstd or DEFLATE.
 //
-// Inside the closed-loop payload of package pipeline come a byte for the predictor, the size of its stream in 64 bits,
+// Inside the wrapping that every closed-loop payload has come a byte for the predictor, the size of its stream in 64 bits,
 // and the compressed stream.
 package sz
 
@@ -8,12 +8,19 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/payload"
 	"github.com/gosz/gosz/internal/sample"
 	"github.com/gosz/gosz/internal/squash"
 	"github.com/gosz/gosz/pipeline"
+	"github.com/gosz/gosz/stage/huffman"
+	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/radius"
+	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/spline"
+	"github.com/gosz/gosz/stage/tile"
 )
 
 // Codec is SZ.
@@ -27,6 +34,25 @@ const (
 )
 
 var methods = map[string]squash.Method{"zstd": squash.Zstd, "deflate": squash.Deflate}
+
+var predictorNames = []string{"lorenzo", "regression", "spline"}
+
+// A tile of 128³ has few anchors and few points that lack a cubic. Each core takes a tile.
+const splineTileBits = 21
+
+// recipe returns the stages ahead of the lossless pass. Only an encoder needs the tuning.
+func recipe(predictor int, shape codec.Shape, tuning func() *spline.Tuning) pipeline.Recipe {
+	r := pipeline.Recipe{Fitter: huffman.Fitter{Model: huffman.Model{Radius: radius.Zero, Route: huffman.Either}}}
+	switch predictorNames[predictor] {
+	case "lorenzo":
+		r.Grid, r.Predictor = tile.FitSquare(shape), lorenzo.Adaptive{}
+	case "regression":
+		r.ClosedLoop = regression.Predictor{}
+	case "spline":
+		r.ClosedLoop = spline.Predictor{TileBits: splineTileBits, Tuning: tuning}
+	}
+	return r
+}
 
 func (sz) Info() codec.Info {
 	return codec.Info{
@@ -46,8 +72,10 @@ func (sz) Info() codec.Info {
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	// Its stages run inside and beside one another, and on samples too.
 	p.Clock, p.Visitor = nil, nil
-	return pipeline.AppendClosed(dst, src, func(dst []byte) (_ []byte, err error) {
-		chosen, tuning := slices.Index(predictorNames, p.Options["predictor"]), tuningOf(src, p)
+	return payload.Wrap(dst, src, func(dst []byte) (_ []byte, err error) {
+		// The whole array is tuned once, when first needed, and the result serves its samples too.
+		tuning := sync.OnceValue(func() *spline.Tuning { return spline.Tune(src, p) })
+		chosen := slices.Index(predictorNames, p.Options["predictor"])
 		if chosen < 0 {
 			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames), func(i int, part codec.Array) (int, error) {
 				coded, err := encode(nil, i, tuning, part, p)
@@ -61,17 +89,13 @@ func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	})
 }
 
-func encode(dst []byte, predictor int, tuning func() *spline.Tuning, src codec.Array, p codec.Params) (_ []byte, err error) {
-	var stream []byte
-	if src.Type == codec.Float32 {
-		stream, err = predictors[float32](tuning)[predictor].encode(codec.Values[float32](src), src.Shape, p)
-	} else {
-		stream, err = predictors[float64](tuning)[predictor].encode(codec.Values[float64](src), src.Shape, p)
-	}
+func encode(dst []byte, predictor int, tuning func() *spline.Tuning, src codec.Array, p codec.Params) ([]byte, error) {
+	stream, err := recipe(predictor, src.Shape, tuning).Encode(nil, src, p)
 	if err != nil {
 		return dst, err
 	}
-	return methods[p.Options["lossless"]].Append(binary.LittleEndian.AppendUint64(append(dst, byte(predictor)), uint64(len(stream))), stream)
+	dst = binary.LittleEndian.AppendUint64(append(dst, byte(predictor)), uint64(len(stream)))
+	return methods[p.Options["lossless"]].Append(dst, stream)
 }
 
 // open returns the predictor and the size of its stream. No stream reaches three times the array, plus its codebooks.
@@ -82,8 +106,8 @@ func open(coded []byte, arraySize int) (predictor, size int, err error) {
 	return int(coded[0]), int(binary.LittleEndian.Uint64(coded[1:])), nil
 }
 
-func (sz) Decode(dst codec.Array, payload []byte, p codec.Params) error {
-	return pipeline.ReadClosed(dst, payload, p, func(coded []byte, fills []float64) error {
+func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
+	return payload.Unwrap(dst, data, p, func(coded []byte, fills []float64) error {
 		predictor, size, err := open(coded, len(dst.Data))
 		if err != nil {
 			return err
@@ -92,17 +116,15 @@ func (sz) Decode(dst codec.Array, payload []byte, p codec.Params) error {
 		if err := methods[p.Options["lossless"]].Fill(stream, coded[headSize:]); err != nil {
 			return err
 		}
-		if p.Fills, p.Clock = fills, nil; dst.Type == codec.Float32 {
-			return predictors[float32](nil)[predictor].decode(codec.Values[float32](dst), dst.Shape, stream, p)
-		}
-		return predictors[float64](nil)[predictor].decode(codec.Values[float64](dst), dst.Shape, stream, p)
+		p.Fills, p.Clock = fills, nil
+		return recipe(predictor, dst.Shape, nil).Decode(dst, stream, p)
 	})
 }
 
 // Explain gives the predictor that a payload took.
-func (sz) Explain(h codec.Header, payload []byte) (codec.Options, error) {
+func (sz) Explain(h codec.Header, data []byte) (codec.Options, error) {
 	arraySize := h.Shape.Len() * h.Type.Size()
-	coded, _, err := pipeline.SplitClosed(payload, arraySize)
+	coded, _, err := payload.Inside(data, arraySize)
 	if coded == nil {
 		return codec.Options{"predictor": "none"}, err
 	}

@@ -1,59 +1,50 @@
-package pipeline
+package tiled
 
 import (
-	"math/bits"
-
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/payload"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
-	"github.com/gosz/gosz/stage/histogram"
-	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
-	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-func encode[T codec.Float](dst []byte, array []T, r Recipe, p codec.Params) ([]byte, error) {
-	trusted, fault := r.isBuiltIn(), new(fault)
-	all := worker[T]{Recipe: r.checked(fault), array: array, quantizer: quantize.New[T](p.Bound, p.Fills), clock: p.Clock}
-	var stored []uint32
-	if r.Huffman != nil {
-		book := fitSample(*r.Huffman, samples(r.Grid.Tiles()), r.Grid.Tiles(), func() (func(*histogram.Counts, int), func()) {
-			w, end := all.start(nil)
-			return w.countTile, end
-		})
-		stored, all.Coder = book.Append(nil), huffman.NewCoder(&book)
-	}
-	visitor := p.Visitor.Take()
-	out := appendTiles(dst, stored, r.Grid.Tiles(), func() (func([]uint32, int) ([]uint32, entry), func()) {
-		w, end := all.start(visitor)
-		return func(dst []uint32, index int) ([]uint32, entry) { return w.encodeTile(dst, index, trusted) }, end
+func encode[T codec.Float](dst []byte, array []T, s Stages, p codec.Params) ([]byte, error) {
+	all, tiles := newWorker(array, s, p), s.Grid.Tiles()
+	table, coder, err := payload.Fit(s.Coder, Samples(tiles), tiles, func() (payload.Counter, func()) {
+		w, end := all.start(nil)
+		return w.countTile, end
 	})
-	if err := fault.get(); err != nil {
+	if err != nil {
 		return dst, err
 	}
-	return out, nil
+	all.coder = coder
+	visitor := p.Visitor.Take()
+	return payload.AppendTiles(dst, table, tiles, func() (payload.Encoder, func()) {
+		w, end := all.start(visitor)
+		return w.encodeTile, end
+	}), nil
 }
 
-func (w *worker[T]) countTile(counts *histogram.Counts, index int) {
-	if w.tile.Locate(w.Grid, index); w.tile.Len() == 0 {
+func (w *worker[T]) countTile(counts []uint32, index int) {
+	w.tile.Locate(w.Grid, index)
+	if w.tile.Len() == 0 {
 		return
 	}
 	defer w.clock.Lap("histogram", w.clock.Start())
 	w.quantizeTile()
 	w.predictTile()
 	for s := range tile.Strips {
-		w.Huffman.Count(counts, tile.StripOf(&w.codes, s), tile.StripOf(&w.tile.Valid, s))
+		w.Coder.Count(counts, tile.StripOf(&w.codes, s), tile.StripOf(&w.tile.Valid, s), w.contexts)
 	}
 }
 
 // encodeTile appends a tile to dst in its smallest form, and returns its entry with a start of zero.
-// Only with trusted stages does a tile that codes to nothing have values that are all equal.
-func (w *worker[T]) encodeTile(dst []uint32, index int, trusted bool) ([]uint32, entry) {
+func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry) {
 	t := &w.tile
 	t.Locate(w.Grid, index)
 	if t.Len() == 0 {
-		return dst, newEntry(plain, 0, 0)
+		return dst, payload.NewEntry(payload.Plain, 0, 0)
 	}
 	start := w.clock.Start()
 	sections, onlyExceptions := w.quantizeTile()
@@ -61,24 +52,25 @@ func (w *worker[T]) encodeTile(dst []uint32, index int, trusted bool) ([]uint32,
 	prediction := w.predictTile()
 	defer w.clock.Lap("code", w.clock.Lap("predict", start))
 
-	var d directory
+	var d payload.Directory
 	w.strips = w.strips[:0]
 	for s, section := range sections {
 		tile.Prefetch(w.array, t, tile.Strips+s)
-		words, tag := w.Coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s))
-		d[s] = newListing(len(words)-len(w.strips), len(section), tag)
+		words, tag := w.coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), w.contexts)
+		d[s] = payload.NewListing(len(words)-len(w.strips), len(section), tag)
 		w.strips = append(words, section...)
 	}
-	if onlyExceptions || trusted && d == (directory{}) {
-		return w.appendSettled(dst, w.array[t.Origin:][:1]), newEntry(uniform, 0, 0)
+	if onlyExceptions || w.Trusted && d == (payload.Directory{}) {
+		return w.appendSettled(dst, w.array[t.Origin:][:1]), payload.NewEntry(payload.Uniform, 0, 0)
 	}
-	if head, nibbles := d.append(append(dst, prediction.Base)); 4*(len(head)-len(dst)+len(w.strips)) < t.Len()*raw.Size[T]() {
-		return append(head, w.strips...), newEntry(coded, prediction.Choice, nibbles)
+	head, nibbles := d.Append(append(dst, prediction.Base))
+	if 4*(len(head)-len(dst)+len(w.strips)) < t.Len()*raw.Size[T]() {
+		return append(head, w.strips...), payload.NewEntry(payload.Coded, prediction.Choice, nibbles)
 	}
 	for row := range t.Rows {
 		dst = w.appendSettled(dst, w.array[row:][:t.X])
 	}
-	return dst, newEntry(plain, 0, 0)
+	return dst, payload.NewEntry(payload.Plain, 0, 0)
 }
 
 // quantizeTile sets the tile's codes. It returns each strip's exceptions, and whether the tile is one repeated exception.
@@ -92,7 +84,8 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	for s := range sections {
 		codes, valid, missed := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), tile.StripOf(&w.missed, s)
 		var same bool
-		if tile.Load(&w.values, w.array, t, s); t.Len() == tile.Len {
+		tile.Load(&w.values, w.array, t, s)
+		if t.Len() == tile.Len {
 			w.visitStrip()
 		}
 		tile.Prefetch(w.array, t, s)
@@ -110,25 +103,13 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 // predictTile leaves residuals, and zeros outside the array.
 func (w *worker[T]) predictTile() lorenzo.Prediction {
 	prediction := w.Predictor.Forward(&w.codes, &w.tile)
-	if w.Huffman != nil {
+	if w.Skewed {
 		lorenzo.Skew(&w.codes, w.Grid.Layout)
 	}
 	if w.tile.Len() < tile.Len {
-		clearOutside(&w.codes, &w.tile)
+		w.tile.ClearOutside(&w.codes)
 	}
 	return prediction
-}
-
-func clearOutside(codes *tile.Codes, t *tile.Tile) {
-	for b, valid := range &t.Valid {
-		if valid == 0 {
-			codes[b] = tile.Block{}
-			continue
-		}
-		for outside := ^valid; outside != 0; outside &= outside - 1 {
-			codes[b][bits.TrailingZeros32(outside)] = 0
-		}
-	}
 }
 
 // appendSettled stores what values decode to, not the values. A value then decodes the same whatever its tile's form.

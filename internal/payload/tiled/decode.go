@@ -1,27 +1,25 @@
-package pipeline
+package tiled
 
 import (
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/payload"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/exceptions"
 	"github.com/gosz/gosz/stage/lorenzo"
-	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) error {
-	entries, body, err := split(payload, r.Grid.Tiles())
+func decode[T codec.Float](array []T, data []byte, s Stages, p codec.Params) error {
+	entries, body, err := payload.Split(data, s.Grid.Tiles())
 	if err != nil {
 		return err
 	}
-	if r.Huffman != nil {
-		if r.Coder, err = readCoder(*r.Huffman, body, 0, entries[0].start()); err != nil {
-			return err
-		}
+	all := newWorker(array, s, p)
+	if all.coder, err = payload.Load(s.Coder, body, 0, entries[0].Start()); err != nil {
+		return err
 	}
-	all := worker[T]{Recipe: r, array: array, quantizer: quantize.New[T](p.Bound, p.Fills), clock: p.Clock}
 	visitor := p.Visitor.Take()
-	return readTiles(entries, body, func() (func([]uint32, entry, int) bool, func()) {
+	return payload.ReadTiles(entries, body, func() (payload.Decoder, func()) {
 		w, end := all.start(visitor)
 		return w.decodeTile, func() {
 			tile.Flush()
@@ -30,14 +28,14 @@ func decode[T codec.Float](array []T, payload []byte, r Recipe, p codec.Params) 
 	})
 }
 
-func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
+func (w *worker[T]) decodeTile(words []uint32, e payload.Entry, index int) bool {
 	t := &w.tile
 	t.Locate(w.Grid, index)
 	stored := raw.View[T](words)
 	switch {
-	case e.form() == coded:
+	case e.Form() == payload.Coded:
 		return len(words) > 0 && w.decodeStrips(words, e)
-	case e.form() == uniform && 4*len(words) == raw.Size[T]():
+	case e.Form() == payload.Uniform && 4*len(words) == raw.Size[T]():
 		first := &w.values[0]
 		for i := range first {
 			first[i] = stored[0]
@@ -52,7 +50,7 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 			tile.Stream(w.array, &w.values, t, s)
 		}
 		return true
-	case e.form() == plain && 4*len(words) == t.Len()*raw.Size[T]():
+	case e.Form() == payload.Plain && 4*len(words) == t.Len()*raw.Size[T]():
 		for row := range t.Rows {
 			stored = stored[copy(w.array[row:][:t.X], stored):]
 		}
@@ -62,29 +60,29 @@ func (w *worker[T]) decodeTile(words []uint32, e entry, index int) bool {
 	return false
 }
 
-func (w *worker[T]) decodeStrips(words []uint32, e entry) bool {
+func (w *worker[T]) decodeStrips(words []uint32, e payload.Entry) bool {
 	t := &w.tile
 	start := w.clock.Start()
-	stored, ok := readStrips(words[1:], e.nibbles())
+	stored, ok := payload.ReadStrips(words[1:], e.Nibbles())
 	if !ok {
 		return false
 	}
 	for s, strip := range stored {
-		if !w.Coder.Decode(tile.StripOf(&w.codes, s), strip.words, strip.tag, tile.StripOf(&t.Valid, s)) {
+		if !w.coder.Decode(tile.StripOf(&w.codes, s), strip.Words, strip.Tag, tile.StripOf(&t.Valid, s), w.contexts) {
 			return false
 		}
 	}
 	start = w.clock.Lap("code", start)
-	if w.Huffman != nil {
+	if w.Skewed {
 		lorenzo.Unskew(&w.codes, w.Grid.Layout)
 	}
-	if !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.choice(), Base: words[0]}) {
+	if !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.Choice(), Base: words[0]}) {
 		return false
 	}
 	defer w.clock.Lap("quantize", w.clock.Lap("predict", start))
 	for s, strip := range stored {
-		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Note(strip.exceptions))
-		if _, ok := exceptions.Patch(&w.values, strip.exceptions, tile.StripOf(&t.Valid, s)); !ok {
+		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Note(strip.Exceptions))
+		if _, ok := exceptions.Patch(&w.values, strip.Exceptions, tile.StripOf(&t.Valid, s)); !ok {
 			return false
 		}
 		w.visitStrip()

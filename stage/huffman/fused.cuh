@@ -1,4 +1,4 @@
-// Counts the residuals of a sample of the tiles, for recipes that code with Huffman. The twin of sample.go.
+// Fuses Huffman coding with a tiled predictor: as GOSZ_KERNELS, with a kernel that counts a sample of the tiles.
 #pragma once
 
 #include "pipeline/pipeline.cuh"
@@ -19,13 +19,13 @@ GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder
   quantize_tile(block, values, array, tile, Quantizer<T>(call.limits), shared);
   predict_tile(block, tile, predictor, shared);
   Coder::count_into(histogram, block, tile.valid, shared.rows);
-  histogram.flush(call.tables->counts);
+  histogram.flush(huffman::tables_of(call.table)->counts);
 }
 
 }  // namespace gosz
 
 // As GOSZ_KERNELS, with a Huffman coder. It also defines NAME_sample_f32 and NAME_sample_f64.
-#define GOSZ_HUFFMAN_KERNELS(name, predictor, may_run)                                     \
-  GOSZ_KERNELS(name, predictor, huffman::Coder<may_run>(tables))                           \
-  GOSZ_KERNEL(name, sample, f32, float, predictor, huffman::Coder<may_run>(tables))        \
-  GOSZ_KERNEL(name, sample, f64, double, predictor, huffman::Coder<may_run>(tables))
+#define GOSZ_HUFFMAN_KERNELS(name, predictor, may_run)                                                  \
+  GOSZ_KERNELS(name, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))                     \
+  GOSZ_KERNEL(name, sample, f32, float, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))  \
+  GOSZ_KERNEL(name, sample, f64, double, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))

@@ -1,8 +1,7 @@
-package pipeline
+package tiled
 
 import (
 	"sync"
-	"unsafe"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -15,7 +14,9 @@ import (
 // A worker holds one tile at a time on its way in or out.
 type worker[T codec.Float] struct {
 	*scratch[T]
-	Recipe
+	Stages
+	coder     strips.ContextCoder
+	contexts  strips.Contexts
 	array     []T
 	quantizer *quantize.Quantizer[T]
 	clock     *codec.Clock
@@ -23,10 +24,17 @@ type worker[T codec.Float] struct {
 	tile      tile.Tile
 }
 
+func newWorker[T codec.Float](array []T, s Stages, p codec.Params) worker[T] {
+	return worker[T]{
+		Stages: s, contexts: strips.ContextsOf(s.Grid), array: array,
+		quantizer: quantize.New[T](p.Bound, p.Fills), clock: p.Clock,
+	}
+}
+
 // scratch is large enough to start on a page. Its arrays come first, so that no vector straddles two cache lines.
 type scratch[T codec.Float] struct {
 	codes  tile.Codes
-	values [tile.StripBlocks][tile.BlockLen]T
+	values tile.Values[T]
 	missed [tile.Blocks]uint32
 	strips []uint32
 }
@@ -48,7 +56,7 @@ func (w worker[T]) start(v *codec.Visitor) (own *worker[T], end func()) {
 
 func (w *worker[T]) visitStrip() {
 	if w.visit != nil {
-		w.visit(raw.View[byte](unsafe.Slice(&w.values[0][0], strips.Len)))
+		w.visit(raw.View[byte](tile.Flatten(&w.values)[:]))
 	}
 }
 

@@ -1,0 +1,90 @@
+// Where a tile and its strips lie in a payload, for tiled and closed-loop payloads alike. The twin of internal/payload.
+#pragma once
+
+#include "stage/scan/scan.cuh"
+#include "stage/tile/tile.cuh"
+
+namespace gosz {
+
+enum Form : u32 { kCoded, kUniform, kPlain };
+
+// An entry of the index: where a tile starts, in words after the index, and how it is stored.
+struct Entry {
+  static constexpr int kStartBits = 48, kChoiceBits = 6, kFormBits = 2;
+  u64 bits;
+
+  static GOSZ_DEVICE Entry of(u64 start, Form form, u32 choice, u32 nibbles) {
+    return {start | u64(choice | form << kChoiceBits | nibbles << (kChoiceBits + kFormBits)) << kStartBits};
+  }
+  GOSZ_DEVICE u64 start() const { return bits % (1ull << kStartBits); }
+  GOSZ_DEVICE u32 choice() const { return u32(bits >> kStartBits) % (1 << kChoiceBits); }
+  GOSZ_DEVICE u32 form() const { return u32(bits >> (kStartBits + kChoiceBits)) % (1 << kFormBits); }
+  GOSZ_DEVICE u32 nibbles() const { return u32(bits >> (kStartBits + kChoiceBits + kFormBits)); }
+};
+
+// A listing describes a strip, which is its coder's words and then its exceptions.
+struct Listing {
+  static constexpr int kCoderBits = 11, kTagBits = 9;
+  u32 bits;
+
+  static GOSZ_DEVICE Listing of(u32 coder_words, u32 exception_words, u32 tag) {
+    return {coder_words | tag << kCoderBits | exception_words << (kCoderBits + kTagBits)};
+  }
+  GOSZ_DEVICE u32 coder_words() const { return bits % (1 << kCoderBits); }
+  GOSZ_DEVICE u32 tag() const { return (bits >> kCoderBits) % (1 << kTagBits); }
+  GOSZ_DEVICE u32 exception_words() const { return bits >> (kCoderBits + kTagBits); }
+  GOSZ_DEVICE u32 words() const { return coder_words() + exception_words(); }
+};
+
+// A tile's directory of its strips. The whole warp must make each call.
+class Directory {
+  Listing listed;  // the first eight lanes hold one each, and the others zero
+  u32 stored;      // likewise, the words of the stored form
+
+  // Swaps nibble j of word i with nibble i of word j, which turns listings into their stored form and back.
+  static GOSZ_DEVICE u32 transpose(u32 x) {
+    x = permute(x, from_partner(x, 4), lane() & 4 ? 0x3276 : 0x5410);
+    x = permute(x, from_partner(x, 2), lane() & 2 ? 0x3715 : 0x6240);
+    const u32 other = from_partner(x, 1);
+    return lane() & 1 ? select_bits(0xf0f0f0f0, x, other >> 4) : select_bits(0x0f0f0f0f, x, other << 4);
+  }
+
+ public:
+  u32 nibbles;  // a bit for each stored word that is not zero
+
+  // Gathers each warp's listing. The whole block must call it. It holds a barrier.
+  GOSZ_DEVICE Directory(Listing own, u32 (&shared)[kWarps]) {
+    if (lane() == 0) shared[warp()] = own.bits;
+    __syncthreads();
+    listed = {lane() < kWarps ? shared[lane()] : 0};
+    stored = transpose(listed.bits);
+    nibbles = ballot(stored);
+  }
+
+  // Reads the directory at src.
+  GOSZ_DEVICE Directory(const u32* src, u32 nibbles) : nibbles(nibbles) {
+    stored = nibbles >> lane() & 1 ? load_constant(src + __popc(nibbles & lanes_below())) : 0;
+    listed = {transpose(stored)};
+  }
+
+  GOSZ_DEVICE void write(u32* dst) const {
+    if (warp() == 0 && stored) dst[__popc(nibbles & lanes_below())] = stored;
+  }
+
+  // The words of the directory and all the strips.
+  GOSZ_DEVICE u32 words() const { return __popc(nibbles) + warp_sum(listed.words()); }
+
+  // The warp's own strip: its listing, and where it starts, in words from the directory's start.
+  GOSZ_DEVICE Listing own() const { return {from_lane(listed.bits, warp())}; }
+  GOSZ_DEVICE u32 own_start() const { return __popc(nibbles) + warp_sum(lane() < warp() ? listed.words() : 0); }
+};
+
+// What a fitted coder keeps in device memory for the pipeline: the table that a payload stores ahead of its tiles.
+struct StoredTable {
+  static constexpr u32 kDamaged = 3;
+  u32 state;  // kDamaged if the table that was last loaded is not well formed, and otherwise the coder's own
+  u32 words;
+  u32 stored[1];
+};
+
+}  // namespace gosz

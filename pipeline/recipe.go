@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/payload/closedloop"
+	"github.com/gosz/gosz/internal/payload/tiled"
+	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/segments"
+	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A Predictor turns a tile's codes into small residuals, and back.
+// No residual may depend on a place outside the array. [Predict] is the easy way to write one.
+type Predictor interface {
+	// Forward returns what Inverse needs. Its choice must be under 64.
+	Forward(codes *tile.Codes, t *tile.Tile) Prediction
+
+	// Inverse reports whether p is one that Forward can return.
+	Inverse(codes *tile.Codes, t *tile.Tile, p Prediction) bool
+}
+
+// A Prediction is what a tile stores so that its predictor can be undone.
+type Prediction = lorenzo.Prediction
+
+// Kernels names kernels in a module. The zero value is none.
+type Kernels struct {
+	Module *gpu.Module
+	Name   string // as it was given to the macro that defines them
+	Option uint64 // what they receive as `option`
+}
+
+// A Recipe is the stages for one array, and their kernels.
+type Recipe struct {
+	Transform Transform // may be nil
+	Quantizer Quantizer // nil for even steps
+
+	// Either dual quantization and a predictor on the tiles of a grid, or else a closed-loop predictor.
+	Grid       tile.Grid
+	Predictor  Predictor
+	ClosedLoop segments.Predictor
+
+	// Either a coder, or else one that is fitted to each array.
+	Coder  strips.Coder
+	Fitter strips.Fitter
+
+	// Fused runs the stages at once. Behind a tiled predictor it is NAME_line and NAME_bricks from GOSZ_KERNELS, and
+	// behind a closed-loop one it is NAME from GOSZ_SEGMENT_KERNELS. Without it, each stage runs alone.
+	Fused   Kernels
+	Batches bool // whether GOSZ_BATCH_KERNELS has defined those too
+
+	predictor, coder Stage // of a chain, for their names and their own kernels
+}
+
+// quantizesFirst reports whether dual quantization is the recipe's only loss.
+func (r Recipe) quantizesFirst() bool { return !r.transforms() && r.ClosedLoop == nil }
+
+// mayGrow reports whether the stream can be much larger than the array. A tile falls back to plain values by itself,
+// but nothing limits a user's table.
+func (r Recipe) mayGrow() bool {
+	return !r.quantizesFirst() || r.Fitter != nil && !r.describeCoder().builtIn
+}
+
+func (r Recipe) fitter() strips.Fitter {
+	if r.Fitter != nil {
+		return r.Fitter
+	}
+	return strips.Fixed(r.Coder)
+}
+
+// isTrusted reports whether a tile that codes to nothing has values that are all equal.
+func (r Recipe) isTrusted() bool { return r.describePredictor().builtIn && r.describeCoder().builtIn }
+
+func (r Recipe) tiled(version int) tiled.Stages {
+	predictor := r.Predictor
+	if guess, ok := predictor.(Predict); ok && version == 1 {
+		predictor = format1Predict{guess}
+	}
+	return tiled.Stages{
+		Grid: r.Grid, Predictor: predictor, Coder: r.fitter(), Skewed: r.describeCoder().skews, Trusted: r.isTrusted(),
+	}
+}
+
+func (r Recipe) closedLoop() closedloop.Stages {
+	return closedloop.Stages{Predictor: r.ClosedLoop, Coder: r.fitter()}
+}
+
+// Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must
+// not be empty, and the stream may be larger than it. A [Codec] sees to both.
+func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	if r.transforms() {
+		return r.encodeTransformed(dst, src, p)
+	}
+	var fault fault
+	var out []byte
+	var err error
+	if r.ClosedLoop == nil {
+		stages := r.tiled(p.Version)
+		stages.Predictor, stages.Coder = r.checkedPredictor(&fault), r.checkedFitter(&fault)
+		out, err = stages.Encode(dst, src, p)
+	} else {
+		out, err = closedloop.Stages{Predictor: r.ClosedLoop, Coder: r.checkedFitter(&fault)}.Encode(dst, src, p)
+	}
+	if err == nil {
+		err = fault.get()
+	}
+	if err == nil && r.ClosedLoop != nil && !r.describePredictor().builtIn {
+		err = r.checkClosedLoop(out[len(dst):], src, p)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+// Decode is the inverse of [Recipe.Encode].
+func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
+	switch {
+	case r.transforms():
+		return r.decodeTransformed(dst, stream, p)
+	case r.ClosedLoop != nil:
+		return r.closedLoop().Decode(dst, stream, p)
+	}
+	return r.tiled(p.Version).Decode(dst, stream, p)
+}
+
+func (r Recipe) trace(src codec.Array, p codec.Params) codec.Trace {
+	if r.transforms() {
+		values, bound := r.transformed(src, p)
+		inner, innerParams := r.inner(p, bound)
+		return inner.trace(values, innerParams)
+	}
+	if r.ClosedLoop != nil {
+		return r.closedLoop().Trace(src, p)
+	}
+	return r.tiled(p.Version).Trace(src, p)
+}

@@ -1,0 +1,33 @@
+package huffman
+
+import (
+	"github.com/gosz/gosz/stage/histogram"
+	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/stage/tile"
+)
+
+// A Fitter is a model as a pipeline's coder. Its table is a stored [Book].
+type Fitter struct{ Model Model }
+
+// Bins returns the size of the alphabet.
+func (Fitter) Bins() int { return histogram.Bins }
+
+// Count adds a strip to counts.
+func (f Fitter) Count(counts []uint32, strip *tile.Strip, valid *tile.Mask, _ strips.Contexts) {
+	f.Model.Count((*histogram.Counts)(counts), strip, valid)
+}
+
+// Fit returns the stored book for counts.
+func (f Fitter) Fit(counts []uint32) []uint32 {
+	book := f.Model.Fit((*histogram.Counts)(counts))
+	return book.Append(nil)
+}
+
+// Load returns the coder for a stored book, and reports whether that is well formed and has a route of the model's.
+func (f Fitter) Load(table []uint32) (strips.ContextCoder, bool) {
+	book, ok := ReadBook(table)
+	if !ok || f.Model.Route == Symbols && book.HasRuns() {
+		return nil, false
+	}
+	return strips.IgnoringContexts(NewCoder(&book)), true
+}

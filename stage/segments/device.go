@@ -1,0 +1,31 @@
+package segments
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+)
+
+// Accelerated is a predictor that also has kernels, which must give the same codes and values as its Go code.
+// Its layouts have at most 16 segments, 40 lattices and 64 bytes of settings.
+type Accelerated interface {
+	Predictor
+
+	// Kernels describes the kernels for such an array, which may be empty.
+	Kernels(t codec.Type, shape codec.Shape) Kernels
+}
+
+// Kernels are a predictor's kernels, from GOSZ_CLOSED_KERNEL in pipeline/closed.cuh. Those that predict also add the
+// range of the ordinary values to the trailer, and those that restore clamp to it.
+type Kernels struct {
+	Module           *gpu.Module
+	Predict, Restore []Launch
+	State            []byte // what the kernels find at `state` before the first call
+	ScratchSize      int    // the bytes that they need at `scratch`
+}
+
+// A Launch is a kernel and its grid.
+type Launch struct {
+	Name            string
+	Label           string // for profiles
+	Blocks, Threads int
+}
