@@ -16,7 +16,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
 )
 
 // eachField runs a test on the raw files one folder below GOSZ_TEST_DATA whose names match the pattern.
@@ -44,7 +44,7 @@ func eachField(t *testing.T, pattern string, test func(t *testing.T, a codec.Arr
 func TestFieldsKeepTheBound(t *testing.T) {
 	check := func(t *testing.T, device *gpu.Device, bounds ...float64) {
 		eachField(t, "*", func(t *testing.T, a codec.Array) {
-			found := survey.Of(a, codec.Job{Detect: true})
+			found := analysis.Of(a, codec.Job{Detect: true})
 			for _, spec := range append(onGPU, "cuszp:mode=outlier", "sz") {
 				job, err := gosz.NewJob(a.Type, a.Shape, gosz.Abs(1), gosz.WithCodec(spec))
 				require.NoError(t, err)

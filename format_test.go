@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/container"
 )
 
 // grown is a codec of a later release, which has gained an option whose default is not what it used to do.
@@ -50,7 +50,7 @@ func eachOldFrame(t *testing.T, f func(path string, frame codec.Frame, want gosz
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
-		file, err := archive.OpenBytes(data)
+		file, err := container.OpenBytes(data)
 		require.NoError(t, err)
 		stored, err := file.Load(0, nil)
 		require.NoError(t, err)
@@ -191,7 +191,7 @@ func TestAChecksumVouchesForAVeryHighRatio(t *testing.T) {
 	for _, job.NoChecksum = range []bool{false, true} {
 		frame, err := job.EncodeFrame(nil, a, codec.Extras{})
 		require.NoError(t, err)
-		_, err = archive.OpenBytes(frame)
+		_, err = container.OpenBytes(frame)
 		assert.Equal(t, job.NoChecksum, err != nil, err)
 	}
 }

@@ -2,12 +2,12 @@ package gosz
 
 import (
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/container"
 )
 
 // Info describes an archive.
@@ -24,7 +24,7 @@ func (i Info) Ratio() float64 { return float64(i.ArraySize()) / float64(i.Size) 
 
 // Inspect checks an archive's checksums and describes it, without decoding it. Its codecs need not be registered.
 func Inspect(data []byte) (Info, error) {
-	source, err := archive.OpenBytes(data)
+	source, err := container.OpenBytes(data)
 	if err != nil {
 		return Info{}, err
 	}
@@ -33,84 +33,16 @@ func Inspect(data []byte) (Info, error) {
 
 // Inspect is the function [Inspect], a chunk at a time.
 func (f *File) Inspect() (Info, error) {
-	info, err := inspect(f.source, newSettings(f.opts))
+	info, err := chunks.Inspect(f.source, &newSettings(f.opts).Config)
 	info.Size = f.size
-	return info, err
+	return Info(info), err
 }
 
 // Inspect is the function [Inspect], in place of reading the values.
 func (r *Reader) Inspect() (Info, error) {
-	info, err := inspect(r.source, r.settings)
+	info, err := chunks.Inspect(r.source, &r.settings.Config)
 	info.Size = r.source.Size()
-	return info, err
-}
-
-func inspect(source archive.Source, s *settings) (Info, error) {
-	info := Info{Header: source.Head()}
-	var buffer []byte
-	for i := range info.Chunks() {
-		stored, err := source.Load(i, &buffer)
-		if err := errors.Join(err, s.ctx.Err()); err != nil {
-			return Info{}, err
-		}
-		frame, pass, err := stored.Open()
-		if err != nil {
-			return Info{}, err
-		}
-		chunk, err := describe(frame)
-		if err != nil {
-			return Info{}, err
-		}
-		chunk.pass = pass
-		info.add(chunk)
-	}
-	return info, nil
-}
-
-// A chunkInfo is one chunk's codec and choices.
-type chunkInfo struct {
-	spec    string
-	choices codec.Options
-	pass    archive.Pass
-}
-
-// describe returns all of that but the pass, which a frame does not record.
-func describe(data []byte) (chunkInfo, error) {
-	frame, err := codec.OpenFrame(data, Lookup)
-	if err != nil && !errors.Is(err, ErrUnknownCodec) {
-		return chunkInfo{}, err
-	}
-	chunk := chunkInfo{spec: codec.Spec(frame.Header.Codec, frame.Header.Options)}
-	if frame.Job.Codec != nil {
-		chunk.spec = codec.Spec(frame.Header.Codec, frame.Job.Options)
-	}
-	explainer, ok := frame.Job.Codec.(codec.Explainer)
-	if !ok {
-		return chunk, nil
-	}
-	frame.Header.Options = frame.Job.Options
-	chunk.choices, err = explainer.Explain(frame.Header, frame.Payload)
-	return chunk, err
-}
-
-func (i *Info) add(chunk chunkInfo) {
-	choices := codec.Options{}
-	if chunk.pass != archive.NoPass {
-		choices["pass"] = chunk.pass.String()
-	}
-	maps.Copy(choices, chunk.choices)
-	note := func(list []string, item string) []string {
-		if slices.Contains(list, item) {
-			return list
-		}
-		return append(list, item)
-	}
-	if i.Codecs = note(i.Codecs, chunk.spec); i.Choices == nil {
-		i.Choices = map[string][]string{}
-	}
-	for name, value := range choices {
-		i.Choices[name] = note(i.Choices[name], value)
-	}
+	return Info(info), err
 }
 
 // Trace returns a codec's intermediate results on an array, taken as one frame: its quant codes and its exceptions.
@@ -119,7 +51,7 @@ func Trace(a Array, bound Bound, opts ...Option) (codec.Trace, error) {
 	if err := errors.Join(err, a.Check()); err != nil {
 		return codec.Trace{}, err
 	}
-	if job, err = survey.Of(a, job).Apply(job).Chosen(a); err != nil {
+	if job, err = analysis.Of(a, job).Apply(job).Chosen(a); err != nil {
 		return codec.Trace{}, err
 	}
 	return job.Trace(a)

@@ -29,7 +29,7 @@ func ramp(from, to float32, n int) []float32 {
 
 func lineOf(values []float32) gosz.Array { return codec.ArrayOf(values, gosz.Shape{len(values)}) }
 
-// throughWriter returns what values decode to after a stream, which cannot be surveyed first.
+// throughWriter returns what values decode to after a stream, which cannot be analysed first.
 func throughWriter(t *testing.T, a gosz.Array, bound gosz.Bound, opts ...gosz.Option) gosz.Array {
 	t.Helper()
 	var data bytes.Buffer
@@ -62,7 +62,7 @@ func TestSeveralFillsOnOneSide(t *testing.T) {
 	}
 }
 
-func TestConventionalCodesSurviveWithNoSurvey(t *testing.T) {
+func TestConventionalCodesSurviveWithNoAnalysis(t *testing.T) {
 	codes := []float32{-99.99, -999, -999.9, -9999, -32768, 32767, 999, 9.96921e36}
 	values := ramp(-40000, 40000, 160001) // in halves, so that many lie next to a code
 	for i := range 3000 {

@@ -9,32 +9,36 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/container"
 )
 
 // An Option changes one setting of a call.
 type Option func(*settings)
 
 type settings struct {
+	chunks.Config
+	device Device
+
+	// What makes the job.
 	spec        string
 	options     []string
 	fills       []float64
 	valid       *codec.Interval
 	noDetection bool
 	noChecksum  bool
-	device      Device
-	pass        archive.Pass
 	exactZeros  bool
-	fortran     bool
-	metadata    map[string]string
-	chunkSize   int
 
-	ctx                               context.Context
-	memory, deviceMemory, decodedSize int
-	progress                          func(done, total int)
-	done, total                       int
-	notice                            func(text string)
-	noticed                           sync.Once
+	notice  func(text string)
+	noticed sync.Once
 }
+
+// The default limits on what a call holds, besides the caller's own slices.
+const (
+	DefaultMemory       = 1 << 30
+	DefaultDeviceMemory = 4 << 30
+)
 
 // WithCodec chooses the codec by name. Settings may follow the name, as in "cuszp:mode=outlier".
 func WithCodec(spec string) Option { return func(s *settings) { s.spec = spec } }
@@ -81,7 +85,7 @@ func (s *settings) passedOver(cause error) {
 func WithoutFillDetection() Option { return func(s *settings) { s.noDetection = true } }
 
 // WithZstd follows the codec with zstd, on the CPU, in each chunk of an archive where that is smaller.
-func WithZstd() Option { return func(s *settings) { s.pass = archive.Zstd } }
+func WithZstd() Option { return func(s *settings) { s.Pass = container.Zstd } }
 
 // WithDevice chooses where a call on host memory runs. The bytes are the same everywhere.
 func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
@@ -90,57 +94,45 @@ func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
 
 // WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest first.
-func WithFortranOrder() Option { return func(s *settings) { s.fortran = true } }
+func WithFortranOrder() Option { return func(s *settings) { s.Fortran = true } }
 
 // WithMetadata stores text in the archive's header, up to [archive.MaxMetadataSize] as JSON.
 func WithMetadata(metadata map[string]string) Option {
-	return func(s *settings) { s.metadata = metadata }
+	return func(s *settings) { s.Metadata = metadata }
 }
 
 // WithChunkSize limits the bytes of the array in one chunk, from 4 KiB to the default of 64 MiB.
 // Smaller chunks make small regions quicker to read and need less memory, at some cost in ratio.
-func WithChunkSize(bytes int) Option { return func(s *settings) { s.chunkSize = bytes } }
+func WithChunkSize(bytes int) Option { return func(s *settings) { s.ChunkSize = bytes } }
 
 // WithMemory limits the host memory that a call holds besides the caller's slices, in place of [DefaultMemory].
 // It changes how many chunks are in flight, and never the archive.
-func WithMemory(bytes int) Option { return func(s *settings) { s.memory = bytes } }
+func WithMemory(bytes int) Option { return func(s *settings) { s.Memory = bytes } }
 
 // WithDeviceMemory is [WithMemory] for each GPU, in place of [DefaultDeviceMemory].
-func WithDeviceMemory(bytes int) Option { return func(s *settings) { s.deviceMemory = bytes } }
+func WithDeviceMemory(bytes int) Option { return func(s *settings) { s.DeviceMemory = bytes } }
 
 // WithDecodedLimit refuses at once to allocate more than so many bytes for a decoded array.
 // The default is the machine's memory on Linux, and 256 GiB elsewhere.
-func WithDecodedLimit(bytes int) Option { return func(s *settings) { s.decodedSize = bytes } }
+func WithDecodedLimit(bytes int) Option { return func(s *settings) { s.DecodedLimit = bytes } }
 
 // WithContext stops a call between chunks once ctx is done.
-func WithContext(ctx context.Context) Option { return func(s *settings) { s.ctx = ctx } }
+func WithContext(ctx context.Context) Option { return func(s *settings) { s.Context = ctx } }
 
 // WithProgress reports each chunk's end, in bytes of work. f is called by one goroutine at a time.
-func WithProgress(f func(done, total int)) Option { return func(s *settings) { s.progress = f } }
+func WithProgress(f func(done, total int)) Option { return func(s *settings) { s.Progress = f } }
 
 func newSettings(opts []Option) *settings {
-	s := &settings{
-		spec: DefaultCodec, chunkSize: archive.MaxChunkSize, ctx: context.Background(), memory: DefaultMemory, deviceMemory: DefaultDeviceMemory,
-	}
+	s := &settings{spec: DefaultCodec, Config: chunks.Config{
+		Context: context.Background(), Resolve: Lookup, ChunkSize: archive.MaxChunkSize,
+		Memory: DefaultMemory, DeviceMemory: DefaultDeviceMemory,
+	}}
 	for _, opt := range opts {
 		opt(s)
 	}
+	s.Optional, s.PassedOver = s.device.kind == kindAuto, s.passedOver
+	s.Devices = func(size int) ([]*gpu.Device, error) { return s.device.forJob(size, s.passedOver) }
 	return s
-}
-
-// advance reports progress. It returns nil, to suit a step.
-func (s *settings) advance(bytes int) error {
-	if s.done = min(s.done+bytes, s.total); s.progress != nil {
-		s.progress(s.done, s.total)
-	}
-	return nil
-}
-
-func (s *settings) checkDecodedSize(size int) error {
-	if limit := cmp.Or(s.decodedSize, machineMemory()); size > limit {
-		return fmt.Errorf("the array takes %d bytes, but the limit in memory is %d: read it as a stream, or by regions", size, limit)
-	}
-	return nil
 }
 
 // NewJob checks a bound and options for arrays of one type and shape, and returns what a call would do with them.
@@ -155,8 +147,8 @@ func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error
 	if err := cmp.Or(t.Check(), shape.Check()); err != nil {
 		return job, err
 	}
-	if s.chunkSize < archive.MinChunkSize || s.chunkSize > archive.MaxChunkSize {
-		return job, fmt.Errorf("the chunk size must be from 4 KiB to 64 MiB, not %d bytes", s.chunkSize)
+	if s.ChunkSize < archive.MinChunkSize || s.ChunkSize > archive.MaxChunkSize {
+		return job, fmt.Errorf("the chunk size must be from 4 KiB to 64 MiB, not %d bytes", s.ChunkSize)
 	}
 	name, options, err := codec.ParseSpec(s.spec)
 	if err != nil {

@@ -1,14 +1,14 @@
 package gosz
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/container"
 )
 
 // ErrNeedsRange means that a bound depends on the whole array's range, but the values can be read only once.
@@ -22,7 +22,7 @@ var ErrNeedsRange = errors.New("the bound refers to the range of the whole array
 type Writer struct {
 	pipe *io.PipeWriter
 	done chan struct{}
-	info Info
+	info chunks.Info
 	err  error
 }
 
@@ -31,7 +31,12 @@ func NewWriter(w io.Writer, t codec.Type, shape Shape, bound Bound, opts ...Opti
 	if bound.NeedsRange() {
 		return nil, fmt.Errorf("%v: %w", bound, ErrNeedsRange)
 	}
-	c, err := newCompression(t, shape, bound, opts, 1)
+	s := newSettings(opts)
+	job, err := s.job(t, shape, bound)
+	if err != nil {
+		return nil, err
+	}
+	compress, err := chunks.CompressStream(job, &s.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -39,22 +44,7 @@ func NewWriter(w io.Writer, t codec.Type, shape Shape, bound Bound, opts ...Opti
 	out := &Writer{pipe: pipe, done: make(chan struct{})}
 	go func() {
 		defer close(out.done)
-		read := c.reading(func(data []byte, offset int) (int, error) {
-			n, err := io.ReadFull(values, data)
-			// The last chunk waits for the end, so that too long an input leaves no archive that looks whole.
-			if err == nil && offset+n == c.header.ArraySize() {
-				if extra, _ := io.ReadFull(values, make([]byte, 1)); extra > 0 {
-					err = fmt.Errorf("the input has more than the %d bytes that %v %v values need", offset+n, shape, t)
-				}
-			}
-			if err != nil {
-				values.CloseWithError(err)
-			}
-			return n, err
-		})
-		out.info, out.err = c.writeAndDescribe(w, survey.NewTally(c.job).Report(), step{true, read})
-		c.close(&out.err)
-		values.CloseWithError(out.err)
+		out.info, out.err = compress(w, values)
 	}()
 	return out, nil
 }
@@ -71,14 +61,14 @@ func (w *Writer) Close() error {
 }
 
 // Info describes the archive, once Close has succeeded.
-func (w *Writer) Info() Info { return w.info }
+func (w *Writer) Info() Info { return Info(w.info) }
 
 // A Reader gives the little-endian values of an archive that arrives as a stream. It holds a few chunks at a time, and
 // checks each before it gives any of its values. One goroutine at a time may use it.
 type Reader struct {
 	archive.Header
 
-	source   *archive.Reader
+	source   *container.Reader
 	settings *settings
 	pipe     *io.PipeReader
 	done     chan struct{}
@@ -86,7 +76,7 @@ type Reader struct {
 
 // NewReader reads the header of the archive that is all of r. The caller must close the Reader.
 func NewReader(r io.Reader, opts ...Option) (*Reader, error) {
-	source, err := archive.NewReader(r)
+	source, err := container.NewReader(r)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +91,7 @@ func (r *Reader) Read(values []byte) (int, error) {
 		r.done = make(chan struct{})
 		go func() {
 			defer close(r.done)
-			_, err := writeRegion(out, r.source, codec.Whole(r.Shape), r.settings)
+			_, err := chunks.WriteRegion(out, r.source, codec.Whole(r.Shape), &r.settings.Config)
 			out.CloseWithError(err)
 		}()
 	}
@@ -113,7 +103,7 @@ func (r *Reader) WriteTo(w io.Writer) (int64, error) {
 	if r.pipe != nil {
 		return io.Copy(w, r.pipe)
 	}
-	n, err := writeRegion(w, r.source, codec.Whole(r.Shape), r.settings)
+	n, err := chunks.WriteRegion(w, r.source, codec.Whole(r.Shape), &r.settings.Config)
 	var out *io.PipeWriter
 	r.pipe, out = io.Pipe()
 	out.CloseWithError(err)
@@ -134,14 +124,14 @@ func (r *Reader) Close() error {
 type File struct {
 	archive.Header
 
-	source *archive.File
+	source *container.File
 	size   int
 	opts   []Option
 }
 
 // Open checks the header and the index of the archive that is the first `size` bytes of r.
 func Open(r io.ReaderAt, size int64, opts ...Option) (*File, error) {
-	source, err := archive.Open(r, int(size))
+	source, err := container.Open(r, int(size))
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +141,7 @@ func Open(r io.ReaderAt, size int64, opts ...Option) (*File, error) {
 // WriteRegion writes the little-endian values of a region to w, in C order. It reads only the chunks that the region
 // meets, and holds a few at a time.
 func (f *File) WriteRegion(w io.Writer, region Region) (int64, error) {
-	return writeRegion(w, f.source, region, newSettings(f.opts))
+	return chunks.WriteRegion(w, f.source, region, &newSettings(f.opts).Config)
 }
 
 // WriteTo is [File.WriteRegion] for the whole array.
@@ -159,16 +149,5 @@ func (f *File) WriteTo(w io.Writer) (int64, error) { return f.WriteRegion(w, cod
 
 // ReadRegion is [File.WriteRegion] into memory.
 func (f *File) ReadRegion(region Region) (Array, error) {
-	if err := region.Check(f.Shape); err != nil {
-		return Array{}, err
-	}
-	size := region.Shape().Len() * f.Type.Size()
-	if err := newSettings(f.opts).checkDecodedSize(size); err != nil {
-		return Array{}, err
-	}
-	out := bytes.NewBuffer(make([]byte, 0, min(size, trustedRatio*f.size)))
-	if _, err := f.WriteRegion(out, region); err != nil {
-		return Array{}, err
-	}
-	return Array{Type: f.Type, Shape: region.Shape(), Data: out.Bytes()}, nil
+	return chunks.ReadRegion(f.source, f.size, region, &newSettings(f.opts).Config)
 }

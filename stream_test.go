@@ -19,6 +19,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/container"
 )
 
 // chunked has 20 chunks of 16 KiB or less, two to a plane.
@@ -195,9 +196,9 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	claim := func(shape gosz.Shape) []byte {
 		var out bytes.Buffer
 		h := archive.Header{Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, archive.MaxChunkSize)}
-		w, err := archive.NewWriter(&out, h)
+		w, err := container.NewWriter(&out, h)
 		require.NoError(t, err)
-		sealed, _, err := archive.Seal(nil, archive.NoPass, codec.Header{Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36}.Append)
+		sealed, _, err := container.Seal(nil, container.NoPass, codec.Header{Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36}.Append)
 		require.NoError(t, err)
 		for range h.Chunks() {
 			require.NoError(t, w.Add(bytes.Clone(sealed)))
@@ -219,8 +220,8 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(3*archive.MaxChunkSize))
 }
 
-// Compress surveys a large array while it encodes it, on a guess of the fill values. A lone one spoils the guess.
-func TestSurveyingOnTheWayChangesNothing(t *testing.T) {
+// Compress analyses a large array while it encodes it, on a guess of the fill values. A lone one spoils the guess.
+func TestAnalysisingOnTheWayChangesNothing(t *testing.T) {
 	shape := gosz.Shape{9, 70, 130}
 	for _, lone := range []float32{0.5, 7, -1e30} {
 		values := wave[float32](shape.Len())

@@ -35,8 +35,8 @@ func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
 	return Split{axis, fit / unit * unit}
 }
 
-// fits reports whether the split is valid for an array, and keeps each chunk within the limit.
-func (s Split) fits(t codec.Type, shape codec.Shape) bool {
+// Fits reports whether the split is valid for an array, and keeps each chunk within the limit.
+func (s Split) Fits(t codec.Type, shape codec.Shape) bool {
 	if s != (Split{}) && (s.Axis < 0 || s.Axis >= len(shape) || s.Step <= 0 || shape.Len() == 0) {
 		return false
 	}
@@ -76,9 +76,4 @@ func (h Header) Chunk(i int) (shape codec.Shape, offset int) {
 		offset = offset*h.Shape[axis] + r.Start
 	}
 	return region.Shape()[h.Split.Axis:], offset * h.Type.Size()
-}
-
-func (h Header) maxFrameSize(i int) int {
-	shape, _ := h.Chunk(i)
-	return codec.MaxFrameSize(h.Type, shape)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/quality"
-	"github.com/gosz/gosz/stage/survey"
 )
 
 // A loadedField is a field in memory, with the buffers that its measurements share.
@@ -47,7 +47,7 @@ func loadField(ctx context.Context, field Field, options []gosz.Option, machine 
 		ctx: ctx, machine: machine, options: options, array: a, decoded: codec.NewArray(a.Type, a.Shape),
 		lossless: map[contender]Row{},
 	}
-	f.reference = quality.Reference{Report: survey.Of(a, job), Valid: job.Valid}
+	f.reference = quality.Reference{Report: analysis.Of(a, job), Valid: job.Valid}
 	f.picture, err = f.slice(hostReader(a), func(x, _ float64) float64 { return x })
 	return f, err
 }

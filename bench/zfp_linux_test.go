@@ -18,7 +18,7 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
 )
 
 // A trip is a way in and a way out, between buffers that stay.
@@ -97,7 +97,7 @@ func report(b *testing.B, cores int, fields []codec.Array, prepare func(a, decod
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	var trips []trip
 	for _, a := range fields {
-		bound := survey.Of(a, codec.Job{Detect: true}).Resolve(gosz.Rel(1e-3))
+		bound := analysis.Of(a, codec.Job{Detect: true}).Resolve(gosz.Rel(1e-3))
 		trips = append(trips, prepare(a, codec.NewArray(a.Type, a.Shape), bound))
 	}
 	times := make([][2][]time.Duration, len(fields))

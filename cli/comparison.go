@@ -10,9 +10,9 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/quality"
-	"github.com/gosz/gosz/stage/survey"
 )
 
 // pieceSize is how many bytes of the original are in memory at a time.
@@ -42,7 +42,7 @@ func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 	}
 	c.tally.Reference = quality.Reference{
 		Bound:  h.ErrorBound(),
-		Report: survey.Report{Min: h.Min, Max: h.Max, Fills: declared.Fills},
+		Report: analysis.Report{Min: h.Min, Max: h.Max, Fills: declared.Fills},
 		Valid:  declared.Valid,
 	}
 	c.tally.Forbids = func(x, y float64) bool { return c.changesCode(x, y) || c.losesZero(x, y) || c.unmasks(x) }
@@ -65,7 +65,7 @@ func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 }
 
 // surveyFile finds a file's range and fill values.
-func surveyFile(file *arrayio.File, job codec.Job) (survey.Report, error) {
+func surveyFile(file *arrayio.File, job codec.Job) (analysis.Report, error) {
 	eachPiece := func(visit func(data []byte, offset int)) error {
 		buffer := make([]byte, min(file.Size(), pieceSize))
 		for offset := 0; offset < file.Size(); offset += pieceSize {
@@ -77,15 +77,15 @@ func surveyFile(file *arrayio.File, job codec.Job) (survey.Report, error) {
 		}
 		return nil
 	}
-	tally, sample := survey.NewTally(job), survey.NewSample(file.Type, file.Shape.Len())
+	tally, sample := analysis.NewTally(job), analysis.NewSample(file.Type, file.Shape.Len())
 	err := eachPiece(func(data []byte, offset int) {
 		tally.Add(codec.Array{Type: file.Type, Data: data})
 		sample.Add(data, offset)
 	})
 	if err != nil {
-		return survey.Report{}, err
+		return analysis.Report{}, err
 	}
-	return tally.Settle(sample, func(again *survey.Tally) error {
+	return tally.Settle(sample, func(again *analysis.Tally) error {
 		return eachPiece(func(data []byte, _ int) { again.Add(codec.Array{Type: file.Type, Data: data}) })
 	})
 }

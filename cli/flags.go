@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/chunks"
 )
 
 // workFlags say where the work runs, and with how much memory.
@@ -35,7 +36,7 @@ func (f *workFlags) hostMemory() int { return cmp.Or(f.memory, gosz.DefaultMemor
 func (f *workFlags) start(cmd *cobra.Command) (options []gosz.Option, stop func()) {
 	bar := newProgress(cmd.ErrOrStderr())
 	// The collector would otherwise let the heap grow to twice what is live.
-	previousLimit := debug.SetMemoryLimit(int64(gosz.HeapFor(f.hostMemory())))
+	previousLimit := debug.SetMemoryLimit(int64(chunks.HeapFor(f.hostMemory())))
 	options = []gosz.Option{
 		gosz.WithContext(cmd.Context()),
 		gosz.WithProgress(func(done, total int) { bar.show(done, total, cmd.Name()) }),

@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/container"
 	"github.com/gosz/gosz/internal/seek"
 )
 
@@ -56,7 +57,7 @@ func withArchive(cmd *cobra.Command, path string, options []gosz.Option, use fun
 	} else {
 		a, err = gosz.NewReader(r, options...)
 	}
-	if errors.Is(err, archive.ErrNotArchive) && strings.EqualFold(filepath.Ext(path), ".cusza") {
+	if errors.Is(err, container.ErrNotArchive) && strings.EqualFold(filepath.Ext(path), ".cusza") {
 		return fmt.Errorf("%s was not written by gosz, and the original cuSZ's archives cannot be read: "+
 			"each is a copy of a C struct that changes from release to release, with no version in it. "+
 			"Decompress it with the cusz that wrote it", name)

@@ -12,8 +12,8 @@ struct Limits {
   u32 code_count, fill_count;
   u32 checksum;                          // whether frames get one
   u32 unused;
-  u64 declared_codes;                    // a bit for each code that is declared, and so no data to a survey
-  double likely_mask;                    // one of the fill values that a user or a survey named, or NaN
+  u64 declared_codes;                    // a bit for each code that is declared, and so no data to an analysis
+  double likely_mask;                    // one of the fill values that a user or an analysis named, or NaN
   double values[kMaxCodes + kMaxFills];  // the conventional codes, and then the other fill values
 };
 

@@ -13,7 +13,7 @@ import (
 )
 
 // The most fill values of one array, besides the conventional codes. limits.cuh repeats the second.
-// Between the two is room for those that a survey detects, and for zero.
+// Between the two is room for those that an analysis detects, and for zero.
 const (
 	MaxDeclaredFills = 16
 	MaxFills         = 96

@@ -98,7 +98,7 @@ func (k sealedKernels) Close() error { return errors.Join(k.Kernels.Close(), k.l
 // mappedKernels give the codec's kernels numbers in place of values, for a point-wise bound.
 type mappedKernels struct {
 	Kernels
-	numbering *pointwise.Kernels
+	numbering *pointwise.DeviceMap
 }
 
 func (k mappedKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {

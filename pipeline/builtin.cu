@@ -59,7 +59,7 @@ struct StagedCoder : StripCoder {
   GOSZ_DEVICE explicit StagedCoder(Staging* staging) : staging(staging) {}
 
   GOSZ_DEVICE void measure(Block&, u32, Rows&) {
-    const Listing listed = {*staging->slot()};
+    const Descriptor listed = {*staging->slot()};
     words = listed.coder_words(), tag = listed.tag();
   }
 
@@ -71,7 +71,7 @@ struct StagedCoder : StripCoder {
     GOSZ_UNROLL
     for (u32& code : block) code = 0;
     if (kRestore) return true;
-    if (lane() == 0) *staging->slot() = Listing::of(words, 0, tag).bits;
+    if (lane() == 0) *staging->slot() = Descriptor::of(words, 0, tag).bits;
     for (u32 i = lane(); i < words; i += 32) staging->slot()[1 + i] = load_constant(src + i);
     return true;
   }

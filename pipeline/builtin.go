@@ -7,7 +7,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fusion"
-	"github.com/gosz/gosz/internal/squash"
+	"github.com/gosz/gosz/internal/lossless"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/bitshuffle"
 	"github.com/gosz/gosz/stage/huffman"
@@ -61,9 +61,9 @@ var builtInStages = []Stage{
 	{Name: "zeros", Summary: "removal of groups of 16 zero bytes", Coder: zeros.Coder{}},
 	{Name: "bitshuffle+zeros", Summary: "bit planes, without their groups of zeros", Coder: zeros.Planes{}},
 
-	{Name: "zstd", Summary: "Zstandard", Pass: &squash.Zstd},
-	{Name: "s2", Summary: "S2", Pass: &squash.S2},
-	{Name: "deflate", Summary: "DEFLATE", Pass: &squash.Deflate},
+	{Name: "zstd", Summary: "Zstandard", Pass: &lossless.Zstd},
+	{Name: "s2", Summary: "S2", Pass: &lossless.S2},
+	{Name: "deflate", Summary: "DEFLATE", Pass: &lossless.Deflate},
 }
 
 func huffmanStage(name, summary string, route huffman.Route) Stage {
@@ -78,10 +78,10 @@ func huffmanStage(name, summary string, route huffman.Route) Stage {
 // A description is what the pipeline needs to know of a recipe's predictor or coder.
 type description struct {
 	name    string
-	builtIn bool    // so that its results need no check
-	alone   Kernels // that run it alone, if it has any
-	fusesAs string  // its name in package fusion
-	skews   bool    // whether a coder takes a tile's residuals through [lorenzo.Skew], which suits Huffman's chunks
+	builtIn bool      // so that its results need no check
+	alone   KernelSet // that run it alone, if it has any
+	fusesAs string    // its name in package fusion
+	skews   bool      // whether a coder takes a tile's residuals through [lorenzo.Skew], which suits Huffman's chunks
 }
 
 func optionOf(flag bool) uint64 {
@@ -92,7 +92,7 @@ func optionOf(flag bool) uint64 {
 }
 
 func builtIn(name, kernels string, option uint64) description {
-	return description{name: name, builtIn: true, alone: Kernels{module, kernels, option}, fusesAs: name}
+	return description{name: name, builtIn: true, alone: KernelSet{module, kernels, option}, fusesAs: name}
 }
 
 // describePredictor goes by the predictor's type, since a user may put any value of it in a stage of their own.

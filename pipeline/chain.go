@@ -183,7 +183,7 @@ func (c Chain) recipe(shape codec.Shape, options codec.Options) Recipe {
 	if !c.unfused {
 		predicting := r.describePredictor()
 		fused := fusion.Find(fusion.Pair{Predictor: predicting.fusesAs, Coder: r.describeCoder().fusesAs})
-		r.Fused = Kernels{fused.Module, fused.Name, predicting.alone.Option}
+		r.Fused = KernelSet{fused.Module, fused.Name, predicting.alone.Option}
 	}
 	return r
 }

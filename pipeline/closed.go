@@ -77,7 +77,7 @@ func (a closedArguments) launcher(kernel *gpu.Kernel, blocks, threads int) task 
 }
 
 // allocClosedLoop allocates all that the kernels share, and returns their parameters.
-func (k *kernels) allocClosedLoop(r Recipe, job codec.Job, own segments.Kernels) (closedArguments, error) {
+func (k *kernels) allocClosedLoop(r Recipe, job codec.Job, own segments.Launches) (closedArguments, error) {
 	layout := r.ClosedLoop.Layout(job.Type, job.Shape)
 	tables, stride, err := k.allocTables(r, len(layout.Lengths))
 	if err != nil {
@@ -123,7 +123,7 @@ func (k *kernels) planClosedLoop(r Recipe, job codec.Job) error {
 		if g, err = k.newStaging(tile.Flat(tiles * tile.Len)); err != nil {
 			return err
 		}
-		arguments.staging, backEnd = g.at, Kernels{Module: module, Name: "segments"}
+		arguments.staging, backEnd = g.at, KernelSet{Module: module, Name: "segments"}
 	}
 	launches := func(list []segments.Launch) (tasks []task) {
 		for _, l := range list {

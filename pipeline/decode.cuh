@@ -23,7 +23,7 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
                                Shared& shared) {
   const T step = Quantizer<T>::step_for(frame::bound(call.frame));
   const Directory directory(src + 1, entry.nibbles());
-  const Listing own = directory.own();
+  const Descriptor own = directory.own();
   const lorenzo::Prediction prediction = {entry.choice(), load_constant(src)};
   coder.begin_decoding();
   if (1 + directory.words() != words) return false;

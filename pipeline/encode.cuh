@@ -58,7 +58,7 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
   if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
-  const Directory directory(Listing::of(coder.words, section.words, coder.tag), shared.listings);
+  const Directory directory(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
   const bool is_uniform = (!directory.nibbles && call.workspace->trusted) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
   const u32 coded_words = 1 + directory.words(), plain_words = tile.size() * kValueWords;
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;

@@ -59,7 +59,7 @@ struct Call {
 struct Shared {
   Rows rows;
   lorenzo::Scratch prediction;
-  u32 listings[kWarps];
+  u32 descriptors[kWarps];
   bool only_exceptions[kWarps];
   alignas(16) unsigned char ranges[kWarps][sizeof(Range<double>)];
   u64 start;

@@ -22,12 +22,12 @@ struct Entry {
   GOSZ_DEVICE u32 nibbles() const { return u32(bits >> (kStartBits + kChoiceBits + kFormBits)); }
 };
 
-// A listing describes a strip, which is its coder's words and then its exceptions.
-struct Listing {
+// A descriptor describes a strip, which is its coder's words and then its exceptions.
+struct Descriptor {
   static constexpr int kCoderBits = 11, kTagBits = 9;
   u32 bits;
 
-  static GOSZ_DEVICE Listing of(u32 coder_words, u32 exception_words, u32 tag) {
+  static GOSZ_DEVICE Descriptor of(u32 coder_words, u32 exception_words, u32 tag) {
     return {coder_words | tag << kCoderBits | exception_words << (kCoderBits + kTagBits)};
   }
   GOSZ_DEVICE u32 coder_words() const { return bits % (1 << kCoderBits); }
@@ -38,10 +38,10 @@ struct Listing {
 
 // A tile's directory of its strips. The whole warp must make each call.
 class Directory {
-  Listing listed;  // the first eight lanes hold one each, and the others zero
+  Descriptor listed;  // the first eight lanes hold one each, and the others zero
   u32 stored;      // likewise, the words of the stored form
 
-  // Swaps nibble j of word i with nibble i of word j, which turns listings into their stored form and back.
+  // Swaps nibble j of word i with nibble i of word j, which turns descriptors into their stored form and back.
   static GOSZ_DEVICE u32 transpose(u32 x) {
     x = permute(x, from_partner(x, 4), lane() & 4 ? 0x3276 : 0x5410);
     x = permute(x, from_partner(x, 2), lane() & 2 ? 0x3715 : 0x6240);
@@ -52,8 +52,8 @@ class Directory {
  public:
   u32 nibbles;  // a bit for each stored word that is not zero
 
-  // Gathers each warp's listing. The whole block must call it. It holds a barrier.
-  GOSZ_DEVICE Directory(Listing own, u32 (&shared)[kWarps]) {
+  // Gathers each warp's descriptor. The whole block must call it. It holds a barrier.
+  GOSZ_DEVICE Directory(Descriptor own, u32 (&shared)[kWarps]) {
     if (lane() == 0) shared[warp()] = own.bits;
     __syncthreads();
     listed = {lane() < kWarps ? shared[lane()] : 0};
@@ -74,8 +74,8 @@ class Directory {
   // The words of the directory and all the strips.
   GOSZ_DEVICE u32 words() const { return __popc(nibbles) + warp_sum(listed.words()); }
 
-  // The warp's own strip: its listing, and where it starts, in words from the directory's start.
-  GOSZ_DEVICE Listing own() const { return {from_lane(listed.bits, warp())}; }
+  // The warp's own strip: its descriptor, and where it starts, in words from the directory's start.
+  GOSZ_DEVICE Descriptor own() const { return {from_lane(listed.bits, warp())}; }
   GOSZ_DEVICE u32 own_start() const { return __popc(nibbles) + warp_sum(lane() < warp() ? listed.words() : 0); }
 };
 

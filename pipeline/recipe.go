@@ -24,8 +24,8 @@ type Predictor interface {
 // A Prediction is what a tile stores so that its predictor can be undone.
 type Prediction = lorenzo.Prediction
 
-// Kernels names kernels in a module. The zero value is none.
-type Kernels struct {
+// A KernelSet names kernels in a module. The zero value is none.
+type KernelSet struct {
 	Module *gpu.Module
 	Name   string // as it was given to the macro that defines them
 	Option uint64 // what they receive as `option`
@@ -47,7 +47,7 @@ type Recipe struct {
 
 	// Fused runs the stages at once. Behind a tiled predictor it is NAME_line and NAME_bricks from GOSZ_KERNELS, and
 	// behind a closed-loop one it is NAME from GOSZ_SEGMENT_KERNELS. Without it, each stage runs alone.
-	Fused   Kernels
+	Fused   KernelSet
 	Batches bool // whether GOSZ_BATCH_KERNELS has defined those too
 
 	predictor, coder Stage // of a chain, for their names and their own kernels

@@ -176,7 +176,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
   auto coder = make_coder(segment);
   coder.begin_encoding();
   coder.measure(block, valid, shared.rows);
-  const Directory directory(Listing::of(coder.words, section.words, coder.tag), shared.listings);
+  const Directory directory(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
   const u32 words = directory.words(), table_words = blockIdx.x == 0 ? stream.table_words(stream.layout.count) : 0;
   if (warp() == 0) look_back.announce(table_words + words);
   coder.prepare(block, shared.rows);
@@ -219,7 +219,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Make
   if (blockIdx.x == gridDim.x - 1 && i64(next.start()) != stream.room) return false;
   const u32* src = stream.body() + entry.start();
   const Directory directory(src, entry.nibbles());
-  const Listing own = directory.own();
+  const Descriptor own = directory.own();
   auto coder = make_coder(segment);
   coder.begin_decoding();
   if (directory.words() != next.start() - entry.start()) return false;

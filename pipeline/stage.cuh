@@ -9,14 +9,14 @@ namespace gosz {
 
 // What the stages hand to one another. Its three arrays follow it in memory.
 struct Staging {
-  static constexpr u32 kRoom = 256, kSlotWords = 1 << Listing::kCoderBits, kNotCoded = ~0u;
+  static constexpr u32 kRoom = 256, kSlotWords = 1 << Descriptor::kCoderBits, kNotCoded = ~0u;
   u64 slots_at, predictions_at, tiles;
   u32 fault;    // set by a stage whose results no tile can store
   u32 version;  // of the frame in hand
 
   GOSZ_DEVICE u32* at(u64 bytes) { return reinterpret_cast<u32*>(this) + bytes / 4; }
   GOSZ_DEVICE lorenzo::Prediction& prediction() { return reinterpret_cast<lorenzo::Prediction*>(at(predictions_at))[blockIdx.x]; }
-  // A listing, and then the words of the warp's strip.
+  // A descriptor, and then the words of the warp's strip.
   GOSZ_DEVICE u32* slot() { return at(slots_at) + (u64(blockIdx.x) * kWarps + warp()) * kSlotWords; }
 
   // The codes lie tile by tile and block by block. The whole warp must make each call, which uses its own part of the rows.
@@ -86,8 +86,8 @@ struct StageCall {
     const u32 valid = residuals<Last>(block, blockIdx.x, shared);
     coder.measure(block, valid, shared.rows);
     __syncthreads();
-    const bool fits = coder.words < Staging::kSlotWords && coder.tag >> Listing::kTagBits == 0;
-    if (lane() == 0) *staging->slot() = fits ? Listing::of(coder.words, 0, coder.tag).bits : 0;
+    const bool fits = coder.words < Staging::kSlotWords && coder.tag >> Descriptor::kTagBits == 0;
+    if (lane() == 0) *staging->slot() = fits ? Descriptor::of(coder.words, 0, coder.tag).bits : 0;
     if (!fits) {
       staging->fault = 1;
       return;
@@ -100,7 +100,7 @@ struct StageCall {
   GOSZ_DEVICE void code_inverse(Coder coder, Shared& shared) const {
     if (staging->prediction().choice == Staging::kNotCoded) return;
     coder.begin_decoding();
-    const Listing listed = {*staging->slot()};
+    const Descriptor listed = {*staging->slot()};
     const Tile<true> line(grid, is_line ? blockIdx.x : 0);
     const Tile<false> bricks(grid, blockIdx.x);
     Block block;

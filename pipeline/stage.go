@@ -105,11 +105,11 @@ func (s Stage) configured(options codec.Options) Stage {
 	return s
 }
 
-func (s Stage) kernels() Kernels {
+func (s Stage) kernels() KernelSet {
 	if s.Module == nil {
-		return Kernels{}
+		return KernelSet{}
 	}
-	return Kernels{s.Module, codec.Key(s.Name), s.Option}
+	return KernelSet{s.Module, codec.Key(s.Name), s.Option}
 }
 
 // stages goes from codec.Key of a name to the stage.

@@ -21,8 +21,8 @@ type (
 		fault, version                uint32
 	}
 	slot struct {
-		listing payload.Listing
-		words   [strips.MaxWords]uint32
+		descriptor payload.Descriptor
+		words      [strips.MaxWords]uint32
 	}
 	prediction struct{ choice, base uint32 }
 )
@@ -71,7 +71,7 @@ func (g *staging) skipAll(_ call, s gpu.Stream) error {
 }
 
 // launcher returns the task that runs one of a stage's kernels.
-func (g *staging) launcher(set Kernels, label, role string, blocks int) task {
+func (g *staging) launcher(set KernelSet, label, role string, blocks int) task {
 	kernel := g.find(set.Module, label, set.Name+"_"+role)
 	arguments := stageArguments{staging: g.at, option: set.Option, grid: g.grid.KernelArguments(0)}
 	return func(c call, s gpu.Stream) error {
@@ -84,7 +84,7 @@ func (g *staging) launcher(set Kernels, label, role string, blocks int) task {
 type directions struct{ forward, inverse task }
 
 // stage returns a stage's tasks: on the device if it has kernels, and otherwise on the CPU.
-func (g *staging) stage(set Kernels, label string, onHost directions) directions {
+func (g *staging) stage(set KernelSet, label string, onHost directions) directions {
 	if set.Module != nil {
 		return directions{g.launcher(set, label, "forward", g.tiles), g.launcher(set, label, "inverse", g.tiles)}
 	}
@@ -175,15 +175,15 @@ func (g *staging) hostCoder(r Recipe) directions {
 		for s := range t.slots {
 			to := &t.slots[s]
 			words, tag := coder.Encode(to.words[:0], tile.StripOf(t.codes, s), tile.StripOf(&t.Valid, s), strips.Contexts{})
-			to.listing = payload.NewListing(copy(to.words[:], words), 0, tag)
+			to.descriptor = payload.NewDescriptor(copy(to.words[:], words), 0, tag)
 		}
 		return true
 	}
 	inverse := func(t *hostTile, _ *fault) bool {
 		for s := range t.slots {
 			from := &t.slots[s]
-			words := from.words[:from.listing.CoderWords()]
-			if !r.Coder.Decode(tile.StripOf(t.codes, s), words, from.listing.Tag(), tile.StripOf(&t.Valid, s)) {
+			words := from.words[:from.descriptor.CoderWords()]
+			if !r.Coder.Decode(tile.StripOf(t.codes, s), words, from.descriptor.Tag(), tile.StripOf(&t.Valid, s)) {
 				return false
 			}
 		}

@@ -9,9 +9,9 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/container"
 )
 
 //export goszMaxSize
@@ -21,7 +21,7 @@ func goszMaxSize(m *C.messages, size *C.size_t, array *C.gosz_array) C.int {
 		if err := cmp.Or(errArray, notNull("the size", size)); err != nil {
 			return err
 		}
-		*size = C.size_t(archive.MaxSize(a.Type, a.Shape))
+		*size = C.size_t(container.MaxSize(a.Type, a.Shape))
 		return nil
 	})
 }
@@ -64,7 +64,7 @@ func goszCompress(
 // exactExtremes returns the options that keep an array's minimum and maximum as they are.
 func exactExtremes(a codec.Array, job codec.Job) (options []gosz.Option) {
 	job.Detect = false
-	found := survey.Of(a, job)
+	found := analysis.Of(a, job)
 	for _, extreme := range []float64{found.Min, found.Max} {
 		if extreme == 0 {
 			// As a fill value, zero would make exceptions of all near it.
@@ -76,12 +76,12 @@ func exactExtremes(a codec.Array, job codec.Job) (options []gosz.Option) {
 	return options
 }
 
-func openArchive(data unsafe.Pointer, size C.size_t) (*archive.File, []byte, error) {
+func openArchive(data unsafe.Pointer, size C.size_t) (*container.File, []byte, error) {
 	stored, err := bytesAt("the data", data, asInt(size), 1)
 	if err != nil {
 		return nil, nil, err
 	}
-	f, err := archive.OpenBytes(stored)
+	f, err := container.OpenBytes(stored)
 	return f, stored, err
 }
 

@@ -9,12 +9,12 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
 )
 
 // These do not compile unless gosz.h agrees with Go.
 var (
-	_ [C.GOSZ_DIGEST_LENGTH]struct{}       = [survey.DigestLen]struct{}{}
+	_ [C.GOSZ_DIGEST_LENGTH]struct{}       = [analysis.DigestLen]struct{}{}
 	_ [C.GOSZ_MAX_FILLS]struct{}           = [codec.MaxDeclaredFills]struct{}{}
 	_ [C.GOSZ_MAX_STORE_FILLS + 1]struct{} = [maxFillsWithExtremes]struct{}{}
 )
@@ -32,7 +32,7 @@ func goszDigest(
 		if err != nil {
 			return err
 		}
-		tally := survey.NewTally(job)
+		tally := analysis.NewTally(job)
 		tally.Add(a)
 		room := unsafe.Slice((*float64)(digest), C.GOSZ_DIGEST_LENGTH)
 		*count = C.int(copy(room, tally.Digest()))
@@ -51,7 +51,7 @@ func goszResolve(m *C.messages, o *C.gosz_options, digests unsafe.Pointer, count
 		}
 		// The digests hold only valid values, by the limits as they were rounded to the array's own type.
 		job.Valid = nil
-		found := survey.Of(a, job)
+		found := analysis.Of(a, job)
 
 		bound := found.Apply(job).Bound
 		o.mode, o.bound = C.int(bound.Mode), C.double(bound.Value)
@@ -70,7 +70,7 @@ func goszResolve(m *C.messages, o *C.gosz_options, digests unsafe.Pointer, count
 }
 
 // narrowValidRange puts fill values that lie beyond the ordinary values outside the options' valid range.
-func narrowValidRange(o *C.gosz_options, found survey.Report, fills []float64) {
+func narrowValidRange(o *C.gosz_options, found analysis.Report, fills []float64) {
 	low, high := math.Inf(-1), math.Inf(1)
 	if o.flags&C.GOSZ_VALID_RANGE != 0 {
 		low, high = float64(o.valid_min), float64(o.valid_max)

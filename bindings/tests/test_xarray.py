@@ -58,7 +58,7 @@ every_writer = pytest.mark.parametrize("writer", ["zarr", "netcdf", "dask"])
 
 
 def marked(values: Any, dtype: str, *marks: float) -> Any:
-    """Return the values with one point of each mark, which is too few for a survey to find inside the range."""
+    """Return the values with one point of each mark, which is too few for an analysis to find inside the range."""
     values = values.astype(dtype)
     values[3, 7, : len(marks)] = marks
     return values

@@ -12,7 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
 )
 
 type device struct {
@@ -86,7 +86,7 @@ func (d device) checkRelative(t *testing.T) {
 			bound := codec.Rel(1e-3)
 			job := d.job(in.array, bound, in.fills[:len(in.fills)/2])
 			job.Detect = i%4 != 0
-			tally := survey.NewTally(job)
+			tally := analysis.NewTally(job)
 			tally.Add(in.array)
 			found := tally.Report()
 			want, err := host{d.Suite}.encode(in.array, codec.Params{Bound: found.Resolve(bound), Fills: found.Fills})

@@ -10,7 +10,7 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/squash"
+	"github.com/gosz/gosz/internal/lossless"
 )
 
 const sizeField = 8
@@ -36,7 +36,7 @@ func Append(dst, data []byte, size int, needed func(index int) bool) ([]byte, er
 	if len(runs) == 0 {
 		return dst, nil
 	}
-	return squash.Zstd.Append(dst, runs)
+	return lossless.Zstd.Append(dst, runs)
 }
 
 var errMalformed = damage.Errorf("the list of corrections is malformed")
@@ -54,7 +54,7 @@ func Apply(data, list []byte, size int) error {
 		return nil
 	}
 	runs := make([]byte, length)
-	if err := squash.Zstd.Fill(runs, list[sizeField:]); err != nil {
+	if err := lossless.Zstd.Fill(runs, list[sizeField:]); err != nil {
 		return fmt.Errorf("the list of corrections: %w", err)
 	}
 	// takeCount returns the bytes that the next count stands for, if the rest of the array has so many.

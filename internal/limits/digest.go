@@ -7,10 +7,10 @@ import (
 	"github.com/gosz/gosz/internal/raw"
 )
 
-// Depth is how many distinct values a survey keeps at each end: one for each lane of a warp.
+// Depth is how many distinct values an analysis keeps at each end: one for each lane of a warp.
 const Depth = 32
 
-// ends is Ends in survey.cuh: the least values, and then the negatives of the greatest.
+// ends is Ends in analysis.cuh: the least values, and then the negatives of the greatest.
 type ends struct {
 	values [2][Depth]float64
 	counts [2][Depth]uint32
@@ -23,10 +23,10 @@ func ScratchSize(device *gpu.Device, n int) int {
 	return int(unsafe.Sizeof(deviceLimits{})) + blocksFor(device, n)*endsSize
 }
 
-// Digest surveys an array in device memory, and waits for the stream. It returns a few values, some of them twice, in
-// which a survey finds the same range and fill values. Only the type, the length and the fill values of c count.
+// Digest analyses an array in device memory, and waits for the stream. It returns a few values, some of them twice, in
+// which an analysis finds the same range and fill values. Only the type, the length and the fill values of c count.
 func Digest(device *gpu.Device, c Config, array gpu.Ptr, scratch gpu.Buffer, s gpu.Stream) ([]float64, error) {
-	kernels, err := device.Kernels(Module, "range", "survey_"+c.Type, "merge_"+c.Type)
+	kernels, err := device.Kernels(Module, "range", "analyse_"+c.Type, "merge_"+c.Type)
 	if err != nil {
 		return nil, err
 	}

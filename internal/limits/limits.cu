@@ -1,12 +1,12 @@
 // The kernels that resolve a relative bound, and those that do a trailer's work in passes of their own.
 
 #include "codec/trailer.cuh"
-#include "internal/limits/survey.cuh"
+#include "internal/limits/analysis.cuh"
 
 namespace gosz {
 
-using survey::kBatch;
-using survey::kThreads;
+using analysis::kBatch;
+using analysis::kThreads;
 
 struct Workspace {
   Limits in_force;
@@ -50,7 +50,7 @@ GOSZ_DEVICE bool sum_frame(u32& total, trailer::Seal& seal, const u32* frame, u6
   seal.add_sum(sum);
   if (blockIdx.x != gridDim.x - 1) return false;
   __syncthreads();
-  if (warp() == 0) total = seal.take_sum(gridDim.x * survey::kWarps);
+  if (warp() == 0) total = seal.take_sum(gridDim.x * analysis::kWarps);
   return warp() == 0;
 }
 
@@ -78,14 +78,14 @@ extern "C" __global__ void report(Result* result, u64 size, u64 capacity) {
 }
 
 #define GOSZ_TYPED_KERNELS(suffix, T)                                                                               \
-  extern "C" __global__ void survey_##suffix(const T* array, u64 n, const Limits* declared, survey::Ends* blocks) { \
-    survey::scan(array, n, declared, blocks);                                                                       \
+  extern "C" __global__ void analyse_##suffix(const T* array, u64 n, const Limits* declared, analysis::Ends* blocks) { \
+    analysis::scan(array, n, declared, blocks);                                                                       \
   }                                                                                                                 \
-  extern "C" __global__ void merge_##suffix(survey::Ends* blocks, u64 count) {                                      \
-    survey::merge_blocks<T>(blocks[0], blocks, u32(count));                                                         \
+  extern "C" __global__ void merge_##suffix(analysis::Ends* blocks, u64 count) {                                      \
+    analysis::merge_blocks<T>(blocks[0], blocks, u32(count));                                                         \
   }                                                                                                                 \
-  extern "C" __global__ void resolve_##suffix(Workspace* w, const survey::Ends* blocks, u64 count, u64 detect) {    \
-    survey::resolve<T>(w->in_force, w->declared, blocks, u32(count), detect);                                       \
+  extern "C" __global__ void resolve_##suffix(Workspace* w, const analysis::Ends* blocks, u64 count, u64 detect) {    \
+    analysis::resolve<T>(w->in_force, w->declared, blocks, u32(count), detect);                                       \
   }                                                                                                                 \
   extern "C" __global__ void range_##suffix(Workspace* w, const T* array, u64 n) { find_range(w, array, n); }       \
   extern "C" __global__ void clamp_##suffix(Workspace* w, T* array, u64 n, const u32* frame, u64 capacity) {        \

@@ -36,7 +36,7 @@ type deviceLimits struct {
 // SealSize is the bytes of Seal in trailer.cuh, which must start as zeros.
 const SealSize = 64
 
-// workspace is Workspace in limits.cu. The ends that each block of a survey finds follow it.
+// workspace is Workspace in limits.cu. The ends that each block of an analysis finds follow it.
 type workspace struct {
 	inForce    deviceLimits
 	_          [64 - unsafe.Sizeof(deviceLimits{})%64]byte
@@ -52,7 +52,7 @@ type Config struct {
 	Bound        float64
 	Relative     bool
 	Codes, Fills []float64
-	Named        []float64 // the fill values that a user or a survey named, be they codes or not
+	Named        []float64 // the fill values that a user or an analysis named, be they codes or not
 	Detect       bool      // whether resolving a relative bound also looks for fill values
 	Checksum     bool
 }
@@ -81,15 +81,15 @@ type Limits struct {
 	config Config
 	memory gpu.Buffer
 
-	survey, resolve, findRange, seal, check, clamp *gpu.Kernel
+	analysis, resolve, findRange, seal, check, clamp *gpu.Kernel
 }
 
 // New puts the limits on the device. For an absolute bound they are final.
 func New(device *gpu.Device, c Config) (*Limits, error) {
-	surveying, errSurveying := device.Kernels(Module, "range", "survey_"+c.Type, "resolve_"+c.Type, "range_"+c.Type)
+	analysing, errAnalysing := device.Kernels(Module, "range", "analyse_"+c.Type, "resolve_"+c.Type, "range_"+c.Type)
 	sealing, errSealing := device.Kernels(Module, "trailer", "seal_frame", "check_frame", "clamp_"+c.Type)
-	if errSurveying != nil || errSealing != nil {
-		return nil, cmp.Or(errSurveying, errSealing)
+	if errAnalysing != nil || errSealing != nil {
+		return nil, cmp.Or(errAnalysing, errSealing)
 	}
 	start := workspace{inForce: c.onDevice(), declared: c.onDevice()}
 	size := int(unsafe.Sizeof(start))
@@ -102,7 +102,7 @@ func New(device *gpu.Device, c Config) (*Limits, error) {
 	}
 	return &Limits{
 		device: device, config: c, memory: memory,
-		survey: surveying[0], resolve: surveying[1], findRange: surveying[2],
+		analysis: analysing[0], resolve: analysing[1], findRange: analysing[2],
 		seal: sealing[0], check: sealing[1], clamp: sealing[2],
 	}, nil
 }
@@ -130,7 +130,7 @@ func (l *Limits) Update(src gpu.Ptr, s gpu.Stream) error {
 	}
 	blocks, own := blocksFor(l.device, l.config.Len), uint64(l.memory.Ptr)
 	declared, ends := l.at(unsafe.Offsetof(workspace{}.declared)), l.at(unsafe.Sizeof(workspace{}))
-	err := l.survey.Launch(s, blocks, threads, uint64(src), uint64(l.config.Len), uint64(declared), uint64(ends))
+	err := l.analysis.Launch(s, blocks, threads, uint64(src), uint64(l.config.Len), uint64(declared), uint64(ends))
 	if err != nil {
 		return err
 	}

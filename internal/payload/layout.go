@@ -45,28 +45,28 @@ func (e Entry) Form() Form { return Form(e >> (startBits + ChoiceBits) & (1<<for
 // Nibbles returns which words of the tile's directory are stored.
 func (e Entry) Nibbles() uint8 { return uint8(e >> (startBits + ChoiceBits + formBits)) }
 
-// A Listing describes a strip, which is its coder's words and then its section of exceptions.
-type Listing uint32
+// A Descriptor describes a strip, which is its coder's words and then its section of exceptions.
+type Descriptor uint32
 
 const coderBits, tagBits = 11, 9
 
-// NewListing packs a strip's sizes and its tag.
-func NewListing(coderWords, exceptionWords int, tag uint32) Listing {
-	return Listing(coderWords) | Listing(tag)<<coderBits | Listing(exceptionWords)<<(coderBits+tagBits)
+// NewDescriptor packs a strip's sizes and its tag.
+func NewDescriptor(coderWords, exceptionWords int, tag uint32) Descriptor {
+	return Descriptor(coderWords) | Descriptor(tag)<<coderBits | Descriptor(exceptionWords)<<(coderBits+tagBits)
 }
 
 // CoderWords returns how many words the coder wrote.
-func (l Listing) CoderWords() int { return int(l & (1<<coderBits - 1)) }
+func (l Descriptor) CoderWords() int { return int(l & (1<<coderBits - 1)) }
 
 // Tag returns the coder's tag.
-func (l Listing) Tag() uint32 { return uint32(l >> coderBits & (1<<tagBits - 1)) }
+func (l Descriptor) Tag() uint32 { return uint32(l >> coderBits & (1<<tagBits - 1)) }
 
 // ExceptionWords returns the size of the section of exceptions.
-func (l Listing) ExceptionWords() int { return int(l >> (coderBits + tagBits)) }
+func (l Descriptor) ExceptionWords() int { return int(l >> (coderBits + tagBits)) }
 
-// A Directory lists a tile's strips. It is stored as a word for each nibble of a listing, which holds that nibble of all
+// A Directory lists a tile's strips. It is stored as a word for each nibble of a descriptor, which holds that nibble of all
 // eight. Most such words are zero and are left out; the tile's entry marks the others.
-type Directory [tile.Strips]Listing
+type Directory [tile.Strips]Descriptor
 
 // Append appends the words that are not zero, and returns a bit for each.
 func (d *Directory) Append(dst []uint32) (words []uint32, nibbles uint8) {
@@ -96,7 +96,7 @@ func ReadStrips(src []uint32, nibbles uint8) (stored [tile.Strips]StoredStrip, o
 	var d Directory
 	for ; nibbles != 0; nibbles, src = nibbles&(nibbles-1), src[1:] {
 		for s := range d {
-			d[s] |= Listing(src[0] >> (4 * s) & 15 << (4 * bits.TrailingZeros8(nibbles)))
+			d[s] |= Descriptor(src[0] >> (4 * s) & 15 << (4 * bits.TrailingZeros8(nibbles)))
 		}
 	}
 	for s, l := range d {

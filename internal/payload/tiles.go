@@ -8,14 +8,14 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/spare"
+	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/stage/scan"
 )
 
 // Batch is the tiles that a goroutine takes at a time. Each batch gets a function of its own, which may hold scratch.
 const Batch = 32
 
-var spareWords spare.Pool[uint32]
+var wordsPool reuse.Pool[uint32]
 
 // An Encoder appends tile number `index`, and returns its entry with no start. One goroutine uses it, and then calls end.
 type Encoder func(dst []uint32, index int) ([]uint32, Entry)
@@ -30,7 +30,7 @@ func AppendTiles(dst []byte, tables []uint32, tiles int, newEncoder func() (enco
 	parallel.Each(tiles, Batch, func(first, end int) {
 		encode, done := newEncoder()
 		defer done()
-		words := spareWords.Get(0)
+		words := wordsPool.Get(0)
 		for i := first; i < end; i++ {
 			before := len(words)
 			words, entries[i] = encode(words, i)
@@ -45,7 +45,7 @@ func AppendTiles(dst []byte, tables []uint32, tiles int, newEncoder func() (enco
 	dst = append(dst, raw.View[byte](tables)...)
 	for _, words := range batches {
 		dst = append(dst, raw.View[byte](words)...)
-		spareWords.Put(words)
+		wordsPool.Put(words)
 	}
 	return dst
 }

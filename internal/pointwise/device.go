@@ -26,9 +26,9 @@ type workspace struct {
 // numbersAt leaves the numbers as well aligned as the allocation is.
 const numbersAt = (unsafe.Sizeof(workspace{}) + 255) &^ 255
 
-// Kernels apply a map to arrays of one length in device memory. Their calls only queue work.
+// A DeviceMap applies a map to arrays of one length in device memory. Its calls only queue work.
 // One goroutine at a time may use them.
-type Kernels struct {
+type DeviceMap struct {
 	device                     *gpu.Device
 	memory                     gpu.Buffer
 	forward, inverse, putRange *gpu.Kernel
@@ -36,7 +36,7 @@ type Kernels struct {
 }
 
 // OnDevice returns the kernels for n values.
-func (m *Map) OnDevice(device *gpu.Device, n int) (*Kernels, error) {
+func (m *Map) OnDevice(device *gpu.Device, n int) (*DeviceMap, error) {
 	suffix := "_f" + strconv.Itoa(8*int(m.size))
 	found, err := device.Kernels(module, "point-wise", "forward"+suffix, "inverse"+suffix, "put_range")
 	if err != nil {
@@ -46,30 +46,30 @@ func (m *Map) OnDevice(device *gpu.Device, n int) (*Kernels, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kernels{device, memory, found[0], found[1], found[2], n}, nil
+	return &DeviceMap{device, memory, found[0], found[1], found[2], n}, nil
 }
 
-func (k *Kernels) blocks() int { return k.n/(threads*perThread) + 1 }
+func (k *DeviceMap) blocks() int { return k.n/(threads*perThread) + 1 }
 
 // Forward is [Map.Forward], and returns where the numbers will be. It also finds the range of the ordinary values.
-func (k *Kernels) Forward(src gpu.Ptr, s gpu.Stream) (gpu.Ptr, error) {
+func (k *DeviceMap) Forward(src gpu.Ptr, s gpu.Stream) (gpu.Ptr, error) {
 	numbers := k.memory.Ptr + gpu.Ptr(numbersAt)
 	return numbers, k.forward.Launch(s, k.blocks(), threads, uint64(k.memory.Ptr), uint64(numbers), uint64(src), uint64(k.n))
 }
 
 // PutRange puts that range into the trailer of the numbers' frame, whose result is at `result`.
-func (k *Kernels) PutRange(frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
+func (k *DeviceMap) PutRange(frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
 	return k.putRange.Launch(s, 1, 32, uint64(k.memory.Ptr), uint64(frame.Ptr), uint64(result))
 }
 
 // Inverse is [Map.Inverse], and clamps the values to the range of the frame that they came from.
-func (k *Kernels) Inverse(array gpu.Ptr, frame gpu.Buffer, s gpu.Stream) error {
+func (k *DeviceMap) Inverse(array gpu.Ptr, frame gpu.Buffer, s gpu.Stream) error {
 	return k.inverse.Launch(s, k.blocks(), threads,
 		uint64(k.memory.Ptr), uint64(array), uint64(k.n), uint64(frame.Ptr), uint64(frame.Size))
 }
 
 // Workspace returns the bytes of device memory held.
-func (k *Kernels) Workspace() int { return k.memory.Size }
+func (k *DeviceMap) Workspace() int { return k.memory.Size }
 
 // Close frees that memory.
-func (k *Kernels) Close() error { return k.device.Free(k.memory) }
+func (k *DeviceMap) Close() error { return k.device.Free(k.memory) }

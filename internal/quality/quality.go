@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
 )
 
 // bins is the number of equal parts into which a histogram cuts the errors from minus the bound to the bound.
@@ -34,10 +34,10 @@ type Quality struct {
 	Histogram  [bins]int // the outer bins also take what lies beyond
 }
 
-// A Reference is what errors are measured against: an absolute or point-wise bound, and a survey of the original.
+// A Reference is what errors are measured against: an absolute or point-wise bound, and an analysis of the original.
 type Reference struct {
 	Bound codec.Bound
-	survey.Report
+	analysis.Report
 	Valid *codec.Interval // nil for no limit; only the CPU takes one
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/quality"
-	"github.com/gosz/gosz/stage/survey"
 )
 
 // everywhere runs a check on the figures of the CPU and of each device.
@@ -20,7 +20,7 @@ func everywhere(
 	check func(t *testing.T, q quality.Quality),
 ) {
 	t.Helper()
-	reference := quality.Reference{Bound: bound, Report: survey.Of(original, codec.Job{Fills: fills})}
+	reference := quality.Reference{Bound: bound, Report: analysis.Of(original, codec.Job{Fills: fills})}
 	q, err := quality.Compare(original, decoded, reference)
 	require.NoError(t, err)
 	check(t, q)

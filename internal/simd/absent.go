@@ -84,7 +84,9 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
+	panic("no assembly")
+}
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 

@@ -51,15 +51,15 @@ func Inputs() map[string][]uint32 {
 }
 
 // A Stage gives a coder for some values, on the host and, unless the device is nil, on the device.
-type Stage func(t testing.TB, device *gpu.Device, values []uint32) (strips.Coder, *strips.Kernels)
+type Stage func(t testing.TB, device *gpu.Device, values []uint32) (strips.Coder, *strips.DeviceCoder)
 
 // Fixed is the Stage of a coder that does not depend on the values.
 func Fixed(c interface {
 	strips.Coder
-	OnDevice(*gpu.Device, int) (*strips.Kernels, error)
+	OnDevice(*gpu.Device, int) (*strips.DeviceCoder, error)
 },
 ) Stage {
-	return func(t testing.TB, device *gpu.Device, values []uint32) (strips.Coder, *strips.Kernels) {
+	return func(t testing.TB, device *gpu.Device, values []uint32) (strips.Coder, *strips.DeviceCoder) {
 		if device == nil {
 			return c, nil
 		}

@@ -13,9 +13,9 @@ var image []byte
 var module = gpu.NewModule(image, "bitpack.cu")
 
 // OnDevice returns kernels that run the coder alone on n values.
-func (c Coder) OnDevice(device *gpu.Device, n int) (*strips.Kernels, error) {
+func (c Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) {
 	if c.HeadsApart {
-		return strips.NewKernels(device, module, "bitpack", n, 1)
+		return strips.NewDeviceCoder(device, module, "bitpack", n, 1)
 	}
-	return strips.NewKernels(device, module, "bitpack", n, 0)
+	return strips.NewDeviceCoder(device, module, "bitpack", n, 0)
 }

@@ -7,8 +7,8 @@ import (
 	"math/bits"
 	"sync"
 
+	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/internal/simd"
-	"github.com/gosz/gosz/internal/spare"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -16,13 +16,13 @@ import (
 // Planes holds a strip's planes: a row for each, with a word for each block.
 type Planes = [tile.BlockLen][tile.StripBlocks]uint32
 
-var sparePlanes sync.Pool
+var planesPool sync.Pool
 
 // Borrow returns planes whose words are undefined. Unlike a variable, they need no clearing and start on a cache line.
-func Borrow() *Planes { return spare.From[Planes](&sparePlanes) }
+func Borrow() *Planes { return reuse.From[Planes](&planesPool) }
 
 // Return takes back what [Borrow] gave.
-func Return(planes *Planes) { sparePlanes.Put(planes) }
+func Return(planes *Planes) { planesPool.Put(planes) }
 
 // Widths returns the planes that each block needs in two's complement.
 func Widths(strip *tile.Strip) (widths strips.Column) {

@@ -101,8 +101,8 @@ func (t *Tables) Book(s gpu.Stream) (Book, error) {
 }
 
 // Kernels returns kernels that code n values with the first book, as a [Coder] does.
-func (t *Tables) Kernels(n int) (*strips.Kernels, error) {
-	return strips.NewKernels(t.device, module, "huffman", n, uint64(t.memory.Ptr))
+func (t *Tables) Kernels(n int) (*strips.DeviceCoder, error) {
+	return strips.NewDeviceCoder(t.device, module, "huffman", n, uint64(t.memory.Ptr))
 }
 
 // Close frees the tables.

@@ -33,7 +33,7 @@ func tablesFor(t testing.TB, device *gpu.Device, m huffman.Model) *huffman.Table
 
 // fitted counts only the first half of the values, so that some symbols have no code.
 func fitted(m huffman.Model) stagetest.Stage {
-	return func(t testing.TB, device *gpu.Device, values []uint32) (strips.Coder, *strips.Kernels) {
+	return func(t testing.TB, device *gpu.Device, values []uint32) (strips.Coder, *strips.DeviceCoder) {
 		sample := values[:len(values)/2]
 		var counts histogram.Counts
 		require.NoError(t, counts.Add(sample))

@@ -73,11 +73,11 @@ class AdaptiveBricks {
       }
     }
     if (!tile.grid.box) {
-      rows.spare(threadIdx.x) = end;
+      rows.padding(threadIdx.x) = end;
       __syncthreads();
       GOSZ_UNROLL
       for (u32 w = 0; w < kWarps - 1; w++) {
-        if (w < warp()) total = minus(total, rows.spare(32 * w + 32 - width + tile.bx));
+        if (w < warp()) total = minus(total, rows.padding(32 * w + 32 - width + tile.bx));
       }
     }
     const Quad carry = minus(end, total);

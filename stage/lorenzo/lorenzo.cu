@@ -1,4 +1,4 @@
-// Lorenzo prediction alone, in place. The twin of alone.go.
+// Lorenzo prediction alone, in place. The twin of array.go.
 
 #include "stage/lorenzo/bricks.cuh"
 #include "stage/tile/transfer.cuh"

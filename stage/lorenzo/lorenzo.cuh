@@ -74,10 +74,10 @@ struct AdaptiveLine {
   u32 allowed;
 
   GOSZ_DEVICE Prediction forward(u32 (&block)[kBlockLen], const Tile<true>& tile, Rows& rows, Scratch& scratch) const {
-    rows.spare(threadIdx.x) = {{block[0], 0, block[kBlockLen - 2], block[kBlockLen - 1]}};
+    rows.padding(threadIdx.x) = {{block[0], 0, block[kBlockLen - 2], block[kBlockLen - 1]}};
     __syncthreads();
-    const u32 base = rows.spare(0).w[0];
-    const Quad before = threadIdx.x ? rows.spare(threadIdx.x - 1) : Quad{{base, base, base, base}};
+    const u32 base = rows.padding(0).w[0];
+    const Quad before = threadIdx.x ? rows.padding(threadIdx.x - 1) : Quad{{base, base, base, base}};
     const u32 first_slope = before.w[3] - before.w[2];
 
     u32 sums[4] = {}, previous = before.w[3] - base, slope = first_slope;

@@ -21,7 +21,9 @@ type Loop[T codec.Float] struct {
 }
 
 // LoopFor returns the quantizer for a call's bound and fill values.
-func LoopFor[T codec.Float](p codec.Params) *Loop[T] { return NewLoop(p.Bound, 1, missing.NewFills[T](p.Fills)) }
+func LoopFor[T codec.Float](p codec.Params) *Loop[T] {
+	return NewLoop(p.Bound, 1, missing.NewFills[T](p.Fills))
+}
 
 // NewLoop returns the quantizer that aims at the bound over a divisor. Its step is a little under twice that,
 // so that a tie does not land on the bound.

@@ -11,12 +11,12 @@ type Accelerated interface {
 	Predictor
 
 	// Kernels describes the kernels for such an array, which may be empty.
-	Kernels(t codec.Type, shape codec.Shape) Kernels
+	Kernels(t codec.Type, shape codec.Shape) Launches
 }
 
-// Kernels are a predictor's kernels, from GOSZ_CLOSED_KERNEL in pipeline/closed.cuh. Those that predict also add the
+// Launches are a predictor's kernels, from GOSZ_CLOSED_KERNEL in pipeline/closed.cuh. Those that predict also add the
 // range of the ordinary values to the trailer, and those that restore clamp to it.
-type Kernels struct {
+type Launches struct {
 	Module           *gpu.Module
 	Predict, Restore []Launch
 	State            []byte // what the kernels find at `state` before the first call

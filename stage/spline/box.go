@@ -8,8 +8,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/internal/simd"
-	"github.com/gosz/gosz/internal/spare"
 )
 
 // A box holds a tile and its far faces, one level at a time. A point that must not serve as a neighbour is NaN.
@@ -39,13 +39,13 @@ type box[T codec.Float] struct {
 	weights [3]T
 }
 
-var spareBoxes [2]sync.Pool // for each type
+var boxesPool [2]sync.Pool // for each type
 
 // release keeps the box's memory for another.
-func (b *box[T]) release() { spareBoxes[raw.Size[T]()/8].Put(b) }
+func (b *box[T]) release() { boxesPool[raw.Size[T]()/8].Put(b) }
 
 func newBox[T codec.Float](g *grid, l *layer, fills missing.Fills[T]) *box[T] {
-	b := spare.From[box[T]](&spareBoxes[raw.Size[T]()/8])
+	b := reuse.From[box[T]](&boxesPool[raw.Size[T]()/8])
 	b.grid, b.layer, b.fills, b.rowAxis = g, l, fills, 0
 	for s, tension := range tensions {
 		b.filters[s] = newFilter[T](tension)

@@ -60,7 +60,7 @@ func putPasses(dst []devicePass, passes []pass) {
 }
 
 // Kernels describes the kernels for such an array. Their scratch holds the seeds, an eighth of an array of three axes.
-func (Compact) Kernels(t codec.Type, shape codec.Shape) segments.Kernels {
+func (Compact) Kernels(t codec.Type, shape codec.Shape) segments.Launches {
 	g := newGrid(shape, compactBits(t))
 	last := &g.Layers[len(g.Layers)-1]
 	state := &deviceState{grid: deviceGrid{
@@ -69,7 +69,7 @@ func (Compact) Kernels(t codec.Type, shape codec.Shape) segments.Kernels {
 	putPasses(state.grid.lastPasses[:], last.Passes)
 	putPasses(state.grid.passes[:], g.Passes)
 
-	k := segments.Kernels{Module: module, State: raw.BytesOf(state), ScratchSize: g.Seeds() * t.Size()}
+	k := segments.Launches{Module: module, State: raw.BytesOf(state), ScratchSize: g.Seeds() * t.Size()}
 	k.Predict = []segments.Launch{
 		{Name: "tune_" + t.String(), Label: "tune", Blocks: min(g.Whole.Tiles(), maxSamples), Threads: tile.Blocks},
 		{Name: "choose", Label: "tune", Blocks: 1, Threads: 32},

@@ -6,7 +6,7 @@
 namespace gosz {
 namespace spline {
 
-constexpr u32 kMaxPasses = 32, kMaxLevels = 13, kGroups = 3, kSplines = 4, kTapers = 4;
+constexpr u32 kMaxPasses = 32, kMaxLevels = 13, kGroups = 3, kSplines = 4, kDecays = 4;
 
 GOSZ_DEVICE u32 group_of(u32 level) { return lesser(level, kGroups - 1); }
 
@@ -30,10 +30,10 @@ GOSZ_DEVICE double tension(u32 spline) { return spline == 3 ? 3.0 / 40 : spline 
 
 struct alignas(4) Tuning {
   u8 splines[kGroups][3], weights[kGroups][3];
-  u16 taper;
+  u16 decay;
 
   GOSZ_DEVICE double divisor(u32 level) const {
-    const u32 k = taper % kTapers;
+    const u32 k = decay % kDecays;
     double divisor = 1;
     for (u32 l = 0; l < level; l++) divisor *= k == 3 ? 1.5 : 1 + k / 8.0;
     return lesser(divisor, k == 3 ? 4.0 : 2.0);

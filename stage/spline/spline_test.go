@@ -89,7 +89,7 @@ func TestAQuadraticLeavesNothingAtTheFinestLevel(t *testing.T) {
 		array[i] = float64(i * i)
 	}
 	g := newGrid(codec.Shape{len(array)}, 12)
-	encode(codes, array, g, &Tuning{Splines: [groups][3]uint8{{2, 2, 2}, {2, 2, 2}, {2, 2, 2}}, Taper: 3}, 0.5, nil)
+	encode(codes, array, g, &Tuning{Splines: [groups][3]uint8{{2, 2, 2}, {2, 2, 2}, {2, 2, 2}}, Decay: 3}, 0.5, nil)
 	assert.Equal(t, []int16{quantize.Exact, quantize.Exact}, codes[:2], "the anchors")
 	finest := g.Passes[len(g.Passes)-1]
 	assert.Equal(t, make([]int16, finest.len()), codes[finest.Start:][:finest.len()])

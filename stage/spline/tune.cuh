@@ -73,7 +73,7 @@ GOSZ_DEVICE void choose(Tuning& tuning, Costs& costs) {
     tuning.splines[group][axis] = u8(best);
     tuning.weights[group][axis] = u8(greater(weight, 1u));
   }
-  if (lane() == 0) tuning.taper = u16((least < kCostUnit << 8) + (least < kCostUnit << 7) + (least < kCostUnit << 6));
+  if (lane() == 0) tuning.decay = u16((least < kCostUnit << 8) + (least < kCostUnit << 7) + (least < kCostUnit << 6));
 }
 
 }  // namespace spline

@@ -18,15 +18,15 @@ const groups = 3
 
 func groupOf(level int) int { return min(level, groups-1) }
 
-// A taper divides the bound of each level by alpha once more than that of the next finer level, up to beta.
+// A decay divides the bound of each level by alpha once more than that of the next finer level, up to beta.
 // Coarse points feed many predictions, so that pays when the bound, and not the data's noise, sets the error.
-var tapers = [...]struct{ alpha, beta float64 }{{1, 1}, {1.125, 2}, {1.25, 2}, {1.5, 4}}
+var decays = [...]struct{ alpha, beta float64 }{{1, 1}, {1.125, 2}, {1.25, 2}, {1.5, 4}}
 
 // A Tuning is the choices for one array. Its bytes are its stored form, and any bytes are valid.
 type Tuning struct {
 	Splines [groups][3]uint8 // by group of levels and by axis
 	Weights [groups][3]uint8 // of each axis in a blend
-	Taper   uint16
+	Decay   uint16
 }
 
 // tuningSize is the bytes in a [Tuning].
@@ -41,11 +41,11 @@ func readTuning(settings []byte) *Tuning {
 }
 
 func (t *Tuning) divisor(level int) float64 {
-	taper, divisor := tapers[int(t.Taper)%len(tapers)], 1.0
+	decay, divisor := decays[int(t.Decay)%len(decays)], 1.0
 	for range level {
-		divisor *= taper.alpha
+		divisor *= decay.alpha
 	}
-	return min(divisor, taper.beta)
+	return min(divisor, decay.beta)
 }
 
 // maxSamples is the most tiles that tuning looks at.
@@ -151,9 +151,9 @@ func (c *costs) choose() *Tuning {
 			}
 			t.Weights[group][axis] = uint8(max(weight, 1))
 		}
-		// The taper grows as the finest level's best miss falls below one step, a half and a quarter.
+		// The decay grows as the finest level's best miss falls below one step, a half and a quarter.
 		for halvings := 0; group == 0 && halvings < 3 && least < costUnit<<8>>halvings; halvings++ {
-			t.Taper++
+			t.Decay++
 		}
 	}
 	return &t

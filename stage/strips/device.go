@@ -11,9 +11,9 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// Kernels run a coder on a fixed number of values in device memory, and make the same stream as [Encode].
-// Each call waits for its stream. They are safe for concurrent use.
-type Kernels struct {
+// A DeviceCoder runs a coder on a fixed number of values in device memory, and makes the same stream as [Encode].
+// Each call waits for its stream. It is safe for concurrent use.
+type DeviceCoder struct {
 	device         *gpu.Device
 	encode, decode *gpu.Kernel
 	n, tiles       int
@@ -24,12 +24,12 @@ type Kernels struct {
 	result gpu.Pinned
 }
 
-// NewKernels finds the kernels that GOSZ_STRIP_KERNELS defined under a name. They receive `option` as it is.
-func NewKernels(device *gpu.Device, m *gpu.Module, name string, n int, option uint64) (k *Kernels, err error) {
+// NewDeviceCoder finds the kernels that GOSZ_STRIP_KERNELS defined under a name. They receive `option` as it is.
+func NewDeviceCoder(device *gpu.Device, m *gpu.Module, name string, n int, option uint64) (k *DeviceCoder, err error) {
 	if err := (codec.Shape{n}).Check(); err != nil {
 		return nil, err
 	}
-	k = &Kernels{device: device, n: n, tiles: tile.Flat(n).Tiles(), option: option}
+	k = &DeviceCoder{device: device, n: n, tiles: tile.Flat(n).Tiles(), option: option}
 	if k.encode, err = device.Kernel(m, name+"_encode"); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func NewKernels(device *gpu.Device, m *gpu.Module, name string, n int, option ui
 }
 
 // Encode writes the stream of values to dst and returns its size. [MaxSize] bytes are always enough.
-func (k *Kernels) Encode(dst, values gpu.Buffer, s gpu.Stream) (int, error) {
+func (k *DeviceCoder) Encode(dst, values gpu.Buffer, s gpu.Stream) (int, error) {
 	if dst.Size < indexSize(k.n) {
 		return 0, fmt.Errorf("%w: the index alone needs %d bytes", codec.ErrShortBuffer, indexSize(k.n))
 	}
@@ -54,7 +54,7 @@ func (k *Kernels) Encode(dst, values gpu.Buffer, s gpu.Stream) (int, error) {
 }
 
 // Decode fills values from the stream that starts src.
-func (k *Kernels) Decode(values, src gpu.Buffer, s gpu.Stream) error {
+func (k *DeviceCoder) Decode(values, src gpu.Buffer, s gpu.Stream) error {
 	if err := checkIndex(src.Size, k.n); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (k *Kernels) Decode(values, src gpu.Buffer, s gpu.Stream) error {
 	return err
 }
 
-func (k *Kernels) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.Stream) (int, error) {
+func (k *DeviceCoder) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.Stream) (int, error) {
 	if err := errors.Join(codec.CheckBuffer("array", values, 4*k.n, 4), codec.CheckBuffer("stream", stream, 0, 4)); err != nil {
 		return 0, err
 	}
@@ -82,7 +82,7 @@ func (k *Kernels) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.Strea
 }
 
 // Close frees the workspace.
-func (k *Kernels) Close() error {
+func (k *DeviceCoder) Close() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	err := errors.Join(k.device.Free(k.slots), k.device.FreePinned(k.result))

@@ -31,7 +31,7 @@ GOSZ_DEVICE u32 sampled_tile(u32 k, u32 samples, u32 tiles) {
   return u32(u64(k) * tiles / samples) + __umulhi((k + 1) * 0x9e3779b9, tiles / samples);
 }
 
-// Shared memory with a row for each thread's block. Four spare words a row keep both rows and columns free of bank conflicts.
+// Shared memory with a row for each thread's block. Four words of padding in a row keep both rows and columns free of bank conflicts.
 struct Rows {
   static constexpr int kPitch = kBlockLen + 4;
   alignas(16) u32 words[kThreads * kPitch];
@@ -39,7 +39,7 @@ struct Rows {
   GOSZ_DEVICE u32& at(u32 thread, u32 i) { return words[thread * kPitch + i]; }
   GOSZ_DEVICE Quad& quad(u32 thread, u32 j) { return *reinterpret_cast<Quad*>(&at(thread, 4 * j)); }
   GOSZ_DEVICE u32* own() { return &at(32 * warp(), 0); }  // the warp's part
-  GOSZ_DEVICE Quad& spare(u32 thread) { return quad(thread, 8); }
+  GOSZ_DEVICE Quad& padding(u32 thread) { return quad(thread, 8); }
 
   GOSZ_DEVICE void put(const u32 (&block)[kBlockLen]) {
     GOSZ_UNROLL

@@ -1,5 +1,5 @@
 // Moves a tile between the array and the threads' registers, so that each access of a warp covers whole lines of memory.
-// The whole warp must make each call. A call may use the warp's own rows, but not their spare words, which other warps read.
+// The whole warp must make each call. A call may use the warp's own rows, but not their padding, which other warps read.
 #pragma once
 
 #include "stage/tile/tile.cuh"

@@ -13,6 +13,6 @@ var image []byte
 var module = gpu.NewModule(image, "zeros.cu")
 
 // OnDevice returns kernels that run the coder alone on n values.
-func (Coder) OnDevice(device *gpu.Device, n int) (*strips.Kernels, error) {
-	return strips.NewKernels(device, module, "zeros", n, 0)
+func (Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) {
+	return strips.NewDeviceCoder(device, module, "zeros", n, 0)
 }

@@ -31,7 +31,7 @@ var Codec = pipeline.Codec{
 		grid, predictor := tile.FitSquare(shape), lorenzo.FromOptions(options)
 		return pipeline.Recipe{
 			Grid: grid, Predictor: predictor, Fitter: huffman.Fitter{Model: model},
-			Fused: pipeline.Kernels{Module: module, Name: "cusz", Option: uint64(predictor.Choices(grid))},
+			Fused: pipeline.KernelSet{Module: module, Name: "cusz", Option: uint64(predictor.Choices(grid))},
 		}
 	},
 }

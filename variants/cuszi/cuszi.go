@@ -36,7 +36,7 @@ var Codec = pipeline.Codec{
 		}
 		return pipeline.Recipe{
 			ClosedLoop: spline.Compact{}, Fitter: huffman.Fitter{Model: model},
-			Fused: pipeline.Kernels{Module: module, Name: "cuszi"},
+			Fused: pipeline.KernelSet{Module: module, Name: "cuszi"},
 		}
 	},
 }

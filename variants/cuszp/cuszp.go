@@ -46,12 +46,12 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			Grid:      tile.Flat(shape.Len()),
 			Predictor: lorenzo.WithinBlocks{Off: mode == "fixed"},
 			Coder:     bitpack.Coder{HeadsApart: mode == "outlier"},
-			Fused:     pipeline.Kernels{Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode))},
+			Fused:     pipeline.KernelSet{Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode))},
 		}
 	}
 	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}
 	return pipeline.Recipe{
 		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{}, Batches: true,
-		Fused: pipeline.Kernels{Module: module, Name: "cuszp", Option: uint64(predictor.Choices(grid))},
+		Fused: pipeline.KernelSet{Module: module, Name: "cuszp", Option: uint64(predictor.Choices(grid))},
 	}
 }

@@ -39,7 +39,7 @@ var Codec = routed{pipeline.Codec{
 		return pipeline.Recipe{
 			Grid: grid, Predictor: predictor,
 			Fitter: huffman.Fitter{Model: huffman.Model{Radius: options.Int("radius"), Route: route}},
-			Fused:  pipeline.Kernels{Module: module, Name: "cuszplus", Option: uint64(predictor.Choices(grid))},
+			Fused:  pipeline.KernelSet{Module: module, Name: "cuszplus", Option: uint64(predictor.Choices(grid))},
 		}
 	},
 }}

@@ -30,7 +30,7 @@ var Codec = pipeline.Codec{
 		grid, predictor := tile.Fit(shape), lorenzo.FromOptions(options)
 		return pipeline.Recipe{
 			Grid: grid, Predictor: predictor, Coder: zeros.Planes{},
-			Fused: pipeline.Kernels{Module: module, Name: "fzgpu", Option: uint64(predictor.Choices(grid))},
+			Fused: pipeline.KernelSet{Module: module, Name: "fzgpu", Option: uint64(predictor.Choices(grid))},
 		}
 	},
 }

@@ -8,21 +8,21 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/lossless"
 	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/squash"
 )
 
 // The codecs. They need no bound, and meet any.
 var (
-	Zstd codec.Codec = shuffled{"zstd", "Zstandard", &squash.Zstd}
-	S2   codec.Codec = shuffled{"s2", "S2", &squash.S2}
+	Zstd codec.Codec = shuffled{"zstd", "Zstandard", &lossless.Zstd}
+	S2   codec.Codec = shuffled{"s2", "S2", &lossless.S2}
 )
 
 const blockSize = 256 << 10
 
 type shuffled struct {
 	name, title string
-	method      *squash.Method
+	method      *lossless.Method
 }
 
 func (c shuffled) Info() codec.Info {

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/lossless"
 	"github.com/gosz/gosz/internal/payload"
 	"github.com/gosz/gosz/internal/sample"
-	"github.com/gosz/gosz/internal/squash"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
@@ -33,7 +33,7 @@ const (
 	sampleBlocks = 3
 )
 
-var methods = map[string]squash.Method{"zstd": squash.Zstd, "deflate": squash.Deflate}
+var methods = map[string]lossless.Method{"zstd": lossless.Zstd, "deflate": lossless.Deflate}
 
 var predictorNames = []string{"lorenzo", "regression", "spline"}
 

@@ -44,7 +44,7 @@ def plan(dataset: xarray.Dataset, codec: str, abs: Bounds, rel: Bounds, fills: A
 
 @dataclass(frozen=True)
 class _Request:
-    """A variable that has a bound, before its values are surveyed."""
+    """A variable that has a bound, before its values are analysed."""
 
     encoding: dict[str, Any]
     stored: xarray.Variable  # what xarray will hand to the codec

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/spare"
+	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
@@ -24,13 +24,13 @@ type Stages struct {
 	Coder     strips.Fitter
 }
 
-var spareCodes spare.Pool[int16]
+var codesPool reuse.Pool[int16]
 
 // Encode appends the stream of src to dst, using all cores.
 func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	layout := s.Predictor.Layout(src.Type, src.Shape)
-	codes := spareCodes.Get(layout.Tiles() * tile.Len)
-	defer spareCodes.Put(codes)
+	codes := codesPool.Get(layout.Tiles() * tile.Len)
+	defer codesPool.Put(codes)
 	p.Visitor = nil
 	settings := s.Predictor.Predict(codes, src, p)
 	if len(settings) != layout.SettingsSize || len(settings)%4 != 0 {
@@ -52,8 +52,8 @@ func (s Stages) Decode(dst codec.Array, data []byte, p codec.Params) (err error)
 		return damage.Errorf("a stream of %d bytes cannot hold its predictor's settings", len(data))
 	}
 	settings, data := data[:layout.SettingsSize], data[layout.SettingsSize:]
-	codes := spareCodes.Get(layout.Tiles() * tile.Len)
-	defer spareCodes.Put(codes)
+	codes := codesPool.Get(layout.Tiles() * tile.Len)
+	defer codesPool.Put(codes)
 	if dst.Type == codec.Float32 {
 		err = decodeSegments(newStream(layout, s.Coder, codes, codec.Values[float32](dst)), data)
 	} else {

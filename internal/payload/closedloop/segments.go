@@ -132,7 +132,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 		withCodes, tag := w.coders[w.segment].Encode(w.words, &w.strip, w.coded(strip), strips.Contexts{})
 		asItIs := func(x T) T { return x }
 		all, _ := exceptions.Encode(withCodes, asItIs, &w.values, &w.exact, tile.StripOf(&w.tile.Valid, strip), 0, 0)
-		directory[strip] = payload.NewListing(len(withCodes)-len(w.words), len(all)-len(withCodes), tag)
+		directory[strip] = payload.NewDescriptor(len(withCodes)-len(w.words), len(all)-len(withCodes), tag)
 		w.words = all
 	}
 	dst, nibbles := directory.Append(dst)

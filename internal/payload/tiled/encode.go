@@ -57,7 +57,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 	for s, section := range sections {
 		tile.Prefetch(w.array, t, tile.Strips+s)
 		words, tag := w.coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), w.contexts)
-		d[s] = payload.NewListing(len(words)-len(w.strips), len(section), tag)
+		d[s] = payload.NewDescriptor(len(words)-len(w.strips), len(section), tag)
 		w.strips = append(words, section...)
 	}
 	if onlyExceptions || w.Trusted && d == (payload.Directory{}) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/spare"
+	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -39,12 +39,12 @@ type scratch[T codec.Float] struct {
 	strips []uint32
 }
 
-var spareScratch [2]sync.Pool // by the size of a value
+var scratchPool [2]sync.Pool // by the size of a value
 
 // start returns a copy of w for one goroutine, which also does the work of v unless that is nil. Call end when it is done.
 func (w worker[T]) start(v *codec.Visitor) (own *worker[T], end func()) {
-	pool, endVisits := &spareScratch[raw.Size[T]()/8], func() {}
-	w.scratch = spare.From[scratch[T]](pool)
+	pool, endVisits := &scratchPool[raw.Size[T]()/8], func() {}
+	w.scratch = reuse.From[scratch[T]](pool)
 	if v != nil {
 		w.visit, endVisits = v.Start()
 	}

@@ -1,9 +1,11 @@
-package archive
+package container
 
 import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/gosz/gosz/archive"
 )
 
 // A Writer writes an archive's parts in order.
@@ -16,8 +18,8 @@ type Writer struct {
 }
 
 // NewWriter writes the header.
-func NewWriter(w io.Writer, h Header) (*Writer, error) {
-	header, err := h.marshal()
+func NewWriter(w io.Writer, h archive.Header) (*Writer, error) {
+	header, err := marshal(h)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +72,9 @@ func (w *Writer) write(part []byte) error {
 }
 
 // Amend replaces the header of a whole archive in memory with one of the same length and the same chunks.
-func Amend(data []byte, h Header) error {
+func Amend(data []byte, h archive.Header) error {
 	f, errOpen := OpenBytes(data)
-	header, errHeader := h.marshal()
+	header, errHeader := marshal(h)
 	if err := errors.Join(errOpen, errHeader); err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func Amend(data []byte, h Header) error {
 	for _, end := range f.starts[1:] {
 		place(data[:end], change)
 	}
-	if f.hasIndex() {
+	if hasIndex(f.Header) {
 		place(data, change)
 	}
 	return nil

@@ -1,8 +1,8 @@
-package archive
+package container
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/squash"
+	"github.com/gosz/gosz/internal/lossless"
 )
 
 // A Pass is a lossless step after the codec. It covers a frame's payload, and leaves its header as it is.
@@ -26,7 +26,7 @@ func (p Pass) apply(dst []byte, frameAt int) ([]byte, Pass, error) {
 		return dst, NoPass, err
 	}
 	payload := dst[frameAt+headerSize:]
-	smaller, err := squash.Zstd.Append(make([]byte, 0, len(payload)+len(payload)/1024+64), payload)
+	smaller, err := lossless.Zstd.Append(make([]byte, 0, len(payload)+len(payload)/1024+64), payload)
 	if err != nil || len(smaller) >= len(payload) {
 		return dst, NoPass, err
 	}

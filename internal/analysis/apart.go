@@ -1,4 +1,4 @@
-package survey
+package analysis
 
 import (
 	"math"
@@ -12,7 +12,7 @@ const loneFactor = 1000
 // A cut says how many of the least and of the greatest distinct values are fill values.
 type cut struct{ low, high int }
 
-// cutApart finds the fill values that stand apart, among the outermost values of an array. survey.cuh is its twin.
+// cutApart finds the fill values that stand apart, among the outermost values of an array. analysis.cuh is its twin.
 //
 // It works from the outside in, since one fill value can hide a milder one. Each step takes the fewest values that a
 // gap sets apart from all the others; of two such choices it takes the one that is further from zero.

@@ -1,6 +1,6 @@
-// Package spare keeps large buffers between calls, since fresh memory costs more in page faults than a fast codec does.
+// Package reuse keeps large buffers between calls, since fresh memory costs more in page faults than a fast codec does.
 // The garbage collector takes those that stay unused.
-package spare
+package reuse
 
 import "sync"
 

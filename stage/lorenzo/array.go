@@ -60,8 +60,8 @@ var module = gpu.NewModule(image, "lorenzo.cu")
 // PredictionSize is the bytes of a [Prediction] in device memory: the choice and then the base, at 32 bits each.
 const PredictionSize = 8
 
-// Kernels run the stage alone on an array in device memory. Their calls only queue work, and are safe for concurrent use.
-type Kernels struct {
+// A DevicePredictor runs the stage alone on an array in device memory. Its calls only queue work, and are safe for concurrent use.
+type DevicePredictor struct {
 	mu               sync.Mutex
 	predict, restore *gpu.Kernel
 	grid             tile.Grid
@@ -69,26 +69,26 @@ type Kernels struct {
 }
 
 // OnDevice returns the kernels for a grid.
-func (a Adaptive) OnDevice(device *gpu.Device, g tile.Grid) (*Kernels, error) {
+func (a Adaptive) OnDevice(device *gpu.Device, g tile.Grid) (*DevicePredictor, error) {
 	predict, errPredict := device.Kernel(module, "lorenzo_"+g.KernelSuffix()+"_predict")
 	restore, errRestore := device.Kernel(module, "lorenzo_"+g.KernelSuffix()+"_restore")
 	if err := cmp.Or(errPredict, errRestore); err != nil {
 		return nil, err
 	}
-	return &Kernels{predict: predict, restore: restore, grid: g, choices: a.Choices(g)}, nil
+	return &DevicePredictor{predict: predict, restore: restore, grid: g, choices: a.Choices(g)}, nil
 }
 
 // Predict queues [Adaptive.Predict].
-func (k *Kernels) Predict(array, predictions gpu.Buffer, s gpu.Stream) error {
+func (k *DevicePredictor) Predict(array, predictions gpu.Buffer, s gpu.Stream) error {
 	return k.launch(k.predict, array, predictions, s)
 }
 
 // Restore queues [Adaptive.Restore]. A tile whose prediction is unknown stays as it is.
-func (k *Kernels) Restore(array, predictions gpu.Buffer, s gpu.Stream) error {
+func (k *DevicePredictor) Restore(array, predictions gpu.Buffer, s gpu.Stream) error {
 	return k.launch(k.restore, array, predictions, s)
 }
 
-func (k *Kernels) launch(kernel *gpu.Kernel, array, predictions gpu.Buffer, s gpu.Stream) error {
+func (k *DevicePredictor) launch(kernel *gpu.Kernel, array, predictions gpu.Buffer, s gpu.Stream) error {
 	g := k.grid
 	err := cmp.Or(codec.CheckBuffer("array", array, 4*g.X*g.Y*g.Z, 4), codec.CheckBuffer("predictions", predictions, PredictionSize*g.Tiles(), 4))
 	if err != nil {

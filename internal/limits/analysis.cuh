@@ -1,10 +1,10 @@
-// Finds an array's range and the fill values that stand apart. The twin of stage/survey, which gives the reasons.
+// Finds an array's range and the fill values that stand apart. The twin of internal/analysis, which gives the reasons.
 #pragma once
 
 #include "codec/limits.cuh"
 
 namespace gosz {
-namespace survey {
+namespace analysis {
 
 constexpr int kThreads = 256, kWarps = kThreads / 32, kDepth = 32, kBatch = 8;
 constexpr double kLoneFactor = 1000, kLargest = 0x1.fffffffffffffp1023;
@@ -280,5 +280,5 @@ GOSZ_DEVICE void resolve(Limits& in_force, const Limits& declared, const Ends* b
   in_force.bound = outer.count ? resolve_bound(declared.bound, outer.values[low], outer.values[outer.count - 1 - high]) : 0;
 }
 
-}  // namespace survey
+}  // namespace analysis
 }  // namespace gosz

@@ -1,5 +1,5 @@
-// Package squash gives the general-purpose compressors one form. A decoder is told the exact size, and allocates no more.
-package squash
+// Package lossless gives the general-purpose compressors one form. A decoder is told the exact size, and allocates no more.
+package lossless
 
 import (
 	"bytes"

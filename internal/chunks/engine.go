@@ -1,4 +1,4 @@
-package gosz
+package chunks
 
 import (
 	"errors"
@@ -7,18 +7,16 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/stage/survey"
+	"github.com/gosz/gosz/internal/analysis"
 )
 
 // An engine makes and reads frames in host memory, on the CPU or by way of a GPU. It keeps its plan and its device
 // buffers from one chunk to the next. One goroutine at a time may use it.
 type engine struct {
-	device   *gpu.Device   // nil for the CPU
-	optional bool          // whether the CPU takes over what the device cannot do
-	limit    int           // of device memory
-	tally    *survey.Tally // if set, it takes in all that is encoded
-
-	passedOver func(cause error) // told why an optional device was not used
+	device *gpu.Device // nil for the CPU
+	config *Config
+	limit  int             // of device memory
+	tally  *analysis.Tally // if set, it takes in all that is encoded
 
 	stream       *gpu.Stream
 	plan         *codec.Plan
@@ -26,7 +24,7 @@ type engine struct {
 }
 
 // encode appends a frame of src to dst. The job must have src's type and shape, and a bound that does not need the range.
-func (e *engine) encode(dst []byte, job codec.Job, src Array) ([]byte, error) {
+func (e *engine) encode(dst []byte, job codec.Job, src codec.Array) ([]byte, error) {
 	onGPU, err := e.prepare(job)
 	if err != nil {
 		return dst, err
@@ -53,13 +51,13 @@ func (e *engine) encode(dst []byte, job codec.Job, src Array) ([]byte, error) {
 }
 
 // decode fills dst, which must have the frame's type and shape.
-func (e *engine) decode(dst Array, data []byte) error {
-	frame, err := codec.OpenFrame(data, Lookup)
+func (e *engine) decode(dst codec.Array, data []byte) error {
+	frame, err := codec.OpenFrame(data, e.config.Resolve)
 	if err != nil {
 		return err
 	}
 	if frame.Job.Bound.Mode == codec.Absolute {
-		frame.Job.Bound = Abs(1) // A plan decodes frames of any bound.
+		frame.Job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
 	}
 	if frame.Trailer.Corrections != nil {
 		return frame.Decode(dst, codec.Extras{})
@@ -83,17 +81,21 @@ func (e *engine) decode(dst Array, data []byte) error {
 // prepare reports whether the job is ready to run on the GPU. If it is not and there is no error, it is for the CPU.
 func (e *engine) prepare(job codec.Job) (onGPU bool, err error) {
 	_, accelerated := job.Codec.(codec.Accelerated)
-	if e.device == nil || e.optional && !accelerated || job.NeedsHost() {
+	if e.device == nil || e.config.Optional && !accelerated || job.NeedsHost() {
 		return false, nil
 	}
 	err = e.prepareGPU(job)
-	if e.optional && (errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, gpu.ErrUnavailable)) {
-		e.passedOver(err)
+	if e.config.Optional && (errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, gpu.ErrUnavailable)) {
+		e.config.PassedOver(err)
 		err = e.close()
 		e.device = nil
 		return false, err
 	}
-	return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	// A plan whose every step is on the CPU would only add two copies.
+	return slices.ContainsFunc(e.plan.Steps(), func(s codec.Step) bool { return !s.OnHost }), nil
 }
 
 func (e *engine) prepareGPU(job codec.Job) (err error) {

@@ -1,4 +1,4 @@
-package archive
+package container
 
 import (
 	"bufio"
@@ -9,13 +9,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 )
 
 // A Source gives an archive's chunks.
 type Source interface {
 	// Head returns the archive's header.
-	Head() Header
+	Head() archive.Header
 
 	// Load returns chunk number i, from 0. It may keep the chunk in *buffer, which it grows.
 	Load(i int, buffer *[]byte) (Stored, error)
@@ -37,7 +38,7 @@ func readFull(r io.Reader, buffer *[]byte, at, n int, part string) error {
 
 // A Reader reads an archive from start to end. Its chunks must be loaded in order, by one goroutine at a time.
 type Reader struct {
-	Header
+	archive.Header
 	r         io.Reader
 	headerSum uint32
 	at        int
@@ -64,7 +65,7 @@ func (r *Reader) Load(i int, buffer *[]byte) (Stored, error) {
 		return stored, err
 	}
 	size := int(le.Uint32(*buffer))
-	if size > r.maxFrameSize(i) {
+	if size > maxFrameSize(r.Header, i) {
 		return stored, corrupt("%v, at byte %d, has a wrong length", stored, r.at)
 	}
 	if err := readFull(r.r, buffer, prefixSize, size+sumSize, stored.String()); err != nil {
@@ -79,7 +80,7 @@ func (r *Reader) Load(i int, buffer *[]byte) (Stored, error) {
 
 // readEnd checks the index, and that nothing follows.
 func (r *Reader) readEnd() error {
-	if r.hasIndex() {
+	if hasIndex(r.Header) {
 		var index []byte
 		if err := readFull(r.r, &index, 0, len(r.index)+sumSize, "the index"); err != nil {
 			return err
@@ -105,7 +106,7 @@ func (r *Reader) Size() int { return r.at }
 
 // A File is an archive whose chunks can be loaded in any order, from many goroutines.
 type File struct {
-	Header
+	archive.Header
 	r         io.ReaderAt
 	data      []byte // in place of r, for an archive in memory
 	headerSum uint32
@@ -128,7 +129,7 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 		return nil, err
 	}
 	f := &File{Header: h, r: r, headerSum: sum}
-	if h.hasIndex() {
+	if hasIndex(h) {
 		f.starts, err = f.readIndex(headerSize, size)
 	} else {
 		f.starts, err = f.findOnlyChunk(headerSize, size)
@@ -138,7 +139,7 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 	}
 	for i := range h.Chunks() {
 		frame := f.starts[i+1] - f.starts[i] - prefixSize - sumSize
-		if f.starts[0] != headerSize || frame < 0 || frame > h.maxFrameSize(i) {
+		if f.starts[0] != headerSize || frame < 0 || frame > maxFrameSize(h, i) {
 			return nil, corrupt("chunk %d of %d has a wrong place or length", i+1, h.Chunks())
 		}
 	}
@@ -208,7 +209,7 @@ func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
 	if size > frame.Size {
 		return nil, corrupt("%d bytes follow the end of the frame", size-frame.Size)
 	}
-	h := Header{
+	h := archive.Header{
 		Version: frame.Version, Type: frame.Type, Shape: frame.Shape,
 		Bound: codec.Abs(frame.Bound), AbsBound: frame.Bound, Min: math.Inf(1), Max: math.Inf(-1),
 	}

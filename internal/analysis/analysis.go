@@ -1,4 +1,4 @@
-// Package survey finds an array's range and its fill values, and resolves a relative bound from them.
+// Package analysis finds an array's range and its fill values, and resolves a relative bound from them.
 //
 // NaN, infinities, declared fill values and what lies outside a valid range are not ordinary. With detection, neither are:
 //
@@ -8,7 +8,7 @@
 //   - a conventional code that is the minimum or the maximum.
 //
 // A plan on a GPU finds the first kind, in one pass.
-package survey
+package analysis
 
 import (
 	"math"
@@ -17,13 +17,13 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-// A Report is what a survey found.
+// A Report is what an analysis found.
 type Report struct {
 	Min, Max float64   // of the ordinary values; Min exceeds Max when there are none
 	Fills    []float64 // those declared, and then those detected, from the least
 }
 
-// Of surveys an array. Of the job, only the fill values, the valid range and Detect count.
+// Of analyses an array. Of the job, only the fill values, the valid range and Detect count.
 func Of(a codec.Array, job codec.Job) Report {
 	job.Type = a.Type
 	tally, sample := NewTally(job), NewSample(a.Type, len(a.Data)/a.Type.Size())
@@ -99,7 +99,7 @@ func (t *Tally) Settle(sample Sample, surveyAgain func(*Tally) error) (Report, e
 	return r, nil
 }
 
-// Apply returns the job for the array that was surveyed: with its fill values, and a bound that no longer needs the range.
+// Apply returns the job for the array that was analysed: with its fill values, and a bound that no longer needs the range.
 func (r Report) Apply(job codec.Job) codec.Job {
 	job.Fills, job.Detect = r.Fills, false
 	if job.Bound.NeedsRange() {

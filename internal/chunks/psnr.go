@@ -1,4 +1,4 @@
-package gosz
+package chunks
 
 import (
 	"math"
@@ -29,12 +29,12 @@ const evenRungs = 4
 
 // encodeToPSNR appends the frame at a loose bound whose mean square error is within the square of the last.
 // When every chunk does that, so does the array. It tries √3 first, and then bisects.
-func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src Array, bounds []float64) ([]byte, error) {
+func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src codec.Array, bounds []float64) ([]byte, error) {
 	rms, decoded := bounds[len(bounds)-1], codec.NewArray(src.Type, src.Shape)
 	failed, met, encoded := -1, len(bounds)-1, -1
 	out := dst
 	encode := func(rung int) (err error) {
-		job.Bound, encoded = Abs(bounds[rung]), rung
+		job.Bound, encoded = codec.Abs(bounds[rung]), rung
 		out, err = w.encode(out[:len(dst)], job, src)
 		return err
 	}
@@ -60,7 +60,7 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src Array, bounds []flo
 }
 
 // meetsRMS rounds each square up to a whole number of units, so the verdict does not depend on the order of the sum.
-func meetsRMS[T Float](original, decoded Array, rms float64, job codec.Job) bool {
+func meetsRMS[T codec.Float](original, decoded codec.Array, rms float64, job codec.Job) bool {
 	const units = 1 << 20
 	var excess atomic.Int64
 	xs, ys := codec.Values[T](original), codec.Values[T](decoded)

@@ -1,16 +1,17 @@
-package archive
+package container
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/squash"
+	"github.com/gosz/gosz/internal/lossless"
 )
 
 // Stored is a chunk as it was read. Nothing in it has been checked.
 type Stored struct {
-	header     *Header
+	header     *archive.Header
 	number, at int
 	headerSum  uint32
 	isBare     bool
@@ -48,10 +49,15 @@ func unseal(sealed []byte) ([]byte, Pass, error) {
 	case int(le.Uint32(sealed)) != len(stored):
 	case pass == NoPass && h.Size == len(stored):
 		return stored, pass, nil
-	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*MaxChunkSize):
+	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*archive.MaxChunkSize):
 		frame := make([]byte, h.Size)
 		copy(frame, stored[:headerSize])
-		return frame, pass, squash.Zstd.Fill(frame[headerSize:], stored[headerSize:])
+		return frame, pass, lossless.Zstd.Fill(frame[headerSize:], stored[headerSize:])
 	}
 	return nil, 0, corrupt("its length or its pass does not agree with its frame")
+}
+
+func maxFrameSize(h archive.Header, i int) int {
+	shape, _ := h.Chunk(i)
+	return codec.MaxFrameSize(h.Type, shape)
 }

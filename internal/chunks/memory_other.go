@@ -1,5 +1,5 @@
 //go:build !linux
 
-package gosz
+package chunks
 
 func machineMemory() int { return 256 << 30 }

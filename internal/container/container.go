@@ -1,14 +1,15 @@
-// Package archive is the file format: a header, independent chunks and a trailing index, all under checksums.
+// Package container is the file format: a header, independent chunks and a trailing index, all under checksums.
 // Each chunk holds one frame, which names its own codec. docs/format.md gives the layout.
 //
 // A [Writer] makes an archive in one pass. A [Reader] reads one in one pass, and a [File] reads chunks in any order.
 // Damage gives an error that wraps [codec.ErrCorrupt].
-package archive
+package container
 
 import (
 	"encoding/binary"
 	"hash/crc32"
 
+	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/damage"
 )
@@ -43,5 +44,5 @@ func corrupt(format string, args ...any) error {
 func MaxSize(t codec.Type, shape codec.Shape) int {
 	const header = 1024
 	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
-	return header + codec.MaxFrameSize(t, shape) + SplitFor(t, shape, MaxChunkSize).Count(shape)*perChunk
+	return header + codec.MaxFrameSize(t, shape) + archive.SplitFor(t, shape, archive.MaxChunkSize).Count(shape)*perChunk
 }

@@ -1,4 +1,4 @@
-package survey_test
+package analysis_test
 
 import (
 	"math"
@@ -13,8 +13,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/stage/survey"
 )
 
 var cases = []struct {
@@ -47,7 +47,7 @@ var detecting = codec.Job{Type: codec.Float64, Detect: true}
 
 func TestDetection(t *testing.T) {
 	for _, c := range cases {
-		found := survey.Of(line(c.values), detecting)
+		found := analysis.Of(line(c.values), detecting)
 		assert.Equal(t, c.fills, found.Fills, c.name)
 		assert.Equal(t, min(c.span/4, 0x1p1022), found.Resolve(codec.Rel(0.25)), c.name)
 	}
@@ -59,7 +59,7 @@ func TestRelativeBoundsRoundDown(t *testing.T) {
 	for range 2000 {
 		scale := r.IntN(2090) - 1070
 		a, b, fraction := math.Ldexp(r.NormFloat64(), scale), math.Ldexp(r.NormFloat64(), scale-r.IntN(70)), r.Float64()
-		got := survey.Report{Min: min(a, b), Max: max(a, b)}.Resolve(codec.Rel(fraction))
+		got := analysis.Report{Min: min(a, b), Max: max(a, b)}.Resolve(codec.Rel(fraction))
 		want := exact(max(a, b))
 		want.Sub(want, exact(min(a, b))).Mul(want, exact(fraction))
 		require.LessOrEqual(t, exact(got).Cmp(want), 0, "%v of %v to %v", fraction, a, b)
@@ -68,14 +68,14 @@ func TestRelativeBoundsRoundDown(t *testing.T) {
 }
 
 // reportOf is what a tally finds in one pass.
-func reportOf(values []float64) survey.Report {
-	tally := survey.NewTally(detecting)
+func reportOf(values []float64) analysis.Report {
+	tally := analysis.NewTally(detecting)
 	tally.Add(line(values))
 	return tally.Report()
 }
 
 // flagged returns a field with up to 31 flags at each end, and the report that it must get.
-func flagged(r *rand.Rand) (values []float64, want survey.Report) {
+func flagged(r *rand.Rand) (values []float64, want analysis.Report) {
 	values = make([]float64, 200+r.IntN(60000))
 	kind := r.IntN(4)
 	for i := range values {
@@ -87,7 +87,7 @@ func flagged(r *rand.Rand) (values []float64, want survey.Report) {
 		values[place] = math.NaN()
 	}
 	ordinary := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
-	want = survey.Report{Min: slices.Min(ordinary) + 0, Max: slices.Max(ordinary)}
+	want = analysis.Report{Min: slices.Min(ordinary) + 0, Max: slices.Max(ordinary)}
 	span := want.Max - want.Min
 	for k := []int{0, 1, 3, 31}[r.IntN(4)]; k > 0; k-- {
 		want.Fills = append(want.Fills, want.Min-span*(1+float64(k)/8))
@@ -108,12 +108,12 @@ func TestAnyFlagsThatStandApartAreFound(t *testing.T) {
 		require.Equal(t, want, reportOf(values), "trial %d", trial)
 
 		var digests []float64
-		whole := survey.NewTally(detecting)
+		whole := analysis.NewTally(detecting)
 		for part := range slices.Chunk(values, 1+r.IntN(len(values))) {
-			tally := survey.NewTally(detecting)
+			tally := analysis.NewTally(detecting)
 			tally.Add(line(part))
 			whole.Add(line(part))
-			require.LessOrEqual(t, len(tally.Digest()), survey.DigestLen)
+			require.LessOrEqual(t, len(tally.Digest()), analysis.DigestLen)
 			digests = append(digests, tally.Digest()...)
 		}
 		require.Equal(t, want, whole.Report(), "trial %d, in parts", trial)
@@ -152,7 +152,7 @@ func TestDeviceAgrees(t *testing.T) {
 			assert.Equal(t, want.Resolve(job.Bound), bound, "input %d", i)
 			require.NoError(t, limits.Close())
 
-			tally, scratch := survey.NewTally(job), gputest.Alloc(t, device, codec.MaxFrameSize(a.Type, a.Shape)+4096)
+			tally, scratch := analysis.NewTally(job), gputest.Alloc(t, device, codec.MaxFrameSize(a.Type, a.Shape)+4096)
 			require.NoError(t, tally.AddOnDevice(device, a.Type, array, scratch, gpu.Stream{}))
 			assert.Equal(t, want, tally.Report(), "input %d", i)
 		}
@@ -196,8 +196,8 @@ func TestValuesThatRepeat(t *testing.T) {
 		}, nil},
 		"rounded values": {func(_ int, x float64) float64 { return 100 * math.Round(x/100) }, nil},
 	} {
-		want := survey.Report{Min: -3000, Max: 3000, Fills: c.fills}
-		assert.Equal(t, want, survey.Of(field(c.change), detecting), name)
+		want := analysis.Report{Min: -3000, Max: 3000, Fills: c.fills}
+		assert.Equal(t, want, analysis.Of(field(c.change), detecting), name)
 	}
 }
 
@@ -207,7 +207,7 @@ func TestASampleDoesNotDependOnTheParts(t *testing.T) {
 		for i := range values {
 			values[i] = float64(i + 1)
 		}
-		whole, inParts := survey.NewSample(codec.Float64, n), survey.NewSample(codec.Float64, n)
+		whole, inParts := analysis.NewSample(codec.Float64, n), analysis.NewSample(codec.Float64, n)
 		whole.Add(line(values).Data, 0)
 		for start := 0; start < n; start += 1001 {
 			inParts.Add(line(values[start:min(start+1001, n)]).Data, 8*start)
@@ -218,6 +218,6 @@ func TestASampleDoesNotDependOnTheParts(t *testing.T) {
 }
 
 func TestTheValidRangeLimitsTheRange(t *testing.T) {
-	found := survey.Of(line([]float64{0, 50, 100, 101, 254, -1}), codec.Job{Valid: &codec.Interval{Min: 0, Max: 100}})
-	assert.Equal(t, survey.Report{Min: 0, Max: 100}, found)
+	found := analysis.Of(line([]float64{0, 50, 100, 101, 254, -1}), codec.Job{Valid: &codec.Interval{Min: 0, Max: 100}})
+	assert.Equal(t, analysis.Report{Min: 0, Max: 100}, found)
 }

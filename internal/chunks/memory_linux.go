@@ -1,4 +1,4 @@
-package gosz
+package chunks
 
 import (
 	"math"

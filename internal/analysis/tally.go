@@ -1,4 +1,4 @@
-package survey
+package analysis
 
 import (
 	"math"
@@ -16,7 +16,7 @@ import (
 // DigestLen is the most values in a [Tally.Digest].
 const DigestLen = 4 * limits.Depth
 
-// A Tally surveys an array part by part, in any order. It is safe for concurrent use.
+// A Tally analyses an array part by part, in any order. It is safe for concurrent use.
 type Tally struct {
 	job codec.Job
 
@@ -55,7 +55,7 @@ func (t *Tally) AddOnDevice(device *gpu.Device, elements codec.Type, part, scrat
 	return err
 }
 
-// Digest returns a few values that a survey cannot tell from the parts so far, alone or among others.
+// Digest returns a few values that an analysis cannot tell from the parts so far, alone or among others.
 func (t *Tally) Digest() (values []float64) {
 	for _, v := range t.outermost() {
 		values = append(values, v.value)
@@ -91,7 +91,7 @@ func (t *Tally) outermost() (all []distinct) {
 	return all
 }
 
-// An end holds the least distinct values that a survey has met, and then infinities.
+// An end holds the least distinct values that an analysis has met, and then infinities.
 type end struct {
 	values [limits.Depth]float64
 	counts [limits.Depth]uint8 // up to two, which is all that detection asks

@@ -1,4 +1,4 @@
-package archive
+package container
 
 import (
 	"bytes"
@@ -12,15 +12,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 )
 
 // threeChunks has frames whose payload is their number.
-func threeChunks(t *testing.T) (Header, []byte) {
+func threeChunks(t *testing.T) (archive.Header, []byte) {
 	t.Helper()
-	h := Header{
+	h := archive.Header{
 		Version: codec.FormatVersion, Valid: &codec.Interval{Min: -50, Max: math.Inf(1)},
-		Type: codec.Float32, Shape: codec.Shape{40, 1 << 20}, Fortran: true, Split: Split{0, 16}, Bound: codec.Rel(1e-3), AbsBound: 0.25,
+		Type: codec.Float32, Shape: codec.Shape{40, 1 << 20}, Fortran: true, Split: archive.Split{Axis: 0, Step: 16}, Bound: codec.Rel(1e-3), AbsBound: 0.25,
 		ExactZeros: true, Fills: []float64{-999, 1e30}, Min: -50, Max: 200, Metadata: map[string]string{"units": "°C"},
 	}
 	var out bytes.Buffer
@@ -50,7 +51,7 @@ var openers = map[string]func(data []byte) (Source, error){
 }
 
 // payloads returns the last byte of each frame.
-func payloads(open func([]byte) (Source, error), data []byte) (h Header, last []byte, err error) {
+func payloads(open func([]byte) (Source, error), data []byte) (h archive.Header, last []byte, err error) {
 	source, err := open(data)
 	if err != nil {
 		return h, nil, err
@@ -119,22 +120,22 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 		for i := range shape {
 			shape[i] = 1 + r.IntN(2<<r.IntN(36/len(shape)))
 		}
-		h, total := Header{Type: codec.Float64, Shape: shape, Split: SplitFor(codec.Float64, shape, MaxChunkSize)}, 0
-		require.True(t, h.Split.fits(codec.Float64, shape), shape)
+		h, total := archive.Header{Type: codec.Float64, Shape: shape, Split: archive.SplitFor(codec.Float64, shape, archive.MaxChunkSize)}, 0
+		require.True(t, h.Split.Fits(codec.Float64, shape), shape)
 		for i := range h.Chunks() {
 			chunk, offset := h.Chunk(i)
-			require.LessOrEqual(t, 8*chunk.Len(), MaxChunkSize, shape)
+			require.LessOrEqual(t, 8*chunk.Len(), archive.MaxChunkSize, shape)
 			require.Equal(t, total, offset, shape)
 			total += 8 * chunk.Len()
 		}
 		require.Equal(t, h.ArraySize(), total, shape)
 	}
-	assert.Equal(t, Split{1, 1024}, SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, MaxChunkSize), "a plane past the limit is split")
-	assert.False(t, Split{}.fits(codec.Float32, codec.Shape{1 << 30}))
-	assert.False(t, Split{2, 1}.fits(codec.Float32, codec.Shape{5, 5}))
+	assert.Equal(t, archive.Split{Axis: 1, Step: 1024}, archive.SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, archive.MaxChunkSize), "a plane past the limit is split")
+	assert.False(t, archive.Split{}.Fits(codec.Float32, codec.Shape{1 << 30}))
+	assert.False(t, archive.Split{Axis: 2, Step: 1}.Fits(codec.Float32, codec.Shape{5, 5}))
 }
 
 func TestMetadataHasALimit(t *testing.T) {
-	_, err := NewWriter(io.Discard, Header{Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", MaxMetadataSize)}})
+	_, err := NewWriter(io.Discard, archive.Header{Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", archive.MaxMetadataSize)}})
 	assert.ErrorContains(t, err, "the limit is 67108864")
 }

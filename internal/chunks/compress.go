@@ -1,0 +1,207 @@
+package chunks
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/pipeline"
+)
+
+// Compress appends an archive of an array to dst. On error it returns dst at its old length.
+func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byte, err error) {
+	c, err := newCompression(job, config, 0)
+	if err != nil {
+		return dst, err
+	}
+	defer c.close(&err)
+	if err := a.Check(); err != nil {
+		return dst, err
+	}
+	load := step{do: func(w *worker, i int) error {
+		shape, offset := c.header.Chunk(i)
+		w.data = a.Data[offset:][:shape.Len()*a.Type.Size()]
+		return nil
+	}}
+	write := func(found analysis.Report) ([]byte, error) {
+		out := bytes.NewBuffer(dst)
+		if _, err := c.write(out, found, load, nil); err != nil {
+			return dst, err
+		}
+		return out.Bytes(), nil
+	}
+	visits := c.onGPU() || c.job.Codec.Info().DualQuantization
+	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
+	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil {
+		return write(analysis.Of(a, c.job))
+	}
+	// An absolute bound needs only the fill values, which a sample nearly always shows. So the values are analysed
+	// as they are encoded, and memory is read once.
+	sample, tally := analysis.NewSample(a.Type, a.Shape.Len()), analysis.NewTally(c.job)
+	sample.Add(a.Data, 0)
+	guess := sample.Guess(c.job)
+	c.setTally(tally)
+	out, err := write(guess)
+	if err != nil {
+		return dst, err
+	}
+	c.setTally(nil)
+	found, err := tally.Settle(sample, analysis.Adding(a))
+	if err != nil {
+		return dst, err
+	} else if !slices.Equal(found.Fills, guess.Fills) {
+		return write(found)
+	}
+	return out, container.Amend(out[len(dst):], c.headerFor(found))
+}
+
+// CompressAt writes to w an archive of the values that start src, which it reads twice.
+func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ Info, err error) {
+	t, shape := job.Type, job.Shape
+	c, err := newCompression(job, config, 1)
+	if err != nil {
+		return Info{}, err
+	}
+	defer c.close(&err)
+	read := c.reading(func(data []byte, offset int) (int, error) {
+		return io.ReadFull(io.NewSectionReader(src, int64(offset), int64(len(data))), data)
+	})
+	tally, sample := analysis.NewTally(c.job), analysis.NewSample(t, shape.Len())
+	analyseAll := func(into *analysis.Tally) error {
+		c.total += c.header.ArraySize()
+		return c.run(c.header.Chunks(), step{do: read}, step{do: func(w *worker, i int) error {
+			_, offset := c.header.Chunk(i)
+			sample.Add(w.data, offset)
+			into.Add(codec.Array{Type: t, Data: w.data})
+			return nil
+		}}, step{true, func(w *worker, _ int) error { return c.advance(len(w.data)) }})
+	}
+	if err := analyseAll(tally); err != nil {
+		return Info{}, err
+	}
+	if c.header.Chunks() == 1 {
+		read = func(*worker, int) error { return nil } // The one worker still holds it.
+	}
+	found, err := tally.Settle(sample, analyseAll)
+	if err != nil {
+		return Info{}, err
+	}
+	return c.writeAndDescribe(w, found, step{do: read})
+}
+
+// A compression is one call that makes an archive.
+type compression struct {
+	*pool
+	job    codec.Job
+	header archive.Header // without what an analysis finds
+}
+
+// newCompression is told how many copies of its values a chunk in flight holds.
+func newCompression(job codec.Job, config *Config, copies float64) (*compression, error) {
+	h := archive.Header{
+		Version: codec.FormatVersion, Type: job.Type, Shape: slices.Clone(job.Shape), Fortran: config.Fortran,
+		Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
+		Bound: job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
+	}
+	job.NoChecksum = true // The archive has its own for each chunk.
+	_, accelerated := job.Codec.(codec.Accelerated)
+	_, chooses := job.Codec.(codec.Chooser)
+	if !accelerated && !chooses && config.Optional {
+		config.Devices = func(int) ([]*gpu.Device, error) { return nil, nil }
+	}
+	config.total = h.ArraySize()
+	share := copies + frameShare
+	mayUseCPU := pipeline.IsChain(job.Codec.Info().Name) || job.Valid != nil || config.Pass != container.NoPass
+	if mayUseCPU || job.Bound.Mode == codec.PeakSNR {
+		share += scratchShare
+	}
+	pool, err := config.newPool(h, h.ArraySize(), share)
+	return &compression{pool, job, h}, err
+}
+
+// reading returns the step that fills a worker's buffer with a chunk.
+func (c *compression) reading(readFull func(data []byte, offset int) (int, error)) func(w *worker, i int) error {
+	return func(w *worker, i int) error {
+		shape, offset := c.header.Chunk(i)
+		w.data = w.reserve(shape.Len() * c.header.Type.Size())
+		n, err := readFull(w.data, offset)
+		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these as they are.
+			return fmt.Errorf("the input ends after %d bytes, but %v %v values need %d", offset+n, c.header.Shape, c.header.Type, c.header.ArraySize())
+		}
+		return err
+	}
+}
+
+func (c *compression) setTally(tally *analysis.Tally) {
+	for i := range c.workers {
+		c.workers[i].tally = tally
+	}
+}
+
+func (c *compression) headerFor(found analysis.Report) archive.Header {
+	h := c.header
+	h.Fills, h.Min, h.Max, h.AbsBound = found.Fills, found.Min, found.Max, found.Resolve(h.Bound)
+	switch {
+	case h.Bound.Mode == codec.Pointwise || c.job.Codec.Info().Lossless:
+		h.AbsBound = 0
+	case h.Bound.Mode == codec.PeakSNR:
+		h.AbsBound = psnrBounds(c.job, h.AbsBound)[0]
+	}
+	return h
+}
+
+// write makes the archive, and returns its size. It adds each chunk to info, unless that is nil.
+func (c *compression) write(w io.Writer, found analysis.Report, load step, info *Info) (int, error) {
+	out, err := container.NewWriter(w, c.headerFor(found))
+	if err != nil {
+		return 0, err
+	}
+	job := found.Apply(c.job)
+	err = c.run(c.header.Chunks(), load, step{do: func(w *worker, i int) (err error) {
+		shape, _ := c.header.Chunk(i)
+		chunk, job := codec.Array{Type: job.Type, Shape: shape, Data: w.data}, job
+		job.Shape = shape
+		if job, err = job.Chosen(chunk); err != nil {
+			return err
+		}
+		var pass container.Pass
+		w.stored, pass, err = container.Seal(w.stored, c.Pass, func(dst []byte) (out []byte, err error) {
+			if c.job.Bound.Mode == codec.PeakSNR {
+				out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value))
+			} else {
+				out, err = w.encode(dst, job, chunk)
+			}
+			if err == nil && info != nil {
+				w.made, err = c.describe(out[len(dst):])
+			}
+			return out, err
+		})
+		w.made.pass = pass
+		return err
+	}}, step{true, func(w *worker, _ int) error {
+		if info != nil {
+			info.add(w.made)
+		}
+		if err := out.Add(w.stored); err != nil {
+			return err
+		}
+		return c.advance(len(w.data))
+	}})
+	if err != nil {
+		return 0, err
+	}
+	err = out.Close()
+	return out.Size(), err
+}
+
+func (c *compression) writeAndDescribe(w io.Writer, found analysis.Report, load step) (info Info, err error) {
+	info.Header = c.headerFor(found)
+	info.Size, err = c.write(w, found, load, &info)
+	return info, err
+}
