@@ -2,6 +2,8 @@ version: "2"
 linters:
   default: standard
   # Not unconvert: a conversion of a product is what keeps Go from fusing it with an addition.
-  enable: [errorlint, misspell, revive, unparam]
+  enable: [errorlint, lll, misspell, revive, unparam]
+  settings:
+    lll: {line-length: 120, tab-width: 4}
 formatters:
   enable: [gofmt]

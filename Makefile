@@ -71,6 +71,7 @@ lint: toolkit
 	golangci-lint run
 	$(WITH_CUDA) golangci-lint run --build-tags cuda ./gpu/... .
 	cd internal/simd/generate && go vet . && golangci-lint run
+	@! git grep -nE '.{121}' -- '*.cu' '*.cuh' '*.cc' '*.[ch]' || { echo "those lines pass 120 columns"; exit 1; }
 	ruff check
 	ruff format --check bindings
 	mypy

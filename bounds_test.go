@@ -26,7 +26,9 @@ func concentration() ([]float32, gosz.Shape) {
 	return values, gosz.Shape{100, 300}
 }
 
-func trip[T gosz.Float](t *testing.T, values []T, shape gosz.Shape, bound gosz.Bound, opts ...gosz.Option) ([]T, gosz.Info) {
+func trip[T gosz.Float](
+	t *testing.T, values []T, shape gosz.Shape, bound gosz.Bound, opts ...gosz.Option,
+) ([]T, gosz.Info) {
 	t.Helper()
 	data, err := gosz.Compress(nil, values, shape, bound, opts...)
 	require.NoError(t, err)
@@ -42,7 +44,8 @@ func psnr(original, decoded []float32) float64 {
 	for i, x := range original {
 		squares += math.Pow(float64(x)-float64(decoded[i]), 2)
 	}
-	return 20*math.Log10(float64(slices.Max(original))-float64(slices.Min(original))) - 10*math.Log10(squares/float64(len(original)))
+	span := float64(slices.Max(original)) - float64(slices.Min(original))
+	return 20*math.Log10(span) - 10*math.Log10(squares/float64(len(original)))
 }
 
 func TestPSNRIsMetAndNotWasted(t *testing.T) {
@@ -52,7 +55,8 @@ func TestPSNRIsMetAndNotWasted(t *testing.T) {
 			decoded, info := trip(t, values, shape, gosz.PSNR(target), gosz.WithCodec(name))
 			assert.GreaterOrEqual(t, psnr(values, decoded), target, name)
 			assert.Less(t, psnr(values, decoded), target+3, name)
-			assert.NoError(t, codectest.CheckValues(codec.ArrayOf(values, shape), codec.ArrayOf(decoded, shape), info.AbsBound, nil))
+			assert.NoError(t, codectest.CheckValues(codec.ArrayOf(values, shape), codec.ArrayOf(decoded, shape),
+				info.AbsBound, nil))
 		}
 	}
 	// Nearly every value lies where the loosest bound errs most.
@@ -66,7 +70,8 @@ func TestPointwiseArchives(t *testing.T) {
 	values, shape := concentration()
 	for _, name := range lossy {
 		decoded, info := trip(t, values, shape, gosz.PwRel(0.01), gosz.WithCodec(name))
-		assert.NoError(t, codectest.CheckPointwise(codec.ArrayOf(values, shape), codec.ArrayOf(decoded, shape), 0.01, nil), name)
+		assert.NoError(t, codectest.CheckPointwise(codec.ArrayOf(values, shape), codec.ArrayOf(decoded, shape), 0.01,
+			nil), name)
 		assert.Greater(t, info.Ratio(), 6.0, name)
 	}
 }
@@ -77,8 +82,11 @@ func TestValuesStayInTheirRange(t *testing.T) {
 	check := func(t *testing.T, device gosz.Device, names []string) {
 		for _, name := range names {
 			for _, opts := range [][]gosz.Option{nil, {gosz.WithExactZeros()}} {
-				decoded, _ := trip(t, values, shape, gosz.Abs(0.2), append(opts, gosz.WithCodec(name), gosz.WithDevice(device))...)
-				require.NoError(t, codectest.CheckValues(codec.ArrayOf(values, shape), codec.ArrayOf(decoded, shape), 0.2, []float64{-999}))
+				decoded, _ := trip(t, values, shape, gosz.Abs(0.2),
+					append(opts, gosz.WithCodec(name), gosz.WithDevice(device))...)
+				require.NoError(t,
+					codectest.CheckValues(codec.ArrayOf(values, shape), codec.ArrayOf(decoded, shape), 0.2,
+						[]float64{-999}))
 				assert.GreaterOrEqual(t, slices.Min(decoded[80:]), float32(0), name)
 				assert.LessOrEqual(t, slices.Max(decoded[80:]), float32(9.03), name)
 				for i, x := range values {

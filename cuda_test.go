@@ -32,7 +32,9 @@ func TestGorgoniasPointersAndStreams(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, cu.MemcpyHtoD(memory, unsafe.Pointer(&values[0]), int64(size)))
 
-	array, frame := gpu.Buffer{Ptr: memory, Size: size}, gpu.Buffer{Ptr: memory + cu.DevicePtr(size), Size: plan.MaxFrameSize()}
+	array, frame := gpu.Buffer{Ptr: memory, Size: size}, gpu.Buffer{
+		Ptr: memory + cu.DevicePtr(size), Size: plan.MaxFrameSize(),
+	}
 	_, err = plan.Compress(frame, array, stream)
 	require.NoError(t, err)
 	require.NoError(t, cu.MemsetD8(memory, 0, int64(size)))

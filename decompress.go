@@ -9,15 +9,16 @@ import (
 )
 
 // Decompress appends the values in data to dst, and returns the extended slice and their shape. data is an archive, or
-// a frame that a plan made. If its type is not T, the error wraps [codec.ErrMismatch]; if it is damaged, [codec.ErrCorrupt].
-// Options that describe an archive do not apply. On error it returns dst at its old length.
+// a frame that a plan made. If its type is not T, the error wraps [codec.ErrMismatch]; if it is damaged,
+// [codec.ErrCorrupt]. Options that describe an archive do not apply. On error it returns dst at its old length.
 func Decompress[T Float](dst []T, data []byte, opts ...Option) ([]T, Shape, error) {
 	f, err := container.OpenBytes(data)
 	if err != nil {
 		return dst, nil, err
 	}
 	if f.Type != codec.TypeOf[T]() {
-		return dst, nil, fmt.Errorf("%w: the data holds %v values, not %v", codec.ErrMismatch, f.Type, codec.TypeOf[T]())
+		return dst, nil, fmt.Errorf("%w: the data holds %v values, not %v", codec.ErrMismatch, f.Type,
+			codec.TypeOf[T]())
 	}
 	if dst, err = chunks.Decompress(dst, f, len(data), &newSettings(opts).Config); err != nil {
 		return dst, nil, err
@@ -45,7 +46,8 @@ func DecompressInto(dst, data []byte, opts ...Option) error {
 		return err
 	}
 	if len(dst) != f.ArraySize() {
-		return fmt.Errorf("%w: %v %v values take %d bytes, not %d", codec.ErrMismatch, f.Shape, f.Type, f.ArraySize(), len(dst))
+		return fmt.Errorf("%w: %v %v values take %d bytes, not %d", codec.ErrMismatch, f.Shape, f.Type, f.ArraySize(),
+			len(dst))
 	}
 	_, err = chunks.Decompress(dst[:0:len(dst)], f, len(data), &newSettings(opts).Config)
 	return err

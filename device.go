@@ -33,8 +33,8 @@ func Auto() Device { return Device{} }
 // CPU is all the CPU's cores.
 func CPU() Device { return Device{kind: kindCPU} }
 
-// GPU is the GPUs with the given ordinals, which share the chunks. A call fails with [gpu.ErrUnavailable] if one is absent,
-// and with [gpu.ErrOutOfMemory] if it is too full.
+// GPU is the GPUs with the given ordinals, which share the chunks. A call fails with [gpu.ErrUnavailable] if one is
+// absent, and with [gpu.ErrOutOfMemory] if it is too full.
 func GPU(ordinal int, more ...int) Device {
 	return Device{kind: kindGPU, ordinals: append([]int{ordinal}, more...)}
 }

@@ -52,7 +52,8 @@ func TestFieldsKeepTheBound(t *testing.T) {
 					continue
 				}
 				for _, bound := range bounds {
-					codectest.Suite{Codec: job.Codec, Options: job.Options}.RoundTrip(t, device, a, found.Resolve(gosz.Rel(bound)), found.Fills)
+					codectest.Suite{Codec: job.Codec, Options: job.Options}.RoundTrip(t, device, a,
+						found.Resolve(gosz.Rel(bound)), found.Fills)
 				}
 			}
 		})

@@ -27,8 +27,9 @@ import (
 var goldenFolders = []string{"testdata/format1"}
 
 var (
-	addGolden  = flag.Bool("add-golden", false, "rewrite the table of what the encoders write")
-	newFolder  = flag.String("write-golden", "", "write a golden archive of each case into this `folder`, for a release")
+	addGolden = flag.Bool("add-golden", false, "rewrite the table of what the encoders write")
+	newFolder = flag.String("write-golden", "",
+		"write a golden archive of each case into this `folder`, for a release")
 	writtenSum = filepath.Join("testdata", "written.sha256")
 )
 
@@ -52,8 +53,12 @@ func goldenField[T gosz.Float](shape gosz.Shape) gosz.Array {
 func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 	cases := map[string]func(gosz.Option) ([]byte, error){}
 	add := func(label, spec string, wide bool, shape gosz.Shape, bound gosz.Bound, options ...gosz.Option) {
-		a := map[bool]func(gosz.Shape) gosz.Array{false: goldenField[float32], true: goldenField[float64]}[wide](shape)
-		name := fmt.Sprintf("%s%s_%v_%v_%v", strings.NewReplacer(":", "-", "=", "-").Replace(spec), label, bound.Mode, a.Type, shape)
+		a := goldenField[float32](shape)
+		if wide {
+			a = goldenField[float64](shape)
+		}
+		name := fmt.Sprintf("%s%s_%v_%v_%v", strings.NewReplacer(":", "-", "=", "-").Replace(spec), label, bound.Mode,
+			a.Type, shape)
 		cases[name] = func(on gosz.Option) ([]byte, error) {
 			return gosz.CompressArray(nil, a, bound, append(options, on, gosz.WithCodec(spec), gosz.WithFill(-999))...)
 		}
@@ -68,9 +73,11 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 		}
 	}
 	for _, spec := range []string{
-		"cuszp:mode=fixed", "cuszp:mode=plain", "cuszp:mode=outlier", "fzgpu:axes=all", "cusz:radius=3", "cuszplus:route=rle", "cuszi:zero-runs=false",
+		"cuszp:mode=fixed", "cuszp:mode=plain", "cuszp:mode=outlier", "fzgpu:axes=all", "cusz:radius=3",
+		"cuszplus:route=rle", "cuszi:zero-runs=false",
 		"sz:predictor=lorenzo", "sz:predictor=regression", "sz:predictor=spline:lossless=deflate",
-		"none+bitpack", "lorenzo+bitpack:second-order=true", "lorenzo+huffman", "lorenzo+rle+huffman", "lorenzo+bitshuffle+zeros", "spline+rle+huffman",
+		"none+bitpack", "lorenzo+bitpack:second-order=true", "lorenzo+huffman", "lorenzo+rle+huffman",
+		"lorenzo+bitshuffle+zeros", "spline+rle+huffman",
 		"lorenzo+rle+deflate", "lorenzo+radius+zstd", "lorenzo+bitshuffle+s2", "lorenzo+zeros+zstd",
 	} {
 		for i, shape := range shapes {
@@ -83,7 +90,8 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 		}
 		add("-far", name, true, shapes[0], gosz.Abs(1e-11))
 	}
-	add("-chunks", "cuszp", false, gosz.Shape{2, 3, 1500}, gosz.Rel(1e-2), gosz.WithChunkSize(4096), gosz.WithZstd(), gosz.WithFortranOrder(),
+	add("-chunks", "cuszp", false, gosz.Shape{2, 3, 1500}, gosz.Rel(1e-2), gosz.WithChunkSize(4096), gosz.WithZstd(),
+		gosz.WithFortranOrder(),
 		gosz.WithExactZeros(), gosz.WithMetadata(map[string]string{"units": "K"}))
 	return cases
 }
@@ -114,11 +122,13 @@ func TestGoldenArchivesDecodeToTheSameBits(t *testing.T) {
 }
 
 func hasKernels(path string) bool {
-	return !slices.ContainsFunc([]string{"sz", "zstd", "s2"}, func(name string) bool { return strings.HasPrefix(filepath.Base(path), name) })
+	return !slices.ContainsFunc([]string{"sz", "zstd", "s2"}, func(name string) bool {
+		return strings.HasPrefix(filepath.Base(path), name)
+	})
 }
 
-// One table pins what the encoders write, on every processor. An encoder may change, and -add-golden then rewrites the table.
-// S2 is left out: its library finds other matches in assembly than in plain Go.
+// One table pins what the encoders write, on every processor. An encoder may change, and -add-golden then rewrites the
+// table. S2 is left out: its library finds other matches in assembly than in plain Go.
 func TestGoldenInputsGiveTheSameBytesEverywhere(t *testing.T) {
 	cases, table := goldenCases(), ""
 	for _, name := range slices.Sorted(maps.Keys(cases)) {

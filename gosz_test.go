@@ -91,19 +91,23 @@ func TestBadArguments(t *testing.T) {
 		"holds 600 f32 values, but shape 2x301 needs 602": {gosz.Shape{2, 301}, bound, gosz.WithFill()},
 		"from 4 KiB to 64 MiB":                            {shape, bound, gosz.WithChunkSize(100)},
 		"negative extent":                                 {gosz.Shape{-2, -300}, bound, gosz.WithFill()},
-		"9 axes":                                          {gosz.Shape{1, 1, 1, 1, 1, 1, 1, 2, 300}, bound, gosz.WithFill()},
-		"past the limit":                                  {gosz.Shape{1 << 32, 1 << 32}, bound, gosz.WithFill()},
-		"bound is missing":                                {shape, gosz.Bound{}, gosz.WithFill()},
-		"finite, not 0":                                   {shape, gosz.Abs(0), gosz.WithFill()},
-		"finite, not -1":                                  {shape, gosz.Rel(-1), gosz.WithFill()},
-		"finite, not NaN":                                 {shape, gosz.Abs(math.NaN()), gosz.WithFill()},
-		"finite, not +Inf":                                {shape, gosz.Rel(math.Inf(1)), gosz.WithFill()},
-		`unknown codec "zfp"`:                             {shape, bound, gosz.WithCodec("zfp")},
-		`unknown option "speed"`:                          {shape, bound, gosz.WithOption("speed", 3)},
-		"use one of fixed, plain":                         {shape, bound, gosz.WithCodec("cuszp:mode=best")},
-		"too large for f32":                               {shape, bound, gosz.WithFill(1e300)},
-		"at most 16 fill values":                          {shape, bound, gosz.WithFill(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17)},
-		gpu.ErrUnavailable.Error():                        {shape, bound, gosz.WithDevice(gosz.GPU(99))},
+		"9 axes": {
+			gosz.Shape{1, 1, 1, 1, 1, 1, 1, 2, 300}, bound, gosz.WithFill(),
+		},
+		"past the limit":          {gosz.Shape{1 << 32, 1 << 32}, bound, gosz.WithFill()},
+		"bound is missing":        {shape, gosz.Bound{}, gosz.WithFill()},
+		"finite, not 0":           {shape, gosz.Abs(0), gosz.WithFill()},
+		"finite, not -1":          {shape, gosz.Rel(-1), gosz.WithFill()},
+		"finite, not NaN":         {shape, gosz.Abs(math.NaN()), gosz.WithFill()},
+		"finite, not +Inf":        {shape, gosz.Rel(math.Inf(1)), gosz.WithFill()},
+		`unknown codec "zfp"`:     {shape, bound, gosz.WithCodec("zfp")},
+		`unknown option "speed"`:  {shape, bound, gosz.WithOption("speed", 3)},
+		"use one of fixed, plain": {shape, bound, gosz.WithCodec("cuszp:mode=best")},
+		"too large for f32":       {shape, bound, gosz.WithFill(1e300)},
+		"at most 16 fill values": {
+			shape, bound, gosz.WithFill(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17),
+		},
+		gpu.ErrUnavailable.Error(): {shape, bound, gosz.WithDevice(gosz.GPU(99))},
 	} {
 		out, err := gosz.Compress([]byte("kept"), values, call.shape, call.bound, call.option)
 		assert.ErrorContains(t, err, cause)
@@ -116,7 +120,8 @@ func TestDevicesWriteTheSameArchive(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		on, held := gosz.WithDevice(gosz.On(device)), device.Allocated()
 		for _, name := range append(onGPU, "auto") {
-			want, err := gosz.Compress(nil, values, shape, gosz.Rel(1e-3), gosz.WithCodec(name), gosz.WithDevice(gosz.CPU()))
+			want, err := gosz.Compress(nil, values, shape, gosz.Rel(1e-3), gosz.WithCodec(name),
+				gosz.WithDevice(gosz.CPU()))
 			require.NoError(t, err)
 			got, err := gosz.Compress(nil, values, shape, gosz.Rel(1e-3), gosz.WithCodec(name), on)
 			require.NoError(t, err)
@@ -182,7 +187,8 @@ func TestZstdPassStaysOnlyWhereItGains(t *testing.T) {
 	both := func(values []float32) (plain, passed []byte) {
 		plain, err := gosz.Compress(nil, values, gosz.Shape{len(values)}, gosz.Abs(1e-3), gosz.WithCodec("cuszplus"))
 		require.NoError(t, err)
-		passed, err = gosz.Compress(nil, values, gosz.Shape{len(values)}, gosz.Abs(1e-3), gosz.WithCodec("cuszplus"), gosz.WithZstd())
+		passed, err = gosz.Compress(nil, values, gosz.Shape{len(values)}, gosz.Abs(1e-3), gosz.WithCodec("cuszplus"),
+			gosz.WithZstd())
 		require.NoError(t, err)
 		return plain, passed
 	}
@@ -206,14 +212,16 @@ func TestZstdPassStaysOnlyWhereItGains(t *testing.T) {
 
 func TestOutOfDeviceMemory(t *testing.T) {
 	device := gputest.SmallSimulator(t)
-	_, err := gosz.Compress(nil, wave[float32](200000), gosz.Shape{200000}, gosz.Abs(0.1), gosz.WithDevice(gosz.On(device)))
+	_, err := gosz.Compress(nil, wave[float32](200000), gosz.Shape{200000}, gosz.Abs(0.1),
+		gosz.WithDevice(gosz.On(device)))
 	assert.ErrorIs(t, err, gpu.ErrOutOfMemory)
 	assert.Zero(t, device.Allocated())
 }
 
 func TestParseDevice(t *testing.T) {
 	for text, want := range map[string]gosz.Device{
-		"auto": gosz.Auto(), " CPU": gosz.CPU(), "Gpu": gosz.GPU(0), "gpu:3": gosz.GPU(3), "GPU1": gosz.GPU(1), "cuda:2": gosz.GPU(2),
+		"auto": gosz.Auto(), " CPU": gosz.CPU(), "Gpu": gosz.GPU(0), "gpu:3": gosz.GPU(3), "GPU1": gosz.GPU(1),
+		"cuda:2":   gosz.GPU(2),
 		"gpu:0, 1": gosz.GPU(0, 1), "GPU:All": gosz.AllGPUs(),
 	} {
 		got, err := gosz.ParseDevice(text)

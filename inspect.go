@@ -14,7 +14,8 @@ import (
 type Info struct {
 	archive.Header
 	Codecs []string // each codec that wrote a chunk, with its options, as [WithCodec] takes it
-	// Choices holds what the codecs chose from the data, such as a route, and any pass, with each value that some chunk took.
+	// Choices holds what the codecs chose from the data, such as a route, and any pass, with each value that some chunk
+	// took.
 	Choices map[string][]string
 	Size    int // in bytes
 }

@@ -48,7 +48,9 @@ func TestSeveralFillsOnOneSide(t *testing.T) {
 	for i := range many {
 		many[i] = float64(-7000 - 100*i)
 	}
-	for _, fills := range [][]float64{{1e20, float64(float32(9.96921e36))}, {-8888, -9999}, {-1000, -2000, -3000}, many} {
+	for _, fills := range [][]float64{
+		{1e20, float64(float32(9.96921e36))}, {-8888, -9999}, {-1000, -2000, -3000}, many,
+	} {
 		values := ramp(250, 300, 10000)
 		for i, fill := range fills {
 			fills[i] = float64(float32(fill))
@@ -125,7 +127,8 @@ func TestAValidRangeKeepsItsAnswerAtEveryPoint(t *testing.T) {
 		for _, kind := range slices.Sorted(maps.Keys(outside)) {
 			values := wave[float32](12000)
 			for i, x := range values {
-				if values[i] = min(max(8*x-110, 0), 100); i%50 < 20 {
+				values[i] = min(max(8*x-110, 0), 100)
+				if i%50 < 20 {
 					values[i] = outside[kind]()
 				}
 			}
@@ -183,7 +186,8 @@ func TestEveryWayInFindsTheSameFills(t *testing.T) {
 			data, err := gosz.CompressArray(nil, a, bound, gosz.WithChunkSize(8<<10))
 			require.NoError(t, err)
 			var file bytes.Buffer
-			info, err := gosz.CompressAt(&file, bytes.NewReader(a.Data), a.Type, a.Shape, bound, gosz.WithChunkSize(8<<10))
+			info, err := gosz.CompressAt(&file, bytes.NewReader(a.Data), a.Type, a.Shape, bound,
+				gosz.WithChunkSize(8<<10))
 			require.NoError(t, err)
 			assert.True(t, bytes.Equal(data, file.Bytes()), "%v at %v", fill, bound)
 			assert.Equal(t, []float64{float64(fill), -3000, 3000}, append(info.Fills, info.Min, info.Max))

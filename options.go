@@ -48,8 +48,8 @@ func WithOption(name string, value any) Option {
 	return func(s *settings) { s.options = append(s.options, fmt.Sprintf("%s=%v", name, value)) }
 }
 
-// WithFill declares values that mark missing data. They come back bit for bit, and stay out of a relative bound's range.
-// Each is rounded to the array's type.
+// WithFill declares values that mark missing data. They come back bit for bit, and stay out of a relative bound's
+// range. Each is rounded to the array's type.
 func WithFill(values ...float64) Option {
 	return func(s *settings) { s.fills = append(s.fills, values...) }
 }
@@ -93,7 +93,8 @@ func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 // WithExactZeros makes every zero decode to zero.
 func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
 
-// WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest first.
+// WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest
+// first.
 func WithFortranOrder() Option { return func(s *settings) { s.Fortran = true } }
 
 // WithMetadata stores text in the archive's header, up to [archive.MaxMetadataSize] as JSON.

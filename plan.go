@@ -23,7 +23,8 @@ func NewPlan[T Float](device *gpu.Device, shape Shape, bound Bound, opts ...Opti
 	return codec.NewPlan(device, job)
 }
 
-// PlanFor waits for the stream, reads the header of a frame in device memory, and returns a plan that decodes the frame.
+// PlanFor waits for the stream, reads the header of a frame in device memory, and returns a plan that decodes the
+// frame.
 func PlanFor(device *gpu.Device, frame gpu.Buffer, s gpu.Stream) (*Plan, error) {
 	start := make([]byte, min(frame.Size, codec.MaxHeaderSize))
 	if err := device.Download(start, frame, s); err != nil {

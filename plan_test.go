@@ -43,7 +43,8 @@ func TestAFrameOpensAnywhere(t *testing.T) {
 		require.NoError(t, reader.Close())
 		assert.ErrorContains(t, reader.Decompress(out, frame, s), "closed")
 
-		assert.ErrorIs(t, newPlan(t, device, gosz.Shape{300, 100}, gosz.Abs(1)).Decompress(out, frame, s), codec.ErrMismatch)
+		assert.ErrorIs(t, newPlan(t, device, gosz.Shape{300, 100}, gosz.Abs(1)).Decompress(out, frame, s),
+			codec.ErrMismatch)
 
 		// A claim to hold terabytes must meet the checksum before anything is allocated.
 		binary.LittleEndian.PutUint64(data[24:], 1<<30)

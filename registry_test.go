@@ -39,7 +39,8 @@ func (verbatim) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
 
 func TestSpellings(t *testing.T) {
 	for spelling, name := range map[string]string{
-		"cuSZp": "cuszp", "CUSZP": "cuszp", "cusz-p": "cuszp", "cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ": "cusz", "cuSZ-i": "cuszi",
+		"cuSZp": "cuszp", "CUSZP": "cuszp", "cusz-p": "cuszp", "cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ": "cusz",
+		"cuSZ-i":       "cuszi",
 		"verbatimplus": "Ver-Batim+", "VER_BATIM+": "Ver-Batim+",
 	} {
 		c, err := gosz.Lookup(spelling)
@@ -53,7 +54,9 @@ func TestSpellings(t *testing.T) {
 }
 
 func TestRegisterRefuses(t *testing.T) {
-	assert.PanicsWithValue(t, "gosz: Register called twice for codec cuSZ-p", func() { gosz.Register(verbatim{"cuSZ-p"}) })
+	assert.PanicsWithValue(t, "gosz: Register called twice for codec cuSZ-p", func() {
+		gosz.Register(verbatim{"cuSZ-p"})
+	})
 	assert.Panics(t, func() { gosz.Register(verbatim{"a:b"}) })
 }
 

@@ -50,7 +50,9 @@ func BenchmarkHostToHost(b *testing.B) {
 	require.NoError(b, err)
 	defer func() { require.NoError(b, device.FreePinned(pinned)) }()
 	for i, memory := range [][]byte{make([]byte, len(pinned)), pinned} {
-		a := codec.Array{Type: part.Type, Shape: append(codec.Shape{copies * part.Shape[0]}, part.Shape[1:]...), Data: memory[:size]}
+		a := codec.Array{
+			Type: part.Type, Shape: append(codec.Shape{copies * part.Shape[0]}, part.Shape[1:]...), Data: memory[:size],
+		}
 		for k := range copies {
 			copy(a.Data[k*len(part.Data):], part.Data)
 		}
@@ -103,7 +105,9 @@ func BenchmarkSmallArrays(b *testing.B) {
 		}
 		require.NoError(b, compress())
 		median(b, shape.String()+"/compress", p.ArraySize(), compress)
-		median(b, shape.String()+"/decompress", p.ArraySize(), func() error { return p.Decompress(src, frame, gpu.Stream{}) })
+		median(b, shape.String()+"/decompress", p.ArraySize(), func() error {
+			return p.Decompress(src, frame, gpu.Stream{})
+		})
 	}
 	for _, shape := range []gosz.Shape{{1 << 16}, {128, 512}} {
 		p, pairs := plan(shape), make([]codec.Pair, 1000)
@@ -119,7 +123,9 @@ func BenchmarkSmallArrays(b *testing.B) {
 			sizes, err = batch.Compress(sizes[:0], gpu.Stream{})
 			return err
 		})
-		median(b, "batch of "+shape.String()+"/decompress", len(pairs)*size, func() error { return batch.Decompress(gpu.Stream{}) })
+		median(b, "batch of "+shape.String()+"/decompress", len(pairs)*size, func() error {
+			return batch.Decompress(gpu.Stream{})
+		})
 		require.NoError(b, errors.Join(err, batch.Close()))
 	}
 }

@@ -110,7 +110,8 @@ func (r *Reader) WriteTo(w io.Writer) (int64, error) {
 	return n, err
 }
 
-// Close frees all that the Reader holds, once any read of the underlying reader has returned. It does not close that reader.
+// Close frees all that the Reader holds, once any read of the underlying reader has returned. It does not close that
+// reader.
 func (r *Reader) Close() error {
 	if r.done == nil {
 		return nil

@@ -35,7 +35,8 @@ func TestAFileGivesTheArchiveOfASlice(t *testing.T) {
 		require.NoError(t, err)
 		var got bytes.Buffer
 		var last [2]int
-		info, err := gosz.CompressAt(&got, bytes.NewReader(a.Data), a.Type, a.Shape, bound, small, gosz.WithCodec("auto"), gosz.WithMemory(64<<10),
+		info, err := gosz.CompressAt(&got, bytes.NewReader(a.Data), a.Type, a.Shape, bound, small,
+			gosz.WithCodec("auto"), gosz.WithMemory(64<<10),
 			gosz.WithProgress(func(done, total int) { last = [2]int{done, total} }))
 		require.NoError(t, err)
 		assert.Equal(t, want, got.Bytes(), bound)
@@ -55,7 +56,8 @@ func TestWriterAndReader(t *testing.T) {
 	a, small := chunked()
 	write := func(data []byte) ([]byte, error) {
 		var out bytes.Buffer
-		w, err := gosz.NewWriter(&out, a.Type, a.Shape, gosz.Abs(0.01), small, gosz.WithMetadata(map[string]string{"units": "K"}))
+		w, err := gosz.NewWriter(&out, a.Type, a.Shape, gosz.Abs(0.01), small,
+			gosz.WithMetadata(map[string]string{"units": "K"}))
 		require.NoError(t, err)
 		_, errCopy := io.CopyBuffer(w, iotest.HalfReader(bytes.NewReader(data)), make([]byte, 1001))
 		err = errors.Join(errCopy, w.Close())
@@ -75,7 +77,9 @@ func TestWriterAndReader(t *testing.T) {
 	_, err = r.Read(make([]byte, 10))
 	require.NoError(t, errors.Join(err, r.Close()), "a reader can be left early")
 
-	for cause, values := range map[string][]byte{"ends after 239996 bytes": a.Data[4:], "has more than the 240000 bytes": append(a.Data, 0)} {
+	for cause, values := range map[string][]byte{
+		"ends after 239996 bytes": a.Data[4:], "has more than the 240000 bytes": append(a.Data, 0),
+	} {
 		data, err := write(values)
 		assert.ErrorContains(t, err, cause)
 		_, err = gosz.Inspect(data)
@@ -130,7 +134,10 @@ func TestRegions(t *testing.T) {
 	_, err = f.ReadRegion(region)
 	require.NoError(t, err)
 	assert.Less(t, int(source.read.Load()), len(data)/10, "one chunk of twenty")
-	for text, cause := range map[string]string{"0:11": "does not lie within axis 0", "::2": "has a step", "a": "not a region", ":,:,:,:": "4 axes", "5:2": "5:2"} {
+	for text, cause := range map[string]string{
+		"0:11": "does not lie within axis 0", "::2": "has a step", "a": "not a region", ":,:,:,:": "4 axes",
+		"5:2": "5:2",
+	} {
 		_, err := codec.ParseRegion(text, a.Shape)
 		assert.ErrorContains(t, err, cause)
 	}
@@ -151,7 +158,8 @@ func TestTheBytesDoNotDependOnTheDevices(t *testing.T) {
 		for _, device := range []gosz.Device{gosz.On(one), gosz.On(one, two)} {
 			var peak int
 			watch := gosz.WithProgress(func(int, int) { peak = max(peak, two.Allocated()) })
-			got, err := gosz.CompressArray(nil, a, bound, small, gosz.WithDevice(device), gosz.WithDeviceMemory(100<<10), watch)
+			got, err := gosz.CompressArray(nil, a, bound, small, gosz.WithDevice(device),
+				gosz.WithDeviceMemory(100<<10), watch)
 			require.NoError(t, err)
 			require.Equal(t, want, got, bound)
 			gotArray, err := gosz.DecompressArray(want, gosz.WithDevice(device))
@@ -183,10 +191,11 @@ func TestFailuresStopTheWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	chunks := 0
-	out, err := gosz.CompressArray([]byte("kept"), a, gosz.Abs(0.01), small, on, gosz.WithContext(ctx), gosz.WithProgress(func(int, int) {
-		chunks++
-		cancel()
-	}))
+	out, err := gosz.CompressArray([]byte("kept"), a, gosz.Abs(0.01), small, on, gosz.WithContext(ctx),
+		gosz.WithProgress(func(int, int) {
+			chunks++
+			cancel()
+		}))
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, []any{"kept", 1, held}, []any{string(out), chunks, device.Allocated()})
 }
@@ -195,10 +204,14 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	// Its checksums hold, and each frame is only a header.
 	claim := func(shape gosz.Shape) []byte {
 		var out bytes.Buffer
-		h := archive.Header{Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, archive.MaxChunkSize)}
+		h := archive.Header{
+			Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, archive.MaxChunkSize),
+		}
 		w, err := container.NewWriter(&out, h)
 		require.NoError(t, err)
-		sealed, _, err := container.Seal(nil, container.NoPass, codec.Header{Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36}.Append)
+		sealed, _, err := container.Seal(nil, container.NoPass, codec.Header{
+			Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36,
+		}.Append)
 		require.NoError(t, err)
 		for range h.Chunks() {
 			require.NoError(t, w.Add(bytes.Clone(sealed)))
@@ -227,7 +240,9 @@ func TestAnalysisingOnTheWayChangesNothing(t *testing.T) {
 		values := wave[float32](shape.Len())
 		values[len(values)-3] = lone
 		for _, name := range []string{"cuszp", "cusz", "cuszp:mode=plain", "lorenzo+bitpack+s2"} {
-			a, options := codec.ArrayOf(values, shape), []gosz.Option{gosz.WithCodec(name), gosz.WithChunkSize(300 << 10)}
+			a, options := codec.ArrayOf(values, shape), []gosz.Option{
+				gosz.WithCodec(name), gosz.WithChunkSize(300 << 10),
+			}
 			var want bytes.Buffer
 			_, err := gosz.CompressAt(&want, bytes.NewReader(a.Data), a.Type, shape, gosz.Abs(1e-3), options...)
 			require.NoError(t, err)

@@ -51,7 +51,8 @@ func repeat(device *gpu.Device, name string, a codec.Array, trips int, each func
 		}
 	}
 	decoded, got := codec.NewArray(a.Type, a.Shape), make([]byte, n+len(want))
-	err = errors.Join(codec.DecodeFrame(decoded, want, gosz.Lookup), device.Download(got, memory.Slice(n, memory.Size), stream))
+	err = errors.Join(codec.DecodeFrame(decoded, want, gosz.Lookup),
+		device.Download(got, memory.Slice(n, memory.Size), stream))
 	if err == nil && !bytes.Equal(got, append(decoded.Data, want...)) {
 		return fmt.Errorf("%s differs from the CPU", name)
 	}
@@ -68,7 +69,8 @@ func TestGoroutinesShareOneGPU(t *testing.T) {
 			a := codec.ArrayOf(wave[float32](shape.Len()), shape)
 			all.Go(func() {
 				name := onGPU[i%len(onGPU)]
-				_, err := gosz.CompressArray(nil, a, gosz.Rel(1e-3), gosz.WithCodec(name), gosz.WithDevice(gosz.On(device)))
+				_, err := gosz.CompressArray(nil, a, gosz.Rel(1e-3), gosz.WithCodec(name),
+					gosz.WithDevice(gosz.On(device)))
 				faults[i] = errors.Join(err, repeat(device, name, a, scaled(device, 200, 1), func(int) {}))
 			})
 		}

@@ -109,7 +109,8 @@ func (o ByteOrder) Writer(w io.Writer, t codec.Type) io.Writer {
 			swapped = append(swapped[:0], piece...)
 			Swap(swapped, t)
 			n, err := w.Write(swapped)
-			if written += n; err != nil {
+			written += n
+			if err != nil {
 				return written, err
 			}
 		}

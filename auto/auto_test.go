@@ -32,8 +32,10 @@ func TestASampleFindsTheSmallest(t *testing.T) {
 			z, y, x := float64(i/170/170), float64(i/170%170), float64(i%170)
 			return 10 * math.Exp(-(x*x+y*y+z*z)/1500) * math.Sin(x/9+y/7)
 		}, "cuszi"},
-		"steps":     {codec.Shape{5000000}, func(i int) float64 { return float64(i / 37 * 7919 % 5) }, "cuszplus"},
-		"thin slab": {codec.Shape{2, 3, 800000}, func(i int) float64 { return math.Sin(float64(i%800000)/60) + r.Float64()/1e4 }, "cuszi"},
+		"steps": {codec.Shape{5000000}, func(i int) float64 { return float64(i / 37 * 7919 % 5) }, "cuszplus"},
+		"thin slab": {codec.Shape{2, 3, 800000}, func(i int) float64 {
+			return math.Sin(float64(i%800000)/60) + r.Float64()/1e4
+		}, "cuszi"},
 	} {
 		values := make([]float32, c.shape.Len())
 		for i := range values {

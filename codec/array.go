@@ -92,7 +92,8 @@ func ParseShape(text string) (Shape, error) {
 	for part := range strings.SplitSeq(strings.NewReplacer("x", ",", "X", ",", "×", ",", "*", ",").Replace(list), ",") {
 		extent, err := strconv.Atoi(strings.TrimSpace(part))
 		if err != nil {
-			return nil, fmt.Errorf("%q is not a shape: write whole numbers, slowest axis first, as in 100x500x500", text)
+			return nil, fmt.Errorf("%q is not a shape: write whole numbers, slowest axis first, as in 100x500x500",
+				text)
 		}
 		shape = append(shape, extent)
 	}

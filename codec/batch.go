@@ -77,7 +77,9 @@ func (p *Plan) NewBatch(pairs []Pair) (_ *Batch, err error) {
 // Compress writes each array's frame, waits for the stream, and appends the frames' sizes to sizes.
 // The error is that of the first pair that failed. The others are done all the same.
 func (b *Batch) Compress(sizes []int, s gpu.Stream) ([]int, error) {
-	err := b.plan.waitFor(b.results, s, func(results gpu.Buffer) error { return b.launch(BatchKernels.Encode, results, s) }, func() error {
+	err := b.plan.waitFor(b.results, s, func(results gpu.Buffer) error {
+		return b.launch(BatchKernels.Encode, results, s)
+	}, func() error {
 		for i := range b.count {
 			sizes = append(sizes, int(ResultIn(b.results[i*ResultSize:]).Size))
 		}
@@ -88,7 +90,9 @@ func (b *Batch) Compress(sizes []int, s gpu.Stream) ([]int, error) {
 
 // Decompress fills each array from its frame, and waits for the stream.
 func (b *Batch) Decompress(s gpu.Stream) error {
-	return b.plan.waitFor(b.results, s, func(results gpu.Buffer) error { return b.launch(BatchKernels.Decode, results, s) }, b.firstFailure)
+	return b.plan.waitFor(b.results, s, func(results gpu.Buffer) error {
+		return b.launch(BatchKernels.Decode, results, s)
+	}, b.firstFailure)
 }
 
 // CompressAsync queues [Batch.Compress] and returns. A [Result] for each pair goes to results.
@@ -106,7 +110,9 @@ func (b *Batch) DecompressAsync(results gpu.Buffer, s gpu.Stream) error {
 	})
 }
 
-func (b *Batch) launch(direction func(BatchKernels, gpu.Ptr, gpu.Stream) error, results gpu.Buffer, s gpu.Stream) error {
+func (b *Batch) launch(
+	direction func(BatchKernels, gpu.Ptr, gpu.Stream) error, results gpu.Buffer, s gpu.Stream,
+) error {
 	if b.kernels == nil {
 		return errors.New("the batch is closed")
 	}

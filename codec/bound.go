@@ -57,7 +57,8 @@ func (b Bound) Fraction() float64 {
 		return b.Value
 	}
 	// Cut to 20 bits, so that the last bits of a library's power neither matter nor count against the target.
-	return max(math.Float64frombits((math.Float64bits(math.Pow(10, -b.Value/20))-1<<8)&^(1<<32-1)), math.SmallestNonzeroFloat64)
+	return max(math.Float64frombits((math.Float64bits(math.Pow(10, -b.Value/20))-1<<8)&^(1<<32-1)),
+		math.SmallestNonzeroFloat64)
 }
 
 // maxDecibels is past what float64 can tell apart.

@@ -46,8 +46,8 @@ func checkValues[T Float](original, decoded []T, bound Bound, fills missing.Fill
 				continue
 			}
 			if !near.IsOrdinary(x) || !near.IsOrdinary(y) {
-				return fmt.Errorf("value %d decodes from %v to %v, but NaN, infinities and fill values must keep their "+
-					"bits, and no other value may become one", i, x, y)
+				return fmt.Errorf("value %d decodes from %v to %v, but NaN, infinities and fill values must "+
+					"keep their bits, and no other value may become one", i, x, y)
 			}
 			if !bound.Holds(float64(x), float64(y)) {
 				return fmt.Errorf("value %d decodes from %v to %v, an error of %.3g at the bound %v",

@@ -8,7 +8,8 @@ import (
 	"github.com/gosz/gosz/gpu"
 )
 
-// A Clock adds up the time that a call on the CPU spends in each stage, over all its goroutines. A nil Clock does nothing.
+// A Clock adds up the time that a call on the CPU spends in each stage, over all its goroutines. A nil Clock does
+// nothing.
 type Clock struct {
 	mu    sync.Mutex
 	spans []gpu.Span

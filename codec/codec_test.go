@@ -10,18 +10,24 @@ import (
 )
 
 func TestKeyTakesThePapersSpellings(t *testing.T) {
-	for name, key := range map[string]string{"cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ-i": "cuszi", "cuSZ": "cusz", "cuSZ_plus": "cuszplus"} {
+	for name, key := range map[string]string{
+		"cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ-i": "cuszi", "cuSZ": "cusz", "cuSZ_plus": "cuszplus",
+	} {
 		assert.Equal(t, key, codec.Key(name))
 	}
 }
 
 func TestParseShape(t *testing.T) {
-	for _, text := range []string{"10x20x3", "10X20X3", "10×20×3", "10,20,3", "(10, 20, 3)", "[10, 20, 3]", "10*20*3", " 10 x 20 x 3 "} {
+	for _, text := range []string{
+		"10x20x3", "10X20X3", "10×20×3", "10,20,3", "(10, 20, 3)", "[10, 20, 3]", "10*20*3", " 10 x 20 x 3 ",
+	} {
 		shape, err := codec.ParseShape(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, codec.Shape{10, 20, 3}, shape)
 	}
-	for _, text := range []string{"", "10x", "x10", "1.5x2", "10x-2", "1x1x1x1x1x1x1x1x1", "9999999x9999999", "99999999999999999999"} {
+	for _, text := range []string{
+		"", "10x", "x10", "1.5x2", "10x-2", "1x1x1x1x1x1x1x1x1", "9999999x9999999", "99999999999999999999",
+	} {
 		_, err := codec.ParseShape(text)
 		assert.Error(t, err, text)
 	}
@@ -48,7 +54,8 @@ func TestOptionsAreMadeCanonical(t *testing.T) {
 
 func TestBadOptionsNameTheCause(t *testing.T) {
 	for setting, cause := range map[string]string{
-		"speed=1": "test has route, radius, alpha, last-pass", "route=x": "use one of auto, run-length", "radius=0": "from 1 to 1024",
+		"speed=1": "test has route, radius, alpha, last-pass", "route=x": "use one of auto, run-length",
+		"radius=0":   "from 1 to 1024",
 		"radius=2.5": "whole number", "alpha=NaN": "use a number", "last-pass=2": "true or false",
 	} {
 		given := codec.Options{}
@@ -60,7 +67,10 @@ func TestBadOptionsNameTheCause(t *testing.T) {
 }
 
 func TestHeaderRoundTrip(t *testing.T) {
-	h := codec.Header{Version: codec.FormatVersion, Codec: "test", Options: codec.Options{"a": "b"}, Type: codec.Float64, Shape: codec.Shape{3, 1 << 33}, Bound: 0.5, Size: 1 << 34}
+	h := codec.Header{
+		Version: codec.FormatVersion, Codec: "test", Options: codec.Options{"a": "b"}, Type: codec.Float64,
+		Shape: codec.Shape{3, 1 << 33}, Bound: 0.5, Size: 1 << 34,
+	}
 	data, err := h.Append(nil)
 	require.NoError(t, err)
 	parsed, length, err := codec.ParseHeader(data)

@@ -23,7 +23,8 @@ constexpr u32 kFormAt = 1, kSizeAt = 2, kBoundAt = 4, kShapeAt = 6;
 
 // The fixed part of a trailer: its length, and positions that count back from the frame's end, in words.
 constexpr u32 kTrailerWords = 6, kLowAt = 6, kHighAt = 4, kFlagsAt = 2, kChecksumAt = 1;
-constexpr u32 kCountMask = 0xff, kChecksumFlag = 1 << 8, kCorrectionsFlag = 1 << 9, kPaddingMask = 3 << 10, kFlagBits = 12;
+constexpr u32 kCountMask = 0xff, kChecksumFlag = 1 << 8, kCorrectionsFlag = 1 << 9, kPaddingMask = 3 << 10,
+              kFlagBits = 12;
 
 GOSZ_DEVICE u32 version(const u32* frame) { return u8(load_constant(frame + kFormAt)); }
 GOSZ_DEVICE u64 size(const u32* frame) { return load_pair(frame + kSizeAt); }

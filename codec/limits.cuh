@@ -62,7 +62,8 @@ struct Fills {
   }
 
   // Calls f(fill, its number) in every lane for each fill value within a range. With the codes there are dozens, too
-  // many to compare with each value, but the range of a warp's values rules out nearly all. The whole warp must call it.
+  // many to compare with each value, but the range of a warp's values rules out nearly all. The whole warp must call
+  // it.
   template <class T, class F>
   GOSZ_DEVICE void each_within(const Range<T>& range, F f) const {
     GOSZ_NO_UNROLL

@@ -17,7 +17,8 @@ func (j Job) lower() (Job, *pointwise.Map) {
 	case PeakSNR:
 		j.Bound = Rel(j.Bound.Fraction())
 	}
-	// Under dual quantization zero is a multiple of the step, and as a fill value it would make exceptions of all near it.
+	// Under dual quantization zero is a multiple of the step, and as a fill value it would make exceptions of all near
+	// it.
 	if j.ExactZeros && !info.DualQuantization && !slices.Contains(j.Fills, 0) {
 		j.Fills = append(slices.Clip(j.Fills), 0)
 	}

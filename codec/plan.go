@@ -11,7 +11,8 @@ import (
 )
 
 // A Plan compresses and decompresses arrays of one type and shape in device memory. It holds the workspace, so its
-// calls allocate nothing. An array may start at any multiple of its element's size, and a frame at any multiple of four.
+// calls allocate nothing. An array may start at any multiple of its element's size, and a frame at any multiple of
+// four.
 //
 // A Plan is safe for concurrent use, but its calls run one after another, even on different streams.
 // Work that should overlap needs a plan each. The asynchronous calls can be captured in a CUDA graph;
@@ -36,7 +37,8 @@ func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 		return nil, err
 	}
 	if _, ok := job.Codec.(Chooser); ok {
-		return nil, fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan", job.Codec.Info().Name)
+		return nil, fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan",
+			job.Codec.Info().Name)
 	}
 	if job.NeedsHost() {
 		return nil, fmt.Errorf("a plan takes no valid range, and at most %d fill values with a point-wise bound: "+
@@ -168,7 +170,9 @@ func (p *Plan) wait(s gpu.Stream, launch func(result gpu.Buffer) error) (result 
 }
 
 // waitFor calls read once the results are there, and before any other call can change them.
-func (p *Plan) waitFor(results gpu.Pinned, s gpu.Stream, launch func(results gpu.Buffer) error, read func() error) error {
+func (p *Plan) waitFor(
+	results gpu.Pinned, s gpu.Stream, launch func(results gpu.Buffer) error, read func() error,
+) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.begin(s); err != nil {
@@ -219,7 +223,8 @@ func (p *Plan) decode(dst, src, result gpu.Buffer, s gpu.Stream) error {
 
 func (p *Plan) check(array, frame gpu.Buffer) error {
 	size := p.ArraySize()
-	if err := errors.Join(CheckBuffer("array", array, size, p.job.Type.Size()), CheckBuffer("frame", frame, 0, 4)); err != nil {
+	if err := errors.Join(CheckBuffer("array", array, size, p.job.Type.Size()),
+		CheckBuffer("frame", frame, 0, 4)); err != nil {
 		return err
 	}
 	if max(array.Ptr, frame.Ptr) < min(array.Ptr+gpu.Ptr(size), frame.Ptr+gpu.Ptr(frame.Size)) {

@@ -40,7 +40,8 @@ func ParseRegion(text string, shape Shape) (Region, error) {
 			}
 			index, err := strconv.Atoi(end)
 			if err != nil {
-				return nil, fmt.Errorf("%q is not a region: write start:end for each axis, slowest first, as in 500:503,10:20,: ", text)
+				return nil, fmt.Errorf("%q is not a region: write start:end for each axis, slowest first, "+
+					"as in 500:503,10:20,: ", text)
 			}
 			if index < 0 {
 				index += shape[axis]
@@ -61,7 +62,8 @@ func (r Region) Check(shape Shape) error {
 	}
 	for axis, span := range r {
 		if span.Start < 0 || span.End < span.Start || span.End > shape[axis] {
-			return fmt.Errorf("range %d:%d does not lie within axis %d of the array, which is %v", span.Start, span.End, axis, shape)
+			return fmt.Errorf("range %d:%d does not lie within axis %d of the array, which is %v", span.Start, span.End,
+				axis, shape)
 		}
 	}
 	return nil

@@ -60,8 +60,8 @@ struct Seal {
     if (lane() == 0) atomicAdd(&sum_and_count, u64(sum) << 32 | 1);
   }
 
-  // Waits for so many warps to add their sums, and returns the total. One whole warp of the last block must call it.
-  // The other blocks were started first, so none of them waits on this one.
+  // Waits for so many warps to add their sums, and returns the total. One whole warp of the last thread block must call
+  // it. The other blocks were started first, so none of them waits on this one.
   GOSZ_DEVICE u32 take_sum(u32 warps) {
     u64 word;
     while (u32(word = from_lane(load_signal(&sum_and_count), 0)) != warps) __nanosleep(100);
@@ -94,7 +94,9 @@ GOSZ_DEVICE void store_number(u32* dst, double x) { store_pair(dst, bit_cast<u64
 GOSZ_DEVICE void write(u32* frame, u32 unhashed, u64 payload_end, u32 sum, Range<double> range, const Limits* limits) {
   const u32 count = limits->fill_count, words = words_for(limits);
   u32* end = frame + payload_end + words;
-  for (u32 i = lane(); i < count; i += 32) store_number(frame + payload_end + 2 * i, limits->values[limits->code_count + i]);
+  for (u32 i = lane(); i < count; i += 32) {
+    store_number(frame + payload_end + 2 * i, limits->values[limits->code_count + i]);
+  }
   if (lane() == 0) {
     store_pair(frame + frame::kSizeAt, 4 * (payload_end + words));
     store_number(end - frame::kLowAt, range.low);

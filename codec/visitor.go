@@ -6,8 +6,8 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 )
 
-// A Visitor is work on each value of an array that is cheaper while the value is in the cache: a look at an encoder's input,
-// or a last change to a decoder's output. A codec may take it on, and otherwise it is done in a pass of its own.
+// A Visitor is work on each value of an array that is cheaper while the value is in the cache: a look at an encoder's
+// input, or a last change to a decoder's output. A codec may take it on, and otherwise it is done in a pass of its own.
 type Visitor struct {
 	// Start returns the functions for one goroutine: one to call on runs of values, and one to call after the last.
 	Start func() (visit func(values []byte), end func())

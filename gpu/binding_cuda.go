@@ -95,5 +95,6 @@ func (g gorgonia) function(module uintptr, name string) (uintptr, error) {
 }
 
 func (g gorgonia) launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error {
-	return g.check("cuLaunchKernel", dynlib.Recast[cu.Function](function).Launch(blocks, rows, 1, threads, 1, 1, 0, s, args))
+	return g.check("cuLaunchKernel",
+		dynlib.Recast[cu.Function](function).Launch(blocks, rows, 1, threads, 1, 1, 0, s, args))
 }

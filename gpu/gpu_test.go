@@ -26,7 +26,8 @@ func TestCopiesFromManyGoroutines(t *testing.T) {
 			})
 		}
 		all.Wait()
-		assert.ErrorContains(t, device.Upload(gputest.Alloc(t, device, 4), make([]byte, 5), gpu.Stream{}), "does not fit")
+		assert.ErrorContains(t, device.Upload(gputest.Alloc(t, device, 4), make([]byte, 5), gpu.Stream{}),
+			"does not fit")
 	})
 }
 

@@ -8,7 +8,8 @@ type Graph struct {
 	handle uintptr
 }
 
-// Capture returns the work that f queues on s, without running it. s must not be the default stream, and f must not wait for it.
+// Capture returns the work that f queues on s, without running it. s must not be the default stream, and f must not
+// wait for it.
 func (d *Device) Capture(s Stream, f func() error) (*Graph, error) {
 	if err := d.enter(func() error { return d.driver.beginCapture(s) }); err != nil {
 		return nil, err

@@ -180,7 +180,8 @@ GOSZ_DEVICE void store_pair(u32* p, u64 x) {
 // One instruction under a predicate. For `if`, the compiler would branch round the address's arithmetic too.
 GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
 #if GOSZ_ARCH
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "r"(x) : "memory");
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "r"(x)
+               : "memory");
 #else
   if (condition) *p = x;
 #endif
@@ -188,7 +189,8 @@ GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
 
 GOSZ_DEVICE void store_if(bool condition, short* p, short x) {
 #if GOSZ_ARCH
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "h"(x));
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2;}" ::"r"(u32(condition)), "l"(p),
+               "h"(x));
 #else
   if (condition) *p = x;
 #endif
@@ -210,7 +212,8 @@ GOSZ_DEVICE T load_if(bool condition, const T* p) {
 #endif
 }
 
-// Moves a pointer on by the product, in bytes. For plain arithmetic in a loop, the compiler would spend five instructions.
+// Moves a pointer on by the product, in bytes. For plain arithmetic in a loop, the compiler would spend five
+// instructions.
 template <class T>
 GOSZ_DEVICE void advance(T*& p, u32 a, u32 b) {
 #if GOSZ_ARCH
@@ -243,9 +246,11 @@ template <class T>
 GOSZ_DEVICE void store_output_if(bool condition, T* p, T x) {
 #if GOSZ_ARCH
   if constexpr (sizeof(T) == 4) {
-    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "f"(bit_cast<float>(x)));
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f32 [%1], %2;}" ::"r"(u32(condition)), "l"(p),
+                 "f"(bit_cast<float>(x)));
   } else {
-    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f64 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "d"(x));
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f64 [%1], %2;}" ::"r"(u32(condition)), "l"(p),
+                 "d"(x));
   }
 #else
   if (condition) *p = x;

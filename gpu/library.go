@@ -182,7 +182,8 @@ func (l *library) isPinned(p unsafe.Pointer) bool {
 	}{attribute: pointerMemoryType}
 	query.answer = &query.kind
 	pinner.Pin(query)
-	err := l.call("cuPointerGetAttributes", 1, uintptr(unsafe.Pointer(&query.attribute)), uintptr(unsafe.Pointer(&query.answer)), uintptr(p))
+	err := l.call("cuPointerGetAttributes", 1, uintptr(unsafe.Pointer(&query.attribute)),
+		uintptr(unsafe.Pointer(&query.answer)), uintptr(p))
 	return err == nil && query.kind == memoryTypeHost
 }
 

@@ -67,7 +67,8 @@ func (d *Device) load(m *Module) (handle uintptr, err error) {
 	return handle, nil
 }
 
-// A Kernel is a function of a module, ready to launch. It holds its argument list, so one goroutine at a time may use it.
+// A Kernel is a function of a module, ready to launch. It holds its argument list, so one goroutine at a time may use
+// it.
 type Kernel struct {
 	Label string // what [Device.Profile] calls it; at first the function's name
 

@@ -37,15 +37,19 @@ GOSZ_STAGE_KERNEL(huffman_forward, call.code_forward<Skew>(Huffman(tables_at(opt
 GOSZ_STAGE_KERNEL(huffman_inverse, call.code_inverse<Skew>(Huffman(tables_at(option)), shared))
 
 // The ends of a chain are the fused kernels, with stand-ins for the stages between. So they write the same bytes.
-// Encoding, the stand-ins give what the stages left. Decoding, they first save what the frame holds, and then give the codes.
+// Encoding, the stand-ins give what the stages left. Decoding, they first save what the frame holds, and then give the
+// codes.
 template <bool kIsLine, bool kRestore>
 struct StagedPredictor {
   static constexpr bool kLine = kIsLine;
   Staging* staging;
 
-  GOSZ_DEVICE lorenzo::Prediction forward(Block&, const Tile<kLine>&, Rows&, lorenzo::Scratch&) const { return staging->prediction(); }
+  GOSZ_DEVICE lorenzo::Prediction forward(Block&, const Tile<kLine>&, Rows&, lorenzo::Scratch&) const {
+    return staging->prediction();
+  }
 
-  GOSZ_DEVICE bool inverse(Block& block, lorenzo::Prediction p, const Tile<kLine>&, Rows& rows, lorenzo::Scratch&) const {
+  GOSZ_DEVICE bool inverse(Block& block, lorenzo::Prediction p, const Tile<kLine>&, Rows& rows,
+                           lorenzo::Scratch&) const {
     if (kRestore) staging->load(block, blockIdx.x, rows);
     if (!kRestore && threadIdx.x == 0) staging->prediction() = p;
     return true;
@@ -98,12 +102,16 @@ GOSZ_DEVICE void pack(const Call& call, Staging* staging, Shared& shared) {
 
 template <class T, bool kLine, bool kRestore = false>
 GOSZ_DEVICE void unpack(const Call& call, Staging* staging, Shared& shared) {
-  if (threadIdx.x == 0 && blockIdx.x == 0) staging->version = call.capacity < 4 * frame::kShapeAt ? 0 : frame::version(call.frame);
+  if (threadIdx.x == 0 && blockIdx.x == 0) {
+    staging->version = call.capacity < 4 * frame::kShapeAt ? 0 : frame::version(call.frame);
+  }
   decode_tile<T>(call, StagedPredictor<kLine, kRestore>{staging}, StagedCoder<kRestore>(staging), shared);
 }
 
 template <class T, bool kLine>
-GOSZ_DEVICE void restore(const Call& call, Staging* staging, Shared& shared) { unpack<T, kLine, true>(call, staging, shared); }
+GOSZ_DEVICE void restore(const Call& call, Staging* staging, Shared& shared) {
+  unpack<T, kLine, true>(call, staging, shared);
+}
 
 #define GOSZ_END_KERNEL(role, suffix, T, line) \
   GOSZ_TILE_KERNEL(role##_##suffix, T, role<T, line>(call, reinterpret_cast<Staging*>(option), shared))

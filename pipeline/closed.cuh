@@ -43,7 +43,7 @@ struct ClosedCall {
     return {plan->layout, settings() + setting_words, words - i64(head_words()), tables};
   }
 
-  // Copies the array's words. The whole grid of blocks must call it.
+  // Copies the array's words. The whole grid must call it.
   GOSZ_DEVICE void copy(u32* dst, const u32* src) const {
     const u64 stride = u64(gridDim.x) * blockDim.x;
     for (u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x; i < array_words; i += stride) dst[i] = src[i];
@@ -110,7 +110,7 @@ GOSZ_DEVICE void finish_closed(const ClosedCall& call) {
 }  // namespace gosz
 
 // Defines a kernel that runs statements, which may use `call`. Use it in namespace gosz.
-// `resident` is the blocks that should fit one multiprocessor at once, which caps each thread's registers.
+// `resident` is the thread blocks that should fit one multiprocessor at once, which caps each thread's registers.
 #define GOSZ_CLOSED_KERNEL(name, threads, resident, ...)                                                              \
   extern "C" __global__ void __launch_bounds__(threads, resident)                                                     \
       name(void* array, u32* frame, u64 capacity, Result* result, ClosedPlan* plan, u64 header_words,                 \

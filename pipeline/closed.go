@@ -140,7 +140,8 @@ func (k *kernels) planClosedLoop(r Recipe, job codec.Job) error {
 	k.steps = []codec.Step{{Stages: r.describePredictor().name}, {Stages: coding.name}}
 	if k.tables != nil {
 		endsAt := len(k.header) + 4 + layout.SettingsSize
-		k.encode = append(k.encode, launch("histogram", "sample", len(layout.Lengths)*closedloop.MaxSamples), k.fitTables)
+		k.encode = append(k.encode, launch("histogram", "sample", len(layout.Lengths)*closedloop.MaxSamples),
+			k.fitTables)
 		k.decode = append(k.decode, k.loadTables(endsAt+4*closedloop.HeadWords(layout), endsAt))
 	}
 	if g == nil {

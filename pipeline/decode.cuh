@@ -12,11 +12,13 @@ template <class T>
 GOSZ_DEVICE auto clamping(const Call& call, const Range<T>& range) {
   return [&call, range](Bits<T> bits) {
     const T x = bit_cast<T>(bits);
-    return x < range.low || x > range.high ? bit_cast<Bits<T>>(trailer::clamp(x, range, call.frame, call.limits)) : bits;
+    return x < range.low || x > range.high ? bit_cast<Bits<T>>(trailer::clamp(x, range, call.frame, call.limits))
+                                           : bits;
   };
 }
 
-// Sets the block from a coded tile. Returns whether the warp's part is well formed. The whole block must call it.
+// Sets the block from a coded tile. Returns whether the warp's part is well formed. The whole thread block must call
+// it.
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, const u32* src, u32 words, Entry entry,
                                const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder,
@@ -37,7 +39,9 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
   const int note = exceptions::note(section, own.exception_words());
   Quantizer<T>::restore(values, block, step, note, range);
   if (!own.exception_words()) return ok;
-  if (Quantizer<T>::is_nudged(note)) Quantizer<T>::nudge_fills(values, trailer::fills_of(call.frame, call.limits), range);
+  if (Quantizer<T>::is_nudged(note)) {
+    Quantizer<T>::nudge_fills(values, trailer::fills_of(call.frame, call.limits), range);
+  }
   u32 missed;
   return ok & exceptions::patch(values, missed, section, own.exception_words(), tile.valid, clamping(call, range));
 }
@@ -59,8 +63,11 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   const u64 size = frame::size(call.frame), end = size / 4 - call.body();
   const Entry entry = {load_pair(call.entry(blockIdx.x))}, next = {load_pair(call.entry(blockIdx.x + 1))};
   const u64 words = next.start() - entry.start();
-  if (size > call.capacity || size < 4 * call.body() || next.start() > end || words > kTileLen * kValueWords) return false;
-  if (blockIdx.x == gridDim.x - 1 && call.body() + next.start() != frame::Parts(call.frame, call.capacity).payload_end) {
+  if (size > call.capacity || size < 4 * call.body() || next.start() > end || words > kTileLen * kValueWords) {
+    return false;
+  }
+  if (blockIdx.x == gridDim.x - 1 &&
+      call.body() + next.start() != frame::Parts(call.frame, call.capacity).payload_end) {
     return false;
   }
   if (blockIdx.x == 0 && call.table && call.table->state == StoredTable::kDamaged) return false;

@@ -10,7 +10,8 @@ namespace gosz {
 // Sets the block to the values' codes, and returns the strip's exceptions. The whole warp must call it.
 template <class T, bool kLine>
 GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Bits<T>* array,
-                                                 const Tile<kLine>& tile, const Quantizer<T>& quantizer, Shared& shared) {
+                                                 const Tile<kLine>& tile, const Quantizer<T>& quantizer,
+                                                 Shared& shared) {
   int note;
   Range<T> range;
   const u32 missed = quantizer.quantize(values, tile.valid, note, range);
@@ -22,9 +23,10 @@ GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)
   return section;
 }
 
-// Leaves residuals, and zeros outside the array. The whole block must call it.
+// Leaves residuals, and zeros outside the array. The whole thread block must call it.
 template <class Predictor>
-GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor::kLine>& tile, const Predictor& predictor, Shared& shared) {
+GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor::kLine>& tile,
+                                             const Predictor& predictor, Shared& shared) {
   const lorenzo::Prediction prediction = predictor.forward(block, tile, shared.rows, shared.prediction);
   if (tile.size() < kTileLen) {
     // This keeps the compiler from turning the branch into work for every tile.
@@ -59,7 +61,8 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   coder.measure(block, tile.valid, shared.rows);
   if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
   const Directory directory(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
-  const bool is_uniform = (!directory.nibbles && call.workspace->trusted) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
+  const bool is_uniform =
+      (!directory.nibbles && call.workspace->trusted) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
   const u32 coded_words = 1 + directory.words(), plain_words = tile.size() * kValueWords;
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
   const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);
@@ -99,14 +102,17 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   const Tile<kLine> same_tile(call.grid, shared.index);
   const Quantizer<T> same_quantizer(shared.limits);
   const auto settled = [&](u64 index) { return same_quantizer.settle(load_constant(array + index)); };
-  if (form == kCoded) return section.write(dst + coder.words, same_tile.valid, [&](u32 i) { return settled(same_tile.index_in_block(i)); });
+  if (form == kCoded)
+    return section.write(dst + coder.words, same_tile.valid,
+                         [&](u32 i) { return settled(same_tile.index_in_block(i)); });
   // A uniform tile is stored as a plain one that stops after its first value.
   for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
     exceptions::put_value(dst + i * kValueWords, settled(same_tile.index_in_tile(i)));
   }
 }
 
-// Writes all of a frame that the tiles do not, and reports the outcome. The last block's first warp must call it.
+// Writes all of a frame that the tiles do not, and reports the outcome. The last thread block's first warp must call
+// it.
 GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
   const u64 payload_end = call.body() + end, size = 4 * (payload_end + trailer::words_for(call.limits));
   const bool fits = size <= call.capacity;

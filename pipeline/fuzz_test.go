@@ -14,7 +14,10 @@ import (
 
 // FuzzSpec checks that whatever is taken as a spec makes an archive that opens by the name which it records.
 func FuzzSpec(f *testing.F) {
-	for _, spec := range []string{"lorenzo+rle+huffman:radius=9", "Quantize + Bit-Shuffle+zeros+zstd+s2", "cuSZ+:route=rle", "spline+huffman+deflate", "+", "sz:a"} {
+	for _, spec := range []string{
+		"lorenzo+rle+huffman:radius=9", "Quantize + Bit-Shuffle+zeros+zstd+s2", "cuSZ+:route=rle",
+		"spline+huffman+deflate", "+", "sz:a",
+	} {
 		f.Add(spec)
 	}
 	a := field(codec.Shape{9, 30})
@@ -33,7 +36,9 @@ func FuzzSpec(f *testing.F) {
 
 func FuzzDecode(f *testing.F) {
 	var suites []codectest.Suite
-	for _, name := range []string{"lorenzo+rle", "lorenzo+radius", "lorenzo+bitshuffle", "lorenzo+zeros", "quantize+bitpack+s2"} {
+	for _, name := range []string{
+		"lorenzo+rle", "lorenzo+radius", "lorenzo+bitshuffle", "lorenzo+zeros", "quantize+bitpack+s2",
+	} {
 		chain, err := pipeline.Parse(name)
 		require.NoError(f, err)
 		suites = append(suites, codectest.Suite{Codec: chain})

@@ -49,7 +49,8 @@ struct Call {
     seal->add_sum(sum);
   }
 
-  // Returns the sum of the hashes of the index and of all that follows it. The last block's first warp must call it.
+  // Returns the sum of the hashes of the index and of all that follows it. The last thread block's first warp must call
+  // it.
   GOSZ_DEVICE u32 hash_of_payload(bool with_last_entry) const {
     const u32 last_entry = trailer::hash_words(frame, body() - 2, with_last_entry ? 2 : 0, lane(), 32);
     return seal->take_sum(kHashWarps * gridDim.x) + warp_sum(last_entry);
@@ -64,7 +65,8 @@ struct Shared {
   alignas(16) unsigned char ranges[kWarps][sizeof(Range<double>)];
   u64 start;
   u32 words, table_words;
-  // An encoder's rare paths work out the tile and the quantizer again from these, so the common one holds no registers for them.
+  // An encoder's rare paths work out the tile and the quantizer again from these, so the common one holds no registers
+  // for them.
   u32 index;
   const Limits* limits;
 

@@ -47,7 +47,8 @@ func (list passes) undo(payload []byte, limit int, options codec.Options) ([]byt
 			return nil, fmt.Errorf("%w: the size ahead of stage %s is wrong", codec.ErrCorrupt, s.Name)
 		}
 		size, stored := binary.LittleEndian.Uint64(payload), payload[8:]
-		if payload = stored; size > 0 {
+		payload = stored
+		if size > 0 {
 			payload = make([]byte, size)
 			if err := s.configured(options).Pass.Fill(payload, stored); err != nil {
 				return nil, fmt.Errorf("%w: stage %s: %w", codec.ErrCorrupt, s.Name, err)
@@ -82,8 +83,11 @@ func (list passes) after(inner codec.Kernels, device *gpu.Device, job codec.Job)
 
 func (k *passKernels) frame() gpu.Buffer { return k.memory.Slice(codec.ResultSize, k.memory.Size) }
 
-// rewrite copies the frame that starts src to dst, with a new payload. It returns the new size, and writes only if that fits.
-func (k *passKernels) rewrite(dst, src gpu.Buffer, s gpu.Stream, change func(payload []byte) ([]byte, error)) (int, error) {
+// rewrite copies the frame that starts src to dst, with a new payload. It returns the new size, and writes only if that
+// fits.
+func (k *passKernels) rewrite(
+	dst, src gpu.Buffer, s gpu.Stream, change func(payload []byte) ([]byte, error),
+) (int, error) {
 	frame, err := k.job.DownloadFrame(k.device, src, s)
 	if err != nil {
 		return 0, err
@@ -111,7 +115,9 @@ func (k *passKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) 
 		if err := codec.ResultIn(inner).Err(); err != nil {
 			return err
 		}
-		size, err = k.rewrite(dst, k.frame(), s, func(payload []byte) ([]byte, error) { return k.list.apply(nil, payload, k.job.Options) })
+		size, err = k.rewrite(dst, k.frame(), s, func(payload []byte) ([]byte, error) {
+			return k.list.apply(nil, payload, k.job.Options)
+		})
 		return err
 	})
 	if err != nil {
@@ -123,7 +129,9 @@ func (k *passKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) 
 func (k *passKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
 	frame, size := k.frame(), 0
 	err := k.device.OnHost(s, "pass", func() (err error) {
-		size, err = k.rewrite(frame, src, s, func(payload []byte) ([]byte, error) { return k.list.undo(payload, frame.Size, k.job.Options) })
+		size, err = k.rewrite(frame, src, s, func(payload []byte) ([]byte, error) {
+			return k.list.undo(payload, frame.Size, k.job.Options)
+		})
 		return err
 	})
 	if err != nil {

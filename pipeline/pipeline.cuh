@@ -8,7 +8,7 @@
 
 namespace gosz {
 
-// The blocks that should fit one multiprocessor at once, which caps each thread's registers.
+// The thread blocks that should fit one multiprocessor at once, which caps each thread's registers.
 template <class T> constexpr int kResident = sizeof(T) == 4 ? 4 : 2;
 
 // One array of a batch. The twin of batch.go.
@@ -34,12 +34,22 @@ GOSZ_DEVICE Call in_batch(Call call) {
       StoredTable *table, u64 option, GOSZ_GRID_PARAMETERS
 
 // Defines a kernel that runs a statement, which may use `call`, `option` and `shared`.
-#define GOSZ_TILE_KERNEL(name, T, ...)                                                                                      \
-  extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_PARAMETERS) {                              \
-    __shared__ Shared shared;                                                                                               \
-    const Call call = {array, frame, capacity, result, workspace, workspace->slots, trailer::seal_of(limits), \
-                       u32(sizes), u32(sizes >> 32), limits, table, GOSZ_GRID}; \
-    __VA_ARGS__;                                                                                                            \
+#define GOSZ_TILE_KERNEL(name, T, ...)                                                         \
+  extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_PARAMETERS) { \
+    __shared__ Shared shared;                                                                  \
+    const Call call = {array,                                                                  \
+                       frame,                                                                  \
+                       capacity,                                                               \
+                       result,                                                                 \
+                       workspace,                                                              \
+                       workspace->slots,                                                       \
+                       trailer::seal_of(limits),                                               \
+                       u32(sizes),                                                             \
+                       u32(sizes >> 32),                                                       \
+                       limits,                                                                 \
+                       table,                                                                  \
+                       GOSZ_GRID};                                                             \
+    __VA_ARGS__;                                                                               \
   }
 
 #define GOSZ_KERNEL(name, direction, suffix, T, predictor, coder) \
@@ -54,7 +64,8 @@ GOSZ_DEVICE Call in_batch(Call call) {
   GOSZ_KERNEL(name, decode, f64, double, predictor, coder)
 
 #define GOSZ_BATCH_KERNEL(name, direction, suffix, T, predictor, coder) \
-  GOSZ_TILE_KERNEL(name##_batch_##direction##_##suffix, T, direction##_tile<T>(in_batch(call), predictor, coder, shared))
+  GOSZ_TILE_KERNEL(name##_batch_##direction##_##suffix, T,              \
+                   direction##_tile<T>(in_batch(call), predictor, coder, shared))
 
 // As GOSZ_KERNELS, for many arrays in one launch: NAME_batch_encode_f32 and so on. The coder must have no codebook.
 #define GOSZ_BATCH_KERNELS(name, predictor, coder)               \

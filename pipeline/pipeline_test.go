@@ -24,7 +24,9 @@ var (
 		return n.At(1, 0, 0)*1234567 + n.At(-1, 1, 0) + n.At(0, 0, 0) + n.At(3, 9, 1) + math.MinInt32
 	})}
 	// rising leaves residuals of zero on a ramp, which is not flat.
-	rising = pipeline.Stage{Name: "rising", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 { return int32(n.X) })}
+	rising = pipeline.Stage{Name: "rising", Predictor: pipeline.Predict(func(n pipeline.Neighbours) int32 {
+		return int32(n.X)
+	})}
 	// packer is a coder of the user's, with no kernels.
 	packer = pipeline.Stage{Name: "packer", Coder: struct{ bitpack.Coder }{}}
 )
@@ -53,7 +55,8 @@ func parse(t *testing.T, name string) pipeline.Chain {
 func field(shape codec.Shape) codec.Array {
 	values := make([]float32, shape.Len())
 	for i := range values {
-		if values[i] = float32(math.Sin(float64(i%100)/9) * math.Cos(float64(i/100)/30)); i%997 == 5 {
+		values[i] = float32(math.Sin(float64(i%100)/9) * math.Cos(float64(i/100)/30))
+		if i%997 == 5 {
 			values[i] = float32(math.NaN())
 		}
 	}
@@ -116,7 +119,8 @@ func TestTheUpperRightNeighbourIsThere(t *testing.T) {
 	require.NoError(t, err)
 	assert.Greater(t, trace.Histogram()[0], 60*60)
 	_, err = codec.EncodeFrame(nil, looking(-1, 0), a, codec.Params{Bound: 0.5})
-	assert.ErrorContains(t, err, "stage looking is faulty: it asks Neighbours.At for a value that a decoder does not have")
+	assert.ErrorContains(t, err,
+		"stage looking is faulty: it asks Neighbours.At for a value that a decoder does not have")
 }
 
 func TestChainsMatchTheCodecsThatTheySpell(t *testing.T) {
@@ -129,8 +133,9 @@ func TestChainsMatchTheCodecsThatTheySpell(t *testing.T) {
 		return payload
 	}
 	for chain, name := range map[string]string{
-		"Lorenzo + Huffman:radius=9": "cusz:radius=9", "lorenzo+RLE+huffman": "cuSZ+:route=rle", "quantize+lorenzo+bitshuffle+zeros": "fzgpu",
-		"lorenzo+bitpack:second-order=on": "cuszp", "spline+huffman": "cuszi:zero-runs=false",
+		"Lorenzo + Huffman:radius=9": "cusz:radius=9", "lorenzo+RLE+huffman": "cuSZ+:route=rle",
+		"quantize+lorenzo+bitshuffle+zeros": "fzgpu",
+		"lorenzo+bitpack:second-order=on":   "cuszp", "spline+huffman": "cuszi:zero-runs=false",
 	} {
 		assert.Equal(t, payload(name), payload(chain), chain)
 	}
@@ -142,10 +147,16 @@ func TestPlansSayWhereStagesRun(t *testing.T) {
 		chain pipeline.Chain
 		want  []codec.Step
 	}{
-		{parse(t, "lorenzo+rle+huffman+zstd"), []codec.Step{{Stages: "quantize+lorenzo+rle+huffman"}, {Stages: "zstd", OnHost: true}}},
+		{
+			parse(t, "lorenzo+rle+huffman+zstd"),
+			[]codec.Step{{Stages: "quantize+lorenzo+rle+huffman"}, {Stages: "zstd", OnHost: true}},
+		},
 		{compose(t, stage(t, "spline"), packer), []codec.Step{{Stages: "spline"}, {Stages: "packer", OnHost: true}}},
 		{parse(t, "regression+huffman"), []codec.Step{{Stages: "regression+huffman", OnHost: true}}},
-		{compose(t, wild, stage(t, "huffman")), []codec.Step{{Stages: "quantize"}, {Stages: "wild", OnHost: true}, {Stages: "huffman"}}},
+		{
+			compose(t, wild, stage(t, "huffman")),
+			[]codec.Step{{Stages: "quantize"}, {Stages: "wild", OnHost: true}, {Stages: "huffman"}},
+		},
 	} {
 		plan, err := codec.NewPlan(device, codec.Job{Codec: c.chain, Type: codec.Float32, Bound: codec.Abs(1)})
 		require.NoError(t, err)
@@ -174,7 +185,8 @@ func TestChainsThatDoNotFit(t *testing.T) {
 }
 
 func TestAMissingStageIsNamed(t *testing.T) {
-	frame, err := codec.EncodeFrame(nil, compose(t, rising, stage(t, "bitpack")), field(codec.Shape{100}), codec.Params{Bound: 1})
+	frame, err := codec.EncodeFrame(nil, compose(t, rising, stage(t, "bitpack")), field(codec.Shape{100}),
+		codec.Params{Bound: 1})
 	require.NoError(t, err)
 	_, err = gosz.DecompressArray(frame)
 	assert.ErrorIs(t, err, pipeline.ErrUnknownStage)
@@ -190,7 +202,9 @@ func TestAPerfectGuessLosesNothing(t *testing.T) {
 		ramp[i] = float64(10000 + i)
 	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		size := codectest.Suite{Codec: compose(t, rising, stage(t, "bitpack"))}.RoundTrip(t, device, codec.ArrayOf(ramp, codec.Shape{9000}), 0.5, nil)
+		size := codectest.Suite{
+			Codec: compose(t, rising, stage(t, "bitpack")),
+		}.RoundTrip(t, device, codec.ArrayOf(ramp, codec.Shape{9000}), 0.5, nil)
 		assert.Less(t, size, 124)
 	})
 }
@@ -221,9 +235,12 @@ func TestAFaultyStageWritesNothing(t *testing.T) {
 	} {
 		_, err := codec.EncodeFrame(nil, chain, a, codec.Params{Bound: 1e-3})
 		assert.ErrorContains(t, err, "stage lossy is faulty")
-		plan, err := codec.NewPlan(device, codec.Job{Codec: chain, Type: a.Type, Shape: a.Shape, Bound: codec.Abs(1e-3)})
+		plan, err := codec.NewPlan(device, codec.Job{
+			Codec: chain, Type: a.Type, Shape: a.Shape, Bound: codec.Abs(1e-3),
+		})
 		require.NoError(t, err)
-		_, err = plan.Compress(gputest.Alloc(t, device, plan.MaxFrameSize()), gputest.Upload(t, device, a.Data), gpu.Stream{})
+		_, err = plan.Compress(gputest.Alloc(t, device, plan.MaxFrameSize()), gputest.Upload(t, device, a.Data),
+			gpu.Stream{})
 		assert.ErrorContains(t, err, "stage lossy is faulty")
 		require.NoError(t, plan.Close())
 	}
@@ -233,7 +250,9 @@ func TestTrace(t *testing.T) {
 	a := codec.ArrayOf([]float32{10, 11.2, 13, float32(math.NaN()), 13.9, 15}, codec.Shape{6})
 	trace, err := gosz.Trace(a, gosz.Abs(0.5), gosz.WithCodec("lorenzo+huffman:axes=all"))
 	require.NoError(t, err)
-	assert.Equal(t, codec.Trace{Codes: []int32{10, 11, 13, 13, 14, 15}, Residuals: []int32{0, 1, 2, 0, 1, 1}, Exceptions: []int{3}}, trace)
+	assert.Equal(t, codec.Trace{
+		Codes: []int32{10, 11, 13, 13, 14, 15}, Residuals: []int32{0, 1, 2, 0, 1, 1}, Exceptions: []int{3},
+	}, trace)
 	assert.Equal(t, map[int32]int{0: 1, 1: 3, 2: 1}, trace.Histogram())
 
 	large := field(codec.Shape{9, 40, 100})

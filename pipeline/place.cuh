@@ -52,7 +52,7 @@ class Directory {
  public:
   u32 nibbles;  // a bit for each stored word that is not zero
 
-  // Gathers each warp's descriptor. The whole block must call it. It holds a barrier.
+  // Gathers each warp's descriptor. The whole thread block must call it. It holds a barrier.
   GOSZ_DEVICE Directory(Descriptor own, u32 (&shared)[kWarps]) {
     if (lane() == 0) shared[warp()] = own.bits;
     __syncthreads();

@@ -43,11 +43,15 @@ class Guessing {
   static GOSZ_DEVICE void each(Block& block, const Place& tile, F f) {
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {
-      if (tile.valid >> i & 1) f(block[i], kIsLine ? kBlockLen * tile.bx + i : 4 * tile.bx + i % 4, kIsLine ? 0 : 8 * tile.by + i / 4, tile.bz);
+      if (tile.valid >> i & 1)
+        f(block[i], kIsLine ? kBlockLen * tile.bx + i : 4 * tile.bx + i % 4, kIsLine ? 0 : 8 * tile.by + i / 4,
+          tile.bz);
     }
   }
 
-  static GOSZ_DEVICE u32& at(Rows& rows, const Place& tile, u32 x, u32 y, u32 z) { return rows.words[(z * tile.sy + y) * tile.sx + x]; }
+  static GOSZ_DEVICE u32& at(Rows& rows, const Place& tile, u32 x, u32 y, u32 z) {
+    return rows.words[(z * tile.sy + y) * tile.sx + x];
+  }
 
   GOSZ_DEVICE u32 guess(Rows& rows, const Place& tile, u32 x, u32 y, u32 z) const {
     return kGuess(Neighbours(rows.words, tile.sx, tile.sy, x, y, z, option, staging));
@@ -58,7 +62,8 @@ class Guessing {
 
   GOSZ_DEVICE Guessing(u64 option, Staging* staging) : option(option), staging(staging) {}
 
-  GOSZ_DEVICE lorenzo::Prediction forward(Block& block, const Place& tile, Rows& rows, lorenzo::Scratch& scratch) const {
+  GOSZ_DEVICE lorenzo::Prediction forward(Block& block, const Place& tile, Rows& rows,
+                                          lorenzo::Scratch& scratch) const {
     if (threadIdx.x == 0) scratch.totals[0][0] = block[0];
     __syncthreads();
     const u32 base = scratch.totals[0][0];
@@ -70,7 +75,8 @@ class Guessing {
 
   // The values of one wavefront, x + 2y + 4z, need only those of earlier ones.
   // A single row has no such freedom, so one thread takes it.
-  GOSZ_DEVICE bool inverse(Block& block, lorenzo::Prediction p, const Place& tile, Rows& rows, lorenzo::Scratch&) const {
+  GOSZ_DEVICE bool inverse(Block& block, lorenzo::Prediction p, const Place& tile, Rows& rows,
+                           lorenzo::Scratch&) const {
     __syncthreads();
     each(block, tile, [&](u32& residual, u32 x, u32 y, u32 z) { at(rows, tile, x, y, z) = residual; });
     __syncthreads();

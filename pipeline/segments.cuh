@@ -1,4 +1,5 @@
-// Stores a closed-loop predictor's codes, in segments. The twin of internal/payload/closedloop. A block takes one tile.
+// Stores a closed-loop predictor's codes, in segments. The twin of internal/payload/closedloop. A thread block takes
+// one tile.
 #pragma once
 
 #include "pipeline/stage.cuh"
@@ -44,7 +45,9 @@ struct Layout {
   GOSZ_DEVICE u64 head_words() const { return count + 2 * (u64(tiles()) + 1); }
 
   // The whole warp must call it.
-  GOSZ_DEVICE u32 segment_of(u32 tile) const { return __popc(ballot(lane() < kMaxSegments && first_tiles[lane() % kMaxSegments + 1] <= tile)); }
+  GOSZ_DEVICE u32 segment_of(u32 tile) const {
+    return __popc(ballot(lane() < kMaxSegments && first_tiles[lane() % kMaxSegments + 1] <= tile));
+  }
 
   // The values of the thread's block that exist.
   GOSZ_DEVICE u32 valid(u32 segment, u32 tile) const {
@@ -99,8 +102,9 @@ GOSZ_DEVICE u32 load_codes(Block& block, const short* codes, u32 tile, u32 valid
   return exact;
 }
 
-// Visits each member of the warp's sets, with neighbours in neighbouring lanes. It calls fetch(is member, array index) on
-// several blocks, so that their loads overlap, and then put(word of the rows, array index, what was fetched) on the members.
+// Visits each member of the warp's sets, with neighbours in neighbouring lanes. It calls fetch(is member, array index)
+// on several blocks, so that their loads overlap, and then put(word of the rows, array index, what was fetched) on the
+// members.
 template <class Fetch, class Put>
 GOSZ_DEVICE void each_exact(u32 set, Rows& rows, const Layout& layout, Fetch fetch, Put put) {
   constexpr int kBatch = 8;
@@ -162,9 +166,12 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     Bits<T> values[kBlockLen] = {};
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
-      each_exact(exact, shared.rows, stream.layout,
-                 [&](bool is_member, u64 index) { return bit_cast<u32>(load_if(is_member, reinterpret_cast<const float*>(array + index) + half)); },
-                 [](u32& word, u64, u32 fetched) { word = fetched; });
+      each_exact(
+          exact, shared.rows, stream.layout,
+          [&](bool is_member, u64 index) {
+            return bit_cast<u32>(load_if(is_member, reinterpret_cast<const float*>(array + index) + half));
+          },
+          [](u32& word, u64, u32 fetched) { word = fetched; });
       half++;
       __syncwarp();
       shared.rows.get(words);
@@ -188,7 +195,9 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
   __syncthreads();
   if (i64(shared.start + words) > stream.room) return;
   u32* dst = stream.body() + shared.start;
-  if (threadIdx.x == 0) store_pair(stream.entry(blockIdx.x), Entry::of(shared.start, kCoded, 0, directory.nibbles).bits);
+  if (threadIdx.x == 0) {
+    store_pair(stream.entry(blockIdx.x), Entry::of(shared.start, kCoded, 0, directory.nibbles).bits);
+  }
   directory.write(dst);
   dst += directory.own_start();
   coder.write(dst, block, shared.rows);
@@ -200,7 +209,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
 }
 
 // Writes what the tiles leave of a stream that fits: the tables, where each ends, and the last entry.
-// One whole block must call it.
+// One whole thread block must call it.
 GOSZ_DEVICE void finish(const Stream& stream, u64 end) {
   for (u32 segment = warp(); segment < stream.layout.count; segment += kWarps) {
     const u32 start = stream.table_words(segment), words = stream.tables ? stream.table(segment).words : 0;
@@ -228,12 +237,16 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Make
   u32 exact = 0;
   if (own.exception_words()) {
     Bits<T> values[kBlockLen] = {};
-    if (!exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid, [](Bits<T> bits) { return bits; })) return false;
+    if (!exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid,
+                           [](Bits<T> bits) { return bits; }))
+      return false;
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
       rows.put(words);
       __syncwarp();
-      each_exact(exact, rows, stream.layout, [](bool, u64) { return 0u; }, [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
+      each_exact(
+          exact, rows, stream.layout, [](bool, u64) { return 0u; },
+          [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
       half++;
     });
     __syncwarp();

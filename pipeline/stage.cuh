@@ -15,11 +15,14 @@ struct Staging {
   u32 version;  // of the frame in hand
 
   GOSZ_DEVICE u32* at(u64 bytes) { return reinterpret_cast<u32*>(this) + bytes / 4; }
-  GOSZ_DEVICE lorenzo::Prediction& prediction() { return reinterpret_cast<lorenzo::Prediction*>(at(predictions_at))[blockIdx.x]; }
+  GOSZ_DEVICE lorenzo::Prediction& prediction() {
+    return reinterpret_cast<lorenzo::Prediction*>(at(predictions_at))[blockIdx.x];
+  }
   // A descriptor, and then the words of the warp's strip.
   GOSZ_DEVICE u32* slot() { return at(slots_at) + (u64(blockIdx.x) * kWarps + warp()) * kSlotWords; }
 
-  // The codes lie tile by tile and block by block. The whole warp must make each call, which uses its own part of the rows.
+  // The codes lie tile by tile and block by block. The whole warp must make each call, which uses its own part of the
+  // rows.
   GOSZ_DEVICE void load(Block& block, u32 index, Rows& rows) {
     const Grid flat = {tiles * kTileLen};
     transfer::load(block, at(kRoom), Tile<true>(flat, index), rows);
@@ -38,7 +41,9 @@ struct Unchanged {
   static constexpr bool kLine = kIsLine;
 
   GOSZ_DEVICE lorenzo::Prediction forward(Block&, const Tile<kLine>&, Rows&, lorenzo::Scratch&) const { return {}; }
-  GOSZ_DEVICE bool inverse(Block&, lorenzo::Prediction, const Tile<kLine>&, Rows&, lorenzo::Scratch&) const { return true; }
+  GOSZ_DEVICE bool inverse(Block&, lorenzo::Prediction, const Tile<kLine>&, Rows&, lorenzo::Scratch&) const {
+    return true;
+  }
 };
 
 struct StageCall {
@@ -51,7 +56,8 @@ struct StageCall {
   GOSZ_DEVICE void predict_forward(const Predictor& predictor, Shared& shared) const {
     Block block;
     staging->load(block, blockIdx.x, shared.rows);
-    const lorenzo::Prediction p = predictor.forward(block, Tile<Predictor::kLine>(grid, blockIdx.x), shared.rows, shared.prediction);
+    const lorenzo::Prediction p =
+        predictor.forward(block, Tile<Predictor::kLine>(grid, blockIdx.x), shared.rows, shared.prediction);
     if (threadIdx.x == 0) staging->prediction() = p;
     if (threadIdx.x == 0 && p.choice >> Entry::kChoiceBits) staging->fault = 1;
     __syncthreads();
@@ -71,11 +77,14 @@ struct StageCall {
     }
   }
 
-  // Loads a tile's residuals as a coder takes them, and returns the block's valid values. Last is the final part of prediction.
+  // Loads a tile's residuals as a coder takes them, and returns the block's valid values. Last is the final part of
+  // prediction.
   template <template <bool> class Last>
   GOSZ_DEVICE u32 residuals(Block& block, u32 index, Shared& shared) const {
     staging->load(block, index, shared.rows);
-    const auto finish = [&](const auto& tile, const auto& last) { return predict_tile(block, tile, last, shared), tile.valid; };
+    const auto finish = [&](const auto& tile, const auto& last) {
+      return predict_tile(block, tile, last, shared), tile.valid;
+    };
     return is_line ? finish(Tile<true>(grid, index), Last<true>{}) : finish(Tile<false>(grid, index), Last<false>{});
   }
 
@@ -104,7 +113,8 @@ struct StageCall {
     const Tile<true> line(grid, is_line ? blockIdx.x : 0);
     const Tile<false> bricks(grid, blockIdx.x);
     Block block;
-    const bool ok = coder.read(block, staging->slot() + 1, listed.coder_words(), listed.tag(), is_line ? line.valid : bricks.valid, shared.rows);
+    const bool ok = coder.read(block, staging->slot() + 1, listed.coder_words(), listed.tag(),
+                               is_line ? line.valid : bricks.valid, shared.rows);
     if (any_lane(!ok) && lane() == 0) result->status = kCorrupt;
     if (is_line) {
       Last<true>{}.inverse(block, {}, line, shared.rows, shared.prediction);
@@ -128,9 +138,11 @@ struct StageCall {
   }
 
 // Defines the kernels of a predictor, from one expression for a line and one for bricks. They may read `option`.
-#define GOSZ_PREDICTOR_STAGE(name, line, bricks)                                                                               \
-  GOSZ_STAGE_KERNEL(name##_forward, call.is_line ? call.predict_forward(line, shared) : call.predict_forward(bricks, shared)) \
-  GOSZ_STAGE_KERNEL(name##_inverse, call.is_line ? call.predict_inverse(line, shared) : call.predict_inverse(bricks, shared))
+#define GOSZ_PREDICTOR_STAGE(name, line, bricks)                                                              \
+  GOSZ_STAGE_KERNEL(name##_forward,                                                                           \
+                    call.is_line ? call.predict_forward(line, shared) : call.predict_forward(bricks, shared)) \
+  GOSZ_STAGE_KERNEL(name##_inverse,                                                                           \
+                    call.is_line ? call.predict_inverse(line, shared) : call.predict_inverse(bricks, shared))
 
 // Defines the kernels of a coder, from an expression that may read `option`.
 #define GOSZ_CODER_STAGE(name, coder)                                            \

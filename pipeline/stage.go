@@ -92,8 +92,8 @@ func (s Stage) HasKernels() bool {
 
 func (s Stage) check() error {
 	if s.Role() == "" {
-		return fmt.Errorf("stage %s must set exactly one of Transform, Quantizer, Predictor, ClosedLoop, Coder, Fitter "+
-			"and Pass", s.Name)
+		return fmt.Errorf("stage %s must set exactly one of Transform, Quantizer, Predictor, ClosedLoop, "+
+			"Coder, Fitter and Pass", s.Name)
 	}
 	return codec.Info{Name: s.Name, Options: s.Options}.Check()
 }

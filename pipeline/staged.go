@@ -174,7 +174,8 @@ func (g *staging) hostCoder(r Recipe) directions {
 		coder, _ := r.checkedFitter(fault).Load(nil)
 		for s := range t.slots {
 			to := &t.slots[s]
-			words, tag := coder.Encode(to.words[:0], tile.StripOf(t.codes, s), tile.StripOf(&t.Valid, s), strips.Contexts{})
+			words, tag := coder.Encode(to.words[:0], tile.StripOf(t.codes, s), tile.StripOf(&t.Valid, s),
+				strips.Contexts{})
 			to.descriptor = payload.NewDescriptor(copy(to.words[:], words), 0, tag)
 		}
 		return true

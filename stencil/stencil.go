@@ -1,4 +1,5 @@
-// Package stencil runs a stencil on a three-dimensional grid that is too large for the GPU, after Shen and others (2023).
+// Package stencil runs a stencil on a three-dimensional grid that is too large for the GPU, after Shen and others
+// (2023).
 //
 // The grid stays compressed in pinned host memory, cut into slabs along its slowest axis. On each visit a slab is
 // uploaded, decoded, advanced by several steps, encoded and downloaded. Each step hands its last planes on to the next
@@ -71,9 +72,12 @@ func New(device *gpu.Device, c Config, fill func(planes codec.Array, first int) 
 		return nil, err
 	}
 	if len(c.Shape) != 3 || c.Shape.Len() == 0 || min(c.Radius, c.Block) < 1 || max(c.Radius, c.Block) > 1<<16 {
-		return nil, fmt.Errorf("a stencil needs three axes, none empty, and a radius and a block from 1 to 65536, not %v, %d and %d", c.Shape, c.Radius, c.Block)
+		return nil, fmt.Errorf("a stencil needs three axes, none empty, and a radius and a block "+
+			"from 1 to 65536, not %v, %d and %d", c.Shape, c.Radius, c.Block)
 	}
-	g := &Grid{Config: c, device: device, plane: c.Shape[1:].Len() * c.Type.Size(), plans: map[int]*codec.Plan{}, stores: 1}
+	g := &Grid{
+		Config: c, device: device, plane: c.Shape[1:].Len() * c.Type.Size(), plans: map[int]*codec.Plan{}, stores: 1,
+	}
 	err := g.prepare()
 	if err == nil {
 		err = g.each(func(p *piece, planes codec.Array, window gpu.Buffer, l lane) error {
@@ -127,7 +131,8 @@ func (g *Grid) prepare() (err error) {
 			return err
 		}
 		if g.height == least {
-			return fmt.Errorf("%w: the thinnest slabs need %d bytes, but the limit is %d: take fewer steps a visit", gpu.ErrOutOfMemory, need, g.DeviceMemory)
+			return fmt.Errorf("%w: the thinnest slabs need %d bytes, but the limit is %d: take fewer steps a visit",
+				gpu.ErrOutOfMemory, need, g.DeviceMemory)
 		}
 	}
 	window, carried, frames := g.sizes()
@@ -155,13 +160,16 @@ func (g *Grid) cut() error {
 	g.pieces = nil
 	for first, planes := 0, g.Shape[0]; first < planes; first += g.height {
 		middle := min(first+g.head(), planes)
-		g.pieces = append(g.pieces, piece{first: first, count: middle - first}, piece{first: middle, count: min(first+g.height, planes) - middle})
+		g.pieces = append(g.pieces, piece{first: first, count: middle - first}, piece{
+			first: middle, count: min(first+g.height, planes) - middle,
+		})
 	}
 	for _, p := range g.pieces {
 		if g.Codec == "" || p.count == 0 || g.plans[p.count] != nil {
 			continue
 		}
-		job, err := gosz.NewJob(g.Type, codec.Shape{p.count, g.Shape[1], g.Shape[2]}, codec.Abs(g.Bound), gosz.WithCodec(g.Codec))
+		job, err := gosz.NewJob(g.Type, codec.Shape{p.count, g.Shape[1], g.Shape[2]}, codec.Abs(g.Bound),
+			gosz.WithCodec(g.Codec))
 		if err != nil {
 			return err
 		}
@@ -179,7 +187,9 @@ func (g *Grid) each(f func(p *piece, planes codec.Array, window gpu.Buffer, l la
 	host := make([]byte, min(g.height, g.Shape[0])*g.plane)
 	for i := range g.pieces {
 		if p := &g.pieces[i]; p.count > 0 {
-			planes := codec.Array{Type: g.Type, Shape: codec.Shape{p.count, g.Shape[1], g.Shape[2]}, Data: host[:p.count*g.plane]}
+			planes := codec.Array{
+				Type: g.Type, Shape: codec.Shape{p.count, g.Shape[1], g.Shape[2]}, Data: host[:p.count*g.plane],
+			}
 			if err := f(p, planes, g.windows[0].Slice(0, len(planes.Data)), g.lanes[0]); err != nil {
 				return err
 			}

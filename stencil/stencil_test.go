@@ -46,14 +46,16 @@ func TestEveryGeometryMatchesAPlainLoop(t *testing.T) {
 		r, held := rand.New(rand.NewPCG(1, 2)), device.Allocated()
 		for trial := range 40 {
 			c := stencil.Config{
-				Type: codec.Float64, Shape: codec.Shape{1 + r.IntN(3<<r.IntN(7)), 1, 3}, Radius: 1 + r.IntN(4), Block: 1 + r.IntN(4),
+				Type: codec.Float64, Shape: codec.Shape{1 + r.IntN(3<<r.IntN(7)), 1, 3}, Radius: 1 + r.IntN(4),
+				Block: 1 + r.IntN(4),
 				Codec: []string{"", "", "", "cuszp"}[trial%4], Bound: 0.5, DeviceMemory: 40 << 10,
 			}
 			grid, err := stencil.New(device, c, numbered)
 			require.NoError(t, err)
 			assert.LessOrEqual(t, grid.DeviceBytes(), c.DeviceMemory)
 			steps, want := r.IntN(8), make([]float64, c.Shape.Len())
-			require.NoError(t, errors.Join(grid.Advance(t.Context(), steps, shuffle(device, c)), numbered(codec.ArrayOf(want, nil), 0)))
+			require.NoError(t, errors.Join(grid.Advance(t.Context(), steps, shuffle(device, c)),
+				numbered(codec.ArrayOf(want, nil), 0)))
 			for range steps {
 				old := slices.Clone(want)
 				for i := range want {
@@ -84,7 +86,9 @@ func TestFailures(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	assert.ErrorIs(t, grid.Advance(ctx, 2, shuffle(device, c)), context.Canceled)
-	assert.Error(t, grid.Advance(t.Context(), 2, func(_, _ gpu.Ptr, _, _ int, _ gpu.Stream) error { return errors.New("no") }))
+	assert.Error(t, grid.Advance(t.Context(), 2, func(_, _ gpu.Ptr, _, _ int, _ gpu.Stream) error {
+		return errors.New("no")
+	}))
 	assert.ErrorContains(t, grid.Read(numbered), "a sweep of the grid failed: no")
 	require.NoError(t, grid.Close())
 }

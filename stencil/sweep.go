@@ -8,8 +8,8 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 )
 
-// Advance applies the kernel so many times. Once ctx is done it stops between sweeps, with the grid whole at a multiple of
-// Block steps. Any other failure leaves slabs at different steps, so the grid then refuses all but Close.
+// Advance applies the kernel so many times. Once ctx is done it stops between sweeps, with the grid whole at a multiple
+// of Block steps. Any other failure leaves slabs at different steps, so the grid then refuses all but Close.
 func (g *Grid) Advance(ctx context.Context, steps int, kernel Kernel) error {
 	for ; steps > 0 && g.broken == nil; steps -= g.Block {
 		if err := context.Cause(ctx); err != nil {
@@ -52,7 +52,8 @@ func (g *Grid) sweep(steps int, kernel Kernel) error {
 		frames[worker] = frames[worker][:0]
 		for at, i := 0, 2*slab; i < 2*slab+2; i++ {
 			p := &g.pieces[i]
-			size, err := g.encode(l.frames.Slice(at, l.frames.Size), g.planes(g.Block, slab, p.first, p.count), p, l.stream)
+			size, err := g.encode(l.frames.Slice(at, l.frames.Size), g.planes(g.Block, slab, p.first, p.count), p,
+				l.stream)
 			if err != nil {
 				return err
 			}
@@ -69,7 +70,8 @@ func (g *Grid) sweep(steps int, kernel Kernel) error {
 		return nil
 	}
 	return parallel.Stream(context.Background(), lanes, len(g.pieces)/2,
-		parallel.Step{InOrder: true, Do: upload}, parallel.Step{InOrder: true, Do: compute}, parallel.Step{InOrder: true, Do: download})
+		parallel.Step{InOrder: true, Do: upload}, parallel.Step{InOrder: true, Do: compute},
+		parallel.Step{InOrder: true, Do: download})
 }
 
 // planes returns where some planes of a time level lie while a slab has the windows.
@@ -78,8 +80,8 @@ func (g *Grid) planes(level, slab, first, count int) gpu.Buffer {
 	return g.windows[level%2].Slice(start, start+count*g.plane)
 }
 
-// step takes a slab through all the levels. Each lies one radius further back than the last, and the final one is the slab
-// itself. Levels past `steps` are copies.
+// step takes a slab through all the levels. Each lies one radius further back than the last, and the final one is the
+// slab itself. Levels past `steps` are copies.
 func (g *Grid) step(slab, steps int, kernel Kernel, s gpu.Stream) error {
 	r := g.Radius
 	for level := range g.Block {

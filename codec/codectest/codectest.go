@@ -2,8 +2,8 @@
 //
 //	func TestContract(t *testing.T) { codectest.Run(t, myCodec) }
 //
-// The checks run on the CPU. For a [codec.Accelerated] they also run in the kernel simulator, and on a GPU if there is one.
-// All inputs come from fixed seeds.
+// The checks run on the CPU. For a [codec.Accelerated] they also run in the kernel simulator, and on a GPU if there is
+// one. All inputs come from fixed seeds.
 package codectest
 
 import (
@@ -108,7 +108,8 @@ func (s Suite) roundTrip(t *testing.T, b backend, in input) ([]byte, codec.Array
 	frame, err := b.encode(in.array, in.params())
 	require.NoError(t, err)
 	requireSameBytes(t, original, in.array.Data, "the input was modified")
-	require.LessOrEqual(t, len(frame), codec.MaxFrameSize(in.array.Type, in.array.Shape), "the frame exceeds the worst case")
+	require.LessOrEqual(t, len(frame), codec.MaxFrameSize(in.array.Type, in.array.Shape),
+		"the frame exceeds the worst case")
 
 	decoded := dirtyLike(in.array)
 	require.NoError(t, b.decode(decoded, frame))

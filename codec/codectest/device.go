@@ -53,7 +53,8 @@ func (d device) call(job codec.Job, dst, src []byte, f func(p *codec.Plan, dst, 
 		}
 	}
 	copy(dst, images[0][width:])
-	if !bytes.Equal(images[0], slices.Concat(margin, dst, margin)) || !bytes.Equal(images[1], slices.Concat(margin, src)) {
+	if !bytes.Equal(images[0], slices.Concat(margin, dst, margin)) ||
+		!bytes.Equal(images[1], slices.Concat(margin, src)) {
 		return errors.New("the call wrote outside its output")
 	}
 	return errCall
@@ -112,7 +113,9 @@ func (d device) checkShortBuffer(t *testing.T) {
 // checkReuse queues calls on one plan, with arrays that differ and on two streams, and waits only at the end.
 func (d device) checkReuse(t *testing.T) {
 	shape := codec.Shape{12, 40, 70}
-	sources := []source{smooth(shape, 0.01), anyBits, constant(3), sprinkled(constant(0), 0.01, noise), smooth(shape, 0)}
+	sources := []source{
+		smooth(shape, 0.01), anyBits, constant(3), sprinkled(constant(0), 0.01, noise), smooth(shape, 0),
+	}
 	plan, err := codec.NewPlan(d.gpu, d.job(codec.Array{Type: codec.Float32, Shape: shape}, codec.Abs(1e-3), nil))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, plan.Close()) }()
@@ -130,13 +133,15 @@ func (d device) checkReuse(t *testing.T) {
 		a := generate(codec.Float32, shape, 1, value)
 		trips[i] = trip{
 			a, gputest.Upload(t, d.gpu, a.Data), gputest.Alloc(t, d.gpu, plan.MaxFrameSize()),
-			gputest.Alloc(t, d.gpu, len(a.Data)), gputest.Alloc(t, d.gpu, 2*codec.ResultSize), []gpu.Stream{{}, other}[i%2],
+			gputest.Alloc(t, d.gpu, len(a.Data)), gputest.Alloc(t, d.gpu, 2*codec.ResultSize),
+			[]gpu.Stream{{}, other}[i%2],
 		}
 	}
 	held := d.gpu.Allocated()
 	for _, x := range trips {
 		require.NoError(t, plan.CompressAsync(x.frame, x.src, x.results, x.stream))
-		require.NoError(t, plan.DecompressAsync(x.dst, x.frame, x.results.Slice(codec.ResultSize, x.results.Size), x.stream))
+		require.NoError(t, plan.DecompressAsync(x.dst, x.frame, x.results.Slice(codec.ResultSize, x.results.Size),
+			x.stream))
 	}
 	require.Equal(t, held, d.gpu.Allocated(), "a call allocated device memory")
 	for _, x := range trips {
@@ -147,7 +152,8 @@ func (d device) checkReuse(t *testing.T) {
 		decompressed, err := plan.ReadResult(x.results.Slice(codec.ResultSize, x.results.Size), x.stream)
 		require.NoError(t, err)
 		require.NoError(t, decompressed.Err())
-		requireSameBytes(t, want, gputest.Download(t, d.gpu, x.frame.Slice(0, len(want))), "the device's frame is not the CPU's")
+		requireSameBytes(t, want, gputest.Download(t, d.gpu, x.frame.Slice(0, len(want))),
+			"the device's frame is not the CPU's")
 		requireSameBytes(t, decoded.Data, gputest.Download(t, d.gpu, x.dst), "the device's values are not the CPU's")
 	}
 }
@@ -178,7 +184,9 @@ func (d device) checkHuge(t *testing.T) {
 	require.NoError(t, plan.Decompress(array, frame.Slice(0, frameSize), gpu.Stream{}))
 	for _, i := range []int{0, slabs / 2, slabs - 4, slabs - 1} {
 		codec.Values[float32](slab)[0] = float32(i)
-		decoded := codec.Array{Type: slab.Type, Shape: slabShape, Data: gputest.Download(t, d.gpu, array.Slice(i*size, (i+1)*size))}
+		decoded := codec.Array{
+			Type: slab.Type, Shape: slabShape, Data: gputest.Download(t, d.gpu, array.Slice(i*size, (i+1)*size)),
+		}
 		require.NoError(t, CheckValues(slab, decoded, bound, nil), "slab %d", i)
 	}
 }

@@ -28,7 +28,9 @@ func Fuzz(f *testing.F, suites ...Suite) {
 	for _, s := range suites {
 		for i, shape := range []codec.Shape{{1100}, {20, 36}, {4, 9, 29}, {17, 17, 33}} {
 			value := sprinkled(masked(smooth(shape, 0.01), shape[len(shape)-1], constant(math.NaN())), 0.003, anyBits)
-			in := recipe{value: value, bound: []float64{1e-3, 0.3}[i/2], fills: []float64{-999}}.input(types[i%2], shape, 1)
+			in := recipe{
+				value: value, bound: []float64{1e-3, 0.3}[i/2], fills: []float64{-999},
+			}.input(types[i%2], shape, 1)
 			frame, err := host{s}.encode(in.array, in.params())
 			require.NoError(f, err)
 			parts, err := codec.ParseFrame(frame)
@@ -63,7 +65,8 @@ func Fuzz(f *testing.F, suites ...Suite) {
 	})
 }
 
-// withOneNaN gives all NaNs the same bits. Arithmetic on damaged data can make them, with a payload that depends on its order.
+// withOneNaN gives all NaNs the same bits. Arithmetic on damaged data can make them, with a payload that depends on its
+// order.
 func withOneNaN(a codec.Array) []byte {
 	for i := range a.Shape.Len() {
 		if x := a.At(i); x != x {

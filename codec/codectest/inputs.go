@@ -162,7 +162,11 @@ func hardRecipes(t codec.Type, shape codec.Shape) []recipe {
 		{name: "quotients of every size", value: scaled(noise, 1e10, 0), bound: 1},
 		{name: "subnormals", value: scaled(field, 1000*smallest(t), 0), bound: 3 * smallest(t)},
 		{name: "smallest bound", value: scaled(field, 50*smallest(t), 0), bound: math.SmallestNonzeroFloat64},
-		{name: "near the largest", value: sprinkled(scaled(noise, largest(t), 0), 0.2, oneOf(largest(t), -largest(t))), bound: largest(t) / 1000},
+		{
+			name:  "near the largest",
+			value: sprinkled(scaled(noise, largest(t), 0), 0.2, oneOf(largest(t), -largest(t))),
+			bound: largest(t) / 1000,
+		},
 		{name: "ties", value: halfSteps, bound: 0.1},
 		{name: "zeros", value: constant(0), bound: 1e-3},
 		{name: "constant", value: constant(273.15), bound: 1e-3},
@@ -187,13 +191,28 @@ func specialRecipes(_ codec.Type, shape codec.Shape) []recipe {
 		{name: "all different NaN", value: anyNaN, bound: 1e-3},
 		{name: "fill mask", value: masked(field, width, constant(9.97e36)), bound: 1e-3, fills: []float64{9.97e36}},
 		{name: "all fill", value: constant(-999), bound: 0.3, fills: []float64{-999}},
-		{name: "fill and NaN", value: masked(field, width, oneOf(-999, math.NaN())), bound: 1e-3, fills: []float64{-999}},
+		{
+			name: "fill and NaN", value: masked(field, width, oneOf(-999, math.NaN())), bound: 1e-3,
+			fills: []float64{-999},
+		},
 		{name: "fill among the values", value: sprinkled(field, 0.1, constant(1)), bound: 0.125, fills: []float64{1}},
-		{name: "fill of zero", value: sprinkled(field, 0.1, oneOf(0, math.Copysign(0, -1))), bound: 0.05, fills: []float64{0}},
+		{
+			name: "fill of zero", value: sprinkled(field, 0.1, oneOf(0, math.Copysign(0, -1))), bound: 0.05,
+			fills: []float64{0},
+		},
 		{name: "undeclared mask", value: masked(field, width, oneOf(-999, -99.99, 9.96921e36)), bound: 0.7},
-		{name: "values around the codes", value: sprinkled(scaled(field, 1500, 0), 0.02, oneOf(-999, 999.9, -99)), bound: 0.5},
-		{name: "a code just outside the range", value: sprinkled(scaled(noise, 0.1, -998), 0.1, constant(-999)), bound: 3},
-		{name: "many fills", value: sprinkled(field, 0.2, oneOf(-1, 0.1, 2, 3e4, 1e30, -1e34)), bound: 1e-2, fills: []float64{-1, 0.1, 2, 3e4, 1e30, -1e34}},
+		{
+			name: "values around the codes", value: sprinkled(scaled(field, 1500, 0), 0.02, oneOf(-999, 999.9, -99)),
+			bound: 0.5,
+		},
+		{
+			name: "a code just outside the range", value: sprinkled(scaled(noise, 0.1, -998), 0.1, constant(-999)),
+			bound: 3,
+		},
+		{
+			name: "many fills", value: sprinkled(field, 0.2, oneOf(-1, 0.1, 2, 3e4, 1e30, -1e34)), bound: 1e-2,
+			fills: []float64{-1, 0.1, 2, 3e4, 1e30, -1e34},
+		},
 	}
 }
 
@@ -205,7 +224,9 @@ func shapes() (inputs []input) {
 		{3, 5, 20, 32}, {2, 3, 1, 11, 13, 12}, {3, 2, 3, 2, 3, 4, 5, 6},
 	} {
 		for _, t := range types {
-			inputs = append(inputs, recipe{name: "smooth", value: smooth(shape, 0.003), bound: 1e-3}.input(t, shape, uint64(i)))
+			inputs = append(inputs, recipe{
+				name: "smooth", value: smooth(shape, 0.003), bound: 1e-3,
+			}.input(t, shape, uint64(i)))
 		}
 	}
 	return inputs

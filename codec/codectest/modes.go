@@ -21,19 +21,30 @@ func (s Suite) checkModes(t *testing.T, d *gpu.Device) {
 		{name: "signs", value: sprinkled(field, 0.1, oneOf(0, math.Copysign(0, -1))), bound: 1e-3},
 		{name: "any bits", value: sprinkled(anyBits, 0.01, anyNaN), bound: 0.03},
 		{name: "any bits, closely", value: anyBits, bound: 3e-7},
-		{name: "near a fill", value: sprinkled(nearFill, 0.2, oneOf(-999, 0, 1e-40, 1e-310)), bound: 1e-3, fills: []float64{-999}},
-		{name: "ends of the range", value: scaled(oneOf(largest(codec.Float32), smallest(codec.Float32), 0x1p-126, 1), -1, 0), bound: 0.9},
+		{
+			name: "near a fill", value: sprinkled(nearFill, 0.2, oneOf(-999, 0, 1e-40, 1e-310)), bound: 1e-3,
+			fills: []float64{-999},
+		},
+		{
+			name:  "ends of the range",
+			value: scaled(oneOf(largest(codec.Float32), smallest(codec.Float32), 0x1p-126, 1), -1, 0), bound: 0.9,
+		},
 		{name: "under an ulp", value: field, bound: 1e-17},
 	}
 	for i, r := range inputs {
 		for k, kind := range types {
 			in := r.input(kind, shape, 1)
-			job := codec.Job{Codec: s.Codec, Options: s.Options, Type: kind, Shape: shape, Bound: codec.PwRel(in.bound), Fills: in.fills, OneSign: (i+k)%2 == 0}
+			job := codec.Job{
+				Codec: s.Codec, Options: s.Options, Type: kind, Shape: shape, Bound: codec.PwRel(in.bound),
+				Fills: in.fills, OneSign: (i+k)%2 == 0,
+			}
 			require.NoError(t, CheckPointwise(in.array, s.trip(t, d, job, in.array), in.bound, in.fills), in.name)
 		}
 	}
 	zeros := inputs[0].input(codec.Float32, shape, 1).array
-	decoded := s.trip(t, d, codec.Job{Codec: s.Codec, Options: s.Options, Type: zeros.Type, Shape: shape, Bound: codec.Abs(0.01), ExactZeros: true}, zeros)
+	decoded := s.trip(t, d, codec.Job{
+		Codec: s.Codec, Options: s.Options, Type: zeros.Type, Shape: shape, Bound: codec.Abs(0.01), ExactZeros: true,
+	}, zeros)
 	require.NoError(t, CheckValues(zeros, decoded, 0.01, nil))
 	for i, x := range codec.Values[float32](zeros) {
 		require.True(t, x != 0 || codec.Values[float32](decoded)[i] == 0, "zero number %d is not exact", i)
@@ -55,7 +66,9 @@ func (s Suite) trip(t *testing.T, d *gpu.Device, job codec.Job, a codec.Array) c
 	twin, _, err := on.compress(job, a, len(frame))
 	require.NoError(t, err)
 	requireSameBytes(t, frame, twin, "the device's frame is not the CPU's")
-	require.NoError(t, on.call(job, twinDecoded.Data, frame, func(p *codec.Plan, dst, src gpu.Buffer) error { return p.Decompress(dst, src, gpu.Stream{}) }))
+	require.NoError(t, on.call(job, twinDecoded.Data, frame, func(p *codec.Plan, dst, src gpu.Buffer) error {
+		return p.Decompress(dst, src, gpu.Stream{})
+	}))
 	requireSameBytes(t, decoded.Data, twinDecoded.Data, "the device's values are not the CPU's")
 	return decoded
 }
@@ -68,7 +81,9 @@ func (d device) checkBatch(t *testing.T) {
 	defer func() { require.NoError(t, plan.Close()) }()
 	var pairs []codec.Pair
 	for range sources {
-		pairs = append(pairs, codec.Pair{Array: gputest.Alloc(t, d.gpu, plan.ArraySize()), Frame: gputest.Alloc(t, d.gpu, plan.MaxFrameSize())})
+		pairs = append(pairs, codec.Pair{
+			Array: gputest.Alloc(t, d.gpu, plan.ArraySize()), Frame: gputest.Alloc(t, d.gpu, plan.MaxFrameSize()),
+		})
 	}
 	_, err = plan.NewBatch(append(pairs, pairs[0]))
 	require.ErrorContains(t, err, "overlap")
@@ -89,8 +104,10 @@ func (d device) checkBatch(t *testing.T) {
 		require.NoError(t, d.gpu.Synchronize(stream))
 		for i, pair := range pairs {
 			want, decoded := d.roundTrip(t, host{d.Suite}, input{array: array(i), bound: 1e-3})
-			require.True(t, bytes.HasPrefix(gputest.Download(t, d.gpu, pair.Frame), want), "frame %d is not the CPU's", i)
-			requireSameBytes(t, decoded.Data, gputest.Download(t, d.gpu, pair.Array), "the device's values are not the CPU's")
+			require.True(t, bytes.HasPrefix(gputest.Download(t, d.gpu, pair.Frame), want), "frame %d is not the CPU's",
+				i)
+			requireSameBytes(t, decoded.Data, gputest.Download(t, d.gpu, pair.Array),
+				"the device's values are not the CPU's")
 		}
 	}
 	round(0, func() {

@@ -19,7 +19,9 @@ import (
 
 func (s Suite) checkThreadCount(t *testing.T) {
 	shape := codec.Shape{40, 100, 130}
-	in := recipe{value: masked(smooth(shape, 0.01), 130, constant(math.NaN())), bound: 1e-3}.input(codec.Float32, shape, 1)
+	in := recipe{
+		value: masked(smooth(shape, 0.01), 130, constant(math.NaN())), bound: 1e-3,
+	}.input(codec.Float32, shape, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	alone, _ := s.roundTrip(t, host{s}, in)
 	runtime.GOMAXPROCS(7)
@@ -105,8 +107,11 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 			require.NoError(t, err)
 			_, headerSize, err := codec.ParseHeader(data)
 			require.NoError(t, err)
-			for _, size := range []int{0, 3, headerSize - 4, headerSize, headerSize + 4, len(data) / 8 * 4, len(data) - 4} {
-				require.ErrorIs(t, b.decode(dirtyLike(in.array), data[:size:size]), codec.ErrCorrupt, "cut at %d bytes", size)
+			for _, size := range []int{
+				0, 3, headerSize - 4, headerSize, headerSize + 4, len(data) / 8 * 4, len(data) - 4,
+			} {
+				require.ErrorIs(t, b.decode(dirtyLike(in.array), data[:size:size]), codec.ErrCorrupt, "cut at %d bytes",
+					size)
 			}
 			r := rand.New(rand.NewPCG(5, 8))
 			// The bound, the start of the payload, anywhere, and each word of the trailer.

@@ -39,7 +39,8 @@ func checkValues[T codec.Float](original, decoded []T, bound float64, fills []fl
 		default:
 			continue
 		}
-		return fmt.Errorf("value %d %s, but %v (%#x) decoded to %v (%#x)", i, fault, x, raw.Bits(original[i]), y, raw.Bits(decoded[i]))
+		return fmt.Errorf("value %d %s, but %v (%#x) decoded to %v (%#x)", i, fault, x, raw.Bits(original[i]), y,
+			raw.Bits(decoded[i]))
 	}
 	return nil
 }
@@ -68,8 +69,10 @@ func CheckPointwise(original, decoded codec.Array, bound float64, fills []float6
 		}
 		exact := func(x float64) *big.Float { return new(big.Float).SetPrec(everyBit).SetFloat64(x) }
 		miss, limit := exact(x), exact(math.Abs(x))
-		if math.Signbit(x) != math.Signbit(y) || miss.Abs(miss.Sub(miss, exact(y))).Cmp(limit.Mul(limit, exact(bound))) > 0 {
-			return fmt.Errorf("value %d must keep its sign and stay within %v of itself, but %v decoded to %v", i, bound, x, y)
+		if math.Signbit(x) != math.Signbit(y) ||
+			miss.Abs(miss.Sub(miss, exact(y))).Cmp(limit.Mul(limit, exact(bound))) > 0 {
+			return fmt.Errorf("value %d must keep its sign and stay within %v of itself, but %v decoded to %v", i,
+				bound, x, y)
 		}
 	}
 	return nil

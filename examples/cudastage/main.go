@@ -1,4 +1,5 @@
-// Command cudastage adds a predictor that has a CUDA kernel, and compares it with Lorenzo's in a table and in report.html.
+// Command cudastage adds a predictor that has a CUDA kernel, and compares it with Lorenzo's in a table and in
+// report.html.
 //
 // In a module of your own, build the kernels with nvcc and embed slope.fatbin:
 //

@@ -25,7 +25,8 @@ func main() {
 }
 
 func run(w io.Writer, device *gpu.Device) (err error) {
-	// This stands in for your own memory and stream: gpu.Buffer{Ptr: gpu.Ptr(address), Size: bytes} and gpu.StreamOf(handle).
+	// This stands in for your own memory and stream: gpu.Buffer{Ptr: gpu.Ptr(address), Size: bytes} and
+	// gpu.StreamOf(handle).
 	var stream gpu.Stream
 	shape := gosz.Shape{16, 64, 64}
 	values := make([]float32, shape.Len())

@@ -21,7 +21,9 @@ func median(n pipeline.Neighbours) int32 {
 }
 
 func init() {
-	pipeline.Register(pipeline.Stage{Name: "median", Summary: "the predictor of JPEG-LS", Predictor: pipeline.Predict(median)})
+	pipeline.Register(pipeline.Stage{
+		Name: "median", Summary: "the predictor of JPEG-LS", Predictor: pipeline.Predict(median),
+	})
 }
 
 func main() {

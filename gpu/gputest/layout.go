@@ -36,6 +36,8 @@ func SameLayouts(t *testing.T, source string, twins map[string]any) {
 	file := filepath.Join(t.TempDir(), "layouts.cc")
 	require.NoError(t, os.WriteFile(file, []byte(program), 0o600))
 	sim, root := folders()
-	_, err := runCompiler([]string{"-std=c++17", "-fsyntax-only", "-I", root, "-include", filepath.Join(sim, "device.h"), file})
+	_, err := runCompiler([]string{
+		"-std=c++17", "-fsyntax-only", "-I", root, "-include", filepath.Join(sim, "device.h"), file,
+	})
 	require.NoError(t, err)
 }

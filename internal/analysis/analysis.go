@@ -1,6 +1,7 @@
 // Package analysis finds an array's range and its fill values, and resolves a relative bound from them.
 //
-// NaN, infinities, declared fill values and what lies outside a valid range are not ordinary. With detection, neither are:
+// NaN, infinities, declared fill values and what lies outside a valid range are not ordinary. With detection, neither
+// are:
 //
 //   - the outermost values, up to 31 at each end, if a gap wider than the range of all the others sets them apart.
 //     If none of them repeats, the gap must be 1,000 times that range;
@@ -99,7 +100,8 @@ func (t *Tally) Settle(sample Sample, surveyAgain func(*Tally) error) (Report, e
 	return r, nil
 }
 
-// Apply returns the job for the array that was analysed: with its fill values, and a bound that no longer needs the range.
+// Apply returns the job for the array that was analysed: with its fill values, and a bound that no longer needs the
+// range.
 func (r Report) Apply(job codec.Job) codec.Job {
 	job.Fills, job.Detect = r.Fills, false
 	if job.Bound.NeedsRange() {

@@ -24,7 +24,8 @@ type Tally struct {
 	ends ends
 }
 
-// NewTally returns the tally of no values. Of the job, only the type, the fill values, the valid range and Detect count.
+// NewTally returns the tally of no values. Of the job, only the type, the fill values, the valid range and Detect
+// count.
 func NewTally(job codec.Job) *Tally { return &Tally{job: job, ends: noEnds()} }
 
 // Add takes in a part of the array, using all cores.

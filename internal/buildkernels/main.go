@@ -30,7 +30,8 @@ var (
 var nvccFlags = []string{"-ccbin", "g++", "-std=c++17", "-O3", "-I.", "-fmad=false", "-Wno-deprecated-gpu-targets"}
 
 // A driver refuses PTX that is labelled newer than itself, and nvcc labels it with its own version. Version 8.7 is that
-// of CUDA 12.8, the first for Blackwell. ptxas confirms that the kernels need no more when it assembles them so labelled.
+// of CUDA 12.8, the first for Blackwell. ptxas confirms that the kernels need no more when it assembles them so
+// labelled.
 var ptxVersion, oldestPTX = regexp.MustCompile(`(?m)^\.version .*$`), []byte(".version 8.7")
 
 func main() {

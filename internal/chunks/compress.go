@@ -132,7 +132,8 @@ func (c *compression) reading(readFull func(data []byte, offset int) (int, error
 		w.data = w.reserve(shape.Len() * c.header.Type.Size())
 		n, err := readFull(w.data, offset)
 		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these as they are.
-			return fmt.Errorf("the input ends after %d bytes, but %v %v values need %d", offset+n, c.header.Shape, c.header.Type, c.header.ArraySize())
+			return fmt.Errorf("the input ends after %d bytes, but %v %v values need %d", offset+n, c.header.Shape,
+				c.header.Type, c.header.ArraySize())
 		}
 		return err
 	}

@@ -77,14 +77,17 @@ func (w *worker) decodeChunk(h archive.Header, i int, stored container.Stored) e
 }
 
 // WriteRegion writes a region's values to out in C order. It loads only the chunks that the region meets, in order.
-func WriteRegion(out io.Writer, source container.Source, region codec.Region, config *Config) (written int64, err error) {
+func WriteRegion(
+	out io.Writer, source container.Source, region codec.Region, config *Config,
+) (written int64, err error) {
 	h := source.Head()
 	if err := region.Check(h.Shape); err != nil {
 		return 0, err
 	}
 	// A stream's header can claim more chunks than a list could hold, so the whole array does without one.
 	count, number := h.Chunks(), func(item int) int { return item }
-	if config.total = h.ArraySize(); !slices.Equal(region, codec.Whole(h.Shape)) {
+	config.total = h.ArraySize()
+	if !slices.Equal(region, codec.Whole(h.Shape)) {
 		var needed []int
 		config.total = 0
 		for i := range h.Chunks() {
@@ -115,7 +118,8 @@ func WriteRegion(out io.Writer, source container.Source, region codec.Region, co
 		return nil
 	}}, step{true, func(w *worker, _ int) error {
 		n, err := out.Write(w.data)
-		if written += int64(n); err != nil {
+		written += int64(n)
+		if err != nil {
 			return err
 		}
 		return p.advance(len(w.values))

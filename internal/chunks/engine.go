@@ -23,7 +23,8 @@ type engine struct {
 	array, frame gpu.Buffer
 }
 
-// encode appends a frame of src to dst. The job must have src's type and shape, and a bound that does not need the range.
+// encode appends a frame of src to dst. The job must have src's type and shape, and a bound that does not need the
+// range.
 func (e *engine) encode(dst []byte, job codec.Job, src codec.Array) ([]byte, error) {
 	onGPU, err := e.prepare(job)
 	if err != nil {
@@ -35,7 +36,8 @@ func (e *engine) encode(dst []byte, job codec.Job, src codec.Array) ([]byte, err
 		return dst, err
 	}
 	if e.tally != nil {
-		if err := e.tally.AddOnDevice(e.device, src.Type, e.array.Slice(0, len(src.Data)), e.frame, *e.stream); err != nil {
+		if err := e.tally.AddOnDevice(e.device, src.Type, e.array.Slice(0, len(src.Data)), e.frame,
+			*e.stream); err != nil {
 			return dst, err
 		}
 	}
@@ -115,7 +117,8 @@ func (e *engine) prepareGPU(job codec.Job) (err error) {
 		}
 	}
 	if need := e.plan.ArraySize() + e.plan.MaxFrameSize() + e.plan.Workspace(); need > e.limit {
-		return fmt.Errorf("%w: a chunk needs %d MiB, which is past the limit of %d MiB", gpu.ErrOutOfMemory, need>>20+1, e.limit>>20)
+		return fmt.Errorf("%w: a chunk needs %d MiB, which is past the limit of %d MiB", gpu.ErrOutOfMemory, need>>20+1,
+			e.limit>>20)
 	}
 	if err := e.reserve(&e.array, e.plan.ArraySize()); err != nil {
 		return err
@@ -136,7 +139,8 @@ func (e *engine) reserve(b *gpu.Buffer, size int) (err error) {
 
 func (e *engine) dropPlan() error {
 	plan := e.plan
-	if e.plan = nil; plan == nil {
+	e.plan = nil
+	if plan == nil {
 		return nil
 	}
 	return plan.Close()

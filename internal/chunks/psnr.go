@@ -10,7 +10,8 @@ import (
 )
 
 // psnrBounds returns the absolute bounds to try for a root mean square error, loosest first. The last is that error
-// itself, and cannot fail. Errors spread evenly over a bound allow √3 times it, and interpolation often allows far more.
+// itself, and cannot fail. Errors spread evenly over a bound allow √3 times it, and interpolation often allows far
+// more.
 func psnrBounds(job codec.Job, rms float64) []float64 {
 	bounds := []float64{8, 6.5, 5.3, 4.3, 3.5, 3, 2.6, 2.3, 2.1, 1.9, 1.72, 1.55, 1.3, 1}
 	if info := job.Codec.Info(); info.Lossless || rms == 0 || rms > math.MaxFloat64/16 {

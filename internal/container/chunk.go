@@ -20,7 +20,8 @@ type Stored struct {
 
 func (s Stored) String() string { return fmt.Sprintf("chunk %d of %d", s.number+1, s.header.Chunks()) }
 
-// Open checks the chunk, and returns its frame with the pass undone, and that pass. The caller must not modify the frame.
+// Open checks the chunk, and returns its frame with the pass undone, and that pass. The caller must not modify the
+// frame.
 func (s Stored) Open() ([]byte, Pass, error) {
 	if s.isBare {
 		return s.data, NoPass, nil

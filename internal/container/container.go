@@ -44,5 +44,6 @@ func corrupt(format string, args ...any) error {
 func MaxSize(t codec.Type, shape codec.Shape) int {
 	const header = 1024
 	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
-	return header + codec.MaxFrameSize(t, shape) + archive.SplitFor(t, shape, archive.MaxChunkSize).Count(shape)*perChunk
+	return header + codec.MaxFrameSize(t, shape) + archive.SplitFor(t, shape,
+		archive.MaxChunkSize).Count(shape)*perChunk
 }

@@ -21,7 +21,8 @@ func threeChunks(t *testing.T) (archive.Header, []byte) {
 	t.Helper()
 	h := archive.Header{
 		Version: codec.FormatVersion, Valid: &codec.Interval{Min: -50, Max: math.Inf(1)},
-		Type: codec.Float32, Shape: codec.Shape{40, 1 << 20}, Fortran: true, Split: archive.Split{Axis: 0, Step: 16}, Bound: codec.Rel(1e-3), AbsBound: 0.25,
+		Type: codec.Float32, Shape: codec.Shape{40, 1 << 20}, Fortran: true, Split: archive.Split{Axis: 0, Step: 16},
+		Bound: codec.Rel(1e-3), AbsBound: 0.25,
 		ExactZeros: true, Fills: []float64{-999, 1e30}, Min: -50, Max: 200, Metadata: map[string]string{"units": "°C"},
 	}
 	var out bytes.Buffer
@@ -89,7 +90,8 @@ func TestAllDamageIsFound(t *testing.T) {
 	_, data := threeChunks(t)
 	f, err := OpenBytes(data)
 	require.NoError(t, err)
-	swapped := slices.Concat(data[:f.starts[0]], data[f.starts[1]:f.starts[2]], data[f.starts[0]:f.starts[1]], data[f.starts[2]:])
+	swapped := slices.Concat(data[:f.starts[0]], data[f.starts[1]:f.starts[2]], data[f.starts[0]:f.starts[1]],
+		data[f.starts[2]:])
 	for name, open := range openers {
 		for bit := range 8 * len(data) {
 			damaged := bytes.Clone(data)
@@ -120,7 +122,9 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 		for i := range shape {
 			shape[i] = 1 + r.IntN(2<<r.IntN(36/len(shape)))
 		}
-		h, total := archive.Header{Type: codec.Float64, Shape: shape, Split: archive.SplitFor(codec.Float64, shape, archive.MaxChunkSize)}, 0
+		h, total := archive.Header{
+			Type: codec.Float64, Shape: shape, Split: archive.SplitFor(codec.Float64, shape, archive.MaxChunkSize),
+		}, 0
 		require.True(t, h.Split.Fits(codec.Float64, shape), shape)
 		for i := range h.Chunks() {
 			chunk, offset := h.Chunk(i)
@@ -130,12 +134,16 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 		}
 		require.Equal(t, h.ArraySize(), total, shape)
 	}
-	assert.Equal(t, archive.Split{Axis: 1, Step: 1024}, archive.SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, archive.MaxChunkSize), "a plane past the limit is split")
+	assert.Equal(t, archive.Split{Axis: 1, Step: 1024},
+		archive.SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, archive.MaxChunkSize),
+		"a plane past the limit is split")
 	assert.False(t, archive.Split{}.Fits(codec.Float32, codec.Shape{1 << 30}))
 	assert.False(t, archive.Split{Axis: 2, Step: 1}.Fits(codec.Float32, codec.Shape{5, 5}))
 }
 
 func TestMetadataHasALimit(t *testing.T) {
-	_, err := NewWriter(io.Discard, archive.Header{Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", archive.MaxMetadataSize)}})
+	_, err := NewWriter(io.Discard, archive.Header{
+		Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", archive.MaxMetadataSize)},
+	})
 	assert.ErrorContains(t, err, "the limit is 67108864")
 }

@@ -116,7 +116,8 @@ func readHeader(r io.Reader) (h archive.Header, size int, sum uint32, err error)
 	if err := codec.CheckVersion(int(f.Version)); err != nil {
 		return h, 0, 0, err
 	}
-	if f.MetadataSize > archive.MaxMetadataSize || f.MetadataStored > 2*archive.MaxMetadataSize || f.Fills > codec.MaxFills {
+	if f.MetadataSize > archive.MaxMetadataSize || f.MetadataStored > 2*archive.MaxMetadataSize ||
+		f.Fills > codec.MaxFills {
 		return h, 0, 0, corrupt("the header's lengths are past their limits")
 	}
 	if err := readFull(r, &data, n, 8*f.numbers()+int(f.MetadataStored)+sumSize, "the header"); err != nil {
@@ -134,7 +135,8 @@ func readHeader(r io.Reader) (h archive.Header, size int, sum uint32, err error)
 func (f fixed) header(rest []byte) (archive.Header, error) {
 	h := archive.Header{
 		Version: int(f.Version), Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran,
-		Split: archive.Split{Axis: int(f.SplitAxis), Step: int(f.SplitStep)}, Bound: codec.Bound{Mode: f.Mode, Value: f.Bound},
+		Split:    archive.Split{Axis: int(f.SplitAxis), Step: int(f.SplitStep)},
+		Bound:    codec.Bound{Mode: f.Mode, Value: f.Bound},
 		AbsBound: f.AbsBound, ExactZeros: f.Flags&exactZerosFlag != 0, Min: f.Min, Max: f.Max,
 	}
 	for i := range h.Shape {

@@ -55,7 +55,9 @@ struct End {
   // Starts from another's values, which count for nothing here. Few candidates then need a place.
   GOSZ_DEVICE void seed(const Ends& other, u32 side) { value = T(other.values[side][lane()]), count = 0; }
 
-  GOSZ_DEVICE void store(Ends& ends, u32 side) const { ends.values[side][lane()] = value, ends.counts[side][lane()] = count; }
+  GOSZ_DEVICE void store(Ends& ends, u32 side) const {
+    ends.values[side][lane()] = value, ends.counts[side][lane()] = count;
+  }
 };
 
 // Makes NaN of each value that is infinite or declared. The other codes count as data here, unless they stand apart.
@@ -74,7 +76,7 @@ GOSZ_DEVICE void hide_declared(T (&values)[kCount], const Limits* declared) {
   for (u32 i = 0; i < declared->fill_count; i++) hide(declared->code_count + i);
 }
 
-// Sets the seeds from a small sample, the same in every block. The whole block must call it.
+// Sets the seeds from a small sample, the same in every block. The whole thread block must call it.
 template <class T>
 GOSZ_DEVICE void find_seeds(Ends& seeds, const T* array, u64 n, const Limits* declared) {
   if (warp() < 2) {
@@ -151,7 +153,8 @@ GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* block
   merge_warps<T>(blocks[blockIdx.x], warps);
 }
 
-// Leaves at dst the ends of all the blocks of a scan. One whole block must call it. Synchronize before reading them.
+// Leaves at dst the ends of all the blocks of a scan. One whole thread block must call it. Synchronize before reading
+// them.
 template <class T>
 GOSZ_DEVICE void merge_blocks(Ends& dst, const Ends* blocks, u32 count) {
   __shared__ Ends warps[kWarps];
@@ -219,7 +222,7 @@ struct Outermost {
     return !cuts_high || is_gap(last + 1, count - taken_high, values[last + 1] - values[last], rest, is_rich);
   }
 
-  // Sets how many values at each end are fill values. The whole block must call it, and a thread tries each cut.
+  // Sets how many values at each end are fill values. The whole thread block must call it, and a thread tries each cut.
   GOSZ_DEVICE void cut_apart(int& taken_low, int& taken_high) const {
     __shared__ u32 firsts[kWarps];
     for (;;) {
@@ -257,7 +260,7 @@ GOSZ_DEVICE double resolve_bound(double fraction, double low, double high) {
   return lesser(bound * scale, kLargest);
 }
 
-// Sets the limits in force from those declared, whose bound is relative. One whole block must call it.
+// Sets the limits in force from those declared, whose bound is relative. One whole thread block must call it.
 template <class T>
 GOSZ_DEVICE void resolve(Limits& in_force, const Limits& declared, const Ends* blocks, u32 count, bool detect) {
   __shared__ Ends ends;
@@ -277,7 +280,8 @@ GOSZ_DEVICE void resolve(Limits& in_force, const Limits& declared, const Ends* b
   }
   in_force.fill_count = fill_count;
   in_force.likely_mask = low + high ? outer.values[low ? 0 : outer.count - 1] : declared.likely_mask;
-  in_force.bound = outer.count ? resolve_bound(declared.bound, outer.values[low], outer.values[outer.count - 1 - high]) : 0;
+  in_force.bound =
+      outer.count ? resolve_bound(declared.bound, outer.values[low], outer.values[outer.count - 1 - high]) : 0;
 }
 
 }  // namespace analysis

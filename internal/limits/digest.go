@@ -31,7 +31,8 @@ func Digest(device *gpu.Device, c Config, array gpu.Ptr, scratch gpu.Buffer, s g
 		return nil, err
 	}
 	declared, blocks := c.onDevice(), blocksFor(device, c.Len)
-	header, found := scratch.Slice(0, int(unsafe.Sizeof(declared))), scratch.Slice(int(unsafe.Sizeof(declared)), scratch.Size)
+	header, found := scratch.Slice(0, int(unsafe.Sizeof(declared))),
+		scratch.Slice(int(unsafe.Sizeof(declared)), scratch.Size)
 	// An upload would wait on the bus behind other streams' chunks.
 	if len(c.Fills) == 0 {
 		err = device.Fill(header, 0, s)

@@ -22,7 +22,9 @@ template <class T>
 GOSZ_DEVICE void find_range(Workspace* w, const T* array, u64 n) {
   T values[kBatch];
   GOSZ_UNROLL
-  for (int i = 0; i < kBatch; i++) values[i] = place_in_batch(i) < n ? load_constant(array + place_in_batch(i)) : T(NAN);
+  for (int i = 0; i < kBatch; i++) {
+    values[i] = place_in_batch(i) < n ? load_constant(array + place_in_batch(i)) : T(NAN);
+  }
   w->seal.add_new_range(hide_missing(values, Fills::of(&w->in_force)));
 }
 
@@ -40,7 +42,8 @@ GOSZ_DEVICE void clamp(const Workspace* w, T* array, u64 n, const u32* frame, u6
   }
 }
 
-// Adds up the hashes of a frame's words from its shape up to `end`. It returns true in the one warp that gets the total.
+// Adds up the hashes of a frame's words from its shape up to `end`. It returns true in the one warp that gets the
+// total.
 GOSZ_DEVICE bool sum_frame(u32& total, trailer::Seal& seal, const u32* frame, u64 end) {
   constexpr u64 kRun = 4 * kThreads;
   u32 sum = 0;
@@ -69,7 +72,9 @@ extern "C" __global__ void check_frame(Workspace* w, const u32* frame, u64 capac
   const frame::Parts parts(frame, capacity);
   u32 sum;
   if (!parts.has_checksum() || !sum_frame(sum, w->seal, frame, parts.payload_end)) return;
-  if (!trailer::holds(frame, frame::kShapeAt, parts, sum) && lane() == 0 && result->status == kOk) result->status = kCorrupt;
+  if (!trailer::holds(frame, frame::kShapeAt, parts, sum) && lane() == 0 && result->status == kOk) {
+    result->status = kCorrupt;
+  }
 }
 
 // Leaves the result of a call that ended on the host.

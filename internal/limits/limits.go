@@ -174,7 +174,8 @@ func (l *Limits) Check(frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
 
 func (l *Limits) onFrame(kernel *gpu.Kernel, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
 	blocks := blocksFor(l.device, l.config.Len)
-	return kernel.Launch(s, blocks, threads, uint64(l.memory.Ptr), uint64(frame.Ptr), uint64(frame.Size), uint64(result))
+	return kernel.Launch(s, blocks, threads, uint64(l.memory.Ptr), uint64(frame.Ptr), uint64(frame.Size),
+		uint64(result))
 }
 
 // Clamp moves the values at dst into the range of the frame that they were decoded from.

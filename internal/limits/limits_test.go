@@ -7,5 +7,7 @@ import (
 )
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {
-	gputest.SameLayouts(t, "internal/limits/limits.cu", map[string]any{"Limits": deviceLimits{}, "Workspace": workspace{}})
+	gputest.SameLayouts(t, "internal/limits/limits.cu", map[string]any{
+		"Limits": deviceLimits{}, "Workspace": workspace{},
+	})
 }

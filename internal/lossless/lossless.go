@@ -1,4 +1,5 @@
-// Package lossless gives the general-purpose compressors one form. A decoder is told the exact size, and allocates no more.
+// Package lossless gives the general-purpose compressors one form. A decoder is told the exact size, and allocates no
+// more.
 package lossless
 
 import (
@@ -38,7 +39,8 @@ func (m Method) Fill(dst, src []byte) error {
 var (
 	// Each core keeps a window, so a large one would take much memory on a large machine.
 	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+		return zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20),
+			zstd.WithLowerEncoderMem(true))
 	})
 	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))

@@ -50,8 +50,8 @@ func Ranges(n, step int, f func(start, end int) error) error {
 	return failure
 }
 
-// together runs work on so many goroutines, of which the caller's is number 0. If one panics it calls stop, waits for the
-// others, and panics in turn.
+// together runs work on so many goroutines, of which the caller's is number 0. If one panics it calls stop, waits for
+// the others, and panics in turn.
 func together(count int, work func(number int), stop func()) {
 	if count <= 1 {
 		work(0)

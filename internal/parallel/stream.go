@@ -11,9 +11,9 @@ type Step struct {
 	Do      func(worker, item int) error
 }
 
-// Stream takes the items from 0 to n − 1 through the steps. Each worker sees one item through all of them and then takes
-// the next, so the steps overlap and at most `workers` items are in flight. After a failure, or once ctx is done, no later
-// item starts another step. It returns the error of the earliest item that failed.
+// Stream takes the items from 0 to n − 1 through the steps. Each worker sees one item through all of them and then
+// takes the next, so the steps overlap and at most `workers` items are in flight. After a failure, or once ctx is done,
+// no later item starts another step. It returns the error of the earliest item that failed.
 func Stream(ctx context.Context, workers, n int, steps ...Step) error {
 	var (
 		mu       sync.Mutex

@@ -1,7 +1,8 @@
-// Package payload places tiles in a payload, and strips in a tile. The payloads of packages tiled and closedloop share it.
+// Package payload places tiles in a payload, and strips in a tile. The payloads of packages tiled and closedloop share
+// it.
 //
-// A payload is 32-bit words: an index with one entry for each tile and one for the end, any coder's tables, and then the
-// tiles. place.cuh in package pipeline repeats what is here, and docs/payloads.md describes it.
+// A payload is 32-bit words: an index with one entry for each tile and one for the end, any coder's tables, and then
+// the tiles. place.cuh in package pipeline repeats what is here, and docs/payloads.md describes it.
 package payload
 
 import (
@@ -20,7 +21,8 @@ const (
 	Plain               // each value as it decodes, in C order
 )
 
-// An Entry of the index gives where a tile starts, in words after the index. Its other fields say how the tile is stored.
+// An Entry of the index gives where a tile starts, in words after the index. Its other fields say how the tile is
+// stored.
 type Entry uint64
 
 // ChoiceBits is the room for a predictor's choice.
@@ -64,8 +66,8 @@ func (l Descriptor) Tag() uint32 { return uint32(l >> coderBits & (1<<tagBits - 
 // ExceptionWords returns the size of the section of exceptions.
 func (l Descriptor) ExceptionWords() int { return int(l >> (coderBits + tagBits)) }
 
-// A Directory lists a tile's strips. It is stored as a word for each nibble of a descriptor, which holds that nibble of all
-// eight. Most such words are zero and are left out; the tile's entry marks the others.
+// A Directory lists a tile's strips. It is stored as a word for each nibble of a descriptor, which holds that nibble of
+// all eight. Most such words are zero and are left out; the tile's entry marks the others.
 type Directory [tile.Strips]Descriptor
 
 // Append appends the words that are not zero, and returns a bit for each.

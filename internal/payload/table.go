@@ -14,7 +14,9 @@ import (
 type Counter func(counts []uint32, index int)
 
 // Fit returns a fitter's table for a sample of so many of the tiles, and the coder that the table gives.
-func Fit(f strips.Fitter, samples, tiles int, newCounter func() (count Counter, end func())) ([]uint32, strips.ContextCoder, error) {
+func Fit(
+	f strips.Fitter, samples, tiles int, newCounter func() (count Counter, end func()),
+) ([]uint32, strips.ContextCoder, error) {
 	var mu sync.Mutex
 	total := make([]uint32, f.Bins())
 	if len(total) == 0 {

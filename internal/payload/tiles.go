@@ -17,7 +17,8 @@ const Batch = 32
 
 var wordsPool reuse.Pool[uint32]
 
-// An Encoder appends tile number `index`, and returns its entry with no start. One goroutine uses it, and then calls end.
+// An Encoder appends tile number `index`, and returns its entry with no start. One goroutine uses it, and then calls
+// end.
 type Encoder func(dst []uint32, index int) ([]uint32, Entry)
 
 // A Decoder reports whether a tile's words are well formed. One goroutine uses it, and then calls end.
@@ -54,7 +55,8 @@ func AppendTiles(dst []byte, tables []uint32, tiles int, newEncoder func() (enco
 func Split(payload []byte, tiles int) (entries []Entry, body []uint32, err error) {
 	indexSize := 8 * (tiles + 1)
 	if len(payload) < indexSize {
-		return nil, nil, fmt.Errorf("%w: a payload of %d bytes cannot index %d tiles", codec.ErrCorrupt, len(payload), tiles)
+		return nil, nil, fmt.Errorf("%w: a payload of %d bytes cannot index %d tiles", codec.ErrCorrupt, len(payload),
+			tiles)
 	}
 	entries = raw.View[Entry](payload[:indexSize])
 	if indexSize+4*entries[tiles].Start() != len(payload) {

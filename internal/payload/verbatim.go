@@ -37,7 +37,8 @@ func Inside(payload []byte, arraySize int) (coded []byte, fills []float64, err e
 			return rest[:end], slices.Clone(raw.View[float64](rest[end:])), nil
 		}
 	}
-	return nil, nil, fmt.Errorf("%w: the payload's first word does not agree with its %d bytes", codec.ErrCorrupt, len(payload))
+	return nil, nil, fmt.Errorf("%w: the payload's first word does not agree with its %d bytes", codec.ErrCorrupt,
+		len(payload))
 }
 
 // Unwrap is the inverse of [Wrap].

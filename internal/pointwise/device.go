@@ -54,7 +54,8 @@ func (k *DeviceMap) blocks() int { return k.n/(threads*perThread) + 1 }
 // Forward is [Map.Forward], and returns where the numbers will be. It also finds the range of the ordinary values.
 func (k *DeviceMap) Forward(src gpu.Ptr, s gpu.Stream) (gpu.Ptr, error) {
 	numbers := k.memory.Ptr + gpu.Ptr(numbersAt)
-	return numbers, k.forward.Launch(s, k.blocks(), threads, uint64(k.memory.Ptr), uint64(numbers), uint64(src), uint64(k.n))
+	return numbers, k.forward.Launch(s, k.blocks(), threads, uint64(k.memory.Ptr), uint64(numbers), uint64(src),
+		uint64(k.n))
 }
 
 // PutRange puts that range into the trailer of the numbers' frame, whose result is at `result`.

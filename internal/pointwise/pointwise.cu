@@ -73,7 +73,8 @@ struct Numbering {
     const u64 magnitude = B(bits << 1) >> 1;
     if (magnitude >= m.infinity) return bits;
     // A sum with the unit has no fraction, and its bits count on from the unit's.
-    u64 n = magnitude < whole() ? bit_cast<B>(bit_cast<T>(B(magnitude)) + T(m.unit)) - whole() : magnitude - whole() + m.unit;
+    u64 n = magnitude < whole() ? bit_cast<B>(bit_cast<T>(B(magnitude)) + T(m.unit)) - whole()
+                                : magnitude - whole() + m.unit;
     if (bits >> kTop) n = -n;
     u64 sign = n & 1, offset = 0, q = u64(i64(n) >> 1) + m.one;
     const u64 escaped = n - m.escapes, near_fill = escaped - 2 * m.unit;

@@ -139,7 +139,8 @@ func (m *Map) inverse(bits uint64) uint64 {
 		k := escaped - codeUnits*m.unit
 		return m.codes.bits[k/3] + k%3 - 1
 	case m.negative != 0:
-		if q, sign = n+m.one, 0; q >= m.negative {
+		q, sign = n+m.one, 0
+		if q >= m.negative {
 			q, sign = q-m.negative, 1
 		}
 	}

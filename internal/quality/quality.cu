@@ -14,7 +14,8 @@ struct Sums {
   GOSZ_DEVICE void store(Sums* dst) const {
     GOSZ_UNROLL
     for (int i = 0; i < int(sizeof(Sums) / 8); i++) {
-      const double total = warp_reduce((&largest)[i], [i](double a, double b) { return i < 2 ? greater(a, b) : a + b; });
+      const double total =
+          warp_reduce((&largest)[i], [i](double a, double b) { return i < 2 ? greater(a, b) : a + b; });
       if (lane() == 0) (&dst->largest)[i] = total;
     }
   }
@@ -29,7 +30,9 @@ struct Work {
   Settings settings;
   u64 histogram[kErrorBins];
 
-  GOSZ_DEVICE Sums* sums(u32 kernel) { return reinterpret_cast<Sums*>(this + 1) + (kernel * gridDim.x + blockIdx.x) * kWarps + warp(); }
+  GOSZ_DEVICE Sums* sums(u32 kernel) {
+    return reinterpret_cast<Sums*>(this + 1) + (kernel * gridDim.x + blockIdx.x) * kWarps + warp();
+  }
 
   // NaN for a value that is not ordinary.
   template <class T>
@@ -43,7 +46,9 @@ struct Work {
 
 GOSZ_DEVICE bool violates(double x, double y, double bound, bool pointwise) {
   const double miss = y - x;
-  if (pointwise) return (bit_cast<i64>(x) ^ bit_cast<i64>(y)) < 0 || bit_cast<i64>(fma(bound, fabs(x), 0 - fabs(miss))) < 0;
+  if (pointwise) {
+    return (bit_cast<i64>(x) ^ bit_cast<i64>(y)) < 0 || bit_cast<i64>(fma(bound, fabs(x), 0 - fabs(miss))) < 0;
+  }
   const double part = miss - y, lost = (y - (miss - part)) - (x + part);
   return fabs(miss) > bound || (fabs(miss) == bound && lost != 0 && (lost > 0) == (miss > 0));
 }
@@ -65,7 +70,8 @@ GOSZ_DEVICE void errors(const T* original, const T* decoded, Work* work) {
       continue;
     }
     sums.count++, sums.sum += miss, sums.squares += miss * miss;
-    const double before = i ? (work->ordinary(decoded[i - 1], fills) - work->ordinary(original[i - 1], fills)) / unit : NAN;
+    const double before =
+        i ? (work->ordinary(decoded[i - 1], fills) - work->ordinary(original[i - 1], fills)) / unit : NAN;
     if (before == before) sums.pairs++, sums.pair_sum += miss + before, sums.pair_products += miss * before;
     const double share = y == x ? 0 : (pointwise ? (y - x) / fabs(x) : y - x) / bound;
     sums.largest = greater(sums.largest, fabs(y - x));
@@ -97,7 +103,8 @@ template <class T>
 GOSZ_DEVICE void similarity(const T* original, const T* decoded, Work* work) {
   constexpr u64 kRun = 64;
   const Settings& s = work->settings;
-  const u64 nx = s.extents[0], ny = s.extents[1], columns = s.counts[0] * s.counts[1], tasks = columns * ((s.counts[2] + kRun - 1) / kRun);
+  const u64 nx = s.extents[0], ny = s.extents[1], columns = s.counts[0] * s.counts[1],
+            tasks = columns * ((s.counts[2] + kRun - 1) / kRun);
   const u32 fills = u32(s.fill_count), sx = u32(s.sides[0]), sy = u32(s.sides[1]), sz = u32(s.sides[2]);
   const double scale = 0.5 / s.unit, offset = s.low * scale;
   Sums sums = {};
@@ -128,8 +135,11 @@ GOSZ_DEVICE void similarity(const T* original, const T* decoded, Work* work) {
   sums.store(work->sums(1));
 }
 
-#define GOSZ_QUALITY_KERNEL(name, suffix, T) \
-  extern "C" __global__ void __launch_bounds__(kThreads) name##_##suffix(const T* original, const T* decoded, Work* work) { name(original, decoded, work); }
+#define GOSZ_QUALITY_KERNEL(name, suffix, T)                             \
+  extern "C" __global__ void __launch_bounds__(kThreads)                 \
+      name##_##suffix(const T* original, const T* decoded, Work* work) { \
+    name(original, decoded, work);                                       \
+  }
 
 GOSZ_QUALITY_KERNEL(errors, f32, float)
 GOSZ_QUALITY_KERNEL(errors, f64, double)

@@ -18,11 +18,13 @@ func Smallest(a codec.Array, blocks, encoders int, size func(encoder int, part c
 	parts, shares := []codec.Array{a}, []int{1}
 	if a.Shape.Len() > 2*blocks<<blockBits {
 		parts, shares = cut(a, blocks), slices.Repeat([]int{1}, blocks)
-		// Each block pays fixed costs that the array pays once. Twice half a blank block, less a whole one, is those costs.
+		// Each block pays fixed costs that the array pays once. Twice half a blank block, less a whole one, is those
+		// costs.
 		whole := parts[0].Shape
 		half, longest := slices.Clone(whole), slices.Index(whole, slices.Max(whole))
 		half[longest] /= 2
-		parts, shares = append(parts, codec.NewArray(a.Type, half), codec.NewArray(a.Type, whole)), append(shares, -2*blocks, blocks)
+		parts, shares = append(parts, codec.NewArray(a.Type, half), codec.NewArray(a.Type, whole)),
+			append(shares, -2*blocks, blocks)
 	}
 	sizes := make([]int, encoders*len(parts))
 	err := parallel.Ranges(len(sizes), 1, func(i, _ int) (err error) {

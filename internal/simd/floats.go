@@ -25,8 +25,8 @@ func padded[T float](settings []T, first int, values []T) bool {
 // MaxSkipped is the most known values that [SkipInside] heeds.
 const MaxSkipped = 4
 
-// SkipInside returns the length of a start of values in which each is NaN, lies from low to high, or is one of the known.
-// The start need not be the longest such.
+// SkipInside returns the length of a start of values in which each is NaN, lies from low to high, or is one of the
+// known. The start need not be the longest such.
 func SkipInside[T float](values []T, low, high T, known []T) int {
 	limits, n := [2 + MaxSkipped]T{low, high}, 4*whole[T](len(values)/4)
 	if padded(limits[:], 2, known); n == 0 {
@@ -130,7 +130,9 @@ func Combine[T float](dst, a, b, c, d []T, factors *[4]T) (done int) {
 const LoopFills = 2
 
 // QuantizeLoop is quantize.Loop.QuantizeAll.
-func QuantizeLoop[T float](codes []int16, values, predicted []T, inverse, step, limit T, fills []T) (done int, unpredicted bool) {
+func QuantizeLoop[T float](
+	codes []int16, values, predicted []T, inverse, step, limit T, fills []T,
+) (done int, unpredicted bool) {
 	settings, n := [3 + LoopFills]T{inverse, step, limit}, whole[T](min(len(codes), len(values), len(predicted)))
 	if n == 0 || !padded(settings[:], 3, fills) {
 		return 0, false

@@ -1,6 +1,7 @@
 package simd
 
-// A Chain replaces `count` blocks, which lie `stride` apart, with their differences or their prefix sums along one axis.
+// A Chain replaces `count` blocks, which lie `stride` apart, with their differences or their prefix sums along one
+// axis.
 type Chain func(blocks *byte, count, stride int)
 
 // The chains along x, y and z of bricks, and along a line.

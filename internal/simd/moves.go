@@ -50,7 +50,8 @@ func Stream[T any](array []T, values *[32][32]T) bool {
 	return ok
 }
 
-// Copy is the built-in copy for slices that do not overlap. A long one goes past the caches, and so need not read dst first.
+// Copy is the built-in copy for slices that do not overlap. A long one goes past the caches, and so need not read dst
+// first.
 func Copy(dst, src []byte) {
 	n := min(len(dst), len(src))
 	if !Enabled || n < 1<<20 {
@@ -91,7 +92,8 @@ func Evens[T float](dst, src []T) bool {
 	return true
 }
 
-// Interleave sets dst to pairs of an even and an odd value. With skipNaN, it writes back what dst has in place of a NaN.
+// Interleave sets dst to pairs of an even and an odd value. With skipNaN, it writes back what dst has in place of a
+// NaN.
 func Interleave[T float](dst, even, odd []T, skipNaN bool) (pairs int) {
 	n, kept := min(len(dst)/2, len(even), len(odd)), 0
 	if skipNaN {

@@ -1,4 +1,5 @@
-// Package simd has AVX2 code for the CPU's hot loops. Each has a plain twin in the stage that calls it, with the same result.
+// Package simd has AVX2 code for the CPU's hot loops. Each has a plain twin in the stage that calls it, with the same
+// result.
 //
 // A function here says whether it did the work, or on how many leading values; the twin does the rest. It does nothing
 // on other processors, or under the build tag noasm. The folder generate writes the assembly.

@@ -44,8 +44,9 @@ func Inputs() map[string][]uint32 {
 		copy(edges[bit*strips.Len+31*bit:], []uint32{math.MaxUint32 << bit, 1<<bit - 1, 0, -uint32(1<<bit - 1)})
 	}
 	return map[string][]uint32{
-		"empty": {}, "one": {5}, "33": Residuals(33, 3), "zeros": make([]uint32, 9000), "one symbol": slices.Repeat([]uint32{7}, 3000),
-		"sparse": Residuals(9001, 0.25), "typical": Residuals(20000, 2), "near the radius": Residuals(5000, 200),
+		"empty": {}, "one": {5}, "33": Residuals(33, 3), "zeros": make([]uint32, 9000),
+		"one symbol": slices.Repeat([]uint32{7}, 3000),
+		"sparse":     Residuals(9001, 0.25), "typical": Residuals(20000, 2), "near the radius": Residuals(5000, 200),
 		"mostly outliers": Residuals(3000, 5000), "any bits": Residuals(2048, 1e12), "edges of each width": edges,
 	}
 }
@@ -135,7 +136,8 @@ func Benchmark(b *testing.B, stage Stage) {
 		device, values := gputest.Real(b), Typical(DeviceLen)
 		_, kernels := stage(b, device, values)
 		defer func() { require.NoError(b, kernels.Close()) }()
-		array, stream := gputest.Upload(b, device, raw.View[byte](values)), gputest.Alloc(b, device, strips.MaxSize(DeviceLen))
+		array, stream := gputest.Upload(b, device, raw.View[byte](values)),
+			gputest.Alloc(b, device, strips.MaxSize(DeviceLen))
 		encode := func() error {
 			_, err := kernels.Encode(stream, array, gpu.Stream{})
 			return err

@@ -1,7 +1,8 @@
 // Package bitpack is cuSZp's fixed-length coder: each block keeps as many bit planes as its widest residual needs.
 //
 // Residuals are in two's complement, which needs the same width as zigzag and no work. A strip's words are the blocks'
-// widths, then plane 0 of every block that has one, then plane 1, and so on, so that a warp moves each plane in one access.
+// widths, then plane 0 of every block that has one, then plane 1, and so on, so that a warp moves each plane in one
+// access.
 package bitpack
 
 import (
@@ -71,7 +72,8 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 func sumAndMax(widths *strips.Column) (total, widest int) {
 	for b := 0; b < len(widths); b += 4 {
 		four := (*[4]uint32)(widths[b:])
-		total, widest = total+int(four[0]+four[1]+four[2]+four[3]), max(widest, int(max(max(four[0], four[1]), max(four[2], four[3]))))
+		total, widest = total+int(four[0]+four[1]+four[2]+four[3]),
+			max(widest, int(max(max(four[0], four[1]), max(four[2], four[3]))))
 	}
 	return total, widest
 }

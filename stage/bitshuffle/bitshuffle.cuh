@@ -66,7 +66,8 @@ GOSZ_DEVICE void from_planes(Block& block, u32 (&planes)[8 * kBytes]) {
     for (int c = 0; c < 4; c++) {
       if constexpr (kBytes == 1) block[4 * j + c] = permute(planes[j], 0, 0x8880 + 0x1111 * c);
       if constexpr (kBytes == 2) block[4 * j + c] = permute(planes[j], planes[8 + j], 0xcc40 + 0x1111 * c);
-      if constexpr (kBytes == 4) block[4 * j + c] = transpose_bytes(planes[j], planes[8 + j], planes[16 + j], planes[24 + j]).w[c];
+      if constexpr (kBytes == 4)
+        block[4 * j + c] = transpose_bytes(planes[j], planes[8 + j], planes[16 + j], planes[24 + j]).w[c];
     }
   }
 }

@@ -1,6 +1,7 @@
 // Package bitshuffle turns each block of 32 integers into bit planes, and back.
 //
-// Plane p holds bit p of every value. Value i is at bit 8·(i mod 4) + i/4, the order that the transposition makes cheapest.
+// Plane p holds bit p of every value. Value i is at bit 8·(i mod 4) + i/4, the order that the transposition makes
+// cheapest.
 package bitshuffle
 
 import (
@@ -76,22 +77,26 @@ func FromPlanes(strip *tile.Strip, planes *Planes, count int) {
 			continue
 		}
 		for b := range strip {
-			group := [8]uint32{rows[0][b], rows[1][b], rows[2][b], rows[3][b], rows[4][b], rows[5][b], rows[6][b], rows[7][b]}
+			group := [8]uint32{
+				rows[0][b], rows[1][b], rows[2][b], rows[3][b], rows[4][b], rows[5][b], rows[6][b], rows[7][b],
+			}
 			transpose(&group)
 			for j, w := range &group {
 				row := (*[4]uint32)(strip[b][4*j:])
 				if low == top {
-					row[0], row[1], row[2], row[3] = uint32(int8(w)), uint32(int8(w>>8)), uint32(int8(w>>16)), uint32(int8(w>>24))
+					row[0], row[1], row[2], row[3] = uint32(int8(w)), uint32(int8(w>>8)), uint32(int8(w>>16)),
+						uint32(int8(w>>24))
 				} else {
-					row[0], row[1], row[2], row[3] = row[0]<<8|w&0xff, row[1]<<8|w>>8&0xff, row[2]<<8|w>>16&0xff, row[3]<<8|w>>24
+					row[0], row[1], row[2], row[3] = row[0]<<8|w&0xff, row[1]<<8|w>>8&0xff, row[2]<<8|w>>16&0xff,
+						row[3]<<8|w>>24
 				}
 			}
 		}
 	}
 }
 
-// ToSignMagnitude turns planes in two's complement into the sign's plane and then those of the magnitude, whose high planes
-// are mostly zero. The most negative value becomes minus zero.
+// ToSignMagnitude turns planes in two's complement into the sign's plane and then those of the magnitude, whose high
+// planes are mostly zero. The most negative value becomes minus zero.
 func ToSignMagnitude(planes []tile.Mask) {
 	for b := 0; b < tile.StripBlocks && len(planes) > 0; b++ {
 		sign := planes[len(planes)-1][b]

@@ -22,7 +22,8 @@ GOSZ_DEVICE B get_value(const u32* src) {
   return load_constant(src);
 }
 
-// The first member of a set, or zero. A loop, since an index that is not a constant would move the block out of registers.
+// The first member of a set, or zero. A loop, since an index that is not a constant would move the block out of
+// registers.
 template <class B>
 GOSZ_DEVICE B first_of(const B (&values)[kBlockLen], u32 set) {
   B first = 0;

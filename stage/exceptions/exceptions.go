@@ -103,7 +103,8 @@ func split[T codec.Float](values *tile.Values[T], set *tile.Mask) (value T, same
 	return value, same, others
 }
 
-// appendSet writes a subset of parent: the blocks that have all of theirs, those that have some, and the latter's masks.
+// appendSet writes a subset of parent: the blocks that have all of theirs, those that have some, and the latter's
+// masks.
 func appendSet(dst []uint32, set, parent *tile.Mask) []uint32 {
 	at := len(dst)
 	dst = append(dst, 0, 0)

@@ -7,7 +7,7 @@ namespace gosz {
 
 constexpr u32 kBins = 1280;
 
-// Lives in shared memory. The whole block must call clear and flush, and each holds a barrier.
+// Lives in shared memory. The whole thread block must call clear and flush, and each holds a barrier.
 struct Histogram {
   u32 bins[kBins];
 

@@ -17,7 +17,9 @@ import (
 func TestAdd(t *testing.T) {
 	counts := histogram.Counts{radius.Zero: 10}
 	require.NoError(t, counts.Add([]uint32{0, 1, 1, 1 << 20, 512, ^uint32(0)}))
-	require.Equal(t, histogram.Counts{radius.Zero - 1: 1, radius.Zero: 11, radius.Zero + 1: 2, radius.Outlier: 2}, counts)
+	require.Equal(t, histogram.Counts{
+		radius.Zero - 1: 1, radius.Zero: 11, radius.Zero + 1: 2, radius.Outlier: 2,
+	}, counts)
 }
 
 func TestDeviceAgrees(t *testing.T) {
@@ -26,7 +28,8 @@ func TestDeviceAgrees(t *testing.T) {
 		counts := gputest.Upload(t, device, raw.View[byte](want[:]))
 		for name, values := range stagetest.Inputs() {
 			require.NoError(t, want.Add(values))
-			require.NoError(t, histogram.AddOnDevice(device, counts, gputest.Upload(t, device, raw.View[byte](values)), gpu.Stream{}))
+			require.NoError(t, histogram.AddOnDevice(device, counts, gputest.Upload(t, device, raw.View[byte](values)),
+				gpu.Stream{}))
 			require.Equal(t, want[:], raw.View[uint32](gputest.Download(t, device, counts)), name)
 		}
 	})
@@ -36,7 +39,8 @@ func BenchmarkAlone(b *testing.B) {
 	values := stagetest.Typical(stagetest.HostLen)
 	stagetest.Time(b, "cpu", len(values), func() error { return new(histogram.Counts).Add(values) })
 	device := gputest.Real(b)
-	counts, array := gputest.Alloc(b, device, histogram.Size), gputest.Upload(b, device, raw.View[byte](stagetest.Typical(stagetest.DeviceLen)))
+	counts, array := gputest.Alloc(b, device, histogram.Size),
+		gputest.Upload(b, device, raw.View[byte](stagetest.Typical(stagetest.DeviceLen)))
 	stagetest.Time(b, "gpu", stagetest.DeviceLen, func() error {
 		return errors.Join(histogram.AddOnDevice(device, counts, array, gpu.Stream{}), device.Synchronize(gpu.Stream{}))
 	})

@@ -13,7 +13,8 @@ constexpr u32 kLengthWords = kBins / 8, kBitmapWords = kLengthWords / 32;
 
 enum Route : u32 { kSymbols, kRuns, kEither, kDamaged };
 
-// An entry for encoding: the length, a flag for an outlier, and the code. A block's entries add up to its bits and its outliers.
+// An entry for encoding: the length, a flag for an outlier, and the code. A block's entries add up to its bits and its
+// outliers.
 constexpr u32 kOutlierFlag = 1 << 9;
 constexpr int kCodeShift = 16;
 // An entry for decoding: the symbol less radius::kZero, above the length.

@@ -21,8 +21,8 @@ type Book [histogram.Bins]uint8
 
 // NewBook returns the book that spends the fewest bits on counts, in which two symbols or more must occur.
 //
-// It is the package-merge algorithm of Larmore and Hirschberg. Each level merges the symbols, in order of count and then
-// of number, with the sums of the pairs of the level below; in a tie a symbol comes first.
+// It is the package-merge algorithm of Larmore and Hirschberg. Each level merges the symbols, in order of count and
+// then of number, with the sums of the pairs of the level below; in a tie a symbol comes first.
 func NewBook(counts *histogram.Counts) (book Book) {
 	var symbols []int
 	for symbol, n := range counts {
@@ -94,7 +94,8 @@ func (b *Book) Append(dst []uint32) []uint32 {
 	return dst
 }
 
-// ReadBook is the inverse of [Book.Append]. It reports whether src is exactly a book whose codes leave no bits undecodable.
+// ReadBook is the inverse of [Book.Append]. It reports whether src is exactly a book whose codes leave no bits
+// undecodable.
 func ReadBook(src []uint32) (book Book, ok bool) {
 	if len(src) < bitmapWords {
 		return book, false
@@ -123,7 +124,8 @@ func ReadBook(src []uint32) (book Book, ok bool) {
 	return book, len(words) == 0 && space == 1<<MaxLength
 }
 
-// codes yields each symbol that has a code, with that code's first bit lowest. Codes go up by length and then by symbol.
+// codes yields each symbol that has a code, with that code's first bit lowest. Codes go up by length and then by
+// symbol.
 func (b *Book) codes(yield func(symbol int, code uint32) bool) {
 	var next uint32
 	for length := uint8(1); length <= MaxLength; length++ {

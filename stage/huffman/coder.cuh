@@ -46,7 +46,9 @@ class Coder : public StripCoder {
     GOSZ_UNROLL
     for (u32 first = 0; first < sizeof table / 16; first += kThreads) {
       const u32 i = first + threadIdx.x;
-      if (i < sizeof table / 16) reinterpret_cast<Quad*>(shared)[i] = load_constant(reinterpret_cast<const Quad*>(table) + i);
+      if (i < sizeof table / 16) {
+        reinterpret_cast<Quad*>(shared)[i] = load_constant(reinterpret_cast<const Quad*>(table) + i);
+      }
     }
     __syncthreads();
   }
@@ -55,10 +57,14 @@ class Coder : public StripCoder {
   GOSZ_DEVICE u32 fresh_zero() const { return *const_cast<const volatile u32*>(codes + rle::kNothing); }
 
   GOSZ_DEVICE u32 size_base(u32 words, u32 width) const {
-    return runs() || width == kMaxSizeWidth ? 0 : greater(int(kChunkBlocks * (words - 32) - width - 2 - (1 << width) / 2), 0);
+    return runs() || width == kMaxSizeWidth
+               ? 0
+               : greater(int(kChunkBlocks * (words - 32) - width - 2 - (1 << width) / 2), 0);
   }
 
-  static GOSZ_DEVICE u32 merges_for(u32 nonzero) { return 3 - lesser(3u, bit_length((warp_sum(__popc(nonzero)) - 1) / kChunkValues)); }
+  static GOSZ_DEVICE u32 merges_for(u32 nonzero) {
+    return 3 - lesser(3u, bit_length((warp_sum(__popc(nonzero)) - 1) / kChunkValues));
+  }
 
   // Calls f with the block's entries in order, two at a time.
   template <class F>
@@ -76,7 +82,9 @@ class Coder : public StripCoder {
     }
   }
 
-  static GOSZ_DEVICE u32 peek(const u32* stream, u32 at) { return __funnelshift_r(stream[at / 32], stream[at / 32 + 1], at); }
+  static GOSZ_DEVICE u32 peek(const u32* stream, u32 at) {
+    return __funnelshift_r(stream[at / 32], stream[at / 32 + 1], at);
+  }
 
   GOSZ_DEVICE int look_up(u32 next_bits) const { return entries[next_bits % (1 << kMaxLength)]; }
 
@@ -103,7 +111,8 @@ class Coder : public StripCoder {
     return at;
   }
 
-  // A chunk's last lane reads all of it, and no bits from `stop` on. Returns where it stopped, or ~0 if the strip has no end.
+  // A chunk's last lane reads all of it, and no bits from `stop` on. Returns where it stopped, or ~0 if the strip has
+  // no end.
   GOSZ_DEVICE u32 read_tokens(Block& block, Rows& rows, const Chunks& chunks, u32 at, u32 stop) const {
     const rle::Expander expander(rows);
     const u32 end = (lane() + 1) * kBlockLen;
@@ -126,7 +135,7 @@ class Coder : public StripCoder {
  public:
   GOSZ_DEVICE explicit Coder(Tables* tables) : tables(tables) {}
 
-  // Adds a strip to the histogram of a sample. The twin of Count in model.go. The whole block must call it.
+  // Adds a strip to the histogram of a sample. The twin of Count in model.go. The whole thread block must call it.
   static GOSZ_DEVICE void count_into(Histogram& histogram, const Block& block, u32 valid, Rows& rows) {
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {
@@ -170,7 +179,8 @@ class Coder : public StripCoder {
     each_pair(block, rows, [&](u32 first, u32 second) { sum += first + second; });
     if (any_lane(u16(sum) >= kOutlierFlag)) {
       const u32 zero = fresh_zero();
-      outliers.measure(block, radius::members(block, [&](u32 r) { return codes[radius::symbol(r, zero)] & kOutlierFlag; }));
+      outliers.measure(block,
+                       radius::members(block, [&](u32 r) { return codes[radius::symbol(r, zero)] & kOutlierFlag; }));
     }
     // One prefix sum for both the bits, and the bits that count in sizes.
     Chunks chunks(tag);
@@ -237,7 +247,9 @@ class Coder : public StripCoder {
     for (u32 first = 0; first < lesser(words, kMaxWords); first += 4 * 32) {
       u32 loaded[4];
       GOSZ_UNROLL
-      for (u32 j = 0; j < 4; j++) loaded[j] = first + 32 * j + lane() < words ? load_constant(src + (first + 32 * j + lane())) : 0;
+      for (u32 j = 0; j < 4; j++) {
+        loaded[j] = first + 32 * j + lane() < words ? load_constant(src + (first + 32 * j + lane())) : 0;
+      }
       GOSZ_UNROLL
       for (u32 j = 0; j < 4; j++) stream[first + 32 * j + lane()] = loaded[j];
     }
@@ -248,8 +260,9 @@ class Coder : public StripCoder {
     const u32 stored = peek(stream, chunks.size_at()) & ((1 << chunks.width) - 1);
     const u32 size = count + (chunks.has_size() ? size_base(words, chunks.width) + stored : 0);
     const u32 end = chunks.header_bits() + scan::warp_inclusive(size), available = 32 * lesser(words, kMaxWords);
-    const u32 at = runs() ? read_tokens(block, rows, chunks, end - size, lane() < 31 ? lesser(end, available) : available)
-                          : read_symbols(block, stream, lesser(end - size, available));
+    const u32 at = runs()
+                       ? read_tokens(block, rows, chunks, end - size, lane() < 31 ? lesser(end, available) : available)
+                       : read_symbols(block, stream, lesser(end - size, available));
     const bool chained = !any_lane(chunks.has_size() ? at != end : lane() == 31 && at > available);
     const int before = radius::Outliers::patch(block, src, words, tag, rows);
     __syncwarp();

@@ -11,8 +11,8 @@ import (
 
 // A strip is a stream of bits, lowest first, and then its outliers. The stream has a chunk for every four blocks, and
 // opens with the sizes of all chunks but the last, so that they decode side by side. Shorter chunks would be quicker,
-// but their sizes would cost a tenth of a well compressed field. A size leaves out the one bit that each quant code must
-// take. With runs, a sparse strip merges its chunks in pairs, up to three times.
+// but their sizes would cost a tenth of a well compressed field. A size leaves out the one bit that each quant code
+// must take. With runs, a sparse strip merges its chunks in pairs, up to three times.
 //
 // Above the outliers' bits, the tag holds the width of a size and then the number of merges.
 const (
@@ -41,9 +41,10 @@ func chunkTokens(dst []uint32, strip *tile.Strip, marks *tile.Mask, merges uint,
 // A Coder codes strips with one book.
 type Coder struct {
 	runs  bool
-	safe  uint32                 // no residual up to this magnitude is an outlier
-	codes [2048]uint32           // by symbol: the length, isOutlier, and the code in the high half
-	table [1 << MaxLength]uint32 // by the next bits of the stream: the length, the zeros above it, and the residual in the high half
+	safe  uint32       // no residual up to this magnitude is an outlier
+	codes [2048]uint32 // by symbol: the length, isOutlier, and the code in the high half
+	// By the next bits of the stream: the length, the zeros above it, and the residual in the high half.
+	table [1 << MaxLength]uint32
 }
 
 const (

@@ -38,10 +38,12 @@ func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.
 	ends := starts
 	if c.runs {
 		for chunk := range last {
-			ends[chunk], _ = c.readRuns(tile.Flatten(strip)[chunk*chunkLen<<merges:][:chunkLen<<merges], &s, starts[chunk], min(starts[chunk+1], available))
+			ends[chunk], _ = c.readRuns(tile.Flatten(strip)[chunk*chunkLen<<merges:][:chunkLen<<merges], &s,
+				starts[chunk], min(starts[chunk+1], available))
 		}
 		var whole bool
-		if ends[last], whole = c.readRuns(tile.Flatten(strip)[last*chunkLen<<merges:], &s, starts[last], available); !whole {
+		if ends[last], whole = c.readRuns(tile.Flatten(strip)[last*chunkLen<<merges:], &s, starts[last],
+			available); !whole {
 			return false
 		}
 	} else {
@@ -57,7 +59,8 @@ func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.
 
 func residualOf(entry uint32) uint32 { return uint32(int32(entry) >> 16) }
 
-// readSymbols takes the chunks in turn, four symbols at a time, so that the processor overlaps their chains of look-ups.
+// readSymbols takes the chunks in turn, four symbols at a time, so that the processor overlaps their chains of
+// look-ups.
 func (c *Coder) readSymbols(strip *tile.Strip, s *stream, at *[chunks]uint, reaches *[tile.StripBlocks]int) {
 	for i := uint(0); i < chunkLen; i += 4 {
 		for chunk := range uint(chunks) {
@@ -71,13 +74,15 @@ func (c *Coder) readSymbols(strip *tile.Strip, s *stream, at *[chunks]uint, reac
 			next >>= second & lengthMask
 			third := c.table[next%(1<<MaxLength)]
 			fourth := c.table[next>>(third&lengthMask)%(1<<MaxLength)]
-			four[0], four[1], four[2], four[3] = residualOf(first), residualOf(second), residualOf(third), residualOf(fourth)
+			four[0], four[1], four[2], four[3] = residualOf(first), residualOf(second), residualOf(third),
+				residualOf(fourth)
 			at[chunk] += uint(first+second+third+fourth) & lengthMask
 		}
 	}
 }
 
-// readRuns reads tokens up to bit `end`, or until the residuals are whole. It returns where it stopped, and whether they are.
+// readRuns reads tokens up to bit `end`, or until the residuals are whole. It returns where it stopped, and whether
+// they are.
 func (c *Coder) readRuns(residuals []uint32, s *stream, at, end uint) (stop uint, whole bool) {
 	place := uint(0)
 	for at < end && place < uint(len(residuals)) {

@@ -68,7 +68,8 @@ func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, histogram.Size) 
 // Fit queues [Model.Fit] for each book, and then clears the counts. After it, the tables can encode.
 // With either route, a row of blocks tries each.
 func (t *Tables) Fit(s gpu.Stream) error {
-	return t.fit.LaunchRows(s, t.memory.Size/tablesSize, max(int(t.model.Route), 1), threads, uint64(t.memory.Ptr), uint64(t.model.Radius), uint64(t.model.Route))
+	return t.fit.LaunchRows(s, t.memory.Size/tablesSize, max(int(t.model.Route), 1), threads, uint64(t.memory.Ptr),
+		uint64(t.model.Radius), uint64(t.model.Route))
 }
 
 // Load queues [ReadBook] for books that follow one another from the start of src. `ends` points to where each ends,
@@ -84,7 +85,8 @@ func (t *Tables) LoadOwn(s gpu.Stream) error {
 }
 
 func (t *Tables) launchLoad(books int, src gpu.Buffer, ends gpu.Ptr, s gpu.Stream) error {
-	return t.load.Launch(s, books, threads, uint64(t.memory.Ptr), uint64(src.Ptr), uint64(src.Size/4), uint64(ends), uint64(t.model.Route))
+	return t.load.Launch(s, books, threads, uint64(t.memory.Ptr), uint64(src.Ptr), uint64(src.Size/4), uint64(ends),
+		uint64(t.model.Route))
 }
 
 // Book waits for the stream, and returns the first book that Fit made.

@@ -24,7 +24,8 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 		var room [strips.Len + 3]uint32
 		for chunk := range chunks >> merges {
 			const none = uint32(len(c.codes) - 1)
-			sizes[chunk] = w.put(c, append(chunkTokens(room[:0], strip, &marks, merges, chunk), none, none, none), 0, none)
+			sizes[chunk] = w.put(c, append(chunkTokens(room[:0], strip, &marks, merges, chunk), none, none, none), 0,
+				none)
 		}
 	} else {
 		for b := range strip {
@@ -83,7 +84,8 @@ type writer struct {
 	seen uint32 // all the codes' flags
 }
 
-// put writes the codes of the symbols min(value + bias, limit) four at a time, and leaves out any last few. It returns their bits.
+// put writes the codes of the symbols min(value + bias, limit) four at a time, and leaves out any last few. It returns
+// their bits.
 func (w *writer) put(coder *Coder, values []uint32, bias, limit uint32) uint32 {
 	at, held, seen := w.at, w.held, w.seen
 	code := func(value uint32) uint32 { return coder.codes[min(value+bias, limit)%uint32(len(coder.codes))] }

@@ -6,7 +6,7 @@
 
 namespace gosz {
 
-// Each block takes one sample.
+// Each thread block takes one sample.
 template <class T, class Coder, class Predictor>
 GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder, Shared& shared) {
   __shared__ Histogram histogram;

@@ -1,4 +1,5 @@
-// Builds a codebook from counts, and its tables from a stored codebook, a block for each book. The twin of book.go and model.go.
+// Builds a codebook from counts, and its tables from a stored codebook, a block for each book. The twin of book.go and
+// model.go.
 
 #include "stage/huffman/coder.cuh"
 #include "stage/strips/strips.cuh"
@@ -14,13 +15,14 @@ constexpr u32 kBookThreads = kBins / 2;
 
 GOSZ_DEVICE bool is_small(u32 symbol) { return symbol - (radius::kZero - rle::kSmall) <= 2 * rle::kSmall; }
 
-// One step of a binary search for how many members of a sorted list are below x. It has no branch, so that searches overlap.
+// One step of a binary search for how many members of a sorted list are below x. It has no branch, so that searches
+// overlap.
 GOSZ_DEVICE void narrow(u32& count, u32 step, const u64* list, u32 n, u64 x) {
   count += (count + step <= n) & (list[lesser(count + step, n) - 1] < x) ? step : 0;
 }
 
 // A bitonic sort in shared memory, whose every exchange puts the lesser first, so that n need be no power of two.
-// The whole block must call it, and the list is ready on return.
+// The whole thread block must call it, and the list is ready on return.
 GOSZ_DEVICE void sort(u64* list, u32 n) {
   GOSZ_NO_UNROLL
   for (u32 half = 1; half < n; half *= 2) {
@@ -157,7 +159,9 @@ GOSZ_DEVICE void store_book(Tables* tables, const u8* lengths) {
 // Hands in one route's book. The later of the two blocks gets true, with the better route and its book.
 GOSZ_DEVICE bool choose_route(Route& route, u64 (&book)[kBins / 8], u64 bits, Tables* tables) {
   constexpr u32 kBitsAt = kBins / 8;
-  if (threadIdx.x <= kBitsAt) store_signal(&tables->tried[route][threadIdx.x], threadIdx.x < kBitsAt ? book[threadIdx.x] : bits);
+  if (threadIdx.x <= kBitsAt) {
+    store_signal(&tables->tried[route][threadIdx.x], threadIdx.x < kBitsAt ? book[threadIdx.x] : bits);
+  }
   __threadfence();
   __syncthreads();
   if (!__syncthreads_count(threadIdx.x == 0 && atomicAdd(&tables->finished, 1u) % 2)) return false;
@@ -184,7 +188,8 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
   }
   __syncthreads();
   GOSZ_EACH_OF_TWO(k, symbol) {
-    const bool left_out = symbol <= radius::kOutlier && (__sad(symbol, radius::kZero, 0) >= limit || counts[k] < total >> kRareShift);
+    const bool left_out =
+        symbol <= radius::kOutlier && (__sad(symbol, radius::kZero, 0) >= limit || counts[k] < total >> kRareShift);
     const u32 sum = warp_sum(left_out ? counts[k] : 0);
     if (lane() == 0 && sum) atomicAdd(&outliers, sum);
     if (left_out) counts[k] = 0;
@@ -208,7 +213,8 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
     tables->counts[symbol] = 0;
     const bool escapes = symbol < radius::kOutlier && !lengths[symbol] && !(route == kRuns && is_small(symbol));
     const u32 coded = escapes ? radius::kOutlier : symbol, length = lengths[coded];
-    tables->codes[symbol] = length ? length | (coded == radius::kOutlier) * kOutlierFlag | canon.code(coded, length) << kCodeShift : 0;
+    tables->codes[symbol] =
+        length ? length | (coded == radius::kOutlier) * kOutlierFlag | canon.code(coded, length) << kCodeShift : 0;
   }
   if (threadIdx.x == 0) tables->route = route;
 }
@@ -218,7 +224,8 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* 
   __shared__ u8 lengths[kBins];
   __shared__ Canon canon;
   __shared__ short entries[1 << kMaxLength];
-  const u32 start = blockIdx.x ? ends[blockIdx.x - 1] : 0, end = ends[blockIdx.x], words = start <= end && end <= available ? end - start : 0;
+  const u32 start = blockIdx.x ? ends[blockIdx.x - 1] : 0, end = ends[blockIdx.x],
+            words = start <= end && end <= available ? end - start : 0;
   tables += blockIdx.x;
   const auto word = [&](u32 i) { return i < words ? src[u64(start) + i] : 0; };
   u32 bitmap[kBitmapWords], expected = kBitmapWords;
@@ -240,7 +247,8 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* 
   __syncthreads();
   canon.rank(lengths);
   const bool ok = words == expected && canon.first_code(kMaxLength + 1) == 1 << kMaxLength &&
-                  !(canon.counts[13] | canon.counts[14] | canon.counts[15]) && !(wanted == kSymbols && lengths[rle::kEnd]);
+                  !(canon.counts[13] | canon.counts[14] | canon.counts[15]) &&
+                  !(wanted == kSymbols && lengths[rle::kEnd]);
   if (threadIdx.x == 0) tables->route = !ok ? kDamaged : lengths[rle::kEnd] ? kRuns : kSymbols;
   if (!ok) return;
 

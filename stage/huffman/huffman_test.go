@@ -43,7 +43,8 @@ func fitted(m huffman.Model) stagetest.Stage {
 		}
 		var s gpu.Stream
 		tables := tablesFor(t, device, m)
-		require.NoError(t, histogram.AddOnDevice(device, tables.Counts(), gputest.Upload(t, device, raw.View[byte](sample)), s))
+		require.NoError(t, histogram.AddOnDevice(device, tables.Counts(),
+			gputest.Upload(t, device, raw.View[byte](sample)), s))
 		require.NoError(t, errors.Join(tables.Fit(s), tables.LoadOwn(s)))
 		kernels, err := tables.Kernels(len(values))
 		require.NoError(t, err)
@@ -138,7 +139,8 @@ func TestDamagedBooks(t *testing.T) {
 	good := &huffman.Book{511: 2, 512: 1, radius.Outlier: 2}
 	stored := good.Append(nil)
 	damaged := map[string][]uint32{
-		"empty": {}, "no codes": new(huffman.Book).Append(nil), "cut": stored[:len(stored)-1], "long": append(good.Append(nil), 1),
+		"empty": {}, "no codes": new(huffman.Book).Append(nil), "cut": stored[:len(stored)-1],
+		"long":           append(good.Append(nil), 1),
 		"too many codes": (&huffman.Book{1, 1, 1}).Append(nil), "too few codes": (&huffman.Book{1, 2}).Append(nil),
 		"a long code": (&huffman.Book{1, 1, 13}).Append(nil),
 	}
@@ -175,6 +177,7 @@ func BenchmarkFit(b *testing.B) {
 	device := gputest.Real(b)
 	tables, sample := tablesFor(b, device, plain), gputest.Upload(b, device, raw.View[byte](stagetest.Typical(8192)))
 	stagetest.Time(b, "gpu", 0, func() error {
-		return errors.Join(histogram.AddOnDevice(device, tables.Counts(), sample, s), tables.Fit(s), device.Synchronize(s))
+		return errors.Join(histogram.AddOnDevice(device, tables.Counts(), sample, s), tables.Fit(s),
+			device.Synchronize(s))
 	})
 }

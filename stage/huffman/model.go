@@ -74,7 +74,8 @@ func (m Model) Fit(counts *histogram.Counts) Book {
 	return books[Symbols]
 }
 
-// A symbol rarer than one in 2^rareShift is cheaper as an outlier, since even the longest code takes room from the others.
+// A symbol rarer than one in 2^rareShift is cheaper as an outlier, since even the longest code takes room from the
+// others.
 const rareShift = 16
 
 // used keeps the counts that a route codes. It adds one to those that must have a code whatever the sample held.

@@ -17,7 +17,8 @@ import (
 // It panics if the array is smaller than the grid.
 func (a Adaptive) Predict(array []uint32, g tile.Grid) []Prediction {
 	predictions := make([]Prediction, g.Tiles())
-	_ = eachTile(array, g, func(codes *tile.Codes, t *tile.Tile, index int) bool { // It fails only if this function does.
+	// It fails only if this function does.
+	_ = eachTile(array, g, func(codes *tile.Codes, t *tile.Tile, index int) bool {
 		predictions[index] = a.Forward(codes, t)
 		return true
 	})
@@ -29,7 +30,9 @@ func (a Adaptive) Restore(array []uint32, g tile.Grid, predictions []Prediction)
 	if len(predictions) != g.Tiles() {
 		return fmt.Errorf("%w: %d predictions for %d tiles", codec.ErrMismatch, len(predictions), g.Tiles())
 	}
-	return eachTile(array, g, func(codes *tile.Codes, t *tile.Tile, index int) bool { return a.Inverse(codes, t, predictions[index]) })
+	return eachTile(array, g, func(codes *tile.Codes, t *tile.Tile, index int) bool {
+		return a.Inverse(codes, t, predictions[index])
+	})
 }
 
 func eachTile(array []uint32, g tile.Grid, f func(*tile.Codes, *tile.Tile, int) bool) error {
@@ -60,7 +63,8 @@ var module = gpu.NewModule(image, "lorenzo.cu")
 // PredictionSize is the bytes of a [Prediction] in device memory: the choice and then the base, at 32 bits each.
 const PredictionSize = 8
 
-// A DevicePredictor runs the stage alone on an array in device memory. Its calls only queue work, and are safe for concurrent use.
+// A DevicePredictor runs the stage alone on an array in device memory. Its calls only queue work, and are safe for
+// concurrent use.
 type DevicePredictor struct {
 	mu               sync.Mutex
 	predict, restore *gpu.Kernel
@@ -90,7 +94,8 @@ func (k *DevicePredictor) Restore(array, predictions gpu.Buffer, s gpu.Stream) e
 
 func (k *DevicePredictor) launch(kernel *gpu.Kernel, array, predictions gpu.Buffer, s gpu.Stream) error {
 	g := k.grid
-	err := cmp.Or(codec.CheckBuffer("array", array, 4*g.X*g.Y*g.Z, 4), codec.CheckBuffer("predictions", predictions, PredictionSize*g.Tiles(), 4))
+	err := cmp.Or(codec.CheckBuffer("array", array, 4*g.X*g.Y*g.Z, 4),
+		codec.CheckBuffer("predictions", predictions, PredictionSize*g.Tiles(), 4))
 	if err != nil {
 		return err
 	}

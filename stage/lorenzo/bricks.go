@@ -13,7 +13,8 @@ const (
 // outside is a row of bricks that lie outside the tile.
 var outside tile.Strip
 
-// chains calls f with each run of bricks that crosses the tile along one of the axes. That run has `count` bricks, `stride` apart.
+// chains calls f with each run of bricks that crosses the tile along one of the axes. That run has `count` bricks,
+// `stride` apart.
 func chains(codes *tile.Codes, g tile.Grid, axes uint8, f func(axis int, bricks []tile.Block, count, stride int)) {
 	stride := 1
 	for axis, count := range [3]int{1 << g.Across, g.Down(), tile.Blocks >> g.Across / g.Down()} {
@@ -111,7 +112,8 @@ func priceAxes(codes *tile.Codes, t *tile.Tile) *tally {
 		if y > 0 && z > 0 {
 			aboveBehind = codes[b-tile.StripBlocks-width:]
 		}
-		if valid := t.Valid[b:][:width]; !simd.PriceBricks((*[8]uint32)(&costs), valid, codes[b:], above, behind, aboveBehind) {
+		if valid := t.Valid[b:][:width]; !simd.PriceBricks((*[8]uint32)(&costs), valid, codes[b:], above, behind,
+			aboveBehind) {
 			costs.addRow(valid, codes[b:], above, behind, aboveBehind)
 		}
 	}

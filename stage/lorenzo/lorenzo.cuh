@@ -1,6 +1,6 @@
 // Predicts each code of a tile from the codes before it. The twin of lorenzo.go and line.go.
 //
-// The whole block must call forward and inverse. Both may use all of `rows`, starting with each warp's own part.
+// The whole thread block must call forward and inverse. Both may use all of `rows`, starting with each warp's own part.
 // After inverse, a warp's own part is free again; after forward, synchronize first.
 #pragma once
 
@@ -132,7 +132,8 @@ struct Skewed {
     return p;
   }
 
-  GOSZ_DEVICE bool inverse(u32 (&block)[kBlockLen], Prediction p, const Tile<kLine>& tile, Rows& rows, Scratch& scratch) const {
+  GOSZ_DEVICE bool inverse(u32 (&block)[kBlockLen], Prediction p, const Tile<kLine>& tile, Rows& rows,
+                           Scratch& scratch) const {
     GOSZ_UNROLL
     for (int i = 1; i < kBlockLen; i++) flip(block, i);
     return plain.inverse(block, p, tile, rows, scratch);

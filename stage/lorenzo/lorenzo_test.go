@@ -33,7 +33,8 @@ func TestAllAxesIsThePapersFormula(t *testing.T) {
 		lorenzo.Adaptive{AllAxes: true}.Predict(residuals, g)
 		for i, r := range residuals {
 			z, y, x := i/nx/ny, i/nx%ny, i%nx
-			p := at(z, y, x-1) + at(z, y-1, x) + at(z-1, y, x) - at(z, y-1, x-1) - at(z-1, y, x-1) - at(z-1, y-1, x) + at(z-1, y-1, x-1)
+			p := at(z, y, x-1) + at(z, y-1, x) + at(z-1, y, x) - at(z, y-1, x-1) - at(z-1, y, x-1) - at(z-1, y-1,
+				x) + at(z-1, y-1, x-1)
 			require.Equal(t, codes[i]-p, r, "%v at %d", shape, i)
 		}
 	}
@@ -61,7 +62,8 @@ func TestDeviceAgrees(t *testing.T) {
 
 				kernels, err := a.OnDevice(device, g)
 				require.NoError(t, err)
-				array, chosen := gputest.Upload(t, device, raw.View[byte](codes)), gputest.Alloc(t, device, lorenzo.PredictionSize*g.Tiles())
+				array, chosen := gputest.Upload(t, device, raw.View[byte](codes)),
+					gputest.Alloc(t, device, lorenzo.PredictionSize*g.Tiles())
 				require.NoError(t, kernels.Predict(array, chosen, gpu.Stream{}))
 				require.True(t, slices.Equal(residuals, raw.View[uint32](gputest.Download(t, device, array))), shape)
 				words := raw.View[uint32](gputest.Download(t, device, chosen))
@@ -94,6 +96,10 @@ func BenchmarkAlone(b *testing.B) {
 	array := gputest.Upload(b, device, raw.View[byte](stagetest.Typical(stagetest.DeviceLen)))
 	chosen := gputest.Alloc(b, device, lorenzo.PredictionSize*g.Tiles())
 	require.NoError(b, kernels.Predict(array, chosen, s))
-	stagetest.Time(b, "gpu/predict", stagetest.DeviceLen, func() error { return errors.Join(kernels.Predict(array, chosen, s), device.Synchronize(s)) })
-	stagetest.Time(b, "gpu/restore", stagetest.DeviceLen, func() error { return errors.Join(kernels.Restore(array, chosen, s), device.Synchronize(s)) })
+	stagetest.Time(b, "gpu/predict", stagetest.DeviceLen, func() error {
+		return errors.Join(kernels.Predict(array, chosen, s), device.Synchronize(s))
+	})
+	stagetest.Time(b, "gpu/restore", stagetest.DeviceLen, func() error {
+		return errors.Join(kernels.Restore(array, chosen, s), device.Synchronize(s))
+	})
 }

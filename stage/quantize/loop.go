@@ -66,7 +66,8 @@ func (l *Loop[T]) QuantizeAll(codes []int16, values, predicted []T) bool {
 	if len(l.near) <= simd.LoopFills {
 		return l.quantizeAvoiding(l.near, codes, values, predicted)
 	}
-	// Vectors watch for only a few fill values. A value hardly ever decodes to one, so it is quicker to look afterwards.
+	// Vectors watch for only a few fill values. A value hardly ever decodes to one, so it is quicker to look
+	// afterwards.
 	var originals [256]T
 	unpredicted := false
 	for start := 0; start < len(values); start += len(originals) {

@@ -65,8 +65,8 @@ func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
 	return q
 }
 
-// nearest returns the multiple of the step that is nearest to x, as a count and as a value, and whether it may stand for x.
-// The difference from x is exact, since the two are within a factor of two or the multiple is zero.
+// nearest returns the multiple of the step that is nearest to x, as a count and as a value, and whether it may stand
+// for x. The difference from x is exact, since the two are within a factor of two or the multiple is zero.
 func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {
 	count = math.FMA(float64(x), q.inverse, rounder) - rounder
 	value = T(T(count) * q.step)
@@ -92,7 +92,8 @@ func (q *Quantizer[T]) canNudge(x, multiple T) bool {
 	return math.Abs(float64(x-nudged)) < float64(q.limit) && !q.isFill(x, nudged)
 }
 
-// barring appends the fill values that could touch the code of one of the values: by being there, or by being a multiple.
+// barring appends the fill values that could touch the code of one of the values: by being there, or by being a
+// multiple.
 func (q *Quantizer[T]) barring(dst, values []T) missing.Fills[T] {
 	for _, fill := range q.fills.Near(values, max(q.limit, 0)) {
 		_, multiple, ok := q.nearest(fill)
@@ -131,7 +132,9 @@ func (q *Quantizer[T]) Quantize(codes *tile.Strip, missed *tile.Mask, values *ti
 
 // avoidFills takes the code from each fill value, and from each value that would decode to one and cannot be nudged.
 // It reports whether any is nudged.
-func (q *Quantizer[T]) avoidFills(fills []T, missed *tile.Mask, values *tile.Values[T], valid *tile.Mask) (nudged bool) {
+func (q *Quantizer[T]) avoidFills(
+	fills []T, missed *tile.Mask, values *tile.Values[T], valid *tile.Mask,
+) (nudged bool) {
 	for _, fill := range fills {
 		_, multiple, _ := q.nearest(fill)
 		low, high := fill, fill

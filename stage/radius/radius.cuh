@@ -60,11 +60,13 @@ class Outliers {
     }
   }
 
-  // Replaces each kOutlier - kZero from the list that ends src. Returns the words before the list, or a negative number.
+  // Replaces each kOutlier - kZero from the list that ends src. Returns the words before the list, or a negative
+  // number.
   static GOSZ_DEVICE int patch(Block& block, const u32* src, u32 words, u32 tag, Rows& rows) {
     const u32 size = size_of(tag), unused = 32 - 8 * size;
     if (!size) return words;
-    const u32 set = members(block, [](u32 r) { return r == kOutlier - kZero; }), end = scan::warp_inclusive(__popc(set));
+    const u32 set = members(block, [](u32 r) { return r == kOutlier - kZero; }),
+              end = scan::warp_inclusive(__popc(set));
     const int before = words - (from_lane(end, 31) * size + 3) / 4;
     if (before < 0) return before;
     __syncwarp();
@@ -101,7 +103,9 @@ class Coder : public StripCoder {
   GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32, Rows& rows) const {
     if (words < kSymbolWords) return false;
     GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) block[i] = load_constant(reinterpret_cast<const u16*>(src) + 32 * i + lane()) - kZero;
+    for (int i = 0; i < kBlockLen; i++) {
+      block[i] = load_constant(reinterpret_cast<const u16*>(src) + 32 * i + lane()) - kZero;
+    }
     transfer::transpose(block, rows);
     return Outliers::patch(block, src, words, tag, rows) == kSymbolWords;
   }

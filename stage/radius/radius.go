@@ -1,4 +1,5 @@
-// Package radius turns residuals into quant codes: small symbols for those near zero, and one symbol for all the outliers.
+// Package radius turns residuals into quant codes: small symbols for those near zero, and one symbol for all the
+// outliers.
 //
 // A strip lists its own outliers after its codes, in order, so no list can overflow and none needs an index.
 package radius

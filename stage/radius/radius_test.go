@@ -15,7 +15,9 @@ func TestAlone(t *testing.T) { stagetest.Test(t, stagetest.Fixed(radius.Coder{})
 func BenchmarkAlone(b *testing.B) { stagetest.Benchmark(b, stagetest.Fixed(radius.Coder{})) }
 
 func TestSymbols(t *testing.T) {
-	for residual, symbol := range map[int32]uint32{0: 512, -512: 0, 511: 1023, 512: radius.Outlier, -513: radius.Outlier, -1 << 31: radius.Outlier} {
+	for residual, symbol := range map[int32]uint32{
+		0: 512, -512: 0, 511: 1023, 512: radius.Outlier, -513: radius.Outlier, -1 << 31: radius.Outlier,
+	} {
 		assert.Equal(t, symbol, radius.Symbol(uint32(residual)))
 	}
 }

@@ -1,5 +1,5 @@
-// Package regression is SZ2's closed-loop predictor, on the CPU: it fits a plane to each small block, and quantizes each
-// value against that plane. It suits noisy data, since it takes nothing from neighbouring values.
+// Package regression is SZ2's closed-loop predictor, on the CPU: it fits a plane to each small block, and quantizes
+// each value against that plane. It suits noisy data, since it takes nothing from neighbouring values.
 package regression
 
 import (
@@ -85,7 +85,8 @@ func (g grid) lengths() []int {
 
 // positions returns where the two codes of a block's coefficient lie.
 func (g grid) positions(block, c int) (low, high int) {
-	if high = g.starts[2] + c*g.blocks() + block; c == 0 {
+	high = g.starts[2] + c*g.blocks() + block
+	if c == 0 {
 		return block, high
 	}
 	return g.starts[1] + (c-1)*g.blocks() + block, high
@@ -141,7 +142,10 @@ func fit[T codec.Float](values []T, g grid, block int, steps *[4]float64) (p pla
 		offset, n := r.offsets[0], float64(r.length)
 		for _, x := range values[:r.length] {
 			if x-x == 0 {
-				rowSum, rowCount, moment, mass = rowSum+float64(x), rowCount+1, moment+float64(offset*float64(x)), mass+offset
+				rowSum += float64(x)
+				rowCount++
+				moment += float64(offset * float64(x))
+				mass += offset
 			}
 			offset++
 		}
@@ -149,7 +153,9 @@ func fit[T codec.Float](values []T, g grid, block int, steps *[4]float64) (p pla
 		moments[0], masses[0], squares[0] = moments[0]+moment, masses[0]+mass, squares[0]+n*(n*n-1)/12
 		for axis := 1; axis < 3; axis++ {
 			offset := r.offsets[axis]
-			moments[axis], masses[axis], squares[axis] = moments[axis]+float64(offset*rowSum), masses[axis]+offset*rowCount, squares[axis]+offset*offset*n
+			moments[axis] += float64(offset * rowSum)
+			masses[axis] += offset * rowCount
+			squares[axis] += offset * offset * n
 		}
 	}
 	exact := [4]float64{sum / count}

@@ -32,7 +32,9 @@ func (f fitterBefore) Load(table []uint32) (strips.ContextCoder, bool) {
 
 type coderBefore struct{ next strips.ContextCoder }
 
-func (c coderBefore) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask, contexts strips.Contexts) ([]uint32, uint32) {
+func (c coderBefore) Encode(
+	dst []uint32, strip *tile.Strip, valid *tile.Mask, contexts strips.Contexts,
+) ([]uint32, uint32) {
 	var short tile.Strip
 	count, ok := shorten(&short, strip, valid)
 	if !ok {
@@ -43,7 +45,9 @@ func (c coderBefore) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask, c
 	return c.next.Encode(append(dst, uint32(count)), &short, new(strips.FirstPlaces(count)), strips.Contexts{})
 }
 
-func (c coderBefore) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask, contexts strips.Contexts) bool {
+func (c coderBefore) Decode(
+	strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask, contexts strips.Contexts,
+) bool {
 	if len(src) > 0 && src[0] == 0 {
 		return c.next.Decode(strip, src[1:], tag, valid, contexts)
 	}

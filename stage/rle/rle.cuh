@@ -155,7 +155,8 @@ class Coder : public StripCoder {
     u32 at = 0, used = 0;
     while (at < kLen && used < 2 * words) {
       const bool exists = used + lane() < 2 * words;
-      const Expander::Step step((exists ? load_constant(reinterpret_cast<const u16*>(src) + used + lane()) % 2048 : 0) - int(radius::kZero));
+      const Expander::Step step((exists ? load_constant(reinterpret_cast<const u16*>(src) + used + lane()) % 2048 : 0) -
+                                int(radius::kZero));
       const u32 length = exists ? step.gap + 1 : 0, end = at + scan::warp_inclusive(length);
       if (exists) expander.put(end - length, step, kLen);
       used += __popc(ballot(exists && end - length < kLen));

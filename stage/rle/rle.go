@@ -46,7 +46,8 @@ func AppendTokens(dst []uint32, blocks []tile.Block, marks []uint32, ended bool)
 			tokens[n], n = radius.Symbol(r), n+large
 		}
 	}
-	if dst = tokens[:n]; ended && next < len(marks)*tile.BlockLen {
+	dst = tokens[:n]
+	if ended && next < len(marks)*tile.BlockLen {
 		dst = append(dst, End)
 	}
 	return dst

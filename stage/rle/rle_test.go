@@ -21,5 +21,7 @@ func TestTokens(t *testing.T) {
 	marks := radius.Beyond(&strip, 0)
 	tokens := rle.AppendTokens(nil, strip[:], marks[:], true)
 	run := func(zeros, value uint32) uint32 { return rle.FirstRun + 32*(value+rle.Small) + zeros }
-	assert.Equal(t, []uint32{run(3, 1), radius.Outlier, run(0, 0), radius.Zero + 7, rle.FirstSkip + 1, run(9, 2), rle.End}, tokens)
+	assert.Equal(t, []uint32{
+		run(3, 1), radius.Outlier, run(0, 0), radius.Zero + 7, rle.FirstSkip + 1, run(9, 2), rle.End,
+	}, tokens)
 }

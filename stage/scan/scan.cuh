@@ -16,7 +16,7 @@ GOSZ_DEVICE u32 warp_inclusive(u32 x) {
   return x;
 }
 
-// The sum of x over the threads before this one. The whole block must call it.
+// The sum of x over the threads before this one. The whole thread block must call it.
 // totals is shared memory with a word for each warp. Synchronize before using it again.
 GOSZ_DEVICE u32 block_exclusive(u32 x, u32* totals) {
   const u32 inclusive = warp_inclusive(x);
@@ -30,11 +30,12 @@ struct Slot {
   u64 signal, unused[3];
 };
 
-// A decoupled look-back (Merrill and Garland): each block announces its size, then adds up those of the blocks before it
-// until it meets one that knows its own end. One whole warp of every block must make each call, in order.
+// A decoupled look-back (Merrill and Garland): each block announces its size, then adds up those of the blocks before
+// it until it meets one that knows its own end. One whole warp of every block must make each call, in order.
 //
-// A signal is a sum, a bit that says whether the sum starts at block 0, and a phase bit. Every kernel rewrites every slot
-// and so flips every phase, which lets a block tell this kernel's signals from the last one's with no clearing in between.
+// A signal is a sum, a bit that says whether the sum starts at block 0, and a phase bit. Every kernel rewrites every
+// slot and so flips every phase, which lets a block tell this kernel's signals from the last one's with no clearing in
+// between.
 class LookBack {
   static constexpr u64 kPhase = 1, kComplete = 2;
   static constexpr int kSumShift = 2;

@@ -22,7 +22,8 @@ func TestLookBackMatchesExclusive(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		kernel, err := device.Kernel(module, "place")
 		require.NoError(t, err)
-		slots, starts := gputest.Upload(t, device, make([]byte, blocks*scan.SlotSize)), gputest.Alloc(t, device, 8*blocks)
+		slots, starts := gputest.Upload(t, device, make([]byte, blocks*scan.SlotSize)),
+			gputest.Alloc(t, device, 8*blocks)
 		// The slots are not cleared between rounds, and the sums pass 2^32.
 		for round := range uint64(3) {
 			r := rand.New(rand.NewPCG(round, 1))
@@ -33,7 +34,8 @@ func TestLookBackMatchesExclusive(t *testing.T) {
 			}
 			scan.Exclusive(want)
 			onDevice := gputest.Upload(t, device, raw.View[byte](sizes))
-			require.NoError(t, kernel.Launch(gpu.Stream{}, blocks, 32, uint64(onDevice.Ptr), uint64(starts.Ptr), uint64(slots.Ptr)))
+			require.NoError(t, kernel.Launch(gpu.Stream{}, blocks, 32, uint64(onDevice.Ptr), uint64(starts.Ptr),
+				uint64(slots.Ptr)))
 			got := raw.View[uint64](gputest.Download(t, device, starts))
 			for i := 100; i < blocks; i += 101 {
 				require.EqualValues(t, want[i], got[i], "round %d, block %d", round, i)

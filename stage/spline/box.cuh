@@ -1,5 +1,5 @@
 // A tile and its far faces in shared memory. The twin of box.go.
-// The whole block must call locate, load and store. It has three warps or more.
+// The whole thread block must call locate, load and store. It has three warps or more.
 //
 // A level cuts the box into cells of 2×2×2 points. A point's parity says along which axes it is odd, and so which pass
 // predicts it. The finest level keeps each parity in an array of its own: lanes in neighbouring cells then meet no bank
@@ -27,7 +27,8 @@ GOSZ_DEVICE constexpr u32 start_of(u32 axes, u32 parity) {
   constexpr u32 kWide = sizeof(T) == 8;
   const u32 plane = axes == 7 ? (kWide ? 9 : 17) * 9 : axes == 5 ? (kWide ? 33 : 65) : 1;
   const u32 depth = axes == 7 ? 8 : axes == 5 ? 32 : 4096 >> kWide, arrays = axes == 7 ? 4 : axes == 5 ? 2 : 1;
-  const u32 even = (plane * (depth + 1) * sizeof(T) + 63) / 128 * 128 + 64, odd = (plane * depth * sizeof(T) + 63) / 128 * 128 + 64;
+  const u32 even = (plane * (depth + 1) * sizeof(T) + 63) / 128 * 128 + 64,
+            odd = (plane * depth * sizeof(T) + 63) / 128 * 128 + 64;
   return parity < 4 ? parity * even : arrays * even + (parity < 8 ? parity - 4 : arrays) * odd;
 }
 
@@ -67,7 +68,9 @@ struct alignas(4 * sizeof(T)) Taps {
     return {T(-before_t), T(0.5 + 2 * before_t - after_t), T(0.5 + 2 * after_t - before_t), T(-after_t)};
   }
 
-  GOSZ_DEVICE T apply(const Taps& values) const { return (a * values.a + d * values.d) + (b * values.b + c * values.c); }
+  GOSZ_DEVICE T apply(const Taps& values) const {
+    return (a * values.a + d * values.d) + (b * values.b + c * values.c);
+  }
 };
 
 template <class T>
@@ -81,14 +84,15 @@ struct Box {
   static constexpr u32 kAhead = 200;
 
   alignas(8) T values[start_of<T>(7, 8) / sizeof(T)];  // NaN where a point must not serve as a neighbour
-  Taps<T> taps[kSplines][3][2];             // by the neighbours after a point, up to two, and by whether it has two before
+  // By the neighbours after a point, up to two, and by whether it has two before.
+  Taps<T> taps[kSplines][3][2];
   Level<T> levels[kMaxLevels];
   Work<T> works[kMaxPasses];
   Shares whole, own;                        // own leaves out the faces that other tiles own
   Shares later;                             // the whole of the tile that is kAhead further on
   Lattice<T> in_array, later_in_array;
-  // The fill values that the box could meet, in any order, and which of all they are. The first is NaN if there is none.
-  // There is room for a few; with more, each value is compared with all of the job's.
+  // The fill values that the box could meet, in any order, and which of all they are. The first is NaN if there is
+  // none. There is room for a few; with more, each value is compared with all of the job's.
   static constexpr u32 kFewFills = 12;
   T fills[kFewFills];
   Fills all_fills;
@@ -98,13 +102,16 @@ struct Box {
   u32 fill_count, pass_count, level_count, shift;
 
   GOSZ_DEVICE T& at(u32 bytes) { return value_at<T>(reinterpret_cast<char*>(values) + bytes); }
-  GOSZ_DEVICE const Work<T>& work(const Level<T>& level, u32 parity) const { return works[level.passes[parity] % kMaxPasses]; }
+  GOSZ_DEVICE const Work<T>& work(const Level<T>& level, u32 parity) const {
+    return works[level.passes[parity] % kMaxPasses];
+  }
 
   // A thread works out each pass and each level. It holds two barriers. `passes` are the layer's, and may be null.
   // The last warp, which has least to do, calls `meanwhile` between them.
   template <class Meanwhile>
-  GOSZ_DEVICE void locate(const Memory<T>& memory, const Grid& whole_grid, const Layer& own_layer, const Pass* own_passes, u32 index,
-                          const Tuning& own_tuning, double bound, Meanwhile meanwhile) {
+  GOSZ_DEVICE void locate(const Memory<T>& memory, const Grid& whole_grid, const Layer& own_layer,
+                          const Pass* own_passes, u32 index, const Tuning& own_tuning, double bound,
+                          Meanwhile meanwhile) {
     // These would be read one after another, each from beyond the L1 cache.
     struct Notes {
       Layer layer;
@@ -113,17 +120,25 @@ struct Box {
       Tuning tuning;
     };
     Notes& notes = *reinterpret_cast<Notes*>(values);
-    const auto word = [](const void* from, u32 size, u32 i) { return from && 4 * i < size ? static_cast<const u32*>(from)[i] : 0; };
-    const auto note = [](void* to, u32 size, u32 i, u32 word) { 4 * i < size ? void(static_cast<u32*>(to)[i] = word) : void(); };
+    const auto word = [](const void* from, u32 size, u32 i) {
+      return from && 4 * i < size ? static_cast<const u32*>(from)[i] : 0;
+    };
+    const auto note = [](void* to, u32 size, u32 i, u32 word) {
+      4 * i < size ? void(static_cast<u32*>(to)[i] = word) : void();
+    };
     const void* from[] = {&own_layer, whole_grid.extents, whole_grid.first.extents, &own_tuning};
     void* to[] = {&notes.layer, notes.extents, notes.seed_extents, &notes.tuning};
     constexpr u32 kSizes[] = {sizeof(Layer), 24, 24, sizeof(Tuning)};
     u32 words[2][4];
     GOSZ_UNROLL
-    for (int j = 0; j < 4; j++) words[0][j] = word(from[j], kSizes[j], threadIdx.x), words[1][j] = word(own_passes, sizeof notes.passes, threadIdx.x + j * blockDim.x);
+    for (int j = 0; j < 4; j++)
+      words[0][j] = word(from[j], kSizes[j], threadIdx.x),
+      words[1][j] = word(own_passes, sizeof notes.passes, threadIdx.x + j * blockDim.x);
     clear_fills();
     GOSZ_UNROLL
-    for (int j = 0; j < 4; j++) note(to[j], kSizes[j], threadIdx.x, words[0][j]), note(notes.passes, sizeof notes.passes, threadIdx.x + j * blockDim.x, words[1][j]);
+    for (int j = 0; j < 4; j++)
+      note(to[j], kSizes[j], threadIdx.x, words[0][j]),
+          note(notes.passes, sizeof notes.passes, threadIdx.x + j * blockDim.x, words[1][j]);
     __syncthreads();
 
     const auto& [layer, passes, extents, seed_extents, tuning] = notes;
@@ -134,24 +149,32 @@ struct Box {
       u32 size[3], owned[3];
       GOSZ_UNROLL
       for (int axis = 0; axis < 3; axis++) {
-        const u32 count = layer.tile_counts[axis], cells = 1 << layer.tile_bits[axis], k = axis < 2 ? index % count : index;
+        const u32 count = layer.tile_counts[axis], cells = 1 << layer.tile_bits[axis],
+                  k = axis < 2 ? index % count : index;
         origin[axis] = u64(k) * cells;
         size[axis] = u32(lesser<u64>(cells + 1, layer.extents[axis] - origin[axis]));
         owned[axis] = k == count - 1 ? size[axis] : cells;
         index /= count;
       }
       const u32 used = 4 | (extents[1] > 1 ? 3 : extents[0] > 1);
-      if (warp() == 0 && lane() < layer.pass_count) describe_pass(passes[lane()], layer.shift, memory.codes, origin, tuning);
+      if (warp() == 0 && lane() < layer.pass_count) {
+        describe_pass(passes[lane()], layer.shift, memory.codes, origin, tuning);
+      }
       if (warp() == 1 && lane() < layer.levels) describe_level(levels[lane()], layer.shift, size, used, tuning, bound);
-      if (warp() == 2 && lane() < kSplines * 6) taps[lane() / 6][lane() / 2 % 3][lane() % 2] = Taps<T>::of(lane() / 6, lane() % 2, lane() / 2 % 3);
+      if (warp() == 2 && lane() < kSplines * 6) {
+        taps[lane() / 6][lane() / 2 % 3][lane() % 2] = Taps<T>::of(lane() / 6, lane() % 2, lane() / 2 % 3);
+      }
       if (warp() == 2 && lane() < 3) {
         const u32 s = layer.shift;
         const auto part = [&](int axis) { return lane() == 1 ? owned[axis] : size[axis]; };
         (lane() == 0 ? whole : lane() == 1 ? own : later) = Shares::of(part(0), part(1), part(2), 8, 1 << 16);
-        if (lane()) (lane() == 1 ? in_array : later_in_array) = Lattice<T>::of(memory.array, extents[0], extents[1], origin[0] << s, origin[1] << s, origin[2] << s);
+        if (lane())
+          (lane() == 1 ? in_array : later_in_array) =
+              Lattice<T>::of(memory.array, extents[0], extents[1], origin[0] << s, origin[1] << s, origin[2] << s);
         if (lane() == 0) {
           pass_count = layer.pass_count, level_count = layer.levels, shift = s;
-          in_seeds = Lattice<T>::of(memory.seeds, seed_extents[0], seed_extents[1], origin[0] >> !s, origin[1] >> !s, origin[2] >> !s);
+          in_seeds = Lattice<T>::of(memory.seeds, seed_extents[0], seed_extents[1], origin[0] >> !s, origin[1] >> !s,
+                                    origin[2] >> !s);
         }
       }
     }
@@ -167,7 +190,7 @@ struct Box {
     return otherwise;
   }
 
-  // The whole block must call it, and synchronize before it lists any.
+  // The whole thread block must call it, and synchronize before it lists any.
   GOSZ_DEVICE void clear_fills() {
     if (threadIdx.x < sizeof listed / 4) listed[threadIdx.x] = 0;
     if (threadIdx.x == 0) fills[0] = NAN, fill_count = 0;
@@ -189,7 +212,8 @@ struct Box {
 
   // Where a point of a level lies in the array.
   GOSZ_DEVICE T* original(const Level<T>& level, u32 parity, u32 x, u32 y, u32 z) const {
-    return in_array.at((2 * x + parity % 2) << level.number, (2 * y + parity / 2 % 2) << level.number, (2 * z + parity / 4) << level.number);
+    return in_array.at((2 * x + parity % 2) << level.number, (2 * y + parity / 2 % 2) << level.number,
+                       (2 * z + parity / 4) << level.number);
   }
 
   // Starts to bring the values of a later tile into the cache.
@@ -200,7 +224,8 @@ struct Box {
     }
   }
 
-  // Sets each of the thread's points to what `change` makes of its value in the array. A seeded box keeps its even points.
+  // Sets each of the thread's points to what `change` makes of its value in the array. A seeded box keeps its even
+  // points.
   template <bool kIsSeeded, class Change>
   GOSZ_DEVICE void load(Change change) {
     constexpr int kBatch = 17;
@@ -271,10 +296,12 @@ struct Box {
     });
   }
 
-  // The neighbours along an axis of a point in cell number k, with NaN for those that the box lacks. The one before it is at b.
+  // The neighbours along an axis of a point in cell number k, with NaN for those that the box lacks. The one before it
+  // is at b.
   GOSZ_DEVICE Taps<T> neighbours(const Level<T>& level, u32 axis, u32 k, u32 b) {
     const u32 stride = level.strides[axis], last = level.last(axis);
-    return {k > 0 ? at(b - stride) : T(NAN), at(b), k < last ? at(b + stride) : T(NAN), k + 1 < last ? at(b + 2 * stride) : T(NAN)};
+    return {k > 0 ? at(b - stride) : T(NAN), at(b), k < last ? at(b + stride) : T(NAN),
+            k + 1 < last ? at(b + 2 * stride) : T(NAN)};
   }
 
   // The spline through the neighbours that are usable.
@@ -290,7 +317,11 @@ struct Box {
     GOSZ_NO_UNROLL
     for (u32 odd = parity; odd; odd &= odd - 1) {
       const u32 axis = lowest_bit(odd);
-      const Taps<T> n = neighbours(level, axis, axis == 0 ? x : axis == 1 ? y : z, cell + level.offsets[parity ^ 1 << axis]);
+      const Taps<T> n = neighbours(level, axis,
+                                   axis == 0   ? x
+                                   : axis == 1 ? y
+                                               : z,
+                                   cell + level.offsets[parity ^ 1 << axis]);
       const T value = interpolate(level.splines[axis], n), far = n.b == n.b ? n.a : n.d, near = n.b == n.b ? n.b : n.c;
       if (value == value) sum += weights[axis] * value, total += weights[axis];
       if (guess != guess) guess = far == far ? near + (near - far) * T(0.5) : near;
@@ -307,23 +338,30 @@ struct Box {
 
   GOSZ_DEVICE Places places(u32 x, u32 y, u32 z, u32 dz) const {
     const Level<T>& finest = levels[0];
-    const auto place = [&](u32 z) { return finest.cell(x / 2, y / 2, z / 2) + finest.offsets[x % 2 + y % 2 * 2 + z % 2 * 4]; };
+    const auto place = [&](u32 z) {
+      return finest.cell(x / 2, y / 2, z / 2) + finest.offsets[x % 2 + y % 2 * 2 + z % 2 * 4];
+    };
     return {place(z), place(z + dz), dz * finest.strides[2]};
   }
 
-  GOSZ_DEVICE void describe_pass(const Pass& p, u32 finest, const short* codes, const u64 (&origin)[3], const Tuning& tuning) {
+  GOSZ_DEVICE void describe_pass(const Pass& p, u32 finest, const short* codes, const u64 (&origin)[3],
+                                 const Tuning& tuning) {
     const u32 shift = p.level - finest + 1, group = group_of(p.level);
     u32 total = 0;
     GOSZ_UNROLL
     for (int axis = 0; axis < 3; axis++) total += p.odd >> axis & 1 ? tuning.weights[group][axis] : 0;
     GOSZ_UNROLL
-    for (int axis = 0; axis < 3; axis++) works[lane()].weights[axis] = T(tuning.weights[group][axis]) / T(greater(total, 1u));
-    works[lane()].codes = Lattice<short>::of(codes + p.start, p.counts[0], p.counts[1], origin[0] >> shift, origin[1] >> shift, origin[2] >> shift);
+    for (int axis = 0; axis < 3; axis++) {
+      works[lane()].weights[axis] = T(tuning.weights[group][axis]) / T(greater(total, 1u));
+    }
+    works[lane()].codes = Lattice<short>::of(codes + p.start, p.counts[0], p.counts[1], origin[0] >> shift,
+                                             origin[1] >> shift, origin[2] >> shift);
     works[lane()].level = u8(p.level - finest), works[lane()].parity = u8(p.odd);
     levels[p.level - finest].passes[p.odd] = u8(lane());
   }
 
-  static GOSZ_DEVICE void describe_level(Level<T>& level, u32 finest, const u32 (&size)[3], u32 axes, const Tuning& tuning, double bound) {
+  static GOSZ_DEVICE void describe_level(Level<T>& level, u32 finest, const u32 (&size)[3], u32 axes,
+                                         const Tuning& tuning, double bound) {
     const u32 number = lane();
     u32 counts[3], halves[3], pitch = sizeof(T);
     GOSZ_UNROLL
@@ -337,8 +375,11 @@ struct Box {
     }
     GOSZ_UNROLL
     for (u32 parity = 0; parity < 8; parity++) {
-      const u32 start = axes == 7 ? start_of<T>(7, parity) : axes == 5 ? start_of<T>(5, parity) : start_of<T>(4, parity);
-      level.offsets[parity] = u16(number ? parity % 2 * halves[0] + parity / 2 % 2 * halves[1] + parity / 4 * halves[2] : start);
+      const u32 start = axes == 7   ? start_of<T>(7, parity)
+                        : axes == 5 ? start_of<T>(5, parity)
+                                    : start_of<T>(4, parity);
+      level.offsets[parity] =
+          u16(number ? parity % 2 * halves[0] + parity / 2 % 2 * halves[1] + parity / 4 * halves[2] : start);
     }
     level.cells = Shares::of(counts[0], counts[1], counts[2], 1, most_cells(axes));
     level.number = u8(finest + number);

@@ -14,9 +14,9 @@ import (
 
 // A box holds a tile and its far faces, one level at a time. A point that must not serve as a neighbour is NaN.
 //
-// The level cuts the box into cells of 2×2×2 points. A point's parity is the axes along which it is odd. Each parity has an
-// array with a place for every cell, so a pass is a few loops over whole arrays. The last cells may lack their odd points;
-// those places are padding, and nothing depends on them.
+// The level cuts the box into cells of 2×2×2 points. A point's parity is the axes along which it is odd. Each parity
+// has an array with a place for every cell, so a pass is a few loops over whole arrays. The last cells may lack their
+// odd points; those places are padding, and nothing depends on them.
 type box[T codec.Float] struct {
 	grid    *grid
 	layer   *layer
@@ -72,7 +72,8 @@ func (l *layer) bounds(tile int) (origin, size [3]int) {
 func (b *box[T]) locate(tile int) {
 	b.origin, b.size = b.layer.bounds(tile)
 	for axis, bits := range b.layer.TileBits {
-		if b.own[axis] = b.size[axis]; b.origin[axis]+b.size[axis] < b.layer.Extents[axis] {
+		b.own[axis] = b.size[axis]
+		if b.origin[axis]+b.size[axis] < b.layer.Extents[axis] {
 			b.own[axis] = 1 << bits
 		}
 	}
@@ -105,7 +106,8 @@ func resize[E any](s *[]E, n int) []E {
 
 func (b *box[T]) part(parity int) []T { return resize(&b.parts[parity], b.len()) }
 
-// rows calls f for each row of a lattice of so many points, with its first point's coordinates and cell, and its length.
+// rows calls f for each row of a lattice of so many points, with its first point's coordinates and cell, and its
+// length.
 func (b *box[T]) rows(counts [3]int, f func(k [3]int, at, n int)) {
 	n := counts[b.rowAxis]
 	counts[b.rowAxis] = min(n, 1)
@@ -120,7 +122,8 @@ func (b *box[T]) rows(counts [3]int, f func(k [3]int, at, n int)) {
 func (b *box[T]) clearPadding(values []T, counts [3]int) {
 	for axis, pitch := range b.pitches {
 		for at := counts[axis] * pitch; counts[axis] < b.cells[axis] && at < len(values); at += b.cells[axis] * pitch {
-			if values[at] = 0; pitch > 1 {
+			values[at] = 0
+			if pitch > 1 {
 				clear(values[at:][:pitch])
 			}
 		}
@@ -178,7 +181,9 @@ func (b *box[T]) sweep(seeds []T, f func(p *pass)) {
 		if level := p.Level - b.layer.Shift; level < b.level {
 			finer := pass{Level: level}.countsIn(b.size)
 			resize(&b.spare, finer[0]*finer[1]*finer[2])
-			b.merge(finer, func(k [3]int, even, odd []T) { interleave(b.spare[(k[2]*finer[1]+k[1])*finer[0]:], even, odd) })
+			b.merge(finer, func(k [3]int, even, odd []T) {
+				interleave(b.spare[(k[2]*finer[1]+k[1])*finer[0]:], even, odd)
+			})
 			b.parts[0], b.spare = b.spare, b.parts[0]
 			b.setLevel(level)
 		}
@@ -217,8 +222,8 @@ func (b *box[T]) seed(seeds []T) {
 	b.merge(b.own, func(k [3]int, even, odd []T) { interleave(seeds[b.rowOf(k):], even, odd) })
 }
 
-// store writes the values that the tile owns, but not those that are NaN here. Other tiles may be reading the exact values
-// on its near faces. Vectors rewrite those with the same bits; Go code may not, so it writes only what differs.
+// store writes the values that the tile owns, but not those that are NaN here. Other tiles may be reading the exact
+// values on its near faces. Vectors rewrite those with the same bits; Go code may not, so it writes only what differs.
 func (b *box[T]) store(array []T) {
 	b.merge(b.own, func(k [3]int, even, odd []T) {
 		row, from := array[b.rowOf(k):][:len(even)+len(odd)], [2][]T{even, odd}
@@ -232,8 +237,8 @@ func (b *box[T]) store(array []T) {
 
 func (b *box[T]) isLarge() bool { return b.size[0]*b.size[1]*b.size[2] >= 1<<15 }
 
-// prefetch asks for some planes of a tile's part of the array, if the cache can hold it all. The passes would otherwise wait
-// for each row. The processor takes few requests at a time, so each of the layer's passes asks for its own share.
+// prefetch asks for some planes of a tile's part of the array, if the cache can hold it all. The passes would otherwise
+// wait for each row. The processor takes few requests at a time, so each of the layer's passes asks for its own share.
 func (b *box[T]) prefetch(array []T, tile, pass int) {
 	l := b.layer
 	if b.rowAxis > 0 || l.Shift > 0 || b.isLarge() || tile >= l.Tiles() {

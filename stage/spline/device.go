@@ -48,8 +48,10 @@ func convert[To uint32 | uint64](values [3]int) [3]To {
 
 func (l *layer) onDevice() deviceLayer {
 	return deviceLayer{
-		extents: convert[uint64](l.Extents), tileBits: convert[uint32](l.TileBits), tileCounts: convert[uint32](l.tileCounts()),
-		tiles: uint32(l.Tiles()), passCount: uint32(len(l.Passes)), shift: uint32(l.Shift), levels: uint32(l.Levels),
+		extents: convert[uint64](l.Extents), tileBits: convert[uint32](l.TileBits),
+		tileCounts: convert[uint32](l.tileCounts()),
+		tiles:      uint32(l.Tiles()), passCount: uint32(len(l.Passes)), shift: uint32(l.Shift),
+		levels: uint32(l.Levels),
 	}
 }
 
@@ -64,7 +66,8 @@ func (Compact) Kernels(t codec.Type, shape codec.Shape) segments.Launches {
 	g := newGrid(shape, compactBits(t))
 	last := &g.Layers[len(g.Layers)-1]
 	state := &deviceState{grid: deviceGrid{
-		extents: convert[uint64](g.Extents), whole: g.Whole.onDevice(), first: g.Layers[0].onDevice(), last: last.onDevice(),
+		extents: convert[uint64](g.Extents), whole: g.Whole.onDevice(), first: g.Layers[0].onDevice(),
+		last: last.onDevice(),
 	}}
 	putPasses(state.grid.lastPasses[:], last.Passes)
 	putPasses(state.grid.passes[:], g.Passes)

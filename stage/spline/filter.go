@@ -6,7 +6,8 @@ import (
 )
 
 // A spline is the midpoint of a point's two nearest neighbours, b and c, less a tension times the second differences
-// that they make with the next two, a and d. The tensions give: linear, halfway to cubic, not-a-knot cubic, natural cubic.
+// that they make with the next two, a and d. The tensions give: linear, halfway to cubic, not-a-knot cubic, natural
+// cubic.
 var tensions = [splines]float64{0, 1.0 / 32, 1.0 / 16, 3.0 / 40}
 
 const splines = 4

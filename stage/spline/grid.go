@@ -1,9 +1,10 @@
 // Package spline is the closed-loop predictor of cuSZ-i and SZ3: it interpolates from coarse points to fine ones, and
 // quantizes each point against its prediction. It takes the place of both the quantizer and the predictor.
 //
-// Anchors, on a coarse lattice, are kept exactly. Each level then halves the spacing. It predicts the points that are new
-// along one axis, then along two, then along three, each from a blend of the splines through its neighbours on those axes.
-// A tile also works out its far faces, just as its neighbours do, so tiles need nothing from one another but codes.
+// Anchors, on a coarse lattice, are kept exactly. Each level then halves the spacing. It predicts the points that are
+// new along one axis, then along two, then along three, each from a blend of the splines through its neighbours on
+// those axes. A tile also works out its far faces, just as its neighbours do, so tiles need nothing from one another
+// but codes.
 package spline
 
 import (
@@ -21,17 +22,20 @@ type grid struct {
 	Extents [3]int
 	Passes  []pass  // in the order of the work, and of the codes
 	Layers  []layer // in the same order
-	Whole   layer   // all the levels that a tile of the whole array can hold, with no passes; tuning samples these tiles
+	// All the levels that a tile of the whole array can hold, with no passes; tuning samples these tiles.
+	Whole layer
 
 	// Segments holds the lengths of the runs of codes that should each have a codebook.
 	// Each starts at a multiple of tile.Len.
 	Segments []int
 }
 
-// A layer is the levels that one set of tiles works out. It takes every point whose coordinates are multiples of 1 << Shift.
+// A layer is the levels that one set of tiles works out. It takes every point whose coordinates are multiples of 1 <<
+// Shift.
 //
-// An array that has several tiles along each of three axes has two: its even points, and then its finest level. The coarse
-// levels of a tile are too small to keep a GPU busy, and as an array of their own they also have fewer anchors and edges.
+// An array that has several tiles along each of three axes has two: its even points, and then its finest level. The
+// coarse levels of a tile are too small to keep a GPU busy, and as an array of their own they also have fewer anchors
+// and edges.
 type layer struct {
 	Shift, Levels int
 	Extents       [3]int
@@ -120,7 +124,8 @@ func (g *grid) add(level, odd int) {
 	}
 	if last := len(g.Passes) - 1; last >= 0 {
 		p.Start = g.Passes[last].Start + g.Passes[last].len()
-		if (level == 0 || level <= ownBookLevel && level < g.Passes[last].Level) && g.Segments[len(g.Segments)-1] >= minSegment {
+		if (level == 0 || level <= ownBookLevel && level < g.Passes[last].Level) &&
+			g.Segments[len(g.Segments)-1] >= minSegment {
 			p.Start, g.Segments = parallel.Count(p.Start, tile.Len)*tile.Len, append(g.Segments, 0)
 		}
 	}

@@ -24,13 +24,16 @@ GOSZ_DEVICE void load_pairs(Box<T>& box, Change change) {
     const bool has_odd_row = y < level.odd_counts[1];
     u32 cell = level.cell(x, y, 0);
     GOSZ_NO_UNROLL
-    for (int planes = z ? 0 : box.whole.nz; planes > 0; planes -= 2 * kCells, cell += kCells * stride, src += u64(2 * kCells) * lattice.pitch_z) {
+    for (int planes = z ? 0 : box.whole.nz; planes > 0;
+         planes -= 2 * kCells, cell += kCells * stride, src += u64(2 * kCells) * lattice.pitch_z) {
       // A cell has four rows.
       const auto exists = [&](int row) { return (row / 2 < planes) & (row % 2 == 0 || has_odd_row); };
       Both pairs[4 * kCells];
       GOSZ_UNROLL
       for (int row = 0; row < 4 * kCells; row++) {
-        pairs[row] = exists(row) ? load_constant(reinterpret_cast<const Both*>(src + u64(row / 2) * lattice.pitch_z + row % 2 * lattice.pitch_y)) : Both{};
+        pairs[row] = exists(row) ? load_constant(reinterpret_cast<const Both*>(src + u64(row / 2) * lattice.pitch_z +
+                                                                               row % 2 * lattice.pitch_y))
+                                 : Both{};
       }
       GOSZ_UNROLL
       for (int row = 0; row < 4 * kCells; row++) {
@@ -51,7 +54,7 @@ GOSZ_DEVICE void load(Box<T>& box, Change change) {
 }
 
 // Starts an encoder's load, which hide_fills ends. Returns the range of the warp's values, and lists the fill values
-// that are near it. The whole block must call it.
+// that are near it. The whole thread block must call it.
 template <u32 kForm, class T>
 GOSZ_DEVICE Range<T> load_originals(Box<T>& box, const Limits* limits) {
   const T mask = T(limits->likely_mask);
@@ -68,7 +71,8 @@ GOSZ_DEVICE Range<T> load_originals(Box<T>& box, const Limits* limits) {
 }
 
 // Makes NaN of the listed fill values, and then lists only those that another value could decode to.
-// Returns the range of the warp's ordinary values. The whole block must call it, and synchronize before reading the box.
+// Returns the range of the warp's ordinary values. The whole thread block must call it, and synchronize before reading
+// the box.
 template <u32 kForm, class T>
 GOSZ_DEVICE Range<T> hide_fills(Box<T>& box, const Range<T>& loaded, const Limits* limits) {
   __syncthreads();
@@ -83,7 +87,7 @@ GOSZ_DEVICE Range<T> hide_fills(Box<T>& box, const Range<T>& loaded, const Limit
   return range;
 }
 
-// A decoder's load. The array holds the exact values, and otherwise anything. The whole block must call it.
+// A decoder's load. The array holds the exact values, and otherwise anything. The whole thread block must call it.
 template <u32 kForm, class T>
 GOSZ_DEVICE void load_exact(Box<T>& box) {
   // The limits are finite here, so that an infinity lies outside them.

@@ -29,7 +29,8 @@ func (b *box[T]) predict(parity int, t *Tuning) []T {
 	zeros, group := resize(&b.zeros, b.len()), groupOf(b.layer.Shift+b.level)
 	var total T
 	for axis := range 3 {
-		b.splines[axis], b.weights[axis] = &b.filters[t.Splines[group][axis]%splines], T(int(t.Weights[group][axis])*(parity>>axis&1))
+		b.splines[axis], b.weights[axis] = &b.filters[t.Splines[group][axis]%splines],
+			T(int(t.Weights[group][axis])*(parity>>axis&1))
 		total += b.weights[axis]
 	}
 	lines, weights, count := [3][]T{zeros, zeros, zeros}, [3]T{}, 0
@@ -47,8 +48,8 @@ func (b *box[T]) predict(parity int, t *Tuning) []T {
 	return lines[0]
 }
 
-// neighbours returns the values three steps and one step before a point, and one and three after, with NaN for those that
-// the box lacks. The point's cell is number `at`, and number k along the axis.
+// neighbours returns the values three steps and one step before a point, and one and three after, with NaN for those
+// that the box lacks. The point's cell is number `at`, and number k along the axis.
 func (b *box[T]) neighbours(parity, axis, k, at int) (first, before, after, last T) {
 	nan, values, pitch, left := T(math.NaN()), b.parts[parity^1<<axis], b.pitches[axis], b.cells[axis]-1-k
 	first, before, after, last = nan, values[at], nan, nan

@@ -22,7 +22,9 @@ GOSZ_DEVICE Memory<T> memory_of(const ClosedCall& call) {
 
 template <class T>
 GOSZ_DEVICE void tune(const ClosedCall& call) {
-  if (call.array_words) price(state_of(call).costs, static_cast<const T*>(call.array), state_of(call).grid, call.limits);
+  if (call.array_words) {
+    price(state_of(call).costs, static_cast<const T*>(call.array), state_of(call).grid, call.limits);
+  }
 }
 
 template <class T, u32 kForm>

@@ -51,7 +51,8 @@ struct DecodeStep {
   const Loop<T> loop;
   const T exact_basis;  // NaN, unless the box has the exact values already
 
-  GOSZ_DEVICE DecodeStep(Box<T>& box, const Level<T>& level, bool is_loaded) : box(box), loop(level.loop), exact_basis(is_loaded ? 0 : NAN) {}
+  GOSZ_DEVICE DecodeStep(Box<T>& box, const Level<T>& level, bool is_loaded)
+      : box(box), loop(level.loop), exact_basis(is_loaded ? 0 : NAN) {}
 
   static GOSZ_DEVICE void start(Point<T>& p, bool is_there) { p.next = is_there ? load_constant(p.code) : 0; }
 
@@ -92,7 +93,9 @@ struct Starts {
     for (u32 j = 0; kForm == kSeeded && j < kDepth; j++) values[j] = j < count ? load_constant(seeds.at(x, y, j)) : 0;
   }
 
-  static GOSZ_DEVICE const Level<T>& top(const Box<T>& box) { return box.levels[kForm == kSeeded ? 0 : box.level_count - 1]; }
+  static GOSZ_DEVICE const Level<T>& top(const Box<T>& box) {
+    return box.levels[kForm == kSeeded ? 0 : box.level_count - 1];
+  }
 
   GOSZ_DEVICE void put(Box<T>& box) const {
     const u32 first = top(box).cell(x, y, z), stride = top(box).strides[2];
@@ -118,7 +121,8 @@ GOSZ_DEVICE void encode(const Memory<T>& memory, const Grid& grid, const Tuning&
   const Range<T> loaded = load_originals<kForm>(box, limits);
   const Starts<T, kForm> starts(box);
   box.prefetch_later();
-  kForm == kSeeded ? starts.put(box) : store_if(starts.count, box.works[0].codes.at(starts.x, starts.y, starts.z), short(kExact));
+  kForm == kSeeded ? starts.put(box)
+                   : store_if(starts.count, box.works[0].codes.at(starts.x, starts.y, starts.z), short(kExact));
   trailer::seal_of(limits)->add_range(hide_fills<kForm>(box, loaded, limits));
   sweep<T, EncodeStep<T>, kForm>(box, true);
   if (kForm == kBox && box.shift) {
@@ -136,17 +140,21 @@ GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning&
   // The fill values outside the range need no list.
   locate<T, kForm>(box, memory, grid, tuning, bound, [&] { box.list_fills(fills, range); });
   Starts<T, kForm> starts(box);
-  if (kForm != kSeeded) starts.values[0] = starts.count ? box.usable(load_constant(box.original(starts.top(box), 0, starts.x, starts.y, starts.z))) : 0;
+  if (kForm != kSeeded)
+    starts.values[0] =
+        starts.count ? box.usable(load_constant(box.original(starts.top(box), 0, starts.x, starts.y, starts.z))) : 0;
   // Each phase would otherwise wait for memory in turn.
   GOSZ_NO_UNROLL
   for (u32 pass = warp(); pass < box.pass_count; pass += blockDim.x / 32) {
     const u32 parity = box.works[pass].parity;
     const Level<T>& level = box.levels[box.works[pass].level];
-    const u32 nx = parity & 1 ? level.odd_counts[0] : level.cells.nx, ny = parity & 2 ? level.odd_counts[1] : level.cells.ny;
+    const u32 nx = parity & 1 ? level.odd_counts[0] : level.cells.nx,
+              ny = parity & 2 ? level.odd_counts[1] : level.cells.ny;
     const u32 nz = parity & 4 ? level.odd_counts[2] : level.cells.nz;
     GOSZ_NO_UNROLL
     for (u32 i = 17 * lane(); nx && ny && i < level.cells.nx * level.cells.ny * nz; i += 17 * 32) {
-      level.cells.split(i, [&](u32 x, u32 y, u32 z) { prefetch(box.works[pass].codes.at(lesser(x, nx - 1), lesser(y, ny - 1), z)); });
+      level.cells.split(
+          i, [&](u32 x, u32 y, u32 z) { prefetch(box.works[pass].codes.at(lesser(x, nx - 1), lesser(y, ny - 1), z)); });
     }
   }
   // A tile that starts in a mask has many exact values, which are quicker to load all at once. It ignores the others.

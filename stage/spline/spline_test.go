@@ -49,7 +49,8 @@ func TestCompactGridsFitTheKernels(t *testing.T) {
 	for range 5000 {
 		// The most cells, and the most that are odd along z, for one, two and three axes.
 		for elements, limits := range map[codec.Type][3][2]int{
-			codec.Float32: {{4097, 4096}, {65 * 33, 65 * 32}, {17 * 9 * 9, 17 * 9 * 8}}, codec.Float64: {{2049, 2048}, {33 * 33, 33 * 32}, {9 * 9 * 9, 9 * 9 * 8}},
+			codec.Float32: {{4097, 4096}, {65 * 33, 65 * 32}, {17 * 9 * 9, 17 * 9 * 8}},
+			codec.Float64: {{2049, 2048}, {33 * 33, 33 * 32}, {9 * 9 * 9, 9 * 9 * 8}},
 		} {
 			shape := randomShape(r, 8+r.IntN(30))
 			g := newGrid(shape, compactBits(elements))
@@ -97,6 +98,7 @@ func TestAQuadraticLeavesNothingAtTheFinestLevel(t *testing.T) {
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {
 	gputest.SameLayouts(t, "stage/spline/spline.cu", map[string]any{
-		"spline::Pass": devicePass{}, "spline::Layer": deviceLayer{}, "spline::Grid": deviceGrid{}, "spline::State": deviceState{},
+		"spline::Pass": devicePass{}, "spline::Layer": deviceLayer{}, "spline::Grid": deviceGrid{},
+		"spline::State": deviceState{},
 	})
 }

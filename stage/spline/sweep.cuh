@@ -1,8 +1,8 @@
 // Predicts each point of a box, coarse to fine.
 //
-// A level has a phase for the points that are odd along one axis, along two, and along three. A thread keeps to one column
-// of cells and marches along z, so all that depends on x and y is worked out once. A point that needs
-// more than the common case is put off until its column is done, which keeps the loops small.
+// A level has a phase for the points that are odd along one axis, along two, and along three. A thread keeps to one
+// column of cells and marches along z, so all that depends on x and y is worked out once. A point that needs more than
+// the common case is put off until its column is done, which keeps the loops small.
 #pragma once
 
 #include "stage/spline/box.cuh"
@@ -25,7 +25,9 @@ struct Line {
     return of(box.taps[level.splines[axis]], k, level.last(axis), level.strides[axis]);
   }
 
-  GOSZ_DEVICE T apply(char* b) const { return taps.apply({value_at<T>(b + a), value_at<T>(b), value_at<T>(b + c), value_at<T>(b + d)}); }
+  GOSZ_DEVICE T apply(char* b) const {
+    return taps.apply({value_at<T>(b + a), value_at<T>(b), value_at<T>(b + c), value_at<T>(b + d)});
+  }
 };
 
 template <class T>
@@ -36,7 +38,9 @@ struct Column {
 
   template <u32 kAxes>
   GOSZ_DEVICE void find(const Box<T>& box, const Level<T>& level, u32 number) {
-    level.cells.split(number, [&](u32 kx, u32 ky, u32 kz) { x = kAxes & 1 ? kx : 0, y = kAxes & 2 ? ky : 0, z = kAxes == 4 ? number : kz; });
+    level.cells.split(number, [&](u32 kx, u32 ky, u32 kz) {
+      x = kAxes & 1 ? kx : 0, y = kAxes & 2 ? ky : 0, z = kAxes == 4 ? number : kz;
+    });
     lacks = (x >= level.odd_counts[0]) | (y >= level.odd_counts[1]) << 1;
     lines[0] = Line<T>::of(box, level, 0, x);
     lines[1] = Line<T>::of(box, level, 1, y);
@@ -64,7 +68,9 @@ struct March {
   static GOSZ_DEVICE void each(u32 first, u32 end, F f) {
     GOSZ_UNROLL
     for (u32 parity = 1; parity < 8; parity++) {
-      if (first <= parity && parity < end && !(parity & ~kAxes) && parity % 2 + parity / 2 % 2 + parity / 4 == kPhase) f(parity);
+      if (first <= parity && parity < end && !(parity & ~kAxes) && parity % 2 + parity / 2 % 2 + parity / 4 == kPhase) {
+        f(parity);
+      }
     }
   }
 
@@ -92,9 +98,11 @@ struct March {
     const u32 dz = level.cells.lanes_z, nz = level.cells.nz, odd_nz = level.odd_counts[2], stride = level.strides[2];
     const auto& taps = box.taps[level.splines[2]];
     // A point that does not exist reads one of an earlier phase, or padding.
-    const u32 halves[3] = {column.lacks & 1 ? 0u : level.offsets[1], column.lacks & 2 ? 0u : level.offsets[2], level.offsets[4]};
+    const u32 halves[3] = {column.lacks & 1 ? 0u : level.offsets[1], column.lacks & 2 ? 0u : level.offsets[2],
+                           level.offsets[4]};
     const auto offset = [&](u32 parity) {
-      return kFinest ? start_of<T>(kAxes, parity) : parity % 2 * halves[0] + parity / 2 % 2 * halves[1] + parity / 4 * halves[2];
+      return kFinest ? start_of<T>(kAxes, parity)
+                     : parity % 2 * halves[0] + parity / 2 % 2 * halves[1] + parity / 4 * halves[2];
     };
     T weights[8][3];
     each(0, 8, [&](u32 parity) {
@@ -111,7 +119,9 @@ struct March {
         for (int axis = 0; axis < 3; axis++) {
           if (!(parity >> axis & 1)) continue;
           const T value = (axis < 2 ? column.lines[axis % 2] : along_z).apply(cell + offset(parity ^ 1 << axis));
-          p.predicted = kPhase == 1 ? value : parity % (1 << axis) ? p.predicted + weights[parity][axis] * value : weights[parity][axis] * value;
+          p.predicted = kPhase == 1            ? value
+                        : parity % (1 << axis) ? p.predicted + weights[parity][axis] * value
+                                               : weights[parity][axis] * value;
         }
         p.value = &value_at<T>(cell + offset(parity));
       });
@@ -129,8 +139,10 @@ struct March {
     return put_off;
   }
 
-  // The whole warp must call it. Where few columns have put off many points, as at a coast, the lanes share each in turn.
-  static GOSZ_DEVICE void redo(Box<T>& box, const Level<T>& level, const Column<T>& column, u32 put_off, bool is_loaded) {
+  // The whole warp must call it. Where few columns have put off many points, as at a coast, the lanes share each in
+  // turn.
+  static GOSZ_DEVICE void redo(Box<T>& box, const Level<T>& level, const Column<T>& column, u32 put_off,
+                               bool is_loaded) {
     if (!any_lane(put_off)) return;
     __syncwarp();
     const bool together = __popc(ballot(put_off)) < warp_max(__popc(put_off));
@@ -144,9 +156,11 @@ struct March {
       if (!(bits >> bit & 1)) continue;
       u32 parity = 0;
       each(0, 8, [&](u32 i) { parity = bit >= slot(i) ? i : parity; });
-      Step(box, level, is_loaded).redo(box.at(level.cell(x, y, z) + level.offsets[parity]), box.work(level, parity).codes.at(x, y, z),
-                                       [&] { return box.original(level, parity, x, y, z); },
-                                       [&] { return box.predict_at_edge(level, parity, x, y, z); });
+      Step(box, level, is_loaded)
+          .redo(
+              box.at(level.cell(x, y, z) + level.offsets[parity]), box.work(level, parity).codes.at(x, y, z),
+              [&] { return box.original(level, parity, x, y, z); },
+              [&] { return box.predict_at_edge(level, parity, x, y, z); });
     }
   }
 };
@@ -169,20 +183,23 @@ GOSZ_DEVICE void run_phases(Box<T>& box, const Level<T>& level, bool is_loaded) 
     march.redo(box, level, column, number < lanes ? march.run(box, level, column, is_loaded) : 0, is_loaded);
     if (kForm == kSeeded) break;
   }
-  if constexpr (kPhase < kAxes % 2 + kAxes / 2 % 2 + 1) run_phases<T, Step, kForm, kFinest, kPhase + 1>(box, level, is_loaded);
+  if constexpr (kPhase < kAxes % 2 + kAxes / 2 % 2 + 1)
+    run_phases<T, Step, kForm, kFinest, kPhase + 1>(box, level, is_loaded);
 }
 
-// The whole block must call it, once the top level's cells have their even points. It holds a barrier before each phase.
-// is_loaded says whether the box has the array's values. A seeded layer needs a thread for each column.
+// The whole thread block must call it, once the top level's cells have their even points. It holds a barrier before
+// each phase. is_loaded says whether the box has the array's values. A seeded layer needs a thread for each column.
 //
 // Step::start(point, is_there) readies the first point of a column. step.finish(each, points, step, more,
-// put_off) settles the points that `each` lists, or puts one off, and moves their codes on by `step` bytes times the pitch.
-// step.redo(value, code, original, at_edge) gets those.
+// put_off) settles the points that `each` lists, or puts one off, and moves their codes on by `step` bytes times the
+// pitch. step.redo(value, code, original, at_edge) gets those.
 template <class T, class Step, u32 kForm>
 GOSZ_DEVICE void sweep(Box<T>& box, bool is_loaded) {
   if constexpr (kForm != kSeeded) {
     GOSZ_NO_UNROLL
-    for (u32 level = box.level_count - 1; level > 0; level--) run_phases<T, Step, kForm, false>(box, box.levels[level], is_loaded);
+    for (u32 level = box.level_count - 1; level > 0; level--) {
+      run_phases<T, Step, kForm, false>(box, box.levels[level], is_loaded);
+    }
   }
   run_phases<T, Step, kForm, true>(box, box.levels[0], is_loaded);
 }

@@ -10,7 +10,8 @@ import (
 // batchBits makes a goroutine take about 1 << batchBits cells at a time.
 const batchBits = 18
 
-// eachTile runs each layer's passes on each of its tiles. With `store`, it then writes the last layer's values to the array.
+// eachTile runs each layer's passes on each of its tiles. With `store`, it then writes the last layer's values to the
+// array.
 func eachTile[T codec.Float](array []T, g *grid, fills []float64, store bool, run func(b *box[T], p *pass)) {
 	seeds, sortedFills := make([]T, g.Seeds()), missing.NewFills[T](fills)
 	for i := range g.Layers {
@@ -50,13 +51,16 @@ func encode[T codec.Float](codes []int16, array []T, g *grid, t *Tuning, bound f
 		} else if predicted := b.predict(p.Odd, t); loop.QuantizeAll(own, values, predicted) {
 			b.rows(b.counts(p.Odd), func(k [3]int, at, n int) {
 				for i := at; i < at+n; i++ {
-					if k[b.rowAxis] = i - at; predicted[i] != predicted[i] && values[i] == values[i] {
+					k[b.rowAxis] = i - at
+					if predicted[i] != predicted[i] && values[i] == values[i] {
 						own[i], values[i] = loop.Quantize(values[i], b.predictAtEdge(p.Odd, k, i))
 					}
 				}
 			})
 		}
-		b.rows(pass{Level: b.level, Odd: p.Odd}.countsIn(b.own), func(k [3]int, at, n int) { copy(codes[b.position(p, k):], own[at:][:n]) })
+		b.rows(pass{Level: b.level, Odd: p.Odd}.countsIn(b.own), func(k [3]int, at, n int) {
+			copy(codes[b.position(p, k):], own[at:][:n])
+		})
 	})
 }
 
@@ -73,7 +77,8 @@ func decode[T codec.Float](array []T, codes []int16, g *grid, t *Tuning, bound f
 		b.rows(counts, func(k [3]int, at, n int) {
 			index := b.index(p.Odd, k)
 			for i := at; i < at+n; i++ {
-				if k[b.rowAxis] = i - at; own[i] == quantize.Exact {
+				k[b.rowAxis] = i - at
+				if own[i] == quantize.Exact {
 					values[i] = b.usable(array[index+(i-at)<<(p.Level+1)])
 				} else if predicted[i] != predicted[i] {
 					values[i] = loop.Restore(own[i], b.predictAtEdge(p.Odd, k, i))

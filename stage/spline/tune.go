@@ -100,7 +100,8 @@ func (b *box[T]) price(array []T, inverse T) (found costs) {
 			b.rows(b.counts(parity), func(k [3]int, at, n int) {
 				for i, x := range b.parts[parity][at:][:n] {
 					value := line[at+i]
-					if k[b.rowAxis] = i; value != value || k[axis] == b.cells[axis]-1 {
+					k[b.rowAxis] = i
+					if value != value || k[axis] == b.cells[axis]-1 {
 						first, before, after, last := b.neighbours(parity, axis, k[axis], at+i)
 						if before != before || after != after {
 							continue

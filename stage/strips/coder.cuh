@@ -14,12 +14,12 @@ using Block = u32[kBlockLen];
 //   bool read(Block&, const u32* src, u32 words, u32 tag, u32 valid, Rows&);
 //
 // read returns whether the words and the tag are well formed, and stays within src either way. The whole warp must make
-// each call. A call may change the block, and use the warp's own part of the rows. The whole block calls measure, which
-// must synchronize before it uses the rows, since a predictor may still be reading them.
+// each call. A call may change the block, and use the warp's own part of the rows. The whole thread block calls
+// measure, which must synchronize before it uses the rows, since a predictor may still be reading them.
 struct StripCoder {
   u32 words, tag;
 
-  // The whole block calls one of these first. They may hold a barrier.
+  // The whole thread block calls one of these first. They may hold a barrier.
   GOSZ_DEVICE void begin_encoding() {}
   GOSZ_DEVICE void begin_decoding() {}
 

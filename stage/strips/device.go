@@ -63,7 +63,8 @@ func (k *DeviceCoder) Decode(values, src gpu.Buffer, s gpu.Stream) error {
 }
 
 func (k *DeviceCoder) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.Stream) (int, error) {
-	if err := errors.Join(codec.CheckBuffer("array", values, 4*k.n, 4), codec.CheckBuffer("stream", stream, 0, 4)); err != nil {
+	if err := errors.Join(codec.CheckBuffer("array", values, 4*k.n, 4),
+		codec.CheckBuffer("stream", stream, 0, 4)); err != nil {
 		return 0, err
 	}
 	k.mu.Lock()
@@ -72,7 +73,8 @@ func (k *DeviceCoder) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.S
 		return 0, errors.New("the kernels are closed")
 	}
 	clear(k.result)
-	err := kernel.Launch(s, k.tiles, tile.Blocks, uint64(values.Ptr), uint64(k.n), uint64(stream.Ptr), uint64(stream.Size),
+	err := kernel.Launch(s, k.tiles, tile.Blocks, uint64(values.Ptr), uint64(k.n), uint64(stream.Ptr),
+		uint64(stream.Size),
 		uint64(k.slots.Ptr), uint64(k.result.Buffer().Ptr), k.option)
 	if err := errors.Join(err, k.device.Synchronize(s)); err != nil {
 		return 0, err

@@ -1,7 +1,8 @@
 // Package strips says what a coder is, and runs one alone on a slice of 32-bit integers, on the host or on a GPU.
 //
-// The integers are cut into strips of 1,024. A stream is an index with a 64-bit entry for each strip and one for the end,
-// and then the strips' words. An entry holds where its strip starts, in words after the index, under the strip's tag.
+// The integers are cut into strips of 1,024. A stream is an index with a 64-bit entry for each strip and one for the
+// end, and then the strips' words. An entry holds where its strip starts, in words after the index, under the strip's
+// tag.
 package strips
 
 import (
@@ -45,7 +46,8 @@ func indexSize(n int) int { return 8 * (parallel.Count(n, Len) + 1) }
 // checkIndex returns an error unless a stream of `size` bytes can hold the index of n values.
 func checkIndex(size, n int) error {
 	if size < indexSize(n) {
-		return fmt.Errorf("%w: a stream of %d bytes cannot index %d strips", codec.ErrCorrupt, size, parallel.Count(n, Len))
+		return fmt.Errorf("%w: a stream of %d bytes cannot index %d strips", codec.ErrCorrupt, size,
+			parallel.Count(n, Len))
 	}
 	return nil
 }
@@ -101,7 +103,8 @@ func Decode(values []uint32, stream []byte, c Coder) error {
 		for s := first; s < end; s++ {
 			start, stop, tag := entries[s]%(1<<startBits), entries[s+1]%(1<<startBits), uint32(entries[s]>>startBits)
 			valid := FirstPlaces(len(values) - s*Len)
-			if stop-start > MaxWords || stop > uint64(len(body)) || tag > MaxTag || !c.Decode(&strip, body[start:stop], tag, &valid) {
+			if stop-start > MaxWords || stop > uint64(len(body)) || tag > MaxTag ||
+				!c.Decode(&strip, body[start:stop], tag, &valid) {
 				return fmt.Errorf("%w: strip %d of %d is malformed", codec.ErrCorrupt, s, count)
 			}
 			copy(values[s*Len:], tile.Flatten(&strip)[:])

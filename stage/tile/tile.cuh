@@ -13,9 +13,14 @@ template <> struct BitsOf<float> { using Type = u32; };
 template <> struct BitsOf<double> { using Type = u64; };
 template <class T> using Bits = typename BitsOf<T>::Type;
 
-#define GOSZ_GRID_PARAMETERS \
-  gosz::u64 nx, gosz::u64 ny, gosz::u64 nz, gosz::u64 counts, gosz::u64 reciprocal_x, gosz::u64 reciprocal_y, gosz::u64 form
-#define GOSZ_GRID Grid{nx, ny, nz, u32(counts), u32(counts >> 32), reciprocal_x, reciprocal_y, u8(form), u8(form >> 8) == 2, u32(form >> 32)}
+#define GOSZ_GRID_PARAMETERS                                                                                  \
+  gosz::u64 nx, gosz::u64 ny, gosz::u64 nz, gosz::u64 counts, gosz::u64 reciprocal_x, gosz::u64 reciprocal_y, \
+      gosz::u64 form
+#define GOSZ_GRID                                                                                         \
+  Grid {                                                                                                  \
+    nx, ny, nz, u32(counts), u32(counts >> 32), reciprocal_x, reciprocal_y, u8(form), u8(form >> 8) == 2, \
+        u32(form >> 32)                                                                                   \
+  }
 
 struct Grid {
   u64 nx, ny, nz;
@@ -31,7 +36,8 @@ GOSZ_DEVICE u32 sampled_tile(u32 k, u32 samples, u32 tiles) {
   return u32(u64(k) * tiles / samples) + __umulhi((k + 1) * 0x9e3779b9, tiles / samples);
 }
 
-// Shared memory with a row for each thread's block. Four words of padding in a row keep both rows and columns free of bank conflicts.
+// Shared memory with a row for each thread's block. Four words of padding in a row keep both rows and columns free of
+// bank conflicts.
 struct Rows {
   static constexpr int kPitch = kBlockLen + 4;
   alignas(16) u32 words[kThreads * kPitch];
@@ -43,7 +49,9 @@ struct Rows {
 
   GOSZ_DEVICE void put(const u32 (&block)[kBlockLen]) {
     GOSZ_UNROLL
-    for (int j = 0; j < 8; j++) quad(threadIdx.x, j) = {{block[4 * j], block[4 * j + 1], block[4 * j + 2], block[4 * j + 3]}};
+    for (int j = 0; j < 8; j++) {
+      quad(threadIdx.x, j) = {{block[4 * j], block[4 * j + 1], block[4 * j + 2], block[4 * j + 3]}};
+    }
   }
 
   GOSZ_DEVICE void get(u32 (&block)[kBlockLen]) {
@@ -78,7 +86,8 @@ struct Tile {
     } else {
       const u32 row = u32(__umul64hi(2 * index, g.reciprocal_x)), plane = u32(__umul64hi(2 * row, g.reciprocal_y));
       const u32 width = 4 << g.across, height = (g.box ? 256 : 2048) >> g.across, depth = g.box ? 8 : 1;
-      const u64 x = u64(index - row * g.count_x) * width, y = u64(row - plane * g.count_y) * height, z = u64(plane) * depth;
+      const u64 x = u64(index - row * g.count_x) * width, y = u64(row - plane * g.count_y) * height,
+                z = u64(plane) * depth;
       origin = (z * g.ny + y) * g.nx + x;
       sx = u32(lesser<u64>(width, g.nx - x));
       sy = u32(lesser<u64>(height, g.ny - y));

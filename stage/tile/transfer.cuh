@@ -1,5 +1,6 @@
-// Moves a tile between the array and the threads' registers, so that each access of a warp covers whole lines of memory.
-// The whole warp must make each call. A call may use the warp's own rows, but not their padding, which other warps read.
+// Moves a tile between the array and the threads' registers, so that each access of a warp covers whole lines of
+// memory. The whole warp must make each call. A call may use the warp's own rows, but not their padding, which other
+// warps read.
 #pragma once
 
 #include "stage/tile/tile.cuh"
@@ -95,8 +96,9 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<true>& tile,
   }
 }
 
-// Writes a strip whose half warps each hold eight rows of 64 words, at any alignment. One store takes the whole line of memory
-// that such a row contains, and another both its ends: a store into part of a sector is slow, and this makes the fewest.
+// Writes a strip whose half warps each hold eight rows of 64 words, at any alignment. One store takes the whole line of
+// memory that such a row contains, and another both its ends: a store into part of a sector is slow, and this makes the
+// fewest.
 GOSZ_DEVICE void store_wide_rows(u32* array, const u32 (&values)[kBlockLen], const Tile<false>& tile, Rows& rows) {
   __syncwarp();
   rows.put(values);
@@ -111,7 +113,8 @@ GOSZ_DEVICE void store_wide_rows(u32* array, const u32 (&values)[kBlockLen], con
       GOSZ_UNROLL
       for (int part = 0; part < 2; part++) {
         const u32 x = in_line ^ 32 * part;
-        store_output_if((valid >> 4 * j & 1) != 0 && x < columns, row + x, rows.at(32 * warp() + 16 * half + x / 4, 4 * j + x % 4));
+        store_output_if((valid >> 4 * j & 1) != 0 && x < columns, row + x,
+                        rows.at(32 * warp() + 16 * half + x / 4, 4 * j + x % 4));
       }
     }
   }
@@ -126,7 +129,9 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile
       B* row = array + tile.start;
       GOSZ_UNROLL
       for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
-        if (tile.valid >> i & 1) store_output(reinterpret_cast<Quad*>(row), {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
+        if (tile.valid >> i & 1) {
+          store_output(reinterpret_cast<Quad*>(row), {{values[i], values[i + 1], values[i + 2], values[i + 3]}});
+        }
       }
       return;
     }

@@ -23,8 +23,8 @@ func Store[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
 	transfer(values, array, t, s, simd.ToArray)
 }
 
-// Stream is [Store] for an array that is only written. It passes the caches by where that saves reading the array into them.
-// The goroutine must call [Flush] before another reads the array.
+// Stream is [Store] for an array that is only written. It passes the caches by where that saves reading the array into
+// them. The goroutine must call [Flush] before another reads the array.
 func Stream[T any](array []T, values *[StripBlocks][BlockLen]T, t *Tile, s int) {
 	if len(array) < streamLen {
 		Store(array, values, t, s)
@@ -96,7 +96,8 @@ func moveRows[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 	}
 	for b := range values {
 		block, at := &values[b], t.starts[s*StripBlocks+b]
-		for i, valid := 0, t.Valid[s*StripBlocks+b]; valid != 0; i, at, valid = i+BrickColumns, at+pitch, valid>>BrickColumns {
+		for i, valid := 0, t.Valid[s*StripBlocks+b]; valid != 0; i, at, valid = i+BrickColumns, at+pitch,
+			valid>>BrickColumns {
 			if toArray && b%4 == 0 {
 				prefetchRows(array, at+t.ahead, 1, 1, 0)
 			}

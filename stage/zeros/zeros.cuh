@@ -10,7 +10,8 @@ namespace zeros {
 
 constexpr u32 kGroupLeaders = 0x11111111;
 
-// Calls f(r, kept, at) for each of the first `count` rows, rounded up to four: whether the lane's word is kept, and where.
+// Calls f(r, kept, at) for each of the first `count` rows, rounded up to four: whether the lane's word is kept, and
+// where.
 template <int kRows, class F>
 GOSZ_DEVICE void each_row(u32 flags, u32 count, F f) {
   const u32 leader = 1 << (lane() & ~3u);
@@ -62,7 +63,8 @@ GOSZ_DEVICE bool restore(u32 (&rows)[kRows], u32 count, const u32* src, u32 word
   const bool ok = (count + 3) / 4 + 4 * warp_sum(__popc(flags)) == words;
   GOSZ_UNROLL
   for (u32& row : rows) row = 0;
-  each_row<kRows>(ok ? flags : 0, count, [&](int r, bool kept, u32 at) { rows[r] = kept ? load_constant(src + at) : 0; });
+  each_row<kRows>(ok ? flags : 0, count,
+                  [&](int r, bool kept, u32 at) { rows[r] = kept ? load_constant(src + at) : 0; });
   return ok;
 }
 

@@ -1,5 +1,6 @@
 // Package cuszi is the cuSZ-i pipeline: exact anchors, multi-level spline interpolation with a bound for each level,
-// tuning on a sample, and Huffman coding with the runs of zeros taken out. On smooth fields it has the best ratio on a GPU.
+// tuning on a sample, and Huffman coding with the runs of zeros taken out. On smooth fields it has the best ratio on a
+// GPU.
 package cuszi
 
 import (
@@ -26,7 +27,7 @@ var Codec = pipeline.Codec{
 		Summary: "cuSZ-i: spline interpolation and Huffman coding, for smooth fields",
 		Options: []codec.Option{{
 			Name: "zero-runs", Type: codec.Bool, Default: "true",
-			Help: "take out the redundancy that Huffman coding alone leaves, by coding runs of zeros where that is smaller",
+			Help: "code runs of zeros where that is smaller than Huffman coding alone",
 		}},
 	},
 	Recipe: func(_ codec.Shape, options codec.Options) pipeline.Recipe {

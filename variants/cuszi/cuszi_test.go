@@ -22,10 +22,13 @@ func TestContract(t *testing.T) {
 // Each shape makes several tiles of another form.
 func TestThinShapes(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		for _, shape := range []codec.Shape{{2, 2, 5000}, {5000, 2, 2}, {3, 4000, 2}, {300, 11, 12}, {4, 70, 70}, {70, 5, 70}, {33, 17, 65}} {
+		for _, shape := range []codec.Shape{
+			{2, 2, 5000}, {5000, 2, 2}, {3, 4000, 2}, {300, 11, 12}, {4, 70, 70}, {70, 5, 70}, {33, 17, 65},
+		} {
 			values := make([]float32, shape.Len())
 			for i := range values {
-				values[i] = float32(math.Sin(float64(i%shape[2])/30 + float64(i/shape[2]%shape[1])/40 + float64(i/shape[2]/shape[1])/50))
+				x, y, z := i%shape[2], i/shape[2]%shape[1], i/shape[2]/shape[1]
+				values[i] = float32(math.Sin(float64(x)/30 + float64(y)/40 + float64(z)/50))
 			}
 			a := codec.ArrayOf(values, shape)
 			assert.Less(t, codectest.Suite{Codec: cuszi.Codec}.RoundTrip(t, device, a, 1e-3, nil), len(a.Data)/8, shape)
@@ -47,12 +50,14 @@ func TestMasksInLayers(t *testing.T) {
 			for i := range single {
 				x, y, z := i%nx, i/nx%36, i/nx/36
 				double[i] = math.Sin(float64(x)/9) * math.Cos(float64(y+z)/11)
-				if single[i] = float32(double[i]); masked(x, y, z) {
+				single[i] = float32(double[i])
+				if masked(x, y, z) {
 					single[i], double[i] = []float32{-9, 9}[z%2], math.NaN()
 				}
 			}
 			suite := codectest.Suite{Codec: cuszi.Codec}
-			assert.Less(t, suite.RoundTrip(t, device, codec.ArrayOf(single, shape), 1e-3, []float64{-9, 9}), shape.Len(), name)
+			assert.Less(t, suite.RoundTrip(t, device, codec.ArrayOf(single, shape), 1e-3, []float64{-9, 9}),
+				shape.Len(), name)
 			suite.RoundTrip(t, device, codec.ArrayOf(single, shape), 1e-3, []float64{-9})
 			assert.Less(t, suite.RoundTrip(t, device, codec.ArrayOf(double, shape), 1e-3, nil), shape.Len(), name)
 		}

@@ -46,7 +46,9 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			Grid:      tile.Flat(shape.Len()),
 			Predictor: lorenzo.WithinBlocks{Off: mode == "fixed"},
 			Coder:     bitpack.Coder{HeadsApart: mode == "outlier"},
-			Fused:     pipeline.KernelSet{Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode))},
+			Fused: pipeline.KernelSet{
+				Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode)),
+			},
 		}
 	}
 	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}

@@ -30,7 +30,8 @@ var Codec = routed{pipeline.Codec{
 		Summary: "cuSZ+: cuSZ, with run-length coding ahead of Huffman where that is smaller",
 		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption, {
 			Name: "route", Type: codec.Choice, Default: "auto", Choices: routes,
-			Help: "Huffman coding alone (huffman), run-length and then Huffman coding (rle), or the smaller of the two (auto)",
+			Help: "Huffman coding alone (huffman), run-length and then Huffman coding (rle), " +
+				"or the smaller of the two (auto)",
 		}},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {

@@ -31,7 +31,9 @@ func field(shape codec.Shape, value func(i int, r *rand.Rand) float64) codec.Arr
 
 func encode(t *testing.T, a codec.Array, route string) (size int, taken string) {
 	t.Helper()
-	frame, err := codec.EncodeFrame(nil, cuszplus.Codec, a, codec.Params{Bound: 0.01, Options: codec.Options{"route": route}})
+	frame, err := codec.EncodeFrame(nil, cuszplus.Codec, a, codec.Params{
+		Bound: 0.01, Options: codec.Options{"route": route},
+	})
 	require.NoError(t, err)
 	h, length, err := codec.ParseHeader(frame)
 	require.NoError(t, err)

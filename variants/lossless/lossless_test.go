@@ -20,7 +20,8 @@ func TestContract(t *testing.T) {
 	for _, c := range []codec.Codec{lossless.Zstd, lossless.S2} {
 		t.Run(c.Info().Name, func(t *testing.T) {
 			codectest.Run(t, c)
-			assert.Less(t, codectest.Suite{Codec: c}.RoundTrip(t, nil, a, 0, nil), len(a.Data)/2, "the shuffle makes a smooth field shrink")
+			assert.Less(t, codectest.Suite{Codec: c}.RoundTrip(t, nil, a, 0, nil), len(a.Data)/2,
+				"the shuffle makes a smooth field shrink")
 		})
 	}
 }

@@ -1,7 +1,8 @@
-// Package sz is the SZ pipeline, on the CPU: Lorenzo, regression or spline prediction, Huffman coding, and then zstd or DEFLATE.
+// Package sz is the SZ pipeline, on the CPU: Lorenzo, regression or spline prediction, Huffman coding, and then zstd or
+// DEFLATE.
 //
-// Inside the wrapping that every closed-loop payload has come a byte for the predictor, the size of its stream in 64 bits,
-// and the compressed stream.
+// Inside the wrapping that every closed-loop payload has come a byte for the predictor, the size of its stream in 64
+// bits, and the compressed stream.
 package sz
 
 import (
@@ -60,8 +61,9 @@ func (sz) Info() codec.Info {
 		Unchecked: true,
 		Summary:   "SZ: Lorenzo, regression or spline prediction, Huffman coding and zstd; the best ratio",
 		Options: []codec.Option{{
-			Name: "predictor", Type: codec.Choice, Default: "auto", Choices: append([]string{"auto"}, predictorNames...),
-			Help: "the prediction; auto takes the one that is smallest on a sample",
+			Name: "predictor", Type: codec.Choice, Default: "auto",
+			Choices: append([]string{"auto"}, predictorNames...),
+			Help:    "the prediction; auto takes the one that is smallest on a sample",
 		}, {
 			Name: "lossless", Type: codec.Choice, Default: "zstd", Choices: []string{"zstd", "deflate"},
 			Help: "the pass that follows Huffman coding",
@@ -77,10 +79,11 @@ func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 		tuning := sync.OnceValue(func() *spline.Tuning { return spline.Tune(src, p) })
 		chosen := slices.Index(predictorNames, p.Options["predictor"])
 		if chosen < 0 {
-			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames), func(i int, part codec.Array) (int, error) {
-				coded, err := encode(nil, i, tuning, part, p)
-				return len(coded), err
-			})
+			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames),
+				func(i int, part codec.Array) (int, error) {
+					coded, err := encode(nil, i, tuning, part, p)
+					return len(coded), err
+				})
 		}
 		if err != nil {
 			return dst, err
@@ -100,7 +103,8 @@ func encode(dst []byte, predictor int, tuning func() *spline.Tuning, src codec.A
 
 // open returns the predictor and the size of its stream. No stream reaches three times the array, plus its codebooks.
 func open(coded []byte, arraySize int) (predictor, size int, err error) {
-	if len(coded) < headSize || int(coded[0]) >= len(predictorNames) || binary.LittleEndian.Uint64(coded[1:]) > uint64(3*arraySize+16<<10) {
+	if len(coded) < headSize || int(coded[0]) >= len(predictorNames) ||
+		binary.LittleEndian.Uint64(coded[1:]) > uint64(3*arraySize+16<<10) {
 		return 0, 0, fmt.Errorf("%w: the predictor or the size of its stream is wrong", codec.ErrCorrupt)
 	}
 	return int(coded[0]), int(binary.LittleEndian.Uint64(coded[1:])), nil

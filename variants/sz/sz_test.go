@@ -14,8 +14,12 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	for predictor, lossless := range map[string]string{"auto": "zstd", "lorenzo": "deflate", "regression": "zstd", "spline": "deflate"} {
-		t.Run(predictor, codectest.Suite{Codec: sz.Codec, Options: codec.Options{"predictor": predictor, "lossless": lossless}}.Run)
+	for predictor, lossless := range map[string]string{
+		"auto": "zstd", "lorenzo": "deflate", "regression": "zstd", "spline": "deflate",
+	} {
+		t.Run(predictor, codectest.Suite{
+			Codec: sz.Codec, Options: codec.Options{"predictor": predictor, "lossless": lossless},
+		}.Run)
 	}
 }
 
@@ -35,7 +39,8 @@ func TestThePredictorFollowsTheData(t *testing.T) {
 		for i := range values {
 			values[i] = float32(value(i/side, i%side))
 		}
-		frame, err := codec.EncodeFrame(nil, sz.Codec, codec.ArrayOf(values, codec.Shape{side, side}), codec.Params{Bound: 0.125})
+		frame, err := codec.EncodeFrame(nil, sz.Codec, codec.ArrayOf(values, codec.Shape{side, side}),
+			codec.Params{Bound: 0.125})
 		require.NoError(t, err)
 		h, length, err := codec.ParseHeader(frame)
 		require.NoError(t, err)

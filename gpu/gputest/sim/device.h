@@ -93,11 +93,17 @@ inline unsigned __brev(unsigned x) {
   for (int i = 0; i < 32; i++) reversed |= (x >> i & 1) << (31 - i);
   return reversed;
 }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return (uint64_t(high) << 32 | low) >> n % 32; }
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return (uint64_t(high) << 32 | low) << n % 32 >> 32; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) {
+  return (uint64_t(high) << 32 | low) >> n % 32;
+}
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) {
+  return (uint64_t(high) << 32 | low) << n % 32 >> 32;
+}
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a < b ? unsigned(b) - a : unsigned(a) - b); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return (unsigned __int128)a * b >> 64;
+}
 inline float __double2float_rd(double x) {
   float nearest = float(x);
   return nearest > x ? nextafterf(nearest, -INFINITY) : nearest;

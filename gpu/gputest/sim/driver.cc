@@ -17,7 +17,14 @@
 
 namespace {
 
-enum Result { kSuccess = 0, kInvalidValue = 1, kOutOfMemory = 2, kInvalidImage = 200, kNoContext = 201, kNotFound = 500 };
+enum Result {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kOutOfMemory = 2,
+  kInvalidImage = 200,
+  kNoContext = 201,
+  kNotFound = 500
+};
 
 // Device 1 is small, for tests of running out of memory.
 constexpr size_t kMemory[] = {size_t(2) << 30, size_t(1) << 20, size_t(2) << 30};
@@ -98,7 +105,9 @@ const Allocation* reachable(char* p, size_t size) {
 }
 
 Result copy(char* dst, char* src, size_t size, void* stream) {
-  return queue(stream, [=] { return reachable(dst, size) && reachable(src, size) ? (memcpy(dst, src, size), kSuccess) : kInvalidValue; });
+  return queue(stream, [=] {
+    return reachable(dst, size) && reachable(src, size) ? (memcpy(dst, src, size), kSuccess) : kInvalidValue;
+  });
 }
 
 Result new_handle(size_t* handle) {
@@ -161,7 +170,9 @@ Result cuStreamIsCapturing(void* stream, int* status) {
 Result cuStreamEndCapture(void* stream, Graph** graph) {
   return in_context([&] { return *graph = new Graph(captures[stream]), captures.erase(stream), kSuccess; });
 }
-Result cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, uint64_t) { return *executable = new Graph(*graph), succeed(); }
+Result cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, uint64_t) {
+  return *executable = new Graph(*graph), succeed();
+}
 Result cuGraphDestroy(Graph* graph) { return delete graph, succeed(); }
 Result cuGraphExecDestroy(Graph* graph) { return delete graph, succeed(); }
 Result cuGraphLaunch(Graph* graph, void* stream) {
@@ -179,8 +190,8 @@ Result cuModuleGetFunction(void** function, void* module, const char* name) {
   return in_context([&] { return (*function = dlsym(module, name)) ? kSuccess : kNotFound; });
 }
 
-Result cuLaunchKernel(decltype(sim::Launch::kernel) kernel, unsigned blocks, unsigned rows, unsigned, unsigned threads, unsigned,
-                      unsigned, unsigned, void* stream, uint64_t** arguments, void**) {
+Result cuLaunchKernel(decltype(sim::Launch::kernel) kernel, unsigned blocks, unsigned rows, unsigned, unsigned threads,
+                      unsigned, unsigned, unsigned, void* stream, uint64_t** arguments, void**) {
   sim::Launch launch{kernel, blocks, rows, threads, {}};
   for (int i = 0; i < sim::kArguments; i++) launch.arguments[i] = *arguments[i];
   return queue(stream, [=] { return sim::run(launch) ? kSuccess : kInvalidValue; });

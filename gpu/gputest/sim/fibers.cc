@@ -77,7 +77,8 @@ void run_fiber() {
   if (!_setjmp(fibers[thread_index.x].context)) setcontext(&creator);
   for (;;) {
     const uint64_t* a = current.arguments;
-    current.kernel(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
+    current.kernel(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14],
+                   a[15]);
     fibers[thread_index.x].finished = true;
     warps[thread_index.x / 32].finished++;
     idle_switches = 0;
@@ -146,7 +147,10 @@ void pause() {
 }
 
 bool run(const Launch& launch) {
-  if (launch.blocks == 0 || launch.rows == 0 || launch.threads == 0 || launch.threads > kMaxThreads || launch.threads % 32) return false;
+  if (launch.blocks == 0 || launch.rows == 0 || launch.threads == 0 || launch.threads > kMaxThreads ||
+      launch.threads % 32) {
+    return false;
+  }
   current = launch;
   grid_size.x = launch.blocks;
   block_size.x = launch.threads;

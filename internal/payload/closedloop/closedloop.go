@@ -2,7 +2,8 @@
 // in package pipeline are its twins.
 //
 // Its stream is the predictor's settings, a word for each segment that says where its table ends, an index as for any
-// payload, the tables, and the tiles. A tile is a directory and strips, with no base. payload.Wrap makes a payload of it.
+// payload, the tables, and the tiles. A tile is a directory and strips, with no base. payload.Wrap makes a payload of
+// it.
 package closedloop
 
 import (

@@ -73,7 +73,8 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 	return dst, payload.NewEntry(payload.Plain, 0, 0)
 }
 
-// quantizeTile sets the tile's codes. It returns each strip's exceptions, and whether the tile is one repeated exception.
+// quantizeTile sets the tile's codes. It returns each strip's exceptions, and whether the tile is one repeated
+// exception.
 func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptions bool) {
 	t := &w.tile
 	stride := tile.BrickColumns
@@ -90,7 +91,8 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 		}
 		tile.Prefetch(w.array, t, s)
 		note := w.quantizer.Quantize(codes, missed, &w.values, valid)
-		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, note, w.array[t.Origin])
+		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, note,
+			w.array[t.Origin])
 		exceptions.Hide(codes, missed, valid, stride)
 		onlyExceptions = onlyExceptions && same
 	}

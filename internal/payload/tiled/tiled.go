@@ -1,6 +1,6 @@
 // Package tiled writes and reads the payload of dual quantization, on the CPU: each tile is quantized, predicted and
-// coded on its own. It keeps the bound and the special values itself, so a predictor or a coder can only compress poorly.
-// encode.cuh and decode.cuh in package pipeline are its twins.
+// coded on its own. It keeps the bound and the special values itself, so a predictor or a coder can only compress
+// poorly. encode.cuh and decode.cuh in package pipeline are its twins.
 package tiled
 
 import (
@@ -26,7 +26,8 @@ type Stages struct {
 	Trusted   bool // whether a tile that codes to nothing has values that are all equal
 }
 
-// Samples returns how many tiles a fitted coder counts: at most four million values, or one wave of blocks on a large GPU.
+// Samples returns how many tiles a fitted coder counts: at most four million values, or one wave of blocks on a large
+// GPU.
 func Samples(tiles int) int { return min(tiles, 128+tiles/32, 512) }
 
 // Encode appends the payload for src to dst, using all cores.

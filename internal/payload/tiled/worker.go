@@ -41,7 +41,8 @@ type scratch[T codec.Float] struct {
 
 var scratchPool [2]sync.Pool // by the size of a value
 
-// start returns a copy of w for one goroutine, which also does the work of v unless that is nil. Call end when it is done.
+// start returns a copy of w for one goroutine, which also does the work of v unless that is nil. Call end when it is
+// done.
 func (w worker[T]) start(v *codec.Visitor) (own *worker[T], end func()) {
 	pool, endVisits := &scratchPool[raw.Size[T]()/8], func() {}
 	w.scratch = reuse.From[scratch[T]](pool)

@@ -65,7 +65,8 @@ func (f float) narrow(v VecVirtual) Op {
 	return v.AsX()
 }
 
-// eachVector runs body on n values, a multiple of the lanes that is not zero. It gives body the place of a slice's next elements.
+// eachVector runs body on n values, a multiple of the lanes that is not zero. It gives body the place of a slice's next
+// elements.
 func (f float) eachVector(n Register, body func(next func(slice Register, size int) Mem)) {
 	i, top := GP64(), newLabel()
 	XORQ(i, i)
@@ -76,7 +77,8 @@ func (f float) eachVector(n Register, body func(next func(slice Register, size i
 	JB(LabelRef(top))
 }
 
-// ifStrange runs body where a lane lies outside the first two limits. It gives it those that also equal none of the others.
+// ifStrange runs body where a lane lies outside the first two limits. It gives it those that also equal none of the
+// others.
 func (f float) ifStrange(x Op, limits []VecVirtual, body func(strange VecVirtual)) {
 	strange := of(or, f.is(x, below, limits[0]), f.is(x, above, limits[1]))
 	VPTEST(strange, strange)
@@ -89,7 +91,9 @@ func (f float) ifStrange(x Op, limits []VecVirtual, body func(strange VecVirtual
 }
 
 // eachStrange is ifStrange on each of n values, a multiple of four vectors. It passes quickly over four that have none.
-func (f float) eachStrange(values, n Register, limits []VecVirtual, body func(x, strange VecVirtual, place Mem)) Register {
+func (f float) eachStrange(
+	values, n Register, limits []VecVirtual, body func(x, strange VecVirtual, place Mem),
+) Register {
 	i, top := GP64(), newLabel()
 	XORQ(i, i)
 	Label(top)
@@ -276,33 +280,35 @@ func (f float) returnAny(lanes Op) {
 }
 
 func (f float) quantizeLoop() {
-	function(f.name("quantizeLoop"), "(codes, values, predicted *byte, n int, settings *byte) int", func(a ...Register) {
-		s, unpredicted := f.spread(a[4], 5), zero()
-		inverse, step, limit := s[0], s[1], s[2]
-		f.eachVector(a[3], func(next func(Register, int) Mem) {
-			x, predicted := of(move, next(a[1], f.size)), of(move, next(a[2], f.size))
-			VPOR(of(and, f.is(x, ordered, x), f.is(predicted, unordered, predicted)), unpredicted, unpredicted)
-			count := of(f.sub, f.rounder(), of(f.add, f.rounder(), of(f.mul, inverse, of(f.sub, predicted, x))))
-			value := of(f.add, predicted, of(f.mul, step, count))
-			ok := of(and, f.is(f.abs(count), below, f.constant(-exact)), f.is(f.abs(of(f.sub, value, x)), below, limit))
-			for _, fill := range s[3:] {
-				VPAND(f.is(value, differs, fill), ok, ok)
-			}
-			VMOVDQU(of(blendBytes, ok, value, x), next(a[1], f.size))
-			codes, high := of(blendBytes, ok, count, of(move, f.constant(exact))), XMM()
-			if f.size == 4 {
-				VCVTPS2DQ(codes, codes)
-				VEXTRACTI128(U8(1), codes, high)
-				VPACKSSDW(high, codes.AsX(), high)
-				VMOVDQU(high, next(a[0], 2))
-			} else {
-				VCVTPD2DQY(codes, high)
-				VPACKSSDW(high, high, high)
-				VMOVQ(high, next(a[0], 2))
-			}
-		})
-		f.returnAny(unpredicted)
-	}, "codes", "values", "predicted", "n", "settings")
+	function(f.name("quantizeLoop"), "(codes, values, predicted *byte, n int, settings *byte) int",
+		func(a ...Register) {
+			s, unpredicted := f.spread(a[4], 5), zero()
+			inverse, step, limit := s[0], s[1], s[2]
+			f.eachVector(a[3], func(next func(Register, int) Mem) {
+				x, predicted := of(move, next(a[1], f.size)), of(move, next(a[2], f.size))
+				VPOR(of(and, f.is(x, ordered, x), f.is(predicted, unordered, predicted)), unpredicted, unpredicted)
+				count := of(f.sub, f.rounder(), of(f.add, f.rounder(), of(f.mul, inverse, of(f.sub, predicted, x))))
+				value := of(f.add, predicted, of(f.mul, step, count))
+				ok := of(and, f.is(f.abs(count), below, f.constant(-exact)),
+					f.is(f.abs(of(f.sub, value, x)), below, limit))
+				for _, fill := range s[3:] {
+					VPAND(f.is(value, differs, fill), ok, ok)
+				}
+				VMOVDQU(of(blendBytes, ok, value, x), next(a[1], f.size))
+				codes, high := of(blendBytes, ok, count, of(move, f.constant(exact))), XMM()
+				if f.size == 4 {
+					VCVTPS2DQ(codes, codes)
+					VEXTRACTI128(U8(1), codes, high)
+					VPACKSSDW(high, codes.AsX(), high)
+					VMOVDQU(high, next(a[0], 2))
+				} else {
+					VCVTPD2DQY(codes, high)
+					VPACKSSDW(high, high, high)
+					VMOVQ(high, next(a[0], 2))
+				}
+			})
+			f.returnAny(unpredicted)
+		}, "codes", "values", "predicted", "n", "settings")
 }
 
 func (f float) restoreLoop() {
@@ -312,7 +318,8 @@ func (f float) restoreLoop() {
 			codes, predicted := YMM(), of(move, next(a[2], f.size))
 			VPMOVSXWD(next(a[1], 2), f.narrow(codes))
 			count := of(f.fromInts, f.narrow(codes))
-			VPOR(of(or, f.is(count, atMost, f.constant(exact)), f.is(predicted, unordered, predicted)), special, special)
+			VPOR(of(or, f.is(count, atMost, f.constant(exact)), f.is(predicted, unordered, predicted)), special,
+				special)
 			VMOVDQU(of(f.add, predicted, of(f.mul, step, count)), next(a[0], f.size))
 		})
 		f.returnAny(special)

@@ -113,7 +113,8 @@ func priceBricks() {
 			deep := of(VPSUBD, both(a[4], a[5]), flat)
 			size := func(x Op) Op { return of(and, inside, of(VPABSD, x)) }
 			alongX := func(x, last Op) Op { return distance(x, of(VPALIGNR, U8(12), last, x), inside) }
-			VPADDD(bitLengths(sumFours(size(flat), alongX(flat, lastFlat), size(deep), alongX(deep, lastDeep))), costs, costs)
+			VPADDD(bitLengths(sumFours(size(flat), alongX(flat, lastFlat), size(deep), alongX(deep, lastDeep))), costs,
+				costs)
 			VMOVDQU(flat, lastFlat)
 			VMOVDQU(deep, lastDeep)
 			ADDQ(U8(4), a[1])
@@ -129,7 +130,8 @@ func priceLine() {
 	function("priceLine", "(tally, valid, blocks *byte, count int)", func(a ...Register) {
 		costs, none := zero(), zero()
 		repeat(a[3], func() {
-			code, previous, inside := of(move, at(a[2], 0)), of(move, at(a[2], -4)), lanesOf(a[1], words(1, 2, 4, 8, 16, 32, 64, 128))
+			code, previous, inside := of(move, at(a[2], 0)), of(move, at(a[2], -4)),
+				lanesOf(a[1], words(1, 2, 4, 8, 16, 32, 64, 128))
 			second := distance(of(VPSUBD, previous, code), of(VPSUBD, at(a[2], -8), previous), inside)
 			sums := sumFours(distance(code, none, inside), distance(code, previous, inside), second, none)
 			VPADDD(bitLengths(of(VPADDD, of(halves, U8(0x01), sums, sums), sums)), costs, costs)
@@ -164,7 +166,10 @@ func flipSigns(name string, neighbours func(i int) (twice, once []int), undo boo
 				storeEight(v, values.Offset(8*part*vector), vector)
 			}
 			for k := 1; k < 32; k++ {
-				i := map[bool]int{true: k, false: 32 - k}[undo]
+				i := 32 - k
+				if undo {
+					i = k
+				}
 				twice, once := neighbours(i)
 				sum := of(move, values.Offset(twice[0]*vector))
 				for _, j := range twice[1:] {

@@ -54,7 +54,11 @@ func (f float) moveBricks(name string, toArray, pastCaches bool) {
 					if VMOVDQU(own, f.row(x)); f.size == 4 {
 						VINSERTI128(U8(1), next, x, x)
 					}
-					map[bool]func(a, b Op){false: VMOVDQU, true: VMOVNTDQ}[pastCaches](x, inArray)
+					if pastCaches {
+						VMOVNTDQ(x, inArray)
+					} else {
+						VMOVDQU(x, inArray)
+					}
 				}
 			}
 		})
@@ -123,7 +127,8 @@ func (f float) evens() {
 	function(f.name("evens"), "(dst, src *byte, n int)", func(a ...Register) {
 		f.toTheEnd(a[2], func(i Register) {
 			dst, src := f.places(i, a[0], a[1])
-			x := of(VPERMQ, U8(0xd8), of(VSHUFPS, U8(map[int]int{4: 0xd8, 8: 0xe4}[f.size]), src.Offset(vector-f.size), of(move, src)))
+			x := of(VPERMQ, U8(0xd8),
+				of(VSHUFPS, U8(map[int]int{4: 0xd8, 8: 0xe4}[f.size]), src.Offset(vector-f.size), of(move, src)))
 			VMOVDQU(of(f.sub, of(f.sub, x, x), x), dst)
 		})
 	}, "dst", "src", "n")
@@ -137,7 +142,9 @@ func (f float) interleave() {
 			even := of(VPERMQ, U8(0xd8), src)
 			src.Base = a[2]
 			odd := of(VPERMQ, U8(0xd8), src)
-			for half, unpack := range map[int][2]func(...Op){4: {VPUNPCKLDQ, VPUNPCKHDQ}, 8: {VPUNPCKLQDQ, VPUNPCKHQDQ}}[f.size] {
+			for half, unpack := range map[int][2]func(...Op){
+				4: {VPUNPCKLDQ, VPUNPCKHDQ}, 8: {VPUNPCKLQDQ, VPUNPCKHQDQ},
+			}[f.size] {
 				x, lanes := of(unpack, odd, even), GP64()
 				isNaN := f.is(x, unordered, x)
 				f.signs(isNaN, lanes.As32())

@@ -49,7 +49,9 @@ func beyond() {
 		size := of(VPBROADCASTD, at(a[2], 0))
 		repeat(U32(stripBlocks), func() {
 			bits := GP32()
-			VPMOVMSKB(bytesOf(func(offset int) Op { return of(VPCMPEQD, size, of(VPMAXUD, size, of(VPABSD, at(a[1], offset)))) }), bits)
+			VPMOVMSKB(bytesOf(func(offset int) Op {
+				return of(VPCMPEQD, size, of(VPMAXUD, size, of(VPABSD, at(a[1], offset))))
+			}), bits)
 			NOTL(bits)
 			MOVL(bits, at(a[0], 0))
 			ADDQ(U8(4), a[0])
@@ -77,7 +79,9 @@ func toPlanes() {
 		repeat(U32(stripBlocks/8), func() {
 			var v [8]VecVirtual
 			for b := range v {
-				v[b] = bytesOf(func(offset int) Op { return of(VPSRAD, U8(24), of(VPSLLD, lift, of(move, at(a[1], b*block+offset)))) })
+				v[b] = bytesOf(func(offset int) Op {
+					return of(VPSRAD, U8(24), of(VPSLLD, lift, of(move, at(a[1], b*block+offset))))
+				})
 			}
 			transposeWords(&v)
 			transposeBits(&v)
@@ -106,7 +110,8 @@ func fromPlanes(name string, top bool) {
 				if top {
 					VMOVDQU(of(VPMOVSXBD, at(bytes, i/4)), at(a[0], i))
 				} else {
-					VMOVDQU(of(or, of(VPMOVZXBD, at(bytes, i/4)), of(VPSLLD, U8(8), of(move, at(a[0], i)))), at(a[0], i))
+					VMOVDQU(of(or, of(VPMOVZXBD, at(bytes, i/4)), of(VPSLLD, U8(8), of(move, at(a[0], i)))),
+						at(a[0], i))
 				}
 			}
 			ADDQ(U32(2*block), a[0])
@@ -115,8 +120,8 @@ func fromPlanes(name string, top bool) {
 	}, "strip", "rows")
 }
 
-// eachEight visits the rows eight blocks at a time. It gives body the lanes whose blocks have the plane, and the order that
-// the table has for them, and then moves packed past their words.
+// eachEight visits the rows eight blocks at a time. It gives body the lanes whose blocks have the plane, and the order
+// that the table has for them, and then moves packed past their words.
 func eachEight(packed, rows, widths, count, orders Register, body func(part int, has, order Op)) {
 	plane := zero()
 	repeat(count, func() {
