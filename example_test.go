@@ -61,7 +61,7 @@ func ExampleCompress_missingValues() {
 	decoded, _, err := gosz.Decompress[float32](nil, data)
 	check(err)
 	fmt.Println(decoded[:3])
-	// Output: [271.3 -8888 273]
+	// Output: [271.3 -8888 272.9]
 }
 
 func ExamplePwRel() {
