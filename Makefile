@@ -3,8 +3,8 @@
 TOOLS ?= $(HOME)/.cache/gosz
 CUDA_HOME = $(TOOLS)/cuda
 
-SOURCES := $(shell find bench examples internal pipeline stage variants -name '*.cu')
-HEADERS := $(shell find codec gpu internal pipeline stage variants -name '*.cuh')
+SOURCES := $(shell find bench examples internal pipeline stage tucker variants -name '*.cu')
+HEADERS := $(shell find codec gpu internal pipeline stage tucker variants -name '*.cuh')
 KERNELS := $(SOURCES:.cu=.fatbin.zst)
 
 compile = go run ./internal/buildkernels -cuda $(CUDA_HOME) $(1) $(2)

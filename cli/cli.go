@@ -60,6 +60,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
 	root.AddCommand(
 		compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(commandLine(args)),
+		tuckerCommand(),
 		codecsCommand(), stagesCommand(), devicesCommand(), cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),
 	)
 	for _, cmd := range root.Commands() {
