@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
@@ -59,6 +60,9 @@ func tuckerCommand() *cobra.Command {
 	flags.Var(parsed(&d.DeviceMemory, "size", parseGibibytes), "device-memory",
 		"the most memory to use on each GPU, in GiB or with a unit (default: half of it)")
 	flags.BoolP("avg-partition", "a", false, "has no effect, since work is always cut into even parts")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
 	cmd.MarkFlagsMutuallyExclusive("gpus", "device")
 	return cmd
 }

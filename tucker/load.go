@@ -196,7 +196,11 @@ func (l *loader) sortInto(ctx context.Context, d *dataset) error {
 	for _, rows := range d.shape {
 		d.counts = append(d.counts, make([]float64, rows))
 	}
-	count := max(1, min(runtime.GOMAXPROCS(0), l.workBytes()/(2*l.batchLength()*maxBatchBytes(l.order()))))
+	sorterBytes := l.batchLength() * maxBatchBytes(l.order())
+	if l.file != nil {
+		sorterBytes *= 2 // A spilled run needs a buffer too.
+	}
+	count := max(1, min(runtime.GOMAXPROCS(0), l.workBytes()/sorterBytes))
 	sorters := make(chan *sorter, count)
 	for range count {
 		sorters <- &sorter{plan: &d.plan}

@@ -85,3 +85,13 @@ int gosz_plan_decompress(gosz_plan* plan, void* values, const void* frame, size_
 }
 
 int gosz_plan_destroy(gosz_plan* plan) { return CALL(goszPlanDestroy, (uintptr_t)plan); }
+
+int gosz_tucker(const int64_t* indices, size_t order, size_t count, const double* values, const char* options,
+                gosz_tucker_listener listener, const int32_t* stop) {
+  return CALL(goszTucker, (int64_t*)indices, order, count, (double*)values, (char*)options, listener, (int32_t*)stop);
+}
+
+int gosz_tucker_at(double* values, const int64_t* indices, size_t order, size_t count, const double* const* arrays,
+                   const int64_t* sizes) {
+  return CALL(goszTuckerAt, values, (int64_t*)indices, order, count, (double**)arrays, (int64_t*)sizes);
+}

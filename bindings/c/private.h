@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "gosz.h"
+#include "tucker.h"
 
 /* What a thread's last call had to say. */
 typedef struct {

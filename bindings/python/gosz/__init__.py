@@ -26,6 +26,7 @@ from ._library import (
     UsageError,
     ValidRange,
 )
+from ._tucker import TuckerIteration, TuckerModel, tucker
 
 __all__ = [
     "CorruptError",
@@ -34,12 +35,15 @@ __all__ = [
     "GPUError",
     "GPUWarning",
     "NewerFormatError",
+    "TuckerIteration",
+    "TuckerModel",
     "UsageError",
     "clear_plans",
     "compress",
     "decompress",
     "gpu_count",
     "set_device",
+    "tucker",
 ]
 
 

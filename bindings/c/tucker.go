@@ -1,0 +1,104 @@
+package main
+
+// #include "private.h"
+import "C"
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/tucker"
+)
+
+//export goszTucker
+func goszTucker(m *C.messages, indices *C.int64_t, order, count C.size_t, values *C.double, options *C.char,
+	listener C.gosz_tucker_listener, stop *C.int32_t,
+) C.int {
+	return guard(m, func() (err error) {
+		o := struct {
+			tucker.Options
+			DeviceName string
+		}{Options: tucker.Defaults()}
+		if err := json.Unmarshal([]byte(C.GoString(options)), &o); err != nil {
+			return err
+		}
+		if o.Device, err = gosz.ParseDevice(cmp.Or(o.DeviceName, "auto")); err != nil {
+			return err
+		}
+		var untold error
+		tell := func(kind string, content any, array []float64) {
+			event, err := json.Marshal(map[string]any{kind: content})
+			if untold = cmp.Or(untold, err); err == nil {
+				text := append(event, 0)
+				C.tell_listener(listener, (*C.char)(unsafe.Pointer(&text[0])), (*C.double)(unsafe.SliceData(array)))
+			}
+		}
+		o.Progress = func(it tucker.Iteration) { tell("iteration", it, nil) }
+		o.Notice = func(text string) { tell("notice", text, nil) }
+
+		ctx, release := contextOf((*int32)(stop))
+		defer release()
+		tensor := tucker.Entries(indexRows(indices, order, count), unsafe.Slice((*float64)(values), count))
+		result, err := tucker.Decompose(ctx, tensor, o.Options)
+		if err != nil {
+			return err
+		}
+		tell("shape", result.Ranks, result.Core)
+		for mode, factor := range result.Factors {
+			tell("shape", []int{result.Shape[mode], result.Ranks[mode]}, factor)
+		}
+		tell("converged", result.Converged, nil)
+		return untold
+	})
+}
+
+// contextOf returns a context that ends soon after *stop is set. Once released, it no longer reads that.
+func contextOf(stop *int32) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		defer cancel()
+		for ctx.Err() == nil && atomic.LoadInt32(stop) == 0 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(50 * time.Millisecond):
+			}
+		}
+	})
+	return ctx, func() {
+		cancel()
+		watcher.Wait()
+	}
+}
+
+//export goszTuckerAt
+func goszTuckerAt(m *C.messages, values *C.double, indices *C.int64_t, order, count C.size_t, arrays **C.double,
+	sizes *C.int64_t,
+) C.int {
+	return guard(m, func() error {
+		extents, starts := indexRows(sizes, 2, order), unsafe.Slice(arrays, order+1)
+		model, cells := tucker.Model{Shape: extents[0], Ranks: extents[1]}, 1
+		for mode, rank := range model.Ranks {
+			model.Factors = append(model.Factors, unsafe.Slice((*float64)(starts[mode+1]), model.Shape[mode]*rank))
+			cells *= rank
+		}
+		model.Core = unsafe.Slice((*float64)(starts[0]), cells)
+		found, err := model.At(indexRows(indices, order, count))
+		copy(unsafe.Slice((*float64)(values), count), found)
+		return err
+	})
+}
+
+func indexRows(p *C.int64_t, count, length C.size_t) [][]int {
+	all, rows := unsafe.Slice((*int)(unsafe.Pointer(p)), count*length), make([][]int, count)
+	for i := range rows {
+		rows[i] = all[i*int(length):][:length]
+	}
+	return rows
+}
