@@ -7,7 +7,10 @@
 // Every function is safe for concurrent use.
 package gosz
 
-import "github.com/gosz/gosz/codec"
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/chunks"
+)
 
 // Version is the version of the module, the command and the bindings.
 const Version = "1.0.0"
@@ -19,7 +22,7 @@ type (
 	Shape = codec.Shape
 	// A Region is a box within an array: a range for each axis, slowest first.
 	Region = codec.Region
-	// A Bound limits the error. [Abs], [Rel], [PwRel] and [PSNR] make one.
+	// A Bound limits the error. [Abs], [Rel], [PwRel] and [PSNR] make one, and [Ratio] and [Size] one that is a budget.
 	Bound = codec.Bound
 	// An Array is an array whose element type is known only at run time.
 	Array = codec.Array
@@ -36,3 +39,17 @@ func PwRel(e float64) Bound { return codec.PwRel(e) }
 
 // PSNR returns the bound 20·log₁₀((max − min) / the root mean square error) ≥ decibels.
 func PSNR(decibels float64) Bound { return codec.PSNR(decibels) }
+
+// Size returns a budget: the tightest absolute bound at which the whole archive takes at most so many bytes.
+// The archive uses 95% of the budget or more, unless it is exact or the codec's size jumps past that.
+// Its header has the bound that was found, as AbsBound. If no bound is enough, the error is a [*BudgetError].
+//
+// A budget is for [Compress], [CompressArray] and [CompressAt], which may then read the values a few more times.
+func Size(bytes int) Bound { return Bound{Mode: codec.TargetSize, Value: float64(bytes)} }
+
+// Ratio is [Size] for an archive that is at least r times smaller than the array.
+func Ratio(r float64) Bound { return Bound{Mode: codec.TargetRatio, Value: r} }
+
+// A BudgetError means that an array does not fit its budget. It gives the smallest archive: the Size in bytes and the
+// Ratio, at a Bound as wide as the range of the values.
+type BudgetError = chunks.BudgetError

@@ -2,6 +2,7 @@ package gosz
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
@@ -51,6 +52,9 @@ func Trace(a Array, bound Bound, opts ...Option) (codec.Trace, error) {
 	job, err := NewJob(a.Type, a.Shape, bound, opts...)
 	if err := errors.Join(err, a.Check()); err != nil {
 		return codec.Trace{}, err
+	}
+	if bound.IsBudget() {
+		return codec.Trace{}, fmt.Errorf("a trace needs an error bound, not the budget %v", bound)
 	}
 	if job, err = analysis.Of(a, job).Apply(job).Chosen(a); err != nil {
 		return codec.Trace{}, err

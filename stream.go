@@ -11,8 +11,8 @@ import (
 	"github.com/gosz/gosz/internal/container"
 )
 
-// ErrNeedsRange means that a bound depends on the whole array's range, but the values can be read only once.
-var ErrNeedsRange = errors.New("the bound refers to the range of the whole array, which a stream shows only at its end")
+// ErrNeedsRange means that a bound or a budget depends on the whole array, but the values can be read only once.
+var ErrNeedsRange = errors.New("the bound depends on the whole array, which a stream shows only at its end")
 
 // A Writer compresses the little-endian values that are written to it, in C order and in pieces of any size.
 // It holds a few chunks at a time. One goroutine at a time may use it.

@@ -31,7 +31,7 @@ func compressCommand() *cobra.Command {
 	var c compression
 	var bounds []codec.Bound
 	cmd := &cobra.Command{
-		Use:   "compress IN (--abs E | --rel E | --pwrel E | --psnr DB)",
+		Use:   "compress IN (--abs E | --rel E | --pwrel E | --psnr DB | --ratio R | --size S)",
 		Short: "Compress a raw, NumPy, NetCDF or HDF5 file, or standard input",
 		Example: "  gosz compress wmag_91x91x91.f32 --rel 1e-3\n" +
 			"  gosz compress ocean.nc --var temp --abs 0.01 -o temp.gosz\n" +
@@ -39,7 +39,7 @@ func compressCommand() *cobra.Command {
 		Args: operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(bounds) > 1 {
-				return fmt.Errorf("give one error bound, not %d: %v", len(bounds), bounds)
+				return fmt.Errorf("give one error bound or budget, not %d: %v", len(bounds), bounds)
 			}
 			if len(bounds) == 1 {
 				c.bound = bounds[0]
@@ -50,6 +50,7 @@ func compressCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	addBoundFlags(cmd, &bounds, codec.Absolute, codec.Relative, codec.Pointwise, codec.PeakSNR)
+	addBudgetFlags(cmd, &bounds)
 	flags.StringVarP(&c.spec, "codec", "c", "auto",
 		"the codec's `name`, or a chain such as lorenzo+rle+huffman; gosz codecs and gosz stages list them")
 	c.out.addFlags(cmd, "the archive's `path`, or - for standard output (default IN"+archiveSuffix+")")
@@ -98,7 +99,7 @@ func (c *compression) options() ([]gosz.Option, error) {
 	// A job for no array checks the options before any of a pipe is consumed.
 	_, err = gosz.NewJob(codec.Float64, nil, c.bound, options...)
 	if errors.Is(err, codec.ErrNoBound) {
-		return nil, fmt.Errorf("%w: give --abs E, --rel E, --pwrel E or --psnr DB", err)
+		return nil, fmt.Errorf("%w: give --abs E, --rel E, --pwrel E, --psnr DB, --ratio R or --size S", err)
 	}
 	return options, err
 }

@@ -169,3 +169,19 @@ func parseBounds(mode codec.Mode, list string) (bounds []codec.Bound, err error)
 	}
 	return bounds, nil
 }
+
+// addBudgetFlags adds the flags that stand for whichever bound fits a size.
+func addBudgetFlags(cmd *cobra.Command, bounds *[]codec.Bound) {
+	parseRatio := func(text string) (codec.Bound, error) {
+		ratio, err := parseNumber(strings.TrimSuffix(strings.TrimRight(text, "xX"), ":1"))
+		return gosz.Ratio(ratio), cmp.Or(err, gosz.Ratio(ratio).Check())
+	}
+	parseBytes := func(text string) (codec.Bound, error) {
+		size, err := parseSize(text)
+		return gosz.Size(size), err
+	}
+	cmd.Flags().Var(appended(bounds, "R", one(parseRatio)), "ratio",
+		"find the tightest absolute bound that compresses at least this many times")
+	cmd.Flags().Var(appended(bounds, "S", one(parseBytes)), "size",
+		"find the tightest absolute bound whose archive fits this size, such as 20MB")
+}

@@ -139,6 +139,10 @@ func describeBound(info gosz.Info) string {
 		return fmt.Sprintf("%v of each value", info.Bound.Value)
 	case codec.Relative:
 		text += fmt.Sprintf(" (%v of the range)", info.Bound.Value)
+	case codec.TargetRatio:
+		text += fmt.Sprintf(" (found for a ratio of %v)", info.Bound.Value)
+	case codec.TargetSize:
+		text += fmt.Sprintf(" (found for a size of %.0f bytes)", info.Bound.Value)
 	case codec.PeakSNR:
 		text = fmt.Sprintf("a PSNR of %v dB or more, and %s", info.Bound.Value, text)
 	}

@@ -14,20 +14,22 @@ type Mode uint8
 
 // The modes of a bound.
 const (
-	Absolute  Mode = iota + 1 // in the data's units
-	Relative                  // as a fraction of the range of the ordinary values
-	Pointwise                 // as a fraction of each value's own magnitude
-	PeakSNR                   // as the least peak signal-to-noise ratio, in decibels
+	Absolute    Mode = iota + 1 // in the data's units
+	Relative                    // as a fraction of the range of the ordinary values
+	Pointwise                   // as a fraction of each value's own magnitude
+	PeakSNR                     // as the least peak signal-to-noise ratio, in decibels
+	TargetRatio                 // as the least ratio of an archive; the error is the least that allows it
+	TargetSize                  // as the most bytes in an archive, likewise
 )
 
-// MarshalText writes "abs", "rel", "pwrel" or "psnr".
+// MarshalText writes "abs", "rel", "pwrel", "psnr", "ratio" or "size".
 func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 func (m Mode) String() string {
-	if m > PeakSNR {
+	if m > TargetSize {
 		m = 0
 	}
-	return [...]string{"none", "abs", "rel", "pwrel", "psnr"}[m]
+	return [...]string{"none", "abs", "rel", "pwrel", "psnr", "ratio", "size"}[m]
 }
 
 // A Bound limits the error of every value.
@@ -49,7 +51,19 @@ func PwRel(e float64) Bound { return Bound{Pointwise, e} }
 func PSNR(decibels float64) Bound { return Bound{PeakSNR, decibels} }
 
 // NeedsRange reports whether the bound depends on the array's minimum and maximum.
-func (b Bound) NeedsRange() bool { return b.Mode == Relative || b.Mode == PeakSNR }
+func (b Bound) NeedsRange() bool { return b.Mode == Relative || b.Mode == PeakSNR || b.IsBudget() }
+
+// IsBudget reports whether the bound limits an archive's size, and leaves the error to be found.
+func (b Bound) IsBudget() bool { return b.Mode == TargetRatio || b.Mode == TargetSize }
+
+// Bytes returns the size that a budget allows the archive of an array of so many bytes.
+func (b Bound) Bytes(arraySize int) int {
+	const unlimited = 1 << 60
+	if b.Mode == TargetRatio {
+		return int(min(float64(arraySize)/b.Value, unlimited))
+	}
+	return int(min(b.Value, unlimited))
+}
 
 // Fraction returns the error, as a share of the range, that meets such a bound even if every value has it.
 func (b Bound) Fraction() float64 {
@@ -67,8 +81,10 @@ const maxDecibels = 1000
 // Check returns an error unless the bound is positive and finite.
 func (b Bound) Check() error {
 	switch {
-	case b.Mode < Absolute || b.Mode > PeakSNR:
+	case b.Mode < Absolute || b.Mode > TargetSize:
 		return ErrNoBound
+	case b.IsBudget() && (!(b.Value >= 1) || math.IsInf(b.Value, 0)):
+		return fmt.Errorf("the %v must be finite and at least 1, not %v", b.Mode, b.Value)
 	case !(b.Value > 0) || math.IsInf(b.Value, 0):
 		return fmt.Errorf("the error bound must be positive and finite, not %v", b.Value)
 	case b.Mode == PeakSNR && b.Value > maxDecibels:

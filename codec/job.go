@@ -32,6 +32,9 @@ func (j Job) resolve() (Job, error) {
 	if j.Bound != Abs(0) {
 		errBound = j.Bound.Check()
 	}
+	if j.Bound.IsBudget() {
+		errBound = fmt.Errorf("%v is a budget for an archive made from host memory: give an error bound", j.Bound)
+	}
 	room := MaxFills
 	if j.Detect {
 		room = MaxDeclaredFills

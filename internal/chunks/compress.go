@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/budget"
 	"github.com/gosz/gosz/internal/container"
 	"github.com/gosz/gosz/pipeline"
 )
@@ -29,6 +30,14 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		w.data = a.Data[offset:][:shape.Len()*a.Type.Size()]
 		return nil
 	}}
+	if job.Bound.IsBudget() {
+		out, blocks := bytes.NewBuffer(dst), budget.NewSample(a.Type, a.Shape)
+		blocks.Add(a.Data, 0)
+		if _, err := c.writeInBudget(out, analysis.Of(a, c.job), load, blocks); err != nil {
+			return dst, err
+		}
+		return out.Bytes(), nil
+	}
 	write := func(found analysis.Report) ([]byte, error) {
 		out := bytes.NewBuffer(dst)
 		if _, err := c.write(out, found, load, nil); err != nil {
@@ -73,11 +82,16 @@ func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ 
 		return io.ReadFull(io.NewSectionReader(src, int64(offset), int64(len(data))), data)
 	})
 	tally, sample := analysis.NewTally(c.job), analysis.NewSample(t, shape.Len())
+	var blocks budget.Sample
+	if job.Bound.IsBudget() {
+		blocks = budget.NewSample(t, shape)
+	}
 	analyseAll := func(into *analysis.Tally) error {
 		c.total += c.header.ArraySize()
 		return c.run(c.header.Chunks(), step{do: read}, step{do: func(w *worker, i int) error {
 			_, offset := c.header.Chunk(i)
 			sample.Add(w.data, offset)
+			blocks.Add(w.data, offset)
 			into.Add(codec.Array{Type: t, Data: w.data})
 			return nil
 		}}, step{true, func(w *worker, _ int) error { return c.advance(len(w.data)) }})
@@ -91,6 +105,9 @@ func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ 
 	found, err := tally.Settle(sample, analyseAll)
 	if err != nil {
 		return Info{}, err
+	}
+	if job.Bound.IsBudget() {
+		return c.writeInBudget(w, found, step{do: read}, blocks)
 	}
 	return c.writeAndDescribe(w, found, step{do: read})
 }
@@ -147,7 +164,7 @@ func (c *compression) setTally(tally *analysis.Tally) {
 
 func (c *compression) headerFor(found analysis.Report) archive.Header {
 	h := c.header
-	h.Fills, h.Min, h.Max, h.AbsBound = found.Fills, found.Min, found.Max, found.Resolve(h.Bound)
+	h.Fills, h.Min, h.Max, h.AbsBound = found.Fills, found.Min, found.Max, found.Resolve(c.job.Bound)
 	switch {
 	case h.Bound.Mode == codec.Pointwise || c.job.Codec.Info().Lossless:
 		h.AbsBound = 0
