@@ -44,15 +44,7 @@ func testsForName(name string) []test {
 }
 
 func testsForData(contents cdm.Contents) []test {
-	isGrid := map[string]bool{}
-	for _, name := range cf.Grid(conventional(contents)) {
-		isGrid[name] = true
-	}
-	for _, v := range contents.Variables {
-		for _, scale := range v.Scales {
-			isGrid[scale] = true
-		}
-	}
+	isGrid := cf.GridOf(contents)
 	return []test{
 		func(v cdm.Variable) bool { return !isGrid[v.Path] && holdsFloats(v) },
 		func(v cdm.Variable) bool { return !isGrid[v.Path] },
@@ -61,7 +53,7 @@ func testsForData(contents cdm.Contents) []test {
 	}
 }
 
-func holdsFloats(v cdm.Variable) bool { return v.Type.IsFloat() || isPacked(v) }
+func holdsFloats(v cdm.Variable) bool { return v.Type.IsFloat() || cf.IsPacked(v) }
 
 // checkChoice returns an error unless one variable was found, and it can be compressed.
 func checkChoice(found []cdm.Variable) error {
@@ -102,33 +94,11 @@ func coordinatesOf(contents cdm.Contents, v cdm.Variable) (coordinates []cdm.Var
 		byPath[other.Path] = other
 	}
 	delete(byPath, v.Path)
-	for _, name := range append(cf.Coordinates(conventional(contents), conventionalVariable(v)), v.Scales...) {
+	for _, name := range cf.CoordinatesOf(contents, v) {
 		if c := byPath[name]; c.Type.Size() > 0 {
 			coordinates = append(coordinates, c)
 			delete(byPath, name)
 		}
 	}
 	return coordinates
-}
-
-// conventional returns what the CF conventions look at.
-func conventional(contents cdm.Contents) (all []cf.Variable) {
-	for _, g := range contents.Groups {
-		all = append(all, conventionalVariable(cdm.Variable{Path: g.Path + "/", Attributes: g.Attributes}))
-	}
-	for _, v := range contents.Variables {
-		all = append(all, conventionalVariable(v))
-	}
-	return all
-}
-
-func conventionalVariable(v cdm.Variable) cf.Variable {
-	c := cf.Variable{Path: v.Path, Attributes: map[string]string{}}
-	for _, d := range v.Dimensions {
-		c.Dimensions = append(c.Dimensions, d.Name)
-	}
-	for _, a := range v.Attributes {
-		c.Attributes[a.Name] = a.Text()
-	}
-	return c
 }

@@ -3,6 +3,8 @@ package arrayio
 import (
 	"bytes"
 	"io"
+
+	"github.com/gosz/gosz/internal/cdm"
 )
 
 // unreadable maps the signatures of other formats to their names, so that none passes for raw values.
@@ -35,7 +37,7 @@ func identify(src source, start []byte) (format Format, other string) {
 	if src.file != nil {
 		known = src.file
 	}
-	if isClassic(start) || isHDF5(known) {
+	if cdm.IsClassic(start) || cdm.IsHDF5(known) {
 		return NetCDF, ""
 	}
 	if bytes.HasPrefix(start, []byte(numpyMagic)) {
@@ -47,25 +49,4 @@ func identify(src source, start []byte) (format Format, other string) {
 		}
 	}
 	return Raw, ""
-}
-
-// isClassic reports whether a file has one of NetCDF's formats that are not HDF5.
-func isClassic(start []byte) bool {
-	switch string(start[:min(len(start), 4)]) {
-	case "CDF\x01", "CDF\x02", "CDF\x05":
-		return true
-	}
-	return false
-}
-
-// isHDF5 also looks at each power of two from 512 on, since a block of the user's may come first, as MATLAB's does.
-func isHDF5(file io.ReaderAt) bool {
-	const signature = "\x89HDF\r\n\x1a\n"
-	found := make([]byte, len(signature))
-	for at := int64(0); string(found) != signature; at = max(2*at, 512) {
-		if n, _ := file.ReadAt(found, at); n < len(found) {
-			return false
-		}
-	}
-	return true
 }

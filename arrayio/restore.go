@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/axes"
 	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/cf"
 	"github.com/gosz/gosz/internal/netcdf"
 )
 
@@ -107,7 +108,7 @@ func hasPackedLimits(v cdm.Variable, h archive.Header) bool {
 	if len(integerLimits(v)) == 0 {
 		return false
 	}
-	last, valid := v.Attributes[len(v.Attributes)-1], maskOf(v).valid
+	last, valid := v.Attributes[len(v.Attributes)-1], cf.ValidRange(v)
 	if last.Name == "_FillValue" && slices.ContainsFunc(last.Numbers(), math.IsNaN) {
 		return true
 	}
@@ -115,7 +116,7 @@ func hasPackedLimits(v cdm.Variable, h archive.Header) bool {
 }
 
 func integerLimits(v cdm.Variable) []string {
-	return slices.DeleteFunc(slices.Clone(limitAttributes), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(cf.LimitAttributes), func(name string) bool {
 		return !v.Attributes.Get(name).Type.IsInteger()
 	})
 }

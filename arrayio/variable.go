@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/cf"
 	"github.com/gosz/gosz/internal/hdf5"
 	"github.com/gosz/gosz/internal/netcdf"
 )
@@ -41,7 +42,7 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 		return errors.New("is a NetCDF or HDF5 file, which can be opened by its name only, and not as a stream")
 	}
 	name := cmp.Or(hint.Variable, hint.UsualVariable)
-	file, err := openContainer(src.path, isClassic(start), name)
+	file, err := openContainer(src.path, cdm.IsClassic(start), name)
 	if err != nil {
 		return fmt.Errorf("is a NetCDF or HDF5 file that cannot be opened: %w", err)
 	}
@@ -64,7 +65,7 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 	d.addGroups(contents.Groups)
 	f.Note = fmt.Sprintf("took only variable %s, with %d coordinate(s), and not the whole file, "+
 		"which has %d variable(s)", stored.Path, len(d.Coordinates), len(contents.Variables))
-	if isPacked(stored) {
+	if cf.IsPacked(stored) {
 		f.Note += fmt.Sprintf("; unpacked it from %v to %v", stored.Type, d.Variable.Type)
 	}
 	if dropped := d.dropUntypedAttributes(); len(dropped) > 0 {
@@ -111,12 +112,12 @@ func (f *File) take(file cdm.File, stored cdm.Variable) cdm.Variable {
 		return nil
 	}
 	v := stored
-	if isPacked(stored) {
-		p := newPacking(stored)
-		v, read = p.unpacked(), p.reader(read)
-		f.Fills, f.Valid = p.keep()
+	if cf.IsPacked(stored) {
+		p := cf.NewPacking(stored)
+		v, read = p.Unpacked(), p.Reader(read)
+		f.Fills, f.Valid = p.Keep()
 	} else {
-		f.Fills, f.Valid = keep(stored)
+		f.Fills, f.Valid = cf.Keep(stored)
 	}
 	f.Type = codec.Float64
 	if v.Type == cdm.Float {

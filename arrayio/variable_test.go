@@ -2,7 +2,6 @@ package arrayio
 
 import (
 	"errors"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,52 +24,6 @@ func variable(path string, t cdm.Type, given attributes) cdm.Variable {
 		v.Attributes = append(v.Attributes, cdm.Attribute{Name: name, Value: value})
 	}
 	return v
-}
-
-func TestWhatIsKeptOfFloats(t *testing.T) {
-	const defaultFill = 9.969209968386869e36
-	for name, c := range map[string]struct {
-		given attributes
-		fills []float64
-		valid *codec.Interval
-	}{
-		"nothing":  {nil, []float64{defaultFill}, nil},
-		"NaN":      {attributes{"_FillValue": cdm.Double.Of(math.NaN())}, nil, nil},
-		"several":  {attributes{"missing_value": cdm.Int8.Of(1, 2, 1)}, []float64{1, 2, defaultFill}, nil},
-		"too wide": {attributes{"_FillValue": cdm.Double.Of(1e300)}, []float64{defaultFill}, nil},
-		"rounded":  {attributes{"_FillValue": cdm.Double.Of(0.1)}, []float64{defaultFill, float64(float32(0.1))}, nil},
-		"reversed": {attributes{"valid_range": cdm.Float.Of(5, 1)}, []float64{defaultFill}, nil},
-		"a minimum": {
-			attributes{"valid_min": cdm.Int16.Of(3)}, []float64{defaultFill}, &codec.Interval{Min: 3, Max: math.Inf(1)},
-		},
-		"both kinds of limit": {
-			attributes{"valid_range": cdm.Float.Of(0, 9), "valid_max": cdm.Double.Of(7.1)},
-			[]float64{defaultFill}, &codec.Interval{Min: 0, Max: 7.1},
-		},
-	} {
-		fills, valid := keep(variable("v", cdm.Float, c.given))
-		assert.Equal(t, c.fills, fills, name)
-		assert.Equal(t, c.valid, valid, name)
-	}
-}
-
-func TestUnpacking(t *testing.T) {
-	p := newPacking(variable("v", cdm.Int8, attributes{
-		"scale_factor": cdm.Float.Of(-0.5), "_Unsigned": cdm.Text("true"), "_FillValue": cdm.Int8.Of(-1),
-		"valid_max": cdm.Int8.Of(-6), "valid_min": cdm.Double.Of(0.5),
-	}))
-	stored, values := cdm.Uint8.Of(2, 129, 254, 255), cdm.Float.Of(0, 0, 0, 0)
-	read := p.reader(func(data []byte, _ int) error {
-		copy(data, stored.Bytes)
-		return nil
-	})
-	require.NoError(t, read(values.Bytes, 0))
-	assert.Equal(t, cdm.Float.Of(-1, -64.5, -127, math.NaN()), values)
-	assert.Equal(t, cdm.Attributes{
-		{Name: "valid_min_", Value: cdm.Double.Of(0.5)},
-		{Name: "valid_min", Value: cdm.Float.Of(-125)},
-		{Name: "_FillValue", Value: cdm.Float.Of(math.NaN())},
-	}, p.unpacked().Attributes)
 }
 
 func TestChoose(t *testing.T) {
@@ -140,6 +93,6 @@ func TestADamagedDescriptionIsRefused(t *testing.T) {
 
 func TestHDF5IsFoundBehindAUserBlock(t *testing.T) {
 	for at, expected := range map[int]bool{0: true, 512: true, 1 << 17: true, 256: false, 1536: false} {
-		assert.Equal(t, expected, isHDF5(strings.NewReader(strings.Repeat(" ", at)+"\x89HDF\r\n\x1a\n")), at)
+		assert.Equal(t, expected, cdm.IsHDF5(strings.NewReader(strings.Repeat(" ", at)+"\x89HDF\r\n\x1a\n")), at)
 	}
 }

@@ -1,5 +1,6 @@
-// Package cf decides which variables of a file describe the grid, by the CF, UGRID and SGRID conventions.
-// Such a variable says where the data lies, so an error in it would misplace every value.
+// Package cf reads a file's attributes by the CF, UGRID and SGRID conventions: which points are missing, how a variable
+// is packed, what it has lost, and which variables describe the grid. Such a variable says where the data lies, so an
+// error in it would misplace every value.
 package cf
 
 import (

@@ -1,4 +1,4 @@
-package arrayio
+package cf
 
 import (
 	"math"
@@ -9,11 +9,11 @@ import (
 	"github.com/gosz/gosz/internal/raw"
 )
 
-// A packing turns a variable's stored numbers into values, in the type and with the roundings that xarray uses.
+// A Packing turns a variable's stored numbers into values, in the type and with the roundings that xarray uses.
 //
 // A fill becomes NaN, since any number could also be a real value. A number outside the valid range is unpacked like
 // any other, as is the range, because such numbers are often flags that tell land from ice or cloud.
-type packing struct {
+type Packing struct {
 	stored        cdm.Variable
 	mask          mask
 	wide          cdm.Type // of the values
@@ -21,13 +21,15 @@ type packing struct {
 	valid         codec.Interval // of the values
 }
 
-func isPacked(v cdm.Variable) bool {
+// IsPacked reports whether a variable has a scale or an offset.
+func IsPacked(v cdm.Variable) bool {
 	hasNumber := func(name string) bool { return v.Attributes.Get(name).Numbers() != nil }
 	return v.Type.IsNumber() && (hasNumber("scale_factor") || hasNumber("add_offset"))
 }
 
-func newPacking(v cdm.Variable) *packing {
-	p := &packing{stored: v, mask: maskOf(v), wide: cdm.Double, scale: 1, valid: everything}
+// NewPacking returns the packing of a variable that [IsPacked].
+func NewPacking(v cdm.Variable) *Packing {
+	p := &Packing{stored: v, mask: maskOf(v), wide: cdm.Double, scale: 1, valid: everything}
 	scale, offset := v.Attributes.Get("scale_factor"), v.Attributes.Get("add_offset")
 	if numbers := scale.Numbers(); numbers != nil {
 		p.scale = numbers[0]
@@ -47,7 +49,7 @@ func newPacking(v cdm.Variable) *packing {
 	return p
 }
 
-func (p *packing) unpack(x float64) float64 {
+func (p *Packing) unpack(x float64) float64 {
 	// The conversions keep Go from fusing the product with the sum, which NumPy does not do.
 	if p.wide == cdm.Float {
 		return float64(float32(float32(x)*float32(p.scale)) + float32(p.offset))
@@ -56,7 +58,7 @@ func (p *packing) unpack(x float64) float64 {
 }
 
 // value returns what a stored number stands for.
-func (p *packing) value(stored float64) float64 {
+func (p *Packing) value(stored float64) float64 {
 	x := p.unpack(stored)
 	// Rounding can bring a number that is just outside the range onto its limit.
 	if slices.Contains(p.mask.fills, stored) || !p.mask.valid.Contains(stored) && p.valid.Contains(x) {
@@ -65,8 +67,8 @@ func (p *packing) value(stored float64) float64 {
 	return x
 }
 
-// keep returns the fill values and the valid range that leave the mask of the values as it is.
-func (p *packing) keep() ([]float64, *codec.Interval) {
+// Keep returns the fill values and the valid range that leave the mask of the values as it is.
+func (p *Packing) Keep() ([]float64, *codec.Interval) {
 	fills := p.mask.otherFills(p.stored)
 	for i, fill := range fills {
 		fills[i] = p.value(fill)
@@ -74,13 +76,13 @@ func (p *packing) keep() ([]float64, *codec.Interval) {
 	return declare(fills, p.valid)
 }
 
-// unpacked describes the variable as its values now are, so that no reader applies the packing again.
-func (p *packing) unpacked() cdm.Variable {
+// Unpacked describes the variable as its values now are, so that no reader applies the packing again.
+func (p *Packing) Unpacked() cdm.Variable {
 	v := p.stored
 	v.Type = p.wide
 	// What netCDF4-python ignored in the stored type must not start to count in this one.
 	v.Attributes = v.Attributes.SetAside(p.mask.ignored...).
-		Without("scale_factor", "add_offset", "_Unsigned").Without(fillAttributes...).Without(limitAttributes...)
+		Without("scale_factor", "add_offset", "_Unsigned").Without(fillAttributes...).Without(LimitAttributes...)
 	add := func(name string, numbers ...float64) {
 		v.Attributes = append(v.Attributes, cdm.Attribute{Name: name, Value: p.wide.Of(numbers...)})
 	}
@@ -110,8 +112,8 @@ func (p *packing) unpacked() cdm.Variable {
 // A readFunc fills data with a variable's elements from number `index` on, in C order.
 type readFunc = func(data []byte, index int) error
 
-// reader turns a reader of stored numbers into one of values.
-func (p *packing) reader(read readFunc) readFunc {
+// Reader turns a reader of stored numbers into one of values.
+func (p *Packing) Reader(read readFunc) readFunc {
 	return func(data []byte, index int) error {
 		n, size := len(data)/p.wide.Size(), p.stored.Type.Size()
 		// No stored number is wider than its value, so the values can grow over them from the end.

@@ -1,4 +1,4 @@
-package arrayio
+package cf
 
 import (
 	"math"
@@ -12,7 +12,7 @@ import (
 // The attributes that say which points are missing.
 var (
 	fillAttributes  = []string{"_FillValue", "missing_value"}
-	limitAttributes = []string{"valid_range", "valid_min", "valid_max"}
+	LimitAttributes = []string{"valid_range", "valid_min", "valid_max"}
 )
 
 var everything = codec.Interval{Min: math.Inf(-1), Max: math.Inf(1)}
@@ -28,13 +28,21 @@ type mask struct {
 	ignored []string
 }
 
-func maskOf(v cdm.Variable) mask {
-	m := mask{readAs: v.Type, valid: everything}
+// ReadAs returns the type of a variable's stored numbers, which is unsigned if it says _Unsigned.
+func ReadAs(v cdm.Variable) cdm.Type {
 	if strings.EqualFold(v.Attributes.Get("_Unsigned").Text(), "true") {
-		m.readAs = v.Type.Unsigned()
+		return v.Type.Unsigned()
 	}
+	return v.Type
+}
+
+// ValidRange returns the limits that netCDF4-python heeds.
+func ValidRange(v cdm.Variable) codec.Interval { return maskOf(v).valid }
+
+func maskOf(v cdm.Variable) mask {
+	m := mask{readAs: ReadAs(v), valid: everything}
 	used := map[string][]float64{}
-	for _, name := range slices.Concat(fillAttributes, limitAttributes) {
+	for _, name := range slices.Concat(fillAttributes, LimitAttributes) {
 		used[name] = m.numbers(v.Attributes.Get(name).Cast(v.Type))
 		if len(used[name]) == 0 {
 			m.ignored = append(m.ignored, name)
@@ -91,8 +99,8 @@ func (m mask) otherFills(v cdm.Variable) (fills []float64) {
 	return fills
 }
 
-// keep returns the fill values and the valid range that leave the mask of a variable of floats as it is.
-func keep(v cdm.Variable) ([]float64, *codec.Interval) {
+// Keep returns the fill values and the valid range that leave the mask of a variable's stored numbers as it is.
+func Keep(v cdm.Variable) ([]float64, *codec.Interval) {
 	m := maskOf(v)
 	// Whatever lies outside the range is exact. So the narrowest range serves every reader, whichever limits it heeds.
 	limit := func(name string) []float64 { return v.Attributes.Get(name).Numbers() }
