@@ -9,13 +9,13 @@ import (
 
 // Compress appends an archive of values to dst and returns the extended slice.
 // Every finite value decodes to within bound; NaN, infinities and fill values decode bit for bit.
-// A lossless codec also takes the zero Bound.
+// A lossless codec also takes the zero Bound, and so does any codec for integers, which are then exact.
 // [Inspect] reports the resolved bound and the fill values that were found. On error it returns dst at its old length.
-func Compress[T Float](dst []byte, values []T, shape Shape, bound Bound, opts ...Option) ([]byte, error) {
+func Compress[T Element](dst []byte, values []T, shape Shape, bound Bound, opts ...Option) ([]byte, error) {
 	return CompressArray(dst, codec.ArrayOf(values, shape), bound, opts...)
 }
 
-// CompressArray is [Compress] for an array of either type.
+// CompressArray is [Compress] for an array of any type.
 func CompressArray(dst []byte, a Array, bound Bound, opts ...Option) ([]byte, error) {
 	s := newSettings(opts)
 	job, err := s.job(a.Type, a.Shape, bound)

@@ -11,7 +11,7 @@ import (
 // Decompress appends the values in data to dst, and returns the extended slice and their shape. data is an archive, or
 // a frame that a plan made. If its type is not T, the error wraps [codec.ErrMismatch]; if it is damaged,
 // [codec.ErrCorrupt]. Options that describe an archive do not apply. On error it returns dst at its old length.
-func Decompress[T Float](dst []T, data []byte, opts ...Option) ([]T, Shape, error) {
+func Decompress[T Element](dst []T, data []byte, opts ...Option) ([]T, Shape, error) {
 	f, err := container.OpenBytes(data)
 	if err != nil {
 		return dst, nil, err
@@ -26,7 +26,7 @@ func Decompress[T Float](dst []T, data []byte, opts ...Option) ([]T, Shape, erro
 	return dst, f.Shape, nil
 }
 
-// DecompressArray is [Decompress] for data of either type.
+// DecompressArray is [Decompress] for data of any type.
 func DecompressArray(data []byte, opts ...Option) (Array, error) {
 	f, err := container.OpenBytes(data)
 	if err != nil {

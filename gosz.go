@@ -1,4 +1,4 @@
-// Package gosz compresses arrays of float32 or float64 so that every value comes back within an error bound.
+// Package gosz compresses arrays of floats, complex numbers or integers so that every value comes back within a bound.
 //
 // [Compress] and [Decompress] work on host memory, and use a GPU when that is quicker. [CompressAt], [NewWriter],
 // [NewReader] and [Open] do the same for arrays that are larger than memory. [NewPlan] works on arrays that are already
@@ -16,7 +16,9 @@ import (
 const Version = "1.0.0"
 
 type (
-	// Float is the set of element types.
+	// Element is the set of element types. [codec.F16] and [codec.BF16] hold floats of 16 bits.
+	Element = codec.Element
+	// Float is float32 and float64.
 	Float = codec.Float
 	// A Shape lists an array's extents in C order: the slowest axis first.
 	Shape = codec.Shape

@@ -174,9 +174,9 @@ func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error
 			return job, err
 		}
 	}
-	if bound == (Bound{}) && job.Codec.Info().Lossless {
+	if bound == (Bound{}) && (job.Codec.Info().Lossless || t.IsInteger()) {
 		job.Bound = Abs(0)
 		return job, nil
 	}
-	return job, bound.Check()
+	return job, bound.CheckFor(t)
 }

@@ -15,7 +15,7 @@ type Plan = codec.Plan
 // A relative bound is resolved on the device in each call, which also detects fill values and reads the array twice.
 // With an absolute bound the array is read once, and the fill values are the conventional codes and those
 // given to [WithFill].
-func NewPlan[T Float](device *gpu.Device, shape Shape, bound Bound, opts ...Option) (*Plan, error) {
+func NewPlan[T Element](device *gpu.Device, shape Shape, bound Bound, opts ...Option) (*Plan, error) {
 	job, err := NewJob(codec.TypeOf[T](), shape, bound, opts...)
 	if err != nil {
 		return nil, err

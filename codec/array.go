@@ -1,80 +1,14 @@
 package codec
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 )
-
-// Float is the set of element types.
-type Float interface{ ~float32 | ~float64 }
-
-// A Type is an element type. Its value is the code that frames and archives store, and says nothing of its size.
-type Type uint8
-
-// The element types.
-const (
-	Float32 Type = 4
-	Float64 Type = 8
-)
-
-// types describes each type by its code. A code that no type has is left empty.
-var types = [256]struct {
-	name string
-	size int
-}{Float32: {"f32", 4}, Float64: {"f64", 8}}
-
-// TypeOf returns the Type that stands for T.
-func TypeOf[T Float]() Type {
-	if raw.Size[T]() == raw.Size[float32]() {
-		return Float32
-	}
-	return Float64
-}
-
-var integer = regexp.MustCompile(`(?i)^(u?int|[iu])(8|16|32|64)$`)
-
-// ParseType reads "f32" or "f64", or a longer spelling such as "float32" or "double", in any letter case.
-func ParseType(text string) (Type, error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "f32", "float32", "fp32", "single":
-		return Float32, nil
-	case "f64", "float64", "fp64", "double":
-		return Float64, nil
-	}
-	if integer.MatchString(text) {
-		return 0, fmt.Errorf("%s is an integer type, and only floats can be compressed: use f32 or f64", text)
-	}
-	return 0, fmt.Errorf("unknown element type %q: use f32 or f64", text)
-}
-
-// Size returns the bytes in one element.
-func (t Type) Size() int { return types[t].size }
-
-// Check returns an error unless t is one of the element types.
-func (t Type) Check() error {
-	if t.Size() == 0 {
-		return fmt.Errorf("no element type has the code %d", uint8(t))
-	}
-	return nil
-}
-
-func (t Type) String() string { return cmp.Or(types[t].name, "no type") }
-
-// round returns the value of the type that is nearest to x.
-func (t Type) round(x float64) float64 {
-	if t == Float32 {
-		return float64(float32(x))
-	}
-	return x
-}
-
-// MarshalText writes the type as [ParseType] reads it.
-func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // The limits of a shape.
 const (
@@ -151,33 +85,63 @@ func NewArray(t Type, shape Shape) Array {
 }
 
 // ArrayOf returns an array that shares its memory with values.
-func ArrayOf[T Float](values []T, shape Shape) Array {
+func ArrayOf[T Element](values []T, shape Shape) Array {
 	return Array{TypeOf[T](), shape, raw.View[byte](values)}
 }
 
 // Values returns the elements of a, without a copy. It panics if T is not a's type.
-func Values[T Float](a Array) []T {
+func Values[T Element](a Array) []T {
 	if TypeOf[T]() != a.Type {
 		panic(fmt.Sprintf("codec: %v values of an %v array", TypeOf[T](), a.Type))
 	}
 	return raw.View[T](a.Data)
 }
 
-// At returns element number i, in C order.
+// At returns element number i, in C order, or the real part of a complex one.
 func (a Array) At(i int) float64 {
-	if a.Type == Float32 {
-		return float64(raw.View[float32](a.Data)[i])
+	switch element := a.Data[i*a.Type.Size():]; {
+	case a.Type.isNarrow():
+		var bits uint32
+		copy(raw.BytesOf(&bits), element[:a.Type.Size()])
+		return types[a.Type].format.Value(bits)
+	case a.Type.Wide() == Float32:
+		return float64(raw.View[float32](element)[0])
+	default:
+		return raw.View[float64](element)[0]
 	}
-	return raw.View[float64](a.Data)[i]
 }
 
-// Set rounds x to the array's type, and makes it element number i.
+// Set rounds x to the array's type, and makes it element number i, or the real part of a complex one.
 func (a Array) Set(i int, x float64) {
-	if a.Type == Float32 {
-		raw.View[float32](a.Data)[i] = float32(x)
-	} else {
-		raw.View[float64](a.Data)[i] = x
+	switch element := a.Data[i*a.Type.Size():]; {
+	case a.Type.isNarrow():
+		bits := types[a.Type].format.Nearest(x)
+		copy(element[:a.Type.Size()], raw.BytesOf(&bits))
+	case a.Type.Wide() == Float32:
+		raw.View[float32](element)[0] = float32(x)
+	default:
+		raw.View[float64](element)[0] = x
 	}
+}
+
+// Widened returns the same values in an array of the type's [Type.Wide]. A NaN keeps its payload. The parts of complex
+// values alternate along a last axis that is twice as long. It copies only integers and floats of 16 bits.
+func (a Array) Widened() Array {
+	wide := Array{a.Type.Wide(), a.Shape, a.Data}
+	if a.Type.IsComplex() {
+		wide.Shape = Shape{2}
+		if last := len(a.Shape) - 1; last >= 0 {
+			wide.Shape = append(slices.Clone(a.Shape[:last]), 2*a.Shape[last])
+		}
+	}
+	if a.Type.isNarrow() {
+		size, wideSize := a.Type.Size(), wide.Type.Size()
+		wide.Data = make([]byte, len(a.Data)/size*wideSize)
+		parallel.Each(len(a.Data)/size, 1<<18, func(start, end int) {
+			types[a.Type].format.Widen(wide.Data[start*wideSize:], a.Data[start*size:end*size])
+		})
+	}
+	return wide
 }
 
 // Check returns an error unless the type and shape are valid and account for exactly the data.

@@ -23,7 +23,11 @@ func (j Job) CheckFrame(data []byte, src Array) error {
 		// The cause is the codec, so the error must not read as damaged data.
 		return fmt.Errorf("codec %s is faulty: it cannot decode what it encoded: %s", info.Name, err.Error())
 	}
-	fills := slices.Concat(missing.Codes(src.Type.Size()), j.Fills)
+	fills := slices.Concat(src.Type.MissingCodes(), j.Fills)
+	if src.Type.IsComplex() {
+		j.Bound = j.ofParts().Bound
+	}
+	src, decoded = src.Widened(), decoded.Widened()
 	if src.Type == Float32 {
 		err = checkValues(Values[float32](src), Values[float32](decoded), j.Bound, missing.NewFills[float32](fills))
 	} else {

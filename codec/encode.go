@@ -27,6 +27,10 @@ func (j Job) EncodeFrame(dst []byte, src Array, extras Extras) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
+	if j.Type.isMapped() {
+		extras.Visitor.unlessTaken(src)
+		return j.encodeNested(dst, src, extras.Clock)
+	}
 	if j.NeedsHost() {
 		extras.Visitor.unlessTaken(src)
 		return j.encodeWithCorrections(dst, src, extras.Clock)
@@ -106,6 +110,10 @@ func (j Job) checkPayload(start []byte, trailer Trailer, src Array) error {
 // Trace returns the intermediate results of the job's codec on src. The bound must not need the range.
 func (j Job) Trace(src Array) (Trace, error) {
 	j, err := j.forHost(src)
+	if err == nil && j.Type.isMapped() {
+		floats, _ := j.toInner(src)
+		return j.inner().Trace(floats)
+	}
 	if err == nil && j.NeedsHost() {
 		j, src, _, err = j.hideMissing(src)
 	}
@@ -127,6 +135,9 @@ func (j Job) Chosen(src Array) (_ Job, err error) {
 	chooser, ok := j.Codec.(Chooser)
 	if !ok {
 		return j, nil
+	}
+	if src.Type.isMapped() {
+		return j.chosenForInner(src)
 	}
 	plain := j
 	if j.NeedsHost() {

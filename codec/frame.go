@@ -76,6 +76,9 @@ func (f Frame) Decode(dst Array, extras Extras) error {
 	if h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
 		return fmt.Errorf("%w: the frame holds %v %v, not %v %v", ErrMismatch, h.Shape, h.Type, dst.Shape, dst.Type)
 	}
+	if h.Type.isMapped() {
+		return f.decodeNested(dst, extras.Clock)
+	}
 	p := Params{Version: h.Version, Bound: h.Bound, Fills: f.Trailer.Fills, Options: f.Job.Options, Clock: extras.Clock}
 	codes := missing.Codes(h.Type.Size())
 	var clamp *Visitor

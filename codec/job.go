@@ -24,13 +24,14 @@ type Job struct {
 	NoChecksum bool // whether the frames go without one
 
 	numbering *Numbering // set when the codec gets the values through a map
+	isParts   bool       // whether the range gives a bound on a modulus, of which the values are the parts
 }
 
 // resolve checks the job and returns a copy that shares nothing with the caller, with every option set.
 func (j Job) resolve() (Job, error) {
 	var errBound, errFills, errOptions error
 	if j.Bound != Abs(0) {
-		errBound = j.Bound.Check()
+		errBound = j.Bound.CheckFor(j.Type)
 	}
 	if j.Bound.IsBudget() {
 		errBound = fmt.Errorf("%v is a budget for an archive made from host memory: give an error bound", j.Bound)

@@ -26,10 +26,7 @@ func (j Job) lower() (Job, *pointwise.Map) {
 }
 
 func (j Job) lowerPointwise(info Info) (Job, *pointwise.Map) {
-	fills := j.Fills
-	if len(fills) > pointwise.MaxFills {
-		fills = j.ownFills() // The map keeps the conventional codes in any case.
-	}
+	fills := j.pointwiseFills()
 	m := pointwise.New(j.Type.Size(), j.Bound.Value, fills, j.OneSign)
 	if m == nil || info.Lossless {
 		j.Bound = Abs(0)
@@ -48,6 +45,14 @@ func (j Job) lowerPointwise(info Info) (Job, *pointwise.Map) {
 		j.Fills = append(j.Fills, m.Number(x))
 	}
 	return j, m
+}
+
+// pointwiseFills returns the fill values for a point-wise map, which keeps the conventional codes in any case.
+func (j Job) pointwiseFills() []float64 {
+	if len(j.Fills) > pointwise.MaxFills {
+		return j.ownFills()
+	}
+	return j.Fills
 }
 
 // mapped returns src as the codec sees it.

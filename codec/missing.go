@@ -21,7 +21,10 @@ const (
 
 // IsMissingCode reports whether x is one of the codes that programs conventionally write for missing data, such as
 // −999 or 9.96921e36. Every codec keeps those exactly, declared or not, and decodes no other value to one.
-func IsMissingCode(t Type, x float64) bool { return missing.IsCode(t.Size(), x) }
+func IsMissingCode(t Type, x float64) bool {
+	_, found := slices.BinarySearch(t.MissingCodes(), x)
+	return found
+}
 
 // DeclareFills rounds fill values as a user wrote them to the element type. It drops repeats, and NaN and the
 // infinities, which are always kept exactly.
@@ -32,6 +35,9 @@ func DeclareFills(t Type, values []float64) ([]float64, error) {
 			continue
 		}
 		fill := t.round(value)
+		if t.IsInteger() && fill != value {
+			return nil, fmt.Errorf("fill value %v is not a value of %v", value, t)
+		}
 		if math.IsInf(fill, 0) {
 			return nil, fmt.Errorf("fill value %v is too large for %v", value, t)
 		}
@@ -58,7 +64,11 @@ func DeclareValid(t Type, v Interval) (*Interval, error) {
 	if !(v.Min <= v.Max) {
 		return nil, fmt.Errorf("the valid range must go from a minimum to a maximum, not from %v to %v", v.Min, v.Max)
 	}
-	v = Interval{t.round(v.Min), t.round(v.Max)}
+	if t.IsInteger() {
+		v = Interval{math.Ceil(v.Min), math.Floor(v.Max)}
+	} else {
+		v = Interval{t.round(v.Min), t.round(v.Max)}
+	}
 	if math.IsInf(v.Min, -1) && math.IsInf(v.Max, 1) {
 		return nil, nil
 	}
@@ -71,7 +81,7 @@ func (j Job) ownFills() []float64 {
 	if j.numbering != nil {
 		return j.Fills
 	}
-	return missing.WithoutCodes(j.Type.Size(), j.Fills)
+	return slices.DeleteFunc(slices.Clone(j.Fills), func(x float64) bool { return IsMissingCode(j.Type, x) })
 }
 
 // impliedFills returns the conventional codes, unless the payload holds numbers.
@@ -79,7 +89,7 @@ func (j Job) impliedFills() []float64 {
 	if j.numbering != nil {
 		return nil
 	}
-	return missing.Codes(j.Type.Size())
+	return j.Type.MissingCodes()
 }
 
 // NeedsHost reports whether the job keeps more values than fill values can cover: all those outside a valid range, or
@@ -105,6 +115,7 @@ func (j Job) withFlagsAsFills(src Array) Job {
 }
 
 func (j Job) flagsIn(src Array) ([]float64, bool) {
+	src = src.Widened()
 	if src.Type == Float32 {
 		return missing.Outside(Values[float32](src), j.Valid.Min, j.Valid.Max, j.Fills, maxFlags)
 	}

@@ -50,6 +50,7 @@ func (s Suite) Run(t *testing.T) {
 		t.Run("mask cost", s.checkMaskCost)
 		t.Run("compressing twice", s.checkTwice)
 		t.Run("modes", func(t *testing.T) { s.checkModes(t, nil) })
+		t.Run("types", func(t *testing.T) { s.checkTypes(t, nil) })
 	})
 	if _, ok := s.Codec.(codec.Accelerated); !ok {
 		return

@@ -16,14 +16,42 @@ func CheckValues(original, decoded codec.Array, bound float64, fills []float64) 
 	if original.Type != decoded.Type || len(original.Data) != len(decoded.Data) {
 		return fmt.Errorf("%v %v decoded to %v %v", original.Shape, original.Type, decoded.Shape, decoded.Type)
 	}
+	t := original.Type
+	original, decoded = original.Widened(), decoded.Widened()
+	isFill := func(x float64) bool { return slices.Contains(fills, x) || codec.IsMissingCode(t, x) }
+	var err error
 	if original.Type == codec.Float32 {
-		return checkValues(codec.Values[float32](original), codec.Values[float32](decoded), bound, fills)
+		err = checkValues(codec.Values[float32](original), codec.Values[float32](decoded), bound, isFill)
+	} else {
+		err = checkValues(codec.Values[float64](original), codec.Values[float64](decoded), bound, isFill)
 	}
-	return checkValues(codec.Values[float64](original), codec.Values[float64](decoded), bound, fills)
+	if err != nil || !t.IsComplex() {
+		return err
+	}
+	return checkModuli(original, decoded, bound)
 }
 
-func checkValues[T codec.Float](original, decoded []T, bound float64, fills []float64) error {
-	isFill := func(x float64) bool { return slices.Contains(fills, x) || codec.IsMissingCode(codec.TypeOf[T](), x) }
+// checkModuli takes the parts of complex values, of which those that are not finite have kept their bits.
+func checkModuli(original, decoded codec.Array, bound float64) error {
+	square := func(x, y float64) *big.Float {
+		miss := new(big.Float).SetPrec(2 * everyBit)
+		if x-x != 0 {
+			return miss
+		}
+		return miss.Mul(miss.Sub(big.NewFloat(x), big.NewFloat(y)), miss)
+	}
+	limit := square(bound, 0)
+	for i := 0; i < original.Shape.Len(); i += 2 {
+		sum := square(original.At(i), decoded.At(i))
+		if sum.Add(sum, square(original.At(i+1), decoded.At(i+1))).Cmp(limit) > 0 {
+			return fmt.Errorf("value %d must stay within %v, but %v decoded to %v", i/2, bound,
+				complex(original.At(i), original.At(i+1)), complex(decoded.At(i), decoded.At(i+1)))
+		}
+	}
+	return nil
+}
+
+func checkValues[T codec.Float](original, decoded []T, bound float64, isFill func(float64) bool) error {
 	for i := range original {
 		x, y := float64(original[i]), float64(decoded[i])
 		var fault string
@@ -62,6 +90,7 @@ func CheckPointwise(original, decoded codec.Array, bound float64, fills []float6
 	if err := CheckValues(original, decoded, math.MaxFloat64, fills); err != nil {
 		return err
 	}
+	original, decoded = original.Widened(), decoded.Widened()
 	for i := range len(original.Data) / original.Type.Size() {
 		x, y := original.At(i), decoded.At(i)
 		if x != x || math.IsInf(x, 0) {

@@ -60,6 +60,7 @@ type frequency struct {
 // Zero is not one. Neither is a level that the field runs up to, as a plain does or cloud cover at 1: real data has
 // many of those, and keeping them exactly would cost it up to half its ratio.
 func (s Sample) repeated(job codec.Job) (found []float64) {
+	s.Array = s.Widened()
 	n := s.Shape.Len()
 	enough := max(min(n/50, 16), n/1000, commonFactor)
 	all := s.frequencies(job)
@@ -112,7 +113,7 @@ func (s Sample) frequencies(job codec.Job) []frequency {
 	n := s.Shape.Len()
 	// This runs in every call, where a map would take as long as compressing a small array.
 	slotBits := bits.Len(uint(n)) + 1
-	slots, all := make([]uint16, 1<<slotBits), make([]frequency, 0, n)
+	slots, all := make([]uint32, 1<<slotBits), make([]frequency, 0, n)
 	for i := range n {
 		x := s.At(i) + 0
 		if x-x != 0 || !job.Valid.Contains(x) || slices.Contains(job.Fills, x) {
@@ -124,7 +125,7 @@ func (s Sample) frequencies(job codec.Job) []frequency {
 		}
 		if slots[slot] == 0 {
 			all = append(all, frequency{value: x})
-			slots[slot] = uint16(len(all))
+			slots[slot] = uint32(len(all))
 		}
 		all[slots[slot]-1].count++
 	}

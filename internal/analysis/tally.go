@@ -36,10 +36,14 @@ func (t *Tally) Visitor(elements codec.Type) *codec.Visitor {
 	if t == nil {
 		return nil
 	}
-	if elements == codec.Float32 {
-		return codec.NewVisitor(func() (func([]byte), func()) { return startScan[float32](t) })
+	start := startScan[float64]
+	if elements.Wide() == codec.Float32 {
+		start = startScan[float32]
 	}
-	return codec.NewVisitor(func() (func([]byte), func()) { return startScan[float64](t) })
+	return codec.NewVisitor(func() (func([]byte), func()) {
+		visit, end := start(t)
+		return func(data []byte) { visit(codec.Array{Type: elements, Data: data}.Widened().Data) }, end
+	})
 }
 
 // AddOnDevice is [Tally.Add] for all of a buffer in device memory, and waits for the stream. The job must have no

@@ -27,10 +27,17 @@ func Owned[S ~[]E, E any](axes S, fortran bool) S {
 // Transpose returns a copy of an array with its axes in the opposite order. That turns Fortran order into C order.
 func Transpose(a codec.Array) codec.Array {
 	out := codec.NewArray(a.Type, Reversed(a.Shape))
-	if a.Type == codec.Float32 {
+	switch a.Type.Size() {
+	case 1:
+		transpose(out.Data, a.Data, a.Shape)
+	case 2:
+		transpose(raw.View[uint16](out.Data), raw.View[uint16](a.Data), a.Shape)
+	case 4:
 		transpose(raw.View[uint32](out.Data), raw.View[uint32](a.Data), a.Shape)
-	} else {
+	case 8:
 		transpose(raw.View[uint64](out.Data), raw.View[uint64](a.Data), a.Shape)
+	default:
+		transpose(raw.Cast[[2]uint64](out.Data), raw.Cast[[2]uint64](a.Data), a.Shape)
 	}
 	return out
 }

@@ -45,7 +45,7 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		}
 		return out.Bytes(), nil
 	}
-	visits := c.onGPU() || c.job.Codec.Info().DualQuantization
+	visits := a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
 	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
 	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil {
 		return write(analysis.Of(a, c.job))

@@ -16,7 +16,7 @@ import (
 const trustedRatio = 256
 
 // Decompress appends the values of an archive of `stored` bytes to dst.
-func Decompress[T codec.Float | ~byte](dst []T, f *container.File, stored int, config *Config) (_ []T, err error) {
+func Decompress[T codec.Element](dst []T, f *container.File, stored int, config *Config) (_ []T, err error) {
 	config.total = f.ArraySize()
 	if room := (cap(dst) - len(dst)) * raw.Size[T](); room < config.total {
 		if err := config.checkDecodedSize(config.total); err != nil {

@@ -65,6 +65,10 @@ func (c *Config) describe(data []byte) (chunkInfo, error) {
 	if !ok {
 		return chunk, nil
 	}
+	frame, isCoded, err := frame.Inner()
+	if !isCoded {
+		return chunk, err
+	}
 	frame.Header.Options = frame.Job.Options
 	chunk.choices, err = explainer.Explain(frame.Header, frame.Payload)
 	return chunk, err

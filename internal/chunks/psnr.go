@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/narrow"
 	"github.com/gosz/gosz/internal/parallel"
 )
 
@@ -46,8 +47,8 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src codec.Array, bounds
 		if err := w.decode(decoded, out[len(dst):]); err != nil {
 			return dst, err
 		}
-		if src.Type == codec.Float32 && meetsRMS[float32](src, decoded, rms, job) ||
-			src.Type == codec.Float64 && meetsRMS[float64](src, decoded, rms, job) {
+		if src.Type.Wide() == codec.Float32 && meetsRMS[float32](src, decoded, rms, job) ||
+			src.Type.Wide() == codec.Float64 && meetsRMS[float64](src, decoded, rms, job) {
 			met = rung
 		} else {
 			failed = rung
@@ -64,7 +65,10 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src codec.Array, bounds
 func meetsRMS[T codec.Float](original, decoded codec.Array, rms float64, job codec.Job) bool {
 	const units = 1 << 20
 	var excess atomic.Int64
-	xs, ys := codec.Values[T](original), codec.Values[T](decoded)
+	if original.Type.IsComplex() {
+		rms = narrow.PartBound(rms)
+	}
+	xs, ys := codec.Values[T](original.Widened()), codec.Values[T](decoded.Widened())
 	parallel.Each(len(xs), 1<<18, func(start, end int) {
 		var sum int64
 		for i := start; i < end; i++ {

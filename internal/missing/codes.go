@@ -40,14 +40,3 @@ func Codes(size int) []float64 {
 	}
 	return codes64
 }
-
-// IsCode reports whether x is one of [Codes].
-func IsCode(size int, x float64) bool {
-	_, found := slices.BinarySearch(Codes(size), x)
-	return found
-}
-
-// WithoutCodes returns a copy of values that lacks the conventional codes.
-func WithoutCodes(size int, values []float64) []float64 {
-	return slices.DeleteFunc(slices.Clone(values), func(x float64) bool { return IsCode(size, x) })
-}

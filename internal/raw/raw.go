@@ -8,7 +8,7 @@ import "unsafe"
 
 // Number is a type that has no pointers and no padding.
 type Number interface {
-	~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~uint64 | ~float32 | ~float64
+	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~uint64 | ~float32 | ~float64 | ~complex64 | ~complex128
 }
 
 // Size returns the bytes in a T.
