@@ -19,7 +19,7 @@ const (
 	tightest = -64
 
 	// How near a sample's size must come to its target, and in how many trials.
-	sampleSlack, sampleTrials = 0.02, 6
+	sampleSlack, sampleTrials = 0.01, 6
 
 	// A search ends after so many runs. Only a size that jumps over the slack takes them all.
 	maxRuns = 12
@@ -123,7 +123,7 @@ func (c *curve) solve(target float64) (float64, error) {
 			return 0, err
 		}
 		if math.Abs(float64(trial.Size)/target-1) <= sampleSlack {
-			break
+			return bound, nil
 		}
 	}
 	return c.next(target), nil
@@ -136,22 +136,24 @@ func (c *curve) solveAgain(target float64, run Trial, fallback float64) (float64
 	if err != nil {
 		return 0, err
 	}
-	scale := c.variable(float64(estimate.Size)) / c.variable(float64(run.Size))
-	bound, err := c.solve(float64(c.Fixed) + scale*c.variable(target))
+	bias := c.level(float64(estimate.Size)) - c.level(float64(run.Size))
+	bound, err := c.solve(c.sizeAt(c.level(target) + bias))
 	if bound == run.Bound {
 		return fallback, err
 	}
 	return bound, err
 }
 
-// variable returns the part of a size that depends on the bound.
-func (s *Search) variable(size float64) float64 { return max(size-float64(s.Fixed), 1) }
-
 // level straightens the curve of size against the logarithm of the bound. Doubling a tight bound saves a bit a value,
 // and doubling a loose one about half of the bits, so either takes about one from the level.
 func (s *Search) level(size float64) float64 {
-	bits := 8 * s.variable(size) / float64(s.Values)
+	bits := 8 * max(size-float64(s.Fixed), 1) / float64(s.Values)
 	return bits + math.Log2(-math.Expm1(-bits*math.Ln2))
+}
+
+// sizeAt undoes level.
+func (s *Search) sizeAt(level float64) float64 {
+	return float64(s.Fixed) + math.Log2(1+math.Exp2(level))*float64(s.Values)/8
 }
 
 // exponent returns the power of two of the loosest bound that a bound is.
@@ -175,7 +177,7 @@ func (c *curve) next(target float64) float64 {
 	// A field of average smoothness takes about this many bits a value fewer than the bound leaves of its range.
 	const predicted = 5
 	// A flat stretch of the curve must not send the next trial out of sight, nor a cliff hold it in place.
-	const leastSlope, mostSlope, margin = 0.1, 4, 0.03
+	const leastSlope, mostSlope = 0.25, 4
 
 	goal := c.level(target)
 	if len(c.trials) == 0 {
@@ -186,10 +188,10 @@ func (c *curve) next(target float64) float64 {
 	nearer := func(a, b Trial) int { return cmp.Compare(math.Abs(excess(a)), math.Abs(excess(b))) }
 	from := slices.MinFunc(slices.Concat(over, under), nearer)
 	others := slices.DeleteFunc(slices.Clone(c.trials), func(t Trial) bool { return t == from })
+	distance := func(t Trial) float64 { return math.Abs(c.exponent(t.Bound) - c.exponent(from.Bound)) }
 	slope := 1.0
 	if len(others) > 0 {
-		slices.Reverse(others) // On a flat stretch, the latest trial is the closest.
-		other := slices.MinFunc(others, nearer)
+		other := slices.MinFunc(others, func(a, b Trial) int { return cmp.Compare(distance(a), distance(b)) })
 		slope = (excess(from) - excess(other)) / (c.exponent(other.Bound) - c.exponent(from.Bound))
 	}
 	exponent := c.exponent(from.Bound) + excess(from)/min(max(slope, leastSlope), mostSlope)
@@ -197,7 +199,7 @@ func (c *curve) next(target float64) float64 {
 		return c.boundAt(exponent)
 	}
 	low, high := c.exponent(over[0].Bound), c.exponent(under[0].Bound)
-	if part := (exponent - low) / (high - low); part < margin || part > 1-margin {
+	if part := (exponent - low) / (high - low); part <= 0 || part >= 1 {
 		exponent = (low + high) / 2
 	}
 	return c.boundAt(exponent)
