@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/gosz/gosz/codec"
 )
@@ -13,7 +14,7 @@ const (
 	share, leastSample, mostSample = 16, 1 << 13, 1 << 21
 
 	// It is made of this many blocks or more, none larger than this.
-	leastBlocks, mostBlock = 4, 1 << 15
+	leastBlocks, mostBlock = 4, 1 << 18
 )
 
 // A Sample is blocks from all over an array, joined along one axis into a smaller array of the same rank.
@@ -88,7 +89,7 @@ func place(shape, block codec.Shape, k, count int) codec.Region {
 // Add takes what the sample needs from the part of the array that starts at an offset in bytes.
 // Parts that do not overlap can be added side by side.
 func (s Sample) Add(part []byte, offset int) {
-	first, _ := slices.BinarySearchFunc(s.runs, offset+1, func(r run, at int) int { return cmp.Compare(r.from+r.size, at) })
+	first := sort.Search(len(s.runs), func(i int) bool { return s.runs[i].from+s.runs[i].size > offset })
 	for _, r := range s.runs[first:] {
 		start, end := max(r.from, offset), min(r.from+r.size, offset+len(part))
 		if start >= end {

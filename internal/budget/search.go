@@ -136,8 +136,10 @@ func (c *curve) solveAgain(target float64, run Trial, fallback float64) (float64
 	if err != nil {
 		return 0, err
 	}
-	bias := c.level(float64(estimate.Size)) - c.level(float64(run.Size))
-	bound, err := c.solve(c.sizeAt(c.level(target) + bias))
+	// The sample's joints cost about the same bytes at any bound, and its being rougher or smoother shifts the curve.
+	added := target + float64(estimate.Size-run.Size)
+	shifted := c.sizeAt(c.level(target) + c.level(float64(estimate.Size)) - c.level(float64(run.Size)))
+	bound, err := c.solve((added + shifted) / 2)
 	if bound == run.Bound {
 		return fallback, err
 	}

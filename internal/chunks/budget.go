@@ -48,8 +48,9 @@ func (c *compression) writeInBudget(w io.Writer, found analysis.Report, load ste
 		return Info{}, err
 	}
 	c.total -= c.header.ArraySize() // Each run adds its own.
+	var choices choiceLog
 	run := func(w io.Writer, bound float64) (Info, error) {
-		c.job.Bound = codec.Abs(bound)
+		c.job.Bound, c.choices = codec.Abs(bound), choices.near(bound, c.header.Chunks())
 		c.total += c.header.ArraySize()
 		return c.writeAndDescribe(w, found, load)
 	}
@@ -84,10 +85,10 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 	if !c.job.Codec.Info().Lossless {
 		s.Loosest = found.Resolve(codec.Rel(1))
 	}
-	size := func(a codec.Array, bound float64) (int, error) {
+	size := func(a codec.Array, bound float64, choices choices) (int, error) {
 		job := c.job
 		job.Shape, job.Bound = a.Shape, codec.Abs(bound)
-		job, err := found.Apply(job).Chosen(a)
+		job, err := choices.apply(found.Apply(job), 0, a)
 		if err != nil {
 			return 0, err
 		}
@@ -101,13 +102,51 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 		return s, err
 	}
 	// An array of one value shows what each chunk costs whatever it holds.
-	perChunk, err := size(codec.NewArray(h.Type, slices.Repeat(codec.Shape{1}, len(h.Shape))), s.Loosest)
+	perChunk, err := size(codec.NewArray(h.Type, slices.Repeat(codec.Shape{1}, len(h.Shape))), s.Loosest, nil)
 	s.Fixed = header.Size() + h.Chunks()*perChunk
+	var choices choiceLog
 	s.Estimate = func(bound float64) (int, error) {
-		n, err := size(sample, bound)
+		n, err := size(sample, bound, choices.near(bound, 1))
 		return s.Fixed + int(float64(n-perChunk)*float64(s.Values)/float64(sample.Shape.Len())), err
 	}
 	return s, err
+}
+
+// choices holds the codec that a [codec.Chooser] took for each chunk. If it is nil, each call chooses afresh.
+type choices []codec.Codec
+
+// apply is [codec.Job.Chosen] for chunk number i.
+func (c choices) apply(job codec.Job, i int, chunk codec.Array) (_ codec.Job, err error) {
+	if _, chooses := job.Codec.(codec.Chooser); !chooses || c == nil {
+		return job.Chosen(chunk)
+	}
+	if c[i] != nil {
+		job.Codec = c[i]
+		if job.Options, err = job.Codec.Info().Resolve(nil); err != nil {
+			return job, err
+		}
+	}
+	job, err = job.Chosen(chunk)
+	c[i] = job.Codec
+	return job, err
+}
+
+// A choiceLog shares choices among similar bounds, since choosing can cost several times what compressing does.
+type choiceLog struct {
+	bounds []float64
+	made   []choices
+}
+
+// near returns the choices for a bound. A bound always gets the same ones, so its size can be relied on.
+func (l *choiceLog) near(bound float64, chunks int) choices {
+	const similar = 4
+	for i, earlier := range l.bounds {
+		if bound <= similar*earlier && earlier <= similar*bound {
+			return l.made[i]
+		}
+	}
+	l.bounds, l.made = append(l.bounds, bound), append(l.made, make(choices, chunks))
+	return l.made[len(l.made)-1]
 }
 
 // A limitedBuffer keeps what is written to it until that passes a limit.

@@ -115,8 +115,9 @@ func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ 
 // A compression is one call that makes an archive.
 type compression struct {
 	*pool
-	job    codec.Job
-	header archive.Header // without what an analysis finds
+	job     codec.Job
+	header  archive.Header // without what an analysis finds
+	choices choices
 }
 
 // newCompression is told how many copies of its values a chunk in flight holds.
@@ -139,7 +140,7 @@ func newCompression(job codec.Job, config *Config, copies float64) (*compression
 		share += scratchShare
 	}
 	pool, err := config.newPool(h, h.ArraySize(), share)
-	return &compression{pool, job, h}, err
+	return &compression{pool: pool, job: job, header: h}, err
 }
 
 // reading returns the step that fills a worker's buffer with a chunk.
@@ -185,7 +186,7 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 		shape, _ := c.header.Chunk(i)
 		chunk, job := codec.Array{Type: job.Type, Shape: shape, Data: w.data}, job
 		job.Shape = shape
-		if job, err = job.Chosen(chunk); err != nil {
+		if job, err = c.choices.apply(job, i, chunk); err != nil {
 			return err
 		}
 		var pass container.Pass

@@ -1,0 +1,97 @@
+package budget
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gosz/gosz/codec"
+)
+
+const values = 1 << 20
+
+// model returns the sizes of a field whose prediction errors spread over so much of a range of one.
+func model(spread float64) Sizer {
+	return func(bound float64) (int, error) {
+		return 200 + int(min(math.Log2(1+spread/bound), 32)*values/8), nil
+	}
+}
+
+func counted(size Sizer, runs *int) Sizer {
+	return func(bound float64) (int, error) {
+		*runs++
+		return size(bound)
+	}
+}
+
+func TestAMisleadingSampleCostsAtMostTwoMoreRuns(t *testing.T) {
+	for _, bias := range []float64{1, 0.7, 1.5} {
+		for _, ratio := range []int{2, 5, 20, 100} {
+			var runs int
+			s := Search{Limit: 4 * values / ratio, Fixed: 200, Values: values, Loosest: 1}
+			s.Estimate, s.Measure = model(0.01*bias), counted(model(0.01), &runs)
+			best, err := s.Run()
+			require.NoError(t, err)
+			assert.InDelta(t, 0.975, float64(best.Size)/float64(s.Limit), 0.025)
+			assert.LessOrEqual(t, runs, 3)
+			if bias == 1 {
+				assert.Equal(t, 1, runs)
+			}
+		}
+	}
+}
+
+func TestASizeThatJumpsGivesTheBoundAtTheJump(t *testing.T) {
+	stair := func(bound float64) (int, error) {
+		if bound < 0.003 {
+			return 2 * values, nil
+		}
+		return values / 2, nil
+	}
+	best, err := Search{Limit: values, Values: values, Loosest: 1, Estimate: stair, Measure: stair}.Run()
+	require.NoError(t, err)
+	assert.Equal(t, values/2, best.Size)
+	assert.InEpsilon(t, 0.003, best.Bound, 0.02)
+}
+
+func TestTheEndsOfTheSearch(t *testing.T) {
+	s := Search{Limit: 5 * values, Fixed: 200, Values: values, Loosest: 1, Estimate: model(0.01), Measure: model(0.01)}
+	best, err := s.Run()
+	require.NoError(t, err)
+	assert.Equal(t, Trial{0, 200 + 4*values}, best)
+
+	s.Limit = 100
+	best, err = s.Run()
+	require.NoError(t, err)
+	assert.Equal(t, 1.0, best.Bound)
+
+	failure := errors.New("the disk is gone")
+	s.Measure = func(float64) (int, error) { return 0, failure }
+	_, err = s.Run()
+	assert.ErrorIs(t, err, failure)
+}
+
+func TestASampleIsFilledFromAllOverTheArrayByPiecesOfAnySize(t *testing.T) {
+	for _, shape := range []codec.Shape{{300000}, {500, 601}, {3, 100, 999}, {100000, 3}, {5, 1, 7, 90, 100}} {
+		places := make([]float32, shape.Len())
+		for i := range places {
+			places[i] = float32(i + 1)
+		}
+		a := codec.ArrayOf(places, shape)
+		whole, pieced := NewSample(a.Type, shape), NewSample(a.Type, shape)
+		whole.Add(a.Data, 0)
+		for at := 0; at < len(a.Data); at += 1004 {
+			pieced.Add(a.Data[at:min(at+1004, len(a.Data))], at)
+		}
+		assert.Equal(t, whole.Data, pieced.Data, shape)
+		assert.Len(t, whole.Shape, len(shape))
+		assert.InEpsilon(t, shape.Len()/share, whole.Shape.Len(), 0.25, shape)
+		taken := codec.Values[float32](whole.Array)
+		assert.Positive(t, slices.Min(taken), shape)
+		assert.Greater(t, slices.Max(taken)-slices.Min(taken), float32(shape.Len()/2), shape)
+	}
+}
