@@ -48,9 +48,6 @@ func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 	if !ok {
 		return nil, fmt.Errorf("codec %s runs on the CPU only", job.Codec.Info().Name)
 	}
-	if job.Type.isMapped() {
-		return nil, fmt.Errorf("%w: no kernels take %v values", gpu.ErrUnavailable, job.Type)
-	}
 	p := &Plan{device: device, job: job}
 	if p.kernels, err = newKernels(device, accelerated, job); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -8,8 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/variants/cuszp"
 )
@@ -90,4 +94,96 @@ func TestHalvesRoundToNearestEven(t *testing.T) {
 	require.Equal(t, 65504.0, codec.ArrayOf([]codec.F16{0x7bff}, nil).At(0))
 	require.Equal(t, 0x1p-24, codec.ArrayOf([]codec.F16{1}, nil).At(0))
 	require.Equal(t, -1.5, codec.ArrayOf([]codec.BF16{0xbfc0}, nil).At(0))
+}
+
+// waves returns a smooth field that fits every type, with a mask of 127 on its first rows.
+func waves(t codec.Type, shape codec.Shape) codec.Array {
+	a := codec.NewArray(t, shape)
+	parts, count := a, 1
+	if t.IsComplex() {
+		parts, count = a.Widened(), 2
+	}
+	for i := range count * shape.Len() {
+		parts.Set(i, 22+20*math.Sin(float64(i/count)/90+float64(i%count)))
+		if i < shape.Len()/10 {
+			parts.Set(i, 127)
+		}
+	}
+	return a
+}
+
+var mappedTypes = codec.Types()[2:]
+
+func TestPlansTakeEveryType(t *testing.T) {
+	s := codectest.Suite{Codec: cuszp.Codec}
+	gputest.Each(t, func(t *testing.T, d *gpu.Device) {
+		for _, kind := range mappedTypes {
+			a := waves(kind, codec.Shape{4, 1051})
+			frame := s.CheckType(t, d, a, codec.Job{Bound: codec.Rel(0.03), Detect: true})
+			require.Less(t, len(frame), len(a.Data)/2, kind)
+			s.CheckType(t, d, a, codec.Job{Bound: codec.PSNR(30), ExactZeros: true, NoChecksum: true})
+			for _, shape := range []codec.Shape{nil, {0}, {1, 3}} {
+				s.CheckType(t, d, waves(kind, shape), codec.Job{Bound: codec.Rel(0.01)})
+			}
+		}
+	})
+}
+
+// Sorted, every value compresses, so the frames hold what the kernels made of each.
+func TestKernelsMapEveryValueAsTheCPUDoes(t *testing.T) {
+	s := codectest.Suite{Codec: cuszp.Codec}
+	gputest.Each(t, func(t *testing.T, d *gpu.Device) {
+		for _, kind := range []codec.Type{codec.Float16, codec.BFloat16, codec.Int16, codec.Uint32} {
+			bounds := []codec.Bound{codec.Abs(0), codec.Abs(7.9), codec.Abs(1e300)}
+			if !kind.IsInteger() {
+				bounds = append(bounds, codec.Abs(2e-7), codec.Abs(0.01), codec.PwRel(0.03))
+			}
+			a := everyValue(kind)
+			for _, bound := range bounds {
+				frame := s.CheckType(t, d, a, codec.Job{Bound: bound, Fills: []float64{101, 100, 0}})
+				require.Less(t, len(frame), len(a.Data), "%v at %v", kind, bound)
+			}
+		}
+	})
+}
+
+func TestNestedFramesSurviveDamageAndShortBuffers(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, d *gpu.Device) {
+		for _, a := range []codec.Array{
+			waves(codec.BFloat16, codec.Shape{700}), waves(codec.Complex64, codec.Shape{200}),
+			waves(codec.Uint8, codec.Shape{7}),
+		} {
+			job := codec.Job{Codec: cuszp.Codec, Type: a.Type, Shape: a.Shape, Bound: codec.Abs(1), NoChecksum: true}
+			frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+			require.NoError(t, err)
+			plan, err := codec.NewPlan(d, job)
+			require.NoError(t, err)
+			// The array starts one element into its allocation, where no wider load is aligned.
+			array := gputest.Upload(t, d, slices.Concat(a.Data[:a.Type.Size()], a.Data))
+			array = array.Slice(a.Type.Size(), array.Size)
+			for _, capacity := range []int{0, 20, len(frame) / 2, len(frame) - 4} {
+				size, err := plan.Compress(gputest.Alloc(t, d, capacity), array, gpu.Stream{})
+				require.ErrorIs(t, err, codec.ErrShortBuffer)
+				require.Equal(t, len(frame), size)
+				require.Error(t, plan.Decompress(array, gputest.Upload(t, d, frame[:capacity]), gpu.Stream{}))
+			}
+			onDevice := gputest.Alloc(t, d, len(frame))
+			_, err = plan.Compress(onDevice, array, gpu.Stream{})
+			require.NoError(t, err)
+			require.Equal(t, frame, gputest.Download(t, d, onDevice))
+
+			// With no checksum, damage reaches every reader. It may go unnoticed, but must do no harm.
+			decoded := codec.NewArray(a.Type, a.Shape)
+			for i := 3; i < len(frame); i += 4 {
+				damaged := bytes.Clone(frame)
+				damaged[i-i/4%4] ^= 0xc1
+				require.NoError(t, d.Upload(onDevice, damaged, gpu.Stream{}))
+				errHost := codec.DecodeFrame(decoded, damaged, gosz.Lookup)
+				if plan.Decompress(array, onDevice, gpu.Stream{}) != nil {
+					require.Error(t, errHost, "only the device refuses damage to byte %d of %v", i-i/4%4, a.Type)
+				}
+			}
+			require.NoError(t, plan.Close())
+		}
+	})
 }

@@ -11,7 +11,8 @@ import (
 // NewLimits puts the job's bound and fill values on a device, for kernels that include limits.cuh.
 func (j Job) NewLimits(device *gpu.Device) (*limits.Limits, error) {
 	return limits.New(device, limits.Config{
-		Type: j.Type.String(), Len: j.Shape.Len(), Bound: j.Bound.Value, Relative: j.Bound.Mode == Relative,
+		Type: j.Type.Wide().String(), Len: j.Shape.Len(),
+		Bound: j.Bound.Value, Relative: j.Bound.Mode == Relative, Parts: j.isParts,
 		Codes: j.impliedFills(), Fills: j.ownFills(), Named: j.Fills,
 		Detect: j.Detect, Checksum: !j.NoChecksum,
 	})
@@ -19,6 +20,9 @@ func (j Job) NewLimits(device *gpu.Device) (*limits.Limits, error) {
 
 // newKernels returns the codec's kernels, inside whatever else the job needs to make whole frames.
 func newKernels(device *gpu.Device, c Accelerated, whole Job) (Kernels, error) {
+	if whole.Type.isMapped() {
+		return newNestedKernels(device, c, whole)
+	}
 	job, m := whole.lower()
 	inner, err := c.NewKernels(device, job)
 	if errors.Is(err, ErrNoKernels) {

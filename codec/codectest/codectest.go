@@ -63,6 +63,7 @@ func (s Suite) Run(t *testing.T) {
 		t.Run("short buffer", on.checkShortBuffer)
 		t.Run("reuse", on.checkReuse)
 		t.Run("modes", func(t *testing.T) { s.checkModes(t, d) })
+		t.Run("types", func(t *testing.T) { s.checkTypes(t, d) })
 		t.Run("batch", on.checkBatch)
 		t.Run("huge array", on.checkHuge)
 		require.Equal(t, before, d.Allocated(), "device memory leaked")

@@ -34,7 +34,7 @@ func (d device) call(job codec.Job, dst, src []byte, f func(p *codec.Plan, dst, 
 	defer func() { err = errors.Join(err, plan.Close()) }()
 	width := 16
 	if (job.Shape.Len()/4+len(job.Fills))%3 == 1 {
-		width += job.Type.Size()
+		width += max(job.Type.Size(), 4) // A frame starts at a multiple of four.
 	}
 	margin := bytes.Repeat([]byte{dirt}, width)
 	// The source ends with its allocation, so that the simulator and the sanitizer see a read past it.

@@ -28,6 +28,16 @@ GOSZ_DEVICE void find_range(Workspace* w, const T* array, u64 n) {
   w->seal.add_new_range(hide_missing(values, Fills::of(&w->in_force)));
 }
 
+constexpr u64 kDetectFlag = 1, kPartsFlag = 2;
+
+template <class T>
+GOSZ_DEVICE void resolve(Workspace* w, const analysis::Ends* blocks, u32 count, u64 flags) {
+  analysis::resolve<T>(w->in_force, w->declared, blocks, count, flags & kDetectFlag);
+  // The twin of narrow.PartBound. The first thread has set the bound.
+  double& bound = w->in_force.bound;
+  if (threadIdx.x == 0 && flags & kPartsFlag) bound = bound < 0x1p-1000 ? 0 : bound * 0.70710678;
+}
+
 template <class T>
 GOSZ_DEVICE void clamp(const Workspace* w, T* array, u64 n, const u32* frame, u64 capacity) {
   if (!frame::Parts(frame, capacity).has_trailer()) return;
@@ -89,8 +99,8 @@ extern "C" __global__ void report(Result* result, u64 size, u64 capacity) {
   extern "C" __global__ void merge_##suffix(analysis::Ends* blocks, u64 count) {                                      \
     analysis::merge_blocks<T>(blocks[0], blocks, u32(count));                                                         \
   }                                                                                                                 \
-  extern "C" __global__ void resolve_##suffix(Workspace* w, const analysis::Ends* blocks, u64 count, u64 detect) {    \
-    analysis::resolve<T>(w->in_force, w->declared, blocks, u32(count), detect);                                       \
+  extern "C" __global__ void resolve_##suffix(Workspace* w, const analysis::Ends* blocks, u64 count, u64 flags) {     \
+    resolve<T>(w, blocks, u32(count), flags);                                                                         \
   }                                                                                                                 \
   extern "C" __global__ void range_##suffix(Workspace* w, const T* array, u64 n) { find_range(w, array, n); }       \
   extern "C" __global__ void clamp_##suffix(Workspace* w, T* array, u64 n, const u32* frame, u64 capacity) {        \

@@ -51,6 +51,7 @@ type Config struct {
 	Len          int
 	Bound        float64
 	Relative     bool
+	Parts        bool // whether a relative bound is on a modulus, and the values are the parts of complex ones
 	Codes, Fills []float64
 	Named        []float64 // the fill values that a user or an analysis named, be they codes or not
 	Detect       bool      // whether resolving a relative bound also looks for fill values
@@ -134,11 +135,15 @@ func (l *Limits) Update(src gpu.Ptr, s gpu.Stream) error {
 	if err != nil {
 		return err
 	}
-	var detect uint64
+	const detectFlag, partsFlag = 1, 2 // limits.cu repeats them.
+	var flags uint64
 	if l.config.Detect {
-		detect = 1
+		flags |= detectFlag
 	}
-	return l.resolve.Launch(s, 1, threads, own, uint64(ends), uint64(blocks), detect)
+	if l.config.Parts {
+		flags |= partsFlag
+	}
+	return l.resolve.Launch(s, 1, threads, own, uint64(ends), uint64(blocks), flags)
 }
 
 // InForce waits for the stream, and returns the absolute bound and the fill values that are not conventional codes.

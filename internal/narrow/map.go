@@ -81,7 +81,7 @@ func newLoops[T wide](m Map) *loops[T] {
 
 func (l *loops[T]) position(x T, bits uint32) T {
 	if l.Fraction != 0 {
-		return T(l.scale.position(float32(x), bits))
+		return T(l.scale.position(l.Format, float32(x), bits))
 	}
 	return x * l.inverse
 }
@@ -187,7 +187,7 @@ func place[T wide, B word](l *loops[T], values []T, elements []B) {
 			if bits := uint32(elements[i]); math.IsNaN(float64(x)) || keepsSign && bits == signBit {
 				values[i] = box[T](bits)
 			} else {
-				values[i] = T(l.scale.position(float32(x), bits)) * unit
+				values[i] = T(l.scale.position(l.Format, float32(x), bits)) * unit
 			}
 		}
 	}

@@ -9,13 +9,14 @@ const Margin = 0.49
 // reach is a little more than that, and still decodes to within the bound.
 const reach = 0.495
 
-// A scale gives the floats of 16 bits their positions. narrow.cu has the same layout and arithmetic.
+// A scale gives the floats of 16 bits their positions. scale.cuh has the same arithmetic.
 //
 // Where floats lie much closer together than the bound, a position is the value over a step that leaves room for the
 // final rounding. Further out, each binade is a segment with a unit of its own: 2k+1 floats, if the bound spans k.
 // The last segment has all the binades in which the bound spans none, so no bits go to values that do not exist.
 // A gap of a unit parts the segments, so a position never strays into the next.
 type scale struct {
+	last          uint32 // the number of the last segment in use
 	step, inverse float32
 	largest       float32 // of the values below the first segment
 	segments      [maxSegments + 1]segment
@@ -80,22 +81,19 @@ func newSegment(start uint32, base float32, spans int) segment {
 func after(position float32) float32 { return float32(math.Ceil(float64(position))) + 1 }
 
 func (s *scale) close(f Format, count int) {
+	s.last = uint32(max(count-1, 0))
 	for i := count; i < len(s.segments); i++ {
 		s.segments[i] = segment{start: f.infinity(), base: math.MaxFloat32}
 	}
 }
 
 // position takes a finite float both as its value and as its bits.
-func (s *scale) position(x float32, bits uint32) float32 {
+func (s *scale) position(f Format, x float32, bits uint32) float32 {
 	magnitude := bits % signBit
 	if magnitude < s.segments[0].start {
 		return x * s.inverse
 	}
-	i := 0
-	for magnitude >= s.segments[i+1].start {
-		i++
-	}
-	g := &s.segments[i]
+	g := &s.segments[min((magnitude-s.segments[0].start)>>(f.Fraction&15), s.last)]
 	size := g.base + float32(float32(int32(magnitude-g.start))*g.inverse)
 	return math.Float32frombits(math.Float32bits(size) | bits&signBit<<16)
 }
