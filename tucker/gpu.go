@@ -119,7 +119,9 @@ func (w *gpuWorker) open(shares int) (err error) {
 	// Pinning is slow, so batches that cross the bus only once share one feeder.
 	feeders := 1
 	if allBytes+batchBytes > room {
-		feeders = max(1, min(d.Streams, len(w.batches), room/batchBytes, d.workBytes()/shares/batchBytes))
+		// The garbage collector cannot see pinned memory, so all of it comes out of one share of the host's.
+		pinnable := d.workBytes()/shares - len(w.staging)
+		feeders = max(1, min(d.Streams, len(w.batches), room/batchBytes, pinnable/batchBytes))
 	}
 	for range feeders {
 		if err := w.addFeeder(batchBytes); err != nil {

@@ -158,12 +158,9 @@ func (l *loader) addRecord(set int, coordinates []uint32, value, line uint64) er
 	words := l.open[set]
 	at, order := len(words), len(coordinates)
 	if at == cap(words) {
-		// A small tensor stays small, and a large one skips the steps by which append would grow.
-		size := l.runWords
-		if l.entries[set] == 0 {
-			size = min(size, 4096*recordWords(order))
-		}
-		words = append(make([]uint32, 0, size), words...)
+		// A small tensor stays small, and a large one skips the many steps by which append would grow.
+		size := min(l.runWords, max(1024, 16*l.entries[set])*recordWords(order))
+		words = append(touched(size)[:0], words...)
 	}
 	words = words[:at+order]
 	for mode, index := range coordinates {
@@ -175,6 +172,14 @@ func (l *loader) addRecord(set int, coordinates []uint32, value, line uint64) er
 		return l.endRun(set)
 	}
 	return nil
+}
+
+// touched returns new memory whose pages all cores have brought in. The loader runs on one, and page faults would take
+// half of its time.
+func touched(size int) []uint32 {
+	words := make([]uint32, size)
+	parallel.Each(size, 1<<19, func(start, end int) { clear(words[start:end]) })
+	return words
 }
 
 func (l *loader) endRun(set int) error {

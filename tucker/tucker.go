@@ -41,7 +41,7 @@ type Options struct {
 	HoldOut float64
 	// Seed chooses the random start and the entries to hold out.
 	Seed uint64
-	// FixedCore keeps the random core, as P-Tucker and GSP-Tucker do. The fit is then far worse.
+	// FixedCore keeps the random core, as P-Tucker and GSP-Tucker do. The fit can then be far worse.
 	FixedCore bool
 
 	Device gosz.Device
