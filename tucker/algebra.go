@@ -12,8 +12,8 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 )
 
-// addRows adds to dst the first `count` rows of a matrix, each times its weight. Row i starts at rows[i*stride], and its
-// weight is weights[i*step]. Rows here are too short to repay a call of BLAS.
+// addRows adds to dst the first `count` rows of a matrix, each times its weight. Row i starts at rows[i*stride],
+// and its weight is weights[i*step]. Rows here are too short to repay a call of BLAS.
 func addRows(dst, weights []float64, step int, rows []float64, stride, count int) {
 	i, n := 0, len(dst)
 	for ; i+4 <= count; i += 4 {

@@ -180,7 +180,7 @@ func (c *cpuPass) contractSlice(l *lane, segment int) {
 	addRows(l.slice, c.row(c.slice(), c.slices.rows[segment]), 1, c.core, len(l.slice), c.ranks[0])
 }
 
-// contractEntry sets weights to the outer product of the entry's middle rows, and d to their contraction with the slice.
+// contractEntry sets weights to the outer product of the entry's middle rows, and d to the slice times those.
 func (c *cpuPass) contractEntry(d, weights, slice []float64, entry uint32) {
 	cells := 1
 	weights[0] = 1

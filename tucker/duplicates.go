@@ -80,7 +80,7 @@ func (l *loader) confirm(ctx context.Context, repeated []uint64) error {
 				indices[mode] = int(index) + l.tensor.firstIndex
 			}
 			if first, seen := lines[indices]; seen {
-				return fmt.Errorf("%s %d: the coordinates %v are a duplicate of %[1]s %[4]d: keep one, or join their values",
+				return fmt.Errorf("%s %d: the coordinates %v are a duplicate of %[1]s %[4]d: list each cell once",
 					l.tensor.unit, r.line(), indices[:l.order()], first)
 			}
 			lines[indices] = r.line()

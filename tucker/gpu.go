@@ -80,7 +80,7 @@ func (w *gpuWorker) open(shares int) (err error) {
 	}
 	length, batchBytes, allBytes, segments := 0, 0, 0, 0
 	for _, b := range w.batches {
-		length, batchBytes, allBytes = max(length, b.length), max(batchBytes, b.size), allBytes+b.size
+		length, batchBytes, allBytes = max(length, b.length), max(batchBytes, b.size), allBytes+b.deviceBytes()
 		for _, l := range b.listings {
 			segments = max(segments, l.segments)
 		}
@@ -128,7 +128,7 @@ func (w *gpuWorker) open(shares int) (err error) {
 			return err
 		}
 	}
-	return w.houseBatches(room - feeders*batchBytes)
+	return w.houseBatches(min(allBytes, room-feeders*batchBytes))
 }
 
 func (w *gpuWorker) addFeeder(size int) (err error) {
@@ -150,22 +150,23 @@ func (w *gpuWorker) addFeeder(size int) (err error) {
 }
 
 // houseBatches gives batches a lasting place, from the last, which are the ones that the host has spilled.
-func (w *gpuWorker) houseBatches(room int) (err error) {
+// They share one allocation, since the driver would round each of their own up.
+func (w *gpuWorker) houseBatches(room int) error {
+	homes, err := w.alloc(room)
+	for errors.Is(err, gpu.ErrOutOfMemory) {
+		room /= 2 // Other programs have the memory, so more is streamed.
+		homes, err = w.alloc(room)
+	}
 	for _, b := range slices.Backward(w.batches) {
-		if b.size > room {
-			continue
-		}
-		room -= b.size
-		b.home, err = w.alloc(b.size)
-		if errors.Is(err, gpu.ErrOutOfMemory) {
-			return nil // Other programs have the memory, so the rest is streamed.
-		}
-		if err != nil {
-			return err
+		if size := b.deviceBytes(); size <= homes.Size {
+			b.home, homes = homes.Slice(0, size), homes.Slice(size, homes.Size)
 		}
 	}
-	return nil
+	return err
 }
+
+// deviceBytes is the batch's size, rounded up to a line of the cache.
+func (b *deviceBatch) deviceBytes() int { return (b.size + 127) &^ 127 }
 
 func (w *gpuWorker) alloc(size int) (gpu.Buffer, error) {
 	buffer, err := w.device.Alloc(size)

@@ -78,8 +78,8 @@ func (k *kernels) launchEquations(p *pass, targets listingPlace, base uint64) (e
 		count := min(step, targets.segments-first)
 		starts, rows := base+uint64(targets.starts+4*first), base+uint64(targets.rows+4*first)
 		err = cmp.Or(
-			k.start(k.sumRows, count*(rank+1),
-				address(k.scratch), base+uint64(targets.entries), starts, uint64(count), uint64(rank), address(k.partials)),
+			k.start(k.sumRows, count*(rank+1), address(k.scratch), base+uint64(targets.entries),
+				starts, uint64(count), uint64(rank), address(k.partials)),
 			k.add(address(k.partials), rows, count, cells, p.firstRow, p.rows),
 		)
 	}
@@ -98,7 +98,8 @@ func (k *kernels) launchGradient(p *pass, b *batch, base uint64) (err error) {
 		err = cmp.Or(
 			k.start(k.sumSlices, count*p.middleCells(), address(k.view), base+uint64(b.coordinatesOffset()),
 				address(k.scratch), starts, uint64(count), address(k.partials)),
-			k.start(k.expandSlices, groups*p.sliceCells(), address(k.view), address(k.partials), rows, uint64(count), cores),
+			k.start(k.expandSlices, groups*p.sliceCells(), address(k.view), address(k.partials),
+				rows, uint64(count), cores),
 			k.add(cores, 0, groups, p.cells(), 0, 1),
 		)
 	}

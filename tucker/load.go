@@ -129,7 +129,8 @@ func (l *loader) add(e *tns.Entries) error {
 				continue
 			}
 			if err := l.admit(mode, int(index)); err != nil {
-				return fmt.Errorf("%s %d: with the index %d, %w", l.tensor.unit, line, int(index)+l.tensor.firstIndex, err)
+				given := int(index) + l.tensor.firstIndex
+				return fmt.Errorf("%s %d: with the index %d, %w", l.tensor.unit, line, given, err)
 			}
 		}
 		l.isSorted = l.isSorted && slices.Compare(l.previous, coordinates) < 0

@@ -75,8 +75,9 @@ func (p *plan) grow(mode, size int) error {
 		return fmt.Errorf("a core of ranks %v is too large: lower the ranks", p.ranks)
 	}
 	if need := p.modelBytes(); need > p.keptBytes() {
-		return fmt.Errorf("the model of shape %v and ranks %v takes %s, more than half of the host's memory limit of %s: "+
-			"renumber the indices, lower the ranks or raise the limit", p.shape, p.ranks, mebibytes(need), mebibytes(p.Memory))
+		return fmt.Errorf("the model of shape %v and ranks %v takes %s, "+
+			"more than half of the host's memory limit of %s: renumber the indices, lower the ranks or raise the limit",
+			p.shape, p.ranks, mebibytes(need), mebibytes(p.Memory))
 	}
 	return nil
 }

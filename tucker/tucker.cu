@@ -177,7 +177,7 @@ GOSZ_DEVICE void sum_slices(const View& view, const u32* coordinates, const doub
   for (int r = 0; r < kWidth; r += 2) out[r / 2] = {sum[r], sum[r + 1]};
 }
 
-// Multiplies the sums of sum_slices by their slices' rows, and adds each group of segments into one array like the core.
+// Multiplies the sums of sum_slices by their slices' rows, and adds each group's into an array like the core.
 template <int kWidth>
 GOSZ_DEVICE void expand_slices(const View& view, const double* slices, const u32* rows, u32 segments,
                                double* partials) {

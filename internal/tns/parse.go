@@ -14,6 +14,8 @@ const maxLine = minBlockSize - 2
 // MaxIndex is the largest index, counted from 1.
 const MaxIndex = math.MaxUint32
 
+var errOrder = errors.New("the indices and a value")
+
 // endsField marks the bytes that separate fields, end a line or start a comment.
 var endsField = [256]bool{' ': true, '\t': true, '\r': true, '\n': true, '#': true, '%': true}
 
@@ -65,7 +67,7 @@ func (e *Entries) add(fields *[MaxOrder + 1][]byte, count, line int) error {
 		return fmt.Errorf("%s is the only field: an entry is indices and a value, with tabs or spaces between them",
 			quote(fields[0]))
 	case e.Order != 0 && order != e.Order:
-		return fmt.Errorf("found %d fields, but order %d needs %d: the indices and a value", count, e.Order, e.Order+1)
+		return fmt.Errorf("found %d fields, but order %d needs %d: %w", count, e.Order, e.Order+1, errOrder)
 	case order < MinOrder || order > MaxOrder:
 		return fmt.Errorf("found %d fields, but an entry is %d to %d indices and a value", count, MinOrder, MaxOrder)
 	}

@@ -62,14 +62,22 @@ func Read(r io.Reader, order, memory int, yield func(*Entries) error) error {
 	lines := splitter{r: r, size: max(minBlockSize, min(textSize/count, maxBlockSize))}
 
 	var queue []*block
-	line := 0
+	line, orderLine := 0, 0
 	for len(queue) > 0 || !lines.ended {
 		b := &block{}
 		// Until the order is known, one block at a time is parsed.
 		if len(queue) == count || lines.ended || order == 0 && len(queue) > 0 {
 			b, queue = queue[0], queue[1:]
 			<-b.parsed
-			if err := b.deliver(line, yield); err != nil {
+			err := b.deliver(line, yield)
+			if order == 0 && b.entries.Order != 0 {
+				orderLine = b.entries.Lines[0]
+			}
+			if errors.Is(err, errOrder) && orderLine != 0 {
+				// That line may be the wrong one.
+				return fmt.Errorf("%w, as on line %d", err, orderLine)
+			}
+			if err != nil {
 				return err
 			}
 			line, order = line+b.lines, b.entries.Order

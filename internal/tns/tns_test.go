@@ -83,6 +83,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 	_, err := readAll(clean, 2, 0)
 	assert.ErrorContains(t, err, "line 1: found 4 fields, but order 2 needs 3")
 	for text, want := range map[string]string{
+		"#\n1 2 3\n" + clean:    "order 2 needs 3: the indices and a value, as on line 2",
 		"1 2\n":                 "line 1: found 2 fields",
 		"1 1 1 1 1 1 1 1 1 2\n": "line 1: found 10 fields",
 		"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n": "Matrix Market",

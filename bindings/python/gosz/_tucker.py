@@ -48,7 +48,7 @@ class TuckerModel:
     def at(self, coords: ArrayLike) -> Floats:
         """Return the model's values at coordinates of the form that `gosz.tucker` takes."""
         indices = _indices(coords)
-        core, *factors = arrays = [np.require(a, "f8", "CA") for a in (self.core, *self.factors)]
+        core, *factors = arrays = [np.require(a, "f8", ["C", "A"]) for a in (self.core, *self.factors)]
         if [factor.shape[1:] for factor in factors] != [(rank,) for rank in core.shape]:
             raise UsageError(f"factors of shapes {[f.shape for f in factors]} do not fit a core of shape {core.shape}")
         order, count = indices.shape
@@ -73,7 +73,7 @@ def _indices(coords: ArrayLike) -> NDArray[np.int64]:
         raise UsageError("indices must be whole numbers")
     if given.dtype.kind != "i" and given.size and np.abs(given).max() >= 2.0**63:
         raise UsageError(f"the index {np.abs(given).max()} is too large")
-    return np.require(given, np.int64, "CA")
+    return np.require(given, np.int64, ["C", "A"])
 
 
 def _index_arguments(indices: NDArray[np.int64]) -> tuple[Any, ...]:
@@ -153,7 +153,7 @@ def tucker(
     """
     if np.ma.is_masked(values) or np.iscomplexobj(values):
         raise UsageError("the values must be real and not masked: leave a missing entry out")
-    indices, numbers = _indices(coords), np.require(np.asarray(values), "f8", "CA")
+    indices, numbers = _indices(coords), np.require(np.asarray(values), "f8", ["C", "A"])
     if numbers.shape != indices.shape[1:]:
         raise UsageError(
             f"coords of shape {indices.shape} must have a row for each mode and a column for each value, "
