@@ -139,6 +139,13 @@ func Open(r io.ReaderAt, size int64, opts ...Option) (*File, error) {
 	return &File{source.Header, source, int(size), opts}, nil
 }
 
+// With returns a File for the same archive whose calls take more options, such as a context of their own.
+func (f *File) With(opts ...Option) *File {
+	other := *f
+	other.opts = append(f.opts[:len(f.opts):len(f.opts)], opts...)
+	return &other
+}
+
 // WriteRegion writes the little-endian values of a region to w, in C order. It reads only the chunks that the region
 // meets, and holds a few at a time.
 func (f *File) WriteRegion(w io.Writer, region Region) (int64, error) {

@@ -23,9 +23,27 @@ import (
 // If the archive has the metadata of a [File], the variable gets back its name, attributes and coordinates. If it is
 // lossy, an attribute says so, and names info's codecs where those are known.
 func CreateNetCDF(name string, info gosz.Info, region codec.Region) (io.WriteCloser, error) {
-	d, err := descriptionIn(info.Header)
+	contents, err := contentsOf(info, region)
 	if err != nil {
 		return nil, err
+	}
+	return netcdf.Create(name, contents)
+}
+
+// Describe returns the groups and the variables that [CreateNetCDF] would write for a whole array, as JSON.
+// The array's own variable is the first, and has no values.
+func Describe(info gosz.Info) (json.RawMessage, error) {
+	contents, err := contentsOf(info, codec.Whole(info.Shape))
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(contents)
+}
+
+func contentsOf(info gosz.Info, region codec.Region) (cdm.Contents, error) {
+	d, err := descriptionIn(info.Header)
+	if err != nil {
+		return cdm.Contents{}, err
 	}
 	d.cut(axes.Owned(region, info.Fortran))
 	d.Variable.Attributes = withLoss(d.Variable.Attributes, info)
@@ -33,7 +51,7 @@ func CreateNetCDF(name string, info gosz.Info, region codec.Region) (io.WriteClo
 	for _, v := range d.variables() {
 		contents.Variables = append(contents.Variables, *v)
 	}
-	return netcdf.Create(name, contents)
+	return contents, nil
 }
 
 // descriptionIn returns an archive's description of its variable, or makes one up for an array that had no names.

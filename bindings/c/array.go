@@ -73,6 +73,16 @@ func arrayAt(values unsafe.Pointer, array *C.gosz_array) (codec.Array, error) {
 	return a, err
 }
 
+// roomFor returns the part of the caller's memory that an array takes.
+func roomFor(t codec.Type, shape codec.Shape, values unsafe.Pointer, capacity C.size_t) ([]byte, error) {
+	size := shape.Len() * t.Size()
+	if size > asInt(capacity) {
+		return nil, fmt.Errorf("%w: %v %v values need %d bytes, but have room for %d",
+			codec.ErrShortBuffer, shape, t, size, capacity)
+	}
+	return bytesAt("the values", values, size, t.Size())
+}
+
 // describe is the inverse of layoutOf.
 func describe(t codec.Type, shape codec.Shape, fortran bool) C.gosz_array {
 	array := C.gosz_array{_type: typeCodes[t], rank: C.int(len(shape))}

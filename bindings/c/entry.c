@@ -1,24 +1,14 @@
-/* The public functions. Each keeps a child of fork out of the Go runtime, which would hang there, and lends Go the
- * thread's room for messages. The casts are there because Go can declare neither const nor an opaque pointer. */
+/* The public functions. Each finds its Go function in a runtime that runs, and lends it the thread's room for messages.
+ * The casts are there because Go can declare neither const nor an opaque pointer. */
 
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "_cgo_export.h"
 
-static const char fork_error[] =
-    "gosz was loaded before this process forked, and its runtime does not survive a fork: "
-    "load it only in the child, or start the child afresh (in Python, with the spawn method)";
-
-static int forked;
 static pthread_key_t messages_key;
 
-static void note_fork(void) { forked = 1; }
-
-__attribute__((constructor)) static void start(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-  pthread_key_create(&messages_key, free);
-}
+__attribute__((constructor)) static void start(void) { pthread_key_create(&messages_key, free); }
 
 /* Returns this thread's messages, or NULL if there is no memory for them. They are not _Thread_local: Go makes all such
  * variables of a library take static room, and dlopen has only about a kilobyte of that for the whole process. */
@@ -27,15 +17,22 @@ static messages* last(void) {
   return pthread_getspecific(messages_key);
 }
 
-#define CALL(function, ...) (forked ? GOSZ_FORKED : !last() ? GOSZ_FAILED : function(last(), __VA_ARGS__))
+#define CALL(function, ...)                                                     \
+  ({                                                                            \
+    messages* m = last();                                                       \
+    __typeof__(&function) live = m ? live_function(m, function, #function) : 0; \
+    live ? live(m, __VA_ARGS__) : m ? GOSZ_FORKED : GOSZ_FAILED;                \
+  })
 
 int gosz_abi(void) { return GOSZ_ABI; }
 
-const char* gosz_error(void) {
-  if (forked) return fork_error;
-  return last() ? last()->error : "out of memory";
+int gosz_stop_on(const volatile sig_atomic_t* flag) {
+  if (!last()) return GOSZ_FAILED;
+  last()->stop = flag;
+  return GOSZ_OK;
 }
 
+const char* gosz_error(void) { return last() ? last()->error : "out of memory"; }
 const char* gosz_notice(void) { return last() ? last()->notice : ""; }
 int gosz_gpu_count(int* count) { return CALL(goszGPUCount, count); }
 int gosz_check(const gosz_options* options) { return CALL(goszCheck, (gosz_options*)options); }
@@ -52,6 +49,25 @@ int gosz_inspect(gosz_array* array, const void* data, size_t size) {
 
 int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device) {
   return CALL(goszDecompress, values, capacity, (void*)data, size, (char*)device);
+}
+
+int gosz_decompress_region(void* values, size_t capacity, const void* data, size_t size, const gosz_region* region,
+                           const char* device) {
+  return CALL(goszDecompressRegion, values, capacity, (void*)data, size, (gosz_region*)region, (char*)device);
+}
+
+int gosz_file_open(gosz_file** file, gosz_array* array, const char* path) {
+  return CALL(goszFileOpen, file, array, (char*)path);
+}
+
+int gosz_file_read(gosz_file* file, void* values, size_t capacity, const gosz_region* region, const char* device) {
+  return CALL(goszFileRead, file, values, capacity, (gosz_region*)region, (char*)device);
+}
+
+int gosz_file_close(gosz_file* file) { return CALL(goszFileClose, file); }
+
+int gosz_describe(char** json, gosz_file* file, const void* data, size_t size, int parts) {
+  return CALL(goszDescribe, json, file, (void*)data, size, parts);
 }
 
 int gosz_digest(double digest[GOSZ_DIGEST_LENGTH], int* count, const void* values, const gosz_array* part,
@@ -94,4 +110,15 @@ int gosz_tucker(const int64_t* indices, size_t order, size_t count, const double
 int gosz_tucker_at(double* values, const int64_t* indices, size_t order, size_t count, const double* const* arrays,
                    const int64_t* sizes) {
   return CALL(goszTuckerAt, values, (int64_t*)indices, order, count, (double**)arrays, (int64_t*)sizes);
+}
+
+int gosz_device_alloc(uintptr_t* address, size_t size, int gpu) { return CALL(goszDeviceAlloc, address, size, gpu); }
+int gosz_device_free(uintptr_t address, size_t size, int gpu) { return CALL(goszDeviceFree, address, size, gpu); }
+
+int gosz_device_copy(uintptr_t dst, uintptr_t src, size_t size, int gpu) {
+  return CALL(goszDeviceCopy, dst, src, size, gpu);
+}
+
+int gosz_device_download(void* dst, uintptr_t src, size_t size, int gpu, uintptr_t stream) {
+  return CALL(goszDeviceDownload, dst, src, size, gpu, stream);
 }

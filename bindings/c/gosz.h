@@ -1,11 +1,12 @@
 /* gosz: error-bounded lossy compression of float arrays, on the GPU or the CPU.
  *
- * Every function may be called from any thread. One that returns an int returns a gosz_status, and gosz_error() then
- * says what went wrong. None exits, and none keeps a pointer that it was given. A struct that is all zeros has the
- * defaults. */
+ * Every function may be called from any thread, and in the child of a fork. One that returns an int returns a
+ * gosz_status, and gosz_error() then says what went wrong. None exits, and none but gosz_stop_on keeps a pointer that
+ * it was given. A struct that is all zeros has the defaults. */
 #ifndef GOSZ_H
 #define GOSZ_H
 
+#include <signal.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -29,9 +30,10 @@ typedef enum {
   GOSZ_UNKNOWN_CODEC,
   GOSZ_NO_GPU,
   GOSZ_OUT_OF_MEMORY, /* on the GPU */
-  GOSZ_FORKED,        /* the library was loaded before a fork, and this is the child */
-  GOSZ_FAILED,        /* the driver failed, or gosz has a fault */
-  GOSZ_NEWER_FORMAT   /* the data is from a later version of gosz */
+  GOSZ_FORKED,        /* this is the child of a fork, and the library cannot be loaded again in it */
+  GOSZ_FAILED,        /* the driver or a read failed, or gosz has a fault */
+  GOSZ_NEWER_FORMAT,  /* the data is from a later version of gosz */
+  GOSZ_STOPPED        /* the flag of gosz_stop_on was set */
 } gosz_status;
 
 enum { GOSZ_FLOAT32 = 4, GOSZ_FLOAT64 = 8 };
@@ -75,7 +77,13 @@ typedef struct {
   double fills[GOSZ_MAX_FILLS];
   const char* device; /* for calls on host memory: "cpu", "gpu", "gpu:0,1" or "gpu:all"; NULL for the quickest */
   double valid_min, valid_max; /* with GOSZ_VALID_RANGE; both are valid values, and either may be infinite */
+  size_t chunk_size; /* the most bytes of the array in one chunk of an archive, from 4 KiB to the default of 64 MiB */
 } gosz_options;
+
+/* A box within an array, the slowest axis first. */
+typedef struct {
+  size_t start[GOSZ_MAX_RANK], count[GOSZ_MAX_RANK];
+} gosz_region;
 
 int gosz_abi(void);
 
@@ -85,6 +93,10 @@ const char* gosz_error(void);
 /* Why this thread's last call, which named no device, passed over a GPU that is present. It is empty otherwise. */
 const char* gosz_notice(void);
 
+/* Makes this thread's calls on host memory and files end between two chunks, with GOSZ_STOPPED, while *flag is not
+ * zero. A signal handler or another thread may set it. NULL undoes this. */
+int gosz_stop_on(const volatile sig_atomic_t* flag);
+
 /* Sets *count to the GPUs that the driver sees, which may be none. */
 int gosz_gpu_count(int* count);
 
@@ -93,7 +105,7 @@ int gosz_check(const gosz_options* options);
 
 /* ---- Host memory. These write and read archives, the same as the gosz command does. ---- */
 
-/* Sets *size to a capacity that every archive and every frame of the array fits. */
+/* Sets *size to a capacity that every frame of the array fits, and every archive of the default chunk size. */
 int gosz_max_size(size_t* size, const gosz_array* array);
 
 /* Sets *size to the bytes written, or on GOSZ_SHORT_BUFFER to those needed. values must be aligned to their type. */
@@ -105,6 +117,23 @@ int gosz_inspect(gosz_array* array, const void* data, size_t size);
 
 /* Decodes an archive or a frame. capacity is in bytes, and device as in gosz_options. */
 int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device);
+
+/* Decodes only the chunks that a region meets, and gives its values in C order. NULL is the whole array. */
+int gosz_decompress_region(void* values, size_t capacity, const void* data, size_t size, const gosz_region* region,
+                           const char* device);
+
+/* ---- An archive in a file, which may be larger than memory. Threads and forked children may share one. ---- */
+
+typedef struct gosz_file gosz_file;
+
+/* Checks the file's header and index, and describes its array. */
+int gosz_file_open(gosz_file** file, gosz_array* array, const char* path);
+
+/* Does for a file what gosz_decompress_region does for data in memory. */
+int gosz_file_read(gosz_file* file, void* values, size_t capacity, const gosz_region* region, const char* device);
+
+/* It ignores NULL. No other call may be using the file. */
+int gosz_file_close(gosz_file* file);
 
 /* ---- An array in parts, such as one on many machines. ---- */
 

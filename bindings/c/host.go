@@ -41,7 +41,9 @@ func goszCompress(
 		if err != nil {
 			return err
 		}
-		options = append(options, withNotice(m))
+		call, done := callOptions(m)
+		defer done()
+		options = append(options, call...)
 		if array.fortran_order != 0 {
 			options = append(options, gosz.WithFortranOrder())
 		}
@@ -106,15 +108,13 @@ func goszDecompress(
 		if err != nil {
 			return err
 		}
-		if f.ArraySize() > asInt(capacity) {
-			return fmt.Errorf("%w: %v %v values need %d bytes, but have room for %d",
-				codec.ErrShortBuffer, f.Shape, f.Type, f.ArraySize(), capacity)
-		}
-		room, errRoom := bytesAt("the values", values, f.ArraySize(), f.Type.Size())
+		room, errRoom := roomFor(f.Type, f.Shape, values, capacity)
 		onDevice, errDevice := deviceNamed(device)
 		if err := cmp.Or(errRoom, errDevice); err != nil {
 			return err
 		}
-		return gosz.DecompressInto(room, stored, onDevice, withNotice(m))
+		options, done := callOptions(m)
+		defer done()
+		return gosz.DecompressInto(room, stored, append(options, onDevice)...)
 	})
 }

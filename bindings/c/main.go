@@ -7,8 +7,13 @@ package main
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/gosz/gosz"
@@ -44,6 +49,8 @@ func setText(room []C.char, text string) {
 
 func statusOf(err error) C.int {
 	switch {
+	case errors.Is(err, context.Canceled):
+		return C.GOSZ_STOPPED
 	case errors.Is(err, gosz.ErrUnknownCodec):
 		return C.GOSZ_UNKNOWN_CODEC
 	case errors.Is(err, codec.ErrNewerFormat):
@@ -58,13 +65,44 @@ func statusOf(err error) C.int {
 		return C.GOSZ_NO_GPU
 	case errors.Is(err, gpu.ErrOutOfMemory):
 		return C.GOSZ_OUT_OF_MEMORY
-	case errors.As(err, new(*gpu.Error)):
+	case errors.As(err, new(*gpu.Error)), errors.As(err, new(*os.SyscallError)):
 		return C.GOSZ_FAILED
 	}
 	return C.GOSZ_INVALID
 }
 
-// withNotice keeps a call's notice for gosz_notice.
-func withNotice(m *C.messages) gosz.Option {
-	return gosz.WithNotice(func(text string) { setText(m.notice[:], text) })
+// callOptions returns the options that keep a call's notice for gosz_notice, and obey the flag of gosz_stop_on.
+// The call must end with done.
+func callOptions(m *C.messages) (options []gosz.Option, done func()) {
+	notice := gosz.WithNotice(func(text string) { setText(m.notice[:], text) })
+	if m.stop == nil {
+		return []gosz.Option{notice}, func() {}
+	}
+	ctx, done := watch((*int32)(unsafe.Pointer(m.stop)))
+	return []gosz.Option{notice, gosz.WithContext(ctx)}, done
+}
+
+// watch returns a context that ends once a flag is set. After done, it no longer reads the flag.
+func watch(flag *int32) (ctx context.Context, done func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	poll := func() {
+		if atomic.LoadInt32(flag) != 0 {
+			cancel()
+		}
+	}
+	poll()
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for ticks := time.Tick(10 * time.Millisecond); ctx.Err() == nil; {
+			select {
+			case <-ticks:
+				poll()
+			case <-ctx.Done():
+			}
+		}
+	})
+	return ctx, func() {
+		cancel()
+		watcher.Wait()
+	}
 }

@@ -63,6 +63,9 @@ func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
 	for _, fill := range o.fills[:o.fill_count] {
 		options = append(options, gosz.WithFill(float64(fill)))
 	}
+	if o.chunk_size != 0 {
+		options = append(options, gosz.WithChunkSize(asInt(o.chunk_size)))
+	}
 	if o.flags&C.GOSZ_NO_FILL_DETECTION != 0 {
 		options = append(options, gosz.WithoutFillDetection())
 	}

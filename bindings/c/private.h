@@ -7,13 +7,34 @@
 #include "gosz.h"
 #include "tucker.h"
 
-/* What a thread's last call had to say. */
+/* What a thread's last call had to say, and what stops its calls. */
 typedef struct {
   char error[1024];
   char notice[1024];
+  const volatile sig_atomic_t* stop;
 } messages;
+
+struct gosz_file {
+  int descriptor;
+  size_t size;
+};
+
+/* Returns a Go function, given by its address and its name, in a runtime that runs in this process. If there is none,
+ * it leaves the reason in m and returns NULL. */
+void* live_function(messages* m, void* own, const char* name);
 
 /* Takes a JSON list of `count` variables, each a cf.Variable, and says of each whether it describes the grid. */
 int gosz_find_grid(int* is_grid, size_t count, const char* variables);
+
+/* Sets *json, which the caller frees, to the header of a file, or of the data if the file is NULL. `parts` adds what
+ * only the chunks show, once their checksums pass, and the NetCDF variables that the metadata describes. */
+enum { kDescribeChunks = 1, kDescribeVariables = 2 };
+int gosz_describe(char** json, gosz_file* file, const void* data, size_t size, int parts);
+
+/* Device memory, for arrays whose own package cannot be asked. Each call returns when its work is done. */
+int gosz_device_alloc(uintptr_t* address, size_t size, int gpu);
+int gosz_device_free(uintptr_t address, size_t size, int gpu);
+int gosz_device_copy(uintptr_t dst, uintptr_t src, size_t size, int gpu);
+int gosz_device_download(void* dst, uintptr_t src, size_t size, int gpu, uintptr_t stream);
 
 #endif

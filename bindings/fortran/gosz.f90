@@ -28,6 +28,7 @@ module gosz
     real(c_double) :: fills(max_fills) = 0
     type(c_ptr) :: device = c_null_ptr
     real(c_double) :: valid_min = 0, valid_max = 0
+    integer(c_size_t) :: chunk_size = 0
   end type
 
   ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range]) allocates bytes to the

@@ -9,7 +9,7 @@ import gosz.hdf5
 import numpy as np
 import pytest
 
-# HDF5 reads it when h5py is first imported.
+# For the programs that the tests start.
 os.environ["HDF5_PLUGIN_PATH"] = gosz.hdf5.PLUGIN_PATH
 
 

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define CHECK(condition) \
   if (!(condition)) fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, gosz_error()), exit(1)
@@ -83,6 +85,46 @@ static void in_parts(void* data, size_t capacity) {
   CHECK(strstr(gosz_error(), "GOSZ_VALID_RANGE"));
 }
 
+static void check_box(void) {
+  for (int i = 0; i < 3 * 2 * 5; i++) {
+    CHECK(fabs((double)restored[i] - values[(4 + i / 10) * 1200 + (28 + i / 5 % 2) * 40 + 1 + i % 5]) <= 0.01);
+  }
+  memset(restored, 0, sizeof restored);
+}
+
+static void in_regions(void* data, size_t capacity) {
+  gosz_options small = options;
+  small.chunk_size = 10000;
+  size_t size;
+  CHECK(gosz_compress(data, capacity, &size, values, &array, &small) == GOSZ_OK);
+  const gosz_region box = {{4, 28, 1}, {3, 2, 5}}, outside = {{1, 0, 0}, {-1, 1, 1}};
+  CHECK(gosz_decompress_region(restored, 30 * sizeof(float), data, size, &box, NULL) == GOSZ_OK);
+  check_box();
+  CHECK(gosz_decompress_region(restored, 29 * sizeof(float), data, size, &box, NULL) == GOSZ_SHORT_BUFFER);
+  CHECK(gosz_decompress_region(restored, sizeof restored, data, size, &outside, NULL) == GOSZ_INVALID);
+
+  FILE* out = fopen("a.gosz", "wb");
+  CHECK(out && fwrite(data, size, 1, out) == 1 && !fclose(out));
+  gosz_file* file;
+  gosz_array found;
+  CHECK(gosz_file_open(&file, &found, "none.gosz") == GOSZ_INVALID && strstr(gosz_error(), "no such file"));
+  CHECK(gosz_file_open(&file, &found, "a.gosz") == GOSZ_OK && found.shape[1] == 30);
+  const pid_t child = fork();
+  CHECK(gosz_file_read(file, restored, sizeof restored, &box, NULL) == GOSZ_OK);
+  check_box();
+  if (!child) exit(gosz_file_close(file));
+  int status;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+
+  volatile sig_atomic_t stop = 1;
+  CHECK(gosz_stop_on(&stop) == GOSZ_OK);
+  CHECK(gosz_file_read(file, restored, sizeof restored, NULL, NULL) == GOSZ_STOPPED);
+  CHECK(gosz_compress(data, capacity, &size, values, &array, &small) == GOSZ_STOPPED);
+  CHECK(gosz_stop_on(NULL) == GOSZ_OK && gosz_file_read(file, restored, sizeof restored, NULL, NULL) == GOSZ_OK);
+  check_restored();
+  CHECK(gosz_file_close(file) == GOSZ_OK && gosz_file_close(NULL) == GOSZ_OK);
+}
+
 int main(void) {
   size_t capacity, size, needed;
   gosz_array found;
@@ -112,6 +154,7 @@ int main(void) {
   CHECK(gosz_plan_compress(NULL, data, capacity, &size, values, NULL) == GOSZ_INVALID);
 
   in_parts(data, capacity);
+  in_regions(data, capacity);
   CHECK(gosz_gpu_count(&gpus) == GOSZ_OK);
   if (gpus > 0) on_device(capacity);
   free(data);

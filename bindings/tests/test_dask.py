@@ -5,6 +5,7 @@ import dask.array
 import distributed
 import gosz
 import gosz.dask
+import gosz.xarray
 import numpy as np
 import pytest
 import xarray
@@ -112,3 +113,43 @@ def test_later_writes_add_no_error(codec, field, within, tmp_path):
         data.isel(z=[z]).to_zarr(store, append_dim="z", consolidated=False)
     zarr.open_array(store / "t")[2, 5] = field[2, 5]
     within(xarray.open_zarr(store, consolidated=False).t, field, 0.1)
+
+
+def test_a_named_bound_overrides_the_default(field, tmp_path):
+    data = xarray.Dataset({name: (("z", "y", "x"), field) for name in "tuq"})
+    relative = pytest.approx(1e-3 * np.ptp(field))
+    assert gosz.dask.to_zarr(data, tmp_path / "a", rel=1e-3, abs={"t": 0.5, "q": None}) == {"t": 0.5, "u": relative}
+    assert xarray.open_zarr(tmp_path / "a", consolidated=False).q.equals(data.q)
+    assert gosz.dask.to_zarr(data, tmp_path / "b", abs={...: 0.1, "t": 0.5}) == {"t": 0.5, "u": 0.1, "q": 0.1}
+    with pytest.raises(gosz.UsageError, match="one error bound"):
+        gosz.dask.to_zarr(data, tmp_path / "c", abs={"t": 0.5}, rel={"t": 0.1})
+
+
+def test_a_tree(field, within, tmp_path):
+    axes = ("z", "y", "x")
+    tree = xarray.DataTree.from_dict(
+        {
+            "/": xarray.Dataset({"area": (axes[1:], field[0])}, {"x": np.linspace(0, 1, 70)}, {"title": "top"}),
+            "/sea": xarray.Dataset({"t": (axes, field, {"cell_measures": "area: area"}), "s": (axes, field)}).chunk(
+                z=5
+            ),
+            "/sea/deep": xarray.Dataset({"t": (axes, field)}),
+            "/empty": None,
+        }
+    )
+    bounds = gosz.dask.to_zarr(tree, tmp_path / "all", abs={"sea/deep/t": 0.25, "t": 0.5, ...: 0.01})
+    assert bounds == {"/sea/t": 0.5, "/sea/s": 0.01, "/sea/deep/t": 0.25}
+    back = xarray.open_datatree(tmp_path / "all", engine="zarr", consolidated=False)
+    assert back.isomorphic(tree) and back.to_dataset().identical(tree.to_dataset())
+    for path, bound in bounds.items():
+        within(back[path], field, bound)
+        assert not np.array_equal(back[path], field)
+    with pytest.raises(Exception, match="exists|contain"):
+        gosz.dask.to_zarr(tree, tmp_path / "all", abs=1)
+
+    assert list(gosz.dask.to_zarr(tree["sea"], tmp_path / "part", abs=0.1)) == ["/t", "/s", "/deep/t"]
+    assert xarray.open_zarr(tmp_path / "part", consolidated=False).x.equals(tree.x)
+
+    encoding = gosz.xarray.encoding(tree, abs=0.01, engine="h5netcdf")
+    tree.compute().to_netcdf(tmp_path / "tree.nc", engine="h5netcdf", encoding=encoding)
+    within(xarray.load_dataset(tmp_path / "tree.nc", group="sea/deep").t, field, 0.01)

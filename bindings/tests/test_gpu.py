@@ -1,3 +1,5 @@
+import sys
+
 import gosz
 import numpy as np
 import pytest
@@ -98,3 +100,71 @@ def test_cupy_copies_on_the_arrays_own_gpu(field, within):
         restored = gosz.decompress(frame)
     assert frame.device.id == restored.device.id == 1
     within(restored.get(), field[:, ::2], 0.01)
+
+
+class OnlyDLPack:
+    """Hides all of an array but DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+class WithPackage(OnlyDLPack):
+    """As JAX's arrays do, it also names its package."""
+
+    def __array_namespace__(self):
+        return sys.modules["cupy"]
+
+
+def test_any_array_with_dlpack_stays_on_its_gpu(field, within):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True):
+        for scale in (1, 300, 0.01):
+            array, ready, busy = cupy.zeros(field.shape, "f4"), cupy.asarray(field * scale), cupy.ones(1 << 27)
+            for _ in range(20):
+                busy *= 1.0
+            array += ready
+            frame = gosz.compress(OnlyDLPack(array), abs=0.01)
+            within(cupy.from_dlpack(gosz.decompress(frame)).get(), field * scale, 0.01)
+            assert cupy.array_equal(cupy.from_dlpack(frame), gosz.compress(array, abs=0.01))
+    frame = gosz.compress(WithPackage(array), abs=0.01)
+    assert isinstance(frame, cupy.ndarray)
+    within(gosz.decompress(WithPackage(frame)).get(), array.get(), 0.01)
+    with pytest.raises(gosz.UsageError, match="contiguous"):
+        gosz.compress(OnlyDLPack(array.T), abs=0.01)
+
+
+def test_torch_takes_a_result_by_dlpack(field, within):
+    torch = pytest.importorskip("torch")
+    frame = gosz.compress(OnlyDLPack(torch.from_numpy(field).cuda()), abs=0.01)
+    restored = torch.from_dlpack(gosz.decompress(frame))
+    assert restored.is_cuda
+    within(restored.cpu(), field, 0.01)
+
+
+def test_out_and_inspect_on_a_gpu(field, within):
+    cupy, torch = pytest.importorskip("cupy"), pytest.importorskip("torch")
+    frame, out = gosz.compress(cupy.asarray(field), abs=0.01), cupy.empty(field.shape, "f4")
+    assert gosz.decompress(frame, out=out) is out
+    within(out.get(), field, 0.01)
+    assert gosz.inspect(frame) == gosz.inspect(frame.get()) and gosz.inspect(frame).shape == field.shape
+    for wrong in (out[1:], out.astype("f8"), cupy.asfortranarray(out)):
+        with pytest.raises(gosz.UsageError, match="out"):
+            gosz.decompress(frame, out=wrong)
+    for data, wrong in ((frame, field), (frame.get(), out)):
+        with pytest.raises(TypeError, match="out must"):
+            gosz.decompress(data, out=wrong)
+    tensor = torch.empty(field.shape)
+    gosz.decompress(frame.get(), out=tensor)
+    within(gosz.decompress(torch.from_dlpack(frame), out=tensor.cuda().zero_()).cpu(), tensor, 0)
+
+
+def test_a_forked_worker_does_without_its_parents_gpu(fresh):
+    code = """
+import os, numpy, gosz
+data = gosz.compress(numpy.ones(1 << 26, "f4"), abs=0.1, device="gpu")
+if child := os.fork():
+    os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+print(gosz.decompress(data).min())
+"""
+    assert "1.0" in fresh(code)

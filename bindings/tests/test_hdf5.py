@@ -176,3 +176,29 @@ print(len({{line.split()[-1] for line in open("/proc/self/maps") if "libgosz.so"
 """
     for order in (("write", "gosz.gpu_count"), ("gosz.gpu_count", "write")):
         assert fresh(code.format(*order), HDF5_PLUGIN_PATH=str(prefix / "lib/plugin")) == "1\n"
+
+
+@pytest.mark.parametrize("imports", ["gosz.hdf5, h5py, netCDF4", "netCDF4, h5py, gosz.hdf5"])
+def test_the_import_is_enough(imports, run):
+    code = f"""
+import {imports}, numpy, os
+with h5py.File("a.h5", "w") as file:
+    file.create_dataset("v", data=numpy.arange(9999.0), **gosz.hdf5.options(abs=0.3))
+for read in (h5py.File, netCDF4.Dataset):
+    with read("a.h5") as file:
+        assert 0 < abs(file["v"][:] - numpy.arange(9999)).max() <= 0.3
+assert "gosz" not in os.environ.get("HDF5_PLUGIN_PATH", "")
+"""
+    run("env", "-u", "HDF5_PLUGIN_PATH", sys.executable, "-c", code)
+
+
+def test_collective_writes_from_two_mpi_ranks(run, prefix, tmp_path):
+    run("h5pcc.mpich", "-shlib", "-Wall", "-Werror", Path(__file__).parent / "collective.c", "-lm", "-o", "program")
+    # Both ranks are on this machine, so they talk through shared memory alone.
+    launch = ("mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-n", 2, "./program")
+    assert run(*launch, HDF5_PLUGIN_PATH=str(prefix / "lib/plugin"), UCX_TLS="self,posix").count("ok") == 2
+    y, x = np.ogrid[:100, :200]
+    with h5py.File(tmp_path / "collective.h5") as file:
+        dataset = file["v"]
+        assert np.abs(dataset[:] - (np.sin(x / 9) + y / 7)).max() <= 0.01
+        assert dataset.id.get_storage_size() < dataset.nbytes / 5

@@ -1,9 +1,11 @@
+import signal
 import sys
 import threading
 
 import gosz
 import numpy as np
 import pytest
+from gosz._interrupt import interruptible
 
 
 @pytest.mark.parametrize(
@@ -123,19 +125,69 @@ def test_other_threads_run_during_a_call(field):
         sys.setswitchinterval(interval)
 
 
-FORK = """
-import os, numpy, gosz
-{before}
-if os.fork() == 0:
-    try:
-        print(gosz.decompress(gosz.compress(numpy.ones(3), abs=0.5)), flush=True)
-    except gosz.ForkError as error:
-        print(error, flush=True)
-    os._exit(0)
-os.wait()
-"""
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_out(order, field):
+    data = gosz.compress(np.array(field, order=order), abs=0.01)
+    expected = gosz.decompress(data)
+    wide = np.zeros((12, 50, 140), "f4")
+    for out in (np.empty_like(field), np.empty_like(field, order="F"), field.astype(">f4"), wide[..., ::2]):
+        assert gosz.decompress(data, out=out) is out and np.array_equal(out, expected)
+    assert not wide[..., 1::2].any()
+    for out, cause in [
+        (field.T, "out is"),
+        (field.astype("f8"), "out is"),
+        (np.broadcast_to(field, field.shape), "read"),
+    ]:
+        with pytest.raises(gosz.UsageError, match=cause):
+            gosz.decompress(data, out=out)
+    with pytest.raises(TypeError, match="list"):
+        gosz.decompress(data, out=field.tolist())
 
 
-def test_fork(fresh):
-    assert "[1. 1. 1.]" in fresh(FORK.format(before=""))
-    assert "before this process forked" in fresh(FORK.format(before="gosz.gpu_count()"))
+def test_inspect(field, tmp_path):
+    low, high = field[1:].min(), field[1:].max()
+    field[0] = -999
+    data = gosz.compress(field.T, "cuszi", rel=1e-3, fills=-999, valid_range=(None, 50), chunk_size=60_000)
+    (tmp_path / "a.gosz").write_bytes(data)
+    info = gosz.inspect(data)
+    assert info == gosz.inspect(tmp_path / "a.gosz")
+    assert (info.shape, info.dtype, info.chunks, info.fortran_order) == ((70, 50, 12), "float32", (70, 50, 4), True)
+    assert (info.bound, info.fills, info.valid_range) == ({"rel": 1e-3}, (-999,), (-np.inf, 50))
+    assert (info.min, info.max, info.size, info.ratio) == (low, high, len(data), field.nbytes / len(data))
+    assert info.abs_bound == pytest.approx(1e-3 * (high - low)) and info.codecs[0].startswith("cuszi")
+    assert gosz.inspect(gosz.compress(field[0, 0, 0], pwrel=0.1)).abs_bound is None
+    with pytest.raises(gosz.CorruptError, match="checksum"):
+        gosz.inspect(data[:900] + bytes([data[900] ^ 1]) + data[901:])
+
+
+def test_chunk_sizes(field):
+    noise = np.random.default_rng(1).integers(0x50000000, 0x7F000000, (99, 1025), "u4").view("f4")
+    assert np.array_equal(gosz.decompress(gosz.compress(noise, abs=1e-9, chunk_size=4096)), noise)
+    for size in (0, -1, 4095, 2**26 + 1, 2**64 + 4096):
+        with pytest.raises(gosz.UsageError, match="chunk size"):
+            gosz.compress(field, abs=1, chunk_size=size)
+
+
+def test_ctrl_c_ends_a_call_and_its_work(field):
+    data, endings = gosz.compress(field, abs=0.01), []
+
+    def endless():
+        signal.raise_signal(signal.SIGINT)  # It lands on this thread, and not on the one that waits.
+        try:
+            while True:
+                gosz.decompress(data)
+        except gosz.Error as error:
+            endings.append(str(error))
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        interruptible(endless, 1 << 30, writes_callers_memory=True)
+    signal.signal(signal.SIGINT, before)
+    assert len(endings) == 1 and "cancel" in endings[0]
+
+
+def test_a_long_call_gives_its_result_and_its_error(field, within):
+    large = np.tile(field, (8, 1, 1))[:, ::-1]
+    within(gosz.decompress(gosz.compress(large, abs=0.01)), large, 0.01)
+    with pytest.raises(gosz.UsageError, match="unknown codec"):
+        gosz.compress(large, "nope", abs=0.01)

@@ -252,5 +252,5 @@ def test_refusals(field: Any) -> None:
     ]:
         with pytest.raises(gosz.UsageError, match=cause):
             gosz.xarray.encoding(source, **keywords)
-    with pytest.raises(gosz.UsageError, match="no float32 or float64"):
+    with pytest.raises(gosz.UsageError, match="no float data"):
         gosz.xarray.encoding(source.astype("i4"), abs=1)

@@ -3,15 +3,19 @@
     data = gosz.compress(array, "cuszi", abs=0.01)
     restored = gosz.decompress(data)
 
-Calls release the GIL, and are safe from many threads.
+Calls release the GIL, and are safe from many threads and in forked children.
 """
 
+import operator
+import os
 from collections.abc import Iterable
 from typing import Any
 
-from . import _device, _host
+from . import _archive, _device, _host
+from ._archive import Info
 from ._device import clear_plans
 from ._host import gpu_count, set_device
+from ._lazy import Array
 from ._library import (
     EXACT_ZEROS,
     NO_CHECKSUM,
@@ -29,11 +33,13 @@ from ._library import (
 from ._tucker import TuckerIteration, TuckerModel, tucker
 
 __all__ = [
+    "Array",
     "CorruptError",
     "Error",
     "ForkError",
     "GPUError",
     "GPUWarning",
+    "Info",
     "NewerFormatError",
     "TuckerIteration",
     "TuckerModel",
@@ -42,6 +48,8 @@ __all__ = [
     "compress",
     "decompress",
     "gpu_count",
+    "inspect",
+    "open",
     "set_device",
     "tucker",
 ]
@@ -60,15 +68,17 @@ def compress(
     detect_fills: bool = True,
     exact_zeros: bool = False,
     checksum: bool = True,
+    chunk_size: int | None = None,
     device: str | None = None,
 ) -> Any:
     """Compress float32 or float64 values within one bound. NaN, infinities and fill values come back bit for bit.
 
     An array in host memory, of any layout, gives the bytes of an archive. Masked values become NaN. The values outside
     `valid_range`, a pair in which None leaves a side open, come back bit for bit too, and those inside stay inside.
-    `device` is "cpu", "gpu", "gpu:0,1" or "gpu:all", and the bytes do not depend on it.
+    `device` is "cpu", "gpu", "gpu:0,1" or "gpu:all", and the bytes do not depend on it. `chunk_size` limits the
+    bytes of the array in one chunk, from 4 KiB to the default of 64 MiB. Small chunks make small reads quick.
 
-    A CuPy array or a PyTorch tensor on a GPU gives a frame as a uint8 array of the same kind, on the current stream.
+    An array on a GPU, from CuPy, PyTorch or any package with DLPack, gives a frame as a uint8 array on that GPU.
     With an absolute bound, no fill values are then detected: only `fills` and the conventional codes, such as -999,
     are kept. `checksum=False` leaves the frame's checksum out.
     """
@@ -80,15 +90,37 @@ def compress(
     if not checksum:
         flags |= NO_CHECKSUM
     settings = Settings.of(codec, (abs, rel, pwrel, psnr), fills, valid_range, flags)
+    if chunk_size is not None:
+        if not 0 < operator.index(chunk_size) < 2**63:
+            raise UsageError(f"the chunk size must be from 4 KiB to 64 MiB, not {chunk_size} bytes")
+        settings = settings._replace(chunk_size=operator.index(chunk_size))
     kind = _device.kind_of(array, device)
     if kind is not None:
         return _device.compress(kind, array, settings)
     return _host.compress(array, settings, device)
 
 
-def decompress(data: Any, *, device: str | None = None) -> Any:
-    """Restore an archive or a frame to a NumPy array, or a frame on a GPU to an array of its own kind."""
+def decompress(data: Any, *, out: Any = None, device: str | None = None) -> Any:
+    """Restore an archive or a frame to a NumPy array, or a frame on a GPU to an array of its own kind.
+
+    `out` is an array of the same type and shape to fill and return, in place of a new one.
+    """
     kind = _device.kind_of(data, device)
     if kind is not None:
-        return _device.decompress(kind, data)
-    return _host.decompress(data, device)
+        return _device.decompress(kind, data, out)
+    if _device.kind_of(out, None) is not None:
+        raise TypeError("the data is in host memory, so out must be too")
+    return _host.decompress(data, device, out)
+
+
+def inspect(data: Any) -> Info:
+    """Check the checksums of an archive or a frame and describe it, without decoding it. It also takes a path."""
+    if isinstance(data, str | os.PathLike):
+        return _archive.inspect(_archive.File(data))
+    kind = _device.kind_of(data, None)
+    return _archive.inspect(_host.as_bytes(data) if kind is None else _device.download(kind, data))
+
+
+def open(path: str | os.PathLike[str], *, device: str | None = None) -> Array:
+    """Return the array in an archive's file, which is decoded only as it is indexed."""
+    return Array(path, device)

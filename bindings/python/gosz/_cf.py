@@ -6,6 +6,7 @@ moves nor applies valid_range, valid_min and valid_max, which go on describing t
 
 import ctypes
 import json
+import posixpath
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -35,13 +36,17 @@ def pick(mapping: Mapping[Any, Any], keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: mapping[key] for key in keys if key in mapping}
 
 
-def grid(dataset: xarray.Dataset) -> set[Hashable]:
-    """Return the names of the variables that say where the data lies, decoded or not."""
-    described = [_describe(str(name), v.dims, v.encoding | v.attrs) for name, v in dataset.variables.items()]
-    described.append(_describe("/", (), dataset.attrs))
+def grid(groups: Mapping[str, xarray.Dataset]) -> set[tuple[str, Hashable]]:
+    """Return the groups and the names of the variables that say where the data lies, decoded or not."""
+    variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
+    described = [
+        _describe(posixpath.join(path, str(name)), v.dims, v.encoding | v.attrs)
+        for (path, name), v in variables.items()
+    ]
+    described += [_describe(posixpath.join(path, ""), (), group.attrs) for path, group in groups.items()]
     is_grid = (ctypes.c_int * len(described))()
     check(library().gosz_find_grid(is_grid, len(described), json.dumps(described).encode()))
-    return {name for i, name in enumerate(dataset.variables) if is_grid[i] or name in dataset.coords}
+    return {(path, name) for i, (path, name) in enumerate(variables) if is_grid[i] or name in groups[path].coords}
 
 
 def _describe(path: str, dimensions: tuple[Hashable, ...], attributes: Mapping[Any, Any]) -> dict[str, Any]:

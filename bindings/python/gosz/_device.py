@@ -1,4 +1,4 @@
-"""CuPy arrays and PyTorch tensors on a GPU. Neither package is imported: an array shows that its own is loaded."""
+"""Arrays on a GPU. CuPy and PyTorch are not imported: an array shows that its own package is loaded."""
 
 import ctypes
 import functools
@@ -6,6 +6,10 @@ import sys
 import weakref
 from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _dlpack
 from ._library import SHORT_BUFFER, Layout, Settings, UsageError, check, library
 
 
@@ -18,14 +22,38 @@ class Kind(Protocol):
     def contiguous(self, array: Any) -> Any:
         """Return the array if it is in C order, and otherwise such a copy on the same GPU."""
 
-    def copy(self, array: Any) -> Any:
-        """Return a copy in C order on the same GPU, made on the current stream there."""
+    def writable(self, array: Any) -> Any:
+        """Return the array, which gosz may write to as it is in C order, or raise."""
+
+    def head(self, frame: Any, size: int) -> Any:
+        """Return a view of a frame's first bytes."""
+
+    def copy(self, frame: Any, /) -> Any:
+        """Return a copy on the same GPU, made on the current stream there."""
+
+    def result(self, array: Any) -> Any:
+        """Return what `empty` has made as the caller's kind of array."""
 
     def address(self, array: Any) -> int: ...
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any: ...
 
 
-class _CuPy:
+class _Native:
+    """What is the same for the packages that allocate gosz's results themselves."""
+
+    def head(self, frame: Any, size: int) -> Any:
+        return frame[:size]
+
+    def result(self, array: Any) -> Any:
+        return array
+
+
+def _require_dense(is_dense: bool) -> None:
+    if not is_dense:
+        raise UsageError("on a GPU, out must be contiguous and in C order")
+
+
+class _CuPy(_Native):
     def __init__(self) -> None:
         version = sys.modules["cupy"].__version__
         if int(version.partition(".")[0]) < 13:
@@ -37,6 +65,10 @@ class _CuPy:
 
     def contiguous(self, array: Any) -> Any:
         return array if array.flags.c_contiguous else self.copy(array)
+
+    def writable(self, array: Any) -> Any:
+        _require_dense(array.flags.c_contiguous)
+        return array
 
     def copy(self, array: Any) -> Any:
         # CuPy copies to the current device, which need not be the array's.
@@ -52,13 +84,17 @@ class _CuPy:
             return cupy.ndarray(shape, dtype)
 
 
-class _Torch:
+class _Torch(_Native):
     def place(self, array: Any) -> tuple[int, int]:
         gpu = array.device.index
         return gpu, sys.modules["torch"].cuda.current_stream(gpu).cuda_stream
 
     def contiguous(self, array: Any) -> Any:
-        return array.detach().resolve_neg().contiguous()
+        return array.detach().resolve_conj().resolve_neg().contiguous()
+
+    def writable(self, array: Any) -> Any:
+        _require_dense(array.is_contiguous() and not array.is_neg() and not array.is_conj())
+        return array
 
     def copy(self, array: Any) -> Any:
         return self.contiguous(array).clone()
@@ -78,6 +114,8 @@ def kind_of(array: Any, device: str | None) -> Kind | None:
         kind = _CuPy()
     elif isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ())) and getattr(array, "is_cuda", False):
         kind = _Torch()
+    elif _dlpack.is_on_gpu(array):
+        kind = _dlpack.Kind(array)
     else:
         return None
     if device is not None:
@@ -120,12 +158,14 @@ def _last_plan(gpu: int, size_class: int) -> list[_Plan]:
 
 
 def clear_plans() -> None:
-    """Free the device memory that calls on CuPy arrays and PyTorch tensors keep for the next."""
+    """Free the device memory that calls on GPU arrays keep for the next."""
     _plan.cache_clear()
     _last_plan.cache_clear()
 
 
 def compress(kind: Kind, array: Any, settings: Settings) -> Any:
+    if settings.chunk_size:
+        raise UsageError("an array on a GPU becomes one frame, so it takes no chunk size")
     array = kind.contiguous(array)
     gpu, stream = kind.place(array)
     plan = _plan(gpu, _name(array.dtype), tuple(array.shape), settings)
@@ -147,34 +187,51 @@ def compress(kind: Kind, array: Any, settings: Settings) -> Any:
     _last_plan(gpu, written.bit_length())[:] = [plan]
     if capacity <= written + written // 4:
         plan.capacity = max(capacity, written + written // 16)
-        return frame[:written]
+        return kind.result(kind.head(frame, written))
     # A slice would keep all the spare room alive.
     plan.capacity = written + written // 8
-    return kind.copy(frame[:written])
+    return kind.result(kind.copy(kind.head(frame, written)))
 
 
-def decompress(kind: Kind, frame: Any) -> Any:
-    if _name(frame.dtype) != "uint8" or frame.ndim != 1:
-        raise TypeError(f"a frame is one axis of uint8, not {tuple(frame.shape)} {_name(frame.dtype)}")
+def _as_frame(kind: Kind, frame: Any) -> Any:
     frame = kind.contiguous(frame)
+    if _name(frame.dtype) != "uint8" or len(frame.shape) != 1:
+        raise TypeError(f"a frame is one axis of uint8, not {tuple(frame.shape)} {_name(frame.dtype)}")
+    return frame
+
+
+def download(kind: Kind, frame: Any) -> NDArray[np.uint8]:
+    frame = _as_frame(kind, frame)
+    stored = np.empty(frame.shape[0], np.uint8)
+    check(library().gosz_device_download(stored.ctypes.data, kind.address(frame), stored.size, *kind.place(frame)))
+    return stored
+
+
+def decompress(kind: Kind, frame: Any, out: Any = None) -> Any:
+    frame = _as_frame(kind, frame)
     gpu, stream = kind.place(frame)
-    address, size = kind.address(frame), len(frame)
+    address, size = kind.address(frame), frame.shape[0]
+    if out is not None and (type(kind_of(out, None)) is not type(kind) or kind.place(kind.writable(out))[0] != gpu):
+        raise TypeError("out must be an array of the frame's own package, on the same GPU")
 
     def run(plan: _Plan) -> tuple[int, Any]:
-        array = kind.empty(plan.shape, plan.dtype, gpu)
+        array = kind.empty(plan.shape, plan.dtype, gpu) if out is None else out
         return library().gosz_plan_decompress(plan.handle, kind.address(array), address, size, stream), array
 
     last = _last_plan(gpu, size.bit_length())
     for plan in last.copy():  # Another thread may replace it.
-        status, array = run(plan)
-        if not status:
-            return array
-        del array  # The next try needs the memory.
+        if out is None or (_name(out.dtype), tuple(out.shape)) == (plan.dtype, plan.shape):
+            status, array = run(plan)
+            if not status:
+                return kind.result(array)
+            del array  # The next try needs the memory.
 
     handle, layout = ctypes.c_void_p(), Layout()
     check(library().gosz_plan_for_frame(handle, layout, address, size, gpu, stream))
     plan = _Plan(handle, layout)
     last[:] = [plan]
+    if out is not None:
+        layout.check_out(_name(out.dtype), tuple(out.shape))
     status, array = run(plan)
     check(status)
-    return array
+    return kind.result(array)

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ FLOAT64 = 8
 # Modes. The others follow in the order of the keywords abs, rel, pwrel and psnr.
 LOSSLESS = 0
 ABS = 1
+BOUND_NAMES = dict(enumerate(("abs", "rel", "pwrel", "psnr"), ABS))
 
 # Flags.
 NO_FILL_DETECTION = 1
@@ -32,6 +33,10 @@ NO_CHECKSUM = 32
 
 # The status that a caller can mend.
 SHORT_BUFFER = 3
+
+# What gosz_describe adds to the header.
+DESCRIBE_CHUNKS = 1
+DESCRIBE_VARIABLES = 2
 
 FOLDER = Path(__file__).parent / "lib"
 
@@ -60,11 +65,11 @@ class GPUError(Error, RuntimeError):
 
 
 class ForkError(Error, RuntimeError):
-    """gosz was used before this process forked, and cannot run in the child."""
+    """This process has forked, and the library cannot be loaded again in it."""
 
 
 class GPUWarning(RuntimeWarning):
-    """A call that named no device ran on the CPU, because the GPU that is present could not be used."""
+    """A call that named no device passed over a GPU that is present, or copied an array from its device."""
 
 
 _ERRORS = {
@@ -107,6 +112,15 @@ class Layout(ctypes.Structure):
     def extents(self) -> tuple[int, ...]:
         return tuple(self.shape[: self.rank])
 
+    def owned(self, extents: Sequence[int]) -> tuple[int, ...]:
+        """Put numbers that go with the axes in memory in the order in which the array's owner counts them."""
+        return tuple(extents[::-1] if self.fortran_order else extents)
+
+    def check_out(self, dtype: str, shape: tuple[int, ...]) -> None:
+        own = self.owned(self.extents())
+        if (dtype, shape) != (self.dtype(), own):
+            raise UsageError(f"the data holds {own} {self.dtype()}, but out is {shape} {dtype}")
+
     def max_size(self) -> int:
         size = ctypes.c_size_t()
         check(library().gosz_max_size(size, self))
@@ -126,7 +140,14 @@ class Options(ctypes.Structure):
         ("device", ctypes.c_char_p),
         ("valid_min", ctypes.c_double),
         ("valid_max", ctypes.c_double),
+        ("chunk_size", ctypes.c_size_t),
     )
+
+
+class Region(ctypes.Structure):
+    """gosz_region."""
+
+    _fields_ = (("start", ctypes.c_size_t * MAX_RANK), ("count", ctypes.c_size_t * MAX_RANK))
 
 
 def _is_several(values: Any) -> bool:
@@ -162,6 +183,7 @@ class Settings(NamedTuple):
     flags: int = 0
     fills: tuple[float, ...] = ()
     valid_range: tuple[float, float] | None = None
+    chunk_size: int = 0
 
     @classmethod
     def of(
@@ -190,6 +212,7 @@ class Settings(NamedTuple):
             fill_count=len(self.fills),  # The library refuses too many.
             fills=self.fills[:MAX_FILLS],
             device=device.encode() if device else None,
+            chunk_size=self.chunk_size,
         )
         if self.valid_range is not None:
             options.flags |= VALID_RANGE
@@ -206,7 +229,7 @@ EXACT = Settings("zstd")
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    """Load the library on first use, so that a process which forks before then leaves children that work."""
+    """Load the library on first use."""
     try:
         # HDF5's plug-in may have brought one in already, and a process must not hold two Go runtimes.
         c = ctypes.CDLL("libgosz.so", os.RTLD_NOLOAD)
@@ -217,7 +240,7 @@ def library() -> ctypes.CDLL:
 
     address, size, number, text = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_char_p
     layout, options = ctypes.POINTER(Layout), ctypes.POINTER(Options)
-    plan_out, size_out, number_out = ctypes.POINTER(address), ctypes.POINTER(size), ctypes.POINTER(number)
+    handle_out, size_out, number_out = ctypes.POINTER(address), ctypes.POINTER(size), ctypes.POINTER(number)
     c.gosz_error.restype = text
     c.gosz_notice.restype = text
     c.gosz_gpu_count.argtypes = (number_out,)
@@ -226,10 +249,19 @@ def library() -> ctypes.CDLL:
     c.gosz_compress.argtypes = (address, size, size_out, address, layout, options)
     c.gosz_inspect.argtypes = (layout, address, size)
     c.gosz_decompress.argtypes = (address, size, address, size, text)
+    c.gosz_stop_on.argtypes = (number_out,)
+    c.gosz_file_open.argtypes = (handle_out, layout, text)
+    c.gosz_file_read.argtypes = (address, address, size, ctypes.POINTER(Region), text)
+    c.gosz_file_close.argtypes = (address,)
+    c.gosz_describe.argtypes = (ctypes.POINTER(text), address, address, size, number)
+    c.gosz_device_alloc.argtypes = (size_out, size, number)
+    c.gosz_device_free.argtypes = (size, size, number)
+    c.gosz_device_copy.argtypes = (size, size, size, number)
+    c.gosz_device_download.argtypes = (address, size, size, number, size)
     c.gosz_digest.argtypes = (address, number_out, address, layout, options)
     c.gosz_resolve.argtypes = (options, address, size)
-    c.gosz_plan_create.argtypes = (plan_out, layout, options, number)
-    c.gosz_plan_for_frame.argtypes = (plan_out, layout, address, size, number, address)
+    c.gosz_plan_create.argtypes = (handle_out, layout, options, number)
+    c.gosz_plan_for_frame.argtypes = (handle_out, layout, address, size, number, address)
     c.gosz_plan_compress.argtypes = (address, address, size, size_out, address, address)
     c.gosz_plan_decompress.argtypes = (address, address, address, size, address)
     c.gosz_plan_destroy.argtypes = (address,)

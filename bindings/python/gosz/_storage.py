@@ -4,8 +4,10 @@ A variable's `encoding` tells how its source stored it. That packing may no long
 lossy, so each variable gets a new encoding with only what it needs of the old.
 """
 
+import posixpath
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,12 @@ from xarray.conventions import CF_RELATED_DATA, decode_cf_variable, encode_cf_va
 from . import _cf, _host, _survey
 from ._library import ABS, Settings, UsageError, fill_values
 
-# One bound for all the float variables that hold data, or a bound for each of those named.
-Bounds = float | Mapping[str, float] | None
+# One bound for all the float variables that hold data, or bounds by name. There, `...` stands for those not named, and
+# None keeps a variable exact.
+Bounds = float | Mapping[Any, float | None] | None
+
+# A variable's group, such as "/" or "/ocean", and its name there.
+Key = tuple[str, Hashable]
 
 
 @dataclass(frozen=True)
@@ -30,16 +36,31 @@ class Storage:
     declared_fills: int = 0  # how many of the settings' fills were declared; the rest were detected
 
 
-def plan(dataset: xarray.Dataset, codec: str, abs: Bounds, rel: Bounds, fills: Any) -> dict[Hashable, Storage]:
-    """Return the storage of every variable. It reads those that have a bound."""
-    requests = {
-        name: _request(dataset.variables[name], codec, bounds, fills)
-        for name, bounds in _bounds(dataset, abs, rel).items()
-        if not _floats_would_change_the_mask(dataset.variables[name])
+def groups_of(data: xarray.Dataset | xarray.DataTree) -> dict[str, xarray.Dataset]:
+    """Return each group's own variables, by its path from `data` as the root."""
+    if isinstance(data, xarray.Dataset):
+        return {"/": data}
+    # What the top inherits from its parents is written with it.
+    return {
+        str(PurePosixPath("/", path)): node.to_dataset(inherit=node is data) for path, node in data.subtree_with_keys
     }
-    digests = _survey.digests({name: (request.stored.data, request.settings) for name, request in requests.items()})
-    lossy = {name: _resolve(request, digests[name]) for name, request in requests.items()}
-    return {name: lossy.get(name) or Storage(_exact(name, v)) for name, v in dataset.variables.items()}
+
+
+def path_of(key: Key) -> str:
+    return posixpath.join(key[0], str(key[1]))
+
+
+def plan(groups: Mapping[str, xarray.Dataset], codec: str, abs: Bounds, rel: Bounds, fills: Any) -> dict[Key, Storage]:
+    """Return the storage of every variable. It reads those that have a bound."""
+    variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
+    requests = {
+        key: _request(variables[key], codec, bounds, fills)
+        for key, bounds in _bounds(groups, abs, rel).items()
+        if not _floats_would_change_the_mask(variables[key])
+    }
+    digests = _survey.digests({key: (request.stored.data, request.settings) for key, request in requests.items()})
+    lossy = {key: _resolve(request, digests[key]) for key, request in requests.items()}
+    return {key: lossy.get(key) or Storage(_exact(key[1], v)) for key, v in variables.items()}
 
 
 @dataclass(frozen=True)
@@ -75,27 +96,39 @@ def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
     return Storage(request.encoding, settings, bound, declared_fills=len(request.settings.fills))
 
 
-def _bounds(dataset: xarray.Dataset, abs: Bounds, rel: Bounds) -> dict[Hashable, tuple[float | None, ...]]:
+def _bounds(groups: Mapping[str, xarray.Dataset], abs: Bounds, rel: Bounds) -> dict[Key, tuple[float | None, ...]]:
     """Return the absolute and the relative bound of each variable that is to be compressed."""
-    floats = [name for name, v in dataset.data_vars.items() if _cf.is_float(v.variable) and v.ndim]
-    grid = _cf.grid(dataset)
-    fields = [name for name in floats if name not in grid]
+    floats = [
+        (path, name)
+        for path, group in groups.items()
+        for name, v in group.data_vars.items()
+        if _cf.is_float(v.variable) and v.ndim
+    ]
+    names = [name if path == "/" else path_of((path, name)) for path, name in floats]
+    absolute, relative = (dict(bounds) if isinstance(bounds, Mapping) else {...: bounds} for bounds in (abs, rel))
+    default = absolute.pop(..., None), relative.pop(..., None)
 
-    def by_name(bounds: Bounds) -> Mapping[Any, float | None]:
-        return bounds if isinstance(bounds, Mapping) else dict.fromkeys(fields, bounds)
+    chosen: dict[Key, tuple[float | None, ...]] = {}
+    # A lossless codec takes no bound. Any other says that it is missing.
+    if default != (None, None) or abs is None and rel is None:
+        grid = _cf.grid(groups)
+        chosen = {key: default for key in floats if key not in grid}
+    if not chosen and not absolute and not relative:
+        hint = f"; to compress one that describes the grid, name it, as in abs={{{names[0]!r}: 0.1}}" if names else ""
+        raise UsageError(f"there is no float data variable to compress{hint}")
 
-    absolute, relative = by_name(abs), by_name(rel)
-    for name in (*absolute, *relative):
-        if name not in floats:
-            raise UsageError(f"{name!r} is not among the float data variables, which are {floats}")
-    if not absolute and not relative:
-        hint = f"; to compress one that describes the grid, name it, as in abs={{{floats[0]!r}: 0.1}}" if floats else ""
-        raise UsageError(f"there is no float32 or float64 data variable to compress{hint}")
-    pairs = {name: (absolute.get(name), relative.get(name)) for name in floats}
-    if abs is None and rel is None:
-        # A lossless codec takes no bound. Any other says that it is missing.
-        return {name: pairs[name] for name in fields}
-    return {name: pair for name, pair in pairs.items() if pair != (None, None)}
+    # A bare name stands for the variable in every group, and a path overrides it.
+    for name in sorted([*absolute, *relative], key=lambda name: "/" in str(name)):
+        named = [key for key in floats if name in (key[1], path_of(key), path_of(key)[1:])]
+        if not named:
+            raise UsageError(f"{name!r} is not among the float data variables, which are {names}")
+        pair = absolute.get(name), relative.get(name)
+        for key in named:
+            if pair == (None, None):
+                chosen.pop(key, None)
+            else:
+                chosen[key] = pair
+    return {key: chosen[key] for key in floats if key in chosen}
 
 
 def _encode(variable: xarray.Variable, encoding: dict[str, Any]) -> xarray.Variable:

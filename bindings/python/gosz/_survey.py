@@ -1,7 +1,7 @@
 """The first pass over arrays that are stored in chunks, which finds what no chunk can see alone."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from . import _host
 from ._library import Layout, Settings
 
+Key = TypeVar("Key", bound=Hashable)
 
-def digests(arrays: Mapping[Hashable, tuple[Any, Settings]]) -> dict[Hashable, NDArray[np.float64]]:
+
+def digests(arrays: Mapping[Key, tuple[Any, Settings]]) -> dict[Key, NDArray[np.float64]]:
     """Return, for each NumPy or Dask array and its settings, the digests that `_host.resolve` takes."""
     for array, settings in arrays.values():
         # A wrong type or setting should not wait for the data to be read.
@@ -22,7 +24,7 @@ def digests(arrays: Mapping[Hashable, tuple[Any, Settings]]) -> dict[Hashable, N
     return {name: found[name] if name in lazy else _host.digest(*pair) for name, pair in arrays.items()}
 
 
-def _digests_by_block(arrays: Mapping[Hashable, tuple[Any, Settings]]) -> dict[Hashable, NDArray[np.float64]]:
+def _digests_by_block(arrays: Mapping[Key, tuple[Any, Settings]]) -> dict[Key, NDArray[np.float64]]:
     from dask import compute, delayed  # type: ignore[attr-defined]
 
     tasks = [

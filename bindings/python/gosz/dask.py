@@ -13,7 +13,7 @@ import numpy as np
 import xarray
 import zarr
 
-from . import _cf, _host, _storage, _survey
+from . import _cf, _chunks, _host, _storage, _survey
 from ._library import Layout, Settings, UsageError, ValidRange
 from ._storage import Bounds
 from .xarray import _for_zarr
@@ -23,18 +23,19 @@ from .zarr import Codec
 def to_zarr(
     data: Any,
     store: Any,
-    codec: str = "cuszp",
+    codec: str = _chunks.DEFAULT_CODEC,
     *,
     abs: Bounds = None,
     rel: Bounds = None,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
 ) -> dict[Hashable, float]:
-    """Write a Dask array, a DataArray or a Dataset to a new Zarr store. Return the absolute bounds by variable.
+    """Write a Dask array, a DataArray, a Dataset or a DataTree to a new Zarr store. Return the absolute bounds.
 
-    A bound is one number for every float variable, or a mapping from names. The variables that describe the grid, and
-    all others without a bound, are stored exactly. A relative bound and the fill values are found over the whole
-    variable first. `valid_range` is for a Dask array; xarray's variables have theirs as attributes.
+    A bound is one number for every float variable, or a mapping from names, which overrides that. The variables that
+    describe the grid, and all others without a bound, are stored exactly. A relative bound and the fill values are
+    found over the whole variable first. `valid_range` is for a Dask array; xarray's variables have theirs as
+    attributes. The result has each compressed variable by its name, or in a tree by its path.
     """
     if isinstance(data, dask.array.Array):
         if isinstance(abs, Mapping) or isinstance(rel, Mapping):
@@ -43,17 +44,21 @@ def to_zarr(
 
     if isinstance(data, xarray.DataArray):
         data = data.to_dataset(name="data" if data.name is None else data.name)
-    if not isinstance(data, xarray.Dataset):
-        raise TypeError(f"to_zarr takes a Dask array, a DataArray or a Dataset, not {type(data).__name__}")
+    if not isinstance(data, xarray.Dataset | xarray.DataTree):
+        raise TypeError(f"to_zarr takes a Dask array, a DataArray, a Dataset or a DataTree, not {type(data).__name__}")
     if valid_range is not None:
         raise UsageError("valid_range is for a Dask array: give a variable its range as the attribute valid_range")
 
-    dataset = _prepared(data)
+    is_tree = isinstance(data, xarray.DataTree)
+    groups = {path: _prepared(group) for path, group in _storage.groups_of(data).items()}
     with _one_gpu_each():
-        plan = _storage.plan(dataset, codec, abs, rel, fills)
-        encoding = {name: _for_zarr(storage) for name, storage in plan.items()}
-        dataset.to_zarr(store, mode="w-", zarr_format=3, encoding=encoding, consolidated=False)
-    return {name: storage.bound for name, storage in plan.items() if storage.settings is not None}
+        plan = _storage.plan(groups, codec, abs, rel, fills)
+        encoding = {path: {name: _for_zarr(plan[path, name]) for name in groups[path].variables} for path in groups}
+        target: Any = xarray.DataTree.from_dict(groups) if is_tree else groups["/"]
+        chosen = encoding if is_tree else encoding["/"]
+        target.to_zarr(store, mode="w-", zarr_format=3, encoding=chosen, consolidated=False)
+    bounds = {key: storage.bound for key, storage in plan.items() if storage.settings is not None}
+    return {_storage.path_of(key) if is_tree else key[1]: bound for key, bound in bounds.items()}
 
 
 def _write_array(array: Any, store: Any, settings: Settings) -> float:

@@ -1,16 +1,19 @@
-"""The HDF5 filter, which the wheel bundles.
+"""The HDF5 filter, which the wheel bundles. Importing this module registers it with h5py and netCDF4.
 
 `python -m gosz.hdf5` prints the folder to put in HDF5_PLUGIN_PATH. With --abs, it prints the filter's parameters.
 """
 
 import argparse
+import ctypes
 import decimal
+import importlib
 import math
 import struct
 from collections.abc import Iterable
 from typing import Any
 
-from ._library import FOLDER, UsageError, ValidRange, fill_values, interval
+from ._chunks import DEFAULT_CODEC
+from ._library import FOLDER, Error, NewerFormatError, Settings, UsageError, ValidRange, fill_values, interval
 
 FILTER_ID = 47057
 PLUGIN_PATH = str(FOLDER / "plugin")
@@ -22,13 +25,16 @@ MAX_FILLS = 2
 _PLAIN = 1
 _WITH_MASK = 2
 
+# In the list that a dataset holds, the mask follows so many words.
+_STORED_WORDS = 12
+
 _CODECS = ("cuszp", "fzgpu", "cusz", "cuszplus")
 
 
 def options(
     *,
     abs: float,
-    codec: str = "cuszp",
+    codec: str = DEFAULT_CODEC,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
 ) -> dict[str, Any]:
@@ -67,10 +73,40 @@ def _mask_words(fills: tuple[float, ...], valid_range: tuple[float, float] | Non
     return struct.unpack(f"<{2 * len(numbers)}I", struct.pack(f"<{len(numbers)}d", *numbers))
 
 
+def _settings_of(dataset: Any) -> Settings:
+    """Return the settings that an h5py dataset's filter has."""
+    properties = dataset.id.get_create_plist()
+    filters = [properties.get_filter(i) for i in range(properties.get_nfilters())]
+    if not filters or filters[0][0] != FILTER_ID or len(filters[0][2]) < _STORED_WORDS:
+        raise UsageError(f"{dataset.name} is not compressed by gosz's filter")
+    words = filters[0][2]
+    codec, digits, places = words[1], words[2], ctypes.c_int32(words[3]).value
+    if codec >= len(_CODECS):
+        raise NewerFormatError(f"{dataset.name} has the codec number {codec}, from a later version of gosz")
+    mask = words[_STORED_WORDS:]
+    numbers = struct.unpack(f"<{len(mask) // 2}d", struct.pack(f"<{len(mask)}I", *mask))
+    return Settings.of(_CODECS[codec], (float(f"{digits}e{-places}"),), numbers[2:], numbers[:2] or None)
+
+
+def _register() -> None:
+    """Give the filter to the HDF5 of each package that is installed. Their wheels have a copy each."""
+    plugin = ctypes.CDLL(f"{PLUGIN_PATH}/libh5gosz.so")
+    plugin.H5PLget_plugin_info.restype = ctypes.c_void_p
+    for name in ("h5py.h5z", "netCDF4._netCDF4"):
+        try:
+            extension = importlib.import_module(name)
+        except ImportError:
+            continue
+        # A symbol is also looked for in the libraries that the extension links to.
+        hdf5 = ctypes.PyDLL(extension.__file__)
+        if hdf5.H5Zregister(ctypes.c_void_p(plugin.H5PLget_plugin_info())) < 0:
+            raise Error(f"the HDF5 library of {name} refuses gosz's filter")
+
+
 def _main() -> None:
     parser = argparse.ArgumentParser(prog="python -m gosz.hdf5", description=__doc__)
     parser.add_argument("--abs", type=float, help="the error bound")
-    parser.add_argument("--codec", default="cuszp")
+    parser.add_argument("--codec", default=DEFAULT_CODEC)
     parser.add_argument("--fill", type=float, action="append", default=[], help="as in --fill=-1e34; may be repeated")
     parser.add_argument("--valid-min", type=float)
     parser.add_argument("--valid-max", type=float)
@@ -96,3 +132,5 @@ def _main() -> None:
 
 if __name__ == "__main__":
     _main()
+else:
+    _register()

@@ -1,47 +1,68 @@
 """Encodings for xarray's `to_zarr` and `to_netcdf`."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 import xarray
 
-from . import _storage, hdf5
+from . import _chunks, _storage, hdf5
 from ._library import UsageError
 from ._storage import Bounds, Storage
 
 
 def encoding(
-    dataset: xarray.Dataset | xarray.DataArray,
-    codec: str = "cuszp",
+    dataset: xarray.Dataset | xarray.DataArray | xarray.DataTree,
+    codec: str = _chunks.DEFAULT_CODEC,
     *,
     abs: Bounds = None,
     rel: Bounds = None,
     fills: float | Iterable[float] = (),
     engine: Literal["zarr", "h5netcdf"] = "zarr",
-) -> dict[Hashable, dict[str, Any]]:
+    zarr_format: Literal[2, 3] = 3,
+) -> dict[Any, dict[Any, Any]]:
     """Return the `encoding` argument for `dataset.to_zarr`, or for `dataset.to_netcdf` with the engine "h5netcdf".
 
-    A bound is one number for every float variable, or a mapping from names. It is in the units that a reader gets,
-    after any scale. The variables that describe the grid, and all others without a bound, are stored exactly.
+    A bound is one number for every float variable, or a mapping from names, which overrides that. It is in the units
+    that a reader gets, after any scale. The variables that describe the grid, and all without a bound, stay exact.
     What a variable's fill values and valid range mark as missing stays missing, and the rest stays valid.
 
     It reads the variables that have a bound, to find their ranges and fill values. The dataset is not changed.
     """
     if isinstance(dataset, xarray.DataArray):
         dataset = dataset.to_dataset()
-    if not isinstance(dataset, xarray.Dataset):
-        raise TypeError(f"encoding takes a Dataset or a DataArray, not {type(dataset).__name__}")
-    if engine == "zarr":
-        plan = _storage.plan(dataset, codec, abs, rel, fills)
-        return {name: _for_zarr(storage) for name, storage in plan.items()}
-    if engine != "h5netcdf":
+    if not isinstance(dataset, xarray.Dataset | xarray.DataTree):
+        raise TypeError(f"encoding takes a Dataset, a DataArray or a DataTree, not {type(dataset).__name__}")
+    # A wrong codec should not wait for the data to be read.
+    if engine == "h5netcdf":
+        hdf5.options(abs=1, codec=codec)
+    elif engine != "zarr":
         raise UsageError(
             f"the engine must be 'zarr' or 'h5netcdf', not {engine!r}: no other can write through an HDF5 plug-in"
         )
-    hdf5.options(abs=1, codec=codec)  # A wrong codec should not wait for the data to be read.
-    plan = _storage.plan(dataset, codec, abs, rel, fills)
-    return {name: _for_netcdf(storage, dataset.variables[name]) for name, storage in plan.items()}
+    elif zarr_format == 2:
+        _chunks.from_keywords(1, codec, (), None, {})
+    elif zarr_format != 3:
+        raise UsageError(f"zarr_format is 2 or 3, not {zarr_format!r}")
+
+    groups = _storage.groups_of(dataset)
+    by_group: dict[str, dict[Any, Any]] = {path: {} for path in groups}
+    for (path, name), storage in _storage.plan(groups, codec, abs, rel, fills).items():
+        if engine == "h5netcdf":
+            by_group[path][name] = _for_netcdf(storage, groups[path].variables[name])
+        else:
+            by_group[path][name] = _for_zarr_2(storage) if zarr_format == 2 else _for_zarr(storage)
+    return by_group if isinstance(dataset, xarray.DataTree) else by_group["/"]
+
+
+def _for_zarr_2(storage: Storage) -> dict[str, Any]:
+    from .numcodecs import Codec
+
+    settings = storage.settings
+    if settings is None or not settings.bound:
+        return storage.encoding
+    codec = Codec(abs=settings.bound, codec=settings.codec, fills=settings.fills, valid_range=settings.valid_range)
+    return storage.encoding | {"compressors": (codec,), "filters": None}
 
 
 def _for_zarr(storage: Storage) -> dict[str, Any]:

@@ -1,0 +1,106 @@
+"""What the codecs for Zarr 2 and Zarr 3 share: their stored configuration, and how they encode a chunk."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ._library import (
+    ABS,
+    EXACT,
+    EXACT_EXTREMES,
+    EXACT_ZEROS,
+    LOSSLESS,
+    MAX_RANK,
+    MAX_STORE_FILLS,
+    REWRITABLE,
+    Settings,
+    UsageError,
+    ValidRange,
+    fill_values,
+    interval,
+)
+
+NAME = "gosz"
+
+# For new Zarr and HDF5 data. A store names its own codec, so one that exists does not depend on this.
+DEFAULT_CODEC = "cuszp"
+
+
+def from_keywords(
+    abs: float | None, codec: str, fills: Any, valid_range: ValidRange, others: Mapping[str, Any]
+) -> Settings:
+    """Return the settings of a new codec, which must suit partial writes."""
+    if others:
+        raise UsageError(
+            f"the Zarr codec takes abs, codec, fills and valid_range, not {', '.join(others)}: a chunk cannot see "
+            "the whole array, so gosz.xarray.encoding and gosz.dask.to_zarr resolve a relative bound first"
+        )
+    settings = Settings.of(codec, (abs or None,), fills, valid_range)
+    settings._replace(flags=REWRITABLE).check()
+    return settings
+
+
+def check_fills(settings: Settings) -> None:
+    if len(settings.fills) > MAX_STORE_FILLS:
+        raise UsageError(f"a store takes at most {MAX_STORE_FILLS} fill values, not {len(settings.fills)}")
+
+
+def from_configuration(configuration: Mapping[str, Any]) -> Settings:
+    """Take any codec, since every store must open."""
+    return Settings(
+        codec=configuration["codec"],
+        bound=configuration["abs"],
+        fills=fill_values(configuration["fills"]),
+        valid_range=interval(configuration.get("valid_range")),
+    )
+
+
+def to_configuration(settings: Settings) -> dict[str, Any]:
+    configuration: dict[str, Any] = {"abs": settings.bound, "codec": settings.codec, "fills": list(settings.fills)}
+    if settings.valid_range is not None:
+        # JSON has no infinity.
+        configuration["valid_range"] = [limit if math.isfinite(limit) else None for limit in settings.valid_range]
+    return configuration
+
+
+def for_chunk(settings: Settings, fill_value: Any, *, is_written_once: bool = False) -> Settings:
+    """Return how to encode a chunk of an array that has this fill value."""
+    flags = 0
+    if not is_written_once:
+        if not _is_rewritable(settings.codec):
+            # The chunk may hold values that were decoded before, which have used up the bound. To refuse would
+            # break the store, since xarray has by now resized it. Each chunk names its codec, so this can be exact.
+            return EXACT
+        flags = REWRITABLE | EXACT_EXTREMES
+
+    fills = settings.fills
+    if fill_value == 0:
+        # Zero is Zarr's default, and no mask. As a fill value, it would make exceptions of all near it.
+        flags |= EXACT_ZEROS
+    else:
+        fills = fill_values((*fills, fill_value))
+    return settings._replace(mode=ABS if settings.bound else LOSSLESS, flags=flags, fills=fills)
+
+
+@functools.cache
+def _is_rewritable(codec: str) -> bool:
+    """Report whether this library has the codec, and it loses nothing more on a second trip."""
+    try:
+        Settings(codec, ABS, 1.0, REWRITABLE).check()
+    except UsageError:
+        return False
+    return True
+
+
+def folded(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the three axes in which the HDF5 filter stores a chunk: its two fastest above one, and all the rest."""
+    long = [1, 1, *(extent for extent in shape if extent > 1)]
+    return math.prod(long[:-2]), long[-2], long[-1]
+
+
+def within_rank(chunk: NDArray[Any]) -> NDArray[Any]:
+    """Fold a chunk that has more axes than an archive can."""
+    return chunk.reshape(folded(chunk.shape)) if chunk.ndim > MAX_RANK else chunk
