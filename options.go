@@ -121,6 +121,7 @@ func WithDecodedLimit(bytes int) Option { return func(s *settings) { s.DecodedLi
 func WithContext(ctx context.Context) Option { return func(s *settings) { s.Context = ctx } }
 
 // WithProgress reports each chunk's end, in bytes of work. f is called by one goroutine at a time.
+// The total grows if more passes prove to be needed, and is zero for a series whose end is not known.
 func WithProgress(f func(done, total int)) Option { return func(s *settings) { s.Progress = f } }
 
 func newSettings(opts []Option) *settings {

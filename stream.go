@@ -65,6 +65,8 @@ func (w *Writer) Info() Info { return Info(w.info) }
 
 // A Reader gives the little-endian values of an archive that arrives as a stream. It holds a few chunks at a time, and
 // checks each before it gives any of its values. One goroutine at a time may use it.
+//
+// A stream shows the length of a [Series] last. Its first extent is zero until all of its values have been read.
 type Reader struct {
 	archive.Header
 
@@ -80,7 +82,15 @@ func NewReader(r io.Reader, opts ...Option) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Header: source.Header, source: source, settings: newSettings(opts)}, nil
+	h := source.Header
+	if h.Series {
+		h = container.WithSteps(h, 0)
+	}
+	return &Reader{Header: h, source: source, settings: newSettings(opts)}, nil
+}
+
+func (r *Reader) writeAll(w io.Writer) (int64, error) {
+	return chunks.WriteRegion(w, r.source, codec.Whole(r.source.Shape), &r.settings.Config)
 }
 
 // Read gives the array's next bytes, in C order.
@@ -91,19 +101,26 @@ func (r *Reader) Read(values []byte) (int, error) {
 		r.done = make(chan struct{})
 		go func() {
 			defer close(r.done)
-			_, err := chunks.WriteRegion(out, r.source, codec.Whole(r.Shape), &r.settings.Config)
+			_, err := r.writeAll(out)
 			out.CloseWithError(err)
 		}()
 	}
-	return r.pipe.Read(values)
+	n, err := r.pipe.Read(values)
+	if errors.Is(err, io.EOF) {
+		r.Header = r.source.Header
+	}
+	return n, err
 }
 
 // WriteTo writes the rest of the array to w.
 func (r *Reader) WriteTo(w io.Writer) (int64, error) {
 	if r.pipe != nil {
-		return io.Copy(w, r.pipe)
+		return io.Copy(w, struct{ io.Reader }{r}) // The struct hides this method.
 	}
-	n, err := chunks.WriteRegion(w, r.source, codec.Whole(r.Shape), &r.settings.Config)
+	n, err := r.writeAll(w)
+	if err == nil {
+		r.Header = r.source.Header
+	}
 	var out *io.PipeWriter
 	r.pipe, out = io.Pipe()
 	out.CloseWithError(err)

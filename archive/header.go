@@ -12,6 +12,7 @@ type Header struct {
 	Type    codec.Type
 	Shape   codec.Shape // in memory order, slowest axis first
 	Fortran bool        // whether the array's owner numbers its axes the other way round
+	Series  bool        // whether the first axis was open-ended while the archive was written
 	Split   Split
 
 	Bound      codec.Bound // as it was asked for

@@ -24,6 +24,7 @@ type compression struct {
 	bound     codec.Bound
 	spec      string
 	zstd      bool
+	series    bool
 	chunkSize int
 }
 
@@ -59,6 +60,8 @@ func compressCommand() *cobra.Command {
 	flags.BoolVar(&c.zstd, "zstd", false, "follow the codec with zstd, in each chunk where that is smaller")
 	flags.Var(parsed(&c.chunkSize, "size", parseSize), "chunk-size",
 		"the most of the array in one chunk, from 4KiB (default 64MiB)")
+	flags.BoolVar(&c.series, "series", false,
+		"take raw steps of --shape until the input ends, and save each as it arrives")
 	c.work.add(cmd)
 	return cmd
 }
@@ -71,7 +74,13 @@ func (c *compression) run(cmd *cobra.Command, path string) error {
 	if err := cmp.Or(c.out.prepare(cmd, path), checkArchiveName(c.out.path)); err != nil {
 		return err
 	}
-	info, err := c.compress(cmd, path, c.out.write)
+	var info gosz.Info
+	var err error
+	if c.series {
+		info, err = c.compressSeries(cmd, path)
+	} else {
+		info, err = c.compress(cmd, path, c.out.write)
+	}
 	if err != nil {
 		return err
 	}

@@ -19,10 +19,11 @@ import (
 
 // A decompression is the flags of one run of decompress.
 type decompression struct {
-	out    output
-	work   workFlags
-	order  arrayio.ByteOrder
-	region string
+	out     output
+	work    workFlags
+	order   arrayio.ByteOrder
+	region  string
+	recover bool
 }
 
 func decompressCommand() *cobra.Command {
@@ -44,6 +45,8 @@ func decompressCommand() *cobra.Command {
 	d.out.addFlags(cmd, "the `path` to write, or - for standard output; .npy or .nc gives that format, "+
 		"and a name of no known format raw values (default: IN without "+archiveSuffix+")")
 	cmd.Flags().StringVar(&d.region, "region", "", "only these `ranges`, as NumPy writes them: 500:503,10:20,:")
+	cmd.Flags().BoolVar(&d.recover, "recover", false,
+		"restore the whole chunks of an archive that was cut off, or of a series that was never closed")
 	addEndianFlag(cmd, &d.order)
 	d.work.add(cmd)
 	return cmd
@@ -55,37 +58,65 @@ func (d *decompression) run(cmd *cobra.Command, path string) error {
 	}
 	options, stop := d.work.start(cmd)
 	var v view
-	err := withArchive(cmd, path, options, func(a archiveReader) error {
-		h := a.Head()
-		v = view{Header: h, region: codec.Whole(h.Shape)}
-		if d.region != "" {
-			region, err := codec.ParseRegion(d.region, axes.Owned(h.Shape, h.Fortran))
-			if err != nil {
-				return err
+	var err error
+	if d.recover {
+		err = withRecovery(cmd, path, options, func(found gosz.Recovery) (err error) {
+			if found.Values > 0 && found.Steps.Shape().Len() == 0 && d.region == "" {
+				return errors.New(describeRecovery(found))
 			}
-			v.region = axes.Owned(region, h.Fortran)
-		}
-		// Only the chunks name their codecs. A pipe cannot be read twice, and a region should not read them all.
-		if file, ok := a.(*gosz.File); ok && d.region == "" && arrayio.FormatInName(d.out.path) == arrayio.NetCDF {
-			info, err := file.Inspect()
-			if err != nil {
-				return err
+			if v, err = d.restore(cmd, found.File, found.Steps); err == nil {
+				note(cmd, "%s", describeRecovery(found))
 			}
-			v.codecs = info.Codecs
-		}
-		v.write = func(w io.Writer, inCOrder bool) error {
-			if inCOrder && h.Fortran && len(h.Shape) > 1 {
-				return writeTransposed(w, a, v.region, d.work.hostMemory())
-			}
-			return writeRegion(w, a, v.region)
-		}
-		return v.save(cmd, d.out, d.order)
-	})
+			return err
+		})
+	} else {
+		err = withArchive(cmd, path, options, func(a archiveReader) (err error) {
+			v, err = d.restore(cmd, a, codec.Whole(a.Head().Shape))
+			return err
+		})
+	}
 	stop()
 	if err != nil {
 		return err
 	}
 	return v.report(cmd, d.out)
+}
+
+// restore saves the region that the flag names, or else the given one.
+func (d *decompression) restore(cmd *cobra.Command, a archiveReader, region codec.Region) (view, error) {
+	h, format := a.Head(), arrayio.FormatInName(d.out.path)
+	v := view{Header: h, region: region}
+	file, seekable := a.(*gosz.File)
+	isOpenEnded := h.Series && !seekable
+	if isOpenEnded && (d.region != "" || format != arrayio.Raw) {
+		return v, errSeriesInPipe
+	}
+	if d.region != "" {
+		region, err := codec.ParseRegion(d.region, axes.Owned(h.Shape, h.Fortran))
+		if err != nil {
+			return v, err
+		}
+		v.region = axes.Owned(region, h.Fortran)
+	}
+	// Only the chunks name their codecs. A pipe cannot be read twice, and a region should not read them all.
+	if seekable && slices.Equal(v.region, codec.Whole(h.Shape)) && format == arrayio.NetCDF {
+		info, err := file.Inspect()
+		if err != nil {
+			return v, err
+		}
+		v.codecs = info.Codecs
+	}
+	v.write = func(w io.Writer, inCOrder bool) error {
+		if inCOrder && h.Fortran && len(h.Shape) > 1 {
+			return writeTransposed(w, a, v.region, d.work.hostMemory())
+		}
+		return writeRegion(w, a, v.region)
+	}
+	err := v.save(cmd, d.out, d.order)
+	if isOpenEnded {
+		v.region = codec.Whole(a.Head().Shape)
+	}
+	return v, err
 }
 
 func writeRegion(w io.Writer, a archiveReader, region codec.Region) error {

@@ -61,6 +61,7 @@ func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
 		"type":             info.Type,
 		"shape":            axes.Owned(info.Shape, info.Fortran),
 		"fortran_order":    info.Fortran,
+		"series":           info.Series,
 		"codec":            name,
 		"options":          options,
 		"codecs":           info.Codecs,
@@ -105,6 +106,9 @@ func printInfo(w io.Writer, path string, info gosz.Info) error {
 	order := ""
 	if info.Fortran {
 		order = ", in Fortran order"
+	}
+	if info.Series {
+		order += ", written as a series"
 	}
 	line("shape", "%v %v%s", axes.Owned(info.Shape, info.Fortran), info.Type, order)
 	for _, name := range slices.Sorted(maps.Keys(plainMetadata(info))) {

@@ -42,15 +42,11 @@ type archiveReader interface {
 
 // withArchive opens an archive, or standard input, and calls use. An error that is the archive's fault gets its name.
 func withArchive(cmd *cobra.Command, path string, options []gosz.Option, use func(archiveReader) error) (err error) {
-	name, r := standardInput, cmd.InOrStdin()
-	if path != standard {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }() // It was only read.
-		name, r = path, file
+	name, r, done, err := openInput(cmd, path)
+	if err != nil {
+		return err
 	}
+	defer done()
 	var a archiveReader
 	if section := seek.Rest(r); section != nil {
 		a, err = gosz.Open(section, section.Size(), options...)
@@ -61,6 +57,9 @@ func withArchive(cmd *cobra.Command, path string, options []gosz.Option, use fun
 		return fmt.Errorf("%s was not written by gosz, and the original cuSZ's archives cannot be read: "+
 			"each is a copy of a C struct that changes from release to release, with no version in it. "+
 			"Decompress it with the cusz that wrote it", name)
+	}
+	if errors.Is(err, container.ErrNoEnd) {
+		return fmt.Errorf("%s: %w; gosz decompress --recover restores its whole chunks", name, err)
 	}
 	if err == nil {
 		err = use(a)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
@@ -40,6 +41,9 @@ func (v *verification) run(cmd *cobra.Command, original, path string) error {
 	var c *comparison
 	options, stop := v.work.start(cmd)
 	err := withArchive(cmd, path, options, func(a archiveReader) (err error) {
+		if _, isPipe := a.(*gosz.Reader); isPipe && a.Head().Series {
+			return errSeriesInPipe
+		}
 		file, err := v.open(cmd, original, a.Head())
 		if err != nil {
 			return fmt.Errorf("%s is not the original of %s: %w", original, path, err)

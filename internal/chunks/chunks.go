@@ -27,18 +27,22 @@ type Config struct {
 	DecodedLimit         int // zero for the machine's memory
 
 	Progress    func(done, total int) // may be nil
-	done, total int
+	done, total int                   // a total of zero is not known
 
 	// These describe an archive that is to be written.
 	ChunkSize int
 	Pass      container.Pass
 	Fortran   bool
+	series    bool
 	Metadata  map[string]string
 }
 
 // advance reports progress. It returns nil, to suit a step.
 func (c *Config) advance(bytes int) error {
-	c.done = min(c.done+bytes, c.total)
+	c.done += bytes
+	if c.total > 0 {
+		c.done = min(c.done, c.total)
+	}
 	if c.Progress != nil {
 		c.Progress(c.done, c.total)
 	}

@@ -124,7 +124,7 @@ type compression struct {
 func newCompression(job codec.Job, config *Config, copies float64) (*compression, error) {
 	h := archive.Header{
 		Version: codec.FormatVersion, Type: job.Type, Shape: slices.Clone(job.Shape), Fortran: config.Fortran,
-		Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
+		Series: config.series, Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
 		Bound: job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
 	}
 	job.NoChecksum = true // The archive has its own for each chunk.
@@ -133,13 +133,17 @@ func newCompression(job codec.Job, config *Config, copies float64) (*compression
 	if !accelerated && !chooses && config.Optional {
 		config.Devices = func(int) ([]*gpu.Device, error) { return nil, nil }
 	}
-	config.total = h.ArraySize()
+	size := h.ArraySize()
+	config.total = size
+	if h.Series {
+		size, config.total = likelySeriesSize(h), 0
+	}
 	share := copies + frameShare
 	mayUseCPU := pipeline.IsChain(job.Codec.Info().Name) || job.Valid != nil || config.Pass != container.NoPass
 	if mayUseCPU || job.Bound.Mode == codec.PeakSNR {
 		share += scratchShare
 	}
-	pool, err := config.newPool(h, h.ArraySize(), share)
+	pool, err := config.newPool(h, size, share)
 	return &compression{pool: pool, job: job, header: h}, err
 }
 
@@ -182,41 +186,49 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 		return 0, err
 	}
 	job := found.Apply(c.job)
-	err = c.run(c.header.Chunks(), load, step{do: func(w *worker, i int) (err error) {
+	err = c.run(c.header.Chunks(), load, step{do: func(w *worker, i int) error {
 		shape, _ := c.header.Chunk(i)
-		chunk, job := codec.Array{Type: job.Type, Shape: shape, Data: w.data}, job
-		job.Shape = shape
-		if job, err = c.choices.apply(job, i, chunk); err != nil {
-			return err
-		}
-		var pass container.Pass
-		w.stored, pass, err = container.Seal(w.stored, c.Pass, func(dst []byte) (out []byte, err error) {
-			if c.job.Bound.Mode == codec.PeakSNR {
-				out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value))
-			} else {
-				out, err = w.encode(dst, job, chunk)
-			}
-			if err == nil && info != nil {
-				w.made, err = c.describe(out[len(dst):])
-			}
-			return out, err
-		})
-		w.made.pass = pass
-		return err
-	}}, step{true, func(w *worker, _ int) error {
-		if info != nil {
-			info.add(w.made)
-		}
-		if err := out.Add(w.stored); err != nil {
-			return err
-		}
-		return c.advance(len(w.data))
-	}})
+		return c.seal(w, job, i, shape, info)
+	}}, step{true, func(w *worker, _ int) error { return c.add(out, w, info) }})
 	if err != nil {
 		return 0, err
 	}
 	err = out.Close()
 	return out.Size(), err
+}
+
+// seal compresses a worker's values as chunk number i.
+func (c *compression) seal(w *worker, job codec.Job, i int, shape codec.Shape, info *Info) (err error) {
+	chunk := codec.Array{Type: job.Type, Shape: shape, Data: w.data}
+	job.Shape = shape
+	if job, err = c.choices.apply(job, i, chunk); err != nil {
+		return err
+	}
+	var pass container.Pass
+	w.stored, pass, err = container.Seal(w.stored, c.Pass, func(dst []byte) (out []byte, err error) {
+		if c.job.Bound.Mode == codec.PeakSNR {
+			out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value))
+		} else {
+			out, err = w.encode(dst, job, chunk)
+		}
+		if err == nil && info != nil {
+			w.made, err = c.describe(out[len(dst):])
+		}
+		return out, err
+	})
+	w.made.pass = pass
+	return err
+}
+
+// add writes the chunk that a worker has sealed.
+func (c *compression) add(out *container.Writer, w *worker, info *Info) error {
+	if info != nil {
+		info.add(w.made)
+	}
+	if err := out.Add(w.stored); err != nil {
+		return err
+	}
+	return c.advance(len(w.data))
 }
 
 func (c *compression) writeAndDescribe(w io.Writer, found analysis.Report, load step) (info Info, err error) {

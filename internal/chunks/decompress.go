@@ -2,6 +2,7 @@ package chunks
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -87,7 +88,8 @@ func WriteRegion(
 	// A stream's header can claim more chunks than a list could hold, so the whole array does without one.
 	count, number := h.Chunks(), func(item int) int { return item }
 	config.total = h.ArraySize()
-	if !slices.Equal(region, codec.Whole(h.Shape)) {
+	isWhole := slices.Equal(region, codec.Whole(h.Shape))
+	if !isWhole {
 		var needed []int
 		config.total = 0
 		for i := range h.Chunks() {
@@ -97,7 +99,12 @@ func WriteRegion(
 		}
 		count, number = len(needed), func(item int) int { return needed[item] }
 	}
-	p, err := config.newPool(h, config.total, 1+2*frameShare)
+	size := config.total
+	_, isStream := source.(*container.Reader)
+	if isStream && h.Series {
+		size, config.total = likelySeriesSize(h), 0
+	}
+	p, err := config.newPool(h, size, 1+2*frameShare)
 	if err != nil {
 		return 0, err
 	}
@@ -106,10 +113,14 @@ func WriteRegion(
 		w.loaded, err = source.Load(number(item), &w.stored)
 		return err
 	}}, step{do: func(w *worker, item int) error {
+		h := w.loaded.Head()
 		chunk, size := h.Split.Region(h.Shape, number(item)), h.Type.Size()
 		w.data = w.reserve(chunk.Shape().Len() * size)
 		if err := w.decodeChunk(h, number(item), w.loaded); err != nil {
 			return err
+		}
+		if isWhole {
+			return nil
 		}
 		w.data = w.data[:0]
 		for index, n := range region.Within(chunk).Runs(chunk.Shape()) {
@@ -124,6 +135,9 @@ func WriteRegion(
 		}
 		return p.advance(len(w.values))
 	}})
+	if h.Series && errors.Is(err, io.EOF) && written == int64(source.Head().ArraySize()) {
+		return written, nil
+	}
 	return written, err
 }
 

@@ -22,11 +22,13 @@ type Info struct {
 func Inspect(source container.Source, config *Config) (Info, error) {
 	info := Info{Header: source.Head()}
 	var buffer []byte
-	for i := range info.Chunks() {
+	// A stream shows the length of a series only with its last chunk.
+	for i := 0; i < info.Chunks(); i++ {
 		stored, err := source.Load(i, &buffer)
 		if err := errors.Join(err, config.Context.Err()); err != nil {
 			return Info{}, err
 		}
+		info.Header = stored.Head()
 		frame, pass, err := stored.Open()
 		if err != nil {
 			return Info{}, err

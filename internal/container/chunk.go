@@ -11,14 +11,22 @@ import (
 
 // Stored is a chunk as it was read. Nothing in it has been checked.
 type Stored struct {
-	header     *archive.Header
+	header     archive.Header
 	number, at int
 	headerSum  uint32
 	isBare     bool
 	data       []byte
 }
 
-func (s Stored) String() string { return fmt.Sprintf("chunk %d of %d", s.number+1, s.header.Chunks()) }
+func (s Stored) String() string {
+	if s.header.Series {
+		return fmt.Sprintf("chunk %d", s.number+1)
+	}
+	return fmt.Sprintf("chunk %d of %d", s.number+1, s.header.Chunks())
+}
+
+// Head returns the archive's header. For a series that is read as a stream, only the last chunk's has its length.
+func (s Stored) Head() archive.Header { return s.header }
 
 // Open checks the chunk, and returns its frame with the pass undone, and that pass. The caller must not modify the
 // frame.

@@ -7,6 +7,7 @@ package container
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 
 	"github.com/gosz/gosz/archive"
@@ -39,6 +40,15 @@ func sumHolds(part []byte, addend uint32) bool {
 func corrupt(format string, args ...any) error {
 	return damage.Errorf(format, args...)
 }
+
+// ErrNoEnd marks the damage of an archive that may only have been cut off, so that [Recover] can help.
+var ErrNoEnd = errors.New("the archive has no valid end")
+
+type noEndError struct{ error }
+
+func (e noEndError) Unwrap() []error { return []error{e.error, ErrNoEnd} }
+
+func noEnd(format string, args ...any) error { return noEndError{corrupt(format, args...)} }
 
 // MaxSize returns the most bytes in an archive that has chunks of the default size and no metadata.
 func MaxSize(t codec.Type, shape codec.Shape) int {

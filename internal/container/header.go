@@ -21,13 +21,15 @@ const magic = "\x89gsz"
 // ErrNotArchive means that data does not even begin as an archive does.
 var ErrNotArchive = errors.New("not a gosz archive")
 
-// hasIndex reports whether an index follows the chunks. From format 2 on, a lone chunk goes without.
-func hasIndex(h archive.Header) bool { return h.Version == 1 || h.Chunks() > 1 }
+// hasIndex reports whether an index follows the chunks. From format 2 on, a lone chunk goes without,
+// unless it is that of a series.
+func hasIndex(h archive.Header) bool { return h.Version == 1 || h.Series || h.Chunks() > 1 }
 
 // The header's flags. Format 1 has only the first.
 const (
 	exactZerosFlag = 1 << iota
 	validRangeFlag
+	seriesFlag
 )
 
 // fixed is the start of the header. The extents, the fills, any valid range, the metadata and the checksum follow it.
@@ -80,6 +82,10 @@ func marshal(h archive.Header) (out []byte, err error) {
 	if h.Valid != nil {
 		f.Flags |= validRangeFlag
 		numbers = append(numbers, h.Valid.Min, h.Valid.Max)
+	}
+	if h.Series {
+		f.Flags |= seriesFlag
+		h = WithSteps(h, 0)
 	}
 	out, err = binary.Append(nil, le, f)
 	for _, extent := range h.Shape {
@@ -135,6 +141,7 @@ func readHeader(r io.Reader) (h archive.Header, size int, sum uint32, err error)
 func (f fixed) header(rest []byte) (archive.Header, error) {
 	h := archive.Header{
 		Version: int(f.Version), Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran,
+		Series:   f.Flags&seriesFlag != 0,
 		Split:    archive.Split{Axis: int(f.SplitAxis), Step: int(f.SplitStep)},
 		Bound:    codec.Bound{Mode: f.Mode, Value: f.Bound},
 		AbsBound: f.AbsBound, ExactZeros: f.Flags&exactZerosFlag != 0, Min: f.Min, Max: f.Max,
@@ -150,6 +157,12 @@ func (f fixed) header(rest []byte) (archive.Header, error) {
 	}
 	if err := cmp.Or(h.Type.Check(), h.Shape.Check()); err != nil {
 		return h, err
+	}
+	if h.Series {
+		if len(h.Shape) == 0 || h.Shape[1:].Len() == 0 || h.Split.Step == 0 {
+			return h, fmt.Errorf("shape %v cannot be that of a series", h.Shape)
+		}
+		h = WithSteps(h, MaxSteps(h.Shape[1:]))
 	}
 	if !h.Split.Fits(h.Type, h.Shape) {
 		return h, fmt.Errorf("the chunks do not fit shape %v", h.Shape)

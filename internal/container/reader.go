@@ -19,6 +19,7 @@ type Source interface {
 	Head() archive.Header
 
 	// Load returns chunk number i, from 0. It may keep the chunk in *buffer, which it grows.
+	// Past the end of a series that is read as a stream, it returns io.EOF.
 	Load(i int, buffer *[]byte) (Stored, error)
 }
 
@@ -39,7 +40,7 @@ func readFull(r io.Reader, buffer *[]byte, at, n int, part string) error {
 // A Reader reads an archive from start to end. Its chunks must be loaded in order, by one goroutine at a time.
 type Reader struct {
 	archive.Header
-	r         io.Reader
+	r         *bufio.Reader
 	headerSum uint32
 	at        int
 	index     []byte
@@ -47,20 +48,36 @@ type Reader struct {
 
 // NewReader reads the header.
 func NewReader(r io.Reader) (*Reader, error) {
-	r = bufio.NewReader(r)
-	h, size, sum, err := readHeader(r)
+	buffered := bufio.NewReader(r)
+	h, size, sum, err := readHeader(buffered)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Header: h, r: r, headerSum: sum, at: size}, nil
+	return &Reader{Header: h, r: buffered, headerSum: sum, at: size}, nil
 }
 
 // Load returns the next chunk. With the last, it also checks the index and that nothing follows.
 func (r *Reader) Load(i int, buffer *[]byte) (Stored, error) {
-	stored := Stored{header: &r.Header, number: i, at: r.at, headerSum: r.headerSum}
-	if i != len(r.index)/offsetSize {
-		return stored, fmt.Errorf("%v is not the next in the stream", stored)
+	if i == r.Chunks() {
+		return Stored{}, io.EOF
+	} else if i != len(r.index)/offsetSize {
+		return Stored{}, fmt.Errorf("chunk %d is not the next in the stream", i+1)
 	}
+	stored, err := r.next(buffer)
+	if err == nil && r.Series {
+		err = r.findEnd()
+		stored.header = r.Header
+	}
+	if err != nil || i < r.Chunks()-1 {
+		return stored, err
+	}
+	return stored, r.readEnd()
+}
+
+// next reads one chunk, and nothing after it.
+func (r *Reader) next(buffer *[]byte) (Stored, error) {
+	i := len(r.index) / offsetSize
+	stored := Stored{header: r.Header, number: i, at: r.at, headerSum: r.headerSum}
 	if err := readFull(r.r, buffer, 0, prefixSize, stored.String()); err != nil {
 		return stored, err
 	}
@@ -72,20 +89,18 @@ func (r *Reader) Load(i int, buffer *[]byte) (Stored, error) {
 		return stored, err
 	}
 	stored.data, r.index, r.at = *buffer, le.AppendUint64(r.index, uint64(r.at)), r.at+len(*buffer)
-	if i < r.Chunks()-1 {
-		return stored, nil
-	}
-	return stored, r.readEnd()
+	return stored, nil
 }
 
 // readEnd checks the index, and that nothing follows.
 func (r *Reader) readEnd() error {
 	if hasIndex(r.Header) {
 		var index []byte
-		if err := readFull(r.r, &index, 0, len(r.index)+sumSize, "the index"); err != nil {
+		want := frameIndex(r.Header, r.index)
+		if err := readFull(r.r, &index, 0, len(want)+sumSize, "the index"); err != nil {
 			return err
 		}
-		if !bytes.HasPrefix(index, r.index) || !sumHolds(index, r.headerSum) {
+		if !bytes.HasPrefix(index, want) || !sumHolds(index, r.headerSum) {
 			return corrupt("the index, at byte %d, fails its checksum", r.at)
 		}
 		r.at += len(index)
@@ -129,6 +144,12 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 		return nil, err
 	}
 	f := &File{Header: h, r: r, headerSum: sum}
+	if h.Series {
+		if err := f.findEnd(size); err != nil {
+			return nil, err
+		}
+		h = f.Header
+	}
 	if hasIndex(h) {
 		f.starts, err = f.readIndex(headerSize, size)
 	} else {
@@ -148,17 +169,20 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 
 // readIndex returns where each chunk starts, and then where the index does.
 func (f *File) readIndex(headerSize, size int) (starts []int, err error) {
-	if least := headerSize + f.Chunks()*(prefixSize+sumSize+offsetSize) + sumSize; size < least {
-		return nil, corrupt("the archive is truncated: %d bytes cannot hold %d chunk(s)", size, f.Chunks())
+	indexAt := size - f.Chunks()*offsetSize - len(frameIndex(f.Header, nil)) - sumSize
+	if indexAt < headerSize+f.Chunks()*(prefixSize+sumSize) {
+		return nil, noEnd("the archive is truncated: %d bytes cannot hold its chunks", size)
 	}
 	var index []byte
-	indexAt := size - f.Chunks()*offsetSize - sumSize
 	if err := readFull(f.section(indexAt, size), &index, 0, size-indexAt, "the index"); err != nil {
 		return nil, err
 	}
 	if !sumHolds(index, f.headerSum) {
-		return nil, corrupt("the index fails its checksum: the archive is truncated, has bytes after its end, " +
+		return nil, noEnd("the index fails its checksum: the archive is truncated, has bytes after its end, " +
 			"or is damaged there")
+	}
+	if f.Series {
+		index = index[prefixSize+countSize:]
 	}
 	for i := range f.Chunks() {
 		starts = append(starts, int(le.Uint64(index[i*offsetSize:])))
@@ -221,8 +245,11 @@ func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
 
 // Load returns chunk number i.
 func (f *File) Load(i int, buffer *[]byte) (Stored, error) {
+	if i >= f.Found() {
+		return Stored{}, corrupt("chunk %d is lost: only the first %d were recovered", i+1, f.Found())
+	}
 	start, end := f.starts[i], f.starts[i+1]
-	stored := Stored{header: &f.Header, number: i, at: start, headerSum: f.headerSum, isBare: f.isBare}
+	stored := Stored{header: f.Header, number: i, at: start, headerSum: f.headerSum, isBare: f.isBare}
 	if f.data != nil {
 		stored.data = f.data[start:end]
 		return stored, nil

@@ -6,13 +6,14 @@ import (
 	"io"
 
 	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
 )
 
 // A Writer writes an archive's parts in order.
 type Writer struct {
 	w         io.Writer
 	headerSum uint32
-	chunks    int
+	header    archive.Header
 	size      int
 	index     []byte
 }
@@ -23,7 +24,8 @@ func NewWriter(w io.Writer, h archive.Header) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &Writer{w: w, headerSum: le.Uint32(header[len(header)-sumSize:]), chunks: h.Chunks()}
+	h.Version = codec.FormatVersion
+	out := &Writer{w: w, headerSum: le.Uint32(header[len(header)-sumSize:]), header: h}
 	return out, out.write(header)
 }
 
@@ -49,15 +51,15 @@ func (w *Writer) Add(sealed []byte) error {
 	return w.write(sealed)
 }
 
-// Close writes the index, if there is more than one chunk to find. It does not close the underlying writer.
+// Close writes the index, if the archive needs one. It does not close the underlying writer.
 func (w *Writer) Close() error {
-	if added := len(w.index) / offsetSize; added != w.chunks {
-		return fmt.Errorf("the archive has %d chunks, but its header needs %d", added, w.chunks)
+	if added := len(w.index) / offsetSize; added != w.header.Chunks() {
+		return fmt.Errorf("the archive has %d chunks, but its header needs %d", added, w.header.Chunks())
 	}
-	if w.chunks == 1 {
+	if !hasIndex(w.header) {
 		return nil
 	}
-	index := appendSum(w.index)
+	index := appendSum(frameIndex(w.header, w.index))
 	place(index, w.headerSum)
 	return w.write(index)
 }
