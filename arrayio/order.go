@@ -79,6 +79,24 @@ func (o ByteOrder) readerAt(r io.ReaderAt, t codec.Type) io.ReaderAt {
 // pieceSize is the bytes that a stream has swapped at a time.
 const pieceSize = 1 << 20
 
+// readPiece fills an empty buffer with the whole elements that have arrived, and at the end with what is left.
+// It does not wait for more, since a series must save each step before the next is made.
+func readPiece(piece *bytes.Buffer, r io.Reader, t codec.Type) error {
+	piece.Grow(pieceSize)
+	data := piece.AvailableBuffer()[:pieceSize]
+	n, err := io.ReadAtLeast(r, data, t.Size())
+	if part := n % t.Size(); err == nil && part > 0 {
+		var more int
+		more, err = io.ReadFull(r, data[n:n+t.Size()-part])
+		n += more
+	}
+	piece.Write(data[:n])
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil
+	}
+	return err
+}
+
 func (o ByteOrder) reader(r io.Reader, t codec.Type) io.Reader {
 	if o != Big {
 		return r
@@ -86,7 +104,7 @@ func (o ByteOrder) reader(r io.Reader, t codec.Type) io.Reader {
 	var piece bytes.Buffer
 	return readerFunc(func(data []byte) (int, error) {
 		if piece.Len() == 0 {
-			if _, err := piece.ReadFrom(io.LimitReader(r, pieceSize)); err != nil {
+			if err := readPiece(&piece, r, t); err != nil {
 				return 0, err
 			}
 			Swap(piece.Bytes(), t)

@@ -71,12 +71,11 @@ func (s *sniffer) checkStream(name string, r io.Reader) io.Reader {
 			if s.settled() {
 				return r.Read(data)
 			}
-			n, err := piece.ReadFrom(io.LimitReader(r, pieceSize))
-			if err != nil {
+			if err := readPiece(&piece, r, s.t); err != nil {
 				return 0, err
 			}
 			s.add(piece.Bytes())
-			if n < pieceSize || s.settled() {
+			if piece.Len() < s.t.Size() || s.settled() {
 				refusal = s.verdict()
 			}
 		}
