@@ -5,11 +5,7 @@ import "C"
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"sync"
-	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/gosz/gosz"
@@ -42,8 +38,8 @@ func goszTucker(m *C.messages, indices *C.int64_t, order, count C.size_t, values
 		o.Progress = func(it tucker.Iteration) { tell("iteration", it, nil) }
 		o.Notice = func(text string) { tell("notice", text, nil) }
 
-		ctx, release := contextOf((*int32)(stop))
-		defer release()
+		ctx, done := watch((*int32)(stop))
+		defer done()
 		tensor := tucker.Entries(indexRows(indices, order, count), unsafe.Slice((*float64)(values), count))
 		result, err := tucker.Decompose(ctx, tensor, o.Options)
 		if err != nil {
@@ -56,25 +52,6 @@ func goszTucker(m *C.messages, indices *C.int64_t, order, count C.size_t, values
 		tell("converged", result.Converged, nil)
 		return untold
 	})
-}
-
-// contextOf returns a context that ends soon after *stop is set. Once released, it no longer reads that.
-func contextOf(stop *int32) (ctx context.Context, release func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		defer cancel()
-		for ctx.Err() == nil && atomic.LoadInt32(stop) == 0 {
-			select {
-			case <-ctx.Done():
-			case <-time.After(50 * time.Millisecond):
-			}
-		}
-	})
-	return ctx, func() {
-		cancel()
-		watcher.Wait()
-	}
 }
 
 //export goszTuckerAt

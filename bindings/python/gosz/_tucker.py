@@ -9,7 +9,7 @@ import queue
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -100,10 +100,16 @@ def _running(indices: NDArray[np.int64], values: Floats, options: str) -> Iterat
         finally:
             events.put(None)
 
+    def next_event() -> Event | None:
+        # A signal that lands on another thread does not wake this one.
+        while True:
+            with suppress(queue.Empty):
+                return events.get(timeout=0.1)
+
     with ThreadPoolExecutor(1) as pool:
         try:
             outcome = pool.submit(call)
-            yield iter(events.get, None)
+            yield iter(next_event, None)
             outcome.result()
         finally:
             stop.value = 1
