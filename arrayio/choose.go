@@ -16,7 +16,7 @@ import (
 type test = func(cdm.Variable) bool
 
 // choose finds a variable by its path, or by its last name or in another letter case if that is unique.
-// With no name, it takes the only variable of floats that does not describe the grid.
+// With no name, it takes the only variable of floats, or else of integers, that does not describe the grid.
 func choose(contents cdm.Contents, name string) (cdm.Variable, error) {
 	tests := testsForName(name)
 	if name == "" {
@@ -47,6 +47,7 @@ func testsForData(contents cdm.Contents) []test {
 	isGrid := cf.GridOf(contents)
 	return []test{
 		func(v cdm.Variable) bool { return !isGrid[v.Path] && holdsFloats(v) },
+		func(v cdm.Variable) bool { return !isGrid[v.Path] && canBeTaken(v) },
 		func(v cdm.Variable) bool { return !isGrid[v.Path] },
 		holdsFloats,
 		func(cdm.Variable) bool { return true },
@@ -55,17 +56,22 @@ func testsForData(contents cdm.Contents) []test {
 
 func holdsFloats(v cdm.Variable) bool { return v.Type.IsFloat() || cf.IsPacked(v) }
 
+func canBeTaken(v cdm.Variable) bool {
+	return holdsFloats(v) || v.Type.IsInteger() && v.Type.Size() <= 4
+}
+
 // checkChoice returns an error unless one variable was found, and it can be compressed.
 func checkChoice(found []cdm.Variable) error {
 	switch v := found[0]; {
-	case len(found) > 1 && slices.ContainsFunc(found, holdsFloats):
+	case len(found) > 1 && slices.ContainsFunc(found, canBeTaken):
 		return fmt.Errorf("has several variables, so choose one with --var: %s", list(found))
 	case len(found) > 1:
-		return fmt.Errorf("has no variable of floats to take: %s", list(found))
+		return fmt.Errorf("has no variable of numbers to take: %s", list(found))
 	case v.Problem != nil:
 		return fmt.Errorf("variable %s %w", v.Path, v.Problem)
-	case !holdsFloats(v):
-		return fmt.Errorf("variable %s %w", v.Path, notFloats(v.Type.String()))
+	case !canBeTaken(v):
+		_, err := elementType(v.Type.String())
+		return fmt.Errorf("variable %s %w", v.Path, err)
 	}
 	return nil
 }

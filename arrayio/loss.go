@@ -19,7 +19,7 @@ func withLoss(attributes cdm.Attributes, info gosz.Info) cdm.Attributes {
 }
 
 func isExact(info gosz.Info) bool {
-	if info.Bound.Mode != codec.Pointwise && info.AbsBound == 0 {
+	if info.Bound.Mode != codec.Pointwise && (info.AbsBound == 0 || info.Type.IsInteger() && info.AbsBound < 1) {
 		return true
 	}
 	// A lossless codec may have been given a bound, which the header then records.

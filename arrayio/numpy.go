@@ -35,7 +35,7 @@ func (f *File) openNumPy(src source, hint Hint) error {
 	if err != nil {
 		return err
 	}
-	order, err := f.parseNumPyHeader(header)
+	order, err := f.parseNumPyHeader(header, hint.Type)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (f *File) openNumPy(src source, hint Hint) error {
 		return fmt.Errorf("has %d bytes of values, but its %v %v values need %d",
 			src.size-offset, f.Extents(), f.Type, f.Size())
 	}
-	if hint.Order != Unstated && hint.Order != order {
+	if hint.Order != Unstated && hint.Order != order && f.Type.Size() > 1 {
 		return errors.New("states its own byte order, which --endian contradicts")
 	}
 	f.values(src, offset, order)
@@ -51,20 +51,22 @@ func (f *File) openNumPy(src source, hint Hint) error {
 }
 
 // parseNumPyHeader sets the file's type and shape, and returns its byte order.
-func (f *File) parseNumPyHeader(header string) (_ ByteOrder, err error) {
+func (f *File) parseNumPyHeader(header string, hinted codec.Type) (_ ByteOrder, err error) {
 	kind := numpyType.FindStringSubmatch(header)
 	fortran := numpyFortran.FindStringSubmatch(header)
 	extents := numpyShape.FindStringSubmatch(header)
 	if kind == nil || fortran == nil || extents == nil {
 		return Unstated, errors.New("has a NumPy header that lacks the type, the order or the shape")
 	}
-	switch name := numpyTypeName(kind[2], kind[3]); name {
-	case "float32":
-		f.Type = codec.Float32
-	case "float64":
-		f.Type = codec.Float64
+	switch name := numpyTypeName(kind[2], kind[3]); {
+	case name == numpyBFloat && hinted == codec.BFloat16:
+		f.Type = hinted
+	case name == numpyBFloat:
+		return Unstated, errors.New("does not say what its elements of two bytes are: for bfloat16, give --type bf16")
 	default:
-		return Unstated, notFloats(name)
+		if f.Type, err = elementType(name); err != nil {
+			return Unstated, err
+		}
 	}
 	shape := codec.Shape{}
 	if list := strings.TrimSpace(strings.ReplaceAll(extents[1], "L", "")); list != "" {
@@ -96,6 +98,19 @@ func numpyTypeName(kind, width string) string {
 		return "object"
 	}
 	return kind + width
+}
+
+// numpyBFloat is how NumPy saves the bfloat16 of ml_dtypes and JAX: as two bytes that it knows nothing about.
+const numpyBFloat = "V2"
+
+func numpyDescription(t codec.Type) string {
+	switch {
+	case t == codec.BFloat16:
+		return "<" + numpyBFloat
+	case t.Size() == 1:
+		return "|" + t.String()[:1] + "1"
+	}
+	return fmt.Sprint("<", t.String()[:1], t.Size())
 }
 
 // readNumPyHeader returns the dictionary, and the bytes ahead of the values.
@@ -137,8 +152,8 @@ func NumPyHeader(t codec.Type, shape codec.Shape, fortran bool) []byte {
 	if fortran {
 		order = "True"
 	}
-	text := fmt.Sprintf("{'descr': '<f%d', 'fortran_order': %s, 'shape': (%s), }",
-		t.Size(), order, strings.Join(extents, " "))
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }",
+		numpyDescription(t), order, strings.Join(extents, " "))
 	const start, lengthSize = numpyMagic + "\x01\x00", 2
 	for (len(start)+lengthSize+len(text)+len("\n"))%numpyAlignment != 0 {
 		text += " "

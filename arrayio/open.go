@@ -102,7 +102,3 @@ func (f *File) agreesWith(hint Hint) error {
 	}
 	return nil
 }
-
-func notFloats(name string) error {
-	return fmt.Errorf("holds %s values, but only float32 and float64 can be compressed", name)
-}

@@ -34,18 +34,27 @@ func ParseByteOrder(text string) (ByteOrder, error) {
 	return Unstated, fmt.Errorf("unknown byte order %q: use little or big", text)
 }
 
-// Swap reverses the bytes of each element, in place.
+// Swap reverses the bytes of each element, or of each part of a complex one, in place.
 func Swap(data []byte, t codec.Type) {
-	if t == codec.Float32 {
+	if t.IsComplex() {
+		t = t.Wide()
+	}
+	switch t.Size() {
+	case 2:
+		words := raw.View[uint16](data)
+		for i, word := range words {
+			words[i] = bits.ReverseBytes16(word)
+		}
+	case 4:
 		words := raw.View[uint32](data)
 		for i, word := range words {
 			words[i] = bits.ReverseBytes32(word)
 		}
-		return
-	}
-	words := raw.View[uint64](data)
-	for i, word := range words {
-		words[i] = bits.ReverseBytes64(word)
+	case 8:
+		words := raw.View[uint64](data)
+		for i, word := range words {
+			words[i] = bits.ReverseBytes64(word)
+		}
 	}
 }
 

@@ -22,11 +22,13 @@ func (f *File) openRaw(src source, hint Hint) error {
 		return err
 	}
 	f.Type, f.Shape = layout.Type, layout.Shape
+	hint.Order = cmp.Or(hint.Order, orderInName(name))
 	f.values(src, 0, hint.Order)
-	if hint.Type != 0 && hint.Order != Unstated {
+	if hint.Type != 0 && hint.Order != Unstated || f.Type.Size() == 1 {
 		return nil // Nothing was left to guess.
 	}
-	s := newSniffer(f.Type, hint.Order, hint.Type != 0 || TypeInName(name) != 0)
+	named, _ := StatedType(name)
+	s := newSniffer(f.Type, hint.Order, hint.Type != 0 || named != 0)
 	if f.At != nil {
 		return s.checkFile(f.At, f.Size())
 	}
@@ -40,26 +42,34 @@ var (
 	// SDRBench also writes CLDHGH_1_1800_3600.dat.
 	numbersInName = regexp.MustCompile(`(?:_\d+){2,}\.`)
 	// A short form such as u16 counts only at the end of a name. Elsewhere it may as well be a wind at some level.
-	integersInName = regexp.MustCompile(
-		`(?i)[_.-](u|i)(8|16|32|64)(?:\.raw|\.bin|\.dat)?$|(?:^|[_.-])(u?)int(8|16|32|64)(?:_t|le|be)?(?:[_.-]|$)`)
-	extensions = map[string]codec.Type{
-		".f32": codec.Float32, ".float32": codec.Float32, ".float": codec.Float32,
-		".f64": codec.Float64, ".d64": codec.Float64, ".float64": codec.Float64, ".double": codec.Float64,
-	}
+	typeInStem = regexp.MustCompile(`(?i)[_.-]([ui](?:8|16|32|64)|b?f16)(?:\.raw|\.bin|\.dat)?$|` +
+		`(?:^|[_.-])(u?int(?:8|16|32|64)|b?float16|complex(?:64|128))(?:_t|le|(be))?(?:[_.-]|$)`)
+	extensions = map[string]codec.Type{".float": codec.Float32, ".d64": codec.Float64}
 )
 
 // TypeInName returns the type that a file's extension stands for, or zero.
-func TypeInName(name string) codec.Type { return extensions[strings.ToLower(filepath.Ext(name))] }
+func TypeInName(name string) codec.Type {
+	extension := strings.ToLower(filepath.Ext(name))
+	t, _ := codec.ParseType(strings.TrimPrefix(extension, ".")) // It is zero for any other word.
+	return cmp.Or(t, extensions[extension])
+}
 
-// IntegersInName returns the integer type that a raw file's name states, such as "int32" for ct_100x100_int32.raw.
-// It returns "" if there is none, or if the extension says that the values have since become floats.
-func IntegersInName(name string) string {
-	match := integersInName.FindStringSubmatch(filepath.Base(name))
-	if match == nil || TypeInName(name) != 0 {
-		return ""
+// StatedType is [TypeInName], and also reads a raw file's type from the rest of its name, as in ct_100x100_int16.raw.
+// It fails for integers of 64 bits.
+func StatedType(name string) (codec.Type, error) {
+	match := typeInStem.FindStringSubmatch(filepath.Base(name))
+	if t := TypeInName(name); t != 0 || match == nil {
+		return t, nil
 	}
-	sign, width := strings.ToLower(match[1]+match[3]), match[2]+match[4]
-	return strings.TrimPrefix(sign, "i") + "int" + width
+	return codec.ParseType(match[1] + match[2])
+}
+
+// orderInName returns the byte order that a name such as dem_int16be.raw states.
+func orderInName(name string) ByteOrder {
+	if match := typeInStem.FindStringSubmatch(name); match != nil && match[3] != "" && TypeInName(name) == 0 {
+		return Big
+	}
+	return Unstated
 }
 
 // FormatInName returns the format that a file's extension stands for.
@@ -93,19 +103,20 @@ var shapeAtEnd = regexp.MustCompile(`_(\d+(x\d+)+|\d{5,})$`)
 
 // describe completes a hint from a name and a size, which is negative for a pipe.
 func describe(name string, size int, hint Hint) (Hint, error) {
-	if integers := IntegersInName(name); integers != "" && hint.Type == 0 {
-		return hint, fmt.Errorf("%w: if its name is wrong about that, give --type", notFloats(integers))
+	named, err := StatedType(name)
+	if err != nil && hint.Type == 0 {
+		return hint, fmt.Errorf("has a name that states its type, but %w: if the name is wrong, give --type", err)
 	}
 	if format := FormatInName(name); format != Raw && hint.Type == 0 && hint.Shape == nil {
 		return hint, fmt.Errorf("does not begin as a %s file does", format)
 	}
-	t, shape, origin := cmp.Or(hint.Type, TypeInName(name)), hint.Shape, "shape"
+	t, shape, origin := cmp.Or(hint.Type, named), hint.Shape, "shape"
 	if match := extentsInName.FindStringSubmatch(name); shape == nil && match != nil {
-		named, err := codec.ParseShape(match[1])
+		extents, err := codec.ParseShape(match[1])
 		if err != nil {
 			return hint, fmt.Errorf("has a name whose %w", err)
 		}
-		shape, origin = named, "its name's shape"
+		shape, origin = extents, "its name's shape"
 	}
 	if size < 0 {
 		if shape == nil || t == 0 {

@@ -33,16 +33,20 @@ func TestNamesAndHints(t *testing.T) {
 	}
 }
 
-func TestIntegersInNames(t *testing.T) {
-	for name, want := range map[string]string{
-		"t_4x6.U32": "uint32", "ct_4x6_int32.raw": "int32", "UINT8-foot.dat": "uint8", "ids.int64": "int64",
-		"ct_4x6_i32.bin": "int32", "ct.int32le.raw": "int32",
-		"ct_int32.f32": "", "print32.raw": "", "u16_4x6.raw": "", "wind_u10.dat": "", "t_64.bin": "", "int32/t.raw": "",
+func TestTypesInNames(t *testing.T) {
+	for name, want := range map[string]codec.Type{
+		"t_4x6.U32": codec.Uint32, "ct_4x6_int32.raw": codec.Int32, "UINT8-foot.dat": codec.Uint8,
+		"ct_4x6_i32.bin": codec.Int32, "ct.int32le.raw": codec.Int32, "ct_int32.f32": codec.Float32,
+		"w_bf16.bin": codec.BFloat16, "w_float16_4x6.raw": codec.Float16, "psi_complex64.dat": codec.Complex64,
+		"print32.raw": 0, "u16_4x6.raw": 0, "wind_u10.dat": 0, "t_64.bin": 0, "int32/t.raw": 0, "grid_c128.bin": 0,
 	} {
-		assert.Equal(t, want, IntegersInName(name), name)
+		got, err := StatedType(name)
+		assert.NoError(t, err, name)
+		assert.Equal(t, want, got, name)
 	}
-	_, err := describe("ct_4x6_int32.raw", 96, Hint{})
-	assert.ErrorContains(t, err, "holds int32 values")
+	assert.Equal(t, Big, orderInName("dem_int16be.raw"))
+	_, err := describe("ids_3x4.int64", 96, Hint{})
+	assert.ErrorContains(t, err, "an integer type of 64 bits")
 	_, err = describe("ct_4x6_int32.raw", 96, Hint{Type: codec.Float32})
 	assert.NoError(t, err, "a flag overrides the name")
 }

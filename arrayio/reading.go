@@ -5,12 +5,15 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
+
+	"github.com/gosz/gosz/codec"
 )
 
 // A reading sums the bits that it takes to describe the values of one byte order, as floats and as integers.
 // The costs are those of a rough model of measured and simulated data. They need only tell it from noise.
 type reading struct {
-	width, precision       int // of the type, in bits
+	width, precision       int        // of the type, in bits
+	narrow                 codec.Type // zero for float32 and float64; floatCost is then that of this type
 	floatCost, integerCost float64
 	largeIntegers          int // those that are neither subnormals nor NaNs as floats
 
@@ -20,6 +23,10 @@ type reading struct {
 }
 
 func (r *reading) add(word uint64) {
+	if r.narrow != 0 {
+		r.addNarrow(word)
+		return
+	}
 	x, integer := math.Float64frombits(word), int64(word)
 	if r.width == 32 {
 		x, integer = float64(math.Float32frombits(uint32(word))), int64(int32(word))
@@ -38,6 +45,21 @@ func (r *reading) add(word uint64) {
 		r.floatCost += signCost + r.exponentCost(exponent) + r.significandCost(x, word)
 		r.lastFloat, r.lastExponent = word, exponent
 	}
+}
+
+// addNarrow charges for the digits of the step from the last integer, or from the last magnitude of a 16-bit float.
+func (r *reading) addNarrow(word uint64) {
+	unused := 64 - r.width
+	if !r.narrow.IsInteger() {
+		word &^= 1 << 15
+		// The swapped form of a round number is tiny, and its steps are small too.
+		if word < 1<<8 {
+			r.floatCost += float64(r.width)
+		}
+	}
+	step := int64(word-r.lastFloat) << unused >> unused
+	r.floatCost += float64(bits.Len64(magnitude(step)))
+	r.lastFloat = word
 }
 
 func magnitude(n int64) uint64 { return uint64(max(n, -n)) }

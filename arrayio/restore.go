@@ -18,7 +18,8 @@ import (
 )
 
 // CreateNetCDF starts a NetCDF-4 file, which is also an HDF5 file, for a region of an archive's array. The region is
-// in memory order. The result takes its values in C order and in whole elements.
+// in memory order. The result takes its values in C order and in whole elements. Floats of 16 bits become float32,
+// and complex numbers are refused.
 //
 // If the archive has the metadata of a [File], the variable gets back its name, attributes and coordinates. If it is
 // lossy, an attribute says so, and names info's codecs where those are known.
@@ -27,7 +28,11 @@ func CreateNetCDF(name string, info gosz.Info, region codec.Region) (io.WriteClo
 	if err != nil {
 		return nil, err
 	}
-	return netcdf.Create(name, contents)
+	w, err := netcdf.Create(name, contents)
+	if err == nil && contents.Variables[0].Type.Size() != info.Type.Size() {
+		return widener{w, info.Type}, nil
+	}
+	return w, err
 }
 
 // Describe returns the groups and the variables that [CreateNetCDF] would write for a whole array, as JSON.
@@ -60,6 +65,7 @@ func descriptionIn(h archive.Header) (description, error) {
 	shape := axes.Owned(h.Shape, h.Fortran)
 	if text, ok := h.Metadata["netcdf"]; !ok {
 		d.Variable.Path = "data"
+		d.Variable.NoFill = h.Type.Size() == 1 // Readers would otherwise mask one of the 256 values.
 		for axis, extent := range shape {
 			dimension := cdm.Dimension{Name: fmt.Sprint("dim_", axis), Len: extent}
 			d.Variable.Dimensions = append(d.Variable.Dimensions, dimension)
@@ -67,10 +73,14 @@ func descriptionIn(h archive.Header) (description, error) {
 	} else if err := json.Unmarshal([]byte(text), &d); err != nil || !slices.Equal(d.Variable.Shape(), shape) {
 		return d, fmt.Errorf("%w: the description of the variable does not fit the array", codec.ErrCorrupt)
 	}
-	d.Variable.Value = cdm.Value{Type: cdm.Double}
-	if h.Type == codec.Float32 {
-		d.Variable.Type = cdm.Float
+	stored, err := storedType(h.Type)
+	if err != nil {
+		return d, err
 	}
+	if cf.ReadAs(d.Variable) == stored {
+		stored = d.Variable.Type // It may be signed, under an attribute that says otherwise.
+	}
+	d.Variable.Value = cdm.Value{Type: stored}
 	if err := d.check(); err != nil {
 		return d, fmt.Errorf("%w: %w", codec.ErrCorrupt, err)
 	}

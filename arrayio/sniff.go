@@ -35,9 +35,17 @@ const (
 )
 
 func newSniffer(t codec.Type, order ByteOrder, statedType bool) *sniffer {
-	r := reading{width: 64, precision: 53}
-	if t == codec.Float32 {
-		r = reading{width: 32, precision: 24}
+	if t.IsComplex() {
+		t = t.Wide()
+	}
+	r := reading{width: 8 * t.Size(), precision: 53}
+	switch t {
+	case codec.Float64:
+	case codec.Float32:
+		r.precision = 24
+	default:
+		// Only a user or a name gives such a type, so the byte order alone is in doubt.
+		r.narrow, r.integerCost = t, math.Inf(1)
 	}
 	return &sniffer{t: t, order: order, statedType: statedType, seen: map[uint64]bool{}, given: r, swapped: r}
 }
@@ -87,14 +95,17 @@ func (s *sniffer) checkStream(name string, r io.Reader) io.Reader {
 }
 
 func (s *sniffer) add(data []byte) {
-	if s.t == codec.Float32 {
+	switch s.t.Size() {
+	case 2:
+		addWords(s, raw.View[uint16](data))
+	case 4:
 		addWords(s, raw.View[uint32](data))
-	} else {
+	default:
 		addWords(s, raw.View[uint64](data))
 	}
 }
 
-func addWords[W uint32 | uint64](s *sniffer, words []W) {
+func addWords[W uint16 | uint32 | uint64](s *sniffer, words []W) {
 	for _, w := range words {
 		word := uint64(w)
 		slot := &s.recent[word*0x9e3779b97f4a7c15>>52] // Fibonacci hashing
@@ -160,6 +171,9 @@ func (s *sniffer) verdict() error {
 	if s.order == Big || best.swapped {
 		kind = "big-endian " + kind
 	}
-	return fmt.Errorf("looks like %s values, and only floats can be compressed: "+
-		"if they are floats, give both --type and --endian", kind)
+	cure := "give --type i32 or u32"
+	if s.given.width == 64 {
+		cure = "integers of 64 bits cannot be compressed"
+	}
+	return fmt.Errorf("looks like %s values: %s; if they are floats, give both --type and --endian", kind, cure)
 }

@@ -48,7 +48,7 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 	}
 	f.closer = file
 	contents := file.Contents()
-	stored, err := choose(contents, name)
+	stored, own, err := chooseTyped(file, name)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,11 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 	if err := f.Shape.Check(); err != nil {
 		return fmt.Errorf("variable %s: %w", stored.Path, err)
 	}
-	d := description{Version: descriptionVersion, Variable: f.take(file, stored)}
+	// Release 1.0 took floats of 16 bits as float32, and its archives must still verify.
+	if cf.IsPacked(stored) && !own.IsComplex() || own.Size() == 2 && hint.Type == codec.Float32 {
+		own = 0
+	}
+	d := description{Version: descriptionVersion, Variable: f.take(file, stored, own)}
 	if !hint.NoCoordinates {
 		if d.Coordinates, err = loadCoordinates(file, stored); err != nil {
 			return err
@@ -65,7 +69,7 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 	d.addGroups(contents.Groups)
 	f.Note = fmt.Sprintf("took only variable %s, with %d coordinate(s), and not the whole file, "+
 		"which has %d variable(s)", stored.Path, len(d.Coordinates), len(contents.Variables))
-	if cf.IsPacked(stored) {
+	if cf.IsPacked(stored) && own == 0 {
 		f.Note += fmt.Sprintf("; unpacked it from %v to %v", stored.Type, d.Variable.Type)
 	}
 	if dropped := d.dropUntypedAttributes(); len(dropped) > 0 {
@@ -89,6 +93,10 @@ func openContainer(name string, classic bool, variable string) (cdm.File, error)
 	if !plain.IsNetCDF() {
 		return plain, nil
 	}
+	// To libnetcdf, a complex number is a compound like any other.
+	if _, own, _ := chooseTyped(plain, variable); own != 0 {
+		return plain, nil
+	}
 	// libhdf5 does not let libnetcdf open a file that is open with other settings.
 	if err := plain.Close(); err != nil {
 		return nil, err
@@ -101,8 +109,9 @@ func openContainer(name string, classic bool, variable string) (cdm.File, error)
 	return hdf5.Open(name, variable)
 }
 
-// take makes f read a variable, and returns the description of the values that it gives.
-func (f *File) take(file cdm.File, stored cdm.Variable) cdm.Variable {
+// take makes f read a variable, and returns the description of the values that it gives. If own is not zero,
+// the file is an HDF5 file, and the values have that type.
+func (f *File) take(file cdm.File, stored cdm.Variable, own codec.Type) cdm.Variable {
 	read := func(data []byte, index int) error {
 		for box, part := range stored.Boxes(data, index) {
 			if err := file.Read(stored, box, part); err != nil {
@@ -112,17 +121,18 @@ func (f *File) take(file cdm.File, stored cdm.Variable) cdm.Variable {
 		return nil
 	}
 	v := stored
-	if cf.IsPacked(stored) {
+	if cf.IsPacked(stored) && own == 0 {
 		p := cf.NewPacking(stored)
 		v, read = p.Unpacked(), p.Reader(read)
 		f.Fills, f.Valid = p.Keep()
 	} else {
 		f.Fills, f.Valid = cf.Keep(stored)
 	}
-	f.Type = codec.Float64
-	if v.Type == cdm.Float {
-		f.Type = codec.Float32
+	f.Type, _ = elementType(cf.ReadAs(v).String()) // choose has checked it.
+	if own != 0 {
+		f.Type, read = own, ownReader(file.(*hdf5.File), stored, own)
 	}
+	f.Fills = heldBy(f.Type, f.Fills)
 	f.At = readerAtFunc(func(data []byte, offset int64) (int, error) {
 		size := f.Type.Size()
 		if len(data)%size != 0 || int(offset)%size != 0 || int(offset)+len(data) > f.Size() {

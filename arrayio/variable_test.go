@@ -30,7 +30,7 @@ func TestChoose(t *testing.T) {
 	contents := cdm.Contents{Variables: []cdm.Variable{
 		variable("air/T", cdm.Float, attributes{"coordinates": cdm.Text("height")}),
 		variable("height", cdm.Float, nil),
-		variable("air/count", cdm.Int32, nil), variable("sea/count", cdm.Int32, nil),
+		variable("air/count", cdm.Int32, nil), variable("sea/count", cdm.Int64, nil),
 	}}
 	for _, name := range []string{"", "T", "/air/T", "AIR/t"} {
 		v, err := choose(contents, name)
@@ -38,7 +38,7 @@ func TestChoose(t *testing.T) {
 		assert.Equal(t, "air/T", v.Path, name)
 	}
 	for name, cause := range map[string]string{
-		"count": "no variable of floats", "sea/count": "holds int32 values", "u": `no variable "u": it has air/T`,
+		"count": "has several variables", "sea/count": "holds int64 values", "u": `no variable "u": it has air/T`,
 	} {
 		_, err := choose(contents, name)
 		assert.ErrorContains(t, err, cause)

@@ -101,6 +101,10 @@ func (f *loadedField) runExternal(e External, bound codec.Bound, row *Row) (size
 	if bound.Mode != codec.Absolute {
 		return 0, errors.New("an outside compressor takes an absolute or a relative bound")
 	}
+	needsLetter := func(word string) bool { return strings.Contains(word, "{t}") }
+	if typeLetters[f.array.Type] == "" && slices.ContainsFunc(slices.Concat(e.Compress, e.Decompress), needsLetter) {
+		return 0, fmt.Errorf("{t} has no letter for %v values", f.array.Type)
+	}
 	folder, err := os.MkdirTemp("", "gosz-bench-")
 	if err != nil {
 		return 0, err

@@ -11,7 +11,6 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/analysis"
-	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/quality"
 )
 
@@ -31,7 +30,7 @@ type comparison struct {
 
 func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 	c := &comparison{header: h, file: file, original: file.Reader()}
-	codes := missing.Codes(h.Type.Size())
+	codes := h.Type.MissingCodes()
 	c.codes = newCodeSet(codes)
 
 	// A point is missing if the archive or the original says so. The archive alone may not know that it lost some.

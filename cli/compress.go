@@ -106,10 +106,8 @@ func (c *compression) options() ([]gosz.Option, error) {
 		options = append(options, gosz.WithChunkSize(c.chunkSize))
 	}
 	// A job for no array checks the options before any of a pipe is consumed.
-	_, err = gosz.NewJob(codec.Float64, nil, c.bound, options...)
-	if errors.Is(err, codec.ErrNoBound) {
-		return nil, fmt.Errorf("%w: give --abs E, --rel E, --pwrel E, --psnr DB, --ratio R or --size S", err)
-	}
+	// Whether a bound is needed depends on the type.
+	_, err = gosz.NewJob(codec.Float64, nil, cmp.Or(c.bound, codec.Abs(1)), options...)
 	return options, err
 }
 
@@ -127,6 +125,9 @@ func (c *compression) compress(cmd *cobra.Command, path string, save saver) (inf
 	}
 	defer func() { err = cmp.Or(err, file.Close()) }()
 	options = append(options, file.Options()...)
+	if _, err := gosz.NewJob(file.Type, nil, c.bound, options...); errors.Is(err, codec.ErrNoBound) {
+		return info, fmt.Errorf("%w: give --abs E, --rel E, --pwrel E, --psnr DB, --ratio R or --size S", err)
+	}
 	work, stop := c.work.start(cmd)
 	err = save(cmd, func(w io.Writer) (err error) {
 		info, err = compressFile(w, file, c.bound, append(options, work...))

@@ -59,7 +59,8 @@ func addEndianFlag(cmd *cobra.Command, order *arrayio.ByteOrder) {
 func addLayoutFlags(cmd *cobra.Command, shape *codec.Shape, t *codec.Type, defaults string) {
 	cmd.Flags().Var(parsed(shape, "extents", codec.ParseShape), "shape",
 		"slowest axis first, as in 100x500x500"+defaults)
-	cmd.Flags().Var(parsed(t, "type", codec.ParseType), "type", "f32 or f64"+defaults)
+	cmd.Flags().Var(parsed(t, "type", codec.ParseType), "type",
+		"f32, f64, f16, bf16, c64, c128, i8, u8, i16, u16, i32 or u32"+defaults)
 }
 
 func addVariableFlag(cmd *cobra.Command, name *string) {

@@ -134,7 +134,12 @@ func printInfo(w io.Writer, path string, info gosz.Info) error {
 }
 
 // formatValue gives no more digits than the type holds.
-func formatValue(x float64, t codec.Type) string { return strconv.FormatFloat(x, 'g', -1, 8*t.Size()) }
+func formatValue(x float64, t codec.Type) string {
+	if t.IsInteger() {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 8*t.Wide().Size())
+}
 
 func describeBound(info gosz.Info) string {
 	text := fmt.Sprintf("%v absolute", info.AbsBound)

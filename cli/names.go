@@ -17,7 +17,7 @@ var foreignExtensions = strings.Fields(`
 	.fits .fit .fts .asdf .nii .nrrd .mha .mhd .mrc .dcm .sgy .segy .root .vtk .vti .vtr .vts .vtu .xdmf .xmf .vdb
 	.tif .tiff .png .jpg .jpeg .jp2 .exr .pfm .bmp .gif .pdf .svg .wav
 	.csv .tsv .txt .asc .json .xml .html .yaml .xls .xlsx .parquet .arrow .feather .mtx
-	.zip .tar .tgz .gz .bz2 .xz .zst .lz4 .7z .sz .sz3 .zfp .f16 .bf16 .float16`)
+	.zip .tar .tgz .gz .bz2 .xz .zst .lz4 .7z .sz .sz3 .zfp`)
 
 func extensionOf(path string) string { return strings.ToLower(filepath.Ext(filepath.Clean(path))) }
 
@@ -42,10 +42,11 @@ func checkArrayName(path string, t codec.Type) error {
 	if arrayio.FormatInName(path) != arrayio.Raw {
 		return nil // The file states its own type.
 	}
-	if integers := arrayio.IntegersInName(path); integers != "" {
-		return fmt.Errorf("the name %s stands for %s values, but these are %v", path, integers, t)
+	named, err := arrayio.StatedType(path)
+	if err != nil {
+		return fmt.Errorf("the name %s stands for integers of 64 bits, but these values are %v", path, t)
 	}
-	if named := arrayio.TypeInName(path); named != 0 && named != t {
+	if named != 0 && named != t {
 		return fmt.Errorf("the name %s stands for %v values, but these are %v", path, named, t)
 	}
 	return nil

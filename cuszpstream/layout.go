@@ -33,6 +33,9 @@ func newLayout(p Params) (layout, error) {
 	if err := cmp.Or(p.Type.Check(), p.Shape.Check(), codec.Abs(p.Bound).Check()); err != nil {
 		return layout{}, err
 	}
+	if p.Type != p.Type.Wide() {
+		return layout{}, fmt.Errorf("a cuSZp stream holds f32 or f64 values, not %v", p.Type)
+	}
 	sides, ok := blockSides[p.Rank]
 	if !ok || !slices.Contains([]string{"fixed", "plain", "outlier"}, p.Mode) {
 		return layout{}, fmt.Errorf(

@@ -488,10 +488,10 @@ def test_every_variable_of_real_files(gosz: Command, path: Path, record_property
     with netCDF4.Dataset(path) as file:
         for name, variable in variables_of(file):
             kind = np.dtype(variable.dtype).kind
-            if kind == "f" or kind in "iu" and {"scale_factor", "add_offset"} & set(variable.ncattrs()):
+            if kind == "f" or kind in "iu" and np.dtype(variable.dtype).itemsize <= 4:
                 gosz.trip(path, "--var", name, "--rel", 1e-3)
                 assert_same_reading(variable[...], read("out.nc", name), 1e-3)
                 record_property("restored", name)
             else:
-                assert "only float32 and float64" in gosz.refuses("compress", path, "--var", name, "--rel", 1e-3)
+                assert "can be compressed" in gosz.refuses("compress", path, "--var", name, "--rel", 1e-3)
                 record_property("refused", name)

@@ -46,6 +46,14 @@ func CompareOnDevice(
 		return Quality{}, errors.New("only the CPU compares within a valid range")
 	}
 	size := shape.Len() * t.Size()
+	if t != t.Wide() {
+		// The kernels take float32 and float64 only.
+		x, y := codec.NewArray(t, shape), codec.NewArray(t, shape)
+		if err := errors.Join(device.Download(x.Data, original, s), device.Download(y.Data, decoded, s)); err != nil {
+			return Quality{}, err
+		}
+		return Compare(x, y, r)
+	}
 	kernels, errKernels := device.Kernels(module, "quality", "errors_"+t.String(), "similarity_"+t.String())
 	errOriginal := codec.CheckBuffer("original", original, size, t.Size())
 	errDecoded := codec.CheckBuffer("decoded array", decoded, size, t.Size())

@@ -10,12 +10,14 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/narrow"
 )
 
 // bins is the number of equal parts into which a histogram cuts the errors from minus the bound to the bound.
 const bins = 64
 
 // Quality is the figures for one decoded array. An error is the decoded value less the original.
+// For complex values the largest error, the PSNR and the NRMSE are of the modulus, and the rest is of the parts.
 type Quality struct {
 	MaxError          float64
 	MaxErrorOverBound float64
@@ -61,10 +63,23 @@ func Compare(original, decoded codec.Array, r Reference) (Quality, error) {
 		return Quality{}, err
 	}
 	w := newWindows(original.Shape, r)
-	if original.Type == codec.Float32 {
-		t.sums.merge(similarity(codec.Values[float32](original), codec.Values[float32](decoded), w))
-	} else {
-		t.sums.merge(similarity(codec.Values[float64](original), codec.Values[float64](decoded), w))
+	xs, ys := planes(original), planes(decoded)
+	for i := range xs {
+		if xs[i].Type == codec.Float32 {
+			t.sums.merge(similarity(codec.Values[float32](xs[i]), codec.Values[float32](ys[i]), w))
+		} else {
+			t.sums.merge(similarity(codec.Values[float64](xs[i]), codec.Values[float64](ys[i]), w))
+		}
 	}
 	return t.Quality(), nil
+}
+
+// planes returns an array as floats: its values, or else its real parts and its imaginary parts.
+func planes(a codec.Array) []codec.Array {
+	if !a.Type.IsComplex() {
+		return []codec.Array{a.Widened()}
+	}
+	parts, wide := make([]byte, len(a.Data)), a.Type.Wide()
+	narrow.Split(parts, a.Data, wide.Size())
+	return []codec.Array{{Type: wide, Data: parts[:len(parts)/2]}, {Type: wide, Data: parts[len(parts)/2:]}}
 }

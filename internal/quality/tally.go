@@ -10,7 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/raw"
 )
 
-// A Tally compares an array part by part. It leaves out SSIM, and the pairs that span two parts.
+// A Tally compares an array piece by piece. It leaves out SSIM, and the pairs that span two pieces.
 type Tally struct {
 	Reference
 
@@ -19,7 +19,8 @@ type Tally struct {
 	// First is the first violation so far, or nil.
 	First *Violation
 
-	added     int // values
+	added     int // values, or parts of complex ones
+	isComplex bool
 	sums      sums
 	histogram [bins]int
 }
@@ -53,18 +54,20 @@ func (s *sums) merge(other sums) {
 	s.similarity += other.similarity
 }
 
-// Add takes in the next part of both arrays.
+// Add takes in the next piece of both arrays.
 func (t *Tally) Add(original, decoded codec.Array) error {
 	if original.Type != decoded.Type || len(original.Data) != len(decoded.Data) {
 		return fmt.Errorf("%w: cannot compare %v %v with %v %v",
 			codec.ErrMismatch, original.Shape, original.Type, decoded.Shape, decoded.Type)
 	}
+	t.isComplex = original.Type.IsComplex()
+	original, decoded = original.Widened(), decoded.Widened()
 	// The pieces have a fixed length and merge in order, so that the sums do not depend on the number of cores.
 	const step = 1 << 18
 	n := len(original.Data) / original.Type.Size()
 	pieces := make([]Tally, parallel.Count(n, step))
 	parallel.Each(n, step, func(start, end int) {
-		piece := Tally{Reference: t.Reference, Forbids: t.Forbids, added: t.added}
+		piece := Tally{Reference: t.Reference, Forbids: t.Forbids, added: t.added, isComplex: t.isComplex}
 		if original.Type == codec.Float32 {
 			compare(&piece, codec.Values[float32](original), codec.Values[float32](decoded), start, end)
 		} else {
@@ -83,6 +86,14 @@ func (t *Tally) Add(original, decoded codec.Array) error {
 	return nil
 }
 
+// parts returns how many numbers make an element.
+func (t *Tally) parts() int {
+	if t.isComplex {
+		return 2
+	}
+	return 1
+}
+
 // Quality returns the figures so far.
 func (t *Tally) Quality() Quality {
 	s := t.sums
@@ -97,7 +108,7 @@ func (t *Tally) Quality() Quality {
 	q.Bias = mean * t.unit()
 	q.NRMSE = math.Inf(1)
 	if t.Min < t.Max {
-		q.NRMSE = math.Sqrt(meanSquare) / 2 // The range is two units.
+		q.NRMSE = math.Sqrt(meanSquare*float64(t.parts())) / 2 // The range is two units.
 	}
 	q.PSNR = -20 * math.Log10(q.NRMSE)
 	covariance := (s.pairProducts-mean*s.pairSum)/s.pairs + mean*mean
@@ -119,6 +130,7 @@ func compare[T codec.Float](t *Tally, original, decoded []T, start, end int) {
 	if start > 0 {
 		previous = errorAt(start - 1)
 	}
+	violator := -1 // the last element that was counted
 	for i := start; i < end; i++ {
 		x, y, current := float64(original[i]), float64(decoded[i]), errorAt(i)
 		var violates bool
@@ -128,10 +140,16 @@ func compare[T codec.Float](t *Tally, original, decoded []T, start, end int) {
 			violates = exceeds(x, y, t.Bound)
 			t.addError(x, y, current, previous)
 		}
-		if violates || t.Forbids != nil && t.Forbids(x, y) {
+		if t.isComplex && i%2 == 1 && !math.IsNaN(current+previous) {
+			passes := t.addModulus(float64(decoded[i-1])-float64(original[i-1]), y-x)
+			violates = violates || passes
+		}
+		violates = violates || t.Forbids != nil && t.Forbids(x, y)
+		if violates && (t.added+i)/t.parts() != violator {
+			violator = (t.added + i) / t.parts()
 			t.sums.violations++
 			if t.First == nil {
-				t.First = &Violation{Index: t.added + i, Original: x, Decoded: y}
+				t.First = &Violation{Index: violator, Original: x, Decoded: y}
 			}
 		}
 		previous = current
@@ -153,6 +171,18 @@ func (t *Tally) addError(x, y, current, previous float64) {
 	s.largest = max(s.largest, math.Abs(y-x))
 	s.overBound = max(s.overBound, math.Abs(share))
 	t.histogram[int(min(max((share+1)*(bins/2), 0), bins-1))]++
+}
+
+// addModulus takes in the errors of both parts of a complex value, and reports whether together they pass the bound.
+// A point-wise bound holds for each part, and so for the modulus.
+func (t *Tally) addModulus(realError, imaginaryError float64) bool {
+	modulus := math.Hypot(realError, imaginaryError)
+	t.sums.largest = max(t.sums.largest, modulus)
+	if t.Bound.Mode == codec.Pointwise || modulus == 0 {
+		return false
+	}
+	t.sums.overBound = max(t.sums.overBound, modulus/t.Bound.Value)
+	return modulus > t.Bound.Value
 }
 
 // ShareOfBound returns the error of x decoded as y, over the most that the bound allows.
