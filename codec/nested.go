@@ -196,6 +196,9 @@ func (f Frame) decodeNested(dst Array, clock *Clock) error {
 	}
 	job := f.Job
 	job.Fills = f.Trailer.Fills
+	if job.Bound.Mode == Absolute {
+		job.Bound.Value = f.Header.Bound // The job may be one that serves frames of any bound.
+	}
 	job.narrowMap().Inverse(dst.Data, floats.Data, narrow.Interval(f.Trailer.Range))
 	return nil
 }
