@@ -24,6 +24,9 @@ import (
 // If the archive has the metadata of a [File], the variable gets back its name, attributes and coordinates. If it is
 // lossy, an attribute says so, and names info's codecs where those are known.
 func CreateNetCDF(name string, info gosz.Info, region codec.Region) (io.WriteCloser, error) {
+	if info.Type.IsComplex() {
+		return nil, fmt.Errorf("NetCDF has no type for %v values: write a .npy or a raw file", info.Type)
+	}
 	contents, err := contentsOf(info, region)
 	if err != nil {
 		return nil, err
@@ -73,10 +76,7 @@ func descriptionIn(h archive.Header) (description, error) {
 	} else if err := json.Unmarshal([]byte(text), &d); err != nil || !slices.Equal(d.Variable.Shape(), shape) {
 		return d, fmt.Errorf("%w: the description of the variable does not fit the array", codec.ErrCorrupt)
 	}
-	stored, err := storedType(h.Type)
-	if err != nil {
-		return d, err
-	}
+	stored := storedType(h.Type)
 	if cf.ReadAs(d.Variable) == stored {
 		stored = d.Variable.Type // It may be signed, under an attribute that says otherwise.
 	}

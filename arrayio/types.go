@@ -29,16 +29,15 @@ func longName(t codec.Type) string {
 }
 
 // storedType returns the type in which a NetCDF file holds elements, which for floats of 16 bits is a wider one.
-func storedType(t codec.Type) (cdm.Type, error) {
+// For complex numbers it is that of a part.
+func storedType(t codec.Type) cdm.Type {
 	switch {
-	case t.IsComplex():
-		return cdm.Other, fmt.Errorf("NetCDF has no type for %v values: write a .npy or a raw file", t)
 	case t.IsInteger():
-		return cdm.Integer(t.Size(), !strings.HasPrefix(t.String(), "u")), nil
+		return cdm.Integer(t.Size(), !strings.HasPrefix(t.String(), "u"))
 	case t.Wide() == codec.Float32:
-		return cdm.Float, nil
+		return cdm.Float
 	}
-	return cdm.Double, nil
+	return cdm.Double
 }
 
 // A widener passes whole elements on as floats of their [codec.Type.Wide].
@@ -92,8 +91,7 @@ func withComplex(file *hdf5.File) cdm.Contents {
 		}
 		// One that cannot be opened keeps its problem.
 		if own, _ := file.OwnType(v); own.IsComplex() {
-			contents.Variables[i].Type, _ = storedType(own.Wide())
-			contents.Variables[i].Problem = nil
+			contents.Variables[i].Type, contents.Variables[i].Problem = storedType(own), nil
 		}
 	}
 	return contents
