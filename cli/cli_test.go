@@ -173,7 +173,7 @@ func TestBadInput(t *testing.T) {
 		"--abs 1 --rel 1":            "give one error bound",
 		"--abs 1 --shape 40x51":      "holds 2000 f32 values, but shape 40x51 needs 2040",
 		"--abs 1 --type f64":         "holds 1000 f64 values",
-		"--abs 1 --type i32":         "use f32 or f64",
+		"--abs 1 --type i64":         "an integer type of 64 bits",
 		"--abs 1 -c zfp":             `unknown codec "zfp"`,
 		"--abs 1 --set speed=1":      `unknown option "speed"`,
 		"--abs 1 -c huffman+lorenzo": "does not fit together",

@@ -150,7 +150,7 @@ func TestSampleFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.Symlink(folder, "in"))
 	_, expected := open(t, "in/expected_6x31x45.f32", "")
-	fail(t, "compress in/int16.npy --abs 1 -o x", "holds int16 values")
+	assert.Contains(t, succeed(t, "compress in/int16.npy -o int16.gosz"), " i16")
 	for _, name := range []string{"scalar.npy", "empty.npy"} {
 		succeed(t, "compress in/"+name+" --rel 0.1 -o "+name+".gosz")
 		succeed(t, "decompress "+name+".gosz")
