@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
@@ -251,4 +252,26 @@ func TestAnalysisingOnTheWayChangesNothing(t *testing.T) {
 			assert.True(t, bytes.Equal(want.Bytes(), got), "%s with %v", name, lone)
 		}
 	}
+}
+
+func TestChunksEndWhereInterpolationDoes(t *testing.T) {
+	shape := gosz.Shape{256, 64, 64}
+	values := make([]float32, shape.Len())
+	for i := range values {
+		x, y, z := float64(i%64), float64(i/64%64), float64(i/64/64)
+		values[i] = float32(math.Sin(x/3+y/5) * math.Cos(z/3+y/4))
+	}
+	size := func(name string, chunk int) (int, archive.Split) {
+		data, err := gosz.Compress(nil, values, shape, gosz.Abs(1e-4), gosz.WithCodec(name), gosz.WithChunkSize(chunk))
+		require.NoError(t, err)
+		info, err := gosz.Inspect(data)
+		require.NoError(t, err)
+		return len(data), info.Split
+	}
+	whole, _ := size("cuszi", archive.MaxChunkSize)
+	cut, split := size("cuszi", 1<<20)
+	assert.Equal(t, 61, split.Step)
+	assert.InEpsilon(t, whole, cut, 0.02)
+	_, split = size("cuszp", 1<<20)
+	assert.Equal(t, 64, split.Step)
 }

@@ -35,6 +35,18 @@ func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
 	return Split{axis, fit / unit * unit}
 }
 
+// ForInterpolation returns the split with a step that suits a codec that interpolates, and is no larger.
+// Such a codec must extrapolate a last plane that has no coarser one beyond it, and that plane costs as much as several
+// others. With one plane more than a multiple of four, the two finest levels need none of that.
+func (s Split) ForInterpolation() Split {
+	// A thinner chunk cannot spare the planes, and a thicker one hardly feels its last.
+	const thinnest, thickest = 16, 256
+	if s.Step >= thinnest && s.Step <= thickest {
+		s.Step = (s.Step-1)/4*4 + 1
+	}
+	return s
+}
+
 // Fits reports whether the split is valid for an array, and keeps each chunk within the limit.
 func (s Split) Fits(t codec.Type, shape codec.Shape) bool {
 	if s != (Split{}) && (s.Axis < 0 || s.Axis >= len(shape) || s.Step <= 0 || shape.Len() == 0) {

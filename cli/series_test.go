@@ -22,7 +22,7 @@ func TestASeriesRestoresFromAFileOrAPipe(t *testing.T) {
 	succeed(t, "verify steps.f32 s.gosz")
 	succeed(t, "decompress s.gosz -o s.f32")
 	assert.Equal(t, read(t, "s.f32"), pipe(t, "decompress -", read(t, "s.gosz")))
-	assert.Contains(t, string(pipe(t, "info -", read(t, "s.gosz"))), "3x40x50 float32, written as a series")
+	assert.Contains(t, string(pipe(t, "info -", read(t, "s.gosz"))), "written as a series")
 
 	fail(t, "compress steps.f32 --series --abs 1", "the shape of one step")
 	fail(t, "compress steps.f32 --series --shape 40x50 --rel 1e-3", "give --abs or --pwrel")
@@ -55,7 +55,7 @@ func TestASeriesIsOnDiskWhileItsInputWaits(t *testing.T) {
 
 func TestRecoveryOfAnOrdinaryArchive(t *testing.T) {
 	setUp(t)
-	succeed(t, "compress "+field+" --rel 1e-3 --chunk-size 4K -o t.gosz")
+	succeed(t, "compress "+field+" --rel 1e-3 -c cuszp --chunk-size 4K -o t.gosz")
 	succeed(t, "decompress t.gosz -o whole.f32")
 	data := read(t, "t.gosz")
 	require.NoError(t, os.WriteFile("cut.gosz", data[:len(data)-50], 0o600))

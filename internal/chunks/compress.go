@@ -127,6 +127,9 @@ func newCompression(job codec.Job, config *Config, copies float64) (*compression
 		Series: config.series, Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
 		Bound: job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
 	}
+	if !job.Codec.Info().Repeatable() && !h.Series {
+		h.Split = h.Split.ForInterpolation() // A codec that predicts from decoded values may interpolate.
+	}
 	job.NoChecksum = true // The archive has its own for each chunk.
 	_, accelerated := job.Codec.(codec.Accelerated)
 	_, chooses := job.Codec.(codec.Chooser)

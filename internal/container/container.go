@@ -54,6 +54,6 @@ func noEnd(format string, args ...any) error { return noEndError{corrupt(format,
 func MaxSize(t codec.Type, shape codec.Shape) int {
 	const header = 1024
 	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
-	return header + codec.MaxFrameSize(t, shape) + archive.SplitFor(t, shape,
-		archive.MaxChunkSize).Count(shape)*perChunk
+	finest := archive.SplitFor(t, shape, archive.MaxChunkSize).ForInterpolation()
+	return header + codec.MaxFrameSize(t, shape) + finest.Count(shape)*perChunk
 }
