@@ -47,7 +47,7 @@ func TestPipes(t *testing.T) {
 		input []byte
 		cause string
 	}{
-		"compress - --rel 0.01 -o x":                   {numpy, "is a pipe, and rel 0.01: the bound refers to"},
+		"compress - --rel 0.01 -o x":                   {numpy, "is a pipe, and rel 0.01: the bound depends on"},
 		"compress - --abs 1 -o x":                      {a.Data, "give --shape and --type"},
 		"compress - --abs 2 -o x":                      {numpy[:1000], "the input ends after 872 bytes"},
 		"compress - --abs 1 --shape 9 --type f32 -o x": {a.Data, "more than the 36 bytes"},

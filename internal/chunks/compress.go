@@ -127,8 +127,9 @@ func newCompression(job codec.Job, config *Config, copies float64) (*compression
 		Series: config.series, Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
 		Bound: job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
 	}
-	if !job.Codec.Info().Repeatable() && !h.Series {
-		h.Split = h.Split.ForInterpolation() // A codec that predicts from decoded values may interpolate.
+	// A codec that predicts from decoded values may interpolate. Small chunks lose more by being many.
+	if !job.Codec.Info().Repeatable() && !h.Series && config.ChunkSize >= 1<<20 {
+		h.Split = h.Split.ForInterpolation()
 	}
 	job.NoChecksum = true // The archive has its own for each chunk.
 	_, accelerated := job.Codec.(codec.Accelerated)
