@@ -77,6 +77,22 @@ func TestEveryNarrowValueKeepsItsBound(t *testing.T) {
 	}
 }
 
+// A long array goes through tables, and a short one through arithmetic.
+func TestTablesAgreeWithArithmetic(t *testing.T) {
+	for _, kind := range narrowTypes {
+		decode := func(a codec.Array) []byte {
+			job := codec.Job{Codec: cuszp.Codec, Bound: codec.Abs(2), Fills: []float64{100, 0}}
+			frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+			require.NoError(t, err)
+			require.NoError(t, codec.DecodeFrame(a, frame, gosz.Lookup))
+			return a.Data
+		}
+		short := everyValue(kind)
+		long := codec.Array{Type: kind, Shape: codec.Shape{3 * short.Shape.Len()}, Data: bytes.Repeat(short.Data, 3)}
+		require.True(t, bytes.Equal(bytes.Repeat(decode(short), 3), decode(long)), kind)
+	}
+}
+
 func TestHalvesRoundToNearestEven(t *testing.T) {
 	for _, kind := range []codec.Type{codec.Float16, codec.BFloat16} {
 		all, one := everyValue(kind), codec.NewArray(kind, nil)

@@ -46,10 +46,11 @@ func (f Format) ordinals() (least, greatest int64) {
 
 // bitsAt returns the bits of the value that has an ordinal, in the low part of a word.
 func (f Format) bitsAt(ordinal int64) uint32 {
-	if f.Fraction != 0 && ordinal < 0 {
-		return uint32(-ordinal) | signBit
+	if f.Fraction == 0 {
+		return uint32(ordinal)
 	}
-	return uint32(ordinal)
+	sign := ordinal >> 63
+	return uint32((ordinal^sign)-sign) | uint32(sign&signBit)
 }
 
 // ordinalOf is the inverse of bitsAt.

@@ -98,6 +98,9 @@ func (s *scale) position(f Format, x float32, bits uint32) float32 {
 	return math.Float32frombits(math.Float32bits(size) | bits&signBit<<16)
 }
 
+// isReachedBy returns 1 if a position is nearer to the segment than to the one before, and otherwise 0.
+func (g *segment) isReachedBy(size float32) uint32 { return ^math.Float32bits(size-(g.base-0.5)) >> 31 }
+
 // maxPosition is past the position of every float.
 const maxPosition = 1 << 17
 
@@ -105,20 +108,20 @@ const maxPosition = 1 << 17
 func (s *scale) ordinal(f Format, position float32) int64 {
 	bits := math.Float32bits(position)
 	size := math.Float32frombits(min(bits&^(1<<31), math.Float32bits(maxPosition)))
-	var magnitude uint32
-	if size < s.segments[0].base-0.5 {
-		magnitude = f.round(clamp(float32(size*s.step), 0, s.largest))
-	} else {
-		i := 0
-		for size >= s.segments[i+1].base-0.5 {
-			i++
-		}
-		g := &s.segments[i]
-		last := float32(int32(s.segments[i+1].start - g.start - 1))
-		magnitude = g.start + uint32(int32(whole(clamp(float32((size-g.base)*g.unit), 0, last))))
+	// Neighbouring values often differ in where they lie, so both answers are found, and neither takes a branch.
+	magnitude := f.round(math.Float32frombits(min(math.Float32bits(size*s.step), math.Float32bits(s.largest))))
+	var i uint32
+	for k := range s.last {
+		i += s.segments[k+1].isReachedBy(size)
+	}
+	g := &s.segments[i]
+	offset := int32(math.Float64bits(float64(float32((size-g.base)*g.unit)) + rounder))
+	inSegment := g.start + min(uint32(max(offset, 0)), s.segments[i+1].start-g.start-1)
+	if g.isReachedBy(size) == 1 {
+		magnitude = inSegment
 	}
 	sign := int64(int32(bits) >> 31)
-	return int64(magnitude) ^ sign - sign
+	return (int64(magnitude) ^ sign) - sign
 }
 
 // clamp is quicker than min and max, which look for NaN.
