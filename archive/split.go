@@ -19,6 +19,8 @@ type Split struct{ Axis, Step int }
 
 // SplitFor makes the largest chunks of at most `limit` bytes, in steps that leave no tile half empty.
 func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
+	// A codec gets narrow values as floats, which must keep within the greatest limit too.
+	limit = min(limit, MaxChunkSize/t.Wide().Size()*t.Size())
 	if shape.Len()*t.Size() <= limit {
 		return Split{}
 	}

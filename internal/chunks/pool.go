@@ -52,8 +52,13 @@ func HeapFor(memory int) int { return memory / 8 * 5 }
 func (c *Config) newPool(h archive.Header, size int, share float64) (*pool, error) {
 	shape, _ := h.Chunk(0)
 	chunk := max(shape.Len()*h.Type.Size(), 1)
+	// The shares are of the floats that a codec gets, which for most types are a copy.
+	weight := chunk
+	if h.Type != h.Type.Wide() {
+		weight += shape.Len() * max(h.Type.Size(), h.Type.Wide().Size())
+	}
 	// A bare frame is one chunk of any size.
-	if need := leastShare * min(chunk, archive.MaxChunkSize); need > c.Memory {
+	if need := leastShare * min(weight, archive.MaxChunkSize); need > c.Memory {
 		return nil, fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB",
 			chunk>>20, need>>20, c.Memory>>20)
 	}
@@ -61,7 +66,7 @@ func (c *Config) newPool(h archive.Header, size int, share float64) (*pool, erro
 	if err != nil {
 		return nil, err
 	}
-	fitting := func(memory int, share float64) int { return max(int(float64(memory)/(share*float64(chunk))), 1) }
+	fitting := func(memory int, share float64) int { return max(int(float64(memory)/(share*float64(weight))), 1) }
 	perDevice := min(fitting(c.DeviceMemory, deviceShare), workersPerGPU)
 	count := len(devices) * perDevice
 	if len(devices) == 0 {
