@@ -93,6 +93,14 @@ func (b Bound) Check() error {
 	return nil
 }
 
+// CheckFor is [Bound.Check], and also refuses a bound that has no meaning for a type.
+func (b Bound) CheckFor(t Type) error {
+	if b.Mode == Pointwise && t.IsInteger() {
+		return fmt.Errorf("a point-wise bound is for floats: give %v values an absolute or a relative one, or none", t)
+	}
+	return b.Check()
+}
+
 func (b Bound) String() string { return fmt.Sprintf("%v %v", b.Mode, b.Value) }
 
 // Holds reports whether y may stand for the finite x, in real arithmetic. The bound must be absolute or point-wise.

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
 
@@ -201,12 +200,4 @@ func (f Frame) decodeNested(dst Array, clock *Clock) error {
 	}
 	job.narrowMap().Inverse(dst.Data, floats.Data, narrow.Interval(f.Trailer.Range))
 	return nil
-}
-
-// CheckFor is [Bound.Check], and also refuses a bound that has no meaning for a type.
-func (b Bound) CheckFor(t Type) error {
-	if b.Mode == Pointwise && t.IsInteger() {
-		return fmt.Errorf("a point-wise bound is for floats: give %v values an absolute or a relative bound, or none", t)
-	}
-	return b.Check()
 }

@@ -66,7 +66,10 @@ func TestEveryNarrowValueKeepsItsBound(t *testing.T) {
 	for _, kind := range narrowTypes {
 		bounds := []codec.Bound{codec.Abs(0), codec.Abs(1), codec.Abs(7.9), codec.Abs(3000), codec.Abs(1e300)}
 		if !kind.IsInteger() {
-			bounds = append(bounds, codec.Abs(1e-30), codec.Abs(2e-7), codec.Abs(3e-6), codec.Abs(0.01), codec.Abs(1e35))
+			for _, e := range []float64{1e-30, 2e-7, 3e-6, 0.01, 1e35} {
+				bounds = append(bounds, codec.Abs(e))
+			}
+			bounds = append(bounds, codec.PwRel(0.03))
 		}
 		a := everyValue(kind)
 		for i, bound := range bounds {
@@ -102,7 +105,8 @@ func TestHalvesRoundToNearestEven(t *testing.T) {
 		}
 		for i := 0; !math.IsInf(all.At(i+1), 0); i++ {
 			middle := (all.At(i) + all.At(i+1)) / 2
-			got := [4]int{bitsOf(-all.At(i)), bitsOf(math.Nextafter(middle, 0)), bitsOf(middle), bitsOf(middle * 1.00000001)}
+			below, above := math.Nextafter(middle, 0), math.Nextafter(middle, math.Inf(1))
+			got := [4]int{bitsOf(-all.At(i)), bitsOf(below), bitsOf(middle), bitsOf(above)}
 			require.Equal(t, [4]int{i | 0x8000, i, i + i%2, i + 1}, got, kind)
 		}
 		require.True(t, math.IsInf(all.At(bitsOf(1e300)), 1))

@@ -51,15 +51,23 @@ func (s Suite) checkTypes(t *testing.T, d *gpu.Device) {
 		field, noise := typedField(kind, shape), codec.NewArray(kind, shape)
 		fillWithNoise(noise.Data, rand.New(rand.NewPCG(1, 1)))
 		job := codec.Job{Codec: s.Codec, Options: s.Options, Type: kind, Shape: shape, Fills: fills}
-		try := func(a codec.Array, bound codec.Bound) {
+		try := func(a codec.Array, bound codec.Bound) codec.Array {
 			job.Bound = bound
 			check := CheckValues
 			if bound.Mode == codec.Pointwise {
 				check = CheckPointwise
 			}
-			require.NoError(t, check(a, s.trip(t, d, job, a), bound.Value, fills), "%v at %v", kind, bound)
+			decoded := s.trip(t, d, job, a)
+			require.NoError(t, check(a, decoded, bound.Value, fills), "%v at %v", kind, bound)
+			return decoded
 		}
-		try(field, codec.Abs([]float64{2.5, 1}[i%2]))
+		once := try(field, codec.Abs([]float64{2.5, 1}[i%2]))
+		if d == nil && s.Codec.Info().Repeatable() {
+			requireSameBytes(t, once.Data, try(once, job.Bound).Data, fmt.Sprint("a second trip changes ", kind))
+		}
+		if kind == codec.Complex64 || kind == codec.Int16 {
+			s.CheckType(t, d, field, codec.Job{Bound: codec.Rel(0.01), Fills: fills, Detect: true})
+		}
 		try([]codec.Array{field, noise}[i/2%2], codec.Abs(0))
 		if !kind.IsInteger() && i%2 == 0 {
 			try(field, codec.PwRel(0.02))

@@ -6,7 +6,8 @@ import (
 )
 
 // PartBound returns the bound on each part of a complex value that keeps a bound on the modulus of its error.
-// The factor is a little under 1/√2, which covers the product's rounding unless that is subnormal. limits.cu repeats it.
+// The factor is a little under 1/√2, which covers the product's rounding unless that is subnormal.
+// limits.cu repeats it.
 func PartBound(bound float64) float64 {
 	if bound < 0x1p-1000 {
 		return 0
