@@ -33,16 +33,16 @@ func bytesAt(name string, p unsafe.Pointer, size, alignment int) ([]byte, error)
 	return unsafe.Slice((*byte)(p), size), nil
 }
 
-var typeCodes = map[codec.Type]C.int{codec.Float32: C.GOSZ_FLOAT32, codec.Float64: C.GOSZ_FLOAT64}
-
+// typeOf takes one of the codes in gosz.h, which are those that archives store.
 func typeOf(code C.int) (codec.Type, error) {
-	for t, known := range typeCodes {
-		if code == known {
-			return t, nil
-		}
+	if t := codec.Type(code); C.int(t) == code && t.Check() == nil {
+		return t, nil
 	}
-	return 0, fmt.Errorf("the array's type must be GOSZ_FLOAT32 or GOSZ_FLOAT64, not %d", code)
+	return 0, fmt.Errorf("the array's type must be a constant such as GOSZ_FLOAT32, not %d", code)
 }
+
+// alignmentOf returns what C aligns the type to.
+func alignmentOf(t codec.Type) int { return min(t.Size(), t.Wide().Size()) }
 
 // layoutOf returns the array without its values.
 func layoutOf(array *C.gosz_array) (codec.Array, error) {
@@ -69,7 +69,7 @@ func arrayAt(values unsafe.Pointer, array *C.gosz_array) (codec.Array, error) {
 	if err != nil {
 		return a, err
 	}
-	a.Data, err = bytesAt("the values", values, a.Shape.Len()*a.Type.Size(), a.Type.Size())
+	a.Data, err = bytesAt("the values", values, a.Shape.Len()*a.Type.Size(), alignmentOf(a.Type))
 	return a, err
 }
 
@@ -80,12 +80,12 @@ func roomFor(t codec.Type, shape codec.Shape, values unsafe.Pointer, capacity C.
 		return nil, fmt.Errorf("%w: %v %v values need %d bytes, but have room for %d",
 			codec.ErrShortBuffer, shape, t, size, capacity)
 	}
-	return bytesAt("the values", values, size, t.Size())
+	return bytesAt("the values", values, size, alignmentOf(t))
 }
 
 // describe is the inverse of layoutOf.
 func describe(t codec.Type, shape codec.Shape, fortran bool) C.gosz_array {
-	array := C.gosz_array{_type: typeCodes[t], rank: C.int(len(shape))}
+	array := C.gosz_array{_type: C.int(t), rank: C.int(len(shape))}
 	for axis, extent := range shape {
 		array.shape[axis] = C.size_t(extent)
 	}

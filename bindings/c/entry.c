@@ -35,7 +35,8 @@ int gosz_stop_on(const volatile sig_atomic_t* flag) {
 const char* gosz_error(void) { return last() ? last()->error : "out of memory"; }
 const char* gosz_notice(void) { return last() ? last()->notice : ""; }
 int gosz_gpu_count(int* count) { return CALL(goszGPUCount, count); }
-int gosz_check(const gosz_options* options) { return CALL(goszCheck, (gosz_options*)options); }
+int gosz_check(const gosz_options* options) { return CALL(goszCheck, GOSZ_FLOAT64, (gosz_options*)options); }
+int gosz_check_for(int type, const gosz_options* options) { return CALL(goszCheck, type, (gosz_options*)options); }
 int gosz_max_size(size_t* size, const gosz_array* array) { return CALL(goszMaxSize, size, (gosz_array*)array); }
 
 int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array,
@@ -45,6 +46,10 @@ int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, 
 
 int gosz_inspect(gosz_array* array, const void* data, size_t size) {
   return CALL(goszInspect, array, (void*)data, size);
+}
+
+int gosz_abs_bound(double* bound, const void* data, size_t size) {
+  return CALL(goszAbsBound, bound, (void*)data, size);
 }
 
 int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device) {

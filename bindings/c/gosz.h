@@ -1,4 +1,4 @@
-/* gosz: error-bounded lossy compression of float arrays, on the GPU or the CPU.
+/* gosz: error-bounded lossy compression of arrays of numbers, on the GPU or the CPU.
  *
  * Every function may be called from any thread, and in the child of a fork. One that returns an int returns a
  * gosz_status, and gosz_error() then says what went wrong. None exits, and none but gosz_stop_on keeps a pointer that
@@ -33,16 +33,34 @@ typedef enum {
   GOSZ_FORKED,        /* this is the child of a fork, and the library cannot be loaded again in it */
   GOSZ_FAILED,        /* the driver or a read failed, or gosz has a fault */
   GOSZ_NEWER_FORMAT,  /* the data is from a later version of gosz */
-  GOSZ_STOPPED        /* the flag of gosz_stop_on was set */
+  GOSZ_STOPPED,       /* the flag of gosz_stop_on was set */
+  GOSZ_OVER_BUDGET    /* no bound makes the archive small enough */
 } gosz_status;
 
-enum { GOSZ_FLOAT32 = 4, GOSZ_FLOAT64 = 8 };
+/* The element types. A code says nothing of a type's size. */
+enum {
+  GOSZ_FLOAT32 = 4,
+  GOSZ_FLOAT64 = 8,
+  GOSZ_FLOAT16 = 16,
+  GOSZ_BFLOAT16,
+  GOSZ_COMPLEX64, /* a float32 real part, and then the imaginary one; a bound is on the modulus of the error */
+  GOSZ_COMPLEX128,
+  GOSZ_INT8,
+  GOSZ_UINT8,
+  GOSZ_INT16,
+  GOSZ_UINT16,
+  GOSZ_INT32,
+  GOSZ_UINT32
+};
 
 enum {
   GOSZ_ABS = 1, /* |x - x'| <= bound */
   GOSZ_REL,     /* |x - x'| <= bound * (max - min) */
   GOSZ_PWREL,   /* |x - x'| <= bound * |x| */
-  GOSZ_PSNR     /* the peak signal-to-noise ratio is at least `bound` decibels */
+  GOSZ_PSNR,    /* the peak signal-to-noise ratio is at least `bound` decibels */
+  /* These budgets are for gosz_compress, which finds the tightest absolute bound that fits. */
+  GOSZ_RATIO, /* the archive is at least `bound` times smaller than the array */
+  GOSZ_SIZE   /* the archive takes at most `bound` bytes */
 };
 
 enum {
@@ -62,7 +80,7 @@ enum {
 };
 
 typedef struct {
-  int type; /* GOSZ_FLOAT32 or GOSZ_FLOAT64 */
+  int type; /* such as GOSZ_FLOAT32 */
   int rank;
   size_t shape[GOSZ_MAX_RANK]; /* the slowest axis first */
   int fortran_order;           /* only a note, that the array's owner numbers its axes the other way round */
@@ -70,7 +88,7 @@ typedef struct {
 
 typedef struct {
   const char* codec; /* such as "cuszi", "cuszp:mode=outlier" or "lorenzo+rle+huffman"; NULL for cuszp */
-  int mode;          /* zero only for a lossless codec */
+  int mode;          /* zero keeps every value, and is only for integers or a lossless codec */
   double bound;
   int flags;
   int fill_count;
@@ -100,20 +118,26 @@ int gosz_stop_on(const volatile sig_atomic_t* flag);
 /* Sets *count to the GPUs that the driver sees, which may be none. */
 int gosz_gpu_count(int* count);
 
-/* Checks the options, without compressing anything. */
+/* Checks the options for an array of float64, or for one of any type, without compressing anything. */
 int gosz_check(const gosz_options* options);
+int gosz_check_for(int type, const gosz_options* options);
 
 /* ---- Host memory. These write and read archives, the same as the gosz command does. ---- */
 
 /* Sets *size to a capacity that every frame of the array fits, and every archive of the default chunk size. */
 int gosz_max_size(size_t* size, const gosz_array* array);
 
-/* Sets *size to the bytes written, or on GOSZ_SHORT_BUFFER to those needed. values must be aligned to their type. */
+/* Sets *size to the bytes written, on GOSZ_SHORT_BUFFER to those needed, and on GOSZ_OVER_BUDGET to the least that the
+ * archive can take. values must be aligned to their type. */
 int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, const gosz_array* array,
                   const gosz_options* options);
 
 /* Describes the array in an archive or a frame. */
 int gosz_inspect(gosz_array* array, const void* data, size_t size);
+
+/* Sets *bound to the most that any value is off by, such as the bound that a budget came to. It is infinite for a
+ * point-wise bound. */
+int gosz_abs_bound(double* bound, const void* data, size_t size);
 
 /* Decodes an archive or a frame. capacity is in bytes, and device as in gosz_options. */
 int gosz_decompress(void* values, size_t capacity, const void* data, size_t size, const char* device);

@@ -5,7 +5,9 @@ import "C"
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"unsafe"
 
 	"github.com/gosz/gosz"
@@ -53,6 +55,9 @@ func goszCompress(
 
 		out, err := gosz.CompressArray(room[:0], a, boundOf(o), options...)
 		*size = C.size_t(len(out))
+		if over, ok := errors.AsType[*gosz.BudgetError](err); ok {
+			*size = C.size_t(over.Size)
+		}
 		if len(out) > len(room) {
 			return fmt.Errorf("%w: the archive needs %d bytes, but has room for %d",
 				codec.ErrShortBuffer, len(out), len(room))
@@ -95,6 +100,21 @@ func goszInspect(m *C.messages, array *C.gosz_array, data unsafe.Pointer, size C
 			return err
 		}
 		*array = describe(f.Type, f.Shape, f.Fortran)
+		return nil
+	})
+}
+
+//export goszAbsBound
+func goszAbsBound(m *C.messages, bound *C.double, data unsafe.Pointer, size C.size_t) C.int {
+	return guard(m, func() error {
+		f, _, errOpen := openArchive(data, size)
+		if err := cmp.Or(errOpen, notNull("the bound", bound)); err != nil {
+			return err
+		}
+		*bound = C.double(f.AbsBound)
+		if f.Bound.Mode == codec.Pointwise {
+			*bound = C.double(math.Inf(1))
+		}
 		return nil
 	})
 }

@@ -51,6 +51,8 @@ func statusOf(err error) C.int {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return C.GOSZ_STOPPED
+	case errors.As(err, new(*gosz.BudgetError)):
+		return C.GOSZ_OVER_BUDGET
 	case errors.Is(err, gosz.ErrUnknownCodec):
 		return C.GOSZ_UNKNOWN_CODEC
 	case errors.Is(err, codec.ErrNewerFormat):

@@ -19,9 +19,13 @@ const knownFlags = C.GOSZ_NO_FILL_DETECTION | C.GOSZ_EXACT_ZEROS | C.GOSZ_REWRIT
 const maxFillsWithExtremes = codec.MaxDeclaredFills - 3
 
 //export goszCheck
-func goszCheck(m *C.messages, o *C.gosz_options) C.int {
+func goszCheck(m *C.messages, code C.int, o *C.gosz_options) C.int {
 	return guard(m, func() error {
-		_, _, err := jobOf(codec.Array{Type: codec.Float64}, o)
+		t, err := typeOf(code)
+		if err != nil {
+			return err
+		}
+		_, _, err = jobOf(codec.Array{Type: t}, o)
 		return err
 	})
 }
@@ -49,7 +53,7 @@ func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
 		return nil, errors.New("the options are NULL")
 	case o.fill_count < 0 || o.fill_count > C.GOSZ_MAX_FILLS:
 		return nil, fmt.Errorf("from 0 to %d fill values can be declared, not %d", C.GOSZ_MAX_FILLS, o.fill_count)
-	case o.mode < 0 || o.mode > C.GOSZ_PSNR || o.flags&^knownFlags != 0:
+	case o.mode < 0 || o.mode > C.GOSZ_SIZE || o.flags&^knownFlags != 0:
 		return nil, fmt.Errorf("the mode %d or the flags %d are not known", o.mode, o.flags)
 	case o.flags&C.GOSZ_VALID_RANGE == 0 && (o.valid_min != 0 || o.valid_max != 0):
 		return nil, errors.New("valid_min and valid_max need the flag GOSZ_VALID_RANGE")
@@ -92,7 +96,7 @@ func checkChunkFlags(job codec.Job, flags C.int) error {
 		if job.Bound.Mode != codec.Absolute {
 			return errors.New("the bound of a chunk that can be rewritten must be absolute")
 		}
-		if info := job.Codec.Info(); !info.Repeatable() {
+		if info := job.Codec.Info(); !info.Repeatable() && job.Bound.Value > 0 {
 			return fmt.Errorf("codec %s can lose more each time that a chunk is rewritten, so a partial write could "+
 				"pass the bound: take cuszp, fzgpu, cusz or cuszplus", info.Name)
 		}

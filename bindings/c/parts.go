@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -46,8 +47,14 @@ func goszResolve(m *C.messages, o *C.gosz_options, digests unsafe.Pointer, count
 		layout := C.gosz_array{_type: C.GOSZ_FLOAT64, rank: 1, shape: [C.GOSZ_MAX_RANK]C.size_t{count}}
 		a, errArray := arrayAt(digests, &layout)
 		job, _, errJob := jobOf(codec.Array{Type: codec.Float64}, o)
+		if o != nil && o.mode == 0 {
+			return errArray // Exact values need no range, and their type may be one that takes no bound.
+		}
 		if err := cmp.Or(errArray, errJob); err != nil {
 			return err
+		}
+		if job.Bound.IsBudget() {
+			return fmt.Errorf("%v is a budget for one archive, and cannot be shared among parts", job.Bound)
 		}
 		// The digests hold only valid values, by the limits as they were rounded to the array's own type.
 		job.Valid = nil

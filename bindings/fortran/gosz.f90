@@ -5,14 +5,20 @@ module gosz
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: gosz_compress, gosz_decompress, gosz_shape, gosz_error
+  public :: gosz_compress, gosz_decompress, gosz_shape, gosz_abs_bound, gosz_error
 
-  integer, parameter, public :: gosz_abs = 1, gosz_rel = 2, gosz_pwrel = 3, gosz_psnr = 4
+  integer, parameter, public :: gosz_exact = 0, gosz_abs = 1, gosz_rel = 2, gosz_pwrel = 3, gosz_psnr = 4
+  integer, parameter, public :: gosz_ratio = 5, gosz_size = 6
   integer, parameter, public :: gosz_ok = 0, gosz_invalid = 1, gosz_corrupt = 2, gosz_mismatch = 4
-  integer, parameter, public :: gosz_unknown_codec = 5, gosz_newer_format = 10
+  integer, parameter, public :: gosz_unknown_codec = 5, gosz_newer_format = 10, gosz_over_budget = 12
+  integer, parameter, public :: gosz_float32 = 4, gosz_float64 = 8, gosz_complex64 = 18, gosz_complex128 = 19
+  integer, parameter, public :: gosz_int8 = 20, gosz_int16 = 22, gosz_int32 = 24
 
   ! These, and the two types, repeat gosz.h.
   integer, parameter :: max_rank = 8, max_fills = 16, flag_valid_range = 16
+  ! The bytes in a value, by the code of its type.
+  integer, parameter :: value_sizes(0:25) = [0, 0, 0, 0, 4, 0, 0, 0, 8, 0, 0, 0, 0, 0, 0, 0, &
+                                             2, 2, 8, 16, 1, 1, 2, 2, 4, 4]
 
   type, bind(c) :: array_t
     integer(c_int) :: type = 0, rank = 0
@@ -34,12 +40,14 @@ module gosz
   ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range]) allocates bytes to the
   ! archive of an array of any rank. valid_range has the least and the greatest valid value.
   interface gosz_compress
-    module procedure compress32, compress64
+    module procedure compress_real32, compress_real64, compress_complex64, compress_complex128
+    module procedure compress_int8, compress_int16, compress_int32
   end interface
 
   ! call gosz_decompress(values, bytes, status) fills an array that has the archive's kind and shape.
   interface gosz_decompress
-    module procedure decompress32, decompress64
+    module procedure decompress_real32, decompress_real64, decompress_complex64, decompress_complex128
+    module procedure decompress_int8, decompress_int16, decompress_int32
   end interface
 
   interface
@@ -70,6 +78,12 @@ module gosz
       integer(c_int8_t), intent(in) :: data(*)
       integer(c_size_t), value :: size
     end function
+    integer(c_int) function c_abs_bound(bound, data, size) bind(c, name="gosz_abs_bound")
+      import
+      real(c_double), intent(out) :: bound
+      integer(c_int8_t), intent(in) :: data(*)
+      integer(c_size_t), value :: size
+    end function
     integer(c_int) function c_decompress(values, capacity, data, size, device) bind(c, name="gosz_decompress")
       import
       type(c_ptr), value :: values, device
@@ -91,22 +105,31 @@ contains
     if (len(text) == 0) text = "the array does not have the archive's kind and shape"
   end function
 
-  ! Allocates extents to the shape of the array in an archive, and gives the bytes of each value if asked.
-  subroutine gosz_shape(extents, bytes, status, value_size)
+  ! Allocates extents to the shape of the array in an archive, and gives the size and the type of a value if asked.
+  subroutine gosz_shape(extents, bytes, status, value_size, value_type)
     integer(c_size_t), allocatable, intent(out) :: extents(:)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    integer, intent(out), optional :: value_size
+    integer, intent(out), optional :: value_size, value_type
     type(array_t) :: array
     status = c_inspect(array, bytes, size(bytes, kind=c_size_t))
     extents = array%shape(array%rank:1:-1)
-    if (present(value_size)) value_size = array%type
+    if (present(value_size)) value_size = value_sizes(array%type)
+    if (present(value_type)) value_type = array%type
   end subroutine
 
-  subroutine compress(bytes, values, value_size, extents, codec, mode, bound, status, fills, valid_range)
+  ! Gives the most that any value of an archive is off by, such as the bound that a budget came to.
+  subroutine gosz_abs_bound(bound, bytes, status)
+    real(c_double), intent(out) :: bound
+    integer(c_int8_t), intent(in) :: bytes(:)
+    integer, intent(out) :: status
+    status = c_abs_bound(bound, bytes, size(bytes, kind=c_size_t))
+  end subroutine
+
+  subroutine compress(bytes, values, value_type, extents, codec, mode, bound, status, fills, valid_range)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     type(c_ptr), intent(in) :: values
-    integer, intent(in) :: value_size, mode
+    integer, intent(in) :: value_type, mode
     integer(c_size_t), intent(in) :: extents(:)
     character(*), intent(in) :: codec
     real(c_double), intent(in) :: bound
@@ -118,7 +141,7 @@ contains
     type(array_t) :: array
     type(options_t) :: options
     ! C lists the slowest axis first. The library refuses a rank or a count of fills that does not fit.
-    array = array_t(value_size, size(extents), reshape(extents(size(extents):1:-1), [max_rank], pad=[0_c_size_t]))
+    array = array_t(value_type, size(extents), reshape(extents(size(extents):1:-1), [max_rank], pad=[0_c_size_t]))
     name = trim(codec)//c_null_char
     options = options_t(c_loc(name), mode, bound)
     if (present(fills)) then
@@ -137,7 +160,7 @@ contains
     if (status == gosz_ok) bytes = room(:written)
   end subroutine
 
-  subroutine compress32(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_real32(bytes, values, codec, mode, bound, status, fills, valid_range)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     real(c_float), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -145,10 +168,11 @@ contains
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2)
-    call compress(bytes, c_loc(values), 4, shape(values, c_size_t), codec, mode, bound, status, fills, valid_range)
+    call compress(bytes, c_loc(values), gosz_float32, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
   end subroutine
 
-  subroutine compress64(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_real64(bytes, values, codec, mode, bound, status, fills, valid_range)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     real(c_double), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -156,37 +180,133 @@ contains
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2)
-    call compress(bytes, c_loc(values), 8, shape(values, c_size_t), codec, mode, bound, status, fills, valid_range)
+    call compress(bytes, c_loc(values), gosz_float64, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
   end subroutine
 
-  subroutine decompress(values, value_size, extents, bytes, status)
+  subroutine compress_complex64(bytes, values, codec, mode, bound, status, fills, valid_range)
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    complex(c_float_complex), intent(in), contiguous, target :: values(..)
+    character(*), intent(in) :: codec
+    integer, intent(in) :: mode
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: status
+    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    call compress(bytes, c_loc(values), gosz_complex64, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
+  end subroutine
+
+  subroutine compress_complex128(bytes, values, codec, mode, bound, status, fills, valid_range)
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    complex(c_double_complex), intent(in), contiguous, target :: values(..)
+    character(*), intent(in) :: codec
+    integer, intent(in) :: mode
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: status
+    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    call compress(bytes, c_loc(values), gosz_complex128, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
+  end subroutine
+
+  subroutine compress_int8(bytes, values, codec, mode, bound, status, fills, valid_range)
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    integer(c_int8_t), intent(in), contiguous, target :: values(..)
+    character(*), intent(in) :: codec
+    integer, intent(in) :: mode
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: status
+    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    call compress(bytes, c_loc(values), gosz_int8, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
+  end subroutine
+
+  subroutine compress_int16(bytes, values, codec, mode, bound, status, fills, valid_range)
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    integer(c_int16_t), intent(in), contiguous, target :: values(..)
+    character(*), intent(in) :: codec
+    integer, intent(in) :: mode
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: status
+    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    call compress(bytes, c_loc(values), gosz_int16, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
+  end subroutine
+
+  subroutine compress_int32(bytes, values, codec, mode, bound, status, fills, valid_range)
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    integer(c_int32_t), intent(in), contiguous, target :: values(..)
+    character(*), intent(in) :: codec
+    integer, intent(in) :: mode
+    real(c_double), intent(in) :: bound
+    integer, intent(out) :: status
+    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    call compress(bytes, c_loc(values), gosz_int32, shape(values, c_size_t), &
+                  codec, mode, bound, status, fills, valid_range)
+  end subroutine
+
+  subroutine decompress(values, value_type, extents, bytes, status)
     type(c_ptr), intent(in) :: values
-    integer, intent(in) :: value_size
+    integer, intent(in) :: value_type
     integer(c_size_t), intent(in) :: extents(:)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
     integer(c_size_t), allocatable :: stored(:)
-    integer :: stored_size
-    call gosz_shape(stored, bytes, status, stored_size)
+    integer :: stored_size, stored_type
+    call gosz_shape(stored, bytes, status, stored_size, stored_type)
     if (status /= gosz_ok) return
     status = gosz_mismatch
-    if (stored_size /= value_size .or. size(stored) /= size(extents)) return
+    if (stored_type /= value_type .or. size(stored) /= size(extents)) return
     if (any(stored /= extents)) return
-    status = c_decompress(values, value_size*product(extents), bytes, size(bytes, kind=c_size_t), c_null_ptr)
+    status = c_decompress(values, stored_size*product(extents), bytes, size(bytes, kind=c_size_t), c_null_ptr)
   end subroutine
 
-  subroutine decompress32(values, bytes, status)
+  subroutine decompress_real32(values, bytes, status)
     real(c_float), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), 4, shape(values, c_size_t), bytes, status)
+    call decompress(c_loc(values), gosz_float32, shape(values, c_size_t), bytes, status)
   end subroutine
 
-  subroutine decompress64(values, bytes, status)
+  subroutine decompress_real64(values, bytes, status)
     real(c_double), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), 8, shape(values, c_size_t), bytes, status)
+    call decompress(c_loc(values), gosz_float64, shape(values, c_size_t), bytes, status)
+  end subroutine
+
+  subroutine decompress_complex64(values, bytes, status)
+    complex(c_float_complex), intent(inout), contiguous, target :: values(..)
+    integer(c_int8_t), intent(in) :: bytes(:)
+    integer, intent(out) :: status
+    call decompress(c_loc(values), gosz_complex64, shape(values, c_size_t), bytes, status)
+  end subroutine
+
+  subroutine decompress_complex128(values, bytes, status)
+    complex(c_double_complex), intent(inout), contiguous, target :: values(..)
+    integer(c_int8_t), intent(in) :: bytes(:)
+    integer, intent(out) :: status
+    call decompress(c_loc(values), gosz_complex128, shape(values, c_size_t), bytes, status)
+  end subroutine
+
+  subroutine decompress_int8(values, bytes, status)
+    integer(c_int8_t), intent(inout), contiguous, target :: values(..)
+    integer(c_int8_t), intent(in) :: bytes(:)
+    integer, intent(out) :: status
+    call decompress(c_loc(values), gosz_int8, shape(values, c_size_t), bytes, status)
+  end subroutine
+
+  subroutine decompress_int16(values, bytes, status)
+    integer(c_int16_t), intent(inout), contiguous, target :: values(..)
+    integer(c_int8_t), intent(in) :: bytes(:)
+    integer, intent(out) :: status
+    call decompress(c_loc(values), gosz_int16, shape(values, c_size_t), bytes, status)
+  end subroutine
+
+  subroutine decompress_int32(values, bytes, status)
+    integer(c_int32_t), intent(inout), contiguous, target :: values(..)
+    integer(c_int8_t), intent(in) :: bytes(:)
+    integer, intent(out) :: status
+    call decompress(c_loc(values), gosz_int32, shape(values, c_size_t), bytes, status)
   end subroutine
 
 end module

@@ -1,6 +1,8 @@
 /* The HDF5 filter plug-in. Each chunk is a gosz archive. */
 #include "host.h" /* It is first because it chooses the features of the system's headers. */
 
+#include <math.h>
+
 #include "gosz.h"
 #include "parameters.h"
 
@@ -20,24 +22,43 @@ static const char* check_library(void) {
 /* ---- Creating a dataset. Each function that returns an int returns a negative one on failure. ---- */
 
 static int note_type(const host* h, parameter_words* words, hid type) {
-  const bool is_little_32 = h->H5Tequal(type, *h->H5T_IEEE_F32LE_g) > 0;
-  const bool is_little_64 = h->H5Tequal(type, *h->H5T_IEEE_F64LE_g) > 0;
-  const bool is_big_32 = h->H5Tequal(type, *h->H5T_IEEE_F32BE_g) > 0;
-  const bool is_big_64 = h->H5Tequal(type, *h->H5T_IEEE_F64BE_g) > 0;
-  if (!is_little_32 && !is_little_64 && !is_big_32 && !is_big_64) {
-    return fail(h, "the dataset must hold 32-bit or 64-bit floats");
+  words->type = element_type(h, type);
+  const int order = words->type ? h->H5Tget_order(type) : -1;
+  if (order != kLittleEndian && order != kBigEndian) {
+    return fail(h, "the dataset must hold floats of 16 to 64 bits, complex numbers, or integers of up to 32 bits");
   }
-  words->value_size = is_little_32 || is_big_32 ? sizeof(float) : sizeof(double);
-  words->big_endian = is_big_32 || is_big_64;
+  words->big_endian = order == kBigEndian;
   return 0;
 }
 
-static int note_fill(const host* h, parameter_words* words, hid plist) {
+/* A fill value stands for either part of a complex number, and there is room for one. Zeros are kept besides. */
+static int note_complex_fill(const host* h, parameter_words* words, hid plist, hid type) {
+  union {
+    unsigned char bytes[16];
+    float singles[2];
+    double doubles[2];
+  } value;
+  if (h->H5Pget_fill_value(plist, type, &value) < 0) return -1;
+  if (words->big_endian) swap_bytes(words->type, value.bytes, size_of(words->type));
+  double fill = 0;
+  for (int i = 0; i < 2; i++) {
+    const double part = words->type == GOSZ_COMPLEX64 ? value.singles[i] : value.doubles[i];
+    if (part == 0 || !isfinite(part)) continue;
+    if (fill != 0 && part != fill) return fail(h, "the parts of a complex fill value must be equal, or one zero");
+    fill = part;
+  }
+  memcpy(words->fill, &fill, sizeof fill);
+  return 0;
+}
+
+static int note_fill(const host* h, parameter_words* words, hid plist, hid type) {
   int status;
   if (h->H5Pfill_value_defined(plist, &status) < 0) return -1;
   words->has_fill = status == kFillUserDefined;
   memset(words->fill, 0, sizeof words->fill);
-  return words->has_fill ? h->H5Pget_fill_value(plist, *h->H5T_IEEE_F64LE_g, words->fill) : 0;
+  if (!words->has_fill) return 0;
+  if (is_complex(words->type)) return note_complex_fill(h, words, plist, type);
+  return h->H5Pget_fill_value(plist, *h->H5T_IEEE_F64LE_g, words->fill);
 }
 
 /* A chunk may have 32 axes. The codecs use its two fastest that are longer than one, and the product of the rest. */
@@ -71,13 +92,12 @@ static int set_local(hid plist, hid type, hid space) {
   const char* wrong = check_library();
   if (!wrong) wrong = read_parameters(&p, count, words);
   if (wrong) return fail(h, wrong);
-  if (note_type(h, &p.words, type) < 0 || note_fill(h, &p.words, plist) < 0 || note_shape(h, &p.words, plist) < 0) {
-    return -1;
-  }
+  if (note_type(h, &p.words, type) < 0 || note_fill(h, &p.words, plist, type) < 0) return -1;
+  if (note_shape(h, &p.words, plist) < 0) return -1;
 
   /* HDF5 may store a chunk unfiltered when the filter fails, so this is the time to refuse a setting. */
   const gosz_options options = options_of(&p);
-  if (gosz_check(&options) != GOSZ_OK) return fail(h, gosz_error());
+  if (gosz_check_for(p.words.type, &options) != GOSZ_OK) return fail(h, gosz_error());
 
   count = write_parameters(words, &p);
   return h->H5Pmodify_filter(plist, kFilterId, flags, count, words);
@@ -92,21 +112,12 @@ typedef struct {
 } buffer;
 
 static size_t chunk_size(const parameters* p) {
-  return (size_t)p->words.value_size * p->words.shape[0] * p->words.shape[1] * p->words.shape[2];
+  return size_of(p->words.type) * p->words.shape[0] * p->words.shape[1] * p->words.shape[2];
 }
 
 /* Turns a chunk from the dataset's byte order to the machine's, or back. */
 static void swap_if_big_endian(const parameters* p, unsigned char* chunk) {
-  if (!p->words.big_endian) return;
-  const size_t width = p->words.value_size;
-  const unsigned char* end = chunk + chunk_size(p);
-  for (unsigned char* value = chunk; value < end; value += width) {
-    for (size_t i = 0; i < width / 2; i++) {
-      const unsigned char first = value[i];
-      value[i] = value[width - 1 - i];
-      value[width - 1 - i] = first;
-    }
-  }
+  if (p->words.big_endian) swap_bytes(p->words.type, chunk, chunk_size(p));
 }
 
 static const char* encode(const host* h, const parameters* p, buffer* out, buffer in) {
@@ -145,8 +156,8 @@ static const char* decode(const host* h, const parameters* p, buffer* out, buffe
 static const char* read_stored_parameters(parameters* p, size_t count, const unsigned words[]) {
   const char* wrong = read_parameters(p, count, words);
   if (wrong) return wrong;
-  const bool has_type = p->words.value_size == sizeof(float) || p->words.value_size == sizeof(double);
-  return has_type ? NULL : "the dataset's parameters lack those that the filter adds";
+  if (p->words.type == 0) return "the dataset's parameters lack those that the filter adds";
+  return size_of(p->words.type) ? NULL : "the dataset's type is from a later version of gosz";
 }
 
 /* Replaces *data with the result, and returns that one's size. After a failure it returns zero, and leaves *data. */

@@ -19,6 +19,10 @@ enum {
   kMaxChunkRank = 32,   /* H5S_MAX_RANK */
 };
 
+enum { kIntegerClass = 0, kFloatClass = 1, kCompoundClass = 6, kComplexClass = 11 }; /* H5T_class_t */
+enum { kLittleEndian = 0, kBigEndian = 1 };                                          /* H5T_order_t */
+enum { kUnsigned = 0 };                                                              /* H5T_SGN_NONE */
+
 /* H5Z_class2_t. */
 typedef struct {
   int version, id;
@@ -40,7 +44,21 @@ typedef struct {
   int (*H5Pget_filter2)(hid plist, unsigned index, unsigned* flags, size_t* count, unsigned values[], size_t room,
                         char name[], unsigned* config);
   int (*H5Pmodify_filter)(hid plist, int id, unsigned flags, size_t count, const unsigned values[]);
+  int (*H5Tclose)(hid type);
   int (*H5Tequal)(hid a, hid b);
+  int (*H5Tget_class)(hid type);
+  size_t (*H5Tget_ebias)(hid type);
+  int (*H5Tget_fields)(hid type, size_t* sign, size_t* exponent, size_t* exponent_bits, size_t* fraction,
+                       size_t* fraction_bits);
+  char* (*H5Tget_member_name)(hid type, unsigned index);
+  size_t (*H5Tget_member_offset)(hid type, unsigned index);
+  hid (*H5Tget_member_type)(hid type, unsigned index);
+  int (*H5Tget_nmembers)(hid type);
+  int (*H5Tget_order)(hid type);
+  size_t (*H5Tget_precision)(hid type);
+  int (*H5Tget_sign)(hid type);
+  size_t (*H5Tget_size)(hid type);
+  hid (*H5Tget_super)(hid type);
   const hid *H5E_ERR_CLS_g, *H5E_PLINE_g, *H5E_CALLBACK_g;
   const hid *H5T_IEEE_F32LE_g, *H5T_IEEE_F32BE_g, *H5T_IEEE_F64LE_g, *H5T_IEEE_F64BE_g;
 } host;
@@ -49,7 +67,11 @@ static bool find_symbols(host* h, void* library) {
 #define FIND(name) (*(void**)&h->name = dlsym(library, #name))
   return FIND(H5allocate_memory) && FIND(H5free_memory) && FIND(H5Epush2) && FIND(H5Pfill_value_defined) &&
          FIND(H5Pget_chunk) && FIND(H5Pget_fill_value) && FIND(H5Pget_filter2) && FIND(H5Pmodify_filter) &&
-         FIND(H5Tequal) && FIND(H5E_ERR_CLS_g) && FIND(H5E_PLINE_g) && FIND(H5E_CALLBACK_g) &&
+         FIND(H5Tclose) && FIND(H5Tequal) && FIND(H5Tget_class) && FIND(H5Tget_ebias) && FIND(H5Tget_fields) &&
+         FIND(H5Tget_member_name) && FIND(H5Tget_member_offset) && FIND(H5Tget_member_type) &&
+         FIND(H5Tget_nmembers) && FIND(H5Tget_order) && FIND(H5Tget_precision) && FIND(H5Tget_sign) &&
+         FIND(H5Tget_size) && FIND(H5Tget_super) &&
+         FIND(H5E_ERR_CLS_g) && FIND(H5E_PLINE_g) && FIND(H5E_CALLBACK_g) &&
          FIND(H5T_IEEE_F32LE_g) && FIND(H5T_IEEE_F32BE_g) && FIND(H5T_IEEE_F64LE_g) && FIND(H5T_IEEE_F64BE_g);
 #undef FIND
 }

@@ -12,16 +12,17 @@
 #include <string.h>
 
 #include "gosz.h"
+#include "types.h"
 
 enum { kPlainForm = 1, kMaskForm = 2, kMaxMaskFills = 2 };
 
 typedef struct {
-  /* The user's. The bound is digits * 10^-places. */
+  /* The user's. The bound is digits * 10^-places, and no digits keep integers exact. */
   unsigned form, codec, digits;
   int32_t places;
 
-  /* The dataset's. */
-  unsigned value_size, big_endian, has_fill, fill[2], shape[3];
+  /* The dataset's. The type is one of gosz.h. */
+  unsigned type, big_endian, has_fill, fill[2], shape[3];
 
   unsigned mask[2 + kMaxMaskFills][2];
 } parameter_words;
@@ -32,7 +33,7 @@ typedef struct {
 } parameters;
 
 enum {
-  kGivenWords = offsetof(parameter_words, value_size) / sizeof(unsigned),
+  kGivenWords = offsetof(parameter_words, type) / sizeof(unsigned),
   kStoredWords = offsetof(parameter_words, mask) / sizeof(unsigned),
   kMaxWords = sizeof(parameter_words) / sizeof(unsigned),
 };
@@ -77,7 +78,7 @@ static const char* read_parameters(parameters* p, size_t count, const unsigned w
     return "the codec must be 0 (cuszp), 1 (fzgpu), 2 (cusz) or 3 (cuszplus): "
            "the others could pass the bound when HDF5 rewrites a chunk";
   }
-  return bound_of(p) > 0 ? NULL : "the error bound must be positive";
+  return p->words.digits == 0 || bound_of(p) > 0 ? NULL : "the error bound must be positive";
 }
 
 /* Sets words to the list for the dataset to hold, and returns its length. */
@@ -90,11 +91,12 @@ static size_t write_parameters(unsigned words[kMaxWords], const parameters* p) {
 static gosz_options options_of(const parameters* p) {
   gosz_options options = {
       .codec = codecs[p->words.codec],
-      .mode = GOSZ_ABS,
+      .mode = p->words.digits ? GOSZ_ABS : 0,
       .bound = bound_of(p),
       .flags = GOSZ_REWRITABLE | GOSZ_EXACT_EXTREMES,
   };
   if (p->words.has_fill) options.fills[options.fill_count++] = number_in(p->words.fill);
+  if (p->words.has_fill && is_complex(p->words.type)) options.flags |= GOSZ_EXACT_ZEROS;
   if (p->mask_numbers > 0) {
     options.flags |= GOSZ_VALID_RANGE;
     options.valid_min = number_in(p->words.mask[0]);
@@ -106,7 +108,7 @@ static gosz_options options_of(const parameters* p) {
 
 static gosz_array chunk_of(const parameters* p) {
   return (gosz_array){
-      .type = p->words.value_size == sizeof(float) ? GOSZ_FLOAT32 : GOSZ_FLOAT64,
+      .type = p->words.type,
       .rank = 3,
       .shape = {p->words.shape[0], p->words.shape[1], p->words.shape[2]},
   };

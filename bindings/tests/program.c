@@ -125,6 +125,27 @@ static void in_regions(void* data, size_t capacity) {
   CHECK(gosz_file_close(file) == GOSZ_OK && gosz_file_close(NULL) == GOSZ_OK);
 }
 
+static void other_types_and_a_budget(void* data, size_t capacity) {
+  static short counts[kCount], back[kCount];
+  for (int i = 0; i < kCount; i++) counts[i] = 100 * values[i];
+  gosz_array found, integers = {GOSZ_INT16, 1, {kCount}, 0};
+  size_t size;
+  CHECK(gosz_compress(data, capacity, &size, counts, &integers, &(gosz_options){0}) == GOSZ_OK && size < sizeof counts);
+  CHECK(gosz_inspect(&found, data, size) == GOSZ_OK && found.type == GOSZ_INT16);
+  CHECK(gosz_decompress(back, sizeof back, data, size, NULL) == GOSZ_OK && !memcmp(back, counts, sizeof back));
+  CHECK(gosz_check_for(GOSZ_FLOAT16, &(gosz_options){0}) == GOSZ_INVALID);
+  CHECK(gosz_check_for(256 + GOSZ_FLOAT32, &options) == GOSZ_INVALID);
+
+  gosz_options budget = {.mode = GOSZ_RATIO, .bound = 5};
+  double bound;
+  CHECK(gosz_compress(data, capacity, &size, values, &array, &budget) == GOSZ_OK && size <= sizeof values / 5);
+  CHECK(gosz_abs_bound(&bound, data, size) == GOSZ_OK && bound < 1);
+  CHECK(gosz_decompress(restored, sizeof restored, data, size, NULL) == GOSZ_OK);
+  for (int i = 0; i < kCount; i++) CHECK(fabs((double)restored[i] - values[i]) <= bound);
+  budget = (gosz_options){.mode = GOSZ_SIZE, .bound = 10};
+  CHECK(gosz_compress(data, capacity, &size, values, &array, &budget) == GOSZ_OVER_BUDGET && size > 10);
+}
+
 int main(void) {
   size_t capacity, size, needed;
   gosz_array found;
@@ -155,6 +176,7 @@ int main(void) {
 
   in_parts(data, capacity);
   in_regions(data, capacity);
+  other_types_and_a_budget(data, capacity);
   CHECK(gosz_gpu_count(&gpus) == GOSZ_OK);
   if (gpus > 0) on_device(capacity);
   free(data);

@@ -6,7 +6,10 @@ program trip
   real(c_double) :: halo(0:11, 0:7), back(0:11, 0:7)
   integer(c_int8_t), allocatable :: bytes(:)
   integer(c_size_t), allocatable :: extents(:)
-  integer :: status, i, j, k, unit
+  complex(c_float_complex) :: wave(30, 20), wave_back(30, 20)
+  integer(c_int32_t) :: counts(30, 20, 5), counts_back(30, 20, 5)
+  real(c_double) :: bound
+  integer :: status, i, j, k, unit, value_size, value_type
 
   field = reshape([(((sin(i/10.0) + j + 100*k, i=1, 30), j=1, 20), k=1, 5)], shape(field))
   call gosz_compress(bytes, field, "cuszi   ", gosz_abs, 0.01d0, status)
@@ -34,6 +37,27 @@ program trip
   call gosz_compress(bytes, field, "cuszp", gosz_abs, 0.3d0, status, valid_range=[0d0, 400d0])
   call gosz_decompress(restored, bytes, status)
   if (status /= gosz_ok .or. maxval(abs(restored - field), mask=field > 400) > 0) error stop "the valid range"
+
+  wave = cmplx(field(:, :, 1), field(:, :, 2))
+  call gosz_compress(bytes, wave, "cuszp", gosz_abs, 0.1d0, status)
+  call gosz_shape(extents, bytes, status, value_size, value_type)
+  if (value_size /= 8 .or. value_type /= gosz_complex64) error stop "the type"
+  call gosz_decompress(wave_back, bytes, status)
+  if (status /= gosz_ok .or. maxval(abs(wave_back - wave)) > 0.1) error stop "the complex values"
+
+  counts = int(1000*field)
+  call gosz_compress(bytes, counts, "cuszp", gosz_exact, 0d0, status)
+  call gosz_decompress(counts_back, bytes, status)
+  if (status /= gosz_ok .or. any(counts_back /= counts)) error stop "the integers"
+  call gosz_decompress(restored, bytes, status)
+  if (status /= gosz_mismatch) error stop "another type of the same size"
+
+  call gosz_compress(bytes, field, "cuszp", gosz_size, 3000d0, status)
+  call gosz_abs_bound(bound, bytes, status)
+  call gosz_decompress(restored, bytes, status)
+  if (status /= gosz_ok .or. size(bytes) > 3000 .or. maxval(abs(restored - field)) > bound) error stop "the budget"
+  call gosz_compress(bytes, field, "cuszp", gosz_ratio, 1d4, status)
+  if (status /= gosz_over_budget) error stop "a budget out of reach"
 
   call gosz_compress(bytes, field, "nope", gosz_abs, 0.01d0, status)
   if (status /= gosz_unknown_codec .or. index(gosz_error(), "nope") == 0) error stop "an unknown codec"

@@ -34,8 +34,8 @@ def test_frames_of_other_plans_and_damaged_ones(field, within):
         gosz.clear_plans()
     with pytest.raises(gosz.CorruptError):
         gosz.decompress(frames[0][:-4])
-    with pytest.raises(TypeError, match="int32"):
-        gosz.compress(cupy.arange(5, dtype="i4"), abs=1)
+    with pytest.raises(TypeError, match="int64"):
+        gosz.compress(cupy.arange(5, dtype="i8"), abs=1)
 
 
 def test_torch(field, within):
@@ -168,3 +168,25 @@ if child := os.fork():
 print(gosz.decompress(data).min())
 """
     assert "1.0" in fresh(code)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "complex64", "complex128", "int8", "uint16", "int32"])
+def test_other_types_on_a_gpu(dtype, field):
+    cupy = pytest.importorskip("cupy")
+    values = (60 + 5 * field).astype(dtype)
+    for wrap in (lambda array: array, WithPackage):
+        restored = gosz.decompress(wrap(gosz.compress(wrap(cupy.asarray(values)), abs=2.5))).get()
+        assert restored.dtype == dtype and 0 < np.abs(restored.astype(complex) - values).max() <= 2.5
+    with pytest.raises(gosz.UsageError, match="budget"):
+        gosz.compress(cupy.asarray(values), ratio=3)
+
+
+def test_bfloat16_tensors(field, within):
+    torch = pytest.importorskip("torch")
+    tensor = torch.from_numpy(field).bfloat16()
+    on_gpu = gosz.decompress(gosz.compress(tensor.cuda(), abs=0.1))
+    by_dlpack = torch.from_dlpack(gosz.decompress(gosz.compress(OnlyDLPack(tensor.cuda()), abs=0.1)))
+    on_host = gosz.decompress(gosz.compress(tensor, abs=0.1), out=torch.empty_like(tensor))
+    for restored in (on_gpu, by_dlpack, on_host):
+        assert restored.dtype == torch.bfloat16
+        within(restored.float().cpu(), tensor.float(), 0.1)

@@ -69,12 +69,16 @@ def test_rows_and_a_declared_fill_value(field, within, tmp_path):
 def test_refusals(field, trip):
     for values, keywords, cause in [
         (field, {"shuffle": True}, "first filter"),
-        (field.astype("i4"), {}, "floats"),
+        (field.astype("i8"), {}, "floats"),
+        (field.view([("x", "f4"), ("y", "f4")]), {}, "floats"),
+        (field > 0, {}, "floats"),
+        (field.view("c8"), {"fillvalue": 1 + 2j}, "complex fill"),
         (field, {"compression_opts": (1, 4, 1, 2)}, "rewrites"),
         (field, {"compression_opts": (3, 0, 1, 2)}, "version"),
         (field, {"compression_opts": (2, 0, 1, 2, 0, 0)}, "minimum and maximum"),
         (field, {"compression_opts": (2, 0, 1, 2, 0, 1, 0, 0)}, "valid range"),
-        (field, {"compression_opts": (1, 0, 0, 2)}, "positive"),
+        (field, {"compression_opts": (1, 0, 0, 2)}, "bound is missing"),
+        (field, {"compression_opts": (1, 0, 1, 999)}, "positive"),
         (field, {"compression_opts": ()}, "four parameters"),
     ]:
         with pytest.raises(Exception, match=cause):

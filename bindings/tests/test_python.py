@@ -83,8 +83,8 @@ def test_errors_name_the_cause(field):
     ]:
         with pytest.raises(gosz.UsageError, match=cause):
             gosz.compress(field, **keywords)
-    with pytest.raises(TypeError, match="int16"):
-        gosz.compress(field.astype("i2"), abs=1)
+    with pytest.raises(TypeError, match="int64"):
+        gosz.compress(field.astype("i8"), abs=1)
     with pytest.raises(TypeError, match="keyword"):
         gosz.compress(field, 0.01)
     with pytest.raises(gosz.GPUError):

@@ -40,12 +40,14 @@ def test_refusals(field):
     for keywords, cause in [
         ({"rel": 1e-3}, "gosz.dask"),
         ({"abs": 1, "codec": "cuszi"}, "rewritten"),
-        ({}, "bound is missing"),
+        ({"ratio": 10}, "not ratio"),
     ]:
         with pytest.raises(gosz.UsageError, match=cause):
             Codec(**keywords)
-    with pytest.raises(TypeError, match="int32"):
-        zarr.create_array({}, shape=(4,), dtype="i4", serializer=Codec(abs=1))
+    with pytest.raises(gosz.UsageError, match="bound is missing"):
+        zarr.create_array({}, shape=(4,), dtype="f4", serializer=Codec())
+    with pytest.raises(TypeError, match="int64"):
+        zarr.create_array({}, shape=(4,), dtype="i8", serializer=Codec(abs=1))
 
 
 def test_a_netcdf_variable_with_a_land_mask_opens_with_no_import(field, within, fresh, tmp_path):

@@ -1,4 +1,4 @@
-"""Error-bounded lossy compression of float arrays, on the GPU or the CPU.
+"""Error-bounded lossy compression of arrays of floats, complex numbers and integers, on the GPU or the CPU.
 
     data = gosz.compress(array, "cuszi", abs=0.01)
     restored = gosz.decompress(data)
@@ -20,6 +20,7 @@ from ._library import (
     EXACT_ZEROS,
     NO_CHECKSUM,
     NO_FILL_DETECTION,
+    BudgetError,
     CorruptError,
     Error,
     ForkError,
@@ -34,6 +35,7 @@ from ._tucker import TuckerIteration, TuckerModel, tucker
 
 __all__ = [
     "Array",
+    "BudgetError",
     "CorruptError",
     "Error",
     "ForkError",
@@ -63,6 +65,8 @@ def compress(
     rel: float | None = None,
     pwrel: float | None = None,
     psnr: float | None = None,
+    ratio: float | None = None,
+    size: int | None = None,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
     detect_fills: bool = True,
@@ -71,7 +75,10 @@ def compress(
     chunk_size: int | None = None,
     device: str | None = None,
 ) -> Any:
-    """Compress float32 or float64 values within one bound. NaN, infinities and fill values come back bit for bit.
+    """Compress values within one bound. NaN, infinities and fill values come back bit for bit.
+
+    The values are floats of 16 to 64 bits, complex numbers, or integers of up to 32 bits, which are exact if they get
+    no bound. In place of a bound, `ratio` or `size` in bytes finds the tightest that fits, which `inspect` then shows.
 
     An array in host memory, of any layout, gives the bytes of an archive. Masked values become NaN. The values outside
     `valid_range`, a pair in which None leaves a side open, come back bit for bit too, and those inside stay inside.
@@ -89,7 +96,7 @@ def compress(
         flags |= EXACT_ZEROS
     if not checksum:
         flags |= NO_CHECKSUM
-    settings = Settings.of(codec, (abs, rel, pwrel, psnr), fills, valid_range, flags)
+    settings = Settings.of(codec, (abs, rel, pwrel, psnr, ratio, size), fills, valid_range, flags)
     if chunk_size is not None:
         if not 0 < operator.index(chunk_size) < 2**63:
             raise UsageError(f"the chunk size must be from 4 KiB to 64 MiB, not {chunk_size} bytes")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _host
-from ._library import BOUND_NAMES, DESCRIBE_CHUNKS, Layout, Region, check, interval, library
+from ._library import BOUND_NAMES, DESCRIBE_CHUNKS, Layout, Region, check, interval, library, numpy_dtype
 
 Path = str | os.PathLike[str]
 
@@ -29,7 +29,7 @@ class File:
 
     def read(self, start: list[int], count: list[int], device: str | None) -> NDArray[Any]:
         """Return a box, whose axes are in the order of memory."""
-        values = np.empty(count, self.layout.dtype())
+        values = np.empty(count, numpy_dtype(self.layout.dtype()))
         region, name = Region(tuple(start), tuple(count)), _host.device_name(device)
         size = values.nbytes
         _host.run(lambda: library().gosz_file_read(self.handle, values.ctypes.data, size, region, name), size)

@@ -5,7 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from ._library import (
     ABS,
@@ -39,7 +40,8 @@ def from_keywords(
             "the whole array, so gosz.xarray.encoding and gosz.dask.to_zarr resolve a relative bound first"
         )
     settings = Settings.of(codec, (abs or None,), fills, valid_range)
-    settings._replace(flags=REWRITABLE).check()
+    # Only integers go without a bound, which can be checked once the type is known.
+    settings._replace(flags=REWRITABLE).check("float64" if abs else "int32")
     return settings
 
 
@@ -70,7 +72,7 @@ def for_chunk(settings: Settings, fill_value: Any, *, is_written_once: bool = Fa
     """Return how to encode a chunk of an array that has this fill value."""
     flags = 0
     if not is_written_once:
-        if not _is_rewritable(settings.codec):
+        if settings.bound and not _is_rewritable(settings.codec):
             # The chunk may hold values that were decoded before, which have used up the bound. To refuse would
             # break the store, since xarray has by now resized it. Each chunk names its codec, so this can be exact.
             return EXACT
@@ -89,7 +91,7 @@ def for_chunk(settings: Settings, fill_value: Any, *, is_written_once: bool = Fa
 def _is_rewritable(codec: str) -> bool:
     """Report whether this library has the codec, and it loses nothing more on a second trip."""
     try:
-        Settings(codec, ABS, 1.0, REWRITABLE).check()
+        Settings(codec, ABS, 1.0, REWRITABLE).check("float64")
     except UsageError:
         return False
     return True
@@ -104,3 +106,8 @@ def folded(shape: tuple[int, ...]) -> tuple[int, ...]:
 def within_rank(chunk: NDArray[Any]) -> NDArray[Any]:
     """Fold a chunk that has more axes than an archive can."""
     return chunk.reshape(folded(chunk.shape)) if chunk.ndim > MAX_RANK else chunk
+
+
+def blank(dtype: DTypeLike | None) -> float:
+    """Return the fill value for a new Zarr array."""
+    return 0 if np.dtype(dtype).kind in "iu" else np.nan

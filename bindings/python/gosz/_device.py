@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _dlpack
-from ._library import SHORT_BUFFER, Layout, Settings, UsageError, check, library
+from ._library import SHORT_BUFFER, Layout, Settings, UsageError, check, library, numpy_dtype
 
 
 class Kind(Protocol):
@@ -81,7 +81,7 @@ class _CuPy(_Native):
     def empty(self, shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
         cupy = sys.modules["cupy"]
         with cupy.cuda.Device(gpu):
-            return cupy.ndarray(shape, dtype)
+            return cupy.ndarray(shape, numpy_dtype(dtype))
 
 
 class _Torch(_Native):

@@ -1,6 +1,7 @@
 """Arrays in host memory."""
 
 import ctypes
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -14,12 +15,14 @@ from ._library import (
     EXACT,
     SHORT_BUFFER,
     VALID_RANGE,
+    BudgetError,
     GPUWarning,
     Layout,
     Settings,
     UsageError,
     check,
     library,
+    numpy_dtype,
 )
 
 _default_device: str | None = None
@@ -62,35 +65,47 @@ def _is_tensor(array: Any) -> bool:
     return hasattr(array, "detach")
 
 
-def _as_numpy(array: Any) -> NDArray[Any]:
-    """Return an array that shares its memory with the given one, where that can be."""
+def _as_numpy(array: Any) -> tuple[NDArray[Any], str]:
+    """Return an array that shares its memory with the given one where that can be, and the name of their type."""
     if _is_tensor(array):
         array = array.detach()
-    if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
-        return np.from_dlpack(array)
-    return np.asanyarray(array)
+        if str(array.dtype) == "torch.bfloat16":
+            # PyTorch gives NumPy no bfloat16, so the bits go as integers.
+            return array.view(sys.modules["torch"].int16).numpy(), "bfloat16"
+    is_only_dlpack = hasattr(array, "__dlpack__") and not hasattr(array, "__array__")
+    values = np.from_dlpack(array) if is_only_dlpack else np.asanyarray(array)
+    return values, values.dtype.name
+
+
+def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if dtype.isnative else dtype.newbyteorder()
 
 
 def mask_to_nan(values: Any) -> Any:
-    """Return a masked array of floats as a plain one with NaN, and any other array as it is."""
-    return np.ma.filled(values, np.nan)
+    """Return a masked array as a plain one with NaN, and any other array as it is."""
+    if values.dtype.kind not in "iu":
+        return np.ma.filled(values, np.nan)
+    if np.ma.is_masked(values):
+        raise UsageError("integers have no NaN for their masked values: pass array.filled(x), with fills=x")
+    return np.ma.getdata(values)
 
 
-def _contiguous(values: NDArray[Any]) -> tuple[NDArray[Any], Layout]:
+def _contiguous(array: Any) -> tuple[NDArray[Any], Layout]:
     """Return the values in the machine's byte order, and copy them only if they are not so in one run of memory."""
+    values, dtype = _as_numpy(array)
     fortran = values.flags.f_contiguous and not values.flags.c_contiguous
     if fortran:
         values = values.T
-    layout = Layout.of(values.dtype.name, values.shape, fortran)
+    layout = Layout.of(dtype, values.shape, fortran)
 
     def prepare() -> NDArray[Any]:
-        return np.require(mask_to_nan(values), layout.dtype(), ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+        return np.require(mask_to_nan(values), _native(values.dtype), ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
 
     return interruptible(prepare, 0 if values.flags.c_contiguous else values.nbytes), layout
 
 
 def compress(array: Any, settings: Settings, device: str | None = None) -> bytes:
-    values, layout = _contiguous(_as_numpy(array))
+    values, layout = _contiguous(array)
     options = settings.options(device or _default_device)
     room = np.empty(layout.max_size(), np.uint8)
     size = ctypes.c_size_t()
@@ -106,7 +121,11 @@ def compress(array: Any, settings: Settings, device: str | None = None) -> bytes
             # Small chunks of noise can pass the worst case of whole ones.
             room = np.empty(size.value, np.uint8)
 
-    run(call, values.nbytes)
+    try:
+        run(call, values.nbytes)
+    except BudgetError as error:
+        error.size = size.value
+        raise
     return room[: size.value].tobytes()
 
 
@@ -124,19 +143,21 @@ def layout_of(stored: NDArray[np.uint8]) -> Layout:
 def decompress(data: Any, device: str | None = None, out: Any = None) -> Any:
     stored = as_bytes(data)
     layout = layout_of(stored)
-    target = None if out is None else _target(out, layout)
-    is_direct = target is not None and target.flags.carray and target.dtype.isnative
-    is_direct = is_direct and not np.may_share_memory(target, stored)
-    values = target if target is not None and is_direct else np.empty(layout.extents(), layout.dtype())
+    if out is None:
+        target = values = np.empty(layout.extents(), numpy_dtype(layout.dtype()))
+    else:
+        target = values = _target(out, layout)
+        if not target.flags.carray or not target.dtype.isnative or np.may_share_memory(target, stored):
+            values = np.empty(target.shape, _native(target.dtype))
     name = device_name(device)
 
     def call() -> int:
         return int(library().gosz_decompress(values.ctypes.data, values.nbytes, stored.ctypes.data, stored.size, name))
 
-    run(call, values.nbytes, writes_callers_memory=is_direct)
-    if target is None:
+    run(call, values.nbytes, writes_callers_memory=out is not None and values is target)
+    if out is None:
         return values.T if layout.fortran_order else values
-    if not is_direct:
+    if values is not target:
         target[...] = values
     return out
 
@@ -145,8 +166,8 @@ def _target(out: Any, layout: Layout) -> NDArray[Any]:
     """Return a view of `out` whose axes are in the order of the archive's."""
     if isinstance(out, np.ma.MaskedArray) or not (isinstance(out, np.ndarray) or _is_tensor(out)):
         raise TypeError(f"out must be a NumPy array or a tensor in host memory, not {type(out).__name__}")
-    target = _as_numpy(out)
-    layout.check_out(target.dtype.name, target.shape)
+    target, dtype = _as_numpy(out)
+    layout.check_out(dtype, target.shape)
     if not target.flags.writeable:
         raise UsageError("out is read-only")
     return target.T if layout.fortran_order else target
@@ -154,7 +175,7 @@ def _target(out: Any, layout: Layout) -> NDArray[Any]:
 
 def digest(part: Any, settings: Settings) -> NDArray[np.float64]:
     """Return a few values that have the range and the fill values of a part of an array."""
-    values, layout = _contiguous(_as_numpy(part))
+    values, layout = _contiguous(part)
     room = np.empty(DIGEST_LENGTH)
     count = ctypes.c_int()
     options = settings.options()

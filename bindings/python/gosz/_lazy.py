@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _archive, _indexing
 from ._indexing import Picks
-from ._library import EXACT, UsageError, check, library
+from ._library import EXACT, UsageError, check, library, numpy_dtype
 
 
 class Array:
@@ -32,7 +32,7 @@ class Array:
         self._kept: tuple[list[int], NDArray[Any]] | None = None
 
         self.path = os.path.abspath(path)
-        self.dtype = np.dtype(layout.dtype())
+        self.dtype = numpy_dtype(layout.dtype())
         self.shape = layout.owned(layout.extents())
         self.chunks = layout.owned([max(extent, 1) for extent in self._chunk_shape])
         self.ndim = len(self.shape)

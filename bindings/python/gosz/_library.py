@@ -2,11 +2,14 @@
 
 import ctypes
 import functools
+import importlib
 import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 ABI = 2
 MAX_RANK = 8
@@ -14,14 +17,26 @@ MAX_FILLS = 16
 MAX_STORE_FILLS = 12
 DIGEST_LENGTH = 128
 
-# Types.
-FLOAT32 = 4
-FLOAT64 = 8
+# Types, by NumPy's names.
+TYPES = {
+    "float32": 4,
+    "float64": 8,
+    "float16": 16,
+    "bfloat16": 17,
+    "complex64": 18,
+    "complex128": 19,
+    "int8": 20,
+    "uint8": 21,
+    "int16": 22,
+    "uint16": 23,
+    "int32": 24,
+    "uint32": 25,
+}
 
-# Modes. The others follow in the order of the keywords abs, rel, pwrel and psnr.
+# Modes. The others follow in the order of their keywords.
 LOSSLESS = 0
 ABS = 1
-BOUND_NAMES = dict(enumerate(("abs", "rel", "pwrel", "psnr"), ABS))
+BOUND_NAMES = dict(enumerate(("abs", "rel", "pwrel", "psnr", "ratio", "size"), ABS))
 
 # Flags.
 NO_FILL_DETECTION = 1
@@ -50,6 +65,12 @@ class Error(Exception):
 
 class UsageError(Error, ValueError):
     """An argument or a setting is wrong."""
+
+
+class BudgetError(Error, ValueError):
+    """No bound makes the archive as small as was asked."""
+
+    size: int  # the least that it can take, in bytes
 
 
 class CorruptError(Error, ValueError):
@@ -82,10 +103,25 @@ _ERRORS = {
     7: GPUError,  # GOSZ_OUT_OF_MEMORY
     8: ForkError,  # GOSZ_FORKED
     10: NewerFormatError,  # GOSZ_NEWER_FORMAT
+    12: BudgetError,  # GOSZ_OVER_BUDGET
 }
 
-_TYPES = {"float32": FLOAT32, "float64": FLOAT64}
-_DTYPES = {code: name for name, code in _TYPES.items()}
+_DTYPES = {code: name for name, code in TYPES.items()}
+
+
+def type_code(dtype: str) -> int:
+    if dtype not in TYPES:
+        raise TypeError(f"gosz does not compress {dtype} values: it takes {', '.join(TYPES)}")
+    return TYPES[dtype]
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")  # It teaches NumPy the name.
+        except ImportError as error:
+            raise ImportError("NumPy needs the package ml_dtypes to hold bfloat16 values") from error
+    return np.dtype(name)
 
 
 class Layout(ctypes.Structure):
@@ -100,11 +136,9 @@ class Layout(ctypes.Structure):
 
     @classmethod
     def of(cls, dtype: str, shape: tuple[int, ...], fortran_order: bool = False) -> "Layout":
-        if dtype not in _TYPES:
-            raise TypeError(f"gosz compresses float32 and float64 values, not {dtype}")
         if len(shape) > MAX_RANK:
             raise UsageError(f"an array has at most {MAX_RANK} axes, not {len(shape)}")
-        return cls(_TYPES[dtype], len(shape), shape, fortran_order)
+        return cls(type_code(dtype), len(shape), shape, fortran_order)
 
     def dtype(self) -> str:
         return _DTYPES[self.type]
@@ -156,7 +190,10 @@ def _is_several(values: Any) -> bool:
 
 def fill_values(fills: Any) -> tuple[float, ...]:
     """Return one number or several as a tuple, without repeats. NaN and infinities are exact anyway, and left out."""
-    numbers = map(float, fills if _is_several(fills) else [fills])
+    numbers: list[float] = []
+    for fill in fills if _is_several(fills) else [fills]:
+        # A fill value stands for either part of a complex number.
+        numbers += [float(fill.real), float(fill.imag)] if np.iscomplexobj(fill) else [float(fill)]
     return tuple(dict.fromkeys(filter(math.isfinite, numbers)))
 
 
@@ -197,7 +234,7 @@ class Settings(NamedTuple):
         """Take the user's keywords. `bounds` has those of the bound in the order of their modes, from abs on."""
         given = [(mode, float(bound)) for mode, bound in enumerate(bounds, ABS) if bound is not None]
         if len(given) > 1:
-            raise UsageError("give one error bound: abs, rel, pwrel or psnr")
+            raise UsageError("give one error bound: abs, rel, pwrel or psnr, or one budget: ratio or size")
         if not isinstance(codec, str):
             raise TypeError(f"the codec must be a name, not {codec!r}: give a bound by its keyword, as in abs=0.01")
         mode, bound = given[0] if given else (LOSSLESS, 0.0)
@@ -219,8 +256,8 @@ class Settings(NamedTuple):
             options.valid_min, options.valid_max = self.valid_range
         return options
 
-    def check(self) -> None:
-        check(library().gosz_check(self.options()))
+    def check(self, dtype: str) -> None:
+        check(library().gosz_check_for(type_code(dtype), self.options()))
 
 
 # The settings that keep every value as it is.
@@ -245,6 +282,7 @@ def library() -> ctypes.CDLL:
     c.gosz_notice.restype = text
     c.gosz_gpu_count.argtypes = (number_out,)
     c.gosz_check.argtypes = (options,)
+    c.gosz_check_for.argtypes = (number, options)
     c.gosz_max_size.argtypes = (size_out, layout)
     c.gosz_compress.argtypes = (address, size, size_out, address, layout, options)
     c.gosz_inspect.argtypes = (layout, address, size)

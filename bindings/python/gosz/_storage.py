@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from xarray.conventions import CF_RELATED_DATA, decode_cf_variable, encode_cf_variable
 
 from . import _cf, _host, _survey
-from ._library import ABS, Settings, UsageError, fill_values
+from ._library import ABS, TYPES, Settings, UsageError, fill_values
 
 # One bound for all the float variables that hold data, or bounds by name. There, `...` stands for those not named, and
 # None keeps a variable exact.
@@ -32,6 +32,7 @@ class Storage:
 
     encoding: dict[str, Any]  # the part that is the same for Zarr and NetCDF
     settings: Settings | None = None  # for the codec, in the stored units; None if no codec of ours is used
+    dtype: np.dtype[Any] | None = None  # of the values that the codec gets
     bound: float = 0.0  # in the units that a reader gets
     declared_fills: int = 0  # how many of the settings' fills were declared; the rest were detected
 
@@ -73,10 +74,17 @@ class _Request:
 
 
 def _request(variable: xarray.Variable, codec: str, bounds: tuple[float | None, ...], fills: Any) -> _Request:
-    encoding = _as_floats(variable)
+    encoding = _exact("", variable) if variable.dtype.kind in "iu" else _as_floats(variable)
     stored = _encode(variable, encoding)
     declared = [fill for key in _cf.FILLS for fill in _cf.numbers(stored.attrs.get(key))]
-    settings = Settings.of(codec, bounds, (*declared, *fill_values(fills)), _cf.valid_range(stored.attrs))
+    marks, limits = (*declared, *fill_values(fills)), _cf.valid_range(stored.attrs)
+    if stored.dtype.kind in "iu":
+        if "_Unsigned" in stored.attrs:
+            raise UsageError("a variable with the attribute _Unsigned must be decoded before it gets a bound")
+        # The fills are for all variables, and may be no values of this one.
+        holds = np.iinfo(stored.dtype)
+        marks = tuple(x for x in fill_values(marks) if x.is_integer() and holds.min <= x <= holds.max)
+    settings = Settings.of(codec, bounds, marks, limits)
     return _Request(encoding, stored, settings)
 
 
@@ -93,42 +101,43 @@ def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
         if stored_bound <= 0:
             return None
         settings = settings._replace(bound=stored_bound)
-    return Storage(request.encoding, settings, bound, declared_fills=len(request.settings.fills))
+    return Storage(request.encoding, settings, request.stored.dtype, bound, declared_fills=len(request.settings.fills))
 
 
 def _bounds(groups: Mapping[str, xarray.Dataset], abs: Bounds, rel: Bounds) -> dict[Key, tuple[float | None, ...]]:
     """Return the absolute and the relative bound of each variable that is to be compressed."""
-    floats = [
-        (path, name)
+    numeric = {
+        (path, name): v.variable
         for path, group in groups.items()
         for name, v in group.data_vars.items()
-        if _cf.is_float(v.variable) and v.ndim
-    ]
-    names = [name if path == "/" else path_of((path, name)) for path, name in floats]
+        if v.dtype.name in TYPES and v.ndim
+    }
+    names = [name if path == "/" else path_of((path, name)) for path, name in numeric]
     absolute, relative = (dict(bounds) if isinstance(bounds, Mapping) else {...: bounds} for bounds in (abs, rel))
     default = absolute.pop(..., None), relative.pop(..., None)
 
     chosen: dict[Key, tuple[float | None, ...]] = {}
     # A lossless codec takes no bound. Any other says that it is missing.
     if default != (None, None) or abs is None and rel is None:
+        # Integers are often flags or counts, so other types than float32 and float64 must be named.
         grid = _cf.grid(groups)
-        chosen = {key: default for key in floats if key not in grid}
+        chosen = {key: default for key, v in numeric.items() if _cf.is_float(v) and key not in grid}
     if not chosen and not absolute and not relative:
-        hint = f"; to compress one that describes the grid, name it, as in abs={{{names[0]!r}: 0.1}}" if names else ""
+        hint = f"; to compress any other, name it, as in abs={{{names[0]!r}: 0.1}}" if names else ""
         raise UsageError(f"there is no float data variable to compress{hint}")
 
     # A bare name stands for the variable in every group, and a path overrides it.
     for name in sorted([*absolute, *relative], key=lambda name: "/" in str(name)):
-        named = [key for key in floats if name in (key[1], path_of(key), path_of(key)[1:])]
+        named = [key for key in numeric if name in (key[1], path_of(key), path_of(key)[1:])]
         if not named:
-            raise UsageError(f"{name!r} is not among the float data variables, which are {names}")
+            raise UsageError(f"{name!r} is not among the data variables that can be compressed, which are {names}")
         pair = absolute.get(name), relative.get(name)
         for key in named:
             if pair == (None, None):
                 chosen.pop(key, None)
             else:
                 chosen[key] = pair
-    return {key: chosen[key] for key in floats if key in chosen}
+    return {key: chosen[key] for key in numeric if key in chosen}
 
 
 def _encode(variable: xarray.Variable, encoding: dict[str, Any]) -> xarray.Variable:
@@ -196,7 +205,7 @@ def _bound_before_scaling(bound: float, attrs: Mapping[Any, Any], dtype: np.dtyp
     scale, offset = _cf.scaling(attrs)
     # A reader may compute in the type of the values, or in that of the attributes.
     types = (dtype, np.asarray(scale).dtype, np.asarray(offset).dtype)
-    epsilon = max(float(np.finfo(t).eps) for t in types if t.kind == "f")
+    epsilon = max(float(np.finfo(t).eps) for t in (*types, np.dtype(float)) if t.kind in "fc")
     # Packing and unpacking round twice each, by half an epsilon of a number that is no larger than this.
     largest = reach * abs(float(scale)) + abs(float(offset)) + bound
     return (bound - 3 * epsilon * largest) / abs(float(scale)) if scale else 0.0

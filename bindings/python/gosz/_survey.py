@@ -17,7 +17,7 @@ def digests(arrays: Mapping[Key, tuple[Any, Settings]]) -> dict[Key, NDArray[np.
     for array, settings in arrays.values():
         # A wrong type or setting should not wait for the data to be read.
         Layout.of(array.dtype.name, array.shape)
-        settings.check()
+        settings.check(array.dtype.name)
 
     lazy = {name: pair for name, pair in arrays.items() if hasattr(pair[0], "to_delayed")}
     found = _digests_by_block(lazy) if lazy else {}

@@ -14,7 +14,7 @@ import xarray
 import zarr
 
 from . import _cf, _chunks, _host, _storage, _survey
-from ._library import Layout, Settings, UsageError, ValidRange
+from ._library import TYPES, Layout, Settings, UsageError, ValidRange
 from ._storage import Bounds
 from .xarray import _for_zarr
 from .zarr import Codec
@@ -72,7 +72,7 @@ def _write_array(array: Any, store: Any, settings: Settings) -> float:
             shape=array.shape,
             chunks=array.chunksize,
             dtype=array.dtype,
-            fill_value=np.nan,
+            fill_value=_chunks.blank(array.dtype),
             serializer=serializer,
             compressors=None,
         )
@@ -104,7 +104,7 @@ def _drop_packing(variable: xarray.Variable) -> None:
 
 def _in_regular_blocks(array: Any) -> Any:
     """Make each block one chunk of the store."""
-    if array.dtype.kind == "f":
+    if array.dtype.name in TYPES:
         # Zarr drops the mask of a block that it has to pad, as it does those at an edge.
         array = array.map_blocks(_host.mask_to_nan, meta=np.empty((0,) * array.ndim, array.dtype))
     return array.rechunk(array.chunksize)

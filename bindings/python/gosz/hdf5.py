@@ -33,7 +33,7 @@ _CODECS = ("cuszp", "fzgpu", "cusz", "cuszplus")
 
 def options(
     *,
-    abs: float,
+    abs: float | None = None,
     codec: str = DEFAULT_CODEC,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
@@ -41,6 +41,7 @@ def options(
     """Return the keywords for h5py's `create_dataset`. The bound is rounded down to nine digits.
 
     The dataset's own fill value, up to two more `fills`, and the values outside `valid_range` come back exactly.
+    So do integers that get no bound.
     """
     name = codec.lower().replace("-", "").replace("_", "").replace("+", "plus")
     if name not in _CODECS:
@@ -53,7 +54,9 @@ def options(
     return {"compression": FILTER_ID, "compression_opts": parameters}
 
 
-def _digits_and_places(bound: float) -> tuple[int, int]:
+def _digits_and_places(bound: float | None) -> tuple[int, int]:
+    if bound is None:
+        return 0, 0
     if not 0 < bound < math.inf:
         raise UsageError(f"the error bound must be positive and finite, not {bound}")
     number = decimal.Decimal(repr(float(bound)))
@@ -85,7 +88,7 @@ def _settings_of(dataset: Any) -> Settings:
         raise NewerFormatError(f"{dataset.name} has the codec number {codec}, from a later version of gosz")
     mask = words[_STORED_WORDS:]
     numbers = struct.unpack(f"<{len(mask) // 2}d", struct.pack(f"<{len(mask)}I", *mask))
-    return Settings.of(_CODECS[codec], (float(f"{digits}e{-places}"),), numbers[2:], numbers[:2] or None)
+    return Settings.of(_CODECS[codec], (float(f"{digits}e{-places}") or None,), numbers[2:], numbers[:2] or None)
 
 
 def _register() -> None:
@@ -116,7 +119,7 @@ def _main() -> None:
         print(PLUGIN_PATH)
         return
     if given.abs is None:
-        parser.error("the parameters need a bound: give --abs")
+        parser.error("the parameters need a bound: give --abs, which for exact integers is any below 1")
 
     limits = (given.valid_min, given.valid_max)
     valid_range = None if limits == (None, None) else limits

@@ -9,7 +9,7 @@ from numcodecs.compat import ensure_contiguous_ndarray, ensure_ndarray, ndarray_
 from numpy.typing import DTypeLike
 
 from . import _chunks, _host
-from ._library import CorruptError, Layout, Settings, UsageError, ValidRange
+from ._library import CorruptError, Settings, UsageError, ValidRange
 
 
 class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
@@ -31,14 +31,14 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
         dtype: DTypeLike | None = None,
         **others: Any,
     ) -> None:
-        self._set(_chunks.from_keywords(abs, codec, fills, valid_range, others), dtype)
+        settings = _chunks.from_keywords(abs, codec, fills, valid_range, others)
+        settings.check("float64" if dtype is None else np.dtype(dtype).name)
+        self._set(settings, dtype)
 
     def _set(self, settings: Settings, dtype: DTypeLike | None) -> Self:
         _chunks.check_fills(settings)
         self._settings = settings
         self._dtype = None if dtype is None else np.dtype(dtype)
-        if self._dtype is not None:
-            Layout.of(self._dtype.name, ())
         return self
 
     @classmethod

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-import numpy as np
 import xarray
 
 from . import _chunks, _storage, hdf5
@@ -61,7 +60,13 @@ def _for_zarr_2(storage: Storage) -> dict[str, Any]:
     settings = storage.settings
     if settings is None or not settings.bound:
         return storage.encoding
-    codec = Codec(abs=settings.bound, codec=settings.codec, fills=settings.fills, valid_range=settings.valid_range)
+    codec = Codec(
+        abs=settings.bound,
+        codec=settings.codec,
+        fills=settings.fills,
+        valid_range=settings.valid_range,
+        dtype=storage.dtype,
+    )
     return storage.encoding | {"compressors": (codec,), "filters": None}
 
 
@@ -72,12 +77,16 @@ def _for_zarr(storage: Storage) -> dict[str, Any]:
         return storage.encoding
     # xarray writes each chunk of a new array once. Zarr pads those at an edge with the fill_value.
     serializer = Codec._for_whole_chunks(storage.settings)
-    return storage.encoding | {"serializer": serializer, "compressors": None, "fill_value": np.nan}
+    return storage.encoding | {
+        "serializer": serializer,
+        "compressors": None,
+        "fill_value": _chunks.blank(storage.dtype),
+    }
 
 
 def _for_netcdf(storage: Storage, variable: xarray.Variable) -> dict[str, Any]:
     settings = storage.settings
-    if not variable.size or variable.dtype.kind not in "biufmM":
+    if not variable.size or variable.dtype.kind not in "biufcmM":
         return storage.encoding
     if settings is None or not settings.bound:
         return storage.encoding | {"zlib": True, "shuffle": True}

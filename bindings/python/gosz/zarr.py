@@ -13,7 +13,7 @@ from zarr.core.buffer import Buffer, NDBuffer
 from zarr.core.common import JSON, parse_named_configuration
 
 from . import _chunks, _host
-from ._library import EXACT, CorruptError, Layout, Settings, ValidRange
+from ._library import EXACT, CorruptError, Settings, ValidRange, type_code
 
 if Version(zarr.__version__) < Version("3.1.3"):
     raise ImportError(f"gosz needs Zarr 3.1.3 or later, since earlier ones corrupt shards; this is {zarr.__version__}")
@@ -29,6 +29,7 @@ class Codec(ArrayBytesCodec):
     """
 
     is_fixed_size = False
+    _is_new = False  # whether a user made it; one from a store must open, whatever its settings
 
     abs: float
     codec: str
@@ -46,6 +47,7 @@ class Codec(ArrayBytesCodec):
         **others: Any,
     ) -> None:
         self._set(_chunks.from_keywords(abs, codec, fills, valid_range, others), whole_chunks=False)
+        vars(self).update(_is_new=True)
 
     def _set(self, settings: Settings, whole_chunks: bool) -> Self:
         _chunks.check_fills(settings)
@@ -79,7 +81,10 @@ class Codec(ArrayBytesCodec):
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Zarr calls this as it creates an array, which is the time to refuse its type.
-        Layout.of(array_spec.dtype.to_native_dtype().name, ())
+        dtype = array_spec.dtype.to_native_dtype().name
+        type_code(dtype)
+        if self._is_new:
+            _chunks.for_chunk(self._settings(), array_spec.fill_value).check(dtype)
         return self
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
