@@ -61,8 +61,14 @@ func fieldsOf(info gosz.Info) map[string]any {
 	}
 	fields := map[string]any{
 		"chunk_shape": info.Split.Region(info.Shape, 0).Shape(),
-		"mode":        int(info.Bound.Mode), "bound": info.Bound.Value, "exact_zeros": info.ExactZeros, "fills": info.Fills,
-		"codecs": info.Codecs, "size": info.Size, "array_size": info.ArraySize(), "metadata": metadata,
+		"mode":        int(info.Bound.Mode),
+		"bound":       info.Bound.Value,
+		"exact_zeros": info.ExactZeros,
+		"fills":       info.Fills,
+		"codecs":      info.Codecs,
+		"size":        info.Size,
+		"array_size":  info.ArraySize(),
+		"metadata":    metadata,
 	}
 	if info.Bound.Mode != codec.Pointwise {
 		fields["abs_bound"] = finite(info.AbsBound)

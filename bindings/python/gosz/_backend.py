@@ -1,5 +1,7 @@
 """Lets `xarray.open_dataset` read an archive's file lazily. xarray finds it by its entry point."""
 
+from __future__ import annotations  # CachingFileManager takes no parameter in older versions of xarray.
+
 import base64
 import os
 import posixpath
