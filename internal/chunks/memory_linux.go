@@ -18,3 +18,11 @@ func machineMemory() int {
 	}
 	return int(size)
 }
+
+// useHugePages asks for a large buffer to be mapped 2 MiB at a time. Faulting it in by ordinary pages takes about as
+// long as a fast codec does to fill it.
+func useHugePages(buffer []byte) {
+	if len(buffer) >= 4<<20 {
+		_ = syscall.Madvise(buffer, syscall.MADV_HUGEPAGE) // It is only advice.
+	}
+}

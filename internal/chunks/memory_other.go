@@ -3,3 +3,5 @@
 package chunks
 
 func machineMemory() int { return 256 << 30 }
+
+func useHugePages([]byte) {}

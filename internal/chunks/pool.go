@@ -3,7 +3,6 @@ package chunks
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/internal/container"
@@ -24,7 +23,11 @@ var framesPool reuse.Pool[byte]
 
 // reserve returns room for a chunk's values.
 func (w *worker) reserve(size int) []byte {
-	w.values = slices.Grow(w.values[:0], size)[:size]
+	if cap(w.values) < size {
+		w.values = make([]byte, size)
+		useHugePages(w.values)
+	}
+	w.values = w.values[:size]
 	return w.values
 }
 
