@@ -88,7 +88,7 @@ func (d *decompression) restore(cmd *cobra.Command, a archiveReader, region code
 	v := view{Header: h, region: region}
 	file, seekable := a.(*gosz.File)
 	isOpenEnded := h.Series && !seekable
-	if isOpenEnded && (d.region != "" || format != arrayio.Raw) {
+	if isOpenEnded && (d.region != "" || format != arrayio.Raw || h.Fortran) {
 		return v, errSeriesInPipe
 	}
 	if d.region != "" {
@@ -107,10 +107,11 @@ func (d *decompression) restore(cmd *cobra.Command, a archiveReader, region code
 		v.codecs = info.Codecs
 	}
 	v.write = func(w io.Writer, inCOrder bool) error {
+		fill := func(w io.Writer) error { return writeRegion(w, a, v.region) }
 		if inCOrder && h.Fortran && len(h.Shape) > 1 {
-			return writeTransposed(w, a, v.region, d.work.hostMemory())
+			return d.writeTransposed(cmd.Context(), w, h.Type, v.region.Shape(), fill)
 		}
-		return writeRegion(w, a, v.region)
+		return fill(w)
 	}
 	err := v.save(cmd, d.out, d.order)
 	if isOpenEnded {
@@ -130,33 +131,6 @@ func writeRegion(w io.Writer, a archiveReader, region codec.Region) error {
 	}
 	_, err := file.WriteRegion(w, region)
 	return err
-}
-
-// writeTransposed writes a region of an array in Fortran order as values in C order.
-func writeTransposed(w io.Writer, a archiveReader, region codec.Region, memory int) error {
-	file, seekable := a.(*gosz.File)
-	if !seekable {
-		return errors.New("the array is in Fortran order, and cannot be reordered from a pipe: " +
-			"write a .npy file, or save the archive as a file")
-	}
-	// Each slab of the output draws on all of the archive, so the slabs are as large as memory allows.
-	outer := axes.Reversed(region)
-	split := archive.SplitFor(a.Head().Type, outer.Shape(), memory/10)
-	for i := range split.Count(outer.Shape()) {
-		slab := split.Region(outer.Shape(), i)
-		for axis, r := range outer {
-			slab[axis].Start += r.Start
-			slab[axis].End += r.Start
-		}
-		part, err := file.ReadRegion(axes.Reversed(slab))
-		if err != nil {
-			return err
-		}
-		if _, err := w.Write(axes.Transpose(part).Data); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // A view is a region of an array on its way to a file.
