@@ -95,3 +95,27 @@ func TestASampleIsFilledFromAllOverTheArrayByPiecesOfAnySize(t *testing.T) {
 		assert.Greater(t, slices.Max(taken)-slices.Min(taken), float32(shape.Len()/2), shape)
 	}
 }
+
+func TestIntegersGetTheTightestWholeBound(t *testing.T) {
+	size := func(bound float64) (int, error) { return model(20)(math.Floor(bound) + 0.5) }
+	for _, want := range []float64{0, 1, 2, 7} {
+		var runs int
+		limit, _ := size(want)
+		s := Search{Limit: limit + 10, Fixed: 200, Values: values, Loosest: 1000, Whole: true}
+		s.Estimate, s.Measure = size, counted(size, &runs)
+		best, err := s.Run()
+		require.NoError(t, err)
+		assert.Equal(t, want, best.Bound)
+		assert.LessOrEqual(t, runs, 3)
+	}
+}
+
+func TestASizeThatStaysJustOverTheLimitIsLeftQuickly(t *testing.T) {
+	var runs int
+	flat := func(float64) (int, error) { return values + 1, nil }
+	small := model(0.01)
+	best, err := Search{Limit: values, Values: values, Loosest: 1, Estimate: small, Measure: counted(flat, &runs)}.Run()
+	require.NoError(t, err)
+	assert.Equal(t, Trial{1, values + 1}, best)
+	assert.LessOrEqual(t, runs, 8)
+}

@@ -21,6 +21,9 @@ const (
 	// How near a sample's size must come to its target, and in how many trials.
 	sampleSlack, sampleTrials = 0.01, 6
 
+	// A smaller move of the exponent could be lost in rounding the bound.
+	roundingMove = 0.015
+
 	// A search ends after so many runs. Only a size that jumps over the slack takes them all.
 	maxRuns = 12
 )
@@ -34,6 +37,7 @@ type Search struct {
 	Fixed   int     // the bytes that an archive takes at any bound
 	Values  int     // in the array
 	Loosest float64 // the largest bound to try
+	Whole   bool    // whether the values are integers, for which only whole bounds differ
 
 	Estimate Sizer // from a sample
 	Measure  Sizer // by compressing the array
@@ -51,7 +55,8 @@ func (s Search) Run() (Trial, error) {
 		size, err := s.Measure(0)
 		return Trial{0, size}, err
 	}
-	estimates, runs := curve{Search: &s, size: s.Estimate}, curve{Search: &s, size: s.Measure}
+	estimates := curve{Search: &s, size: s.Estimate, leastMove: roundingMove}
+	runs := curve{Search: &s, size: s.Measure, leastMove: roundingMove}
 	target := (1 - Slack/2) * float64(s.Limit)
 	bound, err := estimates.solve(target)
 	for err == nil {
@@ -63,6 +68,7 @@ func (s Search) Run() (Trial, error) {
 			return last, nil
 		}
 		bound = runs.next(target)
+		runs.leastMove *= 4 // Runs cost too much to creep along a flat stretch.
 		if len(runs.trials) == 1 {
 			bound, err = estimates.solveAgain(target, last, bound)
 		}
@@ -79,8 +85,9 @@ func (s Search) Run() (Trial, error) {
 // A curve is the trials so far of one way to find a size, in the order in which they were made.
 type curve struct {
 	*Search
-	size   Sizer
-	trials []Trial
+	size      Sizer
+	trials    []Trial
+	leastMove float64 // of the exponent, until the target is bracketed
 }
 
 func (c *curve) find(bound float64) int {
@@ -183,7 +190,7 @@ func (c *curve) next(target float64) float64 {
 
 	goal := c.level(target)
 	if len(c.trials) == 0 {
-		return c.boundAt(min(-goal-predicted, -predicted))
+		return c.beyond(Trial{}, min(-goal-predicted, -predicted))
 	}
 	over, under := c.bracket(target)
 	excess := func(t Trial) float64 { return c.level(float64(t.Size)) - goal }
@@ -196,15 +203,31 @@ func (c *curve) next(target float64) float64 {
 		other := slices.MinFunc(others, func(a, b Trial) int { return cmp.Compare(distance(a), distance(b)) })
 		slope = (excess(from) - excess(other)) / (c.exponent(other.Bound) - c.exponent(from.Bound))
 	}
-	exponent := c.exponent(from.Bound) + excess(from)/min(max(slope, leastSlope), mostSlope)
-	if over == nil || under == nil {
-		return c.boundAt(exponent)
+	if over == nil && slope == 0 {
+		return 0 // Tightening costs nothing, so the values may well be exact already.
 	}
+	move := excess(from) / min(max(slope, leastSlope), mostSlope)
+	if over == nil || under == nil {
+		return c.beyond(from, c.exponent(from.Bound)+math.Copysign(max(math.Abs(move), c.leastMove), move))
+	}
+	exponent := c.exponent(from.Bound) + move
 	low, high := c.exponent(over[0].Bound), c.exponent(under[0].Bound)
 	if part := (exponent - low) / (high - low); part <= 0 || part >= 1 {
 		exponent = (low + high) / 2
 	}
-	return c.boundAt(exponent)
+	return c.beyond(from, exponent)
+}
+
+// beyond is boundAt, with a whole bound rounded away from an earlier trial's so as not to repeat it.
+func (s *Search) beyond(from Trial, exponent float64) float64 {
+	bound := s.boundAt(exponent)
+	switch {
+	case !s.Whole:
+		return bound
+	case exponent > s.exponent(from.Bound):
+		return min(max(math.Ceil(bound), from.Bound+1), s.Loosest)
+	}
+	return max(min(math.Floor(bound), from.Bound-1), 0)
 }
 
 // bracket returns the tightest trial that is under the target, and the loosest of those that are tighter still.

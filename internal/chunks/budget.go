@@ -81,7 +81,7 @@ func (c *compression) writeInBudget(w io.Writer, found analysis.Report, load ste
 // newSearch returns the search for the header's budget, with all but its way to measure.
 func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budget.Search, error) {
 	h := c.headerFor(found)
-	s := budget.Search{Limit: h.Bound.Bytes(h.ArraySize()), Values: h.Shape.Len()}
+	s := budget.Search{Limit: h.Bound.Bytes(h.ArraySize()), Values: h.Shape.Len(), Whole: h.Type.IsInteger()}
 	if !c.job.Codec.Info().Lossless {
 		s.Loosest = found.Resolve(codec.Rel(1))
 	}
