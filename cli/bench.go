@@ -17,6 +17,7 @@ import (
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/repack"
 )
 
 const benchHelp = `Compare codecs on files and folders, or on built-in fields.
@@ -40,6 +41,7 @@ type benchRun struct {
 	commandLine string // for the reports to show
 	config      bench.Config
 	input       inputFlags
+	variables   []string
 	devices     []gosz.Device
 	baselines   []string
 	reports     reportFlags
@@ -68,6 +70,11 @@ func benchCommand(commandLine string) *cobra.Command {
 		"a CSV `file` of results measured elsewhere, to show beside these")
 	b.reports.add(cmd)
 	b.input.add(cmd)
+	variables := flags.Lookup("var")
+	variables.Value = appended(&b.variables, "names", func(list string) ([]string, error) {
+		return strings.Split(strings.ReplaceAll(list, ", ", ","), ","), nil
+	})
+	variables.Usage = "the NetCDF or HDF5 variables to take, as t,group/q (default all that hold data)"
 	flags.Lookup("set").Usage = "values to try for an option, as `key=a,b`, in each codec that has it"
 	return cmd
 }
@@ -250,23 +257,50 @@ func (b *benchRun) fileFields(cmd *cobra.Command, paths []string) (fields []benc
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s is not a regular file", path)
 		}
-		field := bench.Field{
-			Name: labelOf(path, paths, arrayio.FieldName),
-			Load: func() (codec.Array, error) { return arrayio.Read(path, b.input.hint) },
+		variables := b.variablesOf(path)
+		for _, variable := range variables {
+			name := labelOf(path, paths, arrayio.FieldName)
+			if len(variables) > 1 {
+				name += "/" + variable
+			}
+			field, err := b.fileField(cmd, path, variable)
+			if err != nil {
+				failures = append(failures, err)
+				field.Load = func() (codec.Array, error) { return codec.Array{}, err }
+			}
+			field.Name = name
+			fields = append(fields, field)
 		}
-		file, err := b.input.open(cmd, path)
-		if err == nil {
-			field.Size, field.Fills, field.Valid = file.Size(), file.Fills, file.Valid
-			err = file.Close()
-		}
-		if err != nil {
-			failures = append(failures, err)
-			field.Load = func() (codec.Array, error) { return codec.Array{}, err }
-		}
-		fields = append(fields, field)
 	}
-	if len(failures) == len(paths) {
+	if len(failures) == len(fields) {
 		return nil, failures[0]
 	}
 	return fields, nil
+}
+
+// variablesOf returns the variables to take from a file: those that --var names, or else all of its fields.
+// An empty name leaves the choice, or the complaint, to the reader of arrays.
+func (b *benchRun) variablesOf(path string) []string {
+	variables := b.variables
+	if len(variables) == 0 {
+		if file, err := repack.Open(path); err == nil {
+			variables = file.Fields()
+			_ = file.Close() // It was only read.
+		}
+	}
+	if len(variables) == 0 {
+		return []string{""}
+	}
+	return variables
+}
+
+func (b *benchRun) fileField(cmd *cobra.Command, path, variable string) (bench.Field, error) {
+	input := b.input
+	input.hint.Variable = variable
+	file, err := input.open(cmd, path)
+	if err != nil {
+		return bench.Field{}, err
+	}
+	load := func() (codec.Array, error) { return arrayio.Read(path, input.hint) }
+	return bench.Field{Load: load, Size: file.Size(), Fills: file.Fills, Valid: file.Valid}, file.Close()
 }

@@ -59,7 +59,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
 	root.AddCommand(
-		compressCommand(), decompressCommand(), verifyCommand(), infoCommand(), benchCommand(commandLine(args)),
+		compressCommand(), decompressCommand(), repackCommand(), verifyCommand(),
+		infoCommand(), benchCommand(commandLine(args)),
 		tuckerCommand(),
 		codecsCommand(), stagesCommand(), devicesCommand(), cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),
 	)

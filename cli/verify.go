@@ -12,24 +12,34 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/repack"
 )
 
 // A verification is the flags of one run of verify.
 type verification struct {
 	hint arrayio.Hint
 	work workFlags
+
+	// These are for two NetCDF or HDF5 files.
+	json bool
+	page output
 }
 
 func verifyCommand() *cobra.Command {
 	var v verification
 	cmd := &cobra.Command{
-		Use:   "verify ORIGINAL ARCHIVE",
-		Short: "Check every value of an archive against the original, the bound and the mask",
+		Use:   "verify ORIGINAL (ARCHIVE | COPY)",
+		Short: "Check every value of an archive or a repacked file against the original, the bound and the mask",
 		Args:  operands(2),
 		RunE:  func(cmd *cobra.Command, args []string) error { return v.run(cmd, args[0], args[1]) },
 	}
 	addVariableFlag(cmd, &v.hint.Variable)
 	addEndianFlag(cmd, &v.hint.Order)
+	flags := cmd.Flags()
+	flags.BoolVar(&v.json, "json", false, "print the figures for a repacked file as JSON")
+	flags.Var(parsed(&v.page.path, "file", parseReportPath), "html",
+		"write one self-contained page of a repacked file's figures and error maps")
+	flags.BoolVarP(&v.page.force, "force", "f", false, "replace that page if it exists")
 	v.work.add(cmd)
 	return cmd
 }
@@ -37,6 +47,13 @@ func verifyCommand() *cobra.Command {
 func (v *verification) run(cmd *cobra.Command, original, path string) error {
 	if original == standard && path == standard {
 		return errors.New("only one of the original and the archive can be standard input")
+	}
+	errFormat := repack.Identify(path)
+	if errFormat == nil {
+		return v.runOnFiles(cmd, original, path)
+	}
+	if v.json || v.page.path != "" {
+		return fmt.Errorf("--json and --html are for two NetCDF or HDF5 files: %w", errFormat)
 	}
 	var c *comparison
 	options, stop := v.work.start(cmd)

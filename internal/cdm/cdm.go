@@ -30,6 +30,8 @@ type File interface {
 type Contents struct {
 	Groups    []Group // the root first
 	Variables []Variable
+
+	Dimensions []Dimension // that a NetCDF file defines, used or not
 }
 
 // A Group holds variables and other groups.

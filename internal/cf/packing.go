@@ -27,7 +27,7 @@ func IsPacked(v cdm.Variable) bool {
 	return v.Type.IsNumber() && (hasNumber("scale_factor") || hasNumber("add_offset"))
 }
 
-// NewPacking returns the packing of a variable that [IsPacked].
+// NewPacking returns a variable's packing. Unless it [IsPacked], that changes nothing.
 func NewPacking(v cdm.Variable) *Packing {
 	p := &Packing{stored: v, mask: maskOf(v), wide: cdm.Double, scale: 1, valid: everything}
 	scale, offset := v.Attributes.Get("scale_factor"), v.Attributes.Get("add_offset")
@@ -41,7 +41,7 @@ func NewPacking(v cdm.Variable) *Packing {
 	if fitsFloat && scale.Type == cdm.Float && (offset.Type == cdm.Float || offset.Len() == 0) {
 		p.wide = cdm.Float
 	}
-	limits := []float64{p.unpack(p.mask.valid.Min), p.unpack(p.mask.valid.Max)}
+	limits := []float64{p.Unpack(p.mask.valid.Min), p.Unpack(p.mask.valid.Max)}
 	if p.scale < 0 {
 		slices.Reverse(limits)
 	}
@@ -49,7 +49,8 @@ func NewPacking(v cdm.Variable) *Packing {
 	return p
 }
 
-func (p *Packing) unpack(x float64) float64 {
+// Unpack returns what a valid stored number stands for.
+func (p *Packing) Unpack(x float64) float64 {
 	// The conversions keep Go from fusing the product with the sum, which NumPy does not do.
 	if p.wide == cdm.Float {
 		return float64(float32(float32(x)*float32(p.scale)) + float32(p.offset))
@@ -57,9 +58,28 @@ func (p *Packing) unpack(x float64) float64 {
 	return float64(x*p.scale) + p.offset
 }
 
+// Scale returns the size of one stored unit.
+func (p *Packing) Scale() float64 { return math.Abs(p.scale) }
+
+// ChangesNothing reports whether the values are the stored numbers.
+func (p *Packing) ChangesNothing() bool { return p.scale == 1 && p.offset == 0 }
+
+// StoredBound returns how far a stored number of at most some magnitude may move, so that its value stays within an
+// absolute bound. It leaves room for the roundings of a reader that unpacks in float32.
+func (p *Packing) StoredBound(bound, magnitude float64) float64 {
+	if p.ChangesNothing() {
+		return bound
+	}
+	rounding := 0x1p-22 * (float64(magnitude*p.Scale()) + math.Abs(p.offset))
+	if stored := (bound - float64(rounding)) / p.Scale(); stored > 0 && stored-stored == 0 {
+		return stored
+	}
+	return 0
+}
+
 // value returns what a stored number stands for.
 func (p *Packing) value(stored float64) float64 {
-	x := p.unpack(stored)
+	x := p.Unpack(stored)
 	// Rounding can bring a number that is just outside the range onto its limit.
 	if slices.Contains(p.mask.fills, stored) || !p.mask.valid.Contains(stored) && p.valid.Contains(x) {
 		return math.NaN()

@@ -22,6 +22,10 @@ type File struct {
 	linkOf  map[string]string // by a variable's path
 	targets map[uint64]string // the link that each reference leads to
 	open    map[string]id     // the datasets that have been read, by a variable's path
+
+	// [File.Datasets] sets these.
+	nodes      []node
+	firstLinks map[uint64]string // by an object's address
 }
 
 // Open lists a file's contents. If `wanted` is a path through soft or external links, it is listed too.
@@ -47,7 +51,7 @@ func (f *File) Contents() cdm.Contents { return f.contents }
 func (f *File) Read(v cdm.Variable, box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := f.dataset(s, v)
-		s.read(object, s.element(s.open("H5Dget_type", object)), box, dynlib.First(data))
+		s.transfer("H5Dread", object, s.element(s.open("H5Dget_type", object)).memory, box, dynlib.First(data))
 	})
 }
 
@@ -63,18 +67,21 @@ func (f *File) Load(v cdm.Variable) (value cdm.Value, err error) {
 			s.fail(fmt.Errorf("it is past the limit of %d bytes", maxLoad))
 			return
 		}
-		value = s.get(e, n, func(buffer unsafe.Pointer) { s.read(object, e, codec.Whole(v.Shape()), buffer) })
+		value = s.get(e, n, func(buffer unsafe.Pointer) {
+			s.transfer("H5Dread", object, e.memory, codec.Whole(v.Shape()), buffer)
+		})
 	})
 	return value, err
 }
 
-func (s *session) read(object id, e element, box codec.Region, buffer unsafe.Pointer) {
+// transfer reads or writes a box, whose elements have type t in the buffer.
+func (s *session) transfer(function string, object, t id, box codec.Region, buffer unsafe.Pointer) {
 	inFile, counts := s.open("H5Dget_space", object), dynlib.First(box.Shape())
 	if len(box) > 0 {
 		s.call("H5Sselect_hyperslab", inFile, selectOnly, dynlib.First(cdm.Corner(box)), 0, counts, 0)
 	}
 	inMemory := s.open("H5Screate_simple", len(box), counts, 0)
-	s.call("H5Dread", object, e.memory, inMemory, inFile, defaults, buffer)
+	s.call(function, object, t, inMemory, inFile, defaults, buffer)
 }
 
 // The cache of a dataset's decompressed chunks. With the library's default, which can be 1 MiB, each box would
@@ -90,6 +97,15 @@ func (f *File) dataset(s *session, v cdm.Variable) id {
 	if object, ok := f.open[v.Path]; ok {
 		return object
 	}
+	object := s.openCached(f.id, f.linkOf[v.Path], cacheSize)
+	if s.err == nil {
+		f.open[v.Path] = object
+	}
+	return object
+}
+
+// openCached opens a dataset that outlasts the session, with a cache of so many bytes.
+func (s *session) openCached(file id, link string, size int) id {
 	access := s.open("H5Pcreate", s.predefined("H5P_CLS_DATASET_ACCESS_ID"))
 	function, err := s.library.Symbol("H5Pset_chunk_cache")
 	if s.fail(err); s.err != nil {
@@ -97,12 +113,8 @@ func (f *File) dataset(s *session, v cdm.Variable) id {
 	}
 	var setCache func(access id, slots, size int, preemption float64) int32
 	dynlib.Bind(&setCache, function)
-	s.check("H5Pset_chunk_cache", int(setCache(access, cacheSlots, cacheSize, cachePreemption)))
-	object := s.count("H5Dopen2", f.id, f.linkOf[v.Path], access)
-	if s.err == nil {
-		f.open[v.Path] = object
-	}
-	return object
+	s.check("H5Pset_chunk_cache", int(setCache(access, cacheSlots, size, cachePreemption)))
+	return s.count("H5Dopen2", file, link, access)
 }
 
 // Close closes the file.
@@ -112,6 +124,11 @@ func (f *File) Close() error {
 			s.release(object)
 		}
 		clear(f.open)
+		for _, n := range f.nodes {
+			if n.dataset != nil {
+				n.dataset.release(s)
+			}
+		}
 		s.call("H5Fclose", f.id)
 	})
 }

@@ -1,4 +1,5 @@
-// Package hdf5 reads HDF5 files as h5py does, through libhdf5 1.10 or later, which it loads at run time.
+// Package hdf5 reads HDF5 files as h5py does, and copies them with their datasets stored anew.
+// It calls libhdf5 1.10 or later, which it loads at run time.
 package hdf5
 
 import (
@@ -24,17 +25,27 @@ type id = int
 const (
 	defaults id = 0 // H5P_DEFAULT, and H5E_DEFAULT
 
-	readOnly       = 0 // H5F_ACC_RDONLY
-	byName         = 0 // H5_INDEX_NAME
-	increasing     = 0 // H5_ITER_INC
-	innermostFirst = 0 // H5E_WALK_UPWARD
-	selectOnly     = 0 // H5S_SELECT_SET
-	objectRef      = 0 // H5R_OBJECT
-	softLink       = 1 // H5L_TYPE_SOFT
-	groupKind      = 2 // H5I_GROUP
-	datasetKind    = 5 // H5I_DATASET
-	nullSpace      = 2 // H5S_NULL
-	userDefined    = 2 // H5D_FILL_VALUE_USER_DEFINED
+	readOnly       = 0  // H5F_ACC_RDONLY
+	truncate       = 2  // H5F_ACC_TRUNC
+	byCreation     = 1  // H5_INDEX_CRT_ORDER
+	byName         = 0  // H5_INDEX_NAME
+	increasing     = 0  // H5_ITER_INC
+	innermostFirst = 0  // H5E_WALK_UPWARD
+	selectOnly     = 0  // H5S_SELECT_SET
+	objectRef      = 0  // H5R_OBJECT
+	regionRef      = 1  // H5R_DATASET_REGION
+	hardLink       = 0  // H5L_TYPE_HARD
+	externalLink   = 64 // H5L_TYPE_EXTERNAL
+	softLink       = 1  // H5L_TYPE_SOFT
+	groupKind      = 2  // H5I_GROUP
+	typeKind       = 3  // H5I_DATATYPE
+	datasetKind    = 5  // H5I_DATASET
+	nullSpace      = 2  // H5S_NULL
+	chunked        = 2  // H5D_CHUNKED
+	virtual        = 3  // H5D_VIRTUAL
+	neverFill      = 1  // H5D_FILL_TIME_NEVER
+	undefinedFill  = 0  // H5D_FILL_VALUE_UNDEFINED
+	userDefined    = 2  // H5D_FILL_VALUE_USER_DEFINED
 	unlimited      = -1
 )
 
@@ -72,7 +83,8 @@ func (s *session) start() {
 	}
 	s.call("H5open")
 	s.call("H5Eset_auto2", defaults, 0, 0) // Otherwise the library prints each failure.
-	s.registerLZF()
+	s.register(lzfFilter, lzfName, unfilterLZF)
+	s.register(GoszFilter, goszName, decodeGosz)
 }
 
 // A session makes calls until one fails. The later ones then do nothing, and return zero.
@@ -185,6 +197,10 @@ var collectError = sync.OnceValue(func() uintptr {
 
 // reason returns the most telling line of the library's stack of errors.
 func (s *session) reason() string {
+	if err := filterFailure; err != nil {
+		filterFailure = nil
+		return err.Error()
+	}
 	stack := collect(func() { s.word("H5Ewalk2", defaults, innermostFirst, collectError(), 0) })
 	for _, line := range stack {
 		// The lines below this one tell only of the search for a plugin.

@@ -37,10 +37,7 @@ var collectLink = sync.OnceValue(func() uintptr {
 
 // links returns the path of every group and dataset, and `wanted` too if it leads to one.
 func (f *File) links(s *session, wanted string) []string {
-	visit := "H5Lvisit2"
-	if _, err := s.library.Symbol(visit); err != nil {
-		visit = "H5Lvisit" // as release 1.10 names it
-	}
+	visit := s.either("H5Lvisit2", "H5Lvisit")
 	links := collect(func() { s.call(visit, f.id, byName, increasing, collectLink(), 0) })
 	links = slices.Insert(links, 0, cdm.Root)
 	if !slices.Contains(links, wanted) && s.try(func(s *session) { s.open("H5Oopen", f.id, wanted, defaults) }) == nil {

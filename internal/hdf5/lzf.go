@@ -1,47 +1,13 @@
 package hdf5
 
-import (
-	"unsafe"
+import "errors"
 
-	"github.com/gosz/gosz/internal/dynlib"
-)
-
-// LZF is a filter that h5py has built in, so its users have no plugin for it.
-const lzfFilter = 32000
-
-// A filterClass is an H5Z_class2_t.
-type filterClass struct {
-	version, id int32
-	_           int32 // whether it has an encoder
-	hasDecoder  int32
-	name        *byte
-	_           [2]uintptr // callbacks for a dataset that is being created
-	filter      uintptr
-}
-
-// lzfName is a variable because the library keeps the pointer.
-var lzfName = []byte("lzf\x00")
-
-func (s *session) registerLZF() {
-	if s.err != nil {
-		return
+func unfilterLZF(stored []byte, _ []uint32) ([]byte, error) {
+	data, ok := decodeLZF(stored)
+	if !ok {
+		return nil, errors.New("a chunk's LZF data is damaged")
 	}
-	library := s.library
-	// A filter replaces the buffer, and returns the new length, or zero on failure.
-	filter := func(_, _, _ uintptr, length int, capacity *int, buffer *uintptr) int {
-		data, ok := decodeLZF(unsafe.Slice(dynlib.Recast[*byte](*buffer), length))
-		if !ok || len(data) == 0 {
-			return 0
-		}
-		memory, err := library.Call("H5resize_memory", *buffer, len(data))
-		if err != nil || memory == 0 {
-			return 0
-		}
-		*buffer, *capacity = memory, len(data)
-		return copy(unsafe.Slice(dynlib.Recast[*byte](memory), len(data)), data)
-	}
-	class := filterClass{version: 1, id: lzfFilter, hasDecoder: 1, name: &lzfName[0], filter: dynlib.Callback(filter)}
-	s.call("H5Zregister", dynlib.To(&class))
+	return data, nil
 }
 
 // decodeLZF reads items that each start with a byte of three and five bits. If the three are zero, the five count the

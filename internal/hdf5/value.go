@@ -14,10 +14,14 @@ import (
 
 // The values of H5T_class_t that have a part to play here.
 const (
-	integerClass = 0
-	floatClass   = 1
-	stringClass  = 3
-	enumClass    = 8
+	integerClass   = 0
+	floatClass     = 1
+	stringClass    = 3
+	compoundClass  = 6
+	referenceClass = 7
+	enumClass      = 8
+	sequenceClass  = 9
+	arrayClass     = 10
 )
 
 var classNames = []string{

@@ -45,6 +45,9 @@ func (s *session) define(file int32, contents cdm.Contents) (handles []handle) {
 	for _, v := range d.variables {
 		d.group(v.Group())
 	}
+	for _, dimension := range contents.Dimensions {
+		d.dimension(dimension)
+	}
 	for _, v := range d.variables {
 		handles = append(handles, d.variable(v))
 	}

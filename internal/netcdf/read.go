@@ -76,6 +76,7 @@ func (f *file) addDimensions(s *session, group int32, groupPath string) {
 		d.Name = s.name("nc_inq_dimname", group, id)
 		s.call("nc_inq_dimlen", group, id, dynlib.To(&d.Len))
 		f.dimensions[id] = d
+		f.contents.Dimensions = append(f.contents.Dimensions, d)
 	}
 }
 

@@ -1,6 +1,7 @@
 package netcdf
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
@@ -44,6 +45,24 @@ func Create(name string, contents cdm.Contents) (io.WriteCloser, error) {
 		return nil, err
 	}
 	return w, nil
+}
+
+// CreateEmpty writes a NetCDF-4 file that has all but the variables' elements, and returns the name that each of the
+// variables has there.
+func CreateEmpty(name string, contents cdm.Contents) (names []string, err error) {
+	if name, err = filepath.Abs(name); err != nil {
+		return nil, err
+	}
+	var file int32
+	if err := run(func(s *session) { s.call("nc_create", name, createNetCDF4, dynlib.To(&file)) }); err != nil {
+		return nil, err
+	}
+	err = run(func(s *session) {
+		for _, h := range s.define(file, contents) {
+			names = append(names, s.name("nc_inq_varname", h.group, h.id))
+		}
+	})
+	return names, cmp.Or(err, closeFile(file))
 }
 
 func (w *writer) Write(data []byte) (int, error) {

@@ -1,0 +1,236 @@
+package repack
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/cf"
+	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/hdf5"
+	"github.com/gosz/gosz/internal/raw"
+)
+
+// A Comparison is how a copy differs from its original. The command prints its JSON.
+type Comparison struct {
+	Original     string     `json:"original"`
+	Copy         string     `json:"copy"`
+	OriginalSize int        `json:"original_bytes"`
+	CopySize     int        `json:"copy_bytes"`
+	Passed       bool       `json:"passed"`
+	Variables    []*Finding `json:"variables"`
+}
+
+// Ratio returns the size of the original over that of the copy.
+func (c Comparison) Ratio() float64 { return float64(c.OriginalSize) / float64(c.CopySize) }
+
+// A Finding is about one variable of the original. An error is the copy's value less the original's, unpacked.
+type Finding struct {
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	Shape []int  `json:"shape"`
+	Units string `json:"units,omitempty"`
+
+	RawSize  int      `json:"raw_bytes"`
+	CopySize int      `json:"copy_bytes"`
+	Ratio    *float64 `json:"ratio"` // of those; nil if the copy stores nothing or only pointers
+
+	Bound    *codec.Bound `json:"bound"` // that the copy records; nil if it must be exact
+	MaxError float64      `json:"max_error"`
+	Bias     float64      `json:"bias"`
+
+	Missing     int `json:"missing"`      // points of the original
+	MaskChanges int `json:"mask_changes"` // points that became missing or valid, or changed while missing
+	Violations  int `json:"violations"`   // valid points that miss the bound
+
+	ChangedAttributes []string `json:"changed_attributes,omitempty"`
+	Failure           string   `json:"failure,omitempty"`
+
+	Maps *Maps `json:"-"`
+}
+
+// CompareOptions say what to compare.
+type CompareOptions struct {
+	Variable string // its path or last name; empty for all
+	WithMaps bool   // whether to make them, for each variable that changed
+	Memory   int
+	Progress func(done, total int)
+}
+
+// Compare reads every element of both files. A variable that differs, or cannot be read, is a finding and no error.
+func Compare(ctx context.Context, original, copied *File, o CompareOptions) (Comparison, error) {
+	c := Comparison{Original: original.Name, Copy: copied.Name, OriginalSize: original.Size, CopySize: copied.Size}
+	variables := original.variables
+	if o.Variable != "" {
+		names := NewNames()
+		names.Add(original)
+		if err := names.checkVariable(o.Variable); err != nil {
+			return c, fmt.Errorf("%s %w", original.Name, err)
+		}
+		isOther := func(v *variable) bool { return !slices.Contains(v.names(), o.Variable) }
+		variables = slices.DeleteFunc(slices.Clone(variables), isOther)
+	}
+	copies := map[string]*variable{}
+	for _, v := range copied.variables {
+		for _, path := range v.paths() {
+			copies[path] = v
+		}
+	}
+	done, total := 0, 0
+	for _, v := range variables {
+		total += v.rawSize()
+	}
+	advance := func(bytes int) error {
+		done += bytes
+		o.Progress(done, total)
+		return context.Cause(ctx)
+	}
+	c.Passed, c.Variables = true, []*Finding{}
+	for _, v := range variables {
+		p := pair{a: v, b: copies[v.Variable.Path], CompareOptions: o, advance: advance}
+		if err := p.compare(); err != nil {
+			p.Failure = err.Error()
+		}
+		if err := context.Cause(ctx); err != nil {
+			return c, err
+		}
+		c.Passed, c.Variables = c.Passed && p.Failure == "", append(c.Variables, p.Finding)
+	}
+	return c, nil
+}
+
+// A pair is a variable and its copy.
+type pair struct {
+	a, b *variable
+	CompareOptions
+	advance func(bytes int) error
+	*Finding
+}
+
+// compare returns what is wrong with the copy.
+func (p *pair) compare() (err error) {
+	a, b := p.a, p.b
+	p.Finding = &Finding{
+		Name: a.Variable.Path, Type: a.typeName(), Shape: a.Shape, RawSize: a.rawSize(),
+		Units: a.Variable.Attributes.Get("units").Text(),
+	}
+	switch {
+	case b == nil:
+		return errors.New("the copy lacks it")
+	case !slices.Equal(a.Shape, b.Shape) || a.Null != b.Null:
+		return fmt.Errorf("its shape was %v and is %v", a.Shape, b.Shape)
+	case a.typeName() != b.typeName():
+		return fmt.Errorf("its type was %s and is %s", a.typeName(), b.typeName())
+	}
+	if p.CopySize = b.Size; b.Size > 0 && !b.Indirect {
+		p.Ratio = new(float64(p.RawSize) / float64(b.Size))
+	}
+	p.Bound = totalBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
+	p.ChangedAttributes = changedAttributes(a.Variable.Attributes, b.Variable.Attributes, p.Bound != nil)
+	defer func() { err = cmp.Or(err, a.release(), b.release()) }()
+	if a.fitsFloat64() && b.fitsFloat64() {
+		err = p.compareNumbers()
+	} else {
+		err = p.eachBox(p.compareBytes)
+	}
+	for _, name := range []string{"scale_factor", "add_offset", "_Unsigned"} {
+		if err == nil && slices.Contains(p.ChangedAttributes, name) {
+			err = fmt.Errorf("its %s changed, and with it every value", name)
+		}
+	}
+	return err
+}
+
+func (v *variable) typeName() string {
+	switch t := v.Variable.Type; {
+	case t == cdm.Char || t == cdm.String && v.ElementSize == 1:
+		return cdm.Char.String()
+	case t.IsFloat():
+		return fmt.Sprint("float", 8*v.ElementSize) // A float16 is listed as the float32 that it is read as.
+	default:
+		return t.String()
+	}
+}
+
+// totalBound returns the bound after several trips, or nil after none. After trips of both kinds there is no simple
+// one, and the copy is held to the absolute ones.
+func totalBound(trips []codec.Bound) *codec.Bound {
+	if len(trips) == 0 {
+		return nil
+	}
+	var sum, share float64
+	for _, trip := range trips {
+		if trip.Mode == codec.Absolute {
+			sum += trip.Value
+		} else {
+			share += trip.Value * (1 + share)
+		}
+	}
+	if sum == 0 {
+		return new(codec.PwRel(share))
+	}
+	return new(codec.Abs(min(sum, math.MaxFloat64)))
+}
+
+// changedAttributes returns the names of those that only one has, or whose numbers or text differ.
+func changedAttributes(a, b cdm.Attributes, isLossy bool) (names []string) {
+	for _, attribute := range slices.Concat(a, b) {
+		name := attribute.Name
+		x, y := a.Get(name), b.Get(name)
+		isSame := x.Text() == y.Text() && slices.Equal(raw.View[uint64](x.Numbers()), raw.View[uint64](y.Numbers()))
+		if !isSame && !slices.Contains(names, name) && !(isLossy && cf.IsVoidedByLoss(name)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// eachBox covers the variable with boxes that suit the chunks of both files.
+func (p *pair) eachBox(visit func(box codec.Region) error) error {
+	if p.a.Len() == 0 {
+		return nil
+	}
+	for box := range cdm.Tiles(codec.Whole(p.a.Shape), p.a.blockFor(p.b.piece(), chunks.HeapFor(p.Memory)/4)) {
+		if err := cmp.Or(visit(box), p.advance(box.Shape().Len()*p.a.ElementSize)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pair) compareBytes(box codec.Region) error {
+	x, errA := p.a.elements(box)
+	y, errB := p.b.elements(box)
+	if err := readFailure(errA, errB); err != nil || bytes.Equal(x, y) {
+		return err
+	}
+	return errors.New("its elements differ, and they must be exact")
+}
+
+func readFailure(ofOriginal, ofCopy error) error {
+	switch {
+	case ofOriginal != nil:
+		return fmt.Errorf("the original cannot be read: %w", ofOriginal)
+	case ofCopy != nil:
+		return fmt.Errorf("the copy cannot be read: %w", ofCopy)
+	}
+	return nil
+}
+
+// elements returns bytes that are equal for equal elements.
+func (v *variable) elements(box codec.Region) ([]byte, error) {
+	if v.Indirect || v.Variable.Type == cdm.Other {
+		return v.Flatten(box)
+	}
+	data, err := v.read(nil, box)
+	if v.BigEndian {
+		hdf5.Swap(data, v.ElementSize)
+	}
+	return data, err
+}

@@ -1,0 +1,107 @@
+package repack
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/codec"
+)
+
+// DefaultCodec is the codec behind the filter.
+const DefaultCodec = "cuszplus"
+
+// Options say how to repack a file. The zero Bound means exact.
+type Options struct {
+	Bound  codec.Bound            // of the variables that hold floats or packed numbers and do not describe the grid
+	Bounds map[string]codec.Bound // by a variable's path or last name; these come first
+
+	Portable bool   // whether to use only the filters that every reader has
+	Codec    string // if it is empty, a variable that deflate makes smaller than [DefaultCodec] does takes deflate
+	Chunks   Chunks
+
+	Devices              []gosz.Device // at least one; they share the chunks
+	Memory, DeviceMemory int
+	Progress             func(done, total int)
+}
+
+// boundOf returns the bound that is asked of a variable.
+func (o *Options) boundOf(v *variable) (codec.Bound, error) {
+	for _, name := range v.names() {
+		bound, isNamed := o.Bounds[name]
+		if isNamed && bound != (codec.Bound{}) && !v.fitsFloat64() {
+			return bound, fmt.Errorf("variable %s can only be exact: a bound needs float32, float64, "+
+				"or integers of up to 32 bits", v.Variable.Path)
+		}
+		if isNamed {
+			return bound, nil
+		}
+	}
+	if v.isField() && v.fitsFloat64() {
+		return o.Bound, nil
+	}
+	return codec.Bound{}, nil
+}
+
+// Names gathers what options can refer to in some files.
+type Names struct {
+	variables, paths, dimensions map[string]bool
+	ranks                        map[int]bool
+}
+
+// NewNames returns the names of no file.
+func NewNames() *Names {
+	return &Names{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[int]bool{}}
+}
+
+// Add takes in a file.
+func (n *Names) Add(f *File) {
+	for _, v := range f.variables {
+		n.paths[v.Variable.Path] = true
+		n.ranks[len(v.Shape)] = n.ranks[len(v.Shape)] || !v.isGrid
+		for _, name := range v.names() {
+			n.variables[name] = true
+		}
+		for _, d := range v.Variable.Dimensions {
+			n.dimensions[d.Name] = true
+		}
+	}
+}
+
+// Check returns an error for an option that would do nothing. A mistyped name could cost a variable its exactness.
+func (n *Names) Check(o Options) error {
+	for _, name := range slices.Sorted(maps.Keys(o.Bounds)) {
+		if err := n.checkVariable(name); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Chunks.ByName)) {
+		if !n.dimensions[name] {
+			return fmt.Errorf("has no dimension %q: it has %s", name, listed(n.dimensions))
+		}
+	}
+	if shape := o.Chunks.Shape; shape != nil && !n.ranks[len(shape)] {
+		return fmt.Errorf("has no data variable of %d axes, as the chunk %v has", len(shape), shape)
+	}
+	return nil
+}
+
+func (n *Names) checkVariable(name string) error {
+	if !n.variables[name] {
+		return fmt.Errorf("has no variable %q: it has %s", name, listed(n.paths))
+	}
+	return nil
+}
+
+// listed names a set for a message, which a file of thousands must not flood.
+func listed(set map[string]bool) string {
+	const most = 100
+	names := slices.Sorted(maps.Keys(set))
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
