@@ -75,6 +75,14 @@ func (v Variable) hasDimensionsOf(other Variable) bool {
 // CF's chapter 4 knows a latitude, a longitude and a time by its units alone.
 var coordinateUnits = regexp.MustCompile(`(?i)^\s*(degrees?_?(n|north|e|east)\s*$|[a-z]+\s+since\s)`)
 
+// Files that keep to no convention still call these by their usual names, as in lat2d, XLONG, nav_lon and
+// grid_corner_lat. The last is the weights of Gaussian latitudes.
+var coordinateName = regexp.MustCompile(`(?i)(^|/)((\w+_)?([ctuvx]|geo)?(lat|lon|latitude|longitude)s?` +
+	`(_?[23]d|_([tuvw]|rho|psi|bnds|bounds|vertices))?|xlong(_[uv])?|time|gw)$`)
+
+// Satellite products in HDF5 keep their coordinates in a group of their own.
+var coordinateGroup = regexp.MustCompile(`(?i)(^|/)geolocation[^/]*/`)
+
 // Only a coordinate, an index into coordinates or a container of the grid's attributes has one of these.
 var gridAttributes = []string{
 	"axis", "cf_role", "compress", "formula_terms", "geometry_type", "grid_mapping_name", "instance_dimension",
@@ -84,6 +92,9 @@ var gridAttributes = []string{
 // declaresItselfGrid reports whether v describes the grid even if no other variable names it.
 func (v Variable) declaresItselfGrid() bool {
 	if slices.Contains(v.Dimensions, path.Base(v.Path)) || coordinateUnits.MatchString(v.Attributes["units"]) {
+		return true
+	}
+	if coordinateName.MatchString(v.Path) || coordinateGroup.MatchString(v.Path) {
 		return true
 	}
 	switch v.Attributes["standard_name"] {

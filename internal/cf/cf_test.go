@@ -22,6 +22,10 @@ func TestGridAndCoordinates(t *testing.T) {
 		all               []Variable
 		grid, coordinates string // the coordinates of the first variable
 	}{
+		"known by name alone": {[]Variable{
+			variable("latent j"), variable("lat2d j"), variable("XLONG_U j"), variable("a/grid_corner_lon j"),
+			variable("Geolocation_Fields/Height j"), variable("salon j"), variable("lifetime j"), variable("Time j"),
+		}, "lat2d XLONG_U a/grid_corner_lon Geolocation_Fields/Height Time", ""},
 		"hybrid levels": {[]Variable{
 			variable("t time lev y", "cell_measures", "area: cell", "ancillary_variables", "error", "axis", "TZY"),
 			variable("lev lev", "formula_terms", "ap: a b:b ps : ps p0: p0", "bounds", "lev_bnds"),

@@ -41,9 +41,10 @@ type Finding struct {
 	CopySize int      `json:"copy_bytes"`
 	Ratio    *float64 `json:"ratio"` // of those; nil if the copy stores nothing or only pointers
 
-	Bound    *codec.Bound `json:"bound"` // that the copy records; nil if it must be exact
-	MaxError float64      `json:"max_error"`
-	Bias     float64      `json:"bias"`
+	Bound     *codec.Bound `json:"bound"`                // that the copy records; nil if it must be exact
+	PlusShare float64      `json:"plus_share,omitempty"` // of each value, after trips of both kinds
+	MaxError  float64      `json:"max_error"`
+	Bias      float64      `json:"bias"`
 
 	Missing     int `json:"missing"`      // points of the original
 	MaskChanges int `json:"mask_changes"` // points that became missing or valid, or changed while missing
@@ -131,7 +132,7 @@ func (p *pair) compare() (err error) {
 	if p.CopySize = b.Size; b.Size > 0 && !b.Indirect {
 		p.Ratio = new(float64(p.RawSize) / float64(b.Size))
 	}
-	p.Bound = totalBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
+	p.setBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
 	p.ChangedAttributes = changedAttributes(a.Variable.Attributes, b.Variable.Attributes, p.Bound != nil)
 	defer func() { err = cmp.Or(err, a.release(), b.release()) }()
 	if a.fitsFloat64() && b.fitsFloat64() {
@@ -158,24 +159,22 @@ func (v *variable) typeName() string {
 	}
 }
 
-// totalBound returns the bound after several trips, or nil after none. After trips of both kinds there is no simple
-// one, and the copy is held to the absolute ones.
-func totalBound(trips []codec.Bound) *codec.Bound {
-	if len(trips) == 0 {
-		return nil
-	}
+// setBound adds up the bounds of the copy's trips.
+func (f *Finding) setBound(trips []codec.Bound) {
 	var sum, share float64
 	for _, trip := range trips {
 		if trip.Mode == codec.Absolute {
 			sum += trip.Value
 		} else {
-			share += trip.Value * (1 + share)
+			sum, share = sum*(1+trip.Value), share+trip.Value*(1+share)
 		}
 	}
-	if sum == 0 {
-		return new(codec.PwRel(share))
+	switch {
+	case sum > 0:
+		f.Bound, f.PlusShare = new(codec.Abs(finite(sum))), finite(share)
+	case share > 0:
+		f.Bound = new(codec.PwRel(finite(share)))
 	}
-	return new(codec.Abs(min(sum, math.MaxFloat64)))
 }
 
 // changedAttributes returns the names of those that only one has, or whose numbers or text differ.

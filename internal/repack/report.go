@@ -30,6 +30,9 @@ func (f *Finding) Cells() []string {
 	if f.Bound != nil {
 		bound = fmt.Sprintf("%v %.4g", f.Bound.Mode, f.Bound.Value)
 	}
+	if f.PlusShare > 0 {
+		bound += fmt.Sprintf(" + pwrel %.4g", f.PlusShare)
+	}
 	switch {
 	case f.MaskChanges > 0:
 		mask = fmt.Sprintf("%d changed", f.MaskChanges)

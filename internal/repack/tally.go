@@ -113,7 +113,9 @@ func (t *tally) add(a, b codec.Array, index int, maps *Maps) {
 		if !t.packing.ChangesNothing() {
 			x, y = t.packing.Unpack(x), t.packing.Unpack(y)
 		}
-		if x != y && !t.bound.Holds(x, y) {
+		bound := t.bound
+		bound.Value += t.PlusShare * math.Abs(x)
+		if x != y && !bound.Holds(x, y) {
 			t.Violations++
 			t.note(index+i, x, y, "misses the bound")
 		}
