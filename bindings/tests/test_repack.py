@@ -114,7 +114,7 @@ def test_all_of_a_netcdf_file_survives(gosz: Command, way: list[str], format: st
             assert x.coords.identical(y.coords) and x.isnull().equals(y.isnull())
     with h5py.File("out.nc") as out, h5py.File("plain.nc") as plain:
         assert set(out["q"]._filters) == ({"shuffle", "gzip"} if way else {FILTER})
-        assert set(out["where"]._filters) == set(plain["q"]._filters) == {"shuffle", "gzip"}
+        assert set(out["count"]._filters) == set(plain["q"]._filters) == {"shuffle", "gzip"}
         assert np.array_equal(out["t"], plain["t"])
 
 

@@ -18,13 +18,13 @@ func (f *File) OwnType(v cdm.Variable) (t codec.Type, err error) {
 }
 
 func (s *session) ownType(stored id) codec.Type {
-	const compound, nativeComplex = 6, 11 // values of H5T_class_t
+	const nativeComplex = 11 // a value of H5T_class_t
 	size := s.count("H5Tget_size", stored)
 	switch class := s.call("H5Tget_class", stored); {
 	case class == floatClass && size == 2:
 		byBias := map[int]codec.Type{15: codec.Float16, 127: codec.BFloat16}
 		return byBias[s.count("H5Tget_ebias", stored)]
-	case class == nativeComplex || class == compound && s.isPair(stored, size):
+	case class == nativeComplex || class == compoundClass && s.isPair(stored, size):
 		bySize := map[int]codec.Type{8: codec.Complex64, 16: codec.Complex128}
 		return bySize[size]
 	}
@@ -57,6 +57,6 @@ func (f *File) ReadOwn(v cdm.Variable, box codec.Region, data []byte) error {
 		object := f.dataset(s, v)
 		memory := s.open("H5Tcopy", s.open("H5Dget_type", object))
 		s.call("H5Tset_order", memory, littleEndian)
-		s.read(object, element{memory: memory}, box, dynlib.First(data))
+		s.transfer("H5Dread", object, memory, box, dynlib.First(data))
 	})
 }

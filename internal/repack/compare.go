@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"iter"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
@@ -190,17 +190,33 @@ func changedAttributes(a, b cdm.Attributes, isLossy bool) (names []string) {
 	return names
 }
 
-// eachBox covers the variable with boxes that suit the chunks of both files.
 func (p *pair) eachBox(visit func(box codec.Region) error) error {
-	if p.a.Len() == 0 {
-		return nil
+	boxes, err := p.boxes()
+	if err != nil || p.a.Len() == 0 {
+		return err
 	}
-	for box := range cdm.Tiles(codec.Whole(p.a.Shape), p.a.blockFor(p.b.piece(), chunks.HeapFor(p.Memory)/4)) {
+	for box := range boxes {
 		if err := cmp.Or(visit(box), p.advance(box.Shape().Len()*p.a.ElementSize)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// boxes covers the variable in a way that suits the chunks of both files. Of a vast and sparse one, it leaves out
+// what neither file has written.
+func (p *pair) boxes() (iter.Seq[codec.Region], error) {
+	const vast = 1 << 30
+	a, b := p.a, p.b
+	areAlike := slices.Equal(a.Chunk, b.Chunk) && bytes.Equal(a.Blank, b.Blank)
+	if a.rawSize() < vast || !a.isSparse() || !b.isSparse() || !areAlike {
+		return cdm.Tiles(codec.Whole(a.Shape), a.blockFor(b.piece(), chunks.HeapFor(p.Memory)/4)), nil
+	}
+	inA, errA := a.Written()
+	inB, errB := b.Written()
+	all := slices.Concat(inA, inB)
+	slices.SortFunc(all, func(x, y codec.Region) int { return slices.Compare(cdm.Corner(x), cdm.Corner(y)) })
+	return slices.Values(slices.CompactFunc(all, slices.Equal)), readFailure(errA, errB)
 }
 
 func (p *pair) compareBytes(box codec.Region) error {

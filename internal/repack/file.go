@@ -191,6 +191,12 @@ func (v *variable) names() (names []string) {
 
 func (v *variable) rawSize() int { return v.Len() * v.ElementSize }
 
+// isSparse reports whether most of a dataset was never written, so that it may be far too large to read.
+func (v *variable) isSparse() bool {
+	const ratio = 1 << 12 // well past the most that deflate reaches
+	return !v.Elsewhere && v.Size < v.rawSize()/ratio
+}
+
 // read returns the elements of a box as they are stored, in the memory of buffer if they fit.
 func (v *variable) read(buffer []byte, box codec.Region) ([]byte, error) {
 	size := box.Shape().Len() * v.ElementSize

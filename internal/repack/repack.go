@@ -114,16 +114,11 @@ func (r *repacking) add(v *variable, bound codec.Bound) (hdf5.Edit, error) {
 	return hdf5.Edit{Drop: cf.IsVoidedByLoss, Add: loss.Record(v.Variable.Attributes)}, nil
 }
 
-// sparseRatio is well past the most that deflate reaches. A dataset that beats it was mostly never written, and may be
-// far too large to read.
-const sparseRatio = 1 << 12
-
 // store returns nil if the variable stays exact. Unless its chunks are asked for, it takes no more room than it did.
 func (r *repacking) store(v *variable, bound codec.Bound) (*cf.Loss, error) {
 	asked := r.Chunks.askedOf(v)
 	chunk := v.chunkFor(asked)
-	isSparse := r.mayKeep(v) && v.Size < v.rawSize()/sparseRatio
-	if isSparse && asked == nil || v.Indirect || v.Len() == 0 || len(v.Shape) == 0 {
+	if v.isSparse() && r.mayKeep(v) && asked == nil || v.Indirect || v.Len() == 0 || len(v.Shape) == 0 {
 		return nil, r.storeUnchanged(v, chunk)
 	}
 	w, err := r.newChunkWriter(v, chunk)
