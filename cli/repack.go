@@ -18,7 +18,7 @@ import (
 	"github.com/gosz/gosz/internal/repack"
 )
 
-const repackHelp = `Copy a whole NetCDF or HDF5 file, or a folder of them, to NetCDF-4 or HDF5 with its variables compressed.
+const repackHelp = `Copy a whole NetCDF or HDF5 file, or a folder of them, with its variables compressed.
 
 The bound applies to each variable of floats or packed numbers. Coordinates, integers and text stay exact.
 Readers need gosz's HDF5 plug-in, unless --portable is given.`
@@ -52,7 +52,7 @@ func repackCommand() *cobra.Command {
 	addBoundFlags(cmd, &r.bounds, boundModes...)
 	flags.Var(parsedValue{kind: "name:bound", set: r.addVariables, repeatable: true}, "var",
 		"a variable's own bound, as t:abs=0.01 or q:exact; repeat for more")
-	flags.BoolVar(&r.Portable, "portable", false, "round the values and deflate them, so that no reader needs a plug-in")
+	flags.BoolVar(&r.Portable, "portable", false, "round and deflate the values, so that no reader needs a plug-in")
 	flags.BoolVar(&r.plain, "plain", false, "take gosz's filter off again, and lose nothing more")
 	flags.StringVarP(&r.Codec, "codec", "c", "", "the codec's `name` (default "+repack.DefaultCodec+")")
 	flags.Var(parsed(&r.Chunks, "extents", repack.ParseChunks), "chunks",

@@ -17,6 +17,8 @@ from test_files import Command, gosz, program  # noqa: F401
 
 # ruff: noqa: F811 (a test names the fixtures that it uses)
 
+pytestmark = pytest.mark.filterwarnings(r"ignore:WARNING.*not used since", "ignore:invalid value encountered")
+
 FILTER = "47057"
 WAYS = pytest.mark.parametrize("way", [[], ["--portable"]], ids=["filter", "portable"])
 
@@ -220,6 +222,23 @@ def test_no_variable_grows(gosz: Command, way: list[str]) -> None:
         for name in ("noise", "repeats"):
             assert b[name].id.get_storage_size() <= a[name].id.get_storage_size() and error(a[name], b[name]) == 0
     assert os.path.getsize("out.nc") <= os.path.getsize("in.nc")
+
+
+@WAYS
+@pytest.mark.parametrize("kind", [">i2", "u1", "i1", "i4"])
+def test_packed_numbers_keep_their_flags(gosz: Command, way: list[str], kind: str) -> None:
+    stored = (4 * wave(6, 80, 90) + 125).astype("i4").astype(kind)
+    with netCDF4.Dataset("in.nc", "w") as d:
+        axes = [d.createDimension(name, length) for name, length in zip("zyx", stored.shape, strict=True)]
+        v = d.createVariable("v", kind, axes, fill_value=100, endian="big" if kind == ">i2" else "native")
+        v[:] = stored
+        v.setncatts({"scale_factor": -0.5, "valid_min": stored.dtype.type(21), "missing_value": 1e20})
+        if kind == "i1":
+            v._Unsigned = "true"
+    gosz("repack", "in.nc", "out.nc", "--abs", 2.6, *way)
+    gosz("verify", "in.nc", "out.nc")
+    with netCDF4.Dataset("in.nc") as a, netCDF4.Dataset("out.nc") as b:
+        assert assert_same(a, b, 0.05) == {"v"} and 1 < error(a["v"], b["v"]) <= 2.6
 
 
 def test_a_folder_goes_on_past_a_bad_file_and_stays_private(gosz: Command) -> None:

@@ -129,11 +129,11 @@ func (p *Packing) Unpacked() cdm.Variable {
 	return v
 }
 
-// A readFunc fills data with a variable's elements from number `index` on, in C order.
-type readFunc = func(data []byte, index int) error
+// A ReadFunc fills data with a variable's elements from number `index` on, in C order.
+type ReadFunc = func(data []byte, index int) error
 
 // Reader turns a reader of stored numbers into one of values.
-func (p *Packing) Reader(read readFunc) readFunc {
+func (p *Packing) Reader(read ReadFunc) ReadFunc {
 	return func(data []byte, index int) error {
 		n, size := len(data)/p.wide.Size(), p.stored.Type.Size()
 		// No stored number is wider than its value, so the values can grow over them from the end.

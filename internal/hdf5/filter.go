@@ -77,11 +77,11 @@ func (s *session) register(id int32, name []byte, decode func(stored []byte, par
 // goszWords is the start of the parameters of gosz's filter, as bindings/hdf5/parameters.h lays them out.
 // The numbers of any mask follow.
 type goszWords struct {
-	form, codec, digits           uint32
-	places                        int32
-	valueSize, bigEndian, hasFill uint32
-	fill                          [2]uint32
-	shape                         [3]uint32
+	form, codec, digits             uint32
+	places                          int32
+	elementType, bigEndian, hasFill uint32
+	fill                            [2]uint32
+	shape                           [3]uint32
 }
 
 // filterCodecs are in the order of their numbers in those parameters.
@@ -99,11 +99,15 @@ func decodeGosz(stored []byte, parameters []uint32) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Equal(chunk.Shape, shape) || chunk.Type.Size() != int(words.valueSize) {
+	if !slices.Equal(chunk.Shape, shape) || uint32(chunk.Type) != words.elementType {
 		return nil, errors.New("a chunk is not of the dataset's type and shape")
 	}
 	if words.bigEndian != 0 {
-		Swap(chunk.Data, chunk.Type.Size())
+		size := chunk.Type.Size()
+		if chunk.Type == codec.Complex64 || chunk.Type == codec.Complex128 {
+			size /= 2
+		}
+		Swap(chunk.Data, size)
 	}
 	return chunk.Data, nil
 }
@@ -150,7 +154,7 @@ func decimal(x float64) (digits uint32, places int32) {
 // how to write to it later. Where they cannot describe the job, they make the plug-in lose nothing.
 func GoszFilterFor(job codec.Job, stored Storage, ownFill []float64) Filter {
 	const plainForm, maxMaskFills = 1, 2
-	words := goszWords{form: plainForm, valueSize: uint32(job.Type.Size())}
+	words := goszWords{form: plainForm, elementType: uint32(job.Type)}
 	for axis, extent := range job.Shape {
 		words.shape[axis] = uint32(extent)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/cf"
 	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/hdf5"
 	"github.com/gosz/gosz/internal/raw"
 )
 
@@ -183,7 +182,8 @@ func changedAttributes(a, b cdm.Attributes, isLossy bool) (names []string) {
 		name := attribute.Name
 		x, y := a.Get(name), b.Get(name)
 		isSame := x.Text() == y.Text() && slices.Equal(raw.View[uint64](x.Numbers()), raw.View[uint64](y.Numbers()))
-		if !isSame && !slices.Contains(names, name) && !(isLossy && cf.IsVoidedByLoss(name)) {
+		mayChange := isLossy && cf.IsVoidedByLoss(name)
+		if !isSame && !mayChange && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -244,8 +244,5 @@ func (v *variable) elements(box codec.Region) ([]byte, error) {
 		return v.Flatten(box)
 	}
 	data, err := v.read(nil, box)
-	if v.BigEndian {
-		hdf5.Swap(data, v.ElementSize)
-	}
-	return data, err
+	return v.native(data), err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/cf"
 	"github.com/gosz/gosz/internal/hdf5"
 )
@@ -45,15 +46,28 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 		round(a, bound, found)
 		return deflate(v.stored(a), size)
 	}}
-	if r.Portable || !v.Variable.Type.IsFloat() {
+	if r.Portable || cf.ReadAs(v.Variable) != v.Variable.Type {
 		return []encoding{rounded, exact}, nil
 	}
-	job.Shape, job.Bound = hdf5.Fold(chunk), bound
+	job.Type, job.Shape, job.Bound = v.ownType(), hdf5.Fold(chunk), bound
+	if v.Variable.Type.IsInteger() {
+		job.Fills, found.Fills = heldBy(v, job.Fills), heldBy(v, found.Fills)
+		if job.Valid != nil {
+			job.Valid = &codec.Interval{Min: math.Ceil(job.Valid.Min), Max: math.Floor(job.Valid.Max)}
+		}
+	}
 	filtered, err := r.filtered(v, job, found, loss)
 	if r.Codec != "" {
 		return []encoding{filtered}, err
 	}
 	return []encoding{filtered, rounded, exact}, err
+}
+
+// heldBy returns the numbers that the variable's type can hold. An attribute may name others.
+func heldBy(v *variable, numbers []float64) []float64 {
+	return slices.DeleteFunc(slices.Clone(numbers), func(x float64) bool {
+		return cdm.Double.Of(x).Cast(v.Variable.Type).Len() == 0
+	})
 }
 
 // resolve returns what a bound lets a variable lose, and the bound on its stored numbers that ensures it.
@@ -106,8 +120,7 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 		e.loss = &loss
 	}
 	e.encode = func(chunk []byte, device gosz.Device) ([]byte, error) {
-		a := v.floats(chunk)
-		a.Shape = job.Shape
+		a := codec.Array{Type: job.Type, Shape: job.Shape, Data: v.native(chunk)}
 		return gosz.CompressArray(nil, a, job.Bound, append([]gosz.Option{gosz.WithDevice(device)}, options...)...)
 	}
 	return e, nil

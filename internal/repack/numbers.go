@@ -28,12 +28,24 @@ func (v *variable) floatType() codec.Type {
 	return codec.Float64
 }
 
-// floats returns a copy of stored numbers, as floats in the machine's byte order.
-func (v *variable) floats(stored []byte) codec.Array {
-	data, t := slices.Clone(stored), cf.ReadAs(v.Variable)
+// ownType is the type of the stored numbers, as the filter sees it. It knows nothing of _Unsigned.
+func (v *variable) ownType() codec.Type {
+	t, _ := codec.ParseType(v.Variable.Type.String()) // Each type that fits a float64 is one of the codecs'.
+	return t
+}
+
+// native returns a copy of stored numbers in the machine's byte order.
+func (v *variable) native(stored []byte) []byte {
+	data := slices.Clone(stored)
 	if v.BigEndian {
 		hdf5.Swap(data, v.ElementSize)
 	}
+	return data
+}
+
+// floats returns a copy of stored numbers, as floats.
+func (v *variable) floats(stored []byte) codec.Array {
+	data, t := v.native(stored), cf.ReadAs(v.Variable)
 	shape := codec.Shape{len(data) / v.ElementSize}
 	if t.IsFloat() {
 		return codec.Array{Type: v.floatType(), Shape: shape, Data: data}

@@ -155,13 +155,13 @@ func (r *repacking) mayKeep(v *variable) bool {
 	needsPlugin := slices.ContainsFunc(v.Filters, func(id int) bool {
 		return id != hdf5.DeflateFilter && id != hdf5.ShuffleFilter && id != hdf5.ChecksumFilter
 	})
-	return !v.Elsewhere && !v.Indirect && !(r.Portable && needsPlugin)
+	return !v.Elsewhere && !v.Indirect && (!r.Portable || !needsPlugin)
 }
 
 // canGrow reports whether the variable needs chunks even without a filter.
 func (v *variable) canGrow() bool { return !slices.Equal(v.Shape, v.Most) }
 
-// unchangedSize returns the size that a variable's new chunks must beat for [repacking.storeUnchanged] not to be better.
+// unchangedSize returns the size that a variable's new chunks must beat, or else [repacking.storeUnchanged] is better.
 func (r *repacking) unchangedSize(v *variable, w *chunkWriter) int {
 	// An index of chunks takes about so many bytes at the least.
 	indexSize := 64

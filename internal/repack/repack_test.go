@@ -21,7 +21,8 @@ import (
 func TestRoundingKeepsTheBoundTheRangeAndTheMask(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	bounds := []codec.Bound{
-		codec.Abs(1e-320), codec.Abs(0.3), codec.Abs(0.5), codec.Abs(math.MaxFloat64), codec.PwRel(1e-3), codec.PwRel(9),
+		codec.Abs(1e-320), codec.Abs(0.3), codec.Abs(0.5), codec.Abs(math.MaxFloat64),
+		codec.PwRel(1e-3), codec.PwRel(9),
 	}
 	for _, element := range []codec.Type{codec.Float32, codec.Float64} {
 		for _, scale := range []float64{1e-310, 1e-42, 1, 1001, 1e37} {

@@ -34,6 +34,7 @@ func (m mask) hides(x float64) bool { return !m.fills.IsOrdinary(x) || !m.valid.
 type tally struct {
 	*pair
 	maskA, maskB mask
+	codes        missing.Fills[float64] // the conventional ones
 	packing      *cf.Packing
 	bound        codec.Bound
 
@@ -44,7 +45,7 @@ type tally struct {
 
 func (p *pair) compareNumbers() error {
 	t := tally{pair: p, maskA: maskOf(p.a), maskB: maskOf(p.b), packing: cf.NewPacking(p.a.Variable)}
-	t.bound = codec.Abs(0)
+	t.bound, t.codes = codec.Abs(0), p.a.ownType().MissingCodes()
 	if p.Bound != nil {
 		t.bound = *p.Bound
 	}
@@ -102,7 +103,7 @@ func (t *tally) add(a, b codec.Array, index int, maps *Maps) {
 		if wasMissing {
 			t.Missing++
 		}
-		isCode := x != y && (codec.IsMissingCode(a.Type, x) || codec.IsMissingCode(a.Type, y))
+		isCode := x != y && (t.codes.Has(x) || t.codes.Has(y))
 		if wasMissing || isMissing || isCode {
 			if wasMissing != isMissing || !bytes.Equal(a.Data[i*size:][:size], b.Data[i*size:][:size]) {
 				t.MaskChanges++
