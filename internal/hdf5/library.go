@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -195,6 +196,8 @@ var collectError = sync.OnceValue(func() uintptr {
 	})
 })
 
+var systemError = regexp.MustCompile(`^([^:,]*).*error message = '([^']*)'`)
+
 // reason returns the most telling line of the library's stack of errors.
 func (s *session) reason() string {
 	if err := filterFailure; err != nil {
@@ -212,6 +215,10 @@ func (s *session) reason() string {
 		return "the library gives no reason"
 	}
 	reason := strings.Join(strings.Fields(stack[0]), " ")
+	// The library buries the system's word, such as that the disk is full, among addresses and offsets.
+	if match := systemError.FindStringSubmatch(reason); match != nil {
+		return match[1] + ": " + match[2]
+	}
 	if strings.Contains(reason, "version") {
 		reason += ": it may need a newer libhdf5, whose path goes in GOSZ_LIBHDF5"
 	}
