@@ -64,7 +64,8 @@ func deflate(data []byte, size int) ([]byte, error) {
 	return binary.BigEndian.AppendUint32(append(out, lastBlock...), adler32.Checksum(planes)), nil
 }
 
-var matchers, literalCoders = writersAt(7), writersAt(flate.HuffmanOnly)
+// Level 7 loses to the library at the stated level on smooth planes, and level 9 takes up to six times as long as 8.
+var matchers, literalCoders = writersAt(8), writersAt(flate.HuffmanOnly)
 
 func writersAt(level int) sync.Pool {
 	return sync.Pool{New: func() any {
