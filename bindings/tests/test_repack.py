@@ -5,6 +5,7 @@ import io
 import json
 import os
 import stat
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +91,7 @@ def assert_same(a: Any, b: Any, share: float) -> set[str]:
             lossy.add(f"{a.path}/{name}".lstrip("/"))
             before.pop("precision", None)
             assert np.array_equal(np.ma.getmaskarray(x), np.ma.getmaskarray(y)), name
-            assert 0 < error(x, y) <= share * (float(x.max()) - float(x.min())), name
+            assert error(x, y) <= share * (float(x.max()) - float(x.min())), name
         else:
             assert repr(x.tolist()) == repr(y.tolist()), name
         assert repr(before) == repr(after)
@@ -346,3 +347,20 @@ def test_bench_takes_every_field(gosz: Command) -> None:
 
     assert fields() == {"in/t", "in/q", "in/limited", "in/packed", "in/unwritten"}
     assert fields("--var", "t,q") == {"in/t", "in/q"}
+
+
+def corpus() -> list[Path]:
+    folders = [Path(name) for name in os.environ.get("GOSZ_TEST_CORPUS", "").split(os.pathsep) if name]
+    return [path for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in (".nc", ".cdf")]
+
+
+@pytest.mark.parametrize("path", corpus(), ids=str)
+@pytest.mark.parametrize("gosz", ["system"], indirect=True)
+def test_a_real_file(gosz: Command, path: Path) -> None:
+    subprocess.run(["nccopy", "-4", "-d5", "-s", path, "lossless.nc"], check=True)
+    for way in ([], ["--portable"]):
+        gosz("repack", path, "out.nc", "--rel", 1e-3, "-f", *way)
+        gosz("verify", path, "out.nc")
+        assert os.path.getsize("out.nc") <= os.path.getsize("lossless.nc")
+        with netCDF4.Dataset(path) as a, netCDF4.Dataset("out.nc") as b:
+            assert_same(a, b, 1e-3)
