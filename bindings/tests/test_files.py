@@ -236,7 +236,7 @@ def test_an_odd_dataset_is_refused_by_name(gosz: Command) -> None:
     for name, cause in {
         "compound": "holds compound values",
         "empty": "no shape",
-        "deep": "holds int8 values",
+        "deep": "has 12 axes",
         "elsewhere": "cannot be read",
         "plugin": "HDF5_PLUGIN_PATH",
     }.items():
