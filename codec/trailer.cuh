@@ -6,27 +6,31 @@
 namespace gosz {
 namespace trailer {
 
+constexpr u32 kPlaceFactor = 0x9e3779b9;
+
 GOSZ_DEVICE u32 hash_word(u32 word, u32 place) {
-  u32 x = word + place * 0x9e3779b9;
+  u32 x = word + place * kPlaceFactor;
   x = (x ^ x >> 16) * 0x85ebca6b;
   return (x ^ x >> 15) * 0xc2b2ae35;
 }
 
 // Returns the sum of the hashes of one thread's share of `count` words, from number `first` of a frame.
 // The thread is number `thread` of `threads`.
+template <u32 kBatch = 4>  // the loads that overlap
 GOSZ_DEVICE u32 hash_words(const u32* frame, u64 first, u32 count, u32 thread, u32 threads) {
-  constexpr u32 kBatch = 4;  // loads that overlap
-  const u32* words = frame + first;
-  u32 sum = 0;
+  const u32* words = frame + first + thread;
+  u32 sum = 0, place = u32(first) + thread;
   GOSZ_NO_UNROLL
-  for (u32 i = thread; i < count; i += kBatch * threads) {
+  for (int left = int(count - thread); left > 0; left -= kBatch * threads) {
     u32 batch[kBatch];
     GOSZ_UNROLL
-    for (u32 k = 0; k < kBatch; k++) batch[k] = i + k * threads < count ? words[i + k * threads] : 0;
-    GOSZ_UNROLL
     for (u32 k = 0; k < kBatch; k++) {
-      if (i + k * threads < count) sum += hash_word(batch[k], u32(first) + i + k * threads);
+      // A word that is past the end gets the one value that hashes to zero.
+      batch[k] = int(k * threads) < left ? words[k * threads] : -(place + k * threads) * kPlaceFactor;
     }
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) sum += hash_word(batch[k], place + k * threads);
+    words += kBatch * threads, place += kBatch * threads;
   }
   return sum;
 }
@@ -40,18 +44,15 @@ struct Seal {
   u64 ends[2];  // the ordered bits of −low and of high, so that both only grow
   u64 padding[2];
 
-  // Takes the range of a warp, which the whole warp must hold. A warp that goes on to add_sum must then fence.
+  // Takes the range of a warp, which the whole warp must hold. Few ranges widen what is there, so it looks first.
+  // It returns true in a lane that did widen it, which must fence if the warp goes on to add_sum.
   template <class T>
-  GOSZ_DEVICE void add_range(const Range<T>& range) {
-    if (lane() < 2 && !range.is_empty()) atomicMax(&ends[lane()], ordered(double(lane() ? range.high : -range.low)));
-  }
-
-  // As add_range, for a kernel of so many warps that their atomics would queue. Few of them widen the range.
-  template <class T>
-  GOSZ_DEVICE void add_new_range(const Range<T>& range) {
-    if (lane() >= 2 || range.is_empty()) return;
+  GOSZ_DEVICE bool add_range(const Range<T>& range) {
+    if (lane() >= 2 || range.is_empty()) return false;
     const u64 end = ordered(double(lane() ? range.high : -range.low));
-    if (end > ends[lane()]) atomicMax(&ends[lane()], end);
+    if (end <= ends[lane()]) return false;
+    atomicMax(&ends[lane()], end);
+    return true;
   }
 
   // The whole warp must call it.
@@ -113,6 +114,33 @@ GOSZ_DEVICE bool holds(const u32* frame, u32 unhashed, const frame::Parts& parts
   const u32 words = u32(parts.end - parts.payload_end) - 1;
   sum += warp_sum(hash_words(frame, 0, unhashed, lane(), 32) + hash_words(frame, parts.payload_end, words, lane(), 32));
   return sum == frame[parts.end - frame::kChecksumAt];
+}
+
+// Adds up the hashes of a frame's words from its shape up to `end`. It is for the last `blocks` thread blocks of a grid,
+// of 256 threads each, and returns true in the one warp that gets the total.
+GOSZ_DEVICE bool sum_frame(u32& total, Seal& seal, const u32* frame, u64 end, u32 blocks) {
+  constexpr u32 kSumThreads = 256, kBatch = 16, kRun = kBatch * kSumThreads;
+  __shared__ u32 sums[kSumThreads / 32];
+  u32 sum = 0;
+  for (u64 first = frame::kShapeAt + u64(gridDim.x - 1 - blockIdx.x) * kRun; first < end; first += blocks * kRun) {
+    sum += hash_words<kBatch>(frame, first, u32(lesser<u64>(kRun, end - first)), threadIdx.x, kSumThreads);
+  }
+  sum = warp_sum(sum);
+  if (lane() == 0) sums[warp()] = sum;
+  __syncthreads();
+  if (warp()) return false;
+  seal.add_sum(lane() < kSumThreads / 32 ? sums[lane()] : 0);
+  if (blockIdx.x != gridDim.x - 1) return false;
+  total = seal.take_sum(blocks);
+  return true;
+}
+
+// Returns false in one warp if a frame fails its checksum. It is called as sum_frame is.
+GOSZ_DEVICE bool check(Seal& seal, const u32* frame, u64 capacity, u32 blocks) {
+  const frame::Parts parts(frame, capacity);
+  u32 sum;
+  if (!parts.has_checksum() || !sum_frame(sum, seal, frame, parts.payload_end, blocks)) return true;
+  return holds(frame, frame::kShapeAt, parts, sum);
 }
 
 // The range in a sound frame's trailer, or else one that holds every number.

@@ -53,6 +53,10 @@ GOSZ_DEVICE float greatest(float a, float b) { return fmaxf(a, b); }
 GOSZ_DEVICE double least(double a, double b) { return lesser(a, b); }
 GOSZ_DEVICE double greatest(double a, double b) { return greater(a, b); }
 
+// One instruction tests both.
+template <class T>
+GOSZ_DEVICE bool either_is_nan(T a, T b) { return !(a < b) && !(a >= b); }
+
 template <class T>
 GOSZ_DEVICE T finite_or_nan(T x) { return fma(x, T(0), x); }
 
@@ -131,6 +135,9 @@ GOSZ_DEVICE u32 select_bits(u32 mask, u32 ones, u32 zeros) {
   return (ones & mask) | (zeros & ~mask);
 #endif
 }
+
+// Keeps the compiler from turning a branch that is seldom taken into work for every thread.
+GOSZ_DEVICE void keep_branch() { asm volatile(""); }
 
 // A word that blocks use to signal each other. It is read and written whole, past the L1 cache.
 GOSZ_DEVICE u64 load_signal(const u64* p) {

@@ -24,6 +24,7 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
                                const Tile<Predictor::kLine>& tile, const Predictor& predictor, Coder& coder,
                                Shared& shared) {
   const T step = Quantizer<T>::step_for(frame::bound(call.frame));
+  const Range<T> range = trailer::payload_range<T>(call.frame);
   const Directory directory(src + 1, entry.nibbles());
   const Descriptor own = directory.own();
   const lorenzo::Prediction prediction = {entry.choice(), load_constant(src)};
@@ -35,7 +36,6 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
   bool ok = coder.read(block, src, own.coder_words(), own.tag(), tile.valid, shared.rows);
   ok &= predictor.inverse(block, prediction, tile, shared.rows, shared.prediction);
   const u32* section = src + own.coder_words();
-  const Range<T> range = trailer::payload_range<T>(call.frame);
   const int note = exceptions::note(section, own.exception_words());
   Quantizer<T>::restore(values, block, step, note, range);
   if (!own.exception_words()) return ok;
@@ -48,9 +48,12 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
 
 // Starts to bring a later tile's words into the L2 cache. `end` is the words that the frame has after its index.
 GOSZ_DEVICE void prefetch_words(const Call& call, u64 end) {
-  const u32 index = lesser(blockIdx.x + call.grid.ahead, gridDim.x - 1);
-  const u64 at = Entry{load_pair(call.entry(index))}.start() + 32 * threadIdx.x;
-  if (at < lesser(end, Entry{load_pair(call.entry(index + 1))}.start())) prefetch(call.frame + call.body() + at);
+  const u32 index = blockIdx.x + call.grid.ahead;
+  if (warp() != kWarps - 1 || index >= call.tiles) return;
+  const u64 start = Entry{load_pair(call.entry(index))}.start();
+  const u64 stop = lesser(lesser(end, start + kTileLen), Entry{load_pair(call.entry(index + 1))}.start());
+  GOSZ_NO_UNROLL
+  for (u64 at = start + 32 * lane(); at < stop; at += 32 * 32) prefetch(call.frame + call.body() + at);
 }
 
 // Returns whether the warp's part of the tile is well formed.
@@ -66,7 +69,7 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   if (size > call.capacity || size < 4 * call.body() || next.start() > end || words > kTileLen * kValueWords) {
     return false;
   }
-  if (blockIdx.x == gridDim.x - 1 &&
+  if (blockIdx.x == call.tiles - 1 &&
       call.body() + next.start() != frame::Parts(call.frame, call.capacity).payload_end) {
     return false;
   }
@@ -96,31 +99,12 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   return true;
 }
 
-// No sound tile has more words, with its codebook. The limit keeps a damaged index from making every block read all.
-constexpr u64 kMostHashedWords = 4 * kTileLen;
-
-// Adds the block's part of the checksum. Returns false in one warp of the last block if the checksum fails.
-GOSZ_DEVICE bool check_tile(const Call& call) {
-  const bool is_last = blockIdx.x == gridDim.x - 1;
-  if (warp() >= kHashWarps && !is_last) return true;
-  // Every block finds the same here, so either all add their sums or none does.
-  const frame::Parts parts(call.frame, call.capacity);
-  if (!parts.has_checksum() || parts.payload_end < call.body()) return true;
-  if (warp() < kHashWarps) {
-    const u64 start = blockIdx.x ? Entry{load_pair(call.entry(blockIdx.x))}.start() : 0;
-    const u64 end = Entry{load_pair(call.entry(blockIdx.x + 1))}.start();
-    const bool is_sound = end <= parts.payload_end - call.body() && end - start <= kMostHashedWords;
-    call.hash_tile(start, is_sound ? u32(end - start) : 0, true);
-  }
-  if (!is_last) return true;
-  __syncthreads();
-  return warp() || trailer::holds(call.frame, call.header_words, parts, call.hash_of_payload(true));
-}
-
+// The thread blocks that follow those of the tiles check the checksum, so that no tile waits for it.
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  const bool is_well_formed = decode_checked<T>(call, predictor, coder, shared);
-  const bool ok = is_well_formed & check_tile(call);
+  const bool ok = blockIdx.x < call.tiles
+                      ? decode_checked<T>(call, predictor, coder, shared)
+                      : trailer::check(*call.seal, call.frame, call.capacity, gridDim.x - call.tiles);
   frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
 }
 

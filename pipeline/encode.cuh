@@ -14,8 +14,9 @@ GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)
                                                  Shared& shared) {
   int note;
   Range<T> range;
-  const u32 missed = quantizer.quantize(values, tile.valid, note, range);
-  if (lane() == 0) shared.range<T>(warp()) = range;
+  bool meets_fills;
+  const u32 missed = quantizer.quantize(values, tile.valid, note, range, meets_fills);
+  if (lane() == 0) shared.range<T>(warp()) = range, shared.meets_fills[warp()] = meets_fills;
   const exceptions::Section<T> section(values, missed, tile.valid, note, array + tile.origin);
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
@@ -50,8 +51,10 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   scan::LookBack look_back(call.slots);
 
   B values[kBlockLen];
-  transfer::prefetch_ahead<kLine>(array, call.grid);
+  if (kLine) transfer::prefetch_ahead<kLine>(array, call.grid);
   transfer::load(values, array, tile, shared.rows);
+  // Bricks are not needed at once, so this hides behind their loads.
+  if (!kLine) transfer::prefetch_ahead<kLine>(array, call.grid);
   coder.begin_encoding();
 
   Block block;
@@ -77,8 +80,8 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
     if (lane() == 0) shared.words = words, shared.table_words = table_words;
   } else if (warp() == 1) {
     // This warp would otherwise only wait. It is among those that hash, so the range is there before the last sum is.
-    call.seal->add_range(shared.range<T>(lane() % kWarps).of_warp());
-    __threadfence();
+    // A fence empties the multiprocessor's cache, so it must be rare.
+    if (call.seal->add_range(shared.range<T>(lane() % kWarps).of_warp())) __threadfence();
   }
   __syncthreads();
   const u64 start = shared.start;
@@ -101,7 +104,8 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   }
   const Tile<kLine> same_tile(call.grid, shared.index);
   const Quantizer<T> same_quantizer(shared.limits);
-  const auto settled = [&](u64 index) { return same_quantizer.settle(load_constant(array + index)); };
+  const bool meets_fills = any_lane(shared.meets_fills[lane() % kWarps]);
+  const auto settled = [&](u64 index) { return same_quantizer.settle(load_constant(array + index), meets_fills); };
   if (form == kCoded)
     return section.write(dst + coder.words, same_tile.valid,
                          [&](u32 i) { return settled(same_tile.index_in_block(i)); });
@@ -131,11 +135,13 @@ template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
   write_tile<T>(call, predictor, coder, shared);
   // The words are read back for the checksum, so that no coder need know of it.
-  __syncthreads();
+  const bool has_checksum = load_constant(&call.limits->checksum);
+  if (has_checksum) __syncthreads();
   const u64 end = shared.start + shared.words;
   if (warp() < kHashWarps) {
-    const bool hashes = load_constant(&call.limits->checksum) && 4 * (call.body() + end) <= call.capacity;
-    call.hash_tile(shared.start - shared.table_words, hashes ? shared.table_words + shared.words : 0, hashes);
+    const bool hashes = has_checksum && 4 * (call.body() + end) <= call.capacity;
+    const u32 words = hashes ? shared.table_words + shared.words : 0;
+    call.hash_tile(shared.start - shared.table_words, words, hashes);
   }
   if (blockIdx.x != gridDim.x - 1) return;
   __syncthreads();

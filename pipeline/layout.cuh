@@ -43,7 +43,7 @@ struct Call {
   // Adds the hashes of the block's entry and of its words, which start so far after the index. The first tile's words
   // include any codebook. kHashWarps warps must call it, or pass zero words if they cannot.
   GOSZ_DEVICE void hash_tile(u64 start, u32 words, bool with_entry) const {
-    u32 sum = trailer::hash_words(frame, body() + start, words, threadIdx.x, 32 * kHashWarps);
+    u32 sum = trailer::hash_words<16 / kHashWarps>(frame, body() + start, words, threadIdx.x, 32 * kHashWarps);
     const u64 at = header_words + 2 * u64(blockIdx.x) + threadIdx.x;
     if (with_entry && threadIdx.x < 2) sum += trailer::hash_word(frame[at], u32(at));
     seal->add_sum(sum);
@@ -61,7 +61,7 @@ struct Shared {
   Rows rows;
   lorenzo::Scratch prediction;
   u32 descriptors[kWarps];
-  bool only_exceptions[kWarps];
+  bool only_exceptions[kWarps], meets_fills[kWarps];
   alignas(16) unsigned char ranges[kWarps][sizeof(Range<double>)];
   u64 start;
   u32 words, table_words;

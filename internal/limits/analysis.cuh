@@ -6,7 +6,7 @@
 namespace gosz {
 namespace analysis {
 
-constexpr int kThreads = 256, kWarps = kThreads / 32, kDepth = 32, kBatch = 8;
+constexpr int kThreads = 256, kWarps = kThreads / 32, kDepth = 32, kBatch = 8, kMaxBlocks = 1024;
 constexpr double kLoneFactor = 1000, kLargest = 0x1.fffffffffffffp1023;
 
 // The least distinct values, and then the negatives of the greatest, with how often each occurs, up to twice.
@@ -62,9 +62,10 @@ struct End {
 
 // Makes NaN of each value that is infinite or declared. The other codes count as data here, unless they stand apart.
 template <class T, int kCount>
-GOSZ_DEVICE void hide_declared(T (&values)[kCount], const Limits* declared) {
+GOSZ_DEVICE void hide_declared(T (&values)[kCount], const Limits* declared, bool has_any = true) {
   GOSZ_UNROLL
   for (T& x : values) x = finite_or_nan(x);
+  if (!has_any) return;
   const auto hide = [&](u32 number) {
     const T fill = T(declared->values[number]);
     GOSZ_UNROLL
@@ -118,6 +119,7 @@ GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* block
   Range<T> fences = {low.last(), -high.last()}, fenced = Range<T>::none();
   fences = fences.low < fences.high ? fences.widened((fences.high - fences.low) * T(0.875)) : Range<T>::none();
 
+  const bool has_declared = declared->declared_codes || declared->fill_count;
   const u64 stride = u64(gridDim.x) * kBatch * kThreads;
   for (u64 first = u64(blockIdx.x) * kBatch * kThreads; first < n; first += stride) {
     T values[kBatch];
@@ -126,7 +128,7 @@ GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* block
       const u64 at = first + i * kThreads + threadIdx.x;
       values[i] = at < n ? load_constant(array + at) : T(NAN);
     }
-    hide_declared(values, declared);
+    hide_declared(values, declared, has_declared);
     Range<T> own = fenced;
     GOSZ_UNROLL
     for (const T x : values) own.add(x);
@@ -153,31 +155,50 @@ GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* block
   merge_warps<T>(blocks[blockIdx.x], warps);
 }
 
-// Leaves at dst the ends of all the blocks of a scan. One whole thread block must call it. Synchronize before reading
-// them.
+// Leaves at dst the ends of all the blocks of a scan, of which there are at most kMaxBlocks. Half of the warps take
+// each side, and draw its values one at a time from the heads of all the lists.
+// One whole thread block must call it. Synchronize before reading them.
 template <class T>
 GOSZ_DEVICE void merge_blocks(Ends& dst, const Ends* blocks, u32 count) {
-  __shared__ Ends warps[kWarps];
-  End<T> ends[2];
+  constexpr u32 kSideWarps = kWarps / 2, kSideThreads = 32 * kSideWarps, kLists = kMaxBlocks / kSideThreads;
+  __shared__ T leasts[2][kWarps];
+  __shared__ u32 copies[2][kWarps];
+  const u32 side = warp() / kSideWarps;
+  T heads[kLists];
+  u32 times[kLists], taken[kLists] = {};
+  const auto draw = [&](u32 list) {
+    const u32 block = list * kSideThreads + threadIdx.x % kSideThreads;
+    const bool has_more = block < count && taken[list] < kDepth;
+    heads[list] = has_more ? T(blocks[block].values[side][taken[list]]) : T(INFINITY);
+    times[list] = has_more ? blocks[block].counts[side][taken[list]++] : 0;
+  };
   GOSZ_UNROLL
-  for (u32 side = 0; side < 2; side++) ends[side].seed(blocks[0], side);
-  // Most blocks have nothing to add, which their first entries show. A lane looks at each.
+  for (u32 list = 0; list < kLists; list++) draw(list);
+  End<T> end;
   GOSZ_NO_UNROLL
-  for (u32 first = 32 * warp(); first < count; first += kThreads) {
+  for (u32 k = 0; k < kDepth; k++) {
+    T own = INFINITY;
     GOSZ_UNROLL
-    for (u32 side = 0; side < 2; side++) {
-      T head = first + lane() < count ? T(blocks[first + lane()].values[side][0]) : T(INFINITY);
-      GOSZ_NO_UNROLL
-      while (any_lane(head < ends[side].last())) {
-        const u32 next = lowest_bit(ballot(head == warp_least(head)));
-        ends[side].merge(blocks[first + next], side);
-        if (lane() == next) head = INFINITY;
-      }
+    for (const T head : heads) own = least(own, head);
+    own = warp_least(own);
+    u32 own_copies = 0;
+    GOSZ_UNROLL
+    for (u32 list = 0; list < kLists; list++) own_copies += heads[list] == own ? times[list] : 0;
+    own_copies = warp_sum(own_copies);
+    if (lane() == 0) leasts[k % 2][warp()] = own, copies[k % 2][warp()] = own_copies;
+    __syncthreads();
+    const u32 other = side * kSideWarps + lane() % kSideWarps;
+    const T next = warp_least(leasts[k % 2][other]);
+    const u32 total = warp_sum(lane() < kSideWarps && leasts[k % 2][other] == next ? copies[k % 2][other] : 0);
+    if (lane() == k) end.value = next, end.count = lesser(total, 2u);
+    GOSZ_UNROLL
+    for (u32 list = 0; list < kLists; list++) {
+      if (heads[list] == next) draw(list);
     }
   }
-  GOSZ_UNROLL
-  for (u32 side = 0; side < 2; side++) ends[side].store(warps[warp()], side);
-  merge_warps<T>(dst, warps);
+  // dst may be one of the blocks.
+  __syncthreads();
+  if (warp() % kSideWarps == 0) end.store(dst, side);
 }
 
 // The distinct values of both ends, from the least.

@@ -25,7 +25,7 @@ GOSZ_DEVICE void find_range(Workspace* w, const T* array, u64 n) {
   for (int i = 0; i < kBatch; i++) {
     values[i] = place_in_batch(i) < n ? load_constant(array + place_in_batch(i)) : T(NAN);
   }
-  w->seal.add_new_range(hide_missing(values, Fills::of(&w->in_force)));
+  w->seal.add_range(hide_missing(values, Fills::of(&w->in_force)));
 }
 
 constexpr u64 kDetectFlag = 1, kPartsFlag = 2;
@@ -52,39 +52,20 @@ GOSZ_DEVICE void clamp(const Workspace* w, T* array, u64 n, const u32* frame, u6
   }
 }
 
-// Adds up the hashes of a frame's words from its shape up to `end`. It returns true in the one warp that gets the
-// total.
-GOSZ_DEVICE bool sum_frame(u32& total, trailer::Seal& seal, const u32* frame, u64 end) {
-  constexpr u64 kRun = 4 * kThreads;
-  u32 sum = 0;
-  for (u64 first = frame::kShapeAt + blockIdx.x * kRun; first < end; first += gridDim.x * kRun) {
-    sum += trailer::hash_words(frame, first, u32(lesser(kRun, end - first)), threadIdx.x, kThreads);
-  }
-  seal.add_sum(sum);
-  if (blockIdx.x != gridDim.x - 1) return false;
-  __syncthreads();
-  if (warp() == 0) total = seal.take_sum(gridDim.x * analysis::kWarps);
-  return warp() == 0;
-}
-
 extern "C" __global__ void seal_frame(Workspace* w, u32* frame, u64 capacity, Result* result) {
   const Result open = w->open_result;
   const u64 size = open.size + 4 * trailer::words_for(&w->in_force);
   const bool fits = open.status == kOk && size <= capacity;
   u32 sum;
-  if (!sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0)) return;
+  if (!trailer::sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0, gridDim.x)) return;
   const Range<double> range = w->seal.take_range();
   if (fits) trailer::write(frame, frame::kShapeAt, open.size / 4, sum, range, &w->in_force);
   if (lane() == 0) *result = {size, fits ? kOk : open.status == kOk ? kShortBuffer : open.status};
 }
 
 extern "C" __global__ void check_frame(Workspace* w, const u32* frame, u64 capacity, Result* result) {
-  const frame::Parts parts(frame, capacity);
-  u32 sum;
-  if (!parts.has_checksum() || !sum_frame(sum, w->seal, frame, parts.payload_end)) return;
-  if (!trailer::holds(frame, frame::kShapeAt, parts, sum) && lane() == 0 && result->status == kOk) {
-    result->status = kCorrupt;
-  }
+  if (trailer::check(w->seal, frame, capacity, gridDim.x) || lane()) return;
+  if (result->status == kOk) result->status = kCorrupt;
 }
 
 // Leaves the result of a call that ended on the host.

@@ -110,7 +110,8 @@ func New(device *gpu.Device, c Config) (*Limits, error) {
 
 // blocksFor returns the grid for a pass over n values or words: enough to fill the device, and no more.
 func blocksFor(device *gpu.Device, n int) int {
-	return min(n/(64*threads)+1, 8*device.Info().Multiprocessors)
+	const maxBlocks = 1024 // kMaxBlocks in analysis.cuh
+	return min(n/(64*threads)+1, 6*device.Info().Multiprocessors, maxBlocks)
 }
 
 func (l *Limits) at(offset uintptr) gpu.Ptr { return l.memory.Ptr + gpu.Ptr(offset) }

@@ -148,7 +148,7 @@ struct Narrow {
     for (int i = 0; i < kPerThread; i++) values[i] = F::widen(words[i]);
     const Fills fills = Fills::of(limits);
     const Range<T> range = hide_missing(values, fills);
-    trailer::seal_of(limits)->add_new_range(range);
+    trailer::seal_of(limits)->add_range(range);
 
     const bool is_pointwise = w->pointwise_bound > 0;
     const T above = is_pointwise ? T(fabs(range.high)) : T(2 * limits->bound);

@@ -45,23 +45,37 @@ struct Numbering {
 
   GOSZ_DEVICE u64 whole() const { return bit_cast<B>(T(m.unit)); }
 
-  // It adds an ordinary value to the range.
+  // Whether a code or a fill value lies in the cell of any value of a range. The whole warp must call it.
+  GOSZ_DEVICE bool is_near_special(const Range<T>& range) const {
+    const T margin = greater(fabs(range.low), fabs(range.high)) * (2 * T(m.step) / T(m.unit));
+    const Range<T> near = range.widened(margin);
+    const auto holds_code = [&](u32 k) {
+      return k < map->codes.count && !(bit_cast<T>(B(map->codes.bits[k])) < near.low) &&
+             !(bit_cast<T>(B(map->codes.bits[k])) > near.high);
+    };
+    return m.count || m.step >= m.unit / 2 || any_lane(holds_code(lane()) | holds_code(32 + lane()));
+  }
+
+  // With kCareful, it adds an ordinary value to the range. Without, no code or fill value may be near.
+  template <bool kCareful>
   GOSZ_DEVICE B forward(B bits, Range<T>& range) const {
     const u64 sign = bits >> kTop, magnitude = B(bits << 1) >> 1;
     if (magnitude >= m.infinity) return bits;
     const u64 q = B(magnitude + m.step / 2) / B(m.step);
     u64 n = m.negative ? q - m.one + sign * m.negative : 2 * (q - m.one) + sign;
-    const u64 first_code = m.escapes + kCodeUnits * m.unit, rounded = q * m.step;
-    u32 k;
-    if (is_code(rounded | sign << kTop, k)) n = first_code + 3 * k + (magnitude >= rounded) + (magnitude > rounded);
-    bool is_fill = false;
-    GOSZ_NO_UNROLL
-    for (u32 i = 0; i < u32(m.count); i++) {
-      if (map->cells[i] == 2 * q + sign) n = m.escapes + 2 * m.unit + i * m.step + magnitude + m.step / 2 - rounded;
-      is_fill |= bit_cast<T>(bits) == T(map->fills[i]);
+    if constexpr (kCareful) {
+      const u64 first_code = m.escapes + kCodeUnits * m.unit, rounded = q * m.step;
+      u32 k;
+      if (is_code(rounded | sign << kTop, k)) n = first_code + 3 * k + (magnitude >= rounded) + (magnitude > rounded);
+      bool is_fill = false;
+      GOSZ_NO_UNROLL
+      for (u32 i = 0; i < u32(m.count); i++) {
+        if (map->cells[i] == 2 * q + sign) n = m.escapes + 2 * m.unit + i * m.step + magnitude + m.step / 2 - rounded;
+        is_fill |= bit_cast<T>(bits) == T(map->fills[i]);
+      }
+      if (is_code(bits, k)) n = first_code + 3 * k + 1, is_fill = true;
+      if (!is_fill) range.add(bit_cast<T>(bits));
     }
-    if (is_code(bits, k)) n = first_code + 3 * k + 1, is_fill = true;
-    if (!is_fill) range.add(bit_cast<T>(bits));
     if (magnitude < m.unit) n = m.escapes + 2 * magnitude + sign;
     const u64 size = i64(n) < 0 ? -n : n;
     return size >= m.unit ? B((whole() + size - m.unit) | n >> 63 << kTop) : bit_cast<B>(T(i64(n)));
@@ -100,33 +114,50 @@ struct Numbering {
 
 constexpr int kPerThread = 8;
 
-// Sets each of the thread's places in dst to what `change` makes of that in src.
-template <class B, class Change>
-GOSZ_DEVICE void apply(B* dst, const B* src, u64 n, Change change) {
-  const u64 first = u64(blockIdx.x) * kThreads * kPerThread + threadIdx.x;
-  B values[kPerThread];
+GOSZ_DEVICE u64 place(int i) { return (u64(blockIdx.x) * kPerThread + i) * kThreads + threadIdx.x; }
+
+// Past the array's end, it gives a NaN.
+template <class B>
+GOSZ_DEVICE void load_own(B (&values)[kPerThread], const B* src, u64 n) {
   GOSZ_UNROLL
-  for (int i = 0; i < kPerThread; i++) values[i] = first + i * kThreads < n ? src[first + i * kThreads] : 0;
+  for (int i = 0; i < kPerThread; i++) values[i] = place(i) < n ? src[place(i)] : ~B(0);
+}
+
+template <class B, class Change>
+GOSZ_DEVICE void store_own(B* dst, const B (&values)[kPerThread], u64 n, Change change) {
   GOSZ_UNROLL
   for (int i = 0; i < kPerThread; i++) {
-    if (first + i * kThreads < n) dst[first + i * kThreads] = change(values[i]);
+    if (place(i) < n) dst[place(i)] = change(values[i]);
   }
 }
 
 template <class T>
 GOSZ_DEVICE void forward(Workspace* w, Bits<T>* numbers, const Bits<T>* array, u64 n) {
+  Bits<T> values[kPerThread];
+  load_own(values, array, n);
   const Numbering<T> numbering = {w->map.steps, &w->map};
   auto range = Range<T>::none();
-  apply(numbers, array, n, [&](Bits<T> bits) { return numbering.forward(bits, range); });
-  w->seal.add_new_range(range.of_warp());
+  GOSZ_UNROLL
+  for (const Bits<T> bits : values) range.add(finite_or_nan(bit_cast<T>(bits)));
+  range = range.of_warp();
+  if (numbering.is_near_special(range)) {
+    range = Range<T>::none();
+    store_own(numbers, values, n, [&](Bits<T> bits) { return numbering.template forward<true>(bits, range); });
+    range = range.of_warp();
+  } else {
+    store_own(numbers, values, n, [&](Bits<T> bits) { return numbering.template forward<false>(bits, range); });
+  }
+  w->seal.add_range(range);
 }
 
 template <class T>
 GOSZ_DEVICE void inverse(const Workspace* w, Bits<T>* array, u64 n, const u32* frame, u64 capacity) {
+  Bits<T> values[kPerThread];
+  load_own(values, array, n);
   const Numbering<T> numbering = {w->map.steps, &w->map};
   const bool has_range = frame::Parts(frame, capacity).has_trailer();
   const Range<T> range = has_range ? trailer::range_of<T>(frame) : Range<T>::all();
-  apply(array, array, n, [&](Bits<T> bits) { return numbering.inverse(bits, range); });
+  store_own(array, values, n, [&](Bits<T> bits) { return numbering.inverse(bits, range); });
 }
 
 #define GOSZ_POINTWISE_KERNELS(suffix, T)                                                                       \

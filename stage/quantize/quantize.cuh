@@ -45,36 +45,82 @@ class Quantizer {
   // The values of a block that the fill values touch.
   struct Touched {
     u32 fills, unnudged, nudged;
+    bool is_near;  // whether any fill value lies near the warp's values
   };
+
+  // Whether any of the warp's values passes a test. That takes half the instructions of finding which.
+  template <class Test>
+  static GOSZ_DEVICE bool any_value(const B (&values)[kBlockLen], Test test) {
+    bool found = false;
+    GOSZ_UNROLL
+    for (const B bits : values) found |= test(bit_cast<T>(bits));
+    return any_lane(found);
+  }
+
+  // The range of the warp's finite values, without some.
+  static GOSZ_DEVICE Range<T> range_without(const B (&values)[kBlockLen], u32 others) {
+    auto own = Range<T>::none();
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      if (!(others >> i & 1)) own.add(finite_or_nan(bit_cast<T>(values[i])));
+    }
+    return own.of_warp();
+  }
 
   // It also narrows the range of all the warp's values to that of the ordinary ones.
   GOSZ_DEVICE Touched match_fills(const B (&values)[kBlockLen], u32 valid, Range<T>& range) const {
-    u32 fills = 0, unnudged = 0, nudged = 0;
-    Fills::of(limits).each_within(range.widened(greater(limit, T(0))), [&](T fill, u32) {
-      fills |= members(values, [&](T x) { return x == fill; });
-      // Every value that decodes to the fill is nearest to the same multiple as the fill is.
-      const Nearest n = nearest(fill);
-      if (!n.ok || n.value != fill) return;
-      const u32 cell = members(values, [&](T x) { return fma(x, inverse, kRounder) == n.sum; });
-      if (!any_lane(cell)) return;
-      const T next = Fills::of(limits).has(nudge(fill)) ? T(NAN) : nudge(fill);
-      const u32 close = members(values, [&](T x) { return fabs(x - next) < limit; });
-      nudged |= cell & close, unnudged |= cell & ~close;
+    const Fills all = Fills::of(limits);
+    const T margin = greater(limit, T(0));
+    Touched touched = {};
+    bool is_near = false, is_stale = any_lane(~valid) || range.low == -T(INFINITY) || range.high == T(INFINITY);
+    // A mask far from the values would bring every code between into their range, so the ends go first.
+    all.each_within(range.widened(margin), [&](T fill, u32) {
+      is_near = true;
+      if (fill != range.low && fill != range.high) return;
+      touched.fills |= members(values, [&](T x) { return x == fill; });
+      is_stale = true;
     });
-    const u32 others = fills | ~valid;
-    if (any_lane(others) || range.low == -T(INFINITY) || range.high == T(INFINITY)) {
-      auto own = Range<T>::none();
-      GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i++) {
-        if (!(others >> i & 1)) own.add(finite_or_nan(bit_cast<T>(values[i])));
-      }
-      range = own.of_warp();
+    touched.is_near = is_near;
+    GOSZ_NO_UNROLL
+    while (is_stale | is_near) {
+      if (is_stale) range = range_without(values, touched.fills | ~valid);
+      is_stale = false;
+      if (!is_near) break;
+      is_near = false;
+      all.each_within(range.widened(margin), [&](T fill, u32) { is_stale |= match_fill(touched, values, fill); });
     }
-    return {fills, unnudged, nudged};
+    return touched;
+  }
+
+  // Returns whether the fill value itself is there.
+  GOSZ_DEVICE bool match_fill(Touched& touched, const B (&values)[kBlockLen], T fill) const {
+    const auto is_fill = [&](T x) { return x == fill; };
+    const bool is_there = any_value(values, is_fill);
+    if (is_there) touched.fills |= members(values, is_fill);
+    // Every value that decodes to the fill is nearest to the same multiple as the fill is.
+    const Nearest n = nearest(fill);
+    if (!n.ok || n.value != fill) return is_there;
+    const u32 cell = members(values, [&](T x) { return fma(x, inverse, kRounder) == n.sum; });
+    if (!any_lane(cell)) return is_there;
+    const T next = Fills::of(limits).has(nudge(fill)) ? T(NAN) : nudge(fill);
+    const u32 close = members(values, [&](T x) { return fabs(x - next) < limit; });
+    touched.nudged |= cell & close, touched.unnudged |= cell & ~close;
+    return is_there;
   }
 
   GOSZ_DEVICE bool is_in_reach(T count, int origin) const {
     return fabs(count) < kReach && (!kWide || fabs(count - T(origin) * (1 << kOriginShift)) < 0x1p31);
+  }
+
+  static GOSZ_DEVICE B with_code(B bits, T sum) { return (bits & ~B(~0u)) | (u32(bit_cast<B>(sum)) - kZero); }
+
+  // Whether each value of a range whose counts are in reach must come within the bound, so that none needs a check.
+  // The step is a little under twice the bound. That margin must cover the error of the inverse, and that of the
+  // product once it has too many bits to be exact.
+  GOSZ_DEVICE bool cannot_miss(const Range<T>& range) const {
+    const T largest = greater(-range.low, range.high), exact_counts = kWide ? 0x1p44 : 0x1p15;
+    const T error = fabs(fma(inverse, step, T(-1))) + (largest * inverse < exact_counts ? 0 : 1 / (2 * kReach));
+    return (largest * error * T(1.01) <= limit - step / 2) & (step > T(0x1p-60)) & (step < T(0x1p60));
   }
 
   // Without kCareful, no value is barred, and every count is known to be in reach.
@@ -88,7 +134,7 @@ class Quantizer {
       bool ok = fabs(x - n.value) <= limit;
       if constexpr (kCareful) ok &= is_in_reach(n.count, origin) & !(barred >> i & 1);
       if (ok) {
-        values[i] = (values[i] & ~B(~0u)) | (u32(bit_cast<B>(n.sum)) - kZero);
+        values[i] = with_code(values[i], n.sum);
       } else {
         missed |= 1u << i;
       }
@@ -111,11 +157,12 @@ class Quantizer {
     limit = bound == 0 ? -1 : kWide ? T(bound) : T(__double2float_rd(bound));
   }
 
-  // The value that x decodes to.
-  GOSZ_DEVICE B settle(B bits) const {
+  // The value that x decodes to. Searching the fill values is slow, so say if none can be near.
+  GOSZ_DEVICE B settle(B bits, bool may_meet_fills = true) const {
     const T x = bit_cast<T>(bits);
     const Nearest n = nearest(x);
     if (!n.ok) return bits;
+    if (!may_meet_fills) return bit_cast<B>(n.value);
     const Fills fills = Fills::of(limits);
     if (fills.has(x)) return bits;
     if (!fills.has(n.value)) return bit_cast<B>(n.value);
@@ -125,13 +172,18 @@ class Quantizer {
 
   // Replaces the low word of each value with its code, and sets the strip's note and the range of its ordinary values.
   // Returns the valid values that have no code, which keep their bits. The whole warp must call it.
-  GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& note, Range<T>& range) const {
+  GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& note, Range<T>& range, bool& meets_fills) const {
     auto own = Range<T>::none();
     GOSZ_UNROLL
     for (const B bits : values) own.add(bit_cast<T>(bits));
+    bool has_nan = false;
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i += 2) has_nan |= either_is_nan(bit_cast<T>(values[i]), bit_cast<T>(values[i + 1]));
     range = own.of_warp();
+    const bool all_fit = cannot_miss(range);
     const T least_count = nearest(range.low).count, greatest_count = nearest(range.high).count;
     const Touched touched = match_fills(values, valid, range);
+    meets_fills = touched.is_near;
     const u32 barred = touched.fills | touched.unnudged;
     int origin = 0;
     if constexpr (kWide) {
@@ -143,6 +195,11 @@ class Quantizer {
     }
     const bool is_in_all = is_in_reach(least_count, origin) && is_in_reach(greatest_count, origin);
     note = origin;
+    if (is_in_all && all_fit && !any_lane(barred | touched.nudged | has_nan)) {
+      GOSZ_UNROLL
+      for (B& bits : values) bits = with_code(bits, fma(bit_cast<T>(bits), inverse, kRounder));
+      return 0;
+    }
     if (is_in_all && !any_lane(barred | touched.nudged)) return valid & code_block<false>(values, 0, origin);
     const u32 missed = valid & code_block<true>(values, barred, origin);
     if (any_lane(touched.nudged & valid & ~missed)) note ^= kNudgeBit;
@@ -167,10 +224,19 @@ class Quantizer {
     const u32 shift = kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero;
     const T large = kWide ? T(0x1p52 + 0x1p31) - T(origin) * (1 << kOriginShift) : kRounder;
     const B high = B(kWide ? 0x4330000000000000 : 0);
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) {
-      const T value = (bit_cast<T>(B(high | (codes[i] + shift))) - large) * step;
-      values[i] = bit_cast<B>(least(greatest(value, range.low), range.high));
+    // The product of that number and the step is exact unless it overflows, so one fused operation rounds as two would.
+    const T offset = -large * step;
+    const auto set_all = [&](auto value_of) {
+      GOSZ_UNROLL
+      for (int i = 0; i < kBlockLen; i++) {
+        const T value = value_of(bit_cast<T>(B(high | (codes[i] + shift))));
+        values[i] = bit_cast<B>(least(greatest(value, range.low), range.high));
+      }
+    };
+    if (offset - offset == 0) {
+      set_all([&](T sum) { return fma(sum, step, offset); });
+    } else {
+      set_all([&](T sum) { return (sum - large) * step; });
     }
   }
 };

@@ -89,13 +89,16 @@ struct Tile {
       const u64 x = u64(index - row * g.count_x) * width, y = u64(row - plane * g.count_y) * height,
                 z = u64(plane) * depth;
       origin = (z * g.ny + y) * g.nx + x;
-      sx = u32(lesser<u64>(width, g.nx - x));
-      sy = u32(lesser<u64>(height, g.ny - y));
-      sz = u32(lesser<u64>(depth, g.nz - z));
       bx = threadIdx.x & ((1 << g.across) - 1);
       by = (g.box ? lane() : threadIdx.x) >> g.across;
       bz = g.box ? warp() : 0;
       start = origin + (bz * g.ny + 8 * by) * g.nx + 4 * bx;
+      sx = width, sy = height, sz = depth, valid = ~0u;
+      if (x + width <= g.nx && y + height <= g.ny && z + depth <= g.nz) return;
+      keep_branch();
+      sx = u32(lesser<u64>(width, g.nx - x));
+      sy = u32(lesser<u64>(height, g.ny - y));
+      sz = u32(lesser<u64>(depth, g.nz - z));
       valid = bz < sz ? low_bits(int(sx - 4 * bx), 4) * 0x11111111 & low_bits(4 * int(sy - 8 * by), kBlockLen) : 0;
     }
   }

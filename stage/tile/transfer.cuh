@@ -65,6 +65,12 @@ template <class B>
 GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<false>& tile, Rows&) {
   const B* row = array + tile.start;
   if (is_aligned(array) && tile.grid.nx % 4 == 0) {
+    if (tile.valid == ~0u) {
+      GOSZ_UNROLL
+      for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) load_quads(values + i, row);
+      return;
+    }
+    keep_branch();
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
       if (tile.valid >> i & 1) {
@@ -90,6 +96,12 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<true>& tile,
   B* strip = array + tile.origin + first;
   transpose(values, rows);
   const int left = int(tile.sx - first - lane());
+  if (tile.sx == kTileLen) {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) store_output(strip + lane() + 32 * i, values[i]);
+    return;
+  }
+  keep_branch();
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
     if (32 * i < left) store_output(strip + lane() + 32 * i, values[i]);
@@ -155,18 +167,21 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile
   }
 }
 
-// Starts to bring a later tile into the L2 cache. The loads of its block then take a short and even time,
+// Starts to bring a later tile into the L2 cache. The loads of its thread block then take a short and even time,
 // which matters because every tile's place in the output waits on the slowest tile before it.
+// Finding the tile costs more than asking for it, so one warp does it all.
 template <bool kLine, class B>
 GOSZ_DEVICE void prefetch_ahead(const B* array, const Grid& grid) {
+  constexpr u32 kLineLen = 128 / sizeof(B);
   const u32 index = blockIdx.x + grid.ahead;
-  if (index >= gridDim.x) return;
+  if (warp() != kWarps - 1 || index >= gridDim.x) return;
   const Tile<kLine> tile(grid, index);
-  GOSZ_UNROLL
-  for (int k = 0; k < int(sizeof(B)) / 4; k++) {
-    // Eight bricks side by side share their lines, so each asks for a different row.
-    const u32 i = ((kLine ? 0 : lane() % 8) ^ 4 * k) * 4;
-    if (tile.valid >> i & 1) prefetch(array + tile.index_in_block(i));
+  const u32 width = kLine ? kTileLen : 4 << grid.across, width_bits = kLine ? 13 : 2 + grid.across;
+  const u32 height_bits = (!kLine && grid.box ? 10 : 13) - width_bits, step = lesser(width, kLineLen);
+  GOSZ_NO_UNROLL
+  for (u32 i = lane() * step; i < kTileLen; i += 32 * step) {
+    const u32 x = i & (width - 1), row = i >> width_bits, y = row & ((1 << height_bits) - 1), z = row >> height_bits;
+    if (x < tile.sx && y < tile.sy && z < tile.sz) prefetch(array + tile.origin + (z * grid.ny + y) * grid.nx + x);
   }
 }
 
