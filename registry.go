@@ -16,6 +16,8 @@ import (
 	"github.com/gosz/gosz/variants/cuszplus"
 	"github.com/gosz/gosz/variants/fzgpu"
 	"github.com/gosz/gosz/variants/lossless"
+	"github.com/gosz/gosz/variants/lpc"
+	"github.com/gosz/gosz/variants/lpi"
 	"github.com/gosz/gosz/variants/sz"
 )
 
@@ -28,7 +30,8 @@ var ErrUnknownCodec = errors.New("unknown codec")
 var registry sync.Map // from codec.Key of the name to the codec
 
 func init() {
-	onGPU := []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec} // fastest first
+	// The fastest first.
+	onGPU := []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec, lpc.Codec, lpi.Codec}
 	for _, c := range append(onGPU, auto.New("auto", onGPU[0], onGPU[1:]...), sz.Codec, lossless.Zstd, lossless.S2) {
 		Register(c)
 	}

@@ -116,31 +116,31 @@ GOSZ_DEVICE bool holds(const u32* frame, u32 unhashed, const frame::Parts& parts
   return sum == frame[parts.end - frame::kChecksumAt];
 }
 
-// Adds up the hashes of a frame's words from its shape up to `end`. It is for the last `blocks` thread blocks of a grid,
-// of 256 threads each, and returns true in the one warp that gets the total.
-GOSZ_DEVICE bool sum_frame(u32& total, Seal& seal, const u32* frame, u64 end, u32 blocks) {
-  constexpr u32 kSumThreads = 256, kBatch = 16, kRun = kBatch * kSumThreads;
+constexpr u32 kSumThreads = 256, kSumBatch = 16, kSumRun = kSumBatch * kSumThreads;
+
+// Adds the hashes of a frame's words, from its shape up to `end`, to the seal. The first `blocks` thread blocks of a
+// grid must call it, with kSumThreads each, and the seal then has that many sums.
+GOSZ_DEVICE void sum_frame(Seal& seal, const u32* frame, u64 end, u32 blocks) {
   __shared__ u32 sums[kSumThreads / 32];
   u32 sum = 0;
-  for (u64 first = frame::kShapeAt + u64(gridDim.x - 1 - blockIdx.x) * kRun; first < end; first += blocks * kRun) {
-    sum += hash_words<kBatch>(frame, first, u32(lesser<u64>(kRun, end - first)), threadIdx.x, kSumThreads);
+  for (u64 first = frame::kShapeAt + u64(blockIdx.x) * kSumRun; first < end; first += u64(blocks) * kSumRun) {
+    sum += hash_words<kSumBatch>(frame, first, u32(lesser<u64>(kSumRun, end - first)), threadIdx.x, kSumThreads);
   }
   sum = warp_sum(sum);
   if (lane() == 0) sums[warp()] = sum;
   __syncthreads();
-  if (warp()) return false;
-  seal.add_sum(lane() < kSumThreads / 32 ? sums[lane()] : 0);
-  if (blockIdx.x != gridDim.x - 1) return false;
-  total = seal.take_sum(blocks);
-  return true;
+  if (warp() == 0) seal.add_sum(lane() < kSumThreads / 32 ? sums[lane()] : 0);
 }
 
-// Returns false in one warp if a frame fails its checksum. It is called as sum_frame is.
+// Returns false in one warp of the last thread block if a frame fails its checksum. The whole grid must call it, and
+// the first `blocks` thread blocks do the work.
 GOSZ_DEVICE bool check(Seal& seal, const u32* frame, u64 capacity, u32 blocks) {
+  if (blockIdx.x >= blocks && blockIdx.x != gridDim.x - 1) return true;
   const frame::Parts parts(frame, capacity);
-  u32 sum;
-  if (!parts.has_checksum() || !sum_frame(sum, seal, frame, parts.payload_end, blocks)) return true;
-  return holds(frame, frame::kShapeAt, parts, sum);
+  if (!parts.has_checksum()) return true;
+  if (blockIdx.x < blocks) sum_frame(seal, frame, parts.payload_end, blocks);
+  if (blockIdx.x != gridDim.x - 1 || warp()) return true;
+  return holds(frame, frame::kShapeAt, parts, seal.take_sum(blocks));
 }
 
 // The range in a sound frame's trailer, or else one that holds every number.

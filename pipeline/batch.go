@@ -29,9 +29,9 @@ type batchPlan struct {
 
 type batchKernels struct {
 	batchPlan
-	device          *gpu.Device
-	items           gpu.Buffer
-	count, checkers int
+	device *gpu.Device
+	items  gpu.Buffer
+	count  int
 }
 
 func (k *kernels) NewBatch(pairs []codec.Pair) (codec.BatchKernels, error) {
@@ -52,15 +52,15 @@ func (k *kernels) NewBatch(pairs []codec.Pair) (codec.BatchKernels, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &batchKernels{*k.batch, k.device, memory, len(pairs), k.checkers(int(k.batch.arguments.tiles))}, nil
+	return &batchKernels{*k.batch, k.device, memory, len(pairs)}, nil
 }
 
-func (b *batchKernels) launch(kernel *gpu.Kernel, blocks int, results gpu.Ptr, s gpu.Stream) error {
+func (b *batchKernels) launch(kernel *gpu.Kernel, results gpu.Ptr, s gpu.Stream) error {
 	for first := 0; first < b.count; first += gpu.MaxRows {
 		b.arguments.array = b.items.Ptr + gpu.Ptr(first*itemSize)
 		b.arguments.result = results + gpu.Ptr(first*codec.ResultSize)
 		rows := min(b.count-first, gpu.MaxRows)
-		err := kernel.LaunchRows(s, blocks, rows, tile.Blocks, raw.Arguments(&b.arguments)...)
+		err := kernel.LaunchRows(s, int(b.arguments.tiles), rows, tile.Blocks, raw.Arguments(&b.arguments)...)
 		if err != nil {
 			return err
 		}
@@ -69,11 +69,11 @@ func (b *batchKernels) launch(kernel *gpu.Kernel, blocks int, results gpu.Ptr, s
 }
 
 func (b *batchKernels) Encode(results gpu.Ptr, s gpu.Stream) error {
-	return b.launch(b.encode, int(b.arguments.tiles), results, s)
+	return b.launch(b.encode, results, s)
 }
 
 func (b *batchKernels) Decode(results gpu.Ptr, s gpu.Stream) error {
-	return b.launch(b.decode, int(b.arguments.tiles)+b.checkers, results, s)
+	return b.launch(b.decode, results, s)
 }
 
 func (b *batchKernels) Close() error { return b.device.Free(b.items) }

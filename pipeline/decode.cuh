@@ -99,12 +99,18 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   return true;
 }
 
-// The thread blocks that follow those of the tiles check the checksum, so that no tile waits for it.
+// How many thread blocks hash the frame ahead of their own tiles. Few do, so that the rest keep the device busy
+// meanwhile: 64 of them at most, until each has 16 runs.
+GOSZ_DEVICE u32 hashing_blocks(const Call& call) {
+  const u32 runs = call.capacity < 4 * frame::kShapeAt ? 0 : u32(frame::size(call.frame) / (4 * trailer::kSumRun));
+  return lesser(greater(lesser(runs + 1, 64u), runs / 16), call.tiles);
+}
+
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  const bool ok = blockIdx.x < call.tiles
-                      ? decode_checked<T>(call, predictor, coder, shared)
-                      : trailer::check(*call.seal, call.frame, call.capacity, gridDim.x - call.tiles);
+  const bool is_whole = trailer::check(*call.seal, call.frame, call.capacity, hashing_blocks(call));
+  if (!is_whole) frame::report(call.result, false, call.frame, call.capacity, call.workspace->header, call.header_words);
+  const bool ok = decode_checked<T>(call, predictor, coder, shared);
   frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
 }
 

@@ -35,9 +35,6 @@ func (a tiledArguments) launcher(kernel *gpu.Kernel, blocks int) task {
 	}
 }
 
-// checkers returns how many thread blocks a decoder needs beyond those of its tiles, to check the checksum.
-func (k *kernels) checkers(tiles int) int { return min(tiles/4+1, 4*k.device.Info().Multiprocessors) }
-
 // planTiled makes the tasks of a recipe that starts with dual quantization.
 func (k *kernels) planTiled(r Recipe, job codec.Job) error {
 	tiles, start := r.Grid.Tiles(), tiledWorkspace{trusted: optionOf(r.isTrusted())}
@@ -76,7 +73,7 @@ func (k *kernels) planFused(r Recipe, job codec.Job, arguments tiledArguments) {
 		k.encode = append(k.encode, arguments.launcher(find("histogram", "sample"), tiled.Samples(tiles)), k.fitTables)
 	}
 	k.encode = append(k.encode, arguments.launcher(find("fused", "encode"), tiles))
-	k.decode = append(k.decode, arguments.launcher(find("fused", "decode"), tiles+k.checkers(tiles)))
+	k.decode = append(k.decode, arguments.launcher(find("fused", "decode"), tiles))
 	k.steps = []codec.Step{{Stages: "quantize+" + r.describePredictor().name + "+" + r.describeCoder().name}}
 	if r.Batches && job.Bound.Mode == codec.Absolute {
 		k.batch = &batchPlan{find("fused", "batch_encode"), find("fused", "batch_decode"), arguments}
@@ -90,9 +87,9 @@ func (k *kernels) planStaged(r Recipe, job codec.Job, arguments tiledArguments) 
 		return err
 	}
 	arguments.option = uint64(g.at)
-	end := func(label, role string, blocks int) task {
+	end := func(label, role string) task {
 		kernel := k.find(module, label, role+"_"+r.Grid.KernelSuffix()+"_"+job.Type.String())
-		return arguments.launcher(kernel, blocks)
+		return arguments.launcher(kernel, g.tiles)
 	}
 	predicting, coding := r.describePredictor(), r.describeCoder()
 	if k.tables != nil {
@@ -101,14 +98,14 @@ func (k *kernels) planStaged(r Recipe, job codec.Job, arguments tiledArguments) 
 	predictor := g.stage(predicting.alone, "predict", g.hostPredictor(r))
 	coder := g.stage(coding.alone, "code", g.hostCoder(r))
 
-	k.encode = append(k.encode, end("quantize", "quantize", g.tiles), predictor.forward)
+	k.encode = append(k.encode, end("quantize", "quantize"), predictor.forward)
 	if k.tables != nil {
 		sample := g.launcher(coding.alone, "histogram", "sample", tiled.Samples(g.tiles))
 		k.encode = append(k.encode, sample, k.fitTables)
 	}
-	k.encode = append(k.encode, coder.forward, end("pack", "pack", g.tiles))
-	k.decode = append(k.decode, g.skipAll, end("pack", "unpack", g.tiles+k.checkers(g.tiles)))
-	k.decode = append(k.decode, coder.inverse, predictor.inverse, end("quantize", "restore", g.tiles))
+	k.encode = append(k.encode, coder.forward, end("pack", "pack"))
+	k.decode = append(k.decode, g.skipAll, end("pack", "unpack"), coder.inverse, predictor.inverse)
+	k.decode = append(k.decode, end("quantize", "restore"))
 	k.steps = []codec.Step{{Stages: "quantize"}, predicting.step(), coding.step()}
 	return k.failure
 }

@@ -4,7 +4,10 @@
 // so it builds only for machines of that kind.
 package raw
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 // Number is a type that has no pointers and no padding.
 type Number interface {
@@ -42,3 +45,11 @@ func BytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)
 
 // Arguments returns a struct as a kernel's parameters, which are all 64 bits wide. They share its memory.
 func Arguments[T any](p *T) []uint64 { return Cast[uint64](BytesOf(p)) }
+
+// FromBits is the inverse of [Bits].
+func FromBits[T ~float32 | ~float64](bits uint64) T {
+	if Size[T]() == 4 {
+		return T(math.Float32frombits(uint32(bits)))
+	}
+	return T(math.Float64frombits(bits))
+}

@@ -36,6 +36,8 @@ func evens32(dst, src *byte, n int) { panic("no assembly") }
 
 func interleave32(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
+func applyPairs32(dst, src *byte, n int, distances, weights *byte, pairs int) { panic("no assembly") }
+
 func skipInside64(values *byte, n int, limits *byte) int { panic("no assembly") }
 
 func extremes64(values *byte, n int, lows, highs *byte) { panic("no assembly") }
@@ -66,6 +68,8 @@ func evens64(dst, src *byte, n int) { panic("no assembly") }
 
 func interleave64(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
+func applyPairs64(dst, src *byte, n int, distances, weights *byte, pairs int) { panic("no assembly") }
+
 func differenceX(blocks *byte, count, stride int) { panic("no assembly") }
 
 func differenceY(blocks *byte, count, stride int) { panic("no assembly") }
@@ -84,9 +88,7 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
-	panic("no assembly")
-}
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 
@@ -119,5 +121,9 @@ func stream(dst, src *byte, lines int) { panic("no assembly") }
 func fence() { panic("no assembly") }
 
 func widen(strip, exact, codes *byte) { panic("no assembly") }
+
+func gram(sums, rows *byte, n int) { panic("no assembly") }
+
+func applyTaps(sums, now, taps, sets *byte, n int) { panic("no assembly") }
 
 func shorten(codes, strip *byte) { panic("no assembly") }

@@ -50,6 +50,9 @@ func evens32(dst *byte, src *byte, n int)
 func interleave32(dst *byte, even *byte, odd *byte, n int, kept int)
 
 //go:noescape
+func applyPairs32(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
+
+//go:noescape
 func skipInside64(values *byte, n int, limits *byte) int
 
 //go:noescape
@@ -93,6 +96,9 @@ func evens64(dst *byte, src *byte, n int)
 
 //go:noescape
 func interleave64(dst *byte, even *byte, odd *byte, n int, kept int)
+
+//go:noescape
+func applyPairs64(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
 
 //go:noescape
 func differenceX(blocks *byte, count int, stride int)
@@ -171,6 +177,12 @@ func fence()
 
 //go:noescape
 func widen(strip *byte, exact *byte, codes *byte)
+
+//go:noescape
+func gram(sums *byte, rows *byte, n int)
+
+//go:noescape
+func applyTaps(sums *byte, now *byte, taps *byte, sets *byte, n int)
 
 //go:noescape
 func shorten(codes *byte, strip *byte)

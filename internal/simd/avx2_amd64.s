@@ -878,6 +878,97 @@ l34:
 	VZEROUPPER
 	RET
 
+// func applyPairs32(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
+// Requires: AVX, AVX2
+TEXT ·applyPairs32(SB), $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ distances+24(FP), BX
+	MOVQ weights+32(FP), SI
+	MOVQ pairs+40(FP), DI
+	DECQ DI
+
+l37:
+	MOVQ    (BX), R8
+	MOVQ    8(BX), R9
+	VMOVDQU (CX)(R8*4), Y0
+	VADDPS  (CX)(R9*4), Y0, Y0
+	VMOVDQU 32(CX)(R8*4), Y1
+	VADDPS  32(CX)(R9*4), Y1, Y1
+	VMOVDQU 64(CX)(R8*4), Y2
+	VADDPS  64(CX)(R9*4), Y2, Y2
+	VMOVDQU 96(CX)(R8*4), Y3
+	VADDPS  96(CX)(R9*4), Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+	TESTQ   DI, DI
+	JZ      l38
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R10
+
+l39:
+	ADDQ         $0x10, R8
+	ADDQ         $0x04, R9
+	VBROADCASTSS (R9), Y8
+	MOVQ         (R8), R11
+	MOVQ         8(R8), R12
+	VMOVDQU      (CX)(R11*4), Y9
+	VADDPS       (CX)(R12*4), Y9, Y9
+	VMOVDQU      32(CX)(R11*4), Y10
+	VADDPS       32(CX)(R12*4), Y10, Y10
+	VMOVDQU      64(CX)(R11*4), Y11
+	VADDPS       64(CX)(R12*4), Y11, Y11
+	VMOVDQU      96(CX)(R11*4), Y12
+	VADDPS       96(CX)(R12*4), Y12, Y12
+	VSUBPS       Y0, Y9, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y9, Y4, Y4
+	VSUBPS       Y1, Y10, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	VSUBPS       Y2, Y11, Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y9, Y6, Y6
+	VSUBPS       Y3, Y12, Y9
+	VMULPS       Y8, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	DECQ         R10
+	JNZ          l39
+
+l38:
+	VADDPS  Y4, Y0, Y0
+	VMULPS  constant8<>+0(SB), Y0, Y0
+	VMOVDQU Y0, (AX)
+	VADDPS  Y5, Y1, Y0
+	VMULPS  constant8<>+0(SB), Y0, Y0
+	VMOVDQU Y0, 32(AX)
+	VADDPS  Y6, Y2, Y0
+	VMULPS  constant8<>+0(SB), Y0, Y0
+	VMOVDQU Y0, 64(AX)
+	VADDPS  Y7, Y3, Y0
+	VMULPS  constant8<>+0(SB), Y0, Y0
+	VMOVDQU Y0, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x20, DX
+	JG      l37
+	VZEROUPPER
+	RET
+
+DATA constant8<>+0(SB)/4, $0x3f000000
+DATA constant8<>+4(SB)/4, $0x3f000000
+DATA constant8<>+8(SB)/4, $0x3f000000
+DATA constant8<>+12(SB)/4, $0x3f000000
+DATA constant8<>+16(SB)/4, $0x3f000000
+DATA constant8<>+20(SB)/4, $0x3f000000
+DATA constant8<>+24(SB)/4, $0x3f000000
+DATA constant8<>+28(SB)/4, $0x3f000000
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
+
 // func skipInside64(values *byte, n int, limits *byte) int
 // Requires: AVX, AVX2, MMX+
 TEXT ·skipInside64(SB), $0-32
@@ -892,7 +983,7 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l38:
+l41:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -910,12 +1001,12 @@ l38:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l39
+	JZ         l42
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l40
+	JZ         l43
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -925,14 +1016,14 @@ l38:
 	VCMPPD     $0x04, Y5, Y6, Y6
 	VPAND      Y6, Y7, Y7
 	VPTEST     Y7, Y7
-	JNZ        l37
+	JNZ        l40
 
-l40:
+l43:
 	VCMPPD $0x11, Y0, Y9, Y6
 	VCMPPD $0x1e, Y1, Y9, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l41
+	JZ     l44
 	VCMPPD $0x04, Y2, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y9, Y7
@@ -942,14 +1033,14 @@ l40:
 	VCMPPD $0x04, Y5, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l37
+	JNZ    l40
 
-l41:
+l44:
 	VCMPPD $0x11, Y0, Y10, Y6
 	VCMPPD $0x1e, Y1, Y10, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l42
+	JZ     l45
 	VCMPPD $0x04, Y2, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y10, Y7
@@ -959,14 +1050,14 @@ l41:
 	VCMPPD $0x04, Y5, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l37
+	JNZ    l40
 
-l42:
+l45:
 	VCMPPD $0x11, Y0, Y11, Y6
 	VCMPPD $0x1e, Y1, Y11, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l43
+	JZ     l46
 	VCMPPD $0x04, Y2, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y11, Y7
@@ -976,15 +1067,15 @@ l42:
 	VCMPPD $0x04, Y5, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l37
+	JNZ    l40
 
-l43:
-l39:
+l46:
+l42:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l38
+	JB   l41
 
-l37:
+l40:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -996,17 +1087,17 @@ TEXT ·extremes64(SB), $0-32
 	MOVQ    n+8(FP), CX
 	MOVQ    lows+16(FP), DX
 	MOVQ    highs+24(FP), BX
-	VMOVDQU constant8<>+0(SB), Y0
-	VMOVDQU constant9<>+0(SB), Y1
-	VMOVDQU constant8<>+0(SB), Y2
-	VMOVDQU constant9<>+0(SB), Y3
-	VMOVDQU constant8<>+0(SB), Y4
-	VMOVDQU constant9<>+0(SB), Y5
-	VMOVDQU constant8<>+0(SB), Y6
-	VMOVDQU constant9<>+0(SB), Y7
+	VMOVDQU constant9<>+0(SB), Y0
+	VMOVDQU constant10<>+0(SB), Y1
+	VMOVDQU constant9<>+0(SB), Y2
+	VMOVDQU constant10<>+0(SB), Y3
+	VMOVDQU constant9<>+0(SB), Y4
+	VMOVDQU constant10<>+0(SB), Y5
+	VMOVDQU constant9<>+0(SB), Y6
+	VMOVDQU constant10<>+0(SB), Y7
 	XORQ    SI, SI
 
-l44:
+l47:
 	VMOVDQU (AX)(SI*8), Y8
 	VMINPD  Y0, Y8, Y0
 	VMAXPD  Y1, Y8, Y1
@@ -1021,7 +1112,7 @@ l44:
 	VMAXPD  Y7, Y8, Y7
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      l44
+	JB      l47
 	VMINPD  Y0, Y2, Y0
 	VMINPD  Y4, Y6, Y2
 	VMINPD  Y0, Y2, Y0
@@ -1033,25 +1124,25 @@ l44:
 	VZEROUPPER
 	RET
 
-DATA constant8<>+0(SB)/4, $0x00000000
-DATA constant8<>+4(SB)/4, $0x7ff00000
-DATA constant8<>+8(SB)/4, $0x00000000
-DATA constant8<>+12(SB)/4, $0x7ff00000
-DATA constant8<>+16(SB)/4, $0x00000000
-DATA constant8<>+20(SB)/4, $0x7ff00000
-DATA constant8<>+24(SB)/4, $0x00000000
-DATA constant8<>+28(SB)/4, $0x7ff00000
-GLOBL constant8<>(SB), RODATA|NOPTR, $32
-
 DATA constant9<>+0(SB)/4, $0x00000000
-DATA constant9<>+4(SB)/4, $0xfff00000
+DATA constant9<>+4(SB)/4, $0x7ff00000
 DATA constant9<>+8(SB)/4, $0x00000000
-DATA constant9<>+12(SB)/4, $0xfff00000
+DATA constant9<>+12(SB)/4, $0x7ff00000
 DATA constant9<>+16(SB)/4, $0x00000000
-DATA constant9<>+20(SB)/4, $0xfff00000
+DATA constant9<>+20(SB)/4, $0x7ff00000
 DATA constant9<>+24(SB)/4, $0x00000000
-DATA constant9<>+28(SB)/4, $0xfff00000
+DATA constant9<>+28(SB)/4, $0x7ff00000
 GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+DATA constant10<>+0(SB)/4, $0x00000000
+DATA constant10<>+4(SB)/4, $0xfff00000
+DATA constant10<>+8(SB)/4, $0x00000000
+DATA constant10<>+12(SB)/4, $0xfff00000
+DATA constant10<>+16(SB)/4, $0x00000000
+DATA constant10<>+20(SB)/4, $0xfff00000
+DATA constant10<>+24(SB)/4, $0x00000000
+DATA constant10<>+28(SB)/4, $0xfff00000
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
 
 // func contains64(values *byte, n int, x *byte) int
 // Requires: AVX, AVX2
@@ -1063,12 +1154,12 @@ TEXT ·contains64(SB), $0-32
 	VPXOR        Y1, Y1, Y1
 	XORQ         DX, DX
 
-l45:
+l48:
 	VCMPPD    $0x00, (AX)(DX*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
 	ADDQ      $0x04, DX
 	CMPQ      DX, CX
-	JB        l45
+	JB        l48
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+24(FP)
 	VZEROUPPER
@@ -1088,7 +1179,7 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         BX, BX
 
-l46:
+l49:
 	PREFETCHT1   4096(AX)(BX*8)
 	VMOVDQU      (AX)(BX*8), Y6
 	VMINPD       Y0, Y6, Y7
@@ -1106,12 +1197,12 @@ l46:
 	VCMPPD       $0x1e, Y1, Y8, Y8
 	VPOR         Y7, Y8, Y7
 	VPTEST       Y7, Y7
-	JZ           l47
+	JZ           l50
 	VCMPPD       $0x11, Y0, Y6, Y7
 	VCMPPD       $0x1e, Y1, Y6, Y8
 	VPOR         Y7, Y8, Y7
 	VPTEST       Y7, Y7
-	JZ           l48
+	JZ           l51
 	VCMPPD       $0x04, Y2, Y6, Y8
 	VPAND        Y8, Y7, Y7
 	VCMPPD       $0x04, Y3, Y6, Y8
@@ -1120,8 +1211,8 @@ l46:
 	VPAND        Y8, Y7, Y7
 	VCMPPD       $0x04, Y5, Y6, Y8
 	VPAND        Y8, Y7, Y7
-	VPAND        constant10<>+0(SB), Y6, Y8
-	VCMPPD       $0x11, constant8<>+0(SB), Y8, Y8
+	VPAND        constant11<>+0(SB), Y6, Y8
+	VCMPPD       $0x11, constant9<>+0(SB), Y8, Y8
 	VPAND        Y8, Y7, Y7
 	VBROADCASTSD 48(DX), Y8
 	VCMPPD       $0x12, Y6, Y8, Y8
@@ -1134,12 +1225,12 @@ l46:
 	VPBLENDVB    Y7, Y8, Y6, Y6
 	VMOVDQU      Y6, (AX)(BX*8)
 
-l48:
+l51:
 	VCMPPD       $0x11, Y0, Y9, Y6
 	VCMPPD       $0x1e, Y1, Y9, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l49
+	JZ           l52
 	VCMPPD       $0x04, Y2, Y9, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y9, Y7
@@ -1148,8 +1239,8 @@ l48:
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y5, Y9, Y7
 	VPAND        Y7, Y6, Y6
-	VPAND        constant10<>+0(SB), Y9, Y7
-	VCMPPD       $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND        constant11<>+0(SB), Y9, Y7
+	VCMPPD       $0x11, constant9<>+0(SB), Y7, Y7
 	VPAND        Y7, Y6, Y6
 	VBROADCASTSD 48(DX), Y7
 	VCMPPD       $0x12, Y9, Y7, Y7
@@ -1162,12 +1253,12 @@ l48:
 	VPBLENDVB    Y6, Y7, Y9, Y6
 	VMOVDQU      Y6, 32(AX)(BX*8)
 
-l49:
+l52:
 	VCMPPD       $0x11, Y0, Y10, Y6
 	VCMPPD       $0x1e, Y1, Y10, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l50
+	JZ           l53
 	VCMPPD       $0x04, Y2, Y10, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y10, Y7
@@ -1176,8 +1267,8 @@ l49:
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y5, Y10, Y7
 	VPAND        Y7, Y6, Y6
-	VPAND        constant10<>+0(SB), Y10, Y7
-	VCMPPD       $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND        constant11<>+0(SB), Y10, Y7
+	VCMPPD       $0x11, constant9<>+0(SB), Y7, Y7
 	VPAND        Y7, Y6, Y6
 	VBROADCASTSD 48(DX), Y7
 	VCMPPD       $0x12, Y10, Y7, Y7
@@ -1190,12 +1281,12 @@ l49:
 	VPBLENDVB    Y6, Y7, Y10, Y6
 	VMOVDQU      Y6, 64(AX)(BX*8)
 
-l50:
+l53:
 	VCMPPD       $0x11, Y0, Y11, Y6
 	VCMPPD       $0x1e, Y1, Y11, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l51
+	JZ           l54
 	VCMPPD       $0x04, Y2, Y11, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y11, Y7
@@ -1204,8 +1295,8 @@ l50:
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y5, Y11, Y7
 	VPAND        Y7, Y6, Y6
-	VPAND        constant10<>+0(SB), Y11, Y7
-	VCMPPD       $0x11, constant8<>+0(SB), Y7, Y7
+	VPAND        constant11<>+0(SB), Y11, Y7
+	VCMPPD       $0x11, constant9<>+0(SB), Y7, Y7
 	VPAND        Y7, Y6, Y6
 	VBROADCASTSD 48(DX), Y7
 	VCMPPD       $0x12, Y11, Y7, Y7
@@ -1218,23 +1309,23 @@ l50:
 	VPBLENDVB    Y6, Y7, Y11, Y6
 	VMOVDQU      Y6, 96(AX)(BX*8)
 
-l51:
-l47:
+l54:
+l50:
 	ADDQ $0x10, BX
 	CMPQ BX, CX
-	JB   l46
+	JB   l49
 	VZEROUPPER
 	RET
 
-DATA constant10<>+0(SB)/4, $0xffffffff
-DATA constant10<>+4(SB)/4, $0x7fffffff
-DATA constant10<>+8(SB)/4, $0xffffffff
-DATA constant10<>+12(SB)/4, $0x7fffffff
-DATA constant10<>+16(SB)/4, $0xffffffff
-DATA constant10<>+20(SB)/4, $0x7fffffff
-DATA constant10<>+24(SB)/4, $0xffffffff
-DATA constant10<>+28(SB)/4, $0x7fffffff
-GLOBL constant10<>(SB), RODATA|NOPTR, $32
+DATA constant11<>+0(SB)/4, $0xffffffff
+DATA constant11<>+4(SB)/4, $0x7fffffff
+DATA constant11<>+8(SB)/4, $0xffffffff
+DATA constant11<>+12(SB)/4, $0x7fffffff
+DATA constant11<>+16(SB)/4, $0xffffffff
+DATA constant11<>+20(SB)/4, $0x7fffffff
+DATA constant11<>+24(SB)/4, $0xffffffff
+DATA constant11<>+28(SB)/4, $0x7fffffff
+GLOBL constant11<>(SB), RODATA|NOPTR, $32
 
 // func within64(marks *byte, values *byte, limits *byte)
 // Requires: AVX, AVX2
@@ -1246,7 +1337,7 @@ TEXT ·within64(SB), $0-24
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         $0x00000020, DX
 
-l52:
+l55:
 	VMOVDQU   224(CX), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -1297,7 +1388,7 @@ l52:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000100, CX
 	DECQ      DX
-	JNZ       l52
+	JNZ       l55
 	VZEROUPPER
 	RET
 
@@ -1312,24 +1403,24 @@ TEXT ·quantize64(SB), $0-32
 	VBROADCASTSD 8(BX), Y1
 	VBROADCASTSD 16(BX), Y2
 	VBROADCASTSD 24(BX), Y3
-	VMOVDQU      constant11<>+0(SB), Y4
+	VMOVDQU      constant12<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l53:
+l56:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
 	VSUBPD      Y4, Y6, Y7
 	VMULPD      Y1, Y7, Y8
 	VSUBPD      Y8, Y5, Y5
-	VPAND       constant10<>+0(SB), Y5, Y5
+	VPAND       constant11<>+0(SB), Y5, Y5
 	VCMPPD      $0x12, Y2, Y5, Y5
-	VPAND       constant10<>+0(SB), Y7, Y8
-	VCMPPD      $0x11, constant12<>+0(SB), Y8, Y8
+	VPAND       constant11<>+0(SB), Y7, Y8
+	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
 	VPAND       Y8, Y5, Y5
 	VSUBPD      Y3, Y7, Y7
-	VPAND       constant10<>+0(SB), Y7, Y7
-	VCMPPD      $0x11, constant13<>+0(SB), Y7, Y7
+	VPAND       constant11<>+0(SB), Y7, Y7
+	VCMPPD      $0x11, constant14<>+0(SB), Y7, Y7
 	VPAND       Y7, Y5, Y5
 	VPSHUFD     $0x08, Y6, Y6
 	VPERMQ      $0x08, Y6, Y6
@@ -1340,14 +1431,14 @@ l53:
 	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y6
-	VPAND       constant10<>+0(SB), Y6, Y6
+	VPAND       constant11<>+0(SB), Y6, Y6
 	VCMPPD      $0x12, Y2, Y6, Y6
-	VPAND       constant10<>+0(SB), Y8, Y9
-	VCMPPD      $0x11, constant12<>+0(SB), Y9, Y9
+	VPAND       constant11<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y6, Y6
 	VSUBPD      Y3, Y8, Y8
-	VPAND       constant10<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
+	VPAND       constant11<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant14<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1360,14 +1451,14 @@ l53:
 	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y6
-	VPAND       constant10<>+0(SB), Y6, Y6
+	VPAND       constant11<>+0(SB), Y6, Y6
 	VCMPPD      $0x12, Y2, Y6, Y6
-	VPAND       constant10<>+0(SB), Y8, Y9
-	VCMPPD      $0x11, constant12<>+0(SB), Y9, Y9
+	VPAND       constant11<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y6, Y6
 	VSUBPD      Y3, Y8, Y8
-	VPAND       constant10<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
+	VPAND       constant11<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant14<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1378,14 +1469,14 @@ l53:
 	VSUBPD      Y4, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y7
-	VPAND       constant10<>+0(SB), Y7, Y7
+	VPAND       constant11<>+0(SB), Y7, Y7
 	VCMPPD      $0x12, Y2, Y7, Y7
-	VPAND       constant10<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, constant12<>+0(SB), Y10, Y10
+	VPAND       constant11<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
 	VPAND       Y10, Y7, Y7
 	VSUBPD      Y3, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
+	VPAND       constant11<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant14<>+0(SB), Y9, Y9
 	VPAND       Y9, Y7, Y7
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1399,14 +1490,14 @@ l53:
 	VSUBPD      Y4, Y7, Y8
 	VMULPD      Y1, Y8, Y9
 	VSUBPD      Y9, Y6, Y6
-	VPAND       constant10<>+0(SB), Y6, Y6
+	VPAND       constant11<>+0(SB), Y6, Y6
 	VCMPPD      $0x12, Y2, Y6, Y6
-	VPAND       constant10<>+0(SB), Y8, Y9
-	VCMPPD      $0x11, constant12<>+0(SB), Y9, Y9
+	VPAND       constant11<>+0(SB), Y8, Y9
+	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
 	VPAND       Y9, Y6, Y6
 	VSUBPD      Y3, Y8, Y8
-	VPAND       constant10<>+0(SB), Y8, Y8
-	VCMPPD      $0x11, constant13<>+0(SB), Y8, Y8
+	VPAND       constant11<>+0(SB), Y8, Y8
+	VCMPPD      $0x11, constant14<>+0(SB), Y8, Y8
 	VPAND       Y8, Y6, Y6
 	VPSHUFD     $0x08, Y7, Y7
 	VPERMQ      $0x08, Y7, Y7
@@ -1417,14 +1508,14 @@ l53:
 	VSUBPD      Y4, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y7
-	VPAND       constant10<>+0(SB), Y7, Y7
+	VPAND       constant11<>+0(SB), Y7, Y7
 	VCMPPD      $0x12, Y2, Y7, Y7
-	VPAND       constant10<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, constant12<>+0(SB), Y10, Y10
+	VPAND       constant11<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
 	VPAND       Y10, Y7, Y7
 	VSUBPD      Y3, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
+	VPAND       constant11<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant14<>+0(SB), Y9, Y9
 	VPAND       Y9, Y7, Y7
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1437,14 +1528,14 @@ l53:
 	VSUBPD      Y4, Y8, Y9
 	VMULPD      Y1, Y9, Y10
 	VSUBPD      Y10, Y7, Y7
-	VPAND       constant10<>+0(SB), Y7, Y7
+	VPAND       constant11<>+0(SB), Y7, Y7
 	VCMPPD      $0x12, Y2, Y7, Y7
-	VPAND       constant10<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, constant12<>+0(SB), Y10, Y10
+	VPAND       constant11<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
 	VPAND       Y10, Y7, Y7
 	VSUBPD      Y3, Y9, Y9
-	VPAND       constant10<>+0(SB), Y9, Y9
-	VCMPPD      $0x11, constant13<>+0(SB), Y9, Y9
+	VPAND       constant11<>+0(SB), Y9, Y9
+	VCMPPD      $0x11, constant14<>+0(SB), Y9, Y9
 	VPAND       Y9, Y7, Y7
 	VPSHUFD     $0x08, Y8, Y8
 	VPERMQ      $0x08, Y8, Y8
@@ -1455,14 +1546,14 @@ l53:
 	VSUBPD      Y4, Y9, Y10
 	VMULPD      Y1, Y10, Y11
 	VSUBPD      Y11, Y8, Y8
-	VPAND       constant10<>+0(SB), Y8, Y8
+	VPAND       constant11<>+0(SB), Y8, Y8
 	VCMPPD      $0x12, Y2, Y8, Y8
-	VPAND       constant10<>+0(SB), Y10, Y11
-	VCMPPD      $0x11, constant12<>+0(SB), Y11, Y11
+	VPAND       constant11<>+0(SB), Y10, Y11
+	VCMPPD      $0x11, constant13<>+0(SB), Y11, Y11
 	VPAND       Y11, Y8, Y8
 	VSUBPD      Y3, Y10, Y10
-	VPAND       constant10<>+0(SB), Y10, Y10
-	VCMPPD      $0x11, constant13<>+0(SB), Y10, Y10
+	VPAND       constant11<>+0(SB), Y10, Y10
+	VCMPPD      $0x11, constant14<>+0(SB), Y10, Y10
 	VPAND       Y10, Y8, Y8
 	VPSHUFD     $0x08, Y9, Y9
 	VPERMQ      $0x08, Y9, Y9
@@ -1480,39 +1571,39 @@ l53:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l53
+	JNZ         l56
 	VZEROUPPER
 	RET
 
-DATA constant11<>+0(SB)/4, $0x00000000
-DATA constant11<>+4(SB)/4, $0x43380000
-DATA constant11<>+8(SB)/4, $0x00000000
-DATA constant11<>+12(SB)/4, $0x43380000
-DATA constant11<>+16(SB)/4, $0x00000000
-DATA constant11<>+20(SB)/4, $0x43380000
-DATA constant11<>+24(SB)/4, $0x00000000
-DATA constant11<>+28(SB)/4, $0x43380000
-GLOBL constant11<>(SB), RODATA|NOPTR, $32
-
 DATA constant12<>+0(SB)/4, $0x00000000
-DATA constant12<>+4(SB)/4, $0x43200000
+DATA constant12<>+4(SB)/4, $0x43380000
 DATA constant12<>+8(SB)/4, $0x00000000
-DATA constant12<>+12(SB)/4, $0x43200000
+DATA constant12<>+12(SB)/4, $0x43380000
 DATA constant12<>+16(SB)/4, $0x00000000
-DATA constant12<>+20(SB)/4, $0x43200000
+DATA constant12<>+20(SB)/4, $0x43380000
 DATA constant12<>+24(SB)/4, $0x00000000
-DATA constant12<>+28(SB)/4, $0x43200000
+DATA constant12<>+28(SB)/4, $0x43380000
 GLOBL constant12<>(SB), RODATA|NOPTR, $32
 
 DATA constant13<>+0(SB)/4, $0x00000000
-DATA constant13<>+4(SB)/4, $0x41e00000
+DATA constant13<>+4(SB)/4, $0x43200000
 DATA constant13<>+8(SB)/4, $0x00000000
-DATA constant13<>+12(SB)/4, $0x41e00000
+DATA constant13<>+12(SB)/4, $0x43200000
 DATA constant13<>+16(SB)/4, $0x00000000
-DATA constant13<>+20(SB)/4, $0x41e00000
+DATA constant13<>+20(SB)/4, $0x43200000
 DATA constant13<>+24(SB)/4, $0x00000000
-DATA constant13<>+28(SB)/4, $0x41e00000
+DATA constant13<>+28(SB)/4, $0x43200000
 GLOBL constant13<>(SB), RODATA|NOPTR, $32
+
+DATA constant14<>+0(SB)/4, $0x00000000
+DATA constant14<>+4(SB)/4, $0x41e00000
+DATA constant14<>+8(SB)/4, $0x00000000
+DATA constant14<>+12(SB)/4, $0x41e00000
+DATA constant14<>+16(SB)/4, $0x00000000
+DATA constant14<>+20(SB)/4, $0x41e00000
+DATA constant14<>+24(SB)/4, $0x00000000
+DATA constant14<>+28(SB)/4, $0x41e00000
+GLOBL constant14<>(SB), RODATA|NOPTR, $32
 
 // func restore64(values *byte, codes *byte, low int, settings *byte)
 // Requires: AVX, AVX2
@@ -1527,7 +1618,7 @@ TEXT ·restore64(SB), $0-32
 	VPBROADCASTD X2, Y2
 	MOVQ         $0x00000020, DX
 
-l54:
+l57:
 	VMOVDQU   (CX), X3
 	VPSUBD    Y2, Y3, Y4
 	VCVTDQ2PD X4, Y4
@@ -1579,7 +1670,7 @@ l54:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l54
+	JNZ       l57
 	VZEROUPPER
 	RET
 
@@ -1599,7 +1690,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l55:
+l58:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -1610,7 +1701,7 @@ l55:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l55
+	JB      l58
 	VZEROUPPER
 	RET
 
@@ -1630,7 +1721,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l56:
+l59:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -1639,14 +1730,14 @@ l56:
 	VPOR       Y8, Y5, Y5
 	VSUBPD     Y7, Y6, Y8
 	VMULPD     Y0, Y8, Y8
-	VADDPD     constant11<>+0(SB), Y8, Y8
-	VSUBPD     constant11<>+0(SB), Y8, Y8
+	VADDPD     constant12<>+0(SB), Y8, Y8
+	VSUBPD     constant12<>+0(SB), Y8, Y8
 	VMULPD     Y1, Y8, Y9
 	VADDPD     Y7, Y9, Y7
-	VPAND      constant10<>+0(SB), Y8, Y9
-	VCMPPD     $0x11, constant14<>+0(SB), Y9, Y9
+	VPAND      constant11<>+0(SB), Y8, Y9
+	VCMPPD     $0x11, constant15<>+0(SB), Y9, Y9
 	VSUBPD     Y7, Y6, Y10
-	VPAND      constant10<>+0(SB), Y10, Y10
+	VPAND      constant11<>+0(SB), Y10, Y10
 	VCMPPD     $0x11, Y2, Y10, Y10
 	VPAND      Y9, Y10, Y9
 	VCMPPD     $0x04, Y3, Y7, Y10
@@ -1655,38 +1746,38 @@ l56:
 	VPAND      Y10, Y9, Y9
 	VPBLENDVB  Y9, Y7, Y6, Y6
 	VMOVDQU    Y6, (CX)(SI*8)
-	VMOVDQU    constant15<>+0(SB), Y6
+	VMOVDQU    constant16<>+0(SB), Y6
 	VPBLENDVB  Y9, Y8, Y6, Y6
 	VCVTPD2DQY Y6, X6
 	VPACKSSDW  X6, X6, X6
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l56
+	JB         l59
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
-DATA constant14<>+0(SB)/4, $0x00000000
-DATA constant14<>+4(SB)/4, $0x40e00000
-DATA constant14<>+8(SB)/4, $0x00000000
-DATA constant14<>+12(SB)/4, $0x40e00000
-DATA constant14<>+16(SB)/4, $0x00000000
-DATA constant14<>+20(SB)/4, $0x40e00000
-DATA constant14<>+24(SB)/4, $0x00000000
-DATA constant14<>+28(SB)/4, $0x40e00000
-GLOBL constant14<>(SB), RODATA|NOPTR, $32
-
 DATA constant15<>+0(SB)/4, $0x00000000
-DATA constant15<>+4(SB)/4, $0xc0e00000
+DATA constant15<>+4(SB)/4, $0x40e00000
 DATA constant15<>+8(SB)/4, $0x00000000
-DATA constant15<>+12(SB)/4, $0xc0e00000
+DATA constant15<>+12(SB)/4, $0x40e00000
 DATA constant15<>+16(SB)/4, $0x00000000
-DATA constant15<>+20(SB)/4, $0xc0e00000
+DATA constant15<>+20(SB)/4, $0x40e00000
 DATA constant15<>+24(SB)/4, $0x00000000
-DATA constant15<>+28(SB)/4, $0xc0e00000
+DATA constant15<>+28(SB)/4, $0x40e00000
 GLOBL constant15<>(SB), RODATA|NOPTR, $32
+
+DATA constant16<>+0(SB)/4, $0x00000000
+DATA constant16<>+4(SB)/4, $0xc0e00000
+DATA constant16<>+8(SB)/4, $0x00000000
+DATA constant16<>+12(SB)/4, $0xc0e00000
+DATA constant16<>+16(SB)/4, $0x00000000
+DATA constant16<>+20(SB)/4, $0xc0e00000
+DATA constant16<>+24(SB)/4, $0x00000000
+DATA constant16<>+28(SB)/4, $0xc0e00000
+GLOBL constant16<>(SB), RODATA|NOPTR, $32
 
 // func restoreLoop64(values *byte, codes *byte, predicted *byte, n int, step *byte) int
 // Requires: AVX, AVX2
@@ -1700,11 +1791,11 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l57:
+l60:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
-	VCMPPD    $0x12, constant15<>+0(SB), Y2, Y4
+	VCMPPD    $0x12, constant16<>+0(SB), Y2, Y4
 	VCMPPD    $0x03, Y3, Y3, Y5
 	VPOR      Y4, Y5, Y4
 	VPOR      Y4, Y1, Y1
@@ -1713,7 +1804,7 @@ l57:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l57
+	JB        l60
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -1729,15 +1820,15 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l58:
+l61:
 	MOVQ $0x00000008, DI
 
-l59:
+l62:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l60:
+l63:
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R8)
 	VMOVDQU 32(R9), Y0
@@ -1745,14 +1836,14 @@ l60:
 	ADDQ    $0x40, R9
 	ADDQ    $0x00000200, R8
 	DECQ    R10
-	JNZ     l60
+	JNZ     l63
 	ADDQ    $0x00000020, AX
 	ADDQ    SI, CX
 	DECQ    DI
-	JNZ     l59
+	JNZ     l62
 	LEAQ    -224(R8), AX
 	DECQ    BX
-	JNZ     l58
+	JNZ     l61
 	VZEROUPPER
 	RET
 
@@ -1766,15 +1857,15 @@ TEXT ·storeBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l61:
+l64:
 	MOVQ $0x00000008, R8
 
-l62:
+l65:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l63:
+l66:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
@@ -1783,14 +1874,14 @@ l63:
 	ADDQ       $0x40, R10
 	ADDQ       $0x00000200, R9
 	DECQ       R11
-	JNZ        l63
+	JNZ        l66
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l62
+	JNZ        l65
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l61
+	JNZ        l64
 	VZEROUPPER
 	RET
 
@@ -1804,15 +1895,15 @@ TEXT ·streamBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l64:
+l67:
 	MOVQ $0x00000008, DI
 
-l65:
+l68:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l66:
+l69:
 	VMOVDQU  (R8), Y0
 	VMOVNTDQ Y0, (R9)
 	VMOVDQU  256(R8), Y0
@@ -1820,14 +1911,14 @@ l66:
 	ADDQ     $0x40, R9
 	ADDQ     $0x00000200, R8
 	DECQ     R10
-	JNZ      l66
+	JNZ      l69
 	ADDQ     $0x00000020, AX
 	ADDQ     SI, CX
 	DECQ     DI
-	JNZ      l65
+	JNZ      l68
 	LEAQ     -224(R8), AX
 	DECQ     BX
-	JNZ      l64
+	JNZ      l67
 	VZEROUPPER
 	RET
 
@@ -1840,7 +1931,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l67:
+l70:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -1850,13 +1941,13 @@ l67:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l68
+	JE      l71
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l67
+	JMP     l70
 
-l68:
+l71:
 	VZEROUPPER
 	RET
 
@@ -1871,7 +1962,7 @@ TEXT ·interleave64(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x04, BX
 
-l69:
+l72:
 	MOVQ        DI, R8
 	ADDQ        DI, R8
 	VPERMQ      $0xd8, (CX)(DI*8), Y0
@@ -1880,30 +1971,121 @@ l69:
 	VCMPPD      $0x03, Y2, Y2, Y3
 	VMOVMSKPD   Y3, R9
 	TESTQ       R9, SI
-	JZ          l71
+	JZ          l74
 	VPBLENDVB   Y3, (AX)(R8*8), Y2, Y2
 
-l71:
+l74:
 	VMOVDQU     Y2, (AX)(R8*8)
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VCMPPD      $0x03, Y0, Y0, Y1
 	VMOVMSKPD   Y1, R9
 	TESTQ       R9, SI
-	JZ          l72
+	JZ          l75
 	VPBLENDVB   Y1, 32(AX)(R8*8), Y0, Y0
 
-l72:
+l75:
 	VMOVDQU Y0, 32(AX)(R8*8)
 	CMPQ    DI, BX
-	JE      l70
+	JE      l73
 	ADDQ    $0x04, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l69
+	JMP     l72
 
-l70:
+l73:
 	VZEROUPPER
 	RET
+
+// func applyPairs64(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
+// Requires: AVX, AVX2
+TEXT ·applyPairs64(SB), $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ distances+24(FP), BX
+	MOVQ weights+32(FP), SI
+	MOVQ pairs+40(FP), DI
+	DECQ DI
+
+l76:
+	MOVQ    (BX), R8
+	MOVQ    8(BX), R9
+	VMOVDQU (CX)(R8*8), Y0
+	VADDPD  (CX)(R9*8), Y0, Y0
+	VMOVDQU 32(CX)(R8*8), Y1
+	VADDPD  32(CX)(R9*8), Y1, Y1
+	VMOVDQU 64(CX)(R8*8), Y2
+	VADDPD  64(CX)(R9*8), Y2, Y2
+	VMOVDQU 96(CX)(R8*8), Y3
+	VADDPD  96(CX)(R9*8), Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+	TESTQ   DI, DI
+	JZ      l77
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R10
+
+l78:
+	ADDQ         $0x10, R8
+	ADDQ         $0x08, R9
+	VBROADCASTSD (R9), Y8
+	MOVQ         (R8), R11
+	MOVQ         8(R8), R12
+	VMOVDQU      (CX)(R11*8), Y9
+	VADDPD       (CX)(R12*8), Y9, Y9
+	VMOVDQU      32(CX)(R11*8), Y10
+	VADDPD       32(CX)(R12*8), Y10, Y10
+	VMOVDQU      64(CX)(R11*8), Y11
+	VADDPD       64(CX)(R12*8), Y11, Y11
+	VMOVDQU      96(CX)(R11*8), Y12
+	VADDPD       96(CX)(R12*8), Y12, Y12
+	VSUBPD       Y0, Y9, Y9
+	VMULPD       Y8, Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VSUBPD       Y1, Y10, Y9
+	VMULPD       Y8, Y9, Y9
+	VADDPD       Y9, Y5, Y5
+	VSUBPD       Y2, Y11, Y9
+	VMULPD       Y8, Y9, Y9
+	VADDPD       Y9, Y6, Y6
+	VSUBPD       Y3, Y12, Y9
+	VMULPD       Y8, Y9, Y8
+	VADDPD       Y8, Y7, Y7
+	DECQ         R10
+	JNZ          l78
+
+l77:
+	VADDPD  Y4, Y0, Y0
+	VMULPD  constant17<>+0(SB), Y0, Y0
+	VMOVDQU Y0, (AX)
+	VADDPD  Y5, Y1, Y0
+	VMULPD  constant17<>+0(SB), Y0, Y0
+	VMOVDQU Y0, 32(AX)
+	VADDPD  Y6, Y2, Y0
+	VMULPD  constant17<>+0(SB), Y0, Y0
+	VMOVDQU Y0, 64(AX)
+	VADDPD  Y7, Y3, Y0
+	VMULPD  constant17<>+0(SB), Y0, Y0
+	VMOVDQU Y0, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x10, DX
+	JG      l76
+	VZEROUPPER
+	RET
+
+DATA constant17<>+0(SB)/4, $0x00000000
+DATA constant17<>+4(SB)/4, $0x3fe00000
+DATA constant17<>+8(SB)/4, $0x00000000
+DATA constant17<>+12(SB)/4, $0x3fe00000
+DATA constant17<>+16(SB)/4, $0x00000000
+DATA constant17<>+20(SB)/4, $0x3fe00000
+DATA constant17<>+24(SB)/4, $0x00000000
+DATA constant17<>+28(SB)/4, $0x3fe00000
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
 // func differenceX(blocks *byte, count int, stride int)
 // Requires: AVX, AVX2
@@ -1916,7 +2098,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l73:
+l79:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -1939,7 +2121,7 @@ l73:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l73
+	JNZ      l79
 	VZEROUPPER
 	RET
 
@@ -1954,7 +2136,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l74:
+l80:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -1977,7 +2159,7 @@ l74:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l74
+	JNZ        l80
 	VZEROUPPER
 	RET
 
@@ -1992,7 +2174,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l75:
+l81:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -2011,7 +2193,7 @@ l75:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l75
+	JNZ     l81
 	VZEROUPPER
 	RET
 
@@ -2026,7 +2208,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l76:
+l82:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -2053,7 +2235,7 @@ l76:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l76
+	JNZ        l82
 	VZEROUPPER
 	RET
 
@@ -2068,7 +2250,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l77:
+l83:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -2103,7 +2285,7 @@ l77:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l77
+	JNZ     l83
 	VZEROUPPER
 	RET
 
@@ -2118,7 +2300,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l78:
+l84:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -2153,7 +2335,7 @@ l78:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l78
+	JNZ        l84
 	VZEROUPPER
 	RET
 
@@ -2168,7 +2350,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l79:
+l85:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -2183,7 +2365,7 @@ l79:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l79
+	JNZ     l85
 	VZEROUPPER
 	RET
 
@@ -2198,7 +2380,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l80:
+l86:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -2253,7 +2435,7 @@ l80:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l80
+	JNZ        l86
 	VZEROUPPER
 	RET
 
@@ -2265,7 +2447,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l81:
+l87:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -2276,7 +2458,7 @@ l81:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l81
+	JNZ     l87
 	VZEROUPPER
 	RET
 
@@ -2294,14 +2476,14 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l82:
+l88:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
 	VPSUBD         Y3, Y4, Y3
 	VPBROADCASTD   (CX), Y4
-	VPAND          constant16<>+0(SB), Y4, Y4
-	VPCMPEQD       constant16<>+0(SB), Y4, Y4
+	VPAND          constant18<>+0(SB), Y4, Y4
+	VPCMPEQD       constant18<>+0(SB), Y4, Y4
 	VBROADCASTI128 112(DI), Y5
 	VPERM2I128     $0x08, Y5, Y5, Y5
 	VBROADCASTI128 (SI), Y6
@@ -2329,8 +2511,8 @@ l82:
 	VPANDN         Y2, Y4, Y2
 	VCVTDQ2PS      Y2, Y2
 	VPSRLD         $0x17, Y2, Y2
-	VPMINUD        constant17<>+0(SB), Y1, Y1
-	VPSUBUSW       constant18<>+0(SB), Y2, Y2
+	VPMINUD        constant19<>+0(SB), Y1, Y1
+	VPSUBUSW       constant20<>+0(SB), Y2, Y2
 	VPADDD         Y1, Y2, Y1
 	VPADDD         Y1, Y0, Y0
 	VMOVDQU        Y3, Y1
@@ -2341,42 +2523,42 @@ l82:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l82
+	JNZ            l88
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
 	VZEROUPPER
 	RET
 
-DATA constant16<>+0(SB)/4, $0x00000001
-DATA constant16<>+4(SB)/4, $0x00000002
-DATA constant16<>+8(SB)/4, $0x00000004
-DATA constant16<>+12(SB)/4, $0x00000008
-DATA constant16<>+16(SB)/4, $0x00000001
-DATA constant16<>+20(SB)/4, $0x00000002
-DATA constant16<>+24(SB)/4, $0x00000004
-DATA constant16<>+28(SB)/4, $0x00000008
-GLOBL constant16<>(SB), RODATA|NOPTR, $32
-
-DATA constant17<>+0(SB)/4, $0x00000001
-DATA constant17<>+4(SB)/4, $0x00000001
-DATA constant17<>+8(SB)/4, $0x00000001
-DATA constant17<>+12(SB)/4, $0x00000001
-DATA constant17<>+16(SB)/4, $0x00000001
-DATA constant17<>+20(SB)/4, $0x00000001
-DATA constant17<>+24(SB)/4, $0x00000001
-DATA constant17<>+28(SB)/4, $0x00000001
-GLOBL constant17<>(SB), RODATA|NOPTR, $32
-
-DATA constant18<>+0(SB)/4, $0x0000007e
-DATA constant18<>+4(SB)/4, $0x0000007e
-DATA constant18<>+8(SB)/4, $0x0000007e
-DATA constant18<>+12(SB)/4, $0x0000007e
-DATA constant18<>+16(SB)/4, $0x0000007e
-DATA constant18<>+20(SB)/4, $0x0000007e
-DATA constant18<>+24(SB)/4, $0x0000007e
-DATA constant18<>+28(SB)/4, $0x0000007e
+DATA constant18<>+0(SB)/4, $0x00000001
+DATA constant18<>+4(SB)/4, $0x00000002
+DATA constant18<>+8(SB)/4, $0x00000004
+DATA constant18<>+12(SB)/4, $0x00000008
+DATA constant18<>+16(SB)/4, $0x00000001
+DATA constant18<>+20(SB)/4, $0x00000002
+DATA constant18<>+24(SB)/4, $0x00000004
+DATA constant18<>+28(SB)/4, $0x00000008
 GLOBL constant18<>(SB), RODATA|NOPTR, $32
+
+DATA constant19<>+0(SB)/4, $0x00000001
+DATA constant19<>+4(SB)/4, $0x00000001
+DATA constant19<>+8(SB)/4, $0x00000001
+DATA constant19<>+12(SB)/4, $0x00000001
+DATA constant19<>+16(SB)/4, $0x00000001
+DATA constant19<>+20(SB)/4, $0x00000001
+DATA constant19<>+24(SB)/4, $0x00000001
+DATA constant19<>+28(SB)/4, $0x00000001
+GLOBL constant19<>(SB), RODATA|NOPTR, $32
+
+DATA constant20<>+0(SB)/4, $0x0000007e
+DATA constant20<>+4(SB)/4, $0x0000007e
+DATA constant20<>+8(SB)/4, $0x0000007e
+DATA constant20<>+12(SB)/4, $0x0000007e
+DATA constant20<>+16(SB)/4, $0x0000007e
+DATA constant20<>+20(SB)/4, $0x0000007e
+DATA constant20<>+24(SB)/4, $0x0000007e
+DATA constant20<>+28(SB)/4, $0x0000007e
+GLOBL constant20<>(SB), RODATA|NOPTR, $32
 
 // func priceLine(tally *byte, valid *byte, blocks *byte, count int)
 // Requires: AVX, AVX2
@@ -2388,12 +2570,12 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l83:
+l89:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
-	VPAND        constant19<>+0(SB), Y4, Y4
-	VPCMPEQD     constant19<>+0(SB), Y4, Y4
+	VPAND        constant21<>+0(SB), Y4, Y4
+	VPCMPEQD     constant21<>+0(SB), Y4, Y4
 	VPSUBD       Y3, Y2, Y5
 	VPSUBD       -8(DX), Y3, Y6
 	VPMINSD      Y5, Y6, Y7
@@ -2418,28 +2600,28 @@ l83:
 	VPANDN       Y3, Y4, Y3
 	VCVTDQ2PS    Y3, Y3
 	VPSRLD       $0x17, Y3, Y3
-	VPMINUD      constant17<>+0(SB), Y2, Y2
-	VPSUBUSW     constant18<>+0(SB), Y3, Y3
+	VPMINUD      constant19<>+0(SB), Y2, Y2
+	VPSUBUSW     constant20<>+0(SB), Y3, Y3
 	VPADDD       Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l83
+	JNZ          l89
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
 	RET
 
-DATA constant19<>+0(SB)/4, $0x00000001
-DATA constant19<>+4(SB)/4, $0x00000002
-DATA constant19<>+8(SB)/4, $0x00000004
-DATA constant19<>+12(SB)/4, $0x00000008
-DATA constant19<>+16(SB)/4, $0x00000010
-DATA constant19<>+20(SB)/4, $0x00000020
-DATA constant19<>+24(SB)/4, $0x00000040
-DATA constant19<>+28(SB)/4, $0x00000080
-GLOBL constant19<>(SB), RODATA|NOPTR, $32
+DATA constant21<>+0(SB)/4, $0x00000001
+DATA constant21<>+4(SB)/4, $0x00000002
+DATA constant21<>+8(SB)/4, $0x00000004
+DATA constant21<>+12(SB)/4, $0x00000008
+DATA constant21<>+16(SB)/4, $0x00000010
+DATA constant21<>+20(SB)/4, $0x00000020
+DATA constant21<>+24(SB)/4, $0x00000040
+DATA constant21<>+28(SB)/4, $0x00000080
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
 
 // func skewBricks(blocks *byte, eights int)
 // Requires: AVX, AVX2
@@ -2449,7 +2631,7 @@ TEXT ·skewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l84:
+l90:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3000,7 +3182,7 @@ l84:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l84
+	JNZ         l90
 	VZEROUPPER
 	RET
 
@@ -3012,7 +3194,7 @@ TEXT ·unskewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l85:
+l91:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3563,7 +3745,7 @@ l85:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l85
+	JNZ         l91
 	VZEROUPPER
 	RET
 
@@ -3575,7 +3757,7 @@ TEXT ·skewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l86:
+l92:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4114,7 +4296,7 @@ l86:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l86
+	JNZ         l92
 	VZEROUPPER
 	RET
 
@@ -4126,7 +4308,7 @@ TEXT ·unskewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l87:
+l93:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4665,7 +4847,7 @@ l87:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l87
+	JNZ         l93
 	VZEROUPPER
 	RET
 
@@ -4676,7 +4858,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l88:
+l94:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -4849,14 +5031,14 @@ l88:
 	VPANDN      Y0, Y1, Y0
 	VCVTDQ2PS   Y0, Y0
 	VPSRLD      $0x17, Y0, Y0
-	VPMINUD     constant17<>+0(SB), Y6, Y1
-	VPSUBUSW    constant18<>+0(SB), Y0, Y0
+	VPMINUD     constant19<>+0(SB), Y6, Y1
+	VPSUBUSW    constant20<>+0(SB), Y0, Y0
 	VPADDD      Y1, Y0, Y0
 	VMOVDQU     Y0, (AX)
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l88
+	JNZ         l94
 	VZEROUPPER
 	RET
 
@@ -4869,7 +5051,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l89:
+l95:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -4893,7 +5075,7 @@ l89:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l89
+	JNZ       l95
 	VZEROUPPER
 	RET
 
@@ -4906,7 +5088,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l90:
+l96:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -5069,73 +5251,73 @@ l90:
 	VPERM2I128  $0x31, Y5, Y1, Y1
 	VPSRLD      $0x04, Y7, Y5
 	VPXOR       Y5, Y3, Y5
-	VPAND       constant20<>+0(SB), Y5, Y5
+	VPAND       constant22<>+0(SB), Y5, Y5
 	VPSLLD      $0x04, Y5, Y10
 	VPXOR       Y10, Y7, Y7
 	VPXOR       Y5, Y3, Y3
 	VPSRLD      $0x04, Y8, Y5
 	VPXOR       Y5, Y2, Y5
-	VPAND       constant20<>+0(SB), Y5, Y5
+	VPAND       constant22<>+0(SB), Y5, Y5
 	VPSLLD      $0x04, Y5, Y10
 	VPXOR       Y10, Y8, Y8
 	VPXOR       Y5, Y2, Y2
 	VPSRLD      $0x04, Y4, Y5
 	VPXOR       Y5, Y6, Y5
-	VPAND       constant20<>+0(SB), Y5, Y5
+	VPAND       constant22<>+0(SB), Y5, Y5
 	VPSLLD      $0x04, Y5, Y10
 	VPXOR       Y10, Y4, Y4
 	VPXOR       Y5, Y6, Y5
 	VPSRLD      $0x04, Y9, Y6
 	VPXOR       Y6, Y1, Y6
-	VPAND       constant20<>+0(SB), Y6, Y6
+	VPAND       constant22<>+0(SB), Y6, Y6
 	VPSLLD      $0x04, Y6, Y10
 	VPXOR       Y10, Y9, Y9
 	VPXOR       Y6, Y1, Y1
 	VPSRLD      $0x02, Y7, Y6
 	VPXOR       Y6, Y4, Y6
-	VPAND       constant21<>+0(SB), Y6, Y6
+	VPAND       constant23<>+0(SB), Y6, Y6
 	VPSLLD      $0x02, Y6, Y10
 	VPXOR       Y10, Y7, Y7
 	VPXOR       Y6, Y4, Y4
 	VPSRLD      $0x02, Y8, Y6
 	VPXOR       Y6, Y9, Y6
-	VPAND       constant21<>+0(SB), Y6, Y6
+	VPAND       constant23<>+0(SB), Y6, Y6
 	VPSLLD      $0x02, Y6, Y10
 	VPXOR       Y10, Y8, Y8
 	VPXOR       Y6, Y9, Y6
 	VPSRLD      $0x02, Y3, Y9
 	VPXOR       Y9, Y5, Y9
-	VPAND       constant21<>+0(SB), Y9, Y9
+	VPAND       constant23<>+0(SB), Y9, Y9
 	VPSLLD      $0x02, Y9, Y10
 	VPXOR       Y10, Y3, Y3
 	VPXOR       Y9, Y5, Y5
 	VPSRLD      $0x02, Y2, Y9
 	VPXOR       Y9, Y1, Y9
-	VPAND       constant21<>+0(SB), Y9, Y9
+	VPAND       constant23<>+0(SB), Y9, Y9
 	VPSLLD      $0x02, Y9, Y10
 	VPXOR       Y10, Y2, Y2
 	VPXOR       Y9, Y1, Y1
 	VPSRLD      $0x01, Y7, Y9
 	VPXOR       Y9, Y8, Y9
-	VPAND       constant22<>+0(SB), Y9, Y9
+	VPAND       constant24<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y7, Y7
 	VPXOR       Y9, Y8, Y8
 	VPSRLD      $0x01, Y4, Y9
 	VPXOR       Y9, Y6, Y9
-	VPAND       constant22<>+0(SB), Y9, Y9
+	VPAND       constant24<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y4, Y4
 	VPXOR       Y9, Y6, Y6
 	VPSRLD      $0x01, Y3, Y9
 	VPXOR       Y9, Y2, Y9
-	VPAND       constant22<>+0(SB), Y9, Y9
+	VPAND       constant24<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y3, Y3
 	VPXOR       Y9, Y2, Y2
 	VPSRLD      $0x01, Y5, Y9
 	VPXOR       Y9, Y1, Y9
-	VPAND       constant22<>+0(SB), Y9, Y9
+	VPAND       constant24<>+0(SB), Y9, Y9
 	VPSLLD      $0x01, Y9, Y10
 	VPXOR       Y10, Y5, Y5
 	VPXOR       Y9, Y1, Y1
@@ -5150,39 +5332,39 @@ l90:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l90
+	JNZ         l96
 	VZEROUPPER
 	RET
 
-DATA constant20<>+0(SB)/4, $0x0f0f0f0f
-DATA constant20<>+4(SB)/4, $0x0f0f0f0f
-DATA constant20<>+8(SB)/4, $0x0f0f0f0f
-DATA constant20<>+12(SB)/4, $0x0f0f0f0f
-DATA constant20<>+16(SB)/4, $0x0f0f0f0f
-DATA constant20<>+20(SB)/4, $0x0f0f0f0f
-DATA constant20<>+24(SB)/4, $0x0f0f0f0f
-DATA constant20<>+28(SB)/4, $0x0f0f0f0f
-GLOBL constant20<>(SB), RODATA|NOPTR, $32
-
-DATA constant21<>+0(SB)/4, $0x33333333
-DATA constant21<>+4(SB)/4, $0x33333333
-DATA constant21<>+8(SB)/4, $0x33333333
-DATA constant21<>+12(SB)/4, $0x33333333
-DATA constant21<>+16(SB)/4, $0x33333333
-DATA constant21<>+20(SB)/4, $0x33333333
-DATA constant21<>+24(SB)/4, $0x33333333
-DATA constant21<>+28(SB)/4, $0x33333333
-GLOBL constant21<>(SB), RODATA|NOPTR, $32
-
-DATA constant22<>+0(SB)/4, $0x55555555
-DATA constant22<>+4(SB)/4, $0x55555555
-DATA constant22<>+8(SB)/4, $0x55555555
-DATA constant22<>+12(SB)/4, $0x55555555
-DATA constant22<>+16(SB)/4, $0x55555555
-DATA constant22<>+20(SB)/4, $0x55555555
-DATA constant22<>+24(SB)/4, $0x55555555
-DATA constant22<>+28(SB)/4, $0x55555555
+DATA constant22<>+0(SB)/4, $0x0f0f0f0f
+DATA constant22<>+4(SB)/4, $0x0f0f0f0f
+DATA constant22<>+8(SB)/4, $0x0f0f0f0f
+DATA constant22<>+12(SB)/4, $0x0f0f0f0f
+DATA constant22<>+16(SB)/4, $0x0f0f0f0f
+DATA constant22<>+20(SB)/4, $0x0f0f0f0f
+DATA constant22<>+24(SB)/4, $0x0f0f0f0f
+DATA constant22<>+28(SB)/4, $0x0f0f0f0f
 GLOBL constant22<>(SB), RODATA|NOPTR, $32
+
+DATA constant23<>+0(SB)/4, $0x33333333
+DATA constant23<>+4(SB)/4, $0x33333333
+DATA constant23<>+8(SB)/4, $0x33333333
+DATA constant23<>+12(SB)/4, $0x33333333
+DATA constant23<>+16(SB)/4, $0x33333333
+DATA constant23<>+20(SB)/4, $0x33333333
+DATA constant23<>+24(SB)/4, $0x33333333
+DATA constant23<>+28(SB)/4, $0x33333333
+GLOBL constant23<>(SB), RODATA|NOPTR, $32
+
+DATA constant24<>+0(SB)/4, $0x55555555
+DATA constant24<>+4(SB)/4, $0x55555555
+DATA constant24<>+8(SB)/4, $0x55555555
+DATA constant24<>+12(SB)/4, $0x55555555
+DATA constant24<>+16(SB)/4, $0x55555555
+DATA constant24<>+20(SB)/4, $0x55555555
+DATA constant24<>+24(SB)/4, $0x55555555
+DATA constant24<>+28(SB)/4, $0x55555555
+GLOBL constant24<>(SB), RODATA|NOPTR, $32
 
 // func fromTopPlanes(strip *byte, rows *byte)
 // Requires: AVX, AVX2
@@ -5194,7 +5376,7 @@ TEXT ·fromTopPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l91:
+l97:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5205,73 +5387,73 @@ l91:
 	VMOVDQU     896(CX), Y7
 	VPSRLD      $0x04, Y0, Y8
 	VPXOR       Y8, Y4, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y4, Y4
 	VPSRLD      $0x04, Y1, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x04, Y2, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x04, Y3, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y3, Y3
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x02, Y0, Y8
 	VPXOR       Y8, Y2, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y2, Y2
 	VPSRLD      $0x02, Y1, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x02, Y4, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x02, Y5, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y5, Y5
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x01, Y0, Y8
 	VPXOR       Y8, Y1, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y1, Y1
 	VPSRLD      $0x01, Y2, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x01, Y4, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x01, Y6, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y6, Y6
 	VPXOR       Y8, Y7, Y7
@@ -5310,10 +5492,10 @@ l91:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l91
+	JNZ         l97
 	MOVQ        $0x00000010, CX
 
-l92:
+l98:
 	VPMOVSXBD (DX), Y0
 	VMOVDQU   Y0, (AX)
 	VPMOVSXBD 8(DX), Y0
@@ -5333,7 +5515,7 @@ l92:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l92
+	JNZ       l98
 	VZEROUPPER
 	RET
 
@@ -5347,7 +5529,7 @@ TEXT ·fromPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l93:
+l99:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5358,73 +5540,73 @@ l93:
 	VMOVDQU     896(CX), Y7
 	VPSRLD      $0x04, Y0, Y8
 	VPXOR       Y8, Y4, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y4, Y4
 	VPSRLD      $0x04, Y1, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x04, Y2, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x04, Y3, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant20<>+0(SB), Y8, Y8
+	VPAND       constant22<>+0(SB), Y8, Y8
 	VPSLLD      $0x04, Y8, Y9
 	VPXOR       Y9, Y3, Y3
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x02, Y0, Y8
 	VPXOR       Y8, Y2, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y2, Y2
 	VPSRLD      $0x02, Y1, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y1, Y1
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x02, Y4, Y8
 	VPXOR       Y8, Y6, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y6, Y6
 	VPSRLD      $0x02, Y5, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant21<>+0(SB), Y8, Y8
+	VPAND       constant23<>+0(SB), Y8, Y8
 	VPSLLD      $0x02, Y8, Y9
 	VPXOR       Y9, Y5, Y5
 	VPXOR       Y8, Y7, Y7
 	VPSRLD      $0x01, Y0, Y8
 	VPXOR       Y8, Y1, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y0, Y0
 	VPXOR       Y8, Y1, Y1
 	VPSRLD      $0x01, Y2, Y8
 	VPXOR       Y8, Y3, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y2, Y2
 	VPXOR       Y8, Y3, Y3
 	VPSRLD      $0x01, Y4, Y8
 	VPXOR       Y8, Y5, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y4, Y4
 	VPXOR       Y8, Y5, Y5
 	VPSRLD      $0x01, Y6, Y8
 	VPXOR       Y8, Y7, Y8
-	VPAND       constant22<>+0(SB), Y8, Y8
+	VPAND       constant24<>+0(SB), Y8, Y8
 	VPSLLD      $0x01, Y8, Y9
 	VPXOR       Y9, Y6, Y6
 	VPXOR       Y8, Y7, Y7
@@ -5463,10 +5645,10 @@ l93:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l93
+	JNZ         l99
 	MOVQ        $0x00000010, CX
 
-l94:
+l100:
 	VPMOVZXBD (DX), Y0
 	VMOVDQU   (AX), Y1
 	VPSLLD    $0x08, Y1, Y1
@@ -5510,7 +5692,7 @@ l94:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l94
+	JNZ       l100
 	VZEROUPPER
 	RET
 
@@ -5524,7 +5706,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l95:
+l101:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -5557,10 +5739,10 @@ l95:
 	VMOVDQU   Y1, (AX)
 	POPCNTQ   DI, DI
 	LEAQ      (AX)(DI*4), AX
-	VPADDD    constant17<>+0(SB), Y0, Y0
+	VPADDD    constant19<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l95
+	JNZ       l101
 	VZEROUPPER
 	RET
 
@@ -5578,7 +5760,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l96:
+l102:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -5615,10 +5797,10 @@ l96:
 	VMOVDQU   Y3, 96(CX)
 	POPCNTQ   DI, DI
 	LEAQ      (AX)(DI*4), AX
-	VPADDD    constant17<>+0(SB), Y4, Y4
+	VPADDD    constant19<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l96
+	JNZ       l102
 	VZEROUPPER
 	RET
 
@@ -5630,18 +5812,18 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l97:
+l103:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l98:
+l104:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l98
+	JNZ        l104
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l97
+	JNZ        l103
 	VZEROUPPER
 	RET
 
@@ -5652,7 +5834,7 @@ TEXT ·stream(SB), $0-24
 	MOVQ src+8(FP), CX
 	MOVQ lines+16(FP), DX
 
-l99:
+l105:
 	VMOVDQU  (CX), Y0
 	VMOVNTDQ Y0, (AX)
 	VMOVDQU  32(CX), Y0
@@ -5660,7 +5842,7 @@ l99:
 	ADDQ     $0x40, AX
 	ADDQ     $0x40, CX
 	DECQ     DX
-	JNZ      l99
+	JNZ      l105
 	VZEROUPPER
 	RET
 
@@ -5679,22 +5861,22 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l100:
+l106:
 	VPMOVSXWD 48(DX), Y0
-	VPCMPEQD  constant23<>+0(SB), Y0, Y1
+	VPCMPEQD  constant25<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
 	VMOVDQU   Y0, 96(AX)
 	VPMOVSXWD 32(DX), Y0
-	VPCMPEQD  constant23<>+0(SB), Y0, Y2
+	VPCMPEQD  constant25<>+0(SB), Y0, Y2
 	VPANDN    Y0, Y2, Y0
 	VMOVDQU   Y0, 64(AX)
 	VPACKSSDW Y1, Y2, Y0
 	VPMOVSXWD 16(DX), Y1
-	VPCMPEQD  constant23<>+0(SB), Y1, Y2
+	VPCMPEQD  constant25<>+0(SB), Y1, Y2
 	VPANDN    Y1, Y2, Y1
 	VMOVDQU   Y1, 32(AX)
 	VPMOVSXWD (DX), Y1
-	VPCMPEQD  constant23<>+0(SB), Y1, Y3
+	VPCMPEQD  constant25<>+0(SB), Y1, Y3
 	VPANDN    Y1, Y3, Y1
 	VMOVDQU   Y1, (AX)
 	VPACKSSDW Y2, Y3, Y1
@@ -5707,19 +5889,817 @@ l100:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l100
+	JNZ       l106
 	VZEROUPPER
 	RET
 
-DATA constant23<>+0(SB)/4, $0xffff8000
-DATA constant23<>+4(SB)/4, $0xffff8000
-DATA constant23<>+8(SB)/4, $0xffff8000
-DATA constant23<>+12(SB)/4, $0xffff8000
-DATA constant23<>+16(SB)/4, $0xffff8000
-DATA constant23<>+20(SB)/4, $0xffff8000
-DATA constant23<>+24(SB)/4, $0xffff8000
-DATA constant23<>+28(SB)/4, $0xffff8000
-GLOBL constant23<>(SB), RODATA|NOPTR, $32
+DATA constant25<>+0(SB)/4, $0xffff8000
+DATA constant25<>+4(SB)/4, $0xffff8000
+DATA constant25<>+8(SB)/4, $0xffff8000
+DATA constant25<>+12(SB)/4, $0xffff8000
+DATA constant25<>+16(SB)/4, $0xffff8000
+DATA constant25<>+20(SB)/4, $0xffff8000
+DATA constant25<>+24(SB)/4, $0xffff8000
+DATA constant25<>+28(SB)/4, $0xffff8000
+GLOBL constant25<>(SB), RODATA|NOPTR, $32
+
+// func gram(sums *byte, rows *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·gram(SB), $0-24
+	MOVQ    sums+0(FP), AX
+	MOVQ    rows+8(FP), CX
+	MOVQ    n+16(FP), DX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	VMOVDQU 256(AX), Y2
+	VMOVDQU 288(AX), Y3
+	VMOVDQU 512(AX), Y4
+	VMOVDQU 544(AX), Y5
+	VMOVDQU 768(AX), Y6
+	VMOVDQU 800(AX), Y7
+	MOVQ    CX, BX
+	MOVQ    DX, SI
+
+l107:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD (BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 8(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 16(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 24(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l107
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 256(AX)
+	VMOVDQU      Y3, 288(AX)
+	VMOVDQU      Y4, 512(AX)
+	VMOVDQU      Y5, 544(AX)
+	VMOVDQU      Y6, 768(AX)
+	VMOVDQU      Y7, 800(AX)
+	VMOVDQU      1024(AX), Y0
+	VMOVDQU      1056(AX), Y1
+	VMOVDQU      1280(AX), Y2
+	VMOVDQU      1312(AX), Y3
+	VMOVDQU      1536(AX), Y4
+	VMOVDQU      1568(AX), Y5
+	VMOVDQU      1792(AX), Y6
+	VMOVDQU      1824(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l108:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 32(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 40(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 48(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 56(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l108
+	VMOVDQU      Y0, 1024(AX)
+	VMOVDQU      Y1, 1056(AX)
+	VMOVDQU      Y2, 1280(AX)
+	VMOVDQU      Y3, 1312(AX)
+	VMOVDQU      Y4, 1536(AX)
+	VMOVDQU      Y5, 1568(AX)
+	VMOVDQU      Y6, 1792(AX)
+	VMOVDQU      Y7, 1824(AX)
+	VMOVDQU      2048(AX), Y0
+	VMOVDQU      2080(AX), Y1
+	VMOVDQU      2304(AX), Y2
+	VMOVDQU      2336(AX), Y3
+	VMOVDQU      2560(AX), Y4
+	VMOVDQU      2592(AX), Y5
+	VMOVDQU      2816(AX), Y6
+	VMOVDQU      2848(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l109:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 64(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 72(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 80(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 88(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l109
+	VMOVDQU      Y0, 2048(AX)
+	VMOVDQU      Y1, 2080(AX)
+	VMOVDQU      Y2, 2304(AX)
+	VMOVDQU      Y3, 2336(AX)
+	VMOVDQU      Y4, 2560(AX)
+	VMOVDQU      Y5, 2592(AX)
+	VMOVDQU      Y6, 2816(AX)
+	VMOVDQU      Y7, 2848(AX)
+	VMOVDQU      2112(AX), Y0
+	VMOVDQU      2144(AX), Y1
+	VMOVDQU      2368(AX), Y2
+	VMOVDQU      2400(AX), Y3
+	VMOVDQU      2624(AX), Y4
+	VMOVDQU      2656(AX), Y5
+	VMOVDQU      2880(AX), Y6
+	VMOVDQU      2912(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l110:
+	VMOVDQU      64(BX), Y8
+	VMOVDQU      96(BX), Y9
+	VBROADCASTSD 64(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 72(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 80(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 88(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l110
+	VMOVDQU      Y0, 2112(AX)
+	VMOVDQU      Y1, 2144(AX)
+	VMOVDQU      Y2, 2368(AX)
+	VMOVDQU      Y3, 2400(AX)
+	VMOVDQU      Y4, 2624(AX)
+	VMOVDQU      Y5, 2656(AX)
+	VMOVDQU      Y6, 2880(AX)
+	VMOVDQU      Y7, 2912(AX)
+	VMOVDQU      3072(AX), Y0
+	VMOVDQU      3104(AX), Y1
+	VMOVDQU      3328(AX), Y2
+	VMOVDQU      3360(AX), Y3
+	VMOVDQU      3584(AX), Y4
+	VMOVDQU      3616(AX), Y5
+	VMOVDQU      3840(AX), Y6
+	VMOVDQU      3872(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l111:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 96(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 104(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 112(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 120(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l111
+	VMOVDQU      Y0, 3072(AX)
+	VMOVDQU      Y1, 3104(AX)
+	VMOVDQU      Y2, 3328(AX)
+	VMOVDQU      Y3, 3360(AX)
+	VMOVDQU      Y4, 3584(AX)
+	VMOVDQU      Y5, 3616(AX)
+	VMOVDQU      Y6, 3840(AX)
+	VMOVDQU      Y7, 3872(AX)
+	VMOVDQU      3136(AX), Y0
+	VMOVDQU      3168(AX), Y1
+	VMOVDQU      3392(AX), Y2
+	VMOVDQU      3424(AX), Y3
+	VMOVDQU      3648(AX), Y4
+	VMOVDQU      3680(AX), Y5
+	VMOVDQU      3904(AX), Y6
+	VMOVDQU      3936(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l112:
+	VMOVDQU      64(BX), Y8
+	VMOVDQU      96(BX), Y9
+	VBROADCASTSD 96(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 104(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 112(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 120(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l112
+	VMOVDQU      Y0, 3136(AX)
+	VMOVDQU      Y1, 3168(AX)
+	VMOVDQU      Y2, 3392(AX)
+	VMOVDQU      Y3, 3424(AX)
+	VMOVDQU      Y4, 3648(AX)
+	VMOVDQU      Y5, 3680(AX)
+	VMOVDQU      Y6, 3904(AX)
+	VMOVDQU      Y7, 3936(AX)
+	VMOVDQU      4096(AX), Y0
+	VMOVDQU      4128(AX), Y1
+	VMOVDQU      4352(AX), Y2
+	VMOVDQU      4384(AX), Y3
+	VMOVDQU      4608(AX), Y4
+	VMOVDQU      4640(AX), Y5
+	VMOVDQU      4864(AX), Y6
+	VMOVDQU      4896(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l113:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 128(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 136(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 144(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 152(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l113
+	VMOVDQU      Y0, 4096(AX)
+	VMOVDQU      Y1, 4128(AX)
+	VMOVDQU      Y2, 4352(AX)
+	VMOVDQU      Y3, 4384(AX)
+	VMOVDQU      Y4, 4608(AX)
+	VMOVDQU      Y5, 4640(AX)
+	VMOVDQU      Y6, 4864(AX)
+	VMOVDQU      Y7, 4896(AX)
+	VMOVDQU      4160(AX), Y0
+	VMOVDQU      4192(AX), Y1
+	VMOVDQU      4416(AX), Y2
+	VMOVDQU      4448(AX), Y3
+	VMOVDQU      4672(AX), Y4
+	VMOVDQU      4704(AX), Y5
+	VMOVDQU      4928(AX), Y6
+	VMOVDQU      4960(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l114:
+	VMOVDQU      64(BX), Y8
+	VMOVDQU      96(BX), Y9
+	VBROADCASTSD 128(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 136(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 144(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 152(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l114
+	VMOVDQU      Y0, 4160(AX)
+	VMOVDQU      Y1, 4192(AX)
+	VMOVDQU      Y2, 4416(AX)
+	VMOVDQU      Y3, 4448(AX)
+	VMOVDQU      Y4, 4672(AX)
+	VMOVDQU      Y5, 4704(AX)
+	VMOVDQU      Y6, 4928(AX)
+	VMOVDQU      Y7, 4960(AX)
+	VMOVDQU      4224(AX), Y0
+	VMOVDQU      4256(AX), Y1
+	VMOVDQU      4480(AX), Y2
+	VMOVDQU      4512(AX), Y3
+	VMOVDQU      4736(AX), Y4
+	VMOVDQU      4768(AX), Y5
+	VMOVDQU      4992(AX), Y6
+	VMOVDQU      5024(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l115:
+	VMOVDQU      128(BX), Y8
+	VMOVDQU      160(BX), Y9
+	VBROADCASTSD 128(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 136(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 144(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 152(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l115
+	VMOVDQU      Y0, 4224(AX)
+	VMOVDQU      Y1, 4256(AX)
+	VMOVDQU      Y2, 4480(AX)
+	VMOVDQU      Y3, 4512(AX)
+	VMOVDQU      Y4, 4736(AX)
+	VMOVDQU      Y5, 4768(AX)
+	VMOVDQU      Y6, 4992(AX)
+	VMOVDQU      Y7, 5024(AX)
+	VMOVDQU      5120(AX), Y0
+	VMOVDQU      5152(AX), Y1
+	VMOVDQU      5376(AX), Y2
+	VMOVDQU      5408(AX), Y3
+	VMOVDQU      5632(AX), Y4
+	VMOVDQU      5664(AX), Y5
+	VMOVDQU      5888(AX), Y6
+	VMOVDQU      5920(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l116:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 160(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 168(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 176(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 184(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l116
+	VMOVDQU      Y0, 5120(AX)
+	VMOVDQU      Y1, 5152(AX)
+	VMOVDQU      Y2, 5376(AX)
+	VMOVDQU      Y3, 5408(AX)
+	VMOVDQU      Y4, 5632(AX)
+	VMOVDQU      Y5, 5664(AX)
+	VMOVDQU      Y6, 5888(AX)
+	VMOVDQU      Y7, 5920(AX)
+	VMOVDQU      5184(AX), Y0
+	VMOVDQU      5216(AX), Y1
+	VMOVDQU      5440(AX), Y2
+	VMOVDQU      5472(AX), Y3
+	VMOVDQU      5696(AX), Y4
+	VMOVDQU      5728(AX), Y5
+	VMOVDQU      5952(AX), Y6
+	VMOVDQU      5984(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l117:
+	VMOVDQU      64(BX), Y8
+	VMOVDQU      96(BX), Y9
+	VBROADCASTSD 160(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 168(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 176(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 184(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l117
+	VMOVDQU      Y0, 5184(AX)
+	VMOVDQU      Y1, 5216(AX)
+	VMOVDQU      Y2, 5440(AX)
+	VMOVDQU      Y3, 5472(AX)
+	VMOVDQU      Y4, 5696(AX)
+	VMOVDQU      Y5, 5728(AX)
+	VMOVDQU      Y6, 5952(AX)
+	VMOVDQU      Y7, 5984(AX)
+	VMOVDQU      5248(AX), Y0
+	VMOVDQU      5280(AX), Y1
+	VMOVDQU      5504(AX), Y2
+	VMOVDQU      5536(AX), Y3
+	VMOVDQU      5760(AX), Y4
+	VMOVDQU      5792(AX), Y5
+	VMOVDQU      6016(AX), Y6
+	VMOVDQU      6048(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l118:
+	VMOVDQU      128(BX), Y8
+	VMOVDQU      160(BX), Y9
+	VBROADCASTSD 160(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 168(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 176(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 184(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l118
+	VMOVDQU      Y0, 5248(AX)
+	VMOVDQU      Y1, 5280(AX)
+	VMOVDQU      Y2, 5504(AX)
+	VMOVDQU      Y3, 5536(AX)
+	VMOVDQU      Y4, 5760(AX)
+	VMOVDQU      Y5, 5792(AX)
+	VMOVDQU      Y6, 6016(AX)
+	VMOVDQU      Y7, 6048(AX)
+	VMOVDQU      6144(AX), Y0
+	VMOVDQU      6176(AX), Y1
+	VMOVDQU      6400(AX), Y2
+	VMOVDQU      6432(AX), Y3
+	VMOVDQU      6656(AX), Y4
+	VMOVDQU      6688(AX), Y5
+	VMOVDQU      6912(AX), Y6
+	VMOVDQU      6944(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l119:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 192(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 200(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 208(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 216(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l119
+	VMOVDQU      Y0, 6144(AX)
+	VMOVDQU      Y1, 6176(AX)
+	VMOVDQU      Y2, 6400(AX)
+	VMOVDQU      Y3, 6432(AX)
+	VMOVDQU      Y4, 6656(AX)
+	VMOVDQU      Y5, 6688(AX)
+	VMOVDQU      Y6, 6912(AX)
+	VMOVDQU      Y7, 6944(AX)
+	VMOVDQU      6208(AX), Y0
+	VMOVDQU      6240(AX), Y1
+	VMOVDQU      6464(AX), Y2
+	VMOVDQU      6496(AX), Y3
+	VMOVDQU      6720(AX), Y4
+	VMOVDQU      6752(AX), Y5
+	VMOVDQU      6976(AX), Y6
+	VMOVDQU      7008(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l120:
+	VMOVDQU      64(BX), Y8
+	VMOVDQU      96(BX), Y9
+	VBROADCASTSD 192(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 200(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 208(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 216(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l120
+	VMOVDQU      Y0, 6208(AX)
+	VMOVDQU      Y1, 6240(AX)
+	VMOVDQU      Y2, 6464(AX)
+	VMOVDQU      Y3, 6496(AX)
+	VMOVDQU      Y4, 6720(AX)
+	VMOVDQU      Y5, 6752(AX)
+	VMOVDQU      Y6, 6976(AX)
+	VMOVDQU      Y7, 7008(AX)
+	VMOVDQU      6272(AX), Y0
+	VMOVDQU      6304(AX), Y1
+	VMOVDQU      6528(AX), Y2
+	VMOVDQU      6560(AX), Y3
+	VMOVDQU      6784(AX), Y4
+	VMOVDQU      6816(AX), Y5
+	VMOVDQU      7040(AX), Y6
+	VMOVDQU      7072(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l121:
+	VMOVDQU      128(BX), Y8
+	VMOVDQU      160(BX), Y9
+	VBROADCASTSD 192(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 200(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 208(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 216(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l121
+	VMOVDQU      Y0, 6272(AX)
+	VMOVDQU      Y1, 6304(AX)
+	VMOVDQU      Y2, 6528(AX)
+	VMOVDQU      Y3, 6560(AX)
+	VMOVDQU      Y4, 6784(AX)
+	VMOVDQU      Y5, 6816(AX)
+	VMOVDQU      Y6, 7040(AX)
+	VMOVDQU      Y7, 7072(AX)
+	VMOVDQU      6336(AX), Y0
+	VMOVDQU      6368(AX), Y1
+	VMOVDQU      6592(AX), Y2
+	VMOVDQU      6624(AX), Y3
+	VMOVDQU      6848(AX), Y4
+	VMOVDQU      6880(AX), Y5
+	VMOVDQU      7104(AX), Y6
+	VMOVDQU      7136(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l122:
+	VMOVDQU      192(BX), Y8
+	VMOVDQU      224(BX), Y9
+	VBROADCASTSD 192(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 200(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 208(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 216(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l122
+	VMOVDQU      Y0, 6336(AX)
+	VMOVDQU      Y1, 6368(AX)
+	VMOVDQU      Y2, 6592(AX)
+	VMOVDQU      Y3, 6624(AX)
+	VMOVDQU      Y4, 6848(AX)
+	VMOVDQU      Y5, 6880(AX)
+	VMOVDQU      Y6, 7104(AX)
+	VMOVDQU      Y7, 7136(AX)
+	VMOVDQU      7168(AX), Y0
+	VMOVDQU      7200(AX), Y1
+	VMOVDQU      7424(AX), Y2
+	VMOVDQU      7456(AX), Y3
+	VMOVDQU      7680(AX), Y4
+	VMOVDQU      7712(AX), Y5
+	VMOVDQU      7936(AX), Y6
+	VMOVDQU      7968(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l123:
+	VMOVDQU      (BX), Y8
+	VMOVDQU      32(BX), Y9
+	VBROADCASTSD 224(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 232(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 240(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 248(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l123
+	VMOVDQU      Y0, 7168(AX)
+	VMOVDQU      Y1, 7200(AX)
+	VMOVDQU      Y2, 7424(AX)
+	VMOVDQU      Y3, 7456(AX)
+	VMOVDQU      Y4, 7680(AX)
+	VMOVDQU      Y5, 7712(AX)
+	VMOVDQU      Y6, 7936(AX)
+	VMOVDQU      Y7, 7968(AX)
+	VMOVDQU      7232(AX), Y0
+	VMOVDQU      7264(AX), Y1
+	VMOVDQU      7488(AX), Y2
+	VMOVDQU      7520(AX), Y3
+	VMOVDQU      7744(AX), Y4
+	VMOVDQU      7776(AX), Y5
+	VMOVDQU      8000(AX), Y6
+	VMOVDQU      8032(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l124:
+	VMOVDQU      64(BX), Y8
+	VMOVDQU      96(BX), Y9
+	VBROADCASTSD 224(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 232(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 240(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 248(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l124
+	VMOVDQU      Y0, 7232(AX)
+	VMOVDQU      Y1, 7264(AX)
+	VMOVDQU      Y2, 7488(AX)
+	VMOVDQU      Y3, 7520(AX)
+	VMOVDQU      Y4, 7744(AX)
+	VMOVDQU      Y5, 7776(AX)
+	VMOVDQU      Y6, 8000(AX)
+	VMOVDQU      Y7, 8032(AX)
+	VMOVDQU      7296(AX), Y0
+	VMOVDQU      7328(AX), Y1
+	VMOVDQU      7552(AX), Y2
+	VMOVDQU      7584(AX), Y3
+	VMOVDQU      7808(AX), Y4
+	VMOVDQU      7840(AX), Y5
+	VMOVDQU      8064(AX), Y6
+	VMOVDQU      8096(AX), Y7
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+
+l125:
+	VMOVDQU      128(BX), Y8
+	VMOVDQU      160(BX), Y9
+	VBROADCASTSD 224(BX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 232(BX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 240(BX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 248(BX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, BX
+	DECQ         SI
+	JNZ          l125
+	VMOVDQU      Y0, 7296(AX)
+	VMOVDQU      Y1, 7328(AX)
+	VMOVDQU      Y2, 7552(AX)
+	VMOVDQU      Y3, 7584(AX)
+	VMOVDQU      Y4, 7808(AX)
+	VMOVDQU      Y5, 7840(AX)
+	VMOVDQU      Y6, 8064(AX)
+	VMOVDQU      Y7, 8096(AX)
+	VMOVDQU      7360(AX), Y0
+	VMOVDQU      7392(AX), Y1
+	VMOVDQU      7616(AX), Y2
+	VMOVDQU      7648(AX), Y3
+	VMOVDQU      7872(AX), Y4
+	VMOVDQU      7904(AX), Y5
+	VMOVDQU      8128(AX), Y6
+	VMOVDQU      8160(AX), Y7
+	MOVQ         DX, DX
+
+l126:
+	VMOVDQU      192(CX), Y8
+	VMOVDQU      224(CX), Y9
+	VBROADCASTSD 224(CX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 232(CX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 240(CX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 248(CX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, CX
+	DECQ         DX
+	JNZ          l126
+	VMOVDQU      Y0, 7360(AX)
+	VMOVDQU      Y1, 7392(AX)
+	VMOVDQU      Y2, 7616(AX)
+	VMOVDQU      Y3, 7648(AX)
+	VMOVDQU      Y4, 7872(AX)
+	VMOVDQU      Y5, 7904(AX)
+	VMOVDQU      Y6, 8128(AX)
+	VMOVDQU      Y7, 8160(AX)
+	VZEROUPPER
+	RET
+
+// func applyTaps(sums *byte, now *byte, taps *byte, sets *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·applyTaps(SB), $0-40
+	MOVQ    sums+0(FP), AX
+	MOVQ    now+8(FP), CX
+	MOVQ    taps+16(FP), DX
+	MOVQ    sets+24(FP), BX
+	MOVQ    n+32(FP), SI
+	VPXOR   Y0, Y0, Y0
+	VMOVDQU (BX), Y1
+	VPXOR   Y2, Y2, Y2
+	VMOVDQU 32(BX), Y3
+	VPXOR   Y4, Y4, Y4
+	VMOVDQU 64(BX), Y5
+	VPXOR   Y6, Y6, Y6
+	VMOVDQU 96(BX), Y7
+	LEAQ    2048(DX), BX
+	LEAQ    2560(DX), DI
+
+l127:
+	MOVLQSX (DI), R8
+	NEGQ    R8
+	VPERMD  (BX), Y1, Y8
+	VPADDD  (DX), Y8, Y8
+	VPMULLD (CX)(R8*4), Y8, Y8
+	VPADDD  Y8, Y0, Y0
+	VPERMD  (BX), Y3, Y8
+	VPADDD  32(DX), Y8, Y8
+	VPMULLD 32(CX)(R8*4), Y8, Y8
+	VPADDD  Y8, Y2, Y2
+	VPERMD  (BX), Y5, Y8
+	VPADDD  64(DX), Y8, Y8
+	VPMULLD 64(CX)(R8*4), Y8, Y8
+	VPADDD  Y8, Y4, Y4
+	VPERMD  (BX), Y7, Y8
+	VPADDD  96(DX), Y8, Y8
+	VPMULLD 96(CX)(R8*4), Y8, Y8
+	VPADDD  Y8, Y6, Y6
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x20, BX
+	ADDQ    $0x04, DI
+	DECQ    SI
+	JNZ     l127
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y4, 64(AX)
+	VMOVDQU Y6, 96(AX)
+	VZEROUPPER
+	RET
 
 // func shorten(codes *byte, strip *byte)
 // Requires: AVX, AVX2
@@ -5728,27 +6708,27 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l101:
+l128:
 	VMOVDQU   32(CX), Y0
-	VPAND     constant24<>+0(SB), Y0, Y0
+	VPAND     constant26<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
-	VPAND     constant24<>+0(SB), Y1, Y1
+	VPAND     constant26<>+0(SB), Y1, Y1
 	VPACKUSDW Y0, Y1, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	VMOVDQU   Y0, (AX)
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l101
+	JNZ       l128
 	VZEROUPPER
 	RET
 
-DATA constant24<>+0(SB)/4, $0x0000ffff
-DATA constant24<>+4(SB)/4, $0x0000ffff
-DATA constant24<>+8(SB)/4, $0x0000ffff
-DATA constant24<>+12(SB)/4, $0x0000ffff
-DATA constant24<>+16(SB)/4, $0x0000ffff
-DATA constant24<>+20(SB)/4, $0x0000ffff
-DATA constant24<>+24(SB)/4, $0x0000ffff
-DATA constant24<>+28(SB)/4, $0x0000ffff
-GLOBL constant24<>(SB), RODATA|NOPTR, $32
+DATA constant26<>+0(SB)/4, $0x0000ffff
+DATA constant26<>+4(SB)/4, $0x0000ffff
+DATA constant26<>+8(SB)/4, $0x0000ffff
+DATA constant26<>+12(SB)/4, $0x0000ffff
+DATA constant26<>+16(SB)/4, $0x0000ffff
+DATA constant26<>+20(SB)/4, $0x0000ffff
+DATA constant26<>+24(SB)/4, $0x0000ffff
+DATA constant26<>+28(SB)/4, $0x0000ffff
+GLOBL constant26<>(SB), RODATA|NOPTR, $32

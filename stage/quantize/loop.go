@@ -16,6 +16,7 @@ const Exact = -1 << 15
 // One goroutine at a time may use it.
 type Loop[T codec.Float] struct {
 	step, inverse, limit, rounder T
+	reach                         T // of wide codes
 	fills                         missing.Fills[T]
 	near                          missing.Fills[T] // those that the values in hand could decode to
 }
@@ -28,10 +29,10 @@ func LoopFor[T codec.Float](p codec.Params) *Loop[T] {
 // NewLoop returns the quantizer that aims at the bound over a divisor. Its step is a little under twice that,
 // so that a tie does not land on the bound.
 func NewLoop[T codec.Float](bound, divisor float64, fills missing.Fills[T]) *Loop[T] {
-	l := &Loop[T]{limit: roundDown[T](bound), rounder: rounder, fills: fills, near: fills}
+	l := &Loop[T]{limit: roundDown[T](bound), rounder: rounder, reach: 1 << 30, fills: fills, near: fills}
 	largest := 0x1p1022
 	if codec.TypeOf[T]() == codec.Float32 {
-		largest, l.rounder = 0x1p126, 3<<22
+		largest, l.rounder, l.reach = 0x1p126, 3<<22, 1<<22
 	}
 	l.step = T(min(bound/divisor*(2-0x1p-9), largest))
 	l.inverse = 1 / l.step
@@ -56,6 +57,17 @@ func (l *Loop[T]) Quantize(x, predicted T) (int16, T) {
 	}
 	return Exact, x
 }
+
+// QuantizeWide is [Loop.Quantize] for codes of up to 31 bits. It knows nothing of fill values.
+func (l *Loop[T]) QuantizeWide(x, predicted T) (code int32, value T, ok bool) {
+	count := T((x-predicted)*l.inverse) + l.rounder - l.rounder
+	value = predicted + T(count*l.step)
+	miss := x - value
+	return int32(count), value, count < l.reach && -count < l.reach && miss < l.limit && -miss < l.limit
+}
+
+// RestoreWide returns the value of such a code.
+func (l *Loop[T]) RestoreWide(code int32, predicted T) T { return predicted + T(T(code)*l.step) }
 
 // Restore returns the value of a code.
 func (l *Loop[T]) Restore(code int16, predicted T) T { return predicted + T(T(code)*l.step) }

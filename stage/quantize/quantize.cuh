@@ -1,6 +1,8 @@
 // Maps values to integer codes within an absolute bound. The twin of quantize.go, which gives the reasons.
 #pragma once
 
+#include <type_traits>
+
 #include "codec/frame.cuh"
 #include "stage/tile/tile.cuh"
 
@@ -150,12 +152,28 @@ class Quantizer {
     return step >= kLeast ? T(bit_cast<double>(bit_cast<u64>(step) >> 45 << 45)) : 0;
   }
 
-  GOSZ_DEVICE explicit Quantizer(const Limits* l) : limits(l) {
-    const double bound = load_constant(&l->bound);
+  GOSZ_DEVICE explicit Quantizer(const Limits* l) : Quantizer(l, load_constant(&l->bound)) {}
+
+  GOSZ_DEVICE Quantizer(const Limits* l, double bound) : limits(l) {
     step = step_for(bound);
     inverse = step == 0 ? 0 : 1 / step;
     limit = bound == 0 ? -1 : kWide ? T(bound) : T(__double2float_rd(bound));
   }
+
+  // The multiple that is nearest to a value. The count means nothing unless it is in range.
+  struct Rounded {
+    std::conditional_t<kWide, i64, int> count;
+    T value;
+    bool in_range, is_close;
+  };
+
+  GOSZ_DEVICE Rounded round(T x) const {
+    const Nearest n = nearest(x);
+    const auto count = decltype(Rounded::count)(bit_cast<B>(n.sum) - bit_cast<B>(T(kRounder)));
+    return {count, n.value, fabs(n.count) < kReach, n.ok};
+  }
+
+  GOSZ_DEVICE T value_of(decltype(Rounded::count) count) const { return T(count) * step; }
 
   // The value that x decodes to. Searching the fill values is slow, so say if none can be near.
   GOSZ_DEVICE B settle(B bits, bool may_meet_fills = true) const {

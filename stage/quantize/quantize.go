@@ -73,6 +73,16 @@ func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {
 	return count, value, math.Abs(count) < q.reach && math.Abs(float64(x-value)) <= float64(q.limit)
 }
 
+// Round returns the count of steps that is nearest to x, and whether it is in range. It also returns that multiple,
+// and whether it is within the bound. It knows nothing of fill values.
+func (q *Quantizer[T]) Round(x T) (count int64, inRange bool, value T, isClose bool) {
+	steps, value, isClose := q.nearest(x)
+	return int64(steps), math.Abs(steps) < q.reach, value, isClose
+}
+
+// Step returns the value of a count of one.
+func (q *Quantizer[T]) Step() T { return q.step }
+
 func (q *Quantizer[T]) isFill(x, value T) bool { return q.fills.Has(x) || q.fills.Has(value) }
 
 // nudge returns the float next to a fill value, towards zero. Zero has none, and gives NaN.

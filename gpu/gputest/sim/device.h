@@ -115,3 +115,5 @@ inline float __double2float_rd(double x) {
 
 using std::fabs;
 using std::fma;
+using std::rint;
+using std::sqrt;

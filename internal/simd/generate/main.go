@@ -37,12 +37,15 @@ func main() {
 		f.moveBricks("streamBricks", true, true)
 		f.evens()
 		f.interleave()
+		f.applyPairs()
 	}
 	lorenzo()
 	planes()
 	prefetch()
 	stream()
 	widen()
+	gram()
+	applyTaps()
 	shorten()
 	Generate()
 	if err := os.WriteFile("../absent.go", []byte(absent), 0o666); err != nil {

@@ -1,0 +1,123 @@
+// Package records stores a codec's fitted model as short strings of bits. Each record stands alone, so a GPU writes
+// and reads them with a thread each. records.cuh is its twin.
+//
+// Bits fill 32-bit words from the lowest up. A record ends at its last word that is not zero, and reads as zeros from
+// there on, so every record is well formed and one that holds only defaults is empty.
+package records
+
+import "math/bits"
+
+// MaxWords is the most that a record may take.
+const MaxWords = 255
+
+// maxPrefix limits the size of a number that damage can give.
+const maxPrefix = 16
+
+// A Writer makes one record.
+type Writer struct {
+	words []uint32
+	bits  int
+}
+
+// Put appends the low bits of a value.
+func (w *Writer) Put(value uint32, bits int) {
+	for len(w.words) < w.bits/32+2 {
+		w.words = append(w.words, 0)
+	}
+	shifted := uint64(value) & (1<<bits - 1) << (w.bits % 32)
+	w.words[w.bits/32] |= uint32(shifted)
+	w.words[w.bits/32+1] |= uint32(shifted >> 32)
+	w.bits += bits
+}
+
+// PutFlag appends one bit, and returns the flag.
+func (w *Writer) PutFlag(flag bool) bool {
+	var bit uint32
+	if flag {
+		bit = 1
+	}
+	w.Put(bit, 1)
+	return flag
+}
+
+// Zigzag numbers the integers 0, −1, 1, −2 and so on.
+func Zigzag(x int32) uint32 { return uint32(x<<1 ^ x>>31) }
+
+// Unzigzag is the inverse of [Zigzag].
+func Unzigzag(z uint32) int32 { return int32(z>>1) ^ -int32(z&1) }
+
+// PutSigned appends an Exp-Golomb code, in which a number under about 1 << order costs order + 1 bits.
+func (w *Writer) PutSigned(x int32, order int) {
+	z := Zigzag(x)
+	prefix := bits.Len32(z>>order+1) - 1
+	w.Put(1<<prefix-1, prefix+1)
+	w.Put(z>>order+1, prefix)
+	w.Put(z, order)
+}
+
+// SignedLen returns the bits that [Writer.PutSigned] takes.
+func SignedLen(x int32, order int) int { return 2*bits.Len32(Zigzag(x)>>order+1) - 1 + order }
+
+// Record returns what has been written.
+func (w *Writer) Record() []uint32 {
+	words := w.words
+	for len(words) > 0 && words[len(words)-1] == 0 {
+		words = words[:len(words)-1]
+	}
+	return words
+}
+
+// A Reader reads one record.
+type Reader struct {
+	Record []uint32
+	at     int
+}
+
+// Take is the inverse of [Writer.Put].
+func (r *Reader) Take(bits int) uint32 {
+	var pair uint64
+	for i := range 2 {
+		if word := r.at/32 + i; word < len(r.Record) {
+			pair |= uint64(r.Record[word]) << (32 * i)
+		}
+	}
+	pair >>= r.at % 32
+	r.at += bits
+	return uint32(pair & (1<<bits - 1))
+}
+
+// TakeSigned is the inverse of [Writer.PutSigned].
+func (r *Reader) TakeSigned(order int) int32 {
+	prefix := 0
+	for prefix < maxPrefix && r.Take(1) == 1 {
+		prefix++
+	}
+	high := (1<<prefix | r.Take(prefix)) - 1
+	return Unzigzag(high<<order | r.Take(order))
+}
+
+// Join returns a byte for each record's length, padded to a whole word, and then the records.
+func Join(all [][]uint32) []uint32 {
+	words := make([]uint32, (len(all)+3)/4)
+	for i, record := range all {
+		words[i/4] |= uint32(len(record)) << (i % 4 * 8)
+		words = append(words, record...)
+	}
+	return words
+}
+
+// Split is the inverse of [Join], and reports whether the words are exactly so many records.
+func Split(words []uint32, count int) ([][]uint32, bool) {
+	if len(words) < (count+3)/4 {
+		return nil, false
+	}
+	all, rest := make([][]uint32, count), words[(count+3)/4:]
+	for i := range all {
+		length := int(uint8(words[i/4] >> (i % 4 * 8)))
+		if length > len(rest) {
+			return nil, false
+		}
+		all[i], rest = rest[:length], rest[length:]
+	}
+	return all, len(rest) == 0
+}

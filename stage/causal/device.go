@@ -1,0 +1,73 @@
+package causal
+
+import (
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/fit"
+	"github.com/gosz/gosz/internal/fold"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/stage/ans"
+
+	_ "embed"
+)
+
+//go:embed causal.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "causal.cu")
+
+// deviceGrid is Grid in grid.cuh.
+type deviceGrid struct {
+	extents, strides                  [fold.Rank]uint32
+	box, boxCounts, back, forward     [fold.Rank]uint32
+	boxRows, boxes, streamBoxes, skew uint32
+	period, steps, inner, margin      uint32
+	candidates, samples, len, _       uint32
+	indexBack, stepsBack, lanesBack   [fit.Width]int32
+	classes                           [classes]class
+}
+
+// modelRoom is the bytes for the rest of State in causal.cu.
+const modelRoom = 24 << 10
+
+// The streams that a thread block takes, and the bytes that the fit needs for each sample.
+const blockStreams, sampleSize = 4, 512
+
+// Launches describes the kernels. Their scratch holds six bytes for each symbol.
+func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
+	sizes := g.Sizes()
+	d := deviceGrid{
+		extents: fold.Words(g.Extents), strides: fold.Words(g.Strides), box: fold.Words(g.box),
+		boxCounts: fold.Words(g.boxCounts), back: fold.Words(g.back), forward: fold.Words(g.forward),
+		boxRows: uint32(g.boxRows), boxes: uint32(g.boxes), streamBoxes: uint32(g.streamBoxes), skew: uint32(g.skew),
+		period: uint32(g.period), steps: uint32(g.steps), inner: uint32(g.inner), margin: uint32(g.margin() + 1),
+		candidates: uint32(len(g.candidates)), samples: uint32(g.samples()),
+		len: uint32(codec.Shape(g.Extents[:]).Len()), classes: g.classes(),
+	}
+	for k, o := range g.candidates {
+		d.indexBack[k], d.stepsBack[k] = int32(g.indexBack(o)), int32(g.stepsBack(o))
+		d.lanesBack[k] = int32(g.rowsBack(o) % ans.Lanes)
+	}
+	groups, suffix := g.samples()/fit.GroupLen, "_"+t.String()
+	fitting := func(name string, blocks int) interleaved.Launch {
+		return interleaved.Launch{Name: name, Label: "tune", Blocks: blocks, Threads: fit.GroupLen}
+	}
+	wave := func(name string) interleaved.Launch {
+		blocks := parallel.Count(sizes.Streams, blockStreams)
+		return interleaved.Launch{Name: name + suffix, Label: "predict", Blocks: blocks, Threads: blockStreams * ans.Lanes}
+	}
+	return interleaved.Launches{
+		Module: module, State: slices.Concat(raw.BytesOf(&d), make([]byte, modelRoom)),
+		ScratchSize: max(6*(sizes.Streams*sizes.StreamLen+int(d.margin)*ans.Lanes), sampleSize*g.samples()),
+		Encode: []interleaved.Launch{
+			fitting("sample"+suffix, groups), fitting("fit_pilot", 1), fitting("sample_sizes"+suffix, groups),
+			fitting("fit_settings", 1), fitting("sum_sets", innerSets*groups), fitting("fit_filters", filters),
+			fitting("store_model", 1), wave("encode"),
+		},
+		Decode: []interleaved.Launch{fitting("load_model", 1), wave("decode")},
+	}, true
+}

@@ -1,0 +1,143 @@
+package causal
+
+import (
+	"math/bits"
+
+	"github.com/gosz/gosz/internal/fit"
+	"github.com/gosz/gosz/internal/records"
+)
+
+// settings are what the first record of a model holds.
+type settings struct {
+	shift       uint32                // the low bits of each count that are too noisy to predict, and go raw
+	columns     uint32                // the candidates that are taps, and whether zero is one
+	sizeWeights [sizeTaps]uint32      // from 1 to 64
+	limits      [innerSets - 1]uint32 // the last class of size in each inner set
+}
+
+const maxShift = 20
+
+func (s *settings) record() []uint32 {
+	var w records.Writer
+	w.Put(s.shift, 5)
+	w.Put(s.columns, 32)
+	for _, weight := range s.sizeWeights {
+		w.Put(weight-1, 6)
+	}
+	for _, limit := range s.limits {
+		w.Put(limit, 5)
+	}
+	return w.Record()
+}
+
+func readSettings(record []uint32) (s settings) {
+	r := records.Reader{Record: record}
+	s.shift, s.columns = min(r.Take(5), maxShift), tapsAmong(r.Take(32))
+	for k := range s.sizeWeights {
+		s.sizeWeights[k] = r.Take(6) + 1
+	}
+	for i := range s.limits {
+		s.limits[i] = r.Take(5)
+	}
+	return s
+}
+
+// tapsAmong returns the fixed taps and the nearest of the other columns, as many as there is room for.
+func tapsAmong(columns uint32) uint32 {
+	taps := columns&^(1<<zeroColumn) | (1<<fixedTaps - 1)
+	for bits.OnesCount32(taps) > maxTaps {
+		taps &^= 1 << (bits.Len32(taps) - 1)
+	}
+	return taps | columns&(1<<zeroColumn)
+}
+
+// setOf returns the inner set for a class of size.
+func (s *settings) setOf(sizeClass uint32) (set uint32) {
+	for _, limit := range s.limits {
+		if sizeClass > limit {
+			set++
+		}
+	}
+	return set
+}
+
+// allowed returns the columns that can have a weight in a class's filter.
+func (s *settings) allowed(c class) uint32 {
+	if c.base < 0 {
+		return 0
+	}
+	return s.columns & (c.available | 1<<zeroColumn) &^ (1 << c.base)
+}
+
+// classOf returns the class that a filter serves.
+func (g *Grid) classOf(filter int) int {
+	if filter >= classes {
+		return g.inner
+	}
+	return filter
+}
+
+// A model is a fit as the lanes use it.
+type model struct {
+	settings
+	classes     [classes]class
+	taps        [maxTaps]int // candidates
+	setsBySize  [32]int32    // from one up
+	weights     [filters][maxTaps]int32
+	sizeWeights [classes][sizeTaps]int32 // which add up to 64
+}
+
+// load reads a model's records, which may be damaged.
+func (g *Grid) load(stored [][]uint32) *model {
+	m := &model{settings: readSettings(stored[0]), classes: g.classes()}
+	taps := 0
+	for k := range g.candidates {
+		if m.columns>>k&1 != 0 {
+			m.taps[taps] = k
+			taps++
+		}
+	}
+	var r records.Reader
+	for number := range filters {
+		if number%filtersInRecord == 0 {
+			r = records.Reader{Record: stored[1+number/filtersInRecord]}
+		}
+		c := m.classes[g.classOf(number)]
+		f, weights := fit.Read(&r, m.allowed(c)), &m.weights[number]
+		if number >= classes && f.Columns() == 0 {
+			*weights = m.weights[g.inner]
+		} else if c.base >= 0 {
+			for tap, k := range m.taps[:taps] {
+				weights[tap] = f.Weights[k]
+			}
+			weights[c.base] = 1 << fit.WeightBits
+			for _, weight := range f.Weights {
+				weights[c.base] -= weight
+			}
+		}
+	}
+	for sizeClass := range m.setsBySize {
+		m.setsBySize[sizeClass] = 1 + int32(m.setOf(uint32(sizeClass)))
+	}
+	for number, c := range m.classes {
+		m.sizeWeights[number] = m.sizeWeightsOf(c)
+	}
+	return m
+}
+
+func (s *settings) sizeWeightsOf(c class) (weights [sizeTaps]int32) {
+	if c.base < 0 {
+		return weights
+	}
+	var total uint32
+	for k, weight := range s.sizeWeights {
+		total += weight * (c.available >> k & 1)
+	}
+	left := int32(64)
+	for k, weight := range s.sizeWeights {
+		weights[k] = int32(weight * (c.available >> k & 1) * 64 / total)
+		left -= weights[k]
+	}
+	weights[c.base] += left
+	return weights
+}

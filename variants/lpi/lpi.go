@@ -1,0 +1,24 @@
+// Package lpi is interpolation by levels, with a filter that is fitted to each pass, and rANS coding by context.
+// It has the best ratio on smooth fields and at loose bounds.
+package lpi
+
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/stage/multilevel"
+)
+
+// Codec is lpi.
+var Codec codec.Accelerated = interleaved.Codec{
+	Description: codec.Info{
+		Name: "lpi", Summary: "fitted interpolation and rANS; the best ratio on smooth fields", Unchecked: true,
+		Options: []codec.Option{{
+			Name: "axes", Type: codec.Choice, Default: "all", Choices: []string{"all", "planes"},
+			Help: "interpolate along all axes, or only within planes, as suits levels that differ much",
+		}},
+	},
+	Stages: "multilevel+ans",
+	Predictor: func(shape codec.Shape, options codec.Options) interleaved.Predictor {
+		return multilevel.New(shape, options["axes"] == "planes")
+	},
+}
