@@ -230,6 +230,20 @@ GOSZ_DEVICE void advance(T*& p, u32 a, u32 b) {
 #endif
 }
 
+// Loads p[index] from global memory, which the kernel may have written. The address takes one instruction, where the
+// compiler's own would take three.
+template <class T>
+GOSZ_DEVICE T load_at(const T* p, int index) {
+#if GOSZ_ARCH
+  const T* at;
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(at) : "r"(index), "n"(int(sizeof(T))), "l"(p));
+  __builtin_assume(__isGlobal(at));
+  return *at;
+#else
+  return p[index];
+#endif
+}
+
 // Stores output that the kernel will not read again.
 template <class T>
 GOSZ_DEVICE void store_output(T* p, T x) {

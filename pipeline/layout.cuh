@@ -17,10 +17,7 @@ struct Workspace {
 };
 
 // The warps that hash a tile. More would finish sooner, but each adds its fixed cost to every tile.
-#ifndef GOSZ_HASH_WARPS
-#define GOSZ_HASH_WARPS 2
-#endif
-constexpr u32 kHashWarps = GOSZ_HASH_WARPS;
+constexpr u32 kHashWarps = 2;
 
 // The parameters of one call.
 struct Call {
@@ -43,7 +40,7 @@ struct Call {
   // Adds the hashes of the block's entry and of its words, which start so far after the index. The first tile's words
   // include any codebook. kHashWarps warps must call it, or pass zero words if they cannot.
   GOSZ_DEVICE void hash_tile(u64 start, u32 words, bool with_entry) const {
-    u32 sum = trailer::hash_words<16 / kHashWarps>(frame, body() + start, words, threadIdx.x, 32 * kHashWarps);
+    u32 sum = trailer::hash_words<8>(frame, body() + start, words, threadIdx.x, 32 * kHashWarps);
     const u64 at = header_words + 2 * u64(blockIdx.x) + threadIdx.x;
     if (with_entry && threadIdx.x < 2) sum += trailer::hash_word(frame[at], u32(at));
     seal->add_sum(sum);

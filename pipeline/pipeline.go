@@ -37,7 +37,11 @@ func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, erro
 	if !r.mayGrow() {
 		return r.Encode(dst, src, p)
 	}
-	return payload.Wrap(dst, src, func(dst []byte) ([]byte, error) { return r.Encode(dst, src, p) })
+	encode := func(dst []byte) ([]byte, error) { return r.Encode(dst, src, p) }
+	if r.quantizesFirst() {
+		return payload.WrapSettled(dst, src, p, encode)
+	}
+	return payload.Wrap(dst, src, encode)
 }
 
 // Decode sets every element of dst from a payload, using all cores.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "internal/records/records.cuh"
+#include "stage/scan/scan.cuh"
 
 namespace gosz {
 namespace fit {
@@ -30,23 +31,35 @@ GOSZ_DEVICE u64 pick(u64& place, u64 n) {
 
 GOSZ_DEVICE float scale_for(double miss) { return float(sqrt(1 / (miss + 0.5))); }
 
-// Calls f(i, j) with the four entries of a Gram matrix that the thread looks after.
+// Calls f(k, i, j) with the four entries of a Gram matrix that the thread looks after.
 template <class F>
 GOSZ_DEVICE void each_entry(F f) {
   GOSZ_UNROLL
-  for (u32 k = 0; k < 4; k++) f(warp() + 8 * k, lane());
+  for (u32 k = 0; k < 4; k++) f(k, warp() + 8 * k, lane());
 }
 
 // Sets the Gram matrix of a group, of which each thread has a row.
 GOSZ_DEVICE void sum_group(Gram& gram, const Row& own, float scale) {
-  __shared__ float scaled[kGroupLen][kWidth + 1];
-  for (u32 k = 0; k < kWidth; k++) scaled[threadIdx.x][k] = scale == 0 ? 0 : own.at[k] * scale;
-  __syncthreads();
+  constexpr u32 kRoom = kGroupLen / 2;
+  __shared__ double scaled[kRoom][kWidth + 1];
+  __shared__ u32 totals[kGroupLen / 32];
+  // Rows that are left out would add only zeros, so the others close ranks.
+  const u32 place = scan::block_exclusive(scale != 0, totals), count = __syncthreads_count(scale != 0);
+  const Row row = own;
   double sums[4] = {};
-  for (const auto& row : scaled) {
-    each_entry([&](u32 i, u32 j) { sums[i / 8] = fma(double(row[i]), double(row[j]), sums[i / 8]); });
+  for (u32 first = 0; first < count; first += kRoom) {
+    if (scale != 0 && place - first < kRoom) {
+      GOSZ_UNROLL
+      for (u32 k = 0; k < kWidth; k++) scaled[place - first][k] = row.at[k] * scale;
+    }
+    __syncthreads();
+#pragma unroll 8
+    for (u32 r = 0; r < lesser(count - first, u32(kRoom)); r++) {
+      each_entry([&](u32 k, u32 i, u32 j) { sums[k] = fma(scaled[r][i], scaled[r][j], sums[k]); });
+    }
+    __syncthreads();
   }
-  each_entry([&](u32 i, u32 j) { gram.at[i][j] = sums[i / 8]; });
+  each_entry([&](u32 k, u32 i, u32 j) { gram.at[i][j] = sums[k]; });
 }
 
 // Sets a Gram matrix to the sum of some runs of groups, each of which is added up first.
@@ -55,11 +68,11 @@ GOSZ_DEVICE void add_groups(Gram& gram, const Gram* groups, u32 count, u32 runs 
   for (u32 run = 0; run < runs; run++, groups += count) {
     double sums[4] = {};
 #pragma unroll 8
-    for (u32 k = 0; k < count; k++) each_entry([&](u32 i, u32 j) { sums[i / 8] += groups[k].at[i][j]; });
-    each_entry([&](u32 i, u32) { totals[i / 8] += sums[i / 8]; });
+    for (u32 g = 0; g < count; g++) each_entry([&](u32 k, u32 i, u32 j) { sums[k] += groups[g].at[i][j]; });
+    each_entry([&](u32 k, u32, u32) { totals[k] += sums[k]; });
   }
   __syncthreads();
-  each_entry([&](u32 i, u32 j) { gram.at[i][j] = totals[i / 8]; });
+  each_entry([&](u32 k, u32 i, u32 j) { gram.at[i][j] = totals[k]; });
   __syncthreads();
 }
 
@@ -123,7 +136,7 @@ GOSZ_DEVICE void solve(Filter& filter, const Gram& g, const Problem& p) {
   const auto less_base = [&](u32 i, u32 j) { return g.at[i][j] - g.at[i][b] - g.at[b][j] + before; };
   const double start = less_base(lane(), lane());
   __syncthreads();
-  each_entry([&](u32 i, u32 j) {
+  each_entry([&](u32, u32 i, u32 j) {
     a[i][j] = i == b && j == b ? before : i == b || j == b ? before - g.at[i + j - b][b] : less_base(i, j);
   });
   __syncthreads();
@@ -137,9 +150,9 @@ GOSZ_DEVICE void solve(Filter& filter, const Gram& g, const Problem& p) {
     const u32 pivot = lowest_bit(ballot(may && own == gain));
     const double in_row = a[pivot][lane()] / a[pivot][pivot];
     double next[4];
-    each_entry([&](u32 i, u32 j) { next[i / 8] = i == pivot ? in_row : a[i][j] - a[i][pivot] * in_row; });
+    each_entry([&](u32 k, u32 i, u32 j) { next[k] = i == pivot ? in_row : a[i][j] - a[i][pivot] * in_row; });
     __syncthreads();
-    each_entry([&](u32 i, u32 j) { a[i][j] = next[i / 8]; });
+    each_entry([&](u32 k, u32 i, u32 j) { a[i][j] = next[k]; });
     __syncthreads();
     taken |= 1u << pivot;
   }

@@ -10,7 +10,11 @@ struct FillSet {
   static constexpr u32 kBits = 10;
   T slots[1 << kBits];  // NaN for none, or infinity where two fill values meet
 
-  static GOSZ_DEVICE u32 slot_of(T x) { return bit_cast<u32>(float(x) + 0.0f) * 0x9e3779b1 >> (32 - kBits); }
+  // Adding zero gives both zeros one slot, since they are equal.
+  static GOSZ_DEVICE u32 slot_of(T x) {
+    const u64 bits = ordered(x + T(0));
+    return u32(bits ^ bits >> 32) * 0x9e3779b1 >> (32 - kBits);
+  }
 
   // One whole thread block must call it.
   GOSZ_DEVICE void set(const Fills& fills) {

@@ -1,6 +1,10 @@
 package missing
 
-import "math"
+import (
+	"math"
+
+	"github.com/gosz/gosz/internal/raw"
+)
 
 const setBits = 10
 
@@ -28,10 +32,11 @@ func NewSet[T Float](values []float64) *Set[T] {
 
 // slotOf gives both zeros one slot, since they are equal.
 func slotOf[T Float](x T) uint32 {
+	bits := raw.Bits(x)
 	if x == 0 {
-		return 0
+		bits = 0
 	}
-	return math.Float32bits(float32(x)) * 0x9e3779b1 >> (32 - setBits)
+	return uint32(bits^bits>>32) * 0x9e3779b1 >> (32 - setBits)
 }
 
 // IsSpecial reports whether x is NaN, an infinity or a fill value.

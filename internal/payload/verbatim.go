@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/stage/quantize"
 )
 
 // A wrapped payload opens with a word. It is either verbatim, and the array follows as it is; or it counts the fill
@@ -24,6 +26,32 @@ func Wrap(dst []byte, src codec.Array, encode func(dst []byte) ([]byte, error)) 
 		}
 	}
 	return append(binary.LittleEndian.AppendUint32(dst, verbatim), src.Data...), nil
+}
+
+// WrapSettled is [Wrap] for dual quantization. It stores what the values decode to, not the values, so that each
+// decodes the same whichever way the array is stored.
+func WrapSettled(dst []byte, src codec.Array, p codec.Params, encode func(dst []byte) ([]byte, error)) ([]byte, error) {
+	out, err := Wrap(dst, src, encode)
+	if err != nil || binary.LittleEndian.Uint32(out[len(dst):]) != verbatim {
+		return out, err
+	}
+	if stored := out[len(dst)+4:]; src.Type == codec.Float32 {
+		settle(stored, codec.Values[float32](src), p)
+	} else {
+		settle(stored, codec.Values[float64](src), p)
+	}
+	return out, nil
+}
+
+func settle[T codec.Float](dst []byte, values []T, p codec.Params) {
+	q := quantize.New[T](p.Bound, p.Fills)
+	parallel.Each(len(values), 1<<16, func(first, end int) {
+		settled := make([]T, end-first)
+		for i := range settled {
+			settled[i] = q.Settle(values[first+i])
+		}
+		copy(dst[first*raw.Size[T]():], raw.View[byte](settled))
+	})
 }
 
 // Inside returns what the encoder appended to a payload, or nil if the array is there verbatim.

@@ -67,7 +67,7 @@ using Share = u32;
 // Returns where the stream starts, in halves of words that end at `halves + at`. The whole warp must call it.
 template <class B>
 GOSZ_DEVICE u64 encode(u16* halves, u64 at, const Symbols<B>& symbols, u32 length, const Share* shares) {
-  constexpr int kBatch = 8;  // steps whose loads overlap
+  constexpr int kBatch = 16;  // steps whose loads overlap
   u32 x = kLeastState;
   const auto move_half = [&](bool moves) {
     const u32 movers = ballot(moves);
@@ -84,10 +84,15 @@ GOSZ_DEVICE u64 encode(u16* halves, u64 at, const Symbols<B>& symbols, u32 lengt
       // An absent symbol has every slot, which leaves the state as it is.
       share[k] = own[k].is_absent() ? 1 << (kScaleBits + 16) : load_constant(shares + own[k].entry());
     }
+    // A state waits on each division, but reciprocals can be found side by side.
+    u32 reciprocals[kBatch], has_raw_bits = 0;
+    GOSZ_UNROLL
+    for (int k = 0; k < kBatch; k++) reciprocals[k] = ~0u / (share[k] >> 16), has_raw_bits |= (own[k].width() > 0) << k;
+    has_raw_bits = warp_or(has_raw_bits);
     GOSZ_UNROLL
     for (int k = 0; k < kBatch; k++) {
-      const u32 raw_bits = own[k].width();
-      if (const u32 widest = warp_max(raw_bits)) {
+      if (has_raw_bits >> k & 1) {
+        const u32 raw_bits = own[k].width(), widest = warp_max(raw_bits);
         const B bits = raw_bits > kInlineBits ? symbols.wide[last - 32 * k] : own[k].bits;
         GOSZ_NO_UNROLL
         for (int from = (widest - 1) & -kRoundBits; from >= 0; from -= kRoundBits) {
@@ -98,7 +103,9 @@ GOSZ_DEVICE u64 encode(u16* halves, u64 at, const Symbols<B>& symbols, u32 lengt
       }
       const u32 frequency = share[k] >> 16;
       move_half(x >> (32 - kScaleBits) >= frequency);
-      x += x / frequency * ((1 << kScaleBits) - frequency) + u16(share[k]);
+      u32 quotient = __umulhi(x, reciprocals[k]);
+      quotient += x - quotient * frequency >= frequency;
+      x += quotient * ((1 << kScaleBits) - frequency) + u16(share[k]);
     }
   }
   at -= 64;
@@ -125,12 +132,16 @@ class Decoder {
   const u16* halves;
   u32 words, at, x;
   u32 own_range;  // of the token that has the lane's number: its first number, and then its raw bits
+  u32 ahead;      // the half that lies so many lanes on in the stream, loaded before it is needed
   B last;
 
+  GOSZ_DEVICE void look_ahead() { ahead = at + lane() < 2 * words ? load_constant(halves + at + lane()) : 0; }
+
   GOSZ_DEVICE void refill(bool moves) {
-    const u32 movers = ballot(moves), from = at + __popc(movers & lanes_below());
-    if (moves) x = x << kRoundBits | (from < 2 * words ? load_constant(halves + from) : 0);
+    const u32 movers = ballot(moves), half = from_lane(ahead, __popc(movers & lanes_below()));
+    if (moves) x = x << kRoundBits | half;
     at += __popc(movers);
+    look_ahead();
   }
 
  public:
@@ -138,6 +149,7 @@ class Decoder {
     halves = reinterpret_cast<const u16*>(stream), words = stream_words, at = 64, last = 0;
     x = lane() < words ? load_constant(stream + lane()) : 0;
     own_range = lane() < kAnyNumber ? first_number(lane()) << 8 | token_bits(lane()) : 0;
+    look_ahead();
   }
 
   // Returns the token, which is never kRepeat, and sets the number or the value's bits.

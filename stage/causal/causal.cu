@@ -13,15 +13,36 @@ struct Window {
   B values[32][33];  // by lane, and then by step
   Quad rows[32];     // where each lane's row and its next start, their lengths, and the lane's place
 
-  // Calls f(value, its index in the array) for those that lie inside it. The whole warp must call it.
-  template <class F>
-  GOSZ_DEVICE void each(u32 period, u32 stride, F f) {
+  // Sets the array index of one lane's value at the step that has this lane's number, if there is such a value.
+  GOSZ_DEVICE bool find(u32& index, u32 owner, u32 period, u32 stride) const {
+    const Quad row = rows[owner];
+    const u32 place = row.w[3] + lane(), is_next = place >= period, x = is_next ? place - period : place;
+    index = (is_next ? row.w[1] : row.w[0]) + x * stride;
+    return x < u16(row.w[2] >> 16 * is_next);
+  }
+
+  // The whole warp must make each of these calls.
+  GOSZ_DEVICE void load(const B* array, u32 period, u32 stride) {
+    constexpr u32 kBatch = 64 / sizeof(B);  // loads that overlap
     __syncwarp();
-#pragma unroll 16
-    for (u32 owner = 0; owner < 32; owner++) {
-      const Quad row = rows[owner];
-      const u32 place = row.w[3] + lane(), is_next = place >= period, x = is_next ? place - period : place;
-      if (x < u16(row.w[2] >> 16 * is_next)) f(values[owner][lane()], (is_next ? row.w[1] : row.w[0]) + x * stride);
+    GOSZ_NO_UNROLL
+    for (u32 first = 0; first < 32; first += kBatch) {
+      B batch[kBatch];
+      GOSZ_UNROLL
+      for (u32 k = 0, index; k < kBatch; k++) {
+        batch[k] = load_constant(array + (find(index, first + k, period, stride) ? index : 0));
+      }
+      GOSZ_UNROLL
+      for (u32 k = 0; k < kBatch; k++) values[first + k][lane()] = batch[k];
+    }
+    __syncwarp();
+  }
+
+  GOSZ_DEVICE void store(B* array, u32 period, u32 stride) const {
+    __syncwarp();
+#pragma unroll 8
+    for (u32 owner = 0, index; owner < 32; owner++) {
+      if (find(index, owner, period, stride)) store_output(array + index, values[owner][lane()]);
     }
     __syncwarp();
   }
@@ -77,16 +98,16 @@ class Lane {
     int near[kMaxTaps];
     u32 near_sizes[kSizeTaps];
     GOSZ_UNROLL
-    for (u32 k = 0; k < kSizeTaps; k++) near_sizes[k] = sizes[sizes_back[k]];
+    for (u32 k = 0; k < kSizeTaps; k++) near_sizes[k] = load_at(sizes, sizes_back[k]);
     GOSZ_UNROLL
-    for (u32 tap = 0; tap < kMaxTaps; tap++) near[tap] = counts[counts_back[tap]];
+    for (u32 tap = 0; tap < kMaxTaps; tap++) near[tap] = load_at(counts, counts_back[tap]);
     if (x == period) x = 0, row = next, needs_next = true;
     is_present = x < row.length;
     const u32 number = row.digits + (x != 0) + (x != 0 && x >= inner_from && x < inner_to);
     const Neighbourhood n = model.neighbourhoods[number];
     mean_size = 0;
     GOSZ_UNROLL
-    for (u32 k = 0; k < kSizeTaps; k++) mean_size += near_sizes[k] * permute(n.size_weights[k / 4], 0, 0x4440 + k % 4);
+    for (u32 k = 0; k < kSizeTaps; k++) mean_size += near_sizes[k] * u8(n.size_weights[k / 4] >> k % 4 * 8);
     mean_size >>= 6;
     const u32 size_class = ans::size_class(mean_size);
     const Quad* weights = model.weights[number == inner ? kClasses + model.settings.set_of(size_class) : number];
@@ -97,7 +118,9 @@ class Lane {
       GOSZ_UNROLL
       for (u32 k = 0; k < 4; k++) sum += four.w[k] * near[tap + k];
     }
-    base = n.base == 0 ? near[0] : n.base == 1 ? near[1] : n.base == 2 ? near[2] : n.base == 3 ? near[3] : int(last_seen);
+    base = int(last_seen);
+    GOSZ_UNROLL
+    for (int k = 0; k < int(kFixedTaps); k++) base = n.base == k ? near[k] : base;
     const u32 change = n.base < 0 ? 0 : sum - (u32(base) << fit::kWeightBits);
     const int whole = int(change + (1 << (fit::kWeightBits - 1))) >> fit::kWeightBits;
     fraction = int(change - (u32(whole) << fit::kWeightBits));
@@ -149,9 +172,7 @@ GOSZ_DEVICE void encode(const interleaved::Call& call) {
   auto range = Range<T>::none();
   for (u32 at = lane(); at < call.plan->stream_len;) {
     window.rows[lane()] = own.window_row();
-    window.each(grid.period, grid.strides[0], [&](B& value, u32 index) {
-      value = load_constant(static_cast<const B*>(call.array) + index);
-    });
+    window.load(static_cast<const B*>(call.array), grid.period, grid.strides[0]);
     GOSZ_NO_UNROLL
     for (u32 step = 0; step < 32; step++, at += 32) {
       own.predict();
@@ -220,9 +241,7 @@ GOSZ_DEVICE void decode(const interleaved::Call& call) {
       window.values[lane()][step] = token == ans::kSpecial ? number : bit_cast<B>(value);
       own.end_step(has_count, count, token == ans::kSpecial);
     }
-    window.each(grid.period, grid.strides[0], [&](B value, u32 index) {
-      store_output(static_cast<B*>(call.array) + index, value);
-    });
+    window.store(static_cast<B*>(call.array), grid.period, grid.strides[0]);
   }
   call.finish(decoder);
 }

@@ -52,11 +52,11 @@ type Grid struct {
 func New(shape codec.Shape) *Grid {
 	g := &Grid{Axes: fold.Of(shape)}
 	// A stream's borders and states cost about 1% at the smaller size, but a GPU needs thousands of streams.
-	streamLen := 1 << 17
-	if shape.Len() > 1<<22 {
+	streamLen, isLarge := 1<<17, shape.Len() > 1<<22
+	if isLarge {
 		streamLen = 1 << 16
 	}
-	g.cut(streamLen)
+	g.cut(streamLen, isLarge)
 	g.chooseCandidates()
 	g.streamBoxes = max(streamLen/(g.box[0]*g.boxRows), 1)
 	g.streamBoxes = parallel.Count(g.boxes, parallel.Count(g.boxes, g.streamBoxes))
@@ -72,7 +72,7 @@ func New(shape codec.Shape) *Grid {
 }
 
 // cut divides whichever axis has least to lose by another border, until a box fits a stream and fills its lanes.
-func (g *Grid) cut(streamLen int) {
+func (g *Grid) cut(streamLen int, isLarge bool) {
 	borderCosts := [fold.Rank]int{6, 3, 2, 2}
 	g.box, g.boxCounts = g.Extents, [fold.Rank]int{1, 1, 1, 1}
 	longestRow := min(streamLen, max(codec.Shape(g.Extents[:]).Len(), 1<<13)) / ans.Lanes
@@ -84,7 +84,12 @@ func (g *Grid) cut(streamLen int) {
 			}
 		}
 		g.boxCounts[axis] = max(g.boxCounts[axis]+1, parallel.Count(g.Extents[axis], g.box[axis]-1))
+		if isLarge {
+			// Halving fills the streams of the usual sizes exactly, so that a GPU takes them all at once.
+			g.boxCounts[axis] = 1 << bits.Len(uint(g.boxCounts[axis]-1))
+		}
 		g.box[axis] = parallel.Count(g.Extents[axis], g.boxCounts[axis])
+		g.boxCounts[axis] = parallel.Count(g.Extents[axis], g.box[axis])
 	}
 	g.boxRows, g.boxes = codec.Shape(g.box[1:]).Len(), codec.Shape(g.boxCounts[:]).Len()
 }
@@ -220,5 +225,5 @@ func (g *Grid) indexBack(o fold.Offset) (index int) {
 
 // samples returns how many values the fit looks at.
 func (g *Grid) samples() int {
-	return parallel.Count(min(max(codec.Shape(g.Extents[:]).Len()/64, 512), 1<<14), fit.GroupLen) * fit.GroupLen
+	return parallel.Count(min(max(codec.Shape(g.Extents[:]).Len()/64, 512), 1<<13), fit.GroupLen) * fit.GroupLen
 }

@@ -46,8 +46,8 @@ type (
 	}
 )
 
-// The threads of each kernel, the cells of a row that a warp fills, and the bytes of scratch for each sample and stream.
-const threads, fillLen, sampleSize, decoderSize = 256, 1024, 192, 32 * 32
+// The threads of a sweep's kernels, the cells of a row that a warp fills, and the scratch for a sample and a stream.
+const threads, fillLen, sampleSize, decoderSize = 128, 1024, 192, 32 * 48
 
 func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
 	d := devicePass{
@@ -90,7 +90,7 @@ func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 		}
 	}
 	fitting := func(name string, blocks int) interleaved.Launch {
-		return interleaved.Launch{Name: name, Label: "tune", Blocks: max(blocks, 1), Threads: threads}
+		return interleaved.Launch{Name: name, Label: "tune", Blocks: max(blocks, 1), Threads: fit.GroupLen}
 	}
 	encode := []interleaved.Launch{
 		fitting("sample_"+t.String(), int(d.groups)), fitting("fit_filters", len(g.passes)),
@@ -117,7 +117,7 @@ func (g *Grid) sweeps(direction string, t codec.Type, coarsePasses int) (launche
 	fill := func(number, parity int) {
 		l := &g.levels[number]
 		warps := l.cells / l.padded[0] * parallel.Count(l.padded[0], fillLen)
-		add("fill", min(parallel.Count(warps, threads/32), 2048), number<<fold.Rank|parity)
+		add("fill", min(parallel.Count(warps, threads/32), 1024), number<<fold.Rank|parity)
 	}
 	add(direction+"_coarse", g.sizes.Streams, 0)
 	for i := coarsePasses; i < len(g.passes); i++ {

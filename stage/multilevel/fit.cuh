@@ -7,7 +7,7 @@
 namespace gosz {
 namespace multilevel {
 
-constexpr u32 kOnesColumn = fit::kWidth - 2, kNoiseColumn = fit::kWidth - 1;
+constexpr u32 kOnesColumn = fit::kWidth - 2, kNoiseColumn = fit::kWidth - 1, kMaxPopulation = 1 << 14;
 
 // The scratch memory of a fit: a row for each sample, and for each group a Gram matrix and a count of valid rows.
 struct Fitter {
@@ -88,7 +88,8 @@ struct Fitter {
     }
     __syncthreads();
     const double floor = gram.at[kOnesColumn][kOnesColumn] * (1.0 / 12);
-    fit::solve(p.filter, gram, {0, p.allowed(), lesser(count / 8, u32(kMaxTaps)), double(p.points), floor});
+    const double population = lesser(p.points, u32(kMaxPopulation));
+    fit::solve(p.filter, gram, {0, p.allowed(), lesser(count / 8, u32(kMaxTaps)), population, floor});
   }
 };
 

@@ -17,6 +17,9 @@ const onesColumn, noiseColumn = fit.Width - 2, fit.Width - 1
 // The variance of a quantizer's error, in steps, and that of the mean of two.
 const valueNoise, pairNoise = 1.0 / 12, 1.0 / 24
 
+// maxPopulation keeps out taps that would pay for their room in a large pass, but not for their time.
+const maxPopulation = 1 << 14
+
 // gather returns the row of a point in steps, and how much the field varies there; or false if a value is special.
 func gather[T codec.Float](c *coding[T], p *pass, point int, inverse float64) (row fit.Row, variation float64, ok bool) {
 	const longest = 15
@@ -79,7 +82,7 @@ func fitPass[T codec.Float](c *coding[T], number int) (filter fit.Filter) {
 			gram[k][k] += float64(gram[noiseColumn][noiseColumn] * pairNoise)
 		}
 		return gram.Solve(fit.Problem{
-			Allowed: p.allowed(), Most: min(maxTaps, valid/8), Population: float64(p.points),
+			Allowed: p.allowed(), Most: min(maxTaps, valid/8), Population: float64(min(p.points, maxPopulation)),
 			Floor: gram[onesColumn][onesColumn] * valueNoise,
 		})
 	}

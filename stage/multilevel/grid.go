@@ -255,7 +255,7 @@ func (p *pass) samples() int {
 	if p.points < 64 || len(p.candidates) < 2 {
 		return 0
 	}
-	return min(p.points, parallel.Count(min(p.points/48+1, 4096), fit.GroupLen)*fit.GroupLen)
+	return min(p.points, parallel.Count(min(p.points/48+1, 2048), fit.GroupLen)*fit.GroupLen)
 }
 
 // allowed returns the candidates that can have a weight. The nearest is the base.

@@ -8,16 +8,19 @@ namespace multilevel {
 
 constexpr u32 kPartlyMasked = 1, kWhollyMasked = 31, kFillLen = 1024;
 
+// Small thread blocks let a large GPU hold all the streams at once.
+constexpr u32 kSweepThreads = 128, kSweepWarps = kSweepThreads / 32;
+
 // A thread predicts so many points at once, which spreads the cost of each tap's weight and distances.
-constexpr u32 kPerThread = 4, kBatchLen = kPerThread * kThreads;
+constexpr u32 kPerThread = 4, kBatchLen = kPerThread * kSweepThreads;
 
 // The scratch memory of a sweep: the decoder of each stream, and then the lattices.
 template <class T>
 struct Lattices {
-  static_assert(sizeof(ans::Decoder<Bits<T>>) <= 32, "decoderSize in device.go");
+  static_assert(sizeof(ans::Decoder<Bits<T>>) <= 48, "decoderSize in device.go");
   const interleaved::Call& call;
   const Grid& grid = grid_of(call);
-  T* const values = reinterpret_cast<T*>(static_cast<u8*>(call.scratch) + 32 * 32 * u64(call.plan->streams));
+  T* const values = reinterpret_cast<T*>(static_cast<u8*>(call.scratch) + 32 * 48 * u64(call.plan->streams));
   u16* const sizes = reinterpret_cast<u16*>(values + grid.cells);
 
   GOSZ_DEVICE ans::Decoder<Bits<T>>& decoder() const {
@@ -34,26 +37,32 @@ struct Lattices {
       const int place = int(((cell - l.margins[axis]) << grid.halves[axis]) + (parity >> axis & 1));
       return mirror(place, l.extents[axis]) >> (is_seeded ? grid.halves[axis] : 0);
     };
-    for (u32 task = blockIdx.x * kWarps + warp(); task < l.cells / width * runs; task += blocks * kWarps) {
-      const u32 row = task / runs, first = task % runs * kFillLen, start = l.lattice(parity) + row * width;
+    // The level above keeps its even and its odd points apart.
+    const Level& source = grid.levels[number - is_seeded];
+    const u32 shift = grid.halves[0], to_odd = is_seeded && shift ? source.cells : 0, tasks = l.cells / width * runs;
+    const auto copy = [&](u32 start, u32 from, u32 x) {
+      const u32 place = place_of(0, x), cell = from + (place >> shift) + (place & 1) * to_odd;
+      values[start + x] = values[cell], sizes[start + x] = sizes[cell];
+    };
+    // A lane finds a run of a row. Most rows need only their ends, and the warp copies the others together.
+    // The rows that a warp takes lie far apart, since those that need copying come in bunches.
+    const u32 warps = blocks * kSweepWarps;
+    for (u32 first_task = blockIdx.x * kSweepWarps + warp(); first_task < tasks; first_task += 32 * warps) {
+      const u32 task = first_task + lane() * warps, row = lesser(task, tasks - 1) / runs;
+      const u32 first = task % runs * kFillLen, start = l.lattice(parity) + row * width;
       u32 places[kRank] = {parity & 1};
       GOSZ_UNROLL
       for (u32 axis = 1, left = row; axis < kRank; left /= l.padded[axis++]) {
         places[axis] = place_of(axis, left % l.padded[axis]);
       }
-      const Level& source = grid.levels[number - is_seeded];
       const u32 from = grid.cell(source, places);
-      // The level above keeps its even and its odd points apart.
-      const u32 shift = grid.halves[0], to_odd = is_seeded && shift ? source.cells : 0;
-      const auto copy = [&](u32 x) {
-        const u32 place = place_of(0, x), cell = from + (place >> shift) + (place & 1) * to_odd;
-        values[start + x] = values[cell], sizes[start + x] = sizes[cell];
-      };
-      if (from != start + margin) {
-#pragma unroll 4
-        for (u32 x = first + lane(); x < lesser(first + kFillLen, width); x += 32) copy(x);
-      } else if (first == 0 && lane() < width - inside) {
-        copy(lane() < margin ? lane() : lane() + inside);
+      if (task < tasks && from == start + margin && first == 0) {
+        for (u32 k = 0; k < width - inside; k++) copy(start, from, k < margin ? k : k + inside);
+      }
+      for (u32 owners = ballot(task < tasks && from != start + margin); owners; owners &= owners - 1) {
+        const u32 owner = lowest_bit(owners), its_first = from_lane(first, owner);
+        const u32 its_start = from_lane(start, owner), its_from = from_lane(from, owner);
+        for (u32 x = its_first + lane(); x < lesser(its_first + kFillLen, width); x += 32) copy(its_start, its_from, x);
       }
     }
   }
@@ -104,7 +113,7 @@ struct Points {
   GOSZ_DEVICE Points(const Lattices<T>& lattices, const Shared<T>& shared, const Pass& p, u32 first) {
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) {
-      u32 left = lesser(first + j * kThreads + threadIdx.x, p.points - 1);
+      u32 left = lesser(first + j * kSweepThreads + threadIdx.x, p.points - 1);
       cells[j] = p.first_cell, indices[j] = shared.first_index;
       GOSZ_UNROLL
       for (u32 axis = 0; axis < kRank; axis++) {
@@ -118,8 +127,11 @@ struct Points {
   }
 
   GOSZ_DEVICE void predict(const Lattices<T>& lattices, const Shared<T>& shared) {
+    const T* own[kPerThread];
+    GOSZ_UNROLL
+    for (u32 j = 0; j < kPerThread; j++) own[j] = lattices.values + cells[j];
     const auto sum_of = [&](u32 j, const Tap<T>& tap) {
-      return lattices.values[cells[j] + tap.before] + lattices.values[cells[j] + tap.after];
+      return load_at(own[j], tap.before) + load_at(own[j], tap.after);
     };
     T bases[kPerThread], changes[kPerThread] = {};
     GOSZ_UNROLL
@@ -144,7 +156,8 @@ struct Points {
       const Tap<u32> tap = shared.size_taps[k];
       GOSZ_UNROLL
       for (u32 j = 0; j < kPerThread; j++) {
-        const u32 before = lattices.sizes[cells[j] + tap.before], after = lattices.sizes[cells[j] + tap.after];
+        const u16* own = lattices.sizes + cells[j];
+        const u32 before = load_at(own, tap.before), after = load_at(own, tap.after);
         mean_sizes[j] += tap.weight * (before + after);
         if (k == 0) masked[j] = (before & 1) + (after & 1);
       }
@@ -179,7 +192,7 @@ GOSZ_DEVICE void encode_pass(const interleaved::Call& call, u32 number) {
   const Pass& p = pass_of(call, number);
   const auto symbols = call.symbols<B>(blockIdx.x);
   const u32 count = own_points(p), first_context = p.group * kGroupContexts;
-  for (u32 i = count + threadIdx.x; i < p.share; i += kThreads) symbols.set_absent(p.at + i);
+  for (u32 i = count + threadIdx.x; i < p.share; i += kSweepThreads) symbols.set_absent(p.at + i);
   if (!count) return;
   shared.load(lattices.grid, p);
   interleaved::share(fills, call.fills<T>());
@@ -193,7 +206,7 @@ GOSZ_DEVICE void encode_pass(const interleaved::Call& call, u32 number) {
     for (u32 j = 0; j < kPerThread; j++) bits[j] = load_constant(static_cast<const B*>(call.array) + points.indices[j]);
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) {
-      const u32 i = done + j * kThreads + threadIdx.x, context = first_context + points.contexts[j];
+      const u32 i = done + j * kSweepThreads + threadIdx.x, context = first_context + points.contexts[j];
       if (i >= count) break;
       const T x = bit_cast<T>(bits[j]);
       const Quantized<T> q = loop.quantize(x, points.predicted[j]);
@@ -226,14 +239,15 @@ GOSZ_DEVICE void decode_pass(const interleaved::Call& call, u32 number) {
   ans::load_starts(starts, call.plan->shares + p.group * kGroupContexts * ans::kTokens, kGroupContexts);
   const auto loop = Loop<T>::of(frame::bound(call.frame), lattices.grid.levels[p.level].divisor);
   const Range<T> range = trailer::payload_range<T>(call.frame);
+  ans::Decoder<B> decoder;
+  if (warp() == 0) decoder = lattices.decoder();
   __syncthreads();
   for (u32 done = 0; done < count; done += kBatchLen) {
     const Points<T> points(lattices, shared, p, blockIdx.x * p.share + done);
     GOSZ_UNROLL
-    for (u32 j = 0; j < kPerThread; j++) notes[j * kThreads + threadIdx.x] = points.contexts[j] | points.shift(j) << 8;
+    for (u32 j = 0; j < kPerThread; j++) notes[j * kSweepThreads + threadIdx.x] = points.contexts[j] | points.shift(j) << 8;
     __syncthreads();
     if (warp() == 0) {
-      ans::Decoder<B> decoder = lattices.decoder();
       GOSZ_NO_UNROLL
       for (u32 i = lane(); i - lane() < lesser(count - done, u32(kBatchLen)); i += 32) {
         const u32 note = notes[i];
@@ -241,12 +255,11 @@ GOSZ_DEVICE void decode_pass(const interleaved::Call& call, u32 number) {
         notes[i] = decoder.decode(value, done + i < count, starts[u8(note)], note >> 8);
         numbers[i] = value;
       }
-      lattices.decoder() = decoder;
     }
     __syncthreads();
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) {
-      const u32 i = j * kThreads + threadIdx.x, token = notes[i];
+      const u32 i = j * kSweepThreads + threadIdx.x, token = notes[i];
       if (done + i >= count) break;
       const int code = token < ans::kExact ? records::unzigzag(u32(numbers[i])) : 0;
       const T value = token < ans::kExact ? loop.restore(code, points.predicted[j]) : bit_cast<T>(numbers[i]);
@@ -255,7 +268,9 @@ GOSZ_DEVICE void decode_pass(const interleaved::Call& call, u32 number) {
       points.keep(lattices, j, value, code, token == ans::kSpecial);
     }
   }
-  if (warp() == 0 && number == lattices.grid.pass_count - 1) call.finish(lattices.decoder());
+  if (warp()) return;
+  lattices.decoder() = decoder;
+  if (number == lattices.grid.pass_count - 1) call.finish(decoder);
 }
 
 // The first thread block takes all the coarse passes, which would not fill a launch each.
@@ -280,7 +295,7 @@ GOSZ_DEVICE void encode_coarse(const interleaved::Call& call) {
   if (blockIdx.x == 0) return each_coarse_pass<T>(call, [&](u32 number) { encode_pass<T>(call, number); });
   // There are other streams only where there are other passes.
   const auto symbols = call.symbols<Bits<T>>(blockIdx.x);
-  for (u32 i = threadIdx.x; i < pass_of(call, count).at; i += kThreads) symbols.set_absent(i);
+  for (u32 i = threadIdx.x; i < pass_of(call, count).at; i += kSweepThreads) symbols.set_absent(i);
 }
 
 template <class T>
@@ -313,10 +328,10 @@ GOSZ_INTERLEAVED_KERNEL(weigh_samples, kThreads, 1, multilevel::Fitter{call}.wei
 GOSZ_INTERLEAVED_KERNEL(fit_filters, kThreads, 1, multilevel::Fitter{call}.fit_filters())
 GOSZ_INTERLEAVED_KERNEL(store_model, kThreads, 1, multilevel::store_model(call))
 GOSZ_INTERLEAVED_KERNEL(load_model, kThreads, 1, multilevel::load_model(call))
-GOSZ_TYPED_INTERLEAVED_KERNELS(fill, kThreads, 4, multilevel::fill)
-GOSZ_TYPED_INTERLEAVED_KERNELS(encode_coarse, kThreads, 2, multilevel::encode_coarse)
-GOSZ_TYPED_INTERLEAVED_KERNELS(decode_coarse, kThreads, 2, multilevel::decode_coarse)
-GOSZ_TYPED_INTERLEAVED_KERNELS(encode, kThreads, 4, multilevel::encode)
-GOSZ_TYPED_INTERLEAVED_KERNELS(decode, kThreads, 4, multilevel::decode)
+GOSZ_TYPED_INTERLEAVED_KERNELS(fill, multilevel::kSweepThreads, 8, multilevel::fill)
+GOSZ_TYPED_INTERLEAVED_KERNELS(encode_coarse, multilevel::kSweepThreads, 1, multilevel::encode_coarse)
+GOSZ_TYPED_INTERLEAVED_KERNELS(decode_coarse, multilevel::kSweepThreads, 1, multilevel::decode_coarse)
+GOSZ_TYPED_INTERLEAVED_KERNELS(encode, multilevel::kSweepThreads, 8, multilevel::encode)
+GOSZ_TYPED_INTERLEAVED_KERNELS(decode, multilevel::kSweepThreads, 8, multilevel::decode)
 
 }  // namespace gosz

@@ -161,7 +161,10 @@ func (k *kernels) find(job codec.Job, sizes Sizes, own Launches) (err error) {
 		}
 		return found
 	}
-	suffix := "_" + job.Type.String()
+	suffix, settles := "_"+job.Type.String(), 0
+	if job.Codec.Info().DualQuantization {
+		settles = 1
+	}
 	k.encode = slices.Concat(
 		steps(module, Launch{Name: "set_fills" + suffix, Label: "tune", Blocks: 1, Threads: threads}),
 		steps(own.Module, own.Encode...),
@@ -170,12 +173,12 @@ func (k *kernels) find(job codec.Job, sizes Sizes, own Launches) (err error) {
 			Launch{Name: "fit_tables", Label: "codebook", Blocks: sizes.tableRecords(), Threads: 32 * ans.ContextsInRecord},
 			Launch{Name: "code" + suffix, Label: "code", Blocks: sizes.Streams, Threads: ans.Lanes},
 			Launch{Name: "place", Label: "pack", Blocks: 1, Threads: threads},
-			Launch{Name: "gather_streams", Label: "pack", Blocks: sizes.Streams, Threads: threads},
+			Launch{Name: "gather_streams" + suffix, Label: "pack", Blocks: sizes.Streams, Threads: threads, Item: settles},
 		),
 	)
 	k.decode = slices.Concat(
 		steps(module,
-			Launch{Name: "open_frame", Label: "pack", Blocks: min(sizes.Streams, 512), Threads: threads},
+			Launch{Name: "open_frame" + suffix, Label: "pack", Blocks: min(sizes.Streams, 512), Threads: threads},
 			Launch{Name: "load_tables", Label: "codebook", Blocks: sizes.tableRecords(), Threads: ans.Lanes},
 		),
 		steps(own.Module, own.Decode...),

@@ -1,6 +1,8 @@
 // The kernels that go between a fitted predictor's symbols and a frame. The twin of interleaved.go.
 
 #include "internal/payload/interleaved/interleaved.cuh"
+#include "stage/exceptions/exceptions.cuh"
+#include "stage/quantize/quantize.cuh"
 #include "stage/scan/scan.cuh"
 
 namespace gosz {
@@ -36,6 +38,18 @@ GOSZ_DEVICE void count(const Call& call) {
     ans::Symbol batch[kBatch];
     GOSZ_UNROLL
     for (u32 k = 0; k < kBatch; k++) batch[k].bits = first + 32 * k < length ? symbols.list[first + 32 * k].bits : ~0u;
+    // An absent symbol has the token of a special value.
+    bool is_plain = true;
+    GOSZ_UNROLL
+    for (const ans::Symbol own : batch) is_plain &= own.token() != ans::kSpecial && own.entry() / kWindow == window;
+    if (!any_lane(!is_plain)) {
+      GOSZ_UNROLL
+      for (const ans::Symbol own : batch) {
+        has_words |= own.token() || own.width();
+        atomicAdd(counts + own.entry() % kWindow, 1u);
+      }
+      continue;
+    }
     GOSZ_UNROLL
     for (u32 k = 0; k < kBatch; k++) {
       ans::Symbol own = batch[k];
@@ -153,17 +167,26 @@ GOSZ_DEVICE void place(const Call& call) {
   });
 }
 
-// The whole grid must call it.
-GOSZ_DEVICE void copy_array(const Call& call, u32* dst, const u32* src) {
-  const u64 stride = u64(gridDim.x) * kThreads;
-  for (u64 i = u64(blockIdx.x) * kThreads + threadIdx.x; i < call.plan->array_words; i += stride) dst[i] = src[i];
+// Calls f with the index of each value. The whole grid must call it.
+template <class T, class F>
+GOSZ_DEVICE void each_value(const Call& call, F f) {
+  const u64 stride = u64(gridDim.x) * kThreads, n = call.plan->array_words / (sizeof(T) / 4);
+  for (u64 i = u64(blockIdx.x) * kThreads + threadIdx.x; i < n; i += stride) f(i);
 }
 
-// A thread block takes a stream.
+// A thread block takes a stream. `item` says whether an array that goes verbatim is settled, as dual quantization needs.
+template <class T>
 GOSZ_DEVICE void gather(const Call& call) {
   const Plan& plan = *call.plan;
   if (call.result->status != kOk) return;
-  if (!plan.is_coded) return copy_array(call, call.payload() + 1, static_cast<const u32*>(call.array));
+  if (!plan.is_coded) {
+    const Quantizer<T> quantizer(call.limits);
+    u32* const stored = call.payload() + 1;
+    return each_value<T>(call, [&](u64 i) {
+      const Bits<T> bits = static_cast<const Bits<T>*>(call.array)[i];
+      exceptions::put_value(stored + i * (sizeof(T) / 4), call.item ? quantizer.settle(bits) : bits);
+    });
+  }
   const u16* halves = room_of(call, blockIdx.x) + plan.halves_from[blockIdx.x];
   u32* dst = call.body() + plan.starts[blockIdx.x];
   const u32 words = u32(plan.starts[blockIdx.x + 1] - plan.starts[blockIdx.x]);
@@ -196,13 +219,21 @@ GOSZ_DEVICE bool read_index(const Call& call, u64 body_words) {
 }
 
 // The first thread block checks a frame for the kernels that follow. All of them copy an array that is there verbatim.
+template <class T>
 GOSZ_DEVICE void open(const Call& call) {
   Plan& plan = *call.plan;
   const Status status = frame::check_header(call.frame, call.capacity, plan.header, plan.header_words);
   const u64 end = frame::Parts(call.frame, call.capacity).payload_end, body_at = call.body() - call.frame;
   const u32 first = status == kOk && end > plan.header_words ? load_constant(call.payload()) : 1;
   const bool is_verbatim = first == kVerbatim && end == plan.header_words + 1 + plan.array_words;
-  if (is_verbatim) copy_array(call, static_cast<u32*>(call.array), call.payload() + 1);
+  if (is_verbatim) {
+    const Range<T> range = trailer::payload_range<T>(call.frame);
+    const u32* const stored = call.payload() + 1;
+    each_value<T>(call, [&](u64 i) {
+      const T x = bit_cast<T>(exceptions::get_value<Bits<T>>(stored + i * (sizeof(T) / 4)));
+      static_cast<T*>(call.array)[i] = trailer::clamp(x, range, call.frame, call.limits);
+    });
+  }
   if (blockIdx.x) return;
   const bool is_coded = first == 0 && end >= body_at && read_index(call, end - body_at);
   if (threadIdx.x) return;
@@ -217,8 +248,8 @@ GOSZ_TYPED_INTERLEAVED_KERNELS(count, 32, 16, interleaved::count)
 GOSZ_INTERLEAVED_KERNEL(fit_tables, 32 * ans::kContextsInRecord, 1, interleaved::fit_tables(call))
 GOSZ_TYPED_INTERLEAVED_KERNELS(code, 32, 16, interleaved::code)
 GOSZ_INTERLEAVED_KERNEL(place, kThreads, 1, interleaved::place(call))
-GOSZ_INTERLEAVED_KERNEL(gather_streams, kThreads, 4, interleaved::gather(call))
-GOSZ_INTERLEAVED_KERNEL(open_frame, kThreads, 4, interleaved::open(call))
+GOSZ_TYPED_INTERLEAVED_KERNELS(gather_streams, kThreads, 4, interleaved::gather)
+GOSZ_TYPED_INTERLEAVED_KERNELS(open_frame, kThreads, 4, interleaved::open)
 GOSZ_INTERLEAVED_KERNEL(load_tables, 32, 1, interleaved::load_tables(call))
 
 }  // namespace gosz

@@ -59,29 +59,33 @@ var (
 
 // Encode appends the payload for src to dst, using all cores.
 func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	return payload.Wrap(dst, src, func(dst []byte) ([]byte, error) {
-		predictor := c.Predictor(src.Shape, p.Options)
-		sizes := predictor.Sizes()
-		list, wide := symbolsPool.Get(sizes.Streams*sizes.StreamLen), widePool.Get(sizes.Streams*sizes.StreamLen)
-		defer symbolsPool.Put(list)
-		defer widePool.Put(wide)
-		streams := make([]ans.Symbols, sizes.Streams)
-		for i := range streams {
-			start, end := i*sizes.StreamLen, (i+1)*sizes.StreamLen
-			streams[i] = ans.Symbols{List: list[start:end], Wide: wide[start:end], ValueBits: valueBits(src)}
-		}
-		model := predictor.Encode(streams, src, p)
+	encode := func(dst []byte) ([]byte, error) { return c.encode(dst, src, p), nil }
+	if c.Description.DualQuantization {
+		return payload.WrapSettled(dst, src, p, encode)
+	}
+	return payload.Wrap(dst, src, encode)
+}
 
-		defer p.Clock.Lap("code", p.Clock.Start())
-		stored := ans.Fit(count(streams, sizes.Contexts))
-		tables, coded := ans.Load(stored), make([][]uint32, len(streams))
-		parallel.Each(len(streams), 1, func(i, _ int) { coded[i] = tables.Encode(nil, &streams[i]) })
-		asItIs := func(dst []uint32, i int) ([]uint32, payload.Entry) { return append(dst, coded[i]...), 0 }
-		side := records.Join(append(stored, model...))
-		return payload.AppendTiles(dst, side, len(streams), func() (payload.Encoder, func()) {
-			return asItIs, func() {}
-		}), nil
-	})
+func (c Codec) encode(dst []byte, src codec.Array, p codec.Params) []byte {
+	predictor := c.Predictor(src.Shape, p.Options)
+	sizes := predictor.Sizes()
+	list, wide := symbolsPool.Get(sizes.Streams*sizes.StreamLen), widePool.Get(sizes.Streams*sizes.StreamLen)
+	defer symbolsPool.Put(list)
+	defer widePool.Put(wide)
+	streams := make([]ans.Symbols, sizes.Streams)
+	for i := range streams {
+		start, end := i*sizes.StreamLen, (i+1)*sizes.StreamLen
+		streams[i] = ans.Symbols{List: list[start:end], Wide: wide[start:end], ValueBits: valueBits(src)}
+	}
+	model := predictor.Encode(streams, src, p)
+
+	defer p.Clock.Lap("code", p.Clock.Start())
+	stored := ans.Fit(count(streams, sizes.Contexts))
+	tables, coded := ans.Load(stored), make([][]uint32, len(streams))
+	parallel.Each(len(streams), 1, func(i, _ int) { coded[i] = tables.Encode(nil, &streams[i]) })
+	asItIs := func(dst []uint32, i int) ([]uint32, payload.Entry) { return append(dst, coded[i]...), 0 }
+	return payload.AppendTiles(dst, records.Join(append(stored, model...)), len(streams),
+		func() (payload.Encoder, func()) { return asItIs, func() {} })
 }
 
 func valueBits(a codec.Array) uint8 { return uint8(8 * a.Type.Size()) }
