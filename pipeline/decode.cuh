@@ -109,7 +109,9 @@ GOSZ_DEVICE u32 hashing_blocks(const Call& call) {
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
   const bool is_whole = trailer::check(*call.seal, call.frame, call.capacity, hashing_blocks(call));
-  if (!is_whole) frame::report(call.result, false, call.frame, call.capacity, call.workspace->header, call.header_words);
+  if (!is_whole) {
+    frame::report(call.result, false, call.frame, call.capacity, call.workspace->header, call.header_words);
+  }
   const bool ok = decode_checked<T>(call, predictor, coder, shared);
   frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
 }

@@ -226,7 +226,8 @@ func (l *loader) sortInto(ctx context.Context, d *dataset) error {
 			b.countRows(data, d.counts)
 			counting.Unlock()
 		}
-		if b.blob, err = d.put(data); b.kept != nil {
+		b.blob, err = d.put(data)
+		if b.kept != nil {
 			s.output = nil
 		}
 		d.batches[i] = b

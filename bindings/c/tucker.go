@@ -30,7 +30,8 @@ func goszTucker(m *C.messages, indices *C.int64_t, order, count C.size_t, values
 		var untold error
 		tell := func(kind string, content any, array []float64) {
 			event, err := json.Marshal(map[string]any{kind: content})
-			if untold = cmp.Or(untold, err); err == nil {
+			untold = cmp.Or(untold, err)
+			if err == nil {
 				text := append(event, 0)
 				C.tell_listener(listener, (*C.char)(unsafe.Pointer(&text[0])), (*C.double)(unsafe.SliceData(array)))
 			}

@@ -58,7 +58,8 @@ func (s *session) register(id int32, name []byte, decode func(stored []byte, par
 			return 0
 		}
 		data, err := decode(unsafe.Slice(dynlib.Recast[*byte](*buffer), length), unsafe.Slice(parameters, count))
-		if filterFailure = err; err != nil || len(data) == 0 {
+		filterFailure = err
+		if err != nil || len(data) == 0 {
 			return 0
 		}
 		memory, err := library.Call("H5resize_memory", *buffer, len(data))

@@ -118,7 +118,8 @@ func place[T wide, B word](l *loops[T], values []T, elements []B) {
 	case l.Fraction == 0:
 		factor := l.inverse * unit
 		for i, x := range values {
-			if values[i] = x * factor; math.IsNaN(float64(x)) {
+			values[i] = x * factor
+			if math.IsNaN(float64(x)) {
 				values[i] = box[T](uint32(elements[i]))
 			}
 		}

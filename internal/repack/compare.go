@@ -128,7 +128,8 @@ func (p *pair) compare() (err error) {
 	case a.typeName() != b.typeName():
 		return fmt.Errorf("its type was %s and is %s", a.typeName(), b.typeName())
 	}
-	if p.CopySize = b.Size; b.Size > 0 && !b.Indirect {
+	p.CopySize = b.Size
+	if b.Size > 0 && !b.Indirect {
 		p.Ratio = new(float64(p.RawSize) / float64(b.Size))
 	}
 	p.setBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))

@@ -1,7 +1,9 @@
-// Package ans is interleaved rANS coding, with a table for each context that is fitted to the array. ans.cuh is its twin.
+// Package ans is interleaved rANS coding, with a table for each context that is fitted to the array. ans.cuh is its
+// twin.
 //
 // A stream has 32 lanes, each with a state of its own, which take their words from one sequence in turn. A number is
-// a token and raw bits, so there is no radius. Its context also says how many low bits are noise, and go raw in any case.
+// a token and raw bits, so there is no radius. Its context also says how many low bits are noise, and go raw in any
+// case.
 package ans
 
 import "math/bits"

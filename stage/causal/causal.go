@@ -70,7 +70,8 @@ func encodeStep[T codec.Float](
 			continue
 		}
 		count, _, value, isClose := q.Round(x)
-		if change := count>>shift - w.lanes[i].lastSeen; !isClose || fills.IsSpecial(value) || change != int64(int32(change)) {
+		if change := count>>shift - w.lanes[i].lastSeen; !isClose || fills.IsSpecial(value) ||
+			change != int64(int32(change)) {
 			settled := q.Settle(x)
 			out.SetBits(at, w.Contexts[i], ans.Exact, raw.Bits(settled))
 			keepExact(w, i, settled, q)

@@ -58,7 +58,9 @@ func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 	}
 	wave := func(name string) interleaved.Launch {
 		blocks := parallel.Count(sizes.Streams, blockStreams)
-		return interleaved.Launch{Name: name + suffix, Label: "predict", Blocks: blocks, Threads: blockStreams * ans.Lanes}
+		return interleaved.Launch{
+			Name: name + suffix, Label: "predict", Blocks: blocks, Threads: blockStreams * ans.Lanes,
+		}
 	}
 	return interleaved.Launches{
 		Module: module, State: slices.Concat(raw.BytesOf(&d), make([]byte, modelRoom)),

@@ -115,7 +115,9 @@ struct Fitter {
     fit::add_groups(gram, grams, groups);
     fit::solve(filter, gram, {kZeroColumn, grid.all_candidates() & ((1 << kSizeTaps) - 1), kSizeTaps, 1e9, 0});
     u32 weights[kSizeTaps], own_valid = 0, own_lengths = 0;
-    for (u32 k = 0; k < kSizeTaps; k++) weights[k] = lesser(greater(filter.weights[k] >> (fit::kWeightBits - 6), 1), 64);
+    for (u32 k = 0; k < kSizeTaps; k++) {
+      weights[k] = lesser(greater(filter.weights[k] >> (fit::kWeightBits - 6), 1), 64);
+    }
 #pragma unroll 8
     for (u32 s = threadIdx.x; s < grid.samples; s += kThreads) {
       const u64 first = u64(fabs(samples[s].row.at[0]));

@@ -65,7 +65,8 @@ func (f *fitter[T]) sample() {
 			at, place = fit.Pick(place, extent-f.back[axis]-f.forward[axis])
 			index += (f.back[axis] + at) * f.Strides[axis]
 		}
-		if f.places[s] = index; !f.gather(&f.rows[s], index, math.MaxUint32) {
+		f.places[s] = index
+		if !f.gather(&f.rows[s], index, math.MaxUint32) {
 			f.places[s], f.rows[s] = -1, fit.Row{}
 			continue
 		}

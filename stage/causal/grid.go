@@ -1,8 +1,9 @@
 // Package causal predicts each count of dual quantization from earlier neighbours, along up to four axes, with weights
 // that are fitted to the array. causal.cu is its twin.
 //
-// The array is cut into boxes, and a stream takes one or several. Their rows are dealt to the stream's 32 lanes in turn.
-// Each lane runs a few values behind the one before, so all that a value is predicted from is decoded in earlier steps.
+// The array is cut into boxes, and a stream takes one or several. Their rows are dealt to the stream's 32 lanes in
+// turn. Each lane runs a few values behind the one before, so all that a value is predicted from is decoded in earlier
+// steps.
 package causal
 
 import (

@@ -10,8 +10,8 @@ import (
 	"github.com/gosz/gosz/stage/ans"
 )
 
-// The contexts: small residuals by how far the prediction lies from a whole count, then larger ones by their size alone,
-// flat places, and places next to a mask.
+// The contexts: small residuals by how far the prediction lies from a whole count, then larger ones by their size
+// alone, flat places, and places next to a mask.
 const leaningClasses, flatContexts, maskContexts = 9, 49, 56
 
 // rowLen is the length of a step's row in a history. Its second half has the lanes. Its first has them as they were a

@@ -51,8 +51,9 @@ const threads, fillLen, sampleSize, decoderSize = 128, 1024, 192, 32 * 48
 
 func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
 	d := devicePass{
-		level: uint32(p.level), parity: uint32(p.parity), points: uint32(p.points), candidates: uint32(len(p.candidates)),
-		group: uint32(p.group), share: uint32(p.share), at: uint32(p.at), counts: fold.Words(p.counts),
+		level: uint32(p.level), parity: uint32(p.parity), points: uint32(p.points),
+		candidates: uint32(len(p.candidates)),
+		group:      uint32(p.group), share: uint32(p.share), at: uint32(p.at), counts: fold.Words(p.counts),
 		samples: uint32(p.samples()), firstGroup: uint32(firstGroup),
 		firstCell: uint32(g.cell(&g.levels[p.level], g.places(p, 0))),
 	}

@@ -21,7 +21,9 @@ const valueNoise, pairNoise = 1.0 / 12, 1.0 / 24
 const maxPopulation = 1 << 14
 
 // gather returns the row of a point in steps, and how much the field varies there; or false if a value is special.
-func gather[T codec.Float](c *coding[T], p *pass, point int, inverse float64) (row fit.Row, variation float64, ok bool) {
+func gather[T codec.Float](
+	c *coding[T], p *pass, point int, inverse float64,
+) (row fit.Row, variation float64, ok bool) {
 	const longest = 15
 	l, places := &c.levels[p.level], c.places(p, point)
 	var along [fold.Rank][2*longest + 1]int
@@ -57,7 +59,8 @@ func gather[T codec.Float](c *coding[T], p *pass, point int, inverse float64) (r
 	return row, variation, true
 }
 
-// fitPass fits to the original values, so that no pass waits for another. A pilot filter gives the scales for the final.
+// fitPass fits to the original values, so that no pass waits for another. A pilot filter gives the scales for the
+// final.
 func fitPass[T codec.Float](c *coding[T], number int) (filter fit.Filter) {
 	p := &c.passes[number]
 	if p.samples() == 0 {

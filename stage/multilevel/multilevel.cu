@@ -212,7 +212,8 @@ GOSZ_DEVICE void encode_pass(const interleaved::Call& call, u32 number) {
       const Quantized<T> q = loop.quantize(x, points.predicted[j]);
       const bool is_special = fills.is_special(x, call.limits);
       if (!is_special) range.add(x);
-      if (!is_special && fabs(q.count) < kReach && fabs(q.miss) < loop.limit && !fills.is_special(q.value, call.limits)) {
+      if (!is_special && fabs(q.count) < kReach && fabs(q.miss) < loop.limit &&
+          !fills.is_special(q.value, call.limits)) {
         symbols.set_number(p.at + i, context, records::zigzag(int(q.count)), points.shift(j));
         points.keep(lattices, j, q.value, int(q.count), false);
       } else {
@@ -245,7 +246,9 @@ GOSZ_DEVICE void decode_pass(const interleaved::Call& call, u32 number) {
   for (u32 done = 0; done < count; done += kBatchLen) {
     const Points<T> points(lattices, shared, p, blockIdx.x * p.share + done);
     GOSZ_UNROLL
-    for (u32 j = 0; j < kPerThread; j++) notes[j * kSweepThreads + threadIdx.x] = points.contexts[j] | points.shift(j) << 8;
+    for (u32 j = 0; j < kPerThread; j++) {
+      notes[j * kSweepThreads + threadIdx.x] = points.contexts[j] | points.shift(j) << 8;
+    }
     __syncthreads();
     if (warp() == 0) {
       GOSZ_NO_UNROLL

@@ -114,7 +114,9 @@ type batch[T codec.Float] struct {
 }
 
 func (c *coding[T]) newBatch(p *pass, filter fit.Filter) batch[T] {
-	b := batch[T]{coding: c, pass: p, loop: c.loop(p), valueTaps: new(simd.Pairs[T]), sizeTaps: new(simd.Pairs[float32])}
+	b := batch[T]{
+		coding: c, pass: p, loop: c.loop(p), valueTaps: new(simd.Pairs[T]), sizeTaps: new(simd.Pairs[float32]),
+	}
 	for k, o := range p.candidates {
 		if k == 0 || filter.Weights[k] != 0 {
 			b.valueTaps.Add(c.distances(p, o), T(filter.Weights[k])/(1<<fit.WeightBits))

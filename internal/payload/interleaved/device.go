@@ -155,7 +155,8 @@ func (k *kernels) find(job codec.Job, sizes Sizes, own Launches) (err error) {
 	steps := func(m *gpu.Module, launches ...Launch) (found []step) {
 		for _, l := range launches {
 			kernels, errFind := k.device.Kernels(m, l.Label, l.Name)
-			if err = cmp.Or(err, errFind); errFind == nil {
+			err = cmp.Or(err, errFind)
+			if errFind == nil {
 				found = append(found, step{l, kernels[0]})
 			}
 		}
@@ -170,10 +171,14 @@ func (k *kernels) find(job codec.Job, sizes Sizes, own Launches) (err error) {
 		steps(own.Module, own.Encode...),
 		steps(module,
 			Launch{Name: "count" + suffix, Label: "histogram", Blocks: sizes.Streams, Threads: ans.Lanes},
-			Launch{Name: "fit_tables", Label: "codebook", Blocks: sizes.tableRecords(), Threads: 32 * ans.ContextsInRecord},
+			Launch{
+				Name: "fit_tables", Label: "codebook", Blocks: sizes.tableRecords(), Threads: 32 * ans.ContextsInRecord,
+			},
 			Launch{Name: "code" + suffix, Label: "code", Blocks: sizes.Streams, Threads: ans.Lanes},
 			Launch{Name: "place", Label: "pack", Blocks: 1, Threads: threads},
-			Launch{Name: "gather_streams" + suffix, Label: "pack", Blocks: sizes.Streams, Threads: threads, Item: settles},
+			Launch{
+				Name: "gather_streams" + suffix, Label: "pack", Blocks: sizes.Streams, Threads: threads, Item: settles,
+			},
 		),
 	)
 	k.decode = slices.Concat(

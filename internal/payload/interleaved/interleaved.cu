@@ -174,7 +174,8 @@ GOSZ_DEVICE void each_value(const Call& call, F f) {
   for (u64 i = u64(blockIdx.x) * kThreads + threadIdx.x; i < n; i += stride) f(i);
 }
 
-// A thread block takes a stream. `item` says whether an array that goes verbatim is settled, as dual quantization needs.
+// A thread block takes a stream. `item` says whether an array that goes verbatim is settled, as dual quantization
+// needs.
 template <class T>
 GOSZ_DEVICE void gather(const Call& call) {
   const Plan& plan = *call.plan;
