@@ -32,7 +32,8 @@ var registry sync.Map // from codec.Key of the name to the codec
 func init() {
 	// The fastest first.
 	onGPU := []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec, lpc.Codec, lpi.Codec}
-	for _, c := range append(onGPU, auto.New("auto", onGPU[0], onGPU[1:]...), sz.Codec, lossless.Zstd, lossless.S2) {
+	best := auto.New("auto", onGPU[0], append(onGPU[1:], lpi.InPlanes)...)
+	for _, c := range append(onGPU, best, sz.Codec, lossless.Zstd, lossless.S2) {
 		Register(c)
 	}
 }

@@ -32,6 +32,7 @@ func (c *chooser) Info() codec.Info {
 	for _, candidate := range c.candidates {
 		names = append(names, candidate.Info().Name)
 	}
+	names = slices.Compact(names)
 	// The frame of its choice has the check that that codec asks for.
 	summary := "whichever is smallest on a sample: " + strings.Join(names, ", ")
 	return codec.Info{Name: c.name, Summary: summary, Unchecked: true}

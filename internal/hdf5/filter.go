@@ -86,7 +86,7 @@ type goszWords struct {
 }
 
 // filterCodecs are in the order of their numbers in those parameters.
-var filterCodecs = []string{"cuszp", "fzgpu", "cusz", "cuszplus"}
+var filterCodecs = []string{"cuszp", "fzgpu", "cusz", "cuszplus", "lpc"}
 
 func decodeGosz(stored []byte, parameters []uint32) ([]byte, error) {
 	all := raw.Cast[goszWords](raw.View[byte](parameters))

@@ -3,7 +3,9 @@ package missing
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
+	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/simd"
 )
 
@@ -110,4 +112,20 @@ func Within[T Float](values *[32][32]T, low, high T) (marks [32]uint32) {
 		}
 	}
 	return marks
+}
+
+// AllOrdinary reports whether no value is NaN, an infinity or a fill value. It uses all cores.
+func (f Fills[T]) AllOrdinary(values []T) bool {
+	var found atomic.Bool
+	parallel.Each(len(values), 1<<12, func(first, end int) {
+		run := values[first:end]
+		var sum T
+		for _, x := range run {
+			sum += x - x
+		}
+		if sum != 0 || slices.ContainsFunc(f.Near(run, 0), func(fill T) bool { return Contains(run, fill) }) {
+			found.Store(true)
+		}
+	})
+	return !found.Load()
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // DefaultCodec is the codec behind the filter.
-const DefaultCodec = "cuszplus"
+const DefaultCodec = "lpc"
 
 // Options say how to repack a file. The zero Bound means exact.
 type Options struct {

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/records"
@@ -37,8 +36,9 @@ func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []*ans.Decoder
 
 func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
 	start := p.Clock.Start()
-	q, fills := quantize.New[T](p.Bound, p.Fills), missing.NewSet[T](p.Fills)
-	stored := fitModel(g, array, q, fills)
+	src := newSource(array, p)
+	defer src.close()
+	stored := fitModel(g, src)
 	m := g.load(stored)
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
 	parallel.Each(len(streams), 1, func(stream, _ int) {
@@ -46,42 +46,63 @@ func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Pa
 		defer w.close()
 		for step := range g.steps {
 			w.predict(step)
-			encodeStep(w, &streams[stream], step, array, q, fills)
+			encodeStep(w, &streams[stream], step, src)
 			w.endStep()
 		}
 	})
 	return stored
 }
 
-func encodeStep[T codec.Float](
-	w *wave, out *ans.Symbols, step int, array []T, q *quantize.Quantizer[T], fills *missing.Set[T],
-) {
+func encodeStep[T codec.Float](w *wave, out *ans.Symbols, step int, src *source[T]) {
 	shift := w.shift & 31
+	// The lanes' rows lie far apart, so these loads miss the cache. In a loop of their own they overlap.
+	var counts [ans.Lanes]int32
+	for set := w.Present; set != 0; set &= set - 1 {
+		i := bits.TrailingZeros32(set) % ans.Lanes
+		counts[i] = src.counts[w.index(i, step)]
+	}
 	for i := range ans.Lanes {
-		at := step*ans.Lanes + i
+		at, g := step*ans.Lanes+i, &w.guesses[i]
 		if w.Present>>i&1 == 0 {
 			out.List[at] = ans.Absent
 			continue
 		}
-		x, g := array[w.index(i, step)], &w.guesses[i]
-		if fills.IsSpecial(x) {
-			out.SetBits(at, w.Contexts[i], ans.Special, raw.Bits(x))
-			w.skip(i, 1)
-			continue
-		}
-		count, _, value, isClose := q.Round(x)
-		if change := count>>shift - w.lanes[i].lastSeen; !isClose || fills.IsSpecial(value) ||
-			change != int64(int32(change)) {
-			settled := q.Settle(x)
-			out.SetBits(at, w.Contexts[i], ans.Exact, raw.Bits(settled))
-			keepExact(w, i, settled, q)
-			continue
+		count := int64(counts[i])
+		if count == unusual || !w.isNear(i, count) {
+			var hasNumber bool
+			if count, hasNumber = encodeUnusual(w, out, i, step, src); !hasNumber {
+				continue
+			}
 		}
 		residual := (int32(count>>shift) - g.predicted) ^ g.sign - g.sign
 		number := uint64(records.Zigzag(residual))<<shift | uint64(count)&(1<<shift-1)
 		out.SetNumber(at, w.Contexts[i], number, w.Shifts[i])
 		w.keep(i, count>>shift)
 	}
+}
+
+// isNear reports whether a decoder can tell a count's high bits from the lane's last.
+func (w *wave) isNear(i int, count int64) bool {
+	change := count>>(w.shift&31) - w.lanes[i].lastSeen
+	return change == int64(int32(change))
+}
+
+// encodeUnusual sets a lane's symbol to its value's bits, unless the value has a count that can be coded after all.
+func encodeUnusual[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) (count int64, hasNumber bool) {
+	x, at := src.array[w.index(i, step)], step*ans.Lanes+i
+	if src.fills.IsSpecial(x) {
+		out.SetBits(at, w.Contexts[i], ans.Special, raw.Bits(x))
+		w.skip(i, 1)
+		return 0, false
+	}
+	count, _, value, isClose := src.quantizer.Round(x)
+	if isClose && !src.fills.IsSpecial(value) && w.isNear(i, count) {
+		return count, true
+	}
+	settled := src.quantizer.Settle(x)
+	out.SetBits(at, w.Contexts[i], ans.Exact, raw.Bits(settled))
+	keepExact(w, i, settled, src.quantizer)
+	return 0, false
 }
 
 // keepExact lets a value that is stored as it is serve as a neighbour all the same.

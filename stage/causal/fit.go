@@ -6,10 +6,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/records"
 	"github.com/gosz/gosz/stage/ans"
-	"github.com/gosz/gosz/stage/quantize"
 )
 
 // An inner set needs so many samples for a filter of its own, and a class so many values.
@@ -20,24 +18,13 @@ const leastSetSamples, leastPopulation = 256, 32
 type fitter[T codec.Float] struct {
 	*Grid
 	settings
-	array     []T
-	quantizer *quantize.Quantizer[T]
-	fills     *missing.Set[T]
-	offsets   []int // of the candidates, in the array
+	*source[T]
+	offsets []int // of the candidates, in the array
 
 	places  []int // of the samples; −1 for one that meets a special value
 	rows    []fit.Row
 	sizes   []fit.Row // of the pilot's residuals: the neighbours', less the sample's own
 	classes [classes]class
-}
-
-// countAt returns a value's count of steps, or NaN. A place outside the array stands for the nearest inside it.
-func (f *fitter[T]) countAt(index int) float64 {
-	x := f.array[min(max(index, 0), len(f.array)-1)]
-	if count, inRange, _, _ := f.quantizer.Round(x); inRange && !f.fills.IsSpecial(x) {
-		return float64(count)
-	}
-	return math.NaN()
 }
 
 // gather sets some columns of the row for a place, and reports whether they are all numbers.
@@ -47,7 +34,12 @@ func (f *fitter[T]) gather(row *fit.Row, index int, columns uint32) bool {
 	sum := own
 	for columns &= 1<<len(f.offsets) - 1; columns != 0; columns &= columns - 1 {
 		k := bits.TrailingZeros32(columns)
-		difference := f.countAt(index-f.offsets[k]) - own
+		var difference float64
+		if at := index - f.offsets[k]; uint(at) < uint(len(f.counts)) && f.counts[at] != unusual {
+			difference = float64(f.counts[at]) - own
+		} else {
+			difference = f.countAt(at) - own
+		}
 		row[k] = float32(difference)
 		sum += difference
 	}
@@ -149,8 +141,8 @@ func (f *fitter[T]) splitSets() (sizeClasses []uint32) {
 	return sizeClasses
 }
 
-func fitModel[T codec.Float](g *Grid, array []T, q *quantize.Quantizer[T], fills *missing.Set[T]) [][]uint32 {
-	f := &fitter[T]{Grid: g, array: array, quantizer: q, fills: fills, classes: g.classes()}
+func fitModel[T codec.Float](g *Grid, src *source[T]) [][]uint32 {
+	f := &fitter[T]{Grid: g, source: src, classes: g.classes()}
 	for _, o := range g.candidates {
 		f.offsets = append(f.offsets, g.indexBack(o))
 	}

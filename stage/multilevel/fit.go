@@ -5,7 +5,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/records"
 )
@@ -24,27 +23,33 @@ const maxPopulation = 1 << 14
 func gather[T codec.Float](
 	c *coding[T], p *pass, point int, inverse float64,
 ) (row fit.Row, variation float64, ok bool) {
-	const longest = 15
 	l, places := &c.levels[p.level], c.places(p, point)
-	var along [fold.Rank][2*longest + 1]int
+	index, isInside := 0, true
 	for axis, place := range places {
-		for step := -2 * l.margins[axis]; step <= 2*l.margins[axis]; step++ {
-			if max(step, -step) <= longest {
-				along[axis][longest+step] = mirror(place+step, l.extents[axis]) * l.strides[axis]
+		index += place * l.strides[axis]
+		isInside = isInside && place >= 2*l.margins[axis] && place+2*l.margins[axis] < l.extents[axis]
+	}
+	var pairs [maxCandidates][2]T
+	for k, o := range p.candidates {
+		before, after := index-p.indexSteps[k], index+p.indexSteps[k]
+		if !isInside {
+			before, after = 0, 0
+			for axis, step := range o {
+				before += mirror(places[axis]-step, l.extents[axis]) * l.strides[axis]
+				after += mirror(places[axis]+step, l.extents[axis]) * l.strides[axis]
 			}
 		}
-	}
-	at := func(o fold.Offset, sign int) float64 {
-		x := c.array[along[0][longest+sign*o[0]]+along[1][longest+sign*o[1]]+
-			along[2][longest+sign*o[2]]+along[3][longest+sign*o[3]]]
-		if c.fills.IsSpecial(x) {
-			return math.NaN()
+		pairs[k] = [2]T{c.array[before], c.array[after]}
+		if !c.isPlain && (c.fills.IsSpecial(pairs[k][0]) || c.fills.IsSpecial(pairs[k][1])) {
+			return row, 0, false
 		}
-		return float64(x)
 	}
-	own := at(fold.Offset{}, 0)
-	for k, o := range p.candidates {
-		difference := (at(o, -1) - own + (at(o, 1) - own)) / 2 * inverse
+	if c.fills.IsSpecial(c.array[index]) {
+		return row, 0, false
+	}
+	own := float64(c.array[index])
+	for k, pair := range pairs[:len(p.candidates)] {
+		difference := (float64(pair[0]) - own + (float64(pair[1]) - own)) / 2 * inverse
 		if !(math.Abs(difference) < 1e15) {
 			return fit.Row{}, 0, false
 		}

@@ -54,7 +54,8 @@ type pass struct {
 	counts        [fold.Rank]int
 	points        int
 	candidates    []fold.Offset
-	sizeWeights   [sizeTaps]int // which add up to 32
+	indexSteps    [maxCandidates]int // how far each candidate lies in the array
+	sizeWeights   [sizeTaps]int      // which add up to 32
 	group         int
 	share, at     int // how many of its points each stream takes, and where in the stream
 }
@@ -153,7 +154,8 @@ func (g *Grid) addPass(l *level, parity int, candidates []fold.Offset) {
 	for axis, extent := range l.extents {
 		p.counts[axis] = (extent-1-parity>>axis&1)>>g.halves[axis] + 1
 		p.points *= p.counts[axis]
-		for _, o := range candidates {
+		for k, o := range candidates {
+			p.indexSteps[k] += o[axis] * l.strides[axis]
 			l.margins[axis] = max(l.margins[axis], (max(o[axis], -o[axis])+1)/2)
 		}
 	}

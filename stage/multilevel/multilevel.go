@@ -20,6 +20,8 @@ type coding[T codec.Float] struct {
 	array []T
 	bound float64
 	fills *missing.Set[T]
+	// Whether an array that is to be encoded has no special value, which spares a test of each.
+	isPlain bool
 
 	// The lattices. A size is that of a residual, in 32nds of a step; its lowest bit marks a special value.
 	// Sizes are whole numbers, kept as floats so that one vector routine serves both.
@@ -52,18 +54,24 @@ func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []*ans.Decoder
 func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
 	start := p.Clock.Start()
 	c := &coding[T]{Grid: g, array: array, bound: p.Bound, fills: missing.NewSet[T](p.Fills)}
+	c.isPlain = missing.NewFills[T](p.Fills).AllOrdinary(array)
 	stored := fitModel(c)
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
 	c.sweep(stored, func(b *batch[T], stream int) {
 		out := &streams[stream]
+		// In a loop of their own, the loads overlap.
+		var values [ans.Lanes]T
+		for i, index := range b.indices[:bits.Len32(b.Present)] {
+			values[i] = array[index]
+		}
 		for i := range ans.Lanes {
 			at := b.at + i
 			if b.Present>>i&1 == 0 {
 				out.List[at] = ans.Absent
 				continue
 			}
-			x := array[b.indices[i]]
-			if c.fills.IsSpecial(x) {
+			x := values[i]
+			if !c.isPlain && c.fills.IsSpecial(x) {
 				out.SetBits(at, b.Contexts[i], ans.Special, raw.Bits(x))
 				b.keepSpecial(i)
 			} else if code, value, ok := b.loop.QuantizeWide(x, b.predicted[i]); ok && !c.fills.IsSpecial(value) {

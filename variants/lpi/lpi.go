@@ -9,16 +9,23 @@ import (
 )
 
 // Codec is lpi.
-var Codec codec.Accelerated = interleaved.Codec{
-	Description: codec.Info{
-		Name: "lpi", Summary: "fitted interpolation and rANS; the best ratio on smooth fields", Unchecked: true,
-		Options: []codec.Option{{
-			Name: "axes", Type: codec.Choice, Default: "all", Choices: []string{"all", "planes"},
-			Help: "interpolate along all axes, or only within planes, as suits levels that differ much",
-		}},
-	},
-	Stages: "multilevel+ans",
-	Predictor: func(shape codec.Shape, options codec.Options) interleaved.Predictor {
-		return multilevel.New(shape, options["axes"] == "planes")
-	},
+var Codec = withDefault("all")
+
+// InPlanes is lpi with axes=planes as its default, for a chooser to try beside [Codec].
+var InPlanes = withDefault("planes")
+
+func withDefault(axes string) codec.Accelerated {
+	return interleaved.Codec{
+		Description: codec.Info{
+			Name: "lpi", Summary: "fitted interpolation and rANS; the best ratio on smooth fields", Unchecked: true,
+			Options: []codec.Option{{
+				Name: "axes", Type: codec.Choice, Default: axes, Choices: []string{"all", "planes"},
+				Help: "interpolate along all axes, or only within planes, as suits levels that differ much",
+			}},
+		},
+		Stages: "multilevel+ans",
+		Predictor: func(shape codec.Shape, options codec.Options) interleaved.Predictor {
+			return multilevel.New(shape, options["axes"] == "planes")
+		},
+	}
 }
