@@ -98,7 +98,7 @@ func checkChunkFlags(job codec.Job, flags C.int) error {
 		}
 		if info := job.Codec.Info(); !info.Repeatable() && job.Bound.Value > 0 {
 			return fmt.Errorf("codec %s can lose more each time that a chunk is rewritten, so a partial write could "+
-				"pass the bound: take cuszp, fzgpu, cusz or cuszplus", info.Name)
+				"pass the bound: take lpc, cuszp, fzgpu, cusz or cuszplus", info.Name)
 		}
 	}
 	if flags&C.GOSZ_EXACT_EXTREMES != 0 && len(job.Fills) > maxFillsWithExtremes {

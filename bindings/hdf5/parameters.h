@@ -41,7 +41,7 @@ enum {
 _Static_assert(kMaxWords <= 20, "h5dump and h5repack overrun their buffers on a longer list");
 
 /* The others lose more on a second trip. */
-static const char* const codecs[] = {"cuszp", "fzgpu", "cusz", "cuszplus"};
+static const char* const codecs[] = {"cuszp", "fzgpu", "cusz", "cuszplus", "lpc"};
 
 static double number_in(const unsigned words[2]) {
   double number;
@@ -75,7 +75,7 @@ static const char* read_parameters(parameters* p, size_t count, const unsigned w
   memcpy(&p->words, words, mask_start * sizeof *words);
   memcpy(p->words.mask, words + mask_start, mask_words * sizeof *words);
   if (p->words.codec >= sizeof codecs / sizeof *codecs) {
-    return "the codec must be 0 (cuszp), 1 (fzgpu), 2 (cusz) or 3 (cuszplus): "
+    return "the codec must be 0 (cuszp), 1 (fzgpu), 2 (cusz), 3 (cuszplus) or 4 (lpc): "
            "the others could pass the bound when HDF5 rewrites a chunk";
   }
   return p->words.digits == 0 || bound_of(p) > 0 ? NULL : "the error bound must be positive";

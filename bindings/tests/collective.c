@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
   CHECK(H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL) >= 0);
   CHECK(H5Pset_chunk(creation, 2, (hsize_t[]){40, 100}) >= 0);
-  CHECK(H5Pset_filter(creation, 47057, H5Z_FLAG_MANDATORY, 4, (unsigned[]){1, 0, 1, 2}) >= 0);
+  CHECK(H5Pset_filter(creation, 47057, H5Z_FLAG_MANDATORY, 4, (unsigned[]){1, 4, 1, 2}) >= 0);
   CHECK(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE) >= 0);
 
   const hsize_t start[] = {rank * kRows, 0}, count[] = {kRows, kColumns};

@@ -35,7 +35,7 @@ def trip(tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f4", "<f8", ">f8"])
-@pytest.mark.parametrize("codec", ["cuszp", "FZ-GPU", "cusz", "cuSZ+"])
+@pytest.mark.parametrize("codec", ["lpc", "cuszp", "FZ-GPU", "cusz", "cuSZ+"])
 def test_types_and_codecs(dtype, codec, field, trip, within):
     restored, size = trip(field.astype(dtype), chunks=(8, 32, 64), **gosz.hdf5.options(abs=0.01, codec=codec))
     within(restored, field, 0.01)
@@ -73,7 +73,7 @@ def test_refusals(field, trip):
         (field.view([("x", "f4"), ("y", "f4")]), {}, "floats"),
         (field > 0, {}, "floats"),
         (field.view("c8"), {"fillvalue": 1 + 2j}, "complex fill"),
-        (field, {"compression_opts": (1, 4, 1, 2)}, "rewrites"),
+        (field, {"compression_opts": (1, 5, 1, 2)}, "rewrites"),
         (field, {"compression_opts": (3, 0, 1, 2)}, "version"),
         (field, {"compression_opts": (2, 0, 1, 2, 0, 0)}, "minimum and maximum"),
         (field, {"compression_opts": (2, 0, 1, 2, 0, 1, 0, 0)}, "valid range"),

@@ -4,6 +4,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import gosz
+import gosz.hdf5
+import gosz.zarr
 import h5py
 import numpy as np
 import pytest
@@ -42,3 +45,21 @@ def test_reading_and_appending(name: str, within: Any, tmp_path: Path) -> None:
             assert not any(file["t"].id.get_chunk_info(i).filter_mask for i in range(3))
     within(restored, original(8), BOUND)
     assert np.array_equal(restored == FILL, original(8) == FILL)
+
+
+def test_old_stores_keep_their_codec_and_new_ones_get_lpc(within: Any, tmp_path: Path) -> None:
+    def codec_of(chunk: Any) -> str:
+        return gosz.inspect(chunk).codecs[0].partition(":")[0]
+
+    folder = shutil.copytree(FOLDER, tmp_path / "copy")
+    read_and_append(zarr.open_array(folder / "cuszp.zarr/t"), within)
+    zarr.create_array(
+        folder / "new.zarr", data=original(8), chunks=(8, 40), serializer=gosz.zarr.Codec(abs=BOUND), compressors=None
+    )
+    assert codec_of(folder / "cuszp.zarr/t/c/2/0") == "cuszp" and codec_of(folder / "new.zarr/c/0/0") == "lpc"
+    with h5py.File(folder / "cuszplus.h5", "r+") as file:
+        read_and_append(file["t"], within)
+        file.create_dataset("new", data=original(8), chunks=(8, 40), **gosz.hdf5.options(abs=BOUND))
+    with h5py.File(folder / "cuszplus.h5") as file:
+        assert codec_of(file["t"].id.read_direct_chunk((6, 0))[1]) == "cuszplus"
+        assert codec_of(file["new"].id.read_direct_chunk((0, 0))[1]) == "lpc"

@@ -6,7 +6,7 @@ import zarr
 from gosz.zarr import Codec
 
 
-@pytest.mark.parametrize("codec", ["cuszp", "fzgpu", "cusz", "cuszplus"])
+@pytest.mark.parametrize("codec", ["lpc", "cuszp", "fzgpu", "cusz", "cuszplus"])
 @pytest.mark.parametrize("fill", [0, np.nan, -7.77])
 def test_a_chunk_written_row_by_row_ends_within_the_bound(codec, fill, field, within):
     array = zarr.create_array(

@@ -27,7 +27,7 @@ from ._library import (
 NAME = "gosz"
 
 # For new Zarr and HDF5 data. A store names its own codec, so one that exists does not depend on this.
-DEFAULT_CODEC = "cuszp"
+DEFAULT_CODEC = "lpc"
 
 
 def from_keywords(

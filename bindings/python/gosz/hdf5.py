@@ -28,7 +28,7 @@ _WITH_MASK = 2
 # In the list that a dataset holds, the mask follows so many words.
 _STORED_WORDS = 12
 
-_CODECS = ("cuszp", "fzgpu", "cusz", "cuszplus")
+_CODECS = ("cuszp", "fzgpu", "cusz", "cuszplus", "lpc")
 
 
 def options(
