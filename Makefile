@@ -15,7 +15,7 @@ VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' gosz.go)
 PREFIX ?= bin
 PYTHON ?= python3
 
-.PHONY: build demo lib wheel dist test gpu-test twin-test bindings-test fuzz lint cross toolkit kernels check-generated
+.PHONY: build demo lib wheel dist test gpu-test twin-test bindings-test fuzz lint cross toolkit kernels check-size check-generated
 
 build:
 	go build -o bin/gosz ./cmd/gosz
@@ -91,6 +91,11 @@ kernels: $(KERNELS)
 
 %.fatbin.zst: %.cu $(HEADERS) | toolkit
 	$(call compile,$<,$@)
+
+KERNEL_BUDGET_MIB = 16
+check-size:
+	@size=$$(cat $(KERNELS) | wc -c); echo "the kernels take $$((size >> 10)) KiB of their $(KERNEL_BUDGET_MIB) MiB"; \
+		test $$size -le $$(($(KERNEL_BUDGET_MIB) << 20))
 
 check-generated: toolkit
 	@mkdir -p .cache

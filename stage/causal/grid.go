@@ -52,10 +52,12 @@ type Grid struct {
 // New returns the predictor for a shape that is not empty.
 func New(shape codec.Shape) *Grid {
 	g := &Grid{Axes: fold.Of(shape)}
-	// A stream's borders and states cost about 1% at the smaller size, but a GPU needs thousands of streams.
-	streamLen, isLarge := 1<<17, shape.Len() > 1<<22
+	// A stream's borders and states cost about 2% at the smallest size, but a GPU needs thousands of streams.
+	streamLen, isLarge := 1<<18, shape.Len() > 1<<22
 	if isLarge {
 		streamLen = 1 << 16
+	} else if shape.Len() > 1<<20 {
+		streamLen = 1 << 17
 	}
 	g.cut(streamLen, isLarge)
 	g.chooseCandidates()

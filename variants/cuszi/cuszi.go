@@ -1,6 +1,5 @@
 // Package cuszi is the cuSZ-i pipeline: exact anchors, multi-level spline interpolation with a bound for each level,
-// tuning on a sample, and Huffman coding with the runs of zeros taken out. On smooth fields it has the best ratio on a
-// GPU.
+// tuning on a sample, and Huffman coding with the runs of zeros taken out.
 package cuszi
 
 import (

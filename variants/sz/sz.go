@@ -59,7 +59,7 @@ func (sz) Info() codec.Info {
 	return codec.Info{
 		Name:      "sz",
 		Unchecked: true,
-		Summary:   "SZ: Lorenzo, regression or spline prediction, Huffman coding and zstd; the best ratio",
+		Summary:   "SZ: Lorenzo, regression or spline prediction, Huffman coding and zstd",
 		Options: []codec.Option{{
 			Name: "predictor", Type: codec.Choice, Default: "auto",
 			Choices: append([]string{"auto"}, predictorNames...),
