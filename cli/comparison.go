@@ -25,12 +25,14 @@ type comparison struct {
 	buffer   []byte
 	tally    quality.Tally
 
-	codes *codeSet // the conventional codes that mark missing data here
+	codes     *codeSet // the conventional codes that mark missing data here
+	described bool     // whether the archive has the attributes of a NetCDF or HDF5 variable
 }
 
 func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 	c := &comparison{header: h, file: file, original: file.Reader()}
 	codes := h.Type.MissingCodes()
+	_, c.described = h.Metadata[descriptionKey]
 	c.codes = newCodeSet(codes)
 
 	// A point is missing if the archive or the original says so. The archive alone may not know that it lost some.
@@ -42,7 +44,7 @@ func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 		Report: analysis.Report{Min: h.Min, Max: h.Max, Fills: declared.Fills},
 		Valid:  declared.Valid,
 	}
-	c.tally.Forbids = func(x, y float64) bool { return c.changesCode(x, y) || c.losesZero(x, y) }
+	c.tally.Forbids = func(x, y float64) bool { return c.changesCode(x, y) || c.losesZero(x, y) || c.unmasks(x) }
 
 	lacksRange := h.Min > h.Max
 	if file.At == nil || !lacksRange && h.Version > 1 {
@@ -113,9 +115,20 @@ func (c *comparison) changesCode(x, y float64) bool {
 
 func (c *comparison) losesZero(x, y float64) bool { return c.header.ExactZeros && x == 0 && y != 0 }
 
+// unmasks reports whether only the original's attributes make x missing, and a restored file would not have them.
+func (c *comparison) unmasks(x float64) bool {
+	const netCDFDefaultFill = 0x1.ep122 // needs no attribute
+	if c.described || math.IsNaN(x) || x == netCDFDefaultFill {
+		return false
+	}
+	return slices.Contains(c.file.Fills, x) || !c.file.Valid.Contains(x)
+}
+
 // explain says what is wrong with a violation.
 func (c *comparison) explain(x, y float64) string {
 	switch {
+	case x == y && c.unmasks(x):
+		return "but the archive lacks the attributes by which the original marks it missing: compress that file itself"
 	case c.tally.IsSpecial(x) || c.tally.IsSpecial(y) || c.changesCode(x, y):
 		return "which changes the mask of missing data"
 	case c.losesZero(x, y):

@@ -60,8 +60,9 @@ func TestVerifyChecksMasksAndZeros(t *testing.T) {
 		"an exact zero is lost":  {header: archive.Header{ExactZeros: true}, after: 0.5, cause: "zeros were"},
 		"format 1, a height":     {header: archive.Header{Version: 1}, before: 999, after: 999.5},
 		"format 1, a clear code": {header: archive.Header{Version: 1}, before: -9999999, after: -9999998, cause: mask},
-		"a bare copy keeps the fill value": {
-			file: arrayio.File{Fills: []float64{7.5}}, before: 7.5, after: 7.5,
+		"the attributes are lost": {
+			file: arrayio.File{Fills: []float64{7.5}}, header: archive.Header{Metadata: map[string]string{}},
+			before: 7.5, after: 7.5, cause: "lacks the attributes",
 		},
 	} {
 		original := make([]float32, 1500)
@@ -77,6 +78,9 @@ func TestVerifyChecksMasksAndZeros(t *testing.T) {
 		h.Type, h.Shape, h.AbsBound, h.Max = file.Type, file.Shape, 1, 1500
 		if h.Version == 0 {
 			h.Version = 2
+		}
+		if h.Metadata == nil {
+			h.Metadata = map[string]string{descriptionKey: "{}"}
 		}
 		comparison, err := newComparison(&file, h)
 		require.NoError(t, err)

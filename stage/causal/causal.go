@@ -88,7 +88,7 @@ func (w *wave) isNear(i int, count int64) bool {
 }
 
 // encodeUnusual sets a lane's symbol to its value's bits, unless the value has a count that can be coded after all.
-func encodeUnusual[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) (count int64, hasNumber bool) {
+func encodeUnusual[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) (count int64, ok bool) {
 	x, at := src.array[w.index(i, step)], step*ans.Lanes+i
 	if src.fills.IsSpecial(x) {
 		out.SetBits(at, w.Contexts[i], ans.Special, raw.Bits(x))

@@ -80,11 +80,11 @@ func (g *Grid) classOf(filter int) int {
 // A model is a fit as the lanes use it.
 type model struct {
 	settings
-	classes     [classes]class
-	taps        [maxTaps]int // candidates
-	setsBySize  [32]int32    // from one up
-	weights     [filters][maxTaps]int32
-	sizeWeights [classes][sizeTaps]int32 // which add up to 64
+	classes      [classes]class
+	taps         [maxTaps]int // candidates
+	setsBySize   [32]int32    // from one up
+	weights      [filters][maxTaps]int32
+	classWeights [classes][sizeTaps]int32 // of the sizes, which add up to 64
 }
 
 // load reads a model's records, which may be damaged.
@@ -120,7 +120,7 @@ func (g *Grid) load(stored [][]uint32) *model {
 		m.setsBySize[sizeClass] = 1 + int32(m.setOf(uint32(sizeClass)))
 	}
 	for number, c := range m.classes {
-		m.sizeWeights[number] = m.sizeWeightsOf(c)
+		m.classWeights[number] = m.sizeWeightsOf(c)
 	}
 	return m
 }

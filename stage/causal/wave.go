@@ -119,7 +119,7 @@ func (w *wave) turn(i, step int) {
 	for tap, weight := range weights {
 		w.countTaps.LaneWeights[tap][i] = weight
 	}
-	for k, weight := range &w.model.sizeWeights[number] {
+	for k, weight := range &w.classWeights[number] {
 		w.sizeTaps.LaneWeights[k][i] = weight
 	}
 }
