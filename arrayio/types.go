@@ -111,3 +111,18 @@ func ownReader(file *hdf5.File, v cdm.Variable, t codec.Type) func(data []byte, 
 		return nil
 	}
 }
+
+// complexFill returns the finite parts of a complex dataset's fill value, for which NetCDF's data model has no place.
+// A fill value of zero is only HDF5's default.
+func complexFill(file *hdf5.File, v cdm.Variable, t codec.Type) (parts []float64, err error) {
+	fill, err := file.OwnFill(v)
+	if !slices.ContainsFunc(fill, func(b byte) bool { return b != 0 }) {
+		return nil, err
+	}
+	for i := range 2 {
+		if x := (codec.Array{Type: t.Wide(), Data: fill}).At(i); x-x == 0 {
+			parts = append(parts, x)
+		}
+	}
+	return parts, err
+}

@@ -61,6 +61,13 @@ func (f *File) openVariable(src source, start []byte, hint Hint) error {
 		own = 0
 	}
 	d := description{Version: descriptionVersion, Variable: f.take(file, stored, own)}
+	if own.IsComplex() {
+		parts, err := complexFill(file.(*hdf5.File), stored, own)
+		if err != nil {
+			return err
+		}
+		f.Fills = append(f.Fills, parts...)
+	}
 	if !hint.NoCoordinates {
 		if d.Coordinates, err = loadCoordinates(file, stored); err != nil {
 			return err

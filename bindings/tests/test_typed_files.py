@@ -108,3 +108,13 @@ def test_types_that_are_refused(gosz: Command) -> None:
     with h5py.File("a.h5", "w") as file:
         file["wind"] = np.zeros(5, [("u", "f4"), ("v", "f4")])
     assert "compound" in gosz.refuses("compress", "a.h5", "--abs", 1)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_complex_fill_value_is_kept(gosz: Command, order: str) -> None:
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("v", WAVE.shape, order + "c8", fillvalue=37.3 - 3.1j)[2:] = field("c8")[2:]
+    with h5py.File("a.h5") as file:
+        unwritten = file["v"][:2]
+    gosz.trip("a.h5", "--abs", 2, out="out.npy")
+    assert np.array_equal(np.load("out.npy")[:2], unwritten)

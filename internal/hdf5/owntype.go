@@ -52,11 +52,28 @@ func (s *session) isPair(stored id, size int) bool {
 
 // ReadOwn is [File.Read] for a dataset that has a [File.OwnType]. The elements keep their bits, but for the byte order.
 func (f *File) ReadOwn(v cdm.Variable, box codec.Region, data []byte) error {
-	const littleEndian = 0 // H5T_ORDER_LE
 	return run(func(s *session) {
 		object := f.dataset(s, v)
-		memory := s.open("H5Tcopy", s.open("H5Dget_type", object))
-		s.call("H5Tset_order", memory, littleEndian)
-		s.transfer("H5Dread", object, memory, box, dynlib.First(data))
+		s.transfer("H5Dread", object, s.littleEndianType(object), box, dynlib.First(data))
 	})
+}
+
+// OwnFill returns the fill value that a dataset with a [File.OwnType] was given, as [File.ReadOwn] would, or else nil.
+func (f *File) OwnFill(v cdm.Variable) (fill []byte, err error) {
+	err = run(func(s *session) {
+		object := f.dataset(s, v)
+		properties, memory := s.open("H5Dget_create_plist", object), s.littleEndianType(object)
+		if status, _ := s.fillSettings(properties); status == userDefined {
+			fill = make([]byte, s.count("H5Tget_size", memory))
+			s.call("H5Pget_fill_value", properties, memory, dynlib.First(fill))
+		}
+	})
+	return fill, err
+}
+
+func (s *session) littleEndianType(dataset id) id {
+	const littleEndian = 0 // H5T_ORDER_LE
+	memory := s.open("H5Tcopy", s.open("H5Dget_type", dataset))
+	s.call("H5Tset_order", memory, littleEndian)
+	return memory
 }
