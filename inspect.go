@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/chunks"
 	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/tune"
 )
 
 // Info describes an archive.
@@ -56,7 +57,7 @@ func Trace(a Array, bound Bound, opts ...Option) (codec.Trace, error) {
 	if bound.IsBudget() {
 		return codec.Trace{}, fmt.Errorf("a trace needs an error bound, not the budget %v", bound)
 	}
-	if job, err = analysis.Of(a, job).Apply(job).Chosen(a); err != nil {
+	if job, err = tune.Job(analysis.Of(a, job).Apply(job), a); err != nil {
 		return codec.Trace{}, err
 	}
 	return job.Trace(a)

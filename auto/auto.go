@@ -11,6 +11,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/sample"
+	"github.com/gosz/gosz/internal/tune"
 )
 
 // blocks is the size of the sample, which comes to two million values.
@@ -42,9 +43,15 @@ func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
 	if err := src.Check(); err != nil {
 		return nil, err
 	}
-	p.Options = nil
-	best, err := sample.Smallest(src, blocks, len(c.candidates), func(i int, part codec.Array) (int, error) {
-		frame, err := codec.EncodeFrame(nil, c.candidates[i], part, p)
+	jobs := make([]codec.Job, len(c.candidates))
+	for i, candidate := range c.candidates {
+		var err error
+		if jobs[i], err = tune.Job(codec.Job{Codec: candidate, Bound: codec.Abs(p.Bound), Fills: p.Fills}, src); err != nil {
+			return nil, err
+		}
+	}
+	best, err := sample.Smallest(src, blocks, len(jobs), func(i int, part codec.Array) (int, error) {
+		frame, err := jobs[i].EncodeFrame(nil, part, codec.Extras{})
 		return len(frame), err
 	})
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/quality"
+	"github.com/gosz/gosz/internal/tune"
 )
 
 // A loadedField is a field in memory, with the buffers that its measurements share.
@@ -98,7 +99,7 @@ func (f *loadedField) runCodec(c contender, row *Row) (size int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if job, err = f.reference.Apply(job).Chosen(f.array); err != nil {
+	if job, err = tune.Job(f.reference.Apply(job), f.array); err != nil {
 		return 0, err
 	}
 	_, accelerated := job.Codec.(codec.Accelerated)

@@ -298,7 +298,6 @@ func TestAFlagGivenTwice(t *testing.T) {
 		"compress " + field + " --abs 1 --endian big --endian little",
 		"decompress a -o x --region 1 --region 2",
 		"verify " + field + " a --var t --var u",
-		"bench " + field + " --var t --var u",
 		"bench " + field + " --csv x --csv y",
 		"cusz -z -e 1 -i a -i " + field,
 	} {

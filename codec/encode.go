@@ -87,7 +87,9 @@ func (j Job) encode(dst []byte, src Array, corrections []byte, extras Extras) ([
 		// A simple codec compares each value with each fill value, or stores them all.
 		p.Fills = slices.Concat(codesNear(src, p.Bound), trailer.Fills)
 	}
-	if frame, err = j.Codec.Encode(frame, mapped(src, numbering), p); err != nil {
+	seen, release := lowered.fold(mapped(src, numbering))
+	defer release()
+	if frame, err = j.Codec.Encode(frame, seen, p); err != nil {
 		return dst, err
 	}
 	visitor.unlessTaken(src)
@@ -125,7 +127,10 @@ func (j Job) Trace(src Array) (Trace, error) {
 		return Trace{}, fmt.Errorf("codec %s does not show its intermediate results", j.Codec.Info().Name)
 	}
 	lowered, numbering := j.lower()
-	return tracer.Trace(mapped(src, numbering), lowered.Params())
+	seen, release := lowered.fold(mapped(src, numbering))
+	defer release()
+	trace, err := tracer.Trace(seen, lowered.Params())
+	return lowered.unfoldTrace(trace), err
 }
 
 // Chosen returns the job for one array: with the codec that a [Chooser] picks for it, and with the values outside

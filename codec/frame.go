@@ -67,6 +67,20 @@ func DecodeFrame(dst Array, data []byte, resolve Resolver) error {
 	return f.Decode(dst, Extras{})
 }
 
+// Explain returns the choices that an open frame's codec made from the data, if it is an [Explainer].
+func (f Frame) Explain() (Options, error) {
+	explainer, ok := f.Job.Codec.(Explainer)
+	if !ok {
+		return nil, nil
+	}
+	f, isCoded, err := f.Inner()
+	if !isCoded {
+		return nil, err
+	}
+	f.Header.Options, f.Header.Shape = f.Job.Options, f.Job.folded(explainer.Info()).Shape
+	return explainer.Explain(f.Header, f.Payload)
+}
+
 // Decode fills dst on the CPU. It must have the frame's type and shape.
 func (f Frame) Decode(dst Array, extras Extras) error {
 	if err := dst.Check(); err != nil {
@@ -89,10 +103,11 @@ func (f Frame) Decode(dst Array, extras Extras) error {
 		clamp = clampVisitor(h.Type, f.Trailer.Range, Abs(h.Bound), p.Fills)
 		p.Visitor = clamp
 	}
-	if err := f.Job.Codec.Decode(dst, f.Payload, p); err != nil {
+	lowered, numbering := f.Job.lower()
+	if err := lowered.decodeFolded(dst, f.Payload, p); err != nil {
 		return err
 	}
-	if _, numbering := f.Job.lower(); numbering != nil {
+	if numbering != nil {
 		numbering.Inverse(dst.Data)
 	}
 	clamp.unlessTaken(dst)

@@ -25,6 +25,8 @@ type Job struct {
 
 	numbering *Numbering // set when the codec gets the values through a map
 	isParts   bool       // whether the range gives a bound on a modulus, of which the values are the parts
+	unfolded  Shape      // the array's own shape, when the codec sees it folded
+	moved     int        // the product of the fastest extents, when the codec sees them as the slowest
 }
 
 // resolve checks the job and returns a copy that shares nothing with the caller, with every option set.
@@ -68,6 +70,9 @@ func (j Job) Equal(k Job) bool {
 // Header returns the header of the job's frames. The size, and a relative bound, are for the encoder to fill in.
 func (j Job) Header() Header {
 	info := j.Codec.Info()
+	if j.unfolded != nil {
+		j.Shape = j.unfolded
+	}
 	return Header{
 		Version: FormatVersion, Codec: info.Name, Options: info.withoutFrozen(j.Options),
 		Type: j.Type, Shape: j.Shape, Bound: j.Bound.Value, Numbering: j.numbering,

@@ -8,9 +8,10 @@ import (
 )
 
 // lower returns the job as its codec sees it, which knows only absolute and relative bounds and fill values.
-// For a point-wise bound, the codec gets the values through the map.
+// For a point-wise bound, the codec gets the values through the map. The shape may be folded.
 func (j Job) lower() (Job, *pointwise.Map) {
 	info := j.Codec.Info()
+	j = j.folded(info)
 	switch j.Bound.Mode {
 	case Pointwise:
 		return j.lowerPointwise(info)

@@ -21,7 +21,11 @@ const (
 	Int    OptionType = "int"
 	Number OptionType = "number"
 	Bool   OptionType = "bool"
+	Axes   OptionType = "axes" // that of [FoldOption]
 )
+
+// Auto is the value of a tuned option that leaves it to the data.
+const Auto = "auto"
 
 // An Option describes one setting of a codec. Flags, listings and checks all come from it.
 type Option struct {
@@ -36,6 +40,10 @@ type Option struct {
 	// Frozen is for an option that a codec gains after it has written frames: the value that gives what the codec
 	// did before. A frame that lacks the option has this value, whatever the default becomes, so it must never change.
 	Frozen string `json:"frozen,omitempty"`
+
+	// Tuned says that a call on host memory may replace [Auto] with a value that suits the array, and record that.
+	// Where none does, as in a plan, Auto means the frozen value.
+	Tuned bool `json:"tuned,omitempty"`
 }
 
 // Options holds settings by name.
@@ -129,7 +137,8 @@ func (i Info) withoutFrozen(resolved Options) Options {
 		if option.Frozen == "" {
 			continue
 		}
-		if frozen, err := option.canonical(option.Frozen); err == nil && options[option.Name] == frozen {
+		frozen, err := option.canonical(option.Frozen)
+		if value := options[option.Name]; err == nil && value == frozen || option.Tuned && value == Auto {
 			delete(options, option.Name)
 		}
 	}
@@ -184,6 +193,8 @@ func (o Option) canonical(text string) (string, error) {
 		return "", errors.New("use true or false")
 	case Int, Number:
 		return o.canonicalNumber(text)
+	case Axes:
+		return o.canonicalAxes(text)
 	}
 	return "", fmt.Errorf("the option's type %q is unknown", o.Type)
 }

@@ -30,7 +30,10 @@ func newKernels(device *gpu.Device, c Accelerated, whole Job) (Kernels, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if inner, err = Sealed(inner, device, job); err != nil || m == nil {
+	if inner, err = Sealed(inner, device, job); err != nil {
+		return nil, err
+	}
+	if inner, err = job.transposing(inner, device); err != nil || m == nil {
 		return inner, err
 	}
 	numbering, err := m.OnDevice(device, job.Shape.Len())
@@ -44,6 +47,8 @@ func newKernels(device *gpu.Device, c Accelerated, whole Job) (Kernels, error) {
 func StepsOf(k Kernels, name string) []Step {
 	switch k := k.(type) {
 	case mappedKernels:
+		return StepsOf(k.Kernels, name)
+	case transposedKernels:
 		return StepsOf(k.Kernels, name)
 	case sealedKernels:
 		return StepsOf(k.Kernels, name)

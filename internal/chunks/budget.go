@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/budget"
 	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/tune"
 )
 
 // A BudgetError means that an array does not fit its budget even at the loosest bound.
@@ -115,10 +116,10 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 // choices holds the codec that a [codec.Chooser] took for each chunk. If it is nil, each call chooses afresh.
 type choices []codec.Codec
 
-// apply is [codec.Job.Chosen] for chunk number i.
+// apply is [tune.Job] for chunk number i.
 func (c choices) apply(job codec.Job, i int, chunk codec.Array) (_ codec.Job, err error) {
 	if _, chooses := job.Codec.(codec.Chooser); !chooses || c == nil {
-		return job.Chosen(chunk)
+		return tune.Job(job, chunk)
 	}
 	if c[i] != nil {
 		job.Codec = c[i]
@@ -126,7 +127,7 @@ func (c choices) apply(job codec.Job, i int, chunk codec.Array) (_ codec.Job, er
 			return job, err
 		}
 	}
-	job, err = job.Chosen(chunk)
+	job, err = tune.Job(job, chunk)
 	c[i] = job.Codec
 	return job, err
 }

@@ -63,16 +63,7 @@ func (c *Config) describe(data []byte) (chunkInfo, error) {
 		return chunkInfo{}, err
 	}
 	chunk := chunkInfo{spec: codec.Spec(frame.Header.Codec, frame.Job.Options)}
-	explainer, ok := frame.Job.Codec.(codec.Explainer)
-	if !ok {
-		return chunk, nil
-	}
-	frame, isCoded, err := frame.Inner()
-	if !isCoded {
-		return chunk, err
-	}
-	frame.Header.Options = frame.Job.Options
-	chunk.choices, err = explainer.Explain(frame.Header, frame.Payload)
+	chunk.choices, err = frame.Explain()
 	return chunk, err
 }
 

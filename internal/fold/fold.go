@@ -11,6 +11,9 @@ import (
 // Rank is the most axes.
 const Rank = 4
 
+// ShortAxis is the length up to which an axis, such as that of a vector's components, is not worth interpolating along.
+const ShortAxis = 4
+
 // Axes are an array's axes, with the one that a warp or a vector runs along first. Unused ones have an extent of one.
 type Axes struct{ Extents, Strides [Rank]int }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/folding"
 	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 // A block has up to 1 << blockBits values: enough that its edges and its codebooks hardly count.
@@ -39,21 +39,26 @@ func Smallest(a codec.Array, blocks, encoders int, size func(encoder int, part c
 }
 
 // cut copies out blocks that are as near to cubes as the shape allows, spread evenly along every axis.
+// They have the axes that the array has, so that a folding means the same for both.
 func cut(a codec.Array, count int) []codec.Array {
-	extents, size := tile.Fold(a.Shape), [3]int{1, 1, 1}
-	for axis := 0; size[0]*size[1]*size[2] <= 3<<blockBits/4; axis = (axis + 1) % 3 {
-		size[axis] = min(2*size[axis], extents[axis])
+	extents := folding.Extents(a.Shape)
+	shape := slices.Repeat(codec.Shape{1}, len(extents))
+	for axis := 0; shape.Len() <= 3<<blockBits/4; axis = (axis + 1) % len(shape) {
+		shape[len(shape)-1-axis] = min(2*shape[len(shape)-1-axis], extents[axis])
 	}
-	blocks := make([]codec.Array, count)
+	slices.Reverse(extents)
+	blocks, size := make([]codec.Array, count), a.Type.Size()
 	for k := range blocks {
-		var origin [3]int
-		for axis, stride := range [3]int{7, 11, 1} {
-			origin[axis] = (extents[axis] - size[axis]) * (2*((k*stride+axis)%count) + 1) / (2 * count)
+		region := make(codec.Region, len(shape))
+		for i, extent := range slices.Backward(extents) {
+			axis := len(shape) - 1 - i
+			turn := (k*[folding.MaxAxes]int{7, 11, 1, 5, 13}[axis] + axis) % count
+			start := (extent - shape[i]) * (2*turn + 1) / (2 * count)
+			region[i] = codec.Range{Start: start, End: start + shape[i]}
 		}
-		blocks[k] = codec.NewArray(a.Type, codec.Shape{size[2], size[1], size[0]})
-		for row := range size[1] * size[2] {
-			start := ((origin[2]+row/size[1])*extents[1]+origin[1]+row%size[1])*extents[0] + origin[0]
-			copy(blocks[k].Data[row*size[0]*a.Type.Size():], a.Data[start*a.Type.Size():][:size[0]*a.Type.Size()])
+		blocks[k] = codec.Array{Type: a.Type, Shape: shape, Data: make([]byte, 0, shape.Len()*size)}
+		for index, n := range region.Runs(extents) {
+			blocks[k].Data = append(blocks[k].Data, a.Data[index*size:][:n*size]...)
 		}
 	}
 	return blocks

@@ -127,3 +127,21 @@ func gram(sums, rows *byte, n int) { panic("no assembly") }
 func applyTaps(sums, now, taps, sets *byte, n int) { panic("no assembly") }
 
 func shorten(codes, strip *byte) { panic("no assembly") }
+
+func setSymbols(symbols, step *byte, present int) (left int) { panic("no assembly") }
+
+func putRawBits(end, states, symbols *byte) (written int, isWide bool) { panic("no assembly") }
+
+func putTokens(end, states, symbols, shares *byte) (written int) { panic("no assembly") }
+
+func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int) { panic("no assembly") }
+
+func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
+
+func chooseSets(wave, step *byte) { panic("no assembly") }
+
+func guess(wave, step, counts, sizes, back *byte, shift int) { panic("no assembly") }
+
+func encodeCounts(wave, step, counts, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
+
+func decodeCounts(wave, step, counts, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }

@@ -186,3 +186,30 @@ func applyTaps(sums *byte, now *byte, taps *byte, sets *byte, n int)
 
 //go:noescape
 func shorten(codes *byte, strip *byte)
+
+//go:noescape
+func setSymbols(symbols *byte, step *byte, present int) (left int)
+
+//go:noescape
+func putRawBits(end *byte, states *byte, symbols *byte) (written int, isWide bool)
+
+//go:noescape
+func putTokens(end *byte, states *byte, symbols *byte, shares *byte) (written int)
+
+//go:noescape
+func decodeStep(step *byte, states *byte, halves *byte, slots *byte, shares *byte, present int) (taken int, escapes int, unfinished int)
+
+//go:noescape
+func levelContexts(step *byte, sizes *byte, first int)
+
+//go:noescape
+func chooseSets(wave *byte, step *byte)
+
+//go:noescape
+func guess(wave *byte, step *byte, counts *byte, sizes *byte, back *byte, shift int)
+
+//go:noescape
+func encodeCounts(wave *byte, step *byte, counts *byte, sizes *byte, shift int, lanes int) (done int)
+
+//go:noescape
+func decodeCounts(wave *byte, step *byte, counts *byte, sizes *byte, shift int, lanes int) (done int)

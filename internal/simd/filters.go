@@ -50,8 +50,8 @@ func (p *Pairs[T]) Nearest() (distances [2]int) {
 	return distances
 }
 
-// Apply filters n values, from src[start] on, or gives zeros if there are no pairs. Both slices must have room for 32
-// values more, and it may write those of dst.
+// Apply filters n values, from src[start] on. It gives zero if there are no pairs, or if a result is not finite.
+// Both slices must have room for 32 values more, and it may write those of dst.
 func (p *Pairs[T]) Apply(dst, src []T, start, n int) {
 	switch {
 	case len(p.weights) == 0:
@@ -68,7 +68,9 @@ func (p *Pairs[T]) Apply(dst, src []T, start, n int) {
 			for k := 1; k < len(p.weights); k++ {
 				change += T(p.weights[k] * (sumOf(p.distances[k]) - base))
 			}
-			dst[i] = (base + change) / 2
+			if dst[i] = (base + change) / 2; dst[i]-dst[i] != 0 {
+				dst[i] = 0
+			}
 		}
 	}
 }

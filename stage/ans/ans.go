@@ -6,7 +6,12 @@
 // case.
 package ans
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/simd"
+)
 
 // Lanes is how many symbols a stream takes in one step.
 const Lanes = 32
@@ -103,6 +108,15 @@ func (s *Symbols) SetNumber(i int, context uint32, number uint64, shift uint8) {
 		s.List[i] |= Symbol(rest)
 	} else {
 		s.Wide[i] = rest
+	}
+}
+
+// SetNumbers sets the symbols from `first` on to the numbers of some lanes of a step, and the others to [Absent].
+func (s *Symbols) SetNumbers(first int, step *Step, lanes uint32) {
+	list := (*[Lanes]uint32)(raw.View[uint32](s.List[first:]))
+	for set := simd.SetSymbols(list, &step.Step, lanes); set != 0; set &= set - 1 {
+		i := bits.TrailingZeros32(set) % Lanes
+		s.SetNumber(first+i, step.Contexts[i], uint64(step.Numbers[i]), uint8(step.Shifts[i]))
 	}
 }
 

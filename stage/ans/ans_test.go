@@ -29,15 +29,18 @@ func TestAStreamComesNearItsEntropy(t *testing.T) {
 	words := tables.Encode(nil, &s)
 	assert.InDelta(t, n/2*(2+64), 32*len(words), n/20)
 
-	tables.PrepareDecoding()
+	defer tables.PrepareDecoding()()
 	d, step := tables.NewDecoder(words, 64), Step{Present: math.MaxUint32}
 	for lane := range Lanes {
-		step.Contexts[lane], step.Shifts[lane] = uint32(lane%2), uint8(lane%2*20)
+		step.Contexts[lane], step.Shifts[lane] = uint32(lane%2), uint32(lane%2*20)
 	}
 	for want := range slices.Chunk(numbers, Lanes) {
 		require.False(t, d.IsDone())
 		d.Decode(&step)
-		require.Equal(t, want, step.Values[:])
+		for lane, number := range want {
+			_, got := step.Token(lane)
+			require.Equal(t, number, got)
+		}
 	}
 	assert.True(t, d.IsDone())
 }

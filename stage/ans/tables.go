@@ -6,11 +6,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/reuse"
 )
 
-// The frequencies of a table add up to 1 << scaleBits.
-const scaleBits = 12
+// The frequencies of a table add up to its slots.
+const scaleBits, slots = 12, 1 << 12
 
 // ContextsInRecord is how many tables a record holds.
 const ContextsInRecord = 16
@@ -208,24 +210,49 @@ func Fit(counts []uint32) (all [][]uint32) {
 	return all
 }
 
-// A share is a token's part of the range of slots.
-type share struct{ start, frequency uint16 }
+// A share is a token's part of the slots: its start, and its frequency less one, in 12 bits each. For vector code, the
+// next four have the raw bits of the token's range, and the last four its least number without those.
+type share uint32
+
+func shareOf(t Token, start, frequency uint16) share {
+	s := share(start)%slots | share(frequency-1)%slots<<scaleBits
+	if t < anyNumber {
+		s |= share(widths[t])<<24 | share(firsts[t]>>widths[t])<<28
+	}
+	return s
+}
+
+func (s share) start() uint32     { return uint32(s) % slots }
+func (s share) frequency() uint32 { return uint32(s)>>scaleBits%slots + 1 }
+
+// put adds a token to a state, which must have room for it.
+func (s share) put(x uint32) uint32 { return x/s.frequency()<<scaleBits + x%s.frequency() + s.start() }
 
 // Tables code with what [Fit] made.
 type Tables struct {
-	shares []share                  // by context and token
-	slots  []*[1 << scaleBits]Token // by context; only a decoder has them
+	all    []frequencies // by context
+	shares []share       // by context and token
+	slots  []uint8       // the token, by context and slot; only a decoder has them
+}
+
+// take is the inverse of [share.put].
+func (t *Tables) take(context, x uint32) (Token, uint32) {
+	token := t.slots[context*slots+x%slots] % tokens
+	own := t.shares[context*tokens+uint32(token)]
+	return Token(token), own.frequency()*(x>>scaleBits) + x%slots - own.start()
 }
 
 // Load returns the tables of some records, which may be damaged.
 func Load(all [][]uint32) *Tables {
-	t := &Tables{shares: make([]share, 0, len(all)*ContextsInRecord*tokens)}
+	contexts := len(all) * ContextsInRecord
+	t := &Tables{all: make([]frequencies, 0, contexts), shares: make([]share, 0, contexts*tokens)}
 	for _, record := range all {
 		r := records.Reader{Record: record}
 		for range ContextsInRecord {
 			var start uint16
-			for _, frequency := range readTable(&r) {
-				t.shares = append(t.shares, share{start, frequency})
+			t.all = append(t.all, readTable(&r))
+			for token, frequency := range &t.all[len(t.all)-1] {
+				t.shares = append(t.shares, shareOf(Token(token), start, frequency))
 				start += frequency
 			}
 		}
@@ -233,22 +260,22 @@ func Load(all [][]uint32) *Tables {
 	return t
 }
 
-// onlyZeros serves every context that has the first token alone, as an unused one does.
-var onlyZeros [1 << scaleBits]Token
+var slotsPool reuse.Pool[uint8]
 
-// PrepareDecoding adds what finds a slot's token.
-func (t *Tables) PrepareDecoding() {
-	for shares := range slices.Chunk(t.shares, tokens) {
-		slots := &onlyZeros
-		if shares[0].frequency < 1<<scaleBits {
-			slots = new([1 << scaleBits]Token)
-			for token, s := range shares {
-				own := slots[s.start:][:s.frequency]
-				for filled := copy(own, []Token{Token(token)}); filled < len(own); {
-					filled += copy(own[filled:], own[:filled])
-				}
+// PrepareDecoding adds what finds a slot's token. It returns a function to call once the tables are no longer needed.
+func (t *Tables) PrepareDecoding() (release func()) {
+	// Each run is written in whole words. The next covers what that spills, and vector code may read as far.
+	const word = 8
+	t.slots = slotsPool.Get(len(t.all)*slots + word)
+	at := 0
+	for i := range t.all {
+		for token, frequency := range &t.all[i] {
+			run := raw.View[uint64](t.slots[at:][:int(frequency)+word-1])
+			for k := range run {
+				run[k] = uint64(token) * 0x0101010101010101
 			}
+			at += int(frequency)
 		}
-		t.slots = append(t.slots, slots)
 	}
+	return func() { slotsPool.Put(t.slots) }
 }

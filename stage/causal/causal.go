@@ -20,7 +20,7 @@ func (g *Grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) []
 }
 
 // Decode sets every element of dst.
-func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []*ans.Decoder, p codec.Params) {
+func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, p codec.Params) {
 	defer p.Clock.Lap("predict", p.Clock.Start())
 	m := g.load(stored)
 	parallel.Each(len(streams), 1, func(stream, _ int) {
@@ -54,36 +54,36 @@ func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Pa
 }
 
 func encodeStep[T codec.Float](w *wave, out *ans.Symbols, step int, src *source[T]) {
-	shift := w.shift & 31
-	// The lanes' rows lie far apart, so these loads miss the cache. In a loop of their own they overlap.
-	var counts [ans.Lanes]int32
+	along := step * w.Strides[0]
 	for set := w.Present; set != 0; set &= set - 1 {
 		i := bits.TrailingZeros32(set) % ans.Lanes
-		counts[i] = src.counts[w.index(i, step)]
+		w.Counts[i] = src.counts[w.origins[i]+along]
 	}
-	for i := range ans.Lanes {
-		at, g := step*ans.Lanes+i, &w.guesses[i]
-		if w.Present>>i&1 == 0 {
-			out.List[at] = ans.Absent
-			continue
-		}
-		count := int64(counts[i])
-		if count == unusual || !w.isNear(i, count) {
-			var hasNumber bool
-			if count, hasNumber = encodeUnusual(w, out, i, step, src); !hasNumber {
-				continue
-			}
-		}
-		residual := (int32(count>>shift) - g.predicted) ^ g.sign - g.sign
-		number := uint64(records.Zigzag(residual))<<shift | uint64(count)&(1<<shift-1)
-		out.SetNumber(at, w.Contexts[i], number, w.Shifts[i])
-		w.keep(i, count>>shift)
+	counts, sizes := w.latest()
+	done := w.Wave.Encode(&w.Step.Step, counts, sizes, w.shift, w.Present&^w.far)
+	out.SetNumbers(step*ans.Lanes, &w.Step, done)
+	for set := w.Present &^ done; set != 0; set &= set - 1 {
+		encodeLane(w, out, bits.TrailingZeros32(set)%ans.Lanes, step, src)
 	}
+}
+
+func encodeLane[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) {
+	count, shift := int64(w.Counts[i]), w.shift&31
+	if count == unusual || !w.isNear(i, count) {
+		var hasNumber bool
+		if count, hasNumber = encodeUnusual(w, out, i, step, src); !hasNumber {
+			return
+		}
+	}
+	residual := (int32(count>>shift) - w.Predicted[i]) ^ w.Signs[i] - w.Signs[i]
+	number := uint64(records.Zigzag(residual))<<shift | uint64(count)&(1<<shift-1)
+	out.SetNumber(step*ans.Lanes+i, w.Contexts[i], number, uint8(w.Shifts[i]))
+	w.keep(i, count>>shift)
 }
 
 // isNear reports whether a decoder can tell a count's high bits from the lane's last.
 func (w *wave) isNear(i int, count int64) bool {
-	change := count>>(w.shift&31) - w.lanes[i].lastSeen
+	change := count>>(w.shift&31) - w.last(i)
 	return change == int64(int32(change))
 }
 
@@ -114,28 +114,39 @@ func keepExact[T codec.Float](w *wave, i int, x T, q *quantize.Quantizer[T]) {
 	}
 }
 
-func decode[T codec.Float](w *wave, array []T, in *ans.Decoder, q *quantize.Quantizer[T]) {
-	shift, unit := w.shift&31, q.Step()
+func decode[T codec.Float](w *wave, array []T, in ans.Source, q *quantize.Quantizer[T]) {
+	unit := q.Step()
 	for step := range w.steps {
 		w.predict(step)
 		in.Decode(&w.Step)
-		for set := w.Present; set != 0; set &= set - 1 {
+		counts, sizes := w.latest()
+		done := w.Wave.Decode(&w.Step.Step, counts, sizes, w.shift, w.Present&^w.Unusual&^w.far)
+		along := step * w.Strides[0]
+		for set := done; set != 0; set &= set - 1 {
 			i := bits.TrailingZeros32(set) % ans.Lanes
-			to, number, g := &array[w.index(i, step)], w.Values[i], &w.guesses[i]
-			switch w.Tokens[i] {
-			case ans.Special:
-				*to = raw.FromBits[T](number)
-				w.skip(i, 1)
-			case ans.Exact:
-				*to = raw.FromBits[T](number)
-				keepExact(w, i, *to, q)
-			default:
-				low := g.predicted + (records.Unzigzag(uint32(number>>shift)) ^ g.sign - g.sign)
-				count := w.lanes[i].lastSeen + int64(low-int32(w.lanes[i].lastSeen))
-				*to = T(count<<shift|int64(number)&(1<<shift-1)) * unit
-				w.keep(i, count)
-			}
+			array[w.origins[i]+along] = T(w.Counts[i]) * unit
+		}
+		for set := w.Present &^ done; set != 0; set &= set - 1 {
+			i := bits.TrailingZeros32(set) % ans.Lanes
+			decodeLane(w, &array[w.origins[i]+along], i, q)
 		}
 		w.endStep()
+	}
+}
+
+func decodeLane[T codec.Float](w *wave, to *T, i int, q *quantize.Quantizer[T]) {
+	switch token, number := w.Token(i); token {
+	case ans.Special:
+		*to = raw.FromBits[T](number)
+		w.skip(i, 1)
+	case ans.Exact:
+		*to = raw.FromBits[T](number)
+		keepExact(w, i, *to, q)
+	default:
+		shift := w.shift & 31
+		low := w.Predicted[i] + (records.Unzigzag(uint32(number>>shift)) ^ w.Signs[i] - w.Signs[i])
+		count := w.last(i) + int64(low-w.Lasts[i])
+		*to = T(count<<shift|int64(number)&(1<<shift-1)) * q.Step()
+		w.keep(i, count)
 	}
 }

@@ -8,6 +8,7 @@ package causal
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
@@ -115,6 +116,15 @@ func (g *Grid) chooseCandidates() {
 		low[0] = max(low[0], 1-g.skew)
 	}
 	g.candidates = fold.Backward(low, high)
+	if rank == fold.Rank {
+		// The corners of four axes would crowd out the second step along each, which follows a trend.
+		isCorner := func(o fold.Offset) bool { return o.Distance() == 3 }
+		corners := slices.DeleteFunc(slices.Clone(g.candidates), func(o fold.Offset) bool { return !isCorner(o) })
+		others := slices.DeleteFunc(g.candidates, func(o fold.Offset) bool {
+			return isCorner(o) || o.Distance() > 4 || o.Distance() == 4 && !slices.Contains(o[:], 2)
+		})
+		g.candidates = append(others, corners...)
+	}
 	g.candidates = g.candidates[:min(len(g.candidates), maxCandidates)]
 	for _, o := range g.candidates {
 		for axis, step := range o {

@@ -82,7 +82,6 @@ type model struct {
 	settings
 	classes      [classes]class
 	taps         [maxTaps]int // candidates
-	setsBySize   [32]int32    // from one up
 	weights      [filters][maxTaps]int32
 	classWeights [classes][sizeTaps]int32 // of the sizes, which add up to 64
 }
@@ -115,9 +114,6 @@ func (g *Grid) load(stored [][]uint32) *model {
 				weights[c.base] -= weight
 			}
 		}
-	}
-	for sizeClass := range m.setsBySize {
-		m.setsBySize[sizeClass] = 1 + int32(m.setOf(uint32(sizeClass)))
 	}
 	for number, c := range m.classes {
 		m.classWeights[number] = m.sizeWeightsOf(c)

@@ -21,21 +21,19 @@ const rowLen = 2 * ans.Lanes
 // A lane is where one of a stream's lanes has got to.
 type lane struct {
 	row
-	number   int // of the row
-	start    int // the step at which the row starts
-	next     int // the step at which the class may change
-	class    int
-	base     int   // the tap, or −1
-	nearest  int32 // a bit for each of the three nearest neighbours that is inside the box
-	lastSeen int64 // the last count, without its raw bits; it tells the high bits of the next
+	number int // of the row
+	start  int // the step at which the row starts
+	class  int
 }
 
 // A wave takes one stream through its steps.
 type wave struct {
 	*Grid
 	*model
-	stream int
-	lanes  [ans.Lanes]lane
+	stream  int
+	lanes   [ans.Lanes]lane
+	origins [ans.Lanes]int // where in the array each lane would be at step zero
+	turns   []uint32       // by the step in a period, the lanes whose class may change there
 
 	// The histories. A size is that of a residual, in 32nds of a step; its lowest bit marks a special value.
 	counts, sizes []int32
@@ -44,16 +42,9 @@ type wave struct {
 	sizeTaps      simd.Taps
 
 	ans.Step
-	sets, meanSizes, sums [ans.Lanes]int32
-	guesses               [ans.Lanes]guess
-}
-
-// A guess is what a lane knows of a value before it is coded.
-type guess struct {
-	base, predicted int32
-	rounded         int32 // the filter's prediction, which a flat place does not use
-	fraction        int32 // what rounding took from it, in units of a weight
-	sign            int32 // −1 if the residual is negated, so that its likelier side has the lower numbers
+	simd.Wave
+	far      uint32           // the lanes whose last count is too large for vector code
+	farLasts [ans.Lanes]int64 // those counts
 }
 
 var historyPool reuse.Pool[int32]
@@ -78,8 +69,10 @@ func (g *Grid) newWave(m *model, stream int) *wave {
 	for k := range sizeTaps {
 		w.sizeTaps.Back[k] = back(k)
 	}
+	w.Limits, w.turns = m.limits, make([]uint32, g.period+1)
 	for i := range w.lanes {
-		w.lanes[i] = lane{number: i - ans.Lanes, start: i*g.skew - g.period, next: i * g.skew, base: -1, class: -1}
+		w.lanes[i], w.BaseTaps[i] = lane{number: i - ans.Lanes, start: i*g.skew - g.period, class: -1}, -1
+		w.turns[i*g.skew] |= 1 << i
 	}
 	return w
 }
@@ -95,14 +88,15 @@ func (w *wave) turn(i, step int) {
 	if step-l.start == w.period {
 		l.number, l.start = l.number+ans.Lanes, step
 		l.row = w.row(w.stream, l.number)
+		w.origins[i] = l.row.start - step*w.Strides[0]
 	}
-	x := step - l.start
-	l.next = l.start + w.period
+	x, next := step-l.start, w.period
 	for _, border := range [...]int{1, w.back[0], w.box[0] - w.forward[0], l.length} {
 		if border > x {
-			l.next = min(l.next, l.start+border)
+			next = min(next, border)
 		}
 	}
+	w.turns[(l.start+next)%len(w.turns)] |= 1 << i
 	w.Present &^= 1 << i
 	if x < l.length {
 		w.Present |= 1 << i
@@ -111,10 +105,10 @@ func (w *wave) turn(i, step int) {
 	if number == l.class {
 		return
 	}
-	l.class, l.base, l.nearest = number, int(w.model.classes[number].base), int32(w.model.classes[number].available&7)
-	weights := &w.weights[number]
+	c, weights := &w.model.classes[number], &w.weights[number]
+	l.class, w.BaseTaps[i], w.Nearest[i], w.Inner[i] = number, c.base, int32(c.available&7), 0
 	if number == w.inner {
-		weights = new([maxTaps]int32) // Its sets have them.
+		weights, w.Inner[i] = new([maxTaps]int32), -1 // Its sets have them.
 	}
 	for tap, weight := range weights {
 		w.countTaps.LaneWeights[tap][i] = weight
@@ -126,91 +120,103 @@ func (w *wave) turn(i, step int) {
 
 // predict sets each lane's guess, context and shift for a step.
 func (w *wave) predict(step int) {
-	for i := range w.lanes {
-		if w.lanes[i].next == step {
-			w.turn(i, step)
+	turning := &w.turns[step%len(w.turns)]
+	for set := *turning; set != 0; set &= set - 1 {
+		w.turn(bits.TrailingZeros32(set)%ans.Lanes, step)
+	}
+	*turning = 0
+	w.sizeTaps.Apply(&w.MeanSizes, w.sizes, w.now, &w.Sets)
+	if !w.ChooseSets(&w.Step.Step) {
+		for i := range w.lanes {
+			w.Contexts[i] = ans.SizeClass(w.meanSize(i))
+			w.Sets[i] = w.Inner[i] & int32(1+w.setOf(w.Contexts[i]))
 		}
 	}
-	w.sizeTaps.Apply(&w.meanSizes, w.sizes, w.now, &w.sets)
-	for i, sum := range &w.meanSizes {
-		w.Contexts[i] = ans.SizeClass(uint32(sum) >> 6 & math.MaxUint16)
-		w.sets[i] = 0
-		if w.lanes[i].class == w.inner {
-			w.sets[i] = w.setsBySize[w.Contexts[i]%32]
-		}
+	w.countTaps.Apply(&w.Sums, w.counts, w.now, &w.Sets)
+	if !w.Guess(&w.Step.Step, w.counts, w.sizes, w.now, &w.sizeTaps, w.shift) {
+		w.guess()
 	}
-	w.countTaps.Apply(&w.sums, w.counts, w.now, &w.sets)
+}
 
+func (w *wave) meanSize(i int) uint32 { return uint32(w.MeanSizes[i]) >> 6 & math.MaxUint16 }
+
+// guess finds each lane's class of size in its context.
+func (w *wave) guess() {
 	var counts, sizes [fixedTaps]*[ans.Lanes]int32
 	for k := range counts {
 		counts[k] = (*[ans.Lanes]int32)(w.counts[w.now-int(w.sizeTaps.Back[k]):])
 		sizes[k] = (*[ans.Lanes]int32)(w.sizes[w.now-int(w.sizeTaps.Back[k]):])
 	}
-	for i := range w.lanes {
-		l, g := &w.lanes[i], &w.guesses[i]
-		base, change := int32(l.lastSeen), int32(0)
-		if l.base >= 0 {
-			base = counts[l.base%fixedTaps][i]
-			change = w.sums[i] - base<<fit.WeightBits
+	for i, tap := range &w.BaseTaps {
+		base, change := w.Lasts[i], int32(0)
+		if tap >= 0 {
+			base = counts[tap%fixedTaps][i]
+			change = w.Sums[i] - base<<fit.WeightBits
 		}
 		whole := (change + 1<<(fit.WeightBits-1)) >> fit.WeightBits
 		fraction := change - whole<<fit.WeightBits
-		*g = guess{base, base + whole, base + whole, fraction, -fraction >> 31}
+		w.Bases[i], w.Rounded[i], w.Fractions[i] = base, base+whole, fraction
+		w.Predicted[i], w.Signs[i] = base+whole, -fraction>>31
 
-		sizeClass := w.Contexts[i] % 32
-		lean := uint32(min(max(fraction, -fraction)*6>>fit.WeightBits, 2))
-		context, noise := uint32(plainContexts[sizeClass][lean%4]), max(sizeClass/2, 6)-6
-		masked := (sizes[0][i]&1 | sizes[1][i]&1<<1 | sizes[2][i]&1<<2) & l.nearest
+		sizeClass := w.Contexts[i]
+		context, noise := 2*leaningClasses+sizeClass, max(sizeClass/2, 6)-6
+		if sizeClass < leaningClasses {
+			context = 3*sizeClass + uint32(min(max(fraction, -fraction)*6>>fit.WeightBits, 2))
+		}
+		masked := (sizes[0][i]&1 | sizes[1][i]&1<<1 | sizes[2][i]&1<<2) & w.Nearest[i]
 		if masked != 0 {
 			context = maskContexts + uint32(masked)
-		} else if (counts[1][i]^base)|(counts[2][i]^base)|(l.nearest^7) == 0 {
-			g.predicted, g.sign = base, -change>>31
+		} else if counts[1][i] == base && counts[2][i] == base && w.Nearest[i] == 7 {
+			w.Predicted[i], w.Signs[i] = base, -change>>31
 			context, noise = flatContexts+2*min(sizeClass/3, 3), 0
 			if max(change, -change) > 1<<(fit.WeightBits-2) {
 				context++
 			}
 		}
-		w.Contexts[i], w.Shifts[i] = context, uint8(noise+w.shift)
+		w.Contexts[i], w.Shifts[i] = context, noise+w.shift
 	}
 }
 
-var plainContexts = func() (table [32][4]uint8) {
-	for sizeClass := range uint8(32) {
-		for lean := range uint8(3) {
-			table[sizeClass][lean] = 2*leaningClasses + sizeClass
-			if sizeClass < leaningClasses {
-				table[sizeClass][lean] = 3*sizeClass + lean
-			}
-		}
+// last returns a lane's last count, without its raw bits. It tells the high bits of the next.
+func (w *wave) last(i int) int64 {
+	if w.far>>i&1 != 0 {
+		return w.farLasts[i]
 	}
-	return table
-}()
+	return int64(w.Lasts[i])
+}
+
+// latest returns the step's lanes in the histories.
+func (w *wave) latest() (counts, sizes *[ans.Lanes]int32) {
+	return (*[ans.Lanes]int32)(w.counts[w.now:]), (*[ans.Lanes]int32)(w.sizes[w.now:])
+}
 
 // keep puts a lane's count, without its raw bits, into the history.
 func (w *wave) keep(i int, count int64) {
-	g := &w.guesses[i]
-	miss := min(max(int32(count)-g.rounded, -2047), 2047)<<fit.WeightBits - g.fraction
-	w.lanes[i].lastSeen = count
+	miss := min(max(int32(count)-w.Rounded[i], -2047), 2047)<<fit.WeightBits - w.Fractions[i]
 	w.counts[w.now+i], w.sizes[w.now+i] = int32(count), max(miss, -miss)>>(fit.WeightBits-5)&^1
+	w.Lasts[i], w.farLasts[i] = int32(count), count
+	w.far &^= 1 << i
+	if max(count, -count) >= 1<<30 {
+		w.far |= 1 << i
+	}
 }
 
 // skip stands in for keep where a value has no count. The history then goes on as its neighbours were.
 func (w *wave) skip(i int, mark int32) {
-	w.counts[w.now+i], w.sizes[w.now+i] = w.guesses[i].base, w.meanSizes[i]>>6&math.MaxUint16&^1|mark
+	w.counts[w.now+i], w.sizes[w.now+i] = w.Bases[i], int32(w.meanSize(i))&^1|mark
 }
 
 // endStep skips the lanes that had no value, and copies the step to where the first lanes look for it.
 func (w *wave) endStep() {
-	for set := ^w.Present; set != 0; set &= set - 1 {
+	// Vector code has skipped them already.
+	for set := ^w.Present; set != 0 && !simd.Enabled; set &= set - 1 {
 		w.skip(bits.TrailingZeros32(set), 0)
 	}
 	later := w.now + (w.period-ans.Lanes*w.skew)*rowLen - ans.Lanes
-	*(*[ans.Lanes]int32)(w.counts[later:]) = [ans.Lanes]int32(w.counts[w.now:])
-	*(*[ans.Lanes]int32)(w.sizes[later:]) = [ans.Lanes]int32(w.sizes[w.now:])
+	counts, sizes := w.latest()
+	*(*[ans.Lanes]int32)(w.counts[later:]), *(*[ans.Lanes]int32)(w.sizes[later:]) = *counts, *sizes
 	w.now += rowLen
 }
 
 // index returns where in the array a lane is.
-func (w *wave) index(i, step int) int {
-	return w.lanes[i].row.start + (step-w.lanes[i].start)*w.Strides[0]
-}
+func (w *wave) index(i, step int) int { return w.origins[i] + step*w.Strides[0] }

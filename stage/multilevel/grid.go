@@ -31,7 +31,6 @@ const (
 
 	streamLen    = 1 << 17
 	coarsePoints = 1 << 12 // a level up to this size goes whole into the first stream
-	shortAxis    = 4       // an axis up to this long, such as that of a vector's components, stays out of the levels
 )
 
 // A level describes its lattices.
@@ -73,7 +72,7 @@ type Grid struct {
 func New(shape codec.Shape, planes bool) *Grid {
 	g, axes, top := new(Grid), fold.Of(shape), 0
 	for axis, extent := range axes.Extents {
-		if extent > shortAxis && (axis < 2 || !planes) {
+		if extent > fold.ShortAxis && (axis < 2 || !planes) {
 			g.halves[axis], top = 1, max(top, bits.Len(uint(extent-1)))
 		}
 	}

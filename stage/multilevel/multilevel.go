@@ -2,6 +2,7 @@ package multilevel
 
 import (
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/missing"
@@ -20,8 +21,10 @@ type coding[T codec.Float] struct {
 	array []T
 	bound float64
 	fills *missing.Set[T]
-	// Whether an array that is to be encoded has no special value, which spares a test of each.
-	isPlain bool
+	// Whether no value of an array that is to be encoded is special, and whether none could decode to one either.
+	// That spares a test of each.
+	isPlain, isClear bool
+	hasMask          atomic.Bool // whether a pass has met a special value
 
 	// The lattices. A size is that of a residual, in 32nds of a step; its lowest bit marks a special value.
 	// Sizes are whole numbers, kept as floats so that one vector routine serves both.
@@ -42,7 +45,7 @@ func (g *Grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) []
 }
 
 // Decode sets every element of dst.
-func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []*ans.Decoder, p codec.Params) {
+func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, p codec.Params) {
 	defer p.Clock.Lap("predict", p.Clock.Start())
 	if dst.Type == codec.Float32 {
 		decode(g, codec.Values[float32](dst), stored, streams, p)
@@ -54,56 +57,65 @@ func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []*ans.Decoder
 func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
 	start := p.Clock.Start()
 	c := &coding[T]{Grid: g, array: array, bound: p.Bound, fills: missing.NewSet[T](p.Fills)}
-	c.isPlain = missing.NewFills[T](p.Fills).AllOrdinary(array)
+	fills := missing.NewFills[T](p.Fills)
+	c.isPlain = fills.AllOrdinary(array)
+	c.isClear = c.isPlain && len(fills.Near(array, T(2*p.Bound))) == 0
 	stored := fitModel(c)
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
-	c.sweep(stored, func(b *batch[T], stream int) {
-		out := &streams[stream]
-		// In a loop of their own, the loads overlap.
-		var values [ans.Lanes]T
-		for i, index := range b.indices[:bits.Len32(b.Present)] {
-			values[i] = array[index]
-		}
-		for i := range ans.Lanes {
-			at := b.at + i
-			if b.Present>>i&1 == 0 {
-				out.List[at] = ans.Absent
-				continue
-			}
-			x := values[i]
-			if !c.isPlain && c.fills.IsSpecial(x) {
-				out.SetBits(at, b.Contexts[i], ans.Special, raw.Bits(x))
-				b.keepSpecial(i)
-			} else if code, value, ok := b.loop.QuantizeWide(x, b.predicted[i]); ok && !c.fills.IsSpecial(value) {
-				out.SetNumber(at, b.Contexts[i], uint64(records.Zigzag(code)), b.Shifts[i])
-				b.keep(i, value, code)
-			} else {
-				out.SetBits(at, b.Contexts[i], ans.Exact, raw.Bits(x))
-				b.keep(i, x, 0)
-			}
-		}
-	})
+	c.sweep(stored, func(b *batch[T], stream int) { b.encode(&streams[stream]) })
 	return stored
 }
 
-func decode[T codec.Float](g *Grid, array []T, stored [][]uint32, streams []*ans.Decoder, p codec.Params) {
-	c := &coding[T]{Grid: g, array: array, bound: p.Bound}
-	c.sweep(stored, func(b *batch[T], stream int) {
-		streams[stream].Decode(&b.Step)
-		for i := range bits.Len32(b.Present) {
-			to := &array[b.indices[i]]
-			switch b.Tokens[i] {
-			case ans.Special:
-				*to = raw.FromBits[T](b.Values[i])
-				b.keepSpecial(i)
-			case ans.Exact:
-				*to = raw.FromBits[T](b.Values[i])
-				b.keep(i, *to, 0)
-			default:
-				code := records.Unzigzag(uint32(b.Values[i]))
-				*to = b.loop.RestoreWide(code, b.predicted[i])
-				b.keep(i, *to, code)
-			}
+func (b *batch[T]) encode(out *ans.Symbols) {
+	// In a loop of their own, the loads overlap.
+	var values [ans.Lanes]T
+	for i, index := range b.indices[:bits.Len32(b.Present)] {
+		values[i] = b.array[index]
+	}
+	var coded uint32
+	for i, x := range values[:bits.Len32(b.Present)] {
+		code, value, ok := b.loop.QuantizeWide(x, b.predicted[i])
+		if ok && (b.isPlain || !b.fills.IsSpecial(x)) && (b.isClear || !b.fills.IsSpecial(value)) {
+			b.Numbers[i], coded = records.Zigzag(code), coded|1<<i
+			b.keep(i, value, code)
 		}
-	})
+	}
+	out.SetNumbers(b.at, &b.Step, coded)
+	for set := b.Present &^ coded; set != 0; set &= set - 1 {
+		i := bits.TrailingZeros32(set) % ans.Lanes
+		if x := values[i]; b.fills.IsSpecial(x) {
+			out.SetBits(b.at+i, b.Contexts[i], ans.Special, raw.Bits(x))
+			b.keepSpecial(i)
+		} else {
+			out.SetBits(b.at+i, b.Contexts[i], ans.Exact, raw.Bits(x))
+			b.keep(i, x, 0)
+		}
+	}
+}
+
+func decode[T codec.Float](g *Grid, array []T, stored [][]uint32, streams []ans.Source, p codec.Params) {
+	c := &coding[T]{Grid: g, array: array, bound: p.Bound}
+	c.sweep(stored, func(b *batch[T], stream int) { b.decode(streams[stream]) })
+}
+
+func (b *batch[T]) decode(in ans.Source) {
+	in.Decode(&b.Step)
+	array, loop := b.array, b.loop
+	for i, number := range b.Numbers[:bits.Len32(b.Present)] {
+		code := records.Unzigzag(number)
+		value := loop.RestoreWide(code, b.predicted[i])
+		array[b.indices[i]] = value
+		b.keep(i, value, code)
+	}
+	for set := b.Unusual; set != 0; set &= set - 1 {
+		i := bits.TrailingZeros32(set) % ans.Lanes
+		switch token, own := b.Token(i); token {
+		case ans.Special:
+			array[b.indices[i]] = raw.FromBits[T](own)
+			b.keepSpecial(i)
+		case ans.Exact:
+			array[b.indices[i]] = raw.FromBits[T](own)
+			b.keep(i, raw.FromBits[T](own), 0)
+		}
+	}
 }

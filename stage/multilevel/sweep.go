@@ -106,6 +106,7 @@ type batch[T codec.Float] struct {
 	sizeTaps  *simd.Pairs[float32]
 	places    fold.Offset // of the next point
 	at        int         // in the stream
+	meetsMask bool        // whether a neighbour may be a special value
 
 	ans.Step
 	cells, indices [ans.Lanes]int
@@ -116,6 +117,7 @@ type batch[T codec.Float] struct {
 func (c *coding[T]) newBatch(p *pass, filter fit.Filter) batch[T] {
 	b := batch[T]{
 		coding: c, pass: p, loop: c.loop(p), valueTaps: new(simd.Pairs[T]), sizeTaps: new(simd.Pairs[float32]),
+		meetsMask: len(p.candidates) > 0 && c.hasMask.Load(),
 	}
 	for k, o := range p.candidates {
 		if k == 0 || filter.Weights[k] != 0 {
@@ -150,17 +152,19 @@ func (b *batch[T]) predict(count int) {
 			b.places[axis+1] += 1 << b.halves[axis+1]
 		}
 	}
-	nearest, first := b.sizeTaps.Nearest(), uint32(p.group*groupContexts)
-	for i := range count {
-		if x := b.predicted[i]; x-x != 0 {
-			b.predicted[i] = 0
+	first := uint32(p.group * groupContexts)
+	if !simd.LevelContexts(&b.Step.Step, (*[ans.Lanes]float32)(b.meanSizes[:]), first) {
+		for i, size := range b.meanSizes[:count] {
+			sizeClass := ans.SizeClass(uint32(size))
+			b.Contexts[i], b.Shifts[i] = first+sizeClass, max(sizeClass/2, 7)-7
 		}
-		sizeClass := ans.SizeClass(uint32(b.meanSizes[i]))
-		b.Contexts[i], b.Shifts[i] = first+sizeClass, uint8(max(sizeClass/2, 7)-7)
-		if len(p.candidates) == 0 {
-			continue
-		}
-		switch int32(b.sizes[b.cells[i]+nearest[0]])&1 + int32(b.sizes[b.cells[i]+nearest[1]])&1 {
+	}
+	if !b.meetsMask {
+		return
+	}
+	nearest := b.sizeTaps.Nearest()
+	for i, cell := range b.cells[:count] {
+		switch int32(b.sizes[cell+nearest[0]])&1 + int32(b.sizes[cell+nearest[1]])&1 {
 		case 1:
 			b.Contexts[i] = first + partlyMasked
 		case 2:
@@ -175,5 +179,8 @@ func (b *batch[T]) keep(i int, value T, code int32) {
 
 // keepSpecial lets the prediction stand in for a special value.
 func (b *batch[T]) keepSpecial(i int) {
+	if !b.hasMask.Load() {
+		b.hasMask.Store(true)
+	}
 	b.values[b.cells[i]], b.sizes[b.cells[i]] = b.predicted[i], float32(int32(b.meanSizes[i])|1)
 }

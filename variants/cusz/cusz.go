@@ -8,10 +8,12 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fusion"
+	"github.com/gosz/gosz/internal/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
+	"github.com/gosz/gosz/variants/cuszp"
 )
 
 //go:embed cusz.fatbin.zst
@@ -24,9 +26,12 @@ var Codec = pipeline.Codec{
 	Description: codec.Info{
 		Name:    "cusz",
 		Summary: "cuSZ: Lorenzo prediction and Huffman coding",
-		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption},
+		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption, codec.FoldOption(3), tune.CoderOption},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
+		if tune.Packs(options) {
+			return cuszp.Adaptive(shape)
+		}
 		model := huffman.Model{Radius: options.Int("radius"), Route: huffman.Symbols}
 		grid, predictor := tile.FitSquare(shape), lorenzo.FromOptions(options)
 		return pipeline.Recipe{

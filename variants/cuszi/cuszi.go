@@ -8,10 +8,12 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fusion"
+	"github.com/gosz/gosz/internal/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/spline"
+	"github.com/gosz/gosz/variants/cuszp"
 )
 
 //go:embed cuszi.fatbin.zst
@@ -27,9 +29,12 @@ var Codec = pipeline.Codec{
 		Options: []codec.Option{{
 			Name: "zero-runs", Type: codec.Bool, Default: "true",
 			Help: "code runs of zeros where that is smaller than Huffman coding alone",
-		}},
+		}, codec.FoldOption(3), tune.CoderOption},
 	},
-	Recipe: func(_ codec.Shape, options codec.Options) pipeline.Recipe {
+	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
+		if tune.Packs(options) {
+			return cuszp.Adaptive(shape)
+		}
 		model := huffman.Model{Radius: radius.Zero, Route: huffman.Symbols}
 		if options.Bool("zero-runs") {
 			model.Route = huffman.Either

@@ -32,7 +32,7 @@ var Codec = pipeline.Codec{
 			Name: "mode", Type: codec.Choice, Default: "adaptive", Choices: modes,
 			Help: "the prediction: none (fixed), the previous value in the block (plain), the same with each block's " +
 				"first value apart (outlier), or each tile's own choice of axes (adaptive)",
-		}},
+		}, codec.FoldOption(3)},
 	},
 	Recipe: recipe,
 }
@@ -51,6 +51,11 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			},
 		}
 	}
+	return Adaptive(shape)
+}
+
+// Adaptive returns the recipe of the default mode.
+func Adaptive(shape codec.Shape) pipeline.Recipe {
 	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}
 	return pipeline.Recipe{
 		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{}, Batches: true,

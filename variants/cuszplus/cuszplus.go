@@ -10,10 +10,12 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fusion"
 	"github.com/gosz/gosz/internal/payload/tiled"
+	"github.com/gosz/gosz/internal/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
+	"github.com/gosz/gosz/variants/cuszp"
 )
 
 //go:embed cuszplus.fatbin.zst
@@ -32,9 +34,12 @@ var Codec = routed{pipeline.Codec{
 			Name: "route", Type: codec.Choice, Default: "auto", Choices: routes,
 			Help: "Huffman coding alone (huffman), run-length and then Huffman coding (rle), " +
 				"or the smaller of the two (auto)",
-		}},
+		}, codec.FoldOption(3), tune.CoderOption},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
+		if tune.Packs(options) {
+			return cuszp.Adaptive(shape)
+		}
 		route := huffman.Route(slices.Index(routes, options["route"]))
 		grid, predictor := tile.FitSquare(shape), lorenzo.FromOptions(options)
 		return pipeline.Recipe{
@@ -51,6 +56,9 @@ type routed struct{ pipeline.Codec }
 
 // Explain gives the route that a payload took.
 func (c routed) Explain(h codec.Header, payload []byte) (codec.Options, error) {
+	if tune.Packs(h.Options) {
+		return nil, nil
+	}
 	r := c.Recipe(h.Shape, h.Options)
 	table, err := tiled.Stages{Grid: r.Grid, Coder: r.Fitter}.Table(payload)
 	if err != nil {

@@ -35,9 +35,9 @@ func encode(t *testing.T, a codec.Array, route string) (size int, taken string) 
 		Bound: 0.01, Options: codec.Options{"route": route},
 	})
 	require.NoError(t, err)
-	h, length, err := codec.ParseHeader(frame)
+	parts, err := codec.ParseFrame(frame)
 	require.NoError(t, err)
-	choices, err := cuszplus.Codec.Explain(h, frame[length:])
+	choices, err := cuszplus.Codec.Explain(parts.Header, parts.Payload)
 	require.NoError(t, err)
 	return len(frame), choices["route"]
 }

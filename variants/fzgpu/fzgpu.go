@@ -24,7 +24,7 @@ var Codec = pipeline.Codec{
 	Description: codec.Info{
 		Name:    "fzgpu",
 		Summary: "FZ-GPU: Lorenzo prediction, bitshuffle and zero-block removal",
-		Options: []codec.Option{lorenzo.AxesOption},
+		Options: []codec.Option{lorenzo.AxesOption, codec.FoldOption(3)},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
 		grid, predictor := tile.Fit(shape), lorenzo.FromOptions(options)

@@ -15,13 +15,17 @@ var Codec = withDefault("all")
 var InPlanes = withDefault("planes")
 
 func withDefault(axes string) codec.Accelerated {
+	fold := codec.FoldOption(4)
+	if axes == "planes" {
+		fold.Default = fold.Frozen
+	}
 	return interleaved.Codec{
 		Description: codec.Info{
 			Name: "lpi", Summary: "fitted interpolation and rANS; the best ratio on smooth fields", Unchecked: true,
 			Options: []codec.Option{{
 				Name: "axes", Type: codec.Choice, Default: axes, Choices: []string{"all", "planes"},
 				Help: "interpolate along all axes, or only within planes, as suits levels that differ much",
-			}},
+			}, fold},
 		},
 		Stages: "multilevel+ans",
 		Predictor: func(shape codec.Shape, options codec.Options) interleaved.Predictor {

@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/internal/lossless"
 	"github.com/gosz/gosz/internal/payload"
 	"github.com/gosz/gosz/internal/sample"
+	"github.com/gosz/gosz/internal/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
@@ -22,6 +23,7 @@ import (
 	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/stage/tile"
+	"github.com/gosz/gosz/variants/cuszp"
 )
 
 // Codec is SZ.
@@ -67,11 +69,14 @@ func (sz) Info() codec.Info {
 		}, {
 			Name: "lossless", Type: codec.Choice, Default: "zstd", Choices: []string{"zstd", "deflate"},
 			Help: "the pass that follows Huffman coding",
-		}},
+		}, codec.FoldOption(3), tune.CoderOption},
 	}
 }
 
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	if tune.Packs(p.Options) {
+		return cuszp.Adaptive(src.Shape).Encode(dst, src, p)
+	}
 	// Its stages run inside and beside one another, and on samples too.
 	p.Clock, p.Visitor = nil, nil
 	return payload.Wrap(dst, src, func(dst []byte) (_ []byte, err error) {
@@ -111,6 +116,9 @@ func open(coded []byte, arraySize int) (predictor, size int, err error) {
 }
 
 func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
+	if tune.Packs(p.Options) {
+		return cuszp.Adaptive(dst.Shape).Decode(dst, data, p)
+	}
 	return payload.Unwrap(dst, data, p, func(coded []byte, fills []float64) error {
 		predictor, size, err := open(coded, len(dst.Data))
 		if err != nil {
@@ -127,6 +135,9 @@ func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
 
 // Explain gives the predictor that a payload took.
 func (sz) Explain(h codec.Header, data []byte) (codec.Options, error) {
+	if tune.Packs(h.Options) {
+		return codec.Options{"predictor": "lorenzo"}, nil
+	}
 	arraySize := h.Shape.Len() * h.Type.Size()
 	coded, _, err := payload.Inside(data, arraySize)
 	if coded == nil {

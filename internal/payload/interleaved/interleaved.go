@@ -27,7 +27,7 @@ type Predictor interface {
 	Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32
 
 	// Decode sets every element of dst. The model and the streams may be damaged.
-	Decode(dst codec.Array, model [][]uint32, streams []*ans.Decoder, p codec.Params)
+	Decode(dst codec.Array, model [][]uint32, streams []ans.Source, p codec.Params)
 
 	// Launches describes its kernels, or returns false if the array is too large for them.
 	Launches(t codec.Type) (Launches, bool)
@@ -124,8 +124,8 @@ func (c Codec) Decode(dst codec.Array, data []byte, p codec.Params) error {
 		if !ok {
 			return damage.Errorf("the records of the model do not fit their room")
 		}
-		tables, streams := ans.Load(stored[:sizes.tableRecords()]), make([]*ans.Decoder, sizes.Streams)
-		tables.PrepareDecoding()
+		tables, streams := ans.Load(stored[:sizes.tableRecords()]), make([]ans.Source, sizes.Streams)
+		defer tables.PrepareDecoding()()
 		for i := range streams {
 			streams[i] = tables.NewDecoder(body[entries[i]:entries[i+1]], valueBits(dst))
 		}

@@ -100,7 +100,9 @@ func (f float) applyPairs() {
 			})
 		})
 		for k := range bases {
-			VMOVDQU(of(f.mul, f.constant(0.5), of(f.add, changes[k], bases[k])), at(dst, k*vector))
+			mean := of(f.mul, f.constant(0.5), of(f.add, changes[k], bases[k]))
+			nothing := of(f.sub, mean, mean)
+			VMOVDQU(of(andNot, mean, f.is(nothing, unordered, nothing)), at(dst, k*vector))
 		}
 		ADDQ(U32(4*vector), dst)
 		ADDQ(U32(4*vector), src)

@@ -1,0 +1,80 @@
+// Package folding gives an array another shape, so that a predictor runs along the axes that suit it.
+//
+// An axis that is left out is joined to the next faster one that is kept. That needs no copy. Those faster than any
+// that is kept become the slowest, by a transposition.
+package folding
+
+import (
+	"slices"
+	"strings"
+)
+
+// Letters name the axes, from the fastest. Axes of one value do not count, and the last letter takes all the slower.
+const Letters = "xyztu"
+
+// MaxAxes is how many there are.
+const MaxAxes = len(Letters)
+
+// A Set has a bit for each axis that is kept, from the fastest.
+type Set uint
+
+// Parse ignores what is not the letter of an axis.
+func Parse(letters string) (s Set) {
+	for axis, letter := range Letters {
+		if strings.ContainsRune(letters, letter) {
+			s |= 1 << axis
+		}
+	}
+	return s
+}
+
+// Has reports whether an axis is kept.
+func (s Set) Has(axis int) bool { return s>>axis&1 != 0 }
+
+func (s Set) String() string {
+	var letters []byte
+	for axis := range MaxAxes {
+		if s.Has(axis) {
+			letters = append(letters, Letters[axis])
+		}
+	}
+	return string(letters)
+}
+
+// Extents returns those of the axes that have a letter, from the fastest.
+func Extents(shape []int) (extents []int) {
+	for _, extent := range slices.Backward(shape) {
+		if len(extents) == MaxAxes {
+			extents[MaxAxes-1] *= extent
+		} else if extent != 1 {
+			extents = append(extents, extent)
+		}
+	}
+	return extents
+}
+
+// A View is a folded array.
+type View struct {
+	Shape []int // slowest first
+	Moved int   // the product of the extents that have become the slowest
+}
+
+// View folds a shape. If the shape has none of the axes, it becomes a line.
+func (s Set) View(shape []int) View {
+	v := View{Moved: 1}
+	for axis, extent := range Extents(shape) {
+		switch {
+		case s.Has(axis):
+			v.Shape = slices.Insert(v.Shape, 0, extent)
+		case len(v.Shape) > 0:
+			v.Shape[0] *= extent
+		default:
+			v.Moved *= extent
+		}
+	}
+	if len(v.Shape) == 0 {
+		return View{[]int{v.Moved}, 1}
+	}
+	v.Shape[0] *= v.Moved
+	return v
+}
