@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
@@ -35,7 +36,7 @@ type Field struct {
 // A Config lists what to compare. Every codec runs on every field, at every bound and on every device.
 type Config struct {
 	Fields    []Field
-	Codecs    []string // as gosz.WithCodec takes them
+	Codecs    []string // as gosz.WithCodec takes them, or from [Peers]
 	Externals []External
 	Bounds    []codec.Bound
 
@@ -45,6 +46,8 @@ type Config struct {
 
 	// Devices has nil for the CPU, which is the default. A codec that has no kernels runs once, on the CPU.
 	Devices []*gpu.Device
+
+	GainOver string // for [Results.GainOver], as it is spelled among the codecs or the outside programs
 
 	Progress func(done, total int, next string) // may be nil
 }
@@ -57,12 +60,16 @@ func Run(ctx context.Context, c Config) (Results, error) {
 	if err != nil {
 		return Results{}, err
 	}
+	gainOver, err := c.gainOver(contenders)
+	if err != nil {
+		return Results{}, err
+	}
 	available := availableMemory()
 	if err := c.check(available); err != nil {
 		return Results{}, err
 	}
 	defer limitHeap(available)()
-	r := Results{Originals: map[string]*Slice{}, Machine: describeMachine(c.Devices)}
+	r := Results{Originals: map[string]*Slice{}, Machine: describeMachine(c.Devices), GainOver: gainOver}
 	for _, field := range c.Fields {
 		runtime.GC() // The last field's memory is to serve for this one.
 		if err := c.runField(ctx, &r, field, contenders); err != nil {
@@ -86,15 +93,17 @@ func (c Config) check(available int) error {
 	return nil
 }
 
-// A contender is a codec with its settings on one device, or an outside program.
+// A contender is a codec with its settings on one device, or a peer, or an outside program.
 type contender struct {
 	name     string
 	device   *gpu.Device
+	peer     *peer
 	external *External
 }
 
 func (c Config) contenders() (all []contender, err error) {
-	specs, err := sweep(c.Codecs, c.Settings)
+	isPeer := func(name string) bool { return peerNamed(name) != nil }
+	specs, err := sweep(slices.DeleteFunc(slices.Clone(c.Codecs), isPeer), c.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +125,15 @@ func (c Config) contenders() (all []contender, err error) {
 			}
 		}
 	}
+	for _, name := range c.Codecs {
+		if p := peerNamed(name); p != nil && !slices.ContainsFunc(all, func(o contender) bool { return o.peer == p }) {
+			own, err := p.contenders(c.Devices)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, own...)
+		}
+	}
 	for i, external := range c.Externals {
 		if slices.ContainsFunc(all, func(other contender) bool { return other.name == external.Name }) {
 			return nil, fmt.Errorf("two compressors have the name %s", external.Name)
@@ -123,6 +141,26 @@ func (c Config) contenders() (all []contender, err error) {
 		all = append(all, contender{name: external.Name, external: &c.Externals[i]})
 	}
 	return all, nil
+}
+
+// gainOver returns the name that the rows of the chosen codec will have.
+func (c Config) gainOver(all []contender) (string, error) {
+	if c.GainOver == "" {
+		return "", nil
+	}
+	wanted := c.GainOver
+	if job, err := gosz.NewJob(codec.Float64, nil, codec.Abs(1), gosz.WithCodec(wanted)); err == nil {
+		wanted = label(job)
+	}
+	var names []string
+	for _, next := range all {
+		if codec.Key(next.name) == codec.Key(wanted) {
+			return next.name, nil
+		}
+		names = append(names, next.name)
+	}
+	return "", fmt.Errorf("the gain is to be over %q, but the run has only %s", c.GainOver,
+		strings.Join(slices.Compact(names), ", "))
 }
 
 func (c Config) runField(ctx context.Context, r *Results, field Field, contenders []contender) (err error) {
@@ -141,6 +179,7 @@ func (c Config) runField(ctx context.Context, r *Results, field Field, contender
 				c.Progress(len(r.Rows), total, next.name+" on "+printable.String(field.Name))
 			}
 			row := Row{Codec: next.name, Device: deviceName(next.device), Field: field.Name, Bound: bound}
+			row.IsPeer = next.peer != nil
 			errRow := errLoad
 			if errLoad == nil {
 				errRow = loaded.measure(next, &row)
@@ -158,5 +197,6 @@ func (c Config) runField(ctx context.Context, r *Results, field Field, contender
 func (r Row) failed(err error) Row {
 	return Row{
 		Codec: r.Codec, Device: r.Device, Field: r.Field, Bound: r.Bound, AbsBound: r.AbsBound, Failure: err.Error(),
+		IsPeer: r.IsPeer,
 	}
 }

@@ -3,10 +3,12 @@ package bench
 import (
 	"cmp"
 	"errors"
+	"time"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/energy"
 	"github.com/gosz/gosz/internal/quality"
 )
 
@@ -28,29 +30,60 @@ func (f *loadedField) runOnGPU(device *gpu.Device, job codec.Job, row *Row) (siz
 	row.Steps = plan.Steps()
 	row.DeviceMemory = plan.ArraySize() + plan.MaxFrameSize() + plan.Workspace()
 
+	buffers := f.onDevice
+	return f.timeOnGPU(row, func() (int, error) {
+		return plan.Compress(buffers.frame, buffers.array, defaultStream)
+	}, func(size int) error {
+		return plan.Decompress(buffers.decoded, buffers.frame.Slice(0, size), defaultStream)
+	})
+}
+
+// timeOnGPU times both directions on the device that holds the field.
+func (f *loadedField) timeOnGPU(
+	row *Row, compress func() (int, error), decompress func(size int) error,
+) (size int, err error) {
 	timeDirection := func(call func() error) (d Direction, err error) {
 		if d.Speed, err = timeCalls(row.Size, Runs, call); err != nil {
 			return d, err
 		}
-		if bandwidth := f.machine.copyBandwidth(device); bandwidth > 0 && row.Size > 0 {
+		if bandwidth := f.machine.copyBandwidth(f.device); bandwidth > 0 && row.Size > 0 {
 			d.CopyShare = d.Median * float64(row.Size+size) / float64(row.Size) / bandwidth
 		}
-		d.Stages, err = device.Profile(defaultStream, call)
+		if d.Stages, err = f.device.Profile(defaultStream, call); err != nil {
+			return d, err
+		}
+		d.Energy, err = joulesPerByte(f.device, row.Size, call)
 		return d, err
 	}
-	buffers := f.onDevice
 	row.Compress, err = timeDirection(func() (err error) {
-		size, err = plan.Compress(buffers.frame, buffers.array, defaultStream)
+		size, err = compress()
 		return err
 	})
-	if err := cmp.Or(err, device.Fill(buffers.decoded, nanByte, defaultStream)); err != nil {
+	if err := cmp.Or(err, f.device.Fill(f.onDevice.decoded, nanByte, defaultStream)); err != nil {
 		return 0, err
 	}
-	row.Decompress, err = timeDirection(func() error {
-		return plan.Decompress(buffers.decoded, buffers.frame.Slice(0, size), defaultStream)
-	})
+	row.Decompress, err = timeDirection(func() error { return decompress(size) })
 	return size, err
 }
+
+// joulesPerByte is zero if the card has no counter, or if a field is so small that the card would be mostly idle.
+func joulesPerByte(device *gpu.Device, size int, call func() error) (float64, error) {
+	if size < leastForEnergy {
+		return 0, nil
+	}
+	counter, errNone := energy.Of(device.Info())
+	if errNone != nil {
+		return 0, nil //nolint:nilerr // The other figures stand without it.
+	}
+	calls, start := 0, time.Now()
+	watts, err := counter.Watts(func() error {
+		calls++
+		return call()
+	})
+	return watts * time.Since(start).Seconds() / float64(max(calls, 1)*size), err
+}
+
+const leastForEnergy = 16 << 20
 
 // timeHostToHost leaves the figures at zero if the device has no room for the chunks beside the field.
 func (f *loadedField) timeHostToHost(bound codec.Bound, options []gosz.Option, row *Row) error {

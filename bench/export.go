@@ -89,6 +89,8 @@ func (r Row) figures() []cell {
 		{"compress_stages_us", stageTimes(c.Stages)},
 		{"decompress_stages_us", stageTimes(d.Stages)},
 		{"plan", r.Plan()},
+		{"compress_joules_per_gb", rounded(c.Energy * gigabyte)},
+		{"decompress_joules_per_gb", rounded(d.Energy * gigabyte)},
 	}
 }
 

@@ -73,9 +73,12 @@ func (f *loadedField) measure(c contender, row *Row) (err error) {
 		return nil
 	}
 	var size int
-	if c.external != nil {
+	switch {
+	case c.external != nil:
 		size, err = f.runExternal(*c.external, bound, row)
-	} else {
+	case c.peer != nil:
+		size, err = f.runPeer(c, bound, row)
+	default:
 		size, err = f.runCodec(c, row)
 	}
 	if err != nil {
@@ -120,6 +123,12 @@ func (f *loadedField) runCodec(c contender, row *Row) (size int, err error) {
 // nanByte makes a NaN of either type. It fills the output first, so that a value that is not written shows.
 const nanByte = 0xff
 
+func (f *loadedField) spoilDecoded() {
+	for i := range f.decoded.Data {
+		f.decoded.Data[i] = nanByte
+	}
+}
+
 func (f *loadedField) runOnCPU(job codec.Job, row *Row) (size int, err error) {
 	row.Compress, err = timeOnCPU(row.Size, func(clock *codec.Clock) (err error) {
 		f.compressed, err = job.EncodeFrame(f.compressed[:0], f.array, codec.Extras{Clock: clock})
@@ -128,9 +137,7 @@ func (f *loadedField) runOnCPU(job codec.Job, row *Row) (size int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for i := range f.decoded.Data {
-		f.decoded.Data[i] = nanByte
-	}
+	f.spoilDecoded()
 	row.Decompress, err = timeOnCPU(row.Size, func(clock *codec.Clock) error {
 		frame, err := codec.OpenFrame(f.compressed, gosz.Lookup)
 		if err != nil {

@@ -15,6 +15,7 @@ type Results struct {
 	Rows      []Row
 	Originals map[string]*Slice // by field
 	Machine   Machine
+	GainOver  string   // the codec whose ratios a report divides the others' by; empty for the default codec
 	Omissions []string // which rows of baselines were left out, and why
 }
 
@@ -22,6 +23,7 @@ type Results struct {
 type Row struct {
 	Codec, Device, Field string
 	Source               string      // the file that it came from, if it was measured elsewhere
+	IsPeer               bool        // whether the codec is one of [Peers]
 	Bound                codec.Bound // as it was asked for
 	AbsBound             float64
 	Size                 int // of the array, in bytes
@@ -49,6 +51,8 @@ type Direction struct {
 
 	// CopyShare is the array's and the frame's bytes a second, over those that a copy on the device reads and writes.
 	CopyShare float64
+
+	Energy float64 // that the whole card uses, in joules for each byte of the array
 }
 
 // A Speed is a throughput in bytes a second: the median, and those of the slowest and the fastest call.
@@ -130,5 +134,6 @@ func (r *Row) ratiosAndSpeeds() []*float64 {
 	c, d := &r.Compress, &r.Decompress
 	return []*float64{
 		&r.Ratio, &r.BitsPerValue, &c.Median, &d.Median, &c.HostToHost, &d.HostToHost, &c.CopyShare, &d.CopyShare,
+		&c.Energy, &d.Energy,
 	}
 }

@@ -15,7 +15,7 @@ import (
 // Headings are those of [Row.Summary].
 var Headings = []string{
 	"field", "bound", "codec", "ratio", "bits", "PSNR dB", "SSIM", "error/bound", "violations",
-	"compress GB/s", "decompress GB/s", "host GB/s", "of copy", "device",
+	"compress GB/s", "decompress GB/s", "host GB/s", "of copy", "J/GB", "device",
 }
 
 // dash stands for a figure that is not known.
@@ -24,7 +24,7 @@ const dash = "-"
 // Summary returns the row's main figures as a reader wants them, with a dash for those that are missing.
 func (r Row) Summary() []string {
 	c, d := r.Compress, r.Decompress
-	violations, hostToHost, copyShare := dash, dash, dash
+	violations, hostToHost, copyShare, energy := dash, dash, dash, dash
 	if !r.Unchecked {
 		violations = strconv.Itoa(r.Violations)
 	}
@@ -34,10 +34,13 @@ func (r Row) Summary() []string {
 	if c.CopyShare > 0 {
 		copyShare = fmt.Sprintf("%.0f%% / %.0f%%", 100*c.CopyShare, 100*d.CopyShare)
 	}
+	if c.Energy > 0 {
+		energy = formatFigure(c.Energy*1e9, 2) + " / " + formatFigure(d.Energy*1e9, 2)
+	}
 	figures := []string{
 		formatFigure(r.Ratio, 2), formatFigure(r.BitsPerValue, 3), formatFigure(r.PSNR, 1), formatFigure(r.SSIM, 5),
 		formatFigure(r.MaxErrorOverBound, 4), violations, formatSpeed(c.Speed), formatSpeed(d.Speed),
-		hostToHost, copyShare,
+		hostToHost, copyShare, energy,
 	}
 	if r.Failure != "" {
 		figures = slices.Repeat([]string{dash}, len(figures))

@@ -59,7 +59,8 @@ func benchCommand(commandLine string) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVarP(&b.config.Codecs, "codecs", "c", nil,
-		"the `names` of codecs or chains, each with any :key=value settings (default all codecs)")
+		"the `names` of codecs or chains, each with any :key=value settings, or zfp, bitcomp and bitcomp-sparse "+
+			"(default all that are installed)")
 	addBoundFlags(cmd, &b.config.Bounds, codec.Absolute, codec.Relative, codec.Pointwise)
 	flags.Lookup("rel").Usage += "; a list for several (default 1e-3)"
 	flags.Var(appended(&b.devices, "names", parseDevices), "device",
@@ -68,6 +69,8 @@ func benchCommand(commandLine string) *cobra.Command {
 		"also run an outside compressor; repeat for more")
 	flags.StringArrayVar(&b.baselines, "baseline", nil,
 		"a CSV `file` of results measured elsewhere, to show beside these")
+	flags.StringVar(&b.config.GainOver, "gain-over", "",
+		"the `codec` whose ratios a figure divides the others' by (default cuszp, or else the first)")
 	b.reports.add(cmd)
 	b.input.add(cmd)
 	variables := flags.Lookup("var")
@@ -117,10 +120,13 @@ func (b *benchRun) run(cmd *cobra.Command, paths []string) error {
 	return cmp.Or(b.reports.write(cmd, results), verdict)
 }
 
-// judge returns an error if any run failed or missed its bound.
+// judge returns an error if any run failed or missed its bound. A peer's faults are only shown.
 func judge(rows []bench.Row) error {
 	var violations, failures int
 	for _, row := range rows {
+		if row.IsPeer {
+			continue
+		}
 		violations += row.Violations
 		if row.Failure != "" {
 			failures++
@@ -138,9 +144,6 @@ func judge(rows []bench.Row) error {
 // prepare completes the configuration, and checks all that it can before a long run.
 func (b *benchRun) prepare(cmd *cobra.Command, paths []string) (err error) {
 	config := &b.config
-	if len(config.Codecs) == 0 {
-		config.Codecs = gosz.Names()
-	}
 	if len(config.Bounds) == 0 {
 		config.Bounds = []codec.Bound{codec.Rel(1e-3)}
 	}
@@ -157,6 +160,12 @@ func (b *benchRun) prepare(cmd *cobra.Command, paths []string) (err error) {
 	}
 	if config.Devices, err = openDevices(cmd, b.devices); err != nil {
 		return err
+	}
+	if len(config.Codecs) == 0 {
+		// An outside program may well be one of the peers, under its own name.
+		config.Codecs = append(gosz.Names(), slices.DeleteFunc(bench.Peers(config.Devices), func(name string) bool {
+			return slices.ContainsFunc(config.Externals, func(e bench.External) bool { return e.Name == name })
+		})...)
 	}
 	if len(files) > 0 {
 		config.Fields, err = b.fileFields(cmd, files)

@@ -26,6 +26,7 @@ type Info struct {
 	Multiprocessors int    `json:"multiprocessors"`
 	Capability      string `json:"compute_capability"`
 	CUDA            string `json:"cuda"` // the latest version that the driver supports
+	PCIBus          string `json:"pci_bus"`
 }
 
 // A Device is an open GPU. It stays open for the life of the process, and is safe for concurrent use.
@@ -150,6 +151,9 @@ func (d *Device) Info() Info { return d.info }
 
 // String returns the device's name as options spell it, such as "gpu:0".
 func (d *Device) String() string { return fmt.Sprintf("gpu:%d", d.info.Ordinal) }
+
+// WithContext runs f on a thread that has the device's context, which other CUDA libraries then work in.
+func (d *Device) WithContext(f func() error) error { return d.enter(f) }
 
 // enter runs f on a pinned thread with the device's context current.
 func (d *Device) enter(f func() error) error {

@@ -19,6 +19,9 @@ const driverLibrary = "libcuda.so.1"
 // Values from cuda.h.
 const (
 	attributeMultiprocessors = 16
+	attributeBus             = 33
+	attributeSlot            = 34
+	attributeDomain          = 50
 	attributeMajor           = 75
 	attributeMinor           = 76
 	hostPortableAndMapped    = 1 | 2
@@ -123,10 +126,14 @@ func (l *library) describe(ordinal int) (Info, error) {
 	major, errMajor := l.create("cuDeviceGetAttribute", attributeMajor, device)
 	minor, errMinor := l.create("cuDeviceGetAttribute", attributeMinor, device)
 	version, errVersion := l.create("cuDriverGetVersion")
+	bus, errBus := l.create("cuDeviceGetAttribute", attributeBus, device)
+	slot, errSlot := l.create("cuDeviceGetAttribute", attributeSlot, device)
+	domain, errDomain := l.create("cuDeviceGetAttribute", attributeDomain, device)
 	return Info{
 		Ordinal: ordinal, Name: string(name), Memory: int(memory), Multiprocessors: int(units),
 		Capability: fmt.Sprintf("%d.%d", major, minor), CUDA: fmt.Sprintf("%d.%d", version/1000, version%1000/10),
-	}, cmp.Or(errName, errMemory, errUnits, errMajor, errMinor, errVersion)
+		PCIBus: fmt.Sprintf("%08x:%02x:%02x.0", domain, bus, slot),
+	}, cmp.Or(errName, errMemory, errUnits, errMajor, errMinor, errVersion, errBus, errSlot, errDomain)
 }
 
 func (l *library) retainContext(ordinal int) (uintptr, error) {

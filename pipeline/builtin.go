@@ -8,14 +8,19 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fusion"
 	"github.com/gosz/gosz/internal/lossless"
+	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/stage/ans"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/bitshuffle"
+	"github.com/gosz/gosz/stage/causal"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/stage/multilevel"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/rle"
 	"github.com/gosz/gosz/stage/spline"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/zeros"
 )
 
@@ -41,7 +46,7 @@ var builtInStages = []Stage{
 	},
 	noPrediction,
 	{
-		Name: "lorenzo", Summary: "Lorenzo prediction", Predictor: lorenzo.Adaptive{},
+		Name: "lorenzo", Summary: "Lorenzo prediction", Predictor: lorenzo.Adaptive{}, folds: 3,
 		Options: []codec.Option{lorenzo.AxesOption, secondOrderOption},
 		Configure: func(s *Stage, options codec.Options) {
 			adaptive := lorenzo.FromOptions(options)
@@ -49,13 +54,24 @@ var builtInStages = []Stage{
 			s.Predictor = adaptive
 		},
 	},
-	{Name: "spline", Summary: "the closed-loop interpolation of cuSZ-i", ClosedLoop: spline.Compact{}},
+	{Name: "spline", Summary: "the closed-loop interpolation of cuSZ-i", ClosedLoop: spline.Compact{}, folds: 3},
 	{Name: "regression", Summary: "a closed-loop plane for each block, as in SZ", ClosedLoop: regression.Predictor{}},
+	{
+		Name: "causal", Summary: "a filter of earlier neighbours that is fitted to the array, as in lpc",
+		fitted: &fittedPredictor{of: func(shape codec.Shape) interleaved.Predictor { return causal.New(shape) }},
+	},
+	{
+		Name: "multilevel", Summary: "closed-loop interpolation with a filter fitted to each pass, as in lpi", folds: 4,
+		fitted: &fittedPredictor{
+			of: func(shape codec.Shape) interleaved.Predictor { return multilevel.New(shape, false) }, isClosedLoop: true,
+		},
+	},
 
 	{Name: "bitpack", Summary: "one bit width for each block of 32", Coder: bitpack.Coder{}},
 	huffmanStage("huffman", "Huffman coding, with outliers apart", huffman.Symbols),
 	{Name: "rle", Summary: "runs of zeros, alone or in front of another coder", Coder: rle.Coder{}, before: rle.Before},
 	huffmanStage("rle+huffman", "Huffman coding of the tokens of runs", huffman.Runs),
+	{Name: "ans", Summary: "rANS, with a fitted table for each context and no radius", Fitter: ans.Fitter{}},
 	{Name: "radius", Summary: "16-bit quant codes, with outliers apart", Coder: radius.Coder{}},
 	{Name: "bitshuffle", Summary: "all 32 bit planes", Coder: bitshuffle.Coder{}},
 	{Name: "zeros", Summary: "removal of groups of 16 zero bytes", Coder: zeros.Coder{}},
@@ -64,6 +80,18 @@ var builtInStages = []Stage{
 	{Name: "zstd", Summary: "Zstandard", Pass: &lossless.Zstd},
 	{Name: "s2", Summary: "S2", Pass: &lossless.S2},
 	{Name: "deflate", Summary: "DEFLATE", Pass: &lossless.Deflate},
+}
+
+// A fittedPredictor gives each residual a context of its own, and so has a payload of its own.
+type fittedPredictor struct {
+	of           func(shape codec.Shape) interleaved.Predictor
+	isClosedLoop bool
+}
+
+// isANS reports whether a coder is the one that takes such contexts.
+func isANS(f strips.Fitter) bool {
+	_, ok := f.(ans.Fitter)
+	return ok
 }
 
 func huffmanStage(name, summary string, route huffman.Route) Stage {
@@ -142,6 +170,9 @@ func (r Recipe) describeCoder() description {
 			d = builtIn("rle+huffman", "huffman", 0)
 		}
 		d.skews = true
+	}
+	if isANS(r.Fitter) {
+		d = description{name: "ans", builtIn: true}
 	}
 	d.name = cmp.Or(r.coder.Name, d.name)
 	return d

@@ -80,7 +80,11 @@ func Compose(list ...Stage) (Chain, error) {
 		}
 	}
 	c.info.Name, c.info.Summary = strings.Join(names, "+"), "a chain of stages"
-	c.info.DualQuantization = c.transform.Role() == "" && c.quantizer.Role() == "" && c.predictor.ClosedLoop == nil
+	c.info.DualQuantization = c.transform.Role() == "" && c.quantizer.Role() == "" && !c.predictor.quantizes()
+	// A transform is to see the array as it is.
+	if c.predictor.folds > 0 && c.transform.Role() == "" {
+		_ = c.addOptions(Stage{Options: []codec.Option{codec.FoldOption(c.predictor.folds)}}) // A stage's own comes first.
+	}
 	c.info.Unchecked = true // The pipeline checks each stage that is not built in.
 	if err := c.info.Check(); err != nil {
 		return Chain{}, err
@@ -146,7 +150,7 @@ func follows(s, last Stage) error {
 		return fmt.Errorf("%s takes %s, but no coder comes before it: add one, such as huffman", s.Name, takes[role])
 	case role != "" && role != RolePass && role.place() <= before.place():
 		return fmt.Errorf("%s takes %s, but %s before it gives %s", s.Name, takes[role], last.Name, gives[before])
-	case s.ClosedLoop != nil && before == RoleQuantizer:
+	case s.quantizes() && before == RoleQuantizer:
 		return fmt.Errorf("%s takes floats and quantizes them itself, so it cannot follow %s", s.Name, last.Name)
 	}
 	return nil
@@ -180,7 +184,7 @@ func (c Chain) recipe(shape codec.Shape, options codec.Options) Recipe {
 	if r.describeCoder().skews {
 		r.Grid = tile.FitSquare(shape)
 	}
-	if !c.unfused {
+	if !c.unfused && predictor.fitted == nil {
 		predicting := r.describePredictor()
 		fused := fusion.Find(fusion.Pair{Predictor: predicting.fusesAs, Coder: r.describeCoder().fusesAs})
 		r.Fused = KernelSet{fused.Module, fused.Name, predicting.alone.Option}

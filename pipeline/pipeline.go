@@ -10,10 +10,12 @@ package pipeline
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/payload"
+	"github.com/gosz/gosz/internal/payload/interleaved"
 )
 
 // A Codec follows a recipe, on the CPU and on the GPU.
@@ -61,7 +63,11 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 	if len(src.Data) == 0 {
 		return codec.Trace{}, nil
 	}
-	return c.Recipe(src.Shape, p.Options).trace(src, p), nil
+	r := c.Recipe(src.Shape, p.Options)
+	if r.predictor.fitted != nil {
+		return codec.Trace{}, fmt.Errorf("stage %s does not show its intermediate results", r.predictor.Name)
+	}
+	return r.trace(src, p), nil
 }
 
 // NewKernels loads the recipe's kernels and allocates their workspace. For fused kernels that is 0.1% of the array, and
@@ -70,6 +76,9 @@ func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 	r := c.Recipe(job.Shape, job.Options)
 	if !r.runsOnDevice(job) {
 		return nil, codec.ErrNoKernels
+	}
+	if f := r.predictor.fitted; f != nil {
+		return interleaved.NewKernels(device, job, r.predictor.Name+"+"+r.coder.Name, f.of)
 	}
 	k, err := newKernels(device, job)
 	if err != nil {

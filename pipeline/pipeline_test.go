@@ -67,6 +67,7 @@ func TestChainsKeepTheContract(t *testing.T) {
 	for _, chain := range []pipeline.Chain{
 		parse(t, "lorenzo+rle+huffman+s2").Unfused(), compose(t, wild, packer), parse(t, "spline+rle"),
 		compose(t, blurring, coarse, stage(t, "lorenzo"), stage(t, "rle"), fitted),
+		parse(t, "causal+rle+ans"),
 	} {
 		t.Run(chain.Info().Name, func(t *testing.T) { codectest.Run(t, chain) })
 	}
@@ -136,6 +137,7 @@ func TestChainsMatchTheCodecsThatTheySpell(t *testing.T) {
 		"Lorenzo + Huffman:radius=9": "cusz:radius=9", "lorenzo+RLE+huffman": "cuSZ+:route=rle",
 		"quantize+lorenzo+bitshuffle+zeros": "fzgpu",
 		"lorenzo+bitpack:second-order=on":   "cuszp", "spline+huffman": "cuszi:zero-runs=false",
+		"causal+ans": "lpc", "multilevel+ans": "lpi",
 	} {
 		assert.Equal(t, payload(name), payload(chain), chain)
 	}

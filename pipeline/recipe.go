@@ -4,6 +4,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/payload/closedloop"
+	"github.com/gosz/gosz/internal/payload/interleaved"
 	"github.com/gosz/gosz/internal/payload/tiled"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/segments"
@@ -54,12 +55,14 @@ type Recipe struct {
 }
 
 // quantizesFirst reports whether dual quantization is the recipe's only loss.
-func (r Recipe) quantizesFirst() bool { return !r.transforms() && r.ClosedLoop == nil }
+func (r Recipe) quantizesFirst() bool {
+	return !r.transforms() && r.ClosedLoop == nil && !r.predictor.quantizes()
+}
 
 // mayGrow reports whether the stream can be much larger than the array. A tile falls back to plain values by itself,
 // but nothing limits a user's table.
 func (r Recipe) mayGrow() bool {
-	return !r.quantizesFirst() || r.Fitter != nil && !r.describeCoder().builtIn
+	return !r.quantizesFirst() || r.predictor.fitted != nil || r.Fitter != nil && !r.describeCoder().builtIn
 }
 
 func (r Recipe) fitter() strips.Fitter {
@@ -86,6 +89,13 @@ func (r Recipe) closedLoop() closedloop.Stages {
 	return closedloop.Stages{Predictor: r.ClosedLoop, Coder: r.fitter()}
 }
 
+func (r Recipe) interleaved(shape codec.Shape, coder strips.Fitter) interleaved.Stages {
+	if isANS(r.Fitter) {
+		coder = nil
+	}
+	return interleaved.Stages{Predictor: r.predictor.fitted.of(shape), Other: coder}
+}
+
 // Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must
 // not be empty, and the stream may be larger than it. A [Codec] sees to both.
 func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
@@ -95,11 +105,14 @@ func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	var fault fault
 	var out []byte
 	var err error
-	if r.ClosedLoop == nil {
+	switch {
+	case r.predictor.fitted != nil:
+		out, err = r.interleaved(src.Shape, r.checkedFitter(&fault)).Encode(dst, src, p)
+	case r.ClosedLoop == nil:
 		stages := r.tiled(p.Version)
 		stages.Predictor, stages.Coder = r.checkedPredictor(&fault), r.checkedFitter(&fault)
 		out, err = stages.Encode(dst, src, p)
-	} else {
+	default:
 		out, err = closedloop.Stages{Predictor: r.ClosedLoop, Coder: r.checkedFitter(&fault)}.Encode(dst, src, p)
 	}
 	if err == nil {
@@ -119,6 +132,8 @@ func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
 	switch {
 	case r.transforms():
 		return r.decodeTransformed(dst, stream, p)
+	case r.predictor.fitted != nil:
+		return r.interleaved(dst.Shape, r.fitter()).Decode(dst, stream, p)
 	case r.ClosedLoop != nil:
 		return r.closedLoop().Decode(dst, stream, p)
 	}

@@ -41,6 +41,8 @@ type Stage struct {
 	Configure func(s *Stage, options codec.Options)
 
 	isDualQuantization bool
+	fitted             *fittedPredictor
+	folds              int                                    // the axes that a built-in predictor follows
 	before             func(next strips.Fitter) strips.Fitter // set for a coder that can go in front of another
 }
 
@@ -69,7 +71,7 @@ func (s Stage) Role() (role Role) {
 	}{
 		{s.Transform != nil, RoleTransform},
 		{s.Quantizer != nil, RoleQuantizer}, {s.isDualQuantization, RoleQuantizer},
-		{s.Predictor != nil, RolePredictor}, {s.ClosedLoop != nil, RolePredictor},
+		{s.Predictor != nil, RolePredictor}, {s.ClosedLoop != nil, RolePredictor}, {s.fitted != nil, RolePredictor},
 		{s.Coder != nil, RoleCoder}, {s.Fitter != nil, RoleCoder},
 		{s.Pass != nil, RolePass},
 	} {
@@ -87,7 +89,12 @@ func (s Stage) HasKernels() bool {
 	r := Recipe{Predictor: s.Predictor, Coder: s.Coder, Fitter: s.Fitter, predictor: s, coder: s}
 	_, accelerated := s.ClosedLoop.(segments.Accelerated)
 	hasOwn := r.describePredictor().alone.Module != nil || r.describeCoder().alone.Module != nil
-	return hasOwn || accelerated || s.isDualQuantization
+	return hasOwn || accelerated || s.isDualQuantization || s.fitted != nil || isANS(s.Fitter)
+}
+
+// quantizes reports whether the stage is a predictor that takes floats.
+func (s Stage) quantizes() bool {
+	return s.ClosedLoop != nil || s.fitted != nil && s.fitted.isClosedLoop
 }
 
 func (s Stage) check() error {

@@ -29,9 +29,7 @@ func (d drawing) rateDistortion() []Figure {
 				points = append(points, plotter.XY{X: r.BitsPerValue, Y: r.PSNR})
 			}
 			slices.SortFunc(points, func(a, b plotter.XY) int { return cmp.Compare(a.Y, b.Y) })
-			style := d.styles[series[0].Series()]
-			p.Add(&plotter.Line{XYs: points, LineStyle: style.line})
-			p.Add(&plotter.Scatter{XYs: points, GlyphStyle: style.glyph})
+			d.styles[series[0].Series()].addCurve(p, points)
 		}
 		padLinear(&p.X)
 		padLinear(&p.Y)

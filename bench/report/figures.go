@@ -44,7 +44,7 @@ func Figures(r bench.Results) []Figure {
 		}
 	}
 	d.focus = d.bounds[(len(d.bounds)-1)/2]
-	figures := slices.Concat(d.rateDistortion(), d.throughput(), d.stages(), d.histograms(), d.maps())
+	figures := slices.Concat(d.rateDistortion(), d.gains(), d.throughput(), d.stages(), d.histograms(), d.maps())
 	makeFileNames(figures)
 	return figures
 }

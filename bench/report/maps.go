@@ -35,7 +35,7 @@ func (d drawing) maps() (figures []Figure) {
 		values, errors := heatmap.Values(low, high), heatmap.Errors(1)
 		pictures := []picture{{shorten(field, 26), values.Paint(original.Width, original.Height, original.Values)}}
 		for _, r := range ofField {
-			title := fmt.Sprintf("%s, ratio %.1f", shorten(d.styles[r.Series()].label, 20), r.Ratio)
+			title := fmt.Sprintf("%s, ratio %.1f", shorten(d.styles[r.Series()].label, shortLabel), r.Ratio)
 			pictures = append(pictures, picture{title, errors.Paint(r.Errors.Width, r.Errors.Height, r.Errors.Values)})
 		}
 		figure := mapFigure(pictures, float64(original.Height)/float64(original.Width), values, errors)

@@ -55,7 +55,7 @@ func TestFiguresAndPage(t *testing.T) {
 	}
 	const maps = "error-maps-..-script-alert-1-script"
 	assert.Equal(t, []string{
-		"rate-distortion", "throughput-rel-0.01", "throughput-rel-0.001", "stages-cpu", "error-histograms",
+		"rate-distortion", "gain", "throughput-rel-0.01", "throughput-rel-0.001", "stages-cpu", "error-histograms",
 		maps, maps + "_2",
 	}, names)
 

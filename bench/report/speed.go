@@ -99,7 +99,7 @@ func (d drawing) stages() (figures []Figure) {
 			p := newPlot(way.name, "Milliseconds a GB", "")
 			var names []string
 			for i, series := range bars {
-				names = append(names, shorten(series[0].Codec, 28))
+				names = append(names, shorten(d.styles[series[0].Series()].label, 28))
 				legend = addBar(p, float64(i), stageTimes(series, way), legend)
 			}
 			p.NominalY(names...)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"image/color"
 	"math"
 	"slices"
@@ -65,9 +66,18 @@ func (p polygon) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 
 // A seriesStyle is how one series appears in every figure.
 type seriesStyle struct {
-	label string
+	label string // whole, for a legend
 	glyph draw.GlyphStyle
 	line  draw.LineStyle
+}
+
+// A name past shortLabel may be cut, so it gets a number by which the legends tell it from others.
+const shortLabel, longLabel = 20, 100
+
+func (s seriesStyle) addCurve(p *plot.Plot, points plotter.XYs) {
+	if len(points) > 0 {
+		p.Add(&plotter.Line{XYs: points, LineStyle: s.line}, &plotter.Scatter{XYs: points, GlyphStyle: s.glyph})
+	}
 }
 
 func (s seriesStyle) lineSample() plot.Thumbnailer   { return &plotter.Line{LineStyle: s.line} }
@@ -79,7 +89,7 @@ func stylesOf(rows []bench.Row) map[string]seriesStyle {
 	var own, elsewhere int
 	for _, series := range groupBy(rows, bench.Row.Series) {
 		r := series[0]
-		label := shorten(r.Codec, 40)
+		label := shorten(r.Codec, longLabel)
 		var marker polygon
 		var line draw.LineStyle
 		if isOwn(r) {
@@ -96,6 +106,9 @@ func stylesOf(rows []bench.Row) map[string]seriesStyle {
 			marker = markers[elsewhere%len(markers)]
 			line = draw.LineStyle{Color: muted[elsewhere%len(muted)], Width: 0.6, Dashes: []vg.Length{3, 2}}
 			elsewhere++
+		}
+		if len(label) > shortLabel && isOwn(r) {
+			label = fmt.Sprintf("[%d] %s", own, label)
 		}
 		styles[r.Series()] = seriesStyle{label, draw.GlyphStyle{Color: line.Color, Radius: 2.8, Shape: marker}, line}
 	}

@@ -62,9 +62,19 @@ func (c *Config) describe(data []byte) (chunkInfo, error) {
 	if frame.Job, err = frame.Header.Job(c.Resolve); err != nil {
 		return chunkInfo{}, err
 	}
-	chunk := chunkInfo{spec: codec.Spec(frame.Header.Codec, frame.Job.Options)}
-	chunk.choices, err = frame.Explain()
-	return chunk, err
+	explained, err := frame.Explain()
+	// A tuned option may differ from chunk to chunk, so it counts among the choices.
+	options, choices := maps.Clone(frame.Job.Options), codec.Options{}
+	for _, o := range frame.Job.Codec.Info().Options {
+		if o.Tuned && options[o.Name] != o.Frozen {
+			choices[o.Name] = options[o.Name]
+		}
+		if o.Tuned {
+			delete(options, o.Name)
+		}
+	}
+	maps.Copy(choices, explained)
+	return chunkInfo{spec: codec.Spec(frame.Header.Codec, options), choices: choices}, err
 }
 
 func (i *Info) add(chunk chunkInfo) {

@@ -67,3 +67,20 @@ func (s Search) paths() (paths []string) {
 	}
 	return append(paths, names...)
 }
+
+// Bind loads the library, and makes each Go function variable call the C function that its key names.
+// Those may be called from any thread.
+func (s Search) Bind(functions map[string]any) error {
+	library, err := s.Load()
+	if err != nil {
+		return err
+	}
+	for name, target := range functions {
+		function, err := library.Symbol(name)
+		if err != nil {
+			return err
+		}
+		Bind(target, function)
+	}
+	return nil
+}

@@ -17,19 +17,20 @@ type Scale struct {
 	colours   color.Palette // and then one for masked values
 }
 
-// Values returns a scale that grows lighter from low to high.
-func Values(low, high float64) Scale { return newScale(moreland.Kindlmann(), low, high) }
+// Values returns a scale that grows lighter from low to high. It ends in yellow, well short of a mask's white.
+func Values(low, high float64) Scale { return newScale(moreland.Kindlmann(), low, high, 0.85) }
 
 // Errors returns a scale that is blue below zero and red above it.
-func Errors(most float64) Scale { return newScale(moreland.SmoothBlueRed(), -most, most) }
+func Errors(most float64) Scale { return newScale(moreland.SmoothBlueRed(), -most, most, 1) }
 
-func newScale(m palette.ColorMap, low, high float64) Scale {
+// newScale uses a share of the map, from its start.
+func newScale(m palette.ColorMap, low, high, share float64) Scale {
 	const shades = 127
 	m.SetMin(0)
 	m.SetMax(shades - 1)
 	s := Scale{Low: low, High: high}
 	for shade := range shades {
-		c, _ := m.At(float64(shade)) // It lies within the map.
+		c, _ := m.At(share * float64(shade)) // It lies within the map.
 		s.colours = append(s.colours, color.RGBAModel.Convert(c))
 	}
 	s.colours = append(s.colours, color.White)

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/folding"
 	"github.com/gosz/gosz/internal/sample"
+	"github.com/gosz/gosz/stage/lorenzo"
 )
 
 // CoderOption is for a codec whose coder has a radius. See [Packs].
@@ -44,6 +45,9 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 	if job.Options, err = info.Resolve(job.Options); err != nil {
 		return job, err
 	}
+	if followsPaper(job.Options) && info.DualQuantization {
+		return job, nil
+	}
 	t := tuner{job: job, fold: info.Options[at], survey: newSurvey(job, a)}
 	if t.survey == nil {
 		return job, nil
@@ -72,6 +76,12 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 		return len(frame), err
 	})
 	return jobs[best], err
+}
+
+// followsPaper reports whether options ask for prediction as it was published, which leaves nothing to the data.
+func followsPaper(options codec.Options) bool {
+	mode, hasModes := options["mode"]
+	return hasModes && mode != "adaptive" || options[lorenzo.AxesOption.Name] == "all"
 }
 
 type tuner struct {

@@ -7,6 +7,7 @@
 package ans
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/gosz/gosz/internal/raw"
@@ -123,6 +124,27 @@ func (s *Symbols) SetNumbers(first int, step *Step, lanes uint32) {
 // SetBits sets a symbol to a value's own bits, as [Exact] or [Special].
 func (s *Symbols) SetBits(i int, context uint32, t Token, bits uint64) {
 	s.List[i], s.Wide[i] = symbol(context, t, s.ValueBits), bits
+}
+
+// All yields the symbols that are present, as [Step.Token] gives them. They must not have been counted.
+func (s *Symbols) All() iter.Seq2[Token, uint64] {
+	return func(yield func(Token, uint64) bool) {
+		for i, own := range s.List {
+			if own == Absent {
+				continue
+			}
+			t, number := own.token(), uint64(own)%(1<<inlineBits)
+			if own.width() > inlineBits {
+				number = s.Wide[i]
+			}
+			if t < anyNumber {
+				number += uint64(firsts[t]) << (own.width() - widths[t])
+			}
+			if !yield(t, number) {
+				return
+			}
+		}
+	}
 }
 
 // Count adds the symbols to counts, which has 32 entries for each context. It also shortens each special value that

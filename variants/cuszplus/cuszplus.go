@@ -57,7 +57,7 @@ type routed struct{ pipeline.Codec }
 // Explain gives the route that a payload took.
 func (c routed) Explain(h codec.Header, payload []byte) (codec.Options, error) {
 	if tune.Packs(h.Options) {
-		return nil, nil
+		return codec.Options{"route": "none"}, nil
 	}
 	r := c.Recipe(h.Shape, h.Options)
 	table, err := tiled.Stages{Grid: r.Grid, Coder: r.Fitter}.Table(payload)

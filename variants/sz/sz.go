@@ -77,22 +77,24 @@ func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	if tune.Packs(p.Options) {
 		return cuszp.Adaptive(src.Shape).Encode(dst, src, p)
 	}
-	// Its stages run inside and beside one another, and on samples too.
-	p.Clock, p.Visitor = nil, nil
+	p.Visitor = nil
+	onSamples, start := p, p.Clock.Start()
+	onSamples.Clock = nil
 	return payload.Wrap(dst, src, func(dst []byte) (_ []byte, err error) {
 		// The whole array is tuned once, when first needed, and the result serves its samples too.
-		tuning := sync.OnceValue(func() *spline.Tuning { return spline.Tune(src, p) })
+		tuning := sync.OnceValue(func() *spline.Tuning { return spline.Tune(src, onSamples) })
 		chosen := slices.Index(predictorNames, p.Options["predictor"])
 		if chosen < 0 {
 			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames),
 				func(i int, part codec.Array) (int, error) {
-					coded, err := encode(nil, i, tuning, part, p)
+					coded, err := encode(nil, i, tuning, part, onSamples)
 					return len(coded), err
 				})
 		}
 		if err != nil {
 			return dst, err
 		}
+		p.Clock.Lap("tune", start)
 		return encode(dst, chosen, tuning, src, p)
 	})
 }
@@ -103,6 +105,7 @@ func encode(dst []byte, predictor int, tuning func() *spline.Tuning, src codec.A
 		return dst, err
 	}
 	dst = binary.LittleEndian.AppendUint64(append(dst, byte(predictor)), uint64(len(stream)))
+	defer p.Clock.Lap("pass", p.Clock.Start())
 	return methods[p.Options["lossless"]].Append(dst, stream)
 }
 
@@ -124,11 +127,12 @@ func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
 		if err != nil {
 			return err
 		}
-		stream := make([]byte, size)
+		stream, start := make([]byte, size), p.Clock.Start()
 		if err := methods[p.Options["lossless"]].Fill(stream, coded[headSize:]); err != nil {
 			return err
 		}
-		p.Fills, p.Clock = fills, nil
+		p.Clock.Lap("pass", start)
+		p.Fills = fills
 		return recipe(predictor, dst.Shape, nil).Decode(dst, stream, p)
 	})
 }

@@ -78,10 +78,17 @@ type kernels struct {
 
 // NewKernels allocates a workspace of four to five times the array.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
+	return NewKernels(device, job, c.Stages, func(shape codec.Shape) Predictor { return c.Predictor(shape, job.Options) })
+}
+
+// NewKernels is [Codec.NewKernels] for a chain.
+func NewKernels(
+	device *gpu.Device, job codec.Job, stages string, predictorFor func(codec.Shape) Predictor,
+) (codec.Kernels, error) {
 	if job.Shape.Len() == 0 || job.Shape.Len() > maxLen {
 		return nil, codec.ErrNoKernels
 	}
-	predictor := c.Predictor(job.Shape, job.Options)
+	predictor := predictorFor(job.Shape)
 	own, ok := predictor.Launches(job.Type)
 	if !ok {
 		return nil, codec.ErrNoKernels
@@ -90,7 +97,7 @@ func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 	if err != nil {
 		return nil, err
 	}
-	k := &kernels{device: device, limits: limits, stages: c.Stages}
+	k := &kernels{device: device, limits: limits, stages: stages}
 	if err := cmp.Or(k.alloc(job, predictor.Sizes(), own), k.find(job, predictor.Sizes(), own)); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}

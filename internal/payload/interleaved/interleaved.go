@@ -16,6 +16,7 @@ import (
 	"github.com/gosz/gosz/internal/records"
 	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/stage/strips"
 )
 
 // A Predictor turns an array that is not empty into streams of symbols, and back.
@@ -59,16 +60,31 @@ var (
 
 // Encode appends the payload for src to dst, using all cores.
 func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	encode := func(dst []byte) ([]byte, error) { return c.encode(dst, src, p), nil }
+	encode := func(dst []byte) ([]byte, error) {
+		return Stages{Predictor: c.Predictor(src.Shape, p.Options)}.Encode(dst, src, p)
+	}
 	if c.Description.DualQuantization {
 		return payload.WrapSettled(dst, src, p, encode)
 	}
 	return payload.Wrap(dst, src, encode)
 }
 
-func (c Codec) encode(dst []byte, src codec.Array, p codec.Params) []byte {
-	predictor := c.Predictor(src.Shape, p.Options)
-	sizes := predictor.Sizes()
+// Decode sets every element of dst from a payload, using all cores.
+func (c Codec) Decode(dst codec.Array, data []byte, p codec.Params) error {
+	return payload.Unwrap(dst, data, p, func(data []byte, _ []float64) error {
+		return Stages{Predictor: c.Predictor(dst.Shape, p.Options)}.Decode(dst, data, p)
+	})
+}
+
+// Stages make what lies inside the wrapping. Their methods take arrays that are not empty.
+type Stages struct {
+	Predictor Predictor
+	Other     strips.Fitter // a coder in place of the interleaved one; may be nil
+}
+
+// Encode appends the streams of src to dst.
+func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	sizes := s.Predictor.Sizes()
 	list, wide := symbolsPool.Get(sizes.Streams*sizes.StreamLen), widePool.Get(sizes.Streams*sizes.StreamLen)
 	defer symbolsPool.Put(list)
 	defer widePool.Put(wide)
@@ -77,15 +93,18 @@ func (c Codec) encode(dst []byte, src codec.Array, p codec.Params) []byte {
 		start, end := i*sizes.StreamLen, (i+1)*sizes.StreamLen
 		streams[i] = ans.Symbols{List: list[start:end], Wide: wide[start:end], ValueBits: valueBits(src)}
 	}
-	model := predictor.Encode(streams, src, p)
+	model := s.Predictor.Encode(streams, src, p)
 
 	defer p.Clock.Lap("code", p.Clock.Start())
+	if s.Other != nil {
+		return encodeByOther(dst, s.Other, model, streams)
+	}
 	stored := ans.Fit(count(streams, sizes.Contexts))
 	tables, coded := ans.Load(stored), make([][]uint32, len(streams))
 	parallel.Each(len(streams), 1, func(i, _ int) { coded[i] = tables.Encode(nil, &streams[i]) })
 	asItIs := func(dst []uint32, i int) ([]uint32, payload.Entry) { return append(dst, coded[i]...), 0 }
 	return payload.AppendTiles(dst, records.Join(append(stored, model...)), len(streams),
-		func() (payload.Encoder, func()) { return asItIs, func() {} })
+		func() (payload.Encoder, func()) { return asItIs, func() {} }), nil
 }
 
 func valueBits(a codec.Array) uint8 { return uint8(8 * a.Type.Size()) }
@@ -106,35 +125,44 @@ func count(streams []ans.Symbols, contexts int) []uint32 {
 	return total
 }
 
-// Decode sets every element of dst from a payload, using all cores.
-func (c Codec) Decode(dst codec.Array, data []byte, p codec.Params) error {
-	return payload.Unwrap(dst, data, p, func(data []byte, _ []float64) error {
-		predictor := c.Predictor(dst.Shape, p.Options)
-		sizes := predictor.Sizes()
-		entries, body, err := payload.Split(data, sizes.Streams)
+// Decode is the inverse of [Stages.Encode].
+func (s Stages) Decode(dst codec.Array, data []byte, p codec.Params) error {
+	sizes := s.Predictor.Sizes()
+	if s.Other != nil {
+		model, streams, err := openByOther(data, s.Other, sizes)
 		if err != nil {
 			return err
 		}
-		for i, entry := range entries {
-			if entry > payload.Entry(len(body)) || i > 0 && entry < entries[i-1] {
-				return damage.Errorf("the index of the streams is malformed")
-			}
+		return s.restore(dst, model, streams, p)
+	}
+	entries, body, err := payload.Split(data, sizes.Streams)
+	if err != nil {
+		return err
+	}
+	for i, entry := range entries {
+		if entry > payload.Entry(len(body)) || i > 0 && entry < entries[i-1] {
+			return damage.Errorf("the index of the streams is malformed")
 		}
-		stored, ok := records.Split(body[:entries[0]], sizes.tableRecords()+sizes.ModelRecords)
-		if !ok {
-			return damage.Errorf("the records of the model do not fit their room")
+	}
+	stored, ok := records.Split(body[:entries[0]], sizes.tableRecords()+sizes.ModelRecords)
+	if !ok {
+		return damage.Errorf("the records of the model do not fit their room")
+	}
+	tables, streams := ans.Load(stored[:sizes.tableRecords()]), make([]ans.Source, sizes.Streams)
+	release := tables.PrepareDecoding()
+	defer release()
+	for i := range streams {
+		streams[i] = tables.NewDecoder(body[entries[i]:entries[i+1]], valueBits(dst))
+	}
+	return s.restore(dst, stored[sizes.tableRecords():], streams, p)
+}
+
+func (s Stages) restore(dst codec.Array, model [][]uint32, streams []ans.Source, p codec.Params) error {
+	s.Predictor.Decode(dst, model, streams, p)
+	for i, stream := range streams {
+		if !stream.IsDone() {
+			return damage.Errorf("stream %d of %d is malformed", i, len(streams))
 		}
-		tables, streams := ans.Load(stored[:sizes.tableRecords()]), make([]ans.Source, sizes.Streams)
-		defer tables.PrepareDecoding()()
-		for i := range streams {
-			streams[i] = tables.NewDecoder(body[entries[i]:entries[i+1]], valueBits(dst))
-		}
-		predictor.Decode(dst, stored[sizes.tableRecords():], streams, p)
-		for i, stream := range streams {
-			if !stream.IsDone() {
-				return damage.Errorf("stream %d of %d is malformed", i, len(streams))
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }

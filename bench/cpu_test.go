@@ -1,7 +1,6 @@
 package bench_test
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -9,9 +8,7 @@ import (
 	"slices"
 	"testing"
 	"time"
-	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz"
@@ -19,6 +16,7 @@ import (
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/peers"
 )
 
 // A trip is a way in and a way out, between buffers that stay.
@@ -26,40 +24,17 @@ type trip [2]func()
 
 // libzfp makes trips through the system's zfp library, so that neither files nor a program's start count against it.
 func libzfp(b *testing.B) func(a, decoded codec.Array, bound float64) trip {
-	library, err := purego.Dlopen("libzfp.so.1", purego.RTLD_NOW)
-	if err != nil {
+	if err := peers.LoadZFP(); err != nil {
 		b.Skip(err)
 	}
-	call := func(name string, args ...uintptr) uintptr {
-		function, err := purego.Dlsym(library, name)
-		require.NoError(b, err)
-		result, _, _ := purego.SyscallN(function, args...)
-		return result
-	}
-	var setAccuracy func(stream uintptr, tolerance float64) float64
-	purego.RegisterLibFunc(&setAccuracy, library, "zfp_stream_set_accuracy")
 	return func(a, decoded codec.Array, bound float64) trip {
-		var pinner runtime.Pinner
-		b.Cleanup(pinner.Unpin)
-		address := func(data []byte) uintptr {
-			pinner.Pin(&data[0])
-			return uintptr(unsafe.Pointer(&data[0]))
-		}
-		buffer := make([]byte, 2*len(a.Data))
-		stream := call("zfp_stream_open", call("stream_open", address(buffer), uintptr(len(buffer))))
-		setAccuracy(stream, bound)
-		direction := func(name string, a codec.Array) func() {
-			args := []uintptr{address(a.Data), uintptr(2 + a.Type.Size()/4)}
-			for _, extent := range slices.Backward(a.Shape) {
-				args = append(args, uintptr(extent))
-			}
-			field := call(fmt.Sprintf("zfp_field_%dd", len(a.Shape)), args...)
-			return func() {
-				call("zfp_stream_rewind", stream)
-				require.NotZero(b, call(name, stream, field))
-			}
-		}
-		return trip{direction("zfp_compress", a), direction("zfp_decompress", decoded)}
+		z, err := peers.ZFP(a, decoded, bound)
+		require.NoError(b, err)
+		b.Cleanup(func() { require.NoError(b, z.Close()) })
+		return trip{func() {
+			_, err := z.Compress()
+			require.NoError(b, err)
+		}, func() { require.NoError(b, z.Decompress()) }}
 	}
 }
 
@@ -131,7 +106,7 @@ func BenchmarkCPU(b *testing.B) {
 		return all
 	}
 	b.Run("zfp", func(b *testing.B) { report(b, 1, fields, libzfp(b)) })
-	for _, name := range []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi", "sz"} {
+	for _, name := range []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi", "sz", "lpc", "lpi"} {
 		b.Run(name+"/one", func(b *testing.B) { report(b, 1, fields, ours(b, name)) })
 		b.Run(name+"/two", func(b *testing.B) { report(b, 2, fields, ours(b, name)) })
 		b.Run(name+"/tenfold", func(b *testing.B) { report(b, 1, tenfold(), ours(b, name)) })
