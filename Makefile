@@ -73,7 +73,7 @@ lint: toolkit
 	cd internal/simd/generate && go vet . && golangci-lint run
 	@! git grep -nE '.{121}' -- '*.cu' '*.cuh' '*.cc' '*.[ch]' || { echo "those lines pass 120 columns"; exit 1; }
 	ruff check
-	ruff format --check bindings
+	ruff format --check bindings bench
 	mypy
 
 cross: toolkit

@@ -167,9 +167,6 @@ func TestTheArchiveNamesWhatAutoChose(t *testing.T) {
 	info, err := gosz.Inspect(data)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"cuszi:zero-runs=true"}, info.Codecs)
-
-	_, err = gosz.NewPlan[float32](gputest.Simulator(t), info.Shape, gosz.Abs(1), gosz.WithCodec("auto"))
-	assert.ErrorContains(t, err, "name the codec for a plan")
 }
 
 func TestLosslessCodecsNeedNoBound(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/cdm"
 )
 
 // A Hint is what the caller knows of a file. A zero type or shape is taken from the file, or from a raw file's name.
@@ -51,6 +52,7 @@ type File struct {
 	Stream io.Reader
 
 	closer io.Closer
+	spool  *cdm.Spool // nil for most
 }
 
 // Options returns what the file tells a compressor: its missing data, its metadata and the order of its axes.
@@ -93,7 +95,7 @@ func (f *File) Close() error {
 	if f.closer == nil {
 		return nil
 	}
-	return f.closer.Close()
+	return errors.Join(f.spool.Close(), f.closer.Close())
 }
 
 // Read returns all of a file's array, in memory order.

@@ -98,13 +98,14 @@ func withComplex(file *hdf5.File) cdm.Contents {
 }
 
 // ownReader returns the function that fills data with a variable's elements from number `index` on, in their own type.
-func ownReader(file *hdf5.File, v cdm.Variable, t codec.Type) func(data []byte, index int) error {
+func (f *File) ownReader(file *hdf5.File, v cdm.Variable, t codec.Type) func(data []byte, index int) error {
+	readBox := f.spooled(v, t.Size(), file.ReadOwn)
 	// The bytes of an element make one more axis, which every box takes whole.
 	bytes := cdm.Variable{Dimensions: append(slices.Clip(v.Dimensions), cdm.Dimension{Len: t.Size()})}
 	bytes.Type = cdm.Uint8
 	return func(data []byte, index int) error {
 		for box, part := range bytes.Boxes(data, index*t.Size()) {
-			if err := file.ReadOwn(v, box[:len(v.Dimensions)], part); err != nil {
+			if err := readBox(box[:len(v.Dimensions)], part); err != nil {
 				return fmt.Errorf("variable %s: %w", v.Path, err)
 			}
 		}

@@ -119,9 +119,10 @@ func openContainer(name string, classic bool, variable string) (cdm.File, error)
 // take makes f read a variable, and returns the description of the values that it gives. If own is not zero,
 // the file is an HDF5 file, and the values have that type.
 func (f *File) take(file cdm.File, stored cdm.Variable, own codec.Type) cdm.Variable {
+	readBox := f.spooled(stored, stored.Type.Size(), file.Read)
 	read := func(data []byte, index int) error {
 		for box, part := range stored.Boxes(data, index) {
-			if err := file.Read(stored, box, part); err != nil {
+			if err := readBox(box, part); err != nil {
 				return fmt.Errorf("variable %s: %w", stored.Path, err)
 			}
 		}
@@ -137,7 +138,7 @@ func (f *File) take(file cdm.File, stored cdm.Variable, own codec.Type) cdm.Vari
 	}
 	f.Type, _ = elementType(cf.ReadAs(v).String()) // choose has checked it.
 	if own != 0 {
-		f.Type, read = own, ownReader(file.(*hdf5.File), stored, own)
+		f.Type, read = own, f.ownReader(file.(*hdf5.File), stored, own)
 	}
 	f.Fills = heldBy(f.Type, f.Fills)
 	f.At = readerAtFunc(func(data []byte, offset int64) (int, error) {
@@ -151,6 +152,20 @@ func (f *File) take(file cdm.File, stored cdm.Variable, own codec.Type) cdm.Vari
 		return len(data), nil
 	})
 	return v
+}
+
+// spoolFrom is the size of the largest slab. If the chunks that one meets take more, they reach into other slabs.
+const spoolFrom = 64 << 20
+
+// spooled returns a reader of the boxes of a variable's runs, which decompresses each chunk once.
+func (f *File) spooled(
+	v cdm.Variable, elementSize int, read func(cdm.Variable, codec.Region, []byte) error,
+) func(codec.Region, []byte) error {
+	direct := func(box codec.Region, data []byte) error { return read(v, box, data) }
+	if f.spool = cdm.NewSpool(v.Shape(), v.Chunk, elementSize, spoolFrom, direct); f.spool == nil {
+		return direct
+	}
+	return f.spool.Read
 }
 
 func loadCoordinates(file cdm.File, v cdm.Variable) (coordinates []cdm.Variable, err error) {

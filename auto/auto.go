@@ -1,6 +1,7 @@
 // Package auto picks, among the codecs that it is given, the one that will make an array smallest.
 //
 // It compresses a sample with each on the CPU and compares the sizes, so the choice is the same whatever does the rest.
+// Only a plan, whose array is on a GPU, tries them there.
 package auto
 
 import (
@@ -14,7 +15,7 @@ import (
 	"github.com/gosz/gosz/internal/tune"
 )
 
-// blocks is the size of the sample, which comes to two million values.
+// blocks is the most that a close race takes, which comes to two million values.
 const blocks = 8
 
 type chooser struct {
@@ -69,13 +70,22 @@ func (c *chooser) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, e
 	return codec.EncodeFrame(dst, chosen, src, p)
 }
 
+// named returns nil if no candidate has the name.
+func named(candidates []codec.Codec, name string) codec.Codec {
+	for _, candidate := range candidates {
+		if candidate.Info().Name == name {
+			return candidate
+		}
+	}
+	return nil
+}
+
 func (c *chooser) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
 	err := codec.DecodeFrame(dst, payload, func(name string) (codec.Codec, error) {
-		at := slices.IndexFunc(c.candidates, func(candidate codec.Codec) bool { return candidate.Info().Name == name })
-		if at < 0 {
-			return nil, fmt.Errorf("%w: %q is not one of the candidates", codec.ErrCorrupt, name)
+		if candidate := named(c.candidates, name); candidate != nil {
+			return candidate, nil
 		}
-		return c.candidates[at], nil
+		return nil, fmt.Errorf("%w: %q is not one of the candidates", codec.ErrCorrupt, name)
 	})
 	// The outer header has vouched for the type, the shape and the version.
 	if errors.Is(err, codec.ErrMismatch) || errors.Is(err, codec.ErrNewerFormat) {

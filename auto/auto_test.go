@@ -8,9 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/auto"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/variants/cuszi"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/cuszplus"
@@ -45,4 +48,40 @@ func TestASampleFindsTheSmallest(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, chosen.Info().Name, name)
 	}
+}
+
+func TestAPlanChoosesInEachCall(t *testing.T) {
+	shape, r := codec.Shape{40, 64}, rand.New(rand.NewPCG(1, 2))
+	smooth, blank := codec.NewArray(codec.Float32, shape), codec.NewArray(codec.Float32, shape)
+	for i := range shape.Len() {
+		smooth.Set(i, math.Sin(float64(i%64)/5)*math.Cos(float64(i/64)/3)+r.Float64()/500)
+	}
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		frame, decoded := gputest.Alloc(t, device, 2*len(smooth.Data)), gputest.Alloc(t, device, len(smooth.Data))
+		sources := []gpu.Buffer{gputest.Upload(t, device, smooth.Data), gputest.Upload(t, device, blank.Data)}
+		before := device.Allocated()
+		plan, err := gosz.NewPlan[float32](device, shape, gosz.Abs(1e-3), gosz.WithCodec("auto"))
+		require.NoError(t, err)
+		var names []string
+		for i, a := range []codec.Array{smooth, blank} {
+			size, err := plan.Compress(frame, sources[i], gpu.Stream{})
+			require.NoError(t, err)
+			data := make([]byte, size)
+			require.NoError(t, device.Download(data, frame, gpu.Stream{}))
+			parts, err := codec.ParseFrame(data)
+			require.NoError(t, err)
+			names = append(names, parts.Header.Codec)
+
+			onHost, err := gosz.DecompressArray(data)
+			require.NoError(t, err)
+			require.NoError(t, codectest.CheckValues(a, onHost, 1e-3, nil))
+			require.NoError(t, plan.Decompress(decoded, frame, gpu.Stream{}))
+			got := make([]byte, len(a.Data))
+			require.NoError(t, device.Download(got, decoded, gpu.Stream{}))
+			assert.Equal(t, onHost.Data, got)
+		}
+		assert.NotEqual(t, names[0], names[1])
+		require.NoError(t, plan.Close())
+		assert.Equal(t, before, device.Allocated())
+	})
 }

@@ -52,6 +52,14 @@ type Chooser interface {
 	Choose(src Array, p Params) (Codec, error)
 }
 
+// A DeviceChooser is a chooser that can also choose for an array in device memory.
+type DeviceChooser interface {
+	Chooser
+
+	// NewChoosingKernels returns kernels that make and read whole frames of the chosen codecs, for any job.
+	NewChoosingKernels(device *gpu.Device, job Job) (Kernels, error)
+}
+
 // An Explainer is a codec that makes choices from the data, and can say which a frame took.
 type Explainer interface {
 	Codec

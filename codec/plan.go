@@ -30,26 +30,28 @@ type Plan struct {
 
 var errClosed = errors.New("the plan is closed")
 
-// NewPlan prepares a job on a device. The job's codec must be [Accelerated].
+// NewPlan prepares a job on a device. The job's codec must be [Accelerated], or a [DeviceChooser].
 func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 	job, err := job.resolve()
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := job.Codec.(Chooser); ok {
-		return nil, fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan",
-			job.Codec.Info().Name)
-	}
 	if job.NeedsHost() {
 		return nil, fmt.Errorf("a plan takes no valid range, and at most %d fill values with a point-wise bound: "+
 			"declare the flags as fill values, or compress from host memory", pointwise.MaxFills)
 	}
-	accelerated, ok := job.Codec.(Accelerated)
-	if !ok {
-		return nil, fmt.Errorf("codec %s runs on the CPU only", job.Codec.Info().Name)
-	}
 	p := &Plan{device: device, job: job}
-	if p.kernels, err = newKernels(device, accelerated, job); err != nil {
+	switch c := job.Codec.(type) {
+	case DeviceChooser:
+		p.kernels, err = c.NewChoosingKernels(device, job)
+	case Chooser:
+		err = fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan", c.Info().Name)
+	case Accelerated:
+		p.kernels, err = newKernels(device, c, job)
+	default:
+		err = fmt.Errorf("codec %s runs on the CPU only", c.Info().Name)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if p.result, err = device.AllocPinned(ResultSize); err == nil {

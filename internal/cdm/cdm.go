@@ -64,8 +64,9 @@ type Variable struct {
 	Fill   *Value `json:"fill,omitempty"`    // an HDF5 dataset's own fill value, which needs no attribute
 	NoFill bool   `json:"no_fill,omitempty"` // whether points that were never written are left undefined
 
-	Scales  []string `json:"-"` // the paths of the HDF5 dimension scales that are attached to it
-	Problem error    `json:"-"` // why its elements cannot be read, where that is known beforehand
+	Chunk   codec.Shape `json:"-"` // nil unless it is stored in chunks
+	Scales  []string    `json:"-"` // the paths of the HDF5 dimension scales that are attached to it
+	Problem error       `json:"-"` // why its elements cannot be read, where that is known beforehand
 }
 
 // Group returns the path of the variable's group.

@@ -43,6 +43,16 @@ type Dataset struct {
 	object id // while it is open for reading
 }
 
+// chunk returns nil for a dataset that has no chunks.
+func (s *session) chunk(properties id, rank int) codec.Shape {
+	if s.call("H5Pget_layout", properties) != chunked {
+		return nil
+	}
+	chunk := make(codec.Shape, rank)
+	s.call("H5Pget_chunk", properties, rank, dynlib.First(chunk))
+	return chunk
+}
+
 func (d *Dataset) describe(s *session, object id) {
 	space, stored := s.open("H5Dget_space", object), s.open("H5Dget_type", object)
 	properties := s.open("H5Dget_create_plist", object)
@@ -53,10 +63,7 @@ func (d *Dataset) describe(s *session, object id) {
 
 	layout := s.call("H5Pget_layout", properties)
 	d.Elsewhere = layout == virtual || s.call("H5Pget_external_count", properties) > 0
-	if layout == chunked {
-		d.Chunk = make(codec.Shape, len(d.Shape))
-		s.call("H5Pget_chunk", properties, len(d.Chunk), dynlib.First(d.Chunk))
-	}
+	d.Chunk = s.chunk(properties, len(d.Shape))
 	for i := range s.call("H5Pget_nfilters", properties) {
 		d.Filters = append(d.Filters, s.call("H5Pget_filter2", properties, i, 0, 0, 0, 0, 0, 0))
 	}

@@ -98,6 +98,7 @@ func (f *File) describe(s *session, object id, d *dataset) {
 	default:
 		d.Type = e.Type
 		d.Fill = s.fill(object, e)
+		d.Chunk = s.chunk(s.open("H5Dget_create_plist", object), len(d.shape))
 	}
 	d.NoFill = d.Fill == nil
 	all := f.attributes(s, object)

@@ -21,7 +21,8 @@ type file struct {
 }
 
 // Open lists a local file's contents. For a NetCDF-4 file, datasets are its variables as libhdf5 sees them.
-// They tell two things that libnetcdf hides: how much of a variable was written, and a fill value with no attribute.
+// They give the chunks, and two things that libnetcdf hides: how much of a variable was written, and a fill value with
+// no attribute.
 func Open(name string, datasets []cdm.Variable) (cdm.File, error) {
 	// The library would take a name such as https://host/x for an address. An absolute path is never one.
 	name, err := filepath.Abs(name)
@@ -95,7 +96,7 @@ func (f *file) addVariable(s *session, h handle, groupPath string) {
 		v.Dimensions = append(v.Dimensions, d)
 	}
 	s.call("nc_inq_var_fill", h.group, h.id, dynlib.To(&noFill), 0)
-	v.NoFill = noFill != 0
+	v.NoFill, v.Chunk = noFill != 0, f.datasets[v.Path].Chunk
 	if own := f.datasets[v.Path].Fill; own != nil && own.Type == v.Type && !bytes.Equal(own.Bytes, fillOf(v)) {
 		v.Fill = own
 	}
