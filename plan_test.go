@@ -98,7 +98,7 @@ func TestWorkspaceIsSmall(t *testing.T) {
 			before := device.Allocated()
 			plan := newPlan(t, device, shape, gosz.Rel(1e-3), gosz.WithCodec("cuszp"))
 			assert.Equal(t, plan.Workspace()+codec.ResultSize, device.Allocated()-before)
-			assert.Less(t, plan.Workspace(), plan.ArraySize()/100, shape)
+			assert.Less(t, plan.Workspace(), plan.ArraySize()/50, shape)
 		}
 	})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/gosz/gosz/internal/tune"
 )
 
-// blocks is the most that a close race takes, which comes to two million values.
+// blocks is the most that a race takes, which comes to two million values.
 const blocks = 8
 
 type chooser struct {

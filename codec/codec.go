@@ -52,7 +52,8 @@ type Chooser interface {
 	Choose(src Array, p Params) (Codec, error)
 }
 
-// A DeviceChooser is a chooser that can also choose for an array in device memory.
+// A DeviceChooser is a chooser that can also choose for an array in device memory. It goes by size alone, so its choice
+// for one chunk of an archive may also serve for the next that look alike.
 type DeviceChooser interface {
 	Chooser
 

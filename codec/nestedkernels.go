@@ -41,14 +41,17 @@ func newNestedKernels(device *gpu.Device, c Accelerated, job Job) (_ Kernels, er
 		config.PointwiseBound = job.Bound.Value
 	}
 	k := &nestedKernels{job: job, device: device}
-	if k.limits, err = outer.NewLimits(device); err != nil {
+	if k.inner, err = newKernels(device, c, inner); err != nil {
 		return nil, err
 	}
-	if k.types, err = narrow.OnDevice(device, config, k.limits); err != nil {
-		return nil, errors.Join(err, k.limits.Close())
+	if fusing, ok := k.inner.(narrow.Fusing); ok && fusing.Widens(config.Type) {
+		config.Fused = fusing
 	}
-	if k.inner, err = newKernels(device, c, inner); err != nil {
-		return nil, errors.Join(err, k.types.Close(), k.limits.Close())
+	if k.limits, err = outer.NewLimits(device); err != nil {
+		return nil, errors.Join(err, k.inner.Close())
+	}
+	if k.types, err = narrow.OnDevice(device, config, k.limits); err != nil {
+		return nil, errors.Join(err, k.inner.Close(), k.limits.Close())
 	}
 	k.onHost = slices.ContainsFunc(k.Steps(), func(s Step) bool { return s.OnHost })
 	return k, nil
@@ -60,7 +63,7 @@ func (k *nestedKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream
 	}
 	room := k.types.Inner(dst)
 	room.Size = min(room.Size, verbatimSize(k.job.Type, k.job.Shape))
-	if err := k.inner.Encode(room, k.types.Floats(), k.types.InnerResult(), s); err != nil {
+	if err := k.inner.Encode(room, k.types.Input(src), k.types.InnerResult(), s); err != nil {
 		return err
 	}
 	return k.types.CloseFrame(dst, src, result, s)
@@ -86,7 +89,7 @@ func (k *nestedKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gp
 		}
 	}
 	if isCoded {
-		if err := k.inner.Decode(k.types.Floats(), k.types.Inner(src), k.types.InnerResult(), s); err != nil {
+		if err := k.inner.Decode(k.types.Input(dst), k.types.Inner(src), k.types.InnerResult(), s); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/fzgpu"
 )
 
 // worst is a codec that spends all of its bound: it moves every finite value by that much, in one direction.
@@ -149,6 +150,19 @@ func TestPlansTakeEveryType(t *testing.T) {
 	})
 }
 
+// cuszp widens them as it loads them, in each layout. fzgpu gets them from a pass of their own.
+func TestHalvesInEveryLayout(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, d *gpu.Device) {
+		for i, shape := range []codec.Shape{{9, 40, 64}, {130, 132}, {9, 33, 35}, {17000}} {
+			a := waves([]codec.Type{codec.BFloat16, codec.Float16}[i%2], shape)
+			a.Set(4321, math.NaN())
+			for _, c := range []codec.Codec{cuszp.Codec, fzgpu.Codec} {
+				codectest.Suite{Codec: c}.CheckType(t, d, a, codec.Job{Bound: codec.Abs(0.3)})
+			}
+		}
+	})
+}
+
 // Sorted, every value compresses, so the frames hold what the kernels made of each.
 func TestKernelsMapEveryValueAsTheCPUDoes(t *testing.T) {
 	s := codectest.Suite{Codec: cuszp.Codec}
@@ -185,7 +199,8 @@ func TestNestedFramesSurviveDamageAndShortBuffers(t *testing.T) {
 				size, err := plan.Compress(gputest.Alloc(t, d, capacity), array, gpu.Stream{})
 				require.ErrorIs(t, err, codec.ErrShortBuffer)
 				require.Equal(t, len(frame), size)
-				require.Error(t, plan.Decompress(array, gputest.Upload(t, d, frame[:capacity]), gpu.Stream{}))
+				cut := gputest.Upload(t, d, frame[:capacity])
+				require.Error(t, plan.Decompress(gputest.Alloc(t, d, array.Size), cut, gpu.Stream{}))
 			}
 			onDevice := gputest.Alloc(t, d, len(frame))
 			_, err = plan.Compress(onDevice, array, gpu.Stream{})

@@ -36,10 +36,11 @@ type Device struct {
 	context   uintptr
 	translate func(*Module) ([]byte, error)
 
-	allocated atomic.Int64
-	ring      ring
-	profile   atomic.Pointer[profile]
-	profiling sync.Mutex
+	allocated   atomic.Int64
+	ring        ring
+	sparePinned chan Pinned
+	profile     atomic.Pointer[profile]
+	profiling   sync.Mutex
 
 	mu      sync.Mutex
 	modules map[*Module]uintptr
@@ -137,6 +138,7 @@ func open(drv driver, ordinal int) (*Device, error) {
 		return nil, fmt.Errorf("%w: asked for gpu:%d, but the driver sees %d device(s)", ErrUnavailable, ordinal, count)
 	}
 	d := &Device{driver: drv, modules: map[*Module]uintptr{}, ring: newRing(), translate: (*Module).unpack}
+	d.sparePinned = make(chan Pinned, sparePinnedCount)
 	if d.info, err = drv.describe(ordinal); err != nil {
 		return nil, err
 	}

@@ -230,17 +230,26 @@ GOSZ_DEVICE void advance(T*& p, u32 a, u32 b) {
 #endif
 }
 
-// Loads p[index] from global memory, which the kernel may have written. The address takes one instruction, where the
-// compiler's own would take three.
+// Returns p + index, in global memory, in at most two instructions. The compiler's own arithmetic takes up to four.
 template <class T>
-GOSZ_DEVICE T load_at(const T* p, int index) {
+GOSZ_DEVICE T* address_of(T* p, u32 index) {
 #if GOSZ_ARCH
-  const T* at;
-  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(at) : "r"(index), "n"(int(sizeof(T))), "l"(p));
+  T* at;
+  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(at) : "r"(index), "n"(int(sizeof(T))), "l"(p));
   __builtin_assume(__isGlobal(at));
-  return *at;
+  return at;
 #else
-  return p[index];
+  return p + index;
+#endif
+}
+
+// Adds the products of the two halves of x with two bytes of `weights`, the low or the high ones, to a sum.
+template <bool kHigh>
+GOSZ_DEVICE u32 add_products(u32 x, u32 weights, u32 sum) {
+#if GOSZ_ARCH
+  return kHigh ? __dp2a_hi(x, weights, sum) : __dp2a_lo(x, weights, sum);
+#else
+  return sum + u16(x) * u8(weights >> 16 * kHigh) + (x >> 16) * u8(weights >> (16 * kHigh + 8));
 #endif
 }
 

@@ -87,10 +87,26 @@ func (p Pinned) Buffer() Buffer {
 
 // AllocPinned returns size bytes of uninitialized pinned memory.
 func (d *Device) AllocPinned(size int) (Pinned, error) {
-	p, err := d.pin(size)
-	d.allocated.Add(int64(len(p)))
-	return p, err
+	if size <= 0 || size > sparePinnedSize {
+		p, err := d.pin(size)
+		d.allocated.Add(int64(len(p)))
+		return p, err
+	}
+	var p Pinned
+	select {
+	case p = <-d.sparePinned:
+	default:
+		var err error
+		if p, err = d.pin(sparePinnedSize); err != nil {
+			return nil, err
+		}
+	}
+	d.allocated.Add(int64(size))
+	return p[:size], nil
 }
+
+// Pinning takes over a millisecond however little it is, and every plan needs a few bytes. So small blocks are kept.
+const sparePinnedSize, sparePinnedCount = 64, 64
 
 func (d *Device) pin(size int) (Pinned, error) {
 	var p unsafe.Pointer
@@ -108,6 +124,14 @@ func (d *Device) pin(size int) (Pinned, error) {
 func (d *Device) FreePinned(p Pinned) error {
 	if p == nil {
 		return nil
+	}
+	if cap(p) == sparePinnedSize {
+		select {
+		case d.sparePinned <- p[:cap(p)]:
+			d.allocated.Add(-int64(len(p)))
+			return nil
+		default:
+		}
 	}
 	err := d.enter(func() error { return d.driver.freePinned(unsafe.Pointer(unsafe.SliceData(p))) })
 	if err == nil {

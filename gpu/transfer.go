@@ -21,14 +21,30 @@ type slot struct {
 	stream Stream
 }
 
-type ring chan *slot
+// A ring has the slots that are free: those that have been used, and those that have not.
+type ring struct{ used, fresh chan *slot }
 
 func newRing() ring {
-	r := make(ring, slotCount)
+	r := ring{make(chan *slot, slotCount), make(chan *slot, slotCount)}
 	for range slotCount {
-		r <- new(slot)
+		r.fresh <- new(slot)
 	}
 	return r
+}
+
+// take prefers a slot that is pinned already, so that small copies pay for only one.
+func (r ring) take() *slot {
+	select {
+	case s := <-r.used:
+		return s
+	default:
+	}
+	select {
+	case s := <-r.used:
+		return s
+	case s := <-r.fresh:
+		return s
+	}
 }
 
 // Upload waits for the work queued on s, then copies src to the start of dst. It returns when the bytes are there.
@@ -51,8 +67,8 @@ func (d *Device) transfer(host []byte, device Buffer, s Stream, up bool) error {
 		return err
 	}
 	return parallel.Ranges(len(host), slotSize, func(start, end int) error {
-		via := <-d.ring
-		defer func() { d.ring <- via }()
+		via := d.ring.take()
+		defer func() { d.ring.used <- via }()
 		if err := d.prepare(via); err != nil {
 			return err
 		}

@@ -88,7 +88,7 @@ GOSZ_DEVICE void quantize(const Call& call, Staging* staging, Shared& shared) {
   Bits<T> values[kBlockLen];
   transfer::load(values, array, tile, shared.rows);
   Block block;
-  quantize_tile(block, values, array, tile, Quantizer<T>(call.limits), shared);
+  quantize_tile(block, values, Floats<T>(call.array), tile, Quantizer<T>(call.limits), shared);
   staging->store(block, shared.rows);
   if (threadIdx.x == 0) staging->prediction() = {};
   if (threadIdx.x == 0 && blockIdx.x == 0) staging->fault = 0, staging->version = frame::kVersion;

@@ -1,9 +1,9 @@
 // Decompresses one tile. The twin of decode.go.
 #pragma once
 
+#include "pipeline/elements.cuh"
 #include "pipeline/layout.cuh"
 #include "stage/exceptions/exceptions.cuh"
-#include "stage/tile/transfer.cuh"
 
 namespace gosz {
 
@@ -57,8 +57,9 @@ GOSZ_DEVICE void prefetch_words(const Call& call, u64 end) {
 }
 
 // Returns whether the warp's part of the tile is well formed.
-template <class T, class Predictor, class Coder>
-GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Coder& coder, Shared& shared) {
+template <class T, class Elements, class Predictor, class Coder>
+GOSZ_DEVICE bool decode_checked(const Call& call, const Elements& array, const Predictor& predictor, Coder& coder,
+                                Shared& shared) {
   using B = Bits<T>;
   constexpr u32 kValueWords = sizeof(T) / 4;
   if (call.capacity < 4 * call.body()) return false;
@@ -76,7 +77,6 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   if (blockIdx.x == 0 && call.table && call.table->state == StoredTable::kDamaged) return false;
   prefetch_words(call, end);
 
-  B* array = static_cast<B*>(call.array);
   const Tile<Predictor::kLine> tile(call.grid, blockIdx.x);
   const u32* src = call.frame + call.body() + entry.start();
   B values[kBlockLen];
@@ -89,13 +89,13 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Predictor& predictor, Co
   } else if (entry.form() == kPlain && words == tile.size() * kValueWords) {
     const auto clamp = clamping(call, trailer::payload_range<T>(call.frame));
     for (u32 i = threadIdx.x; i < tile.size(); i += kThreads) {
-      array[tile.index_in_tile(i)] = clamp(exceptions::get_value<B>(src + i * kValueWords));
+      array.set(tile.index_in_tile(i), clamp(exceptions::get_value<B>(src + i * kValueWords)));
     }
     return true;
   } else {
     return false;
   }
-  transfer::store(array, values, tile, shared.rows);
+  array.store(values, tile, shared.rows);
   return true;
 }
 
@@ -106,14 +106,20 @@ GOSZ_DEVICE u32 hashing_blocks(const Call& call) {
   return lesser(greater(lesser(runs + 1, 64u), runs / 16), call.tiles);
 }
 
-template <class T, class Predictor, class Coder>
-GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+template <class T, class Elements, class Predictor, class Coder>
+GOSZ_DEVICE void decode_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
+                             Shared& shared) {
   const bool is_whole = trailer::check(*call.seal, call.frame, call.capacity, hashing_blocks(call));
   if (!is_whole) {
     frame::report(call.result, false, call.frame, call.capacity, call.workspace->header, call.header_words);
   }
-  const bool ok = decode_checked<T>(call, predictor, coder, shared);
+  const bool ok = decode_checked<T>(call, array, predictor, coder, shared);
   frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
+}
+
+template <class T, class Predictor, class Coder>
+GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+  decode_tile<T>(call, Floats<T>(call.array), predictor, coder, shared);
 }
 
 }  // namespace gosz

@@ -1,15 +1,15 @@
 // Compresses one tile in one pass over its values. The twin of encode.go.
 #pragma once
 
+#include "pipeline/elements.cuh"
 #include "pipeline/layout.cuh"
 #include "stage/exceptions/exceptions.cuh"
-#include "stage/tile/transfer.cuh"
 
 namespace gosz {
 
 // Sets the block to the values' codes, and returns the strip's exceptions. The whole warp must call it.
-template <class T, bool kLine>
-GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Bits<T>* array,
+template <class T, class Elements, bool kLine>
+GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Elements& array,
                                                  const Tile<kLine>& tile, const Quantizer<T>& quantizer,
                                                  Shared& shared) {
   int note;
@@ -17,7 +17,7 @@ GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)
   bool meets_fills;
   const u32 missed = quantizer.quantize(values, tile.valid, note, range, meets_fills);
   if (lane() == 0) shared.range<T>(warp()) = range, shared.meets_fills[warp()] = meets_fills;
-  const exceptions::Section<T> section(values, missed, tile.valid, note, array + tile.origin);
+  const exceptions::Section<T> section(values, missed, tile.valid, note, [&] { return array.at(tile.origin); });
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
   if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid);
@@ -40,21 +40,18 @@ GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor:
   return prediction;
 }
 
-template <class T, class Predictor, class Coder>
-GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+template <class T, class Elements, class Predictor, class Coder>
+GOSZ_DEVICE void write_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
+                            Shared& shared) {
   using B = Bits<T>;
   constexpr bool kLine = Predictor::kLine;
   constexpr u32 kValueWords = sizeof(T) / 4;
-  const B* array = static_cast<const B*>(call.array);
   const Tile<kLine> tile(call.grid, blockIdx.x);
   const Quantizer<T> quantizer(call.limits);
   scan::LookBack look_back(call.slots);
 
   B values[kBlockLen];
-  if (kLine) transfer::prefetch_ahead<kLine>(array, call.grid);
-  transfer::load(values, array, tile, shared.rows);
-  // Bricks are not needed at once, so this hides behind their loads.
-  if (!kLine) transfer::prefetch_ahead<kLine>(array, call.grid);
+  array.load(values, tile, shared.rows);
   coder.begin_encoding();
 
   Block block;
@@ -105,7 +102,7 @@ GOSZ_DEVICE void write_tile(const Call& call, const Predictor& predictor, Coder 
   const Tile<kLine> same_tile(call.grid, shared.index);
   const Quantizer<T> same_quantizer(shared.limits);
   const bool meets_fills = any_lane(shared.meets_fills[lane() % kWarps]);
-  const auto settled = [&](u64 index) { return same_quantizer.settle(load_constant(array + index), meets_fills); };
+  const auto settled = [&](u64 index) { return same_quantizer.settle(array.at(index), meets_fills); };
   if (form == kCoded)
     return section.write(dst + coder.words, same_tile.valid,
                          [&](u32 i) { return settled(same_tile.index_in_block(i)); });
@@ -131,9 +128,10 @@ GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
   if (lane() == 0) *call.result = {size, fits ? kOk : kShortBuffer};
 }
 
-template <class T, class Predictor, class Coder>
-GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  write_tile<T>(call, predictor, coder, shared);
+template <class T, class Elements, class Predictor, class Coder>
+GOSZ_DEVICE void encode_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
+                             Shared& shared) {
+  write_tile<T>(call, array, predictor, coder, shared);
   // The words are read back for the checksum, so that no coder need know of it.
   const bool has_checksum = load_constant(&call.limits->checksum);
   if (has_checksum) __syncthreads();
@@ -146,6 +144,11 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder
   if (blockIdx.x != gridDim.x - 1) return;
   __syncthreads();
   if (warp() == 0) finish_frame(call, end);
+}
+
+template <class T, class Predictor, class Coder>
+GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+  encode_tile<T>(call, Floats<T>(call.array), predictor, coder, shared);
 }
 
 }  // namespace gosz

@@ -176,7 +176,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
       __syncwarp();
       shared.rows.get(words);
     });
-    section = exceptions::Section<T>(values, exact, valid, 0, array);
+    section = exceptions::Section<T>(values, exact, valid, 0, [&] { return load_constant(array); });
     // Loading the block again, by a route that the compiler cannot see through, frees its registers for the values.
     load_codes(block, codes, from_lane(blockIdx.x, 0), valid);
   }

@@ -75,6 +75,7 @@ func (k *kernels) planFused(r Recipe, job codec.Job, arguments tiledArguments) {
 	k.encode = append(k.encode, arguments.launcher(find("fused", "encode"), tiles))
 	k.decode = append(k.decode, arguments.launcher(find("fused", "decode"), tiles))
 	k.steps = []codec.Step{{Stages: "quantize+" + r.describePredictor().name + "+" + r.describeCoder().name}}
+	k.halves = halvesFor(r, arguments)
 	if r.Batches && job.Bound.Mode == codec.Absolute {
 		k.batch = &batchPlan{find("fused", "batch_encode"), find("fused", "batch_decode"), arguments}
 	}

@@ -89,7 +89,11 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 	size := func(a codec.Array, bound float64, choices choices) (int, error) {
 		job := c.job
 		job.Shape, job.Bound = a.Shape, codec.Abs(bound)
-		job, err := choices.apply(found.Apply(job), 0, a)
+		job = found.Apply(job)
+		picked, err := choices.pick(new(tune.Picker), job, 0, a)
+		if err == nil {
+			job, err = tuned(job, picked, a)
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -116,20 +120,28 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 // choices holds the codec that a [codec.Chooser] took for each chunk. If it is nil, each call chooses afresh.
 type choices []codec.Codec
 
-// apply is [tune.Job] for chunk number i.
-func (c choices) apply(job codec.Job, i int, chunk codec.Array) (_ codec.Job, err error) {
-	if _, chooses := job.Codec.(codec.Chooser); !chooses || c == nil {
-		return tune.Job(job, chunk)
+// pick returns the codec that the job's own stands for in chunk number i, or nil if that is no chooser.
+func (c choices) pick(picker *tune.Picker, job codec.Job, i int, chunk codec.Array) (_ codec.Codec, err error) {
+	if _, chooses := job.Codec.(codec.Chooser); !chooses {
+		return nil, nil
+	} else if c == nil {
+		return picker.Pick(job, chunk)
 	}
-	if c[i] != nil {
-		job.Codec = c[i]
-		if job.Options, err = job.Codec.Info().Resolve(nil); err != nil {
+	if c[i] == nil {
+		c[i], err = picker.Pick(job, chunk)
+	}
+	return c[i], err
+}
+
+// tuned returns the job for a chunk, with the codec from [choices.pick].
+func tuned(job codec.Job, picked codec.Codec, chunk codec.Array) (_ codec.Job, err error) {
+	if picked != nil {
+		job.Codec = picked
+		if job.Options, err = picked.Info().Resolve(nil); err != nil {
 			return job, err
 		}
 	}
-	job, err = tune.Job(job, chunk)
-	c[i] = job.Codec
-	return job, err
+	return tune.Job(job, chunk)
 }
 
 // A choiceLog shares choices among similar bounds, since choosing can cost several times what compressing does.

@@ -12,6 +12,8 @@ import (
 	"github.com/gosz/gosz/internal/analysis"
 	"github.com/gosz/gosz/internal/budget"
 	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/tune"
 	"github.com/gosz/gosz/pipeline"
 )
 
@@ -39,11 +41,12 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		return out.Bytes(), nil
 	}
 	write := func(found analysis.Report) ([]byte, error) {
-		out := bytes.NewBuffer(dst)
-		if _, err := c.write(out, found, load, nil); err != nil {
+		out := appender{dst}
+		useHugePages(dst[len(dst):cap(dst)])
+		if _, err := c.write(&out, found, load, nil); err != nil {
 			return dst, err
 		}
-		return out.Bytes(), nil
+		return out.data, nil
 	}
 	visits := a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
 	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
@@ -68,6 +71,19 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		return write(found)
 	}
 	return out, container.Amend(out[len(dst):], c.headerFor(found))
+}
+
+// An appender copies on all cores. Chunks are written in turn, and most of that time goes to page faults.
+type appender struct{ data []byte }
+
+func (a *appender) Write(part []byte) (int, error) {
+	if cap(a.data)-len(a.data) < len(part) {
+		a.data = slices.Grow(a.data, max(len(part), len(a.data)))
+	}
+	to := a.data[len(a.data):][:len(part)]
+	parallel.Each(len(part), 1<<20, func(first, end int) { copy(to[first:], part[first:end]) })
+	a.data = a.data[:len(a.data)+len(part)]
+	return len(part), nil
 }
 
 // CompressAt writes to w an archive of the values that start src, which it reads twice.
@@ -118,6 +134,7 @@ type compression struct {
 	job     codec.Job
 	header  archive.Header // without what an analysis finds
 	choices choices
+	picker  tune.Picker
 }
 
 // newCompression is told how many copies of its values a chunk in flight holds.
@@ -190,7 +207,12 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 		return 0, err
 	}
 	job := found.Apply(c.job)
-	err = c.run(c.header.Chunks(), load, step{do: func(w *worker, i int) error {
+	_, chooses := job.Codec.(codec.Chooser)
+	c.picker = tune.Picker{}
+	err = c.run(c.header.Chunks(), load, step{chooses, func(w *worker, i int) error {
+		shape, _ := c.header.Chunk(i)
+		return c.pick(w, job, i, shape)
+	}}, step{do: func(w *worker, i int) error {
 		shape, _ := c.header.Chunk(i)
 		return c.seal(w, job, i, shape, info)
 	}}, step{true, func(w *worker, _ int) error { return c.add(out, w, info) }})
@@ -201,11 +223,18 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 	return out.Size(), err
 }
 
+// pick comes before [compression.seal], and takes the chunks in order.
+func (c *compression) pick(w *worker, job codec.Job, i int, shape codec.Shape) (err error) {
+	job.Shape = shape
+	w.picked, err = c.choices.pick(&c.picker, job, i, codec.Array{Type: job.Type, Shape: shape, Data: w.data})
+	return err
+}
+
 // seal compresses a worker's values as chunk number i.
 func (c *compression) seal(w *worker, job codec.Job, i int, shape codec.Shape, info *Info) (err error) {
 	chunk := codec.Array{Type: job.Type, Shape: shape, Data: w.data}
 	job.Shape = shape
-	if job, err = c.choices.apply(job, i, chunk); err != nil {
+	if job, err = tuned(job, w.picked, chunk); err != nil {
 		return err
 	}
 	var pass container.Pass

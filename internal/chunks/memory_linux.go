@@ -3,6 +3,7 @@ package chunks
 import (
 	"math"
 	"syscall"
+	"unsafe"
 )
 
 // machineMemory returns the most that this process could hold: the machine's memory and swap, or its own limit.
@@ -23,6 +24,7 @@ func machineMemory() int {
 // long as a fast codec does to fill it.
 func useHugePages(buffer []byte) {
 	if len(buffer) >= 4<<20 {
-		_ = syscall.Madvise(buffer, syscall.MADV_HUGEPAGE) // It is only advice.
+		toPage := -int(uintptr(unsafe.Pointer(&buffer[0]))) & (syscall.Getpagesize() - 1)
+		_ = syscall.Madvise(buffer[toPage:], syscall.MADV_HUGEPAGE) // It is only advice.
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/container"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/reuse"
@@ -16,6 +17,7 @@ type worker struct {
 	values, stored []byte
 	data           []byte // the chunk's values: in the buffer above, or in the caller's slice
 	loaded         container.Stored
+	picked         codec.Codec // for this chunk, if the job's is a chooser
 	made           chunkInfo
 }
 

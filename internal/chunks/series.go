@@ -81,6 +81,9 @@ func (s *Series) save(shape codec.Shape) error {
 	values := s.held[:shape.Len()*s.job.Type.Size()]
 	err := s.c.run(1, step{do: func(w *worker, _ int) error {
 		w.data = values
+		if err := s.c.pick(w, s.job, s.chunk, shape); err != nil {
+			return err
+		}
 		if err := s.c.seal(w, s.job, s.chunk, shape, &s.info); err != nil {
 			return err
 		}

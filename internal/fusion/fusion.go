@@ -29,3 +29,11 @@ func Add(k Kernels, predictor string, coders ...string) {
 
 // Find returns the kernels for a pair, or else the zero value.
 func Find(p Pair) Kernels { return table[p] }
+
+var halves = map[Kernels]*gpu.Module{}
+
+// AddHalves enters a module that has kernels of the same name for floats of 16 bits.
+func AddHalves(k Kernels, module *gpu.Module) { halves[k] = module }
+
+// Halves returns that module, or else nil.
+func Halves(k Kernels) *gpu.Module { return halves[k] }

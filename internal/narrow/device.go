@@ -2,6 +2,7 @@ package narrow
 
 import (
 	_ "embed"
+	"errors"
 	"unsafe"
 
 	"github.com/gosz/gosz/gpu"
@@ -16,12 +17,23 @@ var module = gpu.NewModule(image, "narrow.cu")
 
 const threads, perThread = 256, 16
 
-// workspace is the start of Workspace in narrow.cu.
+// Fusing is a codec's kernels that can do the map's work as they load and store values.
+type Fusing interface {
+	// Widens reports whether they can for a type, which is named as in [Config].
+	Widens(t string) bool
+
+	// Widen makes them take arrays of that type, by the map whose workspace it is given.
+	Widen(t string, workspace gpu.Ptr) error
+}
+
+// workspace is the start of Workspace in map.cuh.
 type workspace struct {
 	inner                 [2]uint64
 	len, arraySize        uint64
 	pointwiseBound        float64
+	limits                gpu.Ptr
 	isComplex, isLossless uint32
+	isFused               uint32
 	headerWords           uint32
 	header                [112]uint32
 }
@@ -39,6 +51,7 @@ type Config struct {
 	Relative       bool    // whether the limits must be found from each array
 	Complex        bool
 	Lossless       bool
+	Fused          Fusing // may be nil
 }
 
 // A DeviceMap takes arrays in device memory to a codec's floats and back, and makes and reads the frame around the
@@ -68,6 +81,7 @@ func OnDevice(device *gpu.Device, c Config, l *limits.Limits) (*DeviceMap, error
 		forward: found[0], closeFrame: found[1], open: found[2], inverse: found[3],
 	}
 	w := workspace{len: uint64(c.Len), arraySize: uint64(c.ArraySize), pointwiseBound: c.PointwiseBound}
+	w.limits = l.Ptr()
 	w.headerWords = uint32(copy(w.header[:], raw.View[uint32](c.Header)))
 	if c.Lossless {
 		w.isLossless = 1
@@ -77,12 +91,31 @@ func OnDevice(device *gpu.Device, c Config, l *limits.Limits) (*DeviceMap, error
 	} else {
 		k.widen, k.prepare = found[4], found[5]
 	}
-	k.memory, err = device.AllocWith(raw.BytesOf(&w), floatsAt+c.FloatsSize)
-	return k, err
+	if c.Fused != nil {
+		w.isFused = 1
+		// Only an analysis then needs floats.
+		if !c.Relative {
+			c.FloatsSize = 0
+		}
+	}
+	if k.memory, err = device.AllocWith(raw.BytesOf(&w), floatsAt+c.FloatsSize); err != nil || c.Fused == nil {
+		return k, err
+	}
+	if err := c.Fused.Widen(c.Type, k.memory.Ptr); err != nil {
+		return nil, errors.Join(err, k.Close())
+	}
+	return k, nil
 }
 
-// Floats returns the address of the codec's array.
-func (k *DeviceMap) Floats() gpu.Ptr { return k.memory.Ptr + floatsAt }
+func (k *DeviceMap) floats() gpu.Ptr { return k.memory.Ptr + floatsAt }
+
+// Input returns the address that the codec's kernels get for an array.
+func (k *DeviceMap) Input(array gpu.Ptr) gpu.Ptr {
+	if k.config.Fused != nil {
+		return array
+	}
+	return k.floats()
+}
 
 // InnerResult returns where the codec's kernels must leave their result.
 func (k *DeviceMap) InnerResult() gpu.Ptr {
@@ -94,31 +127,32 @@ func (k *DeviceMap) Inner(frame gpu.Buffer) gpu.Buffer {
 	return frame.Slice(min(len(k.config.Header), frame.Size), frame.Size)
 }
 
-func (k *DeviceMap) blocks() int { return k.config.Len/(threads*perThread) + 1 }
+func (k *DeviceMap) blocks() int {
+	return min(k.config.Len/(threads*perThread)+1, 8*k.device.Info().Multiprocessors)
+}
 
-// Forward is [Map.Forward] or [Split], into [DeviceMap.Floats].
+// Forward is [Map.Forward] or [Split], into [DeviceMap.Input].
 func (k *DeviceMap) Forward(array gpu.Ptr, s gpu.Stream) error {
-	own, inForce, floats := uint64(k.memory.Ptr), uint64(k.limits.Ptr()), uint64(k.Floats())
+	own, floats := uint64(k.memory.Ptr), uint64(k.floats())
 	if k.config.Relative {
 		if err := k.widen.Launch(s, k.blocks(), threads, own, floats, uint64(array)); err != nil {
 			return err
 		}
-		if err := k.limits.Update(k.Floats(), s); err != nil {
+		if err := k.limits.Update(k.floats(), s); err != nil {
 			return err
 		}
 	}
 	if k.prepare != nil {
-		if err := k.prepare.Launch(s, 1, 32, own, inForce); err != nil {
+		if err := k.prepare.Launch(s, 1, 32, own); err != nil || k.config.Fused != nil {
 			return err
 		}
 	}
-	return k.forward.Launch(s, k.blocks(), threads, own, inForce, floats, uint64(array))
+	return k.forward.Launch(s, k.blocks(), threads, own, floats, uint64(array))
 }
 
 // CloseFrame makes a whole frame around the codec's, or around the array if that is the smaller.
 func (k *DeviceMap) CloseFrame(frame gpu.Buffer, array, result gpu.Ptr, s gpu.Stream) error {
-	blocks := min(k.blocks(), 8*k.device.Info().Multiprocessors)
-	err := k.closeFrame.Launch(s, blocks, threads, uint64(k.memory.Ptr), uint64(k.limits.Ptr()),
+	err := k.closeFrame.Launch(s, k.blocks(), threads, uint64(k.memory.Ptr), uint64(k.limits.Ptr()),
 		uint64(frame.Ptr), uint64(frame.Size), uint64(array), uint64(k.limits.OpenResult()))
 	if err != nil {
 		return err
@@ -135,7 +169,7 @@ func (k *DeviceMap) OpenFrame(frame gpu.Buffer, s gpu.Stream) error {
 // if any part of the frame was wrong.
 func (k *DeviceMap) Inverse(array gpu.Ptr, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
 	err := k.inverse.Launch(s, k.blocks(), threads,
-		uint64(k.memory.Ptr), uint64(array), uint64(k.Floats()), uint64(frame.Ptr), uint64(result))
+		uint64(k.memory.Ptr), uint64(array), uint64(k.floats()), uint64(frame.Ptr), uint64(result))
 	if err != nil {
 		return err
 	}

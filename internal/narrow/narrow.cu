@@ -1,107 +1,93 @@
 // Takes narrow and complex values to a codec's floats and back, and makes and reads the frame around the codec's own.
 // The twin of map.go, complex.go and codec/nested.go.
 
-#include "codec/trailer.cuh"
-#include "internal/narrow/scale.cuh"
+#include "internal/narrow/map.cuh"
 
 namespace gosz {
 namespace narrow {
 
 constexpr int kThreads = 256, kPacks = 4, kPackLen = 4, kPerThread = kPacks * kPackLen;
-constexpr double kModulusFactor = 1.4142135624, kReach = 0.495;
-
-struct Workspace {
-  Result inner;  // of the codec's kernels
-  u64 len, array_size;
-  double pointwise_bound;  // zero for any other kind
-  u32 is_complex, is_lossless;
-  u32 header_words, header[kMaxHeaderWords];
-
-  // What the first kernel of a call finds for the others.
-  Scale scale;
-  Status status;
-  u32 is_verbatim, barred_count;
-  i64 low, high, barred[kMaxCodes + kMaxFills];  // ordinals
-
-  GOSZ_DEVICE u64 verbatim_words() const { return 1 + (array_size + 3) / 4; }
-};
-
-static_assert(sizeof(Workspace) <= 4096, "device.go puts the floats there");
+constexpr double kModulusFactor = 1.4142135624;
 
 template <class E>
 struct alignas(sizeof(E) < 4 ? kPackLen * sizeof(E) : 16) Pack {
   E elements[kPackLen];
 };
 
-// A thread's share of a block's values is a few packs, each of which moves whole if it is aligned.
-GOSZ_DEVICE u64 place(int i) {
-  return ((u64(blockIdx.x) * kPacks + i / kPackLen) * kThreads + threadIdx.x) * kPackLen + i % kPackLen;
-}
+// The values that a thread block takes at a time. A thread's share is a few packs, each of which moves whole if it is
+// aligned.
+struct Part {
+  static constexpr u64 kLen = kThreads * kPerThread;
+  u64 first, n;  // n is the array's length
 
-template <class E>
-GOSZ_DEVICE bool moves_in_packs(const E* array, u64 n) {
-  return u64(array) % alignof(Pack<E>) == 0 && u64(blockIdx.x + 1) * kThreads * kPerThread <= n;
-}
+  GOSZ_DEVICE u64 place(int i) const {
+    return first + (i / kPackLen * kThreads + threadIdx.x) * kPackLen + i % kPackLen;
+  }
 
-// The places past the array's end repeat its last element, which leaves the range as it is.
-template <class E>
-GOSZ_DEVICE void load(E (&own)[kPerThread], const E* array, u64 n) {
-  if (moves_in_packs(array, n)) {
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i += kPackLen) {
-      const Pack<E> pack = *reinterpret_cast<const Pack<E>*>(array + place(i));
+  template <class E>
+  GOSZ_DEVICE bool moves_in_packs(const E* array) const {
+    return u64(array) % alignof(Pack<E>) == 0 && first + kLen <= n;
+  }
+
+  // The places past the array's end repeat its last element, which leaves the range as it is.
+  template <class E>
+  GOSZ_DEVICE void load(E (&own)[kPerThread], const E* array) const {
+    if (moves_in_packs(array)) {
       GOSZ_UNROLL
-      for (int k = 0; k < kPackLen; k++) own[i + k] = pack.elements[k];
+      for (int i = 0; i < kPerThread; i += kPackLen) {
+        const Pack<E> pack = *reinterpret_cast<const Pack<E>*>(array + place(i));
+        GOSZ_UNROLL
+        for (int k = 0; k < kPackLen; k++) own[i + k] = pack.elements[k];
+      }
+      return;
     }
-    return;
-  }
-  GOSZ_UNROLL
-  for (int i = 0; i < kPerThread; i++) own[i] = array[lesser(place(i), n - 1)];
-}
-
-template <class E>
-GOSZ_DEVICE void store(E* array, u64 n, const E (&own)[kPerThread]) {
-  if (moves_in_packs(array, n)) {
     GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i += kPackLen) {
-      *reinterpret_cast<Pack<E>*>(array + place(i)) = {own[i], own[i + 1], own[i + 2], own[i + 3]};
-    }
-    return;
+    for (int i = 0; i < kPerThread; i++) own[i] = array[lesser(place(i), n - 1)];
   }
-  GOSZ_UNROLL
-  for (int i = 0; i < kPerThread; i++) {
-    if (place(i) < n) array[place(i)] = own[i];
-  }
-}
 
-// Returns the workspace's scale in shared memory. The whole block must call it.
-GOSZ_DEVICE const Scale& shared_scale(const Workspace* w) {
-  __shared__ Scale scale;
-  if (threadIdx.x < sizeof(Scale) / 4) {
-    reinterpret_cast<u32*>(&scale)[threadIdx.x] = reinterpret_cast<const u32*>(&w->scale)[threadIdx.x];
+  template <class E>
+  GOSZ_DEVICE void store(E* array, const E (&own)[kPerThread]) const {
+    if (moves_in_packs(array)) {
+      GOSZ_UNROLL
+      for (int i = 0; i < kPerThread; i += kPackLen) {
+        *reinterpret_cast<Pack<E>*>(array + place(i)) = {own[i], own[i + 1], own[i + 2], own[i + 3]};
+      }
+      return;
+    }
+    GOSZ_UNROLL
+    for (int i = 0; i < kPerThread; i++) {
+      if (place(i) < n) array[place(i)] = own[i];
+    }
   }
-  __syncthreads();
-  return scale;
+};
+
+// A grid just fills the device, so that what a thread block sets up serves many parts.
+template <class F>
+GOSZ_DEVICE void each_part(u64 n, F f) {
+  GOSZ_NO_UNROLL
+  for (u64 first = blockIdx.x * Part::kLen; first < n; first += gridDim.x * Part::kLen) f(Part{first, n});
 }
 
 // Sets a decoder's status, and reports whether the codec's floats are there to be used. If the array is in the frame
-// as it is, the block copies its share of the `n` elements.
+// as it is, the block copies its share of the elements.
 template <class E>
-GOSZ_DEVICE bool has_floats(const Workspace* w, E* array, u64 n, const u32* frame, Result* result) {
+GOSZ_DEVICE bool has_floats(const Workspace* w, E* array, const u32* frame, Result* result) {
   u64 status = w->status;
   if (status == kOk && !w->is_verbatim) status = w->inner.status == kNewerFormat ? kCorrupt : w->inner.status;
   if (status != kOk && blockIdx.x == 0 && threadIdx.x == 0) result->status = status;
-  if (status != kOk || n == 0) return false;
-  if (!w->is_verbatim) return true;
+  if (status != kOk) return false;
+  if (!w->is_verbatim) return !w->is_fused;
   // A frame is aligned to words only.
   constexpr u64 kPiece = sizeof(E) < 4 ? sizeof(E) : 4;
   struct alignas(kPiece) Stored {
     u8 bytes[sizeof(E)];
   };
   const Stored* stored = reinterpret_cast<const Stored*>(frame + w->header_words + 1);
-  for (int i = 0; i < kPerThread; i++) {
-    if (place(i) < n) array[place(i)] = bit_cast<E>(stored[place(i)]);
-  }
+  each_part(w->len, [&](const Part& part) {
+    for (int i = 0; i < kPerThread; i++) {
+      if (part.place(i) < part.n) array[part.place(i)] = bit_cast<E>(stored[part.place(i)]);
+    }
+  });
   return false;
 }
 
@@ -110,64 +96,34 @@ struct Narrow {
   using Word = typename F::Word;
   using T = typename F::Wide;
   using Ordinal = typename F::Ordinal;
-  static constexpr T kUnit = sizeof(T) == 4 ? 0x1p-16 : 0x1p-32;
-
-  static GOSZ_DEVICE T box(Word x) {
-    if constexpr (sizeof(T) == 4) return bit_cast<T>(0x7fc00000 | F::bits(x));
-    else return bit_cast<T>(u64(0x7ff8) << 48 | F::bits(x));
-  }
-
-  static GOSZ_DEVICE Word unbox(T x) {
-    if constexpr (sizeof(T) == 4) return Word(bit_cast<u32>(x));
-    else return Word(bit_cast<u64>(x));
-  }
 
   // Gives an analysis the values as they are.
   static GOSZ_DEVICE void widen(const Workspace* w, T* floats, const Word* array) {
-    if (w->len == 0) return;
-    Word words[kPerThread];
-    T values[kPerThread];
-    load(words, array, w->len);
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) values[i] = F::widen(words[i]);
-    store(floats, w->len, values);
-  }
-
-  static GOSZ_DEVICE void prepare(Workspace* w, const Limits* limits) {
-    if (threadIdx.x == 0) F::set(w->scale, limits->bound, w->pointwise_bound > 0);
-  }
-
-  static GOSZ_DEVICE void forward(const Workspace* w, const Limits* limits, T* floats, const Word* array) {
-    const u64 n = w->len;
-    if (n == 0) return;
-    Word words[kPerThread];
-    load(words, array, n);
-    const Scale& scale = shared_scale(w);
-    T values[kPerThread];
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) values[i] = F::widen(words[i]);
-    const Fills fills = Fills::of(limits);
-    const Range<T> range = hide_missing(values, fills);
-    trailer::seal_of(limits)->add_range(range);
-
-    const bool is_pointwise = w->pointwise_bound > 0;
-    const T above = is_pointwise ? T(fabs(range.high)) : T(2 * limits->bound);
-    fills.each_within(Range<T>{range.low, range.high + above}, [&](T fill, u32) {
+    each_part(w->len, [&](const Part& part) {
+      Word words[kPerThread];
+      T values[kPerThread];
+      part.load(words, array);
       GOSZ_UNROLL
-      for (int i = 0; i < kPerThread; i++) {
-        if (!(values[i] < fill)) continue;
-        const T position = F::position(scale, values[i], words[i]);
-        if (F::value(scale, greater(position + T(kReach), T(rint(position)))) == fill) values[i] = T(NAN);
-      }
+      for (int i = 0; i < kPerThread; i++) values[i] = F::widen(words[i]);
+      part.store(floats, values);
     });
+  }
 
-    const bool keeps_sign = is_pointwise || limits->bound == 0, is_lossless = w->is_lossless;
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) {
-      const bool is_exact = values[i] != values[i] || is_lossless || (keeps_sign && F::is_negative_zero(words[i]));
-      values[i] = is_exact ? box(words[i]) : F::position(scale, values[i], words[i]) * kUnit;
-    }
-    store(floats, n, values);
+  static GOSZ_DEVICE void prepare(Workspace* w) {
+    if (threadIdx.x) return;
+    const double bound = w->limits->bound;
+    F::set(w->scale, bound, w->pointwise_bound > 0);
+    w->above = 2.001f * float(bound), w->keeps_sign = w->pointwise_bound > 0 || bound == 0;
+  }
+
+  static GOSZ_DEVICE void forward(const Workspace* w, T* floats, const Word* array) {
+    each_part(w->len, [&](const Part& part) {
+      Word words[kPerThread];
+      T positions[kPerThread];
+      part.load(words, array);
+      Map<F>(w).forward(positions, words, ~0u);
+      part.store(floats, positions);
+    });
   }
 
   // Reads the bound, the range and the fill values of a sound frame. One thread must call it.
@@ -186,31 +142,14 @@ struct Narrow {
   }
 
   static GOSZ_DEVICE void inverse(const Workspace* w, Word* array, const T* floats, const u32* frame, Result* result) {
-    const u64 n = w->len;
-    if (!has_floats(w, array, n, frame, result)) return;
-    T positions[kPerThread];
-    load(positions, floats, n);
-    const Scale& scale = shared_scale(w);
-    const Ordinal low = w->low, high = w->high;
-    Ordinal ordinals[kPerThread];
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) {
-      ordinals[i] = F::ordinal(scale, positions[i] == positions[i] ? positions[i] * (1 / kUnit) : T(0), low, high);
-    }
-    for (bool moved = w->barred_count; moved;) {
-      moved = false;
-      for (u32 k = 0; k < w->barred_count; k++) {
-        const Ordinal barred = w->barred[k];
-        GOSZ_UNROLL
-        for (Ordinal& at : ordinals) moved |= at == barred, at += at == barred;
-      }
-    }
-    Word words[kPerThread];
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) {
-      words[i] = positions[i] == positions[i] ? F::at(ordinals[i]) : unbox(positions[i]);
-    }
-    store(array, n, words);
+    if (!has_floats(w, array, frame, result)) return;
+    each_part(w->len, [&](const Part& part) {
+      T positions[kPerThread];
+      Word words[kPerThread];
+      part.load(positions, floats);
+      Map<F>(w).inverse(words, positions);
+      part.store(array, words);
+    });
   }
 };
 
@@ -223,31 +162,35 @@ struct Complex {
   using T = B;
 
   // Neighbouring threads take neighbouring values, since the two planes are seldom both aligned for packs.
-  static GOSZ_DEVICE u64 index(int i) { return (u64(blockIdx.x) * kPerThread + i) * kThreads + threadIdx.x; }
+  static GOSZ_DEVICE u64 index(const Part& part, int i) { return part.first + i * kThreads + threadIdx.x; }
 
-  static GOSZ_DEVICE void forward(const Workspace* w, const Limits*, B* parts, const Word* array) {
-    const u64 n = w->len;
-    Word own[kPerThread];
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) own[i] = index(i) < n ? array[index(i)] : Word{};
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) {
-      if (index(i) < n) parts[index(i)] = own[i].real, parts[n + index(i)] = own[i].imaginary;
-    }
+  static GOSZ_DEVICE void forward(const Workspace* w, B* parts, const Word* array) {
+    each_part(w->len, [&](const Part& p) {
+      Word own[kPerThread];
+      GOSZ_UNROLL
+      for (int i = 0; i < kPerThread; i++) own[i] = index(p, i) < p.n ? array[index(p, i)] : Word{};
+      GOSZ_UNROLL
+      for (int i = 0; i < kPerThread; i++) {
+        if (index(p, i) < p.n) parts[index(p, i)] = own[i].real, parts[p.n + index(p, i)] = own[i].imaginary;
+      }
+    });
   }
 
   static GOSZ_DEVICE void read_limits(Workspace*, const Limits*, const u32*) {}
 
   static GOSZ_DEVICE void inverse(const Workspace* w, Word* array, const B* parts, const u32* frame, Result* result) {
-    const u64 n = w->len;
-    if (!has_floats(w, array, n, frame, result)) return;
-    Word own[kPerThread];
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) own[i] = index(i) < n ? Word{parts[index(i)], parts[n + index(i)]} : Word{};
-    GOSZ_UNROLL
-    for (int i = 0; i < kPerThread; i++) {
-      if (index(i) < n) array[index(i)] = own[i];
-    }
+    if (!has_floats(w, array, frame, result)) return;
+    each_part(w->len, [&](const Part& p) {
+      Word own[kPerThread];
+      GOSZ_UNROLL
+      for (int i = 0; i < kPerThread; i++) {
+        own[i] = index(p, i) < p.n ? Word{parts[index(p, i)], parts[p.n + index(p, i)]} : Word{};
+      }
+      GOSZ_UNROLL
+      for (int i = 0; i < kPerThread; i++) {
+        if (index(p, i) < p.n) array[index(p, i)] = own[i];
+      }
+    });
   }
 };
 
@@ -301,16 +244,18 @@ extern "C" __global__ void close_frame(const Workspace* w, const Limits* limits,
   }
 }
 
+// Four thread blocks of 32-bit floats fit a multiprocessor at once.
+#define GOSZ_PART_KERNEL(M) extern "C" __global__ void __launch_bounds__(kThreads, 16 / sizeof(M::T))
+
 #define GOSZ_MAP_KERNELS(suffix, M)                                                                                  \
-  extern "C" __global__ void forward_##suffix(const Workspace* w, const Limits* limits, M::T* floats,                \
-                                              const M::Word* array) {                                                \
-    M::forward(w, limits, floats, array);                                                                            \
+  GOSZ_PART_KERNEL(M) forward_##suffix(const Workspace* w, M::T* floats, const M::Word* array) {                     \
+    M::forward(w, floats, array);                                                                                    \
   }                                                                                                                  \
   extern "C" __global__ void open_##suffix(Workspace* w, const Limits* limits, const u32* frame, u64 capacity) {     \
     open_frame<M>(w, limits, frame, capacity);                                                                       \
   }                                                                                                                  \
-  extern "C" __global__ void inverse_##suffix(const Workspace* w, M::Word* array, const M::T* floats,                \
-                                              const u32* frame, Result* result) {                                    \
+  GOSZ_PART_KERNEL(M)                                                                                                \
+  inverse_##suffix(const Workspace* w, M::Word* array, const M::T* floats, const u32* frame, Result* result) {       \
     M::inverse(w, array, floats, frame, result);                                                                     \
   }
 
@@ -321,7 +266,7 @@ extern "C" __global__ void close_frame(const Workspace* w, const Limits* limits,
                                             const Map_##suffix::Word* array) {                                       \
     Map_##suffix::widen(w, floats, array);                                                                           \
   }                                                                                                                  \
-  extern "C" __global__ void prepare_##suffix(Workspace* w, const Limits* limits) { Map_##suffix::prepare(w, limits); }
+  extern "C" __global__ void prepare_##suffix(Workspace* w) { Map_##suffix::prepare(w); }
 
 GOSZ_NARROW_KERNELS(f16, Floats<10>)
 GOSZ_NARROW_KERNELS(bf16, Floats<7>)

@@ -10,7 +10,7 @@ namespace narrow {
 constexpr u32 kSignBit = 0x8000, kHalfBias = 112 << 23;
 constexpr int kMaxSegments = 7;
 
-struct Segment {
+struct alignas(16) Segment {
   u32 start;
   float base, unit, inverse;
 };
@@ -66,10 +66,16 @@ struct Floats {
 
   static GOSZ_DEVICE float widen(u16 bits) {
     if (kFraction == 7) return bit_cast<float>(u32(bits) << 16);
+#if GOSZ_ARCH
+    float x;
+    asm("{.reg .b16 h; mov.b16 h, %1; cvt.f32.f16 %0, h;}" : "=f"(x) : "h"(bits));
+    return x;
+#else
     // The product takes the bias away, from a subnormal too.
     const u32 magnitude = bits % kSignBit;
     const float size = magnitude < kInfinity ? bit_cast<float>(magnitude << 13) * 0x1p112f : INFINITY;
     return bit_cast<float>(bit_cast<u32>(size) | (bits & kSignBit) << 16);
+#endif
   }
 
   static GOSZ_DEVICE u32 round(float x) {
@@ -125,7 +131,7 @@ struct Floats {
 
   static GOSZ_DEVICE float position(const Scale& s, float x, u16 bits) {
     const u32 magnitude = bits % kSignBit, first = s.segments[0].start;
-    const Segment& g = s.segments[lesser((magnitude - first) >> kFraction, s.last)];
+    const Segment g = s.segments[lesser((magnitude - first) >> kFraction, s.last)];
     const float size = g.base + float(int(magnitude - g.start)) * g.inverse;
     return magnitude < first ? x * s.inverse : bit_cast<float>(bit_cast<u32>(size) | (bits & kSignBit) << 16);
   }
@@ -135,11 +141,12 @@ struct Floats {
     u32 i = 0;
     GOSZ_UNROLL
     for (int k = 1; k < kSegments; k++) i += size >= s.segments[k].base - 0.5f;
-    const Segment& g = s.segments[i];
+    const Segment g = s.segments[i];
     const int last = s.segments[i + 1].start - g.start - 1;
-    const int magnitude = size < s.segments[0].base - 0.5f
-                              ? round(least(size * s.step, s.largest))
-                              : g.start + lesser(int(rintf(greatest((size - g.base) * g.unit, 0.0f))), last);
+    // Lanes would seldom agree on a branch, so both are worked out.
+    const int linear = round(least(size * s.step, s.largest));
+    const int stepped = g.start + lesser(int(rintf(greatest((size - g.base) * g.unit, 0.0f))), last);
+    const int magnitude = size < s.segments[0].base - 0.5f ? linear : stepped;
     return clamp(position < 0 ? -magnitude : magnitude, low, high);
   }
 

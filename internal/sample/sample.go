@@ -12,51 +12,51 @@ import (
 // blockLen is enough values that a block's edges and its tables hardly count.
 const blockLen = 1 << 18
 
-// An encoder may lie behind by so many percent after the first block, and by less after each other. It may also by so
-// many bytes, since a block that is all mask tells nothing.
-const margin, slack = 40, 1024
+// A block that is nearly blank tells little. So an encoder stays in the race while it lies within some percent and some
+// bytes of the best, and the race goes on until the best has made enough bytes.
+const margin, slack, enough = 40, 4 << 10, 32 << 10
 
 // Smallest returns the number of the encoder with the least total size on some blocks of the array, the first in a tie.
 // An array of up to two blocks is tried whole.
 //
-// It is a race. After each block it drops the encoders that lie well behind, and it ends when one is left.
+// It is a race, in rounds of two blocks. After each it drops the encoders that lie well behind.
 func Smallest(a codec.Array, blocks, encoders int, size func(encoder int, part codec.Array) (int, error)) (int, error) {
 	running, totals := make([]int, encoders), make([]int, encoders)
 	for i := range running {
 		running[i] = i
 	}
-	add := func(to []int, part codec.Array) error {
-		return parallel.Ranges(len(running), 1, func(i, _ int) error {
+	// round adds each part's size, times its weight, to the totals.
+	round := func(parts []codec.Array, weights ...float64) error {
+		sizes := make([]int, len(running)*len(parts))
+		err := parallel.Ranges(len(sizes), 1, func(task, _ int) (err error) {
 			// The slowest come last in the list, and must start first.
-			encoder := running[len(running)-1-i]
-			n, err := size(encoder, part)
-			to[encoder] += n
+			i := len(sizes) - 1 - task
+			sizes[i], err = size(running[i/len(parts)], parts[i%len(parts)])
 			return err
 		})
+		for i, n := range sizes {
+			totals[running[i/len(parts)]] += int(float64(n) * weights[i%len(parts)])
+		}
+		return err
 	}
-	byTotal := func(i, k int) int { return totals[i] - totals[k] }
+	best := func() int { return slices.MinFunc(running, func(i, k int) int { return totals[i] - totals[k] }) }
 	if a.Shape.Len() <= 2*blockLen {
-		err := add(totals, a)
-		return slices.MinFunc(running, byTotal), err
+		err := round([]codec.Array{a}, 1)
+		return best(), err
 	}
-	// Each block pays fixed costs that the array pays once. A blank corner shows them.
 	extents := folding.Extents(a.Shape)
-	fixed, shape := make([]int, encoders), blockShape(extents, blockLen)
-	if err := add(fixed, codec.NewArray(a.Type, blockShape(extents, 1<<10))); err != nil {
-		return 0, err
-	}
-	for k := 0; k < blocks && len(running) > 1; k++ {
-		if err := add(totals, cut(a, shape, k, blocks)); err != nil {
+	shape := blockShape(extents, blockLen)
+	// Each block pays fixed costs that the array pays once. A blank corner shows them.
+	blank, overpaid := codec.NewArray(a.Type, blockShape(extents, 1<<10)), 1-float64(shape.Len())/float64(a.Shape.Len())
+	for k := 0; k < blocks && len(running) > 1 && totals[best()] < enough; k += 2 {
+		parts := []codec.Array{blank, cut(a, shape, k, blocks), cut(a, shape, k+1, blocks)}
+		if err := round(parts, -2*overpaid, 1, 1); err != nil {
 			return 0, err
 		}
-		for _, encoder := range running {
-			totals[encoder] -= fixed[encoder] - fixed[encoder]*shape.Len()/a.Shape.Len()
-		}
-		least := totals[slices.MinFunc(running, byTotal)]
-		limit := least + least*margin/100/(k+1) + slack
+		limit := max(totals[best()], 0)*(100+margin)/100 + slack
 		running = slices.DeleteFunc(running, func(encoder int) bool { return totals[encoder] > limit })
 	}
-	return slices.MinFunc(running, byTotal), nil
+	return best(), nil
 }
 
 // blockShape returns that of about so many values, as near to a cube as the array allows. It has the axes that the

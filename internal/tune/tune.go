@@ -71,7 +71,7 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 	if len(jobs) == 1 {
 		return own, nil
 	}
-	best, err := sample.Smallest(a, 1, len(jobs), func(i int, part codec.Array) (int, error) {
+	best, err := sample.Smallest(a, 2, len(jobs), func(i int, part codec.Array) (int, error) {
 		frame, err := jobs[i].EncodeFrame(nil, part, codec.Extras{})
 		return len(frame), err
 	})

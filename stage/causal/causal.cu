@@ -60,7 +60,8 @@ class Lane {
   const u32 stream, period, inner, inner_from, inner_to;
   int* counts;
   u16* sizes;
-  int counts_back[kMaxTaps], sizes_back[kSizeTaps];
+  u32 now;  // where the lane is in those histories
+  u32 back[kSizeTaps], others_back[kMaxTaps - kFixedTaps];  // of the nearest neighbours, and of the other taps
   Row row = {}, next;
   u32 next_number = lane(), x;
   bool needs_next = true;
@@ -78,14 +79,17 @@ class Lane {
       : grid(state_of(call).grid), model(model), stream(stream), period(grid.period), inner(grid.inner),
         inner_from(grid.back[0]), inner_to(grid.box[0] - grid.forward[0]), shift(model.settings.shift) {
     const u64 margin = 32 * u64(grid.margin), len = call.plan->stream_len;
-    counts = static_cast<int*>(call.scratch) + margin + stream * len + lane();
-    sizes = static_cast<u16*>(call.scratch) + 2 * (margin + call.plan->streams * len) + margin + stream * len + lane();
+    counts = static_cast<int*>(call.scratch) + stream * len;
+    sizes = static_cast<u16*>(call.scratch) + 2 * (margin + call.plan->streams * len) + stream * len;
+    now = u32(margin) + lane();
     GOSZ_UNROLL
-    for (u32 tap = 0; tap < kMaxTaps; tap++) counts_back[tap] = -grid.history_back(model.taps[tap]);
+    for (u32 k = 0; k < kMaxTaps - kFixedTaps; k++) others_back[k] = grid.history_back(model.taps[kFixedTaps + k]);
     GOSZ_UNROLL
-    for (u32 k = 0; k < kSizeTaps; k++) sizes_back[k] = -grid.history_back(k);
+    for (u32 k = 0; k < kSizeTaps; k++) back[k] = grid.history_back(k);
     x = period - grid.skew * lane();
   }
+
+  GOSZ_DEVICE u32 tap_back(u32 tap) const { return tap < kFixedTaps ? back[tap] : others_back[tap - kFixedTaps]; }
 
   // Says where the lane will be for the next 32 steps.
   GOSZ_DEVICE Quad window_row() {
@@ -98,16 +102,20 @@ class Lane {
     int near[kMaxTaps];
     u32 near_sizes[kSizeTaps];
     GOSZ_UNROLL
-    for (u32 k = 0; k < kSizeTaps; k++) near_sizes[k] = load_at(sizes, sizes_back[k]);
+    for (u32 k = 0; k < kSizeTaps; k++) near_sizes[k] = *address_of(sizes, now - back[k]);
     GOSZ_UNROLL
-    for (u32 tap = 0; tap < kMaxTaps; tap++) near[tap] = load_at(counts, counts_back[tap]);
+    for (u32 tap = 0; tap < kMaxTaps; tap++) near[tap] = *address_of(counts, now - tap_back(tap));
     if (x == period) x = 0, row = next, needs_next = true;
     is_present = x < row.length;
     const u32 number = row.digits + (x != 0) + (x != 0 && x >= inner_from && x < inner_to);
     const Neighbourhood n = model.neighbourhoods[number];
     mean_size = 0;
     GOSZ_UNROLL
-    for (u32 k = 0; k < kSizeTaps; k++) mean_size += near_sizes[k] * u8(n.size_weights[k / 4] >> k % 4 * 8);
+    for (u32 k = 0; k < kSizeTaps; k += 4) {
+      const auto pair = [&](u32 first) { return permute(near_sizes[first], near_sizes[first + 1], 0x5410); };
+      const u32 weights = n.size_weights[k / 4];
+      mean_size = add_products<true>(pair(k + 2), weights, add_products<false>(pair(k), weights, mean_size));
+    }
     mean_size >>= 6;
     const u32 size_class = ans::size_class(mean_size);
     const Quad* weights = model.weights[number == inner ? kClasses + model.settings.set_of(size_class) : number];
@@ -144,9 +152,10 @@ class Lane {
   GOSZ_DEVICE void end_step(bool has_count, Count count, bool is_special) {
     const int miss = lesser(greater(int(u32(count) - rounded), -2047), 2047) * (1 << fit::kWeightBits) - fraction;
     if (has_count) last_seen = count;
-    *counts = has_count ? int(count) : base;
-    *sizes = ((has_count ? greater(miss, -miss) >> (fit::kWeightBits - 5) : mean_size) & ~1) | is_special;
-    counts += 32, sizes += 32, x++;
+    *address_of(counts, now) = has_count ? int(count) : base;
+    const u32 size = has_count ? greater(miss, -miss) >> (fit::kWeightBits - 5) : mean_size;
+    *address_of(sizes, now) = (size & ~1) | is_special;
+    now += 32, x++;
     __syncwarp();
   }
 };

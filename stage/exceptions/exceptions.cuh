@@ -77,11 +77,12 @@ class Section {
 
  public:
   u32 words;     // the section's length
-  bool uniform;  // whether every valid value is an exception that has the bits at `only`
+  bool uniform;  // whether every valid value is an exception that has the bits that `only` returns
 
   GOSZ_DEVICE Section() : head(0), missed(0), words(0), uniform(false) {}
 
-  GOSZ_DEVICE Section(const B (&values)[kBlockLen], u32 missed, u32 valid, int note, const B* only)
+  template <class Only>
+  GOSZ_DEVICE Section(const B (&values)[kBlockLen], u32 missed, u32 valid, int note, Only only)
       : head(u32(note) << kKindBits), missed(missed), words(note != 0), uniform(!any_lane(valid)) {
     if (!any_lane(missed)) return;
     B value;
@@ -89,7 +90,7 @@ class Section {
     words = 1 + set_words(missed, valid) + kValueWords;
     if (!any_lane(rest)) {
       head |= kOneValue;
-      uniform = !any_lane(missed != valid) && value == load_constant(only);
+      uniform = !any_lane(missed != valid) && value == only();
       return;
     }
     const bool listed = any_lane(split(values, rest, value));

@@ -103,36 +103,58 @@ struct Shared {
   }
 };
 
+// The number in its batch of a thread's point. A warp's points follow one another.
+GOSZ_DEVICE u32 in_batch(u32 j) { return 32 * (kPerThread * warp() + j) + lane(); }
+
 // A thread's points of a batch.
 template <class T>
 struct Points {
-  u32 cells[kPerThread], indices[kPerThread], mean_sizes[kPerThread], contexts[kPerThread];
-  T predicted[kPerThread];
+  u32 cells[kPerThread], indices[kPerThread], mean_sizes[kPerThread] = {}, contexts[kPerThread] = {};
+  T predicted[kPerThread] = {};
 
-  // A point past the pass's end repeats the last.
+  // A point past the pass's end repeats the last. The whole warp must call it.
   GOSZ_DEVICE Points(const Lattices<T>& lattices, const Shared<T>& shared, const Pass& p, u32 first) {
-    GOSZ_UNROLL
-    for (u32 j = 0; j < kPerThread; j++) {
-      u32 left = lesser(first + j * kSweepThreads + threadIdx.x, p.points - 1);
-      cells[j] = p.first_cell, indices[j] = shared.first_index;
+    const u32 x = locate(0, shared, p, first);
+    // Most warps lie within a row, and then one address for each tap serves all of a thread's points.
+    if (!any_lane(x + 32 * (kPerThread - 1) >= shared.counts[0])) {
       GOSZ_UNROLL
-      for (u32 axis = 0; axis < kRank; axis++) {
-        const u32 above = axis == kRank - 1 || left < shared.counts[axis] ? 0 : left / shared.counts[axis];
-        const u32 place = left - above * shared.counts[axis];
-        cells[j] += place * shared.pitches[axis], indices[j] += place * shared.strides[axis], left = above;
+      for (u32 j = 1; j < kPerThread; j++) {
+        cells[j] = cells[0] + 32 * j, indices[j] = indices[0] + 32 * j * shared.strides[0];
       }
-      mean_sizes[j] = 0, contexts[j] = 0, predicted[j] = 0;
+      if (shared.tap_count) predict<true>(lattices, shared), find_contexts<true>(lattices, shared);
+      return;
     }
-    if (shared.tap_count) predict(lattices, shared), find_contexts(lattices, shared, p);
+    GOSZ_UNROLL
+    for (u32 j = 1; j < kPerThread; j++) locate(j, shared, p, first);
+    if (shared.tap_count) predict<false>(lattices, shared), find_contexts<false>(lattices, shared);
   }
 
-  GOSZ_DEVICE void predict(const Lattices<T>& lattices, const Shared<T>& shared) {
-    const T* own[kPerThread];
+  // Returns the point's place in its row.
+  GOSZ_DEVICE u32 locate(u32 j, const Shared<T>& shared, const Pass& p, u32 first) {
+    u32 left = lesser(first + in_batch(j), p.points - 1), x;
+    cells[j] = p.first_cell, indices[j] = shared.first_index;
     GOSZ_UNROLL
-    for (u32 j = 0; j < kPerThread; j++) own[j] = lattices.values + cells[j];
-    const auto sum_of = [&](u32 j, const Tap<T>& tap) {
-      return load_at(own[j], tap.before) + load_at(own[j], tap.after);
+    for (u32 axis = 0; axis < kRank; axis++) {
+      const u32 above = axis == kRank - 1 || left < shared.counts[axis] ? 0 : left / shared.counts[axis];
+      const u32 place = left - above * shared.counts[axis];
+      cells[j] += place * shared.pitches[axis], indices[j] += place * shared.strides[axis], left = above;
+      if (axis == 0) x = place;
+    }
+    return x;
+  }
+
+  // Returns the function that loads what lies at a distance from a point.
+  template <bool kInRow, class E>
+  GOSZ_DEVICE auto neighbours(const E* lattice) const {
+    return [this, lattice](u32 j, u32 distance) {
+      return kInRow ? (lattice + (cells[0] + distance))[32 * j] : lattice[cells[j] + distance];
     };
+  }
+
+  template <bool kInRow>
+  GOSZ_DEVICE void predict(const Lattices<T>& lattices, const Shared<T>& shared) {
+    const auto near = neighbours<kInRow>(lattices.values);
+    const auto sum_of = [&](u32 j, const Tap<T>& tap) { return near(j, tap.before) + near(j, tap.after); };
     T bases[kPerThread], changes[kPerThread] = {};
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) bases[j] = sum_of(j, shared.taps[0]);
@@ -149,15 +171,16 @@ struct Points {
     }
   }
 
-  GOSZ_DEVICE void find_contexts(const Lattices<T>& lattices, const Shared<T>& shared, const Pass& p) {
+  template <bool kInRow>
+  GOSZ_DEVICE void find_contexts(const Lattices<T>& lattices, const Shared<T>& shared) {
+    const auto near = neighbours<kInRow>(lattices.sizes);
     u32 masked[kPerThread];
     GOSZ_UNROLL
     for (u32 k = 0; k < kSizeTaps; k++) {
       const Tap<u32> tap = shared.size_taps[k];
       GOSZ_UNROLL
       for (u32 j = 0; j < kPerThread; j++) {
-        const u16* own = lattices.sizes + cells[j];
-        const u32 before = load_at(own, tap.before), after = load_at(own, tap.after);
+        const u32 before = near(j, tap.before), after = near(j, tap.after);
         mean_sizes[j] += tap.weight * (before + after);
         if (k == 0) masked[j] = (before & 1) + (after & 1);
       }
@@ -199,14 +222,14 @@ GOSZ_DEVICE void encode_pass(const interleaved::Call& call, u32 number) {
   const auto loop = Loop<T>::of(call.limits->bound, lattices.grid.levels[p.level].divisor);
   auto range = Range<T>::none();
   __syncthreads();
-  for (u32 done = 0; done + 32 * warp() < count; done += kBatchLen) {
+  for (u32 done = 0; done + 32 * kPerThread * warp() < count; done += kBatchLen) {
     const Points<T> points(lattices, shared, p, blockIdx.x * p.share + done);
     B bits[kPerThread];
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) bits[j] = load_constant(static_cast<const B*>(call.array) + points.indices[j]);
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) {
-      const u32 i = done + j * kSweepThreads + threadIdx.x, context = first_context + points.contexts[j];
+      const u32 i = done + in_batch(j), context = first_context + points.contexts[j];
       if (i >= count) break;
       const T x = bit_cast<T>(bits[j]);
       const Quantized<T> q = loop.quantize(x, points.predicted[j]);
@@ -247,7 +270,7 @@ GOSZ_DEVICE void decode_pass(const interleaved::Call& call, u32 number) {
     const Points<T> points(lattices, shared, p, blockIdx.x * p.share + done);
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) {
-      notes[j * kSweepThreads + threadIdx.x] = points.contexts[j] | points.shift(j) << 8;
+      notes[in_batch(j)] = points.contexts[j] | points.shift(j) << 8;
     }
     __syncthreads();
     if (warp() == 0) {
@@ -262,7 +285,7 @@ GOSZ_DEVICE void decode_pass(const interleaved::Call& call, u32 number) {
     __syncthreads();
     GOSZ_UNROLL
     for (u32 j = 0; j < kPerThread; j++) {
-      const u32 i = j * kSweepThreads + threadIdx.x, token = notes[i];
+      const u32 i = in_batch(j), token = notes[i];
       if (done + i >= count) break;
       const int code = token < ans::kExact ? records::unzigzag(u32(numbers[i])) : 0;
       const T value = token < ans::kExact ? loop.restore(code, points.predicted[j]) : bit_cast<T>(numbers[i]);

@@ -43,13 +43,19 @@ GOSZ_DEVICE void load_quads(B* values, const B* from) {
   }
 }
 
+GOSZ_DEVICE void load_quads(u32* values, const u16* from) {
+  const u64 four = load_constant(reinterpret_cast<const u64*>(from));
+  GOSZ_UNROLL
+  for (int k = 0; k < 4; k++) values[k] = u16(four >> 16 * k);
+}
+
 GOSZ_DEVICE bool is_aligned(const void* p) { return u64(p) % 16 == 0; }
 
-// Reads the thread's block. Places outside the array get zero.
-template <class B>
-GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<true>& tile, Rows& rows) {
+// Reads the thread's block. Places outside the array get zero. An element is a B, or else has 16 bits.
+template <class B, class E>
+GOSZ_DEVICE void load(B (&values)[kBlockLen], const E* array, const Tile<true>& tile, Rows& rows) {
   const u32 first = warp() * 32 * kBlockLen;
-  const B* strip = array + tile.origin + first;
+  const E* strip = array + tile.origin + first;
   const int left = int(tile.sx - first - lane());
   if (tile.sx == kTileLen) {
     GOSZ_UNROLL
@@ -61,9 +67,9 @@ GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<true>& 
   transpose(values, rows);
 }
 
-template <class B>
-GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<false>& tile, Rows&) {
-  const B* row = array + tile.start;
+template <class B, class E>
+GOSZ_DEVICE void load(B (&values)[kBlockLen], const E* array, const Tile<false>& tile, Rows&) {
+  const E* row = array + tile.start;
   if (is_aligned(array) && tile.grid.nx % 4 == 0) {
     if (tile.valid == ~0u) {
       GOSZ_UNROLL
@@ -90,21 +96,21 @@ GOSZ_DEVICE void load(B (&values)[kBlockLen], const B* array, const Tile<false>&
 }
 
 // Writes the thread's block, and leaves `values` undefined.
-template <class B>
-GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<true>& tile, Rows& rows) {
+template <class B, class E>
+GOSZ_DEVICE void store(E* array, B (&values)[kBlockLen], const Tile<true>& tile, Rows& rows) {
   const u32 first = warp() * 32 * kBlockLen;
-  B* strip = array + tile.origin + first;
+  E* strip = array + tile.origin + first;
   transpose(values, rows);
   const int left = int(tile.sx - first - lane());
   if (tile.sx == kTileLen) {
     GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) store_output(strip + lane() + 32 * i, values[i]);
+    for (int i = 0; i < kBlockLen; i++) store_output(strip + lane() + 32 * i, E(values[i]));
     return;
   }
   keep_branch();
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
-    if (32 * i < left) store_output(strip + lane() + 32 * i, values[i]);
+    if (32 * i < left) store_output(strip + lane() + 32 * i, E(values[i]));
   }
 }
 
@@ -132,9 +138,19 @@ GOSZ_DEVICE void store_wide_rows(u32* array, const u32 (&values)[kBlockLen], con
   }
 }
 
-template <class B>
-GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile, Rows& rows) {
-  if constexpr (sizeof(B) == 4) {
+template <class B, class E>
+GOSZ_DEVICE void store(E* array, B (&values)[kBlockLen], const Tile<false>& tile, Rows& rows) {
+  if constexpr (sizeof(E) == 2) {
+    if (is_aligned(array) && tile.grid.nx % 4 == 0) {
+      E* row = array + tile.start;
+      GOSZ_UNROLL
+      for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
+        const u64 four = values[i] | values[i + 1] << 16 | u64(values[i + 2] | values[i + 3] << 16) << 32;
+        if (tile.valid >> i & 1) store_output(reinterpret_cast<u64*>(row), four);
+      }
+      return;
+    }
+  } else if constexpr (sizeof(E) == 4) {
     const bool in_sectors = is_aligned(array) && tile.grid.nx % 8 == 0;
     if (!in_sectors && tile.grid.across >= 4) return store_wide_rows(array, values, tile, rows);
     if (is_aligned(array) && tile.grid.nx % 4 == 0) {
@@ -158,11 +174,11 @@ GOSZ_DEVICE void store(B* array, B (&values)[kBlockLen], const Tile<false>& tile
   });
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i += 8) {
-    B* row = array + from_lane(tile.start, first_owner + i) + column;
+    E* row = array + from_lane(tile.start, first_owner + i) + column;
     const u32 valid = from_lane(tile.valid, first_owner + i) >> column;
     GOSZ_UNROLL
     for (int j = 0; j < 8; j++, row += tile.grid.nx) {
-      if (valid >> 4 * j & 1) store_output(row, values[i + j]);
+      if (valid >> 4 * j & 1) store_output(row, E(values[i + j]));
     }
   }
 }
@@ -183,6 +199,14 @@ GOSZ_DEVICE void prefetch_ahead(const B* array, const Grid& grid) {
     const u32 x = i & (width - 1), row = i >> width_bits, y = row & ((1 << height_bits) - 1), z = row >> height_bits;
     if (x < tile.sx && y < tile.sy && z < tile.sz) prefetch(array + tile.origin + (z * grid.ny + y) * grid.nx + x);
   }
+}
+
+template <bool kLine, class B, class E>
+GOSZ_DEVICE void load_and_prefetch(B (&values)[kBlockLen], const E* array, const Tile<kLine>& tile, Rows& rows) {
+  if (kLine) prefetch_ahead<kLine>(array, tile.grid);
+  load(values, array, tile, rows);
+  // Bricks are not needed at once, so this hides behind their loads.
+  if (!kLine) prefetch_ahead<kLine>(array, tile.grid);
 }
 
 }  // namespace transfer

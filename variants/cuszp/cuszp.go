@@ -18,7 +18,10 @@ import (
 //go:embed cuszp.fatbin.zst
 var image []byte
 
-var module = gpu.NewModule(image, "cuszp.cu")
+//go:embed halves.fatbin.zst
+var halvesImage []byte
+
+var module, halves = gpu.NewModule(image, "cuszp.cu"), gpu.NewModule(halvesImage, "halves.cu")
 
 // modes is in the order of Mode in cuszp.cu.
 var modes = []string{"fixed", "plain", "outlier", "adaptive"}
@@ -37,7 +40,11 @@ var Codec = pipeline.Codec{
 	Recipe: recipe,
 }
 
-func init() { fusion.Add(fusion.Kernels{Module: module, Name: "cuszp"}, "lorenzo", "bitpack") }
+func init() {
+	fused := fusion.Kernels{Module: module, Name: "cuszp"}
+	fusion.Add(fused, "lorenzo", "bitpack")
+	fusion.AddHalves(fused, halves)
+}
 
 func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 	mode := options["mode"]

@@ -33,7 +33,7 @@ type sz struct{}
 
 const (
 	headSize     = 1 + 8
-	sampleBlocks = 3
+	sampleBlocks = 4
 )
 
 var methods = map[string]lossless.Method{"zstd": lossless.Zstd, "deflate": lossless.Deflate}

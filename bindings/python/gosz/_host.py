@@ -1,6 +1,7 @@
 """Arrays in host memory."""
 
 import ctypes
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -107,26 +108,28 @@ def _contiguous(array: Any) -> tuple[NDArray[Any], Layout]:
 def compress(array: Any, settings: Settings, device: str | None = None) -> bytes:
     values, layout = _contiguous(array)
     options = settings.options(device or _default_device)
-    room = np.empty(layout.max_size(), np.uint8)
-    size = ctypes.c_size_t()
+    size, stored = ctypes.c_size_t(), io.BytesIO()
+
+    def compress_into(capacity: int) -> int:
+        nonlocal stored
+        # A BytesIO takes over fresh bytes, and hands them back once cut to size, with no copy either way.
+        stored = io.BytesIO(bytes(capacity))
+        room = np.frombuffer(stored.getbuffer(), np.uint8)
+        return int(library().gosz_compress(room.ctypes.data, capacity, size, values.ctypes.data, layout, options))
 
     def call() -> int:
-        nonlocal room
-        while True:
-            status: int = library().gosz_compress(
-                room.ctypes.data, room.size, size, values.ctypes.data, layout, options
-            )
-            if status != SHORT_BUFFER or size.value <= room.size:
-                return status
-            # Small chunks of noise can pass the worst case of whole ones.
-            room = np.empty(size.value, np.uint8)
+        capacity = layout.max_size()
+        status = compress_into(capacity)
+        # Small chunks of noise can pass the worst case of whole ones.
+        return compress_into(size.value) if status == SHORT_BUFFER and size.value > capacity else status
 
     try:
         run(call, values.nbytes)
     except BudgetError as error:
         error.size = size.value
         raise
-    return room[: size.value].tobytes()
+    stored.truncate(size.value)
+    return stored.getvalue()
 
 
 def as_bytes(data: Any) -> NDArray[np.uint8]:

@@ -1,0 +1,67 @@
+// Fused kernels that widen floats of 16 bits as they load them, and narrow them as they store them. That spares the two
+// passes of internal/narrow, and the memory for its floats.
+#pragma once
+
+#include "internal/narrow/map.cuh"
+#include "pipeline/pipeline.cuh"
+
+namespace gosz {
+
+// As Floats in elements.cuh. The values that it gives and takes are positions.
+template <int kFraction>
+struct Halves {
+  u16* array;
+  narrow::Map<narrow::Floats<kFraction>> map;
+
+  GOSZ_DEVICE u32 at(u64 index) const { return bit_cast<u32>(map.position(load_constant(array + index))); }
+  GOSZ_DEVICE void set(u64 index, u32 bits) const { array[index] = map.word(bit_cast<float>(bits)); }
+
+  template <bool kLine>
+  GOSZ_DEVICE void load(u32 (&values)[kBlockLen], const Tile<kLine>& tile, Rows& rows) const {
+    transfer::load_and_prefetch(values, array, tile, rows);
+    u16 words[kBlockLen];
+    float positions[kBlockLen];
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) words[i] = u16(values[i]);
+    map.forward(positions, words, tile.valid);
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) values[i] = bit_cast<u32>(positions[i]);
+  }
+
+  template <bool kLine>
+  GOSZ_DEVICE void store(u32 (&values)[kBlockLen], const Tile<kLine>& tile, Rows& rows) const {
+    u16 words[kBlockLen];
+    float positions[kBlockLen];
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) positions[i] = bit_cast<float>(values[i]);
+    map.inverse(words, positions);
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) values[i] = words[i];
+    transfer::store(array, values, tile, rows);
+  }
+};
+
+// These kernels have no table, and get the map's workspace in its place.
+template <int kFraction>
+GOSZ_DEVICE Halves<kFraction> halves_of(const Call& call) {
+  const auto* workspace = reinterpret_cast<const narrow::Workspace*>(call.table);
+  return {static_cast<u16*>(call.array), narrow::Map<narrow::Floats<kFraction>>(workspace)};
+}
+
+GOSZ_DEVICE Call without_table(Call call) {
+  call.table = nullptr;
+  return call;
+}
+
+}  // namespace gosz
+
+#define GOSZ_HALF_KERNEL(name, direction, suffix, fraction, predictor, coder) \
+  GOSZ_TILE_KERNEL(name##_##direction##_##suffix, float,                      \
+                   direction##_tile<float>(without_table(call), halves_of<fraction>(call), predictor, coder, shared))
+
+// As GOSZ_KERNELS, for f16 and bf16. The coder must have no codebook.
+#define GOSZ_HALF_KERNELS(name, predictor, coder)           \
+  GOSZ_HALF_KERNEL(name, encode, f16, 10, predictor, coder) \
+  GOSZ_HALF_KERNEL(name, decode, f16, 10, predictor, coder) \
+  GOSZ_HALF_KERNEL(name, encode, bf16, 7, predictor, coder) \
+  GOSZ_HALF_KERNEL(name, decode, bf16, 7, predictor, coder)
