@@ -79,7 +79,7 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 		"none+bitpack", "lorenzo+bitpack:second-order=true", "lorenzo+huffman", "lorenzo+rle+huffman",
 		"lorenzo+bitshuffle+zeros", "spline+rle+huffman",
 		"lorenzo+rle+deflate", "lorenzo+radius+zstd", "lorenzo+bitshuffle+s2", "lorenzo+zeros+zstd",
-		"cuszp:fold=y", "cuszi:coder=bitpack", "lpi:axes=planes", "lorenzo+ans", "spline+ans", "causal+bitpack",
+		"cuszp:fold=y", "lpc:coder=ans", "lpi:coder=ans", "cuszi:coder=bitpack", "lpi:axes=planes", "lorenzo+ans", "spline+ans", "causal+bitpack",
 		"multilevel+huffman",
 	} {
 		for i, shape := range shapes {

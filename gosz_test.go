@@ -166,7 +166,12 @@ func TestTheArchiveNamesWhatAutoChose(t *testing.T) {
 	require.NoError(t, err)
 	info, err := gosz.Inspect(data)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"cuszi:zero-runs=true"}, info.Codecs)
+	require.Len(t, info.Codecs, 1)
+	again, err := gosz.Compress(nil, wave[float32](30000), gosz.Shape{100, 300}, gosz.Rel(1e-3),
+		gosz.WithCodec(info.Codecs[0]))
+	require.NoError(t, err)
+	assert.NotContains(t, info.Codecs[0], "auto")
+	assert.Equal(t, data, again)
 }
 
 func TestLosslessCodecsNeedNoBound(t *testing.T) {

@@ -173,7 +173,7 @@ func TestBaselines(t *testing.T) {
 		r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}})
 		require.Equal(t, 2, r.AddBaseline(rows))
 		assert.Equal(t, []string{
-			"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-",
+			"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-", "-",
 			"measured elsewhere (peers.csv) wall",
 		}, r.Rows[1].Summary())
 		assert.Equal(t, "no f64", r.Rows[2].Failure)
@@ -254,4 +254,19 @@ func TestZFP(t *testing.T) {
 	assert.Greater(t, row.Ratio, 25.0, "it gets the axes in its own order")
 	assert.Zero(t, row.Violations)
 	assert.Positive(t, row.MaxError)
+}
+
+func TestAPeerGetsARowAndAGain(t *testing.T) {
+	if !slices.Contains(bench.Peers(nil), "zfp") {
+		t.Skip("libzfp is not installed")
+	}
+	config := bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"lpc", "ZFP"}, GainOver: "zfp"}
+	r := run(t, config)
+	assert.Equal(t, "zfp", r.GainOver)
+	assert.Equal(t, []string{"lpc", "zfp"}, column(t, r, "codec")[:2])
+	assert.Equal(t, []string{"0", "0"}, column(t, r, "violations")[:2])
+
+	config.GainOver, config.Bounds = "cusz", []codec.Bound{codec.Rel(1e-3)}
+	_, err := bench.Run(t.Context(), config)
+	assert.ErrorContains(t, err, "the run has only")
 }

@@ -258,7 +258,7 @@ func TestBench(t *testing.T) {
 	assert.FileExists(t, "plots/rate-distortion.pdf")
 	fail(t, "bench . --plots plots", "--force")
 	fail(t, "bench . --json --csv x", "is a flag")
-	fail(t, "bench --codecs zfp", "unknown codec")
+	fail(t, "bench --codecs szx", "unknown codec")
 	assert.Contains(t, succeed(t, "bench --codecs cuszp --device cpu"), "(mean)")
 }
 

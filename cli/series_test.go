@@ -68,10 +68,10 @@ func TestRecoveryOfAnOrdinaryArchive(t *testing.T) {
 
 func TestBudgetFlags(t *testing.T) {
 	setUp(t)
-	for i, flag := range []string{"--ratio 4", "--ratio 4:1", "--ratio 4x", "--size 2KB", "--size 2000"} {
+	for i, flag := range []string{"--ratio 8", "--ratio 8:1", "--ratio 8x", "--size 1KB", "--size 1000"} {
 		name := strconv.Itoa(i) + ".gosz"
 		assert.Contains(t, succeed(t, "compress "+field+" -o "+name+" "+flag), "absolute (found for a")
-		assert.InDelta(t, 1950, len(read(t, name)), 50, flag)
+		assert.InDelta(t, 975, len(read(t, name)), 25, flag)
 		succeed(t, "verify "+field+" "+name)
 	}
 	fail(t, "compress "+field+" --ratio 1000", "a ratio of 1000 is out of reach: the best is")

@@ -243,6 +243,20 @@ GOSZ_DEVICE T* address_of(T* p, u32 index) {
 #endif
 }
 
+// Returns the value of a float16. A NaN may come back as an infinity.
+GOSZ_DEVICE float widen_half(u16 bits) {
+#if GOSZ_ARCH
+  float x;
+  asm("{.reg .b16 h; mov.b16 h, %1; cvt.f32.f16 %0, h;}" : "=f"(x) : "h"(bits));
+  return x;
+#else
+  // The product takes the bias away, from a subnormal too.
+  const u32 magnitude = bits % 0x8000;
+  const float size = magnitude < 0x7c00 ? bit_cast<float>(magnitude << 13) * 0x1p112f : INFINITY;
+  return bit_cast<float>(bit_cast<u32>(size) | (bits & 0x8000u) << 16);
+#endif
+}
+
 // Adds the products of the two halves of x with two bytes of `weights`, the low or the high ones, to a sum.
 template <bool kHigh>
 GOSZ_DEVICE u32 add_products(u32 x, u32 weights, u32 sum) {

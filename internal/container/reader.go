@@ -3,6 +3,7 @@ package container
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,17 +44,29 @@ type Reader struct {
 	r         *bufio.Reader
 	headerSum uint32
 	at        int
+	shortSize int // of an archive in the short form
 	index     []byte
 }
 
 // NewReader reads the header.
 func NewReader(r io.Reader) (*Reader, error) {
 	buffered := bufio.NewReader(r)
+	var shortSize int
+	if start, err := buffered.Peek(typeAt + 1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	} else if isShort(start) {
+		whole, size, err := readShort(buffered)
+		if err != nil {
+			return nil, err
+		}
+		shortSize = size
+		buffered.Reset(bytes.NewReader(whole))
+	}
 	h, size, sum, err := readHeader(buffered)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Header: h, r: buffered, headerSum: sum, at: size}, nil
+	return &Reader{Header: h, r: buffered, headerSum: sum, at: size, shortSize: shortSize}, nil
 }
 
 // Load returns the next chunk. With the last, it also checks the index and that nothing follows.
@@ -105,7 +118,11 @@ func (r *Reader) readEnd() error {
 		}
 		r.at += len(index)
 	}
-	n, err := io.ReadFull(r.r, make([]byte, 1))
+	return checkEnd(r.r)
+}
+
+func checkEnd(r io.Reader) error {
+	n, err := io.ReadFull(r, make([]byte, 1))
 	if n > 0 {
 		return errMoreBytes
 	} else if !errors.Is(err, io.EOF) {
@@ -117,7 +134,7 @@ func (r *Reader) readEnd() error {
 var errMoreBytes = corrupt("more bytes follow the end of the archive")
 
 // Size returns the bytes read so far.
-func (r *Reader) Size() int { return r.at }
+func (r *Reader) Size() int { return cmp.Or(r.shortSize, r.at) }
 
 // A File is an archive whose chunks can be loaded in any order, from many goroutines.
 type File struct {
@@ -138,6 +155,12 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 	}
 	if codec.IsFrame(start) {
 		return openFrame(r, start, size)
+	} else if isShort(start) {
+		whole, _, err := readShort(io.NewSectionReader(r, 0, int64(size)))
+		if err != nil {
+			return nil, err
+		}
+		return OpenBytes(whole)
 	}
 	h, headerSize, sum, err := readHeader(io.NewSectionReader(r, 0, int64(size)))
 	if err != nil {
@@ -212,7 +235,7 @@ func (f *File) section(start, end int) io.Reader {
 // OpenBytes is [Open] for an archive in memory, whose chunks are then not copied.
 func OpenBytes(data []byte) (*File, error) {
 	f, err := Open(bytes.NewReader(data), len(data))
-	if err == nil {
+	if err == nil && f.data == nil {
 		f.data = data
 	}
 	return f, err

@@ -15,6 +15,8 @@ func Recover(ctx context.Context, r io.ReaderAt, size int) (*File, error) {
 	stream, err := NewReader(io.NewSectionReader(r, 0, int64(size)))
 	if err != nil {
 		return nil, err
+	} else if stream.shortSize > 0 {
+		return Open(r, size)
 	}
 	f := &File{Header: stream.Header, r: r, headerSum: stream.headerSum, starts: []int{stream.at}}
 	var buffer []byte

@@ -16,9 +16,10 @@ type Writer struct {
 	header    archive.Header
 	size      int
 	index     []byte
+	held      []byte // the header of an archive that may yet take the short form
 }
 
-// NewWriter writes the header.
+// NewWriter writes the header, at the latest with the first chunk.
 func NewWriter(w io.Writer, h archive.Header) (*Writer, error) {
 	header, err := marshal(h)
 	if err != nil {
@@ -26,6 +27,10 @@ func NewWriter(w io.Writer, h archive.Header) (*Writer, error) {
 	}
 	h.Version = codec.FormatVersion
 	out := &Writer{w: w, headerSum: le.Uint32(header[len(header)-sumSize:]), header: h}
+	if mayBeShort(h) {
+		out.held = header
+		return out, nil
+	}
 	return out, out.write(header)
 }
 
@@ -48,6 +53,10 @@ func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]
 func (w *Writer) Add(sealed []byte) error {
 	w.index = le.AppendUint64(w.index, uint64(w.size))
 	place(sealed, w.headerSum+uint32(len(w.index)/offsetSize))
+	if header := w.held; header != nil {
+		w.held = nil
+		return w.write(shorten(append(header, sealed...), w.header, len(header)))
+	}
 	return w.write(sealed)
 }
 
@@ -64,8 +73,8 @@ func (w *Writer) Close() error {
 	return w.write(index)
 }
 
-// Size returns the bytes written so far.
-func (w *Writer) Size() int { return w.size }
+// Size returns the bytes written so far, or held.
+func (w *Writer) Size() int { return w.size + len(w.held) }
 
 func (w *Writer) write(part []byte) error {
 	n, err := w.w.Write(part)
@@ -80,7 +89,7 @@ func Amend(data []byte, h archive.Header) error {
 	if err := errors.Join(errOpen, errHeader); err != nil {
 		return err
 	}
-	if len(header) != f.starts[0] || h.Chunks() != f.Chunks() {
+	if isShort(data) || len(header) != f.starts[0] || h.Chunks() != f.Chunks() {
 		return errors.New("the new header does not fit the archive")
 	}
 	change := le.Uint32(header[len(header)-sumSize:]) - f.headerSum

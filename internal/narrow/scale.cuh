@@ -65,17 +65,7 @@ struct Floats {
   static constexpr int kSegments = kFraction / 2 + 2;
 
   static GOSZ_DEVICE float widen(u16 bits) {
-    if (kFraction == 7) return bit_cast<float>(u32(bits) << 16);
-#if GOSZ_ARCH
-    float x;
-    asm("{.reg .b16 h; mov.b16 h, %1; cvt.f32.f16 %0, h;}" : "=f"(x) : "h"(bits));
-    return x;
-#else
-    // The product takes the bias away, from a subnormal too.
-    const u32 magnitude = bits % kSignBit;
-    const float size = magnitude < kInfinity ? bit_cast<float>(magnitude << 13) * 0x1p112f : INFINITY;
-    return bit_cast<float>(bit_cast<u32>(size) | (bits & kSignBit) << 16);
-#endif
+    return kFraction == 7 ? bit_cast<float>(u32(bits) << 16) : widen_half(bits);
   }
 
   static GOSZ_DEVICE u32 round(float x) {

@@ -124,3 +124,8 @@ func (m *lorenzoModel) expected(set folding.Set, axis int, lacking *shares) floa
 	}
 	return between(m.expected(set, axis+1, lacking), m.expected(set&^(1<<axis), axis+1, lacking), lacking[axis])
 }
+
+// usualBits estimates the bits that a value takes with the three fastest axes.
+func (s *survey) usualBits() float64 {
+	return s.lorenzo(nil).bits(folding.Set(1<<min(len(s.extents), 3) - 1))
+}

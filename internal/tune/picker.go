@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/folding"
 )
 
 // A Picker finds a chooser's codec for each chunk of an array, in order. A race takes longer than a GPU does to compress
@@ -24,7 +23,7 @@ func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Codec, error) {
 	// Any other chooser may have reasons of its own.
 	if _, goesBySize := job.Codec.(codec.DeviceChooser); goesBySize {
 		if s := newSurvey(job, chunk); s != nil {
-			bits = s.lorenzo(nil).bits(folding.Set(1<<min(len(s.extents), 3) - 1))
+			bits = s.usualBits()
 		}
 	}
 	isAlike := math.Abs(bits-p.bits) <= alikeBits+float64(alikeShare*p.bits)

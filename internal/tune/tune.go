@@ -1,5 +1,5 @@
 // Package tune sets those of a job's options that are left to the data: which codec a chooser stands for, how the array
-// is folded, and whether a Huffman codec falls back on bit packing.
+// is folded, whether a Huffman codec falls back on bit packing, and whether a fitted codec takes the adaptive coder.
 //
 // It looks at samples on the CPU, so the choices are the same whichever device does the rest. A frame records them.
 package tune
@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/folding"
+	"github.com/gosz/gosz/internal/payload/interleaved"
 	"github.com/gosz/gosz/internal/sample"
 	"github.com/gosz/gosz/stage/lorenzo"
 )
@@ -38,6 +39,11 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 		return job, err
 	}
 	info := job.Codec.Info()
+	if has(info, interleaved.CoderOption) {
+		if job, err = withFittedCoder(job, a); err != nil {
+			return job, err
+		}
+	}
 	at := slices.IndexFunc(info.Options, func(o codec.Option) bool { return o.Type == codec.Axes })
 	if at < 0 {
 		return job, nil
@@ -60,9 +66,8 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 			jobs = append(jobs, other)
 		}
 	}
-	isOpen := func(o codec.Option) bool { return o.Tuned && o.Name == CoderOption.Name }
 	isTight := meanBits >= tightBits || t.survey.high-t.survey.low >= tightRange
-	if isTight && job.Options[CoderOption.Name] == codec.Auto && slices.ContainsFunc(info.Options, isOpen) {
+	if isTight && job.Options[CoderOption.Name] == codec.Auto && has(info, CoderOption) {
 		options := maps.Clone(job.Options)
 		options[CoderOption.Name] = packing
 		packed, _ := t.folded(options, false)
@@ -76,6 +81,34 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 		return len(frame), err
 	})
 	return jobs[best], err
+}
+
+func has(info codec.Info, option codec.Option) bool {
+	return slices.ContainsFunc(info.Options, func(o codec.Option) bool {
+		return o.Tuned && o.Name == option.Name && o.Frozen == option.Frozen
+	})
+}
+
+// The adaptive coder saves a few hundred bytes at any size, and its time grows with the values and with their bits.
+// So it serves up to this many values, and this many bits by an estimate.
+const adaptiveValues, adaptiveBits = 1 << 15, 1 << 16
+
+func withFittedCoder(job codec.Job, a codec.Array) (_ codec.Job, err error) {
+	if a.Shape.Len() > adaptiveValues {
+		return job, nil
+	}
+	name := interleaved.CoderOption.Name
+	if job.Options, err = job.Codec.Info().Resolve(job.Options); err != nil || job.Options[name] != codec.Auto {
+		return job, err
+	}
+	bitsEach := float64(8 * a.Type.Size())
+	if s := newSurvey(job, a); s != nil {
+		bitsEach = s.usualBits()
+	}
+	if bitsEach*float64(a.Shape.Len()) <= adaptiveBits {
+		job.Options[name] = interleaved.Adaptive
+	}
+	return job, nil
 }
 
 // followsPaper reports whether options ask for prediction as it was published, which leaves nothing to the data.

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/tune"
 )
 
 // of returns the array that has a value for each set of coordinates, slowest first.
@@ -131,4 +132,39 @@ func TestAxesAsUsersTypeThem(t *testing.T) {
 		_, err := gosz.NewJob(codec.Float32, nil, gosz.Abs(1), gosz.WithCodec("cuszp:fold="+text))
 		assert.ErrorContains(t, err, "some of the letters", text)
 	}
+}
+
+func TestOnlyASmallResultGetsTheAdaptiveCoder(t *testing.T) {
+	smooth := func(at []float64) float64 { return volume(1, 0, at[0], at[1]) }
+	small, large := of(codec.Shape{60, 90}, smooth), of(codec.Shape{300, 400}, smooth)
+	for _, name := range []string{"lpc", "lpi"} {
+		assert.Less(t, size(t, small, name, 1e-2), size(t, small, name+":coder=ans", 1e-2)-80, name)
+		assert.Equal(t, size(t, large, name+":coder=ans", 1e-2), size(t, large, name, 1e-2), name)
+	}
+}
+
+func TestAPickerRacesOnlyWhenTheChunksChange(t *testing.T) {
+	auto, err := gosz.Lookup("auto")
+	require.NoError(t, err)
+	shape, random := codec.Shape{16, 32, 64}, rand.New(rand.NewPCG(1, 2))
+	smooth := of(shape, func(at []float64) float64 { return volume(0, at[0], at[1], at[2]) })
+	noise := of(shape, func([]float64) float64 { return random.Float64() })
+	counting := &countingChooser{DeviceChooser: auto.(codec.DeviceChooser)}
+	job := codec.Job{Codec: counting, Type: codec.Float32, Shape: shape, Bound: codec.Abs(1e-3)}
+	var picker tune.Picker
+	for _, chunk := range []codec.Array{smooth, smooth, smooth, noise, noise} {
+		_, err := picker.Pick(job, chunk)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, 2, counting.races)
+}
+
+type countingChooser struct {
+	codec.DeviceChooser
+	races int
+}
+
+func (c *countingChooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
+	c.races++
+	return c.DeviceChooser.Choose(src, p)
 }

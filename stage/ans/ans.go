@@ -22,7 +22,7 @@ type Token uint8
 
 // The tokens that are not a range of numbers, and how many there are in all.
 const (
-	anyNumber Token = 28 + iota // all of its bits follow
+	AnyNumber Token = 28 + iota // all of its bits follow
 	Exact                       // an ordinary value that has no number; its bits follow
 	repeat                      // the lane's last special value again
 	Special                     // NaN, an infinity or a fill value; its bits follow
@@ -44,7 +44,7 @@ func tokenBits(t Token) uint8 {
 
 // Each token's least number and raw bits, and the token of each small number.
 var firsts, widths, smallTokens = func() (firsts [tokens]uint32, widths [tokens]uint8, small [64]Token) {
-	for t := range anyNumber {
+	for t := range AnyNumber {
 		widths[t] = tokenBits(t)
 		firsts[t+1] = firsts[t] + 1<<widths[t]
 		for n := firsts[t]; n < min(firsts[t+1], 64); n++ {
@@ -86,6 +86,20 @@ type Symbols struct {
 	List      []Symbol
 	Wide      []uint64 // the raw bits of each symbol that has many
 	ValueBits uint8    // 32 or 64
+	Guesses   []Guess  // nil unless the coder wants them; a predictor may leave them zero
+}
+
+// A Guess tells which count a number stands for: Count, plus Direction times the number's residual.
+// It is zero where low bits go raw.
+type Guess struct{ Count, Direction int32 }
+
+// Parts are a symbol taken apart. The token and the number are as [Step.Token] gives them.
+type Parts struct {
+	Token   Token
+	Shift   uint8 // of a token under AnyNumber
+	Context uint32
+	Number  uint64
+	Guess   Guess
 }
 
 // SetNumber sets a symbol to a number, whose low `shift` bits go raw.
@@ -97,9 +111,9 @@ func (s *Symbols) SetNumber(i int, context uint32, number uint64, shift uint8) {
 	}
 	t := smallTokens[high%64]
 	if high >= 64 {
-		t = Token(min(bits.Len64(high)+11, int(anyNumber)))
+		t = Token(min(bits.Len64(high)+11, int(AnyNumber)))
 	}
-	if t == anyNumber {
+	if t == AnyNumber {
 		s.SetBits(i, context, t, number)
 		return
 	}
@@ -126,21 +140,25 @@ func (s *Symbols) SetBits(i int, context uint32, t Token, bits uint64) {
 	s.List[i], s.Wide[i] = symbol(context, t, s.ValueBits), bits
 }
 
-// All yields the symbols that are present, as [Step.Token] gives them. They must not have been counted.
-func (s *Symbols) All() iter.Seq2[Token, uint64] {
-	return func(yield func(Token, uint64) bool) {
+// All yields the symbols that are present. They must not have been counted.
+func (s *Symbols) All() iter.Seq[Parts] {
+	return func(yield func(Parts) bool) {
 		for i, own := range s.List {
 			if own == Absent {
 				continue
 			}
-			t, number := own.token(), uint64(own)%(1<<inlineBits)
+			p := Parts{Token: own.token(), Context: own.entry() / tokens, Number: uint64(own) % (1 << inlineBits)}
 			if own.width() > inlineBits {
-				number = s.Wide[i]
+				p.Number = s.Wide[i]
 			}
-			if t < anyNumber {
-				number += uint64(firsts[t]) << (own.width() - widths[t])
+			if p.Token < AnyNumber {
+				p.Shift = own.width() - widths[p.Token]
+				p.Number += uint64(firsts[p.Token]) << p.Shift
 			}
-			if !yield(t, number) {
+			if s.Guesses != nil {
+				p.Guess = s.Guesses[i]
+			}
+			if !yield(p) {
 				return
 			}
 		}

@@ -17,6 +17,8 @@ type Step struct {
 	// Unusual has a bit for each lane that a decoder has found to be [Exact] or [Special], or a number past 32 bits.
 	Unusual uint32
 	Wide    [Lanes]uint64 // their bits
+
+	GuessOf func(lane int) Guess // nil if the predictor has none
 }
 
 // Token returns what a decoder has found in a lane: [Exact], [Special], or else less than both for a number.
@@ -107,7 +109,7 @@ func (d *Decoder) takeRawBits(s *Step) {
 	s.RawBits, s.Wide, s.Unusual = [Lanes]uint32{}, [Lanes]uint64{}, 0
 	for set := s.Present; set != 0; set &= set - 1 {
 		lane := bits.TrailingZeros32(set) % Lanes
-		if t := Token(s.Tokens[lane] % tokens); t < anyNumber {
+		if t := Token(s.Tokens[lane] % tokens); t < AnyNumber {
 			s.Wide[lane], s.RawBits[lane] = uint64(firsts[t])<<(s.Shifts[lane]&63), uint32(widths[t])+s.Shifts[lane]
 		} else {
 			s.RawBits[lane], s.Unusual = d.valueBits*flag(t != repeat), s.Unusual|1<<lane

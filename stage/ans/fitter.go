@@ -24,7 +24,7 @@ type stripCode struct {
 }
 
 func (c *stripCode) set(strip *tile.Strip, valid *tile.Mask, contexts strips.Contexts) []Symbol {
-	s, n := Symbols{c.list[:], c.wide[:], 32}, 0
+	s, n := Symbols{List: c.list[:], Wide: c.wide[:], ValueBits: 32}, 0
 	for b, i := range tile.Members(valid) {
 		context := contexts.At(strip, b, i)
 		s.SetNumber(n, uint32(context), uint64(records.Zigzag(int32(strip[b][i]))), noiseBits(context))
@@ -116,7 +116,7 @@ func (c stripCoder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *t
 		t, x = c.take(uint32(context), x)
 		refill()
 		number, rawBits := uint32(0), uint8(32)
-		if t < anyNumber {
+		if t < AnyNumber {
 			number, rawBits = firsts[t]<<noiseBits(context), widths[t]+noiseBits(context)
 		}
 		for from := uint8(0); from < rawBits; from += roundBits {

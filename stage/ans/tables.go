@@ -77,7 +77,7 @@ func heavyTailed(scale float64, squarings int) frequencies {
 		if even := uint32(t+1) / 2 * 2; t > 0 && t < 11 {
 			// A residual and its negative have neighbouring numbers, and are equally likely.
 			share = (beyond(even-1) - beyond(even+1)) / 2
-		} else if t < anyNumber {
+		} else if t < AnyNumber {
 			share = beyond(firsts[t]) - beyond(firsts[t+1])
 		}
 		shares[t] = 1 + uint32(share*(1<<20))
@@ -129,7 +129,7 @@ func (r *roots) frequencies() frequencies {
 
 // last returns the last token of a number that has a share.
 func (r *roots) last() Token {
-	last := anyNumber
+	last := AnyNumber
 	for last > 0 && r[last] == 0 {
 		last--
 	}
@@ -216,7 +216,7 @@ type share uint32
 
 func shareOf(t Token, start, frequency uint16) share {
 	s := share(start)%slots | share(frequency-1)%slots<<scaleBits
-	if t < anyNumber {
+	if t < AnyNumber {
 		s |= share(widths[t])<<24 | share(firsts[t]>>widths[t])<<28
 	}
 	return s

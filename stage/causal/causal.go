@@ -59,6 +59,9 @@ func encodeStep[T codec.Float](w *wave, out *ans.Symbols, step int, src *source[
 		i := bits.TrailingZeros32(set) % ans.Lanes
 		w.Counts[i] = src.counts[w.origins[i]+along]
 	}
+	for i := 0; out.Guesses != nil && i < ans.Lanes; i++ {
+		out.Guesses[step*ans.Lanes+i] = w.guessOf(i)
+	}
 	counts, sizes := w.latest()
 	done := w.Wave.Encode(&w.Step.Step, counts, sizes, w.shift, w.Present&^w.far)
 	out.SetNumbers(step*ans.Lanes, &w.Step, done)
@@ -116,6 +119,7 @@ func keepExact[T codec.Float](w *wave, i int, x T, q *quantize.Quantizer[T]) {
 
 func decode[T codec.Float](w *wave, array []T, in ans.Source, q *quantize.Quantizer[T]) {
 	unit := q.Step()
+	w.GuessOf = w.guessOf
 	for step := range w.steps {
 		w.predict(step)
 		in.Decode(&w.Step)

@@ -177,6 +177,13 @@ func (w *wave) guess() {
 	}
 }
 
+func (w *wave) guessOf(i int) ans.Guess {
+	if w.Shifts[i] != 0 {
+		return ans.Guess{}
+	}
+	return ans.Guess{Count: w.Predicted[i], Direction: w.Signs[i] | 1}
+}
+
 // last returns a lane's last count, without its raw bits. It tells the high bits of the next.
 func (w *wave) last(i int) int64 {
 	if w.far>>i&1 != 0 {

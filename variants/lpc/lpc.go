@@ -12,6 +12,7 @@ import (
 var Codec codec.Accelerated = interleaved.Codec{
 	Description: codec.Info{
 		Name: "lpc", Summary: "fitted causal prediction and rANS; the best ratio on most fields",
+		Options:          []codec.Option{interleaved.CoderOption},
 		DualQuantization: true, Unchecked: true,
 	},
 	Stages:    "causal+ans",

@@ -9,4 +9,6 @@ import (
 
 func TestContract(t *testing.T) { codectest.Run(t, lpc.Codec) }
 
+func TestContractWithTheAdaptiveCoder(t *testing.T) { codectest.Run(t, lpc.Codec, "coder=adaptive") }
+
 func FuzzDecode(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: lpc.Codec}) }

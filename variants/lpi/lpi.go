@@ -25,7 +25,7 @@ func withDefault(axes string) codec.Accelerated {
 			Options: []codec.Option{{
 				Name: "axes", Type: codec.Choice, Default: axes, Choices: []string{"all", "planes"},
 				Help: "interpolate along all axes, or only within planes, as suits levels that differ much",
-			}, fold},
+			}, fold, interleaved.CoderOption},
 		},
 		Stages: "multilevel+ans",
 		Predictor: func(shape codec.Shape, options codec.Options) interleaved.Predictor {

@@ -9,4 +9,6 @@ import (
 
 func TestContract(t *testing.T) { codectest.Run(t, lpi.Codec) }
 
+func TestContractWithTheAdaptiveCoder(t *testing.T) { codectest.Run(t, lpi.Codec, "coder=adaptive") }
+
 func FuzzDecode(f *testing.F) { codectest.Fuzz(f, codectest.Suite{Codec: lpi.Codec}) }

@@ -78,6 +78,9 @@ type kernels struct {
 
 // NewKernels allocates a workspace of four to five times the array.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
+	if isAdaptive(job.Options) {
+		return nil, codec.ErrNoKernels
+	}
 	return NewKernels(device, job, c.Stages, func(shape codec.Shape) Predictor { return c.Predictor(shape, job.Options) })
 }
 

@@ -61,7 +61,7 @@ var (
 // Encode appends the payload for src to dst, using all cores.
 func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	encode := func(dst []byte) ([]byte, error) {
-		return Stages{Predictor: c.Predictor(src.Shape, p.Options)}.Encode(dst, src, p)
+		return c.stages(src.Shape, p.Options).Encode(dst, src, p)
 	}
 	if c.Description.DualQuantization {
 		return payload.WrapSettled(dst, src, p, encode)
@@ -72,14 +72,20 @@ func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, erro
 // Decode sets every element of dst from a payload, using all cores.
 func (c Codec) Decode(dst codec.Array, data []byte, p codec.Params) error {
 	return payload.Unwrap(dst, data, p, func(data []byte, _ []float64) error {
-		return Stages{Predictor: c.Predictor(dst.Shape, p.Options)}.Decode(dst, data, p)
+		return c.stages(dst.Shape, p.Options).Decode(dst, data, p)
 	})
+}
+
+func (c Codec) stages(shape codec.Shape, options codec.Options) Stages {
+	return Stages{Predictor: c.Predictor(shape, options), isAdaptive: isAdaptive(options)}
 }
 
 // Stages make what lies inside the wrapping. Their methods take arrays that are not empty.
 type Stages struct {
 	Predictor Predictor
 	Other     strips.Fitter // a coder in place of the interleaved one; may be nil
+
+	isAdaptive bool
 }
 
 // Encode appends the streams of src to dst.
@@ -92,12 +98,17 @@ func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	for i := range streams {
 		start, end := i*sizes.StreamLen, (i+1)*sizes.StreamLen
 		streams[i] = ans.Symbols{List: list[start:end], Wide: wide[start:end], ValueBits: valueBits(src)}
+		if s.isAdaptive {
+			streams[i].Guesses = make([]ans.Guess, sizes.StreamLen)
+		}
 	}
 	model := s.Predictor.Encode(streams, src, p)
 
 	defer p.Clock.Lap("code", p.Clock.Start())
 	if s.Other != nil {
 		return encodeByOther(dst, s.Other, model, streams)
+	} else if s.isAdaptive {
+		return encodeAdaptively(dst, model, streams, sizes.Contexts), nil
 	}
 	stored := ans.Fit(count(streams, sizes.Contexts))
 	tables, coded := ans.Load(stored), make([][]uint32, len(streams))
@@ -128,12 +139,16 @@ func count(streams []ans.Symbols, contexts int) []uint32 {
 // Decode is the inverse of [Stages.Encode].
 func (s Stages) Decode(dst codec.Array, data []byte, p codec.Params) error {
 	sizes := s.Predictor.Sizes()
-	if s.Other != nil {
-		model, streams, err := openByOther(data, s.Other, sizes)
+	restoreOpened := func(model [][]uint32, streams []ans.Source, err error) error {
 		if err != nil {
 			return err
 		}
 		return s.restore(dst, model, streams, p)
+	}
+	if s.Other != nil {
+		return restoreOpened(openByOther(data, s.Other, sizes))
+	} else if s.isAdaptive {
+		return restoreOpened(openAdaptively(data, sizes, valueBits(dst)))
 	}
 	entries, body, err := payload.Split(data, sizes.Streams)
 	if err != nil {

@@ -28,21 +28,19 @@ const nextEscape, sameEscape, escapeNumbers = 1, 2, 2
 
 // appendStream appends the residuals and the escapes of a stream.
 func appendStream(residuals []uint32, escapes []byte, s *ans.Symbols) ([]uint32, []byte) {
-	isEscape := func(token ans.Token, number uint64) bool {
-		return token >= ans.Exact || number > math.MaxUint32-escapeNumbers
-	}
+	isEscape := func(p ans.Parts) bool { return p.Token >= ans.Exact || p.Number > math.MaxUint32-escapeNumbers }
 	var room uint64
-	for token, number := range s.All() {
-		if isEscape(token, number) {
+	for p := range s.All() {
+		if isEscape(p) {
 			room = escapeNumbers
 		}
 	}
 	var last [escapeSize]byte
-	for token, number := range s.All() {
-		own := [escapeSize]byte{byte(token)}
+	for p := range s.All() {
+		own, number := [escapeSize]byte{byte(p.Token)}, p.Number
 		binary.LittleEndian.PutUint64(own[1:], number)
 		switch {
-		case !isEscape(token, number):
+		case !isEscape(p):
 			number += room * min(number, 1)
 		case own == last:
 			number = sameEscape

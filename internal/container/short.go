@@ -1,0 +1,157 @@
+package container
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
+)
+
+// An archive and its one frame take 200 bytes to say the same things twice, which is a third of a small chunk of a
+// store. The short form says each once. It is turned into the usual form as it is opened, so nothing else knows of it.
+const (
+	shortFlag = 0x80 // in the type
+	typeAt    = len(magic) + 1
+	lengthAt  = typeAt + 1
+	shortLead = lengthAt + 2
+
+	// maxShortArray and maxShort limit the array and the archive that are worth the copies.
+	maxShortArray, maxShort = 1 << 20, 1 << 15
+)
+
+func mayBeShort(h archive.Header) bool {
+	isPlain := !hasIndex(h) && len(h.Metadata) == 0 && h.Valid == nil
+	return isPlain && (h.Type == codec.Float32 || h.Type == codec.Float64) && h.ArraySize() <= maxShortArray
+}
+
+func isShort(start []byte) bool {
+	return len(start) > typeAt && bytes.HasPrefix(start, []byte(magic)) && start[typeAt]&shortFlag != 0
+}
+
+// shorten returns the short form of a whole archive if that can say all of it, and otherwise the archive.
+func shorten(whole []byte, h archive.Header, headerSize int) []byte {
+	frame, err := codec.ParseFrame(whole[headerSize+prefixSize:])
+	if err != nil || len(whole) > maxShort {
+		return whole
+	}
+	out := append([]byte(magic), codec.FormatVersion, byte(h.Type)|shortFlag, 0, 0)
+	out = append(out, byte(len(h.Shape))|byte(h.Bound.Mode)<<4|flag(h.Fortran)<<7)
+	out = append(out, byte(len(h.Fills))|flag(h.ExactZeros)<<7)
+	for _, extent := range h.Shape {
+		out = binary.AppendUvarint(out, uint64(extent))
+	}
+	out = le.AppendUint64(out, math.Float64bits(h.Bound.Value))
+	if h.Bound.Mode != codec.Absolute {
+		out = le.AppendUint64(out, math.Float64bits(h.AbsBound))
+	}
+	for _, x := range append([]float64{h.Min, h.Max}, h.Fills...) {
+		if h.Type == codec.Float32 {
+			out = le.AppendUint32(out, math.Float32bits(float32(x)))
+		} else {
+			out = le.AppendUint64(out, math.Float64bits(x))
+		}
+	}
+	spec := codec.Spec(frame.Header.Codec, frame.Header.Options)
+	out = append(append(append(out, byte(len(spec))), spec...), frame.Payload...)
+	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
+	out = appendSum(out)
+	if again, err := lengthen(out); err != nil || !bytes.Equal(again, whole) {
+		return whole
+	}
+	return out
+}
+
+func flag(b bool) byte {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// readShort reads an archive in the short form, with nothing after it. It returns the usual form, and the size read.
+func readShort(r io.Reader) (whole []byte, size int, err error) {
+	var short []byte
+	if err := readFull(r, &short, 0, shortLead, "the header"); err != nil {
+		return nil, 0, err
+	}
+	if err := codec.CheckVersion(int(short[len(magic)])); err != nil {
+		return nil, 0, err
+	}
+	size = max(int(le.Uint16(short[lengthAt:])), shortLead+sumSize)
+	if err := readFull(r, &short, shortLead, size-shortLead, "the chunk"); err != nil {
+		return nil, 0, err
+	}
+	if !sumHolds(short, 0) {
+		return nil, 0, corrupt("the archive fails its checksum")
+	}
+	if err := checkEnd(r); err != nil {
+		return nil, 0, err
+	}
+	if whole, err = lengthen(short); err != nil {
+		return nil, 0, corrupt("header: %v", err)
+	}
+	return whole, size, nil
+}
+
+// lengthen is the inverse of [shorten].
+func lengthen(short []byte) ([]byte, error) {
+	r := bytes.NewBuffer(short[shortLead : len(short)-sumSize])
+	h, errHeader := readShortHeader(r, codec.Type(short[typeAt]&^shortFlag))
+	specSize, errSize := r.ReadByte()
+	name, options, errSpec := codec.ParseSpec(string(r.Next(int(specSize))))
+	if err := cmp.Or(errHeader, errSize, errSpec); err != nil {
+		return nil, err
+	}
+	frame := codec.Frame{
+		Header:  codec.Header{Codec: name, Options: options, Type: h.Type, Shape: h.Shape, Bound: h.AbsBound},
+		Payload: r.Bytes(),
+		Trailer: codec.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
+	}
+	header, errHeader := marshal(h)
+	sealed, _, errChunk := Seal(make([]byte, 0, len(short)+codec.MaxHeaderSize), NoPass, frame.Append)
+	if err := cmp.Or(errHeader, errChunk); err != nil {
+		return nil, err
+	}
+	place(sealed, le.Uint32(header[len(header)-sumSize:])+1)
+	return append(header, sealed...), nil
+}
+
+func readShortHeader(r *bytes.Buffer, t codec.Type) (h archive.Header, err error) {
+	var counts [2]byte
+	errs := []error{binary.Read(r, le, &counts)}
+	h = archive.Header{
+		Version: codec.FormatVersion, Type: t, Shape: make(codec.Shape, counts[0]&15),
+		Bound: codec.Bound{Mode: codec.Mode(counts[0] >> 4 & 7)}, Fortran: counts[0]>>7 != 0, ExactZeros: counts[1]>>7 != 0,
+	}
+	for i := range h.Shape {
+		extent, err := binary.ReadUvarint(r)
+		h.Shape[i], errs = int(extent), append(errs, err)
+	}
+	errs = append(errs, binary.Read(r, le, &h.Bound.Value))
+	if h.AbsBound = h.Bound.Value; h.Bound.Mode != codec.Absolute {
+		errs = append(errs, binary.Read(r, le, &h.AbsBound))
+	}
+	if err := cmp.Or(cmp.Or(errs...), t.Check(), h.Shape.Check()); err != nil {
+		return h, err
+	}
+	numbers := codec.NewArray(t, codec.Shape{2 + int(counts[1]&127)})
+	if copy(numbers.Data, r.Next(len(numbers.Data))) < len(numbers.Data) || !mayBeShort(h) {
+		return h, errors.New("it does not suit the short form")
+	}
+	h.Min, h.Max = numbers.At(0), numbers.At(1)
+	for i := 2; i < numbers.Shape.Len(); i++ {
+		h.Fills = append(h.Fills, numbers.At(i))
+	}
+	return h, nil
+}
+
+func withoutCodes(h archive.Header) []float64 {
+	codes := h.Type.MissingCodes()
+	return slices.DeleteFunc(slices.Clone(h.Fills), func(x float64) bool { return slices.Contains(codes, x) })
+}
