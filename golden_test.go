@@ -64,7 +64,7 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 		}
 	}
 	shapes, turn := []gosz.Shape{{2500}, {45, 70}, {9, 17, 21}}, 0
-	for _, name := range []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi", "sz", "auto", "zstd", "s2", "lpc", "lpi"} {
+	for _, name := range strings.Fields("cuszp fzgpu cusz cuszplus cuszi sz auto zstd s2 lpc lpi") {
 		for _, bound := range []gosz.Bound{gosz.Abs(0.01), gosz.Rel(1e-3), gosz.PwRel(0.05), gosz.PSNR(60)} {
 			for _, wide := range []bool{false, true} {
 				add("", name, wide, shapes[turn%3], bound)
@@ -79,8 +79,8 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 		"none+bitpack", "lorenzo+bitpack:second-order=true", "lorenzo+huffman", "lorenzo+rle+huffman",
 		"lorenzo+bitshuffle+zeros", "spline+rle+huffman",
 		"lorenzo+rle+deflate", "lorenzo+radius+zstd", "lorenzo+bitshuffle+s2", "lorenzo+zeros+zstd",
-		"cuszp:fold=y", "lpc:coder=ans", "lpi:coder=ans", "cuszi:coder=bitpack", "lpi:axes=planes", "lorenzo+ans", "spline+ans", "causal+bitpack",
-		"multilevel+huffman",
+		"cuszp:fold=y", "lpc:coder=ans", "lpi:coder=ans", "cuszi:coder=bitpack", "lpi:axes=planes",
+		"lorenzo+ans", "spline+ans", "causal+bitpack", "multilevel+huffman",
 	} {
 		for i, shape := range shapes {
 			add("", spec, i == 1, shape, gosz.Abs(0.01))

@@ -47,7 +47,8 @@ func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
 	jobs := make([]codec.Job, len(c.candidates))
 	for i, candidate := range c.candidates {
 		var err error
-		if jobs[i], err = tune.Job(codec.Job{Codec: candidate, Bound: codec.Abs(p.Bound), Fills: p.Fills}, src); err != nil {
+		job := codec.Job{Codec: candidate, Bound: codec.Abs(p.Bound), Fills: p.Fills}
+		if jobs[i], err = tune.Job(job, src); err != nil {
 			return nil, err
 		}
 	}

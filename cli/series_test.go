@@ -70,7 +70,7 @@ func TestBudgetFlags(t *testing.T) {
 	setUp(t)
 	for i, flag := range []string{"--ratio 8", "--ratio 8:1", "--ratio 8x", "--size 1KB", "--size 1000"} {
 		name := strconv.Itoa(i) + ".gosz"
-		assert.Contains(t, succeed(t, "compress "+field+" -o "+name+" "+flag), "absolute (found for a")
+		assert.Contains(t, succeed(t, "compress "+field+" -c cuszp -o "+name+" "+flag), "absolute (found for a")
 		assert.InDelta(t, 975, len(read(t, name)), 25, flag)
 		succeed(t, "verify "+field+" "+name)
 	}

@@ -63,7 +63,8 @@ var builtInStages = []Stage{
 	{
 		Name: "multilevel", Summary: "closed-loop interpolation with a filter fitted to each pass, as in lpi", folds: 4,
 		fitted: &fittedPredictor{
-			of: func(shape codec.Shape) interleaved.Predictor { return multilevel.New(shape, false) }, isClosedLoop: true,
+			of:           func(shape codec.Shape) interleaved.Predictor { return multilevel.New(shape, false) },
+			isClosedLoop: true,
 		},
 	},
 

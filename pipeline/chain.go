@@ -83,7 +83,8 @@ func Compose(list ...Stage) (Chain, error) {
 	c.info.DualQuantization = c.transform.Role() == "" && c.quantizer.Role() == "" && !c.predictor.quantizes()
 	// A transform is to see the array as it is.
 	if c.predictor.folds > 0 && c.transform.Role() == "" {
-		_ = c.addOptions(Stage{Options: []codec.Option{codec.FoldOption(c.predictor.folds)}}) // A stage's own comes first.
+		// A stage's own option of that name comes first.
+		_ = c.addOptions(Stage{Options: []codec.Option{codec.FoldOption(c.predictor.folds)}})
 	}
 	c.info.Unchecked = true // The pipeline checks each stage that is not built in.
 	if err := c.info.Check(); err != nil {

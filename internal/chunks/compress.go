@@ -214,7 +214,7 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 		return c.pick(w, job, i, shape)
 	}}, step{do: func(w *worker, i int) error {
 		shape, _ := c.header.Chunk(i)
-		return c.seal(w, job, i, shape, info)
+		return c.seal(w, job, shape, info)
 	}}, step{true, func(w *worker, _ int) error { return c.add(out, w, info) }})
 	if err != nil {
 		return 0, err
@@ -230,8 +230,8 @@ func (c *compression) pick(w *worker, job codec.Job, i int, shape codec.Shape) (
 	return err
 }
 
-// seal compresses a worker's values as chunk number i.
-func (c *compression) seal(w *worker, job codec.Job, i int, shape codec.Shape, info *Info) (err error) {
+// seal compresses a worker's values as a chunk.
+func (c *compression) seal(w *worker, job codec.Job, shape codec.Shape, info *Info) (err error) {
 	chunk := codec.Array{Type: job.Type, Shape: shape, Data: w.data}
 	job.Shape = shape
 	if job, err = tuned(job, w.picked, chunk); err != nil {

@@ -127,7 +127,8 @@ func readShortHeader(r *bytes.Buffer, t codec.Type) (h archive.Header, err error
 	errs := []error{binary.Read(r, le, &counts)}
 	h = archive.Header{
 		Version: codec.FormatVersion, Type: t, Shape: make(codec.Shape, counts[0]&15),
-		Bound: codec.Bound{Mode: codec.Mode(counts[0] >> 4 & 7)}, Fortran: counts[0]>>7 != 0, ExactZeros: counts[1]>>7 != 0,
+		Bound:   codec.Bound{Mode: codec.Mode(counts[0] >> 4 & 7)},
+		Fortran: counts[0]>>7 != 0, ExactZeros: counts[1]>>7 != 0,
 	}
 	for i := range h.Shape {
 		extent, err := binary.ReadUvarint(r)

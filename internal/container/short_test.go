@@ -17,7 +17,7 @@ import (
 func oneChunk(t *testing.T, h archive.Header) (data, frame []byte) {
 	t.Helper()
 	frame, err := codec.Frame{
-		Header:  codec.Header{Codec: "stamp", Options: codec.Options{"a": "b"}, Type: h.Type, Shape: h.Shape, Bound: 0.25},
+		Header:  codec.Header{Codec: "stamp", Type: h.Type, Shape: h.Shape, Bound: 0.25},
 		Payload: []byte{1, 2, 3, 4, 5},
 		Trailer: codec.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
 	}.Append(nil)

@@ -1,5 +1,5 @@
-// Package peers calls other projects' compressors, where their libraries are installed, so that a benchmark can time them
-// in its own process.
+// Package peers calls other projects' compressors, where their libraries are installed, so that a benchmark can time
+// them in its own process.
 package peers
 
 import (

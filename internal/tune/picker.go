@@ -6,15 +6,17 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-// A Picker finds a chooser's codec for each chunk of an array, in order. A race takes longer than a GPU does to compress
-// the chunk, so its winner also serves the chunks that follow, for as long as they look alike. The zero value is ready.
+// A Picker finds a chooser's codec for each chunk of an array, in order. A race takes longer than a GPU does to
+// compress the chunk, so its winner also serves the chunks that follow, for as long as they look alike.
+// The zero value is ready.
 type Picker struct {
 	winner codec.Codec
 	bits   float64 // the estimate for the chunk that it won on
 	served int
 }
 
-// Two chunks are alike if their estimates are within a share and a few bits of one another. A winner serves only so many.
+// Two chunks are alike if their estimates are within a share and a few bits of one another.
+// A winner serves only so many.
 const alikeShare, alikeBits, mostServed = 0.3, 0.05, 64
 
 // Pick returns the codec for the next chunk. The bound must not need the range.

@@ -11,7 +11,8 @@ import (
 
 // Fitter is rANS for the strips of any predictor, with the contexts that package strips gives.
 //
-// A strip has one state, since 32 would cost it a bit a value. Its words are that state and then halves, as in a stream.
+// A strip has one state, since 32 would cost it a bit a value.
+// Its words are that state and then halves, as in a stream.
 type Fitter struct{}
 
 // noiseBits returns how many low bits go raw in one of those contexts.
@@ -99,7 +100,9 @@ func (c stripCoder) Encode(
 	return append(append(dst, x), raw.View[uint32](halves[at:])...), 0
 }
 
-func (c stripCoder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask, contexts strips.Contexts) bool {
+func (c stripCoder) Decode(
+	strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask, contexts strips.Contexts,
+) bool {
 	*strip = tile.Strip{}
 	if len(src) == 0 {
 		return tag == 0

@@ -81,7 +81,8 @@ func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 	if isAdaptive(job.Options) {
 		return nil, codec.ErrNoKernels
 	}
-	return NewKernels(device, job, c.Stages, func(shape codec.Shape) Predictor { return c.Predictor(shape, job.Options) })
+	predictorFor := func(shape codec.Shape) Predictor { return c.Predictor(shape, job.Options) }
+	return NewKernels(device, job, c.Stages, predictorFor)
 }
 
 // NewKernels is [Codec.NewKernels] for a chain.
