@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/limits"
@@ -125,12 +127,28 @@ const (
 	coreRate     = 0.5e9
 )
 
-func gainsByGPU(size, cores int, started bool) bool {
-	onGPU := gpuCallTime + float64(size)/gpuRate
-	if !started {
-		onGPU += gpuStartTime
+func timeOnGPU(size int) float64 { return gpuCallTime + float64(size)/gpuRate }
+
+// gainsByGPU is told the seconds that starting the driver still has to make up for.
+func gainsByGPU(size, cores int, start float64) bool {
+	return start+timeOnGPU(size) < float64(size)/(coreRate*float64(cores))
+}
+
+// forgone is the nanoseconds that a running GPU would have saved the calls so far. No one call may pay for starting
+// the driver, but a program that has lost as much by not starting it will probably go on losing.
+var forgone atomic.Int64
+
+func ranOnCPU(size int, took time.Duration) {
+	if gainsByGPU(size, runtime.GOMAXPROCS(0), 0) {
+		forgone.Add(max(int64(took)-int64(timeOnGPU(size)*1e9), 0))
 	}
-	return onGPU < float64(size)/(coreRate*float64(cores))
+}
+
+func startCost() float64 {
+	if gpu.IsOpen(0) {
+		return 0
+	}
+	return max(gpuStartTime-time.Duration(forgone.Load()).Seconds(), 0)
 }
 
 // forJob is Open for a job of `size` bytes. If [Auto] wants a GPU that is present but cannot have it, it says why.
@@ -138,7 +156,7 @@ func (d Device) forJob(size int, passedOver func(cause error)) ([]*gpu.Device, e
 	if d.kind != kindAuto {
 		return d.Open()
 	}
-	if !gainsByGPU(size, runtime.GOMAXPROCS(0), gpu.IsOpen(0)) {
+	if !gainsByGPU(size, runtime.GOMAXPROCS(0), startCost()) {
 		return nil, nil
 	}
 	devices, err := GPU(0).Open()

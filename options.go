@@ -133,6 +133,9 @@ func newSettings(opts []Option) *settings {
 		opt(s)
 	}
 	s.Optional, s.PassedOver = s.device.kind == kindAuto, s.passedOver
+	if s.Optional {
+		s.RanOnCPU = ranOnCPU
+	}
 	s.Devices = func(size int) ([]*gpu.Device, error) { return s.device.forJob(size, s.passedOver) }
 	return s
 }

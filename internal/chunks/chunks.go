@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
@@ -19,6 +20,8 @@ type Config struct {
 
 	// Devices returns the GPUs for a job of so many bytes, or none for the CPU.
 	Devices func(size int) ([]*gpu.Device, error)
+	// RanOnCPU, if it is set, is told the size and the time of a job for which there was no device.
+	RanOnCPU func(size int, took time.Duration)
 	// Optional says that the CPU takes over what a device cannot do. PassedOver is then told why.
 	Optional   bool
 	PassedOver func(cause error)

@@ -3,6 +3,7 @@ package chunks
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
@@ -37,6 +38,8 @@ func (w *worker) reserve(size int) []byte {
 type pool struct {
 	*Config
 	workers []worker
+	size    int
+	started time.Time
 }
 
 // What a chunk in flight takes, in multiples of its size.
@@ -77,7 +80,7 @@ func (c *Config) newPool(h archive.Header, size int, share float64) (*pool, erro
 	if len(devices) == 0 {
 		count, share = cpuWorkers, 1+frameShare+scratchShare
 	}
-	p := &pool{c, make([]worker, min(count, h.Chunks(), fitting(HeapFor(c.Memory), share)))}
+	p := &pool{c, make([]worker, min(count, h.Chunks(), fitting(HeapFor(c.Memory), share))), size, time.Now()}
 	for i := range p.workers {
 		w := &p.workers[i]
 		w.config, w.stored = c, framesPool.Get(0)
@@ -106,6 +109,9 @@ func (p *pool) onGPU() bool { return p.workers[0].device != nil }
 
 // close frees the pool's device memory, and joins any failure to *err.
 func (p *pool) close(err *error) {
+	if p.RanOnCPU != nil && !p.onGPU() {
+		p.RanOnCPU(p.size, time.Since(p.started))
+	}
 	for i := range p.workers {
 		framesPool.Put(p.workers[i].stored)
 		p.workers[i].stored = nil

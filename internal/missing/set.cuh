@@ -12,8 +12,8 @@ struct FillSet {
 
   // Adding zero gives both zeros one slot, since they are equal.
   static GOSZ_DEVICE u32 slot_of(T x) {
-    const u64 bits = ordered(x + T(0));
-    return u32(bits ^ bits >> 32) * 0x9e3779b1 >> (32 - kBits);
+    const u64 bits = bit_cast<Bits<T>>(x + T(0));
+    return u32(bits ^ bits >> 32) * 0x9e3779c1 >> (32 - kBits);
   }
 
   // One whole thread block must call it.

@@ -8,7 +8,7 @@ import (
 
 const setBits = 10
 
-// A Set tests single values for being fill values, with one look nearly always. FillSet in limits.cuh is its twin.
+// A Set tests single values for being fill values, with one look nearly always. FillSet in set.cuh is its twin.
 type Set[T Float] struct {
 	slots [1 << setBits]T // NaN for none, or infinity where two fill values meet
 	all   Fills[T]
@@ -30,13 +30,14 @@ func NewSet[T Float](values []float64) *Set[T] {
 	return s
 }
 
-// slotOf gives both zeros one slot, since they are equal.
+// slotOf gives both zeros one slot, since they are equal. The multiplier gives each conventional code a slot of its
+// own: a value that falls where two meet is compared with them all, and on a GPU its whole warp waits for that.
 func slotOf[T Float](x T) uint32 {
 	bits := raw.Bits(x)
 	if x == 0 {
 		bits = 0
 	}
-	return uint32(bits^bits>>32) * 0x9e3779b1 >> (32 - setBits)
+	return uint32(bits^bits>>32) * 0x9e3779c1 >> (32 - setBits)
 }
 
 // IsSpecial reports whether x is NaN, an infinity or a fill value.

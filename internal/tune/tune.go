@@ -91,7 +91,7 @@ func has(info codec.Info, option codec.Option) bool {
 
 // The adaptive coder saves a few hundred bytes at any size, and its time grows with the values and with their bits.
 // So it serves up to this many values, and this many bits by an estimate.
-const adaptiveValues, adaptiveBits = 1 << 15, 1 << 16
+const adaptiveValues, adaptiveBits = 1 << 15, 1 << 15
 
 func withFittedCoder(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 	if a.Shape.Len() > adaptiveValues {
@@ -101,11 +101,8 @@ func withFittedCoder(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 	if job.Options, err = job.Codec.Info().Resolve(job.Options); err != nil || job.Options[name] != codec.Auto {
 		return job, err
 	}
-	bitsEach := float64(8 * a.Type.Size())
-	if s := newSurvey(job, a); s != nil {
-		bitsEach = s.usualBits()
-	}
-	if bitsEach*float64(a.Shape.Len()) <= adaptiveBits {
+	s, values := newSurvey(job, a), a.Shape.Len()
+	if values < leastValues || s != nil && s.usualBits()*float64(values) <= adaptiveBits {
 		job.Options[name] = interleaved.Adaptive
 	}
 	return job, nil

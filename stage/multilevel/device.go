@@ -78,7 +78,7 @@ func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 		d.levels[i] = deviceLevel{
 			extents: fold.Words(l.extents), strides: fold.Words(l.strides), margins: fold.Words(l.margins),
 			padded: fold.Words(l.padded), pitches: fold.Words(l.pitches),
-			cells: uint32(l.cells), start: uint32(l.start), odd: uint32(l.odd), divisor: divisor(l.number),
+			cells: uint32(l.cells), start: uint32(l.start), odd: uint32(l.odd), divisor: g.divisor(l.number),
 		}
 	}
 	var passes []byte

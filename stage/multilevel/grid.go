@@ -248,8 +248,14 @@ func mirror(place, extent int) int {
 	return min(place, period-place)
 }
 
-// divisor returns by how much a level tightens the bound. The errors of a coarse level reach many predictions.
-func divisor(number int) float64 { return [...]float64{1, 1.15, 1.32, 1.52, 1.75, 2}[min(number, 5)] }
+// divisor returns by how much a level tightens the bound. The errors of a coarse level reach many predictions, and
+// from three axes on it has so few of the points that it can afford more.
+func (g *Grid) divisor(number int) float64 {
+	if g.halves[0]+g.halves[1]+g.halves[2]+g.halves[3] >= 3 {
+		return [...]float64{1, 1.4, 1.9, 2.4, 3}[min(number, 4)]
+	}
+	return [...]float64{1, 1.15, 1.32, 1.52, 1.75, 2}[min(number, 5)]
+}
 
 // samples returns how many of a pass's points the fit looks at.
 func (p *pass) samples() int {

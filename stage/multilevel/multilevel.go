@@ -33,7 +33,7 @@ type coding[T codec.Float] struct {
 }
 
 func (c *coding[T]) loop(p *pass) *quantize.Loop[T] {
-	return quantize.NewLoop[T](c.bound, divisor(c.levels[p.level].number), nil)
+	return quantize.NewLoop[T](c.bound, c.divisor(c.levels[p.level].number), nil)
 }
 
 // Encode sets every symbol, and returns the records of the model.
