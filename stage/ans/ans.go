@@ -90,7 +90,7 @@ type Symbols struct {
 }
 
 // A Guess tells which count a number stands for: Count, plus Direction times the number's residual.
-// It is zero where low bits go raw.
+// Where low bits go raw, that is only a rough hint.
 type Guess struct{ Count, Direction int32 }
 
 // Parts are a symbol taken apart. The token and the number are as [Step.Token] gives them.

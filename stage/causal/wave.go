@@ -178,9 +178,6 @@ func (w *wave) guess() {
 }
 
 func (w *wave) guessOf(i int) ans.Guess {
-	if w.Shifts[i] != 0 {
-		return ans.Guess{}
-	}
 	return ans.Guess{Count: w.Predicted[i], Direction: w.Signs[i] | 1}
 }
 
