@@ -1,6 +1,7 @@
 """The tests run on an installed wheel, and on what `make lib` has put in bin/."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,9 @@ import pytest
 
 # For the programs that the tests start.
 os.environ["HDF5_PLUGIN_PATH"] = gosz.hdf5.PLUGIN_PATH
+
+# A shell's background job ignores Ctrl-C, and the tests of it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ struct FillSet {
 
   // Adding zero gives both zeros one slot, since they are equal.
   static GOSZ_DEVICE u32 slot_of(T x) {
-    const u64 bits = bit_cast<Bits<T>>(x + T(0));
+    const u64 bits = bit_cast<decltype(ordered(x))>(x + T(0));
     return u32(bits ^ bits >> 32) * 0x9e3779c1 >> (32 - kBits);
   }
 
