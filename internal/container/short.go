@@ -34,11 +34,14 @@ func isShort(start []byte) bool {
 	return len(start) > typeAt && bytes.HasPrefix(start, []byte(magic)) && start[typeAt]&shortFlag != 0
 }
 
-// shorten returns the short form of a whole archive if that can say all of it, and otherwise the archive.
-func shorten(whole []byte, h archive.Header, headerSize int) []byte {
-	frame, err := codec.ParseFrame(whole[headerSize+prefixSize:])
-	if err != nil || len(whole) > maxShort {
-		return whole
+// shorten returns the short form of an archive's header and its one chunk, or nil if that cannot say all of them.
+func shorten(h archive.Header, header, sealed []byte) []byte {
+	if len(header)+len(sealed) > maxShort {
+		return nil
+	}
+	frame, err := codec.ParseFrame(sealed[prefixSize:])
+	if err != nil {
+		return nil
 	}
 	out := append([]byte(magic), codec.FormatVersion, byte(h.Type)|shortFlag, 0, 0)
 	out = append(out, byte(len(h.Shape))|byte(h.Bound.Mode)<<4|flag(h.Fortran)<<7)
@@ -61,8 +64,8 @@ func shorten(whole []byte, h archive.Header, headerSize int) []byte {
 	out = append(append(append(out, byte(len(spec))), spec...), frame.Payload...)
 	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
 	out = appendSum(out)
-	if again, err := lengthen(out); err != nil || !bytes.Equal(again, whole) {
-		return whole
+	if again, err := lengthen(out); err != nil || !bytes.Equal(again, slices.Concat(header, sealed)) {
+		return nil
 	}
 	return out
 }
@@ -153,6 +156,5 @@ func readShortHeader(r *bytes.Buffer, t codec.Type) (h archive.Header, err error
 }
 
 func withoutCodes(h archive.Header) []float64 {
-	codes := h.Type.MissingCodes()
-	return slices.DeleteFunc(slices.Clone(h.Fills), func(x float64) bool { return slices.Contains(codes, x) })
+	return slices.DeleteFunc(slices.Clone(h.Fills), func(x float64) bool { return codec.IsMissingCode(h.Type, x) })
 }

@@ -55,7 +55,12 @@ func (w *Writer) Add(sealed []byte) error {
 	place(sealed, w.headerSum+uint32(len(w.index)/offsetSize))
 	if header := w.held; header != nil {
 		w.held = nil
-		return w.write(shorten(append(header, sealed...), w.header, len(header)))
+		if short := shorten(w.header, header, sealed); short != nil {
+			return w.write(short)
+		}
+		if err := w.write(header); err != nil {
+			return err
+		}
 	}
 	return w.write(sealed)
 }
