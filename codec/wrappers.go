@@ -33,6 +33,14 @@ func newKernels(device *gpu.Device, c Accelerated, whole Job) (Kernels, error) {
 	if inner, err = Sealed(inner, device, job); err != nil {
 		return nil, err
 	}
+	// The map treats each value alike, so it may as well follow a transposition.
+	if fusing, ok := inner.(pointwise.Fusing); ok && m != nil && fusing.Numbers() {
+		memory, err := m.FuseInto(fusing, device)
+		if err != nil {
+			return nil, errors.Join(err, inner.Close())
+		}
+		return job.transposing(numberingKernels{inner, device, memory}, device)
+	}
 	if inner, err = job.transposing(inner, device); err != nil || m == nil {
 		return inner, err
 	}
@@ -47,6 +55,8 @@ func newKernels(device *gpu.Device, c Accelerated, whole Job) (Kernels, error) {
 func StepsOf(k Kernels, name string) []Step {
 	switch k := k.(type) {
 	case mappedKernels:
+		return StepsOf(k.Kernels, name)
+	case numberingKernels:
 		return StepsOf(k.Kernels, name)
 	case transposedKernels:
 		return StepsOf(k.Kernels, name)
@@ -103,6 +113,19 @@ func (k sealedKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu
 func (k sealedKernels) Workspace() int { return k.Kernels.Workspace() + k.limits.Workspace() }
 
 func (k sealedKernels) Close() error { return errors.Join(k.Kernels.Close(), k.limits.Close()) }
+
+// numberingKernels hold the map of a point-wise bound, for kernels that apply it themselves.
+type numberingKernels struct {
+	Kernels
+	device *gpu.Device
+	memory gpu.Buffer
+}
+
+func (k numberingKernels) Workspace() int { return k.Kernels.Workspace() + k.memory.Size }
+
+func (k numberingKernels) Close() error {
+	return errors.Join(k.Kernels.Close(), k.device.Free(k.memory))
+}
 
 // mappedKernels give the codec's kernels numbers in place of values, for a point-wise bound.
 type mappedKernels struct {

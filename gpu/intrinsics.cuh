@@ -30,9 +30,23 @@ struct alignas(16) Quad {
 GOSZ_DEVICE u32 lane() { return threadIdx.x & 31; }
 GOSZ_DEVICE u32 warp() { return threadIdx.x >> 5; }
 GOSZ_DEVICE u32 lanes_below() { return (1u << lane()) - 1; }
-GOSZ_DEVICE u32 bit_length(u32 x) { return 32 - __clz(x); }
 GOSZ_DEVICE u32 lowest_bit(u32 x) { return __ffs(x) - 1; }
 GOSZ_DEVICE u32 lowest_bit(u64 x) { return u32(x) ? lowest_bit(u32(x)) : 32 + lowest_bit(u32(x >> 32)); }
+
+// With the sum in plain sight, the compiler can join it to the next one.
+GOSZ_DEVICE u32 bit_length(u32 x) {
+#if GOSZ_ARCH
+  u32 highest;
+  asm("bfind.u32 %0, %1;" : "=r"(highest) : "r"(x));
+  return highest + 1;
+#else
+  return 32 - __clz(x);
+#endif
+}
+
+// The upper half of a product.
+GOSZ_DEVICE u32 high_product(u32 a, u32 b) { return __umulhi(a, b); }
+GOSZ_DEVICE u64 high_product(u64 a, u64 b) { return __umul64hi(a, b); }
 
 template <class T>
 GOSZ_DEVICE T lesser(T a, T b) { return b < a ? b : a; }
@@ -81,6 +95,18 @@ template <class T>
 GOSZ_DEVICE T from_below(T x, u32 distance) { return __shfl_up_sync(kAllLanes, x, distance); }
 template <class T>
 GOSZ_DEVICE T from_partner(T x, u32 flip) { return __shfl_xor_sync(kAllLanes, x, flip); }
+
+// Adds the x of the lane that is so far below, if that is in the same group of `width` lanes.
+GOSZ_DEVICE void add_from_below(u32& x, u32 distance, u32 width) {
+#if GOSZ_ARCH
+  asm volatile("{.reg .u32 y; .reg .pred p; shfl.sync.up.b32 y|p, %0, %1, %2, -1; @p add.u32 %0, %0, y;}"
+               : "+r"(x)
+               : "r"(distance), "r"((32 - width) << 8));
+#else
+  const u32 below = from_below(x, distance);
+  if (lane() % width >= distance) x += below;
+#endif
+}
 
 template <class T, class Op>
 GOSZ_DEVICE T warp_reduce(T x, Op op) {
@@ -185,15 +211,18 @@ GOSZ_DEVICE void store_pair(u32* p, u64 x) {
 }
 
 // One instruction under a predicate. For `if`, the compiler would branch round the address's arithmetic too.
-GOSZ_DEVICE void store_if(bool condition, u32* p, u32 x) {
+// The words may be in global or in shared memory.
+GOSZ_DEVICE void store_if(bool condition, u32* words, u32 index, u32 x) {
 #if GOSZ_ARCH
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2;}" ::"r"(u32(condition)), "l"(p), "r"(x)
+  asm volatile("{.reg .pred p; .reg .u64 at; setp.ne.u32 p, %0, 0; mad.wide.u32 at, %2, 4, %1; @p st.u32 [at], %3;}" ::
+                   "r"(u32(condition)), "l"(words), "r"(index), "r"(x)
                : "memory");
 #else
-  if (condition) *p = x;
+  if (condition) words[index] = x;
 #endif
 }
 
+// As store_if, in global memory.
 GOSZ_DEVICE void store_if(bool condition, short* p, short x) {
 #if GOSZ_ARCH
   asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2;}" ::"r"(u32(condition)), "l"(p),

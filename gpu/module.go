@@ -11,7 +11,7 @@ import (
 )
 
 // MaxArguments is the most parameters that a kernel may have.
-const MaxArguments = 16
+const MaxArguments = 18
 
 // A Module is a set of compiled kernels. Each device loads it once, on first use.
 type Module struct {

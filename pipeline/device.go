@@ -34,8 +34,9 @@ type kernels struct {
 
 	encode, decode []task
 	steps          []codec.Step
-	batch          *batchPlan  // nil unless many arrays can go in one launch
-	halves         *halvesPlan // nil unless the kernels have twins for floats of 16 bits
+	fused          *tiledArguments // nil unless one kernel does all of a tile's work
+	batch          *batchPlan      // nil unless many arrays can go in one launch
+	halves         *halvesPlan     // nil unless the kernels have twins for floats of 16 bits
 
 	failure error // the first while the tasks were planned
 }

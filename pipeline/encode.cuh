@@ -1,26 +1,27 @@
 // Compresses one tile in one pass over its values. The twin of encode.go.
 #pragma once
 
-#include "pipeline/elements.cuh"
 #include "pipeline/layout.cuh"
 #include "stage/exceptions/exceptions.cuh"
 
 namespace gosz {
 
-// Sets the block to the values' codes, and returns the strip's exceptions. The whole warp must call it.
-template <class T, class Elements, bool kLine>
+// Sets the block to the values' codes plus kOffset, and returns the strip's exceptions. The whole warp must call it.
+template <u32 kOffset = 0, class T, class Elements, bool kLine>
 GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Elements& array,
                                                  const Tile<kLine>& tile, const Quantizer<T>& quantizer,
                                                  Shared& shared) {
+  const bool is_numbered = array.number(values, tile.valid, shared.range<T>(warp()));
   int note;
   Range<T> range;
   bool meets_fills;
-  const u32 missed = quantizer.quantize(values, tile.valid, note, range, meets_fills);
-  if (lane() == 0) shared.range<T>(warp()) = range, shared.meets_fills[warp()] = meets_fills;
+  const u32 missed = quantizer.template quantize<kOffset>(values, tile.valid, note, range, meets_fills);
+  if (lane() == 0 && !is_numbered) shared.range<T>(warp()) = range;
+  if (lane() == 0) shared.meets_fills[warp()] = meets_fills;
   const exceptions::Section<T> section(values, missed, tile.valid, note, [&] { return array.at(tile.origin); });
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
-  if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid);
+  if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid, kOffset);
   return section;
 }
 
@@ -40,26 +41,28 @@ GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor:
   return prediction;
 }
 
+// Sets shared.entry, and writes a tile's words: into the frame, or else where shared.spooled then points.
 template <class T, class Elements, class Predictor, class Coder>
 GOSZ_DEVICE void write_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
                             Shared& shared) {
   using B = Bits<T>;
   constexpr bool kLine = Predictor::kLine;
-  constexpr u32 kValueWords = sizeof(T) / 4;
+  constexpr u32 kValueWords = sizeof(T) / 4, kOffset = kCodeOffset<T, Predictor>;
   const Tile<kLine> tile(call.grid, blockIdx.x);
-  const Quantizer<T> quantizer(call.limits);
   scan::LookBack look_back(call.slots);
 
   B values[kBlockLen];
   array.load(values, tile, shared.rows);
+  const Quantizer<T> quantizer(call.limits);
   coder.begin_encoding();
 
   Block block;
-  const exceptions::Section<T> section = quantize_tile(block, values, array, tile, quantizer, shared);
+  const exceptions::Section<T> section = quantize_tile<kOffset>(block, values, array, tile, quantizer, shared);
   if (warp() == 0) look_back.begin();
+  if (threadIdx.x == 0) shared.index = blockIdx.x, shared.limits = call.limits;
+  if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
-  if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
   const Directory directory(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
   const bool is_uniform =
       (!directory.nibbles && call.workspace->trusted) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
@@ -71,45 +74,73 @@ GOSZ_DEVICE void write_tile(const Call& call, const Elements& array, const Predi
   const u32 table_words = blockIdx.x == 0 && call.table ? call.table->words : 0;
   if (warp() == 0) look_back.announce(table_words + words);
   if (form == kCoded) coder.prepare(block, shared.rows);
-  if (warp() == 0) {
-    const u64 start = look_back.start(table_words + words) + table_words;
-    if (lane() == 0) shared.start = start, shared.index = blockIdx.x, shared.limits = call.limits;
-    if (lane() == 0) shared.words = words, shared.table_words = table_words;
-  } else if (warp() == 1) {
-    // This warp would otherwise only wait. It is among those that hash, so the range is there before the last sum is.
-    // A fence empties the multiprocessor's cache, so it must be rare.
-    if (call.seal->add_range(shared.range<T>(lane() % kWarps).of_warp())) __threadfence();
-  }
-  __syncthreads();
-  const u64 start = shared.start;
-  if (4 * (call.body() + start + words) > call.capacity) return;
-  GOSZ_NO_UNROLL
-  for (u32 i = threadIdx.x; i < table_words; i += kThreads) call.frame[call.body() + i] = call.table->stored[i];
-  u32* dst = call.frame + call.body() + start;
-  if (threadIdx.x == 0) {
-    const bool is_coded = form == kCoded;
-    const Entry entry = Entry::of(start, form, is_coded ? prediction.choice : 0, is_coded ? directory.nibbles : 0);
-    store_pair(call.entry(blockIdx.x), entry.bits);
-  }
 
-  if (form == kCoded) {
-    if (threadIdx.x == 0) dst[0] = prediction.base;
-    directory.write(dst + 1);
-    dst += 1 + directory.own_start();
-    coder.write(dst, block, shared.rows);
-    if (!section.words) return;
+  const auto place = [&] {
+    if (warp() == 0) {
+      const u64 start = look_back.start(table_words + words) + table_words;
+      const bool is_coded = form == kCoded;
+      const Entry entry = Entry::of(start, form, is_coded ? prediction.choice : 0, is_coded ? directory.nibbles : 0);
+      if (lane() == 0) shared.entry = entry, shared.words = words;
+    } else if (warp() == 1) {
+      // This warp would otherwise only wait. It is among those that hash, so the range is there before the last sum is.
+      // A fence empties the multiprocessor's cache, so it must be rare.
+      if (call.seal->add_range(shared.range<T>(lane() % kWarps).of_warp())) __threadfence();
+    }
+  };
+  const auto write = [&](u32* dst) {
+    if (form == kCoded) {
+      if (threadIdx.x == 0) dst[0] = prediction.base - kOffset;
+      directory.write(dst + 1);
+      dst += 1 + directory.own_start();
+      coder.write(dst, block, shared.rows);
+      if (!section.words) return;
+    } else if (form == kUniform && warp() > 0) {
+      return;
+    }
+    const Tile<kLine> same_tile(call.grid, shared.index);
+    const Quantizer<T> same_quantizer(shared.limits);
+    const bool meets_fills = any_lane(shared.meets_fills[lane() % kWarps]);
+    const auto settled = [&](u64 index) { return same_quantizer.settle(array.at(index), meets_fills); };
+    if (form == kCoded) {
+      section.write(dst + coder.words, same_tile.valid, [&](u32 i) { return settled(same_tile.index_in_block(i)); });
+      return;
+    }
+    // A uniform tile is stored as a plain one that stops after its first value.
+    for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
+      exceptions::put_value(dst + i * kValueWords, settled(same_tile.index_in_tile(i)));
+    }
+  };
+  const auto destination = [&] { return call.room_for(shared.entry.start(), words); };
+  u32* spooled = write_and_place(coder.spool(shared.rows), words, place, destination, write);
+  if (threadIdx.x == 0) shared.spooled = spooled;
+}
+
+// Finishes the work of write_tile, and adds the hashes of all that the block has written to the seal. The first
+// kHashWarps warps must call it, after a barrier.
+GOSZ_DEVICE void finish_tile(const Call& call, const Shared& shared) {
+  constexpr u32 kHashThreads = 32 * kHashWarps;
+  const u64 at = call.body() + shared.entry.start(), entry_at = call.header_words + 2 * u64(blockIdx.x);
+  u32 sum = 0;
+  const auto put = [&](u64 place, const u32* from, u32 words) {
+    u32* to = call.frame + place;
+    _Pragma("unroll 2")
+    for (u32 i = threadIdx.x; i < words; i += kHashThreads) sum += trailer::hash_word(to[i] = from[i], u32(place) + i);
+  };
+  if (call.room_for(shared.entry.start(), shared.words)) {
+    if (threadIdx.x < 2) {
+      const u32 half = u32(shared.entry.bits >> 32 * threadIdx.x);
+      call.frame[entry_at + threadIdx.x] = half;
+      sum = trailer::hash_word(half, u32(entry_at) + threadIdx.x);
+    }
+    if (blockIdx.x == 0 && call.table) put(call.body(), call.table->stored, call.table->words);
+    if (shared.spooled) {
+      put(at, shared.spooled, shared.words);
+    } else if (load_constant(&call.limits->checksum)) {
+      // The words are read back, so that no coder need know of the checksum.
+      sum += trailer::hash_words<8>(call.frame, at, shared.words, threadIdx.x, kHashThreads);
+    }
   }
-  const Tile<kLine> same_tile(call.grid, shared.index);
-  const Quantizer<T> same_quantizer(shared.limits);
-  const bool meets_fills = any_lane(shared.meets_fills[lane() % kWarps]);
-  const auto settled = [&](u64 index) { return same_quantizer.settle(array.at(index), meets_fills); };
-  if (form == kCoded)
-    return section.write(dst + coder.words, same_tile.valid,
-                         [&](u32 i) { return settled(same_tile.index_in_block(i)); });
-  // A uniform tile is stored as a plain one that stops after its first value.
-  for (u32 i = threadIdx.x; i < words / kValueWords; i += kThreads) {
-    exceptions::put_value(dst + i * kValueWords, settled(same_tile.index_in_tile(i)));
-  }
+  call.seal->add_sum(sum);
 }
 
 // Writes all of a frame that the tiles do not, and reports the outcome. The last thread block's first warp must call
@@ -132,23 +163,16 @@ template <class T, class Elements, class Predictor, class Coder>
 GOSZ_DEVICE void encode_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
                              Shared& shared) {
   write_tile<T>(call, array, predictor, coder, shared);
-  // The words are read back for the checksum, so that no coder need know of it.
-  const bool has_checksum = load_constant(&call.limits->checksum);
-  if (has_checksum) __syncthreads();
-  const u64 end = shared.start + shared.words;
-  if (warp() < kHashWarps) {
-    const bool hashes = has_checksum && 4 * (call.body() + end) <= call.capacity;
-    const u32 words = hashes ? shared.table_words + shared.words : 0;
-    call.hash_tile(shared.start - shared.table_words, words, hashes);
-  }
+  __syncthreads();
+  if (warp() < kHashWarps) finish_tile(call, shared);
   if (blockIdx.x != gridDim.x - 1) return;
   __syncthreads();
-  if (warp() == 0) finish_frame(call, end);
+  if (warp() == 0) finish_frame(call, shared.entry.start() + shared.words);
 }
 
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  encode_tile<T>(call, Floats<T>(call.array), predictor, coder, shared);
+  encode_tile<T>(call, call.elements<T>(), predictor, coder, shared);
 }
 
 }  // namespace gosz

@@ -9,7 +9,7 @@ namespace gosz {
 
 // As Floats in elements.cuh. The values that it gives and takes are positions.
 template <int kFraction>
-struct Halves {
+struct Halves : NeverNumbered {
   u16* array;
   narrow::Map<narrow::Floats<kFraction>> map;
 
@@ -45,7 +45,7 @@ struct Halves {
 template <int kFraction>
 GOSZ_DEVICE Halves<kFraction> halves_of(const Call& call) {
   const auto* workspace = reinterpret_cast<const narrow::Workspace*>(call.table);
-  return {static_cast<u16*>(call.array), narrow::Map<narrow::Floats<kFraction>>(workspace)};
+  return {{}, static_cast<u16*>(call.array), narrow::Map<narrow::Floats<kFraction>>(workspace)};
 }
 
 GOSZ_DEVICE Call without_table(Call call) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "codec/trailer.cuh"
+#include "pipeline/elements.cuh"
 #include "pipeline/place.cuh"
 #include "stage/lorenzo/lorenzo.cuh"
+#include "stage/quantize/quantize.cuh"
 #include "stage/scan/scan.cuh"
 #include "stage/strips/coder.cuh"
 
@@ -16,8 +18,11 @@ struct Workspace {
   scan::Slot slots[1];  // one for each tile
 };
 
-// The warps that hash a tile. More would finish sooner, but each adds its fixed cost to every tile.
-constexpr u32 kHashWarps = 2;
+// The warps that copy and hash a tile. More would finish sooner, but each adds its fixed cost to every tile.
+#ifndef HW
+#define HW 4
+#endif
+constexpr u32 kHashWarps = HW;
 
 // The parameters of one call.
 struct Call {
@@ -30,21 +35,21 @@ struct Call {
   trailer::Seal* seal;
   u32 header_words, tiles;
   const Limits* limits;
-  StoredTable* table;  // null unless the coder is fitted
+  StoredTable* table;         // null unless the coder is fitted
+  const pointwise::Map* map;  // null unless the kernels apply it
   Grid grid;
 
   GOSZ_DEVICE u32* entry(u32 tile) const { return frame + header_words + 2 * u64(tile); }
   // Where the index ends, in words.
   GOSZ_DEVICE u64 body() const { return header_words + 2 * u64(tiles + 1); }
 
-  // Adds the hashes of the block's entry and of its words, which start so far after the index. The first tile's words
-  // include any codebook. kHashWarps warps must call it, or pass zero words if they cannot.
-  GOSZ_DEVICE void hash_tile(u64 start, u32 words, bool with_entry) const {
-    u32 sum = trailer::hash_words<8>(frame, body() + start, words, threadIdx.x, 32 * kHashWarps);
-    const u64 at = header_words + 2 * u64(blockIdx.x) + threadIdx.x;
-    if (with_entry && threadIdx.x < 2) sum += trailer::hash_word(frame[at], u32(at));
-    seal->add_sum(sum);
+  // Where some words go that start so far after the index, or null if they would not fit the frame's buffer.
+  GOSZ_DEVICE u32* room_for(u64 start, u32 words) const {
+    return 4 * (body() + start + words) <= capacity ? frame + body() + start : nullptr;
   }
+
+  template <class T>
+  GOSZ_DEVICE MaybeNumbered<T> elements() const { return {array, map, frame}; }
 
   // Returns the sum of the hashes of the index and of all that follows it. The last thread block's first warp must call
   // it.
@@ -54,14 +59,30 @@ struct Call {
   }
 };
 
+// What the first warp of a decoder finds out about a tile. Were each warp to do that, it would be a fifth of the work.
+struct TileHead {
+  static constexpr u32 kMalformed = ~0u;
+  const u32* words;
+  u32 form, count;
+  lorenzo::Prediction prediction;
+  struct alignas(8) {
+    Descriptor descriptor;
+    u32 start;  // in words, from the tile's own start
+  } strips[kWarps];
+  alignas(8) unsigned char step[sizeof(double)];
+};
+
 struct Shared {
   Rows rows;
   lorenzo::Scratch prediction;
+  alignas(16) unsigned char ranges[kWarps][sizeof(Range<double>)];  // a decoder keeps the frame's in the first
+  TileHead head;
+
   u32 descriptors[kWarps];
   bool only_exceptions[kWarps], meets_fills[kWarps];
-  alignas(16) unsigned char ranges[kWarps][sizeof(Range<double>)];
-  u64 start;
-  u32 words, table_words;
+  Entry entry;
+  u32 words;
+  const u32* spooled;
   // An encoder's rare paths work out the tile and the quantizer again from these, so the common one holds no registers
   // for them.
   u32 index;
@@ -69,6 +90,12 @@ struct Shared {
 
   template <class T>
   GOSZ_DEVICE Range<T>& range(u32 strip) { return *reinterpret_cast<Range<T>*>(ranges[strip]); }
+  template <class T>
+  GOSZ_DEVICE T& step() { return *reinterpret_cast<T*>(head.step); }
 };
+
+// What a predictor's codes carry beyond the count of steps. It saves an instruction for each value, each way.
+template <class T, class Predictor>
+constexpr u32 kCodeOffset = lorenzo::kCountsFromBase<Predictor> ? Quantizer<T>::kFreeOffset : 0;
 
 }  // namespace gosz

@@ -21,6 +21,7 @@ struct Item {
 // The call for this row of the grid, from one whose array is the list of items.
 GOSZ_DEVICE Call in_batch(Call call) {
   Item* item = static_cast<Item*>(call.array) + blockIdx.y;
+  call.map = nullptr;
   call.array = item->array, call.frame = item->frame, call.capacity = item->capacity, call.result += blockIdx.y;
   call.seal = reinterpret_cast<trailer::Seal*>(reinterpret_cast<u8*>(item) + item->seal_at);
   call.slots = reinterpret_cast<scan::Slot*>(call.seal + 1);
@@ -31,7 +32,7 @@ GOSZ_DEVICE Call in_batch(Call call) {
 
 #define GOSZ_PARAMETERS                                                                                         \
   void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 sizes, const Limits *limits, \
-      StoredTable *table, u64 option, GOSZ_GRID_PARAMETERS
+      StoredTable *table, const pointwise::Map *map, u64 option, GOSZ_GRID_PARAMETERS
 
 // Defines a kernel that runs a statement, which may use `call`, `option` and `shared`.
 #define GOSZ_TILE_KERNEL(name, T, ...)                                                         \
@@ -48,6 +49,7 @@ GOSZ_DEVICE Call in_batch(Call call) {
                        u32(sizes >> 32),                                                       \
                        limits,                                                                 \
                        table,                                                                  \
+                       map,                                                                    \
                        GOSZ_GRID};                                                             \
     __VA_ARGS__;                                                                               \
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "stage/scan/scan.cuh"
-#include "stage/tile/tile.cuh"
+#include "stage/strips/coder.cuh"
 
 namespace gosz {
 
@@ -38,8 +38,7 @@ struct Descriptor {
 
 // A tile's directory of its strips. The whole warp must make each call.
 class Directory {
-  Descriptor listed;  // the first eight lanes hold one each, and the others zero
-  u32 stored;      // likewise, the words of the stored form
+  u32 stored;  // the first eight lanes hold a word each of the stored form, and the others zero
 
   // Swaps nibble j of word i with nibble i of word j, which turns descriptors into their stored form and back.
   static GOSZ_DEVICE u32 transpose(u32 x) {
@@ -50,7 +49,8 @@ class Directory {
   }
 
  public:
-  u32 nibbles;  // a bit for each stored word that is not zero
+  Descriptor listed;  // likewise
+  u32 nibbles;        // a bit for each stored word that is not zero
 
   // Gathers each warp's descriptor. The whole thread block must call it. It holds a barrier.
   GOSZ_DEVICE Directory(Descriptor own, u32 (&shared)[kWarps]) {
@@ -77,7 +77,32 @@ class Directory {
   // The warp's own strip: its descriptor, and where it starts, in words from the directory's start.
   GOSZ_DEVICE Descriptor own() const { return {from_lane(listed.bits, warp())}; }
   GOSZ_DEVICE u32 own_start() const { return __popc(nibbles) + warp_sum(lane() < warp() ? listed.words() : 0); }
+
+  // Where the strip starts that the lane lists. In the later lanes, it is where the last strip ends.
+  GOSZ_DEVICE u32 listed_start() const {
+    return __popc(nibbles) + scan::warp_inclusive(listed.words()) - listed.words();
+  }
 };
+
+// Writes a tile's words, and finds their place in the output. The look-back waits for the slowest tile before this one,
+// so words that fit the spool are written there meanwhile. It returns those, for the caller to copy after a barrier, and
+// otherwise null. The whole thread block must call it.
+//
+// After place() and a barrier, destination() must be where the words go, or null if there is no room.
+template <class Place, class Destination, class Write>
+GOSZ_DEVICE u32* write_and_place(Spool spool, u32 words, Place place, Destination destination, Write write) {
+  const bool is_spooled = spool.size && words <= spool.size;
+  u32* dst = spool.words;
+  if (!is_spooled) {
+    place();
+    __syncthreads();
+    if (!(dst = destination())) return nullptr;
+  }
+  write(dst);
+  if (!is_spooled) return nullptr;
+  place();
+  return spool.words;
+}
 
 // What a fitted coder keeps in device memory for the pipeline: the table that a payload stores ahead of its tiles.
 struct StoredTable {

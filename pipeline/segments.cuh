@@ -187,25 +187,32 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
   const u32 words = directory.words(), table_words = blockIdx.x == 0 ? stream.table_words(stream.layout.count) : 0;
   if (warp() == 0) look_back.announce(table_words + words);
   coder.prepare(block, shared.rows);
-  if (warp() == 0) {
+  const auto place = [&] {
+    if (warp() > 0) return;
     const u64 start = look_back.start(table_words + words) + table_words;
-    if (lane() == 0) shared.start = start;
-    if (lane() == 0 && blockIdx.x == gridDim.x - 1) *end = start + words;
-  }
-  __syncthreads();
-  if (i64(shared.start + words) > stream.room) return;
-  u32* dst = stream.body() + shared.start;
-  if (threadIdx.x == 0) {
-    store_pair(stream.entry(blockIdx.x), Entry::of(shared.start, kCoded, 0, directory.nibbles).bits);
-  }
-  directory.write(dst);
-  dst += directory.own_start();
-  coder.write(dst, block, shared.rows);
-  if (section.words) {
+    if (lane() > 0) return;
+    shared.entry = Entry::of(start, kCoded, 0, directory.nibbles);
+    if (i64(start + words) <= stream.room) store_pair(stream.entry(blockIdx.x), shared.entry.bits);
+    if (blockIdx.x == gridDim.x - 1) *end = start + words;
+  };
+  const auto destination = [&] {
+    return i64(shared.entry.start() + words) <= stream.room ? stream.body() + shared.entry.start() : nullptr;
+  };
+  const auto write = [&](u32* dst) {
+    directory.write(dst);
+    dst += directory.own_start();
+    coder.write(dst, block, shared.rows);
+    if (!section.words) return;
     section.write(dst + coder.words, valid, [&](u32 i) {
       return load_constant(array + stream.layout.run(first_position(blockIdx.x, threadIdx.x) + i).index);
     });
-  }
+  };
+  const u32* spooled = write_and_place(coder.spool(shared.rows), words, place, destination, write);
+  if (!spooled) return;
+  __syncthreads();
+  u32* dst = destination();
+  GOSZ_NO_UNROLL
+  for (u32 i = threadIdx.x; dst && i < words; i += kThreads) dst[i] = spooled[i];
 }
 
 // Writes what the tiles leave of a stream that fits: the tables, where each ends, and the last entry.

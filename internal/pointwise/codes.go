@@ -9,7 +9,7 @@ import (
 const slotBits = 10
 
 // A codeTable finds the conventional codes by a perfect hash, since every value must be looked up.
-// pointwise.cu has the same layout.
+// map.cuh has the same layout.
 type codeTable struct {
 	count, multiplier uint64
 	bits              [missing.MaxCodes]uint64 // of each code, from the least

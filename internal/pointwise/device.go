@@ -15,7 +15,23 @@ var image []byte
 
 var module = gpu.NewModule(image, "pointwise.cu")
 
-const threads, perThread = 256, 8
+const threads, perThread = 256, 16
+
+// Fusing is a codec's kernels that may be able to apply a map as they load and store values.
+type Fusing interface {
+	// Numbers reports whether they can.
+	Numbers() bool
+
+	// Number makes them apply the map at an address, and put the range of the values in the trailer.
+	Number(m gpu.Ptr)
+}
+
+// FuseInto gives the map to such kernels. It returns its copy in device memory, for the caller to free after them.
+func (m *Map) FuseInto(kernels Fusing, device *gpu.Device) (gpu.Buffer, error) {
+	memory, err := device.AllocWith(raw.BytesOf(m), int(unsafe.Sizeof(*m)))
+	kernels.Number(memory.Ptr)
+	return memory, err
+}
 
 // workspace is Workspace in pointwise.cu. The array of numbers follows it.
 type workspace struct {

@@ -16,7 +16,7 @@ import (
 // With a step under leastStep, the numbers would not fit the type. The bound then allows no error worth having.
 const leastStep = 5
 
-// A Map numbers the values of one type. pointwise.cu has the same layout.
+// A Map numbers the values of one type. map.cuh has the same layout.
 //
 // Zeros, subnormals, and values that round as a fill value does are escaped: each gets a number of its own.
 // So do the conventional codes. A value that would round to a code gets the code's neighbour, on its own side.
@@ -33,6 +33,7 @@ type Map struct {
 	cells    [MaxFills]uint64 // twice the multiple of each fill value, plus its sign
 	fills    [MaxFills]float64
 	codes    codeTable
+	shortcut shortcut
 }
 
 // MaxFills is the most fill values that a map takes.
@@ -60,6 +61,7 @@ func New(size int, bound float64, fills []float64, oneSign bool) *Map {
 		m.fills[m.count] = fill
 		m.count++
 	}
+	m.setShortcut()
 	return m
 }
 

@@ -12,19 +12,21 @@ class BitPacker : public StripCoder {
   bool heads_apart;
   u32 width, widest, head, least_head, head_words;
 
-  template <int kBytes>
+  // No block may be wider than kWidest.
+  template <int kWidest>
   GOSZ_DEVICE void get_planes(Block& block, const u32* src) const {
+    constexpr int kBytes = (kWidest + 7) / 8;
     u32 planes[8 * kBytes], at = 0;
     GOSZ_UNROLL
-    for (int p = 0; p < 8 * kBytes; p++) {
+    for (int p = 0; p < kWidest; p++) {
       const u32 holders = ballot(width > p);
-      planes[p] = width > p ? load_constant(src + (at + __popc(holders & lanes_below()))) : 0;
+      planes[p] = width > p ? load_constant(address_of(src, at + __popc(holders & lanes_below()))) : 0;
       at += __popc(holders);
     }
     // A second loop, so that no load waits for the one before.
     GOSZ_UNROLL
     for (int p = 1; p < 8 * kBytes; p++) {
-      if (width <= p) planes[p] = planes[p - 1];
+      if (p >= kWidest || width <= p) planes[p] = planes[p - 1];
     }
     bitshuffle::from_planes<kBytes>(block, planes);
   }
@@ -58,6 +60,8 @@ class BitPacker : public StripCoder {
     }
   }
 
+  static GOSZ_DEVICE Spool spool(Rows& rows) { return Spool::of(rows.words); }
+
   GOSZ_DEVICE void write(u32* dst, const Block& planes, Rows&) const {
     u32 at = tag >> kLeastBits;
     column::write(dst, width - tag % (1 << kLeastBits), at);
@@ -65,7 +69,7 @@ class BitPacker : public StripCoder {
     for (int p = 0; p < kBlockLen; p++) {
       if (p % 2 == 0 && widest <= p) break;
       const u32 holders = ballot(width > p);
-      store_if(width > p, dst + (at + __popc(holders & lanes_below())), planes[p]);
+      store_if(width > p, dst, at + __popc(holders & lanes_below()), planes[p]);
       at += __popc(holders);
     }
     if (head_words) {
@@ -81,12 +85,14 @@ class BitPacker : public StripCoder {
     const u32 heads_at = spread + warp_sum(width);
     const bool ok = widest <= kBlockLen && words - heads_at <= (heads_apart ? 1 + 32 : 0);
     if (!ok) width = widest = 0;
-    if (widest <= 8) {
-      get_planes<1>(block, src + spread);
-    } else if (widest <= 16) {
-      get_planes<2>(block, src + spread);
-    } else {
+    if (widest <= 4) {
       get_planes<4>(block, src + spread);
+    } else if (widest <= 8) {
+      get_planes<8>(block, src + spread);
+    } else if (widest <= 16) {
+      get_planes<16>(block, src + spread);
+    } else {
+      get_planes<32>(block, src + spread);
     }
     if (heads_apart && ok && words > heads_at) {
       block[0] = load_constant(src + heads_at) + column::read(src + heads_at + 1, words - heads_at - 1);

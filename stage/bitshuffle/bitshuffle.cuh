@@ -3,16 +3,16 @@
 #pragma once
 
 #include "stage/strips/coder.cuh"
+#include "stage/tile/extremes.cuh"
 
 namespace gosz {
 namespace bitshuffle {
 
 // The planes that the block needs in two's complement.
 GOSZ_DEVICE u32 width(const Block& block) {
-  u32 changes = 0;
-  GOSZ_UNROLL
-  for (const u32 x : block) changes |= x ^ x * 2;
-  return bit_length(changes);
+  const Extremes<int> ends(block);
+  const u32 low = ends.low, high = ends.high;
+  return bit_length((low ^ low * 2) | (high ^ high * 2));
 }
 
 // Swaps bit j of word i with bit i of word j, in each of the four bytes of eight words.

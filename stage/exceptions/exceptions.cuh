@@ -22,11 +22,10 @@ GOSZ_DEVICE B get_value(const u32* src) {
   return load_constant(src);
 }
 
-// The first member of a set, or zero. A loop, since an index that is not a constant would move the block out of
+// The first member of a set, or else `first`. A loop, since an index that is not a constant would move the block out of
 // registers.
 template <class B>
-GOSZ_DEVICE B first_of(const B (&values)[kBlockLen], u32 set) {
-  B first = 0;
+GOSZ_DEVICE B first_of(const B (&values)[kBlockLen], u32 set, B first = 0) {
   GOSZ_UNROLL
   for (int i = kBlockLen - 1; i >= 0; i--) {
     if (set >> i & 1) first = values[i];
@@ -34,11 +33,13 @@ GOSZ_DEVICE B first_of(const B (&values)[kBlockLen], u32 set) {
   return first;
 }
 
-// Gives each missed value the code of a close neighbour, so that it does not disturb predictions.
+// Gives each missed value the code of a close neighbour, so that it does not disturb predictions. `zero` is the code
+// of zero.
 template <int kStride>
-GOSZ_DEVICE void hide(u32 (&codes)[kBlockLen], u32 missed, u32 valid) {
+GOSZ_DEVICE void hide(u32 (&codes)[kBlockLen], u32 missed, u32 valid, u32 zero) {
   const u32 coded = valid & ~missed, donors = ballot(coded), so_far = donors & (2 * lanes_below() + 1);
-  const u32 seed = from_lane(first_of(codes, coded), so_far ? bit_length(so_far) - 1 : donors ? lowest_bit(donors) : 0);
+  const u32 donor = so_far ? bit_length(so_far) - 1 : donors ? lowest_bit(donors) : 0;
+  const u32 seed = from_lane(first_of(codes, coded, zero), donor);
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
     if (missed >> i & 1) codes[i] = i < kStride ? seed : codes[i < kStride ? 0 : i - kStride];

@@ -41,7 +41,7 @@ class Coder : public StripCoder {
   GOSZ_DEVICE bool runs() const { return kMayRun && route == kRuns; }
 
   template <class E, int N>
-  GOSZ_DEVICE void stage(E (&shared)[N], const E (&table)[N]) {
+  GOSZ_DEVICE void fetch(E (&shared)[N], const E (&table)[N]) {
     route = Route(load_constant(reinterpret_cast<const u32*>(&tables->route)));
     GOSZ_UNROLL
     for (u32 first = 0; first < sizeof table / 16; first += kThreads) {
@@ -154,13 +154,13 @@ class Coder : public StripCoder {
 
   GOSZ_DEVICE void begin_encoding() {
     alignas(16) __shared__ u32 shared[kBins];
-    stage(shared, tables->codes);
+    fetch(shared, tables->codes);
     codes = shared;
   }
 
   GOSZ_DEVICE void begin_decoding() {
     alignas(16) __shared__ short shared[1 << kMaxLength];
-    stage(shared, tables->entries);
+    fetch(shared, tables->entries);
     entries = shared;
   }
 
@@ -226,6 +226,12 @@ class Coder : public StripCoder {
       if (over) atomicOr(stream + at / 32 + 1, over);
     }
     __syncwarp();
+  }
+
+  // The rows hold the streams. This is what the codebook leaves of a thread block's share of shared memory.
+  static GOSZ_DEVICE Spool spool(Rows&) {
+    __shared__ u32 words[1600];
+    return Spool::of(words);
   }
 
   GOSZ_DEVICE void write(u32* dst, const Block& block, Rows& rows) const {

@@ -16,7 +16,7 @@ GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder
   transfer::load(values, array, tile, shared.rows);
   histogram.clear();
   Block block;
-  quantize_tile(block, values, Floats<T>(call.array), tile, Quantizer<T>(call.limits), shared);
+  quantize_tile(block, values, call.elements<T>(), tile, Quantizer<T>(call.limits), shared);
   predict_tile(block, tile, predictor, shared);
   Coder::count_into(histogram, block, tile.valid, shared.rows);
   histogram.flush(huffman::tables_of(call.table)->counts);

@@ -38,60 +38,56 @@ class AdaptiveBricks {
     return a;
   }
 
-  static GOSZ_DEVICE void sum_x(Brick& brick, const Place& tile) {
-    u32 ends[8];
+  // Sums the brick along its own rows, or its own columns.
+  template <int kStride>
+  static GOSZ_DEVICE void sum_within(Brick& brick) {
     GOSZ_UNROLL
-    for (int j = 0; j < 8; j++) {
-      GOSZ_UNROLL
-      for (int c = 1; c < 4; c++) brick[4 * j + c] += brick[4 * j + c - 1];
-      ends[j] = brick[4 * j + 3];
+    for (int i = kStride; i < kBlockLen; i++) {
+      if (kStride == 4 || i % 4) brick[i] += brick[i - kStride];
     }
-    GOSZ_NO_UNROLL
-    for (u32 distance = 1; distance < 1u << tile.grid.across; distance *= 2) {
-      GOSZ_UNROLL
-      for (int j = 0; j < 8; j++) {
-        const u32 left = from_below(ends[j], distance);
-        if (tile.bx >= distance) ends[j] += left;
-      }
-    }
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) brick[i] += ends[i / 4] - brick[i | 3];
   }
 
-  static GOSZ_DEVICE void sum_y(Brick& brick, const Place& tile, Rows& rows) {
-    Quad total = {};
+  // Sets what the bricks to the left add to each row.
+  static GOSZ_DEVICE void carry_x(u32 (&carries)[8], const Brick& brick, const Place& tile) {
+    const u32 width = 1 << tile.grid.across;
     GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) total.w[i % 4] += brick[i];
-    Quad end = total;
+    for (int j = 0; j < 8; j++) carries[j] = brick[4 * j + 3];
+    GOSZ_NO_UNROLL
+    for (u32 distance = 1; distance < width; distance *= 2) {
+      GOSZ_UNROLL
+      for (u32& sum : carries) add_from_below(sum, distance, width);
+    }
+    GOSZ_UNROLL
+    for (int j = 0; j < 8; j++) carries[j] -= brick[4 * j + 3];
+  }
+
+  // Returns what the bricks above add to each column, given the brick's last row.
+  static GOSZ_DEVICE Quad carry_y(Quad own, const Place& tile, Rows& rows) {
+    Quad end = own;
     const u32 width = 1 << tile.grid.across;
     GOSZ_NO_UNROLL
     for (u32 distance = width; distance < 32; distance *= 2) {
       GOSZ_UNROLL
-      for (int c = 0; c < 4; c++) {
-        const u32 above = from_below(end.w[c], distance);
-        if (lane() >= distance) end.w[c] += above;
-      }
+      for (u32& sum : end.w) add_from_below(sum, distance, 32);
     }
     if (!tile.grid.box) {
       rows.padding(threadIdx.x) = end;
       __syncthreads();
       GOSZ_UNROLL
       for (u32 w = 0; w < kWarps - 1; w++) {
-        if (w < warp()) total = minus(total, rows.padding(32 * w + 32 - width + tile.bx));
+        if (w < warp()) own = minus(own, rows.padding(32 * w + 32 - width + tile.bx));
       }
     }
-    const Quad carry = minus(end, total);
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i++) brick[i] += i < 4 ? carry.w[i % 4] : brick[i < 4 ? 0 : i - 4];
+    return minus(end, own);
   }
 
   // Each warp sums one row of every brick through all the planes.
-  static GOSZ_DEVICE void sum_z(Brick& brick, u32 base, Rows& rows) {
+  static GOSZ_DEVICE void sum_z(Brick& brick, Rows& rows) {
     rows.put(brick);
     __syncthreads();
-    Quad sum = {{base, base, base, base}};
+    Quad sum = rows.quad(lane(), warp());
     GOSZ_UNROLL
-    for (u32 z = 0; z < kWarps; z++) {
+    for (u32 z = 1; z < kWarps; z++) {
       Quad& row = rows.quad(32 * z + lane(), warp());
       const Quad residuals = row;
       GOSZ_UNROLL
@@ -112,7 +108,13 @@ class AdaptiveBricks {
     rows.put(brick);
     __syncthreads();
     const u32 base = rows.at(0, 0), above = threadIdx.x - (1 << tile.grid.across), behind = threadIdx.x - 32;
-    const Quad outside = {{base, base, base, base}}, last_above = tile.by ? rows.quad(above, 7) : outside;
+    const Quad outside = {{base, base, base, base}};
+    const auto row_if = [&](bool exists, u32 thread, u32 j) {
+      Quad row = outside;
+      if (exists) row = rows.quad(thread, j);
+      return row;
+    };
+    const Quad last_above = row_if(tile.by, above, 7);
 
     // The row above the brick and its first row: less the base, and less the plane behind.
     u32 sums[8] = {};
@@ -120,8 +122,8 @@ class AdaptiveBricks {
     price(sums, minus(first, outside), tile);
     price(sums + kY, minus(first, last_above), tile);
     if (tile.grid.box) {
-      if (tile.by && tile.bz) deep_up = minus(last_above, rows.quad(above - 32, 7));
-      const Quad deep = minus(first, tile.bz ? rows.quad(behind, 0) : outside);
+      deep_up = minus(last_above, row_if(tile.by && tile.bz, above - 32, 7));
+      const Quad deep = minus(first, row_if(tile.bz, behind, 0));
       price(sums + kZ, deep, tile);
       price(sums + kZ + kY, minus(deep, deep_up), tile);
     }
@@ -157,16 +159,28 @@ class AdaptiveBricks {
 
   GOSZ_DEVICE bool inverse(Brick& brick, Prediction p, const Place& tile, Rows& rows, Scratch&) const {
     if (p.choice >= choices(tile)) return false;
-    if (p.choice & kX) sum_x(brick, tile);
-    if (p.choice & kY) sum_y(brick, tile, rows);
-    if (p.choice & kZ) {
-      sum_z(brick, p.base, rows);
-    } else {
-      add(brick, p.base);
+    if (p.choice & kX) sum_within<1>(brick);
+    if (p.choice & kY) sum_within<4>(brick);
+    u32 by_row[8] = {};
+    Quad by_column = {};
+    if (p.choice & kX) carry_x(by_row, brick, tile);
+    if (p.choice & kY) {
+      const u32 left = by_row[7];
+      by_column = carry_y({{brick[28] + left, brick[29] + left, brick[30] + left, brick[31] + left}}, tile, rows);
     }
+    // A sum along z takes the first plane's base to the others.
+    const u32 base = p.choice & kZ && tile.bz ? 0 : p.base;
+    GOSZ_UNROLL
+    for (u32& carry : by_column.w) carry += base;
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) brick[i] += by_row[i / 4] + by_column.w[i % 4];
+    if (p.choice & kZ) sum_z(brick, rows);
     return true;
   }
 };
+
+template <>
+constexpr bool kCountsFromBase<AdaptiveBricks> = true;
 
 }  // namespace lorenzo
 }  // namespace gosz

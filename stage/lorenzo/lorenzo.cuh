@@ -19,13 +19,19 @@ struct Scratch {
   u32 totals[2][kWarps];
 };
 
+// Whether a predictor's residuals and choice stay the same when every code grows by as much as its base does.
+template <class Predictor>
+constexpr bool kCountsFromBase = false;
+
 // Returns the choice whose sums have the least total bit length over the block, the lowest in a tie.
 // `allowed` has a bit for each choice that counts. It holds a barrier.
 template <int kChoices>
 GOSZ_DEVICE u32 cheapest(const u32 (&sums)[kChoices], u32 allowed, Scratch& scratch) {
   Quad pairs = {};
   GOSZ_UNROLL
-  for (int c = 0; c < kChoices; c += 2) pairs.w[c / 2] = warp_sum(bit_length(sums[c]) | bit_length(sums[c + 1]) << 16);
+  for (int c = 0; c < kChoices; c += 2) {
+    pairs.w[c / 2] = warp_sum(bit_length(sums[c]) + (bit_length(sums[c + 1]) << 16));
+  }
   if (lane() == 0) scratch.costs[warp()] = pairs;
   __syncthreads();
   u32 pair = scratch.costs[lane() / 4].w[lane() % 4];
@@ -113,6 +119,9 @@ struct AdaptiveLine {
   }
 };
 
+template <>
+constexpr bool kCountsFromBase<AdaptiveLine> = true;
+
 // Negates each residual whose earlier neighbours in the block sum to less than zero. The twin of signs.go.
 template <class Predictor>
 struct Skewed {
@@ -139,6 +148,9 @@ struct Skewed {
     return plain.inverse(block, p, tile, rows, scratch);
   }
 };
+
+template <class Predictor>
+constexpr bool kCountsFromBase<Skewed<Predictor>> = kCountsFromBase<Predictor>;
 
 }  // namespace lorenzo
 }  // namespace gosz

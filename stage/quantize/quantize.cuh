@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "codec/frame.cuh"
-#include "stage/tile/tile.cuh"
+#include "stage/tile/extremes.cuh"
 
 namespace gosz {
 
@@ -50,15 +50,6 @@ class Quantizer {
     bool is_near;  // whether any fill value lies near the warp's values
   };
 
-  // Whether any of the warp's values passes a test. That takes half the instructions of finding which.
-  template <class Test>
-  static GOSZ_DEVICE bool any_value(const B (&values)[kBlockLen], Test test) {
-    bool found = false;
-    GOSZ_UNROLL
-    for (const B bits : values) found |= test(bit_cast<T>(bits));
-    return any_lane(found);
-  }
-
   // The range of the warp's finite values, without some.
   static GOSZ_DEVICE Range<T> range_without(const B (&values)[kBlockLen], u32 others) {
     auto own = Range<T>::none();
@@ -97,7 +88,7 @@ class Quantizer {
   // Returns whether the fill value itself is there.
   GOSZ_DEVICE bool match_fill(Touched& touched, const B (&values)[kBlockLen], T fill) const {
     const auto is_fill = [&](T x) { return x == fill; };
-    const bool is_there = any_value(values, is_fill);
+    const bool is_there = any_value<T>(values, is_fill);
     if (is_there) touched.fills |= members(values, is_fill);
     // Every value that decodes to the fill is nearest to the same multiple as the fill is.
     const Nearest n = nearest(fill);
@@ -114,7 +105,10 @@ class Quantizer {
     return fabs(count) < kReach && (!kWide || fabs(count - T(origin) * (1 << kOriginShift)) < 0x1p31);
   }
 
-  static GOSZ_DEVICE B with_code(B bits, T sum) { return (bits & ~B(~0u)) | (u32(bit_cast<B>(sum)) - kZero); }
+  template <u32 kOffset>
+  static GOSZ_DEVICE B with_code(B bits, T sum) {
+    return (bits & ~B(~0u)) | (u32(bit_cast<B>(sum)) - kZero + kOffset);
+  }
 
   // Whether each value of a range whose counts are in reach must come within the bound, so that none needs a check.
   // The step is a little under twice the bound. That margin must cover the error of the inverse, and that of the
@@ -126,7 +120,7 @@ class Quantizer {
   }
 
   // Without kCareful, no value is barred, and every count is known to be in reach.
-  template <bool kCareful>
+  template <bool kCareful, u32 kOffset>
   GOSZ_DEVICE u32 code_block(B (&values)[kBlockLen], u32 barred, int origin) const {
     u32 missed = 0;
     GOSZ_UNROLL
@@ -136,7 +130,7 @@ class Quantizer {
       bool ok = fabs(x - n.value) <= limit;
       if constexpr (kCareful) ok &= is_in_reach(n.count, origin) & !(barred >> i & 1);
       if (ok) {
-        values[i] = with_code(values[i], n.sum);
+        values[i] = with_code<kOffset>(values[i], n.sum);
       } else {
         missed |= 1u << i;
       }
@@ -145,6 +139,9 @@ class Quantizer {
   }
 
  public:
+  // The offset that a code has by the way it is found.
+  static constexpr u32 kFreeOffset = kZero;
+
   // The step for a bound, which is all that decoding needs.
   static GOSZ_DEVICE T step_for(double bound) {
     constexpr double kLeast = kWide ? 0x1p-1022 : 0x1p-126;
@@ -188,16 +185,12 @@ class Quantizer {
     return fabs(x - next) < limit && !fills.has(next) ? bit_cast<B>(next) : bits;
   }
 
-  // Replaces the low word of each value with its code, and sets the strip's note and the range of its ordinary values.
-  // Returns the valid values that have no code, which keep their bits. The whole warp must call it.
+  // Replaces the low word of each value with its code plus kOffset, and sets the strip's note and the range of its
+  // ordinary values. Returns the valid values that have no code, which keep their bits. The whole warp must call it.
+  template <u32 kOffset>
   GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& note, Range<T>& range, bool& meets_fills) const {
-    auto own = Range<T>::none();
-    GOSZ_UNROLL
-    for (const B bits : values) own.add(bit_cast<T>(bits));
-    bool has_nan = false;
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i += 2) has_nan |= either_is_nan(bit_cast<T>(values[i]), bit_cast<T>(values[i + 1]));
-    range = own.of_warp();
+    bool has_nan;
+    range = range_of_warp<T>(values, has_nan);
     const bool all_fit = cannot_miss(range);
     const T least_count = nearest(range.low).count, greatest_count = nearest(range.high).count;
     const Touched touched = match_fills(values, valid, range);
@@ -213,13 +206,14 @@ class Quantizer {
     }
     const bool is_in_all = is_in_reach(least_count, origin) && is_in_reach(greatest_count, origin);
     note = origin;
-    if (is_in_all && all_fit && !any_lane(barred | touched.nudged | has_nan)) {
+    const bool is_plain = is_in_all && !any_lane(barred | touched.nudged);
+    if (is_plain && all_fit && !has_nan) {
       GOSZ_UNROLL
-      for (B& bits : values) bits = with_code(bits, fma(bit_cast<T>(bits), inverse, kRounder));
+      for (B& bits : values) bits = with_code<kOffset>(bits, fma(bit_cast<T>(bits), inverse, kRounder));
       return 0;
     }
-    if (is_in_all && !any_lane(barred | touched.nudged)) return valid & code_block<false>(values, 0, origin);
-    const u32 missed = valid & code_block<true>(values, barred, origin);
+    if (is_plain) return valid & code_block<false, kOffset>(values, 0, origin);
+    const u32 missed = valid & code_block<true, kOffset>(values, barred, origin);
     if (any_lane(touched.nudged & valid & ~missed)) note ^= kNudgeBit;
     return missed;
   }
@@ -234,27 +228,31 @@ class Quantizer {
     });
   }
 
-  // Sets each value from its code, and clamps it to the range.
-  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int note,
+  // Sets each value from its code plus kOffset, and clamps it to the range. The whole warp must call it.
+  template <u32 kOffset>
+  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], u32 (&codes)[kBlockLen], T step, int note,
                                   const Range<T>& range) {
     const int origin = is_nudged(note) ? note ^ kNudgeBit : note;
     // A code goes into the low bits of a large number, which is then subtracted: far quicker than a conversion.
-    const u32 shift = kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero;
+    const u32 shift = (kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero) - kOffset;
     const T large = kWide ? T(0x1p52 + 0x1p31) - T(origin) * (1 << kOriginShift) : kRounder;
-    const B high = B(kWide ? 0x4330000000000000 : 0);
+    const auto sum_of = [](u32 low) { return bit_cast<T>(B(B(kWide ? 0x4330000000000000 : 0) | low)); };
     // The product of that number and the step is exact unless it overflows, so one fused operation rounds as two would.
     const T offset = -large * step;
-    const auto set_all = [&](auto value_of) {
+    GOSZ_UNROLL
+    for (u32& code : codes) code += shift;
+    // Few strips reach an end of the range. An overflow fails this test too.
+    const Extremes<u32> ends(codes);
+    const bool is_inside = range.holds(finite_or_nan(fma(sum_of(ends.low), step, offset))) &
+                           range.holds(fma(sum_of(ends.high), step, offset));
+    if (!any_lane(!is_inside)) {
       GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i++) {
-        const T value = value_of(bit_cast<T>(B(high | (codes[i] + shift))));
-        values[i] = bit_cast<B>(least(greatest(value, range.low), range.high));
-      }
-    };
-    if (offset - offset == 0) {
-      set_all([&](T sum) { return fma(sum, step, offset); });
-    } else {
-      set_all([&](T sum) { return (sum - large) * step; });
+      for (int i = 0; i < kBlockLen; i++) values[i] = bit_cast<B>(fma(sum_of(codes[i]), step, offset));
+      return;
+    }
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) {
+      values[i] = bit_cast<B>(least(greatest((sum_of(codes[i]) - large) * step, range.low), range.high));
     }
   }
 };

@@ -9,10 +9,7 @@ namespace scan {
 // The sum of x over this lane and those below it. The whole warp must call it.
 GOSZ_DEVICE u32 warp_inclusive(u32 x) {
   GOSZ_UNROLL
-  for (int round = 0; round < 5; round++) {
-    const u32 below = from_below(x, 1 << round);
-    if (lane() >> round) x += below;
-  }
+  for (int round = 0; round < 5; round++) add_from_below(x, 1 << round, 32);
   return x;
 }
 

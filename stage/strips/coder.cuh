@@ -7,6 +7,15 @@ namespace gosz {
 
 using Block = u32[kBlockLen];
 
+// Shared memory in which a tile's words can wait for their place in the output.
+struct Spool {
+  u32* words;
+  u32 size;
+
+  template <u32 kSize>
+  static GOSZ_DEVICE Spool of(u32 (&words)[kSize]) { return {words, kSize}; }
+};
+
 // A coder derives from this, and adds:
 //
 //   void measure(Block&, u32 valid, Rows&);             sets words and tag; residuals outside the array are zero
@@ -25,6 +34,9 @@ struct StripCoder {
 
   // Does the part of write that needs no place in the output, while that place is being found.
   GOSZ_DEVICE void prepare(Block&, Rows&) {}
+
+  // Memory that neither prepare nor write needs. For a tile that fits there, write is given a part of it.
+  static GOSZ_DEVICE Spool spool(Rows&) { return {}; }
 };
 
 // How many of a block's values reach to its last valid one, in whole rows of four.

@@ -15,20 +15,25 @@ template <class T> using Bits = typename BitsOf<T>::Type;
 
 #define GOSZ_GRID_PARAMETERS                                                                                  \
   gosz::u64 nx, gosz::u64 ny, gosz::u64 nz, gosz::u64 counts, gosz::u64 reciprocal_x, gosz::u64 reciprocal_y, \
-      gosz::u64 form
-#define GOSZ_GRID                                                                                         \
-  Grid {                                                                                                  \
-    nx, ny, nz, u32(counts), u32(counts >> 32), reciprocal_x, reciprocal_y, u8(form), u8(form >> 8) == 2, \
-        u32(form >> 32)                                                                                   \
+      gosz::u64 wholes, gosz::u64 form
+#define GOSZ_GRID                                                                                             \
+  Grid {                                                                                                      \
+    nx, ny, nz, u32(counts), u32(counts >> 32), reciprocal_x, reciprocal_y, u32(wholes), u32(wholes >> 32),   \
+        u32(form >> 32), u8(form), u8(form >> 8) == 2, u16(form >> 16)                                        \
   }
 
 struct Grid {
   u64 nx, ny, nz;
   u32 count_x, count_y;
   u64 reciprocal_x, reciprocal_y;  // 2^63 / count, rounded up
+  u32 whole_x, whole_y, whole_z;   // the tiles that the array's end does not cut
   u32 across;                      // a tile is 1 << across bricks wide
   bool box;
   u32 ahead;                       // how many tiles early to prefetch
+
+  static GOSZ_DEVICE u32 divide(u32 n, u64 reciprocal) {
+    return u32((u64(2 * n) * u32(reciprocal >> 32) + __umulhi(2 * n, u32(reciprocal))) >> 32);
+  }
 };
 
 // The tile that is number k of `samples`.
@@ -78,32 +83,33 @@ struct Tile {
     if constexpr (kLine) {
       origin = u64(index) * kTileLen;
       sx = u32(lesser<u64>(kTileLen, g.nx - origin));
-      sy = sz = 1;
+      sy = sz = 1, length = sx;
       bx = threadIdx.x;
       by = bz = 0;
       start = origin + bx * kBlockLen;
       valid = low_bits(int(sx - bx * kBlockLen), kBlockLen);
     } else {
-      const u32 row = u32(__umul64hi(2 * index, g.reciprocal_x)), plane = u32(__umul64hi(2 * row, g.reciprocal_y));
+      const u32 row = Grid::divide(index, g.reciprocal_x), plane = Grid::divide(row, g.reciprocal_y);
+      const u32 column = index - row * g.count_x, line = row - plane * g.count_y;
       const u32 width = 4 << g.across, height = (g.box ? 256 : 2048) >> g.across, depth = g.box ? 8 : 1;
-      const u64 x = u64(index - row * g.count_x) * width, y = u64(row - plane * g.count_y) * height,
-                z = u64(plane) * depth;
+      const u64 x = u64(column) * width, y = u64(line) * height, z = u64(plane) * depth;
       origin = (z * g.ny + y) * g.nx + x;
       bx = threadIdx.x & ((1 << g.across) - 1);
       by = (g.box ? lane() : threadIdx.x) >> g.across;
       bz = g.box ? warp() : 0;
-      start = origin + (bz * g.ny + 8 * by) * g.nx + 4 * bx;
-      sx = width, sy = height, sz = depth, valid = ~0u;
-      if (x + width <= g.nx && y + height <= g.ny && z + depth <= g.nz) return;
+      start = ((z + bz) * g.ny + y + 8 * by) * g.nx + x + 4 * bx;
+      sx = width, sy = height, sz = depth, valid = ~0u, length = kTileLen;
+      if ((column < g.whole_x) & (line < g.whole_y) & (plane < g.whole_z)) return;
       keep_branch();
       sx = u32(lesser<u64>(width, g.nx - x));
       sy = u32(lesser<u64>(height, g.ny - y));
       sz = u32(lesser<u64>(depth, g.nz - z));
+      length = sx * sy * sz;
       valid = bz < sz ? low_bits(int(sx - 4 * bx), 4) * 0x11111111 & low_bits(4 * int(sy - 8 * by), kBlockLen) : 0;
     }
   }
 
-  GOSZ_DEVICE u32 size() const { return sx * sy * sz; }
+  GOSZ_DEVICE u32 size() const { return length; }
 
   // The distance in the array between a block's groups of four values.
   GOSZ_DEVICE u64 pitch() const { return kLine ? 4 : grid.nx; }
@@ -119,6 +125,8 @@ struct Tile {
   }
 
  private:
+  u32 length;
+
   static GOSZ_DEVICE u32 low_bits(int n, int limit) { return u32((1ull << lesser(greater(n, 0), limit)) - 1); }
 };
 

@@ -185,11 +185,13 @@ func (g Grid) KernelSuffix() string {
 // Kernels ask for their input `ahead` tiles before they need it.
 func (g Grid) KernelArguments(ahead int) GridArguments {
 	x, y, _ := g.counts()
+	width, height, depth := g.extents()
 	reciprocal := func(n int) uint64 { return 1<<63/uint64(n) + 1 }
 	return GridArguments{
 		x: uint64(g.X), y: uint64(g.Y), z: uint64(g.Z),
 		tilesX: uint32(x), tilesY: uint32(y), reciprocalX: reciprocal(x), reciprocalY: reciprocal(y),
-		across: uint8(g.Across), layout: uint8(g.Layout), ahead: uint32(ahead),
+		wholeX: uint32(g.X / width), wholeY: uint32(g.Y / height), wholeZ: uint32(g.Z / depth),
+		across: uint8(g.Across), layout: uint8(g.Layout), ahead: uint16(ahead),
 	}
 }
 
@@ -198,8 +200,10 @@ type GridArguments struct {
 	x, y, z                  uint64
 	tilesX, tilesY           uint32
 	reciprocalX, reciprocalY uint64 // so that a kernel finds its tile with no division
+	wholeX, wholeY           uint32 // the tiles that the array's end does not cut
 	across, layout           uint8
-	ahead                    uint32
+	ahead                    uint16
+	wholeZ                   uint32
 }
 
 // A Tile is one cell of a grid.

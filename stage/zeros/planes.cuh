@@ -37,6 +37,8 @@ class PlaneCoder : public StripCoder {
     words = remover.measure(block, tag);
   }
 
+  static GOSZ_DEVICE Spool spool(Rows& rows) { return Spool::of(rows.words); }
+
   GOSZ_DEVICE void write(u32* dst, const Block& planes, Rows&) const { remover.write(dst, planes, tag); }
 
   GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32, Rows&) const {

@@ -52,7 +52,7 @@ class Remover {
 
   GOSZ_DEVICE void write(u32* dst, const Block& rows, u32 count) const {
     if (4 * lane() < count) dst[lane()] = flags;
-    each_row<kBlockLen>(flags, count, [&](int r, bool kept, u32 at) { store_if(kept, dst + at, rows[r]); });
+    each_row<kBlockLen>(flags, count, [&](int r, bool kept, u32 at) { store_if(kept, dst, at, rows[r]); });
   }
 };
 
@@ -64,7 +64,7 @@ GOSZ_DEVICE bool restore(u32 (&rows)[kRows], u32 count, const u32* src, u32 word
   GOSZ_UNROLL
   for (u32& row : rows) row = 0;
   each_row<kRows>(ok ? flags : 0, count,
-                  [&](int r, bool kept, u32 at) { rows[r] = kept ? load_constant(src + at) : 0; });
+                  [&](int r, bool kept, u32 at) { rows[r] = kept ? load_constant(address_of(src, at)) : 0; });
   return ok;
 }
 

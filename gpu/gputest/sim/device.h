@@ -1,6 +1,7 @@
 // What CUDA gives device code, for a host compiler. The simulator includes it ahead of each .cu file.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -115,5 +116,7 @@ inline float __double2float_rd(double x) {
 
 using std::fabs;
 using std::fma;
+using std::max;
+using std::min;
 using std::rint;
 using std::sqrt;

@@ -78,7 +78,7 @@ void run_fiber() {
   for (;;) {
     const uint64_t* a = current.arguments;
     current.kernel(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14],
-                   a[15]);
+                   a[15], a[16], a[17]);
     fibers[thread_index.x].finished = true;
     warps[thread_index.x / 32].finished++;
     idle_switches = 0;

@@ -1,0 +1,56 @@
+// The least and the greatest of a thread's numbers. Hopper compares three integers in one instruction, so these work on
+// integers where they can.
+#pragma once
+
+#include "codec/limits.cuh"
+#include "stage/tile/tile.cuh"
+
+namespace gosz {
+
+// The extremes of some words, each taken as an I.
+template <class I>
+struct Extremes {
+  I low, high;
+
+  template <int kCount>
+  GOSZ_DEVICE explicit Extremes(const u32 (&words)[kCount]) : low(words[0]), high(words[0]) {
+    GOSZ_UNROLL
+    for (const u32 word : words) low = min(low, I(word)), high = max(high, I(word));
+  }
+};
+
+// Returns the range of the warp's values without NaN, and tells whether any is NaN. The whole warp must call it.
+template <class T, int kCount>
+GOSZ_DEVICE Range<T> range_of_warp(const Bits<T> (&values)[kCount], bool& has_nan) {
+  if constexpr (sizeof(T) == 4) {
+    // Bits grow with a float's magnitude. Signed, the greatest are the highest float's, and unsigned the lowest's. If
+    // all have one sign, the least bits are the other end.
+    constexpr u32 kSign = 1u << 31, kInfinity = 0x7f800000;
+    const Extremes<u32> own(values);
+    const u32 smallest = warp_min(own.low), negative = warp_max(own.high);
+    const int positive = warp_max(Extremes<int>(values).high ^ kSign) ^ kSign;
+    has_nan = (positive > int(kInfinity)) | (negative > (kSign | kInfinity));
+    const u32 low = negative & kSign ? negative : smallest, high = positive < 0 ? smallest : positive;
+    if (!has_nan) return {bit_cast<T>(low), bit_cast<T>(high)};
+  } else {
+    has_nan = false;
+    GOSZ_UNROLL
+    for (int i = 0; i < kCount; i += 2) has_nan |= either_is_nan(bit_cast<T>(values[i]), bit_cast<T>(values[i + 1]));
+    has_nan = any_lane(has_nan);
+  }
+  auto own = Range<T>::none();
+  GOSZ_UNROLL
+  for (const Bits<T> bits : values) own.add(bit_cast<T>(bits));
+  return own.of_warp();
+}
+
+// Whether any of the warp's values passes a test. That takes half the instructions of finding which.
+template <class T, int kCount, class Test>
+GOSZ_DEVICE bool any_value(const Bits<T> (&values)[kCount], Test test) {
+  bool found = false;
+  GOSZ_UNROLL
+  for (const Bits<T> bits : values) found |= test(bit_cast<T>(bits));
+  return any_lane(found);
+}
+
+}  // namespace gosz
