@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/chunks"
 	"github.com/gosz/gosz/internal/limits"
 )
 
@@ -118,29 +119,38 @@ func (d Device) Open() (devices []*gpu.Device, err error) {
 	return devices, nil
 }
 
-// What decides whether a job gains by the GPU, in seconds and bytes a second. The bus sets the GPU's rate,
-// and a core's lies between those of the fastest codec and the slowest.
+// What decides whether work gains by the GPU, in seconds and bytes a second. The bus sets the GPU's rate.
 const (
 	gpuStartTime = 0.5
 	gpuCallTime  = 0.002
-	gpuRate      = 20e9
-	coreRate     = 0.5e9
+	gpuRate      = 30e9
 )
+
+// coreRate returns about what one core of many does.
+func coreRate(codec string) float64 {
+	switch codec {
+	case "cuszp", "fzgpu":
+		return 1.4e9
+	case "cusz", "cuszplus":
+		return 0.8e9
+	}
+	return 0.3e9
+}
 
 func timeOnGPU(size int) float64 { return gpuCallTime + float64(size)/gpuRate }
 
 // gainsByGPU is told the seconds that starting the driver still has to make up for.
-func gainsByGPU(size, cores int, start float64) bool {
-	return start+timeOnGPU(size) < float64(size)/(coreRate*float64(cores))
+func gainsByGPU(work chunks.Work, cores int, start float64) bool {
+	return start+timeOnGPU(work.Size) < float64(work.Size)/(coreRate(work.Codec)*float64(cores))
 }
 
 // forgone is the nanoseconds that a running GPU would have saved the calls so far. No one call may pay for starting
 // the driver, but a program that has lost as much by not starting it will probably go on losing.
 var forgone atomic.Int64
 
-func ranOnCPU(size int, took time.Duration) {
-	if gainsByGPU(size, runtime.GOMAXPROCS(0), 0) {
-		forgone.Add(max(int64(took)-int64(timeOnGPU(size)*1e9), 0))
+func ranOnCPU(work chunks.Work, took time.Duration) {
+	if gainsByGPU(work, runtime.GOMAXPROCS(0), 0) {
+		forgone.Add(max(int64(took)-int64(timeOnGPU(work.Size)*1e9), 0))
 	}
 }
 
@@ -151,12 +161,12 @@ func startCost() float64 {
 	return max(gpuStartTime-time.Duration(forgone.Load()).Seconds(), 0)
 }
 
-// forJob is Open for a job of `size` bytes. If [Auto] wants a GPU that is present but cannot have it, it says why.
-func (d Device) forJob(size int, passedOver func(cause error)) ([]*gpu.Device, error) {
+// forWork is Open for some work. If [Auto] wants a GPU that is present but cannot have it, it says why.
+func (d Device) forWork(work chunks.Work, passedOver func(cause error)) ([]*gpu.Device, error) {
 	if d.kind != kindAuto {
 		return d.Open()
 	}
-	if !gainsByGPU(size, runtime.GOMAXPROCS(0), startCost()) {
+	if !gainsByGPU(work, runtime.GOMAXPROCS(0), startCost()) {
 		return nil, nil
 	}
 	devices, err := GPU(0).Open()

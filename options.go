@@ -136,7 +136,7 @@ func newSettings(opts []Option) *settings {
 	if s.Optional {
 		s.RanOnCPU = ranOnCPU
 	}
-	s.Devices = func(size int) ([]*gpu.Device, error) { return s.device.forJob(size, s.passedOver) }
+	s.Devices = func(work chunks.Work) ([]*gpu.Device, error) { return s.device.forWork(work, s.passedOver) }
 	return s
 }
 

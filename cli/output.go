@@ -137,7 +137,7 @@ func (o *output) write(cmd *cobra.Command, fill func(io.Writer) error) error {
 		return fill(cmd.OutOrStdout())
 	}
 	if !o.isStream() {
-		return o.create(cmd.Context(), func(d draft) error { return fill(d.File) })
+		return o.create(cmd.Context(), func(d draft) error { return fill(newFileWriter(d.File)) })
 	}
 	file, err := os.OpenFile(o.path, os.O_WRONLY, 0)
 	if err != nil {

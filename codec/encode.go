@@ -87,7 +87,7 @@ func (j Job) encode(dst []byte, src Array, corrections []byte, extras Extras) ([
 		// A simple codec compares each value with each fill value, or stores them all.
 		p.Fills = slices.Concat(codesNear(src, p.Bound), trailer.Fills)
 	}
-	seen, release := lowered.fold(mapped(src, numbering))
+	seen, release := lowered.seen(src, numbering)
 	defer release()
 	if frame, err = j.Codec.Encode(frame, seen, p); err != nil {
 		return dst, err
@@ -127,7 +127,7 @@ func (j Job) Trace(src Array) (Trace, error) {
 		return Trace{}, fmt.Errorf("codec %s does not show its intermediate results", j.Codec.Info().Name)
 	}
 	lowered, numbering := j.lower()
-	seen, release := lowered.fold(mapped(src, numbering))
+	seen, release := lowered.seen(src, numbering)
 	defer release()
 	trace, err := tracer.Trace(seen, lowered.Params())
 	return lowered.unfoldTrace(trace), err
@@ -156,7 +156,9 @@ func (j Job) Chosen(src Array) (_ Job, err error) {
 	if numbering != nil {
 		lowered.Bound = Abs(0.5)
 	}
-	if j.Codec, err = chooser.Choose(mapped(src, numbering), lowered.Params()); err == nil {
+	numbers, release := mapped(src, numbering)
+	defer release()
+	if j.Codec, err = chooser.Choose(numbers, lowered.Params()); err == nil {
 		j.Options, err = j.Codec.Info().Resolve(nil)
 	}
 	return j, err

@@ -56,12 +56,22 @@ func (j Job) pointwiseFills() []float64 {
 	return j.Fills
 }
 
-// mapped returns src as the codec sees it.
-func mapped(src Array, m *pointwise.Map) Array {
+// mapped returns src through a map, which may be nil, and the function to call once that is no longer needed.
+func mapped(src Array, m *pointwise.Map) (_ Array, release func()) {
 	if m == nil {
-		return src
+		return src, func() {}
 	}
-	numbers := NewArray(src.Type, src.Shape)
+	numbers := Array{src.Type, src.Shape, innerArrays.Get(len(src.Data))}
 	m.Forward(numbers.Data, src.Data)
-	return numbers
+	return numbers, func() { innerArrays.Put(numbers.Data) }
+}
+
+// seen returns src as a lowered job's codec sees it, and the function to call once that is no longer needed.
+func (j Job) seen(src Array, m *pointwise.Map) (_ Array, release func()) {
+	numbers, releaseNumbers := mapped(src, m)
+	folded, releaseFolded := j.fold(numbers)
+	return folded, func() {
+		releaseFolded()
+		releaseNumbers()
+	}
 }

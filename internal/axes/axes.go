@@ -48,18 +48,24 @@ func transpose[E any](dst, src []E, shape codec.Shape) {
 		copy(dst, src)
 		return
 	}
-	// A band of rows stays in the cache while its columns are read.
-	const band, planesPerTask = 32, 16
+	// A square stays in the first cache, however far apart its rows lie, and a task is large enough to be worth a core.
+	const side, taskLen = 16, 1 << 16
 	rows, middle, columns := shape[0], shape[1:len(shape)-1], shape[len(shape)-1]
-	planes := middle.Len()
-	parallel.Each(planes, planesPerTask, func(first, end int) {
-		for from := first; from < end; from++ {
-			to := reversedIndex(from, middle)
-			for top := 0; top < rows; top += band {
-				for column := range columns {
-					for row := top; row < min(top+band, rows); row++ {
-						dst[(column*planes+to)*rows+row] = src[(row*planes+from)*columns+column]
+	planes, bands := middle.Len(), parallel.Count(rows, side)
+	parallel.Each(planes*bands, parallel.Count(taskLen, side*columns), func(first, end int) {
+		var square [side][side]E
+		for task := first; task < end; task++ {
+			from, top := task/bands, task%bands*side
+			to, height := reversedIndex(from, middle), min(side, rows-top)
+			for left := 0; left < columns; left += side {
+				width := min(side, columns-left)
+				for row := range height {
+					for column, x := range src[((top+row)*planes+from)*columns+left:][:width] {
+						square[column%side][row%side] = x
 					}
+				}
+				for column := range width {
+					copy(dst[((left+column)*planes+to)*rows+top:], square[column][:height])
 				}
 			}
 		}

@@ -18,10 +18,10 @@ type Config struct {
 	Context context.Context
 	Resolve codec.Resolver
 
-	// Devices returns the GPUs for a job of so many bytes, or none for the CPU.
-	Devices func(size int) ([]*gpu.Device, error)
-	// RanOnCPU, if it is set, is told the size and the time of a job for which there was no device.
-	RanOnCPU func(size int, took time.Duration)
+	// Devices returns the GPUs for some work, or none for the CPU.
+	Devices func(Work) ([]*gpu.Device, error)
+	// RanOnCPU, if it is set, is told the time of work for which there was no device.
+	RanOnCPU func(work Work, took time.Duration)
 	// Optional says that the CPU takes over what a device cannot do. PassedOver is then told why.
 	Optional   bool
 	PassedOver func(cause error)
@@ -38,6 +38,12 @@ type Config struct {
 	Fortran   bool
 	series    bool
 	Metadata  map[string]string
+}
+
+// Work is what the time of a call depends on.
+type Work struct {
+	Size  int    // of the array, in bytes
+	Codec string // empty if it is not known
 }
 
 // advance reports progress. It returns nil, to suit a step.

@@ -2,7 +2,8 @@ package chunks
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
+	"errors"
 	"io"
 	"slices"
 
@@ -19,23 +20,25 @@ import (
 
 // Compress appends an archive of an array to dst. On error it returns dst at its old length.
 func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byte, err error) {
-	c, err := newCompression(job, config, 0)
-	if err != nil {
-		return dst, err
-	}
+	c := newCompression(job, config)
 	defer c.close(&err)
-	if err := a.Check(); err != nil {
+	if err := cmp.Or(c.start(0), a.Check()); err != nil {
 		return dst, err
 	}
 	load := step{do: func(w *worker, i int) error {
 		shape, offset := c.header.Chunk(i)
 		w.data = a.Data[offset:][:shape.Len()*a.Type.Size()]
+		w.uploaded = c.resident.part(offset, len(w.data))
 		return nil
 	}}
 	if job.Bound.IsBudget() {
 		out, blocks := bytes.NewBuffer(dst), budget.NewSample(a.Type, a.Shape)
 		blocks.Add(a.Data, 0)
-		if _, err := c.writeInBudget(out, analysis.Of(a, c.job), load, blocks); err != nil {
+		found, err := c.analyse(a)
+		if err != nil {
+			return dst, err
+		}
+		if _, err := c.writeInBudget(out, found, load, blocks); err != nil {
 			return dst, err
 		}
 		return out.Bytes(), nil
@@ -50,8 +53,13 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 	}
 	visits := a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
 	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
-	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil {
-		return write(analysis.Of(a, c.job))
+	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil ||
+		c.residentSize() == len(a.Data) {
+		found, err := c.analyse(a)
+		if err != nil {
+			return dst, err
+		}
+		return write(found)
 	}
 	// An absolute bound needs only the fill values, which a sample nearly always shows. So the values are analysed
 	// as they are encoded, and memory is read once.
@@ -86,48 +94,6 @@ func (a *appender) Write(part []byte) (int, error) {
 	return len(part), nil
 }
 
-// CompressAt writes to w an archive of the values that start src, which it reads twice.
-func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ Info, err error) {
-	t, shape := job.Type, job.Shape
-	c, err := newCompression(job, config, 1)
-	if err != nil {
-		return Info{}, err
-	}
-	defer c.close(&err)
-	read := c.reading(func(data []byte, offset int) (int, error) {
-		return io.ReadFull(io.NewSectionReader(src, int64(offset), int64(len(data))), data)
-	})
-	tally, sample := analysis.NewTally(c.job), analysis.NewSample(t, shape.Len())
-	var blocks budget.Sample
-	if job.Bound.IsBudget() {
-		blocks = budget.NewSample(t, shape)
-	}
-	analyseAll := func(into *analysis.Tally) error {
-		c.total += c.header.ArraySize()
-		return c.run(c.header.Chunks(), step{do: read}, step{do: func(w *worker, i int) error {
-			_, offset := c.header.Chunk(i)
-			sample.Add(w.data, offset)
-			blocks.Add(w.data, offset)
-			into.Add(codec.Array{Type: t, Data: w.data})
-			return nil
-		}}, step{true, func(w *worker, _ int) error { return c.advance(len(w.data)) }})
-	}
-	if err := analyseAll(tally); err != nil {
-		return Info{}, err
-	}
-	if c.header.Chunks() == 1 {
-		read = func(*worker, int) error { return nil } // The one worker still holds it.
-	}
-	found, err := tally.Settle(sample, analyseAll)
-	if err != nil {
-		return Info{}, err
-	}
-	if job.Bound.IsBudget() {
-		return c.writeInBudget(w, found, step{do: read}, blocks)
-	}
-	return c.writeAndDescribe(w, found, step{do: read})
-}
-
 // A compression is one call that makes an archive.
 type compression struct {
 	*pool
@@ -135,10 +101,12 @@ type compression struct {
 	header  archive.Header // without what an analysis finds
 	choices choices
 	picker  tune.Picker
+
+	resident resident
 }
 
-// newCompression is told how many copies of its values a chunk in flight holds.
-func newCompression(job codec.Job, config *Config, copies float64) (*compression, error) {
+// newCompression returns one that has no workers yet.
+func newCompression(job codec.Job, config *Config) *compression {
 	h := archive.Header{
 		Version: codec.FormatVersion, Type: job.Type, Shape: slices.Clone(job.Shape), Fortran: config.Fortran,
 		Series: config.series, Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
@@ -152,33 +120,30 @@ func newCompression(job codec.Job, config *Config, copies float64) (*compression
 	_, accelerated := job.Codec.(codec.Accelerated)
 	_, chooses := job.Codec.(codec.Chooser)
 	if !accelerated && !chooses && config.Optional {
-		config.Devices = func(int) ([]*gpu.Device, error) { return nil, nil }
+		config.Devices, config.RanOnCPU = func(Work) ([]*gpu.Device, error) { return nil, nil }, nil
 	}
-	size := h.ArraySize()
-	config.total = size
+	work := Work{h.ArraySize(), job.Codec.Info().Name}
+	config.total = work.Size
 	if h.Series {
-		size, config.total = likelySeriesSize(h), 0
+		work.Size, config.total = likelySeriesSize(h), 0
 	}
-	share := copies + frameShare
-	mayUseCPU := pipeline.IsChain(job.Codec.Info().Name) || job.Valid != nil || config.Pass != container.NoPass
-	if mayUseCPU || job.Bound.Mode == codec.PeakSNR {
-		share += scratchShare
-	}
-	pool, err := config.newPool(h, size, share)
-	return &compression{pool: pool, job: job, header: h}, err
+	return &compression{pool: &pool{Config: config, work: work}, job: job, header: h}
 }
 
-// reading returns the step that fills a worker's buffer with a chunk.
-func (c *compression) reading(readFull func(data []byte, offset int) (int, error)) func(w *worker, i int) error {
-	return func(w *worker, i int) error {
-		shape, offset := c.header.Chunk(i)
-		w.data = w.reserve(shape.Len() * c.header.Type.Size())
-		n, err := readFull(w.data, offset)
-		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these as they are.
-			return fmt.Errorf("the input ends after %d bytes, but %v %v values need %d", offset+n, c.header.Shape,
-				c.header.Type, c.header.ArraySize())
-		}
-		return err
+// start is told how many copies of its values a chunk in flight holds.
+func (c *compression) start(copies float64) error {
+	share := copies + frameShare
+	mayUseCPU := pipeline.IsChain(c.work.Codec) || c.job.Valid != nil || c.Pass != container.NoPass
+	if mayUseCPU || c.job.Bound.Mode == codec.PeakSNR {
+		share += scratchShare
+	}
+	return c.addWorkers(c.header, share)
+}
+
+func (c *compression) close(err *error) {
+	c.pool.close(err)
+	if errFree := c.resident.free(); errFree != nil {
+		*err = errors.Join(*err, errFree)
 	}
 }
 

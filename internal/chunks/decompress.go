@@ -24,7 +24,7 @@ func Decompress[T codec.Element](dst []T, f *container.File, stored int, config 
 			return dst, err
 		}
 	}
-	p, err := config.newPool(f.Header, config.total, 2*frameShare)
+	p, err := config.newPool(f.Header, Work{config.total, f.FirstCodec()}, 2*frameShare)
 	if err != nil {
 		return dst, err
 	}
@@ -99,12 +99,13 @@ func WriteRegion(
 		}
 		count, number = len(needed), func(item int) int { return needed[item] }
 	}
-	size := config.total
-	_, isStream := source.(*container.Reader)
-	if isStream && h.Series {
-		size, config.total = likelySeriesSize(h), 0
+	work := Work{Size: config.total}
+	if f, isFile := source.(*container.File); isFile {
+		work.Codec = f.FirstCodec()
+	} else if h.Series {
+		work.Size, config.total = likelySeriesSize(h), 0
 	}
-	p, err := config.newPool(h, size, 1+2*frameShare)
+	p, err := config.newPool(h, work, 1+2*frameShare)
 	if err != nil {
 		return 0, err
 	}

@@ -18,6 +18,8 @@ type engine struct {
 	limit  int             // of device memory
 	tally  *analysis.Tally // if set, it takes in all that is encoded
 
+	uploaded gpu.Buffer // a copy of what is to be encoded, if the device has one already
+
 	stream       *gpu.Stream
 	plan         *codec.Plan
 	array, frame gpu.Buffer
@@ -32,16 +34,19 @@ func (e *engine) encode(dst []byte, job codec.Job, src codec.Array) ([]byte, err
 	} else if !onGPU {
 		return job.EncodeFrame(dst, src, codec.Extras{Visitor: e.tally.Visitor(src.Type)})
 	}
-	if err := e.device.Upload(e.array, src.Data, *e.stream); err != nil {
-		return dst, err
-	}
-	if e.tally != nil {
-		if err := e.tally.AddOnDevice(e.device, src.Type, e.array.Slice(0, len(src.Data)), e.frame,
-			*e.stream); err != nil {
+	array := e.uploaded
+	if array.Ptr == 0 {
+		array = e.array.Slice(0, len(src.Data))
+		if err := e.device.Upload(array, src.Data, *e.stream); err != nil {
 			return dst, err
 		}
 	}
-	size, err := e.plan.Compress(e.frame, e.array, *e.stream)
+	if e.tally != nil {
+		if err := e.tally.AddOnDevice(e.device, src.Type, array, e.frame, *e.stream); err != nil {
+			return dst, err
+		}
+	}
+	size, err := e.plan.Compress(e.frame, array, *e.stream)
 	if err != nil {
 		return dst, err
 	}
@@ -100,13 +105,20 @@ func (e *engine) prepare(job codec.Job) (onGPU bool, err error) {
 	return slices.ContainsFunc(e.plan.Steps(), func(s codec.Step) bool { return !s.OnHost }), nil
 }
 
-func (e *engine) prepareGPU(job codec.Job) (err error) {
-	if e.stream == nil {
-		stream, err := e.device.NewStream()
-		if err != nil {
-			return err
-		}
+func (e *engine) openStream() error {
+	if e.stream != nil {
+		return nil
+	}
+	stream, err := e.device.NewStream()
+	if err == nil {
 		e.stream = &stream
+	}
+	return err
+}
+
+func (e *engine) prepareGPU(job codec.Job) (err error) {
+	if err := e.openStream(); err != nil {
+		return err
 	}
 	if e.plan == nil || !job.Equal(e.plan.Job()) {
 		if err := e.dropPlan(); err != nil {

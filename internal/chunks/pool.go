@@ -3,6 +3,7 @@ package chunks
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/gosz/gosz/archive"
@@ -38,8 +39,8 @@ func (w *worker) reserve(size int) []byte {
 type pool struct {
 	*Config
 	workers []worker
-	size    int
-	started time.Time
+	work    Work
+	busy    time.Duration
 }
 
 // What a chunk in flight takes, in multiples of its size.
@@ -50,14 +51,21 @@ const (
 	leastShare   = 3 // of the limit, for even one chunk
 )
 
-const workersPerGPU, cpuWorkers = 4, 2
+// On the CPU, each chunk takes all cores. The others fill the gaps that its serial steps leave.
+const workersPerGPU, cpuWorkers = 4, 3
 
 // HeapFor returns how much of a limit on memory the chunks get. The rest is for the program and the GPU's driver.
 func HeapFor(memory int) int { return memory / 8 * 5 }
 
-// newPool picks the devices for a job of `size` bytes, and as many workers as the limits on memory allow.
+func (c *Config) newPool(h archive.Header, work Work, share float64) (*pool, error) {
+	p := &pool{Config: c, work: work}
+	return p, p.addWorkers(h, share)
+}
+
+// addWorkers picks the devices, and as many workers as the limits on memory allow.
 // On a GPU, each holds `share` times a chunk in host memory.
-func (c *Config) newPool(h archive.Header, size int, share float64) (*pool, error) {
+func (p *pool) addWorkers(h archive.Header, share float64) error {
+	c := p.Config
 	shape, _ := h.Chunk(0)
 	chunk := max(shape.Len()*h.Type.Size(), 1)
 	// The shares are of the floats that a codec gets, which for most types are a copy.
@@ -67,20 +75,20 @@ func (c *Config) newPool(h archive.Header, size int, share float64) (*pool, erro
 	}
 	// A bare frame is one chunk of any size.
 	if need := leastShare * min(weight, archive.MaxChunkSize); need > c.Memory {
-		return nil, fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB",
+		return fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB",
 			chunk>>20, need>>20, c.Memory>>20)
 	}
-	devices, err := c.Devices(size)
+	devices, err := c.Devices(p.work)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	fitting := func(memory int, share float64) int { return max(int(float64(memory)/(share*float64(weight))), 1) }
 	perDevice := min(fitting(c.DeviceMemory, deviceShare), workersPerGPU)
 	count := len(devices) * perDevice
 	if len(devices) == 0 {
-		count, share = cpuWorkers, 1+frameShare+scratchShare
+		count, share = min(cpuWorkers, runtime.GOMAXPROCS(0)), 1+frameShare+scratchShare
 	}
-	p := &pool{c, make([]worker, min(count, h.Chunks(), fitting(HeapFor(c.Memory), share))), size, time.Now()}
+	p.workers = make([]worker, min(count, h.Chunks(), fitting(HeapFor(c.Memory), share)))
 	for i := range p.workers {
 		w := &p.workers[i]
 		w.config, w.stored = c, framesPool.Get(0)
@@ -88,7 +96,7 @@ func (c *Config) newPool(h archive.Header, size int, share float64) (*pool, erro
 			w.device, w.limit = devices[i%len(devices)], c.DeviceMemory/perDevice
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // A step is a part of the work on a chunk.
@@ -102,6 +110,7 @@ func (p *pool) run(items int, steps ...step) error {
 	for i, s := range steps {
 		list[i] = parallel.Step{InOrder: s.inOrder, Do: func(w, item int) error { return s.do(&p.workers[w], item) }}
 	}
+	defer func(start time.Time) { p.busy += time.Since(start) }(time.Now())
 	return parallel.Stream(p.Context, len(p.workers), items, list...)
 }
 
@@ -109,8 +118,8 @@ func (p *pool) onGPU() bool { return p.workers[0].device != nil }
 
 // close frees the pool's device memory, and joins any failure to *err.
 func (p *pool) close(err *error) {
-	if p.RanOnCPU != nil && !p.onGPU() {
-		p.RanOnCPU(p.size, time.Since(p.started))
+	if p.RanOnCPU != nil && p.busy > 0 && !p.onGPU() {
+		p.RanOnCPU(p.work, p.busy)
 	}
 	for i := range p.workers {
 		framesPool.Put(p.workers[i].stored)

@@ -2,12 +2,9 @@ package chunks
 
 import (
 	"math"
-	"slices"
-	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/narrow"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/reuse"
 )
 
 // psnrBounds returns the absolute bounds to try for a root mean square error, loosest first. The last is that error
@@ -30,54 +27,69 @@ func psnrBounds(job codec.Job, rms float64) []float64 {
 const evenRungs = 4
 
 // encodeToPSNR appends the frame at a loose bound whose mean square error is within the square of the last.
-// When every chunk does that, so does the array. It tries √3 first, and then bisects.
+// When every chunk does that, so does the array.
 func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src codec.Array, bounds []float64) ([]byte, error) {
-	rms, decoded := bounds[len(bounds)-1], codec.NewArray(src.Type, src.Shape)
-	failed, met, encoded := -1, len(bounds)-1, -1
-	out := dst
-	encode := func(rung int) (err error) {
-		job.Bound, encoded = codec.Abs(bounds[rung]), rung
-		out, err = w.encode(out[:len(dst)], job, src)
-		return err
+	rms := bounds[len(bounds)-1]
+	encode := func(dst []byte, bound float64) ([]byte, error) {
+		job.Bound = codec.Abs(bound)
+		return w.encode(dst, job, src)
 	}
-	for rung := len(bounds) - evenRungs; met-failed > 1; rung = (failed + met) / 2 {
-		if err := encode(rung); err != nil {
-			return dst, err
+	if job.Codec.Info().DualQuantization && src.Type == src.Type.Wide() && job.Valid == nil {
+		// The error is then the quantizer's alone, so no trial need encode.
+		bound, _ := loosest(bounds, func(bound float64) (float64, error) {
+			return shareOfError(job, src, rms, roundedTo(job, src, bound)), nil
+		})
+		return encode(dst, bound)
+	}
+	decoded := codec.Array{Type: src.Type, Shape: src.Shape, Data: trialsPool.Get(len(src.Data))}
+	defer trialsPool.Put(decoded.Data)
+	out, kept := dst, math.NaN()
+	var trial []byte
+	bound, err := loosest(bounds, func(bound float64) (share float64, err error) {
+		if trial, err = encode(trial[:0], bound); err != nil {
+			return 0, err
 		}
-		if err := w.decode(decoded, out[len(dst):]); err != nil {
-			return dst, err
+		if err := w.decode(decoded, trial); err != nil {
+			return 0, err
 		}
-		if src.Type.Wide() == codec.Float32 && meetsRMS[float32](src, decoded, rms, job) ||
-			src.Type.Wide() == codec.Float64 && meetsRMS[float64](src, decoded, rms, job) {
+		if share = shareOfError(job, src, rms, partsOf(decoded.Widened())); share <= 1 {
+			out, kept = append(out[:len(dst)], trial...), bound
+		}
+		return share, nil
+	})
+	if err != nil {
+		return dst, err
+	} else if bound == kept {
+		return out, nil
+	}
+	return encode(out[:len(dst)], bound)
+}
+
+var trialsPool reuse.Pool[byte]
+
+// loosest returns a bound whose share of the allowed mean square error is at most one. That is the last to pass, or else
+// the tightest.
+//
+// It starts at √3, and takes the error to grow in step with the bound's power of 1.5, which is usual for interpolation.
+// It stops once it expects the next looser bound to fail.
+func loosest(bounds []float64, shareAt func(bound float64) (float64, error)) (float64, error) {
+	failed, met := -1, len(bounds)-1
+	for rung := len(bounds) - evenRungs; rung > failed && rung < met; {
+		share, err := shareAt(bounds[rung])
+		if err != nil {
+			return 0, err
+		}
+		if share <= 1 {
 			met = rung
 		} else {
 			failed = rung
 		}
-	}
-	if encoded == met {
-		return out, nil
-	}
-	err := encode(met)
-	return out, err
-}
-
-// meetsRMS rounds each square up to a whole number of units, so the verdict does not depend on the order of the sum.
-func meetsRMS[T codec.Float](original, decoded codec.Array, rms float64, job codec.Job) bool {
-	const units = 1 << 20
-	var excess atomic.Int64
-	if original.Type.IsComplex() {
-		rms = narrow.PartBound(rms)
-	}
-	xs, ys := codec.Values[T](original.Widened()), codec.Values[T](decoded.Widened())
-	parallel.Each(len(xs), 1<<18, func(start, end int) {
-		var sum int64
-		for i := start; i < end; i++ {
-			if x := float64(xs[i]); x-x == 0 && job.Valid.Contains(x) && !slices.Contains(job.Fills, x) {
-				miss := (x - float64(ys[i])) / rms
-				sum += int64(miss*miss*units) + 2 - units
+		tried := bounds[rung]
+		for rung = failed + 1; rung < met; rung++ {
+			if growth := bounds[rung] / tried; share*growth*math.Sqrt(growth) <= 1 {
+				break
 			}
 		}
-		excess.Add(sum)
-	})
-	return excess.Load() <= 0
+	}
+	return bounds[met], nil
 }

@@ -40,7 +40,8 @@ func StepChunkSize(t codec.Type, step codec.Shape) int {
 func NewSeries(w io.Writer, job codec.Job, config *Config) (*Series, error) {
 	job.Shape = slices.Concat(codec.Shape{container.MaxSteps(job.Shape)}, job.Shape)
 	config.series = true
-	c, err := newCompression(job, config, 1)
+	c := newCompression(job, config)
+	err := c.start(1)
 	if err != nil {
 		return nil, err
 	}

@@ -11,17 +11,17 @@ import (
 // CompressStream prepares an archive of values that can be read only once, and returns the function that writes it.
 // The caller must call that, once. It closes the pipe with its error.
 func CompressStream(job codec.Job, config *Config) (func(w io.Writer, values *io.PipeReader) (Info, error), error) {
-	c, err := newCompression(job, config, 1)
-	if err != nil {
+	c := newCompression(job, config)
+	if err := c.start(1); err != nil {
 		return nil, err
 	}
 	return func(w io.Writer, values *io.PipeReader) (Info, error) {
-		read := c.reading(func(data []byte, offset int) (int, error) {
+		read := c.reading(func(data []byte, offset int) error {
 			n, err := c.readStream(values, data, offset)
 			if err != nil {
 				values.CloseWithError(err)
 			}
-			return n, err
+			return c.describeEnd(offset+n, err)
 		})
 		info, err := c.writeAndDescribe(w, analysis.NewTally(c.job).Report(), step{true, read})
 		c.close(&err)

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/gosz/gosz/internal/missing"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 )
@@ -129,8 +130,8 @@ func (m *Map) inverse(bits uint64) uint64 {
 	if bits>>top != 0 {
 		n = -n
 	}
-	sign, offset := n&1, uint64(0)
-	q := uint64(int64(n)>>1) + m.one
+	q, sign := m.split(n)
+	var offset uint64
 	switch escaped := n - m.escapes; {
 	case escaped < 2*m.unit:
 		return escaped>>1 | escaped&1<<top
@@ -140,33 +141,46 @@ func (m *Map) inverse(bits uint64) uint64 {
 	case escaped-codeUnits*m.unit < 3*m.codes.count:
 		k := escaped - codeUnits*m.unit
 		return m.codes.bits[k/3] + k%3 - 1
-	case m.negative != 0:
-		q, sign = n+m.one, 0
-		if q >= m.negative {
-			q, sign = q-m.negative, 1
-		}
 	}
 	return min(max(q*m.step+offset, m.unit), m.infinity-1) | sign<<top
 }
 
-// Forward sets dst to the numbers of the values in src.
-func (m *Map) Forward(dst, src []byte) { m.apply(dst, src, m.forward) }
-
-// Inverse replaces each number, which may be off by less than a half, with its value.
-func (m *Map) Inverse(data []byte) { m.apply(data, data, m.inverse) }
-
-func (m *Map) apply(dst, src []byte, f func(uint64) uint64) {
-	parallel.Each(len(src), 1<<20, func(start, end int) {
-		if m.size == 4 {
-			each(raw.View[uint32](dst[start:end]), raw.View[uint32](src[start:end]), f)
-		} else {
-			each(raw.View[uint64](dst[start:end]), raw.View[uint64](src[start:end]), f)
-		}
-	})
+// split returns the multiple and the sign of a number that is not escaped.
+func (m *Map) split(n uint64) (q, sign uint64) {
+	if m.negative == 0 {
+		return uint64(int64(n)>>1) + m.one, n & 1
+	}
+	if q = n + m.one; q >= m.negative {
+		return q - m.negative, 1
+	}
+	return q, 0
 }
 
-func each[B uint32 | uint64](dst, src []B, f func(uint64) uint64) {
-	for i, bits := range src {
-		dst[i] = B(f(uint64(bits)))
+// Forward sets dst to the numbers of the values in src.
+func (m *Map) Forward(dst, src []byte) {
+	if m.size == 4 {
+		inRuns(m, dst, src, forwardRun[float32, uint32])
+	} else {
+		inRuns(m, dst, src, forwardRun[float64, uint64])
 	}
+}
+
+// Inverse replaces each number, which may be off by less than a half, with its value.
+func (m *Map) Inverse(data []byte) {
+	if m.size == 4 {
+		inRuns(m, data, data, inverseRun[float32, uint32])
+	} else {
+		inRuns(m, data, data, inverseRun[float64, uint64])
+	}
+}
+
+func inRuns[T missing.Float](m *Map, dst, src []byte, f func(m *Map, dst, src []T)) {
+	const runLen = 512
+	to, from := raw.View[T](dst), raw.View[T](src)
+	parallel.Each(len(from), 512*runLen, func(start, stop int) {
+		for first := start; first < stop; first += runLen {
+			end := min(first+runLen, stop)
+			f(m, to[first:end], from[first:end])
+		}
+	})
 }

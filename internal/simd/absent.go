@@ -70,6 +70,10 @@ func interleave64(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
 func applyPairs64(dst, src *byte, n int, distances, weights *byte, pairs int) { panic("no assembly") }
 
+func number(numbers, values *byte, n int, numbering *byte) { panic("no assembly") }
+
+func unnumber(numbers *byte, n int, numbering *byte) int { panic("no assembly") }
+
 func differenceX(blocks *byte, count, stride int) { panic("no assembly") }
 
 func differenceY(blocks *byte, count, stride int) { panic("no assembly") }
@@ -88,7 +92,9 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
+	panic("no assembly")
+}
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 
@@ -134,7 +140,9 @@ func putRawBits(end, states, symbols *byte) (written int, isWide bool) { panic("
 
 func putTokens(end, states, symbols, shares *byte) (written int) { panic("no assembly") }
 
-func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int) { panic("no assembly") }
+func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int) {
+	panic("no assembly")
+}
 
 func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
 

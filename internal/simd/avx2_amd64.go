@@ -101,6 +101,12 @@ func interleave64(dst *byte, even *byte, odd *byte, n int, kept int)
 func applyPairs64(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
 
 //go:noescape
+func number(numbers *byte, values *byte, n int, numbering *byte)
+
+//go:noescape
+func unnumber(numbers *byte, n int, numbering *byte) int
+
+//go:noescape
 func differenceX(blocks *byte, count int, stride int)
 
 //go:noescape

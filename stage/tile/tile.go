@@ -283,11 +283,17 @@ func (g Grid) Place(b, i int) (x, y, z int) {
 // Len returns the number of the tile's values that lie inside the array.
 func (t *Tile) Len() int { return t.X * t.Y * t.Z }
 
-// Rows yields the array index of the first value of each of the tile's rows, which are t.X long.
-func (t *Tile) Rows(yield func(start int) bool) {
-	for row := range t.Y * t.Z {
-		if !yield(t.Origin + (row/t.Y*t.Grid.Y+row%t.Y)*t.Grid.X) {
-			return
+// Runs yields the array index and the length of each run of the tile's values that is contiguous in the array, in order.
+func (t *Tile) Runs(yield func(start, length int) bool) {
+	rows := 1
+	if t.X == t.Grid.X {
+		rows = t.Y
+	}
+	for z := range t.Z {
+		for y := 0; y < t.Y; y += rows {
+			if !yield(t.Origin+(z*t.Grid.Y+y)*t.Grid.X, rows*t.X) {
+				return
+			}
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package tile
 
 import (
-	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -95,22 +94,49 @@ func moveRows[T any](values *[StripBlocks][BlockLen]T, array []T, t *Tile, s int
 		pitch = BrickColumns
 	}
 	for b := range values {
-		block, at := &values[b], t.starts[s*StripBlocks+b]
-		for i, valid := 0, t.Valid[s*StripBlocks+b]; valid != 0; i, at, valid = i+BrickColumns, at+pitch,
-			valid>>BrickColumns {
-			if toArray && b%4 == 0 {
-				prefetchRows(array, at+t.ahead, 1, 1, 0)
+		at, valid := t.starts[s*StripBlocks+b], t.Valid[s*StripBlocks+b]
+		switch {
+		case valid == 0:
+		case toArray:
+			if b%4 == 0 && pitch > BrickColumns {
+				prefetchRows(array, at+t.ahead, 1, BrickRows, pitch)
 			}
-			switch own := (*[BrickColumns]T)(block[i:]); {
-			case valid&15 != 15:
-				move(own[:bits.Len32(valid&15)], array[at:], toArray)
-			case toArray:
-				row := (*[BrickColumns]T)(array[at:])
-				row[0], row[1], row[2], row[3] = own[0], own[1], own[2], own[3]
-			default:
-				row := (*[BrickColumns]T)(array[at:])
-				own[0], own[1], own[2], own[3] = row[0], row[1], row[2], row[3]
-			}
+			storeBlock(array[at:], &values[b], pitch, valid)
+		default:
+			loadBlock(&values[b], array[at:], pitch, valid)
+		}
+	}
+}
+
+// loadBlock spells out each element, as storeBlock does, since a call of copy would take longer than all four.
+func loadBlock[T any](block *[BlockLen]T, array []T, pitch int, valid uint32) {
+	for i, at := 0, 0; valid != 0; i, at, valid = i+BrickColumns, at+pitch, valid>>BrickColumns {
+		switch own := (*[BrickColumns]T)(block[i%BlockLen:]); valid & 15 {
+		case 15:
+			row := (*[BrickColumns]T)(array[at:])
+			own[0], own[1], own[2], own[3] = row[0], row[1], row[2], row[3]
+		case 7:
+			own[2], own[1], own[0] = array[at+2], array[at+1], array[at]
+		case 3:
+			own[1], own[0] = array[at+1], array[at]
+		default:
+			own[0] = array[at]
+		}
+	}
+}
+
+func storeBlock[T any](array []T, block *[BlockLen]T, pitch int, valid uint32) {
+	for i, at := 0, 0; valid != 0; i, at, valid = i+BrickColumns, at+pitch, valid>>BrickColumns {
+		switch own := (*[BrickColumns]T)(block[i%BlockLen:]); valid & 15 {
+		case 15:
+			row := (*[BrickColumns]T)(array[at:])
+			row[0], row[1], row[2], row[3] = own[0], own[1], own[2], own[3]
+		case 7:
+			array[at+2], array[at+1], array[at] = own[2], own[1], own[0]
+		case 3:
+			array[at+1], array[at] = own[1], own[0]
+		default:
+			array[at] = own[0]
 		}
 	}
 }

@@ -51,8 +51,8 @@ func (w *worker[T]) decodeTile(words []uint32, e payload.Entry, index int) bool 
 		}
 		return true
 	case e.Form() == payload.Plain && 4*len(words) == t.Len()*raw.Size[T]():
-		for row := range t.Rows {
-			stored = stored[copy(w.array[row:][:t.X], stored):]
+		for start, n := range t.Runs {
+			stored = stored[copy(w.array[start:][:n], stored):]
 		}
 		w.visitRows()
 		return true

@@ -67,8 +67,8 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 	if 4*(len(head)-len(dst)+len(w.strips)) < t.Len()*raw.Size[T]() {
 		return append(head, w.strips...), payload.NewEntry(payload.Coded, prediction.Choice, nibbles)
 	}
-	for row := range t.Rows {
-		dst = w.appendSettled(dst, w.array[row:][:t.X])
+	for start, n := range t.Runs {
+		dst = w.appendSettled(dst, w.array[start:][:n])
 	}
 	return dst, payload.NewEntry(payload.Plain, 0, 0)
 }
@@ -97,7 +97,7 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 		onlyExceptions = onlyExceptions && same
 	}
 	if t.Len() < tile.Len {
-		w.visitRows()
+		w.visitCopies()
 	}
 	return sections, onlyExceptions
 }

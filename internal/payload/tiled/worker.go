@@ -63,8 +63,30 @@ func (w *worker[T]) visitStrip() {
 
 func (w *worker[T]) visitRows() {
 	if w.visit != nil {
-		for row := range w.tile.Rows {
-			w.visit(raw.View[byte](w.array[row:][:w.tile.X]))
+		for start, n := range w.tile.Runs {
+			w.visit(raw.View[byte](w.array[start:][:n]))
 		}
+	}
+}
+
+// visitCopies is visitRows for a visitor that only reads. Short rows go to it together, since each call has a cost.
+func (w *worker[T]) visitCopies() {
+	if w.visit == nil {
+		return
+	}
+	held := tile.Flatten(&w.values)[:0]
+	for start, n := range w.tile.Runs {
+		if n > cap(held)/2 {
+			w.visit(raw.View[byte](w.array[start:][:n]))
+			continue
+		}
+		if len(held)+n > cap(held) {
+			w.visit(raw.View[byte](held))
+			held = held[:0]
+		}
+		held = append(held, w.array[start:][:n]...)
+	}
+	if len(held) > 0 {
+		w.visit(raw.View[byte](held))
 	}
 }

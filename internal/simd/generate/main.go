@@ -39,6 +39,8 @@ func main() {
 		f.interleave()
 		f.applyPairs()
 	}
+	number()
+	unnumber()
 	lorenzo()
 	planes()
 	prefetch()
