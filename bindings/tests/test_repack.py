@@ -325,6 +325,34 @@ def test_verify_reports_a_damaged_chunk(gosz: Command) -> None:
     assert "checksum" in gosz.refuses("repack", "out.nc", "plain.nc", "--plain")
 
 
+@pytest.mark.parametrize("userblock", [0, 512])
+def test_every_storage_gives_the_same_values(gosz: Command, userblock: int) -> None:
+    values = wave(70, 150, 130)
+    storages: dict[str, Any] = {
+        "contiguous": {},
+        "deflated": {"chunks": (9, 64, 50), "compression": "gzip"},
+        "shuffled": {"chunks": (70, 7, 11), "compression": "gzip", "shuffle": True},
+        "summed": {"chunks": (1, 150, 130), "compression": "gzip", "fletcher32": True},
+    }
+    with h5py.File("in.h5", "w", userblock_size=userblock) as f:
+        for name, storage in storages.items():
+            f.create_dataset(name, data=values, **storage)
+            f.create_dataset(name + " big-endian", data=values.astype(">f8"), **storage)
+            f.create_dataset(name + " in part", values.shape, "f4", fillvalue=3, **storage)[5:20] = values[5:20]
+        f["deflated"].id.write_direct_chunk((0, 0, 0), values[:9, :64, :50].tobytes(), filter_mask=1)
+    gosz("repack", "in.h5", "out.h5", "--abs", 0.01, "--portable", "--chunks", "20x100x100")
+    with h5py.File("in.h5") as before, h5py.File("out.h5") as after:
+        for name in before:
+            assert error(before[name][...], after[name][...]) <= 0.01, name
+
+    with h5py.File("in.h5") as f:
+        chunk = f["shuffled"].id.get_chunk_info(3)
+    with open("in.h5", "r+b") as file:
+        file.seek(chunk.byte_offset + chunk.size // 2)
+        file.write(b"damage")
+    assert "shuffled" in gosz.refuses("repack", "in.h5", "damaged.h5", "--abs", 0.01)
+
+
 def test_the_page_has_maps_and_keeps_names_as_text(gosz: Command) -> None:
     with h5py.File("in.h5", "w") as f:
         f["<script>"] = wave(4, 60, 80)

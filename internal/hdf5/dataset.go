@@ -41,6 +41,8 @@ type Dataset struct {
 	file   *File
 	link   string
 	object id // while it is open for reading
+
+	address int // of its elements in the file, if they lie there in one run; otherwise zero or less
 }
 
 // chunk returns nil for a dataset that has no chunks.
@@ -63,7 +65,7 @@ func (d *Dataset) describe(s *session, object id) {
 
 	layout := s.call("H5Pget_layout", properties)
 	d.Elsewhere = layout == virtual || s.call("H5Pget_external_count", properties) > 0
-	d.Chunk = s.chunk(properties, len(d.Shape))
+	d.Chunk, d.address = s.chunk(properties, len(d.Shape)), int(s.word("H5Dget_offset", object))
 	for i := range s.call("H5Pget_nfilters", properties) {
 		d.Filters = append(d.Filters, s.call("H5Pget_filter2", properties, i, 0, 0, 0, 0, 0, 0))
 	}
@@ -95,7 +97,11 @@ func (d *Dataset) open(s *session) id {
 }
 
 // Read fills data with the elements of a box, as they are stored. They must not be indirect.
+// It is safe for concurrent use.
 func (d *Dataset) Read(box codec.Region, data []byte) error {
+	if d.readDirectly(box, data) == nil {
+		return nil
+	}
 	return run(func(s *session) {
 		object := d.open(s)
 		clear(data) // The library may leave out what was never written.

@@ -2,6 +2,7 @@ package hdf5
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"unsafe"
 
@@ -13,6 +14,7 @@ import (
 // A File is a [cdm.File].
 type File struct {
 	id       id
+	bytes    *os.File // the same file, for reads that pass the library by
 	contents cdm.Contents
 
 	markedNetCDF bool // whether a writer of NetCDF-4 has left its marks
@@ -34,7 +36,11 @@ func Open(name, wanted string) (*File, error) {
 	if err := run(func(s *session) { f.id = s.count("H5Fopen", name, readOnly, defaults) }); err != nil {
 		return nil, err
 	}
-	if err := run(func(s *session) { f.list(s, path.Join(cdm.Root, path.Clean("/"+wanted))) }); err != nil {
+	var err error
+	if f.bytes, err = os.Open(name); err == nil {
+		err = run(func(s *session) { f.list(s, path.Join(cdm.Root, path.Clean("/"+wanted))) })
+	}
+	if err != nil {
 		_ = f.Close() // The first failure says more.
 		return nil, err
 	}
@@ -119,6 +125,7 @@ func (s *session) openCached(file id, link string, size int) id {
 
 // Close closes the file.
 func (f *File) Close() error {
+	_ = f.bytes.Close() // It was only read.
 	return run(func(s *session) {
 		for _, object := range f.open {
 			s.release(object)

@@ -33,7 +33,7 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	}
 	job := codec.Job{Type: v.floatType(), Detect: true}
 	job.Fills, job.Valid = cf.Keep(v.Variable)
-	found, err := v.survey(r.ctx, job, r.advance)
+	found, err := r.survey(v, job)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 		return []encoding{exact}, nil
 	}
 	rounded := encoding{exact.filters, &loss, func(chunk []byte, _ gosz.Device) ([]byte, error) {
-		a := v.floats(chunk)
+		a := v.floats(slices.Clone(chunk))
 		round(a, bound, found)
 		return deflate(v.stored(a), size)
 	}}

@@ -1,7 +1,6 @@
 package repack
 
 import (
-	"context"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/gosz/gosz/internal/cf"
 	"github.com/gosz/gosz/internal/hdf5"
 	"github.com/gosz/gosz/internal/missing"
+	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 )
 
@@ -34,16 +34,17 @@ func (v *variable) ownType() codec.Type {
 	return t
 }
 
-// native returns a copy of stored numbers in the machine's byte order.
+// native returns stored numbers in the machine's byte order, and copies them only if that differs.
 func (v *variable) native(stored []byte) []byte {
-	data := slices.Clone(stored)
-	if v.BigEndian {
-		hdf5.Swap(data, v.ElementSize)
+	if !v.BigEndian {
+		return stored
 	}
+	data := slices.Clone(stored)
+	hdf5.Swap(data, v.ElementSize)
 	return data
 }
 
-// floats returns a copy of stored numbers, as floats.
+// floats returns stored numbers as floats, which may share their memory.
 func (v *variable) floats(stored []byte) codec.Array {
 	data, t := v.native(stored), cf.ReadAs(v.Variable)
 	shape := codec.Shape{len(data) / v.ElementSize}
@@ -74,27 +75,33 @@ func (v *variable) stored(a codec.Array) []byte {
 }
 
 // survey finds the range of the variable's valid numbers, and the fill values that it has not declared.
-func (v *variable) survey(ctx context.Context, job codec.Job, advance func(bytes int)) (analysis.Report, error) {
+func (r *repacking) survey(v *variable, job codec.Job) (analysis.Report, error) {
 	tally, sample := analysis.NewTally(job), analysis.NewSample(job.Type, v.Len())
-	pass := func(into *analysis.Tally) (err error) {
-		var buffer []byte
-		offset := 0
-		for box := range cdm.Tiles(codec.Whole(v.Shape), v.piece()) {
-			if err := context.Cause(ctx); err != nil {
-				return err
+	piece := v.piece()
+	workers := make([]struct {
+		buffer []byte
+		floats codec.Array
+	}, r.workersFor(piece.Len()*v.ElementSize))
+	pass := func(into *analysis.Tally) error {
+		read := func(worker, item int) (err error) {
+			w := &workers[worker]
+			if w.buffer, err = v.read(w.buffer, cdm.Tile(codec.Whole(v.Shape), piece, item)); err == nil {
+				w.floats = v.floats(w.buffer)
+				into.Add(w.floats)
 			}
-			if buffer, err = v.read(buffer, box); err != nil {
-				return err
-			}
-			part := v.floats(buffer)
-			into.Add(part)
-			if into == tally {
-				sample.Add(part.Data, offset)
-				offset += len(part.Data)
-				advance(len(buffer))
-			}
+			return err
 		}
-		return nil
+		offset := 0
+		count := func(worker, _ int) error {
+			if w := &workers[worker]; into == tally {
+				sample.Add(w.floats.Data, offset)
+				offset += len(w.floats.Data)
+				r.advance(len(w.buffer))
+			}
+			return nil
+		}
+		return parallel.Stream(r.ctx, len(workers), cdm.CountTiles(v.Shape, piece),
+			parallel.Step{Do: read}, parallel.Step{InOrder: true, Do: count})
 	}
 	if err := pass(tally); err != nil {
 		return analysis.Report{}, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
@@ -41,16 +42,28 @@ func (r *repacking) newChunkWriter(v *variable, chunk codec.Shape) (*chunkWriter
 			chunk, size*chunkShare>>20, r.Memory>>20)
 	}
 	w := &chunkWriter{repacking: r, v: v, chunk: chunk, block: v.blockFor(chunk, half)}
-	w.count = cdm.CountTiles(v.Shape, chunk)
-	// One worker more than there are cores reads while the others encode.
-	w.workers = max(min(runtime.GOMAXPROCS(0)+1, min(half, r.DeviceMemory)/(size*chunkShare)), 1)
+	w.count, w.workers = cdm.CountTiles(v.Shape, chunk), r.workersFor(size)
 	return w, nil
+}
+
+// workersFor returns how many chunks of some size may be in flight.
+func (r *repacking) workersFor(size int) int {
+	memory := min(chunks.HeapFor(r.Memory)/2, r.DeviceMemory)
+	// One worker more than there are cores reads while the others encode.
+	return max(min(runtime.GOMAXPROCS(0)+1, memory/(size*chunkShare)), 1)
 }
 
 // load returns a chunk, in the memory of buffer if it fits. Past the dataset's edge it is blank, since the dataset may
 // grow into it.
+// It is safe for concurrent use if each block is one chunk.
 func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, err error) {
 	size := w.v.ElementSize
+	if slices.Equal(w.block, w.chunk) {
+		if buffer, err = w.v.read(buffer, box); err != nil {
+			return nil, err
+		}
+		return w.pad(buffer, box), nil
+	}
 	if w.loaded == nil || block.Within(w.loaded).Shape().Len() == 0 {
 		if w.loadedData, err = w.v.read(w.loadedData, block); err != nil {
 			return nil, err
@@ -61,8 +74,13 @@ func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, er
 	for index, n := range box.Within(block).Runs(block.Shape()) {
 		buffer = append(buffer, w.loadedData[index*size:][:n*size]...)
 	}
+	return w.pad(buffer, box), nil
+}
+
+func (w *chunkWriter) pad(buffer []byte, box codec.Region) []byte {
+	size := w.v.ElementSize
 	if box.Shape().Len() == w.chunk.Len() {
-		return buffer, nil
+		return buffer
 	}
 	padded, rest := make([]byte, w.chunk.Len()*size), buffer
 	if w.v.Blank != nil {
@@ -71,7 +89,7 @@ func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, er
 	for index, n := range codec.Whole(box.Shape()).Runs(w.chunk) {
 		rest = rest[copy(padded[index*size:][:n*size], rest):]
 	}
-	return padded, nil
+	return padded
 }
 
 // isBlank reports whether a chunk reads the same if it is never written.
@@ -118,24 +136,22 @@ func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
 	// Each block has as many places as a full one has chunks. At the dataset's edge, some stay empty.
 	places := cdm.CountTiles(w.block, w.chunk)
 	workers := make([]struct {
-		box            codec.Region // nil if there is nothing to write
-		chunk, encoded []byte
+		box            codec.Region // nil for an empty place
+		chunk, encoded []byte       // the second is nil if there is nothing to write
 	}, w.workers)
 	read := func(worker, item int) (err error) {
 		work, block := &workers[worker], cdm.Tile(whole, w.block, item/places)
-		work.box = nil
+		work.box, work.encoded = nil, nil
 		if item%places >= cdm.CountTiles(block.Shape(), w.chunk) {
 			return nil
 		}
 		work.box = cdm.Tile(block, w.chunk, item%places)
 		work.chunk, err = w.load(work.chunk, block, work.box)
-		w.advance(work.box.Shape().Len() * w.v.ElementSize)
 		return err
 	}
 	encode := func(worker, _ int) (err error) {
 		work := &workers[worker]
 		if work.box == nil || w.isBlank(work.chunk) {
-			work.box = nil
 			return nil
 		}
 		work.encoded, err = w.encode(work.chunk, w.Devices[worker%len(w.Devices)])
@@ -143,13 +159,17 @@ func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
 	}
 	write := func(worker, _ int) error {
 		work := &workers[worker]
-		if work.box == nil {
+		if work.box != nil {
+			w.advance(work.box.Shape().Len() * w.v.ElementSize)
+		}
+		if work.encoded == nil {
 			return nil
 		}
 		size += len(work.encoded)
 		return to.WriteChunk(work.box, work.encoded)
 	}
 	err = parallel.Stream(w.ctx, w.workers, places*cdm.CountTiles(w.v.Shape, w.block),
-		parallel.Step{InOrder: true, Do: read}, parallel.Step{Do: encode}, parallel.Step{InOrder: true, Do: write})
+		parallel.Step{InOrder: places > 1, Do: read}, parallel.Step{Do: encode},
+		parallel.Step{InOrder: true, Do: write})
 	return size, err
 }
