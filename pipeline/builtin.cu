@@ -96,8 +96,7 @@ GOSZ_DEVICE void quantize(const Call& call, Staging* staging, Shared& shared) {
 
 template <class T, bool kLine>
 GOSZ_DEVICE void pack(const Call& call, Staging* staging, Shared& shared) {
-  const StagedPredictor<kLine, false> predictor = {staging};
-  encode_tile<T>(call, Floats<T>(call.array), predictor, StagedCoder<false>(staging), shared);
+  encode_tile<T>(call, StagedPredictor<kLine, false>{staging}, StagedCoder<false>(staging), shared);
   if (threadIdx.x == 0 && blockIdx.x == gridDim.x - 1 && staging->fault) call.result->status = kBadStage;
 }
 
@@ -106,8 +105,7 @@ GOSZ_DEVICE void unpack(const Call& call, Staging* staging, Shared& shared) {
   if (threadIdx.x == 0 && blockIdx.x == 0) {
     staging->version = call.capacity < 4 * frame::kShapeAt ? 0 : frame::version(call.frame);
   }
-  const StagedPredictor<kLine, kRestore> predictor = {staging};
-  decode_tile<T>(call, Floats<T>(call.array), predictor, StagedCoder<kRestore>(staging), shared);
+  decode_tile<T>(call, StagedPredictor<kLine, kRestore>{staging}, StagedCoder<kRestore>(staging), shared);
 }
 
 template <class T, bool kLine>

@@ -24,7 +24,6 @@ GOSZ_DEVICE bool decode_strips(Bits<T> (&values)[kBlockLen], const Call& call, c
   constexpr u32 kOffset = kCodeOffset<T, Predictor>;
   const TileHead& head = shared.head;
   const auto own_words = [&] { return head.words + head.strips[warp()].start; };
-  coder.begin_decoding();
   const Descriptor listed = head.strips[warp()].descriptor;
   u32 block[kBlockLen];
   bool ok = coder.read(block, own_words(), listed.coder_words(), listed.tag(), tile.valid, shared.rows);
@@ -100,6 +99,7 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Elements& array, const P
   }
   const Tile<Predictor::kLine> tile(call.grid, blockIdx.x);
   if (warp() == kWarps - 1) prefetch_words(call);
+  coder.begin_decoding();
   __syncthreads();
 
   const TileHead& head = shared.head;
@@ -109,7 +109,7 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Elements& array, const P
   } else if (head.form == kUniform && head.count == kValueWords) {
     const B only = clamping(call, shared.range<T>(0))(exceptions::get_value<B>(head.words));
     GOSZ_UNROLL
-    for (B& value : values) value = only;
+    for (int i = 0; i < kBlockLen; i++) values[i] = only;
   } else if (head.form == kPlain && head.count == tile.size() * kValueWords) {
     const auto clamp = clamping(call, shared.range<T>(0));
     for (u32 i = threadIdx.x; i < tile.size(); i += kThreads) {
@@ -150,7 +150,7 @@ GOSZ_DEVICE void decode_tile(const Call& call, const Elements& array, const Pred
 
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void decode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  decode_tile<T>(call, call.elements<T>(), predictor, coder, shared);
+  decode_tile<T>(call, Floats<T>(call.array), predictor, coder, shared);
 }
 
 }  // namespace gosz

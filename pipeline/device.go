@@ -34,9 +34,8 @@ type kernels struct {
 
 	encode, decode []task
 	steps          []codec.Step
-	fused          *tiledArguments // nil unless one kernel does all of a tile's work
-	batch          *batchPlan      // nil unless many arrays can go in one launch
-	halves         *halvesPlan     // nil unless the kernels have twins for floats of 16 bits
+	fused          *fusedPlan // nil unless one kernel does all of a tile's work
+	batch          *batchPlan // nil unless many arrays can go in one launch
 
 	failure error // the first while the tasks were planned
 }

@@ -11,12 +11,16 @@ template <u32 kOffset = 0, class T, class Elements, bool kLine>
 GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Elements& array,
                                                  const Tile<kLine>& tile, const Quantizer<T>& quantizer,
                                                  Shared& shared) {
-  const bool is_numbered = array.number(values, tile.valid, shared.range<T>(warp()));
+  if constexpr (kIsNumbered<Elements>) {
+    // The trailer has the range of the values, and not that of their numbers.
+    const Range<T> range = array.numbering.forward(values, tile.valid);
+    if (lane() == 0) shared.range<T>(warp()) = range;
+  }
   int note;
   Range<T> range;
   bool meets_fills;
   const u32 missed = quantizer.template quantize<kOffset>(values, tile.valid, note, range, meets_fills);
-  if (lane() == 0 && !is_numbered) shared.range<T>(warp()) = range;
+  if (lane() == 0 && !kIsNumbered<Elements>) shared.range<T>(warp()) = range;
   if (lane() == 0) shared.meets_fills[warp()] = meets_fills;
   const exceptions::Section<T> section(values, missed, tile.valid, note, [&] { return array.at(tile.origin); });
   GOSZ_UNROLL
@@ -172,7 +176,7 @@ GOSZ_DEVICE void encode_tile(const Call& call, const Elements& array, const Pred
 
 template <class T, class Predictor, class Coder>
 GOSZ_DEVICE void encode_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
-  encode_tile<T>(call, call.elements<T>(), predictor, coder, shared);
+  encode_tile<T>(call, Floats<T>(call.array), predictor, coder, shared);
 }
 
 }  // namespace gosz

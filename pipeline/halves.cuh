@@ -9,7 +9,7 @@ namespace gosz {
 
 // As Floats in elements.cuh. The values that it gives and takes are positions.
 template <int kFraction>
-struct Halves : NeverNumbered {
+struct Halves {
   u16* array;
   narrow::Map<narrow::Floats<kFraction>> map;
 
@@ -41,23 +41,17 @@ struct Halves : NeverNumbered {
   }
 };
 
-// These kernels have no table, and get the map's workspace in its place.
 template <int kFraction>
-GOSZ_DEVICE Halves<kFraction> halves_of(const Call& call) {
-  const auto* workspace = reinterpret_cast<const narrow::Workspace*>(call.table);
-  return {{}, static_cast<u16*>(call.array), narrow::Map<narrow::Floats<kFraction>>(workspace)};
-}
-
-GOSZ_DEVICE Call without_table(Call call) {
-  call.table = nullptr;
-  return call;
+GOSZ_DEVICE Halves<kFraction> halves_of(const Call& call, const void* map) {
+  const auto* workspace = static_cast<const narrow::Workspace*>(map);
+  return {static_cast<u16*>(call.array), narrow::Map<narrow::Floats<kFraction>>(workspace)};
 }
 
 }  // namespace gosz
 
 #define GOSZ_HALF_KERNEL(name, direction, suffix, fraction, predictor, coder) \
   GOSZ_TILE_KERNEL(name##_##direction##_##suffix, float,                      \
-                   direction##_tile<float>(without_table(call), halves_of<fraction>(call), predictor, coder, shared))
+                   direction##_tile<float>(call, halves_of<fraction>(call, map), predictor, coder, shared))
 
 // As GOSZ_KERNELS, for f16 and bf16. The coder must have no codebook.
 #define GOSZ_HALF_KERNELS(name, predictor, coder)           \

@@ -19,10 +19,7 @@ struct Workspace {
 };
 
 // The warps that copy and hash a tile. More would finish sooner, but each adds its fixed cost to every tile.
-#ifndef HW
-#define HW 4
-#endif
-constexpr u32 kHashWarps = HW;
+constexpr u32 kHashWarps = 4;
 
 // The parameters of one call.
 struct Call {
@@ -35,8 +32,7 @@ struct Call {
   trailer::Seal* seal;
   u32 header_words, tiles;
   const Limits* limits;
-  StoredTable* table;         // null unless the coder is fitted
-  const pointwise::Map* map;  // null unless the kernels apply it
+  StoredTable* table;  // null unless the coder is fitted
   Grid grid;
 
   GOSZ_DEVICE u32* entry(u32 tile) const { return frame + header_words + 2 * u64(tile); }
@@ -47,9 +43,6 @@ struct Call {
   GOSZ_DEVICE u32* room_for(u64 start, u32 words) const {
     return 4 * (body() + start + words) <= capacity ? frame + body() + start : nullptr;
   }
-
-  template <class T>
-  GOSZ_DEVICE MaybeNumbered<T> elements() const { return {array, map, frame}; }
 
   // Returns the sum of the hashes of the index and of all that follows it. The last thread block's first warp must call
   // it.

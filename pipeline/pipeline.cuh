@@ -21,7 +21,6 @@ struct Item {
 // The call for this row of the grid, from one whose array is the list of items.
 GOSZ_DEVICE Call in_batch(Call call) {
   Item* item = static_cast<Item*>(call.array) + blockIdx.y;
-  call.map = nullptr;
   call.array = item->array, call.frame = item->frame, call.capacity = item->capacity, call.result += blockIdx.y;
   call.seal = reinterpret_cast<trailer::Seal*>(reinterpret_cast<u8*>(item) + item->seal_at);
   call.slots = reinterpret_cast<scan::Slot*>(call.seal + 1);
@@ -32,9 +31,9 @@ GOSZ_DEVICE Call in_batch(Call call) {
 
 #define GOSZ_PARAMETERS                                                                                         \
   void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 sizes, const Limits *limits, \
-      StoredTable *table, const pointwise::Map *map, u64 option, GOSZ_GRID_PARAMETERS
+      StoredTable *table, const void *map, u64 option, GOSZ_GRID_PARAMETERS
 
-// Defines a kernel that runs a statement, which may use `call`, `option` and `shared`.
+// Defines a kernel that runs a statement, which may use `call`, `map`, `option` and `shared`.
 #define GOSZ_TILE_KERNEL(name, T, ...)                                                         \
   extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_PARAMETERS) { \
     __shared__ Shared shared;                                                                  \
@@ -49,7 +48,6 @@ GOSZ_DEVICE Call in_batch(Call call) {
                        u32(sizes >> 32),                                                       \
                        limits,                                                                 \
                        table,                                                                  \
-                       map,                                                                    \
                        GOSZ_GRID};                                                             \
     __VA_ARGS__;                                                                               \
   }

@@ -242,11 +242,11 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Make
   src += directory.own_start();
 
   u32 exact = 0;
+  bool ok = true;
   if (own.exception_words()) {
     Bits<T> values[kBlockLen] = {};
-    if (!exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid,
-                           [](Bits<T> bits) { return bits; }))
-      return false;
+    const auto unchanged = [](Bits<T> bits) { return bits; };
+    ok = exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid, unchanged);
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
       rows.put(words);
@@ -259,7 +259,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Make
     __syncwarp();
   }
   Block block;
-  if (!coder.read(block, src, own.coder_words(), own.tag(), valid, rows)) return false;
+  if (!coder.read(block, src, own.coder_words(), own.tag(), valid, rows) || !ok) return false;
   if (any_lane(exact)) {
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {

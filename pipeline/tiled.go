@@ -23,16 +23,16 @@ type tiledArguments struct {
 	workspace          gpu.Ptr
 	headerWords, tiles uint32
 	limits, table      gpu.Ptr
-	pointwiseMap       gpu.Ptr
+	elementMap         gpu.Ptr // for kernels that widen or number the values
 	option             uint64
 	grid               tile.GridArguments
 }
 
 // launcher returns the task that runs a kernel with those parameters.
-func (a *tiledArguments) launcher(kernel *gpu.Kernel, blocks int) task {
+func (a tiledArguments) launcher(kernel *gpu.Kernel, blocks int) task {
 	return func(c call, s gpu.Stream) error {
 		a.call = c
-		return kernel.Launch(s, blocks, tile.Blocks, raw.Arguments(a)...)
+		return kernel.Launch(s, blocks, tile.Blocks, raw.Arguments(&a)...)
 	}
 }
 
@@ -61,32 +61,9 @@ func (k *kernels) planTiled(r Recipe, job codec.Job) error {
 	if r.Fused.Module == nil {
 		return k.planStaged(r, job, arguments)
 	}
-	k.planFused(r, job, &arguments)
+	k.planFused(r, job, arguments)
 	return k.failure
 }
-
-func (k *kernels) planFused(r Recipe, job codec.Job, arguments *tiledArguments) {
-	find := func(label, role string) *gpu.Kernel {
-		return k.find(r.Fused.Module, label, r.Fused.Name+"_"+r.Grid.KernelSuffix()+"_"+role+"_"+job.Type.String())
-	}
-	tiles := r.Grid.Tiles()
-	if k.tables != nil {
-		k.encode = append(k.encode, arguments.launcher(find("histogram", "sample"), tiled.Samples(tiles)), k.fitTables)
-	}
-	k.encode = append(k.encode, arguments.launcher(find("fused", "encode"), tiles))
-	k.decode = append(k.decode, arguments.launcher(find("fused", "decode"), tiles))
-	k.steps = []codec.Step{{Stages: "quantize+" + r.describePredictor().name + "+" + r.describeCoder().name}}
-	k.fused, k.halves = arguments, halvesFor(r)
-	if r.Batches && job.Bound.Mode == codec.Absolute {
-		k.batch = &batchPlan{find("fused", "batch_encode"), find("fused", "batch_decode"), *arguments}
-	}
-}
-
-// Numbers is part of [pointwise.Fusing].
-func (k *kernels) Numbers() bool { return k.fused != nil }
-
-// Number is part of [pointwise.Fusing].
-func (k *kernels) Number(m gpu.Ptr) { k.fused.pointwiseMap = m }
 
 // planStaged is for a recipe that has no fused kernels.
 func (k *kernels) planStaged(r Recipe, job codec.Job, arguments tiledArguments) error {

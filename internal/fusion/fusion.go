@@ -37,3 +37,11 @@ func AddHalves(k Kernels, module *gpu.Module) { halves[k] = module }
 
 // Halves returns that module, or else nil.
 func Halves(k Kernels) *gpu.Module { return halves[k] }
+
+var numbered = map[Kernels]bool{}
+
+// AddNumbered says that the module also has such kernels for a point-wise bound on float32 values.
+func AddNumbered(k Kernels) { numbered[k] = true }
+
+// HasNumbered reports whether it has.
+func HasNumbered(k Kernels) bool { return numbered[k] }

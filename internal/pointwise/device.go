@@ -2,6 +2,7 @@ package pointwise
 
 import (
 	_ "embed"
+	"errors"
 	"strconv"
 	"unsafe"
 
@@ -23,14 +24,19 @@ type Fusing interface {
 	Numbers() bool
 
 	// Number makes them apply the map at an address, and put the range of the values in the trailer.
-	Number(m gpu.Ptr)
+	Number(m gpu.Ptr) error
 }
 
 // FuseInto gives the map to such kernels. It returns its copy in device memory, for the caller to free after them.
 func (m *Map) FuseInto(kernels Fusing, device *gpu.Device) (gpu.Buffer, error) {
 	memory, err := device.AllocWith(raw.BytesOf(m), int(unsafe.Sizeof(*m)))
-	kernels.Number(memory.Ptr)
-	return memory, err
+	if err != nil {
+		return gpu.Buffer{}, err
+	}
+	if err := kernels.Number(memory.Ptr); err != nil {
+		return gpu.Buffer{}, errors.Join(err, device.Free(memory))
+	}
+	return memory, nil
 }
 
 // workspace is Workspace in pointwise.cu. The array of numbers follows it.

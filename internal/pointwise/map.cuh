@@ -62,12 +62,13 @@ class Numbering {
     const u32 count = u32(get(s.count));
     bool takes = get(s.is_usable) && largest < T(INFINITY);
     Fills{s.specials, nullptr, count, count}.each_within(range.widened(margin), [&](T special, u32 k) {
-      takes = takes && k < get(s.lone) && !any_value<T>(values, [&](T x) { return x == special; });
+      takes &= (k < get(s.lone)) & !any_value<T>(values, [&](T x) { return x == special; });
     });
     return takes;
   }
 
   // Replaces some values, in a loop that is not unrolled. The copy goes to local memory, so the rest stay in registers.
+  // The whole warp must call it.
   template <int kCount, class Change>
   static GOSZ_DEVICE void change_each(B (&values)[kCount], u32 set, Change change) {
     B copy[kCount];
@@ -75,6 +76,7 @@ class Numbering {
     for (int i = 0; i < kCount; i++) copy[i] = values[i];
     GOSZ_NO_UNROLL
     for (; set; set &= set - 1) copy[lowest_bit(set)] = change(copy[lowest_bit(set)]);
+    __syncwarp();
     GOSZ_UNROLL
     for (int i = 0; i < kCount; i++) values[i] = copy[i];
   }
@@ -145,7 +147,7 @@ class Numbering {
     }
     bool has_nan;
     Range<T> range = range_of_warp<T>(values, has_nan);
-    if (!takes_shortcut(values, range)) {
+    if (any_lane(!takes_shortcut(values, range))) {
       range = Range<T>::none();
       change_each(values, valid, [&](B bits) { return forward(bits, range); });
       return range.of_warp();
@@ -158,20 +160,21 @@ class Numbering {
       const B q = high_product(magnitude + half, reciprocal) >> shift;
       return bit_cast<B>(bit_cast<T>(B(q * scale + (sign * sign_adds + plus))) - kRounder);
     };
-    if (!has_nan && range.low >= bit_cast<T>(B(kUnit))) {
+    if (any_lane(!has_nan & (range.low >= bit_cast<T>(B(kUnit))))) {
       GOSZ_UNROLL
-      for (B& bits : values) bits = number(bits, 0);
+      for (int i = 0; i < kCount; i++) values[i] = number(values[i], 0);
       return range;
     }
     GOSZ_UNROLL
-    for (B& bits : values) {
-      const B magnitude = magnitude_of(bits), sign = bits >> kTop;
-      if (magnitude < kInfinity) bits = magnitude < kUnit ? kEscapedZero + 2 * bits + sign : number(magnitude, sign);
+    for (int i = 0; i < kCount; i++) {
+      const B bits = values[i], magnitude = magnitude_of(bits), sign = bits >> kTop;
+      const B ordinary = number(magnitude, sign), other = magnitude < kUnit ? kEscapedZero + 2 * bits + sign : bits;
+      values[i] = magnitude - kUnit < kInfinity - kUnit ? ordinary : other;
     }
     return range;
   }
 
-  // Replaces each number with its value.
+  // Replaces each number with its value. The whole warp must call it.
   template <int kCount>
   GOSZ_DEVICE void inverse(B (&values)[kCount], const Range<T>& range) const {
     const B step = get(map->step), one = get(map->one), negative = get(map->negative);
@@ -181,11 +184,9 @@ class Numbering {
       GOSZ_UNROLL
       for (int i = 0; i < kCount; i++) {
         const T x = bit_cast<T>(values[i]);
-        if (fabs(x) < reach) {
-          values[i] = clamp(value_of(bit_cast<B>(x + kRounder)), range);
-        } else {
-          others |= 1u << i;
-        }
+        const B value = clamp(value_of(bit_cast<B>(x + kRounder)), range);
+        values[i] = fabs(x) < reach ? value : values[i];
+        if (!(fabs(x) < reach)) others |= 1u << i;
       }
     };
     const auto normal = [](B magnitude) { return lesser<B>(greater<B>(magnitude, B(kUnit)), kInfinity - 1); };
@@ -193,12 +194,12 @@ class Numbering {
     if (negative) {
       change_ordinary([&](B sum) {
         const B q = sum - zero + one;
-        return q >= negative ? normal((q - negative) * step) | B(1) << kTop : normal(q * step);
+        return normal(lesser<B>(q, q - negative) * step) | (q >= negative ? B(1) << kTop : 0);
       });
     } else {
       change_ordinary([&](B sum) { return normal(sum / 2 * step + (one - zero / 2) * step) | sum << kTop; });
     }
-    if (!others) return;
+    if (!any_lane(others)) return;
     // Zeros and NaN often fill whole regions.
     GOSZ_UNROLL
     for (int i = 0; i < kCount; i++) {
@@ -207,7 +208,7 @@ class Numbering {
       if (is_escaped || magnitude_of(values[i]) >= kInfinity) others &= ~(1u << i);
       if (is_escaped) values[i] = escaped >> 1 | escaped << kTop;
     }
-    if (others) change_each(values, others, [&](B bits) { return inverse(bits, range); });
+    if (any_lane(others)) change_each(values, others, [&](B bits) { return inverse(bits, range); });
   }
 };
 

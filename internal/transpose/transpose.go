@@ -31,8 +31,12 @@ func (m Matrix) Apply(dst, src []byte) {
 // tiles returns the extents and the number of the tiles, which fit the first cache or a thread block's shared memory.
 func (m Matrix) tiles() (height, width, count int) {
 	const tileLen, side = 2048, 32
-	height = min(m.Rows, tileLen/min(m.Columns, side))
-	width = min(m.Columns, tileLen/height)
+	// Whole sides keep each run on the memory's lines.
+	height = min(m.Rows, tileLen/min(m.Columns, side)/side*side)
+	if width = tileLen / height; width < m.Columns {
+		width = width / side * side
+	}
+	width = min(width, m.Columns)
 	return height, width, parallel.Count(m.Rows, height) * parallel.Count(m.Columns, width)
 }
 

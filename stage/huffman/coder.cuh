@@ -88,27 +88,66 @@ class Coder : public StripCoder {
 
   GOSZ_DEVICE int look_up(u32 next_bits) const { return entries[next_bits % (1 << kMaxLength)]; }
 
-  // The lanes of a chunk take turns, each starting where the last one stopped. Returns where the lane's own block ends.
-  GOSZ_DEVICE u32 read_symbols(Block& block, const u32* stream, u32 at) const {
-    GOSZ_UNROLL
-    for (u32& r : block) r = 0;
+  // A warp's rows while its symbols are read.
+  struct Strip {
+    static constexpr u32 kChunks = 32 / kChunkBlocks, kChunkPitch = kChunkBlocks * kBlockLen / 2 + 4;
+    u32 stream[512];
+    alignas(16) u32 pairs[kChunks][kChunkPitch];  // of entries
+    u8 counts[kChunks][kChunkBlocks];
+    u32 places[kChunks];  // in bits: where each chunk starts, and then where it ends
+
+    static GOSZ_DEVICE Strip& of(Rows& rows, u32 warp) { return *reinterpret_cast<Strip*>(&rows.at(32 * warp, 0)); }
+  };
+  static_assert(sizeof(Strip) <= sizeof(Rows) / kWarps && kMaxWords + kChunkBlocks * kMaxLength + 3 <= 512);
+
+  GOSZ_DEVICE void read_chunk(Strip& strip, u32 chunk) const {
+    const u32 start = strip.places[chunk];
+    // The word after the two in use is loaded early, which takes it out of the chain from one symbol to the next.
+    const u32* next = strip.stream + start / 32 + 2;
+    u32 low = next[-2], high = next[-1], ahead = *next, at = start % 32;
+    const auto read_pair = [&] {
+      const u32 bits = __funnelshift_r(low, high, at);
+      const int first = look_up(bits), second = look_up(__funnelshift_r(bits, 0, first));
+      at += u32(first + second) % (1 << kSymbolShift);
+      if (at >= 32) at -= 32, low = high, high = ahead, next++;
+      ahead = *next;
+      return permute(first, second, 0x5410);
+    };
     GOSZ_NO_UNROLL
-    for (u32 turn = 0; turn < kChunkBlocks; turn++) {
-      const u32 last_end = from_below(at, 1);
-      if (lane() % kChunkBlocks != turn) continue;
-      if (turn) at = last_end;
+    for (u32 b = 0; b < kChunkBlocks; b++) {
+      u32* pairs = strip.pairs[chunk] + b * kBlockLen / 2;
+      const u32 count = strip.counts[chunk][b];
       GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i += 2) {
-        if (i % 4 == 0 && count <= i) break;
-        const u32 next = peek(stream, at);
-        block[i] = look_up(next);
-        block[i + 1] = look_up(__funnelshift_r(next, 0, block[i]));
-        at += (block[i] + block[i + 1]) % (1 << kSymbolShift);
+      for (u32 i = 0; i < kBlockLen / 2; i += 2) {
+        if (count <= 2 * i) break;
+        pairs[i] = read_pair();
+        pairs[i + 1] = read_pair();
       }
     }
+    strip.places[chunk] = 32 * u32(next - 2 - strip.stream) + at;
+  }
+
+  // Takes where a chunk starts in its first lane, and returns where it ends. A strip has too few chunks to occupy its
+  // own warp, so two warps read those of the whole tile. The whole thread block must call it.
+  GOSZ_DEVICE u32 read_symbols(Block& block, Rows& rows, u32 at) const {
+    Strip& own = Strip::of(rows, warp());
+    const u32 chunk = lane() / kChunkBlocks, b = lane() % kChunkBlocks;
+    Quad* quads = reinterpret_cast<Quad*>(own.pairs[chunk] + b * kBlockLen / 2);
+    own.counts[chunk][b] = count;
+    if (b == 0) own.places[chunk] = at;
+    if (count < kBlockLen) quads[0] = quads[1] = quads[2] = quads[3] = {};
+    __syncthreads();
+    // Thread blocks differ in which two, so that all of a multiprocessor's schedulers get a share.
+    const u32 reader = threadIdx.x - blockIdx.x % 2 * kWarps * Strip::kChunks;
+    if (reader < kWarps * Strip::kChunks) read_chunk(Strip::of(rows, reader / Strip::kChunks), reader % Strip::kChunks);
+    __syncthreads();
     GOSZ_UNROLL
-    for (u32& r : block) r = int(r) >> kSymbolShift;
-    return at;
+    for (int i = 0; i < kBlockLen; i += 8) {
+      const Quad pairs = quads[i / 8];
+      GOSZ_UNROLL
+      for (int c = 0; c < 8; c++) block[i + c] = int(pairs.w[c / 2] << (c % 2 ? 0 : 16)) >> (16 + kSymbolShift);
+    }
+    return own.places[chunk];
   }
 
   // A chunk's last lane reads all of it, and no bits from `stop` on. Returns where it stopped, or ~0 if the strip has
@@ -241,13 +280,16 @@ class Coder : public StripCoder {
   }
 
   GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32 valid, Rows& rows) {
-    const Chunks chunks(tag);
     const bool has_merges = (tag >> kMergesAt) % 4;
-    if (route == kDamaged || chunks.width > kMaxSizeWidth || (runs() ? !words : has_merges)) {
+    const bool is_sound = Chunks(tag).width <= kMaxSizeWidth && (runs() ? words : !has_merges);
+    if (route == kDamaged || (runs() && !is_sound)) {
       GOSZ_UNROLL
-      for (u32& r : block) r = 0;
+      for (int i = 0; i < kBlockLen; i++) block[i] = 0;
       return runs() && !tag;
     }
+    // The warp must go on to the barriers even so.
+    if (!is_sound) words = tag = 0;
+    const Chunks chunks(tag);
     u32* stream = rows.own();
     GOSZ_NO_UNROLL
     for (u32 first = 0; first < lesser(words, kMaxWords); first += 4 * 32) {
@@ -268,11 +310,11 @@ class Coder : public StripCoder {
     const u32 end = chunks.header_bits() + scan::warp_inclusive(size), available = 32 * lesser(words, kMaxWords);
     const u32 at = runs()
                        ? read_tokens(block, rows, chunks, end - size, lane() < 31 ? lesser(end, available) : available)
-                       : read_symbols(block, stream, lesser(end - size, available));
+                       : read_symbols(block, rows, lesser(end - size, available));
     const bool chained = !any_lane(chunks.has_size() ? at != end : lane() == 31 && at > available);
     const int before = radius::Outliers::patch(block, src, words, tag, rows);
     __syncwarp();
-    return chained && before == (from_lane(at, 31) + 31) / 32;
+    return is_sound && chained && before == (from_lane(at, 31) + 31) / 32;
   }
 };
 

@@ -1,25 +1,29 @@
 // Fuses Huffman coding with a tiled predictor: as GOSZ_KERNELS, with a kernel that counts a sample of the tiles.
 #pragma once
 
-#include "pipeline/pipeline.cuh"
+#include "pipeline/numbered.cuh"
 #include "stage/huffman/coder.cuh"
 
 namespace gosz {
 
 // Each thread block takes one sample.
-template <class T, class Coder, class Predictor>
-GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder, Shared& shared) {
+template <class T, class Elements, class Coder, class Predictor>
+GOSZ_DEVICE void sample_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder, Shared& shared) {
   __shared__ Histogram histogram;
   const Tile<Predictor::kLine> tile(call.grid, sampled_tile(blockIdx.x, gridDim.x, call.tiles));
-  const Bits<T>* array = static_cast<const Bits<T>*>(call.array);
   Bits<T> values[kBlockLen];
-  transfer::load(values, array, tile, shared.rows);
+  transfer::load(values, array.array, tile, shared.rows);
   histogram.clear();
   Block block;
-  quantize_tile(block, values, call.elements<T>(), tile, Quantizer<T>(call.limits), shared);
+  quantize_tile(block, values, array, tile, Quantizer<T>(call.limits), shared);
   predict_tile(block, tile, predictor, shared);
   Coder::count_into(histogram, block, tile.valid, shared.rows);
   histogram.flush(huffman::tables_of(call.table)->counts);
+}
+
+template <class T, class Coder, class Predictor>
+GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder coder, Shared& shared) {
+  sample_tile<T>(call, Floats<T>(call.array), predictor, coder, shared);
 }
 
 }  // namespace gosz
@@ -29,3 +33,8 @@ GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder
   GOSZ_KERNELS(name, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))                     \
   GOSZ_KERNEL(name, sample, f32, float, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))  \
   GOSZ_KERNEL(name, sample, f64, double, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))
+
+// Likewise, as GOSZ_NUMBERED_KERNELS.
+#define GOSZ_NUMBERED_HUFFMAN_KERNELS(name, predictor, may_run)                              \
+  GOSZ_NUMBERED_KERNELS(name, predictor, huffman::Coder<may_run>(huffman::tables_of(table))) \
+  GOSZ_NUMBERED_KERNEL(name, sample, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))

@@ -20,6 +20,8 @@ class Quantizer {
 
   T step, inverse, limit;
   const Limits* limits;
+  T watched[2];  // the lane's share of the first 64 fill values, or NaN
+  bool watches_all;
 
   struct Nearest {
     T sum, count, value;
@@ -155,6 +157,14 @@ class Quantizer {
     step = step_for(bound);
     inverse = step == 0 ? 0 : 1 / step;
     limit = bound == 0 ? -1 : kWide ? T(bound) : T(__double2float_rd(bound));
+    // These loads wait for none before them, and are done by the time that the values arrive.
+    const u32 count = Fills::of(l).count;
+    GOSZ_UNROLL
+    for (u32 k = 0; k < 2; k++) {
+      const T fill = T(load_constant(l->values + 32 * k + lane()));
+      watched[k] = 32 * k + lane() < count ? fill : T(NAN);
+    }
+    watches_all = count <= 64;
   }
 
   // The multiple that is nearest to a value. The count means nothing unless it is in range.
@@ -191,11 +201,16 @@ class Quantizer {
   GOSZ_DEVICE u32 quantize(B (&values)[kBlockLen], u32 valid, int& note, Range<T>& range, bool& meets_fills) const {
     bool has_nan;
     range = range_of_warp<T>(values, has_nan);
-    const bool all_fit = cannot_miss(range);
+    const bool all_fit = cannot_miss(range) & !has_nan;
     const T least_count = nearest(range.low).count, greatest_count = nearest(range.high).count;
-    const Touched touched = match_fills(values, valid, range);
+    const Range<T> near = range.widened(greater(limit, T(0)));
+    Touched touched = {};
+    bool is_touched = false;
+    if (any_lane(!all_fit | !watches_all | near.holds(watched[0]) | near.holds(watched[1]) | (valid != ~0u))) {
+      touched = match_fills(values, valid, range);
+      is_touched = any_lane(touched.fills | touched.unnudged | touched.nudged);
+    }
     meets_fills = touched.is_near;
-    const u32 barred = touched.fills | touched.unnudged;
     int origin = 0;
     if constexpr (kWide) {
       const Nearest n = nearest(bit_cast<T>(values[0]));
@@ -204,16 +219,18 @@ class Quantizer {
         origin = from_lane(int((count + (1 << (kOriginShift - 1))) >> kOriginShift), lowest_bit(usable));
       }
     }
-    const bool is_in_all = is_in_reach(least_count, origin) && is_in_reach(greatest_count, origin);
     note = origin;
-    const bool is_plain = is_in_all && !any_lane(barred | touched.nudged);
-    if (is_plain && all_fit && !has_nan) {
+    const bool is_plain = is_in_reach(least_count, origin) & is_in_reach(greatest_count, origin) & !is_touched;
+    // The lanes agree, but only a vote tells the compiler so.
+    if (!any_lane(!(is_plain & all_fit))) {
       GOSZ_UNROLL
-      for (B& bits : values) bits = with_code<kOffset>(bits, fma(bit_cast<T>(bits), inverse, kRounder));
+      for (int i = 0; i < kBlockLen; i++) {
+        values[i] = with_code<kOffset>(values[i], fma(bit_cast<T>(values[i]), inverse, kRounder));
+      }
       return 0;
     }
-    if (is_plain) return valid & code_block<false, kOffset>(values, 0, origin);
-    const u32 missed = valid & code_block<true, kOffset>(values, barred, origin);
+    if (any_lane(is_plain)) return valid & code_block<false, kOffset>(values, 0, origin);
+    const u32 missed = valid & code_block<true, kOffset>(values, touched.fills | touched.unnudged, origin);
     if (any_lane(touched.nudged & valid & ~missed)) note ^= kNudgeBit;
     return missed;
   }
@@ -224,13 +241,15 @@ class Quantizer {
   static GOSZ_DEVICE void nudge_fills(B (&values)[kBlockLen], const Fills& fills, const Range<T>& range) {
     fills.each_within(range, [&](T fill, u32) {
       GOSZ_UNROLL
-      for (B& bits : values) bits = bit_cast<T>(bits) == fill ? bit_cast<B>(nudge(fill)) : bits;
+      for (int i = 0; i < kBlockLen; i++) {
+        values[i] = bit_cast<T>(values[i]) == fill ? bit_cast<B>(nudge(fill)) : values[i];
+      }
     });
   }
 
   // Sets each value from its code plus kOffset, and clamps it to the range. The whole warp must call it.
   template <u32 kOffset>
-  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], u32 (&codes)[kBlockLen], T step, int note,
+  static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int note,
                                   const Range<T>& range) {
     const int origin = is_nudged(note) ? note ^ kNudgeBit : note;
     // A code goes into the low bits of a large number, which is then subtracted: far quicker than a conversion.
@@ -239,20 +258,21 @@ class Quantizer {
     const auto sum_of = [](u32 low) { return bit_cast<T>(B(B(kWide ? 0x4330000000000000 : 0) | low)); };
     // The product of that number and the step is exact unless it overflows, so one fused operation rounds as two would.
     const T offset = -large * step;
+    u32 lows[kBlockLen];
     GOSZ_UNROLL
-    for (u32& code : codes) code += shift;
+    for (int i = 0; i < kBlockLen; i++) lows[i] = codes[i] + shift;
     // Few strips reach an end of the range. An overflow fails this test too.
-    const Extremes<u32> ends(codes);
+    const Extremes<u32> ends(lows);
     const bool is_inside = range.holds(finite_or_nan(fma(sum_of(ends.low), step, offset))) &
                            range.holds(fma(sum_of(ends.high), step, offset));
     if (!any_lane(!is_inside)) {
       GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i++) values[i] = bit_cast<B>(fma(sum_of(codes[i]), step, offset));
+      for (int i = 0; i < kBlockLen; i++) values[i] = bit_cast<B>(fma(sum_of(lows[i]), step, offset));
       return;
     }
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) {
-      values[i] = bit_cast<B>(least(greatest((sum_of(codes[i]) - large) * step, range.low), range.high));
+      values[i] = bit_cast<B>(least(greatest((sum_of(lows[i]) - large) * step, range.low), range.high));
     }
   }
 };

@@ -24,7 +24,7 @@ struct Spool {
 //
 // read returns whether the words and the tag are well formed, and stays within src either way. The whole warp must make
 // each call. A call may change the block, and use the warp's own part of the rows. The whole thread block calls
-// measure, which must synchronize before it uses the rows, since a predictor may still be reading them.
+// read and measure. The latter must synchronize before it uses the rows, since a predictor may still be reading them.
 struct StripCoder {
   u32 words, tag;
 

@@ -60,14 +60,18 @@ GOSZ_DEVICE void encode(const Call& call, Coder coder, Rows& rows) {
 template <class Coder>
 GOSZ_DEVICE void decode(const Call& call, Coder coder, Rows& rows) {
   coder.begin_decoding();
-  if (call.strip() >= call.count()) return;
   const Tile<true> tile(call.grid, blockIdx.x);
-  const u64 entry = load_pair(call.stream + 2 * call.strip()), start = entry % (1ull << kStartBits);
-  const u64 stop = load_pair(call.stream + 2 * call.strip() + 2) % (1ull << kStartBits);
+  const bool exists = call.strip() < call.count();
+  const u64 entry = exists ? load_pair(call.stream + 2 * call.strip()) : 0, start = entry % (1ull << kStartBits);
+  const u64 stop = exists ? load_pair(call.stream + 2 * call.strip() + 2) % (1ull << kStartBits) : 0;
   const u32 tag = u32(entry >> kStartBits);
+  const bool is_sound = stop - start <= kMaxWords && 4 * (call.body() + stop) <= call.capacity && tag <= kMaxTag;
+  // A coder may hold barriers, so a warp that has no words must call it too.
   Block block;
-  if (stop - start <= kMaxWords && 4 * (call.body() + stop) <= call.capacity && tag <= kMaxTag &&
-      coder.read(block, call.stream + call.body() + start, u32(stop - start), tag, tile.valid, rows)) {
+  const bool ok = coder.read(block, call.stream + call.body() + (is_sound ? start : 0),
+                             is_sound ? u32(stop - start) : 0, is_sound ? tag : 0, tile.valid, rows);
+  if (!exists) return;
+  if (is_sound && ok) {
     transfer::store(call.values, block, tile, rows);
   } else if (lane() == 0) {
     call.result->status = kCorrupt;

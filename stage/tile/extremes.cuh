@@ -15,7 +15,7 @@ struct Extremes {
   template <int kCount>
   GOSZ_DEVICE explicit Extremes(const u32 (&words)[kCount]) : low(words[0]), high(words[0]) {
     GOSZ_UNROLL
-    for (const u32 word : words) low = min(low, I(word)), high = max(high, I(word));
+    for (int i = 1; i < kCount; i++) low = min(low, I(words[i])), high = max(high, I(words[i]));
   }
 };
 
@@ -40,7 +40,7 @@ GOSZ_DEVICE Range<T> range_of_warp(const Bits<T> (&values)[kCount], bool& has_na
   }
   auto own = Range<T>::none();
   GOSZ_UNROLL
-  for (const Bits<T> bits : values) own.add(bit_cast<T>(bits));
+  for (int i = 0; i < kCount; i++) own.add(bit_cast<T>(values[i]));
   return own.of_warp();
 }
 
@@ -49,7 +49,7 @@ template <class T, int kCount, class Test>
 GOSZ_DEVICE bool any_value(const Bits<T> (&values)[kCount], Test test) {
   bool found = false;
   GOSZ_UNROLL
-  for (const Bits<T> bits : values) found |= test(bit_cast<T>(bits));
+  for (int i = 0; i < kCount; i++) found |= test(bit_cast<T>(values[i]));
   return any_lane(found);
 }
 

@@ -62,7 +62,7 @@ GOSZ_DEVICE bool restore(u32 (&rows)[kRows], u32 count, const u32* src, u32 word
   const u32 flags = 4 * lane() < count && lane() < words ? load_constant(src + lane()) : 0;
   const bool ok = (count + 3) / 4 + 4 * warp_sum(__popc(flags)) == words;
   GOSZ_UNROLL
-  for (u32& row : rows) row = 0;
+  for (int r = 0; r < kRows; r++) rows[r] = 0;
   each_row<kRows>(ok ? flags : 0, count,
                   [&](int r, bool kept, u32 at) { rows[r] = kept ? load_constant(address_of(src, at)) : 0; });
   return ok;

@@ -7,5 +7,7 @@ namespace gosz {
 
 GOSZ_HUFFMAN_KERNELS(cusz_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, false)
 GOSZ_HUFFMAN_KERNELS(cusz_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, false)
+GOSZ_NUMBERED_HUFFMAN_KERNELS(cusz_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, false)
+GOSZ_NUMBERED_HUFFMAN_KERNELS(cusz_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, false)
 
 }  // namespace gosz

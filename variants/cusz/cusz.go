@@ -41,4 +41,8 @@ var Codec = pipeline.Codec{
 	},
 }
 
-func init() { fusion.Add(fusion.Kernels{Module: module, Name: "cusz"}, "lorenzo", "huffman") }
+func init() {
+	fused := fusion.Kernels{Module: module, Name: "cusz"}
+	fusion.Add(fused, "lorenzo", "huffman")
+	fusion.AddNumbered(fused)
+}

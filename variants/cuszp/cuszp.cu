@@ -1,6 +1,6 @@
 // cuSZp: prediction and fixed-length coding, fused into one kernel each way.
 
-#include "pipeline/pipeline.cuh"
+#include "pipeline/numbered.cuh"
 #include "stage/bitpack/bitpack.cuh"
 #include "stage/lorenzo/bricks.cuh"
 
@@ -14,5 +14,7 @@ GOSZ_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 GOSZ_BATCH_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_BATCH_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
+GOSZ_NUMBERED_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
+GOSZ_NUMBERED_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 
 }  // namespace gosz

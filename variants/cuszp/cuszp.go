@@ -44,6 +44,7 @@ func init() {
 	fused := fusion.Kernels{Module: module, Name: "cuszp"}
 	fusion.Add(fused, "lorenzo", "bitpack")
 	fusion.AddHalves(fused, halves)
+	fusion.AddNumbered(fused)
 }
 
 func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {

@@ -50,7 +50,11 @@ var Codec = routed{pipeline.Codec{
 	},
 }}
 
-func init() { fusion.Add(fusion.Kernels{Module: module, Name: "cuszplus"}, "lorenzo", "rle+huffman") }
+func init() {
+	fused := fusion.Kernels{Module: module, Name: "cuszplus"}
+	fusion.Add(fused, "lorenzo", "rle+huffman")
+	fusion.AddNumbered(fused)
+}
 
 type routed struct{ pipeline.Codec }
 

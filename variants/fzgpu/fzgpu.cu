@@ -1,6 +1,6 @@
 // FZ-GPU: Lorenzo prediction, bitshuffle and zero-block removal, fused into one kernel each way.
 
-#include "pipeline/pipeline.cuh"
+#include "pipeline/numbered.cuh"
 #include "stage/lorenzo/bricks.cuh"
 #include "stage/zeros/planes.cuh"
 
@@ -8,5 +8,7 @@ namespace gosz {
 
 GOSZ_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
 GOSZ_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
+GOSZ_NUMBERED_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
+GOSZ_NUMBERED_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
 
 }  // namespace gosz

@@ -35,4 +35,8 @@ var Codec = pipeline.Codec{
 	},
 }
 
-func init() { fusion.Add(fusion.Kernels{Module: module, Name: "fzgpu"}, "lorenzo", "bitshuffle+zeros") }
+func init() {
+	fused := fusion.Kernels{Module: module, Name: "fzgpu"}
+	fusion.Add(fused, "lorenzo", "bitshuffle+zeros")
+	fusion.AddNumbered(fused)
+}
