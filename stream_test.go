@@ -19,6 +19,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/container"
 )
@@ -171,6 +172,31 @@ func TestTheBytesDoNotDependOnTheDevices(t *testing.T) {
 		}
 	}
 	assert.Zero(t, two.Allocated())
+}
+
+func TestAnyShareOfAnArrayMayWaitOnTheDevice(t *testing.T) {
+	a, small := chunked()
+	a.Data = bytes.Clone(a.Data)
+	codec.Values[float32](a)[5], codec.Values[float32](a)[a.Shape.Len()-1] = -1e30, 1e30
+	const workers = 4 * 7.2 * 19200 // what the chunks in flight may take
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		held := device.Allocated()
+		for _, bound := range []gosz.Bound{gosz.Rel(1e-3), gosz.Abs(0.01), gosz.PSNR(60), gosz.Ratio(4)} {
+			want, err := gosz.CompressArray(nil, a, bound, small, gosz.WithDevice(gosz.CPU()))
+			require.NoError(t, err)
+			for _, room := range []int{0, len(a.Data) / 2, 2 * len(a.Data)} {
+				limit, peak := int(math.Round(workers))+room, 0
+				watch := gosz.WithProgress(func(int, int) { peak = max(peak, device.Allocated()-held) })
+				got, err := gosz.CompressArray(nil, a, bound, small, gosz.WithDevice(gosz.On(device)),
+					gosz.WithDeviceMemory(limit), watch)
+				require.NoError(t, err)
+				require.Equal(t, want, got, bound)
+				assert.LessOrEqual(t, peak, limit)
+				assert.Greater(t, peak, room/2)
+			}
+		}
+		assert.Equal(t, held, device.Allocated())
+	})
 }
 
 type fullDisk struct{ room int }

@@ -125,5 +125,5 @@ func (j Job) owns(h Header) bool {
 			return false
 		}
 	}
-	return h.Codec == j.Codec.Info().Name && h.Type == j.Type && slices.Equal(h.Shape, j.Shape)
+	return h.Codec == j.Codec.Info().Name && h.Type == j.Type && slices.Equal(h.Shape, j.Header().Shape)
 }

@@ -105,6 +105,15 @@ func TestPassesWriteTheSameBytesEverywhere(t *testing.T) {
 	})
 }
 
+func TestPassesFollowAFoldedArray(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		for _, fold := range []string{"x", "yz"} {
+			suite := codectest.Suite{Codec: parse(t, "lorenzo+bitpack+zstd"), Options: codec.Options{"fold": fold}}
+			suite.RoundTrip(t, device, field(codec.Shape{9, 20, 100}), 0.01, nil)
+		}
+	})
+}
+
 func TestTheUpperRightNeighbourIsThere(t *testing.T) {
 	// Each diagonal has one value, which only the upper right predicts.
 	values := make([]float32, 64*64)

@@ -85,8 +85,8 @@ class Directory {
 };
 
 // Writes a tile's words, and finds their place in the output. The look-back waits for the slowest tile before this one,
-// so words that fit the spool are written there meanwhile. It returns those, for the caller to copy after a barrier, and
-// otherwise null. The whole thread block must call it.
+// so words that fit the spool are written there meanwhile. It returns those, for the caller to copy after a barrier,
+// and otherwise null. The whole thread block must call it.
 //
 // After place() and a barrier, destination() must be where the words go, or null if there is no room.
 template <class Place, class Destination, class Write>

@@ -18,11 +18,13 @@ func TestReachesTheReport(t *testing.T) { exampletest.ReachesTheReport(t, "curve
 func TestTheKernelsAreTheTwinsOfTheGoCode(t *testing.T) {
 	c, err := gosz.Lookup("curve")
 	require.NoError(t, err)
-	values := make([]float32, 20000)
-	for i := range values {
-		values[i] = float32(i%8192*min(i/8192, 1)) + float32(i/16384*i*i%7)
-	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		codectest.Suite{Codec: c}.RoundTrip(t, device, codec.ArrayOf(values, codec.Shape{len(values)}), 0.01, nil)
+		for _, elements := range []codec.Type{codec.Float32, codec.Float64} {
+			a := codec.NewArray(elements, codec.Shape{20000})
+			for i := range a.Shape.Len() {
+				a.Set(i, float64(i%8192*min(i/8192, 1)+i/16384*i*i%7))
+			}
+			codectest.Suite{Codec: c}.RoundTrip(t, device, a, 0.01, nil)
+		}
 	})
 }

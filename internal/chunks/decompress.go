@@ -24,7 +24,7 @@ func Decompress[T codec.Element](dst []T, f *container.File, stored int, config 
 			return dst, err
 		}
 	}
-	p, err := config.newPool(f.Header, Work{config.total, f.FirstCodec()}, 2*frameShare)
+	p, err := config.newPool(f.Header, workOn(f, 0, config.total), 2*frameShare)
 	if err != nil {
 		return dst, err
 	}
@@ -58,6 +58,15 @@ func Decompress[T codec.Element](dst []T, f *container.File, stored int, config 
 		out = out[:len(dst)+end(first-1)/raw.Size[T]()]
 	}
 	return out, nil
+}
+
+// workOn describes so many bytes of an array, by the first of their chunks.
+func workOn(f *container.File, first, size int) Work {
+	const worthARead = 8 << 20
+	if size < worthARead {
+		return Work{Size: size}
+	}
+	return Work{size, f.CodecOf(first)}
 }
 
 // decodeChunk fills w.data.
@@ -100,9 +109,9 @@ func WriteRegion(
 		count, number = len(needed), func(item int) int { return needed[item] }
 	}
 	work := Work{Size: config.total}
-	if f, isFile := source.(*container.File); isFile {
-		work.Codec = f.FirstCodec()
-	} else if h.Series {
+	if f, isFile := source.(*container.File); isFile && count > 0 {
+		work = workOn(f, number(0), config.total)
+	} else if !isFile && h.Series {
 		work.Size, config.total = likelySeriesSize(h), 0
 	}
 	p, err := config.newPool(h, work, 1+2*frameShare)

@@ -67,8 +67,8 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src codec.Array, bounds
 
 var trialsPool reuse.Pool[byte]
 
-// loosest returns a bound whose share of the allowed mean square error is at most one. That is the last to pass, or else
-// the tightest.
+// loosest returns a bound whose share of the allowed mean square error is at most one. That is the last to pass, or
+// else the tightest.
 //
 // It starts at √3, and takes the error to grow in step with the bound's power of 1.5, which is usual for interpolation.
 // It stops once it expects the next looser bound to fail.

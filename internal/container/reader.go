@@ -266,17 +266,17 @@ func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
 	return &File{Header: h, r: r, starts: []int{0, size}, isBare: true}, nil
 }
 
-// FirstCodec returns the name in the first chunk, unchecked, as a hint. It is empty if that cannot be read.
-func (f *File) FirstCodec() string {
-	if f.Found() == 0 {
+// CodecOf returns the name in chunk number i, unchecked, as a hint. It is empty if that cannot be read.
+func (f *File) CodecOf(i int) string {
+	if i >= f.Found() {
 		return ""
 	}
-	start := f.starts[0]
+	start, end := f.starts[i], f.starts[i+1]
 	if !f.isBare {
 		start += prefixSize
 	}
-	data := make([]byte, min(f.starts[1]-start, codec.MaxHeaderSize))
-	if _, err := io.ReadFull(f.section(start, f.starts[1]), data); err != nil {
+	data := make([]byte, min(end-start, codec.MaxHeaderSize))
+	if _, err := io.ReadFull(f.section(start, end), data); err != nil {
 		return ""
 	}
 	h, _, _ := codec.ParseHeader(data) // Loading the chunk reports any damage.

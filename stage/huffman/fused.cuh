@@ -8,7 +8,8 @@ namespace gosz {
 
 // Each thread block takes one sample.
 template <class T, class Elements, class Coder, class Predictor>
-GOSZ_DEVICE void sample_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder, Shared& shared) {
+GOSZ_DEVICE void sample_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder,
+                             Shared& shared) {
   __shared__ Histogram histogram;
   const Tile<Predictor::kLine> tile(call.grid, sampled_tile(blockIdx.x, gridDim.x, call.tiles));
   Bits<T> values[kBlockLen];

@@ -283,7 +283,7 @@ func (g Grid) Place(b, i int) (x, y, z int) {
 // Len returns the number of the tile's values that lie inside the array.
 func (t *Tile) Len() int { return t.X * t.Y * t.Z }
 
-// Runs yields the array index and the length of each run of the tile's values that is contiguous in the array, in order.
+// Runs yields the array index and the length of each contiguous run of the tile's values, in order.
 func (t *Tile) Runs(yield func(start, length int) bool) {
 	rows := 1
 	if t.X == t.Grid.X {
