@@ -14,6 +14,7 @@ type driver interface {
 	pushContext(context uintptr) error
 	popContext() error
 
+	freeMemory() (int, error)
 	alloc(size int) (Ptr, error)
 	free(p Ptr) error
 	allocPinned(size int) (unsafe.Pointer, error)

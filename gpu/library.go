@@ -34,7 +34,7 @@ const (
 
 var symbols = strings.Fields(`
 	cuInit cuGetErrorString cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
-	cuDevicePrimaryCtxRetain cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
+	cuDevicePrimaryCtxRetain cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 cuMemGetInfo_v2
 	cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async
 	cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
 	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel
@@ -151,6 +151,12 @@ var popped uintptr
 
 func (l *library) popContext() error {
 	return l.call("cuCtxPopCurrent_v2", uintptr(unsafe.Pointer(&popped)))
+}
+
+func (l *library) freeMemory() (int, error) {
+	var total uintptr
+	free, err := l.create("cuMemGetInfo_v2", uintptr(unsafe.Pointer(&total)))
+	return int(free), err
 }
 
 func (l *library) alloc(size int) (Ptr, error) {

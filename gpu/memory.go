@@ -58,6 +58,15 @@ func (d *Device) Free(b Buffer) error {
 // Allocated returns the bytes that Alloc and AllocPinned have handed out and that are not yet freed.
 func (d *Device) Allocated() int { return int(d.allocated.Load()) }
 
+// Available returns the bytes of device memory that no program holds at the moment.
+func (d *Device) Available() (size int, err error) {
+	err = d.enter(func() (err error) {
+		size, err = d.driver.freeMemory()
+		return err
+	})
+	return size, err
+}
+
 // Fill queues the setting of every byte of b to value.
 func (d *Device) Fill(b Buffer, value byte, s Stream) error {
 	if b.Size == 0 {

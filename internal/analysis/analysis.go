@@ -14,6 +14,7 @@ package analysis
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
 )
@@ -27,11 +28,31 @@ type Report struct {
 // Of analyses an array. Of the job, only the fill values, the valid range and Detect count.
 func Of(a codec.Array, job codec.Job) Report {
 	job.Type = a.Type
-	tally, sample := NewTally(job), NewSample(a.Type, len(a.Data)/a.Type.Size())
-	tally.Add(a)
-	sample.Add(a.Data, 0)
-	report, _ := tally.Settle(sample, Adding(a)) // Adding cannot fail.
+	report, _ := Through(a, job, Adding(a)) // Adding cannot fail.
 	return report
+}
+
+// Through is [Of] with the caller's own way to add all of the array to a tally.
+func Through(a codec.Array, job codec.Job, add func(*Tally) error) (Report, error) {
+	job.Type = a.Type
+	tally, sample := NewTally(job), NewSample(a.Type, len(a.Data)/a.Type.Size())
+	// The sample takes one core as long as many take to tally a large array, so the two go side by side.
+	const sideBySide = 4 << 20
+	var searched sync.WaitGroup
+	search := func() {
+		sample.Add(a.Data, 0)
+		sample.repeated(job)
+	}
+	if len(a.Data) >= sideBySide {
+		searched.Go(search)
+	} else {
+		search()
+	}
+	err := add(tally)
+	if searched.Wait(); err != nil {
+		return Report{}, err
+	}
+	return tally.Settle(sample, Adding(a))
 }
 
 // Adding returns the function that adds all of an array to a tally, for [Tally.Settle].

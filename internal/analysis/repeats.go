@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/raw"
@@ -14,6 +15,13 @@ import (
 type Sample struct {
 	codec.Array
 	stride int // from one run's stretch of the array to the next
+	search *search
+}
+
+// A search for repeated values is made once, after the last part is added. A sample serves one job.
+type search struct {
+	once  sync.Once
+	found []float64
 }
 
 const (
@@ -24,7 +32,7 @@ const (
 // NewSample returns the sample of an array of n values, which [Sample.Add] is to fill.
 func NewSample(t codec.Type, n int) Sample {
 	runs := min(max(n/64, leastSample), mostSample, n) / runLen
-	return Sample{codec.NewArray(t, codec.Shape{runs * runLen}), n / max(runs, 1)}
+	return Sample{codec.NewArray(t, codec.Shape{runs * runLen}), n / max(runs, 1), new(search)}
 }
 
 // Add takes in the part of the array that starts at a byte offset. Different parts can be added side by side.
@@ -59,7 +67,16 @@ type frequency struct {
 // repeated returns the values that repeat far more than those near them, such as a −500 among heights and depths.
 // Zero is not one. Neither is a level that the field runs up to, as a plain does or cloud cover at 1: real data has
 // many of those, and keeping them exactly would cost it up to half its ratio.
-func (s Sample) repeated(job codec.Job) (found []float64) {
+func (s Sample) repeated(job codec.Job) []float64 {
+	s.search.once.Do(func() {
+		if job.Detect {
+			s.search.found = s.findRepeated(job)
+		}
+	})
+	return s.search.found
+}
+
+func (s Sample) findRepeated(job codec.Job) (found []float64) {
 	s.Array = s.Widened()
 	n := s.Shape.Len()
 	enough := max(min(n/50, 16), n/1000, commonFactor)

@@ -31,10 +31,11 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		w.uploaded = c.resident.part(offset, len(w.data))
 		return nil
 	}}
+	resident := c.residentSize()
 	if job.Bound.IsBudget() {
 		out, blocks := bytes.NewBuffer(dst), budget.NewSample(a.Type, a.Shape)
 		blocks.Add(a.Data, 0)
-		found, err := c.analyse(a)
+		found, err := c.analyse(a, resident)
 		if err != nil {
 			return dst, err
 		}
@@ -53,9 +54,8 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 	}
 	visits := a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
 	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
-	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil ||
-		c.residentSize() == len(a.Data) {
-		found, err := c.analyse(a)
+	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil || resident == len(a.Data) {
+		found, err := c.analyse(a, resident)
 		if err != nil {
 			return dst, err
 		}

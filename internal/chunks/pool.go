@@ -51,8 +51,8 @@ const (
 	leastShare   = 3 // of the limit, for even one chunk
 )
 
-// On the CPU, each chunk takes all cores. The others fill the gaps that its serial steps leave.
-const workersPerGPU, cpuWorkers = 4, 3
+// On the CPU, each chunk takes all cores. A second fills the gaps that its serial steps leave.
+const workersPerGPU, cpuWorkers = 4, 2
 
 // HeapFor returns how much of a limit on memory the chunks get. The rest is for the program and the GPU's driver.
 func HeapFor(memory int) int { return memory / 8 * 5 }

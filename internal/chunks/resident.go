@@ -19,43 +19,41 @@ type resident struct {
 	size   int        // of the values
 }
 
-// residentSize returns the bytes of the whole chunks that the limit leaves room for, beside the workers.
-func (c *compression) residentSize() int {
+const scratchAlignment = 256
+
+// residentSize returns the bytes of the whole chunks that there is room for, beside the workers.
+func (c *compression) residentSize() (size int) {
 	device, isWide := c.workers[0].device, c.job.Type == c.job.Type.Wide()
 	isShared := c.workers[min(1, len(c.workers)-1)].device != device
 	if device == nil || isShared || !isWide || c.job.Valid != nil {
 		return 0
 	}
+	available, _ := device.Available() // The workers meet any failure too, and report it.
 	shape, _ := c.header.Chunk(0)
-	room := c.DeviceMemory - int(deviceShare*float64(len(c.workers)*shape.Len()*c.job.Type.Size()))
+	room := min(c.DeviceMemory, available) - int(deviceShare*float64(len(c.workers)*shape.Len()*c.job.Type.Size()))
 	room -= limits.ScratchSize(device, c.job.Shape.Len()) + scratchAlignment
-	if c.header.ArraySize() <= room {
-		return c.header.ArraySize()
-	}
-	size := 0
 	for i := range c.header.Chunks() {
-		if _, offset := c.header.Chunk(i); offset <= room {
-			size = offset
+		shape, offset := c.header.Chunk(i)
+		if end := offset + shape.Len()*c.job.Type.Size(); end <= room {
+			size = end
 		}
 	}
 	return size
 }
 
-const scratchAlignment = 256
-
-// analyse is [analysis.Of], on the GPU for as much of the array as can stay there.
-func (c *compression) analyse(a codec.Array) (analysis.Report, error) {
-	tally, sample := analysis.NewTally(c.job), analysis.NewSample(a.Type, a.Shape.Len())
-	if err := c.makeResident(a, tally); err != nil {
-		return analysis.Report{}, err
-	}
-	tally.Add(codec.Array{Type: a.Type, Data: a.Data[c.resident.size:]})
-	sample.Add(a.Data, 0)
-	return tally.Settle(sample, analysis.Adding(a))
+// analyse is [analysis.Of]. It makes so many bytes of the array resident if it can, and analyses those on the GPU.
+func (c *compression) analyse(a codec.Array, resident int) (analysis.Report, error) {
+	return analysis.Through(a, c.job, func(tally *analysis.Tally) error {
+		err := c.makeResident(codec.Array{Type: a.Type, Data: a.Data[:resident]}, tally)
+		if err == nil {
+			tally.Add(codec.Array{Type: a.Type, Data: a.Data[c.resident.size:]})
+		}
+		return err
+	})
 }
 
 func (c *compression) makeResident(a codec.Array, tally *analysis.Tally) error {
-	size, w := c.residentSize(), &c.workers[0]
+	size, w := len(a.Data), &c.workers[0]
 	if size == 0 {
 		return nil
 	}
@@ -67,17 +65,11 @@ func (c *compression) makeResident(a codec.Array, tally *analysis.Tally) error {
 		return err
 	}
 	c.resident = resident{w.device, memory, size}
-	// What other programs leave of the GPU's memory must serve the workers first.
-	shape, _ := c.header.Chunk(0)
-	spare, err := w.device.Alloc(int(deviceShare * float64(len(c.workers)*shape.Len()*a.Type.Size())))
-	if errors.Is(err, gpu.ErrOutOfMemory) {
-		return c.resident.free()
-	}
-	if err := errors.Join(err, w.device.Free(spare), w.openStream()); err != nil {
+	if err := w.openStream(); err != nil {
 		return err
 	}
 	// In parts, so that a long upload can be stopped.
-	const part = 256 << 20
+	const part = 1 << 30
 	for at := 0; at < size; at += part {
 		err := w.device.Upload(memory.Slice(at, size), a.Data[at:min(at+part, size)], *w.stream)
 		if err := cmp.Or(err, context.Cause(c.Context)); err != nil {

@@ -44,11 +44,15 @@ func AppendTiles(dst []byte, tables []uint32, tiles int, newEncoder func() (enco
 		dst = binary.LittleEndian.AppendUint64(dst, uint64(e)+uint64(len(tables)+starts[i]))
 	}
 	dst = append(dst, raw.View[byte](tables)...)
-	for _, words := range batches {
-		dst = append(dst, raw.View[byte](words)...)
-		wordsPool.Put(words)
-	}
-	return dst
+	body := dst[len(dst):][:4*starts[tiles]]
+	const taskSize = 256 << 10
+	parallel.Each(len(batches), parallel.Count(len(batches), len(body)/taskSize+1), func(first, end int) {
+		for i := first; i < end; i++ {
+			copy(body[4*starts[i*Batch]:], raw.View[byte](batches[i]))
+			wordsPool.Put(batches[i])
+		}
+	})
+	return dst[:len(dst)+len(body)]
 }
 
 // Split returns a payload's index and the words after it.

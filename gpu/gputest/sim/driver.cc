@@ -133,6 +133,9 @@ Result cuCtxPopCurrent_v2(void*) { return context ? (context = 0, kSuccess) : kN
 
 Result cuMemAlloc_v2(char** p, size_t size) { return allocate(p, size, true); }
 Result cuMemHostAlloc(char** p, size_t size, unsigned) { return allocate(p, size, false); }
+Result cuMemGetInfo_v2(size_t* free, size_t* total) {
+  return in_context([&] { return *total = kMemory[context - 1], *free = *total - used[context - 1], kSuccess; });
+}
 Result cuMemFree_v2(char* p) { return release(p); }
 Result cuMemFreeHost(char* p) { return release(p); }
 Result cuMemcpyHtoDAsync_v2(char* dst, char* src, size_t size, void* stream) { return copy(dst, src, size, stream); }
