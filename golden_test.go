@@ -1,7 +1,9 @@
 package gosz_test
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -24,7 +26,7 @@ import (
 
 // The files in these folders were written by a release, and are never changed or removed.
 // Each name ends with the start of the SHA-256 of the values that it decodes to.
-var goldenFolders = []string{"testdata/format1"}
+var goldenFolders = []string{"testdata/format1", "testdata/format2"}
 
 var (
 	addGolden = flag.Bool("add-golden", false, "rewrite the table of what the encoders write")
@@ -95,7 +97,60 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 	add("-chunks", "cuszp", false, gosz.Shape{2, 3, 1500}, gosz.Rel(1e-2), gosz.WithChunkSize(4096), gosz.WithZstd(),
 		gosz.WithFortranOrder(),
 		gosz.WithExactZeros(), gosz.WithMetadata(map[string]string{"units": "K"}))
+	for _, name := range []string{"lpc:coder=ans", "lpi:coder=ans"} {
+		add("-far", name, true, shapes[1], gosz.Abs(1e-11))
+		add("-tiles", name, false, gosz.Shape{5, 6, 17, 35}, gosz.Abs(0.2))
+	}
+	add("-valid", "cuszp", false, shapes[1], gosz.Abs(0.01), gosz.WithValidRange(-2, 2))
+	add("-split", "cuszp", false, shapes[2], gosz.Abs(0.01), gosz.WithChunkSize(4096))
+	add("-budget", "cuszp", false, shapes[1], gosz.Ratio(5))
+	addGoldenTypes(cases)
+	cases["cuszp-series_abs_f32_45x70"] = func(on gosz.Option) ([]byte, error) {
+		var out bytes.Buffer
+		series, err := gosz.NewSeries(&out, codec.Float32, gosz.Shape{70}, gosz.Abs(0.01), on, gosz.WithChunkSize(4096))
+		if err != nil {
+			return nil, err
+		}
+		_, err = series.Write(goldenField[float32](shapes[1]).Data)
+		err = errors.Join(err, series.Close())
+		return out.Bytes(), err
+	}
 	return cases
+}
+
+// addGoldenTypes adds each type that goes to a codec as floats.
+func addGoldenTypes(cases map[string]func(gosz.Option) ([]byte, error)) {
+	shape, floats := gosz.Shape{45, 70}, goldenField[float32](gosz.Shape{90, 70})
+	for _, t := range codec.Types() {
+		a, bounds := codec.NewArray(t, shape), []gosz.Bound{gosz.Abs(0.05), gosz.PwRel(0.05)}
+		switch {
+		case t == t.Wide():
+			continue
+		case t.IsComplex():
+			parts := codec.Array{Type: t.Wide(), Shape: floats.Shape, Data: a.Data}
+			for i := range floats.Shape.Len() {
+				parts.Set(i, floats.At(i))
+			}
+		case t.IsInteger():
+			bounds = []gosz.Bound{{}, gosz.Rel(0.02)}
+			for i := range shape.Len() {
+				if x := floats.At(i); math.Abs(x) < 6 {
+					a.Set(i, math.Floor(8*x)+64)
+				}
+			}
+		default:
+			for i := range shape.Len() {
+				a.Set(i, floats.At(i))
+			}
+		}
+		for i, bound := range bounds {
+			for _, name := range []string{"cuszp", "cuszi"} {
+				cases[fmt.Sprintf("%s-type%d_%v_%v", name, i, t, shape)] = func(on gosz.Option) ([]byte, error) {
+					return gosz.CompressArray(nil, a, bound, on, gosz.WithCodec(name))
+				}
+			}
+		}
+	}
 }
 
 func digestOf(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }

@@ -1,0 +1,128 @@
+"""docs/format.md."""
+
+import math
+
+import numpy as np
+
+from . import causal, multilevel, tiled
+from .basics import Fields, words_of
+
+TYPES = {4: np.float32, 8: np.float64}
+
+CODES = """
+    -9.99 -9.999 -99 -99.9 -99.99 -99.999 -999 -999.9 -999.99 -999.999 -9999 -9999.9 -9999.99 -99999 -99999.9 -999999
+    -9999999 99.99 999 999.9 999.99 9999 9999.9 99999 999999 9999999 -32768 -32767 32767 65535
+    -9.99e8 -9.99e33 -1e34 1e20 -1e20 1e30 -1e30 1e35 1e36 9.96921e36
+"""
+
+
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return crc ^ 0xFFFFFFFF
+
+
+def decode(data):
+    """Return the array of an archive, in memory order."""
+    f = Fields(data)
+    magic, version, kind = f.take("4sBB")
+    assert (magic, version) == (b"\x89gsz", 2)
+    if kind & 128:
+        return decode_short(f, TYPES[kind - 128])
+    rank, fill_count, _, flags, _, _, _, _, metadata_size = f.take("BBBBBBIII")
+    f.take("4d")
+    shape = f.take(f"{rank}Q")
+    f.bytes(8 * fill_count + 8 * (flags & 2) + metadata_size)
+    header_sum = crc32c(data[: f.at])
+    assert f.take("I") == (header_sum,)
+
+    chunks, starts = [], []
+    while sum(map(len, chunks)) < math.prod(shape):
+        starts.append(f.at)
+        size, chunk_pass = f.take("II")
+        assert chunk_pass == 0
+        chunks.append(decode_frame(f.bytes(size)).ravel())
+        assert ((crc32c(data[starts[-1] : f.at]) + header_sum + len(chunks)) % 2**32,) == f.take("I")
+    if len(chunks) > 1:
+        index = f.bytes(8 * len(chunks))
+        assert list(Fields(index).take(f"{len(chunks)}Q")) == starts
+        assert f.take("I") == ((crc32c(index) + header_sum) % 2**32,)
+    assert f.at == len(data)
+    return np.concatenate(chunks).reshape(shape)
+
+
+def decode_short(f, dtype):
+    size, form, counts = f.take("HBB")
+    assert size == len(f.data)
+    assert Fields(f.data, size - 4).take("I") == (crc32c(f.data[:-4]),)
+    shape = [f.varint() for _ in range(form & 15)]
+    (bound,) = f.take("d")
+    if form >> 4 & 7 != 1:
+        (bound,) = f.take("d")
+    low, high, *fills = np.frombuffer(f.bytes((2 + counts % 128) * dtype().itemsize), dtype)
+    spec = f.bytes(*f.take("B")).decode()
+    return decode_payload(f.data[f.at : -4], spec, shape, dtype, bound, fills, (low, high))
+
+
+def decode_frame(frame):
+    f = Fields(frame)
+    magic, version, kind, rank, spec_size, size, bound = f.take("4sBBBBQd")
+    assert (magic, version, size, rank >> 4) == (b"\xe7fr\xd4", 2, len(frame), 0)
+    shape = f.take(f"{rank}Q")
+    spec = f.bytes(spec_size).decode()
+    f.bytes(-spec_size % 4)
+    low, high, flags, checksum = Fields(frame, size - 24).take("ddII")
+    assert not flags >> 9 & 1, "corrections"
+    assert checksum == (sum(map(hash_word, words_of(frame[:-4]), range(size))) % 2**32 if flags >> 8 & 1 else 0)
+    fills_at = size - 24 - 8 * (flags & 255)
+    fills = Fields(frame, fills_at).take(f"{flags & 255}d")
+    return decode_payload(frame[f.at : fills_at - (flags >> 10)], spec, shape, TYPES[kind], bound, fills, (low, high))
+
+
+def hash_word(word, place):
+    x = (word + 0x9E3779B9 * place) % 2**32
+    x = (x ^ x >> 16) * 0x85EBCA6B % 2**32
+    return (x ^ x >> 15) * 0xC2B2AE35 % 2**32
+
+
+def decode_payload(payload, spec, shape, dtype, bound, fills, ends):
+    name, *settings = spec.split(":")
+    options = dict(setting.split("=") for setting in settings)
+    codes = np.array(CODES.split(), float)
+    fills = np.concatenate([fills, codes, codes.astype("f4")]).astype(dtype)
+    folded, moved = fold(shape, options["fold"]) if "fold" in options else (shape, 1)
+    if name == "cuszp":
+        values = tiled.decode(payload, folded, dtype, bound, fills, options["mode"])
+    elif payload[:4] == b"\xff\xff\xff\xff":
+        values = np.frombuffer(payload, dtype, offset=4).copy()
+    else:
+        values = {"lpc": causal, "lpi": multilevel}[name].decode(payload[4:], folded, dtype, bound, options)
+    values = values.reshape(moved, -1).T.reshape(shape)
+
+    low, high = map(dtype, ends)
+    if low <= high:
+        is_near = (values >= dtype(float(low) - 2 * bound)) & (values <= dtype(float(high) + 2 * bound))
+        is_ordinary = is_near & np.isfinite(values) & ~np.isin(values, fills)
+        values[is_ordinary & (values < low)], values[is_ordinary & (values > high)] = low, high
+    return values
+
+
+def fold(shape, letters):
+    """Return the shape that the codec sees, and the product of the extents that have become the slowest."""
+    extents = [extent for extent in reversed(shape) if extent != 1]
+    extents = [*extents[:4], math.prod(extents[4:])][: len(extents)]
+    kept, moved = [], 1
+    for letter, extent in zip("xyztu", extents, strict=False):
+        if letter in letters:
+            kept.append(extent)
+        elif kept:
+            kept[-1] *= extent
+        else:
+            moved *= extent
+    if not kept:
+        return [moved], 1
+    kept[-1] *= moved
+    return kept[::-1], moved

@@ -1,0 +1,48 @@
+"""The pages of the format say all that a decoder needs."""
+
+import hashlib
+from pathlib import Path
+
+import from_the_pages
+import gosz
+import numpy as np
+import pytest
+
+GOLDEN = [
+    path
+    for path in sorted((Path(__file__).parents[2] / "testdata/format2").glob("*.gosz"))
+    if path.name.startswith(("cuszp_", "cuszp-", "lpc", "lpi"))
+    and ("_f32_" in path.name or "_f64_" in path.name)
+    and not any(word in path.name for word in ("_pwrel_", "-chunks", "-valid", "-series"))
+]
+
+
+def test_each_codec_has_golden_archives():
+    assert {path.name[:3] for path in GOLDEN} == {"cus", "lpc", "lpi"}
+
+
+@pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.name)
+def test_a_golden_archive(path):
+    values = from_the_pages.decode(path.read_bytes())
+    assert hashlib.sha256(values.tobytes()).hexdigest()[:16] == path.suffixes[-2][1:]
+
+
+@pytest.mark.parametrize(
+    ("codec", "shape", "settings"),
+    [
+        ("cuszp", (30, 50, 70), {"chunk_size": 100_000}),
+        ("cuszp", (40, 900, 3), {}),
+        ("cuszp:fold=yz", (20, 30, 3), {}),
+        ("lpc", (5, 13, 14, 33), {}),
+        ("lpc", (3000, 3), {}),
+        ("lpc", (3, 301, 299), {}),
+        ("lpi", (6, 7, 9, 33), {}),
+        ("lpi", (33, 64, 65), {}),
+    ],
+)
+def test_other_layouts(codec, shape, settings):
+    random = np.random.default_rng(1)
+    values = sum(np.sin(axis / 7) for axis in np.indices(shape)) + 0.01 * random.standard_normal(shape)
+    values = np.where(random.random(shape) < 0.01, -999, values).astype("f4")
+    stored = gosz.compress(values, codec, abs=0.003, **settings)
+    assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()
