@@ -21,9 +21,20 @@ GOSZ_DEVICE void narrow(u32& count, u32 step, const u64* list, u32 n, u64 x) {
   count += (count + step <= n) & (list[lesser(count + step, n) - 1] < x) ? step : 0;
 }
 
-// A bitonic sort in shared memory, whose every exchange puts the lesser first, so that n need be no power of two.
-// The whole thread block must call it, and the list is ready on return.
-GOSZ_DEVICE void sort(u64* list, u32 n) {
+// Sorts a list of distinct keys with two threads for each, which count the keys below it. That takes only two barriers.
+GOSZ_DEVICE void sort_by_rank(u64* list, u32 n) {
+  const u32 i = threadIdx.x / 2, half = threadIdx.x % 2;
+  const u64 key = list[lesser(i, n - 1)];
+  u32 below = 0;
+  for (u32 j = half; i < n && j < n; j += 2) below += list[j] < key;
+  below += from_partner(below, 1);
+  __syncthreads();
+  if (i < n && !half) list[below] = key;
+  __syncthreads();
+}
+
+// A bitonic sort, whose every exchange puts the lesser first, so that n need be no power of two.
+GOSZ_DEVICE void sort_by_exchange(u64* list, u32 n) {
   GOSZ_NO_UNROLL
   for (u32 half = 1; half < n; half *= 2) {
     GOSZ_NO_UNROLL
@@ -54,7 +65,7 @@ GOSZ_DEVICE u64 find_lengths(u8* lengths, const u32 (&counts)[2]) {
   }
   __syncthreads();
   const u32 n = used;
-  sort(list, n);
+  n <= kBookThreads / 2 ? sort_by_rank(list, n) : sort_by_exchange(list, n);
   u64 weights[2];
   u32 symbols[2], places[kMaxLength][2];
   GOSZ_EACH_OF_TWO(k, i) {

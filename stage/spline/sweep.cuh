@@ -6,6 +6,7 @@
 #pragma once
 
 #include "stage/spline/box.cuh"
+#include "stage/spline/members.cuh"
 
 namespace gosz {
 namespace spline {
@@ -139,21 +140,18 @@ struct March {
     return put_off;
   }
 
-  // The whole warp must call it. Where few columns have put off many points, as at a coast, the lanes share each in
-  // turn.
+  // The whole warp must call it. At a coast few columns put off many points, so these are dealt out to all the lanes.
   static GOSZ_DEVICE void redo(Box<T>& box, const Level<T>& level, const Column<T>& column, u32 put_off,
                                bool is_loaded) {
     if (!any_lane(put_off)) return;
     __syncwarp();
-    const bool together = __popc(ballot(put_off)) < warp_max(__popc(put_off));
+    const Members members(put_off);
     GOSZ_NO_UNROLL
-    for (u32 holders; (holders = ballot(put_off));) {
-      const u32 source = together ? lowest_bit(holders) : lane(), bits = from_lane(put_off, source);
-      const u32 bit = together ? lane() : lowest_bit(bits) % 32;
+    for (u32 number = lane(); number - lane() < members.count; number += 32) {
+      const auto [source, bit] = members.find(number);
       const u32 x = from_lane(column.x, source), y = from_lane(column.y, source);
       const u32 z = from_lane(column.z, source) + bit % most_cells(kAxes) * level.cells.lanes_z;
-      if (lane() == source) put_off &= together ? 0 : put_off - 1;
-      if (!(bits >> bit & 1)) continue;
+      if (number >= members.count) continue;
       u32 parity = 0;
       each(0, 8, [&](u32 i) { parity = bit >= slot(i) ? i : parity; });
       Step(box, level, is_loaded)
