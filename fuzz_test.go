@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,7 +27,13 @@ func resign(data []byte) []byte {
 	if len(data) < fixed {
 		return data
 	}
-	at := fixed + 8*(int(data[6])+int(data[7])) + int(le.Uint32(data[20:]))
+	if isShort := data[5] >= 128; isShort {
+		le.PutUint16(data[6:], uint16(len(data)))
+		sign(0, len(data)-4, 0)
+		return data
+	}
+	validRange := int(data[9] & 2)
+	at := fixed + 8*(int(data[6])+int(data[7])+validRange) + int(le.Uint32(data[20:]))
 	if at+4 > len(data) {
 		return data
 	}
@@ -62,6 +70,18 @@ func FuzzArchive(f *testing.F) {
 		require.Equal(f, data, resign(data))
 		f.Add(data)
 		f.Add(frame)
+	}
+	// Between them, these have every form of archive, type and kind of payload.
+	for _, pattern := range []string{"cuszp-*", "lp?_*", "*+ans_*", "causal*", "multilevel*"} {
+		paths, err := filepath.Glob(filepath.Join(goldenFolders[len(goldenFolders)-1], pattern))
+		require.NoError(f, err)
+		require.NotEmpty(f, paths, pattern)
+		for _, path := range paths {
+			data, err := os.ReadFile(path)
+			require.NoError(f, err)
+			require.Equal(f, data, resign(data), path)
+			f.Add(data)
+		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if !codec.IsFrame(data) {

@@ -13,7 +13,7 @@ import (
 )
 
 // Version is the version of the module, the command and the bindings.
-const Version = "1.0.0"
+const Version = "2.0.0"
 
 type (
 	// Element is the set of element types. [codec.F16] and [codec.BF16] hold floats of 16 bits.
