@@ -25,6 +25,14 @@ type Report struct {
 	Fills    []float64 // those declared, and then those detected, from the least
 }
 
+// spreader is 2⁶⁴ over the golden ratio. The top bits of its product with a number are a good hash.
+const spreader = 0x9e3779b97f4a7c15
+
+// isOrdinary goes by what the job declares, and not by what may yet be detected.
+func isOrdinary(x float64, job *codec.Job) bool {
+	return x-x == 0 && job.Valid.Contains(x) && !slices.Contains(job.Fills, x)
+}
+
 // Of analyses an array. Of the job, only the fill values, the valid range and Detect count.
 func Of(a codec.Array, job codec.Job) Report {
 	job.Type = a.Type

@@ -54,6 +54,9 @@ func standsApart(values []distinct, taken, c cut) bool {
 		return false
 	}
 	isGap := func(group []distinct, gap float64) bool {
+		if gap <= span {
+			return false
+		}
 		factor := float64(loneFactor)
 		for _, v := range group {
 			if v.repeats {

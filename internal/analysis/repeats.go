@@ -44,7 +44,7 @@ func (s Sample) Add(part []byte, offset int) {
 	}
 	for run := offset / size / s.stride; run < len(s.Data)/runSize; run++ {
 		// Each run has its own place in its stretch, so that no column of the array is missed.
-		shift, _ := bits.Mul64(uint64(run)*0x9e3779b97f4a7c15, uint64(s.stride-runLen+1))
+		shift, _ := bits.Mul64(uint64(run)*spreader, uint64(s.stride-runLen+1))
 		start := (run*s.stride+int(shift))*size - offset
 		if start >= len(part) {
 			return
@@ -80,6 +80,13 @@ func (s Sample) findRepeated(job codec.Job) (found []float64) {
 	s.Array = s.Widened()
 	n := s.Shape.Len()
 	enough := max(min(n/50, 16), n/1000, commonFactor)
+	check := mayRepeat[float64]
+	if s.Type == codec.Float32 {
+		check = mayRepeat[float32]
+	}
+	if !check(s.Data, enough, job) {
+		return nil
+	}
 	all := s.frequencies(job)
 	common := slices.DeleteFunc(slices.Clone(all), func(f frequency) bool { return f.count < enough || f.value == 0 })
 	// Among few distinct values, a common one is only the commonest class.
@@ -101,6 +108,20 @@ func (s Sample) findRepeated(job codec.Job) (found []float64) {
 		}
 	}
 	return found
+}
+
+// mayRepeat is false only if no ordinary value but zero occurs often enough. It counts hashes, which is far
+// quicker than counting values, and settles most samples.
+func mayRepeat[T codec.Float](sample []byte, enough int, job codec.Job) bool {
+	const hashBits = 13
+	var counts [1 << hashBits]uint16 // A sample is too small to overflow one.
+	for _, x := range raw.View[T](sample) {
+		count := &counts[raw.Bits(x)*spreader>>(64-hashBits)]
+		if *count++; int(*count) >= enough && x != 0 && isOrdinary(float64(x), &job) {
+			return true
+		}
+	}
+	return false
 }
 
 // runsUpTo reports whether the values on either side of a level's stretches often come close to it.
@@ -128,15 +149,15 @@ func isLimit(sorted []frequency, at int, closeness float64) bool {
 // frequencies counts the sample's ordinary values, in the order in which they first occur.
 func (s Sample) frequencies(job codec.Job) []frequency {
 	n := s.Shape.Len()
-	// This runs in every call, where a map would take as long as compressing a small array.
+	// A map would take as long as compressing a small array.
 	slotBits := bits.Len(uint(n)) + 1
 	slots, all := make([]uint32, 1<<slotBits), make([]frequency, 0, n)
 	for i := range n {
 		x := s.At(i) + 0
-		if x-x != 0 || !job.Valid.Contains(x) || slices.Contains(job.Fills, x) {
+		if !isOrdinary(x, &job) {
 			continue
 		}
-		slot := int(raw.Bits(x) * 0x9e3779b97f4a7c15 >> (64 - slotBits))
+		slot := int(raw.Bits(x) * spreader >> (64 - slotBits))
 		for slots[slot] != 0 && all[slots[slot]-1].value != x {
 			slot = (slot + 1) & (len(slots) - 1)
 		}

@@ -171,9 +171,7 @@ func (s *scan[T]) setFences() {
 
 func (s *scan[T]) isFenced(x float64) bool { return x >= s.lowFence && x <= s.highFence }
 
-func (s *scan[T]) counts(x float64) bool {
-	return x-x == 0 && s.job.Valid.Contains(x) && !slices.Contains(s.job.Fills, x)
-}
+func (s *scan[T]) counts(x float64) bool { return isOrdinary(x, &s.job) }
 
 func (s *scan[T]) add(values []T) {
 	least, greatest := missing.Extremes(values)
@@ -196,7 +194,7 @@ func (s *scan[T]) add(values []T) {
 }
 
 func (s *scan[T]) addOne(value T) {
-	slot := &s.settled[raw.Bits(value)*0x9e3779b97f4a7c15>>56]
+	slot := &s.settled[raw.Bits(value)*spreader>>56]
 	if *slot == value {
 		return
 	}
