@@ -1,4 +1,4 @@
-"""What release 1.0.0 wrote opens, and takes further writes. The files in release-1.0.0 are never changed."""
+"""What each release wrote opens, and takes further writes. The files in the folders release-* are never changed."""
 
 import shutil
 from pathlib import Path
@@ -6,13 +6,14 @@ from typing import Any
 
 import gosz
 import gosz.hdf5
+import gosz.numcodecs
 import gosz.zarr
 import h5py
 import numpy as np
 import pytest
 import zarr
 
-FOLDER = Path(__file__).parent / "release-1.0.0"
+HERE = Path(__file__).parent
 BOUND = 0.05
 FILL = np.float32(-7.77)
 
@@ -31,9 +32,9 @@ def read_and_append(array: Any, within: Any) -> None:
     array[5:] = original(8)[5:]
 
 
-@pytest.mark.parametrize("name", ["cuszp.zarr", "cuszi.zarr", "six-fills.zarr", "cuszplus.h5"])
-def test_reading_and_appending(name: str, within: Any, tmp_path: Path) -> None:
-    path = shutil.copytree(FOLDER, tmp_path / "copy") / name
+@pytest.mark.parametrize("store", sorted(HERE.glob("release-*/*")), ids=lambda store: str(store.relative_to(HERE)))
+def test_reading_and_appending(store: Path, within: Any, tmp_path: Path) -> None:
+    path = shutil.copytree(store.parent, tmp_path / "copy") / store.name
     if path.suffix == ".zarr":
         read_and_append(zarr.open_array(path / "t"), within)
         restored = zarr.open_array(path / "t")[:]
@@ -51,7 +52,7 @@ def test_old_stores_keep_their_codec_and_new_ones_get_lpc(within: Any, tmp_path:
     def codec_of(chunk: Any) -> str:
         return gosz.inspect(chunk).codecs[0].partition(":")[0]
 
-    folder = shutil.copytree(FOLDER, tmp_path / "copy")
+    folder = shutil.copytree(HERE / "release-1.0.0", tmp_path / "copy")
     read_and_append(zarr.open_array(folder / "cuszp.zarr/t"), within)
     zarr.create_array(
         folder / "new.zarr", data=original(8), chunks=(8, 40), serializer=gosz.zarr.Codec(abs=BOUND), compressors=None

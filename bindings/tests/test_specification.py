@@ -12,8 +12,8 @@ GOLDEN = [
     path
     for path in sorted((Path(__file__).parents[2] / "testdata/format2").glob("*.gosz"))
     if path.name.startswith(("cuszp_", "cuszp-", "lpc", "lpi"))
-    and ("_f32_" in path.name or "_f64_" in path.name)
-    and not any(word in path.name for word in ("_pwrel_", "-chunks", "-valid", "-series"))
+    and not any(word in path.name for word in ("_pwrel_", "_bf16_", "-type1_f", "-type1_c"))
+    and not any(word in path.name for word in ("-chunks", "-valid", "-series"))
 ]
 
 
@@ -45,4 +45,12 @@ def test_other_layouts(codec, shape, settings):
     values = sum(np.sin(axis / 7) for axis in np.indices(shape)) + 0.01 * random.standard_normal(shape)
     values = np.where(random.random(shape) < 0.01, -999, values).astype("f4")
     stored = gosz.compress(values, codec, abs=0.003, **settings)
+    assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()
+
+
+@pytest.mark.parametrize("bound", [1e-7, 1e-3, 0.07, 3.0, 900.0])
+@pytest.mark.parametrize("codec", ["cuszp", "lpi:coder=ans"])
+def test_float16_of_every_size(codec, bound):
+    values = np.arange(1 << 16, dtype=np.uint16)[::3].copy().view(np.float16)
+    stored = gosz.compress(values, codec, abs=bound, fills=[1.5])
     assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()

@@ -1,6 +1,6 @@
 """A decoder that knows only docs/format.md, docs/payloads.md and docs/interleaved.md, and shares no code with gosz.
 
-It reads archives of floats from cuszp, lpc and lpi, whose bound is not point-wise.
+It reads archives from cuszp, lpc and lpi, of any type but bfloat16, whose bound is not point-wise.
 """
 
 from .archive import decode

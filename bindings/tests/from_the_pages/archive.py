@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from . import causal, multilevel, tiled
+from . import causal, multilevel, narrow, tiled
 from .basics import Fields, words_of
 
-TYPES = {4: np.float32, 8: np.float64}
+TYPES = {4: np.float32, 8: np.float64, 16: np.float16}
+TYPES |= enumerate([np.complex64, np.complex128, np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32], 18)
 
 CODES = """
     -9.99 -9.999 -99 -99.9 -99.99 -99.999 -999 -999.9 -999.99 -999.999 -9999 -9999.9 -9999.99 -99999 -99999.9 -999999
@@ -79,7 +80,16 @@ def decode_frame(frame):
     assert checksum == (sum(map(hash_word, words_of(frame[:-4]), range(size))) % 2**32 if flags >> 8 & 1 else 0)
     fills_at = size - 24 - 8 * (flags & 255)
     fills = Fields(frame, fills_at).take(f"{flags & 255}d")
-    return decode_payload(frame[f.at : fills_at - (flags >> 10)], spec, shape, TYPES[kind], bound, fills, (low, high))
+    payload, dtype = frame[f.at : fills_at - (flags >> 10)], TYPES[kind]
+    if kind < 16:
+        return decode_payload(payload, spec, shape, dtype, bound, fills, (low, high))
+    if payload[:4] == bytes(4):
+        return np.frombuffer(payload, dtype, math.prod(shape), 4)
+    inner = decode_frame(payload).ravel()
+    if np.issubdtype(dtype, np.complexfloating):
+        return inner.reshape(2, -1).T.copy().view(dtype)
+    codes = {float(code) for code in CODES.split()} - {-99, 999}
+    return narrow.decode(inner, dtype, bound, {*fills, *codes}, (low, high))
 
 
 def hash_word(word, place):
