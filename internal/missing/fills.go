@@ -114,18 +114,22 @@ func Within[T Float](values *[32][32]T, low, high T) (marks [32]uint32) {
 	return marks
 }
 
-// AllOrdinary reports whether no value is NaN, an infinity or a fill value. It uses all cores.
-func (f Fills[T]) AllOrdinary(values []T) bool {
-	var found atomic.Bool
+// Survey reports whether no value is NaN, an infinity or a fill value, and whether none is even within a distance of a
+// fill value. It uses all cores.
+func (f Fills[T]) Survey(values []T, distance T) (allOrdinary, allClear bool) {
+	var found, comesNear atomic.Bool
 	parallel.Each(len(values), 1<<12, func(first, end int) {
 		run := values[first:end]
 		var sum T
 		for _, x := range run {
 			sum += x - x
 		}
-		if sum != 0 || slices.ContainsFunc(f.Near(run, 0), func(fill T) bool { return Contains(run, fill) }) {
+		near := f.Near(run, distance)
+		if sum != 0 || slices.ContainsFunc(near, func(fill T) bool { return Contains(run, fill) }) {
 			found.Store(true)
+		} else if len(near) > 0 {
+			comesNear.Store(true)
 		}
 	})
-	return !found.Load()
+	return !found.Load(), !found.Load() && !comesNear.Load()
 }

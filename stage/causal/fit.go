@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
+	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/records"
 	"github.com/gosz/gosz/stage/ans"
 )
@@ -46,11 +47,19 @@ func (f *fitter[T]) gather(row *fit.Row, index int, columns uint32) bool {
 	return sum == sum
 }
 
+// eachSample uses all cores, since a sample's neighbours are seldom in a cache.
+func (f *fitter[T]) eachSample(do func(s int)) {
+	parallel.Each(len(f.rows), 512, func(first, end int) {
+		for s := first; s < end; s++ {
+			do(s)
+		}
+	})
+}
+
 // sample sets the rows, and the shift that keeps the lanes' sums within 32 bits.
 func (f *fitter[T]) sample() {
 	f.places, f.rows = make([]int, f.samples()), make([]fit.Row, f.samples())
-	valid, lengths := 0, 0
-	for s := range f.rows {
+	f.eachSample(func(s int) {
 		place, index := fit.Scatter(s), 0
 		for axis, extent := range f.Extents {
 			var at int
@@ -60,10 +69,14 @@ func (f *fitter[T]) sample() {
 		f.places[s] = index
 		if !f.gather(&f.rows[s], index, math.MaxUint32) {
 			f.places[s], f.rows[s] = -1, fit.Row{}
-			continue
 		}
-		valid++
-		lengths += bits.Len64(uint64(math.Abs(float64(f.rows[s][0]))))
+	})
+	valid, lengths := 0, 0
+	for s, index := range f.places {
+		if index >= 0 {
+			valid++
+			lengths += bits.Len64(uint64(math.Abs(float64(f.rows[s][0]))))
+		}
 	}
 	f.shift = uint32(min(max(lengths/max(valid, 1)-13, 0), maxShift))
 }
@@ -90,8 +103,8 @@ func (f *fitter[T]) fitPilot() fit.Filter {
 func (f *fitter[T]) fitSizeWeights(pilot *fit.Filter) {
 	f.sizes = make([]fit.Row, len(f.rows))
 	columns := pilot.Columns() | 1
-	for s, index := range f.places {
-		own := pilot.Miss(&f.rows[s], 0)
+	f.eachSample(func(s int) {
+		index, own := f.places[s], pilot.Miss(&f.rows[s], 0)
 		f.sizes[s][zeroColumn] = float32(-own)
 		for k := 0; k < min(sizeTaps, len(f.offsets)) && index >= 0; k++ {
 			var row fit.Row
@@ -99,7 +112,7 @@ func (f *fitter[T]) fitSizeWeights(pilot *fit.Filter) {
 				f.sizes[s][k] = float32(pilot.Miss(&row, 0) - own)
 			}
 		}
-	}
+	})
 	var gram fit.Gram
 	gram.Add(f.sizes, func(s int) float32 {
 		return float32(1 / (f.meanSize(s, &[sizeTaps]uint32{1, 1, 1, 1, 1, 1, 1, 1}) + f.ownSize(s)/8 + 0.2))

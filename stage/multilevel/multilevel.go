@@ -57,9 +57,7 @@ func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, 
 func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
 	start := p.Clock.Start()
 	c := &coding[T]{Grid: g, array: array, bound: p.Bound, fills: missing.NewSet[T](p.Fills)}
-	fills := missing.NewFills[T](p.Fills)
-	c.isPlain = fills.AllOrdinary(array)
-	c.isClear = c.isPlain && len(fills.Near(array, T(2*p.Bound))) == 0
+	c.isPlain, c.isClear = missing.NewFills[T](p.Fills).Survey(array, T(2*p.Bound))
 	stored := fitModel(c)
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
 	c.sweep(stored, func(b *batch[T], stream int) { b.encode(&streams[stream]) })
