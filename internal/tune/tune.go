@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/folding"
 	"github.com/gosz/gosz/internal/payload/interleaved"
 	"github.com/gosz/gosz/internal/sample"
+	"github.com/gosz/gosz/internal/space"
 	"github.com/gosz/gosz/stage/lorenzo"
 )
 
@@ -127,8 +127,8 @@ const leastGain = 1.08
 func (t tuner) folded(options codec.Options, interpolates bool) (codec.Job, float64) {
 	var estimate func(folding.Set) float64
 	switch {
-	case interpolates && len(t.fold.Frozen) == fold.Rank:
-		estimate = t.survey.interpolation(fold.ShortAxis).bits
+	case interpolates && len(t.fold.Frozen) == space.Rank:
+		estimate = t.survey.interpolation(space.ShortAxis).bits
 	case interpolates:
 		estimate = t.survey.interpolation(0).bits
 	default:

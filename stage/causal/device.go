@@ -6,10 +6,10 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/payload/interleaved"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/space"
 	"github.com/gosz/gosz/stage/ans"
 
 	_ "embed"
@@ -22,8 +22,8 @@ var module = gpu.NewModule(image, "causal.cu")
 
 // deviceGrid is Grid in grid.cuh.
 type deviceGrid struct {
-	extents, strides                  [fold.Rank]uint32
-	box, boxCounts, back, forward     [fold.Rank]uint32
+	extents, strides                  [space.Rank]uint32
+	box, boxCounts, back, forward     [space.Rank]uint32
 	boxRows, boxes, streamBoxes, skew uint32
 	period, steps, inner, margin      uint32
 	candidates, samples, len, _       uint32
@@ -41,8 +41,8 @@ const blockStreams, sampleSize = 4, 512
 func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 	sizes := g.Sizes()
 	d := deviceGrid{
-		extents: fold.Words(g.Extents), strides: fold.Words(g.Strides), box: fold.Words(g.box),
-		boxCounts: fold.Words(g.boxCounts), back: fold.Words(g.back), forward: fold.Words(g.forward),
+		extents: space.Words(g.Extents), strides: space.Words(g.Strides), box: space.Words(g.box),
+		boxCounts: space.Words(g.boxCounts), back: space.Words(g.back), forward: space.Words(g.forward),
 		boxRows: uint32(g.boxRows), boxes: uint32(g.boxes), streamBoxes: uint32(g.streamBoxes), skew: uint32(g.skew),
 		period: uint32(g.period), steps: uint32(g.steps), inner: uint32(g.inner), margin: uint32(g.margin() + 1),
 		candidates: uint32(len(g.candidates)), samples: uint32(g.samples()),

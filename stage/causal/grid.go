@@ -12,9 +12,9 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/internal/space"
 	"github.com/gosz/gosz/stage/ans"
 )
 
@@ -37,10 +37,10 @@ const (
 
 // A Grid is the predictor for one shape.
 type Grid struct {
-	fold.Axes
-	box, boxCounts [fold.Rank]int
-	back, forward  [fold.Rank]int // how far the candidates reach
-	candidates     []fold.Offset
+	space.Axes
+	box, boxCounts [space.Rank]int
+	back, forward  [space.Rank]int // how far the candidates reach
+	candidates     []space.Offset
 
 	boxRows, boxes int
 	streamBoxes    int // how many a stream takes
@@ -52,7 +52,7 @@ type Grid struct {
 
 // New returns the predictor for a shape that is not empty.
 func New(shape codec.Shape) *Grid {
-	g := &Grid{Axes: fold.Of(shape)}
+	g := &Grid{Axes: space.Of(shape)}
 	// A stream's borders and states cost about 2% at the smallest size, but a GPU needs thousands of streams.
 	streamLen, isLarge := 1<<18, shape.Len() > 1<<22
 	if isLarge {
@@ -69,7 +69,7 @@ func New(shape codec.Shape) *Grid {
 	rounds := parallel.Count(rows, ans.Lanes)
 	// Whole windows of 32 steps, in which a GPU moves values between the array and the lanes.
 	g.steps = parallel.Count((rounds-1)*g.period+g.box[0]+g.skew*(min(rows, ans.Lanes)-1), ans.Lanes) * ans.Lanes
-	for axis := fold.Rank - 1; axis >= 0; axis-- {
+	for axis := space.Rank - 1; axis >= 0; axis-- {
 		g.inner = 3*g.inner + g.digit(axis, g.back[axis])
 	}
 	return g
@@ -77,8 +77,8 @@ func New(shape codec.Shape) *Grid {
 
 // cut divides whichever axis has least to lose by another border, until a box fits a stream and fills its lanes.
 func (g *Grid) cut(streamLen int, isLarge bool) {
-	borderCosts := [fold.Rank]int{6, 3, 2, 2}
-	g.box, g.boxCounts = g.Extents, [fold.Rank]int{1, 1, 1, 1}
+	borderCosts := [space.Rank]int{6, 3, 2, 2}
+	g.box, g.boxCounts = g.Extents, [space.Rank]int{1, 1, 1, 1}
 	longestRow := min(streamLen, max(codec.Shape(g.Extents[:]).Len(), 1<<13)) / ans.Lanes
 	for g.box[0] > longestRow || codec.Shape(g.box[:]).Len() > streamLen {
 		axis := 0
@@ -100,10 +100,10 @@ func (g *Grid) cut(streamLen int, isLarge bool) {
 
 func (g *Grid) chooseCandidates() {
 	rank := 0
-	for rank < fold.Rank && g.box[rank] > 1 {
+	for rank < space.Rank && g.box[rank] > 1 {
 		rank++
 	}
-	var low, high fold.Offset
+	var low, high space.Offset
 	for axis := range rank {
 		high[axis] = min([...]int{1: 24, 2: 4, 3: 2, 4: 2}[rank], g.box[axis]/2)
 		if axis < rank-1 && g.box[axis] >= 12 {
@@ -115,12 +115,12 @@ func (g *Grid) chooseCandidates() {
 		g.skew = 2 + min(g.box[0]/80, 1)
 		low[0] = max(low[0], 1-g.skew)
 	}
-	g.candidates = fold.Backward(low, high)
-	if rank == fold.Rank {
+	g.candidates = space.Backward(low, high)
+	if rank == space.Rank {
 		// The corners of four axes would crowd out the second step along each, which follows a trend.
-		isCorner := func(o fold.Offset) bool { return o.Distance() == 3 }
-		corners := slices.DeleteFunc(slices.Clone(g.candidates), func(o fold.Offset) bool { return !isCorner(o) })
-		others := slices.DeleteFunc(g.candidates, func(o fold.Offset) bool {
+		isCorner := func(o space.Offset) bool { return o.Distance() == 3 }
+		corners := slices.DeleteFunc(slices.Clone(g.candidates), func(o space.Offset) bool { return !isCorner(o) })
+		others := slices.DeleteFunc(g.candidates, func(o space.Offset) bool {
 			return isCorner(o) || o.Distance() > 4 || o.Distance() == 4 && !slices.Contains(o[:], 2)
 		})
 		g.candidates = append(others, corners...)
@@ -159,7 +159,7 @@ type class struct {
 }
 
 func (g *Grid) classes() (all [classes]class) {
-	var places [fold.Rank][3]int
+	var places [space.Rank][3]int
 	for axis, extent := range g.box {
 		for place := range extent {
 			places[axis][g.digit(axis, place)]++
@@ -167,7 +167,7 @@ func (g *Grid) classes() (all [classes]class) {
 	}
 	for number := range all {
 		c := class{available: 1<<len(g.candidates) - 1, population: float64(g.boxes)}
-		for axis, digits := 0, number; axis < fold.Rank; axis, digits = axis+1, digits/3 {
+		for axis, digits := 0, number; axis < space.Rank; axis, digits = axis+1, digits/3 {
 			c.population *= float64(places[axis][digits%3])
 			for k, o := range g.candidates {
 				if digits%3 < 2 && (o[axis] < 0 || o[axis] > digits%3) {
@@ -197,7 +197,7 @@ func (g *Grid) row(stream, number int) (r row) {
 	r.start = box % g.boxCounts[0] * g.box[0]
 	r.length = min(g.box[0], g.Extents[0]-r.start)
 	r.start *= g.Strides[0]
-	for axis, weight := 1, 3; axis < fold.Rank; axis, weight = axis+1, 3*weight {
+	for axis, weight := 1, 3; axis < space.Rank; axis, weight = axis+1, 3*weight {
 		box /= g.boxCounts[axis-1]
 		place := inBox % g.box[axis]
 		inBox /= g.box[axis]
@@ -213,10 +213,10 @@ func (g *Grid) row(stream, number int) (r row) {
 }
 
 // rowsBack returns how many rows of its box a candidate lies behind a value.
-func (g *Grid) rowsBack(o fold.Offset) int { return o[1] + g.box[1]*(o[2]+g.box[2]*o[3]) }
+func (g *Grid) rowsBack(o space.Offset) int { return o[1] + g.box[1]*(o[2]+g.box[2]*o[3]) }
 
 // stepsBack returns how many steps a candidate lies behind a value, unless the way there passes the first lane.
-func (g *Grid) stepsBack(o fold.Offset) int {
+func (g *Grid) stepsBack(o space.Offset) int {
 	return o[0] + g.rowsBack(o)%ans.Lanes*g.skew + g.rowsBack(o)/ans.Lanes*g.period
 }
 
@@ -229,7 +229,7 @@ func (g *Grid) margin() (steps int) {
 }
 
 // indexBack returns how far a candidate lies behind a value in the array.
-func (g *Grid) indexBack(o fold.Offset) (index int) {
+func (g *Grid) indexBack(o space.Offset) (index int) {
 	for axis, step := range o {
 		index += step * g.Strides[axis]
 	}

@@ -7,10 +7,10 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/payload/interleaved"
 	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/space"
 
 	_ "embed"
 )
@@ -25,21 +25,21 @@ const maxLevels = 32
 // These are Level, Pass and Grid in grid.cuh. The passes follow the grid.
 type (
 	deviceLevel struct {
-		extents, strides, margins, padded, pitches [fold.Rank]uint32
+		extents, strides, margins, padded, pitches [space.Rank]uint32
 		cells, start, odd, _                       uint32
 		divisor                                    float64
 	}
 	devicePass struct {
 		level, parity, points, candidates, group, share, at uint32
 		samples, firstGroup, firstCell                      uint32
-		counts                                              [fold.Rank]uint32
+		counts                                              [space.Rank]uint32
 		sizeWeights                                         [sizeTaps]uint32
 		distances                                           [maxCandidates][2]int32
-		offsets                                             [maxCandidates][fold.Rank]int8
+		offsets                                             [maxCandidates][space.Rank]int8
 		filter                                              [1 + fit.Width]int32
 	}
 	deviceGrid struct {
-		halves                  [fold.Rank]uint32
+		halves                  [space.Rank]uint32
 		passCount, coarsePasses uint32
 		groups, cells           uint32
 		levels                  [maxLevels]deviceLevel
@@ -53,7 +53,7 @@ func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
 	d := devicePass{
 		level: uint32(p.level), parity: uint32(p.parity), points: uint32(p.points),
 		candidates: uint32(len(p.candidates)),
-		group:      uint32(p.group), share: uint32(p.share), at: uint32(p.at), counts: fold.Words(p.counts),
+		group:      uint32(p.group), share: uint32(p.share), at: uint32(p.at), counts: space.Words(p.counts),
 		samples: uint32(p.samples()), firstGroup: uint32(firstGroup),
 		firstCell: uint32(g.cell(&g.levels[p.level], g.places(p, 0))),
 	}
@@ -63,7 +63,7 @@ func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
 	for k, o := range p.candidates {
 		distances := g.distances(p, o)
 		d.distances[k] = [2]int32{int32(distances[0]), int32(distances[1])}
-		d.offsets[k] = [fold.Rank]int8{int8(o[0]), int8(o[1]), int8(o[2]), int8(o[3])}
+		d.offsets[k] = [space.Rank]int8{int8(o[0]), int8(o[1]), int8(o[2]), int8(o[3])}
 	}
 	return d
 }
@@ -73,11 +73,11 @@ func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 	if g.cells > math.MaxInt32 {
 		return interleaved.Launches{}, false
 	}
-	d := deviceGrid{halves: fold.Words(g.halves), passCount: uint32(len(g.passes)), cells: uint32(g.cells)}
+	d := deviceGrid{halves: space.Words(g.halves), passCount: uint32(len(g.passes)), cells: uint32(g.cells)}
 	for i, l := range g.levels {
 		d.levels[i] = deviceLevel{
-			extents: fold.Words(l.extents), strides: fold.Words(l.strides), margins: fold.Words(l.margins),
-			padded: fold.Words(l.padded), pitches: fold.Words(l.pitches),
+			extents: space.Words(l.extents), strides: space.Words(l.strides), margins: space.Words(l.margins),
+			padded: space.Words(l.padded), pitches: space.Words(l.pitches),
 			cells: uint32(l.cells), start: uint32(l.start), odd: uint32(l.odd), divisor: g.divisor(l.number),
 		}
 	}
@@ -118,7 +118,7 @@ func (g *Grid) sweeps(direction string, t codec.Type, coarsePasses int) (launche
 	fill := func(number, parity int) {
 		l := &g.levels[number]
 		warps := l.cells / l.padded[0] * parallel.Count(l.padded[0], fillLen)
-		add("fill", min(parallel.Count(warps, threads/32), 1024), number<<fold.Rank|parity)
+		add("fill", min(parallel.Count(warps, threads/32), 1024), number<<space.Rank|parity)
 	}
 	add(direction+"_coarse", g.sizes.Streams, 0)
 	for i := coarsePasses; i < len(g.passes); i++ {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/internal/space"
 	"github.com/gosz/gosz/stage/ans"
 )
 
@@ -37,11 +37,11 @@ const (
 type level struct {
 	number   int
 	odd      int // a bit for each axis along which it has odd places
-	extents  [fold.Rank]int
-	strides  [fold.Rank]int // in the array
-	margins  [fold.Rank]int
-	padded   [fold.Rank]int // a lattice's extents with its margins
-	pitches  [fold.Rank]int
+	extents  [space.Rank]int
+	strides  [space.Rank]int // in the array
+	margins  [space.Rank]int
+	padded   [space.Rank]int // a lattice's extents with its margins
+	pitches  [space.Rank]int
 	cells    int // of a padded lattice
 	start    int // of the first lattice
 	isCoarse bool
@@ -50,9 +50,9 @@ type level struct {
 // A pass is one lattice of a level.
 type pass struct {
 	level, parity int // a bit of the parity for each axis along which its places are odd
-	counts        [fold.Rank]int
+	counts        [space.Rank]int
 	points        int
-	candidates    []fold.Offset
+	candidates    []space.Offset
 	indexSteps    [maxCandidates]int // how far each candidate lies in the array
 	sizeWeights   [sizeTaps]int      // which add up to 32
 	group         int
@@ -61,8 +61,8 @@ type pass struct {
 
 // A Grid is the predictor for one shape.
 type Grid struct {
-	halves [fold.Rank]int // 1 for an axis that each level halves
-	levels []level        // from the coarsest
+	halves [space.Rank]int // 1 for an axis that each level halves
+	levels []level         // from the coarsest
 	passes []pass
 	cells  int
 	sizes  interleaved.Sizes
@@ -70,9 +70,9 @@ type Grid struct {
 
 // New returns the predictor for a shape that is not empty. With `planes`, it leaves out all but the two fastest axes.
 func New(shape codec.Shape, planes bool) *Grid {
-	g, axes, top := new(Grid), fold.Of(shape), 0
+	g, axes, top := new(Grid), space.Of(shape), 0
 	for axis, extent := range axes.Extents {
-		if extent > fold.ShortAxis && (axis < 2 || !planes) {
+		if extent > space.ShortAxis && (axis < 2 || !planes) {
 			g.halves[axis], top = 1, max(top, bits.Len(uint(extent-1)))
 		}
 	}
@@ -88,7 +88,7 @@ func New(shape codec.Shape, planes bool) *Grid {
 // parities has those with fewer odd places first, so that each pass finds the most neighbours.
 var parities = [...]int{0, 1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15}
 
-func (g *Grid) addLevel(axes fold.Axes, number int) {
+func (g *Grid) addLevel(axes space.Axes, number int) {
 	l, odd := level{number: number, start: g.cells, cells: 1}, 0
 	for axis, extent := range axes.Extents {
 		l.extents[axis] = (extent-1)>>(number*g.halves[axis]) + 1
@@ -117,20 +117,20 @@ func (g *Grid) addLevel(axes fold.Axes, number int) {
 }
 
 // nearest lists the offsets along each set of axes.
-var nearest = sync.OnceValue(func() (all [1 << fold.Rank][]fold.Offset) {
+var nearest = sync.OnceValue(func() (all [1 << space.Rank][]space.Offset) {
 	for axes := range all {
-		var low, high fold.Offset
+		var low, high space.Offset
 		for axis := range high {
 			high[axis] = [...]int{0, 15, 5, 5, 3}[bits.OnesCount(uint(axes))] * (axes >> axis & 1)
 			low[axis] = -high[axis]
 		}
-		all[axes] = fold.Backward(low, high)
+		all[axes] = space.Backward(low, high)
 	}
 	return all
 })
 
 // candidatesFor returns one of each of the nearest pairs that lie in the known lattices.
-func candidatesFor(l *level, odd, parity, known int) (found []fold.Offset) {
+func candidatesFor(l *level, odd, parity, known int) (found []space.Offset) {
 	for _, o := range nearest()[odd] {
 		other, fits := parity, true
 		for axis, step := range o {
@@ -148,7 +148,7 @@ func candidatesFor(l *level, odd, parity, known int) (found []fold.Offset) {
 	return found
 }
 
-func (g *Grid) addPass(l *level, parity int, candidates []fold.Offset) {
+func (g *Grid) addPass(l *level, parity int, candidates []space.Offset) {
 	p := pass{level: len(g.levels), parity: parity, points: 1, candidates: candidates, at: g.sizes.StreamLen}
 	for axis, extent := range l.extents {
 		p.counts[axis] = (extent-1-parity>>axis&1)>>g.halves[axis] + 1
@@ -201,7 +201,7 @@ func (g *Grid) Sizes() interleaved.Sizes { return g.sizes }
 // lattice returns where the lattice of a parity starts. Only the parities that the level has take room.
 func (l *level) lattice(parity int) int {
 	number := 0
-	for axis := fold.Rank - 1; axis >= 0; axis-- {
+	for axis := space.Rank - 1; axis >= 0; axis-- {
 		if l.odd>>axis&1 != 0 {
 			number = 2*number + parity>>axis&1
 		}
@@ -210,7 +210,7 @@ func (l *level) lattice(parity int) int {
 }
 
 // cell returns where a point of a level is kept. Its places may lie in the margins.
-func (g *Grid) cell(l *level, places fold.Offset) int {
+func (g *Grid) cell(l *level, places space.Offset) int {
 	parity, cell := 0, 0
 	for axis, place := range places {
 		parity |= place & g.halves[axis] << axis
@@ -220,7 +220,7 @@ func (g *Grid) cell(l *level, places fold.Offset) int {
 }
 
 // places returns where in its level a pass's point lies.
-func (g *Grid) places(p *pass, point int) (places fold.Offset) {
+func (g *Grid) places(p *pass, point int) (places space.Offset) {
 	for axis, count := range p.counts {
 		places[axis] = point%count<<g.halves[axis] + p.parity>>axis&1
 		point /= count
@@ -229,9 +229,9 @@ func (g *Grid) places(p *pass, point int) (places fold.Offset) {
 }
 
 // distances returns how far from a pass's point the two points of a pair are kept.
-func (g *Grid) distances(p *pass, o fold.Offset) [2]int {
+func (g *Grid) distances(p *pass, o space.Offset) [2]int {
 	l, own := &g.levels[p.level], g.places(p, 0)
-	var before, after fold.Offset
+	var before, after space.Offset
 	for axis, step := range o {
 		before[axis], after[axis] = own[axis]-step, own[axis]+step
 	}

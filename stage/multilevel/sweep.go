@@ -3,12 +3,12 @@ package multilevel
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/fold"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/internal/records"
 	"github.com/gosz/gosz/internal/reuse"
 	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/space"
 	"github.com/gosz/gosz/stage/ans"
 	"github.com/gosz/gosz/stage/quantize"
 )
@@ -55,7 +55,7 @@ func (c *coding[T]) sweep(stored [][]uint32, f func(b *batch[T], stream int)) {
 func (c *coding[T]) fill(number, parity int) {
 	l := &c.levels[number]
 	isSeeded := parity == 0 && number > 0
-	source := func(places fold.Offset) int {
+	source := func(places space.Offset) int {
 		if !isSeeded {
 			return c.cell(l, places)
 		}
@@ -68,8 +68,8 @@ func (c *coding[T]) fill(number, parity int) {
 	margin, inside := l.margins[0], (l.extents[0]-1-parity&1)>>c.halves[0]+1
 	parallel.Each(l.cells/l.padded[0], max(1<<16/l.padded[0], 1), func(first, end int) {
 		for row := first; row < end; row++ {
-			places := fold.Offset{parity & 1}
-			for axis, left := 1, row; axis < fold.Rank; axis, left = axis+1, left/l.padded[axis] {
+			places := space.Offset{parity & 1}
+			for axis, left := 1, row; axis < space.Rank; axis, left = axis+1, left/l.padded[axis] {
 				places[axis] = mirror(placeOf(axis, left%l.padded[axis]), l.extents[axis])
 			}
 			start := l.lattice(parity) + row*l.padded[0] + margin
@@ -104,9 +104,9 @@ type batch[T codec.Float] struct {
 	loop      *quantize.Loop[T]
 	valueTaps *simd.Pairs[T]
 	sizeTaps  *simd.Pairs[float32]
-	places    fold.Offset // of the next point
-	at        int         // in the stream
-	meetsMask bool        // whether a neighbour may be a special value
+	places    space.Offset // of the next point
+	at        int          // in the stream
+	meetsMask bool         // whether a neighbour may be a special value
 
 	ans.Step
 	cells, indices [ans.Lanes]int
@@ -147,7 +147,7 @@ func (b *batch[T]) predict(count int) {
 		}
 		done += run
 		b.places[0] += run << b.halves[0]
-		for axis := 0; axis < fold.Rank-1 && b.places[axis] >= l.extents[axis]; axis++ {
+		for axis := 0; axis < space.Rank-1 && b.places[axis] >= l.extents[axis]; axis++ {
 			b.places[axis] = p.parity >> axis & 1
 			b.places[axis+1] += 1 << b.halves[axis+1]
 		}

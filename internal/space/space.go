@@ -1,5 +1,5 @@
-// Package fold arranges a shape's axes for a predictor that works along up to four of them.
-package fold
+// Package space arranges a shape's axes for a predictor that works along up to four of them.
+package space
 
 import (
 	"cmp"
