@@ -45,7 +45,8 @@ func (w *fileWriter) writeMapped(data []byte) error {
 		return err
 	}
 	skipped := int(w.size) % os.Getpagesize()
-	pages, err := unix.Mmap(int(w.file.Fd()), w.size-int64(skipped), skipped+len(data), unix.PROT_WRITE, unix.MAP_SHARED)
+	pageStart := w.size - int64(skipped)
+	pages, err := unix.Mmap(int(w.file.Fd()), pageStart, skipped+len(data), unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ func FuzzDecode(f *testing.F) {
 	var suites []codectest.Suite
 	for _, name := range []string{
 		"lorenzo+rle", "lorenzo+radius", "lorenzo+bitshuffle", "lorenzo+zeros", "quantize+bitpack+s2",
-		"lorenzo+ans", "multilevel+huffman", "causal+bitpack", "spline+ans", "lorenzo+rle+bitpack", "regression+huffman",
+		"lorenzo+ans", "multilevel+huffman", "causal+bitpack", "spline+ans",
+		"lorenzo+rle+bitpack", "regression+huffman",
 	} {
 		chain, err := pipeline.Parse(name)
 		require.NoError(f, err)

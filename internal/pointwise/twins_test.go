@@ -32,7 +32,8 @@ func checkShortcut[T missing.Float](t *testing.T) {
 			if m == nil {
 				continue
 			}
-			odd := []T{0, T(math.Copysign(0, -1)), T(math.NaN()), -999, 1e-3, raw.FromBits[T](5), raw.FromBits[T](m.unit)}
+			subnormal, leastNormal := raw.FromBits[T](5), raw.FromBits[T](m.unit)
+			odd := []T{0, T(math.Copysign(0, -1)), T(math.NaN()), -999, 1e-3, subnormal, leastNormal}
 			values := make([]T, 1<<16+5)
 			for i := range values {
 				// Each run has a scale of its own, so that most lie far from every code.
@@ -46,8 +47,9 @@ func checkShortcut[T missing.Float](t *testing.T) {
 			decoded := slices.Clone(numbers)
 			m.Inverse(raw.View[byte](decoded))
 			for i, x := range values {
-				if raw.Bits(numbers[i]) != m.forward(raw.Bits(x)) || raw.Bits(decoded[i]) != m.inverse(raw.Bits(numbers[i])) {
-					require.Failf(t, "they differ", "%v at a bound of %v gives %v, and then %v", x, bound, numbers[i], decoded[i])
+				number := raw.Bits(numbers[i])
+				if number != m.forward(raw.Bits(x)) || raw.Bits(decoded[i]) != m.inverse(number) {
+					require.Failf(t, "they differ", "%v within %v gives %v, then %v", x, bound, numbers[i], decoded[i])
 				}
 			}
 		}

@@ -9,12 +9,12 @@ type Pool[T any] struct{ pool sync.Pool }
 
 // A sync.Pool keeps the first thing that it gets for that core alone, and a call that waits for helpers seldom goes on
 // on the same core. So a filler takes that place, or else each core would come to hold a buffer of its own.
-type filler struct{}
+var filler = new(byte)
 
 // Get returns n elements whose values are undefined.
 func (p *Pool[T]) Get(n int) []T {
 	found := p.pool.Get()
-	for found == (filler{}) {
+	for found == filler {
 		found = p.pool.Get()
 	}
 	if s, ok := found.(*[]T); ok && cap(*s) >= n {
@@ -26,7 +26,7 @@ func (p *Pool[T]) Get(n int) []T {
 // Put takes a slice that the caller no longer uses.
 func (p *Pool[T]) Put(s []T) {
 	if cap(s) > 0 {
-		p.pool.Put(filler{})
+		p.pool.Put(filler)
 		p.pool.Put(&s)
 	}
 }
