@@ -92,9 +92,7 @@ func sumLine(blocks *byte, count, stride int) { panic("no assembly") }
 
 func addToAll(blocks *byte, count int, x *byte) { panic("no assembly") }
 
-func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) {
-	panic("no assembly")
-}
+func priceBricks(tally, valid, row, above, behind, aboveBehind *byte, count int) { panic("no assembly") }
 
 func priceLine(tally, valid, blocks *byte, count int) { panic("no assembly") }
 
@@ -140,9 +138,7 @@ func putRawBits(end, states, symbols *byte) (written int, isWide bool) { panic("
 
 func putTokens(end, states, symbols, shares *byte) (written int) { panic("no assembly") }
 
-func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int) {
-	panic("no assembly")
-}
+func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int) { panic("no assembly") }
 
 func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
 
