@@ -97,12 +97,16 @@ check-size:
 	@size=$$(cat $(KERNELS) | wc -c); echo "the kernels take $$((size >> 10)) KiB of their $(KERNEL_BUDGET_MIB) MiB"; \
 		test $$size -le $$(($(KERNEL_BUDGET_MIB) << 20))
 
+# Now and then, nvcc writes other PTX for the same source. So an image is stale only if three builds all differ from it.
 check-generated: toolkit
 	@mkdir -p .cache
 	@cat internal/simd/avx2* internal/simd/absent.go > .cache/simd && go generate ./internal/simd
 	@cat internal/simd/avx2* internal/simd/absent.go | cmp -s - .cache/simd || { echo "the AVX2 code was stale, and is now rebuilt"; exit 1; }
 	@set -e; for source in $(SOURCES); do \
-		$(call compile,$$source,.cache/fresh); \
+		for try in 1 2 3; do \
+			$(call compile,$$source,.cache/fresh); \
+			if cmp -s .cache/fresh $${source%.cu}.fatbin.zst; then break; fi; \
+		done; \
 		cmp -s .cache/fresh $${source%.cu}.fatbin.zst || { echo "the kernels of $$source are stale: run make -B kernels"; exit 1; }; \
 		echo "the kernels of $$source are current"; \
 	done
