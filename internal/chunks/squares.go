@@ -1,8 +1,6 @@
 package chunks
 
 import (
-	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
@@ -11,6 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/raw"
 	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -48,7 +47,7 @@ func rounding[T codec.Float](q *quantize.Quantizer[T], xs []T) decoding {
 	}
 }
 
-var allValid = tile.Mask(slices.Repeat([]uint32{math.MaxUint32}, tile.StripBlocks))
+var allValid = strips.FirstPlaces(strips.Len)
 
 // shareOfError returns the mean square error of the ordinary values, over the square of rms.
 func shareOfError(job codec.Job, original codec.Array, rms float64, decoded decoding) float64 {
@@ -63,14 +62,14 @@ func shareOfError(job codec.Job, original codec.Array, rms float64, decoded deco
 
 // shareOf rounds each strip's sum up to a whole number of units, so the result does not depend on the strips' order.
 func shareOf[T codec.Float](job codec.Job, xs []T, rms float64, decoded decoding) float64 {
-	const stripLen, units = tile.StripBlocks * tile.BlockLen, 1 << 20
+	const units = 1 << 20
 	fills := missing.NewFills[T](job.Fills)
 	var total, ordinary atomic.Int64
-	parallel.Each(len(xs), 256*stripLen, func(start, stop int) {
+	parallel.Each(len(xs), 256*strips.Len, func(start, stop int) {
 		var own scratch
 		var sum, count int64
-		for first := start; first < stop; first += stripLen {
-			end := min(first+stripLen, stop)
+		for first := start; first < stop; first += strips.Len {
+			end := min(first+strips.Len, stop)
 			squares, n := squaredErrors(xs[first:end], raw.View[T](decoded(first, end, &own)), rms, fills, job.Valid)
 			// One unit more covers the rounding within the strip.
 			sum, count = sum+int64(squares*(units+1))+1, count+int64(n)
@@ -102,7 +101,7 @@ func squaredErrors[T codec.Float](
 		}
 	}
 	for i, x := range xs {
-		if x-x == 0 && valid.Contains(float64(x)) && !fills.Has(x) {
+		if fills.IsOrdinary(x) && valid.Contains(float64(x)) {
 			miss := (float64(x) - float64(ys[i])) / rms
 			sum, count = sum+float64(miss*miss), count+1
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/cdm"
 	"github.com/gosz/gosz/internal/dynlib"
+	"github.com/gosz/gosz/internal/lossless"
 	"github.com/gosz/gosz/internal/parallel"
 	"github.com/gosz/gosz/internal/reuse"
 )
@@ -108,7 +109,7 @@ func (d *Dataset) inflate(chunk []byte, corner []int) error {
 		return errIndirect
 	}
 	if d.Filters[0] == ShuffleFilter {
-		unshuffle(chunk, inflated, d.ElementSize)
+		lossless.Unshuffle(chunk, inflated, d.ElementSize)
 	}
 	return nil
 }
@@ -131,13 +132,4 @@ func (d *Dataset) readChunk(corner []int, inflatedSize int) (stored []byte, err 
 		return nil, errIndirect
 	}
 	return stored, err
-}
-
-func unshuffle(elements, planes []byte, size int) {
-	n := len(planes) / size
-	for place := range size {
-		for i, b := range planes[place*n:][:n] {
-			elements[i*size+place] = b
-		}
-	}
 }

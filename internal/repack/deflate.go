@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/gosz/gosz/internal/hdf5"
+	"github.com/gosz/gosz/internal/lossless"
 )
 
 // statedLevel is the level that the library uses if it rewrites a chunk.
@@ -40,12 +41,7 @@ func deflate(data []byte, size int) ([]byte, error) {
 	const header, lastBlock, leastPlane = "\x78\x9c", "\x03\x00", 512
 	n := len(data) / size
 	planes := make([]byte, len(data))
-	for place := range size {
-		plane := planes[place*n:][:n]
-		for i := range plane {
-			plane[i] = data[i*size+place]
-		}
-	}
+	lossless.Shuffle(planes, data, size)
 	if n < leastPlane {
 		n = len(planes)
 	}

@@ -53,12 +53,14 @@ func (r *repacking) workersFor(size int) int {
 	return max(min(runtime.GOMAXPROCS(0)+1, memory/(size*chunkShare)), 1)
 }
 
+// sharesBlocks reports whether several chunks come from one read, so that they must be loaded in order.
+func (w *chunkWriter) sharesBlocks() bool { return !slices.Equal(w.block, w.chunk) }
+
 // load returns a chunk, in the memory of buffer if it fits. Past the dataset's edge it is blank, since the dataset may
-// grow into it.
-// It is safe for concurrent use if each block is one chunk.
+// grow into it. It is safe for concurrent use unless chunks share blocks.
 func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, err error) {
 	size := w.v.ElementSize
-	if slices.Equal(w.block, w.chunk) {
+	if !w.sharesBlocks() {
 		if buffer, err = w.v.read(buffer, box); err != nil {
 			return nil, err
 		}
@@ -169,7 +171,7 @@ func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
 		return to.WriteChunk(work.box, work.encoded)
 	}
 	err = parallel.Stream(w.ctx, w.workers, places*cdm.CountTiles(w.v.Shape, w.block),
-		parallel.Step{InOrder: places > 1, Do: read}, parallel.Step{Do: encode},
+		parallel.Step{InOrder: w.sharesBlocks(), Do: read}, parallel.Step{Do: encode},
 		parallel.Step{InOrder: true, Do: write})
 	return size, err
 }

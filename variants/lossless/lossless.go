@@ -33,7 +33,7 @@ func (c shuffled) Encode(dst []byte, src codec.Array, _ codec.Params) ([]byte, e
 	blocks := make([][]byte, parallel.Count(len(src.Data), blockSize))
 	err := parallel.Ranges(len(src.Data), blockSize, func(start, end int) (err error) {
 		planes := make([]byte, end-start)
-		transpose(planes, src.Data[start:end], src.Type.Size())
+		lossless.Shuffle(planes, src.Data[start:end], src.Type.Size())
 		blocks[start/blockSize], err = c.method.Append(nil, planes)
 		return err
 	})
@@ -60,26 +60,7 @@ func (c shuffled) Decode(dst codec.Array, payload []byte, _ codec.Params) error 
 		if err := c.method.Fill(planes, payload[starts[i]:starts[i+1]]); err != nil {
 			return err
 		}
-		untranspose(dst.Data[start:end], planes, dst.Type.Size())
+		lossless.Unshuffle(dst.Data[start:end], planes, dst.Type.Size())
 		return nil
 	})
-}
-
-// transpose gathers the first byte of each element, then the second, and so on.
-func transpose(planes, elements []byte, size int) {
-	n := len(elements) / size
-	for b := range size {
-		for i, plane := 0, planes[b*n:][:n]; i < n; i++ {
-			plane[i] = elements[i*size+b]
-		}
-	}
-}
-
-func untranspose(elements, planes []byte, size int) {
-	n := len(elements) / size
-	for b := range size {
-		for i, x := range planes[b*n:][:n] {
-			elements[i*size+b] = x
-		}
-	}
 }
