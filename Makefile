@@ -7,7 +7,7 @@ SOURCES := $(shell find bench examples internal pipeline stage tucker variants -
 HEADERS := $(shell find codec gpu internal pipeline stage tucker variants -name '*.cuh')
 KERNELS := $(SOURCES:.cu=.fatbin.zst)
 
-compile = go run ./internal/buildkernels -cuda $(CUDA_HOME) $(1) $(2)
+compile = go run ./internal/dev/buildkernels -cuda $(CUDA_HOME) $(1) $(2)
 WITH_CUDA = CGO_CFLAGS="-I$(CUDA_HOME)/targets/x86_64-linux/include -Wno-deprecated-declarations" \
 	CGO_LDFLAGS="-L$(CUDA_HOME)/targets/x86_64-linux/lib/stubs"
 
@@ -70,7 +70,7 @@ lint: toolkit
 	$(WITH_CUDA) go vet -tags cuda ./...
 	golangci-lint run
 	$(WITH_CUDA) golangci-lint run --build-tags cuda ./gpu/... .
-	cd internal/simd/generate && go vet . && golangci-lint run
+	cd internal/base/simd/generate && go vet . && golangci-lint run
 	@! git grep -nE '.{121}' -- '*.cu' '*.cuh' '*.cc' '*.[ch]' || { echo "those lines pass 120 columns"; exit 1; }
 	ruff check
 	ruff format --check bindings bench
@@ -100,8 +100,8 @@ check-size:
 # Now and then, nvcc writes other PTX for the same source. So an image is stale only if three builds all differ from it.
 check-generated: toolkit
 	@mkdir -p .cache
-	@cat internal/simd/avx2* internal/simd/absent.go > .cache/simd && go generate ./internal/simd
-	@cat internal/simd/avx2* internal/simd/absent.go | cmp -s - .cache/simd || { echo "the AVX2 code was stale, and is now rebuilt"; exit 1; }
+	@cat internal/base/simd/avx2* internal/base/simd/absent.go > .cache/simd && go generate ./internal/base/simd
+	@cat internal/base/simd/avx2* internal/base/simd/absent.go | cmp -s - .cache/simd || { echo "the AVX2 code was stale, and is now rebuilt"; exit 1; }
 	@set -e; for source in $(SOURCES); do \
 		for try in 1 2 3; do \
 			$(call compile,$$source,.cache/fresh); \

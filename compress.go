@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/store/chunks"
 )
 
 // Compress appends an archive of values to dst and returns the extended slice.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // Decompress appends the values in data to dst, and returns the extended slice and their shape. data is an archive, or

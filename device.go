@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/limits"
+	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/store/chunks"
 )
 
 // A Device says where a call on host memory runs. The zero value is [Auto].

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/store/chunks"
 )
 
 func TestOnlyJobsThatGainStartTheGPU(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // eachField runs a test on the raw files one folder below GOSZ_TEST_DATA whose names match the pattern.

@@ -15,7 +15,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // grown is a codec of a later release, which has gained an option whose default is not what it used to do.

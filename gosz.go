@@ -9,7 +9,7 @@ package gosz
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/store/chunks"
 )
 
 // Version is the version of the module, the command and the bindings.

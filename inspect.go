@@ -6,10 +6,10 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/analysis"
-	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/container"
-	"github.com/gosz/gosz/internal/tune"
+	"github.com/gosz/gosz/internal/store/analysis"
+	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/internal/store/container"
+	"github.com/gosz/gosz/internal/store/tune"
 )
 
 // Info describes an archive.

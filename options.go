@@ -10,8 +10,8 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // An Option changes one setting of a call.

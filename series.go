@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // A Series is a [Writer] whose first axis is open-ended: it takes steps of one shape, such as a simulation's

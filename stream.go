@@ -7,8 +7,8 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/chunks"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // ErrNeedsRange means that a bound or a budget depends on the whole array, but the values can be read only once.

@@ -21,7 +21,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // chunked has 20 chunks of 16 KiB or less, two to a plane.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // The least and the most that a chunk's size can be limited to, in bytes of the array.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
-	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/files/cdm"
 )
 
 // A Hint is what the caller knows of a file. A zero type or shape is taken from the file, or from a raw file's name.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gosz/gosz/internal/cdm"
-	"github.com/gosz/gosz/internal/cf"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/cf"
 )
 
 // A test picks out some variables.

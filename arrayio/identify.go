@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/files/cdm"
 )
 
 // unreadable maps the signatures of other formats to their names, so that none passes for raw values.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/cdm"
-	"github.com/gosz/gosz/internal/cf"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/cf"
 )
 
 // withLoss returns a variable's attributes as they are true of an archive's decoded values.

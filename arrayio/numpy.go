@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/base/axes"
 )
 
 // A .npy file is the magic, two bytes of version, the header's length, the header and the values.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gosz/gosz/internal/seek"
+	"github.com/gosz/gosz/internal/base/seek"
 )
 
 // startSize is how much of a stream's start decides its format.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // A ByteOrder is that of a raw file's values.

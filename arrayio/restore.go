@@ -11,10 +11,10 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
-	"github.com/gosz/gosz/internal/cdm"
-	"github.com/gosz/gosz/internal/cf"
-	"github.com/gosz/gosz/internal/netcdf"
+	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/cf"
+	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
 // CreateNetCDF starts a NetCDF-4 file, which is also an HDF5 file, for a region of an archive's array. The region is

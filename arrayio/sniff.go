@@ -9,7 +9,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // A sniffer tells whether a raw file's values are the floats that they are taken for. Any bytes are some floats, so it

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/cdm"
-	"github.com/gosz/gosz/internal/hdf5"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/hdf5"
 )
 
 // elementType returns the type that a name such as "int16" stands for. Its error is the rest of a sentence.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/cdm"
-	"github.com/gosz/gosz/internal/cf"
-	"github.com/gosz/gosz/internal/hdf5"
-	"github.com/gosz/gosz/internal/netcdf"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/cf"
+	"github.com/gosz/gosz/internal/files/hdf5"
+	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
 // These mean that a library cannot be loaded. An error that wraps one gives the reason, and says what to install.

@@ -13,7 +13,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/cdm"
+	"github.com/gosz/gosz/internal/files/cdm"
 )
 
 type attributes = map[string]cdm.Value

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/sample"
-	"github.com/gosz/gosz/internal/tune"
+	"github.com/gosz/gosz/internal/store/sample"
+	"github.com/gosz/gosz/internal/store/tune"
 )
 
 // blocks is the most that a race takes, which comes to two million values.

@@ -19,7 +19,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 // A Field is an array to compress. It is loaded when its turn comes, so only one is in memory at a time.

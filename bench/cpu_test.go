@@ -14,9 +14,9 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/analysis"
-	"github.com/gosz/gosz/internal/peers"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // A trip is a way in and a way out, between buffers that stay.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/bench/internal/energy"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/energy"
-	"github.com/gosz/gosz/internal/quality"
+	"github.com/gosz/gosz/internal/files/quality"
 )
 
 // deviceBuffers are a field's buffers in device memory.

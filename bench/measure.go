@@ -11,9 +11,9 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/analysis"
-	"github.com/gosz/gosz/internal/quality"
-	"github.com/gosz/gosz/internal/tune"
+	"github.com/gosz/gosz/internal/files/quality"
+	"github.com/gosz/gosz/internal/store/analysis"
+	"github.com/gosz/gosz/internal/store/tune"
 )
 
 // A loadedField is a field in memory, with the buffers that its measurements share.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/peers"
 )
 
 // A peer is another project's compressor, from a library that is loaded at run time.

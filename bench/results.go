@@ -7,7 +7,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/quality"
+	"github.com/gosz/gosz/internal/files/quality"
 )
 
 // Results are the rows of a run, and what a reader needs to judge them.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/stage/tile"
 )
 

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/stage/tile"
 )
 

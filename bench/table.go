@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 // Headings are those of [Row.Summary].

@@ -17,7 +17,7 @@ import (
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/repack"
+	"github.com/gosz/gosz/internal/files/repack"
 )
 
 const benchHelp = `Compare codecs on files and folders, or on built-in fields.

@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 // interrupted is the status of a program that a signal stopped.

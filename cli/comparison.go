@@ -10,8 +10,8 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/analysis"
-	"github.com/gosz/gosz/internal/quality"
+	"github.com/gosz/gosz/internal/files/quality"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // pieceSize is how many bytes of the original are in memory at a time.

@@ -11,7 +11,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/base/axes"
 )
 
 const archiveSuffix = ".gosz"

@@ -13,8 +13,8 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 // A decompression is the flags of one run of decompress.

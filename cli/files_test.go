@@ -18,7 +18,7 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
-	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/base/axes"
 )
 
 func open(t *testing.T, path, variable string) (*arrayio.File, codec.Array) {

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // newFileWriter returns a writer that appends to a new file, which is to be synced afterwards.

@@ -12,7 +12,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/chunks"
+	"github.com/gosz/gosz/internal/store/chunks"
 )
 
 // workFlags say where the work runs, and with how much memory.

@@ -15,8 +15,8 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/container"
-	"github.com/gosz/gosz/internal/seek"
+	"github.com/gosz/gosz/internal/base/seek"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 // standard is the name of standard input and standard output.

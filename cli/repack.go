@@ -14,8 +14,8 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/printable"
-	"github.com/gosz/gosz/internal/repack"
+	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/repack"
 )
 
 const repackHelp = `Copy a whole NetCDF or HDF5 file, or a folder of them, with its variables compressed.

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz/arrayio"
-	"github.com/gosz/gosz/internal/printable"
-	"github.com/gosz/gosz/internal/repack"
+	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/repack"
 )
 
 // A tree is what a folder holds, at any depth, by paths from it.

@@ -7,7 +7,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/variants/cuszp"
 )
 

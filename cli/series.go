@@ -13,7 +13,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/seek"
+	"github.com/gosz/gosz/internal/base/seek"
 )
 
 var errSeriesInPipe = errors.New("the archive is a series, whose length a pipe gives last: save it as a file")

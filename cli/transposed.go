@@ -11,7 +11,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
+	"github.com/gosz/gosz/internal/base/axes"
 )
 
 // A transposer takes an array in Fortran order, and writes it in C order.

@@ -19,7 +19,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/tucker"
 )
 

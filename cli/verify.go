@@ -11,8 +11,8 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/axes"
-	"github.com/gosz/gosz/internal/repack"
+	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/files/repack"
 )
 
 // A verification is the flags of one run of verify.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gosz/gosz/internal/repack"
+	"github.com/gosz/gosz/internal/files/repack"
 )
 
 // runOnFiles compares two NetCDF or HDF5 files.

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // CheckFrame decodes a frame that the job made of src, and returns an error for the first value that breaks the

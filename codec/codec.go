@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/damage"
+	"github.com/gosz/gosz/internal/base/damage"
 )
 
 var (

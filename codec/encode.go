@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gosz/gosz/internal/missing"
+	"github.com/gosz/gosz/internal/base/missing"
 )
 
 // EncodeFrame appends a frame of src to dst, on the CPU. On error it returns dst at its old length.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/folding"
-	"github.com/gosz/gosz/internal/transpose"
+	"github.com/gosz/gosz/internal/base/folding"
+	"github.com/gosz/gosz/internal/frame/transpose"
 )
 
 // FoldOption is for a codec that predicts along the fastest so many axes of what it is given. The option names the

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gosz/gosz/internal/corrections"
-	"github.com/gosz/gosz/internal/missing"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/frame/corrections"
 )
 
 // A Frame is a whole frame in host memory.

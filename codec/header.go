@@ -8,9 +8,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/pointwise"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // FormatVersion is the version of the frames and archives that this release writes. It reads all earlier ones.

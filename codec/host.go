@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/limits"
+	"github.com/gosz/gosz/internal/frame/limits"
 )
 
 // ErrNoKernels is what [Accelerated.NewKernels] returns for a job that only the CPU can do.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gosz/gosz/internal/pointwise"
+	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // lower returns the job as its codec sees it, which knows only absolute and relative bounds and fill values.

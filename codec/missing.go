@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gosz/gosz/internal/corrections"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/pointwise"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/corrections"
+	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // The most fill values of one array, besides the conventional codes. limits.cuh repeats the second.

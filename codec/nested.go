@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/narrow"
-	"github.com/gosz/gosz/internal/pointwise"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/reuse"
+	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/frame/narrow"
+	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // Codecs see only float32 and float64. The payload of a frame of any other type is a whole inner frame of floats: the

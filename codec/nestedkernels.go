@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/limits"
-	"github.com/gosz/gosz/internal/narrow"
+	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/frame/narrow"
 )
 
 // nestedKernels give the codec's kernels floats in place of another type, and put their frame inside the array's own.

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/pointwise"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // A Plan compresses and decompresses arrays of one type and shape in device memory. It holds the workspace, so its

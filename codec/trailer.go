@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // A Trailer ends a frame from format 2 on. It holds what an encoder knows only once it has seen all of the array.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/narrow"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/frame/narrow"
 )
 
 // Float is the element types that a codec sees. Arrays of the others reach it as floats.

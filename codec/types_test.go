@@ -14,7 +14,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/fzgpu"
 )

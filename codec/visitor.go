@@ -3,7 +3,7 @@ package codec
 import (
 	"slices"
 
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // A Visitor is work on each value of an array that is cheaper while the value is in the cache: a look at an encoder's

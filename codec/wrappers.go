@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/limits"
-	"github.com/gosz/gosz/internal/pointwise"
+	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // NewLimits puts the job's bound and fill values on a device, for kernels that include limits.cuh.

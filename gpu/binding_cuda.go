@@ -8,7 +8,7 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/gosz/gosz/internal/dynlib"
+	"github.com/gosz/gosz/internal/base/dynlib"
 )
 
 // Binding names the route to the driver that this build takes.

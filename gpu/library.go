@@ -11,7 +11,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/gosz/gosz/internal/dynlib"
+	"github.com/gosz/gosz/internal/base/dynlib"
 )
 
 const driverLibrary = "libcuda.so.1"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // The driver copies from Go's heap at a tenth of the bus's speed, and pinning is slower still. So copies go through

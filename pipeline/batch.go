@@ -5,9 +5,9 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/limits"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )

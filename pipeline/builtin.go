@@ -6,9 +6,9 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/fusion"
-	"github.com/gosz/gosz/internal/lossless"
-	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/internal/base/lossless"
+	"github.com/gosz/gosz/internal/frame/fusion"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/stage/ans"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/bitshuffle"

@@ -1,4 +1,4 @@
-// The kernels of a recipe that has a closed-loop predictor. The twin of closed.go and internal/payload/closedloop.
+// The kernels of a recipe that has a closed-loop predictor. The twin of closed.go and internal/frame/payload/closedloop.
 //
 // The predictor's kernels go between the array and its 16-bit codes. Those of GOSZ_SEGMENT_KERNELS go between the codes
 // and the frame.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/payload/closedloop"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/payload/closedloop"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"

@@ -5,8 +5,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/fusion"
-	"github.com/gosz/gosz/internal/payload/tiled"
+	"github.com/gosz/gosz/internal/frame/fusion"
+	"github.com/gosz/gosz/internal/frame/payload/tiled"
 )
 
 // A fusedPlan is what it takes to choose among the kernels that do all of a tile's work, by how they get at its values.

@@ -1,8 +1,8 @@
 // Fused kernels that widen floats of 16 bits as they load them, and narrow them as they store them. That spares the two
-// passes of internal/narrow, and the memory for its floats.
+// passes of internal/frame/narrow, and the memory for its floats.
 #pragma once
 
-#include "internal/narrow/map.cuh"
+#include "internal/frame/narrow/map.cuh"
 #include "pipeline/pipeline.cuh"
 
 namespace gosz {

@@ -1,8 +1,8 @@
 // Fused kernels that apply the map of a point-wise bound as they load and store values. That spares the two passes of
-// internal/pointwise, and the memory for its numbers.
+// internal/frame/pointwise, and the memory for its numbers.
 #pragma once
 
-#include "internal/pointwise/map.cuh"
+#include "internal/frame/pointwise/map.cuh"
 #include "pipeline/pipeline.cuh"
 
 namespace gosz {

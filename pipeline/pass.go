@@ -8,7 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/limits"
+	"github.com/gosz/gosz/internal/frame/limits"
 )
 
 // A Pass is a lossless compressor of bytes, on the CPU.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/payload"
-	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 )
 
 // A Codec follows a recipe, on the CPU and on the GPU.

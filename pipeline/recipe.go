@@ -3,9 +3,9 @@ package pipeline
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/payload/closedloop"
-	"github.com/gosz/gosz/internal/payload/interleaved"
-	"github.com/gosz/gosz/internal/payload/tiled"
+	"github.com/gosz/gosz/internal/frame/payload/closedloop"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"

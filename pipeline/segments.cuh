@@ -1,4 +1,4 @@
-// Stores a closed-loop predictor's codes, in segments. The twin of internal/payload/closedloop. A thread block takes
+// Stores a closed-loop predictor's codes, in segments. The twin of internal/frame/payload/closedloop. A thread block takes
 // one tile.
 #pragma once
 

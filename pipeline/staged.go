@@ -5,10 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/payload"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/payload"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )

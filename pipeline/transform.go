@@ -5,10 +5,10 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/corrections"
-	"github.com/gosz/gosz/internal/damage"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/corrections"
 )
 
 // A Transform turns an array into other values of the same shape, such as wavelet coefficients, for the rest of a chain

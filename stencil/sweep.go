@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // Advance applies the kernel so many times. Once ctx is done it stops between sweeps, with the grid whole at a multiple

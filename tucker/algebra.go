@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // addRows adds to dst the first `count` rows of a matrix, each times its weight. Row i starts at rows[i*stride],

@@ -3,7 +3,7 @@ package tucker
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // segmentLength is the most entries in a segment: a piece of one row, and the unit of work. Cutting rows into segments

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // A cpuWorker runs passes on all cores. It deals a batch's segments to lanes, and adds the lanes' sums in order.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // fingerprint is never 0, which marks a free slot. Its seed is not the user's, whose hash divides the entries.

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 //go:embed tucker.fatbin.zst

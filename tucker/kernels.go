@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 const (

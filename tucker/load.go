@@ -10,9 +10,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/tns"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/tucker/internal/tns"
 )
 
 // The sets of entries.

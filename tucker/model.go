@@ -3,7 +3,7 @@ package tucker
 import (
 	"fmt"
 
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // A Model is a core and one factor for each mode. Its value at (i, j, …) is the sum over the core's cells (p, q, …) of

@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/gosz/gosz/internal/tns"
+	"github.com/gosz/gosz/tucker/internal/tns"
 )
 
 // A Tensor is a source of entries, from [Text] or [Entries]. No two entries may have the same coordinates.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/tns"
+	"github.com/gosz/gosz/tucker/internal/tns"
 )
 
 // The limits of a decomposition.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 // A drawing is results on their way to figures. Its rows are those that have something to draw.

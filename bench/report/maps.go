@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/gosz/gosz/bench"
-	"github.com/gosz/gosz/internal/heatmap"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/heatmap"
 )
 
 // drawBar shows a scale, with its ends and a title below it.

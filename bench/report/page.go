@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/bench"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 //go:embed page.html

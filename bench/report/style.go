@@ -15,7 +15,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/gosz/gosz/bench"
-	"github.com/gosz/gosz/internal/printable"
+	"github.com/gosz/gosz/internal/base/printable"
 )
 
 func rgb(x uint32) color.Color { return color.RGBA{uint8(x >> 16), uint8(x >> 8), uint8(x), 255} }

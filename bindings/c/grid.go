@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/gosz/gosz/internal/cf"
+	"github.com/gosz/gosz/internal/files/cf"
 )
 
 //export goszFindGrid

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/analysis"
-	"github.com/gosz/gosz/internal/container"
+	"github.com/gosz/gosz/internal/store/analysis"
+	"github.com/gosz/gosz/internal/store/container"
 )
 
 //export goszMaxSize

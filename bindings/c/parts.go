@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // These do not compile unless gosz.h agrees with Go.

@@ -10,7 +10,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // Fuzz feeds arbitrary payloads to the decoders of some suites, between headers and trailers that are valid:

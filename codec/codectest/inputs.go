@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 type input struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 func (s Suite) checkThreadCount(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/analysis"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // typedField returns waves that suit a type, under a mask of the fill value 50 and with a few elements of any bits.

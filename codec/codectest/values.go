@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // CheckValues returns an error for the first decoded value that breaks the rules on the bound and on special values.

@@ -10,7 +10,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/exampletest"
+	"github.com/gosz/gosz/internal/dev/exampletest"
 )
 
 func TestReachesTheReport(t *testing.T) { exampletest.ReachesTheReport(t, "curve") }

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/gosz/gosz/internal/exampletest"
+	"github.com/gosz/gosz/internal/dev/exampletest"
 )
 
 func TestReachesTheReport(t *testing.T) { exampletest.ReachesTheReport(t, "wavelet+none+rle+huffman") }

@@ -10,8 +10,8 @@ import (
 	"iter"
 	"math/bits"
 
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // Lanes is how many symbols a stream takes in one step.

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // A Step is 32 symbols on their way into a stream or out of one. The predictor says which lanes are present, and sets

@@ -3,9 +3,9 @@ package ans
 import (
 	"slices"
 
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/reuse"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // A state lies from leastState up to 2^32, and moves 16 bits at a time. A stream is the 32 states, and then those

@@ -3,8 +3,8 @@ package ans
 import (
 	"slices"
 
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )

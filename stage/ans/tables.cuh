@@ -1,7 +1,7 @@
 // Fits and loads the tables of rANS coding. The twin of tables.go. Each function is for one thread.
 #pragma once
 
-#include "internal/records/records.cuh"
+#include "internal/base/records/records.cuh"
 #include "stage/ans/ans.cuh"
 
 namespace gosz {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/records"
-	"github.com/gosz/gosz/internal/reuse"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/records"
+	"github.com/gosz/gosz/internal/base/reuse"
 )
 
 // The frequencies of a table add up to its slots.

@@ -8,7 +8,7 @@ package bitpack
 import (
 	"slices"
 
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/bitshuffle"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"

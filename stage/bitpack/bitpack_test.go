@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/gosz/gosz/internal/stagetest"
+	"github.com/gosz/gosz/internal/dev/stagetest"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/tile"
 )

@@ -8,8 +8,8 @@ import (
 	"math/bits"
 	"sync"
 
-	"github.com/gosz/gosz/internal/reuse"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )

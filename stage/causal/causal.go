@@ -4,9 +4,9 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/stage/ans"
 	"github.com/gosz/gosz/stage/quantize"
 )

@@ -5,11 +5,11 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/payload/interleaved"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/space"
+	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/space"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/stage/ans"
 
 	_ "embed"

@@ -5,9 +5,9 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/stage/ans"
 )
 

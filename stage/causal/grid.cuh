@@ -1,8 +1,8 @@
 // Where a stream's rows lie, and the model that predicts them. The twin of grid.go and model.go.
 #pragma once
 
-#include "internal/fit/fit.cuh"
-#include "internal/payload/interleaved/interleaved.cuh"
+#include "internal/base/fit/fit.cuh"
+#include "internal/frame/payload/interleaved/interleaved.cuh"
 
 namespace gosz {
 namespace causal {

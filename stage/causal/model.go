@@ -3,8 +3,8 @@ package causal
 import (
 	"math/bits"
 
-	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/records"
 )
 
 // settings are what the first record of a model holds.

@@ -4,9 +4,9 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/reuse"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/ans"
 )
 

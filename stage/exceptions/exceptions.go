@@ -8,7 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )

@@ -3,7 +3,7 @@ package huffman
 import (
 	"encoding/binary"
 
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/strips"
 )

@@ -1,7 +1,7 @@
 package lorenzo
 
 import (
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 

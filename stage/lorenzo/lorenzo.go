@@ -8,7 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/records"
 )
 
 // Two columns of a row are not candidates. Their sums of squares are the weight of all rows, and that of the rows in

@@ -1,8 +1,8 @@
 // The levels and passes of an array, and where their lattices are kept. The twin of grid.go.
 #pragma once
 
-#include "internal/fit/fit.cuh"
-#include "internal/payload/interleaved/interleaved.cuh"
+#include "internal/base/fit/fit.cuh"
+#include "internal/frame/payload/interleaved/interleaved.cuh"
 
 namespace gosz {
 namespace multilevel {

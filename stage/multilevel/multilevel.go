@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/records"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/stage/ans"
 	"github.com/gosz/gosz/stage/quantize"
 )

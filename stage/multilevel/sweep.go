@@ -2,13 +2,13 @@ package multilevel
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/fit"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/records"
-	"github.com/gosz/gosz/internal/reuse"
-	"github.com/gosz/gosz/internal/simd"
-	"github.com/gosz/gosz/internal/space"
+	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/records"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/base/space"
 	"github.com/gosz/gosz/stage/ans"
 	"github.com/gosz/gosz/stage/quantize"
 )

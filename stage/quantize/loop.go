@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // Exact is the code of a value that a [Loop] leaves as it is.

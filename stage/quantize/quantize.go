@@ -8,9 +8,9 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 

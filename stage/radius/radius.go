@@ -7,8 +7,8 @@ package radius
 import (
 	"math/bits"
 
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
 

@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"

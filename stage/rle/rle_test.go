@@ -7,7 +7,7 @@ import (
 
 	"github.com/gosz/gosz/stage/tile"
 
-	"github.com/gosz/gosz/internal/stagetest"
+	"github.com/gosz/gosz/internal/dev/stagetest"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/rle"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/scan"
 )
 

@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/raw"
-	"github.com/gosz/gosz/internal/reuse"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // A box holds a tile and its far faces, one level at a time. A point that must not serve as a neighbour is NaN.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"
 )

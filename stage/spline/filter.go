@@ -2,7 +2,7 @@ package spline
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // A spline is the midpoint of a point's two nearest neighbours, b and c, less a tension times the second differences

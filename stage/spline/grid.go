@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/stage/tile"
 )
 

@@ -2,8 +2,8 @@ package spline
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/stage/quantize"
 )
 

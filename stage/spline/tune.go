@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/missing"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/tile"
 )

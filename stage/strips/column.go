@@ -3,7 +3,7 @@ package strips
 import (
 	"math/bits"
 
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/tile"
 )
 

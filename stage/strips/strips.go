@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/parallel"
-	"github.com/gosz/gosz/internal/raw"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/tile"
 )
 

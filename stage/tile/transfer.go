@@ -4,7 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gosz/gosz/internal/simd"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // streamLen is the length from which an array would not stay in the caches anyway.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/fusion"
-	"github.com/gosz/gosz/internal/payload/tiled"
-	"github.com/gosz/gosz/internal/tune"
+	"github.com/gosz/gosz/internal/frame/fusion"
+	"github.com/gosz/gosz/internal/frame/payload/tiled"
+	"github.com/gosz/gosz/internal/store/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"

@@ -8,8 +8,8 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/lossless"
-	"github.com/gosz/gosz/internal/parallel"
+	"github.com/gosz/gosz/internal/base/lossless"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // The codecs. They need no bound, and meet any.

@@ -4,7 +4,7 @@ package lpi
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/payload/interleaved"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/stage/multilevel"
 )
 

@@ -1,0 +1,73 @@
+package cf
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/cdm"
+)
+
+// lossAttribute has a line for each lossy trip that a variable has made, since their errors add up.
+const lossAttribute = "lossy_compression"
+
+// precisionClaim matches the attributes by which libnetcdf, netCDF4-python, NCO, xbitinfo, the CF conventions and
+// NOAA's files say how many digits or bits of each value are right.
+var precisionClaim = regexp.MustCompile(`^(_?Quantize\w+NumberOf\w+|quantization(_\w+)?|least_significant_digit|` +
+	`number_of_significant_(digits|bits)|keepbits|precision)$`)
+
+// A Loss is one lossy trip.
+type Loss struct {
+	Codecs []string
+	Asked  codec.Bound // as the user gave it
+	Bound  codec.Bound // absolute or point-wise, in unpacked units
+}
+
+func (l Loss) String() string {
+	by := "gosz"
+	if len(l.Codecs) > 0 {
+		by += " with codec " + strings.Join(l.Codecs, " and ")
+	}
+	if l.Bound.Mode == codec.Pointwise {
+		return fmt.Sprintf("%s, bound %v: each value is within that share of its original", by, l.Bound)
+	}
+	return fmt.Sprintf("%s, bound %v: each value is within %v of its original", by, l.Asked, l.Bound.Value)
+}
+
+// IsVoidedByLoss reports whether a lossy trip replaces an attribute, or makes it untrue.
+func IsVoidedByLoss(name string) bool {
+	return name == lossAttribute || precisionClaim.MatchString(name)
+}
+
+// Record returns the attribute that adds the trip to those that a variable has made.
+func (l Loss) Record(earlier cdm.Attributes) cdm.Attribute {
+	lines := strings.TrimSpace(earlier.Get(lossAttribute).Text() + "\n" + l.String())
+	return cdm.Attribute{Name: lossAttribute, Value: cdm.Text(lines)}
+}
+
+// AddTo returns a variable's attributes as they are true after the trip.
+func (l Loss) AddTo(attributes cdm.Attributes) cdm.Attributes {
+	kept := slices.DeleteFunc(slices.Clone(attributes), func(a cdm.Attribute) bool { return IsVoidedByLoss(a.Name) })
+	return append(kept, l.Record(attributes))
+}
+
+var recordedBound = regexp.MustCompile(`(?m)^gosz.*bound \w+ (\S+): each value is within (that share|\S+) of its`)
+
+// LossesBetween returns the bound of each trip that a later copy of a variable records, and an earlier one does not.
+func LossesBetween(earlier, later cdm.Attributes) (bounds []codec.Bound) {
+	record := strings.TrimSpace(earlier.Get(lossAttribute).Text())
+	record = strings.TrimPrefix(later.Get(lossAttribute).Text(), record)
+	for _, match := range recordedBound.FindAllStringSubmatch(record, -1) {
+		mode, number := codec.Absolute, match[2]
+		if number == "that share" {
+			mode, number = codec.Pointwise, match[1]
+		}
+		if value, err := strconv.ParseFloat(number, 64); err == nil && value-value == 0 {
+			bounds = append(bounds, codec.Bound{Mode: mode, Value: value})
+		}
+	}
+	return bounds
+}

@@ -1,0 +1,166 @@
+package hdf5
+
+import (
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/dynlib"
+	"github.com/gosz/gosz/internal/files/cdm"
+)
+
+// Storage is how a dataset lies in its file.
+type Storage struct {
+	Shape, Most codec.Shape // as it is, and as it may become; an unlimited axis has −1
+	Chunk       codec.Shape // nil unless it has chunks
+	Filters     []int
+	Size        int  // the bytes that its elements take there
+	Elsewhere   bool // whether other files hold the elements
+	Null        bool // whether it has no shape and no elements
+
+	ElementSize int
+	Number      bool   // whether each element is the variable's type of number, and needs no conversion
+	BigEndian   bool   // of such a number
+	Indirect    bool   // whether elements hold variable-length data or references
+	Blank       []byte // an element that was never written; nil if that is undefined
+}
+
+// Len returns the number of elements.
+func (s Storage) Len() int {
+	if s.Null {
+		return 0
+	}
+	return s.Shape.Len()
+}
+
+// A Dataset is a variable as it is stored, of any type.
+type Dataset struct {
+	Variable cdm.Variable
+	Aliases  []string // the paths of its other hard links
+	Storage
+
+	file   *File
+	link   string
+	object id // while it is open for reading
+
+	address int // of its elements in the file, if they lie there in one run; otherwise zero or less
+}
+
+// chunk returns nil for a dataset that has no chunks.
+func (s *session) chunk(properties id, rank int) codec.Shape {
+	if s.call("H5Pget_layout", properties) != chunked {
+		return nil
+	}
+	chunk := make(codec.Shape, rank)
+	s.call("H5Pget_chunk", properties, rank, dynlib.First(chunk))
+	return chunk
+}
+
+func (d *Dataset) describe(s *session, object id) {
+	space, stored := s.open("H5Dget_space", object), s.open("H5Dget_type", object)
+	properties := s.open("H5Dget_create_plist", object)
+	d.Shape, d.Most = s.extents(space)
+	d.Null = s.call("H5Sget_simple_extent_type", space) == nullSpace
+	d.ElementSize, d.Indirect = s.count("H5Tget_size", stored), s.partsOf(stored).isIndirect()
+	d.Size = s.count("H5Dget_storage_size", object)
+
+	layout := s.call("H5Pget_layout", properties)
+	d.Elsewhere = layout == virtual || s.call("H5Pget_external_count", properties) > 0
+	d.Chunk, d.address = s.chunk(properties, len(d.Shape)), int(s.word("H5Dget_offset", object))
+	for i := range s.call("H5Pget_nfilters", properties) {
+		d.Filters = append(d.Filters, s.call("H5Pget_filter2", properties, i, 0, 0, 0, 0, 0, 0))
+	}
+	if class := s.call("H5Tget_class", stored); class == integerClass || class == floatClass {
+		const bigEndian = 1 // H5T_ORDER_BE
+		e, little := s.element(stored), s.open("H5Tcopy", stored)
+		s.call("H5Tset_order", little, 0)
+		d.Number = e.IsNumber() && s.call("H5Tequal", little, e.memory) != 0
+		d.BigEndian = d.Number && s.call("H5Tget_order", stored) == bigEndian
+	}
+	if status, time := s.fillSettings(properties); !d.Indirect && status != undefinedFill && time != neverFill {
+		d.Blank = make([]byte, d.ElementSize)
+		s.call("H5Pget_fill_value", properties, stored, dynlib.First(d.Blank))
+	}
+}
+
+func (s *session) fillSettings(properties id) (status, time int32) {
+	s.call("H5Pfill_value_defined", properties, dynlib.To(&status))
+	s.call("H5Pget_fill_time", properties, dynlib.To(&time))
+	return status, time
+}
+
+func (d *Dataset) open(s *session) id {
+	if d.object == 0 {
+		// Callers ask for whole chunks where they can, so the cache need hold few.
+		d.object = s.openCached(d.file.id, d.link, min(2*d.Chunk.Len()*d.ElementSize, cacheSize))
+	}
+	return d.object
+}
+
+// Read fills data with the elements of a box, as they are stored. They must not be indirect.
+// It is safe for concurrent use.
+func (d *Dataset) Read(box codec.Region, data []byte) error {
+	if d.readDirectly(box, data) == nil {
+		return nil
+	}
+	return run(func(s *session) {
+		object := d.open(s)
+		clear(data) // The library may leave out what was never written.
+		s.transfer("H5Dread", object, s.open("H5Dget_type", object), box, dynlib.First(data))
+	})
+}
+
+// Flatten returns bytes that stand for the elements of a box, of any type. Equal elements give equal bytes in any file.
+func (d *Dataset) Flatten(box codec.Region) (flat []byte, err error) {
+	err = run(func(s *session) {
+		d.visit(s, box, func(_ id, p *parts, data []byte) {
+			for element := range slices.Chunk(data, d.ElementSize) {
+				flat = d.file.flatten(s, flat, p, element)
+			}
+		})
+	})
+	return flat, err
+}
+
+// visit lends out the elements of a box, with whatever the library allocated for them.
+func (d *Dataset) visit(s *session, box codec.Region, use func(stored id, p *parts, data []byte)) {
+	object, n := d.open(s), box.Shape().Len()
+	stored, data := s.open("H5Dget_type", object), make([]byte, n*d.ElementSize)
+	s.transfer("H5Dread", object, stored, box, dynlib.First(data))
+	if p := s.partsOf(stored); s.err == nil {
+		use(stored, p, data)
+		s.reclaim(stored, n, data)
+	}
+}
+
+// Written returns the box of each chunk that the file holds. Its time grows as the square of their number.
+func (d *Dataset) Written() (boxes []codec.Region, err error) {
+	if d.Size == 0 {
+		return nil, nil
+	}
+	err = run(func(s *session) {
+		object, count := d.open(s), 0
+		space, corner := s.open("H5Dget_space", object), make([]int, len(d.Chunk))
+		s.call("H5Dget_num_chunks", object, space, dynlib.To(&count))
+		for i := range count {
+			s.call("H5Dget_chunk_info", object, space, i, dynlib.First(corner), 0, 0, 0)
+			box := make(codec.Region, len(corner))
+			for axis, start := range corner {
+				box[axis] = codec.Range{Start: start, End: min(start+d.Chunk[axis], d.Shape[axis])}
+			}
+			boxes = append(boxes, box)
+		}
+	})
+	return boxes, err
+}
+
+// Release frees what reading has kept in memory.
+func (d *Dataset) Release() error {
+	return run(func(s *session) { d.release(s) })
+}
+
+func (d *Dataset) release(s *session) {
+	if d.object != 0 {
+		s.release(d.object)
+		d.object = 0
+	}
+}

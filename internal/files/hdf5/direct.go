@@ -1,0 +1,135 @@
+package hdf5
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/dynlib"
+	"github.com/gosz/gosz/internal/base/lossless"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/files/cdm"
+)
+
+// The library does all its work on one thread. So for the two usual kinds of storage it is asked only where the bytes
+// are, and any core reads or inflates them.
+
+// errIndirect leaves a read to the library. That also has the words for any damage.
+var errIndirect = errors.New("the library must read it")
+
+func (d *Dataset) readDirectly(box codec.Region, data []byte) error {
+	switch {
+	case d.Elsewhere || box.Shape().Len() == 0:
+		return errIndirect
+	case d.Chunk == nil:
+		return d.readRuns(box, data)
+	case slices.Equal(d.Filters, []int{DeflateFilter}), slices.Equal(d.Filters, []int{ShuffleFilter, DeflateFilter}):
+		return d.readDeflated(box, data)
+	}
+	return errIndirect
+}
+
+// leastRun is the bytes under which the library's own buffer beats a call of the system for each run.
+const leastRun = 256
+
+func (d *Dataset) readRuns(box codec.Region, data []byte) error {
+	if d.address <= 0 || d.Size != d.Len()*d.ElementSize {
+		return errIndirect
+	}
+	for index, n := range box.Runs(d.Shape) {
+		if n*d.ElementSize < leastRun {
+			return errIndirect
+		}
+		if _, err := d.file.bytes.ReadAt(data[:n*d.ElementSize], int64(d.address+index*d.ElementSize)); err != nil {
+			return err
+		}
+		data = data[n*d.ElementSize:]
+	}
+	return nil
+}
+
+// mostDirect is the bytes of the largest chunk that each core may hold two copies of.
+const mostDirect = 8 << 20
+
+var chunksPool reuse.Pool[byte]
+
+func (d *Dataset) readDeflated(box codec.Region, data []byte) error {
+	size := d.Chunk.Len() * d.ElementSize
+	if size > mostDirect {
+		return errIndirect
+	}
+	covered := slices.Clone(box)
+	for axis, extent := range d.Chunk {
+		covered[axis] = codec.Range{
+			Start: box[axis].Start / extent * extent, End: parallel.Count(box[axis].End, extent) * extent,
+		}
+	}
+	return parallel.Ranges(cdm.CountTiles(covered.Shape(), d.Chunk), 1, func(i, _ int) error {
+		place, chunk := cdm.Tile(covered, d.Chunk, i), chunksPool.Get(size)
+		defer chunksPool.Put(chunk)
+		if err := d.inflate(chunk, cdm.Corner(place)); err != nil {
+			return err
+		}
+		// The wanted part gathers at the chunk's start.
+		wanted := chunk[:0]
+		for index, n := range box.Within(place).Runs(d.Chunk) {
+			wanted = append(wanted, chunk[index*d.ElementSize:][:n*d.ElementSize]...)
+		}
+		for index, n := range place.Within(box).Runs(box.Shape()) {
+			wanted = wanted[copy(data[index*d.ElementSize:][:n*d.ElementSize], wanted):]
+		}
+		return nil
+	})
+}
+
+func (d *Dataset) inflate(chunk []byte, corner []int) error {
+	stored, err := d.readChunk(corner, len(chunk))
+	if err != nil {
+		return err
+	}
+	r, err := zlib.NewReader(bytes.NewReader(stored))
+	if err != nil {
+		return err
+	}
+	inflated := chunk
+	if d.Filters[0] == ShuffleFilter {
+		inflated = chunksPool.Get(len(chunk))
+		defer chunksPool.Put(inflated)
+	}
+	if _, err := io.ReadFull(r, inflated); err != nil {
+		return err
+	}
+	// Only at its end does the stream check its sum.
+	if n, err := r.Read(make([]byte, 1)); n > 0 || !errors.Is(err, io.EOF) {
+		return errIndirect
+	}
+	if d.Filters[0] == ShuffleFilter {
+		lossless.Unshuffle(chunk, inflated, d.ElementSize)
+	}
+	return nil
+}
+
+// readChunk returns a chunk that has been written, and has been through all the filters.
+func (d *Dataset) readChunk(corner []int, inflatedSize int) (stored []byte, err error) {
+	var skippedFilters uint32
+	err = run(func(s *session) {
+		object, size := d.open(s), 0
+		s.call("H5Dget_chunk_storage_size", object, dynlib.First(corner), dynlib.To(&size))
+		if size <= 0 || size > 2*inflatedSize+1024 {
+			s.fail(errIndirect)
+			return
+		}
+		stored = make([]byte, size)
+		s.call(s.either("H5Dread_chunk1", "H5Dread_chunk"), object, defaults, dynlib.First(corner),
+			dynlib.To(&skippedFilters), dynlib.First(stored))
+	})
+	if skippedFilters != 0 {
+		return nil, errIndirect
+	}
+	return stored, err
+}

@@ -1,0 +1,148 @@
+package hdf5
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"sync"
+
+	"github.com/gosz/gosz/internal/base/dynlib"
+	"github.com/gosz/gosz/internal/files/cdm"
+)
+
+// A node is one link of a file.
+type node struct {
+	link    string
+	kind    int    // of the object, if this is the first hard link to it
+	sameAs  string // that first link, if this is a later one
+	dataset *Dataset
+
+	// A soft link has a target, and an external one a file too.
+	target, targetFile string
+}
+
+// The callback puts the kind of link, as one byte, before its name.
+var collectMember = sync.OnceValue(func() uintptr {
+	return dynlib.Callback(func(_ uintptr, name *byte, kind *int32, _ uintptr) uintptr {
+		collected = append(collected, string([]byte{byte(*kind)})+dynlib.Text(name))
+		return 0
+	})
+})
+
+// either returns the name that this release of the library has for a function.
+func (s *session) either(newer, older string) string {
+	if _, err := s.library.Symbol(newer); err != nil {
+		return older
+	}
+	return newer
+}
+
+// order returns the index that lists a group's links or an object's attributes in the order that readers show them.
+func (s *session) order(getter string, properties id) int {
+	var tracked int32
+	s.call(getter, properties, dynlib.To(&tracked))
+	if tracked != 0 {
+		return byCreation
+	}
+	return byName
+}
+
+// address returns an object reference, which is the same for all hard links to one object.
+func (s *session) address(file id, link string) (address uint64) {
+	s.call("H5Rcreate", dynlib.To(&address), file, link, objectRef, -1)
+	return address
+}
+
+// Datasets returns each dataset that the file itself holds, once, in the order that readers show them.
+func (f *File) Datasets() (datasets []*Dataset, err error) {
+	f.nodes, f.firstLinks = nil, map[uint64]string{}
+	err = run(func(s *session) {
+		f.addObject(s, cdm.Root)
+		f.nameDatasets(s)
+	})
+	for _, n := range f.nodes {
+		if n.dataset != nil && n.dataset.Variable.Path != "" {
+			datasets = append(datasets, n.dataset)
+		}
+	}
+	return datasets, err
+}
+
+// nameDatasets gives each dataset the variable that describes it. One that only stands for a dimension has none.
+func (f *File) nameDatasets(s *session) {
+	datasets := map[string]*Dataset{}
+	for _, n := range f.nodes {
+		datasets[n.link] = n.dataset
+	}
+	for _, v := range f.contents.Variables {
+		// Behind an external link, an address is one of another file.
+		link := f.linkOf[v.Path]
+		if !f.isHardLink(s, link) {
+			continue
+		}
+		switch d := datasets[f.firstLinks[s.address(f.id, link)]]; {
+		case d == nil:
+		case d.Variable.Path == "":
+			d.Variable = v
+		default:
+			d.Aliases = append(d.Aliases, v.Path)
+		}
+	}
+}
+
+func (f *File) isHardLink(s *session, link string) bool {
+	var info [16]int32 // room for the H5L_info_t of any release, which starts with the kind
+	s.call(s.either("H5Lget_info2", "H5Lget_info"), f.id, link, dynlib.To(&info), defaults)
+	return info[0] == hardLink
+}
+
+func (f *File) addObject(s *session, link string) {
+	address := s.address(f.id, link)
+	if first, ok := f.firstLinks[address]; ok {
+		f.nodes = append(f.nodes, node{link: link, sameAs: first})
+		return
+	}
+	f.firstLinks[address] = link
+	n := node{link: link}
+	var members []string
+	err := s.try(func(s *session) {
+		object := s.open("H5Oopen", f.id, link, defaults)
+		switch n.kind = s.call("H5Iget_type", object); n.kind {
+		case datasetKind:
+			n.dataset = &Dataset{file: f, link: link}
+			n.dataset.describe(s, object)
+		case groupKind:
+			order := s.order("H5Pget_link_creation_order", s.open("H5Gget_create_plist", object))
+			iterate := s.either("H5Literate2", "H5Literate")
+			members = collect(func() { s.call(iterate, object, order, increasing, 0, collectMember(), 0) })
+		}
+	})
+	if err != nil {
+		s.fail(fmt.Errorf("%s: %w", link, err))
+	}
+	f.nodes = append(f.nodes, n)
+	for _, member := range members {
+		if s.err == nil {
+			f.addLink(s, path.Join(link, member[1:]), member[0])
+		}
+	}
+}
+
+func (f *File) addLink(s *session, link string, kind byte) {
+	if kind == hardLink {
+		f.addObject(s, link)
+		return
+	}
+	const longest = 1 << 16
+	value := make([]byte, longest+2)
+	s.call("H5Lget_val", f.id, link, dynlib.First(value), longest, defaults)
+	switch kind {
+	case softLink:
+		f.nodes = append(f.nodes, node{link: link, target: dynlib.Text(&value[0])})
+	case externalLink: // a byte of flags, and then two C strings
+		file, rest, _ := bytes.Cut(value[1:], []byte{0})
+		f.nodes = append(f.nodes, node{link: link, target: dynlib.Text(&rest[0]), targetFile: string(file)})
+	default:
+		s.fail(fmt.Errorf("%s is a user-defined link, which gosz cannot follow", link))
+	}
+}

@@ -1,0 +1,162 @@
+package repack
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/cf"
+	"github.com/gosz/gosz/internal/files/hdf5"
+	"github.com/gosz/gosz/internal/store/analysis"
+)
+
+// fitsFloat64 reports whether the variable holds numbers that [variable.floats] gives exactly.
+func (v *variable) fitsFloat64() bool {
+	return v.Number && (v.Variable.Type.IsFloat() || v.ElementSize < 8)
+}
+
+// floatType is the type in which the variable's numbers are worked on.
+func (v *variable) floatType() codec.Type {
+	if v.Variable.Type == cdm.Float {
+		return codec.Float32
+	}
+	return codec.Float64
+}
+
+// ownType is the type of the stored numbers, as the filter sees it. It knows nothing of _Unsigned.
+func (v *variable) ownType() codec.Type {
+	t, _ := codec.ParseType(v.Variable.Type.String()) // Each type that fits a float64 is one of the codecs'.
+	return t
+}
+
+// native returns stored numbers in the machine's byte order, and copies them only if that differs.
+func (v *variable) native(stored []byte) []byte {
+	if !v.BigEndian {
+		return stored
+	}
+	data := slices.Clone(stored)
+	hdf5.Swap(data, v.ElementSize)
+	return data
+}
+
+// floats returns stored numbers as floats, which may share their memory.
+func (v *variable) floats(stored []byte) codec.Array {
+	data, t := v.native(stored), cf.ReadAs(v.Variable)
+	shape := codec.Shape{len(data) / v.ElementSize}
+	if t.IsFloat() {
+		return codec.Array{Type: v.floatType(), Shape: shape, Data: data}
+	}
+	wide := make([]float64, shape[0])
+	for i := range wide {
+		wide[i] = t.Number(data[i*v.ElementSize:])
+	}
+	return codec.ArrayOf(wide, shape)
+}
+
+// stored undoes [variable.floats], in the array's memory.
+func (v *variable) stored(a codec.Array) []byte {
+	data := a.Data
+	if !v.Variable.Type.IsFloat() {
+		data = data[:0]
+		for _, x := range raw.View[float64](a.Data) {
+			// Each element takes less room than its float did, and the spare bytes land on floats already read.
+			data = binary.LittleEndian.AppendUint32(data, uint32(int64(x)))[:len(data)+v.ElementSize]
+		}
+	}
+	if v.BigEndian {
+		hdf5.Swap(data, v.ElementSize)
+	}
+	return data
+}
+
+// survey finds the range of the variable's valid numbers, and the fill values that it has not declared.
+func (r *repacking) survey(v *variable, job codec.Job) (analysis.Report, error) {
+	tally, sample := analysis.NewTally(job), analysis.NewSample(job.Type, v.Len())
+	piece := v.piece()
+	workers := make([]struct {
+		buffer []byte
+		floats codec.Array
+	}, r.workersFor(piece.Len()*v.ElementSize))
+	pass := func(into *analysis.Tally) error {
+		read := func(worker, item int) (err error) {
+			w := &workers[worker]
+			if w.buffer, err = v.read(w.buffer, cdm.Tile(codec.Whole(v.Shape), piece, item)); err == nil {
+				w.floats = v.floats(w.buffer)
+				into.Add(w.floats)
+			}
+			return err
+		}
+		offset := 0
+		count := func(worker, _ int) error {
+			if w := &workers[worker]; into == tally {
+				sample.Add(w.floats.Data, offset)
+				offset += len(w.floats.Data)
+				r.advance(len(w.buffer))
+			}
+			return nil
+		}
+		return parallel.Stream(r.ctx, len(workers), cdm.CountTiles(v.Shape, piece),
+			parallel.Step{Do: read}, parallel.Step{InOrder: true, Do: count})
+	}
+	if err := pass(tally); err != nil {
+		return analysis.Report{}, err
+	}
+	return tally.Settle(sample, pass)
+}
+
+// round replaces each valid value with a nearby multiple of a power of two, whose low bits are then zero.
+// No value leaves the range that was found, or becomes a fill value or a conventional code.
+func round(a codec.Array, bound codec.Bound, found analysis.Report) {
+	fills := slices.Concat(found.Fills, missing.Codes(a.Type.Size()))
+	r := rounding{bound, codec.Interval{Min: found.Min, Max: found.Max}, missing.NewFills[float64](fills)}
+	r.fills = r.fills.Between(found.Min, found.Max)
+	if a.Type == codec.Float32 {
+		roundAll(codec.Values[float32](a), r)
+	} else {
+		roundAll(codec.Values[float64](a), r)
+	}
+}
+
+type rounding struct {
+	bound  codec.Bound
+	within codec.Interval
+	fills  missing.Fills[float64]
+}
+
+func (r *rounding) isOrdinary(x float64) bool { return r.within.Contains(x) && !r.fills.Has(x) }
+
+func roundAll[T float32 | float64](values []T, r rounding) {
+	widest := stepWithin(r.bound.Value)
+	for i, value := range values {
+		x := float64(value)
+		if !r.isOrdinary(x) {
+			continue
+		}
+		if r.bound.Mode == codec.Pointwise {
+			// The product may have been rounded up. Past a half, a value could change its sign.
+			widest = stepWithin(math.Nextafter(min(r.bound.Value, 0.5)*math.Abs(x), 0))
+		}
+		// Once a step is below its last bit, a value is its own nearest multiple.
+		for step := widest; math.Abs(x) < step*0x1p53; step /= 2 {
+			// Adding zero turns −0 into 0, so that noise around zero leaves no trace in the sign.
+			if y := float64(math.RoundToEven(x/step)*step) + 0; r.isOrdinary(y) {
+				values[i] = T(y)
+				break
+			}
+		}
+	}
+}
+
+// stepWithin returns the greatest power of two whose half is within a bound.
+func stepWithin(bound float64) float64 {
+	if bound == 0 {
+		return 0
+	}
+	_, exponent := math.Frexp(bound)
+	return math.Ldexp(1, min(exponent, 1023))
+}

@@ -1,0 +1,177 @@
+package repack
+
+import (
+	"bytes"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/hdf5"
+	"github.com/gosz/gosz/internal/store/chunks"
+)
+
+// A chunkWriter takes one variable's chunks from the old file, through an encoding on all cores, to the new file.
+type chunkWriter struct {
+	*repacking
+	encoding
+	v            *variable
+	chunk, block codec.Shape
+	count        int // of chunks
+	workers      int
+
+	loaded     codec.Region // the block that is in memory
+	loadedData []byte
+	trial      []byte // the middle chunk in the chosen encoding, if there was a choice or it is the only chunk
+}
+
+// A chunk in flight takes about so many times its size. The most is for small integers, which are rounded as float64.
+const chunkShare = 12
+
+func (r *repacking) newChunkWriter(v *variable, chunk codec.Shape) (*chunkWriter, error) {
+	size, half := chunk.Len()*v.ElementSize, chunks.HeapFor(r.Memory)/2
+	switch {
+	case size > archive.MaxChunkSize:
+		return nil, fmt.Errorf("a chunk of %v takes %d MiB, which is past the limit of %d MiB",
+			chunk, size>>20, archive.MaxChunkSize>>20)
+	case size*chunkShare > r.Memory:
+		return nil, fmt.Errorf("a chunk of %v needs %d MiB of memory, which is past the limit of %d MiB",
+			chunk, size*chunkShare>>20, r.Memory>>20)
+	}
+	w := &chunkWriter{repacking: r, v: v, chunk: chunk, block: v.blockFor(chunk, half)}
+	w.count, w.workers = cdm.CountTiles(v.Shape, chunk), r.workersFor(size)
+	return w, nil
+}
+
+// workersFor returns how many chunks of some size may be in flight.
+func (r *repacking) workersFor(size int) int {
+	memory := min(chunks.HeapFor(r.Memory)/2, r.DeviceMemory)
+	// One worker more than there are cores reads while the others encode.
+	return max(min(runtime.GOMAXPROCS(0)+1, memory/(size*chunkShare)), 1)
+}
+
+// sharesBlocks reports whether several chunks come from one read, so that they must be loaded in order.
+func (w *chunkWriter) sharesBlocks() bool { return !slices.Equal(w.block, w.chunk) }
+
+// load returns a chunk, in the memory of buffer if it fits. Past the dataset's edge it is blank, since the dataset may
+// grow into it. It is safe for concurrent use unless chunks share blocks.
+func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, err error) {
+	size := w.v.ElementSize
+	if !w.sharesBlocks() {
+		if buffer, err = w.v.read(buffer, box); err != nil {
+			return nil, err
+		}
+		return w.pad(buffer, box), nil
+	}
+	if w.loaded == nil || block.Within(w.loaded).Shape().Len() == 0 {
+		if w.loadedData, err = w.v.read(w.loadedData, block); err != nil {
+			return nil, err
+		}
+		w.loaded = block
+	}
+	buffer = buffer[:0]
+	for index, n := range box.Within(block).Runs(block.Shape()) {
+		buffer = append(buffer, w.loadedData[index*size:][:n*size]...)
+	}
+	return w.pad(buffer, box), nil
+}
+
+func (w *chunkWriter) pad(buffer []byte, box codec.Region) []byte {
+	size := w.v.ElementSize
+	if box.Shape().Len() == w.chunk.Len() {
+		return buffer
+	}
+	padded, rest := make([]byte, w.chunk.Len()*size), buffer
+	if w.v.Blank != nil {
+		padded = bytes.Repeat(w.v.Blank, w.chunk.Len())
+	}
+	for index, n := range codec.Whole(box.Shape()).Runs(w.chunk) {
+		rest = rest[copy(padded[index*size:][:n*size], rest):]
+	}
+	return padded
+}
+
+// isBlank reports whether a chunk reads the same if it is never written.
+func (w *chunkWriter) isBlank(chunk []byte) bool {
+	size := w.v.ElementSize
+	return w.v.Blank != nil && bytes.HasPrefix(chunk, w.v.Blank) && bytes.Equal(chunk[size:], chunk[:len(chunk)-size])
+}
+
+// trialSize is the bytes in the largest variable whose middle chunk speaks for it. Masks, short series and tables of
+// stations are small, and they are what deflate can do better than a codec.
+const trialSize = 16 << 20
+
+// choose takes each encoding in turn for as long as it is smaller than the one before.
+func (w *chunkWriter) choose(encodings []encoding) error {
+	w.encoding = encodings[0]
+	if w.count > 1 && (len(encodings) == 1 || w.v.rawSize() > trialSize) {
+		return nil
+	}
+	box := cdm.Tile(codec.Whole(w.v.Shape), w.chunk, w.count/2)
+	chunk, err := w.load(nil, box, box)
+	w.loaded = nil
+	if err != nil || w.count > 1 && w.isBlank(chunk) {
+		return err
+	}
+	for i, e := range encodings {
+		encoded, err := e.encode(chunk, w.Devices[0])
+		if err != nil {
+			return err
+		}
+		if i > 0 && len(encoded) > len(w.trial) {
+			break
+		}
+		w.encoding, w.trial = e, encoded
+	}
+	return nil
+}
+
+// writeAll returns the bytes that the chunks take.
+func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
+	whole := codec.Whole(w.v.Shape)
+	if w.count == 1 {
+		return len(w.trial), to.WriteChunk(whole, w.trial)
+	}
+	// Each block has as many places as a full one has chunks. At the dataset's edge, some stay empty.
+	places := cdm.CountTiles(w.block, w.chunk)
+	workers := make([]struct {
+		box            codec.Region // nil for an empty place
+		chunk, encoded []byte       // the second is nil if there is nothing to write
+	}, w.workers)
+	read := func(worker, item int) (err error) {
+		work, block := &workers[worker], cdm.Tile(whole, w.block, item/places)
+		work.box, work.encoded = nil, nil
+		if item%places >= cdm.CountTiles(block.Shape(), w.chunk) {
+			return nil
+		}
+		work.box = cdm.Tile(block, w.chunk, item%places)
+		work.chunk, err = w.load(work.chunk, block, work.box)
+		return err
+	}
+	encode := func(worker, _ int) (err error) {
+		work := &workers[worker]
+		if work.box == nil || w.isBlank(work.chunk) {
+			return nil
+		}
+		work.encoded, err = w.encode(work.chunk, w.Devices[worker%len(w.Devices)])
+		return err
+	}
+	write := func(worker, _ int) error {
+		work := &workers[worker]
+		if work.box != nil {
+			w.advance(work.box.Shape().Len() * w.v.ElementSize)
+		}
+		if work.encoded == nil {
+			return nil
+		}
+		size += len(work.encoded)
+		return to.WriteChunk(work.box, work.encoded)
+	}
+	err = parallel.Stream(w.ctx, w.workers, places*cdm.CountTiles(w.v.Shape, w.block),
+		parallel.Step{InOrder: w.sharesBlocks(), Do: read}, parallel.Step{Do: encode},
+		parallel.Step{InOrder: true, Do: write})
+	return size, err
+}

@@ -1,0 +1,74 @@
+package limits
+
+import (
+	"unsafe"
+
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/raw"
+)
+
+// Depth is how many distinct values an analysis keeps at each end: one for each lane of a warp.
+const Depth = 32
+
+// ends is Ends in analysis.cuh: the least values, and then the negatives of the greatest.
+type ends struct {
+	values [2][Depth]float64
+	counts [2][Depth]uint32
+}
+
+const endsSize = int(unsafe.Sizeof(ends{}))
+
+// ScratchSize returns the bytes that [Digest] needs for n values. It is under 2 KiB and a fiftieth of the array.
+func ScratchSize(device *gpu.Device, n int) int {
+	return int(unsafe.Sizeof(deviceLimits{})) + blocksFor(device, n)*endsSize
+}
+
+// Digest analyses an array in device memory, and waits for the stream. It returns a few values, some of them twice, in
+// which an analysis finds the same range and fill values. Only the type, the length and the fill values of c count.
+func Digest(device *gpu.Device, c Config, array gpu.Ptr, scratch gpu.Buffer, s gpu.Stream) ([]float64, error) {
+	kernels, err := device.Kernels(Module, "range", "analyse_"+c.Type, "merge_"+c.Type)
+	if err != nil {
+		return nil, err
+	}
+	declared, blocks := c.onDevice(), blocksFor(device, c.Len)
+	header, found := scratch.Slice(0, int(unsafe.Sizeof(declared))),
+		scratch.Slice(int(unsafe.Sizeof(declared)), scratch.Size)
+	// An upload would wait on the bus behind other streams' chunks.
+	if len(c.Fills) == 0 {
+		err = device.Fill(header, 0, s)
+	} else {
+		err = device.Upload(header, raw.BytesOf(&declared), s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = kernels[0].Launch(s, blocks, threads, uint64(array), uint64(c.Len), uint64(header.Ptr), uint64(found.Ptr))
+	if err != nil {
+		return nil, err
+	}
+	if err := kernels[1].Launch(s, 1, threads, uint64(found.Ptr), uint64(blocks)); err != nil {
+		return nil, err
+	}
+	var all ends
+	if err := device.Download(raw.BytesOf(&all), found, s); err != nil {
+		return nil, err
+	}
+	return all.digest(), nil
+}
+
+func (e *ends) digest() (values []float64) {
+	lastLow := e.values[0][Depth-1]
+	for side, sign := range []float64{1, -1} {
+		for i, x := range e.values[side] {
+			// With few distinct values, the two ends overlap.
+			if x-x != 0 || side == 1 && -x <= lastLow {
+				continue
+			}
+			values = append(values, sign*x)
+			if e.counts[side][i] > 1 {
+				values = append(values, sign*x)
+			}
+		}
+	}
+	return values
+}

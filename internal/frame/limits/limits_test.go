@@ -1,0 +1,13 @@
+package limits
+
+import (
+	"testing"
+
+	"github.com/gosz/gosz/gpu/gputest"
+)
+
+func TestLayoutsAgreeWithTheKernels(t *testing.T) {
+	gputest.SameLayouts(t, "internal/frame/limits/limits.cu", map[string]any{
+		"Limits": deviceLimits{}, "Workspace": workspace{},
+	})
+}

@@ -1,0 +1,163 @@
+// Package narrow lets codecs that know only float32 and float64 keep a bound on integers and on floats of 16 bits.
+//
+// A [Map] turns each value into a position on a scale whose unit is the widest run of values that one of them can
+// stand for. A codec keeps the positions to within half a unit, and the nearest value is then within the bound.
+// What must come back exactly travels in the payload of a NaN, which every codec keeps and none predicts from.
+package narrow
+
+import (
+	"math"
+
+	"github.com/gosz/gosz/internal/base/raw"
+)
+
+// A Format is a type of integer, or of float with 16 bits.
+type Format struct {
+	Size     int  // in bytes
+	Signed   bool // for an integer
+	Fraction int  // the bits of a float's fraction, and zero for an integer
+}
+
+// The formats of floats.
+var (
+	Half   = Format{Size: 2, Fraction: 10}
+	BFloat = Format{Size: 2, Fraction: 7}
+)
+
+const signBit = 0x8000
+
+// WideSize returns the bytes in the smallest float that holds each of the format's values.
+func (f Format) WideSize() int { return max(4, 2*f.Size) }
+
+// infinity returns the bits of a float's infinity.
+func (f Format) infinity() uint32 { return (signBit - 1) >> f.Fraction << f.Fraction }
+
+// ordinals returns the least and the greatest ordinal. An integer is its own ordinal, and a finite float's is how many
+// steps it lies from zero.
+func (f Format) ordinals() (least, greatest int64) {
+	switch {
+	case f.Fraction != 0:
+		return 1 - int64(f.infinity()), int64(f.infinity()) - 1
+	case f.Signed:
+		return -1 << (8*f.Size - 1), 1<<(8*f.Size-1) - 1
+	}
+	return 0, 1<<(8*f.Size) - 1
+}
+
+// bitsAt returns the bits of the value that has an ordinal, in the low part of a word.
+func (f Format) bitsAt(ordinal int64) uint32 {
+	if f.Fraction == 0 {
+		return uint32(ordinal)
+	}
+	sign := ordinal >> 63
+	return uint32((ordinal^sign)-sign) | uint32(sign&signBit)
+}
+
+// ordinalOf is the inverse of bitsAt.
+func (f Format) ordinalOf(bits uint32) int64 {
+	switch spare := 64 - 8*f.Size; {
+	case f.Fraction != 0 && bits&signBit != 0:
+		return -int64(bits % signBit)
+	case f.Signed:
+		return int64(bits) << spare >> spare
+	default:
+		return int64(uint64(bits) << spare >> spare)
+	}
+}
+
+// Value returns the value that has the given bits.
+func (f Format) Value(bits uint32) float64 {
+	switch f.Fraction {
+	case Half.Fraction:
+		return float64(widenHalf(uint16(bits)))
+	case BFloat.Fraction:
+		return float64(widenBFloat(uint16(bits)))
+	}
+	return float64(f.ordinalOf(bits))
+}
+
+// Nearest returns the bits of the value nearest to x, with ties to even. Integers saturate, and take NaN for zero.
+func (f Format) Nearest(x float64) uint32 {
+	if f.Fraction == 0 {
+		if math.IsNaN(x) {
+			return 0
+		}
+		least, greatest := f.ordinals()
+		return f.bitsAt(int64(math.RoundToEven(min(max(x, float64(least)), float64(greatest)))))
+	}
+	sign, size := uint32(math.Float64bits(x)>>48)&signBit, math.Abs(x)
+	if math.IsNaN(x) {
+		return sign | f.infinity() | 1<<(f.Fraction-1)
+	}
+	// Rounding to odd first keeps the second rounding from meeting a false tie.
+	bits := math.Float32bits(float32(size))
+	if near := float64(math.Float32frombits(bits)); near > size {
+		bits = (bits - 1) | 1
+	} else if near < size {
+		bits |= 1
+	}
+	return sign | min(f.round(math.Float32frombits(bits)), f.infinity())
+}
+
+// A float32's exponent has this much more bias than a half's.
+const halfBias = 112 << 23
+
+// round returns the bits of the float nearest to x, which must not be negative. They go on past infinity's.
+func (f Format) round(x float32) uint32 {
+	bits := math.Float32bits(x)
+	if f.Fraction == BFloat.Fraction {
+		return (bits + 0x7fff + bits>>16&1) >> 16
+	}
+	if x < 0x1p-14 {
+		// The last place of a half's subnormal is that of 0.5 in a float32.
+		return math.Float32bits(x+0.5) - math.Float32bits(0.5)
+	}
+	return (bits - halfBias + 0xfff + bits>>13&1) >> 13
+}
+
+func widenBFloat(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) }
+
+func widenHalf(bits uint16) float32 {
+	magnitude := uint32(bits % signBit)
+	wide := magnitude<<13 + halfBias
+	if magnitude < 0x400 {
+		wide = math.Float32bits(float32(magnitude) * 0x1p-24)
+	} else if magnitude >= 0x7c00 {
+		wide += halfBias
+	}
+	return math.Float32frombits(wide | uint32(bits&signBit)<<16)
+}
+
+// Widen sets the start of dst to the values of src, as floats of [Format.WideSize]. A NaN keeps its payload.
+func (f Format) Widen(dst, src []byte) {
+	singles := raw.View[float32](dst)
+	switch f {
+	case Half:
+		for i, bits := range raw.View[uint16](src) {
+			singles[i] = widenHalf(bits)
+		}
+	case BFloat:
+		for i, bits := range raw.View[uint16](src) {
+			singles[i] = widenBFloat(bits)
+		}
+	case Format{Size: 1, Signed: true}:
+		convert(singles, raw.View[int8](src))
+	case Format{Size: 1}:
+		convert(singles, src)
+	case Format{Size: 2, Signed: true}:
+		convert(singles, raw.View[int16](src))
+	case Format{Size: 2}:
+		convert(singles, raw.View[uint16](src))
+	case Format{Size: 4, Signed: true}:
+		convert(raw.View[float64](dst), raw.View[int32](src))
+	default:
+		convert(raw.View[float64](dst), raw.View[uint32](src))
+	}
+}
+
+func convert[T float32 | float64, I int8 | uint8 | int16 | uint16 | int32 | uint32](dst []T, src []I) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		dst[i] = T(x)
+	}
+}

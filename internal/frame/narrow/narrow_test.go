@@ -1,0 +1,11 @@
+package narrow
+
+import (
+	"testing"
+
+	"github.com/gosz/gosz/gpu/gputest"
+)
+
+func TestLayouts(t *testing.T) {
+	gputest.SameLayouts(t, "internal/frame/narrow/narrow.cu", map[string]any{"narrow::Workspace": workspace{}})
+}

@@ -1,0 +1,14 @@
+package interleaved
+
+import (
+	"testing"
+
+	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/stage/ans"
+)
+
+func TestLayoutsAgreeWithTheKernels(t *testing.T) {
+	gputest.SameLayouts(t, "internal/frame/payload/interleaved/interleaved.cu", map[string]any{
+		"interleaved::Plan": plan{}, "interleaved::Call": arguments{}, "ans::Builtins": ans.Builtins{},
+	})
+}

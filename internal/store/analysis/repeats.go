@@ -1,0 +1,171 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/raw"
+)
+
+// A Sample is short runs of values from all over an array. It depends on the array alone, however that is cut in parts.
+type Sample struct {
+	codec.Array
+	stride int // from one run's stretch of the array to the next
+	search *search
+}
+
+// A search for repeated values is made once, after the last part is added. A sample serves one job.
+type search struct {
+	once  sync.Once
+	found []float64
+}
+
+const (
+	runLen                  = 4
+	leastSample, mostSample = 1 << 12, 1 << 15
+)
+
+// NewSample returns the sample of an array of n values, which [Sample.Add] is to fill.
+func NewSample(t codec.Type, n int) Sample {
+	runs := min(max(n/64, leastSample), mostSample, n) / runLen
+	return Sample{codec.NewArray(t, codec.Shape{runs * runLen}), n / max(runs, 1), new(search)}
+}
+
+// Add takes in the part of the array that starts at a byte offset. Different parts can be added side by side.
+func (s Sample) Add(part []byte, offset int) {
+	size := s.Type.Size()
+	runSize := runLen * size
+	if len(s.Data) == 0 {
+		return
+	}
+	for run := offset / size / s.stride; run < len(s.Data)/runSize; run++ {
+		// Each run has its own place in its stretch, so that no column of the array is missed.
+		shift, _ := bits.Mul64(uint64(run)*spreader, uint64(s.stride-runLen+1))
+		start := (run*s.stride+int(shift))*size - offset
+		if start >= len(part) {
+			return
+		}
+		if first, end := max(start, 0), min(start+runSize, len(part)); first < end {
+			copy(s.Data[run*runSize+first-start:], part[first:end])
+		}
+	}
+}
+
+// A value repeats far more than those near it if it is commonFactor times as common as each of the `nearest` distinct
+// values on either side. Only the maxRepeated commonest values are tried.
+const commonFactor, nearest, maxRepeated = 8, 4, 4
+
+type frequency struct {
+	value float64
+	count int
+}
+
+// repeated returns the values that repeat far more than those near them, such as a −500 among heights and depths.
+// Zero is not one. Neither is a level that the field runs up to, as a plain does or cloud cover at 1: real data has
+// many of those, and keeping them exactly would cost it up to half its ratio.
+func (s Sample) repeated(job codec.Job) []float64 {
+	s.search.once.Do(func() {
+		if job.Detect {
+			s.search.found = s.findRepeated(job)
+		}
+	})
+	return s.search.found
+}
+
+func (s Sample) findRepeated(job codec.Job) (found []float64) {
+	s.Array = s.Widened()
+	n := s.Shape.Len()
+	enough := max(min(n/50, 16), n/1000, commonFactor)
+	check := mayRepeat[float64]
+	if s.Type == codec.Float32 {
+		check = mayRepeat[float32]
+	}
+	if !check(s.Data, enough, job) {
+		return nil
+	}
+	all := s.frequencies(job)
+	common := slices.DeleteFunc(slices.Clone(all), func(f frequency) bool { return f.count < enough || f.value == 0 })
+	// Among few distinct values, a common one is only the commonest class.
+	if len(common) == 0 || len(all) <= 4*nearest {
+		return nil
+	}
+	slices.SortStableFunc(common, func(a, b frequency) int { return b.count - a.count })
+	slices.SortFunc(all, func(a, b frequency) int { return cmp.Compare(a.value, b.value) })
+	// A hundredth of the range, without the outermost values, which may be other masks.
+	closeness := (all[len(all)-1-nearest].value - all[nearest].value) / 100
+	for _, f := range common[:min(len(common), maxRepeated)] {
+		at := slices.Index(all, f)
+		near := all[max(at-nearest, 0):min(at+nearest+1, len(all))]
+		rivals := slices.ContainsFunc(near, func(other frequency) bool {
+			return other != f && other.count*commonFactor > f.count
+		})
+		if !rivals && !isLimit(all, at, closeness) && !s.runsUpTo(f.value, closeness) {
+			found = append(found, f.value)
+		}
+	}
+	return found
+}
+
+// mayRepeat is false only if no ordinary value but zero occurs often enough. It counts hashes, which is far
+// quicker than counting values, and settles most samples.
+func mayRepeat[T codec.Float](sample []byte, enough int, job codec.Job) bool {
+	const hashBits = 13
+	var counts [1 << hashBits]uint16 // A sample is too small to overflow one.
+	for _, x := range raw.View[T](sample) {
+		count := &counts[raw.Bits(x)*spreader>>(64-hashBits)]
+		if *count++; int(*count) >= enough && x != 0 && isOrdinary(float64(x), &job) {
+			return true
+		}
+	}
+	return false
+}
+
+// runsUpTo reports whether the values on either side of a level's stretches often come close to it.
+// Those around a mask have nothing to do with its value.
+func (s Sample) runsUpTo(level, closeness float64) bool {
+	edges, closeEdges := 0, 0
+	for i := 1; i < s.Shape.Len(); i++ {
+		if before, after := s.At(i-1), s.At(i); (before == level) != (after == level) {
+			edges++
+			if math.Abs(after-before) < closeness {
+				closeEdges++
+			}
+		}
+	}
+	return 8*closeEdges > edges
+}
+
+// isLimit reports whether a value is an extreme that the others come close to.
+func isLimit(sorted []frequency, at int, closeness float64) bool {
+	last := len(sorted) - 1
+	return at == 0 && sorted[1].value-sorted[0].value < closeness ||
+		at == last && sorted[last].value-sorted[last-1].value < closeness
+}
+
+// frequencies counts the sample's ordinary values, in the order in which they first occur.
+func (s Sample) frequencies(job codec.Job) []frequency {
+	n := s.Shape.Len()
+	// A map would take as long as compressing a small array.
+	slotBits := bits.Len(uint(n)) + 1
+	slots, all := make([]uint32, 1<<slotBits), make([]frequency, 0, n)
+	for i := range n {
+		x := s.At(i) + 0
+		if !isOrdinary(x, &job) {
+			continue
+		}
+		slot := int(raw.Bits(x) * spreader >> (64 - slotBits))
+		for slots[slot] != 0 && all[slots[slot]-1].value != x {
+			slot = (slot + 1) & (len(slots) - 1)
+		}
+		if slots[slot] == 0 {
+			all = append(all, frequency{value: x})
+			slots[slot] = uint32(len(all))
+		}
+		all[slots[slot]-1].count++
+	}
+	return all
+}

@@ -1,0 +1,72 @@
+package container
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gosz/gosz/archive"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/lossless"
+)
+
+// Stored is a chunk as it was read. Nothing in it has been checked.
+type Stored struct {
+	header     archive.Header
+	number, at int
+	headerSum  uint32
+	isBare     bool
+	data       []byte
+}
+
+func (s Stored) String() string {
+	if s.header.Series {
+		return fmt.Sprintf("chunk %d", s.number+1)
+	}
+	return fmt.Sprintf("chunk %d of %d", s.number+1, s.header.Chunks())
+}
+
+// Head returns the archive's header. For a series that is read as a stream, only the last chunk's has its length.
+func (s Stored) Head() archive.Header { return s.header }
+
+// Open checks the chunk, and returns its frame with the pass undone, and that pass. The caller must not modify the
+// frame.
+func (s Stored) Open() ([]byte, Pass, error) {
+	if s.isBare {
+		return s.data, NoPass, nil
+	}
+	if !sumHolds(s.data, s.headerSum+uint32(s.number+1)) {
+		return nil, 0, corrupt("%v, at byte %d, fails its checksum", s, s.at)
+	}
+	frame, pass, err := unseal(s.data)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%v: %w", s, err)
+	}
+	shape, _ := s.header.Chunk(s.number)
+	if h, _, err := codec.ParseHeader(frame); err != nil || h.Type != s.header.Type || !slices.Equal(h.Shape, shape) {
+		return nil, 0, corrupt("%v does not agree with the archive's header", s)
+	}
+	return frame, pass, nil
+}
+
+// unseal returns the frame and the pass of a chunk from [Seal]. It does not look at the checksum.
+func unseal(sealed []byte) ([]byte, Pass, error) {
+	stored, pass := sealed[prefixSize:len(sealed)-sumSize], Pass(le.Uint32(sealed[4:]))
+	h, headerSize, err := codec.ParseHeader(stored)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case int(le.Uint32(sealed)) != len(stored):
+	case pass == NoPass && h.Size == len(stored):
+		return stored, pass, nil
+	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*archive.MaxChunkSize):
+		frame := make([]byte, h.Size)
+		copy(frame, stored[:headerSize])
+		return frame, pass, lossless.Zstd.Fill(frame[headerSize:], stored[headerSize:])
+	}
+	return nil, 0, corrupt("its length or its pass does not agree with its frame")
+}
+
+func maxFrameSize(h archive.Header, i int) int {
+	shape, _ := h.Chunk(i)
+	return codec.MaxFrameSize(h.Type, shape)
+}
