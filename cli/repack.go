@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,7 @@ type repacking struct {
 var boundModes = []codec.Mode{codec.Absolute, codec.Relative, codec.Pointwise, codec.PeakSNR}
 
 func repackCommand() *cobra.Command {
-	r := repacking{Options: repack.Options{Bounds: map[string]codec.Bound{}}}
+	var r repacking
 	cmd := &cobra.Command{
 		Use:     "repack IN OUT (--abs E | --rel E | --pwrel E | --psnr DB | --plain)",
 		Short:   "Compress a whole NetCDF or HDF5 file, or a folder of them, to standard NetCDF-4 or HDF5",
@@ -50,8 +51,8 @@ func repackCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	addBoundFlags(cmd, &r.bounds, boundModes...)
-	flags.Var(parsedValue{kind: "name:bound", set: r.addVariables, repeatable: true}, "var",
-		"a variable's own bound, as t:abs=0.01 or q:exact; repeat for more")
+	flags.Var(parsedValue{kind: "name[:bound]", set: r.addVariables, repeatable: true}, "var",
+		"variables that may lose, by name or pattern, or their own bound, as t:abs=0.01 or 'q*:exact'; repeat for more")
 	flags.BoolVar(&r.Portable, "portable", false, "round and deflate the values, so that no reader needs a plug-in")
 	flags.BoolVar(&r.plain, "plain", false, "take gosz's filter off again, and lose nothing more")
 	flags.StringVarP(&r.Codec, "codec", "c", "", "the codec's `name` (default "+repack.DefaultCodec+")")
@@ -65,28 +66,36 @@ func repackCommand() *cobra.Command {
 // variableBound matches the first item of a list such as "t:abs=0.01,u,v:exact".
 var variableBound = regexp.MustCompile(`(?i)^(.+?):\s*(?:exact|lossless|(abs|rel|pwrel|psnr)\s*[=:]([^,]*))\s*(?:,|$)`)
 
+// misspeltBound matches what was meant as a bound, and so is no part of a name.
+var misspeltBound = regexp.MustCompile(`(?i)=|:\s*(abs|rel|pwrel|psnr|[-+.\d]|$)|^[\d.]+(e-?\d+)?$|^$`)
+
+// addVariables reads a list. Names that no bound follows take the file's.
 func (r *repacking) addVariables(list string) error {
-	for {
-		match := variableBound.FindStringSubmatch(list)
-		if match == nil {
-			return errors.New("write NAME:exact, or NAME:abs=E with any of abs, rel, pwrel and psnr; " +
-				"the decimal mark is a point")
-		}
-		bound, err := parseNamedBound(match[2], match[3])
-		if err != nil {
-			return err
-		}
-		for name := range strings.SplitSeq(match[1], ",") {
-			name = strings.TrimSpace(name)
-			if earlier, ok := r.Bounds[name]; ok && earlier != bound {
-				return fmt.Errorf("variable %s already has another bound", name)
+	for isMore := true; isMore; isMore = list != "" {
+		var v repack.Var
+		names := list
+		if match := variableBound.FindStringSubmatch(list); match != nil {
+			bound, err := parseNamedBound(match[2], match[3])
+			if err != nil {
+				return err
 			}
-			r.Bounds[name] = bound
+			names, list, v.Bound, v.Exact = match[1], list[len(match[0]):], bound, bound == codec.Bound{}
+		} else {
+			list = ""
 		}
-		if list = list[len(match[0]):]; list == "" {
-			return nil
+		for name := range strings.SplitSeq(names, ",") {
+			v.Name = strings.TrimSpace(name)
+			if !v.Exact && v.Bound == (codec.Bound{}) && misspeltBound.MatchString(v.Name) {
+				return errors.New("write NAME, NAME:exact, or NAME:abs=E with any of abs, rel, pwrel and psnr; " +
+					"the decimal mark is a point")
+			}
+			if slices.ContainsFunc(r.Vars, func(earlier repack.Var) bool { return earlier.Name == v.Name && earlier != v }) {
+				return fmt.Errorf("variable %s already has another bound", v.Name)
+			}
+			r.Vars = append(r.Vars, v)
 		}
 	}
+	return nil
 }
 
 // parseNamedBound returns the zero Bound if no mode is named.
@@ -105,7 +114,8 @@ func parseNamedBound(name, value string) (codec.Bound, error) {
 
 // prepare checks the flags, and completes the options.
 func (r *repacking) prepare() error {
-	hasBound := len(r.bounds)+len(r.Bounds) > 0
+	hasBound := len(r.bounds)+len(r.Vars) > 0
+	bare := slices.IndexFunc(r.Vars, func(v repack.Var) bool { return !v.Exact && v.Bound == codec.Bound{} })
 	switch {
 	case len(r.bounds) > 1:
 		return fmt.Errorf("give one error bound, not %d: %v", len(r.bounds), r.bounds)
@@ -113,6 +123,9 @@ func (r *repacking) prepare() error {
 		return errors.New("--plain loses nothing, so it takes no bound: --portable takes one, and needs no plug-in")
 	case !r.plain && !hasBound:
 		return fmt.Errorf("%w: give --abs E, --rel E, --pwrel E or --psnr DB, or --plain", codec.ErrNoBound)
+	case bare >= 0 && len(r.bounds) == 0:
+		return fmt.Errorf("%w for --var %s: give the file one, as in --rel 1e-3, or write NAME:abs=E",
+			codec.ErrNoBound, r.Vars[bare].Name)
 	case r.Codec != "" && (r.plain || r.Portable):
 		return errors.New("--portable and --plain use deflate, so they take no codec")
 	}

@@ -73,7 +73,7 @@ func Compare(ctx context.Context, original, copied *File, o CompareOptions) (Com
 		if err := names.checkVariable(o.Variable); err != nil {
 			return c, fmt.Errorf("%s %w", original.Name, err)
 		}
-		isOther := func(v *variable) bool { return !slices.Contains(v.names(), o.Variable) }
+		isOther := func(v *variable) bool { return !cf.Selector{Name: o.Variable}.Covers(v.paths()) }
 		variables = slices.DeleteFunc(slices.Clone(variables), isOther)
 	}
 	copies := map[string]*variable{}

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -176,18 +175,6 @@ func (v *variable) isField() bool {
 }
 
 func (v *variable) paths() []string { return append([]string{v.Variable.Path}, v.Aliases...) }
-
-// names returns what a user may call the variable, the most exact first.
-func (v *variable) names() (names []string) {
-	for _, p := range v.paths() {
-		names = append(names, "/"+p)
-	}
-	names = append(names, v.paths()...)
-	for _, p := range v.paths() {
-		names = append(names, path.Base(p))
-	}
-	return names
-}
 
 func (v *variable) rawSize() int { return v.Len() * v.ElementSize }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/cf"
 )
 
 // DefaultCodec is the codec behind the filter.
@@ -16,8 +17,8 @@ const DefaultCodec = "lpc"
 
 // Options say how to repack a file. The zero Bound means exact.
 type Options struct {
-	Bound  codec.Bound            // of the variables that hold floats or packed numbers and do not describe the grid
-	Bounds map[string]codec.Bound // by a variable's path or last name; these come first
+	Bound codec.Bound // of the file's fields
+	Vars  []Var
 
 	Portable bool   // whether to use only the filters that every reader has
 	Codec    string // if it is empty, a variable that deflate makes smaller than [DefaultCodec] does takes deflate
@@ -28,33 +29,46 @@ type Options struct {
 	Progress             func(done, total int)
 }
 
+// A Var gives some variables a bound of their own.
+type Var struct {
+	cf.Selector
+	Bound codec.Bound // zero for the file's bound, unless the selector says exact
+}
+
+func (o *Options) selectors() (selectors []cf.Selector) {
+	for _, v := range o.Vars {
+		selectors = append(selectors, v.Selector)
+	}
+	return selectors
+}
+
 // boundOf returns the bound that is asked of a variable.
 func (o *Options) boundOf(v *variable) (codec.Bound, error) {
-	for _, name := range v.names() {
-		bound, isNamed := o.Bounds[name]
-		if isNamed && bound != (codec.Bound{}) && !v.fitsFloat64() {
-			return bound, fmt.Errorf("variable %s can only be exact: a bound needs float32, float64, "+
-				"or integers of up to 32 bits", v.Variable.Path)
-		}
-		if isNamed {
-			return bound, nil
-		}
-	}
-	if v.isField() && v.fitsFloat64() {
+	index, isName := cf.Select(o.selectors(), v.paths())
+	switch {
+	case index < 0 && v.isField() && v.fitsFloat64():
 		return o.Bound, nil
+	case index < 0 || o.Vars[index].Exact:
+		return codec.Bound{}, nil
+	case isName && !v.fitsFloat64():
+		return codec.Bound{}, fmt.Errorf("variable %s can only be exact: a bound needs float32, float64, "+
+			"or integers of up to 32 bits", v.Variable.Path)
+	case isName || v.fitsFloat64() && (v.Variable.Type.IsFloat() || cf.IsPacked(v.Variable)):
+		return cmp.Or(o.Vars[index].Bound, o.Bound), nil
 	}
 	return codec.Bound{}, nil
 }
 
 // Names gathers what options can refer to in some files.
 type Names struct {
-	variables, paths, dimensions map[string]bool
-	ranks                        map[int]bool
+	variables         [][]string // each by all of its paths
+	paths, dimensions map[string]bool
+	ranks             map[int]bool
 }
 
 // NewNames returns the names of no file.
 func NewNames() *Names {
-	return &Names{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[int]bool{}}
+	return &Names{nil, map[string]bool{}, map[string]bool{}, map[int]bool{}}
 }
 
 // Add takes in a file.
@@ -62,9 +76,7 @@ func (n *Names) Add(f *File) {
 	for _, v := range f.variables {
 		n.paths[v.Variable.Path] = true
 		n.ranks[len(v.Shape)] = n.ranks[len(v.Shape)] || !v.isGrid
-		for _, name := range v.names() {
-			n.variables[name] = true
-		}
+		n.variables = append(n.variables, v.paths())
 		for _, d := range v.Variable.Dimensions {
 			n.dimensions[d.Name] = true
 		}
@@ -73,8 +85,8 @@ func (n *Names) Add(f *File) {
 
 // Check returns an error for an option that would do nothing. A mistyped name could cost a variable its exactness.
 func (n *Names) Check(o Options) error {
-	for _, name := range slices.Sorted(maps.Keys(o.Bounds)) {
-		if err := n.checkVariable(name); err != nil {
+	for _, v := range o.Vars {
+		if err := n.checkVariable(v.Name); err != nil {
 			return err
 		}
 	}
@@ -90,7 +102,7 @@ func (n *Names) Check(o Options) error {
 }
 
 func (n *Names) checkVariable(name string) error {
-	if !n.variables[name] {
+	if !slices.ContainsFunc(n.variables, cf.Selector{Name: name}.Covers) {
 		return fmt.Errorf("has no variable %q: it has %s", name, listed(n.paths))
 	}
 	return nil
