@@ -8,12 +8,12 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/fusion"
-	"github.com/gosz/gosz/internal/store/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
 	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/internal/packed"
 )
 
 //go:embed cusz.fatbin.zst
@@ -26,10 +26,10 @@ var Codec = pipeline.Codec{
 	Description: codec.Info{
 		Name:    "cusz",
 		Summary: "cuSZ: Lorenzo prediction and Huffman coding",
-		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption, codec.FoldOption(3), tune.CoderOption},
+		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption, codec.FoldOption(3), packed.Option},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		if tune.Packs(options) {
+		if packed.IsAsked(options) {
 			return cuszp.Adaptive(shape)
 		}
 		model := huffman.Model{Radius: options.Int("radius"), Route: huffman.Symbols}

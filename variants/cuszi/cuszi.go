@@ -8,12 +8,12 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/fusion"
-	"github.com/gosz/gosz/internal/store/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/internal/packed"
 )
 
 //go:embed cuszi.fatbin.zst
@@ -29,10 +29,10 @@ var Codec = pipeline.Codec{
 		Options: []codec.Option{{
 			Name: "zero-runs", Type: codec.Bool, Default: "true",
 			Help: "code runs of zeros where that is smaller than Huffman coding alone",
-		}, codec.FoldOption(3), tune.CoderOption},
+		}, codec.FoldOption(3), packed.Option},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		if tune.Packs(options) {
+		if packed.IsAsked(options) {
 			return cuszp.Adaptive(shape)
 		}
 		model := huffman.Model{Radius: radius.Zero, Route: huffman.Symbols}

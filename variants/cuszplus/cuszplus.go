@@ -10,12 +10,12 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
-	"github.com/gosz/gosz/internal/store/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
 	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/internal/packed"
 )
 
 //go:embed cuszplus.fatbin.zst
@@ -34,10 +34,10 @@ var Codec = routed{pipeline.Codec{
 			Name: "route", Type: codec.Choice, Default: "auto", Choices: routes,
 			Help: "Huffman coding alone (huffman), run-length and then Huffman coding (rle), " +
 				"or the smaller of the two (auto)",
-		}, codec.FoldOption(3), tune.CoderOption},
+		}, codec.FoldOption(3), packed.Option},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
-		if tune.Packs(options) {
+		if packed.IsAsked(options) {
 			return cuszp.Adaptive(shape)
 		}
 		route := huffman.Route(slices.Index(routes, options["route"]))
@@ -60,7 +60,7 @@ type routed struct{ pipeline.Codec }
 
 // Explain gives the route that a payload took.
 func (c routed) Explain(h codec.Header, payload []byte) (codec.Options, error) {
-	if tune.Packs(h.Options) {
+	if packed.IsAsked(h.Options) {
 		return codec.Options{"route": "none"}, nil
 	}
 	r := c.Recipe(h.Shape, h.Options)

@@ -15,7 +15,6 @@ import (
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/frame/payload"
 	"github.com/gosz/gosz/internal/store/sample"
-	"github.com/gosz/gosz/internal/store/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
@@ -24,6 +23,7 @@ import (
 	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/stage/tile"
 	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/internal/packed"
 )
 
 // Codec is SZ.
@@ -69,12 +69,12 @@ func (sz) Info() codec.Info {
 		}, {
 			Name: "lossless", Type: codec.Choice, Default: "zstd", Choices: []string{"zstd", "deflate"},
 			Help: "the pass that follows Huffman coding",
-		}, codec.FoldOption(3), tune.CoderOption},
+		}, codec.FoldOption(3), packed.Option},
 	}
 }
 
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	if tune.Packs(p.Options) {
+	if packed.IsAsked(p.Options) {
 		return cuszp.Adaptive(src.Shape).Encode(dst, src, p)
 	}
 	p.Visitor = nil
@@ -119,7 +119,7 @@ func open(coded []byte, arraySize int) (predictor, size int, err error) {
 }
 
 func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
-	if tune.Packs(p.Options) {
+	if packed.IsAsked(p.Options) {
 		return cuszp.Adaptive(dst.Shape).Decode(dst, data, p)
 	}
 	return payload.Unwrap(dst, data, p, func(coded []byte, fills []float64) error {
@@ -139,7 +139,7 @@ func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
 
 // Explain gives the predictor that a payload took.
 func (sz) Explain(h codec.Header, data []byte) (codec.Options, error) {
-	if tune.Packs(h.Options) {
+	if packed.IsAsked(h.Options) {
 		return codec.Options{"predictor": "lorenzo"}, nil
 	}
 	arraySize := h.Shape.Len() * h.Type.Size()

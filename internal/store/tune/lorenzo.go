@@ -32,7 +32,7 @@ func (s *survey) lorenzo(options codec.Options) *lorenzoModel {
 			}
 			corners[corner] = math.RoundToEven(s.steps(from))
 		}
-		if at[0] > 1 && (!isFirstOrder || Packs(options)) {
+		if at[0] > 1 && (!isFirstOrder || options["coder"] == "bitpack") {
 			m.secondOrder.add(corners[0] - corners[1] - corners[1] + math.RoundToEven(s.steps(index-2)))
 		}
 		// With no neighbour, a value is told from its tile's first, which is nearer than any value at all.

@@ -22,7 +22,6 @@ type survey struct {
 	isPointwise      bool
 	valid            *codec.Interval
 	fills            *missing.Set[float64]
-	low, high        float64 // of the steps that it has read
 }
 
 // leastValues is the size under which an array's fixed costs outweigh its layout.
@@ -39,7 +38,7 @@ func newSurvey(job codec.Job, a codec.Array) *survey {
 	}
 	s := &survey{
 		array: a, extents: folding.Extents(a.Shape), places: min(max(a.Shape.Len()>>10, 96), 512),
-		perStep: 0.5 / bound, isPointwise: isPointwise, valid: job.Valid, low: math.Inf(1), high: math.Inf(-1),
+		perStep: 0.5 / bound, isPointwise: isPointwise, valid: job.Valid,
 		fills: missing.NewSet[float64](slices.Concat(a.Type.MissingCodes(), job.Fills)),
 	}
 	stride := 1
@@ -69,9 +68,7 @@ func (s *survey) steps(index int) float64 {
 	if s.isPointwise {
 		x = log2(math.Abs(x)) * math.Ln2
 	}
-	x = float64(x * s.perStep)
-	s.low, s.high = min(s.low, x), max(s.high, x)
-	return x
+	return float64(x * s.perStep)
 }
 
 // log2 is exact at the powers of two, and straight between them.

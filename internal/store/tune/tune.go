@@ -1,5 +1,5 @@
 // Package tune sets those of a job's options that are left to the data: which codec a chooser stands for, how the array
-// is folded, whether a Huffman codec falls back on bit packing, and whether a fitted codec takes the adaptive coder.
+// is folded, and whether a fitted codec takes the adaptive coder.
 //
 // It looks at samples on the CPU, so the choices are the same whichever device does the rest. A frame records them.
 package tune
@@ -16,22 +16,6 @@ import (
 	"github.com/gosz/gosz/internal/store/sample"
 	"github.com/gosz/gosz/stage/lorenzo"
 )
-
-// CoderOption is for a codec whose coder has a radius. See [Packs].
-var CoderOption = codec.Option{
-	Name: "coder", Type: codec.Choice, Default: codec.Auto, Frozen: "huffman", Tuned: true,
-	Choices: []string{codec.Auto, "huffman", packing},
-	Help: "Huffman coding, or the stages of cuszp (bitpack); auto takes those where a tight bound " +
-		"leaves so many outliers that they are smaller",
-}
-
-const packing = "bitpack"
-
-// Packs reports whether a codec that has [CoderOption] must use the stages of cuszp.
-func Packs(options codec.Options) bool { return options[CoderOption.Name] == packing }
-
-// Outliers may matter from this mean size of a residual on, or from this range in steps. Under both there is no trial.
-const tightBits, tightRange = 7, 1 << 14
 
 // Job returns the job for one array, which has its type and shape. The bound must not need the range.
 func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
@@ -58,20 +42,13 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 	if t.survey == nil {
 		return job, nil
 	}
-	own, meanBits := t.folded(job.Options, !info.DualQuantization && !Packs(job.Options))
+	own := t.folded(job.Options, !info.DualQuantization && job.Options["coder"] != "bitpack")
 	jobs := []codec.Job{own}
 	// Such a codec chooses between interpolation and Lorenzo prediction, which may want different foldings.
 	if job.Options["predictor"] == codec.Auto {
-		if other, _ := t.folded(job.Options, false); !maps.Equal(other.Options, own.Options) {
+		if other := t.folded(job.Options, false); !maps.Equal(other.Options, own.Options) {
 			jobs = append(jobs, other)
 		}
-	}
-	isTight := meanBits >= tightBits || t.survey.high-t.survey.low >= tightRange
-	if isTight && job.Options[CoderOption.Name] == codec.Auto && has(info, CoderOption) {
-		options := maps.Clone(job.Options)
-		options[CoderOption.Name] = packing
-		packed, _ := t.folded(options, false)
-		jobs = append(jobs, packed)
 	}
 	if len(jobs) == 1 {
 		return own, nil
@@ -123,8 +100,8 @@ type tuner struct {
 // leastGain is by how much an estimate must promise to beat the usual folding, which is also the fastest.
 const leastGain = 1.08
 
-// folded returns the job with some options and the best folding for them, and the bits that a value should take.
-func (t tuner) folded(options codec.Options, interpolates bool) (codec.Job, float64) {
+// folded returns the job with some options and the best folding for them.
+func (t tuner) folded(options codec.Options, interpolates bool) codec.Job {
 	var estimate func(folding.Set) float64
 	switch {
 	case interpolates && len(t.fold.Frozen) == space.Rank:
@@ -137,7 +114,7 @@ func (t tuner) folded(options codec.Options, interpolates bool) (codec.Job, floa
 	job, all := t.job, folding.Set(1<<len(t.survey.extents)-1)
 	job.Options = maps.Clone(options)
 	if given := options[t.fold.Name]; given != codec.Auto {
-		return job, estimate(max(folding.Parse(given)&all, 1))
+		return job
 	}
 	usual := folding.Parse(t.fold.Frozen) & all
 	usualBits := estimate(usual)
@@ -150,8 +127,8 @@ func (t tuner) folded(options codec.Options, interpolates bool) (codec.Job, floa
 		}
 	}
 	if best == usual {
-		return job, usualBits
+		return job
 	}
 	job.Options[t.fold.Name] = best.String()
-	return job, least
+	return job
 }

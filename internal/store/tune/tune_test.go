@@ -76,21 +76,21 @@ func TestALayoutCostsLittle(t *testing.T) {
 	}
 }
 
-func TestATightBoundCostsNoMoreThanBitPacking(t *testing.T) {
+func TestAtATightBoundOnlyAutoTakesAnotherCodec(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for name, noise := range map[string]func(y float64) float64{
-		"everywhere": func(float64) float64 { return 0.01 },
-		"in a band":  func(y float64) float64 { return max(0.01*math.Cos(y/40), 0) },
-	} {
-		a := of(codec.Shape{200, 128}, func(at []float64) float64 {
-			return noise(at[0]) * (40*volume(0, 0, at[0], at[1]) + r.NormFloat64())
-		})
-		packed := size(t, a, "cuszp", 1e-6)
-		for _, spec := range []string{"cusz", "cuszplus", "cuszi", "sz"} {
-			assert.Greater(t, float64(packed)/float64(size(t, a, spec, 1e-6)), 0.95, "%s, %s", name, spec)
-		}
-		assert.Greater(t, size(t, a, "cusz:coder=huffman", 1e-6), packed, "a coder that is named is kept")
+	a := of(codec.Shape{200, 128}, func(at []float64) float64 {
+		return 0.01 * (40*volume(0, 0, at[0], at[1]) + r.NormFloat64())
+	})
+	packed := size(t, a, "cuszp", 1e-6)
+	assert.LessOrEqual(t, size(t, a, "auto", 1e-6), packed)
+	for _, name := range []string{"cusz", "cuszplus", "cuszi", "sz"} {
+		own := size(t, a, name+":coder=huffman", 1e-6)
+		assert.Equal(t, own, size(t, a, name, 1e-6), name)
+		assert.Equal(t, own, size(t, a, name+":coder=auto", 1e-6), name)
+		// These are the frames that release 2.0.0 wrote by itself. They differ from cuszp's by a longer name.
+		assert.InDelta(t, packed, size(t, a, name+":coder=bitpack", 1e-6), 48, name)
 	}
+	assert.Greater(t, size(t, a, "cusz", 1e-6), packed+48, "bit packing would have been the smaller")
 }
 
 func TestAGivenFoldingIsTheSameOnEveryDevice(t *testing.T) {
