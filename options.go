@@ -93,6 +93,10 @@ func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 // WithExactZeros makes every zero decode to zero.
 func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
 
+// WithExactExtremes makes [Compress] and [CompressArray] keep the minimum and the maximum as they are. It suits a chunk
+// of a store, where either may be a fill value that only an attribute declares.
+func WithExactExtremes() Option { return func(s *settings) { s.ExactExtremes = true } }
+
 // WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest
 // first.
 func WithFortranOrder() Option { return func(s *settings) { s.Fortran = true } }

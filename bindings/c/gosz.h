@@ -17,7 +17,7 @@ extern "C" {
 #define GOSZ_ABI 2
 #define GOSZ_MAX_RANK 8
 #define GOSZ_MAX_FILLS 16
-/* So many fill values leave room for a store's own, for exact extremes and for exact zeros. */
+/* So many fill values leave room for a store's own. */
 #define GOSZ_MAX_STORE_FILLS 12
 #define GOSZ_DIGEST_LENGTH 128
 
@@ -69,8 +69,7 @@ enum {
   /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute, and
    * the codec one that loses nothing more on a second trip. */
   GOSZ_REWRITABLE = 4,
-  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. They count as two
-   * fills. */
+  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. */
   GOSZ_EXACT_EXTREMES = 8,
   /* For calls on host memory: the values outside valid_min and valid_max come back bit for bit and stay out of a
    * relative bound's range, and those inside stay inside. */

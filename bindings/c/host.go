@@ -12,7 +12,6 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -39,7 +38,7 @@ func goszCompress(
 		if err := cmp.Or(errArray, errRoom, notNull("the size", size)); err != nil {
 			return err
 		}
-		job, options, err := jobOf(a, o)
+		_, options, err := jobOf(a, o)
 		if err != nil {
 			return err
 		}
@@ -48,9 +47,6 @@ func goszCompress(
 		options = append(options, call...)
 		if array.fortran_order != 0 {
 			options = append(options, gosz.WithFortranOrder())
-		}
-		if o.flags&C.GOSZ_EXACT_EXTREMES != 0 {
-			options = append(options, exactExtremes(a, job)...)
 		}
 
 		out, err := gosz.CompressArray(room[:0], a, boundOf(o), options...)
@@ -66,21 +62,6 @@ func goszCompress(
 		copy(room, out)
 		return err
 	})
-}
-
-// exactExtremes returns the options that keep an array's minimum and maximum as they are.
-func exactExtremes(a codec.Array, job codec.Job) (options []gosz.Option) {
-	job.Detect = false
-	found := analysis.Of(a, job)
-	for _, extreme := range []float64{found.Min, found.Max} {
-		if extreme == 0 {
-			// As a fill value, zero would make exceptions of all near it.
-			options = append(options, gosz.WithExactZeros())
-		} else {
-			options = append(options, gosz.WithFill(extreme))
-		}
-	}
-	return options
 }
 
 func openArchive(data unsafe.Pointer, size C.size_t) (*container.File, []byte, error) {

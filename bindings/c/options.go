@@ -15,9 +15,6 @@ import (
 const knownFlags = C.GOSZ_NO_FILL_DETECTION | C.GOSZ_EXACT_ZEROS | C.GOSZ_REWRITABLE | C.GOSZ_EXACT_EXTREMES |
 	C.GOSZ_VALID_RANGE | C.GOSZ_NO_CHECKSUM
 
-// Exact extremes take the places of two fill values, and exact zeros that of a third.
-const maxFillsWithExtremes = codec.MaxDeclaredFills - 3
-
 //export goszCheck
 func goszCheck(m *C.messages, code C.int, o *C.gosz_options) C.int {
 	return guard(m, func() error {
@@ -37,10 +34,10 @@ func jobOf(a codec.Array, o *C.gosz_options) (codec.Job, []gosz.Option, error) {
 		return codec.Job{}, nil, err
 	}
 	job, err := gosz.NewJob(a.Type, a.Shape, boundOf(o), options...)
-	if err != nil {
-		return codec.Job{}, nil, err
+	if err == nil && o.flags&C.GOSZ_REWRITABLE != 0 {
+		err = checkRewritable(job)
 	}
-	return job, options, checkChunkFlags(job, o.flags)
+	return job, options, err
 }
 
 func boundOf(o *C.gosz_options) codec.Bound {
@@ -76,6 +73,9 @@ func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
 	if o.flags&C.GOSZ_EXACT_ZEROS != 0 {
 		options = append(options, gosz.WithExactZeros())
 	}
+	if o.flags&C.GOSZ_EXACT_EXTREMES != 0 {
+		options = append(options, gosz.WithExactExtremes())
+	}
 	if o.flags&C.GOSZ_VALID_RANGE != 0 {
 		options = append(options, gosz.WithValidRange(float64(o.valid_min), float64(o.valid_max)))
 	}
@@ -90,19 +90,14 @@ func deviceNamed(name *C.char) (gosz.Option, error) {
 	return gosz.WithDevice(device), err
 }
 
-// checkChunkFlags checks what the flags for a store's chunks ask of a job.
-func checkChunkFlags(job codec.Job, flags C.int) error {
-	if flags&C.GOSZ_REWRITABLE != 0 {
-		if job.Bound.Mode != codec.Absolute {
-			return errors.New("the bound of a chunk that can be rewritten must be absolute")
-		}
-		if info := job.Codec.Info(); !info.Repeatable() && job.Bound.Value > 0 {
-			return fmt.Errorf("codec %s can lose more each time that a chunk is rewritten, so a partial write could "+
-				"pass the bound: take lpc, cuszp, fzgpu, cusz or cuszplus", info.Name)
-		}
+// checkRewritable returns an error if a job could pass its bound when a store encodes a chunk again.
+func checkRewritable(job codec.Job) error {
+	if job.Bound.Mode != codec.Absolute {
+		return errors.New("the bound of a chunk that can be rewritten must be absolute")
 	}
-	if flags&C.GOSZ_EXACT_EXTREMES != 0 && len(job.Fills) > maxFillsWithExtremes {
-		return fmt.Errorf("with exact extremes, at most %d fill values can be declared", maxFillsWithExtremes)
+	if info := job.Codec.Info(); !info.Repeatable() && job.Bound.Value > 0 {
+		return fmt.Errorf("codec %s can lose more each time that a chunk is rewritten, so a partial write could "+
+			"pass the bound: take lpc, cuszp, fzgpu, cusz or cuszplus", info.Name)
 	}
 	return nil
 }

@@ -15,9 +15,8 @@ import (
 
 // These do not compile unless gosz.h agrees with Go.
 var (
-	_ [C.GOSZ_DIGEST_LENGTH]struct{}       = [analysis.DigestLen]struct{}{}
-	_ [C.GOSZ_MAX_FILLS]struct{}           = [codec.MaxDeclaredFills]struct{}{}
-	_ [C.GOSZ_MAX_STORE_FILLS + 1]struct{} = [maxFillsWithExtremes]struct{}{}
+	_ [C.GOSZ_DIGEST_LENGTH]struct{} = [analysis.DigestLen]struct{}{}
+	_ [C.GOSZ_MAX_FILLS]struct{}     = [codec.MaxDeclaredFills]struct{}{}
 )
 
 //export goszDigest

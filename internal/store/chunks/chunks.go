@@ -38,6 +38,8 @@ type Config struct {
 	Fortran   bool
 	series    bool
 	Metadata  map[string]string
+
+	ExactExtremes bool // whether [Compress] keeps the minimum and the maximum as they are
 }
 
 // Work is what the time of a call depends on.

@@ -31,11 +31,14 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		w.uploaded = c.resident.part(offset, len(w.data))
 		return nil
 	}}
-	resident := c.residentSize()
+	resident, analyse := c.residentSize(), c.analyse
+	if c.ExactExtremes {
+		analyse = c.analyseForExtremes
+	}
 	if job.Bound.IsBudget() {
 		out, blocks := bytes.NewBuffer(dst), budget.NewSample(a.Type, a.Shape)
 		blocks.Add(a.Data, 0)
-		found, err := c.analyse(a, resident)
+		found, err := analyse(a, resident)
 		if err != nil {
 			return dst, err
 		}
@@ -52,10 +55,10 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		}
 		return out.data, nil
 	}
-	visits := a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
+	visits := !c.ExactExtremes && a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
 	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
 	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil || resident == len(a.Data) {
-		found, err := c.analyse(a, resident)
+		found, err := analyse(a, resident)
 		if err != nil {
 			return dst, err
 		}

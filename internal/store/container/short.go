@@ -34,6 +34,17 @@ func isShort(start []byte) bool {
 	return len(start) > typeAt && bytes.HasPrefix(start, []byte(magic)) && start[typeAt]&shortFlag != 0
 }
 
+// withFrameRange gives a header the range of its one frame, if its own extremes are kept as fill values. The frame's
+// range leaves those out, and the short form has room for only one range.
+func withFrameRange(h archive.Header, sealed []byte) archive.Header {
+	if slices.Contains(h.Fills, h.Min) || slices.Contains(h.Fills, h.Max) {
+		if frame, err := codec.ParseFrame(sealed[prefixSize:]); err == nil {
+			h.Min, h.Max = frame.Trailer.Range.Min, frame.Trailer.Range.Max
+		}
+	}
+	return h
+}
+
 // shorten returns the short form of an archive's header and its one chunk, or nil if that cannot say all of them.
 func shorten(h archive.Header, header, sealed []byte) []byte {
 	if len(header)+len(sealed) > maxShort {

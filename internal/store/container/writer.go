@@ -21,17 +21,23 @@ type Writer struct {
 
 // NewWriter writes the header, at the latest with the first chunk.
 func NewWriter(w io.Writer, h archive.Header) (*Writer, error) {
-	header, err := marshal(h)
-	if err != nil {
-		return nil, err
+	out := &Writer{w: w}
+	if err := out.hold(h); err != nil || mayBeShort(h) {
+		return out, err
 	}
-	h.Version = codec.FormatVersion
-	out := &Writer{w: w, headerSum: le.Uint32(header[len(header)-sumSize:]), header: h}
-	if mayBeShort(h) {
-		out.held = header
-		return out, nil
-	}
+	header := out.held
+	out.held = nil
 	return out, out.write(header)
+}
+
+// hold takes the header, and does not write it yet.
+func (w *Writer) hold(h archive.Header) (err error) {
+	if w.held, err = marshal(h); err != nil {
+		return err
+	}
+	w.header, w.headerSum = h, le.Uint32(w.held[len(w.held)-sumSize:])
+	w.header.Version = codec.FormatVersion
+	return nil
 }
 
 // Seal returns a chunk for [Writer.Add], in the memory of buffer if it fits. It calls encode to append the frame.
@@ -51,6 +57,11 @@ func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]
 
 // Add writes the next chunk. It changes the chunk's checksum, so each must be added once.
 func (w *Writer) Add(sealed []byte) error {
+	if w.held != nil {
+		if err := w.hold(withFrameRange(w.header, sealed)); err != nil {
+			return err
+		}
+	}
 	w.index = le.AppendUint64(w.index, uint64(w.size))
 	place(sealed, w.headerSum+uint32(len(w.index)/offsetSize))
 	if header := w.held; header != nil {
