@@ -132,27 +132,6 @@ func (d *Dataset) visit(s *session, box codec.Region, use func(stored id, p *par
 	}
 }
 
-// Written returns the box of each chunk that the file holds. Its time grows as the square of their number.
-func (d *Dataset) Written() (boxes []codec.Region, err error) {
-	if d.Size == 0 {
-		return nil, nil
-	}
-	err = run(func(s *session) {
-		object, count := d.open(s), 0
-		space, corner := s.open("H5Dget_space", object), make([]int, len(d.Chunk))
-		s.call("H5Dget_num_chunks", object, space, dynlib.To(&count))
-		for i := range count {
-			s.call("H5Dget_chunk_info", object, space, i, dynlib.First(corner), 0, 0, 0)
-			box := make(codec.Region, len(corner))
-			for axis, start := range corner {
-				box[axis] = codec.Range{Start: start, End: min(start+d.Chunk[axis], d.Shape[axis])}
-			}
-			boxes = append(boxes, box)
-		}
-	})
-	return boxes, err
-}
-
 // Release frees what reading has kept in memory.
 func (d *Dataset) Release() error {
 	return run(func(s *session) { d.release(s) })

@@ -9,7 +9,6 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/dynlib"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/reuse"
@@ -88,11 +87,14 @@ func (d *Dataset) readDeflated(box codec.Region, data []byte) error {
 }
 
 func (d *Dataset) inflate(chunk []byte, corner []int) error {
-	stored, err := d.readChunk(corner, len(chunk))
-	if err != nil {
+	var stored storedChunk
+	if err := run(func(s *session) { stored = d.readChunk(s, corner) }); err != nil {
 		return err
 	}
-	r, err := zlib.NewReader(bytes.NewReader(stored))
+	if stored.data == nil || stored.skipped != 0 {
+		return errIndirect
+	}
+	r, err := zlib.NewReader(bytes.NewReader(stored.data))
 	if err != nil {
 		return err
 	}
@@ -112,24 +114,4 @@ func (d *Dataset) inflate(chunk []byte, corner []int) error {
 		lossless.Unshuffle(chunk, inflated, d.ElementSize)
 	}
 	return nil
-}
-
-// readChunk returns a chunk that has been written, and has been through all the filters.
-func (d *Dataset) readChunk(corner []int, inflatedSize int) (stored []byte, err error) {
-	var skippedFilters uint32
-	err = run(func(s *session) {
-		object, size := d.open(s), 0
-		s.call("H5Dget_chunk_storage_size", object, dynlib.First(corner), dynlib.To(&size))
-		if size <= 0 || size > 2*inflatedSize+1024 {
-			s.fail(errIndirect)
-			return
-		}
-		stored = make([]byte, size)
-		s.call(s.either("H5Dread_chunk1", "H5Dread_chunk"), object, defaults, dynlib.First(corner),
-			dynlib.To(&skippedFilters), dynlib.First(stored))
-	})
-	if skippedFilters != 0 {
-		return nil, errIndirect
-	}
-	return stored, err
 }
