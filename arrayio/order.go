@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -39,23 +38,7 @@ func Swap(data []byte, t codec.Type) {
 	if t.IsComplex() {
 		t = t.Wide()
 	}
-	switch t.Size() {
-	case 2:
-		words := raw.View[uint16](data)
-		for i, word := range words {
-			words[i] = bits.ReverseBytes16(word)
-		}
-	case 4:
-		words := raw.View[uint32](data)
-		for i, word := range words {
-			words[i] = bits.ReverseBytes32(word)
-		}
-	case 8:
-		words := raw.View[uint64](data)
-		for i, word := range words {
-			words[i] = bits.ReverseBytes64(word)
-		}
-	}
+	raw.Swap(data, t.Size())
 }
 
 // readerAtFunc, readerFunc and writerFunc give a function the method.

@@ -88,6 +88,22 @@ int gosz_find_grid(int* is_grid, size_t count, const char* variables) {
   return CALL(goszFindGrid, is_grid, count, (char*)variables);
 }
 
+int gosz_filter_request(gosz_filter_list* list, const gosz_options* options) {
+  return CALL(goszFilterRequest, list, (gosz_options*)options);
+}
+
+int gosz_filter_options(gosz_options* options, const unsigned* words, size_t count) {
+  return CALL(goszFilterOptions, options, (unsigned*)words, count);
+}
+
+int gosz_filter_complete(gosz_filter_list* list, const gosz_filter_dataset* dataset) {
+  return CALL(goszFilterComplete, list, (gosz_filter_dataset*)dataset);
+}
+
+int gosz_filter_run(gosz_filter_chunk* chunk, const unsigned* words, size_t count) {
+  return CALL(goszFilterRun, chunk, (unsigned*)words, count);
+}
+
 int gosz_plan_create(gosz_plan** plan, const gosz_array* array, const gosz_options* options, int gpu) {
   return CALL(goszPlanCreate, (uintptr_t*)plan, (gosz_array*)array, (gosz_options*)options, gpu);
 }

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "filter.h"
 #include "gosz.h"
 #include "tucker.h"
 

@@ -16,7 +16,6 @@ enum {
   kFilterPlugin = 0,    /* H5PL_TYPE_FILTER */
   kFlagReverse = 0x100, /* H5Z_FLAG_REVERSE */
   kFillUserDefined = 2, /* H5D_FILL_VALUE_USER_DEFINED */
-  kMaxChunkRank = 32,   /* H5S_MAX_RANK */
 };
 
 enum { kIntegerClass = 0, kFloatClass = 1, kCompoundClass = 6, kComplexClass = 11 }; /* H5T_class_t */
@@ -43,6 +42,8 @@ typedef struct {
   int (*H5Pget_fill_value)(hid plist, hid type, void* value);
   int (*H5Pget_filter2)(hid plist, unsigned index, unsigned* flags, size_t* count, unsigned values[], size_t room,
                         char name[], unsigned* config);
+  int (*H5Pget_filter_by_id2)(hid plist, int id, unsigned* flags, size_t* count, unsigned values[], size_t room,
+                              char name[], unsigned* config);
   int (*H5Pmodify_filter)(hid plist, int id, unsigned flags, size_t count, const unsigned values[]);
   int (*H5Tclose)(hid type);
   int (*H5Tequal)(hid a, hid b);
@@ -66,9 +67,9 @@ typedef struct {
 static bool find_symbols(host* h, void* library) {
 #define FIND(name) (*(void**)&h->name = dlsym(library, #name))
   return FIND(H5allocate_memory) && FIND(H5free_memory) && FIND(H5Epush2) && FIND(H5Pfill_value_defined) &&
-         FIND(H5Pget_chunk) && FIND(H5Pget_fill_value) && FIND(H5Pget_filter2) && FIND(H5Pmodify_filter) &&
-         FIND(H5Tclose) && FIND(H5Tequal) && FIND(H5Tget_class) && FIND(H5Tget_ebias) && FIND(H5Tget_fields) &&
-         FIND(H5Tget_member_name) && FIND(H5Tget_member_offset) && FIND(H5Tget_member_type) &&
+         FIND(H5Pget_chunk) && FIND(H5Pget_fill_value) && FIND(H5Pget_filter2) && FIND(H5Pget_filter_by_id2) &&
+         FIND(H5Pmodify_filter) && FIND(H5Tclose) && FIND(H5Tequal) && FIND(H5Tget_class) && FIND(H5Tget_ebias) &&
+         FIND(H5Tget_fields) && FIND(H5Tget_member_name) && FIND(H5Tget_member_offset) && FIND(H5Tget_member_type) &&
          FIND(H5Tget_nmembers) && FIND(H5Tget_order) && FIND(H5Tget_precision) && FIND(H5Tget_sign) &&
          FIND(H5Tget_size) && FIND(H5Tget_super) &&
          FIND(H5E_ERR_CLS_g) && FIND(H5E_PLINE_g) && FIND(H5E_CALLBACK_g) &&

@@ -3,21 +3,6 @@
 
 #include "gosz.h"
 
-static bool is_complex(unsigned type) { return type == GOSZ_COMPLEX64 || type == GOSZ_COMPLEX128; }
-
-/* Returns the bytes in an element, or zero for a number that is no type. */
-static size_t size_of(unsigned type) {
-  static const unsigned char sizes[] = {
-      [GOSZ_FLOAT32] = 4,   [GOSZ_FLOAT64] = 8,     [GOSZ_FLOAT16] = 2, [GOSZ_BFLOAT16] = 2,
-      [GOSZ_COMPLEX64] = 8, [GOSZ_COMPLEX128] = 16, [GOSZ_INT8] = 1,    [GOSZ_UINT8] = 1,
-      [GOSZ_INT16] = 2,     [GOSZ_UINT16] = 2,      [GOSZ_INT32] = 4,   [GOSZ_UINT32] = 4,
-  };
-  return type < sizeof sizes ? sizes[type] : 0;
-}
-
-/* Returns the bytes that the byte order applies to. */
-static size_t part_size_of(unsigned type) { return is_complex(type) ? size_of(type) / 2 : size_of(type); }
-
 /* Each of these returns zero if the datatype is not one that gosz takes. */
 
 static int float_type(const host* h, hid type) {
@@ -47,8 +32,9 @@ static int integer_type(const host* h, hid type) {
 /* Takes a complex datatype and that of one of its parts, which it closes. */
 static int complex_of(const host* h, hid type, hid part) {
   const int part_type = float_type(h, part);
+  const bool is_dense = h->H5Tget_size(type) == 2 * h->H5Tget_size(part);
   h->H5Tclose(part);
-  if (h->H5Tget_size(type) != 2 * size_of(part_type)) return 0;
+  if (!is_dense) return 0;
   if (part_type == GOSZ_FLOAT32) return GOSZ_COMPLEX64;
   return part_type == GOSZ_FLOAT64 ? GOSZ_COMPLEX128 : 0;
 }
@@ -80,17 +66,5 @@ static int element_type(const host* h, hid type) {
       return complex_of(h, type, h->H5Tget_super(type));
     default:
       return 0;
-  }
-}
-
-/* Turns values from one byte order to the other. */
-static void swap_bytes(unsigned type, unsigned char* values, size_t size) {
-  const size_t width = part_size_of(type);
-  for (unsigned char* value = values; value < values + size; value += width) {
-    for (size_t i = 0; i < width / 2; i++) {
-      const unsigned char first = value[i];
-      value[i] = value[width - 1 - i];
-      value[width - 1 - i] = first;
-    }
   }
 }

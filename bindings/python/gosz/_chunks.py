@@ -1,7 +1,9 @@
 """What the codecs for Zarr 2 and Zarr 3 share: their stored configuration, and how they encode a chunk."""
 
 import functools
+import itertools
 import math
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -97,15 +99,15 @@ def _is_rewritable(codec: str) -> bool:
     return True
 
 
-def folded(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Return the three axes in which the HDF5 filter stores a chunk: its two fastest above one, and all the rest."""
-    long = [1, 1, *(extent for extent in shape if extent > 1)]
-    return math.prod(long[:-2]), long[-2], long[-1]
-
-
 def within_rank(chunk: NDArray[Any]) -> NDArray[Any]:
-    """Fold a chunk that has more axes than an archive can."""
-    return chunk.reshape(folded(chunk.shape)) if chunk.ndim > MAX_RANK else chunk
+    """Join the slowest axes of a chunk that has more than an archive can."""
+    return chunk.reshape(-1, *chunk.squeeze().shape[1 - MAX_RANK :]) if chunk.ndim > MAX_RANK else chunk
+
+
+def is_folding(stored: tuple[int, ...], chunk: tuple[int, ...]) -> bool:
+    """Report whether an archive's shape is a chunk's with some axes joined, as the HDF5 filter's are."""
+    strides = [{1, *itertools.accumulate(shape, operator.mul)} for shape in (stored, chunk)]
+    return math.prod(stored) == math.prod(chunk) and strides[0] <= strides[1]
 
 
 def blank(dtype: DTypeLike | None) -> float:

@@ -298,6 +298,8 @@ def library() -> ctypes.CDLL:
     c.gosz_device_download.argtypes = (address, size, size, number, size)
     c.gosz_digest.argtypes = (address, number_out, address, layout, options)
     c.gosz_resolve.argtypes = (options, address, size)
+    c.gosz_filter_request.argtypes = (address, options)
+    c.gosz_filter_options.argtypes = (options, address, size)
     c.gosz_plan_create.argtypes = (handle_out, layout, options, number)
     c.gosz_plan_for_frame.argtypes = (handle_out, layout, address, size, number, address)
     c.gosz_plan_compress.argtypes = (address, address, size, size_out, address, address)

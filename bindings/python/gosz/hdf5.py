@@ -5,15 +5,12 @@
 
 import argparse
 import ctypes
-import decimal
 import importlib
-import math
-import struct
 from collections.abc import Iterable
 from typing import Any
 
 from ._chunks import DEFAULT_CODEC
-from ._library import FOLDER, Error, NewerFormatError, Settings, UsageError, ValidRange, fill_values, interval
+from ._library import FOLDER, VALID_RANGE, Error, Options, Settings, UsageError, ValidRange, check, library
 
 FILTER_ID = 47057
 PLUGIN_PATH = str(FOLDER / "plugin")
@@ -21,14 +18,11 @@ PLUGIN_PATH = str(FOLDER / "plugin")
 # HDF5's tools have room for 20 parameters, which leaves this many fill values besides the dataset's own.
 MAX_FILLS = 2
 
-# The first parameter says whether the numbers of a mask follow the bound.
-_PLAIN = 1
-_WITH_MASK = 2
 
-# In the list that a dataset holds, the mask follows so many words.
-_STORED_WORDS = 12
+class _List(ctypes.Structure):
+    """gosz_filter_list."""
 
-_CODECS = ("cuszp", "fzgpu", "cusz", "cuszplus", "lpc")
+    _fields_ = (("count", ctypes.c_size_t), ("words", ctypes.c_uint * 20))
 
 
 def options(
@@ -43,52 +37,20 @@ def options(
     The dataset's own fill value, up to two more `fills`, and the values outside `valid_range` come back exactly.
     So do integers that get no bound.
     """
-    name = codec.lower().replace("-", "").replace("_", "").replace("+", "plus")
-    if name not in _CODECS:
-        raise UsageError(
-            f"the filter takes {', '.join(_CODECS)}, and not {codec}: "
-            "others could pass the bound when HDF5 rewrites a chunk"
-        )
-    mask = _mask_words(fill_values(fills), interval(valid_range))
-    parameters = (_WITH_MASK if mask else _PLAIN, _CODECS.index(name), *_digits_and_places(abs), *mask)
-    return {"compression": FILTER_ID, "compression_opts": parameters}
-
-
-def _digits_and_places(bound: float | None) -> tuple[int, int]:
-    if bound is None:
-        return 0, 0
-    if not 0 < bound < math.inf:
-        raise UsageError(f"the error bound must be positive and finite, not {bound}")
-    number = decimal.Decimal(repr(float(bound)))
-    places_written = max(-int(number.normalize().as_tuple().exponent), 0)
-    places_of_nine_digits = 8 - number.adjusted()
-    places = min(places_written, places_of_nine_digits)
-    # A bound of 1e9 or more has a negative count of places, which the filter reads as a signed word.
-    return int(number.scaleb(places)), places % 2**32
-
-
-def _mask_words(fills: tuple[float, ...], valid_range: tuple[float, float] | None) -> tuple[int, ...]:
-    if len(fills) > MAX_FILLS:
-        raise UsageError(f"the filter takes at most {MAX_FILLS} fill values besides the dataset's own, not {fills}")
-    if not fills and valid_range is None:
-        return ()
-    numbers = (*(valid_range or (-math.inf, math.inf)), *fills)
-    return struct.unpack(f"<{2 * len(numbers)}I", struct.pack(f"<{len(numbers)}d", *numbers))
+    words = _List()
+    check(library().gosz_filter_request(ctypes.byref(words), Settings.of(codec, (abs,), fills, valid_range).options()))
+    return {"compression": FILTER_ID, "compression_opts": tuple(words.words[: words.count])}
 
 
 def _settings_of(dataset: Any) -> Settings:
     """Return the settings that an h5py dataset's filter has."""
     properties = dataset.id.get_create_plist()
-    filters = [properties.get_filter(i) for i in range(properties.get_nfilters())]
-    if not filters or filters[0][0] != FILTER_ID or len(filters[0][2]) < _STORED_WORDS:
+    if properties.get_nfilters() == 0 or properties.get_filter(0)[0] != FILTER_ID:
         raise UsageError(f"{dataset.name} is not compressed by gosz's filter")
-    words = filters[0][2]
-    codec, digits, places = words[1], words[2], ctypes.c_int32(words[3]).value
-    if codec >= len(_CODECS):
-        raise NewerFormatError(f"{dataset.name} has the codec number {codec}, from a later version of gosz")
-    mask = words[_STORED_WORDS:]
-    numbers = struct.unpack(f"<{len(mask) // 2}d", struct.pack(f"<{len(mask)}I", *mask))
-    return Settings.of(_CODECS[codec], (float(f"{digits}e{-places}") or None,), numbers[2:], numbers[:2] or None)
+    words, found = properties.get_filter(0)[2], Options()
+    check(library().gosz_filter_options(found, (ctypes.c_uint * len(words))(*words), len(words)))
+    valid_range = (found.valid_min, found.valid_max) if found.flags & VALID_RANGE else None
+    return Settings.of(found.codec.decode(), (found.bound or None,), found.fills[: found.fill_count], valid_range)
 
 
 def _register() -> None:

@@ -99,7 +99,7 @@ class Codec(ArrayBytesCodec):
         stored = _host.as_bytes(chunk_data.as_numpy_array())
         layout = _host.layout_of(stored)
         dtype, shape = chunk_spec.dtype.to_native_dtype(), layout.owned(layout.extents())
-        if layout.dtype() != dtype.name or shape not in (chunk_spec.shape, _chunks.folded(chunk_spec.shape)):
+        if layout.dtype() != dtype.name or not _chunks.is_folding(shape, chunk_spec.shape):
             raise CorruptError(f"a chunk holds {shape} {layout.dtype()}, not {chunk_spec.shape} {dtype.name}")
         values = await asyncio.to_thread(_host.decompress, stored)
         values = values.reshape(chunk_spec.shape).astype(dtype, copy=False)

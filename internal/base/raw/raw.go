@@ -6,6 +6,7 @@ package raw
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 )
 
@@ -52,4 +53,25 @@ func FromBits[T ~float32 | ~float64](bits uint64) T {
 		return T(math.Float32frombits(uint32(bits)))
 	}
 	return T(math.Float64frombits(bits))
+}
+
+// Swap turns numbers of so many bytes from one byte order to the other.
+func Swap(data []byte, size int) {
+	switch size {
+	case 2:
+		words := View[uint16](data)
+		for i, word := range words {
+			words[i] = bits.ReverseBytes16(word)
+		}
+	case 4:
+		words := View[uint32](data)
+		for i, word := range words {
+			words[i] = bits.ReverseBytes32(word)
+		}
+	case 8:
+		words := View[uint64](data)
+		for i, word := range words {
+			words[i] = bits.ReverseBytes64(word)
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
+	"github.com/gosz/gosz/internal/files/filter"
 	"github.com/gosz/gosz/internal/files/hdf5"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
@@ -49,7 +50,7 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	if r.Portable || cf.ReadAs(v.Variable) != v.Variable.Type {
 		return []encoding{rounded, exact}, nil
 	}
-	job.Type, job.Shape, job.Bound = v.ownType(), hdf5.Fold(chunk), bound
+	job.Type, job.Shape, job.Bound = v.ownType(), filter.Fold(chunk), bound
 	if v.Variable.Type.IsInteger() {
 		job.Fills, found.Fills = heldBy(v, job.Fills), heldBy(v, found.Fills)
 		if job.Valid != nil {
@@ -87,7 +88,7 @@ func resolve(v *variable, asked codec.Bound, found analysis.Report) (cf.Loss, co
 	if !(stored > 0) || !v.Variable.Type.IsFloat() && stored < 1 {
 		return loss, codec.Abs(0)
 	}
-	return loss, codec.Abs(hdf5.FilterBound(stored))
+	return loss, codec.Abs(filter.Bound(stored))
 }
 
 // filtered returns the encoding of gosz's filter. The job has the chunk's shape, and what the variable declares.
@@ -114,7 +115,7 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 	if v.Variable.Fill != nil {
 		ownFill = v.Variable.Fill.Numbers()
 	}
-	e := encoding{filters: []hdf5.Filter{hdf5.GoszFilterFor(job, v.Storage, ownFill)}}
+	e := encoding{filters: []hdf5.Filter{{ID: filter.ID, Parameters: filter.ForJob(job, v.BigEndian, ownFill)}}}
 	if info := job.Codec.Info(); !info.Lossless {
 		loss.Codecs = []string{info.Name}
 		e.loss = &loss

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/files/hdf5"
+	"github.com/gosz/gosz/internal/files/filter"
 )
 
 // Maps are pictures of a variable's last two axes, row by row. A pixel covers all of the other axes, so no error
@@ -23,7 +23,7 @@ type Maps struct {
 const maxSide = 400
 
 func newMaps(shape codec.Shape) *Maps {
-	folded := hdf5.Fold(shape)
+	folded := filter.Fold(shape)
 	m := &Maps{nx: folded[2], ny: folded[1]}
 	m.strideX, m.strideY = (m.nx-1)/maxSide+1, (m.ny-1)/maxSide+1
 	m.Width, m.Height = (m.nx-1)/m.strideX+1, (m.ny-1)/m.strideY+1

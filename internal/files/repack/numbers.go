@@ -11,7 +11,6 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
-	"github.com/gosz/gosz/internal/files/hdf5"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -40,7 +39,7 @@ func (v *variable) native(stored []byte) []byte {
 		return stored
 	}
 	data := slices.Clone(stored)
-	hdf5.Swap(data, v.ElementSize)
+	raw.Swap(data, v.ElementSize)
 	return data
 }
 
@@ -69,7 +68,7 @@ func (v *variable) stored(a codec.Array) []byte {
 		}
 	}
 	if v.BigEndian {
-		hdf5.Swap(data, v.ElementSize)
+		raw.Swap(data, v.ElementSize)
 	}
 	return data
 }

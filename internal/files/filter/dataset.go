@@ -1,0 +1,118 @@
+package filter
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/raw"
+)
+
+// A Dataset is what the filter must know of one that is being created.
+type Dataset struct {
+	Type      codec.Type // zero if it is none of gosz's
+	BigEndian bool
+	Chunk     codec.Shape
+	Fill      []byte // one element, as the dataset stores it; nil unless its creator chose one
+	Behind    bool   // whether another filter gets the chunks first
+}
+
+// Fold returns the shape of the archive that holds a chunk, which may have 32 axes: its two fastest that are longer
+// than one, and the product of the rest.
+func Fold(chunk codec.Shape) codec.Shape {
+	folded, at := codec.Shape{1, 1, 1}, 2
+	for _, extent := range slices.Backward(chunk) {
+		folded[at] *= extent
+		if extent > 1 && at > 0 {
+			at--
+		}
+	}
+	return folded
+}
+
+func newLayout(elements codec.Type, bigEndian bool, chunk codec.Shape, fill []float64) layout {
+	l := layout{elements: uint32(elements)}
+	for axis, extent := range Fold(chunk) {
+		l.shape[axis] = uint32(extent)
+	}
+	if bigEndian {
+		l.bigEndian = 1
+	}
+	if len(fill) > 0 {
+		l.hasFill, l.fill = 1, [2]uint32(raw.View[uint32](fill))
+	}
+	return l
+}
+
+func (l layout) elementType() codec.Type { return codec.Type(l.elements) }
+
+func (l layout) chunkShape() codec.Shape {
+	return codec.Shape{int(l.shape[0]), int(l.shape[1]), int(l.shape[2])}
+}
+
+// Complete returns the list for a new dataset to hold, from the one that its creator gave.
+func Complete(list []uint32, d Dataset) ([]uint32, error) {
+	p, err := Parse(list)
+	switch {
+	case err != nil:
+		return nil, err
+	case d.Behind:
+		return nil, errors.New("it must be the first filter, since it needs the values as they are: " +
+			"turn off shuffle, and any checksum ahead of it")
+	case d.Type == 0:
+		return nil, errors.New("the dataset must hold floats of 16 to 64 bits, complex numbers, " +
+			"or integers of up to 32 bits")
+	case d.Chunk.Len() > math.MaxUint32:
+		return nil, errors.New("the chunk is too large")
+	}
+	fill := d.fillValues()
+	if len(fill) > 1 {
+		return nil, errors.New("the parts of a complex fill value must be equal, or one zero")
+	}
+	p.form, p.layout = plainForm, newLayout(d.Type, d.BigEndian, d.Chunk, fill)
+	// HDF5 may store a chunk unfiltered when the filter fails, so this is the time to refuse a setting.
+	bound, options := p.options()
+	_, err = gosz.NewJob(d.Type, nil, bound, options...)
+	return p.stored(), err
+}
+
+// fillValues returns the numbers that the dataset's fill value makes fill values. Those of a complex one are its parts,
+// of which zero is kept anyway.
+func (d Dataset) fillValues() (fills []float64) {
+	if d.Fill == nil {
+		return nil
+	}
+	element := codec.Array{Type: d.Type, Data: slices.Clone(d.Fill)}
+	if d.BigEndian {
+		swap(element)
+	}
+	if !d.Type.IsComplex() {
+		return []float64{element.At(0)}
+	}
+	parts := element.Widened()
+	for i := range 2 {
+		if x := parts.At(i); x != 0 && x-x == 0 && !slices.Contains(fills, x) {
+			fills = append(fills, x)
+		}
+	}
+	if len(fills) == 0 {
+		return []float64{0}
+	}
+	return fills
+}
+
+// ForJob returns the list for a dataset whose chunks are archives of a job, and are written past the filter. It says
+// how to write to the dataset later. Where it cannot describe the job, the filter will lose nothing.
+func ForJob(job codec.Job, bigEndian bool, ownFill []float64) []uint32 {
+	fills := slices.DeleteFunc(slices.Clone(job.Fills), func(x float64) bool {
+		return slices.Contains(ownFill, x) || codec.IsMissingCode(job.Type, x)
+	})
+	p, err := Settings{job.Codec.Info().Name, job.Bound.Value, fills, job.Valid}.parameters()
+	if err != nil || job.Bound.Mode != codec.Absolute {
+		p = Parameters{request: request{form: plainForm, bound: decimalOf(math.SmallestNonzeroFloat64)}}
+	}
+	p.layout = newLayout(job.Type, bigEndian, job.Shape, ownFill)
+	return p.stored()
+}
