@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/bitshuffle"
 	"github.com/gosz/gosz/stage/causal"

@@ -9,8 +9,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/internal/base/simd"
-	"github.com/gosz/gosz/stage/bitshuffle"
-	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/internal/stage/planes"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -25,20 +24,20 @@ type Coder struct {
 
 // Encode appends a strip's words to dst and returns its tag. It overwrites the strip.
 func (c Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	var heads strips.Column
+	var heads planes.Column
 	for b := 0; c.HeadsApart && b < len(strip); b++ {
 		heads[b], strip[b][0] = strip[b][0], 0
 	}
-	planes := bitshuffle.Borrow()
-	defer bitshuffle.Return(planes)
-	widths := bitshuffle.Widths(strip)
+	rows := planes.Borrow()
+	defer planes.Return(rows)
+	widths := planes.Widths(strip)
 	total, widest := sumAndMax(&widths)
-	bitshuffle.ToPlanes(planes, strip, widest)
+	planes.Split(rows, strip, widest)
 	least, spread := widths.Span()
 	dst = slices.Grow(widths.Append(dst, least, spread), total+simd.Slack)
-	pack(dst[len(dst):cap(dst)], total, planes[:widest], &widths)
+	pack(dst[len(dst):cap(dst)], total, rows[:widest], &widths)
 	dst = dst[:len(dst)+total]
-	if heads != (strips.Column{}) {
+	if heads != (planes.Column{}) {
 		leastHead, spread := heads.Span()
 		dst = heads.Append(append(dst, leastHead), leastHead, spread)
 	}
@@ -51,25 +50,25 @@ func (c Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask)
 	if spread > len(src) {
 		return false
 	}
-	widths := strips.ReadColumn(src[:spread], tag&(1<<leastBits-1))
+	widths := planes.ReadColumn(src[:spread], tag&(1<<leastBits-1))
 	src = src[spread:]
 	total, widest := sumAndMax(&widths)
 	if extra := len(src) - total; widest > tile.BlockLen || extra < 0 || extra > c.maxHeadWords() {
 		return false
 	}
-	planes := bitshuffle.Borrow()
-	defer bitshuffle.Return(planes)
-	unpack(planes[:widest], src[:cap(src)], total, &widths)
-	bitshuffle.FromPlanes(strip, planes, widest)
+	rows := planes.Borrow()
+	defer planes.Return(rows)
+	unpack(rows[:widest], src[:cap(src)], total, &widths)
+	planes.Join(strip, rows, widest)
 	if src = src[total:]; len(src) > 0 {
-		for b, head := range strips.ReadColumn(src[1:], src[0]) {
+		for b, head := range planes.ReadColumn(src[1:], src[0]) {
 			strip[b][0] = head
 		}
 	}
 	return true
 }
 
-func sumAndMax(widths *strips.Column) (total, widest int) {
+func sumAndMax(widths *planes.Column) (total, widest int) {
 	for b := 0; b < len(widths); b += 4 {
 		four := (*[4]uint32)(widths[b:])
 		total, widest = total+int(four[0]+four[1]+four[2]+four[3]),
@@ -79,32 +78,32 @@ func sumAndMax(widths *strips.Column) (total, widest int) {
 }
 
 // pack also writes the word after the last.
-func pack(dst []uint32, total int, planes []tile.Mask, widths *strips.Column) {
-	if simd.PackPlanes(dst, total, planes, (*tile.Mask)(widths)) {
+func pack(dst []uint32, total int, rows []tile.Mask, widths *planes.Column) {
+	if simd.PackPlanes(dst, total, rows, (*tile.Mask)(widths)) {
 		return
 	}
 	at := uint32(0)
-	for p := range planes {
+	for p := range rows {
 		for b, width := range widths {
-			dst[at] = planes[p][b]
+			dst[at] = rows[p][b]
 			at += (uint32(p) - width) >> 31
 		}
 	}
 }
 
 // unpack extends each block's sign through the planes that it lacks.
-func unpack(planes []tile.Mask, src []uint32, total int, widths *strips.Column) {
-	if simd.UnpackPlanes(planes, src, total, (*tile.Mask)(widths)) {
+func unpack(rows []tile.Mask, src []uint32, total int, widths *planes.Column) {
+	if simd.UnpackPlanes(rows, src, total, (*tile.Mask)(widths)) {
 		return
 	}
 	var last tile.Mask
-	for p := range planes {
+	for p := range rows {
 		for b, width := range widths {
 			if int(width) > p {
 				last[b], src = src[0], src[1:]
 			}
 		}
-		planes[p] = last
+		rows[p] = last
 	}
 }
 

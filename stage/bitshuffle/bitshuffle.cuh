@@ -1,4 +1,5 @@
-// Turns a thread's block of 32 integers into bit planes, and back, in registers. The twin of bitshuffle.go.
+// Turns a thread's block of 32 integers into bit planes, and back, in registers.
+// The twin of internal/stage/planes.
 // Each byte of the values costs about two instructions a value, so callers ask for as few as they need.
 #pragma once
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {

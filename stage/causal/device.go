@@ -1,6 +1,7 @@
 package causal
 
 import (
+	_ "embed"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
@@ -10,9 +11,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/space"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
-	"github.com/gosz/gosz/stage/ans"
-
-	_ "embed"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 //go:embed causal.fatbin.zst

@@ -11,7 +11,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/stage/radius"
+	"github.com/gosz/gosz/internal/stage/symbols"
 )
 
 // Bins is the size of the alphabet: the quant codes, the tokens of runs, and a few spare.
@@ -46,7 +46,7 @@ func (c *Counts) Add(residuals []uint32) error {
 	parallel.Each(len(residuals), 1<<18, func(start, end int) {
 		var part Counts
 		for _, r := range residuals[start:end] {
-			part[radius.Symbol(r)]++
+			part[symbols.Of(r)]++
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -10,15 +10,15 @@ import (
 	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/dev/stagetest"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/histogram"
-	"github.com/gosz/gosz/stage/radius"
 )
 
 func TestAdd(t *testing.T) {
-	counts := histogram.Counts{radius.Zero: 10}
+	counts := histogram.Counts{symbols.Zero: 10}
 	require.NoError(t, counts.Add([]uint32{0, 1, 1, 1 << 20, 512, ^uint32(0)}))
 	require.Equal(t, histogram.Counts{
-		radius.Zero - 1: 1, radius.Zero: 11, radius.Zero + 1: 2, radius.Outlier: 2,
+		symbols.Zero - 1: 1, symbols.Zero: 11, symbols.Zero + 1: 2, symbols.Outlier: 2,
 	}, counts)
 }
 

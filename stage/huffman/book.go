@@ -9,21 +9,21 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/histogram"
-	"github.com/gosz/gosz/stage/rle"
 )
 
-// MaxLength is the most bits in a code.
-const MaxLength = 12
+// maxLength is the most bits in a code.
+const maxLength = 12
 
 // A Book holds the length of each symbol's code, or zero. The lengths determine the codes.
 type Book [histogram.Bins]uint8
 
-// NewBook returns the book that spends the fewest bits on counts, in which two symbols or more must occur.
+// newBook returns the book that spends the fewest bits on counts, in which two symbols or more must occur.
 //
 // It is the package-merge algorithm of Larmore and Hirschberg. Each level merges the symbols, in order of count and
 // then of number, with the sums of the pairs of the level below; in a tie a symbol comes first.
-func NewBook(counts *histogram.Counts) (book Book) {
+func newBook(counts *histogram.Counts) (book Book) {
 	var symbols []int
 	for symbol, n := range counts {
 		if n > 0 {
@@ -32,7 +32,7 @@ func NewBook(counts *histogram.Counts) (book Book) {
 	}
 	slices.SortStableFunc(symbols, func(a, b int) int { return cmp.Compare(counts[a], counts[b]) })
 
-	var places [MaxLength][]int // where each symbol lies in each level's list
+	var places [maxLength][]int // where each symbol lies in each level's list
 	var below []uint64
 	for level := range places {
 		list := make([]uint64, 0, 2*len(symbols))
@@ -50,7 +50,7 @@ func NewBook(counts *histogram.Counts) (book Book) {
 		below = list
 	}
 	take := 2*len(symbols) - 2
-	for level := MaxLength - 1; level >= 0; level-- {
+	for level := maxLength - 1; level >= 0; level-- {
 		taken, _ := slices.BinarySearch(places[level], take)
 		for _, symbol := range symbols[:taken] {
 			book[symbol]++
@@ -69,7 +69,7 @@ func (b *Book) Bits(counts *histogram.Counts) (total uint64) {
 }
 
 // HasRuns reports whether the book codes the tokens of package rle, or else each quant code.
-func (b *Book) HasRuns() bool { return b[rle.End] != 0 }
+func (b *Book) HasRuns() bool { return b[symbols.End] != 0 }
 
 // A stored book is its lengths at four bits each. Words of eight zeros are left out, and a bitmap marks the others.
 const (
@@ -115,20 +115,20 @@ func ReadBook(src []uint32) (book Book, ok bool) {
 	}
 	space := 0
 	for _, length := range &book {
-		if length > MaxLength {
+		if length > maxLength {
 			return book, false
 		} else if length > 0 {
-			space += 1 << (MaxLength - length)
+			space += 1 << (maxLength - length)
 		}
 	}
-	return book, len(words) == 0 && space == 1<<MaxLength
+	return book, len(words) == 0 && space == 1<<maxLength
 }
 
 // codes yields each symbol that has a code, with that code's first bit lowest. Codes go up by length and then by
 // symbol.
 func (b *Book) codes(yield func(symbol int, code uint32) bool) {
 	var next uint32
-	for length := uint8(1); length <= MaxLength; length++ {
+	for length := uint8(1); length <= maxLength; length++ {
 		for symbol := range b {
 			if b[symbol] == length {
 				if !yield(symbol, bits.Reverse32(next)) {

@@ -3,8 +3,7 @@ package huffman
 import (
 	"math/bits"
 
-	"github.com/gosz/gosz/stage/radius"
-	"github.com/gosz/gosz/stage/rle"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -22,8 +21,11 @@ const (
 	chunkValues  = 32 // the most values that are not zero, on average, in a merged chunk
 	widthBits    = 4
 	maxSizeWidth = 12
-	maxWords     = ((chunks-1)*maxSizeWidth + strips.Len*MaxLength + 31) / 32
+	maxWords     = ((chunks-1)*maxSizeWidth + strips.Len*maxLength + 31) / 32
 )
+
+// reachOf returns how many of a block's values reach to its last valid one, in whole rows of four.
+func reachOf(valid uint32) int { return (bits.Len32(valid) + 3) &^ 3 }
 
 func mergesFor(marks *tile.Mask) (merges uint, empty bool) {
 	var count uint32
@@ -35,7 +37,8 @@ func mergesFor(marks *tile.Mask) (merges uint, empty bool) {
 
 func chunkTokens(dst []uint32, strip *tile.Strip, marks *tile.Mask, merges uint, chunk int) []uint32 {
 	blocks := chunkBlocks << merges
-	return rle.AppendTokens(dst, strip[chunk*blocks:], marks[chunk*blocks:][:blocks], (chunk+1)*blocks == len(strip))
+	first := chunk * blocks
+	return symbols.AppendTokens(dst, strip[first:], marks[first:][:blocks], first+blocks == len(strip))
 }
 
 // A Coder codes strips with one book.
@@ -44,7 +47,7 @@ type Coder struct {
 	safe  uint32       // no residual up to this magnitude is an outlier
 	codes [2048]uint32 // by symbol: the length, isOutlier, and the code in the high half
 	// By the next bits of the stream: the length, the zeros above it, and the residual in the high half.
-	table [1 << MaxLength]uint32
+	table [1 << maxLength]uint32
 }
 
 const (
@@ -58,25 +61,25 @@ func NewCoder(book *Book) *Coder {
 	c := &Coder{runs: book.HasRuns()}
 	for symbol, code := range book.codes {
 		length := uint32(book[symbol])
-		zeros, residual := rle.Meaning(uint32(symbol))
+		zeros, residual := symbols.Meaning(uint32(symbol))
 		if !c.runs {
-			zeros, residual = 0, uint32(symbol)-radius.Zero
+			zeros, residual = 0, uint32(symbol)-symbols.Zero
 		}
 		c.codes[symbol] = length | code<<16
 		for i := int(code); i < len(c.table); i += 1 << length {
 			c.table[i] = length | uint32(zeros)<<lengthBits | residual<<16
 		}
 	}
-	c.codes[radius.Outlier] |= isOutlier
-	for symbol := range radius.Outlier {
+	c.codes[symbols.Outlier] |= isOutlier
+	for symbol := range symbols.Outlier {
 		if book[symbol] == 0 {
-			c.codes[symbol] = c.codes[radius.Outlier]
+			c.codes[symbol] = c.codes[symbols.Outlier]
 		}
 	}
 	if c.runs {
-		c.safe = rle.Small
+		c.safe = symbols.Small
 	}
-	for c.safe < radius.Zero-1 && book[radius.Zero+c.safe+1] != 0 && book[radius.Zero-c.safe-1] != 0 {
+	for c.safe < symbols.Zero-1 && book[symbols.Zero+c.safe+1] != 0 && book[symbols.Zero-c.safe-1] != 0 {
 		c.safe++
 	}
 	return c

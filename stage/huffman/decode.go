@@ -4,8 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/stage/radius"
-	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -15,7 +14,7 @@ func (s *stream) peek(bit uint) uint64 { return binary.LittleEndian.Uint64(s.at(
 // Decode sets a strip from its words and tag, and reports whether they are well formed.
 func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask) bool {
 	*strip = tile.Strip{}
-	width, merges := uint(tag>>radius.TagBits)%(1<<widthBits), uint(tag>>(radius.TagBits+widthBits))%4
+	width, merges := uint(tag>>symbols.TagBits)%(1<<widthBits), uint(tag>>(symbols.TagBits+widthBits))%4
 	if c.runs && len(src) == 0 {
 		return tag == 0
 	}
@@ -26,7 +25,7 @@ func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.
 	available, last := 8*uint(copy(s[:4*maxWords], raw.View[byte](src))), uint(chunks)>>merges-1
 	var reaches [tile.StripBlocks]int
 	for b := 0; !c.runs && b < len(reaches); b++ {
-		reaches[b] = strips.Reach(valid[b])
+		reaches[b] = reachOf(valid[b])
 	}
 	starts, base := [chunks]uint{last * width}, uint(c.sizeBase(len(src), width))
 	for chunk := range last {
@@ -54,7 +53,7 @@ func (c *Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.
 			return false
 		}
 	}
-	return radius.PatchOutliers(strip, src, tag) == int(ends[last]+31)/32
+	return symbols.PatchOutliers(strip, src, tag) == int(ends[last]+31)/32
 }
 
 func residualOf(entry uint32) uint32 { return uint32(int32(entry) >> 16) }
@@ -68,12 +67,12 @@ func (c *Coder) readSymbols(strip *tile.Strip, s *stream, at *[chunks]uint, reac
 				continue
 			}
 			next, four := s.peek(at[chunk]), (*[4]uint32)(tile.Flatten(strip)[chunk*chunkLen+i:])
-			first := c.table[next%(1<<MaxLength)]
+			first := c.table[next%(1<<maxLength)]
 			next >>= first & lengthMask
-			second := c.table[next%(1<<MaxLength)]
+			second := c.table[next%(1<<maxLength)]
 			next >>= second & lengthMask
-			third := c.table[next%(1<<MaxLength)]
-			fourth := c.table[next>>(third&lengthMask)%(1<<MaxLength)]
+			third := c.table[next%(1<<maxLength)]
+			fourth := c.table[next>>(third&lengthMask)%(1<<maxLength)]
 			four[0], four[1], four[2], four[3] = residualOf(first), residualOf(second), residualOf(third),
 				residualOf(fourth)
 			at[chunk] += uint(first+second+third+fourth) & lengthMask
@@ -87,8 +86,8 @@ func (c *Coder) readRuns(residuals []uint32, s *stream, at, end uint) (stop uint
 	place := uint(0)
 	for at < end && place < uint(len(residuals)) {
 		next := s.peek(at)
-		for limit := min(end, at+57-MaxLength); at < limit && place < uint(len(residuals)); place++ {
-			entry := c.table[next%(1<<MaxLength)]
+		for limit := min(end, at+57-maxLength); at < limit && place < uint(len(residuals)); place++ {
+			entry := c.table[next%(1<<maxLength)]
 			next, at = next>>(entry&lengthMask), at+uint(entry&lengthMask)
 			if place += uint(uint16(entry) >> lengthBits); place < uint(len(residuals)) {
 				residuals[place] = residualOf(entry)

@@ -17,7 +17,7 @@ var module = gpu.NewModule(image, "huffman.cu")
 
 // The layout of Tables in book.cuh, in bytes, and the threads that work on one.
 const (
-	storedAt   = 2*histogram.Size + 2<<MaxLength
+	storedAt   = 2*histogram.Size + 2<<maxLength
 	tablesSize = (storedAt + 4*(3+bitmapWords+lengthWords) + 2*(histogram.Bins+8) + 15) &^ 15
 	threads    = histogram.Bins / 2
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/stage/radius"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -17,7 +17,7 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	var merges uint
 	if c.runs {
 		var empty bool
-		marks := radius.Beyond(strip, 0)
+		marks := symbols.Beyond(strip, 0)
 		if merges, empty = mergesFor(&marks); empty {
 			return dst, 0
 		}
@@ -29,14 +29,14 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 		}
 	} else {
 		for b := range strip {
-			reach := strips.Reach(valid[b])
-			sizes[b/chunkBlocks] += w.put(c, strip[b][:reach], radius.Zero, radius.Outlier) - uint32(reach)
+			reach := reachOf(valid[b])
+			sizes[b/chunkBlocks] += w.put(c, strip[b][:reach], symbols.Zero, symbols.Outlier) - uint32(reach)
 		}
 	}
 	var list []uint32
 	var tag uint32
 	if w.seen&isOutlier != 0 {
-		list, tag = radius.AppendOutliers(nil, strip, c.outliers(strip))
+		list, tag = symbols.AppendOutliers(nil, strip, c.outliers(strip))
 	}
 
 	last := uint(chunks)>>merges - 1
@@ -63,14 +63,14 @@ func (c *Coder) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uin
 	for _, word := range raw.View[uint32](w.stream[:])[:(w.at+31)/32] {
 		add(word, 32)
 	}
-	return append(append(dst, uint32(held))[:end], list...), tag | uint32(width|merges<<widthBits)<<radius.TagBits
+	return append(append(dst, uint32(held))[:end], list...), tag | uint32(width|merges<<widthBits)<<symbols.TagBits
 }
 
 // outliers marks the residuals that are coded as such. Those outside the array are zero, and never are.
 func (c *Coder) outliers(strip *tile.Strip) *tile.Mask {
-	marks := radius.Beyond(strip, c.safe)
+	marks := symbols.Beyond(strip, c.safe)
 	for b, i := range tile.Members(new(marks)) {
-		if c.codes[radius.Symbol(strip[b][i])]&isOutlier == 0 {
+		if c.codes[symbols.Of(strip[b][i])]&isOutlier == 0 {
 			marks[b] &^= 1 << i
 		}
 	}

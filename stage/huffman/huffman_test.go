@@ -15,13 +15,13 @@ import (
 	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/dev/stagetest"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/strips"
 )
 
-var plain = huffman.Model{Radius: radius.Zero}
+var plain = huffman.Model{Radius: symbols.Zero}
 
 func tablesFor(t testing.TB, device *gpu.Device, m huffman.Model) *huffman.Tables {
 	t.Helper()
@@ -119,7 +119,7 @@ func TestBooksAreCompleteAndOptimal(t *testing.T) {
 func TestDeviceBuildsTheSameBook(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		r := rand.New(rand.NewPCG(3, 4))
-		all := []histogram.Counts{{}, {radius.Zero: math.MaxUint32}, fibonacciCounts()}
+		all := []histogram.Counts{{}, {symbols.Zero: math.MaxUint32}, fibonacciCounts()}
 		for range 21 {
 			all = append(all, randomCounts(r))
 		}
@@ -136,7 +136,7 @@ func TestDeviceBuildsTheSameBook(t *testing.T) {
 }
 
 func TestDamagedBooks(t *testing.T) {
-	good := &huffman.Book{511: 2, 512: 1, radius.Outlier: 2}
+	good := &huffman.Book{511: 2, 512: 1, symbols.Outlier: 2}
 	stored := good.Append(nil)
 	damaged := map[string][]uint32{
 		"empty": {}, "no codes": new(huffman.Book).Append(nil), "cut": stored[:len(stored)-1],

@@ -4,9 +4,8 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/histogram"
-	"github.com/gosz/gosz/stage/radius"
-	"github.com/gosz/gosz/stage/rle"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -23,24 +22,24 @@ const (
 
 // A Model says how to get from residuals to a book.
 type Model struct {
-	Radius int // residuals of this size or more are outliers; at most radius.Zero
+	Radius int // residuals of this size or more are outliers; at most symbols.Zero
 	Route  Route
 }
 
 // RadiusOption lets a codec's user set the radius.
 var RadiusOption = codec.Option{
-	Name: "radius", Type: codec.Int, Default: "512", Min: 1, Max: radius.Zero,
+	Name: "radius", Type: codec.Int, Default: "512", Min: 1, Max: symbols.Zero,
 	Help: "a residual of this size or more is stored as an outlier",
 }
 
 // Count adds a strip to counts. Both routes share the counts of the residuals that are not small.
 func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Mask) {
-	marks := radius.Beyond(strip, 0)
+	marks := symbols.Beyond(strip, 0)
 	for b, set := range &marks {
-		reach := strips.Reach(valid[b])
+		reach := reachOf(valid[b])
 		set &= 1<<reach - 1
-		for counts[radius.Zero] += uint32(reach - bits.OnesCount32(set)); set != 0; set &= set - 1 {
-			counts[radius.Symbol(strip[b][bits.TrailingZeros32(set)%tile.BlockLen])]++
+		for counts[symbols.Zero] += uint32(reach - bits.OnesCount32(set)); set != 0; set &= set - 1 {
+			counts[symbols.Of(strip[b][bits.TrailingZeros32(set)%tile.BlockLen])]++
 		}
 	}
 	merges, empty := mergesFor(&marks)
@@ -50,7 +49,7 @@ func (m Model) Count(counts *histogram.Counts, strip *tile.Strip, valid *tile.Ma
 	var room [strips.Len + 1]uint32
 	for chunk := range chunks >> merges {
 		for _, token := range chunkTokens(room[:0], strip, &marks, merges, chunk) {
-			if token >= rle.FirstRun {
+			if token >= symbols.FirstRun {
 				counts[token]++
 			}
 		}
@@ -64,7 +63,7 @@ func (m Model) Fit(counts *histogram.Counts) Book {
 	for _, route := range []Route{Symbols, Runs} {
 		if m.Route == route || m.Route == Either {
 			used := m.used(counts, route)
-			books[route] = NewBook(&used)
+			books[route] = newBook(&used)
 			sizes[route] = books[route].Bits(&used)
 		}
 	}
@@ -81,20 +80,20 @@ const rareShift = 16
 // used keeps the counts that a route codes. It adds one to those that must have a code whatever the sample held.
 func (m Model) used(counts *histogram.Counts, route Route) (used histogram.Counts) {
 	var total uint32
-	for _, n := range counts[:radius.Outlier+1] {
+	for _, n := range counts[:symbols.Outlier+1] {
 		total += n
 	}
-	for symbol, n := range counts[:radius.Outlier+1] {
-		if max(symbol-radius.Zero, radius.Zero-symbol) >= m.Radius || n < total>>rareShift {
-			symbol = radius.Outlier
+	for symbol, n := range counts[:symbols.Outlier+1] {
+		if max(symbol-symbols.Zero, symbols.Zero-symbol) >= m.Radius || n < total>>rareShift {
+			symbol = symbols.Outlier
 		}
 		used[symbol] += n
 	}
-	used[radius.Outlier] = max(used[radius.Outlier], 1)
-	used[radius.Zero] = max(used[radius.Zero], 1)
+	used[symbols.Outlier] = max(used[symbols.Outlier], 1)
+	used[symbols.Zero] = max(used[symbols.Zero], 1)
 	if route == Runs {
-		clear(used[radius.Zero-rle.Small : radius.Zero+rle.Small+1])
-		for token := rle.FirstRun; token <= rle.End; token++ {
+		clear(used[symbols.Zero-symbols.Small : symbols.Zero+symbols.Small+1])
+		for token := symbols.FirstRun; token <= symbols.End; token++ {
 			used[token] = max(counts[token], 1)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -37,18 +38,18 @@ func (a Adaptive) Restore(array []uint32, g tile.Grid, predictions []Prediction)
 
 func eachTile(array []uint32, g tile.Grid, f func(*tile.Codes, *tile.Tile, int) bool) error {
 	return parallel.Ranges(g.Tiles(), 16, func(first, end int) error {
-		var t tile.Tile
+		var t transfer.Tile
 		var codes tile.Codes
 		for index := first; index < end; index++ {
 			t.Locate(g, index)
 			for s := range tile.Strips {
-				tile.Load(tile.StripOf(&codes, s), array, &t, s)
+				transfer.Load(tile.StripOf(&codes, s), array, &t, s)
 			}
-			if !f(&codes, &t, index) {
+			if !f(&codes, &t.Tile, index) {
 				return fmt.Errorf("%w: tile %d has an unknown prediction", codec.ErrCorrupt, index)
 			}
 			for s := range tile.Strips {
-				tile.Store(array, tile.StripOf(&codes, s), &t, s)
+				transfer.Store(array, tile.StripOf(&codes, s), &t, s)
 			}
 		}
 		return nil

@@ -43,19 +43,19 @@ func differenceBricks(codes *tile.Codes, g tile.Grid, axes uint8) {
 		}
 		for k := count - 1; k >= 0; k-- {
 			switch brick, last := &bricks[k*stride], before(bricks, k, stride); 1 << axis {
-			case AxisX:
+			case axisX:
 				for i := 0; i < tile.BlockLen; i += columns {
 					r := (*[columns]uint32)(brick[i:])
 					r[0], r[1], r[2], r[3] = r[0]-last[i+3], r[1]-r[0], r[2]-r[1], r[3]-r[2]
 				}
-			case AxisY:
+			case axisY:
 				for i := tile.BlockLen - 1; i >= columns; i-- {
 					brick[i] -= brick[i-columns]
 				}
 				for i := range columns {
 					brick[i] -= last[lastRow+i]
 				}
-			case AxisZ:
+			case axisZ:
 				for i := range brick {
 					brick[i] -= last[i]
 				}
@@ -71,7 +71,7 @@ func sumBricks(codes *tile.Codes, g tile.Grid, axes uint8) {
 		}
 		for k := range count {
 			switch brick, last := &bricks[k*stride], before(bricks, k, stride); 1 << axis {
-			case AxisX:
+			case axisX:
 				for i := 0; i < tile.BlockLen; i += columns {
 					r := (*[columns]uint32)(brick[i:])
 					r[0] += last[i+3]
@@ -79,14 +79,14 @@ func sumBricks(codes *tile.Codes, g tile.Grid, axes uint8) {
 					r[2] += r[1]
 					r[3] += r[2]
 				}
-			case AxisY:
+			case axisY:
 				for i := range columns {
 					brick[i] += last[lastRow+i]
 				}
 				for i := columns; i < tile.BlockLen; i++ {
 					brick[i] += brick[i-columns]
 				}
-			case AxisZ:
+			case axisZ:
 				for i := range brick {
 					brick[i] += last[i]
 				}
@@ -129,7 +129,7 @@ func (t *tally) addRow(valid []uint32, row, above, behind, aboveBehind []tile.Bl
 			deep := code - behind[b][i]
 			for yz, r := range [4]uint32{code, code - up, deep, deep - (up - aboveBehind[b][lastRow+i])} {
 				sums[2*yz] += distance(r, 0)
-				sums[2*yz+AxisX] += distance(r, last[yz])
+				sums[2*yz+axisX] += distance(r, last[yz])
 				last[yz] = r
 			}
 		}

@@ -20,9 +20,9 @@ type Prediction struct {
 
 // The axes in a brick tile's choice.
 const (
-	AxisX = 1 << iota
-	AxisY
-	AxisZ
+	axisX = 1 << iota
+	axisY
+	axisZ
 )
 
 // Adaptive lets each tile choose its prediction. A tile of bricks takes differences along any set of axes, since a

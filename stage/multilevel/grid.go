@@ -18,7 +18,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/space"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 const (

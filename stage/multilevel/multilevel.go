@@ -8,7 +8,7 @@ import (
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/stage/quantize"
 )
 

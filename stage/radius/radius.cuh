@@ -1,4 +1,4 @@
-// Quant codes, and the list of outliers that ends a strip. The twin of radius.go.
+// Quant codes, and the list of outliers that ends a strip. The twin of radius.go and internal/stage/symbols.
 #pragma once
 
 #include "stage/scan/scan.cuh"

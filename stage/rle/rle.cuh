@@ -1,4 +1,4 @@
-// Folds each run of zeros into the token of the value that ends it. The twin of rle.go.
+// Folds each run of zeros into the token of the value that ends it. The twin of rle.go and internal/stage/symbols.
 // Work goes by the token and not by the value, so a strip's residuals wait in shared memory, at 16 bits each.
 #pragma once
 

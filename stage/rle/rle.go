@@ -5,79 +5,30 @@
 package rle
 
 import (
-	"math/bits"
-	"slices"
+	_ "embed"
 
+	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/stage/radius"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
-
-// A token below FirstRun is a quant code, and has no zeros before it. The others are:
-//
-//	FirstRun + 32·(v + Small) + n   n zeros and then v, for n < 32 and |v| ≤ Small; v is zero only before a larger one
-//	FirstSkip + k                   32·(k + 1) zeros
-const (
-	Small     = 2
-	FirstRun  = radius.Outlier + 32
-	FirstSkip = FirstRun + 32*(2*Small+1)
-	End       = FirstSkip + 31 // skips a whole strip
-)
-
-// AppendTokens appends the tokens of up to a strip of blocks, whose values that are not zero are marked.
-// There is at most one for each value.
-// Zeros at the end get no token, unless `ended` asks for [End].
-func AppendTokens(dst []uint32, blocks []tile.Block, marks []uint32, ended bool) []uint32 {
-	// A token is written whether or not it is due, since no branch on the values could be predicted.
-	next, n := 0, uint32(len(dst))
-	dst = slices.Grow(dst, len(marks)*tile.BlockLen+1)
-	tokens := dst[:cap(dst)]
-	for b, set := range marks {
-		for block := &blocks[b]; set != 0; set &= set - 1 {
-			i := bits.TrailingZeros32(set)
-			r, gap := block[i%tile.BlockLen], b*tile.BlockLen+i-next
-			next += gap + 1
-			large := uint32((2*Small - uint64(r+Small)) >> 63)
-			if gap -= int(large); gap >= 32 {
-				tokens[n], n = uint32(FirstSkip+gap/32-1), n+1
-			}
-			tokens[n], n = FirstRun+32*(r&(large-1)+Small)+uint32(gap&31), n+uint32(^gap)>>31
-			tokens[n], n = radius.Symbol(r), n+large
-		}
-	}
-	dst = tokens[:n]
-	if ended && next < len(marks)*tile.BlockLen {
-		dst = append(dst, End)
-	}
-	return dst
-}
-
-// Meaning returns what a token stands for: so many zeros, and then a residual.
-func Meaning(token uint32) (zeros int, residual uint32) {
-	if token >= FirstSkip {
-		return 32*int(token%32+1) - 1, 0
-	} else if token >= FirstRun {
-		return int(token % 32), (token-FirstRun)/32 - Small
-	}
-	return 0, token - radius.Zero
-}
 
 // Coder is the stage alone. A strip is its tokens at 16 bits each, and then the outliers.
 type Coder struct{}
 
 // Encode appends a strip's words to dst and returns its tag.
 func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	marks, tokens := radius.Beyond(strip, 0), make([]uint16, 0, strips.Len+1)
-	for _, token := range AppendTokens(nil, strip[:], marks[:], true) {
+	marks, tokens := symbols.Beyond(strip, 0), make([]uint16, 0, strips.Len+1)
+	for _, token := range symbols.AppendTokens(nil, strip[:], marks[:], true) {
 		tokens = append(tokens, uint16(token))
 	}
 	for b, i := range tile.Members(new(marks)) {
-		if radius.Symbol(strip[b][i]) != radius.Outlier {
+		if symbols.Of(strip[b][i]) != symbols.Outlier {
 			marks[b] &^= 1 << i
 		}
 	}
-	return radius.AppendOutliers(append(dst, raw.View[uint32](append(tokens, 0))...), strip, &marks)
+	return symbols.AppendOutliers(append(dst, raw.View[uint32](append(tokens, 0))...), strip, &marks)
 }
 
 // Decode sets a strip from its words and tag, and reports whether they are well formed.
@@ -85,10 +36,20 @@ func (Coder) Decode(strip *tile.Strip, src []uint32, tag uint32, _ *tile.Mask) b
 	*strip = tile.Strip{}
 	tokens, used, at := raw.View[uint16](src), 0, 0
 	for ; at < strips.Len && used < len(tokens); used++ {
-		zeros, residual := Meaning(uint32(tokens[used] % 2048))
+		zeros, residual := symbols.Meaning(uint32(tokens[used] % 2048))
 		if at += zeros + 1; at <= strips.Len {
 			tile.Flatten(strip)[at-1] = residual
 		}
 	}
-	return at >= strips.Len && radius.PatchOutliers(strip, src, tag) == (used+1)/2
+	return at >= strips.Len && symbols.PatchOutliers(strip, src, tag) == (used+1)/2
+}
+
+//go:embed rle.fatbin.zst
+var image []byte
+
+var module = gpu.NewModule(image, "rle.cu")
+
+// OnDevice returns kernels that run the coder alone on n values.
+func (Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) {
+	return strips.NewDeviceCoder(device, module, "rle", n, 0)
 }

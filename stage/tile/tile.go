@@ -212,31 +212,25 @@ type Tile struct {
 	Origin  int            // the array index of its first value
 	X, Y, Z int            // how far it extends inside the array
 	Valid   [Blocks]uint32 // the values of each block that lie inside the array
-	starts  [Blocks]int    // of each block, in the array and from the origin
-	ahead   int            // from the origin to that of the next tile
 }
 
-// Locate makes t the grid's tile number index. Tiles are numbered with x fastest.
-func (t *Tile) Locate(g Grid, index int) {
+// Corner returns where tile number index starts in the array. Tiles are numbered with x fastest.
+func (g Grid) Corner(index int) (x, y, z int) {
 	sizeX, sizeY, sizeZ := g.extents()
 	countX, countY, _ := g.counts()
-	corner := func(index int) (x, y, z, origin int) {
-		x, y, z = index%countX*sizeX, index/countX%countY*sizeY, index/countX/countY*sizeZ
-		return x, y, z, (z*g.Y+y)*g.X + x
+	return index % countX * sizeX, index / countX % countY * sizeY, index / countX / countY * sizeZ
+}
+
+// Locate makes t the grid's tile number index.
+func (t *Tile) Locate(g Grid, index int) {
+	sizeX, sizeY, sizeZ := g.extents()
+	x, y, z := g.Corner(index)
+	t.Origin = (z*g.Y+y)*g.X + x
+	x, y, z = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z)
+	if t.Grid != g || t.X != x || t.Y != y || t.Z != z {
+		t.Grid, t.X, t.Y, t.Z = g, x, y, z
+		t.markValid()
 	}
-	x, y, z, origin := corner(index)
-	_, _, _, next := corner(index + 1)
-	x, y, z, t.Origin, t.ahead = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z), origin, next-origin
-	if t.Grid != g {
-		for b := range t.starts {
-			bx, by, bz := g.Place(b, 0)
-			t.starts[b] = (bz*g.Y+by)*g.X + bx
-		}
-	} else if t.X == x && t.Y == y && t.Z == z {
-		return
-	}
-	t.Grid, t.X, t.Y, t.Z = g, x, y, z
-	t.markValid()
 }
 
 func (t *Tile) markValid() {

@@ -3,7 +3,7 @@ package zeros
 import (
 	"slices"
 
-	"github.com/gosz/gosz/stage/bitshuffle"
+	"github.com/gosz/gosz/internal/stage/planes"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -14,23 +14,23 @@ type Planes struct{}
 
 // Encode appends a strip's words to dst and returns its tag.
 func (Planes) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	planes := bitshuffle.Borrow()
-	defer bitshuffle.Return(planes)
-	widths := bitshuffle.Widths(strip)
+	rows := planes.Borrow()
+	defer planes.Return(rows)
+	widths := planes.Widths(strip)
 	width := slices.Max(widths[:])
-	bitshuffle.ToPlanes(planes, strip, int(width))
-	bitshuffle.ToSignMagnitude(planes[:width])
-	return Append(dst, planes[:width]), width
+	planes.Split(rows, strip, int(width))
+	planes.ToSignMagnitude(rows[:width])
+	return appendKept(dst, rows[:width]), width
 }
 
 // Decode sets a strip from its words and tag, and reports whether they are well formed.
 func (Planes) Decode(strip *tile.Strip, src []uint32, width uint32, _ *tile.Mask) bool {
-	planes := bitshuffle.Borrow()
-	defer bitshuffle.Return(planes)
-	if width > tile.BlockLen || !Restore(planes[:width], src) {
+	rows := planes.Borrow()
+	defer planes.Return(rows)
+	if width > tile.BlockLen || !restoreKept(rows[:width], src) {
 		return false
 	}
-	bitshuffle.FromSignMagnitude(planes[:width])
-	bitshuffle.FromPlanes(strip, planes, int(width))
+	planes.FromSignMagnitude(rows[:width])
+	planes.Join(strip, rows, int(width))
 	return true
 }

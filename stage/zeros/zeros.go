@@ -12,11 +12,8 @@ import (
 
 const group = 4
 
-// A Row has a word for each block of a strip.
-type Row = [tile.StripBlocks]uint32
-
-// Append appends the flags and the kept groups of rows to dst.
-func Append(dst []uint32, rows []Row) []uint32 {
+// appendKept appends the flags and the kept groups of rows to dst.
+func appendKept(dst []uint32, rows []tile.Mask) []uint32 {
 	flags := len(dst)
 	dst = append(dst, make([]uint32, (len(rows)+3)/4)...)
 	for r := range rows {
@@ -30,8 +27,8 @@ func Append(dst []uint32, rows []Row) []uint32 {
 	return dst
 }
 
-// Restore is the inverse of [Append]. It reports whether src is well formed.
-func Restore(rows []Row, src []uint32) bool {
+// restoreKept is the inverse of appendKept. It reports whether src is well formed.
+func restoreKept(rows []tile.Mask, src []uint32) bool {
 	flagWords, kept := (len(rows)+3)/4, 0
 	for _, flags := range src[:min(flagWords, len(src))] {
 		kept += bits.OnesCount32(flags)
@@ -41,7 +38,7 @@ func Restore(rows []Row, src []uint32) bool {
 	}
 	groups := src[flagWords:]
 	for r := range rows {
-		rows[r] = Row{}
+		rows[r] = tile.Mask{}
 		for flags := src[r/4] >> (r % 4) & 0x11111111; flags != 0; flags &= flags - 1 {
 			groups = groups[copy(rows[r][bits.TrailingZeros32(flags):], groups[:group]):]
 		}
@@ -54,10 +51,10 @@ type Coder struct{}
 
 // Encode appends a strip's words to dst.
 func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, uint32) {
-	return Append(dst, strip[:]), 0
+	return appendKept(dst, strip[:]), 0
 }
 
 // Decode sets a strip from its words, and reports whether they are well formed.
 func (Coder) Decode(strip *tile.Strip, src []uint32, _ uint32, _ *tile.Mask) bool {
-	return Restore(strip[:], src)
+	return restoreKept(strip[:], src)
 }

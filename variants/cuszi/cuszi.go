@@ -8,9 +8,9 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/fusion"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/internal/packed"
@@ -35,7 +35,7 @@ var Codec = pipeline.Codec{
 		if packed.IsAsked(options) {
 			return cuszp.Adaptive(shape)
 		}
-		model := huffman.Model{Radius: radius.Zero, Route: huffman.Symbols}
+		model := huffman.Model{Radius: symbols.Zero, Route: huffman.Symbols}
 		if options.Bool("zero-runs") {
 			model.Route = huffman.Either
 		}

@@ -14,11 +14,11 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/internal/store/sample"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
-	"github.com/gosz/gosz/stage/radius"
 	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/stage/tile"
@@ -45,7 +45,7 @@ const splineTileBits = 21
 
 // recipe returns the stages ahead of the lossless pass. Only an encoder needs the tuning.
 func recipe(predictor int, shape codec.Shape, tuning func() *spline.Tuning) pipeline.Recipe {
-	r := pipeline.Recipe{Fitter: huffman.Fitter{Model: huffman.Model{Radius: radius.Zero, Route: huffman.Either}}}
+	r := pipeline.Recipe{Fitter: huffman.Fitter{Model: huffman.Model{Radius: symbols.Zero, Route: huffman.Either}}}
 	switch predictorNames[predictor] {
 	case "lorenzo":
 		r.Grid, r.Predictor = tile.FitSquare(shape), lorenzo.Adaptive{}

@@ -2,7 +2,7 @@ package simd
 
 import "math/bits"
 
-// Widths is bitshuffle.Widths.
+// Widths is planes.Widths.
 func Widths(dst *block, values *strip) bool {
 	if Enabled {
 		widths(at(dst), at(values))
@@ -10,7 +10,7 @@ func Widths(dst *block, values *strip) bool {
 	return Enabled
 }
 
-// Beyond is radius.Beyond.
+// Beyond is symbols.Beyond.
 func Beyond(mask *block, values *strip, size uint32) bool {
 	if Enabled {
 		beyond(at(mask), at(values), at(&size))

@@ -2,6 +2,7 @@ package interleaved
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 	"slices"
 	"unsafe"
@@ -12,9 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/frame/limits"
-	"github.com/gosz/gosz/stage/ans"
-
-	_ "embed"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 //go:embed interleaved.fatbin.zst

@@ -3,7 +3,7 @@
 
 #include "codec/trailer.cuh"
 #include "internal/base/missing/set.cuh"
-#include "stage/ans/tables.cuh"
+#include "internal/stage/ans/tables.cuh"
 
 namespace gosz {
 namespace interleaved {

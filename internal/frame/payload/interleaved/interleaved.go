@@ -15,7 +15,7 @@ import (
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/stage/strips"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {

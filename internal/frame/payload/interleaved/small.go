@@ -10,7 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/adaptive"
-	"github.com/gosz/gosz/stage/ans"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 // CoderOption chooses between rANS and package adaptive.

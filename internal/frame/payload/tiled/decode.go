@@ -4,6 +4,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/exceptions"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
@@ -22,7 +23,7 @@ func decode[T codec.Float](array []T, data []byte, s Stages, p codec.Params) err
 	return payload.ReadTiles(entries, body, func() (payload.Decoder, func()) {
 		w, end := all.start(visitor)
 		return w.decodeTile, func() {
-			tile.Flush()
+			transfer.Flush()
 			end()
 		}
 	})
@@ -47,7 +48,7 @@ func (w *worker[T]) decodeTile(words []uint32, e payload.Entry, index int) bool 
 			w.values[b] = *first
 		}
 		for s := range tile.Strips {
-			tile.Stream(w.array, &w.values, t, s)
+			transfer.Stream(w.array, &w.values, t, s)
 		}
 		return true
 	case e.Form() == payload.Plain && 4*len(words) == t.Len()*raw.Size[T]():
@@ -76,7 +77,7 @@ func (w *worker[T]) decodeStrips(words []uint32, e payload.Entry) bool {
 	if w.Skewed {
 		lorenzo.Unskew(&w.codes, w.Grid.Layout)
 	}
-	if !w.Predictor.Inverse(&w.codes, t, lorenzo.Prediction{Choice: e.Choice(), Base: words[0]}) {
+	if !w.Predictor.Inverse(&w.codes, &t.Tile, lorenzo.Prediction{Choice: e.Choice(), Base: words[0]}) {
 		return false
 	}
 	defer w.clock.Lap("quantize", w.clock.Lap("predict", start))
@@ -86,7 +87,7 @@ func (w *worker[T]) decodeStrips(words []uint32, e payload.Entry) bool {
 			return false
 		}
 		w.visitStrip()
-		tile.Stream(w.array, &w.values, t, s)
+		transfer.Stream(w.array, &w.values, t, s)
 	}
 	return true
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/exceptions"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
@@ -55,7 +56,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 	var d payload.Directory
 	w.strips = w.strips[:0]
 	for s, section := range sections {
-		tile.Prefetch(w.array, t, tile.Strips+s)
+		transfer.Prefetch(w.array, t, tile.Strips+s)
 		words, tag := w.coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), w.contexts)
 		d[s] = payload.NewDescriptor(len(words)-len(w.strips), len(section), tag)
 		w.strips = append(words, section...)
@@ -85,11 +86,11 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	for s := range sections {
 		codes, valid, missed := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), tile.StripOf(&w.missed, s)
 		var same bool
-		tile.Load(&w.values, w.array, t, s)
+		transfer.Load(&w.values, w.array, t, s)
 		if t.Len() == tile.Len {
 			w.visitStrip()
 		}
-		tile.Prefetch(w.array, t, s)
+		transfer.Prefetch(w.array, t, s)
 		note := w.quantizer.Quantize(codes, missed, &w.values, valid)
 		sections[s], same = exceptions.Encode(nil, w.quantizer.Settle, &w.values, missed, valid, note,
 			w.array[t.Origin])
@@ -104,7 +105,7 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 
 // predictTile leaves residuals, and zeros outside the array.
 func (w *worker[T]) predictTile() lorenzo.Prediction {
-	prediction := w.Predictor.Forward(&w.codes, &w.tile)
+	prediction := w.Predictor.Forward(&w.codes, &w.tile.Tile)
 	if w.Skewed {
 		lorenzo.Skew(&w.codes, w.Grid.Layout)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -19,14 +20,14 @@ func trace[T codec.Float](array []T, r Stages, p codec.Params) codec.Trace {
 		t := &w.tile
 		store := func(dst []int32) {
 			for s := range tile.Strips {
-				tile.Store(raw.View[uint32](dst), tile.StripOf(&w.codes, s), t, s)
+				transfer.Store(raw.View[uint32](dst), tile.StripOf(&w.codes, s), t, s)
 			}
 		}
 		for index := first; index < end && len(array) > 0; index++ {
 			t.Locate(r.Grid, index)
 			w.quantizeTile()
 			store(out.Codes)
-			w.Predictor.Forward(&w.codes, t)
+			w.Predictor.Forward(&w.codes, &t.Tile)
 			store(out.Residuals)
 			for s := range tile.Strips {
 				for b, i := range tile.Members(tile.StripOf(&w.missed, s)) {

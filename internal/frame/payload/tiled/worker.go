@@ -6,6 +6,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -21,7 +22,7 @@ type worker[T codec.Float] struct {
 	quantizer *quantize.Quantizer[T]
 	clock     *codec.Clock
 	visit     func(values []byte) // may be nil
-	tile      tile.Tile
+	tile      transfer.Tile
 }
 
 func newWorker[T codec.Float](array []T, s Stages, p codec.Params) worker[T] {

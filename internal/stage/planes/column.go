@@ -1,4 +1,4 @@
-package strips
+package planes
 
 import (
 	"math/bits"
@@ -6,9 +6,6 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/tile"
 )
-
-// Reach returns how many of a block's values reach to its last valid one, in whole rows of four.
-func Reach(valid uint32) int { return (bits.Len32(valid) + 3) &^ 3 }
 
 // A Column has one signed number for each block. It is stored as the bit planes of their excess over the least.
 type Column [tile.StripBlocks]uint32

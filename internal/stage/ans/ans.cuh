@@ -1,4 +1,4 @@
-// Interleaved rANS: a warp takes a stream, and each lane has a state. The twin of ans.go and stream.go.
+// Interleaved rANS: a warp takes a stream, and each lane has a state. The twin of ans.go, encode.go and decode.go.
 #pragma once
 
 #include "stage/tile/tile.cuh"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "internal/base/records/records.cuh"
-#include "stage/ans/ans.cuh"
+#include "internal/stage/ans/ans.cuh"
 
 namespace gosz {
 namespace ans {

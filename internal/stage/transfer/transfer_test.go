@@ -1,4 +1,4 @@
-package tile
+package transfer
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/stage/tile"
 )
 
 // The large shapes reach the stores that pass the caches by, which the offset then misaligns.
@@ -29,20 +30,20 @@ func TestStripsCoverTheArray(t *testing.T) {
 // copyByStrips checks each strip's values against their places, and that the copy has nothing more or less.
 func copyByStrips[T uint32 | uint64](t *testing.T, shape codec.Shape, offset int) {
 	const margin = 64
-	g, want := Fit(shape), make([]T, offset+shape.Len()+margin)
+	g, want := tile.Fit(shape), make([]T, offset+shape.Len()+margin)
 	src := want[offset:][:shape.Len()]
 	for i := range src {
 		src[i] = T(i + 1)
 	}
 	stored, streamed := make([]T, len(want)), make([]T, len(want))
 	var cell Tile
-	var values, placed [StripBlocks][BlockLen]T
+	var values, placed tile.Values[T]
 	for index := range g.Tiles() {
 		cell.Locate(g, index)
-		for s := range Strips {
+		for s := range tile.Strips {
 			clear(placed[:])
-			for b, i := range Members(StripOf(&cell.Valid, s)) {
-				x, y, z := g.Place(s*StripBlocks+b, i)
+			for b, i := range tile.Members(tile.StripOf(&cell.Valid, s)) {
+				x, y, z := g.Place(s*tile.StripBlocks+b, i)
 				placed[b][i] = src[cell.Origin+(z*g.Y+y)*g.X+x]
 			}
 			Prefetch(src, &cell, 2*s)

@@ -1,0 +1,5 @@
+package huffman
+
+const MaxLength = maxLength
+
+var NewBook = newBook

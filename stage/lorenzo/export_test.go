@@ -1,0 +1,3 @@
+package lorenzo
+
+const AxisZ = axisZ

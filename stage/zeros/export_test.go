@@ -1,0 +1,3 @@
+package zeros
+
+var Append = appendKept
