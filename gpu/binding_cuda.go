@@ -94,7 +94,8 @@ func (g gorgonia) function(module uintptr, name string) (uintptr, error) {
 	return dynlib.Recast[uintptr](function), g.check("cuModuleGetFunction", err)
 }
 
-func (g gorgonia) launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error {
+func (g gorgonia) launch(function uintptr, blocks, rows, threads, sharedBytes int, s Stream, args []unsafe.Pointer,
+) error {
 	return g.check("cuLaunchKernel",
-		dynlib.Recast[cu.Function](function).Launch(blocks, rows, 1, threads, 1, 1, 0, s, args))
+		dynlib.Recast[cu.Function](function).Launch(blocks, rows, 1, threads, 1, 1, sharedBytes, s, args))
 }

@@ -43,5 +43,8 @@ type driver interface {
 
 	loadModule(image []byte) (uintptr, error)
 	function(module uintptr, name string) (uintptr, error)
-	launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error
+	variable(module uintptr, name string) (Buffer, error)
+	allowShared(function uintptr, bytes, carveoutPercent int) error
+	occupancy(function uintptr, threads, sharedBytes int) (int, error)
+	launch(function uintptr, blocks, rows, threads, sharedBytes int, s Stream, args []unsafe.Pointer) error
 }

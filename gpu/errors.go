@@ -12,7 +12,7 @@ var (
 	ErrOutOfMemory = errors.New("out of GPU memory")
 )
 
-const codeOutOfMemory = 2
+const codeOutOfMemory, codeNotFound = 2, 500
 
 // An Error is a failed driver call.
 type Error struct {

@@ -24,6 +24,7 @@ type Info struct {
 	Name            string `json:"name"`
 	Memory          int    `json:"memory_bytes"`
 	Multiprocessors int    `json:"multiprocessors"`
+	SharedMemory    int    `json:"shared_memory_bytes"` // the most that a block may opt in to
 	Capability      string `json:"compute_capability"`
 	CUDA            string `json:"cuda"` // the latest version that the driver supports
 	PCIBus          string `json:"pci_bus"`

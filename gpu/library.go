@@ -24,6 +24,9 @@ const (
 	attributeDomain          = 50
 	attributeMajor           = 75
 	attributeMinor           = 76
+	attributeSharedOptIn     = 97
+	functionMaxShared        = 8
+	functionCarveout         = 9
 	hostPortableAndMapped    = 1 | 2
 	streamNonBlocking        = 1
 	eventDisableTiming       = 2
@@ -39,7 +42,8 @@ var symbols = strings.Fields(`
 	cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamWaitEvent
 	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel
 	cuDriverGetVersion cuMemcpyDtoDAsync_v2 cuPointerGetAttributes cuEventElapsedTime cuStreamBeginCapture_v2
-	cuStreamIsCapturing cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphDestroy cuGraphLaunch cuGraphExecDestroy`)
+	cuStreamIsCapturing cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphDestroy cuGraphLaunch cuGraphExecDestroy
+	cuModuleGetGlobal_v2 cuFuncGetAttribute cuFuncSetAttribute cuOccupancyMaxActiveBlocksPerMultiprocessor`)
 
 // library is the driver, loaded at run time.
 type library struct{ functions map[string]uintptr }
@@ -123,6 +127,7 @@ func (l *library) describe(ordinal int) (Info, error) {
 	name, _, _ = bytes.Cut(name, []byte{0})
 	memory, errMemory := l.create("cuDeviceTotalMem_v2", device)
 	units, errUnits := l.create("cuDeviceGetAttribute", attributeMultiprocessors, device)
+	shared, errShared := l.create("cuDeviceGetAttribute", attributeSharedOptIn, device)
 	major, errMajor := l.create("cuDeviceGetAttribute", attributeMajor, device)
 	minor, errMinor := l.create("cuDeviceGetAttribute", attributeMinor, device)
 	version, errVersion := l.create("cuDriverGetVersion")
@@ -130,10 +135,11 @@ func (l *library) describe(ordinal int) (Info, error) {
 	slot, errSlot := l.create("cuDeviceGetAttribute", attributeSlot, device)
 	domain, errDomain := l.create("cuDeviceGetAttribute", attributeDomain, device)
 	return Info{
-		Ordinal: ordinal, Name: string(name), Memory: int(memory), Multiprocessors: int(units),
+		Ordinal: ordinal, Name: string(name), Memory: int(memory),
+		Multiprocessors: int(units), SharedMemory: int(shared),
 		Capability: fmt.Sprintf("%d.%d", major, minor), CUDA: fmt.Sprintf("%d.%d", version/1000, version%1000/10),
 		PCIBus: fmt.Sprintf("%08x:%02x:%02x.0", domain, bus, slot),
-	}, cmp.Or(errName, errMemory, errUnits, errMajor, errMinor, errVersion, errBus, errSlot, errDomain)
+	}, cmp.Or(errName, errMemory, errUnits, errShared, errMajor, errMinor, errVersion, errBus, errSlot, errDomain)
 }
 
 func (l *library) retainContext(ordinal int) (uintptr, error) {
@@ -278,7 +284,34 @@ func (l *library) function(module uintptr, name string) (uintptr, error) {
 	return l.create("cuModuleGetFunction", module, uintptr(unsafe.Pointer(&text[0])))
 }
 
-func (l *library) launch(function uintptr, blocks, rows, threads int, s Stream, args []unsafe.Pointer) error {
-	return l.call("cuLaunchKernel", function, uintptr(blocks), uintptr(rows), 1, uintptr(threads), 1, 1, 0, handleOf(s),
-		uintptr(unsafe.Pointer(unsafe.SliceData(args))), 0)
+func (l *library) variable(module uintptr, name string) (Buffer, error) {
+	text := append([]byte(name), 0)
+	var size uintptr
+	p, err := l.create("cuModuleGetGlobal_v2", uintptr(unsafe.Pointer(&size)), module,
+		uintptr(unsafe.Pointer(&text[0])))
+	return Buffer{Ptr(p), int(size)}, err
+}
+
+// allowShared never lowers the function's limit, which every Kernel of that function shares.
+func (l *library) allowShared(function uintptr, bytes, carveoutPercent int) error {
+	limit, err := l.create("cuFuncGetAttribute", functionMaxShared, function)
+	if err == nil && bytes > int(limit) {
+		err = l.call("cuFuncSetAttribute", function, functionMaxShared, uintptr(bytes))
+	}
+	if err != nil || carveoutPercent < 0 {
+		return err
+	}
+	return l.call("cuFuncSetAttribute", function, functionCarveout, uintptr(carveoutPercent))
+}
+
+func (l *library) occupancy(function uintptr, threads, sharedBytes int) (int, error) {
+	blocks, err := l.create("cuOccupancyMaxActiveBlocksPerMultiprocessor", function,
+		uintptr(threads), uintptr(sharedBytes))
+	return int(blocks), err
+}
+
+func (l *library) launch(function uintptr, blocks, rows, threads, sharedBytes int, s Stream, args []unsafe.Pointer,
+) error {
+	return l.call("cuLaunchKernel", function, uintptr(blocks), uintptr(rows), 1, uintptr(threads), 1, 1,
+		uintptr(sharedBytes), handleOf(s), uintptr(unsafe.Pointer(unsafe.SliceData(args))), 0)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // MaxArguments is the most parameters that a kernel may have.
-const MaxArguments = 18
+const MaxArguments = 24
 
 // A Module is a set of compiled kernels. Each device loads it once, on first use.
 type Module struct {
@@ -67,6 +67,29 @@ func (d *Device) load(m *Module) (handle uintptr, err error) {
 	return handle, nil
 }
 
+// Constant fills dst from the start of a variable that is declared extern "C" __device__, if the module has it.
+func (d *Device) Constant(m *Module, name string, dst []byte) (found bool, err error) {
+	module, err := d.load(m)
+	if err != nil {
+		return false, err
+	}
+	var variable Buffer
+	err = d.enter(func() error {
+		variable, err = d.driver.variable(module, name)
+		return err
+	})
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == codeNotFound {
+		return false, nil
+	}
+	if err == nil {
+		err = d.onOwnStream(func(s Stream) error { return d.Download(dst, variable, s) })
+	}
+	if err != nil {
+		return false, fmt.Errorf("variable %s: %w", name, err)
+	}
+	return true, nil
+}
+
 // A Kernel is a function of a module, ready to launch. It holds its argument list, so one goroutine at a time may use
 // it.
 type Kernel struct {
@@ -74,6 +97,7 @@ type Kernel struct {
 
 	device   *Device
 	function uintptr
+	shared   int // bytes of dynamic shared memory
 	values   [MaxArguments]uint64
 	pointers [MaxArguments]unsafe.Pointer
 }
@@ -98,6 +122,35 @@ func (d *Device) Kernel(m *Module, name string) (*Kernel, error) {
 	return k, nil
 }
 
+// UseShared gives each block of later launches so many bytes of dynamic shared memory. With the kernel's static
+// shared memory they may come to [Info.SharedMemory].
+//
+// carveoutPercent is the share of that memory to take from the L1 cache, or -1 to leave it as it is. It is a hint,
+// and holds for every Kernel of the same function.
+func (k *Kernel) UseShared(bytes, carveoutPercent int) error {
+	d := k.device
+	if bytes < 0 || bytes > d.info.SharedMemory {
+		return fmt.Errorf("kernel %s: a block of %s can have %d bytes of shared memory, not %d",
+			k.Label, d, d.info.SharedMemory, bytes)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.enter(func() error { return d.driver.allowShared(k.function, bytes, carveoutPercent) }); err != nil {
+		return fmt.Errorf("kernel %s, with %d bytes of shared memory: %w", k.Label, bytes, err)
+	}
+	k.shared = bytes
+	return nil
+}
+
+// Resident returns how many blocks of so many threads fit on one multiprocessor at once.
+func (k *Kernel) Resident(threads int) (blocks int, err error) {
+	err = k.device.enter(func() error {
+		blocks, err = k.device.driver.occupancy(k.function, threads, k.shared)
+		return err
+	})
+	return blocks, err
+}
+
 // Launch queues the kernel on s, with a one-dimensional grid. It does not allocate.
 func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
 	return k.LaunchRows(s, blocks, 1, threads, args...)
@@ -114,7 +167,9 @@ func (k *Kernel) LaunchRows(s Stream, blocks, rows, threads int, args ...uint64)
 	copy(k.values[:], args)
 	d := k.device
 	return d.timed(s, k.Label, false, func() error {
-		return d.enter(func() error { return d.driver.launch(k.function, blocks, rows, threads, s, k.pointers[:]) })
+		return d.enter(func() error {
+			return d.driver.launch(k.function, blocks, rows, threads, k.shared, s, k.pointers[:])
+		})
 	})
 }
 

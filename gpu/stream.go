@@ -1,5 +1,7 @@
 package gpu
 
+import "errors"
+
 // NewStream returns a stream that does not wait for the default stream.
 func (d *Device) NewStream() (s Stream, err error) {
 	err = d.enter(func() error {
@@ -12,6 +14,15 @@ func (d *Device) NewStream() (s Stream, err error) {
 // DestroyStream releases a stream from [Device.NewStream]. Work already queued on it still runs.
 func (d *Device) DestroyStream(s Stream) error {
 	return d.enter(func() error { return d.driver.destroyStream(s) })
+}
+
+// onOwnStream lends f a stream, so that it does not wait for the caller's work on the default one.
+func (d *Device) onOwnStream(f func(Stream) error) error {
+	s, err := d.NewStream()
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(s), d.DestroyStream(s))
 }
 
 // Synchronize waits for all work queued on s.

@@ -126,11 +126,7 @@ func (d *Device) AllocWith(data []byte, size int) (Buffer, error) {
 	if err != nil {
 		return Buffer{}, err
 	}
-	// A stream of its own, so that it does not wait for the caller's work on the default stream.
-	s, err := d.NewStream()
-	if err == nil {
-		err = errors.Join(d.Fill(b, 0, s), d.Upload(b, data, s), d.DestroyStream(s))
-	}
+	err = d.onOwnStream(func(s Stream) error { return errors.Join(d.Fill(b, 0, s), d.Upload(b, data, s)) })
 	if err != nil {
 		return Buffer{}, errors.Join(err, d.Free(b))
 	}

@@ -28,14 +28,45 @@ func Real(t testing.TB) *gpu.Device {
 	return device
 }
 
-// Simulator returns a simulated device, or skips the test where one cannot run.
+// Simulator returns a simulated device, or skips the test where one cannot run. A block may have 227 KiB of shared
+// memory. Blocks run one at a time, in order.
 func Simulator(t testing.TB) *gpu.Device { return simulated(t, 0) }
 
-// SmallSimulator returns a simulated device that has 1 MiB of memory.
+// SmallSimulator returns a simulated device that has 1 MiB of memory, and 64 KiB of shared memory a block.
 func SmallSimulator(t testing.TB) *gpu.Device { return simulated(t, 1) }
 
-// SecondSimulator returns a simulated device like that of [Simulator], with memory of its own.
+// SecondSimulator returns a simulated device like that of [Simulator], with memory of its own, and 99 KiB of
+// shared memory a block.
 func SecondSimulator(t testing.TB) *gpu.Device { return simulated(t, 2) }
+
+// A Schedule says how a simulated device runs the blocks of a launch.
+type Schedule struct {
+	Resident int // how many run at once, taking turns at seeded pauses, barriers, warp-wide calls and atomics
+	Order    Order
+	Seed     uint64
+}
+
+// An Order is that in which the blocks of a launch start.
+type Order int
+
+// The orders. A card promises none.
+const (
+	Ascending Order = iota
+	Reversed
+	Shuffled
+)
+
+// Scheduled returns a new device like that of [Simulator] that follows the schedule. The same launches then run the
+// same way each time. As on every simulated device, a launch whose threads only wait fails with "the kernel hangs".
+func Scheduled(t testing.TB, schedule Schedule) *gpu.Device {
+	t.Helper()
+	Simulator(t) // It skips the test where none can run.
+	card := cards[0]
+	card.Schedule = schedule
+	device, err := card.open()
+	require.NoError(t, err)
+	return device
+}
 
 // Each runs test as the subtests "simulator" and "gpu".
 func Each(t *testing.T, test func(t *testing.T, device *gpu.Device)) {

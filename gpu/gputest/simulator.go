@@ -17,7 +17,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/dynlib"
 )
+
+// A card describes a simulated device.
+type card struct {
+	memory, sharedMemory int
+	Schedule
+}
+
+var cards = [...]card{
+	{memory: 2 << 30, sharedMemory: 227 << 10},
+	{memory: 1 << 20, sharedMemory: 64 << 10},
+	{memory: 2 << 30, sharedMemory: 99 << 10},
+}
 
 func simulated(t testing.TB, ordinal int) *gpu.Device {
 	t.Helper()
@@ -41,28 +54,60 @@ func folders() (sim, root string) {
 	return sim, filepath.Join(sim, "..", "..", "..")
 }
 
-var simulators = sync.OnceValues(func() (devices [3]*gpu.Device, err error) {
-	sim, root := folders()
-	driver, err := compile([]string{"-O2", filepath.Join(sim, "driver.cc"), filepath.Join(sim, "fibers.cc")}, "-ldl")
-	if err != nil {
-		return devices, err
-	}
-	translate := func(m *gpu.Module) ([]byte, error) {
-		// A GPU faults on a misaligned access, so the simulator traps on one too.
-		library, err := compile(slices.Concat(sanitizers, []string{
-			"-O1", "-ffp-contract=off", "-fno-strict-aliasing",
-			"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error",
-			"-I", root, "-include", filepath.Join(sim, "device.h"), "-x", "c++", m.Source(),
-		}), "-x", "none", driver)
-		return []byte(library), err
-	}
+var simulators = sync.OnceValues(func() (devices [len(cards)]*gpu.Device, err error) {
 	for i := range devices {
-		if devices[i], err = gpu.OpenStandIn(driver, i, translate); err != nil {
+		if devices[i], err = cards[i].open(); err != nil {
 			break
 		}
 	}
 	return devices, err
 })
+
+var driver = sync.OnceValues(func() (string, error) {
+	sim, _ := folders()
+	return compile([]string{
+		"-O2", "-flto", "-fno-semantic-interposition",
+		filepath.Join(sim, "driver.cc"), filepath.Join(sim, "blocks.cc"), filepath.Join(sim, "fibers.cc"),
+	}, "-ldl")
+})
+
+// open adds the card to the driver's devices.
+func (c card) open() (*gpu.Device, error) {
+	path, err := driver()
+	if err != nil {
+		return nil, err
+	}
+	library, err := dynlib.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	add, err := dynlib.Symbol(library, "add_device")
+	if err != nil {
+		return nil, err
+	}
+	ordinal := dynlib.Call(add, []uintptr{
+		uintptr(c.memory), uintptr(c.sharedMemory), uintptr(max(c.Resident, 1)), uintptr(c.Order), uintptr(c.Seed),
+	})
+	return gpu.OpenStandIn(path, int(int32(ordinal)), func(m *gpu.Module) ([]byte, error) {
+		once, _ := translations.LoadOrStore(m, sync.OnceValues(func() (string, error) { return translate(m, path) }))
+		library, err := once.(func() (string, error))()
+		return []byte(library), err
+	})
+}
+
+// translations has, for each module, a function that translates it once for all devices.
+var translations sync.Map
+
+// translate compiles a module's source for the simulator, and returns the library's path.
+func translate(m *gpu.Module, driver string) (string, error) {
+	sim, root := folders()
+	// A GPU faults on a misaligned access, so the simulator traps on one too.
+	return compile(slices.Concat(sanitizers, []string{
+		"-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-semantic-interposition",
+		"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error",
+		"-I", root, "-include", filepath.Join(sim, "device.h"), "-x", "c++", m.Source(),
+	}), "-x", "none", driver, "-Wl,--version-script="+filepath.Join(sim, "exports.map"))
+}
 
 // compile builds a shared library and returns its path. It is kept in the user's cache, under the hash of its sources.
 func compile(args []string, link ...string) (string, error) {

@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <cstring>
 
+#define __host__
 #define __device__
-#define __global__ __attribute__((visibility("default")))
+#define __global__
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-// One block runs at a time, so it can own a static variable. It finds there what the last block left.
+// Each resident block runs its own copy of the module, so it can own a static variable. It finds there what an earlier
+// block left.
 #define __shared__ static
 
 namespace sim {
@@ -26,8 +28,23 @@ extern Index thread_index, block_index, block_size, grid_size;
 const uint64_t* meet_warp(uint64_t word, int site);
 // Waits for the block, and returns how many threads voted true.
 unsigned meet_block(bool vote);
-// Called by a thread that waits for another block. Blocks run in order, so a long wait is a hang.
+// As meet_block, for so many threads, at one of the 16 barriers of bar.sync.
+unsigned meet_some(unsigned barrier, unsigned threads, bool vote = false);
+// Lets the other threads run. A thread that waits for a word in memory must call it, or the wait never ends.
 void pause();
+// The block's dynamic shared memory. It comes dirty, is aligned to 16 bytes, and ends at a page that faults.
+void* block_memory();
+
+void after_atomic(bool changed);
+
+// Stores the result of an atomic operation, and returns what it replaces.
+template <class T>
+T exchange(T* p, T x) {
+  const T old = *p;
+  *p = x;
+  after_atomic(x != old);
+  return old;
+}
 
 template <class T>
 T shuffle(T x, unsigned source, int site) {
@@ -72,19 +89,14 @@ template <class T>
 T __shfl_xor_sync(unsigned, T x, unsigned flip) { return sim::shuffle(x, threadIdx.x ^ flip, 5); }
 
 template <class T>
-T atomicAdd(T* p, T x) { return (*p += x) - x; }
+T atomicAdd(T* p, T x) { return sim::exchange<T>(p, *p + x); }
 template <class T>
-T atomicMax(T* p, T x) {
-  T old = *p;
-  *p = old < x ? x : old;
-  return old;
-}
+T atomicMin(T* p, T x) { return sim::exchange(p, std::min(*p, x)); }
 template <class T>
-T atomicOr(T* p, T x) {
-  T old = *p;
-  *p |= x;
-  return old;
-}
+T atomicMax(T* p, T x) { return sim::exchange(p, std::max(*p, x)); }
+template <class T>
+T atomicOr(T* p, T x) { return sim::exchange<T>(p, *p | x); }
+inline unsigned atomicInc(unsigned* p, unsigned last) { return sim::exchange(p, *p >= last ? 0 : *p + 1); }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }

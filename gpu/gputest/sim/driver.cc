@@ -2,15 +2,20 @@
 // A module's image is the path of a shared library that holds its kernels.
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <deque>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "launch.h"
@@ -23,11 +28,32 @@ enum Result {
   kOutOfMemory = 2,
   kInvalidImage = 200,
   kNoContext = 201,
-  kNotFound = 500
+  kNotFound = 500,
+  kLaunchTimeout = 702
 };
 
-// Device 1 is small, for tests of running out of memory.
-constexpr size_t kMemory[] = {size_t(2) << 30, size_t(1) << 20, size_t(2) << 30};
+enum Attribute { kMaxDynamicShared = 8, kCarveout = 9, kSharedOptIn = 97 };
+
+constexpr unsigned kDefaultShared = 48 << 10;
+
+struct Device {
+  size_t memory;
+  unsigned shared_memory;
+  sim::Schedule schedule;
+  size_t used;
+};
+
+// A shared library, with a copy of it for each further block that is resident.
+struct Module {
+  std::string path;
+  std::vector<void*> copies;
+};
+
+struct Function {
+  Module* module;
+  std::string name;
+  unsigned max_shared;
+};
 
 struct Allocation {
   char* mapping;
@@ -37,15 +63,21 @@ struct Allocation {
 
 std::mutex mutex;
 std::map<char*, Allocation> allocations;
-size_t used[3];
+std::deque<Device> devices;
+std::map<std::string, Module> modules;
+std::map<std::tuple<int, Module*, std::string>, Function> functions;  // by context too, as their attributes are
 thread_local int context;  // the current device's ordinal plus one
 
 template <class F>
-Result in_context(F f) {
-  if (!context) return kNoContext;
+Result locked(F f) {
   std::lock_guard<std::mutex> lock(mutex);
   return f();
 }
+
+template <class F>
+Result in_context(F f) { return context ? locked(f) : kNoContext; }
+
+Device& current_device() { return devices[context - 1]; }
 
 using Graph = std::vector<std::function<Result()>>;
 using Clock = std::chrono::steady_clock;
@@ -72,7 +104,7 @@ Result allocate(char** p, size_t size, bool on_device) {
   return in_context([&] {
     const int device = on_device ? context - 1 : -1;
     if (size == 0) return kInvalidValue;
-    if (on_device && size > kMemory[device] - used[device]) return kOutOfMemory;
+    if (on_device && size > devices[device].memory - devices[device].used) return kOutOfMemory;
     const size_t page = getpagesize(), padded = (size + 15) / 16 * 16, usable = (padded + page - 1) / page * page;
     char* mapping = static_cast<char*>(mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     if (mapping == MAP_FAILED) return kOutOfMemory;
@@ -80,7 +112,7 @@ Result allocate(char** p, size_t size, bool on_device) {
     memset(mapping + page, 0xd7, usable);
     *p = mapping + page + usable - padded;
     allocations[*p] = {mapping, usable + 2 * page, size, device};
-    if (on_device) used[device] += size;
+    if (on_device) devices[device].used += size;
     return kSuccess;
   });
 }
@@ -90,7 +122,7 @@ Result release(char* p) {
     auto found = allocations.find(p);
     if (found == allocations.end()) return kInvalidValue;
     const Allocation& a = found->second;
-    if (a.device >= 0) used[a.device] -= a.size;
+    if (a.device >= 0) devices[a.device].used -= a.size;
     munmap(a.mapping, a.mapped);
     allocations.erase(found);
     return kSuccess;
@@ -115,18 +147,56 @@ Result new_handle(size_t* handle) {
   return in_context([&] { return *handle = last += 16, kSuccess; });
 }
 
+// The loader gives a file one set of statics, so each copy is loaded from a file of its own, in memory.
+bool load_copies(Module& module, size_t count) {
+  while (module.copies.size() < count) {
+    std::string path = module.path;
+    if (!module.copies.empty()) {
+      path = "/proc/self/fd/" + std::to_string(memfd_create("module", MFD_CLOEXEC));
+      std::ofstream(path) << std::ifstream(module.path).rdbuf();
+    }
+    void* copy = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!copy) return false;
+    module.copies.push_back(copy);
+  }
+  return true;
+}
+
+Result run(const Function& function, sim::Launch launch) {
+  sim::Schedule& schedule = current_device().schedule;
+  for (unsigned i = 0; i < schedule.resident; i++) {
+    launch.kernels.push_back(dlsym(function.module->copies[i], function.name.c_str()));
+  }
+  return sim::run(launch, schedule) ? kSuccess : kLaunchTimeout;
+}
+
 }  // namespace
 
 extern "C" {
 
+// Makes a device, and returns its ordinal.
+int add_device(size_t memory, unsigned shared_memory, unsigned resident, sim::Order order, uint64_t seed) {
+  std::lock_guard<std::mutex> lock(mutex);
+  devices.push_back({memory, shared_memory, {resident, order, seed}, 0});
+  return devices.size() - 1;
+}
+
 Result cuInit(unsigned) { return kSuccess; }
-Result cuGetErrorString(int, const char** text) { return *text = "refused by the simulator", kSuccess; }
+Result cuGetErrorString(int code, const char** text) {
+  return *text = code == kLaunchTimeout ? "the kernel hangs" : "refused by the simulator", kSuccess;
+}
 Result cuDriverGetVersion(int* version) { return *version = 12090, kSuccess; }
-Result cuDeviceGetCount(int* count) { return *count = 3, kSuccess; }
+Result cuDeviceGetCount(int* count) {
+  return locked([&] { return *count = devices.size(), kSuccess; });
+}
 Result cuDeviceGet(int* device, int ordinal) { return *device = ordinal, kSuccess; }
 Result cuDeviceGetName(char* name, int size, int) { return snprintf(name, size, "simulator"), kSuccess; }
-Result cuDeviceGetAttribute(int* value, int, int) { return *value = 2, kSuccess; }
-Result cuDeviceTotalMem_v2(size_t* size, int device) { return *size = kMemory[device], kSuccess; }
+Result cuDeviceGetAttribute(int* value, int attribute, int device) {
+  return locked([&] { return *value = attribute == kSharedOptIn ? devices[device].shared_memory : 2, kSuccess; });
+}
+Result cuDeviceTotalMem_v2(size_t* size, int device) {
+  return locked([&] { return *size = devices[device].memory, kSuccess; });
+}
 Result cuDevicePrimaryCtxRetain(size_t* handle, int device) { return *handle = device + 1, kSuccess; }
 Result cuCtxPushCurrent_v2(size_t handle) { return context ? kInvalidValue : (context = handle, kSuccess); }
 Result cuCtxPopCurrent_v2(void*) { return context ? (context = 0, kSuccess) : kNoContext; }
@@ -134,7 +204,7 @@ Result cuCtxPopCurrent_v2(void*) { return context ? (context = 0, kSuccess) : kN
 Result cuMemAlloc_v2(char** p, size_t size) { return allocate(p, size, true); }
 Result cuMemHostAlloc(char** p, size_t size, unsigned) { return allocate(p, size, false); }
 Result cuMemGetInfo_v2(size_t* free, size_t* total) {
-  return in_context([&] { return *total = kMemory[context - 1], *free = *total - used[context - 1], kSuccess; });
+  return in_context([&] { return *total = current_device().memory, *free = *total - current_device().used, kSuccess; });
 }
 Result cuMemFree_v2(char* p) { return release(p); }
 Result cuMemFreeHost(char* p) { return release(p); }
@@ -185,19 +255,62 @@ Result cuGraphLaunch(Graph* graph, void* stream) {
   return kSuccess;
 }
 
-Result cuModuleLoadData(void** module, const char* path) {
-  return in_context([&] { return (*module = dlopen(path, RTLD_NOW | RTLD_LOCAL)) ? kSuccess : kInvalidImage; });
+Result cuModuleLoadData(Module** module, const char* path) {
+  return in_context([&] {
+    *module = &modules.try_emplace(path, Module{path}).first->second;
+    return load_copies(**module, current_device().schedule.resident) ? kSuccess : kInvalidImage;
+  });
 }
 
-Result cuModuleGetFunction(void** function, void* module, const char* name) {
-  return in_context([&] { return (*function = dlsym(module, name)) ? kSuccess : kNotFound; });
+Result cuModuleGetFunction(Function** function, Module* module, const char* name) {
+  return in_context([&] {
+    if (!dlsym(module->copies[0], name)) return kNotFound;
+    *function = &functions.try_emplace({context, module, name}, Function{module, name, kDefaultShared}).first->second;
+    return kSuccess;
+  });
 }
 
-Result cuLaunchKernel(decltype(sim::Launch::kernel) kernel, unsigned blocks, unsigned rows, unsigned, unsigned threads,
-                      unsigned, unsigned, unsigned, void* stream, uint64_t** arguments, void**) {
-  sim::Launch launch{kernel, blocks, rows, threads, {}};
+// The variable is entered as an allocation, so that copies can reach it.
+Result cuModuleGetGlobal_v2(char** p, size_t* size, Module* module, const char* name) {
+  return in_context([&] {
+    Dl_info info;
+    ElfW(Sym)* symbol;
+    *p = static_cast<char*>(dlsym(module->copies[0], name));
+    if (!*p || !dladdr1(*p, &info, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT)) return kNotFound;
+    *size = symbol->st_size;
+    allocations[*p] = {nullptr, 0, *size, -1};
+    return kSuccess;
+  });
+}
+
+Result cuFuncGetAttribute(int* value, int attribute, Function* function) {
+  if (attribute != kMaxDynamicShared) return kInvalidValue;
+  return in_context([&] { return *value = function->max_shared, kSuccess; });
+}
+
+Result cuFuncSetAttribute(Function* function, int attribute, int value) {
+  return in_context([&] {
+    if (attribute == kCarveout) return -1 <= value && value <= 100 ? kSuccess : kInvalidValue;
+    if (attribute != kMaxDynamicShared || unsigned(value) > current_device().shared_memory) return kInvalidValue;
+    return function->max_shared = value, kSuccess;
+  });
+}
+
+// As on a card, a multiprocessor has 2,048 threads and 32 blocks, and each block takes a further KiB.
+Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function*, int threads, size_t shared_bytes) {
+  return in_context([&] {
+    if (threads <= 0) return kInvalidValue;
+    const int by_memory = (current_device().shared_memory + 1024) / (shared_bytes + 1024);
+    return *blocks = std::min({32, 2048 / threads, by_memory}), kSuccess;
+  });
+}
+
+Result cuLaunchKernel(Function* function, unsigned blocks, unsigned rows, unsigned, unsigned threads, unsigned,
+                      unsigned, unsigned shared_bytes, void* stream, uint64_t** arguments, void**) {
+  if (blocks == 0 || rows == 0 || threads == 0 || threads > sim::kMaxThreads || threads % 32) return kInvalidValue;
+  sim::Launch launch{{}, blocks, rows, threads, shared_bytes, {}};
   for (int i = 0; i < sim::kArguments; i++) launch.arguments[i] = *arguments[i];
-  return queue(stream, [=] { return sim::run(launch) ? kSuccess : kInvalidValue; });
+  return queue(stream, [=] { return shared_bytes > function->max_shared ? kInvalidValue : run(*function, launch); });
 }
 
 }  // extern "C"

@@ -1,17 +1,13 @@
-// Runs a kernel's blocks in order, each thread as a fiber. Barriers and warp-wide calls are the switch points.
+// Runs each thread of a block as a fiber. Barriers, warp-wide calls and pauses are the switch points.
 
-// The fortified longjmp refuses to change stacks.
-#undef _FORTIFY_SOURCE
+#include "block.h"
 
 #include <dlfcn.h>
-#include <setjmp.h>
 #include <ucontext.h>
 
 #include <cstdio>
 #include <cstdlib>
-
-#include "device.h"
-#include "launch.h"
+#include <utility>
 
 namespace sim {
 
@@ -19,31 +15,20 @@ Index thread_index, block_index, block_size, grid_size;
 
 namespace {
 
-constexpr unsigned kMaxThreads = 1024;
 constexpr size_t kStackSize = 256 << 10;
+
+// The odds against another block's turn, for each thread that comes to such a point, or each warp at its calls.
+constexpr unsigned kAtomicOdds = 2, kPauseOdds = 8, kBarrierOdds = 128, kWarpCallOdds = 16;
 
 // The C library's own. AddressSanitizer's makes a system call on each jump.
 const auto jump = reinterpret_cast<void (*)(jmp_buf, int)>(dlsym(RTLD_NEXT, "_longjmp"));
 
-struct Fiber {
-  jmp_buf context;
-  bool started, finished;
-};
-
-struct Warp {
-  uint64_t words[2][32];  // by the parity of the round, so that early lanes do not overwrite what late ones read
-  unsigned arrived, round, finished;
-  int site;
-};
-
-Fiber fibers[kMaxThreads];
-Warp warps[kMaxThreads / 32];
-jmp_buf launcher;
+jmp_buf scheduler;
 ucontext_t creator;
 
-Launch current;
-unsigned running, at_barrier, barrier_round, idle_switches, pauses;
-unsigned barrier_votes[3];
+Block* block;
+unsigned idle_switches;
+uint64_t switches;
 
 [[noreturn]] void fail(const char* why) {
   fprintf(stderr, "simulator: block %u, thread %u: %s\n", block_index.x, thread_index.x, why);
@@ -51,10 +36,11 @@ unsigned barrier_votes[3];
 }
 
 void switch_to(unsigned thread) {
+  switches++;
   if (++idle_switches > 8 * kMaxThreads) fail("threads wait for each other at different calls");
-  if (_setjmp(fibers[thread_index.x].context)) return;
+  if (_setjmp(block->fibers[thread_index.x].context)) return;
   thread_index.x = thread;
-  jump(fibers[thread].context, 1);
+  jump(block->fibers[thread].context, 1);
 }
 
 // Odd blocks run their warps backwards, so that a missing barrier shows in either direction.
@@ -62,60 +48,106 @@ unsigned next_in_block() {
   unsigned t = thread_index.x;
   do {
     t = (t + 1) % 32 ? t + 1 : (t + 1 + (block_index.x & 1 ? 2 * block_size.x - 64 : 0)) % block_size.x;
-  } while (fibers[t].finished);
+  } while (block->fibers[t].finished);
   return t;
 }
 
-void release_barrier_if_full() {
-  if (at_barrier == 0 || at_barrier < running) return;
-  at_barrier = 0;
-  barrier_round = (barrier_round + 1) % 3;
-  barrier_votes[barrier_round] = 0;
+// A warp keeps the processor until it comes to a barrier, or until one of its lanes pauses.
+unsigned next_in_warp(Warp& warp) {
+  const unsigned t = thread_index.x;
+  if (t % 32 < 31) return t + 1;
+  return std::exchange(warp.paused, false) ? next_in_block() : t - 31;
+}
+
+void release_if_full(Barrier& barrier, unsigned threads) {
+  if (barrier.arrived == 0 || barrier.arrived < threads) return;
+  barrier.arrived = 0;
+  barrier.round = (barrier.round + 1) % 3;
+  barrier.votes[barrier.round] = 0;
+}
+
+unsigned wait_at(Barrier& barrier, unsigned threads, bool vote) {
+  const unsigned round = barrier.round;
+  barrier.votes[round] += vote;
+  barrier.arrived++;
+  idle_switches = 0;
+  release_if_full(barrier, threads);
+  offer_turn(kBarrierOdds);
+  while (barrier.round == round) switch_to(next_in_block());
+  return barrier.votes[round];
+}
+
+// Every parameter is a pointer or a 64-bit integer, and the calling convention lets a kernel ignore those it lacks.
+template <size_t... kIndex>
+void call_kernel(std::index_sequence<kIndex...>) {
+  reinterpret_cast<void (*)(decltype(uint64_t(kIndex))...)>(block->kernel)(block->arguments[kIndex]...);
 }
 
 void run_fiber() {
-  if (!_setjmp(fibers[thread_index.x].context)) setcontext(&creator);
+  if (!_setjmp(block->fibers[thread_index.x].context)) setcontext(&creator);
   for (;;) {
-    const uint64_t* a = current.arguments;
-    current.kernel(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14],
-                   a[15], a[16], a[17]);
-    fibers[thread_index.x].finished = true;
-    warps[thread_index.x / 32].finished++;
+    call_kernel(std::make_index_sequence<kArguments>());
+    block->fibers[thread_index.x].finished = true;
+    block->warps[thread_index.x / 32].finished++;
     idle_switches = 0;
-    if (--running) {
-      release_barrier_if_full();
+    note_progress();
+    if (--block->running) {
+      release_if_full(block->whole, block->running);
       switch_to(next_in_block());
-    } else if (!_setjmp(fibers[thread_index.x].context)) {
-      jump(launcher, 1);
+    } else {
+      leave();
     }
   }
 }
 
 void start_fiber(unsigned thread) {
+  Fiber& fiber = block->fibers[thread];
+  if (!fiber.stack) fiber.stack = malloc(kStackSize);
   ucontext_t context;
   getcontext(&context);
-  context.uc_stack.ss_sp = malloc(kStackSize);
+  context.uc_stack.ss_sp = fiber.stack;
   context.uc_stack.ss_size = kStackSize;
   makecontext(&context, run_fiber, 0);
   thread_index.x = thread;
   swapcontext(&creator, &context);
-  fibers[thread].started = true;
-}
-
-void run_block() {
-  for (unsigned t = 0; t < block_size.x; t++) fibers[t].finished = false;
-  for (unsigned w = 0; w < block_size.x / 32; w++) warps[w].finished = 0;
-  running = block_size.x;
-  pauses = 0;
-  thread_index.x = block_index.x & 1 ? block_size.x - 32 : 0;
-  if (!_setjmp(launcher)) jump(fibers[thread_index.x].context, 1);
+  fiber.started = true;
 }
 
 }  // namespace
 
+void begin(Block& admitted) {
+  block = &admitted;
+  for (unsigned t = 0; t < block_size.x; t++) {
+    if (!block->fibers[t].started) start_fiber(t);
+    block->fibers[t].finished = false;
+  }
+  for (unsigned w = 0; w < block_size.x / 32; w++) block->warps[w].finished = 0, block->warps[w].paused = false;
+  block->running = block_size.x;
+  block->resume_at = block->index.x & 1 ? block_size.x - 32 : 0;
+}
+
+void resume(Block& chosen) {
+  block = &chosen;
+  block_index = block->index;
+  thread_index.x = block->resume_at;
+  if (!_setjmp(scheduler)) jump(block->fibers[thread_index.x].context, 1);
+}
+
+void leave() {
+  block->resume_at = thread_index.x;
+  if (!_setjmp(block->fibers[thread_index.x].context)) jump(scheduler, 1);
+}
+
+void abandon(Block& hung) {
+  for (Fiber& fiber : hung.fibers) fiber.started = false;
+  for (Warp& warp : hung.warps) warp = {};
+  for (Barrier& barrier : hung.named) barrier = {};
+  hung.whole = {};
+}
+
 const uint64_t* meet_warp(uint64_t word, int site) {
   const unsigned t = thread_index.x;
-  Warp& warp = warps[t / 32];
+  Warp& warp = block->warps[t / 32];
   if (warp.arrived && warp.site != site) fail("lanes of a warp make different warp-wide calls");
   const unsigned round = warp.round;
   warp.site = site;
@@ -124,43 +156,36 @@ const uint64_t* meet_warp(uint64_t word, int site) {
   if (++warp.arrived == 32) {
     warp.arrived = 0;
     warp.round++;
+    offer_turn(kWarpCallOdds);
   }
   while (warp.round == round) {
     if (warp.finished) fail("a warp-wide call after some lanes returned");
-    switch_to(t / 32 * 32 + (t + 1) % 32);
+    switch_to(next_in_warp(warp));
   }
   return warp.words[round & 1];
 }
 
-unsigned meet_block(bool vote) {
-  const unsigned round = barrier_round;
-  barrier_votes[round] += vote;
-  at_barrier++;
-  idle_switches = 0;
-  release_barrier_if_full();
-  while (barrier_round == round) switch_to(next_in_block());
-  return barrier_votes[round];
+unsigned meet_block(bool vote) { return wait_at(block->whole, block->running, vote); }
+
+unsigned meet_some(unsigned number, unsigned threads, bool vote) {
+  if (number >= kBarriers || threads == 0 || threads % 32 || threads > block_size.x) fail("no such barrier");
+  Barrier& barrier = block->named[number];
+  if (barrier.arrived && barrier.expected != threads) fail("threads give one barrier different counts");
+  barrier.expected = threads;
+  return wait_at(barrier, threads, vote);
 }
 
 void pause() {
-  if (++pauses > 1 << 20) fail("a block waits for one that has not run");
+  note_pause(switches);
+  offer_turn(kPauseOdds);
+  idle_switches = 0;
+  block->warps[thread_index.x / 32].paused = thread_index.x % 32 < 31;
+  switch_to(next_in_block());
 }
 
-bool run(const Launch& launch) {
-  if (launch.blocks == 0 || launch.rows == 0 || launch.threads == 0 || launch.threads > kMaxThreads ||
-      launch.threads % 32) {
-    return false;
-  }
-  current = launch;
-  grid_size.x = launch.blocks;
-  block_size.x = launch.threads;
-  for (unsigned t = 0; t < launch.threads; t++) {
-    if (!fibers[t].started) start_fiber(t);
-  }
-  for (block_index.y = 0; block_index.y < launch.rows; block_index.y++) {
-    for (block_index.x = 0; block_index.x < launch.blocks; block_index.x++) run_block();
-  }
-  return true;
+void after_atomic(bool changed) {
+  if (changed) note_progress();
+  offer_turn(kAtomicOdds);
 }
 
 }  // namespace sim
