@@ -11,14 +11,13 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-// AddBaseline adds the rows that are for the run's fields and bounds, and returns how many. It accounts for all the
-// others in Omissions.
+// addBaseline adds the rows that are for the run's fields and bounds. It accounts for all the others in Omissions.
 //
 // A field's name may keep its file's folder, shape and extension. After a # it may name a variant, such as another way
 // to take the range; of a source's variants, the one whose absolute bound is nearest to the run's is taken. A row that
 // has only an absolute bound also matches a relative one that came to it.
-func (r *Results) AddBaseline(rows []Row) int {
-	own := slices.DeleteFunc(slices.Clone(r.Rows), func(row Row) bool { return row.Source != "" })
+func (r *Results) addBaseline(rows []Row) {
+	own := slices.Clone(r.Rows)
 	// A failed row does not know its array's size, so the others come first.
 	slices.SortStableFunc(own, func(a, b Row) int { return cmp.Compare(len(a.Failure), len(b.Failure)) })
 
@@ -40,7 +39,6 @@ func (r *Results) AddBaseline(rows []Row) int {
 			nearest[m.key()] = m
 		}
 	}
-	before := len(r.Rows)
 	for _, m := range matches {
 		if m.variant() == nearest[m.key()].variant() {
 			r.Rows = append(r.Rows, m.row())
@@ -51,7 +49,6 @@ func (r *Results) AddBaseline(rows []Row) int {
 	for _, o := range omitted {
 		r.Omissions = append(r.Omissions, o.String())
 	}
-	return len(r.Rows) - before
 }
 
 // rowsOfField returns the rows whose field a baseline's name stands for. The closest spelling wins.
@@ -125,9 +122,7 @@ func (all *omissions) add(source, reason, example string) {
 	}
 	o := &(*all)[at]
 	o.count++
-	if !slices.Contains(o.examples, example) {
-		o.examples = append(o.examples, example)
-	}
+	o.examples = appendNew(o.examples, example)
 }
 
 func (o omission) String() string {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -17,17 +18,28 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-// ReadBaseline reads results that were measured elsewhere, and gives their rows a source.
+func readBaselines(bySource map[string]string) (all []Row, err error) {
+	for _, source := range slices.Sorted(maps.Keys(bySource)) {
+		rows, err := readBaseline(bySource[source], source)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}
+
+// readBaseline reads results that were measured elsewhere, and gives their rows a source.
 //
 // It takes what [Results.WriteCSV] writes, or any CSV with the columns codec (or peer, with any version and mode),
 // field, rel_bound or abs_bound, and ratio. It also reads psnr_db, max_err_over_bound, violations, compress_gbs and
 // decompress_gbs. A row with no ratio is a failure. Semicolons or tabs may separate the cells.
-func ReadBaseline(data []byte, source string) ([]Row, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+func readBaseline(data, source string) ([]Row, error) {
+	decoded, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
 		return nil, err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoded)
 	for _, separator := range ",;\t" {
 		reader := csv.NewReader(strings.NewReader(text))
 		reader.Comma, reader.FieldsPerRecord = separator, -1
@@ -143,6 +155,7 @@ func (r *record) row() Row {
 	row := Row{
 		Codec:    strings.Join(strings.Fields(name), " "),
 		Device:   cmp.Or(r.text("device"), r.text("timing")),
+		Resolved: r.text("resolved"),
 		Field:    r.text("field"),
 		Bound:    r.bound(),
 		AbsBound: r.number("abs_bound", 0),
@@ -172,16 +185,13 @@ func (r *record) row() Row {
 
 // bound returns the one that was asked for. Beside another, abs_bound is only what that came to.
 func (r *record) bound() codec.Bound {
-	for _, column := range []struct {
-		name string
-		mode codec.Mode
-	}{{"rel_bound", codec.Relative}, {"pwrel_bound", codec.Pointwise}, {"abs_bound", codec.Absolute}} {
-		if value := r.number(column.name, math.NaN()); !math.IsNaN(value) {
-			bound := codec.Bound{Mode: column.mode, Value: value}
+	for _, mode := range []codec.Mode{codec.Relative, codec.Pointwise, codec.PeakSNR, codec.Absolute} {
+		if value := r.number(mode.String()+"_bound", math.NaN()); !math.IsNaN(value) {
+			bound := codec.Bound{Mode: mode, Value: value}
 			r.err = cmp.Or(r.err, bound.Check())
 			return bound
 		}
 	}
-	r.fail("the bound is missing: give rel_bound, abs_bound or pwrel_bound")
+	r.fail("the bound is missing: give rel_bound, abs_bound, pwrel_bound or psnr_bound")
 	return codec.Bound{}
 }

@@ -2,10 +2,12 @@
 // Package report draws the results.
 //
 // Throughput is the array's bytes over the wall-clock time of one call with an absolute or point-wise bound, as the
-// median of [Runs] warm calls. On a GPU the call goes from device buffer to device buffer, through the final wait and
-// the reading of the size. Slow calls are timed fewer times. The choice that a codec such as auto makes counts only
-// from host to host. A ratio counts every byte of the frame. The result of the timed calls is checked against the
-// bound.
+// median of 11 warm calls. On a GPU the call is that of a plan from the codec's name, with nothing tuned beforehand. It
+// goes from device buffer to device buffer, through the final wait and the reading of the size. Slow calls are timed
+// fewer times. A ratio counts every byte of the frame. The result of the timed calls is checked against the bound.
+//
+// A peer on the CPU runs in a copy of the program, so that its crash costs one row. That copy initializes the packages
+// that this one imports, and never reaches main.
 package bench
 
 import (
@@ -13,10 +15,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/printable"
@@ -35,10 +36,15 @@ type Field struct {
 
 // A Config lists what to compare. Every codec runs on every field, at every bound and on every device.
 type Config struct {
-	Fields    []Field
-	Codecs    []string // as gosz.WithCodec takes them, or from [Peers]
-	Externals []External
-	Bounds    []codec.Bound
+	Fields []Field
+	Bounds []codec.Bound // for a PSNR, each codec gets the loosest absolute bound at which it reaches that
+
+	// Codecs are as gosz.WithCodec takes them, or the peers zfp, sz3, sperr, bitcomp and bitcomp-sparse.
+	// The default is all that are installed.
+	Codecs []string
+
+	Filters   []string // HDF5 filter plug-ins, each as "NAME: ID,WORD,WORD"
+	Externals []string // programs, each as "NAME: COMMAND ; COMMAND"; docs/bench.md has the placeholders of both
 
 	// Settings holds values to try for options. A codec runs with each combination of those that it has.
 	Settings map[string][]string
@@ -47,20 +53,32 @@ type Config struct {
 	// Devices has nil for the CPU, which is the default. A codec that has no kernels runs once, on the CPU.
 	Devices []*gpu.Device
 
-	GainOver string // for [Results.GainOver], as it is spelled among the codecs or the outside programs
+	// Threads is the cores that each codec and peer gets on the CPU. The default is one if a peer runs there, and
+	// otherwise all. It sets GOMAXPROCS while they run.
+	Threads int
+
+	Baselines map[string]string // CSV of results that were measured elsewhere, by the label that their rows get
+	GainOver  string            // for [Results.GainOver], as it is spelled among the compressors
 
 	Progress func(done, total int, next string) // may be nil
 }
 
 // Run measures every row. A codec that fails, or a field that does not load, gets rows with the reason, and the run
-// goes on. A codec, setting or bound that is not valid, or a field that is too large for memory, is an error before
-// anything runs. If ctx ends the run, Run returns the rows so far with the error.
+// goes on. A codec, setting, bound or baseline that is not valid, or a field that is too large for memory, is an error
+// before anything runs. If ctx ends the run, Run returns the rows so far with the error.
 func Run(ctx context.Context, c Config) (Results, error) {
 	contenders, err := c.contenders()
 	if err != nil {
 		return Results{}, err
 	}
 	gainOver, err := c.gainOver(contenders)
+	if err != nil {
+		return Results{}, err
+	}
+	if c.Threads, err = c.threads(contenders); err != nil {
+		return Results{}, err
+	}
+	baseline, err := readBaselines(c.Baselines)
 	if err != nil {
 		return Results{}, err
 	}
@@ -76,6 +94,7 @@ func Run(ctx context.Context, c Config) (Results, error) {
 			return r, err
 		}
 	}
+	r.addBaseline(baseline)
 	return r, nil
 }
 
@@ -83,6 +102,9 @@ func (c Config) check(available int) error {
 	for _, bound := range c.Bounds {
 		if err := bound.Check(); err != nil {
 			return err
+		}
+		if bound.IsBudget() {
+			return fmt.Errorf("%v is a budget, and the bench compares at error bounds", bound)
 		}
 	}
 	for _, field := range c.Fields {
@@ -93,78 +115,8 @@ func (c Config) check(available int) error {
 	return nil
 }
 
-// A contender is a codec with its settings on one device, or a peer, or an outside program.
-type contender struct {
-	name     string
-	device   *gpu.Device
-	peer     *peer
-	external *External
-}
-
-func (c Config) contenders() (all []contender, err error) {
-	isPeer := func(name string) bool { return peerNamed(name) != nil }
-	specs, err := sweep(slices.DeleteFunc(slices.Clone(c.Codecs), isPeer), c.Settings)
-	if err != nil {
-		return nil, err
-	}
-	for _, spec := range specs {
-		options := append(slices.Clip(c.Options), gosz.WithCodec(spec))
-		job, err := gosz.NewJob(codec.Float64, nil, codec.Abs(1), options...)
-		if err != nil {
-			return nil, err
-		}
-		_, accelerated := job.Codec.(codec.Accelerated)
-		_, chooses := job.Codec.(codec.Chooser)
-		devices := c.Devices
-		if len(devices) == 0 || !accelerated && !chooses {
-			devices = []*gpu.Device{nil}
-		}
-		for _, device := range devices {
-			if next := (contender{name: label(job), device: device}); !slices.Contains(all, next) {
-				all = append(all, next)
-			}
-		}
-	}
-	for _, name := range c.Codecs {
-		if p := peerNamed(name); p != nil && !slices.ContainsFunc(all, func(o contender) bool { return o.peer == p }) {
-			own, err := p.contenders(c.Devices)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, own...)
-		}
-	}
-	for i, external := range c.Externals {
-		if slices.ContainsFunc(all, func(other contender) bool { return other.name == external.Name }) {
-			return nil, fmt.Errorf("two compressors have the name %s", external.Name)
-		}
-		all = append(all, contender{name: external.Name, external: &c.Externals[i]})
-	}
-	return all, nil
-}
-
-// gainOver returns the name that the rows of the chosen codec will have.
-func (c Config) gainOver(all []contender) (string, error) {
-	if c.GainOver == "" {
-		return "", nil
-	}
-	wanted := c.GainOver
-	if job, err := gosz.NewJob(codec.Float64, nil, codec.Abs(1), gosz.WithCodec(wanted)); err == nil {
-		wanted = label(job)
-	}
-	var names []string
-	for _, next := range all {
-		if codec.Key(next.name) == codec.Key(wanted) {
-			return next.name, nil
-		}
-		names = append(names, next.name)
-	}
-	return "", fmt.Errorf("the gain is to be over %q, but the run has only %s", c.GainOver,
-		strings.Join(slices.Compact(names), ", "))
-}
-
 func (c Config) runField(ctx context.Context, r *Results, field Field, contenders []contender) (err error) {
-	loaded, errLoad := loadField(ctx, field, c.Options, &r.Machine)
+	loaded, errLoad := c.load(ctx, field, &r.Machine)
 	if errLoad == nil {
 		defer func() { err = errors.Join(err, loaded.freeDevice()) }()
 		r.Originals[field.Name] = loaded.picture
@@ -178,8 +130,8 @@ func (c Config) runField(ctx context.Context, r *Results, field Field, contender
 			if c.Progress != nil {
 				c.Progress(len(r.Rows), total, next.name+" on "+printable.String(field.Name))
 			}
-			row := Row{Codec: next.name, Device: deviceName(next.device), Field: field.Name, Bound: bound}
-			row.IsPeer = next.peer != nil
+			row := Row{Codec: next.name, Device: c.placeOf(next), Field: field.Name, Bound: bound}
+			row.IsPeer = next.is(peers.OnCPU) || next.is(peers.OnGPU)
 			errRow := errLoad
 			if errLoad == nil {
 				errRow = loaded.measure(next, &row)
@@ -191,6 +143,13 @@ func (c Config) runField(ctx context.Context, r *Results, field Field, contender
 		}
 	}
 	return context.Cause(ctx)
+}
+
+func (c Config) placeOf(next contender) string {
+	if next.is(peers.Program) {
+		return "external program"
+	}
+	return deviceName(next.device, c.Threads)
 }
 
 // failed returns the row without the figures that it had got so far.

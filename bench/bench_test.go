@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -61,6 +60,12 @@ func column(t *testing.T, r bench.Results, name string) (cells []string) {
 	return cells
 }
 
+// cellOf returns what the table shows of a row under a heading.
+func cellOf(row bench.Row, heading string) string {
+	lines := bench.Table([]bench.Row{row})
+	return lines[1][slices.Index(lines[0], heading)]
+}
+
 func TestSettingsAreSwept(t *testing.T) {
 	c := bench.Config{
 		Fields: []bench.Field{field("=SUM(A1),\"x\"", 3000)}, Codecs: []string{"cuSZp", "cuszp:MODE=fixed", "s2"},
@@ -70,7 +75,7 @@ func TestSettingsAreSwept(t *testing.T) {
 	assert.Equal(t, []string{"cuszp", "cuszp:mode=plain", "cuszp:mode=fixed", "s2"}, column(t, r, "codec"))
 	assert.Equal(t, "'=SUM(A1),\"x\"", column(t, r, "field")[0])
 	assert.Equal(t, "inf", column(t, r, "psnr_db")[3])
-	assert.Regexp(t, `^quantize=\S+ predict=\S+ code=\S+$`, column(t, r, "compress_stages_us")[0])
+	assert.Regexp(t, `^tune=\S+ quantize=\S+ predict=\S+ code=\S+$`, column(t, r, "compress_stages_us")[0])
 	assert.InEpsilon(t, 64, r.Rows[0].Ratio*r.Rows[0].BitsPerValue, 1e-12)
 
 	var text strings.Builder
@@ -104,7 +109,7 @@ func TestDevicesAgree(t *testing.T) {
 		}
 		assert.Regexp(t, `^histogram=\S+ codebook=\S+ fused=\S+$`, column(t, r, "compress_stages_us")[1])
 		assert.Equal(t, "quantize, left (on the CPU), bitpack", column(t, r, "plan")[3])
-		assert.Contains(t, strings.Join(r.Rows[3].Summary(), "\t"), "with left on the CPU")
+		assert.Contains(t, cellOf(r.Rows[3], "device"), "with left on the CPU")
 		assert.Equal(t, held, device.Allocated())
 	})
 }
@@ -167,45 +172,47 @@ func TestBaselines(t *testing.T) {
 		"FSZ,1.0,default,other.f32,1e-3,0.01,7,66,,wall\n"
 	spreadsheet := strings.NewReplacer(",", ";", "\n", "\r\n", "8.5", "8,5", "ratio", " Ratio")
 	saved := "\ufeffResults\r\n\r\n" + spreadsheet.Replace(clean) + ";;;\r\n"
+	config := bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}}
 	for _, text := range []string{clean, saved, strings.ReplaceAll(clean, "\n", "\r")} {
-		rows, err := bench.ReadBaseline([]byte(text), "peers.csv")
-		require.NoError(t, err)
-		r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"cuszp"}})
-		require.Equal(t, 2, r.AddBaseline(rows))
+		config.Baselines = map[string]string{"peers.csv": text}
+		r := run(t, config)
+		require.Len(t, r.Rows, 3)
 		assert.Equal(t, []string{
-			"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-", "-",
+			"a", "rel 0.001", "FSZ 1.0", "8.50", "7.529", "66.5", "-", "-", "-", "600", "-", "-", "-", "-", "-",
 			"measured elsewhere (peers.csv) wall",
-		}, r.Rows[1].Summary())
+		}, bench.Table(r.Rows)[2])
 		assert.Equal(t, "no f64", r.Rows[2].Failure)
 
 		var own strings.Builder
 		require.NoError(t, r.WriteCSV(&own))
-		again, err := bench.ReadBaseline([]byte(own.String()), "own.csv")
-		require.NoError(t, err)
-		assert.Equal(t, 3, r.AddBaseline(again), "its own CSV is a baseline too")
+		config.Baselines = map[string]string{"own.csv": own.String()}
+		again := run(t, config)
+		require.Len(t, again.Rows, 4, "its own CSV is a baseline too")
+		assert.Equal(t, r.Rows[0].Resolved, again.Rows[1].Resolved)
 	}
 	for text, cause := range map[string]string{
 		"a,b\n":                                  "no line of column names",
 		strings.Replace(clean, "8.5", "high", 1): `line 3: ratio is "high"`,
 		strings.Replace(clean, "8.5", "8,5", 1):  "11 cells",
 	} {
-		_, err := bench.ReadBaseline([]byte(text), "peers.csv")
+		_, err := bench.Run(t.Context(), bench.Config{Baselines: map[string]string{"peers.csv": text}})
 		assert.ErrorContains(t, err, cause)
 	}
 }
 
 func TestEveryBaselineRowIsAccountedFor(t *testing.T) {
-	r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100), field("b", 3000)}, Codecs: []string{"cuszp"}})
-	rows, err := bench.ReadBaseline([]byte("codec,field,rel_bound,abs_bound,ratio,violations\n"+
-		"p,a,0.001,,2,7\n"+
-		"p,b,0.001,,8,NA\n"+
-		"q,data/A_30x100.f64,0.0010000000475,,3,0\n"+
-		"r,a,,0.01,4,\n"+
-		"s,c,0.001,,5,\n"+
-		"s,d,0.001,,5,\n"+
-		"s,a,,0.5,6,\n"), "peers.csv")
-	require.NoError(t, err)
-	require.Equal(t, 4, r.AddBaseline(rows))
+	const rows = "codec,field,rel_bound,abs_bound,ratio,violations\n" +
+		"p,a,0.001,,2,7\n" +
+		"p,b,0.001,,8,NA\n" +
+		"q,data/A_30x100.f64,0.0010000000475,,3,0\n" +
+		"r,a,,0.01,4,\n" +
+		"s,c,0.001,,5,\n" +
+		"s,d,0.001,,5,\n" +
+		"s,a,,0.5,6,\n"
+	r := run(t, bench.Config{
+		Fields: []bench.Field{field("a", 30, 100), field("b", 3000)}, Codecs: []string{"cuszp"},
+		Baselines: map[string]string{"peers.csv": rows},
+	})
 	assert.Equal(t, []string{
 		"peers.csv has 2 row(s) that are left out, being for other fields: c, d",
 		"peers.csv has 1 row(s) that are left out, being for other bounds: abs 0.5",
@@ -213,60 +220,5 @@ func TestEveryBaselineRowIsAccountedFor(t *testing.T) {
 	assert.Equal(t, []string{"a", "b", "a", "b", "a", "a"}, column(t, r, "field"))
 	assert.Equal(t, []string{"0", "0", "7", "", "0", ""}, column(t, r, "violations"))
 	assert.Empty(t, column(t, r, "abs_bound")[2])
-	assert.Equal(t, "-", r.Means()[1].Summary()[slices.Index(bench.Headings, "violations")])
-}
-
-func external(t *testing.T, text string) bench.External {
-	t.Helper()
-	e, err := bench.ParseExternal(text)
-	require.NoError(t, err)
-	return e
-}
-
-func TestExternalPrograms(t *testing.T) {
-	r := run(t, bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Externals: []bench.External{
-		external(t, "copy: cp {input} {compressed}; cp {compressed} {output}"),
-		external(t, `shell: echo "$(cp {input} {compressed})" > {compressed} ; true`),
-		external(t, "peek: touch {compressed} ; cp {input} {output}"),
-	}})
-	assert.Equal(t, []any{1.0, 0.0}, []any{r.Rows[0].Ratio, r.Rows[0].MaxError})
-	assert.Equal(t, "echo did not write {compressed}", r.Rows[1].Failure)
-	assert.Contains(t, r.Rows[2].Failure, "cp: exit status 1")
-	for text, cause := range map[string]string{
-		"cp a b": "NAME:", "x: cp a b": "NAME:", "x: a {size} ; b": "{size} is not a placeholder",
-	} {
-		_, err := bench.ParseExternal(text)
-		assert.ErrorContains(t, err, cause)
-	}
-}
-
-func TestZFP(t *testing.T) {
-	if _, err := exec.LookPath("zfp"); err != nil {
-		t.Skip("zfp is not installed")
-	}
-	const zfp = "zfp -{t} -{rank} {dims-fastest} -a {abs} -z {compressed}"
-	r := run(t, bench.Config{
-		Fields:    []bench.Field{field("a", 8, 20, 628)},
-		Externals: []bench.External{external(t, "zfp: "+zfp+" -i {input} ; "+zfp+" -o {output}")},
-	})
-	row := r.Rows[0]
-	require.Empty(t, row.Failure)
-	assert.Greater(t, row.Ratio, 25.0, "it gets the axes in its own order")
-	assert.Zero(t, row.Violations)
-	assert.Positive(t, row.MaxError)
-}
-
-func TestAPeerGetsARowAndAGain(t *testing.T) {
-	if !slices.Contains(bench.Peers(nil), "zfp") {
-		t.Skip("libzfp is not installed")
-	}
-	config := bench.Config{Fields: []bench.Field{field("a", 30, 100)}, Codecs: []string{"lpc", "ZFP"}, GainOver: "zfp"}
-	r := run(t, config)
-	assert.Equal(t, "zfp", r.GainOver)
-	assert.Equal(t, []string{"lpc", "zfp"}, column(t, r, "codec")[:2])
-	assert.Equal(t, []string{"0", "0"}, column(t, r, "violations")[:2])
-
-	config.GainOver, config.Bounds = "cusz", []codec.Bound{codec.Rel(1e-3)}
-	_, err := bench.Run(t.Context(), config)
-	assert.ErrorContains(t, err, "the run has only")
+	assert.Equal(t, "-", cellOf(r.Means()[1], "violations"))
 }

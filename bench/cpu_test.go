@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"context"
 	"math"
 	"os"
 	"path/filepath"
@@ -24,11 +25,12 @@ type trip [2]func()
 
 // libzfp makes trips through the system's zfp library, so that neither files nor a program's start count against it.
 func libzfp(b *testing.B) func(a, decoded codec.Array, bound float64) trip {
-	if err := peers.LoadZFP(); err != nil {
+	zfp := peers.Known[slices.IndexFunc(peers.Known, func(p *peers.Peer) bool { return p.Name == "zfp" })]
+	if err := zfp.Load(); err != nil {
 		b.Skip(err)
 	}
 	return func(a, decoded codec.Array, bound float64) trip {
-		z, err := peers.ZFP(a, decoded, bound)
+		z, err := zfp.Open(peers.Job{Context: context.Background(), Array: a, Decoded: decoded, Abs: bound, Threads: 1})
 		require.NoError(b, err)
 		b.Cleanup(func() { require.NoError(b, z.Close()) })
 		return trip{func() {

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
@@ -18,52 +17,71 @@ type deviceBuffers struct{ array, frame, decoded gpu.Buffer }
 // defaultStream takes all the work, since one call is timed at a time.
 var defaultStream gpu.Stream
 
-func (f *loadedField) runOnGPU(device *gpu.Device, job codec.Job, row *Row) (size int, err error) {
-	if err := f.moveTo(device); err != nil {
-		return 0, err
-	}
-	plan, err := codec.NewPlan(device, job)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = cmp.Or(err, plan.Close()) }()
-	row.Steps = plan.Steps()
-	row.DeviceMemory = plan.ArraySize() + plan.MaxFrameSize() + plan.Workspace()
+// A planTrip goes through a plan, on the device that holds the field.
+type planTrip struct {
+	*loadedField
+	plan  *codec.Plan
+	frame gpu.Buffer // the last that it wrote
 
-	buffers := f.onDevice
-	return f.timeOnGPU(row, func() (int, error) {
-		return plan.Compress(buffers.frame, buffers.array, defaultStream)
-	}, func(size int) error {
-		return plan.Decompress(buffers.decoded, buffers.frame.Slice(0, size), defaultStream)
-	})
+	// For the same job from host to host.
+	hostBound   codec.Bound
+	hostOptions []gosz.Option
 }
 
-// timeOnGPU times both directions on the device that holds the field.
-func (f *loadedField) timeOnGPU(
-	row *Row, compress func() (int, error), decompress func(size int) error,
-) (size int, err error) {
-	timeDirection := func(call func() error) (d Direction, err error) {
-		if d.Speed, err = timeCalls(row.Size, Runs, call); err != nil {
-			return d, err
-		}
-		if bandwidth := f.machine.copyBandwidth(f.device); bandwidth > 0 && row.Size > 0 {
-			d.CopyShare = d.Median * float64(row.Size+size) / float64(row.Size) / bandwidth
-		}
-		if d.Stages, err = f.device.Profile(defaultStream, call); err != nil {
-			return d, err
-		}
-		d.Energy, err = joulesPerByte(f.device, row.Size, call)
-		return d, err
+func (t *planTrip) Compress() (int, error) {
+	size, err := t.plan.Compress(t.onDevice.frame, t.onDevice.array, defaultStream)
+	if err == nil {
+		t.frame = t.onDevice.frame.Slice(0, size)
 	}
-	row.Compress, err = timeDirection(func() (err error) {
-		size, err = compress()
+	return size, err
+}
+
+func (t *planTrip) Decompress() error {
+	return t.plan.Decompress(t.onDevice.decoded, t.frame, defaultStream)
+}
+func (t *planTrip) Close() error { return t.plan.Close() }
+
+func (t *planTrip) Resolved() (string, error) {
+	start := make([]byte, min(t.frame.Size, codec.MaxHeaderSize))
+	if err := t.device.Download(start, t.frame, defaultStream); err != nil {
+		return "", err
+	}
+	return t.specOfFrame(t.plan.Job(), start)
+}
+
+// measureRest adds the figures that only a plan has.
+func (t *planTrip) measureRest(row *Row) error {
+	// A plan that chooses its codec knows these only after a call.
+	row.Steps = t.plan.Steps()
+	row.DeviceMemory = t.plan.ArraySize() + t.plan.MaxFrameSize() + t.plan.Workspace()
+
+	compress, err := timeCalls(row.Size, hostRuns, func() (err error) {
+		t.compressed, err = gosz.CompressArray(t.compressed[:0], t.array, t.hostBound, t.hostOptions...)
 		return err
 	})
-	if err := cmp.Or(err, f.device.Fill(f.onDevice.decoded, nanByte, defaultStream)); err != nil {
-		return 0, err
+	var decompress Direction
+	if err == nil {
+		decompress, err = timeCalls(row.Size, hostRuns, func() error {
+			return gosz.DecompressInto(t.decoded.Data, t.compressed, t.hostOptions...)
+		})
 	}
-	row.Decompress, err = timeDirection(func() error { return decompress(size) })
-	return size, err
+	// The other figures stand if the device has no room for the chunks beside the field.
+	if errors.Is(err, gpu.ErrOutOfMemory) {
+		return nil
+	}
+	row.Compress.HostToHost, row.Decompress.HostToHost = compress.Median, decompress.Median
+	return err
+}
+
+func (f *loadedField) timeOnGPU(call func() error) (d Direction, err error) {
+	if d, err = timeCalls(len(f.array.Data), mostRuns, call); err != nil {
+		return d, err
+	}
+	if d.Stages, err = f.device.Profile(defaultStream, call); err != nil {
+		return d, err
+	}
+	d.Energy, err = joulesPerByte(f.device, len(f.array.Data), call)
+	return d, err
 }
 
 // joulesPerByte is zero if the card has no counter, or if a field is so small that the card would be mostly idle.
@@ -84,25 +102,6 @@ func joulesPerByte(device *gpu.Device, size int, call func() error) (float64, er
 }
 
 const leastForEnergy = 16 << 20
-
-// timeHostToHost leaves the figures at zero if the device has no room for the chunks beside the field.
-func (f *loadedField) timeHostToHost(bound codec.Bound, options []gosz.Option, row *Row) error {
-	compress, err := timeCalls(row.Size, hostRuns, func() (err error) {
-		f.compressed, err = gosz.CompressArray(f.compressed[:0], f.array, bound, options...)
-		return err
-	})
-	var decompress Speed
-	if err == nil {
-		decompress, err = timeCalls(row.Size, hostRuns, func() error {
-			return gosz.DecompressInto(f.decoded.Data, f.compressed, options...)
-		})
-	}
-	if errors.Is(err, gpu.ErrOutOfMemory) {
-		return nil
-	}
-	row.Compress.HostToHost, row.Decompress.HostToHost = compress.Median, decompress.Median
-	return err
-}
 
 func (f *loadedField) compareOnDevice(reference quality.Reference, decodedThere bool) (quality.Quality, error) {
 	buffers := f.onDevice

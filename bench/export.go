@@ -43,7 +43,7 @@ func (r Row) cells() []cell {
 		}
 	}
 	// A constant field's relative bound does come to zero, but in a baseline zero means that the column is missing.
-	hasAbsBound := r.Bound.Mode != codec.Pointwise && (r.AbsBound > 0 || r.Source == "")
+	hasAbsBound := r.AbsBound > 0 || r.Bound.Mode == codec.Relative && r.Source == ""
 	return slices.Concat(
 		[]cell{
 			{"codec", r.Codec},
@@ -57,6 +57,8 @@ func (r Row) cells() []cell {
 			{"pwrel_bound", onlyIf(r.Bound.Mode == codec.Pointwise, r.Bound.Value)},
 			{"source", r.Source},
 			{"failure", r.Failure},
+			{"psnr_bound", onlyIf(r.Bound.Mode == codec.PeakSNR, r.Bound.Value)},
+			{"resolved", r.Resolved},
 		},
 	)
 }
@@ -94,25 +96,12 @@ func (r Row) figures() []cell {
 	}
 }
 
-// mergeSpans adds up the spans that have one label and one place, in the order of their first.
-func mergeSpans(spans []gpu.Span) (merged []gpu.Span) {
-	for _, span := range spans {
-		at := slices.IndexFunc(merged, func(other gpu.Span) bool {
-			return other.Label == span.Label && other.OnHost == span.OnHost
-		})
-		if at < 0 {
-			merged = append(merged, span)
-		} else {
-			merged[at].Time += span.Time
-		}
-	}
-	return merged
-}
-
+// stageTimes lists the stages in the order in which they first ran.
 func stageTimes(spans []gpu.Span) string {
 	var parts []string
-	for _, span := range mergeSpans(spans) {
-		parts = append(parts, fmt.Sprintf("%s=%.1f", span.Label, span.Time.Seconds()*1e6))
+	times := microsecondsByStage(spans)
+	for _, span := range spans {
+		parts = appendNew(parts, fmt.Sprintf("%s=%.1f", span.Label, times[span.Label]))
 	}
 	return strings.Join(parts, " ")
 }

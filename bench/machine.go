@@ -65,7 +65,7 @@ func measureCopy(device *gpu.Device) (_ float64, err error) {
 	}
 	defer func() { err = errors.Join(err, device.Free(memory)) }()
 	src, dst := memory.Slice(0, size), memory.Slice(size, 2*size)
-	speed, err := timeCalls(2*size, Runs, func() error {
+	speed, err := timeCalls(2*size, mostRuns, func() error {
 		return errors.Join(device.Copy(dst, src, defaultStream), device.Synchronize(defaultStream))
 	})
 	return speed.Median, err
@@ -80,9 +80,12 @@ func (m Machine) copyBandwidth(device *gpu.Device) float64 {
 	return 0
 }
 
-func deviceName(device *gpu.Device) string {
-	if device == nil {
-		return fmt.Sprintf("cpu (%d cores)", runtime.GOMAXPROCS(0))
+func deviceName(device *gpu.Device, threads int) string {
+	switch {
+	case device != nil:
+		return fmt.Sprintf("%v (%s)", device, device.Info().Name)
+	case threads == 1:
+		return "cpu (1 core)"
 	}
-	return fmt.Sprintf("%v (%s)", device, device.Info().Name)
+	return fmt.Sprintf("cpu (%d cores)", threads)
 }

@@ -3,17 +3,18 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/files/quality"
 	"github.com/gosz/gosz/internal/store/analysis"
-	"github.com/gosz/gosz/internal/store/tune"
 )
 
 // A loadedField is a field in memory, with the buffers that its measurements share.
@@ -21,6 +22,7 @@ type loadedField struct {
 	ctx            context.Context
 	machine        *Machine
 	options        []gosz.Option
+	threads        int
 	array, decoded codec.Array
 	compressed     []byte
 	reference      quality.Reference // the range and the missing data; its bound is not set
@@ -31,12 +33,12 @@ type loadedField struct {
 	onDevice deviceBuffers
 }
 
-func loadField(ctx context.Context, field Field, options []gosz.Option, machine *Machine) (*loadedField, error) {
+func (c Config) load(ctx context.Context, field Field, machine *Machine) (*loadedField, error) {
 	a, err := field.Load()
 	if err != nil {
 		return nil, err
 	}
-	options = append(slices.Clip(options), gosz.WithFill(field.Fills...), gosz.WithContext(ctx))
+	options := append(slices.Clip(c.Options), gosz.WithFill(field.Fills...), gosz.WithContext(ctx))
 	if field.Valid != nil {
 		options = append(options, gosz.WithValidRange(field.Valid.Min, field.Valid.Max))
 	}
@@ -45,8 +47,8 @@ func loadField(ctx context.Context, field Field, options []gosz.Option, machine 
 		return nil, err
 	}
 	f := &loadedField{
-		ctx: ctx, machine: machine, options: options, array: a, decoded: codec.NewArray(a.Type, a.Shape),
-		lossless: map[contender]Row{},
+		ctx: ctx, machine: machine, options: options, threads: c.Threads,
+		array: a, decoded: codec.NewArray(a.Type, a.Shape), lossless: map[contender]Row{},
 	}
 	f.reference = quality.Reference{Report: analysis.Of(a, job), Valid: job.Valid}
 	f.picture, err = f.slice(hostReader(a), func(x, _ float64) float64 { return x })
@@ -63,7 +65,10 @@ func (f *loadedField) measure(c contender, row *Row) (err error) {
 		}
 	}()
 	row.Size = len(f.array.Data)
-	bound := f.reference.Apply(codec.Job{Bound: row.Bound}).Bound
+	bound, err := f.resolve(c, row.Bound)
+	if err != nil {
+		return err
+	}
 	if bound.Mode == codec.Absolute {
 		row.AbsBound = bound.Value
 	}
@@ -72,120 +77,166 @@ func (f *loadedField) measure(c contender, row *Row) (err error) {
 		*row = known
 		return nil
 	}
-	var size int
-	switch {
-	case c.external != nil:
-		size, err = f.runExternal(*c.external, bound, row)
-	case c.peer != nil:
-		size, err = f.runPeer(c, bound, row)
-	default:
-		size, err = f.runCodec(c, row)
+	if err := f.through(c, bound, row, f.timeTrip); err != nil {
+		return err
 	}
+	read := hostReader(f.decoded)
+	if row.ranOnGPU() {
+		read = f.readDecodedOnDevice
+	}
+	row.Errors, err = f.slice(read, func(x, y float64) float64 { return quality.ShareOfBound(x, y, bound) })
+	if err == nil && c.lossless {
+		f.lossless[c] = *row
+	}
+	return err
+}
+
+// resolve returns the absolute or point-wise bound that a contender is to run at.
+func (f *loadedField) resolve(c contender, asked codec.Bound) (codec.Bound, error) {
+	bound := f.reference.Apply(codec.Job{Bound: asked}).Bound
+	if asked.Mode != codec.PeakSNR || bound.Value == 0 || c.lossless {
+		return bound, nil
+	}
+	found, err := boundForPSNR(asked.Value, bound.Value, f.span(), func(trial float64) (float64, error) {
+		row := Row{Bound: asked}
+		err := f.through(c, codec.Abs(trial), &row, func(t peers.Trip, _ *Row) error {
+			if _, err := t.Compress(); err != nil {
+				return err
+			}
+			return t.Decompress()
+		})
+		return row.PSNR, cmp.Or(err, context.Cause(f.ctx))
+	})
+	return codec.Abs(found), err
+}
+
+// span is the range of the ordinary values.
+func (f *loadedField) span() float64 { return f.reference.Resolve(codec.Rel(1)) }
+
+// through opens a contender's trip, has calls made on it, and measures the errors of what they decoded.
+func (f *loadedField) through(c contender, bound codec.Bound, row *Row, calls func(peers.Trip, *Row) error) error {
+	open := f.openCodec
+	if c.peer != nil {
+		open = f.openPeer
+	}
+	err := func() (err error) {
+		t, err := open(c, bound, row)
+		if err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, t.Close()) }()
+		if !row.ranOnGPU() {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(f.threads))
+		}
+		return calls(t, row)
+	}()
+	if err != nil {
+		return err
+	}
+	reference := f.reference
+	reference.Bound = bound
+	// The comparison is quicker on a device, if the field is there.
+	if f.device != nil {
+		row.Quality, err = f.compareOnDevice(reference, row.ranOnGPU())
+	} else {
+		row.Quality, err = quality.Compare(f.array, f.decoded, reference)
+	}
+	return err
+}
+
+func (f *loadedField) openCodec(c contender, bound codec.Bound, row *Row) (peers.Trip, error) {
+	// A range of zero resolves to a bound that cannot be asked for.
+	if bound.Value == 0 {
+		bound = row.Bound
+	}
+	options := append(slices.Clip(f.options), gosz.WithCodec(c.name))
+	job, err := gosz.NewJob(f.array.Type, f.array.Shape, bound, options...)
+	if err != nil {
+		return nil, err
+	}
+	if job = f.reference.Apply(job); c.device == nil || job.NeedsHost() {
+		row.Device = deviceName(nil, f.threads)
+		return &frameTrip{loadedField: f, job: job}, nil
+	}
+	if err := f.moveTo(c.device); err != nil {
+		return nil, err
+	}
+	plan, err := codec.NewPlan(c.device, job)
+	if err != nil {
+		return nil, err
+	}
+	row.Steps = plan.Steps()
+	options = append(options, gosz.WithDevice(gosz.On(c.device)))
+	return &planTrip{loadedField: f, plan: plan, hostBound: bound, hostOptions: options}, nil
+}
+
+func (f *loadedField) openPeer(c contender, bound codec.Bound, row *Row) (peers.Trip, error) {
+	if bound.Mode != codec.Absolute {
+		return nil, errors.New("an outside compressor takes no point-wise bound")
+	}
+	job := peers.Job{
+		Context: f.ctx, Array: f.array, Decoded: f.decoded, Abs: bound.Value, Rel: bound.Value / f.span(),
+		Threads: f.threads, Device: c.device,
+	}
+	if row.Bound.Mode == codec.Relative {
+		job.Rel = row.Bound.Value
+	}
+	if c.device != nil {
+		if err := f.moveTo(c.device); err != nil {
+			return nil, err
+		}
+		job.ArrayOnDevice, job.DecodedOnDevice = f.onDevice.array.Ptr, f.onDevice.decoded.Ptr
+		row.Steps = []codec.Step{{Stages: c.name}}
+	}
+	return c.peer.Open(job)
+}
+
+// timeTrip times both directions. The decoded field stays where the trip ran.
+func (f *loadedField) timeTrip(t peers.Trip, row *Row) (err error) {
+	timeCall := func(call func() error) (Direction, error) { return timeCalls(row.Size, mostRuns, call) }
+	if frame, ok := t.(*frameTrip); ok {
+		timeCall = frame.timeStages
+	} else if row.ranOnGPU() {
+		timeCall = f.timeOnGPU
+	}
+	var size int
+	row.Compress, err = timeCall(func() (err error) {
+		size, err = t.Compress()
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	row.Ratio = float64(row.Size) / float64(size)
 	row.BitsPerValue = 8 * float64(size) / float64(f.array.Shape.Len())
-	if err := f.measureErrors(bound, row); err != nil {
+	if row.Resolved, err = t.Resolved(); err != nil {
 		return err
 	}
-	if named, err := gosz.Lookup(c.name); err == nil && c.external == nil && named.Info().Lossless {
-		f.lossless[c] = *row
+	if err := f.spoilDecoded(row.ranOnGPU()); err != nil {
+		return err
+	}
+	if row.Decompress, err = timeCall(t.Decompress); err != nil {
+		return err
+	}
+	for _, d := range []*Direction{&row.Compress, &row.Decompress} {
+		if !row.ranOnGPU() {
+			d.HostToHost = d.Median
+		} else if bandwidth := f.machine.copyBandwidth(f.device); bandwidth > 0 && row.Size > 0 {
+			d.CopyShare = d.Median * float64(row.Size+size) / float64(row.Size) / bandwidth
+		}
+	}
+	if plan, ok := t.(*planTrip); ok {
+		return plan.measureRest(row)
 	}
 	return nil
 }
 
-// runCodec times both directions, and returns the frame's size. The decoded field stays where the codec ran.
-func (f *loadedField) runCodec(c contender, row *Row) (size int, err error) {
-	options := append(slices.Clip(f.options), gosz.WithCodec(c.name))
-	job, err := gosz.NewJob(f.array.Type, f.array.Shape, row.Bound, options...)
-	if err != nil {
-		return 0, err
+func (f *loadedField) spoilDecoded(onGPU bool) error {
+	if onGPU {
+		return f.device.Fill(f.onDevice.decoded, peers.NaNByte, defaultStream)
 	}
-	if job, err = tune.Job(f.reference.Apply(job), f.array); err != nil {
-		return 0, err
-	}
-	_, accelerated := job.Codec.(codec.Accelerated)
-	if c.device == nil || !accelerated || job.NeedsHost() {
-		row.Device = deviceName(nil)
-		return f.runOnCPU(job, row)
-	}
-	if size, err = f.runOnGPU(c.device, job, row); err != nil {
-		return 0, err
-	}
-	// A range of zero resolves to a bound that cannot be asked for.
-	if job.Bound.Value == 0 {
-		job.Bound = row.Bound
-	}
-	return size, f.timeHostToHost(job.Bound, append(options, gosz.WithDevice(gosz.On(c.device))), row)
-}
-
-// nanByte makes a NaN of either type. It fills the output first, so that a value that is not written shows.
-const nanByte = 0xff
-
-func (f *loadedField) spoilDecoded() {
 	for i := range f.decoded.Data {
-		f.decoded.Data[i] = nanByte
+		f.decoded.Data[i] = peers.NaNByte
 	}
-}
-
-func (f *loadedField) runOnCPU(job codec.Job, row *Row) (size int, err error) {
-	row.Compress, err = timeOnCPU(row.Size, func(clock *codec.Clock) (err error) {
-		f.compressed, err = job.EncodeFrame(f.compressed[:0], f.array, codec.Extras{Clock: clock})
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	f.spoilDecoded()
-	row.Decompress, err = timeOnCPU(row.Size, func(clock *codec.Clock) error {
-		frame, err := codec.OpenFrame(f.compressed, gosz.Lookup)
-		if err != nil {
-			return err
-		}
-		return frame.Decode(f.decoded, codec.Extras{Clock: clock})
-	})
-	return len(f.compressed), err
-}
-
-// timeOnCPU times the stages in the first call alone, which is a warm-up unless it is slow.
-func timeOnCPU(size int, call func(*codec.Clock) error) (d Direction, err error) {
-	clock := new(codec.Clock)
-	next := clock
-	d.Speed, err = timeCalls(size, Runs, func() error {
-		defer func() { next = nil }()
-		return call(next)
-	})
-	d.HostToHost, d.Stages = d.Median, clock.Spans()
-
-	// The clock adds up all the cores' time. Scale the stages so that they add up to the median call's.
-	var total time.Duration
-	for _, span := range d.Stages {
-		total += span.Time
-	}
-	median := float64(size) / d.Median * float64(time.Second)
-	for i, span := range d.Stages {
-		d.Stages[i].Time = time.Duration(median * float64(span.Time) / float64(total))
-	}
-	return d, err
-}
-
-// measureErrors compares the decoded field with the original: on the device if the field is there, which is quicker.
-func (f *loadedField) measureErrors(bound codec.Bound, row *Row) (err error) {
-	reference := f.reference
-	reference.Bound = bound
-	read, ranOnGPU := hostReader(f.decoded), row.Steps != nil
-	if ranOnGPU {
-		read = f.readDecodedOnDevice
-	}
-	if f.device != nil {
-		row.Quality, err = f.compareOnDevice(reference, ranOnGPU)
-	} else {
-		row.Quality, err = quality.Compare(f.array, f.decoded, reference)
-	}
-	if err != nil {
-		return err
-	}
-	row.Errors, err = f.slice(read, func(x, y float64) float64 { return quality.ShareOfBound(x, y, bound) })
-	return err
+	return nil
 }

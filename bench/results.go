@@ -2,7 +2,6 @@ package bench
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/gosz/gosz/codec"
@@ -22,11 +21,12 @@ type Results struct {
 // A Row is the result for one codec, device, field and bound.
 type Row struct {
 	Codec, Device, Field string
+	Resolved             string      // the codec that ran, with every option as the data and the device resolved it
 	Source               string      // the file that it came from, if it was measured elsewhere
-	IsPeer               bool        // whether the codec is one of [Peers]
+	IsPeer               bool        // whether it is of another project's library
 	Bound                codec.Bound // as it was asked for
-	AbsBound             float64
-	Size                 int // of the array, in bytes
+	AbsBound             float64     // that it came to
+	Size                 int         // of the array, in bytes
 
 	Ratio, BitsPerValue float64
 
@@ -45,7 +45,8 @@ type Row struct {
 
 // A Direction is the figures for compressing or for decompressing. One that was not measured is zero.
 type Direction struct {
-	Speed
+	Median, Min, Max float64 // in bytes a second; the least and the most are of the slowest and the fastest call
+
 	HostToHost float64    // in bytes a second, between Go slices; on a GPU, through a whole archive
 	Stages     []gpu.Span // of one call; on the CPU, they share out its time as they do the cores'
 
@@ -55,17 +56,14 @@ type Direction struct {
 	Energy float64 // that the whole card uses, in joules for each byte of the array
 }
 
-// A Speed is a throughput in bytes a second: the median, and those of the slowest and the fastest call.
-type Speed struct{ Median, Min, Max float64 }
+func (r Row) ranOnGPU() bool { return r.Steps != nil }
 
-// Fields returns the names of the fields, in order.
-func (r Results) Fields() (names []string) {
-	for _, row := range r.Rows {
-		if !slices.Contains(names, row.Field) {
-			names = append(names, row.Field)
-		}
+func countFields(rows []Row) int {
+	var names []string
+	for _, row := range rows {
+		names = appendNew(names, row.Field)
 	}
-	return names
+	return len(names)
 }
 
 // Series is a key that a row shares with the same codec's rows for other fields and bounds.
@@ -98,11 +96,10 @@ func (r Results) Means() (means []Row) {
 		}
 		groups[k] = append(groups[k], row)
 	}
-	fields := len(r.Fields())
+	fields := countFields(r.Rows)
 	for _, k := range order {
-		group := Results{Rows: groups[k]}
-		if fields > 1 && len(group.Rows) == fields && len(group.Fields()) == fields {
-			means = append(means, meanOf(group.Rows))
+		if group := groups[k]; fields > 1 && len(group) == fields && countFields(group) == fields {
+			means = append(means, meanOf(group))
 		}
 	}
 	return means
@@ -112,7 +109,7 @@ func meanOf(rows []Row) Row {
 	first, count := rows[0], float64(len(rows))
 	mean := Row{
 		Codec: first.Codec, Device: first.Device, Source: first.Source, Steps: first.Steps,
-		Field: "(mean)", Bound: first.Bound,
+		Resolved: first.Resolved, Field: "(mean)", Bound: first.Bound,
 	}
 	for i, product := range mean.ratiosAndSpeeds() {
 		*product = 1
@@ -121,6 +118,9 @@ func meanOf(rows []Row) Row {
 		}
 	}
 	for _, row := range rows {
+		if row.Resolved != first.Resolved {
+			mean.Resolved = "(by field)"
+		}
 		mean.PSNR += row.PSNR / count
 		mean.SSIM += row.SSIM / count
 		mean.MaxErrorOverBound = max(mean.MaxErrorOverBound, row.MaxErrorOverBound)

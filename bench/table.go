@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -12,17 +13,25 @@ import (
 	"github.com/gosz/gosz/internal/base/printable"
 )
 
-// Headings are those of [Row.Summary].
-var Headings = []string{
+var headings = []string{
 	"field", "bound", "codec", "ratio", "bits", "PSNR dB", "SSIM", "error/bound", "violations",
-	"compress GB/s", "decompress GB/s", "host GB/s", "of copy", "J/GB", "device",
+	"compress GB/s", "decompress GB/s", "host GB/s", "of copy", "J/GB", "resolved to", "device",
 }
 
 // dash stands for a figure that is not known.
 const dash = "-"
 
-// Summary returns the row's main figures as a reader wants them, with a dash for those that are missing.
-func (r Row) Summary() []string {
+// Table returns a line of headings, and then each row's main figures as a reader wants them, with a dash for those that
+// are missing.
+func Table(rows []Row) [][]string {
+	lines := [][]string{slices.Clone(headings)}
+	for _, row := range rows {
+		lines = append(lines, row.summary())
+	}
+	return lines
+}
+
+func (r Row) summary() []string {
 	c, d := r.Compress, r.Decompress
 	violations, hostToHost, copyShare, energy := dash, dash, dash, dash
 	if !r.Unchecked {
@@ -39,8 +48,8 @@ func (r Row) Summary() []string {
 	}
 	figures := []string{
 		formatFigure(r.Ratio, 2), formatFigure(r.BitsPerValue, 3), formatFigure(r.PSNR, 1), formatFigure(r.SSIM, 5),
-		formatFigure(r.MaxErrorOverBound, 4), violations, formatSpeed(c.Speed), formatSpeed(d.Speed),
-		hostToHost, copyShare, energy,
+		formatFigure(r.MaxErrorOverBound, 4), violations, formatSpeed(c), formatSpeed(d),
+		hostToHost, copyShare, energy, printable.String(cmp.Or(r.Resolved, dash)),
 	}
 	if r.Failure != "" {
 		figures = slices.Repeat([]string{dash}, len(figures))
@@ -81,7 +90,7 @@ func formatRate(bytesPerSecond float64) string {
 }
 
 // formatSpeed adds half the distance from the slowest call to the fastest, as a share of the median.
-func formatSpeed(s Speed) string {
+func formatSpeed(s Direction) string {
 	if s.Max == s.Min {
 		return formatRate(s.Median)
 	}
@@ -91,12 +100,10 @@ func formatSpeed(s Speed) string {
 // WriteTable writes the rows in aligned columns, and then their means.
 func (r Results) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	lines := []string{strings.Join(Headings, "\t")}
-	for _, row := range slices.Concat(r.Rows, r.Means()) {
-		lines = append(lines, strings.Join(row.Summary(), "\t"))
-	}
-	if _, err := io.WriteString(table, strings.Join(lines, "\n")+"\n"); err != nil {
-		return err
+	for _, cells := range Table(slices.Concat(r.Rows, r.Means())) {
+		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
+			return err
+		}
 	}
 	return table.Flush()
 }

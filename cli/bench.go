@@ -22,17 +22,25 @@ import (
 
 const benchHelp = `Compare codecs on files and folders, or on built-in fields.
 
+--filter takes "NAME: ID,WORD,WORD": an HDF5 filter's number and parameters. These stand for the bound:
+  {abs-low} {abs-high}            the halves of a double
+  {abs-f32}                       a float
+Plug-ins, with those of sz3 and sperr, come from HDF5_PLUGIN_PATH or the active environment's hdf5plugin.
+
 --external takes "NAME: COMMAND ; COMMAND", which compress and decompress. No shell sees them.
 In each word, these are replaced:
   {input} {compressed} {output}   the files
   {abs} {rel}                     the bound
   {type} {t}                      f32 or f64; f or d
   {rank} {count}                  the number of axes, and of values
+  {threads}                       the cores to use
   {shape} {shape-fastest}         the extents joined by x: slowest first; fastest first
   {dims} {dims-fastest}           the same as separate words`
 
 const benchExamples = `  gosz bench fields/ --rel 1e-2,1e-3,1e-4 --html report.html
   gosz bench t.npy -c cuszp,lorenzo+rle+huffman --set mode=plain,outlier --device cpu,gpu --csv results.csv
+  gosz bench t.npy -c lpi,sz3,sperr,zfp --psnr 60,80 --threads 1 --plots figures
+  gosz bench t.npy -c cuszp --filter 'h5zfp: 32013,3,0,{abs-low},{abs-high}'
   gosz bench t.npy --external 'zfp: zfp -{t} -{rank} {dims-fastest} -a {abs} -i {input} -z {compressed} ;
                                     zfp -{t} -{rank} {dims-fastest} -a {abs} -z {compressed} -o {output}'`
 
@@ -59,14 +67,17 @@ func benchCommand(commandLine string) *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVarP(&b.config.Codecs, "codecs", "c", nil,
-		"the `names` of codecs or chains, each with any :key=value settings, or zfp, bitcomp and bitcomp-sparse "+
-			"(default all that are installed)")
-	addBoundFlags(cmd, &b.config.Bounds, codec.Absolute, codec.Relative, codec.Pointwise)
+		"the `names` of codecs or chains, each with any :key=value settings, or the peers zfp, sz3, sperr, bitcomp "+
+			"and bitcomp-sparse (default all that are installed)")
+	addBoundFlags(cmd, &b.config.Bounds, codec.Absolute, codec.Relative, codec.Pointwise, codec.PeakSNR)
 	flags.Lookup("rel").Usage += "; a list for several (default 1e-3)"
 	flags.Var(appended(&b.devices, "names", parseDevices), "device",
 		"any of auto, cpu, gpu, gpu:N and gpu:all (default auto)")
-	flags.Var(appended(&b.config.Externals, "commands", one(bench.ParseExternal)), "external",
-		"also run an outside compressor; repeat for more")
+	flags.IntVar(&b.config.Threads, "threads", 0,
+		"the `cores` for each codec and peer on the CPU (default 1 if a peer runs there, or else all)")
+	flags.StringArrayVar(&b.config.Filters, "filter", nil, "also run an HDF5 filter `plug-in`; repeat for more")
+	flags.StringArrayVar(&b.config.Externals, "external", nil,
+		"also run an outside compressor's `commands`; repeat for more")
 	flags.StringArrayVar(&b.baselines, "baseline", nil,
 		"a CSV `file` of results measured elsewhere, to show beside these")
 	flags.StringVar(&b.config.GainOver, "gain-over", "",
@@ -100,10 +111,6 @@ func (b *benchRun) run(cmd *cobra.Command, paths []string) error {
 	if err := b.prepare(cmd, paths); err != nil {
 		return err
 	}
-	baseline, err := readBaselines(b.baselines)
-	if err != nil {
-		return err
-	}
 	bar := newProgress(cmd.ErrOrStderr())
 	b.config.Progress = bar.show
 	results, err := bench.Run(cmd.Context(), b.config)
@@ -111,17 +118,16 @@ func (b *benchRun) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	verdict := judge(results.Rows)
 	results.Machine.Command = b.commandLine
-	results.AddBaseline(baseline)
 	for _, omission := range results.Omissions {
 		note(cmd, "%s", omission)
 	}
-	return cmp.Or(b.reports.write(cmd, results), verdict)
+	return cmp.Or(b.reports.write(cmd, results), judge(results.Rows))
 }
 
-// judge returns an error if any run failed or missed its bound. A peer's faults are only shown.
+// judge returns an error if any run failed or missed its bound. A peer's or a baseline's faults are only shown.
 func judge(rows []bench.Row) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row bench.Row) bool { return row.Source != "" })
 	var violations, failures int
 	for _, row := range rows {
 		if row.IsPeer {
@@ -161,11 +167,13 @@ func (b *benchRun) prepare(cmd *cobra.Command, paths []string) (err error) {
 	if config.Devices, err = openDevices(cmd, b.devices); err != nil {
 		return err
 	}
-	if len(config.Codecs) == 0 {
-		// An outside program may well be one of the peers, under its own name.
-		config.Codecs = append(gosz.Names(), slices.DeleteFunc(bench.Peers(config.Devices), func(name string) bool {
-			return slices.ContainsFunc(config.Externals, func(e bench.External) bool { return e.Name == name })
-		})...)
+	config.Baselines = map[string]string{}
+	for _, path := range b.baselines {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		config.Baselines[labelOf(path, b.baselines, filepath.Base)] = string(text)
 	}
 	if len(files) > 0 {
 		config.Fields, err = b.fileFields(cmd, files)
@@ -174,21 +182,6 @@ func (b *benchRun) prepare(cmd *cobra.Command, paths []string) (err error) {
 	hasGPU := slices.ContainsFunc(config.Devices, func(device *gpu.Device) bool { return device != nil })
 	config.Fields = bench.Synthetic(hasGPU)
 	return nil
-}
-
-func readBaselines(paths []string) (all []bench.Row, err error) {
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		rows, err := bench.ReadBaseline(text, labelOf(path, paths, filepath.Base))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, rows...)
-	}
-	return all, nil
 }
 
 // labelOf returns a file's short name, or its path if another of the files has the same.

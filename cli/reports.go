@@ -109,10 +109,9 @@ func (f *reportFlags) write(cmd *cobra.Command, results bench.Results) error {
 		if err := f.output(f.plots).makeFolder(); err != nil {
 			failures = append(failures, err)
 		} else {
-			for _, figure := range report.Figures(results) {
-				save(filepath.Join(f.plots, figure.Name+".svg"), figure.WriteSVG)
-				save(filepath.Join(f.plots, figure.Name+".pdf"), figure.WritePDF)
-			}
+			report.WritePlots(results, func(name string, fill func(io.Writer) error) {
+				save(filepath.Join(f.plots, name), fill)
+			})
 		}
 	}
 	// A reader that closes standard output ends the program, so what goes there comes after the files.

@@ -11,7 +11,7 @@ import (
 	"github.com/gosz/gosz/bench"
 )
 
-func (d drawing) rateDistortion() []Figure {
+func (d drawing) rateDistortion() []figure {
 	rows := where(d.Rows, func(r bench.Row) bool {
 		return finite(r.PSNR) && finite(r.BitsPerValue) && r.BitsPerValue > 0
 	})
@@ -39,10 +39,10 @@ func (d drawing) rateDistortion() []Figure {
 	caption := "Rate and distortion, with a point for each bound. Higher and further left is better. " +
 		"Exact results are left out, and so are those that miss their bound a hundredfold." + baselineNote(rows)
 	legend := d.legend(rows, seriesStyle.lineSample, seriesStyle.markerSample)
-	return []Figure{panels("rate-distortion", caption, plots, panelHeight(plots), legend)}
+	return []figure{panels("rate-distortion", caption, plots, panelHeight(plots), legend)}
 }
 
-func (d drawing) histograms() []Figure {
+func (d drawing) histograms() []figure {
 	rows := d.lossy()
 	if len(rows) == 0 {
 		return nil
@@ -61,7 +61,7 @@ func (d drawing) histograms() []Figure {
 	caption := fmt.Sprintf(
 		"Errors at %v. Codecs that share a quantizer have the same errors, and so one curve.", d.focus)
 	legend := d.legend(rows, seriesStyle.lineSample)
-	return []Figure{panels("error-histograms", caption, plots, 0.85*panelHeight(plots), legend)}
+	return []figure{panels("error-histograms", caption, plots, 0.85*panelHeight(plots), legend)}
 }
 
 // densitySteps returns the outline of a histogram from −1 to 1, scaled to an area of 1.

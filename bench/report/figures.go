@@ -24,8 +24,8 @@ type drawing struct {
 // A result that misses its bound by more than this factor is wrong, and would flatten the others.
 const grossMiss = 100
 
-// Figures returns every figure that the results have the data for.
-func Figures(r bench.Results) []Figure {
+// figuresOf returns every figure that the results have the data for.
+func figuresOf(r bench.Results) []figure {
 	d := drawing{Results: r}
 	d.Rows = where(r.Rows, func(row bench.Row) bool { return !(row.MaxErrorOverBound > grossMiss) })
 	// The means must know of the failures, so as to leave out a codec that lacks a field.
@@ -34,14 +34,12 @@ func Figures(r bench.Results) []Figure {
 	if len(d.Rows) == 0 {
 		return nil
 	}
-	if len(r.Fields()) == 1 {
+	if len(fieldsOf(r.Rows)) == 1 {
 		d.means = d.Rows
 	}
 	d.styles = stylesOf(d.Rows)
-	for _, row := range d.Rows {
-		if !slices.Contains(d.bounds, row.Bound) {
-			d.bounds = append(d.bounds, row.Bound)
-		}
+	for _, group := range groupBy(d.Rows, func(r bench.Row) string { return r.Bound.String() }) {
+		d.bounds = append(d.bounds, group[0].Bound)
 	}
 	d.focus = d.bounds[(len(d.bounds)-1)/2]
 	figures := slices.Concat(d.rateDistortion(), d.gains(), d.throughput(), d.stages(), d.histograms(), d.maps())
@@ -52,7 +50,7 @@ func Figures(r bench.Results) []Figure {
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 
 // makeFileNames makes the figures' names safe, short and distinct, since some contain a field's.
-func makeFileNames(figures []Figure) {
+func makeFileNames(figures []figure) {
 	uses := map[string]int{}
 	for i := range figures {
 		name := strings.Trim(unfitForName.ReplaceAllString(figures[i].Name, "-"), "-")
@@ -82,8 +80,16 @@ func groupBy(rows []bench.Row, key func(bench.Row) string) (groups [][]bench.Row
 	return groups
 }
 
+func fieldsOf(rows []bench.Row) (names []string) {
+	for _, group := range groupBy(rows, byField) {
+		names = append(names, group[0].Field)
+	}
+	return names
+}
+
 func byField(r bench.Row) string  { return r.Field }
 func byDevice(r bench.Row) string { return r.Device }
+func bySource(r bench.Row) string { return r.Source }
 func isOwn(r bench.Row) bool      { return r.Source == "" }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
@@ -95,7 +101,7 @@ func (d drawing) lossy() []bench.Row {
 
 // scope says for a caption what the means are over.
 func (d drawing) scope() string {
-	if fields := d.Fields(); len(fields) > 1 {
+	if fields := fieldsOf(d.Rows); len(fields) > 1 {
 		return fmt.Sprintf("over %d fields", len(fields))
 	}
 	return "on " + printable.String(d.Rows[0].Field)

@@ -13,7 +13,7 @@ import (
 )
 
 // gains shows the differences that rate-distortion curves are too close together for.
-func (d drawing) gains() []Figure {
+func (d drawing) gains() []figure {
 	rows := where(d.Rows, func(r bench.Row) bool { return r.Ratio > 0 && finite(r.Ratio) && r.Bound.Value > 0 })
 	isNamed := func(name string) func(bench.Row) bool {
 		return func(r bench.Row) bool { return isOwn(r) && r.Codec == name }
@@ -32,7 +32,7 @@ func (d drawing) gains() []Figure {
 	caption := fmt.Sprintf("Each ratio over that of %s at the same bound. Higher is better.%s",
 		d.styles[reference.Series()].label, baselineNote(rows))
 	legend := d.legend(rows, seriesStyle.lineSample, seriesStyle.markerSample)
-	return []Figure{panels("gain", caption, plots, panelHeight(plots), legend)}
+	return []figure{panels("gain", caption, plots, panelHeight(plots), legend)}
 }
 
 func (d drawing) gainPlot(field, base []bench.Row) *plot.Plot {

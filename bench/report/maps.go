@@ -23,7 +23,7 @@ func drawBar(c draw.Canvas, s heatmap.Scale, box vg.Rectangle, title string) {
 }
 
 // maps has a figure for each field: a slice of it, and each codec's error there.
-func (d drawing) maps() (figures []Figure) {
+func (d drawing) maps() (figures []figure) {
 	rows := where(d.lossy(), func(r bench.Row) bool { return r.Errors != nil && d.Originals[r.Field] != nil })
 	for _, ofField := range groupBy(rows, byField) {
 		field := ofField[0].Field
@@ -38,11 +38,11 @@ func (d drawing) maps() (figures []Figure) {
 			title := fmt.Sprintf("%s, ratio %.1f", shorten(d.styles[r.Series()].label, shortLabel), r.Ratio)
 			pictures = append(pictures, picture{title, errors.Paint(r.Errors.Width, r.Errors.Height, r.Errors.Values)})
 		}
-		figure := mapFigure(pictures, float64(original.Height)/float64(original.Width), values, errors)
-		figure.Name = "error-maps-" + field
-		figure.Caption = fmt.Sprintf("A slice through the middle of %s, and each codec's error there at %v. "+
+		f := mapFigure(pictures, float64(original.Height)/float64(original.Width), values, errors)
+		f.Name = "error-maps-" + field
+		f.Caption = fmt.Sprintf("A slice through the middle of %s, and each codec's error there at %v. "+
 			"White is masked.", printable.String(field), d.focus)
-		figures = append(figures, figure)
+		figures = append(figures, f)
 	}
 	return figures
 }
@@ -53,14 +53,14 @@ type picture struct {
 }
 
 // mapFigure puts the pictures in rows, above the bars of the two scales. The aspect is their height over their width.
-func mapFigure(pictures []picture, aspect float64, values, errors heatmap.Scale) Figure {
+func mapFigure(pictures []picture, aspect float64, values, errors heatmap.Scale) figure {
 	const gap, titleHeight, barsHeight = 6, 15, 28
 	columns := min(max(len(pictures), 3), 4)
 	rows := (len(pictures) + columns - 1) / columns
 	across := (width - gap*vg.Length(columns+1)) / vg.Length(columns)
 	up := across * vg.Length(min(max(aspect, 0.25), 1.5))
 	height := vg.Length(rows)*(up+titleHeight) + barsHeight
-	return Figure{height: height, draw: func(c draw.Canvas) {
+	return figure{height: height, draw: func(c draw.Canvas) {
 		style := typeface(8.5)
 		style.XAlign = draw.XCenter
 		for i, p := range pictures {

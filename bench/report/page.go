@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gosz/gosz/bench"
@@ -20,9 +19,10 @@ var page = template.Must(template.New("page").Funcs(template.FuncMap{
 	"mebibytes": func(bytes int) int { return (bytes + 1<<20 - 1) >> 20 },
 	"figure":    func(x float64) string { return strings.Replace(fmt.Sprintf("%.3g", x), "NaN", "-", 1) },
 	"printable": printable.String,
-	"svg": func(f Figure) (template.HTML, error) {
+	"table":     bench.Table,
+	"svg": func(f figure) (template.HTML, error) {
 		var text strings.Builder
-		err := f.WriteSVG(&text)
+		err := f.writeSVG(&text)
 		// The canvas has escaped the text that it drew.
 		return template.HTML(text.String()[max(strings.Index(text.String(), "<svg"), 0):]), err
 	},
@@ -30,7 +30,7 @@ var page = template.Must(template.New("page").Funcs(template.FuncMap{
 
 // WriteHTML writes one page that has the figures, the tables and the machine, and needs no other file.
 func WriteHTML(w io.Writer, r bench.Results) error {
-	summary, fields := r.Means(), r.Fields()
+	summary, fields := r.Means(), fieldsOf(r.Rows)
 	if len(fields) == 1 {
 		summary = r.Rows
 	}
@@ -39,24 +39,16 @@ func WriteHTML(w io.Writer, r bench.Results) error {
 	for _, row := range own {
 		violations += row.Violations
 	}
-	var sources []string
-	for _, row := range r.Rows {
-		if !isOwn(row) && !slices.Contains(sources, row.Source) {
-			sources = append(sources, row.Source)
-		}
-	}
 	return page.Execute(w, map[string]any{
 		"Machine":    r.Machine,
 		"Fields":     fields,
-		"Figures":    Figures(r),
-		"Headings":   bench.Headings,
+		"Figures":    figuresOf(r),
 		"Summary":    summary,
 		"Rows":       r.Rows,
 		"Own":        where(own, func(r bench.Row) bool { return r.Failure == "" }),
 		"Failures":   where(own, func(r bench.Row) bool { return r.Failure != "" }),
 		"Violations": violations,
-		"Sources":    sources,
+		"Sources":    groupBy(where(r.Rows, func(r bench.Row) bool { return !isOwn(r) }), bySource),
 		"Omissions":  r.Omissions,
-		"Runs":       bench.Runs,
 	})
 }

@@ -23,7 +23,7 @@ func panelHeight(plots []*plot.Plot) vg.Length {
 }
 
 // panels returns the figure that has plots in rows of up to three, above one legend.
-func panels(name, caption string, plots []*plot.Plot, rowHeight vg.Length, legend []legendEntry) Figure {
+func panels(name, caption string, plots []*plot.Plot, rowHeight vg.Length, legend []legendEntry) figure {
 	columns := min(len(plots), 3)
 	if len(plots) == 4 {
 		columns = 2
@@ -42,7 +42,7 @@ func panels(name, caption string, plots []*plot.Plot, rowHeight vg.Length, legen
 		}
 		drawLegend(c)
 	}
-	return Figure{Name: name, Caption: caption, height: rowHeight*vg.Length(len(grid)) + legendHeight, draw: drawAll}
+	return figure{Name: name, Caption: caption, height: rowHeight*vg.Length(len(grid)) + legendHeight, draw: drawAll}
 }
 
 type legendEntry struct {

@@ -10,10 +10,22 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/gosz/gosz/bench"
 )
 
-// A Figure is one picture, as wide as the text of a two-column paper.
-type Figure struct {
+// WritePlots calls save with the name and the writer of each file: every figure that the results have the data for, as
+// SVG and as PDF, and the table of the rows that they show.
+func WritePlots(r bench.Results, save func(name string, write func(io.Writer) error)) {
+	for _, f := range figuresOf(r) {
+		save(f.Name+".svg", f.writeSVG)
+		save(f.Name+".pdf", f.writePDF)
+	}
+	save("table.txt", r.WriteTable)
+}
+
+// A figure is one picture, as wide as the text of a two-column paper.
+type figure struct {
 	Name    string // of letters, digits and "-_.", and so fit for a file
 	Caption string
 
@@ -21,8 +33,8 @@ type Figure struct {
 	draw   func(draw.Canvas)
 }
 
-// WriteSVG writes the figure as an SVG document.
-func (f Figure) WriteSVG(w io.Writer) error {
+// writeSVG writes the figure as an SVG document.
+func (f figure) writeSVG(w io.Writer) error {
 	canvas := vgsvg.New(width, f.height)
 	f.paint(canvas)
 	var text bytes.Buffer
@@ -35,15 +47,15 @@ func (f Figure) WriteSVG(w io.Writer) error {
 	return err
 }
 
-// WritePDF writes the figure as a PDF page, with its font.
-func (f Figure) WritePDF(w io.Writer) error {
+// writePDF writes the figure as a PDF page, with its font.
+func (f figure) writePDF(w io.Writer) error {
 	canvas := vgpdf.New(width, f.height)
 	f.paint(canvas)
 	_, err := canvas.WriteTo(w)
 	return err
 }
 
-func (f Figure) paint(canvas vg.CanvasSizer) {
+func (f figure) paint(canvas vg.CanvasSizer) {
 	c := draw.New(canvas)
 	c.SetColor(color.White)
 	c.Fill(c.Path())

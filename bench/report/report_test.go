@@ -3,7 +3,9 @@ package report_test
 import (
 	"bytes"
 	"encoding/xml"
+	"io"
 	"math"
+	"path"
 	"strings"
 	"testing"
 
@@ -17,11 +19,12 @@ import (
 
 const hostile = "../<script>alert(1)</script>&\x01é"
 
-func results(t *testing.T, sizes ...int) bench.Results {
+func results(t *testing.T, baselines map[string]string, sizes ...int) bench.Results {
 	t.Helper()
 	c := bench.Config{
-		Codecs: []string{"cuszp", "cuszi", "s2"},
-		Bounds: []codec.Bound{codec.Rel(1e-2), codec.Rel(1e-3)},
+		Codecs:    []string{"cuszp", "cuszi", "s2"},
+		Bounds:    []codec.Bound{codec.Rel(1e-2), codec.Rel(1e-3)},
+		Baselines: baselines,
 	}
 	for k, size := range sizes {
 		values := make([]float32, size*size)
@@ -39,20 +42,22 @@ func results(t *testing.T, sizes ...int) bench.Results {
 }
 
 func TestFiguresAndPage(t *testing.T) {
-	r := results(t, 60, 80)
 	const baseline = "codec,field,rel_bound,ratio,psnr_db\n<b>peer</b>," + hostile + ",0.01,3,40\nx,<b>,1,1,1\n"
-	rows, err := bench.ReadBaseline([]byte(baseline), "<i>.csv")
-	require.NoError(t, err)
-	require.Equal(t, 1, r.AddBaseline(rows))
+	r := results(t, map[string]string{"<i>.csv": baseline}, 60, 80)
 	var names []string
-	for _, figure := range report.Figures(r) {
-		var svg, pdf bytes.Buffer
-		require.NoError(t, figure.WriteSVG(&svg))
-		require.NoError(t, xml.Unmarshal(svg.Bytes(), new(struct{})), figure.Name)
-		require.NoError(t, figure.WritePDF(&pdf))
-		assert.True(t, bytes.HasPrefix(pdf.Bytes(), []byte("%PDF")))
-		names = append(names, figure.Name)
-	}
+	report.WritePlots(r, func(name string, write func(io.Writer) error) {
+		var file bytes.Buffer
+		require.NoError(t, write(&file))
+		switch path.Ext(name) {
+		case ".svg":
+			require.NoError(t, xml.Unmarshal(file.Bytes(), new(struct{})), name)
+			names = append(names, strings.TrimSuffix(name, ".svg"))
+		case ".pdf":
+			assert.True(t, bytes.HasPrefix(file.Bytes(), []byte("%PDF")))
+		default:
+			assert.Contains(t, file.String(), r.Rows[0].Resolved)
+		}
+	})
 	const maps = "error-maps-..-script-alert-1-script"
 	assert.Equal(t, []string{
 		"rate-distortion", "gain", "throughput-rel-0.01", "throughput-rel-0.001", "stages-cpu", "error-histograms",
@@ -64,11 +69,13 @@ func TestFiguresAndPage(t *testing.T) {
 	require.NoError(t, report.WriteHTML(&page, r))
 	assert.Equal(t, len(names), strings.Count(page.String(), "<svg"))
 	assert.Contains(t, page.String(), "&lt;b&gt;peer&lt;/b&gt; (elsewhere)")
+	assert.Contains(t, page.String(), "<td>"+r.Rows[0].Resolved+"</td>")
+	assert.Contains(t, page.String(), "They come from &lt;i&gt;.csv.")
 	assert.NotRegexp(t, `<script>alert|<b>|<i>|(src|href)="[^d#]`, page.String())
 }
 
 func TestResultsWithLittleToDraw(t *testing.T) {
-	for _, r := range []bench.Results{{}, results(t, 0), results(t, 1), results(t, 0, 2)} {
+	for _, r := range []bench.Results{{}, results(t, nil, 0), results(t, nil, 1), results(t, nil, 0, 2)} {
 		var page strings.Builder
 		require.NoError(t, report.WriteHTML(&page, r))
 		assert.NotContains(t, page.String(), "NaN,0")

@@ -28,7 +28,7 @@ var directions = []direction{
 var frontLine = draw.LineStyle{Color: rgb(0x999999), Width: 1}
 
 // throughput has a figure for each bound.
-func (d drawing) throughput() (figures []Figure) {
+func (d drawing) throughput() (figures []figure) {
 	for _, bound := range d.bounds {
 		rows := where(d.means, func(r bench.Row) bool {
 			ratio, in, out := r.Ratio, r.Compress.Median, r.Decompress.Median
@@ -43,7 +43,7 @@ func (d drawing) throughput() (figures []Figure) {
 		}
 		caption := fmt.Sprintf(
 			"Ratio against throughput at %v, %s. Higher and further right is better.", bound, d.scope())
-		if len(d.Fields()) > 1 {
+		if len(fieldsOf(d.Rows)) > 1 {
 			caption += " Points are geometric means, and a codec that lacks a field is left out."
 		}
 		caption += baselineNote(rows)
@@ -85,7 +85,7 @@ func paretoFront(points plotter.XYs) (front plotter.XYs) {
 }
 
 // stages has a figure for each device, since their times lie too far apart to share an axis.
-func (d drawing) stages() (figures []Figure) {
+func (d drawing) stages() (figures []figure) {
 	rows := where(d.Rows, func(r bench.Row) bool {
 		return isOwn(r) && r.Bound == d.focus && len(r.Compress.Stages) > 0
 	})

@@ -22,8 +22,8 @@ var bitcomp struct {
 	uncompress  func(plan uintptr, src, dst gpu.Ptr) int32
 }
 
-// LoadBitcomp returns the loader's error if nvCOMP is not installed.
-var LoadBitcomp = sync.OnceValue(func() error {
+// loadBitcomp returns the loader's error if nvCOMP is not installed.
+var loadBitcomp = sync.OnceValue(func() error {
 	search := dynlib.Search{Variable: "GOSZ_LIBNVCOMP", Stems: []string{"libnvcomp"}, Versions: []int{5}}
 	return search.Bind(map[string]any{
 		"bitcompCreatePlan": &bitcomp.createPlan, "bitcompDestroyPlan": &bitcomp.destroyPlan,
@@ -38,31 +38,31 @@ const bitcompFloat, bitcompDouble, bitcompLossySigned = 9, 10, 1
 
 // The algorithms of Bitcomp. The sparse one is faster, and has the lower ratio on most fields.
 const (
-	BitcompDefault = iota
-	BitcompSparse
+	bitcompDefault = iota
+	bitcompSparse
 )
 
-type bitcompTrip struct {
-	device         *gpu.Device
-	plan           uintptr
-	isWide         bool
-	step           float64
-	array, decoded gpu.Ptr
-	compressed     gpu.Buffer
-	size           gpu.Pinned
+func bitcompPeer(name string, algorithm int) *Peer {
+	open := func(job Job) (Trip, error) { return openBitcomp(job, algorithm) }
+	return &Peer{Name: name, Kind: OnGPU, Load: loadBitcomp, Open: open}
 }
 
-// Bitcomp returns a trip through nvCOMP's lossy Bitcomp, on the default stream, with a step of twice the bound.
-// Of `a`, only the type and the shape count.
-func Bitcomp(
-	device *gpu.Device, a codec.Array, array, decoded gpu.Ptr, bound float64, algorithm int,
-) (_ Trip, err error) {
-	if err := errors.Join(LoadBitcomp(), checkArray("bitcomp", a)); err != nil {
+type bitcompTrip struct {
+	Job
+	algorithm  int
+	plan       uintptr
+	compressed gpu.Buffer
+	size       gpu.Pinned
+}
+
+// openBitcomp returns a trip through nvCOMP's lossy Bitcomp, on the default stream, with a step of twice the bound.
+func openBitcomp(job Job, algorithm int) (_ Trip, err error) {
+	if err := job.check("bitcomp"); err != nil {
 		return nil, err
 	}
-	t := &bitcompTrip{device: device, isWide: a.Type == codec.Float64, step: 2 * bound, array: array, decoded: decoded}
-	size, element := a.Shape.Len()*a.Type.Size(), bitcompFloat
-	if t.isWide {
+	t, device := &bitcompTrip{Job: job, algorithm: algorithm}, job.Device
+	size, element := len(job.Array.Data), bitcompFloat
+	if job.Array.Type == codec.Float64 {
 		element = bitcompDouble
 	}
 	err = t.call(func() int32 { return bitcomp.createPlan(&t.plan, size, element, bitcompLossySigned, algorithm) })
@@ -80,21 +80,21 @@ func Bitcomp(
 
 // call waits for the work that f has queued.
 func (t *bitcompTrip) call(f func() int32) error {
-	err := t.device.WithContext(func() error {
+	err := t.Device.WithContext(func() error {
 		if status := f(); status != 0 {
 			return fmt.Errorf("bitcomp has failed with status %d", status)
 		}
 		return nil
 	})
-	return cmp.Or(err, t.device.Synchronize(gpu.Stream{}))
+	return cmp.Or(err, t.Device.Synchronize(gpu.Stream{}))
 }
 
 func (t *bitcompTrip) Compress() (int, error) {
 	err := t.call(func() (status int32) {
-		if t.isWide {
-			status = bitcomp.compress64(t.plan, t.array, t.compressed.Ptr, t.step)
+		if t.Array.Type == codec.Float64 {
+			status = bitcomp.compress64(t.plan, t.ArrayOnDevice, t.compressed.Ptr, 2*t.Abs)
 		} else {
-			status = bitcomp.compress32(t.plan, t.array, t.compressed.Ptr, float32(t.step))
+			status = bitcomp.compress32(t.plan, t.ArrayOnDevice, t.compressed.Ptr, float32(2*t.Abs))
 		}
 		return cmp.Or(status, bitcomp.sizeAsync(t.compressed.Ptr, t.size.Buffer().Ptr, 0))
 	})
@@ -102,10 +102,14 @@ func (t *bitcompTrip) Compress() (int, error) {
 }
 
 func (t *bitcompTrip) Decompress() error {
-	return t.call(func() int32 { return bitcomp.uncompress(t.plan, t.compressed.Ptr, t.decoded) })
+	return t.call(func() int32 { return bitcomp.uncompress(t.plan, t.compressed.Ptr, t.DecodedOnDevice) })
+}
+
+func (t *bitcompTrip) Resolved() (string, error) {
+	return "bitcomp:algorithm=" + [...]string{bitcompDefault: "default", bitcompSparse: "sparse"}[t.algorithm], nil
 }
 
 func (t *bitcompTrip) Close() error {
 	err := t.call(func() int32 { return bitcomp.destroyPlan(t.plan) })
-	return errors.Join(err, t.device.Free(t.compressed), t.device.FreePinned(t.size))
+	return errors.Join(err, t.Device.Free(t.compressed), t.Device.FreePinned(t.size))
 }

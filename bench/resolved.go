@@ -1,0 +1,51 @@
+package bench
+
+import (
+	"bytes"
+	"maps"
+
+	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/codec"
+)
+
+// specOfFrame returns the codec and the options that a job came to. They are read from the start of the frame that it
+// wrote, so that a report cannot name anything but what ran.
+func (f *loadedField) specOfFrame(job codec.Job, start []byte) (string, error) {
+	header, _, err := codec.ParseHeader(start)
+	if err != nil {
+		return "", err
+	}
+	recorded, err := header.Job(gosz.Lookup)
+	if err != nil {
+		return "", err
+	}
+	job.Codec, job.Options = recorded.Codec, recorded.Options
+	for _, option := range job.Codec.Info().Options {
+		if job.Options[option.Name] == codec.Auto {
+			job.Options[option.Name] = f.choiceOf(job, option)
+		}
+	}
+	return codec.Spec(header.Codec, job.Options), nil
+}
+
+// choiceOf finds what a codec took for an option that it decides within its payload: the choice that gives the same
+// payload. If none does, as where each tile has its own, the option stays auto.
+func (f *loadedField) choiceOf(job codec.Job, option codec.Option) string {
+	payloadWith := func(value string) []byte {
+		job.Options = maps.Clone(job.Options)
+		job.Options[option.Name] = value
+		data, err := job.EncodeFrame(nil, f.array, codec.Extras{})
+		if err != nil {
+			return nil // The codec would not have taken a choice that fails.
+		}
+		frame, _ := codec.ParseFrame(data) // It has just been written.
+		return frame.Payload
+	}
+	written := payloadWith(codec.Auto)
+	for _, choice := range option.Choices {
+		if choice != codec.Auto && written != nil && bytes.Equal(payloadWith(choice), written) {
+			return choice
+		}
+	}
+	return codec.Auto
+}
