@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -43,7 +44,7 @@ func (g grown) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 }
 
 // eachOldFrame calls f with the first frame of each archive of format 1, opened by a later release, and its values.
-func eachOldFrame(t *testing.T, f func(path string, frame codec.Frame, want gosz.Array)) {
+func eachOldFrame(t *testing.T, f func(path string, parsed frame.Frame, want gosz.Array)) {
 	t.Helper()
 	paths, err := filepath.Glob("testdata/format1/*.gosz")
 	require.NoError(t, err)
@@ -58,29 +59,29 @@ func eachOldFrame(t *testing.T, f func(path string, frame codec.Frame, want gosz
 		require.NoError(t, err)
 		want, err := gosz.DecompressArray(bare)
 		require.NoError(t, err, path)
-		frame, err := codec.OpenFrame(bare, func(name string) (codec.Codec, error) {
+		parsed, err := frame.Open(bare, func(name string) (codec.Codec, error) {
 			c, err := gosz.Lookup(name)
 			return grown{c, t}, err
 		})
 		require.NoError(t, err, path)
-		f(path, frame, want)
+		f(path, parsed, want)
 	}
 }
 
 func TestOldFramesDecodeAfterAnOptionIsAdded(t *testing.T) {
-	eachOldFrame(t, func(path string, frame codec.Frame, want gosz.Array) {
+	eachOldFrame(t, func(path string, f frame.Frame, want gosz.Array) {
 		got := codec.NewArray(want.Type, want.Shape)
-		require.NoError(t, frame.Decode(got, codec.Extras{}), path)
+		require.NoError(t, f.Decode(got, frame.Extras{}), path)
 		assert.True(t, bytes.Equal(want.Data, got.Data), path)
 	})
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		eachOldFrame(t, func(path string, frame codec.Frame, want gosz.Array) {
+		eachOldFrame(t, func(path string, f frame.Frame, want gosz.Array) {
 			if !hasKernels(path) {
 				return
 			}
-			src, result := gputest.Upload(t, device, frame.Data), gputest.Alloc(t, device, codec.ResultSize)
+			src, result := gputest.Upload(t, device, f.Data), gputest.Alloc(t, device, codec.ResultSize)
 			// A plan that follows the header decodes in its kernels, as a call that only queues work shows.
-			plan, err := codec.NewPlan(device, frame.Job)
+			plan, err := frame.NewPlan(device, f.Job)
 			require.NoError(t, err, path)
 			dst := gputest.Alloc(t, device, len(want.Data))
 			require.NoError(t, plan.DecompressAsync(dst, src, result, gpu.Stream{}), path)
@@ -91,10 +92,10 @@ func TestOldFramesDecodeAfterAnOptionIsAdded(t *testing.T) {
 			require.NoError(t, plan.Close())
 
 			// So does a program that makes its plan as it always has, and gets the new default.
-			delete(frame.Job.Options, "later")
-			plan, err = codec.NewPlan(device, frame.Job)
+			delete(f.Job.Options, "later")
+			plan, err = frame.NewPlan(device, f.Job)
 			require.NoError(t, err, path)
-			if !strings.Contains(frame.Header.Codec, "+") {
+			if !strings.Contains(f.Header.Codec, "+") {
 				dst = gputest.Alloc(t, device, len(want.Data))
 				require.NoError(t, plan.Decompress(dst, src, gpu.Stream{}), path)
 				assert.True(t, bytes.Equal(want.Data, gputest.Download(t, device, dst)), path)
@@ -111,9 +112,9 @@ func TestANewerFormatHasItsOwnError(t *testing.T) {
 	require.NoError(t, err)
 	job, err := gosz.NewJob(a.Type, a.Shape, gosz.Abs(0.1))
 	require.NoError(t, err)
-	frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+	encoded, err := frame.Encode(nil, job, a, frame.Extras{})
 	require.NoError(t, err)
-	for _, stored := range [][]byte{data, frame} {
+	for _, stored := range [][]byte{data, encoded} {
 		stored[versionAt]++
 		_, err = gosz.DecompressArray(stored)
 		assert.ErrorIs(t, err, codec.ErrNewerFormat)
@@ -121,7 +122,7 @@ func TestANewerFormatHasItsOwnError(t *testing.T) {
 	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		plan := newPlan(t, device, a.Shape, gosz.Abs(1))
-		err := plan.Decompress(gputest.Alloc(t, device, len(a.Data)), gputest.Upload(t, device, frame), gpu.Stream{})
+		err := plan.Decompress(gputest.Alloc(t, device, len(a.Data)), gputest.Upload(t, device, encoded), gpu.Stream{})
 		assert.ErrorIs(t, err, codec.ErrNewerFormat)
 	})
 }
@@ -130,10 +131,10 @@ func TestEveryFlippedBitOfAFrameIsFound(t *testing.T) {
 	a := lineOf(wave[float32](700))
 	job, err := gosz.NewJob(a.Type, a.Shape, gosz.Abs(0.1))
 	require.NoError(t, err)
-	frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+	data, err := frame.Encode(nil, job, a, frame.Extras{})
 	require.NoError(t, err)
-	for bit := range 8 * len(frame) {
-		damaged := bytes.Clone(frame)
+	for bit := range 8 * len(data) {
+		damaged := bytes.Clone(data)
 		damaged[bit/8] ^= 1 << (bit % 8)
 		_, err := gosz.DecompressArray(damaged)
 		require.Error(t, err, "bit %d", bit)
@@ -148,9 +149,9 @@ func TestAPlanCanGoWithoutTheChecksum(t *testing.T) {
 			array, buffer := gputest.Upload(t, device, a.Data), gputest.Alloc(t, device, plan.MaxFrameSize())
 			size, err := plan.Compress(buffer, array, gpu.Stream{})
 			require.NoError(t, err)
-			frame, err := codec.ParseFrame(gputest.Download(t, device, buffer.Slice(0, size)))
+			f, err := frame.Parse(gputest.Download(t, device, buffer.Slice(0, size)))
 			require.NoError(t, err)
-			assert.False(t, frame.Trailer.HasChecksum)
+			assert.False(t, f.Trailer.HasChecksum)
 			assert.NoError(t, plan.Decompress(array, buffer, gpu.Stream{}))
 		}
 	})
@@ -175,7 +176,7 @@ func (onlyFirst) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
 
 func TestAUsersCodecIsCheckedAsItCompresses(t *testing.T) {
 	encode := func(c codec.Codec, values []float32) error {
-		_, err := codec.EncodeFrame(nil, c, lineOf(values), codec.Params{Bound: 0.27})
+		_, err := frame.EncodeBy(nil, c, lineOf(values), codec.Params{Bound: 0.27})
 		return err
 	}
 	assert.NoError(t, encode(onlyFirst{name: "first"}, []float32{3, 3.25, 2.75}))
@@ -189,9 +190,9 @@ func TestAChecksumVouchesForAVeryHighRatio(t *testing.T) {
 	a := lineOf(make([]float32, 17<<20))
 	job := codec.Job{Codec: onlyFirst{"first", true}, Bound: codec.Abs(1)}
 	for _, job.NoChecksum = range []bool{false, true} {
-		frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+		data, err := frame.Encode(nil, job, a, frame.Extras{})
 		require.NoError(t, err)
-		_, err = container.OpenBytes(frame)
+		_, err = container.OpenBytes(data)
 		assert.Equal(t, job.NoChecksum, err != nil, err)
 	}
 }

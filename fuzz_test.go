@@ -13,6 +13,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // resign mends the checksums of what an archive's own lengths say are its parts, so that damage gets past them.
@@ -65,11 +66,11 @@ func FuzzArchive(f *testing.F) {
 		job, errJob := gosz.NewJob(a.Type, a.Shape, bound, options...)
 		require.NoError(f, errArchive)
 		require.NoError(f, errJob)
-		frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+		encoded, err := frame.Encode(nil, job, a, frame.Extras{})
 		require.NoError(f, err)
 		require.Equal(f, data, resign(data))
 		f.Add(data)
-		f.Add(frame)
+		f.Add(encoded)
 	}
 	// Between them, these have every form of archive, type and kind of payload.
 	for _, pattern := range []string{"cuszp-*", "lp?_*", "*+ans_*", "causal*", "multilevel*"} {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/chunks"
 	"github.com/gosz/gosz/internal/store/container"
@@ -60,5 +61,5 @@ func Trace(a Array, bound Bound, opts ...Option) (codec.Trace, error) {
 	if job, err = tune.Job(analysis.Of(a, job).Apply(job), a); err != nil {
 		return codec.Trace{}, err
 	}
-	return job.Trace(a)
+	return frame.Trace(job, a)
 }

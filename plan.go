@@ -5,10 +5,11 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A Plan compresses and decompresses arrays of one type and shape in device memory.
-type Plan = codec.Plan
+type Plan = frame.Plan
 
 // NewPlan prepares a codec for arrays of T that are on a GPU. Close the plan to free its workspace.
 //
@@ -20,22 +21,18 @@ func NewPlan[T Element](device *gpu.Device, shape Shape, bound Bound, opts ...Op
 	if err != nil {
 		return nil, err
 	}
-	return codec.NewPlan(device, job)
+	return frame.NewPlan(device, job)
 }
 
 // PlanFor waits for the stream, reads the header of a frame in device memory, and returns a plan that decodes the
 // frame.
-func PlanFor(device *gpu.Device, frame gpu.Buffer, s gpu.Stream) (*Plan, error) {
-	start := make([]byte, min(frame.Size, codec.MaxHeaderSize))
-	if err := device.Download(start, frame, s); err != nil {
-		return nil, err
-	}
-	header, _, err := codec.ParseHeader(start)
+func PlanFor(device *gpu.Device, src gpu.Buffer, s gpu.Stream) (*Plan, error) {
+	header, err := frame.DownloadHeader(device, src, s)
 	if err != nil {
 		return nil, err
 	}
-	read := func(data []byte) error { return device.Download(data, frame, s) }
-	if err := header.Plausible(frame.Size, read); err != nil {
+	read := func(data []byte) error { return device.Download(data, src, s) }
+	if err := frame.Plausible(header, src.Size, read); err != nil {
 		return nil, err
 	}
 	job, err := header.Job(Lookup)
@@ -45,8 +42,8 @@ func PlanFor(device *gpu.Device, frame gpu.Buffer, s gpu.Stream) (*Plan, error) 
 		if errRead := read(data); errRead != nil {
 			return nil, errRead
 		}
-		_, errFrame := codec.ParseFrame(data)
+		_, errFrame := frame.Parse(data)
 		return nil, cmp.Or(errFrame, err)
 	}
-	return codec.NewPlan(device, job)
+	return frame.NewPlan(device, job)
 }

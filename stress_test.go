@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // scaled returns the full count on a real GPU, and the small one in the simulator or a short run.
@@ -31,27 +32,27 @@ func repeat(device *gpu.Device, name string, a codec.Array, trips int, each func
 	if err != nil {
 		return err
 	}
-	want, errCPU := job.EncodeFrame(nil, a, codec.Extras{})
+	want, errCPU := frame.Encode(nil, job, a, frame.Extras{})
 	stream, errStream := device.NewStream()
 	memory, errMemory := device.AllocWith(a.Data, 2*len(a.Data)+len(want))
-	plan, errPlan := codec.NewPlan(device, job)
+	plan, errPlan := frame.NewPlan(device, job)
 	if err := errors.Join(errCPU, errStream, errMemory, errPlan); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, plan.Close(), device.Free(memory), device.DestroyStream(stream)) }()
 	n := len(a.Data)
-	src, dst, frame := memory.Slice(0, n), memory.Slice(n, 2*n), memory.Slice(2*n, memory.Size)
+	src, dst, data := memory.Slice(0, n), memory.Slice(n, 2*n), memory.Slice(2*n, memory.Size)
 	for trip := range trips {
 		each(trip)
-		if size, err := plan.Compress(frame, src, stream); err != nil || size != len(want) {
+		if size, err := plan.Compress(data, src, stream); err != nil || size != len(want) {
 			return errors.Join(err, fmt.Errorf("%s, trip %d: %d bytes, not %d", name, trip, size, len(want)))
 		}
-		if err := plan.Decompress(dst, frame, stream); err != nil {
+		if err := plan.Decompress(dst, data, stream); err != nil {
 			return err
 		}
 	}
 	decoded, got := codec.NewArray(a.Type, a.Shape), make([]byte, n+len(want))
-	err = errors.Join(codec.DecodeFrame(decoded, want, gosz.Lookup),
+	err = errors.Join(frame.Decode(decoded, want, gosz.Lookup),
 		device.Download(got, memory.Slice(n, memory.Size), stream))
 	if err == nil && !bytes.Equal(got, append(decoded.Data, want...)) {
 		return fmt.Errorf("%s differs from the CPU", name)

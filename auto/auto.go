@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/sample"
 	"github.com/gosz/gosz/internal/store/tune"
 )
@@ -53,8 +54,8 @@ func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
 		}
 	}
 	best, err := sample.Smallest(src, blocks, len(jobs), func(i int, part codec.Array) (int, error) {
-		frame, err := jobs[i].EncodeFrame(nil, part, codec.Extras{})
-		return len(frame), err
+		data, err := frame.Encode(nil, jobs[i], part, frame.Extras{})
+		return len(data), err
 	})
 	if err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ func (c *chooser) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, e
 	if err != nil {
 		return dst, err
 	}
-	return codec.EncodeFrame(dst, chosen, src, p)
+	return frame.EncodeBy(dst, chosen, src, p)
 }
 
 // named returns nil if no candidate has the name.
@@ -82,7 +83,7 @@ func named(candidates []codec.Codec, name string) codec.Codec {
 }
 
 func (c *chooser) Decode(dst codec.Array, payload []byte, _ codec.Params) error {
-	err := codec.DecodeFrame(dst, payload, func(name string) (codec.Codec, error) {
+	err := frame.Decode(dst, payload, func(name string) (codec.Codec, error) {
 		if candidate := named(c.candidates, name); candidate != nil {
 			return candidate, nil
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/cuszi"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/cuszplus"
@@ -57,25 +58,25 @@ func TestAPlanChoosesInEachCall(t *testing.T) {
 		smooth.Set(i, math.Sin(float64(i%64)/5)*math.Cos(float64(i/64)/3)+r.Float64()/500)
 	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		frame, decoded := gputest.Alloc(t, device, 2*len(smooth.Data)), gputest.Alloc(t, device, len(smooth.Data))
+		encoded, decoded := gputest.Alloc(t, device, 2*len(smooth.Data)), gputest.Alloc(t, device, len(smooth.Data))
 		sources := []gpu.Buffer{gputest.Upload(t, device, smooth.Data), gputest.Upload(t, device, blank.Data)}
 		before := device.Allocated()
 		plan, err := gosz.NewPlan[float32](device, shape, gosz.Abs(1e-3), gosz.WithCodec("auto"))
 		require.NoError(t, err)
 		var names []string
 		for i, a := range []codec.Array{smooth, blank} {
-			size, err := plan.Compress(frame, sources[i], gpu.Stream{})
+			size, err := plan.Compress(encoded, sources[i], gpu.Stream{})
 			require.NoError(t, err)
 			data := make([]byte, size)
-			require.NoError(t, device.Download(data, frame, gpu.Stream{}))
-			parts, err := codec.ParseFrame(data)
+			require.NoError(t, device.Download(data, encoded, gpu.Stream{}))
+			parts, err := frame.Parse(data)
 			require.NoError(t, err)
 			names = append(names, parts.Header.Codec)
 
 			onHost, err := gosz.DecompressArray(data)
 			require.NoError(t, err)
 			require.NoError(t, codectest.CheckValues(a, onHost, 1e-3, nil))
-			require.NoError(t, plan.Decompress(decoded, frame, gpu.Stream{}))
+			require.NoError(t, plan.Decompress(decoded, encoded, gpu.Stream{}))
 			got := make([]byte, len(a.Data))
 			require.NoError(t, device.Download(got, decoded, gpu.Stream{}))
 			assert.Equal(t, onHost.Data, got)

@@ -1,14 +1,14 @@
 package auto
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
 // slabSize is the most bytes that the candidates are tried on. Their workspaces come to some fifteen times that.
@@ -20,30 +20,27 @@ type kernels struct {
 	job        codec.Job
 	candidates []codec.Codec
 
-	trials []*codec.Plan // for a slab from the middle of the array, which needs no copy
+	trials []*frame.Plan // for a slab from the middle of the array, which needs no copy
 	offset int           // of the slab
 	room   gpu.Buffer    // for its frames
-	chosen *codec.Plan   // the last that was needed for a whole array; nil before the first call
+	chosen *frame.Plan   // the last that was needed for a whole array; nil before the first call
 }
 
-func (c *chooser) NewChoosingKernels(device *gpu.Device, job codec.Job) (_ codec.Kernels, err error) {
-	k := &kernels{device: device, job: job, candidates: c.candidates}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, k.Close())
-		}
-	}()
+func (c *chooser) PlanChoice(r *runner.Runner) {
+	job := r.Job
+	k := &kernels{device: r.Device, job: job, candidates: c.candidates}
+	r.Adopt(k)
 	slabs := archive.Header{Type: job.Type, Shape: job.Shape, Split: archive.SplitFor(job.Type, job.Shape, slabSize)}
 	job.Shape, k.offset = slabs.Chunk((slabs.Chunks() - 1) / 2)
 	for _, job.Codec = range c.candidates {
-		trial, err := codec.NewPlan(device, job)
-		if err != nil {
-			return nil, err
+		trial, err := frame.NewPlan(r.Device, job)
+		if r.Fail(err); err != nil {
+			return
 		}
+		r.Hold(trial)
 		k.trials = append(k.trials, trial)
 	}
-	k.room, err = device.Alloc(codec.MaxFrameSize(job.Type, job.Shape))
-	return k, err
+	k.room = r.Alloc(nil, codec.MaxFrameSize(job.Type, job.Shape))
 }
 
 // use makes the chosen plan that of a codec with some options.
@@ -53,12 +50,8 @@ func (k *kernels) use(c codec.Codec, options codec.Options) (err error) {
 	if k.chosen != nil && k.chosen.Job().Equal(job) {
 		return nil
 	}
-	if k.chosen != nil {
-		err = k.chosen.Close()
-		k.chosen = nil
-	}
-	if err == nil {
-		k.chosen, err = codec.NewPlan(k.device, job)
+	if err = k.Close(); err == nil {
+		k.chosen, err = frame.NewPlan(k.device, job)
 	}
 	return err
 }
@@ -80,11 +73,7 @@ func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) (err
 }
 
 func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	start := make([]byte, min(src.Size, codec.MaxHeaderSize))
-	if err := k.device.Download(start, src, s); err != nil {
-		return err
-	}
-	header, _, err := codec.ParseHeader(start)
+	header, err := frame.DownloadHeader(k.device, src, s)
 	if err != nil {
 		return err
 	}
@@ -114,21 +103,18 @@ func (k *kernels) Steps() []codec.Step {
 	return []codec.Step{{Stages: "choose", OnHost: true}, {Stages: "the chosen codec"}}
 }
 
-func (k *kernels) plans() []*codec.Plan {
-	return slices.DeleteFunc(append(slices.Clone(k.trials), k.chosen), func(p *codec.Plan) bool { return p == nil })
-}
-
+// Workspace is that of the chosen plan. The runner holds the rest.
 func (k *kernels) Workspace() int {
-	size := k.room.Size
-	for _, plan := range k.plans() {
-		size += plan.Workspace()
+	if k.chosen == nil {
+		return 0
 	}
-	return size
+	return k.chosen.Workspace()
 }
 
-func (k *kernels) Close() (err error) {
-	for _, plan := range k.plans() {
-		err = cmp.Or(plan.Close(), err)
+func (k *kernels) Close() error {
+	chosen := k.chosen
+	if k.chosen = nil; chosen == nil {
+		return nil
 	}
-	return errors.Join(err, k.device.Free(k.room))
+	return chosen.Close()
 }

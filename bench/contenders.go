@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A contender is a codec with its settings, or another project's compressor, on one device.
@@ -120,7 +121,7 @@ func (c Config) codecContenders(specs []string) (all []contender, err error) {
 
 func hasKernels(c codec.Codec) bool {
 	_, accelerated := c.(codec.Accelerated)
-	_, chooses := c.(codec.DeviceChooser)
+	_, chooses := c.(frame.DeviceChooser)
 	return accelerated || chooses
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/tune"
 )
 
@@ -26,7 +27,7 @@ func (t *frameTrip) Compress() (size int, err error) {
 		return 0, err
 	}
 	tuned := time.Since(start)
-	t.compressed, err = job.EncodeFrame(t.compressed[:0], t.array, codec.Extras{Clock: t.nextClock})
+	t.compressed, err = frame.Encode(t.compressed[:0], job, t.array, frame.Extras{Clock: t.nextClock})
 	if t.nextClock != nil {
 		t.nextClock, t.tuning = nil, float64(tuned)/float64(max(time.Since(start), 1))
 	}
@@ -34,9 +35,9 @@ func (t *frameTrip) Compress() (size int, err error) {
 }
 
 func (t *frameTrip) Decompress() error {
-	frame, err := codec.OpenFrame(t.compressed, gosz.Lookup)
+	f, err := frame.Open(t.compressed, gosz.Lookup)
 	if err == nil {
-		err = frame.Decode(t.decoded, codec.Extras{Clock: t.nextClock})
+		err = f.Decode(t.decoded, frame.Extras{Clock: t.nextClock})
 	}
 	t.nextClock = nil
 	return err

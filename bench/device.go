@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/files/quality"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // deviceBuffers are a field's buffers in device memory.
@@ -20,7 +21,7 @@ var defaultStream gpu.Stream
 // A planTrip goes through a plan, on the device that holds the field.
 type planTrip struct {
 	*loadedField
-	plan  *codec.Plan
+	plan  *frame.Plan
 	frame gpu.Buffer // the last that it wrote
 
 	// For the same job from host to host.

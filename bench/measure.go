@@ -14,6 +14,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/files/quality"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -154,14 +155,14 @@ func (f *loadedField) openCodec(c contender, bound codec.Bound, row *Row) (peers
 	if err != nil {
 		return nil, err
 	}
-	if job = f.reference.Apply(job); c.device == nil || job.NeedsHost() {
+	if job = f.reference.Apply(job); c.device == nil || frame.NeedsHost(job) {
 		row.Device = deviceName(nil, f.threads)
 		return &frameTrip{loadedField: f, job: job}, nil
 	}
 	if err := f.moveTo(c.device); err != nil {
 		return nil, err
 	}
-	plan, err := codec.NewPlan(c.device, job)
+	plan, err := frame.NewPlan(c.device, job)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // specOfFrame returns the codec and the options that a job came to. They are read from the start of the frame that it
@@ -34,11 +35,11 @@ func (f *loadedField) choiceOf(job codec.Job, option codec.Option) string {
 	payloadWith := func(value string) []byte {
 		job.Options = maps.Clone(job.Options)
 		job.Options[option.Name] = value
-		data, err := job.EncodeFrame(nil, f.array, codec.Extras{})
+		data, err := frame.Encode(nil, job, f.array, frame.Extras{})
 		if err != nil {
 			return nil // The codec would not have taken a choice that fails.
 		}
-		frame, _ := codec.ParseFrame(data) // It has just been written.
+		frame, _ := frame.Parse(data) // It has just been written.
 		return frame.Payload
 	}
 	written := payloadWith(codec.Auto)

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/cuszp"
 )
 
@@ -38,9 +39,9 @@ func relativeSize(file *arrayio.File, shape codec.Shape, params codec.Params) fl
 	if _, err := file.At.ReadAt(part.Data, int64(offset)); err != nil {
 		return 0
 	}
-	asGrid, errGrid := codec.EncodeFrame(nil, cuszp.Codec, part, params)
+	asGrid, errGrid := frame.EncodeBy(nil, cuszp.Codec, part, params)
 	part.Shape = codec.Shape{partShape.Len()}
-	asLine, errLine := codec.EncodeFrame(nil, cuszp.Codec, part, params)
+	asLine, errLine := frame.EncodeBy(nil, cuszp.Codec, part, params)
 	if errGrid != nil || errLine != nil {
 		return 0
 	}

@@ -99,28 +99,28 @@ func Values[T Element](a Array) []T {
 
 // At returns element number i, in C order, or the real part of a complex one.
 func (a Array) At(i int) float64 {
-	switch element := a.Data[i*a.Type.Size():]; {
+	switch data := a.Data[i*a.Type.Size():]; {
 	case a.Type.isNarrow():
 		var bits uint32
-		copy(raw.BytesOf(&bits), element[:a.Type.Size()])
+		copy(raw.BytesOf(&bits), data[:a.Type.Size()])
 		return types[a.Type].format.Value(bits)
 	case a.Type.Wide() == Float32:
-		return float64(raw.View[float32](element)[0])
+		return float64(raw.View[float32](data)[0])
 	default:
-		return raw.View[float64](element)[0]
+		return raw.View[float64](data)[0]
 	}
 }
 
 // Set rounds x to the array's type, and makes it element number i, or the real part of a complex one.
 func (a Array) Set(i int, x float64) {
-	switch element := a.Data[i*a.Type.Size():]; {
+	switch data := a.Data[i*a.Type.Size():]; {
 	case a.Type.isNarrow():
 		bits := types[a.Type].format.Nearest(x)
-		copy(element[:a.Type.Size()], raw.BytesOf(&bits))
+		copy(data[:a.Type.Size()], raw.BytesOf(&bits))
 	case a.Type.Wide() == Float32:
-		raw.View[float32](element)[0] = float32(x)
+		raw.View[float32](data)[0] = float32(x)
 	default:
-		raw.View[float64](element)[0] = x
+		raw.View[float64](data)[0] = x
 	}
 }
 

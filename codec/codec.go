@@ -1,5 +1,5 @@
 // Package codec is the contract between gosz and a compressor: the interfaces that it implements, and the arrays,
-// bounds, options and frames that they exchange. Package codectest checks a codec against it.
+// bounds, options and jobs that they exchange. Package codectest checks a codec against it.
 package codec
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/visit"
 )
 
 var (
@@ -16,7 +17,7 @@ var (
 	// ErrNewerFormat means that a later release of gosz wrote the data, in a format that this one does not know.
 	ErrNewerFormat = errors.New("a newer gosz is needed")
 	// ErrShortBuffer means that the output did not fit the buffer given for it.
-	ErrShortBuffer = errors.New("buffer too small")
+	ErrShortBuffer = damage.ErrShortBuffer
 	// ErrMismatch means that compressed data holds another type, shape or codec than the caller expects.
 	ErrMismatch = errors.New("mismatch")
 )
@@ -40,7 +41,8 @@ type Codec interface {
 type Accelerated interface {
 	Codec
 
-	// NewKernels loads the kernels and allocates the workspace for a job.
+	// NewKernels loads the kernels and allocates the workspace for a job. Its type is float32 or float64, and its
+	// bound absolute or relative.
 	NewKernels(device *gpu.Device, job Job) (Kernels, error)
 }
 
@@ -50,15 +52,6 @@ type Chooser interface {
 
 	// Choose returns the codec for src, to be used with its default options.
 	Choose(src Array, p Params) (Codec, error)
-}
-
-// A DeviceChooser is a chooser that can also choose for an array in device memory. It goes by size alone, so its choice
-// for one chunk of an archive may also serve for the next that look alike.
-type DeviceChooser interface {
-	Chooser
-
-	// NewChoosingKernels returns kernels that make and read whole frames of the chosen codecs, for any job.
-	NewChoosingKernels(device *gpu.Device, job Job) (Kernels, error)
 }
 
 // An Explainer is a codec that makes choices from the data, and can say which a frame took.
@@ -127,12 +120,9 @@ type Params struct {
 	// more codes than Encode did, which no value came near. For a frame of format 1 it gets no fill values.
 	Fills []float64
 
-	Clock   *Clock   // where a codec may report its time by stage
-	Visitor *Visitor // which a codec may take on
+	Clock   *Clock         // where a codec may report its time by stage
+	Visitor *visit.Visitor // which a codec may take on
 }
-
-// A Resolver finds a codec by the name in a frame.
-type Resolver func(name string) (Codec, error)
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 

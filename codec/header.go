@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/internal/frame/pointwise"
 )
 
 // FormatVersion is the version of the frames and archives that this release writes. It reads all earlier ones.
@@ -28,7 +28,7 @@ const (
 	shapeAt    = 24
 	maxSpec    = 255
 
-	rankBits = 4 // above them is the count of the numbering's fields
+	rankBits = 4 // above them is the count of the log transform's fields
 
 	// MaxHeaderSize is room enough for any frame's header.
 	MaxHeaderSize = 448
@@ -50,17 +50,17 @@ type Header struct {
 	Bound   float64 // absolute
 	Size    int     // of the whole frame, in bytes
 
-	Numbering *Numbering // nil unless the bound is point-wise; the absolute bound is then that of the numbers
+	LogTransform *LogTransform // nil unless the bound is point-wise; the absolute bound is then that of the numbers
 }
 
-// A Numbering says how values became the whole numbers that a codec stored, for a point-wise bound.
-type Numbering struct {
+// A LogTransform says how values became the whole numbers that a codec stored, for a point-wise bound.
+type LogTransform struct {
 	Bound   float64
 	OneSign bool
 	Fills   []float64
 }
 
-func (n *Numbering) fields() []float64 {
+func (n *LogTransform) fields() []float64 {
 	if n == nil {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (h Header) Append(dst []byte) ([]byte, error) {
 	if len(spec) > maxSpec {
 		return dst, fmt.Errorf("the codec's name and options take %d bytes, but the limit is %d", len(spec), maxSpec)
 	}
-	fields, version := h.Numbering.fields(), cmp.Or(h.Version, FormatVersion)
+	fields, version := h.LogTransform.fields(), cmp.Or(h.Version, FormatVersion)
 	dst = append(dst, frameMagic...)
 	dst = append(dst, byte(version), byte(h.Type), byte(len(h.Shape)|len(fields)<<rankBits), byte(len(spec)))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(h.Size))
@@ -135,9 +135,9 @@ func ParseHeader(data []byte) (Header, int, error) {
 	}
 	if fields > 0 {
 		stored := slices.Clone(raw.View[float64](data[specAt-8*fields : specAt]))
-		h.Numbering = &Numbering{math.Abs(stored[0]), stored[0] < 0, stored[1:]}
-		if fields > 1+pointwise.MaxFills || PwRel(h.Numbering.Bound).Check() != nil {
-			return fail("a point-wise bound of %v, with %d fill values", h.Numbering.Bound, fields-1)
+		h.LogTransform = &LogTransform{math.Abs(stored[0]), stored[0] < 0, stored[1:]}
+		if fields > 1+missing.MaxLogFills || PwRel(h.LogTransform.Bound).Check() != nil {
+			return fail("a point-wise bound of %v, with %d fill values", h.LogTransform.Bound, fields-1)
 		}
 	}
 	var errSpec error
@@ -151,40 +151,8 @@ func ParseHeader(data []byte) (Header, int, error) {
 	return h, length, nil
 }
 
-func (h Header) checkWhole(available int) error {
-	if h.Size > available {
-		return damage.Errorf("the frame is truncated at %d of %d bytes", available, h.Size)
-	}
-	return nil
-}
-
-// A built-in codec's bare frame stays under plainRatio, since each tile has an entry in the index.
-// Up to smallArray bytes, any claim is harmless.
-const smallArray, plainRatio = 64 << 20, 1 << 14
-
-// Plausible returns an error unless `available` bytes can hold the frame, and its claim on memory can be believed.
-// Call it before allocating on a header's word. For a very high ratio it calls read, to fill a buffer with the start of
-// the frame's bytes, and believes the checksum.
-func (h Header) Plausible(available int, read func(frame []byte) error) error {
-	if err := h.checkWhole(available); err != nil {
-		return err
-	}
-	if size := h.Shape.Len() * h.Type.Size(); size <= smallArray || size/plainRatio <= h.Size {
-		return nil
-	}
-	data := make([]byte, h.Size)
-	if err := read(data); err != nil {
-		return err
-	}
-	frame, err := ParseFrame(data)
-	if err == nil && !frame.Trailer.HasChecksum {
-		return damage.Errorf("a frame of %d bytes and no checksum claims %v %v values", h.Size, h.Shape, h.Type)
-	}
-	return err
-}
-
 // Job finds the frame's codec, and returns a job that decodes the frame.
-func (h Header) Job(resolve Resolver) (Job, error) {
+func (h Header) Job(resolve func(name string) (Codec, error)) (Job, error) {
 	c, err := resolve(h.Codec)
 	if err != nil {
 		return Job{}, err
@@ -194,7 +162,7 @@ func (h Header) Job(resolve Resolver) (Job, error) {
 		return Job{}, damage.Errorf("frame header: %w", err)
 	}
 	job := Job{Codec: c, Options: options, Type: h.Type, Shape: h.Shape, Bound: Abs(h.Bound)}
-	if n := h.Numbering; n != nil {
+	if n := h.LogTransform; n != nil {
 		job.Bound, job.OneSign, job.Fills = PwRel(n.Bound), n.OneSign, n.Fills
 	}
 	return job, nil

@@ -1,13 +1,11 @@
 package codec
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 )
 
-// A Job is what to do with arrays of one type and shape. A [Plan] fixes it ahead of its calls.
+// A Job is what to do with arrays of one type and shape. A plan fixes it ahead of its calls.
 type Job struct {
 	Codec   Codec
 	Options Options
@@ -23,58 +21,43 @@ type Job struct {
 	OneSign    bool // a hint for a point-wise bound: the values seldom change sign
 	NoChecksum bool // whether the frames go without one
 
-	numbering *Numbering // set when the codec gets the values through a map
-	isParts   bool       // whether the range gives a bound on a modulus, of which the values are the parts
-	unfolded  Shape      // the array's own shape, when the codec sees it folded
-	moved     int        // the product of the fastest extents, when the codec sees them as the slowest
-}
-
-// resolve checks the job and returns a copy that shares nothing with the caller, with every option set.
-func (j Job) resolve() (Job, error) {
-	var errBound, errFills, errOptions error
-	if j.Bound != Abs(0) {
-		errBound = j.Bound.CheckFor(j.Type)
-	}
-	if j.Bound.IsBudget() {
-		errBound = fmt.Errorf("%v is a budget for an archive made from host memory: give an error bound", j.Bound)
-	}
-	room := MaxFills
-	if j.Detect {
-		room = MaxDeclaredFills
-	} else if j.ExactZeros {
-		room--
-	}
-	if count := len(j.ownFills()); count > room {
-		errFills = fmt.Errorf("%d fill values, but the limit is %d", count, room)
-	}
-	j.Options, errOptions = j.Codec.Info().Resolve(j.Options)
-	j.Shape, j.Fills = slices.Clone(j.Shape), slices.Clone(j.Fills)
-	return j, cmp.Or(j.Type.Check(), j.Shape.Check(), errBound, errFills, errOptions)
+	// Lowering is set in the job that [Accelerated.NewKernels] gets, and otherwise nil. That job describes the array as
+	// the codec sees it, which may have another type, shape and bound than the caller's.
+	Lowering interface{ Header() Header }
 }
 
 // Params returns the settings for the CPU. The bound must be absolute.
 func (j Job) Params() Params {
-	fills := slices.Concat(j.impliedFills(), j.ownFills())
-	return Params{Version: FormatVersion, Bound: j.Bound.Value, Fills: fills, Options: j.Options}
+	return Params{Version: FormatVersion, Bound: j.Bound.Value, Fills: slices.Concat(j.AllFills()), Options: j.Options}
+}
+
+// AllFills returns the conventional codes, which go without saying, and the other fill values, which a frame lists.
+// Behind a log transform no number is a conventional code.
+func (j Job) AllFills() (codes, listed []float64) {
+	if j.Lowering != nil && j.Lowering.Header().LogTransform != nil {
+		return nil, j.Fills
+	}
+	isCode := func(x float64) bool { return IsMissingCode(j.Type, x) }
+	return j.Type.MissingCodes(), slices.DeleteFunc(slices.Clone(j.Fills), isCode)
 }
 
 // Equal compares two jobs that have every option set and no valid range.
 func (j Job) Equal(k Job) bool {
 	sameCodec := j.Codec.Info().Name == k.Codec.Info().Name && maps.Equal(j.Options, k.Options)
 	sameArrays := j.Type == k.Type && slices.Equal(j.Shape, k.Shape)
-	sameLimits := j.Bound == k.Bound && slices.Equal(j.Fills, k.Fills) && j.Detect == k.Detect
+	sameBounds := j.Bound == k.Bound && slices.Equal(j.Fills, k.Fills) && j.Detect == k.Detect
 	sameFlags := j.ExactZeros == k.ExactZeros && j.OneSign == k.OneSign && j.NoChecksum == k.NoChecksum
-	return sameCodec && sameArrays && sameLimits && sameFlags
+	return sameCodec && sameArrays && sameBounds && sameFlags
 }
 
 // Header returns the header of the job's frames. The size, and a relative bound, are for the encoder to fill in.
 func (j Job) Header() Header {
-	info := j.Codec.Info()
-	if j.unfolded != nil {
-		j.Shape = j.unfolded
+	if j.Lowering != nil {
+		return j.Lowering.Header()
 	}
+	info := j.Codec.Info()
 	return Header{
 		Version: FormatVersion, Codec: info.Name, Options: info.withoutFrozen(j.Options),
-		Type: j.Type, Shape: j.Shape, Bound: j.Bound.Value, Numbering: j.numbering,
+		Type: j.Type, Shape: j.Shape, Bound: j.Bound.Value,
 	}
 }

@@ -7,11 +7,12 @@ import (
 	"github.com/gosz/gosz/gpu"
 )
 
-// Kernels run one job on one device. A [Plan] checks the buffers' sizes and alignment, and makes one call at a time.
-// The methods only queue work: they neither wait nor allocate, unless they are [Stepped] and a step is on the host.
+// Kernels run one job on one device. A plan checks the buffers' sizes and alignment, and makes one call at a time.
+// The methods only queue work: they neither wait nor allocate, unless a step is on the host. Kernels can list their
+// steps with a method Steps() []Step.
 type Kernels interface {
-	// Encode writes a frame of the array at src into dst, and then a [Result] at result. Unless the kernels are
-	// [Sealing], that is the header and the payload, and the plan adds the trailer.
+	// Encode writes the job's header and the payload of the array at src into dst, and then a [Result] at result.
+	// The plan adds the trailer.
 	Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error
 
 	// Decode fills the array at dst from the frame that starts src. It finds zeros at result, and sets the status
@@ -25,23 +26,17 @@ type Kernels interface {
 	Close() error
 }
 
-// Sealing is kernels that write and check a frame's trailer themselves, and clamp to its range, with trailer.cuh.
-// For other kernels a plan does so in passes of its own, over the array and over the frame.
-type Sealing interface {
-	Kernels
-	Seals()
-}
+// ErrNoKernels is what [Accelerated.NewKernels] returns for a job that only the CPU can do.
+// A plan then runs the codec there, between copies, and says so in its steps.
+var ErrNoKernels = errors.New("the codec has no kernels for this job")
+
+// A Pair is an array and the buffer for its frame, in device memory.
+type Pair struct{ Array, Frame gpu.Buffer }
 
 // A Step is a part of a plan's work.
 type Step struct {
 	Stages string `json:"stages"`  // joined by "+" where one kernel fuses them
 	OnHost bool   `json:"on_host"` // whether it runs on the CPU, for want of a kernel
-}
-
-// Stepped is kernels that can say how their stages run.
-type Stepped interface {
-	Kernels
-	Steps() []Step
 }
 
 // A Status is the outcome of a call on the device.

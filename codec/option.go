@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gosz/gosz/internal/base/folding"
 )
 
 // An OptionType says what values an option takes.
@@ -212,4 +214,25 @@ func (o Option) canonicalNumber(text string) (string, error) {
 		return "", errors.New("use a whole number")
 	}
 	return strconv.Itoa(int(x)), nil
+}
+
+// FoldOption is for a codec that predicts along the fastest so many axes of what it is given. The option names the
+// axes that it should have there. The array is then folded before the codec sees it, and unfolded after decoding.
+func FoldOption(axes int) Option {
+	return Option{
+		Name: "fold", Type: Axes, Default: Auto, Frozen: folding.Letters[:axes], Tuned: true,
+		Help: "the axes to predict along, from x for the fastest through y, z, t and u; auto picks them from a sample",
+	}
+}
+
+func (o Option) canonicalAxes(text string) (string, error) {
+	letters := []byte(strings.ReplaceAll(Key(text), ",", ""))
+	if string(letters) == Auto {
+		return Auto, nil
+	}
+	set := folding.Parse(string(letters))
+	if len(letters) == 0 || len(set.String()) != len(letters) || len(letters) > len(o.Frozen) {
+		return "", errors.New("use auto, or some of the letters x, y, z, t and u, and no more than in " + o.Frozen)
+	}
+	return set.String(), nil
 }

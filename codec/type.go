@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gosz/gosz/internal/base/element"
 	"github.com/gosz/gosz/internal/base/missing"
-	"github.com/gosz/gosz/internal/frame/narrow"
 )
 
 // Float is the element types that a codec sees. Arrays of the others reach it as floats.
@@ -51,20 +51,20 @@ var types = [256]struct {
 	spellings []string
 	size      int
 	wide      Type
-	format    narrow.Format // zero for a type that is made of float32 or float64
+	format    element.Format // zero for a type that is made of float32 or float64
 }{
 	Float32:    {name: "f32", spellings: []string{"float32", "fp32", "single"}, size: 4, wide: Float32},
 	Float64:    {name: "f64", spellings: []string{"float64", "fp64", "double"}, size: 8, wide: Float64},
 	Complex64:  {name: "c64", spellings: []string{"complex64"}, size: 8, wide: Float32},
 	Complex128: {name: "c128", spellings: []string{"complex128"}, size: 16, wide: Float64},
-	Float16:    {"f16", []string{"float16", "fp16", "half"}, 2, Float32, narrow.Half},
-	BFloat16:   {"bf16", []string{"bfloat16"}, 2, Float32, narrow.BFloat},
-	Int8:       {"i8", []string{"int8"}, 1, Float32, narrow.Format{Size: 1, Signed: true}},
-	Uint8:      {"u8", []string{"uint8"}, 1, Float32, narrow.Format{Size: 1}},
-	Int16:      {"i16", []string{"int16"}, 2, Float32, narrow.Format{Size: 2, Signed: true}},
-	Uint16:     {"u16", []string{"uint16"}, 2, Float32, narrow.Format{Size: 2}},
-	Int32:      {"i32", []string{"int32"}, 4, Float64, narrow.Format{Size: 4, Signed: true}},
-	Uint32:     {"u32", []string{"uint32"}, 4, Float64, narrow.Format{Size: 4}},
+	Float16:    {"f16", []string{"float16", "fp16", "half"}, 2, Float32, element.Formats["f16"]},
+	BFloat16:   {"bf16", []string{"bfloat16"}, 2, Float32, element.Formats["bf16"]},
+	Int8:       {"i8", []string{"int8"}, 1, Float32, element.Formats["i8"]},
+	Uint8:      {"u8", []string{"uint8"}, 1, Float32, element.Formats["u8"]},
+	Int16:      {"i16", []string{"int16"}, 2, Float32, element.Formats["i16"]},
+	Uint16:     {"u16", []string{"uint16"}, 2, Float32, element.Formats["u16"]},
+	Int32:      {"i32", []string{"int32"}, 4, Float64, element.Formats["i32"]},
+	Uint32:     {"u32", []string{"uint32"}, 4, Float64, element.Formats["u32"]},
 }
 
 // Types returns all the element types.
@@ -119,9 +119,6 @@ func (t Type) IsInteger() bool { return t.isNarrow() && types[t].format.Fraction
 func (t Type) IsComplex() bool { return t == Complex64 || t == Complex128 }
 
 func (t Type) isNarrow() bool { return types[t].format.Size != 0 }
-
-// isMapped reports whether a codec gets the type's arrays as those of another.
-func (t Type) isMapped() bool { return t.isNarrow() || t.IsComplex() }
 
 // Check returns an error unless t is one of the element types.
 func (t Type) Check() error {

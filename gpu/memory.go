@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"unsafe"
+
+	"github.com/gosz/gosz/internal/base/damage"
 )
 
 // A Buffer is a range of device memory: from [Device.Alloc], or the caller's own.
@@ -18,6 +20,19 @@ func (b Buffer) Slice(start, end int) Buffer {
 		panic(fmt.Sprintf("gpu: range %d:%d of a buffer of %d bytes", start, end, b.Size))
 	}
 	return Buffer{b.Ptr + Ptr(start), end - start}
+}
+
+// Check returns an error that names the buffer's role, unless b has `size` bytes or more at a multiple of `alignment`.
+func (b Buffer) Check(role string, size, alignment int) error {
+	switch {
+	case b.Size < size:
+		return fmt.Errorf("%w: the %s's buffer has %d bytes, but needs %d", damage.ErrShortBuffer, role, b.Size, size)
+	case b.Ptr == 0 && b.Size > 0:
+		return fmt.Errorf("the %s's address is null", role)
+	case b.Ptr%Ptr(alignment) != 0:
+		return fmt.Errorf("the %s's address %#x is not a multiple of %d", role, uint64(b.Ptr), alignment)
+	}
+	return nil
 }
 
 // Alloc returns size bytes of uninitialized device memory. When there is too little, the error wraps [ErrOutOfMemory].

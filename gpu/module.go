@@ -151,6 +151,16 @@ func (k *Kernel) Resident(threads int) (blocks int, err error) {
 	return blocks, err
 }
 
+// A Launch names a kernel, and gives its grid.
+type Launch struct {
+	Name            string
+	Label           string // for profiles
+	Blocks, Threads int
+	Rows            int // of blocks; zero means one
+	Shared          int // the bytes of dynamic shared memory for each block
+	Item            int // for a kernel that takes it, which part of the work is this launch's
+}
+
 // Launch queues the kernel on s, with a one-dimensional grid. It does not allocate.
 func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
 	return k.LaunchRows(s, blocks, 1, threads, args...)

@@ -1,12 +1,11 @@
 package pipeline
 
 import (
-	"unsafe"
-
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
+	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"
@@ -59,117 +58,74 @@ func layoutOnDevice(l segments.Layout, tableStride int) deviceLayout {
 	return d
 }
 
-// closedArguments are the parameters of GOSZ_CLOSED_KERNEL.
+// closedArguments are the parameters of GOSZ_CLOSED_KERNEL, after the fields of the call.
 type closedArguments struct {
-	call
 	plan                                  gpu.Ptr
 	headerWords, settingWords, arrayWords uint64
 	limits, codes, slots, tables          gpu.Ptr
 	state, scratch, staging               gpu.Ptr
 }
 
-// launcher returns the task that runs a kernel with those parameters.
-func (a closedArguments) launcher(kernel *gpu.Kernel, blocks, threads int) task {
-	return func(c call, s gpu.Stream) error {
-		a.call = c
-		return kernel.Launch(s, blocks, threads, raw.Arguments(&a)...)
-	}
-}
-
 // allocClosedLoop allocates all that the kernels share, and returns their parameters.
-func (k *kernels) allocClosedLoop(r Recipe, job codec.Job, own segments.Launches) (closedArguments, error) {
-	layout := r.ClosedLoop.Layout(job.Type, job.Shape)
-	tables, stride, err := k.allocTables(r, len(layout.Lengths))
-	if err != nil {
-		return closedArguments{}, err
-	}
+func (k *kernels) allocClosedLoop(r Recipe, layout segments.Layout, own segments.Launches) closedArguments {
+	tables, stride := k.allocTables(r, len(layout.Lengths))
 	plan := closedPlan{layout: layoutOnDevice(layout, stride)}
 	copy(plan.header[:], k.header)
-
-	size := 0
-	reserve := func(bytes int) gpu.Ptr {
-		const alignment = 256
-		at := size
-		size += (bytes + alignment - 1) / alignment * alignment
-		return gpu.Ptr(at)
+	a := closedArguments{
+		headerWords: uint64(len(k.header) / 4), settingWords: uint64(layout.SettingsSize / 4),
+		arrayWords: uint64(k.Job.Shape.Len() * k.Job.Type.Size() / 4), limits: k.limits.Ptr(), tables: tables,
 	}
-	reserve(int(unsafe.Sizeof(plan)))
-	stateAt := reserve(len(own.State))
-	start := make([]byte, size)
-	copy(start, raw.BytesOf(&plan))
-	copy(start[stateAt:], own.State)
-	codesAt, slotsAt := reserve(2*layout.Tiles()*tile.Len), reserve(layout.Tiles()*scan.SlotSize)
-	scratchAt := reserve(own.ScratchSize)
-	memory, err := k.alloc(start, size)
-	return closedArguments{
-		plan: memory.Ptr, headerWords: uint64(len(k.header) / 4), settingWords: uint64(layout.SettingsSize / 4),
-		arrayWords: uint64(job.Shape.Len() * job.Type.Size() / 4), limits: k.limits.Ptr(), tables: tables,
-		codes: memory.Ptr + codesAt, slots: memory.Ptr + slotsAt,
-		state: memory.Ptr + stateAt, scratch: memory.Ptr + scratchAt,
-	}, err
+	k.Carve([]runner.Part{
+		{At: &a.plan, Start: raw.BytesOf(&plan)},
+		{At: &a.state, Start: own.State},
+		{At: &a.codes, Size: 2 * layout.Tiles() * tile.Len},
+		{At: &a.slots, Size: layout.Tiles() * scan.SlotSize},
+		{At: &a.scratch, Size: own.ScratchSize},
+	}...)
+	return a
 }
 
 // planClosedLoop makes the tasks of a recipe whose closed-loop predictor has kernels.
-func (k *kernels) planClosedLoop(r Recipe, job codec.Job) error {
-	layout := r.ClosedLoop.Layout(job.Type, job.Shape)
-	own := r.ClosedLoop.(segments.Accelerated).Kernels(job.Type, job.Shape)
-	arguments, err := k.allocClosedLoop(r, job, own)
-	if err != nil {
-		return err
-	}
+func (k *kernels) planClosedLoop(r Recipe) {
+	layout := r.ClosedLoop.Layout(k.Job.Type, k.Job.Shape)
+	own := r.ClosedLoop.(segments.Accelerated).Kernels(k.Job.Type, k.Job.Shape)
+	arguments := k.allocClosedLoop(r, layout, own)
 	tiles, coding, backEnd := layout.Tiles(), r.describeCoder(), r.Fused
 	var g *staging
 	if backEnd.Module == nil {
-		if g, err = k.newStaging(tile.Flat(tiles * tile.Len)); err != nil {
-			return err
-		}
+		g = k.newStaging(tile.Flat(tiles * tile.Len))
 		arguments.staging, backEnd = g.at, KernelSet{Module: module, Name: "segments"}
 	}
-	launches := func(list []segments.Launch) (tasks []task) {
+	predictor := func(list []gpu.Launch) (tasks runner.Tasks) {
 		for _, l := range list {
-			tasks = append(tasks, arguments.launcher(k.find(own.Module, l.Label, l.Name), l.Blocks, l.Threads))
+			tasks = append(tasks, k.Launch(own.Module, l, runner.Fields, raw.Arguments(&arguments)))
 		}
 		return tasks
 	}
-	launch := func(label, role string, blocks int) task {
-		return arguments.launcher(k.find(backEnd.Module, label, backEnd.Name+"_"+role), blocks, tile.Blocks)
+	launch := func(label, role string, blocks int) runner.Task {
+		l := onTiles(label, backEnd.Name+"_"+role, blocks)
+		return k.Launch(backEnd.Module, l, runner.Fields, raw.Arguments(&arguments))
 	}
-	typed := func(role string) task { return launch("code", role+"_"+job.Type.String(), tiles) }
+	typed := func(role string) runner.Task { return launch("code", role+"_"+k.Job.Type.String(), tiles) }
 
-	k.encode = append(k.encode, launches(own.Predict)...)
-	k.steps = []codec.Step{{Stages: r.describePredictor().name}, {Stages: coding.name}}
+	k.Encoding = append(k.Encoding, predictor(own.Predict)...)
+	k.Stages = []codec.Step{{Stages: r.describePredictor().name}, {Stages: coding.name}}
 	if k.tables != nil {
 		endsAt := len(k.header) + 4 + layout.SettingsSize
-		k.encode = append(k.encode, launch("histogram", "sample", len(layout.Lengths)*closedloop.MaxSamples),
-			k.fitTables)
-		k.decode = append(k.decode, k.loadTables(endsAt+4*closedloop.HeadWords(layout), endsAt))
+		sample := launch("histogram", "sample", len(layout.Lengths)*closedloop.MaxSamples)
+		k.Encoding = append(k.Encoding, sample, k.fitTables)
+		k.Decoding = append(k.Decoding, k.loadTables(endsAt+4*closedloop.HeadWords(layout), endsAt))
 	}
 	if g == nil {
-		k.decode = append(k.decode, typed("decode"))
+		k.Decoding = append(k.Decoding, typed("decode"))
 	} else {
 		coder := g.stage(coding.alone, "code", g.hostCoder(r))
-		k.encode = append(k.encode, launch("code", "stage", tiles), coder.forward)
-		k.decode = append(k.decode, g.skipAll, typed("decode"), coder.inverse, typed("restore_decode"))
-		k.steps[1] = coding.step()
+		k.Encoding = append(k.Encoding, launch("code", "stage", tiles), coder.forward)
+		k.Decoding = append(k.Decoding, g.skipAll, typed("decode"), coder.inverse, typed("restore_decode"))
+		k.Stages[1] = coding.step()
 	}
-	finish := launch("code", "finish", min(tiles, 8*k.device.Info().Multiprocessors))
-	k.encode = append(k.encode, typed("encode"), k.thenSeal(finish))
-	k.decode = append(append(k.decode, launches(own.Restore)...), k.checkSum)
-	return k.failure
-}
-
-// thenSeal returns the task that ends a payload, and then adds the frame's trailer.
-func (k *kernels) thenSeal(finish task) task {
-	return func(c call, s gpu.Stream) error {
-		open := c
-		open.result = k.limits.OpenResult()
-		if err := finish(open, s); err != nil {
-			return err
-		}
-		return k.limits.Seal(c.buffer(), c.result, s)
-	}
-}
-
-func (k *kernels) checkSum(c call, s gpu.Stream) error {
-	return k.limits.Check(c.buffer(), c.result, s)
+	const resident = 8 // blocks, which fill a multiprocessor
+	finish := launch("code", "finish", min(tiles, resident*k.Device.Info().Multiprocessors))
+	k.Encoding = append(k.Encoding, typed("encode"), k.limits.Seal(finish))
+	k.Decoding = append(append(k.Decoding, predictor(own.Restore)...), k.limits.Check())
 }

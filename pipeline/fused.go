@@ -1,76 +1,44 @@
 package pipeline
 
 import (
-	"slices"
-
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
-// A fusedPlan is what it takes to choose among the kernels that do all of a tile's work, by how they get at its values.
-type fusedPlan struct {
-	fusion.Kernels
-	layout    string
-	elements  codec.Type
-	arguments tiledArguments
-
-	encode, decode []task // those that come first
-}
-
-func (k *kernels) planFused(r Recipe, job codec.Job, arguments tiledArguments) {
-	f := &fusedPlan{
-		Kernels: fusion.Kernels{Module: r.Fused.Module, Name: r.Fused.Name}, layout: r.Grid.KernelSuffix(),
-		elements: job.Type, arguments: arguments, encode: k.encode, decode: k.decode,
+// planFused is for kernels that do all of a tile's work.
+func (k *kernels) planFused(r Recipe, arguments tiledArguments) {
+	module, suffix := k.takeSteps(r, &arguments)
+	tiles := r.Grid.Tiles()
+	launch := func(label, role string, blocks int) gpu.Launch {
+		return onTiles(label, r.Fused.Name+"_"+r.Grid.KernelSuffix()+"_"+role+"_"+suffix, blocks)
 	}
-	k.fused = f
-	k.useFused(f.Module, job.Type.String())
-	k.steps = []codec.Step{{Stages: "quantize+" + r.describePredictor().name + "+" + r.describeCoder().name}}
-	if r.Batches && job.Bound.Mode == codec.Absolute {
-		find := func(role string) *gpu.Kernel { return k.find(f.Module, "fused", f.name(role, job.Type.String())) }
-		k.batch = &batchPlan{find("batch_encode"), find("batch_decode"), arguments}
-	}
-}
-
-func (f *fusedPlan) name(role, suffix string) string {
-	return f.Name + "_" + f.layout + "_" + role + "_" + suffix
-}
-
-// useFused sets the tasks from the kernels of a module whose names have a suffix.
-func (k *kernels) useFused(module *gpu.Module, suffix string) {
-	f, tiles := k.fused, int(k.fused.arguments.tiles)
-	launcher := func(label, role string, blocks int) task {
-		return f.arguments.launcher(k.find(module, label, f.name(role, suffix)), blocks)
-	}
-	k.encode = slices.Clone(f.encode)
 	if k.tables != nil {
-		k.encode = append(k.encode, launcher("histogram", "sample", tiled.Samples(tiles)), k.fitTables)
+		sample := k.launch(module, launch("histogram", "sample", tiled.Samples(tiles)), arguments)
+		k.Encoding = append(k.Encoding, sample, k.fitTables)
 	}
-	k.encode = append(k.encode, launcher("fused", "encode", tiles))
-	k.decode = append(slices.Clone(f.decode), launcher("fused", "decode", tiles))
+	k.Encoding = append(k.Encoding, k.launch(module, launch("fused", "encode", tiles), arguments))
+	k.Decoding = append(k.Decoding, k.launch(module, launch("fused", "decode", tiles), arguments))
+	k.Stages = []codec.Step{{Stages: "quantize+" + r.describePredictor().name + "+" + r.describeCoder().name}}
+	if r.Batches && k.Job.Bound.Mode == codec.Absolute {
+		encode, decode := launch("fused", "batch_encode", tiles), launch("fused", "batch_decode", tiles)
+		k.Batch = func(b *runner.Runner, pairs []codec.Pair) { planBatch(b, pairs, module, encode, decode, arguments) }
+	}
 }
 
-// Widens is part of [narrow.Fusing].
-func (k *kernels) Widens(t string) bool {
-	return k.fused != nil && fusion.Halves(k.fused.Kernels) != nil && (t == "f16" || t == "bf16")
-}
-
-// Widen is part of [narrow.Fusing].
-func (k *kernels) Widen(t string, workspace gpu.Ptr) error {
-	k.fused.arguments.elementMap = workspace
-	k.useFused(fusion.Halves(k.fused.Kernels), t)
-	return k.failure
-}
-
-// Numbers is part of [pointwise.Fusing].
-func (k *kernels) Numbers() bool {
-	return k.fused != nil && fusion.HasNumbered(k.fused.Kernels) && k.fused.elements == codec.Float32
-}
-
-// Number is part of [pointwise.Fusing].
-func (k *kernels) Number(m gpu.Ptr) error {
-	k.fused.arguments.elementMap = m
-	k.useFused(k.fused.Module, "numbered")
-	return k.failure
+// takeSteps takes over the steps that the recipe has kernels for. It returns their module, and how their names end.
+func (k *kernels) takeSteps(r Recipe, arguments *tiledArguments) (module *gpu.Module, suffix string) {
+	own := fusion.Kernels{Module: r.Fused.Module, Name: r.Fused.Name}
+	isHalf := func(t codec.Type) bool { return t == codec.Float16 || t == codec.BFloat16 }
+	if offer := k.Offered(runner.TypeMap); offer != nil && isHalf(offer.Type) && fusion.Halves(own) != nil {
+		arguments.elementMap = offer.Take()
+		return fusion.Halves(own), offer.Type.String()
+	}
+	if offer := k.Offered(runner.LogMap); offer != nil && offer.Type == codec.Float32 && fusion.HasNumbered(own) {
+		arguments.elementMap = offer.Take()
+		return r.Fused.Module, "numbered"
+	}
+	return r.Fused.Module, k.Job.Type.String()
 }

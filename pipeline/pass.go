@@ -1,14 +1,17 @@
 package pipeline
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
 // A Pass is a lossless compressor of bytes, on the CPU.
@@ -58,95 +61,52 @@ func (list passes) undo(payload []byte, limit int, options codec.Options) ([]byt
 	return payload, nil
 }
 
-// passKernels take each frame of other kernels through the passes, by way of host memory.
-type passKernels struct {
-	codec.Kernels
-	list   passes
-	steps  []codec.Step
-	job    codec.Job
-	device *gpu.Device
-	memory gpu.Buffer // the inner result, and then the inner frame
-}
-
+// after returns kernels that take each frame of the given ones through the passes, by way of host memory.
 func (list passes) after(inner codec.Kernels, device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	k := &passKernels{Kernels: inner, list: list, job: job, device: device}
-	k.steps = slices.Clone(codec.StepsOf(inner, ""))
+	r := runner.New(device, job)
+	r.Adopt(inner)
+	r.Batch = nil
 	for _, s := range list {
-		k.steps = append(k.steps, codec.Step{Stages: s.Name, OnHost: true})
+		r.Stages = append(slices.Clip(r.Stages), codec.Step{Stages: s.Name, OnHost: true})
 	}
-	var err error
-	if k.memory, err = device.Alloc(codec.ResultSize + codec.MaxFrameSize(job.Type, job.Shape)); err != nil {
-		return nil, errors.Join(err, inner.Close())
-	}
-	return k, nil
-}
-
-func (k *passKernels) frame() gpu.Buffer { return k.memory.Slice(codec.ResultSize, k.memory.Size) }
-
-// rewrite copies the frame that starts src to dst, with a new payload. It returns the new size, and writes only if that
-// fits.
-func (k *passKernels) rewrite(
-	dst, src gpu.Buffer, s gpu.Stream, change func(payload []byte) ([]byte, error),
-) (int, error) {
-	frame, err := k.job.DownloadFrame(k.device, src, s)
-	if err != nil {
-		return 0, err
-	}
-	if frame.Payload, err = change(frame.Payload); err != nil {
-		return 0, err
-	}
-	data, err := frame.Append(nil)
-	if err != nil || len(data) > dst.Size {
-		return len(data), err
-	}
-	return len(data), k.device.Upload(dst, data, s)
-}
-
-func (k *passKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
-	if err := k.Kernels.Encode(k.frame(), src, k.memory.Ptr, s); err != nil {
-		return err
-	}
-	var size int
-	err := k.device.OnHost(s, "pass", func() (err error) {
-		inner := make([]byte, codec.ResultSize)
-		if err := k.device.Download(inner, k.memory, s); err != nil {
-			return err
+	memory := r.Alloc(nil, codec.ResultSize+codec.MaxFrameSize(job.Type, job.Shape))
+	innerResult, room := memory.Ptr, memory.Slice(codec.ResultSize, memory.Size)
+	// rewritten returns the frame that starts src, with a new payload.
+	rewritten := func(src gpu.Buffer, s gpu.Stream, change func(payload []byte) ([]byte, error)) ([]byte, error) {
+		f, err := frame.Download(job, device, src, s)
+		if err != nil {
+			return nil, err
 		}
-		if err := codec.ResultIn(inner).Err(); err != nil {
-			return err
+		if f.Payload, err = change(f.Payload); err != nil {
+			return nil, err
 		}
-		size, err = k.rewrite(dst, k.frame(), s, func(payload []byte) ([]byte, error) {
-			return k.list.apply(nil, payload, k.job.Options)
+		return f.Append(nil)
+	}
+	apply := func(_ runner.Call, s gpu.Stream) ([]byte, error) {
+		var result codec.Result
+		if err := device.Download(raw.BytesOf(&result), memory, s); err != nil || result.Err() != nil {
+			return nil, cmp.Or(err, result.Err())
+		}
+		return rewritten(room, s, func(payload []byte) ([]byte, error) { return list.apply(nil, payload, job.Options) })
+	}
+	var undone gpu.Buffer
+	undo := func(c runner.Call, s gpu.Stream) error {
+		data, err := rewritten(c.Frame, s, func(payload []byte) ([]byte, error) {
+			return list.undo(payload, room.Size, job.Options)
 		})
-		return err
-	})
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		} else if len(data) > room.Size {
+			return codec.Result{Status: codec.StatusCorrupt}.Err()
+		}
+		undone = room.Slice(0, len(data))
+		return device.Upload(undone, data, s)
 	}
-	return limits.Report(k.device, result, size, dst.Size, s)
+	r.Encoding = runner.Tasks{r.Encoding.With(func(c runner.Call) runner.Call {
+		return runner.Call{Array: c.Array, Frame: room, Result: innerResult}
+	}), limits.FromHost(r, "pass", apply)}
+	r.Decoding = runner.Tasks{r.OnHost("pass", undo), r.Decoding.With(func(c runner.Call) runner.Call {
+		return runner.Call{Array: c.Array, Frame: undone, Result: c.Result}
+	})}
+	return r.Finish()
 }
-
-func (k *passKernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	frame, size := k.frame(), 0
-	err := k.device.OnHost(s, "pass", func() (err error) {
-		size, err = k.rewrite(frame, src, s, func(payload []byte) ([]byte, error) {
-			return k.list.undo(payload, frame.Size, k.job.Options)
-		})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if size > frame.Size {
-		return codec.Result{Status: codec.StatusCorrupt}.Err()
-	}
-	return k.Kernels.Decode(dst, frame.Slice(0, size), result, s)
-}
-
-func (*passKernels) Seals() {}
-
-func (k *passKernels) Steps() []codec.Step { return k.steps }
-
-func (k *passKernels) Workspace() int { return k.Kernels.Workspace() + k.memory.Size }
-
-func (k *passKernels) Close() error { return errors.Join(k.Kernels.Close(), k.device.Free(k.memory)) }

@@ -9,7 +9,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/gosz/gosz/codec"
@@ -80,17 +79,11 @@ func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 	if f := r.predictor.fitted; f != nil {
 		return interleaved.NewKernels(device, job, r.predictor.Name+"+"+r.coder.Name, f.of)
 	}
-	k, err := newKernels(device, job)
-	if err != nil {
-		return nil, err
-	}
+	k := newKernels(device, job)
 	if r.ClosedLoop != nil {
-		err = k.planClosedLoop(r, job)
+		k.planClosedLoop(r)
 	} else {
-		err = k.planTiled(r, job)
+		k.planTiled(r)
 	}
-	if err != nil {
-		return nil, cmp.Or(err, k.Close())
-	}
-	return k, nil
+	return k.Finish()
 }

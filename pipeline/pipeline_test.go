@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/tile"
@@ -128,7 +129,7 @@ func TestTheUpperRightNeighbourIsThere(t *testing.T) {
 	trace, err := looking(-1, 1).Trace(a, codec.Params{Bound: 0.5})
 	require.NoError(t, err)
 	assert.Greater(t, trace.Histogram()[0], 60*60)
-	_, err = codec.EncodeFrame(nil, looking(-1, 0), a, codec.Params{Bound: 0.5})
+	_, err = frame.EncodeBy(nil, looking(-1, 0), a, codec.Params{Bound: 0.5})
 	assert.ErrorContains(t, err,
 		"stage looking is faulty: it asks Neighbours.At for a value that a decoder does not have")
 }
@@ -169,7 +170,7 @@ func TestPlansSayWhereStagesRun(t *testing.T) {
 			[]codec.Step{{Stages: "quantize"}, {Stages: "wild", OnHost: true}, {Stages: "huffman"}},
 		},
 	} {
-		plan, err := codec.NewPlan(device, codec.Job{Codec: c.chain, Type: codec.Float32, Bound: codec.Abs(1)})
+		plan, err := frame.NewPlan(device, codec.Job{Codec: c.chain, Type: codec.Float32, Bound: codec.Abs(1)})
 		require.NoError(t, err)
 		assert.Equal(t, c.want, plan.Steps())
 		require.NoError(t, plan.Close())
@@ -196,13 +197,13 @@ func TestChainsThatDoNotFit(t *testing.T) {
 }
 
 func TestAMissingStageIsNamed(t *testing.T) {
-	frame, err := codec.EncodeFrame(nil, compose(t, rising, stage(t, "bitpack")), field(codec.Shape{100}),
+	data, err := frame.EncodeBy(nil, compose(t, rising, stage(t, "bitpack")), field(codec.Shape{100}),
 		codec.Params{Bound: 1})
 	require.NoError(t, err)
-	_, err = gosz.DecompressArray(frame)
+	_, err = gosz.DecompressArray(data)
 	assert.ErrorIs(t, err, pipeline.ErrUnknownStage)
 	assert.ErrorContains(t, err, `unknown stage "rising"`)
-	info, err := gosz.Inspect(frame)
+	info, err := gosz.Inspect(data)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"rising+bitpack"}, info.Codecs)
 }
@@ -244,9 +245,9 @@ func TestAFaultyStageWritesNothing(t *testing.T) {
 		compose(t, pipeline.Stage{Name: "lossy", ClosedLoop: fromPrevious{slack: 3}}, stage(t, "huffman")),
 		compose(t, stage(t, "bitpack"), pipeline.Stage{Name: "lossy", Pass: forgetful{}}),
 	} {
-		_, err := codec.EncodeFrame(nil, chain, a, codec.Params{Bound: 1e-3})
+		_, err := frame.EncodeBy(nil, chain, a, codec.Params{Bound: 1e-3})
 		assert.ErrorContains(t, err, "stage lossy is faulty")
-		plan, err := codec.NewPlan(device, codec.Job{
+		plan, err := frame.NewPlan(device, codec.Job{
 			Codec: chain, Type: a.Type, Shape: a.Shape, Bound: codec.Abs(1e-3),
 		})
 		require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -32,13 +33,6 @@ const (
 	notCoded    = 0xffffffff // the choice of a tile that a decoder's stages must skip
 )
 
-// stageArguments are the parameters of GOSZ_STAGE_KERNEL.
-type stageArguments struct {
-	result, staging gpu.Ptr
-	option          uint64
-	grid            tile.GridArguments
-}
-
 // A staging is those arrays on a device, and their copies for a stage that runs on the CPU.
 type staging struct {
 	*kernels
@@ -49,51 +43,41 @@ type staging struct {
 	host                            map[gpu.Buffer][]byte
 }
 
-func (k *kernels) newStaging(grid tile.Grid) (*staging, error) {
+func (k *kernels) newStaging(grid tile.Grid) *staging {
 	tiles := grid.Tiles()
 	slotsAt := stagingRoom + tiles*int(unsafe.Sizeof(tile.Codes{}))
 	predictionsAt := slotsAt + tiles*tile.Strips*int(unsafe.Sizeof(slot{}))
 	head := stagingHead{slotsAt: uint64(slotsAt), predictionsAt: uint64(predictionsAt), tiles: uint64(tiles)}
-	memory, err := k.alloc(raw.BytesOf(&head), predictionsAt+tiles*int(unsafe.Sizeof(prediction{})))
-	if err != nil {
-		return nil, err
-	}
+	memory := k.Alloc(raw.BytesOf(&head), predictionsAt+tiles*int(unsafe.Sizeof(prediction{})))
 	return &staging{
 		kernels: k, grid: grid, tiles: tiles, at: memory.Ptr, host: map[gpu.Buffer][]byte{},
 		head: memory.Slice(0, stagingRoom), codes: memory.Slice(stagingRoom, slotsAt),
 		slots: memory.Slice(slotsAt, predictionsAt), predictions: memory.Slice(predictionsAt, memory.Size),
-	}, nil
-}
-
-// skipAll starts a decoding. The kernel that reads the frame then marks the tiles that have work.
-func (g *staging) skipAll(_ call, s gpu.Stream) error {
-	return g.device.Fill(g.predictions, notCoded&0xff, s)
-}
-
-// launcher returns the task that runs one of a stage's kernels.
-func (g *staging) launcher(set KernelSet, label, role string, blocks int) task {
-	kernel := g.find(set.Module, label, set.Name+"_"+role)
-	arguments := stageArguments{staging: g.at, option: set.Option, grid: g.grid.KernelArguments(0)}
-	return func(c call, s gpu.Stream) error {
-		arguments.result = c.result
-		return kernel.Launch(s, blocks, tile.Blocks, raw.Arguments(&arguments)...)
 	}
 }
 
+// skipAll starts a decoding. The kernel that reads the frame then marks the tiles that have work.
+func (g *staging) skipAll(_ runner.Call, s gpu.Stream) error {
+	return g.Device.Fill(g.predictions, notCoded&0xff, s)
+}
+
+// launcher returns the task that runs one of a stage's kernels.
+func (g *staging) launcher(set KernelSet, label, role string, blocks int) runner.Task {
+	grid := g.grid.KernelArguments(0)
+	// These are the parameters of GOSZ_STAGE_KERNEL.
+	return g.Launch(set.Module, onTiles(label, set.Name+"_"+role, blocks),
+		runner.Result, g.at, set.Option, raw.Arguments(&grid))
+}
+
 // directions are a stage's two tasks.
-type directions struct{ forward, inverse task }
+type directions struct{ forward, inverse runner.Task }
 
 // stage returns a stage's tasks: on the device if it has kernels, and otherwise on the CPU.
 func (g *staging) stage(set KernelSet, label string, onHost directions) directions {
 	if set.Module != nil {
 		return directions{g.launcher(set, label, "forward", g.tiles), g.launcher(set, label, "inverse", g.tiles)}
 	}
-	labelled := func(work task) task {
-		return func(c call, s gpu.Stream) error {
-			return g.device.OnHost(s, label, func() error { return work(c, s) })
-		}
-	}
-	return directions{labelled(onHost.forward), labelled(onHost.inverse)}
+	return directions{g.OnHost(label, onHost.forward), g.OnHost(label, onHost.inverse)}
 }
 
 // A hostTile is one tile's part of the arrays.
@@ -105,18 +89,18 @@ type hostTile struct {
 	slots      []slot
 }
 
-// onHost returns the task that downloads some arrays, calls f on each tile that has work, and uploads some.
+// onTilesOnHost returns the task that downloads some arrays, calls f on each tile that has work, and uploads some.
 // f reports whether the tile is well formed.
-func (g *staging) onHost(down, up []gpu.Buffer, f func(t *hostTile, fault *fault) bool) task {
+func (g *staging) onTilesOnHost(down, up []gpu.Buffer, f func(t *hostTile, fault *fault) bool) runner.Task {
 	down = append([]gpu.Buffer{g.head, g.predictions}, down...)
-	return func(_ call, s gpu.Stream) error {
+	return func(_ runner.Call, s gpu.Stream) error {
 		for _, buffer := range slices.Concat(down, up) {
 			if g.host[buffer] == nil {
 				g.host[buffer] = make([]byte, buffer.Size)
 			}
 		}
 		for _, buffer := range down {
-			if err := g.device.Download(g.host[buffer], buffer, s); err != nil {
+			if err := g.Device.Download(g.host[buffer], buffer, s); err != nil {
 				return err
 			}
 		}
@@ -124,7 +108,7 @@ func (g *staging) onHost(down, up []gpu.Buffer, f func(t *hostTile, fault *fault
 			return err
 		}
 		for _, buffer := range up {
-			if err := g.device.Upload(buffer, g.host[buffer], s); err != nil {
+			if err := g.Device.Upload(buffer, g.host[buffer], s); err != nil {
 				return err
 			}
 		}
@@ -163,7 +147,8 @@ func (g *staging) hostPredictor(r Recipe) directions {
 		p := Prediction{Choice: uint8(t.prediction.choice), Base: t.prediction.base}
 		return r.tiled(t.version).Predictor.Inverse(t.codes, &t.Tile, p)
 	}
-	return directions{g.onHost(codes, []gpu.Buffer{g.codes, g.predictions}, forward), g.onHost(codes, codes, inverse)}
+	both := []gpu.Buffer{g.codes, g.predictions}
+	return directions{g.onTilesOnHost(codes, both, forward), g.onTilesOnHost(codes, codes, inverse)}
 }
 
 // hostCoder is for a coder that has no table.
@@ -190,5 +175,5 @@ func (g *staging) hostCoder(r Recipe) directions {
 		}
 		return true
 	}
-	return directions{g.onHost(codes, slots, forward), g.onHost(slots, codes, inverse)}
+	return directions{g.onTilesOnHost(codes, slots, forward), g.onTilesOnHost(slots, codes, inverse)}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
+	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -17,64 +18,51 @@ type tiledWorkspace struct {
 	trusted, _ uint64
 }
 
-// tiledArguments are GOSZ_PARAMETERS in pipeline.cuh.
+// tiledArguments are GOSZ_PARAMETERS in pipeline.cuh, after the fields of the call.
 type tiledArguments struct {
-	call
 	workspace          gpu.Ptr
 	headerWords, tiles uint32
 	limits, table      gpu.Ptr
-	elementMap         gpu.Ptr // for kernels that widen or number the values
+	elementMap         gpu.Ptr // for kernels that take over the type map or the log map
 	option             uint64
 	grid               tile.GridArguments
 }
 
-// launcher returns the task that runs a kernel with those parameters.
-func (a tiledArguments) launcher(kernel *gpu.Kernel, blocks int) task {
-	return func(c call, s gpu.Stream) error {
-		a.call = c
-		return kernel.Launch(s, blocks, tile.Blocks, raw.Arguments(&a)...)
-	}
+// launch returns the task that runs a kernel with those parameters.
+func (k *kernels) launch(m *gpu.Module, l gpu.Launch, a tiledArguments) runner.Task {
+	return k.Launch(m, l, runner.Fields, raw.Arguments(&a))
 }
 
 // planTiled makes the tasks of a recipe that starts with dual quantization.
-func (k *kernels) planTiled(r Recipe, job codec.Job) error {
+func (k *kernels) planTiled(r Recipe) {
 	tiles, start := r.Grid.Tiles(), tiledWorkspace{trusted: optionOf(r.isTrusted())}
 	copy(start.header[:], k.header)
-	workspace, err := k.alloc(raw.BytesOf(&start), int(unsafe.Sizeof(start))+tiles*scan.SlotSize)
-	if err != nil {
-		return err
-	}
-	table, _, err := k.allocTables(r, 1)
-	if err != nil {
-		return err
-	}
+	workspace := k.Alloc(raw.BytesOf(&start), int(unsafe.Sizeof(start))+tiles*scan.SlotSize)
+	table, _ := k.allocTables(r, 1)
 	// Prefetching further than about 32 KiB for each multiprocessor pushes data out of the cache before its turn.
-	ahead := k.device.Info().Multiprocessors * 4 / job.Type.Size()
+	ahead := k.Device.Info().Multiprocessors * 4 / k.Job.Type.Size()
 	arguments := tiledArguments{
 		workspace: workspace.Ptr, headerWords: uint32(len(k.header) / 4), tiles: uint32(tiles),
 		limits: k.limits.Ptr(), table: table, option: r.Fused.Option, grid: r.Grid.KernelArguments(ahead),
 	}
 	if k.tables != nil {
 		// The table follows the index, and ends where the first entry says that its tile starts.
-		k.decode = append(k.decode, k.loadTables(len(k.header)+8*(tiles+1), len(k.header)))
+		k.Decoding = append(k.Decoding, k.loadTables(len(k.header)+8*(tiles+1), len(k.header)))
 	}
 	if r.Fused.Module == nil {
-		return k.planStaged(r, job, arguments)
+		k.planStaged(r, arguments)
+	} else {
+		k.planFused(r, arguments)
 	}
-	k.planFused(r, job, arguments)
-	return k.failure
 }
 
 // planStaged is for a recipe that has no fused kernels.
-func (k *kernels) planStaged(r Recipe, job codec.Job, arguments tiledArguments) error {
-	g, err := k.newStaging(r.Grid)
-	if err != nil {
-		return err
-	}
+func (k *kernels) planStaged(r Recipe, arguments tiledArguments) {
+	g := k.newStaging(r.Grid)
 	arguments.option = uint64(g.at)
-	end := func(label, role string) task {
-		kernel := k.find(module, label, role+"_"+r.Grid.KernelSuffix()+"_"+job.Type.String())
-		return arguments.launcher(kernel, g.tiles)
+	end := func(label, role string) runner.Task {
+		name := role + "_" + r.Grid.KernelSuffix() + "_" + k.Job.Type.String()
+		return k.launch(module, onTiles(label, name, g.tiles), arguments)
 	}
 	predicting, coding := r.describePredictor(), r.describeCoder()
 	if k.tables != nil {
@@ -83,16 +71,15 @@ func (k *kernels) planStaged(r Recipe, job codec.Job, arguments tiledArguments) 
 	predictor := g.stage(predicting.alone, "predict", g.hostPredictor(r))
 	coder := g.stage(coding.alone, "code", g.hostCoder(r))
 
-	k.encode = append(k.encode, end("quantize", "quantize"), predictor.forward)
+	k.Encoding = append(k.Encoding, end("quantize", "quantize"), predictor.forward)
 	if k.tables != nil {
 		sample := g.launcher(coding.alone, "histogram", "sample", tiled.Samples(g.tiles))
-		k.encode = append(k.encode, sample, k.fitTables)
+		k.Encoding = append(k.Encoding, sample, k.fitTables)
 	}
-	k.encode = append(k.encode, coder.forward, end("pack", "pack"))
-	k.decode = append(k.decode, g.skipAll, end("pack", "unpack"), coder.inverse, predictor.inverse)
-	k.decode = append(k.decode, end("quantize", "restore"))
-	k.steps = []codec.Step{{Stages: "quantize"}, predicting.step(), coding.step()}
-	return k.failure
+	k.Encoding = append(k.Encoding, coder.forward, end("pack", "pack"))
+	k.Decoding = append(k.Decoding, g.skipAll, end("pack", "unpack"), coder.inverse, predictor.inverse)
+	k.Decoding = append(k.Decoding, end("quantize", "restore"))
+	k.Stages = []codec.Step{{Stages: "quantize"}, predicting.step(), coding.step()}
 }
 
 func (d description) step() codec.Step {

@@ -14,6 +14,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A Config describes a grid and how to hold it.
@@ -42,7 +43,7 @@ type Grid struct {
 
 	// Each slab is two pieces: its head, which the slab before it needs, and the rest.
 	pieces []piece
-	plans  map[int]*codec.Plan // by the planes of a piece
+	plans  map[int]*frame.Plan // by the planes of a piece
 
 	memory  gpu.Buffer
 	windows [2]gpu.Buffer // two time levels of the slab being advanced
@@ -76,7 +77,7 @@ func New(device *gpu.Device, c Config, fill func(planes codec.Array, first int) 
 			"from 1 to 65536, not %v, %d and %d", c.Shape, c.Radius, c.Block)
 	}
 	g := &Grid{
-		Config: c, device: device, plane: c.Shape[1:].Len() * c.Type.Size(), plans: map[int]*codec.Plan{}, stores: 1,
+		Config: c, device: device, plane: c.Shape[1:].Len() * c.Type.Size(), plans: map[int]*frame.Plan{}, stores: 1,
 	}
 	err := g.prepare()
 	if err == nil {
@@ -173,7 +174,7 @@ func (g *Grid) cut() error {
 		if err != nil {
 			return err
 		}
-		plan, err := codec.NewPlan(g.device, job)
+		plan, err := frame.NewPlan(g.device, job)
 		if err != nil {
 			return err
 		}

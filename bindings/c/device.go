@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // C may not keep a Go pointer, so it gets a handle. No number is used again, so a stale one is an error and no fault.
@@ -20,20 +20,20 @@ var (
 	lastHandle atomic.Uintptr
 )
 
-func newHandle(plan *codec.Plan) C.uintptr_t {
+func newHandle(plan *gosz.Plan) C.uintptr_t {
 	handle := C.uintptr_t(lastHandle.Add(1))
 	plans.Store(handle, plan)
 	return handle
 }
 
 // withPlan is guard for a call on a plan.
-func withPlan(m *C.messages, handle C.uintptr_t, call func(*codec.Plan) error) C.int {
+func withPlan(m *C.messages, handle C.uintptr_t, call func(*gosz.Plan) error) C.int {
 	return guard(m, func() error {
 		plan, ok := plans.Load(handle)
 		if !ok {
 			return errors.New("the plan is NULL, or was destroyed")
 		}
-		return call(plan.(*codec.Plan))
+		return call(plan.(*gosz.Plan))
 	})
 }
 
@@ -76,7 +76,7 @@ func goszPlanCreate(m *C.messages, handle *C.uintptr_t, array *C.gosz_array, o *
 		if err != nil {
 			return err
 		}
-		plan, err := codec.NewPlan(device, job)
+		plan, err := frame.NewPlan(device, job)
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func goszPlanForFrame(
 ) C.int {
 	return guard(m, func() error {
 		src := bufferAt(frame, asInt(size))
-		errFrame := codec.CheckBuffer("frame", src, 0, 4)
+		errFrame := src.Check("frame", 0, 4)
 		if err := cmp.Or(notNull("the plan", handle), notNull("the array's description", array), errFrame); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func goszPlanForFrame(
 func goszPlanCompress(
 	m *C.messages, handle, frame C.uintptr_t, capacity C.size_t, size *C.size_t, values, stream C.uintptr_t,
 ) C.int {
-	return withPlan(m, handle, func(plan *codec.Plan) error {
+	return withPlan(m, handle, func(plan *gosz.Plan) error {
 		if err := notNull("the size", size); err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func goszPlanCompress(
 
 //export goszPlanDecompress
 func goszPlanDecompress(m *C.messages, handle, values, frame C.uintptr_t, size C.size_t, stream C.uintptr_t) C.int {
-	return withPlan(m, handle, func(plan *codec.Plan) error {
+	return withPlan(m, handle, func(plan *gosz.Plan) error {
 		return plan.Decompress(bufferAt(values, plan.ArraySize()), bufferAt(frame, asInt(size)), streamOf(stream))
 	})
 }
@@ -138,7 +138,7 @@ func goszPlanDestroy(m *C.messages, handle C.uintptr_t) C.int {
 		// As free does, it takes NULL. The guard clears the last message.
 		return guard(m, func() error { return nil })
 	}
-	return withPlan(m, handle, func(plan *codec.Plan) error {
+	return withPlan(m, handle, func(plan *gosz.Plan) error {
 		plans.Delete(handle)
 		return plan.Close()
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // Run checks c with the given settings, each written "key=value".
@@ -153,9 +154,9 @@ type host struct{ Suite }
 
 func (h host) encode(src codec.Array, p codec.Params) ([]byte, error) {
 	p.Options = h.Options
-	return codec.EncodeFrame(nil, h.Codec, src, p)
+	return frame.EncodeBy(nil, h.Codec, src, p)
 }
 
-func (h host) decode(dst codec.Array, frame []byte) error {
-	return codec.DecodeFrame(dst, frame, func(string) (codec.Codec, error) { return h.Codec, nil })
+func (h host) decode(dst codec.Array, data []byte) error {
+	return frame.Decode(dst, data, frame.Only(h.Codec))
 }

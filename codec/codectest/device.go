@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -26,8 +27,8 @@ func (d device) job(a codec.Array, bound codec.Bound, fills []float64) codec.Job
 
 // call runs f on device copies of two buffers, and copies the first back. Each copy lies between margins that must
 // not change. Their width depends on the buffers, so that some calls meet aligned addresses and others do not.
-func (d device) call(job codec.Job, dst, src []byte, f func(p *codec.Plan, dst, src gpu.Buffer) error) (err error) {
-	plan, err := codec.NewPlan(d.gpu, job)
+func (d device) call(job codec.Job, dst, src []byte, f func(p *frame.Plan, dst, src gpu.Buffer) error) (err error) {
+	plan, err := frame.NewPlan(d.gpu, job)
 	if err != nil {
 		return err
 	}
@@ -60,13 +61,13 @@ func (d device) call(job codec.Job, dst, src []byte, f func(p *codec.Plan, dst, 
 	return errCall
 }
 
-func (d device) compress(job codec.Job, src codec.Array, capacity int) (frame []byte, size int, err error) {
-	frame = bytes.Repeat([]byte{dirt}, capacity)
-	err = d.call(job, frame, src.Data, func(p *codec.Plan, dst, src gpu.Buffer) (err error) {
+func (d device) compress(job codec.Job, src codec.Array, capacity int) (data []byte, size int, err error) {
+	data = bytes.Repeat([]byte{dirt}, capacity)
+	err = d.call(job, data, src.Data, func(p *frame.Plan, dst, src gpu.Buffer) (err error) {
 		size, err = p.Compress(dst, src, gpu.Stream{})
 		return err
 	})
-	return frame[:min(size, capacity)], size, err
+	return data[:min(size, capacity)], size, err
 }
 
 func (d device) encode(src codec.Array, p codec.Params) ([]byte, error) {
@@ -74,8 +75,8 @@ func (d device) encode(src codec.Array, p codec.Params) ([]byte, error) {
 	return frame, err
 }
 
-func (d device) decode(dst codec.Array, frame []byte) error {
-	return d.call(d.job(dst, codec.Abs(1), nil), dst.Data, frame, func(p *codec.Plan, dst, src gpu.Buffer) error {
+func (d device) decode(dst codec.Array, data []byte) error {
+	return d.call(d.job(dst, codec.Abs(1), nil), dst.Data, data, func(p *frame.Plan, dst, src gpu.Buffer) error {
 		return p.Decompress(dst, src, gpu.Stream{})
 	})
 }
@@ -116,7 +117,7 @@ func (d device) checkReuse(t *testing.T) {
 	sources := []source{
 		smooth(shape, 0.01), anyBits, constant(3), sprinkled(constant(0), 0.01, noise), smooth(shape, 0),
 	}
-	plan, err := codec.NewPlan(d.gpu, d.job(codec.Array{Type: codec.Float32, Shape: shape}, codec.Abs(1e-3), nil))
+	plan, err := frame.NewPlan(d.gpu, d.job(codec.Array{Type: codec.Float32, Shape: shape}, codec.Abs(1e-3), nil))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, plan.Close()) }()
 	other, err := d.gpu.NewStream()
@@ -169,19 +170,19 @@ func (d device) checkHuge(t *testing.T) {
 	require.Greater(t, shape.Len(), math.MaxUint32)
 	slab := generate(codec.Float32, slabShape, 1, noise)
 	size := len(slab.Data)
-	plan, err := codec.NewPlan(d.gpu, d.job(codec.Array{Type: slab.Type, Shape: shape}, codec.Abs(bound), nil))
+	plan, err := frame.NewPlan(d.gpu, d.job(codec.Array{Type: slab.Type, Shape: shape}, codec.Abs(bound), nil))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, plan.Close()) }()
-	array, frame := gputest.Alloc(t, d.gpu, plan.ArraySize()), gputest.Alloc(t, d.gpu, plan.MaxFrameSize())
+	array, data := gputest.Alloc(t, d.gpu, plan.ArraySize()), gputest.Alloc(t, d.gpu, plan.MaxFrameSize())
 	// Each slab starts with its own number.
 	for i := range slabs {
 		codec.Values[float32](slab)[0] = float32(i)
 		require.NoError(t, d.gpu.Upload(array.Slice(i*size, array.Size), slab.Data, gpu.Stream{}))
 	}
-	frameSize, err := plan.Compress(frame, array, gpu.Stream{})
+	frameSize, err := plan.Compress(data, array, gpu.Stream{})
 	require.NoError(t, err)
 	require.NoError(t, d.gpu.Fill(array, dirt, gpu.Stream{}))
-	require.NoError(t, plan.Decompress(array, frame.Slice(0, frameSize), gpu.Stream{}))
+	require.NoError(t, plan.Decompress(array, data.Slice(0, frameSize), gpu.Stream{}))
 	for _, i := range []int{0, slabs / 2, slabs - 4, slabs - 1} {
 		codec.Values[float32](slab)[0] = float32(i)
 		decoded := codec.Array{

@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // Fuzz feeds arbitrary payloads to the decoders of some suites, between headers and trailers that are valid:
@@ -22,7 +23,7 @@ func Fuzz(f *testing.F, suites ...Suite) {
 	type target struct {
 		Suite
 		array codec.Array
-		frame codec.Frame
+		parts frame.Frame
 	}
 	var targets []target
 	for _, s := range suites {
@@ -31,9 +32,9 @@ func Fuzz(f *testing.F, suites ...Suite) {
 			in := recipe{
 				value: value, bound: []float64{1e-3, 0.3}[i/2], fills: []float64{-999},
 			}.input(types[i%2], shape, 1)
-			frame, err := host{s}.encode(in.array, in.params())
+			data, err := host{s}.encode(in.array, in.params())
 			require.NoError(f, err)
-			parts, err := codec.ParseFrame(frame)
+			parts, err := frame.Parse(data)
 			require.NoError(f, err)
 			f.Add(uint8(len(targets)), parts.Payload)
 			targets = append(targets, target{s, in.array, parts})
@@ -41,14 +42,14 @@ func Fuzz(f *testing.F, suites ...Suite) {
 	}
 	f.Fuzz(func(t *testing.T, number uint8, payload []byte) {
 		on := targets[int(number)%len(targets)]
-		on.frame.Payload = payload
-		frame, err := on.frame.Append(nil)
+		on.parts.Payload = payload
+		data, err := on.parts.Append(nil)
 		require.NoError(t, err)
 		want := dirtyLike(on.array)
-		verdict := host{on.Suite}.decode(want, frame)
+		verdict := host{on.Suite}.decode(want, data)
 		agrees := func(t *testing.T, b backend) codec.Array {
 			got := dirtyLike(on.array)
-			err := b.decode(got, frame)
+			err := b.decode(got, data)
 			if require.Equal(t, verdict == nil, err == nil, "%v, against %v", err, verdict); err != nil {
 				require.ErrorIs(t, err, codec.ErrCorrupt)
 			}

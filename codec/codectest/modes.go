@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // checkModes tries point-wise bounds and exact zeros. d is nil for the CPU alone.
@@ -54,19 +55,19 @@ func (s Suite) checkModes(t *testing.T, d *gpu.Device) {
 // trip returns what an array decodes to. A device, if there is one, must agree with the CPU.
 func (s Suite) trip(t *testing.T, d *gpu.Device, job codec.Job, a codec.Array) codec.Array {
 	t.Helper()
-	frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+	data, err := frame.Encode(nil, job, a, frame.Extras{})
 	require.NoError(t, err)
-	require.LessOrEqual(t, len(frame), codec.MaxFrameSize(a.Type, a.Shape), "the frame exceeds the worst case")
+	require.LessOrEqual(t, len(data), codec.MaxFrameSize(a.Type, a.Shape), "the frame exceeds the worst case")
 	decoded := dirtyLike(a)
-	require.NoError(t, host{s}.decode(decoded, frame))
+	require.NoError(t, host{s}.decode(decoded, data))
 	if d == nil {
 		return decoded
 	}
 	on, twinDecoded := device{s, d}, dirtyLike(a)
-	twin, _, err := on.compress(job, a, len(frame))
+	twin, _, err := on.compress(job, a, len(data))
 	require.NoError(t, err)
-	requireSameBytes(t, frame, twin, "the device's frame is not the CPU's")
-	require.NoError(t, on.call(job, twinDecoded.Data, frame, func(p *codec.Plan, dst, src gpu.Buffer) error {
+	requireSameBytes(t, data, twin, "the device's frame is not the CPU's")
+	require.NoError(t, on.call(job, twinDecoded.Data, data, func(p *frame.Plan, dst, src gpu.Buffer) error {
 		return p.Decompress(dst, src, gpu.Stream{})
 	}))
 	requireSameBytes(t, decoded.Data, twinDecoded.Data, "the device's values are not the CPU's")
@@ -76,7 +77,7 @@ func (s Suite) trip(t *testing.T, d *gpu.Device, job codec.Job, a codec.Array) c
 // checkBatch takes several arrays at once: directly, and then from a graph that is replayed.
 func (d device) checkBatch(t *testing.T) {
 	shape, sources := codec.Shape{100, 170}, []source{smooth(codec.Shape{100, 170}, 0.01), anyBits, constant(3)}
-	plan, err := codec.NewPlan(d.gpu, d.job(codec.Array{Type: codec.Float32, Shape: shape}, codec.Abs(1e-3), nil))
+	plan, err := frame.NewPlan(d.gpu, d.job(codec.Array{Type: codec.Float32, Shape: shape}, codec.Abs(1e-3), nil))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, plan.Close()) }()
 	var pairs []codec.Pair

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 func (s Suite) checkThreadCount(t *testing.T) {
@@ -75,10 +76,10 @@ func (s Suite) checkTwice(t *testing.T) {
 			require.NoError(t, CheckValues(original, twice, in.bound, in.fills), "the second trip adds error")
 
 			// Only a value that was clamped to an end of the range may move.
-			frame, err := codec.ParseFrame(first)
+			f, err := frame.Parse(first)
 			require.NoError(t, err)
 			for k := range len(once.Data) / once.Type.Size() {
-				if x := once.At(k); x == frame.Trailer.Range.Min || x == frame.Trailer.Range.Max {
+				if x := once.At(k); x == f.Trailer.Range.Min || x == f.Trailer.Range.Max {
 					once.Set(k, twice.At(k))
 				}
 			}
@@ -103,7 +104,7 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 	for _, in := range damageInputs() {
 		t.Run(in.name, func(t *testing.T) {
 			data, _ := s.roundTrip(t, b, in)
-			frame, err := codec.ParseFrame(data)
+			f, err := frame.Parse(data)
 			require.NoError(t, err)
 			_, headerSize, err := codec.ParseHeader(data)
 			require.NoError(t, err)
@@ -115,7 +116,7 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 			}
 			r := rand.New(rand.NewPCG(5, 8))
 			// The bound, the start of the payload, anywhere, and each word of the trailer.
-			places := []int{boundAt, headerSize, headerSize + r.IntN(len(frame.Payload)), len(data) / 2}
+			places := []int{boundAt, headerSize, headerSize + r.IntN(len(f.Payload)), len(data) / 2}
 			for word := range 7 {
 				places = append(places, len(data)-4*(word+1)+r.IntN(2))
 			}
@@ -125,8 +126,8 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 				require.ErrorIs(t, b.decode(dirtyLike(in.array), flipped), codec.ErrCorrupt, "a flip in byte %d", at)
 			}
 			for trial := range 32 {
-				spoiled := frame
-				spoiled.Payload = damage(frame.Payload, r)
+				spoiled := f
+				spoiled.Payload = damage(f.Payload, r)
 				damaged, err := spoiled.Append(nil)
 				require.NoError(t, err)
 				err, errCPU := b.decode(dirtyLike(in.array), damaged), host{s}.decode(dirtyLike(in.array), damaged)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -91,12 +92,12 @@ func (s Suite) CheckType(t *testing.T, d *gpu.Device, a codec.Array, job codec.J
 	name, original := fmt.Sprintf("%v %v at %v", a.Shape, a.Type, job.Bound), bytes.Clone(a.Data)
 	require.NoError(t, check(a, s.trip(t, d, resolved, a), resolved.Bound.Value, resolved.Fills), name)
 	requireSameBytes(t, original, a.Data, name+": the input was modified")
-	frame, err := resolved.EncodeFrame(nil, a, codec.Extras{})
+	data, err := frame.Encode(nil, resolved, a, frame.Extras{})
 	require.NoError(t, err)
 	if d != nil && job.Bound.NeedsRange() {
-		twin, _, err := device{s, d}.compress(job, a, len(frame))
+		twin, _, err := device{s, d}.compress(job, a, len(data))
 		require.NoError(t, err, name)
-		requireSameBytes(t, frame, twin, name+": the device's frame is not the CPU's")
+		requireSameBytes(t, data, twin, name+": the device's frame is not the CPU's")
 	}
-	return frame
+	return data
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/space"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/stage/segments"
 )
 
 //go:embed causal.fatbin.zst
@@ -37,7 +37,7 @@ const modelRoom = 24 << 10
 const blockStreams, sampleSize = 4, 512
 
 // Launches describes the kernels. Their scratch holds six bytes for each symbol.
-func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
+func (g *Grid) Launches(t codec.Type) (segments.Launches, bool) {
 	sizes := g.Sizes()
 	d := deviceGrid{
 		extents: space.Words(g.Extents), strides: space.Words(g.Strides), box: space.Words(g.box),
@@ -52,23 +52,23 @@ func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 		d.lanesBack[k] = int32(g.rowsBack(o) % ans.Lanes)
 	}
 	groups, suffix := g.samples()/fit.GroupLen, "_"+t.String()
-	fitting := func(name string, blocks int) interleaved.Launch {
-		return interleaved.Launch{Name: name, Label: "tune", Blocks: blocks, Threads: fit.GroupLen}
+	fitting := func(name string, blocks int) gpu.Launch {
+		return gpu.Launch{Name: name, Label: "tune", Blocks: blocks, Threads: fit.GroupLen}
 	}
-	wave := func(name string) interleaved.Launch {
+	wave := func(name string) gpu.Launch {
 		blocks := parallel.Count(sizes.Streams, blockStreams)
-		return interleaved.Launch{
+		return gpu.Launch{
 			Name: name + suffix, Label: "predict", Blocks: blocks, Threads: blockStreams * ans.Lanes,
 		}
 	}
-	return interleaved.Launches{
+	return segments.Launches{
 		Module: module, State: slices.Concat(raw.BytesOf(&d), make([]byte, modelRoom)),
 		ScratchSize: max(6*(sizes.Streams*sizes.StreamLen+int(d.margin)*ans.Lanes), sampleSize*g.samples()),
-		Encode: []interleaved.Launch{
+		Predict: []gpu.Launch{
 			fitting("sample"+suffix, groups), fitting("fit_pilot", 1), fitting("sample_sizes"+suffix, groups),
 			fitting("fit_settings", 1), fitting("sum_sets", innerSets*groups), fitting("fit_filters", filters),
 			fitting("store_model", 1), wave("encode"),
 		},
-		Decode: []interleaved.Launch{fitting("load_model", 1), wave("decode")},
+		Restore: []gpu.Launch{fitting("load_model", 1), wave("decode")},
 	}, true
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/space"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/stage/ans"
 )
 
@@ -134,8 +133,8 @@ func (g *Grid) chooseCandidates() {
 }
 
 // Sizes describes the streams.
-func (g *Grid) Sizes() interleaved.Sizes {
-	return interleaved.Sizes{
+func (g *Grid) Sizes() ans.Sizes {
+	return ans.Sizes{
 		Streams: parallel.Count(g.boxes, g.streamBoxes), StreamLen: g.steps * ans.Lanes,
 		Contexts: contexts, ModelRecords: 1 + parallel.Count(filters, filtersInRecord),
 	}

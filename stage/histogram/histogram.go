@@ -8,7 +8,6 @@ import (
 	"math"
 	"sync"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/stage/symbols"
@@ -65,8 +64,8 @@ func AddOnDevice(device *gpu.Device, counts, residuals gpu.Buffer, s gpu.Stream)
 	const threads = 256
 	n := residuals.Size / 4
 	kernel, err := device.Kernel(module, "histogram_add")
-	if err := cmp.Or(err, checkLen(n), codec.CheckBuffer("histogram", counts, Size, 4),
-		codec.CheckBuffer("array", residuals, 0, 4)); err != nil {
+	if err := cmp.Or(err, checkLen(n), counts.Check("histogram", Size, 4),
+		residuals.Check("array", 0, 4)); err != nil {
 		return err
 	}
 	blocks := min(n/(32*threads)+1, 8*device.Info().Multiprocessors)

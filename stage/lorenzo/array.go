@@ -95,8 +95,8 @@ func (k *DevicePredictor) Restore(array, predictions gpu.Buffer, s gpu.Stream) e
 
 func (k *DevicePredictor) launch(kernel *gpu.Kernel, array, predictions gpu.Buffer, s gpu.Stream) error {
 	g := k.grid
-	err := cmp.Or(codec.CheckBuffer("array", array, 4*g.X*g.Y*g.Z, 4),
-		codec.CheckBuffer("predictions", predictions, PredictionSize*g.Tiles(), 4))
+	err := cmp.Or(array.Check("array", 4*g.X*g.Y*g.Z, 4),
+		predictions.Check("predictions", PredictionSize*g.Tiles(), 4))
 	if err != nil {
 		return err
 	}

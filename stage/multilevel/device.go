@@ -10,7 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/space"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	"github.com/gosz/gosz/stage/segments"
 
 	_ "embed"
 )
@@ -69,9 +69,9 @@ func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
 }
 
 // Launches describes the kernels. Their scratch holds the lattices, with two bytes beside each value.
-func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
+func (g *Grid) Launches(t codec.Type) (segments.Launches, bool) {
 	if g.cells > math.MaxInt32 {
-		return interleaved.Launches{}, false
+		return segments.Launches{}, false
 	}
 	d := deviceGrid{halves: space.Words(g.halves), passCount: uint32(len(g.passes)), cells: uint32(g.cells)}
 	for i, l := range g.levels {
@@ -90,28 +90,28 @@ func (g *Grid) Launches(t codec.Type) (interleaved.Launches, bool) {
 			d.coarsePasses++
 		}
 	}
-	fitting := func(name string, blocks int) interleaved.Launch {
-		return interleaved.Launch{Name: name, Label: "tune", Blocks: max(blocks, 1), Threads: fit.GroupLen}
+	fitting := func(name string, blocks int) gpu.Launch {
+		return gpu.Launch{Name: name, Label: "tune", Blocks: max(blocks, 1), Threads: fit.GroupLen}
 	}
-	encode := []interleaved.Launch{
+	encode := []gpu.Launch{
 		fitting("sample_"+t.String(), int(d.groups)), fitting("fit_filters", len(g.passes)),
 		fitting("weigh_samples", int(d.groups)), fitting("fit_filters", len(g.passes)),
 		fitting("store_model", g.sizes.ModelRecords),
 	}
-	decode := []interleaved.Launch{fitting("load_model", g.sizes.ModelRecords)}
-	return interleaved.Launches{
+	decode := []gpu.Launch{fitting("load_model", g.sizes.ModelRecords)}
+	return segments.Launches{
 		Module: module, State: slices.Concat(raw.BytesOf(&d), passes),
 		ScratchSize: max(decoderSize*g.sizes.Streams+g.cells*(t.Size()+2), int(d.groups)*fit.GroupLen*sampleSize),
-		Encode:      append(encode, g.sweeps("encode", t, int(d.coarsePasses))...),
-		Decode:      append(decode, g.sweeps("decode", t, int(d.coarsePasses))...),
+		Predict:     append(encode, g.sweeps("encode", t, int(d.coarsePasses))...),
+		Restore:     append(decode, g.sweeps("decode", t, int(d.coarsePasses))...),
 	}, true
 }
 
 // sweeps returns one launch for all the coarse passes, and then two for each other pass.
-func (g *Grid) sweeps(direction string, t codec.Type, coarsePasses int) (launches []interleaved.Launch) {
+func (g *Grid) sweeps(direction string, t codec.Type, coarsePasses int) (launches []gpu.Launch) {
 	add := func(name string, blocks, item int) {
 		name += "_" + t.String()
-		launches = append(launches, interleaved.Launch{
+		launches = append(launches, gpu.Launch{
 			Name: name, Label: "predict", Blocks: blocks, Threads: threads, Item: item,
 		})
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/space"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/stage/ans"
 )
 
@@ -65,7 +64,7 @@ type Grid struct {
 	levels []level         // from the coarsest
 	passes []pass
 	cells  int
-	sizes  interleaved.Sizes
+	sizes  ans.Sizes
 }
 
 // New returns the predictor for a shape that is not empty. With `planes`, it leaves out all but the two fastest axes.
@@ -196,7 +195,7 @@ func (g *Grid) assignGroups() {
 }
 
 // Sizes describes the streams.
-func (g *Grid) Sizes() interleaved.Sizes { return g.sizes }
+func (g *Grid) Sizes() ans.Sizes { return g.sizes }
 
 // lattice returns where the lattice of a parity starts. Only the parities that the level has take room.
 func (l *level) lattice(parity int) int {

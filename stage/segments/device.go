@@ -14,18 +14,11 @@ type Accelerated interface {
 	Kernels(t codec.Type, shape codec.Shape) Launches
 }
 
-// Launches are a predictor's kernels, from GOSZ_CLOSED_KERNEL in pipeline/closed.cuh. Those that predict also add the
-// range of the ordinary values to the trailer, and those that restore clamp to it.
+// Launches are a predictor's kernels, from GOSZ_CLOSED_KERNEL or GOSZ_INTERLEAVED_KERNEL. Those that predict also add
+// the range of the ordinary values to the trailer, and those that restore clamp to it.
 type Launches struct {
 	Module           *gpu.Module
-	Predict, Restore []Launch
+	Predict, Restore []gpu.Launch
 	State            []byte // what the kernels find at `state` before the first call
 	ScratchSize      int    // the bytes that they need at `scratch`
-}
-
-// A Launch is a kernel and its grid.
-type Launch struct {
-	Name            string
-	Label           string // for profiles
-	Blocks, Threads int
 }

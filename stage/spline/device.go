@@ -73,15 +73,15 @@ func (Compact) Kernels(t codec.Type, shape codec.Shape) segments.Launches {
 	putPasses(state.grid.passes[:], g.Passes)
 
 	k := segments.Launches{Module: module, State: raw.BytesOf(state), ScratchSize: g.Seeds() * t.Size()}
-	k.Predict = []segments.Launch{
+	k.Predict = []gpu.Launch{
 		{Name: "tune_" + t.String(), Label: "tune", Blocks: min(g.Whole.Tiles(), maxSamples), Threads: tile.Blocks},
 		{Name: "choose", Label: "tune", Blocks: 1, Threads: 32},
 	}
 	for _, l := range g.Layers {
 		form, threads := l.kernel(t)
-		sweep := func(direction string) segments.Launch {
+		sweep := func(direction string) gpu.Launch {
 			name := direction + "_" + form + "_" + t.String()
-			return segments.Launch{Name: name, Label: "predict", Blocks: l.Tiles(), Threads: threads}
+			return gpu.Launch{Name: name, Label: "predict", Blocks: l.Tiles(), Threads: threads}
 		}
 		k.Predict, k.Restore = append(k.Predict, sweep("predict")), append(k.Restore, sweep("restore"))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -63,8 +64,8 @@ func (k *DeviceCoder) Decode(values, src gpu.Buffer, s gpu.Stream) error {
 }
 
 func (k *DeviceCoder) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.Stream) (int, error) {
-	if err := errors.Join(codec.CheckBuffer("array", values, 4*k.n, 4),
-		codec.CheckBuffer("stream", stream, 0, 4)); err != nil {
+	if err := errors.Join(values.Check("array", 4*k.n, 4),
+		stream.Check("stream", 0, 4)); err != nil {
 		return 0, err
 	}
 	k.mu.Lock()
@@ -79,7 +80,7 @@ func (k *DeviceCoder) run(kernel *gpu.Kernel, values, stream gpu.Buffer, s gpu.S
 	if err := errors.Join(err, k.device.Synchronize(s)); err != nil {
 		return 0, err
 	}
-	result := codec.ResultIn(k.result)
+	result := raw.Cast[codec.Result](k.result)[0]
 	return int(result.Size), result.Err()
 }
 

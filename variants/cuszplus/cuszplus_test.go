@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/cuszplus"
 )
 
@@ -31,15 +32,15 @@ func field(shape codec.Shape, value func(i int, r *rand.Rand) float64) codec.Arr
 
 func encode(t *testing.T, a codec.Array, route string) (size int, taken string) {
 	t.Helper()
-	frame, err := codec.EncodeFrame(nil, cuszplus.Codec, a, codec.Params{
+	data, err := frame.EncodeBy(nil, cuszplus.Codec, a, codec.Params{
 		Bound: 0.01, Options: codec.Options{"route": route},
 	})
 	require.NoError(t, err)
-	parts, err := codec.ParseFrame(frame)
+	parts, err := frame.Parse(data)
 	require.NoError(t, err)
 	choices, err := cuszplus.Codec.Explain(parts.Header, parts.Payload)
 	require.NoError(t, err)
-	return len(frame), choices["route"]
+	return len(data), choices["route"]
 }
 
 func TestTheRouteFollowsTheData(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/sz"
 )
 
@@ -39,12 +40,12 @@ func TestThePredictorFollowsTheData(t *testing.T) {
 		for i := range values {
 			values[i] = float32(value(i/side, i%side))
 		}
-		frame, err := codec.EncodeFrame(nil, sz.Codec, codec.ArrayOf(values, codec.Shape{side, side}),
+		data, err := frame.EncodeBy(nil, sz.Codec, codec.ArrayOf(values, codec.Shape{side, side}),
 			codec.Params{Bound: 0.125})
 		require.NoError(t, err)
-		h, length, err := codec.ParseHeader(frame)
+		h, length, err := codec.ParseHeader(data)
 		require.NoError(t, err)
-		choices, err := sz.Codec.Explain(h, frame[length:])
+		choices, err := sz.Codec.Explain(h, data[length:])
 		require.NoError(t, err)
 		assert.Equal(t, want, choices["predictor"])
 	}

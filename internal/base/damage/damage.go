@@ -13,3 +13,6 @@ var Err = errors.New("damaged data")
 func Errorf(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", Err, fmt.Errorf(format, args...))
 }
+
+// ErrShortBuffer is codec.ErrShortBuffer, for the packages below that one.
+var ErrShortBuffer = errors.New("buffer too small")

@@ -55,8 +55,8 @@ func CompareOnDevice(
 		return Compare(x, y, r)
 	}
 	kernels, errKernels := device.Kernels(module, "quality", "errors_"+t.String(), "similarity_"+t.String())
-	errOriginal := codec.CheckBuffer("original", original, size, t.Size())
-	errDecoded := codec.CheckBuffer("decoded array", decoded, size, t.Size())
+	errOriginal := original.Check("original", size, t.Size())
+	errDecoded := decoded.Check("decoded array", size, t.Size())
 	if err := errors.Join(errKernels, errOriginal, errDecoded); err != nil {
 		return Quality{}, err
 	}

@@ -3,6 +3,7 @@ package limits
 import (
 	"unsafe"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 )
@@ -24,17 +25,23 @@ func ScratchSize(device *gpu.Device, n int) int {
 }
 
 // Digest analyses an array in device memory, and waits for the stream. It returns a few values, some of them twice, in
-// which an analysis finds the same range and fill values. Only the type, the length and the fill values of c count.
-func Digest(device *gpu.Device, c Config, array gpu.Ptr, scratch gpu.Buffer, s gpu.Stream) ([]float64, error) {
-	kernels, err := device.Kernels(Module, "range", "analyse_"+c.Type, "merge_"+c.Type)
+// which an analysis finds the same range and fill values.
+func Digest(
+	device *gpu.Device, t codec.Type, fills []float64, array, scratch gpu.Buffer, s gpu.Stream,
+) ([]float64, error) {
+	n := array.Size / t.Size()
+	if err := scratch.Check("scratch", ScratchSize(device, n), 8); err != nil {
+		return nil, err
+	}
+	kernels, err := device.Kernels(Module, "range", "analyse_"+t.String(), "merge_"+t.String())
 	if err != nil {
 		return nil, err
 	}
-	declared, blocks := c.onDevice(), blocksFor(device, c.Len)
+	declared, blocks := newDeviceLimits(nil, fills, nil), blocksFor(device, n)
 	header, found := scratch.Slice(0, int(unsafe.Sizeof(declared))),
 		scratch.Slice(int(unsafe.Sizeof(declared)), scratch.Size)
 	// An upload would wait on the bus behind other streams' chunks.
-	if len(c.Fills) == 0 {
+	if len(fills) == 0 {
 		err = device.Fill(header, 0, s)
 	} else {
 		err = device.Upload(header, raw.BytesOf(&declared), s)
@@ -42,7 +49,7 @@ func Digest(device *gpu.Device, c Config, array gpu.Ptr, scratch gpu.Buffer, s g
 	if err != nil {
 		return nil, err
 	}
-	err = kernels[0].Launch(s, blocks, threads, uint64(array), uint64(c.Len), uint64(header.Ptr), uint64(found.Ptr))
+	err = kernels[0].Launch(s, blocks, threads, uint64(array.Ptr), uint64(n), uint64(header.Ptr), uint64(found.Ptr))
 	if err != nil {
 		return nil, err
 	}

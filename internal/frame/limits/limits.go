@@ -4,15 +4,16 @@
 package limits
 
 import (
-	"cmp"
 	_ "embed"
 	"math"
 	"slices"
 	"unsafe"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
 //go:embed limits.fatbin.zst
@@ -21,7 +22,7 @@ var image []byte
 // Module holds the kernels. A device that can load it can run gosz.
 var Module = gpu.NewModule(image, "limits.cu")
 
-const threads, maxFills = 256, 96
+const threads = 256
 
 // deviceLimits is Limits in limits.cuh.
 type deviceLimits struct {
@@ -30,7 +31,7 @@ type deviceLimits struct {
 	checksum, _          uint32
 	declaredCodes        uint64
 	likelyMask           float64
-	values               [missing.MaxCodes + maxFills]float64 // the codes, and then the other fill values
+	values               [missing.MaxCodes + codec.MaxFills]float64 // the codes, and then the other fill values
 }
 
 // SealSize is the bytes of Seal in trailer.cuh, which must start as zeros.
@@ -45,73 +46,71 @@ type workspace struct {
 	declared   deviceLimits
 }
 
-// A Config describes a job.
-type Config struct {
-	Type         string // as the kernels' names end
-	Len          int
-	Bound        float64
-	Relative     bool
-	Parts        bool // whether a relative bound is on a modulus, and the values are the parts of complex ones
-	Codes, Fills []float64
-	Named        []float64 // the fill values that a user or an analysis named, be they codes or not
-	Detect       bool      // whether resolving a relative bound also looks for fill values
-	Checksum     bool
-}
-
-func (c Config) onDevice() deviceLimits {
-	l := deviceLimits{bound: c.Bound, codeCount: uint32(len(c.Codes)), fillCount: uint32(len(c.Fills))}
-	l.likelyMask = math.NaN()
-	if len(c.Named) > 0 {
-		l.likelyMask = c.Named[0]
+// newDeviceLimits takes as `named` the fill values that a user or an analysis named, be they codes or not.
+func newDeviceLimits(codes, fills, named []float64) deviceLimits {
+	l := deviceLimits{codeCount: uint32(len(codes)), fillCount: uint32(len(fills)), likelyMask: math.NaN()}
+	if len(named) > 0 {
+		l.likelyMask = named[0]
 	}
-	for i, code := range c.Codes {
-		if slices.Contains(c.Named, code) {
+	for i, code := range codes {
+		if slices.Contains(named, code) {
 			l.declaredCodes |= 1 << i
 		}
 	}
-	if c.Checksum {
-		l.checksum = 1
-	}
-	copy(l.values[copy(l.values[:], c.Codes):], c.Fills)
+	copy(l.values[copy(l.values[:], codes):], fills)
 	return l
 }
 
-// Limits are a job's limits on a device. Their calls only queue work. One goroutine at a time may use them.
+// Limits are a job's bound and fill values on a device. Their methods plan tasks.
 type Limits struct {
-	device *gpu.Device
-	config Config
+	runner *runner.Runner
+	job    codec.Job
 	memory gpu.Buffer
-
-	analysis, resolve, findRange, seal, check, clamp *gpu.Kernel
 }
 
-// New puts the limits on the device. For an absolute bound they are final.
-func New(device *gpu.Device, c Config) (*Limits, error) {
-	analysing, errAnalysing := device.Kernels(Module, "range", "analyse_"+c.Type, "resolve_"+c.Type, "range_"+c.Type)
-	sealing, errSealing := device.Kernels(Module, "trailer", "seal_frame", "check_frame", "clamp_"+c.Type)
-	if errAnalysing != nil || errSealing != nil {
-		return nil, cmp.Or(errAnalysing, errSealing)
+// New puts a job's limits in a runner's workspace. For an absolute bound they are final.
+func New(r *runner.Runner, job codec.Job) *Limits {
+	codes, listed := job.AllFills()
+	declared := newDeviceLimits(codes, listed, job.Fills)
+	declared.bound = job.Bound.Value
+	if !job.NoChecksum {
+		declared.checksum = 1
 	}
-	start := workspace{inForce: c.onDevice(), declared: c.onDevice()}
+	l, start := &Limits{runner: r, job: job}, workspace{inForce: declared, declared: declared}
 	size := int(unsafe.Sizeof(start))
-	if c.Relative {
-		size += blocksFor(device, c.Len) * endsSize
+	if job.Bound.Mode == codec.Relative {
+		size += l.blocks() * endsSize
 	}
-	memory, err := device.AllocWith(raw.BytesOf(&start), size)
-	if err != nil {
-		return nil, err
+	l.memory = r.Alloc(raw.BytesOf(&start), size)
+	return l
+}
+
+// ForCodec starts the planning of a codec whose kernels take the limits, and see to the trailer themselves.
+func ForCodec(r *runner.Runner) *Limits {
+	if trailer := r.Offered(runner.Trailer); trailer != nil {
+		trailer.Take()
 	}
-	return &Limits{
-		device: device, config: c, memory: memory,
-		analysis: analysing[0], resolve: analysing[1], findRange: analysing[2],
-		seal: sealing[0], check: sealing[1], clamp: sealing[2],
-	}, nil
+	l := New(r, r.Job)
+	r.Encoding = append(r.Encoding, l.Resolve())
+	return l
 }
 
 // blocksFor returns the grid for a pass over n values or words: enough to fill the device, and no more.
 func blocksFor(device *gpu.Device, n int) int {
-	const maxBlocks = 1024 // kMaxBlocks in analysis.cuh
-	return min(n/(64*threads)+1, 6*device.Info().Multiprocessors, maxBlocks)
+	const (
+		perThread = 64   // values, below which a block's own merging costs more than its loads
+		resident  = 6    // blocks on each multiprocessor, which keep enough loads in flight
+		maxBlocks = 1024 // kMaxBlocks in analysis.cuh
+	)
+	return min(n/(perThread*threads)+1, resident*device.Info().Multiprocessors, maxBlocks)
+}
+
+func (l *Limits) blocks() int { return blocksFor(l.runner.Device, l.job.Shape.Len()) }
+
+// arrayBlocks is the grid of a kernel in which each thread takes one batch of values.
+func (l *Limits) arrayBlocks() int {
+	const batch = 8
+	return l.job.Shape.Len()/(batch*threads) + 1
 }
 
 func (l *Limits) at(offset uintptr) gpu.Ptr { return l.memory.Ptr + gpu.Ptr(offset) }
@@ -119,85 +118,81 @@ func (l *Limits) at(offset uintptr) gpu.Ptr { return l.memory.Ptr + gpu.Ptr(offs
 // Ptr returns the address of the limits in force.
 func (l *Limits) Ptr() gpu.Ptr { return l.memory.Ptr }
 
-// SealPtr returns the address of the sums for a frame's trailer.
-func (l *Limits) SealPtr() gpu.Ptr { return l.at(unsafe.Offsetof(workspace{}.seal)) }
+func (l *Limits) launch(label, name string, blocks int, arguments ...any) runner.Task {
+	return l.runner.Launch(Module, gpu.Launch{Name: name, Label: label, Blocks: blocks, Threads: threads}, arguments...)
+}
 
-// OpenResult returns where an encoder must leave the result of a frame that [Limits.Seal] is to end.
-func (l *Limits) OpenResult() gpu.Ptr { return l.at(unsafe.Offsetof(workspace{}.openResult)) }
+func (l *Limits) typed(name string) string { return name + "_" + l.job.Type.Wide().String() }
 
-// Update resolves a relative bound for the array at src. For an absolute bound it does nothing.
-func (l *Limits) Update(src gpu.Ptr, s gpu.Stream) error {
-	if !l.config.Relative {
-		return nil
-	}
-	blocks, own := blocksFor(l.device, l.config.Len), uint64(l.memory.Ptr)
-	declared, ends := l.at(unsafe.Offsetof(workspace{}.declared)), l.at(unsafe.Sizeof(workspace{}))
-	err := l.analysis.Launch(s, blocks, threads, uint64(src), uint64(l.config.Len), uint64(declared), uint64(ends))
-	if err != nil {
-		return err
+// Resolve finds a relative bound, and any fill values to detect, from the call's array. For an absolute bound it does
+// nothing.
+func (l *Limits) Resolve() runner.Task {
+	if l.job.Bound.Mode != codec.Relative {
+		return runner.Tasks{}.Run
 	}
 	const detectFlag, partsFlag = 1, 2 // limits.cu repeats them.
-	var flags uint64
-	if l.config.Detect {
+	flags := 0
+	if l.job.Detect {
 		flags |= detectFlag
 	}
-	if l.config.Parts {
+	if runner.LoweringOf(l.job).IsParts {
 		flags |= partsFlag
 	}
-	return l.resolve.Launch(s, 1, threads, own, uint64(ends), uint64(blocks), flags)
+	declared, ends := l.at(unsafe.Offsetof(workspace{}.declared)), l.at(unsafe.Sizeof(workspace{}))
+	return runner.Tasks{
+		l.launch("range", l.typed("analyse"), l.blocks(), runner.Array, l.job.Shape.Len(), declared, ends),
+		l.launch("range", l.typed("resolve"), 1, l.Ptr(), ends, l.blocks(), flags),
+	}.Run
 }
 
 // InForce waits for the stream, and returns the absolute bound and the fill values that are not conventional codes.
 func (l *Limits) InForce(s gpu.Stream) (bound float64, fills []float64, err error) {
 	var found deviceLimits
-	err = l.device.Download(raw.BytesOf(&found), l.memory, s)
+	err = l.runner.Device.Download(raw.BytesOf(&found), l.memory, s)
 	return found.bound, found.values[found.codeCount:][:found.fillCount], err
 }
 
-// Report queues the result of a call that made its frame on the host.
-func Report(device *gpu.Device, result gpu.Ptr, size, capacity int, s gpu.Stream) error {
-	kernel, err := device.Kernel(Module, "report")
-	if err != nil {
-		return err
-	}
-	return kernel.Launch(s, 1, 32, uint64(result), uint64(size), uint64(capacity))
+// FindRange adds the ordinary values of the call's array to the range for the next trailer.
+func (l *Limits) FindRange() runner.Task {
+	return l.launch("range", l.typed("range"), l.arrayBlocks(), l.Ptr(), runner.Array, l.job.Shape.Len())
 }
 
-// FindRange adds the ordinary values of the array at src to the range for the next trailer.
-func (l *Limits) FindRange(src gpu.Ptr, s gpu.Stream) error {
-	return l.findRange.Launch(s, l.arrayBlocks(), threads, uint64(l.memory.Ptr), uint64(src), uint64(l.config.Len))
+// Seal runs tasks that write a header, a payload and their result. It then adds the trailer, and the final result.
+func (l *Limits) Seal(tasks ...runner.Task) runner.Task {
+	openResult := l.at(unsafe.Offsetof(workspace{}.openResult))
+	open := runner.Tasks(tasks).With(func(c runner.Call) runner.Call {
+		c.Result = openResult
+		return c
+	})
+	return runner.Tasks{open, l.onFrame("seal_frame")}.Run
 }
 
-// Seal adds the trailer to the header and the payload that [Limits.OpenResult] describes, and leaves the final result.
-func (l *Limits) Seal(frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	return l.onFrame(l.seal, frame, result, s)
+// Check sets the call's status if its frame fails the checksum, unless a status is there already.
+func (l *Limits) Check() runner.Task { return l.onFrame("check_frame") }
+
+func (l *Limits) onFrame(name string) runner.Task {
+	return l.launch("trailer", name, l.blocks(), l.Ptr(), runner.Frame, runner.Capacity, runner.Result)
 }
 
-// Check sets the status at result if the frame fails its checksum, unless a status is there already.
-func (l *Limits) Check(frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	return l.onFrame(l.check, frame, result, s)
+// Clamp moves the values of the call's array into the range of the frame that they were decoded from.
+func (l *Limits) Clamp() runner.Task {
+	return l.launch("trailer", l.typed("clamp"), l.arrayBlocks(),
+		l.Ptr(), runner.Array, l.job.Shape.Len(), runner.Frame, runner.Capacity)
 }
 
-func (l *Limits) onFrame(kernel *gpu.Kernel, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	blocks := blocksFor(l.device, l.config.Len)
-	return kernel.Launch(s, blocks, threads, uint64(l.memory.Ptr), uint64(frame.Ptr), uint64(frame.Size),
-		uint64(result))
+// FromHost returns the task that makes a frame on the CPU, and leaves it and its result as kernels would.
+func FromHost(r *runner.Runner, label string, encode func(runner.Call, gpu.Stream) ([]byte, error)) runner.Task {
+	report, err := r.Device.Kernel(Module, "report")
+	r.Fail(err)
+	var size int
+	upload := r.OnHost(label, func(c runner.Call, s gpu.Stream) error {
+		frame, err := encode(c, s)
+		if size = len(frame); err != nil || size > c.Frame.Size {
+			return err
+		}
+		return r.Device.Upload(c.Frame, frame, s)
+	})
+	return runner.Tasks{upload, func(c runner.Call, s gpu.Stream) error {
+		return report.Launch(s, 1, 32, uint64(c.Result), uint64(size), uint64(c.Frame.Size))
+	}}.Run
 }
-
-// Clamp moves the values at dst into the range of the frame that they were decoded from.
-func (l *Limits) Clamp(dst gpu.Ptr, frame gpu.Buffer, s gpu.Stream) error {
-	return l.clamp.Launch(s, l.arrayBlocks(), threads,
-		uint64(l.memory.Ptr), uint64(dst), uint64(l.config.Len), uint64(frame.Ptr), uint64(frame.Size))
-}
-
-// arrayBlocks is the grid of a kernel in which each thread takes one batch of values.
-func (l *Limits) arrayBlocks() int {
-	const batch = 8
-	return l.config.Len/(batch*threads) + 1
-}
-
-// Workspace returns the bytes of device memory held.
-func (l *Limits) Workspace() int { return l.memory.Size }
-
-// Close frees that memory.
-func (l *Limits) Close() error { return l.device.Free(l.memory) }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"sync"
 
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/element"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
@@ -17,7 +19,7 @@ func box[T wide](bits uint32) T {
 	return T(math.Float64frombits(0x7ff8<<48 | uint64(bits)))
 }
 
-func forward[T wide, B word](l *loops[T], dst []T, src []B, valid Interval) Interval {
+func forward[T wide, B word](l *loops[T], dst []T, src []B, valid codec.Interval) codec.Interval {
 	convert := func(positions []T, elements []B) (low, high T) {
 		low, high = ordinary(l, positions, elements, valid)
 		l.hideNearFills(positions, low, high)
@@ -28,7 +30,7 @@ func forward[T wide, B word](l *loops[T], dst []T, src []B, valid Interval) Inte
 		convert = tabulate(l, convert, valid)
 	}
 	var mu sync.Mutex
-	found := Interval{math.Inf(1), math.Inf(-1)}
+	found := codec.Interval{Min: math.Inf(1), Max: math.Inf(-1)}
 	parallel.Each(len(src), taskLen, func(first, end int) {
 		least, greatest := T(math.Inf(1)), T(math.Inf(-1))
 		for start := first; start < end; start += runLen {
@@ -38,7 +40,7 @@ func forward[T wide, B word](l *loops[T], dst []T, src []B, valid Interval) Inte
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		found = Interval{min(found.Min, float64(least)), max(found.Max, float64(greatest))}
+		found = codec.Interval{Min: min(found.Min, float64(least)), Max: max(found.Max, float64(greatest))}
 	})
 	return found
 }
@@ -47,7 +49,7 @@ func forward[T wide, B word](l *loops[T], dst []T, src []B, valid Interval) Inte
 type conversion[T wide, B word] = func(positions []T, elements []B) (low, high T)
 
 // tabulate converts every pattern of up to 16 bits once, and returns the conversion that looks the results up.
-func tabulate[T wide, B word](l *loops[T], convert conversion[T, B], valid Interval) conversion[T, B] {
+func tabulate[T wide, B word](l *loops[T], convert conversion[T, B], valid codec.Interval) conversion[T, B] {
 	patterns := make([]B, 1<<(8*l.Size))
 	for i := range patterns {
 		patterns[i] = B(i)
@@ -74,7 +76,7 @@ func lookUp[T wide, B word](dst []T, elements []B, table []T) {
 }
 
 // ordinary widens a run of elements, with NaN for those that are not ordinary, and returns the range of the others.
-func ordinary[T wide, B word](l *loops[T], values []T, elements []B, valid Interval) (low, high T) {
+func ordinary[T wide, B word](l *loops[T], values []T, elements []B, valid codec.Interval) (low, high T) {
 	l.Widen(raw.View[byte](values), raw.View[byte](elements))
 	least, greatest := T(max(valid.Min, -math.MaxFloat32)), T(min(valid.Max, math.MaxFloat32))
 	low, high = missing.Extremes(values)
@@ -109,7 +111,7 @@ func (l *loops[T]) hideNearFills(values []T, low, high T) {
 
 // place replaces each value with its position, or with its own bits in a NaN.
 func place[T wide, B word](l *loops[T], values []T, elements []B) {
-	elements, unit := elements[:len(values)], T(l.Unit())
+	elements, unit := elements[:len(values)], T(Unit(l.Format))
 	switch {
 	case l.Verbatim:
 		for i, bits := range elements {
@@ -127,7 +129,7 @@ func place[T wide, B word](l *loops[T], values []T, elements []B) {
 		// Both zeros have one position.
 		keepsSign := l.Pointwise || l.Bound == 0
 		for i, x := range values {
-			if bits := uint32(elements[i]); math.IsNaN(float64(x)) || keepsSign && bits == signBit {
+			if bits := uint32(elements[i]); math.IsNaN(float64(x)) || keepsSign && bits == element.SignBit {
 				values[i] = box[T](bits)
 			} else {
 				values[i] = T(l.scale.position(l.Format, float32(x), bits)) * unit

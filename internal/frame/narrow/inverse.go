@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 )
@@ -15,17 +16,17 @@ type decoder[T wide] struct {
 	barred    []int64 // those of the fill values within it
 }
 
-func newDecoder[T wide](l *loops[T], within Interval) *decoder[T] {
-	least, greatest := l.ordinals()
+func newDecoder[T wide](l *loops[T], within codec.Interval) *decoder[T] {
+	least, greatest := l.Ordinals()
 	d := &decoder[T]{loops: l, low: least, high: greatest}
 	if within.Min <= within.Max {
-		ordinal := func(x float64) int64 { return min(max(l.ordinalOf(l.Nearest(x)), least), greatest) }
+		ordinal := func(x float64) int64 { return min(max(l.OrdinalOf(l.Nearest(x)), least), greatest) }
 		d.low, d.high = ordinal(within.Min), ordinal(within.Max)
 	}
 	for _, fill := range l.fills {
 		// A damaged frame may list numbers that are no values.
 		bits := l.Nearest(float64(fill))
-		if at := l.ordinalOf(bits); T(l.Value(bits)) == fill && at >= d.low && at < d.high {
+		if at := l.OrdinalOf(bits); T(l.Value(bits)) == fill && at >= d.low && at < d.high {
 			d.barred = append(d.barred, at)
 		}
 	}
@@ -43,13 +44,13 @@ func (d *decoder[T]) bits(position T) uint32 {
 	for slices.Contains(d.barred, at) {
 		at++
 	}
-	return d.bitsAt(at)
+	return d.BitsAt(at)
 }
 
 // wholePositions returns the elements for the whole positions from `first` on, which are all that most codecs give.
 // The table is empty if n values would not repay it.
 func wholePositions[T wide, B word](d *decoder[T], n int) (table []B, first int64) {
-	end := func(ordinal int64) int64 { return int64(whole(T(d.positionOf(T(d.Value(d.bitsAt(ordinal))))))) }
+	end := func(ordinal int64) int64 { return int64(whole(T(d.positionOf(T(d.Value(d.BitsAt(ordinal))))))) }
 	first = end(d.low)
 	if count := end(d.high) - first + 1; count <= int64(n/tableGain) {
 		table = make([]B, count)
@@ -60,8 +61,8 @@ func wholePositions[T wide, B word](d *decoder[T], n int) (table []B, first int6
 	return table, first
 }
 
-func inverse[T wide, B word](l *loops[T], dst []B, src []T, within Interval) {
-	d, perUnit := newDecoder(l, within), T(1/l.Unit())
+func inverse[T wide, B word](l *loops[T], dst []B, src []T, within codec.Interval) {
+	d, perUnit := newDecoder(l, within), T(1/Unit(l.Format))
 	table, first := wholePositions[T, B](d, len(dst))
 	parallel.Each(len(dst), taskLen, func(start, end int) {
 		elements, table, first, perUnit := dst[start:end], table, first, perUnit

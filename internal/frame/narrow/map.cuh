@@ -25,7 +25,7 @@ struct Workspace {
   GOSZ_DEVICE u64 verbatim_words() const { return 1 + (array_size + 3) / 4; }
 };
 
-static_assert(sizeof(Workspace) <= 4096, "device.go puts the floats there");
+static_assert(sizeof(Workspace) <= 4096, "device.go leaves it no more room");
 
 // F is a format of scale.cuh.
 template <class F>

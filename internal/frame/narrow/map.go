@@ -1,8 +1,15 @@
+// Package narrow lets codecs that know only float32 and float64 keep a bound on integers and on floats of 16 bits.
+//
+// A [Map] turns each value into a position on a scale whose unit is the widest run of values that one of them can
+// stand for. A codec keeps the positions to within half a unit, and the nearest value is then within the bound.
+// What must come back exactly travels in the payload of a NaN, which every codec keeps and none predicts from.
 package narrow
 
 import (
 	"math"
 
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/element"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
 )
@@ -12,22 +19,23 @@ import (
 // A position that comes nearest to a fill value decodes to the next value above that is none. That could pass the
 // bound only for a value whose greatest possible result is itself a fill value, so such a value is kept exactly.
 type Map struct {
-	Format
+	element.Format
 	Bound     float64
 	Pointwise bool      // whether the bound is; only floats take one
 	Verbatim  bool      // whether every value travels as its bits, which suits a lossless codec
 	Fills     []float64 // with the conventional codes
 }
 
-// An Interval is the numbers from Min to Max. It is empty if Min is the greater.
-type Interval struct{ Min, Max float64 }
-
 // Unit returns what a codec sees for a position of one. It is so small that no position is a conventional code.
-func (f Format) Unit() float64 { return math.Ldexp(1, -4*f.WideSize()) }
+func Unit(f element.Format) float64 { return math.Ldexp(1, -4*f.WideSize()) }
 
 // Forward sets dst to the positions of the values in src, and returns the range of the ordinary values.
-// Those outside `valid` are not ordinary.
-func (m Map) Forward(dst, src []byte, valid Interval) Interval {
+// Those outside a valid range, which may be nil, are not ordinary.
+func (m Map) Forward(dst, src []byte, within *codec.Interval) codec.Interval {
+	valid := codec.Interval{Min: math.Inf(-1), Max: math.Inf(1)}
+	if within != nil {
+		valid = *within
+	}
 	switch m.Size {
 	case 1:
 		return forward(newLoops[float32](m), raw.View[float32](dst), src, valid)
@@ -38,7 +46,7 @@ func (m Map) Forward(dst, src []byte, valid Interval) Interval {
 }
 
 // Inverse sets dst to the values of the positions in src. The ordinary ones stay within a range, unless it is empty.
-func (m Map) Inverse(dst, src []byte, within Interval) {
+func (m Map) Inverse(dst, src []byte, within codec.Interval) {
 	switch m.Size {
 	case 1:
 		inverse(newLoops[float32](m), dst, raw.View[float32](src), within)
@@ -87,7 +95,7 @@ func (l *loops[T]) position(x T, bits uint32) T {
 func (l *loops[T]) top(position T) T {
 	furthest := max(T(position)+reach, whole(position))
 	if l.Fraction != 0 {
-		return T(l.Value(l.bitsAt(l.scale.ordinal(l.Format, float32(furthest)))))
+		return T(l.Value(l.BitsAt(l.scale.ordinal(l.Format, float32(furthest)))))
 	}
 	return whole(T(furthest * l.unit))
 }

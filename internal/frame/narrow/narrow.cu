@@ -1,5 +1,5 @@
 // Takes narrow and complex values to a codec's floats and back, and makes and reads the frame around the codec's own.
-// The twin of map.go, complex.go and codec/nested.go.
+// The twin of map.go, complex.go and ../typemap.go.
 
 #include "internal/frame/narrow/map.cuh"
 

@@ -1,6 +1,10 @@
 package narrow
 
-import "math"
+import (
+	"math"
+
+	"github.com/gosz/gosz/internal/base/element"
+)
 
 // Margin is the error, in units, that a codec may add to a position. One that rounds to whole units may add a half.
 // The rest covers the rounding of the arithmetic here.
@@ -35,8 +39,8 @@ type segment struct {
 const leastBound, greatestBound = 0x1p-100, 0x1p120
 
 // newScale returns the scale for an absolute bound.
-func newScale(f Format, bound float64) (s scale) {
-	bias, binades := 1<<(14-f.Fraction)-1, int(f.infinity()>>f.Fraction)
+func newScale(f element.Format, bound float64) (s scale) {
+	bias, binades := 1<<(14-f.Fraction)-1, int(f.Infinity()>>f.Fraction)
 	spacing := func(binade int) float64 { return math.Ldexp(1, max(binade, 1)-bias-f.Fraction) }
 	if bound = min(bound, greatestBound); bound < leastBound {
 		bound = 0
@@ -64,7 +68,7 @@ func newScale(f Format, bound float64) (s scale) {
 }
 
 // newPointwiseScale returns the scale for a point-wise bound, on which zero and the subnormals are exact.
-func newPointwiseScale(f Format, bound float64) (s scale) {
+func newPointwiseScale(f element.Format, bound float64) (s scale) {
 	normal := uint32(1) << f.Fraction
 	s.segments[0] = newSegment(0, 0, 0)
 	s.segments[1] = newSegment(normal, float32(normal), int(min(bound, 0.5)*float64(normal)))
@@ -80,22 +84,22 @@ func newSegment(start uint32, base float32, spans int) segment {
 // after returns the first whole position that is a unit or more past another.
 func after(position float32) float32 { return float32(math.Ceil(float64(position))) + 1 }
 
-func (s *scale) close(f Format, count int) {
+func (s *scale) close(f element.Format, count int) {
 	s.last = uint32(max(count-1, 0))
 	for i := count; i < len(s.segments); i++ {
-		s.segments[i] = segment{start: f.infinity(), base: math.MaxFloat32}
+		s.segments[i] = segment{start: f.Infinity(), base: math.MaxFloat32}
 	}
 }
 
 // position takes a finite float both as its value and as its bits.
-func (s *scale) position(f Format, x float32, bits uint32) float32 {
-	magnitude := bits % signBit
+func (s *scale) position(f element.Format, x float32, bits uint32) float32 {
+	magnitude := bits % element.SignBit
 	if magnitude < s.segments[0].start {
 		return x * s.inverse
 	}
 	g := &s.segments[min((magnitude-s.segments[0].start)>>(f.Fraction&15), s.last)]
 	size := g.base + float32(float32(int32(magnitude-g.start))*g.inverse)
-	return math.Float32frombits(math.Float32bits(size) | bits&signBit<<16)
+	return math.Float32frombits(math.Float32bits(size) | bits&element.SignBit<<16)
 }
 
 // isReachedBy returns 1 if a position is nearer to the segment than to the one before, and otherwise 0.
@@ -105,11 +109,11 @@ func (g *segment) isReachedBy(size float32) uint32 { return ^math.Float32bits(si
 const maxPosition = 1 << 17
 
 // ordinal returns that of the float nearest to a position, which may be any number.
-func (s *scale) ordinal(f Format, position float32) int64 {
+func (s *scale) ordinal(f element.Format, position float32) int64 {
 	bits := math.Float32bits(position)
 	size := math.Float32frombits(min(bits&^(1<<31), math.Float32bits(maxPosition)))
 	// Neighbouring values often differ in where they lie, so both answers are found, and neither takes a branch.
-	magnitude := f.round(math.Float32frombits(min(math.Float32bits(size*s.step), math.Float32bits(s.largest))))
+	magnitude := f.Round(math.Float32frombits(min(math.Float32bits(size*s.step), math.Float32bits(s.largest))))
 	var i uint32
 	for k := range s.last {
 		i += s.segments[k+1].isReachedBy(size)

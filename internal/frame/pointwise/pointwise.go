@@ -38,7 +38,7 @@ type Map struct {
 }
 
 // MaxFills is the most fill values that a map takes.
-const MaxFills = 8
+const MaxFills = missing.MaxLogFills
 
 // The numbers of the codes start this many units after the first escaped number, past those of all fill values.
 const codeUnits = 11

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
 // A Matrix describes an array in C order.
@@ -81,21 +82,10 @@ var module = gpu.NewModule(image, "transpose.cu")
 
 const threads = 256
 
-// A Kernel transposes matrices of one element size in device memory.
-type Kernel struct{ kernel *gpu.Kernel }
-
-// OnDevice loads the kernel.
-func OnDevice(device *gpu.Device, elementSize int) (Kernel, error) {
-	found, err := device.Kernels(module, "transpose", "transpose_"+strconv.Itoa(8*elementSize))
-	if err != nil {
-		return Kernel{}, err
-	}
-	return Kernel{found[0]}, nil
-}
-
-// Apply queues [Matrix.Apply].
-func (k Kernel) Apply(m Matrix, dst, src gpu.Ptr, s gpu.Stream) error {
+// OnDevice returns the task that is [Matrix.Apply]. Either address may be a field of the call.
+func (m Matrix) OnDevice(r *runner.Runner, dst, src any) runner.Task {
 	height, width, tiles := m.tiles()
-	return k.kernel.Launch(s, tiles, threads,
-		uint64(dst), uint64(src), uint64(m.Rows), uint64(m.Columns), uint64(height), uint64(width))
+	name := "transpose_" + strconv.Itoa(8*m.ElementSize)
+	return r.Launch(module, gpu.Launch{Name: name, Label: "transpose", Blocks: tiles, Threads: threads},
+		dst, src, m.Rows, m.Columns, height, width)
 }

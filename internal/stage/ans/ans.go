@@ -182,3 +182,13 @@ func (s *Symbols) Count(counts []uint32) {
 		counts[own.entry()]++
 	}
 }
+
+// Sizes describe the streams of a predictor that gives contexts. They depend on the shape alone.
+type Sizes struct {
+	Streams, StreamLen int // the length is in symbols, and a multiple of Lanes
+	Contexts           int // a multiple of ContextsInRecord
+	ModelRecords       int
+}
+
+// TableRecords returns how many records the tables of the contexts take.
+func (s Sizes) TableRecords() int { return s.Contexts / ContextsInRecord }

@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"errors"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -13,7 +14,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
-	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -145,12 +147,12 @@ func TestDeviceAgrees(t *testing.T) {
 			a, job, want := line(values), detecting, reportOf(values)
 			job.Shape, job.Bound = a.Shape, codec.Rel(1e-3)
 			array := gputest.Upload(t, device, a.Data)
-			limits, err := job.NewLimits(device)
-			require.NoError(t, err)
-			require.NoError(t, limits.Update(array.Ptr, gpu.Stream{}))
-			bound := raw.View[float64](gputest.Download(t, device, gpu.Buffer{Ptr: limits.Ptr(), Size: 8}))[0]
+			r := runner.New(device, job)
+			onDevice := limits.New(r, job)
+			require.NoError(t, onDevice.Resolve()(runner.Call{Array: array.Ptr}, gpu.Stream{}))
+			bound, _, err := onDevice.InForce(gpu.Stream{})
+			require.NoError(t, errors.Join(err, r.Close()))
 			assert.Equal(t, want.Resolve(job.Bound), bound, "input %d", i)
-			require.NoError(t, limits.Close())
 
 			tally, scratch := analysis.NewTally(job), gputest.Alloc(t, device, codec.MaxFrameSize(a.Type, a.Shape)+4096)
 			require.NoError(t, tally.AddOnDevice(device, a.Type, array, scratch, gpu.Stream{}))

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/frame/limits"
 )
 
@@ -29,10 +30,10 @@ type Tally struct {
 func NewTally(job codec.Job) *Tally { return &Tally{job: job, ends: noEnds()} }
 
 // Add takes in a part of the array, using all cores.
-func (t *Tally) Add(part codec.Array) { t.Visitor(part.Type).Whole(part) }
+func (t *Tally) Add(part codec.Array) { t.Visitor(part.Type).Whole(part.Data) }
 
 // Visitor returns the work of [Tally.Add], for an encoder to take on. It is nil if t is.
-func (t *Tally) Visitor(elements codec.Type) *codec.Visitor {
+func (t *Tally) Visitor(elements codec.Type) *visit.Visitor {
 	if t == nil {
 		return nil
 	}
@@ -40,20 +41,16 @@ func (t *Tally) Visitor(elements codec.Type) *codec.Visitor {
 	if elements.Wide() == codec.Float32 {
 		start = startScan[float32]
 	}
-	return codec.NewVisitor(func() (func([]byte), func()) {
-		visit, end := start(t)
-		return func(data []byte) { visit(codec.Array{Type: elements, Data: data}.Widened().Data) }, end
+	return visit.New(func() (func([]byte), func()) {
+		scan, end := start(t)
+		return func(data []byte) { scan(codec.Array{Type: elements, Data: data}.Widened().Data) }, end
 	})
 }
 
 // AddOnDevice is [Tally.Add] for all of a buffer in device memory, and waits for the stream. The job must have no
 // valid range. It overwrites scratch, for which a buffer that fits any frame of the part is large enough.
 func (t *Tally) AddOnDevice(device *gpu.Device, elements codec.Type, part, scratch gpu.Buffer, s gpu.Stream) error {
-	config := limits.Config{Type: elements.String(), Len: part.Size / elements.Size(), Fills: t.job.Fills}
-	if err := codec.CheckBuffer("scratch", scratch, limits.ScratchSize(device, config.Len), 8); err != nil {
-		return err
-	}
-	digest, err := limits.Digest(device, config, part.Ptr, scratch, s)
+	digest, err := limits.Digest(device, elements, t.job.Fills, part, scratch, s)
 	if err == nil {
 		t.Add(codec.ArrayOf(digest, nil))
 	}

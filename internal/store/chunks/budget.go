@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/budget"
 	"github.com/gosz/gosz/internal/store/container"
@@ -98,7 +99,7 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 			return 0, err
 		}
 		sealed, _, err := container.Seal(nil, c.Pass, func(dst []byte) ([]byte, error) {
-			return job.EncodeFrame(dst, a, codec.Extras{})
+			return frame.Encode(dst, job, a, frame.Extras{})
 		})
 		return len(sealed), cmp.Or(err, context.Cause(c.Context))
 	}

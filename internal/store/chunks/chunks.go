@@ -8,15 +8,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
 // A Config is the settings of one call. It must not be copied once in use.
 type Config struct {
 	Context context.Context
-	Resolve codec.Resolver
+	Resolve frame.Resolver
 
 	// Devices returns the GPUs for some work, or none for the CPU.
 	Devices func(Work) ([]*gpu.Device, error)

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -71,17 +72,17 @@ func workOn(f *container.File, first, size int) Work {
 
 // decodeChunk fills w.data.
 func (w *worker) decodeChunk(h archive.Header, i int, stored container.Stored) error {
-	frame, _, err := stored.Open()
+	data, _, err := stored.Open()
 	if err != nil {
 		return err
 	}
 	shape, _ := h.Chunk(i)
 	chunk := codec.Array{Type: h.Type, Shape: shape, Data: w.data}
-	if err := w.decode(chunk, frame); err != nil {
+	if err := w.decode(chunk, data); err != nil {
 		return fmt.Errorf("%v: %w", stored, err)
 	}
 	if h.Version == 1 {
-		codec.Clamp(chunk, codec.Interval{Min: h.Min, Max: h.Max}, h.ErrorBound(), h.Fills)
+		frame.Clamp(chunk, codec.Interval{Min: h.Min, Max: h.Max}, h.ErrorBound(), h.Fills)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -21,7 +22,7 @@ type engine struct {
 	uploaded gpu.Buffer // a copy of what is to be encoded, if the device has one already
 
 	stream       *gpu.Stream
-	plan         *codec.Plan
+	plan         *frame.Plan
 	array, frame gpu.Buffer
 }
 
@@ -32,7 +33,7 @@ func (e *engine) encode(dst []byte, job codec.Job, src codec.Array) ([]byte, err
 	if err != nil {
 		return dst, err
 	} else if !onGPU {
-		return job.EncodeFrame(dst, src, codec.Extras{Visitor: e.tally.Visitor(src.Type)})
+		return frame.Encode(dst, job, src, frame.Extras{Visitor: e.tally.Visitor(src.Type)})
 	}
 	array := e.uploaded
 	if array.Ptr == 0 {
@@ -54,32 +55,32 @@ func (e *engine) encode(dst []byte, job codec.Job, src codec.Array) ([]byte, err
 	if err := e.device.Download(out[len(dst):], e.frame, *e.stream); err != nil {
 		return dst, err
 	}
-	return out, job.CheckFrame(out[len(dst):], src)
+	return out, frame.Check(job, out[len(dst):], src)
 }
 
 // decode fills dst, which must have the frame's type and shape.
 func (e *engine) decode(dst codec.Array, data []byte) error {
-	frame, err := codec.OpenFrame(data, e.config.Resolve)
+	f, err := frame.Open(data, e.config.Resolve)
 	if err != nil {
 		return err
 	}
-	if frame.Job.Bound.Mode == codec.Absolute {
-		frame.Job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
+	if f.Job.Bound.Mode == codec.Absolute {
+		f.Job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
 	}
-	if frame.Trailer.Corrections != nil {
-		return frame.Decode(dst, codec.Extras{})
+	if f.Trailer.Corrections != nil {
+		return f.Decode(dst, frame.Extras{})
 	}
-	frame.Job.NoChecksum = !frame.Trailer.HasChecksum
-	onGPU, err := e.prepare(frame.Job)
+	f.Job.NoChecksum = !f.Trailer.HasChecksum
+	onGPU, err := e.prepare(f.Job)
 	if err != nil {
 		return err
 	} else if !onGPU {
-		return frame.Decode(dst, codec.Extras{})
+		return f.Decode(dst, frame.Extras{})
 	}
-	if err := e.device.Upload(e.frame, frame.Data, *e.stream); err != nil {
+	if err := e.device.Upload(e.frame, f.Data, *e.stream); err != nil {
 		return err
 	}
-	if err := e.plan.Decompress(e.array, e.frame.Slice(0, len(frame.Data)), *e.stream); err != nil {
+	if err := e.plan.Decompress(e.array, e.frame.Slice(0, len(f.Data)), *e.stream); err != nil {
 		return err
 	}
 	return e.device.Download(dst.Data, e.array, *e.stream)
@@ -88,7 +89,7 @@ func (e *engine) decode(dst codec.Array, data []byte) error {
 // prepare reports whether the job is ready to run on the GPU. If it is not and there is no error, it is for the CPU.
 func (e *engine) prepare(job codec.Job) (onGPU bool, err error) {
 	_, accelerated := job.Codec.(codec.Accelerated)
-	if e.device == nil || e.config.Optional && !accelerated || job.NeedsHost() {
+	if e.device == nil || e.config.Optional && !accelerated || frame.NeedsHost(job) {
 		return false, nil
 	}
 	err = e.prepareGPU(job)
@@ -124,7 +125,7 @@ func (e *engine) prepareGPU(job codec.Job) (err error) {
 		if err := e.dropPlan(); err != nil {
 			return err
 		}
-		if e.plan, err = codec.NewPlan(e.device, job); err != nil {
+		if e.plan, err = frame.NewPlan(e.device, job); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -52,20 +53,20 @@ type chunkInfo struct {
 
 // describe returns all of that but the pass, which a frame does not record.
 func (c *Config) describe(data []byte) (chunkInfo, error) {
-	frame, err := codec.ParseFrame(data)
+	f, err := frame.Parse(data)
 	if err != nil {
 		return chunkInfo{}, err
 	}
-	if _, errUnknown := c.Resolve(frame.Header.Codec); errUnknown != nil {
-		return chunkInfo{spec: codec.Spec(frame.Header.Codec, frame.Header.Options)}, nil
+	if _, errUnknown := c.Resolve(f.Header.Codec); errUnknown != nil {
+		return chunkInfo{spec: codec.Spec(f.Header.Codec, f.Header.Options)}, nil
 	}
-	if frame.Job, err = frame.Header.Job(c.Resolve); err != nil {
+	if f.Job, err = f.Header.Job(c.Resolve); err != nil {
 		return chunkInfo{}, err
 	}
-	explained, err := frame.Explain()
+	explained, err := f.Explain()
 	// A tuned option may differ from chunk to chunk, so it counts among the choices.
-	options, choices := maps.Clone(frame.Job.Options), codec.Options{}
-	for _, o := range frame.Job.Codec.Info().Options {
+	options, choices := maps.Clone(f.Job.Options), codec.Options{}
+	for _, o := range f.Job.Codec.Info().Options {
 		if o.Tuned && options[o.Name] != o.Frozen {
 			choices[o.Name] = options[o.Name]
 		}
@@ -74,7 +75,7 @@ func (c *Config) describe(data []byte) (chunkInfo, error) {
 		}
 	}
 	maps.Copy(choices, explained)
-	return chunkInfo{spec: codec.Spec(frame.Header.Codec, options), choices: choices}, err
+	return chunkInfo{spec: codec.Spec(f.Header.Codec, options), choices: choices}, err
 }
 
 func (i *Info) add(chunk chunkInfo) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A Source gives an archive's chunks.
@@ -242,7 +243,7 @@ func OpenBytes(data []byte) (*File, error) {
 }
 
 func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
-	frame, _, err := codec.ParseHeader(start)
+	encoded, _, err := codec.ParseHeader(start)
 	if err != nil {
 		return nil, err
 	}
@@ -250,17 +251,17 @@ func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
 		_, err := io.ReadFull(io.NewSectionReader(r, 0, int64(size)), data)
 		return err
 	}
-	if err := frame.Plausible(size, read); err != nil {
+	if err := frame.Plausible(encoded, size, read); err != nil {
 		return nil, err
 	}
-	if size > frame.Size {
-		return nil, corrupt("%d bytes follow the end of the frame", size-frame.Size)
+	if size > encoded.Size {
+		return nil, corrupt("%d bytes follow the end of the frame", size-encoded.Size)
 	}
 	h := archive.Header{
-		Version: frame.Version, Type: frame.Type, Shape: frame.Shape,
-		Bound: codec.Abs(frame.Bound), AbsBound: frame.Bound, Min: math.Inf(1), Max: math.Inf(-1),
+		Version: encoded.Version, Type: encoded.Type, Shape: encoded.Shape,
+		Bound: codec.Abs(encoded.Bound), AbsBound: encoded.Bound, Min: math.Inf(1), Max: math.Inf(-1),
 	}
-	if n := frame.Numbering; n != nil {
+	if n := encoded.LogTransform; n != nil {
 		h.Bound, h.AbsBound, h.Fills = codec.PwRel(n.Bound), 0, n.Fills
 	}
 	return &File{Header: h, r: r, starts: []int{0, size}, isBare: true}, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // An archive and its one frame take 200 bytes to say the same things twice, which is a third of a small chunk of a
@@ -38,8 +39,8 @@ func isShort(start []byte) bool {
 // range leaves those out, and the short form has room for only one range.
 func withFrameRange(h archive.Header, sealed []byte) archive.Header {
 	if slices.Contains(h.Fills, h.Min) || slices.Contains(h.Fills, h.Max) {
-		if frame, err := codec.ParseFrame(sealed[prefixSize:]); err == nil {
-			h.Min, h.Max = frame.Trailer.Range.Min, frame.Trailer.Range.Max
+		if f, err := frame.Parse(sealed[prefixSize:]); err == nil {
+			h.Min, h.Max = f.Trailer.Range.Min, f.Trailer.Range.Max
 		}
 	}
 	return h
@@ -50,7 +51,7 @@ func shorten(h archive.Header, header, sealed []byte) []byte {
 	if len(header)+len(sealed) > maxShort {
 		return nil
 	}
-	frame, err := codec.ParseFrame(sealed[prefixSize:])
+	f, err := frame.Parse(sealed[prefixSize:])
 	if err != nil {
 		return nil
 	}
@@ -71,8 +72,8 @@ func shorten(h archive.Header, header, sealed []byte) []byte {
 			out = le.AppendUint64(out, math.Float64bits(x))
 		}
 	}
-	spec := codec.Spec(frame.Header.Codec, frame.Header.Options)
-	out = append(append(append(out, byte(len(spec))), spec...), frame.Payload...)
+	spec := codec.Spec(f.Header.Codec, f.Header.Options)
+	out = append(append(append(out, byte(len(spec))), spec...), f.Payload...)
 	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
 	out = appendSum(out)
 	if again, err := lengthen(out); err != nil || !bytes.Equal(again, slices.Concat(header, sealed)) {
@@ -122,13 +123,13 @@ func lengthen(short []byte) ([]byte, error) {
 	if err := cmp.Or(errHeader, errSize, errSpec); err != nil {
 		return nil, err
 	}
-	frame := codec.Frame{
+	f := frame.Frame{
 		Header:  codec.Header{Codec: name, Options: options, Type: h.Type, Shape: h.Shape, Bound: h.AbsBound},
 		Payload: r.Bytes(),
-		Trailer: codec.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
+		Trailer: frame.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
 	}
 	header, errHeader := marshal(h)
-	sealed, _, errChunk := Seal(make([]byte, 0, len(short)+codec.MaxHeaderSize), NoPass, frame.Append)
+	sealed, _, errChunk := Seal(make([]byte, 0, len(short)+codec.MaxHeaderSize), NoPass, f.Append)
 	if err := cmp.Or(errHeader, errChunk); err != nil {
 		return nil, err
 	}

@@ -11,26 +11,27 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // oneChunk returns an archive whose frame has a header's own facts, and that frame.
-func oneChunk(t *testing.T, h archive.Header) (data, frame []byte) {
+func oneChunk(t *testing.T, h archive.Header) (data, encoded []byte) {
 	t.Helper()
-	frame, err := codec.Frame{
+	encoded, err := frame.Frame{
 		Header:  codec.Header{Codec: "stamp", Type: h.Type, Shape: h.Shape, Bound: 0.25},
 		Payload: []byte{1, 2, 3, 4, 5},
-		Trailer: codec.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
+		Trailer: frame.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
 	}.Append(nil)
 	require.NoError(t, err)
 	var out bytes.Buffer
 	w, err := NewWriter(&out, h)
 	require.NoError(t, err)
-	sealed, _, err := Seal(nil, NoPass, func(dst []byte) ([]byte, error) { return append(dst, frame...), nil })
+	sealed, _, err := Seal(nil, NoPass, func(dst []byte) ([]byte, error) { return append(dst, encoded...), nil })
 	require.NoError(t, err)
 	require.NoError(t, w.Add(sealed))
 	require.NoError(t, w.Close())
 	require.Equal(t, out.Len(), w.Size())
-	return out.Bytes(), frame
+	return out.Bytes(), encoded
 }
 
 func smallHeader() archive.Header {

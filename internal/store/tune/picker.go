@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A Picker finds a chooser's codec for each chunk of an array, in order. A race takes longer than a GPU does to
@@ -23,7 +24,7 @@ const alikeShare, alikeBits, mostServed = 0.3, 0.05, 64
 func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Codec, error) {
 	bits := math.NaN()
 	// Any other chooser may have reasons of its own.
-	if _, goesBySize := job.Codec.(codec.DeviceChooser); goesBySize {
+	if _, goesBySize := job.Codec.(frame.DeviceChooser); goesBySize {
 		if s := newSurvey(job, chunk); s != nil {
 			bits = s.usualBits()
 		}
@@ -32,7 +33,7 @@ func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Codec, error) {
 	if p.served++; p.winner != nil && p.served < mostServed && isAlike {
 		return p.winner, nil
 	}
-	chosen, err := job.Chosen(chunk)
+	chosen, err := frame.Chosen(job, chunk)
 	*p = Picker{winner: chosen.Codec, bits: bits}
 	return chosen.Codec, err
 }

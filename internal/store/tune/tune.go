@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/space"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/store/sample"
 	"github.com/gosz/gosz/stage/lorenzo"
@@ -19,7 +20,7 @@ import (
 
 // Job returns the job for one array, which has its type and shape. The bound must not need the range.
 func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
-	if job, err = job.Chosen(a); err != nil {
+	if job, err = frame.Chosen(job, a); err != nil {
 		return job, err
 	}
 	info := job.Codec.Info()
@@ -54,8 +55,8 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 		return own, nil
 	}
 	best, err := sample.Smallest(a, 2, len(jobs), func(i int, part codec.Array) (int, error) {
-		frame, err := jobs[i].EncodeFrame(nil, part, codec.Extras{})
-		return len(frame), err
+		data, err := frame.Encode(nil, jobs[i], part, frame.Extras{})
+		return len(data), err
 	})
 	return jobs[best], err
 }

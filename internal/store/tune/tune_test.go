@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/tune"
 )
 
@@ -149,7 +150,7 @@ func TestAPickerRacesOnlyWhenTheChunksChange(t *testing.T) {
 	shape, random := codec.Shape{16, 32, 64}, rand.New(rand.NewPCG(1, 2))
 	smooth := of(shape, func(at []float64) float64 { return volume(0, at[0], at[1], at[2]) })
 	noise := of(shape, func([]float64) float64 { return random.Float64() })
-	counting := &countingChooser{DeviceChooser: auto.(codec.DeviceChooser)}
+	counting := &countingChooser{DeviceChooser: auto.(frame.DeviceChooser)}
 	job := codec.Job{Codec: counting, Type: codec.Float32, Shape: shape, Bound: codec.Abs(1e-3)}
 	var picker tune.Picker
 	for _, chunk := range []codec.Array{smooth, smooth, smooth, noise, noise} {
@@ -160,7 +161,7 @@ func TestAPickerRacesOnlyWhenTheChunksChange(t *testing.T) {
 }
 
 type countingChooser struct {
-	codec.DeviceChooser
+	frame.DeviceChooser
 	races int
 }
 

@@ -1,42 +1,23 @@
 package interleaved
 
 import (
-	"cmp"
 	_ "embed"
-	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/stage/segments"
 )
 
 //go:embed interleaved.fatbin.zst
 var image []byte
 
 var module = gpu.NewModule(image, "interleaved.cu")
-
-// Launches are a predictor's kernels, from GOSZ_INTERLEAVED_KERNEL. Those that encode also add the range of the
-// ordinary values to the trailer, and those that decode clamp to it.
-type Launches struct {
-	Module         *gpu.Module
-	Encode, Decode []Launch
-	State          []byte // what the kernels find at `state` before the first call
-	ScratchSize    int
-}
-
-// A Launch is a kernel and its grid.
-type Launch struct {
-	Name            string
-	Label           string // for profiles
-	Blocks, Threads int
-	Item            int
-}
 
 // maxLen keeps the kernels' counts and places within 32 bits. An archive's chunks are far smaller.
 const maxLen = 1 << 30
@@ -50,29 +31,6 @@ type plan struct {
 	arrayWords, room                                                    uint64
 	symbols, wide, halvesFrom, starts, counts, shares, records          gpu.Ptr
 	builtins, fillSet                                                   gpu.Ptr
-}
-
-// arguments are the parameters of GOSZ_INTERLEAVED_KERNEL.
-type arguments struct {
-	array, frame                 gpu.Ptr
-	capacity                     uint64
-	result                       gpu.Ptr
-	plan, limits, state, scratch gpu.Ptr
-	item                         uint64
-}
-
-type step struct {
-	Launch
-	kernel *gpu.Kernel
-}
-
-type kernels struct {
-	device         *gpu.Device
-	limits         *limits.Limits
-	memory         gpu.Buffer
-	arguments      arguments
-	encode, decode []step
-	stages         string
 }
 
 // NewKernels allocates a workspace of four to five times the array.
@@ -96,145 +54,67 @@ func NewKernels(
 	if !ok {
 		return nil, codec.ErrNoKernels
 	}
-	limits, err := job.NewLimits(device)
-	if err != nil {
-		return nil, err
+	r, sizes := runner.New(device, job), predictor.Sizes()
+	l := limits.ForCodec(r)
+	plan, state, scratch := allocate(r, sizes, own)
+	// These are the parameters of GOSZ_INTERLEAVED_KERNEL.
+	tasks := func(m *gpu.Module, launches ...gpu.Launch) (tasks runner.Tasks) {
+		for _, launch := range launches {
+			tasks = append(tasks, r.Launch(m, launch, runner.Fields, plan, l.Ptr(), state, scratch, launch.Item))
+		}
+		return tasks
 	}
-	k := &kernels{device: device, limits: limits, stages: stages}
-	if err := cmp.Or(k.alloc(job, predictor.Sizes(), own), k.find(job, predictor.Sizes(), own)); err != nil {
-		return nil, errors.Join(err, k.Close())
+	suffix, tables := "_"+job.Type.String(), sizes.TableRecords()
+	gather := gpu.Launch{Name: "gather_streams" + suffix, Label: "pack", Blocks: sizes.Streams, Threads: threads}
+	if job.Codec.Info().DualQuantization {
+		gather.Item = 1 // An array that is stored as it is gets rounded all the same.
 	}
-	return k, nil
+	r.Encoding = append(r.Encoding, l.Seal(slices.Concat(
+		tasks(module, gpu.Launch{Name: "set_fills" + suffix, Label: "tune", Blocks: 1, Threads: threads}),
+		tasks(own.Module, own.Predict...),
+		tasks(module,
+			gpu.Launch{Name: "count" + suffix, Label: "histogram", Blocks: sizes.Streams, Threads: ans.Lanes},
+			gpu.Launch{Name: "fit_tables", Label: "codebook", Blocks: tables, Threads: 32 * ans.ContextsInRecord},
+			gpu.Launch{Name: "code" + suffix, Label: "code", Blocks: sizes.Streams, Threads: ans.Lanes},
+			gpu.Launch{Name: "place", Label: "pack", Blocks: 1, Threads: threads},
+			gather,
+		),
+	)...))
+	r.Decoding = append(slices.Concat(
+		tasks(module,
+			gpu.Launch{Name: "open_frame" + suffix, Label: "pack", Blocks: min(sizes.Streams, 512), Threads: threads},
+			gpu.Launch{Name: "load_tables", Label: "codebook", Blocks: tables, Threads: ans.Lanes},
+		),
+		tasks(own.Module, own.Restore...),
+	), l.Check())
+	r.Stages = []codec.Step{{Stages: stages}}
+	return r.Finish()
 }
 
-func (k *kernels) alloc(job codec.Job, sizes Sizes, own Launches) error {
-	header, err := job.Header().Append(nil)
-	if err != nil {
-		return err
-	}
-	valueSize, symbols := job.Type.Size(), sizes.Streams*sizes.StreamLen
+// allocate returns the addresses of the plan, which leads to the coder's memory, and of the predictor's own.
+func allocate(r *runner.Runner, sizes ans.Sizes, own segments.Launches) (planAt, state, scratch gpu.Ptr) {
+	header := r.HeaderBytes(r.Job.Header())
+	valueSize, symbols := r.Job.Type.Size(), sizes.Streams*sizes.StreamLen
 	p := plan{
 		headerWords: uint32(len(header) / 4), streams: uint32(sizes.Streams), streamLen: uint32(sizes.StreamLen),
-		tableRecords: uint32(sizes.tableRecords()), recordCount: uint32(sizes.tableRecords() + sizes.ModelRecords),
-		arrayWords: uint64(job.Shape.Len() * valueSize / 4),
+		tableRecords: uint32(sizes.TableRecords()), recordCount: uint32(sizes.TableRecords() + sizes.ModelRecords),
+		arrayWords: uint64(r.Job.Shape.Len() * valueSize / 4),
 		room:       uint64(sizes.StreamLen*(1+valueSize/2) + 2*ans.Lanes + 2),
 	}
 	copy(p.header[:], header)
-	a := &k.arguments
-	parts := []struct {
-		address *gpu.Ptr
-		size    int
-		start   []byte
-	}{
-		{&a.plan, int(unsafe.Sizeof(p)), raw.BytesOf(&p)},
-		{&a.state, len(own.State), own.State},
-		{&p.builtins, int(unsafe.Sizeof(ans.Builtins{})), raw.BytesOf(ans.TheBuiltins())},
-		{&p.fillSet, fillSetSize, nil},
-		{&p.counts, 4 * 32 * sizes.Contexts, nil},
-		{&p.shares, 4 * 32 * sizes.Contexts, nil},
-		{&p.records, recordSize * int(p.recordCount), nil},
-		{&p.halvesFrom, 8 * sizes.Streams, nil},
-		{&p.starts, 8 * (sizes.Streams + 1), nil},
-		{&p.symbols, 4 * symbols, nil},
-		{&p.wide, valueSize * symbols, nil},
-		{&a.scratch, max(own.ScratchSize, 2*int(p.room)*sizes.Streams), nil},
-	}
-	const alignment = 256
-	size := 0
-	for _, part := range parts {
-		*part.address = gpu.Ptr(size)
-		size += parallel.Count(part.size, alignment) * alignment
-	}
-	start := make([]byte, p.fillSet)
-	if k.memory, err = k.device.AllocWith(nil, size); err != nil {
-		return err
-	}
-	for _, part := range parts {
-		*part.address += k.memory.Ptr
-	}
-	for _, part := range parts {
-		if part.start != nil {
-			copy(start[*part.address-k.memory.Ptr:], part.start)
-		}
-	}
-	a.limits = k.limits.Ptr()
-	return errors.Join(k.device.Upload(k.memory, start, gpu.Stream{}), k.device.Synchronize(gpu.Stream{}))
+	r.Carve([]runner.Part{
+		{At: &planAt, Start: raw.BytesOf(&p)},
+		{At: &state, Start: own.State},
+		{At: &p.builtins, Start: raw.BytesOf(ans.TheBuiltins())},
+		{At: &p.fillSet, Size: fillSetSize},
+		{At: &p.counts, Size: 4 * 32 * sizes.Contexts},
+		{At: &p.shares, Size: 4 * 32 * sizes.Contexts},
+		{At: &p.records, Size: recordSize * int(p.recordCount)},
+		{At: &p.halvesFrom, Size: 8 * sizes.Streams},
+		{At: &p.starts, Size: 8 * (sizes.Streams + 1)},
+		{At: &p.symbols, Size: 4 * symbols},
+		{At: &p.wide, Size: valueSize * symbols},
+		{At: &scratch, Size: max(own.ScratchSize, 2*int(p.room)*sizes.Streams)},
+	}...)
+	return planAt, state, scratch
 }
-
-func (k *kernels) find(job codec.Job, sizes Sizes, own Launches) (err error) {
-	steps := func(m *gpu.Module, launches ...Launch) (found []step) {
-		for _, l := range launches {
-			kernels, errFind := k.device.Kernels(m, l.Label, l.Name)
-			err = cmp.Or(err, errFind)
-			if errFind == nil {
-				found = append(found, step{l, kernels[0]})
-			}
-		}
-		return found
-	}
-	suffix, settles := "_"+job.Type.String(), 0
-	if job.Codec.Info().DualQuantization {
-		settles = 1
-	}
-	k.encode = slices.Concat(
-		steps(module, Launch{Name: "set_fills" + suffix, Label: "tune", Blocks: 1, Threads: threads}),
-		steps(own.Module, own.Encode...),
-		steps(module,
-			Launch{Name: "count" + suffix, Label: "histogram", Blocks: sizes.Streams, Threads: ans.Lanes},
-			Launch{
-				Name: "fit_tables", Label: "codebook", Blocks: sizes.tableRecords(), Threads: 32 * ans.ContextsInRecord,
-			},
-			Launch{Name: "code" + suffix, Label: "code", Blocks: sizes.Streams, Threads: ans.Lanes},
-			Launch{Name: "place", Label: "pack", Blocks: 1, Threads: threads},
-			Launch{
-				Name: "gather_streams" + suffix, Label: "pack", Blocks: sizes.Streams, Threads: threads, Item: settles,
-			},
-		),
-	)
-	k.decode = slices.Concat(
-		steps(module,
-			Launch{Name: "open_frame" + suffix, Label: "pack", Blocks: min(sizes.Streams, 512), Threads: threads},
-			Launch{Name: "load_tables", Label: "codebook", Blocks: sizes.tableRecords(), Threads: ans.Lanes},
-		),
-		steps(own.Module, own.Decode...),
-	)
-	return err
-}
-
-func (k *kernels) run(steps []step, array gpu.Ptr, frame gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	a := &k.arguments
-	a.array, a.frame, a.capacity, a.result = array, frame.Ptr, uint64(frame.Size), result
-	for _, step := range steps {
-		a.item = uint64(step.Item)
-		if err := step.kernel.Launch(s, step.Blocks, step.Threads, raw.Arguments(a)...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
-	if err := k.limits.Update(src, s); err != nil {
-		return err
-	}
-	if err := k.run(k.encode, src, dst, k.limits.OpenResult(), s); err != nil {
-		return err
-	}
-	return k.limits.Seal(dst, result, s)
-}
-
-func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {
-	if err := k.run(k.decode, dst, src, result, s); err != nil {
-		return err
-	}
-	return k.limits.Check(src, result, s)
-}
-
-func (k *kernels) Steps() []codec.Step { return []codec.Step{{Stages: k.stages}} }
-
-// Seals says that the kernels see to the trailer.
-func (*kernels) Seals() {}
-
-func (k *kernels) Workspace() int { return k.memory.Size + k.limits.Workspace() }
-
-func (k *kernels) Close() error { return errors.Join(k.device.Free(k.memory), k.limits.Close()) }

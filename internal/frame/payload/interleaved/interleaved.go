@@ -16,13 +16,14 @@ import (
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/frame/payload"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 )
 
 // A Predictor turns an array that is not empty into streams of symbols, and back.
 type Predictor interface {
 	// Sizes describes its streams.
-	Sizes() Sizes
+	Sizes() ans.Sizes
 
 	// Encode sets every symbol, and returns the records of its model.
 	Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32
@@ -31,17 +32,8 @@ type Predictor interface {
 	Decode(dst codec.Array, model [][]uint32, streams []ans.Source, p codec.Params)
 
 	// Launches describes its kernels, or returns false if the array is too large for them.
-	Launches(t codec.Type) (Launches, bool)
+	Launches(t codec.Type) (segments.Launches, bool)
 }
-
-// Sizes depend on the shape alone.
-type Sizes struct {
-	Streams, StreamLen int // the length is in symbols, and a multiple of ans.Lanes
-	Contexts           int // a multiple of ans.ContextsInRecord
-	ModelRecords       int
-}
-
-func (s Sizes) tableRecords() int { return s.Contexts / ans.ContextsInRecord }
 
 // A Codec is such a predictor and its coder.
 type Codec struct {
@@ -159,17 +151,17 @@ func (s Stages) Decode(dst codec.Array, data []byte, p codec.Params) error {
 			return damage.Errorf("the index of the streams is malformed")
 		}
 	}
-	stored, ok := records.Split(body[:entries[0]], sizes.tableRecords()+sizes.ModelRecords)
+	stored, ok := records.Split(body[:entries[0]], sizes.TableRecords()+sizes.ModelRecords)
 	if !ok {
 		return damage.Errorf("the records of the model do not fit their room")
 	}
-	tables, streams := ans.Load(stored[:sizes.tableRecords()]), make([]ans.Source, sizes.Streams)
+	tables, streams := ans.Load(stored[:sizes.TableRecords()]), make([]ans.Source, sizes.Streams)
 	release := tables.PrepareDecoding()
 	defer release()
 	for i := range streams {
 		streams[i] = tables.NewDecoder(body[entries[i]:entries[i+1]], valueBits(dst))
 	}
-	return s.restore(dst, stored[sizes.tableRecords():], streams, p)
+	return s.restore(dst, stored[sizes.TableRecords():], streams, p)
 }
 
 func (s Stages) restore(dst codec.Array, model [][]uint32, streams []ans.Source, p codec.Params) error {

@@ -9,6 +9,6 @@ import (
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {
 	gputest.SameLayouts(t, "internal/frame/payload/interleaved/interleaved.cu", map[string]any{
-		"interleaved::Plan": plan{}, "interleaved::Call": arguments{}, "ans::Builtins": ans.Builtins{},
+		"interleaved::Plan": plan{}, "ans::Builtins": ans.Builtins{},
 	})
 }

@@ -92,7 +92,7 @@ func encodeByOther(dst []byte, f strips.Fitter, model [][]uint32, streams []ans.
 	return dst, nil
 }
 
-func openByOther(data []byte, f strips.Fitter, sizes Sizes) (model [][]uint32, streams []ans.Source, err error) {
+func openByOther(data []byte, f strips.Fitter, sizes ans.Sizes) (model [][]uint32, streams []ans.Source, err error) {
 	var parts [otherParts][]byte
 	for i := range parts {
 		if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)-8) {

@@ -40,7 +40,7 @@ func encodeAdaptively(dst []byte, model [][]uint32, streams []ans.Symbols, conte
 	return dst
 }
 
-func openAdaptively(data []byte, sizes Sizes, valueBits uint8) (model [][]uint32, streams []ans.Source, err error) {
+func openAdaptively(data []byte, sizes ans.Sizes, valueBits uint8) (model [][]uint32, streams []ans.Source, err error) {
 	for i := range sizes.ModelRecords + sizes.Streams {
 		size, n := binary.Uvarint(data)
 		if n <= 0 || size > uint64(len(data)-n) {

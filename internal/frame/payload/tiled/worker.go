@@ -6,6 +6,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/strips"
@@ -44,7 +45,7 @@ var scratchPool [2]sync.Pool // by the size of a value
 
 // start returns a copy of w for one goroutine, which also does the work of v unless that is nil. Call end when it is
 // done.
-func (w worker[T]) start(v *codec.Visitor) (own *worker[T], end func()) {
+func (w worker[T]) start(v *visit.Visitor) (own *worker[T], end func()) {
 	pool, endVisits := &scratchPool[raw.Size[T]()/8], func() {}
 	w.scratch = reuse.From[scratch[T]](pool)
 	if v != nil {

@@ -1,13 +1,14 @@
-package codec
+package frame
 
 import (
 	"errors"
 	"fmt"
 	"sync"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/internal/frame/pointwise"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
 // A Plan compresses and decompresses arrays of one type and shape in device memory. It holds the workspace, so its
@@ -19,42 +20,57 @@ import (
 // the caller must then keep its replays from overlapping the plan's other calls, or outliving the plan.
 type Plan struct {
 	device *gpu.Device
-	job    Job
+	job    codec.Job
+	steps  []codec.Step
 
 	mu      sync.Mutex
-	kernels Kernels    // nil once closed
-	result  gpu.Pinned // the kernels of a waiting call write here, which saves a copy back
-	done    *gpu.Event // follows the last asynchronous call
-	pending bool       // whether that call may still be running
+	runner  *runner.Runner // nil once closed
+	result  gpu.Pinned     // the kernels of a waiting call write here, which saves a copy back
+	done    *gpu.Event     // follows the last asynchronous call
+	pending bool           // whether that call may still be running
 }
 
 var errClosed = errors.New("the plan is closed")
 
-// NewPlan prepares a job on a device. The job's codec must be [Accelerated], or a [DeviceChooser].
-func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
-	job, err := job.resolve()
+// A DeviceChooser is a chooser that can also choose for an array in device memory. It goes by size alone, so its choice
+// for one chunk of an archive may also serve for the next that look alike.
+type DeviceChooser interface {
+	codec.Chooser
+
+	// PlanChoice gives a runner the tasks that make and read whole frames of the chosen codecs, for any job.
+	PlanChoice(r *runner.Runner)
+}
+
+// NewPlan prepares a job on a device. The job's codec must be [codec.Accelerated], or a [DeviceChooser].
+func NewPlan(device *gpu.Device, job codec.Job) (*Plan, error) {
+	job, err := resolve(job)
 	if err != nil {
 		return nil, err
 	}
-	if job.NeedsHost() {
-		return nil, fmt.Errorf("a plan takes no valid range, and at most %d fill values with a point-wise bound: "+
-			"declare the flags as fill values, or compress from host memory", pointwise.MaxFills)
+	if NeedsHost(job) {
+		return nil, errNeedsHost
 	}
-	p := &Plan{device: device, job: job}
+	r, info := runner.New(device, job), job.Codec.Info()
 	switch c := job.Codec.(type) {
 	case DeviceChooser:
-		p.kernels, err = c.NewChoosingKernels(device, job)
-	case Chooser:
-		err = fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan", c.Info().Name)
-	case Accelerated:
-		p.kernels, err = newKernels(device, c, job)
+		c.PlanChoice(r)
+	case codec.Chooser:
+		r.Fail(fmt.Errorf("codec %s chooses from values in host memory: name the codec for a plan", info.Name))
+	case codec.Accelerated:
+		l := lower(job, info)
+		r.Job = l.job
+		r.Fail(planOrUseHost(r, l.steps(), job))
+		if len(l.changes) > 0 {
+			r.Batch = nil // It would run the codec alone.
+		}
 	default:
-		err = fmt.Errorf("codec %s runs on the CPU only", c.Info().Name)
+		r.Fail(fmt.Errorf("codec %s runs on the CPU only", info.Name))
 	}
-	if err != nil {
+	if _, err := r.Finish(); err != nil {
 		return nil, err
 	}
-	if p.result, err = device.AllocPinned(ResultSize); err == nil {
+	p := &Plan{device: device, job: job, steps: r.Stages, runner: r}
+	if p.result, err = device.AllocPinned(codec.ResultSize); err == nil {
 		p.done, err = device.NewEvent()
 	}
 	if err != nil {
@@ -64,33 +80,29 @@ func NewPlan(device *gpu.Device, job Job) (*Plan, error) {
 }
 
 // Job returns what the plan does. The caller must not modify its slices or its map.
-func (p *Plan) Job() Job { return p.job }
+func (p *Plan) Job() codec.Job { return p.job }
 
 // ArraySize returns the bytes in one of the plan's arrays.
 func (p *Plan) ArraySize() int { return p.job.Shape.Len() * p.job.Type.Size() }
 
 // MaxFrameSize returns a size of buffer that every frame fits.
-func (p *Plan) MaxFrameSize() int { return MaxFrameSize(p.job.Type, p.job.Shape) }
+func (p *Plan) MaxFrameSize() int { return codec.MaxFrameSize(p.job.Type, p.job.Shape) }
 
 // Workspace returns the bytes of device memory that the plan holds.
 func (p *Plan) Workspace() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.kernels == nil {
+	if p.runner == nil {
 		return 0
 	}
-	return p.kernels.Workspace()
+	return p.runner.Workspace()
 }
 
 // Steps says which stages are fused, which have kernels of their own, and which run on the CPU.
-func (p *Plan) Steps() []Step {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return StepsOf(p.kernels, p.job.Codec.Info().Name)
-}
+func (p *Plan) Steps() []codec.Step { return p.steps }
 
 // Compress writes a frame of the array in src to dst, waits for the stream, and returns the frame's size.
-// If the frame does not fit, the error wraps [ErrShortBuffer] and the size is what it needs.
+// If the frame does not fit, the error wraps [codec.ErrShortBuffer] and the size is what it needs.
 func (p *Plan) Compress(dst, src gpu.Buffer, s gpu.Stream) (int, error) {
 	result, err := p.wait(s, func(result gpu.Buffer) error { return p.encode(dst, src, result, s) })
 	return int(result.Size), err
@@ -100,23 +112,23 @@ func (p *Plan) Compress(dst, src gpu.Buffer, s gpu.Stream) (int, error) {
 // The frame may have any bound, but must have the plan's codec, options, type and shape.
 func (p *Plan) Decompress(dst, src gpu.Buffer, s gpu.Stream) error {
 	result, err := p.wait(s, func(result gpu.Buffer) error { return p.decode(dst, src, result, s) })
-	if result.Status == StatusMismatch {
+	if result.Status == codec.StatusMismatch {
 		// The frame may be the plan's after all: from before the codec gained an option, or with corrections.
 		return decodeOnHost(p.device, p.job, dst, src, s)
 	}
 	return err
 }
 
-// CompressAsync queues [Plan.Compress] and returns. The size and status go to result, as a [Result].
+// CompressAsync queues [Plan.Compress] and returns. The size and status go to result, as a [codec.Result].
 func (p *Plan) CompressAsync(dst, src, result gpu.Buffer, s gpu.Stream) error {
 	return p.queue(result, 1, s, func() error { return p.encode(dst, src, result, s) })
 }
 
-// DecompressAsync queues [Plan.Decompress] and returns. The status goes to result, as a [Result].
+// DecompressAsync queues [Plan.Decompress] and returns. The status goes to result, as a [codec.Result].
 // The frame states its own size, so src may be the whole buffer that a queued CompressAsync is to fill.
 func (p *Plan) DecompressAsync(dst, src, result gpu.Buffer, s gpu.Stream) error {
 	return p.queue(result, 1, s, func() error {
-		if err := p.device.Fill(result.Slice(0, ResultSize), 0, s); err != nil {
+		if err := p.device.Fill(result.Slice(0, codec.ResultSize), 0, s); err != nil {
 			return err
 		}
 		return p.decode(dst, src, result, s)
@@ -124,37 +136,33 @@ func (p *Plan) DecompressAsync(dst, src, result gpu.Buffer, s gpu.Stream) error 
 }
 
 // ReadResult waits for the stream, and returns what an asynchronous call left in result.
-func (p *Plan) ReadResult(result gpu.Buffer, s gpu.Stream) (Result, error) {
-	data := make([]byte, ResultSize)
+func (p *Plan) ReadResult(result gpu.Buffer, s gpu.Stream) (codec.Result, error) {
+	data := make([]byte, codec.ResultSize)
 	err := p.device.Download(data, result, s)
-	return ResultIn(data), err
+	return resultIn(data), err
 }
 
 // Close waits for queued calls and frees the workspace. A second Close does nothing.
 func (p *Plan) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.kernels == nil {
+	if p.runner == nil {
 		return nil
 	}
 	var err error
 	if p.done != nil {
 		err = errors.Join(p.done.Wait(), p.done.Close())
 	}
-	err = errors.Join(err, p.kernels.Close(), p.device.FreePinned(p.result))
-	p.kernels = nil
+	err = errors.Join(err, p.runner.Close(), p.device.FreePinned(p.result))
+	p.runner = nil
 	return err
 }
 
-// ResultIn reads a [Result] from the start of data.
-func ResultIn(data []byte) Result {
-	words := raw.View[uint64](data)
-	return Result{Size: words[0], Status: Status(words[1])}
-}
+func resultIn(data []byte) codec.Result { return raw.Cast[codec.Result](data)[0] }
 
 // begin orders a call after the last one, with which it shares the workspace.
 func (p *Plan) begin(s gpu.Stream) error {
-	if p.kernels == nil {
+	if p.runner == nil {
 		return errClosed
 	}
 	if !p.pending {
@@ -163,9 +171,9 @@ func (p *Plan) begin(s gpu.Stream) error {
 	return p.done.Hold(s)
 }
 
-func (p *Plan) wait(s gpu.Stream, launch func(result gpu.Buffer) error) (result Result, err error) {
+func (p *Plan) wait(s gpu.Stream, launch func(result gpu.Buffer) error) (result codec.Result, err error) {
 	err = p.waitFor(p.result, s, launch, func() error {
-		result = ResultIn(p.result)
+		result = resultIn(p.result)
 		return result.Err()
 	})
 	return result, err
@@ -189,7 +197,7 @@ func (p *Plan) waitFor(
 }
 
 func (p *Plan) queue(result gpu.Buffer, count int, s gpu.Stream, launch func() error) error {
-	if err := CheckBuffer("result", result, count*ResultSize, 8); err != nil {
+	if err := result.Check("result", count*codec.ResultSize, 8); err != nil {
 		return err
 	}
 	p.mu.Lock()
@@ -199,7 +207,7 @@ func (p *Plan) queue(result gpu.Buffer, count int, s gpu.Stream, launch func() e
 		return err
 	}
 	// A graph cannot be tied to work outside it.
-	if capturing && p.kernels != nil {
+	if capturing && p.runner != nil {
 		return launch()
 	}
 	if err := p.begin(s); err != nil {
@@ -213,37 +221,24 @@ func (p *Plan) encode(dst, src, result gpu.Buffer, s gpu.Stream) error {
 	if err := p.check(src, dst); err != nil {
 		return err
 	}
-	return p.kernels.Encode(dst, src.Ptr, result.Ptr, s)
+	return p.runner.Encode(dst, src.Ptr, result.Ptr, s)
 }
 
 func (p *Plan) decode(dst, src, result gpu.Buffer, s gpu.Stream) error {
 	if err := p.check(dst, src); err != nil {
 		return err
 	}
-	return p.kernels.Decode(dst.Ptr, src, result.Ptr, s)
+	return p.runner.Decode(dst.Ptr, src, result.Ptr, s)
 }
 
 func (p *Plan) check(array, frame gpu.Buffer) error {
 	size := p.ArraySize()
-	if err := errors.Join(CheckBuffer("array", array, size, p.job.Type.Size()),
-		CheckBuffer("frame", frame, 0, 4)); err != nil {
+	if err := errors.Join(array.Check("array", size, p.job.Type.Size()),
+		frame.Check("frame", 0, 4)); err != nil {
 		return err
 	}
 	if max(array.Ptr, frame.Ptr) < min(array.Ptr+gpu.Ptr(size), frame.Ptr+gpu.Ptr(frame.Size)) {
 		return errors.New("the array's and the frame's buffers overlap")
-	}
-	return nil
-}
-
-// CheckBuffer returns an error that names the role, unless b has `size` bytes or more at a multiple of `alignment`.
-func CheckBuffer(role string, b gpu.Buffer, size, alignment int) error {
-	switch {
-	case b.Size < size:
-		return fmt.Errorf("%w: the %s's buffer has %d bytes, but needs %d", ErrShortBuffer, role, b.Size, size)
-	case b.Ptr == 0 && b.Size > 0:
-		return fmt.Errorf("the %s's address is null", role)
-	case b.Ptr%gpu.Ptr(alignment) != 0:
-		return fmt.Errorf("the %s's address %#x is not a multiple of %d", role, uint64(b.Ptr), alignment)
 	}
 	return nil
 }

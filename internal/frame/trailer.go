@@ -1,4 +1,4 @@
-package codec
+package frame
 
 import (
 	"encoding/binary"
@@ -6,17 +6,20 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/limits"
+	"github.com/gosz/gosz/internal/frame/runner"
 )
 
 // A Trailer ends a frame from format 2 on. It holds what an encoder knows only once it has seen all of the array.
-// trailer.cuh repeats its layout, and docs/format.md describes it.
+// codec/trailer.cuh repeats its layout, and docs/format.md describes it.
 type Trailer struct {
-	Corrections []byte    // values that replace what the payload decodes to; nil for none
-	Fills       []float64 // as the codec saw them, without the conventional codes
-	Range       Interval  // of the ordinary values
+	Corrections []byte         // values that replace what the payload decodes to; nil for none
+	Fills       []float64      // as the codec saw them, without the conventional codes
+	Range       codec.Interval // of the ordinary values
 	HasChecksum bool
 }
 
@@ -29,6 +32,53 @@ const (
 	paddingShift    = 10 // two bits count the zeros that bring the fill values to a multiple of four bytes
 	flagBits        = 12
 )
+
+// Where a header has the two fields that are known only after its payload, which codec/frame.cuh repeats.
+const sizeAt, boundAt = 8, 16
+
+// trailerStep puts the header and the trailer around the payload, and clamps what that decodes to.
+type trailerStep struct{ job codec.Job }
+
+func (s trailerStep) encode(dst []byte, src codec.Array, w writing, rest steps) ([]byte, error) {
+	out, err := s.job.Header().Append(dst)
+	if err != nil {
+		return dst, err
+	}
+	codes, listed := s.job.AllFills()
+	if w.finder == nil {
+		w.finder = newRangeFinder(src, slices.Concat(codes, listed), w.Visitor)
+		w.Visitor = w.finder.visitor
+	}
+	if out, err = rest.encode(out, src, w); err != nil {
+		return dst, err
+	}
+	t := Trailer{Corrections: w.corrections, Fills: listed, Range: w.finder.finish(), HasChecksum: !s.job.NoChecksum}
+	return t.appendTo(out, len(dst)), nil
+}
+
+func (trailerStep) decode(dst codec.Array, r reading, rest steps) error {
+	// Under a log map the range is that of the values, and not of what the payload decodes to.
+	if f := r.coded; f.Header.LogTransform == nil {
+		r.Visitor = clampVisitor(dst.Type, f.Trailer.Range, codec.Abs(f.Header.Bound), f.payloadFills())
+	}
+	if err := rest.decode(dst, r); err != nil {
+		return err
+	}
+	r.Visitor.UnlessTaken(dst.Data)
+	return nil
+}
+
+// plan adds passes of its own, over the array and over the frame, to kernels that do not take the offer.
+func (s trailerStep) plan(r *runner.Runner, rest steps) error {
+	offered := offer(r, runner.Trailer, runner.Offer{Type: s.job.Type})
+	if err := rest.plan(r); err != nil || offered.IsTaken {
+		return err
+	}
+	l := limits.New(r, s.job)
+	r.Encoding = runner.Tasks{l.Resolve(), l.FindRange(), l.Seal(r.Encoding...)}
+	r.Decoding = append(r.Decoding, l.Clamp(), l.Check())
+	return nil
+}
 
 // appendTo ends the frame that starts at dst[start], and sets the size in its header.
 func (t Trailer) appendTo(dst []byte, start int) []byte {
@@ -70,11 +120,11 @@ func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err er
 	count := int(flags & countMask)
 	fillsAt := fixedAt - 8*count
 	end := fillsAt - int(flags>>paddingShift&3)
-	if flags>>flagBits != 0 || count > MaxFills || end < headerSize {
+	if flags>>flagBits != 0 || count > codec.MaxFills || end < headerSize {
 		return nil, t, damage.Errorf("the frame's trailer is malformed")
 	}
 	numbers := slices.Clone(raw.View[float64](frame[fillsAt : len(frame)-8]))
-	t.Fills, t.Range = numbers[:count:count], Interval{numbers[count], numbers[count+1]}
+	t.Fills, t.Range = numbers[:count:count], codec.Interval{Min: numbers[count], Max: numbers[count+1]}
 	if flags&correctionsFlag == 0 {
 		return frame[headerSize:end], t, nil
 	}

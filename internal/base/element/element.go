@@ -1,9 +1,5 @@
-// Package narrow lets codecs that know only float32 and float64 keep a bound on integers and on floats of 16 bits.
-//
-// A [Map] turns each value into a position on a scale whose unit is the widest run of values that one of them can
-// stand for. A codec keeps the positions to within half a unit, and the nearest value is then within the bound.
-// What must come back exactly travels in the payload of a NaN, which every codec keeps and none predicts from.
-package narrow
+// Package element converts the narrow element types, which are the integers and the floats of 16 bits.
+package element
 
 import (
 	"math"
@@ -24,40 +20,47 @@ var (
 	BFloat = Format{Size: 2, Fraction: 7}
 )
 
-const signBit = 0x8000
+// Formats has each narrow type, by its name.
+var Formats = map[string]Format{
+	"f16": Half, "bf16": BFloat, "i8": {Size: 1, Signed: true}, "u8": {Size: 1},
+	"i16": {Size: 2, Signed: true}, "u16": {Size: 2}, "i32": {Size: 4, Signed: true}, "u32": {Size: 4},
+}
+
+// SignBit is that of a float.
+const SignBit = 0x8000
 
 // WideSize returns the bytes in the smallest float that holds each of the format's values.
 func (f Format) WideSize() int { return max(4, 2*f.Size) }
 
-// infinity returns the bits of a float's infinity.
-func (f Format) infinity() uint32 { return (signBit - 1) >> f.Fraction << f.Fraction }
+// Infinity returns the bits of a float's infinity.
+func (f Format) Infinity() uint32 { return (SignBit - 1) >> f.Fraction << f.Fraction }
 
-// ordinals returns the least and the greatest ordinal. An integer is its own ordinal, and a finite float's is how many
+// Ordinals returns the least and the greatest ordinal. An integer is its own ordinal, and a finite float's is how many
 // steps it lies from zero.
-func (f Format) ordinals() (least, greatest int64) {
+func (f Format) Ordinals() (least, greatest int64) {
 	switch {
 	case f.Fraction != 0:
-		return 1 - int64(f.infinity()), int64(f.infinity()) - 1
+		return 1 - int64(f.Infinity()), int64(f.Infinity()) - 1
 	case f.Signed:
 		return -1 << (8*f.Size - 1), 1<<(8*f.Size-1) - 1
 	}
 	return 0, 1<<(8*f.Size) - 1
 }
 
-// bitsAt returns the bits of the value that has an ordinal, in the low part of a word.
-func (f Format) bitsAt(ordinal int64) uint32 {
+// BitsAt returns the bits of the value that has an ordinal, in the low part of a word.
+func (f Format) BitsAt(ordinal int64) uint32 {
 	if f.Fraction == 0 {
 		return uint32(ordinal)
 	}
 	sign := ordinal >> 63
-	return uint32((ordinal^sign)-sign) | uint32(sign&signBit)
+	return uint32((ordinal^sign)-sign) | uint32(sign&SignBit)
 }
 
-// ordinalOf is the inverse of bitsAt.
-func (f Format) ordinalOf(bits uint32) int64 {
+// OrdinalOf is the inverse of BitsAt.
+func (f Format) OrdinalOf(bits uint32) int64 {
 	switch spare := 64 - 8*f.Size; {
-	case f.Fraction != 0 && bits&signBit != 0:
-		return -int64(bits % signBit)
+	case f.Fraction != 0 && bits&SignBit != 0:
+		return -int64(bits % SignBit)
 	case f.Signed:
 		return int64(bits) << spare >> spare
 	default:
@@ -73,7 +76,7 @@ func (f Format) Value(bits uint32) float64 {
 	case BFloat.Fraction:
 		return float64(widenBFloat(uint16(bits)))
 	}
-	return float64(f.ordinalOf(bits))
+	return float64(f.OrdinalOf(bits))
 }
 
 // Nearest returns the bits of the value nearest to x, with ties to even. Integers saturate, and take NaN for zero.
@@ -82,12 +85,12 @@ func (f Format) Nearest(x float64) uint32 {
 		if math.IsNaN(x) {
 			return 0
 		}
-		least, greatest := f.ordinals()
-		return f.bitsAt(int64(math.RoundToEven(min(max(x, float64(least)), float64(greatest)))))
+		least, greatest := f.Ordinals()
+		return f.BitsAt(int64(math.RoundToEven(min(max(x, float64(least)), float64(greatest)))))
 	}
-	sign, size := uint32(math.Float64bits(x)>>48)&signBit, math.Abs(x)
+	sign, size := uint32(math.Float64bits(x)>>48)&SignBit, math.Abs(x)
 	if math.IsNaN(x) {
-		return sign | f.infinity() | 1<<(f.Fraction-1)
+		return sign | f.Infinity() | 1<<(f.Fraction-1)
 	}
 	// Rounding to odd first keeps the second rounding from meeting a false tie.
 	bits := math.Float32bits(float32(size))
@@ -96,14 +99,14 @@ func (f Format) Nearest(x float64) uint32 {
 	} else if near < size {
 		bits |= 1
 	}
-	return sign | min(f.round(math.Float32frombits(bits)), f.infinity())
+	return sign | min(f.Round(math.Float32frombits(bits)), f.Infinity())
 }
 
 // A float32's exponent has this much more bias than a half's.
 const halfBias = 112 << 23
 
-// round returns the bits of the float nearest to x, which must not be negative. They go on past infinity's.
-func (f Format) round(x float32) uint32 {
+// Round returns the bits of the float nearest to x, which must not be negative. They go on past infinity's.
+func (f Format) Round(x float32) uint32 {
 	bits := math.Float32bits(x)
 	if f.Fraction == BFloat.Fraction {
 		return (bits + 0x7fff + bits>>16&1) >> 16
@@ -118,14 +121,14 @@ func (f Format) round(x float32) uint32 {
 func widenBFloat(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) }
 
 func widenHalf(bits uint16) float32 {
-	magnitude := uint32(bits % signBit)
+	magnitude := uint32(bits % SignBit)
 	wide := magnitude<<13 + halfBias
 	if magnitude < 0x400 {
 		wide = math.Float32bits(float32(magnitude) * 0x1p-24)
 	} else if magnitude >= 0x7c00 {
 		wide += halfBias
 	}
-	return math.Float32frombits(wide | uint32(bits&signBit)<<16)
+	return math.Float32frombits(wide | uint32(bits&SignBit)<<16)
 }
 
 // Widen sets the start of dst to the values of src, as floats of [Format.WideSize]. A NaN keeps its payload.

@@ -1,4 +1,4 @@
-package codec_test
+package frame_test
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/fzgpu"
 )
@@ -86,9 +87,9 @@ func TestTablesAgreeWithArithmetic(t *testing.T) {
 	for _, kind := range narrowTypes {
 		decode := func(a codec.Array) []byte {
 			job := codec.Job{Codec: cuszp.Codec, Bound: codec.Abs(2), Fills: []float64{100, 0}}
-			frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+			data, err := frame.Encode(nil, job, a, frame.Extras{})
 			require.NoError(t, err)
-			require.NoError(t, codec.DecodeFrame(a, frame, gosz.Lookup))
+			require.NoError(t, frame.Decode(a, data, gosz.Lookup))
 			return a.Data
 		}
 		short := everyValue(kind)
@@ -188,32 +189,32 @@ func TestNestedFramesSurviveDamageAndShortBuffers(t *testing.T) {
 			waves(codec.Uint8, codec.Shape{7}),
 		} {
 			job := codec.Job{Codec: cuszp.Codec, Type: a.Type, Shape: a.Shape, Bound: codec.Abs(1), NoChecksum: true}
-			frame, err := job.EncodeFrame(nil, a, codec.Extras{})
+			data, err := frame.Encode(nil, job, a, frame.Extras{})
 			require.NoError(t, err)
-			plan, err := codec.NewPlan(d, job)
+			plan, err := frame.NewPlan(d, job)
 			require.NoError(t, err)
 			// The array starts one element into its allocation, where no wider load is aligned.
 			array := gputest.Upload(t, d, slices.Concat(a.Data[:a.Type.Size()], a.Data))
 			array = array.Slice(a.Type.Size(), array.Size)
-			for _, capacity := range []int{0, 20, len(frame) / 2, len(frame) - 4} {
+			for _, capacity := range []int{0, 20, len(data) / 2, len(data) - 4} {
 				size, err := plan.Compress(gputest.Alloc(t, d, capacity), array, gpu.Stream{})
 				require.ErrorIs(t, err, codec.ErrShortBuffer)
-				require.Equal(t, len(frame), size)
-				cut := gputest.Upload(t, d, frame[:capacity])
+				require.Equal(t, len(data), size)
+				cut := gputest.Upload(t, d, data[:capacity])
 				require.Error(t, plan.Decompress(gputest.Alloc(t, d, array.Size), cut, gpu.Stream{}))
 			}
-			onDevice := gputest.Alloc(t, d, len(frame))
+			onDevice := gputest.Alloc(t, d, len(data))
 			_, err = plan.Compress(onDevice, array, gpu.Stream{})
 			require.NoError(t, err)
-			require.Equal(t, frame, gputest.Download(t, d, onDevice))
+			require.Equal(t, data, gputest.Download(t, d, onDevice))
 
 			// With no checksum, damage reaches every reader. It may go unnoticed, but must do no harm.
 			decoded := codec.NewArray(a.Type, a.Shape)
-			for i := 3; i < len(frame); i += 4 {
-				damaged := bytes.Clone(frame)
+			for i := 3; i < len(data); i += 4 {
+				damaged := bytes.Clone(data)
 				damaged[i-i/4%4] ^= 0xc1
 				require.NoError(t, d.Upload(onDevice, damaged, gpu.Stream{}))
-				errHost := codec.DecodeFrame(decoded, damaged, gosz.Lookup)
+				errHost := frame.Decode(decoded, damaged, gosz.Lookup)
 				if plan.Decompress(array, onDevice, gpu.Stream{}) != nil {
 					require.Error(t, errHost, "only the device refuses damage to byte %d of %v", i-i/4%4, a.Type)
 				}

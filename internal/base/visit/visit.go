@@ -1,4 +1,5 @@
-package codec
+// Package visit lets a codec do a caller's work on each value while the value is in the cache.
+package visit
 
 import (
 	"slices"
@@ -15,29 +16,29 @@ type Visitor struct {
 	taken bool
 }
 
-// NewVisitor returns the visitor that has the given Start.
-func NewVisitor(start func() (visit func(values []byte), end func())) *Visitor {
+// New returns the visitor that has the given Start.
+func New(start func() (visit func(values []byte), end func())) *Visitor {
 	return &Visitor{Start: start}
 }
 
 // Whole does the work on all of an array, using all cores.
-func (v *Visitor) Whole(a Array) {
-	parallel.Each(len(a.Data), 1<<20, func(first, stop int) {
+func (v *Visitor) Whole(data []byte) {
+	parallel.Each(len(data), 1<<20, func(first, stop int) {
 		visit, end := v.Start()
 		defer end()
 		// In runs that stay in the first cache, for work that looks at each more than once.
-		for run := range slices.Chunk(a.Data[first:stop], 16<<10) {
+		for run := range slices.Chunk(data[first:stop], 16<<10) {
 			visit(run)
 		}
 	})
 }
 
-// both returns the visitor that does the work of two. The second may be nil.
-func both(first, second *Visitor) *Visitor {
+// Both returns the visitor that does the work of two. The second may be nil.
+func Both(first, second *Visitor) *Visitor {
 	if second.Take() == nil {
 		return first
 	}
-	return NewVisitor(func() (func([]byte), func()) {
+	return New(func() (func([]byte), func()) {
 		visitFirst, endFirst := first.Start()
 		visitSecond, endSecond := second.Start()
 		visit := func(values []byte) {
@@ -60,8 +61,9 @@ func (v *Visitor) Take() *Visitor {
 	return v
 }
 
-func (v *Visitor) unlessTaken(a Array) {
+// UnlessTaken is [Visitor.Whole] if no codec took v, which may be nil.
+func (v *Visitor) UnlessTaken(data []byte) {
 	if v != nil && !v.taken {
-		v.Whole(a)
+		v.Whole(data)
 	}
 }

@@ -1,37 +1,38 @@
-package codec
+package frame
 
 import (
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 )
 
-// CheckFrame decodes a frame that the job made of src, and returns an error for the first value that breaks the
-// contract. It does nothing for a codec that has opted out, by [Info.Unchecked].
-func (j Job) CheckFrame(data []byte, src Array) error {
-	info := j.Codec.Info()
+// Check decodes a frame that a job made of src, and returns an error for the first value that breaks the
+// contract. It does nothing for a codec that has opted out, by [codec.Info.Unchecked].
+func Check(job codec.Job, data []byte, src codec.Array) error {
+	info := job.Codec.Info()
 	if info.Unchecked {
 		return nil
 	}
-	decoded := NewArray(src.Type, src.Shape)
-	err := DecodeFrame(decoded, data, func(string) (Codec, error) { return j.Codec, nil })
+	decoded := codec.NewArray(src.Type, src.Shape)
+	err := Decode(decoded, data, Only(job.Codec))
 	if err != nil {
 		// The cause is the codec, so the error must not read as damaged data.
 		return fmt.Errorf("codec %s is faulty: it cannot decode what it encoded: %s", info.Name, err.Error())
 	}
-	fills := slices.Concat(src.Type.MissingCodes(), j.Fills)
+	fills := slices.Concat(src.Type.MissingCodes(), job.Fills)
 	if src.Type.IsComplex() {
-		j.Bound = j.ofParts().Bound
+		job.Bound = partBound(job.Bound)
 	}
 	src, decoded = src.Widened(), decoded.Widened()
-	if src.Type == Float32 {
-		err = checkValues(Values[float32](src), Values[float32](decoded), j.Bound, missing.NewFills[float32](fills))
+	if src.Type == codec.Float32 {
+		err = checkValues[float32](src, decoded, job.Bound, fills)
 	} else {
-		err = checkValues(Values[float64](src), Values[float64](decoded), j.Bound, missing.NewFills[float64](fills))
+		err = checkValues[float64](src, decoded, job.Bound, fills)
 	}
 	if err != nil {
 		return fmt.Errorf("codec %s is faulty: %w", info.Name, err)
@@ -39,7 +40,8 @@ func (j Job) CheckFrame(data []byte, src Array) error {
 	return nil
 }
 
-func checkValues[T Float](original, decoded []T, bound Bound, fills missing.Fills[T]) error {
+func checkValues[T codec.Float](src, dst codec.Array, bound codec.Bound, kept []float64) error {
+	original, decoded, fills := codec.Values[T](src), codec.Values[T](dst), missing.NewFills[T](kept)
 	return parallel.Ranges(len(original), 1<<12, func(start, end int) error {
 		low, high := missing.Extremes(decoded[start:end])
 		near := slices.Concat(fills.Near(original[start:end], 0), fills.Between(low, high))

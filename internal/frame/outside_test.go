@@ -1,4 +1,4 @@
-package codec_test
+package frame_test
 
 import (
 	"encoding/binary"
@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/cuszp"
 )
 
@@ -39,13 +40,13 @@ func (k unsealedKernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Strea
 }
 
 func (k unsealedKernels) Decode(dst gpu.Ptr, src gpu.Buffer, _ gpu.Ptr, s gpu.Stream) error {
-	frame, err := k.job.DownloadFrame(k.device, src, s)
+	data, err := frame.Download(k.job, k.device, src, s)
 	if err != nil {
 		return err
 	}
 	a := codec.NewArray(k.job.Type, k.job.Shape)
-	k.job.Bound = codec.Abs(frame.Header.Bound)
-	errDecode := k.codec.Decode(a, frame.Payload, k.job.Params())
+	k.job.Bound = codec.Abs(data.Header.Bound)
+	errDecode := k.codec.Decode(a, data.Payload, k.job.Params())
 	return errors.Join(errDecode, k.device.Upload(gpu.Buffer{Ptr: dst, Size: len(a.Data)}, a.Data, s))
 }
 

@@ -1,0 +1,157 @@
+package frame
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/damage"
+)
+
+// A Resolver finds a codec by the name in a frame.
+type Resolver func(name string) (codec.Codec, error)
+
+// Only returns the resolver that takes any name for one codec.
+func Only(c codec.Codec) Resolver { return func(string) (codec.Codec, error) { return c, nil } }
+
+// A Frame is a whole frame in host memory.
+type Frame struct {
+	Header  codec.Header
+	Payload []byte
+	Trailer Trailer // of format 1, which has none, it holds no range
+	Data    []byte  // all of the frame
+
+	Job codec.Job // that decodes it; only [Open] sets it
+}
+
+// Parse splits the frame at the start of data into its parts, and checks its checksum.
+func Parse(data []byte) (Frame, error) {
+	h, headerSize, err := codec.ParseHeader(data)
+	if err != nil {
+		return Frame{}, err
+	}
+	if err := checkWhole(h, len(data)); err != nil {
+		return Frame{}, err
+	}
+	f := Frame{Header: h, Payload: data[headerSize:h.Size], Trailer: Trailer{Range: noRange}, Data: data[:h.Size]}
+	if h.Version > 1 {
+		f.Payload, f.Trailer, err = cutTrailer(f.Data, headerSize)
+	}
+	return f, err
+}
+
+// Open is [Parse], and finds the frame's codec.
+func Open(data []byte, resolve Resolver) (Frame, error) {
+	f, err := Parse(data)
+	if err == nil {
+		f.Job, err = f.Header.Job(resolve)
+	}
+	return f, err
+}
+
+// Append appends the frame that has f's header, payload and trailer, with the size and the checksum that they give.
+func (f Frame) Append(dst []byte) ([]byte, error) {
+	f.Header.Size = 0
+	header, err := f.Header.Append(nil)
+	if err != nil {
+		return dst, err
+	}
+	if f.Header.Version != 1 {
+		return f.Trailer.appendTo(append(append(dst, header...), f.Payload...), len(dst)), nil
+	}
+	f.Header.Size = len(header) + len(f.Payload)
+	dst, err = f.Header.Append(dst)
+	return append(dst, f.Payload...), err
+}
+
+// Decode fills dst, on the CPU, from the frame at the start of data. The frame must have dst's type and shape.
+func Decode(dst codec.Array, data []byte, resolve Resolver) error {
+	f, err := Open(data, resolve)
+	if err != nil {
+		return err
+	}
+	return f.Decode(dst, Extras{})
+}
+
+// Explain returns the choices that an open frame's codec made from the data, if it is a [codec.Explainer].
+func (f Frame) Explain() (codec.Options, error) {
+	explainer, ok := f.Job.Codec.(codec.Explainer)
+	if !ok {
+		return nil, nil
+	}
+	f, isCoded, err := f.inner()
+	if !isCoded {
+		return nil, err
+	}
+	f.Header.Options, f.Header.Shape = f.Job.Options, folded(f.Job.Shape, f.Job.Options, explainer.Info()).Shape
+	return explainer.Explain(f.Header, f.Payload)
+}
+
+// Decode fills dst on the CPU. It must have the frame's type and shape.
+func (f Frame) Decode(dst codec.Array, extras Extras) error {
+	if err := dst.Check(); err != nil {
+		return err
+	}
+	if h := f.Header; h.Type != dst.Type || !slices.Equal(h.Shape, dst.Shape) {
+		return fmt.Errorf("%w: the frame holds %v %v, not %v %v", codec.ErrMismatch, h.Shape, h.Type,
+			dst.Shape, dst.Type)
+	}
+	coded, isCoded, err := f.inner()
+	if err != nil {
+		return err
+	} else if !isCoded {
+		copy(dst.Data, f.Payload[verbatimAt:])
+		return nil
+	}
+	// The codec's own frame says how its values were lowered. The steps that came before that show in the layout.
+	info := f.Job.Codec.Info()
+	var first steps
+	if isMapped(dst.Type) {
+		first = append(first, newTypeMap(f.Job, info))
+	}
+	if coded.Trailer.Corrections != nil {
+		first = append(first, correction{})
+	}
+	all := append(first, lower(coded.Job, info).steps()...)
+	return all.decode(dst, reading{Extras{Clock: extras.Clock}, &f, &coded})
+}
+
+// payloadFills returns the fill values that the codec's decoder gets. Format 1 had no conventional codes.
+func (f *Frame) payloadFills() []float64 {
+	if f.Header.Version == 1 || f.Header.LogTransform != nil {
+		return f.Trailer.Fills
+	}
+	return slices.Concat(f.Header.Type.MissingCodes(), f.Trailer.Fills)
+}
+
+func checkWhole(h codec.Header, available int) error {
+	if h.Size > available {
+		return damage.Errorf("the frame is truncated at %d of %d bytes", available, h.Size)
+	}
+	return nil
+}
+
+// A built-in codec's bare frame stays under plainRatio, since each tile has an entry in the index.
+// Up to smallArray bytes, any claim is harmless.
+const smallArray, plainRatio = 64 << 20, 1 << 14
+
+// Plausible returns an error unless `available` bytes can hold the frame, and its claim on memory can be believed.
+// Call it before allocating on a header's word. For a very high ratio it calls read, to fill a buffer with the start of
+// the frame's bytes, and believes the checksum.
+func Plausible(h codec.Header, available int, read func(frame []byte) error) error {
+	if err := checkWhole(h, available); err != nil {
+		return err
+	}
+	if size := h.Shape.Len() * h.Type.Size(); size <= smallArray || size/plainRatio <= h.Size {
+		return nil
+	}
+	data := make([]byte, h.Size)
+	if err := read(data); err != nil {
+		return err
+	}
+	frame, err := Parse(data)
+	if err == nil && !frame.Trailer.HasChecksum {
+		return damage.Errorf("a frame of %d bytes and no checksum claims %v %v values", h.Size, h.Shape, h.Type)
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package frame
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame/pointwise"
+	"github.com/gosz/gosz/internal/frame/runner"
+)
+
+// logMap is the step that gives the codec whole numbers in place of values, for a point-wise bound.
+type logMap struct {
+	*pointwise.Map
+	transform codec.LogTransform
+	fills     []float64 // among the values, with the conventional codes
+}
+
+// lowerPointwise returns the job for the numbers. If the values must be kept exactly, there is no map.
+func lowerPointwise(job codec.Job, info codec.Info) (codec.Job, *logMap) {
+	transform := logTransformOf(job)
+	m := pointwise.New(job.Type.Size(), transform.Bound, transform.Fills, transform.OneSign)
+	if m == nil || info.Lossless {
+		job.Bound = codec.Abs(0)
+		return job, nil
+	}
+	step := &logMap{m, transform, slices.Concat(job.Type.MissingCodes(), job.Fills)}
+	// A step of one keeps whole numbers exactly. Any other codec must stay clear of a tie.
+	job.Bound = codec.Abs(0.499)
+	if info.DualQuantization {
+		job.Bound = codec.Abs(0.5)
+	}
+	// The codec keeps these exactly in any case. As fill values, they also stay out of its predictions.
+	kept := slices.Concat([]float64{0, math.Copysign(0, -1)}, job.Fills)
+	job.Fills, job.Detect = nil, false
+	for _, x := range kept[:min(len(kept), codec.MaxFills)] {
+		job.Fills = append(job.Fills, m.Number(x))
+	}
+	return job, step
+}
+
+// logTransformOf leaves out the conventional codes where there is no room for them. A map keeps those in any case.
+func logTransformOf(job codec.Job) codec.LogTransform {
+	if len(job.Fills) > pointwise.MaxFills {
+		job.Fills = listedFills(job)
+	}
+	return codec.LogTransform{Bound: job.Bound.Value, OneSign: job.OneSign, Fills: job.Fills}
+}
+
+func (m *logMap) encode(dst []byte, src codec.Array, w writing, rest steps) ([]byte, error) {
+	numbers := newScratch(src.Type, src.Shape)
+	defer scratch.Put(numbers.Data)
+	m.Forward(numbers.Data, src.Data)
+	w.finder, w.Visitor = newRangeFinder(src, m.fills, w.Visitor), nil
+	return rest.encode(dst, numbers, w)
+}
+
+func (m *logMap) decode(dst codec.Array, r reading, rest steps) error {
+	if err := rest.decode(dst, r); err != nil {
+		return err
+	}
+	m.Inverse(dst.Data)
+	Clamp(dst, r.coded.Trailer.Range, codec.PwRel(m.transform.Bound), m.fills)
+	return nil
+}
+
+// plan can offer the map in spite of a transposition, since it treats each value alike.
+func (m *logMap) plan(r *runner.Runner, rest steps) error {
+	state := func() gpu.Ptr { return r.Copy(raw.BytesOf(m.Map)) }
+	offered := offer(r, runner.LogMap, runner.Offer{Type: r.Job.Type, State: state})
+	err := rest.plan(r)
+	if err == nil && !offered.IsTaken {
+		m.Around(r)
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package frame
+
+import (
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/frame/runner"
+)
+
+// payload is the last step, which calls the codec.
+type payload struct{ job codec.Job }
+
+func (s payload) encode(dst []byte, src codec.Array, w writing, _ steps) ([]byte, error) {
+	p := s.job.Params()
+	p.Clock, p.Visitor = w.Clock, w.Visitor
+	if codes, listed := s.job.AllFills(); len(codes) > 0 && !s.job.Codec.Info().Unchecked {
+		// A simple codec compares each value with each fill value, or stores them all.
+		p.Fills = slices.Concat(codesNear(src, p.Bound), listed)
+	}
+	return s.job.Codec.Encode(dst, s.seen(src), p)
+}
+
+func (s payload) decode(dst codec.Array, r reading, _ steps) error {
+	h := r.coded.Header
+	return s.job.Codec.Decode(s.seen(dst), r.coded.Payload, codec.Params{
+		Version: h.Version, Bound: h.Bound, Fills: r.coded.payloadFills(), Options: s.job.Options,
+		Clock: r.Clock, Visitor: r.Visitor,
+	})
+}
+
+// seen gives an array its folded shape.
+func (s payload) seen(a codec.Array) codec.Array {
+	a.Shape = s.job.Shape
+	return a
+}
+
+func (s payload) plan(r *runner.Runner, _ steps) error {
+	kernels, err := s.job.Codec.(codec.Accelerated).NewKernels(r.Device, s.job)
+	if err == nil {
+		r.Adopt(kernels)
+	}
+	return err
+}
+
+// codesNear returns the conventional codes that some value of a could equal, or decode to within the bound.
+func codesNear(a codec.Array, bound float64) []float64 {
+	var low, high float64
+	if a.Type == codec.Float32 {
+		least, greatest := missing.Extremes(codec.Values[float32](a))
+		low, high = float64(least), float64(greatest)
+	} else {
+		low, high = missing.Extremes(codec.Values[float64](a))
+	}
+	return missing.Fills[float64](a.Type.MissingCodes()).Between(low-bound, high+bound)
+}
