@@ -82,7 +82,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		root.PrintErrln("gosz: interrupted")
 		return interrupted
 	default:
-		root.PrintErrln("gosz:", printable.String(strings.Join(strings.Fields(err.Error()), " ")))
+		reportFailure(root, err)
 		return 1
 	}
 }
@@ -113,6 +113,11 @@ func printJSON(cmd *cobra.Command, value any) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// reportFailure prints an error as one line.
+func reportFailure(cmd *cobra.Command, err error) {
+	cmd.PrintErrln("gosz:", printable.String(strings.Join(strings.Fields(err.Error()), " ")))
 }
 
 // note tells the user something that is no failure.

@@ -33,6 +33,7 @@ type repacking struct {
 	repack.Options
 	bounds       []codec.Bound
 	plain, force bool
+	noVerify     bool
 	work         workFlags
 }
 
@@ -59,6 +60,7 @@ func repackCommand() *cobra.Command {
 	flags.Var(parsed(&r.Chunks, "extents", repack.ParseChunks), "chunks",
 		"the data's chunks, as time=1,lat=90 or 1x90x180 (default: time steps of 1 to 4 MiB)")
 	flags.BoolVarP(&r.force, "force", "f", false, "replace outputs that exist")
+	flags.BoolVar(&r.noVerify, "no-verify", false, "do not compare each copy with its input before it appears")
 	r.work.add(cmd)
 	return cmd
 }
@@ -169,7 +171,7 @@ func (r *repacking) run(cmd *cobra.Command, in, out string) error {
 	if err := r.checkNames(in, in); err != nil {
 		return err
 	}
-	return r.repackFile(cmd, in, out)
+	return r.repackFile(cmd, in, output{path: out, force: r.force}, nil)
 }
 
 // checkNames fails if a flag names a variable or a dimension that none of the files has.
@@ -202,8 +204,11 @@ type repackDraft struct{ draft }
 
 func (d repackDraft) OpenByName(open func(name string) error) error { return d.openByName(open) }
 
-func (r *repacking) repackFile(cmd *cobra.Command, in, path string) (err error) {
-	out := output{path: path, force: r.force}
+// repackFile shows the complete draft to review, if that is not nil, which may keep it from appearing.
+func (r *repacking) repackFile(
+	cmd *cobra.Command, in string, out output, review func(*repack.File, draft) error,
+) (err error) {
+	path := out.path
 	if err := out.prepare(cmd, in); err != nil {
 		return err
 	}
@@ -222,13 +227,18 @@ func (r *repacking) repackFile(cmd *cobra.Command, in, path string) (err error) 
 	options.Progress = func(done, total int) { bar.show(done, total, printable.String(filepath.Base(in))) }
 	_, stop := r.work.start(cmd)
 	err = out.create(cmd.Context(), func(d draft) (err error) {
-		if summary, err = file.Repack(cmd.Context(), repackDraft{d}, options); err != nil {
+		summary, err = file.Repack(cmd.Context(), repackDraft{d}, options)
+		if bar.close(); err == nil && !r.noVerify {
+			err = r.prove(cmd, in, d)
+		}
+		if err != nil {
 			return fmt.Errorf("cannot repack %s to %s: %w", in, path, err)
 		}
-		size, err = d.Seek(0, io.SeekEnd)
-		return err
+		if size, err = d.Seek(0, io.SeekEnd); err != nil || review == nil {
+			return err
+		}
+		return review(file, d)
 	})
-	bar.close()
 	stop()
 	if err != nil {
 		return err

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz/arrayio"
-	"github.com/gosz/gosz/internal/base/printable"
 	"github.com/gosz/gosz/internal/files/repack"
 )
 
@@ -48,19 +47,33 @@ func (t *tree) add(folder string, out os.FileInfo) {
 	}
 }
 
-// repackFolder mirrors a folder. A file that fails is reported, and the rest go on.
-func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
+// listMirrored lists a folder that another one mirrors, or is to mirror.
+func listMirrored(in, out string) (tree, error) {
+	t := tree{root: in}
 	outInfo, err := os.Stat(out)
 	if err == nil && !outInfo.IsDir() {
-		return fmt.Errorf("%s is a folder, so %s must be one too", in, out)
+		return t, fmt.Errorf("%s is a folder, so %s must be one too", in, out)
 	}
-	if isInside(in, outInfo) {
+	if t.add(".", outInfo); len(t.files)+len(t.failures) == 0 {
+		return t, fmt.Errorf("%s holds no NetCDF or HDF5 file", in)
+	}
+	return t, nil
+}
+
+func (t *tree) noteOthers(cmd *cobra.Command) {
+	if len(t.others) > 0 {
+		note(cmd, "left out %d file(s) or link(s) that are not NetCDF or HDF5, such as %s", len(t.others), t.others[0])
+	}
+}
+
+// repackFolder mirrors a folder. A file that fails is reported, and the rest go on.
+func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
+	if outInfo, err := os.Stat(out); err == nil && isInside(in, outInfo) {
 		return fmt.Errorf("%s is also the input, or holds it: choose another output", out)
 	}
-	t := tree{root: in}
-	t.add(".", outInfo)
-	if len(t.files)+len(t.failures) == 0 {
-		return fmt.Errorf("%s holds no NetCDF or HDF5 file", in)
+	t, err := listMirrored(in, out)
+	if err != nil {
+		return err
 	}
 	var paths []string
 	for _, file := range t.files {
@@ -69,29 +82,29 @@ func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
 	if err := r.checkNames(in, paths...); err != nil {
 		return err
 	}
-	report := func(err error) {
-		cmd.PrintErrln("gosz:", printable.String(strings.Join(strings.Fields(err.Error()), " ")))
-	}
 	for _, err := range t.failures {
-		report(err)
+		reportFailure(cmd, err)
 	}
-	failed := len(t.failures)
+	failed, finished := len(t.failures), 0
 	for i, file := range t.files {
 		err := mirrorFolder(cmd, in, out, filepath.Dir(file))
 		if err == nil {
-			err = r.repackFile(cmd, paths[i], filepath.Join(out, file))
+			err = r.repackUnlessFinished(cmd, paths[i], filepath.Join(out, file))
 		}
 		if cause := context.Cause(cmd.Context()); cause != nil {
 			return cause
 		}
-		if err != nil {
-			report(err)
+		if errors.Is(err, errFinished) {
+			finished++
+		} else if err != nil {
+			reportFailure(cmd, err)
 			failed++
 		}
 	}
-	if len(t.others) > 0 {
-		note(cmd, "left out %d file(s) or link(s) that are not NetCDF or HDF5, such as %s", len(t.others), t.others[0])
+	if finished > 0 {
+		note(cmd, "skipped %d file(s) that an earlier run finished", finished)
 	}
+	t.noteOthers(cmd)
 	if failed > 0 {
 		return fmt.Errorf("%d of %d could not be repacked", failed, len(t.files)+len(t.failures))
 	}

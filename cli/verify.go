@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,7 @@ func verifyCommand() *cobra.Command {
 	var v verification
 	cmd := &cobra.Command{
 		Use:   "verify ORIGINAL (ARCHIVE | COPY)",
-		Short: "Check every value of an archive or a repacked file against the original, the bound and the mask",
+		Short: "Check an archive, or a repacked file or folder, against the original: every value, and all structure",
 		Args:  operands(2),
 		RunE:  func(cmd *cobra.Command, args []string) error { return v.run(cmd, args[0], args[1]) },
 	}
@@ -47,6 +48,14 @@ func verifyCommand() *cobra.Command {
 func (v *verification) run(cmd *cobra.Command, original, path string) error {
 	if original == standard && path == standard {
 		return errors.New("only one of the original and the archive can be standard input")
+	}
+	switch {
+	case isFolder(original) && isFolder(path):
+		return v.runOnFolders(cmd, original, path)
+	case isFolder(original):
+		return fmt.Errorf("%s is a folder, so %s must be one too", original, path)
+	case isFolder(path):
+		return v.runOnFiles(cmd, original, filepath.Join(path, filepath.Base(original)))
 	}
 	errFormat := repack.Identify(path)
 	if errFormat == nil {

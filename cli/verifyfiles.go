@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gosz/gosz/internal/base/printable"
 	"github.com/gosz/gosz/internal/files/repack"
 )
 
@@ -35,20 +36,10 @@ func (v *verification) runOnFiles(cmd *cobra.Command, original, copied string) e
 	case v.page.path != standard:
 		err = errors.Join(err, c.WriteTable(cmd.OutOrStdout()))
 	}
-	failed := slices.DeleteFunc(slices.Clone(c.Variables), func(f *repack.Finding) bool { return f.Failure == "" })
-	if len(failed) > 0 {
-		return fmt.Errorf("%d of %d variables in %s fail, and %s is the first: %s",
-			len(failed), len(c.Variables), copied, failed[0].Name, failed[0].Failure)
-	}
-	return err
+	return cmp.Or(c.Err(), err)
 }
 
 func (v *verification) compareFiles(cmd *cobra.Command, original, copied string) (c repack.Comparison, err error) {
-	a, err := repack.Open(original)
-	if err != nil {
-		return c, err
-	}
-	defer func() { err = cmp.Or(err, a.Close()) }()
 	b, err := repack.Open(copied)
 	if err != nil {
 		return c, err
@@ -56,10 +47,39 @@ func (v *verification) compareFiles(cmd *cobra.Command, original, copied string)
 	defer func() { err = cmp.Or(err, b.Close()) }()
 	_, stop := v.work.start(cmd)
 	defer stop()
-	bar := newProgress(cmd.ErrOrStderr())
-	defer bar.close()
-	return repack.Compare(cmd.Context(), a, b, repack.CompareOptions{
+	return compareWith(cmd, original, b, repack.CompareOptions{
 		Variable: v.hint.Variable, WithMaps: v.page.path != "", Memory: v.work.hostMemory(),
-		Progress: func(done, total int) { bar.show(done, total, cmd.Name()) },
 	})
+}
+
+// compareWith opens the original of a copy, and shows the progress of comparing the two.
+func compareWith(
+	cmd *cobra.Command, original string, copied *repack.File, o repack.CompareOptions,
+) (c repack.Comparison, err error) {
+	a, err := repack.Open(original)
+	if err != nil {
+		return c, err
+	}
+	defer func() { err = cmp.Or(err, a.Close()) }()
+	bar, label := newProgress(cmd.ErrOrStderr()), "verify "+printable.String(filepath.Base(original))
+	defer bar.close()
+	o.Progress = func(done, total int) { bar.show(done, total, label) }
+	return repack.Compare(cmd.Context(), a, copied, o)
+}
+
+// prove fails unless a finished draft passes as a copy of the input. Both are opened afresh, so that nothing which
+// the writing believed of them counts.
+func (r *repacking) prove(cmd *cobra.Command, in string, d draft) (err error) {
+	var copied *repack.File
+	err = d.openByName(func(name string) (err error) {
+		copied, err = repack.Open(name)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("the copy is unreadable: %w", err)
+	}
+	defer func() { err = cmp.Or(err, copied.Close()) }()
+	copied.Name = "the copy"
+	c, err := compareWith(cmd, in, copied, repack.CompareOptions{Verbatim: true, Memory: r.Memory})
+	return cmp.Or(err, c.Err())
 }

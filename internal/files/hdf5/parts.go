@@ -121,10 +121,28 @@ func (f *File) flatten(s *session, flat []byte, p *parts, element []byte) []byte
 			s.fail(s.try(func(s *session) {
 				link, selection := f.referent(s, kind, data)
 				if addText(link); selection > 0 {
-					flat = binary.AppendVarint(flat, int64(s.count("H5Sget_select_npoints", selection)))
+					flat = s.appendSelection(flat, selection)
 				}
 			}))
 		}
 	})
 	return flat
+}
+
+// appendSelection appends the points of a region, or the corners of its blocks.
+func (s *session) appendSelection(flat []byte, selection id) []byte {
+	const points, blocks = 1, 2 // values of H5S_sel_type
+	var list []uint64
+	switch rank := s.call("H5Sget_simple_extent_ndims", selection); s.call("H5Sget_select_type", selection) {
+	case points:
+		count := s.count("H5Sget_select_elem_npoints", selection)
+		list = make([]uint64, count*rank)
+		s.call("H5Sget_select_elem_pointlist", selection, 0, count, dynlib.First(list))
+	case blocks:
+		count := s.count("H5Sget_select_hyper_nblocks", selection)
+		list = make([]uint64, 2*count*rank)
+		s.call("H5Sget_select_hyper_blocklist", selection, 0, count, dynlib.First(list))
+	}
+	flat = binary.AppendVarint(flat, int64(s.count("H5Sget_select_npoints", selection)))
+	return append(flat, raw.View[byte](list)...)
 }

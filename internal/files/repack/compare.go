@@ -1,19 +1,16 @@
 package repack
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
-	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/internal/files/outline"
 )
 
 // A Comparison is how a copy differs from its original. The command prints its JSON.
@@ -24,10 +21,27 @@ type Comparison struct {
 	CopySize     int        `json:"copy_bytes"`
 	Passed       bool       `json:"passed"`
 	Variables    []*Finding `json:"variables"`
+
+	// Differences are those of the structure that no finding tells: of groups and links, say.
+	Differences []outline.Difference `json:"differences"`
 }
 
 // Ratio returns the size of the original over that of the copy.
 func (c Comparison) Ratio() float64 { return float64(c.OriginalSize) / float64(c.CopySize) }
+
+// Err returns nil if the copy passed, and otherwise says how much is wrong, and what is first.
+func (c Comparison) Err() error {
+	failed := slices.DeleteFunc(slices.Clone(c.Variables), func(f *Finding) bool { return f.Failure == "" })
+	switch {
+	case len(failed) > 0:
+		return fmt.Errorf("%d of %d variables in %s fail, and %s is the first: %s",
+			len(failed), len(c.Variables), c.Copy, failed[0].Name, failed[0].Failure)
+	case len(c.Differences) > 0:
+		return fmt.Errorf("the structure of %s differs in %d way(s), first in %v",
+			c.Copy, len(c.Differences), c.Differences[0])
+	}
+	return nil
+}
 
 // A Finding is about one variable of the original. An error is the copy's value less the original's, unpacked.
 type Finding struct {
@@ -53,99 +67,124 @@ type Finding struct {
 	Failure           string   `json:"failure,omitempty"`
 
 	Maps *Maps `json:"-"`
+
+	isComplete bool // whether the figures are of all the elements
 }
 
 // CompareOptions say what to compare.
 type CompareOptions struct {
-	Variable string // its path or last name; empty for all
+	Variable string // its path or last name; empty for all of the file
+	Verbatim bool   // whether a NetCDF-4 copy must also have the same HDF5 objects, as [File.Repack] leaves them
 	WithMaps bool   // whether to make them, for each variable that changed
 	Memory   int
 	Progress func(done, total int)
 }
 
-// Compare reads every element of both files. A variable that differs, or cannot be read, is a finding and no error.
+// Compare reads all of both files. What differs is part of the result and no error, as is a variable that cannot be read.
 func Compare(ctx context.Context, original, copied *File, o CompareOptions) (Comparison, error) {
-	c := Comparison{Original: original.Name, Copy: copied.Name, OriginalSize: original.Size, CopySize: copied.Size}
-	variables := original.variables
-	if o.Variable != "" {
-		names := NewNames()
-		names.Add(original)
-		if err := names.checkVariable(o.Variable); err != nil {
-			return c, fmt.Errorf("%s %w", original.Name, err)
-		}
-		isOther := func(v *variable) bool { return !cf.Selector{Name: o.Variable}.Covers(v.paths()) }
-		variables = slices.DeleteFunc(slices.Clone(variables), isOther)
+	c := Comparison{
+		Original: original.Name, Copy: copied.Name, OriginalSize: original.Size, CopySize: copied.Size,
+		Variables: []*Finding{}, Differences: []outline.Difference{},
 	}
-	copies := map[string]*variable{}
-	for _, v := range copied.variables {
-		for _, path := range v.paths() {
-			copies[path] = v
+	pairs, err := pairVariables(original, copied, o.Variable)
+	if err != nil {
+		return c, err
+	}
+	differences, err := compareStructure(original, copied, o.Verbatim)
+	if err != nil {
+		return c, err
+	}
+	byVariable := map[string][]outline.Difference{}
+	for _, d := range differences {
+		if d.Variable != "" {
+			byVariable[d.Variable] = append(byVariable[d.Variable], d)
+		} else if o.Variable == "" {
+			c.Differences = append(c.Differences, d)
 		}
 	}
 	done, total := 0, 0
-	for _, v := range variables {
-		total += v.rawSize()
+	for _, p := range pairs {
+		total += p.a.rawSize()
 	}
-	advance := func(bytes int) error {
-		done += bytes
-		o.Progress(done, total)
-		return context.Cause(ctx)
-	}
-	c.Passed, c.Variables = true, []*Finding{}
-	for _, v := range variables {
-		p := pair{a: v, b: copies[v.Variable.Path], CompareOptions: o, advance: advance}
-		if err := p.compare(); err != nil {
-			p.Failure = err.Error()
+	for _, p := range pairs {
+		p.CompareOptions, p.advance = o, func(bytes int) {
+			done += bytes
+			o.Progress(done, total)
 		}
+		p.compare(ctx, byVariable[p.path])
 		if err := context.Cause(ctx); err != nil {
 			return c, err
 		}
-		c.Passed, c.Variables = c.Passed && p.Failure == "", append(c.Variables, p.Finding)
+		c.Variables = append(c.Variables, p.Finding)
 	}
+	c.Passed = c.Err() == nil
 	return c, nil
 }
 
 // A pair is a variable and its copy.
 type pair struct {
-	a, b *variable
+	a, b *variable // the second is nil if the copy lacks it
+	path string    // in the outlines
 	CompareOptions
-	advance func(bytes int) error
+	advance func(bytes int)
 	*Finding
 }
 
-// compare returns what is wrong with the copy.
-func (p *pair) compare() (err error) {
+// pairVariables returns a pair for each of the original's variables, or for those that have the name.
+func pairVariables(original, copied *File, name string) (pairs []*pair, err error) {
+	if name != "" {
+		names := NewNames()
+		names.Add(original)
+		if err := names.checkVariable(name); err != nil {
+			return nil, fmt.Errorf("%s %w", original.Name, err)
+		}
+	}
+	copies := map[string]*variable{}
+	for i, paths := range copied.outlinePaths() {
+		for _, path := range paths {
+			copies[path] = copied.variables[i]
+		}
+	}
+	for i, paths := range original.outlinePaths() {
+		if v := original.variables[i]; name == "" || (cf.Selector{Name: name}).Covers(v.paths()) {
+			pairs = append(pairs, &pair{a: v, b: copies[paths[0]], path: paths[0]})
+		}
+	}
+	return pairs, nil
+}
+
+// compare makes the finding, from the elements and from how the two differ in the outlines.
+func (p *pair) compare(ctx context.Context, differences []outline.Difference) {
 	a, b := p.a, p.b
 	p.Finding = &Finding{
 		Name: a.Variable.Path, Type: a.typeName(), Shape: a.Shape, RawSize: a.rawSize(),
 		Units: a.Variable.Attributes.Get("units").Text(),
 	}
-	switch {
-	case b == nil:
-		return errors.New("the copy lacks it")
-	case !slices.Equal(a.Shape, b.Shape) || a.Null != b.Null:
-		return fmt.Errorf("its shape was %v and is %v", a.Shape, b.Shape)
-	case a.typeName() != b.typeName():
-		return fmt.Errorf("its type was %s and is %s", a.typeName(), b.typeName())
+	if b == nil {
+		p.Failure = outline.Lacked
+		return
 	}
 	p.CopySize = b.Size
 	if b.Size > 0 && !b.Indirect {
 		p.Ratio = new(float64(p.RawSize) / float64(b.Size))
 	}
 	p.setBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
-	p.ChangedAttributes = changedAttributes(a.Variable.Attributes, b.Variable.Attributes, p.Bound != nil)
-	defer func() { err = cmp.Or(err, a.release(), b.release()) }()
-	if a.fitsFloat64() && b.fitsFloat64() {
-		err = p.compareNumbers()
-	} else {
-		err = p.eachBox(p.compareBytes)
-	}
-	for _, name := range []string{"scale_factor", "add_offset", "_Unsigned"} {
-		if err == nil && slices.Contains(p.ChangedAttributes, name) {
-			err = fmt.Errorf("its %s changed, and with it every value", name)
+	var failures []string
+	areAlike := slices.Equal(a.Shape, b.Shape) && a.Null == b.Null && a.typeName() == b.typeName()
+	if areAlike {
+		if err := errors.Join(p.compareElements(ctx), a.release(), b.release()); err != nil {
+			failures = append(failures, err.Error())
 		}
 	}
-	return err
+	for _, d := range slices.DeleteFunc(differences, p.isDueToLoss) {
+		if failures = append(failures, d.Change); d.Attribute != "" {
+			p.ChangedAttributes = append(p.ChangedAttributes, d.Attribute)
+		}
+	}
+	if !areAlike && len(failures) == 0 {
+		failures = []string{"its name leads to another variable"}
+	}
+	p.Failure = strings.Join(failures, "; ")
 }
 
 func (v *variable) typeName() string {
@@ -175,75 +214,4 @@ func (f *Finding) setBound(trips []codec.Bound) {
 	case share > 0:
 		f.Bound = new(codec.PwRel(finite(share)))
 	}
-}
-
-// changedAttributes returns the names of those that only one has, or whose numbers or text differ.
-func changedAttributes(a, b cdm.Attributes, isLossy bool) (names []string) {
-	for _, attribute := range slices.Concat(a, b) {
-		name := attribute.Name
-		x, y := a.Get(name), b.Get(name)
-		isSame := x.Text() == y.Text() && slices.Equal(raw.View[uint64](x.Numbers()), raw.View[uint64](y.Numbers()))
-		mayChange := isLossy && cf.IsVoidedByLoss(name)
-		if !isSame && !mayChange && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func (p *pair) eachBox(visit func(box codec.Region) error) error {
-	boxes, err := p.boxes()
-	if err != nil || p.a.Len() == 0 {
-		return err
-	}
-	for box := range boxes {
-		if err := cmp.Or(visit(box), p.advance(box.Shape().Len()*p.a.ElementSize)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// boxes covers the variable in a way that suits the chunks of both files. Of a vast and sparse one, it leaves out
-// what neither file has written.
-func (p *pair) boxes() (iter.Seq[codec.Region], error) {
-	const vast = 1 << 30
-	a, b := p.a, p.b
-	areAlike := slices.Equal(a.Chunk, b.Chunk) && bytes.Equal(a.Blank, b.Blank)
-	if a.rawSize() < vast || !a.isSparse() || !b.isSparse() || !areAlike {
-		return cdm.Tiles(codec.Whole(a.Shape), a.blockFor(b.piece(), chunks.HeapFor(p.Memory)/4)), nil
-	}
-	inA, errA := a.Written()
-	inB, errB := b.Written()
-	all := slices.Concat(inA, inB)
-	slices.SortFunc(all, func(x, y codec.Region) int { return slices.Compare(cdm.Corner(x), cdm.Corner(y)) })
-	return slices.Values(slices.CompactFunc(all, slices.Equal)), readFailure(errA, errB)
-}
-
-func (p *pair) compareBytes(box codec.Region) error {
-	x, errA := p.a.elements(box)
-	y, errB := p.b.elements(box)
-	if err := readFailure(errA, errB); err != nil || bytes.Equal(x, y) {
-		return err
-	}
-	return errors.New("its elements differ, and they must be exact")
-}
-
-func readFailure(ofOriginal, ofCopy error) error {
-	switch {
-	case ofOriginal != nil:
-		return fmt.Errorf("the original cannot be read: %w", ofOriginal)
-	case ofCopy != nil:
-		return fmt.Errorf("the copy cannot be read: %w", ofCopy)
-	}
-	return nil
-}
-
-// elements returns bytes that are equal for equal elements.
-func (v *variable) elements(box codec.Region) ([]byte, error) {
-	if v.Indirect || v.Variable.Type == cdm.Other {
-		return v.Flatten(box)
-	}
-	data, err := v.read(nil, box)
-	return v.native(data), err
 }

@@ -174,6 +174,11 @@ func (v *variable) isField() bool {
 	return !v.isGrid && !isFlags && (v.Variable.Type.IsFloat() || cf.IsPacked(v.Variable))
 }
 
+// HoldsAllElements reports whether no variable takes its elements from other files.
+func (f *File) HoldsAllElements() bool {
+	return f.classic != nil || !slices.ContainsFunc(f.variables, func(v *variable) bool { return v.Elsewhere })
+}
+
 func (v *variable) paths() []string { return append([]string{v.Variable.Path}, v.Aliases...) }
 
 func (v *variable) rawSize() int { return v.Len() * v.ElementSize }

@@ -2,6 +2,7 @@ package repack
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,9 +102,12 @@ func (n *Names) Check(o Options) error {
 	return nil
 }
 
+// ErrNoVariable means that a name or a pattern matches nothing.
+var ErrNoVariable = errors.New("has no variable")
+
 func (n *Names) checkVariable(name string) error {
 	if !slices.ContainsFunc(n.variables, cf.Selector{Name: name}.Covers) {
-		return fmt.Errorf("has no variable %q: it has %s", name, listed(n.paths))
+		return fmt.Errorf("%w %q: it has %s", ErrNoVariable, name, listed(n.paths))
 	}
 	return nil
 }

@@ -40,14 +40,11 @@ func (f *Finding) Cells() []string {
 		mask = fmt.Sprintf("same, %d missing", f.Missing)
 	}
 	maxError, bias := fmt.Sprintf("%.4g", f.MaxError), fmt.Sprintf("%.2g", f.Bias)
-	if f.Failure != "" && f.MaskChanges+f.Violations == 0 {
+	if f.Failure != "" && !f.isComplete {
 		bound, maxError, bias, mask = "-", "-", "-", "-" // It failed before all its values were compared.
 	}
 	if f.Failure != "" {
 		result = "FAILED: " + f.Failure
-	}
-	if len(f.ChangedAttributes) > 0 {
-		result += "; attributes changed: " + strings.Join(f.ChangedAttributes, ", ")
 	}
 	return []string{
 		printable.String(f.Name), f.Type, codec.Shape(f.Shape).String(), ratio, bound, maxError, bias, mask,
@@ -55,11 +52,14 @@ func (f *Finding) Cells() []string {
 	}
 }
 
-// WriteTable writes a line for each variable, and one for the files.
+// WriteTable writes a line for each variable, for each other difference, and for the files.
 func (c Comparison) WriteTable(w io.Writer) error {
 	lines := []string{strings.Join(headings, "\t")}
 	for _, f := range c.Variables {
 		lines = append(lines, strings.Join(f.Cells(), "\t"))
+	}
+	for _, d := range c.Differences {
+		lines = append(lines, "FAILED: "+printable.String(d.String()))
 	}
 	lines = append(lines, fmt.Sprintf("%d bytes from %d, ratio %.2f\n", c.CopySize, c.OriginalSize, c.Ratio()))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
