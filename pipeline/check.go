@@ -51,8 +51,10 @@ type checkedPredictor struct {
 func (c checkedPredictor) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
 	want := *codes
 	p := c.Predictor.Forward(codes, t)
-	if _, guesses := c.Predictor.(Predict); guesses && p.Choice == lookedAhead {
-		c.fault.set("stage %s is faulty: it asks Neighbours.At for a value that a decoder does not have yet", c.name)
+	_, byValue := c.Predictor.(Predict)
+	_, byRow := c.Predictor.(PredictRow)
+	if (byValue || byRow) && p.Choice == lookedAhead {
+		c.fault.set("stage %s is faulty: it asks for a value that a decoder does not have yet", c.name)
 		return Prediction{}
 	}
 	got := *codes

@@ -32,21 +32,21 @@ var (
 	packer = pipeline.Stage{Name: "packer", Coder: struct{ bitpack.Coder }{}}
 )
 
-func stage(t *testing.T, name string) pipeline.Stage {
+func stage(t testing.TB, name string) pipeline.Stage {
 	t.Helper()
 	s, err := pipeline.Lookup(name)
 	require.NoError(t, err)
 	return s
 }
 
-func compose(t *testing.T, stages ...pipeline.Stage) pipeline.Chain {
+func compose(t testing.TB, stages ...pipeline.Stage) pipeline.Chain {
 	t.Helper()
 	chain, err := pipeline.Compose(stages...)
 	require.NoError(t, err)
 	return chain
 }
 
-func parse(t *testing.T, name string) pipeline.Chain {
+func parse(t testing.TB, name string) pipeline.Chain {
 	t.Helper()
 	chain, err := pipeline.Parse(name)
 	require.NoError(t, err)
@@ -131,7 +131,7 @@ func TestTheUpperRightNeighbourIsThere(t *testing.T) {
 	assert.Greater(t, trace.Histogram()[0], 60*60)
 	_, err = frame.EncodeBy(nil, looking(-1, 0), a, codec.Params{Bound: 0.5})
 	assert.ErrorContains(t, err,
-		"stage looking is faulty: it asks Neighbours.At for a value that a decoder does not have")
+		"stage looking is faulty: it asks for a value that a decoder does not have")
 }
 
 func TestChainsMatchTheCodecsThatTheySpell(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -58,7 +58,7 @@ func (a Adaptive) Choices(g tile.Grid) uint8 {
 // Forward replaces a tile's codes with their residuals.
 func (a Adaptive) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
 	p := Prediction{Base: codes[0][0]}
-	add(codes, -p.Base)
+	transfer.Add(codes, -p.Base)
 	if t.Grid.Layout == tile.Line {
 		p.Choice = priceOrders(codes, t).best(a.Choices(t.Grid))
 		for range p.Choice {
@@ -83,23 +83,12 @@ func (Adaptive) Inverse(codes *tile.Codes, t *tile.Tile, p Prediction) bool {
 	} else {
 		sumBricks(codes, t.Grid, p.Choice)
 	}
-	add(codes, p.Base)
+	transfer.Add(codes, p.Base)
 	return true
 }
 
 func choices(g tile.Grid) int {
 	return [...]int{tile.Line: 3, tile.Plane: 4, tile.Box: 8}[g.Layout]
-}
-
-func add(codes *tile.Codes, x uint32) {
-	if simd.Add(codes[:], x) {
-		return
-	}
-	for b := range codes {
-		for i := range &codes[b] {
-			codes[b][i] += x
-		}
-	}
 }
 
 // distance is |a − b| for signed numbers.

@@ -58,6 +58,18 @@ func Stream[T any](array []T, values *tile.Values[T], t *Tile, s int) {
 // Flush completes the goroutine's calls of [Stream]. It waits for memory, so call it seldom.
 func Flush() { simd.Fence() }
 
+// Add moves a tile's codes to another base.
+func Add(codes *tile.Codes, x uint32) {
+	if simd.Add(codes[:], x) {
+		return
+	}
+	for b := range codes {
+		for i := range &codes[b] {
+			codes[b][i] += x
+		}
+	}
+}
+
 // Prefetch asks for a half strip of the tile after t, numbered from 0 to 15. The processor stalls on more at a time,
 // so spread the calls over the work on t.
 func Prefetch[T any](array []T, t *Tile, half int) {
