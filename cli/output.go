@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gosz/gosz/internal/files/hdf5"
 )
 
 // An output is a file that appears whole or not at all, or else a pipe or a device that takes bytes as they come.
@@ -19,6 +21,7 @@ type output struct {
 	path   string
 	force  bool
 	inputs []input
+	spared []input // the inputs of other outputs of the same run, which this one must not replace either
 }
 
 func (o *output) addFlags(cmd *cobra.Command, usage string) {
@@ -29,11 +32,11 @@ func (o *output) addFlags(cmd *cobra.Command, usage string) {
 // protect adds to the inputs, which the output must neither replace nor lay open.
 func (o *output) protect(cmd *cobra.Command, paths ...string) error {
 	for _, path := range paths {
-		in, err := statInput(cmd, path)
+		inputs, err := statWithSources(cmd, path)
 		if err != nil {
 			return err
 		}
-		o.inputs = append(o.inputs, in)
+		o.inputs = append(o.inputs, inputs...)
 	}
 	// Standard output takes either the output or the report of it.
 	if stdout, ok := cmd.OutOrStdout().(*os.File); ok {
@@ -44,8 +47,26 @@ func (o *output) protect(cmd *cobra.Command, paths ...string) error {
 	return nil
 }
 
+// statWithSources describes an input, and every other file that it links to or takes elements from.
+func statWithSources(cmd *cobra.Command, path string) ([]input, error) {
+	in, err := statInput(cmd, path)
+	inputs := []input{in}
+	if err != nil || path == standard {
+		return inputs, err
+	}
+	for _, source := range hdf5.OtherFiles(path) {
+		info, err := os.Stat(source)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, input{info: info, access: accessOf(source, info)})
+	}
+	return inputs, nil
+}
+
 func (o *output) isInput(info fs.FileInfo) bool {
-	return slices.ContainsFunc(o.inputs, func(in input) bool { return in.isDamagedBy(info) })
+	isDamaged := func(in input) bool { return in.isDamagedBy(info) }
+	return slices.ContainsFunc(o.inputs, isDamaged) || slices.ContainsFunc(o.spared, isDamaged)
 }
 
 // prepare is protect and check, for an output that is not text.
@@ -75,7 +96,7 @@ func (o *output) check() error {
 	case err != nil:
 		return o.cannotWrite(err)
 	case o.isInput(existing):
-		return fmt.Errorf("%s is also the input: choose another output", o.path)
+		return fmt.Errorf("%s is also the input, or a file that it leads to: choose another output", o.path)
 	case o.isStream():
 		return nil
 	case !existing.Mode().IsRegular():

@@ -243,6 +243,9 @@ func (r *repacking) repackFile(
 	if err != nil {
 		return err
 	}
+	for _, text := range summary.Notes {
+		note(cmd, "%s", text)
+	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d, ratio %.2f; variables: %d lossy, %d exact\n",
 		printable.String(path), size, file.Size, float64(file.Size)/float64(size), summary.Lossy, summary.Exact)
 	return err

@@ -1,21 +1,12 @@
 package hdf5
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/dynlib"
 	"github.com/gosz/gosz/internal/files/cdm"
-)
-
-// A Format is the oldest release of libhdf5 that must open a file.
-type Format int
-
-// The formats, as values of H5F_libver_t.
-const (
-	Format18  Format = 1 // what libnetcdf writes, and every other implementation reads
-	Format110 Format = 2 // indexes a dataset's chunks in a few bytes, where the other takes kilobytes
 )
 
 // A Copy is a new file that takes all of another's groups, links, types and attributes.
@@ -23,29 +14,53 @@ const (
 type Copy struct {
 	source    *File
 	id        id
+	format    Format
+	types     []namedType
 	UserBlock int // the bytes at its start that the library leaves to the caller
+}
+
+// A namedType is one that is an object of its file, which datasets and attributes share. It need not have a link.
+type namedType struct {
+	address        uint64 // in the old file
+	original, copy id
 }
 
 // NewCopy starts a copy, once [File.Datasets] has been called.
 func (f *File) NewCopy(name string, format Format) (*Copy, error) {
-	c := &Copy{source: f}
+	c := &Copy{source: f, format: format}
 	err := run(func(s *session) {
 		root := s.open("H5Gget_create_plist", s.open("H5Gopen2", f.id, "/", defaults))
 		creation := s.groupProperties("H5P_CLS_FILE_CREATE_ID", root)
-		s.call("H5Pget_userblock", s.open("H5Fget_create_plist", f.id), dynlib.To(&c.UserBlock))
+		original := s.open("H5Fget_create_plist", f.id)
+		s.call("H5Pget_userblock", original, dynlib.To(&c.UserBlock))
 		s.call("H5Pset_userblock", creation, c.UserBlock)
 
-		var oldest, latest int32
+		// A writer of small files may have made the nodes of the trees small.
+		var chunkNode, groupNode, groupLeaf int32
+		s.call("H5Pget_istore_k", original, dynlib.To(&chunkNode))
+		s.call("H5Pget_sym_k", original, dynlib.To(&groupNode), dynlib.To(&groupLeaf))
+		if format == Format16 {
+			s.call("H5Pset_istore_k", creation, chunkNode)
+			s.call("H5Pset_sym_k", creation, groupNode, groupLeaf)
+		}
+
 		access := s.open("H5Pcreate", s.predefined("H5P_CLS_FILE_ACCESS_ID"))
-		s.call("H5Pget_libver_bounds", access, dynlib.To(&oldest), dynlib.To(&latest))
-		s.call("H5Pset_libver_bounds", access, int(format), latest)
+		s.call("H5Pset_libver_bounds", access, int(format), s.newestFormat())
 		c.id = s.count("H5Fcreate", name, truncate, creation, access)
 	})
 	return c, err
 }
 
 // Close finishes the file.
-func (c *Copy) Close() error { return run(func(s *session) { s.call("H5Fclose", c.id) }) }
+func (c *Copy) Close() error {
+	return run(func(s *session) {
+		for _, t := range c.types {
+			s.release(t.original)
+			s.release(t.copy)
+		}
+		s.call("H5Fclose", c.id)
+	})
+}
 
 // Past a few links or attributes, the library would give an object a heap and two trees, which take kilobytes.
 const mostInHeader, leastInHeap = 128, 96
@@ -79,14 +94,14 @@ type Edit struct {
 
 // Write makes the whole copy. It calls store for each of [File.Datasets], which must call [Copy.Keep] or
 // [Copy.Create]. It fills the indirect ones itself, since their references need every object to exist.
-func (c *Copy) Write(store func(d *Dataset) (Edit, error)) error {
+func (c *Copy) Write(ctx context.Context, store func(d *Dataset) (Edit, error)) error {
 	edits := map[string]Edit{}
 	for _, n := range c.source.nodes {
 		var err error
 		if n.dataset != nil && n.dataset.Variable.Path != "" {
 			edits[n.link], err = store(n.dataset)
 		} else {
-			err = run(func(s *session) { c.copyNode(s, n) })
+			err = run(func(s *session) { c.copyNode(ctx, s, n) })
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", n.link, err)
@@ -94,45 +109,75 @@ func (c *Copy) Write(store func(d *Dataset) (Edit, error)) error {
 	}
 	for _, n := range c.source.nodes {
 		err := run(func(s *session) {
-			if n.dataset != nil && n.dataset.Indirect {
-				c.copyIndirect(s, n.dataset)
+			if d := n.dataset; d != nil && d.Indirect && d.Absent == "" {
+				c.copyElements(ctx, s, d, s.open("H5Dopen2", c.id, d.link, defaults))
+				d.release(s)
 			}
 			if n.kind != 0 {
-				c.copyAttributes(s, n, edits[n.link])
+				from, to := s.open("H5Oopen", c.source.id, n.link, defaults), s.open("H5Oopen", c.id, n.link, defaults)
+				c.copyAttributes(s, from, to, edits[n.link])
 			}
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", n.link, err)
 		}
 	}
-	return nil
+	return run(func(s *session) {
+		// An attribute of one of these can add another to the list.
+		for i := 0; i < len(c.types); i++ {
+			if t := c.types[i]; c.source.firstLinks[t.address] == "" {
+				c.copyAttributes(s, t.original, t.copy, Edit{})
+			}
+		}
+	})
 }
 
-func (c *Copy) copyNode(s *session, n node) {
-	switch {
-	case n.link == cdm.Root:
+func (c *Copy) copyNode(ctx context.Context, s *session, n node) {
+	if n.link == cdm.Root {
+		return
+	}
+	switch link := c.linkProperties(s, n.link); {
 	case n.sameAs != "":
-		s.call("H5Lcreate_hard", c.id, n.sameAs, c.id, n.link, defaults, defaults)
+		s.call("H5Lcreate_hard", c.id, n.sameAs, c.id, n.link, link, defaults)
 	case n.targetFile != "":
-		s.call("H5Lcreate_external", n.targetFile, n.target, c.id, n.link, defaults, defaults)
+		s.call("H5Lcreate_external", n.targetFile, n.target, c.id, n.link, link, defaults)
 	case n.target != "":
-		s.call("H5Lcreate_soft", n.target, c.id, n.link, defaults, defaults)
+		s.call("H5Lcreate_soft", n.target, c.id, n.link, link, defaults)
 	case n.kind == groupKind:
 		original := s.open("H5Gget_create_plist", s.open("H5Gopen2", c.source.id, n.link, defaults))
-		s.open("H5Gcreate2", c.id, n.link, defaults, s.groupProperties("H5P_CLS_GROUP_CREATE_ID", original), defaults)
-	default: // a named type, or a dataset that only stands for a NetCDF dimension
-		c.keep(s, n.link)
+		s.open("H5Gcreate2", c.id, n.link, link, s.groupProperties("H5P_CLS_GROUP_CREATE_ID", original), defaults)
+	case n.kind == typeKind:
+		s.call("H5Olink", c.typeFor(s, s.open("H5Topen2", c.source.id, n.link, defaults)), c.id, n.link, link, defaults)
+	default: // a dataset that only stands for a NetCDF dimension
+		c.keep(ctx, s, n.dataset)
 	}
 }
 
-// Keep copies a dataset's chunks as they are. It must be neither indirect nor stored elsewhere.
-func (c *Copy) Keep(d *Dataset) error { return run(func(s *session) { c.keep(s, d.link) }) }
+// linkProperties gives a new link the character set of the old one's name.
+func (c *Copy) linkProperties(s *session, link string) id {
+	properties := s.open("H5Pcreate", s.predefined("H5P_CLS_LINK_CREATE_ID"))
+	s.call("H5Pset_char_encoding", properties, s.linkInfo(c.source.id, link).characterSet)
+	return properties
+}
 
-func (c *Copy) keep(s *session, link string) {
-	const withoutAttributes = 0x10 // H5O_COPY_WITHOUT_ATTR_FLAG
-	options := s.open("H5Pcreate", s.predefined("H5P_CLS_OBJECT_COPY_ID"))
-	s.call("H5Pset_copy_object", options, withoutAttributes)
-	s.call("H5Ocopy", c.source.id, link, c.id, link, options, defaults)
+// typeFor returns the copy's type for one of the old file. A named type becomes an object when it is first needed,
+// and gets its link in its turn, since a dataset may come before its type.
+func (c *Copy) typeFor(s *session, original id) id {
+	if s.call("H5Tcommitted", original) == 0 {
+		return s.open("H5Tcopy", original)
+	}
+	address := s.address(original, ".")
+	if at := slices.IndexFunc(c.types, func(t namedType) bool { return t.address == address }); at >= 0 {
+		return c.types[at].copy
+	}
+	t := s.open("H5Tcopy", original)
+	properties := s.objectProperties("H5P_CLS_DATATYPE_CREATE_ID", s.open("H5Tget_create_plist", original))
+	s.call("H5Tcommit_anon", c.id, t, properties, defaults)
+	s.call("H5Iinc_ref", original)
+	if s.call("H5Iinc_ref", t); s.err == nil {
+		c.types = append(c.types, namedType{address: address, original: original, copy: t})
+	}
+	return t
 }
 
 // translate makes the references in elements lead to the copy's objects.
@@ -158,35 +203,20 @@ func (c *Copy) translate(s *session, p *parts, data []byte) {
 	}
 }
 
-// indirectRun is how many indirect elements are in memory at a time.
-const indirectRun = 1 << 12
-
-func (c *Copy) copyIndirect(s *session, d *Dataset) {
-	defer d.release(s)
-	if d.Null {
-		return
+// copyAttributes copies an object's comment too.
+func (c *Copy) copyAttributes(s *session, from, to id, edit Edit) {
+	if comment := s.text("H5Oget_comment", from); comment != "" {
+		s.call("H5Oset_comment", to, comment)
 	}
-	object := s.open("H5Dopen2", c.id, d.link, defaults)
-	for box := range cdm.Tiles(codec.Whole(d.Shape), cdm.Grow(d.Shape, nil, indirectRun)) {
-		s.fail(s.try(func(s *session) {
-			d.visit(s, box, func(stored id, p *parts, data []byte) {
-				c.translate(s, p, data)
-				s.transfer("H5Dwrite", object, stored, box, dynlib.First(data))
-			})
-		}))
-		if s.err != nil {
-			return
-		}
-	}
-}
-
-func (c *Copy) copyAttributes(s *session, n node, edit Edit) {
-	from, to := s.open("H5Oopen", c.source.id, n.link, defaults), s.open("H5Oopen", c.id, n.link, defaults)
 	getters := map[int]string{
 		groupKind: "H5Gget_create_plist", datasetKind: "H5Dget_create_plist", typeKind: "H5Tget_create_plist",
 	}
-	order := s.order("H5Pget_attr_creation_order", s.open(getters[n.kind], from))
-	for _, name := range collect(func() { s.call("H5Aiterate2", from, order, increasing, 0, collectAttribute(), 0) }) {
+	index := s.order("H5Pget_attr_creation_order", s.open(getters[s.call("H5Iget_type", from)], from))
+	direction := increasing
+	if index == byName {
+		direction = asStored // Programs that open attributes by number get them in this order.
+	}
+	for _, name := range collect(func() { s.call("H5Aiterate2", from, index, direction, 0, collectAttribute(), 0) }) {
 		if edit.Drop != nil && edit.Drop(name) {
 			continue
 		}
@@ -205,8 +235,9 @@ func (c *Copy) copyAttributes(s *session, n node, edit Edit) {
 
 func (c *Copy) copyAttribute(s *session, from, to id, name string) {
 	original := s.open("H5Aopen", from, name, defaults)
-	t, space := s.open("H5Tcopy", s.open("H5Aget_type", original)), s.open("H5Aget_space", original)
-	attribute := s.open("H5Acreate2", to, name, t, space, defaults, defaults)
+	stored, space := s.open("H5Aget_type", original), s.open("H5Aget_space", original)
+	properties, t := s.open("H5Aget_create_plist", original), s.open("H5Tcopy", stored)
+	attribute := s.open("H5Acreate2", to, name, c.typeFor(s, stored), space, properties, defaults)
 	p, n := s.partsOf(t), s.count("H5Sget_simple_extent_npoints", space)
 	if n == 0 {
 		return

@@ -14,8 +14,12 @@ type Storage struct {
 	Chunk       codec.Shape // nil unless it has chunks
 	Filters     []int
 	Size        int  // the bytes that its elements take there
-	Elsewhere   bool // whether other files hold the elements
+	Elsewhere   bool // whether other datasets or files hold the elements
 	Null        bool // whether it has no shape and no elements
+
+	LacksFilter bool     // whether one of its filters is a plug-in that is not installed
+	Mapping     []Source // of a virtual dataset
+	Absent      string   // a source that is not there, in whose place the library would give fill values
 
 	ElementSize int
 	Number      bool   // whether each element is the variable's type of number, and needs no conversion
@@ -32,6 +36,12 @@ func (s Storage) Len() int {
 	return s.Shape.Len()
 }
 
+// IsInOtherFiles reports whether files besides its own hold any of the elements.
+func (s Storage) IsInOtherFiles() bool {
+	isOutside := func(source Source) bool { return source.File != "." }
+	return s.Elsewhere && (s.Mapping == nil || slices.ContainsFunc(s.Mapping, isOutside))
+}
+
 // A Dataset is a variable as it is stored, of any type.
 type Dataset struct {
 	Variable cdm.Variable
@@ -41,6 +51,9 @@ type Dataset struct {
 	file   *File
 	link   string
 	object id // while it is open for reading
+
+	pipeline     []step
+	chunkOptions int32 // whether chunks at its edges pass the filters by
 
 	address int // of its elements in the file, if they lie there in one run; otherwise zero or less
 }
@@ -66,8 +79,15 @@ func (d *Dataset) describe(s *session, object id) {
 	layout := s.call("H5Pget_layout", properties)
 	d.Elsewhere = layout == virtual || s.call("H5Pget_external_count", properties) > 0
 	d.Chunk, d.address = s.chunk(properties, len(d.Shape)), int(s.word("H5Dget_offset", object))
-	for i := range s.call("H5Pget_nfilters", properties) {
-		d.Filters = append(d.Filters, s.call("H5Pget_filter2", properties, i, 0, 0, 0, 0, 0, 0))
+	if d.Chunk != nil {
+		s.call("H5Pget_chunk_opts", properties, dynlib.To(&d.chunkOptions))
+	}
+	d.pipeline = s.pipeline(properties)
+	for _, step := range d.pipeline {
+		d.Filters, d.LacksFilter = append(d.Filters, step.ID), d.LacksFilter || s.lacks(step)
+	}
+	if d.Mapping = s.mapping(properties); d.Mapping != nil {
+		d.Absent = s.absentSource(s.fileName(object), d.Mapping, 0)
 	}
 	if class := s.call("H5Tget_class", stored); class == integerClass || class == floatClass {
 		const bigEndian = 1 // H5T_ORDER_BE
@@ -105,7 +125,7 @@ func (d *Dataset) Read(box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := d.open(s)
 		clear(data) // The library may leave out what was never written.
-		s.transfer("H5Dread", object, s.open("H5Dget_type", object), box, dynlib.First(data))
+		s.read(object, s.open("H5Dget_type", object), box, d.Chunk, data)
 	})
 }
 
@@ -125,7 +145,7 @@ func (d *Dataset) Flatten(box codec.Region) (flat []byte, err error) {
 func (d *Dataset) visit(s *session, box codec.Region, use func(stored id, p *parts, data []byte)) {
 	object, n := d.open(s), box.Shape().Len()
 	stored, data := s.open("H5Dget_type", object), make([]byte, n*d.ElementSize)
-	s.transfer("H5Dread", object, stored, box, dynlib.First(data))
+	s.read(object, stored, box, d.Chunk, data)
 	if p := s.partsOf(stored); s.err == nil {
 		use(stored, p, data)
 		s.reclaim(stored, n, data)

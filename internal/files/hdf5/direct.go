@@ -23,7 +23,7 @@ var errIndirect = errors.New("the library must read it")
 
 func (d *Dataset) readDirectly(box codec.Region, data []byte) error {
 	switch {
-	case d.Elsewhere || box.Shape().Len() == 0:
+	case d.Elsewhere || box.Shape().Len() == 0 || !d.hasSettledPipeline() || d.chunkOptions != 0:
 		return errIndirect
 	case d.Chunk == nil:
 		return d.readRuns(box, data)
@@ -62,12 +62,7 @@ func (d *Dataset) readDeflated(box codec.Region, data []byte) error {
 	if size > mostDirect {
 		return errIndirect
 	}
-	covered := slices.Clone(box)
-	for axis, extent := range d.Chunk {
-		covered[axis] = codec.Range{
-			Start: box[axis].Start / extent * extent, End: parallel.Count(box[axis].End, extent) * extent,
-		}
-	}
+	covered := cdm.Covering(box, d.Chunk)
 	return parallel.Ranges(cdm.CountTiles(covered.Shape(), d.Chunk), 1, func(i, _ int) error {
 		place, chunk := cdm.Tile(covered, d.Chunk, i), chunksPool.Get(size)
 		defer chunksPool.Put(chunk)

@@ -26,6 +26,7 @@ type File struct {
 	open    map[string]id     // the datasets that have been read, by a variable's path
 
 	// [File.Datasets] sets these.
+	format     Format
 	nodes      []node
 	firstLinks map[uint64]string // by an object's address
 }
@@ -57,7 +58,7 @@ func (f *File) Contents() cdm.Contents { return f.contents }
 func (f *File) Read(v cdm.Variable, box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := f.dataset(s, v)
-		s.transfer("H5Dread", object, s.element(s.open("H5Dget_type", object)).memory, box, dynlib.First(data))
+		s.read(object, s.element(s.open("H5Dget_type", object)).memory, box, v.Chunk, data)
 	})
 }
 
@@ -74,10 +75,19 @@ func (f *File) Load(v cdm.Variable) (value cdm.Value, err error) {
 			return
 		}
 		value = s.get(e, n, func(buffer unsafe.Pointer) {
-			s.transfer("H5Dread", object, e.memory, codec.Whole(v.Shape()), buffer)
+			s.read(object, e.memory, codec.Whole(v.Shape()), v.Chunk, unsafe.Slice((*byte)(buffer), n*e.size))
 		})
 	})
 	return value, err
+}
+
+// read fills data with a box of a dataset that has such chunks, as elements of type t.
+func (s *session) read(object, t id, box codec.Region, chunk codec.Shape, data []byte) {
+	cdm.ReadInParts(box, chunk, data, func(part codec.Region, data []byte) {
+		if s.err == nil {
+			s.fail(s.try(func(s *session) { s.transfer("H5Dread", object, t, part, dynlib.First(data)) }))
+		}
+	})
 }
 
 // transfer reads or writes a box, whose elements have type t in the buffer.

@@ -1,5 +1,5 @@
 // Package hdf5 reads HDF5 files as h5py does, and copies them with their datasets stored anew.
-// It calls libhdf5 1.10 or later, which it loads at run time.
+// It calls libhdf5 1.10.5 or later, which it loads at run time.
 package hdf5
 
 import (
@@ -31,6 +31,7 @@ const (
 	byCreation     = 1  // H5_INDEX_CRT_ORDER
 	byName         = 0  // H5_INDEX_NAME
 	increasing     = 0  // H5_ITER_INC
+	asStored       = 2  // H5_ITER_NATIVE
 	innermostFirst = 0  // H5E_WALK_UPWARD
 	selectOnly     = 0  // H5S_SELECT_SET
 	objectRef      = 0  // H5R_OBJECT
@@ -42,6 +43,7 @@ const (
 	typeKind       = 3  // H5I_DATATYPE
 	datasetKind    = 5  // H5I_DATASET
 	nullSpace      = 2  // H5S_NULL
+	compact        = 0  // H5D_COMPACT
 	chunked        = 2  // H5D_CHUNKED
 	virtual        = 3  // H5D_VIRTUAL
 	neverFill      = 1  // H5D_FILL_TIME_NEVER
@@ -57,18 +59,7 @@ var search = dynlib.Search{
 }
 
 var library = sync.OnceValues(func() (*dynlib.Library, error) {
-	loaded, err := search.Load()
-	if err != nil && os.Getenv(search.Variable) == "" {
-		// Wherever libnetcdf is, it brings a libhdf5, and its handle finds that one's symbols too.
-		if withNetCDF, errNetCDF := netcdf.Library(); errNetCDF == nil {
-			loaded, err = withNetCDF, nil
-		}
-	}
-	if err == nil {
-		s := session{library: loaded}
-		dynlib.OnThread(s.start)
-		err = s.err
-	}
+	loaded, err := load()
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w): install libhdf5-dev (Debian) or hdf5 (Fedora, Homebrew, conda-forge), "+
 			"or set GOSZ_LIBHDF5 to its path", ErrNoLibrary, err)
@@ -76,11 +67,45 @@ var library = sync.OnceValues(func() (*dynlib.Library, error) {
 	return loaded, nil
 })
 
+// load takes the libhdf5 that libnetcdf uses, unless another is asked for. The handle of libnetcdf finds its symbols.
+func load() (*dynlib.Library, error) {
+	if os.Getenv(search.Variable) == "" {
+		if withNetCDF, err := netcdf.Library(); err == nil && openFunction(withNetCDF) != 0 {
+			return withNetCDF, start(withNetCDF)
+		}
+	}
+	// This comes first, since libnetcdf may bring older releases of the libraries that it needs.
+	loaded, err := search.Load()
+	if err != nil {
+		return nil, err
+	}
+	// A filter that is registered with one libhdf5 is unknown to another.
+	if withNetCDF, err := netcdf.Library(); err == nil && openFunction(withNetCDF) != openFunction(loaded) {
+		_ = start(withNetCDF) // Whatever is wrong with it, libnetcdf still reads what needs no filter of ours.
+	}
+	return loaded, start(loaded)
+}
+
+// openFunction returns the address of H5open, which tells one libhdf5 from another, or zero if there is none.
+func openFunction(loaded *dynlib.Library) (address uintptr) {
+	dynlib.OnThread(func() { address, _ = loaded.Symbol("H5open") })
+	return address
+}
+
+func start(loaded *dynlib.Library) error {
+	s := session{library: loaded}
+	dynlib.OnThread(s.start)
+	return s.err
+}
+
+// oldestRelease is the first that lists a dataset's chunks.
+var oldestRelease = []int32{1, 10, 5}
+
 func (s *session) start() {
 	var major, minor, release int32
 	s.call("H5get_libversion", dynlib.To(&major), dynlib.To(&minor), dynlib.To(&release))
-	if major == 1 && minor < 10 {
-		s.fail(fmt.Errorf("release %d.%d.%d is older than 1.10", major, minor, release))
+	if slices.Compare([]int32{major, minor, release}, oldestRelease) < 0 {
+		s.fail(fmt.Errorf("release %d.%d.%d is older than 1.10.5", major, minor, release))
 	}
 	s.call("H5open")
 	s.call("H5Eset_auto2", defaults, 0, 0) // Otherwise the library prints each failure.
@@ -142,6 +167,13 @@ func (s *session) open(name string, args ...any) id {
 		s.opened = append(s.opened, object)
 	}
 	return object
+}
+
+// text is for one whose last arguments are a buffer and its size, and that returns the length of its text.
+func (s *session) text(name string, args ...any) string {
+	text := make([]byte, 1+s.count(name, slices.Concat(args, []any{0, 0})...))
+	s.count(name, slices.Concat(args, []any{dynlib.First(text), len(text)})...)
+	return dynlib.Text(&text[0])
 }
 
 func (s *session) word(name string, args ...any) uintptr {

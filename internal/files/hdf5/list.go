@@ -51,8 +51,9 @@ func (f *File) list(s *session, wanted string) {
 	var datasets []*dataset
 	for _, link := range f.links(s, wanted) {
 		// NetCDF-4 adds this to a variable that has a dimension's name and is not its coordinate.
-		name := strings.TrimPrefix(path.Base(link), "_nc4_non_coord_")
-		d, kind := &dataset{link: link, Variable: cdm.Variable{Path: path.Join(path.Dir(link), name)}}, datasetKind
+		group, name := path.Split(link)
+		name = strings.TrimPrefix(name, "_nc4_non_coord_")
+		d, kind := &dataset{link: link, Variable: cdm.Variable{Path: group + name}}, datasetKind
 		err := s.try(func(s *session) {
 			object := s.open("H5Oopen", f.id, link, defaults)
 			if s.err == nil {
@@ -63,7 +64,7 @@ func (f *File) list(s *session, wanted string) {
 				attributes := f.withoutBookkeeping(f.attributes(s, object))
 				if s.err != nil {
 					// An attribute of a newer format can end the listing. This one has no value, so the user is told.
-					attributes = append(attributes, cdm.Attribute{Name: path.Join(link, "*")})
+					attributes = append(attributes, cdm.Attribute{Name: join(link, "*")})
 				}
 				f.contents.Groups = append(f.contents.Groups, cdm.Group{Path: link, Attributes: attributes})
 			case datasetKind:
@@ -153,17 +154,11 @@ func (f *File) target(s *session, object id, reference uint64) string {
 	if link, ok := f.targets[reference]; ok {
 		return link
 	}
-	name := make([]byte, 1+s.count("H5Rget_name", object, objectRef, dynlib.To(&reference), 0, 0))
-	s.count("H5Rget_name", object, objectRef, dynlib.To(&reference), dynlib.First(name), len(name))
-	link := strings.TrimPrefix(dynlib.Text(&name[0]), "/")
+	link := strings.TrimPrefix(s.text("H5Rget_name", object, objectRef, dynlib.To(&reference)), "/")
 	if s.err == nil {
 		f.targets[reference] = link
 	}
 	return link
 }
 
-func (s *session) fileName(object id) string {
-	name := make([]byte, 1+s.count("H5Fget_name", object, 0, 0))
-	s.count("H5Fget_name", object, dynlib.First(name), len(name))
-	return dynlib.Text(&name[0])
-}
+func (s *session) fileName(object id) string { return s.text("H5Fget_name", object) }

@@ -54,7 +54,8 @@ func (s *session) isPair(stored id, size int) bool {
 func (f *File) ReadOwn(v cdm.Variable, box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := f.dataset(s, v)
-		s.transfer("H5Dread", object, s.littleEndianType(object), box, dynlib.First(data))
+		chunk := s.chunk(s.open("H5Dget_create_plist", object), len(box))
+		s.read(object, s.littleEndianType(object), box, chunk, data)
 	})
 }
 

@@ -3,7 +3,6 @@ package hdf5
 import (
 	"bytes"
 	"fmt"
-	"path"
 	"sync"
 
 	"github.com/gosz/gosz/internal/base/dynlib"
@@ -57,6 +56,7 @@ func (s *session) address(file id, link string) (address uint64) {
 func (f *File) Datasets() (datasets []*Dataset, err error) {
 	f.nodes, f.firstLinks = nil, map[uint64]string{}
 	err = run(func(s *session) {
+		f.format = s.superblockFormat(f.id)
 		f.addObject(s, cdm.Root)
 		f.nameDatasets(s)
 	})
@@ -77,7 +77,7 @@ func (f *File) nameDatasets(s *session) {
 	for _, v := range f.contents.Variables {
 		// Behind an external link, an address is one of another file.
 		link := f.linkOf[v.Path]
-		if !f.isHardLink(s, link) {
+		if s.linkInfo(f.id, link).kind != hardLink {
 			continue
 		}
 		switch d := datasets[f.firstLinks[s.address(f.id, link)]]; {
@@ -90,10 +90,25 @@ func (f *File) nameDatasets(s *session) {
 	}
 }
 
-func (f *File) isHardLink(s *session, link string) bool {
-	var info [16]int32 // room for the H5L_info_t of any release, which starts with the kind
-	s.call(s.either("H5Lget_info2", "H5Lget_info"), f.id, link, dynlib.To(&info), defaults)
-	return info[0] == hardLink
+// A linkInfo has room for the H5L_info_t of any release.
+type linkInfo struct {
+	kind         int32
+	_            [3]int32 // its place in the order of creation
+	characterSet int32
+	_            [11]int32
+}
+
+func (s *session) linkInfo(file id, link string) (info linkInfo) {
+	s.call(s.either("H5Lget_info2", "H5Lget_info"), file, link, dynlib.To(&info), defaults)
+	return info
+}
+
+// join returns the path of a group's member. To HDF5, ".." is a name like any other, which [path.Join] would resolve.
+func join(group, name string) string {
+	if group == cdm.Root {
+		return name
+	}
+	return group + "/" + name
 }
 
 func (f *File) addObject(s *session, link string) {
@@ -107,6 +122,7 @@ func (f *File) addObject(s *session, link string) {
 	var members []string
 	err := s.try(func(s *session) {
 		object := s.open("H5Oopen", f.id, link, defaults)
+		f.format = max(f.format, s.headerFormat(object))
 		switch n.kind = s.call("H5Iget_type", object); n.kind {
 		case datasetKind:
 			n.dataset = &Dataset{file: f, link: link}
@@ -123,7 +139,7 @@ func (f *File) addObject(s *session, link string) {
 	f.nodes = append(f.nodes, n)
 	for _, member := range members {
 		if s.err == nil {
-			f.addLink(s, path.Join(link, member[1:]), member[0])
+			f.addLink(s, join(link, member[1:]), member[0])
 		}
 	}
 }
@@ -133,16 +149,23 @@ func (f *File) addLink(s *session, link string, kind byte) {
 		f.addObject(s, link)
 		return
 	}
+	n := node{link: link}
+	n.targetFile, n.target = s.linkValue(f.id, link, kind)
+	f.nodes = append(f.nodes, n)
+}
+
+// linkValue returns where a link leads that is not a hard one. The file is empty for a soft link.
+func (s *session) linkValue(in id, link string, kind byte) (file, target string) {
 	const longest = 1 << 16
 	value := make([]byte, longest+2)
-	s.call("H5Lget_val", f.id, link, dynlib.First(value), longest, defaults)
+	s.call("H5Lget_val", in, link, dynlib.First(value), longest, defaults)
 	switch kind {
 	case softLink:
-		f.nodes = append(f.nodes, node{link: link, target: dynlib.Text(&value[0])})
+		return "", dynlib.Text(&value[0])
 	case externalLink: // a byte of flags, and then two C strings
 		file, rest, _ := bytes.Cut(value[1:], []byte{0})
-		f.nodes = append(f.nodes, node{link: link, target: dynlib.Text(&rest[0]), targetFile: string(file)})
-	default:
-		s.fail(fmt.Errorf("%s is a user-defined link, which gosz cannot follow", link))
+		return string(file), dynlib.Text(&rest[0])
 	}
+	s.fail(fmt.Errorf("%s is a user-defined link, which gosz cannot follow", link))
+	return "", ""
 }

@@ -143,13 +143,14 @@ func (f *file) read(s *session, v cdm.Variable, box codec.Region, data []byte) {
 	if extents := f.datasets[v.Path].Shape(); len(extents) == len(box) {
 		written = box.Within(codec.Whole(extents))
 	}
+	read := func(box codec.Region, data []byte) { s.moveBox("nc_get_vara", h, box, data) }
 	if slices.Equal(written, box) {
-		s.moveBox("nc_get_vara", h, box, data)
+		cdm.ReadInParts(box, v.Chunk, data, read)
 		return
 	}
 	size := v.Type.Size()
 	part := make([]byte, written.Shape().Len()*size)
-	s.moveBox("nc_get_vara", h, written, part)
+	cdm.ReadInParts(written, v.Chunk, part, read)
 	fill := fillOf(v)
 	for element := range slices.Chunk(data, size) {
 		copy(element, fill)

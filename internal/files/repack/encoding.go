@@ -57,6 +57,9 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 			job.Valid = &codec.Interval{Min: math.Ceil(job.Valid.Min), Max: math.Floor(job.Valid.Max)}
 		}
 	}
+	if blank, isOutside := v.paddingOutside(chunk, found); isOutside {
+		found.Fills = append(slices.Clone(found.Fills), blank)
+	}
 	filtered, err := r.filtered(v, job, found, loss)
 	if r.Codec != "" {
 		return []encoding{filtered}, err

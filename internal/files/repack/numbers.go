@@ -108,6 +108,19 @@ func (r *repacking) survey(v *variable, job codec.Job) (analysis.Report, error) 
 	return tally.Settle(sample, pass)
 }
 
+// paddingOutside returns the number that pads the chunks at the variable's edges, if there are such and it is outside
+// the range that was found. Unless a codec is told that it is missing, values near it could decode to it.
+func (v *variable) paddingOutside(chunk codec.Shape, found analysis.Report) (blank float64, isOutside bool) {
+	if slices.Equal(cdm.Covering(codec.Whole(v.Shape), chunk).Shape(), v.Shape) {
+		return 0, false
+	}
+	if v.Blank != nil {
+		blank = v.floats(v.Blank).At(0)
+	}
+	isMissing := math.IsInf(blank, 0) || slices.Contains(found.Fills, blank)
+	return blank, !isMissing && (blank < found.Min || blank > found.Max)
+}
+
 // round replaces each valid value with a nearby multiple of a power of two, whose low bits are then zero.
 // No value leaves the range that was found, or becomes a fill value or a conventional code.
 func round(a codec.Array, bound codec.Bound, found analysis.Report) {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/hdf5"
 )
@@ -17,13 +17,19 @@ import (
 // A Destination is a new, empty file.
 type Destination interface {
 	io.WriterAt
+	io.Seeker
+	Truncate(size int64) error
 
 	// OpenByName lets a library open the file for itself.
 	OpenByName(open func(name string) error) error
 }
 
 // A Summary counts the variables of a copy.
-type Summary struct{ Lossy, Exact int }
+type Summary struct {
+	Lossy, Exact int
+	AsItIs       bool     // whether the file would have grown, and was copied byte for byte
+	Notes        []string // on what the user may not expect
+}
 
 // A repacking is the work on one file.
 type repacking struct {
@@ -31,6 +37,9 @@ type repacking struct {
 	ctx     context.Context
 	copy    *hdf5.Copy
 	summary Summary
+
+	format      hdf5.Format
+	isPlainHDF5 bool
 
 	done, total int // bytes that are read, once for each pass
 }
@@ -52,18 +61,50 @@ func (f *File) Repack(ctx context.Context, to Destination, o Options) (Summary, 
 		variables[v.Dataset], bounds[v] = v, bound
 		r.total += passes(bound) * v.rawSize()
 	}
+	r.format, r.isPlainHDF5 = f.formatFor(o, bounds), f.classic == nil && !f.hdf.IsNetCDF()
 	err := to.OpenByName(func(name string) (err error) {
-		r.copy, err = f.hdf.NewCopy(name, r.format())
+		r.copy, err = f.hdf.NewCopy(name, r.format)
 		return err
 	})
 	if err != nil {
 		return Summary{}, err
 	}
-	err = r.copy.Write(func(d *hdf5.Dataset) (hdf5.Edit, error) { return r.add(variables[d], bounds[variables[d]]) })
+	err = r.copy.Write(ctx, func(d *hdf5.Dataset) (hdf5.Edit, error) { return r.add(variables[d], bounds[variables[d]]) })
 	if err := cmp.Or(err, r.copy.Close()); err != nil {
 		return Summary{}, err
 	}
-	return r.summary, f.copyStart(to, r.copy.UserBlock)
+	size, err := to.Seek(0, io.SeekEnd)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary, start := r.summary, r.copy.UserBlock
+	if int(size) > f.Size && f.servesAsItIs(o) {
+		summary, start = Summary{Exact: len(f.variables), AsItIs: true}, f.Size
+		summary.Notes = []string{fmt.Sprintf("%s is copied as it is, since it would grow to %d bytes", f.Name, size)}
+		if err := to.Truncate(0); err != nil {
+			return Summary{}, err
+		}
+	}
+	summary.Notes = append(summary.Notes, f.notesOnSources()...)
+	return summary, f.copyStart(to, start)
+}
+
+// servesAsItIs reports whether the file already has all that is asked of its copy, other than to be smaller.
+func (f *File) servesAsItIs(o Options) bool {
+	return !slices.ContainsFunc(f.variables, func(v *variable) bool {
+		takesOthersElements := f.classic == nil && v.Absent == "" && v.IsInOtherFiles()
+		return takesOthersElements || o.Chunks.askedOf(v) != nil || o.Portable && !v.isPortable()
+	})
+}
+
+func (f *File) notesOnSources() []string {
+	virtual := slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool { return v.Absent == "" })
+	if len(virtual) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d dataset(s) of %s stay virtual, and the copy needs their sources: "+
+		"%s maps %s, which cannot be opened or is a pattern",
+		len(virtual), f.Name, virtual[0].Variable.Path, virtual[0].Absent)}
 }
 
 func passes(bound codec.Bound) int {
@@ -73,15 +114,18 @@ func passes(bound codec.Bound) int {
 	return 2
 }
 
-// format is as new as the plug-in allows, unless no plug-in will be needed.
-func (r *repacking) format() hdf5.Format {
-	if r.Portable {
-		return hdf5.Format18
+// formatFor returns the format of the copy. It is newer than the file's own only where readers will need the plug-in.
+func (f *File) formatFor(o Options, bounds map[*variable]codec.Bound) hdf5.Format {
+	switch {
+	case o.Portable:
+		return min(f.hdf.Format(), hdf5.Format18)
+	case slices.ContainsFunc(f.variables, func(v *variable) bool { return bounds[v] != codec.Bound{} }):
+		return hdf5.Format110
 	}
-	return hdf5.Format110
+	return f.hdf.Format()
 }
 
-// copyStart copies the block that a program such as MATLAB puts before the HDF5 data.
+// copyStart copies the file's first bytes: the block that a program such as MATLAB puts before the HDF5 data, or all.
 func (f *File) copyStart(to io.WriterAt, size int) error {
 	file, err := os.Open(f.Name)
 	if err != nil {
@@ -112,99 +156,4 @@ func (r *repacking) add(v *variable, bound codec.Bound) (hdf5.Edit, error) {
 	}
 	r.summary.Lossy++
 	return hdf5.Edit{Drop: cf.IsVoidedByLoss, Add: loss.Record(v.Variable.Attributes)}, nil
-}
-
-// store returns nil if the variable stays exact. Unless its chunks are asked for, it takes no more room than it did.
-func (r *repacking) store(v *variable, bound codec.Bound) (*cf.Loss, error) {
-	asked := r.Chunks.askedOf(v)
-	chunk := v.chunkFor(asked)
-	if v.isSparse() && r.mayKeep(v) && asked == nil || v.Indirect || v.Len() == 0 || len(v.Shape) == 0 {
-		return nil, r.storeUnchanged(v, chunk)
-	}
-	w, err := r.newChunkWriter(v, chunk)
-	if err != nil {
-		return nil, err
-	}
-	encodings, err := r.encodings(v, bound, chunk)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.choose(encodings); err != nil {
-		return nil, err
-	}
-	limit := r.unchangedSize(v, w)
-	if asked == nil && w.count == 1 && len(w.trial) >= limit {
-		return nil, r.storeUnchanged(v, chunk)
-	}
-	dataset, err := r.copy.Create(v.Dataset, chunk, w.filters)
-	if err != nil {
-		return nil, err
-	}
-	size, err := w.writeAll(dataset)
-	if err := cmp.Or(err, dataset.Close()); err != nil || asked != nil || size < limit {
-		return w.loss, err
-	}
-	if err := dataset.Delete(); err != nil {
-		return nil, err
-	}
-	return nil, r.storeUnchanged(v, chunk)
-}
-
-// mayKeep reports whether the variable's storage can go into the copy as it is.
-func (r *repacking) mayKeep(v *variable) bool {
-	needsPlugin := slices.ContainsFunc(v.Filters, func(id int) bool {
-		return id != hdf5.DeflateFilter && id != hdf5.ShuffleFilter && id != hdf5.ChecksumFilter
-	})
-	return !v.Elsewhere && !v.Indirect && (!r.Portable || !needsPlugin)
-}
-
-// canGrow reports whether the variable needs chunks even without a filter.
-func (v *variable) canGrow() bool { return !slices.Equal(v.Shape, v.Most) }
-
-// unchangedSize returns the size that a variable's new chunks must beat, or else [repacking.storeUnchanged] is better.
-func (r *repacking) unchangedSize(v *variable, w *chunkWriter) int {
-	// An index of chunks takes about so many bytes at the least.
-	indexSize := 64
-	if r.format() == hdf5.Format18 {
-		indexSize = 1576 + 520*len(v.Shape)
-	}
-	switch {
-	case r.mayKeep(v) && v.Chunk != nil:
-		return v.Size
-	case v.canGrow():
-		return w.count * w.chunk.Len() * v.ElementSize
-	}
-	return v.rawSize() - indexSize
-}
-
-// storeUnchanged keeps a variable's chunks if it may, and otherwise writes its elements with no filter.
-func (r *repacking) storeUnchanged(v *variable, chunk codec.Shape) error {
-	if r.mayKeep(v) && (v.Chunk != nil || v.Size == 0) {
-		return r.copy.Keep(v.Dataset)
-	}
-	piece := cdm.Grow(v.Shape, chunk, pieceSize/v.ElementSize)
-	if !v.canGrow() {
-		chunk, piece = nil, v.piece()
-	}
-	dataset, err := r.copy.Create(v.Dataset, chunk, nil)
-	if err != nil {
-		return err
-	}
-	if !v.Indirect && !v.Null {
-		err = r.writeElements(dataset, v, piece)
-	}
-	return cmp.Or(err, dataset.Close())
-}
-
-func (r *repacking) writeElements(to *hdf5.NewDataset, v *variable, piece codec.Shape) (err error) {
-	var buffer []byte
-	for box := range cdm.Tiles(codec.Whole(v.Shape), piece) {
-		if buffer, err = v.read(buffer, box); err != nil {
-			return err
-		}
-		if err := cmp.Or(to.Write(box, buffer), context.Cause(r.ctx)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

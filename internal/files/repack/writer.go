@@ -31,18 +31,24 @@ type chunkWriter struct {
 // A chunk in flight takes about so many times its size. The most is for small integers, which are rounded as float64.
 const chunkShare = 12
 
-func (r *repacking) newChunkWriter(v *variable, chunk codec.Shape) (*chunkWriter, error) {
-	size, half := chunk.Len()*v.ElementSize, chunks.HeapFor(r.Memory)/2
-	switch {
+func (r *repacking) checkChunk(v *variable, chunk codec.Shape) error {
+	switch size := chunk.Len() * v.ElementSize; {
 	case size > archive.MaxChunkSize:
-		return nil, fmt.Errorf("a chunk of %v takes %d MiB, which is past the limit of %d MiB",
+		return fmt.Errorf("a chunk of %v takes %d MiB, which is past the limit of %d MiB",
 			chunk, size>>20, archive.MaxChunkSize>>20)
 	case size*chunkShare > r.Memory:
-		return nil, fmt.Errorf("a chunk of %v needs %d MiB of memory, which is past the limit of %d MiB",
+		return fmt.Errorf("a chunk of %v needs %d MiB of memory, which is past the limit of %d MiB",
 			chunk, size*chunkShare>>20, r.Memory>>20)
 	}
-	w := &chunkWriter{repacking: r, v: v, chunk: chunk, block: v.blockFor(chunk, half)}
-	w.count, w.workers = cdm.CountTiles(v.Shape, chunk), r.workersFor(size)
+	return nil
+}
+
+func (r *repacking) newChunkWriter(v *variable, chunk codec.Shape) (*chunkWriter, error) {
+	if err := r.checkChunk(v, chunk); err != nil {
+		return nil, err
+	}
+	w := &chunkWriter{repacking: r, v: v, chunk: chunk, block: v.blockFor(chunk, chunks.HeapFor(r.Memory)/2)}
+	w.count, w.workers = cdm.CountTiles(v.Shape, chunk), r.workersFor(chunk.Len()*v.ElementSize)
 	return w, nil
 }
 
@@ -137,12 +143,21 @@ func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
 	}
 	// Each block has as many places as a full one has chunks. At the dataset's edge, some stay empty.
 	places := cdm.CountTiles(w.block, w.chunk)
+	blocks := cdm.CountTiles(w.v.Shape, w.block)
+	blockAt := func(i int) codec.Region { return cdm.Tile(whole, w.block, i) }
+	if w.v.isSparse() && slices.Equal(w.chunk, w.v.Chunk) {
+		written, err := w.v.Written()
+		if err != nil {
+			return 0, err
+		}
+		blocks, blockAt = len(written), func(i int) codec.Region { return written[i] }
+	}
 	workers := make([]struct {
 		box            codec.Region // nil for an empty place
 		chunk, encoded []byte       // the second is nil if there is nothing to write
 	}, w.workers)
 	read := func(worker, item int) (err error) {
-		work, block := &workers[worker], cdm.Tile(whole, w.block, item/places)
+		work, block := &workers[worker], blockAt(item/places)
 		work.box, work.encoded = nil, nil
 		if item%places >= cdm.CountTiles(block.Shape(), w.chunk) {
 			return nil
@@ -170,7 +185,7 @@ func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
 		size += len(work.encoded)
 		return to.WriteChunk(work.box, work.encoded)
 	}
-	err = parallel.Stream(w.ctx, w.workers, places*cdm.CountTiles(w.v.Shape, w.block),
+	err = parallel.Stream(w.ctx, w.workers, places*blocks,
 		parallel.Step{InOrder: w.sharesBlocks(), Do: read}, parallel.Step{Do: encode},
 		parallel.Step{InOrder: true, Do: write})
 	return size, err
