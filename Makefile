@@ -83,9 +83,9 @@ cross: toolkit
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
 
 toolkit:
-	@test -x $(CUDA_HOME)/bin/nvcc || micromamba create -y -q -p $(CUDA_HOME) --override-channels -c conda-forge \
+	@test -x $(CUDA_HOME)/bin/zstd || micromamba create -y -q -p $(CUDA_HOME) --override-channels -c conda-forge \
 		cuda-version=12.9 cuda-nvcc-impl=12.9.86 \
-		cuda-nvcc-tools=12.9.86 cuda-cudart-dev cuda-driver-dev cuda-cccl cuda-cuobjdump
+		cuda-nvcc-tools=12.9.86 cuda-cudart-dev cuda-driver-dev cuda-cccl cuda-cuobjdump cuda-nvdisasm zstd=1.5.7
 
 kernels: $(KERNELS)
 

@@ -96,7 +96,7 @@ class Section {
     }
     const bool listed = any_lane(split(values, rest, value));
     head |= listed ? kListed : kTwoValues;
-    words += set_words(missed & ~rest, missed) + (listed ? warp_sum(__popc(rest)) : 1) * kValueWords;
+    words += set_words(missed & ~rest, missed) + warp_sum(listed ? __popc(rest) : lane() == 0) * kValueWords;
   }
 
   GOSZ_DEVICE bool has_values() const { return head % (1 << kKindBits) != kNone; }

@@ -6,9 +6,11 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -17,8 +19,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 var (
@@ -71,7 +71,9 @@ func build(source, output string, moreFlags []string) (err error) {
 	if err := run("fatbinary", append(images, "-64", "--compress=false", "--create="+fatbin)...); err != nil {
 		return err
 	}
-	return compress(output, fatbin)
+	// All architectures at once take half of what nvcc's own compression leaves, and suit any driver. The C library
+	// packs them a fifth smaller than Go's does.
+	return run("zstd", "-19", "--single-thread", "--quiet", "--force", "-o", output, fatbin)
 }
 
 // compile writes stem.ptx and stem.cubin.
@@ -87,27 +89,41 @@ func compile(source, stem, sm string, moreFlags []string) error {
 	if err := os.WriteFile(stem+".ptx", ptxVersion.ReplaceAll(ptx, oldestPTX), 0o600); err != nil {
 		return err
 	}
-	return run("ptxas", "-arch=sm_"+sm, "--fmad=false", "-o", stem+".cubin", stem+".ptx")
-}
-
-func run(tool string, args ...string) error {
-	command := exec.Command(filepath.Join(*cuda, "bin", tool), args...)
-	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	if err := command.Run(); err != nil {
-		return fmt.Errorf("%s: %w", tool, err)
+	if err := run("ptxas", "-arch=sm_"+sm, "--fmad=false", "-o", stem+".cubin", stem+".ptx"); err != nil {
+		return err
+	}
+	var listing bytes.Buffer
+	if err := runInto(&listing, "nvdisasm", "--print-code", "--no-dataflow", stem+".cubin"); err != nil {
+		return err
+	}
+	if kernels := withPredicatedReductions(listing.String()); kernels != nil {
+		return fmt.Errorf("%s: for sm_%s, ptxas put a REDUX under a predicate in %s: "+
+			"make the warp reduction unconditional, and put the condition on its operand or its result",
+			source, sm, strings.Join(kernels, ", "))
 	}
 	return nil
 }
 
-// compress takes all architectures at once. That is half the size of nvcc's own compression, and suits any driver.
-func compress(output, fatbin string) error {
-	image, err := os.ReadFile(fatbin)
-	if err != nil {
-		return err
+var predicatedReduction = regexp.MustCompile(`@!?U?P\d +REDUX`)
+
+// withPredicatedReductions lists the kernels that have one. ptxas 12.9 and 13 may leave such a test in a uniform
+// predicate, and then guard the REDUX by the ordinary predicate of the same number. The simulator cannot show that.
+func withPredicatedReductions(listing string) (kernels []string) {
+	for section := range strings.SplitSeq(listing, "\n.text.") {
+		if name, code, _ := strings.Cut(section, ":"); predicatedReduction.MatchString(code) {
+			kernels = append(kernels, name)
+		}
 	}
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression))
-	if err != nil {
-		return err
+	return kernels
+}
+
+func run(tool string, args ...string) error { return runInto(os.Stdout, tool, args...) }
+
+func runInto(output io.Writer, tool string, args ...string) error {
+	command := exec.Command(filepath.Join(*cuda, "bin", tool), args...)
+	command.Stdout, command.Stderr = output, os.Stderr
+	if err := command.Run(); err != nil {
+		return fmt.Errorf("%s: %w", tool, err)
 	}
-	return os.WriteFile(output, encoder.EncodeAll(image, nil), 0o644)
+	return nil
 }
