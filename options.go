@@ -94,7 +94,8 @@ func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
 
 // WithExactExtremes makes [Compress] and [CompressArray] keep the minimum and the maximum as they are. It suits a chunk
-// of a store, where either may be a fill value that only an attribute declares.
+// of a store, where either may be a fill value that only an attribute declares. Zeros that only pad its rows are kept
+// too, and stay out of its range.
 func WithExactExtremes() Option { return func(s *settings) { s.ExactExtremes = true } }
 
 // WithFortranOrder records that the array's owner numbers its axes fastest first. The shape is still given slowest

@@ -69,7 +69,8 @@ enum {
   /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute, and
    * the codec one that loses nothing more on a second trip. */
   GOSZ_REWRITABLE = 4,
-  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. */
+  /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. So do zeros that
+   * only pad its rows, which stay out of its range. */
   GOSZ_EXACT_EXTREMES = 8,
   /* For calls on host memory: the values outside valid_min and valid_max come back bit for bit and stay out of a
    * relative bound's range, and those inside stay inside. */

@@ -78,6 +78,10 @@ func withFlagsAsFills(job codec.Job, src codec.Array) codec.Job {
 		return job
 	}
 	flags, areFew := flagsIn(src.Widened(), *job.Valid, job.Fills)
+	// As a fill value, zero would make exceptions of all near it. A correction keeps it and lets those be clamped.
+	if job.ExactZeros && slices.Contains(flags, 0) {
+		return job
+	}
 	if areFew && len(job.Fills)+len(flags) < codec.MaxFills {
 		job.Fills, job.Valid = slices.Concat(job.Fills, flags), nil
 	}
