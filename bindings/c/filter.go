@@ -55,6 +55,9 @@ func goszFilterOptions(m *C.messages, o *C.gosz_options, words *C.uint, count C.
 		if err != nil {
 			return err
 		}
+		if !p.HoldsValues() {
+			return errors.New("the dataset's chunks hold bytes, and not values of a type that gosz knows")
+		}
 		s := p.Settings()
 		name, ok := codecNames.Load(s.Codec)
 		if !ok {
@@ -82,9 +85,12 @@ func goszFilterComplete(m *C.messages, list *C.gosz_filter_list, dataset *C.gosz
 		}
 		given := make([]uint32, list.count) // The words past the limit matter only by their count.
 		copy(given, wordsAt(&list.words[0], filter.MaxWords))
-		words, err := filter.Complete(given, d)
+		words, unmet := filter.Complete(given, d)
 		setList(list, words)
-		return err
+		if unmet != nil {
+			setText(m.notice[:], "a dataset is stored exactly, and not within the bound: "+unmet.Error())
+		}
+		return nil
 	})
 }
 

@@ -38,7 +38,8 @@ int gosz_filter_request(gosz_filter_list* list, const gosz_options* options);
 /* Sets those four from the list that a dataset holds. */
 int gosz_filter_options(gosz_options* options, const unsigned* words, size_t count);
 
-/* Turns the list that a dataset's creator gave into the one for the dataset to hold. */
+/* Turns the list that a dataset's creator gave into the one for the dataset to hold. If it cannot meet
+ * what the list asks, the dataset will be exact, and gosz_notice says why. */
 int gosz_filter_complete(gosz_filter_list* list, const gosz_filter_dataset* dataset);
 
 /* Encodes or decodes a chunk of a dataset that holds this list. */

@@ -50,6 +50,7 @@ static int set_local(hid plist, hid type, hid space) {
   if (h->H5Pget_filter_by_id2(plist, kFilterId, &flags, &list.count, list.words, 0, NULL, NULL) < 0) return -1;
   if (describe(h, &dataset, plist, type) < 0) return -1;
   if (gosz_filter_complete(&list, &dataset) != GOSZ_OK) return fail(h, gosz_error());
+  if (*gosz_notice()) fprintf(stderr, "gosz: %s\n", gosz_notice());
   return h->H5Pmodify_filter(plist, kFilterId, flags, list.count, list.words);
 }
 

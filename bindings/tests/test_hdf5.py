@@ -66,25 +66,45 @@ def test_rows_and_a_declared_fill_value(field, within, tmp_path):
         assert np.all(file["v"][:, 10:20] == np.float32(1.2345)) and np.all(file["v"][49] == np.float32(1.2345))
 
 
-def test_refusals(field, trip):
+def test_a_request_that_cannot_be_met_loses_nothing_and_says_why(field, trip, capfd):
     for values, keywords, cause in [
         (field, {"shuffle": True}, "first filter"),
         (field.astype("i8"), {}, "floats"),
         (field.view([("x", "f4"), ("y", "f4")]), {}, "floats"),
         (field > 0, {}, "floats"),
+        (field.astype("S7"), {"chunks": (1, 3, 5)}, "floats"),
         (field.view("c8"), {"fillvalue": 1 + 2j}, "complex fill"),
         (field, {"compression_opts": (1, 5, 1, 2)}, "rewrites"),
-        (field, {"compression_opts": (3, 0, 1, 2)}, "version"),
+        (field, {"compression_opts": (9, 0, 1, 2)}, "version"),
         (field, {"compression_opts": (2, 0, 1, 2, 0, 0)}, "minimum and maximum"),
         (field, {"compression_opts": (2, 0, 1, 2, 0, 1, 0, 0)}, "valid range"),
         (field, {"compression_opts": (1, 0, 0, 2)}, "bound is missing"),
         (field, {"compression_opts": (1, 0, 1, 999)}, "positive"),
-        (field, {"compression_opts": ()}, "four parameters"),
+        (field, {"compression_opts": (1, 4, 1, 2, 3)}, "four parameters"),
     ]:
-        with pytest.raises(Exception, match=cause):
-            trip(values, **keywords)
-    with pytest.raises(gosz.UsageError, match="rewrites"):
-        gosz.hdf5.options(abs=1, codec="cuszi")
+        assert trip(values, **keywords)[0].tobytes() == values.tobytes()
+        assert cause in capfd.readouterr().err
+
+
+def test_options_that_it_cannot_pass_on_are_refused():
+    for keywords, cause in [({"codec": "cuszi"}, "rewrites"), ({"fills": (1, 2, 3)}, "at most 2"), ({"abs": 0}, "pos")]:
+        with pytest.raises(gosz.UsageError, match=cause):
+            gosz.hdf5.options(**{"abs": 1} | keywords)
+
+
+def test_a_positive_field_stays_so_in_chunks_that_zeros_pad(field, trip, within, tmp_path):
+    values = np.exp(field)
+    restored, _ = trip(values, chunks=(5, 32, 48), **gosz.hdf5.options(abs=9))
+    with h5py.File(tmp_path / "rows.h5", "w", rdcc_nbytes=0) as file:
+        rows = file.create_dataset("v", (50, 70), "f4", chunks=(32, 48), maxshape=(60, 80), **gosz.hdf5.options(abs=9))
+        for y in np.random.default_rng(2).permutation(50):
+            rows[y] = values[0, y]
+        rows.resize((60, 80))
+        grown = rows[:]
+    for back, original in (restored, values), (grown[:50, :70], values[0]):
+        within(back, original, 9)
+        assert back.min() == original.min()
+    assert not grown[50:].any() and not grown[:, 70:].any()
 
 
 def test_the_bound_as_parameters():

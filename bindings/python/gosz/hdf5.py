@@ -68,6 +68,36 @@ def _register() -> None:
             raise Error(f"the HDF5 library of {name} refuses gosz's filter")
 
 
+class _InheritedFilter(int):
+    """The filter's id, as h5py takes it for `compression`. It is false, which netCDF4 takes for no compression."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
+def _name_in_h5py() -> None:
+    """Have a dataset's `compression` and `compression_opts` give the filter as `create_dataset` takes it.
+
+    h5py calls any plug-in "unknown", and refuses that name when `create_dataset_like` or xarray hands it on.
+    """
+    try:
+        dataset_type = importlib.import_module("h5py").Dataset
+    except ImportError:
+        return
+    their_name, their_options = dataset_type.compression.fget, dataset_type.compression_opts.fget
+
+    def own_words(dataset: Any) -> tuple[int, ...] | None:
+        is_unnamed = their_name(dataset) in (None, "unknown")
+        found = dataset.id.get_create_plist().get_filter_by_id(FILTER_ID) if is_unnamed else None
+        return found[1] if found else None
+
+    def compression(dataset: Any) -> Any:
+        return _InheritedFilter(FILTER_ID) if own_words(dataset) else their_name(dataset)
+
+    dataset_type.compression = property(compression)
+    dataset_type.compression_opts = property(lambda dataset: own_words(dataset) or their_options(dataset))
+
+
 def _main() -> None:
     parser = argparse.ArgumentParser(prog="python -m gosz.hdf5", description=__doc__)
     parser.add_argument("--abs", type=float, help="the error bound")
@@ -99,3 +129,4 @@ if __name__ == "__main__":
     _main()
 else:
     _register()
+    _name_in_h5py()

@@ -13,35 +13,39 @@ import (
 
 // ParseStored is [Parse] for the list that a dataset holds.
 func ParseStored(list []uint32) (Parameters, error) {
+	// HDF5 does not let a filter complete the list of a dataset of strings, nor of one made without the plug-in.
+	if len(list) < storedWords || list[0] == maskForm {
+		return losingNothing(layout{}), nil
+	}
 	p, err := Parse(list)
-	switch {
-	case err != nil:
-		return p, err
-	case p.elements == 0:
-		return p, errors.New("the dataset's parameters lack those that the filter adds")
-	case p.elementType().Check() != nil:
-		return p, fmt.Errorf("%w: the dataset's type has the code %d", codec.ErrNewerFormat, p.elements)
+	if err == nil && p.HoldsValues() {
+		err = p.elementType().Check()
+	}
+	if err != nil {
+		return p, fmt.Errorf("%w: the filter's parameters: %w", codec.ErrNewerFormat, err)
 	}
 	return p, nil
 }
 
+// absBound returns the zero Bound for exact integers.
+func (p Parameters) absBound() codec.Bound {
+	if p.bound.digits == 0 {
+		return codec.Bound{}
+	}
+	return codec.Abs(p.bound.value())
+}
+
 // options returns how a chunk is compressed.
-func (p Parameters) options() (codec.Bound, []gosz.Option) {
+func (p Parameters) options(where []gosz.Option) []gosz.Option {
 	s := p.Settings()
-	options := []gosz.Option{gosz.WithCodec(s.Codec), gosz.WithExactExtremes()}
-	if p.hasFill != 0 {
-		options = append(options, gosz.WithFill(raw.View[float64](p.fill[:])...))
-		if p.elementType().IsComplex() {
-			options = append(options, gosz.WithExactZeros())
-		}
+	options := []gosz.Option{gosz.WithCodec(s.Codec), gosz.WithExactExtremes(), gosz.WithFill(p.ownFill()...)}
+	if p.hasFill != 0 && p.elementType().IsComplex() {
+		options = append(options, gosz.WithExactZeros())
 	}
 	if s.Valid != nil {
 		options = append(options, gosz.WithFill(s.Fills...), gosz.WithValidRange(s.Valid.Min, s.Valid.Max))
 	}
-	if s.Bound == 0 {
-		return codec.Bound{}, options
-	}
-	return codec.Abs(s.Bound), options
+	return append(options, where...)
 }
 
 // Encode returns the archive of a chunk, which it leaves as it is. The options say where the work runs.
@@ -50,13 +54,18 @@ func Encode(list []uint32, chunk []byte, where ...gosz.Option) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !p.HoldsValues() {
+		return shuffled(asWords(chunk), where)
+	}
 	a := codec.Array{Type: p.elementType(), Shape: p.chunkShape(), Data: chunk}
 	if p.bigEndian != 0 {
 		a.Data = slices.Clone(chunk)
 		swap(a)
 	}
-	bound, options := p.options()
-	return gosz.CompressArray(nil, a, bound, append(options, where...)...)
+	if p.form == exactForm {
+		return p.encodeExactly(a, where)
+	}
+	return gosz.CompressArray(nil, a, p.absBound(), p.options(where)...)
 }
 
 // Decode undoes [Encode]. It asks allocate for the chunk's memory, or takes its own if that is nil.
@@ -69,7 +78,7 @@ func Decode(list []uint32, stored []byte, allocate func(size int) []byte, where 
 	if err != nil {
 		return nil, err
 	}
-	if f.Type != p.elementType() || !slices.Equal(f.Shape, p.chunkShape()) {
+	if p.HoldsValues() && (f.Type != p.elementType() || !slices.Equal(f.Shape, p.chunkShape())) {
 		return nil, errors.New("a chunk is not of the dataset's type and shape")
 	}
 	a := codec.Array{Type: f.Type}

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -48,34 +49,73 @@ func newLayout(elements codec.Type, bigEndian bool, chunk codec.Shape, fill []fl
 
 func (l layout) elementType() codec.Type { return codec.Type(l.elements) }
 
+func (l layout) ownFill() []float64 {
+	if l.hasFill == 0 {
+		return nil
+	}
+	return raw.View[float64](l.fill[:])
+}
+
 func (l layout) chunkShape() codec.Shape {
 	return codec.Shape{int(l.shape[0]), int(l.shape[1]), int(l.shape[2])}
 }
 
 // Complete returns the list for a new dataset to hold, from the one that its creator gave.
-func Complete(list []uint32, d Dataset) ([]uint32, error) {
+//
+// Only a request that can be met lets the dataset lose. Programs hand a filter on from what they read to what they
+// write, whose values may be in other units, or be differences far below the bound. Some hand on a part of the list,
+// or give it to every variable, and a failure would stop them. So any other list makes the dataset exact.
+// If that list looks like a request, unmet says why it is not met.
+func Complete(list []uint32, d Dataset) (stored []uint32, unmet error) {
 	p, err := Parse(list)
+	isInherited := len(list) >= storedWords && p.form != maskForm
+	if err = cmp.Or(err, d.checkValues()); err == nil {
+		err = p.fit(d, isInherited)
+	}
+	if err != nil {
+		p = losingNothing(layout{})
+		if d.checkValues() == nil {
+			p.layout = newLayout(d.Type, d.BigEndian, d.Chunk, nil)
+		}
+	}
+	if isInherited || len(list) < requestWords {
+		return p.stored(), nil
+	}
+	return p.stored(), err
+}
+
+// losingNothing returns the parameters of a dataset that has no bound.
+func losingNothing(l layout) Parameters {
+	return Parameters{request: request{form: exactForm, codec: uint32(slices.Index(codecs, "lpc"))}, layout: l}
+}
+
+// fit makes the parameters those of a dataset, unless they do not suit it.
+func (p *Parameters) fit(d Dataset, isInherited bool) error {
+	form, fill := uint32(plainForm), d.fillValues()
+	if isInherited {
+		// Copied values come out the same only under the fill value that they were stored with.
+		form, fill = exactForm, p.ownFill()
+	}
+	if len(fill) > 1 {
+		return errors.New("the parts of a complex fill value must be equal, or one zero")
+	}
+	p.form, p.layout = form, newLayout(d.Type, d.BigEndian, d.Chunk, fill)
+	_, err := gosz.NewJob(d.Type, nil, p.absBound(), p.options(nil)...)
+	return err
+}
+
+// checkValues returns an error if the filter will see the chunks only as bytes.
+func (d Dataset) checkValues() error {
 	switch {
-	case err != nil:
-		return nil, err
 	case d.Behind:
-		return nil, errors.New("it must be the first filter, since it needs the values as they are: " +
+		return errors.New("gosz must be the first filter, since it needs the values as they are: " +
 			"turn off shuffle, and any checksum ahead of it")
 	case d.Type == 0:
-		return nil, errors.New("the dataset must hold floats of 16 to 64 bits, complex numbers, " +
-			"or integers of up to 32 bits")
+		return errors.New("a bound is for floats of 16 to 64 bits, complex numbers, and integers of up to 32 bits")
 	case d.Chunk.Len() > math.MaxUint32:
-		return nil, errors.New("the chunk is too large")
+		return errors.New("the chunk is too large")
 	}
-	fill := d.fillValues()
-	if len(fill) > 1 {
-		return nil, errors.New("the parts of a complex fill value must be equal, or one zero")
-	}
-	p.form, p.layout = plainForm, newLayout(d.Type, d.BigEndian, d.Chunk, fill)
-	// HDF5 may store a chunk unfiltered when the filter fails, so this is the time to refuse a setting.
-	bound, options := p.options()
-	_, err = gosz.NewJob(d.Type, nil, bound, options...)
-	return p.stored(), err
+	return nil
 }
 
 // fillValues returns the numbers that the dataset's fill value makes fill values. Those of a complex one are its parts,
@@ -110,9 +150,9 @@ func ForJob(job codec.Job, bigEndian bool, ownFill []float64) []uint32 {
 		return slices.Contains(ownFill, x) || codec.IsMissingCode(job.Type, x)
 	})
 	p, err := Settings{job.Codec.Info().Name, job.Bound.Value, fills, job.Valid}.parameters()
-	if err != nil || job.Bound.Mode != codec.Absolute {
-		p = Parameters{request: request{form: plainForm, bound: decimalOf(math.SmallestNonzeroFloat64)}}
-	}
 	p.layout = newLayout(job.Type, bigEndian, job.Shape, ownFill)
+	if err != nil || job.Bound.Mode != codec.Absolute {
+		p = losingNothing(p.layout)
+	}
 	return p.stored()
 }

@@ -34,6 +34,7 @@ const (
 const (
 	plainForm = 1 // a request alone, or a dataset's list
 	maskForm  = 2 // a request and a mask
+	exactForm = 3 // the list of a dataset that must lose nothing
 )
 
 // codecs are in the order of their numbers. The others lose more when HDF5 rewrites a chunk.
@@ -45,13 +46,14 @@ type request struct {
 }
 
 // A layout says what a chunk holds, since HDF5 tells a filter nothing else of the dataset.
+// It is zero where a chunk is only bytes: those of a type that gosz lacks, or what another filter has made.
 type layout struct {
 	elements, bigEndian, hasFill uint32
 	fill                         [2]uint32
 	shape                        [3]uint32
 }
 
-// Parameters are a list that has been read. The layout is zero in one that is not yet a dataset's.
+// Parameters are a list that has been read.
 type Parameters struct {
 	request
 	layout
@@ -62,11 +64,11 @@ type Parameters struct {
 func Parse(list []uint32) (p Parameters, err error) {
 	rest := list[copy(wordsOf(&p.request), list):]
 	switch {
-	case len(list) > 0 && p.form != plainForm && p.form != maskForm:
-		return p, errors.New("the first parameter is the version of the list, and this gosz knows only 1 and 2")
+	case len(list) > 0 && (p.form < plainForm || p.form > exactForm):
+		return p, errors.New("the first parameter is the version of the list, and this gosz knows only 1 to 3")
 	case len(list) >= storedWords && p.form != maskForm:
 		rest = rest[copy(wordsOf(&p.layout), rest):]
-	case len(list) < requestWords || p.form != maskForm && len(rest) > 0:
+	case len(list) < requestWords || p.form == plainForm && len(rest) > 0 || p.form == exactForm:
 		return p, errors.New("give four parameters: 1, the codec's number, and the bound as digits and decimal places")
 	}
 	if len(rest)%2 != 0 || len(rest) == 2 || len(rest) > MaxWords-storedWords {
@@ -98,6 +100,9 @@ type Settings struct {
 	Fills []float64 // besides the dataset's own
 	Valid *codec.Interval
 }
+
+// HoldsValues reports whether the archives have the dataset's type, and are not of mere bytes.
+func (p Parameters) HoldsValues() bool { return p.elements != 0 }
 
 // Settings returns what the parameters ask for.
 func (p Parameters) Settings() Settings {

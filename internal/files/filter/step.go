@@ -1,0 +1,62 @@
+package filter
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+)
+
+const (
+	sampleLen = 4096
+	stepBits  = 8 // the significant bits to which package quantize cuts the step of floats
+)
+
+// likelyBound returns the bound that a codec would have had to leave the values of a chunk as far apart as they are,
+// or zero if they show none. It is a guess, on which only the size of an archive may depend.
+func likelyBound(a codec.Array) float64 {
+	gaps, counts, most := sampleGaps(a), map[float64]int{}, 0
+	for _, gap := range gaps {
+		counts[gap]++
+		most = max(most, counts[gap])
+	}
+	if most < 2 {
+		return 0
+	}
+	// The step is the least of the common gaps. Rare ones come from the few values that lie between the steps.
+	common := gaps[slices.IndexFunc(gaps, func(gap float64) bool { return 2*counts[gap] > most })]
+	// Large multiples of a step are rounded, so single steps differ a little, and their mean is the nearest.
+	var sum, count float64
+	for _, gap := range gaps {
+		if math.Abs(gap-common) <= common/16 {
+			sum, count = sum+gap, count+1
+		}
+	}
+	if a.Type.IsInteger() {
+		return math.Floor(common / 2) // Their step is twice the bound, and one.
+	}
+	fraction, exponent := math.Frexp(sum / count)
+	bound := math.Ldexp(math.Round(math.Ldexp(fraction, stepBits)), exponent-stepBits-1)
+	if bound-bound != 0 {
+		return 0
+	}
+	return bound
+}
+
+// sampleGaps returns the gaps between the distinct values of a sample, from the least.
+func sampleGaps(a codec.Array) (gaps []float64) {
+	var sample []float64
+	// An odd stride does not keep to a few columns of a chunk whose rows are a power of two long.
+	for i := 0; i < a.Shape.Len(); i += a.Shape.Len()/sampleLen | 1 {
+		if x := a.At(i); x-x == 0 {
+			sample = append(sample, x)
+		}
+	}
+	slices.Sort(sample)
+	sample = slices.Compact(sample)
+	for i := 1; i < len(sample); i++ {
+		gaps = append(gaps, sample[i]-sample[i-1])
+	}
+	slices.Sort(gaps)
+	return gaps
+}
