@@ -12,7 +12,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestGorgoniasPointersAndStreams(t *testing.T) {

@@ -85,7 +85,7 @@ func FuzzArchive(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if !codec.IsFrame(data) {
+		if !frame.IsFrame(data) {
 			data = resign(data)
 		}
 		_, errInspect := gosz.Inspect(data)

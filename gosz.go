@@ -40,7 +40,7 @@ func Rel(e float64) Bound { return codec.Rel(e) }
 func PwRel(e float64) Bound { return codec.PwRel(e) }
 
 // PSNR returns the bound 20·log₁₀((max − min) / the root mean square error) ≥ decibels.
-func PSNR(decibels float64) Bound { return codec.PSNR(decibels) }
+func PSNR(decibels float64) Bound { return Bound{Mode: codec.PeakSNR, Value: decibels} }
 
 // Size returns a budget: the tightest absolute bound at which the whole archive takes at most so many bytes.
 // The archive uses 95% of the budget or more, unless it is exact or the codec's size jumps past that.

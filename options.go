@@ -7,9 +7,11 @@ import (
 	"log"
 	"sync"
 
-	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/base/wire"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/chunks"
 	"github.com/gosz/gosz/internal/store/container"
 )
@@ -102,7 +104,7 @@ func WithExactExtremes() Option { return func(s *settings) { s.ExactExtremes = t
 // first.
 func WithFortranOrder() Option { return func(s *settings) { s.Fortran = true } }
 
-// WithMetadata stores text in the archive's header, up to [archive.MaxMetadataSize] as JSON.
+// WithMetadata stores text in the archive's header, up to 64 MiB as JSON.
 func WithMetadata(metadata map[string]string) Option {
 	return func(s *settings) { s.Metadata = metadata }
 }
@@ -131,7 +133,7 @@ func WithProgress(f func(done, total int)) Option { return func(s *settings) { s
 
 func newSettings(opts []Option) *settings {
 	s := &settings{spec: DefaultCodec, Config: chunks.Config{
-		Context: context.Background(), Resolve: Lookup, ChunkSize: archive.MaxChunkSize,
+		Context: context.Background(), Resolve: Lookup, ChunkSize: wire.MaxChunkSize,
 		Memory: DefaultMemory, DeviceMemory: DefaultDeviceMemory,
 	}}
 	for _, opt := range opts {
@@ -157,10 +159,10 @@ func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error
 	if err := cmp.Or(t.Check(), shape.Check()); err != nil {
 		return job, err
 	}
-	if s.ChunkSize < archive.MinChunkSize || s.ChunkSize > archive.MaxChunkSize {
+	if s.ChunkSize < wire.MinChunkSize || s.ChunkSize > wire.MaxChunkSize {
 		return job, fmt.Errorf("the chunk size must be from 4 KiB to 64 MiB, not %d bytes", s.ChunkSize)
 	}
-	name, options, err := codec.ParseSpec(s.spec)
+	name, options, err := spelling.ParseSpec(s.spec)
 	if err != nil {
 		return job, err
 	}
@@ -168,18 +170,18 @@ func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error
 		return job, err
 	}
 	for _, setting := range s.options {
-		if err := options.Set(setting); err != nil {
+		if err := spelling.Set(options, setting); err != nil {
 			return job, err
 		}
 	}
 	if job.Options, err = job.Codec.Info().Resolve(options); err != nil {
 		return job, err
 	}
-	if job.Fills, err = codec.DeclareFills(t, s.fills); err != nil {
+	if job.Fills, err = frame.DeclareFills(t, s.fills); err != nil {
 		return job, err
 	}
 	if s.valid != nil {
-		if job.Valid, err = codec.DeclareValid(t, *s.valid); err != nil {
+		if job.Valid, err = frame.DeclareValid(t, *s.valid); err != nil {
 			return job, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func newPlan(t *testing.T, device *gpu.Device, shape gosz.Shape, bound gosz.Bound, opts ...gosz.Option) *gosz.Plan {

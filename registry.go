@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/auto"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/variants/cusz"
 	"github.com/gosz/gosz/variants/cuszi"
@@ -27,7 +28,7 @@ const DefaultCodec = "cuszp"
 // ErrUnknownCodec means that no codec is registered under a name.
 var ErrUnknownCodec = errors.New("unknown codec")
 
-var registry sync.Map // from codec.Key of the name to the codec
+var registry sync.Map // from spelling.Key of the name to the codec
 
 func init() {
 	// The fastest first.
@@ -45,7 +46,7 @@ func Register(c codec.Codec) {
 	if err := info.Check(); err != nil {
 		panic("gosz: Register: " + err.Error())
 	}
-	if _, taken := registry.LoadOrStore(codec.Key(info.Name), c); taken {
+	if _, taken := registry.LoadOrStore(spelling.Key(info.Name), c); taken {
 		panic("gosz: Register called twice for codec " + info.Name)
 	}
 }
@@ -53,7 +54,7 @@ func Register(c codec.Codec) {
 // Lookup finds a codec. Letter case and separators do not count, so the papers' spellings, such as "cuSZp", work.
 // A name such as "lorenzo+rle+huffman" is a chain of the stages that package pipeline has registered.
 func Lookup(name string) (codec.Codec, error) {
-	if c, ok := registry.Load(codec.Key(name)); ok {
+	if c, ok := registry.Load(spelling.Key(name)); ok {
 		return c.(codec.Codec), nil
 	}
 	if pipeline.IsChain(name) {

@@ -13,7 +13,7 @@ import (
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 var onGPU = []string{"cuszp", "fzgpu", "cusz", "cuszplus", "cuszi"}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/store/chunks"
 	"github.com/gosz/gosz/internal/store/container"
 )
@@ -34,9 +35,9 @@ func NewSeries(w io.Writer, t codec.Type, step Shape, bound Bound, opts ...Optio
 	if err != nil {
 		return nil, err
 	}
-	if step.Len() == 0 || len(step) == codec.MaxRank {
+	if step.Len() == 0 || len(step) == wire.MaxRank {
 		return nil, fmt.Errorf("a step must hold values and have at most %d axes, but its shape is %v",
-			codec.MaxRank-1, step)
+			wire.MaxRank-1, step)
 	}
 	series, err := chunks.NewSeries(w, job, &s.Config)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 // eddies is 256 MiB, and eddiesBound about a thousandth of its range.

@@ -20,7 +20,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/base/wire"
+	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -232,7 +233,7 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	claim := func(shape gosz.Shape) []byte {
 		var out bytes.Buffer
 		h := archive.Header{
-			Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, archive.MaxChunkSize),
+			Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, wire.MaxChunkSize),
 		}
 		w, err := container.NewWriter(&out, h)
 		require.NoError(t, err)
@@ -257,7 +258,7 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	_, err = gosz.DecompressArray(data, gosz.WithDecodedLimit(1<<40), gosz.WithDevice(gosz.CPU()))
 	runtime.ReadMemStats(&after)
 	assert.ErrorIs(t, err, codec.ErrCorrupt)
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(3*archive.MaxChunkSize))
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(3*wire.MaxChunkSize))
 }
 
 // Compress analyses a large array while it encodes it, on a guess of the fill values. A lone one spoils the guess.
@@ -294,7 +295,7 @@ func TestChunksEndWhereInterpolationDoes(t *testing.T) {
 		require.NoError(t, err)
 		return len(data), info.Split
 	}
-	whole, _ := size("cuszi", archive.MaxChunkSize)
+	whole, _ := size("cuszi", wire.MaxChunkSize)
 	cut, split := size("cuszi", 1<<20)
 	assert.Equal(t, 61, split.Step)
 	assert.InEpsilon(t, whole, cut, 0.02)

@@ -12,7 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestSlicesOfOtherTypes(t *testing.T) {

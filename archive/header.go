@@ -3,9 +3,6 @@ package archive
 
 import "github.com/gosz/gosz/codec"
 
-// MaxMetadataSize is the most bytes that a header's metadata may take as JSON.
-const MaxMetadataSize = 64 << 20
-
 // A Header describes the array in an archive.
 type Header struct {
 	Version int // of the format

@@ -5,12 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
-)
-
-// The least and the most that a chunk's size can be limited to, in bytes of the array.
-const (
-	MinChunkSize = 4 << 10
-	MaxChunkSize = 64 << 20
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // A Split cuts an array into chunks that are contiguous in memory. A chunk has one index along the axes before Axis,
@@ -20,7 +15,7 @@ type Split struct{ Axis, Step int }
 // SplitFor makes the largest chunks of at most `limit` bytes, in steps that leave no tile half empty.
 func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
 	// A codec gets narrow values as floats, which must keep within the greatest limit too.
-	limit = min(limit, MaxChunkSize/t.Wide().Size()*t.Size())
+	limit = min(limit, wire.MaxChunkSize/t.Wide().Size()*t.Size())
 	if shape.Len()*t.Size() <= limit {
 		return Split{}
 	}
@@ -54,7 +49,7 @@ func (s Split) Fits(t codec.Type, shape codec.Shape) bool {
 	if s != (Split{}) && (s.Axis < 0 || s.Axis >= len(shape) || s.Step <= 0 || shape.Len() == 0) {
 		return false
 	}
-	return s.Step <= MaxChunkSize && s.Region(shape, 0).Shape().Len()*t.Size() <= MaxChunkSize
+	return s.Step <= wire.MaxChunkSize && s.Region(shape, 0).Shape().Len()*t.Size() <= wire.MaxChunkSize
 }
 
 // Count returns the number of chunks.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 // addBaseline adds the rows that are for the run's fields and bounds. It accounts for all the others in Omissions.

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 func readBaselines(bySource map[string]string) (all []Row, err error) {
@@ -68,7 +70,7 @@ func findColumns(reader *csv.Reader) []string {
 
 func keysOf(cells []string) (keys []string) {
 	for _, cell := range cells {
-		keys = append(keys, codec.Key(strings.TrimSpace(cell)))
+		keys = append(keys, spelling.Key(strings.TrimSpace(cell)))
 	}
 	return keys
 }
@@ -112,7 +114,7 @@ func (r *record) fail(format string, args ...any) { r.err = cmp.Or(r.err, fmt.Er
 
 // text returns a cell, without the quote that guards a formula. It is empty if there is no such column.
 func (r *record) text(column string) string {
-	at := slices.Index(r.columns, codec.Key(column))
+	at := slices.Index(r.columns, spelling.Key(column))
 	if at < 0 || at >= len(r.cells) {
 		return ""
 	}
@@ -171,7 +173,7 @@ func (r *record) row() Row {
 	switch violations := r.number("violations", unknown); {
 	case math.IsNaN(violations):
 		row.Unchecked = true
-	case violations < 0 || violations > codec.MaxElements || violations != math.Trunc(violations):
+	case violations < 0 || violations > wire.MaxElements || violations != math.Trunc(violations):
 		r.fail("violations is %q, which is not a count", r.text("violations"))
 	default:
 		row.Violations = int(violations)

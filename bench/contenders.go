@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/internal/frame"
 )
 
@@ -76,7 +77,7 @@ func isCodec(name string) bool {
 
 func peerNamed(all []*peers.Peer, name string) *peers.Peer {
 	for _, p := range all {
-		if codec.Key(p.Name) == codec.Key(name) {
+		if spelling.Key(p.Name) == spelling.Key(name) {
 			return p
 		}
 	}
@@ -170,7 +171,7 @@ func (c Config) gainOver(all []contender) (string, error) {
 	}
 	var names []string
 	for _, next := range all {
-		if codec.Key(next.name) == codec.Key(wanted) {
+		if spelling.Key(next.name) == spelling.Key(wanted) {
 			return next.name, nil
 		}
 		names = appendNew(names, next.name)

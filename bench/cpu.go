@@ -5,7 +5,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/tune"
 )
@@ -16,7 +16,7 @@ type frameTrip struct {
 	job codec.Job
 
 	// The clock costs time, so only the first call has one. That call is a warm-up unless it is slow.
-	nextClock *codec.Clock
+	nextClock *timing.Clock
 	tuning    float64 // as a share of that call's time
 }
 
@@ -48,7 +48,7 @@ func (t *frameTrip) Close() error              { return nil }
 
 // timeStages times one of the trip's calls, and shares out the median call's time among its stages.
 func (t *frameTrip) timeStages(call func() error) (Direction, error) {
-	clock := new(codec.Clock)
+	clock := new(timing.Clock)
 	t.nextClock, t.tuning = clock, 0
 	d, err := timeCalls(len(t.array.Data), mostRuns, call)
 	stages := clock.Spans()
@@ -57,7 +57,7 @@ func (t *frameTrip) timeStages(call func() error) (Direction, error) {
 	}
 	median := float64(len(t.array.Data)) / d.Median * float64(time.Second)
 	if t.tuning > 0 {
-		d.Stages = []gpu.Span{{Label: "tune", OnHost: true, Time: time.Duration(median * t.tuning)}}
+		d.Stages = []timing.Span{{Label: "tune", OnHost: true, Time: time.Duration(median * t.tuning)}}
 	}
 	// The clock adds up all the cores' time.
 	var total time.Duration

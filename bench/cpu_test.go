@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/bench/internal/peers"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/bench/internal/energy"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/files/quality"
 	"github.com/gosz/gosz/internal/frame"
 )
@@ -43,7 +44,7 @@ func (t *planTrip) Decompress() error {
 func (t *planTrip) Close() error { return t.plan.Close() }
 
 func (t *planTrip) Resolved() (string, error) {
-	start := make([]byte, min(t.frame.Size, codec.MaxHeaderSize))
+	start := make([]byte, min(t.frame.Size, wire.MaxHeaderSize))
 	if err := t.device.Download(start, t.frame, defaultStream); err != nil {
 		return "", err
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/timing"
 )
 
 // A cell is a string, an int, a float64, or nil for a figure that was not measured.
@@ -97,7 +97,7 @@ func (r Row) figures() []cell {
 }
 
 // stageTimes lists the stages in the order in which they first ran.
-func stageTimes(spans []gpu.Span) string {
+func stageTimes(spans []timing.Span) string {
 	var parts []string
 	times := microsecondsByStage(spans)
 	for _, span := range spans {
@@ -106,7 +106,7 @@ func stageTimes(spans []gpu.Span) string {
 	return strings.Join(parts, " ")
 }
 
-func microsecondsByStage(spans []gpu.Span) map[string]float64 {
+func microsecondsByStage(spans []timing.Span) map[string]float64 {
 	times := map[string]float64{}
 	for _, span := range spans {
 		times[span.Label] += span.Time.Seconds() * 1e6

@@ -6,13 +6,14 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/internal/frame"
 )
 
 // specOfFrame returns the codec and the options that a job came to. They are read from the start of the frame that it
 // wrote, so that a report cannot name anything but what ran.
 func (f *loadedField) specOfFrame(job codec.Job, start []byte) (string, error) {
-	header, _, err := codec.ParseHeader(start)
+	header, _, err := frame.ParseHeader(start)
 	if err != nil {
 		return "", err
 	}
@@ -26,7 +27,7 @@ func (f *loadedField) specOfFrame(job codec.Job, start []byte) (string, error) {
 			job.Options[option.Name] = f.choiceOf(job, option)
 		}
 	}
-	return codec.Spec(header.Codec, job.Options), nil
+	return spelling.Spec(header.Codec, job.Options), nil
 }
 
 // choiceOf finds what a codec took for an option that it decides within its payload: the choice that gives the same
@@ -39,8 +40,8 @@ func (f *loadedField) choiceOf(job codec.Job, option codec.Option) string {
 		if err != nil {
 			return nil // The codec would not have taken a choice that fails.
 		}
-		frame, _ := frame.Parse(data) // It has just been written.
-		return frame.Payload
+		encoded, _ := frame.Parse(data) // It has just been written.
+		return encoded.Payload
 	}
 	written := payloadWith(codec.Auto)
 	for _, choice := range option.Choices {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/files/quality"
 )
 
@@ -47,8 +47,8 @@ type Row struct {
 type Direction struct {
 	Median, Min, Max float64 // in bytes a second; the least and the most are of the slowest and the fastest call
 
-	HostToHost float64    // in bytes a second, between Go slices; on a GPU, through a whole archive
-	Stages     []gpu.Span // of one call; on the CPU, they share out its time as they do the cores'
+	HostToHost float64       // in bytes a second, between Go slices; on a GPU, through a whole archive
+	Stages     []timing.Span // of one call; on the CPU, they share out its time as they do the cores'
 
 	// CopyShare is the array's and the frame's bytes a second, over those that a copy on the device reads and writes.
 	CopyShare float64

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
 )
 
 // sweep returns each codec with each combination of the settings that it has, and that its own spec leaves open.
@@ -14,7 +15,7 @@ func sweep(specs []string, settings map[string][]string) (all []string, err erro
 	keys := slices.Sorted(maps.Keys(settings))
 	unused := slices.Clone(keys)
 	for _, spec := range specs {
-		name, fixed, err := codec.ParseSpec(spec)
+		name, fixed, err := spelling.ParseSpec(spec)
 		if err != nil {
 			return nil, err
 		}
@@ -24,7 +25,7 @@ func sweep(specs []string, settings map[string][]string) (all []string, err erro
 		}
 		combinations := []string{spec}
 		for _, key := range keys {
-			isKey := func(name string) bool { return codec.Key(name) == codec.Key(key) }
+			isKey := func(name string) bool { return spelling.Key(name) == spelling.Key(key) }
 			if !slices.ContainsFunc(c.Info().Options, func(o codec.Option) bool { return isKey(o.Name) }) {
 				continue
 			}
@@ -60,5 +61,5 @@ func label(job codec.Job) string {
 			changed[name] = value
 		}
 	}
-	return codec.Spec(info.Name, changed)
+	return spelling.Spec(info.Name, changed)
 }

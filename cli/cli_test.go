@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 const field = "t_40x50.f32"

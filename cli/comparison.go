@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/archive"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/internal/files/quality"
 	"github.com/gosz/gosz/internal/store/analysis"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 const archiveSuffix = ".gosz"

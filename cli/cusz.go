@@ -15,8 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 const cuszHelp = `Take the flags, the order of axes and the output names of the original cusz, so that its scripts run.
@@ -133,7 +134,7 @@ func parseCuszBound(text string) (float64, error) {
 }
 
 func parseCuszScheme(text string) (coder string, err error) {
-	switch codec.Key(text) {
+	switch spelling.Key(text) {
 	case "cr":
 		return "huffman", nil
 	case "tp", "speed":
@@ -187,7 +188,7 @@ func (r *cuszRun) run(cmd *cobra.Command, args []string) error {
 }
 
 func includes(list []string, word string) bool {
-	return slices.ContainsFunc(list, func(item string) bool { return codec.Key(item) == word })
+	return slices.ContainsFunc(list, func(item string) bool { return spelling.Key(item) == word })
 }
 
 func (r *cuszRun) describeMachine(cmd *cobra.Command) error {
@@ -213,7 +214,7 @@ func (r *cuszRun) ignoredFlags(flags *pflag.FlagSet) (ignored []string, err erro
 		}
 	}
 	for _, step := range r.skip {
-		switch codec.Key(step) {
+		switch spelling.Key(step) {
 		case "write2disk":
 		case "huffman":
 			ignored = append(ignored, "--skip huffman")
@@ -234,7 +235,7 @@ var (
 
 // codecName returns the codec that is nearest to the original's predictor and coder.
 func (r *cuszRun) codecName() (string, error) {
-	predictor, coder := codec.Key(r.predictor), codec.Key(r.coder)
+	predictor, coder := spelling.Key(r.predictor), spelling.Key(r.coder)
 	switch {
 	case !cuszHuffman.MatchString(coder) && !cuszFast.MatchString(coder):
 		return "", fmt.Errorf("unknown coder %q: use huffman or fzgcodec", r.coder)
@@ -250,7 +251,7 @@ func (r *cuszRun) codecName() (string, error) {
 
 func (r *cuszRun) compress(cmd *cobra.Command) (err error) {
 	c := compression{input: inputFlags{hint: r.hint}, work: r.work}
-	switch codec.Key(r.mode) {
+	switch spelling.Key(r.mode) {
 	case "abs":
 		c.bound = codec.Abs(r.bound)
 	case "r2r", "rel":

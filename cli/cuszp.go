@@ -12,8 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 const cuszpHelp = `Take the flags and the order of axes of the original cuSZp, so that its scripts run.
@@ -98,7 +99,7 @@ func (f cuszpFlags) word(flag, fallback string) string {
 func (f cuszpFlags) bound() (codec.Bound, error) {
 	mode := f["-eb"][0]
 	value, err := parseNumber(f["-eb"][1])
-	switch codec.Key(mode) {
+	switch spelling.Key(mode) {
 	case "abs":
 		return codec.Abs(value), err
 	case "rel":

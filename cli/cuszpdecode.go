@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz/archive"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/cuszpstream"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 const cuszpDecodeHelp = `Decode a stream that the original cuSZp 2 or 3 saved.
@@ -54,7 +55,7 @@ func (d *cuszpDecoding) run(cmd *cobra.Command, path string) error {
 	if err := d.out.prepare(cmd, path); err != nil {
 		return err
 	}
-	d.params.Mode = codec.Key(d.params.Mode)
+	d.params.Mode = spelling.Key(d.params.Mode)
 	if !d.doubleBound {
 		d.params.Bound = float64(float32(d.params.Bound))
 	}

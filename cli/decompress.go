@@ -11,10 +11,10 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/archive"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 // A decompression is the flags of one run of decompress.

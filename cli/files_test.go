@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 func open(t *testing.T, path, variable string) (*arrayio.File, codec.Array) {

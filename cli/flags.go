@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/internal/store/chunks"
 )
 
@@ -132,7 +133,7 @@ func (f *inputFlags) codecSettings() (map[string][]string, error) {
 	values, key := map[string][]string{}, ""
 	for _, setting := range f.settings {
 		if name, value, hasName := strings.Cut(setting, "="); hasName {
-			key, setting = codec.Key(name), value
+			key, setting = spelling.Key(name), value
 		} else if key == "" {
 			return nil, fmt.Errorf("option %q has no value: write --set key=value", setting)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/base/spelling"
 )
 
 func infoCommand() *cobra.Command {
@@ -53,7 +54,7 @@ func plainMetadata(info gosz.Info) map[string]string {
 }
 
 func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
-	name, options, err := codec.ParseSpec(info.Codecs[0])
+	name, options, err := spelling.ParseSpec(info.Codecs[0])
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/archive"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/seek"
+	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/internal/store/container"
 )
 

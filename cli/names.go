@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 // foreignExtensions stand for formats that gosz does not write. Whatever opened such a file would fail, or misread it.

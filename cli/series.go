@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/seek"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 var errSeriesInPipe = errors.New("the archive is a series, whose length a pipe gives last: save it as a file")

@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // A transposer takes an array in Fortran order, and writes it in C order.
@@ -36,7 +37,7 @@ func (d *decompression) writeTransposed(
 	ctx context.Context, w io.Writer, t codec.Type, shape codec.Shape, fill func(io.Writer) error,
 ) error {
 	slabs := func(shape codec.Shape) archive.Header {
-		limit := max(d.work.hostMemory()/slabShare, archive.MinChunkSize)
+		limit := max(d.work.hostMemory()/slabShare, wire.MinChunkSize)
 		return archive.Header{Type: t, Shape: shape, Split: archive.SplitFor(t, shape, limit)}
 	}
 	x := &transposer{in: slabs(shape), out: slabs(axes.Reversed(shape))}

@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/tucker"
 )
 

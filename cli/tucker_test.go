@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/tucker"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 // writeWaves saves a smooth field of any type, under a name that gives its shape and type.

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A parsedValue is a flag's value whose text is checked as it is read.
@@ -104,7 +105,7 @@ func parseInterval(text string) (*codec.Interval, error) {
 	if err := cmp.Or(errLow, errHigh); err != nil {
 		return nil, err
 	}
-	return codec.DeclareValid(codec.Float64, codec.Interval{Min: low, Max: high})
+	return frame.DeclareValid(codec.Float64, codec.Interval{Min: low, Max: high})
 }
 
 var sizePattern = regexp.MustCompile(`^([\d.]+)\s*(?:([kmgt])(i?))?(b?)$`)

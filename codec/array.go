@@ -8,12 +8,7 @@ import (
 
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
-)
-
-// The limits of a shape.
-const (
-	MaxRank     = 8
-	MaxElements = 1 << 40
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // A Shape lists an array's extents in C order: the slowest axis first. A scalar's is empty.
@@ -34,17 +29,17 @@ func ParseShape(text string) (Shape, error) {
 	return shape, shape.Check()
 }
 
-// Check returns an error if s has a negative extent or is past the limits.
+// Check returns an error if s has a negative extent or too many axes or elements.
 func (s Shape) Check() error {
-	if len(s) > MaxRank {
-		return fmt.Errorf("the shape has %d axes, but the limit is %d", len(s), MaxRank)
+	if len(s) > wire.MaxRank {
+		return fmt.Errorf("the shape has %d axes, but the limit is %d", len(s), wire.MaxRank)
 	}
 	product := 1
 	for _, extent := range s {
 		if extent < 0 {
 			return fmt.Errorf("shape %v has a negative extent", s)
 		}
-		if extent > MaxElements/product {
+		if extent > wire.MaxElements/product {
 			return fmt.Errorf("shape %v is past the limit of 2^40 elements", s)
 		}
 		product *= max(extent, 1)

@@ -47,9 +47,6 @@ func Rel(e float64) Bound { return Bound{Relative, e} }
 // PwRel returns the bound |x − x'| ≤ e·|x|. Zeros and signs are exact.
 func PwRel(e float64) Bound { return Bound{Pointwise, e} }
 
-// PSNR returns the bound 20·log₁₀((max − min) / the root mean square error) ≥ decibels.
-func PSNR(decibels float64) Bound { return Bound{PeakSNR, decibels} }
-
 // NeedsRange reports whether the bound depends on the array's minimum and maximum.
 func (b Bound) NeedsRange() bool { return b.Mode == Relative || b.Mode == PeakSNR || b.IsBudget() }
 
@@ -117,3 +114,9 @@ func (b Bound) Holds(x, y float64) bool {
 	lost := (y - (miss - part)) - (x + part)
 	return lost == 0 || (lost > 0) != (miss > 0)
 }
+
+// An Interval is the numbers from Min to Max, both included. It is empty if Min is the greater.
+type Interval struct{ Min, Max float64 }
+
+// Contains reports whether x lies in the interval. A nil interval sets no limit.
+func (v *Interval) Contains(x float64) bool { return v == nil || v.Min <= x && x <= v.Max }

@@ -4,10 +4,10 @@ package codec
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/base/visit"
 )
 
@@ -120,18 +120,6 @@ type Params struct {
 	// more codes than Encode did, which no value came near. For a frame of format 1 it gets no fill values.
 	Fills []float64
 
-	Clock   *Clock         // where a codec may report its time by stage
+	Clock   *timing.Clock  // where a codec may report its time by stage
 	Visitor *visit.Visitor // which a codec may take on
-}
-
-var separators = strings.NewReplacer("-", "", "_", "", " ", "")
-
-// Key reduces a name to the form in which names are compared. Letter case and separators do not count, and a final
-// "+" reads as "plus", so "FZ-GPU" is "fzgpu" and "cuSZ+" is "cuszplus".
-func Key(name string) string {
-	key := separators.Replace(strings.ToLower(name))
-	if stem, ok := strings.CutSuffix(key, "+"); ok {
-		return stem + "plus"
-	}
-	return key
 }

@@ -7,13 +7,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 func TestKeyTakesThePapersSpellings(t *testing.T) {
 	for name, key := range map[string]string{
 		"cuSZ+": "cuszplus", "FZ-GPU": "fzgpu", "cuSZ-i": "cuszi", "cuSZ": "cusz", "cuSZ_plus": "cuszplus",
 	} {
-		assert.Equal(t, key, codec.Key(name))
+		assert.Equal(t, key, spelling.Key(name))
 	}
 }
 
@@ -42,11 +44,11 @@ var described = codec.Info{Name: "test", Options: []codec.Option{
 
 func TestOptionsAreMadeCanonical(t *testing.T) {
 	require.NoError(t, described.Check())
-	_, given, err := codec.ParseSpec("test:ROUTE=Run_Length:radius=7: Radius = 1e2:last_pass=Off")
+	_, given, err := spelling.ParseSpec("test:ROUTE=Run_Length:radius=7: Radius = 1e2:last_pass=Off")
 	require.NoError(t, err)
 	options, err := described.Resolve(given)
 	require.NoError(t, err)
-	assert.Equal(t, "test:alpha=1.5:last-pass=false:radius=100:route=run-length", codec.Spec("test", options))
+	assert.Equal(t, "test:alpha=1.5:last-pass=false:radius=100:route=run-length", spelling.Spec("test", options))
 	assert.Equal(t, 100, options.Int("radius"))
 	assert.Equal(t, 1.5, options.Number("alpha"))
 	assert.False(t, options.Bool("last-pass"))
@@ -73,16 +75,16 @@ func TestHeaderRoundTrip(t *testing.T) {
 	}
 	data, err := h.Append(nil)
 	require.NoError(t, err)
-	parsed, length, err := codec.ParseHeader(data)
+	parsed, length, err := frame.ParseHeader(data)
 	require.NoError(t, err)
 	assert.Equal(t, h, parsed)
 	assert.Len(t, data, length)
 	for size := range data {
-		_, _, err := codec.ParseHeader(data[:size])
+		_, _, err := frame.ParseHeader(data[:size])
 		assert.ErrorIs(t, err, codec.ErrCorrupt)
 	}
 	data[4]++
-	_, _, err = codec.ParseHeader(data)
+	_, _, err = frame.ParseHeader(data)
 	assert.ErrorIs(t, err, codec.ErrNewerFormat)
 	assert.NotErrorIs(t, err, codec.ErrCorrupt)
 }

@@ -37,8 +37,7 @@ func (j Job) AllFills() (codes, listed []float64) {
 	if j.Lowering != nil && j.Lowering.Header().LogTransform != nil {
 		return nil, j.Fills
 	}
-	isCode := func(x float64) bool { return IsMissingCode(j.Type, x) }
-	return j.Type.MissingCodes(), slices.DeleteFunc(slices.Clone(j.Fills), isCode)
+	return j.Type.MissingCodes(), slices.DeleteFunc(slices.Clone(j.Fills), j.Type.IsMissingCode)
 }
 
 // Equal compares two jobs that have every option set and no valid range.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // Kernels run one job on one device. A plan checks the buffers' sizes and alignment, and makes one call at a time.
@@ -42,15 +43,8 @@ type Step struct {
 // A Status is the outcome of a call on the device.
 type Status uint64
 
-// The statuses, which frame.cuh repeats.
-const (
-	StatusOK Status = iota
-	StatusCorrupt
-	StatusShortBuffer
-	StatusMismatch
-	StatusBadStage
-	StatusNewerFormat
-)
+// StatusOK is that of a call that succeeded. [Result.Err] explains the others, which frame.cuh lists.
+const StatusOK Status = 0
 
 // ResultSize is the bytes in a [Result].
 const ResultSize = 16
@@ -66,13 +60,13 @@ func (r Result) Err() error {
 	switch r.Status {
 	case StatusOK:
 		return nil
-	case StatusShortBuffer:
+	case wire.StatusShortBuffer:
 		return fmt.Errorf("%w: the frame needs %d bytes", ErrShortBuffer, r.Size)
-	case StatusBadStage:
+	case wire.StatusBadStage:
 		return errors.New("a stage's kernel returned more words, or a larger tag or choice, than a tile can store")
-	case StatusNewerFormat:
+	case wire.StatusNewerFormat:
 		return fmt.Errorf("%w: the frame has a format later than %d", ErrNewerFormat, FormatVersion)
-	case StatusMismatch:
+	case wire.StatusMismatch:
 		return fmt.Errorf("%w: the frame does not have this plan's codec, options, type and shape", ErrMismatch)
 	}
 	return fmt.Errorf("%w: the frame is truncated, fails its checksum, or is malformed", ErrCorrupt)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/internal/base/folding"
+	"github.com/gosz/gosz/internal/base/spelling"
 )
 
 // An OptionType says what values an option takes.
@@ -64,42 +65,13 @@ func (o Options) Number(name string) float64 {
 func (o Options) Bool(name string) bool { return o[name] == "true" }
 
 // Set stores a setting that is written "key=value". It replaces one whose key differs only in spelling.
-func (o Options) Set(setting string) error {
-	key, value, ok := strings.Cut(setting, "=")
-	if !ok {
-		return fmt.Errorf("option %q has no value: write key=value", setting)
-	}
-	maps.DeleteFunc(o, func(old, _ string) bool { return Key(old) == Key(key) })
-	o[strings.TrimSpace(key)] = strings.TrimSpace(value)
-	return nil
-}
-
-// ParseSpec splits a codec's name from its settings, as in "cuszp:mode=outlier".
-func ParseSpec(spec string) (name string, options Options, err error) {
-	parts := strings.Split(spec, ":")
-	options = Options{}
-	for _, setting := range parts[1:] {
-		if err := options.Set(setting); err != nil {
-			return "", nil, err
-		}
-	}
-	return strings.TrimSpace(parts[0]), options, nil
-}
-
-// Spec is the inverse of [ParseSpec]. It sorts the settings.
-func Spec(name string, options Options) string {
-	parts := []string{name}
-	for _, key := range slices.Sorted(maps.Keys(options)) {
-		parts = append(parts, key+"="+options[key])
-	}
-	return strings.Join(parts, ":")
-}
+func (o Options) Set(setting string) error { return spelling.Set(o, setting) }
 
 // Resolve checks given against the codec's options. It returns all of them, defaults included, spelled canonically.
 func (i Info) Resolve(given Options) (Options, error) {
 	resolved := Options{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		at := slices.IndexFunc(i.Options, func(o Option) bool { return Key(o.Name) == Key(key) })
+		at := slices.IndexFunc(i.Options, func(o Option) bool { return spelling.Key(o.Name) == spelling.Key(key) })
 		if at < 0 {
 			return nil, fmt.Errorf("unknown option %q: %s has %s", key, i.Name, i.optionNames())
 		}
@@ -180,13 +152,13 @@ func (o Option) canonical(text string) (string, error) {
 	switch o.Type {
 	case Choice:
 		for _, choice := range o.Choices {
-			if Key(choice) == Key(text) {
+			if spelling.Key(choice) == spelling.Key(text) {
 				return choice, nil
 			}
 		}
 		return "", fmt.Errorf("use one of %s", strings.Join(o.Choices, ", "))
 	case Bool:
-		switch Key(text) {
+		switch spelling.Key(text) {
 		case "true", "on", "yes", "1":
 			return "true", nil
 		case "false", "off", "no", "0":
@@ -226,7 +198,7 @@ func FoldOption(axes int) Option {
 }
 
 func (o Option) canonicalAxes(text string) (string, error) {
-	letters := []byte(strings.ReplaceAll(Key(text), ",", ""))
+	letters := []byte(strings.ReplaceAll(spelling.Key(text), ",", ""))
 	if string(letters) == Auto {
 		return Auto, nil
 	}

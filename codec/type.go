@@ -133,8 +133,8 @@ func (t Type) String() string { return cmp.Or(types[t].name, "no type") }
 // MarshalText writes the type as [ParseType] reads it.
 func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-// round returns the value of the type that is nearest to x.
-func (t Type) round(x float64) float64 {
+// Round returns the value of the type that is nearest to x.
+func (t Type) Round(x float64) float64 {
 	if format := types[t].format; t.isNarrow() {
 		return format.Value(format.Nearest(x))
 	} else if t.Wide() == Float32 {
@@ -143,7 +143,14 @@ func (t Type) round(x float64) float64 {
 	return x
 }
 
-// MissingCodes returns the values for which [IsMissingCode] holds, sorted. The caller must not modify them.
+// IsMissingCode reports whether x is one of the codes that programs conventionally write for missing data, such as
+// −999 or 9.96921e36. Every codec keeps those exactly, declared or not, and decodes no other value to one.
+func (t Type) IsMissingCode(x float64) bool {
+	_, found := slices.BinarySearch(t.MissingCodes(), x)
+	return found
+}
+
+// MissingCodes returns the values for which [Type.IsMissingCode] holds, sorted. The caller must not modify them.
 func (t Type) MissingCodes() []float64 {
 	if t.isNarrow() {
 		return narrowCodes[t]
@@ -156,7 +163,7 @@ func (t Type) MissingCodes() []float64 {
 var narrowCodes = func() (codes [len(types)][]float64) {
 	for _, t := range Types() {
 		for _, code := range missing.Codes(8) {
-			if t.isNarrow() && t.round(code) == code && code != -99 && code != 999 {
+			if t.isNarrow() && t.Round(code) == code && code != -99 && code != 999 {
 				codes[t] = append(codes[t], code)
 			}
 		}

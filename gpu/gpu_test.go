@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestCopiesFromManyGoroutines(t *testing.T) {

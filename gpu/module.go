@@ -166,9 +166,6 @@ func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
 	return k.LaunchRows(s, blocks, 1, threads, args...)
 }
 
-// MaxRows is the most rows in a grid.
-const MaxRows = 1<<16 - 1
-
 // LaunchRows is [Kernel.Launch] with several rows of blocks, which blockIdx.y numbers.
 func (k *Kernel) LaunchRows(s Stream, blocks, rows, threads int, args ...uint64) error {
 	if len(args) > MaxArguments {

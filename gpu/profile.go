@@ -2,25 +2,19 @@ package gpu
 
 import (
 	"errors"
-	"time"
-)
 
-// A Span is one piece of the work that [Device.Profile] saw.
-type Span struct {
-	Label  string
-	OnHost bool
-	Time   time.Duration
-}
+	"github.com/gosz/gosz/internal/base/timing"
+)
 
 type profile struct {
 	stream Stream
-	spans  []Span
+	spans  []timing.Span
 	marks  []*Event // the start and the end of each span
 }
 
 // Profile calls f, and returns the time of each kernel and each [Device.OnHost] call on the stream, in order.
 // No other goroutine may use the stream meanwhile.
-func (d *Device) Profile(s Stream, f func() error) (_ []Span, err error) {
+func (d *Device) Profile(s Stream, f func() error) (_ []timing.Span, err error) {
 	d.profiling.Lock()
 	defer d.profiling.Unlock()
 	p := &profile{stream: s}
@@ -65,6 +59,6 @@ func (d *Device) timed(s Stream, label string, onHost bool, f func() error) erro
 		p.marks = append(p.marks, event)
 		return event.Record(s)
 	}
-	p.spans = append(p.spans, Span{Label: label, OnHost: onHost})
+	p.spans = append(p.spans, timing.Span{Label: label, OnHost: onHost})
 	return errors.Join(mark(), f(), mark())
 }

@@ -34,9 +34,9 @@ func planBatch(b *runner.Runner, pairs []codec.Pair, m *gpu.Module, encode, deco
 		items = append(items, raw.BytesOf(&own)...)
 	}
 	memory := b.Alloc(items, itemsSize+len(pairs)*ownSize).Ptr
-	for first := 0; first < len(pairs); first += gpu.MaxRows {
+	for first := 0; first < len(pairs); first += runner.MaxRows {
 		rows := func(l gpu.Launch) runner.Task {
-			l.Rows = min(len(pairs)-first, gpu.MaxRows)
+			l.Rows = min(len(pairs)-first, runner.MaxRows)
 			return runner.Tasks{b.Launch(m, l, runner.Fields, raw.Arguments(&a))}.With(func(c runner.Call) runner.Call {
 				c.Array, c.Result = memory+gpu.Ptr(first*itemSize), c.Result+gpu.Ptr(first*codec.ResultSize)
 				return c

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -95,7 +96,7 @@ func Compose(list ...Stage) (Chain, error) {
 
 func (c *Chain) addOptions(s Stage) error {
 	for _, option := range s.Options {
-		isSame := func(o codec.Option) bool { return codec.Key(o.Name) == codec.Key(option.Name) }
+		isSame := func(o codec.Option) bool { return spelling.Key(o.Name) == spelling.Key(option.Name) }
 		if slices.ContainsFunc(c.info.Options, isSame) {
 			return fmt.Errorf("%s has an option %s, and so has a stage before it", s.Name, option.Name)
 		}
@@ -109,7 +110,7 @@ func joinCoders(list []Stage) (joined []Stage) {
 	for _, s := range slices.Backward(list) {
 		if len(joined) == 0 || s.Role() != RoleCoder || joined[0].Role() != RoleCoder {
 			joined = slices.Insert(joined, 0, s)
-		} else if pair, ok := stages.Load(codec.Key(s.Name + "+" + joined[0].Name)); ok {
+		} else if pair, ok := stages.Load(spelling.Key(s.Name + "+" + joined[0].Name)); ok {
 			joined[0] = pair.(Stage)
 		} else if s.before != nil {
 			joined[0] = inFront(s, joined[0])

@@ -4,6 +4,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/stage/scan"
@@ -27,7 +28,7 @@ type (
 	}
 	closedPlan struct {
 		layout      deviceLayout
-		header      [codec.MaxHeaderSize]byte
+		header      [wire.MaxHeaderSize]byte
 		streamWords uint64
 		settings    [maxSettingWords]uint32
 	}

@@ -3,7 +3,7 @@ package pipeline
 import (
 	"testing"
 
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
@@ -97,7 +98,7 @@ func (list passes) after(inner codec.Kernels, device *gpu.Device, job codec.Job)
 		if err != nil {
 			return err
 		} else if len(data) > room.Size {
-			return codec.Result{Status: codec.StatusCorrupt}.Err()
+			return codec.Result{Status: wire.StatusCorrupt}.Err()
 		}
 		undone = room.Slice(0, len(data))
 		return device.Upload(undone, data, s)

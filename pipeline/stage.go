@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 )
@@ -116,15 +117,15 @@ func (s Stage) kernels() KernelSet {
 	if s.Module == nil {
 		return KernelSet{}
 	}
-	return KernelSet{s.Module, codec.Key(s.Name), s.Option}
+	return KernelSet{s.Module, spelling.Key(s.Name), s.Option}
 }
 
-// stages goes from codec.Key of a name to the stage.
+// stages goes from spelling.Key of a name to the stage.
 var stages sync.Map
 
 func init() {
 	for _, s := range builtInStages {
-		stages.Store(codec.Key(s.Name), s)
+		stages.Store(spelling.Key(s.Name), s)
 	}
 }
 
@@ -137,14 +138,14 @@ func Register(s Stage) {
 	if strings.ContainsAny(s.Name, "+.") {
 		panic("pipeline: Register: a stage's name cannot hold + or a point, as " + s.Name + " does")
 	}
-	if _, taken := stages.LoadOrStore(codec.Key(s.Name), s); taken {
+	if _, taken := stages.LoadOrStore(spelling.Key(s.Name), s); taken {
 		panic("pipeline: Register called twice for stage " + s.Name)
 	}
 }
 
 // Lookup finds a stage. Letter case and separators do not count.
 func Lookup(name string) (Stage, error) {
-	if s, ok := stages.Load(codec.Key(name)); ok {
+	if s, ok := stages.Load(spelling.Key(name)); ok {
 		return s.(Stage), nil
 	}
 	var names []string

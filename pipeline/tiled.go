@@ -6,6 +6,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/stage/scan"
@@ -14,7 +15,7 @@ import (
 
 // tiledWorkspace is Workspace in layout.cuh, up to the look-back's slots.
 type tiledWorkspace struct {
-	header     [codec.MaxHeaderSize]byte
+	header     [wire.MaxHeaderSize]byte
 	trusted, _ uint64
 }
 

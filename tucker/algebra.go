@@ -38,7 +38,7 @@ func solveRow(x, equations []float64, lambda float64) {
 	const leastPivot = 1e-13 // relative to the diagonal
 	rank := len(x)
 	rowAt := func(i int) []float64 { return equations[i*(i+1)/2:] }
-	var inverses [MaxRank]float64 // of the factor's diagonal
+	var inverses [maxRank]float64 // of the factor's diagonal
 	for j := range rank {
 		pivotRow := rowAt(j)[:j]
 		diagonal := rowAt(j)[j] + lambda
@@ -109,7 +109,7 @@ func (s *solver) whiten(mode int) {
 		inverse.RankOne(inverse, 1/deviation, vector, vector)
 	}
 	parallel.Each(rows, step, func(start, end int) {
-		var old [MaxRank]float64
+		var old [maxRank]float64
 		for row := range slices.Chunk(values[start*width:end*width], width) {
 			copy(old[:], row)
 			clear(row)

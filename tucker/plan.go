@@ -7,7 +7,7 @@ import (
 )
 
 // widths are the lengths that rows of factors are padded to. The kernels are compiled for each.
-var widths = []int{4, 8, 10, 16, 32, MaxRank}
+var widths = []int{4, 8, 10, 16, 32, maxRank}
 
 func widthFor(ranks []int) int {
 	i, _ := slices.BinarySearch(widths, slices.Max(ranks))

@@ -21,9 +21,9 @@ import (
 // The limits of a decomposition.
 const (
 	MaxOrder   = tns.MaxOrder
-	MaxRank    = 50
-	MaxStreams = 64
-	MinMemory  = 1 << 20 // for either limit
+	maxRank    = 50
+	maxStreams = 64
+	minMemory  = 1 << 20 // for either limit
 )
 
 // Options control a decomposition. Start from [Defaults].
@@ -68,8 +68,8 @@ func Defaults() Options {
 // Check returns the error that [Decompose] would give for the options alone.
 func (o Options) Check() error {
 	for _, rank := range o.Ranks {
-		if rank < 1 || rank > MaxRank {
-			return fmt.Errorf("a rank must be from 1 to %d, not %d", MaxRank, rank)
+		if rank < 1 || rank > maxRank {
+			return fmt.Errorf("a rank must be from 1 to %d, not %d", maxRank, rank)
 		}
 	}
 	for _, size := range o.Shape {
@@ -88,11 +88,11 @@ func (o Options) Check() error {
 		return fmt.Errorf("there must be at least 1 iteration, not %d", o.Iterations)
 	case !(o.HoldOut >= 0 && o.HoldOut < 1):
 		return fmt.Errorf("the share to hold out must be at least 0 and less than 1, not %v", o.HoldOut)
-	case o.Streams < 1 || o.Streams > MaxStreams:
-		return fmt.Errorf("there must be from 1 to %d streams, not %d", MaxStreams, o.Streams)
-	case o.Memory < MinMemory:
+	case o.Streams < 1 || o.Streams > maxStreams:
+		return fmt.Errorf("there must be from 1 to %d streams, not %d", maxStreams, o.Streams)
+	case o.Memory < minMemory:
 		return fmt.Errorf("the host's memory limit must be at least 1 MiB, not %d bytes", o.Memory)
-	case o.DeviceMemory != 0 && o.DeviceMemory < MinMemory:
+	case o.DeviceMemory != 0 && o.DeviceMemory < minMemory:
 		return fmt.Errorf("the GPU's memory limit must be at least 1 MiB, not %d bytes", o.DeviceMemory)
 	}
 	return nil

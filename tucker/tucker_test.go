@@ -18,7 +18,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func onCPU(iterations int, ranks ...int) Options {
@@ -164,7 +164,7 @@ func TestAModeLongerThanOneDigitOfTheSort(t *testing.T) {
 // outOfCore returns a job whose entries fit in neither memory, and whose longest mode takes two stripes.
 func outOfCore(t *testing.T) (sample, Options) {
 	o := onCPU(1, 2, 2, 4)
-	o.HoldOut, o.Memory, o.DeviceMemory, o.SpillFolder = 0.1, MinMemory, MinMemory, t.TempDir()
+	o.HoldOut, o.Memory, o.DeviceMemory, o.SpillFolder = 0.1, minMemory, minMemory, t.TempDir()
 	return planted([]int{12, 25, 1500}, 30000), o
 }
 
@@ -208,7 +208,7 @@ func TestTheHostsLimitHolds(t *testing.T) {
 		return int(stats.HeapAlloc)
 	}
 	s, o := planted([]int{100, 100, 1500}, 150_000), onCPU(1, 2)
-	o.Memory, o.SpillFolder = MinMemory, t.TempDir()
+	o.Memory, o.SpillFolder = minMemory, t.TempDir()
 	before := live()
 	o.Progress = func(Iteration) { assert.Less(t, live()-before, o.Memory) }
 	decompose(t, s.tensor(), o)
@@ -234,7 +234,7 @@ func TestAFailedRunLeavesNothing(t *testing.T) {
 		o.Device, o.Progress = gosz.On(device), func(Iteration) { cancel() }
 		_, err := Decompose(ctx, s.tensor(), o)
 		assert.ErrorIs(t, err, context.Canceled)
-		o.DeviceMemory, o.Shape = MinMemory, []int{12, 25, 100_000}
+		o.DeviceMemory, o.Shape = minMemory, []int{12, 25, 100_000}
 		_, err = Decompose(t.Context(), s.tensor(), o)
 		assert.ErrorIs(t, err, gpu.ErrOutOfMemory)
 		assert.Equal(t, before, device.Allocated())

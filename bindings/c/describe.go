@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/arrayio"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 //export goszDescribe

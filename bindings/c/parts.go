@@ -10,13 +10,14 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // These do not compile unless gosz.h agrees with Go.
 var (
 	_ [C.GOSZ_DIGEST_LENGTH]struct{} = [analysis.DigestLen]struct{}{}
-	_ [C.GOSZ_MAX_FILLS]struct{}     = [codec.MaxDeclaredFills]struct{}{}
+	_ [C.GOSZ_MAX_FILLS]struct{}     = [wire.MaxDeclaredFills]struct{}{}
 )
 
 //export goszDigest

@@ -441,7 +441,7 @@ def test_scalar_empty_and_large_datasets(gosz: Command, shape: tuple[int, ...]) 
 )
 def test_archives_of_release_1(gosz: Command, name: str, variable: str, expected: Any, kept: dict[str, Any]) -> None:
     """That release could not restore the second and the third, and left the limits of the last two in packed units."""
-    gosz("decompress", ROOT / f"arrayio/testdata/release1/{name}.gosz", "-o", "out.nc")
+    gosz("decompress", ROOT / f"internal/files/arrayio/testdata/release1/{name}.gosz", "-o", "out.nc")
     values, found = read("out.nc", variable), attributes("out.nc", variable)
     assert not np.ma.is_masked(values) and np.abs(values - expected).max() <= 0.11
     assert kept.items() <= found.items() and "abs 0.1" in found["lossy_compression"]

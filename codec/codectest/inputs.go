@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 type input struct {
@@ -121,7 +122,7 @@ type recipe struct {
 }
 
 func (c recipe) input(t codec.Type, shape codec.Shape, seed uint64) input {
-	fills, err := codec.DeclareFills(t, c.fills)
+	fills, err := frame.DeclareFills(t, c.fills)
 	if err != nil {
 		panic(err)
 	}

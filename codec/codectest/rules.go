@@ -106,7 +106,7 @@ func (s Suite) checkDamage(t *testing.T, b backend) {
 			data, _ := s.roundTrip(t, b, in)
 			f, err := frame.Parse(data)
 			require.NoError(t, err)
-			_, headerSize, err := codec.ParseHeader(data)
+			_, headerSize, err := frame.ParseHeader(data)
 			require.NoError(t, err)
 			for _, size := range []int{
 				0, 3, headerSize - 4, headerSize, headerSize + 4, len(data) / 8 * 4, len(data) - 4,

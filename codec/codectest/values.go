@@ -18,7 +18,7 @@ func CheckValues(original, decoded codec.Array, bound float64, fills []float64) 
 	}
 	t := original.Type
 	original, decoded = original.Widened(), decoded.Widened()
-	isFill := func(x float64) bool { return slices.Contains(fills, x) || codec.IsMissingCode(t, x) }
+	isFill := func(x float64) bool { return slices.Contains(fills, x) || t.IsMissingCode(x) }
 	var err error
 	if original.Type == codec.Float32 {
 		err = checkValues(codec.Values[float32](original), codec.Values[float32](decoded), bound, isFill)

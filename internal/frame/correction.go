@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/corrections"
 	"github.com/gosz/gosz/internal/frame/pointwise"
 	"github.com/gosz/gosz/internal/frame/runner"
@@ -82,7 +83,7 @@ func withFlagsAsFills(job codec.Job, src codec.Array) codec.Job {
 	if job.ExactZeros && slices.Contains(flags, 0) {
 		return job
 	}
-	if areFew && len(job.Fills)+len(flags) < codec.MaxFills {
+	if areFew && len(job.Fills)+len(flags) < wire.MaxFills {
 		job.Fills, job.Valid = slices.Concat(job.Fills, flags), nil
 	}
 	return job

@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/base/visit"
 )
 
 // Extras are what a call on the CPU may do beside its work.
 type Extras struct {
-	Clock   *codec.Clock
+	Clock   *timing.Clock
 	Visitor *visit.Visitor // of an encoder's input, for this call alone
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/damage"
 )
 
 // A Resolver finds a codec by the name in a frame.
@@ -26,7 +25,7 @@ type Frame struct {
 
 // Parse splits the frame at the start of data into its parts, and checks its checksum.
 func Parse(data []byte) (Frame, error) {
-	h, headerSize, err := codec.ParseHeader(data)
+	h, headerSize, err := ParseHeader(data)
 	if err != nil {
 		return Frame{}, err
 	}
@@ -122,36 +121,4 @@ func (f *Frame) payloadFills() []float64 {
 		return f.Trailer.Fills
 	}
 	return slices.Concat(f.Header.Type.MissingCodes(), f.Trailer.Fills)
-}
-
-func checkWhole(h codec.Header, available int) error {
-	if h.Size > available {
-		return damage.Errorf("the frame is truncated at %d of %d bytes", available, h.Size)
-	}
-	return nil
-}
-
-// A built-in codec's bare frame stays under plainRatio, since each tile has an entry in the index.
-// Up to smallArray bytes, any claim is harmless.
-const smallArray, plainRatio = 64 << 20, 1 << 14
-
-// Plausible returns an error unless `available` bytes can hold the frame, and its claim on memory can be believed.
-// Call it before allocating on a header's word. For a very high ratio it calls read, to fill a buffer with the start of
-// the frame's bytes, and believes the checksum.
-func Plausible(h codec.Header, available int, read func(frame []byte) error) error {
-	if err := checkWhole(h, available); err != nil {
-		return err
-	}
-	if size := h.Shape.Len() * h.Type.Size(); size <= smallArray || size/plainRatio <= h.Size {
-		return nil
-	}
-	data := make([]byte, h.Size)
-	if err := read(data); err != nil {
-		return err
-	}
-	frame, err := Parse(data)
-	if err == nil && !frame.Trailer.HasChecksum {
-		return damage.Errorf("a frame of %d bytes and no checksum claims %v %v values", h.Size, h.Shape, h.Type)
-	}
-	return err
 }

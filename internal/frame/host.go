@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
@@ -59,11 +60,11 @@ func decodeOnHost(device *gpu.Device, job codec.Job, dst, src gpu.Buffer, s gpu.
 
 // DownloadHeader waits for the stream, and returns the header of the frame that starts src.
 func DownloadHeader(device *gpu.Device, src gpu.Buffer, s gpu.Stream) (codec.Header, error) {
-	data := make([]byte, min(src.Size, codec.MaxHeaderSize))
+	data := make([]byte, min(src.Size, wire.MaxHeaderSize))
 	if err := device.Download(data, src, s); err != nil {
 		return codec.Header{}, err
 	}
-	h, _, err := codec.ParseHeader(data)
+	h, _, err := ParseHeader(data)
 	return h, err
 }
 
@@ -75,7 +76,7 @@ func Download(job codec.Job, device *gpu.Device, src gpu.Buffer, s gpu.Stream) (
 		return Frame{}, err
 	}
 	if !owns(job, h) {
-		return Frame{}, codec.Result{Status: codec.StatusMismatch}.Err()
+		return Frame{}, codec.Result{Status: wire.StatusMismatch}.Err()
 	}
 	data := make([]byte, min(src.Size, h.Size))
 	if err := device.Download(data, src, s); err != nil {

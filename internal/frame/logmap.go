@@ -7,6 +7,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/pointwise"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
@@ -35,7 +36,7 @@ func lowerPointwise(job codec.Job, info codec.Info) (codec.Job, *logMap) {
 	// The codec keeps these exactly in any case. As fill values, they also stay out of its predictions.
 	kept := slices.Concat([]float64{0, math.Copysign(0, -1)}, job.Fills)
 	job.Fills, job.Detect = nil, false
-	for _, x := range kept[:min(len(kept), codec.MaxFills)] {
+	for _, x := range kept[:min(len(kept), wire.MaxFills)] {
 		job.Fills = append(job.Fills, m.Number(x))
 	}
 	return job, step

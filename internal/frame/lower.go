@@ -21,6 +21,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
 
@@ -117,9 +118,9 @@ func resolve(job codec.Job) (codec.Job, error) {
 	if job.Bound.IsBudget() {
 		errBound = fmt.Errorf("%v is a budget for an archive made from host memory: give an error bound", job.Bound)
 	}
-	room := codec.MaxFills
+	room := wire.MaxFills
 	if job.Detect {
-		room = codec.MaxDeclaredFills
+		room = wire.MaxDeclaredFills
 	} else if job.ExactZeros {
 		room--
 	}

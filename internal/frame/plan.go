@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
 
@@ -112,7 +113,7 @@ func (p *Plan) Compress(dst, src gpu.Buffer, s gpu.Stream) (int, error) {
 // The frame may have any bound, but must have the plan's codec, options, type and shape.
 func (p *Plan) Decompress(dst, src gpu.Buffer, s gpu.Stream) error {
 	result, err := p.wait(s, func(result gpu.Buffer) error { return p.decode(dst, src, result, s) })
-	if result.Status == codec.StatusMismatch {
+	if result.Status == wire.StatusMismatch {
 		// The frame may be the plan's after all: from before the codec gained an option, or with corrections.
 		return decodeOnHost(p.device, p.job, dst, src, s)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
@@ -32,9 +33,6 @@ const (
 	paddingShift    = 10 // two bits count the zeros that bring the fill values to a multiple of four bytes
 	flagBits        = 12
 )
-
-// Where a header has the two fields that are known only after its payload, which codec/frame.cuh repeats.
-const sizeAt, boundAt = 8, 16
 
 // trailerStep puts the header and the trailer around the payload, and clamps what that decodes to.
 type trailerStep struct{ job codec.Job }
@@ -98,7 +96,7 @@ func (t Trailer) appendTo(dst []byte, start int) []byte {
 		flags |= checksumFlag
 	}
 	dst = le.AppendUint32(dst, flags)
-	le.PutUint64(dst[start+sizeAt:], uint64(len(dst)+4-start))
+	le.PutUint64(dst[start+wire.SizeAt:], uint64(len(dst)+4-start))
 	if !t.HasChecksum {
 		return le.AppendUint32(dst, 0)
 	}
@@ -120,7 +118,7 @@ func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err er
 	count := int(flags & countMask)
 	fillsAt := fixedAt - 8*count
 	end := fillsAt - int(flags>>paddingShift&3)
-	if flags>>flagBits != 0 || count > codec.MaxFills || end < headerSize {
+	if flags>>flagBits != 0 || count > wire.MaxFills || end < headerSize {
 		return nil, t, damage.Errorf("the frame's trailer is malformed")
 	}
 	numbers := slices.Clone(raw.View[float64](frame[fillsAt : len(frame)-8]))

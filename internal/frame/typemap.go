@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/element"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/narrow"
 	"github.com/gosz/gosz/internal/frame/pointwise"
 	"github.com/gosz/gosz/internal/frame/runner"
@@ -129,7 +130,7 @@ func (m typeMap) encode(dst []byte, src codec.Array, w writing, rest steps) ([]b
 	case m.job.Bound.Mode == codec.Absolute:
 		bound = m.job.Bound.Value
 	}
-	binary.LittleEndian.PutUint64(out[len(dst)+boundAt:], math.Float64bits(bound))
+	binary.LittleEndian.PutUint64(out[len(dst)+wire.BoundAt:], math.Float64bits(bound))
 	return trailer.appendTo(out, len(dst)), nil
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/fzgpu"
@@ -143,7 +143,7 @@ func TestPlansTakeEveryType(t *testing.T) {
 			a := waves(kind, codec.Shape{4, 1051})
 			frame := s.CheckType(t, d, a, codec.Job{Bound: codec.Rel(0.03), Detect: true})
 			require.Less(t, len(frame), len(a.Data)/2, kind)
-			s.CheckType(t, d, a, codec.Job{Bound: codec.PSNR(30), ExactZeros: true, NoChecksum: true})
+			s.CheckType(t, d, a, codec.Job{Bound: codec.Bound{Mode: codec.PeakSNR, Value: 30}, ExactZeros: true, NoChecksum: true})
 			for _, shape := range []codec.Shape{nil, {0}, {1, 3}} {
 				s.CheckType(t, d, waves(kind, shape), codec.Job{Bound: codec.Rel(0.01)})
 			}

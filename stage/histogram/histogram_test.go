@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/dev/stagetest"
 	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/histogram"

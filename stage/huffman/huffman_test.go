@@ -12,8 +12,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/dev/stagetest"
 	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/histogram"

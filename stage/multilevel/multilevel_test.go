@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {

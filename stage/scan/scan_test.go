@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/stage/scan"
 )
 

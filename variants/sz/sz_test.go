@@ -43,7 +43,7 @@ func TestThePredictorFollowsTheData(t *testing.T) {
 		data, err := frame.EncodeBy(nil, sz.Codec, codec.ArrayOf(values, codec.Shape{side, side}),
 			codec.Params{Bound: 0.125})
 		require.NoError(t, err)
-		h, length, err := codec.ParseHeader(data)
+		h, length, err := frame.ParseHeader(data)
 		require.NoError(t, err)
 		choices, err := sz.Codec.Explain(h, data[length:])
 		require.NoError(t, err)

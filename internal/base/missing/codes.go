@@ -40,6 +40,3 @@ func Codes(size int) []float64 {
 	}
 	return codes64
 }
-
-// MaxLogFills is the most fill values that a log transform takes, and so that a frame's header lists.
-const MaxLogFills = 8

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/files/cdm"
 )
 
@@ -122,7 +123,7 @@ func declare(all []float64, valid codec.Interval) (fills []float64, _ *codec.Int
 	if valid == everything || valid.Min > valid.Max {
 		return fills, nil
 	}
-	if len(fills) >= codec.MaxDeclaredFills {
+	if len(fills) >= wire.MaxDeclaredFills {
 		fills = slices.DeleteFunc(fills, func(fill float64) bool { return !valid.Contains(fill) })
 	}
 	return fills, &valid

@@ -147,7 +147,7 @@ func (d Dataset) fillValues() (fills []float64) {
 // how to write to the dataset later. Where it cannot describe the job, the filter will lose nothing.
 func ForJob(job codec.Job, bigEndian bool, ownFill []float64) []uint32 {
 	fills := slices.DeleteFunc(slices.Clone(job.Fills), func(x float64) bool {
-		return slices.Contains(ownFill, x) || codec.IsMissingCode(job.Type, x)
+		return slices.Contains(ownFill, x) || job.Type.IsMissingCode(x)
 	})
 	p, err := Settings{job.Codec.Info().Name, job.Bound.Value, fills, job.Valid}.parameters()
 	p.layout = newLayout(job.Type, bigEndian, job.Shape, ownFill)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // encodeExactly returns an archive that decodes to the chunk's own bits. Values that were copied from a lossy dataset
@@ -36,7 +37,7 @@ func (p Parameters) encodeExactly(a codec.Array, where []gosz.Option) ([]byte, e
 // encodeUnchanged returns the lossy codec's archive of a chunk, or nil if that would change a bit of it.
 func (p Parameters) encodeUnchanged(a codec.Array, bound codec.Bound, where []gosz.Option) ([]byte, error) {
 	options := append(p.options(where), gosz.WithZstd())
-	room := codec.MaxDeclaredFills - len(p.ownFill()) - len(p.Settings().Fills)
+	room := wire.MaxDeclaredFills - len(p.ownFill()) - len(p.Settings().Fills)
 	back := make([]byte, len(a.Data))
 	// The extremes of the old chunks lie between the codec's steps, and a new chunk may span several of those.
 	// So a second try keeps the few values that the first one moved, as fill values.

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 //go:embed quality.fatbin.zst
@@ -19,7 +20,7 @@ const threads = 256
 
 // settings has the layout of Settings in quality.cu.
 type settings struct {
-	fills                   [codec.MaxFills]float64
+	fills                   [wire.MaxFills]float64
 	bound, low, unit        float64
 	fillCount, pointwise, n int
 	extents, sides, counts  [3]int

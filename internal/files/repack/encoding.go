@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/filter"
@@ -100,8 +101,8 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(),
 		gosz.WithMemory(r.Memory), gosz.WithDeviceMemory(r.DeviceMemory),
 	}
-	isCode := func(x float64) bool { return codec.IsMissingCode(job.Type, x) }
-	if fills := slices.DeleteFunc(slices.Clone(found.Fills), isCode); len(fills) <= codec.MaxDeclaredFills {
+	isCode := func(x float64) bool { return job.Type.IsMissingCode(x) }
+	if fills := slices.DeleteFunc(slices.Clone(found.Fills), isCode); len(fills) <= wire.MaxDeclaredFills {
 		options = append(options, gosz.WithFill(fills...), gosz.WithoutFillDetection())
 	} else {
 		options = append(options, gosz.WithFill(job.Fills...)) // Each chunk finds the rest for itself.

@@ -6,9 +6,9 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/hdf5"
 	"github.com/gosz/gosz/internal/store/chunks"
@@ -33,9 +33,9 @@ const chunkShare = 12
 
 func (r *repacking) checkChunk(v *variable, chunk codec.Shape) error {
 	switch size := chunk.Len() * v.ElementSize; {
-	case size > archive.MaxChunkSize:
+	case size > wire.MaxChunkSize:
 		return fmt.Errorf("a chunk of %v takes %d MiB, which is past the limit of %d MiB",
-			chunk, size>>20, archive.MaxChunkSize>>20)
+			chunk, size>>20, wire.MaxChunkSize>>20)
 	case size*chunkShare > r.Memory:
 		return fmt.Errorf("a chunk of %v needs %d MiB of memory, which is past the limit of %d MiB",
 			chunk, size*chunkShare>>20, r.Memory>>20)

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
 
@@ -31,7 +32,7 @@ type deviceLimits struct {
 	checksum, _          uint32
 	declaredCodes        uint64
 	likelyMask           float64
-	values               [missing.MaxCodes + codec.MaxFills]float64 // the codes, and then the other fill values
+	values               [missing.MaxCodes + wire.MaxFills]float64 // the codes, and then the other fill values
 }
 
 // SealSize is the bytes of Seal in trailer.cuh, which must start as zeros.

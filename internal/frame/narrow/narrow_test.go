@@ -3,7 +3,7 @@ package narrow
 import (
 	"testing"
 
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestLayouts(t *testing.T) {

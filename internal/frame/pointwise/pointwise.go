@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // With a step under leastStep, the numbers would not fit the type. The bound then allows no error worth having.
@@ -38,7 +39,7 @@ type Map struct {
 }
 
 // MaxFills is the most fill values that a map takes.
-const MaxFills = missing.MaxLogFills
+const MaxFills = wire.MaxLogFills
 
 // The numbers of the codes start this many units after the first escaped number, past those of all fill values.
 const codeUnits = 11

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gosz/gosz/gpu/gputest"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {

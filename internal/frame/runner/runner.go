@@ -120,6 +120,9 @@ const (
 // Fields are all four, with which the parameters of most kernels start.
 var Fields = []Field{Array, Frame, Capacity, Result}
 
+// MaxRows is the most rows that CUDA allows a grid.
+const MaxRows = 1<<16 - 1
+
 // Launch returns the task that launches a kernel of a module. Each argument is a [Field] or a list of them, which
 // every call fills in, or else a constant: a gpu.Ptr, an int, a uint64, or a struct as raw.Arguments gives it.
 func (r *Runner) Launch(m *gpu.Module, l gpu.Launch, arguments ...any) Task {

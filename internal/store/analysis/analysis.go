@@ -89,7 +89,7 @@ func (t *Tally) Report() Report {
 	var apart cut
 	if t.job.Detect {
 		for i, v := range values {
-			values[i].repeats = v.repeats || codec.IsMissingCode(t.job.Type, v.value)
+			values[i].repeats = v.repeats || t.job.Type.IsMissingCode(v.value)
 		}
 		apart = cutApart(values)
 	}
@@ -109,7 +109,7 @@ func (t *Tally) Settle(sample Sample, surveyAgain func(*Tally) error) (Report, e
 		return r, nil
 	}
 	declared, repeated := len(job.Fills), sample.repeated(job)
-	hides := func(x float64) bool { return slices.Contains(repeated, x) || codec.IsMissingCode(job.Type, x) }
+	hides := func(x float64) bool { return slices.Contains(repeated, x) || job.Type.IsMissingCode(x) }
 	// Each round adds fill values, and the limit on those ends it.
 	for r.Min < r.Max && (hides(r.Min) || hides(r.Max)) && len(job.Fills) < declared+maxRepeated {
 		for _, x := range []float64{r.Min, r.Max} {

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 const (
@@ -72,7 +73,7 @@ func blockShape(shape codec.Shape, values int) codec.Shape {
 // place returns block number k of count. The blocks spread evenly along every axis and over every pair of axes:
 // each axis steps by the square root of another prime, so no two keep time.
 func place(shape, block codec.Shape, k, count int) codec.Region {
-	primes := [codec.MaxRank]float64{2, 3, 5, 7, 11, 13, 17, 19}
+	primes := [wire.MaxRank]float64{2, 3, 5, 7, 11, 13, 17, 19}
 	region := make(codec.Region, len(shape))
 	first := true
 	for axis, extent := range shape {

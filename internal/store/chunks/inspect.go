@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/store/container"
 )
@@ -58,7 +59,7 @@ func (c *Config) describe(data []byte) (chunkInfo, error) {
 		return chunkInfo{}, err
 	}
 	if _, errUnknown := c.Resolve(f.Header.Codec); errUnknown != nil {
-		return chunkInfo{spec: codec.Spec(f.Header.Codec, f.Header.Options)}, nil
+		return chunkInfo{spec: spelling.Spec(f.Header.Codec, f.Header.Options)}, nil
 	}
 	if f.Job, err = f.Header.Job(c.Resolve); err != nil {
 		return chunkInfo{}, err
@@ -75,7 +76,7 @@ func (c *Config) describe(data []byte) (chunkInfo, error) {
 		}
 	}
 	maps.Copy(choices, explained)
-	return chunkInfo{spec: codec.Spec(f.Header.Codec, options), choices: choices}, err
+	return chunkInfo{spec: spelling.Spec(f.Header.Codec, options), choices: choices}, err
 }
 
 func (i *Info) add(chunk chunkInfo) {

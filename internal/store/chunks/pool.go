@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -74,7 +75,7 @@ func (p *pool) addWorkers(h archive.Header, share float64) error {
 		weight += shape.Len() * max(h.Type.Size(), h.Type.Wide().Size())
 	}
 	// A bare frame is one chunk of any size.
-	if need := leastShare * min(weight, archive.MaxChunkSize); need > c.Memory {
+	if need := leastShare * min(weight, wire.MaxChunkSize); need > c.Memory {
 		return fmt.Errorf("a chunk of %d MiB needs %d MiB of memory, which is past the limit of %d MiB",
 			chunk>>20, need>>20, c.Memory>>20)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/container"
 )
@@ -30,10 +31,10 @@ const smallStepsChunk = 64 << 10
 // StepChunkSize returns the limit on chunks that gives each step of a series its own.
 func StepChunkSize(t codec.Type, step codec.Shape) int {
 	size := step.Len() * t.Size()
-	if size < archive.MinChunkSize {
+	if size < wire.MinChunkSize {
 		return smallStepsChunk
 	}
-	return min(size, archive.MaxChunkSize)
+	return min(size, wire.MaxChunkSize)
 }
 
 // NewSeries writes the header. The job's shape is that of one step.

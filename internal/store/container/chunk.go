@@ -7,6 +7,8 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
+	"github.com/gosz/gosz/internal/base/wire"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // Stored is a chunk as it was read. Nothing in it has been checked.
@@ -37,31 +39,31 @@ func (s Stored) Open() ([]byte, Pass, error) {
 	if !sumHolds(s.data, s.headerSum+uint32(s.number+1)) {
 		return nil, 0, corrupt("%v, at byte %d, fails its checksum", s, s.at)
 	}
-	frame, pass, err := unseal(s.data)
+	data, pass, err := unseal(s.data)
 	if err != nil {
 		return nil, 0, fmt.Errorf("%v: %w", s, err)
 	}
 	shape, _ := s.header.Chunk(s.number)
-	if h, _, err := codec.ParseHeader(frame); err != nil || h.Type != s.header.Type || !slices.Equal(h.Shape, shape) {
+	if h, _, err := frame.ParseHeader(data); err != nil || h.Type != s.header.Type || !slices.Equal(h.Shape, shape) {
 		return nil, 0, corrupt("%v does not agree with the archive's header", s)
 	}
-	return frame, pass, nil
+	return data, pass, nil
 }
 
 // unseal returns the frame and the pass of a chunk from [Seal]. It does not look at the checksum.
 func unseal(sealed []byte) ([]byte, Pass, error) {
 	stored, pass := sealed[prefixSize:len(sealed)-sumSize], Pass(le.Uint32(sealed[4:]))
-	h, headerSize, err := codec.ParseHeader(stored)
+	h, headerSize, err := frame.ParseHeader(stored)
 	switch {
 	case err != nil:
 		return nil, 0, err
 	case int(le.Uint32(sealed)) != len(stored):
 	case pass == NoPass && h.Size == len(stored):
 		return stored, pass, nil
-	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*archive.MaxChunkSize):
-		frame := make([]byte, h.Size)
-		copy(frame, stored[:headerSize])
-		return frame, pass, lossless.Zstd.Fill(frame[headerSize:], stored[headerSize:])
+	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*wire.MaxChunkSize):
+		data := make([]byte, h.Size)
+		copy(data, stored[:headerSize])
+		return data, pass, lossless.Zstd.Fill(data[headerSize:], stored[headerSize:])
 	}
 	return nil, 0, corrupt("its length or its pass does not agree with its frame")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // The bytes of a chunk's length and pass, of a checksum, and of an entry of the index.
@@ -54,6 +55,6 @@ func noEnd(format string, args ...any) error { return noEndError{corrupt(format,
 func MaxSize(t codec.Type, shape codec.Shape) int {
 	const header = 1024
 	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
-	finest := archive.SplitFor(t, shape, archive.MaxChunkSize).ForInterpolation()
+	finest := archive.SplitFor(t, shape, wire.MaxChunkSize).ForInterpolation()
 	return header + codec.MaxFrameSize(t, shape) + finest.Count(shape)*perChunk
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // threeChunks has frames whose payload is their number.
@@ -123,19 +124,19 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 			shape[i] = 1 + r.IntN(2<<r.IntN(36/len(shape)))
 		}
 		h, total := archive.Header{
-			Type: codec.Float64, Shape: shape, Split: archive.SplitFor(codec.Float64, shape, archive.MaxChunkSize),
+			Type: codec.Float64, Shape: shape, Split: archive.SplitFor(codec.Float64, shape, wire.MaxChunkSize),
 		}, 0
 		require.True(t, h.Split.Fits(codec.Float64, shape), shape)
 		for i := range h.Chunks() {
 			chunk, offset := h.Chunk(i)
-			require.LessOrEqual(t, 8*chunk.Len(), archive.MaxChunkSize, shape)
+			require.LessOrEqual(t, 8*chunk.Len(), wire.MaxChunkSize, shape)
 			require.Equal(t, total, offset, shape)
 			total += 8 * chunk.Len()
 		}
 		require.Equal(t, h.ArraySize(), total, shape)
 	}
 	assert.Equal(t, archive.Split{Axis: 1, Step: 1024},
-		archive.SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, archive.MaxChunkSize),
+		archive.SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, wire.MaxChunkSize),
 		"a plane past the limit is split")
 	assert.False(t, archive.Split{}.Fits(codec.Float32, codec.Shape{1 << 30}))
 	assert.False(t, archive.Split{Axis: 2, Step: 1}.Fits(codec.Float32, codec.Shape{5, 5}))
@@ -143,7 +144,7 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 
 func TestMetadataHasALimit(t *testing.T) {
 	_, err := NewWriter(io.Discard, archive.Header{
-		Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", archive.MaxMetadataSize)},
+		Type: codec.Float32, Metadata: map[string]string{"history": strings.Repeat("x", wire.MaxMetadataSize)},
 	})
 	assert.ErrorContains(t, err, "the limit is 67108864")
 }

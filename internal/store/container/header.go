@@ -14,6 +14,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 const magic = "\x89gsz"
@@ -53,13 +55,13 @@ func marshal(h archive.Header) (out []byte, err error) {
 	if !h.Split.Fits(h.Type, h.Shape) {
 		return nil, fmt.Errorf("the chunks do not fit shape %v", h.Shape)
 	}
-	if len(h.Fills) > codec.MaxFills {
-		return nil, fmt.Errorf("%d fill values, but the limit is %d", len(h.Fills), codec.MaxFills)
+	if len(h.Fills) > wire.MaxFills {
+		return nil, fmt.Errorf("%d fill values, but the limit is %d", len(h.Fills), wire.MaxFills)
 	}
 	var text, stored []byte
 	if len(h.Metadata) > 0 {
-		if text, err = json.Marshal(h.Metadata); err == nil && len(text) > archive.MaxMetadataSize {
-			err = fmt.Errorf("the metadata takes %d bytes, but the limit is %d", len(text), archive.MaxMetadataSize)
+		if text, err = json.Marshal(h.Metadata); err == nil && len(text) > wire.MaxMetadataSize {
+			err = fmt.Errorf("the metadata takes %d bytes, but the limit is %d", len(text), wire.MaxMetadataSize)
 		}
 		if err == nil {
 			stored, err = lossless.Zstd.Append(nil, text)
@@ -119,11 +121,11 @@ func readHeader(r io.Reader) (h archive.Header, size int, sum uint32, err error)
 	if _, err := binary.Decode(data, le, &f); err != nil {
 		return h, 0, 0, err
 	}
-	if err := codec.CheckVersion(int(f.Version)); err != nil {
+	if err := frame.CheckVersion(int(f.Version)); err != nil {
 		return h, 0, 0, err
 	}
-	if f.MetadataSize > archive.MaxMetadataSize || f.MetadataStored > 2*archive.MaxMetadataSize ||
-		f.Fills > codec.MaxFills {
+	if f.MetadataSize > wire.MaxMetadataSize || f.MetadataStored > 2*wire.MaxMetadataSize ||
+		f.Fills > wire.MaxFills {
 		return h, 0, 0, corrupt("the header's lengths are past their limits")
 	}
 	if err := readFull(r, &data, n, 8*f.numbers()+int(f.MetadataStored)+sumSize, "the header"); err != nil {

@@ -1,8 +1,8 @@
 package container
 
 import (
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // A Pass is a lossless step after the codec. It covers a frame's payload, and leaves its header as it is.
@@ -21,7 +21,7 @@ func (p Pass) apply(dst []byte, frameAt int) ([]byte, Pass, error) {
 	if p == NoPass {
 		return dst, NoPass, nil
 	}
-	_, headerSize, err := codec.ParseHeader(dst[frameAt:])
+	_, headerSize, err := frame.ParseHeader(dst[frameAt:])
 	if err != nil {
 		return dst, NoPass, err
 	}

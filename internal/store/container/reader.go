@@ -12,6 +12,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame"
 )
 
@@ -150,11 +151,11 @@ type File struct {
 // Open checks the header and the index of the archive that is exactly the first `size` bytes of r.
 // It also takes a bare frame, as an archive of one chunk whose header gives no fill values or range.
 func Open(r io.ReaderAt, size int) (*File, error) {
-	start := make([]byte, min(size, codec.MaxHeaderSize))
+	start := make([]byte, min(size, wire.MaxHeaderSize))
 	if _, err := io.ReadFull(io.NewSectionReader(r, 0, int64(size)), start); err != nil {
 		return nil, err
 	}
-	if codec.IsFrame(start) {
+	if frame.IsFrame(start) {
 		return openFrame(r, start, size)
 	} else if isShort(start) {
 		whole, _, err := readShort(io.NewSectionReader(r, 0, int64(size)))
@@ -243,7 +244,7 @@ func OpenBytes(data []byte) (*File, error) {
 }
 
 func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
-	encoded, _, err := codec.ParseHeader(start)
+	encoded, _, err := frame.ParseHeader(start)
 	if err != nil {
 		return nil, err
 	}
@@ -276,11 +277,11 @@ func (f *File) CodecOf(i int) string {
 	if !f.isBare {
 		start += prefixSize
 	}
-	data := make([]byte, min(end-start, codec.MaxHeaderSize))
+	data := make([]byte, min(end-start, wire.MaxHeaderSize))
 	if _, err := io.ReadFull(f.section(start, end), data); err != nil {
 		return ""
 	}
-	h, _, _ := codec.ParseHeader(data) // Loading the chunk reports any damage.
+	h, _, _ := frame.ParseHeader(data) // Loading the chunk reports any damage.
 	return h.Codec
 }
 

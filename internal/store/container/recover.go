@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // Recover opens an archive without its index. It reads the chunks from the first, and keeps those that come before
@@ -48,11 +49,11 @@ func Recover(ctx context.Context, r io.ReaderAt, size int) (*File, error) {
 // endingWith returns the header, with the length of a series set if a chunk has fewer steps than a full one.
 // That is then the last. Whatever is wrong with the chunk is left for [Stored.Open] to find.
 func (f *File) endingWith(s Stored) archive.Header {
-	frame, _, err := codec.ParseHeader(s.data[prefixSize:])
-	if !f.Series || err != nil || len(frame.Shape) != len(f.Shape) || frame.Shape[0] >= f.Split.Step {
+	data, _, err := frame.ParseHeader(s.data[prefixSize:])
+	if !f.Series || err != nil || len(data.Shape) != len(f.Shape) || data.Shape[0] >= f.Split.Step {
 		return f.Header
 	}
-	if steps := s.number*f.Split.Step + frame.Shape[0]; frame.Shape[0] > 0 && steps < f.Shape[0] || steps == 0 {
+	if steps := s.number*f.Split.Step + data.Shape[0]; data.Shape[0] > 0 && steps < f.Shape[0] || steps == 0 {
 		return WithSteps(f.Header, steps)
 	}
 	return f.Header

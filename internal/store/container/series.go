@@ -7,6 +7,7 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/wire"
 )
 
 // The header of a series gives zero for its first extent. After its last chunk come a mark, which no chunk starts
@@ -17,7 +18,7 @@ var endMark = bytes.Repeat([]byte{0xff}, prefixSize)
 const countSize = 8
 
 // MaxSteps returns the most steps of a shape that a series can have.
-func MaxSteps(step codec.Shape) int { return codec.MaxElements / max(step.Len(), 1) }
+func MaxSteps(step codec.Shape) int { return wire.MaxElements / max(step.Len(), 1) }
 
 // WithSteps returns the header of a series that has so many steps.
 // Until its end is known, a series passes for one of [MaxSteps].

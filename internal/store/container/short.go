@@ -11,6 +11,8 @@ import (
 
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame"
 )
 
@@ -72,7 +74,7 @@ func shorten(h archive.Header, header, sealed []byte) []byte {
 			out = le.AppendUint64(out, math.Float64bits(x))
 		}
 	}
-	spec := codec.Spec(f.Header.Codec, f.Header.Options)
+	spec := spelling.Spec(f.Header.Codec, f.Header.Options)
 	out = append(append(append(out, byte(len(spec))), spec...), f.Payload...)
 	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
 	out = appendSum(out)
@@ -95,7 +97,7 @@ func readShort(r io.Reader) (whole []byte, size int, err error) {
 	if err := readFull(r, &short, 0, shortLead, "the header"); err != nil {
 		return nil, 0, err
 	}
-	if err := codec.CheckVersion(int(short[len(magic)])); err != nil {
+	if err := frame.CheckVersion(int(short[len(magic)])); err != nil {
 		return nil, 0, err
 	}
 	size = max(int(le.Uint16(short[lengthAt:])), shortLead+sumSize)
@@ -119,7 +121,7 @@ func lengthen(short []byte) ([]byte, error) {
 	r := bytes.NewBuffer(short[shortLead : len(short)-sumSize])
 	h, errHeader := readShortHeader(r, codec.Type(short[typeAt]&^shortFlag))
 	specSize, errSize := r.ReadByte()
-	name, options, errSpec := codec.ParseSpec(string(r.Next(int(specSize))))
+	name, options, errSpec := spelling.ParseSpec(string(r.Next(int(specSize))))
 	if err := cmp.Or(errHeader, errSize, errSpec); err != nil {
 		return nil, err
 	}
@@ -129,7 +131,7 @@ func lengthen(short []byte) ([]byte, error) {
 		Trailer: frame.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
 	}
 	header, errHeader := marshal(h)
-	sealed, _, errChunk := Seal(make([]byte, 0, len(short)+codec.MaxHeaderSize), NoPass, f.Append)
+	sealed, _, errChunk := Seal(make([]byte, 0, len(short)+wire.MaxHeaderSize), NoPass, f.Append)
 	if err := cmp.Or(errHeader, errChunk); err != nil {
 		return nil, err
 	}
@@ -168,5 +170,5 @@ func readShortHeader(r *bytes.Buffer, t codec.Type) (h archive.Header, err error
 }
 
 func withoutCodes(h archive.Header) []float64 {
-	return slices.DeleteFunc(slices.Clone(h.Fills), func(x float64) bool { return codec.IsMissingCode(h.Type, x) })
+	return slices.DeleteFunc(slices.Clone(h.Fills), func(x float64) bool { return h.Type.IsMissingCode(x) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/stage/ans"
@@ -26,7 +27,7 @@ const threads, recordSize, fillSetSize = 256, 4 * (1 + records.MaxWords), 8 << 1
 
 // plan is Plan in interleaved.cuh.
 type plan struct {
-	header                                                              [codec.MaxHeaderSize]byte
+	header                                                              [wire.MaxHeaderSize]byte
 	headerWords, streams, streamLen, tableRecords, recordCount, isCoded uint32
 	arrayWords, room                                                    uint64
 	symbols, wide, halvesFrom, starts, counts, shares, records          gpu.Ptr

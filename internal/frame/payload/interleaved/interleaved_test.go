@@ -3,7 +3,7 @@ package interleaved
 import (
 	"testing"
 
-	"github.com/gosz/gosz/gpu/gputest"
+	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/stage/ans"
 )
 

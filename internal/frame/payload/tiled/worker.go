@@ -6,6 +6,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/quantize"
@@ -21,7 +22,7 @@ type worker[T codec.Float] struct {
 	contexts  strips.Contexts
 	array     []T
 	quantizer *quantize.Quantizer[T]
-	clock     *codec.Clock
+	clock     *timing.Clock
 	visit     func(values []byte) // may be nil
 	tile      transfer.Tile
 }

@@ -51,7 +51,7 @@ var sanitizers []string
 func folders() (sim, root string) {
 	_, file, _, _ := runtime.Caller(0)
 	sim = filepath.Join(filepath.Dir(file), "sim")
-	return sim, filepath.Join(sim, "..", "..", "..")
+	return sim, filepath.Join(sim, "..", "..", "..", "..")
 }
 
 var simulators = sync.OnceValues(func() (devices [len(cards)]*gpu.Device, err error) {

@@ -134,7 +134,7 @@ func TestIntegersAreRefused(t *testing.T) {
 
 // TestByteOrderOfRealFields reads the raw files in the folders below GOSZ_TEST_DATA, both ways round.
 func TestByteOrderOfRealFields(t *testing.T) {
-	folder := cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../shared/data")
+	folder := cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../../../shared/data")
 	paths, err := filepath.Glob(filepath.Join(folder, "*/*.f[36][24]"))
 	require.NoError(t, err)
 	if len(paths) == 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/spelling"
 )
 
 // A ByteOrder is that of a raw file's values.
@@ -24,7 +25,7 @@ const (
 
 // ParseByteOrder reads "little" or "big", or "le" or "be", in any letter case.
 func ParseByteOrder(text string) (ByteOrder, error) {
-	switch strings.TrimSuffix(codec.Key(text), "endian") {
+	switch strings.TrimSuffix(spelling.Key(text), "endian") {
 	case "little", "le":
 		return Little, nil
 	case "big", "be":

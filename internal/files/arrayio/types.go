@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/hdf5"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 // elementType returns the type that a name such as "int16" stands for. Its error is the rest of a sentence.
@@ -59,7 +60,7 @@ func (w widener) Write(data []byte) (written int, err error) {
 // heldBy leaves out the fill values that no element of a type can equal, such as NetCDF's default in a float16.
 func heldBy(t codec.Type, fills []float64) []float64 {
 	return slices.DeleteFunc(slices.Clone(fills), func(fill float64) bool {
-		_, err := codec.DeclareFills(t, []float64{fill})
+		_, err := frame.DeclareFills(t, []float64{fill})
 		return err != nil
 	})
 }

@@ -1,0 +1,49 @@
+// Package wire has the numbers that the stored formats and the kernels fix. docs/format.md describes them.
+package wire
+
+// The layout of a frame's header, which codec/frame.cuh repeats.
+const (
+	Magic      = "\xe7fr\xd4"
+	VersionAt  = 4
+	TypeAt     = 5
+	CountsAt   = 6
+	SpecSizeAt = 7
+	SizeAt     = 8
+	BoundAt    = 16
+	ShapeAt    = 24
+
+	RankBits      = 4   // above them is the count of the log transform's fields
+	MaxSpec       = 255 // the bytes of a codec's name and options
+	MaxHeaderSize = 448 // is room enough for any header
+)
+
+// The largest shape.
+const (
+	MaxRank     = 8
+	MaxElements = 1 << 40
+)
+
+// The most fill values of one array, besides the conventional codes.
+const (
+	MaxDeclaredFills = 16
+	MaxFills         = 96 // leaves room for those that an analysis detects, and for zero; codec/limits.cuh repeats it
+	MaxLogFills      = 8  // that a log transform takes, since the header lists them
+)
+
+// The least and the most that an archive's chunks can be limited to, in bytes of the array.
+const (
+	MinChunkSize = 4 << 10
+	MaxChunkSize = 64 << 20
+)
+
+// MaxMetadataSize is the most bytes that an archive's metadata may take as JSON.
+const MaxMetadataSize = 64 << 20
+
+// The statuses of a call on a device that failed, which codec/frame.cuh repeats.
+const (
+	StatusCorrupt = iota + 1
+	StatusShortBuffer
+	StatusMismatch
+	StatusBadStage
+	StatusNewerFormat
+)
