@@ -6,6 +6,7 @@ CUDA_HOME = $(TOOLS)/cuda
 SOURCES := $(shell find bench examples internal pipeline stage tucker variants -name '*.cu')
 HEADERS := $(shell find codec gpu internal pipeline stage tucker variants -name '*.cuh')
 KERNELS := $(SOURCES:.cu=.fatbin.zst)
+C_FILES = $(shell git ls-files '*.cu' '*.cuh' '*.cc' '*.[ch]')
 
 compile = go run ./internal/dev/buildkernels -cuda $(CUDA_HOME) $(1) $(2)
 WITH_CUDA = CGO_CFLAGS="-I$(CUDA_HOME)/targets/x86_64-linux/include -Wno-deprecated-declarations" \
@@ -15,7 +16,8 @@ VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' gosz.go)
 PREFIX ?= bin
 PYTHON ?= python3
 
-.PHONY: build demo lib wheel dist test gpu-test twin-test bindings-test fuzz lint cross toolkit kernels check-size check-generated
+.PHONY: build demo lib wheel dist test race-test gpu-test twin-test bindings-test fuzz
+.PHONY: format lint cross toolkit kernels check-size check-generated check-simd
 
 build:
 	go build -o bin/gosz ./cmd/gosz
@@ -41,6 +43,12 @@ dist:
 test:
 	go test ./...
 
+# These packages start goroutines or share state between calls. The detector allocates, and makes the simulator slow.
+CONCURRENT = . ./gpu ./internal/base/parallel ./internal/base/reuse ./internal/store/... ./internal/files/repack \
+	./stencil ./tucker/... ./bench/internal/...
+race-test:
+	go test -race -short -skip 'AllocatesNothing|/simulator' $(CONCURRENT)
+
 # Go fuses multiply and add on arm64, so that is where a missing conversion shows.
 twin-test:
 	go test -tags noasm -run 'Golden|Bound' .
@@ -65,13 +73,19 @@ gpu-test: toolkit
 	GOSZ_TEST_GPU=1 go test -count=1 ./...
 	GOSZ_TEST_GPU=1 $(WITH_CUDA) go test -count=1 -tags cuda ./...
 
+format:
+	golangci-lint fmt
+	clang-format -i $(C_FILES)
+	ruff format bindings bench
+
 lint: toolkit
 	go vet ./...
 	$(WITH_CUDA) go vet -tags cuda ./...
 	golangci-lint run
 	$(WITH_CUDA) golangci-lint run --build-tags cuda ./gpu/... .
 	cd internal/base/simd/generate && go vet . && golangci-lint run
-	@! git grep -nE '.{121}' -- '*.cu' '*.cuh' '*.cc' '*.[ch]' || { echo "those lines pass 120 columns"; exit 1; }
+	@clang-format --dry-run --Werror $(C_FILES) || { echo "run make format"; exit 1; }
+	@! grep -nE '.{121}' $(C_FILES) || { echo "those lines pass 120 columns"; exit 1; }
 	ruff check
 	ruff format --check bindings bench
 	mypy
@@ -97,16 +111,14 @@ check-size:
 	@size=$$(cat $(KERNELS) | wc -c); echo "the kernels take $$((size >> 10)) KiB of their $(KERNEL_BUDGET_MIB) MiB"; \
 		test $$size -le $$(($(KERNEL_BUDGET_MIB) << 20))
 
-# Now and then, nvcc writes other PTX for the same source. So an image is stale only if three builds all differ from it.
+# One image's build keeps up to three cores busy, but not to its end.
 check-generated: toolkit
+	@$(MAKE) --no-print-directory -j 2 check-simd $(SOURCES:.cu=.current)
+
+check-simd:
 	@mkdir -p .cache
 	@cat internal/base/simd/avx2* internal/base/simd/absent.go > .cache/simd && go generate ./internal/base/simd
 	@cat internal/base/simd/avx2* internal/base/simd/absent.go | cmp -s - .cache/simd || { echo "the AVX2 code was stale, and is now rebuilt"; exit 1; }
-	@set -e; for source in $(SOURCES); do \
-		for try in 1 2 3; do \
-			$(call compile,$$source,.cache/fresh); \
-			if cmp -s .cache/fresh $${source%.cu}.fatbin.zst; then break; fi; \
-		done; \
-		cmp -s .cache/fresh $${source%.cu}.fatbin.zst || { echo "the kernels of $$source are stale: run make -B kernels"; exit 1; }; \
-		echo "the kernels of $$source are current"; \
-	done
+
+%.current: %.cu
+	@.ci/check-image $< $(TOOLS)/current-images $(CUDA_HOME) $(call compile,$<,{output})

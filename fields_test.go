@@ -1,8 +1,6 @@
 package gosz_test
 
 import (
-	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/dev/gputest"
+	"github.com/gosz/gosz/internal/dev/realdata"
 	"github.com/gosz/gosz/internal/files/arrayio"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
@@ -22,13 +21,7 @@ import (
 // eachField runs a test on the raw files one folder below GOSZ_TEST_DATA whose names match the pattern.
 func eachField(t *testing.T, pattern string, test func(t *testing.T, a codec.Array)) {
 	t.Helper()
-	folder := cmp.Or(os.Getenv("GOSZ_TEST_DATA"), filepath.Join("..", "shared", "data"))
-	paths, err := filepath.Glob(filepath.Join(folder, "*", pattern+".f[36][24]"))
-	require.NoError(t, err)
-	if len(paths) == 0 {
-		t.Skipf("no such field in %s: set GOSZ_TEST_DATA", folder)
-	}
-	for _, path := range paths {
+	for _, path := range realdata.Glob(t, "*/"+pattern+".f[36][24]") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			a, err := arrayio.Read(path, arrayio.Hint{})
 			if strings.HasPrefix(filepath.Base(path), "big-endian") {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/dev/realdata"
 	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
@@ -142,11 +142,7 @@ func TestNetCDFFromAnArrayWithNoNames(t *testing.T) {
 
 // TestSampleFiles reads one array as NumPy, h5py and netCDF4 save it, from the folder "formats" below GOSZ_TEST_DATA.
 func TestSampleFiles(t *testing.T) {
-	folder, err := filepath.Abs(filepath.Join(cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../shared/data"), "formats"))
-	require.NoError(t, err)
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("no sample files: set GOSZ_TEST_DATA")
-	}
+	folder := realdata.Glob(t, "formats")[0]
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.Symlink(folder, "in"))
 	_, expected := open(t, "in/expected_6x31x45.f32", "")

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/dev/realdata"
 )
 
 // sniff reads bytes as a file and as a pipe, and checks that both name the cause, or that both give the bytes.
@@ -134,12 +135,7 @@ func TestIntegersAreRefused(t *testing.T) {
 
 // TestByteOrderOfRealFields reads the raw files in the folders below GOSZ_TEST_DATA, both ways round.
 func TestByteOrderOfRealFields(t *testing.T) {
-	folder := cmp.Or(os.Getenv("GOSZ_TEST_DATA"), "../../../../shared/data")
-	paths, err := filepath.Glob(filepath.Join(folder, "*/*.f[36][24]"))
-	require.NoError(t, err)
-	if len(paths) == 0 {
-		t.Skip("no sample files: set GOSZ_TEST_DATA")
-	}
+	paths := realdata.Glob(t, "*/*.f[36][24]")
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
