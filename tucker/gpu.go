@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 )
 
@@ -241,47 +241,24 @@ func (w *gpuWorker) upload(dst gpu.Buffer, src []byte) error {
 // feed queues the pass's kernels for each batch of its set. The feeders fetch at once, and take turns to launch.
 func (w *gpuWorker) feed(ctx context.Context, p *pass) error {
 	batches := slices.DeleteFunc(slices.Clone(w.batches), func(b *deviceBatch) bool { return b.set != p.set })
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	turns := make([]chan struct{}, len(w.feeders))
-	for i := range turns {
-		turns[i] = make(chan struct{}, 1)
-	}
-	turns[0] <- struct{}{}
-	var all sync.WaitGroup
-	for number, f := range w.feeders {
-		all.Go(func() {
-			for i := number; i < len(batches) && ctx.Err() == nil; i += len(w.feeders) {
-				if err := w.feedBatch(ctx, f, p, batches[i], turns[number]); err != nil {
-					stop(err)
-					return
-				}
-				turns[(number+1)%len(turns)] <- struct{}{}
-			}
-		})
-	}
-	all.Wait()
-	return context.Cause(ctx)
-}
-
-func (w *gpuWorker) feedBatch(ctx context.Context, f *feeder, p *pass, b *deviceBatch, turn <-chan struct{}) error {
-	place := cmp.Or(b.home, f.slot)
-	if !b.isLoaded {
+	place := func(number, i int) gpu.Buffer { return cmp.Or(batches[i].home, w.feeders[number].slot) }
+	fetch := func(number, i int) error {
+		f, b := w.feeders[number], batches[i]
+		if b.isLoaded {
+			return nil
+		}
 		if err := cmp.Or(w.data.copyTo(f.host, b.blob), f.used.Wait()); err != nil {
 			return err
 		}
-		if err := w.device.Upload(place, f.host[:b.size], f.stream); err != nil {
+		b.isLoaded = b.home.Size > 0
+		return w.device.Upload(place(number, i), f.host[:b.size], f.stream)
+	}
+	launch := func(number, i int) error {
+		if err := w.launch(p, batches[i].batch, address(place(number, i))); err != nil || batches[i].isLoaded {
 			return err
 		}
-		b.isLoaded = place == b.home
+		return w.feeders[number].used.Record(w.compute)
 	}
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-turn:
-	}
-	if err := w.launch(p, b.batch, uint64(place.Ptr)); err != nil || b.isLoaded {
-		return err
-	}
-	return f.used.Record(w.compute)
+	return parallel.Stream(ctx, len(w.feeders), len(batches),
+		parallel.Step{Do: fetch}, parallel.Step{InOrder: true, Do: launch})
 }

@@ -1,12 +1,10 @@
 package tucker
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -102,14 +100,12 @@ func (s *solver) newPass(what sum, v view) *pass {
 
 // total runs a pass on all workers, and adds their sums in order.
 func (s *solver) total(ctx context.Context, p *pass) ([]float64, error) {
-	sums, failures := make([][]float64, len(s.workers)), make([]error, len(s.workers))
-	var others sync.WaitGroup
-	for i := 1; i < len(s.workers); i++ {
-		others.Go(func() { sums[i], failures[i] = s.workers[i].run(ctx, p) })
+	sums := make([][]float64, len(s.workers))
+	run := func(_, i int) (err error) {
+		sums[i], err = s.workers[i].run(ctx, p)
+		return err
 	}
-	sums[0], failures[0] = s.workers[0].run(ctx, p)
-	others.Wait()
-	if err := cmp.Or(failures...); err != nil {
+	if err := parallel.Stream(ctx, len(sums), len(sums), parallel.Step{Do: run}); err != nil {
 		return nil, err
 	}
 	for _, more := range sums[1:] {
