@@ -88,6 +88,7 @@ func fieldsOf(rows []bench.Row) (names []string) {
 }
 
 func byField(r bench.Row) string  { return r.Field }
+func byCodec(r bench.Row) string  { return r.Codec }
 func byDevice(r bench.Row) string { return r.Device }
 func bySource(r bench.Row) string { return r.Source }
 func isOwn(r bench.Row) bool      { return r.Source == "" }

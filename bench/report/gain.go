@@ -36,7 +36,7 @@ func (d drawing) gains() []figure {
 }
 
 func (d drawing) gainPlot(field, base []bench.Row) *plot.Plot {
-	p := newPlot(shorten(field[0].Field, 32), "Bound", "Gain in ratio")
+	p := newPlot(shorten(field[0].Field, 32), fmt.Sprintf("Bound (%v)", base[0].Bound.Mode), "Gain in ratio")
 	addGrid(p)
 	for _, series := range slices.Backward(groupBy(field, bench.Row.Series)) {
 		var points plotter.XYs
@@ -50,5 +50,13 @@ func (d drawing) gainPlot(field, base []bench.Row) *plot.Plot {
 	}
 	padLogarithmic(&p.X)
 	padLogarithmic(&p.Y)
+	// A narrow panel has room for few labels, and the bounds are the ones that count.
+	if len(base) <= 5 {
+		var ticks plot.ConstantTicks
+		for _, r := range base {
+			ticks = append(ticks, plot.Tick{Value: r.Bound.Value, Label: fmt.Sprint(r.Bound.Value)})
+		}
+		p.X.Tick.Marker = ticks
+	}
 	return p
 }

@@ -48,6 +48,7 @@ func WriteHTML(w io.Writer, r bench.Results) error {
 		"Own":        where(own, func(r bench.Row) bool { return r.Failure == "" }),
 		"Failures":   where(own, func(r bench.Row) bool { return r.Failure != "" }),
 		"Violations": violations,
+		"Missing":    groupBy(where(own, func(r bench.Row) bool { return r.Violations > 0 }), byCodec),
 		"Sources":    groupBy(where(r.Rows, func(r bench.Row) bool { return !isOwn(r) }), bySource),
 		"Omissions":  r.Omissions,
 	})
