@@ -163,7 +163,7 @@ class Case:
     def repack(self) -> tuple[float, float, int]:
         source, path = self.folder / "in.h5", self.folder / "repacked.h5"
         self.write_hdf5(source)
-        writing = seconds(lambda: self.run("repack", source, path, *self.flags()))
+        writing = seconds(lambda: self.run("repack", source, path, "--var", "*", *self.flags()))
         return writing, seconds(lambda: self.read_hdf5(path)), path.stat().st_size
 
 

@@ -21,20 +21,22 @@ import (
 
 const repackHelp = `Copy a whole NetCDF or HDF5 file, or a folder of them, with its variables compressed.
 
-The bound applies to each variable of floats or packed numbers. Coordinates, integers and text stay exact.
+The bound applies to the variables that the file shows to be fields, and to those that --var selects. Coordinates,
+meshes, times, whole numbers and text stay exact. Plain HDF5 does not say what is data, so it needs --var.
 Readers need gosz's HDF5 plug-in, unless --portable is given.`
 
 const repackExamples = `  gosz repack ocean.nc small.nc --rel 1e-3
   gosz repack run/ packed/ --rel 1e-3 --var t:abs=0.01 --var q:exact --portable
+  gosz repack scan.h5 small.h5 --rel 1e-3 --var 'results/*' --dry-run
   gosz repack small.nc plain.nc --plain`
 
 // A repacking is the flags of one run of repack.
 type repacking struct {
 	repack.Options
-	bounds       []codec.Bound
-	plain, force bool
-	noVerify     bool
-	work         workFlags
+	bounds           []codec.Bound
+	plain, force     bool
+	noVerify, dryRun bool
+	work             workFlags
 }
 
 var boundModes = []codec.Mode{codec.Absolute, codec.Relative, codec.Pointwise, codec.PeakSNR}
@@ -59,6 +61,7 @@ func repackCommand() *cobra.Command {
 	flags.StringVarP(&r.Codec, "codec", "c", "", "the codec's `name` (default "+repack.DefaultCodec+")")
 	flags.Var(parsed(&r.Chunks, "extents", repack.ParseChunks), "chunks",
 		"the data's chunks, as time=1,lat=90 or 1x90x180 (default: time steps of 1 to 4 MiB)")
+	flags.BoolVarP(&r.dryRun, "dry-run", "n", false, "print which variables would lose, and write nothing")
 	flags.BoolVarP(&r.force, "force", "f", false, "replace outputs that exist")
 	flags.BoolVar(&r.noVerify, "no-verify", false, "do not compare each copy with its input before it appears")
 	r.work.add(cmd)
@@ -171,6 +174,9 @@ func (r *repacking) run(cmd *cobra.Command, in, out string) error {
 	if err := r.checkNames(in, in); err != nil {
 		return err
 	}
+	if r.dryRun {
+		return r.planFile(cmd, in)
+	}
 	return r.repackFile(cmd, in, output{path: out, force: r.force}, nil)
 }
 
@@ -246,7 +252,7 @@ func (r *repacking) repackFile(
 	for _, text := range summary.Notes {
 		note(cmd, "%s", text)
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d, ratio %.2f; variables: %d lossy, %d exact\n",
-		printable.String(path), size, file.Size, float64(file.Size)/float64(size), summary.Lossy, summary.Exact)
-	return err
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d, ratio %.2f; %s\n",
+		printable.String(path), size, file.Size, float64(file.Size)/float64(size), countOutcomes(summary.Variables))
+	return cmp.Or(err, printPlan(cmd.OutOrStdout(), summary.Variables))
 }

@@ -87,8 +87,10 @@ func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
 	}
 	failed, finished := len(t.failures), 0
 	for i, file := range t.files {
-		err := mirrorFolder(cmd, in, out, filepath.Dir(file))
-		if err == nil {
+		var err error
+		if r.dryRun {
+			err = r.planFile(cmd, paths[i])
+		} else if err = mirrorFolder(cmd, in, out, filepath.Dir(file)); err == nil {
 			err = r.repackUnlessFinished(cmd, paths[i], filepath.Join(out, file))
 		}
 		if cause := context.Cause(cmd.Context()); cause != nil {

@@ -84,8 +84,14 @@ int gosz_resolve(gosz_options* options, const double* digests, size_t count) {
   return CALL(goszResolve, options, (void*)digests, count);
 }
 
-int gosz_find_grid(int* is_grid, size_t count, const char* variables) {
-  return CALL(goszFindGrid, is_grid, count, (char*)variables);
+int gosz_choose(char** json, const char* dataset, gosz_value_reader read) {
+  return CALL(goszChoose, json, (char*)dataset, read);
+}
+
+int gosz_mask(char** json, const char* question) { return CALL(goszMask, json, (char*)question); }
+
+int gosz_loss(char** json, const char* variable, const gosz_options* options, const double* digests, size_t count) {
+  return CALL(goszLoss, json, (char*)variable, (gosz_options*)options, (void*)digests, count);
 }
 
 int gosz_filter_request(gosz_filter_list* list, const gosz_options* options) {

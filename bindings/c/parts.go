@@ -44,22 +44,13 @@ func goszDigest(
 //export goszResolve
 func goszResolve(m *C.messages, o *C.gosz_options, digests unsafe.Pointer, count C.size_t) C.int {
 	return guard(m, func() error {
-		layout := C.gosz_array{_type: C.GOSZ_FLOAT64, rank: 1, shape: [C.GOSZ_MAX_RANK]C.size_t{count}}
-		a, errArray := arrayAt(digests, &layout)
-		job, _, errJob := jobOf(codec.Array{Type: codec.Float64}, o)
 		if o != nil && o.mode == 0 {
-			return errArray // Exact values need no range, and their type may be one that takes no bound.
+			return nil // Exact values need no range, and their type may be one that takes no bound.
 		}
-		if err := cmp.Or(errArray, errJob); err != nil {
+		job, found, err := analyseDigests(o, digests, count)
+		if err != nil {
 			return err
 		}
-		if job.Bound.IsBudget() {
-			return fmt.Errorf("%v is a budget for one archive, and cannot be shared among parts", job.Bound)
-		}
-		// The digests hold only valid values, by the limits as they were rounded to the array's own type.
-		job.Valid = nil
-		found := analysis.Of(a, job)
-
 		bound := found.Apply(job).Bound
 		o.mode, o.bound = C.int(bound.Mode), C.double(bound.Value)
 
@@ -74,6 +65,23 @@ func goszResolve(m *C.messages, o *C.gosz_options, digests unsafe.Pointer, count
 		}
 		return nil
 	})
+}
+
+// analyseDigests finds the range and the fill values of an array from the digests of all its parts.
+func analyseDigests(o *C.gosz_options, digests unsafe.Pointer, count C.size_t) (codec.Job, analysis.Report, error) {
+	layout := C.gosz_array{_type: C.GOSZ_FLOAT64, rank: 1, shape: [C.GOSZ_MAX_RANK]C.size_t{count}}
+	a, errArray := arrayAt(digests, &layout)
+	job, _, errJob := jobOf(codec.Array{Type: codec.Float64}, o)
+	if err := cmp.Or(errArray, errJob); err != nil {
+		return job, analysis.Report{}, err
+	}
+	if job.Bound.IsBudget() {
+		return job, analysis.Report{}, fmt.Errorf("%v is a budget for one archive, and cannot be shared among parts",
+			job.Bound)
+	}
+	// The digests hold only valid values, by the limits as they were rounded to the array's own type.
+	job.Valid = nil
+	return job, analysis.Of(a, job), nil
 }
 
 // narrowValidRange puts fill values that lie beyond the ordinary values outside the options' valid range.

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "dataset.h"
 #include "filter.h"
 #include "gosz.h"
 #include "tucker.h"
@@ -23,9 +24,6 @@ struct gosz_file {
 /* Returns a Go function, given by its address and its name, in a runtime that runs in this process. If there is none,
  * it leaves the reason in m and returns NULL. */
 void* live_function(messages* m, void* own, const char* name);
-
-/* Takes a JSON list of `count` variables, each a cf.Variable, and says of each whether it describes the grid. */
-int gosz_find_grid(int* is_grid, size_t count, const char* variables);
 
 /* Sets *json, which the caller frees, to the header of a file, or of the data if the file is NULL. `parts` adds what
  * only the chunks show, once their checksums pass, and the NetCDF variables that the metadata describes. */

@@ -25,7 +25,7 @@ def test_a_relative_bound_and_the_fills_are_those_of_the_whole_array(field, with
 
 
 def test_a_dataset_keeps_all_but_its_float_data_exactly(field, within, tmp_path):
-    axes, edges = ("z", "y", "x"), np.random.default_rng(1).random((70, 2))
+    axes, edges = ("time", "y", "x"), np.random.default_rng(1).random((70, 2))
     data = xarray.Dataset(
         {
             "t": (axes, field),
@@ -34,11 +34,11 @@ def test_a_dataset_keeps_all_but_its_float_data_exactly(field, within, tmp_path)
             "x_bnds": (("x", "two"), edges),
         },
         coords={"x": ("x", edges[:, 0], {"bounds": "x_bnds"})},
-    ).chunk(z=5)
+    ).chunk(time=5)
     data.t.encoding = {"dtype": "i2", "scale_factor": 0.5}
     bounds = gosz.dask.to_zarr(data, tmp_path / "all", "sz", rel=1e-4)
     back = xarray.open_zarr(tmp_path / "all", consolidated=False)
-    assert list(bounds) == ["t", "flat"]
+    assert list(bounds) == ["t"]
     within(back.t, field, bounds["t"])
     assert back.drop_vars("t").equals(data.drop_vars("t"))
     assert gosz.dask.to_zarr(data, tmp_path / "one", abs={"t": 0.25}) == {"t": 0.25}
@@ -74,7 +74,7 @@ def test_masks_in_uneven_and_edge_blocks(field, within, tmp_path):
     array = dask.array.from_array(masked, chunks=((2, 7, 3), 32, 32))
     gosz.dask.to_zarr(array, tmp_path / "array", abs=0.01)
     within(zarr.open_array(tmp_path / "array")[:], masked.filled(np.nan), 0.01)
-    axes = ("z", "y", "x")
+    axes = ("time", "y", "x")
     gosz.dask.to_zarr(xarray.Dataset({"a": (axes, array), "b": (axes, array)}), tmp_path / "set", abs={"a": 0.01})
     within(zarr.open_array(tmp_path / "set/a")[:], masked.filled(np.nan), 0.01)
     within(zarr.open_array(tmp_path / "set/b")[:], masked.filled(np.nan), 0)
@@ -90,11 +90,11 @@ def test_a_valid_range(field, tmp_path):
 
 @pytest.mark.parametrize("zarr_format", [2, 3])
 def test_sources_with_other_chunks(zarr_format, field, within, tmp_path):
-    axes = ("z", "y", "x")
+    axes = ("time", "y", "x")
     data = xarray.Dataset({"t": (axes, field), "flag": (axes, field.astype("i4"))}, {"lat": (axes[:2], field[..., 0])})
-    data.chunk(z=4).to_zarr(tmp_path / "in", zarr_format=zarr_format, consolidated=False)
+    data.chunk(time=4).to_zarr(tmp_path / "in", zarr_format=zarr_format, consolidated=False)
     source = xarray.open_zarr(tmp_path / "in", consolidated=False)
-    for name, part in {"slice": source.isel(z=slice(1, None)), "uneven": source.chunk(z=(3, 5, 4))}.items():
+    for name, part in {"slice": source.isel(time=slice(1, None)), "uneven": source.chunk(time=(3, 5, 4))}.items():
         gosz.dask.to_zarr(part, tmp_path / name, abs=0.01)
         back = xarray.open_zarr(tmp_path / name, consolidated=False)
         within(back.t, part.t, 0.01)
@@ -103,20 +103,20 @@ def test_sources_with_other_chunks(zarr_format, field, within, tmp_path):
 
 @pytest.mark.parametrize("codec", ["cuszi", "sz", "auto", "cuszplus"])
 def test_later_writes_add_no_error(codec, field, within, tmp_path):
-    data, store = xarray.Dataset({"t": (("z", "y", "x"), field)}, {"z": range(12)}), tmp_path / "store"
-    gosz.dask.to_zarr(data.isel(z=slice(7)).chunk(z=4), store, codec, abs=0.1)
+    data, store = xarray.Dataset({"t": (("time", "y", "x"), field)}, {"time": range(12)}), tmp_path / "store"
+    gosz.dask.to_zarr(data.isel(time=slice(7)).chunk(time=4), store, codec, abs=0.1)
     first = xarray.open_zarr(store, consolidated=False).load()
 
     first.isel(x=slice(3, None)).to_zarr(tmp_path / "subset", consolidated=False)
     within(zarr.open_array(tmp_path / "subset/t")[:], field[:7, :, 3:], 0.1)
     for z in range(7, 12):
-        data.isel(z=[z]).to_zarr(store, append_dim="z", consolidated=False)
+        data.isel(time=[z]).to_zarr(store, append_dim="time", consolidated=False)
     zarr.open_array(store / "t")[2, 5] = field[2, 5]
     within(xarray.open_zarr(store, consolidated=False).t, field, 0.1)
 
 
 def test_a_named_bound_overrides_the_default(field, tmp_path):
-    data = xarray.Dataset({name: (("z", "y", "x"), field) for name in "tuq"})
+    data = xarray.Dataset({name: (("time", "y", "x"), field) for name in "tuq"})
     relative = pytest.approx(1e-3 * np.ptp(field))
     assert gosz.dask.to_zarr(data, tmp_path / "a", rel=1e-3, abs={"t": 0.5, "q": None}) == {"t": 0.5, "u": relative}
     assert xarray.open_zarr(tmp_path / "a", consolidated=False).q.equals(data.q)
@@ -126,12 +126,12 @@ def test_a_named_bound_overrides_the_default(field, tmp_path):
 
 
 def test_a_tree(field, within, tmp_path):
-    axes = ("z", "y", "x")
+    axes = ("time", "y", "x")
     tree = xarray.DataTree.from_dict(
         {
             "/": xarray.Dataset({"area": (axes[1:], field[0])}, {"x": np.linspace(0, 1, 70)}, {"title": "top"}),
             "/sea": xarray.Dataset({"t": (axes, field, {"cell_measures": "area: area"}), "s": (axes, field)}).chunk(
-                z=5
+                time=5
             ),
             "/sea/deep": xarray.Dataset({"t": (axes, field)}),
             "/empty": None,

@@ -37,7 +37,7 @@ def test_what_it_could_not_restore_is_refused(field):
 
 
 def test_xarray_writes_format_2_that_opens_with_no_import(field, within, fresh, tmp_path):
-    sea = xarray.Dataset({"t": (("z", "y", "x"), np.where(field > 8, np.nan, field))}, {"x": np.linspace(0, 1, 70)})
+    sea = xarray.Dataset({"t": (("time", "y", "x"), np.where(field > 8, np.nan, field))}, {"x": np.linspace(0, 1, 70)})
     sea.t.encoding["_FillValue"] = 1.2345
     sea.to_zarr(tmp_path / "sea", zarr_format=2, encoding=gosz.xarray.encoding(sea, abs=0.1, zarr_format=2))
     fresh("import xarray; xarray.open_zarr('sea').to_netcdf('back.nc')")

@@ -42,7 +42,7 @@ def climate(path: str, format: str = "NETCDF4") -> None:
             d.createDimension(name, length)
         grid = ("time", "y", "x")
         t = d.createVariable("t", "f4", grid, fill_value=-5.25)
-        t.setncatts({"units": "K", "coordinates": "where", "precision": 3})
+        t.setncatts({"units": "K", "coordinates": "where", "precision": 3, "keepbits": 9})
         t[:] = np.ma.masked_where(values > 15, values)
         d.createVariable("time", "f8", ("time",))[:] = np.arange(5) / 3
         d.createVariable("where", "f4", ("y", "x"))[:] = values[0]
@@ -89,7 +89,7 @@ def assert_same(a: Any, b: Any, share: float) -> set[str]:
         x, y = v[...], w[...]
         if after.pop("lossy_compression", None):
             lossy.add(f"{a.path}/{name}".lstrip("/"))
-            before.pop("precision", None)
+            before.pop("keepbits", None)
             assert np.array_equal(np.ma.getmaskarray(x), np.ma.getmaskarray(y)), name
             assert error(x, y) <= share * (float(x.max()) - float(x.min())), name
         else:
@@ -106,7 +106,8 @@ def findings(gosz: Command, *words: Any) -> dict[str, Any]:
 @pytest.mark.parametrize("format", ["NETCDF4", "NETCDF3_CLASSIC"])
 def test_all_of_a_netcdf_file_survives(gosz: Command, way: list[str], format: str) -> None:
     climate("in.nc", format)
-    gosz("repack", "in.nc", "out.nc", "--rel", 1e-3, *way)
+    inner = ["--var", "z/inner/*"] if format == "NETCDF4" else []
+    gosz("repack", "in.nc", "out.nc", "--rel", 1e-3, *inner, *way)
     gosz("repack", "out.nc", "plain.nc", "--plain")
     expected = {"t", "q", "limited", "packed"} | ({"z/inner/t", "z/inner/short"} if format == "NETCDF4" else set())
     for name in ("out.nc", "plain.nc"):
@@ -150,7 +151,7 @@ def test_all_of_an_hdf5_file_survives(gosz: Command, way: list[str]) -> None:
     with open("in.h5", "r+b") as file:
         file.write(b"MATLAB 7.3")
 
-    gosz("repack", "in.h5", "out.h5", "--abs", 0.01, "--var", "g/big:abs=0.1", *way)
+    gosz("repack", "in.h5", "out.h5", "--abs", 0.01, "--var", "g/big:abs=0.1,edges:exact,*", *way)
     gosz("verify", "in.h5", "out.h5")
     assert Path("out.h5").read_bytes().startswith(b"MATLAB 7.3")
     assert Path("outside.raw").read_bytes() == values.tobytes()
@@ -193,7 +194,7 @@ def test_a_relative_bound_spans_all_chunks_and_later_writes_keep_it(gosz: Comman
     with h5py.File("in.h5", "w") as f:
         v = f.create_dataset("v", data=values, chunks=(7, 8, 8), maxshape=(None, 50, 70), fillvalue=-3.5)
         v.dims[0].label = "time"
-    gosz("repack", "in.h5", "out.h5", "--rel", 1e-3, "--chunks", "time/2")
+    gosz("repack", "in.h5", "out.h5", "--rel", 1e-3, "--var", "v", "--chunks", "time/2")
     bound = 1e-3 * float(np.ptp(values))
     with h5py.File("out.h5", "r+") as f:
         v = f["v"]
@@ -236,7 +237,7 @@ def test_packed_numbers_keep_their_flags(gosz: Command, way: list[str], kind: st
         v.setncatts({"scale_factor": -0.5, "valid_min": stored.dtype.type(21), "missing_value": 1e20})
         if kind == "i1":
             v._Unsigned = "true"
-    gosz("repack", "in.nc", "out.nc", "--abs", 2.6, *way)
+    gosz("repack", "in.nc", "out.nc", "--abs", 2.6, "--var", "*", *way)
     gosz("verify", "in.nc", "out.nc")
     with netCDF4.Dataset("in.nc") as a, netCDF4.Dataset("out.nc") as b:
         assert assert_same(a, b, 0.05) == {"v"} and 1 < error(a["v"], b["v"]) <= 2.6
@@ -341,7 +342,7 @@ def test_every_storage_gives_the_same_values(gosz: Command, userblock: int) -> N
             f.create_dataset(name + " big-endian", data=values.astype(">f8"), **storage)
             f.create_dataset(name + " in part", values.shape, "f4", fillvalue=3, **storage)[5:20] = values[5:20]
         f["deflated"].id.write_direct_chunk((0, 0, 0), values[:9, :64, :50].tobytes(), filter_mask=1)
-    gosz("repack", "in.h5", "out.h5", "--abs", 0.01, "--portable", "--chunks", "20x100x100")
+    gosz("repack", "in.h5", "out.h5", "--abs", 0.01, "--var", "*", "--portable", "--chunks", "20x100x100")
     with h5py.File("in.h5") as before, h5py.File("out.h5") as after:
         for name in before:
             assert error(before[name][...], after[name][...]) <= 0.01, name
@@ -351,7 +352,7 @@ def test_every_storage_gives_the_same_values(gosz: Command, userblock: int) -> N
     with open("in.h5", "r+b") as file:
         file.seek(chunk.byte_offset + chunk.size // 2)
         file.write(b"damage")
-    assert "shuffled" in gosz.refuses("repack", "in.h5", "damaged.h5", "--abs", 0.01)
+    assert "shuffled" in gosz.refuses("repack", "in.h5", "damaged.h5", "--abs", 0.01, "--var", "*")
 
 
 def test_the_page_has_maps_and_keeps_names_as_text(gosz: Command) -> None:
@@ -359,7 +360,7 @@ def test_the_page_has_maps_and_keeps_names_as_text(gosz: Command) -> None:
         f["<script>"] = wave(4, 60, 80)
         f["<script>"].attrs["units"] = "<i>"
     Path("in.h5").chmod(0o600)
-    gosz("repack", "in.h5", "out.h5", "--abs", 0.1)
+    gosz("repack", "in.h5", "out.h5", "--abs", 0.1, "--var", "*")
     gosz("verify", "in.h5", "out.h5", "--html", "page.html")
     page = Path("page.html").read_text()
     assert page.count("data:image/png") == 4 and "&lt;script&gt;" in page and "<script>" not in page
@@ -374,7 +375,7 @@ def test_bench_takes_every_field(gosz: Command) -> None:
         assert done.returncode == 0, done.stderr
         return {row["field"] for row in csv.DictReader(io.StringIO(done.stdout))}
 
-    assert fields() == {"in/t", "in/q", "in/limited", "in/packed", "in/unwritten"}
+    assert fields() == {"in/t", "in/q", "in/limited", "in/packed"}
     assert fields("--var", "t,q") == {"in/t", "in/q"}
 
 

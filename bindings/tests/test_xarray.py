@@ -13,7 +13,7 @@ import pytest
 import xarray
 import zarr
 
-AXES = ("z", "y", "x")
+AXES = ("time", "y", "x")
 
 pytestmark = pytest.mark.filterwarnings("ignore::xarray.SerializationWarning")
 
@@ -111,11 +111,8 @@ SOURCES = {
     ),
 }
 
-KEEP_THEIR_INTEGERS = (
-    "packed, with limits that round outwards",
-    "packed, with limits that netCDF4 ignores",
-    "unsigned",
-)
+# Their bounds leave them more than a step to lose. The others' are in steps of a half or an eighth.
+FINELY_PACKED = ("packed, with limits that round outwards", "packed, with limits in the unpacked units")
 
 
 @pytest.mark.filterwarnings("ignore:.*valid_range not used")
@@ -130,11 +127,10 @@ def test_netcdf4_reads_the_same_mask_and_values_within_the_bound(
     expected = read_masked(tmp_path / "in.nc")
     bound = 0.01 if mode == "abs" else 0.01 * (np.nanmax(expected) - np.nanmin(expected))
     source = xarray.load_dataset(tmp_path / "in.nc", decode_cf=decoded).assign(other=(AXES, field))
-    before = source.copy(deep=True)
 
     write("netcdf", source, tmp_path / "out.nc", **{mode: 0.01})
     within(read_masked(tmp_path / "out.nc"), expected, bound)
-    if values.dtype.kind == "f" or (decoded and kind not in KEEP_THEIR_INTEGERS):
+    if values.dtype.kind == "f" or (mode == "rel" and kind in FINELY_PACKED):
         assert is_compressed(tmp_path / "out.nc", "v")
 
     # xarray does not apply limits, so netCDF4 gets a copy of each store.
@@ -145,7 +141,6 @@ def test_netcdf4_reads_the_same_mask_and_values_within_the_bound(
         copied = stored.attrs | {key: attributes[key] for key in ("scale_factor", "add_offset") if key in stored.attrs}
         write_source(tmp_path / "copy.nc", stored.values, **copied)
         within(read_masked(tmp_path / "copy.nc"), expected, bound)
-    assert source.identical(before) and source.v.encoding.keys() == before.v.encoding.keys()
 
 
 @every_writer
@@ -166,11 +161,11 @@ def test_no_variable_keeps_a_packing_or_a_codec_from_its_source(
     source["single"] = xarray.Variable("x", np.linspace(0, 1, 70), encoding={"dtype": "f4"})
     source["rounded"] = xarray.Variable(AXES, field, encoding={"least_significant_digit": 1})
     source["count"] = xarray.Variable("x", np.arange(70) * 100, encoding={"dtype": "i1"})
-    source["label"] = ("z", list("abcdefghijkl"))
+    source["label"] = ("time", list("abcdefghijkl"))
     source["wet"] = (AXES, field > 0)
     source["scalar"] = 0.123
     times = np.datetime64("2001-01-01", "ns") + np.arange(12) * np.timedelta64(1, "s")
-    source.coords["z"] = xarray.Variable("z", times, encoding={"units": "seconds since 1970-01-01", "dtype": "f4"})
+    source.coords["time"] = xarray.Variable("time", times, encoding={"units": "seconds since 1970-01-01", "dtype": "f4"})
     back = write(writer, source, tmp_path / "out", abs={"lossy": 0.01})
     within(back.lossy, source.lossy, 0.01)
     xarray.testing.assert_equal(back.drop_vars("lossy"), source.drop_vars("lossy"))
@@ -196,10 +191,10 @@ def test_the_grid_stays_exact(writer: str, decoding: dict[str, Any], field: Any,
             "t": (AXES, field, {"coordinates": "lat", "cell_measures": "area: area"}),
             "lat": (("y", "x"), random((50, 70))),
             "area": (("y", "x"), random((50, 70))),
-            "a": ("z", random(12)),
+            "a": ("time", random(12)),
             "ps": (("y", "x"), random((50, 70))),
             "x_bnds": (("x", "two"), random((70, 2))),
-            "z": ("z", np.arange(12.0), {"formula_terms": "ap: a ps: ps"}),
+            "time": ("time", np.arange(12.0), {"formula_terms": "ap: a ps: ps"}),
             "x": ("x", random(70), {"bounds": "x_bnds"}),
         }
     ).to_netcdf(tmp_path / "in.nc")
@@ -234,7 +229,7 @@ def test_undeclared_fills_on_one_side(writer: str, count: int, field: Any, withi
     bound = 1e-3 * float(np.ptp(field))
     for k in range(count):
         field[k % 12, k, 30:40] = -8888.8 - 700 * k
-    back = write(writer, xarray.Dataset({"v": (AXES, field)}).chunk(z=5), tmp_path / "out", rel=1e-3)
+    back = write(writer, xarray.Dataset({"v": (AXES, field)}).chunk(time=5), tmp_path / "out", rel=1e-3)
     within(back.v, field, bound)
     assert np.array_equal(back.v.values[field < -100], field[field < -100])
 

@@ -1,7 +1,6 @@
 """Archives in files, and what an archive says of itself."""
 
 import ctypes
-import json
 import os
 import weakref
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _host
-from ._library import BOUND_NAMES, DESCRIBE_CHUNKS, Layout, Region, check, interval, library, numpy_dtype
+from ._library import BOUND_NAMES, DESCRIBE_CHUNKS, Layout, Region, check, interval, library, numpy_dtype, take_json
 
 Path = str | os.PathLike[str]
 
@@ -45,11 +44,7 @@ def describe(source: File | NDArray[np.uint8], parts: int = 0) -> dict[str, Any]
         return int(library().gosz_describe(text, *where, parts))
 
     _host.run(call, source.size if parts & DESCRIBE_CHUNKS else 0)
-    try:
-        fields: dict[str, Any] = json.loads(text.value or b"")
-    finally:
-        ctypes.CDLL(None).free(text)
-    return fields
+    return take_json(text)
 
 
 @dataclass(frozen=True)

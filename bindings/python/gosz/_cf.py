@@ -1,88 +1,52 @@
-"""What the CF conventions say about xarray's variables.
+"""Describes xarray's variables to the library, which holds the CF conventions and the rule of what may lose.
 
 Decoding moves an attribute such as scale_factor from `attrs` to `encoding`, and applies it to the values. It neither
 moves nor applies valid_range, valid_min and valid_max, which go on describing the values as they were stored.
 """
 
+import base64
 import ctypes
 import json
 import posixpath
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray
 from numpy.typing import NDArray
+from xarray.conventions import CF_RELATED_DATA
 
-from ._library import check, library
+from . import _host
+from ._library import VALUE_READER, Settings, check, library, take_json
 
 FILLS = ("_FillValue", "missing_value")
 LIMITS = ("valid_range", "valid_min", "valid_max")
 SCALING = ("scale_factor", "add_offset")
 PACKING = ("dtype", "_Unsigned", *SCALING, *FILLS)
 
+# A variable's group, such as "/" or "/ocean", and its name there.
+Key = tuple[str, Hashable]
 
-def is_float(variable: xarray.Variable) -> bool:
-    return variable.dtype.name in ("float32", "float64")
+# NetCDF's numbers for the types.
+_TYPES = {"i1": 1, "S1": 2, "i2": 3, "i4": 4, "f4": 5, "f8": 6, "u1": 7, "u2": 8, "u4": 9, "i8": 10, "u8": 11}
+_DTYPES = {number: name for name, number in _TYPES.items()}
 
 
-def numbers(attribute: Any) -> NDArray[Any]:
-    """Return an attribute's numbers. One that is absent or is text has none."""
-    values = np.ravel(attribute)
-    return values if values.dtype.kind in "iuf" else np.empty(0)
+def path_of(key: Key) -> str:
+    return posixpath.join(key[0], str(key[1]))
 
 
 def pick(mapping: Mapping[Any, Any], keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: mapping[key] for key in keys if key in mapping}
 
 
-def grid(groups: Mapping[str, xarray.Dataset]) -> set[tuple[str, Hashable]]:
-    """Return the groups and the names of the variables that say where the data lies, decoded or not."""
-    variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
-    described = [
-        _describe(posixpath.join(path, str(name)), v.dims, v.encoding | v.attrs)
-        for (path, name), v in variables.items()
-    ]
-    described += [_describe(posixpath.join(path, ""), (), group.attrs) for path, group in groups.items()]
-    is_grid = (ctypes.c_int * len(described))()
-    check(library().gosz_find_grid(is_grid, len(described), json.dumps(described).encode()))
-    return {(path, name) for i, (path, name) in enumerate(variables) if is_grid[i] or name in groups[path].coords}
+def is_float(variable: xarray.Variable) -> bool:
+    return variable.dtype.name in ("float32", "float64")
 
 
-def _describe(path: str, dimensions: tuple[Hashable, ...], attributes: Mapping[Any, Any]) -> dict[str, Any]:
-    texts = {str(key): value for key, value in attributes.items() if isinstance(value, str)}
-    return {"path": path, "dimensions": list(map(str, dimensions)), "attributes": texts}
-
-
-def valid_range(attrs: Mapping[Any, Any]) -> tuple[float, float] | None:
-    """Return the limits as netCDF4 reads them, where valid_range hides the other two."""
-    both, least, greatest = (numbers(attrs.get(key)) for key in LIMITS)
-    if both.size == 2:
-        least, greatest = both[:1], both[1:]
-    if not least.size and not greatest.size:
-        return None
-    # fmax and fmin pass over NaN, which limits nothing.
-    low = float(np.fmax.reduce(least.astype(float), initial=-np.inf))
-    high = float(np.fmin.reduce(greatest.astype(float), initial=np.inf))
-    return (low, high) if low <= high else None
-
-
-def scaling(mapping: Mapping[Any, Any]) -> tuple[Any, Any]:
-    """Return the scale and the offset, each in its own type."""
-    scale, offset = (numbers(mapping.get(key)) for key in SCALING)
-    return scale[0] if scale.size else 1, offset[0] if offset.size else 0
-
-
-def is_scaled(mapping: Mapping[Any, Any]) -> bool:
-    return any(key in mapping for key in SCALING)
-
-
-def lacks_fill_value(encoding: Mapping[Any, Any]) -> bool:
-    """Report whether a variable was read without a _FillValue, or its user asked for none.
-
-    xarray would add one. But only without one does netCDF4 mask the points that were never written.
-    """
-    return encoding.get("_FillValue") is None and ("dtype" in encoding or "_FillValue" in encoding)
+def is_unpacked(variable: xarray.Variable) -> bool:
+    """Report whether decoding has given a variable other numbers than were stored."""
+    return is_float(variable) and bool(pick(variable.encoding, (*SCALING, "_Unsigned")))
 
 
 def source_dtype(variable: xarray.Variable) -> np.dtype[Any]:
@@ -91,47 +55,134 @@ def source_dtype(variable: xarray.Variable) -> np.dtype[Any]:
     return dtype
 
 
-def has_ignored_limits(variable: xarray.Variable) -> bool:
-    """Report whether a variable of floats was stored as integers that cannot hold one of its limits.
-
-    netCDF4 then ignores the limit. Most often it is a fraction, which was meant for the unpacked values.
-    """
-    if not is_float(variable) or source_dtype(variable).kind not in "iu":
-        return False
-    holds = np.iinfo(source_dtype(variable))
-    limits = np.concatenate([numbers(variable.attrs.get(key)).astype(float) for key in LIMITS])
-    return bool(np.any(np.clip(np.rint(limits), holds.min, holds.max) != limits))
+def _type_number(dtype: np.dtype[Any]) -> int:
+    return _TYPES.get(f"{dtype.kind}{dtype.itemsize}", 0)
 
 
-def has_packed_limits(variable: xarray.Variable) -> bool:
-    """Report whether a variable of floats was unpacked, and has limits that are still in the packed units."""
-    was_unpacked = is_float(variable) and (is_scaled(variable.encoding) or "_Unsigned" in variable.encoding)
-    has_limits = any(numbers(variable.attrs.get(key)).size for key in LIMITS)
-    return was_unpacked and has_limits and not has_ignored_limits(variable)
+def _described(attributes: Mapping[Any, Any]) -> list[dict[str, Any]]:
+    """Return the attributes that are text or numbers, as cdm.Attributes."""
+    described = []
+    for name, value in attributes.items():
+        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            value = " ".join(value)
+        if isinstance(value, str):
+            value = value.encode(errors="replace")
+        array = np.frombuffer(value, "S1") if isinstance(value, bytes) else _as_array(value)
+        if number := _type_number(array.dtype):
+            data = array.astype(array.dtype.newbyteorder("<")).tobytes()
+            described.append({"name": str(name), "type": number, "bytes": base64.b64encode(data).decode()})
+    return described
 
 
-def unpack_limits(variable: xarray.Variable) -> None:
-    """Rewrite packed limits in the units of the variable's values."""
-    attrs = pick(variable.attrs, LIMITS)
-    if str(variable.encoding.get("_Unsigned")).lower() == "true":
-        attrs = {key: _as_unsigned(numbers(value), source_dtype(variable)) for key, value in attrs.items()}
-    limits = valid_range(attrs)
-    if limits is None:
-        return
-
-    # These are xarray's own steps, so a value that was at a limit is at it still.
-    scale, offset = scaling(variable.encoding)
-    unpacked = np.array(limits, variable.dtype)
-    unpacked *= scale
-    unpacked += offset
-    unpacked.sort()
-
-    variable.attrs = {key: value for key, value in variable.attrs.items() if key not in LIMITS}
-    if "valid_range" in attrs:
-        variable.attrs["valid_range"] = unpacked
-    else:
-        variable.attrs.update((key, x) for key, x in zip(LIMITS[1:], unpacked, strict=True) if np.isfinite(x))
+def _as_array(value: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except ValueError:  # Zarr's attributes may be ragged lists.
+        return np.empty(0, object)
 
 
-def _as_unsigned(values: NDArray[Any], signed: np.dtype[Any]) -> NDArray[Any]:
-    return np.where(values < 0, values + 2.0 ** (8 * signed.itemsize), values.astype(float))
+def _attributes(described: list[dict[str, Any]] | None) -> dict[str, Any]:
+    """Undo `_described`."""
+    attributes: dict[str, Any] = {}
+    for attribute in described or []:
+        data = base64.b64decode(attribute["bytes"])
+        array = np.frombuffer(data, "<" + _DTYPES[attribute["type"]]).copy()
+        attributes[attribute["name"]] = data.decode() if array.dtype.kind == "S" else array.squeeze()[()]
+    return attributes
+
+
+def _describe(variable: xarray.Variable, path: str = "", coordinates: str = "") -> dict[str, Any]:
+    """Return a variable as its source stored it, as a cdm.Variable."""
+    moved = pick(variable.encoding, ("_Unsigned", *SCALING, *FILLS, *CF_RELATED_DATA, "coordinates", "units"))
+    implied = {"coordinates": coordinates}
+    if isinstance(variable, xarray.IndexVariable) and isinstance(variable.to_index(), xarray.CFTimeIndex):
+        implied["standard_name"] = "time"
+    if variable.dtype.kind == "M":
+        implied["standard_name"] = "time"
+    dtype = source_dtype(variable) if is_float(variable) else variable.dtype
+    return {
+        "path": path.lstrip("/"),
+        "type": _type_number(dtype),
+        "dimensions": [
+            {"name": str(name), "len": length} for name, length in zip(variable.dims, variable.shape, strict=True)
+        ],
+        "attributes": _described(implied | moved | variable.attrs),
+    }
+
+
+def _implied_coordinates(group: xarray.Dataset, variable: xarray.Variable) -> str:
+    """Return the attribute that xarray will write for a variable that was made in memory, and has no source to say."""
+    if "dtype" in variable.encoding:
+        return ""
+    fits = (name for name, c in group.coords.items() if name not in group.dims and set(c.dims) <= set(variable.dims))
+    return " ".join(map(str, fits))
+
+
+class Choice(NamedTuple):
+    selector: int  # the index of the one that counts, or -1
+    spared: str  # why the variable stays exact; empty if it may lose
+
+
+def choose(
+    groups: Mapping[str, xarray.Dataset], candidates: Sequence[Key], selectors: Mapping[str, bool]
+) -> tuple[list[Choice], list[str]]:
+    """Return the choice for each candidate, and the selectors that cover none. Each selector says if it is exact."""
+    variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
+    indices = {key: index for index, key in enumerate(variables)}
+    dataset = {
+        "groups": [{"path": path, "attributes": _described(group.attrs)} for path, group in groups.items()],
+        "variables": [
+            _describe(v, path_of(key), _implied_coordinates(groups[key[0]], v)) for key, v in variables.items()
+        ],
+        "candidates": [{"variable": indices[key], "decoded": is_unpacked(variables[key])} for key in candidates],
+        "selectors": [{"name": name, "exact": is_exact} for name, is_exact in selectors.items()],
+    }
+    failures: list[BaseException] = []
+
+    def read(values: Any, candidate: int, box: Any) -> int:
+        try:
+            variable = variables[candidates[candidate]]
+            part = variable[tuple(slice(box[2 * axis], box[2 * axis + 1]) for axis in range(variable.ndim))].compute()
+            np.ctypeslib.as_array(values, part.shape)[...] = _host.mask_to_nan(part.data)
+        except BaseException as error:  # noqa: BLE001 - It cannot pass through C, so it is raised below.
+            failures.append(error)
+        return len(failures)
+
+    text = ctypes.c_char_p()
+    status = library().gosz_choose(text, json.dumps(dataset).encode(), VALUE_READER(read))
+    if failures:
+        raise failures[0]
+    check(status)
+    answer = take_json(text)
+    return [Choice(**choice) for choice in answer["choices"]], [selector["name"] for selector in answer["unused"]]
+
+
+class Mask(NamedTuple):
+    """Which of a variable's stored numbers are missing."""
+
+    fills: list[float]
+    valid_range: list[float | None] | None
+    unpacked_limits: dict[str, Any]  # the attributes that netCDF4 heeds, in the units of the values
+
+
+def mask(variable: xarray.Variable, more_fills: Sequence[float] = ()) -> Mask:
+    text = ctypes.c_char_p()
+    check(library().gosz_mask(text, json.dumps({"variable": _describe(variable), "fills": more_fills}).encode()))
+    answer = take_json(text)
+    return Mask(answer["fills"] or [], answer.get("valid_range"), _attributes(answer["unpacked_limits"]))
+
+
+class Loss(NamedTuple):
+    bound: float  # in the units that a reader gets
+    stored_bound: float
+    attrs: dict[str, Any]  # those that the loss changes, with None for one that it voids
+
+
+def loss(stored: xarray.Variable, settings: Settings, digests: NDArray[np.float64]) -> Loss | None:
+    """Return what a bound lets a variable lose, or None if that is nothing."""
+    text, variable = ctypes.c_char_p(), json.dumps(_describe(stored)).encode()
+    check(library().gosz_loss(text, variable, settings.options(), digests.ctypes.data, digests.size))
+    answer = take_json(text)
+    if answer["spared"]:
+        return None
+    return Loss(answer["bound"], answer["stored_bound"], dict.fromkeys(answer["voided"]) | _attributes(answer["added"]))

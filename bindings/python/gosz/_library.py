@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib
+import json
 import math
 import os
 from collections.abc import Iterable, Sequence
@@ -52,6 +53,11 @@ SHORT_BUFFER = 3
 # What gosz_describe adds to the header.
 DESCRIBE_CHUNKS = 1
 DESCRIBE_VARIABLES = 2
+
+# gosz_value_reader.
+VALUE_READER = ctypes.CFUNCTYPE(
+    ctypes.c_int, ctypes.POINTER(ctypes.c_double), ctypes.c_size_t, ctypes.POINTER(ctypes.c_int64)
+)
 
 FOLDER = Path(__file__).parent / "lib"
 
@@ -305,7 +311,9 @@ def library() -> ctypes.CDLL:
     c.gosz_plan_compress.argtypes = (address, address, size, size_out, address, address)
     c.gosz_plan_decompress.argtypes = (address, address, address, size, address)
     c.gosz_plan_destroy.argtypes = (address,)
-    c.gosz_find_grid.argtypes = (number_out, size, text)
+    c.gosz_choose.argtypes = (ctypes.POINTER(text), text, VALUE_READER)
+    c.gosz_mask.argtypes = (ctypes.POINTER(text), text)
+    c.gosz_loss.argtypes = (ctypes.POINTER(text), text, options, address, size)
     return c
 
 
@@ -313,3 +321,12 @@ def check(status: int) -> None:
     """Raise the exception for a call's status, with this thread's message."""
     if status:
         raise _ERRORS.get(status, Error)(library().gosz_error().decode(errors="replace"))
+
+
+def take_json(text: ctypes.c_char_p) -> dict[str, Any]:
+    """Parse and free what a call has answered."""
+    try:
+        fields: dict[str, Any] = json.loads(text.value or b"")
+    finally:
+        ctypes.CDLL(None).free(text)
+    return fields

@@ -13,9 +13,9 @@ import numpy as np
 import xarray
 import zarr
 
-from . import _cf, _chunks, _host, _storage, _survey
+from . import _bounds, _cf, _chunks, _host, _storage, _survey
+from ._bounds import Bounds
 from ._library import TYPES, Layout, Settings, UsageError, ValidRange
-from ._storage import Bounds
 from .xarray import _for_zarr
 from .zarr import Codec
 
@@ -32,8 +32,8 @@ def to_zarr(
 ) -> dict[Hashable, float]:
     """Write a Dask array, a DataArray, a Dataset or a DataTree to a new Zarr store. Return the absolute bounds.
 
-    A bound is one number for every float variable, or a mapping from names, which overrides that. The variables that
-    describe the grid, and all others without a bound, are stored exactly. A relative bound and the fill values are
+    A bound is one number for the variables that the dataset shows to be fields, or a mapping from names and patterns,
+    which overrides that. All other variables are stored exactly. A relative bound and the fill values are
     found over the whole variable first. `valid_range` is for a Dask array; xarray's variables have theirs as
     attributes. The result has each compressed variable by its name, or in a tree by its path.
     """
@@ -42,6 +42,7 @@ def to_zarr(
             raise UsageError("a Dask array has no names, so its bound is one number")
         return {"": _write_array(data, store, Settings.of(codec, (abs, rel), fills, valid_range))}
 
+    is_array = isinstance(data, xarray.DataArray)
     if isinstance(data, xarray.DataArray):
         data = data.to_dataset(name="data" if data.name is None else data.name)
     if not isinstance(data, xarray.Dataset | xarray.DataTree):
@@ -50,15 +51,20 @@ def to_zarr(
         raise UsageError("valid_range is for a Dask array: give a variable its range as the attribute valid_range")
 
     is_tree = isinstance(data, xarray.DataTree)
-    groups = {path: _prepared(group) for path, group in _storage.groups_of(data).items()}
+    groups = _storage.groups_of(data)
+    pairs = _bounds.by_variable(groups, abs, rel, is_array)
+    for group in groups.values():
+        _prepare(group)
     with _one_gpu_each():
-        plan = _storage.plan(groups, codec, abs, rel, fills)
+        plan = _storage.plan(groups, pairs, codec, fills)
+        for (path, name), storage in plan.items():
+            _storage.record(groups[path].variables[name], storage.attrs)
         encoding = {path: {name: _for_zarr(plan[path, name]) for name in groups[path].variables} for path in groups}
         target: Any = xarray.DataTree.from_dict(groups) if is_tree else groups["/"]
         chosen = encoding if is_tree else encoding["/"]
         target.to_zarr(store, mode="w-", zarr_format=3, encoding=chosen, consolidated=False)
     bounds = {key: storage.bound for key, storage in plan.items() if storage.settings is not None}
-    return {_storage.path_of(key) if is_tree else key[1]: bound for key, bound in bounds.items()}
+    return {_cf.path_of(key) if is_tree else key[1]: bound for key, bound in bounds.items()}
 
 
 def _write_array(array: Any, store: Any, settings: Settings) -> float:
@@ -80,25 +86,26 @@ def _write_array(array: Any, store: Any, settings: Settings) -> float:
     return serializer.abs
 
 
-def _prepared(source: xarray.Dataset) -> xarray.Dataset:
-    """Return a copy in regular blocks, whose floats are stored as they are in memory, with NaN for missing points."""
-    dataset = source.copy()
+def _prepare(dataset: xarray.Dataset) -> None:
+    """Put a copy in regular blocks, and have its floats stored as they are in memory, with NaN for missing points."""
     for name, variable in dataset.variables.items():
-        # Without their packing, limits that are ignored would start to count. The plan drops it where that is safe.
-        if _cf.is_float(variable) and not _cf.has_ignored_limits(variable):
+        # Integers that were only masked stay integers.
+        if _cf.is_unpacked(variable) or _cf.is_float(variable) and _cf.source_dtype(variable).kind == "f":
             _drop_packing(variable)
         is_field = name in dataset.data_vars and _cf.is_float(variable) and variable.ndim
         if variable.chunks is not None or is_field:
             variable.data = _in_regular_blocks(variable.chunk().data)
-    return dataset
 
 
 def _drop_packing(variable: xarray.Variable) -> None:
-    if _cf.has_packed_limits(variable):
-        _cf.unpack_limits(variable)
+    if _cf.is_unpacked(variable):
+        limits = _cf.mask(variable).unpacked_limits
+        if _cf.pick(variable.attrs, _cf.LIMITS) and not limits:
+            return  # Without their packing, limits that netCDF4 ignores would start to count.
+        variable.attrs = {key: value for key, value in variable.attrs.items() if key not in _cf.LIMITS} | limits
     source = variable.encoding
     variable.encoding = {key: value for key, value in source.items() if key not in _cf.PACKING}
-    if _cf.lacks_fill_value(source):
+    if _storage.lacks_fill_value(source):
         variable.encoding["_FillValue"] = None
 
 

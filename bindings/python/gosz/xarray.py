@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import xarray
 
-from . import _chunks, _storage, hdf5
+from . import _bounds, _cf, _chunks, _storage, hdf5
+from ._bounds import Bounds
 from ._library import UsageError
-from ._storage import Bounds, Storage
+from ._storage import Storage
 
 
 def encoding(
@@ -22,12 +23,14 @@ def encoding(
 ) -> dict[Any, dict[Any, Any]]:
     """Return the `encoding` argument for `dataset.to_zarr`, or for `dataset.to_netcdf` with the engine "h5netcdf".
 
-    A bound is one number for every float variable, or a mapping from names, which overrides that. It is in the units
-    that a reader gets, after any scale. The variables that describe the grid, and all without a bound, stay exact.
+    A bound is one number for the variables that the dataset shows to be fields, or a mapping from names and patterns,
+    which overrides that. It is in the units that a reader gets, after any scale. All other variables stay exact.
     What a variable's fill values and valid range mark as missing stays missing, and the rest stays valid.
 
-    It reads the variables that have a bound, to find their ranges and fill values. The dataset is not changed.
+    It reads the variables that have a bound, to find their ranges and fill values. An encoding cannot hold attributes,
+    so it records each loss in the dataset, as the attribute lossy_compression. A later call replaces that record.
     """
+    given = dataset
     if isinstance(dataset, xarray.DataArray):
         dataset = dataset.to_dataset()
     if not isinstance(dataset, xarray.Dataset | xarray.DataTree):
@@ -45,13 +48,27 @@ def encoding(
         raise UsageError(f"zarr_format is 2 or 3, not {zarr_format!r}")
 
     groups = _storage.groups_of(dataset)
+    bounds = _bounds.by_variable(groups, abs, rel, isinstance(given, xarray.DataArray))
+    plan = _storage.plan(groups, bounds, codec, fills, for_netcdf=engine == "h5netcdf")
     by_group: dict[str, dict[Any, Any]] = {path: {} for path in groups}
-    for (path, name), storage in _storage.plan(groups, codec, abs, rel, fills).items():
+    for (path, name), storage in plan.items():
         if engine == "h5netcdf":
             by_group[path][name] = _for_netcdf(storage, groups[path].variables[name])
         else:
             by_group[path][name] = _for_zarr_2(storage) if zarr_format == 2 else _for_zarr(storage)
+    for (path, name), storage in plan.items():
+        if name in groups[path].data_vars:
+            _storage.record(_variable_of(given, (path, name)), storage.attrs)
     return by_group if isinstance(dataset, xarray.DataTree) else by_group["/"]
+
+
+def _variable_of(data: xarray.Dataset | xarray.DataArray | xarray.DataTree, key: _cf.Key) -> xarray.Variable:
+    """Return the caller's own variable, and no copy."""
+    if isinstance(data, xarray.DataArray):
+        return data.variable
+    if isinstance(data, xarray.DataTree):
+        return dict(data.subtree_with_keys)[key[0].lstrip("/") or "."].variables[key[1]]
+    return data.variables[key[1]]
 
 
 def _for_zarr_2(storage: Storage) -> dict[str, Any]:

@@ -44,7 +44,7 @@ func testsForName(name string) []test {
 }
 
 func testsForData(contents cdm.Contents) []test {
-	isGrid := cf.GridOf(contents)
+	isGrid := cf.Grid(contents)
 	return []test{
 		func(v cdm.Variable) bool { return !isGrid[v.Path] && holdsFloats(v) },
 		func(v cdm.Variable) bool { return !isGrid[v.Path] && canBeTaken(v) },
@@ -100,7 +100,7 @@ func coordinatesOf(contents cdm.Contents, v cdm.Variable) (coordinates []cdm.Var
 		byPath[other.Path] = other
 	}
 	delete(byPath, v.Path)
-	for _, name := range cf.CoordinatesOf(contents, v) {
+	for _, name := range cf.Coordinates(contents, v) {
 		if c := byPath[name]; c.Type.Size() > 0 {
 			coordinates = append(coordinates, c)
 			delete(byPath, name)

@@ -1,11 +1,12 @@
 package cf
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gosz/gosz/internal/files/cdm"
 )
 
 // A role is what a variable is to the one that names it.
@@ -50,21 +51,19 @@ func namesIn(attribute, text string) []string {
 }
 
 // An index finds a file's variables by their absolute paths.
-type index map[string]Variable
+type index map[string]cdm.Variable
 
-func newIndex(all []Variable) index {
+func newIndex(contents cdm.Contents) index {
 	file := index{}
-	for _, v := range all {
-		if !v.isGroup() {
-			file[path.Join("/", v.Path)] = v
-		}
+	for _, v := range contents.Variables {
+		file[path.Join("/", v.Path)] = v
 	}
 	return file
 }
 
 // find looks a name up as CF's section 2.7 says: an absolute path from the root, and any other name in the owner's
-// group and then in each group above.
-func (file index) find(owner Variable, name string) (Variable, bool) {
+// group and then in each group above. An owner whose path ends in a slash is a group.
+func (file index) find(owner cdm.Variable, name string) (cdm.Variable, bool) {
 	group := path.Dir("/" + owner.Path)
 	if path.IsAbs(name) {
 		group = "/"
@@ -77,25 +76,37 @@ func (file index) find(owner Variable, name string) (Variable, bool) {
 	}
 }
 
+// coordinateOf returns the coordinate variable of one of the owner's dimensions.
+func (file index) coordinateOf(owner cdm.Variable, d cdm.Dimension) (cdm.Variable, bool) {
+	// An HDF5 dimension scale may lie in any group.
+	for _, name := range []string{d.Name, "/" + d.Path()} {
+		if v, ok := file.find(owner, name); ok && hasDimension(v, d.Name) {
+			return v, true
+		}
+	}
+	return cdm.Variable{}, false
+}
+
 // A link leads to a variable that another one names.
 type link struct {
-	target Variable
+	target cdm.Variable
 	role   role
 }
 
 // links returns what a variable's dimensions and attributes name, in a fixed order.
-func (file index) links(owner Variable) (links []link) {
-	for _, name := range owner.Dimensions {
-		if v, ok := file.find(owner, name); ok && slices.Contains(v.Dimensions, name) {
+func (file index) links(owner cdm.Variable) (links []link) {
+	for _, d := range owner.Dimensions {
+		if v, ok := file.coordinateOf(owner, d); ok {
 			links = append(links, link{v, coordinate})
 		}
 	}
-	for _, attribute := range slices.Sorted(maps.Keys(owner.Attributes)) {
-		role := roleOf(attribute)
+	byName := func(a, b cdm.Attribute) int { return strings.Compare(a.Name, b.Name) }
+	for _, a := range slices.SortedFunc(slices.Values(owner.Attributes), byName) {
+		role := roleOf(a.Name)
 		if role == unrelated {
 			continue
 		}
-		for _, name := range namesIn(attribute, owner.Attributes[attribute]) {
+		for _, name := range namesIn(a.Name, a.Text()) {
 			// Some writers list a variable among its own coordinates, which does not make it one.
 			if v, ok := file.find(owner, name); ok && v.Path != owner.Path {
 				links = append(links, link{v, role})
@@ -103,4 +114,25 @@ func (file index) links(owner Variable) (links []link) {
 		}
 	}
 	return links
+}
+
+// caption matches the attributes that say what their own variable is, in words that may happen to name another.
+var caption = regexp.MustCompile(`(?i)name|units?$|title|description|comment|axis|cell_methods`)
+
+// listedBy returns the other variables that an attribute lists, whatever the convention is. Text that has any other
+// word is prose, and lists none.
+func (file index) listedBy(owner cdm.Variable, a cdm.Attribute) (paths []string) {
+	if caption.MatchString(a.Name) {
+		return nil
+	}
+	for _, name := range namesIn(a.Name, a.Text()) {
+		v, ok := file.find(owner, name)
+		if !ok {
+			return nil
+		}
+		if v.Path != owner.Path {
+			paths = append(paths, v.Path)
+		}
+	}
+	return paths
 }

@@ -2,6 +2,7 @@ package cf
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,15 +10,38 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // lossAttribute has a line for each lossy trip that a variable has made, since their errors add up.
 const lossAttribute = "lossy_compression"
 
-// precisionClaim matches the attributes by which libnetcdf, netCDF4-python, NCO, xbitinfo, the CF conventions and
-// NOAA's files say how many digits or bits of each value are right.
+// precisionClaim matches the attributes by which libnetcdf, netCDF4-python, NCO, xbitinfo and the CF conventions say
+// how many digits or bits of each value are right.
 var precisionClaim = regexp.MustCompile(`^(_?Quantize\w+NumberOf\w+|quantization(_\w+)?|least_significant_digit|` +
-	`number_of_significant_(digits|bits)|keepbits|precision)$`)
+	`number_of_significant_(digits|bits)|keepbits)$`)
+
+// extremesClaim matches the attributes that surely give the least and the greatest value, and extremeWords the [words]
+// of all that may.
+var (
+	extremesClaim = regexp.MustCompile(`(?i)^(actual|data)_?(range|min|max|minimum|maximum)$`)
+	extremeWords  = regexp.MustCompile(`min|max|range|extrem`)
+)
+
+// StatesExtremes reports whether a variable has an attribute such as actual_range, which stays true only if the least
+// and the greatest value are kept.
+func StatesExtremes(v cdm.Variable) bool {
+	return slices.ContainsFunc(v.Attributes.Without(LimitAttributes...), func(a cdm.Attribute) bool {
+		return extremeWords.MatchString(words(a.Name))
+	})
+}
+
+// WithoutExtremes returns the attributes of values whose extremes may have changed.
+func WithoutExtremes(attributes cdm.Attributes) cdm.Attributes {
+	return slices.DeleteFunc(slices.Clone(attributes), func(a cdm.Attribute) bool {
+		return extremesClaim.MatchString(a.Name)
+	})
+}
 
 // A Loss is one lossy trip.
 type Loss struct {
@@ -35,6 +59,34 @@ func (l Loss) String() string {
 		return fmt.Sprintf("%s, bound %v: each value is within that share of its original", by, l.Bound)
 	}
 	return fmt.Sprintf("%s, bound %v: each value is within %v of its original", by, l.Asked, l.Bound.Value)
+}
+
+// The reasons of a variable to which its bound allows no change.
+const (
+	Constant        Reason = "its values are all the same"
+	PointwisePacked Reason = "a point-wise bound needs floats that are not packed"
+	BelowOneStep    Reason = "the bound is below the step of its stored numbers"
+)
+
+// Resolve returns what a bound lets a variable lose, and the bound on its stored numbers that ensures it.
+// found is about those numbers. If nothing can be lost, it returns the reason.
+func Resolve(v cdm.Variable, asked codec.Bound, found analysis.Report) (_ Loss, stored codec.Bound, _ Reason) {
+	loss, packing := Loss{Asked: asked, Bound: asked}, NewPacking(v)
+	switch {
+	case found.Min >= found.Max:
+		return loss, stored, Constant
+	case asked.Mode == codec.Pointwise && packing.ChangesNothing() && v.Type.IsFloat():
+		return loss, asked, ""
+	case asked.Mode == codec.Pointwise:
+		return loss, stored, PointwisePacked
+	}
+	first, last := packing.Unpack(found.Min), packing.Unpack(found.Max)
+	loss.Bound = codec.Abs(analysis.Report{Min: min(first, last), Max: max(first, last)}.Resolve(asked))
+	most := packing.StoredBound(loss.Bound.Value, max(math.Abs(found.Min), math.Abs(found.Max)))
+	if !(most > 0) || v.Type.IsInteger() && most < 1 {
+		return loss, stored, BelowOneStep
+	}
+	return loss, codec.Abs(most), ""
 }
 
 // IsVoidedByLoss reports whether a lossy trip replaces an attribute, or makes it untrue.

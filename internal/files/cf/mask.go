@@ -1,6 +1,7 @@
 package cf
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -105,11 +106,62 @@ func Keep(v cdm.Variable) ([]float64, *codec.Interval) {
 	m := maskOf(v)
 	// Whatever lies outside the range is exact. So the narrowest range serves every reader, whichever limits it heeds.
 	limit := func(name string) []float64 { return v.Attributes.Get(name).Numbers() }
-	valid := narrowed(m.valid, limit("valid_range"), limit("valid_min"), limit("valid_max"))
+	stated := narrowed(everything, limit("valid_range"), limit("valid_min"), limit("valid_max"))
+	valid := narrowed(m.valid, []float64{stated.Min, stated.Max}, nil, nil)
 	if valid.Min > valid.Max {
 		valid = m.valid
 	}
+	if isSignDisputed(v) {
+		valid = withOneReading(v.Type, valid, stated)
+	}
 	return declare(append(m.fills, m.otherFills(v)...), valid)
+}
+
+// isSignDisputed reports whether some readers take a variable's integers as signed, and others as unsigned.
+// xarray heeds only "true" and "false", netCDF4-python "true" and "True", and the Java library "true" in any case.
+func isSignDisputed(v cdm.Variable) bool {
+	word := v.Attributes.Get("_Unsigned")
+	switch {
+	case word.Len() == 0 || !v.Type.IsInteger():
+		return false
+	case v.Type == v.Type.Unsigned():
+		return strings.EqualFold(word.Text(), "false")
+	}
+	return word.Text() != "true" && !strings.EqualFold(word.Text(), "false")
+}
+
+// withOneReading returns the integers of a type that read the same as signed and as unsigned, and lie within each of
+// some limits that is in order. Numbers inside it then stay inside, and the rest are exact.
+func withOneReading(t cdm.Type, limits ...codec.Interval) codec.Interval {
+	valid := codec.Interval{Min: 0, Max: math.Ldexp(1, 8*t.Size()-1) - 1}
+	for _, l := range limits {
+		if l.Min <= l.Max {
+			valid = narrowed(valid, []float64{l.Min, l.Max}, nil, nil)
+		}
+	}
+	if valid.Min > valid.Max {
+		return codec.Interval{}
+	}
+	return valid
+}
+
+// KeepAsStored is [Keep] for a codec that sees the variable's own type, and knows nothing of _Unsigned.
+func KeepAsStored(v cdm.Variable) ([]float64, *codec.Interval) {
+	fills, valid := Keep(v)
+	if ReadAs(v) != v.Type {
+		valid = new(withOneReading(v.Type, *cmp.Or(valid, &everything)))
+	}
+	if valid != nil && v.Type.IsInteger() {
+		valid = &codec.Interval{Min: math.Ceil(valid.Min), Max: math.Floor(valid.Max)}
+	}
+	return HeldBy(v.Type, fills), valid
+}
+
+// HeldBy returns the numbers that a type can hold. An attribute may name others.
+func HeldBy(t cdm.Type, numbers []float64) []float64 {
+	return slices.DeleteFunc(slices.Clone(numbers), func(x float64) bool {
+		return t.IsInteger() && cdm.Double.Of(x).Cast(t).Len() == 0
+	})
 }
 
 // declare leaves out what the codecs need not be told.

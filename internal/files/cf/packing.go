@@ -77,7 +77,7 @@ func (p *Packing) StoredBound(bound, magnitude float64) float64 {
 	return 0
 }
 
-// value returns what a stored number stands for.
+// value returns what a stored number stands for, which is NaN for a fill value.
 func (p *Packing) value(stored float64) float64 {
 	x := p.Unpack(stored)
 	// Rounding can bring a number that is just outside the range onto its limit.
@@ -87,6 +87,13 @@ func (p *Packing) value(stored float64) float64 {
 	return x
 }
 
+// ToValues replaces stored numbers with what they stand for.
+func (p *Packing) ToValues(numbers []float64) {
+	for i, x := range numbers {
+		numbers[i] = p.value(x)
+	}
+}
+
 // Keep returns the fill values and the valid range that leave the mask of the values as it is.
 func (p *Packing) Keep() ([]float64, *codec.Interval) {
 	fills := p.mask.otherFills(p.stored)
@@ -94,6 +101,21 @@ func (p *Packing) Keep() ([]float64, *codec.Interval) {
 		fills[i] = p.value(fill)
 	}
 	return declare(fills, p.valid)
+}
+
+// Limits returns the limits that netCDF4-python heeds, as attributes in the units of the values.
+func (p *Packing) Limits() (limits cdm.Attributes) {
+	hasMin, hasMax := p.valid.Min > everything.Min, p.valid.Max < everything.Max
+	if hasMin && hasMax && p.stored.Attributes.Get("valid_range").Len() == 2 {
+		return cdm.Attributes{{Name: "valid_range", Value: p.wide.Of(p.valid.Min, p.valid.Max)}}
+	}
+	if hasMin {
+		limits = append(limits, cdm.Attribute{Name: "valid_min", Value: p.wide.Of(p.valid.Min)})
+	}
+	if hasMax {
+		limits = append(limits, cdm.Attribute{Name: "valid_max", Value: p.wide.Of(p.valid.Max)})
+	}
+	return limits
 }
 
 // Unpacked describes the variable as its values now are, so that no reader applies the packing again.
@@ -106,17 +128,7 @@ func (p *Packing) Unpacked() cdm.Variable {
 	add := func(name string, numbers ...float64) {
 		v.Attributes = append(v.Attributes, cdm.Attribute{Name: name, Value: p.wide.Of(numbers...)})
 	}
-	hasMin, hasMax := p.valid.Min > everything.Min, p.valid.Max < everything.Max
-	if hasMin && hasMax && p.stored.Attributes.Get("valid_range").Len() == 2 {
-		add("valid_range", p.valid.Min, p.valid.Max)
-		hasMin, hasMax = false, false
-	}
-	if hasMin {
-		add("valid_min", p.valid.Min)
-	}
-	if hasMax {
-		add("valid_max", p.valid.Max)
-	}
+	v.Attributes = append(v.Attributes, p.Limits()...)
 	// A _FillValue would replace the dataset's own fill value, by which its readers know the missing points.
 	v.Fill = nil
 	if own := p.stored.Fill; own != nil && !slices.Contains(p.mask.fills, p.mask.numbers(*own)[0]) {

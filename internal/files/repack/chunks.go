@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/files/cf"
 )
 
 // Chunks are the extents that a user asks for: by dimension, or as a shape for the variables of that rank.
@@ -71,14 +72,12 @@ const (
 	sharedChunkSize = 1 << 20
 )
 
-var timeName = regexp.MustCompile(`(?i)^(t|.*time.*|step)$`)
-
 // isStep reports whether an axis counts time steps, which readers take one at a time.
 func (v *variable) isStep(axis int) bool {
 	if v.Most[axis] < 0 || axis == 0 && len(v.Shape) > 3 {
 		return true
 	}
-	return axis < len(v.Variable.Dimensions) && timeName.MatchString(v.Variable.Dimensions[axis].Name)
+	return axis < len(v.Variable.Dimensions) && cf.IsTimeName(v.Variable.Dimensions[axis].Name)
 }
 
 // chunkFor chooses the extents that are not asked for.

@@ -16,6 +16,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
@@ -45,11 +46,12 @@ func TestAGPUWritesTheSameFile(t *testing.T) {
 		out, err := os.Create(filepath.Join(t.TempDir(), "out.nc"))
 		require.NoError(t, err)
 		summary, err := f.Repack(t.Context(), destination{out}, Options{
-			Bound: codec.Rel(1e-3), Codec: "cuszp", Chunks: Chunks{Shape: codec.Shape{30, 200}},
+			Vars:  []Var{{Selector: cf.Selector{Name: "*"}, Bound: codec.Rel(1e-3)}},
+			Codec: "cuszp", Chunks: Chunks{Shape: codec.Shape{30, 200}},
 			Devices: []gosz.Device{device}, Memory: gosz.DefaultMemory, DeviceMemory: gosz.DefaultDeviceMemory,
 		})
 		require.NoError(t, errors.Join(err, f.Close(), out.Close()))
-		assert.Equal(t, Summary{Lossy: 1}, summary)
+		assert.NotNil(t, summary.Variables[0].Loss)
 		data, err := os.ReadFile(out.Name())
 		require.NoError(t, err)
 		return data

@@ -2,13 +2,11 @@ package repack
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/wire"
-	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/filter"
 	"github.com/gosz/gosz/internal/files/hdf5"
@@ -39,9 +37,12 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	if err != nil {
 		return nil, err
 	}
-	loss, bound := resolve(v, asked, found)
-	if bound.Value == 0 {
+	loss, bound, spared := cf.Resolve(v.Variable, asked, found)
+	if v.spared = spared; spared != "" {
 		return []encoding{exact}, nil
+	}
+	if bound.Mode == codec.Absolute {
+		bound.Value = filter.Bound(bound.Value)
 	}
 	rounded := encoding{exact.filters, &loss, func(chunk []byte, _ gosz.Device) ([]byte, error) {
 		a := v.floats(slices.Clone(chunk))
@@ -52,12 +53,8 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 		return []encoding{rounded, exact}, nil
 	}
 	job.Type, job.Shape, job.Bound = v.ownType(), filter.Fold(chunk), bound
-	if v.Variable.Type.IsInteger() {
-		job.Fills, found.Fills = heldBy(v, job.Fills), heldBy(v, found.Fills)
-		if job.Valid != nil {
-			job.Valid = &codec.Interval{Min: math.Ceil(job.Valid.Min), Max: math.Floor(job.Valid.Max)}
-		}
-	}
+	job.Fills, job.Valid = cf.KeepAsStored(v.Variable)
+	found.Fills = cf.HeldBy(v.Variable.Type, found.Fills)
 	if blank, isOutside := v.paddingOutside(chunk, found); isOutside {
 		found.Fills = append(slices.Clone(found.Fills), blank)
 	}
@@ -66,33 +63,6 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 		return []encoding{filtered}, err
 	}
 	return []encoding{filtered, rounded, exact}, err
-}
-
-// heldBy returns the numbers that the variable's type can hold. An attribute may name others.
-func heldBy(v *variable, numbers []float64) []float64 {
-	return slices.DeleteFunc(slices.Clone(numbers), func(x float64) bool {
-		return cdm.Double.Of(x).Cast(v.Variable.Type).Len() == 0
-	})
-}
-
-// resolve returns what a bound lets a variable lose, and the bound on its stored numbers that ensures it.
-// That is zero if nothing can be lost.
-func resolve(v *variable, asked codec.Bound, found analysis.Report) (cf.Loss, codec.Bound) {
-	loss, packing := cf.Loss{Asked: asked, Bound: asked}, cf.NewPacking(v.Variable)
-	isPlainFloat := packing.ChangesNothing() && v.Variable.Type.IsFloat()
-	if found.Min >= found.Max || asked.Mode == codec.Pointwise && !isPlainFloat {
-		return loss, codec.Abs(0)
-	}
-	if asked.Mode == codec.Pointwise {
-		return loss, asked
-	}
-	first, last := packing.Unpack(found.Min), packing.Unpack(found.Max)
-	loss.Bound = codec.Abs(analysis.Report{Min: min(first, last), Max: max(first, last)}.Resolve(asked))
-	stored := packing.StoredBound(loss.Bound.Value, max(math.Abs(found.Min), math.Abs(found.Max)))
-	if !(stored > 0) || !v.Variable.Type.IsFloat() && stored < 1 {
-		return loss, codec.Abs(0)
-	}
-	return loss, codec.Abs(filter.Bound(stored))
 }
 
 // filtered returns the encoding of gosz's filter. The job has the chunk's shape, and what the variable declares.
@@ -109,6 +79,9 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 	}
 	if job.Valid != nil {
 		options = append(options, gosz.WithValidRange(job.Valid.Min, job.Valid.Max))
+	}
+	if cf.StatesExtremes(v.Variable) {
+		options = append(options, gosz.WithExactExtremes())
 	}
 	checked, err := gosz.NewJob(job.Type, job.Shape, job.Bound, options...)
 	if err != nil {

@@ -29,6 +29,7 @@ type File struct {
 	Name      string
 	Size      int
 	variables []*variable
+	rule      *cf.Rule
 
 	classic cdm.File   // nil unless it has one of NetCDF's classic formats
 	hdf     *hdf5.File // the file itself, or a classic one's twin once that is made
@@ -39,6 +40,10 @@ type variable struct {
 	*hdf5.Dataset
 	classic cdm.File
 	isGrid  bool
+
+	bound  codec.Bound // that the plan gives it; zero for none
+	spared cf.Reason   // why it stays exact, where that is known
+	loss   *cf.Loss    // once it is stored
 }
 
 // Identify returns nil if a path leads to a regular file that begins as NetCDF or HDF5 does.
@@ -83,9 +88,11 @@ func Open(name string) (*File, error) {
 		_ = f.Close() // The first failure says more.
 		return nil, fmt.Errorf("%s cannot be opened: %w", name, err)
 	}
-	grid := cf.GridOf(contents)
+	f.rule = cf.NewRule(contents)
+	hasScales := slices.ContainsFunc(contents.Variables, func(v cdm.Variable) bool { return len(v.Scales) > 0 })
+	f.rule.OnlySelected = !isClassic && !f.hdf.IsNetCDF() && !hasScales
 	for _, v := range f.variables {
-		v.isGrid = slices.ContainsFunc(v.paths(), func(path string) bool { return grid[path] })
+		v.isGrid = f.rule.IsGrid(v.paths())
 	}
 	return f, nil
 }
@@ -108,7 +115,7 @@ func (f *File) openClassic() (_ cdm.Contents, err error) {
 	for _, v := range f.classic.Contents().Variables {
 		stored := hdf5.Storage{Shape: v.Shape(), ElementSize: v.Type.Size(), Number: v.Type.IsNumber()}
 		stored.Size = stored.Len() * stored.ElementSize
-		f.variables = append(f.variables, &variable{&hdf5.Dataset{Variable: v, Storage: stored}, f.classic, false})
+		f.variables = append(f.variables, &variable{Dataset: &hdf5.Dataset{Variable: v, Storage: stored}, classic: f.classic})
 	}
 	return f.classic.Contents(), nil
 }
@@ -157,21 +164,6 @@ func (f *File) Close() (err error) {
 		err = cmp.Or(err, f.classic.Close())
 	}
 	return err
-}
-
-// Fields returns the paths of the variables that hold floats or packed numbers, and do not describe the grid.
-func (f *File) Fields() (paths []string) {
-	for _, v := range f.variables {
-		if v.isField() && v.Len() > 1 {
-			paths = append(paths, v.Variable.Path)
-		}
-	}
-	return paths
-}
-
-func (v *variable) isField() bool {
-	isFlags := v.Variable.Attributes.Get("flag_values").Len()+v.Variable.Attributes.Get("flag_masks").Len() > 0
-	return !v.isGrid && !isFlags && (v.Variable.Type.IsFloat() || cf.IsPacked(v.Variable))
 }
 
 // HoldsAllElements reports whether no variable takes its elements from other files.

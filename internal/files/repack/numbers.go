@@ -122,7 +122,7 @@ func (v *variable) paddingOutside(chunk codec.Shape, found analysis.Report) (bla
 }
 
 // round replaces each valid value with a nearby multiple of a power of two, whose low bits are then zero.
-// No value leaves the range that was found, or becomes a fill value or a conventional code.
+// The ends of the range that was found stay, and no value leaves it or becomes a fill value or a conventional code.
 func round(a codec.Array, bound codec.Bound, found analysis.Report) {
 	fills := slices.Concat(found.Fills, missing.Codes(a.Type.Size()))
 	r := rounding{bound, codec.Interval{Min: found.Min, Max: found.Max}, missing.NewFills[float64](fills)}
@@ -146,7 +146,7 @@ func roundAll[T float32 | float64](values []T, r rounding) {
 	widest := stepWithin(r.bound.Value)
 	for i, value := range values {
 		x := float64(value)
-		if !r.isOrdinary(x) {
+		if !r.isOrdinary(x) || x == r.within.Min || x == r.within.Max {
 			continue
 		}
 		if r.bound.Mode == codec.Pointwise {

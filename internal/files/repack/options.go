@@ -36,28 +36,13 @@ type Var struct {
 	Bound codec.Bound // zero for the file's bound, unless the selector says exact
 }
 
+func (v Var) mayLose() bool { return !v.Exact }
+
 func (o *Options) selectors() (selectors []cf.Selector) {
 	for _, v := range o.Vars {
 		selectors = append(selectors, v.Selector)
 	}
 	return selectors
-}
-
-// boundOf returns the bound that is asked of a variable.
-func (o *Options) boundOf(v *variable) (codec.Bound, error) {
-	index, isName := cf.Select(o.selectors(), v.paths())
-	switch {
-	case index < 0 && v.isField() && v.fitsFloat64():
-		return o.Bound, nil
-	case index < 0 || o.Vars[index].Exact:
-		return codec.Bound{}, nil
-	case isName && !v.fitsFloat64():
-		return codec.Bound{}, fmt.Errorf("variable %s can only be exact: a bound needs float32, float64, "+
-			"or integers of up to 32 bits", v.Variable.Path)
-	case isName || v.fitsFloat64() && (v.Variable.Type.IsFloat() || cf.IsPacked(v.Variable)):
-		return cmp.Or(o.Vars[index].Bound, o.Bound), nil
-	}
-	return codec.Bound{}, nil
 }
 
 // Names gathers what options can refer to in some files.

@@ -24,19 +24,18 @@ type Destination interface {
 	OpenByName(open func(name string) error) error
 }
 
-// A Summary counts the variables of a copy.
+// A Summary says what a copy holds.
 type Summary struct {
-	Lossy, Exact int
-	AsItIs       bool     // whether the file would have grown, and was copied byte for byte
-	Notes        []string // on what the user may not expect
+	Variables []Outcome
+	AsItIs    bool     // whether the file would have grown, and was copied byte for byte
+	Notes     []string // on what the user may not expect
 }
 
 // A repacking is the work on one file.
 type repacking struct {
 	Options
-	ctx     context.Context
-	copy    *hdf5.Copy
-	summary Summary
+	ctx  context.Context
+	copy *hdf5.Copy
 
 	format      hdf5.Format
 	isPlainHDF5 bool
@@ -44,32 +43,42 @@ type repacking struct {
 	done, total int // bytes that are read, once for each pass
 }
 
-// Repack writes a copy of the file. It can be called once.
-func (f *File) Repack(ctx context.Context, to Destination, o Options) (Summary, error) {
+// start plans the work on a file. It can be called once.
+func (f *File) start(ctx context.Context, o Options) (*repacking, error) {
+	if err := f.plan(ctx, o); err != nil {
+		return nil, err
+	}
 	r := &repacking{Options: o, ctx: ctx}
+	for _, v := range f.variables {
+		r.total += passes(v.bound) * v.rawSize()
+	}
 	if f.classic != nil {
 		if err := f.makeTwin(); err != nil {
-			return Summary{}, err
+			return nil, err
 		}
 	}
-	variables, bounds := map[*hdf5.Dataset]*variable{}, map[*variable]codec.Bound{}
+	r.format, r.isPlainHDF5 = f.formatFor(o), f.classic == nil && !f.hdf.IsNetCDF()
+	return r, nil
+}
+
+// Repack writes a copy of the file. It can be called once.
+func (f *File) Repack(ctx context.Context, to Destination, o Options) (Summary, error) {
+	r, err := f.start(ctx, o)
+	if err != nil {
+		return Summary{}, err
+	}
+	variables := map[*hdf5.Dataset]*variable{}
 	for _, v := range f.variables {
-		bound, err := o.boundOf(v)
-		if err != nil {
-			return Summary{}, err
-		}
-		variables[v.Dataset], bounds[v] = v, bound
-		r.total += passes(bound) * v.rawSize()
+		variables[v.Dataset] = v
 	}
-	r.format, r.isPlainHDF5 = f.formatFor(o, bounds), f.classic == nil && !f.hdf.IsNetCDF()
-	err := to.OpenByName(func(name string) (err error) {
+	err = to.OpenByName(func(name string) (err error) {
 		r.copy, err = f.hdf.NewCopy(name, r.format)
 		return err
 	})
 	if err != nil {
 		return Summary{}, err
 	}
-	err = r.copy.Write(ctx, func(d *hdf5.Dataset) (hdf5.Edit, error) { return r.add(variables[d], bounds[variables[d]]) })
+	err = r.copy.Write(ctx, func(d *hdf5.Dataset) (hdf5.Edit, error) { return r.add(variables[d]) })
 	if err := cmp.Or(err, r.copy.Close()); err != nil {
 		return Summary{}, err
 	}
@@ -77,9 +86,12 @@ func (f *File) Repack(ctx context.Context, to Destination, o Options) (Summary, 
 	if err != nil {
 		return Summary{}, err
 	}
-	summary, start := r.summary, r.copy.UserBlock
+	summary, start := Summary{Variables: f.outcomes()}, r.copy.UserBlock
 	if int(size) > f.Size && f.servesAsItIs(o) {
-		summary, start = Summary{Exact: len(f.variables), AsItIs: true}, f.Size
+		for _, v := range f.variables {
+			v.loss = nil
+		}
+		summary, start = Summary{Variables: f.outcomes(), AsItIs: true}, f.Size
 		summary.Notes = []string{fmt.Sprintf("%s is copied as it is, since it would grow to %d bytes", f.Name, size)}
 		if err := to.Truncate(0); err != nil {
 			return Summary{}, err
@@ -115,11 +127,11 @@ func passes(bound codec.Bound) int {
 }
 
 // formatFor returns the format of the copy. It is newer than the file's own only where readers will need the plug-in.
-func (f *File) formatFor(o Options, bounds map[*variable]codec.Bound) hdf5.Format {
+func (f *File) formatFor(o Options) hdf5.Format {
 	switch {
 	case o.Portable:
 		return min(f.hdf.Format(), hdf5.Format18)
-	case slices.ContainsFunc(f.variables, func(v *variable) bool { return bounds[v] != codec.Bound{} }):
+	case slices.ContainsFunc(f.variables, func(v *variable) bool { return v.bound != codec.Bound{} }):
 		return hdf5.Format110
 	}
 	return f.hdf.Format()
@@ -143,17 +155,15 @@ func (r *repacking) advance(bytes int) {
 }
 
 // add stores a variable, and returns how its attributes must change.
-func (r *repacking) add(v *variable, bound codec.Bound) (hdf5.Edit, error) {
-	end := r.done + passes(bound)*v.rawSize()
-	loss, err := r.store(v, bound)
+func (r *repacking) add(v *variable) (hdf5.Edit, error) {
+	end := r.done + passes(v.bound)*v.rawSize()
+	loss, err := r.store(v)
 	if err := cmp.Or(err, v.release(), context.Cause(r.ctx)); err != nil {
 		return hdf5.Edit{}, err
 	}
 	r.advance(end - r.done)
-	if loss == nil {
-		r.summary.Exact++
+	if v.loss = loss; loss == nil {
 		return hdf5.Edit{}, nil
 	}
-	r.summary.Lossy++
 	return hdf5.Edit{Drop: cf.IsVoidedByLoss, Add: loss.Record(v.Variable.Attributes)}, nil
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // store returns nil if the variable stays exact. Unless its chunks are asked for, it takes no more room than it did.
-func (r *repacking) store(v *variable, bound codec.Bound) (*cf.Loss, error) {
-	w, err := r.writerFor(v, bound)
+func (r *repacking) store(v *variable) (*cf.Loss, error) {
+	w, err := r.writerFor(v)
 	if err != nil {
 		return nil, err
 	}
@@ -35,8 +35,8 @@ func (r *repacking) store(v *variable, bound codec.Bound) (*cf.Loss, error) {
 }
 
 // writerFor chooses a variable's chunks and their encoding. It returns nil if the variable is better left unchanged.
-func (r *repacking) writerFor(v *variable, bound codec.Bound) (w *chunkWriter, err error) {
-	asked := r.Chunks.askedOf(v)
+func (r *repacking) writerFor(v *variable) (w *chunkWriter, err error) {
+	asked, bound := r.Chunks.askedOf(v), v.bound
 	switch {
 	case v.Absent != "" || v.Indirect || v.Len() == 0 || len(v.Shape) == 0:
 		return nil, nil

@@ -127,7 +127,10 @@ func (w *chunkWriter) choose(encodings []encoding) error {
 		if err != nil {
 			return err
 		}
-		if i > 0 && len(encoded) > len(w.trial) {
+		if i+1 < len(encodings) && len(encoded) >= len(chunk) {
+			continue // It would lose, and save nothing.
+		}
+		if w.trial != nil && len(encoded) > len(w.trial) {
 			break
 		}
 		w.encoding, w.trial = e, encoded
