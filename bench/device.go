@@ -53,8 +53,7 @@ func (t *planTrip) Resolved() (string, error) {
 
 // measureRest adds the figures that only a plan has.
 func (t *planTrip) measureRest(row *Row) error {
-	// A plan that chooses its codec knows these only after a call.
-	row.Steps = t.plan.Steps()
+	// A plan that chooses its codec has all of its workspace only after a call.
 	row.DeviceMemory = t.plan.ArraySize() + t.plan.MaxFrameSize() + t.plan.Workspace()
 
 	compress, err := timeCalls(row.Size, hostRuns, func() (err error) {
