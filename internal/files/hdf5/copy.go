@@ -96,7 +96,8 @@ type Edit struct {
 // [Copy.Create]. It fills the indirect ones itself, since their references need every object to exist.
 func (c *Copy) Write(ctx context.Context, store func(d *Dataset) (Edit, error)) error {
 	edits := map[string]Edit{}
-	for _, n := range c.source.nodes {
+	first, last := c.source.inOrderOfMaking()
+	for _, n := range slices.Concat(first, last) {
 		var err error
 		if n.dataset != nil && n.dataset.Variable.Path != "" {
 			edits[n.link], err = store(n.dataset)
@@ -106,6 +107,9 @@ func (c *Copy) Write(ctx context.Context, store func(d *Dataset) (Edit, error)) 
 		if err != nil {
 			return fmt.Errorf("%s: %w", n.link, err)
 		}
+	}
+	if err := run(func(s *session) { c.restoreOrder(s, last) }); err != nil {
+		return err
 	}
 	for _, n := range c.source.nodes {
 		err := run(func(s *session) {
@@ -178,29 +182,6 @@ func (c *Copy) typeFor(s *session, original id) id {
 		c.types = append(c.types, namedType{address: address, original: original, copy: t})
 	}
 	return t
-}
-
-// translate makes the references in elements lead to the copy's objects.
-func (c *Copy) translate(s *session, p *parts, data []byte) {
-	if !p.has(objectPart, regionPart) {
-		return
-	}
-	types := map[partKind]int{objectPart: objectRef, regionPart: regionRef}
-	for element := range slices.Chunk(data, p.size) {
-		p.walk(element, func(kind partKind, reference []byte) {
-			referenceType, isReference := types[kind]
-			if !isReference {
-				return
-			}
-			s.fail(s.try(func(s *session) {
-				link, selection := c.source.referent(s, kind, reference)
-				clear(reference)
-				if link != "" {
-					s.call("H5Rcreate", dynlib.First(reference), c.id, link, referenceType, selection)
-				}
-			}))
-		})
-	}
 }
 
 // copyAttributes copies an object's comment too.

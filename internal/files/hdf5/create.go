@@ -44,6 +44,9 @@ func (d *Dataset) newProperties(s *session, chunk codec.Shape, pipeline []step) 
 func (c *Copy) create(s *session, d *Dataset, chunk codec.Shape, properties id) id {
 	original := s.open("H5Dopen2", c.source.id, d.link, defaults)
 	t, space := c.typeFor(s, s.open("H5Dget_type", original)), s.open("H5Dget_space", original)
+	if d.fillRefers {
+		c.translateFill(s, properties, s.open("H5Tcopy", t))
+	}
 	shape := slices.Clone(d.Shape)
 	for axis, extent := range chunk {
 		// The library takes a chunk that is longer than its axis can ever be only while that axis is empty.

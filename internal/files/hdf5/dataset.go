@@ -52,6 +52,7 @@ type Dataset struct {
 	link   string
 	object id // while it is open for reading
 
+	fillRefers   bool // whether its fill value has a reference
 	pipeline     []step
 	chunkOptions int32 // whether chunks at its edges pass the filters by
 
@@ -96,7 +97,9 @@ func (d *Dataset) describe(s *session, object id) {
 		d.Number = e.IsNumber() && s.call("H5Tequal", little, e.memory) != 0
 		d.BigEndian = d.Number && s.call("H5Tget_order", stored) == bigEndian
 	}
-	if status, time := s.fillSettings(properties); !d.Indirect && status != undefinedFill && time != neverFill {
+	status, time := s.fillSettings(properties)
+	d.fillRefers = status == userDefined && s.partsOf(stored).has(objectPart, regionPart)
+	if !d.Indirect && status != undefinedFill && time != neverFill {
 		d.Blank = make([]byte, d.ElementSize)
 		s.call("H5Pget_fill_value", properties, stored, dynlib.First(d.Blank))
 	}
