@@ -135,10 +135,9 @@ def test_short_addresses(gosz: Command, way: list[str], size: int) -> None:
         f["field"] = wave(100, 100)
         f.create_dataset("sweep", data=sweep, chunks=(3, 50), compression=9)
         f["names"] = ["a", "bc"]
-        f.attrs["to"] = f["sweep"].ref
     repack(gosz, *way)
     with h5py.File("out.h5") as f:
-        assert np.array_equal(f[f.attrs["to"]], sweep) and list(f["names"]) == [b"a", b"bc"]
+        assert np.array_equal(f["sweep"], sweep) and list(f["names"]) == [b"a", b"bc"]
 
 
 @WAYS
@@ -257,6 +256,29 @@ def virtual(f: h5py.File, name: str, *sources: tuple[str, str]) -> None:
     f.create_virtual_dataset(name, layout)
 
 
+def series(f: h5py.File, name: str, pattern: bytes) -> None:
+    space = h5py.h5s.create_simple((0, 1000), (h5py.h5s.UNLIMITED, 1000))
+    space.select_hyperslab((0, 0), (h5py.h5s.UNLIMITED, 1), (100, 1), (100, 1000))
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_virtual(space, pattern, b"field", h5py.h5s.create_simple((100, 1000)))
+    h5py.h5d.create(f.id, name.encode(), h5py.h5t.IEEE_F32LE, space, properties)
+
+
+def test_a_series_of_sources_with_a_gap_stays_virtual(gosz: Command) -> None:
+    Path("data").mkdir()
+    for name in ("whole0", "whole1", "torn0", "torn2"):
+        create(f"data/{name}.h5").close()
+    with create("data/in.h5") as f:
+        series(f, "whole", b"whole%b.h5")
+        series(f, "torn", b"torn%b.h5")
+    assert "torn maps torn1.h5:field" in gosz("repack", "data/in.h5", "out.h5", "--plain")
+    os.rename("out.h5", "data/out.h5")
+    os.rename("data/whole1.h5", "data/torn1.h5")
+    with h5py.File("data/out.h5") as f:
+        assert np.array_equal(f["whole"], np.tile(wave(100, 1000), (2, 1)))
+        assert np.array_equal(f["torn"], np.tile(wave(100, 1000), (3, 1)))
+
+
 @pytest.mark.parametrize("absent", [("tape.h5", "field"), ("here.h5", "later"), ("inner.h5", "v")])
 def test_a_virtual_dataset_with_an_absent_source_keeps_its_mapping(gosz: Command, absent: tuple[str, str]) -> None:
     create("here.h5").close()
@@ -330,7 +352,9 @@ def test_tiny_chunks_keep_to_the_memory(gosz: Command) -> None:
         for start in range(0, len(values), 1000):
             v[start : start + 1000] = values[start : start + 1000]
     # A small Python starts the command, since a child's peak includes that of its parent at the fork.
-    peak = "import os, sys; _, s, r = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0); print(s, r.ru_maxrss)"
+    peak = """import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(status, usage.ru_maxrss)"""
     for words in ("repack in.nc out.nc --var v:abs=0.1", "compress in.nc --abs 0.1 --device cpu -o v.gosz"):
         command = [sys.executable, "-S", "-c", peak, gosz.path, *words.split(), "--memory", "64MiB"]
         status, kib = subprocess.run(command, capture_output=True, check=True).stdout.split()[-2:]
@@ -354,13 +378,7 @@ def test_an_output_protects_the_files_that_its_input_leads_to(gosz: Command, way
         elif way == "storage":
             f.create_dataset("v", (100,), "u1", external=[(source, 0, 100)])
         elif way == "pattern":
-            space, properties = (
-                h5py.h5s.create_simple((0, 1000), (h5py.h5s.UNLIMITED, 1000)),
-                h5py.h5p.create(h5py.h5p.DATASET_CREATE),
-            )
-            space.select_hyperslab((0, 0), (h5py.h5s.UNLIMITED, 1), (100, 1), (100, 1000))
-            properties.set_virtual(space, b"source%b.h5", b"field", h5py.h5s.create_simple((100, 1000)))
-            h5py.h5d.create(f.id, b"v", h5py.h5t.IEEE_F32LE, space, properties)
+            series(f, "v", b"source%b.h5")
         else:
             f["v"] = h5py.ExternalLink(*(("source0.h5", "field") if way == "link" else ("middle.h5", "v")))
     source.chmod(0o600)

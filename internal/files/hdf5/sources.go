@@ -13,7 +13,7 @@ import (
 )
 
 // A Source is a dataset that a virtual one maps, as the mapping names it. The file "." is the virtual one's own.
-// In either name, "%b" stands for each number from zero up, and "%%" for a percent sign.
+// In either name, "%b" makes it a series, numbered from zero, and "%%" is a percent sign.
 type Source struct{ File, Dataset string }
 
 func (s *session) mapping(properties id) (sources []Source) {
@@ -22,19 +22,17 @@ func (s *session) mapping(properties id) (sources []Source) {
 		s.call("H5Pget_virtual_count", properties, dynlib.To(&count))
 	}
 	for i := range count {
-		sources = append(sources, Source{
-			File: s.text("H5Pget_virtual_filename", properties, i), Dataset: s.text("H5Pget_virtual_dsetname", properties, i),
-		})
+		file := s.text("H5Pget_virtual_filename", properties, i)
+		sources = append(sources, Source{File: file, Dataset: s.text("H5Pget_virtual_dsetname", properties, i)})
 	}
 	return sources
 }
 
-// numbered returns a source's name with a number for its pattern.
-func numbered(name string, number int) string {
-	return strings.NewReplacer("%%", "%", "%b", strconv.Itoa(number)).Replace(name)
+// numbered returns a member of a series, under its real names. Any other source is the same for every number.
+func (source Source) numbered(number int) Source {
+	names := strings.NewReplacer("%%", "%", "%b", strconv.Itoa(number))
+	return Source{File: names.Replace(source.File), Dataset: names.Replace(source.Dataset)}
 }
-
-func isPattern(name string) bool { return numbered(name, 0) != numbered(name, 1) }
 
 // The variables of the environment that list more folders for the library to look in.
 const (
@@ -78,40 +76,71 @@ func isHDF5(path string) bool {
 	return cdm.IsHDF5(file)
 }
 
-// absentSource returns the first source of a mapping that cannot be opened, or that ends at none, as "file:dataset".
-// The library reads such a source as fill values, and reports nothing. A pattern counts too, since the library takes
-// the first number that is absent for its end.
-func (s *session) absentSource(parent string, mapping []Source, depth int) (absent string) {
-	const deepest = 16 // which only a mapping that leads back to itself will reach
-	isChecked := map[Source]bool{}
+// absentSource returns the first source of a mapping that cannot be opened, as "file:dataset", or else nothing.
+// The library reads such a source as fill values, and reports nothing.
+func (s *session) absentSource(parent string, mapping []Source, depth int) string {
+	isChecked, blocks := map[Source]bool{}, 0
+	var series []Source
 	for _, source := range mapping {
 		if isChecked[source] {
 			continue
 		}
 		isChecked[source] = true
-		paths := []string{parent}
-		if source.File != "." {
-			paths = find(numbered(source.File, 0), parent, virtualFolders)
-		}
-		name := source.File + ":" + source.Dataset
-		if len(paths) == 0 || isPattern(source.File) || isPattern(source.Dataset) || depth == deepest {
-			return name
-		}
-		err := s.try(func(s *session) {
-			file := s.open("H5Fopen", paths[0], readOnly, defaults)
-			object := s.open("H5Dopen2", file, numbered(source.Dataset, 0), defaults)
-			if inner := s.mapping(s.open("H5Dget_create_plist", object)); s.err == nil {
-				absent = s.absentSource(s.fileName(object), inner, depth+1)
-			}
-		})
-		if err != nil {
-			return name
-		}
-		if absent != "" {
+		if absent := s.absentBehind(parent, source.numbered(0), depth); absent != "" {
 			return absent
+		}
+		if source.numbered(0) != source.numbered(1) {
+			series, blocks = append(series, source), max(blocks, s.seriesLength(parent, source))
+		}
+	}
+	// The series of one mapping are its parts side by side, so all must be as long as the longest.
+	for _, source := range series {
+		for number := 1; number < blocks; number++ {
+			if absent := s.absentBehind(parent, source.numbered(number), depth); absent != "" {
+				return absent
+			}
 		}
 	}
 	return ""
+}
+
+// longestGap is how many numbers of a series can be absent before it counts as ended. To the library, that is one.
+const longestGap = 100
+
+func (s *session) seriesLength(parent string, source Source) (length int) {
+	for number := 0; number <= length+longestGap; number++ {
+		if s.try(func(s *session) { s.openSource(parent, source.numbered(number)) }) == nil {
+			length = number + 1
+		}
+	}
+	return length
+}
+
+// absentBehind is [session.absentSource] for one source, which may be virtual itself.
+func (s *session) absentBehind(parent string, source Source, depth int) (absent string) {
+	const deepest = 8 // which only a mapping that leads back to itself will reach
+	err := s.try(func(s *session) {
+		object := s.openSource(parent, source)
+		if inner := s.mapping(s.open("H5Dget_create_plist", object)); inner != nil && depth < deepest {
+			absent = s.absentSource(s.fileName(object), inner, depth+1)
+		}
+	})
+	if err != nil {
+		return source.File + ":" + source.Dataset
+	}
+	return absent
+}
+
+func (s *session) openSource(parent string, source Source) id {
+	paths := []string{parent}
+	if source.File != "." {
+		paths = find(source.File, parent, virtualFolders)
+	}
+	if len(paths) == 0 {
+		s.fail(os.ErrNotExist)
+		return 0
+	}
+	return s.open("H5Dopen2", s.open("H5Fopen", paths[0], readOnly, defaults), source.Dataset, defaults)
 }
 
 // OtherFiles returns the files that an HDF5 file leads to, at any remove, through its external links, its virtual
@@ -173,13 +202,22 @@ func (s *session) filesOf(properties id, parent string) (paths []string) {
 		paths = append(paths, find(dynlib.Text(&name[0]), parent, storageFolders)...)
 	}
 	for _, source := range s.mapping(properties) {
-		for number := 0; number == 0 || isPattern(source.File); number++ {
-			found := find(numbered(source.File, number), parent, virtualFolders)
-			if len(found) == 0 {
-				break
+		isSeries := source.numbered(0).File != source.numbered(1).File
+		for number, length := 0, 0; number == 0 || isSeries && number <= length+longestGap; number++ {
+			if found := find(source.numbered(number).File, parent, virtualFolders); len(found) > 0 {
+				paths, length = append(paths, found...), number+1
 			}
-			paths = append(paths, found...)
 		}
 	}
 	return paths
+}
+
+// LinkedFiles returns the names that the file's external links give, once [File.Datasets] has been called.
+func (f *File) LinkedFiles() (names []string) {
+	for _, n := range f.nodes {
+		if n.targetFile != "" {
+			names = append(names, n.targetFile)
+		}
+	}
+	return names
 }

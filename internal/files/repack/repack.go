@@ -109,14 +109,18 @@ func (f *File) servesAsItIs(o Options) bool {
 	})
 }
 
-func (f *File) notesOnSources() []string {
+// notesOnSources tells of the other files that the copy cannot do without.
+func (f *File) notesOnSources() (notes []string) {
 	virtual := slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool { return v.Absent == "" })
-	if len(virtual) == 0 {
-		return nil
+	if len(virtual) > 0 {
+		notes = append(notes, fmt.Sprintf("%d dataset(s) of %s stay virtual, so the copy needs their sources: "+
+			"%s maps %s, which cannot be opened", len(virtual), f.Name, virtual[0].Variable.Path, virtual[0].Absent))
 	}
-	return []string{fmt.Sprintf("%d dataset(s) of %s stay virtual, and the copy needs their sources: "+
-		"%s maps %s, which cannot be opened or is a pattern",
-		len(virtual), f.Name, virtual[0].Variable.Path, virtual[0].Absent)}
+	if linked := f.hdf.LinkedFiles(); len(linked) > 0 {
+		notes = append(notes, fmt.Sprintf("%d link(s) of %s lead to other files, such as %s, "+
+			"which the copy needs too", len(linked), f.Name, linked[0]))
+	}
+	return notes
 }
 
 func passes(bound codec.Bound) int {
