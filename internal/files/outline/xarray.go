@@ -2,6 +2,7 @@ package outline
 
 import (
 	"math"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,29 +20,38 @@ func (o Outline) IsByH5netcdf() bool {
 // UndoXarray takes out of two outlines of NetCDF what xarray changes in any file that it reads and writes again.
 // None of that changes what the file means.
 func UndoXarray(original, copied *Outline) {
-	inCopy, used := copied.byKey(), map[string]bool{}
-	for _, a := range original.Objects {
-		for _, path := range strings.Split(strings.Trim(a.Traits[Dimensions], "()"), ", ") {
-			used[path] = true
-		}
-	}
-	original.Objects = slices.DeleteFunc(original.Objects, func(a Object) bool {
-		return a.Kind == Dimension && !used[a.Path] && inCopy[a.key()] == nil
-	})
-	coordinates := original.namedCoordinates()
-	inOriginal := original.byKey()
+	undoDimensions(original, copied)
+	inOriginal, inCopy, coordinates := original.byKey(), copied.byKey(), original.namedCoordinates()
 	for k, a := range inOriginal {
 		if b := inCopy[k]; b != nil {
 			undoAdditions(a, b, coordinates)
 			undoSpellings(a, b)
+			undoShapes(a, b)
 		}
 	}
 	for _, a := range original.Objects {
 		if name := a.text("bounds"); name != "" {
-			bounds := key{path: strings.TrimPrefix(a.Variable.Group()+"/"+name, cdm.Root+"/")}
+			bounds := key{path: path.Join(a.Variable.Group(), name)}
 			undoInheritance(a, inOriginal[bounds], inCopy[bounds])
 		}
 	}
+}
+
+// undoDimensions drops those that xarray leaves out since no variable has them, and those that it adds.
+func undoDimensions(original, copied *Outline) {
+	used := map[string]bool{}
+	for _, a := range original.Objects {
+		for _, name := range a.dimensionList() {
+			used[name] = true
+		}
+	}
+	inOriginal, inCopy := original.byKey(), copied.byKey()
+	original.Objects = slices.DeleteFunc(original.Objects, func(a Object) bool {
+		return a.Kind == Dimension && !used[a.Path] && inCopy[a.key()] == nil
+	})
+	copied.Objects = slices.DeleteFunc(copied.Objects, func(b Object) bool {
+		return b.Kind == Dimension && path.Base(b.Path) == oneCharacter && inOriginal[b.key()] == nil
+	})
 }
 
 // namedCoordinates returns the names that any attribute lists as coordinates.
@@ -83,6 +93,9 @@ func undoSpellings(a, b *Object) {
 	if strings.TrimPrefix(a.Traits[Type], BigEndian) == b.Traits[Type] {
 		a.Traits[Type] = b.Traits[Type]
 	}
+	if !b.has("least_significant_digit") {
+		a.drop("least_significant_digit") // xarray takes it for a setting of the writer.
+	}
 	for i, after := range b.Attributes {
 		before := a.attribute(after.Name)
 		if !before.isText() || !after.isText() {
@@ -94,6 +107,33 @@ func undoSpellings(a, b *Object) {
 			b.Attributes[i] = before
 		}
 	}
+}
+
+// oneCharacter is the dimension that xarray adds to a variable of single characters.
+const oneCharacter = "string1"
+
+// undoShapes also lets an unlimited dimension become fixed, as it does in a DataTree.
+func undoShapes(a, b *Object) {
+	if a.Kind == Dimension && a.Traits[Length] == "unlimited" {
+		b.Traits[Length] = a.Traits[Length]
+	}
+	if a.Kind != Variable {
+		return
+	}
+	before, after := a.dimensionList(), b.dimensionList()
+	gainedAxis := len(after) == len(before)+1 && path.Base(after[len(before)]) == oneCharacter &&
+		slices.Equal(before, after[:len(before)]) && slices.Equal(append(a.Variable.Shape(), 1), b.Variable.Shape())
+	if gainedAxis {
+		b.Traits[Dimensions], b.Traits[Shape] = a.Traits[Dimensions], a.Traits[Shape]
+	}
+	b.Traits[MaxShape] = a.Traits[MaxShape] // The dimensions say the same.
+}
+
+func (o *Object) dimensionList() []string {
+	if list := strings.Trim(o.Traits[Dimensions], "()"); list != "" {
+		return strings.Split(list, ", ")
+	}
+	return nil
 }
 
 // isText reports whether the attribute is characters, or one string.

@@ -20,6 +20,11 @@ func (p *pair) compareElements(ctx context.Context) error {
 		p.isComplete = true
 		return nil
 	}
+	if p.gainedAxis() {
+		x, errA := p.a.read(nil, codec.Whole(p.a.Shape))
+		y, errB := p.b.read(nil, codec.Whole(p.b.Shape))
+		return verdict(x, y, errA, errB)
+	}
 	boxes, err := p.cover()
 	if err != nil {
 		return err
@@ -32,6 +37,11 @@ func (p *pair) compareElements(ctx context.Context) error {
 	err = parallel.Stream(ctx, len(workers), boxes.count, parallel.Step{Do: compare}, p.progressStep(boxes))
 	p.isComplete = err == nil
 	return err
+}
+
+// gainedAxis reports whether the copy of some characters has a last axis of one more, as xarray gives it.
+func (p *pair) gainedAxis() bool {
+	return p.a.typeName() == cdm.Char.String() && slices.Equal(slices.Concat(p.a.Shape, codec.Shape{1}), p.b.Shape)
 }
 
 // A cover is boxes that do not overlap, and that hold every element in which two variables can differ.
@@ -118,7 +128,6 @@ func (p *pair) load(into *buffers, box codec.Region) error {
 }
 
 func (p *pair) compareBytes(loaded *buffers, box codec.Region) error {
-	errDiffer := errors.New("its elements differ, and they must be exact")
 	if !p.a.Indirect && !p.b.Indirect {
 		if err := p.load(loaded, box); err != nil || bytes.Equal(loaded.a, loaded.b) {
 			return err
@@ -130,6 +139,13 @@ func (p *pair) compareBytes(loaded *buffers, box codec.Region) error {
 	// This is slower, but looks past pointers and the padding of records.
 	x, errA := p.a.Flatten(box)
 	y, errB := p.b.Flatten(box)
+	return verdict(x, y, errA, errB)
+}
+
+var errDiffer = errors.New("its elements differ, and they must be exact")
+
+// verdict is on the results of reading the same elements from both files.
+func verdict(x, y []byte, errA, errB error) error {
 	if err := readFailure(errA, errB); err != nil || bytes.Equal(x, y) {
 		return err
 	}
