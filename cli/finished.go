@@ -23,13 +23,17 @@ import (
 var errFinished = errors.New("the output is finished")
 
 // repackUnlessFinished returns errFinished for an output that an earlier run finished.
-func (r *repacking) repackUnlessFinished(cmd *cobra.Command, in, path string) error {
+func (r *repacking) repackUnlessFinished(cmd *cobra.Command, in string, out output) error {
+	path := out.path
+	if err := repack.Identify(in); err != nil {
+		return err // A pipe might never end.
+	}
 	inSum, err := checksumFile(in)
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(path); r.force || err != nil || !info.Mode().IsRegular() {
-		return r.repackFile(cmd, in, output{path: path, force: r.force}, func(file *repack.File, d draft) error {
+	if info, err := os.Stat(path); out.force || err != nil || !info.Mode().IsRegular() {
+		return r.repackFile(cmd, in, out, func(file *repack.File, d draft) error {
 			outSum, err := checksumDraft(d)
 			// The sum of the input says nothing of the other files from which it takes elements.
 			if err == nil && file.HoldsAllElements() {
@@ -46,7 +50,8 @@ func (r *repacking) repackUnlessFinished(cmd *cobra.Command, in, path string) er
 		return errFinished
 	}
 	// This always ends in an error, so it replaces nothing.
-	return r.repackFile(cmd, in, output{path: path, force: true}, func(_ *repack.File, d draft) error {
+	out.force = true
+	return r.repackFile(cmd, in, out, func(_ *repack.File, d draft) error {
 		again, err := checksumDraft(d)
 		switch {
 		case err != nil:

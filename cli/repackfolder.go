@@ -60,6 +60,15 @@ func listMirrored(in, out string) (tree, error) {
 	return t, nil
 }
 
+// inputs describes all of the folder's files, and those that they lead to.
+func (t *tree) inputs(cmd *cobra.Command) (all []input) {
+	for _, file := range slices.Concat(t.files, t.others) {
+		inputs, _ := statWithSources(cmd, filepath.Join(t.root, file)) // What is not there cannot be replaced.
+		all = append(all, inputs...)
+	}
+	return all
+}
+
 func (t *tree) noteOthers(cmd *cobra.Command) {
 	if len(t.others) > 0 {
 		note(cmd, "left out %d file(s) or link(s) that are not NetCDF or HDF5, such as %s", len(t.others), t.others[0])
@@ -85,13 +94,18 @@ func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
 	for _, err := range t.failures {
 		reportFailure(cmd, err)
 	}
+	var spared []input
+	if r.force {
+		spared = t.inputs(cmd)
+	}
 	failed, finished := len(t.failures), 0
 	for i, file := range t.files {
 		var err error
 		if r.dryRun {
 			err = r.planFile(cmd, paths[i])
 		} else if err = mirrorFolder(cmd, in, out, filepath.Dir(file)); err == nil {
-			err = r.repackUnlessFinished(cmd, paths[i], filepath.Join(out, file))
+			mirror := output{path: filepath.Join(out, file), force: r.force, spared: spared}
+			err = r.repackUnlessFinished(cmd, paths[i], mirror)
 		}
 		if cause := context.Cause(cmd.Context()); cause != nil {
 			return cause

@@ -80,6 +80,6 @@ func (r *repacking) prove(cmd *cobra.Command, in string, d draft) (err error) {
 	}
 	defer func() { err = cmp.Or(err, copied.Close()) }()
 	copied.Name = "the copy"
-	c, err := compareWith(cmd, in, copied, repack.CompareOptions{Verbatim: true, Memory: r.Memory})
+	c, err := compareWith(cmd, in, copied, repack.CompareOptions{IsFresh: true, Memory: r.Memory})
 	return cmp.Or(err, c.Err())
 }

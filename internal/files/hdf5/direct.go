@@ -8,15 +8,17 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/filter"
 )
 
-// The library does all its work on one thread. So for the two usual kinds of storage it is asked only where the bytes
-// are, and any core reads or inflates them.
+// The library does all its work on one thread. So for the usual kinds of storage it is asked only where the bytes
+// are, and any core reads and decodes them.
 
 // errIndirect leaves a read to the library. That also has the words for any damage.
 var errIndirect = errors.New("the library must read it")
@@ -28,7 +30,9 @@ func (d *Dataset) readDirectly(box codec.Region, data []byte) error {
 	case d.Chunk == nil:
 		return d.readRuns(box, data)
 	case slices.Equal(d.Filters, []int{DeflateFilter}), slices.Equal(d.Filters, []int{ShuffleFilter, DeflateFilter}):
-		return d.readDeflated(box, data)
+		return d.readChunks(box, data, d.inflate)
+	case slices.Equal(d.Filters, []int{GoszFilter}):
+		return d.readChunks(box, data, d.decompress)
 	}
 	return errIndirect
 }
@@ -57,7 +61,7 @@ const mostDirect = 8 << 20
 
 var chunksPool reuse.Pool[byte]
 
-func (d *Dataset) readDeflated(box codec.Region, data []byte) error {
+func (d *Dataset) readChunks(box codec.Region, data []byte, decode func(chunk, stored []byte) error) error {
 	size := d.Chunk.Len() * d.ElementSize
 	if size > mostDirect {
 		return errIndirect
@@ -66,7 +70,14 @@ func (d *Dataset) readDeflated(box codec.Region, data []byte) error {
 	return parallel.Ranges(cdm.CountTiles(covered.Shape(), d.Chunk), 1, func(i, _ int) error {
 		place, chunk := cdm.Tile(covered, d.Chunk, i), chunksPool.Get(size)
 		defer chunksPool.Put(chunk)
-		if err := d.inflate(chunk, cdm.Corner(place)); err != nil {
+		var stored storedChunk
+		if err := run(func(s *session) { stored = d.readChunk(s, cdm.Corner(place)) }); err != nil {
+			return err
+		}
+		if stored.data == nil || stored.skipped != 0 {
+			return errIndirect
+		}
+		if err := decode(chunk, stored.data); err != nil {
 			return err
 		}
 		// The wanted part gathers at the chunk's start.
@@ -81,15 +92,15 @@ func (d *Dataset) readDeflated(box codec.Region, data []byte) error {
 	})
 }
 
-func (d *Dataset) inflate(chunk []byte, corner []int) error {
-	var stored storedChunk
-	if err := run(func(s *session) { stored = d.readChunk(s, corner) }); err != nil {
-		return err
-	}
-	if stored.data == nil || stored.skipped != 0 {
-		return errIndirect
-	}
-	r, err := zlib.NewReader(bytes.NewReader(stored.data))
+func (d *Dataset) decompress(chunk, stored []byte) error {
+	// An archive of another size does not fit, which is an error.
+	into := func(int) []byte { return chunk }
+	_, err := filter.Decode(d.pipeline[0].Parameters, stored, into, gosz.WithDevice(gosz.CPU()))
+	return err
+}
+
+func (d *Dataset) inflate(chunk, stored []byte) error {
+	r, err := zlib.NewReader(bytes.NewReader(stored))
 	if err != nil {
 		return err
 	}

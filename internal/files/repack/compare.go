@@ -74,10 +74,13 @@ type Finding struct {
 // CompareOptions say what to compare.
 type CompareOptions struct {
 	Variable string // its path or last name; empty for all of the file
-	Verbatim bool   // whether a NetCDF-4 copy must also have the same HDF5 objects, as [File.Repack] leaves them
 	WithMaps bool   // whether to make them, for each variable that changed
 	Memory   int
 	Progress func(done, total int)
+
+	// IsFresh is for a copy that [File.Repack] has just made, of which only the verdict is wanted.
+	// Even in NetCDF-4, it must have the original's HDF5 objects.
+	IsFresh bool
 }
 
 // Compare reads all of both files. What differs is part of the result and no error, as is a variable that cannot be read.
@@ -90,7 +93,7 @@ func Compare(ctx context.Context, original, copied *File, o CompareOptions) (Com
 	if err != nil {
 		return c, err
 	}
-	differences, err := compareStructure(original, copied, o.Verbatim)
+	differences, err := compareStructure(original, copied, o.IsFresh)
 	if err != nil {
 		return c, err
 	}

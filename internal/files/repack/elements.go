@@ -2,6 +2,7 @@ package repack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,13 +17,15 @@ import (
 
 // compareElements returns what is wrong with the elements of a copy that has the original's shape.
 func (p *pair) compareElements(ctx context.Context) error {
-	if p.a.Len() == 0 {
-		p.isComplete = true
-		return nil
+	if isAlike, err := p.areStoredAlike(); isAlike || err != nil {
+		p.isComplete = isAlike
+		p.advance(p.a.rawSize())
+		return err
 	}
 	if p.gainedAxis() {
 		x, errA := p.a.read(nil, codec.Whole(p.a.Shape))
 		y, errB := p.b.read(nil, codec.Whole(p.b.Shape))
+		p.isComplete = errA == nil && errB == nil && bytes.Equal(x, y)
 		return verdict(x, y, errA, errB)
 	}
 	boxes, err := p.cover()
@@ -37,6 +40,21 @@ func (p *pair) compareElements(ctx context.Context) error {
 	err = parallel.Stream(ctx, len(workers), boxes.count, parallel.Step{Do: compare}, p.progressStep(boxes))
 	p.isComplete = err == nil
 	return err
+}
+
+// areStoredAlike reports whether two variables must read alike. It looks only where reading them is not possible, or
+// where nobody wants the figures.
+func (p *pair) areStoredAlike() (bool, error) {
+	a, b := p.a, p.b
+	switch {
+	case a.Len() == 0 || a.Absent != "" && slices.Equal(a.Mapping, b.Mapping):
+		return true, nil
+	case a.Absent != "" || b.Absent != "":
+		return false, fmt.Errorf("it cannot be compared without its source %s", cmp.Or(a.Absent, b.Absent))
+	case a.LacksFilter || p.IsFresh:
+		return a.SameChunks(b.Dataset)
+	}
+	return false, nil
 }
 
 // gainedAxis reports whether the copy of some characters has a last axis of one more, as xarray gives it.
@@ -83,11 +101,7 @@ func (p *pair) coverWritten() (cover, error) {
 	}
 	var boxes []codec.Region
 	for _, chunk := range slices.Concat(inA, inB) {
-		touched := slices.Clone(chunk)
-		for axis, extent := range box {
-			end := parallel.Count(chunk[axis].End, extent) * extent
-			touched[axis] = codec.Range{Start: chunk[axis].Start / extent * extent, End: min(end, a.Shape[axis])}
-		}
+		touched := cdm.Covering(chunk, box).Within(codec.Whole(a.Shape))
 		boxes = slices.AppendSeq(boxes, cdm.Tiles(touched, box))
 	}
 	slices.SortFunc(boxes, func(x, y codec.Region) int { return slices.Compare(cdm.Corner(x), cdm.Corner(y)) })

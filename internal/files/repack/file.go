@@ -168,7 +168,7 @@ func (f *File) Close() (err error) {
 
 // HoldsAllElements reports whether no variable takes its elements from other files.
 func (f *File) HoldsAllElements() bool {
-	return f.classic != nil || !slices.ContainsFunc(f.variables, func(v *variable) bool { return v.Elsewhere })
+	return f.classic != nil || !slices.ContainsFunc(f.variables, (*variable).IsInOtherFiles)
 }
 
 func (v *variable) paths() []string { return append([]string{v.Variable.Path}, v.Aliases...) }
