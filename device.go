@@ -1,6 +1,7 @@
 package gosz
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"runtime"
@@ -124,24 +125,15 @@ const (
 	gpuStartTime = 0.5
 	gpuCallTime  = 0.002
 	gpuRate      = 30e9
+	slowCoreRate = 0.3e9 // for a codec that states none; interpolation and the fitted codecs run at about this
 )
-
-// coreRate returns about what one core of many does.
-func coreRate(codec string) float64 {
-	switch codec {
-	case "cuszp", "fzgpu":
-		return 1.4e9
-	case "cusz", "cuszplus":
-		return 0.8e9
-	}
-	return 0.3e9
-}
 
 func timeOnGPU(size int) float64 { return gpuCallTime + float64(size)/gpuRate }
 
 // gainsByGPU is told the seconds that starting the driver still has to make up for.
 func gainsByGPU(work chunks.Work, cores int, start float64) bool {
-	return start+timeOnGPU(work.Size) < float64(work.Size)/(coreRate(work.Codec)*float64(cores))
+	cpuRate := cmp.Or(work.CoreRate, slowCoreRate) * float64(cores)
+	return start+timeOnGPU(work.Size) < float64(work.Size)/cpuRate
 }
 
 // forgone is the nanoseconds that a running GPU would have saved the calls so far. No one call may pay for starting

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/store/chunks"
+	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/lpc"
 )
 
 func TestOnlyJobsThatGainStartTheGPU(t *testing.T) {
@@ -16,8 +18,8 @@ func TestOnlyJobsThatGainStartTheGPU(t *testing.T) {
 	assert.False(t, gainsByGPU(chunks.Work{Size: 1 << 10}, 2, 0))
 	assert.False(t, gainsByGPU(chunks.Work{Size: 100 << 20}, 16, gpuStartTime))
 	assert.True(t, gainsByGPU(chunks.Work{Size: 100 << 20}, 16, 0))
-	assert.True(t, gainsByGPU(chunks.Work{Size: 8 << 30, Codec: "lpc"}, 16, gpuStartTime))
-	assert.False(t, gainsByGPU(chunks.Work{Size: 8 << 30, Codec: "cuszp"}, 16, gpuStartTime))
+	assert.True(t, gainsByGPU(chunks.Work{Size: 8 << 30, CoreRate: lpc.Codec.Info().CoreRate}, 16, gpuStartTime))
+	assert.False(t, gainsByGPU(chunks.Work{Size: 8 << 30, CoreRate: cuszp.Codec.Info().CoreRate}, 16, gpuStartTime))
 }
 
 func TestSlowCallsOnTheCPUAddUpToAStart(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame"
+	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/chunks"
 	"github.com/gosz/gosz/internal/store/container"
-	"github.com/gosz/gosz/internal/store/tune"
 )
 
 // Info describes an archive.

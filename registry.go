@@ -30,9 +30,10 @@ var ErrUnknownCodec = errors.New("unknown codec")
 
 var registry sync.Map // from spelling.Key of the name to the codec
 
+// onGPU are the variants that have kernels, the fastest first.
+var onGPU = []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec, lpc.Codec, lpi.Codec}
+
 func init() {
-	// The fastest first.
-	onGPU := []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec, lpc.Codec, lpi.Codec}
 	best := auto.New("auto", onGPU[0], append(onGPU[1:], lpi.InPlanes)...)
 	for _, c := range append(onGPU, best, sz.Codec, lossless.Zstd, lossless.S2) {
 		Register(c)
@@ -45,6 +46,9 @@ func Register(c codec.Codec) {
 	info := c.Info()
 	if err := info.Check(); err != nil {
 		panic("gosz: Register: " + err.Error())
+	}
+	if chain, ok := c.(pipeline.Chain); ok {
+		c = chain.FusedBy(onGPU...)
 	}
 	if _, taken := registry.LoadOrStore(spelling.Key(info.Name), c); taken {
 		panic("gosz: Register called twice for codec " + info.Name)
@@ -64,7 +68,7 @@ func Lookup(name string) (codec.Codec, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("chain %q does not fit together: %w", name, err)
 		}
-		return chain, nil
+		return chain.FusedBy(onGPU...), nil
 	}
 	return nil, fmt.Errorf("%w %q: the registered codecs are %s", ErrUnknownCodec, name, strings.Join(Names(), ", "))
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame"
-	"github.com/gosz/gosz/internal/store/sample"
-	"github.com/gosz/gosz/internal/store/tune"
+	"github.com/gosz/gosz/internal/frame/sample"
+	"github.com/gosz/gosz/internal/frame/tune"
 )
 
 // blocks is the most that a race takes, which comes to two million values.

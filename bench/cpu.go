@@ -7,7 +7,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/frame"
-	"github.com/gosz/gosz/internal/store/tune"
+	"github.com/gosz/gosz/internal/frame/tune"
 )
 
 // A frameTrip goes through one frame on the CPU. Each compression tunes the options anew, as a user's call does.

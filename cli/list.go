@@ -105,7 +105,7 @@ func codecEntries() (entries []codecEntry, err error) {
 
 type stageEntry struct {
 	Name    string         `json:"name"`
-	Role    pipeline.Role  `json:"role"`
+	Role    string         `json:"role"`
 	Summary string         `json:"summary"`
 	GPU     bool           `json:"gpu"`
 	Options []codec.Option `json:"options"`

@@ -102,6 +102,10 @@ type Info struct {
 	// Compressing twice then loses nothing more.
 	DualQuantization bool `json:"dual_quantization"`
 
+	// CoreRate is about the bytes a second that one core of many takes through the codec. It tells whether a call gains
+	// by a GPU. Zero stands for a slow codec.
+	CoreRate float64 `json:"-"`
+
 	// Unchecked opts out of the check that follows each call of Encode, which decodes the payload and compares
 	// every value with the bound. Set it once package codectest passes the codec.
 	Unchecked bool `json:"unchecked"`

@@ -9,7 +9,8 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/spelling"
-	"github.com/gosz/gosz/internal/frame/fusion"
+	"github.com/gosz/gosz/internal/stage/builtin"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -24,7 +25,7 @@ type Chain struct {
 	transform, quantizer Stage // the zero Stage where there is none
 	predictor, coder     Stage
 	passes               passes
-	unfused              bool
+	variants             []codec.Codec // whose fused kernels it may use
 }
 
 // IsChain reports whether a name joins several stages. A "+" at the end, as in cuSZ+, does not.
@@ -49,24 +50,24 @@ func Parse(name string) (Chain, error) {
 // Compose returns the chain of some stages, which need not be registered. If they do not fit together, the error says
 // why.
 func Compose(list ...Stage) (Chain, error) {
-	c := Chain{predictor: noPrediction}
+	c := Chain{predictor: stageOf(builtin.NoPrediction)}
 	var last Stage
 	for _, s := range joinCoders(list) {
 		if err := errors.Join(s.check(), follows(s, last), c.addOptions(s)); err != nil {
 			return Chain{}, err
 		}
 		switch s.Role() {
-		case RoleTransform:
+		case roleTransform:
 			c.transform = s
-		case RoleQuantizer:
+		case roleQuantizer:
 			if !s.isDualQuantization {
 				c.quantizer = s
 			}
-		case RolePredictor:
+		case rolePredictor:
 			c.predictor = s
-		case RoleCoder:
+		case roleCoder:
 			c.coder = s
-		case RolePass:
+		case rolePass:
 			c.passes = append(c.passes, s)
 		}
 		last = s
@@ -83,9 +84,9 @@ func Compose(list ...Stage) (Chain, error) {
 	c.info.Name, c.info.Summary = strings.Join(names, "+"), "a chain of stages"
 	c.info.DualQuantization = c.transform.Role() == "" && c.quantizer.Role() == "" && !c.predictor.quantizes()
 	// A transform is to see the array as it is.
-	if c.predictor.folds > 0 && c.transform.Role() == "" {
+	if c.predictor.listed.Axes > 0 && c.transform.Role() == "" {
 		// A stage's own option of that name comes first.
-		_ = c.addOptions(Stage{Options: []codec.Option{codec.FoldOption(c.predictor.folds)}})
+		_ = c.addOptions(Stage{Options: []codec.Option{codec.FoldOption(c.predictor.listed.Axes)}})
 	}
 	c.info.Unchecked = true // The pipeline checks each stage that is not built in.
 	if err := c.info.Check(); err != nil {
@@ -108,11 +109,11 @@ func (c *Chain) addOptions(s Stage) error {
 // joinCoders makes one coder of two in a row, where they fit. It works from the end, since the second may be a pair.
 func joinCoders(list []Stage) (joined []Stage) {
 	for _, s := range slices.Backward(list) {
-		if len(joined) == 0 || s.Role() != RoleCoder || joined[0].Role() != RoleCoder {
+		if len(joined) == 0 || s.Role() != roleCoder || joined[0].Role() != roleCoder {
 			joined = slices.Insert(joined, 0, s)
 		} else if pair, ok := stages.Load(spelling.Key(s.Name + "+" + joined[0].Name)); ok {
 			joined[0] = pair.(Stage)
-		} else if s.before != nil {
+		} else if s.listed.Before != nil {
 			joined[0] = inFront(s, joined[0])
 		} else {
 			joined = slices.Insert(joined, 0, s)
@@ -124,7 +125,7 @@ func joinCoders(list []Stage) (joined []Stage) {
 // inFront returns the coder that is `front` and then `next`.
 func inFront(front, next Stage) Stage {
 	join := func(next Stage) strips.Fitter {
-		return front.before(Recipe{Coder: next.Coder, Fitter: next.Fitter}.fitter())
+		return front.listed.Before(Recipe{Coder: next.Coder, Fitter: next.Fitter}.fitter())
 	}
 	return Stage{
 		Name: front.Name + "+" + next.Name, Fitter: join(next), Options: next.Options,
@@ -134,13 +135,13 @@ func inFront(front, next Stage) Stage {
 
 // What the stages of each role take and give, for messages.
 var (
-	takes = map[Role]string{
-		RoleTransform: "the array's own values", RoleQuantizer: "floats", RolePredictor: "quantized values",
-		RoleCoder: "residuals", RolePass: "a coder's bytes",
+	takes = map[string]string{
+		roleTransform: "the array's own values", roleQuantizer: "floats", rolePredictor: "quantized values",
+		roleCoder: "residuals", rolePass: "a coder's bytes",
 	}
-	gives = map[Role]string{
-		RoleTransform: "transformed values", RoleQuantizer: "quantized values", RolePredictor: "residuals",
-		RoleCoder: "packed bytes", RolePass: "compressed bytes",
+	gives = map[string]string{
+		roleTransform: "transformed values", roleQuantizer: "quantized values", rolePredictor: "residuals",
+		roleCoder: "packed bytes", rolePass: "compressed bytes",
 	}
 )
 
@@ -148,11 +149,11 @@ var (
 func follows(s, last Stage) error {
 	role, before := s.Role(), last.Role()
 	switch {
-	case role == RolePass && before.place() < RoleCoder.place():
+	case role == rolePass && place(before) < place(roleCoder):
 		return fmt.Errorf("%s takes %s, but no coder comes before it: add one, such as huffman", s.Name, takes[role])
-	case role != "" && role != RolePass && role.place() <= before.place():
+	case role != "" && role != rolePass && place(role) <= place(before):
 		return fmt.Errorf("%s takes %s, but %s before it gives %s", s.Name, takes[role], last.Name, gives[before])
-	case s.quantizes() && before == RoleQuantizer:
+	case s.quantizes() && before == roleQuantizer:
 		return fmt.Errorf("%s takes floats and quantizes them itself, so it cannot follow %s", s.Name, last.Name)
 	}
 	return nil
@@ -164,9 +165,10 @@ func (c Chain) Named(name, summary string) Chain {
 	return c
 }
 
-// Unfused returns the chain with each stage in a kernel of its own. It writes the same bytes, more slowly.
-func (c Chain) Unfused() Chain {
-	c.unfused = true
+// FusedBy returns the chain with the fused kernels of the first of the variants that has its predictor and its coder.
+// It writes the same bytes, and is faster on a GPU. gosz.Lookup and gosz.Register offer a chain the built-in variants.
+func (c Chain) FusedBy(variants ...codec.Codec) Chain {
+	c.variants = slices.Concat(c.variants, variants)
 	return c
 }
 
@@ -181,17 +183,36 @@ func (c Chain) recipe(shape codec.Shape, options codec.Options) Recipe {
 	r := Recipe{
 		Transform: c.transform.configured(options).Transform, Quantizer: c.quantizer.configured(options).Quantizer,
 		Grid: tile.Fit(shape), Predictor: predictor.Predictor, ClosedLoop: predictor.ClosedLoop,
-		Coder: coder.Coder, Fitter: coder.Fitter, predictor: predictor, coder: coder,
+		Interleaved: predictor.interleaved, Coder: coder.Coder, Fitter: coder.Fitter,
+		predictor: predictor, coder: coder,
 	}
-	if r.describeCoder().skews {
+	if r.describeCoder().Skews {
 		r.Grid = tile.FitSquare(shape)
 	}
-	if !c.unfused && predictor.fitted == nil {
-		predicting := r.describePredictor()
-		fused := fusion.Find(fusion.Pair{Predictor: predicting.fusesAs, Coder: r.describeCoder().fusesAs})
-		r.Fused = KernelSet{fused.Module, fused.Name, predicting.alone.Option}
+	return r
+}
+
+// fusedRecipe is the recipe with the kernels of a variant, if one has any for its stages.
+func (c Chain) fusedRecipe(shape codec.Shape, options codec.Options) Recipe {
+	r := c.recipe(shape, options)
+	for _, variant := range c.variants {
+		if v, ok := variant.(interface{ byDefault(codec.Shape) Recipe }); ok && v.byDefault(shape).fuses(r) {
+			r.Fused = v.byDefault(shape).Fused
+			r.Fused.Option = r.describePredictor().alone.Option
+			break
+		}
 	}
 	return r
+}
+
+// Tuning returns the traits of the chain's predictor and coder. Options can rule a folding out, but do not change
+// which one is best.
+func (c Chain) Tuning(shape codec.Shape, options codec.Options) []trait.Traits {
+	stages := c.core().Tuning(shape, options)
+	if predictor := &stages[0]; predictor.Model != nil {
+		predictor.Model = c.predictor.listed.Model
+	}
+	return stages
 }
 
 // Encode appends the payload for src to dst, using all cores.
@@ -226,7 +247,7 @@ func (c Chain) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 
 // NewKernels fuses what it can. A stage that has no kernels runs on the CPU, and the plan's calls then wait for it.
 func (c Chain) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	inner, err := c.core().NewKernels(device, job)
+	inner, err := Codec{c.info, c.fusedRecipe}.NewKernels(device, job)
 	if err != nil || len(c.passes) == 0 {
 		return inner, err
 	}

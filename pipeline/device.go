@@ -24,9 +24,6 @@ func (r Recipe) runsOnDevice(job codec.Job) bool {
 	if r.transforms() {
 		return false
 	}
-	if r.predictor.fitted != nil {
-		return isANS(r.Fitter)
-	}
 	if _, ok := r.Fitter.(strips.DeviceFitter); r.Fitter != nil && (!ok || !r.describeCoder().builtIn) {
 		return false
 	}

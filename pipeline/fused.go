@@ -3,7 +3,6 @@ package pipeline
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
@@ -30,13 +29,12 @@ func (k *kernels) planFused(r Recipe, arguments tiledArguments) {
 
 // takeSteps takes over the steps that the recipe has kernels for. It returns their module, and how their names end.
 func (k *kernels) takeSteps(r Recipe, arguments *tiledArguments) (module *gpu.Module, suffix string) {
-	own := fusion.Kernels{Module: r.Fused.Module, Name: r.Fused.Name}
 	isHalf := func(t codec.Type) bool { return t == codec.Float16 || t == codec.BFloat16 }
-	if offer := k.Offered(runner.TypeMap); offer != nil && isHalf(offer.Type) && fusion.Halves(own) != nil {
+	if offer := k.Offered(runner.TypeMap); offer != nil && isHalf(offer.Type) && r.Fused.Halves != nil {
 		arguments.elementMap = offer.Take()
-		return fusion.Halves(own), offer.Type.String()
+		return r.Fused.Halves, offer.Type.String()
 	}
-	if offer := k.Offered(runner.LogMap); offer != nil && offer.Type == codec.Float32 && fusion.HasNumbered(own) {
+	if offer := k.Offered(runner.LogMap); offer != nil && offer.Type == codec.Float32 && r.Fused.Pointwise {
 		arguments.elementMap = offer.Take()
 		return r.Fused.Module, "numbered"
 	}

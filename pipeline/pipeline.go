@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	"github.com/gosz/gosz/internal/stage/trait"
 )
 
 // A Codec follows a recipe, on the CPU and on the GPU.
@@ -26,10 +27,20 @@ type Codec struct {
 // Info names the codec and describes its options.
 func (c Codec) Info() codec.Info {
 	info := c.Description
-	defaults, _ := info.Resolve(nil)
-	info.DualQuantization = c.Recipe(codec.Shape{1}, defaults).quantizesFirst()
+	info.DualQuantization = c.byDefault(codec.Shape{1}).quantizesFirst()
 	info.Unchecked = true // The pipeline keeps the bound itself, and checks the stages that are not built in.
 	return info
+}
+
+func (c Codec) byDefault(shape codec.Shape) Recipe {
+	defaults, _ := c.Description.Resolve(nil) // gosz.Register reports one that is not valid.
+	return c.Recipe(shape, defaults)
+}
+
+// Tuning returns the traits of the recipe's predictor and coder, for the tuner.
+func (c Codec) Tuning(shape codec.Shape, options codec.Options) []trait.Traits {
+	r := c.Recipe(shape, options)
+	return []trait.Traits{r.describePredictor().Traits, r.describeCoder().Traits}
 }
 
 // Encode appends the payload for src to dst, using all cores.
@@ -63,8 +74,8 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 		return codec.Trace{}, nil
 	}
 	r := c.Recipe(src.Shape, p.Options)
-	if r.predictor.fitted != nil {
-		return codec.Trace{}, fmt.Errorf("stage %s does not show its intermediate results", r.predictor.Name)
+	if r.Interleaved != nil {
+		return codec.Trace{}, fmt.Errorf("stage %s does not show its intermediate results", r.describePredictor().name)
 	}
 	return r.trace(src, p), nil
 }
@@ -73,11 +84,12 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 // any coder's tables. A closed-loop predictor's codes take 2 bytes a value, and stages that run alone 12.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	r := c.Recipe(job.Shape, job.Options)
+	if r.Interleaved != nil && !r.transforms() {
+		stages := r.describePredictor().name + "+" + r.describeCoder().name
+		return interleaved.NewKernels(device, job, stages, r.Interleaved, r.Fitter)
+	}
 	if !r.runsOnDevice(job) {
 		return nil, codec.ErrNoKernels
-	}
-	if f := r.predictor.fitted; f != nil {
-		return interleaved.NewKernels(device, job, r.predictor.Name+"+"+r.coder.Name, f.of)
 	}
 	k := newKernels(device, job)
 	if r.ClosedLoop != nil {

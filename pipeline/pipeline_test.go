@@ -17,6 +17,11 @@ import (
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/tile"
+	"github.com/gosz/gosz/variants/cusz"
+	"github.com/gosz/gosz/variants/cuszi"
+	"github.com/gosz/gosz/variants/cuszp"
+	"github.com/gosz/gosz/variants/cuszplus"
+	"github.com/gosz/gosz/variants/fzgpu"
 )
 
 var (
@@ -53,6 +58,10 @@ func parse(t testing.TB, name string) pipeline.Chain {
 	return chain
 }
 
+func fused(chain pipeline.Chain) pipeline.Chain {
+	return chain.FusedBy(cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, cuszi.Codec)
+}
+
 func field(shape codec.Shape) codec.Array {
 	values := make([]float32, shape.Len())
 	for i := range values {
@@ -66,7 +75,7 @@ func field(shape codec.Shape) codec.Array {
 
 func TestChainsKeepTheContract(t *testing.T) {
 	for _, chain := range []pipeline.Chain{
-		parse(t, "lorenzo+rle+huffman+s2").Unfused(), compose(t, wild, packer), parse(t, "spline+rle"),
+		parse(t, "lorenzo+rle+huffman+s2"), compose(t, wild, packer), parse(t, "spline+rle"),
 		compose(t, blurring, coarse, stage(t, "lorenzo"), stage(t, "rle"), fitted),
 		parse(t, "causal+rle+ans"),
 	} {
@@ -77,9 +86,9 @@ func TestChainsKeepTheContract(t *testing.T) {
 func TestEveryPredictorRunsWithEveryCoder(t *testing.T) {
 	predictors, coders := [][]pipeline.Stage{{wild}, {previous}}, [][]pipeline.Stage{{packer}, {fitted}}
 	for _, s := range pipeline.Stages() {
-		if s.Role() == pipeline.RolePredictor {
+		if s.Role() == "predictor" {
 			predictors = append(predictors, []pipeline.Stage{s})
-		} else if s.Role() == pipeline.RoleCoder {
+		} else if s.Role() == "coder" {
 			coders = append(coders, []pipeline.Stage{s})
 		}
 	}
@@ -90,8 +99,8 @@ func TestEveryPredictorRunsWithEveryCoder(t *testing.T) {
 			for _, coder := range coders {
 				chain := compose(t, slices.Concat(predictor, coder)...)
 				t.Run(chain.Info().Name, func(t *testing.T) {
-					codectest.Suite{Codec: chain}.RoundTrip(t, device, field(codec.Shape{9, 17, 100}), 1e-3, nil)
-					codectest.Suite{Codec: chain.Unfused()}.RoundTrip(t, device, field(codec.Shape{9000}), 1e-3, nil)
+					codectest.Suite{Codec: fused(chain)}.RoundTrip(t, device, field(codec.Shape{9, 17, 100}), 1e-3, nil)
+					codectest.Suite{Codec: chain}.RoundTrip(t, device, field(codec.Shape{9000}), 1e-3, nil)
 				})
 			}
 		}
@@ -101,7 +110,8 @@ func TestEveryPredictorRunsWithEveryCoder(t *testing.T) {
 func TestPassesWriteTheSameBytesEverywhere(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		for _, name := range []string{"lorenzo+radius+deflate", "spline+rle+huffman+zstd+s2", "regression+zeros+zstd"} {
-			codectest.Suite{Codec: parse(t, name)}.RoundTrip(t, device, field(codec.Shape{9, 17, 100}), 1e-3, nil)
+			suite := codectest.Suite{Codec: fused(parse(t, name))}
+			suite.RoundTrip(t, device, field(codec.Shape{9, 17, 100}), 1e-3, nil)
 		}
 	})
 }
@@ -160,7 +170,7 @@ func TestPlansSayWhereStagesRun(t *testing.T) {
 		want  []codec.Step
 	}{
 		{
-			parse(t, "lorenzo+rle+huffman+zstd"),
+			fused(parse(t, "lorenzo+rle+huffman+zstd")),
 			[]codec.Step{{Stages: "quantize+lorenzo+rle+huffman"}, {Stages: "zstd", OnHost: true}},
 		},
 		{compose(t, stage(t, "spline"), packer), []codec.Step{{Stages: "spline"}, {Stages: "packer", OnHost: true}}},
@@ -173,6 +183,20 @@ func TestPlansSayWhereStagesRun(t *testing.T) {
 		plan, err := frame.NewPlan(device, codec.Job{Codec: c.chain, Type: codec.Float32, Bound: codec.Abs(1)})
 		require.NoError(t, err)
 		assert.Equal(t, c.want, plan.Steps())
+		require.NoError(t, plan.Close())
+	}
+}
+
+func TestTheRegistryFusesTheChainsThatAVariantSpells(t *testing.T) {
+	device := gputest.Simulator(t)
+	gosz.Register(parse(t, "lorenzo+bitpack").Named("fused-on-registering", ""))
+	for name, steps := range map[string]int{
+		"lorenzo+bitpack": 1, "lorenzo+huffman": 1, "lorenzo+rle+huffman": 1, "lorenzo+bitshuffle+zeros": 1,
+		"fused-on-registering": 1, "spline+huffman": 2, "spline+rle+huffman": 2, "none+bitpack": 3, "lorenzo+rle": 3,
+	} {
+		plan, err := gosz.NewPlan[float32](device, codec.Shape{9, 17, 100}, gosz.Abs(1), gosz.WithCodec(name))
+		require.NoError(t, err)
+		assert.Len(t, plan.Steps(), steps, name)
 		require.NoError(t, plan.Close())
 	}
 }

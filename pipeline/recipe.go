@@ -6,7 +6,7 @@ import (
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
-	"github.com/gosz/gosz/stage/lorenzo"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -23,13 +23,17 @@ type Predictor interface {
 }
 
 // A Prediction is what a tile stores so that its predictor can be undone.
-type Prediction = lorenzo.Prediction
+type Prediction = tile.Prediction
 
 // A KernelSet names kernels in a module. The zero value is none.
 type KernelSet struct {
 	Module *gpu.Module
 	Name   string // as it was given to the macro that defines them
 	Option uint64 // what they receive as `option`
+
+	// Fused kernels may also come in forms that spare a pass over the array.
+	Halves    *gpu.Module // has kernels of the same name that read and write floats of 16 bits
+	Pointwise bool        // whether Module has those that apply the log transform to float32 values
 }
 
 // A Recipe is the stages for one array, and their kernels.
@@ -41,6 +45,9 @@ type Recipe struct {
 	Grid       tile.Grid
 	Predictor  Predictor
 	ClosedLoop segments.Predictor
+
+	// Or else a built-in predictor that gives each residual its context.
+	Interleaved ans.Interleaver
 
 	// Either a coder, or else one that is fitted to each array.
 	Coder  strips.Coder
@@ -56,13 +63,13 @@ type Recipe struct {
 
 // quantizesFirst reports whether dual quantization is the recipe's only loss.
 func (r Recipe) quantizesFirst() bool {
-	return !r.transforms() && r.ClosedLoop == nil && !r.predictor.quantizes()
+	return !r.transforms() && r.ClosedLoop == nil && !r.describePredictor().Quantizes
 }
 
 // mayGrow reports whether the stream can be much larger than the array. A tile falls back to plain values by itself,
 // but nothing limits a user's table.
 func (r Recipe) mayGrow() bool {
-	return !r.quantizesFirst() || r.predictor.fitted != nil || r.Fitter != nil && !r.describeCoder().builtIn
+	return !r.quantizesFirst() || r.Interleaved != nil || r.Fitter != nil && !r.describeCoder().builtIn
 }
 
 func (r Recipe) fitter() strips.Fitter {
@@ -75,13 +82,25 @@ func (r Recipe) fitter() strips.Fitter {
 // isTrusted reports whether a tile that codes to nothing has values that are all equal.
 func (r Recipe) isTrusted() bool { return r.describePredictor().builtIn && r.describeCoder().builtIn }
 
+// fuses reports whether the recipe's fused kernels can run another's stages. All closed-loop predictors leave their
+// codes in one form, so the kernels that follow them serve any.
+func (r Recipe) fuses(other Recipe) bool {
+	samePredictor := r.describePredictor().Name == other.describePredictor().Name && other.describePredictor().builtIn
+	if r.ClosedLoop != nil {
+		samePredictor = other.ClosedLoop != nil
+	}
+	own, coder := r.describeCoder(), other.describeCoder()
+	sameCoder := coder.builtIn && (coder.Name == own.Name || coder.Name == own.Serves) && coder.alone == own.alone
+	return r.Fused.Module != nil && samePredictor && sameCoder
+}
+
 func (r Recipe) tiled(version int) tiled.Stages {
 	predictor := r.Predictor
 	if guess, ok := predictor.(Predict); ok && version == 1 {
 		predictor = format1Predict{guess}
 	}
 	return tiled.Stages{
-		Grid: r.Grid, Predictor: predictor, Coder: r.fitter(), Skewed: r.describeCoder().skews, Trusted: r.isTrusted(),
+		Grid: r.Grid, Predictor: predictor, Coder: r.fitter(), Skewed: r.describeCoder().Skews, Trusted: r.isTrusted(),
 	}
 }
 
@@ -90,10 +109,7 @@ func (r Recipe) closedLoop() closedloop.Stages {
 }
 
 func (r Recipe) interleaved(shape codec.Shape, coder strips.Fitter) interleaved.Stages {
-	if isANS(r.Fitter) {
-		coder = nil
-	}
-	return interleaved.Stages{Predictor: r.predictor.fitted.of(shape), Other: coder}
+	return interleaved.Stages{Predictor: r.Interleaved.For(shape), Coder: coder}
 }
 
 // Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must
@@ -106,7 +122,7 @@ func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	var out []byte
 	var err error
 	switch {
-	case r.predictor.fitted != nil:
+	case r.Interleaved != nil:
 		out, err = r.interleaved(src.Shape, r.checkedFitter(&fault)).Encode(dst, src, p)
 	case r.ClosedLoop == nil:
 		stages := r.tiled(p.Version)
@@ -132,7 +148,7 @@ func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
 	switch {
 	case r.transforms():
 		return r.decodeTransformed(dst, stream, p)
-	case r.predictor.fitted != nil:
+	case r.Interleaved != nil:
 		return r.interleaved(dst.Shape, r.fitter()).Decode(dst, stream, p)
 	case r.ClosedLoop != nil:
 		return r.closedLoop().Decode(dst, stream, p)

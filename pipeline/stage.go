@@ -11,6 +11,9 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/builtin"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 )
@@ -42,39 +45,37 @@ type Stage struct {
 	Configure func(s *Stage, options codec.Options)
 
 	isDualQuantization bool
-	fitted             *fittedPredictor
-	folds              int                                    // the axes that a built-in predictor follows
-	before             func(next strips.Fitter) strips.Fitter // set for a coder that can go in front of another
+	interleaved        ans.Interleaver
+	listed             trait.Traits // of a built-in stage, ahead of any options
 }
-
-// A Role is a stage's place in a chain.
-type Role string
 
 // The roles, in the order in which a chain has them.
 const (
-	RoleTransform Role = "transform"
-	RoleQuantizer Role = "quantizer"
-	RolePredictor Role = "predictor"
-	RoleCoder     Role = "coder"
-	RolePass      Role = "pass"
+	roleTransform = "transform"
+	roleQuantizer = "quantizer"
+	rolePredictor = "predictor"
+	roleCoder     = "coder"
+	rolePass      = "pass"
 )
 
-// place returns the role's number in that order, or −1 for none.
-func (r Role) place() int {
-	return slices.Index([]Role{RoleTransform, RoleQuantizer, RolePredictor, RoleCoder, RolePass}, r)
+// place returns a role's number in that order, or −1 for none.
+func place(role string) int {
+	return slices.Index([]string{roleTransform, roleQuantizer, rolePredictor, roleCoder, rolePass}, role)
 }
 
-// Role returns the stage's place, or "" unless exactly one field gives it one.
-func (s Stage) Role() (role Role) {
+// Role returns the stage's place in a chain: "transform", "quantizer", "predictor", "coder" or "pass".
+// It is empty unless exactly one field gives the stage a role.
+func (s Stage) Role() (role string) {
 	for _, field := range []struct {
 		set  bool
-		role Role
+		role string
 	}{
-		{s.Transform != nil, RoleTransform},
-		{s.Quantizer != nil, RoleQuantizer}, {s.isDualQuantization, RoleQuantizer},
-		{s.Predictor != nil, RolePredictor}, {s.ClosedLoop != nil, RolePredictor}, {s.fitted != nil, RolePredictor},
-		{s.Coder != nil, RoleCoder}, {s.Fitter != nil, RoleCoder},
-		{s.Pass != nil, RolePass},
+		{s.Transform != nil, roleTransform},
+		{s.Quantizer != nil, roleQuantizer}, {s.isDualQuantization, roleQuantizer},
+		{s.Predictor != nil, rolePredictor}, {s.ClosedLoop != nil, rolePredictor},
+		{s.interleaved != nil, rolePredictor},
+		{s.Coder != nil, roleCoder}, {s.Fitter != nil, roleCoder},
+		{s.Pass != nil, rolePass},
 	} {
 		if field.set && role != "" {
 			return ""
@@ -90,12 +91,13 @@ func (s Stage) HasKernels() bool {
 	r := Recipe{Predictor: s.Predictor, Coder: s.Coder, Fitter: s.Fitter, predictor: s, coder: s}
 	_, accelerated := s.ClosedLoop.(segments.Accelerated)
 	hasOwn := r.describePredictor().alone.Module != nil || r.describeCoder().alone.Module != nil
-	return hasOwn || accelerated || s.isDualQuantization || s.fitted != nil || isANS(s.Fitter)
+	isInterleaved := s.interleaved != nil || r.describeCoder().Interleaves
+	return hasOwn || accelerated || s.isDualQuantization || isInterleaved
 }
 
 // quantizes reports whether the stage is a predictor that takes floats.
 func (s Stage) quantizes() bool {
-	return s.ClosedLoop != nil || s.fitted != nil && s.fitted.isClosedLoop
+	return s.ClosedLoop != nil || s.listed.Quantizes
 }
 
 func (s Stage) check() error {
@@ -117,15 +119,15 @@ func (s Stage) kernels() KernelSet {
 	if s.Module == nil {
 		return KernelSet{}
 	}
-	return KernelSet{s.Module, spelling.Key(s.Name), s.Option}
+	return KernelSet{Module: s.Module, Name: spelling.Key(s.Name), Option: s.Option}
 }
 
 // stages goes from spelling.Key of a name to the stage.
 var stages sync.Map
 
 func init() {
-	for _, s := range builtInStages {
-		stages.Store(spelling.Key(s.Name), s)
+	for _, t := range builtin.Stages {
+		stages.Store(spelling.Key(t.Name), stageOf(t))
 	}
 }
 
@@ -161,7 +163,7 @@ func Stages() (all []Stage) {
 		all = append(all, s.(Stage))
 	}
 	slices.SortFunc(all, func(a, b Stage) int {
-		return cmp.Or(a.Role().place()-b.Role().place(), strings.Compare(a.Name, b.Name))
+		return cmp.Or(place(a.Role())-place(b.Role()), strings.Compare(a.Name, b.Name))
 	})
 	return all
 }

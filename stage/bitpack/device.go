@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/strips"
 )
 
@@ -18,4 +19,12 @@ func (c Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) 
 		return strips.NewDeviceCoder(device, module, "bitpack", n, 1)
 	}
 	return strips.NewDeviceCoder(device, module, "bitpack", n, 0)
+}
+
+// Traits describes the stage to the pipeline.
+func (c Coder) Traits() trait.Traits {
+	return trait.Traits{
+		Stage: c, Name: "bitpack", Summary: "one bit width for each block of 32",
+		Kernels: "bitpack", Option: trait.Flag(c.HeadsApart),
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/stage/planes"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -36,4 +37,9 @@ var module = gpu.NewModule(image, "bitshuffle.cu")
 // OnDevice returns kernels that run the coder alone on n values.
 func (Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) {
 	return strips.NewDeviceCoder(device, module, "bitshuffle", n, 0)
+}
+
+// Traits describes the stage to the pipeline.
+func (c Coder) Traits() trait.Traits {
+	return trait.Traits{Stage: c, Name: "bitshuffle", Summary: "all 32 bit planes", Kernels: "bitshuffle"}
 }

@@ -8,11 +8,25 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/quantize"
 )
 
+// Predictor is the stage.
+type Predictor struct{}
+
+// For returns the predictor of a shape that is not empty.
+func (Predictor) For(shape codec.Shape) ans.Predictor { return newGrid(shape) }
+
+// Traits describes the stage to the pipeline. It finds its own way along four axes, so it needs no folding.
+func (p Predictor) Traits() trait.Traits {
+	return trait.Traits{
+		Stage: p, Name: "causal", Summary: "a filter of earlier neighbours that is fitted to the array, as in lpc",
+	}
+}
+
 // Encode sets every symbol, and returns the records of the model.
-func (g *Grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32 {
+func (g *grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32 {
 	if src.Type == codec.Float32 {
 		return encode(g, streams, codec.Values[float32](src), p)
 	}
@@ -20,7 +34,7 @@ func (g *Grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) []
 }
 
 // Decode sets every element of dst.
-func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, p codec.Params) {
+func (g *grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, p codec.Params) {
 	defer p.Clock.Lap("predict", p.Clock.Start())
 	m := g.load(stored)
 	parallel.Each(len(streams), 1, func(stream, _ int) {
@@ -34,7 +48,7 @@ func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, 
 	})
 }
 
-func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
+func encode[T codec.Float](g *grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
 	start := p.Clock.Start()
 	src := newSource(array, p)
 	defer src.close()

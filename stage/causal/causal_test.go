@@ -19,7 +19,7 @@ func TestLayoutsAgreeWithTheKernels(t *testing.T) {
 
 func TestEachValueIsInOneRow(t *testing.T) {
 	for _, shape := range []codec.Shape{{1}, {70000}, {3, 50000}, {50000, 3}, {61, 67, 71}, {3, 5, 7, 11, 13, 17}} {
-		g, visits := New(shape), make([]int, shape.Len())
+		g, visits := newGrid(shape), make([]int, shape.Len())
 		for stream := range g.Sizes().Streams {
 			for number := range g.streamBoxes*g.boxRows + ans.Lanes {
 				r := g.row(stream, number)

@@ -37,7 +37,7 @@ const modelRoom = 24 << 10
 const blockStreams, sampleSize = 4, 512
 
 // Launches describes the kernels. Their scratch holds six bytes for each symbol.
-func (g *Grid) Launches(t codec.Type) (segments.Launches, bool) {
+func (g *grid) Launches(t codec.Type) (segments.Launches, bool) {
 	sizes := g.Sizes()
 	d := deviceGrid{
 		extents: space.Words(g.Extents), strides: space.Words(g.Strides), box: space.Words(g.box),

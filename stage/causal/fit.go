@@ -17,7 +17,7 @@ const leastSetSamples, leastPopulation = 256, 32
 // A fitter finds the model for one array. A pilot filter gives the sample's residuals. Those give the weights of the
 // context, the inner sets, and the scales for the final filters.
 type fitter[T codec.Float] struct {
-	*Grid
+	*grid
 	settings
 	*source[T]
 	offsets []int // of the candidates, in the array
@@ -154,8 +154,8 @@ func (f *fitter[T]) splitSets() (sizeClasses []uint32) {
 	return sizeClasses
 }
 
-func fitModel[T codec.Float](g *Grid, src *source[T]) [][]uint32 {
-	f := &fitter[T]{Grid: g, source: src, classes: g.classes()}
+func fitModel[T codec.Float](g *grid, src *source[T]) [][]uint32 {
+	f := &fitter[T]{grid: g, source: src, classes: g.classes()}
 	for _, o := range g.candidates {
 		f.offsets = append(f.offsets, g.indexBack(o))
 	}

@@ -34,8 +34,8 @@ const (
 	filtersInRecord = 8
 )
 
-// A Grid is the predictor for one shape.
-type Grid struct {
+// A grid is the predictor for one shape.
+type grid struct {
 	space.Axes
 	box, boxCounts [space.Rank]int
 	back, forward  [space.Rank]int // how far the candidates reach
@@ -49,9 +49,9 @@ type Grid struct {
 	inner          int // the class of a value deep inside a box
 }
 
-// New returns the predictor for a shape that is not empty.
-func New(shape codec.Shape) *Grid {
-	g := &Grid{Axes: space.Of(shape)}
+// newGrid returns the predictor for a shape that is not empty.
+func newGrid(shape codec.Shape) *grid {
+	g := &grid{Axes: space.Of(shape)}
 	// A stream's borders and states cost about 2% at the smallest size, but a GPU needs thousands of streams.
 	streamLen, isLarge := 1<<18, shape.Len() > 1<<22
 	if isLarge {
@@ -75,7 +75,7 @@ func New(shape codec.Shape) *Grid {
 }
 
 // cut divides whichever axis has least to lose by another border, until a box fits a stream and fills its lanes.
-func (g *Grid) cut(streamLen int, isLarge bool) {
+func (g *grid) cut(streamLen int, isLarge bool) {
 	borderCosts := [space.Rank]int{6, 3, 2, 2}
 	g.box, g.boxCounts = g.Extents, [space.Rank]int{1, 1, 1, 1}
 	longestRow := min(streamLen, max(codec.Shape(g.Extents[:]).Len(), 1<<13)) / ans.Lanes
@@ -97,7 +97,7 @@ func (g *Grid) cut(streamLen int, isLarge bool) {
 	g.boxRows, g.boxes = codec.Shape(g.box[1:]).Len(), codec.Shape(g.boxCounts[:]).Len()
 }
 
-func (g *Grid) chooseCandidates() {
+func (g *grid) chooseCandidates() {
 	rank := 0
 	for rank < space.Rank && g.box[rank] > 1 {
 		rank++
@@ -133,7 +133,7 @@ func (g *Grid) chooseCandidates() {
 }
 
 // Sizes describes the streams.
-func (g *Grid) Sizes() ans.Sizes {
+func (g *grid) Sizes() ans.Sizes {
 	return ans.Sizes{
 		Streams: parallel.Count(g.boxes, g.streamBoxes), StreamLen: g.steps * ans.Lanes,
 		Contexts: contexts, ModelRecords: 1 + parallel.Count(filters, filtersInRecord),
@@ -141,7 +141,7 @@ func (g *Grid) Sizes() ans.Sizes {
 }
 
 // digit returns an axis's part of the class of a place in a box.
-func (g *Grid) digit(axis, place int) int {
+func (g *grid) digit(axis, place int) int {
 	if place == 0 {
 		return 0
 	} else if place < g.back[axis] || place >= g.box[axis]-g.forward[axis] {
@@ -157,7 +157,7 @@ type class struct {
 	population float64
 }
 
-func (g *Grid) classes() (all [classes]class) {
+func (g *grid) classes() (all [classes]class) {
 	var places [space.Rank][3]int
 	for axis, extent := range g.box {
 		for place := range extent {
@@ -190,7 +190,7 @@ type row struct {
 	class  int // without the first axis's digit
 }
 
-func (g *Grid) row(stream, number int) (r row) {
+func (g *grid) row(stream, number int) (r row) {
 	box, inBox := stream*g.streamBoxes+number/g.boxRows, number%g.boxRows
 	isInside := number/g.boxRows < g.streamBoxes && box < g.boxes
 	r.start = box % g.boxCounts[0] * g.box[0]
@@ -212,15 +212,15 @@ func (g *Grid) row(stream, number int) (r row) {
 }
 
 // rowsBack returns how many rows of its box a candidate lies behind a value.
-func (g *Grid) rowsBack(o space.Offset) int { return o[1] + g.box[1]*(o[2]+g.box[2]*o[3]) }
+func (g *grid) rowsBack(o space.Offset) int { return o[1] + g.box[1]*(o[2]+g.box[2]*o[3]) }
 
 // stepsBack returns how many steps a candidate lies behind a value, unless the way there passes the first lane.
-func (g *Grid) stepsBack(o space.Offset) int {
+func (g *grid) stepsBack(o space.Offset) int {
 	return o[0] + g.rowsBack(o)%ans.Lanes*g.skew + g.rowsBack(o)/ans.Lanes*g.period
 }
 
 // margin returns the steps before the first that a lane may look at. It gives what it finds there no weight.
-func (g *Grid) margin() (steps int) {
+func (g *grid) margin() (steps int) {
 	for _, o := range g.candidates {
 		steps = max(steps, g.stepsBack(o))
 	}
@@ -228,7 +228,7 @@ func (g *Grid) margin() (steps int) {
 }
 
 // indexBack returns how far a candidate lies behind a value in the array.
-func (g *Grid) indexBack(o space.Offset) (index int) {
+func (g *grid) indexBack(o space.Offset) (index int) {
 	for axis, step := range o {
 		index += step * g.Strides[axis]
 	}
@@ -236,6 +236,6 @@ func (g *Grid) indexBack(o space.Offset) (index int) {
 }
 
 // samples returns how many values the fit looks at.
-func (g *Grid) samples() int {
+func (g *grid) samples() int {
 	return parallel.Count(min(max(codec.Shape(g.Extents[:]).Len()/64, 512), 1<<13), fit.GroupLen) * fit.GroupLen
 }

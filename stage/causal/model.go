@@ -70,7 +70,7 @@ func (s *settings) allowed(c class) uint32 {
 }
 
 // classOf returns the class that a filter serves.
-func (g *Grid) classOf(filter int) int {
+func (g *grid) classOf(filter int) int {
 	if filter >= classes {
 		return g.inner
 	}
@@ -87,7 +87,7 @@ type model struct {
 }
 
 // load reads a model's records, which may be damaged.
-func (g *Grid) load(stored [][]uint32) *model {
+func (g *grid) load(stored [][]uint32) *model {
 	m := &model{settings: readSettings(stored[0]), classes: g.classes()}
 	taps := 0
 	for k := range g.candidates {

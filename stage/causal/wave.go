@@ -28,7 +28,7 @@ type lane struct {
 
 // A wave takes one stream through its steps.
 type wave struct {
-	*Grid
+	*grid
 	*model
 	stream  int
 	lanes   [ans.Lanes]lane
@@ -49,8 +49,8 @@ type wave struct {
 
 var historyPool reuse.Pool[int32]
 
-func (g *Grid) newWave(m *model, stream int) *wave {
-	w := &wave{Grid: g, model: m, stream: stream, now: g.margin()*rowLen + ans.Lanes}
+func (g *grid) newWave(m *model, stream int) *wave {
+	w := &wave{grid: g, model: m, stream: stream, now: g.margin()*rowLen + ans.Lanes}
 	size := (g.margin() + g.steps + g.period) * rowLen
 	w.counts, w.sizes = historyPool.Get(size), historyPool.Get(size)
 	back := func(k int) int32 {

@@ -1,6 +1,8 @@
 package huffman
 
 import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -8,6 +10,21 @@ import (
 
 // A Fitter is a model as a pipeline's coder. Its table is a stored [Book].
 type Fitter struct{ Model Model }
+
+var options = []codec.Option{RadiusOption}
+
+// Traits describes the stage to the pipeline.
+func (f Fitter) Traits() trait.Traits {
+	t := trait.Traits{
+		Stage: f, Name: "huffman", Summary: "Huffman coding, with outliers apart", Kernels: "huffman", Skews: true,
+		Options: options,
+		With:    func(o codec.Options) any { return Fitter{Model{o.Int(RadiusOption.Name), f.Model.Route}} },
+	}
+	if f.Model.Route != Symbols {
+		t.Name, t.Summary, t.Serves = "rle+huffman", "Huffman coding of the tokens of runs", t.Name
+	}
+	return t
+}
 
 // Bins returns the size of the alphabet.
 func (Fitter) Bins() int { return histogram.Bins }

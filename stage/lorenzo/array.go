@@ -16,8 +16,8 @@ import (
 
 // Predict is the stage alone. It replaces an array of codes with their residuals, and returns each tile's prediction.
 // It panics if the array is smaller than the grid.
-func (a Adaptive) Predict(array []uint32, g tile.Grid) []Prediction {
-	predictions := make([]Prediction, g.Tiles())
+func (a Adaptive) Predict(array []uint32, g tile.Grid) []tile.Prediction {
+	predictions := make([]tile.Prediction, g.Tiles())
 	// It fails only if this function does.
 	_ = eachTile(array, g, func(codes *tile.Codes, t *tile.Tile, index int) bool {
 		predictions[index] = a.Forward(codes, t)
@@ -27,7 +27,7 @@ func (a Adaptive) Predict(array []uint32, g tile.Grid) []Prediction {
 }
 
 // Restore is the inverse of [Adaptive.Predict].
-func (a Adaptive) Restore(array []uint32, g tile.Grid, predictions []Prediction) error {
+func (a Adaptive) Restore(array []uint32, g tile.Grid, predictions []tile.Prediction) error {
 	if len(predictions) != g.Tiles() {
 		return fmt.Errorf("%w: %d predictions for %d tiles", codec.ErrMismatch, len(predictions), g.Tiles())
 	}
@@ -61,7 +61,7 @@ var image []byte
 
 var module = gpu.NewModule(image, "lorenzo.cu")
 
-// PredictionSize is the bytes of a [Prediction] in device memory: the choice and then the base, at 32 bits each.
+// PredictionSize is the bytes of a [tile.Prediction] in device memory: the choice and then the base, at 32 bits each.
 const PredictionSize = 8
 
 // A DevicePredictor runs the stage alone on an array in device memory. Its calls only queue work, and are safe for

@@ -2,6 +2,7 @@ package lorenzo
 
 import (
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -18,20 +19,29 @@ type WithinBlocks struct {
 	Off bool
 }
 
+// Traits describes the stage to the pipeline.
+func (w WithinBlocks) Traits() trait.Traits {
+	t := trait.Traits{Stage: w, Name: "blocks", Kernels: "blocks", Option: trait.Flag(w.Off)}
+	if w.Off {
+		t.Name, t.Summary = "none", "no prediction"
+	}
+	return t
+}
+
 // Forward replaces a tile's codes with their residuals.
-func (w WithinBlocks) Forward(codes *tile.Codes, _ *tile.Tile) Prediction {
+func (w WithinBlocks) Forward(codes *tile.Codes, _ *tile.Tile) tile.Prediction {
 	for b := 0; b < len(codes) && !w.Off; b++ {
 		differenceLine(codes[b : b+1])
 	}
-	return Prediction{}
+	return tile.Prediction{}
 }
 
 // Inverse restores a tile's codes, and reports whether p is one that Forward can return.
-func (w WithinBlocks) Inverse(codes *tile.Codes, _ *tile.Tile, p Prediction) bool {
+func (w WithinBlocks) Inverse(codes *tile.Codes, _ *tile.Tile, p tile.Prediction) bool {
 	for b := 0; b < len(codes) && !w.Off; b++ {
 		sumLine(codes[b : b+1])
 	}
-	return p == Prediction{}
+	return p == tile.Prediction{}
 }
 
 func differenceLine(blocks []tile.Block) {

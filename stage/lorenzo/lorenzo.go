@@ -8,17 +8,13 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/stage/survey"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// A Prediction is what a tile must store to undo its prediction.
-type Prediction struct {
-	Choice uint8  // for bricks, a set of axes; for a line, the order of the difference
-	Base   uint32 // the code that stands in for neighbours outside the tile
-}
-
-// The axes in a brick tile's choice.
+// The axes in a brick tile's choice. That of a line is the order of its difference.
 const (
 	axisX = 1 << iota
 	axisY
@@ -43,6 +39,27 @@ func FromOptions(options codec.Options) Adaptive {
 	return Adaptive{FirstOrder: true, AllAxes: options[AxesOption.Name] == "all"}
 }
 
+var chainOptions = []codec.Option{AxesOption, {
+	Name: "second-order", Type: codec.Bool, Default: "false",
+	Help: "let a tile of a one-dimensional array take second differences",
+}}
+
+// Traits describes the stage to the pipeline. The papers' formula takes the array as it is.
+func (a Adaptive) Traits() trait.Traits {
+	t := trait.Traits{
+		Stage: a, Name: "lorenzo", Summary: "Lorenzo prediction", Axes: 3,
+		Kernels: "lorenzo", Option: func(g tile.Grid) uint64 { return uint64(a.Choices(g)) },
+		Options: chainOptions,
+		With: func(options codec.Options) any {
+			return Adaptive{FirstOrder: !options.Bool("second-order"), AllAxes: FromOptions(options).AllAxes}
+		},
+	}
+	if !a.AllAxes {
+		t.Model = survey.Differences{SecondOrder: !a.FirstOrder}
+	}
+	return t
+}
+
 // Choices has a bit for each choice that a tile may make.
 func (a Adaptive) Choices(g tile.Grid) uint8 {
 	count := choices(g)
@@ -56,8 +73,8 @@ func (a Adaptive) Choices(g tile.Grid) uint8 {
 }
 
 // Forward replaces a tile's codes with their residuals.
-func (a Adaptive) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
-	p := Prediction{Base: codes[0][0]}
+func (a Adaptive) Forward(codes *tile.Codes, t *tile.Tile) tile.Prediction {
+	p := tile.Prediction{Base: codes[0][0]}
 	transfer.Add(codes, -p.Base)
 	if t.Grid.Layout == tile.Line {
 		p.Choice = priceOrders(codes, t).best(a.Choices(t.Grid))
@@ -72,7 +89,7 @@ func (a Adaptive) Forward(codes *tile.Codes, t *tile.Tile) Prediction {
 }
 
 // Inverse restores a tile's codes, and reports whether p is one that Forward can return.
-func (Adaptive) Inverse(codes *tile.Codes, t *tile.Tile, p Prediction) bool {
+func (Adaptive) Inverse(codes *tile.Codes, t *tile.Tile, p tile.Prediction) bool {
 	if int(p.Choice) >= choices(t.Grid) {
 		return false
 	}

@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	_ "embed"
 	"math"
 	"slices"
 
@@ -11,8 +12,6 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/space"
 	"github.com/gosz/gosz/stage/segments"
-
-	_ "embed"
 )
 
 //go:embed multilevel.fatbin.zst
@@ -49,7 +48,7 @@ type (
 // The threads of a sweep's kernels, the cells of a row that a warp fills, and the scratch for a sample and a stream.
 const threads, fillLen, sampleSize, decoderSize = 128, 1024, 192, 32 * 48
 
-func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
+func (g *grid) passOnDevice(p *pass, firstGroup int) devicePass {
 	d := devicePass{
 		level: uint32(p.level), parity: uint32(p.parity), points: uint32(p.points),
 		candidates: uint32(len(p.candidates)),
@@ -69,7 +68,7 @@ func (g *Grid) passOnDevice(p *pass, firstGroup int) devicePass {
 }
 
 // Launches describes the kernels. Their scratch holds the lattices, with two bytes beside each value.
-func (g *Grid) Launches(t codec.Type) (segments.Launches, bool) {
+func (g *grid) Launches(t codec.Type) (segments.Launches, bool) {
 	if g.cells > math.MaxInt32 {
 		return segments.Launches{}, false
 	}
@@ -108,7 +107,7 @@ func (g *Grid) Launches(t codec.Type) (segments.Launches, bool) {
 }
 
 // sweeps returns one launch for all the coarse passes, and then two for each other pass.
-func (g *Grid) sweeps(direction string, t codec.Type, coarsePasses int) (launches []gpu.Launch) {
+func (g *grid) sweeps(direction string, t codec.Type, coarsePasses int) (launches []gpu.Launch) {
 	add := func(name string, blocks, item int) {
 		name += "_" + t.String()
 		launches = append(launches, gpu.Launch{

@@ -58,8 +58,8 @@ type pass struct {
 	share, at     int // how many of its points each stream takes, and where in the stream
 }
 
-// A Grid is the predictor for one shape.
-type Grid struct {
+// A grid is the predictor for one shape.
+type grid struct {
 	halves [space.Rank]int // 1 for an axis that each level halves
 	levels []level         // from the coarsest
 	passes []pass
@@ -67,9 +67,9 @@ type Grid struct {
 	sizes  ans.Sizes
 }
 
-// New returns the predictor for a shape that is not empty. With `planes`, it leaves out all but the two fastest axes.
-func New(shape codec.Shape, planes bool) *Grid {
-	g, axes, top := new(Grid), space.Of(shape), 0
+// newGrid takes a shape that is not empty. With `planes`, it leaves out all but the two fastest axes.
+func newGrid(shape codec.Shape, planes bool) *grid {
+	g, axes, top := new(grid), space.Of(shape), 0
 	for axis, extent := range axes.Extents {
 		if extent > space.ShortAxis && (axis < 2 || !planes) {
 			g.halves[axis], top = 1, max(top, bits.Len(uint(extent-1)))
@@ -87,7 +87,7 @@ func New(shape codec.Shape, planes bool) *Grid {
 // parities has those with fewer odd places first, so that each pass finds the most neighbours.
 var parities = [...]int{0, 1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15}
 
-func (g *Grid) addLevel(axes space.Axes, number int) {
+func (g *grid) addLevel(axes space.Axes, number int) {
 	l, odd := level{number: number, start: g.cells, cells: 1}, 0
 	for axis, extent := range axes.Extents {
 		l.extents[axis] = (extent-1)>>(number*g.halves[axis]) + 1
@@ -147,7 +147,7 @@ func candidatesFor(l *level, odd, parity, known int) (found []space.Offset) {
 	return found
 }
 
-func (g *Grid) addPass(l *level, parity int, candidates []space.Offset) {
+func (g *grid) addPass(l *level, parity int, candidates []space.Offset) {
 	p := pass{level: len(g.levels), parity: parity, points: 1, candidates: candidates, at: g.sizes.StreamLen}
 	for axis, extent := range l.extents {
 		p.counts[axis] = (extent-1-parity>>axis&1)>>g.halves[axis] + 1
@@ -177,7 +177,7 @@ func (g *Grid) addPass(l *level, parity int, candidates []space.Offset) {
 
 // assignGroups gives tables of their own to the passes of the finest level, and to those of the next by how many of
 // their places are odd, as far as they have the points to pay for them.
-func (g *Grid) assignGroups() {
+func (g *grid) assignGroups() {
 	group, lastKind := 0, 0
 	for i := range g.passes {
 		p, kind := &g.passes[i], 0
@@ -195,7 +195,7 @@ func (g *Grid) assignGroups() {
 }
 
 // Sizes describes the streams.
-func (g *Grid) Sizes() ans.Sizes { return g.sizes }
+func (g *grid) Sizes() ans.Sizes { return g.sizes }
 
 // lattice returns where the lattice of a parity starts. Only the parities that the level has take room.
 func (l *level) lattice(parity int) int {
@@ -209,7 +209,7 @@ func (l *level) lattice(parity int) int {
 }
 
 // cell returns where a point of a level is kept. Its places may lie in the margins.
-func (g *Grid) cell(l *level, places space.Offset) int {
+func (g *grid) cell(l *level, places space.Offset) int {
 	parity, cell := 0, 0
 	for axis, place := range places {
 		parity |= place & g.halves[axis] << axis
@@ -219,7 +219,7 @@ func (g *Grid) cell(l *level, places space.Offset) int {
 }
 
 // places returns where in its level a pass's point lies.
-func (g *Grid) places(p *pass, point int) (places space.Offset) {
+func (g *grid) places(p *pass, point int) (places space.Offset) {
 	for axis, count := range p.counts {
 		places[axis] = point%count<<g.halves[axis] + p.parity>>axis&1
 		point /= count
@@ -228,7 +228,7 @@ func (g *Grid) places(p *pass, point int) (places space.Offset) {
 }
 
 // distances returns how far from a pass's point the two points of a pair are kept.
-func (g *Grid) distances(p *pass, o space.Offset) [2]int {
+func (g *grid) distances(p *pass, o space.Offset) [2]int {
 	l, own := &g.levels[p.level], g.places(p, 0)
 	var before, after space.Offset
 	for axis, step := range o {
@@ -249,7 +249,7 @@ func mirror(place, extent int) int {
 
 // divisor returns by how much a level tightens the bound. The errors of a coarse level reach many predictions, and
 // from three axes on it has so few of the points that it can afford more.
-func (g *Grid) divisor(number int) float64 {
+func (g *grid) divisor(number int) float64 {
 	if g.halves[0]+g.halves[1]+g.halves[2]+g.halves[3] >= 3 {
 		return [...]float64{1, 1.4, 1.9, 2.4, 3}[min(number, 4)]
 	}

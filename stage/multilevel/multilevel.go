@@ -8,16 +8,35 @@ import (
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
+	"github.com/gosz/gosz/internal/base/space"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/survey"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/quantize"
 )
+
+// Predictor is the stage.
+type Predictor struct {
+	InPlanes bool // leaves out all but the two fastest axes
+}
+
+// For returns the predictor of a shape that is not empty.
+func (p Predictor) For(shape codec.Shape) ans.Predictor { return newGrid(shape, p.InPlanes) }
+
+// Traits describes the stage to the pipeline.
+func (p Predictor) Traits() trait.Traits {
+	return trait.Traits{
+		Stage: p, Name: "multilevel", Summary: "closed-loop interpolation with a filter fitted to each pass, as in lpi",
+		Axes: space.Rank, Model: survey.Interpolation{ShortAxis: space.ShortAxis}, Quantizes: true,
+	}
+}
 
 // The contexts that no class of size has: the nearest pair is partly a mask, or wholly.
 const partlyMasked, whollyMasked = 1, 31
 
 // A coding is an array on its way in or out.
 type coding[T codec.Float] struct {
-	*Grid
+	*grid
 	array []T
 	bound float64
 	fills *missing.Set[T]
@@ -37,7 +56,7 @@ func (c *coding[T]) loop(p *pass) *quantize.Loop[T] {
 }
 
 // Encode sets every symbol, and returns the records of the model.
-func (g *Grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32 {
+func (g *grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32 {
 	if src.Type == codec.Float32 {
 		return encode(g, streams, codec.Values[float32](src), p)
 	}
@@ -45,7 +64,7 @@ func (g *Grid) Encode(streams []ans.Symbols, src codec.Array, p codec.Params) []
 }
 
 // Decode sets every element of dst.
-func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, p codec.Params) {
+func (g *grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, p codec.Params) {
 	defer p.Clock.Lap("predict", p.Clock.Start())
 	if dst.Type == codec.Float32 {
 		decode(g, codec.Values[float32](dst), stored, streams, p)
@@ -54,9 +73,9 @@ func (g *Grid) Decode(dst codec.Array, stored [][]uint32, streams []ans.Source, 
 	}
 }
 
-func encode[T codec.Float](g *Grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
+func encode[T codec.Float](g *grid, streams []ans.Symbols, array []T, p codec.Params) [][]uint32 {
 	start := p.Clock.Start()
-	c := &coding[T]{Grid: g, array: array, bound: p.Bound, fills: missing.NewSet[T](p.Fills)}
+	c := &coding[T]{grid: g, array: array, bound: p.Bound, fills: missing.NewSet[T](p.Fills)}
 	c.isPlain, c.isClear = missing.NewFills[T](p.Fills).Survey(array, T(2*p.Bound))
 	stored := fitModel(c)
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
@@ -91,8 +110,8 @@ func (b *batch[T]) encode(out *ans.Symbols) {
 	}
 }
 
-func decode[T codec.Float](g *Grid, array []T, stored [][]uint32, streams []ans.Source, p codec.Params) {
-	c := &coding[T]{Grid: g, array: array, bound: p.Bound}
+func decode[T codec.Float](g *grid, array []T, stored [][]uint32, streams []ans.Source, p codec.Params) {
+	c := &coding[T]{grid: g, array: array, bound: p.Bound}
 	c.sweep(stored, func(b *batch[T], stream int) { b.decode(streams[stream]) })
 }
 

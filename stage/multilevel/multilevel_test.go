@@ -19,7 +19,7 @@ func TestLayoutsAgreeWithTheKernels(t *testing.T) {
 func TestEachValueIsInOnePass(t *testing.T) {
 	for _, shape := range []codec.Shape{{1}, {7000}, {3, 5000}, {5000, 3}, {17, 33, 65}, {3, 5, 7, 11, 13}} {
 		for _, planes := range []bool{false, true} {
-			g, visits := New(shape, planes), make([]int, shape.Len())
+			g, visits := newGrid(shape, planes), make([]int, shape.Len())
 			for _, p := range g.passes {
 				for point := range p.points {
 					index := 0

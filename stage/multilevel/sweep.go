@@ -34,7 +34,7 @@ func (c *coding[T]) sweep(stored [][]uint32, f func(b *batch[T], stream int)) {
 			c.fill(p.level, 0)
 		}
 		start := c.newBatch(p, fit.Read(&r, p.allowed()))
-		parallel.Each(c.Grid.sizes.Streams, max(streamLen/4/p.share, 1), func(first, end int) {
+		parallel.Each(c.grid.sizes.Streams, max(streamLen/4/p.share, 1), func(first, end int) {
 			b := start
 			for stream := first; stream < end; stream++ {
 				b.places = c.places(p, min(stream*p.share, p.points))

@@ -9,6 +9,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"
@@ -16,6 +17,11 @@ import (
 
 // Predictor is the stage.
 type Predictor struct{}
+
+// Traits describes the stage to the pipeline.
+func (p Predictor) Traits() trait.Traits {
+	return trait.Traits{Stage: p, Name: "regression", Summary: "a closed-loop plane for each block, as in SZ"}
+}
 
 // Layout has the planes' coefficients in three segments, and then the array's codes in its own order.
 func (Predictor) Layout(_ codec.Type, shape codec.Shape) segments.Layout {

@@ -7,12 +7,12 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// Before puts run-length coding in front of any coder.
+// before puts run-length coding in front of any coder.
 //
 // The coder gets a shorter strip of small numbers. A run of zeros becomes its length in bijective base 2, lowest digit
 // first, with the digits written as 0 and 1; each positive residual is raised by one to make room. So no strip grows.
 // A word ahead of the coder's own holds how many numbers there are, or zero if the strip is as it was.
-func Before(next strips.Fitter) strips.Fitter { return fitterBefore{next} }
+func before(next strips.Fitter) strips.Fitter { return fitterBefore{next} }
 
 type fitterBefore struct{ strips.Fitter }
 

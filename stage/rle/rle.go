@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/stage/symbols"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -52,4 +53,12 @@ var module = gpu.NewModule(image, "rle.cu")
 // OnDevice returns kernels that run the coder alone on n values.
 func (Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) {
 	return strips.NewDeviceCoder(device, module, "rle", n, 0)
+}
+
+// Traits describes the stage to the pipeline.
+func (c Coder) Traits() trait.Traits {
+	return trait.Traits{
+		Stage: c, Name: "rle", Summary: "runs of zeros, alone or in front of another coder",
+		Kernels: "rle", Before: before,
+	}
 }

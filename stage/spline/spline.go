@@ -2,6 +2,8 @@ package spline
 
 import (
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/stage/survey"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 )
 
@@ -9,6 +11,19 @@ import (
 type Compact struct{}
 
 func (Compact) on(t codec.Type) Predictor { return Predictor{TileBits: compactBits(t)} }
+
+// Traits describes the stage to the pipeline.
+func (c Compact) Traits() trait.Traits { return traitsOf(c) }
+
+// Traits describes the stage to the pipeline.
+func (s Predictor) Traits() trait.Traits { return traitsOf(s) }
+
+func traitsOf(stage any) trait.Traits {
+	return trait.Traits{
+		Stage: stage, Name: "spline", Summary: "the closed-loop interpolation of cuSZ-i",
+		Axes: 3, Model: survey.Interpolation{},
+	}
+}
 
 // Layout says where the codes of such an array lie.
 func (c Compact) Layout(t codec.Type, shape codec.Shape) segments.Layout {

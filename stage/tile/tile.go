@@ -206,6 +206,12 @@ type GridArguments struct {
 	wholeZ                   uint32
 }
 
+// A Prediction is what a tile must store to undo its prediction.
+type Prediction struct {
+	Choice uint8  // the predictor's own, under 64
+	Base   uint32 // the code that stands in for neighbours outside the tile
+}
+
 // A Tile is one cell of a grid.
 type Tile struct {
 	Grid    Grid

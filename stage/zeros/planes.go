@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/internal/stage/planes"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -33,4 +34,11 @@ func (Planes) Decode(strip *tile.Strip, src []uint32, width uint32, _ *tile.Mask
 	planes.FromSignMagnitude(rows[:width])
 	planes.Join(strip, rows, int(width))
 	return true
+}
+
+// Traits describes the stage to the pipeline.
+func (p Planes) Traits() trait.Traits {
+	return trait.Traits{
+		Stage: p, Name: "bitshuffle+zeros", Summary: "bit planes, without their groups of zeros", Kernels: "planes",
+	}
 }

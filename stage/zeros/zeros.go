@@ -7,6 +7,7 @@ package zeros
 import (
 	"math/bits"
 
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -57,4 +58,9 @@ func (Coder) Encode(dst []uint32, strip *tile.Strip, _ *tile.Mask) ([]uint32, ui
 // Decode sets a strip from its words, and reports whether they are well formed.
 func (Coder) Decode(strip *tile.Strip, src []uint32, _ uint32, _ *tile.Mask) bool {
 	return restoreKept(strip[:], src)
+}
+
+// Traits describes the stage to the pipeline.
+func (c Coder) Traits() trait.Traits {
+	return trait.Traits{Stage: c, Name: "zeros", Summary: "removal of groups of 16 zero bytes", Kernels: "zeros"}
 }

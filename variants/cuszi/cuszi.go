@@ -7,12 +7,10 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/spline"
-	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/internal/packed"
 )
 
@@ -33,7 +31,7 @@ var Codec = pipeline.Codec{
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
 		if packed.IsAsked(options) {
-			return cuszp.Adaptive(shape)
+			return packed.Recipe(shape)
 		}
 		model := huffman.Model{Radius: symbols.Zero, Route: huffman.Symbols}
 		if options.Bool("zero-runs") {
@@ -44,8 +42,4 @@ var Codec = pipeline.Codec{
 			Fused: pipeline.KernelSet{Module: module, Name: "cuszi"},
 		}
 	},
-}
-
-func init() {
-	fusion.Add(fusion.Kernels{Module: module, Name: "cuszi"}, fusion.ClosedLoop, "huffman", "rle+huffman")
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/lorenzo"
@@ -29,8 +28,9 @@ var modes = []string{"fixed", "plain", "outlier", "adaptive"}
 // Codec is cuSZp.
 var Codec = pipeline.Codec{
 	Description: codec.Info{
-		Name:    "cuszp",
-		Summary: "cuSZp: one bit width for each block of 32 values; the fastest",
+		Name:     "cuszp",
+		Summary:  "cuSZp: one bit width for each block of 32 values; the fastest",
+		CoreRate: 1.4e9,
 		Options: []codec.Option{{
 			Name: "mode", Type: codec.Choice, Default: "adaptive", Choices: modes,
 			Help: "the prediction: none (fixed), the previous value in the block (plain), the same with each block's " +
@@ -38,13 +38,6 @@ var Codec = pipeline.Codec{
 		}, codec.FoldOption(3)},
 	},
 	Recipe: recipe,
-}
-
-func init() {
-	fused := fusion.Kernels{Module: module, Name: "cuszp"}
-	fusion.Add(fused, "lorenzo", "bitpack")
-	fusion.AddHalves(fused, halves)
-	fusion.AddNumbered(fused)
 }
 
 func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
@@ -59,14 +52,11 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			},
 		}
 	}
-	return Adaptive(shape)
-}
-
-// Adaptive returns the recipe of the default mode.
-func Adaptive(shape codec.Shape) pipeline.Recipe {
 	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}
 	return pipeline.Recipe{
 		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{}, Batches: true,
-		Fused: pipeline.KernelSet{Module: module, Name: "cuszp", Option: uint64(predictor.Choices(grid))},
+		Fused: pipeline.KernelSet{
+			Module: module, Name: "cuszp", Option: uint64(predictor.Choices(grid)), Halves: halves, Pointwise: true,
+		},
 	}
 }

@@ -8,13 +8,11 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
-	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/internal/packed"
 )
 
@@ -28,8 +26,9 @@ var routes = []string{huffman.Symbols: "huffman", huffman.Runs: "rle", huffman.E
 // Codec is cuSZ+.
 var Codec = routed{pipeline.Codec{
 	Description: codec.Info{
-		Name:    "cuszplus",
-		Summary: "cuSZ+: cuSZ, with run-length coding ahead of Huffman where that is smaller",
+		Name:     "cuszplus",
+		Summary:  "cuSZ+: cuSZ, with run-length coding ahead of Huffman where that is smaller",
+		CoreRate: 0.8e9,
 		Options: []codec.Option{lorenzo.AxesOption, huffman.RadiusOption, {
 			Name: "route", Type: codec.Choice, Default: "auto", Choices: routes,
 			Help: "Huffman coding alone (huffman), run-length and then Huffman coding (rle), " +
@@ -38,23 +37,19 @@ var Codec = routed{pipeline.Codec{
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
 		if packed.IsAsked(options) {
-			return cuszp.Adaptive(shape)
+			return packed.Recipe(shape)
 		}
 		route := huffman.Route(slices.Index(routes, options["route"]))
 		grid, predictor := tile.FitSquare(shape), lorenzo.FromOptions(options)
 		return pipeline.Recipe{
 			Grid: grid, Predictor: predictor,
 			Fitter: huffman.Fitter{Model: huffman.Model{Radius: options.Int("radius"), Route: route}},
-			Fused:  pipeline.KernelSet{Module: module, Name: "cuszplus", Option: uint64(predictor.Choices(grid))},
+			Fused: pipeline.KernelSet{
+				Module: module, Name: "cuszplus", Option: uint64(predictor.Choices(grid)), Pointwise: true,
+			},
 		}
 	},
 }}
-
-func init() {
-	fused := fusion.Kernels{Module: module, Name: "cuszplus"}
-	fusion.Add(fused, "lorenzo", "rle+huffman")
-	fusion.AddNumbered(fused)
-}
 
 type routed struct{ pipeline.Codec }
 

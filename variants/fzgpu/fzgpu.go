@@ -7,7 +7,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/frame/fusion"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
@@ -22,21 +21,18 @@ var module = gpu.NewModule(image, "fzgpu.cu")
 // Codec is FZ-GPU.
 var Codec = pipeline.Codec{
 	Description: codec.Info{
-		Name:    "fzgpu",
-		Summary: "FZ-GPU: Lorenzo prediction, bitshuffle and zero-block removal",
-		Options: []codec.Option{lorenzo.AxesOption, codec.FoldOption(3)},
+		Name:     "fzgpu",
+		Summary:  "FZ-GPU: Lorenzo prediction, bitshuffle and zero-block removal",
+		CoreRate: 1.4e9,
+		Options:  []codec.Option{lorenzo.AxesOption, codec.FoldOption(3)},
 	},
 	Recipe: func(shape codec.Shape, options codec.Options) pipeline.Recipe {
 		grid, predictor := tile.Fit(shape), lorenzo.FromOptions(options)
 		return pipeline.Recipe{
 			Grid: grid, Predictor: predictor, Coder: zeros.Planes{},
-			Fused: pipeline.KernelSet{Module: module, Name: "fzgpu", Option: uint64(predictor.Choices(grid))},
+			Fused: pipeline.KernelSet{
+				Module: module, Name: "fzgpu", Option: uint64(predictor.Choices(grid)), Pointwise: true,
+			},
 		}
 	},
-}
-
-func init() {
-	fused := fusion.Kernels{Module: module, Name: "fzgpu"}
-	fusion.Add(fused, "lorenzo", "bitshuffle+zeros")
-	fusion.AddNumbered(fused)
 }

@@ -4,17 +4,18 @@ package lpc
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/causal"
 )
 
 // Codec is lpc.
-var Codec codec.Accelerated = interleaved.Codec{
+var Codec = pipeline.Codec{
 	Description: codec.Info{
 		Name: "lpc", Summary: "fitted causal prediction and rANS; the best ratio on most fields",
-		Options:          []codec.Option{interleaved.CoderOption},
-		DualQuantization: true, Unchecked: true,
+		Options: []codec.Option{ans.CoderOption},
 	},
-	Stages:    "causal+ans",
-	Predictor: func(shape codec.Shape, _ codec.Options) interleaved.Predictor { return causal.New(shape) },
+	Recipe: func(_ codec.Shape, options codec.Options) pipeline.Recipe {
+		return pipeline.Recipe{Interleaved: causal.Predictor{}, Fitter: ans.FromOptions(options)}
+	},
 }

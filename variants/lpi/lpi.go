@@ -4,7 +4,8 @@ package lpi
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/multilevel"
 )
 
@@ -14,22 +15,22 @@ var Codec = withDefault("all")
 // InPlanes is lpi with axes=planes as its default, for a chooser to try beside [Codec].
 var InPlanes = withDefault("planes")
 
-func withDefault(axes string) codec.Accelerated {
+func withDefault(axes string) pipeline.Codec {
 	fold := codec.FoldOption(4)
 	if axes == "planes" {
 		fold.Default = fold.Frozen
 	}
-	return interleaved.Codec{
+	return pipeline.Codec{
 		Description: codec.Info{
-			Name: "lpi", Summary: "fitted interpolation and rANS; the best ratio on smooth fields", Unchecked: true,
+			Name: "lpi", Summary: "fitted interpolation and rANS; the best ratio on smooth fields",
 			Options: []codec.Option{{
 				Name: "axes", Type: codec.Choice, Default: axes, Choices: []string{"all", "planes"},
 				Help: "interpolate along all axes, or only within planes, as suits levels that differ much",
-			}, fold, interleaved.CoderOption},
+			}, fold, ans.CoderOption},
 		},
-		Stages: "multilevel+ans",
-		Predictor: func(shape codec.Shape, options codec.Options) interleaved.Predictor {
-			return multilevel.New(shape, options["axes"] == "planes")
+		Recipe: func(_ codec.Shape, options codec.Options) pipeline.Recipe {
+			predictor := multilevel.Predictor{InPlanes: options["axes"] == "planes"}
+			return pipeline.Recipe{Interleaved: predictor, Fitter: ans.FromOptions(options)}
 		},
 	}
 }

@@ -14,15 +14,15 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/frame/sample"
 	"github.com/gosz/gosz/internal/stage/symbols"
-	"github.com/gosz/gosz/internal/store/sample"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/stage/tile"
-	"github.com/gosz/gosz/variants/cuszp"
 	"github.com/gosz/gosz/variants/internal/packed"
 )
 
@@ -73,9 +73,21 @@ func (sz) Info() codec.Info {
 	}
 }
 
+// Tuning folds for the spline. Where Lorenzo prediction may win the array, it may want another folding.
+func (sz) Tuning(_ codec.Shape, options codec.Options) []trait.Traits {
+	interpolating, differencing := spline.Predictor{}.Traits(), lorenzo.Adaptive{}.Traits()
+	switch {
+	case packed.IsAsked(options):
+		return []trait.Traits{differencing}
+	case options["predictor"] == codec.Auto:
+		return []trait.Traits{interpolating, differencing}
+	}
+	return []trait.Traits{interpolating}
+}
+
 func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	if packed.IsAsked(p.Options) {
-		return cuszp.Adaptive(src.Shape).Encode(dst, src, p)
+		return packed.Recipe(src.Shape).Encode(dst, src, p)
 	}
 	p.Visitor = nil
 	onSamples, start := p, p.Clock.Start()
@@ -120,7 +132,7 @@ func open(coded []byte, arraySize int) (predictor, size int, err error) {
 
 func (sz) Decode(dst codec.Array, data []byte, p codec.Params) error {
 	if packed.IsAsked(p.Options) {
-		return cuszp.Adaptive(dst.Shape).Decode(dst, data, p)
+		return packed.Recipe(dst.Shape).Decode(dst, data, p)
 	}
 	return payload.Unwrap(dst, data, p, func(coded []byte, fills []float64) error {
 		predictor, size, err := open(coded, len(dst.Data))

@@ -43,7 +43,7 @@ func PriceLine(tally *[8]uint32, valid []uint32, blocks []block) bool {
 	return Enabled
 }
 
-// FlipSigns is lorenzo.Skew, or its inverse.
+// FlipSigns is signs.Skew, or its inverse.
 func FlipSigns(blocks *[256]block, line, undo bool) bool {
 	switch eights := len(blocks) / 8; {
 	case !Enabled:

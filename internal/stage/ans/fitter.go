@@ -13,7 +13,10 @@ import (
 //
 // A strip has one state, since 32 would cost it a bit a value.
 // Its words are that state and then halves, as in a stream.
-type Fitter struct{}
+type Fitter struct {
+	// Adaptive puts package adaptive in its place behind an [Interleaver].
+	Adaptive bool
+}
 
 // noiseBits returns how many low bits go raw in one of those contexts.
 func noiseBits(context int) uint8 { return uint8(max(context, 5) - 5) }

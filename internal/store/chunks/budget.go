@@ -11,10 +11,10 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame"
+	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/budget"
 	"github.com/gosz/gosz/internal/store/container"
-	"github.com/gosz/gosz/internal/store/tune"
 )
 
 // A BudgetError means that an array does not fit its budget even at the loosest bound.

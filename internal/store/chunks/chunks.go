@@ -44,8 +44,8 @@ type Config struct {
 
 // Work is what the time of a call depends on.
 type Work struct {
-	Size  int    // of the array, in bytes
-	Codec string // empty if it is not known
+	Size     int     // of the array, in bytes
+	CoreRate float64 // of the codec; zero if it is not known
 }
 
 // advance reports progress. It returns nil, to suit a step.

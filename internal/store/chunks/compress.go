@@ -11,10 +11,10 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/internal/store/analysis"
 	"github.com/gosz/gosz/internal/store/budget"
 	"github.com/gosz/gosz/internal/store/container"
-	"github.com/gosz/gosz/internal/store/tune"
 	"github.com/gosz/gosz/pipeline"
 )
 
@@ -125,7 +125,7 @@ func newCompression(job codec.Job, config *Config) *compression {
 	if !accelerated && !chooses && config.Optional {
 		config.Devices, config.RanOnCPU = func(Work) ([]*gpu.Device, error) { return nil, nil }, nil
 	}
-	work := Work{h.ArraySize(), job.Codec.Info().Name}
+	work := Work{h.ArraySize(), job.Codec.Info().CoreRate}
 	config.total = work.Size
 	if h.Series {
 		work.Size, config.total = likelySeriesSize(h), 0
@@ -136,7 +136,8 @@ func newCompression(job codec.Job, config *Config) *compression {
 // start is told how many copies of its values a chunk in flight holds.
 func (c *compression) start(copies float64) error {
 	share := copies + frameShare
-	mayUseCPU := pipeline.IsChain(c.work.Codec) || c.job.Valid != nil || c.Pass != container.NoPass
+	_, isChain := c.job.Codec.(pipeline.Chain)
+	mayUseCPU := isChain || c.job.Valid != nil || c.Pass != container.NoPass
 	if mayUseCPU || c.job.Bound.Mode == codec.PeakSNR {
 		share += scratchShare
 	}

@@ -25,7 +25,7 @@ func Decompress[T codec.Element](dst []T, f *container.File, stored int, config 
 			return dst, err
 		}
 	}
-	p, err := config.newPool(f.Header, workOn(f, 0, config.total), 2*frameShare)
+	p, err := config.newPool(f.Header, config.workOn(f, 0, config.total), 2*frameShare)
 	if err != nil {
 		return dst, err
 	}
@@ -62,12 +62,16 @@ func Decompress[T codec.Element](dst []T, f *container.File, stored int, config 
 }
 
 // workOn describes so many bytes of an array, by the first of their chunks.
-func workOn(f *container.File, first, size int) Work {
+func (c *Config) workOn(f *container.File, first, size int) Work {
 	const worthARead = 8 << 20
 	if size < worthARead {
 		return Work{Size: size}
 	}
-	return Work{size, f.CodecOf(first)}
+	own, err := c.Resolve(f.CodecOf(first))
+	if err != nil {
+		return Work{Size: size} // Decoding the chunk reports the cause.
+	}
+	return Work{size, own.Info().CoreRate}
 }
 
 // decodeChunk fills w.data.
@@ -111,7 +115,7 @@ func WriteRegion(
 	}
 	work := Work{Size: config.total}
 	if f, isFile := source.(*container.File); isFile && count > 0 {
-		work = workOn(f, number(0), config.total)
+		work = config.workOn(f, number(0), config.total)
 	} else if !isFile && h.Series {
 		work.Size, config.total = likelySeriesSize(h), 0
 	}

@@ -2,7 +2,11 @@
 // chooses that by itself, but those of release 2.0.0 did at tight bounds, and its frames record the option.
 package packed
 
-import "github.com/gosz/gosz/codec"
+import (
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/pipeline"
+	"github.com/gosz/gosz/variants/cuszp"
+)
 
 // Option is for a codec that asks [IsAsked] before it picks its stages.
 var Option = codec.Option{
@@ -13,3 +17,8 @@ var Option = codec.Option{
 
 // IsAsked reports whether the options ask for the stages of cuszp.
 func IsAsked(options codec.Options) bool { return options[Option.Name] == "bitpack" }
+
+// Recipe returns those stages.
+func Recipe(shape codec.Shape) pipeline.Recipe {
+	return cuszp.Codec.Recipe(shape, codec.Options{"mode": "adaptive"})
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/stage/segments"
+	"github.com/gosz/gosz/stage/strips"
 )
 
 //go:embed interleaved.fatbin.zst
@@ -34,23 +35,15 @@ type plan struct {
 	builtins, fillSet                                                   gpu.Ptr
 }
 
-// NewKernels allocates a workspace of four to five times the array.
-func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	if isAdaptive(job.Options) {
-		return nil, codec.ErrNoKernels
-	}
-	predictorFor := func(shape codec.Shape) Predictor { return c.Predictor(shape, job.Options) }
-	return NewKernels(device, job, c.Stages, predictorFor)
-}
-
-// NewKernels is [Codec.NewKernels] for a chain.
+// NewKernels allocates a workspace of four to five times the array. `stages` is what its plan lists.
 func NewKernels(
-	device *gpu.Device, job codec.Job, stages string, predictorFor func(codec.Shape) Predictor,
+	device *gpu.Device, job codec.Job, stages string, interleaver ans.Interleaver, coder strips.Fitter,
 ) (codec.Kernels, error) {
-	if job.Shape.Len() == 0 || job.Shape.Len() > maxLen {
+	isRANS, fits := coder == ans.Fitter{}, job.Shape.Len() > 0 && job.Shape.Len() <= maxLen
+	if !isRANS || !fits {
 		return nil, codec.ErrNoKernels
 	}
-	predictor := predictorFor(job.Shape)
+	predictor := interleaver.For(job.Shape)
 	own, ok := predictor.Launches(job.Type)
 	if !ok {
 		return nil, codec.ErrNoKernels

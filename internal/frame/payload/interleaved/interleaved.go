@@ -1,4 +1,4 @@
-// Package interleaved makes a codec of a fitted predictor and rANS coding. The two work together, since the predictor
+// Package interleaved is the payload of a fitted predictor and rANS coding. The two work together, since the predictor
 // gives each residual its context. interleaved.cu is its twin.
 //
 // Inside the wrapping of payload.Wrap come an index of the streams, the records of the coder's tables and then those of
@@ -16,73 +16,24 @@ import (
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/frame/payload"
 	"github.com/gosz/gosz/internal/stage/ans"
-	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 )
-
-// A Predictor turns an array that is not empty into streams of symbols, and back.
-type Predictor interface {
-	// Sizes describes its streams.
-	Sizes() ans.Sizes
-
-	// Encode sets every symbol, and returns the records of its model.
-	Encode(streams []ans.Symbols, src codec.Array, p codec.Params) [][]uint32
-
-	// Decode sets every element of dst. The model and the streams may be damaged.
-	Decode(dst codec.Array, model [][]uint32, streams []ans.Source, p codec.Params)
-
-	// Launches describes its kernels, or returns false if the array is too large for them.
-	Launches(t codec.Type) (segments.Launches, bool)
-}
-
-// A Codec is such a predictor and its coder.
-type Codec struct {
-	Description codec.Info
-	Stages      string // as a plan lists them
-	Predictor   func(shape codec.Shape, options codec.Options) Predictor
-}
-
-// Info names the codec and describes its options.
-func (c Codec) Info() codec.Info { return c.Description }
 
 var (
 	symbolsPool reuse.Pool[ans.Symbol]
 	widePool    reuse.Pool[uint64]
 )
 
-// Encode appends the payload for src to dst, using all cores.
-func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	encode := func(dst []byte) ([]byte, error) {
-		return c.stages(src.Shape, p.Options).Encode(dst, src, p)
-	}
-	if c.Description.DualQuantization {
-		return payload.WrapSettled(dst, src, p, encode)
-	}
-	return payload.Wrap(dst, src, encode)
-}
-
-// Decode sets every element of dst from a payload, using all cores.
-func (c Codec) Decode(dst codec.Array, data []byte, p codec.Params) error {
-	return payload.Unwrap(dst, data, p, func(data []byte, _ []float64) error {
-		return c.stages(dst.Shape, p.Options).Decode(dst, data, p)
-	})
-}
-
-func (c Codec) stages(shape codec.Shape, options codec.Options) Stages {
-	return Stages{Predictor: c.Predictor(shape, options), isAdaptive: isAdaptive(options)}
-}
-
 // Stages make what lies inside the wrapping. Their methods take arrays that are not empty.
 type Stages struct {
-	Predictor Predictor
-	Other     strips.Fitter // a coder in place of the interleaved one; may be nil
-
-	isAdaptive bool
+	Predictor ans.Predictor
+	Coder     strips.Fitter // an [ans.Fitter] takes the contexts, and any other only the residuals
 }
 
 // Encode appends the streams of src to dst.
 func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 	sizes := s.Predictor.Sizes()
+	own, takesContexts := s.Coder.(ans.Fitter)
 	list, wide := symbolsPool.Get(sizes.Streams*sizes.StreamLen), widePool.Get(sizes.Streams*sizes.StreamLen)
 	defer symbolsPool.Put(list)
 	defer widePool.Put(wide)
@@ -90,16 +41,16 @@ func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	for i := range streams {
 		start, end := i*sizes.StreamLen, (i+1)*sizes.StreamLen
 		streams[i] = ans.Symbols{List: list[start:end], Wide: wide[start:end], ValueBits: valueBits(src)}
-		if s.isAdaptive {
+		if own.Adaptive {
 			streams[i].Guesses = make([]ans.Guess, sizes.StreamLen)
 		}
 	}
 	model := s.Predictor.Encode(streams, src, p)
 
 	defer p.Clock.Lap("code", p.Clock.Start())
-	if s.Other != nil {
-		return encodeByOther(dst, s.Other, model, streams)
-	} else if s.isAdaptive {
+	if !takesContexts {
+		return encodeByOther(dst, s.Coder, model, streams)
+	} else if own.Adaptive {
 		return encodeAdaptively(dst, model, streams, sizes.Contexts), nil
 	}
 	stored := ans.Fit(count(streams, sizes.Contexts))
@@ -131,15 +82,16 @@ func count(streams []ans.Symbols, contexts int) []uint32 {
 // Decode is the inverse of [Stages.Encode].
 func (s Stages) Decode(dst codec.Array, data []byte, p codec.Params) error {
 	sizes := s.Predictor.Sizes()
+	own, takesContexts := s.Coder.(ans.Fitter)
 	restoreOpened := func(model [][]uint32, streams []ans.Source, err error) error {
 		if err != nil {
 			return err
 		}
 		return s.restore(dst, model, streams, p)
 	}
-	if s.Other != nil {
-		return restoreOpened(openByOther(data, s.Other, sizes))
-	} else if s.isAdaptive {
+	if !takesContexts {
+		return restoreOpened(openByOther(data, s.Coder, sizes))
+	} else if own.Adaptive {
 		return restoreOpened(openAdaptively(data, sizes, valueBits(dst)))
 	}
 	entries, body, err := payload.Split(data, sizes.Streams)

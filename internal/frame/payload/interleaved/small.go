@@ -5,26 +5,12 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/adaptive"
 	"github.com/gosz/gosz/internal/stage/ans"
 )
-
-// CoderOption chooses between rANS and package adaptive.
-var CoderOption = codec.Option{
-	Name: "coder", Type: codec.Choice, Default: codec.Auto, Frozen: "ans", Tuned: true,
-	Choices: []string{codec.Auto, "ans", Adaptive},
-	Help: "rANS, or a slower coder with no tables that runs on the CPU (adaptive); auto takes that " +
-		"where the result is a few kilobytes at most",
-}
-
-// Adaptive is a choice of [CoderOption].
-const Adaptive = "adaptive"
-
-func isAdaptive(options codec.Options) bool { return options[CoderOption.Name] == Adaptive }
 
 // encodeAdaptively appends the model's records and then the streams, each as its size in a varint and its bytes.
 // Both kinds read as zeros past their ends.

@@ -4,9 +4,9 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/signs"
 	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/exceptions"
-	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -75,9 +75,9 @@ func (w *worker[T]) decodeStrips(words []uint32, e payload.Entry) bool {
 	}
 	start = w.clock.Lap("code", start)
 	if w.Skewed {
-		lorenzo.Unskew(&w.codes, w.Grid.Layout)
+		signs.Unskew(&w.codes, w.Grid.Layout)
 	}
-	if !w.Predictor.Inverse(&w.codes, &t.Tile, lorenzo.Prediction{Choice: e.Choice(), Base: words[0]}) {
+	if !w.Predictor.Inverse(&w.codes, &t.Tile, tile.Prediction{Choice: e.Choice(), Base: words[0]}) {
 		return false
 	}
 	defer w.clock.Lap("quantize", w.clock.Lap("predict", start))

@@ -4,9 +4,9 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/signs"
 	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/exceptions"
-	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -104,10 +104,10 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 }
 
 // predictTile leaves residuals, and zeros outside the array.
-func (w *worker[T]) predictTile() lorenzo.Prediction {
+func (w *worker[T]) predictTile() tile.Prediction {
 	prediction := w.Predictor.Forward(&w.codes, &w.tile.Tile)
 	if w.Skewed {
-		lorenzo.Skew(&w.codes, w.Grid.Layout)
+		signs.Skew(&w.codes, w.Grid.Layout)
 	}
 	if w.tile.Len() < tile.Len {
 		w.tile.ClearOutside(&w.codes)

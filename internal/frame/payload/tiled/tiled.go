@@ -6,22 +6,21 @@ package tiled
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
 
 // A Predictor is pipeline.Predictor.
 type Predictor interface {
-	Forward(codes *tile.Codes, t *tile.Tile) lorenzo.Prediction
-	Inverse(codes *tile.Codes, t *tile.Tile, p lorenzo.Prediction) bool
+	Forward(codes *tile.Codes, t *tile.Tile) tile.Prediction
+	Inverse(codes *tile.Codes, t *tile.Tile, p tile.Prediction) bool
 }
 
 // Stages are those of one array.
 type Stages struct {
 	Grid      tile.Grid
 	Predictor Predictor
-	Skewed    bool // whether [lorenzo.Skew] follows the predictor
+	Skewed    bool // whether [signs.Skew] follows the predictor
 	Coder     strips.Fitter
 	Trusted   bool // whether a tile that codes to nothing has values that are all equal
 }

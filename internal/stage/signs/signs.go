@@ -1,9 +1,12 @@
-package lorenzo
+// Package signs skews the signs of a tile's residuals. Its twin is in stage/lorenzo.
+package signs
 
 import (
 	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/stage/tile"
 )
+
+const columns = tile.BrickColumns
 
 // Skew prepares residuals for an entropy coder. Neighbours share rounding errors, so their signs are correlated.
 // It negates each residual whose earlier neighbours in the block sum to less than zero, with the nearest counted twice.

@@ -1,26 +1,26 @@
-package tune
+package survey
 
 import (
 	"math"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// A lorenzoModel estimates the size of an array whose tiles each take differences along the axes that suit them.
-type lorenzoModel struct {
-	*survey
+// Differences is the model of a predictor whose tiles each take differences along the axes that suit them.
+type Differences struct {
+	SecondOrder bool // whether a line may take second differences
+}
+
+type differenceCosts struct {
+	*Survey
 	along       [1 << folding.MaxAxes]mean // by the set of axes
 	secondOrder mean                       // along the fastest
 }
 
-func (s *survey) lorenzo(options codec.Options) *lorenzoModel {
-	m := &lorenzoModel{survey: s}
-	// The codecs that can follow the paper take only first differences.
-	_, isFirstOrder := options[lorenzo.AxesOption.Name]
+func (d Differences) estimate(s *Survey) func(folding.Set) float64 {
+	m := &differenceCosts{Survey: s}
 	var room [len(m.along)]float64
 	corners, last := room[:1<<len(s.extents)], math.NaN()
 	for n := range s.places {
@@ -32,7 +32,7 @@ func (s *survey) lorenzo(options codec.Options) *lorenzoModel {
 			}
 			corners[corner] = math.RoundToEven(s.steps(from))
 		}
-		if at[0] > 1 && (!isFirstOrder || options["coder"] == "bitpack") {
+		if at[0] > 1 && d.SecondOrder {
 			m.secondOrder.add(corners[0] - corners[1] - corners[1] + math.RoundToEven(s.steps(index-2)))
 		}
 		// With no neighbour, a value is told from its tile's first, which is nearer than any value at all.
@@ -49,7 +49,7 @@ func (s *survey) lorenzo(options codec.Options) *lorenzoModel {
 			m.along[set].add(corners[set])
 		}
 	}
-	return m
+	return m.bits
 }
 
 // What a tile costs whatever it holds, in bits, and the most components that are worth a transposition.
@@ -59,7 +59,10 @@ const tileBits, mostMoved = 320, 16
 // a value that has no neighbour widens its whole block, or is an outlier.
 const mixedCost, aloneCost = 1.15, 3
 
-func (m *lorenzoModel) bits(kept folding.Set) float64 {
+// A brick that hangs over the array's edge keeps its width for all 32 places, so those outside cost nearly as much.
+const overhangCost = 0.7
+
+func (m *differenceCosts) bits(kept folding.Set) float64 {
 	view := kept.View(m.array.Shape)
 	if view.Moved > mostMoved {
 		return math.Inf(1)
@@ -77,9 +80,9 @@ func (m *lorenzoModel) bits(kept folding.Set) float64 {
 		least = float64(least * mixedCost)
 	}
 	if grid.Layout != tile.Line {
-		// A brick that hangs over the array's edge costs nearly as much as a whole one.
 		padded := func(extent, unit int) float64 { return float64(parallel.Count(extent, unit)*unit) / float64(extent) }
-		least = float64(least * between(1, padded(grid.X, tile.BrickColumns)*padded(grid.Y, tile.BrickRows), 0.7))
+		area := padded(grid.X, tile.BrickColumns) * padded(grid.Y, tile.BrickRows)
+		least = float64(least * between(1, area, overhangCost))
 	}
 	least += float64(tileBits*grid.Tiles()) / float64(m.array.Shape.Len())
 	if view.Moved > 1 {
@@ -89,7 +92,7 @@ func (m *lorenzoModel) bits(kept folding.Set) float64 {
 }
 
 // reach returns the axes that a grid runs along, and for each the share of values that have no neighbour along it.
-func (m *lorenzoModel) reach(kept folding.Set, view folding.View, g tile.Grid) (set folding.Set, lacking shares) {
+func (m *differenceCosts) reach(kept folding.Set, view folding.View, g tile.Grid) (set folding.Set, lacking shares) {
 	spans := [3]int{tile.Len, 1, 1}
 	if g.Layout != tile.Line {
 		spans = [3]int{tile.BrickColumns << g.Across, tile.BrickRows * g.Down(), tile.Strips}
@@ -113,7 +116,7 @@ func (m *lorenzoModel) reach(kept folding.Set, view folding.View, g tile.Grid) (
 type shares = [folding.MaxAxes]float64
 
 // expected returns the mean bits of differences along a set of axes. Those from `axis` on may lack their neighbour.
-func (m *lorenzoModel) expected(set folding.Set, axis int, lacking *shares) float64 {
+func (m *differenceCosts) expected(set folding.Set, axis int, lacking *shares) float64 {
 	switch {
 	case set == 0:
 		return float64(aloneCost * m.along[0].bits())
@@ -125,7 +128,7 @@ func (m *lorenzoModel) expected(set folding.Set, axis int, lacking *shares) floa
 	return between(m.expected(set, axis+1, lacking), m.expected(set&^(1<<axis), axis+1, lacking), lacking[axis])
 }
 
-// usualBits estimates the bits that a value takes with the three fastest axes.
-func (s *survey) usualBits() float64 {
-	return s.lorenzo(nil).bits(folding.Set(1<<min(len(s.extents), 3) - 1))
+// UsualBits estimates the bits that a value takes with the three fastest axes.
+func (s *Survey) UsualBits() float64 {
+	return Differences{SecondOrder: true}.estimate(s)(folding.Set(1<<min(len(s.extents), 3) - 1))
 }

@@ -1,4 +1,4 @@
-package tune
+package survey
 
 import (
 	"cmp"
@@ -12,17 +12,21 @@ import (
 // levels is how many the model follows. The coarser ones hold few points.
 const levels = 5
 
-// An interpolationModel estimates the size of an array that is interpolated by levels, along one axis after another.
+// Interpolation is the model of a predictor that interpolates by levels, along one axis after another.
 // Every axis has its turn, so a rough one costs much.
-type interpolationModel struct {
-	*survey
-	along [folding.MaxAxes][levels]float64 // the bits of a point, by the better of a line and a cubic
-	seam  [folding.MaxAxes]float64         // and of one near where an axis's end meets its start
-	short int                              // the codec itself leaves out an axis up to this long
+type Interpolation struct {
+	ShortAxis int // the predictor itself leaves out an axis up to this long
 }
 
-func (s *survey) interpolation(short int) *interpolationModel {
-	m := &interpolationModel{survey: s, short: short}
+type interpolationCosts struct {
+	*Survey
+	Interpolation
+	along [folding.MaxAxes][levels]float64 // the bits of a point, by the better of a line and a cubic
+	seam  [folding.MaxAxes]float64         // and of one near where an axis's end meets its start
+}
+
+func (i Interpolation) estimate(s *Survey) func(folding.Set) float64 {
+	m := &interpolationCosts{Survey: s, Interpolation: i}
 	for axis, extent := range s.extents {
 		var linear, cubic [levels]mean
 		var seam mean
@@ -41,7 +45,7 @@ func (s *survey) interpolation(short int) *interpolationModel {
 			m.along[axis][level] = min(linear[level].bits(), cubic[level].bits())
 		}
 	}
-	return m
+	return m.bits
 }
 
 // misses returns by how much a line and a cubic miss the odd multiple of a stride that is nearest to a place.
@@ -63,7 +67,7 @@ func misses(value func(place int) float64, place, stride, extent int) (linear, c
 }
 
 // seamBits is for a point whose neighbours lie in other lines. Those are a step away along the axis that was joined on.
-func (m *interpolationModel) seamBits(axis, level int) float64 {
+func (m *interpolationCosts) seamBits(axis, level int) float64 {
 	next, linesAway := (axis+1)%len(m.extents), 1<<level/m.extents[axis]
 	return max(m.seam[axis], m.along[next][min(bits.Len(uint(linesAway)), levels-1)]+1)
 }
@@ -71,7 +75,7 @@ func (m *interpolationModel) seamBits(axis, level int) float64 {
 // leastBits stands for what anchors, tables and indices cost a value.
 const leastBits = 0.02
 
-func (m *interpolationModel) bits(kept folding.Set) float64 {
+func (m *interpolationCosts) bits(kept folding.Set) float64 {
 	type turn struct{ bits, share float64 }
 	view := kept.View(m.array.Shape)
 	total, left, coarsest := leastBits, 1.0, 0.0
@@ -88,7 +92,7 @@ func (m *interpolationModel) bits(kept folding.Set) float64 {
 			if whole > extent {
 				own = between(own, max(own, m.seamBits(axis, level)), min(float64(int(3)<<level)/float64(extent), 1))
 			}
-			if points > 1 && whole > m.short {
+			if points > 1 && whole > m.ShortAxis {
 				turns = append(turns, turn{own, float64(points/2) / float64(points)})
 			}
 		}

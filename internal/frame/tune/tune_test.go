@@ -14,7 +14,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/frame"
-	"github.com/gosz/gosz/internal/store/tune"
+	"github.com/gosz/gosz/internal/frame/tune"
 )
 
 // of returns the array that has a value for each set of coordinates, slowest first.

@@ -1,7 +1,9 @@
-package tune
+// Package survey estimates the bits that an array would take under each folding, in far less time than a trial.
+package survey
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
@@ -10,11 +12,11 @@ import (
 	"github.com/gosz/gosz/internal/base/missing"
 )
 
-// A survey reads an array around a few hundred places, from which a model estimates what a folding would cost.
+// A Survey reads an array around a few hundred places, from which a model estimates what a folding would cost.
 //
 // Every machine must come to the same choice. So the models use no function of package math that rounds, and convert
 // each product before they add it, which keeps the two from being fused.
-type survey struct {
+type Survey struct {
 	array            codec.Array
 	extents, strides []int // from the fastest
 	places           int
@@ -24,20 +26,25 @@ type survey struct {
 	fills            *missing.Set[float64]
 }
 
-// leastValues is the size under which an array's fixed costs outweigh its layout.
-const leastValues = 1 << 10
+// LeastValues is the size under which an array's fixed costs outweigh its layout.
+const LeastValues = 1 << 10
 
-// newSurvey returns nil if there is nothing to estimate.
-func newSurvey(job codec.Job, a codec.Array) *survey {
+// A place costs about as much as compressing some dozens of values, so one in a thousand keeps the survey at a small
+// part of the call. The mean of a hundred can tell a gain of leastGain, and more than a few hundred add little.
+const valuesPerPlace, leastPlaces, mostPlaces = 1 << 10, 96, 512
+
+// New returns nil if there is nothing to estimate.
+func New(job codec.Job, a codec.Array) *Survey {
 	bound, isPointwise := job.Bound.Value, job.Bound.Mode == codec.Pointwise
 	if a.Type.IsInteger() && !isPointwise {
 		bound = max(bound, 0.5)
 	}
-	if bound == 0 || a.Shape.Len() < leastValues {
+	if bound == 0 || a.Shape.Len() < LeastValues {
 		return nil
 	}
-	s := &survey{
-		array: a, extents: folding.Extents(a.Shape), places: min(max(a.Shape.Len()>>10, 96), 512),
+	s := &Survey{
+		array: a, extents: folding.Extents(a.Shape),
+		places:  min(max(a.Shape.Len()/valuesPerPlace, leastPlaces), mostPlaces),
 		perStep: 0.5 / bound, isPointwise: isPointwise, valid: job.Valid,
 		fills: missing.NewSet[float64](slices.Concat(a.Type.MissingCodes(), job.Fills)),
 	}
@@ -48,8 +55,31 @@ func newSurvey(job codec.Job, a codec.Array) *survey {
 	return s
 }
 
+// A Model stands for a kind of predictor.
+type Model interface {
+	// estimate returns the function that gives the bits of a value when some axes are kept.
+	estimate(s *Survey) func(kept folding.Set) float64
+}
+
+// leastGain is by how much an estimate must promise to beat the usual folding, which is also the fastest.
+const leastGain = 1.08
+
+// BestFolding returns the usual axes, or else as many or fewer that suit the model clearly better.
+func (s *Survey) BestFolding(m Model, usual folding.Set) folding.Set {
+	estimate, all := m.estimate(s), folding.Set(1<<len(s.extents)-1)
+	best, least := usual, estimate(usual&all)/leastGain
+	for set := folding.Set(1); set <= all; set++ {
+		if set != usual&all && bits.OnesCount(uint(set)) <= bits.OnesCount(uint(usual)) {
+			if own := estimate(set); own < least {
+				best, least = set, own
+			}
+		}
+	}
+	return best
+}
+
 // place returns the coordinates of place number n, which are at least `margin`, and its index.
-func (s *survey) place(n, margin int) (at [folding.MaxAxes]int, index int) {
+func (s *Survey) place(n, margin int) (at [folding.MaxAxes]int, index int) {
 	left := fit.Scatter(n)
 	for axis, extent := range s.extents {
 		at[axis], left = fit.Pick(left, extent-margin)
@@ -60,7 +90,7 @@ func (s *survey) place(n, margin int) (at [folding.MaxAxes]int, index int) {
 }
 
 // steps returns a value in steps of the quantizer, or NaN for one that is kept as it is.
-func (s *survey) steps(index int) float64 {
+func (s *Survey) steps(index int) float64 {
 	x := s.array.At(index)
 	if s.fills.IsSpecial(x) || !s.valid.Contains(x) || s.isPointwise && x == 0 {
 		return math.NaN()
@@ -77,7 +107,7 @@ func log2(x float64) float64 { return float64(float64(math.Float64bits(x))/(1<<5
 // A mean is that of the bits that some residuals take.
 type mean struct{ sum, count float64 }
 
-// add ignores NaN.
+// add ignores NaN. A residual r takes about log2(4r) bits, which the one under the root keeps positive near zero.
 func (m *mean) add(residual float64) {
 	if residual == residual {
 		m.sum += min(float64(log2(1+float64(16*residual*residual))/2), 64)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame"
+	"github.com/gosz/gosz/internal/stage/survey"
 )
 
 // A Picker finds a chooser's codec for each chunk of an array, in order. A race takes longer than a GPU does to
@@ -25,8 +26,8 @@ func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Codec, error) {
 	bits := math.NaN()
 	// Any other chooser may have reasons of its own.
 	if _, goesBySize := job.Codec.(frame.DeviceChooser); goesBySize {
-		if s := newSurvey(job, chunk); s != nil {
-			bits = s.usualBits()
+		if s := survey.New(job, chunk); s != nil {
+			bits = s.UsualBits()
 		}
 	}
 	isAlike := math.Abs(bits-p.bits) <= alikeBits+float64(alikeShare*p.bits)
