@@ -78,7 +78,8 @@ func TestOrdersAndRegions(t *testing.T) {
 		values[i] = float64(i)
 	}
 	a := codec.ArrayOf(values, codec.Shape{20, 30, 4, 5})
-	fortran := axes.Transpose(a)
+	fortran := codec.NewArray(a.Type, axes.Reversed(a.Shape))
+	axes.Transpose(fortran.Data, a.Data, a.Shape, a.Type.Size())
 	require.Equal(t, []float64{0, 600, 20, 1},
 		[]float64{fortran.At(0), fortran.At(1), fortran.At(20), fortran.At(2400)})
 	for name, stored := range map[string]codec.Array{"c": a, "f": fortran} {

@@ -56,12 +56,15 @@ func (d *decompression) writeTransposed(
 	if err := fill(x); err != nil {
 		return err
 	}
+	var ordered []byte
 	for i := range x.out.Chunks() {
 		slab, err := x.load(i)
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		if _, err := w.Write(axes.Transpose(slab).Data); err != nil {
+		ordered = slices.Grow(ordered[:0], len(slab.Data))[:len(slab.Data)]
+		axes.Transpose(ordered, slab.Data, slab.Shape, t.Size())
+		if _, err := w.Write(ordered); err != nil {
 			return err
 		}
 	}

@@ -8,10 +8,10 @@ package tile
 import (
 	"iter"
 	"math/bits"
-	"slices"
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/folding"
 )
 
 // The sizes of the units.
@@ -83,14 +83,8 @@ type Grid struct {
 func Flat(n int) Grid { return Grid{Layout: Line, X: n, Y: 1, Z: 1} }
 
 // Fold returns a shape's extents along x, y and z. Axes of length 1 are dropped, and z takes all the slower ones.
-func Fold(shape codec.Shape) [3]int {
-	extents, axis := [3]int{1, 1, 1}, 0
-	for _, extent := range slices.Backward(shape) {
-		if extent != 1 {
-			extents[min(axis, 2)] *= extent
-			axis++
-		}
-	}
+func Fold(shape codec.Shape) (extents [3]int) {
+	folding.Into(extents[:], shape)
 	return extents
 }
 

@@ -46,11 +46,8 @@ type zfpTrip struct {
 
 func newZFPTrip(work task, a, decoded codec.Array) (libraryTrip, error) {
 	// zfp has up to four axes, from the fastest. A function for fewer ignores the other arguments.
-	extents, rank := [4]int{1, 1, 1, 1}, 0
-	for axis, extent := range folding.Extents(a.Shape) {
-		rank = min(axis, len(extents)-1)
-		extents[rank] *= extent
-	}
+	var extents [4]int
+	rank := max(folding.Into(extents[:], a.Shape)-1, 0)
 	const zfpFloat, zfpDouble = 3, 4
 	element := zfpFloat
 	if a.Type == codec.Float64 {

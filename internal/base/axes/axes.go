@@ -4,7 +4,6 @@ package axes
 import (
 	"slices"
 
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 )
@@ -24,56 +23,94 @@ func Owned[S ~[]E, E any](axes S, fortran bool) S {
 	return slices.Clone(axes)
 }
 
-// Transpose returns a copy of an array with its axes in the opposite order. That turns Fortran order into C order.
-func Transpose(a codec.Array) codec.Array {
-	out := codec.NewArray(a.Type, Reversed(a.Shape))
-	switch a.Type.Size() {
-	case 1:
-		transpose(out.Data, a.Data, a.Shape)
-	case 2:
-		transpose(raw.View[uint16](out.Data), raw.View[uint16](a.Data), a.Shape)
-	case 4:
-		transpose(raw.View[uint32](out.Data), raw.View[uint32](a.Data), a.Shape)
-	case 8:
-		transpose(raw.View[uint64](out.Data), raw.View[uint64](a.Data), a.Shape)
+// Transpose sets dst to the elements of src, which has a shape, with the axes in the opposite order. That turns Fortran
+// order into C order, and a matrix into its transpose. It uses all cores.
+func Transpose(dst, src []byte, shape []int, elementSize int) {
+	switch {
+	case len(shape) < 2 || len(src) == 0:
+		copy(dst, src)
+	case elementSize == 1:
+		transpose(dst, src, shape)
+	case elementSize == 2:
+		transpose(raw.View[uint16](dst), raw.View[uint16](src), shape)
+	case elementSize == 4:
+		transpose(raw.View[uint32](dst), raw.View[uint32](src), shape)
+	case elementSize == 8:
+		transpose(raw.View[uint64](dst), raw.View[uint64](src), shape)
 	default:
-		transpose(raw.Cast[[2]uint64](out.Data), raw.Cast[[2]uint64](a.Data), a.Shape)
+		transpose(raw.Cast[[2]uint64](dst), raw.Cast[[2]uint64](src), shape)
 	}
-	return out
 }
 
+// A square stays in the first cache, however far apart its rows lie. A tile is a strip of so many elements.
+const side, tileLen = 16, 2048
+
 // transpose swaps the first and the last axes in each plane, which is a place along the axes between them.
-func transpose[E any](dst, src []E, shape codec.Shape) {
-	if len(shape) < 2 || len(src) == 0 {
-		copy(dst, src)
-		return
-	}
-	// A square stays in the first cache, however far apart its rows lie, and a task is large enough to be worth a core.
-	const side, taskLen = 16, 1 << 16
+func transpose[E any](dst, src []E, shape []int) {
 	rows, middle, columns := shape[0], shape[1:len(shape)-1], shape[len(shape)-1]
-	planes, bands := middle.Len(), parallel.Count(rows, side)
-	parallel.Each(planes*bands, parallel.Count(taskLen, side*columns), func(first, end int) {
-		var square [side][side]E
-		for task := first; task < end; task++ {
-			from, top := task/bands, task%bands*side
-			to, height := reversedIndex(from, middle), min(side, rows-top)
-			for left := 0; left < columns; left += side {
-				width := min(side, columns-left)
-				for row := range height {
-					for column, x := range src[((top+row)*planes+from)*columns+left:][:width] {
-						square[column%side][row%side] = x
-					}
-				}
-				for column := range width {
-					copy(dst[((left+column)*planes+to)*rows+top:], square[column][:height])
-				}
-			}
+	planes, height, width := len(src)/rows/columns, min(rows, side), min(columns, tileLen/side)
+	if columns < side {
+		height = min(rows, tileLen/side*(side/columns))
+	} else if rows < side {
+		width = min(columns, tileLen/side*(side/rows))
+	}
+	down, across := parallel.Count(rows, height), parallel.Count(columns, width)
+	const taskLen = 1 << 16 // is large enough to be worth a core
+	parallel.Each(planes*down*across, parallel.Count(taskLen, height*width), func(first, end int) {
+		for tile := first; tile < end; tile++ {
+			plane, top, left := tile/across/down, tile/across%down*height, tile%across*width
+			to := dst[(left*planes+reversedIndex(plane, middle))*rows+top:]
+			from := src[(top*planes+plane)*columns+left:]
+			swap(to, from, planes*rows, planes*columns, min(height, rows-top), min(width, columns-left))
 		}
 	})
 }
 
+// swap transposes a tile. Where one side is short it runs along the other, and otherwise it goes through squares.
+func swap[E any](dst, src []E, dstPitch, srcPitch, rows, columns int) {
+	switch {
+	case columns < side:
+		for k := range columns {
+			gather(dst[k*dstPitch:][:rows], src[k:], srcPitch)
+		}
+	case rows < side:
+		for k := range rows {
+			scatter(dst[k:], src[k*srcPitch:][:columns], dstPitch)
+		}
+	default:
+		var square [side][side]E
+		for left := 0; left < columns; left += side {
+			width := min(side, columns-left)
+			for row := range side {
+				for column, x := range src[row*srcPitch+left:][:width] {
+					square[column%side][row] = x
+				}
+			}
+			for column := range width {
+				copy(dst[(left+column)*dstPitch:], square[column][:])
+			}
+		}
+	}
+}
+
+// Inlined into their caller, these two lose their registers and take a third longer.
+//
+//go:noinline
+func gather[T any](dst, src []T, stride int) {
+	for i := range dst {
+		dst[i] = src[i*stride]
+	}
+}
+
+//go:noinline
+func scatter[T any](dst, src []T, stride int) {
+	for i, x := range src {
+		dst[i*stride] = x
+	}
+}
+
 // reversedIndex returns where an element lies once the axes of its shape are reversed.
-func reversedIndex(index int, shape codec.Shape) (reversed int) {
+func reversedIndex(index int, shape []int) (reversed int) {
 	for _, extent := range slices.Backward(shape) {
 		reversed = reversed*extent + index%extent
 		index /= extent

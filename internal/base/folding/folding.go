@@ -41,16 +41,25 @@ func (s Set) String() string {
 	return string(letters)
 }
 
-// Extents returns those of the axes that have a letter, from the fastest.
-func Extents(shape []int) (extents []int) {
+// Into folds a shape into as many extents as there is room for, from the fastest. Axes of one value are left out, the
+// last extent takes all the slower axes, and those that are left over are one. It returns how many are not left over.
+func Into(extents, shape []int) (rank int) {
+	for axis := range extents {
+		extents[axis] = 1
+	}
 	for _, extent := range slices.Backward(shape) {
-		if len(extents) == MaxAxes {
-			extents[MaxAxes-1] *= extent
-		} else if extent != 1 {
-			extents = append(extents, extent)
+		if extent != 1 {
+			rank = min(rank+1, len(extents))
+			extents[rank-1] *= extent
 		}
 	}
-	return extents
+	return rank
+}
+
+// Extents returns those of the axes that have a letter, from the fastest.
+func Extents(shape []int) []int {
+	extents := make([]int, MaxAxes)
+	return extents[:Into(extents, shape)]
 }
 
 // A View is a folded array.

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/folding"
 )
 
 // Rank is the most axes.
@@ -21,17 +21,13 @@ type Axes struct{ Extents, Strides [Rank]int }
 const wide = 32
 
 // Of leaves out axes of one value, and joins those past the fourth to it. A short fastest axis, such as that of a
-// vector's components, goes last.
-func Of(shape codec.Shape) Axes {
-	var extents, strides []int
-	stride := 1
-	for _, extent := range slices.Backward(shape) {
-		if extent > 1 && len(extents) == Rank {
-			extents[Rank-1] *= extent
-		} else if extent > 1 {
-			extents, strides = append(extents, extent), append(strides, stride)
-		}
-		stride *= extent
+// vector's components, goes last. The array must not be empty.
+func Of(shape []int) Axes {
+	extents := make([]int, Rank)
+	extents = extents[:folding.Into(extents, shape)]
+	strides, stride := make([]int, len(extents)), 1
+	for i, extent := range extents {
+		strides[i], stride = stride, stride*extent
 	}
 	first := slices.IndexFunc(extents, func(extent int) bool { return extent >= min(wide, slices.Max(extents)) })
 	a := Axes{Extents: [Rank]int{1, 1, 1, 1}}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/raw"
 )
 
@@ -23,14 +25,9 @@ type Dataset struct {
 // Fold returns the shape of the archive that holds a chunk, which may have 32 axes: its two fastest that are longer
 // than one, and the product of the rest.
 func Fold(chunk codec.Shape) codec.Shape {
-	folded, at := codec.Shape{1, 1, 1}, 2
-	for _, extent := range slices.Backward(chunk) {
-		folded[at] *= extent
-		if extent > 1 && at > 0 {
-			at--
-		}
-	}
-	return folded
+	folded := make(codec.Shape, 3)
+	folding.Into(folded, chunk)
+	return axes.Reversed(folded)
 }
 
 func newLayout(elements codec.Type, bigEndian bool, chunk codec.Shape, fill []float64) layout {

@@ -1,4 +1,4 @@
-// Package transpose swaps the rows and columns of a matrix of 4-byte or 8-byte elements. transpose.cu is its twin.
+// Package transpose swaps the rows and columns of a matrix of 4-byte or 8-byte elements, on either device.
 package transpose
 
 import (
@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
 
@@ -20,16 +20,12 @@ func (m Matrix) Transposed() Matrix { return Matrix{m.Columns, m.Rows, m.Element
 // Size returns its bytes.
 func (m Matrix) Size() int { return m.Rows * m.Columns * m.ElementSize }
 
-// Apply writes the transpose of src to dst, using all cores. The matrix must not be empty.
+// Apply writes the transpose of src to dst, on the CPU.
 func (m Matrix) Apply(dst, src []byte) {
-	if m.ElementSize == 4 {
-		apply(raw.View[uint32](dst), raw.View[uint32](src), m)
-	} else {
-		apply(raw.View[uint64](dst), raw.View[uint64](src), m)
-	}
+	axes.Transpose(dst, src, []int{m.Rows, m.Columns}, m.ElementSize)
 }
 
-// tiles returns the extents and the number of the tiles, which fit the first cache or a thread block's shared memory.
+// tiles returns the extents and the number of the tiles, which fit a thread block's shared memory.
 func (m Matrix) tiles() (height, width, count int) {
 	const tileLen, side = 2048, 32
 	// Whole sides keep each run on the memory's lines.
@@ -39,40 +35,6 @@ func (m Matrix) tiles() (height, width, count int) {
 	}
 	width = min(width, m.Columns)
 	return height, width, parallel.Count(m.Rows, height) * parallel.Count(m.Columns, width)
-}
-
-// apply runs along each tile's longer side.
-func apply[T any](dst, src []T, m Matrix) {
-	height, width, tiles := m.tiles()
-	across := parallel.Count(m.Columns, width)
-	parallel.Each(tiles, 32, func(first, end int) {
-		for tile := first; tile < end; tile++ {
-			row, column := tile/across*height, tile%across*width
-			rows, columns := min(height, m.Rows-row), min(width, m.Columns-column)
-			to, from := dst[column*m.Rows+row:], src[row*m.Columns+column:]
-			if rows >= columns {
-				for k := range columns {
-					gather(to[k*m.Rows:][:rows], from[k:], m.Columns)
-				}
-				continue
-			}
-			for k := range rows {
-				scatter(to[k:], from[k*m.Columns:][:columns], m.Rows)
-			}
-		}
-	})
-}
-
-func gather[T any](dst, src []T, stride int) {
-	for i := range dst {
-		dst[i] = src[i*stride]
-	}
-}
-
-func scatter[T any](dst, src []T, stride int) {
-	for i, x := range src {
-		dst[i*stride] = x
-	}
 }
 
 //go:embed transpose.fatbin.zst
