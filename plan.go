@@ -8,8 +8,16 @@ import (
 	"github.com/gosz/gosz/internal/frame"
 )
 
-// A Plan compresses and decompresses arrays of one type and shape in device memory.
+// A Plan compresses and decompresses arrays of one type and shape in device memory. Compress and Decompress wait for
+// their stream. CompressAsync and DecompressAsync only queue the work, and ReadResult fetches its outcome. NewBatch
+// takes many arrays at once. ArraySize and MaxFrameSize size the buffers, and Job, Steps and Workspace describe it.
+//
+// Its calls allocate nothing, unless one of its Steps is on the host. It is safe for concurrent use, but its calls run
+// one after another.
 type Plan = frame.Plan
+
+// A Batch runs a plan on a fixed list of arrays and frames, with the plan's four calls.
+type Batch = frame.Batch
 
 // NewPlan prepares a codec for arrays of T that are on a GPU. Close the plan to free its workspace.
 //

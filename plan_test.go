@@ -2,6 +2,7 @@ package gosz_test
 
 import (
 	"encoding/binary"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/dev/gputest"
+	"github.com/gosz/gosz/internal/frame"
 )
 
 func newPlan(t *testing.T, device *gpu.Device, shape gosz.Shape, bound gosz.Bound, opts ...gosz.Option) *gosz.Plan {
@@ -72,22 +74,53 @@ func TestPlanChecksItsBuffers(t *testing.T) {
 	})
 }
 
-func TestSteadyStateAllocatesNothing(t *testing.T) {
+func TestAPlansCallsAllocateNothing(t *testing.T) {
+	type job struct {
+		spec     string
+		elements codec.Type
+		bound    gosz.Bound
+	}
+	jobs := []job{
+		{"cuszp", codec.Float32, gosz.Abs(1e-3)}, {"cuszp", codec.Float32, gosz.PwRel(1e-3)},
+		{"cuszp", codec.Float64, gosz.PwRel(1e-3)}, {"cuszp:fold=y", codec.Float32, gosz.Abs(1e-3)},
+		{"cuszp", codec.Float16, gosz.Rel(1e-3)}, {"cuszp", codec.Int16, gosz.Abs(2)},
+		{"cuszp", codec.Complex64, gosz.Rel(1e-3)}, {"lorenzo+rle", codec.Float32, gosz.Abs(1e-3)},
+	}
+	for _, name := range onGPU {
+		jobs = append(jobs, job{name, codec.Float32, gosz.Rel(1e-3)})
+	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		var s gpu.Stream
-		for _, name := range onGPU {
-			plan := newPlan(t, device, gosz.Shape{900}, gosz.Rel(1e-3), gosz.WithCodec(name))
-			array := gputest.Upload(t, device, codec.ArrayOf(wave[float32](900), nil).Data)
-			frame, result := gputest.Alloc(t, device, plan.MaxFrameSize()), gputest.Alloc(t, device, codec.ResultSize)
-			var errs [4]error
-			allocations := testing.AllocsPerRun(10, func() {
-				_, errs[0] = plan.Compress(frame, array, s)
-				errs[1] = plan.CompressAsync(frame, array, result, s)
-				errs[2] = plan.DecompressAsync(array, frame, result, s)
-				errs[3] = plan.Decompress(array, frame, s)
+		for _, j := range jobs {
+			a := codec.NewArray(j.elements, gosz.Shape{300, 3})
+			for i, x := range wave[float64](a.Shape.Len()) {
+				a.Set(i, 100*x)
+			}
+			resolved, err := gosz.NewJob(a.Type, a.Shape, j.bound, gosz.WithCodec(j.spec))
+			require.NoError(t, err)
+			plan, err := frame.NewPlan(device, resolved)
+			require.NoError(t, err)
+			array, result := gputest.Upload(t, device, a.Data), gputest.Alloc(t, device, codec.ResultSize)
+			room := gputest.Alloc(t, device, plan.MaxFrameSize())
+			batch, err := plan.NewBatch([]codec.Pair{{Array: array, Frame: room}})
+			require.NoError(t, err)
+
+			var errs [8]error
+			held, sizes := device.Allocated(), make([]int, 0, 1)
+			allocations := testing.AllocsPerRun(3, func() {
+				_, errs[0] = plan.Compress(room, array, s)
+				errs[1] = plan.CompressAsync(room, array, result, s)
+				errs[2] = plan.DecompressAsync(array, room, result, s)
+				errs[3] = plan.Decompress(array, room, s)
+				_, errs[4] = batch.Compress(sizes, s)
+				errs[5] = batch.CompressAsync(result, s)
+				errs[6] = batch.DecompressAsync(result, s)
+				errs[7] = batch.Decompress(s)
 			})
-			require.Equal(t, [4]error{}, errs)
-			assert.Zero(t, allocations, name)
+			require.Equal(t, [8]error{}, errs, j)
+			assert.Zero(t, allocations, j)
+			assert.Equal(t, held, device.Allocated(), j)
+			require.NoError(t, errors.Join(batch.Close(), plan.Close()))
 		}
 	})
 }

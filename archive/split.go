@@ -26,6 +26,7 @@ func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
 	fit := limit / (shape[axis+1:].Len() * t.Size())
 	// Three significant bits fill 80% of the limit or more.
 	unit := 1 << max(bits.Len(uint(fit))-3, 0)
+	// A tile's box has 8 rows or planes, or a multiple of that.
 	if fit >= 8 {
 		unit = max(unit, 8)
 	}
@@ -46,7 +47,9 @@ func (s Split) ForInterpolation() Split {
 
 // Fits reports whether the split is valid for an array, and keeps each chunk within the limit.
 func (s Split) Fits(t codec.Type, shape codec.Shape) bool {
-	if s != (Split{}) && (s.Axis < 0 || s.Axis >= len(shape) || s.Step <= 0 || shape.Len() == 0) {
+	isWhole := s == Split{}
+	cutsAnAxis := s.Axis >= 0 && s.Axis < len(shape) && s.Step > 0 && shape.Len() > 0
+	if !isWhole && !cutsAnAxis {
 		return false
 	}
 	return s.Step <= wire.MaxChunkSize && s.Region(shape, 0).Shape().Len()*t.Size() <= wire.MaxChunkSize

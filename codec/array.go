@@ -132,7 +132,8 @@ func (a Array) Widened() Array {
 	if a.Type.isNarrow() {
 		size, wideSize := a.Type.Size(), wide.Type.Size()
 		wide.Data = make([]byte, len(a.Data)/size*wideSize)
-		parallel.Each(len(a.Data)/size, 1<<18, func(start, end int) {
+		const taskLen = 1 << 18 // values, which take far longer to widen than a goroutine takes to start
+		parallel.Each(len(a.Data)/size, taskLen, func(start, end int) {
 			types[a.Type].format.Widen(wide.Data[start*wideSize:], a.Data[start*size:end*size])
 		})
 	}

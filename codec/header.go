@@ -56,7 +56,8 @@ func (n *LogTransform) fields() []float64 {
 func (h Header) Append(dst []byte) ([]byte, error) {
 	spec := spelling.Spec(h.Codec, h.Options)
 	if len(spec) > wire.MaxSpec {
-		return dst, fmt.Errorf("the codec's name and options take %d bytes, but the limit is %d", len(spec), wire.MaxSpec)
+		return dst, fmt.Errorf("the codec's name and options take %d bytes, but the limit is %d",
+			len(spec), wire.MaxSpec)
 	}
 	fields, version := h.LogTransform.fields(), cmp.Or(h.Version, FormatVersion)
 	dst = append(dst, wire.Magic...)

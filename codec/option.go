@@ -112,7 +112,9 @@ func (i Info) withoutFrozen(resolved Options) Options {
 			continue
 		}
 		frozen, err := option.canonical(option.Frozen)
-		if value := options[option.Name]; err == nil && value == frozen || option.Tuned && value == Auto {
+		isFrozen := err == nil && options[option.Name] == frozen
+		isUntuned := option.Tuned && options[option.Name] == Auto
+		if isFrozen || isUntuned {
 			delete(options, option.Name)
 		}
 	}
@@ -203,7 +205,8 @@ func (o Option) canonicalAxes(text string) (string, error) {
 		return Auto, nil
 	}
 	set := folding.Parse(string(letters))
-	if len(letters) == 0 || len(set.String()) != len(letters) || len(letters) > len(o.Frozen) {
+	areAxes := len(letters) > 0 && len(set.String()) == len(letters)
+	if !areAxes || len(letters) > len(o.Frozen) {
 		return "", errors.New("use auto, or some of the letters x, y, z, t and u, and no more than in " + o.Frozen)
 	}
 	return set.String(), nil

@@ -1,4 +1,4 @@
-// Package gputest runs tests of kernels in a simulator, which needs only a C++17 compiler, and on a GPU if there is one.
+// Package gputest runs tests of kernels in a simulator, which needs only a C++17 compiler, and on any GPU.
 package gputest
 
 import (

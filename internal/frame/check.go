@@ -42,7 +42,8 @@ func Check(job codec.Job, data []byte, src codec.Array) error {
 
 func checkValues[T codec.Float](src, dst codec.Array, bound codec.Bound, kept []float64) error {
 	original, decoded, fills := codec.Values[T](src), codec.Values[T](dst), missing.NewFills[T](kept)
-	return parallel.Ranges(len(original), 1<<12, func(start, end int) error {
+	const runLen = 1 << 12 // is short enough for its range to rule out nearly all fill values
+	return parallel.Ranges(len(original), runLen, func(start, end int) error {
 		low, high := missing.Extremes(decoded[start:end])
 		near := slices.Concat(fills.Near(original[start:end], 0), fills.Between(low, high))
 		slices.Sort(near)

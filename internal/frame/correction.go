@@ -16,7 +16,8 @@ import (
 // NeedsHost reports whether a job keeps more values than fill values can cover: all those outside a valid range, or
 // over eight for a point-wise bound. Its frames then have corrections, which only the CPU makes.
 func NeedsHost(job codec.Job) bool {
-	return job.Valid != nil || job.Bound.Mode == codec.Pointwise && len(listedFills(job)) > pointwise.MaxFills
+	hasTooManyFills := job.Bound.Mode == codec.Pointwise && len(listedFills(job)) > pointwise.MaxFills
+	return job.Valid != nil || hasTooManyFills
 }
 
 var errNeedsHost = fmt.Errorf("a plan takes no valid range, and at most %d fill values with a point-wise bound: "+

@@ -71,8 +71,11 @@ func ParseHeader(data []byte) (codec.Header, int, error) {
 	if err := cmp.Or(h.Type.Check(), h.Shape.Check(), errSpec); err != nil {
 		return fail("%v", err)
 	}
-	if h.Size < length || !(h.Bound >= 0) || math.IsInf(h.Bound, 0) {
-		return fail("size %d, bound %v", h.Size, h.Bound)
+	if h.Size < length {
+		return fail("a frame of %d bytes cannot hold it", h.Size)
+	}
+	if !(h.Bound >= 0) || math.IsInf(h.Bound, 0) {
+		return fail("a bound of %v", h.Bound)
 	}
 	return h, length, nil
 }

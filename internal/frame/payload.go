@@ -35,12 +35,19 @@ func (s payload) seen(a codec.Array) codec.Array {
 	return a
 }
 
-func (s payload) plan(r *runner.Runner, _ steps) error {
+func (s payload) plan(r *runner.Runner, rest steps) error {
 	kernels, err := s.job.Codec.(codec.Accelerated).NewKernels(r.Device, s.job)
-	if err == nil {
-		r.Adopt(kernels)
+	if err != nil {
+		runner.LoweringOf(s.job).Withdraw()
+		return err
 	}
-	return err
+	// Built-in kernels may have taken a step from inside a user's, which expect the array that the job describes.
+	if _, isBuiltIn := kernels.(*runner.Runner); !isBuiltIn && runner.LoweringOf(s.job).Withdraw() {
+		r.Fail(kernels.Close())
+		return s.plan(r, rest)
+	}
+	r.Adopt(kernels)
+	return nil
 }
 
 // codesNear returns the conventional codes that some value of a could equal, or decode to within the bound.

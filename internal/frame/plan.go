@@ -13,8 +13,8 @@ import (
 )
 
 // A Plan compresses and decompresses arrays of one type and shape in device memory. It holds the workspace, so its
-// calls allocate nothing. An array may start at any multiple of its element's size, and a frame at any multiple of
-// four.
+// calls allocate nothing, on the device or on the host, unless one of its [Plan.Steps] is on the host. An array may
+// start at any multiple of its element's size, and a frame at any multiple of four.
 //
 // A Plan is safe for concurrent use, but its calls run one after another, even on different streams.
 // Work that should overlap needs a plan each. The asynchronous calls can be captured in a CUDA graph;

@@ -112,7 +112,11 @@ func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err er
 	flags, sum := le.Uint32(frame[len(frame)-8:]), le.Uint32(frame[len(frame)-4:])
 	t.HasChecksum = flags&checksumFlag != 0
 	// Without a checksum the field is zero, so that damage to the flag shows too.
-	if t.HasChecksum && sum != checksum(frame[:len(frame)-4]) || !t.HasChecksum && sum != 0 {
+	var want uint32
+	if t.HasChecksum {
+		want = checksum(frame[:len(frame)-4])
+	}
+	if sum != want {
 		return nil, t, damage.Errorf("the frame fails its checksum")
 	}
 	count := int(flags & countMask)
@@ -139,7 +143,8 @@ func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err er
 func checksum(data []byte) uint32 {
 	words := raw.View[uint32](data)
 	var total atomic.Uint32
-	parallel.Each(len(words), 1<<18, func(start, end int) {
+	const taskLen = 1 << 18 // words, so that a frame under a megabyte starts no goroutine
+	parallel.Each(len(words), taskLen, func(start, end int) {
 		var sum uint32
 		for i, word := range words[start:end] {
 			sum += hashWord(word, uint32(start+i))

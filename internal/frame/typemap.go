@@ -154,14 +154,14 @@ func (m typeMap) decode(dst codec.Array, r reading, rest steps) error {
 
 func (m typeMap) plan(r *runner.Runner, rest steps) error {
 	var onDevice *narrow.DeviceMap
-	offer(r, runner.TypeMap, runner.Offer{Type: m.job.Type, State: func() gpu.Ptr {
+	offered := offer(r, runner.TypeMap, runner.Offer{Type: m.job.Type, State: func() gpu.Ptr {
 		onDevice = narrow.OnDevice(r, m.job, m.header(), true)
 		return onDevice.Ptr()
 	}})
 	if err := planOrUseHost(r, rest, m.inner); err != nil {
 		return err
 	}
-	if onDevice == nil {
+	if !offered.IsTaken {
 		onDevice = narrow.OnDevice(r, m.job, m.header(), false)
 	}
 	var first runner.Tasks

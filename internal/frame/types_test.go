@@ -143,7 +143,8 @@ func TestPlansTakeEveryType(t *testing.T) {
 			a := waves(kind, codec.Shape{4, 1051})
 			frame := s.CheckType(t, d, a, codec.Job{Bound: codec.Rel(0.03), Detect: true})
 			require.Less(t, len(frame), len(a.Data)/2, kind)
-			s.CheckType(t, d, a, codec.Job{Bound: codec.Bound{Mode: codec.PeakSNR, Value: 30}, ExactZeros: true, NoChecksum: true})
+			psnr := codec.Bound{Mode: codec.PeakSNR, Value: 30}
+			s.CheckType(t, d, a, codec.Job{Bound: psnr, ExactZeros: true, NoChecksum: true})
 			for _, shape := range []codec.Shape{nil, {0}, {1, 3}} {
 				s.CheckType(t, d, waves(kind, shape), codec.Job{Bound: codec.Rel(0.01)})
 			}

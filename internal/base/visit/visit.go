@@ -23,11 +23,14 @@ func New(start func() (visit func(values []byte), end func())) *Visitor {
 
 // Whole does the work on all of an array, using all cores.
 func (v *Visitor) Whole(data []byte) {
-	parallel.Each(len(data), 1<<20, func(first, stop int) {
+	const (
+		taskSize = 1 << 20  // is worth a goroutine, and the merging of what it found
+		runSize  = 16 << 10 // stays in the first cache, for work that looks at each value more than once
+	)
+	parallel.Each(len(data), taskSize, func(first, stop int) {
 		visit, end := v.Start()
 		defer end()
-		// In runs that stay in the first cache, for work that looks at each more than once.
-		for run := range slices.Chunk(data[first:stop], 16<<10) {
+		for run := range slices.Chunk(data[first:stop], runSize) {
 			visit(run)
 		}
 	})

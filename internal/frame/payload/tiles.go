@@ -45,7 +45,7 @@ func AppendTiles(dst []byte, tables []uint32, tiles int, newEncoder func() (enco
 	}
 	dst = append(dst, raw.View[byte](tables)...)
 	body := dst[len(dst):][:4*starts[tiles]]
-	const taskSize = 256 << 10
+	const taskSize = 256 << 10 // bytes, below which a copy is quicker than starting a goroutine
 	parallel.Each(len(batches), parallel.Count(len(batches), len(body)/taskSize+1), func(first, end int) {
 		for i := first; i < end; i++ {
 			copy(body[4*starts[i*Batch]:], raw.View[byte](batches[i]))

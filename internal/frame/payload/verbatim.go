@@ -36,21 +36,21 @@ func WrapSettled(dst []byte, src codec.Array, p codec.Params, encode func(dst []
 		return out, err
 	}
 	if stored := out[len(dst)+4:]; src.Type == codec.Float32 {
-		settle(stored, codec.Values[float32](src), p)
+		settle(raw.View[float32](stored), p)
 	} else {
-		settle(stored, codec.Values[float64](src), p)
+		settle(raw.View[float64](stored), p)
 	}
 	return out, nil
 }
 
-func settle[T codec.Float](dst []byte, values []T, p codec.Params) {
+// settle replaces each value with what it decodes to.
+func settle[T codec.Float](values []T, p codec.Params) {
+	const taskLen = 1 << 16 // is worth a goroutine
 	q := quantize.New[T](p.Bound, p.Fills)
-	parallel.Each(len(values), 1<<16, func(first, end int) {
-		settled := make([]T, end-first)
-		for i := range settled {
-			settled[i] = q.Settle(values[first+i])
+	parallel.Each(len(values), taskLen, func(first, end int) {
+		for i := first; i < end; i++ {
+			values[i] = q.Settle(values[i])
 		}
-		copy(dst[first*raw.Size[T]():], raw.View[byte](settled))
 	})
 }
 

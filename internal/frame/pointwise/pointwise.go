@@ -176,9 +176,10 @@ func (m *Map) Inverse(data []byte) {
 }
 
 func inRuns[T missing.Float](m *Map, dst, src []byte, f func(m *Map, dst, src []T)) {
-	const runLen = 512
+	// A run stays in the first cache through all its passes, and a task is worth a goroutine.
+	const runLen, taskLen = 512, 1 << 18
 	to, from := raw.View[T](dst), raw.View[T](src)
-	parallel.Each(len(from), 512*runLen, func(start, stop int) {
+	parallel.Each(len(from), taskLen, func(start, stop int) {
 		for first := start; first < stop; first += runLen {
 			end := min(first+runLen, stop)
 			f(m, to[first:end], from[first:end])

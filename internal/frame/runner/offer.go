@@ -51,6 +51,17 @@ type Lowering struct {
 // Header is part of [codec.Job].
 func (l *Lowering) Header() codec.Header { return l.Frame }
 
+// Withdraw takes back the offers of the steps that change the array, and reports whether any had been taken.
+func (l *Lowering) Withdraw() (wasTaken bool) {
+	for step, offer := range l.Offers[:Trailer] {
+		if offer != nil {
+			wasTaken = wasTaken || offer.IsTaken
+			offer.IsTaken, l.Offers[step] = false, nil
+		}
+	}
+	return wasTaken
+}
+
 // LoweringOf returns a job's lowering. A job that was not lowered has one with no steps.
 func LoweringOf(job codec.Job) *Lowering {
 	if l, ok := job.Lowering.(*Lowering); ok {

@@ -24,7 +24,12 @@ var module = gpu.NewModule(image, "interleaved.cu")
 // maxLen keeps the kernels' counts and places within 32 bits. An archive's chunks are far smaller.
 const maxLen = 1 << 30
 
-const threads, recordSize, fillSetSize = 256, 4 * (1 + records.MaxWords), 8 << 10
+const (
+	threads     = 256
+	recordSize  = 4 * (1 + records.MaxWords) // its length, and then its words
+	fillSetSize = 8 << 10                    // is room for FillSet in missing/set.cuh
+	openBlocks  = 512                        // fill a large GPU, for copying an array that is stored as it is
+)
 
 // plan is Plan in interleaved.cuh.
 type plan struct {
@@ -74,9 +79,11 @@ func NewKernels(
 			gather,
 		),
 	)...))
+	blocks := min(sizes.Streams, openBlocks)
+	open := gpu.Launch{Name: "open_frame" + suffix, Label: "pack", Blocks: blocks, Threads: threads}
 	r.Decoding = append(slices.Concat(
 		tasks(module,
-			gpu.Launch{Name: "open_frame" + suffix, Label: "pack", Blocks: min(sizes.Streams, 512), Threads: threads},
+			open,
 			gpu.Launch{Name: "load_tables", Label: "codebook", Blocks: tables, Threads: ans.Lanes},
 		),
 		tasks(own.Module, own.Restore...),
