@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,10 @@ var errOrder = errors.New("the indices and a value")
 
 // endsField marks the bytes that separate fields, end a line or start a comment.
 var endsField = [256]bool{' ': true, '\t': true, '\r': true, '\n': true, '#': true, '%': true}
+
+// windowsSuffix matches the end of 1.#INF or -1.#IND00, as Microsoft's C library once printed what is not finite.
+// Taken for a comment, it would leave the number 1.
+var windowsSuffix = regexp.MustCompile(`^#[[:alpha:]]\S*`)
 
 // parse appends the entries of text to e. It returns the number of lines, or of those before the one that is wrong.
 func parse(text []byte, e *Entries) (lines int, err error) {
@@ -34,6 +39,9 @@ func parse(text []byte, e *Entries) (lines int, err error) {
 			from := at
 			for at < len(text) && !endsField[text[at]] {
 				at++
+			}
+			if text[at-1] == '.' && at < len(text) && text[at] == '#' {
+				at += len(windowsSuffix.Find(text[at:]))
 			}
 			if count < len(fields) {
 				fields[count] = text[from:at]
