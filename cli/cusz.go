@@ -27,7 +27,7 @@ F.cusza is a gosz archive. The original cannot read it, and gosz cannot read the
 As with the original, F.cusza and F.cuszx are replaced if they exist.
 
 These flags tune or inspect the original's kernels. They are accepted, and a note says that they have no effect:
---hist, -a, -c, -c2, -d, --rmerge-count, --dump and --skip huffman.`
+--hist, -a, -c2, -d, --rmerge-count, --dump, --skip huffman, and keys of --config such as radius.`
 
 // cuszAliases are the other long names of the original's flags.
 var cuszAliases = map[string]string{
@@ -47,12 +47,8 @@ var cuszVerbs = map[string]string{
 
 // cuszTuning are the flags that have no counterpart here, with their short names. None bears on the bound.
 var cuszTuning = []struct{ name, short string }{
-	{"hist", ""}, {"auto", "a"}, {"config", "c"}, {"codec2", ""}, {"dict-size", "d"}, {"rmerge-count", ""},
-	{"dump", ""},
+	{"hist", ""}, {"auto", "a"}, {"codec2", ""}, {"dict-size", "d"}, {"rmerge-count", ""}, {"dump", ""},
 }
-
-// cuszTuningKey matches the keys of --config that tune the spline. Old releases also took the bound there.
-var cuszTuningKey = regexp.MustCompile(`^(auto[-_]tuning|(intp-)?(alpha|beta)|(md|nat|rev)_?[0-3])=`)
 
 // A cuszRun is the flags of one run of the original cusz.
 type cuszRun struct {
@@ -60,7 +56,7 @@ type cuszRun struct {
 	version, versionInfo, verbose bool
 	input, compare                string
 	mode, predictor, coder        string
-	report, skip                  []string
+	report, skip, ignoredKeys     []string
 	bound                         float64
 	hint                          arrayio.Hint
 	work                          workFlags
@@ -99,6 +95,9 @@ func cuszCommand() *cobra.Command {
 	flags.BoolVarP(&r.version, "version", "v", false, "print the version")
 	flags.BoolVarP(&r.versionInfo, "versioninfo", "V", false, "print the version and the devices")
 	flags.BoolVar(&r.verbose, "verbose", false, "print the devices first")
+	flags.FuncP("config", "c", "flags as `key=value` pairs, as in eb=1e-3,mode=r2r", func(text string) error {
+		return r.configure(flags, text)
+	})
 	for _, flag := range cuszTuning {
 		flags.StringSliceP(flag.name, flag.short, nil, "")
 		flags.Lookup(flag.name).Hidden = true
@@ -208,10 +207,8 @@ func (r *cuszRun) ignoredFlags(flags *pflag.FlagSet) (ignored []string, err erro
 			ignored = append(ignored, "--"+flag.name)
 		}
 	}
-	for _, setting := range flags.Lookup("config").Value.(pflag.SliceValue).GetSlice() {
-		if !cuszTuningKey.MatchString(setting) {
-			return nil, fmt.Errorf("--config takes only the spline's tuning: give %q by its own flag", setting)
-		}
+	for _, key := range r.ignoredKeys {
+		ignored = append(ignored, "--config "+key)
 	}
 	for _, step := range r.skip {
 		switch spelling.Key(step) {

@@ -71,6 +71,8 @@ func TestCuszSpellings(t *testing.T) {
 	for _, flags := range []string{
 		"--math-order 40x50", "--slowest-to-fastest 40-50", "-l 50m40", "-l 50*40", "-t f4", "-e 1.0e-3.0", "-c1 hf",
 		"-c1 hf-rev2", "-s cr", "-p lrz-proto", "-p lorenzo-zigzag", "--verbose", "-R time=off,cr",
+		"-m abs -e 5 --config eb=1e-3,mode=r2r", "-c errorbound=5 -e 1e-3", "-t f64 -l 9 -c dtype=f4,zyx=40x50",
+		"-p spline -s tp -c Pred=lrz,codec1=hf,len=50-40",
 	} {
 		require.NoError(t, os.Remove("f.cusza"))
 		assert.Empty(t, notes(t, base+flags), flags)
@@ -78,7 +80,7 @@ func TestCuszSpellings(t *testing.T) {
 	}
 	for _, flags := range []string{
 		"--hist sparse", "--histogram generic", "-a cr-first", "-c alpha=1.5,md_0=1", "--hi-config auto_tuning=3",
-		"--dump quant,hist", "-X huffman", "-d 1024", "-c2 lc", "-x",
+		"--dump quant,hist", "-X huffman", "-d 1024", "-c2 lc", "-x", "-c radius=512,gpuverify=on,hist=sparse",
 	} {
 		assert.Contains(t, notes(t, base+flags), "no effect", flags)
 		assert.Equal(t, want, read(t, "f.cusza"), flags)
@@ -91,7 +93,10 @@ func TestCuszSpellings(t *testing.T) {
 	assert.NoFileExists(t, "f.cusza")
 	assert.Contains(t, succeed(t, "cusz -v"), "gosz version")
 	assert.Contains(t, succeed(t, "cusz --query-env"), "cores")
-	fail(t, base+"--config eb=1e-5", "by its own flag")
+	succeed(t, "cusz -z -i f --config type=f32,len=50x40,eb=1e-3,mode=r2r")
+	assert.Equal(t, want, read(t, "f.cusza"))
+	fail(t, base+"--config bound=1e-5", `unknown key "bound"`)
+	fail(t, base+"--config len=50,40", "not a key and a value")
 	fail(t, base+"-p cubic", "unknown predictor")
 	fail(t, base+"--opath x", "unknown flag")
 }
