@@ -28,7 +28,7 @@ func (f *File) openRaw(src source, hint Hint) error {
 		return nil // Nothing was left to guess.
 	}
 	named, _ := StatedType(name)
-	s := newSniffer(f.Type, hint.Order, hint.Type != 0 || named != 0)
+	s := newSniffer(f.Type, hint, named != 0)
 	if f.At != nil {
 		return s.checkFile(f.At, f.Size())
 	}

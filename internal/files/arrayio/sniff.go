@@ -21,6 +21,7 @@ type sniffer struct {
 	t          codec.Type
 	order      ByteOrder
 	statedType bool // whether the user or the name said that these are floats
+	givenType  bool // whether the user did, so that only the byte order is in doubt
 
 	seen           map[uint64]bool
 	recent         [1 << 12]uint64 // a cache of seen, since a mask may have to be read to its end
@@ -34,7 +35,7 @@ const (
 	refusalMargin  = 6       // the least lead for which a file is refused, beside one bit for each value
 )
 
-func newSniffer(t codec.Type, order ByteOrder, statedType bool) *sniffer {
+func newSniffer(t codec.Type, hint Hint, isNamed bool) *sniffer {
 	if t.IsComplex() {
 		t = t.Wide()
 	}
@@ -47,7 +48,10 @@ func newSniffer(t codec.Type, order ByteOrder, statedType bool) *sniffer {
 		// Only a user or a name gives such a type, so the byte order alone is in doubt.
 		r.narrow, r.integerCost = t, math.Inf(1)
 	}
-	return &sniffer{t: t, order: order, statedType: statedType, seen: map[uint64]bool{}, given: r, swapped: r}
+	return &sniffer{
+		t: t, order: hint.Order, statedType: isNamed || hint.Type != 0, givenType: hint.Type != 0,
+		seen: map[uint64]bool{}, given: r, swapped: r,
+	}
 }
 
 // checkFile looks at short runs from all over a file, and reads on only while those leave doubt.
@@ -133,21 +137,27 @@ type rival struct {
 }
 
 func (s *sniffer) bestRival() rival {
+	// Large integers resemble floats of many magnitudes, so they are no reason to doubt a type that was stated.
+	integerCost := func(r reading) float64 {
+		if s.statedType && r.largeIntegers > len(s.seen)/16 {
+			return math.Inf(1)
+		}
+		return r.integerCost
+	}
+	if s.givenType {
+		// Subnormal floats have the bits of small integers, so either reading speaks for its byte order.
+		cost := func(r reading) float64 { return min(r.floatCost, integerCost(r)) }
+		return rival{lead: cost(s.given) - cost(s.swapped), swapped: true}
+	}
 	best := rival{lead: math.Inf(-1)}
 	consider := func(cost float64, integers, swapped bool) {
 		if lead := s.given.floatCost - cost; lead > best.lead && (!swapped || s.order == Unstated) {
 			best = rival{lead, integers, swapped}
 		}
 	}
-	// Large integers resemble floats of many magnitudes, so they are no reason to doubt a type that was stated.
-	admits := func(r reading) bool { return !s.statedType || r.largeIntegers <= len(s.seen)/16 }
 	consider(s.swapped.floatCost, false, true)
-	if admits(s.given) {
-		consider(s.given.integerCost, true, false)
-	}
-	if admits(s.swapped) {
-		consider(s.swapped.integerCost, true, true)
-	}
+	consider(integerCost(s.given), true, false)
+	consider(integerCost(s.swapped), true, true)
 	return best
 }
 
@@ -175,5 +185,5 @@ func (s *sniffer) verdict() error {
 	if s.given.width == 64 {
 		cure = "integers of 64 bits cannot be compressed"
 	}
-	return fmt.Errorf("looks like %s values: %s; if they are floats, give both --type and --endian", kind, cure)
+	return fmt.Errorf("looks like %s values: %s; if they are floats, give --type %v", kind, cure, s.t)
 }

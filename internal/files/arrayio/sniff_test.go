@@ -66,6 +66,7 @@ func TestByteOrderOfFloats(t *testing.T) {
 		{"noise", func(float64) float64 { return r.NormFloat64() }},
 		{"tiny noise", func(float64) float64 { return 1e-37 * r.NormFloat64() }},
 		{"subnormal noise", func(float64) float64 { return 1e-41 * r.NormFloat64() }},
+		{"positive subnormals", func(float64) float64 { return 1e-39 * r.Float64() }},
 		{"huge noise", func(float64) float64 { return 1e36 * r.Float64() }},
 		{"many magnitudes", func(float64) float64 { return math.Pow(10, -20*r.Float64()) }},
 		{"decimals", func(float64) float64 { return math.Round(150+50*r.NormFloat64()) / 10 }},
@@ -107,7 +108,7 @@ func TestConstantsAreNotRefused(t *testing.T) {
 	}
 }
 
-func TestIntegersAreRefused(t *testing.T) {
+func TestIntegersAreRefusedUnlessTheUserGivesTheType(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for name, value := range map[string]func(i int) int{
 		"counts": func(int) int { return r.IntN(5000) },
@@ -120,9 +121,14 @@ func TestIntegersAreRefused(t *testing.T) {
 			narrow = binary.LittleEndian.AppendUint32(narrow, uint32(value(i)))
 			wide = binary.LittleEndian.AppendUint64(wide, uint64(value(i)))
 		}
-		sniff(t, name, narrow, codec.Float32, "looks like int32")
-		sniff(t, name, wide, codec.Float64, "looks like int64")
-		sniff(t, name, swapped(narrow, codec.Float32), codec.Float32, "looks like big-endian int32")
+		for file, data := range map[string][]byte{"x.f32": narrow, "x.f64": wide} {
+			path := filepath.Join(t.TempDir(), file)
+			require.NoError(t, os.WriteFile(path, data, 0o600))
+			_, err := Read(path, Hint{})
+			assert.ErrorContains(t, err, "looks like int"+file[3:], name)
+			sniff(t, name, data, TypeInName(file), "")
+			sniff(t, name, swapped(data, TypeInName(file)), TypeInName(file), "looks big-endian")
+		}
 
 		path := filepath.Join(t.TempDir(), "ct_30x100.raw")
 		require.NoError(t, os.WriteFile(path, swapped(narrow, codec.Float32), 0o600))
