@@ -17,6 +17,7 @@ import (
 // Each step is a chunk, and has gone to the underlying writer when the Write that completes it returns. If the program
 // then crashes, [Recover] gives it back. A step over 64 MiB is several chunks. Steps share a chunk if they are under
 // 4 KiB, or if [WithChunkSize] leaves room for several, which compresses better and puts more at risk.
+// Once the context of [WithContext] is done, Write takes no more, and Close still saves every whole step.
 type Series struct {
 	series *chunks.Series
 	info   chunks.Info

@@ -2,6 +2,7 @@ package gosz_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -193,4 +194,20 @@ func TestASeriesRefusesWhatItCannotDo(t *testing.T) {
 	}
 	_, err = gosz.NewSeries(io.Discard, 200, gosz.Shape{5}, gosz.Abs(1))
 	assert.Error(t, err)
+}
+
+func TestAStoppedSeriesStillSavesItsWholeSteps(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	var out bytes.Buffer
+	series, err := gosz.NewSeries(&out, codec.Float32, gosz.Shape{10}, gosz.Abs(0.01), gosz.WithContext(ctx))
+	require.NoError(t, err)
+	_, err = series.Write(make([]byte, 3*40))
+	require.NoError(t, err)
+	stop()
+	_, err = series.Write(make([]byte, 40))
+	require.ErrorIs(t, err, context.Canceled)
+	require.NoError(t, series.Close())
+	_, shape, err := gosz.Decompress([]float32(nil), out.Bytes())
+	require.NoError(t, err)
+	assert.Equal(t, gosz.Shape{3, 10}, shape)
 }

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,12 +25,16 @@ import (
 // interrupted is the status of a program that a signal stopped.
 const interrupted = 130
 
+// mustFinish is held for reading by work that a signal does not cut short, since it saves what has no other copy.
+var mustFinish sync.RWMutex
+
 // Main runs the subcommand that the program's arguments name, and exits with its status. It does not return.
 func Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// Work stops between chunks. A read or a write of a pipe might never return, so it is not waited for.
 	context.AfterFunc(ctx, func() {
 		time.Sleep(2 * time.Second)
+		mustFinish.Lock()
 		removeTemporaries()
 		fmt.Fprintln(os.Stderr, "gosz: interrupted")
 		os.Exit(interrupted)

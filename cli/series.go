@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ import (
 
 var errSeriesInPipe = errors.New("the archive is a series, whose length a pipe gives last: save it as a file")
 
-// compressSeries compresses raw steps as they arrive, until the input ends.
+// compressSeries compresses raw steps as they arrive, until the input ends or a signal comes.
 func (c *compression) compressSeries(cmd *cobra.Command, path string) (info gosz.Info, err error) {
 	options, err := c.options()
 	switch {
@@ -34,8 +35,22 @@ func (c *compression) compressSeries(cmd *cobra.Command, path string) (info gosz
 		return info, err
 	}
 	defer done()
-	// The struct makes even a file pass for a pipe, whose size need not be that of one step.
-	file, err := arrayio.OpenReader(name, struct{ io.Reader }{r}, c.input.hint)
+	// A signal ends the input, and not the work. Even a file passes for a pipe, whose size need not be that of a step.
+	ctx := cmd.Context()
+	if !c.out.isStream() {
+		mustFinish.RLock()
+		defer mustFinish.RUnlock()
+	}
+	cmd.SetContext(context.WithoutCancel(ctx))
+	defer func() {
+		if cmd.SetContext(ctx); ctx.Err() != nil {
+			if err != nil {
+				note(cmd, "%v", err)
+			}
+			err = context.Cause(ctx)
+		}
+	}()
+	file, err := arrayio.OpenReader(name, newEndingReader(ctx, r), c.input.hint)
 	if err != nil {
 		return info, err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"os"
 	"strconv"
@@ -50,6 +51,30 @@ func TestASeriesIsOnDiskWhileItsInputWaits(t *testing.T) {
 			"recovered 9 whole chunk(s), which hold 9 whole step(s)")
 		succeed(t, "decompress s.gosz -f -o want.npy")
 		assert.Equal(t, read(t, "want.npy"), read(t, "got.npy"))
+	}
+}
+
+func TestASignalKeepsEveryWholeStep(t *testing.T) {
+	values := bytes.Repeat(setUp(t).Data, 20)
+	for _, c := range []struct{ step, steps, extra int }{{50, 7, 0}, {50, 500, 0}, {2000, 3, 0}, {2000, 12, 10}} {
+		ctx, signal := context.WithCancel(t.Context())
+		sent := values[:4*(c.step*c.steps+c.extra)]
+		// The last bytes are still in the pipe when the signal comes, and the pipe never ends.
+		silent, _ := io.Pipe()
+		defer func() { _ = silent.Close() }()
+		input := io.MultiReader(bytes.NewReader(sent[:len(sent)-300]), atEnd(signal),
+			bytes.NewReader(sent[len(sent)-300:]), silent)
+		line := "compress - --series --type f32 --abs 0.01 --shape " + strconv.Itoa(c.step)
+		assert.Equal(t, interrupted, run(ctx, strings.Fields(line+" -f -o s.gosz"), input, io.Discard, io.Discard))
+
+		whole := sent[:4*c.step*c.steps]
+		if c.extra == 0 {
+			succeed(t, "decompress s.gosz -f -o s.f32")
+		} else {
+			notes(t, "decompress s.gosz --recover -f -o s.f32")
+		}
+		want := pipe(t, "decompress -", pipe(t, line, whole))
+		assert.True(t, bytes.Equal(want, read(t, "s.f32")), "%+v", c)
 	}
 }
 

@@ -1,6 +1,7 @@
 package chunks
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 // A Series writes an archive whose first axis is open-ended. It writes each chunk as soon as it has its values.
 type Series struct {
 	c     *compression
+	stop  context.Context // ends the taking of values, but not the saving of those taken
 	out   *container.Writer
 	job   codec.Job // of the chunks
 	info  Info
@@ -40,14 +42,15 @@ func StepChunkSize(t codec.Type, step codec.Shape) int {
 // NewSeries writes the header. The job's shape is that of one step.
 func NewSeries(w io.Writer, job codec.Job, config *Config) (*Series, error) {
 	job.Shape = slices.Concat(codec.Shape{container.MaxSteps(job.Shape)}, job.Shape)
-	config.series = true
+	stop := config.Context
+	config.series, config.Context = true, context.WithoutCancel(stop)
 	c := newCompression(job, config)
 	err := c.start(1)
 	if err != nil {
 		return nil, err
 	}
 	found := analysis.NewTally(c.job).Report()
-	s := &Series{c: c, job: found.Apply(c.job), info: Info{Header: c.headerFor(found)}}
+	s := &Series{c: c, stop: stop, job: found.Apply(c.job), info: Info{Header: c.headerFor(found)}}
 	if s.out, err = container.NewWriter(w, s.info.Header); err != nil {
 		c.close(&err)
 		return nil, err
@@ -64,6 +67,9 @@ func (s *Series) Steps() int { return s.saved / s.stepSize() }
 func (s *Series) Write(values []byte) (int, error) {
 	rest := values
 	for len(rest) > 0 && s.err == nil {
+		if err := context.Cause(s.stop); err != nil {
+			return len(values) - len(rest), err
+		}
 		if s.chunk == s.c.header.Chunks() {
 			return len(values) - len(rest), fmt.Errorf("the series has reached the limit of %d steps", s.Steps())
 		}
