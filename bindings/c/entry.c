@@ -1,6 +1,7 @@
 /* The public functions. Each finds its Go function in a runtime that runs, and lends it the thread's room for messages.
  * The casts are there because Go can declare neither const nor an opaque pointer. */
 
+#include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -8,7 +9,22 @@
 
 static pthread_key_t messages_key;
 
-__attribute__((constructor)) static void start(void) { pthread_key_create(&messages_key, free); }
+/* Go computes as if floats round to nearest, keep their subnormals and never trap, and it sets none of that itself.
+ * So each call puts its caller's floating-point environment aside. So does loading: the runtime starts a thread from
+ * its own constructor, which runs between these two, and every later thread inherits from that one or from a call. */
+static fenv_t environment_of_loader;
+
+static void use_default_environment(fenv_t* before) {
+  fegetenv(before);
+  fesetenv(FE_DFL_ENV);
+}
+
+__attribute__((constructor(101))) static void before_go(void) { use_default_environment(&environment_of_loader); }
+
+__attribute__((constructor)) static void after_go(void) {
+  fesetenv(&environment_of_loader);
+  pthread_key_create(&messages_key, free);
+}
 
 /* Returns this thread's messages, or NULL if there is no memory for them. They are not _Thread_local: Go makes all such
  * variables of a library take static room, and dlopen has only about a kilobyte of that for the whole process. */
@@ -17,11 +33,15 @@ static messages* last(void) {
   return pthread_getspecific(messages_key);
 }
 
-#define CALL(function, ...)                                                     \
-  ({                                                                            \
-    messages* m = last();                                                       \
-    __typeof__(&function) live = m ? live_function(m, function, #function) : 0; \
-    live ? live(m, __VA_ARGS__) : m ? GOSZ_FORKED : GOSZ_FAILED;                \
+#define CALL(function, ...)                                                         \
+  ({                                                                                \
+    fenv_t callers;                                                                 \
+    use_default_environment(&callers);                                              \
+    messages* m = last();                                                           \
+    __typeof__(&function) live = m ? live_function(m, function, #function) : 0;     \
+    const int status = live ? live(m, __VA_ARGS__) : m ? GOSZ_FORKED : GOSZ_FAILED; \
+    fesetenv(&callers);                                                             \
+    status;                                                                         \
   })
 
 int gosz_abi(void) { return GOSZ_ABI; }

@@ -2,7 +2,8 @@
  *
  * Every function may be called from any thread, and in the child of a fork. One that returns an int returns a
  * gosz_status, and gosz_error() then says what went wrong. None exits, and none but gosz_stop_on keeps a pointer that
- * it was given. A struct that is all zeros has the defaults. */
+ * it was given. None depends on the caller's rounding mode, flush-to-zero or floating-point traps, or changes them.
+ * A struct that is all zeros has the defaults. */
 #ifndef GOSZ_H
 #define GOSZ_H
 

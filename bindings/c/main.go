@@ -3,6 +3,7 @@
 // Each public function is in entry.c, and calls the exported Go function of the same name in camel case.
 package main
 
+// #cgo LDFLAGS: -lm
 // #include "private.h"
 import "C"
 

@@ -18,6 +18,14 @@ def test_c(run, flags):
     assert "ok" in run("./program")
 
 
+def test_the_callers_floating_point_environment_changes_nothing(run, prefix):
+    run("cc", "-Wall", "-Werror", HERE / "environment.c", f"-I{prefix}/include", "-lm", "-ldl", "-o", "program")
+    wanted = run("./program", prefix / "lib/libgosz.so", "default")
+    assert len(wanted.splitlines()) == 12
+    for environment in "upward", "flush", "traps":
+        assert run("./program", prefix / "lib/libgosz.so", environment) == wanted, environment
+
+
 def test_fortran(run, flags, prefix, tmp_path):
     run(
         "gfortran",
