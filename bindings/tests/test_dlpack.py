@@ -1,6 +1,8 @@
 """What of DLPack can be checked without a GPU. test_gpu.py has the rest."""
 
+import sys
 import weakref
+from types import SimpleNamespace
 
 import gosz
 import numpy as np
@@ -25,9 +27,56 @@ def test_an_array_in_host_memory(field):
     assert gosz.compress(Foreign(field), abs=0.01) == gosz.compress(field, abs=0.01)
 
 
-def test_a_trip_through_the_host_is_announced(field):
-    with pytest.warns(gosz.GPUWarning, match="copied to host memory"):
-        gosz.compress(Foreign(field, device=10), abs=0.01)
+class OnROCm(Foreign):
+    """It gives host memory only when that is asked for."""
+
+    def __init__(self, values):
+        super().__init__(values, device=10)
+
+    def __dlpack__(self, dl_device=None, **keywords):
+        capsule = self.values.__dlpack__()
+        _dlpack._tensor_in(capsule).device_type = (dl_device or self.__dlpack_device__())[0]
+        return capsule
+
+
+class RefusesNumPy(OnROCm):
+    def __array__(self, *others, **keywords):
+        raise TypeError("no implicit copies")
+
+
+class Tensor(OnROCm):
+    """PyTorch says is_cuda of ROCm too."""
+
+    is_cuda = True
+
+    def detach(self):
+        return self
+
+    def cpu(self):
+        return self.values
+
+
+class CuPyArray(OnROCm):
+    def get(self):
+        return self.values
+
+
+@pytest.mark.parametrize("kind", [OnROCm, RefusesNumPy, Tensor, CuPyArray])
+def test_an_array_on_another_device_goes_through_the_host(kind, field, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=CuPyArray))
+    data = gosz.compress(field, abs=0.01)
+    stored = kind(np.frombuffer(bytearray(data), "u1"))
+    for call, wanted in [
+        (lambda: gosz.compress(kind(field), abs=0.01), data),
+        (lambda: gosz.decompress(stored).tobytes(), gosz.decompress(data).tobytes()),
+        (lambda: gosz.inspect(stored), gosz.inspect(data)),
+    ]:
+        with pytest.warns(gosz.GPUWarning, match="copied to host memory") as caught:
+            assert call() == wanted
+        assert caught[0].filename == __file__
+    with pytest.raises(TypeError, match="cannot write to out"):
+        gosz.decompress(data, out=kind(field))
 
 
 def test_an_array_on_a_gpu_takes_no_other_way(field):

@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from . import _archive, _device, _host
+from . import _archive, _device, _dlpack, _host
 from ._archive import Info
 from ._device import clear_plans
 from ._host import gpu_count, set_device
@@ -101,6 +101,7 @@ def compress(
         if not 0 < operator.index(chunk_size) < 2**63:
             raise UsageError(f"the chunk size must be from 4 KiB to 64 MiB, not {chunk_size} bytes")
         settings = settings._replace(chunk_size=operator.index(chunk_size))
+    array = _dlpack.within_reach(array)
     kind = _device.kind_of(array, device)
     if kind is not None:
         return _device.compress(kind, array, settings)
@@ -112,6 +113,9 @@ def decompress(data: Any, *, out: Any = None, device: str | None = None) -> Any:
 
     `out` is an array of the same type and shape to fill and return, in place of a new one.
     """
+    if reason := _dlpack.elsewhere(out):
+        raise TypeError(f"gosz cannot write to out: {reason}")
+    data = _dlpack.within_reach(data)
     kind = _device.kind_of(data, device)
     if kind is not None:
         return _device.decompress(kind, data, out)
@@ -124,6 +128,7 @@ def inspect(data: Any) -> Info:
     """Check the checksums of an archive or a frame and describe it, without decoding it. It also takes a path."""
     if isinstance(data, str | os.PathLike):
         return _archive.inspect(_archive.File(data))
+    data = _dlpack.within_reach(data)
     kind = _device.kind_of(data, None)
     return _archive.inspect(_host.as_bytes(data) if kind is None else _device.download(kind, data))
 

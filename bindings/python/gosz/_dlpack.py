@@ -1,7 +1,9 @@
-"""Arrays on a GPU that are known only through DLPack, such as JAX's."""
+"""Arrays that are known only through DLPack: on an NVIDIA GPU, such as JAX's, or on another kind of device."""
 
+import contextlib
 import ctypes
 import math
+import sys
 import warnings
 import weakref
 from dataclasses import dataclass, replace
@@ -83,20 +85,54 @@ class DeviceArray:
 
 
 def is_on_gpu(array: Any) -> bool:
-    """Report whether an array is on one NVIDIA GPU. Warn if it must come from another device through the host."""
+    """Report whether an array that is not `elsewhere` is on an NVIDIA GPU."""
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
+
+
+def elsewhere(array: Any) -> str | None:
+    """Say why an array is neither in host memory nor on one NVIDIA GPU, or return None if it is."""
     if not hasattr(array, "__dlpack_device__"):
-        return False
+        return None
     try:
         device_type = array.__dlpack_device__()[0]
-    except BufferError as error:
-        reason = str(error)  # JAX says so of an array that is spread over several devices.
-    else:
-        if device_type in (_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED):
-            return device_type in (_CUDA, _CUDA_MANAGED)
-        reason = "it is not on an NVIDIA GPU"
-    # Level 4 is the caller of gosz.compress or gosz.decompress.
-    warnings.warn(f"the array is copied to host memory: {reason}", GPUWarning, stacklevel=4)
-    return False
+    except (BufferError, ValueError) as error:
+        # JAX says so of an array that is spread over several devices, and PyTorch of a device that DLPack lacks.
+        return str(error)
+    return None if device_type in (_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED) else "it is not on an NVIDIA GPU"
+
+
+def within_reach(array: Any) -> Any:
+    """Return an array as it is, or with a warning its copy in host memory if it is `elsewhere`."""
+    reason = elsewhere(array)
+    if reason is None:
+        return array
+    # Level 3 is the caller of gosz.compress or gosz.decompress.
+    warnings.warn(f"the array is copied to host memory: {reason}", GPUWarning, stacklevel=3)
+    # A package's own way comes first, since it serves every release, and the types that NumPy's DLPack lacks.
+    if hasattr(array, "detach"):
+        return array.detach().cpu()
+    if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
+        return array.get()
+    if hasattr(array, "__array__"):
+        with contextlib.suppress(TypeError, RuntimeError, ValueError):  # Many refuse a copy that was not asked for.
+            return np.asarray(array)
+    try:
+        return np.from_dlpack(_OnHost(array))
+    except (BufferError, TypeError, RuntimeError) as error:
+        raise UsageError(f"the array is on a device from which its package gives no copy: {error}") from error
+
+
+@dataclass(frozen=True)
+class _OnHost:
+    """Asks an array for its copy in host memory, which NumPy does itself only from 2.1 on."""
+
+    array: Any
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CPU, 0
+
+    def __dlpack__(self, **keywords: Any) -> Any:
+        return self.array.__dlpack__(**keywords | {"dl_device": self.__dlpack_device__()})
 
 
 def _view(array: Any) -> tuple[DeviceArray, bool]:

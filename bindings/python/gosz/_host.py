@@ -133,7 +133,8 @@ def compress(array: Any, settings: Settings, device: str | None = None) -> bytes
 
 
 def as_bytes(data: Any) -> NDArray[np.uint8]:
-    return np.frombuffer(data.numpy() if _is_tensor(data) else data, np.uint8)
+    is_array = _is_tensor(data) or hasattr(data, "__dlpack__")
+    return np.frombuffer(_as_numpy(data)[0] if is_array else data, np.uint8)
 
 
 def layout_of(stored: NDArray[np.uint8]) -> Layout:
