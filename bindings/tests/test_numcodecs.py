@@ -36,6 +36,28 @@ def test_what_it_could_not_restore_is_refused(field):
         Codec(abs=0.1, codec="cuszi")
 
 
+def test_each_array_keeps_its_own_fill_value(field, within, tmp_path):
+    codec = Codec(abs=0.1)
+    for fill in np.float32([-7.77, 1.2345]):
+        values = field[0].copy()
+        values[::17, ::23] = fill
+        layout = {"shape": (50, 70), "chunks": (32, 48), "dtype": "f4", "fill_value": fill, "zarr_format": 2}
+        zarr.create_array(tmp_path / str(fill), **layout, compressors=codec)[:20] = values[:20]
+        zarr.open_array(tmp_path / str(fill))[20:] = values[20:]
+        restored = zarr.open_array(tmp_path / str(fill))[:]
+        within(restored, values, 0.1)
+        assert np.array_equal(restored == fill, values == fill) and not np.array_equal(restored, values)
+
+
+def test_a_filter_ahead_is_refused_or_adds_no_error(field, within, tmp_path):
+    layout, delta = {"shape": field.shape, "dtype": "f4", "zarr_format": 2}, numcodecs.Delta("<f4")
+    for codecs in {"filters": [delta], "compressors": Codec(abs=0.1)}, {"filters": [delta, Codec(abs=0.1)]}:
+        with pytest.raises(gosz.UsageError, match="Delta"):
+            zarr.create_array(tmp_path, **layout, **codecs, overwrite=True)[:] = field
+        zarr.open_array(tmp_path)[:] = field
+        within(zarr.open_array(tmp_path)[:], field, 0.001)
+
+
 def test_xarray_writes_format_2_that_opens_with_no_import(field, within, fresh, tmp_path):
     sea = xarray.Dataset({"t": (("time", "y", "x"), np.where(field > 8, np.nan, field))}, {"x": np.linspace(0, 1, 70)})
     sea.t.encoding["_FillValue"] = 1.2345

@@ -4,6 +4,7 @@ import pytest
 import xarray
 import zarr
 from gosz.zarr import Codec
+from zarr.codecs import numcodecs
 
 
 @pytest.mark.parametrize("codec", ["lpc", "cuszp", "fzgpu", "cusz", "cuszplus"])
@@ -48,6 +49,34 @@ def test_refusals(field):
         zarr.create_array({}, shape=(4,), dtype="f4", serializer=Codec())
     with pytest.raises(TypeError, match="int64"):
         zarr.create_array({}, shape=(4,), dtype="i8", serializer=Codec(abs=1))
+
+
+FILTERS = [
+    numcodecs.BitRound(keepbits=12),
+    numcodecs.Delta(dtype="f4"),
+    numcodecs.FixedScaleOffset(offset=0, scale=1000, dtype="f4", astype="i4"),
+]
+
+
+@pytest.mark.parametrize("ahead", FILTERS, ids=lambda codec: codec.codec_name)
+@pytest.mark.parametrize("shards", [None, (200,)])
+def test_a_filter_ahead_is_refused_or_adds_no_error(ahead, shards, field, tmp_path):
+    layout = {"data": field.ravel()[:400], "chunks": (100,), "shards": shards, "filters": [ahead]}
+    with pytest.raises(gosz.UsageError, match=type(ahead).__name__):
+        zarr.create_array({}, **layout, serializer=Codec(abs=0.01))
+    # This is the codec of a store that exists, or one that xarray hands on.
+    zarr.create_array(tmp_path, **layout, serializer=Codec.from_dict(Codec(abs=0.01).to_dict()))
+    wanted = zarr.create_array({}, **layout, serializer=Codec.from_dict(Codec(abs=1e-30).to_dict()))[:]
+    reopened = zarr.open_array(tmp_path)
+    assert np.array_equal(reopened[:], wanted) and np.abs(wanted - layout["data"]).max() < 0.002
+    reopened[:] = layout["data"]
+    assert np.array_equal(zarr.open_array(tmp_path)[:], wanted)
+
+
+def test_a_filter_ahead_of_the_shards_is_refused():
+    shards = zarr.codecs.ShardingCodec(chunk_shape=(5,), codecs=[Codec(abs=0.01)])
+    with pytest.raises(gosz.UsageError, match="Delta"):
+        zarr.create_array({}, shape=(20,), dtype="f4", filters=[FILTERS[1]], serializer=shards, compressors=None)
 
 
 def test_a_netcdf_variable_with_a_land_mask_opens_with_no_import(field, within, fresh, tmp_path):

@@ -5,7 +5,7 @@ import itertools
 import math
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -50,6 +50,13 @@ def from_keywords(
 def check_fills(settings: Settings) -> None:
     if len(settings.fills) > MAX_STORE_FILLS:
         raise UsageError(f"a store takes at most {MAX_STORE_FILLS} fill values, not {len(settings.fills)}")
+
+
+def refuse_filter(ahead: Any) -> NoReturn:
+    raise UsageError(
+        f"the filter {type(ahead).__name__} changes the values before gosz gets them, so the bound would not hold "
+        "for the array's own: give the array no filters"
+    )
 
 
 def from_configuration(configuration: Mapping[str, Any]) -> Settings:

@@ -1,6 +1,7 @@
 """The codec for Zarr 2 and other users of numcodecs, which finds it by its entry point."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numcodecs.abc
@@ -8,18 +9,29 @@ import numpy as np
 from numcodecs.compat import ensure_contiguous_ndarray, ensure_ndarray, ndarray_copy
 from numpy.typing import DTypeLike
 
-from . import _chunks, _host
-from ._library import CorruptError, Settings, UsageError, ValidRange
+from . import _chunks, _host, _surroundings
+from ._library import EXACT, CorruptError, Settings, UsageError, ValidRange
+
+
+class _Encode:
+    """The method `encode`. It looks for the array as it is fetched, since Zarr may call it on another thread."""
+
+    def __get__(self, codec: "Codec | None", owner: type) -> Callable[..., bytes]:
+        if codec is None:
+            return lambda codec, buf: bytes(codec.encode(buf))
+        return functools.partial(codec._encode, *_surroundings.filters_and_fill(codec))
 
 
 class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
     """Stores each chunk as a gosz archive, within an absolute bound. Pass it as an array's compressor, with no filter.
 
-    Zeros, `fills`, the values outside `valid_range`, and each chunk's minimum and maximum come back exactly. It is told
-    nothing of the array, so list any other fill value, and give the `dtype` unless that is little-endian floats.
+    A Zarr array's fill value, zeros, `fills`, the values outside `valid_range`, and each chunk's minimum and maximum
+    come back exactly. Give the `dtype` unless that is little-endian floats.
     """
 
     codec_id = _chunks.NAME
+    encode = _Encode()
+    _is_new = False  # whether a user made it; one from a store must take writes, whatever its array
 
     def __init__(
         self,
@@ -34,6 +46,7 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
         settings = _chunks.from_keywords(abs, codec, fills, valid_range, others)
         settings.check("float64" if dtype is None else np.dtype(dtype).name)
         self._set(settings, dtype)
+        self._is_new = True
 
     def _set(self, settings: Settings, dtype: DTypeLike | None) -> Self:
         _chunks.check_fills(settings)
@@ -62,7 +75,7 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
         keywords = (f"{key}={value!r}" for key, value in self.get_config().items() if key != "id")
         return f"gosz.numcodecs.Codec({', '.join(keywords)})"
 
-    def encode(self, buf: Any) -> bytes:
+    def _encode(self, filters: list[Any], fill_value: Any, buf: Any) -> bytes:
         values = ensure_ndarray(buf)
         # Bytes are what a filter such as shuffle gives, and an error in those has no bound in the values.
         is_plain = values.dtype.kind in "fc" and values.dtype.isnative
@@ -72,11 +85,13 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
                 f"the codec expects {expected}, but got {values.dtype.str}: "
                 "give it the array's dtype, and put no filter ahead of it"
             )
+        settings = _chunks.for_chunk(self._settings, 0 if fill_value is None else fill_value)
+        if filters and self._settings.bound:
+            if self._is_new:
+                _chunks.refuse_filter(filters[0])
+            settings = EXACT
         # A chunk is its memory as it lies, whichever order the array has.
-        return _host.compress(
-            _chunks.within_rank(values.T if values.flags.fnc else values),
-            _chunks.for_chunk(self._settings, fill_value=0),
-        )
+        return _host.compress(_chunks.within_rank(values.T if values.flags.fnc else values), settings)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         values = _host.decompress(ensure_contiguous_ndarray(buf))

@@ -1,22 +1,28 @@
 """The Zarr 3 codec. Zarr finds it by its entry point, so reading a store needs no import."""
 
 import asyncio
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import zarr
 from packaging.version import Version
-from zarr.abc.codec import ArrayBytesCodec
+from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec
+from zarr.codecs import TransposeCodec
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 from zarr.core.common import JSON, parse_named_configuration
 
-from . import _chunks, _host
+from . import _chunks, _host, _surroundings
 from ._library import EXACT, CorruptError, Settings, ValidRange, type_code
 
 if Version(zarr.__version__) < Version("3.1.3"):
     raise ImportError(f"gosz needs Zarr 3.1.3 or later, since earlier ones corrupt shards; this is {zarr.__version__}")
+
+
+def _changes_values(codec: Any) -> bool:
+    return isinstance(codec, ArrayArrayCodec) and not isinstance(codec, TransposeCodec)
 
 
 @dataclass(frozen=True, init=False)
@@ -36,6 +42,7 @@ class Codec(ArrayBytesCodec):
     fills: tuple[float, ...]
     valid_range: tuple[float, float] | None
     _whole_chunks: bool  # whether the writer promises to write each chunk once, whole; never stored
+    _is_behind_filter: bool = False  # whether it gets other values than the array's; never stored
 
     def __init__(
         self,
@@ -85,18 +92,30 @@ class Codec(ArrayBytesCodec):
         type_code(dtype)
         if self._is_new:
             _chunks.for_chunk(self._settings(), array_spec.fill_value).check(dtype)
-        return self
+        filters = [other for other in _surroundings.codecs_ahead(self) if _changes_values(other)]
+        if not filters:
+            return self
+        if self.abs and (self._is_new or self._whole_chunks):
+            _chunks.refuse_filter(filters[0])
+        evolved = copy.copy(self)
+        vars(evolved).update(_is_behind_filter=True)
+        return evolved
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError("the size of a chunk depends on its values")
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         settings = _chunks.for_chunk(self._settings(), chunk_spec.fill_value, is_written_once=self._whole_chunks)
+        if self._is_behind_filter and self.abs:
+            settings = EXACT  # The store exists, or has another's codec. Either way, this adds no error.
         data = await asyncio.to_thread(_host.compress, _chunks.within_rank(chunk_data.as_numpy_array()), settings)
         return chunk_spec.prototype.buffer.from_bytes(data)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
         stored = _host.as_bytes(chunk_data.as_numpy_array())
+        if self._is_behind_filter:
+            # Many filters hand over another type and shape than they declare, and want those back.
+            return chunk_spec.prototype.nd_buffer.from_numpy_array(await asyncio.to_thread(_host.decompress, stored))
         layout = _host.layout_of(stored)
         dtype, shape = chunk_spec.dtype.to_native_dtype(), layout.owned(layout.extents())
         if layout.dtype() != dtype.name or not _chunks.is_folding(shape, chunk_spec.shape):
