@@ -61,7 +61,7 @@ func Lookup(name string) (codec.Codec, error) {
 	if c, ok := registry.Load(spelling.Key(name)); ok {
 		return c.(codec.Codec), nil
 	}
-	if pipeline.IsChain(name) {
+	if isChain(name) {
 		chain, err := pipeline.Parse(name)
 		if errors.Is(err, pipeline.ErrUnknownStage) {
 			return nil, fmt.Errorf("%w %q: %w", ErrUnknownCodec, name, err)
@@ -82,3 +82,6 @@ func Names() []string {
 	slices.Sort(names)
 	return names
 }
+
+// isChain reports whether a name joins several stages. A "+" at the end, as in cuSZ+, does not.
+func isChain(name string) bool { return strings.Contains(strings.TrimRight(name, "+ "), "+") }

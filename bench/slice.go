@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 // A Slice is a picture of an array's middle plane, row by row, with NaN for a value that is not ordinary.
@@ -61,7 +61,7 @@ func (f *loadedField) slice(read reader, pixel func(original, other float64) flo
 
 // middlePlane returns the extents of the plane to show, and the index of its first value.
 func middlePlane(shape codec.Shape) (nx, ny, origin int) {
-	extents := tile.Fold(shape)
+	extents := folding.XYZ(shape)
 	nx, ny = extents[0], extents[1]
 	if ny == 1 {
 		side := min(int(math.Sqrt(float64(nx))), maxSide)

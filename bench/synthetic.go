@@ -6,8 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 // Synthetic returns made-up fields of each rank and type. Large ones have 256 MiB each, which is enough to time a GPU;
@@ -41,7 +41,7 @@ func ocean(waves, y float64, _ *rand.Rand) float64 {
 
 // synthetic sums plane waves whose amplitude falls with frequency to the power of slope.
 func synthetic[T codec.Float](name string, shape codec.Shape, slope float64, finish terrain) Field {
-	extents := tile.Fold(shape)
+	extents := folding.XYZ(shape)
 	nx, ny := extents[0], extents[1]
 	load := func() (codec.Array, error) {
 		waves := randomWaves(uint64(len(name)), slope)

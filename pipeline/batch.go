@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
-	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/internal/stage/scan"
 )
 
 // item is Item in pipeline.cuh: one array of a batch.

@@ -38,14 +38,14 @@ func boxFor(t *tile.Tile) *box {
 // unpack copies a tile's blocks into C order.
 func (b *box) unpack(dst *[tile.Len]int32, blocks *tile.Codes) {
 	for s := range tile.Strips {
-		transfer.Store(raw.View[uint32](dst[:]), tile.StripOf(blocks, s), &b.order, s)
+		transfer.Store(raw.View[uint32](dst[:]), transfer.StripOf(blocks, s), &b.order, s)
 	}
 }
 
 // pack is the inverse of unpack.
 func (b *box) pack(blocks *tile.Codes, src *[tile.Len]int32) {
 	for s := range tile.Strips {
-		transfer.Load(tile.StripOf(blocks, s), raw.View[uint32](src[:]), &b.order, s)
+		transfer.Load(transfer.StripOf(blocks, s), raw.View[uint32](src[:]), &b.order, s)
 	}
 }
 

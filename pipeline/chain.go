@@ -28,9 +28,6 @@ type Chain struct {
 	variants             []codec.Codec // whose fused kernels it may use
 }
 
-// IsChain reports whether a name joins several stages. A "+" at the end, as in cuSZ+, does not.
-func IsChain(name string) bool { return strings.Contains(strings.TrimRight(name, "+ "), "+") }
-
 // Parse returns the chain of the registered stages that a name lists, as in "lorenzo+rle+huffman".
 func Parse(name string) (Chain, error) {
 	if n := strings.Count(name, "+") + 1; n > maxStages {

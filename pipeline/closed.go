@@ -7,7 +7,8 @@ import (
 	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
 	"github.com/gosz/gosz/internal/frame/runner"
-	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/internal/stage/roles"
+	"github.com/gosz/gosz/internal/stage/scan"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -68,7 +69,7 @@ type closedArguments struct {
 }
 
 // allocClosedLoop allocates all that the kernels share, and returns their parameters.
-func (k *kernels) allocClosedLoop(r Recipe, layout segments.Layout, own segments.Launches) closedArguments {
+func (k *kernels) allocClosedLoop(r Recipe, layout segments.Layout, own roles.Launches) closedArguments {
 	tables, stride := k.allocTables(r, len(layout.Lengths))
 	plan := closedPlan{layout: layoutOnDevice(layout, stride)}
 	copy(plan.header[:], k.header)
@@ -89,7 +90,7 @@ func (k *kernels) allocClosedLoop(r Recipe, layout segments.Layout, own segments
 // planClosedLoop makes the tasks of a recipe whose closed-loop predictor has kernels.
 func (k *kernels) planClosedLoop(r Recipe) {
 	layout := r.ClosedLoop.Layout(k.Job.Type, k.Job.Shape)
-	own := r.ClosedLoop.(segments.Accelerated).Kernels(k.Job.Type, k.Job.Shape)
+	own := r.ClosedLoop.(roles.Accelerated).Kernels(k.Job.Type, k.Job.Shape)
 	arguments := k.allocClosedLoop(r, layout, own)
 	tiles, coding, backEnd := layout.Tiles(), r.describeCoder(), r.Fused
 	var g *staging

@@ -5,8 +5,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
-	"github.com/gosz/gosz/stage/segments"
-	"github.com/gosz/gosz/stage/strips"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -14,7 +13,7 @@ import (
 type kernels struct {
 	*runner.Runner
 	limits *limits.Limits
-	tables strips.Tables // nil unless the coder is fitted
+	tables roles.Tables // nil unless the coder is fitted
 	header []byte
 }
 
@@ -24,14 +23,14 @@ func (r Recipe) runsOnDevice(job codec.Job) bool {
 	if r.transforms() {
 		return false
 	}
-	if _, ok := r.Fitter.(strips.DeviceFitter); r.Fitter != nil && (!ok || !r.describeCoder().builtIn) {
+	if _, ok := r.Fitter.(roles.DeviceFitter); r.Fitter != nil && (!ok || !r.describeCoder().builtIn) {
 		return false
 	}
 	if r.ClosedLoop == nil {
 		return true
 	}
 	// Only fused kernels know which segment's table a tile needs.
-	_, accelerated := r.ClosedLoop.(segments.Accelerated)
+	_, accelerated := r.ClosedLoop.(roles.Accelerated)
 	hasTables := r.Fitter == nil || r.Fused.Module != nil
 	return accelerated && hasTables && fitsDevice(r.ClosedLoop.Layout(job.Type, job.Shape))
 }
@@ -43,7 +42,7 @@ func newKernels(device *gpu.Device, job codec.Job) *kernels {
 
 // allocTables returns where the first of a fitted coder's tables is, and the bytes from each to the next.
 func (k *kernels) allocTables(r Recipe, count int) (first gpu.Ptr, stride int) {
-	fitter, ok := r.Fitter.(strips.DeviceFitter)
+	fitter, ok := r.Fitter.(roles.DeviceFitter)
 	if !ok {
 		return 0, 0
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -76,7 +77,7 @@ func (r Recipe) fitter() strips.Fitter {
 	if r.Fitter != nil {
 		return r.Fitter
 	}
-	return strips.Fixed(r.Coder)
+	return roles.Fixed(r.Coder)
 }
 
 // isTrusted reports whether a tile that codes to nothing has values that are all equal.

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/builtin"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
@@ -89,7 +90,7 @@ func (s Stage) Role() (role string) {
 // HasKernels reports whether the stage can run on a GPU.
 func (s Stage) HasKernels() bool {
 	r := Recipe{Predictor: s.Predictor, Coder: s.Coder, Fitter: s.Fitter, predictor: s, coder: s}
-	_, accelerated := s.ClosedLoop.(segments.Accelerated)
+	_, accelerated := s.ClosedLoop.(roles.Accelerated)
 	hasOwn := r.describePredictor().alone.Module != nil || r.describeCoder().alone.Module != nil
 	isInterleaved := s.interleaved != nil || r.describeCoder().Interleaves
 	return hasOwn || accelerated || s.isDualQuantization || isInterleaved

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
 	"github.com/gosz/gosz/internal/frame/runner"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -159,7 +160,7 @@ func (g *staging) hostCoder(r Recipe) directions {
 		coder, _ := r.checkedFitter(fault).Load(nil)
 		for s := range t.slots {
 			to := &t.slots[s]
-			words, tag := coder.Encode(to.words[:0], tile.StripOf(t.codes, s), tile.StripOf(&t.Valid, s),
+			words, tag := coder.Encode(to.words[:0], transfer.StripOf(t.codes, s), transfer.StripOf(&t.Valid, s),
 				strips.Contexts{})
 			to.descriptor = payload.NewDescriptor(copy(to.words[:], words), 0, tag)
 		}
@@ -169,7 +170,8 @@ func (g *staging) hostCoder(r Recipe) directions {
 		for s := range t.slots {
 			from := &t.slots[s]
 			words := from.words[:from.descriptor.CoderWords()]
-			if !r.Coder.Decode(tile.StripOf(t.codes, s), words, from.descriptor.Tag(), tile.StripOf(&t.Valid, s)) {
+			codes, valid := transfer.StripOf(t.codes, s), transfer.StripOf(&t.Valid, s)
+			if !r.Coder.Decode(codes, words, from.descriptor.Tag(), valid) {
 				return false
 			}
 		}

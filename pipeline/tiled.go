@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/frame/runner"
-	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/internal/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )
 

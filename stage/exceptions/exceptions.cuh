@@ -1,4 +1,5 @@
-// Stores the values of a strip that have no code. The twin of exceptions.go. The whole warp must make each call.
+// Stores the values of a strip that have no code. The twin of internal/stage/exceptions.
+// The whole warp must make each call.
 #pragma once
 
 #include "stage/quantize/quantize.cuh"

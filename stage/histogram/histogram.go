@@ -13,14 +13,8 @@ import (
 	"github.com/gosz/gosz/internal/stage/symbols"
 )
 
-// Bins is the size of the alphabet: the quant codes, the tokens of runs, and a few spare.
-const Bins = 1280
-
 // Counts has a count for each symbol. It has the same layout in device memory.
-type Counts [Bins]uint32
-
-// Size is the bytes in a [Counts].
-const Size = 4 * Bins
+type Counts [symbols.Count]uint32
 
 // Merge adds other to c.
 func (c *Counts) Merge(other *Counts) {
@@ -64,7 +58,7 @@ func AddOnDevice(device *gpu.Device, counts, residuals gpu.Buffer, s gpu.Stream)
 	const threads = 256
 	n := residuals.Size / 4
 	kernel, err := device.Kernel(module, "histogram_add")
-	if err := cmp.Or(err, checkLen(n), counts.Check("histogram", Size, 4),
+	if err := cmp.Or(err, checkLen(n), counts.Check("histogram", 4*symbols.Count, 4),
 		residuals.Check("array", 0, 4)); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func BenchmarkAlone(b *testing.B) {
 	values := stagetest.Typical(stagetest.HostLen)
 	stagetest.Time(b, "cpu", len(values), func() error { return new(histogram.Counts).Add(values) })
 	device := gputest.Real(b)
-	counts, array := gputest.Alloc(b, device, histogram.Size),
+	counts, array := gputest.Alloc(b, device, 4*symbols.Count),
 		gputest.Upload(b, device, raw.View[byte](stagetest.Typical(stagetest.DeviceLen)))
 	stagetest.Time(b, "gpu", stagetest.DeviceLen, func() error {
 		return errors.Join(histogram.AddOnDevice(device, counts, array, gpu.Stream{}), device.Synchronize(gpu.Stream{}))

@@ -17,7 +17,7 @@ import (
 const maxLength = 12
 
 // A Book holds the length of each symbol's code, or zero. The lengths determine the codes.
-type Book [histogram.Bins]uint8
+type Book [symbols.Count]uint8
 
 // newBook returns the book that spends the fewest bits on counts, in which two symbols or more must occur.
 //
@@ -73,7 +73,7 @@ func (b *Book) HasRuns() bool { return b[symbols.End] != 0 }
 
 // A stored book is its lengths at four bits each. Words of eight zeros are left out, and a bitmap marks the others.
 const (
-	lengthWords = histogram.Bins / 8
+	lengthWords = symbols.Count / 8
 	bitmapWords = lengthWords / 32
 )
 
@@ -94,9 +94,9 @@ func (b *Book) Append(dst []uint32) []uint32 {
 	return dst
 }
 
-// ReadBook is the inverse of [Book.Append]. It reports whether src is exactly a book whose codes leave no bits
+// readBook is the inverse of [Book.Append]. It reports whether src is exactly a book whose codes leave no bits
 // undecodable.
-func ReadBook(src []uint32) (book Book, ok bool) {
+func readBook(src []uint32) (book Book, ok bool) {
 	if len(src) < bitmapWords {
 		return book, false
 	}

@@ -56,7 +56,7 @@ const (
 	isOutlier  = 1 << 15
 )
 
-// NewCoder returns the coder for a book from [Model.Fit] or [ReadBook].
+// NewCoder returns the coder for a book from [Model.Fit].
 func NewCoder(book *Book) *Coder {
 	c := &Coder{runs: book.HasRuns()}
 	for symbol, code := range book.codes {
@@ -83,14 +83,6 @@ func NewCoder(book *Book) *Coder {
 		c.safe++
 	}
 	return c
-}
-
-// Route returns what the coder's book codes.
-func (c *Coder) Route() Route {
-	if c.runs {
-		return Runs
-	}
-	return Symbols
 }
 
 // sizeBase is what a strip's sizes are stored above. It centres them on the mean, which the strip's length implies.

@@ -6,7 +6,8 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/stage/histogram"
+	"github.com/gosz/gosz/internal/stage/roles"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/stage/strips"
 )
 
@@ -17,9 +18,10 @@ var module = gpu.NewModule(image, "huffman.cu")
 
 // The layout of Tables in book.cuh, in bytes, and the threads that work on one.
 const (
-	storedAt   = 2*histogram.Size + 2<<maxLength
-	tablesSize = (storedAt + 4*(3+bitmapWords+lengthWords) + 2*(histogram.Bins+8) + 15) &^ 15
-	threads    = histogram.Bins / 2
+	countsSize = 4 * symbols.Count
+	storedAt   = 2*countsSize + 2<<maxLength
+	tablesSize = (storedAt + 4*(3+bitmapWords+lengthWords) + 2*(symbols.Count+8) + 15) &^ 15
+	threads    = symbols.Count / 2
 )
 
 // Tables keeps histograms, their books, and the tables that code with them in device memory.
@@ -45,7 +47,7 @@ func (m Model) OnDevice(device *gpu.Device, books int) (*Tables, error) {
 }
 
 // NewTables is [Model.OnDevice] for a pipeline.
-func (f Fitter) NewTables(device *gpu.Device, count int) (strips.Tables, error) {
+func (f Fitter) NewTables(device *gpu.Device, count int) (roles.Tables, error) {
 	tables, err := f.Model.OnDevice(device, count)
 	if err != nil {
 		return nil, err
@@ -63,7 +65,7 @@ func (t *Tables) Stored() (first gpu.Ptr, stride int) { return t.memory.Ptr + st
 func (t *Tables) Workspace() int { return t.memory.Size }
 
 // Counts returns the first book's histogram.
-func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, histogram.Size) }
+func (t *Tables) Counts() gpu.Buffer { return t.memory.Slice(0, countsSize) }
 
 // Fit queues [Model.Fit] for each book, and then clears the counts. After it, the tables can encode.
 // With either route, a row of blocks tries each.
@@ -72,7 +74,7 @@ func (t *Tables) Fit(s gpu.Stream) error {
 		uint64(t.model.Radius), uint64(t.model.Route))
 }
 
-// Load queues [ReadBook] for books that follow one another from the start of src. `ends` points to where each ends,
+// Load queues readBook for books that follow one another from the start of src. `ends` points to where each ends,
 // in words, as 32-bit numbers. After it, the tables can decode. If a book is not well formed, or has runs against
 // the model, every strip that it decodes is reported as damaged.
 func (t *Tables) Load(src gpu.Buffer, ends gpu.Ptr, s gpu.Stream) error {
@@ -95,7 +97,7 @@ func (t *Tables) Book(s gpu.Stream) (Book, error) {
 	if err := t.device.Download(raw.View[byte](words), t.memory.Slice(storedAt, tablesSize), s); err != nil {
 		return Book{}, err
 	}
-	book, ok := ReadBook(words[2:][:words[1]])
+	book, ok := readBook(words[2:][:words[1]])
 	if !ok {
 		return Book{}, errors.New("no book has been fitted")
 	}

@@ -2,4 +2,4 @@ package huffman
 
 const MaxLength = maxLength
 
-var NewBook = newBook
+var NewBook, ReadBook = newBook, readBook

@@ -2,6 +2,8 @@ package huffman
 
 import (
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/stage/roles"
+	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/histogram"
 	"github.com/gosz/gosz/stage/strips"
@@ -27,7 +29,7 @@ func (f Fitter) Traits() trait.Traits {
 }
 
 // Bins returns the size of the alphabet.
-func (Fitter) Bins() int { return histogram.Bins }
+func (Fitter) Bins() int { return symbols.Count }
 
 // Count adds a strip to counts.
 func (f Fitter) Count(counts []uint32, strip *tile.Strip, valid *tile.Mask, _ strips.Contexts) {
@@ -42,9 +44,17 @@ func (f Fitter) Fit(counts []uint32) []uint32 {
 
 // Load returns the coder for a stored book, and reports whether that is well formed and has a route of the model's.
 func (f Fitter) Load(table []uint32) (strips.ContextCoder, bool) {
-	book, ok := ReadBook(table)
+	book, ok := readBook(table)
 	if !ok || f.Model.Route == Symbols && book.HasRuns() {
 		return nil, false
 	}
-	return strips.IgnoringContexts(NewCoder(&book)), true
+	return roles.IgnoringContexts(NewCoder(&book)), true
+}
+
+// RouteOf returns what a stored book codes.
+func (Fitter) RouteOf(table []uint32) Route {
+	if book, _ := readBook(table); book.HasRuns() {
+		return Runs
+	}
+	return Symbols
 }

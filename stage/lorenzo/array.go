@@ -43,13 +43,13 @@ func eachTile(array []uint32, g tile.Grid, f func(*tile.Codes, *tile.Tile, int) 
 		for index := first; index < end; index++ {
 			t.Locate(g, index)
 			for s := range tile.Strips {
-				transfer.Load(tile.StripOf(&codes, s), array, &t, s)
+				transfer.Load(transfer.StripOf(&codes, s), array, &t, s)
 			}
 			if !f(&codes, &t.Tile, index) {
 				return fmt.Errorf("%w: tile %d has an unknown prediction", codec.ErrCorrupt, index)
 			}
 			for s := range tile.Strips {
-				transfer.Store(array, tile.StripOf(&codes, s), &t, s)
+				transfer.Store(array, transfer.StripOf(&codes, s), &t, s)
 			}
 		}
 		return nil

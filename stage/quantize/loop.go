@@ -1,3 +1,4 @@
+// Package quantize is the quantizer of a closed-loop predictor.
 package quantize
 
 import (
@@ -7,6 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/stage/dual"
 )
 
 // Exact is the code of a value that a [Loop] leaves as it is.
@@ -29,7 +31,7 @@ func LoopFor[T codec.Float](p codec.Params) *Loop[T] {
 // NewLoop returns the quantizer that aims at the bound over a divisor. Its step is a little under twice that,
 // so that a tie does not land on the bound.
 func NewLoop[T codec.Float](bound, divisor float64, fills missing.Fills[T]) *Loop[T] {
-	l := &Loop[T]{limit: roundDown[T](bound), rounder: rounder, reach: 1 << 30, fills: fills, near: fills}
+	l := &Loop[T]{limit: dual.RoundDown[T](bound), rounder: dual.Rounder, reach: 1 << 30, fills: fills, near: fills}
 	largest := 0x1p1022
 	if codec.TypeOf[T]() == codec.Float32 {
 		largest, l.rounder, l.reach = 0x1p126, 3<<22, 1<<22
@@ -113,12 +115,4 @@ func (l *Loop[T]) RestoreAll(values []T, codes []int16, predicted []T) bool {
 		special = special || code == Exact || guess != guess
 	}
 	return special
-}
-
-// roundDown returns the largest T that does not exceed a positive x.
-func roundDown[T codec.Float](x float64) T {
-	if nearest := T(x); float64(nearest) > x {
-		return T(math.Nextafter32(float32(nearest), 0))
-	}
-	return T(x)
 }

@@ -1,4 +1,4 @@
-// Maps values to integer codes within an absolute bound. The twin of quantize.go, which gives the reasons.
+// Maps values to integer codes within an absolute bound. The twin of internal/stage/dual, which gives the reasons.
 #pragma once
 
 #include <type_traits>

@@ -3,6 +3,7 @@ package rle
 import (
 	"math"
 
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -21,7 +22,7 @@ func (f fitterBefore) Count(counts []uint32, strip *tile.Strip, valid *tile.Mask
 	if count, ok := shorten(&short, strip, valid); !ok {
 		f.Fitter.Count(counts, strip, valid, contexts)
 	} else if count > 0 {
-		f.Fitter.Count(counts, &short, new(strips.FirstPlaces(count)), strips.Contexts{})
+		f.Fitter.Count(counts, &short, new(transfer.FirstPlaces(count)), strips.Contexts{})
 	}
 }
 
@@ -42,7 +43,7 @@ func (c coderBefore) Encode(
 	} else if count == 0 {
 		return dst, 0
 	}
-	return c.next.Encode(append(dst, uint32(count)), &short, new(strips.FirstPlaces(count)), strips.Contexts{})
+	return c.next.Encode(append(dst, uint32(count)), &short, new(transfer.FirstPlaces(count)), strips.Contexts{})
 }
 
 func (c coderBefore) Decode(
@@ -57,7 +58,7 @@ func (c coderBefore) Decode(
 	}
 	var short tile.Strip
 	count := int(src[0])
-	if count > strips.Len || !c.next.Decode(&short, src[1:], tag, new(strips.FirstPlaces(count)), strips.Contexts{}) {
+	if count > strips.Len || !c.next.Decode(&short, src[1:], tag, new(transfer.FirstPlaces(count)), strips.Contexts{}) {
 		return false
 	}
 	return lengthen(strip, tile.Flatten(&short)[:count], valid)

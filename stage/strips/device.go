@@ -8,7 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/internal/stage/scan"
 	"github.com/gosz/gosz/stage/tile"
 )
 

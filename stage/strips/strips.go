@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -52,14 +53,6 @@ func checkIndex(size, n int) error {
 	return nil
 }
 
-// FirstPlaces returns the mask of a strip in which the first so many values are valid.
-func FirstPlaces(values int) (valid tile.Mask) {
-	for b := range valid {
-		valid[b] = 1<<min(max(values-b*tile.BlockLen, 0), tile.BlockLen) - 1
-	}
-	return valid
-}
-
 // Encode appends the stream of values to dst, using all cores.
 func Encode(dst []byte, values []uint32, c Coder) []byte {
 	count := parallel.Count(len(values), Len)
@@ -71,7 +64,7 @@ func Encode(dst []byte, values []uint32, c Coder) []byte {
 			flat := tile.Flatten(&strip)
 			n := copy(flat[:], values[s*Len:])
 			clear(flat[n:])
-			before, valid := len(words), FirstPlaces(n)
+			before, valid := len(words), transfer.FirstPlaces(n)
 			var tag uint32
 			words, tag = c.Encode(words, &strip, &valid)
 			entries[s] = uint64(len(words)-before) | uint64(tag)<<startBits
@@ -102,7 +95,7 @@ func Decode(values []uint32, stream []byte, c Coder) error {
 		var strip tile.Strip
 		for s := first; s < end; s++ {
 			start, stop, tag := entries[s]%(1<<startBits), entries[s+1]%(1<<startBits), uint32(entries[s]>>startBits)
-			valid := FirstPlaces(len(values) - s*Len)
+			valid := transfer.FirstPlaces(len(values) - s*Len)
 			if stop-start > MaxWords || stop > uint64(len(body)) || tag > MaxTag ||
 				!c.Decode(&strip, body[start:stop], tag, &valid) {
 				return fmt.Errorf("%w: strip %d of %d is malformed", codec.ErrCorrupt, s, count)

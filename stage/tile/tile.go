@@ -31,18 +31,11 @@ type (
 	Block = [BlockLen]uint32
 	// A Strip holds the blocks of one warp.
 	Strip = [StripBlocks]Block
-	// Values holds the values of one strip.
-	Values[T any] = [StripBlocks][BlockLen]T
 	// Codes holds the blocks of one tile, with x fastest.
 	Codes = [Blocks]Block
 	// A Mask has one bit for each value of a strip, and one word for each block.
 	Mask = [StripBlocks]uint32
 )
-
-// StripOf returns the part of a tile's blocks, or of their masks, that belongs to strip s.
-func StripOf[E any](blocks *[Blocks]E, s int) *[StripBlocks]E {
-	return (*[StripBlocks]E)(blocks[s*StripBlocks:])
-}
 
 // Flatten returns the strip's values as one array.
 func Flatten[E any](s *[StripBlocks][BlockLen]E) *[StripBlocks * BlockLen]E {
@@ -82,28 +75,15 @@ type Grid struct {
 // Flat returns the grid that takes an array of n values as a line.
 func Flat(n int) Grid { return Grid{Layout: Line, X: n, Y: 1, Z: 1} }
 
-// Fold returns a shape's extents along x, y and z. Axes of length 1 are dropped, and z takes all the slower ones.
-func Fold(shape codec.Shape) (extents [3]int) {
-	folding.Into(extents[:], shape)
-	return extents
-}
-
-// Sample returns the tile that is number k in a sample of at most `most`.
-// The samples are spread evenly, and jittered so as not to follow a period.
-func Sample(k, most, tiles int) int {
-	samples := min(tiles, most)
-	return k*tiles/samples + int(uint64(uint32(k+1)*0x9e3779b9)*uint64(tiles/samples)>>32)
-}
-
 // Fit returns the grid that follows as many of the shape's axes as it can without leaving most of each tile empty.
 // Its boxes are square, unless the array's rows straddle the memory's sectors: then wider ones decode much faster.
-func Fit(shape codec.Shape) Grid { return fit(shape, Fold(shape)[0]%8 == 0) }
+func Fit(shape codec.Shape) Grid { return fit(shape, folding.XYZ(shape)[0]%8 == 0) }
 
 // FitSquare is [Fit] with boxes that are always as square as they can be, for coders that memory does not hold back.
 func FitSquare(shape codec.Shape) Grid { return fit(shape, true) }
 
 func fit(shape codec.Shape, square bool) Grid {
-	extents, flat := Fold(shape), Flat(shape.Len())
+	extents, flat := folding.XYZ(shape), Flat(shape.Len())
 	x, y, z := extents[0], extents[1], extents[2]
 	if y == 1 || flat.X == 0 {
 		return flat

@@ -7,10 +7,10 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/stage/spline"
 	"github.com/gosz/gosz/internal/stage/symbols"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/stage/huffman"
-	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/variants/internal/packed"
 )
 

@@ -63,9 +63,6 @@ func (c routed) Explain(h codec.Header, payload []byte) (codec.Options, error) {
 	if err != nil {
 		return nil, err
 	}
-	route := huffman.Symbols
-	if book, _ := huffman.ReadBook(table); book.HasRuns() {
-		route = huffman.Runs
-	}
+	route := huffman.Fitter{}.RouteOf(table)
 	return codec.Options{"route": routes[route]}, nil
 }

@@ -5,8 +5,8 @@ package lpc
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/causal"
 	"github.com/gosz/gosz/pipeline"
-	"github.com/gosz/gosz/stage/causal"
 )
 
 // Codec is lpc.

@@ -5,8 +5,8 @@ package lpi
 import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/multilevel"
 	"github.com/gosz/gosz/pipeline"
-	"github.com/gosz/gosz/stage/multilevel"
 )
 
 // Codec is lpi.

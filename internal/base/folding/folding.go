@@ -87,3 +87,9 @@ func (s Set) View(shape []int) View {
 	v.Shape[0] *= v.Moved
 	return v
 }
+
+// XYZ is [Into] for three axes.
+func XYZ(shape []int) (extents [3]int) {
+	Into(extents[:], shape)
+	return extents
+}

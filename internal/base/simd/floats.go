@@ -80,7 +80,7 @@ func Clamp[T float](values []T, low, high, lowest, highest T, fills []T) (done i
 	return n
 }
 
-// Quantize is the loop of quantize.Quantizer.Quantize, for every place of the strip.
+// Quantize is the loop of dual.Quantizer.Quantize, for every place of the strip.
 func Quantize[T float](codes *strip, missed *block, values *[32][32]T, inverse, step, limit, centre T) bool {
 	settings := [4]T{inverse, step, limit, centre}
 	if Enabled && isSingle[T]() {
@@ -102,7 +102,7 @@ func Within[T float](marks *block, values *[32][32]T, low, high T) bool {
 	return Enabled
 }
 
-// Restore is the loop of quantize.Quantizer.Restore.
+// Restore is the loop of dual.Quantizer.Restore.
 func Restore[T float](values *[32][32]T, codes *strip, centre int64, step T) bool {
 	settings := [2]T{step, T(centre)}
 	if !Enabled || isSingle[T]() && centre != 0 {

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 const windowSide = 7
@@ -17,7 +17,7 @@ type windows struct {
 }
 
 func newWindows(shape codec.Shape, r Reference) windows {
-	w := windows{Reference: r, extents: tile.Fold(shape)}
+	w := windows{Reference: r, extents: folding.XYZ(shape)}
 	if e := w.extents; e[1] == 1 {
 		w.extents = [3]int{1, 1, e[0]}
 	} else if e[2] == 1 {

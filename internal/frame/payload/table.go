@@ -6,8 +6,8 @@ import (
 
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/stage/strips"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 // A Counter adds tile number `index` to counts. One goroutine uses it, and then calls end.
@@ -27,7 +27,7 @@ func Fit(
 		count, end := newCounter()
 		defer end()
 		for k := first; k < stop; k++ {
-			count(counts, tile.Sample(k, samples, tiles))
+			count(counts, roles.Sample(k, samples, tiles))
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
-	"github.com/gosz/gosz/stage/scan"
+	"github.com/gosz/gosz/internal/stage/scan"
 )
 
 // Batch is the tiles that a goroutine takes at a time. Each batch gets a function of its own, which may hold scratch.

@@ -8,7 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/internal/stage/dual"
 )
 
 // A wrapped payload opens with a word. It is either verbatim, and the array follows as it is; or it counts the fill
@@ -46,7 +46,7 @@ func WrapSettled(dst []byte, src codec.Array, p codec.Params, encode func(dst []
 // settle replaces each value with what it decodes to.
 func settle[T codec.Float](values []T, p codec.Params) {
 	const taskLen = 1 << 16 // is worth a goroutine
-	q := quantize.New[T](p.Bound, p.Fills)
+	q := dual.New[T](p.Bound, p.Fills)
 	parallel.Each(len(values), taskLen, func(first, end int) {
 		for i := first; i < end; i++ {
 			values[i] = q.Settle(values[i])

@@ -2,9 +2,9 @@ package ans
 
 import (
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/survey"
 	"github.com/gosz/gosz/internal/stage/trait"
-	"github.com/gosz/gosz/stage/segments"
 )
 
 // An Interleaver is a predictor that gives each residual a context of its own, in interleaved streams.
@@ -25,7 +25,7 @@ type Predictor interface {
 	Decode(dst codec.Array, model [][]uint32, streams []Source, p codec.Params)
 
 	// Launches describes its kernels, or returns false if the array is too large for them.
-	Launches(t codec.Type) (segments.Launches, bool)
+	Launches(t codec.Type) (roles.Launches, bool)
 }
 
 // CoderOption lets a codec's user take package adaptive in place of rANS.

@@ -4,17 +4,17 @@ package builtin
 import (
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/causal"
+	"github.com/gosz/gosz/internal/stage/multilevel"
+	"github.com/gosz/gosz/internal/stage/regression"
+	"github.com/gosz/gosz/internal/stage/spline"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/bitpack"
 	"github.com/gosz/gosz/stage/bitshuffle"
-	"github.com/gosz/gosz/stage/causal"
 	"github.com/gosz/gosz/stage/huffman"
 	"github.com/gosz/gosz/stage/lorenzo"
-	"github.com/gosz/gosz/stage/multilevel"
 	"github.com/gosz/gosz/stage/radius"
-	"github.com/gosz/gosz/stage/regression"
 	"github.com/gosz/gosz/stage/rle"
-	"github.com/gosz/gosz/stage/spline"
 	"github.com/gosz/gosz/stage/zeros"
 )
 

@@ -15,6 +15,8 @@ const (
 	Zero = 512
 	// Outlier is the symbol of a residual that is stored apart.
 	Outlier = 2 * Zero
+	// Count is the size of the alphabet: those, the tokens of runs, and a few spare.
+	Count = 1280
 	// TagBits is how many low bits of a strip's tag say how its outliers are stored.
 	TagBits = 2
 )

@@ -10,6 +10,22 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
+// Values holds the values of one strip.
+type Values[T any] = [tile.StripBlocks][tile.BlockLen]T
+
+// StripOf returns the part of a tile's blocks, or of their masks, that belongs to strip s.
+func StripOf[E any](blocks *[tile.Blocks]E, s int) *[tile.StripBlocks]E {
+	return (*[tile.StripBlocks]E)(blocks[s*tile.StripBlocks:])
+}
+
+// FirstPlaces returns the mask of a strip in which the first so many values are valid.
+func FirstPlaces(values int) (valid tile.Mask) {
+	for b := range valid {
+		valid[b] = 1<<min(max(values-b*tile.BlockLen, 0), tile.BlockLen) - 1
+	}
+	return valid
+}
+
 // A Tile also knows where its blocks, and the next tile, lie in the array.
 type Tile struct {
 	tile.Tile
@@ -36,18 +52,18 @@ const streamLen = 1 << 21
 var whole = tile.Mask(slices.Repeat([]uint32{1<<tile.BlockLen - 1}, tile.StripBlocks))
 
 // Load copies strip s of the tile from an array of 4-byte or 8-byte elements. Places outside the array get zero.
-func Load[T any](values *tile.Values[T], array []T, t *Tile, s int) {
+func Load[T any](values *Values[T], array []T, t *Tile, s int) {
 	moveStrip(values, array, t, s, simd.FromArray)
 }
 
 // Store copies strip s of the tile to the array.
-func Store[T any](array []T, values *tile.Values[T], t *Tile, s int) {
+func Store[T any](array []T, values *Values[T], t *Tile, s int) {
 	moveStrip(values, array, t, s, simd.ToArray)
 }
 
 // Stream is [Store] for an array that is only written. It passes the caches by where that saves reading the array into
 // them. The goroutine must call [Flush] before another reads the array.
-func Stream[T any](array []T, values *tile.Values[T], t *Tile, s int) {
+func Stream[T any](array []T, values *Values[T], t *Tile, s int) {
 	if len(array) < streamLen {
 		Store(array, values, t, s)
 	} else {
@@ -93,11 +109,11 @@ func prefetchRows[T any](array []T, at, length, rows, pitch int) {
 	}
 }
 
-func moveStrip[T any](values *tile.Values[T], array []T, t *Tile, s int, way simd.Way) {
+func moveStrip[T any](values *Values[T], array []T, t *Tile, s int, way simd.Way) {
 	array = array[t.Origin:]
 	toArray := way != simd.FromArray
 	switch {
-	case *tile.StripOf(&t.Valid, s) != whole:
+	case *StripOf(&t.Valid, s) != whole:
 		if !toArray {
 			clear(values[:])
 		}
@@ -123,7 +139,7 @@ func move[T any](own, inArray []T, toArray bool) {
 }
 
 // moveRows moves the valid values of a strip, four at a time. The array starts at the tile's origin.
-func moveRows[T any](values *tile.Values[T], array []T, t *Tile, s int, toArray bool) {
+func moveRows[T any](values *Values[T], array []T, t *Tile, s int, toArray bool) {
 	pitch := t.Grid.X
 	if t.Grid.Layout == tile.Line {
 		pitch = tile.BrickColumns

@@ -37,12 +37,12 @@ func copyByStrips[T uint32 | uint64](t *testing.T, shape codec.Shape, offset int
 	}
 	stored, streamed := make([]T, len(want)), make([]T, len(want))
 	var cell Tile
-	var values, placed tile.Values[T]
+	var values, placed Values[T]
 	for index := range g.Tiles() {
 		cell.Locate(g, index)
 		for s := range tile.Strips {
 			clear(placed[:])
-			for b, i := range tile.Members(tile.StripOf(&cell.Valid, s)) {
+			for b, i := range tile.Members(StripOf(&cell.Valid, s)) {
 				x, y, z := g.Place(s*tile.StripBlocks+b, i)
 				placed[b][i] = src[cell.Origin+(z*g.Y+y)*g.X+x]
 			}

@@ -8,7 +8,8 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/narrow"
-	"github.com/gosz/gosz/stage/quantize"
+	"github.com/gosz/gosz/internal/stage/dual"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -17,7 +18,7 @@ import (
 type decoding func(first, end int, scratch *scratch) []byte
 
 type scratch struct {
-	values tile.Values[float64]
+	values transfer.Values[float64]
 	codes  tile.Strip
 }
 
@@ -28,14 +29,14 @@ func partsOf(decoded codec.Array) decoding {
 
 func roundedTo(job codec.Job, src codec.Array, bound float64) decoding {
 	if src.Type == codec.Float32 {
-		return rounding(quantize.New[float32](bound, job.Params().Fills), codec.Values[float32](src))
+		return rounding(dual.New[float32](bound, job.Params().Fills), codec.Values[float32](src))
 	}
-	return rounding(quantize.New[float64](bound, job.Params().Fills), codec.Values[float64](src))
+	return rounding(dual.New[float64](bound, job.Params().Fills), codec.Values[float64](src))
 }
 
-func rounding[T codec.Float](q *quantize.Quantizer[T], xs []T) decoding {
+func rounding[T codec.Float](q *dual.Quantizer[T], xs []T) decoding {
 	return func(first, end int, s *scratch) []byte {
-		values := (*tile.Values[T])(raw.Cast[[tile.BlockLen]T](raw.BytesOf(&s.values)))
+		values := (*transfer.Values[T])(raw.Cast[[tile.BlockLen]T](raw.BytesOf(&s.values)))
 		flat := tile.Flatten(values)
 		clear(flat[copy(flat[:], xs[first:end]):])
 		var missed tile.Mask
@@ -47,7 +48,7 @@ func rounding[T codec.Float](q *quantize.Quantizer[T], xs []T) decoding {
 	}
 }
 
-var allValid = strips.FirstPlaces(strips.Len)
+var allValid = transfer.FirstPlaces(strips.Len)
 
 // shareOfError returns the mean square error of the ordinary values, over the square of rms.
 func shareOfError(job codec.Job, original codec.Array, rms float64, decoded decoding) float64 {

@@ -7,7 +7,8 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/stage/exceptions"
+	"github.com/gosz/gosz/internal/stage/exceptions"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
@@ -40,7 +41,7 @@ func newStream[T codec.Float](l segments.Layout, f strips.Fitter, codes []int16,
 // A worker holds one tile of a stream at a time. Its arrays come first, which aligns them for vectors.
 type worker[T codec.Float] struct {
 	strip  tile.Strip
-	values tile.Values[T]
+	values transfer.Values[T]
 	exact  tile.Mask
 	words  []uint32
 
@@ -65,7 +66,7 @@ func (w *worker[T]) codesOf(strip int) ([]int16, int) {
 	return w.codes[w.first+start:][:min(max(w.tile.X-start, 0), strips.Len)], w.first + start
 }
 
-var everyPlace = strips.FirstPlaces(strips.Len)
+var everyPlace = transfer.FirstPlaces(strips.Len)
 
 // coded returns the places of a strip that its coder must keep. A coder with no table may run in kernels of its own,
 // which know nothing of segments, so it keeps the zeros past a segment's end too.
@@ -73,7 +74,7 @@ func (w *worker[T]) coded(strip int) *tile.Mask {
 	if w.fitter.Bins() == 0 {
 		return &everyPlace
 	}
-	return tile.StripOf(&w.tile.Valid, strip)
+	return transfer.StripOf(&w.tile.Valid, strip)
 }
 
 // load sets w.strip to a strip's codes, with zero for each that is exact, and marks those.
@@ -131,7 +132,8 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 		}
 		withCodes, tag := w.coders[w.segment].Encode(w.words, &w.strip, w.coded(strip), strips.Contexts{})
 		asItIs := func(x T) T { return x }
-		all, _ := exceptions.Encode(withCodes, asItIs, &w.values, &w.exact, tile.StripOf(&w.tile.Valid, strip), 0, 0)
+		valid := transfer.StripOf(&w.tile.Valid, strip)
+		all, _ := exceptions.Encode(withCodes, asItIs, &w.values, &w.exact, valid, 0, 0)
 		directory[strip] = payload.NewDescriptor(len(withCodes)-len(w.words), len(all)-len(withCodes), tag)
 		w.words = all
 	}
@@ -168,7 +170,7 @@ func (w *worker[T]) decodeTile(words []uint32, e payload.Entry, index int) bool 
 		if !w.coders[w.segment].Decode(&w.strip, from.Words, from.Tag, w.coded(strip), strips.Contexts{}) {
 			return false
 		}
-		exact, ok := exceptions.Patch(&w.values, from.Exceptions, tile.StripOf(&w.tile.Valid, strip))
+		exact, ok := exceptions.Patch(&w.values, from.Exceptions, transfer.StripOf(&w.tile.Valid, strip))
 		if !ok {
 			return false
 		}

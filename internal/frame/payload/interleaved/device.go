@@ -12,7 +12,7 @@ import (
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/stage/ans"
-	"github.com/gosz/gosz/stage/segments"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/stage/strips"
 )
 
@@ -93,7 +93,7 @@ func NewKernels(
 }
 
 // allocate returns the addresses of the plan, which leads to the coder's memory, and of the predictor's own.
-func allocate(r *runner.Runner, sizes ans.Sizes, own segments.Launches) (planAt, state, scratch gpu.Ptr) {
+func allocate(r *runner.Runner, sizes ans.Sizes, own roles.Launches) (planAt, state, scratch gpu.Ptr) {
 	header := r.HeaderBytes(r.Job.Header())
 	valueSize, symbols := r.Job.Type.Size(), sizes.Streams*sizes.StreamLen
 	p := plan{

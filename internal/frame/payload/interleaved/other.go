@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -76,7 +77,7 @@ func encodeByOther(dst []byte, f strips.Fitter, model [][]uint32, streams []ans.
 	for some := range slices.Chunk(residuals, strips.Len) {
 		flat := tile.Flatten(&strip)
 		clear(flat[copy(flat[:], some):])
-		f.Count(counts, &strip, new(strips.FirstPlaces(len(some))), strips.Contexts{})
+		f.Count(counts, &strip, new(transfer.FirstPlaces(len(some))), strips.Contexts{})
 	}
 	table := f.Fit(counts)
 	coder, ok := f.Load(table)

@@ -4,9 +4,9 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/exceptions"
 	"github.com/gosz/gosz/internal/stage/signs"
 	"github.com/gosz/gosz/internal/stage/transfer"
-	"github.com/gosz/gosz/stage/exceptions"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -69,7 +69,8 @@ func (w *worker[T]) decodeStrips(words []uint32, e payload.Entry) bool {
 		return false
 	}
 	for s, strip := range stored {
-		if !w.coder.Decode(tile.StripOf(&w.codes, s), strip.Words, strip.Tag, tile.StripOf(&t.Valid, s), w.contexts) {
+		codes, valid := transfer.StripOf(&w.codes, s), transfer.StripOf(&t.Valid, s)
+		if !w.coder.Decode(codes, strip.Words, strip.Tag, valid, w.contexts) {
 			return false
 		}
 	}
@@ -82,8 +83,8 @@ func (w *worker[T]) decodeStrips(words []uint32, e payload.Entry) bool {
 	}
 	defer w.clock.Lap("quantize", w.clock.Lap("predict", start))
 	for s, strip := range stored {
-		w.quantizer.Restore(&w.values, tile.StripOf(&w.codes, s), exceptions.Note(strip.Exceptions))
-		if _, ok := exceptions.Patch(&w.values, strip.Exceptions, tile.StripOf(&t.Valid, s)); !ok {
+		w.quantizer.Restore(&w.values, transfer.StripOf(&w.codes, s), exceptions.Note(strip.Exceptions))
+		if _, ok := exceptions.Patch(&w.values, strip.Exceptions, transfer.StripOf(&t.Valid, s)); !ok {
 			return false
 		}
 		w.visitStrip()

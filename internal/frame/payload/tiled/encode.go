@@ -4,9 +4,9 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/exceptions"
 	"github.com/gosz/gosz/internal/stage/signs"
 	"github.com/gosz/gosz/internal/stage/transfer"
-	"github.com/gosz/gosz/stage/exceptions"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -36,7 +36,7 @@ func (w *worker[T]) countTile(counts []uint32, index int) {
 	w.quantizeTile()
 	w.predictTile()
 	for s := range tile.Strips {
-		w.Coder.Count(counts, tile.StripOf(&w.codes, s), tile.StripOf(&w.tile.Valid, s), w.contexts)
+		w.Coder.Count(counts, transfer.StripOf(&w.codes, s), transfer.StripOf(&w.tile.Valid, s), w.contexts)
 	}
 }
 
@@ -57,7 +57,7 @@ func (w *worker[T]) encodeTile(dst []uint32, index int) ([]uint32, payload.Entry
 	w.strips = w.strips[:0]
 	for s, section := range sections {
 		transfer.Prefetch(w.array, t, tile.Strips+s)
-		words, tag := w.coder.Encode(w.strips, tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), w.contexts)
+		words, tag := w.coder.Encode(w.strips, transfer.StripOf(&w.codes, s), transfer.StripOf(&t.Valid, s), w.contexts)
 		d[s] = payload.NewDescriptor(len(words)-len(w.strips), len(section), tag)
 		w.strips = append(words, section...)
 	}
@@ -84,7 +84,8 @@ func (w *worker[T]) quantizeTile() (sections [tile.Strips][]uint32, onlyExceptio
 	}
 	onlyExceptions = true
 	for s := range sections {
-		codes, valid, missed := tile.StripOf(&w.codes, s), tile.StripOf(&t.Valid, s), tile.StripOf(&w.missed, s)
+		codes, valid := transfer.StripOf(&w.codes, s), transfer.StripOf(&t.Valid, s)
+		missed := transfer.StripOf(&w.missed, s)
 		var same bool
 		transfer.Load(&w.values, w.array, t, s)
 		if t.Len() == tile.Len {

@@ -20,7 +20,7 @@ func trace[T codec.Float](array []T, r Stages, p codec.Params) codec.Trace {
 		t := &w.tile
 		store := func(dst []int32) {
 			for s := range tile.Strips {
-				transfer.Store(raw.View[uint32](dst), tile.StripOf(&w.codes, s), t, s)
+				transfer.Store(raw.View[uint32](dst), transfer.StripOf(&w.codes, s), t, s)
 			}
 		}
 		for index := first; index < end && len(array) > 0; index++ {
@@ -30,7 +30,7 @@ func trace[T codec.Float](array []T, r Stages, p codec.Params) codec.Trace {
 			w.Predictor.Forward(&w.codes, &t.Tile)
 			store(out.Residuals)
 			for s := range tile.Strips {
-				for b, i := range tile.Members(tile.StripOf(&w.missed, s)) {
+				for b, i := range tile.Members(transfer.StripOf(&w.missed, s)) {
 					x, y, z := r.Grid.Place(s*tile.StripBlocks+b, i)
 					missed[index] = append(missed[index], t.Origin+(z*r.Grid.Y+y)*r.Grid.X+x)
 				}

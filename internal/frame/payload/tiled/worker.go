@@ -8,8 +8,8 @@ import (
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/base/visit"
+	"github.com/gosz/gosz/internal/stage/dual"
 	"github.com/gosz/gosz/internal/stage/transfer"
-	"github.com/gosz/gosz/stage/quantize"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -21,23 +21,27 @@ type worker[T codec.Float] struct {
 	coder     strips.ContextCoder
 	contexts  strips.Contexts
 	array     []T
-	quantizer *quantize.Quantizer[T]
+	quantizer *dual.Quantizer[T]
 	clock     *timing.Clock
 	visit     func(values []byte) // may be nil
 	tile      transfer.Tile
 }
 
 func newWorker[T codec.Float](array []T, s Stages, p codec.Params) worker[T] {
+	var contexts strips.Contexts
+	if s.Grid.Layout != tile.Line {
+		contexts.BricksAcross = 1 << s.Grid.Across
+	}
 	return worker[T]{
-		Stages: s, contexts: strips.ContextsOf(s.Grid), array: array,
-		quantizer: quantize.New[T](p.Bound, p.Fills), clock: p.Clock,
+		Stages: s, contexts: contexts, array: array,
+		quantizer: dual.New[T](p.Bound, p.Fills), clock: p.Clock,
 	}
 }
 
 // scratch is large enough to start on a page. Its arrays come first, so that no vector straddles two cache lines.
 type scratch[T codec.Float] struct {
 	codes  tile.Codes
-	values tile.Values[T]
+	values transfer.Values[T]
 	missed [tile.Blocks]uint32
 	strips []uint32
 }
