@@ -43,11 +43,13 @@ dist:
 test:
 	go test ./...
 
-# These packages start goroutines or share state between calls. The detector allocates, and makes the simulator slow.
+# These packages start goroutines or share state between calls. The detector allocates, and makes arithmetic slow.
+# So it gets no real fields, and the simulator only for the tests that keep several chunks or slabs in flight.
 CONCURRENT = . ./gpu ./internal/base/parallel ./internal/base/reuse ./internal/store/... ./internal/files/repack \
 	./stencil ./tucker/... ./bench/internal/...
 race-test:
-	go test -race -short -skip 'AllocatesNothing|/simulator' $(CONCURRENT)
+	GOSZ_TEST_DATA= go test -race -short -skip 'AllocatesNothing|AgainstTheReference|LayoutCosts|/simulator' $(CONCURRENT)
+	GOSZ_TEST_DATA= go test -race -short -run '(Devices|AnyShare|Geometry|LimitsHold)/simulator' . ./stencil ./tucker
 
 # Go fuses multiply and add on arm64, so that is where a missing conversion shows.
 twin-test:

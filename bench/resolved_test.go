@@ -112,7 +112,7 @@ func TestAGPURowIsThatOfAUsersPlan(t *testing.T) {
 func TestEveryCodecMeetsAPSNRClosely(t *testing.T) {
 	config := bench.Config{
 		Fields: []bench.Field{rough(6, 40, 50)}, Codecs: []string{"cuszp", "cuszi", "s2"},
-		Bounds: []codec.Bound{codec.Bound{Mode: codec.PeakSNR, Value: 35}, codec.Bound{Mode: codec.PeakSNR, Value: 80}},
+		Bounds: []codec.Bound{gosz.PSNR(35), gosz.PSNR(80)},
 	}
 	r := run(t, config)
 	for _, row := range r.Rows {

@@ -17,8 +17,8 @@ import (
 	"github.com/gosz/gosz/codec"
 )
 
-// A call has hung if it takes longer than patience, and a second more for so many bytes. That is a tenth of SPERR's
-// rate at a tight bound.
+// A call has hung if it takes longer than patience, and a second more for so many bytes. That is under a tenth of
+// SPERR's rate at a tight bound.
 var patience, slowestRate = 15 * time.Second, 500_000
 
 // leastSlab is the fewest indices that a worker gets of the axis that is cut. Thin slabs would cost a peer its ratio.
