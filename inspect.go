@@ -49,7 +49,7 @@ func (r *Reader) Inspect() (Info, error) {
 	return Info(info), err
 }
 
-// Trace returns a codec's intermediate results on an array, taken as one frame: its quant codes and its exceptions.
+// Trace returns a codec's intermediate results on an array, taken as one frame: its residuals and its exceptions.
 func Trace(a Array, bound Bound, opts ...Option) (codec.Trace, error) {
 	job, err := NewJob(a.Type, a.Shape, bound, opts...)
 	if err := errors.Join(err, a.Check()); err != nil {

@@ -237,12 +237,12 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 		}
 		w, err := container.NewWriter(&out, h)
 		require.NoError(t, err)
-		sealed, _, err := container.Seal(nil, container.NoPass, codec.Header{
+		chunk, _, err := container.NewChunk(nil, container.NoPass, codec.Header{
 			Codec: "cusz", Type: h.Type, Shape: gosz.Shape{h.Split.Step}, Size: 36,
 		}.Append)
 		require.NoError(t, err)
 		for range h.Chunks() {
-			require.NoError(t, w.Add(bytes.Clone(sealed)))
+			require.NoError(t, w.Add(bytes.Clone(chunk)))
 		}
 		require.NoError(t, w.Close())
 		return out.Bytes()

@@ -84,7 +84,7 @@ func surveyFile(file *arrayio.File, job codec.Job) (analysis.Report, error) {
 	if err != nil {
 		return analysis.Report{}, err
 	}
-	return tally.Settle(sample, func(again *analysis.Tally) error {
+	return tally.Finish(sample, func(again *analysis.Tally) error {
 		return eachPiece(func(data []byte, _ int) { again.Add(codec.Array{Type: file.Type, Data: data}) })
 	})
 }

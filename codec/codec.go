@@ -72,12 +72,12 @@ type Tracer interface {
 
 // A Trace is what a codec's coder would be given. Its arrays have the input's shape and order.
 type Trace struct {
-	Codes      []int32 // each value as a count of steps, in its low 32 bits; nil for a closed-loop predictor
-	Residuals  []int32 // the quant codes: what prediction leaves
+	Codes      []int32 // each value's quantization code, in its low 32 bits; nil for a closed-loop predictor
+	Residuals  []int32 // what prediction leaves
 	Exceptions []int   // the indices of the values that are stored as they are, in order
 }
 
-// Histogram counts each quant code. It leaves out the exceptions.
+// Histogram counts each residual. It leaves out the exceptions.
 func (t Trace) Histogram() map[int32]int {
 	counts, exceptions := map[int32]int{}, t.Exceptions
 	for i, r := range t.Residuals {

@@ -29,7 +29,7 @@ type Transform interface {
 // exactly each value that misses the bound, and Restore must give the same bits on every machine.
 type Quantizer interface {
 	Quantize(x, bound float64) int32
-	Restore(count int32, bound float64) float64
+	Restore(code int32, bound float64) float64
 }
 
 // transforms reports whether the recipe starts with stages whose misses the pipeline must correct.
@@ -62,7 +62,7 @@ func (r Recipe) transformed(src codec.Array, p codec.Params) (codec.Array, float
 // inner returns the stages behind the transform and the quantizer, and their settings.
 func (r Recipe) inner(p codec.Params, bound float64) (Recipe, codec.Params) {
 	if r.Quantizer != nil {
-		bound = 0.5 // A step of one keeps the counts as they are.
+		bound = 0.5 // A step of one keeps the codes as they are.
 	} else if !(bound > 0 && bound <= math.MaxFloat64) {
 		bound = 0
 	}
@@ -120,8 +120,8 @@ func (r Recipe) untransform(dst codec.Array, stream []byte, innerBound float64, 
 	}
 	defer p.Clock.Lap("transform", p.Clock.Start())
 	if r.Quantizer != nil {
-		for i, count := range values {
-			values[i] = r.Quantizer.Restore(int32(count), innerBound)
+		for i, code := range values {
+			values[i] = r.Quantizer.Restore(int32(code), innerBound)
 		}
 	}
 	if r.Transform != nil {

@@ -30,7 +30,7 @@ func checkLen(n int) error {
 	return nil
 }
 
-// Add counts the quant code of each residual, using all cores.
+// Add counts the symbol of each residual, using all cores.
 func (c *Counts) Add(residuals []uint32) error {
 	if err := checkLen(len(residuals)); err != nil {
 		return err

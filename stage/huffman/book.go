@@ -1,4 +1,4 @@
-// Package huffman codes a strip's quant codes with one canonical Huffman codebook for the whole array.
+// Package huffman codes a strip's residuals with one canonical Huffman codebook for the whole array.
 //
 // No code is longer than 12 bits, so one look in a table decodes a symbol. A symbol that has no code is stored as an
 // outlier, so a codebook from a sample serves the whole array. A codebook may also have codes for runs of zeros.
@@ -68,7 +68,7 @@ func (b *Book) Bits(counts *histogram.Counts) (total uint64) {
 	return total
 }
 
-// HasRuns reports whether the book codes the tokens of package rle, or else each quant code.
+// HasRuns reports whether the book codes the tokens of package rle, or else each residual.
 func (b *Book) HasRuns() bool { return b[symbols.End] != 0 }
 
 // A stored book is its lengths at four bits each. Words of eight zeros are left out, and a bitmap marks the others.

@@ -10,7 +10,7 @@ import (
 
 // A strip is a stream of bits, lowest first, and then its outliers. The stream has a chunk for every four blocks, and
 // opens with the sizes of all chunks but the last, so that they decode side by side. Shorter chunks would be quicker,
-// but their sizes would cost a tenth of a well compressed field. A size leaves out the one bit that each quant code
+// but their sizes would cost a tenth of a well compressed field. A size leaves out the one bit that each symbol
 // must take. With runs, a sparse strip merges its chunks in pairs, up to three times.
 //
 // Above the outliers' bits, the tag holds the width of a size and then the number of merges.

@@ -15,7 +15,7 @@ type Route uint8
 
 // The routes, which book.cuh repeats.
 const (
-	Symbols Route = iota // each quant code
+	Symbols Route = iota // each residual
 	Runs                 // the tokens of package rle
 	Either               // runs if they save 1/32 of the bits, since they are slower to decode
 )

@@ -49,23 +49,23 @@ func (l *Loop[T]) Inverse() T { return l.inverse }
 
 // Quantize returns the code of x and the value that it decodes to. If no code is safe, it returns [Exact] and x.
 func (l *Loop[T]) Quantize(x, predicted T) (int16, T) {
-	count := T((x-predicted)*l.inverse) + l.rounder - l.rounder
-	value := predicted + T(count*l.step)
+	rounded := T((x-predicted)*l.inverse) + l.rounder - l.rounder
+	value := predicted + T(rounded*l.step)
 	// A difference that rounds to less than the limit is less than the limit.
 	miss := x - value
-	isClose := math.Abs(float64(count)) < -Exact && miss < l.limit && -miss < l.limit
+	isClose := math.Abs(float64(rounded)) < -Exact && miss < l.limit && -miss < l.limit
 	if isClose && !l.near.Has(value) && !l.near.Has(x) {
-		return int16(count), value
+		return int16(rounded), value
 	}
 	return Exact, x
 }
 
 // QuantizeWide is [Loop.Quantize] for codes of up to 31 bits. It knows nothing of fill values.
 func (l *Loop[T]) QuantizeWide(x, predicted T) (code int32, value T, ok bool) {
-	count := T((x-predicted)*l.inverse) + l.rounder - l.rounder
-	value = predicted + T(count*l.step)
+	rounded := T((x-predicted)*l.inverse) + l.rounder - l.rounder
+	value = predicted + T(rounded*l.step)
 	miss := x - value
-	return int32(count), value, count < l.reach && -count < l.reach && miss < l.limit && -miss < l.limit
+	return int32(rounded), value, rounded < l.reach && -rounded < l.reach && miss < l.limit && -miss < l.limit
 }
 
 // RestoreWide returns the value of such a code.

@@ -1,7 +1,6 @@
-// Package radius turns residuals into quant codes: small symbols for those near zero, and one symbol for all the
-// outliers.
+// Package radius turns residuals into symbols: one for each that is near zero, and one for all the outliers.
 //
-// A strip lists its own outliers after its codes, in order, so no list can overflow and none needs an index.
+// A strip lists its own outliers after its symbols, in order, so no list can overflow and none needs an index.
 package radius
 
 import (
@@ -57,5 +56,5 @@ func (Coder) OnDevice(device *gpu.Device, n int) (*strips.DeviceCoder, error) {
 
 // Traits describes the stage to the pipeline.
 func (c Coder) Traits() trait.Traits {
-	return trait.Traits{Stage: c, Name: "radius", Summary: "16-bit quant codes, with outliers apart", Kernels: "radius"}
+	return trait.Traits{Stage: c, Name: "radius", Summary: "16-bit symbols, with outliers apart", Kernels: "radius"}
 }

@@ -1,4 +1,4 @@
-// Package rle shortens quant codes by folding each run of zeros into the token of the value that ends it.
+// Package rle shortens residuals by folding each run of zeros into the token of the value that ends it.
 //
 // Only zeros form runs, since after prediction no other value does. With a token for the run and another for the value,
 // one codebook would spend two bits a pair on saying which comes next.

@@ -6,15 +6,15 @@ package simd
 
 const built = false
 
-func skipInside32(values *byte, n int, limits *byte) int { panic("no assembly") }
+func skipInside32(values *byte, n int, levels *byte) int { panic("no assembly") }
 
 func extremes32(values *byte, n int, lows, highs *byte) { panic("no assembly") }
 
 func contains32(values *byte, n int, x *byte) int { panic("no assembly") }
 
-func clamp32(values *byte, n int, limits *byte) { panic("no assembly") }
+func clamp32(values *byte, n int, levels *byte) { panic("no assembly") }
 
-func within32(marks, values, limits *byte) { panic("no assembly") }
+func within32(marks, values, levels *byte) { panic("no assembly") }
 
 func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
 
@@ -38,15 +38,15 @@ func interleave32(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
 func applyPairs32(dst, src *byte, n int, distances, weights *byte, pairs int) { panic("no assembly") }
 
-func skipInside64(values *byte, n int, limits *byte) int { panic("no assembly") }
+func skipInside64(values *byte, n int, levels *byte) int { panic("no assembly") }
 
 func extremes64(values *byte, n int, lows, highs *byte) { panic("no assembly") }
 
 func contains64(values *byte, n int, x *byte) int { panic("no assembly") }
 
-func clamp64(values *byte, n int, limits *byte) { panic("no assembly") }
+func clamp64(values *byte, n int, levels *byte) { panic("no assembly") }
 
-func within64(marks, values, limits *byte) { panic("no assembly") }
+func within64(marks, values, levels *byte) { panic("no assembly") }
 
 func quantize64(codes, missed, values, settings *byte) { panic("no assembly") }
 
@@ -70,9 +70,9 @@ func interleave64(dst, even, odd *byte, n, kept int) { panic("no assembly") }
 
 func applyPairs64(dst, src *byte, n int, distances, weights *byte, pairs int) { panic("no assembly") }
 
-func number(numbers, values *byte, n int, numbering *byte) { panic("no assembly") }
+func toLog(numbers, values *byte, n int, transform *byte) { panic("no assembly") }
 
-func unnumber(numbers *byte, n int, numbering *byte) int { panic("no assembly") }
+func fromLog(numbers *byte, n int, transform *byte) int { panic("no assembly") }
 
 func differenceX(blocks *byte, count, stride int) { panic("no assembly") }
 
@@ -148,8 +148,8 @@ func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
 
 func chooseSets(wave, step *byte) { panic("no assembly") }
 
-func guess(wave, step, counts, sizes, back *byte, shift int) { panic("no assembly") }
+func guess(wave, step, codes, sizes, back *byte, shift int) { panic("no assembly") }
 
-func encodeCounts(wave, step, counts, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
+func encodeWave(wave, step, codes, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
 
-func decodeCounts(wave, step, counts, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
+func decodeWave(wave, step, codes, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }

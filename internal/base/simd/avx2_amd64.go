@@ -5,7 +5,7 @@
 package simd
 
 //go:noescape
-func skipInside32(values *byte, n int, limits *byte) int
+func skipInside32(values *byte, n int, levels *byte) int
 
 //go:noescape
 func extremes32(values *byte, n int, lows *byte, highs *byte)
@@ -14,10 +14,10 @@ func extremes32(values *byte, n int, lows *byte, highs *byte)
 func contains32(values *byte, n int, x *byte) int
 
 //go:noescape
-func clamp32(values *byte, n int, limits *byte)
+func clamp32(values *byte, n int, levels *byte)
 
 //go:noescape
-func within32(marks *byte, values *byte, limits *byte)
+func within32(marks *byte, values *byte, levels *byte)
 
 //go:noescape
 func quantize32(codes *byte, missed *byte, values *byte, settings *byte)
@@ -53,7 +53,7 @@ func interleave32(dst *byte, even *byte, odd *byte, n int, kept int)
 func applyPairs32(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
 
 //go:noescape
-func skipInside64(values *byte, n int, limits *byte) int
+func skipInside64(values *byte, n int, levels *byte) int
 
 //go:noescape
 func extremes64(values *byte, n int, lows *byte, highs *byte)
@@ -62,10 +62,10 @@ func extremes64(values *byte, n int, lows *byte, highs *byte)
 func contains64(values *byte, n int, x *byte) int
 
 //go:noescape
-func clamp64(values *byte, n int, limits *byte)
+func clamp64(values *byte, n int, levels *byte)
 
 //go:noescape
-func within64(marks *byte, values *byte, limits *byte)
+func within64(marks *byte, values *byte, levels *byte)
 
 //go:noescape
 func quantize64(codes *byte, missed *byte, values *byte, settings *byte)
@@ -101,10 +101,10 @@ func interleave64(dst *byte, even *byte, odd *byte, n int, kept int)
 func applyPairs64(dst *byte, src *byte, n int, distances *byte, weights *byte, pairs int)
 
 //go:noescape
-func number(numbers *byte, values *byte, n int, numbering *byte)
+func toLog(numbers *byte, values *byte, n int, transform *byte)
 
 //go:noescape
-func unnumber(numbers *byte, n int, numbering *byte) int
+func fromLog(numbers *byte, n int, transform *byte) int
 
 //go:noescape
 func differenceX(blocks *byte, count int, stride int)
@@ -212,10 +212,10 @@ func levelContexts(step *byte, sizes *byte, first int)
 func chooseSets(wave *byte, step *byte)
 
 //go:noescape
-func guess(wave *byte, step *byte, counts *byte, sizes *byte, back *byte, shift int)
+func guess(wave *byte, step *byte, codes *byte, sizes *byte, back *byte, shift int)
 
 //go:noescape
-func encodeCounts(wave *byte, step *byte, counts *byte, sizes *byte, shift int, lanes int) (done int)
+func encodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
 
 //go:noescape
-func decodeCounts(wave *byte, step *byte, counts *byte, sizes *byte, shift int, lanes int) (done int)
+func decodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)

@@ -4,12 +4,12 @@
 
 #include "textflag.h"
 
-// func skipInside32(values *byte, n int, limits *byte) int
+// func skipInside32(values *byte, n int, levels *byte) int
 // Requires: AVX, AVX2, MMX+
 TEXT ·skipInside32(SB), $0-32
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
-	MOVQ         limits+16(FP), DX
+	MOVQ         levels+16(FP), DX
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	VBROADCASTSS 8(DX), Y2
@@ -200,12 +200,12 @@ l9:
 	VZEROUPPER
 	RET
 
-// func clamp32(values *byte, n int, limits *byte)
+// func clamp32(values *byte, n int, levels *byte)
 // Requires: AVX, AVX2, MMX+
 TEXT ·clamp32(SB), $0-24
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
-	MOVQ         limits+16(FP), DX
+	MOVQ         levels+16(FP), DX
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	VBROADCASTSS 8(DX), Y2
@@ -362,12 +362,12 @@ DATA constant2<>+24(SB)/4, $0x7fffffff
 DATA constant2<>+28(SB)/4, $0x7fffffff
 GLOBL constant2<>(SB), RODATA|NOPTR, $32
 
-// func within32(marks *byte, values *byte, limits *byte)
+// func within32(marks *byte, values *byte, levels *byte)
 // Requires: AVX, AVX2
 TEXT ·within32(SB), $0-24
 	MOVQ         marks+0(FP), AX
 	MOVQ         values+8(FP), CX
-	MOVQ         limits+16(FP), DX
+	MOVQ         levels+16(FP), DX
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         $0x00000020, DX
@@ -981,12 +981,12 @@ DATA constant8<>+24(SB)/4, $0x3f000000
 DATA constant8<>+28(SB)/4, $0x3f000000
 GLOBL constant8<>(SB), RODATA|NOPTR, $32
 
-// func skipInside64(values *byte, n int, limits *byte) int
+// func skipInside64(values *byte, n int, levels *byte) int
 // Requires: AVX, AVX2, MMX+
 TEXT ·skipInside64(SB), $0-32
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
-	MOVQ         limits+16(FP), DX
+	MOVQ         levels+16(FP), DX
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	VBROADCASTSD 16(DX), Y2
@@ -1177,12 +1177,12 @@ l48:
 	VZEROUPPER
 	RET
 
-// func clamp64(values *byte, n int, limits *byte)
+// func clamp64(values *byte, n int, levels *byte)
 // Requires: AVX, AVX2, MMX+
 TEXT ·clamp64(SB), $0-24
 	MOVQ         values+0(FP), AX
 	MOVQ         n+8(FP), CX
-	MOVQ         limits+16(FP), DX
+	MOVQ         levels+16(FP), DX
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	VBROADCASTSD 16(DX), Y2
@@ -1339,12 +1339,12 @@ DATA constant11<>+24(SB)/4, $0xffffffff
 DATA constant11<>+28(SB)/4, $0x7fffffff
 GLOBL constant11<>(SB), RODATA|NOPTR, $32
 
-// func within64(marks *byte, values *byte, limits *byte)
+// func within64(marks *byte, values *byte, levels *byte)
 // Requires: AVX, AVX2
 TEXT ·within64(SB), $0-24
 	MOVQ         marks+0(FP), AX
 	MOVQ         values+8(FP), CX
-	MOVQ         limits+16(FP), DX
+	MOVQ         levels+16(FP), DX
 	VBROADCASTSD (DX), Y0
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         $0x00000020, DX
@@ -2111,13 +2111,13 @@ DATA constant17<>+24(SB)/4, $0x00000000
 DATA constant17<>+28(SB)/4, $0x3fe00000
 GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
-// func number(numbers *byte, values *byte, n int, numbering *byte)
+// func toLog(numbers *byte, values *byte, n int, transform *byte)
 // Requires: AVX, AVX2
-TEXT ·number(SB), $0-32
+TEXT ·toLog(SB), $0-32
 	MOVQ         numbers+0(FP), AX
 	MOVQ         values+8(FP), CX
 	MOVQ         n+16(FP), DX
-	MOVQ         numbering+24(FP), BX
+	MOVQ         transform+24(FP), BX
 	VBROADCASTSS (BX), Y0
 	VPSRLD       $0x01, Y0, Y0
 	VBROADCASTSS 4(BX), Y1
@@ -2178,12 +2178,12 @@ DATA constant19<>+24(SB)/4, $0x7f7fffff
 DATA constant19<>+28(SB)/4, $0x7f7fffff
 GLOBL constant19<>(SB), RODATA|NOPTR, $32
 
-// func unnumber(numbers *byte, n int, numbering *byte) int
+// func fromLog(numbers *byte, n int, transform *byte) int
 // Requires: AVX, AVX2
-TEXT ·unnumber(SB), $0-32
+TEXT ·fromLog(SB), $0-32
 	MOVQ         numbers+0(FP), AX
 	MOVQ         n+8(FP), CX
-	MOVQ         numbering+16(FP), DX
+	MOVQ         transform+16(FP), DX
 	VBROADCASTSS (DX), Y0
 	VBROADCASTSS 12(DX), Y1
 	VBROADCASTSS 16(DX), Y2
@@ -8757,12 +8757,12 @@ TEXT ·chooseSets(SB), $0-16
 	VZEROUPPER
 	RET
 
-// func guess(wave *byte, step *byte, counts *byte, sizes *byte, back *byte, shift int)
+// func guess(wave *byte, step *byte, codes *byte, sizes *byte, back *byte, shift int)
 // Requires: AVX, AVX2
 TEXT ·guess(SB), $0-48
 	MOVQ         wave+0(FP), AX
 	MOVQ         step+8(FP), CX
-	MOVQ         counts+16(FP), DX
+	MOVQ         codes+16(FP), DX
 	MOVQ         sizes+24(FP), BX
 	MOVQ         back+32(FP), SI
 	MOVQ         shift+40(FP), DI
@@ -9189,12 +9189,12 @@ DATA constant62<>+24(SB)/4, $0x00000038
 DATA constant62<>+28(SB)/4, $0x00000038
 GLOBL constant62<>(SB), RODATA|NOPTR, $32
 
-// func encodeCounts(wave *byte, step *byte, counts *byte, sizes *byte, shift int, lanes int) (done int)
+// func encodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
 // Requires: AVX, AVX2
-TEXT ·encodeCounts(SB), $0-56
+TEXT ·encodeWave(SB), $0-56
 	MOVQ         wave+0(FP), AX
 	MOVQ         step+8(FP), CX
-	MOVQ         counts+16(FP), DX
+	MOVQ         codes+16(FP), DX
 	MOVQ         sizes+24(FP), BX
 	MOVQ         shift+32(FP), SI
 	MOVQ         lanes+40(FP), DI
@@ -9447,12 +9447,12 @@ DATA constant65<>+24(SB)/4, $0xfffffffe
 DATA constant65<>+28(SB)/4, $0xfffffffe
 GLOBL constant65<>(SB), RODATA|NOPTR, $32
 
-// func decodeCounts(wave *byte, step *byte, counts *byte, sizes *byte, shift int, lanes int) (done int)
+// func decodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
 // Requires: AVX, AVX2
-TEXT ·decodeCounts(SB), $0-56
+TEXT ·decodeWave(SB), $0-56
 	MOVQ         wave+0(FP), AX
 	MOVQ         step+8(FP), CX
-	MOVQ         counts+16(FP), DX
+	MOVQ         codes+16(FP), DX
 	MOVQ         sizes+24(FP), BX
 	MOVQ         shift+32(FP), SI
 	MOVQ         lanes+40(FP), DI

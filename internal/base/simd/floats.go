@@ -28,13 +28,13 @@ const MaxSkipped = 4
 // SkipInside returns the length of a start of values in which each is NaN, lies from low to high, or is one of the
 // known. The start need not be the longest such.
 func SkipInside[T float](values []T, low, high T, known []T) int {
-	limits, n := [2 + MaxSkipped]T{low, high}, 4*whole[T](len(values)/4)
-	if padded(limits[:], 2, known); n == 0 {
+	levels, n := [2 + MaxSkipped]T{low, high}, 4*whole[T](len(values)/4)
+	if padded(levels[:], 2, known); n == 0 {
 		return 0
 	} else if isSingle[T]() {
-		return skipInside32(at(&values[0]), n, at(&limits))
+		return skipInside32(at(&values[0]), n, at(&levels))
 	}
-	return skipInside64(at(&values[0]), n, at(&limits))
+	return skipInside64(at(&values[0]), n, at(&levels))
 }
 
 // Extremes is missing.Extremes.
@@ -69,13 +69,13 @@ func Contains[T float](values []T, x T) (found bool, done int) {
 
 // Clamp moves each finite value from lowest to highest that is no fill value into the range from low to high.
 func Clamp[T float](values []T, low, high, lowest, highest T, fills []T) (done int) {
-	limits, n := [8]T{low, high, 6: lowest, highest}, 4*whole[T](len(values)/4)
-	if n == 0 || !padded(limits[:6], 2, fills) {
+	levels, n := [8]T{low, high, 6: lowest, highest}, 4*whole[T](len(values)/4)
+	if n == 0 || !padded(levels[:6], 2, fills) {
 		return 0
 	} else if isSingle[T]() {
-		clamp32(at(&values[0]), n, at(&limits))
+		clamp32(at(&values[0]), n, at(&levels))
 	} else {
-		clamp64(at(&values[0]), n, at(&limits))
+		clamp64(at(&values[0]), n, at(&levels))
 	}
 	return n
 }
@@ -93,11 +93,11 @@ func Quantize[T float](codes *strip, missed *block, values *[32][32]T, inverse, 
 
 // Within is missing.Within.
 func Within[T float](marks *block, values *[32][32]T, low, high T) bool {
-	limits := [2]T{low, high}
+	levels := [2]T{low, high}
 	if Enabled && isSingle[T]() {
-		within32(at(marks), at(values), at(&limits))
+		within32(at(marks), at(values), at(&levels))
 	} else if Enabled {
-		within64(at(marks), at(values), at(&limits))
+		within64(at(marks), at(values), at(&levels))
 	}
 	return Enabled
 }

@@ -5,7 +5,7 @@ type Wave struct {
 	BaseTaps [32]int32 // the nearest neighbour inside the box, or −1
 	Nearest  [32]int32 // a bit for each of the three nearest neighbours that is inside the box
 	Inner    [32]int32 // −1 deep inside the box, and otherwise 0
-	Lasts    [32]int32 // the last count, without its raw bits
+	Lasts    [32]int32 // the last code, without its raw bits
 
 	MeanSizes, Sets, Sums [32]int32
 
@@ -14,8 +14,8 @@ type Wave struct {
 	Fractions        [32]int32 // what rounding took from it, in units of a weight
 	Signs            [32]int32 // −1 if the residual is negated, so that its likelier side has the lower numbers
 
-	Counts [32]int32
-	Limits [3]uint32 // the last class of size in each inner set
+	Codes      [32]int32
+	Thresholds [3]uint32 // the last class of size in each inner set
 }
 
 // ChooseSets sets each lane's set of weights. It leaves its class of size in the step's contexts.
@@ -28,26 +28,26 @@ func (w *Wave) ChooseSets(s *Step) bool {
 
 // Guess sets the predictions, and the step's contexts and shifts. The lanes start at `now` in the histories, and
 // the taps begin with the four nearest neighbours.
-func (w *Wave) Guess(s *Step, counts, sizes []int32, now int, near *Taps, shift uint32) bool {
+func (w *Wave) Guess(s *Step, codes, sizes []int32, now int, near *Taps, shift uint32) bool {
 	if Enabled {
-		guess(at(w), at(s), at(&counts[now]), at(&sizes[now]), at(&near.Back), int(shift))
+		guess(at(w), at(s), at(&codes[now]), at(&sizes[now]), at(&near.Back), int(shift))
 	}
 	return Enabled
 }
 
-// Encode turns the counts of some lanes into numbers, and puts them into the histories. It returns those that it has
+// Encode turns the codes of some lanes into numbers, and puts them into the histories. It returns those that it has
 // done, which are the ones under 2^30. It skips all others.
-func (w *Wave) Encode(s *Step, counts, sizes *[32]int32, shift, lanes uint32) (done uint32) {
+func (w *Wave) Encode(s *Step, codes, sizes *[32]int32, shift, lanes uint32) (done uint32) {
 	if !Enabled {
 		return 0
 	}
-	return uint32(encodeCounts(at(w), at(s), at(counts), at(sizes), int(shift), int(lanes)))
+	return uint32(encodeWave(at(w), at(s), at(codes), at(sizes), int(shift), int(lanes)))
 }
 
 // Decode is the inverse of [Wave.Encode].
-func (w *Wave) Decode(s *Step, counts, sizes *[32]int32, shift, lanes uint32) (done uint32) {
+func (w *Wave) Decode(s *Step, codes, sizes *[32]int32, shift, lanes uint32) (done uint32) {
 	if !Enabled {
 		return 0
 	}
-	return uint32(decodeCounts(at(w), at(s), at(counts), at(sizes), int(shift), int(lanes)))
+	return uint32(decodeWave(at(w), at(s), at(codes), at(sizes), int(shift), int(lanes)))
 }

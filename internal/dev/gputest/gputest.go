@@ -1,7 +1,7 @@
 // Package gputest gives tests a device to run kernels on: a real GPU where there is one, and a simulator.
 //
 // The simulator compiles a module's .cu file with the host's C++ compiler and stands in for the driver. It finds
-// faults of logic, indexing and alignment. Only a real GPU settles races and speed.
+// faults of logic, indexing and alignment. Only a real GPU shows races and speed.
 //
 // With GOSZ_TEST_GPU=1 in the environment, a missing GPU fails the test and the simulator is left out.
 package gputest

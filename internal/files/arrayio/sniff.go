@@ -62,7 +62,7 @@ func (s *sniffer) checkFile(file io.ReaderAt, size int) error {
 		{max(size/runs/runSize, 1) * runSize, runSize},
 		{pieceSize, pieceSize},
 	} {
-		for offset := 0; offset < size && !s.settled(); offset += pass.step {
+		for offset := 0; offset < size && !s.hasDecided(); offset += pass.step {
 			piece := buffer[:min(pass.length, size-offset)]
 			if _, err := file.ReadAt(piece, int64(offset)); err != nil {
 				return fmt.Errorf("cannot be read: %w", err)
@@ -80,14 +80,14 @@ func (s *sniffer) checkStream(name string, r io.Reader) io.Reader {
 	var refusal error
 	return readerFunc(func(data []byte) (int, error) {
 		if piece.Len() == 0 && refusal == nil {
-			if s.settled() {
+			if s.hasDecided() {
 				return r.Read(data)
 			}
 			if err := readPiece(&piece, r, s.t); err != nil {
 				return 0, err
 			}
 			s.add(piece.Bytes())
-			if piece.Len() < s.t.Size() || s.settled() {
+			if piece.Len() < s.t.Size() || s.hasDecided() {
 				refusal = s.verdict()
 			}
 		}
@@ -124,7 +124,7 @@ func addWords[W uint16 | uint32 | uint64](s *sniffer, words []W) {
 		s.seen[word] = true
 		s.given.add(word)
 		s.swapped.add(swapped)
-		if s.settled() {
+		if s.hasDecided() {
 			return
 		}
 	}
@@ -161,9 +161,9 @@ func (s *sniffer) bestRival() rival {
 	return best
 }
 
-// settled reports whether more values would be of no use. A lead for integers never settles it early: floats that
+// hasDecided reports whether more values would be of no use. A lead for integers never decides it early: floats that
 // rise from zero, as at the edge of a wave, begin as subnormals, which have the bits of small integers.
-func (s *sniffer) settled() bool {
+func (s *sniffer) hasDecided() bool {
 	best, count := s.bestRival(), len(s.seen)
 	return count >= maxDistinct || best.lead < -decisiveMargin ||
 		!best.integers && best.lead > decisiveMargin+float64(count)

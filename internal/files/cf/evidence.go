@@ -135,7 +135,7 @@ func differsFrom(firstStep, values []float64, shape codec.Shape, time int) bool 
 	return false
 }
 
-// probes yields the boxes to look at: a small one that settles most fields, and then all of the array or an even
+// probes yields the boxes to look at: a small one that decides most fields, and then all of the array or an even
 // sample of it.
 func probes(shape, chunk codec.Shape) iter.Seq[codec.Region] {
 	const glance, piece, mostPieces = 1 << 14, 1 << 20, 32

@@ -25,7 +25,7 @@ var errIndirect = errors.New("the library must read it")
 
 func (d *Dataset) readDirectly(box codec.Region, data []byte) error {
 	switch {
-	case d.Elsewhere || box.Shape().Len() == 0 || !d.hasSettledPipeline() || d.chunkOptions != 0:
+	case d.Elsewhere || box.Shape().Len() == 0 || !d.hasStablePipeline() || d.chunkOptions != 0:
 		return errIndirect
 	case d.Chunk == nil:
 		return d.readRuns(box, data)

@@ -52,8 +52,8 @@ func samePipelines(a, b []step) bool {
 	})
 }
 
-// hasSettledPipeline reports whether each filter is known to keep its parameters in a new dataset.
-func (d *Dataset) hasSettledPipeline() bool {
+// hasStablePipeline reports whether each filter is known to keep its parameters in a new dataset.
+func (d *Dataset) hasStablePipeline() bool {
 	for _, step := range d.pipeline {
 		switch step.ID {
 		case DeflateFilter, ChecksumFilter, lzfFilter, GoszFilter:
@@ -71,7 +71,7 @@ func (d *Dataset) hasSettledPipeline() bool {
 // pipelineSurvives reports whether a new dataset would read the old one's chunks. A filter may rewrite its parameters
 // when a dataset is created, and some misread those that they have written before. So it tries, in a file in memory.
 func (d *Dataset) pipelineSurvives(s *session) bool {
-	if d.hasSettledPipeline() {
+	if d.hasStablePipeline() {
 		return true
 	}
 	var steps []step

@@ -105,7 +105,7 @@ func (r *repacking) survey(v *variable, job codec.Job) (analysis.Report, error) 
 	if err := pass(tally); err != nil {
 		return analysis.Report{}, err
 	}
-	return tally.Settle(sample, pass)
+	return tally.Finish(sample, pass)
 }
 
 // paddingOutside returns the number that pads the chunks at the variable's edges, if there are such and it is outside

@@ -24,9 +24,9 @@ const (
 	questions
 )
 
-// An answer's features are the question in its context, in a group of like contexts, and alone; and the count that the
+// An answer's features are the question in its context, in a group of like contexts, and alone; and the code that the
 // answer would give, since a field may often rest at one value, or never pass it.
-const features, groupLen, countSlots = 4, 4, 1 << 9
+const features, groupLen, codeSlots = 4, 4, 1 << 9
 
 type stream struct {
 	binary
@@ -35,7 +35,7 @@ type stream struct {
 
 	byContext, byGroup [][questions]weight
 	byQuestion         [questions]weight
-	byCount            [countSlots][2]weight // for the first question, and for the others
+	byCode             [codeSlots][2]weight // for the first question, and for the others
 	lastSpecial        uint64
 }
 
@@ -54,8 +54,8 @@ func newStream(b binary, contexts int, valueBits uint8) *stream {
 		doubt(s.byGroup[i/groupLen][:], unit/2)
 	}
 	doubt(s.byQuestion[:], 2*unit)
-	for i := range s.byCount {
-		doubt(s.byCount[i][:], unit/4)
+	for i := range s.byCode {
+		doubt(s.byCode[i][:], unit/4)
 	}
 	return s
 }
@@ -67,8 +67,8 @@ func (s *stream) ask(question int, answer bool, own *ans.Parts) bool {
 		&s.byContext[own.Context][question], &s.byGroup[own.Context/groupLen][question], &s.byQuestion[question], &none,
 	}
 	if guess := own.Guess; question < unaryLimit && guess.Direction != 0 {
-		count := guess.Count + guess.Direction*records.Unzigzag(uint32(question))
-		weights[features-1] = &s.byCount[uint32(count)%countSlots][min(question, 1)]
+		code := guess.Code + guess.Direction*records.Unzigzag(uint32(question))
+		weights[features-1] = &s.byCode[uint32(code)%codeSlots][min(question, 1)]
 	}
 	return s.learn(answer, &weights)
 }

@@ -65,9 +65,9 @@ func takesShortcut[T missing.Float](m *Map, values []T) bool {
 }
 
 // vector returns the map as the vector code takes it, which is for 32 bits.
-func (m *Map) vector() simd.Numbering {
+func (m *Map) vector() simd.LogTransform {
 	s := &m.shortcut
-	return simd.Numbering{
+	return simd.LogTransform{
 		Step: uint32(m.step), Reciprocal: uint32(s.reciprocal), Shift: uint32(s.shift), One: uint32(m.one),
 		Negative: uint32(m.negative), Scale: uint32(s.scale), Plus: uint32(s.plus), Minus: uint32(s.minus),
 		EscapedZero: uint32(m.forward(0)),

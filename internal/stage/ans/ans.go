@@ -89,9 +89,9 @@ type Symbols struct {
 	Guesses   []Guess  // nil unless the coder wants them; a predictor may leave them zero
 }
 
-// A Guess tells which count a number stands for: Count, plus Direction times the number's residual.
+// A Guess tells which code a number stands for: Code, plus Direction times the number's residual.
 // Where low bits go raw, that is only a rough hint.
-type Guess struct{ Count, Direction int32 }
+type Guess struct{ Code, Direction int32 }
 
 // Parts are a symbol taken apart. The token and the number are as [Step.Token] gives them.
 type Parts struct {

@@ -71,13 +71,13 @@ func encodeStep[T codec.Float](w *wave, out *ans.Symbols, step int, src *source[
 	along := step * w.Strides[0]
 	for set := w.Present; set != 0; set &= set - 1 {
 		i := bits.TrailingZeros32(set) % ans.Lanes
-		w.Counts[i] = src.counts[w.origins[i]+along]
+		w.Codes[i] = src.codes[w.origins[i]+along]
 	}
 	for i := 0; out.Guesses != nil && i < ans.Lanes; i++ {
 		out.Guesses[step*ans.Lanes+i] = w.guessOf(i)
 	}
-	counts, sizes := w.latest()
-	done := w.Wave.Encode(&w.Step.Step, counts, sizes, w.shift, w.Present&^w.far)
+	codes, sizes := w.latest()
+	done := w.Wave.Encode(&w.Step.Step, codes, sizes, w.shift, w.Present&^w.far)
 	out.SetNumbers(step*ans.Lanes, &w.Step, done)
 	for set := w.Present &^ done; set != 0; set &= set - 1 {
 		encodeLane(w, out, bits.TrailingZeros32(set)%ans.Lanes, step, src)
@@ -85,36 +85,36 @@ func encodeStep[T codec.Float](w *wave, out *ans.Symbols, step int, src *source[
 }
 
 func encodeLane[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) {
-	count, shift := int64(w.Counts[i]), w.shift&31
-	if count == unusual || !w.isNear(i, count) {
+	code, shift := int64(w.Codes[i]), w.shift&31
+	if code == unusual || !w.isNear(i, code) {
 		var hasNumber bool
-		if count, hasNumber = encodeUnusual(w, out, i, step, src); !hasNumber {
+		if code, hasNumber = encodeUnusual(w, out, i, step, src); !hasNumber {
 			return
 		}
 	}
-	residual := (int32(count>>shift) - w.Predicted[i]) ^ w.Signs[i] - w.Signs[i]
-	number := uint64(records.Zigzag(residual))<<shift | uint64(count)&(1<<shift-1)
+	residual := (int32(code>>shift) - w.Predicted[i]) ^ w.Signs[i] - w.Signs[i]
+	number := uint64(records.Zigzag(residual))<<shift | uint64(code)&(1<<shift-1)
 	out.SetNumber(step*ans.Lanes+i, w.Contexts[i], number, uint8(w.Shifts[i]))
-	w.keep(i, count>>shift)
+	w.keep(i, code>>shift)
 }
 
-// isNear reports whether a decoder can tell a count's high bits from the lane's last.
-func (w *wave) isNear(i int, count int64) bool {
-	change := count>>(w.shift&31) - w.last(i)
+// isNear reports whether a decoder can tell a code's high bits from the lane's last.
+func (w *wave) isNear(i int, code int64) bool {
+	change := code>>(w.shift&31) - w.last(i)
 	return change == int64(int32(change))
 }
 
-// encodeUnusual sets a lane's symbol to its value's bits, unless the value has a count that can be coded after all.
-func encodeUnusual[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) (count int64, ok bool) {
+// encodeUnusual sets a lane's symbol to its value's bits, unless the value has a code after all.
+func encodeUnusual[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *source[T]) (code int64, ok bool) {
 	x, at := src.array[w.index(i, step)], step*ans.Lanes+i
 	if src.fills.IsSpecial(x) {
 		out.SetBits(at, w.Contexts[i], ans.Special, raw.Bits(x))
 		w.skip(i, 1)
 		return 0, false
 	}
-	count, _, value, isClose := src.quantizer.Round(x)
-	if isClose && !src.fills.IsSpecial(value) && w.isNear(i, count) {
-		return count, true
+	code, _, value, isClose := src.quantizer.Round(x)
+	if isClose && !src.fills.IsSpecial(value) && w.isNear(i, code) {
+		return code, true
 	}
 	settled := src.quantizer.Settle(x)
 	out.SetBits(at, w.Contexts[i], ans.Exact, raw.Bits(settled))
@@ -124,8 +124,8 @@ func encodeUnusual[T codec.Float](w *wave, out *ans.Symbols, i, step int, src *s
 
 // keepExact lets a value that is stored as it is serve as a neighbour all the same.
 func keepExact[T codec.Float](w *wave, i int, x T, q *dual.Quantizer[T]) {
-	if count, inRange, _, _ := q.Round(x); inRange {
-		w.keep(i, count>>w.shift)
+	if code, inRange, _, _ := q.Round(x); inRange {
+		w.keep(i, code>>w.shift)
 	} else {
 		w.skip(i, 0)
 	}
@@ -137,12 +137,12 @@ func decode[T codec.Float](w *wave, array []T, in ans.Source, q *dual.Quantizer[
 	for step := range w.steps {
 		w.predict(step)
 		in.Decode(&w.Step)
-		counts, sizes := w.latest()
-		done := w.Wave.Decode(&w.Step.Step, counts, sizes, w.shift, w.Present&^w.Unusual&^w.far)
+		codes, sizes := w.latest()
+		done := w.Wave.Decode(&w.Step.Step, codes, sizes, w.shift, w.Present&^w.Unusual&^w.far)
 		along := step * w.Strides[0]
 		for set := done; set != 0; set &= set - 1 {
 			i := bits.TrailingZeros32(set) % ans.Lanes
-			array[w.origins[i]+along] = T(w.Counts[i]) * unit
+			array[w.origins[i]+along] = T(w.Codes[i]) * unit
 		}
 		for set := w.Present &^ done; set != 0; set &= set - 1 {
 			i := bits.TrailingZeros32(set) % ans.Lanes
@@ -163,8 +163,8 @@ func decodeLane[T codec.Float](w *wave, to *T, i int, q *dual.Quantizer[T]) {
 	default:
 		shift := w.shift & 31
 		low := w.Predicted[i] + (records.Unzigzag(uint32(number>>shift)) ^ w.Signs[i] - w.Signs[i])
-		count := w.last(i) + int64(low-w.Lasts[i])
-		*to = T(count<<shift|int64(number)&(1<<shift-1)) * q.Step()
-		w.keep(i, count)
+		code := w.last(i) + int64(low-w.Lasts[i])
+		*to = T(code<<shift|int64(number)&(1<<shift-1)) * q.Step()
+		w.keep(i, code)
 	}
 }

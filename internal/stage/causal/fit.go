@@ -30,16 +30,16 @@ type fitter[T codec.Float] struct {
 
 // gather sets some columns of the row for a place, and reports whether they are all numbers.
 func (f *fitter[T]) gather(row *fit.Row, index int, columns uint32) bool {
-	own := f.countAt(index)
+	own := f.codeAt(index)
 	row[zeroColumn] = float32(-own)
 	sum := own
 	for columns &= 1<<len(f.offsets) - 1; columns != 0; columns &= columns - 1 {
 		k := bits.TrailingZeros32(columns)
 		var difference float64
-		if at := index - f.offsets[k]; uint(at) < uint(len(f.counts)) && f.counts[at] != unusual {
-			difference = float64(f.counts[at]) - own
+		if at := index - f.offsets[k]; uint(at) < uint(len(f.codes)) && f.codes[at] != unusual {
+			difference = float64(f.codes[at]) - own
 		} else {
-			difference = f.countAt(at) - own
+			difference = f.codeAt(at) - own
 		}
 		row[k] = float32(difference)
 		sum += difference
@@ -147,8 +147,8 @@ func (f *fitter[T]) splitSets() (sizeClasses []uint32) {
 		}
 	}
 	for i, percent := range [...]int{38, 62, 82} {
-		for seen := counts[0]; 100*seen < percent*valid; seen += counts[f.limits[i]] {
-			f.limits[i]++
+		for seen := counts[0]; 100*seen < percent*valid; seen += counts[f.thresholds[i]] {
+			f.thresholds[i]++
 		}
 	}
 	return sizeClasses

@@ -1,4 +1,4 @@
-// Package causal predicts each count of dual quantization from earlier neighbours, along up to four axes, with weights
+// Package causal predicts each code of dual quantization from earlier neighbours, along up to four axes, with weights
 // that are fitted to the array. causal.cu is its twin.
 //
 // The array is cut into boxes, and a stream takes one or several. Their rows are dealt to the stream's 32 lanes in

@@ -9,10 +9,10 @@ import (
 
 // settings are what the first record of a model holds.
 type settings struct {
-	shift       uint32                // the low bits of each count that are too noisy to predict, and go raw
+	shift       uint32                // the low bits of each code that are too noisy to predict, and go raw
 	columns     uint32                // the candidates that are taps, and whether zero is one
 	sizeWeights [sizeTaps]uint32      // from 1 to 64
-	limits      [innerSets - 1]uint32 // the last class of size in each inner set
+	thresholds  [innerSets - 1]uint32 // the last class of size in each inner set
 }
 
 const maxShift = 20
@@ -24,8 +24,8 @@ func (s *settings) record() []uint32 {
 	for _, weight := range s.sizeWeights {
 		w.Put(weight-1, 6)
 	}
-	for _, limit := range s.limits {
-		w.Put(limit, 5)
+	for _, threshold := range s.thresholds {
+		w.Put(threshold, 5)
 	}
 	return w.Record()
 }
@@ -36,8 +36,8 @@ func readSettings(record []uint32) (s settings) {
 	for k := range s.sizeWeights {
 		s.sizeWeights[k] = r.Take(6) + 1
 	}
-	for i := range s.limits {
-		s.limits[i] = r.Take(5)
+	for i := range s.thresholds {
+		s.thresholds[i] = r.Take(5)
 	}
 	return s
 }
@@ -53,8 +53,8 @@ func tapsAmong(columns uint32) uint32 {
 
 // setOf returns the inner set for a class of size.
 func (s *settings) setOf(sizeClass uint32) (set uint32) {
-	for _, limit := range s.limits {
-		if sizeClass > limit {
+	for _, threshold := range s.thresholds {
+		if sizeClass > threshold {
 			set++
 		}
 	}

@@ -14,21 +14,21 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// unusual marks a value whose count must be found the slow way: it has none, or a large one, or lies by a fill value.
+// unusual marks a value whose code must be found the slow way: it has none, or a large one, or lies by a fill value.
 const unusual = math.MinInt32
 
-// A source is an array that is to be encoded, with its counts found beforehand by vector code.
+// A source is an array that is to be encoded, with its codes found beforehand by vector code.
 type source[T codec.Float] struct {
 	array     []T
-	counts    []int32
+	codes     []int32
 	quantizer *dual.Quantizer[T]
 	fills     *missing.Set[T]
 }
 
-var countsPool reuse.Pool[int32]
+var codesPool reuse.Pool[int32]
 
 func newSource[T codec.Float](array []T, p codec.Params) *source[T] {
-	s := &source[T]{array, countsPool.Get(len(array)), dual.New[T](p.Bound, p.Fills), missing.NewSet[T](p.Fills)}
+	s := &source[T]{array, codesPool.Get(len(array)), dual.New[T](p.Bound, p.Fills), missing.NewSet[T](p.Fills)}
 	parallel.Each(len(array), 64*strips.Len, func(first, end int) {
 		var values transfer.Values[T]
 		var codes tile.Strip
@@ -41,22 +41,22 @@ func newSource[T codec.Float](array []T, p codec.Params) *source[T] {
 			for b, i := range tile.Members(&missed) {
 				codes[b][i] = 1 << 31
 			}
-			copy(s.counts[first:end], raw.View[int32](tile.Flatten(&codes)[:]))
+			copy(s.codes[first:end], raw.View[int32](tile.Flatten(&codes)[:]))
 		}
 	})
 	return s
 }
 
-func (s *source[T]) close() { countsPool.Put(s.counts) }
+func (s *source[T]) close() { codesPool.Put(s.codes) }
 
-// countAt returns a value's count of steps, or NaN. A place outside the array stands for the nearest inside it.
-func (s *source[T]) countAt(index int) float64 {
-	index = min(max(index, 0), len(s.counts)-1)
-	if count := s.counts[index]; count != unusual {
-		return float64(count)
+// codeAt returns a value's quantization code, or NaN. A place outside the array stands for the nearest inside it.
+func (s *source[T]) codeAt(index int) float64 {
+	index = min(max(index, 0), len(s.codes)-1)
+	if code := s.codes[index]; code != unusual {
+		return float64(code)
 	}
-	if count, inRange, _, _ := s.quantizer.Round(s.array[index]); inRange && !s.fills.IsSpecial(s.array[index]) {
-		return float64(count)
+	if code, inRange, _, _ := s.quantizer.Round(s.array[index]); inRange && !s.fills.IsSpecial(s.array[index]) {
+		return float64(code)
 	}
 	return math.NaN()
 }

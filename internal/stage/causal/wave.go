@@ -10,7 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/stage/ans"
 )
 
-// The contexts: small residuals by how far the prediction lies from a whole count, then larger ones by their size
+// The contexts: small residuals by how far the prediction lies from a whole code, then larger ones by their size
 // alone, flat places, and places next to a mask.
 const leaningClasses, flatContexts, maskContexts = 9, 49, 56
 
@@ -36,15 +36,15 @@ type wave struct {
 	turns   []uint32       // by the step in a period, the lanes whose class may change there
 
 	// The histories. A size is that of a residual, in 32nds of a step; its lowest bit marks a special value.
-	counts, sizes []int32
-	now           int // where the step's lanes are in them
-	countTaps     simd.Taps
-	sizeTaps      simd.Taps
+	codes, sizes []int32
+	now          int // where the step's lanes are in them
+	codeTaps     simd.Taps
+	sizeTaps     simd.Taps
 
 	ans.Step
 	simd.Wave
-	far      uint32           // the lanes whose last count is too large for vector code
-	farLasts [ans.Lanes]int64 // those counts
+	far      uint32           // the lanes whose last code is too large for vector code
+	farLasts [ans.Lanes]int64 // those codes
 }
 
 var historyPool reuse.Pool[int32]
@@ -52,24 +52,24 @@ var historyPool reuse.Pool[int32]
 func (g *grid) newWave(m *model, stream int) *wave {
 	w := &wave{grid: g, model: m, stream: stream, now: g.margin()*rowLen + ans.Lanes}
 	size := (g.margin() + g.steps + g.period) * rowLen
-	w.counts, w.sizes = historyPool.Get(size), historyPool.Get(size)
+	w.codes, w.sizes = historyPool.Get(size), historyPool.Get(size)
 	back := func(k int) int32 {
 		if k >= len(g.candidates) {
 			return 0
 		}
 		return int32(g.stepsBack(g.candidates[k])*rowLen + g.rowsBack(g.candidates[k])%ans.Lanes)
 	}
-	w.countTaps.Len, w.sizeTaps.Len = maxTaps, sizeTaps
+	w.codeTaps.Len, w.sizeTaps.Len = maxTaps, sizeTaps
 	for tap, k := range m.taps {
-		w.countTaps.Back[tap] = back(k)
+		w.codeTaps.Back[tap] = back(k)
 		for set := range innerSets {
-			w.countTaps.SetWeights[tap][1+set] = m.weights[classes+set][tap]
+			w.codeTaps.SetWeights[tap][1+set] = m.weights[classes+set][tap]
 		}
 	}
 	for k := range sizeTaps {
 		w.sizeTaps.Back[k] = back(k)
 	}
-	w.Limits, w.turns = m.limits, make([]uint32, g.period+1)
+	w.Thresholds, w.turns = m.thresholds, make([]uint32, g.period+1)
 	for i := range w.lanes {
 		w.lanes[i], w.BaseTaps[i] = lane{number: i - ans.Lanes, start: i*g.skew - g.period, class: -1}, -1
 		w.turns[i*g.skew] |= 1 << i
@@ -78,7 +78,7 @@ func (g *grid) newWave(m *model, stream int) *wave {
 }
 
 func (w *wave) close() {
-	historyPool.Put(w.counts)
+	historyPool.Put(w.codes)
 	historyPool.Put(w.sizes)
 }
 
@@ -111,7 +111,7 @@ func (w *wave) turn(i, step int) {
 		weights, w.Inner[i] = new([maxTaps]int32), -1 // Its sets have them.
 	}
 	for tap, weight := range weights {
-		w.countTaps.LaneWeights[tap][i] = weight
+		w.codeTaps.LaneWeights[tap][i] = weight
 	}
 	for k, weight := range &w.classWeights[number] {
 		w.sizeTaps.LaneWeights[k][i] = weight
@@ -132,8 +132,8 @@ func (w *wave) predict(step int) {
 			w.Sets[i] = w.Inner[i] & int32(1+w.setOf(w.Contexts[i]))
 		}
 	}
-	w.countTaps.Apply(&w.Sums, w.counts, w.now, &w.Sets)
-	if !w.Guess(&w.Step.Step, w.counts, w.sizes, w.now, &w.sizeTaps, w.shift) {
+	w.codeTaps.Apply(&w.Sums, w.codes, w.now, &w.Sets)
+	if !w.Guess(&w.Step.Step, w.codes, w.sizes, w.now, &w.sizeTaps, w.shift) {
 		w.guess()
 	}
 }
@@ -142,15 +142,15 @@ func (w *wave) meanSize(i int) uint32 { return uint32(w.MeanSizes[i]) >> 6 & mat
 
 // guess finds each lane's class of size in its context.
 func (w *wave) guess() {
-	var counts, sizes [fixedTaps]*[ans.Lanes]int32
-	for k := range counts {
-		counts[k] = (*[ans.Lanes]int32)(w.counts[w.now-int(w.sizeTaps.Back[k]):])
+	var codes, sizes [fixedTaps]*[ans.Lanes]int32
+	for k := range codes {
+		codes[k] = (*[ans.Lanes]int32)(w.codes[w.now-int(w.sizeTaps.Back[k]):])
 		sizes[k] = (*[ans.Lanes]int32)(w.sizes[w.now-int(w.sizeTaps.Back[k]):])
 	}
 	for i, tap := range &w.BaseTaps {
 		base, change := w.Lasts[i], int32(0)
 		if tap >= 0 {
-			base = counts[tap%fixedTaps][i]
+			base = codes[tap%fixedTaps][i]
 			change = w.Sums[i] - base<<fit.WeightBits
 		}
 		whole := (change + 1<<(fit.WeightBits-1)) >> fit.WeightBits
@@ -166,7 +166,7 @@ func (w *wave) guess() {
 		masked := (sizes[0][i]&1 | sizes[1][i]&1<<1 | sizes[2][i]&1<<2) & w.Nearest[i]
 		if masked != 0 {
 			context = maskContexts + uint32(masked)
-		} else if counts[1][i] == base && counts[2][i] == base && w.Nearest[i] == 7 {
+		} else if codes[1][i] == base && codes[2][i] == base && w.Nearest[i] == 7 {
 			w.Predicted[i], w.Signs[i] = base, -change>>31
 			context, noise = flatContexts+2*min(sizeClass/3, 3), 0
 			if max(change, -change) > 1<<(fit.WeightBits-2) {
@@ -178,10 +178,10 @@ func (w *wave) guess() {
 }
 
 func (w *wave) guessOf(i int) ans.Guess {
-	return ans.Guess{Count: w.Predicted[i], Direction: w.Signs[i] | 1}
+	return ans.Guess{Code: w.Predicted[i], Direction: w.Signs[i] | 1}
 }
 
-// last returns a lane's last count, without its raw bits. It tells the high bits of the next.
+// last returns a lane's last code, without its raw bits. It tells the high bits of the next.
 func (w *wave) last(i int) int64 {
 	if w.far>>i&1 != 0 {
 		return w.farLasts[i]
@@ -190,24 +190,24 @@ func (w *wave) last(i int) int64 {
 }
 
 // latest returns the step's lanes in the histories.
-func (w *wave) latest() (counts, sizes *[ans.Lanes]int32) {
-	return (*[ans.Lanes]int32)(w.counts[w.now:]), (*[ans.Lanes]int32)(w.sizes[w.now:])
+func (w *wave) latest() (codes, sizes *[ans.Lanes]int32) {
+	return (*[ans.Lanes]int32)(w.codes[w.now:]), (*[ans.Lanes]int32)(w.sizes[w.now:])
 }
 
-// keep puts a lane's count, without its raw bits, into the history.
-func (w *wave) keep(i int, count int64) {
-	miss := min(max(int32(count)-w.Rounded[i], -2047), 2047)<<fit.WeightBits - w.Fractions[i]
-	w.counts[w.now+i], w.sizes[w.now+i] = int32(count), max(miss, -miss)>>(fit.WeightBits-5)&^1
-	w.Lasts[i], w.farLasts[i] = int32(count), count
+// keep puts a lane's code, without its raw bits, into the history.
+func (w *wave) keep(i int, code int64) {
+	miss := min(max(int32(code)-w.Rounded[i], -2047), 2047)<<fit.WeightBits - w.Fractions[i]
+	w.codes[w.now+i], w.sizes[w.now+i] = int32(code), max(miss, -miss)>>(fit.WeightBits-5)&^1
+	w.Lasts[i], w.farLasts[i] = int32(code), code
 	w.far &^= 1 << i
-	if max(count, -count) >= 1<<30 {
+	if max(code, -code) >= 1<<30 {
 		w.far |= 1 << i
 	}
 }
 
-// skip stands in for keep where a value has no count. The history then goes on as its neighbours were.
+// skip stands in for keep where a value has no code. The history then goes on as its neighbours were.
 func (w *wave) skip(i int, mark int32) {
-	w.counts[w.now+i], w.sizes[w.now+i] = w.Bases[i], int32(w.meanSize(i))&^1|mark
+	w.codes[w.now+i], w.sizes[w.now+i] = w.Bases[i], int32(w.meanSize(i))&^1|mark
 }
 
 // endStep skips the lanes that had no value, and copies the step to where the first lanes look for it.
@@ -217,8 +217,8 @@ func (w *wave) endStep() {
 		w.skip(bits.TrailingZeros32(set), 0)
 	}
 	later := w.now + (w.period-ans.Lanes*w.skew)*rowLen - ans.Lanes
-	counts, sizes := w.latest()
-	*(*[ans.Lanes]int32)(w.counts[later:]), *(*[ans.Lanes]int32)(w.sizes[later:]) = *counts, *sizes
+	codes, sizes := w.latest()
+	*(*[ans.Lanes]int32)(w.codes[later:]), *(*[ans.Lanes]int32)(w.sizes[later:]) = *codes, *sizes
 	w.now += rowLen
 }
 

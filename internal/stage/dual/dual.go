@@ -67,22 +67,22 @@ func New[T codec.Float](bound float64, fills []float64) *Quantizer[T] {
 	return q
 }
 
-// nearest returns the multiple of the step that is nearest to x, as a count and as a value, and whether it may stand
+// nearest returns the multiple of the step that is nearest to x, as a code and as a value, and whether it may stand
 // for x. The difference from x is exact, since the two are within a factor of two or the multiple is zero.
-func (q *Quantizer[T]) nearest(x T) (count float64, value T, ok bool) {
-	count = math.FMA(float64(x), q.inverse, Rounder) - Rounder
-	value = T(T(count) * q.step)
-	return count, value, math.Abs(count) < q.reach && math.Abs(float64(x-value)) <= float64(q.limit)
+func (q *Quantizer[T]) nearest(x T) (code float64, value T, ok bool) {
+	code = math.FMA(float64(x), q.inverse, Rounder) - Rounder
+	value = T(T(code) * q.step)
+	return code, value, math.Abs(code) < q.reach && math.Abs(float64(x-value)) <= float64(q.limit)
 }
 
-// Round returns the count of steps that is nearest to x, and whether it is in range. It also returns that multiple,
+// Round returns the code that is nearest to x, and whether it is in range. It also returns that multiple,
 // and whether it is within the bound. It knows nothing of fill values.
-func (q *Quantizer[T]) Round(x T) (count int64, inRange bool, value T, isClose bool) {
+func (q *Quantizer[T]) Round(x T) (code int64, inRange bool, value T, isClose bool) {
 	steps, value, isClose := q.nearest(x)
 	return int64(steps), math.Abs(steps) < q.reach, value, isClose
 }
 
-// Step returns the value of a count of one.
+// Step returns the value of a code of one.
 func (q *Quantizer[T]) Step() T { return q.step }
 
 func (q *Quantizer[T]) isFill(x, value T) bool { return q.fills.Has(x) || q.fills.Has(value) }
@@ -195,10 +195,10 @@ func (q *Quantizer[T]) roundAll(codes *tile.Strip, missed *tile.Mask, values *tr
 			} else {
 				sum = math.FMA(float64(x), inverse, Rounder)
 			}
-			count := sum - Rounder
-			miss := x - T(T(count)*step)
+			code := sum - Rounder
+			miss := x - T(T(code)*step)
 			block[i] = uint32(math.Float64bits(sum))
-			if !(miss <= limit && -miss <= limit && math.Abs(count-centre) < reach && math.Abs(count) < q.reach) {
+			if !(miss <= limit && -miss <= limit && math.Abs(code-centre) < reach && math.Abs(code) < q.reach) {
 				misses |= 1 << i
 			}
 		}
@@ -213,8 +213,8 @@ func (q *Quantizer[T]) origin(values *transfer.Values[T], valid *tile.Mask) Note
 	}
 	for b := range values {
 		x := values[b][0]
-		if count, _, ok := q.nearest(x); ok && valid[b] != 0 && !q.fills.Has(x) {
-			return Note((int64(count) + 1<<(originShift-1)) >> originShift)
+		if code, _, ok := q.nearest(x); ok && valid[b] != 0 && !q.fills.Has(x) {
+			return Note((int64(code) + 1<<(originShift-1)) >> originShift)
 		}
 	}
 	return 0

@@ -52,7 +52,7 @@ func (Predictor) Restore(dst codec.Array, codes []int16, _ []byte, p codec.Param
 	}
 }
 
-// A plane is the value at a block's centre and the slopes along x, y and z, each as a count of its own steps.
+// A plane is the value at a block's centre and the slopes along x, y and z, each as a code with its own step.
 type plane [4]int32
 
 // A coefficient is stored as its difference from the last block's, in two codes of lowBits bits.

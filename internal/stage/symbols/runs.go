@@ -7,7 +7,7 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// A token below FirstRun is a quant code, and has no zeros before it. The others are:
+// A token below FirstRun is the symbol of a residual, and has no zeros before it. The others are:
 //
 //	FirstRun + 32·(v + Small) + n   n zeros and then v, for n < 32 and |v| ≤ Small; v is zero only before a larger one
 //	FirstSkip + k                   32·(k + 1) zeros

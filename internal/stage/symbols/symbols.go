@@ -21,7 +21,7 @@ const (
 	TagBits = 2
 )
 
-// Of returns the quant code of a residual. Less [Zero], a symbol is its residual again, unless it is [Outlier].
+// Of returns the symbol of a residual. Less [Zero], a symbol is its residual again, unless it is [Outlier].
 func Of(residual uint32) uint32 { return min(residual+Zero, Outlier) }
 
 // Beyond marks the residuals whose magnitude exceeds size.

@@ -60,10 +60,10 @@ func Through(a codec.Array, job codec.Job, add func(*Tally) error) (Report, erro
 	if searched.Wait(); err != nil {
 		return Report{}, err
 	}
-	return tally.Settle(sample, Adding(a))
+	return tally.Finish(sample, Adding(a))
 }
 
-// Adding returns the function that adds all of an array to a tally, for [Tally.Settle].
+// Adding returns the function that adds all of an array to a tally, for [Tally.Finish].
 func Adding(a codec.Array) func(*Tally) error {
 	return func(t *Tally) error {
 		t.Add(a)
@@ -75,7 +75,7 @@ func Adding(a codec.Array) func(*Tally) error {
 func (s Sample) Guess(job codec.Job) Report {
 	tally := NewTally(job)
 	tally.Add(s.Array)
-	report, _ := tally.Settle(s, Adding(s.Array)) // Adding cannot fail.
+	report, _ := tally.Finish(s, Adding(s.Array)) // Adding cannot fail.
 	return report
 }
 
@@ -101,9 +101,9 @@ func (t *Tally) Report() Report {
 	return r
 }
 
-// Settle returns what [Of] does, from the tally and the sample of all of an array. If a fill value turns out to have
+// Finish returns what [Of] does, from the tally and the sample of all of an array. If a fill value turns out to have
 // hidden the minimum or the maximum, it calls surveyAgain, which must add all of the array to a new tally.
-func (t *Tally) Settle(sample Sample, surveyAgain func(*Tally) error) (Report, error) {
+func (t *Tally) Finish(sample Sample, surveyAgain func(*Tally) error) (Report, error) {
 	r, job := t.Report(), t.job
 	if !job.Detect {
 		return r, nil

@@ -111,7 +111,7 @@ func (s Sample) findRepeated(job codec.Job) (found []float64) {
 }
 
 // mayRepeat is false only if no ordinary value but zero occurs often enough. It counts hashes, which is far
-// quicker than counting values, and settles most samples.
+// quicker than counting values, and rules out most samples.
 func mayRepeat[T codec.Float](sample []byte, enough int, job codec.Job) bool {
 	const hashBits = 13
 	var counts [1 << hashBits]uint16 // A sample is too small to overflow one.

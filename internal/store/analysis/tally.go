@@ -112,7 +112,7 @@ func noEnds() (e ends) {
 func (e *end) last() float64 { return e.values[limits.Depth-1] }
 
 // add reports whether meeting x again would change nothing.
-func (e *end) add(x float64, count uint8) (settled bool) {
+func (e *end) add(x float64, count uint8) (known bool) {
 	if x > e.last() {
 		return true
 	}
@@ -139,14 +139,14 @@ type scan[T codec.Float] struct {
 
 	// Values outside the fences that would change nothing. Vectors pass over the latest, which is most often a mask.
 	// The table spares plain code a search where an array has only a few distinct values, and so no fences.
-	latest  []T
-	settled [256]T
+	latest []T
+	known  [256]T
 }
 
 func startScan[T codec.Float](t *Tally) (visit func([]byte), end func()) {
 	s := &scan[T]{job: t.job, least: T(math.Inf(1)), greatest: T(math.Inf(-1))}
-	for i := range s.settled {
-		s.settled[i] = T(math.NaN())
+	for i := range s.known {
+		s.known[i] = T(math.NaN())
 	}
 	// The values that other parts have found set the fences early. They count for nothing here.
 	t.mu.Lock()
@@ -191,7 +191,7 @@ func (s *scan[T]) add(values []T) {
 }
 
 func (s *scan[T]) addOne(value T) {
-	slot := &s.settled[raw.Bits(value)*spreader>>56]
+	slot := &s.known[raw.Bits(value)*spreader>>56]
 	if *slot == value {
 		return
 	}
@@ -201,9 +201,9 @@ func (s *scan[T]) addOne(value T) {
 			s.least, s.greatest = min(s.least, value), max(s.greatest, value)
 			return
 		}
-		lowSettled, highSettled := s.ends[0].add(x, 1), s.ends[1].add(-x, 1)
+		lowKnown, highKnown := s.ends[0].add(x, 1), s.ends[1].add(-x, 1)
 		s.setFences()
-		if !lowSettled || !highSettled {
+		if !lowKnown || !highKnown {
 			return
 		}
 	}

@@ -98,10 +98,10 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 		if err != nil {
 			return 0, err
 		}
-		sealed, _, err := container.Seal(nil, c.Pass, func(dst []byte) ([]byte, error) {
+		chunk, _, err := container.NewChunk(nil, c.Pass, func(dst []byte) ([]byte, error) {
 			return frame.Encode(dst, job, a, frame.Extras{})
 		})
-		return len(sealed), cmp.Or(err, context.Cause(c.Context))
+		return len(chunk), cmp.Or(err, context.Cause(c.Context))
 	}
 	header, err := container.NewWriter(io.Discard, h)
 	if err != nil {

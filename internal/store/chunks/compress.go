@@ -75,7 +75,7 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		return dst, err
 	}
 	c.setTally(nil)
-	found, err := tally.Settle(sample, analysis.Adding(a))
+	found, err := tally.Finish(sample, analysis.Adding(a))
 	if err != nil {
 		return dst, err
 	} else if !slices.Equal(found.Fills, guess.Fills) {
@@ -183,7 +183,7 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 		return c.pick(w, job, i, shape)
 	}}, step{do: func(w *worker, i int) error {
 		shape, _ := c.header.Chunk(i)
-		return c.seal(w, job, shape, info)
+		return c.encodeChunk(w, job, shape, info)
 	}}, step{true, func(w *worker, _ int) error { return c.add(out, w, info) }})
 	if err != nil {
 		return 0, err
@@ -192,22 +192,22 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 	return out.Size(), err
 }
 
-// pick comes before [compression.seal], and takes the chunks in order.
+// pick comes before [compression.encodeChunk], and takes the chunks in order.
 func (c *compression) pick(w *worker, job codec.Job, i int, shape codec.Shape) (err error) {
 	job.Shape = shape
 	w.picked, err = c.choices.pick(&c.picker, job, i, codec.Array{Type: job.Type, Shape: shape, Data: w.data})
 	return err
 }
 
-// seal compresses a worker's values as a chunk.
-func (c *compression) seal(w *worker, job codec.Job, shape codec.Shape, info *Info) (err error) {
+// encodeChunk compresses a worker's values as a chunk.
+func (c *compression) encodeChunk(w *worker, job codec.Job, shape codec.Shape, info *Info) (err error) {
 	chunk := codec.Array{Type: job.Type, Shape: shape, Data: w.data}
 	job.Shape = shape
 	if job, err = tuned(job, w.picked, chunk); err != nil {
 		return err
 	}
 	var pass container.Pass
-	w.stored, pass, err = container.Seal(w.stored, c.Pass, func(dst []byte) (out []byte, err error) {
+	w.stored, pass, err = container.NewChunk(w.stored, c.Pass, func(dst []byte) (out []byte, err error) {
 		if c.job.Bound.Mode == codec.PeakSNR {
 			out, err = w.encodeToPSNR(dst, job, chunk, psnrBounds(c.job, job.Bound.Value))
 		} else {
@@ -222,7 +222,7 @@ func (c *compression) seal(w *worker, job codec.Job, shape codec.Shape, info *In
 	return err
 }
 
-// add writes the chunk that a worker has sealed.
+// add writes the chunk that a worker has encoded.
 func (c *compression) add(out *container.Writer, w *worker, info *Info) error {
 	if info != nil {
 		info.add(w.made)

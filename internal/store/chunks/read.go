@@ -44,7 +44,7 @@ func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ 
 	if err != nil {
 		return Info{}, err
 	}
-	found, err := tally.Settle(sample, analyse)
+	found, err := tally.Finish(sample, analyse)
 	if err != nil {
 		return Info{}, err
 	}

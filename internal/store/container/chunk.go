@@ -39,7 +39,7 @@ func (s Stored) Open() ([]byte, Pass, error) {
 	if !sumHolds(s.data, s.headerSum+uint32(s.number+1)) {
 		return nil, 0, corrupt("%v, at byte %d, fails its checksum", s, s.at)
 	}
-	data, pass, err := unseal(s.data)
+	data, pass, err := openChunk(s.data)
 	if err != nil {
 		return nil, 0, fmt.Errorf("%v: %w", s, err)
 	}
@@ -50,14 +50,14 @@ func (s Stored) Open() ([]byte, Pass, error) {
 	return data, pass, nil
 }
 
-// unseal returns the frame and the pass of a chunk from [Seal]. It does not look at the checksum.
-func unseal(sealed []byte) ([]byte, Pass, error) {
-	stored, pass := sealed[prefixSize:len(sealed)-sumSize], Pass(le.Uint32(sealed[4:]))
+// openChunk returns the frame and the pass of a chunk from [NewChunk]. It does not look at the checksum.
+func openChunk(chunk []byte) ([]byte, Pass, error) {
+	stored, pass := chunk[prefixSize:len(chunk)-sumSize], Pass(le.Uint32(chunk[4:]))
 	h, headerSize, err := frame.ParseHeader(stored)
 	switch {
 	case err != nil:
 		return nil, 0, err
-	case int(le.Uint32(sealed)) != len(stored):
+	case int(le.Uint32(chunk)) != len(stored):
 	case pass == NoPass && h.Size == len(stored):
 		return stored, pass, nil
 	case pass == Zstd && h.Size <= min(codec.MaxFrameSize(h.Type, h.Shape), 2*wire.MaxChunkSize):

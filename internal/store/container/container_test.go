@@ -31,7 +31,7 @@ func threeChunks(t *testing.T) (archive.Header, []byte) {
 	require.NoError(t, err)
 	for i := range h.Chunks() {
 		require.ErrorContains(t, w.Close(), "its header needs 3")
-		sealed, _, err := Seal(nil, Zstd, func(dst []byte) ([]byte, error) {
+		chunk, _, err := NewChunk(nil, Zstd, func(dst []byte) ([]byte, error) {
 			frame := codec.Header{Codec: "stamp", Type: h.Type}
 			frame.Shape, _ = h.Chunk(i)
 			empty, _ := frame.Append(nil)
@@ -40,7 +40,7 @@ func threeChunks(t *testing.T) (archive.Header, []byte) {
 			return append(dst, byte(i)), err
 		})
 		require.NoError(t, err)
-		require.NoError(t, w.Add(sealed))
+		require.NoError(t, w.Add(chunk))
 	}
 	require.NoError(t, w.Close())
 	return h, out.Bytes()

@@ -39,9 +39,9 @@ func isShort(start []byte) bool {
 
 // withFrameRange gives a header the range of its one frame, if its own extremes are kept as fill values. The frame's
 // range leaves those out, and the short form has room for only one range.
-func withFrameRange(h archive.Header, sealed []byte) archive.Header {
+func withFrameRange(h archive.Header, chunk []byte) archive.Header {
 	if slices.Contains(h.Fills, h.Min) || slices.Contains(h.Fills, h.Max) {
-		if f, err := frame.Parse(sealed[prefixSize:]); err == nil {
+		if f, err := frame.Parse(chunk[prefixSize:]); err == nil {
 			h.Min, h.Max = f.Trailer.Range.Min, f.Trailer.Range.Max
 		}
 	}
@@ -49,11 +49,11 @@ func withFrameRange(h archive.Header, sealed []byte) archive.Header {
 }
 
 // shorten returns the short form of an archive's header and its one chunk, or nil if that cannot say all of them.
-func shorten(h archive.Header, header, sealed []byte) []byte {
-	if len(header)+len(sealed) > maxShort {
+func shorten(h archive.Header, header, chunk []byte) []byte {
+	if len(header)+len(chunk) > maxShort {
 		return nil
 	}
-	f, err := frame.Parse(sealed[prefixSize:])
+	f, err := frame.Parse(chunk[prefixSize:])
 	if err != nil {
 		return nil
 	}
@@ -78,7 +78,7 @@ func shorten(h archive.Header, header, sealed []byte) []byte {
 	out = append(append(append(out, byte(len(spec))), spec...), f.Payload...)
 	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
 	out = appendSum(out)
-	if again, err := lengthen(out); err != nil || !bytes.Equal(again, slices.Concat(header, sealed)) {
+	if again, err := lengthen(out); err != nil || !bytes.Equal(again, slices.Concat(header, chunk)) {
 		return nil
 	}
 	return out
@@ -131,12 +131,12 @@ func lengthen(short []byte) ([]byte, error) {
 		Trailer: frame.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
 	}
 	header, errHeader := marshal(h)
-	sealed, _, errChunk := Seal(make([]byte, 0, len(short)+wire.MaxHeaderSize), NoPass, f.Append)
+	chunk, _, errChunk := NewChunk(make([]byte, 0, len(short)+wire.MaxHeaderSize), NoPass, f.Append)
 	if err := cmp.Or(errHeader, errChunk); err != nil {
 		return nil, err
 	}
-	place(sealed, le.Uint32(header[len(header)-sumSize:])+1)
-	return append(header, sealed...), nil
+	place(chunk, le.Uint32(header[len(header)-sumSize:])+1)
+	return append(header, chunk...), nil
 }
 
 func readShortHeader(r *bytes.Buffer, t codec.Type) (h archive.Header, err error) {

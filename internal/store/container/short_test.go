@@ -26,9 +26,9 @@ func oneChunk(t *testing.T, h archive.Header) (data, encoded []byte) {
 	var out bytes.Buffer
 	w, err := NewWriter(&out, h)
 	require.NoError(t, err)
-	sealed, _, err := Seal(nil, NoPass, func(dst []byte) ([]byte, error) { return append(dst, encoded...), nil })
+	chunk, _, err := NewChunk(nil, NoPass, func(dst []byte) ([]byte, error) { return append(dst, encoded...), nil })
 	require.NoError(t, err)
-	require.NoError(t, w.Add(sealed))
+	require.NoError(t, w.Add(chunk))
 	require.NoError(t, w.Close())
 	require.Equal(t, out.Len(), w.Size())
 	return out.Bytes(), encoded

@@ -40,9 +40,9 @@ func (w *Writer) hold(h archive.Header) (err error) {
 	return nil
 }
 
-// Seal returns a chunk for [Writer.Add], in the memory of buffer if it fits. It calls encode to append the frame.
-// The pass is kept, and returned, if it makes the chunk smaller. Chunks can be sealed side by side.
-func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]byte, Pass, error) {
+// NewChunk returns a chunk for [Writer.Add], in the memory of buffer if it fits. It calls encode to append the frame.
+// The pass is kept, and returned, if it makes the chunk smaller. Chunks can be made side by side.
+func NewChunk(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]byte, Pass, error) {
 	out, err := encode(append(buffer[:0], make([]byte, prefixSize)...))
 	if err == nil {
 		out, pass, err = pass.apply(out, prefixSize)
@@ -56,24 +56,24 @@ func Seal(buffer []byte, pass Pass, encode func(dst []byte) ([]byte, error)) ([]
 }
 
 // Add writes the next chunk. It changes the chunk's checksum, so each must be added once.
-func (w *Writer) Add(sealed []byte) error {
+func (w *Writer) Add(chunk []byte) error {
 	if w.held != nil {
-		if err := w.hold(withFrameRange(w.header, sealed)); err != nil {
+		if err := w.hold(withFrameRange(w.header, chunk)); err != nil {
 			return err
 		}
 	}
 	w.index = le.AppendUint64(w.index, uint64(w.size))
-	place(sealed, w.headerSum+uint32(len(w.index)/offsetSize))
+	place(chunk, w.headerSum+uint32(len(w.index)/offsetSize))
 	if header := w.held; header != nil {
 		w.held = nil
-		if short := shorten(w.header, header, sealed); short != nil {
+		if short := shorten(w.header, header, chunk); short != nil {
 			return w.write(short)
 		}
 		if err := w.write(header); err != nil {
 			return err
 		}
 	}
-	return w.write(sealed)
+	return w.write(chunk)
 }
 
 // Close writes the index, if the archive needs one. It does not close the underlying writer.

@@ -77,13 +77,13 @@ func (f float) eachVector(n Register, body func(next func(slice Register, size i
 	JB(LabelRef(top))
 }
 
-// ifStrange runs body where a lane lies outside the first two limits. It gives it those that also equal none of the
+// ifStrange runs body where a lane lies outside the first two levels. It gives it those that also equal none of the
 // others.
-func (f float) ifStrange(x Op, limits []VecVirtual, body func(strange VecVirtual)) {
-	strange := of(or, f.is(x, below, limits[0]), f.is(x, above, limits[1]))
+func (f float) ifStrange(x Op, levels []VecVirtual, body func(strange VecVirtual)) {
+	strange := of(or, f.is(x, below, levels[0]), f.is(x, above, levels[1]))
 	VPTEST(strange, strange)
 	unlessZero(func() {
-		for _, known := range limits[2:] {
+		for _, known := range levels[2:] {
 			VPAND(f.is(x, differs, known), strange, strange)
 		}
 		body(strange)
@@ -92,7 +92,7 @@ func (f float) ifStrange(x Op, limits []VecVirtual, body func(strange VecVirtual
 
 // eachStrange is ifStrange on each of n values, a multiple of four vectors. It passes quickly over four that have none.
 func (f float) eachStrange(
-	values, n Register, limits []VecVirtual, body func(x, strange VecVirtual, place Mem),
+	values, n Register, levels []VecVirtual, body func(x, strange VecVirtual, place Mem),
 ) Register {
 	i, top := GP64(), newLabel()
 	XORQ(i, i)
@@ -100,17 +100,17 @@ func (f float) eachStrange(
 	first := Mem{Base: values, Index: i, Scale: uint8(f.size)}
 	PREFETCHT1(first.Offset(4096))
 	var xs [4]VecVirtual
-	low, high := limits[0], limits[1]
+	low, high := levels[0], levels[1]
 	for k := range xs {
 		// With a NaN, these give their first operand.
 		xs[k] = of(move, first.Offset(k*vector))
 		low, high = of(f.least, low, xs[k]), of(f.most, high, xs[k])
 	}
-	outside := of(or, f.is(low, below, limits[0]), f.is(high, above, limits[1]))
+	outside := of(or, f.is(low, below, levels[0]), f.is(high, above, levels[1]))
 	VPTEST(outside, outside)
 	unlessZero(func() {
 		for k, x := range xs {
-			f.ifStrange(x, limits, func(strange VecVirtual) { body(x, strange, first.Offset(k*vector)) })
+			f.ifStrange(x, levels, func(strange VecVirtual) { body(x, strange, first.Offset(k*vector)) })
 		}
 	})
 	ADDQ(U8(len(xs)*f.lanes()), i)
@@ -120,7 +120,7 @@ func (f float) eachStrange(
 }
 
 func (f float) skipInside() {
-	function(f.name("skipInside"), "(values *byte, n int, limits *byte) int", func(a ...Register) {
+	function(f.name("skipInside"), "(values *byte, n int, levels *byte) int", func(a ...Register) {
 		end := newLabel()
 		skipped := f.eachStrange(a[0], a[1], f.spread(a[2], 6), func(_, strange VecVirtual, _ Mem) {
 			VPTEST(strange, strange)
@@ -128,7 +128,7 @@ func (f float) skipInside() {
 		})
 		Label(end)
 		Store(skipped, ReturnIndex(0))
-	}, "values", "n", "limits")
+	}, "values", "n", "levels")
 }
 
 // extremes leaves each lane's least and greatest of n values, a multiple of four vectors.
@@ -167,15 +167,15 @@ func (f float) contains() {
 }
 
 func (f float) clamp() {
-	function(f.name("clamp"), "(values *byte, n int, limits *byte)", func(a ...Register) {
-		limits := f.spread(a[2], 6)
-		f.eachStrange(a[0], a[1], limits, func(x, strange VecVirtual, place Mem) {
+	function(f.name("clamp"), "(values *byte, n int, levels *byte)", func(a ...Register) {
+		levels := f.spread(a[2], 6)
+		f.eachStrange(a[0], a[1], levels, func(x, strange VecVirtual, place Mem) {
 			moves := of(and, f.is(f.abs(x), below, f.constant(math.Inf(1))), strange)
 			VPAND(f.is(of(f.broadcast, at(a[2], 6*f.size)), atMost, x), moves, moves)
 			VPAND(f.is(x, atMost, of(f.broadcast, at(a[2], 7*f.size))), moves, moves)
-			VMOVDQU(of(blendBytes, moves, of(f.least, limits[1], of(f.most, limits[0], x)), x), place)
+			VMOVDQU(of(blendBytes, moves, of(f.least, levels[1], of(f.most, levels[0], x)), x), place)
 		})
-	}, "values", "n", "limits")
+	}, "values", "n", "levels")
 }
 
 // blockMarks returns a bit for each value of a block, from a test that gives the lanes that pass from value i on.
@@ -191,17 +191,17 @@ func (f float) blockMarks(test func(i int) VecVirtual) Register {
 }
 
 func (f float) within() {
-	function(f.name("within"), "(marks, values, limits *byte)", func(a ...Register) {
-		marks, values, limits := a[0], a[1], f.spread(a[2], 2)
+	function(f.name("within"), "(marks, values, levels *byte)", func(a ...Register) {
+		marks, values, levels := a[0], a[1], f.spread(a[2], 2)
 		repeat(U32(stripBlocks), func() {
 			MOVL(f.blockMarks(func(i int) VecVirtual {
 				x := of(move, at(values, i*f.size))
-				return of(and, f.is(limits[0], atMost, x), f.is(x, atMost, limits[1]))
+				return of(and, f.is(levels[0], atMost, x), f.is(x, atMost, levels[1]))
 			}), at(marks, 0))
 			ADDQ(U8(4), marks)
 			ADDQ(U32(32*f.size), values)
 		})
-	}, "marks", "values", "limits")
+	}, "marks", "values", "levels")
 }
 
 func (f float) quantize() {

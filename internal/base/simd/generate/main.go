@@ -39,8 +39,8 @@ func main() {
 		f.interleave()
 		f.applyPairs()
 	}
-	number()
-	unnumber()
+	toLog()
+	fromLog()
 	lorenzo()
 	planes()
 	prefetch()
@@ -55,8 +55,8 @@ func main() {
 	levelContexts()
 	chooseSets()
 	guess()
-	advance("encodeCounts", encodeCounts)
-	advance("decodeCounts", decodeCounts)
+	advance("encodeWave", encodeWave)
+	advance("decodeWave", decodeWave)
 	Generate()
 	if err := os.WriteFile("../absent.go", []byte(absent), 0o666); err != nil {
 		log.Fatal(err)

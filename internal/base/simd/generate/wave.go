@@ -20,8 +20,8 @@ const (
 	roundedAt
 	fractionsAt
 	signsAt
-	countsAt
-	limitsAt
+	codesAt
+	thresholdsAt
 )
 
 // weightBits is fit.WeightBits.
@@ -61,7 +61,7 @@ func chooseSets() {
 		eachQuarter(func(offset int) {
 			class, set := sizeClass(meanSize(a[0], offset)), of(move, words(1))
 			for k := range 3 {
-				set = of(VPSUBD, of(VPCMPGTD, of(VPBROADCASTD, at(a[0], limitsAt+4*k)), class), set)
+				set = of(VPSUBD, of(VPCMPGTD, of(VPBROADCASTD, at(a[0], thresholdsAt+4*k)), class), set)
 			}
 			VMOVDQU(class, at(a[1], contextsAt+offset))
 			VMOVDQU(of(and, at(a[0], innerAt+offset), set), at(a[0], setsAt+offset))
@@ -71,8 +71,8 @@ func chooseSets() {
 
 // guess is Wave.Guess, and has the numbers of the contexts of package causal.
 func guess() {
-	function("guess", "(wave, step, counts, sizes, back *byte, shift int)", func(a ...Register) {
-		wave, step, counts, sizes, back, shift := a[0], a[1], a[2], a[3], a[4], a[5]
+	function("guess", "(wave, step, codes, sizes, back *byte, shift int)", func(a ...Register) {
+		wave, step, codes, sizes, back, shift := a[0], a[1], a[2], a[3], a[4], a[5]
 		var distances [4]Register
 		for k := range distances {
 			distances[k] = GP64()
@@ -85,7 +85,7 @@ func guess() {
 			}
 			tap, base := of(move, at(wave, baseTapsAt+offset)), of(move, at(wave, lastsAt+offset))
 			for k := range distances {
-				base = choose(of(VPCMPEQD, words(uint32(k)), tap), near(counts, k), base)
+				base = choose(of(VPCMPEQD, words(uint32(k)), tap), near(codes, k), base)
 			}
 			change := of(VPSUBD, of(VPSLLD, U8(weightBits), base), of(move, at(wave, sumsAt+offset)))
 			change = of(andNot, change, of(VPSRAD, U8(31), tap))
@@ -100,7 +100,7 @@ func guess() {
 				masked = of(or, masked, of(VPSLLD, U8(k), of(and, words(1), of(move, near(sizes, k)))))
 			}
 			masked = of(and, nearest, masked)
-			unlike := of(or, of(xor, near(counts, 1), base), of(xor, near(counts, 2), base))
+			unlike := of(or, of(xor, near(codes, 1), base), of(xor, near(codes, 2), base))
 			isFlat := of(VPCMPEQD, zero(), of(or, of(or, masked, unlike), of(xor, words(7), nearest)))
 			VMOVDQU(choose(isFlat, base, rounded), at(wave, predictedAt+offset))
 			leaning := of(VPSUBD, choose(isFlat, change, fraction), zero())
@@ -116,46 +116,46 @@ func guess() {
 			VMOVDQU(choose(exceeds(masked, 0), of(VPADDD, words(56), masked), context), at(step, contextsAt+offset))
 			VMOVDQU(of(VPADDD, broadcast(shift), of(andNot, noiseBits(class, 6), isFlat)), at(step, shiftsAt+offset))
 		})
-	}, "wave", "step", "counts", "sizes", "back", "shift")
+	}, "wave", "step", "codes", "sizes", "back", "shift")
 }
 
-// advance defines Wave.Encode or Wave.Decode. `convert` returns the counts without their raw bits, and a word that is
+// advance defines Wave.Encode or Wave.Decode. `convert` returns the codes without their raw bits, and a word that is
 // not zero in the lanes that 32 bits do not suffice for.
-func advance(name string, convert func(wave, step Register, shift VecVirtual, offset int) (count, excess VecVirtual)) {
-	function(name, "(wave, step, counts, sizes *byte, shift, lanes int) (done int)", func(a ...Register) {
-		wave, step, counts, sizes, lanes, done := a[0], a[1], a[2], a[3], a[5], newLaneMask()
+func advance(name string, convert func(wave, step Register, shift VecVirtual, offset int) (code, excess VecVirtual)) {
+	function(name, "(wave, step, codes, sizes *byte, shift, lanes int) (done int)", func(a ...Register) {
+		wave, step, codes, sizes, lanes, done := a[0], a[1], a[2], a[3], a[5], newLaneMask()
 		shift := broadcast(a[4])
 		eachQuarter(func(offset int) {
-			count, excess := convert(wave, step, shift, offset)
-			excess = of(or, excess, of(VPSRLVD, of(VPSUBD, shift, of(move, words(30))), of(VPABSD, count)))
+			code, excess := convert(wave, step, shift, offset)
+			excess = of(or, excess, of(VPSRLVD, of(VPSUBD, shift, of(move, words(30))), of(VPABSD, code)))
 			isDone := of(and, spread(lanes, offset), of(VPCMPEQD, zero(), excess))
 			done.add(isDone, offset)
-			miss := of(VPSUBD, at(wave, roundedAt+offset), count)
+			miss := of(VPSUBD, at(wave, roundedAt+offset), code)
 			miss = of(VPMINSD, words(2047), of(VPMAXSD, words(1<<32-2047), miss))
 			miss = of(VPABSD, of(VPSUBD, at(wave, fractionsAt+offset), of(VPSLLD, U8(weightBits), miss)))
 			size := choose(isDone, of(VPSRLD, U8(weightBits-5), miss), meanSize(wave, offset))
 			VMOVDQU(of(and, words(1<<32-2), size), at(sizes, offset))
-			VMOVDQU(choose(isDone, count, of(move, at(wave, basesAt+offset))), at(counts, offset))
-			VMOVDQU(choose(isDone, count, of(move, at(wave, lastsAt+offset))), at(wave, lastsAt+offset))
+			VMOVDQU(choose(isDone, code, of(move, at(wave, basesAt+offset))), at(codes, offset))
+			VMOVDQU(choose(isDone, code, of(move, at(wave, lastsAt+offset))), at(wave, lastsAt+offset))
 		})
 		Store(done.bits, ReturnIndex(0))
-	}, "wave", "step", "counts", "sizes", "shift", "lanes")
+	}, "wave", "step", "codes", "sizes", "shift", "lanes")
 }
 
-func encodeCounts(wave, step Register, shift VecVirtual, offset int) (count, excess VecVirtual) {
-	whole := of(move, at(wave, countsAt+offset))
-	count = of(VPSRAVD, shift, whole)
-	residual := negated(of(VPSUBD, at(wave, predictedAt+offset), count), of(move, at(wave, signsAt+offset)))
+func encodeWave(wave, step Register, shift VecVirtual, offset int) (code, excess VecVirtual) {
+	whole := of(move, at(wave, codesAt+offset))
+	code = of(VPSRAVD, shift, whole)
+	residual := negated(of(VPSUBD, at(wave, predictedAt+offset), code), of(move, at(wave, signsAt+offset)))
 	high := of(xor, of(VPSRAD, U8(31), residual), of(VPADDD, residual, residual))
 	VMOVDQU(of(or, of(and, lowBits(shift), whole), of(VPSLLVD, shift, high)), at(step, numbersAt+offset))
-	return count, of(VPSRLVD, of(VPSUBD, shift, of(move, words(32))), high)
+	return code, of(VPSRLVD, of(VPSUBD, shift, of(move, words(32))), high)
 }
 
-func decodeCounts(wave, step Register, shift VecVirtual, offset int) (count, excess VecVirtual) {
+func decodeWave(wave, step Register, shift VecVirtual, offset int) (code, excess VecVirtual) {
 	number := of(move, at(step, numbersAt+offset))
 	high := of(VPSRLVD, shift, number)
 	residual := of(xor, of(VPSRAD, U8(31), of(VPSLLD, U8(31), high)), of(VPSRLD, U8(1), high))
-	count = of(VPADDD, at(wave, predictedAt+offset), negated(residual, of(move, at(wave, signsAt+offset))))
-	VMOVDQU(of(or, of(and, lowBits(shift), number), of(VPSLLVD, shift, count)), at(wave, countsAt+offset))
-	return count, zero()
+	code = of(VPADDD, at(wave, predictedAt+offset), negated(residual, of(move, at(wave, signsAt+offset))))
+	VMOVDQU(of(or, of(and, lowBits(shift), number), of(VPSLLVD, shift, code)), at(wave, codesAt+offset))
+	return code, zero()
 }

@@ -8,7 +8,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// The fields of simd.Numbering.
+// The fields of simd.LogTransform.
 const (
 	stepField = iota
 	reciprocalField
@@ -24,8 +24,8 @@ const (
 // The bits of the least normal float32, and of infinity.
 const unitBits, infinityBits = 1 << 23, 255 << 23
 
-func field(numbering Register, number int) VecVirtual {
-	return of(single.broadcast, at(numbering, 4*number))
+func field(transform Register, number int) VecVirtual {
+	return of(single.broadcast, at(transform, 4*number))
 }
 
 // bySign takes `ones` in the lanes where mask has its top bit.
@@ -34,8 +34,8 @@ func bySign(mask, ones, zeros Op) VecVirtual { return of(op3(VBLENDVPS), mask, o
 // isGreater compares signed words.
 func isGreater(a, b Op) VecVirtual { return of(VPCMPGTD, b, a) }
 
-func number() {
-	function("number", "(numbers, values *byte, n int, numbering *byte)", func(a ...Register) {
+func toLog() {
+	function("toLog", "(numbers, values *byte, n int, transform *byte)", func(a ...Register) {
 		half, reciprocal := of(VPSRLD, U8(1), field(a[3], stepField)), field(a[3], reciprocalField)
 		shift, scale, escapedZero := field(a[3], shiftField), field(a[3], scaleField), field(a[3], escapedZeroField)
 		plus, minus, unit := field(a[3], plusField), field(a[3], minusField), of(move, words(unitBits))
@@ -51,11 +51,11 @@ func number() {
 			n = bySign(isGreater(unit, magnitude), escaped, n)
 			VMOVDQU(bySign(isGreater(magnitude, words(infinityBits-1)), x, n), next(a[0], 4))
 		})
-	}, "numbers", "values", "n", "numbering")
+	}, "numbers", "values", "n", "transform")
 }
 
-func unnumber() {
-	function("unnumber", "(numbers *byte, n int, numbering *byte) int", func(a ...Register) {
+func fromLog() {
+	function("fromLog", "(numbers *byte, n int, transform *byte) int", func(a ...Register) {
 		step, one, negative := field(a[2], stepField), field(a[2], oneField), field(a[2], negativeField)
 		escapedZero, signIsLowest := field(a[2], escapedZeroField), of(VPCMPEQD, zero(), negative)
 		done, end := GP64(), newLabel()
@@ -81,5 +81,5 @@ func unnumber() {
 		})
 		Label(end)
 		Store(done, ReturnIndex(0))
-	}, "numbers", "n", "numbering")
+	}, "numbers", "n", "transform")
 }
