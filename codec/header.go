@@ -31,25 +31,7 @@ type Header struct {
 	Bound   float64 // absolute
 	Size    int     // of the whole frame, in bytes
 
-	LogTransform *LogTransform // nil unless the bound is point-wise; the absolute bound is then that of the numbers
-}
-
-// A LogTransform says how values became the whole numbers that a codec stored, for a point-wise bound.
-type LogTransform struct {
-	Bound   float64
-	OneSign bool
-	Fills   []float64
-}
-
-func (n *LogTransform) fields() []float64 {
-	if n == nil {
-		return nil
-	}
-	fields := append([]float64{n.Bound}, n.Fills...)
-	if n.OneSign {
-		fields[0] = -n.Bound
-	}
-	return fields
+	LogTransform *wire.LogTransform // nil unless the bound is point-wise; the absolute bound is then that of the numbers
 }
 
 // Append writes the header, whose length is a multiple of four.
@@ -59,7 +41,7 @@ func (h Header) Append(dst []byte) ([]byte, error) {
 		return dst, fmt.Errorf("the codec's name and options take %d bytes, but the limit is %d",
 			len(spec), wire.MaxSpec)
 	}
-	fields, version := h.LogTransform.fields(), cmp.Or(h.Version, FormatVersion)
+	fields, version := h.LogTransform.Fields(), cmp.Or(h.Version, FormatVersion)
 	dst = append(dst, wire.Magic...)
 	dst = append(dst, byte(version), byte(h.Type), byte(len(h.Shape)|len(fields)<<wire.RankBits), byte(len(spec)))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(h.Size))
@@ -77,7 +59,8 @@ func (h Header) Job(resolve func(name string) (Codec, error)) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	options, err := c.Info().Resolve(c.Info().withFrozen(h.Options))
+	info := c.Info()
+	options, err := info.Resolve(info.withFrozen(h.Options))
 	if err != nil {
 		return Job{}, damage.Errorf("frame header: %w", err)
 	}

@@ -54,9 +54,13 @@ func (j Job) Header() Header {
 	if j.Lowering != nil {
 		return j.Lowering.Header()
 	}
-	info := j.Codec.Info()
+	return j.Codec.Info().Header(j)
+}
+
+// Header is [Job.Header] for a job that has not been lowered, and whose codec this describes.
+func (i Info) Header(j Job) Header {
 	return Header{
-		Version: FormatVersion, Codec: info.Name, Options: info.withoutFrozen(j.Options),
+		Version: FormatVersion, Codec: i.Name, Options: i.withoutFrozen(j.Options),
 		Type: j.Type, Shape: j.Shape, Bound: j.Bound.Value,
 	}
 }

@@ -151,6 +151,10 @@ func (i Info) Check() error {
 }
 
 func (o Option) canonical(text string) (string, error) {
+	// Most values are canonical already, and this shows in the time of a small array.
+	if o.Type == Choice && slices.Contains(o.Choices, text) {
+		return text, nil
+	}
 	switch o.Type {
 	case Choice:
 		for _, choice := range o.Choices {
@@ -200,6 +204,9 @@ func FoldOption(axes int) Option {
 }
 
 func (o Option) canonicalAxes(text string) (string, error) {
+	if text == Auto {
+		return Auto, nil
+	}
 	letters := []byte(strings.ReplaceAll(spelling.Key(text), ",", ""))
 	if string(letters) == Auto {
 		return Auto, nil

@@ -18,12 +18,13 @@ type Extras struct {
 // Encode appends a frame of src to dst, on the CPU. It takes the job's type and shape from src, and the bound must not
 // need the range. On error it returns dst at its old length.
 func Encode(dst []byte, job codec.Job, src codec.Array, extras Extras) ([]byte, error) {
-	job, err := forArray(job, src)
+	info := job.Codec.Info()
+	job, err := forArray(job, info, src)
 	if err != nil {
 		return dst, err
 	}
-	out, err := lower(job, job.Codec.Info()).steps().encode(dst, src, writing{Extras: extras})
-	if err == nil {
+	out, err := lower(job, info).steps().encode(dst, src, writing{Extras: extras})
+	if err == nil && !info.Unchecked {
 		err = Check(job, out[len(dst):], src)
 	}
 	if err != nil {
@@ -39,9 +40,9 @@ func EncodeBy(dst []byte, c codec.Codec, src codec.Array, p codec.Params) ([]byt
 }
 
 // forArray checks a job and its array, and returns the job for that array.
-func forArray(job codec.Job, src codec.Array) (codec.Job, error) {
+func forArray(job codec.Job, info codec.Info, src codec.Array) (codec.Job, error) {
 	job.Type, job.Shape, job.Detect = src.Type, src.Shape, false
-	job, err := resolve(job)
+	job, err := resolve(job, info)
 	if err := cmp.Or(err, src.Check()); err != nil {
 		return job, err
 	}
@@ -63,21 +64,22 @@ func (p probe) encode(dst []byte, src codec.Array, _ writing, _ steps) ([]byte, 
 
 // show calls look on src as the codec would see it.
 func (l lowering) show(src codec.Array, look func(seen codec.Array) error) error {
-	folded := func(a codec.Array) error { return look(payload{l.job}.seen(a)) }
+	folded := func(a codec.Array) error { return look(l.seen(a)) }
 	_, err := append(l.changes, probe{look: folded}).encode(nil, src, writing{})
 	return err
 }
 
 // Trace returns the intermediate results of a job's codec on src. The bound must not need the range.
 func Trace(job codec.Job, src codec.Array) (trace codec.Trace, err error) {
-	if job, err = forArray(job, src); err != nil {
+	info := job.Codec.Info()
+	if job, err = forArray(job, info, src); err != nil {
 		return trace, err
 	}
 	tracer, ok := job.Codec.(codec.Tracer)
 	if !ok {
-		return trace, fmt.Errorf("codec %s does not show its intermediate results", job.Codec.Info().Name)
+		return trace, fmt.Errorf("codec %s does not show its intermediate results", info.Name)
 	}
-	l := lower(job, tracer.Info())
+	l := lower(job, info)
 	err = l.show(src, func(seen codec.Array) (err error) {
 		trace, err = tracer.Trace(seen, l.job.Params())
 		return err

@@ -61,7 +61,7 @@ func ParseHeader(data []byte) (codec.Header, int, error) {
 	}
 	if fields > 0 {
 		stored := slices.Clone(raw.View[float64](data[specAt-8*fields : specAt]))
-		h.LogTransform = &codec.LogTransform{Bound: math.Abs(stored[0]), OneSign: stored[0] < 0, Fills: stored[1:]}
+		h.LogTransform = &wire.LogTransform{Bound: math.Abs(stored[0]), OneSign: stored[0] < 0, Fills: stored[1:]}
 		if fields > 1+wire.MaxLogFills || codec.PwRel(h.LogTransform.Bound).Check() != nil {
 			return fail("a point-wise bound of %v, with %d fill values", h.LogTransform.Bound, fields-1)
 		}

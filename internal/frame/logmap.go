@@ -15,7 +15,7 @@ import (
 // logMap is the step that gives the codec whole numbers in place of values, for a point-wise bound.
 type logMap struct {
 	*pointwise.Map
-	transform codec.LogTransform
+	transform wire.LogTransform
 	fills     []float64 // among the values, with the conventional codes
 }
 
@@ -43,11 +43,11 @@ func lowerPointwise(job codec.Job, info codec.Info) (codec.Job, *logMap) {
 }
 
 // logTransformOf leaves out the conventional codes where there is no room for them. A map keeps those in any case.
-func logTransformOf(job codec.Job) codec.LogTransform {
+func logTransformOf(job codec.Job) wire.LogTransform {
 	if len(job.Fills) > pointwise.MaxFills {
 		job.Fills = listedFills(job)
 	}
-	return codec.LogTransform{Bound: job.Bound.Value, OneSign: job.OneSign, Fills: job.Fills}
+	return wire.LogTransform{Bound: job.Bound.Value, OneSign: job.OneSign, Fills: job.Fills}
 }
 
 func (m *logMap) encode(dst []byte, src codec.Array, w writing, rest steps) ([]byte, error) {

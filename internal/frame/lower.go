@@ -60,14 +60,14 @@ type reading struct {
 	outer, coded *Frame // the second is the one that the codec made, and differs only under a type map
 }
 
-// A lowering is the steps that change an array on its way to the codec, and the job that is left for that.
+// A lowering is the steps that change an array on its way to the codec, and the last, which has the job that is left.
 type lowering struct {
 	changes steps
-	job     codec.Job
+	payload
 }
 
 // steps returns the whole list.
-func (l lowering) steps() steps { return append(l.changes, trailerStep{l.job}, payload{l.job}) }
+func (l lowering) steps() steps { return append(l.changes, trailerStep{l.job}, l.payload) }
 
 // lower takes a job that has been resolved, and the description of its codec.
 func lower(job codec.Job, info codec.Info) lowering {
@@ -84,7 +84,7 @@ func lower(job codec.Job, info codec.Info) lowering {
 	if NeedsHost(job) {
 		changes, job = append(changes, correction{job}), withoutCorrected(job)
 	}
-	var transform *codec.LogTransform
+	var transform *wire.LogTransform
 	if job.Bound.Mode == codec.Pointwise {
 		var m *logMap
 		if job, m = lowerPointwise(job, info); m != nil {
@@ -93,14 +93,14 @@ func lower(job codec.Job, info codec.Info) lowering {
 	} else if needsZeroAsFill(job, info) {
 		job.Fills = append(slices.Clip(job.Fills), 0)
 	}
-	shared.Frame = job.Header()
+	shared.Frame = info.Header(job)
 	shared.Frame.LogTransform, job.Lowering = transform, shared
 
 	view := folded(job.Shape, job.Options, info)
 	if job.Shape = view.Shape; view.Moved > 1 {
 		changes = append(changes, newTransposition(job, view.Moved))
 	}
-	return lowering{changes, job}
+	return lowering{changes, payload{job, info.Unchecked}}
 }
 
 // needsZeroAsFill is false under dual quantization, where zero is a multiple of the step. As a fill value it would make
@@ -110,7 +110,7 @@ func needsZeroAsFill(job codec.Job, info codec.Info) bool {
 }
 
 // resolve checks a job, and returns a copy that shares nothing with the caller, with every option set.
-func resolve(job codec.Job) (codec.Job, error) {
+func resolve(job codec.Job, info codec.Info) (codec.Job, error) {
 	var errBound, errFills, errOptions error
 	if job.Bound != codec.Abs(0) {
 		errBound = job.Bound.CheckFor(job.Type)
@@ -127,7 +127,7 @@ func resolve(job codec.Job) (codec.Job, error) {
 	if count := len(listedFills(job)); count > room {
 		errFills = fmt.Errorf("%d fill values, but the limit is %d", count, room)
 	}
-	job.Options, errOptions = job.Codec.Info().Resolve(job.Options)
+	job.Options, errOptions = info.Resolve(job.Options)
 	job.Shape, job.Fills, job.Lowering = slices.Clone(job.Shape), slices.Clone(job.Fills), nil
 	return job, cmp.Or(job.Type.Check(), job.Shape.Check(), errBound, errFills, errOptions)
 }

@@ -9,12 +9,15 @@ import (
 )
 
 // payload is the last step, which calls the codec.
-type payload struct{ job codec.Job }
+type payload struct {
+	job         codec.Job
+	isUnchecked bool
+}
 
 func (s payload) encode(dst []byte, src codec.Array, w writing, _ steps) ([]byte, error) {
 	p := s.job.Params()
 	p.Clock, p.Visitor = w.Clock, w.Visitor
-	if codes, listed := s.job.AllFills(); len(codes) > 0 && !s.job.Codec.Info().Unchecked {
+	if codes, listed := s.job.AllFills(); len(codes) > 0 && !s.isUnchecked {
 		// A simple codec compares each value with each fill value, or stores them all.
 		p.Fills = slices.Concat(codesNear(src, p.Bound), listed)
 	}

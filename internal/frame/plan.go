@@ -44,14 +44,15 @@ type DeviceChooser interface {
 
 // NewPlan prepares a job on a device. The job's codec must be [codec.Accelerated], or a [DeviceChooser].
 func NewPlan(device *gpu.Device, job codec.Job) (*Plan, error) {
-	job, err := resolve(job)
+	info := job.Codec.Info()
+	job, err := resolve(job, info)
 	if err != nil {
 		return nil, err
 	}
 	if NeedsHost(job) {
 		return nil, errNeedsHost
 	}
-	r, info := runner.New(device, job), job.Codec.Info()
+	r := runner.New(device, job)
 	switch c := job.Codec.(type) {
 	case DeviceChooser:
 		c.PlanChoice(r)

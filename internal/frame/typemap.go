@@ -21,7 +21,7 @@ import (
 // would be the larger, the payload is a word of zero and the array as it is, and the frame states a bound of zero.
 type typeMap struct {
 	job, inner codec.Job
-	isLossless bool
+	info       codec.Info
 }
 
 func isMapped(t codec.Type) bool { return t != t.Wide() }
@@ -34,7 +34,7 @@ func verbatimSize(t codec.Type, shape codec.Shape) int {
 }
 
 func newTypeMap(job codec.Job, info codec.Info) typeMap {
-	m := typeMap{job: job, isLossless: info.Lossless}
+	m := typeMap{job: job, info: info}
 	if job.Type.IsComplex() {
 		m.inner = job
 		m.inner.Shape, m.inner.Bound = stacked(job.Shape), partBound(job.Bound)
@@ -77,12 +77,12 @@ func stacked(shape codec.Shape) codec.Shape {
 
 // header returns that of the outer frames. The size and the bound are for the encoder to fill in.
 func (m typeMap) header() codec.Header {
-	h := m.job.Header()
+	h := m.info.Header(m.job)
 	h.Bound = 0
 	if m.job.Bound.Mode != codec.Pointwise {
 		return h
 	}
-	h.LogTransform = &codec.LogTransform{Bound: m.job.Bound.Value}
+	h.LogTransform = &wire.LogTransform{Bound: m.job.Bound.Value}
 	// A plan that is made from this header must give the inner frame's header too.
 	if m.job.Type.IsComplex() {
 		t := logTransformOf(m.job)
@@ -96,7 +96,7 @@ func (m typeMap) header() codec.Header {
 func (m typeMap) narrowMap(bound codec.Bound, fills []float64) narrow.Map {
 	return narrow.Map{
 		Format: m.format(), Bound: bound.Value, Pointwise: bound.Mode == codec.Pointwise,
-		Verbatim: m.isLossless, Fills: slices.Concat(m.job.Type.MissingCodes(), fills),
+		Verbatim: m.info.Lossless, Fills: slices.Concat(m.job.Type.MissingCodes(), fills),
 	}
 }
 

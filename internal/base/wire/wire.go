@@ -47,3 +47,22 @@ const (
 	StatusBadStage
 	StatusNewerFormat
 )
+
+// A LogTransform says how values became the whole numbers that a codec stored, for a point-wise bound.
+type LogTransform struct {
+	Bound   float64
+	OneSign bool
+	Fills   []float64
+}
+
+// Fields returns what a header stores of it, which is nothing for nil.
+func (t *LogTransform) Fields() []float64 {
+	if t == nil {
+		return nil
+	}
+	fields := append([]float64{t.Bound}, t.Fills...)
+	if t.OneSign {
+		fields[0] = -t.Bound
+	}
+	return fields
+}
