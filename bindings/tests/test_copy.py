@@ -351,11 +351,19 @@ def test_tiny_chunks_keep_to_the_memory(gosz: Command) -> None:
         v = d.createVariable("v", "f4", axes, chunksizes=(1, 2))
         for start in range(0, len(values), 1000):
             v[start : start + 1000] = values[start : start + 1000]
+    with h5py.File("in.h5", "w") as f:
+        layout = h5py.VirtualLayout(values.shape, "f4")
+        layout[:] = h5py.VirtualSource("in.nc", "v", values.shape)
+        f.create_virtual_dataset("v", layout)
     # A small Python starts the command, since a child's peak includes that of its parent at the fork.
     peak = """import os, sys
 _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
 print(status, usage.ru_maxrss)"""
-    for words in ("repack in.nc out.nc --var v:abs=0.1", "compress in.nc --abs 0.1 --device cpu -o v.gosz"):
+    for words in (
+        "repack in.nc out.nc --var v:abs=0.1",
+        "repack in.h5 out.h5 --plain",
+        "compress in.nc --abs 0.1 --device cpu -o v.gosz",
+    ):
         command = [sys.executable, "-S", "-c", peak, gosz.path, *words.split(), "--memory", "64MiB"]
         status, kib = subprocess.run(command, capture_output=True, check=True).stdout.split()[-2:]
         assert status == b"0" and int(kib) < 200 << 10, words

@@ -128,7 +128,7 @@ func (d *Dataset) Read(box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := d.open(s)
 		clear(data) // The library may leave out what was never written.
-		s.read(object, s.open("H5Dget_type", object), box, d.Chunk, data)
+		d.file.read(s, object, s.open("H5Dget_type", object), box, data)
 	})
 }
 
@@ -148,7 +148,7 @@ func (d *Dataset) Flatten(box codec.Region) (flat []byte, err error) {
 func (d *Dataset) visit(s *session, box codec.Region, use func(stored id, p *parts, data []byte)) {
 	object, n := d.open(s), box.Shape().Len()
 	stored, data := s.open("H5Dget_type", object), make([]byte, n*d.ElementSize)
-	s.read(object, stored, box, d.Chunk, data)
+	d.file.read(s, object, stored, box, data)
 	if p := s.partsOf(stored); s.err == nil {
 		use(stored, p, data)
 		s.reclaim(stored, n, data)

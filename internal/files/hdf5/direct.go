@@ -56,14 +56,15 @@ func (d *Dataset) readRuns(box codec.Region, data []byte) error {
 	return nil
 }
 
-// mostDirect is the bytes of the largest chunk that each core may hold two copies of.
-const mostDirect = 8 << 20
+// The bytes of the chunks that are read here. The library is done with a smaller one before it has changed threads,
+// and each core may hold two copies of the largest.
+const leastDirect, mostDirect = 4 << 10, 8 << 20
 
 var chunksPool reuse.Pool[byte]
 
 func (d *Dataset) readChunks(box codec.Region, data []byte, decode func(chunk, stored []byte) error) error {
 	size := d.Chunk.Len() * d.ElementSize
-	if size > mostDirect {
+	if size < leastDirect || size > mostDirect {
 		return errIndirect
 	}
 	covered := cdm.Covering(box, d.Chunk)

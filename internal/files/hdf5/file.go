@@ -21,9 +21,10 @@ type File struct {
 	beyondNetCDF bool // whether it holds what libnetcdf would misread or refuse
 
 	// Only the library's thread uses these.
-	linkOf  map[string]string // by a variable's path
-	targets map[uint64]string // the link that each reference leads to
-	open    map[string]id     // the datasets that have been read, by a variable's path
+	linkOf  map[string]string  // by a variable's path
+	targets map[uint64]string  // the link that each reference leads to
+	open    map[string]id      // the datasets that have been read, by a variable's path
+	chunks  map[id]codec.Shape // that a read of each dataset meets
 
 	// [File.Datasets] sets these.
 	format     Format
@@ -33,7 +34,9 @@ type File struct {
 
 // Open lists a file's contents. If `wanted` is a path through soft or external links, it is listed too.
 func Open(name, wanted string) (*File, error) {
-	f := &File{linkOf: map[string]string{}, targets: map[uint64]string{}, open: map[string]id{}}
+	f := &File{
+		linkOf: map[string]string{}, targets: map[uint64]string{}, open: map[string]id{}, chunks: map[id]codec.Shape{},
+	}
 	if err := run(func(s *session) { f.id = s.count("H5Fopen", name, readOnly, defaults) }); err != nil {
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func (f *File) Contents() cdm.Contents { return f.contents }
 func (f *File) Read(v cdm.Variable, box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := f.dataset(s, v)
-		s.read(object, s.element(s.open("H5Dget_type", object)).memory, box, v.Chunk, data)
+		f.read(s, object, s.element(s.open("H5Dget_type", object)).memory, box, data)
 	})
 }
 
@@ -75,19 +78,43 @@ func (f *File) Load(v cdm.Variable) (value cdm.Value, err error) {
 			return
 		}
 		value = s.get(e, n, func(buffer unsafe.Pointer) {
-			s.read(object, e.memory, codec.Whole(v.Shape()), v.Chunk, unsafe.Slice((*byte)(buffer), n*e.size))
+			f.read(s, object, e.memory, codec.Whole(v.Shape()), unsafe.Slice((*byte)(buffer), n*e.size))
 		})
 	})
 	return value, err
 }
 
-// read fills data with a box of a dataset that has such chunks, as elements of type t.
-func (s *session) read(object, t id, box codec.Region, chunk codec.Shape, data []byte) {
+// read fills data with a box of an open dataset, as elements of type t.
+func (f *File) read(s *session, object, t id, box codec.Region, data []byte) {
+	chunk, isKnown := f.chunks[object]
+	if !isKnown {
+		chunk = s.chunkMet(object)
+		f.chunks[object] = chunk
+	}
 	cdm.ReadInParts(box, chunk, data, func(part codec.Region, data []byte) {
 		if s.err == nil {
 			s.fail(s.try(func(s *session) { s.transfer("H5Dread", object, t, part, dynlib.First(data)) }))
 		}
 	})
+}
+
+// chunkMet returns the shape of the chunks that a read meets, or nil. A virtual dataset has none of its own, and gets a
+// shape of as many elements as a chunk of its first source has.
+func (s *session) chunkMet(object id) (chunk codec.Shape) {
+	shape, _ := s.extents(s.open("H5Dget_space", object))
+	properties := s.open("H5Dget_create_plist", object)
+	mapping := s.mapping(properties)
+	if mapping == nil {
+		return s.chunk(properties, len(shape))
+	}
+	_ = s.try(func(s *session) { // A source that cannot be opened is not read either.
+		source := s.openSource(s.fileName(object), mapping[0].numbered(0))
+		rank := s.call("H5Sget_simple_extent_ndims", s.open("H5Dget_space", source))
+		if inSource := s.chunk(s.open("H5Dget_create_plist", source), rank); s.err == nil && inSource != nil {
+			chunk = cdm.Grow(shape, nil, inSource.Len())
+		}
+	})
+	return chunk
 }
 
 // transfer reads or writes a box, whose elements have type t in the buffer.

@@ -54,8 +54,7 @@ func (s *session) isPair(stored id, size int) bool {
 func (f *File) ReadOwn(v cdm.Variable, box codec.Region, data []byte) error {
 	return run(func(s *session) {
 		object := f.dataset(s, v)
-		chunk := s.chunk(s.open("H5Dget_create_plist", object), len(box))
-		s.read(object, s.littleEndianType(object), box, chunk, data)
+		f.read(s, object, s.littleEndianType(object), box, data)
 	})
 }
 

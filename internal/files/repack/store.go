@@ -65,10 +65,11 @@ func (r *repacking) keepsChunkShape(v *variable) bool { return r.isPlainHDF5 && 
 // writerInOldChunks is [repacking.writerFor] for an exact variable whose chunks keep their shape.
 func (r *repacking) writerInOldChunks(v *variable) (*chunkWriter, error) {
 	const leastGaining = 256 // bytes, under which deflate saves less than a chunk's entry in the index takes
-	size := v.Chunk.Len() * v.ElementSize
-	if tooLarge := r.checkChunk(v, v.Chunk) != nil; r.mayKeep(v) && (tooLarge || size < leastGaining) {
+	isTiny, isTooLarge := v.Chunk.Len()*v.ElementSize < leastGaining, r.checkChunk(v, v.Chunk) != nil
+	switch {
+	case isTiny && !v.isSparse(), isTooLarge && r.mayKeep(v):
 		return nil, nil
-	} else if tooLarge {
+	case isTooLarge:
 		return r.tryChunk(v, codec.Bound{}, v.chunkFor(nil))
 	}
 	return r.tryChunk(v, codec.Bound{}, v.Chunk)
