@@ -47,17 +47,18 @@ func (f *File) outlineObject(s *session, n node, o *outline.Object) {
 		o.Kind, properties, o.Variable = outline.Variable, s.open("H5Dget_create_plist", object), n.dataset.Variable
 		stored := s.open("H5Dget_type", object)
 		o.Traits[outline.Type] = f.usedTypeText(s, stored)
-		o.Traits[outline.Shape] = s.shapeText(s.open("H5Dget_space", object))
+		// An unlimited mapping is as long as the sources that happen to lie beside the file.
+		if n.dataset.Absent == "" || !slices.Contains(n.dataset.Most, unlimited) {
+			o.Traits[outline.Shape] = s.shapeText(s.open("H5Dget_space", object))
+		}
 		o.Traits[outline.MaxShape] = outline.ShapeText(n.dataset.Most)
 		o.Traits[outline.Fill] = f.fillText(s, properties, stored, o.Variable.Fill)
 	}
 	if n.link == cdm.Root {
 		o.Traits[outline.UserBlock] = f.userBlockText(s)
 	}
-	if length := s.count("H5Oget_comment", object, 0, 0); length > 0 {
-		comment := make([]byte, length+1)
-		s.count("H5Oget_comment", object, dynlib.First(comment), len(comment))
-		o.Traits[outline.Comment] = strconv.Quote(dynlib.Text(&comment[0]))
+	if comment := s.text("H5Oget_comment", object); comment != "" {
+		o.Traits[outline.Comment] = strconv.Quote(comment)
 	}
 	order := s.order("H5Pget_attr_creation_order", properties)
 	for _, name := range collect(func() { s.call("H5Aiterate2", object, order, increasing, 0, collectAttribute(), 0) }) {

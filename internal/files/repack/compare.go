@@ -173,7 +173,8 @@ func (p *pair) compare(ctx context.Context, differences []outline.Difference) {
 	}
 	p.setBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
 	var failures []string
-	areAlike := (slices.Equal(a.Shape, b.Shape) || p.gainedAxis()) && a.Null == b.Null && a.typeName() == b.typeName()
+	hasItsShape := slices.Equal(a.Shape, b.Shape) || p.gainedAxis() || a.Absent != ""
+	areAlike := hasItsShape && a.Null == b.Null && a.typeName() == b.typeName()
 	if areAlike {
 		if err := errors.Join(p.compareElements(ctx), a.release(), b.release()); err != nil {
 			failures = append(failures, err.Error())
