@@ -35,10 +35,6 @@ def by_variable(groups: Mapping[str, xarray.Dataset], abs: Bounds, rel: Bounds, 
     has_default = default != _NONE or abs is None and rel is None
 
     names = [name if path == "/" else _cf.path_of((path, name)) for path, name in candidates]
-    if not selected and not any(_cf.is_float(groups[path].variables[name]) for path, name in candidates):
-        hint = f"; to compress any other, name it, as in abs={{{names[0]!r}: 0.1}}" if names else ""
-        raise UsageError(f"there is no float data variable to compress{hint}")
-
     selectors = {name: pair == _NONE for name, pair in selected.items()}
     if has_default and (is_array or default == _NONE):
         selectors.setdefault("*", False)
@@ -52,6 +48,9 @@ def by_variable(groups: Mapping[str, xarray.Dataset], abs: Bounds, rel: Bounds, 
         for key, choice in zip(candidates, choices, strict=True)
         if not choice.spared and (choice.selector >= 0 or has_default)
     }
+    if not chosen and not selected and not any(_cf.is_float(groups[path].variables[name]) for path, name in candidates):
+        hint = f"; to compress any other, name it, as in abs={{{names[0]!r}: 0.1}}" if names else ""
+        raise UsageError(f"there is no float data variable to compress{hint}")
     if not chosen and has_default:
         reasons = [f"{name!r}, since {choice.spared}" for name, choice in zip(names, choices, strict=True)]
         warnings.warn(

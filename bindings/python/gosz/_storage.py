@@ -151,7 +151,8 @@ def _own_packing(name: Hashable, variable: xarray.Variable, for_netcdf: bool) ->
         # in the packed units are worth that.
         is_wanted = for_netcdf or not is_time and bool(_cf.pick(variable.attrs, _cf.LIMITS))
     else:
-        is_wanted = _cf.is_float(variable) and dtype.kind in "iu"
+        # xarray widens integers to mask them: to floats, or to int64 if their units are those of a duration.
+        is_wanted = dtype.kind in "iu" and variable.dtype.kind in "fi" and dtype != variable.dtype
     if not is_wanted:
         return None
     kept = _cf.pick(source, ("dtype", "_Unsigned", *_cf.SCALING, "units", "calendar"))

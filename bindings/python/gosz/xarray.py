@@ -103,6 +103,8 @@ def _for_zarr(storage: Storage) -> dict[str, Any]:
 
 def _for_netcdf(storage: Storage, variable: xarray.Variable) -> dict[str, Any]:
     settings = storage.settings
+    if variable.dtype.kind == "S":
+        return storage.encoding | _cf.pick(variable.encoding, ("char_dim_name",))
     if not variable.size or variable.dtype.kind not in "biufcmM":
         return storage.encoding
     if settings is None or not settings.bound:

@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -88,8 +89,9 @@ func (s *session) groupProperties(class string, original id) id {
 
 // An Edit changes a dataset's attributes. The zero Edit changes nothing.
 type Edit struct {
-	Drop func(name string) bool
-	Add  cdm.Attribute // of text
+	Drop   func(name string) bool
+	Add    cdm.Attribute // of text
+	Rename map[string]string
 }
 
 // Write makes the whole copy. It calls store for each of [File.Datasets], which must call [Copy.Keep] or
@@ -201,7 +203,8 @@ func (c *Copy) copyAttributes(s *session, from, to id, edit Edit) {
 		if edit.Drop != nil && edit.Drop(name) {
 			continue
 		}
-		if err := s.try(func(s *session) { c.copyAttribute(s, from, to, name) }); err != nil {
+		newName := cmp.Or(edit.Rename[name], name)
+		if err := s.try(func(s *session) { c.copyAttribute(s, from, to, name, newName) }); err != nil {
 			s.fail(fmt.Errorf("attribute %s: %w", name, err))
 		}
 	}
@@ -214,11 +217,11 @@ func (c *Copy) copyAttributes(s *session, from, to id, edit Edit) {
 	}
 }
 
-func (c *Copy) copyAttribute(s *session, from, to id, name string) {
+func (c *Copy) copyAttribute(s *session, from, to id, name, newName string) {
 	original := s.open("H5Aopen", from, name, defaults)
 	stored, space := s.open("H5Aget_type", original), s.open("H5Aget_space", original)
 	properties, t := s.open("H5Aget_create_plist", original), s.open("H5Tcopy", stored)
-	attribute := s.open("H5Acreate2", to, name, c.typeFor(s, stored), space, properties, defaults)
+	attribute := s.open("H5Acreate2", to, newName, c.typeFor(s, stored), space, properties, defaults)
 	p, n := s.partsOf(t), s.count("H5Sget_simple_extent_npoints", space)
 	if n == 0 {
 		return

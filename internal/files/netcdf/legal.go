@@ -6,7 +6,8 @@ import (
 	"github.com/gosz/gosz/internal/files/cdm"
 )
 
-// AsNetCDF4 returns the contents of a classic file as NetCDF-4 can hold them: with legal names and fill values.
+// AsNetCDF4 returns the contents of a classic file as NetCDF-4 can hold them: with legal names, and with fill
+// values of their variables' types. It leaves one that [SetAsideFill] would name as it is.
 func AsNetCDF4(classic cdm.Contents) cdm.Contents {
 	root := cdm.Group{Path: cdm.Root, Attributes: withLegalNames(classic.Groups[0].Attributes)}
 	legal := cdm.Contents{Groups: []cdm.Group{root}}
@@ -24,8 +25,20 @@ func AsNetCDF4(classic cdm.Contents) cdm.Contents {
 				name = renamed[d.Name]
 			}
 		}
-		v.Path, v.Attributes = members.claim(name), withLegalNames(withLegalFill(v))
+		if SetAsideFill(v) == nil {
+			v.Attributes = withLegalFill(v)
+		}
+		v.Path, v.Attributes = members.claim(name), withLegalNames(v.Attributes)
 		legal.Variables = append(legal.Variables, v)
 	}
 	return legal
+}
+
+// SetAsideFill returns the renaming that gives a variable of [CreateEmpty] its _FillValue back, or nil if it has kept it.
+// libnetcdf reads one that the variable's type cannot hold, but does not write it. Some programs round it and mask by it.
+func SetAsideFill(v cdm.Variable) map[string]string {
+	if fill := v.Attributes.Get("_FillValue"); fill.Type == cdm.Other || fill.Cast(v.Type).Len() == 1 {
+		return nil
+	}
+	return map[string]string{"_FillValue_": "_FillValue"}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/hdf5"
+	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
 // A Destination is a new, empty file.
@@ -166,8 +167,12 @@ func (r *repacking) add(v *variable) (hdf5.Edit, error) {
 		return hdf5.Edit{}, err
 	}
 	r.advance(end - r.done)
-	if v.loss = loss; loss == nil {
-		return hdf5.Edit{}, nil
+	var edit hdf5.Edit
+	if v.loss = loss; loss != nil {
+		edit = hdf5.Edit{Drop: cf.IsVoidedByLoss, Add: loss.Record(v.Variable.Attributes)}
 	}
-	return hdf5.Edit{Drop: cf.IsVoidedByLoss, Add: loss.Record(v.Variable.Attributes)}, nil
+	if v.classic != nil {
+		edit.Rename = netcdf.SetAsideFill(v.Variable)
+	}
+	return edit, nil
 }
