@@ -81,7 +81,7 @@ func analyseDigests(o *C.gosz_options, digests unsafe.Pointer, count C.size_t) (
 	}
 	// The digests hold only valid values, by the limits as they were rounded to the array's own type.
 	job.Valid = nil
-	return job, analysis.Of(a, job), nil
+	return job, analysis.OfDigests(codec.Values[float64](a), job), nil
 }
 
 // narrowValidRange puts fill values that lie beyond the ordinary values outside the options' valid range.

@@ -56,9 +56,9 @@ def model(path: str) -> None:
             "delay": (STEPS, counts, {"units": "seconds", "_FillValue": counts[1, 2, 3]}),
             "where": (STEPS, values, {"units": "degrees longitude"}),
             "metric": (STEPS, np.tile(values[:1], (4, 1, 1)), {}),
-            "depth": (STEPS[1:], values[0], {"coordinates": "where"}),
+            "depth": (STEPS[1:], values[0], {"coordinates": "in_another_file"}),
             "nodes": (("node", "part"), values.reshape(-1, 3), {}),
-            "series": (("Time", "station"), values[:, 0, :9], {}),
+            "series": (("Time", "station"), values.reshape(4, -1)[:, :249], {}),
             "Time": (("Time",), np.float32([0.5, 1, 2, 3]), {"units": "days since 2000-01-01"}),
         },
     )
@@ -179,7 +179,9 @@ def test_plain_hdf5_needs_to_be_told(gosz: Command) -> None:
     def lossy(*flags: Any) -> set[str]:
         gosz("repack", "in.h5", "out.h5", "-f", "--rel", 1e-3, *flags)
         with h5py.File("in.h5") as a, h5py.File("out.h5") as b:
-            return {name for name in ("mesh/points", "results/a/u", "results/ids", "results/few") if error(a[name], b[name])}
+            return {
+                name for name in ("mesh/points", "results/a/u", "results/ids", "results/few") if error(a[name], b[name])
+            }
 
     for flags in ([], ["--dry-run"], ["--var", "points:exact"]):
         refusal = gosz.refuses("repack", "in.h5", "out.h5", "--rel", 1e-3, *flags)
@@ -215,18 +217,24 @@ def test_stated_extremes_stay_true(gosz: Command, way: list[str], least: float) 
 
 
 @once
-@pytest.mark.parametrize("limits", [None, (20, 200)])
-@pytest.mark.parametrize(("dtype", "word"), [("u1", "false"), ("i1", "true"), ("i1", "True"), ("i1", "TRUE")])
-def test_the_bound_holds_for_each_reading_of_unsigned(gosz: Command, dtype: str, word: str, limits: Any) -> None:
-    stored = (128 + 4 * wave(4, 50, 60)).astype("u1").view(dtype)
-    attributes = {"scale_factor": np.float32(0.5), "_Unsigned": word}
-    write("in.nc", {"v": (STEPS, stored, attributes | ({"valid_range": np.uint8(limits).view(dtype)} if limits else {}))})
+@pytest.mark.parametrize("is_limited", [False, True])
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize(("kind", "word"), [("u", "false"), ("i", "true"), ("i", "True"), ("i", "TRUE")])
+def test_the_bound_holds_for_each_reading_of_unsigned(
+    gosz: Command, kind: str, size: int, word: str, is_limited: bool
+) -> None:
+    dtype, unsigned, middle = f"{kind}{size}", f"u{size}", 2 ** (8 * size - 1)
+    stored = (middle - 60 + 3 * wave(4, 50, 60)).astype(unsigned).view(dtype)
+    limits = {"valid_range": np.array([middle - 100, middle + 9], unsigned).view(dtype)} if is_limited else {}
+    attributes = {"scale_factor": np.float32(0.5), "_Unsigned": word, "_FillValue": stored.dtype.type(1)}
+    write("in.nc", {"v": (STEPS, stored, attributes | limits)})
     gosz("repack", "in.nc", "filter.nc", "--abs", 2)
     gosz("repack", "in.nc", "portable.nc", "--abs", 2, "--portable")
     with xr.open_dataset("in.nc", decode_cf=False) as data:
         data.to_netcdf("saved.nc", engine="h5netcdf", encoding=encoding(data, abs=2, engine="h5netcdf"))
     for name in ("filter.nc", "portable.nc", "saved.nc"):
-        assert 0 < error(xr.load_dataset("in.nc").v.values, xr.load_dataset(name).v.values) <= 2, name
+        largest = error(xr.load_dataset("in.nc").v.values, xr.load_dataset(name).v.values)
+        assert largest <= 2 and (largest > 0 or size == 1), name
         with netCDF4.Dataset("in.nc") as a, netCDF4.Dataset(name) as b:
             x, y = a["v"][:], b["v"][:]
             assert np.array_equal(x.mask, y.mask) and np.abs(x - y).filled(0).max() <= 2, name

@@ -42,7 +42,7 @@ def climate(path: str, format: str = "NETCDF4") -> None:
             d.createDimension(name, length)
         grid = ("time", "y", "x")
         t = d.createVariable("t", "f4", grid, fill_value=-5.25)
-        t.setncatts({"units": "K", "coordinates": "where", "precision": 3, "keepbits": 9})
+        t.setncatts({"units": "K", "coordinates": "where", "precision": 3})
         t[:] = np.ma.masked_where(values > 15, values)
         d.createVariable("time", "f8", ("time",))[:] = np.arange(5) / 3
         d.createVariable("where", "f4", ("y", "x"))[:] = values[0]
@@ -89,7 +89,6 @@ def assert_same(a: Any, b: Any, share: float) -> set[str]:
         x, y = v[...], w[...]
         if after.pop("lossy_compression", None):
             lossy.add(f"{a.path}/{name}".lstrip("/"))
-            before.pop("keepbits", None)
             assert np.array_equal(np.ma.getmaskarray(x), np.ma.getmaskarray(y)), name
             assert error(x, y) <= share * (float(x.max()) - float(x.min())), name
         else:

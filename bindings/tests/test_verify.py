@@ -140,7 +140,7 @@ def test_a_classic_file_may_need_other_names(gosz: Command) -> None:
     gosz("repack", "in.nc", "out.nc", "--plain")
     gosz("verify", "in.nc", "out.nc")
     with netCDF4.Dataset("out.nc") as d:
-        assert d["_uv"].dimensions == ("x_y",) and d["_uv"].ncattrs() == ["NAME_", "_FillValue_"]
+        assert d["_uv"].dimensions == ("x_y",) and d["_uv"].ncattrs() == ["NAME_", "_FillValue"]
 
 
 @pytest.mark.parametrize("format", ["NETCDF4", "NETCDF3_CLASSIC"])

@@ -165,7 +165,9 @@ def test_no_variable_keeps_a_packing_or_a_codec_from_its_source(
     source["wet"] = (AXES, field > 0)
     source["scalar"] = 0.123
     times = np.datetime64("2001-01-01", "ns") + np.arange(12) * np.timedelta64(1, "s")
-    source.coords["time"] = xarray.Variable("time", times, encoding={"units": "seconds since 1970-01-01", "dtype": "f4"})
+    source.coords["time"] = xarray.Variable(
+        "time", times, encoding={"units": "seconds since 1970-01-01", "dtype": "f4"}
+    )
     back = write(writer, source, tmp_path / "out", abs={"lossy": 0.01})
     within(back.lossy, source.lossy, 0.01)
     xarray.testing.assert_equal(back.drop_vars("lossy"), source.drop_vars("lossy"))

@@ -56,15 +56,13 @@ _REPLACED = "gosz_replaced"
 
 
 def record(variable: xarray.Variable, changes: Mapping[str, Any]) -> None:
-    """Change a variable's attributes for a planned loss. That undoes an earlier plan, which has not touched its values."""
+    """Change a variable's attributes for a planned loss. That undoes an earlier plan, which changed no value."""
     undo = variable.encoding.pop(_REPLACED, {})
     attrs = variable.attrs | undo
     if changes:
         variable.encoding[_REPLACED] = {key: attrs.get(key) for key in changes}
     changed = undo | dict(changes)
-    variable.attrs = {
-        key: value for key, value in (attrs | changed).items() if value is not None or key not in changed
-    }
+    variable.attrs = {key: value for key, value in (attrs | changed).items() if value is not None or key not in changed}
 
 
 def plan(
@@ -103,6 +101,9 @@ def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
     settings, dtype = _host.resolve(digests, request.settings), request.stored.dtype
     if settings.mode == LOSSLESS:
         return Storage(request.encoding, settings, dtype)
+    # A codec must keep one half of such a type exactly. Bytes use both halves, and would then not shrink at all.
+    if dtype.itemsize == 1 and "_Unsigned" in request.stored.attrs:
+        return None
     loss = _cf.loss(request.stored, request.settings, digests)
     if loss is None:
         return None
@@ -161,7 +162,8 @@ def _own_packing(name: Hashable, variable: xarray.Variable, for_netcdf: bool) ->
         encoding = _links(variable) | kept | _fills(variable, dtype)
         stored = _encode(variable, encoding)
         stored.encoding = {}  # A reader has only the attributes.
-        restored = decode_cf_variable(name, stored, decode_times=is_time, decode_timedelta=is_time)
+        decoding: dict[str, Any] = {"decode_times": is_time, "decode_timedelta": is_time}
+        restored = decode_cf_variable(name, stored, **({} if variable.dtype.kind == "i" else decoding))
         if restored.dtype.kind == variable.dtype.kind and restored.equals(variable):  # type: ignore[no-untyped-call]
             return encoding
     return None

@@ -71,9 +71,9 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(),
 		gosz.WithMemory(r.Memory), gosz.WithDeviceMemory(r.DeviceMemory),
 	}
-	isCode := func(x float64) bool { return job.Type.IsMissingCode(x) }
-	if fills := slices.DeleteFunc(slices.Clone(found.Fills), isCode); len(fills) <= wire.MaxDeclaredFills {
-		options = append(options, gosz.WithFill(fills...), gosz.WithoutFillDetection())
+	// A conventional code is declared too. It would be exact anyway, but would widen the range that a chunk keeps to.
+	if len(found.Fills) <= wire.MaxDeclaredFills {
+		options = append(options, gosz.WithFill(found.Fills...), gosz.WithoutFillDetection())
 	} else {
 		options = append(options, gosz.WithFill(job.Fills...)) // Each chunk finds the rest for itself.
 	}

@@ -223,3 +223,15 @@ func TestTheValidRangeLimitsTheRange(t *testing.T) {
 	found := analysis.Of(line([]float64{0, 50, 100, 101, 254, -1}), codec.Job{Valid: &codec.Interval{Min: 0, Max: 100}})
 	assert.Equal(t, analysis.Report{Min: 0, Max: 100}, found)
 }
+
+func TestDigestsOfAnArrayWhoseExtremeIsACode(t *testing.T) {
+	var packed []float64
+	for x := -32766.0; x <= 32767; x++ {
+		packed = append(packed, x, x)
+	}
+	tally := analysis.NewTally(detecting)
+	tally.Add(line(packed))
+	found := analysis.OfDigests(tally.Digest(), detecting)
+	assert.Equal(t, []float64{32767}, found.Fills)
+	assert.InDelta(t, 32000, found.Max, 766) // A digest need not hold the runner-up.
+}
