@@ -232,9 +232,7 @@ func TestAHugeClaimIsRefusedAtOnce(t *testing.T) {
 	// Its checksums hold, and each frame is only a header.
 	claim := func(shape gosz.Shape) []byte {
 		var out bytes.Buffer
-		h := archive.Header{
-			Type: codec.Float32, Shape: shape, Split: archive.SplitFor(codec.Float32, shape, wire.MaxChunkSize),
-		}
+		h := archive.Header{Type: codec.Float32, Shape: shape}.InChunks(wire.MaxChunkSize)
 		w, err := container.NewWriter(&out, h)
 		require.NoError(t, err)
 		chunk, _, err := container.NewChunk(nil, container.NoPass, codec.Header{

@@ -12,8 +12,14 @@ import (
 // up to Step along that one, and all of the later ones. A step of zero leaves the array whole.
 type Split struct{ Axis, Step int }
 
-// SplitFor makes the largest chunks of at most `limit` bytes, in steps that leave no tile half empty.
-func SplitFor(t codec.Type, shape codec.Shape, limit int) Split {
+// InChunks returns the header with the split that makes the largest chunks of at most `limit` bytes, in steps that
+// leave no tile half empty.
+func (h Header) InChunks(limit int) Header {
+	h.Split = splitFor(h.Type, h.Shape, limit)
+	return h
+}
+
+func splitFor(t codec.Type, shape codec.Shape, limit int) Split {
 	// A codec gets narrow values as floats, which must keep within the greatest limit too.
 	limit = min(limit, wire.MaxChunkSize/t.Wide().Size()*t.Size())
 	if shape.Len()*t.Size() <= limit {

@@ -30,7 +30,7 @@ func (c *chooser) PlanChoice(r *runner.Runner) {
 	job := r.Job
 	k := &kernels{device: r.Device, job: job, candidates: c.candidates}
 	r.Adopt(k)
-	slabs := archive.Header{Type: job.Type, Shape: job.Shape, Split: archive.SplitFor(job.Type, job.Shape, slabSize)}
+	slabs := archive.Header{Type: job.Type, Shape: job.Shape}.InChunks(slabSize)
 	job.Shape, k.offset = slabs.Chunk((slabs.Chunks() - 1) / 2)
 	for _, job.Codec = range c.candidates {
 		trial, err := frame.NewPlan(r.Device, job)

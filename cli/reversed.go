@@ -33,7 +33,7 @@ func reversedGain(file *arrayio.File, info gosz.Info) float64 {
 // relativeSize compresses the middle of a file as part of a grid, and divides by its size as a plain line.
 // That evens out two shapes whose middle parts are not the same values. A failure gives zero.
 func relativeSize(file *arrayio.File, shape codec.Shape, params codec.Params) float64 {
-	h := archive.Header{Type: file.Type, Shape: shape, Split: archive.SplitFor(file.Type, shape, 8<<20)}
+	h := archive.Header{Type: file.Type, Shape: shape}.InChunks(8 << 20)
 	partShape, offset := h.Chunk((h.Chunks() - 1) / 2)
 	part := codec.NewArray(file.Type, partShape)
 	if _, err := file.At.ReadAt(part.Data, int64(offset)); err != nil {

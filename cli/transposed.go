@@ -38,7 +38,7 @@ func (d *decompression) writeTransposed(
 ) error {
 	slabs := func(shape codec.Shape) archive.Header {
 		limit := max(d.work.hostMemory()/slabShare, wire.MinChunkSize)
-		return archive.Header{Type: t, Shape: shape, Split: archive.SplitFor(t, shape, limit)}
+		return archive.Header{Type: t, Shape: shape}.InChunks(limit)
 	}
 	x := &transposer{in: slabs(shape), out: slabs(axes.Reversed(shape))}
 	if x.out.Chunks() > 1 {

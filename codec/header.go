@@ -31,7 +31,7 @@ type Header struct {
 	Bound   float64 // absolute
 	Size    int     // of the whole frame, in bytes
 
-	LogTransform *wire.LogTransform // nil unless the bound is point-wise; the absolute bound is then that of the numbers
+	LogTransform *wire.LogTransform // for a point-wise bound, or else nil; Bound is then that of the numbers
 }
 
 // Append writes the header, whose length is a multiple of four.

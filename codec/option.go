@@ -24,7 +24,6 @@ const (
 	Int    OptionType = "int"
 	Number OptionType = "number"
 	Bool   OptionType = "bool"
-	Axes   OptionType = "axes" // that of [FoldOption]
 )
 
 // Auto is the value of a tuned option that leaves it to the data.
@@ -173,7 +172,7 @@ func (o Option) canonical(text string) (string, error) {
 		return "", errors.New("use true or false")
 	case Int, Number:
 		return o.canonicalNumber(text)
-	case Axes:
+	case folding.OptionType:
 		return o.canonicalAxes(text)
 	}
 	return "", fmt.Errorf("the option's type %q is unknown", o.Type)
@@ -198,7 +197,7 @@ func (o Option) canonicalNumber(text string) (string, error) {
 // axes that it should have there. The array is then folded before the codec sees it, and unfolded after decoding.
 func FoldOption(axes int) Option {
 	return Option{
-		Name: "fold", Type: Axes, Default: Auto, Frozen: folding.Letters[:axes], Tuned: true,
+		Name: "fold", Type: folding.OptionType, Default: Auto, Frozen: folding.Letters[:axes], Tuned: true,
 		Help: "the axes to predict along, from x for the fastest through y, z, t and u; auto picks them from a sample",
 	}
 }

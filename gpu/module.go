@@ -8,10 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/klauspost/compress/zstd"
-)
 
-// MaxArguments is the most parameters that a kernel may have.
-const MaxArguments = 24
+	"github.com/gosz/gosz/internal/base/wire"
+)
 
 // A Module is a set of compiled kernels. Each device loads it once, on first use.
 type Module struct {
@@ -98,8 +97,8 @@ type Kernel struct {
 	device   *Device
 	function uintptr
 	shared   int // bytes of dynamic shared memory
-	values   [MaxArguments]uint64
-	pointers [MaxArguments]unsafe.Pointer
+	values   [wire.MaxArguments]uint64
+	pointers [wire.MaxArguments]unsafe.Pointer
 }
 
 // Kernel finds a function that is declared extern "C". Each of its parameters must be a pointer or a 64-bit integer.
@@ -168,8 +167,8 @@ func (k *Kernel) Launch(s Stream, blocks, threads int, args ...uint64) error {
 
 // LaunchRows is [Kernel.Launch] with several rows of blocks, which blockIdx.y numbers.
 func (k *Kernel) LaunchRows(s Stream, blocks, rows, threads int, args ...uint64) error {
-	if len(args) > MaxArguments {
-		return fmt.Errorf("a kernel takes at most %d arguments, not %d", MaxArguments, len(args))
+	if len(args) > wire.MaxArguments {
+		return fmt.Errorf("a kernel takes at most %d arguments, not %d", wire.MaxArguments, len(args))
 	}
 	copy(k.values[:], args)
 	d := k.device

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/dev/gputest"
 )
 
@@ -29,7 +30,7 @@ func launch(t *testing.T, device *gpu.Device, k *gpu.Kernel, blocks, words int, 
 
 func TestMostArguments(t *testing.T) {
 	device := gputest.Simulator(t)
-	k, args := kernel(t, device, "last_argument"), append(make([]uint64, gpu.MaxArguments-2), 7)
+	k, args := kernel(t, device, "last_argument"), append(make([]uint64, wire.MaxArguments-2), 7)
 	out, err := launch(t, device, k, 1, 1, args...)
 	require.NoError(t, err)
 	assert.Equal(t, []uint64{7}, out)

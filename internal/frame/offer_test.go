@@ -70,9 +70,16 @@ func TestKernelsBeforeAPassTakeOverTheMaps(t *testing.T) {
 	chain, err := pipeline.Parse("lorenzo+bitpack+s2")
 	require.NoError(t, err)
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		suite, shape := codectest.Suite{Codec: chain}, codec.Shape{100, 90}
-		suite.CheckType(t, device, ramp(codec.Float16, shape), codec.Job{Bound: codec.Abs(0.5)})
-		suite.CheckType(t, device, ramp(codec.Float32, shape), codec.Job{Bound: codec.PwRel(0.01)})
+		for _, job := range []codec.Job{
+			{Type: codec.Float16, Bound: codec.Abs(0.5)}, {Type: codec.Float32, Bound: codec.PwRel(0.01)},
+		} {
+			job.Codec, job.Shape = chain.FusedBy(cuszp.Codec), codec.Shape{200, 192}
+			codectest.Suite{Codec: job.Codec}.CheckType(t, device, ramp(job.Type, job.Shape), job)
+			plan, err := frame.NewPlan(device, job)
+			require.NoError(t, err)
+			assert.Less(t, plan.Workspace(), 2*4*job.Shape.Len(), "room for the pass's frame, and for no mapped array")
+			require.NoError(t, plan.Close())
+		}
 	})
 }
 

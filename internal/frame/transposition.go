@@ -14,7 +14,7 @@ import (
 func folded(shape codec.Shape, options codec.Options, info codec.Info) folding.View {
 	for _, o := range info.Options {
 		isSet := options[o.Name] != codec.Auto && options[o.Name] != o.Frozen
-		if o.Type == codec.Axes && isSet && shape.Len() > 0 {
+		if o.Type == folding.OptionType && isSet && shape.Len() > 0 {
 			return folding.Parse(options[o.Name]).View(shape)
 		}
 	}

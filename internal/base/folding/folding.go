@@ -15,6 +15,9 @@ const Letters = "xyztu"
 // MaxAxes is how many there are.
 const MaxAxes = len(Letters)
 
+// OptionType is that of the option that names the axes to keep, which codec.FoldOption makes.
+const OptionType = "axes"
+
 // A Set has a bit for each axis that is kept, from the fastest.
 type Set uint
 

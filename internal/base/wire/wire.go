@@ -39,6 +39,9 @@ const (
 // MaxMetadataSize is the most bytes that an archive's metadata may take as JSON.
 const MaxMetadataSize = 64 << 20
 
+// MaxArguments is the most parameters that a kernel may have.
+const MaxArguments = 24
+
 // The statuses of a call on a device that failed, which codec/frame.cuh repeats.
 const (
 	StatusCorrupt = iota + 1

@@ -54,7 +54,7 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 
 // openFold returns the option that folds the array, and whether that is left to the tuner.
 func openFold(info codec.Info, resolved codec.Options) (fold codec.Option, isOpen bool) {
-	at := slices.IndexFunc(info.Options, func(o codec.Option) bool { return o.Type == codec.Axes })
+	at := slices.IndexFunc(info.Options, func(o codec.Option) bool { return o.Type == folding.OptionType })
 	if at < 0 {
 		return fold, false
 	}

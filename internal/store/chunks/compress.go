@@ -112,9 +112,9 @@ type compression struct {
 func newCompression(job codec.Job, config *Config) *compression {
 	h := archive.Header{
 		Version: codec.FormatVersion, Type: job.Type, Shape: slices.Clone(job.Shape), Fortran: config.Fortran,
-		Series: config.series, Split: archive.SplitFor(job.Type, job.Shape, config.ChunkSize),
-		Bound: job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
-	}
+		Series: config.series,
+		Bound:  job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
+	}.InChunks(config.ChunkSize)
 	// A codec that predicts from decoded values may interpolate. Small chunks lose more by being many.
 	if !job.Codec.Info().Repeatable() && !h.Series && config.ChunkSize >= 1<<20 {
 		h.Split = h.Split.ForInterpolation()

@@ -55,6 +55,6 @@ func noEnd(format string, args ...any) error { return noEndError{corrupt(format,
 func MaxSize(t codec.Type, shape codec.Shape) int {
 	const header = 1024
 	perChunk := prefixSize + sumSize + offsetSize + codec.MaxFrameSize(t, codec.Shape{0})
-	finest := archive.SplitFor(t, shape, wire.MaxChunkSize).ForInterpolation()
+	finest := archive.Header{Type: t, Shape: shape}.InChunks(wire.MaxChunkSize).Split.ForInterpolation()
 	return header + codec.MaxFrameSize(t, shape) + finest.Count(shape)*perChunk
 }

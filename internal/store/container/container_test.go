@@ -123,9 +123,7 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 		for i := range shape {
 			shape[i] = 1 + r.IntN(2<<r.IntN(36/len(shape)))
 		}
-		h, total := archive.Header{
-			Type: codec.Float64, Shape: shape, Split: archive.SplitFor(codec.Float64, shape, wire.MaxChunkSize),
-		}, 0
+		h, total := archive.Header{Type: codec.Float64, Shape: shape}.InChunks(wire.MaxChunkSize), 0
 		require.True(t, h.Split.Fits(codec.Float64, shape), shape)
 		for i := range h.Chunks() {
 			chunk, offset := h.Chunk(i)
@@ -136,7 +134,7 @@ func TestChunksCoverTheArrayWithinTheLimit(t *testing.T) {
 		require.Equal(t, h.ArraySize(), total, shape)
 	}
 	assert.Equal(t, archive.Split{Axis: 1, Step: 1024},
-		archive.SplitFor(codec.Float32, codec.Shape{3, 8192, 16384}, wire.MaxChunkSize),
+		archive.Header{Type: codec.Float32, Shape: codec.Shape{3, 8192, 16384}}.InChunks(wire.MaxChunkSize).Split,
 		"a plane past the limit is split")
 	assert.False(t, archive.Split{}.Fits(codec.Float32, codec.Shape{1 << 30}))
 	assert.False(t, archive.Split{Axis: 2, Step: 1}.Fits(codec.Float32, codec.Shape{5, 5}))

@@ -5,7 +5,7 @@
 
 namespace sim {
 
-constexpr int kArguments = 24;  // gpu.MaxArguments
+constexpr int kArguments = 24;  // wire.MaxArguments
 constexpr unsigned kMaxThreads = 1024;
 
 enum Order { kAscending, kReversed, kShuffled };  // gputest.Order
