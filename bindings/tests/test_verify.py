@@ -11,10 +11,9 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
+from gosz.xarray import encoding
 from test_files import Command, gosz, program  # noqa: F401
 from test_repack import climate, findings, wave
-
-from gosz.xarray import encoding
 
 # ruff: noqa: F811 (a test names the fixtures that it uses)
 
@@ -40,7 +39,9 @@ def write_hdf5(path: str, **changed: Any) -> None:
         f.id.set_comment(b"g", get("comment", b"raw"))
         f["scale"], f["other_scale"] = np.arange(6), np.arange(6)
         f["scale"].make_scale(), f["other_scale"].make_scale()
-        v = f.create_dataset("v", data=wave(6), dtype=get("dtype", "<f4"), maxshape=get("most", (9,)), fillvalue=get("fill", 2))
+        v = f.create_dataset(
+            "v", data=wave(6), dtype=get("dtype", "<f4"), maxshape=get("most", (9,)), fillvalue=get("fill", 2)
+        )
         v.dims[0].attach_scale(f[get("scale", "scale")])
         f["pairs"] = np.array([(1, 2)], [(name, "f4") for name in get("members", "pq")])
         f["cloud"] = np.array([0, 1], h5py.enum_dtype(get("labels", {"no": 0, "yes": 1}), "u1"))
@@ -218,7 +219,9 @@ def test_verify_takes_folders(gosz: Command) -> None:
     with netCDF4.Dataset("run/small/a.nc", "a") as d:
         d.title = "other"
     text = failure(gosz, "run", "run/small")
-    assert all(words in text for words in ("b has no copy", "attribute title", "2 of 2 files", "no original, such as c"))
+    assert all(
+        words in text for words in ("b has no copy", "attribute title", "2 of 2 files", "no original, such as c")
+    )
     report = json.loads(gosz.run("verify", "run", "run/small", "--json").stdout)
     assert (report["passed"], len(report["files"]), len(report["errors"])) == (False, 1, 1)
 

@@ -30,6 +30,7 @@ func (c *Copy) keep(ctx context.Context, s *session, d *Dataset) {
 	defer d.release(s)
 	original := s.open("H5Dget_create_plist", d.open(s))
 	if d.Elsewhere {
+		s.call("H5Pset_obj_track_times", original, 0) // The same input must give the same bytes.
 		s.release(c.create(s, d, nil, original))
 		return
 	}

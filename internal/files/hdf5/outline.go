@@ -47,10 +47,7 @@ func (f *File) outlineObject(s *session, n node, o *outline.Object) {
 		o.Kind, properties, o.Variable = outline.Variable, s.open("H5Dget_create_plist", object), n.dataset.Variable
 		stored := s.open("H5Dget_type", object)
 		o.Traits[outline.Type] = f.usedTypeText(s, stored)
-		// An unlimited mapping is as long as the sources that happen to lie beside the file.
-		if n.dataset.Absent == "" || !slices.Contains(n.dataset.Most, unlimited) {
-			o.Traits[outline.Shape] = s.shapeText(s.open("H5Dget_space", object))
-		}
+		o.Traits[outline.Shape] = s.shapeText(s.open("H5Dget_space", object))
 		o.Traits[outline.MaxShape] = outline.ShapeText(n.dataset.Most)
 		o.Traits[outline.Fill] = f.fillText(s, properties, stored, o.Variable.Fill)
 	}
@@ -61,7 +58,8 @@ func (f *File) outlineObject(s *session, n node, o *outline.Object) {
 		o.Traits[outline.Comment] = strconv.Quote(comment)
 	}
 	order := s.order("H5Pget_attr_creation_order", properties)
-	for _, name := range collect(func() { s.call("H5Aiterate2", object, order, increasing, 0, collectAttribute(), 0) }) {
+	names := collect(func() { s.call("H5Aiterate2", object, order, increasing, 0, collectAttribute(), 0) })
+	for _, name := range names {
 		err := s.try(func(s *session) { o.Attributes = append(o.Attributes, f.outlineAttribute(s, object, name)) })
 		if err != nil {
 			s.fail(fmt.Errorf("attribute %s: %w", name, err))

@@ -94,7 +94,9 @@ func (s *session) stringText(t id, size int) string {
 type floatLayout struct{ sign, exponent, exponentBits, mantissa, mantissaBits, bias int }
 
 // ieeeLayouts are by the size in bytes.
-var ieeeLayouts = map[int]floatLayout{2: {15, 10, 5, 0, 10, 15}, 4: {31, 23, 8, 0, 23, 127}, 8: {63, 52, 11, 0, 52, 1023}}
+var ieeeLayouts = map[int]floatLayout{
+	2: {15, 10, 5, 0, 10, 15}, 4: {31, 23, 8, 0, 23, 127}, 8: {63, 52, 11, 0, 52, 1023},
+}
 
 // numberText gives the usual numbers the names that NumPy has for them. It also serves times and bit fields.
 func (s *session) numberText(t id, class, size int) string {

@@ -18,7 +18,8 @@ type Difference struct {
 
 	Variable  string `json:"-"`                   // the path of the original's variable, if it is about one
 	Attribute string `json:"attribute,omitempty"` // the name of the attribute, if it is about one
-	Dropped   bool   `json:"-"`                   // whether the copy lacks that attribute
+	Trait     Trait  `json:"-"`                   // the trait, if it is about one
+	Dropped   bool   `json:"-"`                   // whether the copy lacks the attribute
 }
 
 func (d Difference) String() string {
@@ -64,7 +65,8 @@ func Compare(original, copied Outline) (all []Difference) {
 	if original.Ordered && len(original.Objects) == len(copied.Objects) {
 		for i, a := range original.Objects {
 			if b := copied.Objects[i]; a.Path != b.Path && inCopy[a.key()] != nil && inOriginal[b.key()] != nil {
-				return append(all, Difference{Path: a.Path, Kind: a.Kind, Change: b.Path + " took its place in the order"})
+				change := b.Path + " took its place in the order"
+				return append(all, Difference{Path: a.Path, Kind: a.Kind, Change: change})
 			}
 		}
 	}
@@ -85,7 +87,7 @@ func compareObjects(a, b *Object, ordered bool) (all []Difference) {
 	}
 	for _, trait := range slices.Sorted(maps.Keys(traits)) {
 		if x, y := a.Traits[trait], b.Traits[trait]; x != y {
-			all = append(all, Difference{Change: fmt.Sprintf("its %s %s", trait, wasAndIs(x, y))})
+			all = append(all, Difference{Trait: trait, Change: fmt.Sprintf("its %s %s", trait, wasAndIs(x, y))})
 		}
 	}
 	return append(all, compareAttributes(a.Attributes, b.Attributes, ordered)...)

@@ -5,16 +5,20 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
 )
 
 // OfClassic returns the outline of a file in one of NetCDF's classic formats, as [Outline.AsNetCDF] would give it.
 func OfClassic(contents cdm.Contents) Outline {
-	objects := []Object{
-		{Path: cdm.Root, Kind: Group, Traits: map[Trait]string{}, Attributes: attributesOf(contents.Groups[0].Attributes)},
-	}
+	global := attributesOf(contents.Groups[0].Attributes)
+	objects := []Object{{Path: cdm.Root, Kind: Group, Traits: map[Trait]string{}, Attributes: global}}
 	for _, d := range contents.Dimensions {
-		objects = append(objects, dimension(d))
+		length := d.Len
+		if d.Unlimited {
+			length = -1
+		}
+		objects = append(objects, dimension(d.Path(), ShapeText(codec.Shape{length})))
 	}
 	for _, v := range contents.Variables {
 		var names []string
@@ -34,13 +38,9 @@ func OfClassic(contents cdm.Contents) Outline {
 
 func listText(names []string) string { return "(" + strings.Join(names, ", ") + ")" }
 
-// dimension gives an unlimited one no length, since that is only the length of its longest variable.
-func dimension(d cdm.Dimension) Object {
-	length := fmt.Sprint(d.Len)
-	if d.Unlimited {
-		length = "unlimited"
-	}
-	return Object{Path: d.Path(), Kind: Dimension, Traits: map[Trait]string{Length: length}}
+// dimension takes no number for an unlimited one, whose length is only that of its longest variable.
+func dimension(path, length string) Object {
+	return Object{Path: path, Kind: Dimension, Traits: map[Trait]string{Length: length}}
 }
 
 func attributesOf(list cdm.Attributes) (attributes []Attribute) {
@@ -76,7 +76,7 @@ func (o Outline) AsNetCDF() Outline {
 		object.Traits[Dimensions] = listText(object.dimensionPaths(byID))
 		if object.isScale() {
 			length, _, _ := strings.Cut(object.Traits[MaxShape], "x")
-			objects = append(objects, Object{Path: object.Path, Kind: Dimension, Traits: map[Trait]string{Length: length}})
+			objects = append(objects, dimension(object.Path, length))
 			object.drop("CLASS", "NAME")
 		}
 		if object.Variable.Path != "" { // Otherwise the dataset only stands for the dimension.

@@ -83,7 +83,7 @@ type CompareOptions struct {
 	IsFresh bool
 }
 
-// Compare reads all of both files. What differs is part of the result and no error, as is a variable that cannot be read.
+// Compare reads all of both files. A difference, or a variable that cannot be read, is a result and no error.
 func Compare(ctx context.Context, original, copied *File, o CompareOptions) (Comparison, error) {
 	c := Comparison{
 		Original: original.Name, Copy: copied.Name, OriginalSize: original.Size, CopySize: copied.Size,
@@ -173,14 +173,14 @@ func (p *pair) compare(ctx context.Context, differences []outline.Difference) {
 	}
 	p.setBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
 	var failures []string
-	hasItsShape := slices.Equal(a.Shape, b.Shape) || p.gainedAxis() || a.Absent != ""
-	areAlike := hasItsShape && a.Null == b.Null && a.typeName() == b.typeName()
+	shapesFit := slices.Equal(a.Shape, b.Shape) || p.gainedAxis() || p.keepsMapping()
+	areAlike := shapesFit && a.Null == b.Null && a.typeName() == b.typeName()
 	if areAlike {
 		if err := errors.Join(p.compareElements(ctx), a.release(), b.release()); err != nil {
 			failures = append(failures, err.Error())
 		}
 	}
-	for _, d := range slices.DeleteFunc(differences, p.isDueToLoss) {
+	for _, d := range slices.DeleteFunc(differences, p.isExpected) {
 		if failures = append(failures, d.Change); d.Attribute != "" {
 			p.ChangedAttributes = append(p.ChangedAttributes, d.Attribute)
 		}

@@ -47,7 +47,7 @@ func (p *pair) compareElements(ctx context.Context) error {
 func (p *pair) areStoredAlike() (bool, error) {
 	a, b := p.a, p.b
 	switch {
-	case a.Len() == 0 || a.Absent != "" && slices.Equal(a.Mapping, b.Mapping):
+	case a.Len() == 0 || p.keepsMapping():
 		return true, nil
 	case a.Absent != "" || b.Absent != "":
 		return false, fmt.Errorf("it cannot be compared without its source %s", cmp.Or(a.Absent, b.Absent))

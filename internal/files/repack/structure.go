@@ -2,6 +2,7 @@ package repack
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gosz/gosz/internal/files/cf"
@@ -61,8 +62,15 @@ func (f *File) outlinePaths() (paths [][]string) {
 	return paths
 }
 
-// isDueToLoss reports whether a difference is one that the loss which the copy records must make.
-func (p *pair) isDueToLoss(d outline.Difference) bool {
+// keepsMapping reports whether both are one virtual dataset, whose sources are not all there.
+func (p *pair) keepsMapping() bool { return p.a.Absent != "" && slices.Equal(p.a.Mapping, p.b.Mapping) }
+
+// isExpected reports whether a difference must come of the loss that the copy records, or of its place.
+func (p *pair) isExpected(d outline.Difference) bool {
+	if d.Trait == outline.Shape {
+		// An unlimited mapping is as long as the sources that happen to lie beside the file.
+		return p.keepsMapping() && slices.Contains(p.a.Most, -1)
+	}
 	if p.Bound == nil || !cf.IsVoidedByLoss(d.Attribute) {
 		return false
 	}

@@ -96,8 +96,9 @@ func (p *pair) compareNumbers(ctx context.Context, boxes cover) error {
 		return nil
 	}
 	// Boxes share the pixels of the maps.
-	err := parallel.Stream(ctx, len(workers), boxes.count, parallel.Step{Do: load},
-		parallel.Step{InOrder: j.maps != nil, Do: count}, parallel.Step{InOrder: true, Do: merge}, p.progressStep(boxes))
+	err := parallel.Stream(ctx, len(workers), boxes.count,
+		parallel.Step{Do: load}, parallel.Step{InOrder: j.maps != nil, Do: count},
+		parallel.Step{InOrder: true, Do: merge}, p.progressStep(boxes))
 
 	p.Missing, p.MaskChanges, p.Violations = whole.missing, whole.maskChanges, whole.violations
 	p.MaxError, p.Bias = finite(whole.maxError), finite(whole.sum/float64(max(whole.count, 1)))

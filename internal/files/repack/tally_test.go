@@ -36,7 +36,8 @@ func TestAValueIsJudgedAlikeAmongOthersAndAlone(t *testing.T) {
 		j := (&pair{a: v, b: v, Finding: &Finding{Bound: bound}}).newJudge()
 		var alone tally
 		for i := range n {
-			alone.merge(tallyOf[float32, uint32](j, buffers{a[4*i:][:4], b[4*i:][:4]}, codec.Region{{Start: i, End: i + 1}}))
+			one := buffers{a[4*i:][:4], b[4*i:][:4]}
+			alone.merge(tallyOf[float32, uint32](j, one, codec.Region{{Start: i, End: i + 1}}))
 		}
 		require.Equal(t, alone, tallyOf[float32, uint32](j, buffers{a, b}, codec.Whole(v.Shape)))
 		require.Positive(t, slices.Min([]int{alone.missing, alone.maskChanges, alone.violations, alone.count}))
