@@ -12,7 +12,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame"
-	"github.com/gosz/gosz/internal/frame/sample"
 	"github.com/gosz/gosz/internal/frame/tune"
 )
 
@@ -42,34 +41,32 @@ func (c *chooser) Info() codec.Info {
 }
 
 func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
+	winner, err := c.Race(src, p)
+	return winner.Codec, err
+}
+
+func (c *chooser) Race(src codec.Array, p codec.Params) (codec.Job, error) {
 	if err := src.Check(); err != nil {
-		return nil, err
+		return codec.Job{}, err
 	}
 	jobs := make([]codec.Job, len(c.candidates))
 	for i, candidate := range c.candidates {
 		var err error
 		job := codec.Job{Codec: candidate, Bound: codec.Abs(p.Bound), Fills: p.Fills}
 		if jobs[i], err = tune.Job(job, src); err != nil {
-			return nil, err
+			return codec.Job{}, err
 		}
 	}
-	best, err := sample.Smallest(src, blocks, len(jobs), func(i int, part codec.Array) (int, error) {
-		data, err := frame.Encode(nil, jobs[i], part, frame.Extras{})
-		return len(data), err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return c.candidates[best], nil
+	return tune.Race(jobs, src, blocks)
 }
 
 // Encode makes the chosen codec's frame the payload. An archive has that frame alone.
 func (c *chooser) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	chosen, err := c.Choose(src, p)
+	winner, err := c.Race(src, p)
 	if err != nil {
 		return dst, err
 	}
-	return frame.EncodeBy(dst, chosen, src, p)
+	return frame.Encode(dst, winner, src, frame.Extras{Clock: p.Clock, Visitor: p.Visitor})
 }
 
 // named returns nil if no candidate has the name.

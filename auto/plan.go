@@ -86,12 +86,6 @@ func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stre
 	if err != nil {
 		return err
 	}
-	// The trials have "auto" where a frame has the frozen value, and both mean the same to a plan.
-	for _, o := range job.Codec.Info().Options {
-		if o.Tuned && job.Options[o.Name] == o.Frozen {
-			job.Options[o.Name] = o.Default
-		}
-	}
 	if err := k.use(job.Codec, job.Options); err != nil {
 		return err
 	}

@@ -76,17 +76,8 @@ func surveyFile(file *arrayio.File, job codec.Job) (analysis.Report, error) {
 		}
 		return nil
 	}
-	tally, sample := analysis.NewTally(job), analysis.NewSample(file.Type, file.Shape.Len())
-	err := eachPiece(func(data []byte, offset int) {
-		tally.Add(codec.Array{Type: file.Type, Data: data})
-		sample.Add(data, offset)
-	})
-	if err != nil {
-		return analysis.Report{}, err
-	}
-	return tally.Finish(sample, func(again *analysis.Tally) error {
-		return eachPiece(func(data []byte, _ int) { again.Add(codec.Array{Type: file.Type, Data: data}) })
-	})
+	job.Type, job.Shape = file.Type, file.Shape
+	return analysis.ByParts(job, eachPiece)
 }
 
 // A codeSet is asked twice about every value, so it rules most of them out by their leading bits.

@@ -23,6 +23,7 @@ func reversedGain(file *arrayio.File, info gosz.Info) float64 {
 		return 0
 	}
 	params := codec.Params{Bound: (info.Max/2 - info.Min/2) * 2e-4, Fills: info.Fills}
+	params.Options = codec.Options{"fold": "xyz"} // The shape is on trial as it is.
 	given, other := relativeSize(file, file.Shape, params), relativeSize(file, reversed, params)
 	if other > 0 && given > leastGain*other {
 		return given / other

@@ -44,7 +44,7 @@ type Option struct {
 	Frozen string `json:"frozen,omitempty"`
 
 	// Tuned says that a call on host memory may replace [Auto] with a value that suits the array, and record that.
-	// Where none does, as in a plan, Auto means the frozen value.
+	// Where none does, as in a plan, Auto means the frozen value, or for a folding what suits the shape.
 	Tuned bool `json:"tuned,omitempty"`
 }
 

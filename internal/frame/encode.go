@@ -106,12 +106,19 @@ func Chosen(job codec.Job, src codec.Array) (codec.Job, error) {
 	own := job
 	own.Type, own.Shape = src.Type, src.Shape
 	l := lower(own, terms)
+	job.Options = nil
 	err := l.show(src, func(seen codec.Array) (err error) {
-		job.Codec, err = chooser.Choose(seen, l.job.Params())
+		racer, races := chooser.(DeviceChooser)
+		if !races {
+			job.Codec, err = chooser.Choose(seen, l.job.Params())
+			return err
+		}
+		winner, err := racer.Race(seen, l.job.Params())
+		// The winner's options suit the array that it saw.
+		if job.Codec = winner.Codec; len(l.changes) == 0 {
+			job.Options = winner.Options
+		}
 		return err
 	})
-	if err == nil {
-		job.Options, err = job.Codec.Info().Resolve(nil)
-	}
 	return job, err
 }

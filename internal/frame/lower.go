@@ -20,9 +20,12 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/runner"
+	"github.com/gosz/gosz/internal/stage/survey"
+	"github.com/gosz/gosz/internal/stage/trait"
 )
 
 // A step does its own work, and has the rest of the list do theirs.
@@ -129,7 +132,16 @@ func resolve(job codec.Job, info codec.Info) (codec.Job, error) {
 	}
 	job.Options, errOptions = info.Resolve(job.Options)
 	job.Shape, job.Fills, job.Lowering = slices.Clone(job.Shape), slices.Clone(job.Fills), nil
-	return job, cmp.Or(job.Type.Check(), job.Shape.Check(), errBound, errFills, errOptions)
+	if err := cmp.Or(job.Type.Check(), job.Shape.Check(), errBound, errFills, errOptions); err != nil {
+		return job, err
+	}
+	// What no tuner has set, as in a plan, follows from the shape alone.
+	tuning := trait.TuningOf(job, info)
+	if models := tuning.Models(); len(models) > 0 {
+		job.Options[tuning.Fold.Name] = survey.ByShape(models[0], job.Shape, folding.Parse(tuning.Fold.Frozen)).String()
+	}
+	tuning.Close(job.Options)
+	return job, nil
 }
 
 func listedFills(job codec.Job) []float64 {

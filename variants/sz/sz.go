@@ -14,7 +14,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/internal/frame/sample"
+	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/internal/stage/regression"
 	"github.com/gosz/gosz/internal/stage/spline"
 	"github.com/gosz/gosz/internal/stage/symbols"
@@ -33,7 +33,7 @@ type sz struct{}
 
 const (
 	headSize     = 1 + 8
-	sampleBlocks = 4
+	sampleBlocks = 4 // two rounds of a race, since three predictors seldom need more
 )
 
 var methods = map[string]lossless.Method{"zstd": lossless.Zstd, "deflate": lossless.Deflate}
@@ -97,7 +97,7 @@ func (sz) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
 		tuning := sync.OnceValue(func() *spline.Tuning { return spline.Tune(src, onSamples) })
 		chosen := slices.Index(predictorNames, p.Options["predictor"])
 		if chosen < 0 {
-			chosen, err = sample.Smallest(src, sampleBlocks, len(predictorNames),
+			chosen, err = tune.Smallest(src, sampleBlocks, len(predictorNames),
 				func(i int, part codec.Array) (int, error) {
 					coded, err := encode(nil, i, tuning, part, onSamples)
 					return len(coded), err

@@ -17,12 +17,14 @@ type Picker struct {
 	served int
 }
 
-// Two chunks are alike if their estimates are within a share and a few bits of one another.
-// A winner serves only so many.
+// Two chunks are alike if their estimates are within a share and a few bits of one another. That is wider than the
+// noise of an estimate, and the bits keep nearly blank chunks together. A winner serves only so many, since data can
+// change in ways that an estimate does not see.
 const alikeShare, alikeBits, mostServed = 0.3, 0.05, 64
 
-// Pick returns the codec for the next chunk. The bound must not need the range.
-func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Codec, error) {
+// Pick returns the job for the next chunk, with the codec that its chooser stands for.
+// The bound must not need the range.
+func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Job, error) {
 	bits := math.NaN()
 	// Any other chooser may have reasons of its own.
 	if _, goesBySize := job.Codec.(frame.DeviceChooser); goesBySize {
@@ -32,9 +34,10 @@ func (p *Picker) Pick(job codec.Job, chunk codec.Array) (codec.Codec, error) {
 	}
 	isAlike := math.Abs(bits-p.bits) <= alikeBits+float64(alikeShare*p.bits)
 	if p.served++; p.winner != nil && p.served < mostServed && isAlike {
-		return p.winner, nil
+		job.Codec, job.Options = p.winner, nil
+		return job, nil
 	}
 	chosen, err := frame.Chosen(job, chunk)
 	*p = Picker{winner: chosen.Codec, bits: bits}
-	return chosen.Codec, err
+	return chosen, err
 }

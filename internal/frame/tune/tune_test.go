@@ -9,12 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz"
+	"github.com/gosz/gosz/auto"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/tune"
+	"github.com/gosz/gosz/internal/stage/trait"
+	"github.com/gosz/gosz/pipeline"
+	"github.com/gosz/gosz/variants/cuszp"
 )
 
 // of returns the array that has a value for each set of coordinates, slowest first.
@@ -145,12 +149,12 @@ func TestOnlyASmallResultGetsTheAdaptiveCoder(t *testing.T) {
 }
 
 func TestAPickerRacesOnlyWhenTheChunksChange(t *testing.T) {
-	auto, err := gosz.Lookup("auto")
+	chooser, err := gosz.Lookup("auto")
 	require.NoError(t, err)
 	shape, random := codec.Shape{16, 32, 64}, rand.New(rand.NewPCG(1, 2))
 	smooth := of(shape, func(at []float64) float64 { return volume(0, at[0], at[1], at[2]) })
 	noise := of(shape, func([]float64) float64 { return random.Float64() })
-	counting := &countingChooser{DeviceChooser: auto.(frame.DeviceChooser)}
+	counting := &countingChooser{DeviceChooser: chooser.(frame.DeviceChooser)}
 	job := codec.Job{Codec: counting, Type: codec.Float32, Shape: shape, Bound: codec.Abs(1e-3)}
 	var picker tune.Picker
 	for _, chunk := range []codec.Array{smooth, smooth, smooth, noise, noise} {
@@ -165,7 +169,100 @@ type countingChooser struct {
 	races int
 }
 
-func (c *countingChooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
+func (c *countingChooser) Race(src codec.Array, p codec.Params) (codec.Job, error) {
 	c.races++
-	return c.DeviceChooser.Choose(src, p)
+	return c.DeviceChooser.Race(src, p)
+}
+
+type countingCodec struct {
+	pipeline.Codec
+	tunings *int
+}
+
+func (c countingCodec) Tuning(shape codec.Shape, options codec.Options) []trait.Traits {
+	*c.tunings++
+	return c.Codec.Tuning(shape, options)
+}
+
+func TestTheWinnerOfARaceIsTunedOnce(t *testing.T) {
+	counting := countingCodec{cuszp.Codec, new(int)}
+	gosz.Register(auto.New("counting", counting))
+	a := of(codec.Shape{20000, 6}, func(at []float64) float64 { return series(at[1], at[0]) })
+	assert.Equal(t, size(t, a, "cuszp", 1e-4), size(t, a, "counting", 1e-4))
+	assert.Equal(t, 1, *counting.tunings)
+}
+
+// typical has components that have nothing in common along its fastest axes, and is smooth along the others.
+func typical(shape codec.Shape, componentAxes int) codec.Array {
+	return of(shape, func(at []float64) (value float64) {
+		component, places := 0.0, at[:len(at)-componentAxes]
+		for _, c := range at[len(places):] {
+			component = 3*component + c
+		}
+		value = 1
+		for axis, place := range places {
+			value *= math.Sin(place/(5+float64(axis)+component/3) + component*component)
+		}
+		return value + 3*math.Sin(7*component)
+	})
+}
+
+func TestAPlanFoldsAsTheTunerDoesForTypicalData(t *testing.T) {
+	device := gputest.Simulator(t)
+	for _, c := range []struct {
+		shape         codec.Shape
+		componentAxes int
+		want          string
+	}{
+		{codec.Shape{32, 32, 64, 3}, 1, "yzt"}, {codec.Shape{60000, 3}, 1, "y"},
+		{codec.Shape{1, 128, 256, 2}, 1, "yz"}, {codec.Shape{128, 128, 3, 3}, 2, "zt"},
+		{codec.Shape{32, 64, 64}, 0, "xyz"}, {codec.Shape{3, 32, 32, 64}, 0, "xyz"}, {codec.Shape{256, 256}, 0, "xyz"},
+	} {
+		a := typical(c.shape, c.componentAxes)
+		for _, name := range []string{"cuszp", "cuszi"} {
+			job, err := gosz.NewJob(a.Type, a.Shape, gosz.Abs(1e-3), gosz.WithCodec(name))
+			require.NoError(t, err)
+			tuned, err := tune.Job(job, a)
+			require.NoError(t, err)
+			assert.Equal(t, c.want, tuned.Options["fold"], "the tuner, %s, %v", name, c.shape)
+			assert.Equal(t, c.want, foldOfPlan(t, device, c.shape, name), "a plan, %s, %v", name, c.shape)
+		}
+	}
+	for spec, want := range map[string]string{
+		"cuszp:mode=plain": "xyz", "cusz:axes=all": "xyz", "cuszp:fold=xy": "xy", "lpi": "xyzt", "lorenzo+rle": "y",
+	} {
+		assert.Equal(t, want, foldOfPlan(t, device, codec.Shape{60000, 3}, spec), spec)
+	}
+	assert.Equal(t, "xyz", foldOfPlan(t, device, codec.Shape{30000, 7}, "cuszp"), "a table")
+	assert.Equal(t, "y", foldOfPlan(t, device, codec.Shape{30000, 7}, "cuszi"), "a table")
+	assert.Equal(t, "xyz", foldOfPlan(t, device, codec.Shape{1000, 3}, "cuszp"), "a small array")
+}
+
+func foldOfPlan(t *testing.T, device *gpu.Device, shape codec.Shape, spec string) string {
+	t.Helper()
+	plan, err := gosz.NewPlan[float32](device, shape, gosz.Abs(1e-3), gosz.WithCodec(spec))
+	require.NoError(t, err)
+	require.NoError(t, plan.Close())
+	return plan.Job().Options["fold"]
+}
+
+func TestAPlanThatFoldsDecodesFramesThatDoNot(t *testing.T) {
+	a := typical(codec.Shape{9000, 3}, 1)
+	gosz.Register(auto.New("cuszp-alone", cuszp.Codec))
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		for _, name := range []string{"cuszp", "cuszp-alone"} {
+			plan, err := gosz.NewPlan[float32](device, a.Shape, gosz.Abs(1e-3), gosz.WithCodec(name))
+			require.NoError(t, err)
+			for _, fold := range []string{"xyz", "y"} {
+				p := codec.Params{Bound: 1e-3, Options: codec.Options{"fold": fold}}
+				data, err := frame.EncodeBy(nil, cuszp.Codec, a, p)
+				require.NoError(t, err)
+				array := gputest.Alloc(t, device, len(a.Data))
+				require.NoError(t, plan.Decompress(array, gputest.Upload(t, device, data), gpu.Stream{}))
+				decoded := codec.Array{Type: a.Type, Shape: a.Shape, Data: gputest.Download(t, device, array)}
+				assert.NoError(t, codectest.CheckValues(a, decoded, 1e-3, nil), "%s, %s", name, fold)
+			}
+			require.NoError(t, plan.Close())
+		}
+	})
 }

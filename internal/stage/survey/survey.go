@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/stage/sample"
 )
 
 // A Survey reads an array around a few hundred places, from which a model estimates what a folding would cost.
@@ -80,11 +80,9 @@ func (s *Survey) BestFolding(m Model, usual folding.Set) folding.Set {
 
 // place returns the coordinates of place number n, which are at least `margin`, and its index.
 func (s *Survey) place(n, margin int) (at [folding.MaxAxes]int, index int) {
-	left := fit.Scatter(n)
-	for axis, extent := range s.extents {
-		at[axis], left = fit.Pick(left, extent-margin)
-		at[axis] += margin
-		index += at[axis] * s.strides[axis]
+	at = sample.Place(s.extents, n, margin)
+	for axis, stride := range s.strides {
+		index += at[axis] * stride
 	}
 	return at, index
 }

@@ -57,10 +57,3 @@ func Flag(isSet bool) func(tile.Grid) uint64 {
 	}
 	return nil
 }
-
-// A Tunable is a codec that has options to be set from the data.
-type Tunable interface {
-	// Tuning returns the traits of the stages that the options lead to. If those leave a choice of predictors, it
-	// returns each of them, the likeliest first.
-	Tuning(shape codec.Shape, options codec.Options) []Traits
-}

@@ -63,6 +63,23 @@ func Through(a codec.Array, job codec.Job, add func(*Tally) error) (Report, erro
 	return tally.Finish(sample, Adding(a))
 }
 
+// ByParts is [Of] for an array of the job's type and shape that is read part by part. pass must give visit each part
+// and its offset in bytes, in any order or side by side. It is called again if a fill value has hidden an extreme.
+func ByParts(job codec.Job, pass func(visit func(part []byte, offset int)) error) (Report, error) {
+	tally, sample := NewTally(job), NewSample(job.Type, job.Shape.Len())
+	add := func(into *Tally) error {
+		return pass(func(part []byte, offset int) {
+			if into.Add(codec.Array{Type: job.Type, Data: part}); into == tally {
+				sample.Add(part, offset)
+			}
+		})
+	}
+	if err := add(tally); err != nil {
+		return Report{}, err
+	}
+	return tally.Finish(sample, add)
+}
+
 // Adding returns the function that adds all of an array to a tally, for [Tally.Finish].
 func Adding(a codec.Array) func(*Tally) error {
 	return func(t *Tally) error {

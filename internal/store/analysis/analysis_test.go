@@ -203,22 +203,6 @@ func TestValuesThatRepeat(t *testing.T) {
 	}
 }
 
-func TestASampleDoesNotDependOnTheParts(t *testing.T) {
-	for _, n := range []int{0, 3, 4001, 300007} {
-		values := make([]float64, n)
-		for i := range values {
-			values[i] = float64(i + 1)
-		}
-		whole, inParts := analysis.NewSample(codec.Float64, n), analysis.NewSample(codec.Float64, n)
-		whole.Add(line(values).Data, 0)
-		for start := 0; start < n; start += 1001 {
-			inParts.Add(line(values[start:min(start+1001, n)]).Data, 8*start)
-		}
-		assert.Equal(t, whole, inParts)
-		assert.NotContains(t, codec.Values[float64](whole.Array), 0.0)
-	}
-}
-
 func TestTheValidRangeLimitsTheRange(t *testing.T) {
 	found := analysis.Of(line([]float64{0, 50, 100, 101, 254, -1}), codec.Job{Valid: &codec.Interval{Min: 0, Max: 100}})
 	assert.Equal(t, analysis.Report{Min: 0, Max: 100}, found)

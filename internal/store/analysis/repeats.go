@@ -9,12 +9,12 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/stage/sample"
 )
 
-// A Sample is short runs of values from all over an array. It depends on the array alone, however that is cut in parts.
+// A Sample is short runs of values from all over an array, in which an analysis looks for values that repeat.
 type Sample struct {
-	codec.Array
-	stride int // from one run's stretch of the array to the next
+	sample.Sample
 	search *search
 }
 
@@ -24,36 +24,8 @@ type search struct {
 	found []float64
 }
 
-const (
-	runLen                  = 4
-	leastSample, mostSample = 1 << 12, 1 << 15
-)
-
-// NewSample returns the sample of an array of n values, which [Sample.Add] is to fill.
-func NewSample(t codec.Type, n int) Sample {
-	runs := min(max(n/64, leastSample), mostSample, n) / runLen
-	return Sample{codec.NewArray(t, codec.Shape{runs * runLen}), n / max(runs, 1), new(search)}
-}
-
-// Add takes in the part of the array that starts at a byte offset. Different parts can be added side by side.
-func (s Sample) Add(part []byte, offset int) {
-	size := s.Type.Size()
-	runSize := runLen * size
-	if len(s.Data) == 0 {
-		return
-	}
-	for run := offset / size / s.stride; run < len(s.Data)/runSize; run++ {
-		// Each run has its own place in its stretch, so that no column of the array is missed.
-		shift, _ := bits.Mul64(uint64(run)*spreader, uint64(s.stride-runLen+1))
-		start := (run*s.stride+int(shift))*size - offset
-		if start >= len(part) {
-			return
-		}
-		if first, end := max(start, 0), min(start+runSize, len(part)); first < end {
-			copy(s.Data[run*runSize+first-start:], part[first:end])
-		}
-	}
-}
+// NewSample returns the sample of an array of n values, which its method Add is to fill.
+func NewSample(t codec.Type, n int) Sample { return Sample{sample.Runs(t, n), new(search)} }
 
 // A value repeats far more than those near it if it is commonFactor times as common as each of the `nearest` distinct
 // values on either side. Only the maxRepeated commonest values are tried.
@@ -79,6 +51,7 @@ func (s Sample) repeated(job codec.Job) []float64 {
 func (s Sample) findRepeated(job codec.Job) (found []float64) {
 	s.Array = s.Widened()
 	n := s.Shape.Len()
+	// One value in a thousand is enough, but a few repeats come by chance. In a small sample, one in fifty will do.
 	enough := max(min(n/50, 16), n/1000, commonFactor)
 	check := mayRepeat[float64]
 	if s.Type == codec.Float32 {
@@ -112,10 +85,10 @@ func (s Sample) findRepeated(job codec.Job) (found []float64) {
 
 // mayRepeat is false only if no ordinary value but zero occurs often enough. It counts hashes, which is far
 // quicker than counting values, and rules out most samples.
-func mayRepeat[T codec.Float](sample []byte, enough int, job codec.Job) bool {
+func mayRepeat[T codec.Float](values []byte, enough int, job codec.Job) bool {
 	const hashBits = 13
 	var counts [1 << hashBits]uint16 // A sample is too small to overflow one.
-	for _, x := range raw.View[T](sample) {
+	for _, x := range raw.View[T](values) {
 		count := &counts[raw.Bits(x)*spreader>>(64-hashBits)]
 		if *count++; int(*count) >= enough && x != 0 && isOrdinary(float64(x), &job) {
 			return true
@@ -136,6 +109,7 @@ func (s Sample) runsUpTo(level, closeness float64) bool {
 			}
 		}
 	}
+	// By chance, one or two in a hundred of the values around a mask lie that close to it.
 	return 8*closeEdges > edges
 }
 

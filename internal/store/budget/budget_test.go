@@ -3,13 +3,10 @@ package budget
 import (
 	"errors"
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/gosz/gosz/codec"
 )
 
 const values = 1 << 20
@@ -73,27 +70,6 @@ func TestTheEndsOfTheSearch(t *testing.T) {
 	s.Measure = func(float64) (int, error) { return 0, failure }
 	_, err = s.Run()
 	assert.ErrorIs(t, err, failure)
-}
-
-func TestASampleIsFilledFromAllOverTheArrayByPiecesOfAnySize(t *testing.T) {
-	for _, shape := range []codec.Shape{{300000}, {500, 601}, {3, 100, 999}, {100000, 3}, {5, 1, 7, 90, 100}} {
-		places := make([]float32, shape.Len())
-		for i := range places {
-			places[i] = float32(i + 1)
-		}
-		a := codec.ArrayOf(places, shape)
-		whole, pieced := NewSample(a.Type, shape), NewSample(a.Type, shape)
-		whole.Add(a.Data, 0)
-		for at := 0; at < len(a.Data); at += 1004 {
-			pieced.Add(a.Data[at:min(at+1004, len(a.Data))], at)
-		}
-		assert.Equal(t, whole.Data, pieced.Data, shape)
-		assert.Len(t, whole.Shape, len(shape))
-		assert.InEpsilon(t, shape.Len()/share, whole.Shape.Len(), 0.25, shape)
-		taken := codec.Values[float32](whole.Array)
-		assert.Positive(t, slices.Min(taken), shape)
-		assert.Greater(t, slices.Max(taken)-slices.Min(taken), float32(shape.Len()/2), shape)
-	}
 }
 
 func TestIntegersGetTheTightestWholeBound(t *testing.T) {

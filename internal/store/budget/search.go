@@ -1,6 +1,6 @@
 // Package budget finds the tightest absolute bound at which an array fits a number of bytes.
 //
-// A [Search] solves the problem on a [Sample] first, and then compresses the whole array. If that misses, it shows how
+// A [Search] solves the problem on a sample first, and then compresses the whole array. If that misses, it shows how
 // far the sample misleads, and the search solves the problem on the sample again with that correction.
 package budget
 

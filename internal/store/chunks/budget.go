@@ -44,8 +44,8 @@ func (e *BudgetError) Error() string {
 const keptShare = 16
 
 // writeInBudget writes the archive at the tightest bound that fits the budget in its header.
-func (c *compression) writeInBudget(w io.Writer, found analysis.Report, load step, sample budget.Sample) (Info, error) {
-	search, err := c.newSearch(found, sample.Array)
+func (c *compression) writeInBudget(w io.Writer, found analysis.Report, load step, sample codec.Array) (Info, error) {
+	search, err := c.newSearch(found, sample)
 	if err != nil {
 		return Info{}, err
 	}
@@ -91,9 +91,9 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 		job := c.job
 		job.Shape, job.Bound = a.Shape, codec.Abs(bound)
 		job = found.Apply(job)
-		picked, err := choices.pick(new(tune.Picker), job, 0, a)
+		job, err := choices.pick(new(tune.Picker), job, 0, a)
 		if err == nil {
-			job, err = tuned(job, picked, a)
+			job, err = tune.Job(job, a)
 		}
 		if err != nil {
 			return 0, err
@@ -121,28 +121,19 @@ func (c *compression) newSearch(found analysis.Report, sample codec.Array) (budg
 // choices holds the codec that a [codec.Chooser] took for each chunk. If it is nil, each call chooses afresh.
 type choices []codec.Codec
 
-// pick returns the codec that the job's own stands for in chunk number i, or nil if that is no chooser.
-func (c choices) pick(picker *tune.Picker, job codec.Job, i int, chunk codec.Array) (_ codec.Codec, err error) {
+// pick returns the job for chunk number i, with the codec that a chooser stands for there.
+func (c choices) pick(picker *tune.Picker, job codec.Job, i int, chunk codec.Array) (_ codec.Job, err error) {
 	if _, chooses := job.Codec.(codec.Chooser); !chooses {
-		return nil, nil
-	} else if c == nil {
-		return picker.Pick(job, chunk)
+		return job, nil
 	}
-	if c[i] == nil {
-		c[i], err = picker.Pick(job, chunk)
+	if c != nil && c[i] != nil {
+		job.Codec, job.Options = c[i], nil
+		return job, nil
 	}
-	return c[i], err
-}
-
-// tuned returns the job for a chunk, with the codec from [choices.pick].
-func tuned(job codec.Job, picked codec.Codec, chunk codec.Array) (_ codec.Job, err error) {
-	if picked != nil {
-		job.Codec = picked
-		if job.Options, err = picked.Info().Resolve(nil); err != nil {
-			return job, err
-		}
+	if job, err = picker.Pick(job, chunk); c != nil {
+		c[i] = job.Codec
 	}
-	return tune.Job(job, chunk)
+	return job, err
 }
 
 // A choiceLog shares choices among similar bounds, since choosing can cost several times what compressing does.
@@ -153,7 +144,7 @@ type choiceLog struct {
 
 // near returns the choices for a bound. A bound always gets the same ones, so its size can be relied on.
 func (l *choiceLog) near(bound float64, chunks int) choices {
-	const similar = 4
+	const similar = 4 // Two bits a value more or fewer seldom change the winner.
 	for i, earlier := range l.bounds {
 		if bound <= similar*earlier && earlier <= similar*bound {
 			return l.made[i]

@@ -12,8 +12,8 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/frame/tune"
+	"github.com/gosz/gosz/internal/stage/sample"
 	"github.com/gosz/gosz/internal/store/analysis"
-	"github.com/gosz/gosz/internal/store/budget"
 	"github.com/gosz/gosz/internal/store/container"
 	"github.com/gosz/gosz/pipeline"
 )
@@ -36,13 +36,13 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		analyse = c.analyseForExtremes
 	}
 	if job.Bound.IsBudget() {
-		out, blocks := bytes.NewBuffer(dst), budget.NewSample(a.Type, a.Shape)
-		blocks.Add(a.Data, 0)
+		out, mosaic := bytes.NewBuffer(dst), sample.Mosaic(a.Type, a.Shape)
+		mosaic.Add(a.Data, 0)
 		found, err := analyse(a, resident)
 		if err != nil {
 			return dst, err
 		}
-		if _, err := c.writeInBudget(out, found, load, blocks); err != nil {
+		if _, err := c.writeInBudget(out, found, load, mosaic.Array); err != nil {
 			return dst, err
 		}
 		return out.Bytes(), nil
@@ -55,33 +55,46 @@ func Compress(dst []byte, a codec.Array, job codec.Job, config *Config) (_ []byt
 		}
 		return out.data, nil
 	}
-	visits := !c.ExactExtremes && a.Type == a.Type.Wide() && (c.onGPU() || c.job.Codec.Info().DualQuantization)
-	isLarge := c.header.Chunks() > 1 || len(a.Data) >= 16<<20
-	if !visits || !isLarge || c.job.Bound.Mode != codec.Absolute || c.job.Valid != nil || resident == len(a.Data) {
+	if !c.analysesWhileEncoding(resident) {
 		found, err := analyse(a, resident)
 		if err != nil {
 			return dst, err
 		}
 		return write(found)
 	}
-	// An absolute bound needs only the fill values, which a sample nearly always shows. So the values are analysed
-	// as they are encoded, and memory is read once.
-	sample, tally := analysis.NewSample(a.Type, a.Shape.Len()), analysis.NewTally(c.job)
-	sample.Add(a.Data, 0)
-	guess := sample.Guess(c.job)
+	runs, tally := analysis.NewSample(a.Type, a.Shape.Len()), analysis.NewTally(c.job)
+	runs.Add(a.Data, 0)
+	guess := runs.Guess(c.job)
 	c.setTally(tally)
 	out, err := write(guess)
 	if err != nil {
 		return dst, err
 	}
 	c.setTally(nil)
-	found, err := tally.Finish(sample, analysis.Adding(a))
+	found, err := tally.Finish(runs, analysis.Adding(a))
 	if err != nil {
 		return dst, err
 	} else if !slices.Equal(found.Fills, guess.Fills) {
 		return write(found)
 	}
 	return out, container.Amend(out[len(dst):], c.headerFor(found))
+}
+
+// cachedSize is about what stays in the last cache between an analysis and the encoding that follows it.
+const cachedSize = 16 << 20
+
+// analysesWhileEncoding reports whether an array should be encoded on a guess, and analysed on its way through the
+// encoder, so that memory is read once. So many of its bytes can wait on a GPU.
+func (c *compression) analysesWhileEncoding(resident int) bool {
+	job, size := c.job, c.header.ArraySize()
+	// An absolute bound needs only the fill values, which a sample nearly always shows.
+	canGuess := job.Bound.Mode == codec.Absolute && !c.ExactExtremes
+	// The values must reach the encoder as they are, and it must show them to a tally.
+	reachEncoder := job.Type == job.Type.Wide() && job.Valid == nil
+	areShown := c.onGPU() || job.Codec.Info().DualQuantization
+	// A second reading costs little from the cache, or from a GPU's memory.
+	isCached := c.header.Chunks() == 1 && size < cachedSize
+	return canGuess && reachEncoder && areShown && !isCached && resident < size
 }
 
 // An appender copies on all cores. Chunks are written in turn, and most of that time goes to page faults.
@@ -115,8 +128,11 @@ func newCompression(job codec.Job, config *Config) *compression {
 		Series: config.series,
 		Bound:  job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
 	}.InChunks(config.ChunkSize)
-	// A codec that predicts from decoded values may interpolate. Small chunks lose more by being many.
-	if !job.Codec.Info().Repeatable() && !h.Series && config.ChunkSize >= 1<<20 {
+	// A codec that predicts from decoded values may interpolate, which gains by thick chunks. But a series is cut by
+	// its steps, and small chunks lose more by being many.
+	const smallChunk = 1 << 20
+	mayInterpolate, mayCutFiner := !job.Codec.Info().Repeatable(), !h.Series && config.ChunkSize >= smallChunk
+	if mayInterpolate && mayCutFiner {
 		h.Split = h.Split.ForInterpolation()
 	}
 	job.NoChecksum = true // The archive has its own for each chunk.
@@ -138,7 +154,8 @@ func (c *compression) start(copies float64) error {
 	share := copies + frameShare
 	_, isChain := c.job.Codec.(pipeline.Chain)
 	mayUseCPU := isChain || c.job.Valid != nil || c.Pass != container.NoPass
-	if mayUseCPU || c.job.Bound.Mode == codec.PeakSNR {
+	decodesTrials := c.job.Bound.Mode == codec.PeakSNR
+	if mayUseCPU || decodesTrials {
 		share += scratchShare
 	}
 	return c.addWorkers(c.header, share)
@@ -181,9 +198,8 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 	err = c.run(c.header.Chunks(), load, step{chooses, func(w *worker, i int) error {
 		shape, _ := c.header.Chunk(i)
 		return c.pick(w, job, i, shape)
-	}}, step{do: func(w *worker, i int) error {
-		shape, _ := c.header.Chunk(i)
-		return c.encodeChunk(w, job, shape, info)
+	}}, step{do: func(w *worker, _ int) error {
+		return c.encodeChunk(w, info)
 	}}, step{true, func(w *worker, _ int) error { return c.add(out, w, info) }})
 	if err != nil {
 		return 0, err
@@ -195,15 +211,15 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 // pick comes before [compression.encodeChunk], and takes the chunks in order.
 func (c *compression) pick(w *worker, job codec.Job, i int, shape codec.Shape) (err error) {
 	job.Shape = shape
-	w.picked, err = c.choices.pick(&c.picker, job, i, codec.Array{Type: job.Type, Shape: shape, Data: w.data})
+	w.job, err = c.choices.pick(&c.picker, job, i, codec.Array{Type: job.Type, Shape: shape, Data: w.data})
 	return err
 }
 
 // encodeChunk compresses a worker's values as a chunk.
-func (c *compression) encodeChunk(w *worker, job codec.Job, shape codec.Shape, info *Info) (err error) {
-	chunk := codec.Array{Type: job.Type, Shape: shape, Data: w.data}
-	job.Shape = shape
-	if job, err = tuned(job, w.picked, chunk); err != nil {
+func (c *compression) encodeChunk(w *worker, info *Info) error {
+	chunk := codec.Array{Type: w.job.Type, Shape: w.job.Shape, Data: w.data}
+	job, err := tune.Job(w.job, chunk)
+	if err != nil {
 		return err
 	}
 	var pass container.Pass

@@ -63,7 +63,7 @@ func Decompress[T codec.Element](dst []T, f *container.File, stored int, config 
 
 // workOn describes so many bytes of an array, by the first of their chunks.
 func (c *Config) workOn(f *container.File, first, size int) Work {
-	const worthARead = 8 << 20
+	const worthARead = 8 << 20 // Less hardly gains by a GPU, whatever the codec.
 	if size < worthARead {
 		return Work{Size: size}
 	}

@@ -20,7 +20,7 @@ type worker struct {
 	values, stored []byte
 	data           []byte // the chunk's values: in the buffer above, or in the caller's slice
 	loaded         container.Stored
-	picked         codec.Codec // for this chunk, if the job's is a chooser
+	job            codec.Job // for this chunk
 	made           chunkInfo
 }
 
@@ -48,10 +48,11 @@ type pool struct {
 const (
 	frameShare   = 1.25 // its frame, in host memory
 	scratchShare = 2.75 // a codec on the CPU, a pass, or a trial of a bound
-	deviceShare  = 7.2
-	leastShare   = 3 // of the limit, for even one chunk
+	deviceShare  = 7.2  // on a GPU: the values, their frame, and the largest workspace, of five times
+	leastShare   = 3    // of the limit, for even one chunk
 )
 
+// A GPU has a chunk each in its upload, its kernels and its download, and one more being read or written.
 // On the CPU, each chunk takes all cores. A second fills the gaps that its serial steps leave.
 const workersPerGPU, cpuWorkers = 4, 2
 

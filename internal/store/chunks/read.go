@@ -7,44 +7,24 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/stage/sample"
 	"github.com/gosz/gosz/internal/store/analysis"
-	"github.com/gosz/gosz/internal/store/budget"
 )
 
 // CompressAt writes to w an archive of the values that start src, which it reads twice.
 func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ Info, err error) {
 	c := newCompression(job, config)
 	defer c.close(&err)
-	r := source{c, src, readsAnywhere(src)}
-	sample := analysis.NewSample(job.Type, job.Shape.Len())
-	var blocks budget.Sample
+	r := source{compression: c, at: src, inPieces: readsAnywhere(src)}
 	if job.Bound.IsBudget() {
-		blocks = budget.NewSample(job.Type, job.Shape)
+		r.mosaic = sample.Mosaic(job.Type, job.Shape)
 	}
-	analyse := func(into *analysis.Tally) error { return r.analyseChunks(into, sample, blocks) }
-	tally := analysis.NewTally(c.job)
-	if r.inPieces && c.header.Chunks() > 1 && !job.Bound.IsBudget() {
-		analyse = func(into *analysis.Tally) error { return r.analysePieces(c.Context, into, sample) }
-		// That needs no workers, so a GPU can start meanwhile.
-		ctx, stop := context.WithCancelCause(c.Context)
-		defer stop(nil)
-		analysed := make(chan error)
-		go func() { analysed <- r.analysePieces(ctx, tally, sample) }()
-		if err = c.start(1); err != nil {
-			stop(err)
-		}
-		err = cmp.Or(err, <-analysed)
-	} else if err = c.start(1); err == nil {
-		err = analyse(tally)
-	}
-	if err != nil {
-		return Info{}, err
-	}
-	found, err := tally.Finish(sample, analyse)
+	found, err := r.startAndAnalyse()
 	if err != nil {
 		return Info{}, err
 	}
@@ -53,7 +33,7 @@ func CompressAt(w io.Writer, src io.ReaderAt, job codec.Job, config *Config) (_ 
 		load.do = func(*worker, int) error { return nil } // The one worker still holds it.
 	}
 	if job.Bound.IsBudget() {
-		return c.writeInBudget(w, found, load, blocks)
+		return c.writeInBudget(w, found, load, r.mosaic.Array)
 	}
 	return c.writeAndDescribe(w, found, load)
 }
@@ -76,6 +56,7 @@ type source struct {
 	*compression
 	at       io.ReaderAt
 	inPieces bool
+	mosaic   sample.Sample // for a budget; the analysis fills it
 }
 
 // A task is what one core reads at a time, and a piece is the part of that which stays in its cache.
@@ -98,20 +79,45 @@ func (s source) read(data []byte, offset int) error {
 	})
 }
 
-// analyseChunks leaves each worker with the chunk that it read last.
-func (s source) analyseChunks(into *analysis.Tally, sample analysis.Sample, blocks budget.Sample) error {
+// startAndAnalyse starts the workers, and takes the first pass through the values.
+func (s source) startAndAnalyse() (found analysis.Report, err error) {
+	// A lone chunk is read once, since its worker keeps it.
+	if !s.inPieces || s.header.Chunks() == 1 {
+		if err := s.start(1); err != nil {
+			return found, err
+		}
+		return analysis.ByParts(s.job, s.visitChunks)
+	}
+	// Pieces need no workers, so a GPU can start meanwhile.
+	ctx, stop := context.WithCancelCause(s.Context)
+	defer stop(nil)
+	var analysing sync.WaitGroup
+	analysing.Go(func() {
+		found, err = analysis.ByParts(s.job, func(visit visitor) error { return s.visitPieces(ctx, visit) })
+	})
+	errStart := s.start(1)
+	if errStart != nil {
+		stop(errStart)
+	}
+	analysing.Wait()
+	return found, cmp.Or(errStart, err)
+}
+
+type visitor = func(part []byte, offset int)
+
+// visitChunks leaves each worker with the chunk that it read last.
+func (s source) visitChunks(visit visitor) error {
 	s.total += s.header.ArraySize()
 	return s.run(s.header.Chunks(), step{do: s.reading(s.read)}, step{do: func(w *worker, i int) error {
 		_, offset := s.header.Chunk(i)
-		sample.Add(w.data, offset)
-		blocks.Add(w.data, offset)
-		into.Add(codec.Array{Type: s.job.Type, Data: w.data})
+		visit(w.data, offset)
+		s.mosaic.Add(w.data, offset)
 		return nil
 	}}, step{true, func(w *worker, _ int) error { return s.advance(len(w.data)) }})
 }
 
-// analysePieces writes nothing to main memory, and so takes a third of the time of analyseChunks.
-func (s source) analysePieces(ctx context.Context, into *analysis.Tally, sample analysis.Sample) error {
+// visitPieces writes nothing to main memory, and so takes a third of the time of visitChunks.
+func (s source) visitPieces(ctx context.Context, visit visitor) error {
 	s.total += s.header.ArraySize()
 	for i := range s.header.Chunks() {
 		shape, offset := s.header.Chunk(i)
@@ -124,8 +130,8 @@ func (s source) analysePieces(ctx context.Context, into *analysis.Tally, sample 
 				if err := s.readPiece(piece, offset+at); err != nil {
 					return err
 				}
-				sample.Add(piece, offset+at)
-				into.Add(codec.Array{Type: s.job.Type, Data: piece})
+				visit(piece, offset+at)
+				s.mosaic.Add(piece, offset+at)
 			}
 			return nil
 		})

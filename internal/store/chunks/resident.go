@@ -23,9 +23,10 @@ const scratchAlignment = 256
 
 // residentSize returns the bytes of the whole chunks that there is room for, beside the workers.
 func (c *compression) residentSize() (size int) {
-	device, isWide := c.workers[0].device, c.job.Type == c.job.Type.Wide()
-	isShared := c.workers[min(1, len(c.workers)-1)].device != device
-	if device == nil || isShared || !isWide || c.job.Valid != nil {
+	device := c.workers[0].device
+	hasOneGPU := device != nil && c.workers[min(1, len(c.workers)-1)].device == device
+	kernelsCanAnalyse := c.job.Type == c.job.Type.Wide() && c.job.Valid == nil
+	if !hasOneGPU || !kernelsCanAnalyse {
 		return 0
 	}
 	available, _ := device.Available() // The workers meet any failure too, and report it.

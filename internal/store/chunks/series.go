@@ -92,7 +92,7 @@ func (s *Series) save(shape codec.Shape) error {
 		if err := s.c.pick(w, s.job, s.chunk, shape); err != nil {
 			return err
 		}
-		if err := s.c.encodeChunk(w, s.job, shape, &s.info); err != nil {
+		if err := s.c.encodeChunk(w, &s.info); err != nil {
 			return err
 		}
 		return s.c.add(s.out, w, &s.info)
