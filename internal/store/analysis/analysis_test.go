@@ -17,6 +17,7 @@ import (
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/store/analysis"
+	"github.com/gosz/gosz/variants/cuszp"
 )
 
 var cases = []struct {
@@ -145,7 +146,7 @@ func TestDeviceAgrees(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		for i, values := range inputs {
 			a, job, want := line(values), detecting, reportOf(values)
-			job.Shape, job.Bound = a.Shape, codec.Rel(1e-3)
+			job.Codec, job.Shape, job.Bound = cuszp.Codec, a.Shape, codec.Rel(1e-3)
 			array := gputest.Upload(t, device, a.Data)
 			r := runner.New(device, job)
 			onDevice := limits.New(r, job)
