@@ -115,7 +115,8 @@ func (f *File) openClassic() (_ cdm.Contents, err error) {
 	for _, v := range f.classic.Contents().Variables {
 		stored := hdf5.Storage{Shape: v.Shape(), ElementSize: v.Type.Size(), Number: v.Type.IsNumber()}
 		stored.Size = stored.Len() * stored.ElementSize
-		f.variables = append(f.variables, &variable{Dataset: &hdf5.Dataset{Variable: v, Storage: stored}, classic: f.classic})
+		dataset := &hdf5.Dataset{Variable: v, Storage: stored}
+		f.variables = append(f.variables, &variable{Dataset: dataset, classic: f.classic})
 	}
 	return f.classic.Contents(), nil
 }
