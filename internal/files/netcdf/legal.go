@@ -34,8 +34,9 @@ func AsNetCDF4(classic cdm.Contents) cdm.Contents {
 	return legal
 }
 
-// SetAsideFill returns the renaming that gives a variable of [CreateEmpty] its _FillValue back, or nil if it has kept it.
-// libnetcdf reads one that the variable's type cannot hold, but does not write it. Some programs round it and mask by it.
+// SetAsideFill returns the renaming that gives a variable of [CreateEmpty] its _FillValue back, or nil if it has kept
+// it. libnetcdf reads one that the variable's type cannot hold, but does not write it. Some programs round it and mask
+// by it.
 func SetAsideFill(v cdm.Variable) map[string]string {
 	if fill := v.Attributes.Get("_FillValue"); fill.Type == cdm.Other || fill.Cast(v.Type).Len() == 1 {
 		return nil
