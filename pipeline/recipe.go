@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/roles"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
@@ -64,7 +65,8 @@ type Recipe struct {
 
 // quantizesFirst reports whether dual quantization is the recipe's only loss.
 func (r Recipe) quantizesFirst() bool {
-	return !r.transforms() && r.ClosedLoop == nil && !r.describePredictor().Quantizes
+	interleaved, _ := trait.Of(r.Interleaved)
+	return !r.transforms() && r.ClosedLoop == nil && !interleaved.Quantizes
 }
 
 // mayGrow reports whether the stream can be much larger than the array. A tile falls back to plain values by itself,
