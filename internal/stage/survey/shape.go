@@ -27,7 +27,7 @@ func ByShape(m Model, shape codec.Shape, usual folding.Set) folding.Set {
 		short, components = short+1, components*extent
 	}
 	// A component that does not fill a tile gains less than the transposition costs.
-	if short == 0 || shape.Len() < components*tile.Len {
+	if short == 0 || shape.Len() < max(components, 1)*tile.Len {
 		return usual
 	}
 	return usual << short & (1<<len(extents) - 1)
