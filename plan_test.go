@@ -129,9 +129,12 @@ func TestWorkspaceIsSmall(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		for _, shape := range []gosz.Shape{{1 << 20}, {1001, 1003}, {5, 513, 515}, {100000, 3, 3}} {
 			before := device.Allocated()
-			plan := newPlan(t, device, shape, gosz.Rel(1e-3), gosz.WithCodec("cuszp"))
+			plan := newPlan(t, device, shape, gosz.Rel(1e-3), gosz.WithCodec("cuszp:fold=xyz"))
 			assert.Equal(t, plan.Workspace()+codec.ResultSize, device.Allocated()-before)
 			assert.Less(t, plan.Workspace(), plan.ArraySize()/50, shape)
 		}
+		// Left to the shape, the components are moved apart, which may take a copy.
+		plan := newPlan(t, device, gosz.Shape{100000, 3, 3}, gosz.Rel(1e-3), gosz.WithCodec("cuszp"))
+		assert.Less(t, plan.Workspace(), plan.ArraySize()+plan.ArraySize()/50)
 	})
 }
