@@ -55,6 +55,8 @@ func (s *Series) Steps() int { return s.series.Steps() }
 
 // Close ends the archive and frees all that the Series holds. It does not close the underlying writer.
 // If the last step is incomplete, it saves the whole steps, leaves the archive for [Recover], and returns an error.
+// Once the context is done, it drops that step instead, and ends the archive. If the step has several chunks and some
+// are written, that needs an underlying writer that can seek and truncate, such as a file.
 func (s *Series) Close() error {
 	info, err := s.series.Close()
 	if err == nil {

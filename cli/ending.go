@@ -55,3 +55,14 @@ func (e *endingReader) Read(data []byte) (int, error) {
 	}
 	return copy(data, room[:n]), err
 }
+
+// isSoonDone reports whether a context is done within a short wait. Ctrl-C and a scheduler signal a whole pipeline,
+// so the end of the input may be seen before the signal that caused it.
+func isSoonDone(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return true
+	case <-time.After(endingWait):
+		return false
+	}
+}

@@ -66,7 +66,10 @@ func (c *compression) compressSeries(cmd *cobra.Command, path string) (info gosz
 	}
 	work, stop := c.work.start(cmd)
 	defer stop()
-	options = append(options, work...)
+	// The series learns of a signal only once it has taken what was on its way.
+	taking, stopTaking := context.WithCancel(cmd.Context())
+	defer stopTaking()
+	options = append(append(options, work...), gosz.WithContext(taking))
 	// An empty series shows whether the memory and the device will do.
 	trial, err := gosz.NewSeries(io.Discard, file.Type, file.Shape, c.bound, options...)
 	if err != nil {
@@ -80,7 +83,10 @@ func (c *compression) compressSeries(cmd *cobra.Command, path string) (info gosz
 		if err != nil {
 			return err
 		}
-		_, errCopy := io.Copy(series, struct{ io.Reader }{values})
+		taken, errCopy := io.Copy(series, struct{ io.Reader }{values})
+		if int(taken)%(file.Shape.Len()*file.Type.Size()) != 0 && isSoonDone(ctx) {
+			stopTaking()
+		}
 		err = cmp.Or(errCopy, series.Close())
 		info = series.Info()
 		return err

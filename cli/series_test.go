@@ -56,7 +56,13 @@ func TestASeriesIsOnDiskWhileItsInputWaits(t *testing.T) {
 
 func TestASignalKeepsEveryWholeStep(t *testing.T) {
 	values := bytes.Repeat(setUp(t).Data, 20)
-	for _, c := range []struct{ step, steps, extra int }{{50, 7, 0}, {50, 500, 0}, {2000, 3, 0}, {2000, 12, 10}} {
+	for _, c := range []struct {
+		step, steps, extra int
+		flags              string
+	}{
+		{50, 7, 0, ""}, {50, 500, 0, ""}, {2000, 3, 0, ""}, {2000, 12, 10, ""}, {50, 7, 49, ""}, {2000, 0, 1500, ""},
+		{4000, 3, 3500, " --chunk-size 4K"}, {4000, 0, 3500, " --chunk-size 4K"},
+	} {
 		ctx, signal := context.WithCancel(t.Context())
 		sent := values[:4*(c.step*c.steps+c.extra)]
 		// The last bytes are still in the pipe when the signal comes, and the pipe never ends.
@@ -64,17 +70,15 @@ func TestASignalKeepsEveryWholeStep(t *testing.T) {
 		defer func() { _ = silent.Close() }()
 		input := io.MultiReader(bytes.NewReader(sent[:len(sent)-300]), atEnd(signal),
 			bytes.NewReader(sent[len(sent)-300:]), silent)
-		line := "compress - --series --type f32 --abs 0.01 --shape " + strconv.Itoa(c.step)
+		line := "compress - --series --type f32 --abs 0.01 --shape " + strconv.Itoa(c.step) + c.flags
 		assert.Equal(t, interrupted, run(ctx, strings.Fields(line+" -f -o s.gosz"), input, io.Discard, io.Discard))
 
-		whole := sent[:4*c.step*c.steps]
-		if c.extra == 0 {
-			succeed(t, "decompress s.gosz -f -o s.f32")
+		succeed(t, "decompress s.gosz -f -o s.f32")
+		if whole := sent[:4*c.step*c.steps]; len(whole) == 0 {
+			assert.Empty(t, read(t, "s.f32"))
 		} else {
-			notes(t, "decompress s.gosz --recover -f -o s.f32")
+			assert.True(t, bytes.Equal(pipe(t, line, whole), read(t, "s.gosz")), "%+v", c)
 		}
-		want := pipe(t, "decompress -", pipe(t, line, whole))
-		assert.True(t, bytes.Equal(want, read(t, "s.f32")), "%+v", c)
 	}
 }
 

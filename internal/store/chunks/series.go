@@ -112,8 +112,12 @@ func (s *Series) Close() (_ Info, err error) {
 	s.err = fs.ErrClosed
 	taken := s.saved + len(s.held)
 	steps, extra := taken/s.stepSize(), taken%s.stepSize()
+	// A step that a stop has cut short is no fault of the input's, so the archive ends before it.
+	if extra > 0 && s.stop.Err() != nil && s.takeBackStep() {
+		extra = 0
+	}
 	// Whole steps make a last, shorter chunk. Like any empty array, an empty series has one chunk.
-	if unsaved := steps - s.Steps(); unsaved > 0 || taken == 0 {
+	if unsaved := steps - s.Steps(); unsaved > 0 || steps == 0 && extra == 0 {
 		if err := s.save(slices.Concat(codec.Shape{unsaved}, s.job.Shape[1:])); err != nil {
 			return Info{}, err
 		}
@@ -125,6 +129,23 @@ func (s *Series) Close() (_ Info, err error) {
 	err = s.out.CloseSeries(steps)
 	s.info.Header, s.info.Size = container.WithSteps(s.info.Header, steps), s.out.Size()
 	return s.info, err
+}
+
+// takeBackStep removes any chunks of an incomplete step from the archive, and reports whether none is left.
+func (s *Series) takeBackStep() bool {
+	whole := s.Steps() * s.stepSize()
+	if s.saved == whole {
+		return true
+	}
+	kept := 0
+	if whole > 0 {
+		kept = container.WithSteps(s.c.header, s.Steps()).Chunks()
+	}
+	if !s.out.Cut(kept) {
+		return false
+	}
+	s.chunk, s.saved = kept, whole
+	return true
 }
 
 // likelySeriesSize stands for the size of a series whose end is not known, in deciding whether to start a GPU.

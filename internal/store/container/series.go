@@ -51,6 +51,25 @@ func (w *Writer) CloseSeries(steps int) error {
 	return w.Close()
 }
 
+// Cut takes back all but the first n chunks, if the underlying writer is a file that allows it, and reports whether
+// it has. There must be more than n.
+func (w *Writer) Cut(n int) bool {
+	file, ok := w.w.(interface {
+		io.Seeker
+		Truncate(size int64) error
+	})
+	if !ok {
+		return false
+	}
+	size := int(le.Uint64(w.index[n*offsetSize:]))
+	end, err := file.Seek(int64(size-w.size), io.SeekCurrent)
+	if err != nil || file.Truncate(end) != nil {
+		return false
+	}
+	w.size, w.index = size, w.index[:n*offsetSize]
+	return true
+}
+
 // findEnd looks for the end of a series just after a chunk, and sets the header's count of steps if it is there.
 func (r *Reader) findEnd() error {
 	next, err := r.r.Peek(prefixSize + countSize)
