@@ -76,26 +76,23 @@ class _InheritedFilter(int):
 
 
 def _name_in_h5py() -> None:
-    """Have a dataset's `compression` and `compression_opts` give the filter as `create_dataset` takes it.
+    """Have a dataset's `compression` give the filter as `create_dataset` takes it.
 
-    h5py calls any plug-in "unknown", and refuses that name when `create_dataset_like` or xarray hands it on.
+    h5py calls any plug-in "unknown", and refuses that name when `create_dataset_like` or xarray hands it on. It has no
+    way to register a name. With no parameters the filter is exact, and finds the step of copied values by itself.
     """
     try:
         dataset_type = importlib.import_module("h5py").Dataset
     except ImportError:
         return
-    their_name, their_options = dataset_type.compression.fget, dataset_type.compression_opts.fget
-
-    def own_words(dataset: Any) -> tuple[int, ...] | None:
-        is_unnamed = their_name(dataset) in (None, "unknown")
-        found = dataset.id.get_create_plist().get_filter_by_id(FILTER_ID) if is_unnamed else None
-        return found[1] if found else None
+    their_name = dataset_type.compression.fget
 
     def compression(dataset: Any) -> Any:
-        return _InheritedFilter(FILTER_ID) if own_words(dataset) else their_name(dataset)
+        name = their_name(dataset)
+        is_own = name in (None, "unknown") and dataset.id.get_create_plist().get_filter_by_id(FILTER_ID)
+        return _InheritedFilter(FILTER_ID) if is_own else name
 
     dataset_type.compression = property(compression)
-    dataset_type.compression_opts = property(lambda dataset: own_words(dataset) or their_options(dataset))
 
 
 def _main() -> None:
