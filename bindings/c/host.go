@@ -12,6 +12,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/filter"
 	"github.com/gosz/gosz/internal/store/container"
 )
 
@@ -44,12 +45,17 @@ func goszCompress(
 		}
 		call, done := callOptions(m)
 		defer done()
-		options = append(options, call...)
 		if array.fortran_order != 0 {
-			options = append(options, gosz.WithFortranOrder())
+			call = append(call, gosz.WithFortranOrder())
 		}
 
-		out, err := gosz.CompressArray(room[:0], a, boundOf(o), options...)
+		var out []byte
+		if o.flags&C.kLoseNothing != 0 {
+			source := filter.Source{Bound: boundOf(o), Options: options, Fills: int(o.fill_count)}
+			out, err = source.EncodeExactly(a, call...)
+		} else {
+			out, err = gosz.CompressArray(room[:0], a, boundOf(o), append(options, call...)...)
+		}
 		*size = C.size_t(len(out))
 		if over, ok := errors.AsType[*gosz.BudgetError](err); ok {
 			*size = C.size_t(over.Size)

@@ -13,7 +13,7 @@ import (
 )
 
 const knownFlags = C.GOSZ_NO_FILL_DETECTION | C.GOSZ_EXACT_ZEROS | C.GOSZ_REWRITABLE | C.GOSZ_EXACT_EXTREMES |
-	C.GOSZ_VALID_RANGE | C.GOSZ_NO_CHECKSUM
+	C.GOSZ_VALID_RANGE | C.GOSZ_NO_CHECKSUM | C.kLoseNothing
 
 //export goszCheck
 func goszCheck(m *C.messages, code C.int, o *C.gosz_options) C.int {

@@ -25,6 +25,10 @@ struct gosz_file {
  * it leaves the reason in m and returns NULL. */
 void* live_function(messages* m, void* own, const char* name);
 
+/* A flag for gosz_compress: the values come back bit for bit. The other options say how they may have been compressed
+ * before, which keeps them small if they have not changed since. */
+enum { kLoseNothing = 1 << 16 };
+
 /* Sets *json, which the caller frees, to the header of a file, or of the data if the file is NULL. `parts` adds what
  * only the chunks show, once their checksums pass, and the NetCDF variables that the metadata describes. */
 enum { kDescribeChunks = 1, kDescribeVariables = 2 };

@@ -1,11 +1,13 @@
-"""Programs hand the HDF5 filter on from what they read to what they write, which must then gain no error."""
+"""Programs hand a filter or a codec on from what they read to what they write, which must then gain no error."""
 
 import gosz.hdf5
+import gosz.xarray
 import h5py
 import netCDF4
 import numpy as np
 import pytest
 import xarray
+import zarr
 
 
 def write_model_output(path, fields, **keywords):
@@ -80,6 +82,8 @@ def test_h5py_makes_a_dataset_like_another(field, tmp_path):
         h5py.h5d.create(file.id, b"by its properties", lossy.id.get_type(), space, lossy.id.get_create_plist())
         file["by its properties"][:] = cases["by its properties"] = field
         assert file.create_dataset("plain", data=field).compression is None
+        for other in None, "gzip":
+            assert file.create_dataset_like(str(other), lossy, compression=other).compression == other
     with h5py.File(tmp_path / "a.h5") as file:
         for name, values in cases.items():
             assert np.array_equal(file[name], values) and file[name].compression == gosz.hdf5.FILTER_ID, name
@@ -97,3 +101,45 @@ def test_xarray_saves_with_the_encoding_that_it_read(reader, writer, lossy_and_p
     if reader == writer == "h5netcdf":
         with h5py.File(tmp_path / "saved.nc") as file:
             assert file["B"].id.get_storage_size() < file["B"].nbytes / 4
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("zarr_format, layout", [(2, {}), (3, {}), (3, {"shards": (12, 50, 70)})])
+def test_xarray_carries_a_zarr_codec_into_a_new_store(zarr_format, layout, field, within, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    values = np.resize(field, (12, 50, 70))
+    original = xarray.Dataset({name: (("time", "y", "x"), values) for name in ("copied", "scaled")})
+    encoding = gosz.xarray.encoding(original, abs=0.1, zarr_format=zarr_format)
+    encoding = {name: keys | layout | {"chunks": (6, 50, 70)} for name, keys in encoding.items()}
+    original.to_zarr(first, zarr_format=zarr_format, encoding=encoding)
+
+    changed = xarray.load_dataset(first, engine="zarr")
+    changed["scaled"].values /= 1000
+    changed.isel(time=slice(9)).to_zarr(second, zarr_format=zarr_format)
+    changed.isel(time=slice(9, None)).to_zarr(second, append_dim="time")
+    assert xarray.load_dataset(second, engine="zarr").equals(changed)
+    assert size_of(second / "copied") < 1.3 * size_of(first / "copied")
+
+    # The first store still loses, and stays small.
+    before = size_of(first / "scaled")
+    original.to_zarr(first, append_dim="time")
+    within(xarray.open_zarr(first).scaled[12:], values, 0.1)
+    assert size_of(first / "scaled") < 2.2 * before
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_a_zarr_array_like_another_is_exact_and_a_configuration_is_a_request(zarr_format, field, within, tmp_path):
+    settings = {"abs": 0.1, "codec": "lpc", "fills": []}
+    codecs = {
+        2: {"compressors": {"id": "gosz", **settings}},
+        3: {"serializer": {"name": "gosz", "configuration": settings}},
+    }
+    zarr.create_array(tmp_path / "a", data=field, zarr_format=zarr_format, **codecs[zarr_format])
+    lossy = zarr.open_array(tmp_path / "a")
+    within(lossy[:], field, 0.1)
+    assert not np.array_equal(lossy[:], field)
+    zarr.zeros_like(lossy, store=tmp_path / "b", zarr_format=zarr_format)[:] = field
+    assert np.array_equal(zarr.open_array(tmp_path / "b")[:], field)

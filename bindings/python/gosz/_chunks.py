@@ -15,6 +15,7 @@ from ._library import (
     EXACT,
     EXACT_EXTREMES,
     EXACT_ZEROS,
+    LOSE_NOTHING,
     LOSSLESS,
     MAX_RANK,
     MAX_STORE_FILLS,
@@ -64,6 +65,7 @@ def from_configuration(configuration: Mapping[str, Any]) -> Settings:
     return Settings(
         codec=configuration["codec"],
         bound=configuration["abs"],
+        flags=LOSE_NOTHING if configuration.get("exact") else 0,
         fills=fill_values(configuration["fills"]),
         valid_range=interval(configuration.get("valid_range")),
     )
@@ -74,18 +76,28 @@ def to_configuration(settings: Settings) -> dict[str, Any]:
     if settings.valid_range is not None:
         # JSON has no infinity.
         configuration["valid_range"] = [limit if math.isfinite(limit) else None for limit in settings.valid_range]
+    if settings.flags & LOSE_NOTHING:
+        configuration["exact"] = True
     return configuration
+
+
+def inherited(settings: Settings) -> Settings:
+    """Return the settings of a new array that takes its codec from a store, as xarray's encoding has it do.
+
+    Its values may have been scaled or subtracted since, or come from a store with another bound. So it loses nothing.
+    """
+    return settings._replace(flags=LOSE_NOTHING) if settings.bound else settings
 
 
 def for_chunk(settings: Settings, fill_value: Any, *, is_written_once: bool = False) -> Settings:
     """Return how to encode a chunk of an array that has this fill value."""
-    flags = 0
+    flags = settings.flags & LOSE_NOTHING
     if not is_written_once:
         if settings.bound and not _is_rewritable(settings.codec):
             # The chunk may hold values that were decoded before, which have used up the bound. To refuse would
             # break the store, since xarray has by now resized it. Each chunk names its codec, so this can be exact.
             return EXACT
-        flags = REWRITABLE | EXACT_EXTREMES
+        flags |= REWRITABLE | EXACT_EXTREMES
 
     fills = settings.fills
     if fill_value == 0:

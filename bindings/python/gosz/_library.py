@@ -46,6 +46,7 @@ REWRITABLE = 4
 EXACT_EXTREMES = 8
 VALID_RANGE = 16
 NO_CHECKSUM = 32
+LOSE_NOTHING = 1 << 16
 
 # The status that a caller can mend.
 SHORT_BUFFER = 3

@@ -1,8 +1,9 @@
-"""What a Zarr array does to a chunk before gosz gets it.
+"""What Zarr is doing with a codec, which its interface does not say.
 
-A bound on values that a filter has changed is no bound on the array's, and a fill value that is not known cannot be
-kept. But Zarr's interface tells a codec nothing of the filters, and in format 2 not even the fill value. So this module
-reads them from the variables of Zarr's calling functions, by what those hold and not by their names.
+A bound on values that a filter has changed is no bound on the array's, a fill value that is not known cannot be kept,
+and a bound that a new array inherits may not suit its values. But Zarr tells a codec nothing of the filters, nor
+whether its array is new, and in format 2 not even the fill value. So this module looks at Zarr's calling functions.
+It only reads, and where it finds nothing, the codec does as it was told.
 """
 
 import sys
@@ -10,19 +11,36 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+# Every new array passes through one of these: `create_array` through the first, and `create` through either.
+_CREATORS = ("init_array", "_create")
 
-def _callers_variables() -> Iterator[Any]:
-    """Yield the local variables of Zarr's functions that have called gosz, from the nearest."""
+
+def _callers() -> Iterator[FrameType]:
+    """Yield Zarr's functions that have called gosz, from the nearest."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and _package_of(frame) == "gosz":
+    while frame is not None and _package_of(frame) in ("gosz", "numcodecs"):
         frame = frame.f_back
     while frame is not None and _package_of(frame) == "zarr":
-        yield from list(frame.f_locals.values())
+        yield frame
         frame = frame.f_back
+
+
+def _callers_variables() -> list[Any]:
+    return [variable for frame in _callers() for variable in list(frame.f_locals.values())]
 
 
 def _package_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def is_creating() -> bool:
+    """Report whether Zarr is making a new array."""
+    return any(frame.f_code.co_name in _CREATORS for frame in _callers())
+
+
+def is_opening() -> bool:
+    """Report whether a codec that is being built is that of an array that exists, and no request of a user's."""
+    return any(_callers()) and not is_creating()
 
 
 def _ahead_of(codec: Any, chain: Any) -> list[Any]:

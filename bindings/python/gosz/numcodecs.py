@@ -32,6 +32,7 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
     codec_id = _chunks.NAME
     encode = _Encode()
     _is_new = False  # whether a user made it; one from a store must take writes, whatever its array
+    _is_stored = False  # whether Zarr read it from a store
 
     def __init__(
         self,
@@ -65,9 +66,14 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
     def from_config(cls, config: dict[str, Any]) -> Self:
         # A chunk names its own codec, so references to a file's chunks need only the id.
         defaults = {"abs": 0.0, "codec": _chunks.DEFAULT_CODEC, "fills": ()}
-        return cls.__new__(cls)._set(_chunks.from_configuration(defaults | config), config.get("dtype"))
+        codec = cls.__new__(cls)._set(_chunks.from_configuration(defaults | config), config.get("dtype"))
+        codec._is_stored = _surroundings.is_opening()
+        return codec
 
     def get_config(self) -> dict[str, Any]:
+        # This call is all that a codec learns of a new array. That array goes on to use this very object.
+        if self._is_stored and _surroundings.is_creating():
+            self._settings = _chunks.inherited(self._settings)
         config = {"id": self.codec_id, **_chunks.to_configuration(self._settings)}
         return config if self._dtype is None else config | {"dtype": self._dtype.str}
 

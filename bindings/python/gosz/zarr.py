@@ -15,7 +15,7 @@ from zarr.core.buffer import Buffer, NDBuffer
 from zarr.core.common import JSON, parse_named_configuration
 
 from . import _chunks, _host, _surroundings
-from ._library import EXACT, CorruptError, Settings, ValidRange, type_code
+from ._library import EXACT, LOSE_NOTHING, CorruptError, Settings, ValidRange, type_code
 
 if Version(zarr.__version__) < Version("3.1.3"):
     raise ImportError(f"gosz needs Zarr 3.1.3 or later, since earlier ones corrupt shards; this is {zarr.__version__}")
@@ -36,11 +36,13 @@ class Codec(ArrayBytesCodec):
 
     is_fixed_size = False
     _is_new = False  # whether a user made it; one from a store must open, whatever its settings
+    _is_stored = False  # whether Zarr read it from a store
 
     abs: float
     codec: str
     fills: tuple[float, ...]
     valid_range: tuple[float, float] | None
+    exact: bool  # whether its array inherited it, and so loses nothing
     _whole_chunks: bool  # whether the writer promises to write each chunk once, whole; never stored
     _is_behind_filter: bool = False  # whether it gets other values than the array's; never stored
 
@@ -64,6 +66,7 @@ class Codec(ArrayBytesCodec):
             codec=settings.codec,
             fills=settings.fills,
             valid_range=settings.valid_range,
+            exact=bool(settings.flags & LOSE_NOTHING),
             _whole_chunks=whole_chunks,
         )
         return self
@@ -78,13 +81,16 @@ class Codec(ArrayBytesCodec):
     @classmethod
     def from_dict(cls, data: dict[str, JSON]) -> Self:
         settings = _chunks.from_configuration(parse_named_configuration(data, _chunks.NAME)[1])
-        return cls.__new__(cls)._set(settings, whole_chunks=False)
+        codec = cls.__new__(cls)._set(settings, whole_chunks=False)
+        vars(codec).update(_is_stored=_surroundings.is_opening())
+        return codec
 
     def to_dict(self) -> dict[str, JSON]:
         return {"name": _chunks.NAME, "configuration": _chunks.to_configuration(self._settings())}
 
     def _settings(self) -> Settings:
-        return Settings(self.codec, bound=self.abs, fills=self.fills, valid_range=self.valid_range)
+        flags = LOSE_NOTHING if self.exact else 0
+        return Settings(self.codec, bound=self.abs, flags=flags, fills=self.fills, valid_range=self.valid_range)
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Zarr calls this as it creates an array, which is the time to refuse its type.
@@ -93,12 +99,13 @@ class Codec(ArrayBytesCodec):
         if self._is_new:
             _chunks.for_chunk(self._settings(), array_spec.fill_value).check(dtype)
         filters = [other for other in _surroundings.codecs_ahead(self) if _changes_values(other)]
-        if not filters:
-            return self
-        if self.abs and (self._is_new or self._whole_chunks):
+        if filters and self.abs and (self._is_new or self._whole_chunks):
             _chunks.refuse_filter(filters[0])
         evolved = copy.copy(self)
-        vars(evolved).update(_is_behind_filter=True)
+        if self._is_stored and _surroundings.is_creating():
+            evolved._set(_chunks.inherited(self._settings()), whole_chunks=False)
+        if filters:
+            vars(evolved).update(_is_behind_filter=True)
         return evolved
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:

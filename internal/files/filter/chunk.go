@@ -63,7 +63,8 @@ func Encode(list []uint32, chunk []byte, where ...gosz.Option) ([]byte, error) {
 		swap(a)
 	}
 	if p.form == exactForm {
-		return p.encodeExactly(a, where)
+		fills := len(p.ownFill()) + len(p.Settings().Fills)
+		return Source{Bound: p.absBound(), Options: p.options(nil), Fills: fills}.EncodeExactly(a, where...)
 	}
 	return gosz.CompressArray(nil, a, p.absBound(), p.options(where)...)
 }

@@ -9,25 +9,32 @@ import (
 	"github.com/gosz/gosz/internal/base/wire"
 )
 
-// encodeExactly returns an archive that decodes to the chunk's own bits. Values that were copied from a lossy dataset
+// A Source is how the values that a chunk may have been copied from were compressed.
+type Source struct {
+	Bound   codec.Bound // zero if it is not known
+	Options []gosz.Option
+	Fills   int // how many the options declare
+}
+
+// EncodeExactly returns an archive that decodes to the chunk's own bits. Values that were copied from a lossy source
 // are where its codec put them, so that codec keeps them as small as they were. Computed ones need a lossless codec.
-func (p Parameters) encodeExactly(a codec.Array, where []gosz.Option) ([]byte, error) {
+// The last options hold for either.
+func (s Source) EncodeExactly(a codec.Array, where ...gosz.Option) ([]byte, error) {
 	var best []byte
 	var err error
 	if a.Type.IsInteger() {
-		best, err = gosz.CompressArray(nil, a, codec.Bound{}, p.options(where)...)
+		best, err = gosz.CompressArray(nil, a, codec.Bound{}, slices.Concat(s.Options, where)...)
 	} else {
 		best, err = shuffled(a, where)
 	}
-	bound := p.absBound()
-	if bound.Value == 0 {
+	if s.Bound.Value == 0 {
 		// NCO hands on the bound of only a file's first variable.
-		bound = codec.Abs(likelyBound(a))
+		s.Bound = codec.Abs(likelyBound(a))
 	}
-	if err != nil || bound.Value == 0 {
+	if err != nil || s.Bound.Value == 0 {
 		return best, err
 	}
-	same, err := p.encodeUnchanged(a, bound, where)
+	same, err := s.encodeUnchanged(a, where)
 	if same != nil && len(same) < len(best) {
 		best = same
 	}
@@ -35,14 +42,14 @@ func (p Parameters) encodeExactly(a codec.Array, where []gosz.Option) ([]byte, e
 }
 
 // encodeUnchanged returns the lossy codec's archive of a chunk, or nil if that would change a bit of it.
-func (p Parameters) encodeUnchanged(a codec.Array, bound codec.Bound, where []gosz.Option) ([]byte, error) {
-	options := append(p.options(where), gosz.WithZstd())
-	room := wire.MaxDeclaredFills - len(p.ownFill()) - len(p.Settings().Fills)
+func (s Source) encodeUnchanged(a codec.Array, where []gosz.Option) ([]byte, error) {
+	options := append(slices.Concat(s.Options, where), gosz.WithZstd())
+	room := wire.MaxDeclaredFills - s.Fills
 	back := make([]byte, len(a.Data))
 	// The extremes of the old chunks lie between the codec's steps, and a new chunk may span several of those.
 	// So a second try keeps the few values that the first one moved, as fill values.
 	for range 2 {
-		stored, err := gosz.CompressArray(nil, a, bound, options...)
+		stored, err := gosz.CompressArray(nil, a, s.Bound, options...)
 		if err == nil {
 			err = gosz.DecompressInto(back, stored, where...)
 		}
