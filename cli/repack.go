@@ -94,7 +94,8 @@ func (r *repacking) addVariables(list string) error {
 				return errors.New("write NAME, NAME:exact, or NAME:abs=E with any of abs, rel, pwrel and psnr; " +
 					"the decimal mark is a point")
 			}
-			if slices.ContainsFunc(r.Vars, func(earlier repack.Var) bool { return earlier.Name == v.Name && earlier != v }) {
+			conflicts := func(earlier repack.Var) bool { return earlier.Name == v.Name && earlier != v }
+			if slices.ContainsFunc(r.Vars, conflicts) {
 				return fmt.Errorf("variable %s already has another bound", v.Name)
 			}
 			r.Vars = append(r.Vars, v)

@@ -52,7 +52,8 @@ func goszChoose(m *C.messages, out **C.char, in *C.char, read C.gosz_value_reade
 			packing := cf.NewPacking(v)
 			choice, err := rule.Choose(cf.Candidate{Variable: v, Read: func(box codec.Region) ([]float64, error) {
 				values := make([]float64, box.Shape().Len())
-				if C.read_values(read, (*C.double)(&values[0]), C.size_t(i), (*C.int64_t)(unsafe.Pointer(&box[0]))) != 0 {
+				ranges := (*C.int64_t)(unsafe.Pointer(&box[0]))
+				if C.read_values(read, (*C.double)(&values[0]), C.size_t(i), ranges) != 0 {
 					return nil, fmt.Errorf("variable %s cannot be read", v.Path)
 				}
 				if !c.Decoded {
@@ -82,7 +83,8 @@ func goszMask(m *C.messages, out **C.char, in *C.char) C.int {
 		fills, valid := cf.KeepAsStored(v)
 		if v.Type.IsFloat() {
 			// The codecs keep the default of floats untold, and a store has little room for fill values.
-			fills = slices.DeleteFunc(fills, func(fill float64) bool { return fill == v.Type.DefaultFill().Numbers()[0] })
+			byDefault := v.Type.DefaultFill().Numbers()[0]
+			fills = slices.DeleteFunc(fills, func(fill float64) bool { return fill == byDefault })
 		}
 		result := map[string]any{
 			"fills":           slices.Concat(fills, cf.HeldBy(v.Type, q.Fills)),
@@ -96,9 +98,9 @@ func goszMask(m *C.messages, out **C.char, in *C.char) C.int {
 }
 
 //export goszLoss
-func goszLoss(m *C.messages, out **C.char, in *C.char, o *C.gosz_options, digests unsafe.Pointer, count C.size_t) C.int {
+func goszLoss(m *C.messages, out **C.char, in *C.char, o *C.gosz_options, digests unsafe.Pointer, n C.size_t) C.int {
 	return answer(m, out, in, func(v cdm.Variable) (any, error) {
-		job, found, err := analyseDigests(o, digests, count)
+		job, found, err := analyseDigests(o, digests, n)
 		if err != nil {
 			return nil, err
 		}

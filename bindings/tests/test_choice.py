@@ -190,6 +190,10 @@ def test_plain_hdf5_needs_to_be_told(gosz: Command) -> None:
     assert lossy("--var", "results/**") == lossy("--var", "mesh/*:exact", "--var", "*") == {"results/a/u"}
     assert lossy("--var", "ids") == {"results/ids"}
 
+    h5py.File("empty.h5", "w").close()
+    for flags in ([], ["--var", "*"]):
+        gosz("repack", "empty.h5", "out.h5", "-f", "--rel", 1e-3, *flags)
+
     with h5py.File("in.h5", "r+") as f:
         for axis, name in enumerate(("mesh/y", "mesh/x")):
             f[name] = np.arange(values.shape[axis]) / 7

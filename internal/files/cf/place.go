@@ -17,7 +17,8 @@ var (
 
 // words returns a text in lower case with single spaces, however its writer joined the words.
 func words(text string) string {
-	return strings.ToLower(strings.TrimSpace(wordBreak.ReplaceAllString(caseBreak.ReplaceAllString(text, "$1 $2"), " ")))
+	text = wordBreak.ReplaceAllString(caseBreak.ReplaceAllString(text, "$1 $2"), " ")
+	return strings.ToLower(strings.TrimSpace(text))
 }
 
 // wordsOf returns the words of an attribute, whose name may be in any case.
@@ -33,7 +34,8 @@ func wordsOf(v cdm.Variable, attribute string) string {
 var (
 	placeUnits = regexp.MustCompile(`^(decimal )?(°|degs?|degrees?)( ?[new]| s)$|` +
 		`^(decimal )?(°|degs?|degrees?|rad|radians?) ?(of )?(north|south|east|west|lat|lon)`)
-	timeUnits = regexp.MustCompile(`^\pL+ (since|after|from)\b|^day as |yymmdd|yyyy mm dd|\b(julian|gps|unix|utc|mjd)\b`)
+	timeUnits = regexp.MustCompile(`^\pL+ (since|after|from)\b|^day as |yymmdd|yyyy mm dd|` +
+		`\b(julian|gps|unix|utc|mjd)\b`)
 
 	placeName = regexp.MustCompile(`^((grid )?(latitude|longitude)|.* coordinate)$`)
 	timeName  = regexp.MustCompile(`^(time|forecast (reference time|period))$`)
@@ -73,7 +75,8 @@ var (
 func soundsLikeGrid(v cdm.Variable) bool {
 	units := wordsOf(v, "units")
 	isVertical := wordsOf(v, "positive") != "" && lengthUnits.MatchString(units)
-	if isVertical || verticalName.MatchString(wordsOf(v, "standard_name")) || gridName.MatchString(words(path.Base(v.Path))) {
+	isVertical = isVertical || verticalName.MatchString(wordsOf(v, "standard_name"))
+	if isVertical || gridName.MatchString(words(path.Base(v.Path))) {
 		return true
 	}
 	return slices.ContainsFunc([]string{"standard_name", "long_name", "description"}, func(attribute string) bool {
@@ -117,7 +120,7 @@ func (file index) isPlaced(v cdm.Variable) bool {
 			withCoordinates++
 		}
 	}
-	// xarray lists a scalar coordinate for every variable, and it places none. One that is absent may be in another file.
+	// xarray lists a scalar coordinate for every variable, and it places none. An absent one may lie elsewhere.
 	places := func(name string) bool {
 		coordinate, ok := file.find(v, name)
 		return !ok || len(coordinate.Dimensions) > 0

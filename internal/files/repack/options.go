@@ -91,7 +91,7 @@ func (n *Names) Check(o Options) error {
 var ErrNoVariable = errors.New("has no variable")
 
 func (n *Names) checkVariable(name string) error {
-	if !slices.ContainsFunc(n.variables, cf.Selector{Name: name}.Covers) {
+	if name != "*" && !slices.ContainsFunc(n.variables, cf.Selector{Name: name}.Covers) {
 		return fmt.Errorf("%w %q: it has %s", ErrNoVariable, name, listed(n.paths))
 	}
 	return nil

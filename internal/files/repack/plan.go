@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
@@ -47,7 +48,8 @@ func (f *File) outcomes() (all []Outcome) {
 
 // plan gives each variable its bound, or the reason why it has none.
 func (f *File) plan(ctx context.Context, o Options) error {
-	if f.rule.OnlySelected && o.Bound != (codec.Bound{}) && !slices.ContainsFunc(o.Vars, Var.mayLose) {
+	isBoundUnused := f.rule.OnlySelected && o.Bound != (codec.Bound{}) && !slices.ContainsFunc(o.Vars, Var.mayLose)
+	if isBoundUnused && slices.ContainsFunc(f.variables, (*variable).holdsFloats) {
 		return f.askForVariables()
 	}
 	for _, v := range f.variables {
@@ -84,6 +86,8 @@ func (f *File) planVariable(v *variable, o Options) (err error) {
 	return err
 }
 
+func (v *variable) holdsFloats() bool { return v.Variable.Type.IsFloat() || cf.IsPacked(v.Variable) }
+
 func (v *variable) candidate() cf.Candidate {
 	c := cf.Candidate{Variable: v.Variable, Aliases: v.Aliases}
 	if v.Null || !v.fitsFloat64() && !v.Variable.Type.IsInteger() {
@@ -109,17 +113,15 @@ func (v *variable) candidate() cf.Candidate {
 // askForVariables returns the refusal of a bound for a whole file of plain HDF5.
 func (f *File) askForVariables() error {
 	const most = 10
-	largest := slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool { return !v.fitsFloat64() })
+	largest := slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool { return !v.Variable.Type.IsNumber() })
 	slices.SortStableFunc(largest, func(a, b *variable) int { return cmp.Compare(b.rawSize(), a.rawSize()) })
-	list := ""
+	var list []string
 	for _, v := range largest[:min(len(largest), most)] {
-		list += fmt.Sprintf(", %s (%v %s)", v.Variable.Path, v.Shape, v.typeName())
-	}
-	if list != "" {
-		list = "; the largest are" + list[1:]
+		list = append(list, fmt.Sprintf("%s (%v %s)", v.Variable.Path, v.Shape, v.typeName()))
 	}
 	return fmt.Errorf("plain HDF5 does not say which datasets are data, and which are a mesh or an index: "+
-		"give --var NAME or --var 'PATTERN' for those that may lose, or --var '*' for all floats%s", list)
+		"give --var NAME or --var 'PATTERN' for those that may lose, or --var '*' for all floats; the largest are %s",
+		strings.Join(list, ", "))
 }
 
 // DryRun returns what [File.Repack] would do, and writes nothing. It reads the variables that may lose, for their
@@ -151,7 +153,7 @@ func (f *File) Fields() (paths []string) {
 	for _, v := range f.variables {
 		if choice, err := f.rule.Choose(v.candidate(), nil); err == nil && choice.Spared == "" {
 			paths = append(paths, v.Variable.Path)
-		} else if !v.isGrid && v.Len() > 1 && (v.Variable.Type.IsFloat() || cf.IsPacked(v.Variable)) {
+		} else if !v.isGrid && v.Len() > 1 && v.holdsFloats() {
 			others = append(others, v.Variable.Path)
 		}
 	}
