@@ -57,7 +57,8 @@ func isTime(v cdm.Variable) bool {
 		wordsOf(v, "axis") == "t" || wordsOf(v, "_CoordinateAxisType") == "time"
 }
 
-// These match the [words] by which files that keep to no convention speak of their grids. A false match costs only size.
+// These match the [words] by which files that keep to no convention speak of their grids.
+// A false match costs only size.
 var (
 	gridName = regexp.MustCompile(`\b([a-z]?(lat|lon|latitude|longitude)s?|[xyz]?coord[a-z]*|bnds|bounds|vertices)\b|` +
 		`\b([a-z]?time|date|timestamp)s?$`)

@@ -43,7 +43,7 @@ func TestWhatPlacesAField(t *testing.T) {
 		"two coordinates":       {[]cdm.Variable{variable("v y x"), x, y}, ""},
 		"a list of coordinates": {[]cdm.Variable{variable("v n=2000", "coordinates", "at"), variable("at n")}, ""},
 		"one coordinate":        {[]cdm.Variable{variable("v y x"), x}, Unplaced},
-		"a scalar coordinate":   {[]cdm.Variable{variable("v n=2000", "coordinates", "top"), variable("top")}, Unplaced},
+		"a scalar coordinate":   {[]cdm.Variable{variable("v n=2000", "coordinates", "z"), variable("z")}, Unplaced},
 		"corners":               {[]cdm.Variable{variable("v x=900 y=4"), x, y}, Unplaced},
 		"a series of vectors":   {[]cdm.Variable{variable("v time=900 part=3")}, Unplaced},
 		"a short one":           {[]cdm.Variable{variable("v time=9 cell=111")}, Short},

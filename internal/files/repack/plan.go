@@ -120,8 +120,8 @@ func (f *File) askForVariables() error {
 		list = append(list, fmt.Sprintf("%s (%v %s)", v.Variable.Path, v.Shape, v.typeName()))
 	}
 	return fmt.Errorf("plain HDF5 does not say which datasets are data, and which are a mesh or an index: "+
-		"give --var NAME or --var 'PATTERN' for those that may lose, or --var '*' for all floats; the largest are %s",
-		strings.Join(list, ", "))
+		"give --var NAME or --var 'PATTERN' for those that may lose, or --var '*' for all floats; "+
+		"the largest are %s", strings.Join(list, ", "))
 }
 
 // DryRun returns what [File.Repack] would do, and writes nothing. It reads the variables that may lose, for their
