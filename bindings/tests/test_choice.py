@@ -59,6 +59,7 @@ def model(path: str) -> None:
             "depth": (STEPS[1:], values[0], {"coordinates": "in_another_file"}),
             "nodes": (("node", "part"), values.reshape(-1, 3), {}),
             "series": (("Time", "station"), values.reshape(4, -1)[:, :249], {}),
+            "label": (("Time", "letters"), np.full((4, 3), b"a"), {"_FillValue": b" "}),
             "Time": (("Time",), np.float32([0.5, 1, 2, 3]), {"units": "days since 2000-01-01"}),
         },
     )
@@ -118,7 +119,7 @@ def test_xarray_chooses_as_repack_does_and_verify_takes_it(
     gosz("repack", "in.nc", "repacked.nc", "--abs", 0.1, "--var", "Time:exact", "--codec", "lpc", *flag)
     with xr.open_dataset("in.nc", **decoding) as data:
         data.to_netcdf("out.nc", engine="h5netcdf", encoding=encoding(data, abs={...: 0.1} | bounds, engine="h5netcdf"))
-        assert set(to_zarr(data, "out.zarr", abs={...: 0.1} | bounds)) == expected
+        assert set(to_zarr(data.drop_vars("label"), "out.zarr", abs={...: 0.1} | bounds)) == expected
     gosz("verify", "in.nc", "out.nc")
     for name in ("repacked.nc", "out.nc"):
         with netCDF4.Dataset(name) as d:
@@ -135,7 +136,7 @@ def test_a_record_is_replaced_by_a_new_plan_and_added_to_by_a_new_trip(gosz: Com
         data.to_netcdf("once.nc", engine="h5netcdf", encoding=encoding(data, abs=bound, engine="h5netcdf"))
     assert data.t.lossy_compression.count("gosz") == 1 and "keepbits" not in data.t.attrs
     encoding(data, abs={"t": None})
-    to_zarr(data, "out.zarr", abs=1)
+    to_zarr(data.drop_vars("label"), "out.zarr", abs=1)
     assert data.identical(original)
 
     data = xr.load_dataset("once.nc")

@@ -103,8 +103,10 @@ def _for_zarr(storage: Storage) -> dict[str, Any]:
 
 def _for_netcdf(storage: Storage, variable: xarray.Variable) -> dict[str, Any]:
     settings = storage.settings
-    if variable.dtype.kind == "S":
-        return storage.encoding | _cf.pick(variable.encoding, ("char_dim_name",))
+    if variable.size and variable.dtype.kind in "SO" and _cf.source_dtype(variable).kind == "S":
+        # Characters stay characters, along the dimension that they had.
+        kept = ("dtype", "char_dim_name", "original_shape", "_Encoding", *_cf.FILLS)
+        return storage.encoding | _cf.pick(variable.encoding, kept)
     if not variable.size or variable.dtype.kind not in "biufcmM":
         return storage.encoding
     if settings is None or not settings.bound:
