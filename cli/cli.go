@@ -30,7 +30,12 @@ var mustFinish sync.RWMutex
 
 // Main runs the subcommand that the program's arguments name, and exits with its status. It does not return.
 func Main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// To listen for a hang-up would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// Work stops between chunks. A read or a write of a pipe might never return, so it is not waited for.
 	context.AfterFunc(ctx, func() {
 		time.Sleep(2 * time.Second)
