@@ -25,6 +25,7 @@ func (r *cuszRun) configure(flags *pflag.FlagSet, text string) error {
 		key, value, isPair := strings.Cut(pair, "=")
 		key = strings.ToLower(strings.TrimSpace(key))
 		switch {
+		case key == "" && !isPair: // A script that joins pairs may leave a comma at the end.
 		case !isPair:
 			return fmt.Errorf("%q is not a key and a value, as eb=1e-3 and len=3600x1800 are", pair)
 		case cuszTuningKey.MatchString(key):

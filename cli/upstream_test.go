@@ -71,7 +71,7 @@ func TestCuszSpellings(t *testing.T) {
 	for _, flags := range []string{
 		"--math-order 40x50", "--slowest-to-fastest 40-50", "-l 50m40", "-l 50*40", "-t f4", "-e 1.0e-3.0", "-c1 hf",
 		"-c1 hf-rev2", "-s cr", "-p lrz-proto", "-p lorenzo-zigzag", "--verbose", "-R time=off,cr",
-		"-m abs -e 5 --config eb=1e-3,mode=r2r", "-c errorbound=5 -e 1e-3", "-t f64 -l 9 -c dtype=f4,zyx=40x50",
+		"-m abs -e 5 --config eb=1e-3,mode=r2r,", "-c errorbound=5 -e 1e-3", "-t f64 -l 9 -c dtype=f4,zyx=40x50",
 		"-p spline -s tp -c Pred=lrz,codec1=hf,len=50-40",
 	} {
 		require.NoError(t, os.Remove("f.cusza"))
