@@ -160,11 +160,14 @@ func TestFiltersGiveTheSizesThatH5pyGets(t *testing.T) {
 func TestSPERROnFieldsThatItCannotTakeWhole(t *testing.T) {
 	withHDF5Plugin(t)
 	r := run(t, bench.Config{
-		Fields: []bench.Field{field("thin", 3, 1, 20, 30), field("four", 2, 10, 11, 12), field("line", 500)},
+		Fields: []bench.Field{
+			field("thin", 3, 1, 20, 30), field("four", 2, 10, 11, 12), field("line", 500),
+			field("five", 2, 3, 10, 11, 12),
+		},
 		Codecs: []string{"sperr"},
 	})
 	assert.Contains(t, r.Rows[0].Resolved, ":chunk=1x20x30")
 	assert.Contains(t, r.Rows[1].Resolved, ":chunk=1x10x11x12")
-	assert.Equal(t, []string{"0", "0", ""}, column(t, r, "violations"))
+	assert.Equal(t, []string{"0", "0", "", "0"}, column(t, r, "violations"))
 	assert.Contains(t, r.Rows[2].Failure, "rank")
 }

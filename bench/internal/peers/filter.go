@@ -147,7 +147,12 @@ type filterTrip struct {
 }
 
 func newFilterTrip(t task, a, decoded codec.Array) (libraryTrip, error) {
-	dataset, err := hdf5.NewScratch(a.Type, a.Shape, t.chunk(a.Shape), t.Filter)
+	shape, chunk := a.Shape, t.chunk(a.Shape)
+	// SPERR refuses a dataset of over four axes, whatever its chunks. So the stacked ones are joined.
+	if n := t.StackedAxes; n > 1 {
+		shape, chunk = slices.Concat(codec.Shape{shape[:n].Len()}, shape[n:]), chunk[n-1:]
+	}
+	dataset, err := hdf5.NewScratch(a.Type, shape, chunk, t.Filter)
 	return filterTrip{dataset, a.Data, decoded.Data}, err
 }
 
