@@ -10,10 +10,10 @@ constexpr int kMaxCodes = 64, kMaxFills = 96;
 struct Limits {
   double bound;  // absolute
   u32 code_count, fill_count;
-  u32 checksum;                          // whether frames get one
+  u32 checksum;  // whether frames get one
   u32 unused;
-  u64 declared_codes;                    // a bit for each code that is declared, and so no data to an analysis
-  double likely_mask;                    // one of the fill values that a user or an analysis named, or NaN
+  u64 declared_codes;  // a bit for each code that is declared, and so no data to an analysis
+  double likely_mask;  // one of the fill values that a user or an analysis named, or NaN
   double values[kMaxCodes + kMaxFills];  // the conventional codes, and then the other fill values
 };
 
@@ -27,6 +27,7 @@ struct Range {
 
   // It ignores NaN.
   GOSZ_DEVICE void add(T x) { low = least(low, x), high = greatest(high, x); }
+  GOSZ_DEVICE void add(const Range& other) { low = least(low, other.low), high = greatest(high, other.high); }
 
   GOSZ_DEVICE bool is_empty() const { return !(low <= high); }
   GOSZ_DEVICE bool holds(T x) const { return (x >= low) & (x <= high); }

@@ -8,11 +8,13 @@ namespace trailer {
 
 constexpr u32 kPlaceFactor = 0x9e3779b9;
 
-GOSZ_DEVICE u32 hash_word(u32 word, u32 place) {
-  u32 x = word + place * kPlaceFactor;
+// Takes a word plus its place times kPlaceFactor. Zero hashes to zero.
+GOSZ_DEVICE u32 hash_placed(u32 x) {
   x = (x ^ x >> 16) * 0x85ebca6b;
   return (x ^ x >> 15) * 0xc2b2ae35;
 }
+
+GOSZ_DEVICE u32 hash_word(u32 word, u32 place) { return hash_placed(word + place * kPlaceFactor); }
 
 // Returns the sum of the hashes of one thread's share of `count` words, from number `first` of a frame.
 // The thread is number `thread` of `threads`.
@@ -37,15 +39,15 @@ GOSZ_DEVICE u32 hash_words(const u32* frame, u64 first, u32 count, u32 thread, u
 
 // What the blocks of a call gather for the trailer. It is all zeros between calls.
 //
-// Warps add their sums without waiting. One word holds both the checksum and how many have added to it, so the last
-// block can tell when it is whole, and the call needs no second kernel.
+// One word holds both the checksum and how many have added to it. So a warp can tell when it is whole, and the call
+// needs no second kernel.
 struct Seal {
   u64 sum_and_count, unused[3];
   u64 ends[2];  // the ordered bits of −low and of high, so that both only grow
   u64 padding[2];
 
   // Takes the range of a warp, which the whole warp must hold. Few ranges widen what is there, so it looks first.
-  // It returns true in a lane that did widen it, which must fence if the warp goes on to add_sum.
+  // It returns true in a lane that did widen it, which must fence if the warp goes on to add a sum.
   template <class T>
   GOSZ_DEVICE bool add_range(const Range<T>& range) {
     if (lane() >= 2 || range.is_empty()) return false;
@@ -55,10 +57,10 @@ struct Seal {
     return true;
   }
 
-  // The whole warp must call it.
-  GOSZ_DEVICE void add_sum(u32 sum) {
+  // It does not wait. The whole warp must call it, and counts as so many.
+  GOSZ_DEVICE void add_sum(u32 sum, u32 count = 1) {
     sum = warp_sum(sum);
-    if (lane() == 0) atomicAdd(&sum_and_count, u64(sum) << 32 | 1);
+    if (lane() == 0) atomicAdd(&sum_and_count, u64(sum) << 32 | count);
   }
 
   // Waits for so many warps to add their sums, and returns the total. One whole warp of the last thread block must call
@@ -68,6 +70,27 @@ struct Seal {
     while (u32(word = from_lane(load_signal(&sum_and_count), 0)) != warps) __nanosleep(100);
     if (lane() == 0) store_signal(&sum_and_count, 0);
     return u32(word >> 32);
+  }
+
+  // For warps that may end in any order. So many must call it; in the last it returns true, with the total in `sum`.
+  GOSZ_DEVICE bool add_last_sum(u32& sum, u32 warps) {
+    const u64 own = u64(warp_sum(sum)) << 32 | 1;
+    const u64 all = from_lane(lane() == 0 ? atomicAdd(&sum_and_count, own) + own : 0, 0);
+    if (u32(all) != warps) return false;
+    if (lane() == 0) store_signal(&sum_and_count, 0);
+    sum = u32(all >> 32);
+    return true;
+  }
+
+  // As add_last_sum, for whole thread blocks of up to 32 warps. It returns true in one warp. It holds a barrier.
+  GOSZ_DEVICE bool add_last_block_sum(u32& sum, u32 blocks) {
+    __shared__ u32 sums[32];
+    sum = warp_sum(sum);
+    if (lane() == 0) sums[warp()] = sum;
+    __syncthreads();
+    if (warp()) return false;
+    sum = lane() < blockDim.x / 32 ? sums[lane()] : 0;
+    return add_last_sum(sum, blocks);
   }
 
   // Returns the range, once all have added to it. The whole warp must call it.
@@ -118,29 +141,23 @@ GOSZ_DEVICE bool holds(const u32* frame, u32 unhashed, const frame::Parts& parts
 
 constexpr u32 kSumThreads = 256, kSumBatch = 16, kSumRun = kSumBatch * kSumThreads;
 
-// Adds the hashes of a frame's words, from its shape up to `end`, to the seal. The first `blocks` thread blocks of a
-// grid must call it, with kSumThreads each, and the seal then has that many sums.
-GOSZ_DEVICE void sum_frame(Seal& seal, const u32* frame, u64 end, u32 blocks) {
-  __shared__ u32 sums[kSumThreads / 32];
-  u32 sum = 0;
+// Sums the hashes of a frame's words, from its shape up to `end`. The first `blocks` thread blocks of a grid must call
+// it, with kSumThreads each. It returns true in the one warp that gets the total.
+GOSZ_DEVICE bool sum_frame(u32& sum, Seal& seal, const u32* frame, u64 end, u32 blocks) {
+  sum = 0;
   for (u64 first = frame::kShapeAt + u64(blockIdx.x) * kSumRun; first < end; first += u64(blocks) * kSumRun) {
     sum += hash_words<kSumBatch>(frame, first, u32(lesser<u64>(kSumRun, end - first)), threadIdx.x, kSumThreads);
   }
-  sum = warp_sum(sum);
-  if (lane() == 0) sums[warp()] = sum;
-  __syncthreads();
-  if (warp() == 0) seal.add_sum(lane() < kSumThreads / 32 ? sums[lane()] : 0);
+  return seal.add_last_block_sum(sum, blocks);
 }
 
-// Returns false in one warp of the last thread block if a frame fails its checksum. The whole grid must call it, and
-// the first `blocks` thread blocks do the work.
+// Returns false in one warp if a frame fails its checksum. The first `blocks` thread blocks of a grid do the work.
 GOSZ_DEVICE bool check(Seal& seal, const u32* frame, u64 capacity, u32 blocks) {
-  if (blockIdx.x >= blocks && blockIdx.x != gridDim.x - 1) return true;
+  if (blockIdx.x >= blocks) return true;
   const frame::Parts parts(frame, capacity);
-  if (!parts.has_checksum()) return true;
-  if (blockIdx.x < blocks) sum_frame(seal, frame, parts.payload_end, blocks);
-  if (blockIdx.x != gridDim.x - 1 || warp()) return true;
-  return holds(frame, frame::kShapeAt, parts, seal.take_sum(blocks));
+  u32 sum;
+  if (!parts.has_checksum() || !sum_frame(sum, seal, frame, parts.payload_end, blocks)) return true;
+  return holds(frame, frame::kShapeAt, parts, sum);
 }
 
 // The range in a sound frame's trailer, or else one that holds every number.
@@ -180,6 +197,13 @@ GOSZ_DEVICE T clamp(T x, const Range<T>& range, const u32* frame, const Limits* 
   const Range<T> near = {T(range.low - reach), T(range.high + reach)};
   if (!near.holds(finite_or_nan(x)) || fills_of(frame, limits).has(x)) return x;
   return x < range.low ? range.low : range.high;
+}
+
+// Likewise for the bits of a value that is stored as it decodes. A NaN keeps them.
+template <class T, class B>
+GOSZ_DEVICE B clamp_bits(B bits, const Range<T>& range, const u32* frame, const Limits* limits) {
+  const T x = bit_cast<T>(bits);
+  return x < range.low || x > range.high ? bit_cast<B>(clamp(x, range, frame, limits)) : bits;
 }
 
 }  // namespace trailer

@@ -1,4 +1,4 @@
-// The machine-specific operations that kernels use. All inline PTX lives here, each piece beside the plain
+// The machine-specific operations that kernels use. All inline PTX lives in this folder, each piece beside the plain
 // equivalent that the simulator and older cards take.
 #pragma once
 
@@ -22,36 +22,54 @@ using i64 = long long;
 
 constexpr u32 kAllLanes = ~0u;
 
-// Four words that move in one instruction.
-struct alignas(16) Quad {
-  u32 w[4];
+// Words that move in one instruction.
+template <int kCount>
+struct alignas(4 * kCount) Words {
+  u32 w[kCount];
 };
+using Quad = Words<4>;
 
 GOSZ_DEVICE u32 lane() { return threadIdx.x & 31; }
 GOSZ_DEVICE u32 warp() { return threadIdx.x >> 5; }
-GOSZ_DEVICE u32 lanes_below() { return (1u << lane()) - 1; }
 GOSZ_DEVICE u32 lowest_bit(u32 x) { return __ffs(x) - 1; }
 GOSZ_DEVICE u32 lowest_bit(u64 x) { return u32(x) ? lowest_bit(u32(x)) : 32 + lowest_bit(u32(x >> 32)); }
 
-// With the sum in plain sight, the compiler can join it to the next one.
-GOSZ_DEVICE u32 bit_length(u32 x) {
+GOSZ_DEVICE u32 lanes_below() {
+#if GOSZ_ARCH
+  u32 mask;
+  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(mask));
+  return mask;
+#else
+  return (1u << lane()) - 1;
+#endif
+}
+
+// It is all ones for zero.
+GOSZ_DEVICE u32 highest_bit(u32 x) {
 #if GOSZ_ARCH
   u32 highest;
   asm("bfind.u32 %0, %1;" : "=r"(highest) : "r"(x));
-  return highest + 1;
+  return highest;
 #else
-  return 32 - __clz(x);
+  return 31 - __clz(x);
 #endif
 }
+
+// With the sum in plain sight, the compiler can join it to the next one.
+GOSZ_DEVICE u32 bit_length(u32 x) { return highest_bit(x) + 1; }
 
 // The upper half of a product.
 GOSZ_DEVICE u32 high_product(u32 a, u32 b) { return __umulhi(a, b); }
 GOSZ_DEVICE u64 high_product(u64 a, u64 b) { return __umul64hi(a, b); }
 
 template <class T>
-GOSZ_DEVICE T lesser(T a, T b) { return b < a ? b : a; }
+GOSZ_DEVICE T lesser(T a, T b) {
+  return b < a ? b : a;
+}
 template <class T>
-GOSZ_DEVICE T greater(T a, T b) { return a < b ? b : a; }
+GOSZ_DEVICE T greater(T a, T b) {
+  return a < b ? b : a;
+}
 
 template <class To, class From>
 GOSZ_DEVICE To bit_cast(From from) {
@@ -69,10 +87,14 @@ GOSZ_DEVICE double greatest(double a, double b) { return greater(a, b); }
 
 // One instruction tests both.
 template <class T>
-GOSZ_DEVICE bool either_is_nan(T a, T b) { return !(a < b) && !(a >= b); }
+GOSZ_DEVICE bool either_is_nan(T a, T b) {
+  return !(a < b) && !(a >= b);
+}
 
 template <class T>
-GOSZ_DEVICE T finite_or_nan(T x) { return fma(x, T(0), x); }
+GOSZ_DEVICE T finite_or_nan(T x) {
+  return fma(x, T(0), x);
+}
 
 // A float's bits, changed so that as unsigned integers they have the floats' order; and back.
 GOSZ_DEVICE u32 ordered(float x) { return bit_cast<u32>(x) ^ (u32(bit_cast<int>(x) >> 31) | 1u << 31); }
@@ -89,12 +111,18 @@ GOSZ_DEVICE u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
 GOSZ_DEVICE bool any_lane(bool vote) { return __any_sync(kAllLanes, vote); }
 
 template <class T>
-GOSZ_DEVICE T from_lane(T x, u32 source) { return __shfl_sync(kAllLanes, x, source); }
+GOSZ_DEVICE T from_lane(T x, u32 source) {
+  return __shfl_sync(kAllLanes, x, source);
+}
 // Lanes below `distance` get their own x.
 template <class T>
-GOSZ_DEVICE T from_below(T x, u32 distance) { return __shfl_up_sync(kAllLanes, x, distance); }
+GOSZ_DEVICE T from_below(T x, u32 distance) {
+  return __shfl_up_sync(kAllLanes, x, distance);
+}
 template <class T>
-GOSZ_DEVICE T from_partner(T x, u32 flip) { return __shfl_xor_sync(kAllLanes, x, flip); }
+GOSZ_DEVICE T from_partner(T x, u32 flip) {
+  return __shfl_xor_sync(kAllLanes, x, flip);
+}
 
 // Adds the x of the lane that is so far below, if that is in the same group of `width` lanes.
 GOSZ_DEVICE void add_from_below(u32& x, u32 distance, u32 width) {
@@ -119,13 +147,29 @@ GOSZ_DEVICE T warp_reduce(T x, Op op) {
 GOSZ_DEVICE u32 warp_sum(u32 x) { return __reduce_add_sync(kAllLanes, x); }
 GOSZ_DEVICE u32 warp_min(u32 x) { return __reduce_min_sync(kAllLanes, x); }
 GOSZ_DEVICE u32 warp_max(u32 x) { return __reduce_max_sync(kAllLanes, x); }
+GOSZ_DEVICE int warp_max(int x) { return __reduce_max_sync(kAllLanes, x); }
 GOSZ_DEVICE u32 warp_or(u32 x) { return __reduce_or_sync(kAllLanes, x); }
 #else
-GOSZ_DEVICE u32 warp_sum(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return a + b; }); }
-GOSZ_DEVICE u32 warp_min(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return lesser(a, b); }); }
-GOSZ_DEVICE u32 warp_max(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return greater(a, b); }); }
-GOSZ_DEVICE u32 warp_or(u32 x) { return warp_reduce(x, [](u32 a, u32 b) { return a | b; }); }
+GOSZ_DEVICE u32 warp_sum(u32 x) {
+  return warp_reduce(x, [](u32 a, u32 b) { return a + b; });
+}
+GOSZ_DEVICE u32 warp_min(u32 x) {
+  return warp_reduce(x, [](u32 a, u32 b) { return lesser(a, b); });
+}
+GOSZ_DEVICE u32 warp_max(u32 x) {
+  return warp_reduce(x, [](u32 a, u32 b) { return greater(a, b); });
+}
+GOSZ_DEVICE int warp_max(int x) {
+  return warp_reduce(x, [](int a, int b) { return greater(a, b); });
+}
+GOSZ_DEVICE u32 warp_or(u32 x) {
+  return warp_reduce(x, [](u32 a, u32 b) { return a | b; });
+}
 #endif
+
+// Returns a number that all lanes hold. The compiler then knows that they agree, so it keeps the number in a uniform
+// register, and takes no branch on it for divergent.
+GOSZ_DEVICE u32 agreed(u32 x) { return warp_max(x); }
 
 // No lane's value may be NaN.
 GOSZ_DEVICE float warp_least(float x) { return unordered<float>(warp_min(ordered(x))); }
@@ -165,20 +209,45 @@ GOSZ_DEVICE u32 select_bits(u32 mask, u32 ones, u32 zeros) {
 // Keeps the compiler from turning a branch that is seldom taken into work for every thread.
 GOSZ_DEVICE void keep_branch() { asm volatile(""); }
 
-// A word that blocks use to signal each other. It is read and written whole, past the L1 cache.
-GOSZ_DEVICE u64 load_signal(const u64* p) {
+// A number of 16, 32 or 64 bits that blocks use to signal each other. It is read and written whole, past the L1 cache.
+template <class I>
+GOSZ_DEVICE I load_signal(const I* p) {
+  I x;
 #if GOSZ_ARCH
-  u64 x;
-  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(x) : "l"(p) : "memory");
-  return x;
+  if constexpr (sizeof x == 2) asm volatile("ld.relaxed.gpu.global.u16 %0, [%1];" : "=h"(x) : "l"(p) : "memory");
+  if constexpr (sizeof x == 4) asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(x) : "l"(p) : "memory");
+  if constexpr (sizeof x == 8) asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(x) : "l"(p) : "memory");
 #else
-  return *p;
+  x = *p;
 #endif
+  return x;
+}
+
+// Several signals at once, each of which may be newer than the others.
+GOSZ_DEVICE Quad load_signal(const Quad* p) {
+  Quad q;
+#if GOSZ_ARCH
+  asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(q.w[0]), "=r"(q.w[1]), "=r"(q.w[2]), "=r"(q.w[3])
+               : "l"(p)
+               : "memory");
+#else
+  q = *p;
+#endif
+  return q;
 }
 
 GOSZ_DEVICE void store_signal(u64* p, u64 x) {
 #if GOSZ_ARCH
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(p), "l"(x) : "memory");
+#else
+  *p = x;
+#endif
+}
+
+GOSZ_DEVICE void store_signal(u16* p, u16 x) {
+#if GOSZ_ARCH
+  asm volatile("st.relaxed.gpu.global.u16 [%0], %1;" ::"l"(p), "h"(x) : "memory");
 #else
   *p = x;
 #endif
@@ -202,6 +271,19 @@ GOSZ_DEVICE Quad load_constant(const Quad* p) {
 #endif
 }
 
+// As load_constant, but it takes no room in the L1 cache.
+GOSZ_DEVICE Quad load_once(const Quad* p) {
+  Quad q;
+#if GOSZ_ARCH
+  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(q.w[0]), "=r"(q.w[1]), "=r"(q.w[2]), "=r"(q.w[3])
+               : "l"(p));
+#else
+  q = *p;
+#endif
+  return q;
+}
+
 // A frame is aligned to four bytes only, so its 64-bit fields move in halves.
 GOSZ_DEVICE u64 load_pair(const u32* p) { return load_constant(p) | u64(load_constant(p + 1)) << 32; }
 
@@ -214,9 +296,11 @@ GOSZ_DEVICE void store_pair(u32* p, u64 x) {
 // The words may be in global or in shared memory.
 GOSZ_DEVICE void store_if(bool condition, u32* words, u32 index, u32 x) {
 #if GOSZ_ARCH
-  asm volatile("{.reg .pred p; .reg .u64 at; setp.ne.u32 p, %0, 0; mad.wide.u32 at, %2, 4, %1; @p st.u32 [at], %3;}" ::
-                   "r"(u32(condition)), "l"(words), "r"(index), "r"(x)
-               : "memory");
+  asm volatile(
+      "{.reg .pred p; .reg .u64 at; setp.ne.u32 p, %0, 0; mad.wide.u32 at, %2, 4, %1; @p st.u32 [at], %3;}" ::"r"(
+          u32(condition)),
+      "l"(words), "r"(index), "r"(x)
+      : "memory");
 #else
   if (condition) words[index] = x;
 #endif
@@ -330,12 +414,31 @@ GOSZ_DEVICE void store_output_if(bool condition, T* p, T x) {
 #endif
 }
 
+GOSZ_DEVICE void store_output_if(bool condition, Quad* p, Quad q) {
+#if GOSZ_ARCH
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.v4.u32 [%1], {%2, %3, %4, %5};}" ::"r"(u32(condition)),
+      "l"(p), "r"(q.w[0]), "r"(q.w[1]), "r"(q.w[2]), "r"(q.w[3]));
+#else
+  if (condition) *p = q;
+#endif
+}
+
 // Starts to bring the 128 bytes around p into the L2 cache.
 GOSZ_DEVICE void prefetch(const void* p) {
 #if GOSZ_ARCH
   asm volatile("prefetch.global.L2 [%0];" ::"l"(p));
 #else
   (void)*static_cast<const volatile u8*>(p);
+#endif
+}
+
+// Starts to bring aligned groups of 16 bytes into the L2 cache, on a card that has an engine for that.
+GOSZ_DEVICE void prefetch_bytes(const void* p, u32 bytes) {
+#if GOSZ_ARCH >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p), "r"(bytes));
+#elif !GOSZ_ARCH
+  prefetch(p), prefetch(static_cast<const u8*>(p) + bytes - 1);
 #endif
 }
 

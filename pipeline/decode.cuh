@@ -1,4 +1,4 @@
-// Decompresses one tile. The twin of decode.go.
+// The general path's decoder, in which a thread block takes a tile. The twin of decode.go.
 #pragma once
 
 #include "pipeline/layout.cuh"
@@ -9,11 +9,7 @@ namespace gosz {
 // Returns the function that clamps a value that is stored as it decodes.
 template <class T>
 GOSZ_DEVICE auto clamping(const Call& call, const Range<T>& range) {
-  return [&call, range](Bits<T> bits) {
-    const T x = bit_cast<T>(bits);
-    return x < range.low || x > range.high ? bit_cast<Bits<T>>(trailer::clamp(x, range, call.frame, call.limits))
-                                           : bits;
-  };
+  return [&call, range](Bits<T> bits) { return trailer::clamp_bits(bits, range, call.frame, call.limits); };
 }
 
 // Sets the block from a coded tile. Returns whether the warp's part is well formed. The whole thread block must call
@@ -56,18 +52,9 @@ GOSZ_DEVICE void prefetch_words(const Call& call) {
 // Sets all of shared.head but its form, which it returns. The buffer must hold the index. One whole warp must call it.
 template <class T>
 GOSZ_DEVICE u32 read_head(const Call& call, Shared& shared) {
-  // Only the last tile needs to know where the payload ends. For the others, the frame's end keeps every read safe.
-  const u64 size = frame::size(call.frame), end = size / 4 - call.body();
-  const Entry entry = {load_pair(call.entry(blockIdx.x))}, next = {load_pair(call.entry(blockIdx.x + 1))};
-  const u64 words = next.start() - entry.start();
   const T step = Quantizer<T>::step_for(frame::bound(call.frame));
-  if (size > call.capacity || size < 4 * call.body() || next.start() > end || words > kTileLen * sizeof(T) / 4) {
-    return TileHead::kMalformed;
-  }
-  if (blockIdx.x == call.tiles - 1 &&
-      call.body() + next.start() != frame::Parts(call.frame, call.capacity).payload_end) {
-    return TileHead::kMalformed;
-  }
+  const auto [entry, words, is_sound] = find_tile<T>(call, blockIdx.x);
+  if (!is_sound) return TileHead::kMalformed;
   if (blockIdx.x == 0 && call.table && call.table->state == StoredTable::kDamaged) return TileHead::kMalformed;
 
   TileHead& head = shared.head;
@@ -79,7 +66,7 @@ GOSZ_DEVICE u32 read_head(const Call& call, Shared& shared) {
   const u32 start = 1 + directory.listed_start();
   if (lane() < kWarps) head.strips[lane()] = {directory.listed, start};
   if (lane() == 0) {
-    head.words = src, head.count = u32(words), head.prediction = {entry.choice(), base};
+    head.words = src, head.count = words, head.prediction = {entry.choice(), base};
     shared.step<T>() = step, shared.range<T>(0) = range;
   }
   const bool adds_up = from_lane(start, kWarps) == words && has_directory;
@@ -133,7 +120,7 @@ GOSZ_DEVICE u32 hashing_blocks(const Call& call, u64 size) {
 // As trailer::check.
 GOSZ_DEVICE bool check_frame(const Call& call) {
   // Most blocks can tell that they have no part in it without waiting for the frame's size.
-  const bool has_part = blockIdx.x < hashing_blocks(call, call.capacity) || blockIdx.x == gridDim.x - 1;
+  const bool has_part = blockIdx.x < hashing_blocks(call, call.capacity);
   if (!has_part || call.capacity < 4 * frame::kShapeAt) return true;
   return trailer::check(*call.seal, call.frame, call.capacity, hashing_blocks(call, frame::size(call.frame)));
 }

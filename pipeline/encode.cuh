@@ -1,4 +1,5 @@
-// Compresses one tile in one pass over its values. The twin of encode.go.
+// The general path's encoder, which takes any tile with any stages. A thread block compresses a tile in one pass over
+// its values. The twin of encode.go.
 #pragma once
 
 #include "pipeline/layout.cuh"
@@ -16,17 +17,11 @@ GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)
     const Range<T> range = array.numbering.forward(values, tile.valid);
     if (lane() == 0) shared.range<T>(warp()) = range;
   }
-  int note;
-  Range<T> range;
-  bool meets_fills;
-  const u32 missed = quantizer.template quantize<kOffset>(values, tile.valid, note, range, meets_fills);
-  if (lane() == 0 && !kIsNumbered<Elements>) shared.range<T>(warp()) = range;
-  if (lane() == 0) shared.meets_fills[warp()] = meets_fills;
-  const exceptions::Section<T> section(values, missed, tile.valid, note, [&] { return array.at(tile.origin); });
-  GOSZ_UNROLL
-  for (int i = 0; i < kBlockLen; i++) block[i] = u32(values[i]);
-  if (section.has_values()) exceptions::hide<kLine ? 1 : 4>(block, missed, tile.valid, kOffset);
-  return section;
+  const exceptions::Quantized<T> found =
+      exceptions::quantize<kOffset, kLine>(block, values, tile.valid, quantizer, [&] { return array.at(tile.origin); });
+  if (lane() == 0 && !kIsNumbered<Elements>) shared.range<T>(warp()) = found.range;
+  if (lane() == 0) shared.meets_fills[warp()] = found.meets_fills;
+  return found.section;
 }
 
 // Leaves residuals, and zeros outside the array. The whole thread block must call it.
@@ -45,15 +40,27 @@ GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor:
   return prediction;
 }
 
+// Places the tiles of a grid that has a thread block for each. One whole warp makes each call, in this order.
+struct BlockPlacer {
+  const Call& call;
+  scan::LookBack look_back{call.slots};
+
+  // The first tile's block makes room for the table.
+  GOSZ_DEVICE u32 before() const { return blockIdx.x == 0 ? call.table_words() : 0; }
+
+  GOSZ_DEVICE void begin() { look_back.begin(); }
+  GOSZ_DEVICE void announce(u32 words) const { look_back.announce(before() + words); }
+  GOSZ_DEVICE u64 start(u32 words) const { return look_back.start(before() + words) + before(); }
+};
+
 // Sets shared.entry, and writes a tile's words: into the frame, or else where shared.spooled then points.
-template <class T, class Elements, class Predictor, class Coder>
-GOSZ_DEVICE void write_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
-                            Shared& shared) {
+template <class T, class Elements, class Predictor, class Coder, class Placer>
+GOSZ_DEVICE void write_tile(const Call& call, u32 index, const Elements& array, const Predictor& predictor, Coder coder,
+                            Placer placer, Shared& shared) {
   using B = Bits<T>;
   constexpr bool kLine = Predictor::kLine;
   constexpr u32 kValueWords = sizeof(T) / 4, kOffset = kCodeOffset<T, Predictor>;
-  const Tile<kLine> tile(call.grid, blockIdx.x);
-  scan::LookBack look_back(call.slots);
+  const Tile<kLine> tile(call.grid, index);
 
   B values[kBlockLen];
   array.load(values, tile, shared.rows);
@@ -62,26 +69,24 @@ GOSZ_DEVICE void write_tile(const Call& call, const Elements& array, const Predi
 
   Block block;
   const exceptions::Section<T> section = quantize_tile<kOffset>(block, values, array, tile, quantizer, shared);
-  if (warp() == 0) look_back.begin();
-  if (threadIdx.x == 0) shared.index = blockIdx.x, shared.limits = call.limits;
+  if (warp() == 0) placer.begin();
+  if (threadIdx.x == 0) shared.index = index, shared.limits = call.limits;
   if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
   coder.measure(block, tile.valid, shared.rows);
-  const Directory directory(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
+  const auto directory = Directory::of_warps(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
   const bool is_uniform =
       (!directory.nibbles && call.workspace->trusted) || !any_lane(!shared.only_exceptions[lane() % kWarps]);
   const u32 coded_words = 1 + directory.words(), plain_words = tile.size() * kValueWords;
   const Form form = is_uniform && plain_words ? kUniform : coded_words < plain_words ? kCoded : kPlain;
   const u32 words = form == kUniform ? kValueWords : lesser(coded_words, plain_words);
 
-  // A fitted coder's table lies between the index and the first tile, so that tile's block makes room for it.
-  const u32 table_words = blockIdx.x == 0 && call.table ? call.table->words : 0;
-  if (warp() == 0) look_back.announce(table_words + words);
+  if (warp() == 0) placer.announce(words);
   if (form == kCoded) coder.prepare(block, shared.rows);
 
   const auto place = [&] {
     if (warp() == 0) {
-      const u64 start = look_back.start(table_words + words) + table_words;
+      const u64 start = placer.start(words);
       const bool is_coded = form == kCoded;
       const Entry entry = Entry::of(start, form, is_coded ? prediction.choice : 0, is_coded ? directory.nibbles : 0);
       if (lane() == 0) shared.entry = entry, shared.words = words;
@@ -119,59 +124,65 @@ GOSZ_DEVICE void write_tile(const Call& call, const Elements& array, const Predi
   if (threadIdx.x == 0) shared.spooled = spooled;
 }
 
-// Finishes the work of write_tile, and adds the hashes of all that the block has written to the seal. The first
-// kHashWarps warps must call it, after a barrier.
-GOSZ_DEVICE void finish_tile(const Call& call, const Shared& shared) {
-  constexpr u32 kHashThreads = 32 * kHashWarps;
-  const u64 at = call.body() + shared.entry.start(), entry_at = call.header_words + 2 * u64(blockIdx.x);
-  u32 sum = 0;
-  const auto put = [&](u64 place, const u32* from, u32 words) {
-    u32* to = call.frame + place;
-    _Pragma("unroll 2")
-    for (u32 i = threadIdx.x; i < words; i += kHashThreads) sum += trailer::hash_word(to[i] = from[i], u32(place) + i);
-  };
-  if (call.room_for(shared.entry.start(), shared.words)) {
-    if (threadIdx.x < 2) {
-      const u32 half = u32(shared.entry.bits >> 32 * threadIdx.x);
-      call.frame[entry_at + threadIdx.x] = half;
-      sum = trailer::hash_word(half, u32(entry_at) + threadIdx.x);
-    }
-    if (blockIdx.x == 0 && call.table) put(call.body(), call.table->stored, call.table->words);
-    if (shared.spooled) {
-      put(at, shared.spooled, shared.words);
-    } else if (load_constant(&call.limits->checksum)) {
-      // The words are read back, so that no coder need know of the checksum.
-      sum += trailer::hash_words<8>(call.frame, at, shared.words, threadIdx.x, kHashThreads);
-    }
-  }
-  call.seal->add_sum(sum);
+// Copies words to a place in the frame, and returns the thread's hashes of them. The first kHashWarps warps call it.
+GOSZ_DEVICE u32 copy_and_hash(const Call& call, u64 place, const u32* from, u32 words) {
+  u32 *to = call.frame + place, sum = 0;
+  _Pragma("unroll 2") for (u32 i = threadIdx.x; i < words; i += 32 * kHashWarps) sum +=
+      trailer::hash_word(to[i] = from[i], u32(place) + i);
+  return sum;
 }
 
-// Writes all of a frame that the tiles do not, and reports the outcome. The last thread block's first warp must call
-// it.
-GOSZ_DEVICE void finish_frame(const Call& call, u64 end) {
+// Writes half of an entry of the index, and returns its hash.
+GOSZ_DEVICE u32 put_entry(const Call& call, u32 index, Entry entry, u32 half) {
+  const u64 at = call.header_words + 2 * u64(index) + half;
+  return trailer::hash_word(call.frame[at] = u32(entry.bits >> 32 * half), u32(at));
+}
+
+// Finishes the work of write_tile, and returns the thread's hashes of all that the block has written. The first
+// kHashWarps warps must call it, after a barrier.
+GOSZ_DEVICE u32 finish_tile(const Call& call, u32 index, const Shared& shared) {
+  if (!call.room_for(shared.entry.start(), shared.words)) return 0;
+  const u64 at = call.body() + shared.entry.start();
+  const u32 sum = threadIdx.x < 2 ? put_entry(call, index, shared.entry, threadIdx.x) : 0;
+  if (shared.spooled) return sum + copy_and_hash(call, at, shared.spooled, shared.words);
+  if (!load_constant(&call.limits->checksum)) return 0;
+  // The words are read back, so that no coder need know of the checksum.
+  return sum + trailer::hash_words<8>(call.frame, at, shared.words, threadIdx.x, 32 * kHashWarps);
+}
+
+// Likewise for a fitted coder's table, in one thread block.
+GOSZ_DEVICE u32 put_table(const Call& call) {
+  if (!call.table || !call.room_for(0, call.table->words)) return 0;
+  return copy_and_hash(call, call.body(), call.table->stored, call.table->words);
+}
+
+// Writes all of a frame that the tiles do not, and reports the outcome. take_sum() gives the sum of the tiles' hashes,
+// once all are there. One whole warp must call it.
+template <class TakeSum>
+GOSZ_DEVICE void finish_frame(const Call& call, u64 end, TakeSum take_sum) {
   const u64 payload_end = call.body() + end, size = 4 * (payload_end + trailer::words_for(call.limits));
   const bool fits = size <= call.capacity;
-  if (fits) {
-    frame::write_header(call.frame, call.workspace->header, call.header_words, size, call.limits->bound);
-    if (lane() == 0) store_pair(call.entry(gridDim.x), end);
-    __syncwarp();
-  }
-  const u32 sum = call.hash_of_payload(fits);
+  if (fits) frame::write_header(call.frame, call.workspace->header, call.header_words, size, call.limits->bound);
+  const u32 last_entry = warp_sum(fits && lane() < 2 ? put_entry(call, call.tiles, {end}, lane()) : 0);
+  const u32 sum = last_entry + take_sum();
   const Range<double> range = call.seal->take_range();
   if (fits) trailer::write(call.frame, call.header_words, payload_end, sum, range, call.limits);
   if (lane() == 0) *call.result = {size, fits ? kOk : kShortBuffer};
 }
 
+// The grid has a thread block for each tile.
 template <class T, class Elements, class Predictor, class Coder>
 GOSZ_DEVICE void encode_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
                              Shared& shared) {
-  write_tile<T>(call, array, predictor, coder, shared);
+  write_tile<T>(call, blockIdx.x, array, predictor, coder, BlockPlacer{call}, shared);
   __syncthreads();
-  if (warp() < kHashWarps) finish_tile(call, shared);
+  if (warp() < kHashWarps) {
+    call.seal->add_sum(finish_tile(call, blockIdx.x, shared) + (blockIdx.x == 0 ? put_table(call) : 0));
+  }
   if (blockIdx.x != gridDim.x - 1) return;
   __syncthreads();
-  if (warp() == 0) finish_frame(call, shared.entry.start() + shared.words);
+  const auto take_sum = [&] { return call.seal->take_sum(kHashWarps * gridDim.x); };
+  if (warp() == 0) finish_frame(call, shared.entry.start() + shared.words, take_sum);
 }
 
 template <class T, class Predictor, class Coder>

@@ -18,8 +18,12 @@ func (k *kernels) planFused(r Recipe, arguments tiledArguments) {
 		sample := k.launch(module, launch("histogram", "sample", tiled.Samples(tiles)), arguments)
 		k.Encoding = append(k.Encoding, sample, k.fitTables)
 	}
-	k.Encoding = append(k.Encoding, k.launch(module, launch("fused", "encode", tiles), arguments))
-	k.Decoding = append(k.Decoding, k.launch(module, launch("fused", "decode", tiles), arguments))
+	encode := k.launch(module, launch("fused", "encode", tiles), arguments)
+	decode := k.launch(module, launch("fused", "decode", tiles), arguments)
+	if fast, ok := k.findFastPath(module, r, suffix); ok {
+		encode, decode = fast.plan(arguments, encode, decode)
+	}
+	k.Encoding, k.Decoding = append(k.Encoding, encode), append(k.Decoding, decode)
 	k.Stages = []codec.Step{{Stages: "quantize+" + r.describePredictor().name + "+" + r.describeCoder().name}}
 	if r.Batches && k.Job.Bound.Mode == codec.Absolute {
 		encode, decode := launch("fused", "batch_encode", tiles), launch("fused", "batch_decode", tiles)

@@ -1,4 +1,4 @@
-// A tiled recipe's call, workspace and shared memory. The twin of device.go.
+// A tiled recipe's call, workspace and shared memory. The twin of tiled.go.
 #pragma once
 
 #include "codec/trailer.cuh"
@@ -44,13 +44,31 @@ struct Call {
     return 4 * (body() + start + words) <= capacity ? frame + body() + start : nullptr;
   }
 
-  // Returns the sum of the hashes of the index and of all that follows it. The last thread block's first warp must call
-  // it.
-  GOSZ_DEVICE u32 hash_of_payload(bool with_last_entry) const {
-    const u32 last_entry = trailer::hash_words(frame, body() - 2, with_last_entry ? 2 : 0, lane(), 32);
-    return seal->take_sum(kHashWarps * gridDim.x) + warp_sum(last_entry);
-  }
+  // A fitted coder's table lies between the index and the first tile.
+  GOSZ_DEVICE u32 table_words() const { return table ? table->words : 0; }
 };
+
+// A tile's entry, and how many words it has.
+struct TileWords {
+  Entry entry;
+  u32 count;
+  bool is_sound;  // whether they lie within the frame, as the index must have them
+};
+
+// The buffer must hold the index.
+template <class T>
+GOSZ_DEVICE TileWords find_tile(const Call& call, u32 index) {
+  // Only the last tile needs to know where the payload ends. For the others, the frame's end keeps every read safe.
+  const u64 size = frame::size(call.frame), end = size / 4 - call.body();
+  const Entry entry = {load_pair(call.entry(index))}, next = {load_pair(call.entry(index + 1))};
+  const u64 count = next.start() - entry.start();
+  bool is_sound = size <= call.capacity && size >= 4 * call.body() && next.start() <= end;
+  is_sound &= count <= kTileLen * sizeof(T) / 4;
+  if (is_sound && index == call.tiles - 1) {
+    is_sound = call.body() + next.start() == frame::Parts(call.frame, call.capacity).payload_end;
+  }
+  return {entry, u32(count), is_sound};
+}
 
 // What the first warp of a decoder finds out about a tile. Were each warp to do that, it would be a fifth of the work.
 struct TileHead {
@@ -82,9 +100,13 @@ struct Shared {
   const Limits* limits;
 
   template <class T>
-  GOSZ_DEVICE Range<T>& range(u32 strip) { return *reinterpret_cast<Range<T>*>(ranges[strip]); }
+  GOSZ_DEVICE Range<T>& range(u32 strip) {
+    return *reinterpret_cast<Range<T>*>(ranges[strip]);
+  }
   template <class T>
-  GOSZ_DEVICE T& step() { return *reinterpret_cast<T*>(head.step); }
+  GOSZ_DEVICE T& step() {
+    return *reinterpret_cast<T*>(head.step);
+  }
 };
 
 // What a predictor's codes carry beyond the count of steps. It saves an instruction for each value, each way.

@@ -33,22 +33,17 @@ GOSZ_DEVICE Call in_batch(Call call) {
   void *array, u32 *frame, u64 capacity, Result *result, Workspace *workspace, u64 sizes, const Limits *limits, \
       StoredTable *table, const void *map, u64 option, GOSZ_GRID_PARAMETERS
 
+#define GOSZ_CALL                                                                                       \
+  Call {                                                                                                \
+    array, frame, capacity, result, workspace, workspace->slots, trailer::seal_of(limits), u32(sizes),  \
+        u32(sizes >> 32), limits, table, GOSZ_GRID                                                      \
+  }
+
 // Defines a kernel that runs a statement, which may use `call`, `map`, `option` and `shared`.
 #define GOSZ_TILE_KERNEL(name, T, ...)                                                         \
   extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_PARAMETERS) { \
     __shared__ Shared shared;                                                                  \
-    const Call call = {array,                                                                  \
-                       frame,                                                                  \
-                       capacity,                                                               \
-                       result,                                                                 \
-                       workspace,                                                              \
-                       workspace->slots,                                                       \
-                       trailer::seal_of(limits),                                               \
-                       u32(sizes),                                                             \
-                       u32(sizes >> 32),                                                       \
-                       limits,                                                                 \
-                       table,                                                                  \
-                       GOSZ_GRID};                                                             \
+    const Call call = GOSZ_CALL;                                                               \
     __VA_ARGS__;                                                                               \
   }
 

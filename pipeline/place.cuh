@@ -22,20 +22,6 @@ struct Entry {
   GOSZ_DEVICE u32 nibbles() const { return u32(bits >> (kStartBits + kChoiceBits + kFormBits)); }
 };
 
-// A descriptor describes a strip, which is its coder's words and then its exceptions.
-struct Descriptor {
-  static constexpr int kCoderBits = 11, kTagBits = 9;
-  u32 bits;
-
-  static GOSZ_DEVICE Descriptor of(u32 coder_words, u32 exception_words, u32 tag) {
-    return {coder_words | tag << kCoderBits | exception_words << (kCoderBits + kTagBits)};
-  }
-  GOSZ_DEVICE u32 coder_words() const { return bits % (1 << kCoderBits); }
-  GOSZ_DEVICE u32 tag() const { return (bits >> kCoderBits) % (1 << kTagBits); }
-  GOSZ_DEVICE u32 exception_words() const { return bits >> (kCoderBits + kTagBits); }
-  GOSZ_DEVICE u32 words() const { return coder_words() + exception_words(); }
-};
-
 // A tile's directory of its strips. The whole warp must make each call.
 class Directory {
   u32 stored;  // the first eight lanes hold a word each of the stored form, and the others zero
@@ -50,33 +36,47 @@ class Directory {
 
  public:
   Descriptor listed;  // likewise
-  u32 nibbles;        // a bit for each stored word that is not zero
+  u32 nibbles;  // a bit for each stored word that is not zero
+
+  GOSZ_DEVICE explicit Directory(Descriptor listed)
+      : stored(transpose(listed.bits)), listed(listed), nibbles(ballot(stored)) {}
 
   // Gathers each warp's descriptor. The whole thread block must call it. It holds a barrier.
-  GOSZ_DEVICE Directory(Descriptor own, u32 (&shared)[kWarps]) {
+  static GOSZ_DEVICE Directory of_warps(Descriptor own, u32 (&shared)[kWarps]) {
     if (lane() == 0) shared[warp()] = own.bits;
     __syncthreads();
-    listed = {lane() < kWarps ? shared[lane()] : 0};
-    stored = transpose(listed.bits);
-    nibbles = ballot(stored);
+    return Directory(Descriptor{lane() < kWarps ? shared[lane()] : 0});
   }
+
+  // Reads a directory, of which word(i) gives stored word i.
+  template <class Word>
+  GOSZ_DEVICE Directory(u32 nibbles, Word word)
+      : stored(nibbles >> lane() & 1 ? word(__popc(nibbles & lanes_below())) : 0),
+        listed{transpose(stored)},
+        nibbles(nibbles) {}
 
   // Reads the directory at src.
-  GOSZ_DEVICE Directory(const u32* src, u32 nibbles) : nibbles(nibbles) {
-    stored = nibbles >> lane() & 1 ? load_constant(src + __popc(nibbles & lanes_below())) : 0;
-    listed = {transpose(stored)};
+  GOSZ_DEVICE Directory(const u32* src, u32 nibbles)
+      : Directory(nibbles, [src](u32 i) { return load_constant(src + i); }) {}
+
+  GOSZ_DEVICE void put(u32* dst) const {
+    if (stored) dst[__popc(nibbles & lanes_below())] = stored;
   }
 
+  // As put, by the first warp of those that call it.
   GOSZ_DEVICE void write(u32* dst) const {
-    if (warp() == 0 && stored) dst[__popc(nibbles & lanes_below())] = stored;
+    if (warp() == 0) put(dst);
   }
 
   // The words of the directory and all the strips.
   GOSZ_DEVICE u32 words() const { return __popc(nibbles) + warp_sum(listed.words()); }
 
-  // The warp's own strip: its descriptor, and where it starts, in words from the directory's start.
+  // Where a strip starts, in words from the directory's start.
+  GOSZ_DEVICE u32 start_of(u32 strip) const { return __popc(nibbles) + warp_sum(lane() < strip ? listed.words() : 0); }
+
+  // The warp's own strip.
   GOSZ_DEVICE Descriptor own() const { return {from_lane(listed.bits, warp())}; }
-  GOSZ_DEVICE u32 own_start() const { return __popc(nibbles) + warp_sum(lane() < warp() ? listed.words() : 0); }
+  GOSZ_DEVICE u32 own_start() const { return start_of(warp()); }
 
   // Where the strip starts that the lane lists. In the later lanes, it is where the last strip ends.
   GOSZ_DEVICE u32 listed_start() const {
@@ -84,9 +84,9 @@ class Directory {
   }
 };
 
-// Writes a tile's words, and finds their place in the output. The look-back waits for the slowest tile before this one,
-// so words that fit the spool are written there meanwhile. It returns those, for the caller to copy after a barrier,
-// and otherwise null. The whole thread block must call it.
+// Writes a tile's words, and finds their place in the output. That waits for the slowest tile before this one, so words
+// that fit the spool are written there meanwhile. It returns those, for the caller to copy after a barrier, and
+// otherwise null. The whole thread block must call it.
 //
 // After place() and a barrier, destination() must be where the words go, or null if there is no room.
 template <class Place, class Destination, class Write>

@@ -25,7 +25,7 @@ struct Layout {
   u64 lengths[kMaxSegments];
   u32 first_tiles[kMaxSegments + 1];  // all that follow the last segment are the number of tiles
   u32 count, lattice_count;
-  u32 table_stride;                   // in bytes, from one segment's table to the next
+  u32 table_stride;  // in bytes, from one segment's table to the next
   Lattice lattices[kMaxLattices];
 
   // Where in the array the point of a code lies, and up to 31 after it.
@@ -183,7 +183,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
   auto coder = make_coder(segment);
   coder.begin_encoding();
   coder.measure(block, valid, shared.rows);
-  const Directory directory(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
+  const auto directory = Directory::of_warps(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
   const u32 words = directory.words(), table_words = blockIdx.x == 0 ? stream.table_words(stream.layout.count) : 0;
   if (warp() == 0) look_back.announce(table_words + words);
   coder.prepare(block, shared.rows);

@@ -6,7 +6,6 @@
 namespace gosz {
 
 class BitPacker : public StripCoder {
-  static constexpr int kLeastBits = 6;
   static constexpr u32 kSign = 1u << 31;
 
   bool heads_apart;
@@ -32,6 +31,8 @@ class BitPacker : public StripCoder {
   }
 
  public:
+  static constexpr int kLeastBits = 6;  // of a tag, for the least width
+
   GOSZ_DEVICE explicit BitPacker(bool heads_apart = false) : heads_apart(heads_apart) {}
 
   GOSZ_DEVICE void measure(Block& block, u32, Rows&) {

@@ -16,14 +16,14 @@ GOSZ_DEVICE u32 width(const Block& block) {
   return bit_length((low ^ low * 2) | (high ^ high * 2));
 }
 
-// Swaps bit j of word i with bit i of word j, in each of the four bytes of eight words.
+// Swaps bit j of word i with bit i of word j, in each byte of eight words or each nibble of four.
+template <int kWords = 8>
 GOSZ_DEVICE void transpose_bits(u32* w) {
   GOSZ_UNROLL
-  for (int round = 0; round < 3; round++) {
-    const int distance = 4 >> round;
+  for (int distance = kWords / 2; distance > 0; distance /= 2) {
     const u32 mask = distance == 4 ? 0x0f0f0f0f : distance == 2 ? 0x33333333 : 0x55555555;
     GOSZ_UNROLL
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < kWords; i++) {
       if (i & distance) continue;
       const u32 a = w[i], b = w[i + distance];
       w[i] = select_bits(mask, a, b << distance);

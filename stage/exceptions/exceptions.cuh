@@ -34,17 +34,22 @@ GOSZ_DEVICE B first_of(const B (&values)[kBlockLen], u32 set, B first = 0) {
   return first;
 }
 
-// Gives each missed value the code of a close neighbour, so that it does not disturb predictions. `zero` is the code
-// of zero.
-template <int kStride>
-GOSZ_DEVICE void hide(u32 (&codes)[kBlockLen], u32 missed, u32 valid, u32 zero) {
-  const u32 coded = valid & ~missed, donors = ballot(coded), so_far = donors & (2 * lanes_below() + 1);
-  const u32 donor = so_far ? bit_length(so_far) - 1 : donors ? lowest_bit(donors) : 0;
-  const u32 seed = from_lane(first_of(codes, coded, zero), donor);
+// Gives each missed value the code of a close neighbour, so that it does not disturb predictions. `first` is the
+// block's first code that is not missed. If the warp has none, that of its first lane serves.
+template <int kStride, class Code>
+GOSZ_DEVICE void hide_behind(Code (&codes)[kBlockLen], u32 missed, u32 valid, Code first) {
+  const u32 donors = ballot(valid & ~missed), so_far = donors & (2 * lanes_below() + 1);
+  const Code seed = from_lane(first, so_far ? highest_bit(so_far) : donors ? lowest_bit(donors) : 0);
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i++) {
     if (missed >> i & 1) codes[i] = i < kStride ? seed : codes[i < kStride ? 0 : i - kStride];
   }
+}
+
+// `zero` is the code of zero.
+template <int kStride>
+GOSZ_DEVICE void hide(u32 (&codes)[kBlockLen], u32 missed, u32 valid, u32 zero) {
+  hide_behind<kStride>(codes, missed, valid, first_of(codes, valid & ~missed, zero));
 }
 
 // A strip's section, from when its size is needed until its place is known.
@@ -78,7 +83,7 @@ class Section {
   }
 
  public:
-  u32 words;     // the section's length
+  u32 words;  // the section's length
   bool uniform;  // whether every valid value is an exception that has the bits that `only` returns
 
   GOSZ_DEVICE Section() : head(0), missed(0), words(0), uniform(false) {}
@@ -98,6 +103,13 @@ class Section {
     const bool listed = any_lane(split(values, rest, value));
     head |= listed ? kListed : kTwoValues;
     words += set_words(missed & ~rest, missed) + warp_sum(listed ? __popc(rest) : lane() == 0) * kValueWords;
+  }
+
+  // For a strip that has no note, and whose exceptions all have one value.
+  static GOSZ_DEVICE Section of_one_value(u32 missed, u32 valid) {
+    Section section;
+    section.head = kOneValue, section.missed = missed, section.words = 1 + set_words(missed, valid) + kValueWords;
+    return section;
   }
 
   GOSZ_DEVICE bool has_values() const { return head % (1 << kKindBits) != kNone; }
@@ -122,6 +134,29 @@ class Section {
     put_values(dst + (scan::warp_inclusive(__popc(set)) - __popc(set)) * kValueWords, set);
   }
 };
+
+// What quantization finds in a strip, besides its codes.
+template <class T>
+struct Quantized {
+  Section<T> section;
+  Range<T> range;  // of the ordinary values
+  bool meets_fills;  // whether any fill value lies near them
+};
+
+// Sets the block's codes plus kOffset, with its exceptions hidden. only() gives the tile's first value.
+template <u32 kOffset, bool kLine, class T, class Only>
+GOSZ_DEVICE Quantized<T> quantize(u32 (&codes)[kBlockLen], Bits<T> (&values)[kBlockLen], u32 valid,
+                                  const Quantizer<T>& quantizer, Only only) {
+  int note;
+  Range<T> range;
+  bool meets_fills;
+  const u32 missed = quantizer.template quantize<kOffset>(values, valid, note, range, meets_fills);
+  const Section<T> section(values, missed, valid, note, only);
+  GOSZ_UNROLL
+  for (int i = 0; i < kBlockLen; i++) codes[i] = u32(values[i]);
+  if (section.has_values()) hide<kLine ? 1 : 4>(codes, missed, valid, kOffset);
+  return {section, range, meets_fills};
+}
 
 GOSZ_DEVICE int note(const u32* section, u32 words) { return words ? int(load_constant(section)) >> kKindBits : 0; }
 

@@ -1,7 +1,7 @@
 // Huffman coding of a strip. The twin of coder.go.
 #pragma once
 
-#include "stage/huffman/book.cuh"
+#include "stage/huffman/chunks.cuh"
 #include "stage/rle/rle.cuh"
 
 namespace gosz {
@@ -10,24 +10,9 @@ namespace huffman {
 // Without kMayRun, the code for runs is left out.
 template <bool kMayRun>
 class Coder : public StripCoder {
-  static constexpr u32 kChunkBlocks = 4, kChunkValues = 32, kMergesAt = radius::kTagBits + 4, kMaxSizeWidth = 12;
-  static constexpr u32 kMaxWords = ((32 / kChunkBlocks - 1) * kMaxSizeWidth + 32 * kBlockLen * kMaxLength + 31) / 32;
+  using Chunks = huffman::Chunks<kMayRun>;
   // The stream is staged in the warp's rows, with room for the chunk that starts last to run over.
   static_assert(kMaxWords + kChunkBlocks * kMaxLength + 2 <= rle::kCallersWords);
-
-  // How a strip is cut into chunks, which its tag says.
-  struct Chunks {
-    u32 merges, width;
-
-    GOSZ_DEVICE explicit Chunks(u32 tag)
-        : merges(kMayRun ? (tag >> kMergesAt) % 4 : 0), width(tag % (1 << kMergesAt) >> radius::kTagBits) {}
-    GOSZ_DEVICE u32 blocks() const { return kChunkBlocks << merges; }
-    GOSZ_DEVICE u32 header_bits() const { return ((32 / kChunkBlocks >> merges) - 1) * width; }
-    GOSZ_DEVICE u32 size_at() const { return (lane() / kChunkBlocks >> merges) * width; }
-    // A chunk's last lane holds its size.
-    GOSZ_DEVICE bool is_last() const { return !(~lane() & (blocks() - 1)); }
-    GOSZ_DEVICE bool has_size() const { return is_last() && lane() < 31; }
-  };
 
   Tables* tables;
   Route route;
@@ -55,16 +40,6 @@ class Coder : public StripCoder {
 
   // Zero, but not to the compiler. Passes that each start from their own share no work, which would take 32 registers.
   GOSZ_DEVICE u32 fresh_zero() const { return *const_cast<const volatile u32*>(codes + rle::kNothing); }
-
-  GOSZ_DEVICE u32 size_base(u32 words, u32 width) const {
-    return runs() || width == kMaxSizeWidth
-               ? 0
-               : greater(int(kChunkBlocks * (words - 32) - width - 2 - (1 << width) / 2), 0);
-  }
-
-  static GOSZ_DEVICE u32 merges_for(u32 nonzero) {
-    return 3 - lesser(3u, bit_length((warp_sum(__popc(nonzero)) - 1) / kChunkValues));
-  }
 
   // Calls f with the block's entries in order, two at a time.
   template <class F>
@@ -230,7 +205,7 @@ class Coder : public StripCoder {
     // Each lane tries one width, since the base depends on it.
     chunks.width = lesser(lane(), u32(kMaxSizeWidth));
     words = (chunks.header_bits() + total + 31) / 32 + outliers.words;
-    const u32 base = size_base(words, chunks.width);
+    const u32 base = size_base(runs(), words, chunks.width);
     chunks.width = lowest_bit(ballot(least >= base && (most - base) >> chunks.width == 0));
     words = from_lane(words, chunks.width);
     chunk_size = size - from_lane(base, chunks.width);
@@ -306,7 +281,7 @@ class Coder : public StripCoder {
     // The sums give a chunk's start in its first lane, and its end in its last.
     count = runs() ? 0 : reach(valid);
     const u32 stored = peek(stream, chunks.size_at()) & ((1 << chunks.width) - 1);
-    const u32 size = count + (chunks.has_size() ? size_base(words, chunks.width) + stored : 0);
+    const u32 size = count + (chunks.has_size() ? size_base(runs(), words, chunks.width) + stored : 0);
     const u32 end = chunks.header_bits() + scan::warp_inclusive(size), available = 32 * lesser(words, kMaxWords);
     const u32 at = runs()
                        ? read_tokens(block, rows, chunks, end - size, lane() < 31 ? lesser(end, available) : available)

@@ -10,11 +10,14 @@ namespace gosz {
 
 template <class T>
 class Quantizer {
+ protected:
   using B = Bits<T>;
   static constexpr bool kWide = sizeof(T) == 8;
   static constexpr T kReach = kWide ? 0x1p51 : 0x1p22;
   // A sum with this has no fraction, and holds the count of steps in its low bits.
   static constexpr T kRounder = 3 * kReach;
+  // The step has eight significant bits, so its product with a lesser count is exact.
+  static constexpr T kExactCounts = kWide ? 0x1p44 : 0x1p15;
   static constexpr u32 kZero = kWide ? 0 : 0x4b400000;
   static constexpr int kOriginShift = 30, kNudgeBit = 1 << 28;
 
@@ -116,9 +119,16 @@ class Quantizer {
   // The step is a little under twice the bound. That margin must cover the error of the inverse, and that of the
   // product once it has too many bits to be exact.
   GOSZ_DEVICE bool cannot_miss(const Range<T>& range) const {
-    const T largest = greater(-range.low, range.high), exact_counts = kWide ? 0x1p44 : 0x1p15;
-    const T error = fabs(fma(inverse, step, T(-1))) + (largest * inverse < exact_counts ? 0 : 1 / (2 * kReach));
+    const T largest = greater(-range.low, range.high);
+    const T error = fabs(fma(inverse, step, T(-1))) + (largest * inverse < kExactCounts ? 0 : 1 / (2 * kReach));
     return (largest * error * T(1.01) <= limit - step / 2) & (step > T(0x1p-60)) & (step < T(0x1p60));
+  }
+
+  // The largest magnitude for which that holds with an exact product, or a negative number.
+  GOSZ_DEVICE T largest_safe() const {
+    if (!cannot_miss({0, 0})) return -1;
+    const T exact = (kExactCounts - 1) * step, error = fabs(fma(inverse, step, T(-1)));
+    return error ? lesser(exact, (limit - step / 2) / (error * T(1.02))) : exact;
   }
 
   // Without kCareful, no value is barred, and every count is known to be in reach.
@@ -236,6 +246,15 @@ class Quantizer {
   }
 
   static GOSZ_DEVICE bool is_nudged(int note) { return bool(note & kNudgeBit) != (note < 0); }
+  static GOSZ_DEVICE int origin_of(int note) { return is_nudged(note) ? note ^ kNudgeBit : note; }
+
+  // A code plus shift_for goes into the low bits of a large number, and large_for is then subtracted. That is far
+  // quicker than a conversion.
+  static GOSZ_DEVICE u32 shift_for(int origin) { return kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero; }
+  static GOSZ_DEVICE T sum_of(u32 low) { return bit_cast<T>(B(B(kWide ? 0x4330000000000000 : 0) | low)); }
+  static GOSZ_DEVICE T large_for(int origin) {
+    return kWide ? T(0x1p52 + 0x1p31) - T(origin) * (1 << kOriginShift) : kRounder;
+  }
 
   // Ends the restoring of a strip whose note says that it is nudged. The whole warp must call it.
   static GOSZ_DEVICE void nudge_fills(B (&values)[kBlockLen], const Fills& fills, const Range<T>& range) {
@@ -251,11 +270,8 @@ class Quantizer {
   template <u32 kOffset>
   static GOSZ_DEVICE void restore(B (&values)[kBlockLen], const u32 (&codes)[kBlockLen], T step, int note,
                                   const Range<T>& range) {
-    const int origin = is_nudged(note) ? note ^ kNudgeBit : note;
-    // A code goes into the low bits of a large number, which is then subtracted: far quicker than a conversion.
-    const u32 shift = (kWide ? (1u << 31) - (u32(origin) << kOriginShift) : kZero) - kOffset;
-    const T large = kWide ? T(0x1p52 + 0x1p31) - T(origin) * (1 << kOriginShift) : kRounder;
-    const auto sum_of = [](u32 low) { return bit_cast<T>(B(B(kWide ? 0x4330000000000000 : 0) | low)); };
+    const u32 shift = shift_for(origin_of(note)) - kOffset;
+    const T large = large_for(origin_of(note));
     // The product of that number and the step is exact unless it overflows, so one fused operation rounds as two would.
     const T offset = -large * step;
     u32 lows[kBlockLen];

@@ -39,19 +39,23 @@ class LookBack {
   static constexpr unsigned kPauseNanoseconds = 200;
 
   Slot* slots;
+  u32 index = blockIdx.x;
   u32 last = 0;  // what the last kernel left in this block's slot
 
   GOSZ_DEVICE u32 phase() const { return ~last & kPhase; }
 
   GOSZ_DEVICE void signal(u64 sum, u64 flag) const {
-    if (lane() == 0) store_signal(&slots[blockIdx.x].signal, sum << kSumShift | flag | phase());
+    if (lane() == 0) store_signal(&slots[index].signal, sum << kSumShift | flag | phase());
   }
 
  public:
   GOSZ_DEVICE explicit LookBack(Slot* slots) : slots(slots) {}
 
+  // For blocks that draw tickets, and know the phase. They do not call begin.
+  GOSZ_DEVICE LookBack(Slot* slots, u32 ticket, u32 phase) : slots(slots), index(ticket), last(~phase) {}
+
   // Call it early, so that its load is done by the time the size is known.
-  GOSZ_DEVICE void begin() { last = u32(load_signal(&slots[blockIdx.x].signal)); }
+  GOSZ_DEVICE void begin() { last = u32(load_signal(&slots[index].signal)); }
 
   // size must be below 2^27.
   GOSZ_DEVICE void announce(u32 size) const { signal(size, 0); }
@@ -59,7 +63,7 @@ class LookBack {
   // Returns the sum of the sizes of all earlier blocks. They were started first, so none of them waits on this one.
   GOSZ_DEVICE u64 start(u32 size) const {
     u64 sum = 0;
-    for (int nearest = int(blockIdx.x) - 1;;) {
+    for (int nearest = int(index) - 1;;) {
       const int block = nearest - int(lane());
       const u64 word = block >= 0 ? load_signal(&slots[block].signal) : kComplete | phase();
       const bool ready = (word & kPhase) == phase();

@@ -7,13 +7,30 @@ namespace gosz {
 
 using Block = u32[kBlockLen];
 
+// A descriptor describes a strip, which is its coder's words and then its exceptions.
+struct Descriptor {
+  static constexpr int kCoderBits = 11, kTagBits = 9;
+  static constexpr u32 kRefused = ~0u;  // which no strip has, since its exceptions cannot be that long
+  u32 bits;
+
+  static GOSZ_DEVICE Descriptor of(u32 coder_words, u32 exception_words, u32 tag) {
+    return {coder_words | tag << kCoderBits | exception_words << (kCoderBits + kTagBits)};
+  }
+  GOSZ_DEVICE u32 coder_words() const { return bits % (1 << kCoderBits); }
+  GOSZ_DEVICE u32 tag() const { return (bits >> kCoderBits) % (1 << kTagBits); }
+  GOSZ_DEVICE u32 exception_words() const { return bits >> (kCoderBits + kTagBits); }
+  GOSZ_DEVICE u32 words() const { return coder_words() + exception_words(); }
+};
+
 // Shared memory in which a tile's words can wait for their place in the output.
 struct Spool {
   u32* words;
   u32 size;
 
   template <u32 kSize>
-  static GOSZ_DEVICE Spool of(u32 (&words)[kSize]) { return {words, kSize}; }
+  static GOSZ_DEVICE Spool of(u32 (&words)[kSize]) {
+    return {words, kSize};
+  }
 };
 
 // A coder derives from this, and adds:

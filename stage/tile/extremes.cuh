@@ -2,6 +2,8 @@
 // integers where they can.
 #pragma once
 
+#include <type_traits>
+
 #include "codec/limits.cuh"
 #include "stage/tile/tile.cuh"
 
@@ -19,19 +21,41 @@ struct Extremes {
   }
 };
 
+// Returns the range of the warp's floats. If any is NaN, then so is an end. The whole warp must call it.
+template <class Float, int kCount, std::enable_if_t<sizeof(Float) == 4, int> = 0>
+GOSZ_DEVICE Range<float> ends_of_warp(const Float (&values)[kCount]) {
+  // Bits grow with a float's magnitude. Signed, the greatest are the highest float's, and unsigned the lowest's. If all
+  // have one sign, the least bits are the other end.
+  u32 words[kCount];
+  GOSZ_UNROLL
+  for (int i = 0; i < kCount; i++) words[i] = bit_cast<u32>(values[i]);
+  const Extremes<u32> own(words);
+  const u32 smallest = warp_min(own.low), negative = warp_max(own.high);
+  const int positive = warp_max(Extremes<int>(words).high);
+  return {bit_cast<float>(int(negative) < 0 ? negative : smallest),
+          bit_cast<float>(positive < 0 ? smallest : positive)};
+}
+
+template <int kCount>
+GOSZ_DEVICE Range<double> ends_of_warp(const double (&values)[kCount]) {
+  Range<double> own = {values[0], values[0]};
+  bool has_nan = false;
+  GOSZ_UNROLL
+  for (int i = 0; i < kCount; i += 2) {
+    const double a = values[i], b = values[i + 1];
+    own.add({a < b ? a : b, a < b ? b : a}), has_nan |= either_is_nan(a, b);
+  }
+  const Range<double> ends = own.of_warp();
+  return {ends.low, any_lane(has_nan) ? double(NAN) : ends.high};
+}
+
 // Returns the range of the warp's values without NaN, and tells whether any is NaN. The whole warp must call it.
 template <class T, int kCount>
 GOSZ_DEVICE Range<T> range_of_warp(const Bits<T> (&values)[kCount], bool& has_nan) {
   if constexpr (sizeof(T) == 4) {
-    // Bits grow with a float's magnitude. Signed, the greatest are the highest float's, and unsigned the lowest's. If
-    // all have one sign, the least bits are the other end.
-    constexpr u32 kSign = 1u << 31, kInfinity = 0x7f800000;
-    const Extremes<u32> own(values);
-    const u32 smallest = warp_min(own.low), negative = warp_max(own.high);
-    const int positive = warp_max(Extremes<int>(values).high ^ kSign) ^ kSign;
-    has_nan = (positive > int(kInfinity)) | (negative > (kSign | kInfinity));
-    const u32 low = negative & kSign ? negative : smallest, high = positive < 0 ? smallest : positive;
-    if (!has_nan) return {bit_cast<T>(low), bit_cast<T>(high)};
+    const Range<T> ends = ends_of_warp(values);
+    has_nan = either_is_nan(ends.low, ends.high);
+    if (!has_nan) return ends;
   } else {
     has_nan = false;
     GOSZ_UNROLL

@@ -9,8 +9,12 @@ constexpr int kThreads = 256, kWarps = 8, kBlockLen = 32, kTileLen = kThreads * 
 
 // The unsigned integer that holds a T's bits.
 template <class T> struct BitsOf;
-template <> struct BitsOf<float> { using Type = u32; };
-template <> struct BitsOf<double> { using Type = u64; };
+template <> struct BitsOf<float> {
+  using Type = u32;
+};
+template <> struct BitsOf<double> {
+  using Type = u64;
+};
 template <class T> using Bits = typename BitsOf<T>::Type;
 
 #define GOSZ_GRID_PARAMETERS                                                                                  \
@@ -73,13 +77,14 @@ struct Rows {
 template <bool kLine>
 struct Tile {
   const Grid& grid;
+  u32 index;
   u64 origin;      // the array index of the tile's first value
   u32 sx, sy, sz;  // how far the tile extends inside the array
   u32 bx, by, bz;  // where the thread's brick lies in the tile
   u64 start;       // the array index of the first value of the thread's block
   u32 valid;       // the values of that block that lie inside the array
 
-  GOSZ_DEVICE Tile(const Grid& g, u32 index) : grid(g) {
+  GOSZ_DEVICE Tile(const Grid& g, u32 index) : grid(g), index(index) {
     if constexpr (kLine) {
       origin = u64(index) * kTileLen;
       sx = u32(lesser<u64>(kTileLen, g.nx - origin));

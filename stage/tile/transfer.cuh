@@ -26,7 +26,7 @@ GOSZ_DEVICE void by_words(B (&values)[kBlockLen], Move move) {
 // Turns each lane's block into value number `lane` of each of the warp's blocks, or back.
 template <class B>
 GOSZ_DEVICE void transpose(B (&values)[kBlockLen], Rows& rows) {
-  by_words(values, [&](u32 (&words)[kBlockLen]) {
+  by_words(values, [&](u32(&words)[kBlockLen]) {
     GOSZ_UNROLL
     for (int i = 0; i < kBlockLen; i++) rows.at(32 * warp() + i, lane()) = words[i];
     __syncwarp();
@@ -166,7 +166,7 @@ GOSZ_DEVICE void store(E* array, B (&values)[kBlockLen], const Tile<false>& tile
   }
   // No cache merges stores, so four lanes take a column each of one brick, and a warp writes eight bricks side by side.
   const u32 column = lane() % 4, first_owner = lane() / 4;
-  by_words(values, [&](u32 (&words)[kBlockLen]) {
+  by_words(values, [&](u32(&words)[kBlockLen]) {
     rows.put(words);
     __syncwarp();
     GOSZ_UNROLL
@@ -187,11 +187,12 @@ GOSZ_DEVICE void store(E* array, B (&values)[kBlockLen], const Tile<false>& tile
 // which matters because every tile's place in the output waits on the slowest tile before it.
 // Finding the tile costs more than asking for it, so one warp does it all.
 template <bool kLine, class B>
-GOSZ_DEVICE void prefetch_ahead(const B* array, const Grid& grid) {
+GOSZ_DEVICE void prefetch_ahead(const B* array, const Tile<kLine>& own) {
   constexpr u32 kLineLen = 128 / sizeof(B);
-  const u32 index = blockIdx.x + grid.ahead;
-  if (warp() != kWarps - 1 || index >= gridDim.x) return;
-  const Tile<kLine> tile(grid, index);
+  if (warp() != kWarps - 1) return;
+  const Grid& grid = own.grid;
+  const Tile<kLine> tile(grid, own.index + grid.ahead);
+  if (tile.origin >= grid.nx * grid.ny * grid.nz) return;
   const u32 width = kLine ? kTileLen : 4 << grid.across, width_bits = kLine ? 13 : 2 + grid.across;
   const u32 height_bits = (!kLine && grid.box ? 10 : 13) - width_bits, step = lesser(width, kLineLen);
   GOSZ_NO_UNROLL
@@ -203,10 +204,10 @@ GOSZ_DEVICE void prefetch_ahead(const B* array, const Grid& grid) {
 
 template <bool kLine, class B, class E>
 GOSZ_DEVICE void load_and_prefetch(B (&values)[kBlockLen], const E* array, const Tile<kLine>& tile, Rows& rows) {
-  if (kLine) prefetch_ahead<kLine>(array, tile.grid);
+  if (kLine) prefetch_ahead(array, tile);
   load(values, array, tile, rows);
   // Bricks are not needed at once, so this hides behind their loads.
-  if (!kLine) prefetch_ahead<kLine>(array, tile.grid);
+  if (!kLine) prefetch_ahead(array, tile);
 }
 
 }  // namespace transfer

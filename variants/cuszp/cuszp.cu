@@ -1,8 +1,11 @@
 // cuSZp: prediction and fixed-length coding, fused into one kernel each way.
 
+#include "pipeline/fast/kernels.cuh"
 #include "pipeline/numbered.cuh"
 #include "stage/bitpack/bitpack.cuh"
+#include "stage/bitpack/fast.cuh"
 #include "stage/lorenzo/bricks.cuh"
+#include "stage/lorenzo/fast.cuh"
 
 namespace gosz {
 
@@ -16,5 +19,9 @@ GOSZ_BATCH_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_BATCH_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 GOSZ_NUMBERED_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_NUMBERED_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
+
+GOSZ_REST_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
+GOSZ_REST_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
+GOSZ_FAST_KERNELS(cuszp, fast::Lorenzo, fast::BitPacker)
 
 }  // namespace gosz

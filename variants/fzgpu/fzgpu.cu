@@ -1,7 +1,10 @@
 // FZ-GPU: Lorenzo prediction, bitshuffle and zero-block removal, fused into one kernel each way.
 
+#include "pipeline/fast/kernels.cuh"
 #include "pipeline/numbered.cuh"
 #include "stage/lorenzo/bricks.cuh"
+#include "stage/lorenzo/fast.cuh"
+#include "stage/zeros/fast.cuh"
 #include "stage/zeros/planes.cuh"
 
 namespace gosz {
@@ -10,5 +13,9 @@ GOSZ_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
 GOSZ_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
 GOSZ_NUMBERED_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
 GOSZ_NUMBERED_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
+
+GOSZ_REST_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
+GOSZ_REST_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
+GOSZ_FAST_KERNELS(fzgpu, fast::Lorenzo, fast::PlaneCoder)
 
 }  // namespace gosz

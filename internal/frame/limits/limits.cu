@@ -56,9 +56,8 @@ extern "C" __global__ void seal_frame(Workspace* w, u32* frame, u64 capacity, Re
   const Result open = w->open_result;
   const u64 size = open.size + 4 * trailer::words_for(&w->in_force);
   const bool fits = open.status == kOk && size <= capacity;
-  trailer::sum_frame(w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0, gridDim.x);
-  if (blockIdx.x != gridDim.x - 1 || warp()) return;
-  const u32 sum = w->seal.take_sum(gridDim.x);
+  u32 sum;
+  if (!trailer::sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0, gridDim.x)) return;
   const Range<double> range = w->seal.take_range();
   if (fits) trailer::write(frame, frame::kShapeAt, open.size / 4, sum, range, &w->in_force);
   if (lane() == 0) *result = {size, fits ? kOk : open.status == kOk ? kShortBuffer : open.status};

@@ -79,23 +79,35 @@ inline unsigned __ballot_sync(unsigned, bool vote) {
 inline bool __any_sync(unsigned lanes, bool vote) { return __ballot_sync(lanes, vote); }
 
 template <class T>
-T __shfl_sync(unsigned, T x, unsigned source) { return sim::shuffle(x, source, 3); }
+T __shfl_sync(unsigned, T x, unsigned source) {
+  return sim::shuffle(x, source, 3);
+}
 template <class T>
 T __shfl_up_sync(unsigned, T x, unsigned distance) {
   unsigned lane = threadIdx.x & 31;
   return sim::shuffle(x, lane < distance ? lane : lane - distance, 4);
 }
 template <class T>
-T __shfl_xor_sync(unsigned, T x, unsigned flip) { return sim::shuffle(x, threadIdx.x ^ flip, 5); }
+T __shfl_xor_sync(unsigned, T x, unsigned flip) {
+  return sim::shuffle(x, threadIdx.x ^ flip, 5);
+}
 
 template <class T>
-T atomicAdd(T* p, T x) { return sim::exchange<T>(p, *p + x); }
+T atomicAdd(T* p, T x) {
+  return sim::exchange<T>(p, *p + x);
+}
 template <class T>
-T atomicMin(T* p, T x) { return sim::exchange(p, std::min(*p, x)); }
+T atomicMin(T* p, T x) {
+  return sim::exchange(p, std::min(*p, x));
+}
 template <class T>
-T atomicMax(T* p, T x) { return sim::exchange(p, std::max(*p, x)); }
+T atomicMax(T* p, T x) {
+  return sim::exchange(p, std::max(*p, x));
+}
 template <class T>
-T atomicOr(T* p, T x) { return sim::exchange<T>(p, *p | x); }
+T atomicOr(T* p, T x) {
+  return sim::exchange<T>(p, *p | x);
+}
 inline unsigned atomicInc(unsigned* p, unsigned last) { return sim::exchange(p, *p >= last ? 0 : *p + 1); }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
@@ -117,6 +129,7 @@ inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32;
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return (unsigned __int128)a * b >> 64;
 }
+inline float __fdividef(float a, float b) { return a / b; }
 inline float __double2float_rd(double x) {
   float nearest = float(x);
   return nearest > x ? nextafterf(nearest, -INFINITY) : nearest;

@@ -1,0 +1,228 @@
+// The fast path's encoder. Teams of two warps draw tickets, and take a tile each through 16-bit codes in shared memory.
+// At the first tile that does not suit them they stop. The kernel in rest.cuh then does the others, and ends the frame.
+#pragma once
+
+#include "pipeline/fast/outbox.cuh"
+#include "pipeline/fast/quantize.cuh"
+#include "pipeline/fast/team.cuh"
+#include "stage/strips/fast.cuh"
+
+namespace gosz::fast {
+
+template <class T, Layout kLayout, class Coder>
+struct EncoderMemory {
+  // A multiprocessor takes 16 warps, and a coder with a table has them in one thread block, to hold that once. They
+  // leave the rest of an H100's shared memory as L1 cache, which the loads in flight need.
+  static constexpr u32 kAllTeams = 16 / kTeam, kTeams = Coder::kHasTable ? kAllTeams : 1;
+  static constexpr u32 kBlockBytes = 196 * 1024 / (kAllTeams / kTeams) - 1024;  // The driver takes 1 KiB of each.
+
+  struct Notes {
+    Quad costs[kTeam];
+    Span spans[kTeam];
+    u32 descriptors[kStrips], packed_words[kTeam];
+    u32 next;
+    Annex<T, kLayout> annexes[kTeam];
+  };
+
+  // A warp's region is a spool, a small gap, and a slot for each of its strips. Packed words grow from the gap over the
+  // slots that have been read, and then move to the spool to wait for their place.
+  static constexpr u32 kRegionWords =
+      ((kBlockBytes - sizeof(typename Coder::Encoder) - sizeof(Quad)) / kTeams - sizeof(Notes)) / kTeam / 16 * 4;
+  static constexpr u32 kSlotsAt = kRegionWords - kOwnStrips * Slot<kLayout>::kWords;
+  static constexpr u32 kHeadWords = 12;  // for the tile's base and directory
+  static constexpr u32 kSpoolWords = kSlotsAt - kHeadWords - 8 * kOwnStrips;
+  static_assert(kSpoolWords >= Outbox::kLeastSpoolWords && kStripRoom <= Slot<kLayout>::kWords + 8);
+
+  struct OfTeam : Notes {
+    alignas(16) u32 regions[kTeam][kRegionWords];
+  };
+
+  typename Coder::Encoder encoder;
+  OfTeam teams[kTeams];  // A card with less shared memory gets fewer.
+};
+
+// Moves a strip's exceptions from the annex to `out`, if they fit both, and adds them to its descriptor.
+template <class Annex>
+GOSZ_DEVICE Descriptor append_section(u32& out, u32 end, Descriptor strip, const Annex& annex, u32 i) {
+  const u32 first = annex.sections[i].first, count = agreed(annex.sections[i].count);
+  if (any_lane(first + count <= Annex::kWords && out + 4 * count <= end)) {
+    GOSZ_NO_UNROLL
+    for (u32 k = lane(); k - lane() < count; k += 32) {
+      if (k < count) store_shared(out + 4 * k, annex.words[first + k]);
+    }
+    out += 4 * count;
+  }
+  return {strip.bits | Descriptor::of(0, count, 0).bits};
+}
+
+// A tile that coding would not shorten is stored as its values, each as it would decode. A warp writes its half.
+template <class T, Layout kLayout>
+__device__ __noinline__ void put_plain(u32* to, Tile<T, kLayout> tile, u32 warp, const Limits* limits,
+                                       bool may_meet_fills) {
+  const Quantizer<T> quantizer(limits);
+  const u32 count = tile.size() / kTeam;
+  GOSZ_NO_UNROLL
+  for (u32 i = lane(); i < count; i += 32) {
+    const Bits<T> bits = bit_cast<Bits<T>>(load_constant(tile.value(warp * count + i)));
+    exceptions::put_value(to + i * sizeof(T) / 4, quantizer.settle(bits, may_meet_fills));
+  }
+}
+
+template <class T, Layout kLayout, class Coder, class Predictor>
+GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor& predictor) {
+  using Memory = EncoderMemory<T, kLayout, Coder>;
+  using Tile = fast::Tile<T, kLayout>;
+  using Batching = typename Tile::Batching;
+  constexpr u32 kValueWords = sizeof(T) / 4, kSlotWords = Slot<kLayout>::kWords, kZero = Quantizer<T>::kFreeOffset;
+  constexpr u32 kOwnBatches = kOwnStrips * Batching::kBatches, kHeadWords = Memory::kHeadWords;
+  constexpr u32 kNone = kBias + Coder::kExtraBias * kBothHalves, kMaxSpan = Predictor::kMaxSpan - 2 * Coder::kExtraBias;
+
+  const Team<Memory::kTeams == 1> team = {kTeam};
+  Memory& memory = block_memory<Memory>();
+  typename Memory::OfTeam& shared = memory.teams[team.number];
+  const bool is_keeper = blockIdx.x == 1 && team.number == 0 && team.warp == 0 && ledger.has_workers();
+  if (team.thread() == 0) shared.next = is_keeper ? Ledger::kKeeper : atomicAdd(&ledger.tickets, 1u);
+  const Places places(call, &ledger, ledger.phase());
+  const Screen<T> screen(call.limits);
+  if constexpr (Coder::kHasTable) memory.encoder.load(call.table);
+  __syncthreads();
+
+  const u32 warp = team.warp, first_strip = warp * kOwnStrips, first_batch = warp * kOwnBatches;
+  u32* const region = shared.regions[warp];
+  u32* const slots = region + Memory::kSlotsAt;
+  u32* const packing = region + Memory::kSpoolWords;
+  Outbox outbox(call, places, region);
+  Range<T> range = Range<T>::none();
+  u32 index = agreed(shared.next);
+  if (index == Ledger::kKeeper) {
+    if (warp == 0) places.keep_ledger();
+    return;
+  }
+  Tile tile(call.array, call.grid, index);
+  T values[Batching::kLen];
+  if (index < call.tiles) tile.load(values, first_batch + kOwnBatches - 1);
+
+  while (index < call.tiles) {
+    // First, the values become codes. The last strip goes first, since a tile that is too long for the spool waits over
+    // the first.
+    Survey<T, kLayout> survey(screen, tile, shared.annexes[warp]);
+    GOSZ_NO_UNROLL
+    for (int batch = kOwnBatches - 1; batch >= 0; batch--) {
+      const u32 i = batch / Batching::kBatches;
+      outbox.free_from(Memory::kSpoolWords + i * kSlotWords);
+      survey.add_batch(values, first_batch + batch, slots + i * kSlotWords);
+      if (batch) tile.load(values, first_batch + batch - 1);
+    }
+    survey.finish(call.limits, first_strip, slots);
+    range.add(survey.range);
+    if (lane() == 0) shared.spans[warp] = survey.span;
+    team.sync();
+    // After an atomicAdd, the compiler would wait for the result at once.
+    const u32 ticket = team.thread() == 0 ? atomicInc(&ledger.tickets, ~0u) : 0;
+
+    // The span decides the tile's way. Without the votes, the compiler would take the whole loop for divergent.
+    Span span = shared.spans[0];
+    span.add(shared.spans[1]);
+    const bool is_flat = any_lane(span.least == span.most && !(span.flags & Span::kHasSections));
+    const bool is_uniform = any_lane(!(span.flags & Span::kIsMixed)) || (is_flat && memory.encoder.are_zeros_free());
+    bool is_refused = any_lane(u32(span.most) - u32(span.least) > kMaxSpan);
+    const bool is_coded = !is_uniform && !is_refused;
+    const u32 base = span.least + u16(shared.regions[0][Memory::kSlotsAt] - span.least);
+    const int back = warp ? -int(kSlotWords + Memory::kSlotsAt) : 0;
+    const Codes<kLayout> codes = {slots, back, pair_of(base, base)};
+    if (is_coded) {
+      const Quad costs = is_flat ? Quad{} : predictor.price(codes, tile, first_strip);
+      if (lane() == 0) shared.costs[warp] = costs;
+    }
+    typename Predictor::Differences differences(codes, tile);
+    if (team.thread() == 0) shared.next = ticket;
+    team.sync();
+
+    // The next tile's first values are on their way while this one is packed. All loads that outlive a branch share one
+    // scoreboard, so nothing else may be loaded from global memory until the packing is done.
+    const u32 next = agreed(shared.next);
+    const Tile next_tile(call.array, call.grid, next);
+    if (next < call.tiles) {
+      next_tile.load(values, first_batch + kOwnBatches - 1);
+    } else {
+      __syncwarp();
+      for (T& x : values) x = 0;  // so that the old ones need no registers
+    }
+
+    // Second, the codes become packed words, in the same region.
+    u32 choice = 0, out = 0;
+    if (is_coded) {
+      choice = predictor.choose(shared.costs);
+      differences.begin(choice, first_strip);
+      const u32 packing_at = agreed(shared_address(packing));
+      u32 own_descriptor = 0;
+      out = packing_at + 4 * kHeadWords;
+      GOSZ_NO_UNROLL
+      for (u32 i = 0; i < kOwnStrips; i++) {
+        Pairs residuals;
+        differences.template next<kNone>(residuals, choice, i == kOwnStrips - 1);
+        const u32 end = packing_at + 4 * (kHeadWords + (i + 1) * kStripRoom);
+        Descriptor strip = memory.encoder.put_strip(out, end, residuals, tile, first_strip + i);
+        if (survey.with_sections >> i & 1) strip = append_section(out, end, strip, shared.annexes[warp], i);
+        if (lane() == i) own_descriptor = strip.bits;
+      }
+      out = agreed((out - packing_at) / 4);
+      if (lane() < kOwnStrips) shared.descriptors[first_strip + lane()] = own_descriptor;
+      if (lane() == 0) shared.packed_words[warp] = out - kHeadWords;
+      GOSZ_UNROLL
+      for (int k = 0; k < Coder::kPrefetches; k++) {
+        if (next < call.tiles && next_tile.is_whole()) next_tile.prefetch_strip(first_strip + kOwnStrips - 2 - k);
+      }
+    }
+    const Places::Look look = outbox.look();
+
+    // The place of a uniform or a skipped tile is not needed here, but the head of a group must always look for its own.
+    Entry entry = Entry::of(0, kUniform, 0, 0);
+    u32 words = kValueWords;
+    Pending packed = {Places::is_head(index) && warp == 0 ? index : Pending::kNone};
+    bool is_skipped = false;
+    if (is_coded) {
+      team.sync();
+      const Directory directory(Descriptor{lane() < kStrips ? shared.descriptors[lane()] : 0});
+      is_refused = any_lane(directory.listed.bits == Descriptor::kRefused);
+      const u32 head = 1 + __popc(directory.nibbles), plain_words = tile.size() * kValueWords;
+      words = 1 + directory.words();
+      is_skipped = any_lane(head + shared.packed_words[0] + shared.packed_words[1] != words);
+      const bool is_plain = any_lane(words >= plain_words);
+      entry = is_plain ? Entry::of(0, kPlain, 0, 0) : Entry::of(0, kCoded, choice, directory.nibbles);
+      words = min(words, plain_words);
+      const bool is_sent = !is_refused && !is_skipped;
+      if (is_sent && !is_plain) {
+        const u32 offset = 1 + directory.start_of(first_strip);
+        packed = {index, warp ? offset : 0, kHeadWords - (warp ? 0 : head), out};
+        if (warp == 0) directory.put(packing + packed.first + 1);
+        if (team.thread() == 0) packing[packed.first] = base - kZero;
+        __syncwarp();
+      } else if (is_sent) {
+        packed = {index, warp * words / kTeam, 0, words / kTeam};
+        put_plain(packing, tile, warp, call.limits, span.flags & Span::kHasSections);
+      }
+    }
+
+    // Third, the tile's size is announced.
+    const bool ends_here = is_refused || (is_skipped && warp == kTeam - 1 && !places.skip(index));
+    if (team.thread() == 32 * (kTeam - 1)) {
+      Ledger::Group& group = ledger.groups[index / Ledger::kGroupLen];
+      ends_here ? ledger.refuse(index, call.tiles) : places.announce(index, words);
+      group.flags[index % Ledger::kGroupLen] = is_skipped ? Ledger::kSkipped : u16(entry.bits >> Entry::kStartBits);
+      if (is_uniform) {
+        const T only = span.flags & Span::kIsMixed ? screen.value(base) : load_constant(tile.origin);
+        group.values[index % Ledger::kGroupLen] = bit_cast<Bits<T>>(only);
+      }
+    }
+    __syncwarp();
+    outbox.put(packed, packing, look);
+    index = is_refused ? call.tiles : next, tile = next_tile;
+  }
+
+  outbox.put({}, packing, outbox.look());
+  call.seal->add_range(range);
+  call.seal->add_sum(outbox.sum, 0);
+}
+
+}  // namespace gosz::fast
