@@ -6,7 +6,10 @@
 namespace gosz {
 namespace analysis {
 
-constexpr int kThreads = 256, kWarps = kThreads / 32, kDepth = 32, kBatch = 8, kMaxBlocks = 1024;
+// A multiprocessor has one large block, which leaves few lists to merge.
+constexpr int kThreads = 1024, kWarps = kThreads / 32, kDepth = 32;
+// A thread loads so many quads at once, and a lane of the first warps so many samples.
+constexpr int kQuads = 4, kSamples = 16;
 constexpr double kLoneFactor = 1000, kLargest = 0x1.fffffffffffffp1023;
 
 // The least distinct values, and then the negatives of the greatest, with how often each occurs, up to twice.
@@ -30,12 +33,14 @@ struct End {
     for (;;) {
       T own = INFINITY;
       GOSZ_UNROLL
-      for (const T x : candidates) own = least(own, x);
+      for (int i = 0; i < kCount; i++) own = least(own, candidates[i]);
       if (!any_lane(own < last())) return;
       const T next = warp_least(own);
       u32 copies = 0;
       GOSZ_UNROLL
-      for (T& x : candidates) copies += x == next, x = x == next ? T(INFINITY) : x;
+      for (int i = 0; i < kCount; i++) {
+        if (candidates[i] == next) copies++, candidates[i] = INFINITY;
+      }
       copies = warp_sum(copies);
       const bool is_new = !any_lane(value == next);
       const u32 at = __popc(ballot(value < next)), count_below = from_below(count, 1);
@@ -45,50 +50,78 @@ struct End {
     }
   }
 
-  GOSZ_DEVICE void merge(const Ends& other, u32 side) {
-    const T x = T(other.values[side][lane()]);
-    const u32 times = other.counts[side][lane()];
-    T candidates[2] = {times > 0 ? x : T(INFINITY), times > 1 ? x : T(INFINITY)};
-    add(candidates);
+  // Whether further copies of x would change nothing.
+  GOSZ_DEVICE bool has_enough_of(T x) const { return any_lane(value == x && count == 2) | (x > last()); }
+
+  // Returns how many entries are less than the lane's x, or kDepth - 1 if all are.
+  GOSZ_DEVICE u32 find(T x) const {
+    u32 at = 0;
+    GOSZ_UNROLL
+    for (u32 step = kDepth / 2; step; step /= 2) at += from_lane(value, at + step - 1) < x ? step : 0;
+    return at;
   }
 
-  // Starts from another's values, which count for nothing here. Few candidates then need a place.
-  GOSZ_DEVICE void seed(const Ends& other, u32 side) { value = T(other.values[side][lane()]), count = 0; }
+  // Adds these entries to one side of ends that are in shared memory. Each entry moves straight to its rank.
+  GOSZ_DEVICE void merge_into(Ends& ends, u32 side) const {
+    const End old = of(ends, side);
+    const u32 in_old = old.find(value), in_own = find(old.value);
+    const T match = from_lane(value, in_own), old_match = from_lane(old.value, in_old);
+    const u32 more = from_lane(count, in_own), news = ballot(value < old_match);
+    const u32 old_rank = lane() + __popc(match < old.value ? news : news & ((1u << in_own) - 1));
+    const u32 rank = in_old + __popc(news & lanes_below());
+    __syncwarp();
+    if (old_rank < kDepth) {
+      ends.values[side][old_rank] = old.value;
+      ends.counts[side][old_rank] = lesser(old.count + (match == old.value ? more : 0), 2u);
+    }
+    if (value < old_match && rank < kDepth) ends.values[side][rank] = value, ends.counts[side][rank] = count;
+    __syncwarp();
+  }
+
+  static GOSZ_DEVICE End of(const Ends& ends, u32 side) {
+    return {T(ends.values[side][lane()]), ends.counts[side][lane()]};
+  }
+
+  // Another's values, which count for nothing here. Few candidates then need a place.
+  static GOSZ_DEVICE End seeded_by(const Ends& ends, u32 side) { return {T(ends.values[side][lane()]), 0}; }
 
   GOSZ_DEVICE void store(Ends& ends, u32 side) const {
     ends.values[side][lane()] = value, ends.counts[side][lane()] = count;
   }
 };
 
+// Loops over a lane's values go by index. Over a range, they would leave the values in local memory.
+template <class T, int kCount>
+GOSZ_DEVICE void hide(T (&values)[kCount], T unwanted) {
+  GOSZ_UNROLL
+  for (int i = 0; i < kCount; i++) values[i] = values[i] == unwanted ? T(NAN) : values[i];
+}
+
 // Makes NaN of each value that is infinite or declared. The other codes count as data here, unless they stand apart.
 template <class T, int kCount>
 GOSZ_DEVICE void hide_declared(T (&values)[kCount], const Limits* declared, bool has_any = true) {
   GOSZ_UNROLL
-  for (T& x : values) x = finite_or_nan(x);
+  for (int i = 0; i < kCount; i++) values[i] = finite_or_nan(values[i]);
   if (!has_any) return;
-  const auto hide = [&](u32 number) {
-    const T fill = T(declared->values[number]);
-    GOSZ_UNROLL
-    for (T& x : values) x = x == fill ? T(NAN) : x;
-  };
+  const double* fills = declared->values;
   GOSZ_NO_UNROLL
-  for (u64 codes = declared->declared_codes; codes; codes &= codes - 1) hide(lowest_bit(codes));
+  for (u64 codes = declared->declared_codes; codes; codes &= codes - 1) hide(values, T(fills[lowest_bit(codes)]));
   GOSZ_NO_UNROLL
-  for (u32 i = 0; i < declared->fill_count; i++) hide(declared->code_count + i);
+  for (u32 i = 0; i < declared->fill_count; i++) hide(values, T(fills[declared->code_count + i]));
 }
 
 // Sets the seeds from a small sample, the same in every block. The whole thread block must call it.
 template <class T>
 GOSZ_DEVICE void find_seeds(Ends& seeds, const T* array, u64 n, const Limits* declared) {
   if (warp() < 2) {
-    T sample[2 * kBatch];
+    T sample[kSamples];
     GOSZ_UNROLL
-    for (u32 i = 0; i < 2 * kBatch; i++) {
+    for (u32 i = 0; i < kSamples; i++) {
       sample[i] = n ? load_constant(array + __umul64hi((32 * i + lane()) * 0x9e3779b97f4a7c15ull, n)) : T(NAN);
     }
     hide_declared(sample, declared);
     GOSZ_UNROLL
-    for (T& x : sample) x = least(T(INFINITY), warp() ? -x : x);
+    for (u32 i = 0; i < kSamples; i++) sample[i] = least(T(INFINITY), warp() ? -sample[i] : sample[i]);
     End<T> end;
     end.add(sample);
     end.store(seeds, warp());
@@ -96,109 +129,150 @@ GOSZ_DEVICE void find_seeds(Ends& seeds, const T* array, u64 n, const Limits* de
   __syncthreads();
 }
 
-// Leaves the block's ends at dst. The first two warps each merge one side of what every warp has put in `warps`.
+// Merges so many lists, a power of two, into the first. Even warps take one side, and odd ones the other.
+// The whole thread block must call it. It starts and ends with a barrier.
 template <class T>
-GOSZ_DEVICE void merge_warps(Ends& dst, const Ends (&warps)[kWarps]) {
+GOSZ_DEVICE void merge_lists(Ends* lists, u32 count) {
   __syncthreads();
-  if (warp() >= 2) return;
-  End<T> end;
-  end.seed(warps[0], warp());
   GOSZ_NO_UNROLL
-  for (const Ends& other : warps) end.merge(other, warp());
-  end.store(dst, warp());
+  for (; count > 1; count /= 2) {
+    const u32 list = warp() / 2, side = warp() % 2;
+    if (warp() < count) End<T>::of(lists[list + count / 2], side).merge_into(lists[list], side);
+    __syncthreads();
+  }
 }
 
+// A warp's ends. No fill value lies within the fences, so only the extremes of the values there are kept.
+// The whole warp must make each call.
+template <class T>
+class Tally {
+  End<T> low, high;
+  Range<T> fences, fenced = Range<T>::none();
+  T repeated = NAN;  // a value outside the fences that both ends have enough of, which is most often a mask
+
+  // A gap must be wider than what lies between the ends, so the fences move out with them.
+  GOSZ_DEVICE void set_fences() {
+    const Range<T> inner = {low.last(), -high.last()};
+    fences = inner.low < inner.high ? inner.widened((inner.high - inner.low) * T(0.875)) : Range<T>::none();
+  }
+
+ public:
+  GOSZ_DEVICE explicit Tally(const Ends& seeds) : low(End<T>::seeded_by(seeds, 0)), high(End<T>::seeded_by(seeds, 1)) {
+    set_fences();
+  }
+
+  // It ignores NaN.
+  template <int kCount>
+  GOSZ_DEVICE void add(T (&values)[kCount]) {
+    hide(values, repeated);
+    Range<T> own = fenced;
+    GOSZ_UNROLL
+    for (int i = 0; i < kCount; i++) own.add(values[i]);
+    const bool has_lows = any_lane(own.low < fences.low), has_highs = any_lane(own.high > fences.high);
+    if (!has_lows && !has_highs) {
+      fenced = own;
+      return;
+    }
+    GOSZ_UNROLL
+    for (int i = 0; i < kCount; i++) fenced.add(fences.holds(values[i]) ? values[i] : T(NAN));
+    T beyond[kCount];
+    if (has_lows) {
+      GOSZ_UNROLL
+      for (int i = 0; i < kCount; i++) beyond[i] = values[i] < fences.low ? values[i] : T(INFINITY);
+      low.add(beyond);
+    }
+    if (has_highs) {
+      GOSZ_UNROLL
+      for (int i = 0; i < kCount; i++) beyond[i] = values[i] > fences.high ? -values[i] : T(INFINITY);
+      high.add(beyond);
+    }
+    const T outermost = has_lows ? warp_least(own.low) : -warp_least(-own.high);
+    if (low.has_enough_of(outermost) & high.has_enough_of(-outermost)) repeated = outermost;
+    set_fences();
+  }
+
+  GOSZ_DEVICE void finish(Ends& ends) {
+    const Range<T> all = fenced.of_warp();
+    T lowest[1] = {lane() ? T(INFINITY) : all.low}, highest[1] = {lane() ? T(INFINITY) : -all.high};
+    low.add(lowest);
+    high.add(highest);
+    low.store(ends, 0);
+    high.store(ends, 1);
+  }
+};
+
+// An array cut into a warp's batches, at addresses that suit whole quads.
+template <class T>
+struct Batches {
+  static constexpr int kPerQuad = sizeof(Quad) / sizeof(T), kPerLane = kQuads * kPerQuad, kLength = 32 * kPerLane;
+  const T* array;
+  i64 n;
+
+  GOSZ_DEVICE i64 skew() const { return u64(array) % sizeof(Quad) / sizeof(T); }
+  GOSZ_DEVICE i64 count() const { return (skew() + n + kLength - 1) / kLength; }
+
+  static GOSZ_DEVICE T element(const Quad& quad, int i) {
+    if constexpr (sizeof(T) == 4) return bit_cast<T>(quad.w[i]);
+    else return bit_cast<T>(quad.w[2 * i] | u64(quad.w[2 * i + 1]) << 32);
+  }
+
+  // What lies outside the array is NaN.
+  GOSZ_DEVICE void load(T (&values)[kPerLane], i64 batch) const {
+    const i64 first = batch * kLength - skew();
+    if (first >= 0 && first + kLength <= n) {
+      GOSZ_UNROLL
+      for (int q = 0; q < kQuads; q++) {
+        const Quad quad = load_constant(reinterpret_cast<const Quad*>(array + first) + 32 * q + lane());
+        GOSZ_UNROLL
+        for (int i = 0; i < kPerQuad; i++) values[q * kPerQuad + i] = element(quad, i);
+      }
+      return;
+    }
+    GOSZ_UNROLL
+    for (int i = 0; i < kPerLane; i++) {
+      const i64 at = first + 32 * i + lane();
+      values[i] = u64(at) < u64(n) ? load_constant(array + at) : T(NAN);
+    }
+  }
+};
+
+// Leaves each block's ends. It goes backwards, so that the cache then holds what an encoder reads first.
 template <class T>
 GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* blocks) {
   __shared__ Ends seeds, warps[kWarps];
-  find_seeds(seeds, array, n, declared);
-  End<T> low, high;
-  low.seed(seeds, 0);
-  high.seed(seeds, 1);
-  // No fill value lies within the fences, so only the extremes of the values there are kept.
-  Range<T> fences = {low.last(), -high.last()}, fenced = Range<T>::none();
-  fences = fences.low < fences.high ? fences.widened((fences.high - fences.low) * T(0.875)) : Range<T>::none();
-
   const bool has_declared = declared->declared_codes || declared->fill_count;
-  const u64 stride = u64(gridDim.x) * kBatch * kThreads;
-  for (u64 first = u64(blockIdx.x) * kBatch * kThreads; first < n; first += stride) {
-    T values[kBatch];
-    GOSZ_UNROLL
-    for (int i = 0; i < kBatch; i++) {
-      const u64 at = first + i * kThreads + threadIdx.x;
-      values[i] = at < n ? load_constant(array + at) : T(NAN);
-    }
+  find_seeds(seeds, array, n, declared);
+  Tally<T> tally(seeds);
+  const Batches<T> batches = {array, i64(n)};
+  GOSZ_NO_UNROLL
+  for (i64 batch = batches.count() - 1 - blockIdx.x * kWarps - from_lane(warp(), 0); batch >= 0; batch -= gridDim.x * kWarps) {
+    T values[Batches<T>::kPerLane];
+    batches.load(values, batch);
     hide_declared(values, declared, has_declared);
-    Range<T> own = fenced;
-    GOSZ_UNROLL
-    for (const T x : values) own.add(x);
-    if (!any_lane(own.low < fences.low || own.high > fences.high)) {
-      fenced = own;
-      continue;
-    }
-    T lows[kBatch], highs[kBatch];
-    GOSZ_UNROLL
-    for (int i = 0; i < kBatch; i++) {
-      fenced.add(fences.holds(values[i]) ? values[i] : T(NAN));
-      lows[i] = values[i] < fences.low ? values[i] : T(INFINITY);
-      highs[i] = values[i] > fences.high ? -values[i] : T(INFINITY);
-    }
-    low.add(lows);
-    high.add(highs);
+    tally.add(values);
   }
-  fenced = fenced.of_warp();
-  T lowest[1] = {lane() ? T(INFINITY) : fenced.low}, highest[1] = {lane() ? T(INFINITY) : -fenced.high};
-  low.add(lowest);
-  high.add(highest);
-  low.store(warps[warp()], 0);
-  high.store(warps[warp()], 1);
-  merge_warps<T>(blocks[blockIdx.x], warps);
+  tally.finish(warps[warp()]);
+  merge_lists<T>(warps, kWarps);
+  if (warp() < 2) End<T>::of(warps[0], warp()).store(blocks[blockIdx.x], warp());
 }
 
-// Leaves at dst the ends of all the blocks of a scan, of which there are at most kMaxBlocks. Half of the warps take
-// each side, and draw its values one at a time from the heads of all the lists.
-// One whole thread block must call it. Synchronize before reading them.
+// Returns the ends of all the blocks of a scan, in shared memory. One whole thread block must call it.
 template <class T>
-GOSZ_DEVICE void merge_blocks(Ends& dst, const Ends* blocks, u32 count) {
-  constexpr u32 kSideWarps = kWarps / 2, kSideThreads = 32 * kSideWarps, kLists = kMaxBlocks / kSideThreads;
-  __shared__ T leasts[2][kWarps];
-  __shared__ u32 copies[2][kWarps];
-  const u32 side = warp() / kSideWarps;
-  T heads[kLists];
-  u32 times[kLists], taken[kLists] = {};
-  const auto draw = [&](u32 list) {
-    const u32 block = list * kSideThreads + threadIdx.x % kSideThreads;
-    const bool has_more = block < count && taken[list] < kDepth;
-    heads[list] = has_more ? T(blocks[block].values[side][taken[list]]) : T(INFINITY);
-    times[list] = has_more ? blocks[block].counts[side][taken[list]++] : 0;
-  };
-  GOSZ_UNROLL
-  for (u32 list = 0; list < kLists; list++) draw(list);
-  End<T> end;
+GOSZ_DEVICE const Ends& merge_blocks(const Ends* blocks, u32 count) {
+  constexpr u32 kLists = kWarps / 2;
+  __shared__ Ends lists[kLists];
+  const u32 list = warp() / 2, side = warp() % 2;
+  const auto load = [&](u32 block) { return block < count ? End<T>::of(blocks[block], side) : End<T>(); };
+  End<T> next = load(list + kLists);
+  load(list).store(lists[list], side);
   GOSZ_NO_UNROLL
-  for (u32 k = 0; k < kDepth; k++) {
-    T own = INFINITY;
-    GOSZ_UNROLL
-    for (const T head : heads) own = least(own, head);
-    own = warp_least(own);
-    u32 own_copies = 0;
-    GOSZ_UNROLL
-    for (u32 list = 0; list < kLists; list++) own_copies += heads[list] == own ? times[list] : 0;
-    own_copies = warp_sum(own_copies);
-    if (lane() == 0) leasts[k % 2][warp()] = own, copies[k % 2][warp()] = own_copies;
-    __syncthreads();
-    const u32 other = side * kSideWarps + lane() % kSideWarps;
-    const T next = warp_least(leasts[k % 2][other]);
-    const u32 total = warp_sum(lane() < kSideWarps && leasts[k % 2][other] == next ? copies[k % 2][other] : 0);
-    if (lane() == k) end.value = next, end.count = lesser(total, 2u);
-    GOSZ_UNROLL
-    for (u32 list = 0; list < kLists; list++) {
-      if (heads[list] == next) draw(list);
-    }
+  for (u32 block = list + kLists; block < count; block += kLists) {
+    const End<T> end = next;
+    next = load(block + kLists);
+    end.merge_into(lists[list], side);
   }
-  // dst may be one of the blocks.
-  __syncthreads();
-  if (warp() % kSideWarps == 0) end.store(dst, side);
+  merge_lists<T>(lists, kLists);
+  return lists[0];
 }
 
 // The distinct values of both ends, from the least.
@@ -209,7 +283,8 @@ struct Outermost {
 
   // One whole warp must call it.
   GOSZ_DEVICE void set(const Ends& ends, const Limits* limits) {
-    const double low = ends.values[0][lane()], high = -ends.values[1][lane()];
+    // A zero loses its sign.
+    const double low = 0 + ends.values[0][lane()], high = 0 - ends.values[1][lane()];
     // With few distinct values, the two ends overlap.
     const int lows = __popc(ballot(low < INFINITY)), highs = __popc(ballot(high > ends.values[0][kDepth - 1]));
     bool low_repeats = ends.counts[0][lane()] > 1, high_repeats = ends.counts[1][lane()] > 1;
@@ -245,20 +320,17 @@ struct Outermost {
 
   // Sets how many values at each end are fill values. The whole thread block must call it, and a thread tries each cut.
   GOSZ_DEVICE void cut_apart(int& taken_low, int& taken_high) const {
+    static_assert(kWarps == kDepth);
     __shared__ u32 firsts[kWarps];
     for (;;) {
       const bool low_goes_first = count && fabs(values[taken_low]) >= fabs(values[count - 1 - taken_high]);
-      u32 first = ~0u;
-      for (int low = warp(); low < kDepth; low += kWarps) {
-        const int high = lane();
-        const u32 rank = (low + high) << 16 | (low_goes_first ? high : low) << 8 | low;
-        if (stands_apart(taken_low, taken_high, low, high)) first = lesser(first, rank);
-      }
-      first = warp_min(first);
+      const int low = warp(), high = lane();
+      const u32 rank = (low + high) << 16 | (low_goes_first ? high : low) << 8 | low;
+      u32 first = warp_min(stands_apart(taken_low, taken_high, low, high) ? rank : ~0u);
       __syncthreads();
       if (lane() == 0) firsts[warp()] = first;
       __syncthreads();
-      first = warp_min(firsts[lane() % kWarps]);
+      first = warp_min(firsts[lane()]);
       if (first == ~0u) return;
       taken_low = u8(first), taken_high = (first >> 16) - taken_low;
     }
@@ -284,10 +356,8 @@ GOSZ_DEVICE double resolve_bound(double fraction, double low, double high) {
 // Sets the limits in force from those declared, whose bound is relative. One whole thread block must call it.
 template <class T>
 GOSZ_DEVICE void resolve(Limits& in_force, const Limits& declared, const Ends* blocks, u32 count, bool detect) {
-  __shared__ Ends ends;
   __shared__ Outermost outer;
-  merge_blocks<T>(ends, blocks, count);
-  __syncthreads();
+  const Ends& ends = merge_blocks<T>(blocks, count);
   if (warp() == 0) outer.set(ends, &declared);
   __syncthreads();
   int low = 0, high = 0;

@@ -19,9 +19,18 @@ type ends struct {
 
 const endsSize = int(unsafe.Sizeof(ends{}))
 
+// analysisThreads is kThreads in analysis.cuh.
+const analysisThreads = 1024
+
+// analysisBlocks returns the grid for an analysis of n values: a batch or more for each warp.
+func analysisBlocks(device *gpu.Device, n int) int {
+	const perThread = 16
+	return min(n/(perThread*analysisThreads)+1, device.Info().Multiprocessors)
+}
+
 // ScratchSize returns the bytes that [Digest] needs for n values. It is under 2 KiB and a fiftieth of the array.
 func ScratchSize(device *gpu.Device, n int) int {
-	return int(unsafe.Sizeof(deviceLimits{})) + blocksFor(device, n)*endsSize
+	return int(unsafe.Sizeof(deviceLimits{})) + analysisBlocks(device, n)*endsSize
 }
 
 // Digest analyses an array in device memory, and waits for the stream. It returns a few values, some of them twice, in
@@ -37,7 +46,7 @@ func Digest(
 	if err != nil {
 		return nil, err
 	}
-	declared, blocks := newDeviceLimits(nil, fills, nil), blocksFor(device, n)
+	declared, blocks := newDeviceLimits(nil, fills, nil), analysisBlocks(device, n)
 	header, found := scratch.Slice(0, int(unsafe.Sizeof(declared))),
 		scratch.Slice(int(unsafe.Sizeof(declared)), scratch.Size)
 	// An upload would wait on the bus behind other streams' chunks.
@@ -49,11 +58,12 @@ func Digest(
 	if err != nil {
 		return nil, err
 	}
-	err = kernels[0].Launch(s, blocks, threads, uint64(array.Ptr), uint64(n), uint64(header.Ptr), uint64(found.Ptr))
+	err = kernels[0].Launch(s, blocks, analysisThreads,
+		uint64(array.Ptr), uint64(n), uint64(header.Ptr), uint64(found.Ptr))
 	if err != nil {
 		return nil, err
 	}
-	if err := kernels[1].Launch(s, 1, threads, uint64(found.Ptr), uint64(blocks)); err != nil {
+	if err := kernels[1].Launch(s, 1, analysisThreads, uint64(found.Ptr), uint64(blocks)); err != nil {
 		return nil, err
 	}
 	var all ends

@@ -5,8 +5,7 @@
 
 namespace gosz {
 
-using analysis::kBatch;
-using analysis::kThreads;
+constexpr int kThreads = 256, kBatch = 8;
 
 struct Workspace {
   Limits in_force;
@@ -36,6 +35,13 @@ GOSZ_DEVICE void resolve(Workspace* w, const analysis::Ends* blocks, u32 count, 
   // The twin of narrow.PartBound. The first thread has set the bound.
   double& bound = w->in_force.bound;
   if (threadIdx.x == 0 && flags & kPartsFlag) bound = bound < 0x1p-1000 ? 0 : bound * 0.70710678;
+}
+
+// Leaves the ends of all the blocks in the place of the first.
+template <class T>
+GOSZ_DEVICE void merge(analysis::Ends* blocks, u32 count) {
+  const analysis::Ends& all = analysis::merge_blocks<T>(blocks, count);
+  if (warp() < 2) analysis::End<T>::of(all, warp()).store(blocks[0], warp());
 }
 
 template <class T>
@@ -73,15 +79,15 @@ extern "C" __global__ void report(Result* result, u64 size, u64 capacity) {
   if (threadIdx.x == 0) *result = {size, size <= capacity ? kOk : kShortBuffer};
 }
 
+#define GOSZ_ANALYSIS_KERNEL extern "C" __global__ void __launch_bounds__(analysis::kThreads, 1)
+
 #define GOSZ_TYPED_KERNELS(suffix, T)                                                                               \
-  extern "C" __global__ void analyse_##suffix(const T* array, u64 n, const Limits* declared, analysis::Ends* blocks) { \
-    analysis::scan(array, n, declared, blocks);                                                                       \
+  GOSZ_ANALYSIS_KERNEL analyse_##suffix(const T* array, u64 n, const Limits* declared, analysis::Ends* blocks) {    \
+    analysis::scan(array, n, declared, blocks);                                                                     \
   }                                                                                                                 \
-  extern "C" __global__ void merge_##suffix(analysis::Ends* blocks, u64 count) {                                      \
-    analysis::merge_blocks<T>(blocks[0], blocks, u32(count));                                                         \
-  }                                                                                                                 \
-  extern "C" __global__ void resolve_##suffix(Workspace* w, const analysis::Ends* blocks, u64 count, u64 flags) {     \
-    resolve<T>(w, blocks, u32(count), flags);                                                                         \
+  GOSZ_ANALYSIS_KERNEL merge_##suffix(analysis::Ends* blocks, u64 count) { merge<T>(blocks, u32(count)); }          \
+  GOSZ_ANALYSIS_KERNEL resolve_##suffix(Workspace* w, const analysis::Ends* blocks, u64 count, u64 flags) {         \
+    resolve<T>(w, blocks, u32(count), flags);                                                                       \
   }                                                                                                                 \
   extern "C" __global__ void range_##suffix(Workspace* w, const T* array, u64 n) { find_range(w, array, n); }       \
   extern "C" __global__ void clamp_##suffix(Workspace* w, T* array, u64 n, const u32* frame, u64 capacity) {        \

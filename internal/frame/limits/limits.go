@@ -80,7 +80,7 @@ func New(r *runner.Runner, job codec.Job) *Limits {
 	l, start := &Limits{runner: r, job: job}, workspace{inForce: declared, declared: declared}
 	size := int(unsafe.Sizeof(start))
 	if job.Bound.Mode == codec.Relative {
-		size += l.blocks() * endsSize
+		size += analysisBlocks(r.Device, job.Shape.Len()) * endsSize
 	}
 	l.memory = r.Alloc(raw.BytesOf(&start), size)
 	return l
@@ -96,17 +96,14 @@ func ForCodec(r *runner.Runner) *Limits {
 	return l
 }
 
-// blocksFor returns the grid for a pass over n values or words: enough to fill the device, and no more.
-func blocksFor(device *gpu.Device, n int) int {
+// blocks returns the grid for a pass over a frame: enough to fill the device, and no more.
+func (l *Limits) blocks() int {
 	const (
-		perThread = 64   // values, below which a block's own merging costs more than its loads
-		resident  = 6    // blocks on each multiprocessor, which keep enough loads in flight
-		maxBlocks = 1024 // kMaxBlocks in analysis.cuh
+		perThread = 64 // values, below which a block's own summing costs more than its loads
+		resident  = 6  // blocks on each multiprocessor, which keep enough loads in flight
 	)
-	return min(n/(perThread*threads)+1, resident*device.Info().Multiprocessors, maxBlocks)
+	return min(l.job.Shape.Len()/(perThread*threads)+1, resident*l.runner.Device.Info().Multiprocessors)
 }
-
-func (l *Limits) blocks() int { return blocksFor(l.runner.Device, l.job.Shape.Len()) }
 
 // arrayBlocks is the grid of a kernel in which each thread takes one batch of values.
 func (l *Limits) arrayBlocks() int {
@@ -140,9 +137,14 @@ func (l *Limits) Resolve() runner.Task {
 		flags |= partsFlag
 	}
 	declared, ends := l.at(unsafe.Offsetof(workspace{}.declared)), l.at(unsafe.Sizeof(workspace{}))
+	on := func(name string, blocks int) gpu.Launch {
+		return gpu.Launch{Name: l.typed(name), Label: "range", Blocks: blocks, Threads: analysisThreads}
+	}
+	n := l.job.Shape.Len()
+	blocks := analysisBlocks(l.runner.Device, n)
 	return runner.Tasks{
-		l.launch("range", l.typed("analyse"), l.blocks(), runner.Array, l.job.Shape.Len(), declared, ends),
-		l.launch("range", l.typed("resolve"), 1, l.Ptr(), ends, l.blocks(), flags),
+		l.runner.Launch(Module, on("analyse", blocks), runner.Array, n, declared, ends),
+		l.runner.Launch(Module, on("resolve", 1), l.Ptr(), ends, blocks, flags),
 	}.Run
 }
 

@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/big"
@@ -143,11 +144,32 @@ func TestDeviceAgrees(t *testing.T) {
 		}
 		inputs = append(inputs, values, few)
 	}
+	// Long tails move the fences many times, and may hold gaps of their own.
+	for _, width := range []float64{1, 3, 8} {
+		values := make([]float64, 36000)
+		for i := range values {
+			values[i] = math.Copysign(math.Exp(width*r.NormFloat64()), r.NormFloat64())
+		}
+		inputs = append(inputs, values, slices.Sorted(slices.Values(values)), slices.Repeat(values[:12000], 3))
+	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		for i, values := range inputs {
-			a, job, want := line(values), detecting, reportOf(values)
-			job.Codec, job.Shape, job.Bound = cuszp.Codec, a.Shape, codec.Rel(1e-3)
-			array := gputest.Upload(t, device, a.Data)
+			a, job := line(values), detecting
+			if i >= len(cases) && i%5 < 2 {
+				narrow := make([]float32, len(values))
+				for k, x := range values {
+					narrow[k] = float32(x)
+				}
+				a = codec.ArrayOf(narrow, a.Shape)
+			}
+			job.Codec, job.Type, job.Shape, job.Bound = cuszp.Codec, a.Type, a.Shape, codec.Rel(1e-3)
+			onHost := analysis.NewTally(job)
+			onHost.Add(a)
+			want := onHost.Report()
+			// The array starts anywhere in a quad, after values that must not count.
+			before := bytes.Repeat([]byte{0x7e}, i%4*a.Type.Size())
+			array := gputest.Upload(t, device, slices.Concat(before, a.Data))
+			array = array.Slice(len(before), array.Size)
 			r := runner.New(device, job)
 			onDevice := limits.New(r, job)
 			require.NoError(t, onDevice.Resolve()(runner.Call{Array: array.Ptr}, gpu.Stream{}))
