@@ -130,7 +130,8 @@ func TestWorkspaceIsSmall(t *testing.T) {
 		for _, shape := range []gosz.Shape{{1 << 20}, {1001, 1003}, {5, 513, 515}, {100000, 3, 3}} {
 			before := device.Allocated()
 			plan := newPlan(t, device, shape, gosz.Rel(1e-3), gosz.WithCodec("cuszp:fold=xyz"))
-			assert.Equal(t, plan.Workspace()+codec.ResultSize, device.Allocated()-before)
+			// The rest is pinned host memory, in which kernels leave a result and a count.
+			assert.InDelta(t, plan.Workspace()+codec.ResultSize, device.Allocated()-before, 4)
 			assert.Less(t, plan.Workspace(), plan.ArraySize()/50, shape)
 		}
 		// Left to the shape, the components are moved apart, which may take a copy.
