@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/wire"
 )
 
@@ -98,12 +99,8 @@ func (x *transposer) Write(values []byte) (int, error) {
 
 // deal adds what is held, which is a region of the input, to each slab in the scratch file.
 func (x *transposer) deal(held codec.Region) error {
-	size := x.in.Type.Size()
 	for i := range x.filled {
-		x.share = x.share[:0]
-		for index, n := range x.source(i).Within(held).Runs(held.Shape()) {
-			x.share = append(x.share, x.held[index*size:][:n*size]...)
-		}
+		x.share = raw.Gather(x.share[:0], x.held, x.in.Type.Size(), x.source(i).Within(held).Runs(held.Shape()))
 		_, offset := x.out.Chunk(i)
 		if _, err := x.scratch.WriteAt(x.share, int64(offset+x.filled[i])); err != nil {
 			return fmt.Errorf("cannot reorder the array in a scratch file of its size: %w", err)

@@ -5,6 +5,7 @@
 package raw
 
 import (
+	"iter"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -73,5 +74,20 @@ func Swap(data []byte, size int) {
 		for i, word := range words {
 			words[i] = bits.ReverseBytes64(word)
 		}
+	}
+}
+
+// Gather appends some runs of an array's elements, each given by its index and its length. dst may be array[:0].
+func Gather(dst, array []byte, elementSize int, runs iter.Seq2[int, int]) []byte {
+	for index, n := range runs {
+		dst = append(dst, array[index*elementSize:][:n*elementSize]...)
+	}
+	return dst
+}
+
+// Scatter is the inverse of [Gather].
+func Scatter(array, src []byte, elementSize int, runs iter.Seq2[int, int]) {
+	for index, n := range runs {
+		src = src[copy(array[index*elementSize:][:n*elementSize], src):]
 	}
 }

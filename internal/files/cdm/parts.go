@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // MostChunks is how many chunks one call of libhdf5 should meet. It takes kilobytes for each, however small they are.
@@ -39,8 +40,6 @@ func ReadInParts(box codec.Region, chunk codec.Shape, data []byte, read func(cod
 		}
 		part := make([]byte, tile.Shape().Len()*size)
 		read(tile, part)
-		for index, n := range tile.Within(box).Runs(box.Shape()) {
-			part = part[copy(data[index*size:][:n*size], part):]
-		}
+		raw.Scatter(data, part, size, tile.Within(box).Runs(box.Shape()))
 	}
 }

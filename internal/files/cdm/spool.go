@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // A Spool reads a variable in C order when its chunks reach far along a slow axis, as those of a time series do.
@@ -49,11 +50,7 @@ func (s *Spool) Read(box codec.Region, data []byte) error {
 	if s.failed || slices.Equal(box, codec.Whole(s.shape)) {
 		return s.read(box, data)
 	}
-	around := slices.Clone(box)
-	for axis, r := range box {
-		around[axis].Start = r.Start / s.tile[axis] * s.tile[axis]
-		around[axis].End = min((r.End+s.tile[axis]-1)/s.tile[axis]*s.tile[axis], s.shape[axis])
-	}
+	around := Covering(box, s.tile).Within(codec.Whole(s.shape))
 	var part []byte
 	for tile := range Tiles(around, s.tile) {
 		place, err := s.load(tile)
@@ -69,10 +66,7 @@ func (s *Spool) Read(box codec.Region, data []byte) error {
 		if _, err := s.scratch.ReadAt(part, place+int64(indexOf(inTile, tile.Shape())*s.elementSize)); err != nil {
 			return err
 		}
-		rest := part
-		for index, n := range tile.Within(box).Runs(box.Shape()) {
-			rest = rest[copy(data[index*s.elementSize:], rest[:n*s.elementSize]):]
-		}
+		raw.Scatter(data, part, s.elementSize, tile.Within(box).Runs(box.Shape()))
 	}
 	return nil
 }

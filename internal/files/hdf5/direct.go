@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/lossless"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/filter"
@@ -82,13 +83,8 @@ func (d *Dataset) readChunks(box codec.Region, data []byte, decode func(chunk, s
 			return err
 		}
 		// The wanted part gathers at the chunk's start.
-		wanted := chunk[:0]
-		for index, n := range box.Within(place).Runs(d.Chunk) {
-			wanted = append(wanted, chunk[index*d.ElementSize:][:n*d.ElementSize]...)
-		}
-		for index, n := range place.Within(box).Runs(box.Shape()) {
-			wanted = wanted[copy(data[index*d.ElementSize:][:n*d.ElementSize], wanted):]
-		}
+		wanted := raw.Gather(chunk[:0], chunk, d.ElementSize, box.Within(place).Runs(d.Chunk))
+		raw.Scatter(data, wanted, d.ElementSize, place.Within(box).Runs(box.Shape()))
 		return nil
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/dynlib"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/files/cdm"
 )
 
@@ -155,10 +156,7 @@ func (f *file) read(s *session, v cdm.Variable, box codec.Region, data []byte) {
 	for element := range slices.Chunk(data, size) {
 		copy(element, fill)
 	}
-	for index, n := range codec.Whole(written.Shape()).Runs(box.Shape()) {
-		copy(data[index*size:], part[:n*size])
-		part = part[n*size:]
-	}
+	raw.Scatter(data, part, size, codec.Whole(written.Shape()).Runs(box.Shape()))
 }
 
 // fillOf returns the bytes of a point that was never written. A string's are a null pointer.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/hdf5"
@@ -65,7 +66,6 @@ func (w *chunkWriter) sharesBlocks() bool { return !slices.Equal(w.block, w.chun
 // load returns a chunk, in the memory of buffer if it fits. Past the dataset's edge it is blank, since the dataset may
 // grow into it. It is safe for concurrent use unless chunks share blocks.
 func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, err error) {
-	size := w.v.ElementSize
 	if !w.sharesBlocks() {
 		if buffer, err = w.v.read(buffer, box); err != nil {
 			return nil, err
@@ -78,10 +78,7 @@ func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, er
 		}
 		w.loaded = block
 	}
-	buffer = buffer[:0]
-	for index, n := range box.Within(block).Runs(block.Shape()) {
-		buffer = append(buffer, w.loadedData[index*size:][:n*size]...)
-	}
+	buffer = raw.Gather(buffer[:0], w.loadedData, w.v.ElementSize, box.Within(block).Runs(block.Shape()))
 	return w.pad(buffer, box), nil
 }
 
@@ -90,13 +87,11 @@ func (w *chunkWriter) pad(buffer []byte, box codec.Region) []byte {
 	if box.Shape().Len() == w.chunk.Len() {
 		return buffer
 	}
-	padded, rest := make([]byte, w.chunk.Len()*size), buffer
+	padded := make([]byte, w.chunk.Len()*size)
 	if w.v.Blank != nil {
 		padded = bytes.Repeat(w.v.Blank, w.chunk.Len())
 	}
-	for index, n := range codec.Whole(box.Shape()).Runs(w.chunk) {
-		rest = rest[copy(padded[index*size:][:n*size], rest):]
-	}
+	raw.Scatter(padded, buffer, size, codec.Whole(box.Shape()).Runs(w.chunk))
 	return padded
 }
 

@@ -134,12 +134,8 @@ func WriteRegion(
 		if err := w.decodeChunk(h, number(item), w.loaded); err != nil {
 			return err
 		}
-		if isWhole {
-			return nil
-		}
-		w.data = w.data[:0]
-		for index, n := range region.Within(chunk).Runs(chunk.Shape()) {
-			w.data = append(w.data, w.values[index*size:][:n*size]...)
+		if !isWhole {
+			w.data = raw.Gather(w.data[:0], w.values, size, region.Within(chunk).Runs(chunk.Shape()))
 		}
 		return nil
 	}}, step{true, func(w *worker, _ int) error {
