@@ -18,10 +18,14 @@ var collectAttribute = sync.OnceValue(func() uintptr {
 	})
 })
 
+// attributeNames lists an object's attributes by one of its indexes.
+func (s *session) attributeNames(object id, index, direction int) []string {
+	return collect(func() { s.call("H5Aiterate2", object, index, direction, 0, collectAttribute(), 0) })
+}
+
 // attributes returns an object's attributes. One that cannot be read, or that NetCDF has no type for, has no value.
 func (f *File) attributes(s *session, object id) (all cdm.Attributes) {
-	names := collect(func() { s.call("H5Aiterate2", object, byName, increasing, 0, collectAttribute(), 0) })
-	for _, name := range names {
+	for _, name := range s.attributeNames(object, byName, increasing) {
 		var value cdm.Value
 		if err := s.try(func(s *session) { value = f.attribute(s, object, name) }); err != nil {
 			value = cdm.Value{}
@@ -47,6 +51,19 @@ func (f *File) attribute(s *session, object id, name string) cdm.Value {
 		return cdm.Text(value.Text())
 	}
 	return value
+}
+
+// visitAttribute lends out an open attribute's elements as type t, with whatever the library allocated for them.
+func (s *session) visitAttribute(attribute, t id, use func(p *parts, data []byte)) {
+	p, n := s.partsOf(t), s.count("H5Sget_simple_extent_npoints", s.open("H5Aget_space", attribute))
+	if n == 0 {
+		return
+	}
+	data := make([]byte, n*p.size)
+	if s.call("H5Aread", attribute, t, dynlib.First(data)); s.err == nil {
+		use(p, data)
+		s.reclaim(t, n, data)
+	}
 }
 
 // netCDFMarks are the attributes that only a writer of NetCDF-4 leaves.

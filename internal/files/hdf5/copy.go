@@ -191,15 +191,12 @@ func (c *Copy) copyAttributes(s *session, from, to id, edit Edit) {
 	if comment := s.text("H5Oget_comment", from); comment != "" {
 		s.call("H5Oset_comment", to, comment)
 	}
-	getters := map[int]string{
-		groupKind: "H5Gget_create_plist", datasetKind: "H5Dget_create_plist", typeKind: "H5Tget_create_plist",
-	}
-	index := s.order("H5Pget_attr_creation_order", s.open(getters[s.call("H5Iget_type", from)], from))
+	index := s.order("H5Pget_attr_creation_order", s.propertiesOf(from))
 	direction := increasing
 	if index == byName {
 		direction = asStored // Programs that open attributes by number get them in this order.
 	}
-	for _, name := range collect(func() { s.call("H5Aiterate2", from, index, direction, 0, collectAttribute(), 0) }) {
+	for _, name := range s.attributeNames(from, index, direction) {
 		if edit.Drop != nil && edit.Drop(name) {
 			continue
 		}
@@ -222,13 +219,8 @@ func (c *Copy) copyAttribute(s *session, from, to id, name, newName string) {
 	stored, space := s.open("H5Aget_type", original), s.open("H5Aget_space", original)
 	properties, t := s.open("H5Aget_create_plist", original), s.open("H5Tcopy", stored)
 	attribute := s.open("H5Acreate2", to, newName, c.typeFor(s, stored), space, properties, defaults)
-	p, n := s.partsOf(t), s.count("H5Sget_simple_extent_npoints", space)
-	if n == 0 {
-		return
-	}
-	data := make([]byte, n*p.size)
-	s.call("H5Aread", original, t, dynlib.First(data))
-	c.translate(s, p, data)
-	s.call("H5Awrite", attribute, t, dynlib.First(data))
-	s.reclaim(t, n, data)
+	s.visitAttribute(original, t, func(p *parts, data []byte) {
+		c.translate(s, p, data)
+		s.call("H5Awrite", attribute, t, dynlib.First(data))
+	})
 }

@@ -75,9 +75,7 @@ func (s *session) copyFill(from, to, t id) {
 	case undefinedFill:
 		s.call("H5Pset_fill_value", to, t, 0)
 	case userDefined:
-		fill := make([]byte, s.count("H5Tget_size", t))
-		s.call("H5Pget_fill_value", from, t, dynlib.First(fill))
-		s.call("H5Pset_fill_value", to, s.open("H5Tcopy", t), dynlib.First(fill))
+		s.call("H5Pset_fill_value", to, s.open("H5Tcopy", t), dynlib.First(s.fillValue(from, t)))
 	}
 }
 

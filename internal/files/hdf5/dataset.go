@@ -100,8 +100,7 @@ func (d *Dataset) describe(s *session, object id) {
 	status, time := s.fillSettings(properties)
 	d.fillRefers = status == userDefined && s.partsOf(stored).has(objectPart, regionPart)
 	if !d.Indirect && status != undefinedFill && time != neverFill {
-		d.Blank = make([]byte, d.ElementSize)
-		s.call("H5Pget_fill_value", properties, stored, dynlib.First(d.Blank))
+		d.Blank = s.fillValue(properties, stored)
 	}
 }
 
@@ -109,6 +108,13 @@ func (s *session) fillSettings(properties id) (status, time int32) {
 	s.call("H5Pfill_value_defined", properties, dynlib.To(&status))
 	s.call("H5Pget_fill_time", properties, dynlib.To(&time))
 	return status, time
+}
+
+// fillValue returns one element of type t.
+func (s *session) fillValue(properties, t id) []byte {
+	fill := make([]byte, s.count("H5Tget_size", t))
+	s.call("H5Pget_fill_value", properties, t, dynlib.First(fill))
+	return fill
 }
 
 func (d *Dataset) open(s *session) id {

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
@@ -25,21 +24,16 @@ type dataset struct {
 	isBare      bool // whether it is a NetCDF dimension alone, and no variable
 }
 
-// A soft link is left out, since it is another name for something that is listed anyway.
-var collectLink = sync.OnceValue(func() uintptr {
-	return dynlib.Callback(func(_ uintptr, name *byte, kind *int32, _ uintptr) uintptr {
-		if *kind != softLink {
-			collected = append(collected, dynlib.Text(name))
-		}
-		return 0
-	})
-})
-
 // links returns the path of every group and dataset, and `wanted` too if it leads to one.
 func (f *File) links(s *session, wanted string) []string {
 	visit := s.either("H5Lvisit2", "H5Lvisit")
-	links := collect(func() { s.call(visit, f.id, byName, increasing, collectLink(), 0) })
-	links = slices.Insert(links, 0, cdm.Root)
+	links := []string{cdm.Root}
+	for _, member := range collect(func() { s.call(visit, f.id, byName, increasing, collectMember(), 0) }) {
+		// A soft link is left out, since it is another name for something that is listed anyway.
+		if kind, link := member[0], member[1:]; kind != softLink {
+			links = append(links, link)
+		}
+	}
 	if !slices.Contains(links, wanted) && s.try(func(s *session) { s.open("H5Oopen", f.id, wanted, defaults) }) == nil {
 		links = append(links, wanted)
 	}
@@ -116,14 +110,11 @@ func (f *File) describe(s *session, object id, d *dataset) {
 
 // fill returns the fill value that the writer of a dataset of numbers chose, or nil.
 func (s *session) fill(object id, e element) *cdm.Value {
-	var status int32
 	properties := s.open("H5Dget_create_plist", object)
-	s.call("H5Pfill_value_defined", properties, dynlib.To(&status))
-	if status != userDefined || !e.IsNumber() {
+	if status, _ := s.fillSettings(properties); status != userDefined || !e.IsNumber() {
 		return nil
 	}
-	fill := s.get(e, 1, func(buffer unsafe.Pointer) { s.call("H5Pget_fill_value", properties, e.memory, buffer) })
-	return &fill
+	return &cdm.Value{Type: e.Type, Bytes: s.fillValue(properties, e.memory)}
 }
 
 // A sequence is an hvl_t.

@@ -36,15 +36,14 @@ func (f *File) Outline() (outline.Outline, error) {
 
 func (f *File) outlineObject(s *session, n node, o *outline.Object) {
 	object := s.open("H5Oopen", f.id, n.link, defaults)
-	var properties id
+	properties := s.propertiesOf(object)
 	switch n.kind {
 	case groupKind:
-		o.Kind, properties = outline.Group, s.open("H5Gget_create_plist", object)
+		o.Kind = outline.Group
 	case typeKind:
-		o.Kind, properties = outline.NamedType, s.open("H5Tget_create_plist", object)
-		o.Traits[outline.Type] = s.typeText(object)
+		o.Kind, o.Traits[outline.Type] = outline.NamedType, s.typeText(object)
 	default:
-		o.Kind, properties, o.Variable = outline.Variable, s.open("H5Dget_create_plist", object), n.dataset.Variable
+		o.Kind, o.Variable = outline.Variable, n.dataset.Variable
 		stored := s.open("H5Dget_type", object)
 		o.Traits[outline.Type] = f.usedTypeText(s, stored)
 		o.Traits[outline.Shape] = s.shapeText(s.open("H5Dget_space", object))
@@ -58,8 +57,7 @@ func (f *File) outlineObject(s *session, n node, o *outline.Object) {
 		o.Traits[outline.Comment] = strconv.Quote(comment)
 	}
 	order := s.order("H5Pget_attr_creation_order", properties)
-	names := collect(func() { s.call("H5Aiterate2", object, order, increasing, 0, collectAttribute(), 0) })
-	for _, name := range names {
+	for _, name := range s.attributeNames(object, order, increasing) {
 		err := s.try(func(s *session) { o.Attributes = append(o.Attributes, f.outlineAttribute(s, object, name)) })
 		if err != nil {
 			s.fail(fmt.Errorf("attribute %s: %w", name, err))
@@ -83,9 +81,8 @@ func (f *File) fillText(s *session, properties, stored id, value *cdm.Value) str
 	case status != userDefined:
 		return ""
 	}
-	p := s.partsOf(stored)
-	element := make([]byte, p.size)
-	if s.call("H5Pget_fill_value", properties, stored, dynlib.First(element)); s.err != nil {
+	p, element := s.partsOf(stored), s.fillValue(properties, stored)
+	if s.err != nil {
 		return ""
 	}
 	defer s.reclaim(stored, 1, element)
@@ -115,25 +112,18 @@ func (f *File) outlineAttribute(s *session, object id, name string) outline.Attr
 		// The library cannot convert every odd kind of number, and the elements stand for those too.
 		_ = s.try(func(s *session) { a.Value = f.attribute(s, object, name) })
 	}
-	p, n := s.partsOf(stored), s.count("H5Sget_simple_extent_npoints", space)
-	if n == 0 {
-		return a
-	}
-	data := make([]byte, n*p.size)
-	if s.call("H5Aread", attribute, stored, dynlib.First(data)); s.err != nil {
-		return a
-	}
-	defer s.reclaim(stored, n, data)
 	var flat []byte
-	for element := range slices.Chunk(data, p.size) {
-		flat = f.flatten(s, flat, p, element)
-		p.walk(element, func(kind partKind, reference []byte) {
-			if kind == objectPart {
-				link, _ := f.referent(s, kind, reference)
-				a.Links = append(a.Links, link)
-			}
-		})
-	}
+	s.visitAttribute(attribute, stored, func(p *parts, data []byte) {
+		for element := range slices.Chunk(data, p.size) {
+			flat = f.flatten(s, flat, p, element)
+			p.walk(element, func(kind partKind, reference []byte) {
+				if kind == objectPart {
+					link, _ := f.referent(s, kind, reference)
+					a.Links = append(a.Links, link)
+				}
+			})
+		}
+	})
 	a.Elements = string(flat)
 	return a
 }

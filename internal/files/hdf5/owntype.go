@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/dynlib"
-	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/files/cdm"
 )
 
@@ -40,9 +38,7 @@ func (s *session) isPair(stored id, size int) bool {
 	for i, names := range [2][]string{{"r", "re", "real"}, {"i", "im", "imag"}} {
 		member := s.open("H5Tget_member_type", stored, i)
 		isHalf := s.call("H5Tget_class", member) == floatClass && 2*s.count("H5Tget_size", member) == size
-		name := s.word("H5Tget_member_name", stored, i)
-		isNamed := name != 0 && slices.Contains(names, strings.ToLower(dynlib.Texts(raw.BytesOf(&name))[0]))
-		s.call("H5free_memory", name)
+		isNamed := slices.Contains(names, strings.ToLower(s.ownedText("H5Tget_member_name", stored, i)))
 		if !isHalf || !isNamed || 2*s.count("H5Tget_member_offset", stored, i) != i*size {
 			return false
 		}
@@ -64,8 +60,7 @@ func (f *File) OwnFill(v cdm.Variable) (fill []byte, err error) {
 		object := f.dataset(s, v)
 		properties, memory := s.open("H5Dget_create_plist", object), s.littleEndianType(object)
 		if status, _ := s.fillSettings(properties); status == userDefined {
-			fill = make([]byte, s.count("H5Tget_size", memory))
-			s.call("H5Pget_fill_value", properties, memory, dynlib.First(fill))
+			fill = s.fillValue(properties, memory)
 		}
 	})
 	return fill, err

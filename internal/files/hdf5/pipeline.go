@@ -1,7 +1,6 @@
 package hdf5
 
 import (
-	"os"
 	"slices"
 
 	"github.com/gosz/gosz/internal/base/dynlib"
@@ -76,11 +75,7 @@ func (d *Dataset) pipelineSurvives(s *session) bool {
 	}
 	var steps []step
 	err := s.try(func(s *session) {
-		const increment, withoutFile = 1 << 16, 0
-		access := s.open("H5Pcreate", s.predefined("H5P_CLS_FILE_ACCESS_ID"))
-		s.call("H5Pset_fapl_core", access, increment, withoutFile)
-		// The library would first load a file that has the name, and none can have this one.
-		scratch := s.open("H5Fcreate", os.DevNull+"/scratch", truncate, defaults, access)
+		scratch := s.fileInMemory()
 		t, properties := s.open("H5Tcopy", s.open("H5Dget_type", d.open(s))), d.newProperties(s, d.Chunk, d.pipeline)
 		space := s.open("H5Screate_simple", len(d.Chunk), dynlib.First(d.Chunk), 0)
 		trial := s.open("H5Dcreate_anon", scratch, t, space, properties, defaults)

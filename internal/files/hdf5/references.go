@@ -33,9 +33,7 @@ func (c *Copy) translate(s *session, p *parts, data []byte) {
 
 // translateFill does so for the fill value of a new dataset. MATLAB's cell arrays have a reference there.
 func (c *Copy) translateFill(s *session, properties, t id) {
-	fill := make([]byte, s.count("H5Tget_size", t))
-	s.call("H5Pget_fill_value", properties, t, dynlib.First(fill))
-	if p := s.partsOf(t); s.err == nil {
+	if p, fill := s.partsOf(t), s.fillValue(properties, t); s.err == nil {
 		c.translate(s, p, fill)
 		s.call("H5Pset_fill_value", properties, t, dynlib.First(fill))
 	}

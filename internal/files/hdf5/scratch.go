@@ -12,17 +12,14 @@ type Scratch struct{ object, element id }
 
 // NewScratch makes a dataset of Float32 or Float64 values.
 func NewScratch(t codec.Type, shape, chunk codec.Shape, filter Filter) (*Scratch, error) {
-	const name, growth, noBackingStore, mandatory = "values", 1 << 20, 0, 0
+	const name, mandatory = "values", 0
 	d := new(Scratch)
 	err := run(func(s *session) {
 		d.element = s.predefined("H5T_IEEE_F32LE")
 		if t == codec.Float64 {
 			d.element = s.predefined("H5T_IEEE_F64LE")
 		}
-		access := s.open("H5Pcreate", s.predefined("H5P_CLS_FILE_ACCESS_ID"))
-		s.call("H5Pset_fapl_core", access, growth, noBackingStore)
-		// The library would first read any file that has the name, and none can have this one.
-		file := s.open("H5Fcreate", os.DevNull+"/scratch", truncate, defaults, access)
+		file := s.fileInMemory()
 
 		properties, words := s.open("H5Pcreate", s.predefined("H5P_CLS_DATASET_CREATE_ID")), filter.Parameters
 		s.call("H5Pset_chunk", properties, len(chunk), dynlib.First(chunk))
@@ -32,6 +29,15 @@ func NewScratch(t codec.Type, shape, chunk codec.Shape, filter Filter) (*Scratch
 		d.object = s.openCached(file, name, 0)
 	})
 	return d, err
+}
+
+// fileInMemory returns a new file, which lasts as long as the session or any of its objects.
+func (s *session) fileInMemory() id {
+	const growth, noBackingStore = 1 << 20, 0
+	access := s.open("H5Pcreate", s.predefined("H5P_CLS_FILE_ACCESS_ID"))
+	s.call("H5Pset_fapl_core", access, growth, noBackingStore)
+	// The library would first read any file that has the name, and none can have this one.
+	return s.open("H5Fcreate", os.DevNull+"/scratch", truncate, defaults, access)
 }
 
 // everything is H5S_ALL.

@@ -36,6 +36,14 @@ func (s *session) either(newer, older string) string {
 	return newer
 }
 
+// propertiesOf returns those that a group, a dataset or a named type was created with.
+func (s *session) propertiesOf(object id) id {
+	getters := map[int]string{
+		groupKind: "H5Gget_create_plist", datasetKind: "H5Dget_create_plist", typeKind: "H5Tget_create_plist",
+	}
+	return s.open(getters[s.call("H5Iget_type", object)], object)
+}
+
 // order returns the index that lists a group's links or an object's attributes in the order that readers show them.
 func (s *session) order(getter string, properties id) int {
 	var tracked int32
