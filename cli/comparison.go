@@ -32,7 +32,7 @@ type comparison struct {
 func newComparison(file *arrayio.File, h archive.Header) (*comparison, error) {
 	c := &comparison{header: h, file: file, original: file.Reader()}
 	codes := h.Type.MissingCodes()
-	_, c.described = h.Metadata[descriptionKey]
+	_, c.described = h.Metadata[arrayio.DescriptionKey]
 	c.codes = newCodeSet(codes)
 
 	// A point is missing if the archive or the original says so. The archive alone may not know that it lost some.

@@ -19,12 +19,13 @@ import (
 	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/internal/dev/realdata"
 	"github.com/gosz/gosz/internal/files/arrayio"
+	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
 func open(t *testing.T, path, variable string) (*arrayio.File, codec.Array) {
 	t.Helper()
 	f, err := arrayio.Open(path, arrayio.Hint{Variable: variable})
-	if errors.Is(err, arrayio.ErrNoNetCDF) {
+	if errors.Is(err, netcdf.ErrNoLibrary) {
 		t.Skip(err)
 	}
 	require.NoError(t, err)

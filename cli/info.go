@@ -16,6 +16,7 @@ import (
 	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/internal/base/printable"
 	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
 func infoCommand() *cobra.Command {
@@ -42,14 +43,11 @@ func infoCommand() *cobra.Command {
 	return cmd
 }
 
-// descriptionKey is where an archive's metadata describes a NetCDF or HDF5 variable, for writing it back.
-const descriptionKey = "netcdf"
-
 // plainMetadata leaves out that description, which is not for people.
 func plainMetadata(info gosz.Info) map[string]string {
 	plain := map[string]string{}
 	maps.Copy(plain, info.Metadata)
-	delete(plain, descriptionKey)
+	delete(plain, arrayio.DescriptionKey)
 	return plain
 }
 

@@ -215,7 +215,7 @@ func (o *output) setAccess(file *os.File, replaced string) error {
 
 // makeFolder makes the output as a folder, unless it is there already.
 func (o *output) makeFolder() error {
-	if info, err := os.Stat(o.path); err == nil && info.IsDir() {
+	if isFolder(o.path) {
 		return nil
 	}
 	if err := os.MkdirAll(o.path, 0o777); err != nil {

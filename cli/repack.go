@@ -169,7 +169,7 @@ func (r *repacking) run(cmd *cobra.Command, in, out string) error {
 	if info.IsDir() {
 		return r.repackFolder(cmd, in, out)
 	}
-	if info, err := os.Stat(out); err == nil && info.IsDir() {
+	if isFolder(out) {
 		out = filepath.Join(out, filepath.Base(in))
 	}
 	if err := r.checkNames(in, in); err != nil {

@@ -127,6 +127,11 @@ func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
 	return nil
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return path != standard && err == nil && info.IsDir()
+}
+
 // isInside reports whether a folder is the outer one or lies below it.
 func isInside(folder string, outer os.FileInfo) bool {
 	var seen []os.FileInfo

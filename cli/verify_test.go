@@ -80,7 +80,7 @@ func TestVerifyChecksMasksAndZeros(t *testing.T) {
 			h.Version = 2
 		}
 		if h.Metadata == nil {
-			h.Metadata = map[string]string{descriptionKey: "{}"}
+			h.Metadata = map[string]string{arrayio.DescriptionKey: "{}"}
 		}
 		comparison, err := newComparison(&file, h)
 		require.NoError(t, err)

@@ -23,11 +23,6 @@ type folderReport struct {
 	Errors []string            `json:"errors"` // of the files and folders that could not be compared
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return path != standard && err == nil && info.IsDir()
-}
-
 // runOnFolders compares each NetCDF or HDF5 file of a folder with the one at its path in another.
 // A file that fails is reported, and the rest go on.
 func (v *verification) runOnFolders(cmd *cobra.Command, original, copied string) error {

@@ -36,7 +36,7 @@ func goszDescribe(
 			}
 		}
 		fields := fieldsOf(info)
-		if parts&C.kDescribeVariables != 0 && info.Metadata[descriptionKey] != "" {
+		if parts&C.kDescribeVariables != 0 && info.Metadata[arrayio.DescriptionKey] != "" {
 			if fields["contents"], err = arrayio.Describe(info); err != nil {
 				return err
 			}
@@ -49,13 +49,10 @@ func goszDescribe(
 	})
 }
 
-// descriptionKey is where an archive's metadata describes a NetCDF or HDF5 variable.
-const descriptionKey = "netcdf"
-
 func fieldsOf(info gosz.Info) map[string]any {
 	metadata := map[string]string{}
 	for key, text := range info.Metadata {
-		if key != descriptionKey {
+		if key != arrayio.DescriptionKey {
 			metadata[key] = text
 		}
 	}

@@ -66,7 +66,7 @@ func contentsOf(info gosz.Info, region codec.Region) (cdm.Contents, error) {
 func descriptionIn(h archive.Header) (description, error) {
 	var d description
 	shape := axes.Owned(h.Shape, h.Fortran)
-	if text, ok := h.Metadata["netcdf"]; !ok {
+	if text, ok := h.Metadata[DescriptionKey]; !ok {
 		d.Variable.Path = "data"
 		d.Variable.NoFill = h.Type.Size() == 1 // Readers would otherwise mask one of the 256 values.
 		for axis, extent := range shape {

@@ -15,13 +15,10 @@ import (
 	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
-// These mean that a library cannot be loaded. An error that wraps one gives the reason, and says what to install.
-var (
-	ErrNoNetCDF = netcdf.ErrNoLibrary
-	ErrNoHDF5   = hdf5.ErrNoLibrary
-)
+// DescriptionKey is where an archive's metadata describes a NetCDF or HDF5 variable, for writing it back.
+const DescriptionKey = "netcdf"
 
-// A description is what an archive keeps of a variable, as JSON under the key "netcdf".
+// A description is what an archive keeps of a variable, as JSON under [DescriptionKey].
 type description struct {
 	Version     int            `json:"version,omitempty"` // zero in the archives of release 1.0
 	Variable    cdm.Variable   `json:"variable"`
@@ -109,7 +106,7 @@ func openContainer(name string, classic bool, variable string) (cdm.File, error)
 		return nil, err
 	}
 	file, err := netcdf.Open(name, plain.Contents().Variables)
-	if err == nil || errors.Is(err, ErrNoNetCDF) {
+	if err == nil || errors.Is(err, netcdf.ErrNoLibrary) {
 		return file, err
 	}
 	// An HDF5 program has added something that libnetcdf refuses, which must not cost the other variables.
@@ -249,7 +246,7 @@ func (d *description) metadata() (map[string]string, error) {
 	}
 	text, err := json.Marshal(d)
 	metadata := map[string]string{
-		"netcdf": string(text), "variable": d.Variable.Path, "dimensions": strings.Join(dimensions, ", "),
+		DescriptionKey: string(text), "variable": d.Variable.Path, "dimensions": strings.Join(dimensions, ", "),
 	}
 	if units := d.Variable.Attributes.Get("units").Text(); units != "" {
 		metadata["units"] = units

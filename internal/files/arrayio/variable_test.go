@@ -14,6 +14,7 @@ import (
 	"github.com/gosz/gosz/archive"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
+	"github.com/gosz/gosz/internal/files/netcdf"
 )
 
 type attributes = map[string]cdm.Value
@@ -58,7 +59,7 @@ func TestArchivesOfRelease1Restore(t *testing.T) {
 		require.NoError(t, err)
 		out, decoded := filepath.Join(t.TempDir(), "out.nc"), codec.ArrayOf(values, shape)
 		w, err := CreateNetCDF(out, info, codec.Whole(shape))
-		if errors.Is(err, ErrNoNetCDF) {
+		if errors.Is(err, netcdf.ErrNoLibrary) {
 			t.Skip(err)
 		}
 		require.NoError(t, err, name)
