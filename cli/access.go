@@ -37,9 +37,9 @@ func (a access) limit(class groupClass) fs.FileMode {
 	return owner | both<<3 | both
 }
 
-// restrict sets a new file's or folder's permissions to as much of mode as all the limits allow.
-func restrict(file *os.File, mode fs.FileMode, limits []access) error {
-	for _, a := range limits {
+// restrict sets a new file's or folder's permissions to as much of mode as all the grants allow.
+func restrict(file *os.File, mode fs.FileMode, grants []access) error {
+	for _, a := range grants {
 		if a.group&^a.others != 0 {
 			// The group keeps its access if the file can join it. Only a member may do that.
 			_ = file.Chown(-1, a.class.gid)
@@ -51,7 +51,7 @@ func restrict(file *os.File, mode fs.FileMode, limits []access) error {
 		return err
 	}
 	class := groupClassOf(file.Name(), info)
-	for _, a := range limits {
+	for _, a := range grants {
 		limit := a.limit(class)
 		if info.IsDir() {
 			limit |= limit & 0o444 >> 2 // Whoever may read the files may enter their folder.

@@ -200,17 +200,17 @@ func (o *output) create(ctx context.Context, fill func(draft) error) error {
 // setAccess starts from the permissions of the file that is to be replaced, or else from those that the umask gave,
 // and takes away whatever an input does not grant.
 func (o *output) setAccess(file *os.File, replaced string) error {
-	var limits []access
+	var grants []access
 	info, err := os.Stat(replaced)
 	if err == nil {
-		limits = append(limits, accessOf(replaced, info))
+		grants = append(grants, accessOf(replaced, info))
 	} else if info, err = file.Stat(); err != nil {
 		return err
 	}
 	for _, in := range o.inputs {
-		limits = append(limits, in.access)
+		grants = append(grants, in.access)
 	}
-	return restrict(file, info.Mode().Perm(), limits)
+	return restrict(file, info.Mode().Perm(), grants)
 }
 
 // makeFolder makes the output as a folder, unless it is there already.

@@ -94,14 +94,14 @@ func parseNumber(text string) (float64, error) {
 	return x, nil
 }
 
-// parseInterval reads two limits, as in "0,100", "0:100" or "[0, 100]". One that is left out is infinite.
+// parseInterval reads two ends, as in "0,100", "0:100" or "[0, 100]". One that is left out is infinite.
 func parseInterval(text string) (*codec.Interval, error) {
-	limits := strings.Split(strings.ReplaceAll(strings.Trim(text, "[] "), ":", ","), ",")
-	if len(limits) != 2 {
+	ends := strings.Split(strings.ReplaceAll(strings.Trim(text, "[] "), ":", ","), ",")
+	if len(ends) != 2 {
 		return nil, errors.New("write a minimum and a maximum, such as 0,100; the decimal mark is a point")
 	}
-	low, errLow := parseNumber(cmp.Or(strings.TrimSpace(limits[0]), "-inf"))
-	high, errHigh := parseNumber(cmp.Or(strings.TrimSpace(limits[1]), "inf"))
+	low, errLow := parseNumber(cmp.Or(strings.TrimSpace(ends[0]), "-inf"))
+	high, errHigh := parseNumber(cmp.Or(strings.TrimSpace(ends[1]), "inf"))
 	if err := cmp.Or(errLow, errHigh); err != nil {
 		return nil, err
 	}

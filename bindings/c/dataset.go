@@ -88,7 +88,7 @@ func goszMask(m *C.messages, out **C.char, in *C.char) C.int {
 		}
 		result := map[string]any{
 			"fills":           slices.Concat(fills, cf.HeldBy(v.Type, q.Fills)),
-			"unpacked_limits": cf.NewPacking(v).Limits(),
+			"unpacked_limits": cf.NewPacking(v).ValidAttributes(),
 		}
 		if valid != nil {
 			result["valid_range"] = []any{finite(valid.Min), finite(valid.Max)}

@@ -131,10 +131,10 @@ func isSignDisputed(v cdm.Variable) bool {
 }
 
 // withOneReading returns the integers of a type that read the same as signed and as unsigned, and lie within each of
-// some limits that is in order. Numbers inside it then stay inside, and the rest are exact.
-func withOneReading(t cdm.Type, limits ...codec.Interval) codec.Interval {
+// some ranges that is in order. Numbers inside it then stay inside, and the rest are exact.
+func withOneReading(t cdm.Type, ranges ...codec.Interval) codec.Interval {
 	valid := codec.Interval{Min: 0, Max: math.Ldexp(1, 8*t.Size()-1) - 1}
-	for _, l := range limits {
+	for _, l := range ranges {
 		if l.Min <= l.Max {
 			valid = narrowed(valid, []float64{l.Min, l.Max}, nil, nil)
 		}

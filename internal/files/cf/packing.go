@@ -41,11 +41,11 @@ func NewPacking(v cdm.Variable) *Packing {
 	if fitsFloat && scale.Type == cdm.Float && (offset.Type == cdm.Float || offset.Len() == 0) {
 		p.wide = cdm.Float
 	}
-	limits := []float64{p.Unpack(p.mask.valid.Min), p.Unpack(p.mask.valid.Max)}
+	ends := []float64{p.Unpack(p.mask.valid.Min), p.Unpack(p.mask.valid.Max)}
 	if p.scale < 0 {
-		slices.Reverse(limits)
+		slices.Reverse(ends)
 	}
-	p.valid = narrowed(p.valid, limits, nil, nil)
+	p.valid = narrowed(p.valid, ends, nil, nil)
 	return p
 }
 
@@ -103,19 +103,19 @@ func (p *Packing) Keep() ([]float64, *codec.Interval) {
 	return declare(fills, p.valid)
 }
 
-// Limits returns the limits that netCDF4-python heeds, as attributes in the units of the values.
-func (p *Packing) Limits() (limits cdm.Attributes) {
+// ValidAttributes returns the valid range that netCDF4-python heeds, as attributes in the units of the values.
+func (p *Packing) ValidAttributes() (all cdm.Attributes) {
 	hasMin, hasMax := p.valid.Min > everything.Min, p.valid.Max < everything.Max
 	if hasMin && hasMax && p.stored.Attributes.Get("valid_range").Len() == 2 {
 		return cdm.Attributes{{Name: "valid_range", Value: p.wide.Of(p.valid.Min, p.valid.Max)}}
 	}
 	if hasMin {
-		limits = append(limits, cdm.Attribute{Name: "valid_min", Value: p.wide.Of(p.valid.Min)})
+		all = append(all, cdm.Attribute{Name: "valid_min", Value: p.wide.Of(p.valid.Min)})
 	}
 	if hasMax {
-		limits = append(limits, cdm.Attribute{Name: "valid_max", Value: p.wide.Of(p.valid.Max)})
+		all = append(all, cdm.Attribute{Name: "valid_max", Value: p.wide.Of(p.valid.Max)})
 	}
-	return limits
+	return all
 }
 
 // Unpacked describes the variable as its values now are, so that no reader applies the packing again.
@@ -128,7 +128,7 @@ func (p *Packing) Unpacked() cdm.Variable {
 	add := func(name string, numbers ...float64) {
 		v.Attributes = append(v.Attributes, cdm.Attribute{Name: name, Value: p.wide.Of(numbers...)})
 	}
-	v.Attributes = append(v.Attributes, p.Limits()...)
+	v.Attributes = append(v.Attributes, p.ValidAttributes()...)
 	// A _FillValue would replace the dataset's own fill value, by which its readers know the missing points.
 	v.Fill = nil
 	if own := p.stored.Fill; own != nil && !slices.Contains(p.mask.fills, p.mask.numbers(*own)[0]) {

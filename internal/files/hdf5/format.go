@@ -66,11 +66,11 @@ func (d *Dataset) suitsArrayIndex(s *session, chunk codec.Shape) bool {
 	if slices.Equal(chunk, d.Chunk) {
 		written = float64(d.countChunks(s))
 	}
-	limits := slices.Clone(d.Most)
-	for axis, most := range limits {
+	largest := slices.Clone(d.Most)
+	for axis, most := range largest {
 		if most == unlimited {
-			limits[axis] = max(d.Shape[axis], 1)
+			largest[axis] = max(d.Shape[axis], 1)
 		}
 	}
-	return places(limits, chunk) <= entriesInTreeEntry*written+entriesInNode
+	return places(largest, chunk) <= entriesInTreeEntry*written+entriesInNode
 }

@@ -68,9 +68,9 @@ func inverse[T wide, B word](l *loops[T], dst []B, src []T, within codec.Interva
 		elements, table, first, perUnit := dst[start:end], table, first, perUnit
 		for i, y := range src[start:end] {
 			position := T(y * perUnit)
-			switch count := int64(position); {
-			case uint64(count-first) < uint64(len(table)) && T(count) == position:
-				elements[i] = table[count-first]
+			switch place := int64(position); {
+			case uint64(place-first) < uint64(len(table)) && T(place) == position:
+				elements[i] = table[place-first]
 			case math.IsNaN(float64(y)):
 				elements[i] = B(raw.Bits(y))
 			default:
