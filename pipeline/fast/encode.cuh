@@ -170,7 +170,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
       if (lane() < kOwnStrips) shared.descriptors[first_strip + lane()] = own_descriptor;
       if (lane() == 0) shared.packed_words[warp] = out - kHeadWords;
       GOSZ_UNROLL
-      for (int k = 0; k < Coder::kPrefetches; k++) {
+      for (int k = 0; k < Coder::kPrefetches && sizeof(T) == 4; k++) {
         if (next < call.tiles && next_tile.is_whole()) next_tile.prefetch_strip(first_strip + kOwnStrips - 2 - k);
       }
     }

@@ -13,7 +13,7 @@ struct HuffmanCoder : CoderDefaults {
 
   static constexpr bool kHasTable = true;
   static constexpr u32 kExtraBias = huffman::kSmall;
-  static constexpr int kPrefetches = kIsOwnBlock ? 2 : 0;
+  static constexpr int kPrefetches = 2;
 
   // The decoder takes as many warps as an H100's shared memory can hold, and the windows get what is left.
   static constexpr u32 kDecoderWarps = kIsOwnBlock ? 20 : 16, kWindowWords = kIsOwnBlock ? 576 : 736;

@@ -51,23 +51,33 @@ class Screen : Quantizer<T> {
       GOSZ_UNROLL
       for (const T x : values) ok &= fabs(-x - nearest(-x).value) <= limit;
     }
+    // A fill value that is a multiple of the step also bars the values that would decode to it.
+    const auto is_multiple = [&](int k) { return nearest(watched[k]).value == watched[k]; };
+    T found = NAN;
     GOSZ_NO_UNROLL
-    for (u64 set = ballot(is_near(ends, 0)) | u64(ballot(is_near(ends, 1))) << 32; set; set &= set - 1) {
-      const u32 k = lowest_bit(set);
-      const T fill = from_lane(k < 32 ? watched[0] : watched[1], k % 32);
-      if (any_lane(nearest(fill).value == fill)) {
-        // A fill value that is a multiple of the step also bars the values that would decode to it.
-        GOSZ_UNROLL
-        for (const T x : values) ok &= fabs(x - fill) > limit;
-      } else {
-        // Four chains, since each comparison waits for the one before.
-        bool found[4] = {};
-        GOSZ_UNROLL
-        for (int i = 0; i < kCount; i++) found[i % 4] |= values[i] == fill;
-        if (any_lane(found[0] | found[1] | found[2] | found[3])) suspect = fill, ok = false;
+    for (int k = 0; k < 2; k++) {
+      const T own = k ? watched[1] : watched[0];
+      const u32 multiples = ballot(k ? is_multiple(1) : is_multiple(0));
+      GOSZ_NO_UNROLL
+      for (u32 set = ballot(k ? is_near(ends, 1) : is_near(ends, 0)); set;) {
+        const u32 holder = highest_bit(set);
+        const T fill = from_lane(own, holder);
+        set ^= 1 << holder;
+        if (multiples >> holder & 1) {
+          GOSZ_UNROLL
+          for (const T x : values) ok &= fabs(x - fill) > limit;
+        } else {
+          // Four chains, since each comparison waits for the one before.
+          bool is_there[4] = {};
+          GOSZ_UNROLL
+          for (int i = 0; i < kCount; i++) is_there[i % 4] |= values[i] == fill;
+          found = is_there[0] | is_there[1] | is_there[2] | is_there[3] ? fill : found;
+        }
       }
     }
-    return !any_lane(!ok);
+    const u32 finders = ballot(found == found);
+    if (finders) suspect = from_lane(found, highest_bit(finders));
+    return !finders && !any_lane(!ok);
   }
 };
 

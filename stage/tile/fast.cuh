@@ -159,7 +159,7 @@ struct Tile : Extent<kLayout> {
     }
   }
 
-  // Starts to bring a strip of bricks of floats into the L2 cache. A lane asks for one of its own rows.
+  // Starts to bring a whole tile's strip of floats into the L2 cache. A lane asks for one of its own rows.
   GOSZ_DEVICE void prefetch_strip(u32 s) const { prefetch(at(s, {lane(), lane() % 8, 0})); }
 
   // Stores a strip. quad(first, step) gives the 16 bytes that are a step after the first of a batch.
