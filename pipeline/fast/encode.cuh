@@ -41,6 +41,13 @@ struct EncoderMemory {
   OfTeam teams[kTeams];  // A card with less shared memory gets fewer.
 };
 
+// Starts to bring two strips of floats into the L2 cache, from `last` down. More, or any of doubles, gain nothing.
+template <class T, Layout kLayout>
+GOSZ_DEVICE void prefetch_strips(const Call& call, const Tile<T, kLayout>& tile, u32 index, u32 last) {
+  if (sizeof(T) != 4 || index >= call.tiles || !tile.is_whole()) return;
+  tile.prefetch_strip(last), tile.prefetch_strip(last - 1);
+}
+
 // Moves a strip's exceptions from the annex to `out`, if they fit both, and adds them to its descriptor.
 template <class Annex>
 GOSZ_DEVICE Descriptor append_section(u32& out, u32 end, Descriptor strip, const Annex& annex, u32 i) {
@@ -80,6 +87,10 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
   const Team<Memory::kTeams == 1> team = {kTeam};
   Memory& memory = block_memory<Memory>();
   typename Memory::OfTeam& shared = memory.teams[team.number];
+  // Some team will draw this tile first, so memory need not be idle while the tickets are on their way.
+  if (Memory::kTeams == 1) {
+    prefetch_strips(call, Tile(call.array, call.grid, blockIdx.x), blockIdx.x, (team.warp + 1) * kOwnStrips - 1);
+  }
   const bool is_keeper = blockIdx.x == 1 && team.number == 0 && team.warp == 0 && ledger.has_workers();
   if (team.thread() == 0) shared.next = is_keeper ? Ledger::kKeeper : atomicAdd(&ledger.tickets, 1u);
   const Places places(call, &ledger, ledger.phase());
@@ -142,12 +153,12 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
     // scoreboard, so nothing else may be loaded from global memory until the packing is done.
     const u32 next = agreed(shared.next);
     const Tile next_tile(call.array, call.grid, next);
-    if (next < call.tiles) {
-      next_tile.load(values, first_batch + kOwnBatches - 1);
-    } else {
+    const auto load_next = [&] {
+      if (next < call.tiles) return next_tile.load(values, first_batch + kOwnBatches - 1);
       __syncwarp();
       for (T& x : values) x = 0;  // so that the old ones need no registers
-    }
+    };
+    Coder::kSparesRegisters ? load_next() : prefetch_strips(call, next_tile, next, first_strip + kOwnStrips - 1);
 
     // Second, the codes become packed words, in the same region.
     u32 choice = 0, out = 0;
@@ -169,12 +180,10 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
       out = agreed((out - packing_at) / 4);
       if (lane() < kOwnStrips) shared.descriptors[first_strip + lane()] = own_descriptor;
       if (lane() == 0) shared.packed_words[warp] = out - kHeadWords;
-      GOSZ_UNROLL
-      for (int k = 0; k < Coder::kPrefetches && sizeof(T) == 4; k++) {
-        if (next < call.tiles && next_tile.is_whole()) next_tile.prefetch_strip(first_strip + kOwnStrips - 2 - k);
-      }
+      prefetch_strips(call, next_tile, next, first_strip + kOwnStrips - (Coder::kSparesRegisters ? 2 : 3));
     }
     const Places::Look look = outbox.look();
+    if (!Coder::kSparesRegisters) load_next();
 
     // The place of a uniform or a skipped tile is not needed here, but the head of a group must always look for its own.
     Entry entry = Entry::of(0, kUniform, 0, 0);

@@ -24,7 +24,7 @@ namespace gosz::fast {
 // It starts as zeros, and each call leaves it ready for the next. A signal is a number << 1 | the call's phase. Every
 // call rewrites every signal and flips the phase, so none needs clearing.
 struct Ledger {
-  static constexpr u32 kGroupLen = 32, kPauseNanoseconds = 200;
+  static constexpr u32 kGroupLen = 32, kPauseNanoseconds = 400;
   static constexpr u32 kKeeper = ~0u;  // in place of a ticket
   static constexpr u16 kSkipped = 0xffff;  // in place of an entry's flags, which have no such form
 

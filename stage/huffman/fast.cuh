@@ -11,9 +11,8 @@ template <class T, Layout kLayout, bool kMayRun>
 struct HuffmanCoder : CoderDefaults {
   static constexpr bool kIsOwnBlock = Batching<T, kLayout>::kIsOwnBlock;
 
-  static constexpr bool kHasTable = true;
+  static constexpr bool kHasTable = true, kSparesRegisters = !kMayRun;
   static constexpr u32 kExtraBias = huffman::kSmall;
-  static constexpr int kPrefetches = 2;
 
   // The decoder takes as many warps as an H100's shared memory can hold, and the windows get what is left.
   static constexpr u32 kDecoderWarps = kIsOwnBlock ? 20 : 16, kWindowWords = kIsOwnBlock ? 576 : 736;

@@ -33,7 +33,7 @@ struct CoderDefaults {
   static constexpr bool kHasTable = false;  // whether a table lies between the index and the tiles
   static constexpr u32 kExtraBias = 0;      // what the encoder wants added to each residual, besides half of kBias
 
-  static constexpr int kPrefetches = 1;      // the strips of floats to ask for early; a slow coder gains by more
+  static constexpr bool kSparesRegisters = true;  // whether the encoder leaves 32 for values of the next tile
   static constexpr u32 kDecoderWarps = 20;   // on a multiprocessor
   static constexpr u32 kWindowWords = 1280;  // of the frame, which a warp of the decoder holds
   static constexpr u32 kScratchWords = 0;    // for a warp of the decoder

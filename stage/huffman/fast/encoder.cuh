@@ -160,13 +160,14 @@ class Encoder {
   }
 
   static GOSZ_DEVICE u32 nonzero_of(const Pairs& r) {
+    const u32 ones = in_both_halves(1);
     u32 set = 0;
     GOSZ_UNROLL
     for (int i = kBlockPairs - 4; i >= 0; i -= 4) {
       set <<= 8;
       GOSZ_UNROLL
       for (int k = 0; k < 4; k++) {
-        set = add_products<false>(least_halves(r[i + k] ^ kNone, kBothHalves, kBothHalves), 0x201 << 2 * k, set);
+        set = add_products<false>(least_halves(r[i + k] ^ kNone, ones, ones), 0x201 << 2 * k, set);
       }
     }
     return set;
