@@ -79,16 +79,21 @@ GOSZ_DEVICE void encode_segments(const ClosedCall& call, MakeCoder make_coder) {
                       static_cast<const Bits<T>*>(call.array), make_coder, call.slots, shared);
 }
 
-template <class T, class MakeCoder>
-GOSZ_DEVICE void decode_segments(const ClosedCall& call, MakeCoder make_coder) {
-  __shared__ Rows rows;
+// decode_tile(stream) returns whether the warp's part of the thread block's tile is well formed.
+template <class DecodeTile>
+GOSZ_DEVICE void decode_payload(const ClosedCall& call, DecodeTile decode_tile) {
   const OpenedPayload opened(call);
   bool ok = opened.kind == OpenedPayload::kStored;
-  if (opened.kind == OpenedPayload::kCompressed) {
-    ok = segments::decode<T>(call.codes, static_cast<Bits<T>*>(call.array), call.stream(opened.end), make_coder, rows);
-  }
+  if (opened.kind == OpenedPayload::kCompressed) ok = decode_tile(call.stream(opened.end));
   if (opened.kind == OpenedPayload::kStored) call.copy(static_cast<u32*>(call.array), call.payload() + 1);
   frame::report(call.result, ok, call.frame, call.capacity, call.plan->header, call.header_words);
+}
+
+template <class T, class MakeCoder>
+GOSZ_DEVICE void decode_segments(const ClosedCall& call, MakeCoder make_coder) {
+  decode_payload(call, [&](const segments::Stream& stream) {
+    return segments::decode<T>(call.codes, static_cast<Bits<T>*>(call.array), stream, make_coder);
+  });
 }
 
 // Writes all but the tiles. If they came out too large, it writes the array in their place.

@@ -119,7 +119,7 @@ func (k *kernels) planClosedLoop(r Recipe) {
 		k.Decoding = append(k.Decoding, k.loadTables(endsAt+4*closedloop.HeadWords(layout), endsAt))
 	}
 	if g == nil {
-		k.Decoding = append(k.Decoding, typed("decode"))
+		k.Decoding = append(k.Decoding, k.readOr(typed("decode"), backEnd, tiles, &arguments))
 	} else {
 		coder := g.stage(coding.alone, "code", g.hostCoder(r))
 		k.Encoding = append(k.Encoding, launch("code", "stage", tiles), coder.forward)
@@ -130,4 +130,24 @@ func (k *kernels) planClosedLoop(r Recipe) {
 	finish := launch("code", "finish", min(tiles, resident*k.Device.Info().Multiprocessors))
 	k.Encoding = append(k.Encoding, typed("encode"), k.limits.Seal(finish))
 	k.Decoding = append(append(k.Decoding, predictor(own.Restore)...), k.limits.Check())
+}
+
+// readOr returns a task that decodes a small frame of a large array by the back end's reader, if it has one.
+func (k *kernels) readOr(decode runner.Task, backEnd KernelSet, tiles int, arguments *closedArguments) runner.Task {
+	var threads uint32
+	_, err := k.Device.Constant(backEnd.Module, backEnd.Name+"_read_threads", raw.BytesOf(&threads))
+	k.Fail(err)
+	n := k.Job.Shape.Len()
+	if threads == 0 || n < roles.LargeLen {
+		return decode
+	}
+	l := onTiles("code", backEnd.Name+"_read_"+k.Job.Type.String(), tiles)
+	l.Threads = int(threads)
+	read := k.Launch(backEnd.Module, l, runner.Fields, raw.Arguments(arguments))
+	return func(c runner.Call, s gpu.Stream) error {
+		if 8*c.Frame.Size <= roles.SparseBits*n {
+			return read(c, s)
+		}
+		return decode(c, s)
+	}
 }

@@ -49,9 +49,14 @@ struct Layout {
     return __popc(ballot(lane() < kMaxSegments && first_tiles[lane() % kMaxSegments + 1] <= tile));
   }
 
-  // The values of the thread's block that exist.
-  GOSZ_DEVICE u32 valid(u32 segment, u32 tile) const {
-    const i64 left = lengths[segment] - u64(tile - first_tiles[segment]) * kTileLen - threadIdx.x * kBlockLen;
+  // The codes that a tile has.
+  GOSZ_DEVICE u32 length(u32 segment, u32 tile) const {
+    return u32(lesser<u64>(lengths[segment] - u64(tile - first_tiles[segment]) * kTileLen, kTileLen));
+  }
+
+  // The values that exist in one of a tile's blocks.
+  GOSZ_DEVICE u32 valid(u32 segment, u32 tile, u32 block = threadIdx.x) const {
+    const int left = length(segment, tile) - block * kBlockLen;
     return left >= kBlockLen ? ~0u : left > 0 ? (1u << left) - 1 : 0;
   }
 };
@@ -102,11 +107,11 @@ GOSZ_DEVICE u32 load_codes(Block& block, const short* codes, u32 tile, u32 valid
   return exact;
 }
 
-// Visits each member of the warp's sets, with neighbours in neighbouring lanes. It calls fetch(is member, array index)
-// on several blocks, so that their loads overlap, and then put(word of the rows, array index, what was fetched) on the
-// members.
+// Visits each member of the sets of a strip's blocks, with neighbours in neighbouring lanes. It calls fetch(is member,
+// array index) on several blocks, so that their loads overlap, and then put(word of the rows, array index, what was
+// fetched) on the members. `rows` is the warp's own.
 template <class Fetch, class Put>
-GOSZ_DEVICE void each_exact(u32 set, Rows& rows, const Layout& layout, Fetch fetch, Put put) {
+GOSZ_DEVICE void each_exact(u32 set, u32 strip, u32* rows, const Layout& layout, Fetch fetch, Put put) {
   constexpr int kBatch = 8;
   GOSZ_NO_UNROLL
   while (any_lane(set)) {
@@ -114,7 +119,7 @@ GOSZ_DEVICE void each_exact(u32 set, Rows& rows, const Layout& layout, Fetch fet
     u64 origin = 0;
     if (set) {
       const u32 first = lowest_bit(set);
-      const Run run = layout.run(first_position(blockIdx.x, threadIdx.x) + first);
+      const Run run = layout.run(first_position(blockIdx.x, 32 * strip + lane()) + first);
       part = set & (~0u >> (32 - run.length)) << first, stride = run.stride, origin = run.index - u64(first) * stride;
     }
     set &= ~part;
@@ -133,7 +138,7 @@ GOSZ_DEVICE void each_exact(u32 set, Rows& rows, const Layout& layout, Fetch fet
       }
       GOSZ_UNROLL
       for (int j = 0; j < kBatch; j++) {
-        if (members[j]) put(rows.at(32 * warp() + start + j, lane()), indices[j], fetched[j]);
+        if (members[j]) put(rows[(start + j) * Rows::kPitch + lane()], indices[j], fetched[j]);
       }
     }
   }
@@ -167,7 +172,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
       each_exact(
-          exact, shared.rows, stream.layout,
+          exact, warp(), shared.rows.own(), stream.layout,
           [&](bool is_member, u64 index) {
             return bit_cast<u32>(load_if(is_member, reinterpret_cast<const float*>(array + index) + half));
           },
@@ -226,20 +231,55 @@ GOSZ_DEVICE void finish(const Stream& stream, u64 end) {
   if (threadIdx.x == 0) store_pair(stream.entry(stream.layout.tiles()), end);
 }
 
+// The thread block's tile, as the index and its directory describe it. The whole warp must make it.
+struct OpenedTile {
+  const Entry entry;
+  const u64 end;
+  const bool is_inside;
+  const u32* words;
+  const Directory directory;
+
+  GOSZ_DEVICE explicit OpenedTile(const Stream& stream)
+      : entry{load_pair(stream.entry(blockIdx.x))},
+        end(Entry{load_pair(stream.entry(blockIdx.x + 1))}.start()),
+        is_inside(entry.start() + __popc(entry.nibbles()) <= end &&
+                  (blockIdx.x == gridDim.x - 1 ? i64(end) == stream.room : i64(end) <= stream.room)),
+        words(stream.body() + entry.start()),
+        directory(words, is_inside ? entry.nibbles() : 0) {}
+
+  GOSZ_DEVICE bool is_sound() const { return (directory.words() == end - entry.start()) & is_inside; }
+};
+
+// Puts a strip's exact values into the array. `rows` is the warp's own, and the whole warp must call it.
+template <class B>
+GOSZ_DEVICE void put_exact(B* array, B (&values)[kBlockLen], u32 exact, u32 strip, u32* rows, const Layout& layout) {
+  int half = 0;
+  transfer::by_words(values, [&](Block& words) {
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i += 4) {
+      const Quad quad = {{words[i], words[i + 1], words[i + 2], words[i + 3]}};
+      *reinterpret_cast<Quad*>(rows + lane() * Rows::kPitch + i) = quad;
+    }
+    __syncwarp();
+    each_exact(
+        exact, strip, rows, layout, [](bool, u64) { return 0u; },
+        [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
+    half++;
+  });
+  __syncwarp();
+}
+
 // Sets a tile's codes, and puts its exact values into the array. Returns whether the warp's part is well formed.
 template <class T, class MakeCoder>
-GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, MakeCoder make_coder, Rows& rows) {
-  const Entry entry = {load_pair(stream.entry(blockIdx.x))}, next = {load_pair(stream.entry(blockIdx.x + 1))};
+GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, MakeCoder make_coder) {
+  __shared__ Rows rows;
+  const OpenedTile tile(stream);
   const u32 segment = stream.layout.segment_of(blockIdx.x), valid = stream.layout.valid(segment, blockIdx.x);
-  if (entry.start() + __popc(entry.nibbles()) > next.start() || i64(next.start()) > stream.room) return false;
-  if (blockIdx.x == gridDim.x - 1 && i64(next.start()) != stream.room) return false;
-  const u32* src = stream.body() + entry.start();
-  const Directory directory(src, entry.nibbles());
-  const Descriptor own = directory.own();
+  const Descriptor own = tile.directory.own();
   auto coder = make_coder(segment);
   coder.begin_decoding();
-  if (directory.words() != next.start() - entry.start()) return false;
-  src += directory.own_start();
+  if (!tile.is_sound()) return false;
+  const u32* src = tile.words + tile.directory.own_start();
 
   u32 exact = 0;
   bool ok = true;
@@ -247,16 +287,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Make
     Bits<T> values[kBlockLen] = {};
     const auto unchanged = [](Bits<T> bits) { return bits; };
     ok = exceptions::patch(values, exact, src + own.coder_words(), own.exception_words(), valid, unchanged);
-    int half = 0;
-    transfer::by_words(values, [&](Block& words) {
-      rows.put(words);
-      __syncwarp();
-      each_exact(
-          exact, rows, stream.layout, [](bool, u64) { return 0u; },
-          [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
-      half++;
-    });
-    __syncwarp();
+    put_exact(array, values, exact, warp(), rows.own(), stream.layout);
   }
   Block block;
   if (!coder.read(block, src, own.coder_words(), own.tag(), valid, rows) || !ok) return false;

@@ -28,10 +28,17 @@ GOSZ_DEVICE u32 members(const Block& block, Test test) {
 class Outliers {
   u32 set = 0;
 
-  static GOSZ_DEVICE u32 size_of(u32 tag) { return (1 << tag % (1 << kTagBits)) / 2; }
-
  public:
   u32 words = 0, tag = 0;
+
+  // The bytes of each.
+  static GOSZ_DEVICE u32 size_of(u32 tag) { return (1 << tag % (1 << kTagBits)) / 2; }
+
+  // The one that starts so many bytes into the words.
+  static GOSZ_DEVICE int listed(const u32* words, u32 at, u32 size) {
+    const u32 unused = 32 - 8 * size;
+    return int(load_constant(words + at / 4) >> at % 4 * 8 << unused) >> unused;
+  }
 
   // Some lane's `which` must not be empty.
   GOSZ_DEVICE void measure(const Block& block, u32 which) {
@@ -63,7 +70,7 @@ class Outliers {
   // Replaces each kOutlier - kZero from the list that ends src. Returns the words before the list, or a negative
   // number.
   static GOSZ_DEVICE int patch(Block& block, const u32* src, u32 words, u32 tag, Rows& rows) {
-    const u32 size = size_of(tag), unused = 32 - 8 * size;
+    const u32 size = size_of(tag);
     if (!size) return words;
     const u32 set = members(block, [](u32 r) { return r == kOutlier - kZero; }),
               end = scan::warp_inclusive(__popc(set));
@@ -74,7 +81,7 @@ class Outliers {
     u32 at = 4 * before + (end - __popc(set)) * size;
     GOSZ_NO_UNROLL
     for (u32 left = set; left; left &= left - 1, at += size) {
-      rows.at(threadIdx.x, lowest_bit(left)) = int(load_constant(src + at / 4) >> at % 4 * 8 << unused) >> unused;
+      rows.at(threadIdx.x, lowest_bit(left)) = listed(src, at, size);
     }
     rows.get(block);
     return before;

@@ -23,3 +23,10 @@ type Launches struct {
 	State            []byte // what the kernels find at `state` before the first call
 	ScratchSize      int    // the bytes that they need at `scratch`
 }
+
+// These say where a closed-loop plan's second set of kernels is the quicker. Tests move them, to reach those kernels
+// with any array.
+var (
+	LargeLen   = 1 << 25 // the fewest values: on less, further launches cost more than they can gain
+	SparseBits = 6       // the most bits for each value in a frame, for a reader whose warps take several strips
+)
