@@ -1,7 +1,10 @@
 package cuszi_test
 
 import (
+	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec/codectest"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/dev/gputest"
+	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/variants/cuszi"
 )
 
@@ -17,6 +21,11 @@ func TestContract(t *testing.T) {
 	for _, runs := range []string{"on", "off"} {
 		t.Run(runs, codectest.Suite{Codec: cuszi.Codec, Options: codec.Options{"zero-runs": runs}}.Run)
 	}
+}
+
+func TestContractOfLargeArrays(t *testing.T) {
+	asIfLarge(t)
+	codectest.Suite{Codec: cuszi.Codec}.Run(t)
 }
 
 // Each shape makes several tiles of another form.
@@ -60,6 +69,55 @@ func TestMasksInLayers(t *testing.T) {
 				shape.Len(), name)
 			suite.RoundTrip(t, device, codec.ArrayOf(single, shape), 1e-3, []float64{-9})
 			assert.Less(t, suite.RoundTrip(t, device, codec.ArrayOf(double, shape), 1e-3, nil), shape.Len(), name)
+		}
+	})
+}
+
+// asIfLarge gives any array the kernels for large ones, until the test ends.
+func asIfLarge(t *testing.T) {
+	length, bits := roles.LargeLen, roles.SparseBits
+	roles.LargeLen, roles.SparseBits = 0, 1<<20
+	t.Cleanup(func() { roles.LargeLen, roles.SparseBits = length, bits })
+}
+
+// Tiles of the usual shapes have kernels of their own, which hand back any tile that is not plain. Each shape cuts its
+// last tiles short in another way.
+func TestUsualTiles(t *testing.T) {
+	asIfLarge(t)
+	wave := func(i int) float64 { return math.Sin(float64(i)/37) * math.Cos(float64(i)/1013) }
+	fields := map[string]struct {
+		value func(i int) float64
+		bound float64
+	}{
+		"smooth":           {wave, 1e-3},
+		"some exact":       {func(i int) float64 { return wave(i) + float64(i%4001/4000)*1e3 }, 1e-3},
+		"near the ulp":     {func(i int) float64 { return 8 + wave(i)/100 }, 2e-6},
+		"near a fill":      {func(i int) float64 { return 999 + wave(i)/100 }, 1e-4},
+		"negative zeros":   {func(i int) float64 { return math.Copysign(max(wave(i), 0), wave(i)) }, 1e-3},
+		"a few NaNs":       {func(i int) float64 { return wave(i) + 0/float64((i+1)%30011) }, 1e-3},
+		"a few huge":       {func(i int) float64 { return wave(i) + float64(i%20011/20008)*3e38 }, 1e-3},
+		"all but overflow": {func(i int) float64 { return wave(i) * 3e38 }, 1e35},
+	}
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		suite, turn := codectest.Suite{Codec: cuszi.Codec}, 0
+		for _, shape := range []codec.Shape{
+			{16385}, {16384}, {8192 + 4321}, {5000},
+			{33, 33, 65}, {32, 32, 64}, {39, 35, 67}, {18, 34, 70},
+		} {
+			for _, name := range slices.Sorted(maps.Keys(fields)) {
+				if turn++; testing.Short() && name != "smooth" && turn%3 > 0 {
+					continue
+				}
+				single, double := make([]float32, shape.Len()), make([]float64, shape.Len())
+				for i := range single {
+					double[i] = fields[name].value(i)
+					single[i] = float32(double[i])
+				}
+				t.Run(fmt.Sprint(shape, name), func(t *testing.T) {
+					suite.RoundTrip(t, device, codec.ArrayOf(single, shape), fields[name].bound, nil)
+					suite.RoundTrip(t, device, codec.ArrayOf(double, shape), fields[name].bound, nil)
+				})
+			}
 		}
 	})
 }

@@ -58,7 +58,7 @@ struct Work {
 };
 
 template <class T>
-struct alignas(4 * sizeof(T)) Taps {
+struct alignas(16) Taps {
   T a, b, c, d;
 
   static GOSZ_DEVICE Taps of(u32 spline, bool has_a, u32 after) {
@@ -347,13 +347,8 @@ struct Box {
   GOSZ_DEVICE void describe_pass(const Pass& p, u32 finest, const short* codes, const u64 (&origin)[3],
                                  const Tuning& tuning) {
     const u32 shift = p.level - finest + 1, group = group_of(p.level);
-    u32 total = 0;
     GOSZ_UNROLL
-    for (int axis = 0; axis < 3; axis++) total += p.odd >> axis & 1 ? tuning.weights[group][axis] : 0;
-    GOSZ_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-      works[lane()].weights[axis] = T(tuning.weights[group][axis]) / T(greater(total, 1u));
-    }
+    for (int axis = 0; axis < 3; axis++) works[lane()].weights[axis] = tuning.weight<T>(group, p.odd, axis);
     works[lane()].codes = Lattice<short>::of(codes + p.start, p.counts[0], p.counts[1], origin[0] >> shift,
                                              origin[1] >> shift, origin[2] >> shift);
     works[lane()].level = u8(p.level - finest), works[lane()].parity = u8(p.odd);

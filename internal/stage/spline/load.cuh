@@ -6,7 +6,7 @@
 namespace gosz {
 namespace spline {
 
-template <class T> struct PairOf { using Bits = u64; };
+template <class T> struct PairOf { using Bits = double; };
 template <> struct PairOf<double> { using Bits = Quad; };
 
 // Box::load for a seeded box of an array whose rows are whole pairs. It loads two values at a time, with a thread for
