@@ -8,8 +8,7 @@ namespace analysis {
 
 // A multiprocessor has one large block, which leaves few lists to merge.
 constexpr int kThreads = 1024, kWarps = kThreads / 32, kDepth = 32;
-// A thread loads so many quads at once, and a lane of the first warps so many samples.
-constexpr int kQuads = 4, kSamples = 16;
+constexpr int kQuads = 4;  // that a thread loads at once
 constexpr double kLoneFactor = 1000, kLargest = 0x1.fffffffffffffp1023;
 
 // The least distinct values, and then the negatives of the greatest, with how often each occurs, up to twice.
@@ -110,23 +109,20 @@ GOSZ_DEVICE void hide_declared(T (&values)[kCount], const Limits* declared, bool
   for (u32 i = 0; i < declared->fill_count; i++) hide(values, T(fills[declared->code_count + i]));
 }
 
-// Sets the seeds from a small sample, the same in every block. The whole thread block must call it.
+// Sets ends to the warp's values, one from each lane, without NaN. They count for nothing.
 template <class T>
-GOSZ_DEVICE void find_seeds(Ends& seeds, const T* array, u64 n, const Limits* declared) {
-  if (warp() < 2) {
-    T sample[kSamples];
-    GOSZ_UNROLL
-    for (u32 i = 0; i < kSamples; i++) {
-      sample[i] = n ? load_constant(array + __umul64hi((32 * i + lane()) * 0x9e3779b97f4a7c15ull, n)) : T(NAN);
-    }
-    hide_declared(sample, declared);
-    GOSZ_UNROLL
-    for (u32 i = 0; i < kSamples; i++) sample[i] = least(T(INFINITY), warp() ? -sample[i] : sample[i]);
-    End<T> end;
-    end.add(sample);
-    end.store(seeds, warp());
-  }
-  __syncthreads();
+GOSZ_DEVICE void sort_into(Ends& ends, T x) {
+  End<T>().store(ends, 0), End<T>().store(ends, 1);
+  bool is_first = x == x;
+  GOSZ_UNROLL
+  for (u32 k = 0; k < 32; k++) is_first &= (from_lane(x, k) != x) | (k >= lane());
+  const T distinct = is_first ? x : T(NAN);
+  u32 rank = 0;
+  GOSZ_UNROLL
+  for (u32 k = 0; k < 32; k++) rank += from_lane(distinct, k) < x;
+  const u32 count = __popc(ballot(is_first));
+  __syncwarp();
+  if (is_first) ends.values[0][rank] = x, ends.values[1][count - 1 - rank] = -x;
 }
 
 // Merges so many lists, a power of two, into the first. Even warps take one side, and odd ones the other.
@@ -216,6 +212,11 @@ struct Batches {
     else return bit_cast<T>(quad.w[2 * i] | u64(quad.w[2 * i + 1]) << 32);
   }
 
+  GOSZ_DEVICE void prefetch_whole(i64 batch) const {
+    const i64 at = batch * kLength - skew() + lane() * kPerLane;
+    if (u64(at) < u64(n)) prefetch(array + at);
+  }
+
   // What lies outside the array is NaN.
   GOSZ_DEVICE void load(T (&values)[kPerLane], i64 batch) const {
     const i64 first = batch * kLength - skew();
@@ -239,13 +240,23 @@ struct Batches {
 // Leaves each block's ends. It goes backwards, so that the cache then holds what an encoder reads first.
 template <class T>
 GOSZ_DEVICE void scan(const T* array, u64 n, const Limits* declared, Ends* blocks) {
-  __shared__ Ends seeds, warps[kWarps];
+  __shared__ Ends warps[kWarps];
   const bool has_declared = declared->declared_codes || declared->fill_count;
-  find_seeds(seeds, array, n, declared);
-  Tally<T> tally(seeds);
   const Batches<T> batches = {array, i64(n)};
+  const i64 first = batches.count() - 1 - blockIdx.x * kWarps - from_lane(warp(), 0);
+
+  // The seeds come from a small sample, the same in every block.
+  T sample[1] = {n ? load_constant(array + __umul64hi(threadIdx.x * 0x9e3779b97f4a7c15ull, n)) : T(NAN)};
+  hide_declared(sample, declared);
+  // Not before the sample is here, which would queue behind these loads.
+  if (any_lane(sample[0] == sample[0])) batches.prefetch_whole(first);
+  sort_into(warps[warp()], sample[0]);
+  merge_lists<T>(warps, kWarps);
+  Tally<T> tally(warps[0]);
+  __syncthreads();
+
   GOSZ_NO_UNROLL
-  for (i64 batch = batches.count() - 1 - blockIdx.x * kWarps - from_lane(warp(), 0); batch >= 0; batch -= gridDim.x * kWarps) {
+  for (i64 batch = first; batch >= 0; batch -= gridDim.x * kWarps) {
     T values[Batches<T>::kPerLane];
     batches.load(values, batch);
     hide_declared(values, declared, has_declared);
