@@ -203,8 +203,8 @@ func FoldOption(axes int) Option {
 }
 
 func (o Option) canonicalAxes(text string) (string, error) {
-	if text == Auto {
-		return Auto, nil
+	if text == Auto || text == o.Frozen {
+		return text, nil
 	}
 	letters := []byte(strings.ReplaceAll(spelling.Key(text), ",", ""))
 	if string(letters) == Auto {
