@@ -35,8 +35,8 @@ typedef struct {
 typedef struct {
   void* (*H5allocate_memory)(size_t size, bool clear);
   int (*H5free_memory)(void* memory);
-  int (*H5Epush2)(hid stack, const char* file, const char* function, unsigned line, hid class_id, hid major,
-                  hid minor, const char* format, ...);
+  int (*H5Epush2)(hid stack, const char* file, const char* function, unsigned line, hid class_id, hid major, hid minor,
+                  const char* format, ...);
   int (*H5Pfill_value_defined)(hid plist, int* status);
   int (*H5Pget_chunk)(hid plist, int most, uint64_t extents[]);
   int (*H5Pget_fill_value)(hid plist, hid type, void* value);
@@ -71,8 +71,7 @@ static bool find_symbols(host* h, void* library) {
          FIND(H5Pmodify_filter) && FIND(H5Tclose) && FIND(H5Tequal) && FIND(H5Tget_class) && FIND(H5Tget_ebias) &&
          FIND(H5Tget_fields) && FIND(H5Tget_member_name) && FIND(H5Tget_member_offset) && FIND(H5Tget_member_type) &&
          FIND(H5Tget_nmembers) && FIND(H5Tget_order) && FIND(H5Tget_precision) && FIND(H5Tget_sign) &&
-         FIND(H5Tget_size) && FIND(H5Tget_super) &&
-         FIND(H5E_ERR_CLS_g) && FIND(H5E_PLINE_g) && FIND(H5E_CALLBACK_g) &&
+         FIND(H5Tget_size) && FIND(H5Tget_super) && FIND(H5E_ERR_CLS_g) && FIND(H5E_PLINE_g) && FIND(H5E_CALLBACK_g) &&
          FIND(H5T_IEEE_F32LE_g) && FIND(H5T_IEEE_F32BE_g) && FIND(H5T_IEEE_F64LE_g) && FIND(H5T_IEEE_F64BE_g);
 #undef FIND
 }

@@ -15,7 +15,8 @@ func withLoss(attributes cdm.Attributes, info gosz.Info) cdm.Attributes {
 	if isExact(info) {
 		return attributes
 	}
-	return cf.Loss{Codecs: info.Codecs, Asked: info.Bound, Bound: info.ErrorBound()}.AddTo(cf.WithoutExtremes(attributes))
+	loss := cf.Loss{Codecs: info.Codecs, Asked: info.Bound, Bound: info.ErrorBound()}
+	return loss.AddTo(cf.WithoutExtremes(attributes))
 }
 
 func isExact(info gosz.Info) bool {

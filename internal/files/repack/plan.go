@@ -113,7 +113,8 @@ func (v *variable) candidate() cf.Candidate {
 // askForVariables returns the refusal of a bound for a whole file of plain HDF5.
 func (f *File) askForVariables() error {
 	const most = 10
-	largest := slices.DeleteFunc(slices.Clone(f.variables), func(v *variable) bool { return !v.Variable.Type.IsNumber() })
+	isOther := func(v *variable) bool { return !v.Variable.Type.IsNumber() }
+	largest := slices.DeleteFunc(slices.Clone(f.variables), isOther)
 	slices.SortStableFunc(largest, func(a, b *variable) int { return cmp.Compare(b.rawSize(), a.rawSize()) })
 	var list []string
 	for _, v := range largest[:min(len(largest), most)] {

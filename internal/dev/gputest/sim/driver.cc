@@ -75,7 +75,9 @@ Result locked(F f) {
 }
 
 template <class F>
-Result in_context(F f) { return context ? locked(f) : kNoContext; }
+Result in_context(F f) {
+  return context ? locked(f) : kNoContext;
+}
 
 Device& current_device() { return devices[context - 1]; }
 
@@ -274,7 +276,7 @@ Result cuModuleGetFunction(Function** function, Module* module, const char* name
 Result cuModuleGetGlobal_v2(char** p, size_t* size, Module* module, const char* name) {
   return in_context([&] {
     Dl_info info;
-    ElfW(Sym)* symbol;
+    ElfW(Sym) * symbol;
     *p = static_cast<char*>(dlsym(module->copies[0], name));
     if (!*p || !dladdr1(*p, &info, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT)) return kNotFound;
     *size = symbol->st_size;
