@@ -85,6 +85,7 @@ func asIfLarge(t *testing.T) {
 func TestUsualTiles(t *testing.T) {
 	asIfLarge(t)
 	wave := func(i int) float64 { return math.Sin(float64(i)/37) * math.Cos(float64(i)/1013) }
+	coded := func(i int) float64 { return []float64{wave(i), 1e20, -9999, 1e36}[max(i%997-993, 0)] }
 	fields := map[string]struct {
 		value func(i int) float64
 		bound float64
@@ -95,6 +96,7 @@ func TestUsualTiles(t *testing.T) {
 		"near a fill":      {func(i int) float64 { return 999 + wave(i)/100 }, 1e-4},
 		"negative zeros":   {func(i int) float64 { return math.Copysign(max(wave(i), 0), wave(i)) }, 1e-3},
 		"a few NaNs":       {func(i int) float64 { return wave(i) + 0/float64((i+1)%30011) }, 1e-3},
+		"far codes":        {coded, 1e-3},
 		"a few huge":       {func(i int) float64 { return wave(i) + float64(i%20011/20008)*3e38 }, 1e-3},
 		"all but overflow": {func(i int) float64 { return wave(i) * 3e38 }, 1e35},
 	}

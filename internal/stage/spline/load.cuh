@@ -77,14 +77,33 @@ template <u32 kForm, class T>
 GOSZ_DEVICE Range<T> hide_fills(Box<T>& box, const Range<T>& loaded, const Limits* limits) {
   __syncthreads();
   if (!box.fill_count) return loaded;
-  auto own = Range<T>::none();
-  box.template revisit<kForm == kSeeded>([&](T& x) { own.add(x = box.unless_fill(x, x)); });
-  const Range<T> range = own.of_warp();
-  __syncthreads();
-  box.clear_fills();
-  __syncthreads();
-  box.list_fills(Fills::of(limits), range.widened(box.levels[0].loop.limit));
-  return range;
+  const auto clear_list = [&] {
+    __syncthreads();
+    box.clear_fills();
+    __syncthreads();
+  };
+  // A mask that lies far out brings dozens of codes into the range. So the fill values at its ends go first, alone.
+  bool takes_ends = box.fill_count > Box<T>::kFewFills;
+  if (takes_ends) {
+    clear_list();
+    GOSZ_NO_UNROLL
+    for (int side = 0; side < 2; side++) {
+      const T end = side ? loaded.high : loaded.low;
+      box.list_fills(Fills::of(limits), {end, end});
+    }
+    __syncthreads();
+  }
+  GOSZ_NO_UNROLL
+  for (;; takes_ends = false) {
+    auto own = Range<T>::none();
+    box.template revisit<kForm == kSeeded>([&](T& x) { own.add(x = box.unless_fill(x, x)); });
+    const Range<T> range = own.of_warp();
+    clear_list();
+    box.list_fills(Fills::of(limits), range.widened(box.levels[0].loop.limit));
+    if (!takes_ends) return range;
+    __syncthreads();
+    if (!box.fill_count) return range;
+  }
 }
 
 // A decoder's load. The array holds the exact values, and otherwise anything. The whole thread block must call it.
