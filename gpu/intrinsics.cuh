@@ -284,6 +284,17 @@ GOSZ_DEVICE Quad load_once(const Quad* p) {
   return q;
 }
 
+// As load_constant, and it brings all the 128 bytes around p into the L2 cache.
+GOSZ_DEVICE Words<2> load_with_line(const Words<2>* p) {
+  Words<2> x;
+#if GOSZ_ARCH >= 800
+  asm volatile("ld.global.nc.L2::128B.v2.u32 {%0, %1}, [%2];" : "=r"(x.w[0]), "=r"(x.w[1]) : "l"(p));
+#else
+  x = *p;
+#endif
+  return x;
+}
+
 // A frame is aligned to four bytes only, so its 64-bit fields move in halves.
 GOSZ_DEVICE u64 load_pair(const u32* p) { return load_constant(p) | u64(load_constant(p + 1)) << 32; }
 
@@ -409,6 +420,15 @@ GOSZ_DEVICE void store_output_if(bool condition, T* p, T x) {
     asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.f64 [%1], %2;}" ::"r"(u32(condition)), "l"(p),
                  "d"(x));
   }
+#else
+  if (condition) *p = x;
+#endif
+}
+
+GOSZ_DEVICE void store_output_if(bool condition, Words<2>* p, Words<2> x) {
+#if GOSZ_ARCH
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.cs.v2.u32 [%1], {%2, %3};}" ::"r"(u32(condition)),
+               "l"(p), "r"(x.w[0]), "r"(x.w[1]));
 #else
   if (condition) *p = x;
 #endif

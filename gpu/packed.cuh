@@ -46,6 +46,34 @@ GOSZ_DEVICE u32 greatest_halves(u32 a, u32 b, u32 c) {
 #endif
 }
 
+GOSZ_DEVICE u32 greatest_signed_halves(u32 a, u32 b, u32 c) {
+#if GOSZ_ARCH
+  return __vimax3_s16x2(a, b, c);
+#else
+  constexpr u32 kSigns = 0x8000 * kBothHalves;
+  return greatest_halves(a ^ kSigns, b ^ kSigns, c ^ kSigns) ^ kSigns;
+#endif
+}
+
+// A signed sum that wraps, and is then kept from zero to `most`.
+GOSZ_DEVICE int add_within(int a, int b, int most) {
+#if GOSZ_ARCH
+  return __viaddmin_s32_relu(a, b, most);
+#else
+  return max(min(int(u32(a) + u32(b)), most), 0);
+#endif
+}
+
+// Likewise for each pair of signed halves.
+GOSZ_DEVICE u32 add_halves_within(u32 a, u32 b, u32 most) {
+#if GOSZ_ARCH
+  return __viaddmin_s16x2_relu(a, b, most);
+#else
+  const auto half = [&](int shift) { return add_within(short((a >> shift) + (b >> shift)), 0, short(most >> shift)); };
+  return half(0) | half(16) << 16;
+#endif
+}
+
 // Adds the halves of two words, each on its own and wrapping, and keeps each sum to at most that half of `most`.
 GOSZ_DEVICE u32 add_halves_up_to(u32 a, u32 b, u32 most) {
 #if GOSZ_ARCH

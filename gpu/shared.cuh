@@ -32,6 +32,15 @@ GOSZ_DEVICE u32& shared_word(u32 address) {
 #endif
 }
 
+GOSZ_DEVICE u32 shared_half(u32 address) {
+#if GOSZ_ARCH
+  asm volatile("ld.shared.u16 %0, [%0];" : "+r"(address));
+  return address;
+#else
+  return *reinterpret_cast<const u16*>(&block_memory<u8>() + address);
+#endif
+}
+
 GOSZ_DEVICE void store_shared(u32 address, u32 x) {
 #if GOSZ_ARCH
   asm volatile("st.shared.u32 [%0], %1;" ::"r"(address), "r"(x) : "memory");

@@ -117,11 +117,17 @@ type trip struct {
 
 func newTrip[T codec.Float](t *testing.T, d *gpu.Device, c codec.Codec, f landscape, shape codec.Shape) trip {
 	t.Helper()
-	src, dst := codec.ArrayOf(valuesOf[T](f, shape), shape), codec.ArrayOf(make([]T, shape.Len()), shape)
-	want, err := frame.EncodeBy(nil, c, src, codec.Params{Bound: fastBound, Fills: f.fills})
+	job := codec.Job{Codec: c, Bound: codec.Abs(fastBound), Fills: f.fills}
+	return tripOf(t, d, job, codec.ArrayOf(valuesOf[T](f, shape), shape))
+}
+
+func tripOf(t *testing.T, d *gpu.Device, job codec.Job, src codec.Array) trip {
+	t.Helper()
+	job.Type, job.Shape = src.Type, src.Shape
+	dst := codec.NewArray(src.Type, src.Shape)
+	want, err := frame.Encode(nil, job, src, frame.Extras{})
 	require.NoError(t, err)
-	require.NoError(t, frame.Decode(dst, want, frame.Only(c)))
-	job := codec.Job{Codec: c, Type: src.Type, Shape: shape, Bound: codec.Abs(fastBound), Fills: f.fills}
+	require.NoError(t, frame.Decode(dst, want, frame.Only(job.Codec)))
 	plan, err := frame.NewPlan(d, job)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, plan.Close()) })

@@ -1,7 +1,7 @@
 // The fast path's decoder. A warp takes a tile, strip by strip, and a team takes neighbouring tiles.
 //
-// If the coder has a table, one thread block stays on each multiprocessor, and its teams draw tickets. Otherwise a
-// thread block is one team, and takes one tile for each warp. No warp waits for another thread block.
+// If the coder or the elements have a table, one thread block stays on each multiprocessor, and its teams draw tickets.
+// Otherwise a thread block is one team, and takes one tile for each warp. No warp waits for another thread block.
 #pragma once
 
 #include "pipeline/fast/ledger.cuh"
@@ -13,13 +13,14 @@ namespace gosz::fast {
 
 constexpr u32 kLargestTeam = 4;
 
-template <class T, Layout kLayout, class Coder>
-struct DecoderMemory {
-  static constexpr u32 kWarps = Coder::kHasTable ? Coder::kDecoderWarps : kLargestTeam;
+template <class E, Layout kLayout, class Coder>
+struct DecoderMemory : Elements<E>::DecoderTable {
+  static constexpr bool kHasTable = Coder::kHasTable || Elements<E>::kHasTable;
+  static constexpr u32 kWarps = kHasTable ? Coder::kDecoderWarps : kLargestTeam;
 
   struct OfWarp {
     // The stage runs on over the words that the coder can spare between strips.
-    static constexpr u32 kStageWords = Restorer<T, kLayout>::kStageWords;
+    static constexpr u32 kStageWords = Restorer<E, kLayout>::kStageWords;
     static constexpr u32 kScratchAt = kStageWords > Coder::kSpareWords ? kStageWords - Coder::kSpareWords : 0;
 
     alignas(16) u32 window[Window<Coder::kWindowWords>::kRoom];
@@ -68,15 +69,18 @@ GOSZ_DEVICE void prefetch_burst(const Call& call, u32 index, u64 words) {
 }
 
 // One warp's work on one tile. Its calls return whether what they read is well formed.
-template <class T, Layout kLayout, class Coder, class Predictor, class Pace>
+template <class E, Layout kLayout, class Coder, class Predictor, class Pace>
 struct TileDecoder {
-  using Memory = typename DecoderMemory<T, kLayout, Coder>::OfWarp;
+  using T = Wide<E>;
+  using Memory = typename DecoderMemory<E, kLayout, Coder>::OfWarp;
   using Window = fast::Window<Coder::kWindowWords>;
-  using Restorer = fast::Restorer<T, kLayout>;
-  using Tile = fast::Tile<T, kLayout>;
+  using Restorer = fast::Restorer<E, kLayout>;
+  using Tile = fast::Tile<E, kLayout>;
   static constexpr u32 kValueWords = sizeof(T) / 4;
 
   const Call& call;
+  Elements<E> elements;
+  const typename Elements<E>::DecoderTable& table;
   const typename Coder::Decoder& decoder;
   Memory& memory;
   Pace& pace;
@@ -88,7 +92,7 @@ struct TileDecoder {
     const u32 all = section[1], some = section[2];
     if (any_lane(section[0] != exceptions::kOneValue || words != 4 + __popc(some))) return false;
     mask.places = some >> lane() & 1 ? section[3 + __popc(some & lanes_below())] : -(all >> lane() & 1);
-    mask.bits = u32(restorer.finish(section[words - 1]));
+    mask.bits = u32(restorer.element(section[words - 1]));
     return true;
   }
 
@@ -151,7 +155,7 @@ struct TileDecoder {
     if (lane() < 2) sum += trailer::hash_word(u32(found.entry.bits >> 32 * lane()), entry_at + lane());
     prefetch_burst(call, index, frame::size(call.frame) / 4 - call.body());
 
-    const Restorer restorer(call.frame, call.limits);
+    const Restorer restorer(call.frame, call.limits, elements, table);
     const Tile tile(call.array, call.grid, index);
     const Entry entry = {u64(agreed(u32(found.entry.bits >> Entry::kStartBits))) << Entry::kStartBits};
     const u64 place = call.body() + found.entry.start();
@@ -165,13 +169,11 @@ struct TileDecoder {
     } else if (entry.form() == kUniform && window.size == kValueWords) {
       Bits<T> only;
       memcpy(&only, window.at(0), sizeof only);
-      only = restorer.finish(only);
-      const u32 low = u32(only), high = u32(only >> 32 * (kValueWords - 1));
+      const auto access = restorer.repeated(only);
       GOSZ_NO_UNROLL
-      for (u32 s = 0; s < kStrips; s++)
-        pace.step(), tile.store(s, [&](Place, Place) { return Quad{{low, high, low, high}}; });
+      for (u32 s = 0; s < kStrips; s++) pace.step(), tile.store(s, [&](Place, Place) { return access; });
     } else if (entry.form() == kPlain && window.size == tile.size() * kValueWords) {
-      store_plain(tile, window.source, restorer);
+      store_plain(elements, tile, window.source, restorer);
       window.pass(window.size);
     } else {
       ok = false;
@@ -192,9 +194,10 @@ GOSZ_DEVICE bool holds_checksum(const Call& call, u32 sum) {
   return trailer::holds(call.frame, call.header_words, parts, sum);
 }
 
-template <class T, Layout kLayout, class Coder, class Predictor>
-GOSZ_DEVICE void decode_tiles(const Call& call, Ledger& ledger) {
-  using Team = fast::Team<!Coder::kHasTable>;
+template <class E, Layout kLayout, class Coder, class Predictor>
+GOSZ_DEVICE void decode_tiles(const Call& call, Ledger& ledger, Elements<E> elements) {
+  using Memory = DecoderMemory<E, kLayout, Coder>;
+  using Team = fast::Team<!Memory::kHasTable>;
   using Pace = fast::Pace<kLayout, Team>;
   const auto report = [&](bool ok) {
     frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
@@ -202,23 +205,24 @@ GOSZ_DEVICE void decode_tiles(const Call& call, Ledger& ledger) {
   if (call.capacity < 4 * call.body()) return report(false);
 
   // Where tiles share sectors of memory, more must keep step, so that a sector's parts meet in the cache.
-  const bool splits_sectors = call.grid.count_x > 1 && call.grid.nx * sizeof(T) % 32;
-  const Team team = {Coder::kHasTable && !splits_sectors ? 2 : kLargestTeam};
-  const u32 block_warps = Coder::kHasTable ? blockDim.x / 32 : kLargestTeam, own = team.number * team.warps;
-  auto& memory = block_memory<DecoderMemory<T, kLayout, Coder>>();
+  const bool splits_sectors = call.grid.count_x > 1 && call.grid.nx * sizeof(E) % 32;
+  const Team team = {Memory::kHasTable && !splits_sectors ? 2 : kLargestTeam};
+  const u32 block_warps = Memory::kHasTable ? blockDim.x / 32 : kLargestTeam, own = team.number * team.warps;
+  Memory& memory = block_memory<Memory>();
   if constexpr (Coder::kHasTable) {
     if (!memory.decoder.load(call.table)) return report(false);
-    __syncthreads();
   }
+  if (!elements.begin_decoding(call, memory)) return report(false);
+  if constexpr (Memory::kHasTable) __syncthreads();
   u32 sum = 0;
   bool ok = true;
   GOSZ_NO_UNROLL
   for (u32 first = blockIdx.x * block_warps + own, turn = 0; first < call.tiles; turn ^= 1) {
     Pace pace = {team};
-    const TileDecoder<T, kLayout, Coder, Predictor, Pace> tiles = {call, memory.decoder, memory.warps[own + team.warp],
-                                                                   pace};
+    const TileDecoder<E, kLayout, Coder, Predictor, Pace> tiles = {
+        call, elements, memory, memory.decoder, memory.warps[own + team.warp], pace};
     if (first + team.warp < call.tiles) ok &= tiles.decode(first + team.warp, sum);
-    if (!Coder::kHasTable) break;  // A warp that has left counts as being in step.
+    if (!Memory::kHasTable) break;  // A warp that has left counts as being in step.
 
     // The ticket is drawn no sooner than this, so that neighbouring teams start together.
     pace.finish_tile();

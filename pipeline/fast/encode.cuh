@@ -9,11 +9,15 @@
 
 namespace gosz::fast {
 
-template <class T, Layout kLayout, class Coder>
-struct EncoderMemory {
-  // A multiprocessor takes 16 warps, and a coder with a table has them in one thread block, to hold that once. They
+template <class E, Layout kLayout, class Coder>
+struct EncoderMemory : Elements<E>::EncoderTable {
+  static constexpr bool kHasTable = Coder::kHasTable || Elements<E>::kHasTable;
+  static constexpr u32 kTableBytes =
+      sizeof(typename Coder::Encoder) + Elements<E>::kHasTable * sizeof(typename Elements<E>::EncoderTable);
+
+  // A multiprocessor takes 16 warps, and with a table they are in one thread block, to hold that once. They
   // leave the rest of an H100's shared memory as L1 cache, which the loads in flight need.
-  static constexpr u32 kAllTeams = 16 / kTeam, kTeams = Coder::kHasTable ? kAllTeams : 1;
+  static constexpr u32 kAllTeams = 16 / kTeam, kTeams = kHasTable ? kAllTeams : 1;
   static constexpr u32 kBlockBytes = 196 * 1024 / (kAllTeams / kTeams) - 1024;  // The driver takes 1 KiB of each.
 
   struct Notes {
@@ -21,13 +25,13 @@ struct EncoderMemory {
     Span spans[kTeam];
     u32 descriptors[kStrips], packed_words[kTeam];
     u32 next;
-    Annex<T, kLayout> annexes[kTeam];
+    Annex<Wide<E>, kLayout> annexes[kTeam];
   };
 
   // A warp's region is a spool, a small gap, and a slot for each of its strips. Packed words grow from the gap over the
   // slots that have been read, and then move to the spool to wait for their place.
   static constexpr u32 kRegionWords =
-      ((kBlockBytes - sizeof(typename Coder::Encoder) - sizeof(Quad)) / kTeams - sizeof(Notes)) / kTeam / 16 * 4;
+      ((kBlockBytes - kTableBytes - sizeof(Quad)) / kTeams - sizeof(Notes)) / kTeam / 16 * 4;
   static constexpr u32 kSlotsAt = kRegionWords - kOwnStrips * Slot<kLayout>::kWords;
   static constexpr u32 kHeadWords = 12;  // for the tile's base and directory
   static constexpr u32 kSpoolWords = kSlotsAt - kHeadWords - 8 * kOwnStrips;
@@ -63,24 +67,26 @@ GOSZ_DEVICE Descriptor append_section(u32& out, u32 end, Descriptor strip, const
 }
 
 // A tile that coding would not shorten is stored as its values, each as it would decode. A warp writes its half.
-template <class T, Layout kLayout>
-__device__ __noinline__ void put_plain(u32* to, Tile<T, kLayout> tile, u32 warp, const Limits* limits,
-                                       bool may_meet_fills) {
+template <class E, Layout kLayout>
+__device__ __noinline__ void put_plain(u32* to, Elements<E> elements, Tile<E, kLayout> tile, u32 warp,
+                                       const Limits* limits, bool may_meet_fills) {
+  using T = Wide<E>;
   const Quantizer<T> quantizer(limits);
   const u32 count = tile.size() / kTeam;
   GOSZ_NO_UNROLL
   for (u32 i = lane(); i < count; i += 32) {
-    const Bits<T> bits = bit_cast<Bits<T>>(load_constant(tile.value(warp * count + i)));
+    const Bits<T> bits = elements.at(tile.value(warp * count + i));
     exceptions::put_value(to + i * sizeof(T) / 4, quantizer.settle(bits, may_meet_fills));
   }
 }
 
-template <class T, Layout kLayout, class Coder, class Predictor>
-GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor& predictor) {
-  using Memory = EncoderMemory<T, kLayout, Coder>;
-  using Tile = fast::Tile<T, kLayout>;
+template <class E, Layout kLayout, class Coder, class Predictor>
+GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elements, const Predictor& predictor) {
+  using T = Wide<E>;
+  using Memory = EncoderMemory<E, kLayout, Coder>;
+  using Tile = fast::Tile<E, kLayout>;
   using Batching = typename Tile::Batching;
-  constexpr u32 kValueWords = sizeof(T) / 4, kSlotWords = Slot<kLayout>::kWords, kZero = Quantizer<T>::kFreeOffset;
+  constexpr u32 kValueWords = sizeof(T) / 4, kSlotWords = Slot<kLayout>::kWords, kZero = Elements<E>::kZero;
   constexpr u32 kOwnBatches = kOwnStrips * Batching::kBatches, kHeadWords = Memory::kHeadWords;
   constexpr u32 kNone = kBias + Coder::kExtraBias * kBothHalves, kMaxSpan = Predictor::kMaxSpan - 2 * Coder::kExtraBias;
 
@@ -94,7 +100,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
   const bool is_keeper = blockIdx.x == 1 && team.number == 0 && team.warp == 0 && ledger.has_workers();
   if (team.thread() == 0) shared.next = is_keeper ? Ledger::kKeeper : atomicAdd(&ledger.tickets, 1u);
   const Places places(call, &ledger, ledger.phase());
-  const Screen<T> screen(call.limits);
+  auto screen = elements.begin_encoding(call, memory);
   if constexpr (Coder::kHasTable) memory.encoder.load(call.table);
   __syncthreads();
 
@@ -110,13 +116,13 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
     return;
   }
   Tile tile(call.array, call.grid, index);
-  T values[Batching::kLen];
+  typename Elements<E>::Batch values;
   if (index < call.tiles) tile.load(values, first_batch + kOwnBatches - 1);
 
   while (index < call.tiles) {
     // First, the values become codes. The last strip goes first, since a tile that is too long for the spool waits over
     // the first.
-    Survey<T, kLayout> survey(screen, tile, shared.annexes[warp]);
+    Survey<E, kLayout> survey(screen, tile, shared.annexes[warp]);
     GOSZ_NO_UNROLL
     for (int batch = kOwnBatches - 1; batch >= 0; batch--) {
       const u32 i = batch / Batching::kBatches;
@@ -156,7 +162,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
     const auto load_next = [&] {
       if (next < call.tiles) return next_tile.load(values, first_batch + kOwnBatches - 1);
       __syncwarp();
-      for (T& x : values) x = 0;  // so that the old ones need no registers
+      for (auto& x : values) x = 0;  // so that the old ones need no registers
     };
     Coder::kSparesRegisters ? load_next() : prefetch_strips(call, next_tile, next, first_strip + kOwnStrips - 1);
 
@@ -209,7 +215,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
         __syncwarp();
       } else if (is_sent) {
         packed = {index, warp * words / kTeam, 0, words / kTeam};
-        put_plain(packing, tile, warp, call.limits, span.flags & Span::kHasSections);
+        put_plain(packing, elements, tile, warp, call.limits, span.flags & Span::kHasSections);
       }
     }
 
@@ -220,7 +226,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
       ends_here ? ledger.refuse(index, call.tiles) : places.announce(index, words);
       group.flags[index % Ledger::kGroupLen] = is_skipped ? Ledger::kSkipped : u16(entry.bits >> Entry::kStartBits);
       if (is_uniform) {
-        const T only = span.flags & Span::kIsMixed ? screen.value(base) : load_constant(tile.origin);
+        const T only = span.flags & Span::kIsMixed ? screen.value(base) : bit_cast<T>(elements.at(tile.origin));
         group.values[index % Ledger::kGroupLen] = bit_cast<Bits<T>>(only);
       }
     }
@@ -230,7 +236,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, const Predictor&
   }
 
   outbox.put({}, packing, outbox.look());
-  call.seal->add_range(range);
+  call.seal->add_range(elements.end_encoding(screen, range));
   call.seal->add_sum(outbox.sum, 0);
 }
 

@@ -24,21 +24,21 @@ struct Shape {
   u32 units, unit_threads, unit_bytes, all_bytes, has_table;
 };
 
-template <class T, Layout kLayout, template <class, Layout> class CoderOf>
+template <class E, Layout kLayout, template <class, Layout> class CoderOf>
 struct Kernels {
-  using Coder = CoderOf<T, kLayout>;
-  using Encoding = EncoderMemory<T, kLayout, Coder>;
-  using Decoding = DecoderMemory<T, kLayout, Coder>;
+  using Coder = CoderOf<Wide<E>, kLayout>;
+  using Encoding = EncoderMemory<E, kLayout, Coder>;
+  using Decoding = DecoderMemory<E, kLayout, Coder>;
 
   static constexpr u32 kEncoderThreads = 32 * kTeam * Encoding::kTeams;
   static constexpr u32 kEncoderBlocks = Encoding::kAllTeams / Encoding::kTeams;
   static constexpr u32 kDecoderThreads = 32 * Decoding::kWarps,
                        kDecoderBlocks = Coder::kDecoderWarps / Decoding::kWarps;
   static constexpr Shape kEncoder = {Encoding::kTeams, 32 * kTeam, sizeof(typename Encoding::OfTeam), sizeof(Encoding),
-                                     Coder::kHasTable};
+                                     Encoding::kHasTable};
   static constexpr Shape kDecoder = {Decoding::kWarps / kLargestTeam, 32 * kLargestTeam,
                                      kLargestTeam * sizeof(typename Decoding::OfWarp), sizeof(Decoding),
-                                     Coder::kHasTable};
+                                     Decoding::kHasTable};
   static_assert(sizeof(Encoding) <= Encoding::kBlockBytes && sizeof(Decoding) <= 227 * 1024);
 };
 
@@ -46,23 +46,32 @@ struct Kernels {
 
 #define GOSZ_FAST_PARAMETERS GOSZ_PARAMETERS, fast::Ledger *ledger, u32 *left_over
 
-#define GOSZ_REST_KERNEL(name, T, predictor, coder)                                                 \
+#define GOSZ_REST_KERNEL_FOR(name, T, elements, predictor, coder)                                   \
   extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_FAST_PARAMETERS) { \
     __shared__ Shared shared;                                                                       \
-    fast::encode_rest<T>(GOSZ_CALL, *ledger, left_over, predictor, coder, shared);                  \
+    fast::encode_rest<T>(GOSZ_CALL, *ledger, left_over, elements, predictor, coder, shared);        \
   }
 
-#define GOSZ_FAST_KERNELS_FOR(name, T, layout, Predictor, CoderOf)                                                   \
-  using name##_kernels = fast::Kernels<T, fast::layout, CoderOf>;                                                  \
+#define GOSZ_REST_KERNEL(name, T, predictor, coder) GOSZ_REST_KERNEL_FOR(name, T, Floats<T>(array), predictor, coder)
+
+#define GOSZ_FAST_KERNELS_FOR(name, E, layout, Predictor, CoderOf)                                                 \
+  using name##_kernels = fast::Kernels<E, fast::layout, CoderOf>;                                                  \
   extern "C" __device__ const fast::Shape name##_shapes[2] = {name##_kernels::kEncoder, name##_kernels::kDecoder}; \
   extern "C" __global__ void __launch_bounds__(name##_kernels::kEncoderThreads, name##_kernels::kEncoderBlocks)    \
-      name##_encode(GOSZ_FAST_PARAMETERS) {                                                                             \
-    fast::encode_tiles<T, fast::layout, name##_kernels::Coder>(GOSZ_CALL, *ledger, Predictor<fast::layout>{u32(option)});   \
+      name##_encode(GOSZ_FAST_PARAMETERS) {                                                                        \
+    fast::encode_tiles<E, fast::layout, name##_kernels::Coder>(GOSZ_CALL, *ledger, fast::Elements<E>(map),         \
+                                                               Predictor<fast::layout>{u32(option)});              \
   }                                                                                                                \
   extern "C" __global__ void __launch_bounds__(name##_kernels::kDecoderThreads, name##_kernels::kDecoderBlocks)    \
-      name##_decode(GOSZ_FAST_PARAMETERS) {                                                                             \
-    fast::decode_tiles<T, fast::layout, name##_kernels::Coder, Predictor<fast::layout>>(GOSZ_CALL, *ledger);                \
+      name##_decode(GOSZ_FAST_PARAMETERS) {                                                                        \
+    fast::decode_tiles<E, fast::layout, name##_kernels::Coder, Predictor<fast::layout>>(GOSZ_CALL, *ledger,        \
+                                                                                        fast::Elements<E>(map));   \
   }
+
+#define GOSZ_FAST_LAYOUTS(name, suffix, E, Predictor, CoderOf)                     \
+  GOSZ_FAST_KERNELS_FOR(name##_fast_line_##suffix, E, kLine, Predictor, CoderOf)   \
+  GOSZ_FAST_KERNELS_FOR(name##_fast_plane_##suffix, E, kPlane, Predictor, CoderOf) \
+  GOSZ_FAST_KERNELS_FOR(name##_fast_box_##suffix, E, kBox, Predictor, CoderOf)
 
 // Cards before Ampere lack the warp's reductions and the copies that the fast path leans on, and take the general one.
 #if GOSZ_ARCH == 0 || GOSZ_ARCH >= 800
@@ -72,13 +81,8 @@ struct Kernels {
 
 // Defines NAME_fast_line_f32_encode and the like, for each layout and element type. Use it in namespace gosz, with
 // GOSZ_REST_KERNELS for NAME_line and NAME_bricks. The predictor is made from the recipe's `option`.
-#define GOSZ_FAST_KERNELS(name, Predictor, CoderOf)                               \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_line_f32, float, kLine, Predictor, CoderOf)   \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_plane_f32, float, kPlane, Predictor, CoderOf) \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_box_f32, float, kBox, Predictor, CoderOf)     \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_line_f64, double, kLine, Predictor, CoderOf)  \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_plane_f64, double, kPlane, Predictor, CoderOf) \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_box_f64, double, kBox, Predictor, CoderOf)
+#define GOSZ_FAST_KERNELS(name, Predictor, CoderOf) \
+  GOSZ_FAST_LAYOUTS(name, f32, float, Predictor, CoderOf) GOSZ_FAST_LAYOUTS(name, f64, double, Predictor, CoderOf)
 #else
 #define GOSZ_REST_KERNELS(name, predictor, coder)
 #define GOSZ_FAST_KERNELS(name, Predictor, CoderOf)

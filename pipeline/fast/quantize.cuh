@@ -1,8 +1,8 @@
 // Turns a warp's strips into quantization codes in shared memory, and sets their exceptions aside.
 #pragma once
 
+#include "pipeline/fast/elements.cuh"
 #include "stage/exceptions/exceptions.cuh"
-#include "stage/quantize/screen.cuh"
 #include "stage/tile/slots.cuh"
 
 namespace gosz::fast {
@@ -78,16 +78,20 @@ __device__ __noinline__ Examined<T> examine(Tile<T, kLayout> tile, u32 s, const 
 }
 
 // What a warp finds in its strips of one tile. The whole warp must make each call.
-template <class T, Layout kLayout>
+template <class E, Layout kLayout, bool kIsNarrow = (sizeof(E) < sizeof(Wide<E>))>
 class Survey {
-  using Tile = fast::Tile<T, kLayout>;
+ protected:
+  using T = Wide<E>;
+  using Elements = fast::Elements<E>;
+  using Screen = typename Elements::Screen;
+  using Tile = fast::Tile<E, kLayout>;
   using Batching = typename Tile::Batching;
   using Slot = fast::Slot<kLayout>;
   using Annex = fast::Annex<T, kLayout>;
   using B = Bits<T>;
-  static constexpr u32 kZero = Quantizer<T>::kFreeOffset;
+  static constexpr u32 kZero = Elements::kZero;
 
-  const Screen<T>& screen;
+  Screen& screen;
   const Tile& tile;
   Annex& annex;
   u32 annex_words = 0;
@@ -144,11 +148,11 @@ class Survey {
     }
     if (Batching::kIsOwnBlock && any_lane(masked)) {
       const auto section = exceptions::Section<T>::of_one_value(masked, valid);
-      annex.put(annex_words, s, section, valid, [&](u32) { return bit_cast<B>(mask); });
+      annex.put(annex_words, s, section, valid, [&](u32) { return Elements::exception(mask); });
       __syncwarp();
       count_section(s, section.words);
       if (!any_lane(masked != valid)) {
-        const bool is_other = any_lane(bit_cast<B>(mask) != bit_cast<B>(load_constant(tile.origin)));
+        const bool is_other = any_lane(bit_cast<B>(mask) != bit_cast<B>(Elements::value(tile.origin)));
         span.add({kZero, kZero, is_other * Span::kIsMixed});
         return true;
       }
@@ -162,7 +166,7 @@ class Survey {
   Range<T> range = Range<T>::none();  // of the ordinary values
   u32 with_sections = 0;  // a bit for each of the warp's strips that has one
 
-  GOSZ_DEVICE Survey(const Screen<T>& screen, const Tile& tile, Annex& annex)
+  GOSZ_DEVICE Survey(Screen& screen, const Tile& tile, Annex& annex)
       : screen(screen), tile(tile), annex(annex) {}
 
   // Puts the codes of one of the tile's batches in its strip's slot. It may change the values.

@@ -60,9 +60,9 @@ GOSZ_DEVICE u32 put_fast_tiles(const Call& call, const Places& places, u32 count
 }
 
 // The grid may have any size. It tells the host, at `left_over`, how many tiles the fast path did not come to.
-template <class T, class Predictor, class Coder>
-GOSZ_DEVICE void encode_rest(const Call& call, Ledger& ledger, u32* left_over, const Predictor& predictor, Coder coder,
-                             Shared& shared) {
+template <class T, class Array, class Predictor, class Coder>
+GOSZ_DEVICE void encode_rest(const Call& call, Ledger& ledger, u32* left_over, const Array& array,
+                             const Predictor& predictor, Coder coder, Shared& shared) {
   __shared__ Rest rest;
   if (warp() == 0) {
     const Places places(call, &ledger, ledger.phase());
@@ -78,7 +78,7 @@ GOSZ_DEVICE void encode_rest(const Call& call, Ledger& ledger, u32* left_over, c
   u32 sum = 0;
   GOSZ_NO_UNROLL
   for (u32 index; (index = agreed(rest.index)) < call.tiles;) {
-    write_tile<T>(call, index, Floats<T>(call.array), predictor, coder, RestPlacer{call, ledger, rest}, shared);
+    write_tile<T>(call, index, array, predictor, coder, RestPlacer{call, ledger, rest}, shared);
     __syncthreads();
     if (warp() < kHashWarps) sum += finish_tile(call, shared.index, shared);
     // A ticket drawn sooner would wait behind this tile, and hold up all later ones.

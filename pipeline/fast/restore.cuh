@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/trailer.cuh"
+#include "pipeline/fast/elements.cuh"
 #include "stage/exceptions/exceptions.cuh"
 #include "stage/strips/coder.cuh"
 #include "stage/tile/fast.cuh"
@@ -11,6 +12,13 @@ namespace gosz::fast {
 // The places of a block that have one exceptional value.
 struct Mask {
   u32 places, bits;
+
+  GOSZ_DEVICE void cover(Block& values) const {
+    if (!any_lane(places)) return;
+    __syncwarp();  // which keeps this a branch
+    GOSZ_UNROLL
+    for (int i = 0; i < kBlockLen; i++) values[i] = places >> i & 1 ? bits : values[i];
+  }
 };
 
 template <class T, Layout kLayout>
@@ -19,8 +27,6 @@ class Restorer {
   using Tile = fast::Tile<T, kLayout>;
   using Batching = typename Tile::Batching;
   using Steps = Quantizer<T>;
-
-  T step;
 
   // Where a place waits in the stage. Neither the lanes that put their blocks nor those that store meet in a bank.
   static GOSZ_DEVICE constexpr u32 staged_at(Place p) { return 32 * p.block + 4 * (p.row ^ p.block % 8) + p.column; }
@@ -35,13 +41,22 @@ class Restorer {
 
   const u32* frame;
   const Limits* limits;
+  T step;
   Range<T> range;
 
   GOSZ_DEVICE Restorer(const u32* frame, const Limits* limits)
-      : step(Steps::step_for(frame::bound(frame))),
-        frame(frame),
+      : frame(frame),
         limits(limits),
+        step(Steps::step_for(frame::bound(frame))),
         range(trailer::payload_range<T>(frame)) {}
+
+  GOSZ_DEVICE Restorer(const u32* frame, const Limits* limits, Elements<T>, const typename Elements<T>::DecoderTable&)
+      : Restorer(frame, limits) {}
+
+  // For a code as `store` takes it.
+  GOSZ_DEVICE T value(u32 code, int origin = 0) const {
+    return clamp((Steps::sum_of(code) - Steps::large_for(origin)) * step);
+  }
 
   // For a value that is stored as it decodes.
   GOSZ_DEVICE B finish(B bits) const { return trailer::clamp_bits(bits, range, frame, limits); }
@@ -52,11 +67,19 @@ class Restorer {
     return x < range.low || x > range.high ? finish_apart(*this, bits) : bits;
   }
 
+  // The element for a value that is stored as it decodes, and an access that is full of it.
+  GOSZ_DEVICE B element(B bits) const { return finish(bits); }
+  GOSZ_DEVICE Quad repeated(B bits) const {
+    const B only = element(bits);
+    const u32 low = u32(only), high = u32(only >> 8 * (sizeof(T) - 4));
+    return {{low, high, low, high}};
+  }
+
   // The codes have Steps::shift_for(0) added. Only floats can have a mask, and only doubles an origin.
   GOSZ_DEVICE void store(const Tile& tile, u32 s, Block& codes, Mask mask, int origin, u32* stage) const {
-    const T large = Steps::large_for(origin);
     // Floats take their codes' place at once, and doubles only after the stage.
     if constexpr (sizeof(T) == 4) {
+      const T large = Steps::large_for(0);
       // The product is exact unless it overflows, so one fused operation rounds as two would.
       T offset = -large * step;
       if (any_lane(offset == -INFINITY)) {
@@ -67,18 +90,28 @@ class Restorer {
       }
       GOSZ_UNROLL
       for (u32& code : codes) code = bit_cast<u32>(clamp(fma(Steps::sum_of(code), step, offset)));
-      if (any_lane(mask.places)) {
-        __syncwarp();
-        GOSZ_UNROLL
-        for (int i = 0; i < kBlockLen; i++) codes[i] = mask.places >> i & 1 ? mask.bits : codes[i];
-      }
+      mask.cover(codes);
     } else if (origin) {
       __syncwarp();
       GOSZ_UNROLL
       for (u32& code : codes) code += Steps::shift_for(origin) - Steps::shift_for(0);
     }
+    store_block(tile, s, codes, stage, [&](const Words<Batching::kAccessLen>& some) {
+      if constexpr (sizeof(T) == 4) {
+        return some;
+      } else {
+        const T both[2] = {value(some.w[0], origin), value(some.w[1], origin)};
+        return pack(both);
+      }
+    });
+  }
+
+ protected:
+  // Stores a strip from a word for each place of the lane's block. access_of gives an access from those of its places.
+  template <class AnyTile, class AccessOf>
+  static GOSZ_DEVICE void store_block(const AnyTile& tile, u32 s, const Block& codes, u32* stage, AccessOf access_of) {
     if constexpr (Batching::kIsOwnBlock) {
-      tile.store(s, [&](Place, Place step) { return pack(codes + 4 * step.row); });
+      tile.store(s, [&](Place, Place step) { return access_of(pack(codes + 4 * step.row)); });
     } else {
       __syncwarp();
       GOSZ_UNROLL
@@ -88,21 +121,17 @@ class Restorer {
         constexpr u32 kRowBits = 4 * 7;
         const u32 at = (staged_at(first) ^ (staged_at(step) & kRowBits)) + (staged_at(step) & ~kRowBits);
         const auto some = *reinterpret_cast<const Words<Batching::kAccessLen>*>(stage + at);
-        if constexpr (sizeof(T) == 4) {
-          return some;
-        } else {
-          const auto value = [&](u32 code) { return clamp((Steps::sum_of(code) - large) * this->step); };
-          const T both[2] = {value(some.w[0]), value(some.w[1])};
-          return pack(both);
-        }
+        return access_of(some);
       });
     }
   }
 };
 
 // Stores a plain tile. It is rare, and stands apart so that it costs the others no registers.
-template <class T, Layout kLayout>
-__device__ __noinline__ void store_plain(Tile<T, kLayout> tile, const u32* words, Restorer<T, kLayout> restorer) {
+template <class E, Layout kLayout>
+__device__ __noinline__ void store_plain(Elements<E> elements, Tile<E, kLayout> tile, const u32* words,
+                                         Restorer<E, kLayout> restorer) {
+  using T = Wide<E>;
   using B = Bits<T>;
   constexpr u32 kBatch = 8;  // the loads that overlap
   GOSZ_NO_UNROLL
@@ -114,7 +143,7 @@ __device__ __noinline__ void store_plain(Tile<T, kLayout> tile, const u32* words
     }
     GOSZ_UNROLL
     for (u32 k = 0; k < kBatch; k++) {
-      if (first + 32 * k < tile.size()) *tile.value(first + 32 * k) = bit_cast<T>(restorer.finish_by_call(batch[k]));
+      if (first + 32 * k < tile.size()) elements.set(tile.value(first + 32 * k), restorer.finish_by_call(batch[k]));
     }
   }
 }

@@ -3,6 +3,8 @@
 // A line is taken as a plane that is one brick wide.
 #pragma once
 
+#include <type_traits>
+
 #include "stage/tile/tile.cuh"
 
 namespace gosz::fast {
@@ -10,6 +12,14 @@ namespace gosz::fast {
 enum Layout { kLine, kPlane, kBox };
 
 constexpr u32 kStrips = kWarps;
+
+// The type of float that a payload has for an array's type of element. One that is narrower names its own.
+template <class E>
+struct Itself {
+  using Wide = E;
+};
+template <class E>
+using Wide = typename std::conditional_t<std::is_floating_point_v<E>, Itself<E>, E>::Wide;
 
 // How far a tile extends inside the array.
 template <Layout kLayout>
@@ -39,10 +49,10 @@ struct Extent {
 };
 
 // These move values of 4 or 8 bytes. After a memcpy, the compiler would keep them in registers twice.
-template <class Value>
-GOSZ_DEVICE void unpack(Value* values, const Quad& q) {
+template <class Value, int kWords>
+GOSZ_DEVICE void unpack(Value* values, const Words<kWords>& q) {
   GOSZ_UNROLL
-  for (int i = 0; i < 16 / int(sizeof(Value)); i++) {
+  for (int i = 0; i < 4 * kWords / int(sizeof(Value)); i++) {
     if constexpr (sizeof(Value) == 4) values[i] = bit_cast<Value>(q.w[i]);
     if constexpr (sizeof(Value) == 8) values[i] = bit_cast<Value>(q.w[2 * i] | u64(q.w[2 * i + 1]) << 32);
   }
@@ -65,7 +75,7 @@ struct Place {
 };
 
 // A batch is 4 KiB of a strip, which a warp moves in eight accesses of 16 bytes a lane. Each access covers whole
-// sectors of memory.
+// sectors of memory. Floats of 16 bits move as their wide type does, in half the bytes.
 template <class T, Layout kLayout>
 struct Batching {
   static constexpr u32 kBatches = sizeof(T) / 4;  // of a strip
@@ -87,7 +97,8 @@ struct Batching {
 template <class T, Layout kLayout>
 struct Tile : Extent<kLayout> {
   using Extent<kLayout>::across, Extent<kLayout>::sx, Extent<kLayout>::sy, Extent<kLayout>::sz;
-  using Batching = fast::Batching<T, kLayout>;
+  using Batching = fast::Batching<Wide<T>, kLayout>;
+  using Access = Words<Batching::kAccessLen * sizeof(T) / 4>;
 
   T* origin;
   u32 pitch;  // of a row
@@ -115,44 +126,52 @@ struct Tile : Extent<kLayout> {
   }
 
   // The same column, some rows further down.
-  GOSZ_DEVICE Quad* below(T* p, u32 rows) const {
-    return reinterpret_cast<Quad*>(reinterpret_cast<u8*>(p) + u64(pitch) * u32(rows * sizeof(T)));
+  GOSZ_DEVICE Access* below(T* p, u32 rows) const {
+    return reinterpret_cast<Access*>(reinterpret_cast<u8*>(p) + u64(pitch) * u32(rows * sizeof(T)));
   }
 
-  // The 16 bytes at a place, or the nearest that lie inside the array.
-  GOSZ_DEVICE const Quad* nearest(u32 s, Place p) const {
+  // The access at a place, or the nearest that lie inside the array.
+  GOSZ_DEVICE const Access* nearest(u32 s, Place p) const {
     const u64 plane = kLayout == kBox ? min(s, sz - 1) * strip_pitch : 0;
     const u32 y = min((kLayout == kBox ? 0 : s * this->strip_rows()) + this->row_of(p.block) + p.row, sy - 1);
     const u32 x = min(this->column_of(p.block) + p.column, sx - Batching::kAccessLen);
-    return reinterpret_cast<const Quad*>(origin + plane + u64(y) * pitch + x);
+    return reinterpret_cast<const Access*>(origin + plane + u64(y) * pitch + x);
   }
 
   // Value i of the size() that lie inside the array, in C order.
   GOSZ_DEVICE T* value(u32 i) const { return origin + i / sx / sy * strip_pitch + u64(i / sx % sy) * pitch + i % sx; }
 
+  // Doubles are a little faster past the L1 cache, and floats through it. A row of halves is part of a line.
+  static GOSZ_DEVICE Access load_access(const Access* p) {
+    if constexpr (sizeof(T) == 2) {
+      return load_with_line(p);
+    } else {
+      return sizeof(T) == 4 ? load_constant(p) : load_once(p);
+    }
+  }
+
   // Loads one of the tile's batches. Places outside the array repeat its edge, and so need no test until their
-  // residuals are cleared.
-  GOSZ_DEVICE void load(T (&values)[Batching::kLen], u32 batch) const {
+  // residuals are cleared. Floats of 16 bits stay two to a word.
+  template <class Value, int kCount>
+  GOSZ_DEVICE void load(Value (&values)[kCount], u32 batch) const {
     const u32 s = batch / Batching::kBatches;
     Place first = Batching::first(batch % Batching::kBatches);
-    // Doubles are a little faster past the L1 cache, and floats through it.
-    const auto load_quad = [](const Quad* p) { return sizeof(T) == 4 ? load_constant(p) : load_once(p); };
-    Quad quads[8];
+    Access accesses[8];
     if (this->is_whole()) {
       T* start = at(s, first);
       GOSZ_UNROLL
-      for (u32 k = 0; k < 8; k++) quads[k] = load_quad(below(start, k * Batching::kAccessRows));
+      for (u32 k = 0; k < 8; k++) accesses[k] = load_access(below(start, k * Batching::kAccessRows));
     } else {
       first.block = from_lane(first.block, lane());  // which keeps this arithmetic out of the common path
       GOSZ_UNROLL
-      for (u32 k = 0; k < 8; k++, first.row += Batching::kAccessRows) quads[k] = load_quad(nearest(s, first));
+      for (u32 k = 0; k < 8; k++, first.row += Batching::kAccessRows) accesses[k] = load_access(nearest(s, first));
     }
     GOSZ_UNROLL
-    for (u32 k = 0; k < 8; k++) unpack(values + k * Batching::kAccessLen, quads[k]);
+    for (u32 k = 0; k < 8; k++) unpack(values + k * kCount / 8, accesses[k]);
   }
 
   // Loads the lane's own block, likewise.
-  GOSZ_DEVICE void load_block(Bits<T> (&values)[kBlockLen], u32 s) const {
+  GOSZ_DEVICE void load_block(Bits<Wide<T>> (&values)[kBlockLen], u32 s) const {
     GOSZ_UNROLL
     for (u32 i = 0; i < kBlockLen; i += Batching::kAccessLen) {
       unpack(values + i, load_constant(nearest(s, {lane(), i / 4, i % 4})));
@@ -162,7 +181,7 @@ struct Tile : Extent<kLayout> {
   // Starts to bring a whole tile's strip of floats into the L2 cache. A lane asks for one of its own rows.
   GOSZ_DEVICE void prefetch_strip(u32 s) const { prefetch(at(s, {lane(), lane() % 8, 0})); }
 
-  // Stores a strip. quad(first, step) gives the 16 bytes that are a step after the first of a batch.
+  // Stores a strip. quad(first, step) gives the access that is a step after the first of a batch.
   template <class Source>
   GOSZ_DEVICE void store(u32 s, Source quad) const {
     GOSZ_UNROLL

@@ -35,18 +35,24 @@ struct Slot {
     return (at(first) ^ (at(step) & kReordered)) + (at(step) & ~kReordered);
   }
 
-  // Stores the codes of a batch, which code(i) gives.
-  template <class Batching, class Code>
-  static GOSZ_DEVICE void put(u32* slot, u32 batch, Code code) {
+  // Stores the codes of a batch, of which pair(i) gives two.
+  template <class Batching, class Pair>
+  static GOSZ_DEVICE void put_pairs(u32* slot, u32 batch, Pair pair) {
     constexpr u32 kAccessWords = Batching::kAccessLen / 2, kStoreWords = Batching::kIsOwnBlock ? 4 : kAccessWords;
     GOSZ_UNROLL
     for (u32 i = 0; i < 8 * kAccessWords; i += kStoreWords) {
       Words<kStoreWords> some;
       GOSZ_UNROLL
-      for (u32 k = 0; k < kStoreWords; k++) some.w[k] = pair_of(code(2 * (i + k)), code(2 * (i + k) + 1));
+      for (u32 k = 0; k < kStoreWords; k++) some.w[k] = pair(i + k);
       *reinterpret_cast<Words<kStoreWords>*>(slot + at(Batching::first(batch), Batching::step(i / kAccessWords))) =
           some;
     }
+  }
+
+  // Likewise, where code(i) gives one.
+  template <class Batching, class Code>
+  static GOSZ_DEVICE void put(u32* slot, u32 batch, Code code) {
+    put_pairs<Batching>(slot, batch, [&](u32 i) { return pair_of(code(2 * i), code(2 * i + 1)); });
   }
 
   // Likewise for the lane's own block.

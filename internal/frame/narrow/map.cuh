@@ -39,17 +39,10 @@ class Map {
   static constexpr T kUnit = sizeof(T) == 4 ? 0x1p-16 : 0x1p-32, kReach = T(0.495);
   const Workspace* w;
 
-  static GOSZ_DEVICE T box(Word x) {
-    if constexpr (sizeof(T) == 4) return bit_cast<T>(0x7fc00000 | F::bits(x));
-    else return bit_cast<T>(u64(0x7ff8) << 48 | F::bits(x));
-  }
-
   static GOSZ_DEVICE Word unbox(T x) {
     if constexpr (sizeof(T) == 4) return Word(bit_cast<u32>(x));
     else return Word(bit_cast<u64>(x));
   }
-
-  GOSZ_DEVICE T plain_position(Word word) const { return F::position(w->scale, F::widen(word), word) * kUnit; }
 
   // For a value that no fill value lies near.
   GOSZ_DEVICE T position_or_box(Word word) const {
@@ -73,12 +66,7 @@ class Map {
   }
 
   static __device__ __noinline__ Word careful_word(const Workspace* w, T position) {
-    Ordinal at = Map(w).ordinal(position);
-    for (bool moved = true; moved;) {
-      moved = false;
-      for (u32 k = 0; k < w->barred_count; k++) moved |= at == w->barred[k], at += at == w->barred[k];
-    }
-    return word_of(position, at);
+    return Map(w).word_in_line(position);
   }
 
   GOSZ_DEVICE Ordinal ordinal(T position) const {
@@ -91,7 +79,16 @@ class Map {
  public:
   GOSZ_DEVICE explicit Map(const Workspace* w) : w(w) {}
 
+  // The position of a value that must come back exactly.
+  static GOSZ_DEVICE T box(Word x) {
+    if constexpr (sizeof(T) == 4) return bit_cast<T>(0x7fc00000 | F::bits(x));
+    else return bit_cast<T>(u64(0x7ff8) << 48 | F::bits(x));
+  }
+
   GOSZ_DEVICE T position(Word word) const { return careful_position(w, word).position; }
+
+  // For a value that is known to be no exception.
+  GOSZ_DEVICE T plain_position(Word word) const { return F::position(w->scale, F::widen(word), word) * kUnit; }
 
   // Sets the positions of some words, and adds the ordinary ones among the valid to the outer frame's range.
   // The whole warp must call it.
@@ -131,6 +128,17 @@ class Map {
   }
 
   GOSZ_DEVICE Word word(T position) const { return careful_word(w, position); }
+
+  // The same, for a loop whose registers a call would spill.
+  GOSZ_DEVICE Word word_in_line(T position) const {
+    Ordinal at = ordinal(position);
+    for (bool moved = true; moved;) {
+      moved = false;
+      GOSZ_NO_UNROLL
+      for (u32 k = 0; k < w->barred_count; k++) moved |= at == w->barred[k], at += at == w->barred[k];
+    }
+    return word_of(position, at);
+  }
 
   template <int kCount>
   GOSZ_DEVICE void inverse(Word (&words)[kCount], const T (&positions)[kCount]) const {
