@@ -1,4 +1,5 @@
-// What an encoder must respect: the bound and the fill values. The twin of internal/frame/limits and internal/base/missing.
+// What an encoder must respect: the bound and the fill values.
+// The twin of internal/frame/limits and internal/base/missing.
 #pragma once
 
 #include "gpu/intrinsics.cuh"

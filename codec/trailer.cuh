@@ -1,4 +1,4 @@
-// A frame's trailer: its fill values, its range and its checksum. The twin of trailer.go and missing.go.
+// A frame's trailer: its fill values, its range and its checksum. The twin of trailer.go and range.go in internal/frame.
 #pragma once
 
 #include "codec/frame.cuh"

@@ -1,4 +1,5 @@
-// The kernels of a recipe that has a closed-loop predictor. The twin of closed.go and internal/frame/payload/closedloop.
+// The kernels of a recipe that has a closed-loop predictor.
+// The twin of closed.go and internal/frame/payload/closedloop.
 //
 // The predictor's kernels go between the array and its 16-bit codes. Those of GOSZ_SEGMENT_KERNELS go between the codes
 // and the frame.
@@ -14,7 +15,7 @@ constexpr u32 kVerbatim = ~0u, kMaxOwnFills = 8, kMaxSettingWords = 16;
 struct ClosedPlan {
   segments::Layout layout;
   u32 header[kMaxHeaderWords];
-  u64 stream_words;                // after the index, as the last tile found them
+  u64 stream_words;  // after the index, as the last tile found them
   u32 settings[kMaxSettingWords];  // the predictor's, as its encoding kernels leave them
 };
 
@@ -28,9 +29,9 @@ struct ClosedCall {
   const Limits* limits;
   short* codes;
   scan::Slot* slots;
-  StoredTable* tables;    // the first segment's; null unless the coder is fitted
+  StoredTable* tables;  // the first segment's; null unless the coder is fitted
   void *state, *scratch;  // the predictor's own
-  Staging* staging;       // null unless the coder runs in kernels of its own
+  Staging* staging;  // null unless the coder runs in kernels of its own
 
   GOSZ_DEVICE u32* payload() const { return frame + header_words; }
   GOSZ_DEVICE u32* settings() const { return payload() + 1; }

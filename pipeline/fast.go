@@ -162,7 +162,8 @@ func (f fastPath) restEncoder(a fastArguments) runner.Task {
 	return runner.Launch(kernel, l, runner.Fields, raw.Arguments(&a))
 }
 
-// resident returns how many of a kernel's thread blocks the device can run at once. Those that draw tickets need no more.
+// resident returns how many of a kernel's thread blocks the device can run at once.
+// Those that draw tickets need no more.
 func (f fastPath) resident(kernel *gpu.Kernel, threads int) int {
 	if kernel == nil {
 		return 0

@@ -1,4 +1,5 @@
-// Where a tile and its strips lie in a payload, for tiled and closed-loop payloads alike. The twin of internal/frame/payload.
+// Where a tile and its strips lie in a payload, for tiled and closed-loop payloads alike.
+// The twin of internal/frame/payload.
 #pragma once
 
 #include "stage/scan/scan.cuh"

@@ -1,5 +1,5 @@
-// Stores a closed-loop predictor's codes, in segments. The twin of internal/frame/payload/closedloop. A thread block takes
-// one tile.
+// Stores a closed-loop predictor's codes, in segments. A thread block takes one tile.
+// The twin of internal/frame/payload/closedloop.
 #pragma once
 
 #include "pipeline/stage.cuh"

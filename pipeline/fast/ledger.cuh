@@ -107,8 +107,8 @@ struct Places {
     return found;
   }
 
-  // Looks at kWindow groups, a lane at each. From the last that has a start, each that is complete gives the next its own.
-  // Any warp may do that at any time, since all find the same numbers. It returns how many more than the first it
+  // Looks at kWindow groups, a lane at each. From the last that has a start, each that is complete gives the next its
+  // own. Any warp may do that at any time, since all find the same numbers. It returns how many more than the first it
   // knows to have a start.
   GOSZ_DEVICE u32 pass_starts_on(int first_group) const {
     // Every lane loads, since a branch round the loads would make the compiler take its caller's loop for divergent.

@@ -118,7 +118,7 @@ GOSZ_DEVICE u64 find_lengths(u8* lengths, const u32 (&counts)[2]) {
 
 // Numbers the codes of a book. It lives in shared memory.
 struct Canon {
-  u32 counts[16];    // by length
+  u32 counts[16];  // by length
   u16 ranks[kBins];  // among the symbols of the same length
 
   // The lengths must be ready. A warp takes each length.
@@ -230,8 +230,8 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
   if (threadIdx.x == 0) tables->route = route;
 }
 
-extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_load(Tables* tables, const u32* src, u64 available,
-                                                                       const u32* ends, u64 wanted) {
+extern "C" __global__ void __launch_bounds__(kBookThreads)
+    huffman_load(Tables* tables, const u32* src, u64 available, const u32* ends, u64 wanted) {
   __shared__ u8 lengths[kBins];
   __shared__ Canon canon;
   __shared__ short entries[1 << kMaxLength];

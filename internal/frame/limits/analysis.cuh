@@ -1,4 +1,5 @@
-// Finds an array's range and the fill values that stand apart. The twin of internal/store/analysis, which gives the reasons.
+// Finds an array's range and the fill values that stand apart.
+// The twin of internal/store/analysis, which gives the reasons.
 #pragma once
 
 #include "codec/limits.cuh"

@@ -23,7 +23,9 @@ struct Scale {
 };
 
 template <class T>
-GOSZ_DEVICE T clamp(T x, T low, T high) { return lesser(greater(x, low), high); }
+GOSZ_DEVICE T clamp(T x, T low, T high) {
+  return lesser(greater(x, low), high);
+}
 
 // An integer of type I, whose values are floats of type T and have ordinals of type O.
 template <class I, class T, class O>

@@ -113,8 +113,8 @@ class Numbering {
     const u64 magnitude = magnitude_of(bits), step = get(map->step), negative = get(map->negative);
     if (magnitude >= kInfinity) return bits;
     // A sum with the unit has no fraction, and its bits count on from the unit's.
-    u64 n = magnitude < kWhole ? bit_cast<B>(bit_cast<T>(B(magnitude)) + T(kUnit)) - kWhole
-                               : magnitude - kWhole + kUnit;
+    u64 n =
+        magnitude < kWhole ? bit_cast<B>(bit_cast<T>(B(magnitude)) + T(kUnit)) - kWhole : magnitude - kWhole + kUnit;
     if (bits >> kTop) n = -n;
     u64 sign = n & 1, offset = 0, q = u64(i64(n) >> 1) + get(map->one);
     const u64 escaped = n - kEscapes, near_fill = escaped - 2 * kUnit, near_code = escaped - kCodeUnits * kUnit;

@@ -80,9 +80,8 @@ struct Choice {
     Frequencies f;
     own.get_frequencies(f);
     u64 cost = b.cost(counts, f);
-    own.each(own.last(), [&](u32 t, int previous, u32 order) {
-      cost += records::signed_len(own.of[t] - previous, order) << 8;
-    });
+    own.each(own.last(),
+             [&](u32 t, int previous, u32 order) { cost += records::signed_len(own.of[t] - previous, order) << 8; });
     kind = least <= cost ? kBuiltInTable : kOwnTable;
   }
 

@@ -76,8 +76,14 @@ class Lane {
   u32 context, raw_bits;
 
   GOSZ_DEVICE Lane(const interleaved::Call& call, const Model& model, u32 stream)
-      : grid(state_of(call).grid), model(model), stream(stream), period(grid.period), inner(grid.inner),
-        inner_from(grid.back[0]), inner_to(grid.box[0] - grid.forward[0]), shift(model.settings.shift) {
+      : grid(state_of(call).grid),
+        model(model),
+        stream(stream),
+        period(grid.period),
+        inner(grid.inner),
+        inner_from(grid.back[0]),
+        inner_to(grid.box[0] - grid.forward[0]),
+        shift(model.settings.shift) {
     const u64 margin = 32 * u64(grid.margin), len = call.plan->stream_len;
     counts = static_cast<int*>(call.scratch) + stream * len;
     sizes = static_cast<u16*>(call.scratch) + 2 * (margin + call.plan->streams * len) + stream * len;
@@ -256,10 +262,14 @@ GOSZ_DEVICE void decode(const interleaved::Call& call) {
 }
 
 template <class T>
-GOSZ_DEVICE void sample(const interleaved::Call& call) { Fitter{call}.sample<T>(); }
+GOSZ_DEVICE void sample(const interleaved::Call& call) {
+  Fitter{call}.sample<T>();
+}
 
 template <class T>
-GOSZ_DEVICE void sample_sizes(const interleaved::Call& call) { Fitter{call}.sample_sizes<T>(); }
+GOSZ_DEVICE void sample_sizes(const interleaved::Call& call) {
+  Fitter{call}.sample_sizes<T>();
+}
 
 GOSZ_DEVICE void load_model(const interleaved::Call& call) {
   if (call.plan->is_coded) state_of(call).model.load(state_of(call).grid, call.model());

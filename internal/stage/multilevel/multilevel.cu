@@ -332,7 +332,9 @@ GOSZ_DEVICE void decode_coarse(const interleaved::Call& call) {
 }
 
 template <class T>
-GOSZ_DEVICE void encode(const interleaved::Call& call) { encode_pass<T>(call, u32(call.item)); }
+GOSZ_DEVICE void encode(const interleaved::Call& call) {
+  encode_pass<T>(call, u32(call.item));
+}
 
 template <class T>
 GOSZ_DEVICE void decode(const interleaved::Call& call) {
@@ -345,7 +347,9 @@ GOSZ_DEVICE void fill(const interleaved::Call& call) {
 }
 
 template <class T>
-GOSZ_DEVICE void sample(const interleaved::Call& call) { Fitter{call}.sample<T>(); }
+GOSZ_DEVICE void sample(const interleaved::Call& call) {
+  Fitter{call}.sample<T>();
+}
 
 }  // namespace multilevel
 

@@ -33,15 +33,17 @@ GOSZ_DEVICE constexpr u32 start_of(u32 axes, u32 parity) {
 }
 
 template <class T>
-GOSZ_DEVICE T& value_at(char* place) { return *reinterpret_cast<T*>(place); }
+GOSZ_DEVICE T& value_at(char* place) {
+  return *reinterpret_cast<T*>(place);
+}
 
 template <class T>
 struct Level {
   Shares cells;
-  u32 strides[3];      // in bytes from a cell to the next
-  u16 odd_counts[3];   // the cells along an axis that have their odd points
-  u16 offsets[8];      // in bytes from a cell to its point of each parity
-  u8 passes[8];        // by parity, for those that the grid has
+  u32 strides[3];  // in bytes from a cell to the next
+  u16 odd_counts[3];  // the cells along an axis that have their odd points
+  u16 offsets[8];  // in bytes from a cell to its point of each parity
+  u8 passes[8];  // by parity, for those that the grid has
   u8 splines[3], number;  // counted from the array's finest level
   Loop<T> loop;
 
@@ -88,8 +90,8 @@ struct Box {
   Taps<T> taps[kSplines][3][2];
   Level<T> levels[kMaxLevels];
   Work<T> works[kMaxPasses];
-  Shares whole, own;                        // own leaves out the faces that other tiles own
-  Shares later;                             // the whole of the tile that is kAhead further on
+  Shares whole, own;  // own leaves out the faces that other tiles own
+  Shares later;  // the whole of the tile that is kAhead further on
   Lattice<T> in_array, later_in_array;
   // The fill values that the box could meet, in any order, and which of all they are. The first is NaN if there is
   // none. There is room for a few; with more, each value is compared with all of the job's.
@@ -97,7 +99,7 @@ struct Box {
   T fills[kFewFills];
   Fills all_fills;
   u32 listed[(kMaxCodes + kMaxFills) / 32];
-  Range<T> range;                           // for a decoder: what lies outside is no ordinary value
+  Range<T> range;  // for a decoder: what lies outside is no ordinary value
   Lattice<T> in_seeds;
   u32 fill_count, pass_count, level_count, shift;
 

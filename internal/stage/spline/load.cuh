@@ -6,15 +6,21 @@
 namespace gosz {
 namespace spline {
 
-template <class T> struct PairOf { using Bits = double; };
-template <> struct PairOf<double> { using Bits = Quad; };
+template <class T> struct PairOf {
+  using Bits = double;
+};
+template <> struct PairOf<double> {
+  using Bits = Quad;
+};
 
 // Box::load for a seeded box of an array whose rows are whole pairs. It loads two values at a time, with a thread for
 // each column of cells, which takes half the instructions.
 template <class T, class Change>
 GOSZ_DEVICE void load_pairs(Box<T>& box, Change change) {
   using Both = typename PairOf<T>::Bits;
-  struct Pair { T even, odd; };
+  struct Pair {
+    T even, odd;
+  };
   constexpr u32 kCells = 3;
   const Level<T>& level = box.levels[0];
   const Lattice<T> lattice = box.in_array;

@@ -166,7 +166,7 @@ GOSZ_DEVICE void decode(const Memory<T>& memory, const Grid& grid, const Tuning&
   if (is_loaded) load_exact<kForm>(box);
   sweep<T, DecodeStep<T>, kForm>(box, is_loaded);
   __syncthreads();
-  kForm == kBox && box.shift ? box.template store<true>() : box.template store<false>();
+  kForm == kBox&& box.shift ? box.template store<true>() : box.template store<false>();
 }
 
 }  // namespace spline

@@ -60,7 +60,7 @@ GOSZ_DEVICE void choose(Tuning& tuning, Costs& costs) {
   const u32 group = used ? lane() / 3 : 0, axis = lane() % 3;
   u32 best = 0, mean = kMaxCost << 8;
   if (used) {
-    u32 (&sums)[kSplines] = costs.sums[group][axis], &points = costs.points[group][axis];
+    u32(&sums)[kSplines] = costs.sums[group][axis], &points = costs.points[group][axis];
     for (u32 s = 1; s < kSplines; s++) best = sums[s] < sums[best] ? s : best;
     if (points) mean = u32((u64(sums[best]) << 8) / points);
     for (u32& sum : sums) sum = 0;

@@ -144,8 +144,8 @@ GOSZ_DEVICE void place(const Call& call) {
   const auto length_of = [&](u32 i) { return i < plan.record_count ? plan.records[i].length : 0; };
   const u64 first = lengths_words + each_start(plan.record_count, length_of, [](u32, u64) {});
   const u64 end = first + each_start(
-      plan.streams, [&](u32 i) { return u32((plan.room - plan.halves_from[i]) / 2); },
-      [&](u32 i, u64 start) { plan.starts[i] = first + start; });
+                              plan.streams, [&](u32 i) { return u32((plan.room - plan.halves_from[i]) / 2); },
+                              [&](u32 i, u64 start) { plan.starts[i] = first + start; });
   const u64 coded_words = call.body() - call.frame + end, verbatim_words = plan.header_words + 1 + plan.array_words;
   const u64 words = lesser(coded_words, verbatim_words);
   const bool fits = 4 * words <= call.capacity, is_coded = words < verbatim_words;

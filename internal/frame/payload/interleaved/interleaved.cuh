@@ -42,7 +42,9 @@ struct Call {
   GOSZ_DEVICE records::Record* model() const { return plan->records + plan->table_records; }
 
   template <class T>
-  GOSZ_DEVICE const FillSet<T>& fills() const { return *static_cast<const FillSet<T>*>(plan->fill_set); }
+  GOSZ_DEVICE const FillSet<T>& fills() const {
+    return *static_cast<const FillSet<T>*>(plan->fill_set);
+  }
 
   template <class B>
   GOSZ_DEVICE ans::Symbols<B> symbols(u32 stream) const {
