@@ -31,7 +31,7 @@ GOSZ_DEVICE u64 size(const u32* frame) { return load_pair(frame + kSizeAt); }
 GOSZ_DEVICE double bound(const u32* frame) { return bit_cast<double>(load_pair(frame + kBoundAt)); }
 
 // Whether the payload holds numbers in place of values, for a point-wise bound.
-GOSZ_DEVICE bool is_numbered(const u32* frame) { return load_constant(frame + kFormAt) >> 20 & 15; }
+GOSZ_DEVICE bool has_log_transform(const u32* frame) { return load_constant(frame + kFormAt) >> 20 & 15; }
 
 // Where the parts of a frame end, once that is checked against its buffer. A frame of format 1 has no trailer.
 struct Parts {

@@ -1,4 +1,5 @@
-// A frame's trailer: its fill values, its range and its checksum. The twin of trailer.go and range.go in internal/frame.
+// A frame's trailer: its fill values, its range and its checksum.
+// The twin of trailer.go and range.go in internal/frame.
 #pragma once
 
 #include "codec/frame.cuh"
@@ -172,10 +173,10 @@ GOSZ_DEVICE Range<T> range_of(const u32* frame) {
   return Range<T>::all();
 }
 
-// As range_of, for what the payload decodes to. That is not the values if they are numbered.
+// As range_of, for what the payload decodes to. That is not the values under a log transform.
 template <class T>
 GOSZ_DEVICE Range<T> payload_range(const u32* frame) {
-  return frame::is_numbered(frame) ? Range<T>::all() : range_of<T>(frame);
+  return frame::has_log_transform(frame) ? Range<T>::all() : range_of<T>(frame);
 }
 
 // The fill values of the payload of a frame that lies within its buffer. The plan's limits have the codes.

@@ -5,9 +5,9 @@
 
 namespace gosz {
 
-// Whether the values are numbered after a load, as in numbered.cuh.
+// Whether a log transform follows a load, as in logarithms.cuh.
 template <class Elements>
-constexpr bool kIsNumbered = false;
+constexpr bool kTakesLogarithms = false;
 
 // An array of floats. halves.cuh has the same for floats of 16 bits.
 template <class T>

@@ -12,14 +12,14 @@ template <u32 kOffset = 0, class T, class Elements, bool kLine>
 GOSZ_DEVICE exceptions::Section<T> quantize_tile(Block& block, Bits<T> (&values)[kBlockLen], const Elements& array,
                                                  const Tile<kLine>& tile, const Quantizer<T>& quantizer,
                                                  Shared& shared) {
-  if constexpr (kIsNumbered<Elements>) {
+  if constexpr (kTakesLogarithms<Elements>) {
     // The trailer has the range of the values, and not that of their numbers.
-    const Range<T> range = array.numbering.forward(values, tile.valid);
+    const Range<T> range = array.transform.forward(values, tile.valid);
     if (lane() == 0) shared.range<T>(warp()) = range;
   }
   const exceptions::Quantized<T> found =
       exceptions::quantize<kOffset, kLine>(block, values, tile.valid, quantizer, [&] { return array.at(tile.origin); });
-  if (lane() == 0 && !kIsNumbered<Elements>) shared.range<T>(warp()) = found.range;
+  if (lane() == 0 && !kTakesLogarithms<Elements>) shared.range<T>(warp()) = found.range;
   if (lane() == 0) shared.meets_fills[warp()] = found.meets_fills;
   return found.section;
 }

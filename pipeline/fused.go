@@ -40,7 +40,7 @@ func (k *kernels) takeSteps(r Recipe, arguments *tiledArguments) (module *gpu.Mo
 	}
 	if offer := k.Offered(runner.LogMap); offer != nil && offer.Type == codec.Float32 && r.Fused.Pointwise {
 		arguments.elementMap = offer.Take()
-		return r.Fused.Module, "numbered"
+		return r.Fused.Module, "pointwise"
 	}
 	return r.Fused.Module, k.Job.Type.String()
 }

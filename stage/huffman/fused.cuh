@@ -1,7 +1,7 @@
 // Fuses Huffman coding with a tiled predictor: as GOSZ_KERNELS, with a kernel that counts a sample of the tiles.
 #pragma once
 
-#include "pipeline/numbered.cuh"
+#include "pipeline/logarithms.cuh"
 #include "stage/huffman/coder.cuh"
 
 namespace gosz {
@@ -35,7 +35,7 @@ GOSZ_DEVICE void sample_tile(const Call& call, const Predictor& predictor, Coder
   GOSZ_KERNEL(name, sample, f32, float, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))  \
   GOSZ_KERNEL(name, sample, f64, double, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))
 
-// Likewise, as GOSZ_NUMBERED_KERNELS.
-#define GOSZ_NUMBERED_HUFFMAN_KERNELS(name, predictor, may_run)                              \
-  GOSZ_NUMBERED_KERNELS(name, predictor, huffman::Coder<may_run>(huffman::tables_of(table))) \
-  GOSZ_NUMBERED_KERNEL(name, sample, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))
+// Likewise, as GOSZ_POINTWISE_KERNELS.
+#define GOSZ_POINTWISE_HUFFMAN_KERNELS(name, predictor, may_run)                              \
+  GOSZ_POINTWISE_KERNELS(name, predictor, huffman::Coder<may_run>(huffman::tables_of(table))) \
+  GOSZ_POINTWISE_KERNEL(name, sample, predictor, huffman::Coder<may_run>(huffman::tables_of(table)))

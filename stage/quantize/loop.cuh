@@ -11,7 +11,8 @@ constexpr int kExact = -32768;
 template <class T>
 struct Quantized {
   int code;  // in the low 16 bits
-  T count, value, miss;
+  T wide_code;  // the same, whatever its size
+  T value, miss;
 };
 
 template <class T>
@@ -26,12 +27,15 @@ struct Loop {
   }
 
   GOSZ_DEVICE Quantized<T> quantize(T x, T predicted) const {
-    const T sum = (x - predicted) * inverse + kRounder, count = sum - kRounder, value = predicted + count * step;
-    return {int(bit_cast<Bits<T>>(sum)), count, value, x - value};
+    const T sum = (x - predicted) * inverse + kRounder, wide_code = sum - kRounder;
+    const T value = predicted + wide_code * step;
+    return {int(bit_cast<Bits<T>>(sum)), wide_code, value, x - value};
   }
 
   // The caller must also see that the value is no fill value.
-  GOSZ_DEVICE bool accepts(const Quantized<T>& q) const { return (fabs(q.count) < -kExact) & (fabs(q.miss) < limit); }
+  GOSZ_DEVICE bool accepts(const Quantized<T>& q) const {
+    return (fabs(q.wide_code) < -kExact) & (fabs(q.miss) < limit);
+  }
 
   GOSZ_DEVICE T restore(int code, T predicted) const { return predicted + T(code) * step; }
 };

@@ -14,9 +14,9 @@ class Quantizer {
   using B = Bits<T>;
   static constexpr bool kWide = sizeof(T) == 8;
   static constexpr T kReach = kWide ? 0x1p51 : 0x1p22;
-  // A sum with this has no fraction, and holds the count of steps in its low bits.
+  // A sum with this has no fraction, and holds the quantization code in its low bits.
   static constexpr T kRounder = 3 * kReach;
-  // The step has eight significant bits, so its product with a lesser count is exact.
+  // The step has eight significant bits, so its product with a lesser code is exact.
   static constexpr T kExactCounts = kWide ? 0x1p44 : 0x1p15;
   static constexpr u32 kZero = kWide ? 0 : 0x4b400000;
   static constexpr int kOriginShift = 30, kNudgeBit = 1 << 28;
@@ -27,13 +27,13 @@ class Quantizer {
   bool watches_all;
 
   struct Nearest {
-    T sum, count, value;
+    T sum, code, value;
     bool ok;
   };
 
   GOSZ_DEVICE Nearest nearest(T x) const {
-    const T sum = fma(x, inverse, kRounder), count = sum - kRounder, value = count * step;
-    return {sum, count, value, bool((fabs(count) < kReach) & (fabs(x - value) <= limit))};
+    const T sum = fma(x, inverse, kRounder), code = sum - kRounder, value = code * step;
+    return {sum, code, value, bool((fabs(code) < kReach) & (fabs(x - value) <= limit))};
   }
 
   // The values of a block that pass a test.
@@ -106,8 +106,8 @@ class Quantizer {
     return is_there;
   }
 
-  GOSZ_DEVICE bool is_in_reach(T count, int origin) const {
-    return fabs(count) < kReach && (!kWide || fabs(count - T(origin) * (1 << kOriginShift)) < 0x1p31);
+  GOSZ_DEVICE bool is_in_reach(T code, int origin) const {
+    return fabs(code) < kReach && (!kWide || fabs(code - T(origin) * (1 << kOriginShift)) < 0x1p31);
   }
 
   template <u32 kOffset>
@@ -115,7 +115,7 @@ class Quantizer {
     return (bits & ~B(~0u)) | (u32(bit_cast<B>(sum)) - kZero + kOffset);
   }
 
-  // Whether each value of a range whose counts are in reach must come within the bound, so that none needs a check.
+  // Whether each value of a range whose codes are in reach must come within the bound, so that none needs a check.
   // The step is a little under twice the bound. That margin must cover the error of the inverse, and that of the
   // product once it has too many bits to be exact.
   GOSZ_DEVICE bool cannot_miss(const Range<T>& range) const {
@@ -131,7 +131,7 @@ class Quantizer {
     return error ? lesser(exact, (limit - step / 2) / (error * T(1.02))) : exact;
   }
 
-  // Without kCareful, no value is barred, and every count is known to be in reach.
+  // Without kCareful, no value is barred, and every code is known to be in reach.
   template <bool kCareful, u32 kOffset>
   GOSZ_DEVICE u32 code_block(B (&values)[kBlockLen], u32 barred, int origin) const {
     u32 missed = 0;
@@ -140,7 +140,7 @@ class Quantizer {
       const T x = bit_cast<T>(values[i]);
       const Nearest n = nearest(x);
       bool ok = fabs(x - n.value) <= limit;
-      if constexpr (kCareful) ok &= is_in_reach(n.count, origin) & !(barred >> i & 1);
+      if constexpr (kCareful) ok &= is_in_reach(n.code, origin) & !(barred >> i & 1);
       if (ok) {
         values[i] = with_code<kOffset>(values[i], n.sum);
       } else {
@@ -177,20 +177,20 @@ class Quantizer {
     watches_all = count <= 64;
   }
 
-  // The multiple that is nearest to a value. The count means nothing unless it is in range.
+  // The multiple that is nearest to a value. The code means nothing unless it is in range.
   struct Rounded {
-    std::conditional_t<kWide, i64, int> count;
+    std::conditional_t<kWide, i64, int> code;
     T value;
     bool in_range, is_close;
   };
 
   GOSZ_DEVICE Rounded round(T x) const {
     const Nearest n = nearest(x);
-    const auto count = decltype(Rounded::count)(bit_cast<B>(n.sum) - bit_cast<B>(T(kRounder)));
-    return {count, n.value, fabs(n.count) < kReach, n.ok};
+    const auto code = decltype(Rounded::code)(bit_cast<B>(n.sum) - bit_cast<B>(T(kRounder)));
+    return {code, n.value, fabs(n.code) < kReach, n.ok};
   }
 
-  GOSZ_DEVICE T value_of(decltype(Rounded::count) count) const { return T(count) * step; }
+  GOSZ_DEVICE T value_of(decltype(Rounded::code) code) const { return T(code) * step; }
 
   // The value that x decodes to. Searching the fill values is slow, so say if none can be near.
   GOSZ_DEVICE B settle(B bits, bool may_meet_fills = true) const {
@@ -212,7 +212,7 @@ class Quantizer {
     bool has_nan;
     range = range_of_warp<T>(values, has_nan);
     const bool all_fit = cannot_miss(range) & !has_nan;
-    const T least_count = nearest(range.low).count, greatest_count = nearest(range.high).count;
+    const T least_code = nearest(range.low).code, greatest_code = nearest(range.high).code;
     const Range<T> near = range.widened(greater(limit, T(0)));
     Touched touched = {};
     bool is_touched = false;
@@ -225,12 +225,12 @@ class Quantizer {
     if constexpr (kWide) {
       const Nearest n = nearest(bit_cast<T>(values[0]));
       if (const u32 usable = ballot(n.ok && valid && !(touched.fills & 1))) {
-        const i64 count = bit_cast<i64>(n.sum) - bit_cast<i64>(T(kRounder));
-        origin = from_lane(int((count + (1 << (kOriginShift - 1))) >> kOriginShift), lowest_bit(usable));
+        const i64 code = bit_cast<i64>(n.sum) - bit_cast<i64>(T(kRounder));
+        origin = from_lane(int((code + (1 << (kOriginShift - 1))) >> kOriginShift), lowest_bit(usable));
       }
     }
     note = origin;
-    const bool is_plain = is_in_reach(least_count, origin) & is_in_reach(greatest_count, origin) & !is_touched;
+    const bool is_plain = is_in_reach(least_code, origin) & is_in_reach(greatest_code, origin) & !is_touched;
     // The lanes agree, but only a vote tells the compiler so.
     if (!any_lane(!(is_plain & all_fit))) {
       GOSZ_UNROLL

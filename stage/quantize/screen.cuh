@@ -45,7 +45,7 @@ class Screen : Quantizer<T> {
     suspect = is_special(ends.high) ? ends.high : ends.low;
     if (is_special(suspect)) return false;
 
-    bool ok = (fabs(nearest(ends.low).count) < kReach) & (fabs(nearest(ends.high).count) < kReach);
+    bool ok = (fabs(nearest(ends.low).code) < kReach) & (fabs(nearest(ends.high).code) < kReach);
     if (any_lane(!is_safe(ends))) {
       // With x, the compiler would keep every sum of the common path in a register for this.
       GOSZ_UNROLL

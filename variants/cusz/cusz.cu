@@ -10,8 +10,8 @@ namespace gosz {
 
 GOSZ_HUFFMAN_KERNELS(cusz_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, false)
 GOSZ_HUFFMAN_KERNELS(cusz_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, false)
-GOSZ_NUMBERED_HUFFMAN_KERNELS(cusz_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, false)
-GOSZ_NUMBERED_HUFFMAN_KERNELS(cusz_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, false)
+GOSZ_POINTWISE_HUFFMAN_KERNELS(cusz_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, false)
+GOSZ_POINTWISE_HUFFMAN_KERNELS(cusz_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, false)
 
 GOSZ_REST_KERNELS(cusz_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}},
                   huffman::Coder<false>(huffman::tables_of(table)))

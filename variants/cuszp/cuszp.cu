@@ -1,7 +1,7 @@
 // cuSZp: prediction and fixed-length coding, fused into one kernel each way.
 
 #include "pipeline/fast/kernels.cuh"
-#include "pipeline/numbered.cuh"
+#include "pipeline/logarithms.cuh"
 #include "stage/bitpack/bitpack.cuh"
 #include "stage/bitpack/fast.cuh"
 #include "stage/lorenzo/bricks.cuh"
@@ -17,8 +17,8 @@ GOSZ_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 GOSZ_BATCH_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_BATCH_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
-GOSZ_NUMBERED_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
-GOSZ_NUMBERED_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
+GOSZ_POINTWISE_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
+GOSZ_POINTWISE_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 
 GOSZ_REST_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_REST_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())

@@ -10,8 +10,8 @@ namespace gosz {
 
 GOSZ_HUFFMAN_KERNELS(cuszplus_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, true)
 GOSZ_HUFFMAN_KERNELS(cuszplus_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, true)
-GOSZ_NUMBERED_HUFFMAN_KERNELS(cuszplus_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, true)
-GOSZ_NUMBERED_HUFFMAN_KERNELS(cuszplus_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, true)
+GOSZ_POINTWISE_HUFFMAN_KERNELS(cuszplus_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}}, true)
+GOSZ_POINTWISE_HUFFMAN_KERNELS(cuszplus_bricks, lorenzo::Skewed<lorenzo::AdaptiveBricks>{{u32(option)}}, true)
 
 GOSZ_REST_KERNELS(cuszplus_line, lorenzo::Skewed<lorenzo::AdaptiveLine>{{u32(option)}},
                   huffman::Coder<true>(huffman::tables_of(table)))

@@ -1,7 +1,7 @@
 // FZ-GPU: Lorenzo prediction, bitshuffle and zero-block removal, fused into one kernel each way.
 
 #include "pipeline/fast/kernels.cuh"
-#include "pipeline/numbered.cuh"
+#include "pipeline/logarithms.cuh"
 #include "stage/lorenzo/bricks.cuh"
 #include "stage/lorenzo/fast.cuh"
 #include "stage/zeros/fast.cuh"
@@ -11,8 +11,8 @@ namespace gosz {
 
 GOSZ_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
 GOSZ_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
-GOSZ_NUMBERED_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
-GOSZ_NUMBERED_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
+GOSZ_POINTWISE_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
+GOSZ_POINTWISE_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})
 
 GOSZ_REST_KERNELS(fzgpu_line, lorenzo::AdaptiveLine{u32(option)}, PlaneCoder{})
 GOSZ_REST_KERNELS(fzgpu_bricks, lorenzo::AdaptiveBricks{u32(option)}, PlaneCoder{})

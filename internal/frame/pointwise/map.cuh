@@ -1,4 +1,4 @@
-// Numbers values for a point-wise relative bound, and back. The twin of pointwise.go.
+// The log transform of a point-wise relative bound, and its inverse. The twin of pointwise.go.
 #pragma once
 
 #include "stage/tile/extremes.cuh"
@@ -28,7 +28,7 @@ struct Map {
 };
 
 template <class T>
-class Numbering {
+class LogTransform {
   using B = Bits<T>;
   static constexpr bool kWide = sizeof(T) == 8;
   static constexpr int kTop = 8 * sizeof(T) - 1;
@@ -82,7 +82,7 @@ class Numbering {
   }
 
  public:
-  GOSZ_DEVICE explicit Numbering(const Map* map) : map(map) {}
+  GOSZ_DEVICE explicit LogTransform(const Map* map) : map(map) {}
 
   // Returns the number of any value, and adds an ordinary one to the range.
   GOSZ_DEVICE B forward(B bits, Range<T>& range) const {

@@ -37,7 +37,7 @@ struct Share {
 template <class T>
 GOSZ_DEVICE void forward(Workspace* w, Bits<T>* numbers, const Bits<T>* array, u64 n) {
   Share<Bits<T>> own(array, n);
-  const Range<T> range = pointwise::Numbering<T>(&w->map).forward(own.values, own.valid);
+  const Range<T> range = pointwise::LogTransform<T>(&w->map).forward(own.values, own.valid);
   own.store(numbers);
   w->seal.add_range(range);
 }
@@ -46,7 +46,7 @@ template <class T>
 GOSZ_DEVICE void inverse(const Workspace* w, Bits<T>* array, u64 n, const u32* frame, u64 capacity) {
   Share<Bits<T>> own(array, n);
   const bool has_range = frame::Parts(frame, capacity).has_trailer();
-  pointwise::Numbering<T>(&w->map).inverse(own.values, has_range ? trailer::range_of<T>(frame) : Range<T>::all());
+  pointwise::LogTransform<T>(&w->map).inverse(own.values, has_range ? trailer::range_of<T>(frame) : Range<T>::all());
   own.store(array);
 }
 

@@ -52,13 +52,13 @@ struct Window {
 template <class T>
 class Lane {
  public:
-  using Count = decltype(Quantizer<T>::Rounded::count);
+  using Code = decltype(Quantizer<T>::Rounded::code);
 
  private:
   const Grid& grid;
   const Model& model;
   const u32 stream, period, inner, inner_from, inner_to;
-  int* counts;
+  int* codes;
   u16* sizes;
   u32 now;  // where the lane is in those histories
   u32 back[kSizeTaps], others_back[kMaxTaps - kFixedTaps];  // of the nearest neighbours, and of the other taps
@@ -70,7 +70,7 @@ class Lane {
 
  public:
   const u32 shift;
-  Count last_seen = 0;
+  Code last_seen = 0;
   bool is_present;
   int predicted, sign;
   u32 context, raw_bits;
@@ -85,7 +85,7 @@ class Lane {
         inner_to(grid.box[0] - grid.forward[0]),
         shift(model.settings.shift) {
     const u64 margin = 32 * u64(grid.margin), len = call.plan->stream_len;
-    counts = static_cast<int*>(call.scratch) + stream * len;
+    codes = static_cast<int*>(call.scratch) + stream * len;
     sizes = static_cast<u16*>(call.scratch) + 2 * (margin + call.plan->streams * len) + stream * len;
     now = u32(margin) + lane();
     GOSZ_UNROLL
@@ -110,7 +110,7 @@ class Lane {
     GOSZ_UNROLL
     for (u32 k = 0; k < kSizeTaps; k++) near_sizes[k] = *address_of(sizes, now - back[k]);
     GOSZ_UNROLL
-    for (u32 tap = 0; tap < kMaxTaps; tap++) near[tap] = *address_of(counts, now - tap_back(tap));
+    for (u32 tap = 0; tap < kMaxTaps; tap++) near[tap] = *address_of(codes, now - tap_back(tap));
     if (x == period) x = 0, row = next, needs_next = true;
     is_present = x < row.length;
     const u32 number = row.digits + (x != 0) + (x != 0 && x >= inner_from && x < inner_to);
@@ -153,13 +153,13 @@ class Lane {
     }
   }
 
-  // Ends a step with a count, without its raw bits; or else lets the history go on as the neighbours were.
+  // Ends a step with a code, without its raw bits; or else lets the history go on as the neighbours were.
   // The whole warp must call it.
-  GOSZ_DEVICE void end_step(bool has_count, Count count, bool is_special) {
-    const int miss = lesser(greater(int(u32(count) - rounded), -2047), 2047) * (1 << fit::kWeightBits) - fraction;
-    if (has_count) last_seen = count;
-    *address_of(counts, now) = has_count ? int(count) : base;
-    const u32 size = has_count ? greater(miss, -miss) >> (fit::kWeightBits - 5) : mean_size;
+  GOSZ_DEVICE void end_step(bool has_code, Code code, bool is_special) {
+    const int miss = lesser(greater(int(u32(code) - rounded), -2047), 2047) * (1 << fit::kWeightBits) - fraction;
+    if (has_code) last_seen = code;
+    *address_of(codes, now) = has_code ? int(code) : base;
+    const u32 size = has_code ? greater(miss, -miss) >> (fit::kWeightBits - 5) : mean_size;
     *address_of(sizes, now) = (size & ~1) | is_special;
     now += 32, x++;
     __syncwarp();
@@ -194,7 +194,7 @@ GOSZ_DEVICE void encode(const interleaved::Call& call) {
       const B bits = window.values[lane()][step];
       const T x = bit_cast<T>(bits);
       auto rounded = quantizer.round(x);
-      const auto change = (rounded.count >> own.shift) - own.last_seen;
+      const auto change = (rounded.code >> own.shift) - own.last_seen;
       const bool is_special = own.is_present && fills->is_special(x, call.limits);
       if (own.is_present && !is_special) range.add(x);
       if (!own.is_present) {
@@ -206,11 +206,11 @@ GOSZ_DEVICE void encode(const interleaved::Call& call) {
         symbols.set_bits(at, own.context, ans::kExact, settled);
         rounded = quantizer.round(bit_cast<T>(settled));
       } else {
-        const u32 residual = ((u32(rounded.count >> own.shift) - own.predicted) ^ own.sign) - own.sign;
-        const B low = B(rounded.count) & ((1 << own.shift) - 1);
+        const u32 residual = ((u32(rounded.code >> own.shift) - own.predicted) ^ own.sign) - own.sign;
+        const B low = B(rounded.code) & ((1 << own.shift) - 1);
         symbols.set_number(at, own.context, B(records::zigzag(int(residual))) << own.shift | low, own.raw_bits);
       }
-      own.end_step(own.is_present && !is_special && rounded.in_range, rounded.count >> own.shift, is_special);
+      own.end_step(own.is_present && !is_special && rounded.in_range, rounded.code >> own.shift, is_special);
     }
   }
   trailer::seal_of(call.limits)->add_range(range.of_warp());
@@ -219,7 +219,7 @@ GOSZ_DEVICE void encode(const interleaved::Call& call) {
 template <class T>
 GOSZ_DEVICE void decode(const interleaved::Call& call) {
   using B = Bits<T>;
-  using Count = typename Lane<T>::Count;
+  using Code = typename Lane<T>::Code;
   __shared__ Model model;
   __shared__ ans::Starts starts[kContexts];
   __shared__ Window<B> windows[kBlockStreams];
@@ -244,17 +244,17 @@ GOSZ_DEVICE void decode(const interleaved::Call& call) {
       B number;
       const u32 token = decoder.decode(number, own.is_present, starts[own.context], own.raw_bits);
       const u32 low = own.predicted + (u32(records::unzigzag(u32(number >> own.shift)) ^ own.sign) - own.sign);
-      Count count = Count(B(own.last_seen) + B(Count(int(low - u32(own.last_seen)))));
-      T value = quantizer.value_of(Count(B(count) << own.shift | (number & ((1 << own.shift) - 1))));
-      bool has_count = own.is_present && token != ans::kSpecial;
+      Code code = Code(B(own.last_seen) + B(Code(int(low - u32(own.last_seen)))));
+      T value = quantizer.value_of(Code(B(code) << own.shift | (number & ((1 << own.shift) - 1))));
+      bool has_code = own.is_present && token != ans::kSpecial;
       if (token == ans::kExact) {
         value = bit_cast<T>(number);
         const auto rounded = quantizer.round(value);
-        count = rounded.count >> own.shift, has_count = rounded.in_range;
+        code = rounded.code >> own.shift, has_code = rounded.in_range;
       }
       value = lesser(greater(value, range.low), range.high);
       window.values[lane()][step] = token == ans::kSpecial ? number : bit_cast<B>(value);
-      own.end_step(has_count, count, token == ans::kSpecial);
+      own.end_step(has_code, code, token == ans::kSpecial);
     }
     window.store(static_cast<B*>(call.array), grid.period, grid.strides[0]);
   }

@@ -46,7 +46,7 @@ struct Fitter {
   GOSZ_DEVICE double count_at(i64 index) const {
     const T x = static_cast<const T*>(call.array)[lesser(greater(index, 0ll), i64(grid.len) - 1)];
     const auto rounded = Quantizer<T>(call.limits).round(x);
-    return rounded.in_range && !call.fills<T>().is_special(x, call.limits) ? double(rounded.count) : NAN;
+    return rounded.in_range && !call.fills<T>().is_special(x, call.limits) ? double(rounded.code) : NAN;
   }
 
   template <class T>

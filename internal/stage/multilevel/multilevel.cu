@@ -235,10 +235,10 @@ GOSZ_DEVICE void encode_pass(const interleaved::Call& call, u32 number) {
       const Quantized<T> q = loop.quantize(x, points.predicted[j]);
       const bool is_special = fills.is_special(x, call.limits);
       if (!is_special) range.add(x);
-      if (!is_special && fabs(q.count) < kReach && fabs(q.miss) < loop.limit &&
+      if (!is_special && fabs(q.wide_code) < kReach && fabs(q.miss) < loop.limit &&
           !fills.is_special(q.value, call.limits)) {
-        symbols.set_number(p.at + i, context, records::zigzag(int(q.count)), points.shift(j));
-        points.keep(lattices, j, q.value, int(q.count), false);
+        symbols.set_number(p.at + i, context, records::zigzag(int(q.wide_code)), points.shift(j));
+        points.keep(lattices, j, q.value, int(q.wide_code), false);
       } else {
         symbols.set_bits(p.at + i, context, is_special ? ans::kSpecial : ans::kExact, bits[j]);
         points.keep(lattices, j, x, 0, is_special);
