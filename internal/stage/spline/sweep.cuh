@@ -153,7 +153,7 @@ struct March {
       const u32 z = from_lane(column.z, source) + bit % most_cells(kAxes) * level.cells.lanes_z;
       if (number >= members.count) continue;
       u32 parity = 0;
-      each(0, 8, [&](u32 i) { parity = bit >= slot(i) ? i : parity; });
+      each(0, 8, [&, bit = bit](u32 i) { parity = bit >= slot(i) ? i : parity; });
       Step(box, level, is_loaded)
           .redo(
               box.at(level.cell(x, y, z) + level.offsets[parity]), box.work(level, parity).codes.at(x, y, z),
