@@ -52,8 +52,8 @@ struct Pace {
 // tiles of each period share out the words of the next. `words` is how many follow the index.
 GOSZ_DEVICE void prefetch_burst(const Call& call, u32 index, u64 words) {
   constexpr u32 kShare = 16, kLead = 500;  // in tiles
-  constexpr float kBurstWords = 2.5e6f;    // at most, as the period is a power of two
-  constexpr u64 kMostBytes = 16384;        // of one request
+  constexpr float kBurstWords = 2.5e6f;  // at most, as the period is a power of two
+  constexpr u64 kMostBytes = 16384;  // of one request
   const u32 fitting = u32(fminf(__fdividef(kBurstWords * float(call.tiles), float(words)), 4096));
   const u32 period = 1 << highest_bit(max(fitting, kShare));
   const u32 turn = index & (period - 1), first = index - turn + kLead + turn * kShare;

@@ -191,7 +191,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
     const Places::Look look = outbox.look();
     if (!Coder::kSparesRegisters) load_next();
 
-    // The place of a uniform or a skipped tile is not needed here, but the head of a group must always look for its own.
+    // The place of a uniform or a skipped tile is not needed here, but a group's head must always look for its own.
     Entry entry = Entry::of(0, kUniform, 0, 0);
     u32 words = kValueWords;
     Pending packed = {Places::is_head(index) && warp == 0 ? index : Pending::kNone};

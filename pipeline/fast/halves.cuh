@@ -40,7 +40,7 @@ class HalfScreen {
   // It starts just below the first magnitude that has a code other than zero.
   struct Table {
     static constexpr u32 kLen = (kFraction == 7 ? 32 : 12) * Format::kBinade;
-    alignas(16) u16 counts[kLen];
+    alignas(16) u16 codes[kLen];
   };
 
  private:
@@ -62,7 +62,7 @@ class HalfScreen {
     const u32 last = min(first + Table::kLen - 1, u32(Format::kGreatest));
     GOSZ_NO_UNROLL
     for (u32 i = threadIdx.x; i < Table::kLen; i += blockDim.x) {
-      table.counts[i] = u16(screen.code(map.plain_position(min(first + i, last))));
+      table.codes[i] = u16(screen.code(map.plain_position(min(first + i, last))));
     }
     less_first = u16(-first) * kBothHalves, step = screen.value(Quantizer<float>::kFreeOffset + 1);
 
@@ -78,10 +78,10 @@ class HalfScreen {
   GOSZ_DEVICE u32 codes(u32 pair) const {
     constexpr u32 kSize = sizeof(u16);
     const u32 at = add_halves_within(pair & ~kBias, less_first, (Table::kLen - 1) * kBothHalves);
-    const u32 start = shared_address(table.counts);
-    const u32 counts = pair_of(shared_half(add_products<false>(at, kSize, start)),
+    const u32 start = shared_address(table.codes);
+    const u32 codes = pair_of(shared_half(add_products<false>(at, kSize, start)),
                                shared_half(add_products<false>(at, kSize << 8, start)));
-    return counts - 2 * (counts & permute(pair, 0, 0xbb99));
+    return codes - 2 * (codes & permute(pair, 0, 0xbb99));
   }
 
   // For a finite value of the format.
@@ -220,9 +220,7 @@ class Restorer<Half<kFraction>, kLayout> : public Restorer<float, kLayout> {
   GOSZ_DEVICE Restorer(const u32* frame, const Limits* limits, Elements<E> elements, const Table& table)
       : Floats(frame, limits), table(&table), elements(elements) {}
 
-  GOSZ_DEVICE u32 element(u32 bits) const {
-    return elements.map().word_in_line(bit_cast<float>(this->finish(bits)));
-  }
+  GOSZ_DEVICE u32 element(u32 bits) const { return elements.map().word_in_line(bit_cast<float>(this->finish(bits))); }
 
   GOSZ_DEVICE Row repeated(u32 bits) const {
     const u32 pair = element(bits) * kBothHalves;

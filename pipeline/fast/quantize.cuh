@@ -166,8 +166,7 @@ class Survey {
   Range<T> range = Range<T>::none();  // of the ordinary values
   u32 with_sections = 0;  // a bit for each of the warp's strips that has one
 
-  GOSZ_DEVICE Survey(Screen& screen, const Tile& tile, Annex& annex)
-      : screen(screen), tile(tile), annex(annex) {}
+  GOSZ_DEVICE Survey(Screen& screen, const Tile& tile, Annex& annex) : screen(screen), tile(tile), annex(annex) {}
 
   // Puts the codes of one of the tile's batches in its strip's slot. It may change the values.
   GOSZ_DEVICE void add_batch(T (&values)[Batching::kLen], u32 batch, u32* slot) {
