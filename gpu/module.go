@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/gosz/gosz/internal/base/ptx"
 	"github.com/gosz/gosz/internal/base/wire"
 )
 
@@ -52,7 +53,14 @@ func (d *Device) load(m *Module) (handle uintptr, err error) {
 		return 0, err
 	}
 	err = d.enter(func() error {
-		handle, err = d.driver.loadModule(image)
+		handle, err = d.driver.loadModule(ptx.MachineCode(image))
+		if err == nil || errors.Is(err, ErrOutOfMemory) {
+			return err
+		}
+		// A card that is newer than the machine code compiles the PTX.
+		if text, found := ptx.Text(image); found {
+			handle, err = d.driver.loadModule(text)
+		}
 		return err
 	})
 	if errors.Is(err, ErrOutOfMemory) {

@@ -38,6 +38,13 @@ func TestMostArguments(t *testing.T) {
 	assert.ErrorContains(t, err, "at most 24 arguments")
 }
 
+func TestACardWithoutMachineCodeLoadsThePTX(t *testing.T) {
+	device := gputest.SecondSimulator(t)
+	out, err := launch(t, device, kernel(t, device, "last_argument"), 1, 1, append(make([]uint64, 22), 7)...)
+	require.NoError(t, err)
+	assert.Equal(t, []uint64{7}, out)
+}
+
 func TestConstant(t *testing.T) {
 	device, primes := gputest.Simulator(t), make([]byte, 12)
 	found, err := device.Constant(module, "primes", primes)

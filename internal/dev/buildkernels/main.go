@@ -19,6 +19,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/gosz/gosz/internal/base/ptx"
 )
 
 var (
@@ -59,9 +61,6 @@ func build(source, output string, moreFlags []string) (err error) {
 		stem := filepath.Join(folder, sm)
 		all.Go(func() { failures[i] = compile(source, stem, sm, moreFlags) })
 		images = append(images, fmt.Sprintf("--image3=kind=elf,sm=%s,file=%s.cubin", sm, stem))
-		if i == len(targets)-1 {
-			images = append(images, fmt.Sprintf("--image3=kind=ptx,sm=%s,file=%s.ptx", sm, stem))
-		}
 	}
 	all.Wait()
 	if err := errors.Join(failures...); err != nil {
@@ -71,9 +70,28 @@ func build(source, output string, moreFlags []string) (err error) {
 	if err := run("fatbinary", append(images, "-64", "--compress=false", "--create="+fatbin)...); err != nil {
 		return err
 	}
+	if err := appendPTX(fatbin, filepath.Join(folder, targets[len(targets)-1]+".ptx")); err != nil {
+		return err
+	}
 	// All architectures at once take half of what nvcc's own compression leaves, and suit any driver. The C library
 	// packs them a fifth smaller than Go's does.
 	return run("zstd", "-19", "--single-thread", "--quiet", "--force", "-o", output, fatbin)
+}
+
+func appendPTX(fatbinPath, textPath string) error {
+	fatbin, err := os.ReadFile(fatbinPath)
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(textPath)
+	if err != nil {
+		return err
+	}
+	image := ptx.Join(fatbin, text)
+	if back, _ := ptx.Text(image); !bytes.Equal(back, text) {
+		return errors.New("the PTX does not survive being packed")
+	}
+	return os.WriteFile(fatbinPath, image, 0o600)
 }
 
 // compile writes stem.ptx and stem.cubin.
@@ -82,11 +100,11 @@ func compile(source, stem, sm string, moreFlags []string) error {
 	if err := run("nvcc", slices.Concat(nvccFlags, moreFlags, own)...); err != nil {
 		return err
 	}
-	ptx, err := os.ReadFile(stem + ".ptx")
+	text, err := os.ReadFile(stem + ".ptx")
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(stem+".ptx", ptxVersion.ReplaceAll(ptx, oldestPTX), 0o600); err != nil {
+	if err := os.WriteFile(stem+".ptx", ptxVersion.ReplaceAll(text, oldestPTX), 0o600); err != nil {
 		return err
 	}
 	if err := run("ptxas", "-arch=sm_"+sm, "--fmad=false", "-o", stem+".cubin", stem+".ptx"); err != nil {

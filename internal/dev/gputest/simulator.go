@@ -18,18 +18,20 @@ import (
 
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/dynlib"
+	"github.com/gosz/gosz/internal/base/ptx"
 )
 
 // A card describes a simulated device.
 type card struct {
 	memory, sharedMemory int
+	isNewer              bool // than the machine code, so that it loads what stands in the place of the PTX
 	Schedule
 }
 
 var cards = [...]card{
 	{memory: 2 << 30, sharedMemory: 227 << 10},
 	{memory: 1 << 20, sharedMemory: 64 << 10},
-	{memory: 2 << 30, sharedMemory: 99 << 10},
+	{memory: 2 << 30, sharedMemory: 99 << 10, isNewer: true},
 }
 
 func simulated(t testing.TB, ordinal int) *gpu.Device {
@@ -91,6 +93,9 @@ func (c card) open() (*gpu.Device, error) {
 	return gpu.OpenStandIn(path, int(int32(ordinal)), func(m *gpu.Module) ([]byte, error) {
 		once, _ := translations.LoadOrStore(m, sync.OnceValues(func() (string, error) { return translate(m, path) }))
 		library, err := once.(func() (string, error))()
+		if c.isNewer {
+			return ptx.Join([]byte("code for older cards"), []byte(library)), err
+		}
 		return []byte(library), err
 	})
 }
