@@ -80,7 +80,7 @@ class HalfScreen {
     const u32 at = add_halves_within(pair & ~kBias, less_first, (Table::kLen - 1) * kBothHalves);
     const u32 start = shared_address(table.codes);
     const u32 codes = pair_of(shared_half(add_products<false>(at, kSize, start)),
-                               shared_half(add_products<false>(at, kSize << 8, start)));
+                              shared_half(add_products<false>(at, kSize << 8, start)));
     return codes - 2 * (codes & permute(pair, 0, 0xbb99));
   }
 
@@ -263,13 +263,13 @@ __device__ __noinline__ bool patch_strip(Tile<Half<kFraction>, kLayout> tile, u3
 }  // namespace gosz::fast
 
 #if GOSZ_ARCH == 0 || GOSZ_ARCH >= 800
-// As GOSZ_REST_KERNELS and GOSZ_FAST_KERNELS, for bricks of bf16. A variant must have GOSZ_HALF_KERNELS too, which take
-// lines and f16: fast kernels for those would add 0.5 MB to its image.
+// As GOSZ_REST_KERNELS and GOSZ_FAST_KERNELS, for f16 and bf16. A variant must have GOSZ_HALF_KERNELS too.
 #define GOSZ_HALF_REST_KERNELS(name, predictor, coder) \
+  GOSZ_REST_KERNEL_FOR(name##_rest_f16, float, halves_of<10>(GOSZ_CALL, map), predictor, coder) \
   GOSZ_REST_KERNEL_FOR(name##_rest_bf16, float, halves_of<7>(GOSZ_CALL, map), predictor, coder)
-#define GOSZ_HALF_FAST_KERNELS(name, Predictor, CoderOf)                                   \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_plane_bf16, fast::Half<7>, kPlane, Predictor, CoderOf) \
-  GOSZ_FAST_KERNELS_FOR(name##_fast_box_bf16, fast::Half<7>, kBox, Predictor, CoderOf)
+#define GOSZ_HALF_FAST_KERNELS(name, Predictor, CoderOf) \
+  GOSZ_FAST_LAYOUTS(name, f16, fast::Half<10>, Predictor, CoderOf) \
+  GOSZ_FAST_LAYOUTS(name, bf16, fast::Half<7>, Predictor, CoderOf)
 #else
 #define GOSZ_HALF_REST_KERNELS(name, predictor, coder)
 #define GOSZ_HALF_FAST_KERNELS(name, Predictor, CoderOf)

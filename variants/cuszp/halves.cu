@@ -11,6 +11,7 @@ namespace gosz {
 GOSZ_HALF_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_HALF_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 
+GOSZ_HALF_REST_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_HALF_REST_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 GOSZ_HALF_FAST_KERNELS(cuszp, fast::Lorenzo, fast::BitPacker)
 
