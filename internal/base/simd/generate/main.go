@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"go/format"
 	"log"
 	"os"
 
@@ -58,7 +59,11 @@ func main() {
 	advance("encodeWave", encodeWave)
 	advance("decodeWave", decodeWave)
 	Generate()
-	if err := os.WriteFile("../absent.go", []byte(absent), 0o666); err != nil {
+	source, err := format.Source([]byte(absent))
+	if err == nil {
+		err = os.WriteFile("../absent.go", source, 0o666)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
