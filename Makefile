@@ -16,6 +16,9 @@ VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' gosz.go)
 PREFIX ?= bin
 PYTHON ?= python3
 
+# The linter's cache holds findings with their paths, so one that checkouts share reports files that are not here.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
+
 .PHONY: build demo lib wheel dist test race-test gpu-test twin-test bindings-test fuzz
 .PHONY: format lint cross toolkit kernels check-size check-generated check-simd
 
