@@ -1,4 +1,5 @@
-// Package archive describes the array in an archive, and how it is cut into chunks. docs/format.md gives the layout.
+// Package archive describes the array in an archive, and how it is cut into chunks.
+// docs/spec/format.md gives the layout.
 package archive
 
 import "github.com/gosz/gosz/codec"

@@ -16,7 +16,7 @@ import (
 )
 
 // A Trailer ends a frame from format 2 on. It holds what an encoder knows only once it has seen all of the array.
-// codec/trailer.cuh repeats its layout, and docs/format.md describes it.
+// codec/trailer.cuh repeats its layout, and docs/spec/format.md describes it.
 type Trailer struct {
 	Corrections []byte         // values that replace what the payload decodes to; nil for none
 	Fills       []float64      // as the codec saw them, without the conventional codes

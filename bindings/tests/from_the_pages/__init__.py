@@ -1,4 +1,4 @@
-"""A decoder that knows only docs/format.md, docs/payloads.md and docs/interleaved.md, and shares no code with gosz.
+"""A decoder that knows only the pages in docs/spec, and shares no code with gosz.
 
 It reads archives from cuszp, lpc and lpi, of any type but bfloat16, whose bound is not point-wise.
 """

@@ -1,4 +1,4 @@
-"""docs/format.md."""
+"""docs/spec/format.md."""
 
 import math
 

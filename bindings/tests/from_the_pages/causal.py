@@ -1,4 +1,4 @@
-"""docs/interleaved.md: lpc."""
+"""docs/spec/interleaved-2.md: lpc."""
 
 import collections
 import math

@@ -1,4 +1,4 @@
-"""docs/interleaved.md: the records, the two coders, and the axes."""
+"""docs/spec/interleaved-2.md: the records, the two coders, and the axes."""
 
 import bisect
 import collections

@@ -1,4 +1,4 @@
-"""docs/interleaved.md: lpi."""
+"""docs/spec/interleaved-2.md: lpi."""
 
 import collections
 

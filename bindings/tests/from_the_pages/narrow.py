@@ -1,4 +1,4 @@
-"""docs/format.md, under "Other types"."""
+"""docs/spec/format.md, under "Other types"."""
 
 import math
 

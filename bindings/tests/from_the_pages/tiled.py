@@ -1,4 +1,4 @@
-"""docs/payloads.md, as far as cuszp needs it."""
+"""docs/spec/payloads.md, as far as cuszp needs it."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-// Package wire has the numbers that the stored formats and the kernels fix. docs/format.md describes them.
+// Package wire has the numbers that the stored formats and the kernels fix. docs/spec/format.md describes them.
 package wire
 
 // The layout of a frame's header, which codec/frame.cuh repeats.

@@ -2,7 +2,7 @@
 // it.
 //
 // A payload is 32-bit words: an index with one entry for each tile and one for the end, any coder's tables, and then
-// the tiles. place.cuh in package pipeline repeats what is here, and docs/payloads.md describes it.
+// the tiles. place.cuh in package pipeline repeats what is here, and docs/spec/payloads.md describes it.
 package payload
 
 import (

@@ -1,5 +1,5 @@
 // Package container is the file format: a header, independent chunks and a trailing index, all under checksums.
-// Each chunk holds one frame, which names its own codec. docs/format.md gives the layout.
+// Each chunk holds one frame, which names its own codec. docs/spec/format.md gives the layout.
 //
 // A [Writer] makes an archive in one pass. A [Reader] reads one in one pass, and a [File] reads chunks in any order.
 // Damage gives an error that wraps [codec.ErrCorrupt].
