@@ -16,7 +16,7 @@ constexpr int kMaxHeaderWords = 112;
 
 namespace frame {
 
-constexpr u32 kVersion = 2;
+constexpr u32 kVersion = 3;
 
 // Positions in the header, in words.
 constexpr u32 kFormAt = 1, kSizeAt = 2, kBoundAt = 4, kShapeAt = 6;

@@ -13,7 +13,7 @@ import (
 )
 
 // FormatVersion is the version of the frames and archives that this release writes. It reads all earlier ones.
-const FormatVersion = 2
+const FormatVersion = 3
 
 // MaxFrameSize returns the worst case of every codec: the array's size, plus 1%, plus 2 KiB.
 func MaxFrameSize(t Type, shape Shape) int {
