@@ -114,6 +114,8 @@ template <class T>
 GOSZ_DEVICE T from_lane(T x, u32 source) {
   return __shfl_sync(kAllLanes, x, source);
 }
+// As warp, but the compiler knows that the lanes agree.
+GOSZ_DEVICE u32 uniform_warp() { return from_lane(warp(), 0); }
 // Lanes below `distance` get their own x.
 template <class T>
 GOSZ_DEVICE T from_below(T x, u32 distance) {
@@ -204,6 +206,33 @@ GOSZ_DEVICE u32 select_bits(u32 mask, u32 ones, u32 zeros) {
 #else
   return (ones & mask) | (zeros & ~mask);
 #endif
+}
+
+// The low `width % 32` bits of a number, in one instruction.
+GOSZ_DEVICE u32 low_bits(u32 x, u32 width) {
+#if GOSZ_ARCH
+  asm("szext.wrap.u32 %0, %0, %1;" : "+r"(x) : "r"(width));
+  return x;
+#else
+  return x & ((1u << width % 32) - 1);
+#endif
+}
+
+// Likewise, as a signed number.
+template <int kWidth>
+GOSZ_DEVICE int signed_low_bits(u32 x) {
+#if GOSZ_ARCH
+  asm("szext.wrap.s32 %0, %0, %1;" : "+r"(x) : "n"(kWidth));
+  return int(x);
+#else
+  return int(x << (32 - kWidth)) >> (32 - kWidth);
+#endif
+}
+
+// Returns x. It keeps the compiler from taking a sum apart, from putting it off, or from branching around it.
+GOSZ_DEVICE u32 pinned(u32 x) {
+  asm volatile("" : "+r"(x));
+  return x;
 }
 
 // Keeps the compiler from turning a branch that is seldom taken into work for every thread.
