@@ -6,7 +6,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"

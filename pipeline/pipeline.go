@@ -14,7 +14,6 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/stage/trait"
 )
 
@@ -84,11 +83,7 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 // any coder's tables. A closed-loop predictor's codes take 2 bytes a value, and stages that run alone 12.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	r := c.Recipe(job.Shape, job.Options)
-	if r.Interleaved != nil && !r.transforms() {
-		stages := r.describePredictor().name + "+" + r.describeCoder().name
-		return interleaved.NewKernels(device, job, stages, r.Interleaved, r.Fitter)
-	}
-	if !r.runsOnDevice(job) {
+	if r.Interleaved != nil || !r.runsOnDevice(job) {
 		return nil, codec.ErrNoKernels
 	}
 	k := newKernels(device, job)

@@ -4,9 +4,10 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	interleaved "github.com/gosz/gosz/internal/frame/payload/interleaved2"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/format2"
 	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
@@ -148,9 +149,16 @@ func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 
 // Decode is the inverse of [Recipe.Encode].
 func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
+	earlier, hasFormat2 := r.Interleaved.(format2.Stage)
 	switch {
 	case r.transforms():
 		return r.decodeTransformed(dst, stream, p)
+	case hasFormat2 && p.Version <= 2:
+		coder := r.fitter()
+		if r.describeCoder().Interleaves {
+			coder = nil
+		}
+		return format2.Decode(dst, stream, earlier.InFormat2(dst.Shape), coder, p)
 	case r.Interleaved != nil:
 		return r.interleaved(dst.Shape, r.fitter()).Decode(dst, stream, p)
 	case r.ClosedLoop != nil:

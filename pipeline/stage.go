@@ -11,7 +11,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/spelling"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/builtin"
 	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"

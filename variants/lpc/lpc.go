@@ -4,7 +4,7 @@ package lpc
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/causal"
 	"github.com/gosz/gosz/pipeline"
 )

@@ -8,7 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/internal/base/records"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
 
 // A symbol is coded as the answers to questions. They are whether the high part of its number is 0, whether it is

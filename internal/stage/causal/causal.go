@@ -7,7 +7,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/dual"
 	"github.com/gosz/gosz/internal/stage/trait"
 )

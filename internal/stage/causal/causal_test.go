@@ -7,15 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/dev/gputest"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
-
-func TestLayoutsAgreeWithTheKernels(t *testing.T) {
-	gputest.SameLayouts(t, "internal/stage/causal/causal.cu", map[string]any{
-		"causal::Grid": deviceGrid{}, "causal::Class": class{},
-	})
-}
 
 func TestEachValueIsInOneRow(t *testing.T) {
 	for _, shape := range []codec.Shape{{1}, {70000}, {3, 50000}, {50000, 3}, {61, 67, 71}, {3, 5, 7, 11, 13, 17}} {

@@ -8,7 +8,7 @@ import (
 	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/records"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
 
 // An inner set needs so many samples for a filter of its own, and a class so many values.

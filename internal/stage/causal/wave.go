@@ -7,7 +7,7 @@ import (
 	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
 
 // The contexts: small residuals by how far the prediction lies from a whole code, then larger ones by their size

@@ -17,7 +17,7 @@ import (
 	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/space"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
 
 const (

@@ -7,14 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/dev/gputest"
 )
-
-func TestLayoutsAgreeWithTheKernels(t *testing.T) {
-	gputest.SameLayouts(t, "internal/stage/multilevel/multilevel.cu", map[string]any{
-		"multilevel::Grid": deviceGrid{}, "multilevel::Level": deviceLevel{}, "multilevel::Pass": devicePass{},
-	})
-}
 
 func TestEachValueIsInOnePass(t *testing.T) {
 	for _, shape := range []codec.Shape{{1}, {7000}, {3, 5000}, {5000, 3}, {17, 33, 65}, {3, 5, 7, 11, 13}} {

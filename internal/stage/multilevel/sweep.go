@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/internal/base/space"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/stage/quantize"
 )
 

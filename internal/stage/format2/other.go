@@ -1,17 +1,13 @@
-package interleaved
+package format2
 
 import (
 	"encoding/binary"
-	"errors"
-	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
-	"github.com/gosz/gosz/internal/stage/ans"
-	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/strips"
 	"github.com/gosz/gosz/stage/tile"
 )
@@ -27,73 +23,17 @@ const escapeSize = 9
 // Where a stream has escapes, these two numbers stand for them, and all from one on move up to make room.
 const nextEscape, sameEscape, escapeNumbers = 1, 2, 2
 
-// appendStream appends the residuals and the escapes of a stream.
-func appendStream(residuals []uint32, escapes []byte, s *ans.Symbols) ([]uint32, []byte) {
-	isEscape := func(p ans.Parts) bool { return p.Token >= ans.Exact || p.Number > math.MaxUint32-escapeNumbers }
-	var room uint64
-	for p := range s.All() {
-		if isEscape(p) {
-			room = escapeNumbers
-		}
-	}
-	var last [escapeSize]byte
-	for p := range s.All() {
-		own, number := [escapeSize]byte{byte(p.Token)}, p.Number
-		binary.LittleEndian.PutUint64(own[1:], number)
-		switch {
-		case !isEscape(p):
-			number += room * min(number, 1)
-		case own == last:
-			number = sameEscape
-		default:
-			number, last, escapes = nextEscape, own, append(escapes, own[:]...)
-		}
-		residuals = append(residuals, uint32(records.Unzigzag(uint32(number))))
-	}
-	return residuals, escapes
-}
-
-// inLine is a fitted coder for residuals that lie in no grid.
-type inLine struct{ coder strips.ContextCoder }
-
-func (c inLine) Encode(dst []uint32, strip *tile.Strip, valid *tile.Mask) ([]uint32, uint32) {
-	return c.coder.Encode(dst, strip, valid, strips.Contexts{})
+// inLine is a fitted coder for residuals that lie in no grid. It can only decode.
+type inLine struct {
+	strips.Coder
+	coder strips.ContextCoder
 }
 
 func (c inLine) Decode(strip *tile.Strip, src []uint32, tag uint32, valid *tile.Mask) bool {
 	return c.coder.Decode(strip, src, tag, valid, strips.Contexts{})
 }
 
-func encodeByOther(dst []byte, f strips.Fitter, model [][]uint32, streams []ans.Symbols) ([]byte, error) {
-	var lengths, residuals []uint32
-	var escapes []byte
-	for i := range streams {
-		before, escapesBefore := len(residuals), len(escapes)
-		residuals, escapes = appendStream(residuals, escapes, &streams[i])
-		lengths = append(lengths, uint32(len(residuals)-before), uint32((len(escapes)-escapesBefore)/escapeSize))
-	}
-	counts := make([]uint32, f.Bins())
-	var strip tile.Strip
-	for some := range slices.Chunk(residuals, strips.Len) {
-		flat := tile.Flatten(&strip)
-		clear(flat[copy(flat[:], some):])
-		f.Count(counts, &strip, new(transfer.FirstPlaces(len(some))), strips.Contexts{})
-	}
-	table := f.Fit(counts)
-	coder, ok := f.Load(table)
-	if !ok {
-		return dst, errors.New("the coder is faulty: it does not load the table that it has made")
-	}
-	for _, part := range [otherParts][]byte{
-		raw.View[byte](lengths), raw.View[byte](records.Join(model)), raw.View[byte](table),
-		append(escapes, make([]byte, -len(escapes)&3)...), strips.Encode(nil, residuals, inLine{coder}),
-	} {
-		dst = append(binary.LittleEndian.AppendUint64(dst, uint64(len(part))), part...)
-	}
-	return dst, nil
-}
-
-func openByOther(data []byte, f strips.Fitter, sizes ans.Sizes) (model [][]uint32, streams []ans.Source, err error) {
+func openByOther(data []byte, f strips.Fitter, sizes sizes) (model [][]uint32, streams []source, err error) {
 	var parts [otherParts][]byte
 	for i := range parts {
 		if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)-8) {
@@ -103,18 +43,18 @@ func openByOther(data []byte, f strips.Fitter, sizes ans.Sizes) (model [][]uint3
 		parts[i], data = data[8:end], data[end:]
 	}
 	lengths, escapes := raw.View[uint32](parts[0]), parts[3]
-	model, isModel := records.Split(raw.View[uint32](parts[1]), sizes.ModelRecords)
+	model, isModel := records.Split(raw.View[uint32](parts[1]), sizes.modelRecords)
 	coder, isTable := f.Load(raw.View[uint32](parts[2]))
 	var total [2]int
 	for i, length := range lengths {
 		total[i%2] += int(length)
 	}
-	fits := total[0] <= sizes.Streams*sizes.StreamLen && total[1]*escapeSize <= len(escapes)
-	if len(data) > 0 || len(lengths) != 2*sizes.Streams || !fits || !isModel || !isTable {
+	fits := total[0] <= sizes.streams*sizes.streamLen && total[1]*escapeSize <= len(escapes)
+	if len(data) > 0 || len(lengths) != 2*sizes.streams || !fits || !isModel || !isTable {
 		return nil, nil, damage.Errorf("the lengths of the streams, the model or the coder's table is malformed")
 	}
 	residuals := make([]uint32, total[0])
-	if err := strips.Decode(residuals, parts[4], inLine{coder}); err != nil {
+	if err := strips.Decode(residuals, parts[4], inLine{coder: coder}); err != nil {
 		return nil, nil, err
 	}
 	for own := range slices.Chunk(lengths, 2) {
@@ -133,8 +73,8 @@ type replay struct {
 	hasEscapes, isShort bool
 }
 
-func (r *replay) Decode(s *ans.Step) {
-	s.Numbers, s.Unusual = [ans.Lanes]uint32{}, 0
+func (r *replay) Decode(s *Step) {
+	s.Numbers, s.Unusual = [laneCount]uint32{}, 0
 	if r.isShort = r.isShort || bits.OnesCount32(s.Present) > len(r.residuals); r.isShort {
 		return
 	}

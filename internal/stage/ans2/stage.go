@@ -2,7 +2,6 @@ package ans
 
 import (
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/survey"
 	"github.com/gosz/gosz/internal/stage/trait"
 )
@@ -23,9 +22,6 @@ type Predictor interface {
 
 	// Decode sets every element of dst. The model and the streams may be damaged.
 	Decode(dst codec.Array, model [][]uint32, streams []Source, p codec.Params)
-
-	// Launches describes its kernels, or returns false if the array is too large for them.
-	Launches(t codec.Type) (roles.Launches, bool)
 }
 
 // CoderOption lets a codec's user take package adaptive in place of rANS.

@@ -9,7 +9,7 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/adaptive"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
 
 // encodeAdaptively appends the model's records and then the streams, each as its size in a varint and its bytes.

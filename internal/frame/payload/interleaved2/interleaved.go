@@ -15,7 +15,7 @@ import (
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/internal/stage/ans"
+	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/stage/strips"
 )
 
