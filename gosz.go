@@ -34,9 +34,10 @@ type (
 func Abs(e float64) Bound { return codec.Abs(e) }
 
 // Rel returns the bound |x − x'| ≤ e·(max − min). NaN, infinities and fill values stay out of the range.
+// [codec.Bound.ByLevel] makes it go by the range of each level.
 func Rel(e float64) Bound { return codec.Rel(e) }
 
-// PwRel returns the bound |x − x'| ≤ e·|x|. Zeros and signs are exact.
+// PwRel returns the bound |x − x'| ≤ e·|x|. Zeros and signs are exact. [codec.Bound.WithFloor] loosens it near zero.
 func PwRel(e float64) Bound { return codec.PwRel(e) }
 
 // PSNR returns the bound 20·log₁₀((max − min) / the root mean square error) ≥ decibels.

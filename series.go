@@ -23,7 +23,8 @@ type Series struct {
 	info   chunks.Info
 }
 
-// NewSeries starts an archive on w. The bound must be absolute or point-wise. The caller must close the Series.
+// NewSeries starts an archive on w. The bound must be absolute, point-wise or by level. The caller must
+// close the Series.
 func NewSeries(w io.Writer, t codec.Type, step Shape, bound Bound, opts ...Option) (*Series, error) {
 	if bound.NeedsRange() {
 		return nil, fmt.Errorf("%v: %w", bound, ErrNeedsRange)

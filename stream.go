@@ -26,7 +26,8 @@ type Writer struct {
 	err  error
 }
 
-// NewWriter starts an archive on w. The bound must be absolute or point-wise. The caller must close the Writer.
+// NewWriter starts an archive on w. The bound must be absolute, point-wise or by level. The caller must
+// close the Writer.
 func NewWriter(w io.Writer, t codec.Type, shape Shape, bound Bound, opts ...Option) (*Writer, error) {
 	if bound.NeedsRange() {
 		return nil, fmt.Errorf("%v: %w", bound, ErrNeedsRange)

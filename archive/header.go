@@ -14,7 +14,7 @@ type Header struct {
 	Split   Split
 
 	Bound      codec.Bound // as it was asked for
-	AbsBound   float64     // the most that any value is off by; zero for a point-wise bound
+	AbsBound   float64     // the most that any value is off by; zero for a bound that varies
 	ExactZeros bool
 	Fills      []float64       // declared or detected
 	Valid      *codec.Interval // as it was declared; nil for no limit
@@ -29,9 +29,9 @@ func (h Header) Head() Header { return h }
 // ArraySize returns the bytes in the array.
 func (h Header) ArraySize() int { return h.Shape.Len() * h.Type.Size() }
 
-// ErrorBound returns the bound that each value keeps: the point-wise one, or else the absolute one.
+// ErrorBound returns the bound that each value keeps: one that varies, or else the absolute one.
 func (h Header) ErrorBound() codec.Bound {
-	if h.Bound.Mode == codec.Pointwise {
+	if h.Bound.Varies() {
 		return h.Bound
 	}
 	return codec.Abs(h.AbsBound)

@@ -31,26 +31,29 @@ type compression struct {
 func compressCommand() *cobra.Command {
 	var c compression
 	var bounds []codec.Bound
+	var levelRank int
 	cmd := &cobra.Command{
-		Use:   "compress IN (--abs E | --rel E | --pwrel E | --psnr DB | --ratio R | --size S)",
+		Use:   "compress IN (--abs E | --rel E | --pwrel E | --levelrel E | --psnr DB | --ratio R | --size S)",
 		Short: "Compress a raw, NumPy, NetCDF or HDF5 file, or standard input",
 		Example: "  gosz compress wmag_91x91x91.f32 --rel 1e-3\n" +
 			"  gosz compress ocean.nc --var temp --abs 0.01 -o temp.gosz\n" +
 			"  simulate | gosz compress - --shape 100x500x500 --type f32 --pwrel 1e-3 > t.gosz",
 		Args: operands(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(bounds) > 1 {
-				return fmt.Errorf("give one error bound or budget, not %d: %v", len(bounds), bounds)
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if c.bound, err = oneBound(bounds); err != nil {
+				return err
 			}
-			if len(bounds) == 1 {
-				c.bound = bounds[0]
+			if cmd.Flags().Changed("level-rank") && (c.bound.Mode != codec.LevelRelative || levelRank < 1) {
+				return errors.New("--level-rank takes a count of axes from 1 up, and goes with --levelrel")
 			}
+			c.bound.LevelRank = levelRank
 			return c.run(cmd, args[0])
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	addBoundFlags(cmd, &bounds, codec.Absolute, codec.Relative, codec.Pointwise, codec.PeakSNR)
+	addBoundFlags(cmd, &bounds, codec.Absolute, codec.Relative, codec.Pointwise, codec.LevelRelative, codec.PeakSNR)
+	flags.IntVar(&levelRank, "level-rank", 0, "for --levelrel, how many of the fastest axes one level has (default 2)")
 	addBudgetFlags(cmd, &bounds)
 	flags.StringVarP(&c.spec, "codec", "c", "auto",
 		"the codec's `name`, or a chain such as lorenzo+rle+huffman; gosz codecs and gosz stages list them")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -143,10 +144,12 @@ func (f *inputFlags) codecSettings() (map[string][]string, error) {
 }
 
 var boundHelp = map[codec.Mode]string{
-	codec.Absolute:  "the largest error, in the data's units",
-	codec.Relative:  "the largest error, as a fraction of the values' range",
-	codec.Pointwise: "the largest error, as a fraction of each value; zeros and signs are exact",
-	codec.PeakSNR:   "the least peak signal-to-noise ratio, in dB",
+	codec.Absolute: "the largest error, in the data's units",
+	codec.Relative: "the largest error, as a fraction of the values' range",
+	codec.Pointwise: "the largest error, as a fraction of each value; zeros and signs are exact. " +
+		"With --abs, the looser of the two",
+	codec.LevelRelative: "the largest error, as a fraction of the range of each level",
+	codec.PeakSNR:       "the least peak signal-to-noise ratio, in dB",
 }
 
 // addBoundFlags adds a flag for each mode. Each may be repeated, or be given a list.
@@ -155,6 +158,21 @@ func addBoundFlags(cmd *cobra.Command, bounds *[]codec.Bound, modes ...codec.Mod
 		parse := func(list string) ([]codec.Bound, error) { return parseBounds(mode, list) }
 		cmd.Flags().Var(appended(bounds, "E", parse), mode.String(), boundHelp[mode])
 	}
+}
+
+// oneBound returns the bound that a command's flags give, which is zero for none. An absolute one beside a point-wise
+// one is its floor.
+func oneBound(bounds []codec.Bound) (codec.Bound, error) {
+	byMode := func(a, b codec.Bound) int { return cmp.Compare(a.Mode, b.Mode) }
+	sorted := slices.SortedFunc(slices.Values(bounds), byMode)
+	switch {
+	case len(sorted) == 2 && sorted[0].Mode == codec.Absolute && sorted[1].Mode == codec.Pointwise:
+		return sorted[1].WithFloor(sorted[0].Value), nil
+	case len(sorted) > 1:
+		return codec.Bound{}, fmt.Errorf("give one error bound or budget, not %d: %v; only --pwrel and --abs go together",
+			len(bounds), bounds)
+	}
+	return cmp.Or(sorted...), nil
 }
 
 func parseBounds(mode codec.Mode, list string) (bounds []codec.Bound, err error) {

@@ -89,7 +89,7 @@ func printInfoJSON(cmd *cobra.Command, info gosz.Info) error {
 	if info.Valid != nil && !math.IsInf(info.Valid.Max, 0) {
 		fields["valid_max"] = info.Valid.Max
 	}
-	if info.Bound.Mode == codec.Pointwise {
+	if info.Bound.Varies() {
 		fields["abs_bound"] = nil
 	}
 	return printJSON(cmd, fields)
@@ -144,7 +144,12 @@ func describeBound(info gosz.Info) string {
 	text := fmt.Sprintf("%v absolute", info.AbsBound)
 	switch info.Bound.Mode {
 	case codec.Pointwise:
+		if info.Bound.Floor > 0 {
+			return fmt.Sprintf("%v of each value, or %v if that is more", info.Bound.Value, info.Bound.Floor)
+		}
 		return fmt.Sprintf("%v of each value", info.Bound.Value)
+	case codec.LevelRelative:
+		text = fmt.Sprintf("%v of the range of each level of %v", info.Bound.Value, info.Bound.Level(info.Shape))
 	case codec.Relative:
 		text += fmt.Sprintf(" (%v of the range)", info.Bound.Value)
 	case codec.TargetRatio:

@@ -66,7 +66,7 @@ func (h Header) Job(resolve func(name string) (Codec, error)) (Job, error) {
 	}
 	job := Job{Codec: c, Options: options, Type: h.Type, Shape: h.Shape, Bound: Abs(h.Bound)}
 	if n := h.LogTransform; n != nil {
-		job.Bound, job.OneSign, job.Fills = PwRel(n.Bound), n.OneSign, n.Fills
+		job.Bound, job.OneSign, job.Fills = PwRel(n.Bound).WithFloor(n.Floor), n.OneSign, n.Fills
 	}
 	return job, nil
 }

@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/arrayio"
 )
 
@@ -60,6 +59,8 @@ func fieldsOf(info gosz.Info) map[string]any {
 		"chunk_shape": info.Split.Region(info.Shape, 0).Shape(),
 		"mode":        int(info.Bound.Mode),
 		"bound":       info.Bound.Value,
+		"floor":       info.Bound.Floor,
+		"level_rank":  len(info.Bound.Level(info.Shape)),
 		"exact_zeros": info.ExactZeros,
 		"fills":       info.Fills,
 		"codecs":      info.Codecs,
@@ -67,7 +68,7 @@ func fieldsOf(info gosz.Info) map[string]any {
 		"array_size":  info.ArraySize(),
 		"metadata":    metadata,
 	}
-	if info.Bound.Mode != codec.Pointwise {
+	if !info.Bound.Varies() {
 		fields["abs_bound"] = finite(info.AbsBound)
 	}
 	if info.Min <= info.Max {

@@ -34,7 +34,7 @@ func goszFilterRequest(m *C.messages, list *C.gosz_filter_list, o *C.gosz_option
 				return err
 			}
 		}
-		s := filter.Settings{Codec: C.GoString(o.codec), Bound: float64(o.bound)}
+		s := filter.Settings{Codec: C.GoString(o.codec), Bound: boundOf(o)}
 		s.Fills = unsafe.Slice((*float64)(&o.fills[0]), min(o.fill_count, C.GOSZ_MAX_FILLS))
 		if o.flags&C.GOSZ_VALID_RANGE != 0 {
 			s.Valid = &codec.Interval{Min: float64(o.valid_min), Max: float64(o.valid_max)}
@@ -63,7 +63,8 @@ func goszFilterOptions(m *C.messages, o *C.gosz_options, words *C.uint, count C.
 		if !ok {
 			name, _ = codecNames.LoadOrStore(s.Codec, C.CString(s.Codec))
 		}
-		o.codec, o.bound = name.(*C.char), C.double(s.Bound)
+		o.codec, o.mode = name.(*C.char), C.int(s.Bound.Mode)
+		o.bound, o.floor = C.double(s.Bound.Value), C.double(s.Bound.Floor)
 		o.fill_count = C.int(copy(unsafe.Slice((*float64)(&o.fills[0]), C.GOSZ_MAX_FILLS), s.Fills))
 		if s.Valid != nil {
 			o.flags, o.valid_min, o.valid_max = C.GOSZ_VALID_RANGE, C.double(s.Valid.Min), C.double(s.Valid.Max)

@@ -15,7 +15,7 @@ extern "C" {
 #endif
 
 /* It changes when a program must be compiled again. gosz_abi() gives the library's. */
-#define GOSZ_ABI 2
+#define GOSZ_ABI 3
 #define GOSZ_MAX_RANK 8
 #define GOSZ_MAX_FILLS 16
 /* So many fill values leave room for a store's own. */
@@ -57,18 +57,20 @@ enum {
 enum {
   GOSZ_ABS = 1, /* |x - x'| <= bound */
   GOSZ_REL,     /* |x - x'| <= bound * (max - min) */
-  GOSZ_PWREL,   /* |x - x'| <= bound * |x| */
+  GOSZ_PWREL,   /* |x - x'| <= max(bound * |x|, floor) */
   GOSZ_PSNR,    /* the peak signal-to-noise ratio is at least `bound` decibels */
   /* These budgets are for gosz_compress, which finds the tightest absolute bound that fits. */
   GOSZ_RATIO, /* the archive is at least `bound` times smaller than the array */
-  GOSZ_SIZE   /* the archive takes at most `bound` bytes */
+  GOSZ_SIZE,  /* the archive takes at most `bound` bytes */
+  /* As GOSZ_REL, by the range of each level. It is for gosz_compress. */
+  GOSZ_LEVELREL
 };
 
 enum {
   GOSZ_NO_FILL_DETECTION = 1,
   GOSZ_EXACT_ZEROS = 2,
-  /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute, and
-   * the codec one that loses nothing more on a second trip. */
+  /* For a chunk of a store that decodes and encodes it again on each partial write. The bound must be absolute or
+   * point-wise, and the codec one that loses nothing more on a second trip. */
   GOSZ_REWRITABLE = 4,
   /* For a chunk whose fill value may not be known: its minimum and maximum come back exactly. So do zeros that
    * only pad its rows, which stay out of its range. */
@@ -97,6 +99,8 @@ typedef struct {
   const char* device; /* for calls on host memory: "cpu", "gpu", "gpu:0,1" or "gpu:all"; NULL for the quickest */
   double valid_min, valid_max; /* with GOSZ_VALID_RANGE; both are valid values, and either may be infinite */
   size_t chunk_size; /* the most bytes of the array in one chunk of an archive, from 4 KiB to the default of 64 MiB */
+  double floor; /* with GOSZ_PWREL: an error that any value may have, however small it is */
+  int level_rank; /* with GOSZ_LEVELREL: how many of the fastest axes one level has; zero for 2 */
 } gosz_options;
 
 /* A box within an array, the slowest axis first. */
@@ -125,7 +129,8 @@ int gosz_check_for(int type, const gosz_options* options);
 
 /* ---- Host memory. These write and read archives, the same as the gosz command does. ---- */
 
-/* Sets *size to a capacity that every frame of the array fits, and every archive of the default chunk size. */
+/* Sets *size to a capacity that every frame of the array fits, and every archive of the default chunk size.
+ * With GOSZ_LEVELREL, an array that does not shrink may need more. */
 int gosz_max_size(size_t* size, const gosz_array* array);
 
 /* Sets *size to the bytes written, on GOSZ_SHORT_BUFFER to those needed, and on GOSZ_OVER_BUDGET to the least that the
@@ -137,7 +142,7 @@ int gosz_compress(void* dst, size_t capacity, size_t* size, const void* values, 
 int gosz_inspect(gosz_array* array, const void* data, size_t size);
 
 /* Sets *bound to the most that any value is off by, such as the bound that a budget came to. It is infinite for a
- * point-wise bound. */
+ * point-wise bound, and for one by level. */
 int gosz_abs_bound(double* bound, const void* data, size_t size);
 
 /* Decodes an archive or a frame. capacity is in bytes, and device as in gosz_options. */

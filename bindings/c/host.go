@@ -99,7 +99,7 @@ func goszAbsBound(m *C.messages, bound *C.double, data unsafe.Pointer, size C.si
 			return err
 		}
 		*bound = C.double(f.AbsBound)
-		if f.Bound.Mode == codec.Pointwise {
+		if f.Bound.Varies() {
 			*bound = C.double(math.Inf(1))
 		}
 		return nil

@@ -41,7 +41,9 @@ func jobOf(a codec.Array, o *C.gosz_options) (codec.Job, []gosz.Option, error) {
 }
 
 func boundOf(o *C.gosz_options) codec.Bound {
-	return codec.Bound{Mode: codec.Mode(o.mode), Value: float64(o.bound)}
+	return codec.Bound{
+		Mode: codec.Mode(o.mode), Value: float64(o.bound), Floor: float64(o.floor), LevelRank: int(o.level_rank),
+	}
 }
 
 func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
@@ -50,7 +52,7 @@ func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
 		return nil, errors.New("the options are NULL")
 	case o.fill_count < 0 || o.fill_count > C.GOSZ_MAX_FILLS:
 		return nil, fmt.Errorf("from 0 to %d fill values can be declared, not %d", C.GOSZ_MAX_FILLS, o.fill_count)
-	case o.mode < 0 || o.mode > C.GOSZ_SIZE || o.flags&^knownFlags != 0:
+	case o.mode < 0 || o.mode > C.GOSZ_LEVELREL || o.flags&^knownFlags != 0:
 		return nil, fmt.Errorf("the mode %d or the flags %d are not known", o.mode, o.flags)
 	case o.flags&C.GOSZ_VALID_RANGE == 0 && (o.valid_min != 0 || o.valid_max != 0):
 		return nil, errors.New("valid_min and valid_max need the flag GOSZ_VALID_RANGE")
@@ -92,8 +94,8 @@ func deviceNamed(name *C.char) (gosz.Option, error) {
 
 // checkRewritable returns an error if a job could pass its bound when a store encodes a chunk again.
 func checkRewritable(job codec.Job) error {
-	if job.Bound.Mode != codec.Absolute {
-		return errors.New("the bound of a chunk that can be rewritten must be absolute")
+	if job.Bound.Mode != codec.Absolute && job.Bound.Mode != codec.Pointwise {
+		return errors.New("the bound of a chunk that can be rewritten must be absolute or point-wise")
 	}
 	if info := job.Codec.Info(); !info.Repeatable() && job.Bound.Value > 0 {
 		return fmt.Errorf("codec %s can lose more each time that a chunk is rewritten, so a partial write could "+

@@ -8,14 +8,14 @@ module gosz
   public :: gosz_compress, gosz_decompress, gosz_shape, gosz_abs_bound, gosz_error
 
   integer, parameter, public :: gosz_exact = 0, gosz_abs = 1, gosz_rel = 2, gosz_pwrel = 3, gosz_psnr = 4
-  integer, parameter, public :: gosz_ratio = 5, gosz_size = 6
+  integer, parameter, public :: gosz_ratio = 5, gosz_size = 6, gosz_levelrel = 7
   integer, parameter, public :: gosz_ok = 0, gosz_invalid = 1, gosz_corrupt = 2, gosz_mismatch = 4
   integer, parameter, public :: gosz_unknown_codec = 5, gosz_newer_format = 10, gosz_over_budget = 12
   integer, parameter, public :: gosz_float32 = 4, gosz_float64 = 8, gosz_complex64 = 18, gosz_complex128 = 19
   integer, parameter, public :: gosz_int8 = 20, gosz_int16 = 22, gosz_int32 = 24
 
   ! These, and the two types, repeat gosz.h.
-  integer, parameter :: max_rank = 8, max_fills = 16, flag_valid_range = 16
+  integer, parameter :: max_rank = 8, max_fills = 16, flag_valid_range = 16, short_buffer = 3
   ! The bytes in a value, by the code of its type.
   integer, parameter :: value_sizes(0:25) = [0, 0, 0, 0, 4, 0, 0, 0, 8, 0, 0, 0, 0, 0, 0, 0, &
                                              2, 2, 8, 16, 1, 1, 2, 2, 4, 4]
@@ -35,10 +35,13 @@ module gosz
     type(c_ptr) :: device = c_null_ptr
     real(c_double) :: valid_min = 0, valid_max = 0
     integer(c_size_t) :: chunk_size = 0
+    real(c_double) :: floor = 0
+    integer(c_int) :: level_rank = 0
   end type
 
-  ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range]) allocates bytes to the
-  ! archive of an array of any rank. valid_range has the least and the greatest valid value.
+  ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range] [, floor] [, level_rank])
+  ! allocates bytes to the archive of an array of any rank. valid_range has the least and the greatest valid value.
+  ! floor goes with gosz_pwrel, and level_rank with gosz_levelrel, as in gosz.h.
   interface gosz_compress
     module procedure compress_real32, compress_real64, compress_complex64, compress_complex128
     module procedure compress_int8, compress_int16, compress_int32
@@ -126,7 +129,8 @@ contains
     status = c_abs_bound(bound, bytes, size(bytes, kind=c_size_t))
   end subroutine
 
-  subroutine compress(bytes, values, value_type, extents, codec, mode, bound, status, fills, valid_range)
+  subroutine compress(bytes, values, value_type, extents, &
+                      codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     type(c_ptr), intent(in) :: values
     integer, intent(in) :: value_type, mode
@@ -134,7 +138,8 @@ contains
     character(*), intent(in) :: codec
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     character(len_trim(codec) + 1, kind=c_char), target :: name
     integer(c_int8_t), allocatable :: room(:)
     integer(c_size_t) :: capacity, written
@@ -153,95 +158,111 @@ contains
       options%valid_min = valid_range(1)
       options%valid_max = valid_range(2)
     end if
+    if (present(floor)) options%floor = floor
+    if (present(level_rank)) options%level_rank = level_rank
     status = c_max_size(capacity, array)
     if (status /= gosz_ok) return
     allocate (room(capacity))
     status = c_compress(room, capacity, written, values, array, options)
+    ! Many small levels that do not shrink need more than the usual worst case.
+    if (status == short_buffer) then
+      capacity = written
+      deallocate (room)
+      allocate (room(capacity))
+      status = c_compress(room, capacity, written, values, array, options)
+    end if
     if (status == gosz_ok) bytes = room(:written)
   end subroutine
 
-  subroutine compress_real32(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_real32(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     real(c_float), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_float32, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine compress_real64(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_real64(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     real(c_double), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_float64, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine compress_complex64(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_complex64(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     complex(c_float_complex), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_complex64, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine compress_complex128(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_complex128(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     complex(c_double_complex), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_complex128, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine compress_int8(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_int8(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     integer(c_int8_t), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_int8, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine compress_int16(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_int16(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     integer(c_int16_t), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_int16, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine compress_int32(bytes, values, codec, mode, bound, status, fills, valid_range)
+  subroutine compress_int32(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     integer(c_int32_t), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
     integer, intent(in) :: mode
     real(c_double), intent(in) :: bound
     integer, intent(out) :: status
-    real(c_double), intent(in), optional :: fills(:), valid_range(2)
+    real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
+    integer, intent(in), optional :: level_rank
     call compress(bytes, c_loc(values), gosz_int32, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
   subroutine decompress(values, value_type, extents, bytes, status)

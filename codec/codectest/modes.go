@@ -42,6 +42,7 @@ func (s Suite) checkModes(t *testing.T, d *gpu.Device) {
 			require.NoError(t, CheckPointwise(in.array, s.trip(t, d, job, in.array), in.bound, in.fills), in.name)
 		}
 	}
+	s.checkFloors(t, d, shape)
 	zeros := inputs[0].input(codec.Float32, shape, 1).array
 	decoded := s.trip(t, d, codec.Job{
 		Codec: s.Codec, Options: s.Options, Type: zeros.Type, Shape: shape, Bound: codec.Abs(0.01), ExactZeros: true,
@@ -49,6 +50,34 @@ func (s Suite) checkModes(t *testing.T, d *gpu.Device) {
 	require.NoError(t, CheckValues(zeros, decoded, 0.01, nil))
 	for i, x := range codec.Values[float32](zeros) {
 		require.True(t, x != 0 || codec.Values[float32](decoded)[i] == 0, "zero number %d is not exact", i)
+	}
+}
+
+// checkFloors tries point-wise bounds that have a floor.
+func (s Suite) checkFloors(t *testing.T, d *gpu.Device, shape codec.Shape) {
+	withZeros := sprinkled(scaled(noise, 3, 0), 0.2, oneOf(0, math.Copysign(0, -1), 1e-40, -1e-20))
+	for _, c := range []struct {
+		recipe
+		floor float64
+	}{
+		{recipe{name: "any bits", value: sprinkled(anyBits, 0.01, anyNaN), bound: 0.03}, 1e-5},
+		{recipe{name: "zero as a fill", value: withZeros, bound: 1e-2, fills: []float64{0, 1}}, 0.005},
+		{recipe{name: "the floor alone", value: withZeros, bound: 1e-17}, 0.01},
+	} {
+		for _, kind := range types {
+			in, bound := c.input(kind, shape, 1), codec.PwRel(c.bound).WithFloor(c.floor)
+			job := codec.Job{
+				Codec: s.Codec, Options: s.Options, Type: kind, Shape: shape, Bound: bound, Fills: in.fills,
+			}
+			decoded := s.trip(t, d, job, in.array)
+			require.NoError(t, CheckValues(in.array, decoded, math.MaxFloat64, in.fills), in.name)
+			for i := range shape.Len() {
+				x, y := in.array.At(i), decoded.At(i)
+				if x-x == 0 && !bound.Holds(x, y) || x == 0 && y != 0 {
+					require.Failf(t, in.name, "value %d decodes from %v to %v under %v", i, x, y, bound)
+				}
+			}
+		}
 	}
 }
 

@@ -60,11 +60,11 @@ func ParseHeader(data []byte) (codec.Header, int, error) {
 		h.Shape[i] = int(binary.LittleEndian.Uint64(data[wire.ShapeAt+8*i:]))
 	}
 	if fields > 0 {
-		stored := slices.Clone(raw.View[float64](data[specAt-8*fields : specAt]))
-		h.LogTransform = &wire.LogTransform{Bound: math.Abs(stored[0]), OneSign: stored[0] < 0, Fills: stored[1:]}
-		if fields > 1+wire.MaxLogFills || codec.PwRel(h.LogTransform.Bound).Check() != nil {
-			return fail("a point-wise bound of %v, with %d fill values", h.LogTransform.Bound, fields-1)
+		t := wire.LogTransformOf(slices.Clone(raw.View[float64](data[specAt-8*fields : specAt])))
+		if bound := codec.PwRel(t.Bound).WithFloor(t.Floor); len(t.Fills) > wire.MaxLogFills || bound.Check() != nil {
+			return fail("the bound %v, with %d fill values", bound, len(t.Fills))
 		}
+		h.LogTransform = t
 	}
 	var errSpec error
 	h.Codec, h.Options, errSpec = spelling.ParseSpec(string(data[specAt : specAt+specSize]))

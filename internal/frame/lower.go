@@ -16,6 +16,7 @@ package frame
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -93,7 +94,8 @@ func lower(job codec.Job, info codec.Info) lowering {
 		if job, m = lowerPointwise(job, info); m != nil {
 			changes, transform = append(changes, m), &m.transform
 		}
-	} else if needsZeroAsFill(job, info) {
+	}
+	if transform == nil && needsZeroAsFill(job, info) {
 		job.Fills = append(slices.Clip(job.Fills), 0)
 	}
 	shared.Frame = info.Header(job)
@@ -120,6 +122,9 @@ func resolve(job codec.Job, info codec.Info) (codec.Job, error) {
 	}
 	if job.Bound.IsBudget() {
 		errBound = fmt.Errorf("%v is a budget for an archive made from host memory: give an error bound", job.Bound)
+	} else if job.Bound.Mode == codec.LevelRelative {
+		errBound = errors.New("a bound by level is for an archive made from host memory: " +
+			"give a plan one level at a time, with a relative bound")
 	}
 	room := wire.MaxFills
 	if job.Detect {

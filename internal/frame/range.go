@@ -73,7 +73,7 @@ func clampVisitorOf[T codec.Float](within codec.Interval, bound codec.Bound, fil
 	lowError, highError := bound.Value, bound.Value
 	if bound.Mode == codec.Pointwise {
 		share := min(bound.Value, 1)
-		lowError, highError = share*math.Abs(within.Min), share*math.Abs(within.Max)
+		lowError, highError = max(share*math.Abs(within.Min), bound.Floor), max(share*math.Abs(within.Max), bound.Floor)
 	}
 	clamp := missing.NewClamp(within.Min, within.Max, lowError, highError, fills)
 	apply := func(data []byte) { clamp.Apply(raw.View[T](data)) }

@@ -55,10 +55,11 @@ func newTypeMap(job codec.Job, info codec.Info) typeMap {
 
 func (m typeMap) format() element.Format { return element.Formats[m.job.Type.String()] }
 
-// partBound returns the bound on each part of a complex value. A point-wise one holds for the modulus as it is.
+// partBound returns the bound on each part of a complex value. A point-wise one holds for the modulus as it is,
+// unless it has a floor: one part could then use up the share, and the other the floor.
 func partBound(b codec.Bound) codec.Bound {
-	if b.Mode == codec.Absolute {
-		b.Value = narrow.PartBound(b.Value)
+	if b.Mode == codec.Absolute || b.Floor > 0 {
+		b.Value, b.Floor = narrow.PartBound(b.Value), narrow.PartBound(b.Floor)
 	}
 	return b
 }

@@ -18,6 +18,7 @@ from ._host import gpu_count, set_device
 from ._lazy import Array
 from ._library import (
     EXACT_ZEROS,
+    MAX_RANK,
     NO_CHECKSUM,
     NO_FILL_DETECTION,
     BudgetError,
@@ -64,6 +65,8 @@ def compress(
     abs: float | None = None,
     rel: float | None = None,
     pwrel: float | None = None,
+    levelrel: float | None = None,
+    level_rank: int | None = None,
     psnr: float | None = None,
     ratio: float | None = None,
     size: int | None = None,
@@ -79,6 +82,8 @@ def compress(
 
     The values are floats of 16 to 64 bits, complex numbers, or integers of up to 32 bits, which are exact if they get
     no bound. In place of a bound, `ratio` or `size` in bytes finds the tightest that fits, which `inspect` then shows.
+    `pwrel` with `abs` is the looser of the two at each value. `levelrel` is `rel` by the range of each level, which has
+    the `level_rank` fastest axes, or two.
 
     An array in host memory, of any layout, gives the bytes of an archive. Masked values become NaN. The values outside
     `valid_range`, a pair in which None leaves a side open, come back bit for bit too, and those inside stay inside.
@@ -96,7 +101,11 @@ def compress(
         flags |= EXACT_ZEROS
     if not checksum:
         flags |= NO_CHECKSUM
-    settings = Settings.of(codec, (abs, rel, pwrel, psnr, ratio, size), fills, valid_range, flags)
+    settings = Settings.of(codec, (abs, rel, pwrel, psnr, ratio, size, levelrel), fills, valid_range, flags)
+    if level_rank is not None:
+        if levelrel is None or not 0 < operator.index(level_rank) <= MAX_RANK:
+            raise UsageError(f"level_rank goes with levelrel, and is from 1 to {MAX_RANK}")
+        settings = settings._replace(level_rank=operator.index(level_rank))
     if chunk_size is not None:
         if not 0 < operator.index(chunk_size) < 2**63:
             raise UsageError(f"the chunk size must be from 4 KiB to 64 MiB, not {chunk_size} bytes")

@@ -10,7 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _host
-from ._library import BOUND_NAMES, DESCRIBE_CHUNKS, Layout, Region, check, interval, library, numpy_dtype, take_json
+from ._library import (
+    DESCRIBE_CHUNKS,
+    LEVELREL,
+    Layout,
+    Region,
+    Settings,
+    check,
+    interval,
+    library,
+    numpy_dtype,
+    take_json,
+)
 
 Path = str | os.PathLike[str]
 
@@ -57,7 +68,7 @@ class Info:
     chunks: tuple[int, ...]  # the shape of a whole chunk
     codecs: tuple[str, ...]  # each that wrote a chunk, with its settings
     bound: dict[str, float]  # as it was asked for, such as {"rel": 0.001}
-    abs_bound: float | None  # the most that any value is off by; None for a point-wise bound
+    abs_bound: float | None  # the most that any value is off by; None for a point-wise bound or one by level
     fills: tuple[float, ...]  # declared or detected
     valid_range: tuple[float, float] | None
     exact_zeros: bool
@@ -71,13 +82,16 @@ class Info:
 def inspect(source: File | NDArray[np.uint8]) -> Info:
     fields = describe(source, DESCRIBE_CHUNKS)
     layout = source.layout if isinstance(source, File) else _host.layout_of(source)
+    bound = Settings("", fields["mode"], fields["bound"], floor=fields["floor"]).bounds()
+    if fields["mode"] == LEVELREL:
+        bound["level_rank"] = fields["level_rank"]
     return Info(
         shape=layout.owned(layout.extents()),
         dtype=layout.dtype(),
         fortran_order=bool(layout.fortran_order),
         chunks=layout.owned(fields["chunk_shape"]),
         codecs=tuple(fields["codecs"] or ()),
-        bound={BOUND_NAMES[fields["mode"]]: fields["bound"]},
+        bound=bound,
         abs_bound=fields.get("abs_bound"),
         fills=tuple(map(float, fields["fills"] or ())),
         valid_range=interval(fields.get("valid_range")),

@@ -1,4 +1,4 @@
-"""Turns the keywords `abs` and `rel` into a bound for each variable that may lose."""
+"""Turns the keywords `abs`, `rel` and `pwrel` into a bound for each variable that may lose."""
 
 import warnings
 from collections.abc import Mapping
@@ -14,13 +14,13 @@ from ._library import TYPES, UsageError
 # variable exact.
 Bounds = float | Mapping[Any, float | None] | None
 
-# An absolute and a relative bound.
-Pair = tuple[float | None, float | None]
+# An absolute, a relative and a point-wise bound.
+Asked = tuple[float | None, ...]
 
-_NONE: Pair = (None, None)
+_NONE: Asked = (None, None, None)
 
 
-def by_variable(groups: Mapping[str, xarray.Dataset], abs: Bounds, rel: Bounds, is_array: bool) -> dict[Key, Pair]:
+def by_variable(groups: Mapping[str, xarray.Dataset], keywords: tuple[Bounds, ...], is_array: bool) -> dict[Key, Asked]:
     """Return the bounds of the variables to compress. `is_array` says that the user has passed one by itself."""
     candidates = [
         (path, name)
@@ -28,23 +28,23 @@ def by_variable(groups: Mapping[str, xarray.Dataset], abs: Bounds, rel: Bounds, 
         for name, v in group.data_vars.items()
         if v.dtype.name in TYPES and v.ndim
     ]
-    absolute, relative = (dict(bounds) if isinstance(bounds, Mapping) else {...: bounds} for bounds in (abs, rel))
-    default = absolute.pop(..., None), relative.pop(..., None)
-    selected = {str(name): (absolute.get(name), relative.get(name)) for name in absolute | relative}
+    by_name = [dict(bounds) if isinstance(bounds, Mapping) else {...: bounds} for bounds in keywords]
+    default = tuple(bounds.pop(..., None) for bounds in by_name)
+    selected = {str(name): tuple(bounds.get(name) for bounds in by_name) for names in by_name for name in names}
     # A lossless codec takes no bound. Any other says that it is missing.
-    has_default = default != _NONE or abs is None and rel is None
+    has_default = default != _NONE or keywords == _NONE
 
     names = [name if path == "/" else _cf.path_of((path, name)) for path, name in candidates]
-    selectors = {name: pair == _NONE for name, pair in selected.items()}
+    selectors = {name: asked == _NONE for name, asked in selected.items()}
     if has_default and (is_array or default == _NONE):
         selectors.setdefault("*", False)
     choices, unused = _cf.choose(groups, candidates, selectors)
     if unused := [name for name in unused if name in selected]:
         raise UsageError(f"{unused[0]!r} is not among the data variables that can be compressed, which are {names}")
 
-    pairs = [selected.get(name, default) for name in selectors]
+    by_selector = [selected.get(name, default) for name in selectors]
     chosen = {
-        key: pairs[choice.selector] if choice.selector >= 0 else default
+        key: by_selector[choice.selector] if choice.selector >= 0 else default
         for key, choice in zip(candidates, choices, strict=True)
         if not choice.spared and (choice.selector >= 0 or has_default)
     }

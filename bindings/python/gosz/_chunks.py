@@ -24,7 +24,6 @@ from ._library import (
     UsageError,
     ValidRange,
     fill_values,
-    interval,
 )
 
 NAME = "gosz"
@@ -34,17 +33,17 @@ DEFAULT_CODEC = "lpc"
 
 
 def from_keywords(
-    abs: float | None, codec: str, fills: Any, valid_range: ValidRange, others: Mapping[str, Any]
+    abs: float | None, pwrel: float | None, codec: str, fills: Any, valid_range: ValidRange, others: Mapping[str, Any]
 ) -> Settings:
     """Return the settings of a new codec, which must suit partial writes."""
     if others:
         raise UsageError(
-            f"the Zarr codec takes abs, codec, fills and valid_range, not {', '.join(others)}: a chunk cannot see "
-            "the whole array, so gosz.xarray.encoding and gosz.dask.to_zarr resolve a relative bound first"
+            f"the Zarr codec takes abs, pwrel, codec, fills and valid_range, not {', '.join(others)}: a chunk "
+            "cannot see the whole array, so gosz.xarray.encoding and gosz.dask.to_zarr resolve a relative bound first"
         )
-    settings = Settings.of(codec, (abs or None,), fills, valid_range)
+    settings = Settings.of(codec, (abs or None, None, pwrel), fills, valid_range)
     # Only integers go without a bound, which can be checked once the type is known.
-    settings._replace(flags=REWRITABLE).check("float64" if abs else "int32")
+    settings._replace(flags=REWRITABLE).check("float64" if settings.bound else "int32")
     return settings
 
 
@@ -62,17 +61,14 @@ def refuse_filter(ahead: Any) -> NoReturn:
 
 def from_configuration(configuration: Mapping[str, Any]) -> Settings:
     """Take any codec, since every store must open."""
-    return Settings(
-        codec=configuration["codec"],
-        bound=configuration["abs"],
-        flags=LOSE_NOTHING if configuration.get("exact") else 0,
-        fills=fill_values(configuration["fills"]),
-        valid_range=interval(configuration.get("valid_range")),
-    )
+    bounds = (configuration["abs"] or None, None, configuration.get("pwrel"))
+    flags = LOSE_NOTHING if configuration.get("exact") else 0
+    return Settings.of(configuration["codec"], bounds, configuration["fills"], configuration.get("valid_range"), flags)
 
 
 def to_configuration(settings: Settings) -> dict[str, Any]:
-    configuration: dict[str, Any] = {"abs": settings.bound, "codec": settings.codec, "fills": list(settings.fills)}
+    configuration: dict[str, Any] = {"abs": 0.0, **settings.bounds(), "codec": settings.codec}
+    configuration["fills"] = list(settings.fills)
     if settings.valid_range is not None:
         # JSON has no infinity.
         configuration["valid_range"] = [limit if math.isfinite(limit) else None for limit in settings.valid_range]
@@ -105,7 +101,7 @@ def for_chunk(settings: Settings, fill_value: Any, *, is_written_once: bool = Fa
         flags |= EXACT_ZEROS
     else:
         fills = fill_values((*fills, fill_value))
-    return settings._replace(mode=ABS if settings.bound else LOSSLESS, flags=flags, fills=fills)
+    return settings._replace(mode=settings.mode if settings.bound else LOSSLESS, flags=flags, fills=fills)
 
 
 @functools.cache

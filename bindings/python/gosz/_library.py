@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-ABI = 2
+ABI = 3
 MAX_RANK = 8
 MAX_FILLS = 16
 MAX_STORE_FILLS = 12
@@ -37,7 +37,9 @@ TYPES = {
 # Modes. The others follow in the order of their keywords.
 LOSSLESS = 0
 ABS = 1
-BOUND_NAMES = dict(enumerate(("abs", "rel", "pwrel", "psnr", "ratio", "size"), ABS))
+PWREL = 3
+LEVELREL = 7
+BOUND_NAMES = dict(enumerate(("abs", "rel", "pwrel", "psnr", "ratio", "size", "levelrel"), ABS))
 
 # Flags.
 NO_FILL_DETECTION = 1
@@ -182,6 +184,8 @@ class Options(ctypes.Structure):
         ("valid_min", ctypes.c_double),
         ("valid_max", ctypes.c_double),
         ("chunk_size", ctypes.c_size_t),
+        ("floor", ctypes.c_double),
+        ("level_rank", ctypes.c_int),
     )
 
 
@@ -228,6 +232,8 @@ class Settings(NamedTuple):
     fills: tuple[float, ...] = ()
     valid_range: tuple[float, float] | None = None
     chunk_size: int = 0
+    floor: float = 0.0
+    level_rank: int = 0
 
     @classmethod
     def of(
@@ -239,13 +245,21 @@ class Settings(NamedTuple):
         flags: int = 0,
     ) -> "Settings":
         """Take the user's keywords. `bounds` has those of the bound in the order of their modes, from abs on."""
-        given = [(mode, float(bound)) for mode, bound in enumerate(bounds, ABS) if bound is not None]
+        given = {mode: float(bound) for mode, bound in enumerate(bounds, ABS) if bound is not None}
+        floor = given.pop(ABS) if given.keys() == {ABS, PWREL} else 0.0
         if len(given) > 1:
-            raise UsageError("give one error bound: abs, rel, pwrel or psnr, or one budget: ratio or size")
+            names = " and ".join(BOUND_NAMES[mode] for mode in given)
+            raise UsageError(f"give one error bound or budget, not {names}: only pwrel and abs go together")
         if not isinstance(codec, str):
             raise TypeError(f"the codec must be a name, not {codec!r}: give a bound by its keyword, as in abs=0.01")
-        mode, bound = given[0] if given else (LOSSLESS, 0.0)
-        return cls(codec, mode, bound, flags, fill_values(fills), interval(valid_range))
+        mode, bound = next(iter(given.items()), (LOSSLESS, 0.0))
+        return cls(codec, mode, bound, flags, fill_values(fills), interval(valid_range), floor=floor)
+
+    def bounds(self) -> dict[str, Any]:
+        """Return the keywords that ask for this bound."""
+        if self.mode == LOSSLESS:
+            return {}
+        return {BOUND_NAMES[self.mode]: self.bound} | ({"abs": self.floor} if self.floor else {})
 
     def options(self, device: str | None = None) -> Options:
         options = Options(
@@ -257,6 +271,8 @@ class Settings(NamedTuple):
             fills=self.fills[:MAX_FILLS],
             device=device.encode() if device else None,
             chunk_size=self.chunk_size,
+            floor=self.floor,
+            level_rank=self.level_rank,
         )
         if self.valid_range is not None:
             options.flags |= VALID_RANGE

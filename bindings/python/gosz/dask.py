@@ -1,6 +1,7 @@
 """Compresses Dask and xarray arrays into Zarr, on a `distributed` cluster if there is one."""
 
 import contextlib
+import math
 import uuid
 import zlib
 from collections import Counter
@@ -27,6 +28,7 @@ def to_zarr(
     *,
     abs: Bounds = None,
     rel: Bounds = None,
+    pwrel: Bounds = None,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
 ) -> dict[Hashable, float]:
@@ -36,11 +38,13 @@ def to_zarr(
     which overrides that. All other variables are stored exactly. A relative bound and the fill values are
     found over the whole variable first. `valid_range` is for a Dask array; xarray's variables have theirs as
     attributes. The result has each compressed variable by its name, or in a tree by its path.
+
+    `pwrel` with `abs` is the looser of the two at each value. A point-wise bound has an infinite absolute one.
     """
     if isinstance(data, dask.array.Array):
-        if isinstance(abs, Mapping) or isinstance(rel, Mapping):
+        if isinstance(abs, Mapping) or isinstance(rel, Mapping) or isinstance(pwrel, Mapping):
             raise UsageError("a Dask array has no names, so its bound is one number")
-        return {"": _write_array(data, store, Settings.of(codec, (abs, rel), fills, valid_range))}
+        return {"": _write_array(data, store, Settings.of(codec, (abs, rel, pwrel), fills, valid_range))}
 
     is_array = isinstance(data, xarray.DataArray)
     if isinstance(data, xarray.DataArray):
@@ -52,11 +56,11 @@ def to_zarr(
 
     is_tree = isinstance(data, xarray.DataTree)
     groups = _storage.groups_of(data)
-    pairs = _bounds.by_variable(groups, abs, rel, is_array)
+    asked = _bounds.by_variable(groups, (abs, rel, pwrel), is_array)
     for group in groups.values():
         _prepare(group)
     with _one_gpu_each():
-        plan = _storage.plan(groups, pairs, codec, fills)
+        plan = _storage.plan(groups, asked, codec, fills)
         for (path, name), storage in plan.items():
             _storage.record(groups[path].variables[name], storage.attrs)
         encoding = {path: {name: _for_zarr(plan[path, name]) for name in groups[path].variables} for path in groups}
@@ -83,7 +87,7 @@ def _write_array(array: Any, store: Any, settings: Settings) -> float:
             compressors=None,
         )
         dask.array.store(array, target, lock=False)  # type: ignore[arg-type]
-    return serializer.abs
+    return math.inf if serializer.pwrel else serializer.abs
 
 
 def _prepare(dataset: xarray.Dataset) -> None:

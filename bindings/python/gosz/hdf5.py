@@ -1,6 +1,6 @@
 """The HDF5 filter, which the wheel bundles. Importing this module registers it with h5py and netCDF4.
 
-`python -m gosz.hdf5` prints the folder to put in HDF5_PLUGIN_PATH. With --abs, it prints the filter's parameters.
+`python -m gosz.hdf5` prints the folder to put in HDF5_PLUGIN_PATH. With a bound, it prints the filter's parameters.
 """
 
 import argparse
@@ -28,17 +28,20 @@ class _List(ctypes.Structure):
 def options(
     *,
     abs: float | None = None,
+    pwrel: float | None = None,
     codec: str = DEFAULT_CODEC,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
 ) -> dict[str, Any]:
-    """Return the keywords for h5py's `create_dataset`. The bound is rounded down to nine digits.
+    """Return the keywords for h5py's `create_dataset`. `pwrel` with `abs` is the looser of the two at each value.
 
+    `abs` is rounded down to nine digits, and `pwrel` to five.
     The dataset's own fill value, up to two more `fills`, and the values outside `valid_range` come back exactly.
     So do integers that get no bound.
     """
     words = _List()
-    check(library().gosz_filter_request(ctypes.byref(words), Settings.of(codec, (abs,), fills, valid_range).options()))
+    settings = Settings.of(codec, (abs, None, pwrel), fills, valid_range)
+    check(library().gosz_filter_request(ctypes.byref(words), settings.options()))
     return {"compression": FILTER_ID, "compression_opts": tuple(words.words[: words.count])}
 
 
@@ -50,7 +53,8 @@ def _settings_of(dataset: Any) -> Settings:
     words, found = properties.get_filter(0)[2], Options()
     check(library().gosz_filter_options(found, (ctypes.c_uint * len(words))(*words), len(words)))
     valid_range = (found.valid_min, found.valid_max) if found.flags & VALID_RANGE else None
-    return Settings.of(found.codec.decode(), (found.bound or None,), found.fills[: found.fill_count], valid_range)
+    fills = tuple(found.fills[: found.fill_count])
+    return Settings(found.codec.decode(), found.mode, found.bound, 0, fills, valid_range, floor=found.floor)
 
 
 def _register() -> None:
@@ -98,6 +102,7 @@ def _name_in_h5py() -> None:
 def _main() -> None:
     parser = argparse.ArgumentParser(prog="python -m gosz.hdf5", description=__doc__)
     parser.add_argument("--abs", type=float, help="the error bound")
+    parser.add_argument("--pwrel", type=float, help="as a share of each value; with --abs, the looser of the two")
     parser.add_argument("--codec", default=DEFAULT_CODEC)
     parser.add_argument("--fill", type=float, action="append", default=[], help="as in --fill=-1e34; may be repeated")
     parser.add_argument("--valid-min", type=float)
@@ -107,13 +112,15 @@ def _main() -> None:
     if given == parser.parse_args([]):
         print(PLUGIN_PATH)
         return
-    if given.abs is None:
-        parser.error("the parameters need a bound: give --abs, which for exact integers is any below 1")
+    if given.abs is None and given.pwrel is None:
+        parser.error("the parameters need a bound: give --pwrel, or --abs, which for exact integers is any below 1")
 
     limits = (given.valid_min, given.valid_max)
     valid_range = None if limits == (None, None) else limits
     try:
-        keywords = options(abs=given.abs, codec=given.codec, fills=given.fill, valid_range=valid_range)
+        keywords = options(
+            abs=given.abs, pwrel=given.pwrel, codec=given.codec, fills=given.fill, valid_range=valid_range
+        )
     except UsageError as error:
         parser.error(str(error))
     parameters = keywords["compression_opts"]

@@ -23,7 +23,9 @@ class _Encode:
 
 
 class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
-    """Stores each chunk as a gosz archive, within an absolute bound. Pass it as an array's compressor, with no filter.
+    """Stores each chunk as a gosz archive, within `abs`, `pwrel`, or the looser of both.
+
+    Pass it as an array's compressor, with no filter.
 
     A Zarr array's fill value, zeros, `fills`, the values outside `valid_range`, and each chunk's minimum and maximum
     come back exactly. Give the `dtype` unless that is little-endian floats.
@@ -38,13 +40,14 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
         self,
         *,
         abs: float | None = None,
+        pwrel: float | None = None,
         codec: str = _chunks.DEFAULT_CODEC,
         fills: float | Iterable[float] = (),
         valid_range: ValidRange = None,
         dtype: DTypeLike | None = None,
         **others: Any,
     ) -> None:
-        settings = _chunks.from_keywords(abs, codec, fills, valid_range, others)
+        settings = _chunks.from_keywords(abs, pwrel, codec, fills, valid_range, others)
         settings.check("float64" if dtype is None else np.dtype(dtype).name)
         self._set(settings, dtype)
         self._is_new = True

@@ -17,6 +17,7 @@ def encoding(
     *,
     abs: Bounds = None,
     rel: Bounds = None,
+    pwrel: Bounds = None,
     fills: float | Iterable[float] = (),
     engine: Literal["zarr", "h5netcdf"] = "zarr",
     zarr_format: Literal[2, 3] = 3,
@@ -25,6 +26,7 @@ def encoding(
 
     A bound is one number for the variables that the dataset shows to be fields, or a mapping from names and patterns,
     which overrides that. It is in the units that a reader gets, after any scale. All other variables stay exact.
+    A variable that gets both `pwrel` and `abs` keeps the looser of the two at each value.
     What a variable's fill values and valid range mark as missing stays missing, and the rest stays valid.
 
     It reads the variables that have a bound, to find their ranges and fill values. An encoding cannot hold attributes,
@@ -43,12 +45,12 @@ def encoding(
             f"the engine must be 'zarr' or 'h5netcdf', not {engine!r}: no other can write through an HDF5 plug-in"
         )
     elif zarr_format == 2:
-        _chunks.from_keywords(1, codec, (), None, {})
+        _chunks.from_keywords(1, None, codec, (), None, {})
     elif zarr_format != 3:
         raise UsageError(f"zarr_format is 2 or 3, not {zarr_format!r}")
 
     groups = _storage.groups_of(dataset)
-    bounds = _bounds.by_variable(groups, abs, rel, isinstance(given, xarray.DataArray))
+    bounds = _bounds.by_variable(groups, (abs, rel, pwrel), isinstance(given, xarray.DataArray))
     plan = _storage.plan(groups, bounds, codec, fills, for_netcdf=engine == "h5netcdf")
     by_group: dict[str, dict[Any, Any]] = {path: {} for path in groups}
     for (path, name), storage in plan.items():
@@ -78,7 +80,7 @@ def _for_zarr_2(storage: Storage) -> dict[str, Any]:
     if settings is None or not settings.bound:
         return storage.encoding
     codec = Codec(
-        abs=settings.bound,
+        **settings.bounds(),
         codec=settings.codec,
         fills=settings.fills,
         valid_range=settings.valid_range,
@@ -117,5 +119,5 @@ def _for_netcdf(storage: Storage, variable: xarray.Variable) -> dict[str, Any]:
     declared = [fill for fill in settings.fills[: storage.declared_fills] if fill != own]
     detected = settings.fills[storage.declared_fills :]
     fills = [*declared, *detected][: max(len(declared), hdf5.MAX_FILLS)]
-    options = hdf5.options(abs=settings.bound, codec=settings.codec, fills=fills, valid_range=settings.valid_range)
+    options = hdf5.options(**settings.bounds(), codec=settings.codec, fills=fills, valid_range=settings.valid_range)
     return storage.encoding | options

@@ -27,7 +27,7 @@ def _changes_values(codec: Any) -> bool:
 
 @dataclass(frozen=True, init=False)
 class Codec(ArrayBytesCodec):
-    """Stores each chunk as a gosz archive, within an absolute bound. Pass it as an array's `serializer`.
+    """Stores each chunk as a gosz archive, within `abs`, `pwrel`, or the looser of both. It is an array's `serializer`.
 
     Zarr decodes and encodes a chunk again on each partial write, so the codec must lose nothing more on a second trip.
     The array's fill value, `fills`, the values outside `valid_range`, and each chunk's minimum and maximum come back
@@ -39,6 +39,7 @@ class Codec(ArrayBytesCodec):
     _is_stored = False  # whether Zarr read it from a store
 
     abs: float
+    pwrel: float | None
     codec: str
     fills: tuple[float, ...]
     valid_range: tuple[float, float] | None
@@ -50,19 +51,21 @@ class Codec(ArrayBytesCodec):
         self,
         *,
         abs: float | None = None,
+        pwrel: float | None = None,
         codec: str = _chunks.DEFAULT_CODEC,
         fills: float | Iterable[float] = (),
         valid_range: ValidRange = None,
         **others: Any,
     ) -> None:
-        self._set(_chunks.from_keywords(abs, codec, fills, valid_range, others), whole_chunks=False)
+        self._set(_chunks.from_keywords(abs, pwrel, codec, fills, valid_range, others), whole_chunks=False)
         vars(self).update(_is_new=True)
 
     def _set(self, settings: Settings, whole_chunks: bool) -> Self:
         _chunks.check_fills(settings)
         # The class is frozen, so that Zarr can use it as a key.
         vars(self).update(
-            abs=settings.bound,
+            abs=settings.bounds().get("abs", 0.0),
+            pwrel=settings.bounds().get("pwrel"),
             codec=settings.codec,
             fills=settings.fills,
             valid_range=settings.valid_range,
@@ -90,7 +93,7 @@ class Codec(ArrayBytesCodec):
 
     def _settings(self) -> Settings:
         flags = LOSE_NOTHING if self.exact else 0
-        return Settings(self.codec, bound=self.abs, flags=flags, fills=self.fills, valid_range=self.valid_range)
+        return Settings.of(self.codec, (self.abs or None, None, self.pwrel), self.fills, self.valid_range, flags)
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Zarr calls this as it creates an array, which is the time to refuse its type.
@@ -99,7 +102,7 @@ class Codec(ArrayBytesCodec):
         if self._is_new:
             _chunks.for_chunk(self._settings(), array_spec.fill_value).check(dtype)
         filters = [other for other in _surroundings.codecs_ahead(self) if _changes_values(other)]
-        if filters and self.abs and (self._is_new or self._whole_chunks):
+        if filters and self._settings().bound and (self._is_new or self._whole_chunks):
             _chunks.refuse_filter(filters[0])
         evolved = copy.copy(self)
         if self._is_stored and _surroundings.is_creating():
@@ -113,7 +116,7 @@ class Codec(ArrayBytesCodec):
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         settings = _chunks.for_chunk(self._settings(), chunk_spec.fill_value, is_written_once=self._whole_chunks)
-        if self._is_behind_filter and self.abs:
+        if self._is_behind_filter and self._settings().bound:
             settings = EXACT  # The store exists, or has another's codec. Either way, this adds no error.
         data = await asyncio.to_thread(_host.compress, _chunks.within_rank(chunk_data.as_numpy_array()), settings)
         return chunk_spec.prototype.buffer.from_bytes(data)

@@ -1,6 +1,8 @@
 // Package wire has the numbers that the stored formats and the kernels fix. docs/spec/format.md describes them.
 package wire
 
+import "math"
+
 // The layout of a frame's header, which codec/frame.cuh repeats.
 const (
 	Magic      = "\xe7fr\xd4"
@@ -54,6 +56,7 @@ const (
 // A LogTransform says how values became the whole numbers that a codec stored, for a point-wise bound.
 type LogTransform struct {
 	Bound   float64
+	Floor   float64 // zero for none
 	OneSign bool
 	Fills   []float64
 }
@@ -67,5 +70,19 @@ func (t *LogTransform) Fields() []float64 {
 	if t.OneSign {
 		fields[0] = -t.Bound
 	}
+	// No bound is zero, so that marks a floor.
+	if t.Floor != 0 {
+		return append([]float64{0, t.Floor}, fields...)
+	}
 	return fields
+}
+
+// LogTransformOf is the inverse of [LogTransform.Fields], for one field or more.
+func LogTransformOf(fields []float64) *LogTransform {
+	t := new(LogTransform)
+	if len(fields) > 2 && fields[0] == 0 && fields[1] != 0 {
+		t.Floor, fields = fields[1], fields[2:]
+	}
+	t.Bound, t.OneSign, t.Fills = math.Abs(fields[0]), fields[0] < 0, fields[1:]
+	return t
 }

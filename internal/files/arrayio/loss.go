@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz"
-	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 )
@@ -20,7 +19,7 @@ func withLoss(attributes cdm.Attributes, info gosz.Info) cdm.Attributes {
 }
 
 func isExact(info gosz.Info) bool {
-	if info.Bound.Mode != codec.Pointwise && (info.AbsBound == 0 || info.Type.IsInteger() && info.AbsBound < 1) {
+	if !info.Bound.Varies() && (info.AbsBound == 0 || info.Type.IsInteger() && info.AbsBound < 1) {
 		return true
 	}
 	// A lossless codec may have been given a bound, which the header then records.

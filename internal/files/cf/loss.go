@@ -1,6 +1,7 @@
 package cf
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -47,7 +48,7 @@ func WithoutExtremes(attributes cdm.Attributes) cdm.Attributes {
 type Loss struct {
 	Codecs []string
 	Asked  codec.Bound // as the user gave it
-	Bound  codec.Bound // absolute or point-wise, in unpacked units
+	Bound  codec.Bound // absolute or one that varies, in unpacked units
 }
 
 func (l Loss) String() string {
@@ -55,8 +56,14 @@ func (l Loss) String() string {
 	if len(l.Codecs) > 0 {
 		by += " with codec " + strings.Join(l.Codecs, " and ")
 	}
-	if l.Bound.Mode == codec.Pointwise {
+	switch {
+	case l.Bound.Floor > 0:
+		return fmt.Sprintf("%s, bound %v: each value is within that share of its original, or within the floor",
+			by, l.Bound)
+	case l.Bound.Mode == codec.Pointwise:
 		return fmt.Sprintf("%s, bound %v: each value is within that share of its original", by, l.Bound)
+	case l.Bound.Mode == codec.LevelRelative:
+		return fmt.Sprintf("%s, bound %v: each value is within that share of its level's range", by, l.Bound)
 	}
 	return fmt.Sprintf("%s, bound %v: each value is within %v of its original", by, l.Asked, l.Bound.Value)
 }
@@ -106,19 +113,25 @@ func (l Loss) AddTo(attributes cdm.Attributes) cdm.Attributes {
 	return append(kept, l.Record(attributes))
 }
 
-var recordedBound = regexp.MustCompile(`(?m)^gosz.*bound \w+ (\S+): each value is within (that share|\S+) of its`)
+var recordedBound = regexp.MustCompile(
+	`(?m)^gosz.*bound (\w+) (\S+)(?: with a floor of (\S+))?: each value is within (that share|\S+) of its`)
 
 // LossesBetween returns the bound of each trip that a later copy of a variable records, and an earlier one does not.
 func LossesBetween(earlier, later cdm.Attributes) (bounds []codec.Bound) {
 	record := strings.TrimSpace(earlier.Get(lossAttribute).Text())
 	record = strings.TrimPrefix(later.Get(lossAttribute).Text(), record)
 	for _, match := range recordedBound.FindAllStringSubmatch(record, -1) {
-		mode, number := codec.Absolute, match[2]
+		mode, number := codec.Absolute, match[4]
 		if number == "that share" {
-			mode, number = codec.Pointwise, match[1]
+			mode, number = codec.Pointwise, match[2]
+			if match[1] == codec.LevelRelative.String() {
+				mode = codec.LevelRelative
+			}
 		}
-		if value, err := strconv.ParseFloat(number, 64); err == nil && value-value == 0 {
-			bounds = append(bounds, codec.Bound{Mode: mode, Value: value})
+		value, errValue := strconv.ParseFloat(number, 64)
+		floor, errFloor := strconv.ParseFloat(cmp.Or(match[3], "0"), 64)
+		if errValue == nil && errFloor == nil && value-value == 0 && floor-floor == 0 {
+			bounds = append(bounds, codec.Bound{Mode: mode, Value: value, Floor: floor})
 		}
 	}
 	return bounds

@@ -27,14 +27,6 @@ func ParseStored(list []uint32) (Parameters, error) {
 	return p, nil
 }
 
-// absBound returns the zero Bound for exact integers.
-func (p Parameters) absBound() codec.Bound {
-	if p.bound.digits == 0 {
-		return codec.Bound{}
-	}
-	return codec.Abs(p.bound.value())
-}
-
 // options returns how a chunk is compressed.
 func (p Parameters) options(where []gosz.Option) []gosz.Option {
 	s := p.Settings()
@@ -64,9 +56,9 @@ func Encode(list []uint32, chunk []byte, where ...gosz.Option) ([]byte, error) {
 	}
 	if p.form == exactForm {
 		fills := len(p.ownFill()) + len(p.Settings().Fills)
-		return Source{Bound: p.absBound(), Options: p.options(nil), Fills: fills}.EncodeExactly(a, where...)
+		return Source{Bound: p.asBound(), Options: p.options(nil), Fills: fills}.EncodeExactly(a, where...)
 	}
-	return gosz.CompressArray(nil, a, p.absBound(), p.options(where)...)
+	return gosz.CompressArray(nil, a, p.asBound(), p.options(where)...)
 }
 
 // Decode undoes [Encode]. It asks allocate for the chunk's memory, or takes its own if that is nil.

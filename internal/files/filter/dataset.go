@@ -83,7 +83,7 @@ func Complete(list []uint32, d Dataset) (stored []uint32, unmet error) {
 
 // losingNothing returns the parameters of a dataset that has no bound.
 func losingNothing(l layout) Parameters {
-	return Parameters{request: request{form: exactForm, codec: uint32(slices.Index(codecs, "lpc"))}, layout: l}
+	return Parameters{request: request{form: exactForm, choice: uint32(slices.Index(codecs, "lpc"))}, layout: l}
 }
 
 // fit makes the parameters those of a dataset, unless they do not suit it.
@@ -97,7 +97,7 @@ func (p *Parameters) fit(d Dataset, isInherited bool) error {
 		return errors.New("the parts of a complex fill value must be equal, or one zero")
 	}
 	p.form, p.layout = form, newLayout(d.Type, d.BigEndian, d.Chunk, fill)
-	_, err := gosz.NewJob(d.Type, nil, p.absBound(), p.options(nil)...)
+	_, err := gosz.NewJob(d.Type, nil, p.asBound(), p.options(nil)...)
 	return err
 }
 
@@ -146,9 +146,9 @@ func ForJob(job codec.Job, bigEndian bool, ownFill []float64) []uint32 {
 	fills := slices.DeleteFunc(slices.Clone(job.Fills), func(x float64) bool {
 		return slices.Contains(ownFill, x) || job.Type.IsMissingCode(x)
 	})
-	p, err := Settings{job.Codec.Info().Name, job.Bound.Value, fills, job.Valid}.parameters()
+	p, err := Settings{job.Codec.Info().Name, job.Bound, fills, job.Valid}.parameters()
 	p.layout = newLayout(job.Type, bigEndian, job.Shape, ownFill)
-	if err != nil || job.Bound.Mode != codec.Absolute {
+	if err != nil {
 		p = losingNothing(p.layout)
 	}
 	return p.stored()

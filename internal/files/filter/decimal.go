@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/gosz/gosz/codec"
 )
 
 // A decimal is digits times ten to the power of −places, which a user can type as two words.
@@ -12,12 +14,23 @@ type decimal struct {
 	places int32
 }
 
-// Bound rounds an absolute bound down to the nine digits that the parameters hold. A program that encodes chunks
-// itself must quantize as the filter will, or rewriting one would lose more.
-func Bound(bound float64) float64 { return decimalOf(bound).value() }
+// The digits that the parameters hold of an absolute bound or a floor, and of a point-wise bound.
+const boundDigits, shareDigits = 9, 5
 
-func decimalOf(x float64) decimal {
-	const most = 9
+// Bound rounds a bound down to what the parameters hold. A program that encodes chunks itself must quantize as the
+// filter will, or rewriting one would lose more.
+func Bound(bound codec.Bound) codec.Bound {
+	if !takes(bound) {
+		return bound
+	}
+	return newRequest(0, bound).asBound()
+}
+
+// takes is true of the bounds that need no range.
+func takes(b codec.Bound) bool { return b.Mode <= codec.Absolute || b.Mode == codec.Pointwise }
+
+// decimalOf rounds down to so many digits.
+func decimalOf(x float64, most int) decimal {
 	text, power, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
 	exponent, _ := strconv.Atoi(power) // FormatFloat wrote it, and the digits too.
 	// A whole number keeps its zeros, since a negative count of places is hard to type as an unsigned word.

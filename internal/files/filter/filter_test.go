@@ -44,7 +44,7 @@ func trip(t *testing.T, list []uint32, chunk []byte) ([]byte, int) {
 
 func TestABoundIsRoundedDownToNineDigits(t *testing.T) {
 	for bound, want := range map[float64]float64{0.01: 0.01, 2.0 / 3: 0.666666666, 1.9999999999e20: 1.99999999e20} {
-		assert.Equal(t, want, Bound(bound))
+		assert.Equal(t, want, Bound(codec.Abs(bound)).Value)
 	}
 }
 
@@ -64,7 +64,7 @@ func TestCopiedValuesStaySmallWithOrWithoutTheirBound(t *testing.T) {
 		elements     codec.Type
 		level, bound float64
 	}{{codec.Float32, 0, 0.37}, {codec.Float32, 5000, 0.01}, {codec.Float64, 1e6, 0.123}, {codec.Int16, 3000, 3}} {
-		asked, err := Settings{Codec: "lpc", Bound: c.bound}.Request()
+		asked, err := Settings{Codec: "lpc", Bound: codec.Abs(c.bound)}.Request()
 		require.NoError(t, err)
 		lossy, original := listFor(t, asked, c.elements), waves(c.elements, c.level)
 		copied, size := trip(t, lossy, original.Data)

@@ -41,8 +41,35 @@ const (
 var codecs = []string{"cuszp", "fzgpu", "cusz", "cuszplus", "lpc"}
 
 type request struct {
-	form, codec uint32
-	bound       decimal // zero keeps integers exact
+	form uint32
+	// The last two decimal digits are the codec's number. The list has no room for more words, so the two before them
+	// are the places of a point-wise bound, and the rest its digits.
+	choice uint32
+	bound  decimal // absolute, or the floor of a point-wise bound; zero for none, which keeps integers exact
+}
+
+func newRequest(codecNumber int, b codec.Bound) request {
+	r := request{form: plainForm, choice: uint32(codecNumber), bound: decimalOf(b.Value, boundDigits)}
+	if b.Mode == codec.Pointwise {
+		// A share above a half acts as a half, and one below 1e-16 keeps every value.
+		share := decimalOf(min(max(b.Value, 1e-20), 0.5), shareDigits)
+		r.choice, r.bound = r.choice+100*uint32(share.places)+10000*share.digits, decimalOf(b.Floor, boundDigits)
+	}
+	return r
+}
+
+func (r request) codec() int { return int(r.choice % 100) }
+
+// asBound returns the zero Bound for exact integers.
+func (r request) asBound() codec.Bound {
+	switch {
+	case r.choice >= 100:
+		share := decimal{digits: r.choice / 10000, places: int32(r.choice / 100 % 100)}
+		return codec.PwRel(share.value()).WithFloor(r.bound.value())
+	case r.bound.digits == 0:
+		return codec.Bound{}
+	}
+	return codec.Abs(r.bound.value())
 }
 
 // A layout says what a chunk holds, since HDF5 tells a filter nothing else of the dataset.
@@ -76,11 +103,11 @@ func Parse(list []uint32) (p Parameters, err error) {
 			"each a float64 in two words")
 	}
 	p.mask = slices.Clone(raw.View[float64](rest))
-	if int(p.codec) >= len(codecs) {
+	if p.codec() >= len(codecs) {
 		return p, fmt.Errorf("the codec must be from 0 to %d, for %s: others could pass the bound when HDF5 "+
 			"rewrites a chunk", len(codecs)-1, strings.Join(codecs, ", "))
 	}
-	if p.bound.digits > 0 && p.bound.value() == 0 {
+	if p.asBound().Mode != 0 && p.asBound().Value == 0 {
 		return p, errors.New("the error bound must be positive")
 	}
 	return p, nil
@@ -96,8 +123,8 @@ func (p Parameters) stored() []uint32 {
 // Settings are what a user asks of the filter.
 type Settings struct {
 	Codec string
-	Bound float64   // absolute; zero keeps integers exact
-	Fills []float64 // besides the dataset's own
+	Bound codec.Bound // absolute or point-wise; the zero Bound keeps integers exact
+	Fills []float64   // besides the dataset's own
 	Valid *codec.Interval
 }
 
@@ -106,7 +133,7 @@ func (p Parameters) HoldsValues() bool { return p.elements != 0 }
 
 // Settings returns what the parameters ask for.
 func (p Parameters) Settings() Settings {
-	s := Settings{Codec: codecs[p.codec], Bound: p.bound.value()}
+	s := Settings{Codec: codecs[p.codec()], Bound: p.asBound()}
 	if len(p.mask) > 0 {
 		s.Valid, s.Fills = &codec.Interval{Min: p.mask[0], Max: p.mask[1]}, p.mask[2:]
 	}
@@ -135,7 +162,11 @@ func (s Settings) parameters() (p Parameters, err error) {
 		return p, fmt.Errorf("the filter takes at most %d fill values besides the dataset's own, not %v",
 			maxMaskFills, s.Fills)
 	}
-	p.request = request{form: plainForm, codec: uint32(number), bound: decimalOf(s.Bound)}
+	if !takes(s.Bound) {
+		return p, fmt.Errorf("the filter takes an absolute or a point-wise bound, not %v: a chunk that is written in "+
+			"parts has no fixed range", s.Bound)
+	}
+	p.request = newRequest(number, s.Bound)
 	if s.Valid != nil {
 		p.mask = append([]float64{s.Valid.Min, s.Valid.Max}, s.Fills...)
 	} else if len(s.Fills) > 0 {

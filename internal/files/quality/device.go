@@ -43,8 +43,8 @@ func newSettings(shape codec.Shape, r Reference) settings {
 func CompareOnDevice(
 	device *gpu.Device, t codec.Type, shape codec.Shape, original, decoded gpu.Buffer, r Reference, s gpu.Stream,
 ) (_ Quality, err error) {
-	if r.Valid != nil {
-		return Quality{}, errors.New("only the CPU compares within a valid range")
+	if r.Valid != nil || r.Bound.Floor != 0 {
+		return Quality{}, errors.New("only the CPU compares within a valid range, or above a floor")
 	}
 	size := shape.Len() * t.Size()
 	if t != t.Wide() {

@@ -190,6 +190,8 @@ func ShareOfBound(x, y float64, bound codec.Bound) float64 {
 	switch {
 	case y == x:
 		return 0 // even where the bound is zero
+	case bound.Floor > bound.Value*math.Abs(x):
+		return (y - x) / bound.Floor
 	case bound.Mode == codec.Pointwise:
 		return (y - x) / math.Abs(x) / bound.Value
 	}
@@ -203,7 +205,8 @@ func exceeds(x, y float64, bound codec.Bound) bool {
 	if bound.Mode == codec.Pointwise {
 		// A fused multiply-add rounds once, so its sign is exact. 0-size is +0 where -size would be −0.
 		slack := math.FMA(bound.Value, math.Abs(x), 0-size)
-		return math.Signbit(x) != math.Signbit(y) || math.Signbit(slack)
+		exceedsShare := math.Signbit(x) != math.Signbit(y) || math.Signbit(slack)
+		return exceedsShare && (bound.Floor == 0 || exceeds(x, y, codec.Abs(bound.Floor)))
 	}
 	if size != bound.Value {
 		return size > bound.Value

@@ -204,12 +204,16 @@ func (v *variable) typeName() string {
 
 // setBound adds up the bounds of the copy's trips.
 func (f *Finding) setBound(trips []codec.Bound) {
+	if len(trips) == 1 && trips[0].Floor > 0 {
+		f.Bound = &trips[0]
+		return
+	}
 	var sum, share float64
 	for _, trip := range trips {
 		if trip.Mode == codec.Absolute {
 			sum += trip.Value
 		} else {
-			sum, share = sum*(1+trip.Value), share+trip.Value*(1+share)
+			sum, share = sum*(1+trip.Value)+trip.Floor, share+trip.Value*(1+share)
 		}
 	}
 	switch {

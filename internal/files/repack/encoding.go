@@ -41,9 +41,7 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	if v.spared = spared; spared != "" {
 		return []encoding{exact}, nil
 	}
-	if bound.Mode == codec.Absolute {
-		bound.Value = filter.Bound(bound.Value)
-	}
+	bound = filter.Bound(bound)
 	rounded := encoding{exact.filters, &loss, func(chunk []byte, _ gosz.Device) ([]byte, error) {
 		a := v.floats(slices.Clone(chunk))
 		round(a, bound, found)

@@ -151,7 +151,7 @@ func roundAll[T float32 | float64](values []T, r rounding) {
 		}
 		if r.bound.Mode == codec.Pointwise {
 			// The product may have been rounded up. Past a half, a value could change its sign.
-			widest = stepWithin(math.Nextafter(min(r.bound.Value, 0.5)*math.Abs(x), 0))
+			widest = stepWithin(max(math.Nextafter(min(r.bound.Value, 0.5)*math.Abs(x), 0), r.bound.Floor))
 		}
 		// Once a step is below its last bit, a value is its own nearest multiple.
 		for step := widest; math.Abs(x) < step*0x1p53; step /= 2 {

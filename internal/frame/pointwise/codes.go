@@ -24,7 +24,7 @@ func newCodeTable(size int) *codeTable {
 	const golden = 0x9e3779b97f4a7c15
 	t := &codeTable{count: uint64(len(missing.Codes(size)))}
 	for k, code := range missing.Codes(size) {
-		t.bits[k] = (&Map{size: uint64(size)}).bits(code)
+		t.bits[k] = width(size).bits(code)
 	}
 	for t.multiplier = golden; !t.place(); {
 		t.multiplier *= golden

@@ -20,19 +20,24 @@ const threads, perThread = 256, 16
 const label = "point-wise"
 
 // workspace is Workspace in pointwise.cu.
-type workspace struct {
+type workspace[M any] struct {
 	seal [limits.SealSize]byte
-	m    Map
+	m    M
 }
 
 // Around puts the map around a runner's tasks, which then get numbers in place of values. It also puts the range of
 // the values in the trailer of the numbers' frame, and clamps to that.
-func (m *Map) Around(r *runner.Runner) {
+func (m *Map) Around(r *runner.Runner) { around(r, *m, "") }
+
+// Around is as [Map.Around].
+func (m *Floored) Around(r *runner.Runner) { around(r, *m, "_floored") }
+
+func around[M any](r *runner.Runner, m M, kind string) {
 	var own, numbers gpu.Ptr
-	n, suffix := r.Job.Shape.Len(), "_"+r.Job.Type.String()
+	n, suffix := r.Job.Shape.Len(), kind+"_"+r.Job.Type.String()
 	r.Carve(
-		runner.Part{At: &own, Start: raw.BytesOf(&workspace{m: *m})},
-		runner.Part{At: &numbers, Size: n * int(m.size)},
+		runner.Part{At: &own, Start: raw.BytesOf(&workspace[M]{m: m})},
+		runner.Part{At: &numbers, Size: n * r.Job.Type.Size()},
 	)
 	onArray := func(name string) gpu.Launch {
 		return gpu.Launch{Name: name + suffix, Label: label, Blocks: n/(threads*perThread) + 1, Threads: threads}

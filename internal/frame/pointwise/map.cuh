@@ -27,8 +27,9 @@ struct Map {
   Shortcut shortcut;
 };
 
+// What the maps share. The twin of width.go.
 template <class T>
-class LogTransform {
+struct Numbers {
   using B = Bits<T>;
   static constexpr bool kWide = sizeof(T) == 8;
   static constexpr int kTop = 8 * sizeof(T) - 1;
@@ -39,14 +40,35 @@ class LogTransform {
   // A sum with this has no fraction, and holds the number in its low bits.
   static constexpr T kRounder = T(kUnit) * T(1.5);
 
-  const Map* map;
-
   static GOSZ_DEVICE B get(const u64& field) { return B(load_constant(&field)); }
   static GOSZ_DEVICE B magnitude_of(B bits) { return B(bits << 1) >> 1; }
 
   static GOSZ_DEVICE B clamp(B bits, const Range<T>& range) {
     return bit_cast<B>(least(greatest(bit_cast<T>(bits), range.low), range.high));
   }
+
+  static GOSZ_DEVICE B as_float(B n) {
+    const B minus = n >> kTop, size = minus ? -n : n;
+    const B unsigned_bits = size >= kUnit ? kWhole + size - kUnit : bit_cast<B>(T(size));
+    return unsigned_bits | minus << kTop;
+  }
+
+  static GOSZ_DEVICE u64 as_number(B bits) {
+    const u64 magnitude = magnitude_of(bits);
+    // A sum with the unit has no fraction, and its bits count on from the unit's.
+    const u64 n =
+        magnitude < kWhole ? bit_cast<B>(bit_cast<T>(B(magnitude)) + T(kUnit)) - kWhole : magnitude - kWhole + kUnit;
+    return bits >> kTop ? -n : n;
+  }
+};
+
+template <class T>
+class LogTransform : Numbers<T> {
+  using N = Numbers<T>;
+  using B = Bits<T>;
+  using N::clamp, N::get, N::kEscapedZero, N::kEscapes, N::kInfinity, N::kRounder, N::kTop, N::kUnit, N::magnitude_of;
+
+  const pointwise::Map* map;
 
   // Whether some bits are a conventional code. It sets k to the code's number.
   GOSZ_DEVICE bool is_code(u64 bits, u32& k) const {
@@ -82,6 +104,8 @@ class LogTransform {
   }
 
  public:
+  using Map = pointwise::Map;
+
   GOSZ_DEVICE explicit LogTransform(const Map* map) : map(map) {}
 
   // Returns the number of any value, and adds an ordinary one to the range.
@@ -103,19 +127,14 @@ class LogTransform {
     if (is_code(bits, k)) n = kFirstCode + 3 * k + 1, is_fill = true;
     if (!is_fill) range.add(bit_cast<T>(bits));
     if (magnitude < kUnit) n = kEscapes + 2 * magnitude + sign;
-    const B minus = n >> kTop, size = minus ? -n : n;
-    const B unsigned_bits = size >= kUnit ? kWhole + size - kUnit : bit_cast<B>(T(size));
-    return unsigned_bits | minus << kTop;
+    return N::as_float(n);
   }
 
   // Returns the value of any number. It clamps each value that is not exact.
   GOSZ_DEVICE B inverse(B bits, const Range<T>& range) const {
     const u64 magnitude = magnitude_of(bits), step = get(map->step), negative = get(map->negative);
     if (magnitude >= kInfinity) return bits;
-    // A sum with the unit has no fraction, and its bits count on from the unit's.
-    u64 n =
-        magnitude < kWhole ? bit_cast<B>(bit_cast<T>(B(magnitude)) + T(kUnit)) - kWhole : magnitude - kWhole + kUnit;
-    if (bits >> kTop) n = -n;
+    const u64 n = N::as_number(bits);
     u64 sign = n & 1, offset = 0, q = u64(i64(n) >> 1) + get(map->one);
     const u64 escaped = n - kEscapes, near_fill = escaped - 2 * kUnit, near_code = escaped - kCodeUnits * kUnit;
     if (escaped < 2 * kUnit) return B(escaped >> 1 | (escaped & 1) << kTop);

@@ -1,14 +1,15 @@
 // The point-wise map in passes of its own, for kernels that do not fuse it.
 
 #include "codec/trailer.cuh"
-#include "internal/frame/pointwise/map.cuh"
+#include "internal/frame/pointwise/floored.cuh"
 
 namespace gosz {
 
 // The range of the values takes the place of that of the numbers, which the codec put in the trailer.
+template <class Transform>
 struct Workspace {
   trailer::Seal seal;
-  pointwise::Map map;
+  typename Transform::Map map;
 };
 
 constexpr int kPerThread = 16;
@@ -34,36 +35,38 @@ struct Share {
   }
 };
 
-template <class T>
-GOSZ_DEVICE void forward(Workspace* w, Bits<T>* numbers, const Bits<T>* array, u64 n) {
+template <class T, class Transform>
+GOSZ_DEVICE void forward(Workspace<Transform>* w, Bits<T>* numbers, const Bits<T>* array, u64 n) {
   Share<Bits<T>> own(array, n);
-  const Range<T> range = pointwise::LogTransform<T>(&w->map).forward(own.values, own.valid);
+  const Range<T> range = Transform(&w->map).forward(own.values, own.valid);
   own.store(numbers);
   w->seal.add_range(range);
 }
 
-template <class T>
-GOSZ_DEVICE void inverse(const Workspace* w, Bits<T>* array, u64 n, const u32* frame, u64 capacity) {
+template <class T, class Transform>
+GOSZ_DEVICE void inverse(const Workspace<Transform>* w, Bits<T>* array, u64 n, const u32* frame, u64 capacity) {
   Share<Bits<T>> own(array, n);
   const bool has_range = frame::Parts(frame, capacity).has_trailer();
-  pointwise::LogTransform<T>(&w->map).inverse(own.values, has_range ? trailer::range_of<T>(frame) : Range<T>::all());
+  Transform(&w->map).inverse(own.values, has_range ? trailer::range_of<T>(frame) : Range<T>::all());
   own.store(array);
 }
 
-#define GOSZ_POINTWISE_KERNELS(suffix, T)                                                                       \
-  extern "C" __global__ void forward_##suffix(Workspace* w, Bits<T>* numbers, const Bits<T>* array, u64 n) {    \
-    forward<T>(w, numbers, array, n);                                                                           \
-  }                                                                                                             \
-  extern "C" __global__ void inverse_##suffix(Workspace* w, Bits<T>* array, u64 n, u32* frame, u64 capacity) {  \
-    inverse<T>(w, array, n, frame, capacity);                                                                   \
+#define GOSZ_POINTWISE_KERNELS(suffix, T, Transform) \
+  extern "C" __global__ void forward_##suffix(Workspace<Transform<T>>* w, Bits<T>* numbers, const Bits<T>* array, u64 n) { \
+    forward<T>(w, numbers, array, n); \
+  } \
+  extern "C" __global__ void inverse_##suffix(Workspace<Transform<T>>* w, Bits<T>* array, u64 n, u32* frame, u64 capacity) { \
+    inverse<T>(w, array, n, frame, capacity); \
   }
 
-GOSZ_POINTWISE_KERNELS(f32, float)
-GOSZ_POINTWISE_KERNELS(f64, double)
+GOSZ_POINTWISE_KERNELS(f32, float, pointwise::LogTransform)
+GOSZ_POINTWISE_KERNELS(f64, double, pointwise::LogTransform)
+GOSZ_POINTWISE_KERNELS(floored_f32, float, pointwise::FlooredTransform)
+GOSZ_POINTWISE_KERNELS(floored_f64, double, pointwise::FlooredTransform)
 
 // One warp replaces the range in the trailer of a frame that was written whole, and corrects the checksum.
-extern "C" __global__ void put_range(Workspace* w, u32* frame, const Result* result) {
-  const Range<double> range = w->seal.take_range();
+extern "C" __global__ void put_range(trailer::Seal* seal, u32* frame, const Result* result) {
+  const Range<double> range = seal->take_range();
   const Result written = *result;
   if (lane() || written.status != kOk) return;
   u32* end = frame + written.size / 4;

@@ -8,6 +8,7 @@ package pointwise
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
@@ -24,9 +25,9 @@ const leastStep = 5
 // So do the conventional codes. A value that would round to a code gets the code's neighbour, on its own side.
 // NaN and the infinities stay as they are.
 type Map struct {
-	size     uint64 // of a value, in bytes
+	size     width
 	step     uint64 // odd
-	unit     uint64 // the bits of the least normal value, and the least number from which floats have no fraction
+	unit     uint64
 	infinity uint64
 	one      uint64 // the multiple nearest to 1
 	negative uint64 // what a minus sign adds to a number, or zero if the sign is the number's lowest bit
@@ -47,19 +48,17 @@ const codeUnits = 11
 // New returns the map for values of `size` bytes and some fill values, or nil if the values must be kept exactly.
 // oneSign says that a change of sign is rare, which saves up to a bit a value.
 func New(size int, bound float64, fills []float64, oneSign bool) *Map {
-	m := &Map{size: uint64(size), unit: 1 << 52, infinity: 2047 << 52, escapes: 640 << 52}
-	if size == 4 {
-		m.unit, m.infinity, m.escapes = 1<<23, 255<<23, 80<<23
-	}
-	if m.step = 2*uint64(min(bound, 0.5)*float64(m.unit)) + 1; m.step < leastStep {
+	w := width(size)
+	m := &Map{size: w, step: w.stepFor(bound), unit: w.unit(), infinity: w.infinity(), escapes: w.escapes()}
+	if m.step < leastStep {
 		return nil
 	}
-	m.one, m.codes = m.multiple(m.bits(1)), *codeTableFor(size)
+	m.one, m.codes = m.multiple(m.size.bits(1)), *codeTableFor(size)
 	if oneSign {
 		m.negative = m.multiple(m.infinity) + 1
 	}
 	for _, fill := range fills {
-		m.cells[m.count] = 2*m.multiple(m.bits(math.Abs(fill))) + m.bits(fill)>>(8*m.size-1)
+		m.cells[m.count] = 2*m.multiple(m.size.bits(math.Abs(fill))) + m.size.bits(fill)>>m.size.top()
 		m.fills[m.count] = fill
 		m.count++
 	}
@@ -69,25 +68,16 @@ func New(size int, bound float64, fills []float64, oneSign bool) *Map {
 
 func (m *Map) multiple(magnitude uint64) uint64 { return (magnitude + m.step/2) / m.step }
 
-func (m *Map) bits(x float64) uint64 {
-	if m.size == 4 {
-		return raw.Bits(float32(x))
+// Kept returns the numbers of the zeros and the fill values, which are common and far from the others.
+func (m *Map) Kept(fills []float64) (numbers []float64) {
+	for _, x := range slices.Concat([]float64{0, math.Copysign(0, -1)}, fills) {
+		numbers = append(numbers, m.size.value(m.forward(m.size.bits(x))))
 	}
-	return raw.Bits(x)
+	return numbers
 }
-
-func (m *Map) value(bits uint64) float64 {
-	if m.size == 4 {
-		return float64(math.Float32frombits(uint32(bits)))
-	}
-	return math.Float64frombits(bits)
-}
-
-// Number returns what the map makes of one value.
-func (m *Map) Number(x float64) float64 { return m.value(m.forward(m.bits(x))) }
 
 func (m *Map) forward(bits uint64) uint64 {
-	top := 8*m.size - 1
+	top := m.size.top()
 	sign, magnitude := bits>>top, bits&(1<<top-1)
 	if magnitude >= m.infinity {
 		return bits
@@ -111,26 +101,15 @@ func (m *Map) forward(bits uint64) uint64 {
 	if magnitude < m.unit {
 		n = m.escapes + 2*magnitude + sign
 	}
-	// Past the unit, each float stands for the next number.
-	if size := uint64(max(int64(n), -int64(n))); size >= m.unit {
-		return m.bits(float64(m.unit)) + size - m.unit | n>>63<<top
-	}
-	return m.bits(float64(int64(n)))
+	return m.size.asFloat(n)
 }
 
 func (m *Map) inverse(bits uint64) uint64 {
-	top := 8*m.size - 1
-	magnitude, whole := bits&(1<<top-1), m.bits(float64(m.unit))
-	if magnitude >= m.infinity {
+	top := m.size.top()
+	if bits&(1<<top-1) >= m.infinity {
 		return bits
 	}
-	n := magnitude - whole + m.unit
-	if magnitude < whole {
-		n = uint64(math.RoundToEven(m.value(magnitude)))
-	}
-	if bits>>top != 0 {
-		n = -n
-	}
+	n := m.size.asNumber(bits)
 	q, sign := m.split(n)
 	var offset uint64
 	switch escaped := n - m.escapes; {
@@ -175,7 +154,7 @@ func (m *Map) Inverse(data []byte) {
 	}
 }
 
-func inRuns[T missing.Float](m *Map, dst, src []byte, f func(m *Map, dst, src []T)) {
+func inRuns[M any, T missing.Float | uint32 | uint64](m M, dst, src []byte, f func(m M, dst, src []T)) {
 	// A run stays in the first cache through all its passes, and a task is worth a goroutine.
 	const runLen, taskLen = 512, 1 << 18
 	to, from := raw.View[T](dst), raw.View[T](src)

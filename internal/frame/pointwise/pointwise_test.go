@@ -37,7 +37,9 @@ func TestAnyBitsComeBackWithinTheBound(t *testing.T) {
 
 func TestNumbersSurviveACodecsError(t *testing.T) {
 	m := pointwise.New(8, 1e-3, nil, false)
-	numbers := []float64{m.Number(3.5), m.Number(3.5) + 0.49, m.Number(3.5) - 0.49}
+	numbers := []float64{3.5, 3.5, 3.5}
+	m.Forward(raw.View[byte](numbers), raw.View[byte](slices.Clone(numbers)))
+	numbers[1], numbers[2] = numbers[1]+0.49, numbers[2]-0.49
 	m.Inverse(raw.View[byte](numbers))
 	assert.InEpsilon(t, 3.5, numbers[0], 1e-3)
 	assert.Equal(t, slices.Repeat(numbers[:1], 3), numbers)

@@ -42,7 +42,7 @@ func (m *Map) setShortcut() {
 	}
 	var lone, others []float64
 	for _, code := range missing.Codes(int(m.size)) {
-		if m.bits(max(code, -code))%m.step == 0 {
+		if m.size.bits(max(code, -code))%m.step == 0 {
 			others = append(others, code)
 		} else {
 			lone = append(lone, code)

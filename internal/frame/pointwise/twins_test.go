@@ -15,7 +15,7 @@ import (
 
 func TestLayoutsAgreeWithTheKernels(t *testing.T) {
 	gputest.SameLayouts(t, "internal/frame/pointwise/pointwise.cu", map[string]any{
-		"pointwise::Map": Map{}, "pointwise::Shortcut": shortcut{},
+		"pointwise::Map": Map{}, "pointwise::Shortcut": shortcut{}, "pointwise::Floored": Floored{},
 	})
 }
 

@@ -22,6 +22,7 @@ type Survey struct {
 	places           int
 	perStep          float64
 	isPointwise      bool
+	knee             float64 // under which a point-wise bound's floor is the looser
 	valid            *codec.Interval
 	fills            *missing.Set[float64]
 }
@@ -45,7 +46,7 @@ func New(job codec.Job, a codec.Array) *Survey {
 	s := &Survey{
 		array: a, extents: folding.Extents(a.Shape),
 		places:  min(max(a.Shape.Len()/valuesPerPlace, leastPlaces), mostPlaces),
-		perStep: 0.5 / bound, isPointwise: isPointwise, valid: job.Valid,
+		perStep: 0.5 / bound, isPointwise: isPointwise, knee: job.Bound.Floor / bound, valid: job.Valid,
 		fills: missing.NewSet[float64](slices.Concat(a.Type.MissingCodes(), job.Fills)),
 	}
 	stride := 1
@@ -90,11 +91,11 @@ func (s *Survey) place(n, margin int) (at [folding.MaxAxes]int, index int) {
 // steps returns a value in steps of the quantizer, or NaN for one that is kept as it is.
 func (s *Survey) steps(index int) float64 {
 	x := s.array.At(index)
-	if s.fills.IsSpecial(x) || !s.valid.Contains(x) || s.isPointwise && x == 0 {
+	if s.fills.IsSpecial(x) || !s.valid.Contains(x) || s.isPointwise && x == 0 && s.knee == 0 {
 		return math.NaN()
 	}
 	if s.isPointwise {
-		x = log2(math.Abs(x)) * math.Ln2
+		x = log2(math.Abs(x)+s.knee) * math.Ln2
 	}
 	return float64(x * s.perStep)
 }

@@ -135,10 +135,15 @@ func newCompression(job codec.Job, config *Config) *compression {
 	if mayInterpolate && mayCutFiner {
 		h.Split = h.Split.ForInterpolation()
 	}
+	isByLevel := job.Bound.Mode == codec.LevelRelative
+	if isByLevel {
+		h.Split = splitByLevel(h)
+	}
 	job.NoChecksum = true // The archive has its own for each chunk.
 	_, accelerated := job.Codec.(codec.Accelerated)
 	_, chooses := job.Codec.(codec.Chooser)
-	if !accelerated && !chooses && config.Optional {
+	// Each level has a bound of its own, and would so need a plan of its own.
+	if (!accelerated && !chooses || isByLevel) && config.Optional {
 		config.Devices, config.RanOnCPU = func(Work) ([]*gpu.Device, error) { return nil, nil }, nil
 	}
 	work := Work{h.ArraySize(), job.Codec.Info().CoreRate}
@@ -151,6 +156,9 @@ func newCompression(job codec.Job, config *Config) *compression {
 
 // start is told how many copies of its values a chunk in flight holds.
 func (c *compression) start(copies float64) error {
+	if err := checkLevels(c.header); err != nil {
+		return err
+	}
 	share := copies + frameShare
 	_, isChain := c.job.Codec.(pipeline.Chain)
 	mayUseCPU := isChain || c.job.Valid != nil || c.Pass != container.NoPass
@@ -178,7 +186,7 @@ func (c *compression) headerFor(found analysis.Report) archive.Header {
 	h := c.header
 	h.Fills, h.Min, h.Max, h.AbsBound = found.Fills, found.Min, found.Max, found.Resolve(c.job.Bound)
 	switch {
-	case h.Bound.Mode == codec.Pointwise || c.job.Codec.Info().Lossless:
+	case h.Bound.Varies() || c.job.Codec.Info().Lossless:
 		h.AbsBound = 0
 	case h.Bound.Mode == codec.PeakSNR:
 		h.AbsBound = psnrBounds(c.job, h.AbsBound)[0]
@@ -211,7 +219,11 @@ func (c *compression) write(w io.Writer, found analysis.Report, load step, info 
 // pick comes before [compression.encodeChunk], and takes the chunks in order.
 func (c *compression) pick(w *worker, job codec.Job, i int, shape codec.Shape) (err error) {
 	job.Shape = shape
-	w.job, err = c.choices.pick(&c.picker, job, i, codec.Array{Type: job.Type, Shape: shape, Data: w.data})
+	chunk := codec.Array{Type: job.Type, Shape: shape, Data: w.data}
+	if job.Bound.Mode == codec.LevelRelative {
+		job.Bound = levelBound(job, chunk, c.job.Detect)
+	}
+	w.job, err = c.choices.pick(&c.picker, job, i, chunk)
 	return err
 }
 

@@ -34,6 +34,9 @@ const (
 	seriesFlag
 )
 
+// levelRankShift is where the flags have the rank of a level.
+const levelRankShift = 4
+
 // fixed is the start of the header. The extents, the fills, any valid range, the metadata and the checksum follow it.
 type fixed struct {
 	Magic                                   [len(magic)]byte
@@ -77,6 +80,11 @@ func marshal(h archive.Header) (out []byte, err error) {
 		MetadataSize: uint32(len(text)), MetadataStored: uint32(len(stored)),
 		Bound: h.Bound.Value, AbsBound: h.AbsBound, Min: h.Min, Max: h.Max,
 	}
+	// A point-wise bound has no absolute one, so its floor takes that place.
+	if h.Bound.Mode == codec.Pointwise {
+		f.AbsBound = h.Bound.Floor
+	}
+	f.Flags |= uint8(h.Bound.LevelRank) << levelRankShift
 	numbers := slices.Clip(h.Fills)
 	if h.ExactZeros {
 		f.Flags |= exactZerosFlag
@@ -145,8 +153,11 @@ func (f fixed) header(rest []byte) (archive.Header, error) {
 		Version: int(f.Version), Type: f.Type, Shape: make(codec.Shape, f.Rank), Fortran: f.Fortran,
 		Series:   f.Flags&seriesFlag != 0,
 		Split:    archive.Split{Axis: int(f.SplitAxis), Step: int(f.SplitStep)},
-		Bound:    codec.Bound{Mode: f.Mode, Value: f.Bound},
+		Bound:    codec.Bound{Mode: f.Mode, Value: f.Bound, LevelRank: int(f.Flags >> levelRankShift)},
 		AbsBound: f.AbsBound, ExactZeros: f.Flags&exactZerosFlag != 0, Min: f.Min, Max: f.Max,
+	}
+	if f.Mode == codec.Pointwise {
+		h.Bound.Floor, h.AbsBound = f.AbsBound, 0
 	}
 	for i := range h.Shape {
 		h.Shape[i], rest = int(le.Uint64(rest)), rest[8:]

@@ -263,7 +263,7 @@ func openFrame(r io.ReaderAt, start []byte, size int) (*File, error) {
 		Bound: codec.Abs(encoded.Bound), AbsBound: encoded.Bound, Min: math.Inf(1), Max: math.Inf(-1),
 	}
 	if n := encoded.LogTransform; n != nil {
-		h.Bound, h.AbsBound, h.Fills = codec.PwRel(n.Bound), 0, n.Fills
+		h.Bound, h.AbsBound, h.Fills = codec.PwRel(n.Bound).WithFloor(n.Floor), 0, n.Fills
 	}
 	return &File{Header: h, r: r, starts: []int{0, size}, isBare: true}, nil
 }
