@@ -49,6 +49,8 @@ type Loss struct {
 	Codecs []string
 	Asked  codec.Bound // as the user gave it
 	Bound  codec.Bound // absolute or one that varies, in unpacked units
+
+	Remark string // a sentence for the end of its record
 }
 
 func (l Loss) String() string {
@@ -104,6 +106,9 @@ func IsVoidedByLoss(name string) bool {
 // Record returns the attribute that adds the trip to those that a variable has made.
 func (l Loss) Record(earlier cdm.Attributes) cdm.Attribute {
 	lines := strings.TrimSpace(earlier.Get(lossAttribute).Text() + "\n" + l.String())
+	if l.Remark != "" {
+		lines += ". " + l.Remark
+	}
 	return cdm.Attribute{Name: lossAttribute, Value: cdm.Text(lines)}
 }
 

@@ -69,9 +69,14 @@ func (r *Rule) IsGrid(paths []string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return r.isGrid[path] })
 }
 
+// MayPlace reports whether a variable is in the grid or sounds like a part of it, so that every reader may need it.
+func (r *Rule) MayPlace(v cdm.Variable, paths []string) bool {
+	return r.IsGrid(paths) || soundsLikeGrid(v)
+}
+
 // A Candidate is a variable that is up for a choice.
 type Candidate struct {
-	cdm.Variable          // of type Other unless it holds integers, float32 or float64
+	cdm.Variable          // of type Other unless it holds integers or floats; complex numbers have their parts' type
 	Aliases      []string // its other paths
 	Read         ValueReader
 }

@@ -153,3 +153,8 @@ func ForJob(job codec.Job, bigEndian bool, ownFill []float64) []uint32 {
 	}
 	return p.stored()
 }
+
+// ForExact returns the list for a dataset that must lose nothing, now or later.
+func ForExact(elements codec.Type, bigEndian bool, chunk codec.Shape) []uint32 {
+	return losingNothing(newLayout(elements, bigEndian, chunk, nil)).stored()
+}

@@ -23,9 +23,11 @@ type Storage struct {
 
 	ElementSize int
 	Number      bool   // whether each element is the variable's type of number, and needs no conversion
-	BigEndian   bool   // of such a number
+	BigEndian   bool   // of such a number, or of an element of its own type
 	Indirect    bool   // whether elements hold variable-length data or references
 	Blank       []byte // an element that was never written; nil if that is undefined
+
+	Own codec.Type // as [File.OwnType] gives it
 }
 
 // Len returns the number of elements.
@@ -69,6 +71,9 @@ func (s *session) chunk(properties id, rank int) codec.Shape {
 	return chunk
 }
 
+// The values of H5T_order_t.
+const littleEndian, bigEndian = 0, 1
+
 func (d *Dataset) describe(s *session, object id) {
 	space, stored := s.open("H5Dget_space", object), s.open("H5Dget_type", object)
 	properties := s.open("H5Dget_create_plist", object)
@@ -91,11 +96,16 @@ func (d *Dataset) describe(s *session, object id) {
 		d.Absent = s.absentSource(s.fileName(object), d.Mapping, 0)
 	}
 	if class := s.call("H5Tget_class", stored); class == integerClass || class == floatClass {
-		const bigEndian = 1 // H5T_ORDER_BE
 		e, little := s.element(stored), s.open("H5Tcopy", stored)
 		s.call("H5Tset_order", little, 0)
 		d.Number = e.IsNumber() && s.call("H5Tequal", little, e.memory) != 0
 		d.BigEndian = d.Number && s.call("H5Tget_order", stored) == bigEndian
+	}
+	if own := s.ownType(stored); own != 0 {
+		// The two parts of a complex number could differ in their byte order.
+		if order := s.call("H5Tget_order", stored); order == littleEndian || order == bigEndian {
+			d.Own, d.BigEndian = own, order == bigEndian
+		}
 	}
 	status, time := s.fillSettings(properties)
 	d.fillRefers = status == userDefined && s.partsOf(stored).has(objectPart, regionPart)

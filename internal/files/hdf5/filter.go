@@ -32,8 +32,9 @@ type filterClass struct {
 	filter                 uintptr
 }
 
-// These are variables because the library keeps the pointers.
-var lzfName, goszName = []byte("lzf\x00"), []byte("gosz\x00")
+// These are variables because the library keeps the pointers. It stores a filter's name with each dataset, and quotes
+// it to a reader who lacks the filter.
+var lzfName, goszName = []byte("lzf\x00"), []byte("gosz: install its HDF5 plug-in\x00")
 
 // filterFailure is why a filter of ours last failed, which the library does not pass on. Only its thread uses it.
 var filterFailure error

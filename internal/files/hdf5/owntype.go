@@ -67,7 +67,6 @@ func (f *File) OwnFill(v cdm.Variable) (fill []byte, err error) {
 }
 
 func (s *session) littleEndianType(dataset id) id {
-	const littleEndian = 0 // H5T_ORDER_LE
 	memory := s.open("H5Tcopy", s.open("H5Dget_type", dataset))
 	s.call("H5Tset_order", memory, littleEndian)
 	return memory

@@ -94,18 +94,23 @@ func (v *variable) chunkFor(asked codec.Shape) codec.Shape {
 			chunk[axis], others = max(extent, 1), append(others, axis)
 		}
 	}
-	// Cutting the longest axis leaves each value the most neighbours to be predicted from.
-	for len(others) > 0 && chunk.Len() > stepChunkSize/v.ElementSize {
-		longest := slices.MaxFunc(others, func(a, b int) int { return chunk[a] - chunk[b] })
+	v.cutDown(chunk, others, stepChunkSize/v.ElementSize)
+	for _, axis := range slices.Backward(steps) {
+		chunk[axis] = evenPart(max(v.Shape[axis], 1), max(sharedChunkSize/v.ElementSize/chunk.Len(), 1))
+	}
+	return chunk
+}
+
+// cutDown shortens some axes of a chunk until it has at most so many values, if they can bring it there.
+// Cutting the longest leaves each value the most neighbours to be predicted from.
+func (v *variable) cutDown(chunk codec.Shape, axes []int, most int) {
+	for len(axes) > 0 && chunk.Len() > most {
+		longest := slices.MaxFunc(axes, func(a, b int) int { return chunk[a] - chunk[b] })
 		if chunk[longest] == 1 {
 			break
 		}
 		chunk[longest] = evenPart(v.Shape[longest], (chunk[longest]+1)/2)
 	}
-	for _, axis := range slices.Backward(steps) {
-		chunk[axis] = evenPart(max(v.Shape[axis], 1), max(sharedChunkSize/v.ElementSize/chunk.Len(), 1))
-	}
-	return chunk
 }
 
 // evenPart returns a length of at most `most` that cuts an extent evenly, or nearly so. The last chunk is stored whole.

@@ -195,6 +195,10 @@ func (v *variable) typeName() string {
 	switch t := v.Variable.Type; {
 	case t == cdm.Char || t == cdm.String && v.ElementSize == 1:
 		return cdm.Char.String()
+	case v.Own.IsComplex():
+		return fmt.Sprint("complex", 8*v.ElementSize)
+	case v.Own == codec.BFloat16:
+		return "bfloat16"
 	case t.IsFloat():
 		return fmt.Sprint("float", 8*v.ElementSize) // A float16 is listed as the float32 that it is read as.
 	default:

@@ -35,6 +35,9 @@ func (p *pair) compareElements(ctx context.Context) error {
 	if p.a.fitsFloat64() && p.b.fitsFloat64() {
 		return p.compareNumbers(ctx, boxes)
 	}
+	if p.a.Own.IsComplex() && p.Bound != nil {
+		return p.compareComplex(ctx, boxes)
+	}
 	workers := make([]buffers, p.workersFor(boxes))
 	compare := func(worker, item int) error { return p.compareBytes(&workers[worker], boxes.at(item)) }
 	err = parallel.Stream(ctx, len(workers), boxes.count, parallel.Step{Do: compare}, p.progressStep(boxes))
@@ -131,14 +134,22 @@ func (p *pair) progressStep(boxes cover) parallel.Step {
 }
 
 // buffers hold a box of a variable and of its copy, with numbers in the machine's byte order.
+// Floats of 16 bits are widened.
 type buffers struct{ a, b []byte }
 
 func (p *pair) load(into *buffers, box codec.Region) error {
 	var errA, errB error
 	into.a, errA = p.a.read(into.a, box)
 	into.b, errB = p.b.read(into.b, box)
-	into.a, into.b = p.a.native(into.a), p.b.native(into.b)
+	into.a, into.b = p.a.comparable(into.a), p.b.comparable(into.b)
 	return readFailure(errA, errB)
+}
+
+func (v *variable) comparable(stored []byte) []byte {
+	if v.isHalf() {
+		return v.floats(stored).Data
+	}
+	return v.native(stored)
 }
 
 func (p *pair) compareBytes(loaded *buffers, box codec.Region) error {

@@ -2,6 +2,7 @@ package repack
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/gosz/gosz"
@@ -18,41 +19,64 @@ type encoding struct {
 	filters []hdf5.Filter
 	loss    *cf.Loss // nil if it is exact
 
-	// encode leaves the chunk as it is, and is safe for concurrent use.
-	encode func(chunk []byte, device gosz.Device) ([]byte, error)
+	// isOptional marks an exact encoding that needs the plug-in, and so must gain enough to be worth that.
+	isOptional bool
+
+	// encode takes the chunk that holds a box. It leaves the chunk as it is, and is safe for concurrent use.
+	encode func(chunk []byte, box codec.Region, device gosz.Device) ([]byte, error)
+}
+
+// pluginRemark stays true once the filter is taken off.
+var pluginRemark = fmt.Sprintf("To read it through HDF5 filter %d, install gosz, and import gosz.hdf5 in Python "+
+	"or put its plug-in in HDF5_PLUGIN_PATH", filter.ID)
+
+func (v *variable) deflated() encoding {
+	size := v.shuffledSize()
+	encode := func(chunk []byte, _ codec.Region, _ gosz.Device) ([]byte, error) { return deflate(chunk, size) }
+	return encoding{filters: deflateFilters(size), encode: encode}
+}
+
+// exactEncodings returns the ways to store a variable that loses nothing. Prediction gains much on whole numbers, but
+// what every reader needs to open the file stays under deflate.
+func (r *repacking) exactEncodings(v *variable, chunk codec.Shape) []encoding {
+	isWhole := v.fitsFloat64() && (v.Variable.Type.IsInteger() || v.spared == cf.WholeNumbers)
+	if !isWhole || r.Portable || v.mayPlace || v.isSparse() || v.rawSize() < leastSaving {
+		return []encoding{v.deflated()}
+	}
+	parameters := filter.ForExact(v.ownType(), v.BigEndian, chunk)
+	encode := func(chunk []byte, _ codec.Region, device gosz.Device) ([]byte, error) {
+		return filter.Encode(parameters, chunk, gosz.WithDevice(device), gosz.WithMemory(r.Memory),
+			gosz.WithDeviceMemory(r.DeviceMemory))
+	}
+	filters := []hdf5.Filter{{ID: filter.ID, Parameters: parameters}}
+	return []encoding{v.deflated(), {filters: filters, isOptional: true, encode: encode}}
 }
 
 // encodings returns the ways to store a variable, from the one that is most often the smallest to the exact one.
 func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape) ([]encoding, error) {
-	size := v.shuffledSize()
-	exact := encoding{filters: deflateFilters(size), encode: func(chunk []byte, _ gosz.Device) ([]byte, error) {
-		return deflate(chunk, size)
-	}}
 	if asked == (codec.Bound{}) {
-		return []encoding{exact}, nil
+		return r.exactEncodings(v, chunk), nil
 	}
-	job := codec.Job{Type: v.floatType(), Detect: true}
-	job.Fills, job.Valid = cf.Keep(v.Variable)
-	found, err := r.survey(v, job)
+	found, err := r.survey(v)
 	if err != nil {
 		return nil, err
 	}
 	loss, bound, spared := cf.Resolve(v.Variable, asked, found)
 	if v.spared = spared; spared != "" {
-		return []encoding{exact}, nil
+		return r.exactEncodings(v, chunk), nil
 	}
 	bound = filter.Bound(bound)
-	rounded := encoding{exact.filters, &loss, func(chunk []byte, _ gosz.Device) ([]byte, error) {
-		a := v.floats(slices.Clone(chunk))
-		round(a, bound, found)
-		return deflate(v.stored(a), size)
-	}}
+	exact := v.deflated()
+	rounded := encoding{filters: exact.filters, loss: &loss}
+	rounded.encode = func(chunk []byte, box codec.Region, device gosz.Device) ([]byte, error) {
+		return exact.encode(v.rounded(chunk, bound, found), box, device)
+	}
 	if r.Portable || cf.ReadAs(v.Variable) != v.Variable.Type {
 		return []encoding{rounded, exact}, nil
 	}
-	job.Type, job.Shape, job.Bound = v.ownType(), filter.Fold(chunk), bound
+	job := codec.Job{Type: v.ownType(), Shape: filter.Fold(chunk), Bound: bound, Detect: true}
 	job.Fills, job.Valid = cf.KeepAsStored(v.Variable)
-	found.Fills = cf.HeldBy(v.Variable.Type, found.Fills)
+	job.Fills, found.Fills = v.holdable(job.Fills), v.holdable(found.Fills)
 	if blank, isOutside := v.paddingOutside(chunk, found); isOutside {
 		found.Fills = append(slices.Clone(found.Fills), blank)
 	}
@@ -61,6 +85,12 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 		return []encoding{filtered}, err
 	}
 	return []encoding{filtered, rounded, exact}, err
+}
+
+// holdable returns the fill values that the variable's type can hold.
+func (v *variable) holdable(fills []float64) []float64 {
+	isLost := func(fill float64) bool { return v.isHalf() && v.Own.Round(fill) != fill }
+	return slices.DeleteFunc(cf.HeldBy(v.Variable.Type, fills), isLost)
 }
 
 // filtered returns the encoding of gosz's filter. The job has the chunk's shape, and what the variable declares.
@@ -88,14 +118,14 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 	job.Codec = checked.Codec
 	var ownFill []float64
 	if v.Variable.Fill != nil {
-		ownFill = v.Variable.Fill.Numbers()
+		ownFill = v.Variable.Fill.Numbers()[:1] // The other part of a complex one is among the job's.
 	}
 	e := encoding{filters: []hdf5.Filter{{ID: filter.ID, Parameters: filter.ForJob(job, v.BigEndian, ownFill)}}}
 	if info := job.Codec.Info(); !info.Lossless {
-		loss.Codecs = []string{info.Name}
+		loss.Codecs, loss.Remark = []string{info.Name}, pluginRemark
 		e.loss = &loss
 	}
-	e.encode = func(chunk []byte, device gosz.Device) ([]byte, error) {
+	e.encode = func(chunk []byte, _ codec.Region, device gosz.Device) ([]byte, error) {
 		a := codec.Array{Type: job.Type, Shape: job.Shape, Data: v.native(chunk)}
 		return gosz.CompressArray(nil, a, job.Bound, append([]gosz.Option{gosz.WithDevice(device)}, options...)...)
 	}

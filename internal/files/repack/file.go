@@ -19,6 +19,7 @@ import (
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/hdf5"
 	"github.com/gosz/gosz/internal/files/netcdf"
+	"github.com/gosz/gosz/internal/store/analysis"
 )
 
 // ErrOtherFormat means that a file is neither NetCDF nor HDF5.
@@ -39,11 +40,14 @@ type File struct {
 type variable struct {
 	*hdf5.Dataset
 	classic cdm.File
-	isGrid  bool
 
-	bound  codec.Bound // that the plan gives it; zero for none
-	spared cf.Reason   // why it stays exact, where that is known
-	loss   *cf.Loss    // once it is stored
+	isGrid, mayPlace bool // as [cf.Rule] says
+	levelAxis        int  // −1 for none
+
+	found  *analysis.Report // once it is surveyed
+	bound  codec.Bound      // that the plan gives it; zero for none
+	spared cf.Reason        // why it stays exact, where that is known
+	loss   *cf.Loss         // once it is stored
 }
 
 // Identify returns nil if a path leads to a regular file that begins as NetCDF or HDF5 does.
@@ -92,7 +96,8 @@ func Open(name string) (*File, error) {
 	hasScales := slices.ContainsFunc(contents.Variables, func(v cdm.Variable) bool { return len(v.Scales) > 0 })
 	f.rule.OnlySelected = !isClassic && !f.hdf.IsNetCDF() && !hasScales
 	for _, v := range f.variables {
-		v.isGrid = f.rule.IsGrid(v.paths())
+		v.isGrid, v.mayPlace = f.rule.IsGrid(v.paths()), f.rule.MayPlace(v.Variable, v.paths())
+		v.levelAxis = f.rule.LevelAxis(v.Variable)
 	}
 	return f, nil
 }
@@ -103,7 +108,11 @@ func (f *File) openHDF5() (_ cdm.Contents, err error) {
 	}
 	datasets, err := f.hdf.Datasets()
 	for _, d := range datasets {
-		f.variables = append(f.variables, &variable{Dataset: d})
+		v := &variable{Dataset: d}
+		if v.Own.IsComplex() {
+			v.describeAsParts()
+		}
+		f.variables = append(f.variables, v)
 	}
 	return f.hdf.Contents(), err
 }

@@ -1,6 +1,7 @@
 package repack
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -16,7 +17,21 @@ import (
 
 // fitsFloat64 reports whether the variable holds numbers that [variable.floats] gives exactly.
 func (v *variable) fitsFloat64() bool {
-	return v.Number && (v.Variable.Type.IsFloat() || v.ElementSize < 8)
+	return v.isHalf() || v.Number && (v.Variable.Type.IsFloat() || v.ElementSize < 8)
+}
+
+// isHalf reports whether it holds floats of 16 bits. It is then described as the float32 that they are read as.
+func (v *variable) isHalf() bool { return v.Own != 0 && !v.Own.IsComplex() }
+
+// takesBound reports whether the codecs have the variable's type.
+func (v *variable) takesBound() bool { return v.fitsFloat64() || v.Own.IsComplex() }
+
+// numberSize returns the bytes in an element, or in each part of a complex one.
+func (v *variable) numberSize() int {
+	if v.Own.IsComplex() {
+		return v.ElementSize / 2
+	}
+	return v.ElementSize
 }
 
 // floatType is the type in which the variable's numbers are worked on.
@@ -30,7 +45,7 @@ func (v *variable) floatType() codec.Type {
 // ownType is the type of the stored numbers, as the filter sees it. It knows nothing of _Unsigned.
 func (v *variable) ownType() codec.Type {
 	t, _ := codec.ParseType(v.Variable.Type.String()) // Each type that fits a float64 is one of the codecs'.
-	return t
+	return cmp.Or(v.Own, t)
 }
 
 // native returns stored numbers in the machine's byte order, and copies them only if that differs.
@@ -39,16 +54,16 @@ func (v *variable) native(stored []byte) []byte {
 		return stored
 	}
 	data := slices.Clone(stored)
-	raw.Swap(data, v.ElementSize)
+	raw.Swap(data, v.numberSize())
 	return data
 }
 
-// floats returns stored numbers as floats, which may share their memory.
+// floats returns stored numbers as floats, which may share their memory. The parts of complex ones alternate.
 func (v *variable) floats(stored []byte) codec.Array {
 	data, t := v.native(stored), cf.ReadAs(v.Variable)
 	shape := codec.Shape{len(data) / v.ElementSize}
 	if t.IsFloat() {
-		return codec.Array{Type: v.floatType(), Shape: shape, Data: data}
+		return codec.Array{Type: v.ownType(), Shape: shape, Data: data}.Widened()
 	}
 	wide := make([]float64, shape[0])
 	for i := range wide {
@@ -57,10 +72,26 @@ func (v *variable) floats(stored []byte) codec.Array {
 	return codec.ArrayOf(wide, shape)
 }
 
-// stored undoes [variable.floats], in the array's memory.
-func (v *variable) stored(a codec.Array) []byte {
+// rounded returns a copy of stored numbers, after [round].
+func (v *variable) rounded(stored []byte, bound codec.Bound, found analysis.Report) []byte {
+	if v.Own.IsComplex() {
+		ofPart := func(bound float64) float64 { return math.Nextafter(bound/math.Sqrt2, 0) }
+		if bound.Floor = ofPart(bound.Floor); bound.Mode == codec.Absolute {
+			bound.Value = ofPart(bound.Value)
+		}
+	}
+	a := v.floats(slices.Clone(stored))
+	round(a, bound, found)
 	data := a.Data
-	if !v.Variable.Type.IsFloat() {
+	if v.isHalf() {
+		data = v.native(slices.Clone(stored))
+		halves := codec.Array{Type: v.Own, Data: data}
+		for i, x := range codec.Values[float32](a) {
+			if x == x { // A NaN keeps its bits.
+				halves.Set(i, float64(x))
+			}
+		}
+	} else if !v.Variable.Type.IsFloat() {
 		data = data[:0]
 		for _, x := range raw.View[float64](a.Data) {
 			// Each element takes less room than its float did, and the spare bytes land on floats already read.
@@ -68,14 +99,26 @@ func (v *variable) stored(a codec.Array) []byte {
 		}
 	}
 	if v.BigEndian {
-		raw.Swap(data, v.ElementSize)
+		raw.Swap(data, v.numberSize())
 	}
 	return data
 }
 
+// analysisJob says what the variable declares to be missing.
+func (v *variable) analysisJob() codec.Job {
+	job := codec.Job{Type: v.floatType(), Detect: true}
+	job.Fills, job.Valid = cf.Keep(v.Variable)
+	return job
+}
+
 // survey finds the range of the variable's valid numbers, and the fill values that it has not declared.
-func (r *repacking) survey(v *variable, job codec.Job) (analysis.Report, error) {
-	tally, sample := analysis.NewTally(job), analysis.NewSample(job.Type, v.Len())
+// It reads them only once.
+func (r *repacking) survey(v *variable) (analysis.Report, error) {
+	if v.found != nil {
+		return *v.found, nil
+	}
+	job := v.analysisJob()
+	tally, sample := analysis.NewTally(job), analysis.NewSample(job.Type, v.rawSize()/v.numberSize())
 	piece := v.piece()
 	workers := make([]struct {
 		buffer []byte
@@ -105,7 +148,11 @@ func (r *repacking) survey(v *variable, job codec.Job) (analysis.Report, error) 
 	if err := pass(tally); err != nil {
 		return analysis.Report{}, err
 	}
-	return tally.Finish(sample, pass)
+	found, err := tally.Finish(sample, pass)
+	if err == nil {
+		v.found = &found
+	}
+	return found, err
 }
 
 // paddingOutside returns the number that pads the chunks at the variable's edges, if there are such and it is outside

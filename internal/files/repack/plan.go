@@ -66,8 +66,8 @@ func (f *File) planVariable(v *variable, o Options) (err error) {
 	if index >= 0 {
 		bound = cmp.Or(o.Vars[index].Bound, bound)
 	}
-	if isName && o.Vars[index].mayLose() && !v.fitsFloat64() {
-		return errors.New("it can only be exact: a bound needs float32, float64, or integers of up to 32 bits")
+	if isName && o.Vars[index].mayLose() && !v.takesBound() {
+		return errors.New("it can only be exact: a bound needs floats, complex numbers, or integers of up to 32 bits")
 	}
 	var choice cf.Choice
 	switch {
@@ -90,7 +90,7 @@ func (v *variable) holdsFloats() bool { return v.Variable.Type.IsFloat() || cf.I
 
 func (v *variable) candidate() cf.Candidate {
 	c := cf.Candidate{Variable: v.Variable, Aliases: v.Aliases}
-	if v.Null || !v.fitsFloat64() && !v.Variable.Type.IsInteger() {
+	if v.Null || !v.takesBound() && !v.Variable.Type.IsInteger() {
 		c.Type = cdm.Other
 	}
 	packing := cf.NewPacking(v.Variable)
@@ -101,8 +101,9 @@ func (v *variable) candidate() cf.Candidate {
 		}
 		numbers := v.floats(stored)
 		values := make([]float64, box.Shape().Len())
+		parts := v.ElementSize / v.numberSize() // The real one speaks for a complex number.
 		for i := range values {
-			values[i] = numbers.At(i)
+			values[i] = numbers.At(i * parts)
 		}
 		packing.ToValues(values)
 		return values, nil

@@ -51,7 +51,11 @@ func (r *repacking) writerFor(v *variable) (w *chunkWriter, err error) {
 	case bound == (codec.Bound{}) && r.keepsChunkShape(v):
 		return r.writerInOldChunks(v)
 	}
-	w, err = r.tryChunk(v, bound, v.chunkFor(nil))
+	chunk, err := r.chooseChunk(v)
+	if err != nil {
+		return nil, err
+	}
+	w, err = r.tryChunk(v, bound, chunk)
 	if w != nil && w.loss == nil && r.keepsChunkShape(v) && !slices.Equal(w.chunk, v.Chunk) {
 		return r.writerInOldChunks(v)
 	}

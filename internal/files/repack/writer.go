@@ -82,6 +82,13 @@ func (w *chunkWriter) load(buffer []byte, block, box codec.Region) (_ []byte, er
 	return w.pad(buffer, box), nil
 }
 
+// loadAlone returns one chunk by its number, and the box that it holds.
+func (w *chunkWriter) loadAlone(index int) (codec.Region, []byte, error) {
+	box := cdm.Tile(codec.Whole(w.v.Shape), w.chunk, index)
+	data, err := w.v.read(nil, box)
+	return box, w.pad(data, box), err
+}
+
 func (w *chunkWriter) pad(buffer []byte, box codec.Region) []byte {
 	size := w.v.ElementSize
 	if box.Shape().Len() == w.chunk.Len() {
@@ -105,27 +112,30 @@ func (w *chunkWriter) isBlank(chunk []byte) bool {
 // stations are small, and they are what deflate can do better than a codec.
 const trialSize = 16 << 20
 
+// An optional encoding must save a tenth of a variable's room, and so many bytes.
+const leastSaving = 4 << 10
+
 // choose takes each encoding in turn for as long as it is smaller than the one before.
 func (w *chunkWriter) choose(encodings []encoding) error {
 	w.encoding = encodings[0]
-	if w.count > 1 && (len(encodings) == 1 || w.v.rawSize() > trialSize) {
+	isLarge := w.v.rawSize() > trialSize && w.loss != nil
+	if w.count > 1 && (len(encodings) == 1 || isLarge) {
 		return nil
 	}
-	box := cdm.Tile(codec.Whole(w.v.Shape), w.chunk, w.count/2)
-	chunk, err := w.load(nil, box, box)
-	w.loaded = nil
+	box, chunk, err := w.loadAlone(w.count / 2)
 	if err != nil || w.count > 1 && w.isBlank(chunk) {
 		return err
 	}
 	for i, e := range encodings {
-		encoded, err := e.encode(chunk, w.Devices[0])
+		encoded, err := e.encode(chunk, box, w.Devices[0])
 		if err != nil {
 			return err
 		}
-		if i+1 < len(encodings) && len(encoded) >= len(chunk) {
+		if e.loss != nil && i+1 < len(encodings) && len(encoded) >= len(chunk) {
 			continue // It would lose, and save nothing.
 		}
-		if w.trial != nil && len(encoded) > len(w.trial) {
+		saving := len(w.trial) - len(encoded)
+		if w.trial != nil && saving < 0 || e.isOptional && (saving < len(w.trial)/10 || saving*w.count < leastSaving) {
 			break
 		}
 		w.encoding, w.trial = e, encoded
@@ -169,7 +179,7 @@ func (w *chunkWriter) writeAll(to *hdf5.NewDataset) (size int, err error) {
 		if work.box == nil || w.isBlank(work.chunk) {
 			return nil
 		}
-		work.encoded, err = w.encode(work.chunk, w.Devices[worker%len(w.Devices)])
+		work.encoded, err = w.encode(work.chunk, work.box, w.Devices[worker%len(w.Devices)])
 		return err
 	}
 	write := func(worker, _ int) error {
