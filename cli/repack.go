@@ -44,7 +44,7 @@ var boundModes = []codec.Mode{codec.Absolute, codec.Relative, codec.Pointwise, c
 func repackCommand() *cobra.Command {
 	var r repacking
 	cmd := &cobra.Command{
-		Use:     "repack IN OUT (--abs E | --rel E | --pwrel E | --psnr DB | --plain)",
+		Use:     "repack IN OUT (--abs E | --rel E | --pwrel E | --psnr DB | --ratio R | --size S | --plain)",
 		Short:   "Compress a whole NetCDF or HDF5 file, or a folder of them, to standard NetCDF-4 or HDF5",
 		Long:    repackHelp,
 		Example: repackExamples,
@@ -54,6 +54,9 @@ func repackCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	addBoundFlags(cmd, &r.bounds, boundModes...)
+	addBudgetFlags(cmd, &r.bounds)
+	flags.Lookup("ratio").Usage = "find the tightest relative bound that makes each file this many times smaller"
+	flags.Lookup("size").Usage = "find the tightest relative bound at which the copy fits this size, such as 20MB"
 	flags.Var(parsedValue{kind: "name[:bound]", set: r.addVariables, repeatable: true}, "var",
 		"variables that may lose, by name or pattern, or their own bound, as t:abs=0.01 or 'q*:exact'; repeat for more")
 	flags.BoolVar(&r.Portable, "portable", false, "round and deflate the values, so that no reader needs a plug-in")
@@ -128,7 +131,8 @@ func (r *repacking) prepare() error {
 	case r.plain && hasBound:
 		return errors.New("--plain loses nothing, so it takes no bound: --portable takes one, and needs no plug-in")
 	case !r.plain && !hasBound:
-		return fmt.Errorf("%w: give --abs E, --rel E, --pwrel E or --psnr DB, or --plain", codec.ErrNoBound)
+		return fmt.Errorf("%w: give --abs E, --rel E, --pwrel E, --psnr DB, --ratio R or --size S, or --plain",
+			codec.ErrNoBound)
 	case bare >= 0 && len(r.bounds) == 0:
 		return fmt.Errorf("%w for --var %s: give the file one, as in --rel 1e-3, or write NAME:abs=E",
 			codec.ErrNoBound, r.Vars[bare].Name)
@@ -165,6 +169,9 @@ func (r *repacking) run(cmd *cobra.Command, in, out string) error {
 	info, err := os.Stat(in)
 	if err != nil {
 		return err
+	}
+	if info.IsDir() && r.Bound.Mode == codec.TargetSize {
+		return fmt.Errorf("--size is for one file, and %s is a folder: give --ratio", in)
 	}
 	if info.IsDir() {
 		return r.repackFolder(cmd, in, out)

@@ -116,8 +116,8 @@ def test_all_of_a_netcdf_file_survives(gosz: Command, way: list[str], format: st
         with xr.open_dataset("in.nc") as x, xr.open_dataset(name) as y:
             assert x.coords.identical(y.coords) and x.isnull().equals(y.isnull())
     with h5py.File("out.nc") as out, h5py.File("plain.nc") as plain:
-        assert set(out["q"]._filters) == ({"shuffle", "gzip"} if way else {FILTER})
-        assert set(out["count"]._filters) == set(plain["q"]._filters) == {"shuffle", "gzip"}
+        assert set(out["q"]._filters) == set(out["count"]._filters) == ({"shuffle", "gzip"} if way else {FILTER})
+        assert set(plain["count"]._filters) == set(plain["q"]._filters) == {"shuffle", "gzip"}
         assert np.array_equal(out["t"], plain["t"])
 
 
@@ -161,10 +161,11 @@ def test_all_of_an_hdf5_file_survives(gosz: Command, way: list[str]) -> None:
         assert b["alias"] == b["soft"] == b["g/loop/big"] == big and big.dims[0][0] == b["edges"]
         assert b.get("dangling", getlink=True).path == "/none"
         assert b.get("external", getlink=True).filename == "other.h5"
-        for name in ("edges", "complex", "flags", "none", "fixed", "texts"):
+        for name in ("edges", "flags", "none", "fixed", "texts"):
             assert np.array_equal(a[name], b[name]) and a[name].dtype == b[name].dtype, name
         for name in ("stored_outside", "virtual", "half"):
             assert error(b[name], a[name]) <= 0.01 and b[name].chunks and b[name].dtype == a[name].dtype
+        assert 0 < np.abs(a["complex"][...] - b["complex"]).max() <= 0.01
         assert b["null"].shape is None and b["sparse"][5, 5] == 1.5
         assert [(name, b[to].name) for _, name, to in b["records"]] == [(b"x", "/half"), (b"yy", "/g")]
         assert b["type"].attrs["about"] == "a named type" and b.attrs["empty"] == h5py.Empty("i4")

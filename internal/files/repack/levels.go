@@ -20,8 +20,20 @@ const (
 	trialPartSize = 8 << 20   // bytes of all its maps
 )
 
-// chooseChunk returns a chunk for each map if a trial shows that to cost little, and otherwise the usual chunk.
-func (r *repacking) chooseChunk(v *variable) (codec.Shape, error) {
+// chooseChunk returns the chunk of a variable for which none is asked. The search for a size tries many bounds, and
+// the choice at the first stands for all.
+func (r *repacking) chooseChunk(v *variable) (_ codec.Shape, err error) {
+	if v.bound == (codec.Bound{}) {
+		return r.tryMaps(v)
+	}
+	if v.lossyChunk == nil {
+		v.lossyChunk, err = r.tryMaps(v)
+	}
+	return v.lossyChunk, err
+}
+
+// tryMaps returns a chunk for each map if a trial shows that to cost little, and otherwise the usual chunk.
+func (r *repacking) tryMaps(v *variable) (codec.Shape, error) {
 	usual := v.chunkFor(nil)
 	if v.levelAxis < 0 || v.isGrid || usual[v.levelAxis] == 1 || usual.Len()*v.ElementSize <= quickSize {
 		return usual, nil

@@ -18,7 +18,7 @@ const DefaultCodec = "lpc"
 
 // Options say how to repack a file. The zero Bound means exact.
 type Options struct {
-	Bound codec.Bound // of the file's fields
+	Bound codec.Bound // of the file's fields; a budget stands for the relative bound at which the copy fits it
 	Vars  []Var
 
 	Portable bool   // whether to use only the filters that every reader has

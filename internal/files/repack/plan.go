@@ -133,6 +133,10 @@ func (f *File) DryRun(ctx context.Context, o Options) ([]Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Bound.IsBudget() {
+		err := r.fit(f, nil)
+		return f.outcomes(), err
+	}
 	for _, v := range f.variables {
 		if v.bound == (codec.Bound{}) {
 			continue

@@ -50,9 +50,6 @@ func (f *File) start(ctx context.Context, o Options) (*repacking, error) {
 		return nil, err
 	}
 	r := &repacking{Options: o, ctx: ctx}
-	for _, v := range f.variables {
-		r.total += passes(v.bound) * v.rawSize()
-	}
 	if f.classic != nil {
 		if err := f.makeTwin(); err != nil {
 			return nil, err
@@ -68,38 +65,58 @@ func (f *File) Repack(ctx context.Context, to Destination, o Options) (Summary, 
 	if err != nil {
 		return Summary{}, err
 	}
+	var summary Summary
+	write := func() (size int, err error) {
+		summary, size, err = r.write(f, to)
+		return size, err
+	}
+	if o.Bound.IsBudget() {
+		err = r.fit(f, write)
+	} else {
+		_, err = write()
+	}
+	if err != nil {
+		return Summary{}, err
+	}
+	summary.Notes = append(summary.Notes, f.notesOnSources()...)
+	return summary, nil
+}
+
+// write replaces what the destination holds with a copy at the variables' bounds, and returns its size.
+func (r *repacking) write(f *File, to Destination) (Summary, int, error) {
 	variables := map[*hdf5.Dataset]*variable{}
+	r.done, r.total = 0, 0
 	for _, v := range f.variables {
 		variables[v.Dataset] = v
+		r.total += v.passes() * v.rawSize()
 	}
-	err = to.OpenByName(func(name string) (err error) {
+	err := to.OpenByName(func(name string) (err error) {
 		r.copy, err = f.hdf.NewCopy(name, r.format)
 		return err
 	})
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, 0, err
 	}
-	err = r.copy.Write(ctx, func(d *hdf5.Dataset) (hdf5.Edit, error) { return r.add(variables[d]) })
+	err = r.copy.Write(r.ctx, func(d *hdf5.Dataset) (hdf5.Edit, error) { return r.add(variables[d]) })
 	if err := cmp.Or(err, r.copy.Close()); err != nil {
-		return Summary{}, err
+		return Summary{}, 0, err
 	}
 	size, err := to.Seek(0, io.SeekEnd)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, 0, err
 	}
-	summary, start := Summary{Variables: f.outcomes()}, r.copy.UserBlock
-	if int(size) > f.Size && f.servesAsItIs(o) {
-		for _, v := range f.variables {
-			v.loss = nil
-		}
-		summary, start = Summary{Variables: f.outcomes(), AsItIs: true}, f.Size
-		summary.Notes = []string{fmt.Sprintf("%s is copied as it is, since it would grow to %d bytes", f.Name, size)}
-		if err := to.Truncate(0); err != nil {
-			return Summary{}, err
-		}
+	if int(size) <= f.Size || !f.servesAsItIs(r.Options) {
+		return Summary{Variables: f.outcomes()}, int(size), f.copyStart(to, r.copy.UserBlock)
 	}
-	summary.Notes = append(summary.Notes, f.notesOnSources()...)
-	return summary, f.copyStart(to, start)
+	for _, v := range f.variables {
+		v.loss = nil
+	}
+	summary := Summary{Variables: f.outcomes(), AsItIs: true}
+	summary.Notes = []string{fmt.Sprintf("%s is copied as it is, since it would grow to %d bytes", f.Name, size)}
+	if err := to.Truncate(0); err != nil {
+		return Summary{}, 0, err
+	}
+	return summary, f.Size, f.copyStart(to, f.Size)
 }
 
 // servesAsItIs reports whether the file already has all that is asked of its copy, other than to be smaller.
@@ -124,8 +141,9 @@ func (f *File) notesOnSources() (notes []string) {
 	return notes
 }
 
-func passes(bound codec.Bound) int {
-	if bound == (codec.Bound{}) {
+// passes returns how often the variable has yet to be read.
+func (v *variable) passes() int {
+	if v.bound == (codec.Bound{}) || v.found != nil {
 		return 1
 	}
 	return 2
@@ -154,14 +172,14 @@ func (f *File) copyStart(to io.WriterAt, size int) error {
 
 func (r *repacking) advance(bytes int) {
 	r.done = min(r.done+bytes, r.total)
-	if r.Progress != nil {
+	if r.Progress != nil && r.total > 0 {
 		r.Progress(r.done, r.total)
 	}
 }
 
 // add stores a variable, and returns how its attributes must change.
 func (r *repacking) add(v *variable) (hdf5.Edit, error) {
-	end := r.done + passes(v.bound)*v.rawSize()
+	end := r.done + v.passes()*v.rawSize()
 	loss, err := r.store(v)
 	if err := cmp.Or(err, v.release(), context.Cause(r.ctx)); err != nil {
 		return hdf5.Edit{}, err
