@@ -7,9 +7,12 @@ package adaptive
 import (
 	"math/bits"
 
+	"github.com/gosz/gosz/internal/base/arithmetic"
 	"github.com/gosz/gosz/internal/base/records"
 	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
+
+const chanceBits = arithmetic.ChanceBits
 
 // A symbol is coded as the answers to questions. They are whether the high part of its number is 0, whether it is
 // unusual, and then whether that part is 1, 2 and so on. From unaryLimit on, they are about the part's length.
@@ -29,7 +32,7 @@ const (
 const features, groupLen, codeSlots = 4, 4, 1 << 9
 
 type stream struct {
-	binary
+	arithmetic.Coder
 	chances   *[2 * maxLogOdds << entryBits]uint16
 	valueBits int
 
@@ -39,9 +42,9 @@ type stream struct {
 	lastSpecial        uint64
 }
 
-func newStream(b binary, contexts int, valueBits uint8) *stream {
+func newStream(b arithmetic.Coder, contexts int, valueBits uint8) *stream {
 	s := &stream{
-		binary: b, chances: logistic(), valueBits: int(valueBits),
+		Coder: b, chances: logistic(), valueBits: int(valueBits),
 		byContext: make([][questions]weight, contexts), byGroup: make([][questions]weight, contexts/groupLen),
 	}
 	doubt := func(weights []weight, variance int32) {
@@ -91,16 +94,16 @@ func (s *stream) code(own *ans.Parts) {
 		for length < 32 && s.ask(isLonger, bits.Len64(rest) > length+1, own) {
 			length++
 		}
-		high += 1<<length + s.rawBits(rest, length) - 4
+		high += 1<<length + s.RawBits(rest, length) - 4
 	}
-	own.Token, own.Number = 0, high<<own.Shift|s.rawBits(own.Number, int(own.Shift))
+	own.Token, own.Number = 0, high<<own.Shift|s.RawBits(own.Number, int(own.Shift))
 }
 
 func (s *stream) codeUnusual(own *ans.Parts) {
 	switch {
 	case s.ask(isSpecial, own.Token == ans.Special, own):
 		if !s.ask(isRepeat, own.Number == s.lastSpecial, own) {
-			s.lastSpecial = s.rawBits(own.Number, s.valueBits)
+			s.lastSpecial = s.RawBits(own.Number, s.valueBits)
 		}
 		own.Token, own.Number = ans.Special, s.lastSpecial
 		return
@@ -109,21 +112,21 @@ func (s *stream) codeUnusual(own *ans.Parts) {
 	default:
 		own.Token = ans.AnyNumber
 	}
-	own.Number = s.rawBits(own.Number, s.valueBits)
+	own.Number = s.RawBits(own.Number, s.valueBits)
 }
 
 // Encode returns the stream of some symbols, which have not been counted. Their contexts are under the given limit.
 func Encode(symbols *ans.Symbols, contexts int) []byte {
-	s := newStream(binary{high: 1<<32 - 1}, contexts, symbols.ValueBits)
+	s := newStream(arithmetic.NewEncoder(), contexts, symbols.ValueBits)
 	for own := range symbols.All() {
 		s.code(&own)
 	}
-	return s.finish()
+	return s.Finish()
 }
 
 // NewSource starts to decode a stream, which may be damaged.
 func NewSource(data []byte, contexts int, valueBits uint8) ans.Source {
-	return newStream(newDecoder(data), contexts, valueBits)
+	return newStream(arithmetic.NewDecoder(data), contexts, valueBits)
 }
 
 func (s *stream) Decode(step *ans.Step) {
@@ -142,4 +145,4 @@ func (s *stream) Decode(step *ans.Step) {
 	}
 }
 
-func (s *stream) IsDone() bool { return len(s.data) == 0 }
+func (s *stream) IsDone() bool { return s.Unread() == 0 }

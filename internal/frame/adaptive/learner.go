@@ -36,7 +36,7 @@ func (s *stream) learn(isOne bool, weights *[features]*weight) bool {
 	entry := min(max(int(mean>>(unitBits-entryBits))+len(s.chances)/2, 0), len(s.chances)-1)
 	chance := int64(s.chances[entry])
 	miss := -chance
-	if isOne = s.bit(isOne, uint32(chance)); isOne {
+	if isOne = s.Bit(isOne, uint32(chance)); isOne {
 		miss += 1 << chanceBits
 	}
 	slope := chance * (1<<chanceBits - chance) >> chanceBits
