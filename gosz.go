@@ -22,7 +22,7 @@ type (
 	Float = codec.Float
 	// A Shape lists an array's extents in C order: the slowest axis first.
 	Shape = codec.Shape
-	// A Region is a box within an array: a range for each axis, slowest first.
+	// A Region is a box within an array, or a grid of values in one: a range for each axis, slowest first.
 	Region = codec.Region
 	// A Bound limits the error. [Abs], [Rel], [PwRel] and [PSNR] make one, and [Ratio] and [Size] one that is a budget.
 	Bound = codec.Bound

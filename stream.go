@@ -164,8 +164,8 @@ func (f *File) With(opts ...Option) *File {
 	return &other
 }
 
-// WriteRegion writes the little-endian values of a region to w, in C order. It reads only the chunks that the region
-// meets, and holds a few at a time.
+// WriteRegion writes the little-endian values of a region to w, in C order. It reads only the chunks that hold
+// some of them, and keeps a few at a time. Of a [codec.Previewer]'s chunks, steps of 2, 4 or 8 read only the start.
 func (f *File) WriteRegion(w io.Writer, region Region) (int64, error) {
 	return chunks.WriteRegion(w, f.source, region, &newSettings(f.opts).Config)
 }

@@ -116,12 +116,15 @@ func TestRegions(t *testing.T) {
 		region := codec.Whole(a.Shape)
 		for axis, extent := range a.Shape {
 			if start := r.IntN(extent); r.IntN(3) > 0 {
-				region[axis] = codec.Range{Start: start, End: start + r.IntN(extent-start+1)}
+				region[axis] = codec.Range{Start: start, End: start + r.IntN(extent-start+1), Step: r.IntN(2) * r.IntN(9)}
 			}
 		}
 		var want []float32
 		for i, x := range whole {
-			inside := func(axis, k int) bool { return region[axis].Start <= k && k < region[axis].End }
+			inside := func(axis, k int) bool {
+				r := region[axis]
+				return r.Start <= k && k < r.End && (k-r.Start)%max(r.Step, 1) == 0
+			}
 			if inside(0, i/6000) && inside(1, i/300%20) && inside(2, i%300) {
 				want = append(want, x)
 			}
@@ -137,9 +140,16 @@ func TestRegions(t *testing.T) {
 	_, err = f.ReadRegion(region)
 	require.NoError(t, err)
 	assert.Less(t, int(source.read.Load()), len(data)/10, "one chunk of twenty")
+	region, err = codec.ParseRegion("1::8, :-1:1, 10 : 20 : 3", a.Shape)
+	require.NoError(t, err)
+	assert.Equal(t, gosz.Region{{Start: 1, End: 10, Step: 8}, {End: 19}, {Start: 10, End: 20, Step: 3}}, region)
+	source.read.Store(0)
+	_, err = f.ReadRegion(region)
+	require.NoError(t, err)
+	assert.Less(t, int(source.read.Load()), len(data)/4, "four chunks of twenty")
 	for text, cause := range map[string]string{
-		"0:11": "does not lie within axis 0", "::2": "has a step", "a": "not a region", ":,:,:,:": "4 axes",
-		"5:2": "5:2",
+		"0:11": "does not lie within axis 0", "::-2": "must be positive", "a": "not a region", ":,:,:,:": "4 axes",
+		"5:2": "5:2", "::0": "must be positive", "1:2:3:4": "not a region",
 	} {
 		_, err := codec.ParseRegion(text, a.Shape)
 		assert.ErrorContains(t, err, cause)

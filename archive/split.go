@@ -32,7 +32,7 @@ func splitFor(t codec.Type, shape codec.Shape, limit int) Split {
 	fit := limit / (shape[axis+1:].Len() * t.Size())
 	// Three significant bits fill 80% of the limit or more.
 	unit := 1 << max(bits.Len(uint(fit))-3, 0)
-	// A tile's box has 8 rows or planes, or a multiple of that.
+	// A tile's box has 8 rows or planes, or a multiple of that. So has the coarsest step of a preview.
 	if fit >= 8 {
 		unit = max(unit, 8)
 	}

@@ -29,10 +29,11 @@ type decompression struct {
 func decompressCommand() *cobra.Command {
 	var d decompression
 	cmd := &cobra.Command{
-		Use:     "decompress IN",
-		Short:   "Restore an archive, or a region of it, to a raw, NumPy or NetCDF file",
-		Example: "  gosz decompress t.gosz -o t.nc\n  gosz decompress t.gosz --region 500:503,10:20,: -o part.npy",
-		Args:    operands(1),
+		Use:   "decompress IN",
+		Short: "Restore an archive, or a region of it, to a raw, NumPy or NetCDF file",
+		Example: "  gosz decompress t.gosz -o t.nc\n  gosz decompress t.gosz --region 500:503,10:20,: -o part.npy\n" +
+			"  gosz decompress t.gosz --region ::4,::4,::4 -o preview.nc",
+		Args: operands(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if d.out.path == "" && d.region != "" && args[0] != standard {
 				return errors.New("a region must not pass for the whole array, so name its file with -o")
@@ -44,7 +45,7 @@ func decompressCommand() *cobra.Command {
 	cmd.Flags().SortFlags = false
 	d.out.addFlags(cmd, "the `path` to write, or - for standard output; .npy or .nc gives that format, "+
 		"and a name of no known format raw values (default: IN without "+archiveSuffix+")")
-	cmd.Flags().StringVar(&d.region, "region", "", "only these `ranges`, as NumPy writes them: 500:503,10:20,:")
+	cmd.Flags().StringVar(&d.region, "region", "", "only these `ranges`, as NumPy writes them: 500:503,10:20,::4")
 	cmd.Flags().BoolVar(&d.recover, "recover", false,
 		"restore the whole chunks of an archive that was cut off, or of a series that was never closed")
 	addEndianFlag(cmd, &d.order)
@@ -99,7 +100,7 @@ func (d *decompression) restore(cmd *cobra.Command, a archiveReader, region code
 		v.region = axes.Owned(region, h.Fortran)
 	}
 	// Only the chunks name their codecs. A pipe cannot be read twice, and a region should not read them all.
-	if seekable && slices.Equal(v.region, codec.Whole(h.Shape)) && format == arrayio.NetCDF {
+	if seekable && slices.Equal(v.region.Shape(), h.Shape) && format == arrayio.NetCDF {
 		info, err := file.Inspect()
 		if err != nil {
 			return v, err
@@ -121,7 +122,7 @@ func (d *decompression) restore(cmd *cobra.Command, a archiveReader, region code
 }
 
 func writeRegion(w io.Writer, a archiveReader, region codec.Region) error {
-	if slices.Equal(region, codec.Whole(a.Head().Shape)) {
+	if slices.Equal(region.Shape(), a.Head().Shape) {
 		_, err := a.WriteTo(w)
 		return err
 	}

@@ -78,7 +78,13 @@ int gosz_decompress(void* values, size_t capacity, const void* data, size_t size
 
 int gosz_decompress_region(void* values, size_t capacity, const void* data, size_t size, const gosz_region* region,
                            const char* device) {
-  return CALL(goszDecompressRegion, values, capacity, (void*)data, size, (gosz_region*)region, (char*)device);
+  return gosz_decompress_strided(values, capacity, data, size, region, NULL, device);
+}
+
+int gosz_decompress_strided(void* values, size_t capacity, const void* data, size_t size, const gosz_region* region,
+                            const size_t* step, const char* device) {
+  return CALL(goszDecompressRegion, values, capacity, (void*)data, size, (gosz_region*)region, (size_t*)step,
+              (char*)device);
 }
 
 int gosz_file_open(gosz_file** file, gosz_array* array, const char* path) {
@@ -86,7 +92,12 @@ int gosz_file_open(gosz_file** file, gosz_array* array, const char* path) {
 }
 
 int gosz_file_read(gosz_file* file, void* values, size_t capacity, const gosz_region* region, const char* device) {
-  return CALL(goszFileRead, file, values, capacity, (gosz_region*)region, (char*)device);
+  return gosz_file_read_strided(file, values, capacity, region, NULL, device);
+}
+
+int gosz_file_read_strided(gosz_file* file, void* values, size_t capacity, const gosz_region* region,
+                           const size_t* step, const char* device) {
+  return CALL(goszFileRead, file, values, capacity, (gosz_region*)region, (size_t*)step, (char*)device);
 }
 
 int gosz_file_close(gosz_file* file) { return CALL(goszFileClose, file); }

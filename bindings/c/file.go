@@ -117,42 +117,57 @@ func goszFileClose(m *C.messages, file *C.gosz_file) C.int {
 
 //export goszFileRead
 func goszFileRead(
-	m *C.messages, file *C.gosz_file, values unsafe.Pointer, capacity C.size_t, box *C.gosz_region, device *C.char,
+	m *C.messages, file *C.gosz_file, values unsafe.Pointer, capacity C.size_t,
+	box *C.gosz_region, step *C.size_t, device *C.char,
 ) C.int {
 	return guard(m, func() error {
 		f, err := archiveIn(file)
 		if err != nil {
 			return err
 		}
-		return readRegion(m, f, values, capacity, box, device)
+		return readRegion(m, f, values, capacity, regionOf(f.Shape, box, step), device)
 	})
 }
 
 //export goszDecompressRegion
 func goszDecompressRegion(
 	m *C.messages, values unsafe.Pointer, capacity C.size_t, data unsafe.Pointer, size C.size_t,
-	box *C.gosz_region, device *C.char,
+	box *C.gosz_region, step *C.size_t, device *C.char,
 ) C.int {
 	return guard(m, func() error {
 		f, err := archiveAt(data, size)
 		if err != nil {
 			return err
 		}
-		return readRegion(m, f, values, capacity, box, device)
+		return readRegion(m, f, values, capacity, regionOf(f.Shape, box, step), device)
 	})
 }
 
-func readRegion(
-	m *C.messages, f *gosz.File, values unsafe.Pointer, capacity C.size_t, box *C.gosz_region, device *C.char,
-) error {
-	region := codec.Whole(f.Shape)
-	if box != nil {
-		for axis := range region {
-			// Half the limit keeps the sum from overflowing, and still lies outside every array.
-			start, count := min(box.start[axis], math.MaxInt64/2), min(box.count[axis], math.MaxInt64/2)
-			region[axis] = codec.Range{Start: int(start), End: int(start + count)}
+// regionOf takes pointers that may be nil.
+func regionOf(shape codec.Shape, box *C.gosz_region, step *C.size_t) codec.Region {
+	// A quarter of the limit keeps the sums from overflowing, and still lies outside every array.
+	const most = math.MaxInt64 / 4
+	region := codec.Whole(shape)
+	for axis := range region {
+		r := &region[axis]
+		if step != nil {
+			r.Step = int(min(unsafe.Slice(step, len(shape))[axis], most))
+		}
+		if box == nil {
+			continue
+		}
+		r.Start = int(min(box.start[axis], most))
+		r.End = r.Start
+		if count := box.count[axis]; count > 0 {
+			r.End += int(min(count-1, C.size_t(most/r.Stride())+1))*r.Stride() + 1
 		}
 	}
+	return region
+}
+
+func readRegion(
+	m *C.messages, f *gosz.File, values unsafe.Pointer, capacity C.size_t, region codec.Region, device *C.char,
+) error {
 	if err := region.Check(f.Shape); err != nil {
 		return err
 	}

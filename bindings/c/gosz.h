@@ -152,6 +152,11 @@ int gosz_decompress(void* values, size_t capacity, const void* data, size_t size
 int gosz_decompress_region(void* values, size_t capacity, const void* data, size_t size, const gosz_region* region,
                            const char* device);
 
+/* The same for count[axis] values that lie step[axis] apart. step has an entry for each axis, or is NULL, and zero
+ * stands for one. A NULL region reaches as far as the array. With lpi, steps of 2, 4 or 8 decode only coarse levels. */
+int gosz_decompress_strided(void* values, size_t capacity, const void* data, size_t size, const gosz_region* region,
+                            const size_t* step, const char* device);
+
 /* ---- An archive in a file, which may be larger than memory. Threads and forked children may share one. ---- */
 
 typedef struct gosz_file gosz_file;
@@ -159,8 +164,10 @@ typedef struct gosz_file gosz_file;
 /* Checks the file's header and index, and describes its array. */
 int gosz_file_open(gosz_file** file, gosz_array* array, const char* path);
 
-/* Does for a file what gosz_decompress_region does for data in memory. */
+/* These do for a file what gosz_decompress_region and gosz_decompress_strided do for data in memory. */
 int gosz_file_read(gosz_file* file, void* values, size_t capacity, const gosz_region* region, const char* device);
+int gosz_file_read_strided(gosz_file* file, void* values, size_t capacity, const gosz_region* region,
+                           const size_t* step, const char* device);
 
 /* It ignores NULL. No other call may be using the file. */
 int gosz_file_close(gosz_file* file);

@@ -14,7 +14,7 @@ module gosz
   integer, parameter, public :: gosz_float32 = 4, gosz_float64 = 8, gosz_complex64 = 18, gosz_complex128 = 19
   integer, parameter, public :: gosz_int8 = 20, gosz_int16 = 22, gosz_int32 = 24
 
-  ! These, and the two types, repeat gosz.h.
+  ! These, and the three types, repeat gosz.h.
   integer, parameter :: max_rank = 8, max_fills = 16, flag_valid_range = 16, short_buffer = 3
   ! The bytes in a value, by the code of its type.
   integer, parameter :: value_sizes(0:25) = [0, 0, 0, 0, 4, 0, 0, 0, 8, 0, 0, 0, 0, 0, 0, 0, &
@@ -39,6 +39,10 @@ module gosz
     integer(c_int) :: level_rank = 0
   end type
 
+  type, bind(c) :: region_t
+    integer(c_size_t) :: start(max_rank) = 0, count(max_rank) = 0
+  end type
+
   ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range] [, floor] [, level_rank])
   ! allocates bytes to the archive of an array of any rank. valid_range has the least and the greatest valid value.
   ! floor goes with gosz_pwrel, and level_rank with gosz_levelrel, as in gosz.h.
@@ -47,7 +51,9 @@ module gosz
     module procedure compress_int8, compress_int16, compress_int32
   end interface
 
-  ! call gosz_decompress(values, bytes, status) fills an array that has the archive's kind and shape.
+  ! call gosz_decompress(values, bytes, status [, start] [, stride]) fills an array that has the archive's kind and
+  ! shape. With either of the last two it has the archive's rank, and gets as many values as it holds: from the indices
+  ! `start`, which count from 1, and `stride` apart.
   interface gosz_decompress
     module procedure decompress_real32, decompress_real64, decompress_complex64, decompress_complex128
     module procedure decompress_int8, decompress_int16, decompress_int32
@@ -93,6 +99,15 @@ module gosz
       integer(c_int8_t), intent(in) :: data(*)
       integer(c_size_t), value :: capacity, size
     end function
+    integer(c_int) function c_decompress_strided(values, capacity, data, size, region, step, device) &
+      bind(c, name="gosz_decompress_strided")
+      import
+      type(c_ptr), value :: values, device
+      integer(c_int8_t), intent(in) :: data(*)
+      integer(c_size_t), value :: capacity, size
+      type(region_t), intent(in) :: region
+      integer(c_size_t), intent(in) :: step(*)
+    end function
   end interface
 
 contains
@@ -105,7 +120,8 @@ contains
     allocate (character(size(letters)) :: text)
     text = transfer(letters, text)
     ! This module finds that one failure itself, so the library has no message for it.
-    if (len(text) == 0) text = "the array does not have the archive's kind and shape"
+    if (len(text) == 0) text = "the array does not have the archive's kind and shape, or start and stride &
+                               &do not have a positive number for each of its axes"
   end function
 
   ! Allocates extents to the shape of the array in an archive, and gives the size and the type of a value if asked.
@@ -265,69 +281,91 @@ contains
                   codec, mode, bound, status, fills, valid_range, floor, level_rank)
   end subroutine
 
-  subroutine decompress(values, value_type, extents, bytes, status)
+  subroutine decompress(values, value_type, extents, bytes, status, start, stride)
     type(c_ptr), intent(in) :: values
     integer, intent(in) :: value_type
     integer(c_size_t), intent(in) :: extents(:)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    integer(c_size_t), allocatable :: stored(:)
-    integer :: stored_size, stored_type
+    integer, intent(in), optional :: start(:), stride(:)
+    integer(c_size_t), allocatable :: stored(:), first(:), step(:)
+    integer(c_size_t) :: capacity
+    integer :: stored_size, stored_type, rank
+    type(region_t) :: region
     call gosz_shape(stored, bytes, status, stored_size, stored_type)
     if (status /= gosz_ok) return
     status = gosz_mismatch
-    if (stored_type /= value_type .or. size(stored) /= size(extents)) return
-    if (any(stored /= extents)) return
-    status = c_decompress(values, stored_size*product(extents), bytes, size(bytes, kind=c_size_t), c_null_ptr)
+    rank = size(extents)
+    capacity = stored_size*product(extents)
+    if (stored_type /= value_type .or. size(stored) /= rank) return
+    if (.not. (present(start) .or. present(stride))) then
+      if (all(stored == extents)) status = c_decompress(values, capacity, bytes, size(bytes, kind=c_size_t), c_null_ptr)
+      return
+    end if
+    allocate (first(rank), step(rank), source=1_c_size_t)
+    if (present(start)) first = start
+    if (present(stride)) step = stride
+    if (size(first) /= rank .or. size(step) /= rank .or. any(first < 1) .or. any(step < 1)) return
+    region%start(:rank) = first(rank:1:-1) - 1
+    region%count(:rank) = extents(rank:1:-1)
+    step = step(rank:1:-1)
+    status = c_decompress_strided(values, capacity, bytes, size(bytes, kind=c_size_t), region, step, c_null_ptr)
   end subroutine
 
-  subroutine decompress_real32(values, bytes, status)
+  subroutine decompress_real32(values, bytes, status, start, stride)
     real(c_float), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_float32, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_float32, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
-  subroutine decompress_real64(values, bytes, status)
+  subroutine decompress_real64(values, bytes, status, start, stride)
     real(c_double), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_float64, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_float64, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
-  subroutine decompress_complex64(values, bytes, status)
+  subroutine decompress_complex64(values, bytes, status, start, stride)
     complex(c_float_complex), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_complex64, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_complex64, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
-  subroutine decompress_complex128(values, bytes, status)
+  subroutine decompress_complex128(values, bytes, status, start, stride)
     complex(c_double_complex), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_complex128, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_complex128, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
-  subroutine decompress_int8(values, bytes, status)
+  subroutine decompress_int8(values, bytes, status, start, stride)
     integer(c_int8_t), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_int8, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_int8, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
-  subroutine decompress_int16(values, bytes, status)
+  subroutine decompress_int16(values, bytes, status, start, stride)
     integer(c_int16_t), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_int16, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_int16, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
-  subroutine decompress_int32(values, bytes, status)
+  subroutine decompress_int32(values, bytes, status, start, stride)
     integer(c_int32_t), intent(inout), contiguous, target :: values(..)
     integer(c_int8_t), intent(in) :: bytes(:)
     integer, intent(out) :: status
-    call decompress(c_loc(values), gosz_int32, shape(values, c_size_t), bytes, status)
+    integer, intent(in), optional :: start(:), stride(:)
+    call decompress(c_loc(values), gosz_int32, shape(values, c_size_t), bytes, status, start, stride)
   end subroutine
 
 end module

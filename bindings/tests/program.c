@@ -103,6 +103,14 @@ static void in_regions(void* data, size_t capacity) {
   CHECK(gosz_decompress_region(restored, 29 * sizeof(float), data, size, &box, NULL) == GOSZ_SHORT_BUFFER);
   CHECK(gosz_decompress_region(restored, sizeof restored, data, size, &outside, NULL) == GOSZ_INVALID);
 
+  const gosz_region grid = {{1, 2, 3}, {2, 3, 4}};
+  const size_t step[] = {5, 0, 12}, too_far[] = {1, -1, 1};
+  CHECK(gosz_decompress_strided(restored, 24 * sizeof(float), data, size, &grid, step, NULL) == GOSZ_OK);
+  for (int i = 0; i < 2 * 3 * 4; i++) {
+    CHECK(fabs((double)restored[i] - values[(1 + i / 12 * 5) * 1200 + (2 + i / 4 % 3) * 40 + 3 + i % 4 * 12]) <= 0.01);
+  }
+  CHECK(gosz_decompress_strided(restored, sizeof restored, data, size, &grid, too_far, NULL) == GOSZ_INVALID);
+
   FILE* out = fopen("a.gosz", "wb");
   CHECK(out && fwrite(data, size, 1, out) == 1 && !fclose(out));
   gosz_file* file;

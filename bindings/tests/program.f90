@@ -2,7 +2,7 @@ program trip
   use, intrinsic :: iso_c_binding
   use gosz
   implicit none
-  real(c_float) :: field(30, 20, 5), restored(30, 20, 5), reversed(5, 20, 30)
+  real(c_float) :: field(30, 20, 5), restored(30, 20, 5), reversed(5, 20, 30), part(7, 10, 2)
   real(c_double) :: halo(0:11, 0:7), back(0:11, 0:7)
   integer(c_int8_t), allocatable :: bytes(:)
   integer(c_size_t), allocatable :: extents(:)
@@ -23,6 +23,14 @@ program trip
   if (status /= gosz_ok .or. maxval(abs(restored - field)) > 0.01) error stop "the values"
   call gosz_decompress(reversed, bytes, status)
   if (status /= gosz_mismatch .or. index(gosz_error(), "shape") == 0) error stop "a wrong shape"
+  call gosz_decompress(part, bytes, status, start=[3, 1, 2], stride=[4, 2, 3])
+  if (status /= gosz_ok .or. maxval(abs(part - restored(3::4, ::2, 2::3))) > 0) error stop "the strides"
+  call gosz_decompress(part, bytes, status, start=[24, 11, 4])
+  if (status /= gosz_ok .or. maxval(abs(part - restored(24:, 11:, 4:))) > 0) error stop "the part"
+  call gosz_decompress(part, bytes, status, stride=[5, 1, 1])
+  if (status /= gosz_invalid .or. index(gosz_error(), "within") == 0) error stop "a stride that goes too far"
+  call gosz_decompress(part, bytes, status, stride=[1, 1])
+  if (status /= gosz_mismatch .or. index(gosz_error(), "stride") == 0) error stop "too few strides"
 
   ! A section, without its halo.
   call random_number(halo)

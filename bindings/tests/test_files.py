@@ -340,6 +340,14 @@ def test_a_region_cuts_bounds_terms_and_edges(gosz: Command) -> None:
     expected = original.isel(lev=slice(3, 9), x=slice(10, 20), e=slice(10, 21)).drop_vars(["v", "ps"])
     xr.testing.assert_identical(xr.load_dataset("part.nc").drop_vars("v"), expected)
 
+    # Cells that a step has parted share no edges.
+    gosz("decompress", "in.nc.gosz", "--region", "3:9:2,10::4", "-o", "grid.nc")
+    expected = original.isel(lev=slice(3, 9, 2), x=slice(10, None, 4)).drop_vars(["ps", "e"])
+    expected["x"].attrs = {}
+    grid = xr.load_dataset("grid.nc")
+    xr.testing.assert_identical(grid.drop_vars("v"), expected.drop_vars("v"))
+    assert abs(grid["v"] - expected["v"]).max() <= 0.01
+
 
 def test_names_that_netcdf_forbids_are_changed(gosz: Command) -> None:
     renamed = {

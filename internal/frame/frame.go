@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/damage"
 )
 
 // A Resolver finds a codec by the name in a frame.
@@ -21,18 +22,27 @@ type Frame struct {
 	Data    []byte  // all of the frame
 
 	Job codec.Job // that decodes it; only [Open] sets it
+
+	cut int // the bytes that a frame from [OpenCut] lacks
 }
 
 // Parse splits the frame at the start of data into its parts, and checks its checksum.
-func Parse(data []byte) (Frame, error) {
+func Parse(data []byte) (Frame, error) { return parse(data, 0) }
+
+// parse takes a frame that lacks so many of the last bytes of its codec's payload.
+func parse(data []byte, cut int) (Frame, error) {
 	h, headerSize, err := ParseHeader(data)
 	if err != nil {
 		return Frame{}, err
 	}
-	if err := checkWhole(h, len(data)); err != nil {
+	if err := checkWhole(h, len(data)+cut); err != nil {
 		return Frame{}, err
 	}
-	f := Frame{Header: h, Payload: data[headerSize:h.Size], Trailer: Trailer{Range: noRange}, Data: data[:h.Size]}
+	end := h.Size - cut
+	if end < headerSize {
+		return Frame{}, damage.Errorf("a frame of %d bytes cannot lack %d", h.Size, cut)
+	}
+	f := Frame{Header: h, Payload: data[headerSize:end], Trailer: Trailer{Range: noRange}, Data: data[:end], cut: cut}
 	if h.Version > 1 {
 		f.Payload, f.Trailer, err = cutTrailer(f.Data, headerSize)
 	}
@@ -40,8 +50,11 @@ func Parse(data []byte) (Frame, error) {
 }
 
 // Open is [Parse], and finds the frame's codec.
-func Open(data []byte, resolve Resolver) (Frame, error) {
-	f, err := Parse(data)
+func Open(data []byte, resolve Resolver) (Frame, error) { return OpenCut(data, 0, resolve) }
+
+// OpenCut is [Open] for a frame without the bytes that a [Preview] does not need.
+func OpenCut(data []byte, cut int, resolve Resolver) (Frame, error) {
+	f, err := parse(data, cut)
 	if err == nil {
 		f.Job, err = f.Header.Job(resolve)
 	}
@@ -95,6 +108,14 @@ func (f Frame) Decode(dst codec.Array, extras Extras) error {
 		return fmt.Errorf("%w: the frame holds %v %v, not %v %v", codec.ErrMismatch, h.Shape, h.Type,
 			dst.Shape, dst.Type)
 	}
+	if f.cut > 0 {
+		return damage.Errorf("the frame has only a preview of its values")
+	}
+	return f.decode(dst, extras, 0)
+}
+
+// decode takes the step of a preview, or zero for all the values.
+func (f Frame) decode(dst codec.Array, extras Extras, step int) error {
 	coded, isCoded, err := f.inner()
 	if err != nil {
 		return err
@@ -112,7 +133,7 @@ func (f Frame) Decode(dst codec.Array, extras Extras) error {
 		first = append(first, correction{})
 	}
 	all := append(first, lower(coded.Job, info).steps()...)
-	return all.decode(dst, reading{Extras{Clock: extras.Clock}, &f, &coded})
+	return all.decode(dst, reading{Extras{Clock: extras.Clock}, &f, &coded, step})
 }
 
 // payloadFills returns the fill values that the codec's decoder gets. Format 1 had no conventional codes.

@@ -62,6 +62,7 @@ type writing struct {
 type reading struct {
 	Extras
 	outer, coded *Frame // the second is the one that the codec made, and differs only under a type map
+	step         int    // of a preview, whose array is smaller than the frames'; zero for none
 }
 
 // A lowering is the steps that change an array on its way to the codec, and the last, which has the job that is left.

@@ -25,11 +25,20 @@ func (s payload) encode(dst []byte, src codec.Array, w writing, _ steps) ([]byte
 }
 
 func (s payload) decode(dst codec.Array, r reading, _ steps) error {
-	h := r.coded.Header
-	return s.job.Codec.Decode(s.seen(dst), r.coded.Payload, codec.Params{
-		Version: h.Version, Bound: h.Bound, Fills: r.coded.payloadFills(), Options: s.job.Options,
-		Clock: r.Clock, Visitor: r.Visitor,
-	})
+	p := s.paramsFor(r.coded)
+	p.Clock, p.Visitor = r.Clock, r.Visitor
+	if r.step == 0 {
+		return s.job.Codec.Decode(s.seen(dst), r.coded.Payload, p)
+	}
+	previewer := s.job.Codec.(codec.Previewer)
+	dst.Shape = thinned(s.job.Shape, previewer.Spacing(s.job.Shape, r.step, p))
+	return previewer.Preview(dst, s.job.Shape, r.step, r.coded.Payload, p)
+}
+
+// paramsFor returns those with which the codec reads a frame that it made.
+func (s payload) paramsFor(f *Frame) codec.Params {
+	h := f.Header
+	return codec.Params{Version: h.Version, Bound: h.Bound, Fills: f.payloadFills(), Options: s.job.Options}
 }
 
 // seen gives an array its folded shape.

@@ -41,6 +41,7 @@ func (t transposition) decode(dst codec.Array, r reading, rest steps) error {
 	if err := rest.decode(moved, r); err != nil {
 		return err
 	}
+	t.matrix.Rows = dst.Shape.Len() / t.matrix.Columns // A preview has fewer.
 	t.matrix.Transposed().Apply(dst.Data, moved.Data)
 	return nil
 }

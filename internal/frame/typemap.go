@@ -136,7 +136,11 @@ func (m typeMap) encode(dst []byte, src codec.Array, w writing, rest steps) ([]b
 }
 
 func (m typeMap) decode(dst codec.Array, r reading, rest steps) error {
-	floats := newScratch(m.inner.Type, m.inner.Shape)
+	shape := dst.Shape
+	if dst.Type.IsComplex() {
+		shape = stacked(shape)
+	}
+	floats := newScratch(m.inner.Type, shape)
 	defer scratch.Put(floats.Data)
 	if err := rest.decode(floats, r); err != nil {
 		return err
@@ -208,7 +212,7 @@ func (f Frame) inner() (inner Frame, isCoded bool, err error) {
 		return Frame{}, false, nil
 	}
 	// The outer header has been understood, so whatever is amiss here is damage.
-	if inner, err = Parse(f.Payload); err != nil {
+	if inner, err = parse(f.Payload, f.cut); err != nil {
 		return Frame{}, false, damage.Errorf("the inner frame: %s", err.Error())
 	}
 	shape := h.Shape

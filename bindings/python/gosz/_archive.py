@@ -3,6 +3,7 @@
 import ctypes
 import os
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,12 +38,13 @@ class File:
         # At exit a thread may still be reading.
         weakref.finalize(self, library().gosz_file_close, self.handle).atexit = False  # type: ignore[misc]
 
-    def read(self, start: list[int], count: list[int], device: str | None) -> NDArray[Any]:
-        """Return a box, whose axes are in the order of memory."""
-        values = np.empty(count, numpy_dtype(self.layout.dtype()))
-        region, name = Region(tuple(start), tuple(count)), _host.device_name(device)
-        size = values.nbytes
-        _host.run(lambda: library().gosz_file_read(self.handle, values.ctypes.data, size, region, name), size)
+    def read(self, ranges: Sequence[range], device: str | None) -> NDArray[Any]:
+        """Return the values at all combinations of some rising indices. The axes are in the order of memory."""
+        values = np.empty([len(along) for along in ranges], numpy_dtype(self.layout.dtype()))
+        region, name = Region(tuple(along.start for along in ranges), values.shape), _host.device_name(device)
+        step = (ctypes.c_size_t * len(ranges))(*(along.step if len(along) > 1 else 1 for along in ranges))
+        size, read = values.nbytes, library().gosz_file_read_strided
+        _host.run(lambda: read(self.handle, values.ctypes.data, size, region, step, name), size)
         return values
 
 

@@ -87,9 +87,9 @@ class Array:
         file, count = self._open_file(), [len(along) for along in picks]
         if not math.prod(count):
             return np.empty(count, self.dtype)
-        is_box = all(along[-1] - along[0] + 1 == len(along) for along in picks)
-        if is_box and math.prod(count) >= math.prod(self._chunk_shape):
-            return file.read([along[0] for along in picks], count, self._device)
+        ranges = [along for along in picks if isinstance(along, range)]
+        if len(ranges) == len(picks) and self._is_read_at_once(ranges):
+            return file.read(ranges, self._device)
 
         values = np.empty(count, self.dtype)
         for parts in itertools.product(*map(_by_chunk, picks, self._chunk_shape)):
@@ -100,12 +100,17 @@ class Array:
             values[tuple(part.target for part in parts)] = block
         return values
 
+    def _is_read_at_once(self, ranges: list[range]) -> bool:
+        """Tell a read that spans a chunk or has steps throughout from one that the next may share a chunk with."""
+        spans_chunk = math.prod(len(along) * along.step for along in ranges) >= math.prod(self._chunk_shape)
+        within_chunk = (along for along, extent in zip(ranges, self._chunk_shape, strict=True) if extent > 1)
+        return spans_chunk or all(along.step > 1 for along in within_chunk)
+
     def _chunk(self, file: _archive.File, start: list[int]) -> NDArray[Any]:
         kept = self._kept  # Another thread may replace it.
         if kept is None or kept[0] != start:
-            left = np.subtract(self._layout.extents(), start)
-            count = np.minimum(self._chunk_shape, left).tolist()
-            self._kept = kept = start, file.read(start, count, self._device)
+            ends = np.minimum(np.add(start, self._chunk_shape), self._layout.extents()).tolist()
+            self._kept = kept = start, file.read(list(map(range, start, ends)), self._device)
         return kept[1]
 
 

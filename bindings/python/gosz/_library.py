@@ -312,7 +312,7 @@ def library() -> ctypes.CDLL:
     c.gosz_decompress.argtypes = (address, size, address, size, text)
     c.gosz_stop_on.argtypes = (number_out,)
     c.gosz_file_open.argtypes = (handle_out, layout, text)
-    c.gosz_file_read.argtypes = (address, address, size, ctypes.POINTER(Region), text)
+    c.gosz_file_read_strided.argtypes = (address, address, size, ctypes.POINTER(Region), ctypes.POINTER(size), text)
     c.gosz_file_close.argtypes = (address,)
     c.gosz_describe.argtypes = (ctypes.POINTER(text), address, address, size, number)
     c.gosz_device_alloc.argtypes = (size_out, size, number)

@@ -44,8 +44,9 @@ def decode(data):
     while sum(map(len, chunks)) < math.prod(shape):
         starts.append(f.at)
         size, chunk_pass = f.take("II")
-        assert chunk_pass == 0
-        chunks.append(decode_frame(f.bytes(size)).ravel())
+        guide_size = {0: 0, 2: 44}[chunk_pass]
+        chunks.append(decode_frame(f.bytes(size - guide_size)).ravel())
+        f.bytes(guide_size)
         assert ((crc32c(data[starts[-1] : f.at]) + header_sum + len(chunks)) % 2**32,) == f.take("I")
     if len(chunks) > 1:
         index = f.bytes(8 * len(chunks))

@@ -91,6 +91,32 @@ func (s Set) View(shape []int) View {
 	return v
 }
 
+// Spacing takes how far apart the values of a grid lie along each axis of the view, and returns that for the axes of
+// the array that was folded. It returns nil if they form no grid there.
+func (v View) Spacing(shape, inView []int) []int {
+	spacing, axis := slices.Repeat([]int{1}, len(shape)), len(shape)-1
+	for moved := 1; moved < v.Moved; axis-- {
+		moved *= shape[axis]
+	}
+	for k, joined := range slices.Backward(v.Shape) {
+		if joined == 1 {
+			continue
+		}
+		for shape[axis] == 1 {
+			axis--
+		}
+		// Of the axes that are joined, the fastest takes the spacing. It must begin afresh with each of the others.
+		if shape[axis] != joined && shape[axis]%inView[k] != 0 {
+			return nil
+		}
+		spacing[axis] = inView[k]
+		for ; axis >= 0 && joined > 1; axis-- {
+			joined /= shape[axis]
+		}
+	}
+	return spacing
+}
+
 // XYZ is [Into] for three axes.
 func XYZ(shape []int) (extents [3]int) {
 	Into(extents[:], shape)

@@ -85,6 +85,28 @@ func Gather(dst, array []byte, elementSize int, runs iter.Seq2[int, int]) []byte
 	return dst
 }
 
+// Thin fills dst with every step-th element of src, from the first. dst may begin at or before src in one array.
+func Thin(dst, src []byte, elementSize, step int) {
+	switch elementSize {
+	case 1:
+		thin(dst, src, step)
+	case 2:
+		thin(Cast[[2]byte](dst), Cast[[2]byte](src), step)
+	case 4:
+		thin(Cast[[4]byte](dst), Cast[[4]byte](src), step)
+	case 8:
+		thin(Cast[[8]byte](dst), Cast[[8]byte](src), step)
+	default:
+		thin(Cast[[16]byte](dst), Cast[[16]byte](src), step)
+	}
+}
+
+func thin[T any](dst, src []T, step int) {
+	for i := range dst {
+		dst[i] = src[i*step]
+	}
+}
+
 // Scatter is the inverse of [Gather].
 func Scatter(array, src []byte, elementSize int, runs iter.Seq2[int, int]) {
 	for index, n := range runs {

@@ -152,6 +152,7 @@ func integerLimits(v cdm.Variable) []string {
 // cut narrows the description to a region of the variable.
 func (d *description) cut(region codec.Region) {
 	whole := d.Variable
+	d.dropEdges(region)
 	for i := range d.Coordinates {
 		c := &d.Coordinates[i]
 		shape, part := c.Shape(), codec.Whole(c.Shape())
@@ -159,7 +160,7 @@ func (d *description) cut(region codec.Region) {
 			if axis := whole.Axis(dimension); axis >= 0 {
 				part[own] = region[axis]
 			} else if axis := d.axisWithEdges(*c); axis >= 0 {
-				part[own] = codec.Range{Start: region[axis].Start, End: region[axis].End + 1}
+				part[own] = codec.Range{Start: region[axis].Start, End: region[axis].Start + region[axis].Len() + 1}
 			}
 			c.Dimensions[own].Len = part.Shape()[own]
 		}
@@ -171,6 +172,22 @@ func (d *description) cut(region codec.Region) {
 		// A square array can use one dimension twice. A region of it may then need two.
 		if region[whole.Axis(dimension)] != region[axis] {
 			d.Variable.Dimensions[axis].Name += fmt.Sprint("_", axis)
+		}
+	}
+}
+
+// dropEdges leaves out the edges of cells that a step has parted, since those no longer share them.
+func (d *description) dropEdges(region codec.Region) {
+	for _, edges := range slices.Clone(d.Coordinates) {
+		axis := d.axisWithEdges(edges)
+		if axis < 0 || region[axis].Stride() == 1 || region[axis].Len() < 2 {
+			continue
+		}
+		d.Coordinates = slices.DeleteFunc(d.Coordinates, func(c cdm.Variable) bool { return c.Path == edges.Path })
+		for i, c := range d.Coordinates {
+			if c.Path == d.Variable.Dimensions[axis].Path() {
+				d.Coordinates[i].Attributes = c.Attributes.Without("edges")
+			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/internal/stage/sample"
 	"github.com/gosz/gosz/internal/store/analysis"
@@ -129,10 +130,10 @@ func newCompression(job codec.Job, config *Config) *compression {
 		Bound:  job.Bound, ExactZeros: job.ExactZeros, Valid: job.Valid, Metadata: config.Metadata,
 	}.InChunks(config.ChunkSize)
 	// A codec that predicts from decoded values may interpolate, which gains by thick chunks. But a series is cut by
-	// its steps, and small chunks lose more by being many.
+	// its steps, small chunks lose more by being many, and a preview needs each chunk to start on its grid.
 	const smallChunk = 1 << 20
 	mayInterpolate, mayCutFiner := !job.Codec.Info().Repeatable(), !h.Series && config.ChunkSize >= smallChunk
-	if mayInterpolate && mayCutFiner {
+	if mayInterpolate && mayCutFiner && !frame.MayPreview(job) {
 		h.Split = h.Split.ForInterpolation()
 	}
 	isByLevel := job.Bound.Mode == codec.LevelRelative
@@ -247,6 +248,9 @@ func (c *compression) encodeChunk(w *worker, info *Info) error {
 		return out, err
 	})
 	w.made.pass = pass
+	if err == nil {
+		w.stored = container.WithGuide(w.stored, c.Resolve)
+	}
 	return err
 }
 

@@ -64,6 +64,10 @@ func (e *engine) decode(dst codec.Array, data []byte) error {
 	if err != nil {
 		return err
 	}
+	return e.decodeFrame(dst, f)
+}
+
+func (e *engine) decodeFrame(dst codec.Array, f frame.Frame) error {
 	if f.Job.Bound.Mode == codec.Absolute {
 		f.Job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
 	}

@@ -12,6 +12,8 @@ type Pass uint32
 const (
 	NoPass Pass = iota
 	Zstd
+
+	guided // in a chunk's prefix: no pass, and a guide after the frame
 )
 
 func (p Pass) String() string { return [...]string{NoPass: "none", Zstd: "zstd"}[p] }
