@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/printable"
 	"github.com/gosz/gosz/internal/base/timing"
 )
 
@@ -146,11 +147,7 @@ func (c cell) text() string {
 	case nil:
 		return ""
 	case string:
-		// The quote keeps a spreadsheet from reading a name as a formula.
-		if strings.IndexAny(strings.TrimLeft(value, " "), "=+-@\t\r\n") == 0 {
-			return "'" + value
-		}
-		return value
+		return printable.Cell(value)
 	}
 	return strings.NewReplacer("NaN", "", "+Inf", "inf").Replace(fmt.Sprint(c.value))
 }

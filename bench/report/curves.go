@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/files/chart"
 )
 
 func (d drawing) rateDistortion() []figure {
@@ -20,8 +21,8 @@ func (d drawing) rateDistortion() []figure {
 	}
 	var plots []*plot.Plot
 	for _, field := range groupBy(rows, byField) {
-		p := newPlot(shorten(field[0].Field, 32), "Bits a value", "PSNR (dB)")
-		addGrid(p)
+		p := chart.NewPlot(chart.Shorten(field[0].Field, 32), "Bits a value", "PSNR (dB)")
+		chart.AddGrid(p)
 		// What was measured here comes first, and is drawn last so as to lie on top.
 		for _, series := range slices.Backward(groupBy(field, bench.Row.Series)) {
 			var points plotter.XYs
@@ -31,8 +32,8 @@ func (d drawing) rateDistortion() []figure {
 			slices.SortFunc(points, func(a, b plotter.XY) int { return cmp.Compare(a.Y, b.Y) })
 			d.styles[series[0].Series()].addCurve(p, points)
 		}
-		padLinear(&p.X)
-		padLinear(&p.Y)
+		chart.PadLinear(&p.X)
+		chart.PadLinear(&p.Y)
 		p.X.Min = 0
 		plots = append(plots, p)
 	}
@@ -49,13 +50,13 @@ func (d drawing) histograms() []figure {
 	}
 	var plots []*plot.Plot
 	for _, field := range groupBy(rows, byField) {
-		p := newPlot(shorten(field[0].Field, 32), "Error over the bound", "Density")
-		addGrid(p)
+		p := chart.NewPlot(chart.Shorten(field[0].Field, 32), "Error over the bound", "Density")
+		chart.AddGrid(p)
 		for _, r := range slices.Backward(field) {
 			p.Add(&plotter.Line{XYs: densitySteps(r.Histogram[:]), LineStyle: d.styles[r.Series()].line})
 		}
 		p.Y.Min, p.Y.Max = 0.02, max(p.Y.Max, 1)
-		padLogarithmic(&p.Y)
+		chart.PadLogarithmic(&p.Y)
 		plots = append(plots, p)
 	}
 	caption := fmt.Sprintf(

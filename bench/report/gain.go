@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/files/chart"
 )
 
 // gains shows the differences that rate-distortion curves are too close together for.
@@ -36,8 +37,9 @@ func (d drawing) gains() []figure {
 }
 
 func (d drawing) gainPlot(field, base []bench.Row) *plot.Plot {
-	p := newPlot(shorten(field[0].Field, 32), fmt.Sprintf("Bound (%v)", base[0].Bound.Mode), "Gain in ratio")
-	addGrid(p)
+	title := chart.Shorten(field[0].Field, 32)
+	p := chart.NewPlot(title, fmt.Sprintf("Bound (%v)", base[0].Bound.Mode), "Gain in ratio")
+	chart.AddGrid(p)
 	for _, series := range slices.Backward(groupBy(field, bench.Row.Series)) {
 		var points plotter.XYs
 		for _, r := range series {
@@ -48,8 +50,8 @@ func (d drawing) gainPlot(field, base []bench.Row) *plot.Plot {
 		slices.SortFunc(points, func(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) })
 		d.styles[series[0].Series()].addCurve(p, points)
 	}
-	padLogarithmic(&p.X)
-	padLogarithmic(&p.Y)
+	chart.PadLogarithmic(&p.X)
+	chart.PadLogarithmic(&p.Y)
 	// A narrow panel has room for few labels, and the bounds are the ones that count.
 	if len(base) <= 5 {
 		var ticks plot.ConstantTicks

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/bench"
 	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/chart"
 	"github.com/gosz/gosz/internal/files/heatmap"
 )
 
@@ -16,7 +17,7 @@ import (
 func drawBar(c draw.Canvas, s heatmap.Scale, box vg.Rectangle, title string) {
 	c.DrawImage(box, s.Bar())
 	for i, label := range []string{fmt.Sprintf("%.3g", s.Low), title, fmt.Sprintf("%.3g", s.High)} {
-		style := typeface(8)
+		style := chart.Typeface(8)
 		style.XAlign, style.YAlign = draw.XAlignment(-0.5*float64(i)), draw.YTop
 		c.FillText(style, vg.Point{X: box.Min.X + box.Size().X*vg.Length(i)/2, Y: box.Min.Y - 1}, label)
 	}
@@ -33,9 +34,10 @@ func (d drawing) maps() (figures []figure) {
 			continue
 		}
 		values, errors := heatmap.Values(low, high), heatmap.Errors(1)
-		pictures := []picture{{shorten(field, 26), values.Paint(original.Width, original.Height, original.Values)}}
+		painted := values.Paint(original.Width, original.Height, original.Values)
+		pictures := []picture{{chart.Shorten(field, 26), painted}}
 		for _, r := range ofField {
-			title := fmt.Sprintf("%s, ratio %.1f", shorten(d.styles[r.Series()].label, shortLabel), r.Ratio)
+			title := fmt.Sprintf("%s, ratio %.1f", chart.Shorten(d.styles[r.Series()].label, shortLabel), r.Ratio)
 			pictures = append(pictures, picture{title, errors.Paint(r.Errors.Width, r.Errors.Height, r.Errors.Values)})
 		}
 		f := mapFigure(pictures, float64(original.Height)/float64(original.Width), values, errors)
@@ -60,16 +62,16 @@ func mapFigure(pictures []picture, aspect float64, values, errors heatmap.Scale)
 	across := (width - gap*vg.Length(columns+1)) / vg.Length(columns)
 	up := across * vg.Length(min(max(aspect, 0.25), 1.5))
 	height := vg.Length(rows)*(up+titleHeight) + barsHeight
-	return figure{height: height, draw: func(c draw.Canvas) {
-		style := typeface(8.5)
+	return figure{Figure: chart.Figure{Width: width, Height: height, Draw: func(c draw.Canvas) {
+		style := chart.Typeface(8.5)
 		style.XAlign = draw.XCenter
 		for i, p := range pictures {
 			left := gap + (across+gap)*vg.Length(i%columns)
 			bottom := height - (up+titleHeight)*vg.Length(i/columns+1)
-			c.DrawImage(rectangle(left, bottom, across, up), p.image)
+			c.DrawImage(chart.Rectangle(left, bottom, across, up), p.image)
 			c.FillText(style, vg.Point{X: left + across/2, Y: bottom + up + 3}, p.title)
 		}
-		drawBar(c, values, rectangle(0.12*width, 13, 0.32*width, 7), "Value")
-		drawBar(c, errors, rectangle(0.56*width, 13, 0.32*width, 7), "Error over the bound")
-	}}
+		drawBar(c, values, chart.Rectangle(0.12*width, 13, 0.32*width, 7), "Value")
+		drawBar(c, errors, chart.Rectangle(0.56*width, 13, 0.32*width, 7), "Error over the bound")
+	}}}
 }

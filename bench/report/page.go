@@ -20,12 +20,6 @@ var page = template.Must(template.New("page").Funcs(template.FuncMap{
 	"figure":    func(x float64) string { return strings.Replace(fmt.Sprintf("%.3g", x), "NaN", "-", 1) },
 	"printable": printable.String,
 	"table":     bench.Table,
-	"svg": func(f figure) (template.HTML, error) {
-		var text strings.Builder
-		err := f.writeSVG(&text)
-		// The canvas has escaped the text that it drew.
-		return template.HTML(text.String()[max(strings.Index(text.String(), "<svg"), 0):]), err
-	},
 }).Parse(pageText))
 
 // WriteHTML writes one page that has the figures, the tables and the machine, and needs no other file.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/gosz/gosz/bench"
+	"github.com/gosz/gosz/internal/files/chart"
 )
 
 // A direction is one of the two panels of a figure on speed.
@@ -25,7 +26,7 @@ var directions = []direction{
 	{"Decompression", func(r bench.Row) bench.Direction { return r.Decompress }},
 }
 
-var frontLine = draw.LineStyle{Color: rgb(0x999999), Width: 1}
+var frontLine = draw.LineStyle{Color: chart.RGB(0x999999), Width: 1}
 
 // throughput has a figure for each bound.
 func (d drawing) throughput() (figures []figure) {
@@ -47,7 +48,8 @@ func (d drawing) throughput() (figures []figure) {
 			caption += " Points are geometric means, and a codec that lacks a field is left out."
 		}
 		caption += baselineNote(rows)
-		front := legendEntry{"Pareto front", []plot.Thumbnailer{&plotter.Line{LineStyle: frontLine}}}
+		line := &plotter.Line{LineStyle: frontLine}
+		front := chart.LegendEntry{Label: "Pareto front", Samples: []plot.Thumbnailer{line}}
 		legend := append(d.legend(rows, seriesStyle.markerSample), front)
 		figures = append(figures, panels("throughput-"+bound.String(), caption, plots, panelHeight(plots), legend))
 	}
@@ -55,8 +57,8 @@ func (d drawing) throughput() (figures []figure) {
 }
 
 func (d drawing) throughputPlot(rows []bench.Row, way direction) *plot.Plot {
-	p := newPlot("", way.name+" throughput (GB/s)", "Compression ratio")
-	addGrid(p)
+	p := chart.NewPlot("", way.name+" throughput (GB/s)", "Compression ratio")
+	chart.AddGrid(p)
 	var points plotter.XYs
 	for _, r := range rows {
 		points = append(points, plotter.XY{X: way.of(r).Median / 1e9, Y: r.Ratio})
@@ -67,8 +69,8 @@ func (d drawing) throughputPlot(rows []bench.Row, way direction) *plot.Plot {
 		glyph.Radius *= 1.2
 		p.Add(&plotter.Scatter{XYs: points[i : i+1], GlyphStyle: glyph})
 	}
-	padLogarithmic(&p.X)
-	padLogarithmic(&p.Y)
+	chart.PadLogarithmic(&p.X)
+	chart.PadLogarithmic(&p.Y)
 	return p
 }
 
@@ -94,12 +96,12 @@ func (d drawing) stages() (figures []figure) {
 		bars := groupBy(onDevice, bench.Row.Series)
 		slices.Reverse(bars)
 		var plots []*plot.Plot
-		var legend []legendEntry
+		var legend []chart.LegendEntry
 		for _, way := range directions {
-			p := newPlot(way.name, "Milliseconds a GB", "")
+			p := chart.NewPlot(way.name, "Milliseconds a GB", "")
 			var names []string
 			for i, series := range bars {
-				names = append(names, shorten(d.styles[series[0].Series()].label, 28))
+				names = append(names, chart.Shorten(d.styles[series[0].Series()].label, 28))
 				legend = addBar(p, float64(i), stageTimes(series, way), legend)
 			}
 			p.NominalY(names...)
@@ -140,18 +142,18 @@ func stageTimes(rows []bench.Row, way direction) (times []stageTime) {
 }
 
 // addBar stacks the stages at height y, and returns the legend with those that were new to it.
-func addBar(p *plot.Plot, y float64, times []stageTime, legend []legendEntry) []legendEntry {
+func addBar(p *plot.Plot, y float64, times []stageTime, legend []chart.LegendEntry) []chart.LegendEntry {
 	left, bottom, top := 0.0, y-0.35, y+0.35
 	for _, t := range times {
-		at := slices.IndexFunc(legend, func(entry legendEntry) bool { return entry.label == t.label })
+		at := slices.IndexFunc(legend, func(entry chart.LegendEntry) bool { return entry.Label == t.label })
 		if at < 0 {
-			at, legend = len(legend), append(legend, legendEntry{label: t.label})
+			at, legend = len(legend), append(legend, chart.LegendEntry{Label: t.label})
 		}
 		right := left + t.milliseconds
 		corners := plotter.XYs{{X: left, Y: bottom}, {X: right, Y: bottom}, {X: right, Y: top}, {X: left, Y: top}}
-		box := &plotter.Polygon{XYs: []plotter.XYs{corners}, Color: colours[at%len(colours)]}
+		box := &plotter.Polygon{XYs: []plotter.XYs{corners}, Color: chart.Colours[at%len(chart.Colours)]}
 		p.Add(box)
-		legend[at].samples = []plot.Thumbnailer{box}
+		legend[at].Samples = []plot.Thumbnailer{box}
 		left = right
 	}
 	return legend

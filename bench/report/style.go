@@ -8,26 +8,18 @@ import (
 	"strings"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/gosz/gosz/bench"
-	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/chart"
 )
 
-func rgb(x uint32) color.Color { return color.RGBA{uint8(x >> 16), uint8(x >> 8), uint8(x), 255} }
-
 var (
-	// The colours start with those of Okabe and Ito, which readers who are colour-blind can tell apart.
-	colours = []color.Color{
-		rgb(0x0072b2), rgb(0xe69f00), rgb(0x009e73), rgb(0xd55e00), rgb(0xcc79a7),
-		rgb(0x56b4e9), rgb(0x332288), rgb(0x999933), rgb(0x882255), rgb(0x444444),
+	muted = []color.Color{
+		chart.RGB(0x555555), chart.RGB(0xa6761d), chart.RGB(0x7570b3), chart.RGB(0x5b9a8b), chart.RGB(0xb56b7a),
 	}
-	muted = []color.Color{rgb(0x555555), rgb(0xa6761d), rgb(0x7570b3), rgb(0x5b9a8b), rgb(0xb56b7a)}
-	faint = rgb(0xe4e4e4)
 
 	// The number of markers shares no factor with those of the colours, so that a pair is slow to come round again.
 	markers = []polygon{
@@ -89,7 +81,7 @@ func stylesOf(rows []bench.Row) map[string]seriesStyle {
 	var own, elsewhere int
 	for _, series := range groupBy(rows, bench.Row.Series) {
 		r := series[0]
-		label := shorten(r.Codec, longLabel)
+		label := chart.Shorten(r.Codec, longLabel)
 		var marker polygon
 		var line draw.LineStyle
 		if isOwn(r) {
@@ -99,7 +91,7 @@ func stylesOf(rows []bench.Row) map[string]seriesStyle {
 			}
 			marker = markers[own%len(markers)]
 			marker.filled = true
-			line = draw.LineStyle{Color: colours[own%len(colours)], Width: 1.2}
+			line = draw.LineStyle{Color: chart.Colours[own%len(chart.Colours)], Width: 1.2}
 			own++
 		} else {
 			label += " (elsewhere)"
@@ -113,18 +105,4 @@ func stylesOf(rows []bench.Row) map[string]seriesStyle {
 		styles[r.Series()] = seriesStyle{label, draw.GlyphStyle{Color: line.Color, Radius: 2.8, Shape: marker}, line}
 	}
 	return styles
-}
-
-// shorten cuts out the middle of a long name, since names tend to differ at their ends.
-func shorten(name string, most int) string {
-	letters := []rune(printable.String(name))
-	if len(letters) <= most {
-		return string(letters)
-	}
-	return string(letters[:most/2-2]) + "..." + string(letters[len(letters)-most/2+1:])
-}
-
-func typeface(size vg.Length) text.Style {
-	sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
-	return text.Style{Color: color.Black, Font: sans, Handler: plot.DefaultTextHandler}
 }

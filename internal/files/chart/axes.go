@@ -1,4 +1,4 @@
-package report
+package chart
 
 import (
 	"math"
@@ -8,21 +8,23 @@ import (
 	"gonum.org/v1/plot/plotter"
 )
 
-func newPlot(title, x, y string) *plot.Plot {
+// NewPlot returns an empty plot with a title and the labels of its axes.
+func NewPlot(title, x, y string) *plot.Plot {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, x, y
-	p.Title.TextStyle.Font, p.Title.Padding = typeface(9.5).Font, 5
+	p.Title.TextStyle.Font, p.Title.Padding = Typeface(9.5).Font, 5
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = typeface(9).Font, typeface(8).Font
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font = Typeface(9).Font, Typeface(8).Font
 		axis.Padding, axis.Label.Padding = 0, 3
 		axis.Tick.Length, axis.Tick.Marker = 3, roundTicks{}
 	}
 	return p
 }
 
-func addGrid(p *plot.Plot) {
+// AddGrid draws faint lines at the ticks, under what is added later.
+func AddGrid(p *plot.Plot) {
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = faint, faint
+	grid.Vertical.Color, grid.Horizontal.Color = RGB(0xe4e4e4), RGB(0xe4e4e4)
 	p.Add(grid)
 }
 
@@ -62,14 +64,14 @@ func (logTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-// padLinear leaves a margin round the data.
-func padLinear(axis *plot.Axis) {
+// PadLinear leaves a margin round the data.
+func PadLinear(axis *plot.Axis) {
 	margin := max(0.06*(axis.Max-axis.Min), 0.01*math.Abs(axis.Max), 1e-9)
 	axis.Min, axis.Max = axis.Min-margin, axis.Max+margin
 }
 
-// padLogarithmic makes an axis logarithmic, and leaves a margin round the data.
-func padLogarithmic(axis *plot.Axis) {
+// PadLogarithmic makes an axis logarithmic, and leaves a margin round the data.
+func PadLogarithmic(axis *plot.Axis) {
 	margin := max(math.Pow(axis.Max/axis.Min, 0.06), 1.3)
 	axis.Scale, axis.Tick.Marker = plot.LogScale{}, logTicks{}
 	axis.Min, axis.Max = axis.Min/margin, axis.Max*margin
