@@ -6,7 +6,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/ans"
+	ans2 "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
@@ -36,7 +37,7 @@ func (s *Stage) take(stage any) {
 		s.Predictor = stage
 	case segments.Predictor:
 		s.ClosedLoop = stage
-	case ans.Interleaver:
+	case ans.Interleaver, ans2.Interleaver:
 		s.interleaved = stage
 	case strips.Coder:
 		s.Coder = stage

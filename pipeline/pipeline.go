@@ -14,6 +14,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/trait"
 )
 
@@ -73,7 +74,7 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 		return codec.Trace{}, nil
 	}
 	r := c.Recipe(src.Shape, p.Options)
-	if r.Interleaved != nil {
+	if _, ok := r.Interleaved.(ans.Interleaver); !ok && r.Interleaved != nil {
 		return codec.Trace{}, fmt.Errorf("stage %s does not show its intermediate results", r.describePredictor().name)
 	}
 	return r.trace(src, p), nil

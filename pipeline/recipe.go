@@ -4,9 +4,11 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
-	interleaved "github.com/gosz/gosz/internal/frame/payload/interleaved2"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
+	interleaved2 "github.com/gosz/gosz/internal/frame/payload/interleaved2"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/ans"
+	ans2 "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/format2"
 	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"
@@ -50,7 +52,7 @@ type Recipe struct {
 	ClosedLoop segments.Predictor
 
 	// Or else a built-in predictor that gives each residual its context.
-	Interleaved ans.Interleaver
+	Interleaved any
 
 	// Either a coder, or else one that is fitted to each array.
 	Coder  strips.Coder
@@ -112,8 +114,17 @@ func (r Recipe) closedLoop() closedloop.Stages {
 	return closedloop.Stages{Predictor: r.ClosedLoop, Coder: r.fitter()}
 }
 
-func (r Recipe) interleaved(shape codec.Shape, coder strips.Fitter) interleaved.Stages {
-	return interleaved.Stages{Predictor: r.Interleaved.For(shape), Coder: coder}
+func (r Recipe) interleaved(a codec.Array, coder strips.Fitter) interface {
+	Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error)
+	Decode(dst codec.Array, data []byte, p codec.Params) error
+} {
+	if earlier, ok := r.Interleaved.(ans2.Interleaver); ok {
+		if r.describeCoder().Interleaves {
+			coder = ans2.Fitter{}
+		}
+		return interleaved2.Stages{Predictor: earlier.For(a.Shape), Coder: coder}
+	}
+	return interleaved.Stages{Predictor: r.Interleaved.(ans.Interleaver).For(a.Type, a.Shape), Coder: coder}
 }
 
 // Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must
@@ -127,7 +138,7 @@ func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	var err error
 	switch {
 	case r.Interleaved != nil:
-		out, err = r.interleaved(src.Shape, r.checkedFitter(&fault)).Encode(dst, src, p)
+		out, err = r.interleaved(src, r.checkedFitter(&fault)).Encode(dst, src, p)
 	case r.ClosedLoop == nil:
 		stages := r.tiled(p.Version)
 		stages.Predictor, stages.Coder = r.checkedPredictor(&fault), r.checkedFitter(&fault)
@@ -160,7 +171,7 @@ func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
 		}
 		return format2.Decode(dst, stream, earlier.InFormat2(dst.Shape), coder, p)
 	case r.Interleaved != nil:
-		return r.interleaved(dst.Shape, r.fitter()).Decode(dst, stream, p)
+		return r.interleaved(dst, r.fitter()).Decode(dst, stream, p)
 	case r.ClosedLoop != nil:
 		return r.closedLoop().Decode(dst, stream, p)
 	}
@@ -172,6 +183,9 @@ func (r Recipe) trace(src codec.Array, p codec.Params) codec.Trace {
 		values, bound := r.transformed(src, p)
 		inner, innerParams := r.inner(p, bound)
 		return inner.trace(values, innerParams)
+	}
+	if r.Interleaved != nil {
+		return r.Interleaved.(ans.Interleaver).For(src.Type, src.Shape).Trace(src, p)
 	}
 	if r.ClosedLoop != nil {
 		return r.closedLoop().Trace(src, p)

@@ -11,7 +11,6 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/spelling"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/builtin"
 	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"
@@ -46,7 +45,7 @@ type Stage struct {
 	Configure func(s *Stage, options codec.Options)
 
 	isDualQuantization bool
-	interleaved        ans.Interleaver
+	interleaved        any
 	listed             trait.Traits // of a built-in stage, ahead of any options
 }
 

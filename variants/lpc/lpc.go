@@ -4,7 +4,7 @@ package lpc
 
 import (
 	"github.com/gosz/gosz/codec"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/causal"
 	"github.com/gosz/gosz/pipeline"
 )
@@ -15,7 +15,7 @@ var Codec = pipeline.Codec{
 		Name: "lpc", Summary: "fitted causal prediction and rANS; the best ratio on most fields",
 		Options: []codec.Option{ans.CoderOption},
 	},
-	Recipe: func(_ codec.Shape, options codec.Options) pipeline.Recipe {
-		return pipeline.Recipe{Interleaved: causal.Predictor{}, Fitter: ans.FromOptions(options)}
+	Recipe: func(codec.Shape, codec.Options) pipeline.Recipe {
+		return pipeline.Recipe{Interleaved: causal.Predictor{}, Fitter: ans.Fitter{}}
 	},
 }

@@ -4,7 +4,7 @@ package lpi
 
 import (
 	"github.com/gosz/gosz/codec"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/multilevel"
 	"github.com/gosz/gosz/pipeline"
 )
@@ -30,7 +30,7 @@ func withDefault(axes string) pipeline.Codec {
 		},
 		Recipe: func(_ codec.Shape, options codec.Options) pipeline.Recipe {
 			predictor := multilevel.Predictor{InPlanes: options["axes"] == "planes"}
-			return pipeline.Recipe{Interleaved: predictor, Fitter: ans.FromOptions(options)}
+			return pipeline.Recipe{Interleaved: predictor, Fitter: ans.Fitter{}}
 		},
 	}
 }

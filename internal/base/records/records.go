@@ -5,7 +5,11 @@
 // there on, so every record is well formed and one that holds only defaults is empty.
 package records
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gosz/gosz/internal/base/raw"
+)
 
 // MaxWords is the most that a record may take.
 const MaxWords = 255
@@ -58,6 +62,30 @@ func (w *Writer) PutSigned(x int32, order int) {
 // SignedLen returns the bits that [Writer.PutSigned] takes.
 func SignedLen(x int32, order int) int { return 2*bits.Len32(Zigzag(x)>>order+1) - 1 + order }
 
+// PutAll appends the first so many bits of a record.
+func (w *Writer) PutAll(record []uint32, bits int) {
+	for r := (Reader{Record: record}); r.At < bits; {
+		n := min(bits-r.At, 32)
+		w.Put(r.Take(n), n)
+	}
+}
+
+// BitLen returns the bits of a record up to its last that is set.
+func BitLen(record []uint32) int {
+	for i := len(record) - 1; i >= 0; i-- {
+		if record[i] != 0 {
+			return 32*i + bits.Len32(record[i])
+		}
+	}
+	return 0
+}
+
+// Len returns how many bits have been written.
+func (w *Writer) Len() int { return w.bits }
+
+// Bytes returns the first so many of those, which must lie in a word that has been begun.
+func (w *Writer) Bytes(size int) []byte { return raw.View[byte](w.words)[:size] }
+
 // Record returns what has been written.
 func (w *Writer) Record() []uint32 {
 	words := w.words
@@ -70,28 +98,36 @@ func (w *Writer) Record() []uint32 {
 // A Reader reads one record.
 type Reader struct {
 	Record []uint32
-	at     int
+	At     int // in bits
 }
 
 // Take is the inverse of [Writer.Put].
 func (r *Reader) Take(bits int) uint32 {
 	var pair uint64
 	for i := range 2 {
-		if word := r.at/32 + i; word < len(r.Record) {
+		if word := r.At/32 + i; word < len(r.Record) {
 			pair |= uint64(r.Record[word]) << (32 * i)
 		}
 	}
-	pair >>= r.at % 32
-	r.at += bits
+	pair >>= r.At % 32
+	r.At += bits
 	return uint32(pair & (1<<bits - 1))
+}
+
+// TakeAll is the inverse of [Writer.PutAll].
+func (r *Reader) TakeAll(bits int) []uint32 {
+	record := make([]uint32, (bits+31)/32)
+	for i := range record {
+		record[i] = r.Take(min(bits-32*i, 32))
+	}
+	return record
 }
 
 // TakeSigned is the inverse of [Writer.PutSigned].
 func (r *Reader) TakeSigned(order int) int32 {
-	prefix := 0
-	for prefix < maxPrefix && r.Take(1) == 1 {
-		prefix++
-	}
+	start := r.At
+	prefix := bits.TrailingZeros32(^r.Take(maxPrefix))
+	r.At = start + min(prefix+1, maxPrefix)
 	high := (1<<prefix | r.Take(prefix)) - 1
 	return Unzigzag(high<<order | r.Take(order))
 }

@@ -144,6 +144,14 @@ func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, 
 	panic("no assembly")
 }
 
+func takeSteps(stream, out, contexts *byte, steps int) (marked int) { panic("no assembly") }
+
+func takeRound(stream, out, widths *byte) { panic("no assembly") }
+
+func putSteps(last, states, steps, entries *byte, count, stateMask, lastOffset int) (written int) {
+	panic("no assembly")
+}
+
 func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
 
 func chooseSets(wave, step *byte) { panic("no assembly") }

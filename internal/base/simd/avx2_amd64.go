@@ -206,6 +206,15 @@ func putTokens(end *byte, states *byte, symbols *byte, shares *byte) (written in
 func decodeStep(step *byte, states *byte, halves *byte, slots *byte, shares *byte, present int) (taken int, escapes int, unfinished int)
 
 //go:noescape
+func takeSteps(stream *byte, out *byte, contexts *byte, steps int) (marked int)
+
+//go:noescape
+func takeRound(stream *byte, out *byte, widths *byte)
+
+//go:noescape
+func putSteps(last *byte, states *byte, steps *byte, entries *byte, count int, stateMask int, lastOffset int) (written int)
+
+//go:noescape
 func levelContexts(step *byte, sizes *byte, first int)
 
 //go:noescape

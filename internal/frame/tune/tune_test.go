@@ -139,15 +139,6 @@ func TestAxesAsUsersTypeThem(t *testing.T) {
 	}
 }
 
-func TestOnlyASmallResultGetsTheAdaptiveCoder(t *testing.T) {
-	smooth := func(at []float64) float64 { return volume(1, 0, at[0], at[1]) }
-	small, large := of(codec.Shape{60, 90}, smooth), of(codec.Shape{300, 400}, smooth)
-	for _, name := range []string{"lpc", "lpi"} {
-		assert.Less(t, size(t, small, name, 1e-2), size(t, small, name+":coder=ans", 1e-2)-80, name)
-		assert.Equal(t, size(t, large, name+":coder=ans", 1e-2), size(t, large, name, 1e-2), name)
-	}
-}
-
 func TestAPickerRacesOnlyWhenTheChunksChange(t *testing.T) {
 	chooser, err := gosz.Lookup("auto")
 	require.NoError(t, err)

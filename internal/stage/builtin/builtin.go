@@ -3,7 +3,7 @@ package builtin
 
 import (
 	"github.com/gosz/gosz/internal/base/lossless"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/causal"
 	"github.com/gosz/gosz/internal/stage/multilevel"
 	"github.com/gosz/gosz/internal/stage/regression"

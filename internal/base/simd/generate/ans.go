@@ -112,14 +112,13 @@ func (s shuffle) apply(x, moves Op) (VecVirtual, Register) {
 
 // decodeStep is DecodeStep. The tokens from 28 on, but for 30, have all of a value's bits.
 func decodeStep() {
-	dealing := newShuffle("dealing", func(order *[8]byte, lane, rank, _ int) { order[lane] = byte(rank) })
 	signature := "(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int)"
 	function("decodeStep", signature, func(a ...Register) {
 		step, states, halves, slots, shares, present := a[0], a[1], a[2], a[3], a[4], a[5]
 		taken, escapes, long, some := newLaneMask().bits, newLaneMask(), zero(), zero()
 		refill := func(x, may Op, offset int) {
 			moves := of(and, may, of(VPCMPEQD, zero(), of(VPSRLD, U8(16), x)))
-			dealt, count := dealing.apply(of(VPMOVZXWD, Mem{Base: halves, Index: taken, Scale: 2}), moves)
+			dealt, count := dealing().apply(of(VPMOVZXWD, Mem{Base: halves, Index: taken, Scale: 2}), moves)
 			ADDQ(count, taken)
 			VMOVDQU(choose(moves, of(or, dealt, of(VPSLLD, U8(16), x)), x), at(states, offset))
 		}
@@ -161,10 +160,9 @@ func decodeStep() {
 
 // encodeStep is PutRawBits and PutTokens. Both write halves backwards from `end`, and may change the eight before those.
 func encodeStep() {
-	packing := newShuffle("packing", func(order *[8]byte, lane, rank, count int) { order[8-count+rank] = byte(lane) })
 	// flush returns the states without the halves that move.
 	flush := func(end Register, x VecVirtual, moves Op) VecVirtual {
-		packed, count := packing.apply(of(and, words(0xffff), x), moves)
+		packed, count := packing().apply(of(and, words(0xffff), x), moves)
 		VMOVDQU(of(VPERMQ, U8(0x08), of(VPACKUSDW, packed, packed)).AsX(), at(end, -16))
 		SUBQ(count, end)
 		SUBQ(count, end)

@@ -53,6 +53,8 @@ func main() {
 	setSymbols()
 	encodeStep()
 	decodeStep()
+	takeSteps()
+	putSteps()
 	levelContexts()
 	chooseSets()
 	guess()

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"sync"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// The fields of simd.Reader, after its states.
+const (
+	streamTables    = block
+	streamTableLen  = streamTables + 8
+	streamHalves    = streamTables + 24
+	streamAt        = streamHalves + 24
+	streamLimit     = streamAt + 8
+	streamLanes     = streamAt + 16
+	streamStateMask = streamAt + 24
+)
+
+// The layout of simd.Table.
+const (
+	fineShift    = 3520 - 3520/8
+	tableEntries = 4096 - fineShift
+	tableSize    = tableEntries + 4*82
+)
+
+var (
+	// dealing gives each lane that moves the next half, and packing puts those of the lanes that move at the end.
+	dealing = sync.OnceValue(func() shuffle {
+		return newShuffle("dealing", func(order *[8]byte, lane, rank, _ int) { order[lane] = byte(rank) })
+	})
+	packing = sync.OnceValue(func() shuffle {
+		return newShuffle("packing", func(order *[8]byte, lane, rank, count int) { order[8-count+rank] = byte(lane) })
+	})
+)
+
+// A ransReader takes steps from a simd.Reader, a vector of lanes at a time and in the lanes' order.
+type ransReader struct{ stream, tables, halves, at Register }
+
+// newRansReader starts on at most eight steps. Then close must follow.
+func newRansReader(stream Register) ransReader {
+	r := ransReader{stream, GP64(), GP64(), GP64()}
+	MOVQ(at(stream, streamTables), r.tables)
+	MOVQ(at(stream, streamHalves), r.halves)
+	MOVQ(at(stream, streamAt), r.at)
+	r.limit()
+	return r
+}
+
+// limit keeps a damaged stream within its memory for eight more steps.
+func (r ransReader) limit() {
+	CMPQ(r.at, at(r.stream, streamLimit))
+	CMOVQGT(at(r.stream, streamLimit), r.at)
+}
+
+func (r ransReader) close() { MOVQ(r.at, at(r.stream, streamAt)) }
+
+// states returns those of the lanes at an offset in a block. Vectors share them if the stream has under 32.
+func (r ransReader) states(offset Op) Mem {
+	own := GP64()
+	MOVQ(offset, own)
+	ANDQ(at(r.stream, streamStateMask), own)
+	return Mem{Base: r.stream, Index: own, Scale: 1}
+}
+
+// take returns the symbols in some contexts, their raw bits, and their entries, whose bit 5 is the mark.
+func (r ransReader) take(states Mem, contexts Op) (symbols, bits, entries VecVirtual) {
+	idle := of(VPSUBD, words(1), of(VPBROADCASTD, at(r.stream, streamTableLen)))
+	table, x := of(VPMULLD, words(tableSize), of(VPMINUD, contexts, idle)), of(move, states)
+	slot := of(and, words(1<<12-1), x)
+	place := of(VPMAXSD, of(VPSUBD, words(fineShift), slot), of(VPSRLD, U8(3), slot))
+	symbols = of(and, words(255), gather(r.tables, of(VPADDD, table, place), 1))
+	entries = gather(r.tables, of(VPADDD, of(VPADDD, words(tableEntries), table), of(VPSLLD, U8(2), symbols)), 1)
+	within := of(and, words(1<<12-1), of(VPSUBD, of(VPSRLD, U8(7), entries), x))
+	x = of(VPADDD, within, of(VPMULLD, of(VPSRLD, U8(19), entries), of(VPSRLD, U8(12), x)))
+	return symbols, r.shiftOut(states, x, of(and, words(31), entries)), entries
+}
+
+// takeRound returns so many raw bits in each lane.
+func (r ransReader) takeRound(states Mem, widths VecVirtual) VecVirtual {
+	return r.shiftOut(states, of(move, states), widths)
+}
+
+// shiftOut returns the low bits of x, and stores the rest as the states, refilled.
+func (r ransReader) shiftOut(states Mem, x, widths VecVirtual) VecVirtual {
+	rest := of(VPSRLVD, widths, x)
+	moves := of(VPCMPEQD, zero(), of(VPSRLD, U8(16), rest))
+	dealt, count := dealing().apply(of(VPMOVZXWD, Mem{Base: r.halves, Index: r.at, Scale: 2}), moves)
+	ADDQ(count, r.at)
+	VMOVDQU(choose(moves, of(or, dealt, of(VPSLLD, U8(16), rest)), rest), states)
+	return of(VPSUBD, of(VPSLLVD, widths, rest), x)
+}
+
+// eachInUse calls body with the offset of each vector that has a lane in use. The others of `out` become zero.
+func (r ransReader) eachInUse(out Register, body func(offset int)) {
+	end := newLabel()
+	for offset := vector; offset < block; offset += vector {
+		VMOVDQU(zero(), at(out, offset))
+	}
+	eachQuarter(func(offset int) {
+		if offset > 0 {
+			CMPQ(at(r.stream, streamLanes), U8(offset/4))
+			JLE(LabelRef(end))
+		}
+		body(offset)
+	})
+	Label(end)
+}
+
+// takeSteps is Reader.TakeSteps and Reader.TakeRound.
+func takeSteps() {
+	function("takeSteps", "(stream, out, contexts *byte, steps int) (marked int)", func(a ...Register) {
+		r, out, contexts, marked := newRansReader(a[0]), a[1], a[2], newLaneMask()
+		repeat(a[3], func() {
+			r.limit()
+			// The output may take the contexts' place.
+			var own [block / vector]VecVirtual
+			eachQuarter(func(offset int) { own[offset/vector] = of(move, at(contexts, offset)) })
+			r.eachInUse(out, func(offset int) {
+				symbols, bits, entries := r.take(r.states(U32(offset)), own[offset/vector])
+				VMOVDQU(of(or, bits, of(VPSLLD, U8(4), symbols)), at(out, offset))
+				marked.add(of(VPSLLD, U8(31-5), entries), offset)
+			})
+			ADDQ(U32(block), out)
+			ADDQ(U32(block), contexts)
+		})
+		r.close()
+		Store(marked.bits, ReturnIndex(0))
+	}, "stream", "out", "contexts", "steps")
+
+	function("takeRound", "(stream, out, widths *byte)", func(a ...Register) {
+		r, out := newRansReader(a[0]), a[1]
+		var own [block / vector]VecVirtual
+		eachQuarter(func(offset int) { own[offset/vector] = of(move, at(a[2], offset)) })
+		r.eachInUse(out, func(offset int) {
+			VMOVDQU(r.takeRound(r.states(U32(offset)), own[offset/vector]), at(out, offset))
+		})
+		r.close()
+	}, "stream", "out", "widths")
+}
+
+// putSteps is PutSteps. It takes the last half that it may write, the last step, and the offset of its last vector.
+func putSteps() {
+	signature := "(last, states, steps, entries *byte, count, stateMask, lastOffset int) (written int)"
+	function("putSteps", signature, func(a ...Register) {
+		last, states, steps, entries := copyOf(a[0]), a[1], a[2], a[3]
+		repeat(a[4], func() {
+			for offset := block - vector; offset >= 0; offset -= vector {
+				unused, place := newLabel(), GP64()
+				CMPQ(a[6], U8(offset))
+				JLT(LabelRef(unused))
+				MOVQ(U32(offset), place)
+				ANDQ(a[5], place)
+				own, step := Mem{Base: states, Index: place, Scale: 1}, of(VPMOVZXWD, at(steps, offset/2))
+				entry := gather(entries, of(and, words(1<<12-1), step), 4)
+				VMOVDQU(putStep(last, of(move, own), step, entry), own)
+				Label(unused)
+			}
+			SUBQ(U8(block/2), steps)
+		})
+		SUBQ(last, a[0])
+		SHRQ(U8(1), a[0])
+		Store(a[0], ReturnIndex(0))
+	}, "last", "states", "steps", "entries", "count", "stateMask", "lastOffset")
+}
+
+// putStep returns the states with a step in them.
+func putStep(last Register, x, step, entry VecVirtual) VecVirtual {
+	width, others := of(and, words(31), entry), of(VPSRLD, U8(20), entry)
+	frequency := of(VPSUBD, others, of(move, words(1<<12)))
+	most := of(VPSUBD, words(1), frequency)
+	moves := of(VPCMPGTD, most, of(VPSRLVD, of(VPSUBD, width, of(move, words(20))), x))
+	packed, count := packing().apply(of(and, words(0xffff), x), moves)
+	VMOVDQU(of(VPERMQ, U8(0x08), of(VPACKUSDW, packed, packed)).AsX(), at(last, -14))
+	SUBQ(count, last)
+	SUBQ(count, last)
+	bits := of(VPSRLD, U8(16), of(VPSLLVD, width, of(and, words(0xf000), step)))
+	x = of(or, bits, of(VPSLLVD, width, of(VPSRLVD, of(and, words(16), moves), x)))
+	// The quotient has 20 bits, so that of floats is off by one at most. The division need not wait for the state.
+	twice := of(VDIVPS, of(VCVTDQ2PS, frequency), of(move, words(0x40000000)))
+	quotient := of(VCVTTPS2DQ, of(VMULPS, twice, of(VCVTDQ2PS, of(VPSRLD, U8(1), x))))
+	left := of(VPSUBD, of(VPMULLD, quotient, frequency), x)
+	quotient = of(VPSUBD, of(VPCMPGTD, most, left), of(VPADDD, of(VPSRAD, U8(31), left), quotient))
+	start := of(and, words(1<<12-1), of(VPSRLD, U8(8), entry))
+	return of(VPADDD, of(VPMULLD, quotient, others), of(VPADDD, start, x))
+}
