@@ -164,7 +164,7 @@ func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
 	switch {
 	case r.transforms():
 		return r.decodeTransformed(dst, stream, p)
-	case hasFormat2 && p.Version <= 2:
+	case hasFormat2 && p.Version == 2:
 		coder := r.fitter()
 		if r.describeCoder().Interleaves {
 			coder = nil

@@ -74,7 +74,7 @@ func marshal(h archive.Header) (out []byte, err error) {
 		}
 	}
 	f := fixed{
-		Magic: [len(magic)]byte([]byte(magic)), Version: codec.FormatVersion, Type: h.Type,
+		Magic: [len(magic)]byte([]byte(magic)), Version: uint8(h.Version), Type: h.Type,
 		Rank: uint8(len(h.Shape)), Fills: uint8(len(h.Fills)), Fortran: h.Fortran, Mode: h.Bound.Mode,
 		SplitAxis: uint8(h.Split.Axis), SplitStep: uint32(h.Split.Step),
 		MetadataSize: uint32(len(text)), MetadataStored: uint32(len(stored)),

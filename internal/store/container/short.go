@@ -119,14 +119,16 @@ func readShort(r io.Reader) (whole []byte, size int, err error) {
 // lengthen is the inverse of [shorten].
 func lengthen(short []byte) ([]byte, error) {
 	r := bytes.NewBuffer(short[shortLead : len(short)-sumSize])
-	h, errHeader := readShortHeader(r, codec.Type(short[typeAt]&^shortFlag))
+	h, errHeader := readShortHeader(r, int(short[len(magic)]), codec.Type(short[typeAt]&^shortFlag))
 	specSize, errSize := r.ReadByte()
 	name, options, errSpec := spelling.ParseSpec(string(r.Next(int(specSize))))
 	if err := cmp.Or(errHeader, errSize, errSpec); err != nil {
 		return nil, err
 	}
 	f := frame.Frame{
-		Header:  codec.Header{Codec: name, Options: options, Type: h.Type, Shape: h.Shape, Bound: h.AbsBound},
+		Header: codec.Header{
+			Version: h.Version, Codec: name, Options: options, Type: h.Type, Shape: h.Shape, Bound: h.AbsBound,
+		},
 		Payload: r.Bytes(),
 		Trailer: frame.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
 	}
@@ -139,11 +141,11 @@ func lengthen(short []byte) ([]byte, error) {
 	return append(header, chunk...), nil
 }
 
-func readShortHeader(r *bytes.Buffer, t codec.Type) (h archive.Header, err error) {
+func readShortHeader(r *bytes.Buffer, version int, t codec.Type) (h archive.Header, err error) {
 	var counts [2]byte
 	errs := []error{binary.Read(r, le, &counts)}
 	h = archive.Header{
-		Version: codec.FormatVersion, Type: t, Shape: make(codec.Shape, counts[0]&15),
+		Version: version, Type: t, Shape: make(codec.Shape, counts[0]&15),
 		Bound:   codec.Bound{Mode: codec.Mode(counts[0] >> 4 & 7)},
 		Fortran: counts[0]>>7 != 0, ExactZeros: counts[1]>>7 != 0,
 	}

@@ -32,11 +32,11 @@ func NewWriter(w io.Writer, h archive.Header) (*Writer, error) {
 
 // hold takes the header, and does not write it yet.
 func (w *Writer) hold(h archive.Header) (err error) {
+	h.Version = codec.FormatVersion
 	if w.held, err = marshal(h); err != nil {
 		return err
 	}
 	w.header, w.headerSum = h, le.Uint32(w.held[len(w.held)-sumSize:])
-	w.header.Version = codec.FormatVersion
 	return nil
 }
 
