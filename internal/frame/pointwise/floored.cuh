@@ -7,7 +7,7 @@ namespace gosz {
 namespace pointwise {
 
 struct Floored {
-  u64 size, step, knee;
+  u64 size, step, knee, knee_log;
   double grain, per_grain;
   u64 even_step, at_knee, count;
   double specials[kMaxCodes + kMapFills + 1];
@@ -20,16 +20,29 @@ class FlooredTransform : Numbers<T> {
   using N::get, N::kEscapes, N::kInfinity, N::kTop, N::kUnit, N::magnitude_of;
 
   const Floored* map;
-  const B step, knee, even_step, at_knee;
+  const B step, knee, knee_log, even_step, at_knee;
   const T grain, per_grain;
 
+  static GOSZ_DEVICE B log(B magnitude) {
+    const B fraction = magnitude % kUnit;
+    const double f = double(fraction) / kUnit;
+    return magnitude - fraction + B(rint(f * (4 - f) * (kUnit / 3.0)));
+  }
+
+  static GOSZ_DEVICE B exp(B log) {
+    const B fraction = log % kUnit;
+    return log - fraction + B(rint((2 - sqrt(4 - double(fraction) * (3.0 / kUnit))) * kUnit));
+  }
+
   GOSZ_DEVICE B multiple(B magnitude) const {
-    if (magnitude >= knee) return at_knee + (magnitude - knee + step / 2) / step;
+    if (magnitude >= knee) return at_knee + (log(magnitude) - knee_log + step / 2) / step;
     return (B(rint(bit_cast<T>(magnitude) * per_grain)) + even_step / 2) / even_step;
   }
 
   GOSZ_DEVICE B magnitude(u64 multiple) const {
-    if (multiple >= at_knee) return B(lesser<u64>(knee + (multiple - at_knee) * step, kInfinity - 1));
+    constexpr B kLast = kInfinity - 1;
+    if (multiple > at_knee)
+      return lesser<B>(exp(B(lesser<u64>(knee_log + (multiple - at_knee) * step, kLast))), B(kLast));
     return bit_cast<B>(T(B(multiple) * even_step) * grain);
   }
 
@@ -77,6 +90,7 @@ class FlooredTransform : Numbers<T> {
       : map(map),
         step(get(map->step)),
         knee(get(map->knee)),
+        knee_log(get(map->knee_log)),
         even_step(get(map->even_step)),
         at_knee(get(map->at_knee)),
         grain(T(load_constant(&map->grain))),

@@ -12,16 +12,16 @@ import (
 // A Floored map is for a point-wise bound with a floor, under which no error needs to go. floored.cuh has the same
 // layout.
 //
-// From the knee up, which is a power of two, it rounds a value's bits as a [Map] does. Below, the floor is the looser
-// bound, so it rounds the value itself. The numbers take the value's sign, and so pass smoothly through zero.
+// Below the knee the floor is the looser bound, so it rounds the value itself. From there up it rounds a logarithm.
+// The numbers take the value's sign, and so pass smoothly through zero.
 //
 // The specials are the fill values and the conventional codes. Each is escaped, and so is the nearest ordinary float on
 // either side of it, which stands in for any value that would round to it.
 type Floored struct {
 	size            width
-	step            uint64  // from the knee up, in floats
-	knee            uint64  // its bits
-	grain, perGrain float64 // the distance between the floats just under the knee, and its inverse
+	step            uint64  // from the knee up, in units of the logarithm; odd
+	knee, kneeLog   uint64  // its bits, and its logarithm
+	grain, perGrain float64 // a power of two, of which the knee is an exact multiple, and its inverse
 	evenStep        uint64  // below the knee, in grains; odd
 	atKnee          uint64  // its number
 	count           uint64
@@ -43,15 +43,15 @@ const (
 func NewFloored(size int, bound, floor float64, fills []float64) (*Floored, Side) {
 	w := width(size)
 	bound = min(bound, 0.5)
-	// The knee is the least power of two whose share of itself is at least the floor.
-	share, shareExponent := math.Frexp(bound)
-	fraction, exponent := math.Frexp(floor)
-	if fraction > share {
-		exponent++
-	}
-	knee := math.Ldexp(1, exponent-shareExponent)
-	m := &Floored{size: w, step: w.stepFor(bound), knee: w.bits(knee), grain: knee / float64(2*w.unit())}
-	if m.step < leastStep || knee > w.value(w.infinity()-1) {
+	// The logarithm grows by at least 4/3 of a unit for each factor of e, and ln(1 + b) exceeds 2b / (2 + b).
+	// It takes some rounding each way, which for float64 includes that of the arithmetic.
+	reach, rounding := uint64(float64(w.unit())*8*bound/float64(6+float64(3*bound))), uint64(size*size/8)
+	// This power of two is over twice the floor over the bound, and so past the knee.
+	_, floorExponent := math.Frexp(floor)
+	_, boundExponent := math.Frexp(bound)
+	top := math.Ldexp(1, floorExponent-boundExponent+2)
+	m := &Floored{size: w, step: 2*(reach-rounding) + 1, grain: top / float64(2*w.unit())}
+	if reach < 2*rounding || top > w.value(w.infinity()-1) {
 		return nil, FloorAlone
 	} else if m.grain <= w.value(w.unit()) {
 		return nil, ShareAlone
@@ -59,7 +59,9 @@ func NewFloored(size int, bound, floor float64, fills []float64) (*Floored, Side
 	// A value is first rounded to whole grains, which takes half of one from the floor.
 	m.perGrain = 1 / m.grain
 	m.evenStep = 2*uint64(float64(floor*m.perGrain)-0.5) + 1
-	m.atKnee = (2*w.unit() + m.evenStep - 1) / m.evenStep
+	m.atKnee = uint64(math.Ceil(0.5 / bound))
+	m.knee = w.bits(float64(m.atKnee*m.evenStep) * m.grain)
+	m.kneeLog = w.log(m.knee)
 
 	specials := missing.NewFills[float64](slices.Concat(missing.Codes(size), fills))
 	if at := slices.Index(specials, 0); at >= 0 {
@@ -69,10 +71,25 @@ func NewFloored(size int, bound, floor float64, fills []float64) (*Floored, Side
 	return m, Both
 }
 
+// log bends the fraction f of a float's bits to f(4 − f)/3. The bits alone follow the logarithm less closely, which
+// would cost each value 0.4 bits.
+func (w width) log(magnitude uint64) uint64 {
+	unit, fraction := float64(w.unit()), magnitude&(w.unit()-1)
+	f := float64(int64(fraction)) / unit
+	return magnitude - fraction + uint64(int64(math.RoundToEven(f*(4-f)*(unit/3))))
+}
+
+// exp is the inverse of [width.log], but for their rounding.
+func (w width) exp(log uint64) uint64 {
+	unit, fraction := float64(w.unit()), log&(w.unit()-1)
+	f := 2 - math.Sqrt(4-float64(float64(int64(fraction))*(3/unit)))
+	return log - fraction + uint64(int64(math.RoundToEven(f*unit)))
+}
+
 // multiple returns the size of the number of a finite value.
 func (m *Floored) multiple(magnitude uint64) uint64 {
 	if magnitude >= m.knee {
-		return m.atKnee + (magnitude-m.knee+m.step/2)/m.step
+		return m.atKnee + (m.size.log(magnitude)-m.kneeLog+m.step/2)/m.step
 	}
 	grains := uint64(int64(math.RoundToEven(m.size.value(magnitude) * m.perGrain)))
 	return (grains + m.evenStep/2) / m.evenStep
@@ -80,8 +97,8 @@ func (m *Floored) multiple(magnitude uint64) uint64 {
 
 // magnitude returns the bits that such a size stands for.
 func (m *Floored) magnitude(multiple uint64) uint64 {
-	if multiple >= m.atKnee {
-		return min(m.knee+(multiple-m.atKnee)*m.step, m.size.infinity()-1)
+	if last := m.size.infinity() - 1; multiple > m.atKnee {
+		return min(m.size.exp(min(m.kneeLog+(multiple-m.atKnee)*m.step, last)), last)
 	}
 	return m.size.bits(float64(int64(multiple*m.evenStep)) * m.grain)
 }

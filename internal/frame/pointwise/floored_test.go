@@ -23,7 +23,7 @@ func TestAFlooredMapKeepsTheLooserBound(t *testing.T) {
 func checkFloored[T float32 | float64](t *testing.T) {
 	random, size := rand.New(rand.NewPCG(1, 2)), raw.Size[T]()
 	for range 60 {
-		bound, floor := math.Pow(10, -6*random.Float64()), math.Pow(10, 40*random.Float64()-25)
+		bound, floor := math.Pow(10, -6.3*random.Float64()), math.Pow(10, 40*random.Float64()-25)
 		if random.IntN(2) == 0 {
 			bound, floor = math.Ldexp(1, -1-random.IntN(20)), math.Ldexp(1, random.IntN(40)-30)
 		}
@@ -37,7 +37,8 @@ func checkFloored[T float32 | float64](t *testing.T) {
 			return decoded
 		}
 		values := []T{0, math.MaxFloat32, -math.SmallestNonzeroFloat32, T(floor), T(knee), -9999, 999.001}
-		for range 300 {
+		for range 200 {
+			values = append(values, T(knee*math.Exp2(20*random.Float64())))
 			values = append(values, T(random.NormFloat64()*knee), T(random.NormFloat64()*floor))
 		}
 		// Values that others round to are the hardest fill values, and more so side by side.
