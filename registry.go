@@ -10,6 +10,8 @@ import (
 	"github.com/gosz/gosz/auto"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/frame"
+	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/variants/cusz"
 	"github.com/gosz/gosz/variants/cuszi"
@@ -35,6 +37,7 @@ var onGPU = []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, 
 
 func init() {
 	best := auto.New("auto", onGPU[0], append(onGPU[1:], lpi.InPlanes)...)
+	best = tune.OrExact(best.(frame.DeviceChooser), lossless.Zstd)
 	for _, c := range append(onGPU, best, sz.Codec, lossless.Zstd, lossless.S2) {
 		Register(c)
 	}

@@ -28,6 +28,9 @@ func (t *frameTrip) Compress() (size int, err error) {
 	}
 	tuned := time.Since(start)
 	t.compressed, err = frame.Encode(t.compressed[:0], job, t.array, frame.Extras{Clock: t.nextClock})
+	if err == nil {
+		t.compressed, err = tune.Smaller(t.compressed, 0, t.job, t.array)
+	}
 	if t.nextClock != nil {
 		t.nextClock, t.tuning = nil, float64(tuned)/float64(max(time.Since(start), 1))
 	}

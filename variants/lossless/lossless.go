@@ -14,15 +14,18 @@ import (
 
 // The codecs. They need no bound, and meet any.
 var (
-	Zstd codec.Codec = shuffled{"zstd", "Zstandard", &lossless.Zstd}
-	S2   codec.Codec = shuffled{"s2", "S2", &lossless.S2}
+	Zstd codec.Codec = shuffled{"zstd", "Zstandard", &lossless.Zstd, lossless.AppendZstdPlanes}
+	S2   codec.Codec = shuffled{"s2", "S2", &lossless.S2, appendS2}
 )
+
+func appendS2(dst, planes []byte, _ int) ([]byte, error) { return lossless.S2.Append(dst, planes) }
 
 const blockSize = 256 << 10
 
 type shuffled struct {
 	name, title string
 	method      *lossless.Method
+	encode      func(dst, planes []byte, count int) ([]byte, error)
 }
 
 func (c shuffled) Info() codec.Info {
@@ -34,7 +37,7 @@ func (c shuffled) Encode(dst []byte, src codec.Array, _ codec.Params) ([]byte, e
 	err := parallel.Ranges(len(src.Data), blockSize, func(start, end int) (err error) {
 		planes := make([]byte, end-start)
 		lossless.Shuffle(planes, src.Data[start:end], src.Type.Size())
-		blocks[start/blockSize], err = c.method.Append(nil, planes)
+		blocks[start/blockSize], err = c.encode(nil, planes, src.Type.Size())
 		return err
 	})
 	for _, block := range blocks {

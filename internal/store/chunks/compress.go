@@ -242,6 +242,11 @@ func (c *compression) encodeChunk(w *worker, info *Info) error {
 		} else {
 			out, err = w.encode(dst, job, chunk)
 		}
+		if err == nil {
+			asked := job
+			asked.Codec = c.job.Codec
+			out, err = tune.Smaller(out, len(dst), asked, chunk)
+		}
 		if err == nil && info != nil {
 			w.made, err = c.describe(out[len(dst):])
 		}

@@ -71,7 +71,8 @@ func (e *engine) decodeFrame(dst codec.Array, f frame.Frame) error {
 	if f.Job.Bound.Mode == codec.Absolute {
 		f.Job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
 	}
-	if f.Trailer.Corrections != nil {
+	// An archive of auto may have either, whatever device made it.
+	if f.Trailer.Corrections != nil || f.Job.Codec.Info().Lossless {
 		return f.Decode(dst, frame.Extras{})
 	}
 	f.Job.NoChecksum = !f.Trailer.HasChecksum
