@@ -52,8 +52,11 @@ func goszChoose(m *C.messages, out **C.char, in *C.char, read C.gosz_value_reade
 			packing := cf.NewPacking(v)
 			choice, err := rule.Choose(cf.Candidate{Variable: v, Read: func(box codec.Region) ([]float64, error) {
 				values := make([]float64, box.Shape().Len())
-				ranges := (*C.int64_t)(unsafe.Pointer(&box[0]))
-				if C.read_values(read, (*C.double)(&values[0]), C.size_t(i), ranges) != 0 {
+				var ends []C.int64_t
+				for _, r := range box {
+					ends = append(ends, C.int64_t(r.Start), C.int64_t(r.End))
+				}
+				if C.read_values(read, (*C.double)(&values[0]), C.size_t(i), &ends[0]) != 0 {
 					return nil, fmt.Errorf("variable %s cannot be read", v.Path)
 				}
 				if !c.Decoded {
