@@ -49,24 +49,37 @@ class Writer {
 
 class Reader {
   static constexpr u32 kMaxPrefix = 16;
-  const Record& record;
-  const u32 length;
+  const u32* words;
+  u32 length, next;  // in words
   u64 pending = 0;
-  u32 bits = 0, count = 0;
+  u32 bits = 0;
+
+  // Leaves at least 32 bits pending.
+  GOSZ_DEVICE void fill() {
+    if (bits < 32) pending |= u64(next < length ? words[next] : 0) << bits, next++, bits += 32;
+  }
 
  public:
-  GOSZ_DEVICE explicit Reader(const Record& record) : record(record), length(record.length) {}
+  GOSZ_DEVICE explicit Reader(const Record& record) : words(record.words), length(record.length), next(0) {}
+
+  // Reads so many words, from any of their bits on.
+  GOSZ_DEVICE Reader(const u32* words, u32 length, u64 at) : words(words), length(length), next(u32(at / 32)) {
+    take(at % 32);
+  }
+
+  GOSZ_DEVICE u64 at() const { return 32 * u64(next) - bits; }
 
   GOSZ_DEVICE u32 take(u32 width) {
-    if (bits < width) pending |= u64(count < length ? record.words[count++] : 0) << bits, bits += 32;
+    fill();
     const u32 value = u32(pending & ((1ull << width) - 1));
     pending >>= width, bits -= width;
     return value;
   }
 
   GOSZ_DEVICE int take_signed(u32 order) {
-    u32 prefix = 0;
-    while (prefix < kMaxPrefix && take(1)) prefix++;
+    fill();
+    const u32 prefix = lowest_bit(~u32(pending) | 1 << kMaxPrefix);
+    take(lesser(prefix + 1, kMaxPrefix));
     const u32 high = (1u << prefix | take(prefix)) - 1;
     return unzigzag(high << order | take(order));
   }

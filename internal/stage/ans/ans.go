@@ -106,7 +106,7 @@ func (l *Layout) spanLen() int {
 
 // stateRange returns the fewest and the most states that an encoder gives a stream. Lanes that share one take turns.
 func (l *Layout) stateRange() (fewest, most int) {
-	most = 1 << (bits.Len(uint(l.lanes())) - 1)
+	most = 1 << bits.Len(uint(l.lanes()-1))
 	switch {
 	case l.Values <= smallLen:
 		return 1, most
@@ -119,7 +119,7 @@ func (l *Layout) stateRange() (fewest, most int) {
 // SharesStates reports whether a stream may have fewer states than a step has lanes.
 func (l *Layout) SharesStates() bool {
 	fewest, _ := l.stateRange()
-	return fewest < Lanes
+	return fewest < l.lanes()
 }
 
 func (l *Layout) lanes() int {
@@ -176,6 +176,7 @@ type Listing struct {
 	Model   [][]uint32 // records
 	Streams int
 	Runs    []Run
+	GivesUp bool   // has the array stored as it is, since its steps would not fit a GPU's workspace
 	Release func() // takes the steps back; without it, those of each run go to [StepsPool]
 }
 

@@ -120,6 +120,7 @@ func (d *Decoder) start(s *Streams, number, states int) {
 	}
 	copy(raw.View[uint16](d.in.States[:states]), s.halves[first:])
 	d.in.Halves, d.in.At, d.in.Limit = s.halves, first+2*states, end+1
+	d.isBad = slices.Min(d.in.States[:states]) < leastState
 }
 
 // piece returns where the stream's halves in its section start and end.

@@ -24,6 +24,9 @@ func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	if !s.takesContexts() {
 		return encodeByOther(dst, s.Coder, listing.Model, layout.Numbers(listing))
 	}
+	if listing.GivesUp {
+		return append(dst, src.Data...), nil // The wrapping takes the array in place of what is no smaller.
+	}
 	return layout.Encode(dst, listing), nil
 }
 
