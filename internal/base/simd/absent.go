@@ -161,3 +161,33 @@ func guess(wave, step, codes, sizes, back *byte, shift int) { panic("no assembly
 func encodeWave(wave, step, codes, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
 
 func decodeWave(wave, step, codes, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
+
+func addProducts(sums, rows *byte, n int, unit *byte) { panic("no assembly") }
+
+func eliminate(m *byte, n int) { panic("no assembly") }
+
+func scaleRow(row, integers, factor *byte) { panic("no assembly") }
+
+func loadQuads(q, codes, unusual *byte) { panic("no assembly") }
+
+func loadSpacedQuads(q, codes, unusual *byte, stride int) { panic("no assembly") }
+
+func encodeQuads1(q, history, steps, wide *byte) { panic("no assembly") }
+
+func decodeQuads1(q, history *byte, x int) { panic("no assembly") }
+
+func encodeQuads2(q, history, steps, wide *byte) { panic("no assembly") }
+
+func decodeQuads2(q, history *byte, x int) { panic("no assembly") }
+
+func encodeQuads3(q, history, steps, wide *byte) { panic("no assembly") }
+
+func decodeQuads3(q, history *byte, x int) { panic("no assembly") }
+
+func restoreQuads32(q, v *byte, x int) { panic("no assembly") }
+
+func storeQuads32(q, v, array *byte) (left int) { panic("no assembly") }
+
+func restoreQuads64(q, v *byte, x int) { panic("no assembly") }
+
+func storeQuads64(q, v, array *byte) (left int) { panic("no assembly") }

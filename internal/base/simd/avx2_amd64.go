@@ -228,3 +228,48 @@ func encodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lan
 
 //go:noescape
 func decodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
+
+//go:noescape
+func addProducts(sums *byte, rows *byte, n int, unit *byte)
+
+//go:noescape
+func eliminate(m *byte, n int)
+
+//go:noescape
+func scaleRow(row *byte, integers *byte, factor *byte)
+
+//go:noescape
+func loadQuads(q *byte, codes *byte, unusual *byte)
+
+//go:noescape
+func loadSpacedQuads(q *byte, codes *byte, unusual *byte, stride int)
+
+//go:noescape
+func encodeQuads1(q *byte, history *byte, steps *byte, wide *byte)
+
+//go:noescape
+func decodeQuads1(q *byte, history *byte, x int)
+
+//go:noescape
+func encodeQuads2(q *byte, history *byte, steps *byte, wide *byte)
+
+//go:noescape
+func decodeQuads2(q *byte, history *byte, x int)
+
+//go:noescape
+func encodeQuads3(q *byte, history *byte, steps *byte, wide *byte)
+
+//go:noescape
+func decodeQuads3(q *byte, history *byte, x int)
+
+//go:noescape
+func restoreQuads32(q *byte, v *byte, x int)
+
+//go:noescape
+func storeQuads32(q *byte, v *byte, array *byte) (left int)
+
+//go:noescape
+func restoreQuads64(q *byte, v *byte, x int)
+
+//go:noescape
+func storeQuads64(q *byte, v *byte, array *byte) (left int)

@@ -10371,3 +10371,8784 @@ TEXT ·decodeWave(SB), $0-56
 	MOVQ         R8, done+48(FP)
 	VZEROUPPER
 	RET
+
+// func addProducts(sums *byte, rows *byte, n int, unit *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addProducts(SB), $0-32
+	MOVQ  sums+0(FP), AX
+	MOVQ  rows+8(FP), CX
+	MOVQ  n+16(FP), DX
+	MOVQ  unit+24(FP), BX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  CX, SI
+	MOVQ  DX, DI
+
+l134:
+	VMOVDQU      (SI), Y8
+	VMOVDQU      32(SI), Y9
+	VBROADCASTSD (SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 8(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 16(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 24(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l134
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       (AX), Y0, Y0
+	VMOVDQU      Y0, (AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       32(AX), Y0, Y0
+	VMOVDQU      Y0, 32(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       192(AX), Y0, Y0
+	VMOVDQU      Y0, 192(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       224(AX), Y0, Y0
+	VMOVDQU      Y0, 224(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       384(AX), Y0, Y0
+	VMOVDQU      Y0, 384(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       416(AX), Y0, Y0
+	VMOVDQU      Y0, 416(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       576(AX), Y0, Y0
+	VMOVDQU      Y0, 576(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       608(AX), Y0, Y0
+	VMOVDQU      Y0, 608(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l135:
+	VMOVDQU      (SI), Y8
+	VMOVDQU      32(SI), Y9
+	VBROADCASTSD 32(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 40(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 48(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 56(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l135
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       768(AX), Y0, Y0
+	VMOVDQU      Y0, 768(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       800(AX), Y0, Y0
+	VMOVDQU      Y0, 800(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       960(AX), Y0, Y0
+	VMOVDQU      Y0, 960(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       992(AX), Y0, Y0
+	VMOVDQU      Y0, 992(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       1152(AX), Y0, Y0
+	VMOVDQU      Y0, 1152(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       1184(AX), Y0, Y0
+	VMOVDQU      Y0, 1184(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       1344(AX), Y0, Y0
+	VMOVDQU      Y0, 1344(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       1376(AX), Y0, Y0
+	VMOVDQU      Y0, 1376(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l136:
+	VMOVDQU      (SI), Y8
+	VMOVDQU      32(SI), Y9
+	VBROADCASTSD 64(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 72(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 80(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 88(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l136
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       1536(AX), Y0, Y0
+	VMOVDQU      Y0, 1536(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       1568(AX), Y0, Y0
+	VMOVDQU      Y0, 1568(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       1728(AX), Y0, Y0
+	VMOVDQU      Y0, 1728(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       1760(AX), Y0, Y0
+	VMOVDQU      Y0, 1760(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       1920(AX), Y0, Y0
+	VMOVDQU      Y0, 1920(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       1952(AX), Y0, Y0
+	VMOVDQU      Y0, 1952(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       2112(AX), Y0, Y0
+	VMOVDQU      Y0, 2112(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       2144(AX), Y0, Y0
+	VMOVDQU      Y0, 2144(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l137:
+	VMOVDQU      64(SI), Y8
+	VMOVDQU      96(SI), Y9
+	VBROADCASTSD 64(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 72(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 80(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 88(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l137
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       1600(AX), Y0, Y0
+	VMOVDQU      Y0, 1600(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       1632(AX), Y0, Y0
+	VMOVDQU      Y0, 1632(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       1792(AX), Y0, Y0
+	VMOVDQU      Y0, 1792(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       1824(AX), Y0, Y0
+	VMOVDQU      Y0, 1824(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       1984(AX), Y0, Y0
+	VMOVDQU      Y0, 1984(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       2016(AX), Y0, Y0
+	VMOVDQU      Y0, 2016(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       2176(AX), Y0, Y0
+	VMOVDQU      Y0, 2176(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       2208(AX), Y0, Y0
+	VMOVDQU      Y0, 2208(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l138:
+	VMOVDQU      (SI), Y8
+	VMOVDQU      32(SI), Y9
+	VBROADCASTSD 96(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 104(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 112(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 120(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l138
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       2304(AX), Y0, Y0
+	VMOVDQU      Y0, 2304(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       2336(AX), Y0, Y0
+	VMOVDQU      Y0, 2336(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       2496(AX), Y0, Y0
+	VMOVDQU      Y0, 2496(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       2528(AX), Y0, Y0
+	VMOVDQU      Y0, 2528(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       2688(AX), Y0, Y0
+	VMOVDQU      Y0, 2688(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       2720(AX), Y0, Y0
+	VMOVDQU      Y0, 2720(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       2880(AX), Y0, Y0
+	VMOVDQU      Y0, 2880(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       2912(AX), Y0, Y0
+	VMOVDQU      Y0, 2912(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l139:
+	VMOVDQU      64(SI), Y8
+	VMOVDQU      96(SI), Y9
+	VBROADCASTSD 96(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 104(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 112(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 120(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l139
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       2368(AX), Y0, Y0
+	VMOVDQU      Y0, 2368(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       2400(AX), Y0, Y0
+	VMOVDQU      Y0, 2400(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       2560(AX), Y0, Y0
+	VMOVDQU      Y0, 2560(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       2592(AX), Y0, Y0
+	VMOVDQU      Y0, 2592(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       2752(AX), Y0, Y0
+	VMOVDQU      Y0, 2752(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       2784(AX), Y0, Y0
+	VMOVDQU      Y0, 2784(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       2944(AX), Y0, Y0
+	VMOVDQU      Y0, 2944(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       2976(AX), Y0, Y0
+	VMOVDQU      Y0, 2976(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l140:
+	VMOVDQU      (SI), Y8
+	VMOVDQU      32(SI), Y9
+	VBROADCASTSD 128(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 136(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 144(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 152(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l140
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       3072(AX), Y0, Y0
+	VMOVDQU      Y0, 3072(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       3104(AX), Y0, Y0
+	VMOVDQU      Y0, 3104(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       3264(AX), Y0, Y0
+	VMOVDQU      Y0, 3264(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       3296(AX), Y0, Y0
+	VMOVDQU      Y0, 3296(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       3456(AX), Y0, Y0
+	VMOVDQU      Y0, 3456(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       3488(AX), Y0, Y0
+	VMOVDQU      Y0, 3488(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       3648(AX), Y0, Y0
+	VMOVDQU      Y0, 3648(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       3680(AX), Y0, Y0
+	VMOVDQU      Y0, 3680(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l141:
+	VMOVDQU      64(SI), Y8
+	VMOVDQU      96(SI), Y9
+	VBROADCASTSD 128(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 136(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 144(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 152(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l141
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       3136(AX), Y0, Y0
+	VMOVDQU      Y0, 3136(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       3168(AX), Y0, Y0
+	VMOVDQU      Y0, 3168(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       3328(AX), Y0, Y0
+	VMOVDQU      Y0, 3328(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       3360(AX), Y0, Y0
+	VMOVDQU      Y0, 3360(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       3520(AX), Y0, Y0
+	VMOVDQU      Y0, 3520(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       3552(AX), Y0, Y0
+	VMOVDQU      Y0, 3552(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       3712(AX), Y0, Y0
+	VMOVDQU      Y0, 3712(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       3744(AX), Y0, Y0
+	VMOVDQU      Y0, 3744(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l142:
+	VMOVDQU      128(SI), Y8
+	VMOVDQU      160(SI), Y9
+	VBROADCASTSD 128(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 136(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 144(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 152(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l142
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       3200(AX), Y0, Y0
+	VMOVDQU      Y0, 3200(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       3232(AX), Y0, Y0
+	VMOVDQU      Y0, 3232(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       3392(AX), Y0, Y0
+	VMOVDQU      Y0, 3392(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       3424(AX), Y0, Y0
+	VMOVDQU      Y0, 3424(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       3584(AX), Y0, Y0
+	VMOVDQU      Y0, 3584(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       3616(AX), Y0, Y0
+	VMOVDQU      Y0, 3616(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       3776(AX), Y0, Y0
+	VMOVDQU      Y0, 3776(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       3808(AX), Y0, Y0
+	VMOVDQU      Y0, 3808(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l143:
+	VMOVDQU      (SI), Y8
+	VMOVDQU      32(SI), Y9
+	VBROADCASTSD 160(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 168(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 176(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 184(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l143
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       3840(AX), Y0, Y0
+	VMOVDQU      Y0, 3840(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       3872(AX), Y0, Y0
+	VMOVDQU      Y0, 3872(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       4032(AX), Y0, Y0
+	VMOVDQU      Y0, 4032(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       4064(AX), Y0, Y0
+	VMOVDQU      Y0, 4064(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       4224(AX), Y0, Y0
+	VMOVDQU      Y0, 4224(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       4256(AX), Y0, Y0
+	VMOVDQU      Y0, 4256(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       4416(AX), Y0, Y0
+	VMOVDQU      Y0, 4416(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       4448(AX), Y0, Y0
+	VMOVDQU      Y0, 4448(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+
+l144:
+	VMOVDQU      64(SI), Y8
+	VMOVDQU      96(SI), Y9
+	VBROADCASTSD 160(SI), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 168(SI), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 176(SI), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 184(SI), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, SI
+	DECQ         DI
+	JNZ          l144
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       3904(AX), Y0, Y0
+	VMOVDQU      Y0, 3904(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       3936(AX), Y0, Y0
+	VMOVDQU      Y0, 3936(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       4096(AX), Y0, Y0
+	VMOVDQU      Y0, 4096(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       4128(AX), Y0, Y0
+	VMOVDQU      Y0, 4128(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       4288(AX), Y0, Y0
+	VMOVDQU      Y0, 4288(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       4320(AX), Y0, Y0
+	VMOVDQU      Y0, 4320(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       4480(AX), Y0, Y0
+	VMOVDQU      Y0, 4480(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       4512(AX), Y0, Y0
+	VMOVDQU      Y0, 4512(AX)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         DX, DX
+
+l145:
+	VMOVDQU      128(CX), Y8
+	VMOVDQU      160(CX), Y9
+	VBROADCASTSD 160(CX), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD 168(CX), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD 176(CX), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD 184(CX), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x000000c0, CX
+	DECQ         DX
+	JNZ          l145
+	VBROADCASTSD (BX), Y8
+	VFMADD213PD  constant12<>+0(SB), Y8, Y0
+	VPSUBQ       constant12<>+0(SB), Y0, Y0
+	VPADDQ       3968(AX), Y0, Y0
+	VMOVDQU      Y0, 3968(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y1
+	VPSUBQ       constant12<>+0(SB), Y1, Y0
+	VPADDQ       4000(AX), Y0, Y0
+	VMOVDQU      Y0, 4000(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y2
+	VPSUBQ       constant12<>+0(SB), Y2, Y0
+	VPADDQ       4160(AX), Y0, Y0
+	VMOVDQU      Y0, 4160(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y3
+	VPSUBQ       constant12<>+0(SB), Y3, Y0
+	VPADDQ       4192(AX), Y0, Y0
+	VMOVDQU      Y0, 4192(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y4
+	VPSUBQ       constant12<>+0(SB), Y4, Y0
+	VPADDQ       4352(AX), Y0, Y0
+	VMOVDQU      Y0, 4352(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y5
+	VPSUBQ       constant12<>+0(SB), Y5, Y0
+	VPADDQ       4384(AX), Y0, Y0
+	VMOVDQU      Y0, 4384(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y6
+	VPSUBQ       constant12<>+0(SB), Y6, Y0
+	VPADDQ       4544(AX), Y0, Y0
+	VMOVDQU      Y0, 4544(AX)
+	VFMADD213PD  constant12<>+0(SB), Y8, Y7
+	VPSUBQ       constant12<>+0(SB), Y7, Y0
+	VPADDQ       4576(AX), Y0, Y0
+	VMOVDQU      Y0, 4576(AX)
+	VZEROUPPER
+	RET
+
+// func eliminate(m *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·eliminate(SB), $0-16
+	MOVQ m+0(FP), AX
+	MOVQ n+8(FP), CX
+	MOVQ AX, DX
+	MOVQ CX, BX
+
+l146:
+	VMOVDQU      (AX), Y0
+	VMOVDQU      32(AX), Y1
+	VMOVDQU      64(AX), Y2
+	VMOVDQU      96(AX), Y3
+	VMOVDQU      128(AX), Y4
+	VMOVDQU      160(AX), Y5
+	VBROADCASTSD (DX), Y6
+	VPXOR        constant66<>+0(SB), Y6, Y6
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+
+l147:
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Y7
+	VDIVPD       Y6, Y7, Y7
+	VMOVDQU      (SI), Y8
+	VFMADD231PD  Y0, Y7, Y8
+	VMOVDQU      Y8, (SI)
+	VMOVDQU      32(SI), Y8
+	VFMADD231PD  Y1, Y7, Y8
+	VMOVDQU      Y8, 32(SI)
+	VMOVDQU      64(SI), Y8
+	VFMADD231PD  Y2, Y7, Y8
+	VMOVDQU      Y8, 64(SI)
+	VMOVDQU      96(SI), Y8
+	VFMADD231PD  Y3, Y7, Y8
+	VMOVDQU      Y8, 96(SI)
+	VMOVDQU      128(SI), Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VMOVDQU      Y8, 128(SI)
+	VMOVDQU      160(SI), Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VMOVDQU      Y8, 160(SI)
+	DECQ         R8
+	JNZ          l147
+	ADDQ         $0x000000c0, AX
+	ADDQ         $0x000000c8, DX
+	DECQ         BX
+	DECQ         CX
+	JNZ          l146
+	VZEROUPPER
+	RET
+
+DATA constant66<>+0(SB)/4, $0x00000000
+DATA constant66<>+4(SB)/4, $0x80000000
+DATA constant66<>+8(SB)/4, $0x00000000
+DATA constant66<>+12(SB)/4, $0x80000000
+DATA constant66<>+16(SB)/4, $0x00000000
+DATA constant66<>+20(SB)/4, $0x80000000
+DATA constant66<>+24(SB)/4, $0x00000000
+DATA constant66<>+28(SB)/4, $0x80000000
+GLOBL constant66<>(SB), RODATA|NOPTR, $32
+
+// func scaleRow(row *byte, integers *byte, factor *byte)
+// Requires: AVX
+TEXT ·scaleRow(SB), $0-24
+	MOVQ         row+0(FP), AX
+	MOVQ         integers+8(FP), CX
+	MOVQ         factor+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VCVTDQ2PS    (CX), Y1
+	VMULPS       Y0, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      Y1, (AX)
+	VCVTPS2PD    X2, Y1
+	VMOVDQU      Y1, 32(AX)
+	VCVTDQ2PS    32(CX), Y1
+	VMULPS       Y0, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      Y1, 64(AX)
+	VCVTPS2PD    X2, Y1
+	VMOVDQU      Y1, 96(AX)
+	VCVTDQ2PS    64(CX), Y1
+	VMULPS       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VCVTPS2PD    X0, Y0
+	VMOVDQU      Y0, 128(AX)
+	VCVTPS2PD    X1, Y0
+	VMOVDQU      Y0, 160(AX)
+	VZEROUPPER
+	RET
+
+// func loadQuads(q *byte, codes *byte, unusual *byte)
+// Requires: AVX, AVX2
+TEXT ·loadQuads(SB), $0-24
+	MOVQ    q+0(FP), AX
+	MOVQ    codes+8(FP), CX
+	MOVQ    unusual+16(FP), DX
+	MOVLQSX 14400(AX), BX
+	MOVQ    $0x00000004, SI
+	IMULQ   SI, BX
+	LEAQ    (CX)(BX*4), CX
+	XORL    BX, BX
+
+l148:
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(BX*1), Y5
+	VPSUBD       Y0, Y5, Y0
+	MOVQ         14080(AX)(BX*2), SI
+	VMOVDQU      (CX)(SI*4), X1
+	MOVQ         14112(AX)(BX*2), SI
+	VINSERTI128  $0x01, (CX)(SI*4), Y1, Y1
+	MOVQ         14088(AX)(BX*2), SI
+	VMOVDQU      (CX)(SI*4), X2
+	MOVQ         14120(AX)(BX*2), SI
+	VINSERTI128  $0x01, (CX)(SI*4), Y2, Y2
+	MOVQ         14096(AX)(BX*2), SI
+	VMOVDQU      (CX)(SI*4), X3
+	MOVQ         14128(AX)(BX*2), SI
+	VINSERTI128  $0x01, (CX)(SI*4), Y3, Y3
+	MOVQ         14104(AX)(BX*2), SI
+	VMOVDQU      (CX)(SI*4), X4
+	MOVQ         14136(AX)(BX*2), SI
+	VINSERTI128  $0x01, (CX)(SI*4), Y4, Y4
+	VPUNPCKLDQ   Y2, Y1, Y5
+	VPUNPCKHDQ   Y2, Y1, Y6
+	VPUNPCKLDQ   Y4, Y3, Y7
+	VPUNPCKHDQ   Y4, Y3, Y8
+	VPUNPCKLQDQ  Y7, Y5, Y9
+	VPUNPCKHQDQ  Y7, Y5, Y5
+	VPUNPCKLQDQ  Y8, Y6, Y7
+	VPUNPCKHQDQ  Y8, Y6, Y6
+	VPBROADCASTD 14420(AX), Y8
+	VPBROADCASTD 14424(AX), Y10
+	VMOVDQU      constant24<>+0(SB), Y11
+	VPSLLVD      Y10, Y11, Y11
+	VPSUBD       constant24<>+0(SB), Y11, Y11
+	VPCMPGTD     constant46<>+0(SB), Y0, Y12
+	VPCMPEQD     constant22<>+0(SB), Y9, Y13
+	VPAND        Y12, Y13, Y12
+	MOVL         BX, SI
+	SHRL         $0x05, SI
+	VMOVMSKPS    Y12, DI
+	MOVB         DI, (DX)(SI*1)
+	VPSUBD       Y8, Y9, Y9
+	VPSRAVD      Y10, Y9, Y12
+	VMOVDQU      Y12, 6400(AX)(BX*1)
+	VPAND        Y11, Y9, Y9
+	VMOVDQU      Y9, 6912(AX)(BX*1)
+	VPXOR        Y9, Y9, Y9
+	VMOVDQU      Y9, 7424(AX)(BX*1)
+	VPCMPGTD     constant24<>+0(SB), Y0, Y9
+	VPCMPEQD     constant22<>+0(SB), Y5, Y12
+	VPAND        Y9, Y12, Y9
+	MOVL         BX, SI
+	SHRL         $0x05, SI
+	VMOVMSKPS    Y9, DI
+	MOVB         DI, 4(DX)(SI*1)
+	VPSUBD       Y8, Y5, Y5
+	VPSRAVD      Y10, Y5, Y9
+	VMOVDQU      Y9, 6528(AX)(BX*1)
+	VPAND        Y11, Y5, Y5
+	VMOVDQU      Y5, 7040(AX)(BX*1)
+	VPXOR        Y5, Y5, Y5
+	VMOVDQU      Y5, 7552(AX)(BX*1)
+	VPCMPGTD     constant37<>+0(SB), Y0, Y5
+	VPCMPEQD     constant22<>+0(SB), Y7, Y9
+	VPAND        Y5, Y9, Y5
+	MOVL         BX, SI
+	SHRL         $0x05, SI
+	VMOVMSKPS    Y5, DI
+	MOVB         DI, 8(DX)(SI*1)
+	VPSUBD       Y8, Y7, Y5
+	VPSRAVD      Y10, Y5, Y7
+	VMOVDQU      Y7, 6656(AX)(BX*1)
+	VPAND        Y11, Y5, Y5
+	VMOVDQU      Y5, 7168(AX)(BX*1)
+	VPXOR        Y5, Y5, Y5
+	VMOVDQU      Y5, 7680(AX)(BX*1)
+	VPCMPGTD     constant55<>+0(SB), Y0, Y0
+	VPCMPEQD     constant22<>+0(SB), Y6, Y5
+	VPAND        Y0, Y5, Y0
+	MOVL         BX, SI
+	SHRL         $0x05, SI
+	VMOVMSKPS    Y0, DI
+	MOVB         DI, 12(DX)(SI*1)
+	VPSUBD       Y8, Y6, Y0
+	VPSRAVD      Y10, Y0, Y5
+	VMOVDQU      Y5, 6784(AX)(BX*1)
+	VPAND        Y11, Y0, Y0
+	VMOVDQU      Y0, 7296(AX)(BX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      Y0, 7808(AX)(BX*1)
+	ADDL         $0x20, BX
+	MOVL         BX, SI
+	SHRL         $0x02, SI
+	CMPL         SI, 14408(AX)
+	JL           l148
+	VZEROUPPER
+	RET
+
+// func loadSpacedQuads(q *byte, codes *byte, unusual *byte, stride int)
+// Requires: AVX, AVX2
+TEXT ·loadSpacedQuads(SB), $0-32
+	MOVQ    q+0(FP), AX
+	MOVQ    codes+8(FP), CX
+	MOVQ    unusual+16(FP), DX
+	MOVQ    stride+24(FP), BX
+	SHLQ    $0x02, BX
+	MOVLQSX 14400(AX), SI
+	MOVQ    BX, DI
+	IMULQ   DI, SI
+	LEAQ    (CX)(SI*4), CX
+	XORL    SI, SI
+
+l149:
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(SI*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	MOVQ         CX, DI
+	VPCMPGTD     constant46<>+0(SB), Y0, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VEXTRACTI128 $0x00, Y1, X4
+	VMOVDQU      14080(AX)(SI*2), Y5
+	VPGATHERQD   X4, (DI)(Y5*4), X2
+	VEXTRACTI128 $0x01, Y1, X1
+	VMOVDQU      14112(AX)(SI*2), Y4
+	VPGATHERQD   X1, (DI)(Y4*4), X3
+	VPERM2I128   $0x20, Y3, Y2, Y1
+	ADDQ         BX, DI
+	VPCMPGTD     constant24<>+0(SB), Y0, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VEXTRACTI128 $0x00, Y2, X5
+	VMOVDQU      14080(AX)(SI*2), Y6
+	VPGATHERQD   X5, (DI)(Y6*4), X3
+	VEXTRACTI128 $0x01, Y2, X2
+	VMOVDQU      14112(AX)(SI*2), Y5
+	VPGATHERQD   X2, (DI)(Y5*4), X4
+	VPERM2I128   $0x20, Y4, Y3, Y2
+	ADDQ         BX, DI
+	VPCMPGTD     constant37<>+0(SB), Y0, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VEXTRACTI128 $0x00, Y3, X6
+	VMOVDQU      14080(AX)(SI*2), Y7
+	VPGATHERQD   X6, (DI)(Y7*4), X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VMOVDQU      14112(AX)(SI*2), Y6
+	VPGATHERQD   X3, (DI)(Y6*4), X5
+	VPERM2I128   $0x20, Y5, Y4, Y3
+	ADDQ         BX, DI
+	VPCMPGTD     constant55<>+0(SB), Y0, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VEXTRACTI128 $0x00, Y4, X7
+	VMOVDQU      14080(AX)(SI*2), Y8
+	VPGATHERQD   X7, (DI)(Y8*4), X5
+	VEXTRACTI128 $0x01, Y4, X4
+	VMOVDQU      14112(AX)(SI*2), Y7
+	VPGATHERQD   X4, (DI)(Y7*4), X6
+	VPERM2I128   $0x20, Y6, Y5, Y4
+	ADDQ         BX, DI
+	VPBROADCASTD 14420(AX), Y5
+	VPBROADCASTD 14424(AX), Y6
+	VMOVDQU      constant24<>+0(SB), Y7
+	VPSLLVD      Y6, Y7, Y7
+	VPSUBD       constant24<>+0(SB), Y7, Y7
+	VPCMPGTD     constant46<>+0(SB), Y0, Y8
+	VPCMPEQD     constant22<>+0(SB), Y1, Y9
+	VPAND        Y8, Y9, Y8
+	MOVL         SI, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y8, R8
+	MOVB         R8, (DX)(DI*1)
+	VPSUBD       Y5, Y1, Y1
+	VPSRAVD      Y6, Y1, Y8
+	VMOVDQU      Y8, 6400(AX)(SI*1)
+	VPAND        Y7, Y1, Y1
+	VMOVDQU      Y1, 6912(AX)(SI*1)
+	VPXOR        Y1, Y1, Y1
+	VMOVDQU      Y1, 7424(AX)(SI*1)
+	VPCMPGTD     constant24<>+0(SB), Y0, Y1
+	VPCMPEQD     constant22<>+0(SB), Y2, Y8
+	VPAND        Y1, Y8, Y1
+	MOVL         SI, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y1, R8
+	MOVB         R8, 4(DX)(DI*1)
+	VPSUBD       Y5, Y2, Y1
+	VPSRAVD      Y6, Y1, Y2
+	VMOVDQU      Y2, 6528(AX)(SI*1)
+	VPAND        Y7, Y1, Y1
+	VMOVDQU      Y1, 7040(AX)(SI*1)
+	VPXOR        Y1, Y1, Y1
+	VMOVDQU      Y1, 7552(AX)(SI*1)
+	VPCMPGTD     constant37<>+0(SB), Y0, Y1
+	VPCMPEQD     constant22<>+0(SB), Y3, Y2
+	VPAND        Y1, Y2, Y1
+	MOVL         SI, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y1, R8
+	MOVB         R8, 8(DX)(DI*1)
+	VPSUBD       Y5, Y3, Y1
+	VPSRAVD      Y6, Y1, Y2
+	VMOVDQU      Y2, 6656(AX)(SI*1)
+	VPAND        Y7, Y1, Y1
+	VMOVDQU      Y1, 7168(AX)(SI*1)
+	VPXOR        Y1, Y1, Y1
+	VMOVDQU      Y1, 7680(AX)(SI*1)
+	VPCMPGTD     constant55<>+0(SB), Y0, Y0
+	VPCMPEQD     constant22<>+0(SB), Y4, Y1
+	VPAND        Y0, Y1, Y0
+	MOVL         SI, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y0, R8
+	MOVB         R8, 12(DX)(DI*1)
+	VPSUBD       Y5, Y4, Y0
+	VPSRAVD      Y6, Y0, Y1
+	VMOVDQU      Y1, 6784(AX)(SI*1)
+	VPAND        Y7, Y0, Y0
+	VMOVDQU      Y0, 7296(AX)(SI*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      Y0, 7808(AX)(SI*1)
+	ADDL         $0x20, SI
+	MOVL         SI, DI
+	SHRL         $0x02, DI
+	CMPL         DI, 14408(AX)
+	JL           l149
+	VZEROUPPER
+	RET
+
+// func encodeQuads1(q *byte, history *byte, steps *byte, wide *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·encodeQuads1(SB), $0-32
+	MOVQ         q+0(FP), AX
+	MOVQ         history+8(FP), CX
+	MOVQ         steps+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         14336(AX), SI
+	LEAQ         (CX)(SI*4), SI
+	MOVQ         14344(AX), DI
+	LEAQ         (CX)(DI*4), DI
+	VPBROADCASTW 14432(AX), Y0
+	VPMULLW      constant67<>+0(SB), Y0, Y0
+	VMOVDQU      Y0, (DX)
+	VMOVDQU      Y0, 32(DX)
+	VMOVDQU      Y0, 64(DX)
+	VMOVDQU      Y0, 96(DX)
+	VMOVDQU      Y0, 128(DX)
+	VMOVDQU      Y0, 160(DX)
+	VMOVDQU      Y0, 192(DX)
+	VMOVDQU      Y0, 224(DX)
+	XORL         CX, CX
+
+l150:
+	VPBROADCASTD 14400(AX), Y0
+	VMOVDQU      (AX)(CX*1), Y1
+	VPCMPEQD     Y0, Y1, Y2
+	VMOVDQU      Y2, 12928(AX)(CX*1)
+	VPADDD       constant24<>+0(SB), Y0, Y0
+	VPBROADCASTD 14416(AX), Y3
+	VPADDD       Y3, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VMOVDQU      Y0, 13056(AX)(CX*1)
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(CX*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVDQU      Y0, 13184(AX)(CX*1)
+	VMOVDQU      384(DI)(CX*1), Y0
+	VMOVDQU      Y0, -128(SI)(CX*1)
+	VMOVDQU      256(DI)(CX*1), Y0
+	VMOVDQU      Y0, -256(SI)(CX*1)
+	VMOVDQU      128(DI)(CX*1), Y0
+	VMOVDQU      Y0, -384(SI)(CX*1)
+	VMOVDQU      (DI)(CX*1), Y0
+	VMOVDQU      Y0, -512(SI)(CX*1)
+	VMOVDQU      -128(DI)(CX*1), Y0
+	VMOVDQU      Y0, -640(SI)(CX*1)
+	VMOVDQU      -256(DI)(CX*1), Y0
+	VMOVDQU      Y0, -768(SI)(CX*1)
+	VMOVDQU      -384(DI)(CX*1), Y0
+	VMOVDQU      Y0, -896(SI)(CX*1)
+	VMOVDQU      -512(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1024(SI)(CX*1)
+	VMOVDQU      -640(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1152(SI)(CX*1)
+	VMOVDQU      -768(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1280(SI)(CX*1)
+	VMOVDQU      -896(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1408(SI)(CX*1)
+	VMOVDQU      -1024(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1536(SI)(CX*1)
+	VMOVDQU      -1152(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1664(SI)(CX*1)
+	VMOVDQU      -1280(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1792(SI)(CX*1)
+	VMOVDQU      -1408(DI)(CX*1), Y0
+	VMOVDQU      Y0, -1920(SI)(CX*1)
+	VMOVDQU      -1536(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2048(SI)(CX*1)
+	VMOVDQU      -1664(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2176(SI)(CX*1)
+	VMOVDQU      -1792(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2304(SI)(CX*1)
+	VMOVDQU      -1920(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2432(SI)(CX*1)
+	VMOVDQU      -2048(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2560(SI)(CX*1)
+	VMOVDQU      -2176(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2688(SI)(CX*1)
+	VMOVDQU      -2304(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2816(SI)(CX*1)
+	VMOVDQU      -2432(DI)(CX*1), Y0
+	VMOVDQU      Y0, -2944(SI)(CX*1)
+	VMOVDQU      -2560(DI)(CX*1), Y0
+	VMOVDQU      Y0, -3072(SI)(CX*1)
+	VPANDN       12672(AX)(CX*1), Y2, Y0
+	VMOVDQU      Y0, 12672(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      constant38<>+0(SB), Y1
+	VMOVDQU      -128(SI)(CX*1), Y2
+	VMOVDQU      -256(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -256(SI)(CX*1), Y2
+	VMOVDQU      -384(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -384(SI)(CX*1), Y2
+	VMOVDQU      -512(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -512(SI)(CX*1), Y2
+	VMOVDQU      -640(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -640(SI)(CX*1), Y2
+	VMOVDQU      -768(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -768(SI)(CX*1), Y2
+	VMOVDQU      -896(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -896(SI)(CX*1), Y2
+	VMOVDQU      -1024(SI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 14436(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14440(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPADDD       Y0, Y1, Y1
+	VPAND        384(AX)(CX*1), Y1, Y0
+	VPERMD       13312(AX), Y0, Y1
+	VPADDD       768(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8448(AX)(CX*1)
+	VPERMD       13344(AX), Y0, Y1
+	VPADDD       896(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8576(AX)(CX*1)
+	VPERMD       13376(AX), Y0, Y1
+	VPADDD       1024(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8704(AX)(CX*1)
+	VPERMD       13408(AX), Y0, Y1
+	VPADDD       1152(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8832(AX)(CX*1)
+	VPERMD       13440(AX), Y0, Y1
+	VPADDD       1280(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8960(AX)(CX*1)
+	VPERMD       13472(AX), Y0, Y1
+	VPADDD       1408(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9088(AX)(CX*1)
+	VPERMD       13504(AX), Y0, Y1
+	VPADDD       1536(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9216(AX)(CX*1)
+	VPERMD       13536(AX), Y0, Y1
+	VPADDD       1664(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9344(AX)(CX*1)
+	VPERMD       13568(AX), Y0, Y1
+	VPADDD       1792(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9472(AX)(CX*1)
+	VPERMD       13600(AX), Y0, Y1
+	VPADDD       1920(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9600(AX)(CX*1)
+	VPERMD       13632(AX), Y0, Y1
+	VPADDD       2048(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9728(AX)(CX*1)
+	VPERMD       13664(AX), Y0, Y1
+	VPADDD       2176(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9856(AX)(CX*1)
+	VPERMD       13696(AX), Y0, Y1
+	VPADDD       2304(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9984(AX)(CX*1)
+	VPERMD       13728(AX), Y0, Y1
+	VPADDD       2432(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10112(AX)(CX*1)
+	VPERMD       13760(AX), Y0, Y1
+	VPADDD       2560(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10240(AX)(CX*1)
+	VPERMD       13792(AX), Y0, Y1
+	VPADDD       2688(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10368(AX)(CX*1)
+	VPERMD       13824(AX), Y0, Y1
+	VPADDD       2816(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10496(AX)(CX*1)
+	VPERMD       13856(AX), Y0, Y1
+	VPADDD       2944(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10624(AX)(CX*1)
+	VPERMD       13888(AX), Y0, Y1
+	VPADDD       3072(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10752(AX)(CX*1)
+	VPERMD       13920(AX), Y0, Y1
+	VPADDD       3200(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10880(AX)(CX*1)
+	VPERMD       13952(AX), Y0, Y1
+	VPADDD       3328(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 11008(AX)(CX*1)
+	VPERMD       13984(AX), Y0, Y1
+	VPADDD       3456(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 11136(AX)(CX*1)
+	VPERMD       14016(AX), Y0, Y1
+	VPADDD       3584(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 11264(AX)(CX*1)
+	VPERMD       14048(AX), Y0, Y0
+	VPADDD       3712(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11392(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VMOVDQU      12928(AX)(CX*1), Y5
+	VBLENDVPS    Y5, Y4, Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      Y1, 11648(AX)(CX*1)
+	VMOVDQU      Y2, 11776(AX)(CX*1)
+	VMOVDQU      Y3, 11904(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      -3072(SI)(CX*1), Y1
+	VPMULLD      11392(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2944(SI)(CX*1), Y1
+	VPMULLD      11264(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2816(SI)(CX*1), Y1
+	VPMULLD      11136(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2688(SI)(CX*1), Y1
+	VPMULLD      11008(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2560(SI)(CX*1), Y1
+	VPMULLD      10880(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2432(SI)(CX*1), Y1
+	VPMULLD      10752(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2304(SI)(CX*1), Y1
+	VPMULLD      10624(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2176(SI)(CX*1), Y1
+	VPMULLD      10496(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2048(SI)(CX*1), Y1
+	VPMULLD      10368(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1920(SI)(CX*1), Y1
+	VPMULLD      10240(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1792(SI)(CX*1), Y1
+	VPMULLD      10112(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1664(SI)(CX*1), Y1
+	VPMULLD      9984(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1536(SI)(CX*1), Y1
+	VPMULLD      9856(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1408(SI)(CX*1), Y1
+	VPMULLD      9728(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1280(SI)(CX*1), Y1
+	VPMULLD      9600(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1152(SI)(CX*1), Y1
+	VPMULLD      9472(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1024(SI)(CX*1), Y1
+	VPMULLD      9344(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -896(SI)(CX*1), Y1
+	VPMULLD      9216(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -768(SI)(CX*1), Y1
+	VPMULLD      9088(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -640(SI)(CX*1), Y1
+	VPMULLD      8960(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -512(SI)(CX*1), Y1
+	VPMULLD      8832(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -384(SI)(CX*1), Y1
+	VPMULLD      8704(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -256(SI)(CX*1), Y1
+	VPMULLD      8576(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -128(SI)(CX*1), Y1
+	VPMULLD      8448(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      12928(AX)(CX*1), Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       11520(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      12672(AX)(CX*1), Y2
+	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
+	VMOVDQU      -128(SI)(CX*1), Y2
+	VMOVDQU      -256(SI)(CX*1), Y3
+	VMOVDQU      -384(SI)(CX*1), Y4
+	VPCMPEQD     Y3, Y2, Y5
+	VPCMPEQD     Y4, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPAND        512(AX)(CX*1), Y5, Y5
+	VMOVDQU      12928(AX)(CX*1), Y6
+	VPANDN       Y5, Y6, Y5
+	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPSRAD       $0x0c, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y6
+	VPSRLD       $0x17, Y1, Y7
+	VPSUBD       constant33<>+0(SB), Y7, Y7
+	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VPXOR        Y5, Y5, Y5
+	CMPL         14428(AX), $0x2f
+	JNE          l151
+	VMOVDQU      12800(AX)(CX*1), Y5
+	VMOVDQU      640(AX)(CX*1), Y7
+	VPADDD       12928(AX)(CX*1), Y7, Y7
+	VPANDN       Y7, Y5, Y8
+	VPSLLD       $0x1d, Y8, Y9
+	VBLENDVPS    Y9, Y4, Y2, Y4
+	VPSLLD       $0x1e, Y8, Y9
+	VBLENDVPS    Y9, Y3, Y4, Y3
+	VPSLLD       $0x1f, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VPAND        Y7, Y5, Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y2, Y6, Y6
+	VMOVDQU      Y3, Y5
+
+l151:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l152
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l152:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7424(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant46<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6400(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 7936(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, R8
+	SHRL         $0x05, R8
+	VMOVMSKPS    Y3, R9
+	MOVB         R9, (BX)(R8*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, R8
+	SHRL         $0x01, R8
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, (DX)(R8*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l153
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y0
+	VMOVDQU      Y0, 12800(AX)(CX*1)
+
+l153:
+	VPSLLD      $0x0c, Y1, Y0
+	VPSUBD      11520(AX)(CX*1), Y0, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y2, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y0, Y0
+	VMOVDQU     Y0, (SI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y1
+	VPTEST      Y1, Y1
+	JZ          l154
+	VMOVDQU     -128(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -128(SI)(CX*1)
+	VMOVDQU     -256(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -256(SI)(CX*1)
+	VMOVDQU     -384(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -384(SI)(CX*1)
+	VMOVDQU     -512(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -512(SI)(CX*1)
+	VMOVDQU     -640(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -640(SI)(CX*1)
+	VMOVDQU     -768(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -768(SI)(CX*1)
+	VMOVDQU     -896(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -896(SI)(CX*1)
+	VMOVDQU     -1024(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1024(SI)(CX*1)
+	VMOVDQU     -1152(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1152(SI)(CX*1)
+	VMOVDQU     -1280(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1280(SI)(CX*1)
+	VMOVDQU     -1408(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1408(SI)(CX*1)
+	VMOVDQU     -1536(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1536(SI)(CX*1)
+	VMOVDQU     -1664(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1664(SI)(CX*1)
+	VMOVDQU     -1792(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1792(SI)(CX*1)
+	VMOVDQU     -1920(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1920(SI)(CX*1)
+	VMOVDQU     -2048(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2048(SI)(CX*1)
+	VMOVDQU     -2176(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2176(SI)(CX*1)
+	VMOVDQU     -2304(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2304(SI)(CX*1)
+	VMOVDQU     -2432(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2432(SI)(CX*1)
+	VMOVDQU     -2560(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2560(SI)(CX*1)
+	VMOVDQU     -2688(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2688(SI)(CX*1)
+	VMOVDQU     -2816(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2816(SI)(CX*1)
+	VMOVDQU     -2944(SI)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y0
+	VMOVDQU     Y0, -2944(SI)(CX*1)
+
+l154:
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -2944(SI)(CX*1), Y1
+	VPMULLD     11392(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2816(SI)(CX*1), Y1
+	VPMULLD     11264(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2688(SI)(CX*1), Y1
+	VPMULLD     11136(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2560(SI)(CX*1), Y1
+	VPMULLD     11008(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2432(SI)(CX*1), Y1
+	VPMULLD     10880(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2304(SI)(CX*1), Y1
+	VPMULLD     10752(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2176(SI)(CX*1), Y1
+	VPMULLD     10624(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2048(SI)(CX*1), Y1
+	VPMULLD     10496(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1920(SI)(CX*1), Y1
+	VPMULLD     10368(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1792(SI)(CX*1), Y1
+	VPMULLD     10240(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1664(SI)(CX*1), Y1
+	VPMULLD     10112(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1536(SI)(CX*1), Y1
+	VPMULLD     9984(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1408(SI)(CX*1), Y1
+	VPMULLD     9856(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1280(SI)(CX*1), Y1
+	VPMULLD     9728(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1152(SI)(CX*1), Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1024(SI)(CX*1), Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -896(SI)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -768(SI)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -640(SI)(CX*1), Y1
+	VPMULLD     9088(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -512(SI)(CX*1), Y1
+	VPMULLD     8960(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -384(SI)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11648(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11648(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     (SI)(CX*1), Y2
+	VMOVDQU     -128(SI)(CX*1), Y3
+	VMOVDQU     -256(SI)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l155
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l155:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant24<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l156
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l156:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7552(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant24<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6528(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8064(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, R8
+	SHRL         $0x05, R8
+	VMOVMSKPS    Y3, R9
+	MOVB         R9, 4(BX)(R8*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, R8
+	SHRL         $0x01, R8
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 64(DX)(R8*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l157
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y0
+	VMOVDQU      Y0, 12800(AX)(CX*1)
+
+l157:
+	VPSLLD      $0x0c, Y1, Y0
+	VPSUBD      11648(AX)(CX*1), Y0, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y2, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y0, Y0
+	VMOVDQU     Y0, 128(SI)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, R8
+	SHRL        $0x02, R8
+	CMPL        R8, 14408(AX)
+	JL          l150
+	XORL        CX, CX
+
+l158:
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -2816(SI)(CX*1), Y1
+	VPMULLD     11392(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2688(SI)(CX*1), Y1
+	VPMULLD     11264(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2560(SI)(CX*1), Y1
+	VPMULLD     11136(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2432(SI)(CX*1), Y1
+	VPMULLD     11008(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2304(SI)(CX*1), Y1
+	VPMULLD     10880(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2176(SI)(CX*1), Y1
+	VPMULLD     10752(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2048(SI)(CX*1), Y1
+	VPMULLD     10624(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1920(SI)(CX*1), Y1
+	VPMULLD     10496(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1792(SI)(CX*1), Y1
+	VPMULLD     10368(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1664(SI)(CX*1), Y1
+	VPMULLD     10240(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1536(SI)(CX*1), Y1
+	VPMULLD     10112(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1408(SI)(CX*1), Y1
+	VPMULLD     9984(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1280(SI)(CX*1), Y1
+	VPMULLD     9856(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1152(SI)(CX*1), Y1
+	VPMULLD     9728(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1024(SI)(CX*1), Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -896(SI)(CX*1), Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -768(SI)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -640(SI)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -512(SI)(CX*1), Y1
+	VPMULLD     9088(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -384(SI)(CX*1), Y1
+	VPMULLD     8960(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(SI)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11776(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11776(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     128(SI)(CX*1), Y2
+	VMOVDQU     (SI)(CX*1), Y3
+	VMOVDQU     -128(SI)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l159
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l159:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant37<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l160
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l160:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7680(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant37<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6656(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8192(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y3, R8
+	MOVB         R8, 8(BX)(DI*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, DI
+	SHRL         $0x01, DI
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 128(DX)(DI*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l161
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y0
+	VMOVDQU      Y0, 12800(AX)(CX*1)
+
+l161:
+	VPSLLD      $0x0c, Y1, Y0
+	VPSUBD      11776(AX)(CX*1), Y0, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y2, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y0, Y0
+	VMOVDQU     Y0, 256(SI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -2688(SI)(CX*1), Y1
+	VPMULLD     11392(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2560(SI)(CX*1), Y1
+	VPMULLD     11264(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2432(SI)(CX*1), Y1
+	VPMULLD     11136(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2304(SI)(CX*1), Y1
+	VPMULLD     11008(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2176(SI)(CX*1), Y1
+	VPMULLD     10880(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2048(SI)(CX*1), Y1
+	VPMULLD     10752(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1920(SI)(CX*1), Y1
+	VPMULLD     10624(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1792(SI)(CX*1), Y1
+	VPMULLD     10496(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1664(SI)(CX*1), Y1
+	VPMULLD     10368(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1536(SI)(CX*1), Y1
+	VPMULLD     10240(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1408(SI)(CX*1), Y1
+	VPMULLD     10112(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1280(SI)(CX*1), Y1
+	VPMULLD     9984(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1152(SI)(CX*1), Y1
+	VPMULLD     9856(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1024(SI)(CX*1), Y1
+	VPMULLD     9728(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -896(SI)(CX*1), Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -768(SI)(CX*1), Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -640(SI)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -512(SI)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -384(SI)(CX*1), Y1
+	VPMULLD     9088(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(SI)(CX*1), Y1
+	VPMULLD     8960(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11904(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11904(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     256(SI)(CX*1), Y2
+	VMOVDQU     128(SI)(CX*1), Y3
+	VMOVDQU     (SI)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l162
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l162:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l163
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l163:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7808(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant55<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8320(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y3, R8
+	MOVB         R8, 12(BX)(DI*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, DI
+	SHRL         $0x01, DI
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 192(DX)(DI*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l164
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y0
+	VMOVDQU      Y0, 12800(AX)(CX*1)
+
+l164:
+	VPSLLD      $0x0c, Y1, Y0
+	VPSUBD      11904(AX)(CX*1), Y0, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y2, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y0, Y0
+	VMOVDQU     Y0, 384(SI)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, DI
+	SHRL        $0x02, DI
+	CMPL        DI, 14408(AX)
+	JL          l158
+	VZEROUPPER
+	RET
+
+DATA constant67<>+0(SB)/4, $0x00370037
+DATA constant67<>+4(SB)/4, $0x00370037
+DATA constant67<>+8(SB)/4, $0x00370037
+DATA constant67<>+12(SB)/4, $0x00370037
+DATA constant67<>+16(SB)/4, $0x00370037
+DATA constant67<>+20(SB)/4, $0x00370037
+DATA constant67<>+24(SB)/4, $0x00370037
+DATA constant67<>+28(SB)/4, $0x00370037
+GLOBL constant67<>(SB), RODATA|NOPTR, $32
+
+DATA constant68<>+0(SB)/4, $0x3f800000
+DATA constant68<>+4(SB)/4, $0x3f800000
+DATA constant68<>+8(SB)/4, $0x3f800000
+DATA constant68<>+12(SB)/4, $0x3f800000
+DATA constant68<>+16(SB)/4, $0x3f800000
+DATA constant68<>+20(SB)/4, $0x3f800000
+DATA constant68<>+24(SB)/4, $0x3f800000
+DATA constant68<>+28(SB)/4, $0x3f800000
+GLOBL constant68<>(SB), RODATA|NOPTR, $32
+
+DATA constant69<>+0(SB)/4, $0x000000fa
+DATA constant69<>+4(SB)/4, $0x000000fa
+DATA constant69<>+8(SB)/4, $0x000000fa
+DATA constant69<>+12(SB)/4, $0x000000fa
+DATA constant69<>+16(SB)/4, $0x000000fa
+DATA constant69<>+20(SB)/4, $0x000000fa
+DATA constant69<>+24(SB)/4, $0x000000fa
+DATA constant69<>+28(SB)/4, $0x000000fa
+GLOBL constant69<>(SB), RODATA|NOPTR, $32
+
+DATA constant70<>+0(SB)/4, $0x0000001a
+DATA constant70<>+4(SB)/4, $0x0000001a
+DATA constant70<>+8(SB)/4, $0x0000001a
+DATA constant70<>+12(SB)/4, $0x0000001a
+DATA constant70<>+16(SB)/4, $0x0000001a
+DATA constant70<>+20(SB)/4, $0x0000001a
+DATA constant70<>+24(SB)/4, $0x0000001a
+DATA constant70<>+28(SB)/4, $0x0000001a
+GLOBL constant70<>(SB), RODATA|NOPTR, $32
+
+DATA constant71<>+0(SB)/4, $0x0000002f
+DATA constant71<>+4(SB)/4, $0x0000002f
+DATA constant71<>+8(SB)/4, $0x0000002f
+DATA constant71<>+12(SB)/4, $0x0000002f
+DATA constant71<>+16(SB)/4, $0x0000002f
+DATA constant71<>+20(SB)/4, $0x0000002f
+DATA constant71<>+24(SB)/4, $0x0000002f
+DATA constant71<>+28(SB)/4, $0x0000002f
+GLOBL constant71<>(SB), RODATA|NOPTR, $32
+
+DATA constant72<>+0(SB)/4, $0x00000037
+DATA constant72<>+4(SB)/4, $0x00000037
+DATA constant72<>+8(SB)/4, $0x00000037
+DATA constant72<>+12(SB)/4, $0x00000037
+DATA constant72<>+16(SB)/4, $0x00000037
+DATA constant72<>+20(SB)/4, $0x00000037
+DATA constant72<>+24(SB)/4, $0x00000037
+DATA constant72<>+28(SB)/4, $0x00000037
+GLOBL constant72<>(SB), RODATA|NOPTR, $32
+
+DATA constant73<>+0(SB)/4, $0x0000000e
+DATA constant73<>+4(SB)/4, $0x0000000e
+DATA constant73<>+8(SB)/4, $0x0000000e
+DATA constant73<>+12(SB)/4, $0x0000000e
+DATA constant73<>+16(SB)/4, $0x0000000e
+DATA constant73<>+20(SB)/4, $0x0000000e
+DATA constant73<>+24(SB)/4, $0x0000000e
+DATA constant73<>+28(SB)/4, $0x0000000e
+GLOBL constant73<>(SB), RODATA|NOPTR, $32
+
+DATA constant74<>+0(SB)/4, $0x0000f000
+DATA constant74<>+4(SB)/4, $0x0000f000
+DATA constant74<>+8(SB)/4, $0x0000f000
+DATA constant74<>+12(SB)/4, $0x0000f000
+DATA constant74<>+16(SB)/4, $0x0000f000
+DATA constant74<>+20(SB)/4, $0x0000f000
+DATA constant74<>+24(SB)/4, $0x0000f000
+DATA constant74<>+28(SB)/4, $0x0000f000
+GLOBL constant74<>(SB), RODATA|NOPTR, $32
+
+DATA constant75<>+0(SB)/4, $0x0000001d
+DATA constant75<>+4(SB)/4, $0x0000001d
+DATA constant75<>+8(SB)/4, $0x0000001d
+DATA constant75<>+12(SB)/4, $0x0000001d
+DATA constant75<>+16(SB)/4, $0x0000001d
+DATA constant75<>+20(SB)/4, $0x0000001d
+DATA constant75<>+24(SB)/4, $0x0000001d
+DATA constant75<>+28(SB)/4, $0x0000001d
+GLOBL constant75<>(SB), RODATA|NOPTR, $32
+
+DATA constant76<>+0(SB)/4, $0x7ff00000
+DATA constant76<>+4(SB)/4, $0x7ff00000
+DATA constant76<>+8(SB)/4, $0x7ff00000
+DATA constant76<>+12(SB)/4, $0x7ff00000
+DATA constant76<>+16(SB)/4, $0x7ff00000
+DATA constant76<>+20(SB)/4, $0x7ff00000
+DATA constant76<>+24(SB)/4, $0x7ff00000
+DATA constant76<>+28(SB)/4, $0x7ff00000
+GLOBL constant76<>(SB), RODATA|NOPTR, $32
+
+DATA constant77<>+0(SB)/4, $0x000fffff
+DATA constant77<>+4(SB)/4, $0x000fffff
+DATA constant77<>+8(SB)/4, $0x000fffff
+DATA constant77<>+12(SB)/4, $0x000fffff
+DATA constant77<>+16(SB)/4, $0x000fffff
+DATA constant77<>+20(SB)/4, $0x000fffff
+DATA constant77<>+24(SB)/4, $0x000fffff
+DATA constant77<>+28(SB)/4, $0x000fffff
+GLOBL constant77<>(SB), RODATA|NOPTR, $32
+
+DATA constant78<>+0(SB)/4, $0x3f4ccccd
+DATA constant78<>+4(SB)/4, $0x3f4ccccd
+DATA constant78<>+8(SB)/4, $0x3f4ccccd
+DATA constant78<>+12(SB)/4, $0x3f4ccccd
+DATA constant78<>+16(SB)/4, $0x3f4ccccd
+DATA constant78<>+20(SB)/4, $0x3f4ccccd
+DATA constant78<>+24(SB)/4, $0x3f4ccccd
+DATA constant78<>+28(SB)/4, $0x3f4ccccd
+GLOBL constant78<>(SB), RODATA|NOPTR, $32
+
+// func decodeQuads1(q *byte, history *byte, x int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·decodeQuads1(SB), $0-24
+	MOVQ q+0(FP), AX
+	MOVQ history+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ 14336(AX), BX
+	LEAQ (CX)(BX*4), BX
+	MOVQ 14344(AX), SI
+	LEAQ (CX)(SI*4), SI
+	CMPQ DX, $-1
+	JNE  l166
+	XORL CX, CX
+
+l167:
+	VPBROADCASTD 14400(AX), Y0
+	VMOVDQU      (AX)(CX*1), Y1
+	VPCMPEQD     Y0, Y1, Y2
+	VMOVDQU      Y2, 12928(AX)(CX*1)
+	VPADDD       constant24<>+0(SB), Y0, Y0
+	VPBROADCASTD 14416(AX), Y3
+	VPADDD       Y3, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VMOVDQU      Y0, 13056(AX)(CX*1)
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(CX*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVDQU      Y0, 13184(AX)(CX*1)
+	VMOVDQU      384(SI)(CX*1), Y0
+	VMOVDQU      Y0, -128(BX)(CX*1)
+	VMOVDQU      256(SI)(CX*1), Y0
+	VMOVDQU      Y0, -256(BX)(CX*1)
+	VMOVDQU      128(SI)(CX*1), Y0
+	VMOVDQU      Y0, -384(BX)(CX*1)
+	VMOVDQU      (SI)(CX*1), Y0
+	VMOVDQU      Y0, -512(BX)(CX*1)
+	VMOVDQU      -128(SI)(CX*1), Y0
+	VMOVDQU      Y0, -640(BX)(CX*1)
+	VMOVDQU      -256(SI)(CX*1), Y0
+	VMOVDQU      Y0, -768(BX)(CX*1)
+	VMOVDQU      -384(SI)(CX*1), Y0
+	VMOVDQU      Y0, -896(BX)(CX*1)
+	VMOVDQU      -512(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1024(BX)(CX*1)
+	VMOVDQU      -640(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1152(BX)(CX*1)
+	VMOVDQU      -768(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1280(BX)(CX*1)
+	VMOVDQU      -896(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1408(BX)(CX*1)
+	VMOVDQU      -1024(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1536(BX)(CX*1)
+	VMOVDQU      -1152(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1664(BX)(CX*1)
+	VMOVDQU      -1280(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1792(BX)(CX*1)
+	VMOVDQU      -1408(SI)(CX*1), Y0
+	VMOVDQU      Y0, -1920(BX)(CX*1)
+	VMOVDQU      -1536(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2048(BX)(CX*1)
+	VMOVDQU      -1664(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2176(BX)(CX*1)
+	VMOVDQU      -1792(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2304(BX)(CX*1)
+	VMOVDQU      -1920(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2432(BX)(CX*1)
+	VMOVDQU      -2048(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2560(BX)(CX*1)
+	VMOVDQU      -2176(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2688(BX)(CX*1)
+	VMOVDQU      -2304(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2816(BX)(CX*1)
+	VMOVDQU      -2432(SI)(CX*1), Y0
+	VMOVDQU      Y0, -2944(BX)(CX*1)
+	VMOVDQU      -2560(SI)(CX*1), Y0
+	VMOVDQU      Y0, -3072(BX)(CX*1)
+	VPANDN       12672(AX)(CX*1), Y2, Y0
+	VMOVDQU      Y0, 12672(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      constant38<>+0(SB), Y1
+	VMOVDQU      -128(BX)(CX*1), Y2
+	VMOVDQU      -256(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -256(BX)(CX*1), Y2
+	VMOVDQU      -384(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -384(BX)(CX*1), Y2
+	VMOVDQU      -512(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -512(BX)(CX*1), Y2
+	VMOVDQU      -640(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -640(BX)(CX*1), Y2
+	VMOVDQU      -768(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -768(BX)(CX*1), Y2
+	VMOVDQU      -896(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      -896(BX)(CX*1), Y2
+	VMOVDQU      -1024(BX)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 14436(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14440(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPADDD       Y0, Y1, Y1
+	VPAND        384(AX)(CX*1), Y1, Y0
+	VPERMD       13312(AX), Y0, Y1
+	VPADDD       768(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8448(AX)(CX*1)
+	VPERMD       13344(AX), Y0, Y1
+	VPADDD       896(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8576(AX)(CX*1)
+	VPERMD       13376(AX), Y0, Y1
+	VPADDD       1024(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8704(AX)(CX*1)
+	VPERMD       13408(AX), Y0, Y1
+	VPADDD       1152(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8832(AX)(CX*1)
+	VPERMD       13440(AX), Y0, Y1
+	VPADDD       1280(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8960(AX)(CX*1)
+	VPERMD       13472(AX), Y0, Y1
+	VPADDD       1408(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9088(AX)(CX*1)
+	VPERMD       13504(AX), Y0, Y1
+	VPADDD       1536(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9216(AX)(CX*1)
+	VPERMD       13536(AX), Y0, Y1
+	VPADDD       1664(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9344(AX)(CX*1)
+	VPERMD       13568(AX), Y0, Y1
+	VPADDD       1792(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9472(AX)(CX*1)
+	VPERMD       13600(AX), Y0, Y1
+	VPADDD       1920(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9600(AX)(CX*1)
+	VPERMD       13632(AX), Y0, Y1
+	VPADDD       2048(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9728(AX)(CX*1)
+	VPERMD       13664(AX), Y0, Y1
+	VPADDD       2176(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9856(AX)(CX*1)
+	VPERMD       13696(AX), Y0, Y1
+	VPADDD       2304(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 9984(AX)(CX*1)
+	VPERMD       13728(AX), Y0, Y1
+	VPADDD       2432(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10112(AX)(CX*1)
+	VPERMD       13760(AX), Y0, Y1
+	VPADDD       2560(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10240(AX)(CX*1)
+	VPERMD       13792(AX), Y0, Y1
+	VPADDD       2688(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10368(AX)(CX*1)
+	VPERMD       13824(AX), Y0, Y1
+	VPADDD       2816(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10496(AX)(CX*1)
+	VPERMD       13856(AX), Y0, Y1
+	VPADDD       2944(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10624(AX)(CX*1)
+	VPERMD       13888(AX), Y0, Y1
+	VPADDD       3072(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10752(AX)(CX*1)
+	VPERMD       13920(AX), Y0, Y1
+	VPADDD       3200(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 10880(AX)(CX*1)
+	VPERMD       13952(AX), Y0, Y1
+	VPADDD       3328(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 11008(AX)(CX*1)
+	VPERMD       13984(AX), Y0, Y1
+	VPADDD       3456(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 11136(AX)(CX*1)
+	VPERMD       14016(AX), Y0, Y1
+	VPADDD       3584(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 11264(AX)(CX*1)
+	VPERMD       14048(AX), Y0, Y0
+	VPADDD       3712(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11392(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VMOVDQU      12928(AX)(CX*1), Y5
+	VBLENDVPS    Y5, Y4, Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      Y1, 11648(AX)(CX*1)
+	VMOVDQU      Y2, 11776(AX)(CX*1)
+	VMOVDQU      Y3, 11904(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      -3072(BX)(CX*1), Y1
+	VPMULLD      11392(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2944(BX)(CX*1), Y1
+	VPMULLD      11264(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2816(BX)(CX*1), Y1
+	VPMULLD      11136(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2688(BX)(CX*1), Y1
+	VPMULLD      11008(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2560(BX)(CX*1), Y1
+	VPMULLD      10880(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2432(BX)(CX*1), Y1
+	VPMULLD      10752(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2304(BX)(CX*1), Y1
+	VPMULLD      10624(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2176(BX)(CX*1), Y1
+	VPMULLD      10496(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -2048(BX)(CX*1), Y1
+	VPMULLD      10368(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1920(BX)(CX*1), Y1
+	VPMULLD      10240(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1792(BX)(CX*1), Y1
+	VPMULLD      10112(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1664(BX)(CX*1), Y1
+	VPMULLD      9984(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1536(BX)(CX*1), Y1
+	VPMULLD      9856(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1408(BX)(CX*1), Y1
+	VPMULLD      9728(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1280(BX)(CX*1), Y1
+	VPMULLD      9600(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1152(BX)(CX*1), Y1
+	VPMULLD      9472(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -1024(BX)(CX*1), Y1
+	VPMULLD      9344(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -896(BX)(CX*1), Y1
+	VPMULLD      9216(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -768(BX)(CX*1), Y1
+	VPMULLD      9088(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -640(BX)(CX*1), Y1
+	VPMULLD      8960(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -512(BX)(CX*1), Y1
+	VPMULLD      8832(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -384(BX)(CX*1), Y1
+	VPMULLD      8704(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -256(BX)(CX*1), Y1
+	VPMULLD      8576(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -128(BX)(CX*1), Y1
+	VPMULLD      8448(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      12928(AX)(CX*1), Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       11520(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      12672(AX)(CX*1), Y2
+	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
+	VMOVDQU      -128(BX)(CX*1), Y2
+	VMOVDQU      -256(BX)(CX*1), Y3
+	VMOVDQU      -384(BX)(CX*1), Y4
+	VPCMPEQD     Y3, Y2, Y5
+	VPCMPEQD     Y4, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPAND        512(AX)(CX*1), Y5, Y5
+	VMOVDQU      12928(AX)(CX*1), Y6
+	VPANDN       Y5, Y6, Y5
+	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPSRAD       $0x0c, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y6
+	VPSRLD       $0x17, Y1, Y7
+	VPSUBD       constant33<>+0(SB), Y7, Y7
+	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VPXOR        Y5, Y5, Y5
+	CMPL         14428(AX), $0x2f
+	JNE          l168
+	VMOVDQU      12800(AX)(CX*1), Y5
+	VMOVDQU      640(AX)(CX*1), Y7
+	VPADDD       12928(AX)(CX*1), Y7, Y7
+	VPANDN       Y7, Y5, Y8
+	VPSLLD       $0x1d, Y8, Y9
+	VBLENDVPS    Y9, Y4, Y2, Y4
+	VPSLLD       $0x1e, Y8, Y9
+	VBLENDVPS    Y9, Y3, Y4, Y3
+	VPSLLD       $0x1f, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VPAND        Y7, Y5, Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y2, Y6, Y6
+	VMOVDQU      Y3, Y5
+
+l168:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l169
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l169:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l167
+	JMP       l165
+
+l166:
+	CMPQ DX, $+0
+	JNE  l170
+	XORL CX, CX
+
+l171:
+	VMOVDQU   7424(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 7936(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l172
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y1
+	VMOVDQU   Y1, 12800(AX)(CX*1)
+
+l172:
+	VPSLLD      $0x0c, Y0, Y1
+	VPSUBD      11520(AX)(CX*1), Y1, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y2, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y1, Y0
+	VMOVDQU     Y0, (BX)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y1
+	VPTEST      Y1, Y1
+	JZ          l173
+	VMOVDQU     -128(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -128(BX)(CX*1)
+	VMOVDQU     -256(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -256(BX)(CX*1)
+	VMOVDQU     -384(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -384(BX)(CX*1)
+	VMOVDQU     -512(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -512(BX)(CX*1)
+	VMOVDQU     -640(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -640(BX)(CX*1)
+	VMOVDQU     -768(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -768(BX)(CX*1)
+	VMOVDQU     -896(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -896(BX)(CX*1)
+	VMOVDQU     -1024(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1024(BX)(CX*1)
+	VMOVDQU     -1152(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1152(BX)(CX*1)
+	VMOVDQU     -1280(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1280(BX)(CX*1)
+	VMOVDQU     -1408(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1408(BX)(CX*1)
+	VMOVDQU     -1536(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1536(BX)(CX*1)
+	VMOVDQU     -1664(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1664(BX)(CX*1)
+	VMOVDQU     -1792(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1792(BX)(CX*1)
+	VMOVDQU     -1920(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -1920(BX)(CX*1)
+	VMOVDQU     -2048(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2048(BX)(CX*1)
+	VMOVDQU     -2176(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2176(BX)(CX*1)
+	VMOVDQU     -2304(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2304(BX)(CX*1)
+	VMOVDQU     -2432(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2432(BX)(CX*1)
+	VMOVDQU     -2560(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2560(BX)(CX*1)
+	VMOVDQU     -2688(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2688(BX)(CX*1)
+	VMOVDQU     -2816(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y2
+	VMOVDQU     Y2, -2816(BX)(CX*1)
+	VMOVDQU     -2944(BX)(CX*1), Y2
+	VBLENDVPS   Y1, Y0, Y2, Y0
+	VMOVDQU     Y0, -2944(BX)(CX*1)
+
+l173:
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -2944(BX)(CX*1), Y1
+	VPMULLD     11392(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2816(BX)(CX*1), Y1
+	VPMULLD     11264(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2688(BX)(CX*1), Y1
+	VPMULLD     11136(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2560(BX)(CX*1), Y1
+	VPMULLD     11008(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2432(BX)(CX*1), Y1
+	VPMULLD     10880(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2304(BX)(CX*1), Y1
+	VPMULLD     10752(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2176(BX)(CX*1), Y1
+	VPMULLD     10624(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2048(BX)(CX*1), Y1
+	VPMULLD     10496(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1920(BX)(CX*1), Y1
+	VPMULLD     10368(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1792(BX)(CX*1), Y1
+	VPMULLD     10240(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1664(BX)(CX*1), Y1
+	VPMULLD     10112(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1536(BX)(CX*1), Y1
+	VPMULLD     9984(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1408(BX)(CX*1), Y1
+	VPMULLD     9856(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1280(BX)(CX*1), Y1
+	VPMULLD     9728(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1152(BX)(CX*1), Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1024(BX)(CX*1), Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -896(BX)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -768(BX)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -640(BX)(CX*1), Y1
+	VPMULLD     9088(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -512(BX)(CX*1), Y1
+	VPMULLD     8960(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -384(BX)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(BX)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(BX)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11648(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11648(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     (BX)(CX*1), Y2
+	VMOVDQU     -128(BX)(CX*1), Y3
+	VMOVDQU     -256(BX)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l174
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l174:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant24<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l175
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l175:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l171
+	JMP       l165
+
+l170:
+	CMPQ DX, $+1
+	JNE  l176
+	XORL CX, CX
+
+l177:
+	VMOVDQU   7552(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8064(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l178
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y1
+	VMOVDQU   Y1, 12800(AX)(CX*1)
+
+l178:
+	VPSLLD      $0x0c, Y0, Y1
+	VPSUBD      11648(AX)(CX*1), Y1, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y2, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y1, Y0
+	VMOVDQU     Y0, 128(BX)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -2816(BX)(CX*1), Y1
+	VPMULLD     11392(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2688(BX)(CX*1), Y1
+	VPMULLD     11264(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2560(BX)(CX*1), Y1
+	VPMULLD     11136(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2432(BX)(CX*1), Y1
+	VPMULLD     11008(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2304(BX)(CX*1), Y1
+	VPMULLD     10880(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2176(BX)(CX*1), Y1
+	VPMULLD     10752(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2048(BX)(CX*1), Y1
+	VPMULLD     10624(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1920(BX)(CX*1), Y1
+	VPMULLD     10496(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1792(BX)(CX*1), Y1
+	VPMULLD     10368(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1664(BX)(CX*1), Y1
+	VPMULLD     10240(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1536(BX)(CX*1), Y1
+	VPMULLD     10112(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1408(BX)(CX*1), Y1
+	VPMULLD     9984(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1280(BX)(CX*1), Y1
+	VPMULLD     9856(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1152(BX)(CX*1), Y1
+	VPMULLD     9728(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1024(BX)(CX*1), Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -896(BX)(CX*1), Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -768(BX)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -640(BX)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -512(BX)(CX*1), Y1
+	VPMULLD     9088(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -384(BX)(CX*1), Y1
+	VPMULLD     8960(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(BX)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(BX)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(BX)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11776(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11776(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     128(BX)(CX*1), Y2
+	VMOVDQU     (BX)(CX*1), Y3
+	VMOVDQU     -128(BX)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l179
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l179:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant37<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l180
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l180:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l177
+	JMP       l165
+
+l176:
+	CMPQ DX, $+2
+	JNE  l181
+	XORL CX, CX
+
+l182:
+	VMOVDQU   7680(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8192(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l183
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y1
+	VMOVDQU   Y1, 12800(AX)(CX*1)
+
+l183:
+	VPSLLD      $0x0c, Y0, Y1
+	VPSUBD      11776(AX)(CX*1), Y1, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y2, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y1, Y0
+	VMOVDQU     Y0, 256(BX)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -2688(BX)(CX*1), Y1
+	VPMULLD     11392(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2560(BX)(CX*1), Y1
+	VPMULLD     11264(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2432(BX)(CX*1), Y1
+	VPMULLD     11136(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2304(BX)(CX*1), Y1
+	VPMULLD     11008(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2176(BX)(CX*1), Y1
+	VPMULLD     10880(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -2048(BX)(CX*1), Y1
+	VPMULLD     10752(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1920(BX)(CX*1), Y1
+	VPMULLD     10624(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1792(BX)(CX*1), Y1
+	VPMULLD     10496(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1664(BX)(CX*1), Y1
+	VPMULLD     10368(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1536(BX)(CX*1), Y1
+	VPMULLD     10240(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1408(BX)(CX*1), Y1
+	VPMULLD     10112(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1280(BX)(CX*1), Y1
+	VPMULLD     9984(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1152(BX)(CX*1), Y1
+	VPMULLD     9856(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -1024(BX)(CX*1), Y1
+	VPMULLD     9728(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -896(BX)(CX*1), Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -768(BX)(CX*1), Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -640(BX)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -512(BX)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -384(BX)(CX*1), Y1
+	VPMULLD     9088(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(BX)(CX*1), Y1
+	VPMULLD     8960(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(BX)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(BX)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(BX)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11904(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11904(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     256(BX)(CX*1), Y2
+	VMOVDQU     128(BX)(CX*1), Y3
+	VMOVDQU     (BX)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l184
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l184:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l185
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l185:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l182
+	JMP       l165
+
+l181:
+	CMPQ DX, $+3
+	JNE  l186
+	XORL CX, CX
+
+l187:
+	VMOVDQU   7808(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8320(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l188
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y1
+	VMOVDQU   Y1, 12800(AX)(CX*1)
+
+l188:
+	VPSLLD      $0x0c, Y0, Y1
+	VPSUBD      11904(AX)(CX*1), Y1, Y2
+	VPOR        constant24<>+0(SB), Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VPAND       constant76<>+0(SB), Y2, Y2
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y2, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VMOVDQU     Y2, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y1, Y0
+	VMOVDQU     Y0, 384(BX)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, DX
+	SHRL        $0x02, DX
+	CMPL        DX, 14408(AX)
+	JL          l187
+	JMP         l165
+
+l186:
+l165:
+	VZEROUPPER
+	RET
+
+DATA constant79<>+0(SB)/4, $0x00000015
+DATA constant79<>+4(SB)/4, $0x00000015
+DATA constant79<>+8(SB)/4, $0x00000015
+DATA constant79<>+12(SB)/4, $0x00000015
+DATA constant79<>+16(SB)/4, $0x00000015
+DATA constant79<>+20(SB)/4, $0x00000015
+DATA constant79<>+24(SB)/4, $0x00000015
+DATA constant79<>+28(SB)/4, $0x00000015
+GLOBL constant79<>(SB), RODATA|NOPTR, $32
+
+// func encodeQuads2(q *byte, history *byte, steps *byte, wide *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·encodeQuads2(SB), $0-32
+	MOVQ         q+0(FP), AX
+	MOVQ         history+8(FP), CX
+	MOVQ         steps+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         14336(AX), SI
+	LEAQ         (CX)(SI*4), SI
+	MOVQ         14344(AX), DI
+	LEAQ         (CX)(DI*4), DI
+	MOVQ         14352(AX), R8
+	LEAQ         (CX)(R8*4), R8
+	MOVLQSX      14412(AX), R9
+	LEAQ         (R8)(R9*4), R9
+	MOVQ         14360(AX), R10
+	LEAQ         (CX)(R10*4), R10
+	MOVLQSX      14412(AX), R11
+	LEAQ         (R10)(R11*4), R11
+	MOVQ         14368(AX), R12
+	LEAQ         (CX)(R12*4), R12
+	MOVLQSX      14412(AX), R13
+	LEAQ         (R12)(R13*4), R13
+	VPBROADCASTW 14432(AX), Y0
+	VPMULLW      constant67<>+0(SB), Y0, Y0
+	VMOVDQU      Y0, (DX)
+	VMOVDQU      Y0, 32(DX)
+	VMOVDQU      Y0, 64(DX)
+	VMOVDQU      Y0, 96(DX)
+	VMOVDQU      Y0, 128(DX)
+	VMOVDQU      Y0, 160(DX)
+	VMOVDQU      Y0, 192(DX)
+	VMOVDQU      Y0, 224(DX)
+	XORL         CX, CX
+
+l189:
+	VPBROADCASTD 14400(AX), Y0
+	VMOVDQU      (AX)(CX*1), Y1
+	VPCMPEQD     Y0, Y1, Y2
+	VMOVDQU      Y2, 12928(AX)(CX*1)
+	VPADDD       constant24<>+0(SB), Y0, Y0
+	VPBROADCASTD 14416(AX), Y3
+	VPADDD       Y3, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VMOVDQU      Y0, 13056(AX)(CX*1)
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(CX*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVDQU      Y0, 13184(AX)(CX*1)
+	VMOVDQU      384(DI)(CX*1), Y0
+	VMOVDQU      Y0, -128(SI)(CX*1)
+	VMOVDQU      256(DI)(CX*1), Y0
+	VMOVDQU      Y0, -256(SI)(CX*1)
+	VMOVDQU      128(DI)(CX*1), Y0
+	VMOVDQU      Y0, -384(SI)(CX*1)
+	VMOVDQU      (DI)(CX*1), Y0
+	VMOVDQU      Y0, -512(SI)(CX*1)
+	VMOVDQU      256(AX)(CX*1), Y0
+	VPSUBD       constant37<>+0(SB), Y0, Y0
+	VMOVDQU      888(R10)(CX*1), Y1
+	VBLENDVPS    Y0, 888(R11)(CX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5248(AX)(CX*1), Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      884(R12)(CX*1), Y3
+	VBLENDVPS    Y1, 884(R13)(CX*1), Y3, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5376(AX)(CX*1), Y1, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant24<>+0(SB), Y1, Y1
+	VMOVDQU      892(R8)(CX*1), Y3
+	VBLENDVPS    Y1, 892(R9)(CX*1), Y3, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5120(AX)(CX*1), Y1, Y0
+	VMOVDQU      12544(AX)(CX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVDQU      Y1, 12032(AX)(CX*1)
+	VMOVDQU      Y0, 12160(AX)(CX*1)
+	VMULPS       5760(AX)(CX*1), Y0, Y0
+	VMOVDQU      12672(AX)(CX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, 12672(AX)(CX*1)
+	VMOVDQU      256(AX)(CX*1), Y0
+	VPSUBD       constant37<>+0(SB), Y0, Y0
+	VMOVDQU      1016(R10)(CX*1), Y1
+	VBLENDVPS    Y0, 1016(R11)(CX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5248(AX)(CX*1), Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      1012(R12)(CX*1), Y2
+	VBLENDVPS    Y1, 1012(R13)(CX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5376(AX)(CX*1), Y1, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant24<>+0(SB), Y1, Y1
+	VMOVDQU      1020(R8)(CX*1), Y2
+	VBLENDVPS    Y1, 1020(R9)(CX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5120(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12288(AX)(CX*1)
+	VMOVDQU      256(AX)(CX*1), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VMOVDQU      1148(R8)(CX*1), Y1
+	VBLENDVPS    Y0, 1148(R9)(CX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant37<>+0(SB), Y1, Y1
+	VMOVDQU      1144(R10)(CX*1), Y2
+	VBLENDVPS    Y1, 1144(R11)(CX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      1140(R12)(CX*1), Y2
+	VBLENDVPS    Y1, 1140(R13)(CX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12416(AX)(CX*1)
+	VMOVDQU      256(AX)(CX*1), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VMOVDQU      1276(R8)(CX*1), Y1
+	VBLENDVPS    Y0, 1276(R9)(CX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant37<>+0(SB), Y1, Y1
+	VMOVDQU      1272(R10)(CX*1), Y2
+	VBLENDVPS    Y1, 1272(R11)(CX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      256(AX)(CX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      1268(R12)(CX*1), Y2
+	VBLENDVPS    Y1, 1268(R13)(CX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12544(AX)(CX*1)
+	VMOVDQU      4608(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5120(AX)(CX*1)
+	VMOVDQU      4736(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5248(AX)(CX*1)
+	VMOVDQU      4864(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5376(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      constant38<>+0(SB), Y1
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      -4(R8)(CX*1), Y3
+	VBLENDVPS    Y2, -4(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      124(R8)(CX*1), Y4
+	VBLENDVPS    Y3, 124(R9)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      124(R8)(CX*1), Y3
+	VBLENDVPS    Y2, 124(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      252(R8)(CX*1), Y4
+	VBLENDVPS    Y3, 252(R9)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      252(R8)(CX*1), Y3
+	VBLENDVPS    Y2, 252(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      380(R8)(CX*1), Y4
+	VBLENDVPS    Y3, 380(R9)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      -4(R8)(CX*1), Y3
+	VBLENDVPS    Y2, -4(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      -8(R10)(CX*1), Y4
+	VBLENDVPS    Y3, -8(R11)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      124(R8)(CX*1), Y3
+	VBLENDVPS    Y2, 124(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      120(R10)(CX*1), Y4
+	VBLENDVPS    Y3, 120(R11)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      252(R8)(CX*1), Y3
+	VBLENDVPS    Y2, 252(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      248(R10)(CX*1), Y4
+	VBLENDVPS    Y3, 248(R11)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      380(R8)(CX*1), Y3
+	VBLENDVPS    Y2, 380(R9)(CX*1), Y3, Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      376(R10)(CX*1), Y4
+	VBLENDVPS    Y3, 376(R11)(CX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 14436(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14440(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPADDD       Y0, Y1, Y1
+	VPAND        384(AX)(CX*1), Y1, Y0
+	VPERMD       13312(AX), Y0, Y1
+	VPADDD       768(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8448(AX)(CX*1)
+	VPERMD       13344(AX), Y0, Y1
+	VPADDD       896(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8576(AX)(CX*1)
+	VPERMD       13376(AX), Y0, Y1
+	VPADDD       1024(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8704(AX)(CX*1)
+	VPERMD       13408(AX), Y0, Y1
+	VPADDD       1152(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8832(AX)(CX*1)
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPERMD       13440(AX), Y0, Y6
+	VPADDD       1280(AX)(CX*1), Y6, Y6
+	VPERMD       13472(AX), Y0, Y7
+	VPADDD       1408(AX)(CX*1), Y7, Y7
+	VPERMD       13504(AX), Y0, Y8
+	VPADDD       1536(AX)(CX*1), Y8, Y8
+	VPERMD       13536(AX), Y0, Y9
+	VPADDD       1664(AX)(CX*1), Y9, Y9
+	VPERMD       13568(AX), Y0, Y10
+	VPADDD       1792(AX)(CX*1), Y10, Y10
+	VMOVDQU      Y10, 9472(AX)(CX*1)
+	VPERMD       13600(AX), Y0, Y11
+	VPADDD       1920(AX)(CX*1), Y11, Y11
+	VMOVDQU      Y11, 9600(AX)(CX*1)
+	VMOVDQU      256(AX)(CX*1), Y12
+	VPSUBD       constant24<>+0(SB), Y12, Y12
+	VMOVDQU      -388(R8)(CX*1), Y13
+	VBLENDVPS    Y12, -388(R9)(CX*1), Y13, Y13
+	VPMULLD      Y6, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VMOVDQU      -260(R8)(CX*1), Y13
+	VBLENDVPS    Y12, -260(R9)(CX*1), Y13, Y13
+	VPMULLD      Y7, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y6, Y13, Y13
+	VPADDD       Y13, Y2, Y2
+	VMOVDQU      -132(R8)(CX*1), Y13
+	VBLENDVPS    Y12, -132(R9)(CX*1), Y13, Y13
+	VPMULLD      Y8, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y7, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y6, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VMOVDQU      -4(R8)(CX*1), Y13
+	VBLENDVPS    Y12, -4(R9)(CX*1), Y13, Y13
+	VPMULLD      Y9, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y8, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y7, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMULLD      Y6, Y13, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      3840(AX)(CX*1), Y13, Y6
+	VPADDD       Y6, Y5, Y5
+	VMOVDQU      124(R8)(CX*1), Y6
+	VBLENDVPS    Y12, 124(R9)(CX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y9, Y6, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y8, Y6, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      252(R8)(CX*1), Y6
+	VBLENDVPS    Y12, 252(R9)(CX*1), Y6, Y6
+	VPMULLD      Y11, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      380(R8)(CX*1), Y6
+	VBLENDVPS    Y12, 380(R9)(CX*1), Y6, Y6
+	VPMULLD      Y11, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13632(AX), Y0, Y6
+	VPADDD       2048(AX)(CX*1), Y6, Y6
+	VPERMD       13664(AX), Y0, Y7
+	VPADDD       2176(AX)(CX*1), Y7, Y7
+	VPERMD       13696(AX), Y0, Y8
+	VPADDD       2304(AX)(CX*1), Y8, Y8
+	VPERMD       13728(AX), Y0, Y9
+	VPADDD       2432(AX)(CX*1), Y9, Y9
+	VPERMD       13760(AX), Y0, Y10
+	VPADDD       2560(AX)(CX*1), Y10, Y10
+	VMOVDQU      256(AX)(CX*1), Y11
+	VPSUBD       constant37<>+0(SB), Y11, Y11
+	VMOVDQU      -264(R10)(CX*1), Y12
+	VBLENDVPS    Y11, -264(R11)(CX*1), Y12, Y12
+	VPMULLD      Y6, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      -136(R10)(CX*1), Y12
+	VBLENDVPS    Y11, -136(R11)(CX*1), Y12, Y12
+	VPMULLD      Y7, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y6, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VMOVDQU      -8(R10)(CX*1), Y12
+	VBLENDVPS    Y11, -8(R11)(CX*1), Y12, Y12
+	VPMULLD      Y8, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y7, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y6, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      3968(AX)(CX*1), Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVDQU      120(R10)(CX*1), Y12
+	VBLENDVPS    Y11, 120(R11)(CX*1), Y12, Y12
+	VPMULLD      Y9, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y8, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y7, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y6, Y12, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      248(R10)(CX*1), Y6
+	VBLENDVPS    Y11, 248(R11)(CX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y9, Y6, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y8, Y6, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      376(R10)(CX*1), Y6
+	VBLENDVPS    Y11, 376(R11)(CX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      504(R10)(CX*1), Y6
+	VBLENDVPS    Y11, 504(R11)(CX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      632(R10)(CX*1), Y6
+	VBLENDVPS    Y11, 632(R11)(CX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13792(AX), Y0, Y6
+	VPADDD       2688(AX)(CX*1), Y6, Y6
+	VPERMD       13824(AX), Y0, Y7
+	VPADDD       2816(AX)(CX*1), Y7, Y7
+	VPERMD       13856(AX), Y0, Y8
+	VPADDD       2944(AX)(CX*1), Y8, Y8
+	VPERMD       13888(AX), Y0, Y9
+	VPADDD       3072(AX)(CX*1), Y9, Y9
+	VPERMD       13920(AX), Y0, Y0
+	VPADDD       3200(AX)(CX*1), Y0, Y0
+	VMOVDQU      256(AX)(CX*1), Y10
+	VPSUBD       constant55<>+0(SB), Y10, Y10
+	VMOVDQU      -268(R12)(CX*1), Y11
+	VBLENDVPS    Y10, -268(R13)(CX*1), Y11, Y11
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VMOVDQU      -140(R12)(CX*1), Y11
+	VBLENDVPS    Y10, -140(R13)(CX*1), Y11, Y11
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      -12(R12)(CX*1), Y11
+	VBLENDVPS    Y10, -12(R13)(CX*1), Y11, Y11
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y6, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      4096(AX)(CX*1), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VMOVDQU      116(R12)(CX*1), Y11
+	VBLENDVPS    Y10, 116(R13)(CX*1), Y11, Y11
+	VPMULLD      Y9, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      Y6, Y11, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      244(R12)(CX*1), Y6
+	VBLENDVPS    Y10, 244(R13)(CX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y9, Y6, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y6, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      372(R12)(CX*1), Y6
+	VBLENDVPS    Y10, 372(R13)(CX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      500(R12)(CX*1), Y6
+	VBLENDVPS    Y10, 500(R13)(CX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      628(R12)(CX*1), Y6
+	VBLENDVPS    Y10, 628(R13)(CX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y0
+	VPADDD       Y0, Y4, Y4
+	VMOVDQU      12928(AX)(CX*1), Y0
+	VBLENDVPS    Y0, Y5, Y1, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      Y2, 11648(AX)(CX*1)
+	VMOVDQU      Y3, 11776(AX)(CX*1)
+	VMOVDQU      Y4, 11904(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      -512(SI)(CX*1), Y1
+	VPMULLD      8832(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -384(SI)(CX*1), Y1
+	VPMULLD      8704(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -256(SI)(CX*1), Y1
+	VPMULLD      8576(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -128(SI)(CX*1), Y1
+	VPMULLD      8448(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      12928(AX)(CX*1), Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       11520(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      constant68<>+0(SB), Y1
+	VADDPS       12160(AX)(CX*1), Y1, Y1
+	VMOVDQU      12032(AX)(CX*1), Y2
+	VADDPS       12288(AX)(CX*1), Y2, Y2
+	VFMADD231PS  constant8<>+0(SB), Y2, Y1
+	VMOVDQU      12672(AX)(CX*1), Y2
+	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
+	VMOVDQU      -128(SI)(CX*1), Y2
+	VMOVDQU      256(AX)(CX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      -4(R8)(CX*1), Y4
+	VBLENDVPS    Y3, -4(R9)(CX*1), Y4, Y3
+	VMOVDQU      256(AX)(CX*1), Y4
+	VPSUBD       constant24<>+0(SB), Y4, Y4
+	VMOVDQU      124(R8)(CX*1), Y5
+	VBLENDVPS    Y4, 124(R9)(CX*1), Y5, Y4
+	VPCMPEQD     Y3, Y2, Y5
+	VPCMPEQD     Y4, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPAND        512(AX)(CX*1), Y5, Y5
+	VMOVDQU      12928(AX)(CX*1), Y6
+	VPANDN       Y5, Y6, Y5
+	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPSRAD       $0x0c, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y6
+	VPSRLD       $0x17, Y1, Y7
+	VPSUBD       constant33<>+0(SB), Y7, Y7
+	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VPXOR        Y5, Y5, Y5
+	CMPL         14428(AX), $0x2f
+	JNE          l190
+	VMOVDQU      12800(AX)(CX*1), Y5
+	VMOVDQU      640(AX)(CX*1), Y7
+	VPAND        constant24<>+0(SB), Y5, Y5
+	VMOVDQU      256(AX)(CX*1), Y8
+	VPSUBD       constant24<>+0(SB), Y8, Y8
+	VMOVDQU      892(R8)(CX*1), Y9
+	VBLENDVPS    Y8, 892(R9)(CX*1), Y9, Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x01, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VMOVDQU      256(AX)(CX*1), Y8
+	VPSUBD       constant24<>+0(SB), Y8, Y8
+	VMOVDQU      1020(R8)(CX*1), Y9
+	VBLENDVPS    Y8, 1020(R9)(CX*1), Y9, Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x02, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VPADDD       12928(AX)(CX*1), Y7, Y7
+	VPANDN       Y7, Y5, Y8
+	VPSLLD       $0x1d, Y8, Y9
+	VBLENDVPS    Y9, Y4, Y2, Y4
+	VPSLLD       $0x1e, Y8, Y9
+	VBLENDVPS    Y9, Y3, Y4, Y3
+	VPSLLD       $0x1f, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VPAND        Y7, Y5, Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y2, Y6, Y6
+	VMOVDQU      Y3, Y5
+
+l190:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l191
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l191:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7424(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant46<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6400(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 7936(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, R14
+	SHRL         $0x05, R14
+	VMOVMSKPS    Y3, R15
+	MOVB         R15, (BX)(R14*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, R14
+	SHRL         $0x01, R14
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, (DX)(R14*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l192
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l192:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11520(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, (SI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y3
+	VMOVDQU     -128(SI)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y4
+	VMOVDQU     Y4, -128(SI)(CX*1)
+	VMOVDQU     -256(SI)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y4
+	VMOVDQU     Y4, -256(SI)(CX*1)
+	VMOVDQU     -384(SI)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y3
+	VMOVDQU     Y3, -384(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 896(SI)(CX*1)
+	VMOVDQU     Y0, 1408(DI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y0
+	VBLENDVPS   Y0, 384(DI)(CX*1), Y2, Y0
+	VMOVDQU     Y0, 512(DI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -384(SI)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11648(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11648(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12288(AX)(CX*1), Y1, Y1
+	VMOVDQU     12160(AX)(CX*1), Y2
+	VADDPS      12416(AX)(CX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     (SI)(CX*1), Y2
+	VMOVDQU     256(AX)(CX*1), Y3
+	VPSUBD      constant24<>+0(SB), Y3, Y3
+	VMOVDQU     124(R8)(CX*1), Y4
+	VBLENDVPS   Y3, 124(R9)(CX*1), Y4, Y3
+	VMOVDQU     256(AX)(CX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     252(R8)(CX*1), Y5
+	VBLENDVPS   Y4, 252(R9)(CX*1), Y5, Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l193
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     256(AX)(CX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1020(R8)(CX*1), Y9
+	VBLENDVPS   Y8, 1020(R9)(CX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     256(AX)(CX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1148(R8)(CX*1), Y9
+	VBLENDVPS   Y8, 1148(R9)(CX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l193:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant24<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l194
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l194:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7552(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant24<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6528(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8064(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, R14
+	SHRL         $0x05, R14
+	VMOVMSKPS    Y3, R15
+	MOVB         R15, 4(BX)(R14*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, R14
+	SHRL         $0x01, R14
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 64(DX)(R14*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l195
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l195:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11648(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 128(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 1024(SI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y0
+	VBLENDVPS   Y0, 384(DI)(CX*1), Y2, Y0
+	VMOVDQU     Y0, 640(DI)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, R14
+	SHRL        $0x02, R14
+	CMPL        R14, 14408(AX)
+	JL          l189
+	XORL        CX, CX
+
+l196:
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -256(SI)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(AX)(CX*1), Y1
+	VPSUBD      constant24<>+0(SB), Y1, Y1
+	VMOVDQU     508(R8)(CX*1), Y2
+	VBLENDVPS   Y1, 508(R9)(CX*1), Y2, Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11776(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11776(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12416(AX)(CX*1), Y1, Y1
+	VMOVDQU     12288(AX)(CX*1), Y2
+	VADDPS      12544(AX)(CX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     128(SI)(CX*1), Y2
+	VMOVDQU     256(AX)(CX*1), Y3
+	VPSUBD      constant24<>+0(SB), Y3, Y3
+	VMOVDQU     252(R8)(CX*1), Y4
+	VBLENDVPS   Y3, 252(R9)(CX*1), Y4, Y3
+	VMOVDQU     256(AX)(CX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     380(R8)(CX*1), Y5
+	VBLENDVPS   Y4, 380(R9)(CX*1), Y5, Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l197
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     256(AX)(CX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1148(R8)(CX*1), Y9
+	VBLENDVPS   Y8, 1148(R9)(CX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     256(AX)(CX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1276(R8)(CX*1), Y9
+	VBLENDVPS   Y8, 1276(R9)(CX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l197:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant37<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l198
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l198:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7680(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant37<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6656(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8192(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y3, R14
+	MOVB         R14, 8(BX)(DI*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, DI
+	SHRL         $0x01, DI
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 128(DX)(DI*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l199
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l199:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11776(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 256(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 1152(SI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8832(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(AX)(CX*1), Y1
+	VPSUBD      constant24<>+0(SB), Y1, Y1
+	VMOVDQU     508(R8)(CX*1), Y2
+	VBLENDVPS   Y1, 508(R9)(CX*1), Y2, Y1
+	VPMULLD     9472(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(AX)(CX*1), Y1
+	VPSUBD      constant24<>+0(SB), Y1, Y1
+	VMOVDQU     636(R8)(CX*1), Y2
+	VBLENDVPS   Y1, 636(R9)(CX*1), Y2, Y1
+	VPMULLD     9600(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11904(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11904(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     13056(AX)(CX*1), Y2
+	VMOVDQU     256(AX)(CX*1), Y3
+	VPSUBD      constant37<>+0(SB), Y3, Y3
+	VMOVDQU     1400(R10)(CX*1), Y4
+	VBLENDVPS   Y3, 1400(R11)(CX*1), Y4, Y3
+	VPAND       constant2<>+0(SB), Y3, Y3
+	VMULPS      4736(AX)(CX*1), Y3, Y3
+	VMOVDQU     256(AX)(CX*1), Y4
+	VPSUBD      constant55<>+0(SB), Y4, Y4
+	VMOVDQU     1396(R12)(CX*1), Y5
+	VBLENDVPS   Y4, 1396(R13)(CX*1), Y5, Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4864(AX)(CX*1), Y4, Y3
+	VMOVDQU     256(AX)(CX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     1404(R8)(CX*1), Y5
+	VBLENDVPS   Y4, 1404(R9)(CX*1), Y5, Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4608(AX)(CX*1), Y4, Y3
+	VBLENDVPS   Y2, 12544(AX)(CX*1), Y3, Y2
+	VADDPS      12544(AX)(CX*1), Y1, Y1
+	VMOVDQU     12416(AX)(CX*1), Y3
+	VADDPS      Y2, Y3, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     256(SI)(CX*1), Y2
+	VMOVDQU     256(AX)(CX*1), Y3
+	VPSUBD      constant24<>+0(SB), Y3, Y3
+	VMOVDQU     380(R8)(CX*1), Y4
+	VBLENDVPS   Y3, 380(R9)(CX*1), Y4, Y3
+	VMOVDQU     256(AX)(CX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     508(R8)(CX*1), Y5
+	VBLENDVPS   Y4, 508(R9)(CX*1), Y5, Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l200
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     256(AX)(CX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1276(R8)(CX*1), Y9
+	VBLENDVPS   Y8, 1276(R9)(CX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     256(AX)(CX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1404(R8)(CX*1), Y9
+	VBLENDVPS   Y8, 1404(R9)(CX*1), Y9, Y8
+	VMOVDQU     13056(AX)(CX*1), Y9
+	VMOVDQU     256(AX)(CX*1), Y10
+	VPSUBD      constant24<>+0(SB), Y10, Y10
+	VMOVDQU     1276(R8)(CX*1), Y11
+	VBLENDVPS   Y10, 1276(R9)(CX*1), Y11, Y10
+	VBLENDVPS   Y9, Y10, Y8, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l200:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l201
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l201:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7808(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant55<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8320(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y3, R14
+	MOVB         R14, 12(BX)(DI*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, DI
+	SHRL         $0x01, DI
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 192(DX)(DI*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l202
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l202:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11904(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 384(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 1280(SI)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, DI
+	SHRL        $0x02, DI
+	CMPL        DI, 14408(AX)
+	JL          l196
+	VZEROUPPER
+	RET
+
+DATA constant80<>+0(SB)/4, $0x3ecccccd
+DATA constant80<>+4(SB)/4, $0x3ecccccd
+DATA constant80<>+8(SB)/4, $0x3ecccccd
+DATA constant80<>+12(SB)/4, $0x3ecccccd
+DATA constant80<>+16(SB)/4, $0x3ecccccd
+DATA constant80<>+20(SB)/4, $0x3ecccccd
+DATA constant80<>+24(SB)/4, $0x3ecccccd
+DATA constant80<>+28(SB)/4, $0x3ecccccd
+GLOBL constant80<>(SB), RODATA|NOPTR, $32
+
+// func decodeQuads2(q *byte, history *byte, x int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·decodeQuads2(SB), $0-24
+	MOVQ    q+0(FP), AX
+	MOVQ    history+8(FP), CX
+	MOVQ    x+16(FP), DX
+	MOVQ    14336(AX), BX
+	LEAQ    (CX)(BX*4), BX
+	MOVQ    14344(AX), SI
+	LEAQ    (CX)(SI*4), SI
+	MOVQ    14352(AX), DI
+	LEAQ    (CX)(DI*4), DI
+	MOVLQSX 14412(AX), R8
+	LEAQ    (DI)(R8*4), R8
+	MOVQ    14360(AX), R9
+	LEAQ    (CX)(R9*4), R9
+	MOVLQSX 14412(AX), R10
+	LEAQ    (R9)(R10*4), R10
+	MOVQ    14368(AX), R11
+	LEAQ    (CX)(R11*4), R11
+	MOVLQSX 14412(AX), CX
+	LEAQ    (R11)(CX*4), CX
+	CMPQ    DX, $-1
+	JNE     l204
+	XORL    DX, DX
+
+l205:
+	VPBROADCASTD 14400(AX), Y0
+	VMOVDQU      (AX)(DX*1), Y1
+	VPCMPEQD     Y0, Y1, Y2
+	VMOVDQU      Y2, 12928(AX)(DX*1)
+	VPADDD       constant24<>+0(SB), Y0, Y0
+	VPBROADCASTD 14416(AX), Y3
+	VPADDD       Y3, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VMOVDQU      Y0, 13056(AX)(DX*1)
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(DX*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVDQU      Y0, 13184(AX)(DX*1)
+	VMOVDQU      384(SI)(DX*1), Y0
+	VMOVDQU      Y0, -128(BX)(DX*1)
+	VMOVDQU      256(SI)(DX*1), Y0
+	VMOVDQU      Y0, -256(BX)(DX*1)
+	VMOVDQU      128(SI)(DX*1), Y0
+	VMOVDQU      Y0, -384(BX)(DX*1)
+	VMOVDQU      (SI)(DX*1), Y0
+	VMOVDQU      Y0, -512(BX)(DX*1)
+	VMOVDQU      256(AX)(DX*1), Y0
+	VPSUBD       constant37<>+0(SB), Y0, Y0
+	VMOVDQU      888(R9)(DX*1), Y1
+	VBLENDVPS    Y0, 888(R10)(DX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5248(AX)(DX*1), Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      884(R11)(DX*1), Y3
+	VBLENDVPS    Y1, 884(CX)(DX*1), Y3, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5376(AX)(DX*1), Y1, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant24<>+0(SB), Y1, Y1
+	VMOVDQU      892(DI)(DX*1), Y3
+	VBLENDVPS    Y1, 892(R8)(DX*1), Y3, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5120(AX)(DX*1), Y1, Y0
+	VMOVDQU      12544(AX)(DX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVDQU      Y1, 12032(AX)(DX*1)
+	VMOVDQU      Y0, 12160(AX)(DX*1)
+	VMULPS       5760(AX)(DX*1), Y0, Y0
+	VMOVDQU      12672(AX)(DX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, 12672(AX)(DX*1)
+	VMOVDQU      256(AX)(DX*1), Y0
+	VPSUBD       constant37<>+0(SB), Y0, Y0
+	VMOVDQU      1016(R9)(DX*1), Y1
+	VBLENDVPS    Y0, 1016(R10)(DX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5248(AX)(DX*1), Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      1012(R11)(DX*1), Y2
+	VBLENDVPS    Y1, 1012(CX)(DX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5376(AX)(DX*1), Y1, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant24<>+0(SB), Y1, Y1
+	VMOVDQU      1020(DI)(DX*1), Y2
+	VBLENDVPS    Y1, 1020(R8)(DX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5120(AX)(DX*1), Y1, Y0
+	VMOVDQU      Y0, 12288(AX)(DX*1)
+	VMOVDQU      256(AX)(DX*1), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VMOVDQU      1148(DI)(DX*1), Y1
+	VBLENDVPS    Y0, 1148(R8)(DX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(DX*1), Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant37<>+0(SB), Y1, Y1
+	VMOVDQU      1144(R9)(DX*1), Y2
+	VBLENDVPS    Y1, 1144(R10)(DX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(DX*1), Y1, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      1140(R11)(DX*1), Y2
+	VBLENDVPS    Y1, 1140(CX)(DX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(DX*1), Y1, Y0
+	VMOVDQU      Y0, 12416(AX)(DX*1)
+	VMOVDQU      256(AX)(DX*1), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VMOVDQU      1276(DI)(DX*1), Y1
+	VBLENDVPS    Y0, 1276(R8)(DX*1), Y1, Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(DX*1), Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant37<>+0(SB), Y1, Y1
+	VMOVDQU      1272(R9)(DX*1), Y2
+	VBLENDVPS    Y1, 1272(R10)(DX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(DX*1), Y1, Y0
+	VMOVDQU      256(AX)(DX*1), Y1
+	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VMOVDQU      1268(R11)(DX*1), Y2
+	VBLENDVPS    Y1, 1268(CX)(DX*1), Y2, Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(DX*1), Y1, Y0
+	VMOVDQU      Y0, 12544(AX)(DX*1)
+	VMOVDQU      4608(AX)(DX*1), Y0
+	VMOVDQU      Y0, 5120(AX)(DX*1)
+	VMOVDQU      4736(AX)(DX*1), Y0
+	VMOVDQU      Y0, 5248(AX)(DX*1)
+	VMOVDQU      4864(AX)(DX*1), Y0
+	VMOVDQU      Y0, 5376(AX)(DX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      constant38<>+0(SB), Y1
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      -4(DI)(DX*1), Y3
+	VBLENDVPS    Y2, -4(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      124(DI)(DX*1), Y4
+	VBLENDVPS    Y3, 124(R8)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      124(DI)(DX*1), Y3
+	VBLENDVPS    Y2, 124(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      252(DI)(DX*1), Y4
+	VBLENDVPS    Y3, 252(R8)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      252(DI)(DX*1), Y3
+	VBLENDVPS    Y2, 252(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      380(DI)(DX*1), Y4
+	VBLENDVPS    Y3, 380(R8)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      -4(DI)(DX*1), Y3
+	VBLENDVPS    Y2, -4(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      -8(R9)(DX*1), Y4
+	VBLENDVPS    Y3, -8(R10)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      124(DI)(DX*1), Y3
+	VBLENDVPS    Y2, 124(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      120(R9)(DX*1), Y4
+	VBLENDVPS    Y3, 120(R10)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      252(DI)(DX*1), Y3
+	VBLENDVPS    Y2, 252(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      248(R9)(DX*1), Y4
+	VBLENDVPS    Y3, 248(R10)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y2
+	VPSUBD       constant24<>+0(SB), Y2, Y2
+	VMOVDQU      380(DI)(DX*1), Y3
+	VBLENDVPS    Y2, 380(R8)(DX*1), Y3, Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      376(R9)(DX*1), Y4
+	VBLENDVPS    Y3, 376(R10)(DX*1), Y4, Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 14436(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14440(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPADDD       Y0, Y1, Y1
+	VPAND        384(AX)(DX*1), Y1, Y0
+	VPERMD       13312(AX), Y0, Y1
+	VPADDD       768(AX)(DX*1), Y1, Y1
+	VMOVDQU      Y1, 8448(AX)(DX*1)
+	VPERMD       13344(AX), Y0, Y1
+	VPADDD       896(AX)(DX*1), Y1, Y1
+	VMOVDQU      Y1, 8576(AX)(DX*1)
+	VPERMD       13376(AX), Y0, Y1
+	VPADDD       1024(AX)(DX*1), Y1, Y1
+	VMOVDQU      Y1, 8704(AX)(DX*1)
+	VPERMD       13408(AX), Y0, Y1
+	VPADDD       1152(AX)(DX*1), Y1, Y1
+	VMOVDQU      Y1, 8832(AX)(DX*1)
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPERMD       13440(AX), Y0, Y6
+	VPADDD       1280(AX)(DX*1), Y6, Y6
+	VPERMD       13472(AX), Y0, Y7
+	VPADDD       1408(AX)(DX*1), Y7, Y7
+	VPERMD       13504(AX), Y0, Y8
+	VPADDD       1536(AX)(DX*1), Y8, Y8
+	VPERMD       13536(AX), Y0, Y9
+	VPADDD       1664(AX)(DX*1), Y9, Y9
+	VPERMD       13568(AX), Y0, Y10
+	VPADDD       1792(AX)(DX*1), Y10, Y10
+	VMOVDQU      Y10, 9472(AX)(DX*1)
+	VPERMD       13600(AX), Y0, Y11
+	VPADDD       1920(AX)(DX*1), Y11, Y11
+	VMOVDQU      Y11, 9600(AX)(DX*1)
+	VMOVDQU      256(AX)(DX*1), Y12
+	VPSUBD       constant24<>+0(SB), Y12, Y12
+	VMOVDQU      -388(DI)(DX*1), Y13
+	VBLENDVPS    Y12, -388(R8)(DX*1), Y13, Y13
+	VPMULLD      Y6, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VMOVDQU      -260(DI)(DX*1), Y13
+	VBLENDVPS    Y12, -260(R8)(DX*1), Y13, Y13
+	VPMULLD      Y7, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y6, Y13, Y13
+	VPADDD       Y13, Y2, Y2
+	VMOVDQU      -132(DI)(DX*1), Y13
+	VBLENDVPS    Y12, -132(R8)(DX*1), Y13, Y13
+	VPMULLD      Y8, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y7, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y6, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VMOVDQU      -4(DI)(DX*1), Y13
+	VBLENDVPS    Y12, -4(R8)(DX*1), Y13, Y13
+	VPMULLD      Y9, Y13, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMULLD      Y8, Y13, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMULLD      Y7, Y13, Y14
+	VPADDD       Y14, Y3, Y3
+	VPMULLD      Y6, Y13, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      3840(AX)(DX*1), Y13, Y6
+	VPADDD       Y6, Y5, Y5
+	VMOVDQU      124(DI)(DX*1), Y6
+	VBLENDVPS    Y12, 124(R8)(DX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y9, Y6, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y8, Y6, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      252(DI)(DX*1), Y6
+	VBLENDVPS    Y12, 252(R8)(DX*1), Y6, Y6
+	VPMULLD      Y11, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      380(DI)(DX*1), Y6
+	VBLENDVPS    Y12, 380(R8)(DX*1), Y6, Y6
+	VPMULLD      Y11, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13632(AX), Y0, Y6
+	VPADDD       2048(AX)(DX*1), Y6, Y6
+	VPERMD       13664(AX), Y0, Y7
+	VPADDD       2176(AX)(DX*1), Y7, Y7
+	VPERMD       13696(AX), Y0, Y8
+	VPADDD       2304(AX)(DX*1), Y8, Y8
+	VPERMD       13728(AX), Y0, Y9
+	VPADDD       2432(AX)(DX*1), Y9, Y9
+	VPERMD       13760(AX), Y0, Y10
+	VPADDD       2560(AX)(DX*1), Y10, Y10
+	VMOVDQU      256(AX)(DX*1), Y11
+	VPSUBD       constant37<>+0(SB), Y11, Y11
+	VMOVDQU      -264(R9)(DX*1), Y12
+	VBLENDVPS    Y11, -264(R10)(DX*1), Y12, Y12
+	VPMULLD      Y6, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      -136(R9)(DX*1), Y12
+	VBLENDVPS    Y11, -136(R10)(DX*1), Y12, Y12
+	VPMULLD      Y7, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y6, Y12, Y12
+	VPADDD       Y12, Y2, Y2
+	VMOVDQU      -8(R9)(DX*1), Y12
+	VBLENDVPS    Y11, -8(R10)(DX*1), Y12, Y12
+	VPMULLD      Y8, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y7, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y6, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      3968(AX)(DX*1), Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVDQU      120(R9)(DX*1), Y12
+	VBLENDVPS    Y11, 120(R10)(DX*1), Y12, Y12
+	VPMULLD      Y9, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMULLD      Y8, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y7, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y6, Y12, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      248(R9)(DX*1), Y6
+	VBLENDVPS    Y11, 248(R10)(DX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y9, Y6, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y8, Y6, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      376(R9)(DX*1), Y6
+	VBLENDVPS    Y11, 376(R10)(DX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      504(R9)(DX*1), Y6
+	VBLENDVPS    Y11, 504(R10)(DX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      632(R9)(DX*1), Y6
+	VBLENDVPS    Y11, 632(R10)(DX*1), Y6, Y6
+	VPMULLD      Y10, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13792(AX), Y0, Y6
+	VPADDD       2688(AX)(DX*1), Y6, Y6
+	VPERMD       13824(AX), Y0, Y7
+	VPADDD       2816(AX)(DX*1), Y7, Y7
+	VPERMD       13856(AX), Y0, Y8
+	VPADDD       2944(AX)(DX*1), Y8, Y8
+	VPERMD       13888(AX), Y0, Y9
+	VPADDD       3072(AX)(DX*1), Y9, Y9
+	VPERMD       13920(AX), Y0, Y0
+	VPADDD       3200(AX)(DX*1), Y0, Y0
+	VMOVDQU      256(AX)(DX*1), Y10
+	VPSUBD       constant55<>+0(SB), Y10, Y10
+	VMOVDQU      -268(R11)(DX*1), Y11
+	VBLENDVPS    Y10, -268(CX)(DX*1), Y11, Y11
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VMOVDQU      -140(R11)(DX*1), Y11
+	VBLENDVPS    Y10, -140(CX)(DX*1), Y11, Y11
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      -12(R11)(DX*1), Y11
+	VBLENDVPS    Y10, -12(CX)(DX*1), Y11, Y11
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y6, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      4096(AX)(DX*1), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VMOVDQU      116(R11)(DX*1), Y11
+	VBLENDVPS    Y10, 116(CX)(DX*1), Y11, Y11
+	VPMULLD      Y9, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      Y6, Y11, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      244(R11)(DX*1), Y6
+	VBLENDVPS    Y10, 244(CX)(DX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y9, Y6, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y6, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      372(R11)(DX*1), Y6
+	VBLENDVPS    Y10, 372(CX)(DX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      500(R11)(DX*1), Y6
+	VBLENDVPS    Y10, 500(CX)(DX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      628(R11)(DX*1), Y6
+	VBLENDVPS    Y10, 628(CX)(DX*1), Y6, Y6
+	VPMULLD      Y0, Y6, Y0
+	VPADDD       Y0, Y4, Y4
+	VMOVDQU      12928(AX)(DX*1), Y0
+	VBLENDVPS    Y0, Y5, Y1, Y0
+	VMOVDQU      Y0, 11520(AX)(DX*1)
+	VMOVDQU      Y2, 11648(AX)(DX*1)
+	VMOVDQU      Y3, 11776(AX)(DX*1)
+	VMOVDQU      Y4, 11904(AX)(DX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      -512(BX)(DX*1), Y1
+	VPMULLD      8832(AX)(DX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -384(BX)(DX*1), Y1
+	VPMULLD      8704(AX)(DX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -256(BX)(DX*1), Y1
+	VPMULLD      8576(AX)(DX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -128(BX)(DX*1), Y1
+	VPMULLD      8448(AX)(DX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      12928(AX)(DX*1), Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       11520(AX)(DX*1), Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(DX*1)
+	VMOVDQU      constant68<>+0(SB), Y1
+	VADDPS       12160(AX)(DX*1), Y1, Y1
+	VMOVDQU      12032(AX)(DX*1), Y2
+	VADDPS       12288(AX)(DX*1), Y2, Y2
+	VFMADD231PS  constant8<>+0(SB), Y2, Y1
+	VMOVDQU      12672(AX)(DX*1), Y2
+	VFMADD231PS  5632(AX)(DX*1), Y2, Y1
+	VMOVDQU      -128(BX)(DX*1), Y2
+	VMOVDQU      256(AX)(DX*1), Y3
+	VPSUBD       constant24<>+0(SB), Y3, Y3
+	VMOVDQU      -4(DI)(DX*1), Y4
+	VBLENDVPS    Y3, -4(R8)(DX*1), Y4, Y3
+	VMOVDQU      256(AX)(DX*1), Y4
+	VPSUBD       constant24<>+0(SB), Y4, Y4
+	VMOVDQU      124(DI)(DX*1), Y5
+	VBLENDVPS    Y4, 124(R8)(DX*1), Y5, Y4
+	VPCMPEQD     Y3, Y2, Y5
+	VPCMPEQD     Y4, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPAND        512(AX)(DX*1), Y5, Y5
+	VMOVDQU      12928(AX)(DX*1), Y6
+	VPANDN       Y5, Y6, Y5
+	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPSRAD       $0x0c, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y6
+	VPSRLD       $0x17, Y1, Y7
+	VPSUBD       constant33<>+0(SB), Y7, Y7
+	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VPXOR        Y5, Y5, Y5
+	CMPL         14428(AX), $0x2f
+	JNE          l206
+	VMOVDQU      12800(AX)(DX*1), Y5
+	VMOVDQU      640(AX)(DX*1), Y7
+	VPAND        constant24<>+0(SB), Y5, Y5
+	VMOVDQU      256(AX)(DX*1), Y8
+	VPSUBD       constant24<>+0(SB), Y8, Y8
+	VMOVDQU      892(DI)(DX*1), Y9
+	VBLENDVPS    Y8, 892(R8)(DX*1), Y9, Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x01, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VMOVDQU      256(AX)(DX*1), Y8
+	VPSUBD       constant24<>+0(SB), Y8, Y8
+	VMOVDQU      1020(DI)(DX*1), Y9
+	VBLENDVPS    Y8, 1020(R8)(DX*1), Y9, Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x02, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VPADDD       12928(AX)(DX*1), Y7, Y7
+	VPANDN       Y7, Y5, Y8
+	VPSLLD       $0x1d, Y8, Y9
+	VBLENDVPS    Y9, Y4, Y2, Y4
+	VPSLLD       $0x1e, Y8, Y9
+	VBLENDVPS    Y9, Y3, Y4, Y3
+	VPSLLD       $0x1f, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VPAND        Y7, Y5, Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y2, Y6, Y6
+	VMOVDQU      Y3, Y5
+
+l206:
+	VMOVDQU      5888(AX)(DX*1), Y2
+	VMOVDQU      13184(AX)(DX*1), Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(DX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(DX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l207
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l207:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(DX*1)
+	ADDL      $0x20, DX
+	MOVL      DX, R12
+	SHRL      $0x02, R12
+	CMPL      R12, 14408(AX)
+	JL        l205
+	JMP       l203
+
+l204:
+	CMPQ DX, $+0
+	JNE  l208
+	XORL DX, DX
+
+l209:
+	VMOVDQU   7424(AX)(DX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 7936(AX)(DX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(DX*1), Y0, Y0
+	VPSUBD    6144(AX)(DX*1), Y0, Y0
+	VMOVDQU   6016(AX)(DX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(DX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l210
+	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
+	VMOVDQU   12800(AX)(DX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(DX*1)
+
+l210:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11520(AX)(DX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(DX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(DX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, (BX)(DX*1)
+	VMOVDQU     12928(AX)(DX*1), Y3
+	VMOVDQU     -128(BX)(DX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y4
+	VMOVDQU     Y4, -128(BX)(DX*1)
+	VMOVDQU     -256(BX)(DX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y4
+	VMOVDQU     Y4, -256(BX)(DX*1)
+	VMOVDQU     -384(BX)(DX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y3
+	VMOVDQU     Y3, -384(BX)(DX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 896(BX)(DX*1)
+	VMOVDQU     Y0, 1408(SI)(DX*1)
+	VMOVDQU     12928(AX)(DX*1), Y0
+	VBLENDVPS   Y0, 384(SI)(DX*1), Y2, Y0
+	VMOVDQU     Y0, 512(SI)(DX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -384(BX)(DX*1), Y1
+	VPMULLD     8832(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -256(BX)(DX*1), Y1
+	VPMULLD     8704(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(BX)(DX*1), Y1
+	VPMULLD     8576(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(DX*1), Y1
+	VPMULLD     8448(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11648(AX)(DX*1), Y0, Y0
+	VMOVDQU     Y0, 11648(AX)(DX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12288(AX)(DX*1), Y1, Y1
+	VMOVDQU     12160(AX)(DX*1), Y2
+	VADDPS      12416(AX)(DX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(DX*1), Y2
+	VFMADD231PS 5632(AX)(DX*1), Y2, Y1
+	VMOVDQU     (BX)(DX*1), Y2
+	VMOVDQU     256(AX)(DX*1), Y3
+	VPSUBD      constant24<>+0(SB), Y3, Y3
+	VMOVDQU     124(DI)(DX*1), Y4
+	VBLENDVPS   Y3, 124(R8)(DX*1), Y4, Y3
+	VMOVDQU     256(AX)(DX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     252(DI)(DX*1), Y5
+	VBLENDVPS   Y4, 252(R8)(DX*1), Y5, Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(DX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l211
+	VMOVDQU     12800(AX)(DX*1), Y5
+	VMOVDQU     640(AX)(DX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     256(AX)(DX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1020(DI)(DX*1), Y9
+	VBLENDVPS   Y8, 1020(R8)(DX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     256(AX)(DX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1148(DI)(DX*1), Y9
+	VBLENDVPS   Y8, 1148(R8)(DX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l211:
+	VMOVDQU      5888(AX)(DX*1), Y2
+	VMOVDQU      13184(AX)(DX*1), Y3
+	VPCMPGTD     constant24<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(DX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(DX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l212
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l212:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(DX*1)
+	ADDL      $0x20, DX
+	MOVL      DX, CX
+	SHRL      $0x02, CX
+	CMPL      CX, 14408(AX)
+	JL        l209
+	JMP       l203
+
+l208:
+	CMPQ DX, $+1
+	JNE  l213
+	XORL DX, DX
+
+l214:
+	VMOVDQU   7552(AX)(DX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8064(AX)(DX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(DX*1), Y0, Y0
+	VPSUBD    6144(AX)(DX*1), Y0, Y0
+	VMOVDQU   6016(AX)(DX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(DX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l215
+	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
+	VMOVDQU   12800(AX)(DX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(DX*1)
+
+l215:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11648(AX)(DX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(DX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(DX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 128(BX)(DX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 1024(BX)(DX*1)
+	VMOVDQU     12928(AX)(DX*1), Y0
+	VBLENDVPS   Y0, 384(SI)(DX*1), Y2, Y0
+	VMOVDQU     Y0, 640(SI)(DX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -256(BX)(DX*1), Y1
+	VPMULLD     8832(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(BX)(DX*1), Y1
+	VPMULLD     8704(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(DX*1), Y1
+	VPMULLD     8576(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(BX)(DX*1), Y1
+	VPMULLD     8448(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(AX)(DX*1), Y1
+	VPSUBD      constant24<>+0(SB), Y1, Y1
+	VMOVDQU     508(DI)(DX*1), Y2
+	VBLENDVPS   Y1, 508(R8)(DX*1), Y2, Y1
+	VPMULLD     9600(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11776(AX)(DX*1), Y0, Y0
+	VMOVDQU     Y0, 11776(AX)(DX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12416(AX)(DX*1), Y1, Y1
+	VMOVDQU     12288(AX)(DX*1), Y2
+	VADDPS      12544(AX)(DX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(DX*1), Y2
+	VFMADD231PS 5632(AX)(DX*1), Y2, Y1
+	VMOVDQU     128(BX)(DX*1), Y2
+	VMOVDQU     256(AX)(DX*1), Y3
+	VPSUBD      constant24<>+0(SB), Y3, Y3
+	VMOVDQU     252(DI)(DX*1), Y4
+	VBLENDVPS   Y3, 252(R8)(DX*1), Y4, Y3
+	VMOVDQU     256(AX)(DX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     380(DI)(DX*1), Y5
+	VBLENDVPS   Y4, 380(R8)(DX*1), Y5, Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(DX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l216
+	VMOVDQU     12800(AX)(DX*1), Y5
+	VMOVDQU     640(AX)(DX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     256(AX)(DX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1148(DI)(DX*1), Y9
+	VBLENDVPS   Y8, 1148(R8)(DX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     256(AX)(DX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1276(DI)(DX*1), Y9
+	VBLENDVPS   Y8, 1276(R8)(DX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l216:
+	VMOVDQU      5888(AX)(DX*1), Y2
+	VMOVDQU      13184(AX)(DX*1), Y3
+	VPCMPGTD     constant37<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(DX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(DX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l217
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l217:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(DX*1)
+	ADDL      $0x20, DX
+	MOVL      DX, CX
+	SHRL      $0x02, CX
+	CMPL      CX, 14408(AX)
+	JL        l214
+	JMP       l203
+
+l213:
+	CMPQ DX, $+2
+	JNE  l218
+	XORL DX, DX
+
+l219:
+	VMOVDQU   7680(AX)(DX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8192(AX)(DX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(DX*1), Y0, Y0
+	VPSUBD    6144(AX)(DX*1), Y0, Y0
+	VMOVDQU   6016(AX)(DX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(DX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l220
+	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
+	VMOVDQU   12800(AX)(DX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(DX*1)
+
+l220:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11776(AX)(DX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(DX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(DX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 256(BX)(DX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 1152(BX)(DX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -128(BX)(DX*1), Y1
+	VPMULLD     8832(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(DX*1), Y1
+	VPMULLD     8704(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(BX)(DX*1), Y1
+	VPMULLD     8576(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(BX)(DX*1), Y1
+	VPMULLD     8448(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(AX)(DX*1), Y1
+	VPSUBD      constant24<>+0(SB), Y1, Y1
+	VMOVDQU     508(DI)(DX*1), Y2
+	VBLENDVPS   Y1, 508(R8)(DX*1), Y2, Y1
+	VPMULLD     9472(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(AX)(DX*1), Y1
+	VPSUBD      constant24<>+0(SB), Y1, Y1
+	VMOVDQU     636(DI)(DX*1), Y2
+	VBLENDVPS   Y1, 636(R8)(DX*1), Y2, Y1
+	VPMULLD     9600(AX)(DX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11904(AX)(DX*1), Y0, Y0
+	VMOVDQU     Y0, 11904(AX)(DX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     13056(AX)(DX*1), Y2
+	VMOVDQU     256(AX)(DX*1), Y3
+	VPSUBD      constant37<>+0(SB), Y3, Y3
+	VMOVDQU     1400(R9)(DX*1), Y4
+	VBLENDVPS   Y3, 1400(R10)(DX*1), Y4, Y3
+	VPAND       constant2<>+0(SB), Y3, Y3
+	VMULPS      4736(AX)(DX*1), Y3, Y3
+	VMOVDQU     256(AX)(DX*1), Y4
+	VPSUBD      constant55<>+0(SB), Y4, Y4
+	VMOVDQU     1396(R11)(DX*1), Y5
+	VBLENDVPS   Y4, 1396(CX)(DX*1), Y5, Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4864(AX)(DX*1), Y4, Y3
+	VMOVDQU     256(AX)(DX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     1404(DI)(DX*1), Y5
+	VBLENDVPS   Y4, 1404(R8)(DX*1), Y5, Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4608(AX)(DX*1), Y4, Y3
+	VBLENDVPS   Y2, 12544(AX)(DX*1), Y3, Y2
+	VADDPS      12544(AX)(DX*1), Y1, Y1
+	VMOVDQU     12416(AX)(DX*1), Y3
+	VADDPS      Y2, Y3, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(DX*1), Y2
+	VFMADD231PS 5632(AX)(DX*1), Y2, Y1
+	VMOVDQU     256(BX)(DX*1), Y2
+	VMOVDQU     256(AX)(DX*1), Y3
+	VPSUBD      constant24<>+0(SB), Y3, Y3
+	VMOVDQU     380(DI)(DX*1), Y4
+	VBLENDVPS   Y3, 380(R8)(DX*1), Y4, Y3
+	VMOVDQU     256(AX)(DX*1), Y4
+	VPSUBD      constant24<>+0(SB), Y4, Y4
+	VMOVDQU     508(DI)(DX*1), Y5
+	VBLENDVPS   Y4, 508(R8)(DX*1), Y5, Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(DX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l221
+	VMOVDQU     12800(AX)(DX*1), Y5
+	VMOVDQU     640(AX)(DX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     256(AX)(DX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1276(DI)(DX*1), Y9
+	VBLENDVPS   Y8, 1276(R8)(DX*1), Y9, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     256(AX)(DX*1), Y8
+	VPSUBD      constant24<>+0(SB), Y8, Y8
+	VMOVDQU     1404(DI)(DX*1), Y9
+	VBLENDVPS   Y8, 1404(R8)(DX*1), Y9, Y8
+	VMOVDQU     13056(AX)(DX*1), Y9
+	VMOVDQU     256(AX)(DX*1), Y10
+	VPSUBD      constant24<>+0(SB), Y10, Y10
+	VMOVDQU     1276(DI)(DX*1), Y11
+	VBLENDVPS   Y10, 1276(R8)(DX*1), Y11, Y10
+	VBLENDVPS   Y9, Y10, Y8, Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l221:
+	VMOVDQU      5888(AX)(DX*1), Y2
+	VMOVDQU      13184(AX)(DX*1), Y3
+	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(DX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(DX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l222
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l222:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(DX*1)
+	ADDL      $0x20, DX
+	MOVL      DX, SI
+	SHRL      $0x02, SI
+	CMPL      SI, 14408(AX)
+	JL        l219
+	JMP       l203
+
+l218:
+	CMPQ DX, $+3
+	JNE  l223
+	XORL DX, DX
+
+l224:
+	VMOVDQU   7808(AX)(DX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8320(AX)(DX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(DX*1), Y0, Y0
+	VPSUBD    6144(AX)(DX*1), Y0, Y0
+	VMOVDQU   6016(AX)(DX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(DX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l225
+	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
+	VMOVDQU   12800(AX)(DX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(DX*1)
+
+l225:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11904(AX)(DX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(DX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(DX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 384(BX)(DX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 1280(BX)(DX*1)
+	ADDL        $0x20, DX
+	MOVL        DX, CX
+	SHRL        $0x02, CX
+	CMPL        CX, 14408(AX)
+	JL          l224
+	JMP         l203
+
+l223:
+l203:
+	VZEROUPPER
+	RET
+
+// func encodeQuads3(q *byte, history *byte, steps *byte, wide *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·encodeQuads3(SB), $0-32
+	MOVQ         q+0(FP), AX
+	MOVQ         history+8(FP), CX
+	MOVQ         steps+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         14336(AX), SI
+	LEAQ         (CX)(SI*4), SI
+	MOVQ         14344(AX), DI
+	LEAQ         (CX)(DI*4), DI
+	MOVQ         14352(AX), R8
+	LEAQ         (CX)(R8*4), R8
+	MOVQ         14360(AX), R9
+	LEAQ         (CX)(R9*4), R9
+	MOVQ         14368(AX), R10
+	LEAQ         (CX)(R10*4), R10
+	MOVQ         14376(AX), R11
+	LEAQ         (CX)(R11*4), R11
+	MOVQ         14384(AX), R12
+	LEAQ         (CX)(R12*4), R12
+	MOVQ         14392(AX), R13
+	LEAQ         (CX)(R13*4), R13
+	VPBROADCASTW 14432(AX), Y0
+	VPMULLW      constant67<>+0(SB), Y0, Y0
+	VMOVDQU      Y0, (DX)
+	VMOVDQU      Y0, 32(DX)
+	VMOVDQU      Y0, 64(DX)
+	VMOVDQU      Y0, 96(DX)
+	VMOVDQU      Y0, 128(DX)
+	VMOVDQU      Y0, 160(DX)
+	VMOVDQU      Y0, 192(DX)
+	VMOVDQU      Y0, 224(DX)
+	XORL         CX, CX
+
+l226:
+	VPBROADCASTD 14400(AX), Y0
+	VMOVDQU      (AX)(CX*1), Y1
+	VPCMPEQD     Y0, Y1, Y2
+	VMOVDQU      Y2, 12928(AX)(CX*1)
+	VPADDD       constant24<>+0(SB), Y0, Y0
+	VPBROADCASTD 14416(AX), Y3
+	VPADDD       Y3, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VMOVDQU      Y0, 13056(AX)(CX*1)
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(CX*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVDQU      Y0, 13184(AX)(CX*1)
+	VMOVDQU      384(DI)(CX*1), Y0
+	VMOVDQU      Y0, -128(SI)(CX*1)
+	VMOVDQU      256(DI)(CX*1), Y0
+	VMOVDQU      Y0, -256(SI)(CX*1)
+	VMOVDQU      128(DI)(CX*1), Y0
+	VMOVDQU      Y0, -384(SI)(CX*1)
+	VMOVDQU      896(R9)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5248(AX)(CX*1), Y0, Y0
+	VMOVDQU      888(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5376(AX)(CX*1), Y1, Y0
+	VMOVDQU      900(R11)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5504(AX)(CX*1), Y1, Y0
+	VMOVDQU      892(R8)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5120(AX)(CX*1), Y1, Y0
+	VMOVDQU      12544(AX)(CX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVDQU      Y1, 12032(AX)(CX*1)
+	VMOVDQU      Y0, 12160(AX)(CX*1)
+	VMULPS       5760(AX)(CX*1), Y0, Y0
+	VMOVDQU      12672(AX)(CX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, 12672(AX)(CX*1)
+	VMOVDQU      1020(R8)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      1024(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      1016(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      1028(R11)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4992(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12288(AX)(CX*1)
+	VMOVDQU      1148(R8)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      1152(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      1144(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      1156(R11)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4992(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12416(AX)(CX*1)
+	VMOVDQU      1276(R8)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      1280(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      1272(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      1284(R11)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4992(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12544(AX)(CX*1)
+	VMOVDQU      4608(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5120(AX)(CX*1)
+	VMOVDQU      4736(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5248(AX)(CX*1)
+	VMOVDQU      4864(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5376(AX)(CX*1)
+	VMOVDQU      4992(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5504(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      constant38<>+0(SB), Y1
+	VMOVDQU      -4(R8)(CX*1), Y2
+	VMOVDQU      124(R8)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      124(R8)(CX*1), Y2
+	VMOVDQU      252(R8)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      252(R8)(CX*1), Y2
+	VMOVDQU      380(R8)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      124(R8)(CX*1), Y2
+	VMOVDQU      120(R10)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      252(R8)(CX*1), Y2
+	VMOVDQU      248(R10)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      124(R8)(CX*1), Y2
+	VMOVDQU      124(R12)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      252(R8)(CX*1), Y2
+	VMOVDQU      252(R12)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 14436(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14440(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPADDD       Y0, Y1, Y1
+	VPAND        384(AX)(CX*1), Y1, Y0
+	VPERMD       13312(AX), Y0, Y1
+	VPADDD       768(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8448(AX)(CX*1)
+	VPERMD       13344(AX), Y0, Y1
+	VPADDD       896(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8576(AX)(CX*1)
+	VPERMD       13376(AX), Y0, Y1
+	VPADDD       1024(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8704(AX)(CX*1)
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPERMD       13408(AX), Y0, Y6
+	VPADDD       1152(AX)(CX*1), Y6, Y6
+	VPERMD       13440(AX), Y0, Y7
+	VPADDD       1280(AX)(CX*1), Y7, Y7
+	VPERMD       13472(AX), Y0, Y8
+	VPADDD       1408(AX)(CX*1), Y8, Y8
+	VPERMD       13504(AX), Y0, Y9
+	VPADDD       1536(AX)(CX*1), Y9, Y9
+	VMOVDQU      Y9, 9216(AX)(CX*1)
+	VPERMD       13536(AX), Y0, Y10
+	VPADDD       1664(AX)(CX*1), Y10, Y10
+	VMOVDQU      Y10, 9344(AX)(CX*1)
+	VMOVDQU      -260(R8)(CX*1), Y11
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VMOVDQU      -132(R8)(CX*1), Y11
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      -4(R8)(CX*1), Y11
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y6, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      3840(AX)(CX*1), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VMOVDQU      124(R8)(CX*1), Y11
+	VPMULLD      Y9, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      Y6, Y11, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      252(R8)(CX*1), Y6
+	VPMULLD      Y10, Y6, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y9, Y6, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y6, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      380(R8)(CX*1), Y6
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13568(AX), Y0, Y6
+	VPADDD       1792(AX)(CX*1), Y6, Y6
+	VPERMD       13600(AX), Y0, Y7
+	VPADDD       1920(AX)(CX*1), Y7, Y7
+	VPERMD       13632(AX), Y0, Y8
+	VPADDD       2048(AX)(CX*1), Y8, Y8
+	VPERMD       13664(AX), Y0, Y9
+	VPADDD       2176(AX)(CX*1), Y9, Y9
+	VMOVDQU      -256(R9)(CX*1), Y10
+	VPMULLD      Y6, Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VMOVDQU      -128(R9)(CX*1), Y10
+	VPMULLD      Y7, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y6, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVDQU      (R9)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y7, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y6, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      3968(AX)(CX*1), Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVDQU      128(R9)(CX*1), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y7, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      Y6, Y10, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      256(R9)(CX*1), Y6
+	VPMULLD      Y9, Y6, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y8, Y6, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      384(R9)(CX*1), Y6
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      512(R9)(CX*1), Y6
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13696(AX), Y0, Y6
+	VPADDD       2304(AX)(CX*1), Y6, Y6
+	VPERMD       13728(AX), Y0, Y7
+	VPADDD       2432(AX)(CX*1), Y7, Y7
+	VPERMD       13760(AX), Y0, Y8
+	VPADDD       2560(AX)(CX*1), Y8, Y8
+	VMOVDQU      -136(R10)(CX*1), Y9
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      -8(R10)(CX*1), Y9
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y6, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      4096(AX)(CX*1), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      120(R10)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      248(R10)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y6, Y9, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      376(R10)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      504(R10)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13792(AX), Y0, Y6
+	VPADDD       2688(AX)(CX*1), Y6, Y6
+	VPERMD       13824(AX), Y0, Y7
+	VPADDD       2816(AX)(CX*1), Y7, Y7
+	VPERMD       13856(AX), Y0, Y8
+	VPADDD       2944(AX)(CX*1), Y8, Y8
+	VMOVDQU      -124(R11)(CX*1), Y9
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      4(R11)(CX*1), Y9
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y6, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      4224(AX)(CX*1), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      132(R11)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      260(R11)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y6, Y9, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      388(R11)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      516(R11)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13888(AX), Y0, Y6
+	VPADDD       3072(AX)(CX*1), Y6, Y6
+	VPERMD       13920(AX), Y0, Y7
+	VPADDD       3200(AX)(CX*1), Y7, Y7
+	VPERMD       13952(AX), Y0, Y8
+	VPADDD       3328(AX)(CX*1), Y8, Y8
+	VMOVDQU      -132(R12)(CX*1), Y9
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      -4(R12)(CX*1), Y9
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y6, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      4352(AX)(CX*1), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      124(R12)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      252(R12)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y6, Y9, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      380(R12)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      508(R12)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13984(AX), Y0, Y6
+	VPADDD       3456(AX)(CX*1), Y6, Y6
+	VPERMD       14016(AX), Y0, Y7
+	VPADDD       3584(AX)(CX*1), Y7, Y7
+	VPERMD       14048(AX), Y0, Y0
+	VPADDD       3712(AX)(CX*1), Y0, Y0
+	VMOVDQU      -128(R13)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      (R13)(CX*1), Y8
+	VPMULLD      Y7, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMULLD      Y6, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      4480(AX)(CX*1), Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      128(R13)(CX*1), Y8
+	VPMULLD      Y0, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMULLD      Y7, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y6, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      256(R13)(CX*1), Y8
+	VPMULLD      Y0, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y7, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y6, Y8, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      384(R13)(CX*1), Y6
+	VPMULLD      Y0, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      512(R13)(CX*1), Y6
+	VPMULLD      Y0, Y6, Y0
+	VPADDD       Y0, Y4, Y4
+	VMOVDQU      12928(AX)(CX*1), Y0
+	VBLENDVPS    Y0, Y5, Y1, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      Y2, 11648(AX)(CX*1)
+	VMOVDQU      Y3, 11776(AX)(CX*1)
+	VMOVDQU      Y4, 11904(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      -384(SI)(CX*1), Y1
+	VPMULLD      8704(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -256(SI)(CX*1), Y1
+	VPMULLD      8576(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -128(SI)(CX*1), Y1
+	VPMULLD      8448(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      12928(AX)(CX*1), Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       11520(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      constant68<>+0(SB), Y1
+	VADDPS       12160(AX)(CX*1), Y1, Y1
+	VMOVDQU      12032(AX)(CX*1), Y2
+	VADDPS       12288(AX)(CX*1), Y2, Y2
+	VFMADD231PS  constant8<>+0(SB), Y2, Y1
+	VMOVDQU      12672(AX)(CX*1), Y2
+	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
+	VMOVDQU      -128(SI)(CX*1), Y2
+	VMOVDQU      -4(R8)(CX*1), Y3
+	VMOVDQU      (R9)(CX*1), Y4
+	VPCMPEQD     Y3, Y2, Y5
+	VPCMPEQD     Y4, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPAND        512(AX)(CX*1), Y5, Y5
+	VMOVDQU      12928(AX)(CX*1), Y6
+	VPANDN       Y5, Y6, Y5
+	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPSRAD       $0x0c, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y6
+	VPSRLD       $0x17, Y1, Y7
+	VPSUBD       constant33<>+0(SB), Y7, Y7
+	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VPXOR        Y5, Y5, Y5
+	CMPL         14428(AX), $0x2f
+	JNE          l227
+	VMOVDQU      12800(AX)(CX*1), Y5
+	VMOVDQU      640(AX)(CX*1), Y7
+	VPAND        constant24<>+0(SB), Y5, Y5
+	VMOVDQU      892(R8)(CX*1), Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x01, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VMOVDQU      896(R9)(CX*1), Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x02, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VPADDD       12928(AX)(CX*1), Y7, Y7
+	VPANDN       Y7, Y5, Y8
+	VPSLLD       $0x1d, Y8, Y9
+	VBLENDVPS    Y9, Y4, Y2, Y4
+	VPSLLD       $0x1e, Y8, Y9
+	VBLENDVPS    Y9, Y3, Y4, Y3
+	VPSLLD       $0x1f, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VPAND        Y7, Y5, Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y2, Y6, Y6
+	VMOVDQU      Y3, Y5
+
+l227:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l228
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l228:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7424(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant46<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6400(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 7936(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, R14
+	SHRL         $0x05, R14
+	VMOVMSKPS    Y3, R15
+	MOVB         R15, (BX)(R14*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, R14
+	SHRL         $0x01, R14
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, (DX)(R14*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l229
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l229:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11520(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, (SI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y3
+	VMOVDQU     -128(SI)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y4
+	VMOVDQU     Y4, -128(SI)(CX*1)
+	VMOVDQU     -256(SI)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y3
+	VMOVDQU     Y3, -256(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 896(SI)(CX*1)
+	VMOVDQU     Y0, 1408(DI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y0
+	VBLENDVPS   Y0, 384(DI)(CX*1), Y2, Y0
+	VMOVDQU     Y0, 512(DI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -256(SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11648(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11648(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12288(AX)(CX*1), Y1, Y1
+	VMOVDQU     12160(AX)(CX*1), Y2
+	VADDPS      12416(AX)(CX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     (SI)(CX*1), Y2
+	VMOVDQU     124(R8)(CX*1), Y3
+	VMOVDQU     128(R9)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l230
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     1020(R8)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     1024(R9)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l230:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant24<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l231
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l231:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7552(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant24<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6528(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8064(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, R14
+	SHRL         $0x05, R14
+	VMOVMSKPS    Y3, R15
+	MOVB         R15, 4(BX)(R14*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, R14
+	SHRL         $0x01, R14
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 64(DX)(R14*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l232
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l232:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11648(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 128(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 1024(SI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y0
+	VBLENDVPS   Y0, 384(DI)(CX*1), Y2, Y0
+	VMOVDQU     Y0, 640(DI)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, R14
+	SHRL        $0x02, R14
+	CMPL        R14, 14408(AX)
+	JL          l226
+	XORL        CX, CX
+
+l233:
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -128(SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     508(R8)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11776(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11776(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12416(AX)(CX*1), Y1, Y1
+	VMOVDQU     12288(AX)(CX*1), Y2
+	VADDPS      12544(AX)(CX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     128(SI)(CX*1), Y2
+	VMOVDQU     252(R8)(CX*1), Y3
+	VMOVDQU     256(R9)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l234
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     1148(R8)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     1152(R9)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l234:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant37<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l235
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l235:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7680(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant37<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6656(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8192(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y3, R12
+	MOVB         R12, 8(BX)(DI*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, DI
+	SHRL         $0x01, DI
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 128(DX)(DI*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l236
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l236:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11776(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 256(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 1152(SI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     (SI)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(SI)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(SI)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     508(R8)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     636(R8)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11904(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11904(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     13056(AX)(CX*1), Y2
+	VMOVDQU     1408(R9)(CX*1), Y3
+	VPAND       constant2<>+0(SB), Y3, Y3
+	VMULPS      4736(AX)(CX*1), Y3, Y3
+	VMOVDQU     1400(R10)(CX*1), Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4864(AX)(CX*1), Y4, Y3
+	VMOVDQU     1412(R11)(CX*1), Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4992(AX)(CX*1), Y4, Y3
+	VMOVDQU     1404(R8)(CX*1), Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4608(AX)(CX*1), Y4, Y3
+	VBLENDVPS   Y2, 12544(AX)(CX*1), Y3, Y2
+	VADDPS      12544(AX)(CX*1), Y1, Y1
+	VMOVDQU     12416(AX)(CX*1), Y3
+	VADDPS      Y2, Y3, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     256(SI)(CX*1), Y2
+	VMOVDQU     380(R8)(CX*1), Y3
+	VMOVDQU     384(R9)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l237
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     1276(R8)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     1280(R9)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l237:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l238
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l238:
+	VMOVDQU      constant72<>+0(SB), Y1
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, 6272(AX)(CX*1)
+	VMOVDQU      7808(AX)(CX*1), Y0
+	VMOVDQU      13184(AX)(CX*1), Y1
+	VPCMPGTD     constant55<>+0(SB), Y1, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
+	VMOVDQU      6016(AX)(CX*1), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPXOR        6144(AX)(CX*1), Y2, Y2
+	VPSUBD       6144(AX)(CX*1), Y2, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPADDD       Y2, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VMOVDQU      Y2, 8320(AX)(CX*1)
+	VPCMPGTD     constant33<>+0(SB), Y2, Y3
+	MOVL         CX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y3, R12
+	MOVB         R12, 12(BX)(DI*1)
+	VPANDN       Y2, Y3, Y2
+	VPCMPGTD     constant35<>+0(SB), Y2, Y3
+	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant50<>+0(SB), Y2, Y5
+	VPAND        constant37<>+0(SB), Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSUBD       Y3, Y4, Y3
+	VPBROADCASTD 14432(AX), Y4
+	VPMULLW      6272(AX)(CX*1), Y4, Y4
+	VPADDD       Y0, Y4, Y4
+	VPSLLD       $0x02, Y3, Y5
+	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPSRLVD      Y3, Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y3
+	VPSLLVD      Y3, Y2, Y2
+	VPAND        constant74<>+0(SB), Y2, Y2
+	VPOR         Y4, Y2, Y2
+	MOVL         CX, DI
+	SHRL         $0x01, DI
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 192(DX)(DI*1)
+	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 5888(AX)(CX*1)
+	VMOVDQU      Y1, Y1
+	CMPL         14428(AX), $0x2f
+	JNE          l239
+	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
+	VMOVDQU      12800(AX)(CX*1), Y2
+	VPSLLD       $0x01, Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VMOVDQU      Y2, 12800(AX)(CX*1)
+
+l239:
+	VPSLLD      $0x0c, Y1, Y2
+	VPSUBD      11904(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y1, Y1
+	VPOR        Y3, Y1, Y1
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 384(SI)(CX*1)
+	VPSLLD      $0x1f, Y0, Y0
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, 1280(SI)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, DI
+	SHRL        $0x02, DI
+	CMPL        DI, 14408(AX)
+	JL          l233
+	VZEROUPPER
+	RET
+
+// func decodeQuads3(q *byte, history *byte, x int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·decodeQuads3(SB), $0-24
+	MOVQ q+0(FP), AX
+	MOVQ history+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ 14336(AX), BX
+	LEAQ (CX)(BX*4), BX
+	MOVQ 14344(AX), SI
+	LEAQ (CX)(SI*4), SI
+	MOVQ 14352(AX), DI
+	LEAQ (CX)(DI*4), DI
+	MOVQ 14360(AX), R8
+	LEAQ (CX)(R8*4), R8
+	MOVQ 14368(AX), R9
+	LEAQ (CX)(R9*4), R9
+	MOVQ 14376(AX), R10
+	LEAQ (CX)(R10*4), R10
+	MOVQ 14384(AX), R11
+	LEAQ (CX)(R11*4), R11
+	MOVQ 14392(AX), R12
+	LEAQ (CX)(R12*4), R12
+	CMPQ DX, $-1
+	JNE  l241
+	XORL CX, CX
+
+l242:
+	VPBROADCASTD 14400(AX), Y0
+	VMOVDQU      (AX)(CX*1), Y1
+	VPCMPEQD     Y0, Y1, Y2
+	VMOVDQU      Y2, 12928(AX)(CX*1)
+	VPADDD       constant24<>+0(SB), Y0, Y0
+	VPBROADCASTD 14416(AX), Y3
+	VPADDD       Y3, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	VMOVDQU      Y0, 13056(AX)(CX*1)
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(CX*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVDQU      Y0, 13184(AX)(CX*1)
+	VMOVDQU      384(SI)(CX*1), Y0
+	VMOVDQU      Y0, -128(BX)(CX*1)
+	VMOVDQU      256(SI)(CX*1), Y0
+	VMOVDQU      Y0, -256(BX)(CX*1)
+	VMOVDQU      128(SI)(CX*1), Y0
+	VMOVDQU      Y0, -384(BX)(CX*1)
+	VMOVDQU      896(R8)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5248(AX)(CX*1), Y0, Y0
+	VMOVDQU      888(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5376(AX)(CX*1), Y1, Y0
+	VMOVDQU      900(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5504(AX)(CX*1), Y1, Y0
+	VMOVDQU      892(DI)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  5120(AX)(CX*1), Y1, Y0
+	VMOVDQU      12544(AX)(CX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
+	VMOVDQU      Y1, 12032(AX)(CX*1)
+	VMOVDQU      Y0, 12160(AX)(CX*1)
+	VMULPS       5760(AX)(CX*1), Y0, Y0
+	VMOVDQU      12672(AX)(CX*1), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, 12672(AX)(CX*1)
+	VMOVDQU      1020(DI)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      1024(R8)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      1016(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      1028(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4992(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12288(AX)(CX*1)
+	VMOVDQU      1148(DI)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      1152(R8)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      1144(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      1156(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4992(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12416(AX)(CX*1)
+	VMOVDQU      1276(DI)(CX*1), Y0
+	VPAND        constant2<>+0(SB), Y0, Y0
+	VMULPS       5120(AX)(CX*1), Y0, Y0
+	VMOVDQU      1280(R8)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
+	VMOVDQU      1272(R9)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4864(AX)(CX*1), Y1, Y0
+	VMOVDQU      1284(R10)(CX*1), Y1
+	VPAND        constant2<>+0(SB), Y1, Y1
+	VFMADD231PS  4992(AX)(CX*1), Y1, Y0
+	VMOVDQU      Y0, 12544(AX)(CX*1)
+	VMOVDQU      4608(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5120(AX)(CX*1)
+	VMOVDQU      4736(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5248(AX)(CX*1)
+	VMOVDQU      4864(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5376(AX)(CX*1)
+	VMOVDQU      4992(AX)(CX*1), Y0
+	VMOVDQU      Y0, 5504(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      constant38<>+0(SB), Y1
+	VMOVDQU      -4(DI)(CX*1), Y2
+	VMOVDQU      124(DI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      124(DI)(CX*1), Y2
+	VMOVDQU      252(DI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      252(DI)(CX*1), Y2
+	VMOVDQU      380(DI)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      124(DI)(CX*1), Y2
+	VMOVDQU      120(R9)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      252(DI)(CX*1), Y2
+	VMOVDQU      248(R9)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      124(DI)(CX*1), Y2
+	VMOVDQU      124(R11)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      252(DI)(CX*1), Y2
+	VMOVDQU      252(R11)(CX*1), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPABSD       Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPBROADCASTD 14436(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14440(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPADDD       Y0, Y1, Y1
+	VPAND        384(AX)(CX*1), Y1, Y0
+	VPERMD       13312(AX), Y0, Y1
+	VPADDD       768(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8448(AX)(CX*1)
+	VPERMD       13344(AX), Y0, Y1
+	VPADDD       896(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8576(AX)(CX*1)
+	VPERMD       13376(AX), Y0, Y1
+	VPADDD       1024(AX)(CX*1), Y1, Y1
+	VMOVDQU      Y1, 8704(AX)(CX*1)
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPERMD       13408(AX), Y0, Y6
+	VPADDD       1152(AX)(CX*1), Y6, Y6
+	VPERMD       13440(AX), Y0, Y7
+	VPADDD       1280(AX)(CX*1), Y7, Y7
+	VPERMD       13472(AX), Y0, Y8
+	VPADDD       1408(AX)(CX*1), Y8, Y8
+	VPERMD       13504(AX), Y0, Y9
+	VPADDD       1536(AX)(CX*1), Y9, Y9
+	VMOVDQU      Y9, 9216(AX)(CX*1)
+	VPERMD       13536(AX), Y0, Y10
+	VPADDD       1664(AX)(CX*1), Y10, Y10
+	VMOVDQU      Y10, 9344(AX)(CX*1)
+	VMOVDQU      -260(DI)(CX*1), Y11
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VMOVDQU      -132(DI)(CX*1), Y11
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y6, Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      -4(DI)(CX*1), Y11
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y6, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      3840(AX)(CX*1), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VMOVDQU      124(DI)(CX*1), Y11
+	VPMULLD      Y9, Y11, Y12
+	VPADDD       Y12, Y1, Y1
+	VPMULLD      Y8, Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMULLD      Y7, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPMULLD      Y6, Y11, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      252(DI)(CX*1), Y6
+	VPMULLD      Y10, Y6, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y9, Y6, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y6, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      380(DI)(CX*1), Y6
+	VPMULLD      Y10, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13568(AX), Y0, Y6
+	VPADDD       1792(AX)(CX*1), Y6, Y6
+	VPERMD       13600(AX), Y0, Y7
+	VPADDD       1920(AX)(CX*1), Y7, Y7
+	VPERMD       13632(AX), Y0, Y8
+	VPADDD       2048(AX)(CX*1), Y8, Y8
+	VPERMD       13664(AX), Y0, Y9
+	VPADDD       2176(AX)(CX*1), Y9, Y9
+	VMOVDQU      -256(R8)(CX*1), Y10
+	VPMULLD      Y6, Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VMOVDQU      -128(R8)(CX*1), Y10
+	VPMULLD      Y7, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y6, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVDQU      (R8)(CX*1), Y10
+	VPMULLD      Y8, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y7, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y6, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      3968(AX)(CX*1), Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVDQU      128(R8)(CX*1), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y7, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMULLD      Y6, Y10, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      256(R8)(CX*1), Y6
+	VPMULLD      Y9, Y6, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y8, Y6, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      384(R8)(CX*1), Y6
+	VPMULLD      Y9, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      512(R8)(CX*1), Y6
+	VPMULLD      Y9, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13696(AX), Y0, Y6
+	VPADDD       2304(AX)(CX*1), Y6, Y6
+	VPERMD       13728(AX), Y0, Y7
+	VPADDD       2432(AX)(CX*1), Y7, Y7
+	VPERMD       13760(AX), Y0, Y8
+	VPADDD       2560(AX)(CX*1), Y8, Y8
+	VMOVDQU      -136(R9)(CX*1), Y9
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      -8(R9)(CX*1), Y9
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y6, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      4096(AX)(CX*1), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      120(R9)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      248(R9)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y6, Y9, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      376(R9)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      504(R9)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13792(AX), Y0, Y6
+	VPADDD       2688(AX)(CX*1), Y6, Y6
+	VPERMD       13824(AX), Y0, Y7
+	VPADDD       2816(AX)(CX*1), Y7, Y7
+	VPERMD       13856(AX), Y0, Y8
+	VPADDD       2944(AX)(CX*1), Y8, Y8
+	VMOVDQU      -124(R10)(CX*1), Y9
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      4(R10)(CX*1), Y9
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y6, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      4224(AX)(CX*1), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      132(R10)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      260(R10)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y6, Y9, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      388(R10)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      516(R10)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13888(AX), Y0, Y6
+	VPADDD       3072(AX)(CX*1), Y6, Y6
+	VPERMD       13920(AX), Y0, Y7
+	VPADDD       3200(AX)(CX*1), Y7, Y7
+	VPERMD       13952(AX), Y0, Y8
+	VPADDD       3328(AX)(CX*1), Y8, Y8
+	VMOVDQU      -132(R11)(CX*1), Y9
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      -4(R11)(CX*1), Y9
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y6, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      4352(AX)(CX*1), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      124(R11)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y6, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      252(R11)(CX*1), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMULLD      Y7, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMULLD      Y6, Y9, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      380(R11)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      508(R11)(CX*1), Y6
+	VPMULLD      Y8, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPERMD       13984(AX), Y0, Y6
+	VPADDD       3456(AX)(CX*1), Y6, Y6
+	VPERMD       14016(AX), Y0, Y7
+	VPADDD       3584(AX)(CX*1), Y7, Y7
+	VPERMD       14048(AX), Y0, Y0
+	VPADDD       3712(AX)(CX*1), Y0, Y0
+	VMOVDQU      -128(R12)(CX*1), Y8
+	VPMULLD      Y6, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      (R12)(CX*1), Y8
+	VPMULLD      Y7, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMULLD      Y6, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      4480(AX)(CX*1), Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      128(R12)(CX*1), Y8
+	VPMULLD      Y0, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMULLD      Y7, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y6, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      256(R12)(CX*1), Y8
+	VPMULLD      Y0, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y7, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y6, Y8, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      384(R12)(CX*1), Y6
+	VPMULLD      Y0, Y6, Y8
+	VPADDD       Y8, Y3, Y3
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      512(R12)(CX*1), Y6
+	VPMULLD      Y0, Y6, Y0
+	VPADDD       Y0, Y4, Y4
+	VMOVDQU      12928(AX)(CX*1), Y0
+	VBLENDVPS    Y0, Y5, Y1, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      Y2, 11648(AX)(CX*1)
+	VMOVDQU      Y3, 11776(AX)(CX*1)
+	VMOVDQU      Y4, 11904(AX)(CX*1)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      -384(BX)(CX*1), Y1
+	VPMULLD      8704(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -256(BX)(CX*1), Y1
+	VPMULLD      8576(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      -128(BX)(CX*1), Y1
+	VPMULLD      8448(AX)(CX*1), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      12928(AX)(CX*1), Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       11520(AX)(CX*1), Y0, Y0
+	VMOVDQU      Y0, 11520(AX)(CX*1)
+	VMOVDQU      constant68<>+0(SB), Y1
+	VADDPS       12160(AX)(CX*1), Y1, Y1
+	VMOVDQU      12032(AX)(CX*1), Y2
+	VADDPS       12288(AX)(CX*1), Y2, Y2
+	VFMADD231PS  constant8<>+0(SB), Y2, Y1
+	VMOVDQU      12672(AX)(CX*1), Y2
+	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
+	VMOVDQU      -128(BX)(CX*1), Y2
+	VMOVDQU      -4(DI)(CX*1), Y3
+	VMOVDQU      (R8)(CX*1), Y4
+	VPCMPEQD     Y3, Y2, Y5
+	VPCMPEQD     Y4, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPAND        512(AX)(CX*1), Y5, Y5
+	VMOVDQU      12928(AX)(CX*1), Y6
+	VPANDN       Y5, Y6, Y5
+	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPSRAD       $0x0c, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y6
+	VPSRLD       $0x17, Y1, Y7
+	VPSUBD       constant33<>+0(SB), Y7, Y7
+	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VPXOR        Y5, Y5, Y5
+	CMPL         14428(AX), $0x2f
+	JNE          l243
+	VMOVDQU      12800(AX)(CX*1), Y5
+	VMOVDQU      640(AX)(CX*1), Y7
+	VPAND        constant24<>+0(SB), Y5, Y5
+	VMOVDQU      892(DI)(CX*1), Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x01, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VMOVDQU      896(R8)(CX*1), Y8
+	VPSRLD       $0x1f, Y8, Y8
+	VPSLLD       $0x02, Y8, Y8
+	VPOR         Y5, Y8, Y5
+	VPADDD       12928(AX)(CX*1), Y7, Y7
+	VPANDN       Y7, Y5, Y8
+	VPSLLD       $0x1d, Y8, Y9
+	VBLENDVPS    Y9, Y4, Y2, Y4
+	VPSLLD       $0x1e, Y8, Y9
+	VBLENDVPS    Y9, Y3, Y4, Y3
+	VPSLLD       $0x1f, Y8, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VPAND        Y7, Y5, Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y4
+	VBLENDVPS    Y4, Y2, Y6, Y6
+	VMOVDQU      Y3, Y5
+
+l243:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant46<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l244
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l244:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l242
+	JMP       l240
+
+l241:
+	CMPQ DX, $+0
+	JNE  l245
+	XORL CX, CX
+
+l246:
+	VMOVDQU   7424(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 7936(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l247
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(CX*1)
+
+l247:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11520(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, (BX)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y3
+	VMOVDQU     -128(BX)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y4
+	VMOVDQU     Y4, -128(BX)(CX*1)
+	VMOVDQU     -256(BX)(CX*1), Y4
+	VBLENDVPS   Y3, Y2, Y4, Y3
+	VMOVDQU     Y3, -256(BX)(CX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 896(BX)(CX*1)
+	VMOVDQU     Y0, 1408(SI)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y0
+	VBLENDVPS   Y0, 384(SI)(CX*1), Y2, Y0
+	VMOVDQU     Y0, 512(SI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -256(BX)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     -128(BX)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11648(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11648(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12288(AX)(CX*1), Y1, Y1
+	VMOVDQU     12160(AX)(CX*1), Y2
+	VADDPS      12416(AX)(CX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     (BX)(CX*1), Y2
+	VMOVDQU     124(DI)(CX*1), Y3
+	VMOVDQU     128(R8)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l248
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     1020(DI)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     1024(R8)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l248:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant24<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l249
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l249:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l246
+	JMP       l240
+
+l245:
+	CMPQ DX, $+1
+	JNE  l250
+	XORL CX, CX
+
+l251:
+	VMOVDQU   7552(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8064(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l252
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(CX*1)
+
+l252:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11648(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 128(BX)(CX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 1024(BX)(CX*1)
+	VMOVDQU     12928(AX)(CX*1), Y0
+	VBLENDVPS   Y0, 384(SI)(CX*1), Y2, Y0
+	VMOVDQU     Y0, 640(SI)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     -128(BX)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     (BX)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(BX)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     508(DI)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11776(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11776(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VADDPS      12416(AX)(CX*1), Y1, Y1
+	VMOVDQU     12288(AX)(CX*1), Y2
+	VADDPS      12544(AX)(CX*1), Y2, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     128(BX)(CX*1), Y2
+	VMOVDQU     252(DI)(CX*1), Y3
+	VMOVDQU     256(R8)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l253
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     1148(DI)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     1152(R8)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l253:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant37<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l254
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l254:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l251
+	JMP       l240
+
+l250:
+	CMPQ DX, $+2
+	JNE  l255
+	XORL CX, CX
+
+l256:
+	VMOVDQU   7680(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8192(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l257
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(CX*1)
+
+l257:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11776(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 256(BX)(CX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 1152(BX)(CX*1)
+	VPXOR       Y0, Y0, Y0
+	VMOVDQU     (BX)(CX*1), Y1
+	VPMULLD     8704(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     128(BX)(CX*1), Y1
+	VPMULLD     8576(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     256(BX)(CX*1), Y1
+	VPMULLD     8448(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     508(DI)(CX*1), Y1
+	VPMULLD     9216(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VMOVDQU     636(DI)(CX*1), Y1
+	VPMULLD     9344(AX)(CX*1), Y1, Y1
+	VPADDD      Y1, Y0, Y0
+	VPADDD      11904(AX)(CX*1), Y0, Y0
+	VMOVDQU     Y0, 11904(AX)(CX*1)
+	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     13056(AX)(CX*1), Y2
+	VMOVDQU     1408(R8)(CX*1), Y3
+	VPAND       constant2<>+0(SB), Y3, Y3
+	VMULPS      4736(AX)(CX*1), Y3, Y3
+	VMOVDQU     1400(R9)(CX*1), Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4864(AX)(CX*1), Y4, Y3
+	VMOVDQU     1412(R10)(CX*1), Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4992(AX)(CX*1), Y4, Y3
+	VMOVDQU     1404(DI)(CX*1), Y4
+	VPAND       constant2<>+0(SB), Y4, Y4
+	VFMADD231PS 4608(AX)(CX*1), Y4, Y3
+	VBLENDVPS   Y2, 12544(AX)(CX*1), Y3, Y2
+	VADDPS      12544(AX)(CX*1), Y1, Y1
+	VMOVDQU     12416(AX)(CX*1), Y3
+	VADDPS      Y2, Y3, Y2
+	VFMADD231PS constant8<>+0(SB), Y2, Y1
+	VMOVDQU     12672(AX)(CX*1), Y2
+	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
+	VMOVDQU     256(BX)(CX*1), Y2
+	VMOVDQU     380(DI)(CX*1), Y3
+	VMOVDQU     384(R8)(CX*1), Y4
+	VPCMPEQD    Y3, Y2, Y5
+	VPCMPEQD    Y4, Y2, Y6
+	VPAND       Y5, Y6, Y5
+	VPAND       512(AX)(CX*1), Y5, Y5
+	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPSRAD      $0x0c, Y6, Y6
+	VBLENDVPS   Y5, Y2, Y6, Y6
+	VPSRLD      $0x17, Y1, Y7
+	VPSUBD      constant33<>+0(SB), Y7, Y7
+	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPSRLD      $0x16, Y1, Y1
+	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VBLENDVPS   Y5, Y7, Y1, Y1
+	VPXOR       Y5, Y5, Y5
+	CMPL        14428(AX), $0x2f
+	JNE         l258
+	VMOVDQU     12800(AX)(CX*1), Y5
+	VMOVDQU     640(AX)(CX*1), Y7
+	VPAND       constant24<>+0(SB), Y5, Y5
+	VMOVDQU     1276(DI)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x01, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VMOVDQU     1280(R8)(CX*1), Y8
+	VPSRLD      $0x1f, Y8, Y8
+	VPSLLD      $0x02, Y8, Y8
+	VPOR        Y5, Y8, Y5
+	VPANDN      Y7, Y5, Y8
+	VPSLLD      $0x1d, Y8, Y9
+	VBLENDVPS   Y9, Y4, Y2, Y4
+	VPSLLD      $0x1e, Y8, Y9
+	VBLENDVPS   Y9, Y3, Y4, Y3
+	VPSLLD      $0x1f, Y8, Y4
+	VBLENDVPS   Y4, Y2, Y3, Y2
+	VPAND       Y7, Y5, Y3
+	VPCMPGTD    constant46<>+0(SB), Y3, Y4
+	VBLENDVPS   Y4, Y2, Y6, Y6
+	VMOVDQU     Y3, Y5
+
+l258:
+	VMOVDQU      5888(AX)(CX*1), Y2
+	VMOVDQU      13184(AX)(CX*1), Y3
+	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPSUBD       Y2, Y6, Y4
+	VPSLLD       $0x0c, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPAND        Y3, Y4, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSLLD       $0x0c, Y2, Y4
+	VPSUBD       Y4, Y0, Y0
+	VMOVDQU      Y2, 6016(AX)(CX*1)
+	VPSRAD       $0x1f, Y0, Y2
+	VMOVDQU      Y2, 6144(AX)(CX*1)
+	VPABSD       Y0, Y0
+	VPADDD       Y0, Y0, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRLD       $0x0b, Y0, Y0
+	VPMINUD      constant37<>+0(SB), Y0, Y0
+	VPBROADCASTD 14428(AX), Y2
+	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPMINUD      Y2, Y4, Y2
+	VPADDD       Y1, Y1, Y4
+	VPADDD       Y1, Y4, Y1
+	VPADDD       Y0, Y1, Y0
+	VPMINUD      Y2, Y0, Y0
+	CMPL         14428(AX), $0x2f
+	JNE          l259
+	VPCMPGTD     constant46<>+0(SB), Y5, Y1
+	VPADDD       constant71<>+0(SB), Y5, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+
+l259:
+	VMOVDQU   constant72<>+0(SB), Y1
+	VBLENDVPS Y3, Y0, Y1, Y0
+	VMOVDQU   Y0, 6272(AX)(CX*1)
+	ADDL      $0x20, CX
+	MOVL      CX, DX
+	SHRL      $0x02, DX
+	CMPL      DX, 14408(AX)
+	JL        l256
+	JMP       l240
+
+l255:
+	CMPQ DX, $+3
+	JNE  l260
+	XORL CX, CX
+
+l261:
+	VMOVDQU   7808(AX)(CX*1), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant34<>+0(SB), Y1, Y2
+	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y4
+	VPAND     constant37<>+0(SB), Y4, Y4
+	VPSUBD    Y3, Y4, Y3
+	VPSUBD    Y2, Y3, Y2
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VPSLLD    $0x02, Y2, Y3
+	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPSUBD    Y3, Y1, Y3
+	VPSLLVD   Y2, Y3, Y2
+	VPADDD    Y0, Y2, Y0
+	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VBLENDVPS Y2, 8320(AX)(CX*1), Y0, Y0
+	VPSLLD    $0x1f, Y0, Y2
+	VPSRAD    $0x1f, Y2, Y2
+	VPSRLD    $0x01, Y0, Y0
+	VPXOR     Y2, Y0, Y0
+	VPXOR     6144(AX)(CX*1), Y0, Y0
+	VPSUBD    6144(AX)(CX*1), Y0, Y0
+	VMOVDQU   6016(AX)(CX*1), Y2
+	VPSUBD    Y0, Y2, Y0
+	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
+	VMOVDQU   Y0, 5888(AX)(CX*1)
+	VMOVDQU   Y0, Y0
+	CMPL      14428(AX), $0x2f
+	JNE       l262
+	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
+	VMOVDQU   12800(AX)(CX*1), Y2
+	VPSLLD    $0x01, Y2, Y2
+	VPSUBD    Y1, Y2, Y2
+	VMOVDQU   Y2, 12800(AX)(CX*1)
+
+l262:
+	VPSLLD      $0x0c, Y0, Y2
+	VPSUBD      11904(AX)(CX*1), Y2, Y3
+	VPOR        constant24<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VPAND       constant76<>+0(SB), Y3, Y3
+	VPAND       constant77<>+0(SB), Y0, Y0
+	VPOR        Y3, Y0, Y0
+	VMOVDQU     12672(AX)(CX*1), Y3
+	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VMOVDQU     Y3, 12672(AX)(CX*1)
+	VPSRAD      $0x0c, Y2, Y2
+	VMOVDQU     Y2, 384(BX)(CX*1)
+	VPSLLD      $0x1f, Y1, Y1
+	VPOR        Y0, Y1, Y0
+	VMOVDQU     Y0, 1280(BX)(CX*1)
+	ADDL        $0x20, CX
+	MOVL        CX, DX
+	SHRL        $0x02, DX
+	CMPL        DX, 14408(AX)
+	JL          l261
+	JMP         l240
+
+l260:
+l240:
+	VZEROUPPER
+	RET
+
+// func restoreQuads32(q *byte, v *byte, x int)
+// Requires: AVX, AVX2
+TEXT ·restoreQuads32(SB), $0-24
+	MOVQ         q+0(FP), AX
+	MOVQ         v+8(FP), CX
+	MOVQ         x+16(FP), DX
+	SHLQ         $0x07, DX
+	LEAQ         (AX)(DX*1), BX
+	LEAQ         (CX)(DX*1), SI
+	VBROADCASTSS 904(CX), Y0
+	VMOVD        14424(AX), X1
+	XORL         DX, DX
+
+l263:
+	VPBROADCASTD 14420(AX), Y2
+	VMOVDQU      5888(AX)(DX*1), Y3
+	VPSLLD       X1, Y3, Y3
+	VPADDD       Y2, Y3, Y2
+	VPADDD       6912(BX)(DX*1), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMOVDQU      7424(BX)(DX*1), Y3
+	VPCMPGTD     constant81<>+0(SB), Y3, Y4
+	VMULPS       Y0, Y2, Y2
+	VPBLENDVB    Y4, (SI)(DX*1), Y2, Y2
+	VPCMPGTD     constant82<>+0(SB), Y3, Y3
+	VPBLENDVB    Y3, 512(CX)(DX*1), Y2, Y2
+	VMOVDQU      Y2, (SI)(DX*1)
+	ADDL         $0x20, DX
+	MOVL         DX, DI
+	SHRL         $0x02, DI
+	CMPL         DI, 14408(AX)
+	JL           l263
+	VZEROUPPER
+	RET
+
+DATA constant81<>+0(SB)/4, $0x000001cf
+DATA constant81<>+4(SB)/4, $0x000001cf
+DATA constant81<>+8(SB)/4, $0x000001cf
+DATA constant81<>+12(SB)/4, $0x000001cf
+DATA constant81<>+16(SB)/4, $0x000001cf
+DATA constant81<>+20(SB)/4, $0x000001cf
+DATA constant81<>+24(SB)/4, $0x000001cf
+DATA constant81<>+28(SB)/4, $0x000001cf
+GLOBL constant81<>(SB), RODATA|NOPTR, $32
+
+DATA constant82<>+0(SB)/4, $0x000001df
+DATA constant82<>+4(SB)/4, $0x000001df
+DATA constant82<>+8(SB)/4, $0x000001df
+DATA constant82<>+12(SB)/4, $0x000001df
+DATA constant82<>+16(SB)/4, $0x000001df
+DATA constant82<>+20(SB)/4, $0x000001df
+DATA constant82<>+24(SB)/4, $0x000001df
+DATA constant82<>+28(SB)/4, $0x000001df
+GLOBL constant82<>(SB), RODATA|NOPTR, $32
+
+// func storeQuads32(q *byte, v *byte, array *byte) (left int)
+// Requires: AVX, AVX2
+TEXT ·storeQuads32(SB), $0-32
+	MOVQ    q+0(FP), AX
+	MOVQ    v+8(FP), DX
+	MOVQ    array+16(FP), BX
+	MOVLQSX 14400(AX), CX
+	MOVQ    $0x00000004, SI
+	IMULQ   SI, CX
+	LEAQ    (BX)(CX*4), BX
+	MOVQ    $0x00000000, DI
+	XORL    SI, SI
+
+l264:
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(SI*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VPCMPGTD     constant55<>+0(SB), Y0, Y1
+	VMOVMSKPS    Y1, CX
+	MOVQ         CX, R8
+	MOVL         SI, CX
+	SHRL         $0x02, CX
+	VPCMPGTD     constant46<>+0(SB), Y0, Y0
+	VPANDN       Y0, Y1, Y0
+	VMOVMSKPS    Y0, R9
+	SHLQ         CL, R9
+	ORQ          R9, DI
+	VMOVDQU      (DX)(SI*1), Y0
+	VMOVDQU      128(DX)(SI*1), Y1
+	VMOVDQU      256(DX)(SI*1), Y2
+	VMOVDQU      384(DX)(SI*1), Y3
+	VPUNPCKLDQ   Y1, Y0, Y4
+	VPUNPCKHDQ   Y1, Y0, Y0
+	VPUNPCKLDQ   Y3, Y2, Y1
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPUNPCKLQDQ  Y1, Y4, Y3
+	VPUNPCKHQDQ  Y1, Y4, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y4
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	TESTL        $0x00000001, R8
+	JZ           l265
+	MOVQ         14080(AX)(SI*2), CX
+	VMOVDQU      X3, (BX)(CX*4)
+
+l265:
+	TESTL        $0x00000010, R8
+	JZ           l266
+	MOVQ         14112(AX)(SI*2), CX
+	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
+
+l266:
+	TESTL   $0x00000002, R8
+	JZ      l267
+	MOVQ    14088(AX)(SI*2), CX
+	VMOVDQU X1, (BX)(CX*4)
+
+l267:
+	TESTL        $0x00000020, R8
+	JZ           l268
+	MOVQ         14120(AX)(SI*2), CX
+	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
+
+l268:
+	TESTL   $0x00000004, R8
+	JZ      l269
+	MOVQ    14096(AX)(SI*2), CX
+	VMOVDQU X4, (BX)(CX*4)
+
+l269:
+	TESTL        $0x00000040, R8
+	JZ           l270
+	MOVQ         14128(AX)(SI*2), CX
+	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
+
+l270:
+	TESTL   $0x00000008, R8
+	JZ      l271
+	MOVQ    14104(AX)(SI*2), CX
+	VMOVDQU X0, (BX)(CX*4)
+
+l271:
+	TESTL        $0x00000080, R8
+	JZ           l272
+	MOVQ         14136(AX)(SI*2), CX
+	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
+
+l272:
+	ADDL $0x20, SI
+	MOVL SI, CX
+	SHRL $0x02, CX
+	CMPL CX, 14408(AX)
+	JL   l264
+	MOVQ DI, left+24(FP)
+	VZEROUPPER
+	RET
+
+// func restoreQuads64(q *byte, v *byte, x int)
+// Requires: AVX, AVX2
+TEXT ·restoreQuads64(SB), $0-24
+	MOVQ         q+0(FP), AX
+	MOVQ         v+8(FP), CX
+	MOVQ         x+16(FP), DX
+	SHLQ         $0x07, DX
+	LEAQ         (AX)(DX*1), BX
+	LEAQ         (CX)(DX*2), SI
+	VBROADCASTSD 1544(CX), Y0
+	VMOVD        14424(AX), X1
+	XORL         DX, DX
+
+l273:
+	VMOVDQU      1280(CX)(DX*2), Y2
+	VPMOVZXDQ    5888(AX)(DX*1), Y3
+	VPSUBD       Y2, Y3, Y3
+	VPMULDQ      constant24<>+0(SB), Y3, Y3
+	VPADDQ       Y2, Y3, Y2
+	VMOVDQU      Y2, 1280(CX)(DX*2)
+	VPBROADCASTQ 1536(CX), Y3
+	VPSLLQ       X1, Y2, Y2
+	VPADDQ       Y3, Y2, Y2
+	VPMOVZXDQ    6912(BX)(DX*1), Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBLENDD     $0xaa, constant83<>+0(SB), Y2, Y3
+	VPSRLQ       $0x20, Y2, Y2
+	VPXOR        constant84<>+0(SB), Y2, Y2
+	VSUBPD       constant85<>+0(SB), Y2, Y2
+	VADDPD       Y3, Y2, Y2
+	VPMOVZXDQ    7424(BX)(DX*1), Y3
+	VPSHUFD      $0xa0, Y3, Y3
+	VPCMPGTD     constant81<>+0(SB), Y3, Y4
+	VMULPD       Y0, Y2, Y2
+	VPBLENDVB    Y4, (SI)(DX*2), Y2, Y2
+	VPCMPGTD     constant82<>+0(SB), Y3, Y3
+	VPBLENDVB    Y3, 1024(CX)(DX*2), Y2, Y2
+	VMOVDQU      Y2, (SI)(DX*2)
+	ADDL         $0x10, DX
+	MOVL         DX, DI
+	SHRL         $0x02, DI
+	CMPL         DI, 14408(AX)
+	JL           l273
+	VZEROUPPER
+	RET
+
+DATA constant83<>+0(SB)/4, $0x00000000
+DATA constant83<>+4(SB)/4, $0x43300000
+DATA constant83<>+8(SB)/4, $0x00000000
+DATA constant83<>+12(SB)/4, $0x43300000
+DATA constant83<>+16(SB)/4, $0x00000000
+DATA constant83<>+20(SB)/4, $0x43300000
+DATA constant83<>+24(SB)/4, $0x00000000
+DATA constant83<>+28(SB)/4, $0x43300000
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+DATA constant84<>+0(SB)/4, $0x80000000
+DATA constant84<>+4(SB)/4, $0x45300000
+DATA constant84<>+8(SB)/4, $0x80000000
+DATA constant84<>+12(SB)/4, $0x45300000
+DATA constant84<>+16(SB)/4, $0x80000000
+DATA constant84<>+20(SB)/4, $0x45300000
+DATA constant84<>+24(SB)/4, $0x80000000
+DATA constant84<>+28(SB)/4, $0x45300000
+GLOBL constant84<>(SB), RODATA|NOPTR, $32
+
+DATA constant85<>+0(SB)/4, $0x80100000
+DATA constant85<>+4(SB)/4, $0x45300000
+DATA constant85<>+8(SB)/4, $0x80100000
+DATA constant85<>+12(SB)/4, $0x45300000
+DATA constant85<>+16(SB)/4, $0x80100000
+DATA constant85<>+20(SB)/4, $0x45300000
+DATA constant85<>+24(SB)/4, $0x80100000
+DATA constant85<>+28(SB)/4, $0x45300000
+GLOBL constant85<>(SB), RODATA|NOPTR, $32
+
+// func storeQuads64(q *byte, v *byte, array *byte) (left int)
+// Requires: AVX, AVX2
+TEXT ·storeQuads64(SB), $0-32
+	MOVQ    q+0(FP), AX
+	MOVQ    v+8(FP), DX
+	MOVQ    array+16(FP), BX
+	MOVLQSX 14400(AX), CX
+	MOVQ    $0x00000008, SI
+	IMULQ   SI, CX
+	LEAQ    (BX)(CX*4), BX
+	MOVQ    $0x00000000, DI
+	XORL    SI, SI
+
+l274:
+	VPBROADCASTD 14400(AX), Y0
+	VPSLLD       $0x02, Y0, Y0
+	VMOVDQU      128(AX)(SI*1), Y1
+	VPSUBD       Y0, Y1, Y0
+	VPCMPGTD     constant55<>+0(SB), Y0, Y1
+	VMOVMSKPS    Y1, CX
+	MOVQ         CX, R8
+	MOVL         SI, CX
+	SHRL         $0x02, CX
+	VPCMPGTD     constant46<>+0(SB), Y0, Y0
+	VPANDN       Y0, Y1, Y0
+	VMOVMSKPS    Y0, R9
+	SHLQ         CL, R9
+	ORQ          R9, DI
+	VMOVDQU      (DX)(SI*2), Y0
+	VMOVDQU      256(DX)(SI*2), Y1
+	VMOVDQU      512(DX)(SI*2), Y2
+	VMOVDQU      768(DX)(SI*2), Y3
+	VPUNPCKLQDQ  Y1, Y0, Y4
+	VPUNPCKLQDQ  Y3, Y2, Y5
+	TESTL        $0x00000001, R8
+	JZ           l275
+	MOVQ         14080(AX)(SI*2), CX
+	VPERM2I128   $0x20, Y5, Y4, Y6
+	VMOVDQU      Y6, (BX)(CX*8)
+
+l275:
+	TESTL      $0x00000004, R8
+	JZ         l276
+	MOVQ       14096(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y5, Y4, Y4
+	VMOVDQU    Y4, (BX)(CX*8)
+
+l276:
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPUNPCKHQDQ Y3, Y2, Y1
+	TESTL       $0x00000002, R8
+	JZ          l277
+	MOVQ        14088(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y1, Y0, Y2
+	VMOVDQU     Y2, (BX)(CX*8)
+
+l277:
+	TESTL      $0x00000008, R8
+	JZ         l278
+	MOVQ       14104(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y1, Y0, Y0
+	VMOVDQU    Y0, (BX)(CX*8)
+
+l278:
+	VMOVDQU     32(DX)(SI*2), Y0
+	VMOVDQU     288(DX)(SI*2), Y1
+	VMOVDQU     544(DX)(SI*2), Y2
+	VMOVDQU     800(DX)(SI*2), Y3
+	VPUNPCKLQDQ Y1, Y0, Y4
+	VPUNPCKLQDQ Y3, Y2, Y5
+	TESTL       $0x00000010, R8
+	JZ          l279
+	MOVQ        14112(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y5, Y4, Y6
+	VMOVDQU     Y6, (BX)(CX*8)
+
+l279:
+	TESTL      $0x00000040, R8
+	JZ         l280
+	MOVQ       14128(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y5, Y4, Y4
+	VMOVDQU    Y4, (BX)(CX*8)
+
+l280:
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPUNPCKHQDQ Y3, Y2, Y1
+	TESTL       $0x00000020, R8
+	JZ          l281
+	MOVQ        14120(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y1, Y0, Y2
+	VMOVDQU     Y2, (BX)(CX*8)
+
+l281:
+	TESTL      $0x00000080, R8
+	JZ         l282
+	MOVQ       14136(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y1, Y0, Y0
+	VMOVDQU    Y0, (BX)(CX*8)
+
+l282:
+	ADDL $0x20, SI
+	MOVL SI, CX
+	SHRL $0x02, CX
+	CMPL CX, 14408(AX)
+	JL   l274
+	MOVQ DI, left+24(FP)
+	VZEROUPPER
+	RET

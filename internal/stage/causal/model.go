@@ -1,139 +1,172 @@
 package causal
 
 import (
+	"math"
 	"math/bits"
 
-	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/records"
 )
 
-// settings are what the first record of a model holds.
-type settings struct {
-	shift       uint32                // the low bits of each code that are too noisy to predict, and go raw
-	columns     uint32                // the candidates that are taps, and whether zero is one
-	sizeWeights [sizeTaps]uint32      // from 1 to 64
-	thresholds  [innerSets - 1]uint32 // the last class of size in each inner set
-}
+const (
+	weightBits = 12
+	one        = 1 << weightBits
 
-const maxShift = 20
+	// The inner class needs so many places to pay for a filter for each set.
+	leastForSets = 1 << 14
 
-func (s *settings) record() []uint32 {
-	var w records.Writer
-	w.Put(s.shift, 5)
-	w.Put(s.columns, 32)
-	for _, weight := range s.sizeWeights {
-		w.Put(weight-1, 6)
-	}
-	for _, threshold := range s.thresholds {
-		w.Put(threshold, 5)
-	}
-	return w.Record()
-}
+	// From so many values on, each part of a model has a record of its own, since a GPU reads a record with one thread.
+	leastForRecords = 1 << 20
+)
 
-func readSettings(record []uint32) (s settings) {
-	r := records.Reader{Record: record}
-	s.shift, s.columns = min(r.Take(5), maxShift), tapsAmong(r.Take(32))
-	for k := range s.sizeWeights {
-		s.sizeWeights[k] = r.Take(6) + 1
-	}
-	for i := range s.thresholds {
-		s.thresholds[i] = r.Take(5)
-	}
-	return s
-}
-
-// tapsAmong returns the fixed taps and the nearest of the other columns, as many as there is room for.
-func tapsAmong(columns uint32) uint32 {
-	taps := columns&^(1<<zeroColumn) | (1<<fixedTaps - 1)
-	for bits.OnesCount32(taps) > maxTaps {
-		taps &^= 1 << (bits.Len32(taps) - 1)
-	}
-	return taps | columns&(1<<zeroColumn)
-}
-
-// setOf returns the inner set for a class of size.
-func (s *settings) setOf(sizeClass uint32) (set uint32) {
-	for _, threshold := range s.thresholds {
-		if sizeClass > threshold {
-			set++
-		}
-	}
-	return set
-}
-
-// allowed returns the columns that can have a weight in a class's filter.
-func (s *settings) allowed(c class) uint32 {
-	if c.base < 0 {
-		return 0
-	}
-	return s.columns & (c.available | 1<<zeroColumn) &^ (1 << c.base)
-}
-
-// classOf returns the class that a filter serves.
-func (g *grid) classOf(filter int) int {
-	if filter >= classes {
-		return g.inner
-	}
-	return filter
-}
-
-// A model is a fit as the lanes use it.
+// A model is what the fit finds.
 type model struct {
 	settings
-	classes      [classes]class
-	taps         [maxTaps]int // candidates
-	weights      [filters][maxTaps]int32
-	classWeights [classes][sizeTaps]int32 // of the sizes, which add up to 64
+	filters [filters]filter
+	edges   [classes]filter // for a row's first place, which has only the places straight behind it
 }
 
-// load reads a model's records, which may be damaged.
-func (g *grid) load(stored [][]uint32) *model {
-	m := &model{settings: readSettings(stored[0]), classes: g.classes()}
-	taps := 0
-	for k := range g.candidates {
-		if m.columns>>k&1 != 0 {
-			m.taps[taps] = k
-			taps++
-		}
+// settings are what holds for the whole array.
+type settings struct {
+	shift      uint32           // the low bits of each code that are too noisy to predict, and go raw
+	isMasked   bool             // whether foreign values have a say in guesses and contexts
+	centre     int64            // the code that counts are taken from
+	variations [sets - 1]uint32 // the least class of variation in each set but the first
+}
+
+// countOf returns a code as the filters take it.
+func (s *settings) countOf(code int64) int64 { return (code - s.centre) >> (s.shift & 31) }
+
+// The classes of variation are quarter octaves.
+const variationClasses = 128
+
+func variationClass(variation int32) uint32 { return math.Float32bits(float32(variation+1))>>21 - 4*127 }
+
+// limits are the least variation of each set but the first.
+type limits [sets - 1]int32
+
+func (s *settings) limits() (l limits) {
+	for i, class := range s.variations {
+		l[i] = int32((uint64(4+class%4)<<(class/4)+3)/4 - 1)
 	}
-	var r records.Reader
+	return l
+}
+
+func (l *limits) setOf(variation int32) int {
+	return int(sets - 1 + (variation-l[0])>>31 + (variation-l[1])>>31 + (variation-l[2])>>31)
+}
+
+// A filter has a weight for each tap, in 4,096ths. They add up to one, and are multiples of 2^coarseness.
+type filter struct {
+	coarseness int
+	weights    [maxTaps]int32
+}
+
+// plainFilter copies the first of some taps.
+func plainFilter(taps uint32) (f filter) {
+	if taps != 0 {
+		f.weights[bits.TrailingZeros32(taps)] = one
+	}
+	return f
+}
+
+// setWeight takes a tap's weight from the first tap's.
+func (f *filter) setWeight(taps uint32, tap int, steps int32) {
+	f.weights[tap] = steps << f.coarseness
+	f.weights[bits.TrailingZeros32(taps)] -= f.weights[tap]
+}
+
+func (f *filter) order() int { return max(9-f.coarseness, 0) }
+
+func (g *grid) hasSets() bool { return g.populations[inner] >= leastForSets }
+
+// isStored reports whether a filter with these taps takes any bits.
+func (g *grid) isStored(filter int, taps uint32) bool {
+	return bits.OnesCount32(taps) > 1 && g.populations[min(filter, inner)] > 0 && (filter <= inner || g.hasSets())
+}
+
+func (g *grid) modelRecords() int {
+	if g.len >= leastForRecords {
+		return 1 + filters
+	}
+	return 1
+}
+
+// setFilters sets each filter that is stored to what a function gives, in the order of the records.
+func (g *grid) setFilters(m *model, find func(number int, taps uint32, isEdge bool) filter) {
 	for number := range filters {
-		if number%filtersInRecord == 0 {
-			r = records.Reader{Record: stored[1+number/filtersInRecord]}
+		taps, edge := g.tapsOf(number)
+		if g.isStored(number, taps) {
+			m.filters[number] = find(number, taps, false)
+		} else if number > inner {
+			m.filters[number] = m.filters[inner]
+		} else {
+			m.filters[number] = plainFilter(taps)
 		}
-		c := m.classes[g.classOf(number)]
-		f, weights := fit.Read(&r, m.allowed(c)), &m.weights[number]
-		if number >= classes && f.Columns() == 0 {
-			*weights = m.weights[g.inner]
-		} else if c.base >= 0 {
-			for tap, k := range m.taps[:taps] {
-				weights[tap] = f.Weights[k]
-			}
-			weights[c.base] = 1 << fit.WeightBits
-			for _, weight := range f.Weights {
-				weights[c.base] -= weight
-			}
+		if g.isStored(number, edge) {
+			m.edges[number] = find(number, edge, true)
+		} else if number <= inner {
+			m.edges[number] = plainFilter(edge)
 		}
 	}
-	for number, c := range m.classes {
-		m.classWeights[number] = m.sizeWeightsOf(c)
-	}
-	return m
 }
 
-func (s *settings) sizeWeightsOf(c class) (weights [sizeTaps]int32) {
-	if c.base < 0 {
-		return weights
+// store returns a model's records.
+func (g *grid) store(m *model) [][]uint32 {
+	writers := make([]records.Writer, g.modelRecords())
+	w, centre := &writers[0], uint64(m.centre<<1^m.centre>>63)
+	w.Put(m.shift, 5)
+	w.PutFlag(m.isMasked)
+	w.Put(uint32(bits.Len64(centre)), 6)
+	w.Put(uint32(centre), min(bits.Len64(centre), 32))
+	w.Put(uint32(centre>>32), bits.Len64(centre>>32))
+	for i := 0; g.hasSets() && i < len(m.variations); i++ {
+		w.Put(m.variations[i], 7)
 	}
-	var total uint32
-	for k, weight := range s.sizeWeights {
-		total += weight * (c.available >> k & 1)
+	put := func(number int, f *filter, taps uint32) {
+		w := &writers[(1+number)%len(writers)]
+		w.Put(uint32(f.coarseness), 4)
+		for taps &= taps - 1; taps != 0; taps &= taps - 1 {
+			w.PutSigned(f.weights[bits.TrailingZeros32(taps)]>>f.coarseness, f.order())
+		}
 	}
-	left := int32(64)
-	for k, weight := range s.sizeWeights {
-		weights[k] = int32(weight * (c.available >> k & 1) * 64 / total)
-		left -= weights[k]
+	for number := range filters {
+		taps, edge := g.tapsOf(number)
+		if g.isStored(number, taps) {
+			put(number, &m.filters[number], taps)
+		}
+		if g.isStored(number, edge) {
+			put(number, &m.edges[number], edge)
+		}
 	}
-	weights[c.base] += left
-	return weights
+	stored := make([][]uint32, len(writers))
+	for i := range writers {
+		stored[i] = writers[i].Record()
+	}
+	return stored
+}
+
+// load is the inverse of store. Any bits give a model that is safe to use.
+func (g *grid) load(stored [][]uint32) *model {
+	readers := make([]records.Reader, len(stored))
+	for i, record := range stored {
+		readers[i].Record = record
+	}
+	m, r := new(model), &readers[0]
+	m.shift, m.isMasked = r.Take(5), r.Take(1) == 1
+	width := int(r.Take(6))
+	centre := uint64(r.Take(min(width, 32)))
+	centre |= uint64(r.Take(max(width-32, 0))) << 32
+	m.centre = int64(centre>>1) ^ -int64(centre&1)
+	for i := 0; g.hasSets() && i < len(m.variations); i++ {
+		m.variations[i] = r.Take(7)
+	}
+	g.setFilters(m, func(number int, taps uint32, _ bool) filter {
+		r, f := &readers[(1+number)%len(readers)], plainFilter(taps)
+		f.coarseness = int(r.Take(4))
+		for left := taps & (taps - 1); left != 0; left &= left - 1 {
+			f.setWeight(taps, bits.TrailingZeros32(left), r.TakeSigned(f.order()))
+		}
+		return f
+	})
+	return m
 }

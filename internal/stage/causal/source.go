@@ -2,6 +2,7 @@ package causal
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
@@ -14,49 +15,80 @@ import (
 	"github.com/gosz/gosz/stage/tile"
 )
 
-// unusual marks a value whose code must be found the slow way: it has none, or a large one, or lies by a fill value.
+// unusual marks a value whose code must be found the slow way: it has none, or a large one, or does not decode from it.
 const unusual = math.MinInt32
+
+// Two codes under this size are always near enough for one to follow the other as a number.
+const smallCode = farthest / 4
 
 // A source is an array that is to be encoded, with its codes found beforehand by vector code.
 type source[T codec.Float] struct {
 	array     []T
-	codes     []int32
+	codes     []int32 // with room past the end for a lane to read a whole row
+	isWide    bool    // whether any code is not small
 	quantizer *dual.Quantizer[T]
 	fills     *missing.Set[T]
 }
 
 var codesPool reuse.Pool[int32]
 
-func newSource[T codec.Float](array []T, p codec.Params) *source[T] {
-	s := &source[T]{array, codesPool.Get(len(array)), dual.New[T](p.Bound, p.Fills), missing.NewSet[T](p.Fills)}
+func newSource[T codec.Float](g *grid, array []T, p codec.Params) *source[T] {
+	s := &source[T]{
+		array: array, codes: codesPool.Get(len(array) + quadLen*g.quads),
+		quantizer: dual.New[T](p.Bound, p.Fills), fills: missing.NewSet[T](p.Fills),
+	}
+	var isWide atomic.Bool
 	parallel.Each(len(array), 64*strips.Len, func(first, end int) {
-		var values transfer.Values[T]
-		var codes tile.Strip
-		var missed tile.Mask
-		for ; first < end; first += strips.Len {
-			valid := transfer.FirstPlaces(copy(tile.Flatten(&values)[:], array[first:end]))
-			if s.quantizer.Quantize(&codes, &missed, &values, &valid) != 0 {
-				missed = valid
-			}
-			for b, i := range tile.Members(&missed) {
-				codes[b][i] = 1 << 31
-			}
-			copy(s.codes[first:end], raw.View[int32](tile.Flatten(&codes)[:]))
+		s.quantize(first, end)
+		if raw.Size[T]() == 8 && !s.areSmall(first, end) {
+			isWide.Store(true)
 		}
 	})
+	s.isWide = isWide.Load()
 	return s
 }
 
 func (s *source[T]) close() { codesPool.Put(s.codes) }
 
-// codeAt returns a value's quantization code, or NaN. A place outside the array stands for the nearest inside it.
-func (s *source[T]) codeAt(index int) float64 {
-	index = min(max(index, 0), len(s.codes)-1)
+func (s *source[T]) quantize(first, end int) {
+	var values transfer.Values[T]
+	var codes tile.Strip
+	var missed tile.Mask
+	for ; first < end; first += strips.Len {
+		valid := transfer.FirstPlaces(copy(tile.Flatten(&values)[:], s.array[first:end]))
+		if s.quantizer.Quantize(&codes, &missed, &values, &valid) != 0 {
+			missed = valid
+		}
+		for b, i := range tile.Members(&missed) {
+			codes[b][i] = 1 << 31
+		}
+		copy(s.codes[first:end], raw.View[int32](tile.Flatten(&codes)[:]))
+	}
+}
+
+func (s *source[T]) areSmall(first, end int) bool {
+	for i, code := range s.codes[first:end] {
+		if code > -smallCode && code < smallCode {
+			continue
+		}
+		if whole, _ := s.codeAt(first + i); max(whole, -whole) >= smallCode {
+			return false
+		}
+	}
+	return true
+}
+
+// codeAt returns a value's quantization code, or zero and false if it is foreign.
+func (s *source[T]) codeAt(index int) (int64, bool) {
 	if code := s.codes[index]; code != unusual {
-		return float64(code)
+		return int64(code), true
 	}
-	if code, inRange, _, _ := s.quantizer.Round(s.array[index]); inRange && !s.fills.IsSpecial(s.array[index]) {
-		return float64(code)
+	return s.codeOf(s.array[index])
+}
+
+func (s *source[T]) codeOf(x T) (int64, bool) {
+	if code, inRange, _, _ := s.quantizer.Round(x); inRange && !s.fills.IsSpecial(x) {
+		return code, true
 	}
-	return math.NaN()
+	return 0, false
 }

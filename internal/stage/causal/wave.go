@@ -1,226 +1,154 @@
 package causal
 
 import (
-	"math"
-	"math/bits"
+	"sync"
 
-	"github.com/gosz/gosz/internal/base/fit"
+	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
 )
 
-// The contexts: small residuals by how far the prediction lies from a whole code, then larger ones by their size
-// alone, flat places, and places next to a mask.
-const leaningClasses, flatContexts, maskContexts = 9, 49, 56
+// A round's page of the history has a line for each of these, with a word for each lane:
+//
+//   - The counts from `own` places before the quad to two places after it, with the ends of the row repeated.
+//   - The notes of the quad and of the place after it. Vector code reads a little past a line's ends, and gives what
+//     it finds no weight. That must be a finite float, so a line of zeros lies on each side of the notes.
+//
+// A lane's neighbours are at the same quad of their rows, so it finds all its taps in one page for each row.
+const (
+	countsAhead = quadLen + 2
+	notesAt     = countsAhead + 1 // in lines from the quad's first count
+	pageAhead   = notesAt + quadLen + 2
+)
 
-// rowLen is the length of a step's row in a history. Its second half has the lanes. Its first has them as they were a
-// little earlier, which puts each tap at a fixed distance even where the way to it passes the first lane.
-const rowLen = 2 * ans.Lanes
-
-// A lane is where one of a stream's lanes has got to.
-type lane struct {
-	row
-	number int // of the row
-	start  int // the step at which the row starts
-	class  int
-}
-
-// A wave takes one stream through its steps.
+// A wave takes one stream through its rounds. Its arithmetic is in predict.go, and again in vector code.
 type wave struct {
+	simd.Quads
 	*grid
 	*model
-	stream  int
-	lanes   [ans.Lanes]lane
-	origins [ans.Lanes]int // where in the array each lane would be at step zero
-	turns   []uint32       // by the step in a period, the lanes whose class may change there
+	limits limits
+	stream int
 
-	// The histories. A size is that of a residual, in 32nds of a step; its lowest bit marks a special value.
-	codes, sizes []int32
-	now          int // where the step's lanes are in them
-	codeTaps     simd.Taps
-	sizeTaps     simd.Taps
-
-	ans.Step
-	simd.Wave
-	far      uint32           // the lanes whose last code is too large for vector code
-	farLasts [ans.Lanes]int64 // those codes
+	ownSlabs   []slab // of each track in turn
+	history    []int32
+	pages      int
+	backs      [2 + maxRows]int // in rounds: the quad's own, the one before, and the stencil's rows
+	rowClasses [maxLanes]int    // of the lanes
+	plain      plainState
 }
 
-var historyPool reuse.Pool[int32]
+var wavePool sync.Pool
 
 func (g *grid) newWave(m *model, stream int) *wave {
-	w := &wave{grid: g, model: m, stream: stream, now: g.margin()*rowLen + ans.Lanes}
-	size := (g.margin() + g.steps + g.period) * rowLen
-	w.codes, w.sizes = historyPool.Get(size), historyPool.Get(size)
-	back := func(k int) int32 {
-		if k >= len(g.candidates) {
-			return 0
-		}
-		return int32(g.stepsBack(g.candidates[k])*rowLen + g.rowsBack(g.candidates[k])%ans.Lanes)
+	w := reuse.From[wave](&wavePool)
+	ownSlabs, history := w.ownSlabs[:0], w.history[:0]
+	*w = wave{grid: g, model: m, limits: m.limits(), stream: stream, backs: [2 + maxRows]int{1: 1}, pages: 2}
+	for j, r := range g.rows {
+		w.backs[2+j] = r.dz*g.quads + r.dy
+		w.pages = max(w.pages, w.backs[2+j]+1)
 	}
-	w.codeTaps.Len, w.sizeTaps.Len = maxTaps, sizeTaps
-	for tap, k := range m.taps {
-		w.codeTaps.Back[tap] = back(k)
-		for set := range innerSets {
-			w.codeTaps.SetWeights[tap][1+set] = m.weights[classes+set][tap]
+	w.history = append(history, make([]int32, (w.pages*(g.own+pageAhead)+1)*maxLanes)...)
+	for track := range g.lanes / g.pitch {
+		for i := range g.trackLen {
+			ownSlabs = append(ownSlabs, g.slab(stream*g.streamTracks+track, i))
 		}
 	}
-	for k := range sizeTaps {
-		w.sizeTaps.Back[k] = back(k)
+	w.ownSlabs = ownSlabs
+	w.Round, w.Rank, w.Lanes, w.Pitch, w.RowQuads = -1, int32(g.rank), int32(g.lanes), int32(g.pitch), int32(g.quads)
+	w.Limits, w.Shift, w.Centre, w.EntryPitch = w.limits, m.shift, int32(m.centre), pitch
+	w.MostContext = contexts - 1
+	if m.isMasked {
+		w.MostContext = maskContexts
 	}
-	w.Thresholds, w.turns = m.thresholds, make([]uint32, g.period+1)
-	for i := range w.lanes {
-		w.lanes[i], w.BaseTaps[i] = lane{number: i - ans.Lanes, start: i*g.skew - g.period, class: -1}, -1
-		w.turns[i*g.skew] |= 1 << i
+	for set := range sets {
+		for tap, weight := range &m.filters[inner+set].weights {
+			w.SetWeights[tap][1+set] = weight
+		}
 	}
+	for lane := range maxLanes {
+		w.Contexts[lane], w.rowClasses[lane] = contexts, -1
+	}
+	for lane := range g.lanes {
+		r := lane % g.pitch
+		w.RowNumbers[lane] = int32(r)
+		w.enter(lane, slab{}, r, (r+g.quads-1)%g.quads+1-g.quads)
+	}
+	w.OldSizeWeights = w.SizeWeights
 	return w
 }
 
 func (w *wave) close() {
-	historyPool.Put(w.codes)
-	historyPool.Put(w.sizes)
+	w.grid, w.model = nil, nil
+	wavePool.Put(w)
 }
 
-// turn moves a lane on to its next class or row.
-func (w *wave) turn(i, step int) {
-	l := &w.lanes[i]
-	if step-l.start == w.period {
-		l.number, l.start = l.number+ans.Lanes, step
-		l.row = w.row(w.stream, l.number)
-		w.origins[i] = l.row.start - step*w.Strides[0]
-	}
-	x, next := step-l.start, w.period
-	for _, border := range [...]int{1, w.back[0], w.box[0] - w.forward[0], l.length} {
-		if border > x {
-			next = min(next, border)
-		}
-	}
-	w.turns[(l.start+next)%len(w.turns)] |= 1 << i
-	w.Present &^= 1 << i
-	if x < l.length {
-		w.Present |= 1 << i
-	}
-	number := l.row.class + w.digit(0, x)
-	if number == l.class {
+// enter puts a lane into a slab's row, which starts in some round.
+func (w *wave) enter(lane int, s slab, r, round int) {
+	start, width := w.row(s, r)
+	w.Starts[lane], w.Ends[lane] = int32(round), int32(quadLen*round+width)
+	w.Origins[lane] = start - quadLen*round*w.Strides[0]
+	number := w.classOf(s, r)
+	if number == w.rowClasses[lane] {
 		return
 	}
-	c, weights := &w.model.classes[number], &w.weights[number]
-	l.class, w.BaseTaps[i], w.Nearest[i], w.Inner[i] = number, c.base, int32(c.available&7), 0
-	if number == w.inner {
-		weights, w.Inner[i] = new([maxTaps]int32), -1 // Its sets have them.
+	w.rowClasses[lane] = number
+	c, weights := &w.classes[number], &w.filters[number].weights
+	w.Inner[lane], w.CanBeFlat[lane], w.Neighbours[lane] = 0, 0, c.neighbours
+	w.TrailWeights[lane], w.EdgeScales[lane] = c.trailWeight, c.edgeScale
+	if number == inner {
+		weights, w.Inner[lane] = new([maxTaps]int32), -1 // Its sets have them.
+	}
+	if c.canBeFlat {
+		w.CanBeFlat[lane] = -1
 	}
 	for tap, weight := range weights {
-		w.codeTaps.LaneWeights[tap][i] = weight
+		w.Weights[tap][lane] = weight
 	}
-	for k, weight := range &w.classWeights[number] {
-		w.sizeTaps.LaneWeights[k][i] = weight
+	for j, tap := range w.edgeTaps {
+		w.EdgeWeights[j][lane] = w.edges[number].weights[tap]
 	}
-}
-
-// predict sets each lane's guess, context and shift for a step.
-func (w *wave) predict(step int) {
-	turning := &w.turns[step%len(w.turns)]
-	for set := *turning; set != 0; set &= set - 1 {
-		w.turn(bits.TrailingZeros32(set)%ans.Lanes, step)
-	}
-	*turning = 0
-	w.sizeTaps.Apply(&w.MeanSizes, w.sizes, w.now, &w.Sets)
-	if !w.ChooseSets(&w.Step.Step) {
-		for i := range w.lanes {
-			w.Contexts[i] = ans.SizeClass(w.meanSize(i))
-			w.Sets[i] = w.Inner[i] & int32(1+w.setOf(w.Contexts[i]))
-		}
-	}
-	w.codeTaps.Apply(&w.Sums, w.codes, w.now, &w.Sets)
-	if !w.Guess(&w.Step.Step, w.codes, w.sizes, w.now, &w.sizeTaps, w.shift) {
-		w.guess()
+	for j, weight := range &c.sizeWeights {
+		w.SizeWeights[j][lane] = weight
 	}
 }
 
-func (w *wave) meanSize(i int) uint32 { return uint32(w.MeanSizes[i]) >> 6 & math.MaxUint16 }
-
-// guess finds each lane's class of size in its context.
-func (w *wave) guess() {
-	var codes, sizes [fixedTaps]*[ans.Lanes]int32
-	for k := range codes {
-		codes[k] = (*[ans.Lanes]int32)(w.codes[w.now-int(w.sizeTaps.Back[k]):])
-		sizes[k] = (*[ans.Lanes]int32)(w.sizes[w.now-int(w.sizeTaps.Back[k]):])
-	}
-	for i, tap := range &w.BaseTaps {
-		base, change := w.Lasts[i], int32(0)
-		if tap >= 0 {
-			base = codes[tap%fixedTaps][i]
-			change = w.Sums[i] - base<<fit.WeightBits
-		}
-		whole := (change + 1<<(fit.WeightBits-1)) >> fit.WeightBits
-		fraction := change - whole<<fit.WeightBits
-		w.Bases[i], w.Rounded[i], w.Fractions[i] = base, base+whole, fraction
-		w.Predicted[i], w.Signs[i] = base+whole, -fraction>>31
-
-		sizeClass := w.Contexts[i]
-		context, noise := 2*leaningClasses+sizeClass, max(sizeClass/2, 6)-6
-		if sizeClass < leaningClasses {
-			context = 3*sizeClass + uint32(min(max(fraction, -fraction)*6>>fit.WeightBits, 2))
-		}
-		masked := (sizes[0][i]&1 | sizes[1][i]&1<<1 | sizes[2][i]&1<<2) & w.Nearest[i]
-		if masked != 0 {
-			context = maskContexts + uint32(masked)
-		} else if codes[1][i] == base && codes[2][i] == base && w.Nearest[i] == 7 {
-			w.Predicted[i], w.Signs[i] = base, -change>>31
-			context, noise = flatContexts+2*min(sizeClass/3, 3), 0
-			if max(change, -change) > 1<<(fit.WeightBits-2) {
-				context++
+// advance goes on to the next round, and moves the lanes that have come to the end of a row on to their next.
+func (w *wave) advance() {
+	w.Round++
+	round := int(w.Round)
+	for r, i := round%w.quads, round/w.quads; r < w.pitch; r, i = r+w.quads, i-1 {
+		for lane, first := r, 0; lane < w.lanes; lane, first = lane+w.pitch, first+w.trackLen {
+			if i >= 0 && i < w.trackLen {
+				w.enter(lane, w.ownSlabs[first+i], r, round)
+			} else {
+				w.enter(lane, slab{}, r, round)
 			}
 		}
-		w.Contexts[i], w.Shifts[i] = context, noise+w.shift
+	}
+	now := round % w.pages
+	for k, back := range w.backs[:2+len(w.rows)] {
+		page := now - back
+		if page < 0 {
+			page += w.pages
+		}
+		w.Pages[k] = (page*(w.own+pageAhead) + w.own) * maxLanes
 	}
 }
 
-func (w *wave) guessOf(i int) ans.Guess {
-	return ans.Guess{Code: w.Predicted[i], Direction: w.Signs[i] | 1}
+// step returns the number of the step that has a place of the round's quads.
+func (w *wave) step(x int) int32 { return quadLen*w.Round + int32(x) }
+
+func (w *wave) hasValue(lane, x int) bool { return w.step(x) < w.Ends[lane] }
+
+// index returns where in the array a lane's place lies.
+func (w *wave) index(lane, x int) int { return w.Origins[lane] + int(w.step(x))*w.Strides[0] }
+
+// numberOf returns the number that stands for a count. From 0 up, numbers stand for the guess, then its neighbour on
+// the side of the prediction, then the other, and so on.
+func (w *wave) numberOf(lane int, count int32) uint32 {
+	return records.Zigzag((w.Guesses[lane] - count) ^ w.Sides[lane] - w.Sides[lane])
 }
 
-// last returns a lane's last code, without its raw bits. It tells the high bits of the next.
-func (w *wave) last(i int) int64 {
-	if w.far>>i&1 != 0 {
-		return w.farLasts[i]
-	}
-	return int64(w.Lasts[i])
+func (w *wave) countFor(lane int, number uint32) int32 {
+	return w.Guesses[lane] - (records.Unzigzag(number) ^ w.Sides[lane] - w.Sides[lane])
 }
-
-// latest returns the step's lanes in the histories.
-func (w *wave) latest() (codes, sizes *[ans.Lanes]int32) {
-	return (*[ans.Lanes]int32)(w.codes[w.now:]), (*[ans.Lanes]int32)(w.sizes[w.now:])
-}
-
-// keep puts a lane's code, without its raw bits, into the history.
-func (w *wave) keep(i int, code int64) {
-	miss := min(max(int32(code)-w.Rounded[i], -2047), 2047)<<fit.WeightBits - w.Fractions[i]
-	w.codes[w.now+i], w.sizes[w.now+i] = int32(code), max(miss, -miss)>>(fit.WeightBits-5)&^1
-	w.Lasts[i], w.farLasts[i] = int32(code), code
-	w.far &^= 1 << i
-	if max(code, -code) >= 1<<30 {
-		w.far |= 1 << i
-	}
-}
-
-// skip stands in for keep where a value has no code. The history then goes on as its neighbours were.
-func (w *wave) skip(i int, mark int32) {
-	w.codes[w.now+i], w.sizes[w.now+i] = w.Bases[i], int32(w.meanSize(i))&^1|mark
-}
-
-// endStep skips the lanes that had no value, and copies the step to where the first lanes look for it.
-func (w *wave) endStep() {
-	// Vector code has skipped them already.
-	for set := ^w.Present; set != 0 && !simd.Enabled; set &= set - 1 {
-		w.skip(bits.TrailingZeros32(set), 0)
-	}
-	later := w.now + (w.period-ans.Lanes*w.skew)*rowLen - ans.Lanes
-	codes, sizes := w.latest()
-	*(*[ans.Lanes]int32)(w.codes[later:]), *(*[ans.Lanes]int32)(w.sizes[later:]) = *codes, *sizes
-	w.now += rowLen
-}
-
-// index returns where in the array a lane is.
-func (w *wave) index(i, step int) int { return w.origins[i] + step*w.Strides[0] }

@@ -60,6 +60,8 @@ func main() {
 	guess()
 	advance("encodeWave", encodeWave)
 	advance("decodeWave", decodeWave)
+	grams()
+	quads()
 	Generate()
 	source, err := format.Source([]byte(absent))
 	if err == nil {

@@ -1,0 +1,120 @@
+package causal
+
+import (
+	"math/bits"
+
+	"github.com/gosz/gosz/internal/base/parallel"
+)
+
+const (
+	groupLen        = 128
+	valuesPerSample = 24
+	leastSamples    = 1024
+	mostSamples     = 32768
+
+	probes = 32
+
+	// Counts serve their neighbours in so many bits, so a sample's taps must lie within half of that.
+	countBits = 20
+	reach     = 1 << (countBits - 1)
+)
+
+// A sample is how far each tap's count lies from a place's own, and the variation of its quad.
+// It is all zeros if it meets a foreign value, or a distance that is out of reach.
+type sample struct {
+	distances [maxTaps]int32
+	variation int32
+}
+
+// groups returns how many groups of samples the fit looks at.
+func (g *grid) groups() int {
+	return parallel.Count(min(max(g.len/valuesPerSample, leastSamples), mostSamples, g.len), groupLen)
+}
+
+func scatter(k uint32) uint32 {
+	k = (k ^ k>>16) * 0x7feb352d
+	k = (k ^ k>>15) * 0x846ca68b
+	return k ^ k>>16
+}
+
+// pick returns a place along an axis that has so many before and after it, if there is room.
+func pick(seed, extent, before, after int) int {
+	return min(before+int(uint64(scatter(uint32(seed)))*uint64(max(extent-before-after, 1))>>32), extent-1)
+}
+
+// locate returns where a sample lies in its row, and where in the array that row and then the stencil's others start.
+func (g *grid) locate(number int) (x int, starts [1 + maxRows]int) {
+	x, y := pick(4*number, g.Extents[0], g.own, 2), pick(4*number+1, g.Extents[1], 5-g.rank, 1)
+	z, w := pick(4*number+2, g.Extents[2], 2*(g.rank/3), 0), pick(4*number+3, g.Extents[3], 0, 0)
+	starts[0] = w*g.Strides[3] + z*g.Strides[2] + y*g.Strides[1]
+	for j := range g.rows {
+		r := &g.rows[j]
+		starts[1+j] = w*g.Strides[3] + max(z-r.dz, 0)*g.Strides[2] + min(max(y-r.dy, 0), g.Extents[1]-1)*g.Strides[1]
+	}
+	return x, starts
+}
+
+// A sampler reads an array's codes for the fit.
+type sampler struct {
+	*grid
+	settings
+	codes  []int32
+	codeAt func(index int) (int64, bool)
+}
+
+// probe sets the centre and the shift from the first samples' places, each with the two before it.
+func (s *sampler) probe() {
+	length := func(d int64) int { return bits.Len64(uint64(max(d, -d))) }
+	var good, slopes, bends, span int
+	for number := range probes {
+		x, starts := s.locate(number)
+		var codes [3]int64
+		isGood := true
+		for k := 0; k < len(codes) && isGood; k++ {
+			codes[k], isGood = s.codeAt(starts[0] + max(x-k, 0)*s.Strides[0])
+		}
+		if !isGood {
+			continue
+		}
+		if good++; good == 1 {
+			s.centre = codes[0]
+		}
+		slopes, bends = slopes+length(codes[0]-codes[1]), bends+length(codes[0]-2*codes[1]+codes[2])
+		span = max(span, length(codes[0]-s.centre))
+	}
+	// Noise must fit the finer symbols. And counts wrap, so either all must be in reach, or few stencils span a wrap.
+	good = max(good, 1)
+	forNoise, forWraps := bends/good-10, min(span-(countBits-1), slopes/good-11)
+	s.shift = uint32(min(max(forNoise, forWraps, 0), 31))
+}
+
+// take sets a sample, and reports whether it meets a foreign value.
+func (s *sampler) take(to *sample, number int) (isForeign bool) {
+	x, starts := s.locate(number)
+	last, stride := s.Extents[0]-1, s.Strides[0]
+	countAt := func(p spot, x int) int64 {
+		index := starts[1+p.row] + min(max(x+p.x, 0), last)*stride
+		code := int64(s.codes[index])
+		if code == unusual {
+			var hasCode bool
+			code, hasCode = s.codeAt(index)
+			isForeign = isForeign || !hasCode
+		}
+		return s.countOf(code)
+	}
+	*to = sample{}
+	var all int64 // the bits of the distances' magnitudes
+	own := countAt(spot{ownRow, 0}, x)
+	for k := 0; k < len(s.taps) && !isForeign; k++ {
+		d := countAt(s.taps[k], x) - own
+		to.distances[k], all = int32(d), all|max(d, -d)
+	}
+	for k := 0; k < pairs && !isForeign; k++ {
+		d := countAt(s.pairs[k][0], x&^3) - countAt(s.pairs[k][1], x&^3)
+		to.variation, all = to.variation+int32(max(d, -d)), all|max(d, -d)
+	}
+	if isForeign || all >= reach {
+		*to = sample{}
+	}
+	return isForeign
+}
