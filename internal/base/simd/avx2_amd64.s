@@ -10390,7 +10390,7 @@ TEXT ·addProducts(SB), $0-32
 	MOVQ  CX, SI
 	MOVQ  DX, DI
 
-l134:
+l142:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD (SI), Y10
@@ -10407,7 +10407,7 @@ l134:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l134
+	JNZ          l142
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10452,7 +10452,7 @@ l134:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l135:
+l143:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 32(SI), Y10
@@ -10469,7 +10469,7 @@ l135:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l135
+	JNZ          l143
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10514,7 +10514,7 @@ l135:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l136:
+l144:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -10531,7 +10531,7 @@ l136:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l136
+	JNZ          l144
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10576,7 +10576,7 @@ l136:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l137:
+l145:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -10593,7 +10593,7 @@ l137:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l137
+	JNZ          l145
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10638,7 +10638,7 @@ l137:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l138:
+l146:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -10655,7 +10655,7 @@ l138:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l138
+	JNZ          l146
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10700,7 +10700,7 @@ l138:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l139:
+l147:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -10717,7 +10717,7 @@ l139:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l139
+	JNZ          l147
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10762,7 +10762,7 @@ l139:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l140:
+l148:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -10779,7 +10779,7 @@ l140:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l140
+	JNZ          l148
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10824,7 +10824,7 @@ l140:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l141:
+l149:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -10841,7 +10841,7 @@ l141:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l141
+	JNZ          l149
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10886,7 +10886,7 @@ l141:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l142:
+l150:
 	VMOVDQU      128(SI), Y8
 	VMOVDQU      160(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -10903,7 +10903,7 @@ l142:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l142
+	JNZ          l150
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10948,7 +10948,7 @@ l142:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l143:
+l151:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -10965,7 +10965,7 @@ l143:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l143
+	JNZ          l151
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -11010,7 +11010,7 @@ l143:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l144:
+l152:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -11027,7 +11027,7 @@ l144:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l144
+	JNZ          l152
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -11071,7 +11071,7 @@ l144:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DX
 
-l145:
+l153:
 	VMOVDQU      128(CX), Y8
 	VMOVDQU      160(CX), Y9
 	VBROADCASTSD 160(CX), Y10
@@ -11088,7 +11088,7 @@ l145:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, CX
 	DECQ         DX
-	JNZ          l145
+	JNZ          l153
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -11133,7 +11133,7 @@ TEXT ·eliminate(SB), $0-16
 	MOVQ AX, DX
 	MOVQ CX, BX
 
-l146:
+l154:
 	VMOVDQU      (AX), Y0
 	VMOVDQU      32(AX), Y1
 	VMOVDQU      64(AX), Y2
@@ -11141,12 +11141,12 @@ l146:
 	VMOVDQU      128(AX), Y4
 	VMOVDQU      160(AX), Y5
 	VBROADCASTSD (DX), Y6
-	VPXOR        constant66<>+0(SB), Y6, Y6
+	VPXOR        constant73<>+0(SB), Y6, Y6
 	MOVQ         AX, SI
 	MOVQ         DX, DI
 	MOVQ         BX, R8
 
-l147:
+l155:
 	ADDQ         $0x000000c0, SI
 	ADDQ         $0x08, DI
 	VBROADCASTSD (DI), Y7
@@ -11170,24 +11170,24 @@ l147:
 	VFMADD231PD  Y5, Y7, Y8
 	VMOVDQU      Y8, 160(SI)
 	DECQ         R8
-	JNZ          l147
+	JNZ          l155
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x000000c8, DX
 	DECQ         BX
 	DECQ         CX
-	JNZ          l146
+	JNZ          l154
 	VZEROUPPER
 	RET
 
-DATA constant66<>+0(SB)/4, $0x00000000
-DATA constant66<>+4(SB)/4, $0x80000000
-DATA constant66<>+8(SB)/4, $0x00000000
-DATA constant66<>+12(SB)/4, $0x80000000
-DATA constant66<>+16(SB)/4, $0x00000000
-DATA constant66<>+20(SB)/4, $0x80000000
-DATA constant66<>+24(SB)/4, $0x00000000
-DATA constant66<>+28(SB)/4, $0x80000000
-GLOBL constant66<>(SB), RODATA|NOPTR, $32
+DATA constant73<>+0(SB)/4, $0x00000000
+DATA constant73<>+4(SB)/4, $0x80000000
+DATA constant73<>+8(SB)/4, $0x00000000
+DATA constant73<>+12(SB)/4, $0x80000000
+DATA constant73<>+16(SB)/4, $0x00000000
+DATA constant73<>+20(SB)/4, $0x80000000
+DATA constant73<>+24(SB)/4, $0x00000000
+DATA constant73<>+28(SB)/4, $0x80000000
+GLOBL constant73<>(SB), RODATA|NOPTR, $32
 
 // func scaleRow(row *byte, integers *byte, factor *byte)
 // Requires: AVX
@@ -11232,7 +11232,7 @@ TEXT ·loadQuads(SB), $0-24
 	LEAQ    (CX)(BX*4), CX
 	XORL    BX, BX
 
-l148:
+l156:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
@@ -11308,7 +11308,7 @@ l148:
 	VMOVDQU      Y5, 7168(AX)(BX*1)
 	VPXOR        Y5, Y5, Y5
 	VMOVDQU      Y5, 7680(AX)(BX*1)
-	VPCMPGTD     constant55<>+0(SB), Y0, Y0
+	VPCMPGTD     constant62<>+0(SB), Y0, Y0
 	VPCMPEQD     constant22<>+0(SB), Y6, Y5
 	VPAND        Y0, Y5, Y0
 	MOVL         BX, SI
@@ -11326,7 +11326,7 @@ l148:
 	MOVL         BX, SI
 	SHRL         $0x02, SI
 	CMPL         SI, 14408(AX)
-	JL           l148
+	JL           l156
 	VZEROUPPER
 	RET
 
@@ -11344,7 +11344,7 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	LEAQ    (CX)(SI*4), CX
 	XORL    SI, SI
 
-l149:
+l157:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -11383,7 +11383,7 @@ l149:
 	VPGATHERQD   X3, (DI)(Y6*4), X5
 	VPERM2I128   $0x20, Y5, Y4, Y3
 	ADDQ         BX, DI
-	VPCMPGTD     constant55<>+0(SB), Y0, Y4
+	VPCMPGTD     constant62<>+0(SB), Y0, Y4
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
 	VEXTRACTI128 $0x00, Y4, X7
@@ -11441,7 +11441,7 @@ l149:
 	VMOVDQU      Y1, 7168(AX)(SI*1)
 	VPXOR        Y1, Y1, Y1
 	VMOVDQU      Y1, 7680(AX)(SI*1)
-	VPCMPGTD     constant55<>+0(SB), Y0, Y0
+	VPCMPGTD     constant62<>+0(SB), Y0, Y0
 	VPCMPEQD     constant22<>+0(SB), Y4, Y1
 	VPAND        Y0, Y1, Y0
 	MOVL         SI, DI
@@ -11459,7 +11459,7 @@ l149:
 	MOVL         SI, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l149
+	JL           l157
 	VZEROUPPER
 	RET
 
@@ -11475,7 +11475,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	MOVQ         14344(AX), DI
 	LEAQ         (CX)(DI*4), DI
 	VPBROADCASTW 14432(AX), Y0
-	VPMULLW      constant67<>+0(SB), Y0, Y0
+	VPMULLW      constant74<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
 	VMOVDQU      Y0, 64(DX)
@@ -11486,7 +11486,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l150:
+l158:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -11761,7 +11761,7 @@ l150:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      constant75<>+0(SB), Y1
 	VMOVDQU      12672(AX)(CX*1), Y2
 	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
 	VMOVDQU      -128(SI)(CX*1), Y2
@@ -11773,18 +11773,18 @@ l150:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPADDD       constant63<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPMINUD      constant62<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VPSUBD       constant76<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l151
+	JNE          l159
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -11800,7 +11800,7 @@ l150:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l151:
+l159:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -11820,20 +11820,20 @@ l151:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l152
+	JNE          l160
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l152:
-	VMOVDQU      constant72<>+0(SB), Y1
+l160:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7424(AX)(CX*1), Y0
@@ -11859,7 +11859,7 @@ l152:
 	MOVB         R9, (BX)(R8*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -11868,48 +11868,48 @@ l152:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, R8
 	SHRL         $0x01, R8
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, (DX)(R8*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l153
+	JNE          l161
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l153:
+l161:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11520(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VFMADD132PS constant84<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, (SI)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l154
+	JZ          l162
 	VMOVDQU     -128(SI)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(SI)(CX*1)
@@ -11980,7 +11980,7 @@ l153:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(SI)(CX*1)
 
-l154:
+l162:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -12056,7 +12056,7 @@ l154:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     (SI)(CX*1), Y2
@@ -12066,18 +12066,18 @@ l154:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l155
+	JNE         l163
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -12092,7 +12092,7 @@ l154:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l155:
+l163:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -12112,20 +12112,20 @@ l155:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l156
+	JNE          l164
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l156:
-	VMOVDQU      constant72<>+0(SB), Y1
+l164:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7552(AX)(CX*1), Y0
@@ -12151,7 +12151,7 @@ l156:
 	MOVB         R9, 4(BX)(R8*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -12160,42 +12160,42 @@ l156:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, R8
 	SHRL         $0x01, R8
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 64(DX)(R8*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l157
+	JNE          l165
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l157:
+l165:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11648(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VFMADD132PS constant84<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, 128(SI)(CX*1)
@@ -12203,10 +12203,10 @@ l157:
 	MOVL        CX, R8
 	SHRL        $0x02, R8
 	CMPL        R8, 14408(AX)
-	JL          l150
+	JL          l158
 	XORL        CX, CX
 
-l158:
+l166:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2816(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -12282,7 +12282,7 @@ l158:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     128(SI)(CX*1), Y2
@@ -12292,18 +12292,18 @@ l158:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l159
+	JNE         l167
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -12318,7 +12318,7 @@ l158:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l159:
+l167:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -12338,20 +12338,20 @@ l159:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l160
+	JNE          l168
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l160:
-	VMOVDQU      constant72<>+0(SB), Y1
+l168:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7680(AX)(CX*1), Y0
@@ -12377,7 +12377,7 @@ l160:
 	MOVB         R8, 8(BX)(DI*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -12386,42 +12386,42 @@ l160:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, DI
 	SHRL         $0x01, DI
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 128(DX)(DI*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l161
+	JNE          l169
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l161:
+l169:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11776(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VFMADD132PS constant84<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, 256(SI)(CX*1)
@@ -12500,7 +12500,7 @@ l161:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     256(SI)(CX*1), Y2
@@ -12510,18 +12510,18 @@ l161:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l162
+	JNE         l170
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -12536,10 +12536,10 @@ l161:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l162:
+l170:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPCMPGTD     constant62<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -12556,25 +12556,25 @@ l162:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l163
+	JNE          l171
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l163:
-	VMOVDQU      constant72<>+0(SB), Y1
+l171:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7808(AX)(CX*1), Y0
 	VMOVDQU      13184(AX)(CX*1), Y1
-	VPCMPGTD     constant55<>+0(SB), Y1, Y1
+	VPCMPGTD     constant62<>+0(SB), Y1, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
 	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
@@ -12595,7 +12595,7 @@ l163:
 	MOVB         R8, 12(BX)(DI*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -12604,42 +12604,42 @@ l163:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, DI
 	SHRL         $0x01, DI
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 192(DX)(DI*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l164
+	JNE          l172
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l164:
+l172:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11904(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y1, Y2
+	VFMADD132PS constant84<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, 384(SI)(CX*1)
@@ -12647,129 +12647,119 @@ l164:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l158
+	JL          l166
 	VZEROUPPER
 	RET
 
-DATA constant67<>+0(SB)/4, $0x00370037
-DATA constant67<>+4(SB)/4, $0x00370037
-DATA constant67<>+8(SB)/4, $0x00370037
-DATA constant67<>+12(SB)/4, $0x00370037
-DATA constant67<>+16(SB)/4, $0x00370037
-DATA constant67<>+20(SB)/4, $0x00370037
-DATA constant67<>+24(SB)/4, $0x00370037
-DATA constant67<>+28(SB)/4, $0x00370037
-GLOBL constant67<>(SB), RODATA|NOPTR, $32
-
-DATA constant68<>+0(SB)/4, $0x3f800000
-DATA constant68<>+4(SB)/4, $0x3f800000
-DATA constant68<>+8(SB)/4, $0x3f800000
-DATA constant68<>+12(SB)/4, $0x3f800000
-DATA constant68<>+16(SB)/4, $0x3f800000
-DATA constant68<>+20(SB)/4, $0x3f800000
-DATA constant68<>+24(SB)/4, $0x3f800000
-DATA constant68<>+28(SB)/4, $0x3f800000
-GLOBL constant68<>(SB), RODATA|NOPTR, $32
-
-DATA constant69<>+0(SB)/4, $0x000000fa
-DATA constant69<>+4(SB)/4, $0x000000fa
-DATA constant69<>+8(SB)/4, $0x000000fa
-DATA constant69<>+12(SB)/4, $0x000000fa
-DATA constant69<>+16(SB)/4, $0x000000fa
-DATA constant69<>+20(SB)/4, $0x000000fa
-DATA constant69<>+24(SB)/4, $0x000000fa
-DATA constant69<>+28(SB)/4, $0x000000fa
-GLOBL constant69<>(SB), RODATA|NOPTR, $32
-
-DATA constant70<>+0(SB)/4, $0x0000001a
-DATA constant70<>+4(SB)/4, $0x0000001a
-DATA constant70<>+8(SB)/4, $0x0000001a
-DATA constant70<>+12(SB)/4, $0x0000001a
-DATA constant70<>+16(SB)/4, $0x0000001a
-DATA constant70<>+20(SB)/4, $0x0000001a
-DATA constant70<>+24(SB)/4, $0x0000001a
-DATA constant70<>+28(SB)/4, $0x0000001a
-GLOBL constant70<>(SB), RODATA|NOPTR, $32
-
-DATA constant71<>+0(SB)/4, $0x0000002f
-DATA constant71<>+4(SB)/4, $0x0000002f
-DATA constant71<>+8(SB)/4, $0x0000002f
-DATA constant71<>+12(SB)/4, $0x0000002f
-DATA constant71<>+16(SB)/4, $0x0000002f
-DATA constant71<>+20(SB)/4, $0x0000002f
-DATA constant71<>+24(SB)/4, $0x0000002f
-DATA constant71<>+28(SB)/4, $0x0000002f
-GLOBL constant71<>(SB), RODATA|NOPTR, $32
-
-DATA constant72<>+0(SB)/4, $0x00000037
-DATA constant72<>+4(SB)/4, $0x00000037
-DATA constant72<>+8(SB)/4, $0x00000037
-DATA constant72<>+12(SB)/4, $0x00000037
-DATA constant72<>+16(SB)/4, $0x00000037
-DATA constant72<>+20(SB)/4, $0x00000037
-DATA constant72<>+24(SB)/4, $0x00000037
-DATA constant72<>+28(SB)/4, $0x00000037
-GLOBL constant72<>(SB), RODATA|NOPTR, $32
-
-DATA constant73<>+0(SB)/4, $0x0000000e
-DATA constant73<>+4(SB)/4, $0x0000000e
-DATA constant73<>+8(SB)/4, $0x0000000e
-DATA constant73<>+12(SB)/4, $0x0000000e
-DATA constant73<>+16(SB)/4, $0x0000000e
-DATA constant73<>+20(SB)/4, $0x0000000e
-DATA constant73<>+24(SB)/4, $0x0000000e
-DATA constant73<>+28(SB)/4, $0x0000000e
-GLOBL constant73<>(SB), RODATA|NOPTR, $32
-
-DATA constant74<>+0(SB)/4, $0x0000f000
-DATA constant74<>+4(SB)/4, $0x0000f000
-DATA constant74<>+8(SB)/4, $0x0000f000
-DATA constant74<>+12(SB)/4, $0x0000f000
-DATA constant74<>+16(SB)/4, $0x0000f000
-DATA constant74<>+20(SB)/4, $0x0000f000
-DATA constant74<>+24(SB)/4, $0x0000f000
-DATA constant74<>+28(SB)/4, $0x0000f000
+DATA constant74<>+0(SB)/4, $0x00370037
+DATA constant74<>+4(SB)/4, $0x00370037
+DATA constant74<>+8(SB)/4, $0x00370037
+DATA constant74<>+12(SB)/4, $0x00370037
+DATA constant74<>+16(SB)/4, $0x00370037
+DATA constant74<>+20(SB)/4, $0x00370037
+DATA constant74<>+24(SB)/4, $0x00370037
+DATA constant74<>+28(SB)/4, $0x00370037
 GLOBL constant74<>(SB), RODATA|NOPTR, $32
 
-DATA constant75<>+0(SB)/4, $0x0000001d
-DATA constant75<>+4(SB)/4, $0x0000001d
-DATA constant75<>+8(SB)/4, $0x0000001d
-DATA constant75<>+12(SB)/4, $0x0000001d
-DATA constant75<>+16(SB)/4, $0x0000001d
-DATA constant75<>+20(SB)/4, $0x0000001d
-DATA constant75<>+24(SB)/4, $0x0000001d
-DATA constant75<>+28(SB)/4, $0x0000001d
+DATA constant75<>+0(SB)/4, $0x3f800000
+DATA constant75<>+4(SB)/4, $0x3f800000
+DATA constant75<>+8(SB)/4, $0x3f800000
+DATA constant75<>+12(SB)/4, $0x3f800000
+DATA constant75<>+16(SB)/4, $0x3f800000
+DATA constant75<>+20(SB)/4, $0x3f800000
+DATA constant75<>+24(SB)/4, $0x3f800000
+DATA constant75<>+28(SB)/4, $0x3f800000
 GLOBL constant75<>(SB), RODATA|NOPTR, $32
 
-DATA constant76<>+0(SB)/4, $0x7ff00000
-DATA constant76<>+4(SB)/4, $0x7ff00000
-DATA constant76<>+8(SB)/4, $0x7ff00000
-DATA constant76<>+12(SB)/4, $0x7ff00000
-DATA constant76<>+16(SB)/4, $0x7ff00000
-DATA constant76<>+20(SB)/4, $0x7ff00000
-DATA constant76<>+24(SB)/4, $0x7ff00000
-DATA constant76<>+28(SB)/4, $0x7ff00000
+DATA constant76<>+0(SB)/4, $0x000000fa
+DATA constant76<>+4(SB)/4, $0x000000fa
+DATA constant76<>+8(SB)/4, $0x000000fa
+DATA constant76<>+12(SB)/4, $0x000000fa
+DATA constant76<>+16(SB)/4, $0x000000fa
+DATA constant76<>+20(SB)/4, $0x000000fa
+DATA constant76<>+24(SB)/4, $0x000000fa
+DATA constant76<>+28(SB)/4, $0x000000fa
 GLOBL constant76<>(SB), RODATA|NOPTR, $32
 
-DATA constant77<>+0(SB)/4, $0x000fffff
-DATA constant77<>+4(SB)/4, $0x000fffff
-DATA constant77<>+8(SB)/4, $0x000fffff
-DATA constant77<>+12(SB)/4, $0x000fffff
-DATA constant77<>+16(SB)/4, $0x000fffff
-DATA constant77<>+20(SB)/4, $0x000fffff
-DATA constant77<>+24(SB)/4, $0x000fffff
-DATA constant77<>+28(SB)/4, $0x000fffff
+DATA constant77<>+0(SB)/4, $0x0000001a
+DATA constant77<>+4(SB)/4, $0x0000001a
+DATA constant77<>+8(SB)/4, $0x0000001a
+DATA constant77<>+12(SB)/4, $0x0000001a
+DATA constant77<>+16(SB)/4, $0x0000001a
+DATA constant77<>+20(SB)/4, $0x0000001a
+DATA constant77<>+24(SB)/4, $0x0000001a
+DATA constant77<>+28(SB)/4, $0x0000001a
 GLOBL constant77<>(SB), RODATA|NOPTR, $32
 
-DATA constant78<>+0(SB)/4, $0x3f4ccccd
-DATA constant78<>+4(SB)/4, $0x3f4ccccd
-DATA constant78<>+8(SB)/4, $0x3f4ccccd
-DATA constant78<>+12(SB)/4, $0x3f4ccccd
-DATA constant78<>+16(SB)/4, $0x3f4ccccd
-DATA constant78<>+20(SB)/4, $0x3f4ccccd
-DATA constant78<>+24(SB)/4, $0x3f4ccccd
-DATA constant78<>+28(SB)/4, $0x3f4ccccd
+DATA constant78<>+0(SB)/4, $0x0000002f
+DATA constant78<>+4(SB)/4, $0x0000002f
+DATA constant78<>+8(SB)/4, $0x0000002f
+DATA constant78<>+12(SB)/4, $0x0000002f
+DATA constant78<>+16(SB)/4, $0x0000002f
+DATA constant78<>+20(SB)/4, $0x0000002f
+DATA constant78<>+24(SB)/4, $0x0000002f
+DATA constant78<>+28(SB)/4, $0x0000002f
 GLOBL constant78<>(SB), RODATA|NOPTR, $32
+
+DATA constant79<>+0(SB)/4, $0x00000037
+DATA constant79<>+4(SB)/4, $0x00000037
+DATA constant79<>+8(SB)/4, $0x00000037
+DATA constant79<>+12(SB)/4, $0x00000037
+DATA constant79<>+16(SB)/4, $0x00000037
+DATA constant79<>+20(SB)/4, $0x00000037
+DATA constant79<>+24(SB)/4, $0x00000037
+DATA constant79<>+28(SB)/4, $0x00000037
+GLOBL constant79<>(SB), RODATA|NOPTR, $32
+
+DATA constant80<>+0(SB)/4, $0x0000000e
+DATA constant80<>+4(SB)/4, $0x0000000e
+DATA constant80<>+8(SB)/4, $0x0000000e
+DATA constant80<>+12(SB)/4, $0x0000000e
+DATA constant80<>+16(SB)/4, $0x0000000e
+DATA constant80<>+20(SB)/4, $0x0000000e
+DATA constant80<>+24(SB)/4, $0x0000000e
+DATA constant80<>+28(SB)/4, $0x0000000e
+GLOBL constant80<>(SB), RODATA|NOPTR, $32
+
+DATA constant81<>+0(SB)/4, $0x0000001d
+DATA constant81<>+4(SB)/4, $0x0000001d
+DATA constant81<>+8(SB)/4, $0x0000001d
+DATA constant81<>+12(SB)/4, $0x0000001d
+DATA constant81<>+16(SB)/4, $0x0000001d
+DATA constant81<>+20(SB)/4, $0x0000001d
+DATA constant81<>+24(SB)/4, $0x0000001d
+DATA constant81<>+28(SB)/4, $0x0000001d
+GLOBL constant81<>(SB), RODATA|NOPTR, $32
+
+DATA constant82<>+0(SB)/4, $0x7ff00000
+DATA constant82<>+4(SB)/4, $0x7ff00000
+DATA constant82<>+8(SB)/4, $0x7ff00000
+DATA constant82<>+12(SB)/4, $0x7ff00000
+DATA constant82<>+16(SB)/4, $0x7ff00000
+DATA constant82<>+20(SB)/4, $0x7ff00000
+DATA constant82<>+24(SB)/4, $0x7ff00000
+DATA constant82<>+28(SB)/4, $0x7ff00000
+GLOBL constant82<>(SB), RODATA|NOPTR, $32
+
+DATA constant83<>+0(SB)/4, $0x000fffff
+DATA constant83<>+4(SB)/4, $0x000fffff
+DATA constant83<>+8(SB)/4, $0x000fffff
+DATA constant83<>+12(SB)/4, $0x000fffff
+DATA constant83<>+16(SB)/4, $0x000fffff
+DATA constant83<>+20(SB)/4, $0x000fffff
+DATA constant83<>+24(SB)/4, $0x000fffff
+DATA constant83<>+28(SB)/4, $0x000fffff
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+DATA constant84<>+0(SB)/4, $0x3f4ccccd
+DATA constant84<>+4(SB)/4, $0x3f4ccccd
+DATA constant84<>+8(SB)/4, $0x3f4ccccd
+DATA constant84<>+12(SB)/4, $0x3f4ccccd
+DATA constant84<>+16(SB)/4, $0x3f4ccccd
+DATA constant84<>+20(SB)/4, $0x3f4ccccd
+DATA constant84<>+24(SB)/4, $0x3f4ccccd
+DATA constant84<>+28(SB)/4, $0x3f4ccccd
+GLOBL constant84<>(SB), RODATA|NOPTR, $32
 
 // func decodeQuads1(q *byte, history *byte, x int)
 // Requires: AVX, AVX2, FMA3
@@ -12782,10 +12772,10 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ 14344(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
-	JNE  l166
+	JNE  l174
 	XORL CX, CX
 
-l167:
+l175:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -13060,7 +13050,7 @@ l167:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      constant75<>+0(SB), Y1
 	VMOVDQU      12672(AX)(CX*1), Y2
 	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
 	VMOVDQU      -128(BX)(CX*1), Y2
@@ -13072,18 +13062,18 @@ l167:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPADDD       constant63<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPMINUD      constant62<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VPSUBD       constant76<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l168
+	JNE          l176
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -13099,7 +13089,7 @@ l167:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l168:
+l176:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -13119,50 +13109,50 @@ l168:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l169
+	JNE          l177
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l169:
-	VMOVDQU   constant72<>+0(SB), Y1
+l177:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l167
-	JMP       l165
+	JL        l175
+	JMP       l173
 
-l166:
+l174:
 	CMPQ DX, $+0
-	JNE  l170
+	JNE  l178
 	XORL CX, CX
 
-l171:
+l179:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 7936(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13172,34 +13162,34 @@ l171:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l172
+	JNE       l180
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l172:
+l180:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11520(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VFMADD132PS constant84<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, (BX)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l173
+	JZ          l181
 	VMOVDQU     -128(BX)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(BX)(CX*1)
@@ -13270,7 +13260,7 @@ l172:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(BX)(CX*1)
 
-l173:
+l181:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(BX)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -13346,7 +13336,7 @@ l173:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     (BX)(CX*1), Y2
@@ -13356,18 +13346,18 @@ l173:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l174
+	JNE         l182
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -13382,7 +13372,7 @@ l173:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l174:
+l182:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -13402,50 +13392,50 @@ l174:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l175
+	JNE          l183
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l175:
-	VMOVDQU   constant72<>+0(SB), Y1
+l183:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l171
-	JMP       l165
+	JL        l179
+	JMP       l173
 
-l170:
+l178:
 	CMPQ DX, $+1
-	JNE  l176
+	JNE  l184
 	XORL CX, CX
 
-l177:
+l185:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8064(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13455,28 +13445,28 @@ l177:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l178
+	JNE       l186
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l178:
+l186:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11648(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VFMADD132PS constant84<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, 128(BX)(CX*1)
@@ -13555,7 +13545,7 @@ l178:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     128(BX)(CX*1), Y2
@@ -13565,18 +13555,18 @@ l178:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l179
+	JNE         l187
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -13591,7 +13581,7 @@ l178:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l179:
+l187:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -13611,50 +13601,50 @@ l179:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l180
+	JNE          l188
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l180:
-	VMOVDQU   constant72<>+0(SB), Y1
+l188:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l177
-	JMP       l165
+	JL        l185
+	JMP       l173
 
-l176:
+l184:
 	CMPQ DX, $+2
-	JNE  l181
+	JNE  l189
 	XORL CX, CX
 
-l182:
+l190:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8192(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13664,28 +13654,28 @@ l182:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l183
+	JNE       l191
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l183:
+l191:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11776(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VFMADD132PS constant84<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, 256(BX)(CX*1)
@@ -13764,7 +13754,7 @@ l183:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     256(BX)(CX*1), Y2
@@ -13774,18 +13764,18 @@ l183:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l184
+	JNE         l192
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -13800,10 +13790,10 @@ l183:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l184:
+l192:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPCMPGTD     constant62<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -13820,50 +13810,50 @@ l184:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l185
+	JNE          l193
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l185:
-	VMOVDQU   constant72<>+0(SB), Y1
+l193:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l182
-	JMP       l165
+	JL        l190
+	JMP       l173
 
-l181:
+l189:
 	CMPQ DX, $+3
-	JNE  l186
+	JNE  l194
 	XORL CX, CX
 
-l187:
+l195:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8320(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13873,28 +13863,28 @@ l187:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l188
+	JNE       l196
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l188:
+l196:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11904(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant76<>+0(SB), Y2, Y2
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y2, Y2
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant78<>+0(SB), Y0, Y2
+	VFMADD132PS constant84<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, 384(BX)(CX*1)
@@ -13902,23 +13892,23 @@ l188:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14408(AX)
-	JL          l187
-	JMP         l165
+	JL          l195
+	JMP         l173
 
-l186:
-l165:
+l194:
+l173:
 	VZEROUPPER
 	RET
 
-DATA constant79<>+0(SB)/4, $0x00000015
-DATA constant79<>+4(SB)/4, $0x00000015
-DATA constant79<>+8(SB)/4, $0x00000015
-DATA constant79<>+12(SB)/4, $0x00000015
-DATA constant79<>+16(SB)/4, $0x00000015
-DATA constant79<>+20(SB)/4, $0x00000015
-DATA constant79<>+24(SB)/4, $0x00000015
-DATA constant79<>+28(SB)/4, $0x00000015
-GLOBL constant79<>(SB), RODATA|NOPTR, $32
+DATA constant85<>+0(SB)/4, $0x00000015
+DATA constant85<>+4(SB)/4, $0x00000015
+DATA constant85<>+8(SB)/4, $0x00000015
+DATA constant85<>+12(SB)/4, $0x00000015
+DATA constant85<>+16(SB)/4, $0x00000015
+DATA constant85<>+20(SB)/4, $0x00000015
+DATA constant85<>+24(SB)/4, $0x00000015
+DATA constant85<>+28(SB)/4, $0x00000015
+GLOBL constant85<>(SB), RODATA|NOPTR, $32
 
 // func encodeQuads2(q *byte, history *byte, steps *byte, wide *byte)
 // Requires: AVX, AVX2, FMA3
@@ -13944,7 +13934,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	MOVLQSX      14412(AX), R13
 	LEAQ         (R12)(R13*4), R13
 	VPBROADCASTW 14432(AX), Y0
-	VPMULLW      constant67<>+0(SB), Y0, Y0
+	VPMULLW      constant74<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
 	VMOVDQU      Y0, 64(DX)
@@ -13955,7 +13945,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l189:
+l197:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -13985,7 +13975,7 @@ l189:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(CX*1), Y0, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      884(R12)(CX*1), Y3
 	VBLENDVPS    Y1, 884(R13)(CX*1), Y3, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14011,7 +14001,7 @@ l189:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(CX*1), Y0, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      1012(R12)(CX*1), Y2
 	VBLENDVPS    Y1, 1012(R13)(CX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14036,7 +14026,7 @@ l189:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      1140(R12)(CX*1), Y2
 	VBLENDVPS    Y1, 1140(R13)(CX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14055,7 +14045,7 @@ l189:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      1268(R12)(CX*1), Y2
 	VBLENDVPS    Y1, 1268(R13)(CX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14331,7 +14321,7 @@ l189:
 	VPERMD       13920(AX), Y0, Y0
 	VPADDD       3200(AX)(CX*1), Y0, Y0
 	VMOVDQU      256(AX)(CX*1), Y10
-	VPSUBD       constant55<>+0(SB), Y10, Y10
+	VPSUBD       constant62<>+0(SB), Y10, Y10
 	VMOVDQU      -268(R12)(CX*1), Y11
 	VBLENDVPS    Y10, -268(R13)(CX*1), Y11, Y11
 	VPMULLD      Y6, Y11, Y11
@@ -14413,7 +14403,7 @@ l189:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      constant75<>+0(SB), Y1
 	VADDPS       12160(AX)(CX*1), Y1, Y1
 	VMOVDQU      12032(AX)(CX*1), Y2
 	VADDPS       12288(AX)(CX*1), Y2, Y2
@@ -14435,18 +14425,18 @@ l189:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPADDD       constant63<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPMINUD      constant62<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VPSUBD       constant76<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l190
+	JNE          l198
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -14477,7 +14467,7 @@ l189:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l190:
+l198:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -14497,20 +14487,20 @@ l190:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l191
+	JNE          l199
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l191:
-	VMOVDQU      constant72<>+0(SB), Y1
+l199:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7424(AX)(CX*1), Y0
@@ -14536,7 +14526,7 @@ l191:
 	MOVB         R15, (BX)(R14*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -14545,42 +14535,42 @@ l191:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, R14
 	SHRL         $0x01, R14
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, (DX)(R14*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l192
+	JNE          l200
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l192:
+l200:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (SI)(CX*1)
@@ -14616,7 +14606,7 @@ l192:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12288(AX)(CX*1), Y1, Y1
 	VMOVDQU     12160(AX)(CX*1), Y2
 	VADDPS      12416(AX)(CX*1), Y2, Y2
@@ -14636,18 +14626,18 @@ l192:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l193
+	JNE         l201
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -14677,7 +14667,7 @@ l192:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l193:
+l201:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -14697,20 +14687,20 @@ l193:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l194
+	JNE          l202
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l194:
-	VMOVDQU      constant72<>+0(SB), Y1
+l202:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7552(AX)(CX*1), Y0
@@ -14736,7 +14726,7 @@ l194:
 	MOVB         R15, 4(BX)(R14*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -14745,42 +14735,42 @@ l194:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, R14
 	SHRL         $0x01, R14
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 64(DX)(R14*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l195
+	JNE          l203
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l195:
+l203:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(SI)(CX*1)
@@ -14794,10 +14784,10 @@ l195:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14408(AX)
-	JL          l189
+	JL          l197
 	XORL        CX, CX
 
-l196:
+l204:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -256(SI)(CX*1), Y1
 	VPMULLD     8832(AX)(CX*1), Y1, Y1
@@ -14819,7 +14809,7 @@ l196:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12416(AX)(CX*1), Y1, Y1
 	VMOVDQU     12288(AX)(CX*1), Y2
 	VADDPS      12544(AX)(CX*1), Y2, Y2
@@ -14839,18 +14829,18 @@ l196:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l197
+	JNE         l205
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -14880,7 +14870,7 @@ l196:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l197:
+l205:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -14900,20 +14890,20 @@ l197:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l198
+	JNE          l206
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l198:
-	VMOVDQU      constant72<>+0(SB), Y1
+l206:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7680(AX)(CX*1), Y0
@@ -14939,7 +14929,7 @@ l198:
 	MOVB         R14, 8(BX)(DI*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -14948,42 +14938,42 @@ l198:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, DI
 	SHRL         $0x01, DI
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 128(DX)(DI*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l199
+	JNE          l207
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l199:
+l207:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(SI)(CX*1)
@@ -15017,7 +15007,7 @@ l199:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     13056(AX)(CX*1), Y2
 	VMOVDQU     256(AX)(CX*1), Y3
 	VPSUBD      constant37<>+0(SB), Y3, Y3
@@ -15026,7 +15016,7 @@ l199:
 	VPAND       constant2<>+0(SB), Y3, Y3
 	VMULPS      4736(AX)(CX*1), Y3, Y3
 	VMOVDQU     256(AX)(CX*1), Y4
-	VPSUBD      constant55<>+0(SB), Y4, Y4
+	VPSUBD      constant62<>+0(SB), Y4, Y4
 	VMOVDQU     1396(R12)(CX*1), Y5
 	VBLENDVPS   Y4, 1396(R13)(CX*1), Y5, Y4
 	VPAND       constant2<>+0(SB), Y4, Y4
@@ -15057,18 +15047,18 @@ l199:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l200
+	JNE         l208
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -15104,10 +15094,10 @@ l199:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l200:
+l208:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPCMPGTD     constant62<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -15124,25 +15114,25 @@ l200:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l201
+	JNE          l209
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l201:
-	VMOVDQU      constant72<>+0(SB), Y1
+l209:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7808(AX)(CX*1), Y0
 	VMOVDQU      13184(AX)(CX*1), Y1
-	VPCMPGTD     constant55<>+0(SB), Y1, Y1
+	VPCMPGTD     constant62<>+0(SB), Y1, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
 	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
@@ -15163,7 +15153,7 @@ l201:
 	MOVB         R14, 12(BX)(DI*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -15172,42 +15162,42 @@ l201:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, DI
 	SHRL         $0x01, DI
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 192(DX)(DI*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l202
+	JNE          l210
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l202:
+l210:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(SI)(CX*1)
@@ -15218,19 +15208,19 @@ l202:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l196
+	JL          l204
 	VZEROUPPER
 	RET
 
-DATA constant80<>+0(SB)/4, $0x3ecccccd
-DATA constant80<>+4(SB)/4, $0x3ecccccd
-DATA constant80<>+8(SB)/4, $0x3ecccccd
-DATA constant80<>+12(SB)/4, $0x3ecccccd
-DATA constant80<>+16(SB)/4, $0x3ecccccd
-DATA constant80<>+20(SB)/4, $0x3ecccccd
-DATA constant80<>+24(SB)/4, $0x3ecccccd
-DATA constant80<>+28(SB)/4, $0x3ecccccd
-GLOBL constant80<>(SB), RODATA|NOPTR, $32
+DATA constant86<>+0(SB)/4, $0x3ecccccd
+DATA constant86<>+4(SB)/4, $0x3ecccccd
+DATA constant86<>+8(SB)/4, $0x3ecccccd
+DATA constant86<>+12(SB)/4, $0x3ecccccd
+DATA constant86<>+16(SB)/4, $0x3ecccccd
+DATA constant86<>+20(SB)/4, $0x3ecccccd
+DATA constant86<>+24(SB)/4, $0x3ecccccd
+DATA constant86<>+28(SB)/4, $0x3ecccccd
+GLOBL constant86<>(SB), RODATA|NOPTR, $32
 
 // func decodeQuads2(q *byte, history *byte, x int)
 // Requires: AVX, AVX2, FMA3
@@ -15255,10 +15245,10 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVLQSX 14412(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
-	JNE     l204
+	JNE     l212
 	XORL    DX, DX
 
-l205:
+l213:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -15288,7 +15278,7 @@ l205:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(DX*1), Y0, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      884(R11)(DX*1), Y3
 	VBLENDVPS    Y1, 884(CX)(DX*1), Y3, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15314,7 +15304,7 @@ l205:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(DX*1), Y0, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      1012(R11)(DX*1), Y2
 	VBLENDVPS    Y1, 1012(CX)(DX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15339,7 +15329,7 @@ l205:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(DX*1), Y1, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      1140(R11)(DX*1), Y2
 	VBLENDVPS    Y1, 1140(CX)(DX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15358,7 +15348,7 @@ l205:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(DX*1), Y1, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant55<>+0(SB), Y1, Y1
+	VPSUBD       constant62<>+0(SB), Y1, Y1
 	VMOVDQU      1268(R11)(DX*1), Y2
 	VBLENDVPS    Y1, 1268(CX)(DX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15634,7 +15624,7 @@ l205:
 	VPERMD       13920(AX), Y0, Y0
 	VPADDD       3200(AX)(DX*1), Y0, Y0
 	VMOVDQU      256(AX)(DX*1), Y10
-	VPSUBD       constant55<>+0(SB), Y10, Y10
+	VPSUBD       constant62<>+0(SB), Y10, Y10
 	VMOVDQU      -268(R11)(DX*1), Y11
 	VBLENDVPS    Y10, -268(CX)(DX*1), Y11, Y11
 	VPMULLD      Y6, Y11, Y11
@@ -15716,7 +15706,7 @@ l205:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(DX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(DX*1)
-	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      constant75<>+0(SB), Y1
 	VADDPS       12160(AX)(DX*1), Y1, Y1
 	VMOVDQU      12032(AX)(DX*1), Y2
 	VADDPS       12288(AX)(DX*1), Y2, Y2
@@ -15738,18 +15728,18 @@ l205:
 	VPAND        512(AX)(DX*1), Y5, Y5
 	VMOVDQU      12928(AX)(DX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPADDD       constant63<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPMINUD      constant62<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VPSUBD       constant76<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l206
+	JNE          l214
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -15780,7 +15770,7 @@ l205:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l206:
+l214:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -15800,50 +15790,50 @@ l206:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l207
+	JNE          l215
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l207:
-	VMOVDQU   constant72<>+0(SB), Y1
+l215:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, R12
 	SHRL      $0x02, R12
 	CMPL      R12, 14408(AX)
-	JL        l205
-	JMP       l203
+	JL        l213
+	JMP       l211
 
-l204:
+l212:
 	CMPQ DX, $+0
-	JNE  l208
+	JNE  l216
 	XORL DX, DX
 
-l209:
+l217:
 	VMOVDQU   7424(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 7936(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -15853,28 +15843,28 @@ l209:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l210
+	JNE       l218
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l210:
+l218:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (BX)(DX*1)
@@ -15910,7 +15900,7 @@ l210:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(DX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(DX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12288(AX)(DX*1), Y1, Y1
 	VMOVDQU     12160(AX)(DX*1), Y2
 	VADDPS      12416(AX)(DX*1), Y2, Y2
@@ -15930,18 +15920,18 @@ l210:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(DX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l211
+	JNE         l219
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -15971,7 +15961,7 @@ l210:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l211:
+l219:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -15991,50 +15981,50 @@ l211:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l212
+	JNE          l220
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l212:
-	VMOVDQU   constant72<>+0(SB), Y1
+l220:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14408(AX)
-	JL        l209
-	JMP       l203
+	JL        l217
+	JMP       l211
 
-l208:
+l216:
 	CMPQ DX, $+1
-	JNE  l213
+	JNE  l221
 	XORL DX, DX
 
-l214:
+l222:
 	VMOVDQU   7552(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8064(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -16044,28 +16034,28 @@ l214:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l215
+	JNE       l223
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l215:
+l223:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(BX)(DX*1)
@@ -16096,7 +16086,7 @@ l215:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(DX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(DX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12416(AX)(DX*1), Y1, Y1
 	VMOVDQU     12288(AX)(DX*1), Y2
 	VADDPS      12544(AX)(DX*1), Y2, Y2
@@ -16116,18 +16106,18 @@ l215:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(DX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l216
+	JNE         l224
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16157,7 +16147,7 @@ l215:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l216:
+l224:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -16177,50 +16167,50 @@ l216:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l217
+	JNE          l225
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l217:
-	VMOVDQU   constant72<>+0(SB), Y1
+l225:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14408(AX)
-	JL        l214
-	JMP       l203
+	JL        l222
+	JMP       l211
 
-l213:
+l221:
 	CMPQ DX, $+2
-	JNE  l218
+	JNE  l226
 	XORL DX, DX
 
-l219:
+l227:
 	VMOVDQU   7680(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8192(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -16230,28 +16220,28 @@ l219:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l220
+	JNE       l228
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l220:
+l228:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(BX)(DX*1)
@@ -16285,7 +16275,7 @@ l220:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(DX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(DX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     13056(AX)(DX*1), Y2
 	VMOVDQU     256(AX)(DX*1), Y3
 	VPSUBD      constant37<>+0(SB), Y3, Y3
@@ -16294,7 +16284,7 @@ l220:
 	VPAND       constant2<>+0(SB), Y3, Y3
 	VMULPS      4736(AX)(DX*1), Y3, Y3
 	VMOVDQU     256(AX)(DX*1), Y4
-	VPSUBD      constant55<>+0(SB), Y4, Y4
+	VPSUBD      constant62<>+0(SB), Y4, Y4
 	VMOVDQU     1396(R11)(DX*1), Y5
 	VBLENDVPS   Y4, 1396(CX)(DX*1), Y5, Y4
 	VPAND       constant2<>+0(SB), Y4, Y4
@@ -16325,18 +16315,18 @@ l220:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(DX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l221
+	JNE         l229
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16372,10 +16362,10 @@ l220:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l221:
+l229:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
-	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPCMPGTD     constant62<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -16392,50 +16382,50 @@ l221:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l222
+	JNE          l230
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l222:
-	VMOVDQU   constant72<>+0(SB), Y1
+l230:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, SI
 	SHRL      $0x02, SI
 	CMPL      SI, 14408(AX)
-	JL        l219
-	JMP       l203
+	JL        l227
+	JMP       l211
 
-l218:
+l226:
 	CMPQ DX, $+3
-	JNE  l223
+	JNE  l231
 	XORL DX, DX
 
-l224:
+l232:
 	VMOVDQU   7808(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8320(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -16445,28 +16435,28 @@ l224:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l225
+	JNE       l233
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l225:
+l233:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(BX)(DX*1)
@@ -16477,11 +16467,11 @@ l225:
 	MOVL        DX, CX
 	SHRL        $0x02, CX
 	CMPL        CX, 14408(AX)
-	JL          l224
-	JMP         l203
+	JL          l232
+	JMP         l211
 
-l223:
-l203:
+l231:
+l211:
 	VZEROUPPER
 	RET
 
@@ -16509,7 +16499,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	MOVQ         14392(AX), R13
 	LEAQ         (CX)(R13*4), R13
 	VPBROADCASTW 14432(AX), Y0
-	VPMULLW      constant67<>+0(SB), Y0, Y0
+	VPMULLW      constant74<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
 	VMOVDQU      Y0, 64(DX)
@@ -16520,7 +16510,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l226:
+l234:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -16947,7 +16937,7 @@ l226:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      constant75<>+0(SB), Y1
 	VADDPS       12160(AX)(CX*1), Y1, Y1
 	VMOVDQU      12032(AX)(CX*1), Y2
 	VADDPS       12288(AX)(CX*1), Y2, Y2
@@ -16963,18 +16953,18 @@ l226:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPADDD       constant63<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPMINUD      constant62<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VPSUBD       constant76<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l227
+	JNE          l235
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -16999,7 +16989,7 @@ l226:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l227:
+l235:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -17019,20 +17009,20 @@ l227:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l228
+	JNE          l236
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l228:
-	VMOVDQU      constant72<>+0(SB), Y1
+l236:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7424(AX)(CX*1), Y0
@@ -17058,7 +17048,7 @@ l228:
 	MOVB         R15, (BX)(R14*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -17067,42 +17057,42 @@ l228:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, R14
 	SHRL         $0x01, R14
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, (DX)(R14*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l229
+	JNE          l237
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l229:
+l237:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (SI)(CX*1)
@@ -17132,7 +17122,7 @@ l229:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12288(AX)(CX*1), Y1, Y1
 	VMOVDQU     12160(AX)(CX*1), Y2
 	VADDPS      12416(AX)(CX*1), Y2, Y2
@@ -17146,18 +17136,18 @@ l229:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l230
+	JNE         l238
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17181,7 +17171,7 @@ l229:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l230:
+l238:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -17201,20 +17191,20 @@ l230:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l231
+	JNE          l239
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l231:
-	VMOVDQU      constant72<>+0(SB), Y1
+l239:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7552(AX)(CX*1), Y0
@@ -17240,7 +17230,7 @@ l231:
 	MOVB         R15, 4(BX)(R14*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -17249,42 +17239,42 @@ l231:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, R14
 	SHRL         $0x01, R14
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 64(DX)(R14*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l232
+	JNE          l240
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l232:
+l240:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(SI)(CX*1)
@@ -17298,10 +17288,10 @@ l232:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14408(AX)
-	JL          l226
+	JL          l234
 	XORL        CX, CX
 
-l233:
+l241:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -128(SI)(CX*1), Y1
 	VPMULLD     8704(AX)(CX*1), Y1, Y1
@@ -17317,7 +17307,7 @@ l233:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12416(AX)(CX*1), Y1, Y1
 	VMOVDQU     12288(AX)(CX*1), Y2
 	VADDPS      12544(AX)(CX*1), Y2, Y2
@@ -17331,18 +17321,18 @@ l233:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l234
+	JNE         l242
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17366,7 +17356,7 @@ l233:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l234:
+l242:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -17386,20 +17376,20 @@ l234:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l235
+	JNE          l243
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l235:
-	VMOVDQU      constant72<>+0(SB), Y1
+l243:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7680(AX)(CX*1), Y0
@@ -17425,7 +17415,7 @@ l235:
 	MOVB         R12, 8(BX)(DI*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -17434,42 +17424,42 @@ l235:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, DI
 	SHRL         $0x01, DI
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 128(DX)(DI*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l236
+	JNE          l244
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l236:
+l244:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(SI)(CX*1)
@@ -17494,7 +17484,7 @@ l236:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     13056(AX)(CX*1), Y2
 	VMOVDQU     1408(R9)(CX*1), Y3
 	VPAND       constant2<>+0(SB), Y3, Y3
@@ -17522,18 +17512,18 @@ l236:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l237
+	JNE         l245
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17557,10 +17547,10 @@ l236:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l237:
+l245:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPCMPGTD     constant62<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -17577,25 +17567,25 @@ l237:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l238
+	JNE          l246
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l238:
-	VMOVDQU      constant72<>+0(SB), Y1
+l246:
+	VMOVDQU      constant79<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7808(AX)(CX*1), Y0
 	VMOVDQU      13184(AX)(CX*1), Y1
-	VPCMPGTD     constant55<>+0(SB), Y1, Y1
+	VPCMPGTD     constant62<>+0(SB), Y1, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
 	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
@@ -17616,7 +17606,7 @@ l238:
 	MOVB         R12, 12(BX)(DI*1)
 	VPANDN       Y2, Y3, Y2
 	VPCMPGTD     constant35<>+0(SB), Y2, Y3
-	VPCMPGTD     constant54<>+0(SB), Y2, Y4
+	VPCMPGTD     constant61<>+0(SB), Y2, Y4
 	VPCMPGTD     constant50<>+0(SB), Y2, Y5
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
@@ -17625,42 +17615,42 @@ l238:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant73<>+0(SB), Y5, Y5
+	VPMINUD      constant80<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
 	VMOVDQU      constant47<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VPSLLVD      Y3, Y2, Y2
-	VPAND        constant74<>+0(SB), Y2, Y2
+	VPAND        constant58<>+0(SB), Y2, Y2
 	VPOR         Y4, Y2, Y2
 	MOVL         CX, DI
 	SHRL         $0x01, DI
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 192(DX)(DI*1)
-	VPCMPGTD     constant75<>+0(SB), Y0, Y0
+	VPCMPGTD     constant81<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l239
+	JNE          l247
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l239:
+l247:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y1, Y1
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y1, Y3
+	VFMADD132PS constant86<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(SI)(CX*1)
@@ -17671,7 +17661,7 @@ l239:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l233
+	JL          l241
 	VZEROUPPER
 	RET
 
@@ -17698,10 +17688,10 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ 14392(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
-	JNE  l241
+	JNE  l249
 	XORL CX, CX
 
-l242:
+l250:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -18128,7 +18118,7 @@ l242:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant68<>+0(SB), Y1
+	VMOVDQU      constant75<>+0(SB), Y1
 	VADDPS       12160(AX)(CX*1), Y1, Y1
 	VMOVDQU      12032(AX)(CX*1), Y2
 	VADDPS       12288(AX)(CX*1), Y2, Y2
@@ -18144,18 +18134,18 @@ l242:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y6
+	VPADDD       constant63<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant55<>+0(SB), Y7, Y7
+	VPMINUD      constant62<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant69<>+0(SB), Y1, Y1
+	VPSUBD       constant76<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l243
+	JNE          l251
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -18180,7 +18170,7 @@ l242:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l243:
+l251:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -18200,50 +18190,50 @@ l243:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l244
+	JNE          l252
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l244:
-	VMOVDQU   constant72<>+0(SB), Y1
+l252:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l242
-	JMP       l240
+	JL        l250
+	JMP       l248
 
-l241:
+l249:
 	CMPQ DX, $+0
-	JNE  l245
+	JNE  l253
 	XORL CX, CX
 
-l246:
+l254:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 7936(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18253,28 +18243,28 @@ l246:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l247
+	JNE       l255
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l247:
+l255:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (BX)(CX*1)
@@ -18304,7 +18294,7 @@ l247:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12288(AX)(CX*1), Y1, Y1
 	VMOVDQU     12160(AX)(CX*1), Y2
 	VADDPS      12416(AX)(CX*1), Y2, Y2
@@ -18318,18 +18308,18 @@ l247:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l248
+	JNE         l256
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18353,7 +18343,7 @@ l247:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l248:
+l256:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -18373,50 +18363,50 @@ l248:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l249
+	JNE          l257
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l249:
-	VMOVDQU   constant72<>+0(SB), Y1
+l257:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l246
-	JMP       l240
+	JL        l254
+	JMP       l248
 
-l245:
+l253:
 	CMPQ DX, $+1
-	JNE  l250
+	JNE  l258
 	XORL CX, CX
 
-l251:
+l259:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8064(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18426,28 +18416,28 @@ l251:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l252
+	JNE       l260
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l252:
+l260:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(BX)(CX*1)
@@ -18472,7 +18462,7 @@ l252:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VADDPS      12416(AX)(CX*1), Y1, Y1
 	VMOVDQU     12288(AX)(CX*1), Y2
 	VADDPS      12544(AX)(CX*1), Y2, Y2
@@ -18486,18 +18476,18 @@ l252:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l253
+	JNE         l261
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18521,7 +18511,7 @@ l252:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l253:
+l261:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -18541,50 +18531,50 @@ l253:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l254
+	JNE          l262
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l254:
-	VMOVDQU   constant72<>+0(SB), Y1
+l262:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l251
-	JMP       l240
+	JL        l259
+	JMP       l248
 
-l250:
+l258:
 	CMPQ DX, $+2
-	JNE  l255
+	JNE  l263
 	XORL CX, CX
 
-l256:
+l264:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8192(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18594,28 +18584,28 @@ l256:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l257
+	JNE       l265
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l257:
+l265:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(BX)(CX*1)
@@ -18640,7 +18630,7 @@ l257:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant68<>+0(SB), Y1
+	VMOVDQU     constant75<>+0(SB), Y1
 	VMOVDQU     13056(AX)(CX*1), Y2
 	VMOVDQU     1408(R8)(CX*1), Y3
 	VPAND       constant2<>+0(SB), Y3, Y3
@@ -18668,18 +18658,18 @@ l257:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant56<>+0(SB), Y0, Y6
+	VPADDD      constant63<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant55<>+0(SB), Y7, Y7
+	VPMINUD     constant62<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant69<>+0(SB), Y1, Y1
+	VPSUBD      constant76<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l258
+	JNE         l266
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18703,10 +18693,10 @@ l257:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l258:
+l266:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant55<>+0(SB), Y3, Y3
+	VPCMPGTD     constant62<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -18723,50 +18713,50 @@ l258:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant70<>+0(SB), Y1, Y4
+	VPADDD       constant77<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l259
+	JNE          l267
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant71<>+0(SB), Y5, Y2
+	VPADDD       constant78<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l259:
-	VMOVDQU   constant72<>+0(SB), Y1
+l267:
+	VMOVDQU   constant79<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l256
-	JMP       l240
+	JL        l264
+	JMP       l248
 
-l255:
+l263:
 	CMPQ DX, $+3
-	JNE  l260
+	JNE  l268
 	XORL CX, CX
 
-l261:
+l269:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
-	VPCMPGTD  constant54<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y3
 	VPCMPGTD  constant35<>+0(SB), Y1, Y4
 	VPAND     constant37<>+0(SB), Y4, Y4
 	VPSUBD    Y3, Y4, Y3
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant73<>+0(SB), Y3, Y3
+	VPMINUD   constant80<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant79<>+0(SB), Y1, Y2
+	VPCMPGTD  constant85<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8320(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18776,28 +18766,28 @@ l261:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant75<>+0(SB), Y1, Y1
+	VPCMPGTD  constant81<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l262
+	JNE       l270
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l262:
+l270:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant76<>+0(SB), Y3, Y3
-	VPAND       constant77<>+0(SB), Y0, Y0
+	VPAND       constant82<>+0(SB), Y3, Y3
+	VPAND       constant83<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant80<>+0(SB), Y0, Y3
+	VFMADD132PS constant86<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(BX)(CX*1)
@@ -18808,11 +18798,11 @@ l262:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14408(AX)
-	JL          l261
-	JMP         l240
+	JL          l269
+	JMP         l248
 
-l260:
-l240:
+l268:
+l248:
 	VZEROUPPER
 	RET
 
@@ -18829,7 +18819,7 @@ TEXT ·restoreQuads32(SB), $0-24
 	VMOVD        14424(AX), X1
 	XORL         DX, DX
 
-l263:
+l271:
 	VPBROADCASTD 14420(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
@@ -18837,39 +18827,39 @@ l263:
 	VPADDD       6912(BX)(DX*1), Y2, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMOVDQU      7424(BX)(DX*1), Y3
-	VPCMPGTD     constant81<>+0(SB), Y3, Y4
+	VPCMPGTD     constant87<>+0(SB), Y3, Y4
 	VMULPS       Y0, Y2, Y2
 	VPBLENDVB    Y4, (SI)(DX*1), Y2, Y2
-	VPCMPGTD     constant82<>+0(SB), Y3, Y3
+	VPCMPGTD     constant88<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, 512(CX)(DX*1), Y2, Y2
 	VMOVDQU      Y2, (SI)(DX*1)
 	ADDL         $0x20, DX
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l263
+	JL           l271
 	VZEROUPPER
 	RET
 
-DATA constant81<>+0(SB)/4, $0x000001cf
-DATA constant81<>+4(SB)/4, $0x000001cf
-DATA constant81<>+8(SB)/4, $0x000001cf
-DATA constant81<>+12(SB)/4, $0x000001cf
-DATA constant81<>+16(SB)/4, $0x000001cf
-DATA constant81<>+20(SB)/4, $0x000001cf
-DATA constant81<>+24(SB)/4, $0x000001cf
-DATA constant81<>+28(SB)/4, $0x000001cf
-GLOBL constant81<>(SB), RODATA|NOPTR, $32
+DATA constant87<>+0(SB)/4, $0x000001cf
+DATA constant87<>+4(SB)/4, $0x000001cf
+DATA constant87<>+8(SB)/4, $0x000001cf
+DATA constant87<>+12(SB)/4, $0x000001cf
+DATA constant87<>+16(SB)/4, $0x000001cf
+DATA constant87<>+20(SB)/4, $0x000001cf
+DATA constant87<>+24(SB)/4, $0x000001cf
+DATA constant87<>+28(SB)/4, $0x000001cf
+GLOBL constant87<>(SB), RODATA|NOPTR, $32
 
-DATA constant82<>+0(SB)/4, $0x000001df
-DATA constant82<>+4(SB)/4, $0x000001df
-DATA constant82<>+8(SB)/4, $0x000001df
-DATA constant82<>+12(SB)/4, $0x000001df
-DATA constant82<>+16(SB)/4, $0x000001df
-DATA constant82<>+20(SB)/4, $0x000001df
-DATA constant82<>+24(SB)/4, $0x000001df
-DATA constant82<>+28(SB)/4, $0x000001df
-GLOBL constant82<>(SB), RODATA|NOPTR, $32
+DATA constant88<>+0(SB)/4, $0x000001df
+DATA constant88<>+4(SB)/4, $0x000001df
+DATA constant88<>+8(SB)/4, $0x000001df
+DATA constant88<>+12(SB)/4, $0x000001df
+DATA constant88<>+16(SB)/4, $0x000001df
+DATA constant88<>+20(SB)/4, $0x000001df
+DATA constant88<>+24(SB)/4, $0x000001df
+DATA constant88<>+28(SB)/4, $0x000001df
+GLOBL constant88<>(SB), RODATA|NOPTR, $32
 
 // func storeQuads32(q *byte, v *byte, array *byte) (left int)
 // Requires: AVX, AVX2
@@ -18884,12 +18874,12 @@ TEXT ·storeQuads32(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l264:
+l272:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
-	VPCMPGTD     constant55<>+0(SB), Y0, Y1
+	VPCMPGTD     constant62<>+0(SB), Y0, Y1
 	VMOVMSKPS    Y1, CX
 	MOVQ         CX, R8
 	MOVL         SI, CX
@@ -18912,58 +18902,58 @@ l264:
 	VPUNPCKLQDQ  Y2, Y0, Y4
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	TESTL        $0x00000001, R8
-	JZ           l265
+	JZ           l273
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
 
-l265:
+l273:
 	TESTL        $0x00000010, R8
-	JZ           l266
+	JZ           l274
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
 
-l266:
+l274:
 	TESTL   $0x00000002, R8
-	JZ      l267
+	JZ      l275
 	MOVQ    14088(AX)(SI*2), CX
 	VMOVDQU X1, (BX)(CX*4)
 
-l267:
+l275:
 	TESTL        $0x00000020, R8
-	JZ           l268
+	JZ           l276
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
 
-l268:
+l276:
 	TESTL   $0x00000004, R8
-	JZ      l269
+	JZ      l277
 	MOVQ    14096(AX)(SI*2), CX
 	VMOVDQU X4, (BX)(CX*4)
 
-l269:
+l277:
 	TESTL        $0x00000040, R8
-	JZ           l270
+	JZ           l278
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
 
-l270:
+l278:
 	TESTL   $0x00000008, R8
-	JZ      l271
+	JZ      l279
 	MOVQ    14104(AX)(SI*2), CX
 	VMOVDQU X0, (BX)(CX*4)
 
-l271:
+l279:
 	TESTL        $0x00000080, R8
-	JZ           l272
+	JZ           l280
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
 
-l272:
+l280:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14408(AX)
-	JL   l264
+	JL   l272
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET
@@ -18981,7 +18971,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	VMOVD        14424(AX), X1
 	XORL         DX, DX
 
-l273:
+l281:
 	VMOVDQU      1280(CX)(DX*2), Y2
 	VPMOVZXDQ    5888(AX)(DX*1), Y3
 	VPSUBD       Y2, Y3, Y3
@@ -18993,56 +18983,56 @@ l273:
 	VPADDQ       Y3, Y2, Y2
 	VPMOVZXDQ    6912(BX)(DX*1), Y3
 	VPADDQ       Y3, Y2, Y2
-	VPBLENDD     $0xaa, constant83<>+0(SB), Y2, Y3
+	VPBLENDD     $0xaa, constant89<>+0(SB), Y2, Y3
 	VPSRLQ       $0x20, Y2, Y2
-	VPXOR        constant84<>+0(SB), Y2, Y2
-	VSUBPD       constant85<>+0(SB), Y2, Y2
+	VPXOR        constant90<>+0(SB), Y2, Y2
+	VSUBPD       constant91<>+0(SB), Y2, Y2
 	VADDPD       Y3, Y2, Y2
 	VPMOVZXDQ    7424(BX)(DX*1), Y3
 	VPSHUFD      $0xa0, Y3, Y3
-	VPCMPGTD     constant81<>+0(SB), Y3, Y4
+	VPCMPGTD     constant87<>+0(SB), Y3, Y4
 	VMULPD       Y0, Y2, Y2
 	VPBLENDVB    Y4, (SI)(DX*2), Y2, Y2
-	VPCMPGTD     constant82<>+0(SB), Y3, Y3
+	VPCMPGTD     constant88<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, 1024(CX)(DX*2), Y2, Y2
 	VMOVDQU      Y2, (SI)(DX*2)
 	ADDL         $0x10, DX
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l273
+	JL           l281
 	VZEROUPPER
 	RET
 
-DATA constant83<>+0(SB)/4, $0x00000000
-DATA constant83<>+4(SB)/4, $0x43300000
-DATA constant83<>+8(SB)/4, $0x00000000
-DATA constant83<>+12(SB)/4, $0x43300000
-DATA constant83<>+16(SB)/4, $0x00000000
-DATA constant83<>+20(SB)/4, $0x43300000
-DATA constant83<>+24(SB)/4, $0x00000000
-DATA constant83<>+28(SB)/4, $0x43300000
-GLOBL constant83<>(SB), RODATA|NOPTR, $32
+DATA constant89<>+0(SB)/4, $0x00000000
+DATA constant89<>+4(SB)/4, $0x43300000
+DATA constant89<>+8(SB)/4, $0x00000000
+DATA constant89<>+12(SB)/4, $0x43300000
+DATA constant89<>+16(SB)/4, $0x00000000
+DATA constant89<>+20(SB)/4, $0x43300000
+DATA constant89<>+24(SB)/4, $0x00000000
+DATA constant89<>+28(SB)/4, $0x43300000
+GLOBL constant89<>(SB), RODATA|NOPTR, $32
 
-DATA constant84<>+0(SB)/4, $0x80000000
-DATA constant84<>+4(SB)/4, $0x45300000
-DATA constant84<>+8(SB)/4, $0x80000000
-DATA constant84<>+12(SB)/4, $0x45300000
-DATA constant84<>+16(SB)/4, $0x80000000
-DATA constant84<>+20(SB)/4, $0x45300000
-DATA constant84<>+24(SB)/4, $0x80000000
-DATA constant84<>+28(SB)/4, $0x45300000
-GLOBL constant84<>(SB), RODATA|NOPTR, $32
+DATA constant90<>+0(SB)/4, $0x80000000
+DATA constant90<>+4(SB)/4, $0x45300000
+DATA constant90<>+8(SB)/4, $0x80000000
+DATA constant90<>+12(SB)/4, $0x45300000
+DATA constant90<>+16(SB)/4, $0x80000000
+DATA constant90<>+20(SB)/4, $0x45300000
+DATA constant90<>+24(SB)/4, $0x80000000
+DATA constant90<>+28(SB)/4, $0x45300000
+GLOBL constant90<>(SB), RODATA|NOPTR, $32
 
-DATA constant85<>+0(SB)/4, $0x80100000
-DATA constant85<>+4(SB)/4, $0x45300000
-DATA constant85<>+8(SB)/4, $0x80100000
-DATA constant85<>+12(SB)/4, $0x45300000
-DATA constant85<>+16(SB)/4, $0x80100000
-DATA constant85<>+20(SB)/4, $0x45300000
-DATA constant85<>+24(SB)/4, $0x80100000
-DATA constant85<>+28(SB)/4, $0x45300000
-GLOBL constant85<>(SB), RODATA|NOPTR, $32
+DATA constant91<>+0(SB)/4, $0x80100000
+DATA constant91<>+4(SB)/4, $0x45300000
+DATA constant91<>+8(SB)/4, $0x80100000
+DATA constant91<>+12(SB)/4, $0x45300000
+DATA constant91<>+16(SB)/4, $0x80100000
+DATA constant91<>+20(SB)/4, $0x45300000
+DATA constant91<>+24(SB)/4, $0x80100000
+DATA constant91<>+28(SB)/4, $0x45300000
+GLOBL constant91<>(SB), RODATA|NOPTR, $32
 
 // func storeQuads64(q *byte, v *byte, array *byte) (left int)
 // Requires: AVX, AVX2
@@ -19057,12 +19047,12 @@ TEXT ·storeQuads64(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l274:
+l282:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
-	VPCMPGTD     constant55<>+0(SB), Y0, Y1
+	VPCMPGTD     constant62<>+0(SB), Y0, Y1
 	VMOVMSKPS    Y1, CX
 	MOVQ         CX, R8
 	MOVL         SI, CX
@@ -19079,35 +19069,35 @@ l274:
 	VPUNPCKLQDQ  Y1, Y0, Y4
 	VPUNPCKLQDQ  Y3, Y2, Y5
 	TESTL        $0x00000001, R8
-	JZ           l275
+	JZ           l283
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
 
-l275:
+l283:
 	TESTL      $0x00000004, R8
-	JZ         l276
+	JZ         l284
 	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 
-l276:
+l284:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000002, R8
-	JZ          l277
+	JZ          l285
 	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 
-l277:
+l285:
 	TESTL      $0x00000008, R8
-	JZ         l278
+	JZ         l286
 	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 
-l278:
+l286:
 	VMOVDQU     32(DX)(SI*2), Y0
 	VMOVDQU     288(DX)(SI*2), Y1
 	VMOVDQU     544(DX)(SI*2), Y2
@@ -19115,40 +19105,40 @@ l278:
 	VPUNPCKLQDQ Y1, Y0, Y4
 	VPUNPCKLQDQ Y3, Y2, Y5
 	TESTL       $0x00000010, R8
-	JZ          l279
+	JZ          l287
 	MOVQ        14112(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y5, Y4, Y6
 	VMOVDQU     Y6, (BX)(CX*8)
 
-l279:
+l287:
 	TESTL      $0x00000040, R8
-	JZ         l280
+	JZ         l288
 	MOVQ       14128(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 
-l280:
+l288:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000020, R8
-	JZ          l281
+	JZ          l289
 	MOVQ        14120(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 
-l281:
+l289:
 	TESTL      $0x00000080, R8
-	JZ         l282
+	JZ         l290
 	MOVQ       14136(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 
-l282:
+l290:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14408(AX)
-	JL   l274
+	JL   l282
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET

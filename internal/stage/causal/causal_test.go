@@ -42,7 +42,7 @@ func TestEachValueIsInOneRow(t *testing.T) {
 func TestLargeArraysFillMostLanes(t *testing.T) {
 	for _, shape := range []codec.Shape{
 		{1 << 22}, {1 << 21, 3}, {3, 1 << 21}, {1 << 17, 40}, {40, 1 << 17}, {1 << 15, 130}, {3, 1500, 1500},
-		{4000, 9, 100}, {1000, 33, 100}, {150, 150, 150}, {500, 500, 24}, {20, 10, 100, 200}, {5000, 2, 400},
+		{4000, 9, 100}, {2000, 33, 100}, {150, 150, 150}, {500, 500, 24}, {20, 10, 100, 200}, {5000, 2, 400},
 	} {
 		g := newGrid(shape)
 		assert.Less(t, g.streams*g.rounds*roundLen, 5*shape.Len()/2, shape)

@@ -21,6 +21,9 @@ const (
 	shortestRun = 512 // of a line, since each run starts with nothing to predict from
 	leastPlanes = 4   // of a volume. Fewer are most often a vector's components, and each is taken as a plane.
 
+	// Past so many values, a GPU is full and its speed counts most.
+	largeLen = 1 << 22
+
 	// A GPU runs about so many streams at once.
 	residentStreams = 2048
 )
@@ -55,7 +58,7 @@ func newGrid(shape codec.Shape) *grid {
 	g := &grid{Axes: axesOf(shape), len: shape.Len()}
 	// The steps of a lane set the least time of a call on a GPU, but each stream has borders and states to pay for.
 	steps := 1536
-	if g.len > 1<<22 {
+	if g.len > largeLen {
 		steps = 2048
 	}
 	g.cutIntoSlabs(steps)
@@ -105,11 +108,14 @@ func (g *grid) cutIntoSlabs(steps int) {
 		g.stencil, g.quads = &stencils[1], quadsFor(cut(nx, quadLen*maxLanes))
 		g.height, g.columnLen = g.quads, parallel.Count(ny, g.quads)
 	default:
-		widest := 64
+		widest, tallest := 64, maxLanes
+		if g.len > largeLen && ny > maxLanes && ny <= 3*maxLanes/2 {
+			tallest = maxLanes / 2 // Three slabs in tracks of half a warp leave fewer lanes idle than two in whole ones.
+		}
 		if g.len > 1<<26 {
 			widest = 32 // so that the notes of 16 warps fit in shared memory
 		}
-		g.stencil, g.quads, g.height = &stencils[2], quadsFor(cut(nx, widest)), cut(ny, maxLanes)
+		g.stencil, g.quads, g.height = &stencils[2], quadsFor(cut(nx, widest)), cut(ny, tallest)
 		g.columnLen, g.down, batch = nz, parallel.Count(ny, g.height), nw
 	}
 	g.across = parallel.Count(nx, rowsAlongX*quadLen*g.quads)
