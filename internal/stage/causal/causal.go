@@ -4,6 +4,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/dual"
 	"github.com/gosz/gosz/internal/stage/trait"
@@ -64,7 +65,7 @@ func eachEncoder[T codec.Float](g *grid, array []T, p codec.Params, f func(*enco
 	start := p.Clock.Start()
 	src := newSource(g, array, p)
 	defer src.close()
-	m := (&sampler{grid: g, codes: src.codes, codeAt: src.codeAt}).fit()
+	m := (&sampler{grid: g, mostShift: mostShift(raw.Size[T]()), codes: src.codes, codeAt: src.codeAt}).fit()
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
 	parallel.Each(g.streams, 1, func(stream, _ int) {
 		e := newEncoder(g, m, src, stream)
@@ -98,6 +99,7 @@ func decode[T codec.Float](g *grid, array []T, in *ans.Streams, p codec.Params) 
 		return damage.Errorf("the payload has %d streams, and its shape needs %d", len(in.Decoders), g.streams)
 	}
 	m, q := g.load(in.Model), dual.New[T](p.Bound, nil)
+	m.shift = min(m.shift, mostShift(raw.Size[T]()))
 	parallel.Each(g.streams, 1, func(stream, _ int) {
 		d := decoder[T]{wave: g.newWave(m, stream), array: array, in: &in.Decoders[stream], quantizer: q}
 		defer d.close()

@@ -39,7 +39,9 @@ func (s *settings) countOf(code int64) int64 { return (code - s.centre) >> (s.sh
 // The classes of variation are quarter octaves.
 const variationClasses = 128
 
-func variationClass(variation int32) uint32 { return math.Float32bits(float32(variation+1))>>21 - 4*127 }
+func variationClass(variation int32) uint32 {
+	return math.Float32bits(float32(variation+1))>>21 - 4*127
+}
 
 // limits are the least variation of each set but the first.
 type limits [sets - 1]int32

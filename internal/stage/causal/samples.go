@@ -58,8 +58,9 @@ func (g *grid) locate(number int) (x int, starts [1 + maxRows]int) {
 type sampler struct {
 	*grid
 	settings
-	codes  []int32
-	codeAt func(index int) (int64, bool)
+	mostShift uint32
+	codes     []int32
+	codeAt    func(index int) (int64, bool)
 }
 
 // probe sets the centre and the shift from the first samples' places, each with the two before it.
@@ -85,7 +86,7 @@ func (s *sampler) probe() {
 	// Noise must fit the finer symbols. And counts wrap, so either all must be in reach, or few stencils span a wrap.
 	good = max(good, 1)
 	forNoise, forWraps := bends/good-10, min(span-(countBits-1), slopes/good-11)
-	s.shift = uint32(min(max(forNoise, forWraps, 0), 31))
+	s.shift = min(uint32(max(forNoise, forWraps, 0)), s.mostShift)
 }
 
 // take sets a sample, and reports whether it meets a foreign value.

@@ -52,7 +52,19 @@ func symbolOf(number uint32) uint32 {
 func widthsFor(size int) (widths [symbols]uint8) {
 	copy(widths[:], rangeWidths[:])
 	widths[exactSymbol], widths[foreignSymbol] = uint8(8*size), uint8(8*size)
+	if size == 4 {
+		widths[exactSymbol-1] = 25 // which holds any change of a float32's code
+	}
 	return widths
+}
+
+// mostShift returns the greatest shift for values of so many bytes. That of float32 keeps a place to four steps, and so
+// a GPU's list of them within its workspace.
+func mostShift(size int) uint32 {
+	if size == 4 {
+		return 9
+	}
+	return 31
 }
 
 // A flat place has one of four grades of size, and any other has one of those after them. The lowest grades have a
