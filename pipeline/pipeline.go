@@ -14,6 +14,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload"
+	"github.com/gosz/gosz/internal/frame/payload/interleaved"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/trait"
 )
@@ -84,6 +85,10 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 // any coder's tables. A closed-loop predictor's codes take 2 bytes a value, and stages that run alone 12.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	r := c.Recipe(job.Shape, job.Options)
+	if stage, ok := r.Interleaved.(ans.Interleaver); ok && !r.transforms() && job.Shape.Len() > 0 {
+		stages := interleaved.Stages{Predictor: stage.For(job.Type, job.Shape), Coder: r.fitter()}
+		return stages.NewKernels(device, job, r.describePredictor().name+"+"+r.describeCoder().name)
+	}
 	if r.Interleaved != nil || !r.runsOnDevice(job) {
 		return nil, codec.ErrNoKernels
 	}

@@ -82,7 +82,7 @@ class Decoder {
   const u32 below = pinned(lanes_below());
   const Quad* quads;  // the last aligned place at or before the head
   u32 x, at, filled, limit;  // the state, and then places in bytes from there
-  u32 states;
+  u32 states, lanes;
   Quad ahead;
 
   // The header and the trailer are each longer than a quad, so one that has a byte of a piece lies in the frame.
@@ -118,7 +118,7 @@ class Decoder {
     Taken own = {};
     if constexpr (kShares) {
       GOSZ_NO_UNROLL
-      for (u32 first = 0; first < 32; first += states) {
+      for (u32 first = 0; first < lanes; first += states) {
         const Taken taken = next();
         const bool is_turn = lane() - first < states;
         x = from_lane(refilled(__funnelshift_r(taken.rest, 0, taken.entry), is_turn), first + (lane() & (states - 1)));
@@ -143,7 +143,8 @@ class Decoder {
     Place& place = call.plan->places[stream];
     const u32 offset = head_offset(call), own_state = kShares ? lane() & (call.plan->tally.states - 1) : lane();
     const bool silent = is_silent(call, stream);
-    states = call.plan->tally.states, quads = reinterpret_cast<const Quad*>(call.head() - offset / 4);
+    states = call.plan->tally.states, lanes = call.plan->lanes;
+    quads = reinterpret_cast<const Quad*>(call.head() - offset / 4);
     u32 half = place.at, from = place.section;
     bool is_bad = false;
     if (half) {
