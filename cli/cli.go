@@ -69,7 +69,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	cobra.EnableCommandSorting, cobra.EnableCaseInsensitive = false, true
 	root.AddCommand(
-		compressCommand(), decompressCommand(), repackCommand(), verifyCommand(),
+		compressCommand(), decompressCommand(), adviseCommand(), repackCommand(), verifyCommand(),
 		infoCommand(), benchCommand(commandLine(args)),
 		tuckerCommand(),
 		codecsCommand(), stagesCommand(), devicesCommand(), cuszCommand(), cuszpCommand(), cuszpDecodeCommand(),

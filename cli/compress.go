@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/axes"
 	"github.com/gosz/gosz/internal/files/arrayio"
+	"github.com/gosz/gosz/internal/files/bounds"
 )
 
 const archiveSuffix = ".gosz"
@@ -30,7 +31,7 @@ type compression struct {
 
 func compressCommand() *cobra.Command {
 	var c compression
-	var bounds []codec.Bound
+	var given []codec.Bound
 	var levelRank int
 	cmd := &cobra.Command{
 		Use:   "compress IN (--abs E | --rel E | --pwrel E | --levelrel E | --psnr DB | --ratio R | --size S)",
@@ -40,7 +41,7 @@ func compressCommand() *cobra.Command {
 			"  simulate | gosz compress - --shape 100x500x500 --type f32 --pwrel 1e-3 > t.gosz",
 		Args: operands(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if c.bound, err = oneBound(bounds); err != nil {
+			if c.bound, err = bounds.Join(given); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("level-rank") && (c.bound.Mode != codec.LevelRelative || levelRank < 1) {
@@ -52,9 +53,9 @@ func compressCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	addBoundFlags(cmd, &bounds, codec.Absolute, codec.Relative, codec.Pointwise, codec.LevelRelative, codec.PeakSNR)
+	addBoundFlags(cmd, &given, bounds.Modes...)
 	flags.IntVar(&levelRank, "level-rank", 0, "for --levelrel, how many of the fastest axes one level has (default 2)")
-	addBudgetFlags(cmd, &bounds)
+	addBudgetFlags(cmd, &given)
 	flags.StringVarP(&c.spec, "codec", "c", "auto",
 		"the codec's `name`, or a chain such as lorenzo+rle+huffman; gosz codecs and gosz stages list them")
 	c.out.addFlags(cmd, "the archive's `path`, or - for standard output (default IN"+archiveSuffix+")")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -158,21 +157,6 @@ func addBoundFlags(cmd *cobra.Command, bounds *[]codec.Bound, modes ...codec.Mod
 		parse := func(list string) ([]codec.Bound, error) { return parseBounds(mode, list) }
 		cmd.Flags().Var(appended(bounds, "E", parse), mode.String(), boundHelp[mode])
 	}
-}
-
-// oneBound returns the bound that a command's flags give, which is zero for none. An absolute one beside a point-wise
-// one is its floor.
-func oneBound(bounds []codec.Bound) (codec.Bound, error) {
-	byMode := func(a, b codec.Bound) int { return cmp.Compare(a.Mode, b.Mode) }
-	sorted := slices.SortedFunc(slices.Values(bounds), byMode)
-	switch {
-	case len(sorted) == 2 && sorted[0].Mode == codec.Absolute && sorted[1].Mode == codec.Pointwise:
-		return sorted[1].WithFloor(sorted[0].Value), nil
-	case len(sorted) > 1:
-		return codec.Bound{}, fmt.Errorf("give one error bound or budget, not %d: %v; only --pwrel and --abs go together",
-			len(bounds), bounds)
-	}
-	return cmp.Or(sorted...), nil
 }
 
 func parseBounds(mode codec.Mode, list string) (bounds []codec.Bound, err error) {

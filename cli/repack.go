@@ -7,15 +7,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/bounds"
 	"github.com/gosz/gosz/internal/files/repack"
 )
 
@@ -28,23 +26,26 @@ Readers need gosz's HDF5 plug-in, unless --portable is given.`
 const repackExamples = `  gosz repack ocean.nc small.nc --rel 1e-3
   gosz repack run/ packed/ --rel 1e-3 --var t:abs=0.01 --var q:exact --portable
   gosz repack scan.h5 small.h5 --rel 1e-3 --var 'results/*' --dry-run
+  gosz repack ocean.nc small.nc --bounds bounds.toml
   gosz repack small.nc plain.nc --plain`
 
 // A repacking is the flags of one run of repack.
 type repacking struct {
 	repack.Options
 	bounds           []codec.Bound
+	boundsFile       string
 	plain, force     bool
 	noVerify, dryRun bool
 	work             workFlags
-}
 
-var boundModes = []codec.Mode{codec.Absolute, codec.Relative, codec.Pointwise, codec.PeakSNR}
+	json    bool
+	results []repackResult // of the files so far, kept for the JSON
+}
 
 func repackCommand() *cobra.Command {
 	var r repacking
 	cmd := &cobra.Command{
-		Use:     "repack IN OUT (--abs E | --rel E | --pwrel E | --psnr DB | --ratio R | --size S | --plain)",
+		Use:     "repack IN OUT (--abs E | --rel E | --pwrel E | --psnr DB | --ratio R | --bounds FILE | --plain)",
 		Short:   "Compress a whole NetCDF or HDF5 file, or a folder of them, to standard NetCDF-4 or HDF5",
 		Long:    repackHelp,
 		Example: repackExamples,
@@ -53,11 +54,12 @@ func repackCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	addBoundFlags(cmd, &r.bounds, boundModes...)
+	addBoundFlags(cmd, &r.bounds, bounds.Modes...)
 	addBudgetFlags(cmd, &r.bounds)
 	flags.Lookup("ratio").Usage = "find the tightest relative bound that makes each file this many times smaller"
 	flags.Lookup("size").Usage = "find the tightest relative bound at which the copy fits this size, such as 20MB"
-	flags.Var(parsedValue{kind: "name[:bound]", set: r.addVariables, repeatable: true}, "var",
+	flags.StringVar(&r.boundsFile, "bounds", "", "a TOML `file` of variables and their bounds, as gosz advise writes it")
+	flags.Var(appended(&r.Vars, "name[:bound]", parseVariables), "var",
 		"variables that may lose, by name or pattern, or their own bound, as t:abs=0.01 or 'q*:exact'; repeat for more")
 	flags.BoolVar(&r.Portable, "portable", false, "round and deflate the values, so that no reader needs a plug-in")
 	flags.BoolVar(&r.plain, "plain", false, "take gosz's filter off again, and lose nothing more")
@@ -67,79 +69,20 @@ func repackCommand() *cobra.Command {
 	flags.BoolVarP(&r.dryRun, "dry-run", "n", false, "print which variables would lose, and write nothing")
 	flags.BoolVarP(&r.force, "force", "f", false, "replace outputs that exist")
 	flags.BoolVar(&r.noVerify, "no-verify", false, "do not compare each copy with its input before it appears")
+	flags.BoolVar(&r.json, "json", false, "print the sizes, and what becomes of each variable, as JSON")
 	r.work.add(cmd)
 	return cmd
 }
 
-// variableBound matches the first item of a list such as "t:abs=0.01,u,v:exact".
-var variableBound = regexp.MustCompile(`(?i)^(.+?):\s*(?:exact|lossless|(abs|rel|pwrel|psnr)\s*[=:]([^,]*))\s*(?:,|$)`)
-
-// misspeltBound matches what was meant as a bound, and so is no part of a name.
-var misspeltBound = regexp.MustCompile(`(?i)=|:\s*(abs|rel|pwrel|psnr|[-+.\d]|$)|^[\d.]+(e-?\d+)?$|^$`)
-
-// addVariables reads a list. Names that no bound follows take the file's.
-func (r *repacking) addVariables(list string) error {
-	for isMore := true; isMore; isMore = list != "" {
-		var v repack.Var
-		names := list
-		if match := variableBound.FindStringSubmatch(list); match != nil {
-			bound, err := parseNamedBound(match[2], match[3])
-			if err != nil {
-				return err
-			}
-			names, list, v.Bound, v.Exact = match[1], list[len(match[0]):], bound, bound == codec.Bound{}
-		} else {
-			list = ""
-		}
-		for name := range strings.SplitSeq(names, ",") {
-			v.Name = strings.TrimSpace(name)
-			if !v.Exact && v.Bound == (codec.Bound{}) && misspeltBound.MatchString(v.Name) {
-				return errors.New("write NAME, NAME:exact, or NAME:abs=E with any of abs, rel, pwrel and psnr; " +
-					"the decimal mark is a point")
-			}
-			conflicts := func(earlier repack.Var) bool { return earlier.Name == v.Name && earlier != v }
-			if slices.ContainsFunc(r.Vars, conflicts) {
-				return fmt.Errorf("variable %s already has another bound", v.Name)
-			}
-			r.Vars = append(r.Vars, v)
-		}
-	}
-	return nil
-}
-
-// parseNamedBound returns the zero Bound if no mode is named.
-func parseNamedBound(name, value string) (codec.Bound, error) {
-	for _, mode := range boundModes {
-		if strings.EqualFold(name, mode.String()) {
-			bounds, err := parseBounds(mode, value)
-			if err != nil {
-				return codec.Bound{}, err
-			}
-			return bounds[0], nil
-		}
-	}
-	return codec.Bound{}, nil
-}
-
 // prepare checks the flags, and completes the options.
 func (r *repacking) prepare() error {
-	hasBound := len(r.bounds)+len(r.Vars) > 0
-	bare := slices.IndexFunc(r.Vars, func(v repack.Var) bool { return !v.Exact && v.Bound == codec.Bound{} })
-	switch {
-	case len(r.bounds) > 1:
-		return fmt.Errorf("give one error bound, not %d: %v", len(r.bounds), r.bounds)
-	case r.plain && hasBound:
-		return errors.New("--plain loses nothing, so it takes no bound: --portable takes one, and needs no plug-in")
-	case !r.plain && !hasBound:
-		return fmt.Errorf("%w: give --abs E, --rel E, --pwrel E, --psnr DB, --ratio R or --size S, or --plain",
-			codec.ErrNoBound)
-	case bare >= 0 && len(r.bounds) == 0:
-		return fmt.Errorf("%w for --var %s: give the file one, as in --rel 1e-3, or write NAME:abs=E",
-			codec.ErrNoBound, r.Vars[bare].Name)
-	case r.Codec != "" && (r.plain || r.Portable):
+	if err := r.gatherBounds(); err != nil {
+		return err
+	}
+	if r.Codec != "" && (r.plain || r.Portable) {
 		return errors.New("--portable and --plain use deflate, so they take no codec")
 	}
-	r.Bound, r.Portable, r.Memory = cmp.Or(r.bounds...), r.Portable || r.plain, r.work.hostMemory()
+	r.Portable, r.Memory = r.Portable || r.plain, r.work.hostMemory()
 	r.DeviceMemory = cmp.Or(r.work.deviceMemory, gosz.DefaultDeviceMemory)
 	_, err := gosz.NewJob(codec.Float64, nil, codec.Abs(1), gosz.WithCodec(cmp.Or(r.Codec, repack.DefaultCodec)))
 	if err != nil {
@@ -183,9 +126,14 @@ func (r *repacking) run(cmd *cobra.Command, in, out string) error {
 		return err
 	}
 	if r.dryRun {
-		return r.planFile(cmd, in)
+		err = r.planFile(cmd, in)
+	} else {
+		err = r.repackFile(cmd, in, output{path: out, force: r.force}, nil)
 	}
-	return r.repackFile(cmd, in, output{path: out, force: r.force}, nil)
+	if err != nil || !r.json {
+		return err
+	}
+	return printJSON(cmd, r.results[0])
 }
 
 // checkNames fails if a flag names a variable or a dimension that none of the files has.
@@ -205,6 +153,9 @@ func (r *repacking) checkNames(in string, paths ...string) error {
 		errOpen = cmp.Or(errOpen, err)
 	}
 	if err := names.Check(r.Options); err != nil && anyOpened {
+		if r.boundsFile != "" && errors.Is(err, repack.ErrNoVariable) {
+			err = fmt.Errorf("%w; if %s serves other files too, start it with allow_absent = true", err, r.boundsFile)
+		}
 		return fmt.Errorf("%s %w", in, err)
 	}
 	if anyOpened {
@@ -260,7 +211,5 @@ func (r *repacking) repackFile(
 	for _, text := range summary.Notes {
 		note(cmd, "%s", text)
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d, ratio %.2f; %s\n",
-		printable.String(path), size, file.Size, float64(file.Size)/float64(size), countOutcomes(summary.Variables))
-	return cmp.Or(err, printPlan(cmd.OutOrStdout(), summary.Variables))
+	return r.report(cmd, repackResult{in, path, file.Size, int(size), summary.Variables, summary.Notes})
 }

@@ -91,14 +91,19 @@ func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
 	if err := r.checkNames(in, paths...); err != nil {
 		return err
 	}
-	for _, err := range t.failures {
+	failures := []string{}
+	fail := func(err error) {
 		reportFailure(cmd, err)
+		failures = append(failures, err.Error())
+	}
+	for _, err := range t.failures {
+		fail(err)
 	}
 	var spared []input
 	if r.force {
 		spared = t.inputs(cmd)
 	}
-	failed, finished := len(t.failures), 0
+	finished := 0
 	for i, file := range t.files {
 		var err error
 		if r.dryRun {
@@ -113,18 +118,21 @@ func (r *repacking) repackFolder(cmd *cobra.Command, in, out string) error {
 		if errors.Is(err, errFinished) {
 			finished++
 		} else if err != nil {
-			reportFailure(cmd, err)
-			failed++
+			fail(err)
 		}
 	}
 	if finished > 0 {
 		note(cmd, "skipped %d file(s) that an earlier run finished", finished)
 	}
 	t.noteOthers(cmd)
-	if failed > 0 {
-		return fmt.Errorf("%d of %d could not be repacked", failed, len(t.files)+len(t.failures))
+	if r.json {
+		files := append([]repackResult{}, r.results...) // JSON shows a nil list as null.
+		err = printJSON(cmd, map[string]any{"files": files, "skipped": finished, "errors": failures})
 	}
-	return nil
+	if len(failures) > 0 {
+		return fmt.Errorf("%d of %d could not be repacked", len(failures), len(t.files)+len(t.failures))
+	}
+	return err
 }
 
 func isFolder(path string) bool {

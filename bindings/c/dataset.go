@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/bounds"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 )
@@ -47,6 +48,9 @@ type dataset struct {
 func goszChoose(m *C.messages, out **C.char, in *C.char, read C.gosz_value_reader) C.int {
 	return answer(m, out, in, func(d dataset) (any, error) {
 		rule, choices, unused := cf.NewRule(d.Contents), []cf.Choice{}, append([]cf.Selector{}, d.Selectors...)
+		absent := slices.DeleteFunc(slices.Clone(unused), func(s cf.Selector) bool {
+			return slices.ContainsFunc(d.Variables, func(v cdm.Variable) bool { return s.Covers([]string{v.Path}) })
+		})
 		for i, c := range d.Candidates {
 			v := d.Variables[c.Variable]
 			packing := cf.NewPacking(v)
@@ -70,8 +74,13 @@ func goszChoose(m *C.messages, out **C.char, in *C.char, read C.gosz_value_reade
 			choices = append(choices, choice)
 			unused = slices.DeleteFunc(unused, func(s cf.Selector) bool { return s.Covers([]string{v.Path}) })
 		}
-		return map[string]any{"choices": choices, "unused": unused}, nil
+		return map[string]any{"choices": choices, "unused": unused, "absent": absent}, nil
 	})
+}
+
+//export goszBounds
+func goszBounds(m *C.messages, out **C.char, in *C.char) C.int {
+	return answer(m, out, in, func(path []byte) (any, error) { return bounds.Read(string(path)) })
 }
 
 type maskQuestion struct {

@@ -17,9 +17,12 @@ static inline int read_values(gosz_value_reader read, double* values, size_t can
   return read(values, candidate, box);
 }
 
-/* Takes a dataset's groups, variables, candidates and selectors. Gives a cf.Choice for each candidate, and the
- * selectors that cover none. */
+/* Takes a dataset's groups, variables, candidates and selectors. Gives a cf.Choice for each candidate, the
+ * selectors that cover no candidate, and those that cover no variable. */
 int gosz_choose(char** json, const char* dataset, gosz_value_reader read);
+
+/* Takes the bytes of the path of a file of bounds. Gives a bounds.File. */
+int gosz_bounds(char** json, const char* path);
 
 /* Takes a variable, and more fill values. Gives what a codec must keep of its stored numbers, and its limits. */
 int gosz_mask(char** json, const char* question);

@@ -119,6 +119,8 @@ int gosz_choose(char** json, const char* dataset, gosz_value_reader read) {
   return CALL(goszChoose, json, (char*)dataset, read);
 }
 
+int gosz_bounds(char** json, const char* path) { return CALL(goszBounds, json, (char*)path); }
+
 int gosz_mask(char** json, const char* question) { return CALL(goszMask, json, (char*)question); }
 
 int gosz_loss(char** json, const char* variable, const gosz_options* options, const double* digests, size_t count) {

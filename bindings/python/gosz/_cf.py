@@ -125,8 +125,11 @@ class Choice(NamedTuple):
 
 def choose(
     groups: Mapping[str, xarray.Dataset], candidates: Sequence[Key], selectors: Mapping[str, bool]
-) -> tuple[list[Choice], list[str]]:
-    """Return the choice for each candidate, and the selectors that cover none. Each selector says if it is exact."""
+) -> tuple[list[Choice], list[str], list[str]]:
+    """Return each candidate's choice, the selectors that cover no candidate, and those that cover no variable.
+
+    Each selector says if it is exact.
+    """
     variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
     indices = {key: index for index, key in enumerate(variables)}
     dataset = {
@@ -154,7 +157,8 @@ def choose(
         raise failures[0]
     check(status)
     answer = take_json(text)
-    return [Choice(**choice) for choice in answer["choices"]], [selector["name"] for selector in answer["unused"]]
+    unused, absent = ([selector["name"] for selector in answer[key]] for key in ("unused", "absent"))
+    return [Choice(**choice) for choice in answer["choices"]], unused, absent
 
 
 class Mask(NamedTuple):

@@ -329,7 +329,7 @@ def library() -> ctypes.CDLL:
     c.gosz_plan_decompress.argtypes = (address, address, address, size, address)
     c.gosz_plan_destroy.argtypes = (address,)
     c.gosz_choose.argtypes = (ctypes.POINTER(text), text, VALUE_READER)
-    c.gosz_mask.argtypes = (ctypes.POINTER(text), text)
+    c.gosz_mask.argtypes = c.gosz_bounds.argtypes = (ctypes.POINTER(text), text)
     c.gosz_loss.argtypes = (ctypes.POINTER(text), text, options, address, size)
     return c
 

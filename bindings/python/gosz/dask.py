@@ -15,7 +15,7 @@ import xarray
 import zarr
 
 from . import _bounds, _cf, _chunks, _host, _storage, _survey
-from ._bounds import Bounds
+from ._bounds import Bounds, BoundsFile
 from ._library import TYPES, Layout, Settings, UsageError, ValidRange
 from .xarray import _for_zarr
 from .zarr import Codec
@@ -29,6 +29,7 @@ def to_zarr(
     abs: Bounds = None,
     rel: Bounds = None,
     pwrel: Bounds = None,
+    bounds: BoundsFile = None,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
 ) -> dict[Hashable, float]:
@@ -40,9 +41,10 @@ def to_zarr(
     attributes. The result has each compressed variable by its name, or in a tree by its path.
 
     `pwrel` with `abs` is the looser of the two at each value. A point-wise bound has an infinite absolute one.
+    In place of those keywords, `bounds` is the path of a TOML file, as `gosz advise` writes it.
     """
     if isinstance(data, dask.array.Array):
-        if isinstance(abs, Mapping) or isinstance(rel, Mapping) or isinstance(pwrel, Mapping):
+        if bounds is not None or isinstance(abs, Mapping) or isinstance(rel, Mapping) or isinstance(pwrel, Mapping):
             raise UsageError("a Dask array has no names, so its bound is one number")
         return {"": _write_array(data, store, Settings.of(codec, (abs, rel, pwrel), fills, valid_range))}
 
@@ -56,7 +58,7 @@ def to_zarr(
 
     is_tree = isinstance(data, xarray.DataTree)
     groups = _storage.groups_of(data)
-    asked = _bounds.by_variable(groups, (abs, rel, pwrel), is_array)
+    asked = _bounds.by_variable(groups, _bounds.request((abs, rel, pwrel), bounds), is_array)
     for group in groups.values():
         _prepare(group)
     with _one_gpu_each():
@@ -67,8 +69,8 @@ def to_zarr(
         target: Any = xarray.DataTree.from_dict(groups) if is_tree else groups["/"]
         chosen = encoding if is_tree else encoding["/"]
         target.to_zarr(store, mode="w-", zarr_format=3, encoding=chosen, consolidated=False)
-    bounds = {key: storage.bound for key, storage in plan.items() if storage.settings is not None}
-    return {_cf.path_of(key) if is_tree else key[1]: bound for key, bound in bounds.items()}
+    kept = {key: storage.bound for key, storage in plan.items() if storage.settings is not None}
+    return {_cf.path_of(key) if is_tree else key[1]: bound for key, bound in kept.items()}
 
 
 def _write_array(array: Any, store: Any, settings: Settings) -> float:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import xarray
 
 from . import _bounds, _cf, _chunks, _storage, hdf5
-from ._bounds import Bounds
+from ._bounds import Bounds, BoundsFile
 from ._library import UsageError
 from ._storage import Storage
 
@@ -18,6 +18,7 @@ def encoding(
     abs: Bounds = None,
     rel: Bounds = None,
     pwrel: Bounds = None,
+    bounds: BoundsFile = None,
     fills: float | Iterable[float] = (),
     engine: Literal["zarr", "h5netcdf"] = "zarr",
     zarr_format: Literal[2, 3] = 3,
@@ -27,6 +28,7 @@ def encoding(
     A bound is one number for the variables that the dataset shows to be fields, or a mapping from names and patterns,
     which overrides that. It is in the units that a reader gets, after any scale. All other variables stay exact.
     A variable that gets both `pwrel` and `abs` keeps the looser of the two at each value.
+    In place of those keywords, `bounds` is the path of a TOML file, as `gosz advise` writes it.
     What a variable's fill values and valid range mark as missing stays missing, and the rest stays valid.
 
     It reads the variables that have a bound, to find their ranges and fill values. An encoding cannot hold attributes,
@@ -50,8 +52,8 @@ def encoding(
         raise UsageError(f"zarr_format is 2 or 3, not {zarr_format!r}")
 
     groups = _storage.groups_of(dataset)
-    bounds = _bounds.by_variable(groups, (abs, rel, pwrel), isinstance(given, xarray.DataArray))
-    plan = _storage.plan(groups, bounds, codec, fills, for_netcdf=engine == "h5netcdf")
+    asked = _bounds.by_variable(groups, _bounds.request((abs, rel, pwrel), bounds), isinstance(given, xarray.DataArray))
+    plan = _storage.plan(groups, asked, codec, fills, for_netcdf=engine == "h5netcdf")
     by_group: dict[str, dict[Any, Any]] = {path: {} for path in groups}
     for (path, name), storage in plan.items():
         if engine == "h5netcdf":

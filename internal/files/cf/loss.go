@@ -46,12 +46,15 @@ func WithoutExtremes(attributes cdm.Attributes) cdm.Attributes {
 
 // A Loss is one lossy trip.
 type Loss struct {
-	Codecs []string
-	Asked  codec.Bound // as the user gave it
-	Bound  codec.Bound // absolute or one that varies, in unpacked units
+	Codecs []string    `json:"codecs,omitempty"`
+	Asked  codec.Bound `json:"asked"` // as the user gave it
+	Bound  codec.Bound `json:"bound"` // absolute or one that varies, in unpacked units
 
-	Remark string // a sentence for the end of its record
+	Remark string `json:"-"` // a sentence for the end of its record
 }
+
+// byLevel ends the record of a bound by the levels that [Rule.LevelAxis] finds.
+const byLevel = "and within that share of its level's range over all steps"
 
 func (l Loss) String() string {
 	by := "gosz"
@@ -64,6 +67,8 @@ func (l Loss) String() string {
 			by, l.Bound)
 	case l.Bound.Mode == codec.Pointwise:
 		return fmt.Sprintf("%s, bound %v: each value is within that share of its original", by, l.Bound)
+	case l.Asked.Mode == codec.LevelRelative && l.Bound.Mode == codec.Absolute:
+		return fmt.Sprintf("%s, bound %v: each value is within %v of its original, %s", by, l.Asked, l.Bound.Value, byLevel)
 	case l.Bound.Mode == codec.LevelRelative:
 		return fmt.Sprintf("%s, bound %v: each value is within that share of its level's range", by, l.Bound)
 	}
@@ -123,9 +128,7 @@ var recordedBound = regexp.MustCompile(
 
 // LossesBetween returns the bound of each trip that a later copy of a variable records, and an earlier one does not.
 func LossesBetween(earlier, later cdm.Attributes) (bounds []codec.Bound) {
-	record := strings.TrimSpace(earlier.Get(lossAttribute).Text())
-	record = strings.TrimPrefix(later.Get(lossAttribute).Text(), record)
-	for _, match := range recordedBound.FindAllStringSubmatch(record, -1) {
+	for _, match := range recordedBound.FindAllStringSubmatch(recordBetween(earlier, later), -1) {
 		mode, number := codec.Absolute, match[4]
 		if number == "that share" {
 			mode, number = codec.Pointwise, match[2]
@@ -140,4 +143,20 @@ func LossesBetween(earlier, later cdm.Attributes) (bounds []codec.Bound) {
 		}
 	}
 	return bounds
+}
+
+func recordBetween(earlier, later cdm.Attributes) string {
+	return strings.TrimPrefix(later.Get(lossAttribute).Text(), strings.TrimSpace(earlier.Get(lossAttribute).Text()))
+}
+
+var recordedLevelShare = regexp.MustCompile(`(?m)^gosz.*bound levelrel (\S+): .*` + byLevel)
+
+// LevelShareBetween returns the share of each level's range that such a trip has kept to as well, or zero.
+func LevelShareBetween(earlier, later cdm.Attributes) float64 {
+	match := recordedLevelShare.FindStringSubmatch(recordBetween(earlier, later))
+	if match == nil {
+		return 0
+	}
+	share, _ := strconv.ParseFloat(match[1], 64) // What is no number gives zero.
+	return share
 }

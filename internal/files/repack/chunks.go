@@ -88,6 +88,8 @@ func (v *variable) chunkFor(asked codec.Shape) codec.Shape {
 		switch {
 		case asked != nil && asked[axis] > 0:
 			chunk[axis] = max(min(asked[axis], extent), 1)
+		case axis == v.levelAxis && v.bound.Mode == codec.LevelRelative:
+			chunk[axis] = 1
 		case v.isStep(axis):
 			chunk[axis], steps = 1, append(steps, axis)
 		default:

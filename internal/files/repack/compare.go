@@ -54,10 +54,11 @@ type Finding struct {
 	CopySize int      `json:"copy_bytes"`
 	Ratio    *float64 `json:"ratio"` // of those; nil if the copy stores nothing or only pointers
 
-	Bound     *codec.Bound `json:"bound"`                // that the copy records; nil if it must be exact
-	PlusShare float64      `json:"plus_share,omitempty"` // of each value, after trips of both kinds
-	MaxError  float64      `json:"max_error"`
-	Bias      float64      `json:"bias"`
+	Bound      *codec.Bound `json:"bound"`                 // that the copy records; nil if it must be exact
+	PlusShare  float64      `json:"plus_share,omitempty"`  // of each value, after trips of both kinds
+	LevelShare float64      `json:"level_share,omitempty"` // of each level's range, which holds as well
+	MaxError   float64      `json:"max_error"`
+	Bias       float64      `json:"bias"`
 
 	Missing     int `json:"missing"`      // points of the original
 	MaskChanges int `json:"mask_changes"` // points that became missing or valid, or changed while missing
@@ -131,6 +132,8 @@ type pair struct {
 	CompareOptions
 	advance func(bytes int)
 	*Finding
+
+	levelBounds []float64 // if the copy's bound went by level
 }
 
 // pairVariables returns a pair for each of the original's variables, or for those that have the name.
@@ -171,8 +174,12 @@ func (p *pair) compare(ctx context.Context, differences []outline.Difference) {
 	if b.Size > 0 && !b.Indirect {
 		p.Ratio = new(float64(p.RawSize) / float64(b.Size))
 	}
-	p.setBound(cf.LossesBetween(a.Variable.Attributes, b.Variable.Attributes))
 	var failures []string
+	trips, err := p.recordedTrips(ctx)
+	if err != nil {
+		failures = append(failures, err.Error())
+	}
+	p.setBound(trips)
 	shapesFit := slices.Equal(a.Shape, b.Shape) || p.gainedAxis() || p.keepsMapping()
 	areAlike := shapesFit && a.Null == b.Null && a.typeName() == b.typeName()
 	if areAlike {

@@ -51,7 +51,7 @@ func (p *pair) compareComplex(ctx context.Context, boxes cover) error {
 		w := &workers[worker]
 		err := p.load(&w.buffers, boxes.at(item))
 		if err == nil {
-			w.errors = p.judgeComplex(w.buffers)
+			w.errors = p.judgeComplex(w.buffers, boxes.at(item))
 		}
 		return err
 	}
@@ -69,11 +69,12 @@ func (p *pair) compareComplex(ctx context.Context, boxes cover) error {
 }
 
 // judgeComplex is for one box. A part that is missing in either file must have kept its bits.
-func (p *pair) judgeComplex(loaded buffers) (e complexErrors) {
+func (p *pair) judgeComplex(loaded buffers, box codec.Region) (e complexErrors) {
 	xs, ys := codec.Array{Type: p.a.floatType(), Data: loaded.a}, codec.Array{Type: p.a.floatType(), Data: loaded.b}
 	declared, valid := cf.Keep(p.a.Variable)
 	fills, packing, size := missing.NewFills[float64](declared), cf.NewPacking(p.a.Variable), xs.Type.Size()
 	isOrdinary := func(x float64) bool { return fills.IsOrdinary(x) && valid.Contains(x) }
+	shape := box.Shape()
 	for i := 0; i < len(xs.Data)/size; i += 2 {
 		var parts, misses [2]float64
 		keepsMask := true
@@ -87,7 +88,7 @@ func (p *pair) judgeComplex(loaded buffers) (e complexErrors) {
 		}
 		modulus, miss := math.Hypot(parts[0], parts[1]), math.Hypot(misses[0], misses[1])
 		e.largest = max(e.largest, miss)
-		if keepsMask && miss <= p.mostErrorAt(modulus) {
+		if keepsMask && miss <= p.mostErrorAt(modulus, p.a.firstLevel(box)+p.a.levelOf(i/2, shape)) {
 			continue
 		}
 		if e.violations++; e.first == nil {
@@ -99,10 +100,13 @@ func (p *pair) judgeComplex(loaded buffers) (e complexErrors) {
 }
 
 // mostErrorAt returns the error that the copy's record allows a complex number of some modulus.
-func (p *pair) mostErrorAt(modulus float64) float64 {
+func (p *pair) mostErrorAt(modulus float64, level int) float64 {
 	const rounding = 1 + 0x1p-50 // of the two moduli
+	if p.levelBounds != nil {
+		return p.levelBounds[level] * rounding
+	}
 	if p.Bound.Mode == codec.Pointwise {
-		return p.Bound.Value * modulus * rounding
+		return max(p.Bound.Value*modulus, p.Bound.Floor) * rounding
 	}
 	return (p.Bound.Value + p.PlusShare*modulus) * rounding
 }

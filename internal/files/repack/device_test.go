@@ -15,6 +15,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/dev/gputest"
+	"github.com/gosz/gosz/internal/files/bounds"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/files/netcdf"
@@ -46,7 +47,7 @@ func TestAGPUWritesTheSameFile(t *testing.T) {
 		out, err := os.Create(filepath.Join(t.TempDir(), "out.nc"))
 		require.NoError(t, err)
 		summary, err := f.Repack(t.Context(), destination{out}, Options{
-			Vars:  []Var{{Selector: cf.Selector{Name: "*"}, Bound: codec.Rel(1e-3)}},
+			Vars:  []bounds.Var{{Selector: cf.Selector{Name: "*"}, Bound: codec.Rel(1e-3)}},
 			Codec: "cuszp", Chunks: Chunks{Shape: codec.Shape{30, 200}},
 			Devices: []gosz.Device{device}, Memory: gosz.DefaultMemory, DeviceMemory: gosz.DefaultDeviceMemory,
 		})

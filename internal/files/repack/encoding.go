@@ -43,13 +43,16 @@ func (r *repacking) exactEncodings(v *variable, chunk codec.Shape) []encoding {
 	if !isWhole || r.Portable || v.mayPlace || v.isSparse() || v.rawSize() < leastSaving {
 		return []encoding{v.deflated()}
 	}
+	return []encoding{v.deflated(), r.filteredExactly(v, chunk)}
+}
+
+func (r *repacking) filteredExactly(v *variable, chunk codec.Shape) encoding {
 	parameters := filter.ForExact(v.ownType(), v.BigEndian, chunk)
 	encode := func(chunk []byte, _ codec.Region, device gosz.Device) ([]byte, error) {
 		return filter.Encode(parameters, chunk, gosz.WithDevice(device), gosz.WithMemory(r.Memory),
 			gosz.WithDeviceMemory(r.DeviceMemory))
 	}
-	filters := []hdf5.Filter{{ID: filter.ID, Parameters: parameters}}
-	return []encoding{v.deflated(), {filters: filters, isOptional: true, encode: encode}}
+	return encoding{filters: []hdf5.Filter{{ID: filter.ID, Parameters: parameters}}, isOptional: true, encode: encode}
 }
 
 // encodings returns the ways to store a variable, from the one that is most often the smallest to the exact one.
@@ -61,26 +64,28 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	if err != nil {
 		return nil, err
 	}
-	loss, bound, spared := cf.Resolve(v.Variable, asked, found)
-	if v.spared = spared; spared != "" {
-		return r.exactEncodings(v, chunk), nil
+	l, err := r.resolve(v, asked, found)
+	if v.spared = l.spared; err != nil || l.spared != "" {
+		return r.exactEncodings(v, chunk), err
 	}
-	bound = filter.Bound(bound)
 	exact := v.deflated()
-	rounded := encoding{filters: exact.filters, loss: &loss}
+	rounded := encoding{filters: exact.filters, loss: &l.loss}
 	rounded.encode = func(chunk []byte, box codec.Region, device gosz.Device) ([]byte, error) {
-		return exact.encode(v.rounded(chunk, bound, found), box, device)
+		if bound := l.at(box); bound != (codec.Bound{}) {
+			chunk = v.rounded(chunk, bound, found)
+		}
+		return exact.encode(chunk, box, device)
 	}
 	if r.Portable || cf.ReadAs(v.Variable) != v.Variable.Type {
 		return []encoding{rounded, exact}, nil
 	}
-	job := codec.Job{Type: v.ownType(), Shape: filter.Fold(chunk), Bound: bound, Detect: true}
+	job := codec.Job{Type: v.ownType(), Shape: filter.Fold(chunk), Bound: l.stored, Detect: true}
 	job.Fills, job.Valid = cf.KeepAsStored(v.Variable)
 	job.Fills, found.Fills = v.holdable(job.Fills), v.holdable(found.Fills)
 	if blank, isOutside := v.paddingOutside(chunk, found); isOutside {
 		found.Fills = append(slices.Clone(found.Fills), blank)
 	}
-	filtered, err := r.filtered(v, job, found, loss)
+	filtered, err := r.filtered(v, job, found, l)
 	if r.Codec != "" {
 		return []encoding{filtered}, err
 	}
@@ -94,7 +99,7 @@ func (v *variable) holdable(fills []float64) []float64 {
 }
 
 // filtered returns the encoding of gosz's filter. The job has the chunk's shape, and what the variable declares.
-func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, loss cf.Loss) (encoding, error) {
+func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, l limit) (encoding, error) {
 	options := []gosz.Option{
 		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(),
 		gosz.WithMemory(r.Memory), gosz.WithDeviceMemory(r.DeviceMemory),
@@ -122,12 +127,17 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 	}
 	e := encoding{filters: []hdf5.Filter{{ID: filter.ID, Parameters: filter.ForJob(job, v.BigEndian, ownFill)}}}
 	if info := job.Codec.Info(); !info.Lossless {
-		loss.Codecs, loss.Remark = []string{info.Name}, pluginRemark
-		e.loss = &loss
+		l.loss.Codecs, l.loss.Remark = []string{info.Name}, pluginRemark
+		e.loss = &l.loss
 	}
-	e.encode = func(chunk []byte, _ codec.Region, device gosz.Device) ([]byte, error) {
+	exact := r.filteredExactly(v, job.Shape)
+	e.encode = func(chunk []byte, box codec.Region, device gosz.Device) ([]byte, error) {
+		bound := l.at(box)
+		if bound == (codec.Bound{}) {
+			return exact.encode(chunk, box, device)
+		}
 		a := codec.Array{Type: job.Type, Shape: job.Shape, Data: v.native(chunk)}
-		return gosz.CompressArray(nil, a, job.Bound, append([]gosz.Option{gosz.WithDevice(device)}, options...)...)
+		return gosz.CompressArray(nil, a, bound, append([]gosz.Option{gosz.WithDevice(device)}, options...)...)
 	}
 	return e, nil
 }

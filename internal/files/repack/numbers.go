@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
+	"github.com/gosz/gosz/internal/frame/narrow"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -74,11 +75,8 @@ func (v *variable) floats(stored []byte) codec.Array {
 
 // rounded returns a copy of stored numbers, after [round].
 func (v *variable) rounded(stored []byte, bound codec.Bound, found analysis.Report) []byte {
-	if v.Own.IsComplex() {
-		ofPart := func(bound float64) float64 { return math.Nextafter(bound/math.Sqrt2, 0) }
-		if bound.Floor = ofPart(bound.Floor); bound.Mode == codec.Absolute {
-			bound.Value = ofPart(bound.Value)
-		}
+	if v.Own.IsComplex() && (bound.Mode == codec.Absolute || bound.Floor > 0) {
+		bound.Value, bound.Floor = narrow.PartBound(bound.Value), narrow.PartBound(bound.Floor)
 	}
 	a := v.floats(slices.Clone(stored))
 	round(a, bound, found)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/bounds"
 	"github.com/gosz/gosz/internal/files/cf"
 )
 
@@ -19,7 +20,9 @@ const DefaultCodec = "lpc"
 // Options say how to repack a file. The zero Bound means exact.
 type Options struct {
 	Bound codec.Bound // of the file's fields; a budget stands for the relative bound at which the copy fits it
-	Vars  []Var
+	Vars  []bounds.Var
+
+	MayBeAbsent []string // the names and patterns of Vars that need match nothing
 
 	Portable bool   // whether to use only the filters that every reader has
 	Codec    string // if it is empty, a variable that deflate makes smaller than [DefaultCodec] does takes deflate
@@ -29,14 +32,6 @@ type Options struct {
 	Memory, DeviceMemory int
 	Progress             func(done, total int)
 }
-
-// A Var gives some variables a bound of their own.
-type Var struct {
-	cf.Selector
-	Bound codec.Bound // zero for the file's bound, unless the selector says exact
-}
-
-func (v Var) mayLose() bool { return !v.Exact }
 
 func (o *Options) selectors() (selectors []cf.Selector) {
 	for _, v := range o.Vars {
@@ -72,7 +67,7 @@ func (n *Names) Add(f *File) {
 // Check returns an error for an option that would do nothing. A mistyped name could cost a variable its exactness.
 func (n *Names) Check(o Options) error {
 	for _, v := range o.Vars {
-		if err := n.checkVariable(v.Name); err != nil {
+		if err := n.checkVariable(v.Name); err != nil && !slices.Contains(o.MayBeAbsent, v.Name) {
 			return err
 		}
 	}

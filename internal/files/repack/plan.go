@@ -9,18 +9,20 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/files/bounds"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 )
 
 // An Outcome says what becomes of a variable.
 type Outcome struct {
-	Path, Type string
-	Shape      codec.Shape
-	Size       int // of its elements, uncompressed
+	Path  string      `json:"name"`
+	Type  string      `json:"type"`
+	Shape codec.Shape `json:"shape"`
+	Size  int         `json:"raw_bytes"` // of its elements, uncompressed
 
-	Loss   *cf.Loss  // nil if it stays exact
-	Spared cf.Reason // why it does
+	Loss   *cf.Loss  `json:"loss"` // nil if it stays exact
+	Spared cf.Reason `json:"exact_because,omitempty"`
 }
 
 // The reasons of a variable that the rule would let lose.
@@ -39,7 +41,8 @@ func (v *variable) outcome() Outcome {
 	return o
 }
 
-func (f *File) outcomes() (all []Outcome) {
+func (f *File) outcomes() []Outcome {
+	all := []Outcome{}
 	for _, v := range f.variables {
 		all = append(all, v.outcome())
 	}
@@ -48,7 +51,8 @@ func (f *File) outcomes() (all []Outcome) {
 
 // plan gives each variable its bound, or the reason why it has none.
 func (f *File) plan(ctx context.Context, o Options) error {
-	isBoundUnused := f.rule.OnlySelected && o.Bound != (codec.Bound{}) && !slices.ContainsFunc(o.Vars, Var.mayLose)
+	mayLose := func(v bounds.Var) bool { return !v.Exact }
+	isBoundUnused := f.rule.OnlySelected && o.Bound != (codec.Bound{}) && !slices.ContainsFunc(o.Vars, mayLose)
 	if isBoundUnused && slices.ContainsFunc(f.variables, (*variable).holdsFloats) {
 		return f.askForVariables()
 	}
@@ -66,7 +70,10 @@ func (f *File) planVariable(v *variable, o Options) (err error) {
 	if index >= 0 {
 		bound = cmp.Or(o.Vars[index].Bound, bound)
 	}
-	if isName && o.Vars[index].mayLose() && !v.takesBound() {
+	if bound.Mode == codec.LevelRelative && v.levelAxis < 0 {
+		bound = codec.Rel(bound.Value)
+	}
+	if isName && !o.Vars[index].Exact && !v.takesBound() {
 		return errors.New("it can only be exact: a bound needs floats, complex numbers, or integers of up to 32 bits")
 	}
 	var choice cf.Choice

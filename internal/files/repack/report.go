@@ -21,17 +21,27 @@ import (
 
 var headings = []string{"variable", "type", "shape", "ratio", "bound", "largest error", "bias", "mask", "result"}
 
+// BoundText says what the variable is held to.
+func (f *Finding) BoundText() string {
+	switch b := f.Bound; {
+	case b == nil:
+		return "exact"
+	case f.LevelShare > 0:
+		return fmt.Sprintf("levelrel %.4g", f.LevelShare)
+	case f.PlusShare > 0:
+		return fmt.Sprintf("abs %.4g + pwrel %.4g", b.Value, f.PlusShare)
+	case b.Floor > 0:
+		return fmt.Sprintf("pwrel %.4g or abs %.4g", b.Value, b.Floor)
+	default:
+		return fmt.Sprintf("%v %.4g", b.Mode, b.Value)
+	}
+}
+
 // Cells returns a finding's row of the table.
 func (f *Finding) Cells() []string {
-	ratio, bound, mask, result := "-", "exact", "same", "ok"
+	ratio, bound, mask, result := "-", f.BoundText(), "same", "ok"
 	if f.Ratio != nil {
 		ratio = fmt.Sprintf("%.2f", *f.Ratio)
-	}
-	if f.Bound != nil {
-		bound = fmt.Sprintf("%v %.4g", f.Bound.Mode, f.Bound.Value)
-	}
-	if f.PlusShare > 0 {
-		bound += fmt.Sprintf(" + pwrel %.4g", f.PlusShare)
 	}
 	switch {
 	case f.MaskChanges > 0:

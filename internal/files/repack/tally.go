@@ -51,6 +51,9 @@ func (p *pair) newJudge() *judge {
 		pair: p, maskA: maskOf(p.a), maskB: maskOf(p.b), codes: p.a.ownType().MissingCodes(),
 		packing: cf.NewPacking(p.a.Variable), bound: *cmp.Or(p.Bound, new(codec.Abs(0))),
 	}
+	if p.levelBounds != nil {
+		j.bound.Value = slices.Min(p.levelBounds) // Any larger error is held to its own level's.
+	}
 	marks := slices.Concat(j.codes, j.maskA.fills, j.maskB.fills, []float64{math.Inf(-1), math.Inf(1)})
 	for _, valid := range []*codec.Interval{j.maskA.valid, j.maskB.valid} {
 		if valid != nil {
@@ -211,6 +214,9 @@ func (j *judge) checkMasks(t *tally, index int, x, y float64, isSame bool) bool 
 func (j *judge) checkBound(t *tally, index int, x, y float64) {
 	bound := j.bound
 	bound.Value += j.PlusShare * math.Abs(x)
+	if j.levelBounds != nil {
+		bound.Value = j.levelBounds[j.a.levelOf(index, j.a.Shape)]
+	}
 	if j.Bound == nil || x != y && !bound.Holds(x, y) {
 		t.violations++
 		j.note(t, index, x, y, "misses the bound")
