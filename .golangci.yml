@@ -40,7 +40,7 @@ linters:
           deny: *above
           allow: [*base, *gpu, *codec, *archive, *stage, *shared, *frame, &pipeline github.com/gosz/gosz/pipeline]
         variants:
-          files: ['${base-path}/{auto,variants}/**', '!$test']
+          files: ['${base-path}/{auto,variants,internal/variants}/**', '!$test']
           list-mode: lax
           deny: *above
           allow: [*base, *gpu, *codec, *archive, *stage, *shared, *frame, *pipeline,
@@ -55,7 +55,8 @@ linters:
           files: ['${base-path}/*.go', '!$test']
           list-mode: lax
           deny: *above
-          allow: [*base, *gpu, *codec, *archive, *stage, *shared, *frame, *pipeline, *auto, *variants, *store]
+          allow: [*base, *gpu, *codec, *archive, *stage, *shared, *frame, *pipeline, *auto, *variants, *store,
+            github.com/gosz/gosz/internal/variants/]
         # From here up it is shorter to name the floors above.
         files:
           files: ['${base-path}/{arrayio,cuszpstream,internal/files}/**', '!$test']

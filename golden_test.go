@@ -105,6 +105,15 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 	add("-split", "cuszp", false, shapes[2], gosz.Abs(0.01), gosz.WithChunkSize(4096))
 	add("-budget", "cuszp", false, shapes[1], gosz.Ratio(5))
 	addGoldenTypes(cases)
+	cases["palette_f32_45x70"] = func(on gosz.Option) ([]byte, error) {
+		a := goldenField[float32](shapes[1])
+		for i := range a.Shape.Len() {
+			if x := a.At(i); math.Abs(x) < 6 {
+				a.Set(i, math.Round(10*x)/10)
+			}
+		}
+		return gosz.CompressArray(nil, a, gosz.Bound{}, on, gosz.WithCodec("palette"))
+	}
 	cases["cuszp-series_abs_f32_45x70"] = func(on gosz.Option) ([]byte, error) {
 		var out bytes.Buffer
 		series, err := gosz.NewSeries(&out, codec.Float32, gosz.Shape{70}, gosz.Abs(0.01), on, gosz.WithChunkSize(4096))
@@ -179,7 +188,7 @@ func TestGoldenArchivesDecodeToTheSameBits(t *testing.T) {
 }
 
 func hasKernels(path string) bool {
-	return !slices.ContainsFunc([]string{"sz", "zstd", "s2"}, func(name string) bool {
+	return !slices.ContainsFunc([]string{"sz", "zstd", "s2", "palette"}, func(name string) bool {
 		return strings.HasPrefix(filepath.Base(path), name)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gosz/gosz/internal/base/spelling"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/tune"
+	"github.com/gosz/gosz/internal/variants/palette"
 	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/variants/cusz"
 	"github.com/gosz/gosz/variants/cuszi"
@@ -38,7 +39,7 @@ var onGPU = []codec.Codec{cuszp.Codec, fzgpu.Codec, cusz.Codec, cuszplus.Codec, 
 func init() {
 	best := auto.New("auto", onGPU[0], append(onGPU[1:], lpi.InPlanes)...)
 	best = tune.OrExact(best.(frame.DeviceChooser), lossless.Zstd)
-	for _, c := range append(onGPU, best, sz.Codec, lossless.Zstd, lossless.S2) {
+	for _, c := range append(onGPU, best, sz.Codec, lossless.Zstd, lossless.S2, palette.Codec) {
 		Register(c)
 	}
 }

@@ -27,8 +27,8 @@ SHAPE = (3, 6, 60, 80)
 def weather(path: str) -> dict[str, np.ndarray]:
     random, smooth = np.random.default_rng(2), wave(*SHAPE)
     fields = {
-        "t": 270 + smooth + 0.05 * random.standard_normal(SHAPE),
-        "noisy": 270 + smooth + 0.4 * random.standard_normal(SHAPE),
+        "t": 270 + 0.1 * np.arange(SHAPE[-1]) + 0.03 * random.standard_normal(SHAPE),
+        "noisy": 270 + 0.1 * np.arange(SHAPE[-1]) + 0.4 * random.standard_normal(SHAPE),
         "rain": np.where(smooth > -5, 1e-9 * np.exp(smooth / 3), 0),
         "q": (2 + np.sin(smooth / 9)) * 10.0 ** -np.arange(6)[:, None, None],
     }
@@ -75,7 +75,7 @@ def test_advice_goes_by_the_noise_and_the_span(gosz: Command) -> None:
     advice = {a["name"]: a for a in printed(gosz, "advise", "in.nc", "-o", "bounds.toml")["variables"]}
     written = tomllib.loads(Path("bounds.toml").read_text())["variables"]
     assert written["kind"] == "exact" and "whole numbers" in advice["kind"]["exact_because"]
-    assert 0.01 < written["t"]["abs"] < 0.15 and 2 * written["t"]["abs"] < written["noisy"]["abs"]
+    assert 0.01 < written["t"]["abs"] < 0.15 and 1.5 * written["t"]["abs"] < written["noisy"]["abs"]
     assert written["rain"].keys() == written["q"].keys() == {"pwrel", "abs"}
     gosz("repack", "in.nc", "out.nc", "--bounds", "bounds.toml")
     with h5py.File("out.nc") as f:

@@ -82,3 +82,14 @@ def test_levels_get_chunks_of_their_own_where_that_costs_little(gosz: Command) -
     with netCDF4.Dataset("out.nc") as d:
         assert d["unrelated"].chunking() == [1, 1, 150, 200]
         assert d["alike"].chunking() == [1, 6, 150, 200]
+
+
+def test_values_that_were_rounded_before_stay_exact_where_that_is_smaller(gosz: Command) -> None:
+    feet = (3.28 * np.round(20 * wave(200, 300))).astype("f4")
+    with h5py.File("in.h5", "w") as f:
+        f["relief"] = feet
+    gosz("repack", "in.h5", "out.h5", "--var", "relief:abs=0.01")
+    gosz("repack", "in.h5", "named.h5", "--var", "relief:abs=0.01", "--codec", "lpc")
+    with h5py.File("out.h5") as out, h5py.File("named.h5") as named:
+        assert np.array_equal(out["relief"], feet) and not np.array_equal(named["relief"], feet)
+        assert out["relief"].id.get_storage_size() < 0.5 * named["relief"].id.get_storage_size()

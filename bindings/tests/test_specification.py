@@ -54,3 +54,10 @@ def test_float16_of_every_size(codec, bound):
     values = np.arange(1 << 16, dtype=np.uint16)[::3].copy().view(np.float16)
     stored = gosz.compress(values, codec, abs=bound, fills=[1.5])
     assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()
+
+
+@pytest.mark.parametrize(("dtype", "digits"), [("f4", 1), ("f8", 2), ("f4", 9)])
+def test_a_palette(dtype, digits):
+    values = np.round(sum(np.sin(axis / 7) for axis in np.indices((60, 70)) * 1.1), digits).astype(dtype)
+    values[3, :5] = np.nan, -np.inf, -999, -0.0, 1e-40
+    assert from_the_pages.decode(gosz.compress(values, "palette")).tobytes() == values.tobytes()

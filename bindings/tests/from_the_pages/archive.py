@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from . import causal, multilevel, narrow, tiled
+from . import causal, lossless, multilevel, narrow, tiled
 from .basics import Fields, words_of
 
 TYPES = {4: np.float32, 8: np.float64, 16: np.float16}
@@ -101,6 +101,8 @@ def hash_word(word, place):
 
 def decode_payload(payload, spec, shape, dtype, bound, fills, ends):
     name, *settings = spec.split(":")
+    if name == "palette":
+        return lossless.decode_palette(payload, shape, dtype, decode_frame)
     options = dict(setting.split("=") for setting in settings)
     codes = np.array(CODES.split(), float)
     fills = np.concatenate([fills, codes, codes.astype("f4")]).astype(dtype)

@@ -98,12 +98,9 @@ func For(s Sample) Advice {
 		// Integers move by whole steps, which err as much as a bound that is half a step wider.
 		bound = codec.Abs(twoDigits(margin*most/f.errorUnder(codec.Abs(unit))*unit - s.Step/2))
 	}
-	switch place := f.commonPlace(); {
+	switch {
 	case s.Step > 0 && bound.Value < s.Step:
 		return Advice{Reasons: append(reasons, "Its integers cannot move by so little.")}
-	case s.Step == 0 && !s.IsPacked && f.isCoarse(place) && most*unit < place/math.Sqrt(12) && !isWide:
-		reason := fmt.Sprintf("Its values are multiples of %v already, and this bound rounds them to that.", place)
-		return Advice{codec.Abs(place / 2), append(reasons, reason)}
 	case bound.Check() != nil:
 		return Advice{Reasons: reasons}
 	}
@@ -211,22 +208,6 @@ func (f field) magnitudes() (small, large float64) {
 	}
 	slices.Sort(all)
 	return all[len(all)/10], all[len(all)*99/100]
-}
-
-// commonPlace returns the greatest power of two of which all the values are multiples.
-func (f field) commonPlace() float64 {
-	place := math.Inf(1)
-	for x := range f.valid() {
-		if x != 0 {
-			place = min(place, lastPlace(x))
-		}
-	}
-	return place
-}
-
-// isCoarse reports whether multiples of a power of two leave some last bits of even the largest value unused.
-func (f field) isCoarse(place float64) bool {
-	return f.unit < math.Ldexp(place, f.format().mantissaBits)
 }
 
 // twoDigits rounds down to two significant digits, so that people can quote the bound.

@@ -2,7 +2,6 @@ package advise
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
@@ -158,10 +157,4 @@ func MapAxes(shape codec.Shape) (axes []int) {
 		}
 	}
 	return axes
-}
-
-// lastPlace returns the greatest power of two of which x is a multiple. x is finite, and not zero.
-func lastPlace(x float64) float64 {
-	fraction, exponent := math.Frexp(math.Abs(x))
-	return math.Ldexp(1, exponent-53+bits.TrailingZeros64(uint64(fraction*0x1p53)))
 }

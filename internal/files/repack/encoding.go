@@ -137,7 +137,16 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 			return exact.encode(chunk, box, device)
 		}
 		a := codec.Array{Type: job.Type, Shape: job.Shape, Data: v.native(chunk)}
-		return gosz.CompressArray(nil, a, bound, append([]gosz.Option{gosz.WithDevice(device)}, options...)...)
+		lossy, err := gosz.CompressArray(nil, a, bound, append([]gosz.Option{gosz.WithDevice(device)}, options...)...)
+		if err != nil || r.Codec != "" || !isCoarserThan(a, bound) {
+			return lossy, err
+		}
+		listed, err := gosz.CompressArray(nil, a, bound,
+			slices.Concat(options, []gosz.Option{gosz.WithCodec("palette"), gosz.WithDevice(gosz.CPU())})...)
+		if len(listed) < len(lossy) {
+			return listed, err
+		}
+		return lossy, err
 	}
 	return e, nil
 }

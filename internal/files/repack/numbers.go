@@ -217,3 +217,18 @@ func stepWithin(bound float64) float64 {
 	_, exponent := math.Frexp(bound)
 	return math.Ldexp(1, min(exponent, 1023))
 }
+
+// isCoarserThan reports whether the floats of an array seem to have been rounded to wider steps than a bound's.
+// The steps in between would then cost bits and hold nothing, so the exact values may well be the smaller.
+func isCoarserThan(a codec.Array, bound codec.Bound) bool {
+	const pairs = 1 << 12
+	if a.Type != a.Type.Wide() || bound.Mode != codec.Absolute {
+		return false
+	}
+	for i := 1; i < a.Shape.Len(); i += a.Shape.Len()/pairs | 1 {
+		if gap := math.Abs(a.At(i) - a.At(i-1)); gap > 0 && gap < 2*bound.Value {
+			return false
+		}
+	}
+	return true
+}
