@@ -27,6 +27,12 @@ struct FillSet {
     }
   }
 
+  // It holds for each fill value, and for few others.
+  GOSZ_DEVICE bool may_have(T x) const {
+    const T slot = slots[slot_of(x)];
+    return (x == slot) | (slot == T(INFINITY));
+  }
+
   GOSZ_DEVICE bool is_special(T x, const Limits* limits) const {
     const T slot = slots[slot_of(x)];
     if (slot == T(INFINITY) && Fills::of(limits).has(x)) return true;

@@ -1,6 +1,8 @@
 package causal
 
 import (
+	"sync/atomic"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
@@ -76,11 +78,14 @@ func eachEncoder[T codec.Float](g *grid, array []T, p codec.Params, f func(*enco
 }
 
 func encode[T codec.Float](g *grid, array []T, p codec.Params) ans.Listing {
-	runs := make([]ans.Run, g.streams)
+	runs, paging := make([]ans.Run, g.streams), g.paging(raw.Size[T]())
+	var taken atomic.Int64
 	m := eachEncoder(g, array, p, func(e *encoder[T]) {
-		runs[e.stream].Steps = e.list(ans.StepsPool.Get(g.rounds * roundLen)[:0])
+		pages := pageCount{paging: paging}
+		runs[e.stream].Steps = e.list(ans.StepsPool.Get(g.rounds * roundLen)[:0], &pages)
+		taken.Add(int64(pages.taken))
 	})
-	return ans.Listing{Model: g.store(m), Streams: g.streams, Runs: runs}
+	return ans.Listing{Model: g.store(m), Streams: g.streams, Runs: runs, GivesUp: g.streams+int(taken.Load()) > paging.pages}
 }
 
 func trace[T codec.Float](g *grid, array []T, p codec.Params) codec.Trace {

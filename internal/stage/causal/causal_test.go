@@ -12,8 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/dev/gputest"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/dual"
 )
 
@@ -38,15 +41,33 @@ func TestEachValueIsInOneRow(t *testing.T) {
 	}
 }
 
-// A GPU's workspace has two bytes for each step of a lane, whether or not it has a value.
-func TestLargeArraysFillMostLanes(t *testing.T) {
-	for _, shape := range []codec.Shape{
-		{1 << 22}, {1 << 21, 3}, {3, 1 << 21}, {1 << 17, 40}, {40, 1 << 17}, {1 << 15, 130}, {3, 1500, 1500},
-		{4000, 9, 100}, {2000, 33, 100}, {150, 150, 150}, {500, 500, 24}, {20, 10, 100, 200}, {5000, 2, 400},
+// cards have the most shared memory, the least, and some between.
+var cards = []gpu.Info{
+	{Multiprocessors: 132, SharedMemory: 227 << 10}, {Multiprocessors: 80, SharedMemory: 96 << 10},
+	{Multiprocessors: 40, SharedMemory: 64 << 10},
+}
+
+func TestLargeArraysFitEachCardInThreeTimesTheirSize(t *testing.T) {
+	for i, shape := range []codec.Shape{
+		{1 << 23}, {1 << 22, 3}, {3, 1 << 22}, {1 << 18, 40}, {40, 1 << 18}, {1 << 16, 130}, {3, 1500, 1500},
+		{8000, 12, 100}, {2000, 33, 100}, {201, 201, 201}, {500, 500, 24}, {20, 20, 100, 200}, {9000, 2, 400},
 	} {
-		g := newGrid(shape)
-		assert.Less(t, g.streams*g.rounds*roundLen, 5*shape.Len()/2, shape)
+		valueType := []codec.Type{codec.Float32, codec.Float32, codec.Float64}[i%3]
+		for _, card := range cards {
+			own, _ := Predictor{}.For(valueType, shape).(ans.Accelerated).Launches(card)
+			assert.Less(t, float64(own.ScratchSize+len(own.State)), 2.95*float64(shape.Len()*valueType.Size()), shape)
+			for _, l := range slices.Concat(own.Predict, own.Restore) {
+				assert.LessOrEqual(t, l.Shared, card.SharedMemory, shape)
+			}
+		}
 	}
+}
+
+func TestKernelsHaveTheSameStructs(t *testing.T) {
+	gputest.SameLayouts(t, "internal/stage/causal/state.cuh", map[string]any{
+		"causal::Course": course{}, "causal::Symbols": deviceSymbols{}, "causal::Class": deviceClass{},
+		"causal::Task": task{}, "causal::Offset": offset{}, "causal::Grid": deviceGrid{},
+	})
 }
 
 const fill = 1.25

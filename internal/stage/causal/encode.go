@@ -28,17 +28,18 @@ func newEncoder[T codec.Float](g *grid, m *model, src *source[T], stream int) *e
 	return &encoder[T]{wave: g.newWave(m, stream), src: src, widths: widthsFor(raw.Size[T]())}
 }
 
-// list appends the stream's steps.
-func (e *encoder[T]) list(steps []uint16) []uint16 {
+// list appends the stream's steps, and counts the pages that a GPU would take for them.
+func (e *encoder[T]) list(steps []uint16, pages *pageCount) []uint16 {
 	for range e.rounds {
 		var own [quadLen][maxLanes]uint16
-		wide := e.encodeRound(&own)
+		before, wide := len(steps), e.encodeRound(&own)
 		for x := range own {
 			steps = append(steps, own[x][:]...)
 			if wide[x]|e.verbatim[x]|e.shift != 0 {
 				steps = e.appendRaw(steps, x, wide[x])
 			}
 		}
+		pages.add((len(steps) - before) / maxLanes)
 	}
 	return steps
 }
@@ -60,11 +61,10 @@ func (e *encoder[T]) encodeRound(steps *[quadLen][maxLanes]uint16) (wide [quadLe
 				number = e.numberOf(lane, e.Counts[x][lane])
 			}
 			steps[x][lane], e.Numbers[x][lane] = uint16(e.Contexts[lane]*pitch+symbol), number
-			if symbol == 0 && number >= firsts[wideSymbol] {
+			if symbol == 0 && number >= wideNumber {
 				wide[x] |= 1 << lane
 			} else if symbol == 0 {
-				own := symbolOf(number)
-				steps[x][lane] = ans.Step(steps[x][lane]+uint16(own), number, rangeWidths[own])
+				steps[x][lane] = narrowStep(steps[x][lane], number)
 			}
 			if lane < e.lanes {
 				e.settle(lane, x, e.countFor(lane, number), symbol >= foreignSymbol)

@@ -126,12 +126,20 @@ func (g *grid) solveAll(m *model, grams []gram) {
 		}
 	}
 	g.setFilters(m, func(number int, taps uint32, isEdge bool) filter {
-		population := float32(g.populations[min(number, inner)])
-		if isEdge {
-			return all.solve(taps, population/float32(quadLen*g.quads))
-		} else if number < inner {
-			return all.solve(taps, population)
+		if isEdge || number < inner {
+			return all.solve(taps, g.placesOf(number, isEdge))
 		}
-		return grams[number-inner].solve(taps, population/float32(len(grams)))
+		return grams[number-inner].solve(taps, g.placesOf(number, false))
 	})
+}
+
+// placesOf returns about how many places a filter serves, or its edge filter.
+func (g *grid) placesOf(number int, isEdge bool) float32 {
+	population := float32(g.populations[min(number, inner)])
+	if isEdge {
+		return population / float32(quadLen*g.quads)
+	} else if number >= inner && g.hasSets() {
+		return population / sets
+	}
+	return population
 }

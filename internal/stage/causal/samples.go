@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/space"
 )
 
 const (
@@ -42,10 +43,16 @@ func pick(seed, extent, before, after int) int {
 	return min(before+int(uint64(scatter(uint32(seed)))*uint64(max(extent-before-after, 1))>>32), extent-1)
 }
 
+// sampleRoom returns the places that a stencil needs before and after its own, along each axis.
+func (s *stencil) sampleRoom() (before, after [space.Rank]int) {
+	return [...]int{s.own, 5 - s.rank, 2 * (s.rank / 3), 0}, [...]int{2, 1, 0, 0}
+}
+
 // locate returns where a sample lies in its row, and where in the array that row and then the stencil's others start.
 func (g *grid) locate(number int) (x int, starts [1 + maxRows]int) {
-	x, y := pick(4*number, g.Extents[0], g.own, 2), pick(4*number+1, g.Extents[1], 5-g.rank, 1)
-	z, w := pick(4*number+2, g.Extents[2], 2*(g.rank/3), 0), pick(4*number+3, g.Extents[3], 0, 0)
+	before, after := g.sampleRoom()
+	along := func(axis int) int { return pick(4*number+axis, g.Extents[axis], before[axis], after[axis]) }
+	x, y, z, w := along(0), along(1), along(2), along(3)
 	starts[0] = w*g.Strides[3] + z*g.Strides[2] + y*g.Strides[1]
 	for j := range g.rows {
 		r := &g.rows[j]
@@ -53,6 +60,9 @@ func (g *grid) locate(number int) (x int, starts [1 + maxRows]int) {
 	}
 	return x, starts
 }
+
+// magnitude takes no branch, which the compiler's max may.
+func magnitude(x int64) int64 { return x ^ x>>63 - x>>63 }
 
 // A sampler reads an array's codes for the fit.
 type sampler struct {
@@ -65,7 +75,7 @@ type sampler struct {
 
 // probe sets the centre and the shift from the first samples' places, each with the two before it.
 func (s *sampler) probe() {
-	length := func(d int64) int { return bits.Len64(uint64(max(d, -d))) }
+	length := func(d int64) int { return bits.Len64(uint64(magnitude(d))) }
 	var good, slopes, bends, span int
 	for number := range probes {
 		x, starts := s.locate(number)
@@ -92,30 +102,70 @@ func (s *sampler) probe() {
 // take sets a sample, and reports whether it meets a foreign value.
 func (s *sampler) take(to *sample, number int) (isForeign bool) {
 	x, starts := s.locate(number)
-	last, stride := s.Extents[0]-1, s.Strides[0]
-	countAt := func(p spot, x int) int64 {
-		index := starts[1+p.row] + min(max(x+p.x, 0), last)*stride
-		code := int64(s.codes[index])
-		if code == unusual {
-			var hasCode bool
-			code, hasCode = s.codeAt(index)
-			isForeign = isForeign || !hasCode
-		}
-		return s.countOf(code)
+	var counts sampleCounts
+	if !s.readUsual(&counts, x, &starts) && !s.readAny(&counts, x, &starts) {
+		*to = sample{}
+		return true
 	}
+	var all, variation int64 // all has the bits of the distances' magnitudes
 	*to = sample{}
-	var all int64 // the bits of the distances' magnitudes
-	own := countAt(spot{ownRow, 0}, x)
-	for k := 0; k < len(s.taps) && !isForeign; k++ {
-		d := countAt(s.taps[k], x) - own
-		to.distances[k], all = int32(d), all|max(d, -d)
+	for k, count := range counts.taps[:len(s.taps)] {
+		d := count - counts.own
+		to.distances[k], all = int32(d), all|magnitude(d)
 	}
-	for k := 0; k < pairs && !isForeign; k++ {
-		d := countAt(s.pairs[k][0], x&^3) - countAt(s.pairs[k][1], x&^3)
-		to.variation, all = to.variation+int32(max(d, -d)), all|max(d, -d)
+	for _, pair := range &counts.pairs {
+		d := magnitude(pair[0] - pair[1])
+		variation, all = variation+d, all|d
 	}
-	if isForeign || all >= reach {
+	if to.variation = int32(variation); all >= reach {
 		*to = sample{}
 	}
-	return isForeign
+	return false
+}
+
+// sampleCounts are those that a sample is made of.
+type sampleCounts struct {
+	own   int64
+	taps  [maxTaps]int64
+	pairs [pairs][2]int64
+}
+
+// readAny sets a sample's counts, unless it meets a foreign value.
+func (s *sampler) readAny(counts *sampleCounts, x int, starts *[1 + maxRows]int) (hasCodes bool) {
+	hasCodes = true
+	countAt := func(p spot, x int) int64 {
+		code, hasCode := s.codeAt(starts[1+p.row] + min(max(x+p.x, 0), s.Extents[0]-1)*s.Strides[0])
+		hasCodes = hasCodes && hasCode
+		return s.countOf(code)
+	}
+	counts.own = countAt(spot{ownRow, 0}, x)
+	for k := 0; k < len(s.taps) && hasCodes; k++ {
+		counts.taps[k] = countAt(s.taps[k], x)
+	}
+	for k := 0; k < pairs && hasCodes; k++ {
+		counts.pairs[k] = [2]int64{countAt(s.pairs[k][0], x&^3), countAt(s.pairs[k][1], x&^3)}
+	}
+	return hasCodes
+}
+
+// readUsual is readAny for a sample that lies away from its row's ends, and has no unusual code. No branch depends on
+// a code, so its cache misses overlap.
+func (s *sampler) readUsual(counts *sampleCounts, x int, starts *[1 + maxRows]int) (isUsual bool) {
+	if x < s.own || x+quadLen > s.Extents[0] {
+		return false
+	}
+	codes, stride, centre, shift, least := s.codes, s.Strides[0], s.centre, s.shift&31, int32(0)
+	countAt := func(p spot, x int) int64 {
+		code := codes[starts[1+p.row]+(x+p.x)*stride]
+		least = min(least, code)
+		return (int64(code) - centre) >> shift
+	}
+	counts.own = countAt(spot{ownRow, 0}, x)
+	for k, tap := range s.taps {
+		counts.taps[k] = countAt(tap, x)
+	}
+	for k := range &s.pairs {
+		counts.pairs[k] = [2]int64{countAt(s.pairs[k][0], x&^3), countAt(s.pairs[k][1], x&^3)}
+	}
+	return least != unusual
 }

@@ -15,7 +15,8 @@ const (
 	repeatSymbol  = 31 // the lane's last foreign value again
 	symbols       = 32
 
-	stepBits = 4 // the raw bits in a symbol's own step
+	wideNumber = 128 // the first of wideSymbol
+	stepBits   = ans.StepBits
 
 	// A count that lies so far from the lane's last is stored as an exact value.
 	farthest = 1 << 28
@@ -38,7 +39,7 @@ func symbolOf(number uint32) uint32 {
 	if number < 32 {
 		width := uint32(max(bits.Len32(number)-3, 0))
 		return 4*width + number>>width
-	} else if number < firsts[wideSymbol] {
+	} else if number < wideNumber {
 		return 14 + number>>stepBits
 	}
 	symbol := uint32(wideSymbol)
@@ -46,6 +47,12 @@ func symbolOf(number uint32) uint32 {
 		symbol++
 	}
 	return symbol
+}
+
+// narrowStep returns the step of a number under wideNumber, in the context that has some first entry.
+func narrowStep(entry uint16, number uint32) uint16 {
+	symbol := symbolOf(number)
+	return ans.Step(entry+uint16(symbol), number, rangeWidths[symbol])
 }
 
 // widthsFor returns the raw bits of each symbol, for values of so many bytes.
