@@ -12,7 +12,7 @@ GOLDEN = [
     path
     for path in sorted((Path(__file__).parents[2] / "testdata/format2").glob("*.gosz"))
     if path.name.startswith(("cuszp_", "cuszp-", "lpc", "lpi"))
-    and not any(word in path.name for word in ("_pwrel_", "_bf16_", "-type1_f", "-type1_c"))
+    and not any(word in path.name for word in ("_pwrel_f16", "_pwrel_i", "_pwrel_u", "_bf16_", "-type1_f", "-type1_c"))
     and not any(word in path.name for word in ("-chunks", "-valid", "-series"))
 ]
 
@@ -61,3 +61,15 @@ def test_a_palette(dtype, digits):
     values = np.round(sum(np.sin(axis / 7) for axis in np.indices((60, 70)) * 1.1), digits).astype(dtype)
     values[3, :5] = np.nan, -np.inf, -999, -0.0, 1e-40
     assert from_the_pages.decode(gosz.compress(values, "palette")).tobytes() == values.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("signs", [(1,), (1, -1)])
+@pytest.mark.parametrize("floor", [0, 1e-3, 50])
+def test_pointwise_bounds(dtype, signs, floor):
+    random = np.random.default_rng(2)
+    values = random.choice(signs, 3000) * np.exp(np.cumsum(random.normal(0, 0.3, 3000)) % 30 - 15)
+    values[::50] = np.resize([0, -0.0, np.nan, -999, 1e-40, 7.25, 7.2501, 999.0001], 60)
+    values = values.astype(dtype)
+    stored = gosz.compress(values, "cuszp", pwrel=0.01, abs=floor or None, fills=[7.25])
+    assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()

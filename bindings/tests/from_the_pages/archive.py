@@ -4,8 +4,14 @@ import math
 
 import numpy as np
 
-from . import causal, lossless, multilevel, narrow, tiled
+from . import lossless, narrow, pointwise, tiled
 from .basics import Fields, words_of
+from .format2 import causal, multilevel
+
+# By name and version.
+INTERLEAVED = {("lpc", 2): causal, ("lpi", 2): multilevel}
+
+GUIDE_SIZE = 44
 
 TYPES = {4: np.float32, 8: np.float64, 16: np.float16}
 TYPES |= enumerate([np.complex64, np.complex128, np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32], 18)
@@ -30,9 +36,9 @@ def decode(data):
     """Return the array of an archive, in memory order."""
     f = Fields(data)
     magic, version, kind = f.take("4sBB")
-    assert (magic, version) == (b"\x89gsz", 2)
+    assert magic == b"\x89gsz" and version in (2, 3)
     if kind & 128:
-        return decode_short(f, TYPES[kind - 128])
+        return decode_short(f, version, TYPES[kind - 128])
     rank, fill_count, _, flags, _, _, _, _, metadata_size = f.take("BBBBBBIII")
     f.take("4d")
     shape = f.take(f"{rank}Q")
@@ -44,9 +50,10 @@ def decode(data):
     while sum(map(len, chunks)) < math.prod(shape):
         starts.append(f.at)
         size, chunk_pass = f.take("II")
-        guide_size = {0: 0, 2: 44}[chunk_pass]
-        chunks.append(decode_frame(f.bytes(size - guide_size)).ravel())
-        f.bytes(guide_size)
+        frame = f.bytes(size - {0: 0, 2: GUIDE_SIZE}[chunk_pass])
+        chunks.append(decode_frame(frame).ravel())
+        if chunk_pass:
+            check_guide(f, frame, crc32c(data[starts[-1] : f.at]))
         assert ((crc32c(data[starts[-1] : f.at]) + header_sum + len(chunks)) % 2**32,) == f.take("I")
     if len(chunks) > 1:
         index = f.bytes(8 * len(chunks))
@@ -56,7 +63,14 @@ def decode(data):
     return np.concatenate(chunks).reshape(shape)
 
 
-def decode_short(f, dtype):
+def check_guide(f, frame, sum_so_far):
+    stated_sum, tail = f.take("II")
+    assert stated_sum == sum_so_far
+    for axes, head, checksum in [f.take("III") for _ in (8, 4, 2)]:
+        assert not axes or ((tail - head) % 4, checksum) == (0, crc32c(frame[:head] + frame[tail:]))
+
+
+def decode_short(f, version, dtype):
     size, form, counts = f.take("HBB")
     assert size == len(f.data)
     assert Fields(f.data, size - 4).take("I") == (crc32c(f.data[:-4]),)
@@ -66,14 +80,15 @@ def decode_short(f, dtype):
         (bound,) = f.take("d")
     low, high, *fills = np.frombuffer(f.bytes((2 + counts % 128) * dtype().itemsize), dtype)
     spec = f.bytes(*f.take("B")).decode()
-    return decode_payload(f.data[f.at : -4], spec, shape, dtype, bound, fills, (low, high))
+    values = decode_payload(f.data[f.at : -4], version, spec, shape, dtype, bound, fills)
+    return clamp(values, bound, fills, (low, high))
 
 
 def decode_frame(frame):
     f = Fields(frame)
     magic, version, kind, rank, spec_size, size, bound = f.take("4sBBBBQd")
-    assert (magic, version, size, rank >> 4) == (b"\xe7fr\xd4", 2, len(frame), 0)
-    shape = f.take(f"{rank}Q")
+    assert (magic, size) == (b"\xe7fr\xd4", len(frame)) and version in (2, 3)
+    shape, fields = f.take(f"{rank & 15}Q"), f.take(f"{rank >> 4}d")
     spec = f.bytes(spec_size).decode()
     f.bytes(-spec_size % 4)
     low, high, flags, checksum = Fields(frame, size - 24).take("ddII")
@@ -83,7 +98,10 @@ def decode_frame(frame):
     fills = Fields(frame, fills_at).take(f"{flags & 255}d")
     payload, dtype = frame[f.at : fills_at - (flags >> 10)], TYPES[kind]
     if kind < 16:
-        return decode_payload(payload, spec, shape, dtype, bound, fills, (low, high))
+        values = decode_payload(payload, version, spec, shape, dtype, bound, fills)
+        if fields:
+            return pointwise.decode(values, fields, codes_of(dtype), (low, high))
+        return clamp(values, bound, fills, (low, high))
     if payload[:4] == bytes(4):
         return np.frombuffer(payload, dtype, math.prod(shape), 4)
     inner = decode_frame(payload).ravel()
@@ -99,22 +117,30 @@ def hash_word(word, place):
     return (x ^ x >> 15) * 0xC2B2AE35 % 2**32
 
 
-def decode_payload(payload, spec, shape, dtype, bound, fills, ends):
+def codes_of(dtype):
+    codes = np.array(CODES.split(), float)
+    return np.unique(np.concatenate([codes, codes.astype("f4")]).astype(dtype))
+
+
+def decode_payload(payload, version, spec, shape, dtype, bound, fills):
     name, *settings = spec.split(":")
     if name == "palette":
         return lossless.decode_palette(payload, shape, dtype, decode_frame)
     options = dict(setting.split("=") for setting in settings)
-    codes = np.array(CODES.split(), float)
-    fills = np.concatenate([fills, codes, codes.astype("f4")]).astype(dtype)
+    fills = np.concatenate([fills, codes_of(dtype)]).astype(dtype)
     folded, moved = fold(shape, options["fold"]) if "fold" in options else (shape, 1)
     if name == "cuszp":
         values = tiled.decode(payload, folded, dtype, bound, fills, options["mode"])
     elif payload[:4] == b"\xff\xff\xff\xff":
         values = np.frombuffer(payload, dtype, offset=4).copy()
     else:
-        values = {"lpc": causal, "lpi": multilevel}[name].decode(payload[4:], folded, dtype, bound, options)
-    values = values.reshape(moved, -1).T.reshape(shape)
+        values = INTERLEAVED[name, version].decode(payload[4:], folded, dtype, bound, options)
+    return values.reshape(moved, -1).T.reshape(shape)
 
+
+def clamp(values, bound, fills, ends):
+    dtype = values.dtype.type
+    fills = np.concatenate([fills, codes_of(dtype)]).astype(dtype)
     low, high = map(dtype, ends)
     if low <= high:
         is_near = (values >= dtype(float(low) - 2 * bound)) & (values <= dtype(float(high) + 2 * bound))

@@ -1,5 +1,6 @@
 """What all the pages share."""
 
+import math
 import struct
 
 import numpy as np
@@ -24,6 +25,34 @@ class Fields:
         return byte if byte < 128 else byte - 128 + (self.varint() << 7)
 
 
+class Bits:
+    """A string of bits, which reads as zeros past its end."""
+
+    def __init__(self, data):
+        self.data, self.at = data, 0
+
+    def take(self, count):
+        first, self.at = self.at, self.at + count
+        return (int.from_bytes(self.data[first // 8 : ceil(self.at, 8)], "little") >> first % 8) % 2**count
+
+    def number(self, order):
+        ones = 0
+        while self.take(1):
+            ones += 1
+        return (2**ones + self.take(ones) - 1) * 2**order + self.take(order)
+
+    def code(self, order):
+        return signed(self.number(order))
+
+
+def signed(n):
+    return -(n + 1) // 2 if n % 2 else n // 2
+
+
+def from_bits(bits, dtype):
+    return np.array(bits, f"u{dtype().itemsize}").view(dtype)[()]
+
+
 def words_of(data):
     return np.frombuffer(data, "<u4").tolist()
 
@@ -42,3 +71,12 @@ def tiled_step(bound, dtype):
         return dtype(0)
     pattern = np.float64(min(2 * bound, 1 / least)).view("u8")
     return dtype((pattern >> 45 << 45).view("f8"))
+
+
+def with_four_axes(array):
+    """Return a view of a new array, whose indices are the places along the axes 0 to 3."""
+    extents = [extent for extent in reversed(array.shape) if extent != 1] or [1]
+    extents = [*extents[:3], math.prod(extents[3:])][: len(extents)]
+    first = next(axis for axis, extent in enumerate(extents) if extent >= min(32, max(extents)))
+    view = array.reshape(extents[::-1]).T.transpose(np.roll(range(len(extents)), -first))
+    return view[(..., *[None] * (4 - len(extents)))]

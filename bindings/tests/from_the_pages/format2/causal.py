@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..basics import ceil, from_bits, signed, signed32, tiled_step, with_four_axes
 from . import coders
-from .basics import ceil, signed32, tiled_step
 
 
 def cut(extents):
@@ -59,8 +59,8 @@ class Model:
 
     def read(self, records):
         first = records[0]
-        self.shift, columns = first.bits(5), first.bits(32) | 15
-        self.size_weights, self.limits = [first.bits(6) + 1 for _ in range(8)], [first.bits(5) for _ in range(3)]
+        self.shift, columns = first.take(5), first.take(32) | 15
+        self.size_weights, self.limits = [first.take(6) + 1 for _ in range(8)], [first.take(5) for _ in range(3)]
         self.filters = []
         for i in range(85):
             available = self.available[i if i < 81 else self.inner]
@@ -106,9 +106,9 @@ def restore(kind, bits, p, last, shift, step):
     """Return a place's value, and its count or else None."""
     dtype = step.dtype.type
     if kind == coders.NUMBER:
-        count = last + signed32(p.lane.guess + p.lane.direction * coders.signed((bits >> shift) % 2**32) - last)
+        count = last + signed32(p.lane.guess + p.lane.direction * signed((bits >> shift) % 2**32) - last)
         return dtype((count << shift) + bits % 2**shift) * step, count
-    value = coders.from_bits(bits, dtype)
+    value = from_bits(bits, dtype)
     if kind == coders.SPECIAL:
         return value, None
     count = round(Fraction(float(value)) * Fraction(float(dtype(1) / step))) if step else 0
@@ -148,7 +148,7 @@ def decode_stream(view, model, corners, coder, step):
 
 def decode(data, shape, dtype, bound, options):
     array = np.empty(shape, dtype)
-    view = coders.with_four_axes(array)
+    view = with_four_axes(array)
     box, counts, taken = cut(view.shape)
     corners = coders.in_order([range(0, count * extent, extent) for count, extent in zip(counts, box, strict=True)])
     records, streams = coders.open_payload(data, options, dtype, ceil(len(corners), taken), 64, 12)

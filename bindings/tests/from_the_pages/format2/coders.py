@@ -7,16 +7,12 @@ import math
 
 import numpy as np
 
-from .basics import Fields, ceil, words_of
+from ..basics import Bits, Fields, ceil, signed, words_of
 
 NUMBER, EXACT, SPECIAL = range(3)
 
 WIDTHS = [0] * 12 + [1, 1, 3, 3, 4, 4] + list(range(6, 16))
 FIRSTS = [0, *itertools.accumulate(2**w for w in WIDTHS)]
-
-
-def signed(n):
-    return -(n + 1) // 2 if n % 2 else n // 2
 
 
 def size_class(size):
@@ -25,45 +21,28 @@ def size_class(size):
     return 2 * octave + (2 * n >> octave) % 2
 
 
-def from_bits(bits, dtype):
-    return np.array(bits, f"u{dtype().itemsize}").view(dtype)[()]
-
-
-class Record:
-    def __init__(self, data):
-        self.rest = int.from_bytes(data, "little")
-
-    def bits(self, count):
-        self.rest, taken = divmod(self.rest, 2**count)
-        return taken
-
-    def code(self, order):
-        ones = 0
-        while self.bits(1):
-            ones += 1
-        return signed((2**ones + self.bits(ones) - 1) * 2**order + self.bits(order))
-
+class Record(Bits):
     def filter(self, allowed):
         """Return the weights that are not zero, by column."""
-        if not self.bits(1):
+        if not self.take(1):
             return {}
-        d = self.bits(3)
-        weights = {k: self.code(9 - d) * 2**d for k in sorted(allowed) if self.bits(1)}
+        d = self.take(3)
+        weights = {k: self.code(9 - d) * 2**d for k in sorted(allowed) if self.take(1)}
         return {k: weight for k, weight in weights.items() if weight}
 
     def table(self):
         """Return the first slot of each token, and then the end of the last."""
-        kind = self.bits(2)
+        kind = self.take(2)
         if kind == 0:
             return None
-        shares = built_in(self.bits(6)) if kind == 1 else [root**2 for root in self.roots()]
+        shares = built_in(self.take(6)) if kind == 1 else [root**2 for root in self.roots()]
         room = 4096 - sum(map(bool, shares))
         frequencies = [share and 1 + share * room // sum(shares) for share in shares]
         frequencies[shares.index(max(shares))] += 4096 - sum(frequencies)
         return [0, *itertools.accumulate(frequencies)]
 
     def roots(self):
-        last, roots = self.bits(5), [self.code(4)]
+        last, roots = self.take(5), [self.code(4)]
         for t in range(1, 32):
             if t <= last:
                 roots.append(roots[-1] + self.code(max(roots[-1].bit_length() - 3, 0)))
@@ -210,15 +189,6 @@ def open_payload(data, options, dtype, streams, contexts, model_records):
     tables = [records[context // 16].table() for context in range(contexts)]
     coders = [Rans(body[4 * start : 4 * end], tables, value_bits) for start, end in itertools.pairwise(starts)]
     return records[contexts // 16 :], coders
-
-
-def with_four_axes(array):
-    """Return a view of a new array, whose indices are the places along the axes 0 to 3."""
-    extents = [extent for extent in reversed(array.shape) if extent != 1] or [1]
-    extents = [*extents[:3], math.prod(extents[3:])][: len(extents)]
-    first = next(axis for axis, extent in enumerate(extents) if extent >= min(32, max(extents)))
-    view = array.reshape(extents[::-1]).T.transpose(np.roll(range(len(extents)), -first))
-    return view[(..., *[None] * (4 - len(extents)))]
 
 
 def in_order(ranges):

@@ -4,8 +4,8 @@ import collections
 
 import numpy as np
 
+from ..basics import ceil, from_bits, signed, with_four_axes
 from . import coders
-from .basics import ceil
 
 PARITIES = [1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15]
 
@@ -62,7 +62,7 @@ def predict(p, points, weights, working, sizes):
 
 def decode(data, shape, dtype, bound, options):
     array = np.empty(shape, dtype)
-    view = coders.with_four_axes(array)
+    view = with_four_axes(array)
     halved = [axis for axis in range(2 if options.get("axes") == "planes" else 4) if view.shape[axis] > 4]
     divisors = [1, 1.4, 1.9, 2.4, 3] if len(halved) >= 3 else [1, 1.15, 1.32, 1.52, 1.75, 2]
     passes = list_passes(view, halved)
@@ -89,11 +89,11 @@ def decode(data, shape, dtype, bound, options):
             for k, (kind, bits) in zip(own, streams[first // share].step(lanes), strict=True):
                 at = points[k]
                 if kind == coders.NUMBER:
-                    values[at] = working[at] = predictions[k] + dtype(coders.signed(bits)) * step
-                    sizes[at] = 32 * min(abs(coders.signed(bits)), 2047)
+                    values[at] = working[at] = predictions[k] + dtype(signed(bits)) * step
+                    sizes[at] = 32 * min(abs(signed(bits)), 2047)
                 elif kind == coders.EXACT:
-                    values[at] = working[at] = coders.from_bits(bits, dtype)
+                    values[at] = working[at] = from_bits(bits, dtype)
                 else:
-                    values[at], working[at], sizes[at] = coders.from_bits(bits, dtype), predictions[k], means[k] | 1
+                    values[at], working[at], sizes[at] = from_bits(bits, dtype), predictions[k], means[k] | 1
     assert all(stream.is_done() for stream in streams)
     return array

@@ -1,0 +1,1 @@
+"""docs/spec/interleaved-2.md."""
