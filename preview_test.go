@@ -152,7 +152,7 @@ func noisy(t codec.Type, shape gosz.Shape) gosz.Array {
 	return a
 }
 
-var previewers = []string{"by-level"}
+var previewers = []string{"by-level", "lpi"}
 
 func TestPreviewsGiveTheValuesOfAFullRead(t *testing.T) {
 	shape, regions := gosz.Shape{32, 40, 72}, []string{

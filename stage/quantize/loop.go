@@ -44,6 +44,12 @@ func NewLoop[T codec.Float](bound, divisor float64, fills missing.Fills[T]) *Loo
 // Prepare takes the values that are to be quantized next, and replaces each fill value with NaN, which gets no code.
 func (l *Loop[T]) Prepare(values []T) { l.near = l.fills.Hide(values, l.limit) }
 
+// Step returns how far apart the values of two neighbouring codes lie.
+func (l *Loop[T]) Step() T { return l.step }
+
+// Limit returns what a value's error must stay under.
+func (l *Loop[T]) Limit() T { return l.limit }
+
 // Inverse returns the reciprocal of the step.
 func (l *Loop[T]) Inverse() T { return l.inverse }
 

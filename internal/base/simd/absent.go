@@ -154,6 +154,50 @@ func putSteps(last, states, steps, entries *byte, count, stateMask, lastOffset i
 
 func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
 
+func lowerGram(gram, rows *byte, count, columns int) { panic("no assembly") }
+
+func blend32(dst, src *byte, offset, n int, terms *byte, count int) { panic("no assembly") }
+
+func quantizeLevel32(settings, values, codes, wide *byte, shift, n int, predicted, inputs *byte) (special int) {
+	panic("no assembly")
+}
+
+func restoreLevel32(settings, values, codes, wide *byte, shift, n int, predicted *byte) {
+	panic("no assembly")
+}
+
+func blend64(dst, src *byte, offset, n int, terms *byte, count int) { panic("no assembly") }
+
+func quantizeLevel64(settings, values, codes, wide *byte, shift, n int, predicted, inputs *byte) (special int) {
+	panic("no assembly")
+}
+
+func restoreLevel64(settings, values, codes, wide *byte, shift, n int, predicted *byte) {
+	panic("no assembly")
+}
+
+func quadContexts(row *byte, idle int) { panic("no assembly") }
+
+func listQuads(row, steps, table *byte, idle, idleStep int) (nonzeros int) { panic("no assembly") }
+
+func expandQuads(row, table *byte) { panic("no assembly") }
+
+func joinQuads(row *byte) { panic("no assembly") }
+
+func pushColumns(queue, row *byte, distance int) { panic("no assembly") }
+
+func dealColumns(queue *byte, firstContext int) { panic("no assembly") }
+
+func nextPlaces(queue *byte, idle int) (busy int) { panic("no assembly") }
+
+func findSizes(queue *byte) (wide int) { panic("no assembly") }
+
+func listSizes(queue, steps *byte, firstEntry, idleStep int) (isLong int) { panic("no assembly") }
+
+func findWidths(queue *byte) (slow int) { panic("no assembly") }
+
+func settleSizes(queue *byte) (wide int) { panic("no assembly") }
+
 func chooseSets(wave, step *byte) { panic("no assembly") }
 
 func guess(wave, step, codes, sizes, back *byte, shift int) { panic("no assembly") }

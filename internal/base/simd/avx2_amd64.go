@@ -218,6 +218,60 @@ func putSteps(last *byte, states *byte, steps *byte, entries *byte, count int, s
 func levelContexts(step *byte, sizes *byte, first int)
 
 //go:noescape
+func lowerGram(gram *byte, rows *byte, count int, columns int)
+
+//go:noescape
+func blend32(dst *byte, src *byte, offset int, n int, terms *byte, count int)
+
+//go:noescape
+func quantizeLevel32(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte, inputs *byte) (special int)
+
+//go:noescape
+func restoreLevel32(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte)
+
+//go:noescape
+func blend64(dst *byte, src *byte, offset int, n int, terms *byte, count int)
+
+//go:noescape
+func quantizeLevel64(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte, inputs *byte) (special int)
+
+//go:noescape
+func restoreLevel64(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte)
+
+//go:noescape
+func quadContexts(row *byte, idle int)
+
+//go:noescape
+func listQuads(row *byte, steps *byte, table *byte, idle int, idleStep int) (nonzeros int)
+
+//go:noescape
+func expandQuads(row *byte, table *byte)
+
+//go:noescape
+func joinQuads(row *byte)
+
+//go:noescape
+func pushColumns(queue *byte, row *byte, distance int)
+
+//go:noescape
+func dealColumns(queue *byte, firstContext int)
+
+//go:noescape
+func nextPlaces(queue *byte, idle int) (busy int)
+
+//go:noescape
+func findSizes(queue *byte) (wide int)
+
+//go:noescape
+func listSizes(queue *byte, steps *byte, firstEntry int, idleStep int) (isLong int)
+
+//go:noescape
+func findWidths(queue *byte) (slow int)
+
+//go:noescape
+func settleSizes(queue *byte) (wide int)
+
+//go:noescape
 func chooseSets(wave *byte, step *byte)
 
 //go:noescape

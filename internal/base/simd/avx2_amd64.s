@@ -9366,6 +9366,3192 @@ DATA constant61<>+24(SB)/4, $0x00000007
 DATA constant61<>+28(SB)/4, $0x00000007
 GLOBL constant61<>(SB), RODATA|NOPTR, $32
 
+// func lowerGram(gram *byte, rows *byte, count int, columns int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lowerGram(SB), $0-32
+	MOVQ  gram+0(FP), AX
+	MOVQ  rows+8(FP), CX
+	MOVQ  count+16(FP), DX
+	MOVQ  columns+24(FP), BX
+	CMPQ  BX, $0x00
+	JLE   l142
+	MOVQ  CX, SI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  DX, DI
+
+l143:
+	LEAQ         (SI), R8
+	VBROADCASTSD (R8), Y2
+	VBROADCASTSD 8(R8), Y3
+	VMOVDQU      (SI), Y4
+	VFMADD231PD  Y4, Y2, Y0
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l143
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 160(AX)
+	CMPQ         BX, $0x02
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         DX, DI
+
+l144:
+	LEAQ         16(SI), R8
+	VBROADCASTSD (R8), Y2
+	VBROADCASTSD 8(R8), Y3
+	VMOVDQU      (SI), Y4
+	VFMADD231PD  Y4, Y2, Y0
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l144
+	VMOVDQU      Y0, 320(AX)
+	VMOVDQU      Y1, 480(AX)
+	CMPQ         BX, $0x04
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	MOVQ         DX, DI
+
+l145:
+	LEAQ         32(SI), R8
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD 8(R8), Y5
+	VMOVDQU      (SI), Y6
+	VFMADD231PD  Y6, Y4, Y0
+	VFMADD231PD  Y6, Y5, Y1
+	VMOVDQU      32(SI), Y6
+	VFMADD231PD  Y6, Y4, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l145
+	VMOVDQU      Y0, 640(AX)
+	VMOVDQU      Y1, 800(AX)
+	VMOVDQU      Y2, 672(AX)
+	VMOVDQU      Y3, 832(AX)
+	CMPQ         BX, $0x06
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	MOVQ         DX, DI
+
+l146:
+	LEAQ         48(SI), R8
+	VBROADCASTSD (R8), Y4
+	VBROADCASTSD 8(R8), Y5
+	VMOVDQU      (SI), Y6
+	VFMADD231PD  Y6, Y4, Y0
+	VFMADD231PD  Y6, Y5, Y1
+	VMOVDQU      32(SI), Y6
+	VFMADD231PD  Y6, Y4, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l146
+	VMOVDQU      Y0, 960(AX)
+	VMOVDQU      Y1, 1120(AX)
+	VMOVDQU      Y2, 992(AX)
+	VMOVDQU      Y3, 1152(AX)
+	CMPQ         BX, $0x08
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	MOVQ         DX, DI
+
+l147:
+	LEAQ         64(SI), R8
+	VBROADCASTSD (R8), Y6
+	VBROADCASTSD 8(R8), Y7
+	VMOVDQU      (SI), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y8, Y7, Y1
+	VMOVDQU      32(SI), Y8
+	VFMADD231PD  Y8, Y6, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VMOVDQU      64(SI), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l147
+	VMOVDQU      Y0, 1280(AX)
+	VMOVDQU      Y1, 1440(AX)
+	VMOVDQU      Y2, 1312(AX)
+	VMOVDQU      Y3, 1472(AX)
+	VMOVDQU      Y4, 1344(AX)
+	VMOVDQU      Y5, 1504(AX)
+	CMPQ         BX, $0x0a
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	MOVQ         DX, DI
+
+l148:
+	LEAQ         80(SI), R8
+	VBROADCASTSD (R8), Y6
+	VBROADCASTSD 8(R8), Y7
+	VMOVDQU      (SI), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y8, Y7, Y1
+	VMOVDQU      32(SI), Y8
+	VFMADD231PD  Y8, Y6, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VMOVDQU      64(SI), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l148
+	VMOVDQU      Y0, 1600(AX)
+	VMOVDQU      Y1, 1760(AX)
+	VMOVDQU      Y2, 1632(AX)
+	VMOVDQU      Y3, 1792(AX)
+	VMOVDQU      Y4, 1664(AX)
+	VMOVDQU      Y5, 1824(AX)
+	CMPQ         BX, $0x0c
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         DX, DI
+
+l149:
+	LEAQ         96(SI), R8
+	VBROADCASTSD (R8), Y8
+	VBROADCASTSD 8(R8), Y9
+	VMOVDQU      (SI), Y10
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y10, Y9, Y1
+	VMOVDQU      32(SI), Y10
+	VFMADD231PD  Y10, Y8, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VMOVDQU      64(SI), Y10
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVDQU      96(SI), Y10
+	VFMADD231PD  Y10, Y8, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l149
+	VMOVDQU      Y0, 1920(AX)
+	VMOVDQU      Y1, 2080(AX)
+	VMOVDQU      Y2, 1952(AX)
+	VMOVDQU      Y3, 2112(AX)
+	VMOVDQU      Y4, 1984(AX)
+	VMOVDQU      Y5, 2144(AX)
+	VMOVDQU      Y6, 2016(AX)
+	VMOVDQU      Y7, 2176(AX)
+	CMPQ         BX, $0x0e
+	JLE          l142
+	MOVQ         CX, SI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         DX, DI
+
+l150:
+	LEAQ         112(SI), R8
+	VBROADCASTSD (R8), Y8
+	VBROADCASTSD 8(R8), Y9
+	VMOVDQU      (SI), Y10
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y10, Y9, Y1
+	VMOVDQU      32(SI), Y10
+	VFMADD231PD  Y10, Y8, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VMOVDQU      64(SI), Y10
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVDQU      96(SI), Y10
+	VFMADD231PD  Y10, Y8, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         $0x000000a0, SI
+	DECQ         DI
+	JNZ          l150
+	VMOVDQU      Y0, 2240(AX)
+	VMOVDQU      Y1, 2400(AX)
+	VMOVDQU      Y2, 2272(AX)
+	VMOVDQU      Y3, 2432(AX)
+	VMOVDQU      Y4, 2304(AX)
+	VMOVDQU      Y5, 2464(AX)
+	VMOVDQU      Y6, 2336(AX)
+	VMOVDQU      Y7, 2496(AX)
+	CMPQ         BX, $0x10
+	JLE          l142
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	VPXOR        Y8, Y8, Y8
+	VPXOR        Y9, Y9, Y9
+
+l151:
+	LEAQ         128(CX), BX
+	VBROADCASTSD (BX), Y10
+	VBROADCASTSD 8(BX), Y11
+	VMOVDQU      (CX), Y12
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y12, Y11, Y1
+	VMOVDQU      32(CX), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVDQU      64(CX), Y12
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VMOVDQU      96(CX), Y12
+	VFMADD231PD  Y12, Y10, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VMOVDQU      128(CX), Y12
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         $0x000000a0, CX
+	DECQ         DX
+	JNZ          l151
+	VMOVDQU      Y0, 2560(AX)
+	VMOVDQU      Y1, 2720(AX)
+	VMOVDQU      Y2, 2592(AX)
+	VMOVDQU      Y3, 2752(AX)
+	VMOVDQU      Y4, 2624(AX)
+	VMOVDQU      Y5, 2784(AX)
+	VMOVDQU      Y6, 2656(AX)
+	VMOVDQU      Y7, 2816(AX)
+	VMOVDQU      Y8, 2688(AX)
+	VMOVDQU      Y9, 2848(AX)
+
+l142:
+	VZEROUPPER
+	RET
+
+// func blend32(dst *byte, src *byte, offset int, n int, terms *byte, count int)
+// Requires: AVX, FMA3
+TEXT ·blend32(SB), $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offset+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ terms+32(FP), SI
+	MOVQ count+40(FP), DI
+	LEAQ (CX)(DX*4), CX
+
+l152:
+	VMOVDQU constant22<>+0(SB), Y0
+	VMOVDQU constant22<>+0(SB), Y1
+	VMOVDQU constant22<>+0(SB), Y2
+	VMOVDQU constant22<>+0(SB), Y3
+	VMOVDQU constant22<>+0(SB), Y4
+	VMOVDQU constant22<>+0(SB), Y5
+	VMOVDQU constant22<>+0(SB), Y6
+	VMOVDQU constant22<>+0(SB), Y7
+	MOVQ    SI, DX
+	MOVQ    DI, R8
+
+l153:
+	VBROADCASTSS 40(DX), Y8
+	CMPQ         32(DX), $0x02
+	JNE          l155
+	MOVQ         (DX), R9
+	LEAQ         (CX)(R9*4), R9
+	MOVQ         8(DX), R10
+	LEAQ         (CX)(R10*4), R10
+	VMOVDQU      (R9), Y9
+	VADDPS       (R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(R9), Y9
+	VADDPS       32(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVDQU      64(R9), Y9
+	VADDPS       64(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      96(R9), Y9
+	VADDPS       96(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVDQU      128(R9), Y9
+	VADDPS       128(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      160(R9), Y9
+	VADDPS       160(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVDQU      192(R9), Y9
+	VADDPS       192(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      224(R9), Y9
+	VADDPS       224(R10), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	JMP          l154
+
+l155:
+	CMPQ        32(DX), $0x04
+	JNE         l156
+	MOVQ        (DX), R9
+	LEAQ        (CX)(R9*4), R9
+	MOVQ        8(DX), R10
+	LEAQ        (CX)(R10*4), R10
+	MOVQ        16(DX), R11
+	LEAQ        (CX)(R11*4), R11
+	MOVQ        24(DX), R12
+	LEAQ        (CX)(R12*4), R12
+	VMOVDQU     (R11), Y9
+	VADDPS      (R12), Y9, Y9
+	VMOVDQU     (R9), Y10
+	VADDPS      (R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VMOVDQU     32(R11), Y9
+	VADDPS      32(R12), Y9, Y9
+	VMOVDQU     32(R9), Y10
+	VADDPS      32(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VMOVDQU     64(R11), Y9
+	VADDPS      64(R12), Y9, Y9
+	VMOVDQU     64(R9), Y10
+	VADDPS      64(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VMOVDQU     96(R11), Y9
+	VADDPS      96(R12), Y9, Y9
+	VMOVDQU     96(R9), Y10
+	VADDPS      96(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VMOVDQU     128(R11), Y9
+	VADDPS      128(R12), Y9, Y9
+	VMOVDQU     128(R9), Y10
+	VADDPS      128(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VMOVDQU     160(R11), Y9
+	VADDPS      160(R12), Y9, Y9
+	VMOVDQU     160(R9), Y10
+	VADDPS      160(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VMOVDQU     192(R11), Y9
+	VADDPS      192(R12), Y9, Y9
+	VMOVDQU     192(R9), Y10
+	VADDPS      192(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VMOVDQU     224(R11), Y9
+	VADDPS      224(R12), Y9, Y9
+	VMOVDQU     224(R9), Y10
+	VADDPS      224(R10), Y10, Y10
+	VADDPS      Y9, Y10, Y9
+	VFMADD231PS Y9, Y8, Y7
+	JMP         l154
+
+l156:
+	CMPQ        32(DX), $0x01
+	JNE         l157
+	MOVQ        (DX), R9
+	LEAQ        (CX)(R9*4), R9
+	VFMADD231PS (R9), Y8, Y0
+	VFMADD231PS 32(R9), Y8, Y1
+	VFMADD231PS 64(R9), Y8, Y2
+	VFMADD231PS 96(R9), Y8, Y3
+	VFMADD231PS 128(R9), Y8, Y4
+	VFMADD231PS 160(R9), Y8, Y5
+	VFMADD231PS 192(R9), Y8, Y6
+	VFMADD231PS 224(R9), Y8, Y7
+	JMP         l154
+
+l157:
+l154:
+	ADDQ    $0x30, DX
+	DECQ    R8
+	JNZ     l153
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y4, 128(AX)
+	VMOVDQU Y5, 160(AX)
+	VMOVDQU Y6, 192(AX)
+	VMOVDQU Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x40, BX
+	JG      l152
+	VZEROUPPER
+	RET
+
+// func quantizeLevel32(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte, inputs *byte) (special int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantizeLevel32(SB), $0-72
+	MOVQ         settings+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         shift+32(FP), SI
+	MOVQ         n+40(FP), DI
+	MOVQ         predicted+48(FP), R8
+	MOVQ         inputs+56(FP), R9
+	VMOVQ        SI, X0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS 4(AX), Y2
+	VBROADCASTSS 8(AX), Y3
+	VBROADCASTSS 12(AX), Y4
+	VBROADCASTSS 16(AX), Y5
+	VPXOR        Y6, Y6, Y6
+	VMOVDQU      constant62<>+0(SB), X7
+	VPSLLW       X0, X7, X7
+	XORQ         AX, AX
+
+l158:
+	MOVQ         AX, SI
+	ANDQ         $-8, SI
+	ADDQ         AX, SI
+	VMOVDQU      (R9)(AX*4), Y8
+	VMOVDQU      (R8)(AX*4), Y9
+	VSUBPS       Y9, Y8, Y10
+	VMOVDQU      Y10, Y10
+	VFMADD213PS  Y4, Y2, Y10
+	VSUBPS       Y4, Y10, Y10
+	VMOVDQU      Y10, Y11
+	VFMADD213PS  Y9, Y1, Y11
+	VSUBPS       Y11, Y8, Y12
+	VPAND        constant2<>+0(SB), Y12, Y12
+	VCMPPS       $0x11, Y3, Y12, Y12
+	VPAND        constant2<>+0(SB), Y10, Y13
+	VCMPPS       $0x11, constant63<>+0(SB), Y13, Y13
+	VPAND        Y12, Y13, Y12
+	VPTEST       constant44<>+0(SB), Y12
+	JC           l159
+	VSUBPS       Y8, Y8, Y11
+	VCMPPS       $0x03, Y11, Y11, Y12
+	MOVQ         DI, R10
+	SUBQ         AX, R10
+	VMOVQ        R10, X11
+	VPBROADCASTD X11, Y11
+	VPCMPGTD     constant64<>+0(SB), Y11, Y11
+	VPAND        Y12, Y11, Y11
+	VPOR         Y11, Y6, Y6
+	VPANDN       Y10, Y12, Y10
+	VMOVDQU      Y10, Y11
+	VFMADD213PS  Y9, Y1, Y11
+	VMOVDQU      Y11, Y11
+	VSUBPS       Y11, Y8, Y9
+	VPAND        constant2<>+0(SB), Y9, Y9
+	VCMPPS       $0x11, Y3, Y9, Y9
+	VPAND        constant2<>+0(SB), Y10, Y13
+	VCMPPS       $0x11, Y5, Y13, Y13
+	VPAND        Y9, Y13, Y9
+	VPOR         Y12, Y9, Y9
+	VPBLENDVB    Y9, Y11, Y8, Y11
+	VMOVDQU      Y11, Y11
+	VPBLENDVB    Y9, Y10, Y8, Y8
+	VMOVDQU      Y8, (BX)(SI*4)
+	VMAXPS       constant65<>+0(SB), Y10, Y8
+	VMINPS       constant63<>+0(SB), Y8, Y8
+	VMOVDQU      constant66<>+0(SB), Y10
+	VPBLENDVB    Y9, Y8, Y10, Y8
+	VMOVDQU      Y8, Y10
+
+l159:
+	VMOVDQU      Y11, (CX)(AX*4)
+	VCVTPS2DQ    Y10, Y9
+	VEXTRACTI128 $0x01, Y9, X8
+	VPACKSSDW    X8, X9, X8
+	VPANDN       (DX)(AX*2), X7, X9
+	VPSLLW       X0, X8, X8
+	VPAND        X7, X8, X8
+	VPOR         X9, X8, X8
+	VMOVDQU      X8, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, DI
+	JB           l158
+	VMOVMSKPS    Y6, AX
+	MOVQ         AX, special+64(FP)
+	VZEROUPPER
+	RET
+
+DATA constant62<>+0(SB)/4, $0x00ff00ff
+DATA constant62<>+4(SB)/4, $0x00ff00ff
+DATA constant62<>+8(SB)/4, $0x00ff00ff
+DATA constant62<>+12(SB)/4, $0x00ff00ff
+DATA constant62<>+16(SB)/4, $0x00ff00ff
+DATA constant62<>+20(SB)/4, $0x00ff00ff
+DATA constant62<>+24(SB)/4, $0x00ff00ff
+DATA constant62<>+28(SB)/4, $0x00ff00ff
+GLOBL constant62<>(SB), RODATA|NOPTR, $32
+
+DATA constant63<>+0(SB)/4, $0x42fe0000
+DATA constant63<>+4(SB)/4, $0x42fe0000
+DATA constant63<>+8(SB)/4, $0x42fe0000
+DATA constant63<>+12(SB)/4, $0x42fe0000
+DATA constant63<>+16(SB)/4, $0x42fe0000
+DATA constant63<>+20(SB)/4, $0x42fe0000
+DATA constant63<>+24(SB)/4, $0x42fe0000
+DATA constant63<>+28(SB)/4, $0x42fe0000
+GLOBL constant63<>(SB), RODATA|NOPTR, $32
+
+DATA constant64<>+0(SB)/4, $0x00000000
+DATA constant64<>+4(SB)/4, $0x00000001
+DATA constant64<>+8(SB)/4, $0x00000002
+DATA constant64<>+12(SB)/4, $0x00000003
+DATA constant64<>+16(SB)/4, $0x00000004
+DATA constant64<>+20(SB)/4, $0x00000005
+DATA constant64<>+24(SB)/4, $0x00000006
+DATA constant64<>+28(SB)/4, $0x00000007
+GLOBL constant64<>(SB), RODATA|NOPTR, $32
+
+DATA constant65<>+0(SB)/4, $0xc2fe0000
+DATA constant65<>+4(SB)/4, $0xc2fe0000
+DATA constant65<>+8(SB)/4, $0xc2fe0000
+DATA constant65<>+12(SB)/4, $0xc2fe0000
+DATA constant65<>+16(SB)/4, $0xc2fe0000
+DATA constant65<>+20(SB)/4, $0xc2fe0000
+DATA constant65<>+24(SB)/4, $0xc2fe0000
+DATA constant65<>+28(SB)/4, $0xc2fe0000
+GLOBL constant65<>(SB), RODATA|NOPTR, $32
+
+DATA constant66<>+0(SB)/4, $0xc3000000
+DATA constant66<>+4(SB)/4, $0xc3000000
+DATA constant66<>+8(SB)/4, $0xc3000000
+DATA constant66<>+12(SB)/4, $0xc3000000
+DATA constant66<>+16(SB)/4, $0xc3000000
+DATA constant66<>+20(SB)/4, $0xc3000000
+DATA constant66<>+24(SB)/4, $0xc3000000
+DATA constant66<>+28(SB)/4, $0xc3000000
+GLOBL constant66<>(SB), RODATA|NOPTR, $32
+
+// func restoreLevel32(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·restoreLevel32(SB), $0-56
+	MOVQ         settings+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         shift+32(FP), SI
+	MOVQ         n+40(FP), DI
+	MOVQ         predicted+48(FP), R8
+	VMOVQ        SI, X0
+	VBROADCASTSS (AX), Y1
+	XORQ         AX, AX
+
+l160:
+	MOVQ        AX, SI
+	ANDQ        $-8, SI
+	ADDQ        AX, SI
+	VPMOVZXWD   (DX)(AX*2), Y2
+	VPSRLD      X0, Y2, Y2
+	VPSLLD      $0x18, Y2, Y2
+	VPSRAD      $0x18, Y2, Y2
+	VCVTDQ2PS   Y2, Y2
+	VMOVDQU     Y2, Y3
+	VFMADD213PS (R8)(AX*4), Y1, Y3
+	VPAND       constant2<>+0(SB), Y2, Y4
+	VCMPPS      $0x1e, constant67<>+0(SB), Y4, Y4
+	VPTEST      Y4, Y4
+	JZ          l161
+	VMOVDQU     (BX)(SI*4), Y5
+	VCMPPS      $0x00, constant66<>+0(SB), Y2, Y2
+	VMOVDQU     Y5, Y6
+	VFMADD213PS (R8)(AX*4), Y1, Y6
+	VPBLENDVB   Y2, Y5, Y6, Y2
+	VPBLENDVB   Y4, Y2, Y3, Y2
+	VMOVDQU     Y2, Y3
+
+l161:
+	VMOVDQU Y3, (CX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, DI
+	JB      l160
+	VZEROUPPER
+	RET
+
+DATA constant67<>+0(SB)/4, $0x42fc0000
+DATA constant67<>+4(SB)/4, $0x42fc0000
+DATA constant67<>+8(SB)/4, $0x42fc0000
+DATA constant67<>+12(SB)/4, $0x42fc0000
+DATA constant67<>+16(SB)/4, $0x42fc0000
+DATA constant67<>+20(SB)/4, $0x42fc0000
+DATA constant67<>+24(SB)/4, $0x42fc0000
+DATA constant67<>+28(SB)/4, $0x42fc0000
+GLOBL constant67<>(SB), RODATA|NOPTR, $32
+
+// func blend64(dst *byte, src *byte, offset int, n int, terms *byte, count int)
+// Requires: AVX, FMA3
+TEXT ·blend64(SB), $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offset+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ terms+32(FP), SI
+	MOVQ count+40(FP), DI
+	LEAQ (CX)(DX*8), CX
+
+l162:
+	VMOVDQU constant68<>+0(SB), Y0
+	VMOVDQU constant68<>+0(SB), Y1
+	VMOVDQU constant68<>+0(SB), Y2
+	VMOVDQU constant68<>+0(SB), Y3
+	VMOVDQU constant68<>+0(SB), Y4
+	VMOVDQU constant68<>+0(SB), Y5
+	VMOVDQU constant68<>+0(SB), Y6
+	VMOVDQU constant68<>+0(SB), Y7
+	MOVQ    SI, DX
+	MOVQ    DI, R8
+
+l163:
+	VBROADCASTSD 40(DX), Y8
+	CMPQ         32(DX), $0x02
+	JNE          l165
+	MOVQ         (DX), R9
+	LEAQ         (CX)(R9*8), R9
+	MOVQ         8(DX), R10
+	LEAQ         (CX)(R10*8), R10
+	VMOVDQU      (R9), Y9
+	VADDPD       (R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(R9), Y9
+	VADDPD       32(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVDQU      64(R9), Y9
+	VADDPD       64(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      96(R9), Y9
+	VADDPD       96(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVDQU      128(R9), Y9
+	VADDPD       128(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      160(R9), Y9
+	VADDPD       160(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVDQU      192(R9), Y9
+	VADDPD       192(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      224(R9), Y9
+	VADDPD       224(R10), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	JMP          l164
+
+l165:
+	CMPQ        32(DX), $0x04
+	JNE         l166
+	MOVQ        (DX), R9
+	LEAQ        (CX)(R9*8), R9
+	MOVQ        8(DX), R10
+	LEAQ        (CX)(R10*8), R10
+	MOVQ        16(DX), R11
+	LEAQ        (CX)(R11*8), R11
+	MOVQ        24(DX), R12
+	LEAQ        (CX)(R12*8), R12
+	VMOVDQU     (R11), Y9
+	VADDPD      (R12), Y9, Y9
+	VMOVDQU     (R9), Y10
+	VADDPD      (R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y0
+	VMOVDQU     32(R11), Y9
+	VADDPD      32(R12), Y9, Y9
+	VMOVDQU     32(R9), Y10
+	VADDPD      32(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y1
+	VMOVDQU     64(R11), Y9
+	VADDPD      64(R12), Y9, Y9
+	VMOVDQU     64(R9), Y10
+	VADDPD      64(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y2
+	VMOVDQU     96(R11), Y9
+	VADDPD      96(R12), Y9, Y9
+	VMOVDQU     96(R9), Y10
+	VADDPD      96(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y3
+	VMOVDQU     128(R11), Y9
+	VADDPD      128(R12), Y9, Y9
+	VMOVDQU     128(R9), Y10
+	VADDPD      128(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y4
+	VMOVDQU     160(R11), Y9
+	VADDPD      160(R12), Y9, Y9
+	VMOVDQU     160(R9), Y10
+	VADDPD      160(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y5
+	VMOVDQU     192(R11), Y9
+	VADDPD      192(R12), Y9, Y9
+	VMOVDQU     192(R9), Y10
+	VADDPD      192(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y6
+	VMOVDQU     224(R11), Y9
+	VADDPD      224(R12), Y9, Y9
+	VMOVDQU     224(R9), Y10
+	VADDPD      224(R10), Y10, Y10
+	VADDPD      Y9, Y10, Y9
+	VFMADD231PD Y9, Y8, Y7
+	JMP         l164
+
+l166:
+	CMPQ        32(DX), $0x01
+	JNE         l167
+	MOVQ        (DX), R9
+	LEAQ        (CX)(R9*8), R9
+	VFMADD231PD (R9), Y8, Y0
+	VFMADD231PD 32(R9), Y8, Y1
+	VFMADD231PD 64(R9), Y8, Y2
+	VFMADD231PD 96(R9), Y8, Y3
+	VFMADD231PD 128(R9), Y8, Y4
+	VFMADD231PD 160(R9), Y8, Y5
+	VFMADD231PD 192(R9), Y8, Y6
+	VFMADD231PD 224(R9), Y8, Y7
+	JMP         l164
+
+l167:
+l164:
+	ADDQ    $0x30, DX
+	DECQ    R8
+	JNZ     l163
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y4, 128(AX)
+	VMOVDQU Y5, 160(AX)
+	VMOVDQU Y6, 192(AX)
+	VMOVDQU Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x20, BX
+	JG      l162
+	VZEROUPPER
+	RET
+
+DATA constant68<>+0(SB)/4, $0x00000000
+DATA constant68<>+4(SB)/4, $0x80000000
+DATA constant68<>+8(SB)/4, $0x00000000
+DATA constant68<>+12(SB)/4, $0x80000000
+DATA constant68<>+16(SB)/4, $0x00000000
+DATA constant68<>+20(SB)/4, $0x80000000
+DATA constant68<>+24(SB)/4, $0x00000000
+DATA constant68<>+28(SB)/4, $0x80000000
+GLOBL constant68<>(SB), RODATA|NOPTR, $32
+
+// func quantizeLevel64(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte, inputs *byte) (special int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantizeLevel64(SB), $0-72
+	MOVQ         settings+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         shift+32(FP), SI
+	MOVQ         n+40(FP), DI
+	MOVQ         predicted+48(FP), R8
+	MOVQ         inputs+56(FP), R9
+	VMOVQ        SI, X0
+	VBROADCASTSD (AX), Y1
+	VBROADCASTSD 8(AX), Y2
+	VBROADCASTSD 16(AX), Y3
+	VBROADCASTSD 24(AX), Y4
+	VBROADCASTSD 32(AX), Y5
+	VPXOR        Y6, Y6, Y6
+	VMOVDQU      constant62<>+0(SB), X7
+	VPSLLW       X0, X7, X7
+	XORQ         AX, AX
+
+l168:
+	MOVQ         AX, SI
+	ANDQ         $-8, SI
+	ADDQ         AX, SI
+	VMOVDQU      (R9)(AX*8), Y8
+	VMOVDQU      (R8)(AX*8), Y9
+	VSUBPD       Y9, Y8, Y10
+	VMOVDQU      Y10, Y10
+	VFMADD213PD  Y4, Y2, Y10
+	VSUBPD       Y4, Y10, Y10
+	VMOVDQU      Y10, Y11
+	VFMADD213PD  Y9, Y1, Y11
+	VSUBPD       Y11, Y8, Y12
+	VPAND        constant11<>+0(SB), Y12, Y12
+	VCMPPD       $0x11, Y3, Y12, Y12
+	VPAND        constant11<>+0(SB), Y10, Y13
+	VCMPPD       $0x11, constant69<>+0(SB), Y13, Y13
+	VPAND        Y12, Y13, Y12
+	VPTEST       constant44<>+0(SB), Y12
+	JC           l169
+	VSUBPD       Y8, Y8, Y11
+	VCMPPD       $0x03, Y11, Y11, Y12
+	MOVQ         DI, R10
+	SUBQ         AX, R10
+	VMOVQ        R10, X11
+	VPBROADCASTD X11, Y11
+	VPCMPGTD     constant70<>+0(SB), Y11, Y11
+	VPAND        Y12, Y11, Y11
+	VPOR         Y11, Y6, Y6
+	VPANDN       Y10, Y12, Y10
+	VMOVDQU      Y10, Y11
+	VFMADD213PD  Y9, Y1, Y11
+	VMOVDQU      Y11, Y11
+	VSUBPD       Y11, Y8, Y9
+	VPAND        constant11<>+0(SB), Y9, Y9
+	VCMPPD       $0x11, Y3, Y9, Y9
+	VPAND        constant11<>+0(SB), Y10, Y13
+	VCMPPD       $0x11, Y5, Y13, Y13
+	VPAND        Y9, Y13, Y9
+	VPOR         Y12, Y9, Y9
+	VPBLENDVB    Y9, Y11, Y8, Y11
+	VMOVDQU      Y11, Y11
+	VPBLENDVB    Y9, Y10, Y8, Y8
+	VMOVDQU      Y8, (BX)(SI*8)
+	VMAXPD       constant71<>+0(SB), Y10, Y8
+	VMINPD       constant69<>+0(SB), Y8, Y8
+	VMOVDQU      constant72<>+0(SB), Y10
+	VPBLENDVB    Y9, Y8, Y10, Y8
+	VMOVDQU      Y8, Y10
+
+l169:
+	VMOVDQU    Y11, (CX)(AX*8)
+	VCVTPD2DQY Y10, X8
+	VPACKSSDW  X8, X8, X8
+	VMOVQ      (DX)(AX*2), X9
+	VPANDN     X9, X7, X9
+	VPSLLW     X0, X8, X8
+	VPAND      X7, X8, X8
+	VPOR       X9, X8, X8
+	VMOVQ      X8, (DX)(AX*2)
+	ADDQ       $0x04, AX
+	CMPQ       AX, DI
+	JB         l168
+	VMOVMSKPS  Y6, AX
+	MOVQ       AX, special+64(FP)
+	VZEROUPPER
+	RET
+
+DATA constant69<>+0(SB)/4, $0x00000000
+DATA constant69<>+4(SB)/4, $0x405fc000
+DATA constant69<>+8(SB)/4, $0x00000000
+DATA constant69<>+12(SB)/4, $0x405fc000
+DATA constant69<>+16(SB)/4, $0x00000000
+DATA constant69<>+20(SB)/4, $0x405fc000
+DATA constant69<>+24(SB)/4, $0x00000000
+DATA constant69<>+28(SB)/4, $0x405fc000
+GLOBL constant69<>(SB), RODATA|NOPTR, $32
+
+DATA constant70<>+0(SB)/4, $0x00000000
+DATA constant70<>+4(SB)/4, $0x00000000
+DATA constant70<>+8(SB)/4, $0x00000001
+DATA constant70<>+12(SB)/4, $0x00000001
+DATA constant70<>+16(SB)/4, $0x00000002
+DATA constant70<>+20(SB)/4, $0x00000002
+DATA constant70<>+24(SB)/4, $0x00000003
+DATA constant70<>+28(SB)/4, $0x00000003
+GLOBL constant70<>(SB), RODATA|NOPTR, $32
+
+DATA constant71<>+0(SB)/4, $0x00000000
+DATA constant71<>+4(SB)/4, $0xc05fc000
+DATA constant71<>+8(SB)/4, $0x00000000
+DATA constant71<>+12(SB)/4, $0xc05fc000
+DATA constant71<>+16(SB)/4, $0x00000000
+DATA constant71<>+20(SB)/4, $0xc05fc000
+DATA constant71<>+24(SB)/4, $0x00000000
+DATA constant71<>+28(SB)/4, $0xc05fc000
+GLOBL constant71<>(SB), RODATA|NOPTR, $32
+
+DATA constant72<>+0(SB)/4, $0x00000000
+DATA constant72<>+4(SB)/4, $0xc0600000
+DATA constant72<>+8(SB)/4, $0x00000000
+DATA constant72<>+12(SB)/4, $0xc0600000
+DATA constant72<>+16(SB)/4, $0x00000000
+DATA constant72<>+20(SB)/4, $0xc0600000
+DATA constant72<>+24(SB)/4, $0x00000000
+DATA constant72<>+28(SB)/4, $0xc0600000
+GLOBL constant72<>(SB), RODATA|NOPTR, $32
+
+// func restoreLevel64(settings *byte, values *byte, codes *byte, wide *byte, shift int, n int, predicted *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·restoreLevel64(SB), $0-56
+	MOVQ         settings+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         wide+24(FP), BX
+	MOVQ         shift+32(FP), SI
+	MOVQ         n+40(FP), DI
+	MOVQ         predicted+48(FP), R8
+	VMOVQ        SI, X0
+	VBROADCASTSD (AX), Y1
+	XORQ         AX, AX
+
+l170:
+	MOVQ        AX, SI
+	ANDQ        $-8, SI
+	ADDQ        AX, SI
+	VPMOVZXWD   (DX)(AX*2), Y2
+	VPSRLD      X0, Y2, Y2
+	VPSLLD      $0x18, Y2, Y2
+	VPSRAD      $0x18, Y2, Y2
+	VCVTDQ2PD   X2, Y2
+	VMOVDQU     Y2, Y3
+	VFMADD213PD (R8)(AX*8), Y1, Y3
+	VPAND       constant11<>+0(SB), Y2, Y4
+	VCMPPD      $0x1e, constant73<>+0(SB), Y4, Y4
+	VPTEST      Y4, Y4
+	JZ          l171
+	VMOVDQU     (BX)(SI*8), Y5
+	VCMPPD      $0x00, constant72<>+0(SB), Y2, Y2
+	VMOVDQU     Y5, Y6
+	VFMADD213PD (R8)(AX*8), Y1, Y6
+	VPBLENDVB   Y2, Y5, Y6, Y2
+	VPBLENDVB   Y4, Y2, Y3, Y2
+	VMOVDQU     Y2, Y3
+
+l171:
+	VMOVDQU Y3, (CX)(AX*8)
+	ADDQ    $0x04, AX
+	CMPQ    AX, DI
+	JB      l170
+	VZEROUPPER
+	RET
+
+DATA constant73<>+0(SB)/4, $0x00000000
+DATA constant73<>+4(SB)/4, $0x405f8000
+DATA constant73<>+8(SB)/4, $0x00000000
+DATA constant73<>+12(SB)/4, $0x405f8000
+DATA constant73<>+16(SB)/4, $0x00000000
+DATA constant73<>+20(SB)/4, $0x405f8000
+DATA constant73<>+24(SB)/4, $0x00000000
+DATA constant73<>+28(SB)/4, $0x405f8000
+GLOBL constant73<>(SB), RODATA|NOPTR, $32
+
+// func quadContexts(row *byte, idle int)
+// Requires: AVX, AVX2
+TEXT ·quadContexts(SB), $0-16
+	MOVQ         row+0(FP), AX
+	MOVQ         idle+8(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VPBROADCASTD 2304(AX), Y1
+	VMOVDQU      constant74<>+0(SB), Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	CMPQ         2320(AX), $0x00
+	JLE          l172
+	VPABSB       1280(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	VPABSB       1312(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	VPABSB       1536(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	VPABSB       1568(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	CMPQ         2320(AX), $0x02
+	JLE          l172
+	VPABSB       1792(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	VPABSB       1824(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	VPABSB       2048(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	VPABSB       2080(AX), Y5
+	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
+	VPADDW       Y5, Y4, Y4
+
+l172:
+	VSHUFPS    $0x88, Y4, Y3, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VSHUFPS    $0xdd, Y4, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPABSB     768(AX), Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPABSB     (AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPMINUW    constant77<>+0(SB), Y5, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y5, Y6
+	VPSUBW     Y6, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant64<>+0(SB), Y1, Y6
+	VPBLENDVB  Y6, Y4, Y0, Y4
+	VMOVDQU    Y4, 256(AX)
+	VPMADDWD   constant79<>+0(SB), Y5, Y4
+	VMOVDQU    Y4, 512(AX)
+	VPABSB     128(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y3, Y3
+	VPMINUW    constant77<>+0(SB), Y3, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y3, Y5
+	VPSUBW     Y5, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant64<>+0(SB), Y1, Y5
+	VPBLENDVB  Y5, Y4, Y0, Y4
+	VMOVDQU    Y4, 384(AX)
+	VPMADDWD   constant79<>+0(SB), Y3, Y3
+	VMOVDQU    Y3, 640(AX)
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	CMPQ       2320(AX), $0x00
+	JLE        l173
+	VPABSB     1344(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1376(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	VPABSB     1600(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1632(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	CMPQ       2320(AX), $0x02
+	JLE        l173
+	VPABSB     1856(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1888(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	VPABSB     2112(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     2144(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+
+l173:
+	VSHUFPS    $0x88, Y4, Y3, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VSHUFPS    $0xdd, Y4, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPABSB     800(AX), Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPABSB     32(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPMINUW    constant77<>+0(SB), Y5, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y5, Y6
+	VPSUBW     Y6, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant80<>+0(SB), Y1, Y6
+	VPBLENDVB  Y6, Y4, Y0, Y4
+	VMOVDQU    Y4, 288(AX)
+	VPMADDWD   constant79<>+0(SB), Y5, Y4
+	VMOVDQU    Y4, 544(AX)
+	VPABSB     160(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y3, Y3
+	VPMINUW    constant77<>+0(SB), Y3, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y3, Y5
+	VPSUBW     Y5, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant80<>+0(SB), Y1, Y5
+	VPBLENDVB  Y5, Y4, Y0, Y4
+	VMOVDQU    Y4, 416(AX)
+	VPMADDWD   constant79<>+0(SB), Y3, Y3
+	VMOVDQU    Y3, 672(AX)
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	CMPQ       2320(AX), $0x00
+	JLE        l174
+	VPABSB     1408(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1440(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	VPABSB     1664(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1696(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	CMPQ       2320(AX), $0x02
+	JLE        l174
+	VPABSB     1920(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1952(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	VPABSB     2176(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     2208(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+
+l174:
+	VSHUFPS    $0x88, Y4, Y3, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VSHUFPS    $0xdd, Y4, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPABSB     832(AX), Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPABSB     64(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPMINUW    constant77<>+0(SB), Y5, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y5, Y6
+	VPSUBW     Y6, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant81<>+0(SB), Y1, Y6
+	VPBLENDVB  Y6, Y4, Y0, Y4
+	VMOVDQU    Y4, 320(AX)
+	VPMADDWD   constant79<>+0(SB), Y5, Y4
+	VMOVDQU    Y4, 576(AX)
+	VPABSB     192(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y3, Y3
+	VPMINUW    constant77<>+0(SB), Y3, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y3, Y5
+	VPSUBW     Y5, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant81<>+0(SB), Y1, Y5
+	VPBLENDVB  Y5, Y4, Y0, Y4
+	VMOVDQU    Y4, 448(AX)
+	VPMADDWD   constant79<>+0(SB), Y3, Y3
+	VMOVDQU    Y3, 704(AX)
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	CMPQ       2320(AX), $0x00
+	JLE        l175
+	VPABSB     1472(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1504(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	VPABSB     1728(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     1760(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	CMPQ       2320(AX), $0x02
+	JLE        l175
+	VPABSB     1984(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     2016(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+	VPABSB     2240(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y3, Y3
+	VPABSB     2272(AX), Y5
+	VPMADDUBSW constant75<>+0(SB), Y5, Y5
+	VPADDW     Y5, Y4, Y4
+
+l175:
+	VSHUFPS    $0x88, Y4, Y3, Y5
+	VPERMQ     $0xd8, Y5, Y5
+	VSHUFPS    $0xdd, Y4, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPABSB     864(AX), Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPABSB     96(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y5, Y5
+	VPMINUW    constant77<>+0(SB), Y5, Y4
+	VPSHUFB    Y4, Y2, Y4
+	VPCMPGTW   constant77<>+0(SB), Y5, Y6
+	VPSUBW     Y6, Y4, Y4
+	VPMADDWD   constant78<>+0(SB), Y4, Y4
+	VPCMPGTD   constant82<>+0(SB), Y1, Y6
+	VPBLENDVB  Y6, Y4, Y0, Y4
+	VMOVDQU    Y4, 352(AX)
+	VPMADDWD   constant79<>+0(SB), Y5, Y4
+	VMOVDQU    Y4, 608(AX)
+	VPABSB     224(AX), Y4
+	VPMINUB    constant76<>+0(SB), Y4, Y4
+	VPMADDUBSW constant75<>+0(SB), Y4, Y4
+	VPADDW     Y4, Y3, Y3
+	VPMINUW    constant77<>+0(SB), Y3, Y4
+	VPSHUFB    Y4, Y2, Y2
+	VPCMPGTW   constant77<>+0(SB), Y3, Y4
+	VPSUBW     Y4, Y2, Y2
+	VPMADDWD   constant78<>+0(SB), Y2, Y2
+	VPCMPGTD   constant82<>+0(SB), Y1, Y1
+	VPBLENDVB  Y1, Y2, Y0, Y0
+	VMOVDQU    Y0, 480(AX)
+	VPMADDWD   constant79<>+0(SB), Y3, Y0
+	VMOVDQU    Y0, 736(AX)
+	VZEROUPPER
+	RET
+
+DATA constant74<>+0(SB)/4, $0x02020100
+DATA constant74<>+4(SB)/4, $0x03030303
+DATA constant74<>+8(SB)/4, $0x04040404
+DATA constant74<>+12(SB)/4, $0x04040404
+DATA constant74<>+16(SB)/4, $0x02020100
+DATA constant74<>+20(SB)/4, $0x03030303
+DATA constant74<>+24(SB)/4, $0x04040404
+DATA constant74<>+28(SB)/4, $0x04040404
+GLOBL constant74<>(SB), RODATA|NOPTR, $32
+
+DATA constant75<>+0(SB)/4, $0x01010101
+DATA constant75<>+4(SB)/4, $0x01010101
+DATA constant75<>+8(SB)/4, $0x01010101
+DATA constant75<>+12(SB)/4, $0x01010101
+DATA constant75<>+16(SB)/4, $0x01010101
+DATA constant75<>+20(SB)/4, $0x01010101
+DATA constant75<>+24(SB)/4, $0x01010101
+DATA constant75<>+28(SB)/4, $0x01010101
+GLOBL constant75<>(SB), RODATA|NOPTR, $32
+
+DATA constant76<>+0(SB)/4, $0x02020202
+DATA constant76<>+4(SB)/4, $0x02020202
+DATA constant76<>+8(SB)/4, $0x02020202
+DATA constant76<>+12(SB)/4, $0x02020202
+DATA constant76<>+16(SB)/4, $0x02020202
+DATA constant76<>+20(SB)/4, $0x02020202
+DATA constant76<>+24(SB)/4, $0x02020202
+DATA constant76<>+28(SB)/4, $0x02020202
+GLOBL constant76<>(SB), RODATA|NOPTR, $32
+
+DATA constant77<>+0(SB)/4, $0x000f000f
+DATA constant77<>+4(SB)/4, $0x000f000f
+DATA constant77<>+8(SB)/4, $0x000f000f
+DATA constant77<>+12(SB)/4, $0x000f000f
+DATA constant77<>+16(SB)/4, $0x000f000f
+DATA constant77<>+20(SB)/4, $0x000f000f
+DATA constant77<>+24(SB)/4, $0x000f000f
+DATA constant77<>+28(SB)/4, $0x000f000f
+GLOBL constant77<>(SB), RODATA|NOPTR, $32
+
+DATA constant78<>+0(SB)/4, $0x00010006
+DATA constant78<>+4(SB)/4, $0x00010006
+DATA constant78<>+8(SB)/4, $0x00010006
+DATA constant78<>+12(SB)/4, $0x00010006
+DATA constant78<>+16(SB)/4, $0x00010006
+DATA constant78<>+20(SB)/4, $0x00010006
+DATA constant78<>+24(SB)/4, $0x00010006
+DATA constant78<>+28(SB)/4, $0x00010006
+GLOBL constant78<>(SB), RODATA|NOPTR, $32
+
+DATA constant79<>+0(SB)/4, $0x00010001
+DATA constant79<>+4(SB)/4, $0x00010001
+DATA constant79<>+8(SB)/4, $0x00010001
+DATA constant79<>+12(SB)/4, $0x00010001
+DATA constant79<>+16(SB)/4, $0x00010001
+DATA constant79<>+20(SB)/4, $0x00010001
+DATA constant79<>+24(SB)/4, $0x00010001
+DATA constant79<>+28(SB)/4, $0x00010001
+GLOBL constant79<>(SB), RODATA|NOPTR, $32
+
+DATA constant80<>+0(SB)/4, $0x00000008
+DATA constant80<>+4(SB)/4, $0x00000009
+DATA constant80<>+8(SB)/4, $0x0000000a
+DATA constant80<>+12(SB)/4, $0x0000000b
+DATA constant80<>+16(SB)/4, $0x0000000c
+DATA constant80<>+20(SB)/4, $0x0000000d
+DATA constant80<>+24(SB)/4, $0x0000000e
+DATA constant80<>+28(SB)/4, $0x0000000f
+GLOBL constant80<>(SB), RODATA|NOPTR, $32
+
+DATA constant81<>+0(SB)/4, $0x00000010
+DATA constant81<>+4(SB)/4, $0x00000011
+DATA constant81<>+8(SB)/4, $0x00000012
+DATA constant81<>+12(SB)/4, $0x00000013
+DATA constant81<>+16(SB)/4, $0x00000014
+DATA constant81<>+20(SB)/4, $0x00000015
+DATA constant81<>+24(SB)/4, $0x00000016
+DATA constant81<>+28(SB)/4, $0x00000017
+GLOBL constant81<>(SB), RODATA|NOPTR, $32
+
+DATA constant82<>+0(SB)/4, $0x00000018
+DATA constant82<>+4(SB)/4, $0x00000019
+DATA constant82<>+8(SB)/4, $0x0000001a
+DATA constant82<>+12(SB)/4, $0x0000001b
+DATA constant82<>+16(SB)/4, $0x0000001c
+DATA constant82<>+20(SB)/4, $0x0000001d
+DATA constant82<>+24(SB)/4, $0x0000001e
+DATA constant82<>+28(SB)/4, $0x0000001f
+GLOBL constant82<>(SB), RODATA|NOPTR, $32
+
+// func listQuads(row *byte, steps *byte, table *byte, idle int, idleStep int) (nonzeros int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·listQuads(SB), $0-48
+	MOVQ         row+0(FP), AX
+	MOVQ         steps+8(FP), CX
+	MOVQ         table+16(FP), DX
+	MOVQ         idle+24(FP), BX
+	MOVQ         idleStep+32(FP), SI
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVQ        SI, X1
+	VPBROADCASTD X1, Y1
+	XORL         BX, BX
+	XORL         SI, SI
+	CMPQ         2312(AX), $0x00
+	JNE          l176
+	VMOVDQU      1024(AX), Y2
+	VMOVDQU      1056(AX), Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y2, Y2
+	VPACKUSWB    Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      256(AX), Y4
+	VPCMPEQD     Y0, Y4, Y5
+	VPANDN       Y2, Y5, Y2
+	VMOVDQU      Y2, (AX)
+	VPABSB       Y2, Y6
+	VPMINUB      constant76<>+0(SB), Y6, Y6
+	VPOR         Y6, Y3, Y3
+	VPXOR        Y7, Y7, Y7
+	VPCMPGTB     Y7, Y6, Y7
+	VPMOVMSKB    Y7, DI
+	POPCNTQ      DI, DI
+	ADDQ         DI, BX
+	VPSRLW       $0x07, Y2, Y2
+	VPAND        constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant84<>+0(SB), Y6, Y6
+	VPMADDWD     constant79<>+0(SB), Y6, Y6
+	VPSLLD       $0x04, Y6, Y6
+	VPOR         Y2, Y6, Y2
+	VPXOR        Y6, Y6, Y6
+	VMOVDQU      constant44<>+0(SB), Y7
+	VPGATHERDD   Y7, (DX)(Y2*2), Y6
+	VPMULLW      constant85<>+0(SB), Y4, Y2
+	VPAND        constant31<>+0(SB), Y6, Y4
+	VPADDD       Y2, Y4, Y2
+	VPBLENDVB    Y5, Y1, Y2, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, (CX)
+	VPAND        constant76<>+0(SB), Y3, Y2
+	VPCMPGTD     constant46<>+0(SB), Y2, Y2
+	VMOVMSKPS    Y2, DI
+	SHLQ         $0x00, DI
+	ORQ          DI, SI
+	VMOVDQU      1088(AX), Y2
+	VMOVDQU      1120(AX), Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y2, Y2
+	VPACKUSWB    Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      288(AX), Y4
+	VPCMPEQD     Y0, Y4, Y5
+	VPANDN       Y2, Y5, Y2
+	VMOVDQU      Y2, 32(AX)
+	VPABSB       Y2, Y6
+	VPMINUB      constant76<>+0(SB), Y6, Y6
+	VPOR         Y6, Y3, Y3
+	VPXOR        Y7, Y7, Y7
+	VPCMPGTB     Y7, Y6, Y7
+	VPMOVMSKB    Y7, DI
+	POPCNTQ      DI, DI
+	ADDQ         DI, BX
+	VPSRLW       $0x07, Y2, Y2
+	VPAND        constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant84<>+0(SB), Y6, Y6
+	VPMADDWD     constant79<>+0(SB), Y6, Y6
+	VPSLLD       $0x04, Y6, Y6
+	VPOR         Y2, Y6, Y2
+	VPXOR        Y6, Y6, Y6
+	VMOVDQU      constant44<>+0(SB), Y7
+	VPGATHERDD   Y7, (DX)(Y2*2), Y6
+	VPMULLW      constant85<>+0(SB), Y4, Y2
+	VPAND        constant31<>+0(SB), Y6, Y4
+	VPADDD       Y2, Y4, Y2
+	VPBLENDVB    Y5, Y1, Y2, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 16(CX)
+	VPAND        constant76<>+0(SB), Y3, Y2
+	VPCMPGTD     constant46<>+0(SB), Y2, Y2
+	VMOVMSKPS    Y2, DI
+	SHLQ         $0x08, DI
+	ORQ          DI, SI
+	VMOVDQU      1152(AX), Y2
+	VMOVDQU      1184(AX), Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y2, Y2
+	VPACKUSWB    Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      320(AX), Y4
+	VPCMPEQD     Y0, Y4, Y5
+	VPANDN       Y2, Y5, Y2
+	VMOVDQU      Y2, 64(AX)
+	VPABSB       Y2, Y6
+	VPMINUB      constant76<>+0(SB), Y6, Y6
+	VPOR         Y6, Y3, Y3
+	VPXOR        Y7, Y7, Y7
+	VPCMPGTB     Y7, Y6, Y7
+	VPMOVMSKB    Y7, DI
+	POPCNTQ      DI, DI
+	ADDQ         DI, BX
+	VPSRLW       $0x07, Y2, Y2
+	VPAND        constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant84<>+0(SB), Y6, Y6
+	VPMADDWD     constant79<>+0(SB), Y6, Y6
+	VPSLLD       $0x04, Y6, Y6
+	VPOR         Y2, Y6, Y2
+	VPXOR        Y6, Y6, Y6
+	VMOVDQU      constant44<>+0(SB), Y7
+	VPGATHERDD   Y7, (DX)(Y2*2), Y6
+	VPMULLW      constant85<>+0(SB), Y4, Y2
+	VPAND        constant31<>+0(SB), Y6, Y4
+	VPADDD       Y2, Y4, Y2
+	VPBLENDVB    Y5, Y1, Y2, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 32(CX)
+	VPAND        constant76<>+0(SB), Y3, Y2
+	VPCMPGTD     constant46<>+0(SB), Y2, Y2
+	VMOVMSKPS    Y2, DI
+	SHLQ         $0x10, DI
+	ORQ          DI, SI
+	VMOVDQU      1216(AX), Y2
+	VMOVDQU      1248(AX), Y3
+	VPSRLW       $0x08, Y3, Y3
+	VPSRLW       $0x08, Y2, Y2
+	VPACKUSWB    Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      352(AX), Y4
+	VPCMPEQD     Y0, Y4, Y0
+	VPANDN       Y2, Y0, Y2
+	VMOVDQU      Y2, 96(AX)
+	VPABSB       Y2, Y5
+	VPMINUB      constant76<>+0(SB), Y5, Y5
+	VPOR         Y5, Y3, Y3
+	VPXOR        Y6, Y6, Y6
+	VPCMPGTB     Y6, Y5, Y6
+	VPMOVMSKB    Y6, DI
+	POPCNTQ      DI, DI
+	ADDQ         DI, BX
+	VPSRLW       $0x07, Y2, Y2
+	VPAND        constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW   constant84<>+0(SB), Y5, Y5
+	VPMADDWD     constant79<>+0(SB), Y5, Y5
+	VPSLLD       $0x04, Y5, Y5
+	VPOR         Y2, Y5, Y2
+	VPXOR        Y5, Y5, Y5
+	VMOVDQU      constant44<>+0(SB), Y6
+	VPGATHERDD   Y6, (DX)(Y2*2), Y5
+	VPMULLW      constant85<>+0(SB), Y4, Y2
+	VPAND        constant31<>+0(SB), Y5, Y4
+	VPADDD       Y2, Y4, Y2
+	VPBLENDVB    Y0, Y1, Y2, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVDQU      X0, 48(CX)
+	VPAND        constant76<>+0(SB), Y3, Y0
+	VPCMPGTD     constant46<>+0(SB), Y0, Y0
+	VMOVMSKPS    Y0, CX
+	SHLQ         $0x18, CX
+	ORQ          CX, SI
+	JMP          l177
+
+l176:
+	VMOVDQU    1024(AX), Y2
+	VMOVDQU    1056(AX), Y3
+	VSHUFPS    $0x88, Y3, Y2, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VSHUFPS    $0xdd, Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VMOVDQU    256(AX), Y5
+	VPCMPEQD   Y0, Y5, Y6
+	VPANDN     Y4, Y6, Y4
+	VMOVDQU    Y4, (AX)
+	VPABSB     Y4, Y7
+	VPMINUB    constant76<>+0(SB), Y7, Y7
+	VPOR       Y7, Y3, Y3
+	VPXOR      Y8, Y8, Y8
+	VPCMPGTB   Y8, Y7, Y8
+	VPMOVMSKB  Y8, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y4, Y4
+	VPAND      constant75<>+0(SB), Y4, Y4
+	VPMADDUBSW constant83<>+0(SB), Y4, Y4
+	VPMADDWD   constant79<>+0(SB), Y4, Y4
+	VPMADDUBSW constant84<>+0(SB), Y7, Y7
+	VPMADDWD   constant79<>+0(SB), Y7, Y7
+	VPSLLD     $0x04, Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPXOR      Y7, Y7, Y7
+	VMOVDQU    constant44<>+0(SB), Y8
+	VPGATHERDD Y8, (DX)(Y4*2), Y7
+	VPMULLW    constant85<>+0(SB), Y5, Y4
+	VPAND      constant31<>+0(SB), Y7, Y5
+	VPADDD     Y4, Y5, Y4
+	VPBLENDVB  Y6, Y1, Y4, Y4
+	VPACKUSDW  Y4, Y4, Y4
+	VPERMQ     $0x08, Y4, Y4
+	VMOVDQU    X4, (CX)
+	VMOVDQU    384(AX), Y4
+	VPCMPEQD   Y0, Y4, Y5
+	VPANDN     Y2, Y5, Y2
+	VMOVDQU    Y2, 128(AX)
+	VPABSB     Y2, Y6
+	VPMINUB    constant76<>+0(SB), Y6, Y6
+	VPOR       Y6, Y3, Y3
+	VPXOR      Y7, Y7, Y7
+	VPCMPGTB   Y7, Y6, Y7
+	VPMOVMSKB  Y7, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y2, Y2
+	VPAND      constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW constant83<>+0(SB), Y2, Y2
+	VPMADDWD   constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW constant84<>+0(SB), Y6, Y6
+	VPMADDWD   constant79<>+0(SB), Y6, Y6
+	VPSLLD     $0x04, Y6, Y6
+	VPOR       Y2, Y6, Y2
+	VPXOR      Y6, Y6, Y6
+	VMOVDQU    constant44<>+0(SB), Y7
+	VPGATHERDD Y7, (DX)(Y2*2), Y6
+	VPMULLW    constant85<>+0(SB), Y4, Y2
+	VPAND      constant31<>+0(SB), Y6, Y4
+	VPADDD     Y2, Y4, Y2
+	VPBLENDVB  Y5, Y1, Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0x08, Y2, Y2
+	VMOVDQU    X2, 64(CX)
+	VPAND      constant76<>+0(SB), Y3, Y2
+	VPCMPGTD   constant46<>+0(SB), Y2, Y2
+	VMOVMSKPS  Y2, DI
+	SHLQ       $0x00, DI
+	ORQ        DI, SI
+	VMOVDQU    1088(AX), Y2
+	VMOVDQU    1120(AX), Y3
+	VSHUFPS    $0x88, Y3, Y2, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VSHUFPS    $0xdd, Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VMOVDQU    288(AX), Y5
+	VPCMPEQD   Y0, Y5, Y6
+	VPANDN     Y4, Y6, Y4
+	VMOVDQU    Y4, 32(AX)
+	VPABSB     Y4, Y7
+	VPMINUB    constant76<>+0(SB), Y7, Y7
+	VPOR       Y7, Y3, Y3
+	VPXOR      Y8, Y8, Y8
+	VPCMPGTB   Y8, Y7, Y8
+	VPMOVMSKB  Y8, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y4, Y4
+	VPAND      constant75<>+0(SB), Y4, Y4
+	VPMADDUBSW constant83<>+0(SB), Y4, Y4
+	VPMADDWD   constant79<>+0(SB), Y4, Y4
+	VPMADDUBSW constant84<>+0(SB), Y7, Y7
+	VPMADDWD   constant79<>+0(SB), Y7, Y7
+	VPSLLD     $0x04, Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPXOR      Y7, Y7, Y7
+	VMOVDQU    constant44<>+0(SB), Y8
+	VPGATHERDD Y8, (DX)(Y4*2), Y7
+	VPMULLW    constant85<>+0(SB), Y5, Y4
+	VPAND      constant31<>+0(SB), Y7, Y5
+	VPADDD     Y4, Y5, Y4
+	VPBLENDVB  Y6, Y1, Y4, Y4
+	VPACKUSDW  Y4, Y4, Y4
+	VPERMQ     $0x08, Y4, Y4
+	VMOVDQU    X4, 16(CX)
+	VMOVDQU    416(AX), Y4
+	VPCMPEQD   Y0, Y4, Y5
+	VPANDN     Y2, Y5, Y2
+	VMOVDQU    Y2, 160(AX)
+	VPABSB     Y2, Y6
+	VPMINUB    constant76<>+0(SB), Y6, Y6
+	VPOR       Y6, Y3, Y3
+	VPXOR      Y7, Y7, Y7
+	VPCMPGTB   Y7, Y6, Y7
+	VPMOVMSKB  Y7, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y2, Y2
+	VPAND      constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW constant83<>+0(SB), Y2, Y2
+	VPMADDWD   constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW constant84<>+0(SB), Y6, Y6
+	VPMADDWD   constant79<>+0(SB), Y6, Y6
+	VPSLLD     $0x04, Y6, Y6
+	VPOR       Y2, Y6, Y2
+	VPXOR      Y6, Y6, Y6
+	VMOVDQU    constant44<>+0(SB), Y7
+	VPGATHERDD Y7, (DX)(Y2*2), Y6
+	VPMULLW    constant85<>+0(SB), Y4, Y2
+	VPAND      constant31<>+0(SB), Y6, Y4
+	VPADDD     Y2, Y4, Y2
+	VPBLENDVB  Y5, Y1, Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0x08, Y2, Y2
+	VMOVDQU    X2, 80(CX)
+	VPAND      constant76<>+0(SB), Y3, Y2
+	VPCMPGTD   constant46<>+0(SB), Y2, Y2
+	VMOVMSKPS  Y2, DI
+	SHLQ       $0x08, DI
+	ORQ        DI, SI
+	VMOVDQU    1152(AX), Y2
+	VMOVDQU    1184(AX), Y3
+	VSHUFPS    $0x88, Y3, Y2, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VSHUFPS    $0xdd, Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VMOVDQU    320(AX), Y5
+	VPCMPEQD   Y0, Y5, Y6
+	VPANDN     Y4, Y6, Y4
+	VMOVDQU    Y4, 64(AX)
+	VPABSB     Y4, Y7
+	VPMINUB    constant76<>+0(SB), Y7, Y7
+	VPOR       Y7, Y3, Y3
+	VPXOR      Y8, Y8, Y8
+	VPCMPGTB   Y8, Y7, Y8
+	VPMOVMSKB  Y8, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y4, Y4
+	VPAND      constant75<>+0(SB), Y4, Y4
+	VPMADDUBSW constant83<>+0(SB), Y4, Y4
+	VPMADDWD   constant79<>+0(SB), Y4, Y4
+	VPMADDUBSW constant84<>+0(SB), Y7, Y7
+	VPMADDWD   constant79<>+0(SB), Y7, Y7
+	VPSLLD     $0x04, Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPXOR      Y7, Y7, Y7
+	VMOVDQU    constant44<>+0(SB), Y8
+	VPGATHERDD Y8, (DX)(Y4*2), Y7
+	VPMULLW    constant85<>+0(SB), Y5, Y4
+	VPAND      constant31<>+0(SB), Y7, Y5
+	VPADDD     Y4, Y5, Y4
+	VPBLENDVB  Y6, Y1, Y4, Y4
+	VPACKUSDW  Y4, Y4, Y4
+	VPERMQ     $0x08, Y4, Y4
+	VMOVDQU    X4, 32(CX)
+	VMOVDQU    448(AX), Y4
+	VPCMPEQD   Y0, Y4, Y5
+	VPANDN     Y2, Y5, Y2
+	VMOVDQU    Y2, 192(AX)
+	VPABSB     Y2, Y6
+	VPMINUB    constant76<>+0(SB), Y6, Y6
+	VPOR       Y6, Y3, Y3
+	VPXOR      Y7, Y7, Y7
+	VPCMPGTB   Y7, Y6, Y7
+	VPMOVMSKB  Y7, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y2, Y2
+	VPAND      constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW constant83<>+0(SB), Y2, Y2
+	VPMADDWD   constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW constant84<>+0(SB), Y6, Y6
+	VPMADDWD   constant79<>+0(SB), Y6, Y6
+	VPSLLD     $0x04, Y6, Y6
+	VPOR       Y2, Y6, Y2
+	VPXOR      Y6, Y6, Y6
+	VMOVDQU    constant44<>+0(SB), Y7
+	VPGATHERDD Y7, (DX)(Y2*2), Y6
+	VPMULLW    constant85<>+0(SB), Y4, Y2
+	VPAND      constant31<>+0(SB), Y6, Y4
+	VPADDD     Y2, Y4, Y2
+	VPBLENDVB  Y5, Y1, Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0x08, Y2, Y2
+	VMOVDQU    X2, 96(CX)
+	VPAND      constant76<>+0(SB), Y3, Y2
+	VPCMPGTD   constant46<>+0(SB), Y2, Y2
+	VMOVMSKPS  Y2, DI
+	SHLQ       $0x10, DI
+	ORQ        DI, SI
+	VMOVDQU    1216(AX), Y2
+	VMOVDQU    1248(AX), Y3
+	VSHUFPS    $0x88, Y3, Y2, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VSHUFPS    $0xdd, Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VMOVDQU    352(AX), Y5
+	VPCMPEQD   Y0, Y5, Y6
+	VPANDN     Y4, Y6, Y4
+	VMOVDQU    Y4, 96(AX)
+	VPABSB     Y4, Y7
+	VPMINUB    constant76<>+0(SB), Y7, Y7
+	VPOR       Y7, Y3, Y3
+	VPXOR      Y8, Y8, Y8
+	VPCMPGTB   Y8, Y7, Y8
+	VPMOVMSKB  Y8, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y4, Y4
+	VPAND      constant75<>+0(SB), Y4, Y4
+	VPMADDUBSW constant83<>+0(SB), Y4, Y4
+	VPMADDWD   constant79<>+0(SB), Y4, Y4
+	VPMADDUBSW constant84<>+0(SB), Y7, Y7
+	VPMADDWD   constant79<>+0(SB), Y7, Y7
+	VPSLLD     $0x04, Y7, Y7
+	VPOR       Y4, Y7, Y4
+	VPXOR      Y7, Y7, Y7
+	VMOVDQU    constant44<>+0(SB), Y8
+	VPGATHERDD Y8, (DX)(Y4*2), Y7
+	VPMULLW    constant85<>+0(SB), Y5, Y4
+	VPAND      constant31<>+0(SB), Y7, Y5
+	VPADDD     Y4, Y5, Y4
+	VPBLENDVB  Y6, Y1, Y4, Y4
+	VPACKUSDW  Y4, Y4, Y4
+	VPERMQ     $0x08, Y4, Y4
+	VMOVDQU    X4, 48(CX)
+	VMOVDQU    480(AX), Y4
+	VPCMPEQD   Y0, Y4, Y0
+	VPANDN     Y2, Y0, Y2
+	VMOVDQU    Y2, 224(AX)
+	VPABSB     Y2, Y5
+	VPMINUB    constant76<>+0(SB), Y5, Y5
+	VPOR       Y5, Y3, Y3
+	VPXOR      Y6, Y6, Y6
+	VPCMPGTB   Y6, Y5, Y6
+	VPMOVMSKB  Y6, DI
+	POPCNTQ    DI, DI
+	ADDQ       DI, BX
+	VPSRLW     $0x07, Y2, Y2
+	VPAND      constant75<>+0(SB), Y2, Y2
+	VPMADDUBSW constant83<>+0(SB), Y2, Y2
+	VPMADDWD   constant79<>+0(SB), Y2, Y2
+	VPMADDUBSW constant84<>+0(SB), Y5, Y5
+	VPMADDWD   constant79<>+0(SB), Y5, Y5
+	VPSLLD     $0x04, Y5, Y5
+	VPOR       Y2, Y5, Y2
+	VPXOR      Y5, Y5, Y5
+	VMOVDQU    constant44<>+0(SB), Y6
+	VPGATHERDD Y6, (DX)(Y2*2), Y5
+	VPMULLW    constant85<>+0(SB), Y4, Y2
+	VPAND      constant31<>+0(SB), Y5, Y4
+	VPADDD     Y2, Y4, Y2
+	VPBLENDVB  Y0, Y1, Y2, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVDQU    X0, 112(CX)
+	VPAND      constant76<>+0(SB), Y3, Y0
+	VPCMPGTD   constant46<>+0(SB), Y0, Y0
+	VMOVMSKPS  Y0, CX
+	SHLQ       $0x18, CX
+	ORQ        CX, SI
+
+l177:
+	MOVL SI, 2328(AX)
+	MOVQ BX, nonzeros+40(FP)
+	VZEROUPPER
+	RET
+
+DATA constant83<>+0(SB)/4, $0x08040201
+DATA constant83<>+4(SB)/4, $0x08040201
+DATA constant83<>+8(SB)/4, $0x08040201
+DATA constant83<>+12(SB)/4, $0x08040201
+DATA constant83<>+16(SB)/4, $0x08040201
+DATA constant83<>+20(SB)/4, $0x08040201
+DATA constant83<>+24(SB)/4, $0x08040201
+DATA constant83<>+28(SB)/4, $0x08040201
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+DATA constant84<>+0(SB)/4, $0x1b090301
+DATA constant84<>+4(SB)/4, $0x1b090301
+DATA constant84<>+8(SB)/4, $0x1b090301
+DATA constant84<>+12(SB)/4, $0x1b090301
+DATA constant84<>+16(SB)/4, $0x1b090301
+DATA constant84<>+20(SB)/4, $0x1b090301
+DATA constant84<>+24(SB)/4, $0x1b090301
+DATA constant84<>+28(SB)/4, $0x1b090301
+GLOBL constant84<>(SB), RODATA|NOPTR, $32
+
+DATA constant85<>+0(SB)/4, $0x00000051
+DATA constant85<>+4(SB)/4, $0x00000051
+DATA constant85<>+8(SB)/4, $0x00000051
+DATA constant85<>+12(SB)/4, $0x00000051
+DATA constant85<>+16(SB)/4, $0x00000051
+DATA constant85<>+20(SB)/4, $0x00000051
+DATA constant85<>+24(SB)/4, $0x00000051
+DATA constant85<>+28(SB)/4, $0x00000051
+GLOBL constant85<>(SB), RODATA|NOPTR, $32
+
+// func expandQuads(row *byte, table *byte)
+// Requires: AVX, AVX2
+TEXT ·expandQuads(SB), $0-16
+	MOVQ       row+0(FP), AX
+	MOVQ       table+8(FP), CX
+	CMPQ       2312(AX), $0x00
+	JNE        l178
+	VMOVDQU    (AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, (AX)
+	VMOVDQU    32(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 32(AX)
+	VMOVDQU    64(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 64(AX)
+	VMOVDQU    96(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 96(AX)
+	JMP        l179
+
+l178:
+	VMOVDQU    (AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, (AX)
+	VMOVDQU    32(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 32(AX)
+	VMOVDQU    64(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 64(AX)
+	VMOVDQU    96(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 96(AX)
+	VMOVDQU    128(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 128(AX)
+	VMOVDQU    160(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 160(AX)
+	VMOVDQU    192(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 192(AX)
+	VMOVDQU    224(AX), Y0
+	VPXOR      Y1, Y1, Y1
+	VMOVDQU    constant44<>+0(SB), Y2
+	VPGATHERDD Y2, (CX)(Y0*4), Y1
+	VMOVDQU    Y1, 224(AX)
+
+l179:
+	VZEROUPPER
+	RET
+
+// func joinQuads(row *byte)
+// Requires: AVX, AVX2
+TEXT ·joinQuads(SB), $0-8
+	MOVQ       row+0(FP), AX
+	CMPQ       2312(AX), $0x00
+	JNE        l180
+	VPERMQ     $0xd8, 768(AX), Y0
+	VPERMQ     $0xd8, (AX), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VMOVDQU    Y2, 1024(AX)
+	VPUNPCKHBW Y1, Y0, Y0
+	VMOVDQU    Y0, 1056(AX)
+	VPERMQ     $0xd8, 800(AX), Y0
+	VPERMQ     $0xd8, 32(AX), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VMOVDQU    Y2, 1088(AX)
+	VPUNPCKHBW Y1, Y0, Y0
+	VMOVDQU    Y0, 1120(AX)
+	VPERMQ     $0xd8, 832(AX), Y0
+	VPERMQ     $0xd8, 64(AX), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VMOVDQU    Y2, 1152(AX)
+	VPUNPCKHBW Y1, Y0, Y0
+	VMOVDQU    Y0, 1184(AX)
+	VPERMQ     $0xd8, 864(AX), Y0
+	VPERMQ     $0xd8, 96(AX), Y1
+	VPUNPCKLBW Y1, Y0, Y2
+	VMOVDQU    Y2, 1216(AX)
+	VPUNPCKHBW Y1, Y0, Y0
+	VMOVDQU    Y0, 1248(AX)
+	JMP        l181
+
+l180:
+	VPERMQ     $0xd8, (AX), Y0
+	VPERMQ     $0xd8, 128(AX), Y1
+	VPUNPCKLDQ Y1, Y0, Y2
+	VMOVDQU    Y2, 1024(AX)
+	VPUNPCKHDQ Y1, Y0, Y0
+	VMOVDQU    Y0, 1056(AX)
+	VPERMQ     $0xd8, 32(AX), Y0
+	VPERMQ     $0xd8, 160(AX), Y1
+	VPUNPCKLDQ Y1, Y0, Y2
+	VMOVDQU    Y2, 1088(AX)
+	VPUNPCKHDQ Y1, Y0, Y0
+	VMOVDQU    Y0, 1120(AX)
+	VPERMQ     $0xd8, 64(AX), Y0
+	VPERMQ     $0xd8, 192(AX), Y1
+	VPUNPCKLDQ Y1, Y0, Y2
+	VMOVDQU    Y2, 1152(AX)
+	VPUNPCKHDQ Y1, Y0, Y0
+	VMOVDQU    Y0, 1184(AX)
+	VPERMQ     $0xd8, 96(AX), Y0
+	VPERMQ     $0xd8, 224(AX), Y1
+	VPUNPCKLDQ Y1, Y0, Y2
+	VMOVDQU    Y2, 1216(AX)
+	VPUNPCKHDQ Y1, Y0, Y0
+	VMOVDQU    Y0, 1248(AX)
+
+l181:
+	VZEROUPPER
+	RET
+
+DATA joining<>+0(SB)/8, $0x0000000000000000
+DATA joining<>+8(SB)/8, $0x0000000000000000
+DATA joining<>+16(SB)/8, $0x0000000000000001
+DATA joining<>+24(SB)/8, $0x0000000000000100
+DATA joining<>+32(SB)/8, $0x0000000000000002
+DATA joining<>+40(SB)/8, $0x0000000000000200
+DATA joining<>+48(SB)/8, $0x0000000000000201
+DATA joining<>+56(SB)/8, $0x0000000000020100
+DATA joining<>+64(SB)/8, $0x0000000000000003
+DATA joining<>+72(SB)/8, $0x0000000000000300
+DATA joining<>+80(SB)/8, $0x0000000000000301
+DATA joining<>+88(SB)/8, $0x0000000000030100
+DATA joining<>+96(SB)/8, $0x0000000000000302
+DATA joining<>+104(SB)/8, $0x0000000000030200
+DATA joining<>+112(SB)/8, $0x0000000000030201
+DATA joining<>+120(SB)/8, $0x0000000003020100
+DATA joining<>+128(SB)/8, $0x0000000000000004
+DATA joining<>+136(SB)/8, $0x0000000000000400
+DATA joining<>+144(SB)/8, $0x0000000000000401
+DATA joining<>+152(SB)/8, $0x0000000000040100
+DATA joining<>+160(SB)/8, $0x0000000000000402
+DATA joining<>+168(SB)/8, $0x0000000000040200
+DATA joining<>+176(SB)/8, $0x0000000000040201
+DATA joining<>+184(SB)/8, $0x0000000004020100
+DATA joining<>+192(SB)/8, $0x0000000000000403
+DATA joining<>+200(SB)/8, $0x0000000000040300
+DATA joining<>+208(SB)/8, $0x0000000000040301
+DATA joining<>+216(SB)/8, $0x0000000004030100
+DATA joining<>+224(SB)/8, $0x0000000000040302
+DATA joining<>+232(SB)/8, $0x0000000004030200
+DATA joining<>+240(SB)/8, $0x0000000004030201
+DATA joining<>+248(SB)/8, $0x0000000403020100
+DATA joining<>+256(SB)/8, $0x0000000000000005
+DATA joining<>+264(SB)/8, $0x0000000000000500
+DATA joining<>+272(SB)/8, $0x0000000000000501
+DATA joining<>+280(SB)/8, $0x0000000000050100
+DATA joining<>+288(SB)/8, $0x0000000000000502
+DATA joining<>+296(SB)/8, $0x0000000000050200
+DATA joining<>+304(SB)/8, $0x0000000000050201
+DATA joining<>+312(SB)/8, $0x0000000005020100
+DATA joining<>+320(SB)/8, $0x0000000000000503
+DATA joining<>+328(SB)/8, $0x0000000000050300
+DATA joining<>+336(SB)/8, $0x0000000000050301
+DATA joining<>+344(SB)/8, $0x0000000005030100
+DATA joining<>+352(SB)/8, $0x0000000000050302
+DATA joining<>+360(SB)/8, $0x0000000005030200
+DATA joining<>+368(SB)/8, $0x0000000005030201
+DATA joining<>+376(SB)/8, $0x0000000503020100
+DATA joining<>+384(SB)/8, $0x0000000000000504
+DATA joining<>+392(SB)/8, $0x0000000000050400
+DATA joining<>+400(SB)/8, $0x0000000000050401
+DATA joining<>+408(SB)/8, $0x0000000005040100
+DATA joining<>+416(SB)/8, $0x0000000000050402
+DATA joining<>+424(SB)/8, $0x0000000005040200
+DATA joining<>+432(SB)/8, $0x0000000005040201
+DATA joining<>+440(SB)/8, $0x0000000504020100
+DATA joining<>+448(SB)/8, $0x0000000000050403
+DATA joining<>+456(SB)/8, $0x0000000005040300
+DATA joining<>+464(SB)/8, $0x0000000005040301
+DATA joining<>+472(SB)/8, $0x0000000504030100
+DATA joining<>+480(SB)/8, $0x0000000005040302
+DATA joining<>+488(SB)/8, $0x0000000504030200
+DATA joining<>+496(SB)/8, $0x0000000504030201
+DATA joining<>+504(SB)/8, $0x0000050403020100
+DATA joining<>+512(SB)/8, $0x0000000000000006
+DATA joining<>+520(SB)/8, $0x0000000000000600
+DATA joining<>+528(SB)/8, $0x0000000000000601
+DATA joining<>+536(SB)/8, $0x0000000000060100
+DATA joining<>+544(SB)/8, $0x0000000000000602
+DATA joining<>+552(SB)/8, $0x0000000000060200
+DATA joining<>+560(SB)/8, $0x0000000000060201
+DATA joining<>+568(SB)/8, $0x0000000006020100
+DATA joining<>+576(SB)/8, $0x0000000000000603
+DATA joining<>+584(SB)/8, $0x0000000000060300
+DATA joining<>+592(SB)/8, $0x0000000000060301
+DATA joining<>+600(SB)/8, $0x0000000006030100
+DATA joining<>+608(SB)/8, $0x0000000000060302
+DATA joining<>+616(SB)/8, $0x0000000006030200
+DATA joining<>+624(SB)/8, $0x0000000006030201
+DATA joining<>+632(SB)/8, $0x0000000603020100
+DATA joining<>+640(SB)/8, $0x0000000000000604
+DATA joining<>+648(SB)/8, $0x0000000000060400
+DATA joining<>+656(SB)/8, $0x0000000000060401
+DATA joining<>+664(SB)/8, $0x0000000006040100
+DATA joining<>+672(SB)/8, $0x0000000000060402
+DATA joining<>+680(SB)/8, $0x0000000006040200
+DATA joining<>+688(SB)/8, $0x0000000006040201
+DATA joining<>+696(SB)/8, $0x0000000604020100
+DATA joining<>+704(SB)/8, $0x0000000000060403
+DATA joining<>+712(SB)/8, $0x0000000006040300
+DATA joining<>+720(SB)/8, $0x0000000006040301
+DATA joining<>+728(SB)/8, $0x0000000604030100
+DATA joining<>+736(SB)/8, $0x0000000006040302
+DATA joining<>+744(SB)/8, $0x0000000604030200
+DATA joining<>+752(SB)/8, $0x0000000604030201
+DATA joining<>+760(SB)/8, $0x0000060403020100
+DATA joining<>+768(SB)/8, $0x0000000000000605
+DATA joining<>+776(SB)/8, $0x0000000000060500
+DATA joining<>+784(SB)/8, $0x0000000000060501
+DATA joining<>+792(SB)/8, $0x0000000006050100
+DATA joining<>+800(SB)/8, $0x0000000000060502
+DATA joining<>+808(SB)/8, $0x0000000006050200
+DATA joining<>+816(SB)/8, $0x0000000006050201
+DATA joining<>+824(SB)/8, $0x0000000605020100
+DATA joining<>+832(SB)/8, $0x0000000000060503
+DATA joining<>+840(SB)/8, $0x0000000006050300
+DATA joining<>+848(SB)/8, $0x0000000006050301
+DATA joining<>+856(SB)/8, $0x0000000605030100
+DATA joining<>+864(SB)/8, $0x0000000006050302
+DATA joining<>+872(SB)/8, $0x0000000605030200
+DATA joining<>+880(SB)/8, $0x0000000605030201
+DATA joining<>+888(SB)/8, $0x0000060503020100
+DATA joining<>+896(SB)/8, $0x0000000000060504
+DATA joining<>+904(SB)/8, $0x0000000006050400
+DATA joining<>+912(SB)/8, $0x0000000006050401
+DATA joining<>+920(SB)/8, $0x0000000605040100
+DATA joining<>+928(SB)/8, $0x0000000006050402
+DATA joining<>+936(SB)/8, $0x0000000605040200
+DATA joining<>+944(SB)/8, $0x0000000605040201
+DATA joining<>+952(SB)/8, $0x0000060504020100
+DATA joining<>+960(SB)/8, $0x0000000006050403
+DATA joining<>+968(SB)/8, $0x0000000605040300
+DATA joining<>+976(SB)/8, $0x0000000605040301
+DATA joining<>+984(SB)/8, $0x0000060504030100
+DATA joining<>+992(SB)/8, $0x0000000605040302
+DATA joining<>+1000(SB)/8, $0x0000060504030200
+DATA joining<>+1008(SB)/8, $0x0000060504030201
+DATA joining<>+1016(SB)/8, $0x0006050403020100
+DATA joining<>+1024(SB)/8, $0x0000000000000007
+DATA joining<>+1032(SB)/8, $0x0000000000000700
+DATA joining<>+1040(SB)/8, $0x0000000000000701
+DATA joining<>+1048(SB)/8, $0x0000000000070100
+DATA joining<>+1056(SB)/8, $0x0000000000000702
+DATA joining<>+1064(SB)/8, $0x0000000000070200
+DATA joining<>+1072(SB)/8, $0x0000000000070201
+DATA joining<>+1080(SB)/8, $0x0000000007020100
+DATA joining<>+1088(SB)/8, $0x0000000000000703
+DATA joining<>+1096(SB)/8, $0x0000000000070300
+DATA joining<>+1104(SB)/8, $0x0000000000070301
+DATA joining<>+1112(SB)/8, $0x0000000007030100
+DATA joining<>+1120(SB)/8, $0x0000000000070302
+DATA joining<>+1128(SB)/8, $0x0000000007030200
+DATA joining<>+1136(SB)/8, $0x0000000007030201
+DATA joining<>+1144(SB)/8, $0x0000000703020100
+DATA joining<>+1152(SB)/8, $0x0000000000000704
+DATA joining<>+1160(SB)/8, $0x0000000000070400
+DATA joining<>+1168(SB)/8, $0x0000000000070401
+DATA joining<>+1176(SB)/8, $0x0000000007040100
+DATA joining<>+1184(SB)/8, $0x0000000000070402
+DATA joining<>+1192(SB)/8, $0x0000000007040200
+DATA joining<>+1200(SB)/8, $0x0000000007040201
+DATA joining<>+1208(SB)/8, $0x0000000704020100
+DATA joining<>+1216(SB)/8, $0x0000000000070403
+DATA joining<>+1224(SB)/8, $0x0000000007040300
+DATA joining<>+1232(SB)/8, $0x0000000007040301
+DATA joining<>+1240(SB)/8, $0x0000000704030100
+DATA joining<>+1248(SB)/8, $0x0000000007040302
+DATA joining<>+1256(SB)/8, $0x0000000704030200
+DATA joining<>+1264(SB)/8, $0x0000000704030201
+DATA joining<>+1272(SB)/8, $0x0000070403020100
+DATA joining<>+1280(SB)/8, $0x0000000000000705
+DATA joining<>+1288(SB)/8, $0x0000000000070500
+DATA joining<>+1296(SB)/8, $0x0000000000070501
+DATA joining<>+1304(SB)/8, $0x0000000007050100
+DATA joining<>+1312(SB)/8, $0x0000000000070502
+DATA joining<>+1320(SB)/8, $0x0000000007050200
+DATA joining<>+1328(SB)/8, $0x0000000007050201
+DATA joining<>+1336(SB)/8, $0x0000000705020100
+DATA joining<>+1344(SB)/8, $0x0000000000070503
+DATA joining<>+1352(SB)/8, $0x0000000007050300
+DATA joining<>+1360(SB)/8, $0x0000000007050301
+DATA joining<>+1368(SB)/8, $0x0000000705030100
+DATA joining<>+1376(SB)/8, $0x0000000007050302
+DATA joining<>+1384(SB)/8, $0x0000000705030200
+DATA joining<>+1392(SB)/8, $0x0000000705030201
+DATA joining<>+1400(SB)/8, $0x0000070503020100
+DATA joining<>+1408(SB)/8, $0x0000000000070504
+DATA joining<>+1416(SB)/8, $0x0000000007050400
+DATA joining<>+1424(SB)/8, $0x0000000007050401
+DATA joining<>+1432(SB)/8, $0x0000000705040100
+DATA joining<>+1440(SB)/8, $0x0000000007050402
+DATA joining<>+1448(SB)/8, $0x0000000705040200
+DATA joining<>+1456(SB)/8, $0x0000000705040201
+DATA joining<>+1464(SB)/8, $0x0000070504020100
+DATA joining<>+1472(SB)/8, $0x0000000007050403
+DATA joining<>+1480(SB)/8, $0x0000000705040300
+DATA joining<>+1488(SB)/8, $0x0000000705040301
+DATA joining<>+1496(SB)/8, $0x0000070504030100
+DATA joining<>+1504(SB)/8, $0x0000000705040302
+DATA joining<>+1512(SB)/8, $0x0000070504030200
+DATA joining<>+1520(SB)/8, $0x0000070504030201
+DATA joining<>+1528(SB)/8, $0x0007050403020100
+DATA joining<>+1536(SB)/8, $0x0000000000000706
+DATA joining<>+1544(SB)/8, $0x0000000000070600
+DATA joining<>+1552(SB)/8, $0x0000000000070601
+DATA joining<>+1560(SB)/8, $0x0000000007060100
+DATA joining<>+1568(SB)/8, $0x0000000000070602
+DATA joining<>+1576(SB)/8, $0x0000000007060200
+DATA joining<>+1584(SB)/8, $0x0000000007060201
+DATA joining<>+1592(SB)/8, $0x0000000706020100
+DATA joining<>+1600(SB)/8, $0x0000000000070603
+DATA joining<>+1608(SB)/8, $0x0000000007060300
+DATA joining<>+1616(SB)/8, $0x0000000007060301
+DATA joining<>+1624(SB)/8, $0x0000000706030100
+DATA joining<>+1632(SB)/8, $0x0000000007060302
+DATA joining<>+1640(SB)/8, $0x0000000706030200
+DATA joining<>+1648(SB)/8, $0x0000000706030201
+DATA joining<>+1656(SB)/8, $0x0000070603020100
+DATA joining<>+1664(SB)/8, $0x0000000000070604
+DATA joining<>+1672(SB)/8, $0x0000000007060400
+DATA joining<>+1680(SB)/8, $0x0000000007060401
+DATA joining<>+1688(SB)/8, $0x0000000706040100
+DATA joining<>+1696(SB)/8, $0x0000000007060402
+DATA joining<>+1704(SB)/8, $0x0000000706040200
+DATA joining<>+1712(SB)/8, $0x0000000706040201
+DATA joining<>+1720(SB)/8, $0x0000070604020100
+DATA joining<>+1728(SB)/8, $0x0000000007060403
+DATA joining<>+1736(SB)/8, $0x0000000706040300
+DATA joining<>+1744(SB)/8, $0x0000000706040301
+DATA joining<>+1752(SB)/8, $0x0000070604030100
+DATA joining<>+1760(SB)/8, $0x0000000706040302
+DATA joining<>+1768(SB)/8, $0x0000070604030200
+DATA joining<>+1776(SB)/8, $0x0000070604030201
+DATA joining<>+1784(SB)/8, $0x0007060403020100
+DATA joining<>+1792(SB)/8, $0x0000000000070605
+DATA joining<>+1800(SB)/8, $0x0000000007060500
+DATA joining<>+1808(SB)/8, $0x0000000007060501
+DATA joining<>+1816(SB)/8, $0x0000000706050100
+DATA joining<>+1824(SB)/8, $0x0000000007060502
+DATA joining<>+1832(SB)/8, $0x0000000706050200
+DATA joining<>+1840(SB)/8, $0x0000000706050201
+DATA joining<>+1848(SB)/8, $0x0000070605020100
+DATA joining<>+1856(SB)/8, $0x0000000007060503
+DATA joining<>+1864(SB)/8, $0x0000000706050300
+DATA joining<>+1872(SB)/8, $0x0000000706050301
+DATA joining<>+1880(SB)/8, $0x0000070605030100
+DATA joining<>+1888(SB)/8, $0x0000000706050302
+DATA joining<>+1896(SB)/8, $0x0000070605030200
+DATA joining<>+1904(SB)/8, $0x0000070605030201
+DATA joining<>+1912(SB)/8, $0x0007060503020100
+DATA joining<>+1920(SB)/8, $0x0000000007060504
+DATA joining<>+1928(SB)/8, $0x0000000706050400
+DATA joining<>+1936(SB)/8, $0x0000000706050401
+DATA joining<>+1944(SB)/8, $0x0000070605040100
+DATA joining<>+1952(SB)/8, $0x0000000706050402
+DATA joining<>+1960(SB)/8, $0x0000070605040200
+DATA joining<>+1968(SB)/8, $0x0000070605040201
+DATA joining<>+1976(SB)/8, $0x0007060504020100
+DATA joining<>+1984(SB)/8, $0x0000000706050403
+DATA joining<>+1992(SB)/8, $0x0000070605040300
+DATA joining<>+2000(SB)/8, $0x0000070605040301
+DATA joining<>+2008(SB)/8, $0x0007060504030100
+DATA joining<>+2016(SB)/8, $0x0000070605040302
+DATA joining<>+2024(SB)/8, $0x0007060504030200
+DATA joining<>+2032(SB)/8, $0x0007060504030201
+DATA joining<>+2040(SB)/8, $0x0706050403020100
+GLOBL joining<>(SB), RODATA|NOPTR, $2048
+
+// func pushColumns(queue *byte, row *byte, distance int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·pushColumns(SB), $0-24
+	MOVQ         queue+0(FP), AX
+	MOVQ         row+8(FP), CX
+	MOVQ         distance+16(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         2304(AX), DX
+	LEAQ         joining<>+0(SB), BX
+	MOVBQZX      2328(CX), SI
+	VPMOVZXBD    (BX)(SI*8), Y1
+	VPERMD       (CX), Y1, Y2
+	VMOVDQU      Y2, (AX)(DX*4)
+	VPERMD       128(CX), Y1, Y2
+	VMOVDQU      Y2, 288(AX)(DX*4)
+	VPADDD       896(CX), Y0, Y2
+	VPERMD       Y2, Y1, Y2
+	VMOVDQU      Y2, 576(AX)(DX*4)
+	VMOVDQU      640(CX), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         512(CX), Y2, Y2
+	VPERMD       Y2, Y1, Y1
+	VMOVDQU      Y1, 864(AX)(DX*4)
+	POPCNTQ      SI, SI
+	ADDQ         SI, DX
+	MOVBQZX      2329(CX), SI
+	VPMOVZXBD    (BX)(SI*8), Y1
+	VPERMD       32(CX), Y1, Y2
+	VMOVDQU      Y2, (AX)(DX*4)
+	VPERMD       160(CX), Y1, Y2
+	VMOVDQU      Y2, 288(AX)(DX*4)
+	VPADDD       928(CX), Y0, Y2
+	VPERMD       Y2, Y1, Y2
+	VMOVDQU      Y2, 576(AX)(DX*4)
+	VMOVDQU      672(CX), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         544(CX), Y2, Y2
+	VPERMD       Y2, Y1, Y1
+	VMOVDQU      Y1, 864(AX)(DX*4)
+	POPCNTQ      SI, SI
+	ADDQ         SI, DX
+	MOVBQZX      2330(CX), SI
+	VPMOVZXBD    (BX)(SI*8), Y1
+	VPERMD       64(CX), Y1, Y2
+	VMOVDQU      Y2, (AX)(DX*4)
+	VPERMD       192(CX), Y1, Y2
+	VMOVDQU      Y2, 288(AX)(DX*4)
+	VPADDD       960(CX), Y0, Y2
+	VPERMD       Y2, Y1, Y2
+	VMOVDQU      Y2, 576(AX)(DX*4)
+	VMOVDQU      704(CX), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         576(CX), Y2, Y2
+	VPERMD       Y2, Y1, Y1
+	VMOVDQU      Y1, 864(AX)(DX*4)
+	POPCNTQ      SI, SI
+	ADDQ         SI, DX
+	MOVBQZX      2331(CX), SI
+	VPMOVZXBD    (BX)(SI*8), Y1
+	VPERMD       96(CX), Y1, Y2
+	VMOVDQU      Y2, (AX)(DX*4)
+	VPERMD       224(CX), Y1, Y2
+	VMOVDQU      Y2, 288(AX)(DX*4)
+	VPADDD       992(CX), Y0, Y0
+	VPERMD       Y0, Y1, Y0
+	VMOVDQU      Y0, 576(AX)(DX*4)
+	VMOVDQU      736(CX), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         608(CX), Y0, Y0
+	VPERMD       Y0, Y1, Y0
+	VMOVDQU      Y0, 864(AX)(DX*4)
+	POPCNTQ      SI, SI
+	ADDQ         SI, DX
+	MOVQ         DX, 2304(AX)
+	VZEROUPPER
+	RET
+
+// func dealColumns(queue *byte, firstContext int)
+// Requires: AVX, AVX2
+TEXT ·dealColumns(SB), $0-16
+	MOVQ         queue+0(FP), AX
+	MOVQ         firstContext+8(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VPBROADCASTD 2304(AX), Y1
+	VPABSB       (AX), Y2
+	VPMINUB      constant76<>+0(SB), Y2, Y2
+	VPAND        constant76<>+0(SB), Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPABSB       288(AX), Y3
+	VPMINUB      constant76<>+0(SB), Y3, Y3
+	VPAND        constant76<>+0(SB), Y3, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPOR         Y2, Y3, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPCMPGTD     constant64<>+0(SB), Y1, Y3
+	VPAND        Y3, Y2, Y2
+	VMOVDQU      Y2, 1152(AX)
+	VMOVDQU      864(AX), Y2
+	VPAND        constant31<>+0(SB), Y2, Y3
+	VPSRLD       $0x10, Y2, Y2
+	VPADDD       constant38<>+0(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPSRLD       $0x16, Y3, Y3
+	VPSUBD       constant86<>+0(SB), Y3, Y3
+	VPMINUD      constant35<>+0(SB), Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VMOVDQU      Y3, 1280(AX)
+	VPADDD       constant38<>+0(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x16, Y2, Y2
+	VPSUBD       constant86<>+0(SB), Y2, Y2
+	VPMINUD      constant35<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y2, Y2
+	VMOVDQU      Y2, 1408(AX)
+	VPABSB       32(AX), Y2
+	VPMINUB      constant76<>+0(SB), Y2, Y2
+	VPAND        constant76<>+0(SB), Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPABSB       320(AX), Y3
+	VPMINUB      constant76<>+0(SB), Y3, Y3
+	VPAND        constant76<>+0(SB), Y3, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPOR         Y2, Y3, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPCMPGTD     constant80<>+0(SB), Y1, Y3
+	VPAND        Y3, Y2, Y2
+	VMOVDQU      Y2, 1184(AX)
+	VMOVDQU      896(AX), Y2
+	VPAND        constant31<>+0(SB), Y2, Y3
+	VPSRLD       $0x10, Y2, Y2
+	VPADDD       constant38<>+0(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPSRLD       $0x16, Y3, Y3
+	VPSUBD       constant86<>+0(SB), Y3, Y3
+	VPMINUD      constant35<>+0(SB), Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VMOVDQU      Y3, 1312(AX)
+	VPADDD       constant38<>+0(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x16, Y2, Y2
+	VPSUBD       constant86<>+0(SB), Y2, Y2
+	VPMINUD      constant35<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y2, Y2
+	VMOVDQU      Y2, 1440(AX)
+	VPABSB       64(AX), Y2
+	VPMINUB      constant76<>+0(SB), Y2, Y2
+	VPAND        constant76<>+0(SB), Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPABSB       352(AX), Y3
+	VPMINUB      constant76<>+0(SB), Y3, Y3
+	VPAND        constant76<>+0(SB), Y3, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPOR         Y2, Y3, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPCMPGTD     constant81<>+0(SB), Y1, Y3
+	VPAND        Y3, Y2, Y2
+	VMOVDQU      Y2, 1216(AX)
+	VMOVDQU      928(AX), Y2
+	VPAND        constant31<>+0(SB), Y2, Y3
+	VPSRLD       $0x10, Y2, Y2
+	VPADDD       constant38<>+0(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPSRLD       $0x16, Y3, Y3
+	VPSUBD       constant86<>+0(SB), Y3, Y3
+	VPMINUD      constant35<>+0(SB), Y3, Y3
+	VPADDD       Y0, Y3, Y3
+	VMOVDQU      Y3, 1344(AX)
+	VPADDD       constant38<>+0(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x16, Y2, Y2
+	VPSUBD       constant86<>+0(SB), Y2, Y2
+	VPMINUD      constant35<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y2, Y2
+	VMOVDQU      Y2, 1472(AX)
+	VPABSB       96(AX), Y2
+	VPMINUB      constant76<>+0(SB), Y2, Y2
+	VPAND        constant76<>+0(SB), Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPABSB       384(AX), Y3
+	VPMINUB      constant76<>+0(SB), Y3, Y3
+	VPAND        constant76<>+0(SB), Y3, Y3
+	VPSLLD       $0x03, Y3, Y3
+	VPOR         Y2, Y3, Y2
+	VPMADDUBSW   constant83<>+0(SB), Y2, Y2
+	VPMADDWD     constant79<>+0(SB), Y2, Y2
+	VPCMPGTD     constant82<>+0(SB), Y1, Y1
+	VPAND        Y1, Y2, Y1
+	VMOVDQU      Y1, 1248(AX)
+	VMOVDQU      960(AX), Y1
+	VPAND        constant31<>+0(SB), Y1, Y2
+	VPSRLD       $0x10, Y1, Y1
+	VPADDD       constant38<>+0(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x16, Y2, Y2
+	VPSUBD       constant86<>+0(SB), Y2, Y2
+	VPMINUD      constant35<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y2, Y2
+	VMOVDQU      Y2, 1376(AX)
+	VPADDD       constant38<>+0(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPSRLD       $0x16, Y1, Y1
+	VPSUBD       constant86<>+0(SB), Y1, Y1
+	VPMINUD      constant35<>+0(SB), Y1, Y1
+	VPADDD       Y0, Y1, Y0
+	VMOVDQU      Y0, 1504(AX)
+	VZEROUPPER
+	RET
+
+DATA constant86<>+0(SB)/4, $0x00000102
+DATA constant86<>+4(SB)/4, $0x00000102
+DATA constant86<>+8(SB)/4, $0x00000102
+DATA constant86<>+12(SB)/4, $0x00000102
+DATA constant86<>+16(SB)/4, $0x00000102
+DATA constant86<>+20(SB)/4, $0x00000102
+DATA constant86<>+24(SB)/4, $0x00000102
+DATA constant86<>+28(SB)/4, $0x00000102
+GLOBL constant86<>(SB), RODATA|NOPTR, $32
+
+// func nextPlaces(queue *byte, idle int) (busy int)
+// Requires: AVX, AVX2
+TEXT ·nextPlaces(SB), $0-24
+	MOVQ         queue+0(FP), AX
+	MOVQ         idle+8(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	XORL         CX, CX
+	VMOVDQU      1152(AX), Y1
+	VCVTDQ2PS    Y1, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBD       constant33<>+0(SB), Y2, Y2
+	VPCMPGTD     constant46<>+0(SB), Y1, Y3
+	VMOVDQU      constant24<>+0(SB), Y4
+	VPSLLVD      Y2, Y4, Y4
+	VPXOR        Y4, Y1, Y1
+	VMOVDQU      Y1, 1152(AX)
+	VMOVDQU      Y2, 1536(AX)
+	VPCMPGTD     constant87<>+0(SB), Y2, Y1
+	VMOVDQU      1280(AX), Y2
+	VPBLENDVB    Y1, 1408(AX), Y2, Y1
+	VPBLENDVB    Y3, Y1, Y0, Y1
+	VMOVDQU      Y1, 1664(AX)
+	VMOVMSKPS    Y3, DX
+	SHLQ         $0x00, DX
+	ORQ          DX, CX
+	VMOVDQU      1184(AX), Y1
+	VCVTDQ2PS    Y1, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBD       constant33<>+0(SB), Y2, Y2
+	VPCMPGTD     constant46<>+0(SB), Y1, Y3
+	VMOVDQU      constant24<>+0(SB), Y4
+	VPSLLVD      Y2, Y4, Y4
+	VPXOR        Y4, Y1, Y1
+	VMOVDQU      Y1, 1184(AX)
+	VMOVDQU      Y2, 1568(AX)
+	VPCMPGTD     constant87<>+0(SB), Y2, Y1
+	VMOVDQU      1312(AX), Y2
+	VPBLENDVB    Y1, 1440(AX), Y2, Y1
+	VPBLENDVB    Y3, Y1, Y0, Y1
+	VMOVDQU      Y1, 1696(AX)
+	VMOVMSKPS    Y3, DX
+	SHLQ         $0x08, DX
+	ORQ          DX, CX
+	VMOVDQU      1216(AX), Y1
+	VCVTDQ2PS    Y1, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBD       constant33<>+0(SB), Y2, Y2
+	VPCMPGTD     constant46<>+0(SB), Y1, Y3
+	VMOVDQU      constant24<>+0(SB), Y4
+	VPSLLVD      Y2, Y4, Y4
+	VPXOR        Y4, Y1, Y1
+	VMOVDQU      Y1, 1216(AX)
+	VMOVDQU      Y2, 1600(AX)
+	VPCMPGTD     constant87<>+0(SB), Y2, Y1
+	VMOVDQU      1344(AX), Y2
+	VPBLENDVB    Y1, 1472(AX), Y2, Y1
+	VPBLENDVB    Y3, Y1, Y0, Y1
+	VMOVDQU      Y1, 1728(AX)
+	VMOVMSKPS    Y3, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VMOVDQU      1248(AX), Y1
+	VCVTDQ2PS    Y1, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBD       constant33<>+0(SB), Y2, Y2
+	VPCMPGTD     constant46<>+0(SB), Y1, Y3
+	VMOVDQU      constant24<>+0(SB), Y4
+	VPSLLVD      Y2, Y4, Y4
+	VPXOR        Y4, Y1, Y1
+	VMOVDQU      Y1, 1248(AX)
+	VMOVDQU      Y2, 1632(AX)
+	VPCMPGTD     constant87<>+0(SB), Y2, Y1
+	VMOVDQU      1376(AX), Y2
+	VPBLENDVB    Y1, 1504(AX), Y2, Y1
+	VPBLENDVB    Y3, Y1, Y0, Y0
+	VMOVDQU      Y0, 1760(AX)
+	VMOVMSKPS    Y3, AX
+	SHLQ         $0x18, AX
+	ORQ          AX, CX
+	MOVQ         CX, busy+16(FP)
+	VZEROUPPER
+	RET
+
+DATA constant87<>+0(SB)/4, $0x00000003
+DATA constant87<>+4(SB)/4, $0x00000003
+DATA constant87<>+8(SB)/4, $0x00000003
+DATA constant87<>+12(SB)/4, $0x00000003
+DATA constant87<>+16(SB)/4, $0x00000003
+DATA constant87<>+20(SB)/4, $0x00000003
+DATA constant87<>+24(SB)/4, $0x00000003
+DATA constant87<>+28(SB)/4, $0x00000003
+GLOBL constant87<>(SB), RODATA|NOPTR, $32
+
+// func findSizes(queue *byte) (wide int)
+// Requires: AVX, AVX2
+TEXT ·findSizes(SB), $0-16
+	MOVQ      queue+0(FP), AX
+	XORL      CX, CX
+	VPXOR     Y0, Y0, Y0
+	VMOVDQU   1536(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPABSB    (AX), Y3
+	VPSRLVD   Y1, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPABSB    288(AX), Y1
+	VPSRLVD   Y2, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPAND     constant55<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, 1920(AX)
+	VPCMPGTD  constant25<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, DX
+	SHLQ      $0x00, DX
+	ORQ       DX, CX
+	VPXOR     Y0, Y0, Y0
+	VMOVDQU   1568(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPABSB    32(AX), Y3
+	VPSRLVD   Y1, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPABSB    320(AX), Y1
+	VPSRLVD   Y2, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPAND     constant55<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, 1952(AX)
+	VPCMPGTD  constant25<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, DX
+	SHLQ      $0x08, DX
+	ORQ       DX, CX
+	VPXOR     Y0, Y0, Y0
+	VMOVDQU   1600(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPABSB    64(AX), Y3
+	VPSRLVD   Y1, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPABSB    352(AX), Y1
+	VPSRLVD   Y2, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPAND     constant55<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, 1984(AX)
+	VPCMPGTD  constant25<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, DX
+	SHLQ      $0x10, DX
+	ORQ       DX, CX
+	VPXOR     Y0, Y0, Y0
+	VMOVDQU   1632(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPABSB    96(AX), Y3
+	VPSRLVD   Y1, Y3, Y1
+	VPOR      Y1, Y0, Y0
+	VPABSB    384(AX), Y1
+	VPSRLVD   Y2, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPAND     constant55<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, 2016(AX)
+	VPCMPGTD  constant25<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, AX
+	SHLQ      $0x18, AX
+	ORQ       AX, CX
+	MOVQ      CX, wide+8(FP)
+	VZEROUPPER
+	RET
+
+// func listSizes(queue *byte, steps *byte, firstEntry int, idleStep int) (isLong int)
+// Requires: AVX, AVX2
+TEXT ·listSizes(SB), $0-40
+	MOVQ         queue+0(FP), AX
+	MOVQ         steps+8(FP), CX
+	MOVQ         firstEntry+16(FP), DX
+	MOVQ         idleStep+24(FP), BX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VMOVDQU      1920(AX), Y2
+	VPSUBUSW     constant37<>+0(SB), Y2, Y3
+	VCVTDQ2PS    Y3, Y4
+	VPSRLD       $0x17, Y4, Y4
+	VPSUBD       constant33<>+0(SB), Y4, Y4
+	VPCMPGTD     constant61<>+0(SB), Y3, Y5
+	VPCMPGTD     constant33<>+0(SB), Y3, Y6
+	VPSUBD       constant24<>+0(SB), Y4, Y7
+	VPSUBD       Y6, Y7, Y7
+	VPAND        Y5, Y7, Y7
+	VPADDD       constant88<>+0(SB), Y4, Y8
+	VPADDD       Y4, Y4, Y4
+	VPAND        Y5, Y4, Y4
+	VPBLENDVB    Y6, Y8, Y4, Y4
+	VPSRLVD      Y7, Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VMOVDQU      1664(AX), Y5
+	VPSLLD       $0x05, Y5, Y5
+	VPADDD       Y0, Y5, Y5
+	VPMINUD      constant38<>+0(SB), Y7, Y6
+	VMOVDQU      constant47<>+0(SB), Y8
+	VPSUBD       Y6, Y8, Y6
+	VPSLLVD      Y6, Y3, Y6
+	VPAND        constant31<>+0(SB), Y6, Y6
+	VPADDD       Y4, Y5, Y4
+	VPOR         Y6, Y4, Y4
+	VPCMPGTD     constant46<>+0(SB), Y2, Y2
+	VPBLENDVB    Y2, Y4, Y1, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, (CX)
+	VPSUBUSW     constant38<>+0(SB), Y7, Y2
+	VPSRLD       $0x04, Y3, Y3
+	VMOVDQU      1952(AX), Y4
+	VPSUBUSW     constant37<>+0(SB), Y4, Y5
+	VCVTDQ2PS    Y5, Y6
+	VPSRLD       $0x17, Y6, Y6
+	VPSUBD       constant33<>+0(SB), Y6, Y6
+	VPCMPGTD     constant61<>+0(SB), Y5, Y7
+	VPCMPGTD     constant33<>+0(SB), Y5, Y8
+	VPSUBD       constant24<>+0(SB), Y6, Y9
+	VPSUBD       Y8, Y9, Y9
+	VPAND        Y7, Y9, Y9
+	VPADDD       constant88<>+0(SB), Y6, Y10
+	VPADDD       Y6, Y6, Y6
+	VPAND        Y7, Y6, Y6
+	VPBLENDVB    Y8, Y10, Y6, Y6
+	VPSRLVD      Y9, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VMOVDQU      1696(AX), Y7
+	VPSLLD       $0x05, Y7, Y7
+	VPADDD       Y0, Y7, Y7
+	VPMINUD      constant38<>+0(SB), Y9, Y8
+	VMOVDQU      constant47<>+0(SB), Y10
+	VPSUBD       Y8, Y10, Y8
+	VPSLLVD      Y8, Y5, Y8
+	VPAND        constant31<>+0(SB), Y8, Y8
+	VPADDD       Y6, Y7, Y6
+	VPOR         Y8, Y6, Y6
+	VPCMPGTD     constant46<>+0(SB), Y4, Y4
+	VPBLENDVB    Y4, Y6, Y1, Y4
+	VPACKUSDW    Y4, Y4, Y4
+	VPERMQ       $0x08, Y4, Y4
+	VMOVDQU      X4, 16(CX)
+	VPSUBUSW     constant38<>+0(SB), Y9, Y4
+	VPSRLD       $0x04, Y5, Y5
+	VMOVDQU      1984(AX), Y6
+	VPSUBUSW     constant37<>+0(SB), Y6, Y7
+	VCVTDQ2PS    Y7, Y8
+	VPSRLD       $0x17, Y8, Y8
+	VPSUBD       constant33<>+0(SB), Y8, Y8
+	VPCMPGTD     constant61<>+0(SB), Y7, Y9
+	VPCMPGTD     constant33<>+0(SB), Y7, Y10
+	VPSUBD       constant24<>+0(SB), Y8, Y11
+	VPSUBD       Y10, Y11, Y11
+	VPAND        Y9, Y11, Y11
+	VPADDD       constant88<>+0(SB), Y8, Y12
+	VPADDD       Y8, Y8, Y8
+	VPAND        Y9, Y8, Y8
+	VPBLENDVB    Y10, Y12, Y8, Y8
+	VPSRLVD      Y11, Y7, Y9
+	VPADDD       Y8, Y9, Y8
+	VMOVDQU      1728(AX), Y9
+	VPSLLD       $0x05, Y9, Y9
+	VPADDD       Y0, Y9, Y9
+	VPMINUD      constant38<>+0(SB), Y11, Y10
+	VMOVDQU      constant47<>+0(SB), Y12
+	VPSUBD       Y10, Y12, Y10
+	VPSLLVD      Y10, Y7, Y10
+	VPAND        constant31<>+0(SB), Y10, Y10
+	VPADDD       Y8, Y9, Y8
+	VPOR         Y10, Y8, Y8
+	VPCMPGTD     constant46<>+0(SB), Y6, Y6
+	VPBLENDVB    Y6, Y8, Y1, Y6
+	VPACKUSDW    Y6, Y6, Y6
+	VPERMQ       $0x08, Y6, Y6
+	VMOVDQU      X6, 32(CX)
+	VPSUBUSW     constant38<>+0(SB), Y11, Y6
+	VPSRLD       $0x04, Y7, Y7
+	VMOVDQU      2016(AX), Y8
+	VPSUBUSW     constant37<>+0(SB), Y8, Y9
+	VCVTDQ2PS    Y9, Y10
+	VPSRLD       $0x17, Y10, Y10
+	VPSUBD       constant33<>+0(SB), Y10, Y10
+	VPCMPGTD     constant61<>+0(SB), Y9, Y11
+	VPCMPGTD     constant33<>+0(SB), Y9, Y12
+	VPSUBD       constant24<>+0(SB), Y10, Y13
+	VPSUBD       Y12, Y13, Y13
+	VPAND        Y11, Y13, Y13
+	VPADDD       constant88<>+0(SB), Y10, Y14
+	VPADDD       Y10, Y10, Y10
+	VPAND        Y11, Y10, Y10
+	VPBLENDVB    Y12, Y14, Y10, Y10
+	VPSRLVD      Y13, Y9, Y11
+	VPADDD       Y10, Y11, Y10
+	VMOVDQU      1760(AX), Y11
+	VPSLLD       $0x05, Y11, Y11
+	VPADDD       Y0, Y11, Y0
+	VPMINUD      constant38<>+0(SB), Y13, Y11
+	VMOVDQU      constant47<>+0(SB), Y12
+	VPSUBD       Y11, Y12, Y11
+	VPSLLVD      Y11, Y9, Y11
+	VPAND        constant31<>+0(SB), Y11, Y11
+	VPADDD       Y10, Y0, Y0
+	VPOR         Y11, Y0, Y0
+	VPCMPGTD     constant46<>+0(SB), Y8, Y8
+	VPBLENDVB    Y8, Y0, Y1, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVDQU      X0, 48(CX)
+	VPSUBUSW     constant38<>+0(SB), Y13, Y0
+	VPSRLD       $0x04, Y9, Y8
+	VPOR         Y2, Y4, Y9
+	VPOR         Y6, Y0, Y10
+	VPOR         Y9, Y10, Y9
+	VPCMPGTD     constant46<>+0(SB), Y9, Y9
+	VMOVMSKPS    Y9, AX
+	TESTQ        AX, AX
+	JZ           l182
+	VPSUBUSW     constant38<>+0(SB), Y2, Y9
+	VPCMPGTD     constant87<>+0(SB), Y2, Y10
+	VMOVDQU      constant24<>+0(SB), Y11
+	VPSLLVD      Y9, Y11, Y11
+	VMOVDQU      constant24<>+0(SB), Y12
+	VPSLLVD      Y9, Y12, Y12
+	VPSUBD       constant24<>+0(SB), Y12, Y12
+	VPAND        Y12, Y3, Y12
+	VPOR         Y11, Y12, Y11
+	VPAND        Y10, Y11, Y10
+	VPMINUD      constant87<>+0(SB), Y2, Y11
+	VPADDD       Y11, Y10, Y10
+	VPADDD       Y1, Y10, Y10
+	VPSRLVD      Y9, Y3, Y3
+	VPMINUD      constant38<>+0(SB), Y2, Y2
+	VMOVDQU      constant47<>+0(SB), Y9
+	VPSUBD       Y2, Y9, Y2
+	VPSLLVD      Y2, Y3, Y2
+	VPAND        constant31<>+0(SB), Y2, Y2
+	VPOR         Y2, Y10, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 64(CX)
+	VPSUBUSW     constant38<>+0(SB), Y4, Y2
+	VPCMPGTD     constant87<>+0(SB), Y4, Y3
+	VMOVDQU      constant24<>+0(SB), Y9
+	VPSLLVD      Y2, Y9, Y9
+	VMOVDQU      constant24<>+0(SB), Y10
+	VPSLLVD      Y2, Y10, Y10
+	VPSUBD       constant24<>+0(SB), Y10, Y10
+	VPAND        Y10, Y5, Y10
+	VPOR         Y9, Y10, Y9
+	VPAND        Y3, Y9, Y3
+	VPMINUD      constant87<>+0(SB), Y4, Y9
+	VPADDD       Y9, Y3, Y3
+	VPADDD       Y1, Y3, Y3
+	VPSRLVD      Y2, Y5, Y2
+	VPMINUD      constant38<>+0(SB), Y4, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSLLVD      Y4, Y2, Y2
+	VPAND        constant31<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 80(CX)
+	VPSUBUSW     constant38<>+0(SB), Y6, Y2
+	VPCMPGTD     constant87<>+0(SB), Y6, Y3
+	VMOVDQU      constant24<>+0(SB), Y4
+	VPSLLVD      Y2, Y4, Y4
+	VMOVDQU      constant24<>+0(SB), Y5
+	VPSLLVD      Y2, Y5, Y5
+	VPSUBD       constant24<>+0(SB), Y5, Y5
+	VPAND        Y5, Y7, Y5
+	VPOR         Y4, Y5, Y4
+	VPAND        Y3, Y4, Y3
+	VPMINUD      constant87<>+0(SB), Y6, Y4
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y1, Y3, Y3
+	VPSRLVD      Y2, Y7, Y2
+	VPMINUD      constant38<>+0(SB), Y6, Y4
+	VMOVDQU      constant47<>+0(SB), Y5
+	VPSUBD       Y4, Y5, Y4
+	VPSLLVD      Y4, Y2, Y2
+	VPAND        constant31<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VMOVDQU      X2, 96(CX)
+	VPSUBUSW     constant38<>+0(SB), Y0, Y2
+	VPCMPGTD     constant87<>+0(SB), Y0, Y3
+	VMOVDQU      constant24<>+0(SB), Y4
+	VPSLLVD      Y2, Y4, Y4
+	VMOVDQU      constant24<>+0(SB), Y5
+	VPSLLVD      Y2, Y5, Y5
+	VPSUBD       constant24<>+0(SB), Y5, Y5
+	VPAND        Y5, Y8, Y5
+	VPOR         Y4, Y5, Y4
+	VPAND        Y3, Y4, Y3
+	VPMINUD      constant87<>+0(SB), Y0, Y4
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLVD      Y2, Y8, Y2
+	VPMINUD      constant38<>+0(SB), Y0, Y0
+	VMOVDQU      constant47<>+0(SB), Y3
+	VPSUBD       Y0, Y3, Y0
+	VPSLLVD      Y0, Y2, Y0
+	VPAND        constant31<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVDQU      X0, 112(CX)
+
+l182:
+	MOVQ AX, isLong+32(FP)
+	VZEROUPPER
+	RET
+
+DATA constant88<>+0(SB)/4, $0x00000008
+DATA constant88<>+4(SB)/4, $0x00000008
+DATA constant88<>+8(SB)/4, $0x00000008
+DATA constant88<>+12(SB)/4, $0x00000008
+DATA constant88<>+16(SB)/4, $0x00000008
+DATA constant88<>+20(SB)/4, $0x00000008
+DATA constant88<>+24(SB)/4, $0x00000008
+DATA constant88<>+28(SB)/4, $0x00000008
+GLOBL constant88<>(SB), RODATA|NOPTR, $32
+
+// func findWidths(queue *byte) (slow int)
+// Requires: AVX, AVX2
+TEXT ·findWidths(SB), $0-16
+	MOVQ      queue+0(FP), AX
+	VPXOR     Y0, Y0, Y0
+	VMOVDQU   1792(AX), Y1
+	VPSRLD    $0x04, Y1, Y1
+	VPCMPGTD  constant35<>+0(SB), Y1, Y2
+	VPSUBD    constant89<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y4
+	VPSRLD    $0x01, Y1, Y5
+	VPSUBD    constant37<>+0(SB), Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
+	VPSUBUSW  constant38<>+0(SB), Y2, Y2
+	VMOVDQU   Y2, 2048(AX)
+	VPMAXSD   Y1, Y0, Y0
+	VMOVDQU   1824(AX), Y1
+	VPSRLD    $0x04, Y1, Y1
+	VPCMPGTD  constant35<>+0(SB), Y1, Y2
+	VPSUBD    constant89<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y4
+	VPSRLD    $0x01, Y1, Y5
+	VPSUBD    constant37<>+0(SB), Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
+	VPSUBUSW  constant38<>+0(SB), Y2, Y2
+	VMOVDQU   Y2, 2080(AX)
+	VPMAXSD   Y1, Y0, Y0
+	VMOVDQU   1856(AX), Y1
+	VPSRLD    $0x04, Y1, Y1
+	VPCMPGTD  constant35<>+0(SB), Y1, Y2
+	VPSUBD    constant89<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y4
+	VPSRLD    $0x01, Y1, Y5
+	VPSUBD    constant37<>+0(SB), Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
+	VPSUBUSW  constant38<>+0(SB), Y2, Y2
+	VMOVDQU   Y2, 2112(AX)
+	VPMAXSD   Y1, Y0, Y0
+	VMOVDQU   1888(AX), Y1
+	VPSRLD    $0x04, Y1, Y1
+	VPCMPGTD  constant35<>+0(SB), Y1, Y2
+	VPSUBD    constant89<>+0(SB), Y1, Y3
+	VPCMPGTD  constant61<>+0(SB), Y1, Y4
+	VPSRLD    $0x01, Y1, Y5
+	VPSUBD    constant37<>+0(SB), Y5, Y5
+	VPAND     Y4, Y5, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
+	VPSUBUSW  constant38<>+0(SB), Y2, Y2
+	VMOVDQU   Y2, 2144(AX)
+	VPMAXSD   Y1, Y0, Y0
+	VPCMPGTD  constant90<>+0(SB), Y0, Y0
+	VMOVMSKPS Y0, AX
+	MOVQ      AX, slow+8(FP)
+	VZEROUPPER
+	RET
+
+DATA constant89<>+0(SB)/4, $0x00000009
+DATA constant89<>+4(SB)/4, $0x00000009
+DATA constant89<>+8(SB)/4, $0x00000009
+DATA constant89<>+12(SB)/4, $0x00000009
+DATA constant89<>+16(SB)/4, $0x00000009
+DATA constant89<>+20(SB)/4, $0x00000009
+DATA constant89<>+24(SB)/4, $0x00000009
+DATA constant89<>+28(SB)/4, $0x00000009
+GLOBL constant89<>(SB), RODATA|NOPTR, $32
+
+DATA constant90<>+0(SB)/4, $0x00000017
+DATA constant90<>+4(SB)/4, $0x00000017
+DATA constant90<>+8(SB)/4, $0x00000017
+DATA constant90<>+12(SB)/4, $0x00000017
+DATA constant90<>+16(SB)/4, $0x00000017
+DATA constant90<>+20(SB)/4, $0x00000017
+DATA constant90<>+24(SB)/4, $0x00000017
+DATA constant90<>+28(SB)/4, $0x00000017
+GLOBL constant90<>(SB), RODATA|NOPTR, $32
+
+// func settleSizes(queue *byte) (wide int)
+// Requires: AVX, AVX2
+TEXT ·settleSizes(SB), $0-16
+	MOVQ      queue+0(FP), AX
+	XORL      CX, CX
+	VMOVDQU   1792(AX), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant61<>+0(SB), Y1, Y2
+	VPAND     constant24<>+0(SB), Y1, Y3
+	VPOR      constant37<>+0(SB), Y3, Y3
+	VPBLENDVB Y2, Y3, Y1, Y2
+	VPCMPGTD  constant35<>+0(SB), Y1, Y3
+	VPSUBD    constant89<>+0(SB), Y1, Y4
+	VPCMPGTD  constant61<>+0(SB), Y1, Y5
+	VPSRLD    $0x01, Y1, Y6
+	VPSUBD    constant37<>+0(SB), Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPBLENDVB Y3, Y4, Y5, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y1
+	VPBLENDVB Y1, constant24<>+0(SB), Y2, Y1
+	VPSLLVD   Y3, Y1, Y1
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VMOVDQU   2176(AX), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y0, Y0
+	VPXOR     Y1, Y1, Y1
+	VMOVDQU   Y1, 2176(AX)
+	VPADDD    constant37<>+0(SB), Y0, Y1
+	VMOVDQU   Y1, 1920(AX)
+	VPCMPGTD  constant91<>+0(SB), Y0, Y1
+	VMOVMSKPS Y1, DX
+	SHLQ      $0x00, DX
+	ORQ       DX, CX
+	VPMINUD   constant92<>+0(SB), Y0, Y0
+	VMOVDQU   1536(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPSLLVD   Y1, Y0, Y1
+	VPSIGNB   (AX), Y1, Y1
+	VPADDB    (AX), Y1, Y1
+	VMOVDQU   Y1, (AX)
+	VPSLLVD   Y2, Y0, Y0
+	VPSIGNB   288(AX), Y0, Y0
+	VPADDB    288(AX), Y0, Y0
+	VMOVDQU   Y0, 288(AX)
+	VMOVDQU   1824(AX), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant61<>+0(SB), Y1, Y2
+	VPAND     constant24<>+0(SB), Y1, Y3
+	VPOR      constant37<>+0(SB), Y3, Y3
+	VPBLENDVB Y2, Y3, Y1, Y2
+	VPCMPGTD  constant35<>+0(SB), Y1, Y3
+	VPSUBD    constant89<>+0(SB), Y1, Y4
+	VPCMPGTD  constant61<>+0(SB), Y1, Y5
+	VPSRLD    $0x01, Y1, Y6
+	VPSUBD    constant37<>+0(SB), Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPBLENDVB Y3, Y4, Y5, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y1
+	VPBLENDVB Y1, constant24<>+0(SB), Y2, Y1
+	VPSLLVD   Y3, Y1, Y1
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VMOVDQU   2208(AX), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y0, Y0
+	VPXOR     Y1, Y1, Y1
+	VMOVDQU   Y1, 2208(AX)
+	VPADDD    constant37<>+0(SB), Y0, Y1
+	VMOVDQU   Y1, 1952(AX)
+	VPCMPGTD  constant91<>+0(SB), Y0, Y1
+	VMOVMSKPS Y1, DX
+	SHLQ      $0x08, DX
+	ORQ       DX, CX
+	VPMINUD   constant92<>+0(SB), Y0, Y0
+	VMOVDQU   1568(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPSLLVD   Y1, Y0, Y1
+	VPSIGNB   32(AX), Y1, Y1
+	VPADDB    32(AX), Y1, Y1
+	VMOVDQU   Y1, 32(AX)
+	VPSLLVD   Y2, Y0, Y0
+	VPSIGNB   320(AX), Y0, Y0
+	VPADDB    320(AX), Y0, Y0
+	VMOVDQU   Y0, 320(AX)
+	VMOVDQU   1856(AX), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant61<>+0(SB), Y1, Y2
+	VPAND     constant24<>+0(SB), Y1, Y3
+	VPOR      constant37<>+0(SB), Y3, Y3
+	VPBLENDVB Y2, Y3, Y1, Y2
+	VPCMPGTD  constant35<>+0(SB), Y1, Y3
+	VPSUBD    constant89<>+0(SB), Y1, Y4
+	VPCMPGTD  constant61<>+0(SB), Y1, Y5
+	VPSRLD    $0x01, Y1, Y6
+	VPSUBD    constant37<>+0(SB), Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPBLENDVB Y3, Y4, Y5, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y1
+	VPBLENDVB Y1, constant24<>+0(SB), Y2, Y1
+	VPSLLVD   Y3, Y1, Y1
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VMOVDQU   2240(AX), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y0, Y0
+	VPXOR     Y1, Y1, Y1
+	VMOVDQU   Y1, 2240(AX)
+	VPADDD    constant37<>+0(SB), Y0, Y1
+	VMOVDQU   Y1, 1984(AX)
+	VPCMPGTD  constant91<>+0(SB), Y0, Y1
+	VMOVMSKPS Y1, DX
+	SHLQ      $0x10, DX
+	ORQ       DX, CX
+	VPMINUD   constant92<>+0(SB), Y0, Y0
+	VMOVDQU   1600(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPSLLVD   Y1, Y0, Y1
+	VPSIGNB   64(AX), Y1, Y1
+	VPADDB    64(AX), Y1, Y1
+	VMOVDQU   Y1, 64(AX)
+	VPSLLVD   Y2, Y0, Y0
+	VPSIGNB   352(AX), Y0, Y0
+	VPADDB    352(AX), Y0, Y0
+	VMOVDQU   Y0, 352(AX)
+	VMOVDQU   1888(AX), Y0
+	VPSRLD    $0x04, Y0, Y1
+	VPCMPGTD  constant61<>+0(SB), Y1, Y2
+	VPAND     constant24<>+0(SB), Y1, Y3
+	VPOR      constant37<>+0(SB), Y3, Y3
+	VPBLENDVB Y2, Y3, Y1, Y2
+	VPCMPGTD  constant35<>+0(SB), Y1, Y3
+	VPSUBD    constant89<>+0(SB), Y1, Y4
+	VPCMPGTD  constant61<>+0(SB), Y1, Y5
+	VPSRLD    $0x01, Y1, Y6
+	VPSUBD    constant37<>+0(SB), Y6, Y6
+	VPAND     Y5, Y6, Y5
+	VPBLENDVB Y3, Y4, Y5, Y3
+	VPCMPGTD  constant35<>+0(SB), Y1, Y1
+	VPBLENDVB Y1, constant24<>+0(SB), Y2, Y1
+	VPSLLVD   Y3, Y1, Y1
+	VPAND     constant35<>+0(SB), Y0, Y0
+	VMOVDQU   2272(AX), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y0, Y2, Y0
+	VPOR      Y1, Y0, Y0
+	VPXOR     Y1, Y1, Y1
+	VMOVDQU   Y1, 2272(AX)
+	VPADDD    constant37<>+0(SB), Y0, Y1
+	VMOVDQU   Y1, 2016(AX)
+	VPCMPGTD  constant91<>+0(SB), Y0, Y1
+	VMOVMSKPS Y1, DX
+	SHLQ      $0x18, DX
+	ORQ       DX, CX
+	VPMINUD   constant92<>+0(SB), Y0, Y0
+	VMOVDQU   1632(AX), Y1
+	VPSLLD    $0x03, Y1, Y1
+	VPSUBD    constant45<>+0(SB), Y1, Y2
+	VPSLLVD   Y1, Y0, Y1
+	VPSIGNB   96(AX), Y1, Y1
+	VPADDB    96(AX), Y1, Y1
+	VMOVDQU   Y1, 96(AX)
+	VPSLLVD   Y2, Y0, Y0
+	VPSIGNB   384(AX), Y0, Y0
+	VPADDB    384(AX), Y0, Y0
+	VMOVDQU   Y0, 384(AX)
+	MOVQ      CX, wide+8(FP)
+	VZEROUPPER
+	RET
+
+DATA constant91<>+0(SB)/4, $0x0000007c
+DATA constant91<>+4(SB)/4, $0x0000007c
+DATA constant91<>+8(SB)/4, $0x0000007c
+DATA constant91<>+12(SB)/4, $0x0000007c
+DATA constant91<>+16(SB)/4, $0x0000007c
+DATA constant91<>+20(SB)/4, $0x0000007c
+DATA constant91<>+24(SB)/4, $0x0000007c
+DATA constant91<>+28(SB)/4, $0x0000007c
+GLOBL constant91<>(SB), RODATA|NOPTR, $32
+
+DATA constant92<>+0(SB)/4, $0x0000007d
+DATA constant92<>+4(SB)/4, $0x0000007d
+DATA constant92<>+8(SB)/4, $0x0000007d
+DATA constant92<>+12(SB)/4, $0x0000007d
+DATA constant92<>+16(SB)/4, $0x0000007d
+DATA constant92<>+20(SB)/4, $0x0000007d
+DATA constant92<>+24(SB)/4, $0x0000007d
+DATA constant92<>+28(SB)/4, $0x0000007d
+GLOBL constant92<>(SB), RODATA|NOPTR, $32
+
 // func chooseSets(wave *byte, step *byte)
 // Requires: AVX, AVX2
 TEXT ·chooseSets(SB), $0-16
@@ -9483,14 +12669,14 @@ TEXT ·guess(SB), $0-48
 	VPBLENDVB    Y2, (DX)(R9*4), Y1, Y1
 	VPCMPEQD     constant37<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, (DX)(R10*4), Y1, Y1
-	VPCMPEQD     constant62<>+0(SB), Y0, Y2
+	VPCMPEQD     constant87<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, (DX)(SI*4), Y1, Y1
 	VPSLLD       $0x0c, Y1, Y2
 	VMOVDQU      768(AX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPSRAD       $0x1f, Y0, Y0
 	VPANDN       Y2, Y0, Y0
-	VPADDD       constant63<>+0(SB), Y0, Y2
+	VPADDD       constant93<>+0(SB), Y0, Y2
 	VPSRAD       $0x0c, Y2, Y2
 	VPSLLD       $0x0c, Y2, Y3
 	VPSUBD       Y3, Y0, Y3
@@ -9533,21 +12719,21 @@ TEXT ·guess(SB), $0-48
 	VPMULLW      constant39<>+0(SB), Y2, Y2
 	VPSRLD       $0x0c, Y2, Y2
 	VPMINSD      constant37<>+0(SB), Y2, Y2
-	VPMULLW      constant62<>+0(SB), Y1, Y3
+	VPMULLW      constant87<>+0(SB), Y1, Y3
 	VPADDD       Y2, Y3, Y2
-	VPCMPGTD     constant64<>+0(SB), Y1, Y3
-	VPADDD       constant65<>+0(SB), Y1, Y6
+	VPCMPGTD     constant88<>+0(SB), Y1, Y3
+	VPADDD       constant94<>+0(SB), Y1, Y6
 	VPBLENDVB    Y3, Y6, Y2, Y2
-	VPMULHUW     constant66<>+0(SB), Y1, Y3
-	VPMINSD      constant62<>+0(SB), Y3, Y3
+	VPMULHUW     constant95<>+0(SB), Y1, Y3
+	VPMINSD      constant87<>+0(SB), Y3, Y3
 	VPADDD       Y3, Y3, Y3
-	VPADDD       constant67<>+0(SB), Y3, Y3
+	VPADDD       constant96<>+0(SB), Y3, Y3
 	VPABSD       Y0, Y0
-	VPCMPGTD     constant68<>+0(SB), Y0, Y0
+	VPCMPGTD     constant97<>+0(SB), Y0, Y0
 	VPSUBD       Y0, Y3, Y0
 	VPBLENDVB    Y4, Y0, Y2, Y0
 	VPCMPGTD     constant46<>+0(SB), Y5, Y2
-	VPADDD       constant69<>+0(SB), Y5, Y3
+	VPADDD       constant98<>+0(SB), Y5, Y3
 	VPBLENDVB    Y2, Y3, Y0, Y0
 	VMOVDQU      Y0, (CX)
 	VMOVQ        DI, X0
@@ -9566,14 +12752,14 @@ TEXT ·guess(SB), $0-48
 	VPBLENDVB    Y2, 32(DX)(R9*4), Y1, Y1
 	VPCMPEQD     constant37<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, 32(DX)(R10*4), Y1, Y1
-	VPCMPEQD     constant62<>+0(SB), Y0, Y2
+	VPCMPEQD     constant87<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, 32(DX)(SI*4), Y1, Y1
 	VPSLLD       $0x0c, Y1, Y2
 	VMOVDQU      800(AX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPSRAD       $0x1f, Y0, Y0
 	VPANDN       Y2, Y0, Y0
-	VPADDD       constant63<>+0(SB), Y0, Y2
+	VPADDD       constant93<>+0(SB), Y0, Y2
 	VPSRAD       $0x0c, Y2, Y2
 	VPSLLD       $0x0c, Y2, Y3
 	VPSUBD       Y3, Y0, Y3
@@ -9616,21 +12802,21 @@ TEXT ·guess(SB), $0-48
 	VPMULLW      constant39<>+0(SB), Y2, Y2
 	VPSRLD       $0x0c, Y2, Y2
 	VPMINSD      constant37<>+0(SB), Y2, Y2
-	VPMULLW      constant62<>+0(SB), Y1, Y3
+	VPMULLW      constant87<>+0(SB), Y1, Y3
 	VPADDD       Y2, Y3, Y2
-	VPCMPGTD     constant64<>+0(SB), Y1, Y3
-	VPADDD       constant65<>+0(SB), Y1, Y6
+	VPCMPGTD     constant88<>+0(SB), Y1, Y3
+	VPADDD       constant94<>+0(SB), Y1, Y6
 	VPBLENDVB    Y3, Y6, Y2, Y2
-	VPMULHUW     constant66<>+0(SB), Y1, Y3
-	VPMINSD      constant62<>+0(SB), Y3, Y3
+	VPMULHUW     constant95<>+0(SB), Y1, Y3
+	VPMINSD      constant87<>+0(SB), Y3, Y3
 	VPADDD       Y3, Y3, Y3
-	VPADDD       constant67<>+0(SB), Y3, Y3
+	VPADDD       constant96<>+0(SB), Y3, Y3
 	VPABSD       Y0, Y0
-	VPCMPGTD     constant68<>+0(SB), Y0, Y0
+	VPCMPGTD     constant97<>+0(SB), Y0, Y0
 	VPSUBD       Y0, Y3, Y0
 	VPBLENDVB    Y4, Y0, Y2, Y0
 	VPCMPGTD     constant46<>+0(SB), Y5, Y2
-	VPADDD       constant69<>+0(SB), Y5, Y3
+	VPADDD       constant98<>+0(SB), Y5, Y3
 	VPBLENDVB    Y2, Y3, Y0, Y0
 	VMOVDQU      Y0, 32(CX)
 	VMOVQ        DI, X0
@@ -9649,14 +12835,14 @@ TEXT ·guess(SB), $0-48
 	VPBLENDVB    Y2, 64(DX)(R9*4), Y1, Y1
 	VPCMPEQD     constant37<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, 64(DX)(R10*4), Y1, Y1
-	VPCMPEQD     constant62<>+0(SB), Y0, Y2
+	VPCMPEQD     constant87<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, 64(DX)(SI*4), Y1, Y1
 	VPSLLD       $0x0c, Y1, Y2
 	VMOVDQU      832(AX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPSRAD       $0x1f, Y0, Y0
 	VPANDN       Y2, Y0, Y0
-	VPADDD       constant63<>+0(SB), Y0, Y2
+	VPADDD       constant93<>+0(SB), Y0, Y2
 	VPSRAD       $0x0c, Y2, Y2
 	VPSLLD       $0x0c, Y2, Y3
 	VPSUBD       Y3, Y0, Y3
@@ -9699,21 +12885,21 @@ TEXT ·guess(SB), $0-48
 	VPMULLW      constant39<>+0(SB), Y2, Y2
 	VPSRLD       $0x0c, Y2, Y2
 	VPMINSD      constant37<>+0(SB), Y2, Y2
-	VPMULLW      constant62<>+0(SB), Y1, Y3
+	VPMULLW      constant87<>+0(SB), Y1, Y3
 	VPADDD       Y2, Y3, Y2
-	VPCMPGTD     constant64<>+0(SB), Y1, Y3
-	VPADDD       constant65<>+0(SB), Y1, Y6
+	VPCMPGTD     constant88<>+0(SB), Y1, Y3
+	VPADDD       constant94<>+0(SB), Y1, Y6
 	VPBLENDVB    Y3, Y6, Y2, Y2
-	VPMULHUW     constant66<>+0(SB), Y1, Y3
-	VPMINSD      constant62<>+0(SB), Y3, Y3
+	VPMULHUW     constant95<>+0(SB), Y1, Y3
+	VPMINSD      constant87<>+0(SB), Y3, Y3
 	VPADDD       Y3, Y3, Y3
-	VPADDD       constant67<>+0(SB), Y3, Y3
+	VPADDD       constant96<>+0(SB), Y3, Y3
 	VPABSD       Y0, Y0
-	VPCMPGTD     constant68<>+0(SB), Y0, Y0
+	VPCMPGTD     constant97<>+0(SB), Y0, Y0
 	VPSUBD       Y0, Y3, Y0
 	VPBLENDVB    Y4, Y0, Y2, Y0
 	VPCMPGTD     constant46<>+0(SB), Y5, Y2
-	VPADDD       constant69<>+0(SB), Y5, Y3
+	VPADDD       constant98<>+0(SB), Y5, Y3
 	VPBLENDVB    Y2, Y3, Y0, Y0
 	VMOVDQU      Y0, 64(CX)
 	VMOVQ        DI, X0
@@ -9732,14 +12918,14 @@ TEXT ·guess(SB), $0-48
 	VPBLENDVB    Y2, 96(DX)(R9*4), Y1, Y1
 	VPCMPEQD     constant37<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, 96(DX)(R10*4), Y1, Y1
-	VPCMPEQD     constant62<>+0(SB), Y0, Y2
+	VPCMPEQD     constant87<>+0(SB), Y0, Y2
 	VPBLENDVB    Y2, 96(DX)(SI*4), Y1, Y1
 	VPSLLD       $0x0c, Y1, Y2
 	VMOVDQU      864(AX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPSRAD       $0x1f, Y0, Y0
 	VPANDN       Y2, Y0, Y0
-	VPADDD       constant63<>+0(SB), Y0, Y2
+	VPADDD       constant93<>+0(SB), Y0, Y2
 	VPSRAD       $0x0c, Y2, Y2
 	VPSLLD       $0x0c, Y2, Y3
 	VPSUBD       Y3, Y0, Y3
@@ -9782,21 +12968,21 @@ TEXT ·guess(SB), $0-48
 	VPMULLW      constant39<>+0(SB), Y2, Y2
 	VPSRLD       $0x0c, Y2, Y2
 	VPMINSD      constant37<>+0(SB), Y2, Y2
-	VPMULLW      constant62<>+0(SB), Y1, Y3
+	VPMULLW      constant87<>+0(SB), Y1, Y3
 	VPADDD       Y2, Y3, Y2
-	VPCMPGTD     constant64<>+0(SB), Y1, Y3
-	VPADDD       constant65<>+0(SB), Y1, Y6
+	VPCMPGTD     constant88<>+0(SB), Y1, Y3
+	VPADDD       constant94<>+0(SB), Y1, Y6
 	VPBLENDVB    Y3, Y6, Y2, Y2
-	VPMULHUW     constant66<>+0(SB), Y1, Y3
-	VPMINSD      constant62<>+0(SB), Y3, Y3
+	VPMULHUW     constant95<>+0(SB), Y1, Y3
+	VPMINSD      constant87<>+0(SB), Y3, Y3
 	VPADDD       Y3, Y3, Y3
-	VPADDD       constant67<>+0(SB), Y3, Y3
+	VPADDD       constant96<>+0(SB), Y3, Y3
 	VPABSD       Y0, Y0
-	VPCMPGTD     constant68<>+0(SB), Y0, Y0
+	VPCMPGTD     constant97<>+0(SB), Y0, Y0
 	VPSUBD       Y0, Y3, Y0
 	VPBLENDVB    Y4, Y0, Y2, Y0
 	VPCMPGTD     constant46<>+0(SB), Y5, Y2
-	VPADDD       constant69<>+0(SB), Y5, Y3
+	VPADDD       constant98<>+0(SB), Y5, Y3
 	VPBLENDVB    Y2, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(CX)
 	VMOVQ        DI, X0
@@ -9810,85 +12996,65 @@ TEXT ·guess(SB), $0-48
 	VZEROUPPER
 	RET
 
-DATA constant62<>+0(SB)/4, $0x00000003
-DATA constant62<>+4(SB)/4, $0x00000003
-DATA constant62<>+8(SB)/4, $0x00000003
-DATA constant62<>+12(SB)/4, $0x00000003
-DATA constant62<>+16(SB)/4, $0x00000003
-DATA constant62<>+20(SB)/4, $0x00000003
-DATA constant62<>+24(SB)/4, $0x00000003
-DATA constant62<>+28(SB)/4, $0x00000003
-GLOBL constant62<>(SB), RODATA|NOPTR, $32
+DATA constant93<>+0(SB)/4, $0x00000800
+DATA constant93<>+4(SB)/4, $0x00000800
+DATA constant93<>+8(SB)/4, $0x00000800
+DATA constant93<>+12(SB)/4, $0x00000800
+DATA constant93<>+16(SB)/4, $0x00000800
+DATA constant93<>+20(SB)/4, $0x00000800
+DATA constant93<>+24(SB)/4, $0x00000800
+DATA constant93<>+28(SB)/4, $0x00000800
+GLOBL constant93<>(SB), RODATA|NOPTR, $32
 
-DATA constant63<>+0(SB)/4, $0x00000800
-DATA constant63<>+4(SB)/4, $0x00000800
-DATA constant63<>+8(SB)/4, $0x00000800
-DATA constant63<>+12(SB)/4, $0x00000800
-DATA constant63<>+16(SB)/4, $0x00000800
-DATA constant63<>+20(SB)/4, $0x00000800
-DATA constant63<>+24(SB)/4, $0x00000800
-DATA constant63<>+28(SB)/4, $0x00000800
-GLOBL constant63<>(SB), RODATA|NOPTR, $32
+DATA constant94<>+0(SB)/4, $0x00000012
+DATA constant94<>+4(SB)/4, $0x00000012
+DATA constant94<>+8(SB)/4, $0x00000012
+DATA constant94<>+12(SB)/4, $0x00000012
+DATA constant94<>+16(SB)/4, $0x00000012
+DATA constant94<>+20(SB)/4, $0x00000012
+DATA constant94<>+24(SB)/4, $0x00000012
+DATA constant94<>+28(SB)/4, $0x00000012
+GLOBL constant94<>(SB), RODATA|NOPTR, $32
 
-DATA constant64<>+0(SB)/4, $0x00000008
-DATA constant64<>+4(SB)/4, $0x00000008
-DATA constant64<>+8(SB)/4, $0x00000008
-DATA constant64<>+12(SB)/4, $0x00000008
-DATA constant64<>+16(SB)/4, $0x00000008
-DATA constant64<>+20(SB)/4, $0x00000008
-DATA constant64<>+24(SB)/4, $0x00000008
-DATA constant64<>+28(SB)/4, $0x00000008
-GLOBL constant64<>(SB), RODATA|NOPTR, $32
+DATA constant95<>+0(SB)/4, $0x00005556
+DATA constant95<>+4(SB)/4, $0x00005556
+DATA constant95<>+8(SB)/4, $0x00005556
+DATA constant95<>+12(SB)/4, $0x00005556
+DATA constant95<>+16(SB)/4, $0x00005556
+DATA constant95<>+20(SB)/4, $0x00005556
+DATA constant95<>+24(SB)/4, $0x00005556
+DATA constant95<>+28(SB)/4, $0x00005556
+GLOBL constant95<>(SB), RODATA|NOPTR, $32
 
-DATA constant65<>+0(SB)/4, $0x00000012
-DATA constant65<>+4(SB)/4, $0x00000012
-DATA constant65<>+8(SB)/4, $0x00000012
-DATA constant65<>+12(SB)/4, $0x00000012
-DATA constant65<>+16(SB)/4, $0x00000012
-DATA constant65<>+20(SB)/4, $0x00000012
-DATA constant65<>+24(SB)/4, $0x00000012
-DATA constant65<>+28(SB)/4, $0x00000012
-GLOBL constant65<>(SB), RODATA|NOPTR, $32
+DATA constant96<>+0(SB)/4, $0x00000031
+DATA constant96<>+4(SB)/4, $0x00000031
+DATA constant96<>+8(SB)/4, $0x00000031
+DATA constant96<>+12(SB)/4, $0x00000031
+DATA constant96<>+16(SB)/4, $0x00000031
+DATA constant96<>+20(SB)/4, $0x00000031
+DATA constant96<>+24(SB)/4, $0x00000031
+DATA constant96<>+28(SB)/4, $0x00000031
+GLOBL constant96<>(SB), RODATA|NOPTR, $32
 
-DATA constant66<>+0(SB)/4, $0x00005556
-DATA constant66<>+4(SB)/4, $0x00005556
-DATA constant66<>+8(SB)/4, $0x00005556
-DATA constant66<>+12(SB)/4, $0x00005556
-DATA constant66<>+16(SB)/4, $0x00005556
-DATA constant66<>+20(SB)/4, $0x00005556
-DATA constant66<>+24(SB)/4, $0x00005556
-DATA constant66<>+28(SB)/4, $0x00005556
-GLOBL constant66<>(SB), RODATA|NOPTR, $32
+DATA constant97<>+0(SB)/4, $0x00000400
+DATA constant97<>+4(SB)/4, $0x00000400
+DATA constant97<>+8(SB)/4, $0x00000400
+DATA constant97<>+12(SB)/4, $0x00000400
+DATA constant97<>+16(SB)/4, $0x00000400
+DATA constant97<>+20(SB)/4, $0x00000400
+DATA constant97<>+24(SB)/4, $0x00000400
+DATA constant97<>+28(SB)/4, $0x00000400
+GLOBL constant97<>(SB), RODATA|NOPTR, $32
 
-DATA constant67<>+0(SB)/4, $0x00000031
-DATA constant67<>+4(SB)/4, $0x00000031
-DATA constant67<>+8(SB)/4, $0x00000031
-DATA constant67<>+12(SB)/4, $0x00000031
-DATA constant67<>+16(SB)/4, $0x00000031
-DATA constant67<>+20(SB)/4, $0x00000031
-DATA constant67<>+24(SB)/4, $0x00000031
-DATA constant67<>+28(SB)/4, $0x00000031
-GLOBL constant67<>(SB), RODATA|NOPTR, $32
-
-DATA constant68<>+0(SB)/4, $0x00000400
-DATA constant68<>+4(SB)/4, $0x00000400
-DATA constant68<>+8(SB)/4, $0x00000400
-DATA constant68<>+12(SB)/4, $0x00000400
-DATA constant68<>+16(SB)/4, $0x00000400
-DATA constant68<>+20(SB)/4, $0x00000400
-DATA constant68<>+24(SB)/4, $0x00000400
-DATA constant68<>+28(SB)/4, $0x00000400
-GLOBL constant68<>(SB), RODATA|NOPTR, $32
-
-DATA constant69<>+0(SB)/4, $0x00000038
-DATA constant69<>+4(SB)/4, $0x00000038
-DATA constant69<>+8(SB)/4, $0x00000038
-DATA constant69<>+12(SB)/4, $0x00000038
-DATA constant69<>+16(SB)/4, $0x00000038
-DATA constant69<>+20(SB)/4, $0x00000038
-DATA constant69<>+24(SB)/4, $0x00000038
-DATA constant69<>+28(SB)/4, $0x00000038
-GLOBL constant69<>(SB), RODATA|NOPTR, $32
+DATA constant98<>+0(SB)/4, $0x00000038
+DATA constant98<>+4(SB)/4, $0x00000038
+DATA constant98<>+8(SB)/4, $0x00000038
+DATA constant98<>+12(SB)/4, $0x00000038
+DATA constant98<>+16(SB)/4, $0x00000038
+DATA constant98<>+20(SB)/4, $0x00000038
+DATA constant98<>+24(SB)/4, $0x00000038
+DATA constant98<>+28(SB)/4, $0x00000038
+GLOBL constant98<>(SB), RODATA|NOPTR, $32
 
 // func encodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
 // Requires: AVX, AVX2
@@ -9937,8 +13103,8 @@ TEXT ·encodeWave(SB), $0-56
 	SHLQ         $0x00, SI
 	ORQ          SI, R8
 	VPSUBD       1152(AX), Y2, Y3
-	VPMAXSD      constant71<>+0(SB), Y3, Y3
-	VPMINSD      constant70<>+0(SB), Y3, Y3
+	VPMAXSD      constant100<>+0(SB), Y3, Y3
+	VPMINSD      constant99<>+0(SB), Y3, Y3
 	VPSLLD       $0x0c, Y3, Y3
 	VPSUBD       1280(AX), Y3, Y3
 	VPABSD       Y3, Y3
@@ -9947,7 +13113,7 @@ TEXT ·encodeWave(SB), $0-56
 	VPSRLD       $0x06, Y4, Y4
 	VPAND        constant31<>+0(SB), Y4, Y4
 	VPBLENDVB    Y1, Y3, Y4, Y3
-	VPAND        constant72<>+0(SB), Y3, Y3
+	VPAND        constant101<>+0(SB), Y3, Y3
 	VMOVDQU      Y3, (BX)
 	VMOVDQU      896(AX), Y3
 	VPBLENDVB    Y1, Y2, Y3, Y3
@@ -9990,8 +13156,8 @@ TEXT ·encodeWave(SB), $0-56
 	SHLQ         $0x08, SI
 	ORQ          SI, R8
 	VPSUBD       1184(AX), Y2, Y3
-	VPMAXSD      constant71<>+0(SB), Y3, Y3
-	VPMINSD      constant70<>+0(SB), Y3, Y3
+	VPMAXSD      constant100<>+0(SB), Y3, Y3
+	VPMINSD      constant99<>+0(SB), Y3, Y3
 	VPSLLD       $0x0c, Y3, Y3
 	VPSUBD       1312(AX), Y3, Y3
 	VPABSD       Y3, Y3
@@ -10000,7 +13166,7 @@ TEXT ·encodeWave(SB), $0-56
 	VPSRLD       $0x06, Y4, Y4
 	VPAND        constant31<>+0(SB), Y4, Y4
 	VPBLENDVB    Y1, Y3, Y4, Y3
-	VPAND        constant72<>+0(SB), Y3, Y3
+	VPAND        constant101<>+0(SB), Y3, Y3
 	VMOVDQU      Y3, 32(BX)
 	VMOVDQU      928(AX), Y3
 	VPBLENDVB    Y1, Y2, Y3, Y3
@@ -10043,8 +13209,8 @@ TEXT ·encodeWave(SB), $0-56
 	SHLQ         $0x10, SI
 	ORQ          SI, R8
 	VPSUBD       1216(AX), Y2, Y3
-	VPMAXSD      constant71<>+0(SB), Y3, Y3
-	VPMINSD      constant70<>+0(SB), Y3, Y3
+	VPMAXSD      constant100<>+0(SB), Y3, Y3
+	VPMINSD      constant99<>+0(SB), Y3, Y3
 	VPSLLD       $0x0c, Y3, Y3
 	VPSUBD       1344(AX), Y3, Y3
 	VPABSD       Y3, Y3
@@ -10053,7 +13219,7 @@ TEXT ·encodeWave(SB), $0-56
 	VPSRLD       $0x06, Y4, Y4
 	VPAND        constant31<>+0(SB), Y4, Y4
 	VPBLENDVB    Y1, Y3, Y4, Y3
-	VPAND        constant72<>+0(SB), Y3, Y3
+	VPAND        constant101<>+0(SB), Y3, Y3
 	VMOVDQU      Y3, 64(BX)
 	VMOVDQU      960(AX), Y3
 	VPBLENDVB    Y1, Y2, Y3, Y3
@@ -10096,8 +13262,8 @@ TEXT ·encodeWave(SB), $0-56
 	SHLQ         $0x18, CX
 	ORQ          CX, R8
 	VPSUBD       1248(AX), Y2, Y1
-	VPMAXSD      constant71<>+0(SB), Y1, Y1
-	VPMINSD      constant70<>+0(SB), Y1, Y1
+	VPMAXSD      constant100<>+0(SB), Y1, Y1
+	VPMINSD      constant99<>+0(SB), Y1, Y1
 	VPSLLD       $0x0c, Y1, Y1
 	VPSUBD       1376(AX), Y1, Y1
 	VPABSD       Y1, Y1
@@ -10106,7 +13272,7 @@ TEXT ·encodeWave(SB), $0-56
 	VPSRLD       $0x06, Y3, Y3
 	VPAND        constant31<>+0(SB), Y3, Y3
 	VPBLENDVB    Y0, Y1, Y3, Y1
-	VPAND        constant72<>+0(SB), Y1, Y1
+	VPAND        constant101<>+0(SB), Y1, Y1
 	VMOVDQU      Y1, 96(BX)
 	VMOVDQU      992(AX), Y1
 	VPBLENDVB    Y0, Y2, Y1, Y1
@@ -10118,35 +13284,35 @@ TEXT ·encodeWave(SB), $0-56
 	VZEROUPPER
 	RET
 
-DATA constant70<>+0(SB)/4, $0x000007ff
-DATA constant70<>+4(SB)/4, $0x000007ff
-DATA constant70<>+8(SB)/4, $0x000007ff
-DATA constant70<>+12(SB)/4, $0x000007ff
-DATA constant70<>+16(SB)/4, $0x000007ff
-DATA constant70<>+20(SB)/4, $0x000007ff
-DATA constant70<>+24(SB)/4, $0x000007ff
-DATA constant70<>+28(SB)/4, $0x000007ff
-GLOBL constant70<>(SB), RODATA|NOPTR, $32
+DATA constant99<>+0(SB)/4, $0x000007ff
+DATA constant99<>+4(SB)/4, $0x000007ff
+DATA constant99<>+8(SB)/4, $0x000007ff
+DATA constant99<>+12(SB)/4, $0x000007ff
+DATA constant99<>+16(SB)/4, $0x000007ff
+DATA constant99<>+20(SB)/4, $0x000007ff
+DATA constant99<>+24(SB)/4, $0x000007ff
+DATA constant99<>+28(SB)/4, $0x000007ff
+GLOBL constant99<>(SB), RODATA|NOPTR, $32
 
-DATA constant71<>+0(SB)/4, $0xfffff801
-DATA constant71<>+4(SB)/4, $0xfffff801
-DATA constant71<>+8(SB)/4, $0xfffff801
-DATA constant71<>+12(SB)/4, $0xfffff801
-DATA constant71<>+16(SB)/4, $0xfffff801
-DATA constant71<>+20(SB)/4, $0xfffff801
-DATA constant71<>+24(SB)/4, $0xfffff801
-DATA constant71<>+28(SB)/4, $0xfffff801
-GLOBL constant71<>(SB), RODATA|NOPTR, $32
+DATA constant100<>+0(SB)/4, $0xfffff801
+DATA constant100<>+4(SB)/4, $0xfffff801
+DATA constant100<>+8(SB)/4, $0xfffff801
+DATA constant100<>+12(SB)/4, $0xfffff801
+DATA constant100<>+16(SB)/4, $0xfffff801
+DATA constant100<>+20(SB)/4, $0xfffff801
+DATA constant100<>+24(SB)/4, $0xfffff801
+DATA constant100<>+28(SB)/4, $0xfffff801
+GLOBL constant100<>(SB), RODATA|NOPTR, $32
 
-DATA constant72<>+0(SB)/4, $0xfffffffe
-DATA constant72<>+4(SB)/4, $0xfffffffe
-DATA constant72<>+8(SB)/4, $0xfffffffe
-DATA constant72<>+12(SB)/4, $0xfffffffe
-DATA constant72<>+16(SB)/4, $0xfffffffe
-DATA constant72<>+20(SB)/4, $0xfffffffe
-DATA constant72<>+24(SB)/4, $0xfffffffe
-DATA constant72<>+28(SB)/4, $0xfffffffe
-GLOBL constant72<>(SB), RODATA|NOPTR, $32
+DATA constant101<>+0(SB)/4, $0xfffffffe
+DATA constant101<>+4(SB)/4, $0xfffffffe
+DATA constant101<>+8(SB)/4, $0xfffffffe
+DATA constant101<>+12(SB)/4, $0xfffffffe
+DATA constant101<>+16(SB)/4, $0xfffffffe
+DATA constant101<>+20(SB)/4, $0xfffffffe
+DATA constant101<>+24(SB)/4, $0xfffffffe
+DATA constant101<>+28(SB)/4, $0xfffffffe
+GLOBL constant101<>(SB), RODATA|NOPTR, $32
 
 // func decodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
 // Requires: AVX, AVX2
@@ -10194,8 +13360,8 @@ TEXT ·decodeWave(SB), $0-56
 	SHLQ         $0x00, SI
 	ORQ          SI, R8
 	VPSUBD       1152(AX), Y2, Y3
-	VPMAXSD      constant71<>+0(SB), Y3, Y3
-	VPMINSD      constant70<>+0(SB), Y3, Y3
+	VPMAXSD      constant100<>+0(SB), Y3, Y3
+	VPMINSD      constant99<>+0(SB), Y3, Y3
 	VPSLLD       $0x0c, Y3, Y3
 	VPSUBD       1280(AX), Y3, Y3
 	VPABSD       Y3, Y3
@@ -10204,7 +13370,7 @@ TEXT ·decodeWave(SB), $0-56
 	VPSRLD       $0x06, Y4, Y4
 	VPAND        constant31<>+0(SB), Y4, Y4
 	VPBLENDVB    Y1, Y3, Y4, Y3
-	VPAND        constant72<>+0(SB), Y3, Y3
+	VPAND        constant101<>+0(SB), Y3, Y3
 	VMOVDQU      Y3, (BX)
 	VMOVDQU      896(AX), Y3
 	VPBLENDVB    Y1, Y2, Y3, Y3
@@ -10246,8 +13412,8 @@ TEXT ·decodeWave(SB), $0-56
 	SHLQ         $0x08, SI
 	ORQ          SI, R8
 	VPSUBD       1184(AX), Y2, Y3
-	VPMAXSD      constant71<>+0(SB), Y3, Y3
-	VPMINSD      constant70<>+0(SB), Y3, Y3
+	VPMAXSD      constant100<>+0(SB), Y3, Y3
+	VPMINSD      constant99<>+0(SB), Y3, Y3
 	VPSLLD       $0x0c, Y3, Y3
 	VPSUBD       1312(AX), Y3, Y3
 	VPABSD       Y3, Y3
@@ -10256,7 +13422,7 @@ TEXT ·decodeWave(SB), $0-56
 	VPSRLD       $0x06, Y4, Y4
 	VPAND        constant31<>+0(SB), Y4, Y4
 	VPBLENDVB    Y1, Y3, Y4, Y3
-	VPAND        constant72<>+0(SB), Y3, Y3
+	VPAND        constant101<>+0(SB), Y3, Y3
 	VMOVDQU      Y3, 32(BX)
 	VMOVDQU      928(AX), Y3
 	VPBLENDVB    Y1, Y2, Y3, Y3
@@ -10298,8 +13464,8 @@ TEXT ·decodeWave(SB), $0-56
 	SHLQ         $0x10, SI
 	ORQ          SI, R8
 	VPSUBD       1216(AX), Y2, Y3
-	VPMAXSD      constant71<>+0(SB), Y3, Y3
-	VPMINSD      constant70<>+0(SB), Y3, Y3
+	VPMAXSD      constant100<>+0(SB), Y3, Y3
+	VPMINSD      constant99<>+0(SB), Y3, Y3
 	VPSLLD       $0x0c, Y3, Y3
 	VPSUBD       1344(AX), Y3, Y3
 	VPABSD       Y3, Y3
@@ -10308,7 +13474,7 @@ TEXT ·decodeWave(SB), $0-56
 	VPSRLD       $0x06, Y4, Y4
 	VPAND        constant31<>+0(SB), Y4, Y4
 	VPBLENDVB    Y1, Y3, Y4, Y3
-	VPAND        constant72<>+0(SB), Y3, Y3
+	VPAND        constant101<>+0(SB), Y3, Y3
 	VMOVDQU      Y3, 64(BX)
 	VMOVDQU      960(AX), Y3
 	VPBLENDVB    Y1, Y2, Y3, Y3
@@ -10350,8 +13516,8 @@ TEXT ·decodeWave(SB), $0-56
 	SHLQ         $0x18, CX
 	ORQ          CX, R8
 	VPSUBD       1248(AX), Y2, Y1
-	VPMAXSD      constant71<>+0(SB), Y1, Y1
-	VPMINSD      constant70<>+0(SB), Y1, Y1
+	VPMAXSD      constant100<>+0(SB), Y1, Y1
+	VPMINSD      constant99<>+0(SB), Y1, Y1
 	VPSLLD       $0x0c, Y1, Y1
 	VPSUBD       1376(AX), Y1, Y1
 	VPABSD       Y1, Y1
@@ -10360,7 +13526,7 @@ TEXT ·decodeWave(SB), $0-56
 	VPSRLD       $0x06, Y3, Y3
 	VPAND        constant31<>+0(SB), Y3, Y3
 	VPBLENDVB    Y0, Y1, Y3, Y1
-	VPAND        constant72<>+0(SB), Y1, Y1
+	VPAND        constant101<>+0(SB), Y1, Y1
 	VMOVDQU      Y1, 96(BX)
 	VMOVDQU      992(AX), Y1
 	VPBLENDVB    Y0, Y2, Y1, Y1
@@ -10390,7 +13556,7 @@ TEXT ·addProducts(SB), $0-32
 	MOVQ  CX, SI
 	MOVQ  DX, DI
 
-l142:
+l183:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD (SI), Y10
@@ -10407,7 +13573,7 @@ l142:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l142
+	JNZ          l183
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10452,7 +13618,7 @@ l142:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l143:
+l184:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 32(SI), Y10
@@ -10469,7 +13635,7 @@ l143:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l143
+	JNZ          l184
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10514,7 +13680,7 @@ l143:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l144:
+l185:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -10531,7 +13697,7 @@ l144:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l144
+	JNZ          l185
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10576,7 +13742,7 @@ l144:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l145:
+l186:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -10593,7 +13759,7 @@ l145:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l145
+	JNZ          l186
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10638,7 +13804,7 @@ l145:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l146:
+l187:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -10655,7 +13821,7 @@ l146:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l146
+	JNZ          l187
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10700,7 +13866,7 @@ l146:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l147:
+l188:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -10717,7 +13883,7 @@ l147:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l147
+	JNZ          l188
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10762,7 +13928,7 @@ l147:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l148:
+l189:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -10779,7 +13945,7 @@ l148:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l148
+	JNZ          l189
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10824,7 +13990,7 @@ l148:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l149:
+l190:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -10841,7 +14007,7 @@ l149:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l149
+	JNZ          l190
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10886,7 +14052,7 @@ l149:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l150:
+l191:
 	VMOVDQU      128(SI), Y8
 	VMOVDQU      160(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -10903,7 +14069,7 @@ l150:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l150
+	JNZ          l191
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -10948,7 +14114,7 @@ l150:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l151:
+l192:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -10965,7 +14131,7 @@ l151:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l151
+	JNZ          l192
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -11010,7 +14176,7 @@ l151:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l152:
+l193:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -11027,7 +14193,7 @@ l152:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l152
+	JNZ          l193
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -11071,7 +14237,7 @@ l152:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DX
 
-l153:
+l194:
 	VMOVDQU      128(CX), Y8
 	VMOVDQU      160(CX), Y9
 	VBROADCASTSD 160(CX), Y10
@@ -11088,7 +14254,7 @@ l153:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, CX
 	DECQ         DX
-	JNZ          l153
+	JNZ          l194
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -11133,7 +14299,7 @@ TEXT ·eliminate(SB), $0-16
 	MOVQ AX, DX
 	MOVQ CX, BX
 
-l154:
+l195:
 	VMOVDQU      (AX), Y0
 	VMOVDQU      32(AX), Y1
 	VMOVDQU      64(AX), Y2
@@ -11141,12 +14307,12 @@ l154:
 	VMOVDQU      128(AX), Y4
 	VMOVDQU      160(AX), Y5
 	VBROADCASTSD (DX), Y6
-	VPXOR        constant73<>+0(SB), Y6, Y6
+	VPXOR        constant68<>+0(SB), Y6, Y6
 	MOVQ         AX, SI
 	MOVQ         DX, DI
 	MOVQ         BX, R8
 
-l155:
+l196:
 	ADDQ         $0x000000c0, SI
 	ADDQ         $0x08, DI
 	VBROADCASTSD (DI), Y7
@@ -11170,24 +14336,14 @@ l155:
 	VFMADD231PD  Y5, Y7, Y8
 	VMOVDQU      Y8, 160(SI)
 	DECQ         R8
-	JNZ          l155
+	JNZ          l196
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x000000c8, DX
 	DECQ         BX
 	DECQ         CX
-	JNZ          l154
+	JNZ          l195
 	VZEROUPPER
 	RET
-
-DATA constant73<>+0(SB)/4, $0x00000000
-DATA constant73<>+4(SB)/4, $0x80000000
-DATA constant73<>+8(SB)/4, $0x00000000
-DATA constant73<>+12(SB)/4, $0x80000000
-DATA constant73<>+16(SB)/4, $0x00000000
-DATA constant73<>+20(SB)/4, $0x80000000
-DATA constant73<>+24(SB)/4, $0x00000000
-DATA constant73<>+28(SB)/4, $0x80000000
-GLOBL constant73<>(SB), RODATA|NOPTR, $32
 
 // func scaleRow(row *byte, integers *byte, factor *byte)
 // Requires: AVX
@@ -11232,7 +14388,7 @@ TEXT ·loadQuads(SB), $0-24
 	LEAQ    (CX)(BX*4), CX
 	XORL    BX, BX
 
-l156:
+l197:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
@@ -11308,7 +14464,7 @@ l156:
 	VMOVDQU      Y5, 7168(AX)(BX*1)
 	VPXOR        Y5, Y5, Y5
 	VMOVDQU      Y5, 7680(AX)(BX*1)
-	VPCMPGTD     constant62<>+0(SB), Y0, Y0
+	VPCMPGTD     constant87<>+0(SB), Y0, Y0
 	VPCMPEQD     constant22<>+0(SB), Y6, Y5
 	VPAND        Y0, Y5, Y0
 	MOVL         BX, SI
@@ -11326,7 +14482,7 @@ l156:
 	MOVL         BX, SI
 	SHRL         $0x02, SI
 	CMPL         SI, 14408(AX)
-	JL           l156
+	JL           l197
 	VZEROUPPER
 	RET
 
@@ -11344,7 +14500,7 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	LEAQ    (CX)(SI*4), CX
 	XORL    SI, SI
 
-l157:
+l198:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -11383,7 +14539,7 @@ l157:
 	VPGATHERQD   X3, (DI)(Y6*4), X5
 	VPERM2I128   $0x20, Y5, Y4, Y3
 	ADDQ         BX, DI
-	VPCMPGTD     constant62<>+0(SB), Y0, Y4
+	VPCMPGTD     constant87<>+0(SB), Y0, Y4
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
 	VEXTRACTI128 $0x00, Y4, X7
@@ -11441,7 +14597,7 @@ l157:
 	VMOVDQU      Y1, 7168(AX)(SI*1)
 	VPXOR        Y1, Y1, Y1
 	VMOVDQU      Y1, 7680(AX)(SI*1)
-	VPCMPGTD     constant62<>+0(SB), Y0, Y0
+	VPCMPGTD     constant87<>+0(SB), Y0, Y0
 	VPCMPEQD     constant22<>+0(SB), Y4, Y1
 	VPAND        Y0, Y1, Y0
 	MOVL         SI, DI
@@ -11459,7 +14615,7 @@ l157:
 	MOVL         SI, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l157
+	JL           l198
 	VZEROUPPER
 	RET
 
@@ -11475,7 +14631,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	MOVQ         14344(AX), DI
 	LEAQ         (CX)(DI*4), DI
 	VPBROADCASTW 14432(AX), Y0
-	VPMULLW      constant74<>+0(SB), Y0, Y0
+	VPMULLW      constant102<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
 	VMOVDQU      Y0, 64(DX)
@@ -11486,7 +14642,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l158:
+l199:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -11761,7 +14917,7 @@ l158:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant75<>+0(SB), Y1
+	VMOVDQU      constant103<>+0(SB), Y1
 	VMOVDQU      12672(AX)(CX*1), Y2
 	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
 	VMOVDQU      -128(SI)(CX*1), Y2
@@ -11773,18 +14929,18 @@ l158:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant63<>+0(SB), Y0, Y6
+	VPADDD       constant93<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant62<>+0(SB), Y7, Y7
+	VPMINUD      constant87<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant76<>+0(SB), Y1, Y1
+	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l159
+	JNE          l200
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -11800,7 +14956,7 @@ l158:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l159:
+l200:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -11820,20 +14976,20 @@ l159:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l160
+	JNE          l201
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l160:
-	VMOVDQU      constant79<>+0(SB), Y1
+l201:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7424(AX)(CX*1), Y0
@@ -11868,7 +15024,7 @@ l160:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -11882,34 +15038,34 @@ l160:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, (DX)(R8*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l161
+	JNE          l202
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l161:
+l202:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11520(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y1, Y2
+	VFMADD132PS constant112<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, (SI)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l162
+	JZ          l203
 	VMOVDQU     -128(SI)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(SI)(CX*1)
@@ -11980,7 +15136,7 @@ l161:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(SI)(CX*1)
 
-l162:
+l203:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -12056,7 +15212,7 @@ l162:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     (SI)(CX*1), Y2
@@ -12066,18 +15222,18 @@ l162:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l163
+	JNE         l204
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -12092,7 +15248,7 @@ l162:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l163:
+l204:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -12112,20 +15268,20 @@ l163:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l164
+	JNE          l205
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l164:
-	VMOVDQU      constant79<>+0(SB), Y1
+l205:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7552(AX)(CX*1), Y0
@@ -12160,7 +15316,7 @@ l164:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -12174,28 +15330,28 @@ l164:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 64(DX)(R8*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l165
+	JNE          l206
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l165:
+l206:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11648(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y1, Y2
+	VFMADD132PS constant112<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, 128(SI)(CX*1)
@@ -12203,10 +15359,10 @@ l165:
 	MOVL        CX, R8
 	SHRL        $0x02, R8
 	CMPL        R8, 14408(AX)
-	JL          l158
+	JL          l199
 	XORL        CX, CX
 
-l166:
+l207:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2816(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -12282,7 +15438,7 @@ l166:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     128(SI)(CX*1), Y2
@@ -12292,18 +15448,18 @@ l166:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l167
+	JNE         l208
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -12318,7 +15474,7 @@ l166:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l167:
+l208:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -12338,20 +15494,20 @@ l167:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l168
+	JNE          l209
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l168:
-	VMOVDQU      constant79<>+0(SB), Y1
+l209:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7680(AX)(CX*1), Y0
@@ -12386,7 +15542,7 @@ l168:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -12400,28 +15556,28 @@ l168:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 128(DX)(DI*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l169
+	JNE          l210
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l169:
+l210:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11776(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y1, Y2
+	VFMADD132PS constant112<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, 256(SI)(CX*1)
@@ -12500,7 +15656,7 @@ l169:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     256(SI)(CX*1), Y2
@@ -12510,18 +15666,18 @@ l169:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l170
+	JNE         l211
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -12536,10 +15692,10 @@ l169:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l170:
+l211:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant62<>+0(SB), Y3, Y3
+	VPCMPGTD     constant87<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -12556,25 +15712,25 @@ l170:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l171
+	JNE          l212
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l171:
-	VMOVDQU      constant79<>+0(SB), Y1
+l212:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7808(AX)(CX*1), Y0
 	VMOVDQU      13184(AX)(CX*1), Y1
-	VPCMPGTD     constant62<>+0(SB), Y1, Y1
+	VPCMPGTD     constant87<>+0(SB), Y1, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
 	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
@@ -12604,7 +15760,7 @@ l171:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -12618,28 +15774,28 @@ l171:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 192(DX)(DI*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l172
+	JNE          l213
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l172:
+l213:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11904(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y2, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y1, Y2
+	VFMADD132PS constant112<>+0(SB), Y1, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y0, Y0
 	VMOVDQU     Y0, 384(SI)(CX*1)
@@ -12647,119 +15803,119 @@ l172:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l166
+	JL          l207
 	VZEROUPPER
 	RET
 
-DATA constant74<>+0(SB)/4, $0x00370037
-DATA constant74<>+4(SB)/4, $0x00370037
-DATA constant74<>+8(SB)/4, $0x00370037
-DATA constant74<>+12(SB)/4, $0x00370037
-DATA constant74<>+16(SB)/4, $0x00370037
-DATA constant74<>+20(SB)/4, $0x00370037
-DATA constant74<>+24(SB)/4, $0x00370037
-DATA constant74<>+28(SB)/4, $0x00370037
-GLOBL constant74<>(SB), RODATA|NOPTR, $32
+DATA constant102<>+0(SB)/4, $0x00370037
+DATA constant102<>+4(SB)/4, $0x00370037
+DATA constant102<>+8(SB)/4, $0x00370037
+DATA constant102<>+12(SB)/4, $0x00370037
+DATA constant102<>+16(SB)/4, $0x00370037
+DATA constant102<>+20(SB)/4, $0x00370037
+DATA constant102<>+24(SB)/4, $0x00370037
+DATA constant102<>+28(SB)/4, $0x00370037
+GLOBL constant102<>(SB), RODATA|NOPTR, $32
 
-DATA constant75<>+0(SB)/4, $0x3f800000
-DATA constant75<>+4(SB)/4, $0x3f800000
-DATA constant75<>+8(SB)/4, $0x3f800000
-DATA constant75<>+12(SB)/4, $0x3f800000
-DATA constant75<>+16(SB)/4, $0x3f800000
-DATA constant75<>+20(SB)/4, $0x3f800000
-DATA constant75<>+24(SB)/4, $0x3f800000
-DATA constant75<>+28(SB)/4, $0x3f800000
-GLOBL constant75<>(SB), RODATA|NOPTR, $32
+DATA constant103<>+0(SB)/4, $0x3f800000
+DATA constant103<>+4(SB)/4, $0x3f800000
+DATA constant103<>+8(SB)/4, $0x3f800000
+DATA constant103<>+12(SB)/4, $0x3f800000
+DATA constant103<>+16(SB)/4, $0x3f800000
+DATA constant103<>+20(SB)/4, $0x3f800000
+DATA constant103<>+24(SB)/4, $0x3f800000
+DATA constant103<>+28(SB)/4, $0x3f800000
+GLOBL constant103<>(SB), RODATA|NOPTR, $32
 
-DATA constant76<>+0(SB)/4, $0x000000fa
-DATA constant76<>+4(SB)/4, $0x000000fa
-DATA constant76<>+8(SB)/4, $0x000000fa
-DATA constant76<>+12(SB)/4, $0x000000fa
-DATA constant76<>+16(SB)/4, $0x000000fa
-DATA constant76<>+20(SB)/4, $0x000000fa
-DATA constant76<>+24(SB)/4, $0x000000fa
-DATA constant76<>+28(SB)/4, $0x000000fa
-GLOBL constant76<>(SB), RODATA|NOPTR, $32
+DATA constant104<>+0(SB)/4, $0x000000fa
+DATA constant104<>+4(SB)/4, $0x000000fa
+DATA constant104<>+8(SB)/4, $0x000000fa
+DATA constant104<>+12(SB)/4, $0x000000fa
+DATA constant104<>+16(SB)/4, $0x000000fa
+DATA constant104<>+20(SB)/4, $0x000000fa
+DATA constant104<>+24(SB)/4, $0x000000fa
+DATA constant104<>+28(SB)/4, $0x000000fa
+GLOBL constant104<>(SB), RODATA|NOPTR, $32
 
-DATA constant77<>+0(SB)/4, $0x0000001a
-DATA constant77<>+4(SB)/4, $0x0000001a
-DATA constant77<>+8(SB)/4, $0x0000001a
-DATA constant77<>+12(SB)/4, $0x0000001a
-DATA constant77<>+16(SB)/4, $0x0000001a
-DATA constant77<>+20(SB)/4, $0x0000001a
-DATA constant77<>+24(SB)/4, $0x0000001a
-DATA constant77<>+28(SB)/4, $0x0000001a
-GLOBL constant77<>(SB), RODATA|NOPTR, $32
+DATA constant105<>+0(SB)/4, $0x0000001a
+DATA constant105<>+4(SB)/4, $0x0000001a
+DATA constant105<>+8(SB)/4, $0x0000001a
+DATA constant105<>+12(SB)/4, $0x0000001a
+DATA constant105<>+16(SB)/4, $0x0000001a
+DATA constant105<>+20(SB)/4, $0x0000001a
+DATA constant105<>+24(SB)/4, $0x0000001a
+DATA constant105<>+28(SB)/4, $0x0000001a
+GLOBL constant105<>(SB), RODATA|NOPTR, $32
 
-DATA constant78<>+0(SB)/4, $0x0000002f
-DATA constant78<>+4(SB)/4, $0x0000002f
-DATA constant78<>+8(SB)/4, $0x0000002f
-DATA constant78<>+12(SB)/4, $0x0000002f
-DATA constant78<>+16(SB)/4, $0x0000002f
-DATA constant78<>+20(SB)/4, $0x0000002f
-DATA constant78<>+24(SB)/4, $0x0000002f
-DATA constant78<>+28(SB)/4, $0x0000002f
-GLOBL constant78<>(SB), RODATA|NOPTR, $32
+DATA constant106<>+0(SB)/4, $0x0000002f
+DATA constant106<>+4(SB)/4, $0x0000002f
+DATA constant106<>+8(SB)/4, $0x0000002f
+DATA constant106<>+12(SB)/4, $0x0000002f
+DATA constant106<>+16(SB)/4, $0x0000002f
+DATA constant106<>+20(SB)/4, $0x0000002f
+DATA constant106<>+24(SB)/4, $0x0000002f
+DATA constant106<>+28(SB)/4, $0x0000002f
+GLOBL constant106<>(SB), RODATA|NOPTR, $32
 
-DATA constant79<>+0(SB)/4, $0x00000037
-DATA constant79<>+4(SB)/4, $0x00000037
-DATA constant79<>+8(SB)/4, $0x00000037
-DATA constant79<>+12(SB)/4, $0x00000037
-DATA constant79<>+16(SB)/4, $0x00000037
-DATA constant79<>+20(SB)/4, $0x00000037
-DATA constant79<>+24(SB)/4, $0x00000037
-DATA constant79<>+28(SB)/4, $0x00000037
-GLOBL constant79<>(SB), RODATA|NOPTR, $32
+DATA constant107<>+0(SB)/4, $0x00000037
+DATA constant107<>+4(SB)/4, $0x00000037
+DATA constant107<>+8(SB)/4, $0x00000037
+DATA constant107<>+12(SB)/4, $0x00000037
+DATA constant107<>+16(SB)/4, $0x00000037
+DATA constant107<>+20(SB)/4, $0x00000037
+DATA constant107<>+24(SB)/4, $0x00000037
+DATA constant107<>+28(SB)/4, $0x00000037
+GLOBL constant107<>(SB), RODATA|NOPTR, $32
 
-DATA constant80<>+0(SB)/4, $0x0000000e
-DATA constant80<>+4(SB)/4, $0x0000000e
-DATA constant80<>+8(SB)/4, $0x0000000e
-DATA constant80<>+12(SB)/4, $0x0000000e
-DATA constant80<>+16(SB)/4, $0x0000000e
-DATA constant80<>+20(SB)/4, $0x0000000e
-DATA constant80<>+24(SB)/4, $0x0000000e
-DATA constant80<>+28(SB)/4, $0x0000000e
-GLOBL constant80<>(SB), RODATA|NOPTR, $32
+DATA constant108<>+0(SB)/4, $0x0000000e
+DATA constant108<>+4(SB)/4, $0x0000000e
+DATA constant108<>+8(SB)/4, $0x0000000e
+DATA constant108<>+12(SB)/4, $0x0000000e
+DATA constant108<>+16(SB)/4, $0x0000000e
+DATA constant108<>+20(SB)/4, $0x0000000e
+DATA constant108<>+24(SB)/4, $0x0000000e
+DATA constant108<>+28(SB)/4, $0x0000000e
+GLOBL constant108<>(SB), RODATA|NOPTR, $32
 
-DATA constant81<>+0(SB)/4, $0x0000001d
-DATA constant81<>+4(SB)/4, $0x0000001d
-DATA constant81<>+8(SB)/4, $0x0000001d
-DATA constant81<>+12(SB)/4, $0x0000001d
-DATA constant81<>+16(SB)/4, $0x0000001d
-DATA constant81<>+20(SB)/4, $0x0000001d
-DATA constant81<>+24(SB)/4, $0x0000001d
-DATA constant81<>+28(SB)/4, $0x0000001d
-GLOBL constant81<>(SB), RODATA|NOPTR, $32
+DATA constant109<>+0(SB)/4, $0x0000001d
+DATA constant109<>+4(SB)/4, $0x0000001d
+DATA constant109<>+8(SB)/4, $0x0000001d
+DATA constant109<>+12(SB)/4, $0x0000001d
+DATA constant109<>+16(SB)/4, $0x0000001d
+DATA constant109<>+20(SB)/4, $0x0000001d
+DATA constant109<>+24(SB)/4, $0x0000001d
+DATA constant109<>+28(SB)/4, $0x0000001d
+GLOBL constant109<>(SB), RODATA|NOPTR, $32
 
-DATA constant82<>+0(SB)/4, $0x7ff00000
-DATA constant82<>+4(SB)/4, $0x7ff00000
-DATA constant82<>+8(SB)/4, $0x7ff00000
-DATA constant82<>+12(SB)/4, $0x7ff00000
-DATA constant82<>+16(SB)/4, $0x7ff00000
-DATA constant82<>+20(SB)/4, $0x7ff00000
-DATA constant82<>+24(SB)/4, $0x7ff00000
-DATA constant82<>+28(SB)/4, $0x7ff00000
-GLOBL constant82<>(SB), RODATA|NOPTR, $32
+DATA constant110<>+0(SB)/4, $0x7ff00000
+DATA constant110<>+4(SB)/4, $0x7ff00000
+DATA constant110<>+8(SB)/4, $0x7ff00000
+DATA constant110<>+12(SB)/4, $0x7ff00000
+DATA constant110<>+16(SB)/4, $0x7ff00000
+DATA constant110<>+20(SB)/4, $0x7ff00000
+DATA constant110<>+24(SB)/4, $0x7ff00000
+DATA constant110<>+28(SB)/4, $0x7ff00000
+GLOBL constant110<>(SB), RODATA|NOPTR, $32
 
-DATA constant83<>+0(SB)/4, $0x000fffff
-DATA constant83<>+4(SB)/4, $0x000fffff
-DATA constant83<>+8(SB)/4, $0x000fffff
-DATA constant83<>+12(SB)/4, $0x000fffff
-DATA constant83<>+16(SB)/4, $0x000fffff
-DATA constant83<>+20(SB)/4, $0x000fffff
-DATA constant83<>+24(SB)/4, $0x000fffff
-DATA constant83<>+28(SB)/4, $0x000fffff
-GLOBL constant83<>(SB), RODATA|NOPTR, $32
+DATA constant111<>+0(SB)/4, $0x000fffff
+DATA constant111<>+4(SB)/4, $0x000fffff
+DATA constant111<>+8(SB)/4, $0x000fffff
+DATA constant111<>+12(SB)/4, $0x000fffff
+DATA constant111<>+16(SB)/4, $0x000fffff
+DATA constant111<>+20(SB)/4, $0x000fffff
+DATA constant111<>+24(SB)/4, $0x000fffff
+DATA constant111<>+28(SB)/4, $0x000fffff
+GLOBL constant111<>(SB), RODATA|NOPTR, $32
 
-DATA constant84<>+0(SB)/4, $0x3f4ccccd
-DATA constant84<>+4(SB)/4, $0x3f4ccccd
-DATA constant84<>+8(SB)/4, $0x3f4ccccd
-DATA constant84<>+12(SB)/4, $0x3f4ccccd
-DATA constant84<>+16(SB)/4, $0x3f4ccccd
-DATA constant84<>+20(SB)/4, $0x3f4ccccd
-DATA constant84<>+24(SB)/4, $0x3f4ccccd
-DATA constant84<>+28(SB)/4, $0x3f4ccccd
-GLOBL constant84<>(SB), RODATA|NOPTR, $32
+DATA constant112<>+0(SB)/4, $0x3f4ccccd
+DATA constant112<>+4(SB)/4, $0x3f4ccccd
+DATA constant112<>+8(SB)/4, $0x3f4ccccd
+DATA constant112<>+12(SB)/4, $0x3f4ccccd
+DATA constant112<>+16(SB)/4, $0x3f4ccccd
+DATA constant112<>+20(SB)/4, $0x3f4ccccd
+DATA constant112<>+24(SB)/4, $0x3f4ccccd
+DATA constant112<>+28(SB)/4, $0x3f4ccccd
+GLOBL constant112<>(SB), RODATA|NOPTR, $32
 
 // func decodeQuads1(q *byte, history *byte, x int)
 // Requires: AVX, AVX2, FMA3
@@ -12772,10 +15928,10 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ 14344(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
-	JNE  l174
+	JNE  l215
 	XORL CX, CX
 
-l175:
+l216:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -13050,7 +16206,7 @@ l175:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant75<>+0(SB), Y1
+	VMOVDQU      constant103<>+0(SB), Y1
 	VMOVDQU      12672(AX)(CX*1), Y2
 	VFMADD231PS  5632(AX)(CX*1), Y2, Y1
 	VMOVDQU      -128(BX)(CX*1), Y2
@@ -13062,18 +16218,18 @@ l175:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant63<>+0(SB), Y0, Y6
+	VPADDD       constant93<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant62<>+0(SB), Y7, Y7
+	VPMINUD      constant87<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant76<>+0(SB), Y1, Y1
+	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l176
+	JNE          l217
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -13089,7 +16245,7 @@ l175:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l176:
+l217:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -13109,35 +16265,35 @@ l176:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l177
+	JNE          l218
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l177:
-	VMOVDQU   constant79<>+0(SB), Y1
+l218:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l175
-	JMP       l173
+	JL        l216
+	JMP       l214
 
-l174:
+l215:
 	CMPQ DX, $+0
-	JNE  l178
+	JNE  l219
 	XORL CX, CX
 
-l179:
+l220:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -13148,11 +16304,11 @@ l179:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 7936(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13162,34 +16318,34 @@ l179:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l180
+	JNE       l221
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l180:
+l221:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11520(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y0, Y2
+	VFMADD132PS constant112<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, (BX)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l181
+	JZ          l222
 	VMOVDQU     -128(BX)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(BX)(CX*1)
@@ -13260,7 +16416,7 @@ l180:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(BX)(CX*1)
 
-l181:
+l222:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(BX)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -13336,7 +16492,7 @@ l181:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     (BX)(CX*1), Y2
@@ -13346,18 +16502,18 @@ l181:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l182
+	JNE         l223
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -13372,7 +16528,7 @@ l181:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l182:
+l223:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -13392,35 +16548,35 @@ l182:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l183
+	JNE          l224
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l183:
-	VMOVDQU   constant79<>+0(SB), Y1
+l224:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l179
-	JMP       l173
+	JL        l220
+	JMP       l214
 
-l178:
+l219:
 	CMPQ DX, $+1
-	JNE  l184
+	JNE  l225
 	XORL CX, CX
 
-l185:
+l226:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -13431,11 +16587,11 @@ l185:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8064(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13445,28 +16601,28 @@ l185:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l186
+	JNE       l227
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l186:
+l227:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11648(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y0, Y2
+	VFMADD132PS constant112<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, 128(BX)(CX*1)
@@ -13545,7 +16701,7 @@ l186:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     128(BX)(CX*1), Y2
@@ -13555,18 +16711,18 @@ l186:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l187
+	JNE         l228
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -13581,7 +16737,7 @@ l186:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l187:
+l228:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -13601,35 +16757,35 @@ l187:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l188
+	JNE          l229
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l188:
-	VMOVDQU   constant79<>+0(SB), Y1
+l229:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l185
-	JMP       l173
+	JL        l226
+	JMP       l214
 
-l184:
+l225:
 	CMPQ DX, $+2
-	JNE  l189
+	JNE  l230
 	XORL CX, CX
 
-l190:
+l231:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -13640,11 +16796,11 @@ l190:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8192(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13654,28 +16810,28 @@ l190:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l191
+	JNE       l232
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l191:
+l232:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11776(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y0, Y2
+	VFMADD132PS constant112<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, 256(BX)(CX*1)
@@ -13754,7 +16910,7 @@ l191:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     12672(AX)(CX*1), Y2
 	VFMADD231PS 5632(AX)(CX*1), Y2, Y1
 	VMOVDQU     256(BX)(CX*1), Y2
@@ -13764,18 +16920,18 @@ l191:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l192
+	JNE         l233
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -13790,10 +16946,10 @@ l191:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l192:
+l233:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant62<>+0(SB), Y3, Y3
+	VPCMPGTD     constant87<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -13810,35 +16966,35 @@ l192:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l193
+	JNE          l234
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l193:
-	VMOVDQU   constant79<>+0(SB), Y1
+l234:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l190
-	JMP       l173
+	JL        l231
+	JMP       l214
 
-l189:
+l230:
 	CMPQ DX, $+3
-	JNE  l194
+	JNE  l235
 	XORL CX, CX
 
-l195:
+l236:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -13849,11 +17005,11 @@ l195:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8320(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -13863,28 +17019,28 @@ l195:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l196
+	JNE       l237
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l196:
+l237:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11904(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
 	VCVTDQ2PS   Y2, Y2
-	VPAND       constant82<>+0(SB), Y2, Y2
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y2, Y2
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y2, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y2
-	VFMADD132PS constant84<>+0(SB), Y0, Y2
+	VFMADD132PS constant112<>+0(SB), Y0, Y2
 	VMOVDQU     Y2, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y1, Y0
 	VMOVDQU     Y0, 384(BX)(CX*1)
@@ -13892,23 +17048,23 @@ l196:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14408(AX)
-	JL          l195
-	JMP         l173
+	JL          l236
+	JMP         l214
 
-l194:
-l173:
+l235:
+l214:
 	VZEROUPPER
 	RET
 
-DATA constant85<>+0(SB)/4, $0x00000015
-DATA constant85<>+4(SB)/4, $0x00000015
-DATA constant85<>+8(SB)/4, $0x00000015
-DATA constant85<>+12(SB)/4, $0x00000015
-DATA constant85<>+16(SB)/4, $0x00000015
-DATA constant85<>+20(SB)/4, $0x00000015
-DATA constant85<>+24(SB)/4, $0x00000015
-DATA constant85<>+28(SB)/4, $0x00000015
-GLOBL constant85<>(SB), RODATA|NOPTR, $32
+DATA constant113<>+0(SB)/4, $0x00000015
+DATA constant113<>+4(SB)/4, $0x00000015
+DATA constant113<>+8(SB)/4, $0x00000015
+DATA constant113<>+12(SB)/4, $0x00000015
+DATA constant113<>+16(SB)/4, $0x00000015
+DATA constant113<>+20(SB)/4, $0x00000015
+DATA constant113<>+24(SB)/4, $0x00000015
+DATA constant113<>+28(SB)/4, $0x00000015
+GLOBL constant113<>(SB), RODATA|NOPTR, $32
 
 // func encodeQuads2(q *byte, history *byte, steps *byte, wide *byte)
 // Requires: AVX, AVX2, FMA3
@@ -13934,7 +17090,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	MOVLQSX      14412(AX), R13
 	LEAQ         (R12)(R13*4), R13
 	VPBROADCASTW 14432(AX), Y0
-	VPMULLW      constant74<>+0(SB), Y0, Y0
+	VPMULLW      constant102<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
 	VMOVDQU      Y0, 64(DX)
@@ -13945,7 +17101,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l197:
+l238:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -13975,7 +17131,7 @@ l197:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(CX*1), Y0, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      884(R12)(CX*1), Y3
 	VBLENDVPS    Y1, 884(R13)(CX*1), Y3, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14001,7 +17157,7 @@ l197:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(CX*1), Y0, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      1012(R12)(CX*1), Y2
 	VBLENDVPS    Y1, 1012(R13)(CX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14026,7 +17182,7 @@ l197:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      1140(R12)(CX*1), Y2
 	VBLENDVPS    Y1, 1140(R13)(CX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14045,7 +17201,7 @@ l197:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(CX*1), Y1, Y0
 	VMOVDQU      256(AX)(CX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      1268(R12)(CX*1), Y2
 	VBLENDVPS    Y1, 1268(R13)(CX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -14321,7 +17477,7 @@ l197:
 	VPERMD       13920(AX), Y0, Y0
 	VPADDD       3200(AX)(CX*1), Y0, Y0
 	VMOVDQU      256(AX)(CX*1), Y10
-	VPSUBD       constant62<>+0(SB), Y10, Y10
+	VPSUBD       constant87<>+0(SB), Y10, Y10
 	VMOVDQU      -268(R12)(CX*1), Y11
 	VBLENDVPS    Y10, -268(R13)(CX*1), Y11, Y11
 	VPMULLD      Y6, Y11, Y11
@@ -14403,7 +17559,7 @@ l197:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant75<>+0(SB), Y1
+	VMOVDQU      constant103<>+0(SB), Y1
 	VADDPS       12160(AX)(CX*1), Y1, Y1
 	VMOVDQU      12032(AX)(CX*1), Y2
 	VADDPS       12288(AX)(CX*1), Y2, Y2
@@ -14425,18 +17581,18 @@ l197:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant63<>+0(SB), Y0, Y6
+	VPADDD       constant93<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant62<>+0(SB), Y7, Y7
+	VPMINUD      constant87<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant76<>+0(SB), Y1, Y1
+	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l198
+	JNE          l239
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -14467,7 +17623,7 @@ l197:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l198:
+l239:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -14487,20 +17643,20 @@ l198:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l199
+	JNE          l240
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l199:
-	VMOVDQU      constant79<>+0(SB), Y1
+l240:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7424(AX)(CX*1), Y0
@@ -14535,7 +17691,7 @@ l199:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -14549,28 +17705,28 @@ l199:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, (DX)(R14*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l200
+	JNE          l241
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l200:
+l241:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (SI)(CX*1)
@@ -14606,7 +17762,7 @@ l200:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12288(AX)(CX*1), Y1, Y1
 	VMOVDQU     12160(AX)(CX*1), Y2
 	VADDPS      12416(AX)(CX*1), Y2, Y2
@@ -14626,18 +17782,18 @@ l200:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l201
+	JNE         l242
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -14667,7 +17823,7 @@ l200:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l201:
+l242:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -14687,20 +17843,20 @@ l201:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l202
+	JNE          l243
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l202:
-	VMOVDQU      constant79<>+0(SB), Y1
+l243:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7552(AX)(CX*1), Y0
@@ -14735,7 +17891,7 @@ l202:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -14749,28 +17905,28 @@ l202:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 64(DX)(R14*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l203
+	JNE          l244
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l203:
+l244:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(SI)(CX*1)
@@ -14784,10 +17940,10 @@ l203:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14408(AX)
-	JL          l197
+	JL          l238
 	XORL        CX, CX
 
-l204:
+l245:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -256(SI)(CX*1), Y1
 	VPMULLD     8832(AX)(CX*1), Y1, Y1
@@ -14809,7 +17965,7 @@ l204:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12416(AX)(CX*1), Y1, Y1
 	VMOVDQU     12288(AX)(CX*1), Y2
 	VADDPS      12544(AX)(CX*1), Y2, Y2
@@ -14829,18 +17985,18 @@ l204:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l205
+	JNE         l246
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -14870,7 +18026,7 @@ l204:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l205:
+l246:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -14890,20 +18046,20 @@ l205:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l206
+	JNE          l247
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l206:
-	VMOVDQU      constant79<>+0(SB), Y1
+l247:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7680(AX)(CX*1), Y0
@@ -14938,7 +18094,7 @@ l206:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -14952,28 +18108,28 @@ l206:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 128(DX)(DI*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l207
+	JNE          l248
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l207:
+l248:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(SI)(CX*1)
@@ -15007,7 +18163,7 @@ l207:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     13056(AX)(CX*1), Y2
 	VMOVDQU     256(AX)(CX*1), Y3
 	VPSUBD      constant37<>+0(SB), Y3, Y3
@@ -15016,7 +18172,7 @@ l207:
 	VPAND       constant2<>+0(SB), Y3, Y3
 	VMULPS      4736(AX)(CX*1), Y3, Y3
 	VMOVDQU     256(AX)(CX*1), Y4
-	VPSUBD      constant62<>+0(SB), Y4, Y4
+	VPSUBD      constant87<>+0(SB), Y4, Y4
 	VMOVDQU     1396(R12)(CX*1), Y5
 	VBLENDVPS   Y4, 1396(R13)(CX*1), Y5, Y4
 	VPAND       constant2<>+0(SB), Y4, Y4
@@ -15047,18 +18203,18 @@ l207:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l208
+	JNE         l249
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -15094,10 +18250,10 @@ l207:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l208:
+l249:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant62<>+0(SB), Y3, Y3
+	VPCMPGTD     constant87<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -15114,25 +18270,25 @@ l208:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l209
+	JNE          l250
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l209:
-	VMOVDQU      constant79<>+0(SB), Y1
+l250:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7808(AX)(CX*1), Y0
 	VMOVDQU      13184(AX)(CX*1), Y1
-	VPCMPGTD     constant62<>+0(SB), Y1, Y1
+	VPCMPGTD     constant87<>+0(SB), Y1, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
 	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
@@ -15162,7 +18318,7 @@ l209:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -15176,28 +18332,28 @@ l209:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 192(DX)(DI*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l210
+	JNE          l251
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l210:
+l251:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(SI)(CX*1)
@@ -15208,19 +18364,19 @@ l210:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l204
+	JL          l245
 	VZEROUPPER
 	RET
 
-DATA constant86<>+0(SB)/4, $0x3ecccccd
-DATA constant86<>+4(SB)/4, $0x3ecccccd
-DATA constant86<>+8(SB)/4, $0x3ecccccd
-DATA constant86<>+12(SB)/4, $0x3ecccccd
-DATA constant86<>+16(SB)/4, $0x3ecccccd
-DATA constant86<>+20(SB)/4, $0x3ecccccd
-DATA constant86<>+24(SB)/4, $0x3ecccccd
-DATA constant86<>+28(SB)/4, $0x3ecccccd
-GLOBL constant86<>(SB), RODATA|NOPTR, $32
+DATA constant114<>+0(SB)/4, $0x3ecccccd
+DATA constant114<>+4(SB)/4, $0x3ecccccd
+DATA constant114<>+8(SB)/4, $0x3ecccccd
+DATA constant114<>+12(SB)/4, $0x3ecccccd
+DATA constant114<>+16(SB)/4, $0x3ecccccd
+DATA constant114<>+20(SB)/4, $0x3ecccccd
+DATA constant114<>+24(SB)/4, $0x3ecccccd
+DATA constant114<>+28(SB)/4, $0x3ecccccd
+GLOBL constant114<>(SB), RODATA|NOPTR, $32
 
 // func decodeQuads2(q *byte, history *byte, x int)
 // Requires: AVX, AVX2, FMA3
@@ -15245,10 +18401,10 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVLQSX 14412(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
-	JNE     l212
+	JNE     l253
 	XORL    DX, DX
 
-l213:
+l254:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -15278,7 +18434,7 @@ l213:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(DX*1), Y0, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      884(R11)(DX*1), Y3
 	VBLENDVPS    Y1, 884(CX)(DX*1), Y3, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15304,7 +18460,7 @@ l213:
 	VPAND        constant2<>+0(SB), Y0, Y0
 	VMULPS       5248(AX)(DX*1), Y0, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      1012(R11)(DX*1), Y2
 	VBLENDVPS    Y1, 1012(CX)(DX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15329,7 +18485,7 @@ l213:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(DX*1), Y1, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      1140(R11)(DX*1), Y2
 	VBLENDVPS    Y1, 1140(CX)(DX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15348,7 +18504,7 @@ l213:
 	VPAND        constant2<>+0(SB), Y1, Y1
 	VFMADD231PS  4736(AX)(DX*1), Y1, Y0
 	VMOVDQU      256(AX)(DX*1), Y1
-	VPSUBD       constant62<>+0(SB), Y1, Y1
+	VPSUBD       constant87<>+0(SB), Y1, Y1
 	VMOVDQU      1268(R11)(DX*1), Y2
 	VBLENDVPS    Y1, 1268(CX)(DX*1), Y2, Y1
 	VPAND        constant2<>+0(SB), Y1, Y1
@@ -15624,7 +18780,7 @@ l213:
 	VPERMD       13920(AX), Y0, Y0
 	VPADDD       3200(AX)(DX*1), Y0, Y0
 	VMOVDQU      256(AX)(DX*1), Y10
-	VPSUBD       constant62<>+0(SB), Y10, Y10
+	VPSUBD       constant87<>+0(SB), Y10, Y10
 	VMOVDQU      -268(R11)(DX*1), Y11
 	VBLENDVPS    Y10, -268(CX)(DX*1), Y11, Y11
 	VPMULLD      Y6, Y11, Y11
@@ -15706,7 +18862,7 @@ l213:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(DX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(DX*1)
-	VMOVDQU      constant75<>+0(SB), Y1
+	VMOVDQU      constant103<>+0(SB), Y1
 	VADDPS       12160(AX)(DX*1), Y1, Y1
 	VMOVDQU      12032(AX)(DX*1), Y2
 	VADDPS       12288(AX)(DX*1), Y2, Y2
@@ -15728,18 +18884,18 @@ l213:
 	VPAND        512(AX)(DX*1), Y5, Y5
 	VMOVDQU      12928(AX)(DX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant63<>+0(SB), Y0, Y6
+	VPADDD       constant93<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant62<>+0(SB), Y7, Y7
+	VPMINUD      constant87<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant76<>+0(SB), Y1, Y1
+	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l214
+	JNE          l255
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -15770,7 +18926,7 @@ l213:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l214:
+l255:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -15790,35 +18946,35 @@ l214:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l215
+	JNE          l256
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l215:
-	VMOVDQU   constant79<>+0(SB), Y1
+l256:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, R12
 	SHRL      $0x02, R12
 	CMPL      R12, 14408(AX)
-	JL        l213
-	JMP       l211
+	JL        l254
+	JMP       l252
 
-l212:
+l253:
 	CMPQ DX, $+0
-	JNE  l216
+	JNE  l257
 	XORL DX, DX
 
-l217:
+l258:
 	VMOVDQU   7424(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -15829,11 +18985,11 @@ l217:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 7936(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -15843,28 +18999,28 @@ l217:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l218
+	JNE       l259
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l218:
+l259:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (BX)(DX*1)
@@ -15900,7 +19056,7 @@ l218:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(DX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(DX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12288(AX)(DX*1), Y1, Y1
 	VMOVDQU     12160(AX)(DX*1), Y2
 	VADDPS      12416(AX)(DX*1), Y2, Y2
@@ -15920,18 +19076,18 @@ l218:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(DX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l219
+	JNE         l260
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -15961,7 +19117,7 @@ l218:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l219:
+l260:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -15981,35 +19137,35 @@ l219:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l220
+	JNE          l261
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l220:
-	VMOVDQU   constant79<>+0(SB), Y1
+l261:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14408(AX)
-	JL        l217
-	JMP       l211
+	JL        l258
+	JMP       l252
 
-l216:
+l257:
 	CMPQ DX, $+1
-	JNE  l221
+	JNE  l262
 	XORL DX, DX
 
-l222:
+l263:
 	VMOVDQU   7552(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -16020,11 +19176,11 @@ l222:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8064(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -16034,28 +19190,28 @@ l222:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l223
+	JNE       l264
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l223:
+l264:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(BX)(DX*1)
@@ -16086,7 +19242,7 @@ l223:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(DX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(DX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12416(AX)(DX*1), Y1, Y1
 	VMOVDQU     12288(AX)(DX*1), Y2
 	VADDPS      12544(AX)(DX*1), Y2, Y2
@@ -16106,18 +19262,18 @@ l223:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(DX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l224
+	JNE         l265
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16147,7 +19303,7 @@ l223:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l224:
+l265:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -16167,35 +19323,35 @@ l224:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l225
+	JNE          l266
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l225:
-	VMOVDQU   constant79<>+0(SB), Y1
+l266:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14408(AX)
-	JL        l222
-	JMP       l211
+	JL        l263
+	JMP       l252
 
-l221:
+l262:
 	CMPQ DX, $+2
-	JNE  l226
+	JNE  l267
 	XORL DX, DX
 
-l227:
+l268:
 	VMOVDQU   7680(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -16206,11 +19362,11 @@ l227:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8192(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -16220,28 +19376,28 @@ l227:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l228
+	JNE       l269
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l228:
+l269:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(BX)(DX*1)
@@ -16275,7 +19431,7 @@ l228:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(DX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(DX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     13056(AX)(DX*1), Y2
 	VMOVDQU     256(AX)(DX*1), Y3
 	VPSUBD      constant37<>+0(SB), Y3, Y3
@@ -16284,7 +19440,7 @@ l228:
 	VPAND       constant2<>+0(SB), Y3, Y3
 	VMULPS      4736(AX)(DX*1), Y3, Y3
 	VMOVDQU     256(AX)(DX*1), Y4
-	VPSUBD      constant62<>+0(SB), Y4, Y4
+	VPSUBD      constant87<>+0(SB), Y4, Y4
 	VMOVDQU     1396(R11)(DX*1), Y5
 	VBLENDVPS   Y4, 1396(CX)(DX*1), Y5, Y4
 	VPAND       constant2<>+0(SB), Y4, Y4
@@ -16315,18 +19471,18 @@ l228:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(DX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l229
+	JNE         l270
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16362,10 +19518,10 @@ l228:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l229:
+l270:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
-	VPCMPGTD     constant62<>+0(SB), Y3, Y3
+	VPCMPGTD     constant87<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -16382,35 +19538,35 @@ l229:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l230
+	JNE          l271
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l230:
-	VMOVDQU   constant79<>+0(SB), Y1
+l271:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
 	ADDL      $0x20, DX
 	MOVL      DX, SI
 	SHRL      $0x02, SI
 	CMPL      SI, 14408(AX)
-	JL        l227
-	JMP       l211
+	JL        l268
+	JMP       l252
 
-l226:
+l267:
 	CMPQ DX, $+3
-	JNE  l231
+	JNE  l272
 	XORL DX, DX
 
-l232:
+l273:
 	VMOVDQU   7808(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -16421,11 +19577,11 @@ l232:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8320(AX)(DX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -16435,28 +19591,28 @@ l232:
 	VPSUBD    6144(AX)(DX*1), Y0, Y0
 	VMOVDQU   6016(AX)(DX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l233
+	JNE       l274
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l233:
+l274:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(DX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(DX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(BX)(DX*1)
@@ -16467,11 +19623,11 @@ l233:
 	MOVL        DX, CX
 	SHRL        $0x02, CX
 	CMPL        CX, 14408(AX)
-	JL          l232
-	JMP         l211
+	JL          l273
+	JMP         l252
 
-l231:
-l211:
+l272:
+l252:
 	VZEROUPPER
 	RET
 
@@ -16499,7 +19655,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	MOVQ         14392(AX), R13
 	LEAQ         (CX)(R13*4), R13
 	VPBROADCASTW 14432(AX), Y0
-	VPMULLW      constant74<>+0(SB), Y0, Y0
+	VPMULLW      constant102<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
 	VMOVDQU      Y0, 64(DX)
@@ -16510,7 +19666,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l234:
+l275:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -16937,7 +20093,7 @@ l234:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant75<>+0(SB), Y1
+	VMOVDQU      constant103<>+0(SB), Y1
 	VADDPS       12160(AX)(CX*1), Y1, Y1
 	VMOVDQU      12032(AX)(CX*1), Y2
 	VADDPS       12288(AX)(CX*1), Y2, Y2
@@ -16953,18 +20109,18 @@ l234:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant63<>+0(SB), Y0, Y6
+	VPADDD       constant93<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant62<>+0(SB), Y7, Y7
+	VPMINUD      constant87<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant76<>+0(SB), Y1, Y1
+	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l235
+	JNE          l276
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -16989,7 +20145,7 @@ l234:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l235:
+l276:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -17009,20 +20165,20 @@ l235:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l236
+	JNE          l277
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l236:
-	VMOVDQU      constant79<>+0(SB), Y1
+l277:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7424(AX)(CX*1), Y0
@@ -17057,7 +20213,7 @@ l236:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -17071,28 +20227,28 @@ l236:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, (DX)(R14*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l237
+	JNE          l278
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l237:
+l278:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (SI)(CX*1)
@@ -17122,7 +20278,7 @@ l237:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12288(AX)(CX*1), Y1, Y1
 	VMOVDQU     12160(AX)(CX*1), Y2
 	VADDPS      12416(AX)(CX*1), Y2, Y2
@@ -17136,18 +20292,18 @@ l237:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l238
+	JNE         l279
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17171,7 +20327,7 @@ l237:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l238:
+l279:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -17191,20 +20347,20 @@ l238:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l239
+	JNE          l280
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l239:
-	VMOVDQU      constant79<>+0(SB), Y1
+l280:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7552(AX)(CX*1), Y0
@@ -17239,7 +20395,7 @@ l239:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -17253,28 +20409,28 @@ l239:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 64(DX)(R14*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l240
+	JNE          l281
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l240:
+l281:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(SI)(CX*1)
@@ -17288,10 +20444,10 @@ l240:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14408(AX)
-	JL          l234
+	JL          l275
 	XORL        CX, CX
 
-l241:
+l282:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -128(SI)(CX*1), Y1
 	VPMULLD     8704(AX)(CX*1), Y1, Y1
@@ -17307,7 +20463,7 @@ l241:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12416(AX)(CX*1), Y1, Y1
 	VMOVDQU     12288(AX)(CX*1), Y2
 	VADDPS      12544(AX)(CX*1), Y2, Y2
@@ -17321,18 +20477,18 @@ l241:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l242
+	JNE         l283
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17356,7 +20512,7 @@ l241:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l242:
+l283:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -17376,20 +20532,20 @@ l242:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l243
+	JNE          l284
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l243:
-	VMOVDQU      constant79<>+0(SB), Y1
+l284:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7680(AX)(CX*1), Y0
@@ -17424,7 +20580,7 @@ l243:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -17438,28 +20594,28 @@ l243:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 128(DX)(DI*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l244
+	JNE          l285
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l244:
+l285:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(SI)(CX*1)
@@ -17484,7 +20640,7 @@ l244:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     13056(AX)(CX*1), Y2
 	VMOVDQU     1408(R9)(CX*1), Y3
 	VPAND       constant2<>+0(SB), Y3, Y3
@@ -17512,18 +20668,18 @@ l244:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l245
+	JNE         l286
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17547,10 +20703,10 @@ l244:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l245:
+l286:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant62<>+0(SB), Y3, Y3
+	VPCMPGTD     constant87<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -17567,25 +20723,25 @@ l245:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l246
+	JNE          l287
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l246:
-	VMOVDQU      constant79<>+0(SB), Y1
+l287:
+	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
 	VMOVDQU      7808(AX)(CX*1), Y0
 	VMOVDQU      13184(AX)(CX*1), Y1
-	VPCMPGTD     constant62<>+0(SB), Y1, Y1
+	VPCMPGTD     constant87<>+0(SB), Y1, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
 	VBLENDVPS    Y1, 6784(AX)(CX*1), Y2, Y1
 	VMOVDQU      6016(AX)(CX*1), Y2
@@ -17615,7 +20771,7 @@ l246:
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
-	VPMINUD      constant80<>+0(SB), Y5, Y5
+	VPMINUD      constant108<>+0(SB), Y5, Y5
 	VPSRLVD      Y3, Y2, Y6
 	VPADDD       Y5, Y6, Y5
 	VPADDD       Y4, Y5, Y4
@@ -17629,28 +20785,28 @@ l246:
 	VPACKUSDW    Y2, Y2, Y2
 	VPERMQ       $0x08, Y2, Y2
 	VMOVDQU      X2, 192(DX)(DI*1)
-	VPCMPGTD     constant81<>+0(SB), Y0, Y0
+	VPCMPGTD     constant109<>+0(SB), Y0, Y0
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l247
+	JNE          l288
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l247:
+l288:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y1, Y1
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y1, Y1
 	VPOR        Y3, Y1, Y1
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y1, Y3
+	VFMADD132PS constant114<>+0(SB), Y1, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(SI)(CX*1)
@@ -17661,7 +20817,7 @@ l247:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l241
+	JL          l282
 	VZEROUPPER
 	RET
 
@@ -17688,10 +20844,10 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ 14392(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
-	JNE  l249
+	JNE  l290
 	XORL CX, CX
 
-l250:
+l291:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -18118,7 +21274,7 @@ l250:
 	VPANDN       Y0, Y1, Y0
 	VPADDD       11520(AX)(CX*1), Y0, Y0
 	VMOVDQU      Y0, 11520(AX)(CX*1)
-	VMOVDQU      constant75<>+0(SB), Y1
+	VMOVDQU      constant103<>+0(SB), Y1
 	VADDPS       12160(AX)(CX*1), Y1, Y1
 	VMOVDQU      12032(AX)(CX*1), Y2
 	VADDPS       12288(AX)(CX*1), Y2, Y2
@@ -18134,18 +21290,18 @@ l250:
 	VPAND        512(AX)(CX*1), Y5, Y5
 	VMOVDQU      12928(AX)(CX*1), Y6
 	VPANDN       Y5, Y6, Y5
-	VPADDD       constant63<>+0(SB), Y0, Y6
+	VPADDD       constant93<>+0(SB), Y0, Y6
 	VPSRAD       $0x0c, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y6
 	VPSRLD       $0x17, Y1, Y7
 	VPSUBD       constant33<>+0(SB), Y7, Y7
-	VPMINUD      constant62<>+0(SB), Y7, Y7
+	VPMINUD      constant87<>+0(SB), Y7, Y7
 	VPSRLD       $0x16, Y1, Y1
-	VPSUBD       constant76<>+0(SB), Y1, Y1
+	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l251
+	JNE          l292
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -18170,7 +21326,7 @@ l250:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l251:
+l292:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -18190,35 +21346,35 @@ l251:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l252
+	JNE          l293
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l252:
-	VMOVDQU   constant79<>+0(SB), Y1
+l293:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l250
-	JMP       l248
+	JL        l291
+	JMP       l289
 
-l249:
+l290:
 	CMPQ DX, $+0
-	JNE  l253
+	JNE  l294
 	XORL CX, CX
 
-l254:
+l295:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -18229,11 +21385,11 @@ l254:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 7936(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18243,28 +21399,28 @@ l254:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l255
+	JNE       l296
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l255:
+l296:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, (BX)(CX*1)
@@ -18294,7 +21450,7 @@ l255:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11648(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11648(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12288(AX)(CX*1), Y1, Y1
 	VMOVDQU     12160(AX)(CX*1), Y2
 	VADDPS      12416(AX)(CX*1), Y2, Y2
@@ -18308,18 +21464,18 @@ l255:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l256
+	JNE         l297
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18343,7 +21499,7 @@ l255:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l256:
+l297:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -18363,35 +21519,35 @@ l256:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l257
+	JNE          l298
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l257:
-	VMOVDQU   constant79<>+0(SB), Y1
+l298:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l254
-	JMP       l248
+	JL        l295
+	JMP       l289
 
-l253:
+l294:
 	CMPQ DX, $+1
-	JNE  l258
+	JNE  l299
 	XORL CX, CX
 
-l259:
+l300:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -18402,11 +21558,11 @@ l259:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8064(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18416,28 +21572,28 @@ l259:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l260
+	JNE       l301
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l260:
+l301:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 128(BX)(CX*1)
@@ -18462,7 +21618,7 @@ l260:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11776(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11776(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VADDPS      12416(AX)(CX*1), Y1, Y1
 	VMOVDQU     12288(AX)(CX*1), Y2
 	VADDPS      12544(AX)(CX*1), Y2, Y2
@@ -18476,18 +21632,18 @@ l260:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l261
+	JNE         l302
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18511,7 +21667,7 @@ l260:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l261:
+l302:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -18531,35 +21687,35 @@ l261:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l262
+	JNE          l303
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l262:
-	VMOVDQU   constant79<>+0(SB), Y1
+l303:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l259
-	JMP       l248
+	JL        l300
+	JMP       l289
 
-l258:
+l299:
 	CMPQ DX, $+2
-	JNE  l263
+	JNE  l304
 	XORL CX, CX
 
-l264:
+l305:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -18570,11 +21726,11 @@ l264:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8192(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18584,28 +21740,28 @@ l264:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l265
+	JNE       l306
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l265:
+l306:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 256(BX)(CX*1)
@@ -18630,7 +21786,7 @@ l265:
 	VPADDD      Y1, Y0, Y0
 	VPADDD      11904(AX)(CX*1), Y0, Y0
 	VMOVDQU     Y0, 11904(AX)(CX*1)
-	VMOVDQU     constant75<>+0(SB), Y1
+	VMOVDQU     constant103<>+0(SB), Y1
 	VMOVDQU     13056(AX)(CX*1), Y2
 	VMOVDQU     1408(R8)(CX*1), Y3
 	VPAND       constant2<>+0(SB), Y3, Y3
@@ -18658,18 +21814,18 @@ l265:
 	VPCMPEQD    Y4, Y2, Y6
 	VPAND       Y5, Y6, Y5
 	VPAND       512(AX)(CX*1), Y5, Y5
-	VPADDD      constant63<>+0(SB), Y0, Y6
+	VPADDD      constant93<>+0(SB), Y0, Y6
 	VPSRAD      $0x0c, Y6, Y6
 	VBLENDVPS   Y5, Y2, Y6, Y6
 	VPSRLD      $0x17, Y1, Y7
 	VPSUBD      constant33<>+0(SB), Y7, Y7
-	VPMINUD     constant62<>+0(SB), Y7, Y7
+	VPMINUD     constant87<>+0(SB), Y7, Y7
 	VPSRLD      $0x16, Y1, Y1
-	VPSUBD      constant76<>+0(SB), Y1, Y1
+	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l266
+	JNE         l307
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18693,10 +21849,10 @@ l265:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l266:
+l307:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
-	VPCMPGTD     constant62<>+0(SB), Y3, Y3
+	VPCMPGTD     constant87<>+0(SB), Y3, Y3
 	VPSUBD       Y2, Y6, Y4
 	VPSLLD       $0x0c, Y4, Y4
 	VPSRAD       $0x0c, Y4, Y4
@@ -18713,35 +21869,35 @@ l266:
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
 	VPBROADCASTD 14428(AX), Y2
-	VPADDD       constant77<>+0(SB), Y1, Y4
+	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l267
+	JNE          l308
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
-	VPADDD       constant78<>+0(SB), Y5, Y2
+	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l267:
-	VMOVDQU   constant79<>+0(SB), Y1
+l308:
+	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l264
-	JMP       l248
+	JL        l305
+	JMP       l289
 
-l263:
+l304:
 	CMPQ DX, $+3
-	JNE  l268
+	JNE  l309
 	XORL CX, CX
 
-l269:
+l310:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -18752,11 +21908,11 @@ l269:
 	VPSUBD    Y2, Y3, Y2
 	VPAND     constant35<>+0(SB), Y0, Y0
 	VPSLLD    $0x02, Y2, Y3
-	VPMINUD   constant80<>+0(SB), Y3, Y3
+	VPMINUD   constant108<>+0(SB), Y3, Y3
 	VPSUBD    Y3, Y1, Y3
 	VPSLLVD   Y2, Y3, Y2
 	VPADDD    Y0, Y2, Y0
-	VPCMPGTD  constant85<>+0(SB), Y1, Y2
+	VPCMPGTD  constant113<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, 8320(AX)(CX*1), Y0, Y0
 	VPSLLD    $0x1f, Y0, Y2
 	VPSRAD    $0x1f, Y2, Y2
@@ -18766,28 +21922,28 @@ l269:
 	VPSUBD    6144(AX)(CX*1), Y0, Y0
 	VMOVDQU   6016(AX)(CX*1), Y2
 	VPSUBD    Y0, Y2, Y0
-	VPCMPGTD  constant81<>+0(SB), Y1, Y1
+	VPCMPGTD  constant109<>+0(SB), Y1, Y1
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l270
+	JNE       l311
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l270:
+l311:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
 	VCVTDQ2PS   Y3, Y3
-	VPAND       constant82<>+0(SB), Y3, Y3
-	VPAND       constant83<>+0(SB), Y0, Y0
+	VPAND       constant110<>+0(SB), Y3, Y3
+	VPAND       constant111<>+0(SB), Y0, Y0
 	VPOR        Y3, Y0, Y0
 	VMOVDQU     12672(AX)(CX*1), Y3
-	VFMADD132PS constant86<>+0(SB), Y0, Y3
+	VFMADD132PS constant114<>+0(SB), Y0, Y3
 	VMOVDQU     Y3, 12672(AX)(CX*1)
 	VPSRAD      $0x0c, Y2, Y2
 	VMOVDQU     Y2, 384(BX)(CX*1)
@@ -18798,11 +21954,11 @@ l270:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14408(AX)
-	JL          l269
-	JMP         l248
+	JL          l310
+	JMP         l289
 
-l268:
-l248:
+l309:
+l289:
 	VZEROUPPER
 	RET
 
@@ -18819,7 +21975,7 @@ TEXT ·restoreQuads32(SB), $0-24
 	VMOVD        14424(AX), X1
 	XORL         DX, DX
 
-l271:
+l312:
 	VPBROADCASTD 14420(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
@@ -18827,39 +21983,39 @@ l271:
 	VPADDD       6912(BX)(DX*1), Y2, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMOVDQU      7424(BX)(DX*1), Y3
-	VPCMPGTD     constant87<>+0(SB), Y3, Y4
+	VPCMPGTD     constant115<>+0(SB), Y3, Y4
 	VMULPS       Y0, Y2, Y2
 	VPBLENDVB    Y4, (SI)(DX*1), Y2, Y2
-	VPCMPGTD     constant88<>+0(SB), Y3, Y3
+	VPCMPGTD     constant116<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, 512(CX)(DX*1), Y2, Y2
 	VMOVDQU      Y2, (SI)(DX*1)
 	ADDL         $0x20, DX
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l271
+	JL           l312
 	VZEROUPPER
 	RET
 
-DATA constant87<>+0(SB)/4, $0x000001cf
-DATA constant87<>+4(SB)/4, $0x000001cf
-DATA constant87<>+8(SB)/4, $0x000001cf
-DATA constant87<>+12(SB)/4, $0x000001cf
-DATA constant87<>+16(SB)/4, $0x000001cf
-DATA constant87<>+20(SB)/4, $0x000001cf
-DATA constant87<>+24(SB)/4, $0x000001cf
-DATA constant87<>+28(SB)/4, $0x000001cf
-GLOBL constant87<>(SB), RODATA|NOPTR, $32
+DATA constant115<>+0(SB)/4, $0x000001cf
+DATA constant115<>+4(SB)/4, $0x000001cf
+DATA constant115<>+8(SB)/4, $0x000001cf
+DATA constant115<>+12(SB)/4, $0x000001cf
+DATA constant115<>+16(SB)/4, $0x000001cf
+DATA constant115<>+20(SB)/4, $0x000001cf
+DATA constant115<>+24(SB)/4, $0x000001cf
+DATA constant115<>+28(SB)/4, $0x000001cf
+GLOBL constant115<>(SB), RODATA|NOPTR, $32
 
-DATA constant88<>+0(SB)/4, $0x000001df
-DATA constant88<>+4(SB)/4, $0x000001df
-DATA constant88<>+8(SB)/4, $0x000001df
-DATA constant88<>+12(SB)/4, $0x000001df
-DATA constant88<>+16(SB)/4, $0x000001df
-DATA constant88<>+20(SB)/4, $0x000001df
-DATA constant88<>+24(SB)/4, $0x000001df
-DATA constant88<>+28(SB)/4, $0x000001df
-GLOBL constant88<>(SB), RODATA|NOPTR, $32
+DATA constant116<>+0(SB)/4, $0x000001df
+DATA constant116<>+4(SB)/4, $0x000001df
+DATA constant116<>+8(SB)/4, $0x000001df
+DATA constant116<>+12(SB)/4, $0x000001df
+DATA constant116<>+16(SB)/4, $0x000001df
+DATA constant116<>+20(SB)/4, $0x000001df
+DATA constant116<>+24(SB)/4, $0x000001df
+DATA constant116<>+28(SB)/4, $0x000001df
+GLOBL constant116<>(SB), RODATA|NOPTR, $32
 
 // func storeQuads32(q *byte, v *byte, array *byte) (left int)
 // Requires: AVX, AVX2
@@ -18874,12 +22030,12 @@ TEXT ·storeQuads32(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l272:
+l313:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
-	VPCMPGTD     constant62<>+0(SB), Y0, Y1
+	VPCMPGTD     constant87<>+0(SB), Y0, Y1
 	VMOVMSKPS    Y1, CX
 	MOVQ         CX, R8
 	MOVL         SI, CX
@@ -18902,58 +22058,58 @@ l272:
 	VPUNPCKLQDQ  Y2, Y0, Y4
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	TESTL        $0x00000001, R8
-	JZ           l273
+	JZ           l314
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
 
-l273:
+l314:
 	TESTL        $0x00000010, R8
-	JZ           l274
+	JZ           l315
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
 
-l274:
+l315:
 	TESTL   $0x00000002, R8
-	JZ      l275
+	JZ      l316
 	MOVQ    14088(AX)(SI*2), CX
 	VMOVDQU X1, (BX)(CX*4)
 
-l275:
+l316:
 	TESTL        $0x00000020, R8
-	JZ           l276
+	JZ           l317
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
 
-l276:
+l317:
 	TESTL   $0x00000004, R8
-	JZ      l277
+	JZ      l318
 	MOVQ    14096(AX)(SI*2), CX
 	VMOVDQU X4, (BX)(CX*4)
 
-l277:
+l318:
 	TESTL        $0x00000040, R8
-	JZ           l278
+	JZ           l319
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
 
-l278:
+l319:
 	TESTL   $0x00000008, R8
-	JZ      l279
+	JZ      l320
 	MOVQ    14104(AX)(SI*2), CX
 	VMOVDQU X0, (BX)(CX*4)
 
-l279:
+l320:
 	TESTL        $0x00000080, R8
-	JZ           l280
+	JZ           l321
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
 
-l280:
+l321:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14408(AX)
-	JL   l272
+	JL   l313
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET
@@ -18971,7 +22127,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	VMOVD        14424(AX), X1
 	XORL         DX, DX
 
-l281:
+l322:
 	VMOVDQU      1280(CX)(DX*2), Y2
 	VPMOVZXDQ    5888(AX)(DX*1), Y3
 	VPSUBD       Y2, Y3, Y3
@@ -18983,56 +22139,56 @@ l281:
 	VPADDQ       Y3, Y2, Y2
 	VPMOVZXDQ    6912(BX)(DX*1), Y3
 	VPADDQ       Y3, Y2, Y2
-	VPBLENDD     $0xaa, constant89<>+0(SB), Y2, Y3
+	VPBLENDD     $0xaa, constant117<>+0(SB), Y2, Y3
 	VPSRLQ       $0x20, Y2, Y2
-	VPXOR        constant90<>+0(SB), Y2, Y2
-	VSUBPD       constant91<>+0(SB), Y2, Y2
+	VPXOR        constant118<>+0(SB), Y2, Y2
+	VSUBPD       constant119<>+0(SB), Y2, Y2
 	VADDPD       Y3, Y2, Y2
 	VPMOVZXDQ    7424(BX)(DX*1), Y3
 	VPSHUFD      $0xa0, Y3, Y3
-	VPCMPGTD     constant87<>+0(SB), Y3, Y4
+	VPCMPGTD     constant115<>+0(SB), Y3, Y4
 	VMULPD       Y0, Y2, Y2
 	VPBLENDVB    Y4, (SI)(DX*2), Y2, Y2
-	VPCMPGTD     constant88<>+0(SB), Y3, Y3
+	VPCMPGTD     constant116<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, 1024(CX)(DX*2), Y2, Y2
 	VMOVDQU      Y2, (SI)(DX*2)
 	ADDL         $0x10, DX
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l281
+	JL           l322
 	VZEROUPPER
 	RET
 
-DATA constant89<>+0(SB)/4, $0x00000000
-DATA constant89<>+4(SB)/4, $0x43300000
-DATA constant89<>+8(SB)/4, $0x00000000
-DATA constant89<>+12(SB)/4, $0x43300000
-DATA constant89<>+16(SB)/4, $0x00000000
-DATA constant89<>+20(SB)/4, $0x43300000
-DATA constant89<>+24(SB)/4, $0x00000000
-DATA constant89<>+28(SB)/4, $0x43300000
-GLOBL constant89<>(SB), RODATA|NOPTR, $32
+DATA constant117<>+0(SB)/4, $0x00000000
+DATA constant117<>+4(SB)/4, $0x43300000
+DATA constant117<>+8(SB)/4, $0x00000000
+DATA constant117<>+12(SB)/4, $0x43300000
+DATA constant117<>+16(SB)/4, $0x00000000
+DATA constant117<>+20(SB)/4, $0x43300000
+DATA constant117<>+24(SB)/4, $0x00000000
+DATA constant117<>+28(SB)/4, $0x43300000
+GLOBL constant117<>(SB), RODATA|NOPTR, $32
 
-DATA constant90<>+0(SB)/4, $0x80000000
-DATA constant90<>+4(SB)/4, $0x45300000
-DATA constant90<>+8(SB)/4, $0x80000000
-DATA constant90<>+12(SB)/4, $0x45300000
-DATA constant90<>+16(SB)/4, $0x80000000
-DATA constant90<>+20(SB)/4, $0x45300000
-DATA constant90<>+24(SB)/4, $0x80000000
-DATA constant90<>+28(SB)/4, $0x45300000
-GLOBL constant90<>(SB), RODATA|NOPTR, $32
+DATA constant118<>+0(SB)/4, $0x80000000
+DATA constant118<>+4(SB)/4, $0x45300000
+DATA constant118<>+8(SB)/4, $0x80000000
+DATA constant118<>+12(SB)/4, $0x45300000
+DATA constant118<>+16(SB)/4, $0x80000000
+DATA constant118<>+20(SB)/4, $0x45300000
+DATA constant118<>+24(SB)/4, $0x80000000
+DATA constant118<>+28(SB)/4, $0x45300000
+GLOBL constant118<>(SB), RODATA|NOPTR, $32
 
-DATA constant91<>+0(SB)/4, $0x80100000
-DATA constant91<>+4(SB)/4, $0x45300000
-DATA constant91<>+8(SB)/4, $0x80100000
-DATA constant91<>+12(SB)/4, $0x45300000
-DATA constant91<>+16(SB)/4, $0x80100000
-DATA constant91<>+20(SB)/4, $0x45300000
-DATA constant91<>+24(SB)/4, $0x80100000
-DATA constant91<>+28(SB)/4, $0x45300000
-GLOBL constant91<>(SB), RODATA|NOPTR, $32
+DATA constant119<>+0(SB)/4, $0x80100000
+DATA constant119<>+4(SB)/4, $0x45300000
+DATA constant119<>+8(SB)/4, $0x80100000
+DATA constant119<>+12(SB)/4, $0x45300000
+DATA constant119<>+16(SB)/4, $0x80100000
+DATA constant119<>+20(SB)/4, $0x45300000
+DATA constant119<>+24(SB)/4, $0x80100000
+DATA constant119<>+28(SB)/4, $0x45300000
+GLOBL constant119<>(SB), RODATA|NOPTR, $32
 
 // func storeQuads64(q *byte, v *byte, array *byte) (left int)
 // Requires: AVX, AVX2
@@ -19047,12 +22203,12 @@ TEXT ·storeQuads64(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l282:
+l323:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
-	VPCMPGTD     constant62<>+0(SB), Y0, Y1
+	VPCMPGTD     constant87<>+0(SB), Y0, Y1
 	VMOVMSKPS    Y1, CX
 	MOVQ         CX, R8
 	MOVL         SI, CX
@@ -19069,35 +22225,35 @@ l282:
 	VPUNPCKLQDQ  Y1, Y0, Y4
 	VPUNPCKLQDQ  Y3, Y2, Y5
 	TESTL        $0x00000001, R8
-	JZ           l283
+	JZ           l324
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
 
-l283:
+l324:
 	TESTL      $0x00000004, R8
-	JZ         l284
+	JZ         l325
 	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 
-l284:
+l325:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000002, R8
-	JZ          l285
+	JZ          l326
 	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 
-l285:
+l326:
 	TESTL      $0x00000008, R8
-	JZ         l286
+	JZ         l327
 	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 
-l286:
+l327:
 	VMOVDQU     32(DX)(SI*2), Y0
 	VMOVDQU     288(DX)(SI*2), Y1
 	VMOVDQU     544(DX)(SI*2), Y2
@@ -19105,40 +22261,40 @@ l286:
 	VPUNPCKLQDQ Y1, Y0, Y4
 	VPUNPCKLQDQ Y3, Y2, Y5
 	TESTL       $0x00000010, R8
-	JZ          l287
+	JZ          l328
 	MOVQ        14112(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y5, Y4, Y6
 	VMOVDQU     Y6, (BX)(CX*8)
 
-l287:
+l328:
 	TESTL      $0x00000040, R8
-	JZ         l288
+	JZ         l329
 	MOVQ       14128(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 
-l288:
+l329:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000020, R8
-	JZ          l289
+	JZ          l330
 	MOVQ        14120(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 
-l289:
+l330:
 	TESTL      $0x00000080, R8
-	JZ         l290
+	JZ         l331
 	MOVQ       14136(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 
-l290:
+l331:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14408(AX)
-	JL   l282
+	JL   l323
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET

@@ -2,114 +2,285 @@ package multilevel
 
 import (
 	"math"
+	"sync"
 
-	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/internal/base/records"
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
-// Two columns of a row are not candidates. Their sums of squares are the weight of all rows, and that of the rows in
-// which the field varies enough for quantization to leave noise.
-const onesColumn, noiseColumn = fit.Width - 2, fit.Width - 1
+// Each filter is fitted to samples of the original values, so that no level waits for another. Both devices must find
+// the same weights. So each product in a Gram matrix is of two float32 values, which float64 holds exactly, and each
+// sum has a fixed order.
 
-// The variance of a quantizer's error, in steps, and that of the mean of two.
-const valueNoise, pairNoise = 1.0 / 12, 1.0 / 24
+// Two columns of a sample are not taps. Their sums of squares are the weight of all samples, and that of the samples
+// at which the field varies enough for quantization to leave noise.
+const onesColumn, noiseColumn, fitColumns = maxTaps, maxTaps + 1, maxTaps + 2
 
-// maxPopulation keeps out taps that would pay for their room in a large pass, but not for their time.
-const maxPopulation = 1 << 14
+const (
+	groupLen  = 256 // the samples whose Gram matrix is summed on its own
+	fitRounds = 2   // each weighs the samples by what the one before has missed them by
 
-// gather returns the row of a point in steps, and how much the field varies there; or false if a value is special.
-func gather[T codec.Float](
-	c *coding[T], p *pass, point int, inverse float64,
-) (row fit.Row, variation float64, ok bool) {
-	l, places := &c.levels[p.level], c.places(p, point)
-	index, isInside := 0, true
-	for axis, place := range places {
-		index += place * l.strides[axis]
-		isInside = isInside && place >= 2*l.margins[axis] && place+2*l.margins[axis] < l.extents[axis]
+	fewestPlaces = 64 // on fewer, no weight pays for itself
+)
+
+// A sample is how far the mean of each tap lies from a value, in steps. One that has met a special value is all zeros.
+type sample [fitColumns]float32
+
+// A gram is the sums of the products of each pair of columns.
+type gram [fitColumns][fitColumns]float64
+
+// placesOf returns how many places of a level a filter predicts.
+func (g *grid) placesOf(l *level, filter int) int {
+	parity := filter + 1
+	return g.layers * l.planesOf(parity>>2) * l.rowsOf(parity>>1&1) * (l.nx / 2)
+}
+
+// samplesOf returns how many samples a filter is fitted to: none, or a multiple of 32.
+func (g *grid) samplesOf(l *level, filter int) int {
+	places, most := g.placesOf(l, filter), 4096
+	if l.number >= 2 {
+		most = 1024
 	}
-	var pairs [maxCandidates][2]T
-	for k, o := range p.candidates {
-		before, after := index-p.indexSteps[k], index+p.indexSteps[k]
-		if !isInside {
-			before, after = 0, 0
-			for axis, step := range o {
-				before += mirror(places[axis]-step, l.extents[axis]) * l.strides[axis]
-				after += mirror(places[axis]+step, l.extents[axis]) * l.strides[axis]
+	if places < fewestPlaces {
+		return 0
+	}
+	// The gain from more samples goes with the root of the places, and their time must stay a small share.
+	return min(32*parallel.Count(4*int(math.Sqrt(float64(places))), 32), most)
+}
+
+func scatter(k uint32) uint32 {
+	k = (k ^ k>>16) * 0x7feb352d
+	k = (k ^ k>>15) * 0x846ca68b
+	return k ^ k>>16
+}
+
+// pick returns a number under n for a seed.
+func pick(seed, n int) int { return int(uint64(scatter(uint32(seed))) * uint64(n) >> 32) }
+
+// gather sets a filter's samples.
+func (e *encoding[T]) gather(samples []sample, l *level, filter int) {
+	s, parity, inverse := l.stencil(filter), filter+1, e.quantizer(l).Inverse
+	for number := range samples {
+		z := 2*pick(4*number+1, l.planesOf(parity>>2)) + parity>>2
+		y := 2*pick(4*number+2, l.rowsOf(parity>>1&1)) + parity>>1&1
+		x := 2*pick(4*number+3, l.nx/2) + parity&1
+		start := e.layerStart(pick(4*number+4, e.layers))
+		var zs, ys, xs [2*reach + 1]int
+		for i := range xs {
+			zs[i] = start + mirrorOnce(z+i-reach, l.nz)*e.strideZ<<l.number
+			ys[i] = mirrorOnce(y+i-reach, l.ny) * e.strideY << l.number
+			xs[i] = e.along(l.number, mirrorOnce(x+i-reach, l.nx))
+		}
+		samples[number] = e.sampleAt(s, &zs, &ys, &xs, inverse)
+	}
+}
+
+// sampleAt takes the offsets in the array of the places around a sample, along each axis.
+func (e *encoding[T]) sampleAt(s stencil, zs, ys, xs *[2*reach + 1]int, inverse T) (row sample) {
+	own, size := e.array[zs[reach]+ys[reach]+xs[reach]], float32(0)
+	if e.mayHaveFills && e.fills.IsSpecial(own) {
+		return sample{}
+	}
+	for k, t := range s {
+		var sum T
+		for z := reach + t.dz; z >= reach-t.dz; z -= max(2*t.dz, 1) {
+			for y := reach + t.dy; y >= reach-t.dy; y -= max(2*t.dy, 1) {
+				after, before := e.array[zs[z]+ys[y]+xs[reach+t.dx]], e.array[zs[z]+ys[y]+xs[reach-t.dx]]
+				if e.mayHaveFills && (e.fills.IsSpecial(after) || e.fills.IsSpecial(before)) {
+					return sample{}
+				}
+				if sum += after - own; t.dx > 0 {
+					sum += before - own
+				}
 			}
 		}
-		pairs[k] = [2]T{c.array[before], c.array[after]}
-		if !c.isPlain && (c.fills.IsSpecial(pairs[k][0]) || c.fills.IsSpecial(pairs[k][1])) {
-			return row, 0, false
-		}
+		row[k] = float32(sum * inverse / T(t.places()))
+		size += abs(row[k])
 	}
-	if c.fills.IsSpecial(c.array[index]) {
-		return row, 0, false
+	if !(size < 1e15) {
+		return sample{}
 	}
-	own := float64(c.array[index])
-	for k, pair := range pairs[:len(p.candidates)] {
-		difference := (float64(pair[0]) - own + (float64(pair[1]) - own)) / 2 * inverse
-		if !(math.Abs(difference) < 1e15) {
-			return fit.Row{}, 0, false
-		}
-		row[k] = float32(difference)
-	}
-	variation = math.Abs(float64(row[0]))
-	for _, x := range row[1:min(len(p.candidates), 4)] {
-		variation += math.Abs(float64(x - row[0]))
-	}
-	variation /= 4
-	row[onesColumn], row[noiseColumn] = 1, float32(min(2*variation, 1))
-	return row, variation, true
+	row[onesColumn], row[noiseColumn] = 1, min(2*row.variation(), 1)
+	return row
 }
 
-// fitPass fits to the original values, so that no pass waits for another. A pilot filter gives the scales for the
-// final.
-func fitPass[T codec.Float](c *coding[T], number int) (filter fit.Filter) {
-	p := &c.passes[number]
-	if p.samples() == 0 {
-		return filter
-	}
-	inverse := float64(c.loop(p).Inverse())
-	rows, misses, valid := make([]fit.Row, p.samples()), make([]float64, p.samples()), 0
-	for s := range rows {
-		point, ok := s, false
-		if len(rows) < p.points {
-			point, _ = fit.Pick(fit.Scatter(s), p.points)
-		}
-		if rows[s], misses[s], ok = gather(c, p, point, inverse); ok {
-			valid++
-		}
-	}
-	solve := func() fit.Filter {
-		var gram fit.Gram
-		gram.Add(rows, func(s int) float32 { return fit.ScaleFor(misses[s]) })
-		// A decoder's neighbours have the quantizer's noise, which the originals lack.
-		for k := range p.candidates {
-			gram[k][k] += float64(gram[noiseColumn][noiseColumn] * pairNoise)
-		}
-		return gram.Solve(fit.Problem{
-			Allowed: p.allowed(), Most: min(maxTaps, valid/8), Population: float64(min(p.points, maxPopulation)),
-			Floor: gram[onesColumn][onesColumn] * valueNoise,
-		})
-	}
-	pilot := solve()
-	for s := range rows {
-		misses[s] = pilot.Miss(&rows[s], 0)
-	}
-	return solve()
+// variation returns how much the field varies at a sample, which is the first guess of what a filter will miss it by.
+func (s *sample) variation() float32 {
+	return (abs(s[0]) + abs(s[1]-s[0]) + abs(s[2]-s[0])) / 3
 }
 
-func fitModel[T codec.Float](c *coding[T]) (stored [][]uint32) {
-	filters := make([]fit.Filter, len(c.passes))
-	parallel.Each(len(filters), 1, func(number, _ int) { filters[number] = fitPass(c, number) })
-	for first := 0; first < len(filters); first += filtersInRecord {
-		var w records.Writer
-		for number := first; number < min(first+filtersInRecord, len(filters)); number++ {
-			filters[number].Write(&w, c.passes[number].allowed())
-		}
-		stored = append(stored, w.Record())
+// miss returns how far a filter's prediction lies from a sample's value.
+func (s *sample) miss(shares *[maxTaps]float32) float32 {
+	var sum float64
+	for k, share := range shares {
+		sum += float64(share) * float64(s[k])
 	}
-	return stored
+	return abs(float32(sum))
+}
+
+// A fitter has room for the fit of one filter.
+type fitter struct {
+	samples []sample
+	scaled  [groupLen][simd.GramColumns]float64
+}
+
+var fitters sync.Pool
+
+// fit returns the weights of a filter.
+func (e *encoding[T]) fit(l *level, filter int) weights {
+	s, count := l.stencil(filter), e.samplesOf(l, filter)
+	if s == nil || count == 0 {
+		return weights{}
+	}
+	f := reuse.From[fitter](&fitters)
+	defer fitters.Put(f)
+	f.samples = append(f.samples[:0], make([]sample, count)...)
+	e.gather(f.samples, l, filter)
+	var best solution
+	var valid float64
+	for i := range f.samples {
+		valid += float64(f.samples[i][onesColumn])
+	}
+	for round := range fitRounds {
+		var total gram
+		for first := 0; first < count; first += groupLen {
+			group := f.samples[first:min(first+groupLen, count)]
+			for i := range group {
+				miss := group[i].variation()
+				if round > 0 {
+					miss = group[i].miss(&best.shares)
+				}
+				// A weight of one over the miss moves the fit from least squares toward least absolute error, which is
+				// nearer to what a coder pays.
+				scale := 1 / float32(math.Sqrt(float64(max(miss, 0.5))))
+				for k, x := range &group[i] {
+					f.scaled[i][k] = float64(x * scale)
+				}
+			}
+			total.add(f.scaled[:len(group)], len(s))
+		}
+		best = total.solve(s, float64(e.placesOf(l, filter))*valid/float64(count), valid)
+	}
+	return best.rounded(s)
+}
+
+// add sums the lower triangle for a group of samples, in their order, and adds that. Of the last two columns, it sums
+// only the squares.
+func (g *gram) add(rows [][simd.GramColumns]float64, taps int) {
+	var group [simd.GramColumns][simd.GramColumns]float64
+	if !simd.LowerGram(&group, rows, taps) {
+		for r := range rows {
+			for i, x := range rows[r][:taps] {
+				for j, y := range rows[r][:i+1] {
+					group[i][j] += x * y
+				}
+			}
+		}
+	}
+	var ones, noise float64
+	for r := range rows {
+		ones += rows[r][onesColumn] * rows[r][onesColumn]
+		noise += rows[r][noiseColumn] * rows[r][noiseColumn]
+	}
+	for i := range taps {
+		for j := range i + 1 {
+			g[i][j] += group[i][j]
+			g[j][i] = g[i][j]
+		}
+	}
+	g[onesColumn][onesColumn] += ones
+	g[noiseColumn][noiseColumn] += noise
+}
+
+// A solution is a filter before it is rounded.
+type solution struct {
+	shares [maxTaps]float32 // the weights of the taps' means, which add up to one
+	drop   int              // how many low bits of a weight are not worth storing
+}
+
+const (
+	quantizerNoise = 1.0 / 12 // the variance of a quantizer's error, in steps
+
+	// What a tap must take off the sum of squares, in squares of one place or one sample: to pay for the bits of its
+	// weight, and to be twice what a useless tap gains by chance.
+	weightCost, chanceGain = 40, 2
+)
+
+// solve starts from the first tap alone. It adds the tap that gains most, for as long as the gain pays for a weight and
+// is more than chance would give.
+func (g *gram) solve(s stencil, places, samples float64) (best solution) {
+	// A decoder's neighbours have the quantizer's noise, which the originals lack.
+	noise := float64(g[noiseColumn][noiseColumn]*quantizerNoise) + 1e-3
+	for k, t := range s {
+		g[k][k] += noise / float64(t.places())
+	}
+	// Taking the first tap from each other makes this plain regression, whose target has the first's place.
+	var a [maxTaps][maxTaps]float64
+	var start [maxTaps]float64
+	a[0][0] = g[0][0]
+	for i := 1; i < len(s); i++ {
+		a[i][0], a[0][i] = g[0][0]-g[i][0], g[0][0]-g[i][0]
+		for j := 1; j < len(s); j++ {
+			a[i][j] = g[i][j] - g[i][0] - g[0][j] + g[0][0]
+		}
+		start[i] = a[i][i]
+	}
+	floor := float64(g[onesColumn][onesColumn] * quantizerNoise) // what quantization leaves in any case
+	var isTaken [maxTaps]bool
+	var taken, spread float64 // the latter is what an error of one in each weight would add to the sum of squares
+	for range len(s) - 1 {
+		pivot, gain := 0, 0.0
+		for i := 1; i < len(s); i++ {
+			// A column that the others nearly make up would get a weight from rounding alone.
+			if own := a[i][0] * a[i][0] / a[i][i]; !isTaken[i] && a[i][i] > 1e-12*math.Abs(start[i]) && own > gain {
+				pivot, gain = i, own
+			}
+		}
+		isSure := samples >= 4*(taken+1) && gain*samples >= chanceGain*a[0][0]
+		if pivot == 0 || !isSure || gain*places < weightCost*(a[0][0]+floor) {
+			break
+		}
+		eliminate(&a, len(s), pivot)
+		isTaken[pivot], taken = true, taken+1
+		spread += float64(start[pivot] * float64(s[pivot].places()*s[pivot].places()))
+	}
+	rest := 1.0
+	for k := 1; k < len(s); k++ {
+		if isTaken[k] {
+			best.shares[k] = float32(min(max(a[k][0], -3.5), 3.5))
+			rest -= float64(best.shares[k])
+		}
+	}
+	best.shares[0] = float32(rest)
+	// A bit of each weight is dropped while that saves more than the coarser weights lose.
+	loss, allowed := spread*places/(12*weightOne*weightOne), 0.5*taken*(a[0][0]+floor)
+	for ; best.drop < maxDrop && loss < allowed; loss *= 4 {
+		best.drop++
+	}
+	return best
+}
+
+// eliminate is a step of Gauss and Jordan's method.
+func eliminate(a *[maxTaps][maxTaps]float64, n, pivot int) {
+	row := a[pivot]
+	for j := range row[:n] {
+		row[j] /= a[pivot][pivot]
+	}
+	for i := range a[:n] {
+		to, factor := &a[i], a[i][pivot]
+		for j, x := range row[:n] {
+			to[j] -= float64(factor * x)
+		}
+	}
+	a[pivot] = row
+}
+
+// rounded returns the weights to store.
+func (best *solution) rounded(s stencil) (w weights) {
+	for k := 1; k < len(s); k++ {
+		units := float64(best.shares[k]) * float64(weightOne>>best.drop/s[k].places())
+		w[k] = int32(math.RoundToEven(units)) << best.drop
+	}
+	return w
 }

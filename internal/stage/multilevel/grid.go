@@ -1,240 +1,168 @@
-// Package multilevel interpolates an array level by level, with a filter that is fitted to each pass.
-// multilevel.cu is its twin.
-//
-// Level L is the points whose places are multiples of 2^L. Those whose places are even along every axis come from the
-// next level up. The others fall into lattices by which of their places are odd, and a pass takes one lattice. It
-// predicts each point from pairs of decoded points that lie opposite one another.
-//
-// Each lattice is kept as an array of its own, with a margin that mirrors the level at its ends. So each tap lies at a
-// fixed distance, and no point is a special case.
 package multilevel
 
 import (
-	"math/bits"
-	"sync"
-
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
-	"github.com/gosz/gosz/internal/base/space"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
+	"github.com/gosz/gosz/internal/stage/ans"
 )
 
 const (
-	maxCandidates = fit.Width - 2
-	maxTaps       = 20
-	sizeTaps      = 6 // the nearest pairs, whose residuals make the context
+	columnLen = 8  // the places of a row that a lane codes at a time
+	maxHeight = 16 // of a strand, in rows
 
-	groupContexts   = 32 // the contexts that a group of passes shares
-	filtersInRecord = 4
+	streamValues = 1 << 16 // there is at most one stream for about so many values
 
-	streamLen    = 1 << 17
-	coarsePoints = 1 << 12 // a level up to this size goes whole into the first stream
+	// One thread block takes a layer's top level in shared memory. A small top would only add launches.
+	mostTopPlaces, fewestTopPlaces = 40960, 512
+
+	groupValues = 1 << 16 // the least array whose finest passes have tables of their own
+
+	previewLevels = 3       // the levels that have a section of their own
+	previewValues = 1 << 16 // the least array that has them
 )
 
-// A level describes its lattices.
+// topClass is the class of the pass that takes all rows of the top level.
+const topClass = 4
+
+// A level is the places that are multiples of 2^number.
 type level struct {
-	number   int
-	odd      int // a bit for each axis along which it has odd places
-	extents  [space.Rank]int
-	strides  [space.Rank]int // in the array
-	margins  [space.Rank]int
-	padded   [space.Rank]int // a lattice's extents with its margins
-	pitches  [space.Rank]int
-	cells    int // of a padded lattice
-	start    int // of the first lattice
-	isCoarse bool
+	number     int
+	nz, ny, nx int // nx is a multiple of four
+
+	// How its residuals are laid out: the columns of a row, and the rows of a plane. Those differ from ⌈nx/8⌉ and ny
+	// only in a line, which is cut into rows.
+	columns, rows int
 }
 
-// A pass is one lattice of a level.
+func (l *level) isFlat() bool { return l.nz == 1 }
+func (l *level) isLine() bool { return l.nz == 1 && l.ny == 1 }
+
+// planesOf and rowsOf count the planes of a layer and the rows of a plane that have a parity.
+func (l *level) planesOf(parity int) int { return (l.nz + 1 - parity) / 2 }
+func (l *level) rowsOf(parity int) int   { return (l.ny + 1 - parity) / 2 }
+
+// A pass is the rows of one class in a level. Its tiles can be coded in any order.
 type pass struct {
-	level, parity int // a bit of the parity for each axis along which its places are odd
-	counts        [space.Rank]int
-	points        int
-	candidates    []space.Offset
-	indexSteps    [maxCandidates]int // how far each candidate lies in the array
-	sizeWeights   [sizeTaps]int      // which add up to 32
-	group         int
-	share, at     int // how many of its points each stream takes, and where in the stream
+	level, class   int
+	group, section int
+	planes         int // in each layer
+	columns, rows  int // the columns are those of all planes
+	height         int // of a strand, which is the rows of a column that one lane takes
+	strands, tiles int
+	firstTile      int // among those of all passes, which are dealt to the streams in turn
 }
 
-// A grid is the predictor for one shape.
+// A grid is the predictor for one type and shape.
 type grid struct {
-	halves [space.Rank]int // 1 for an axis that each level halves
-	levels []level         // from the coarsest
-	passes []pass
-	cells  int
-	sizes  ans.Sizes
+	axes
+	shape  codec.Shape
+	values int
+	levels []level // from level 0 to the top
+	passes []pass  // from the top down
+	tiles  int
+	layout ans.Layout
 }
 
-// newGrid takes a shape that is not empty. With `planes`, it leaves out all but the two fastest axes.
-func newGrid(shape codec.Shape, planes bool) *grid {
-	g, axes, top := new(grid), space.Of(shape), 0
-	for axis, extent := range axes.Extents {
-		if extent > space.ShortAxis && (axis < 2 || !planes) {
-			g.halves[axis], top = 1, max(top, bits.Len(uint(extent-1)))
+// newGrid takes a shape that is not empty. With `planes`, it interpolates along the two fastest axes only.
+func newGrid(t codec.Type, shape codec.Shape, planes bool) *grid {
+	g := &grid{axes: axesOf(shape, planes), shape: shape, values: shape.Len()}
+	g.layout = ans.Layout{
+		Kinds: kindsFor[t.Size()], Streams: primeFrom(parallel.Count(g.values, streamValues)), Values: g.values,
+	}
+	g.addLevels()
+	g.addPass(g.top(), topClass)
+	for number := g.top() - 1; number >= 0; number-- {
+		for class := range 4 {
+			g.addPass(number, class)
 		}
 	}
-	g.sizes.Streams = parallel.Count(shape.Len(), streamLen)
-	for number := top; number >= 0; number-- {
-		g.addLevel(axes, number)
-	}
-	g.assignGroups()
-	g.sizes.ModelRecords = parallel.Count(len(g.passes), filtersInRecord)
+	last := g.passes[len(g.passes)-1]
+	g.layout.Groups, g.layout.Sections = last.group+1, last.section+1
+	g.layout.ModelRecords = g.top() + 1
 	return g
 }
 
-// parities has those with fewer odd places first, so that each pass finds the most neighbours.
-var parities = [...]int{0, 1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15}
+func (g *grid) top() int { return len(g.levels) - 1 }
 
-func (g *grid) addLevel(axes space.Axes, number int) {
-	l, odd := level{number: number, start: g.cells, cells: 1}, 0
-	for axis, extent := range axes.Extents {
-		l.extents[axis] = (extent-1)>>(number*g.halves[axis]) + 1
-		l.strides[axis] = axes.Strides[axis] << (number * g.halves[axis])
-		if g.halves[axis] == 1 && l.extents[axis] > 1 {
-			odd |= 1 << axis
+// Layout describes the contexts and the streams.
+func (g *grid) Layout() *ans.Layout { return &g.layout }
+
+func (g *grid) addLevels() {
+	l := level{nz: g.nz, ny: g.ny, nx: 4 * parallel.Count(g.nx, 4)}
+	topPlaces := min(mostTopPlaces, max(l.nz*l.ny*l.nx/256, fewestTopPlaces))
+	for {
+		isTop := l.number > 0 && l.nz*l.ny*l.nx <= topPlaces
+		l.columns, l.rows = parallel.Count(l.nx, columnLen), l.ny
+		if l.isLine() {
+			l.columns, l.rows = min(l.columns, ans.Lanes), parallel.Count(l.columns, ans.Lanes)
 		}
-	}
-	l.isCoarse = codec.Shape(l.extents[:]).Len() <= coarsePoints
-	known := 0
-	for _, parity := range parities {
-		// Only the top level has to code its even points.
-		if parity&^odd == 0 && (parity > 0 || len(g.levels) == 0) {
-			g.addPass(&l, parity, candidatesFor(&l, odd, parity, known))
+		if g.levels = append(g.levels, l); isTop {
+			return
 		}
-		known |= 1 << parity
+		l = level{number: l.number + 1, nz: l.planesOf(0), ny: l.rowsOf(0), nx: 4 * parallel.Count(l.nx, columnLen)}
 	}
-	for axis, extent := range l.extents {
-		l.padded[axis] = (extent-1)>>g.halves[axis] + 1 + 2*l.margins[axis]
-		l.pitches[axis] = l.cells
-		l.cells *= l.padded[axis]
-	}
-	l.odd = odd
-	g.levels = append(g.levels, l)
-	g.cells += l.cells << bits.OnesCount(uint(odd))
 }
 
-// nearest lists the offsets along each set of axes.
-var nearest = sync.OnceValue(func() (all [1 << space.Rank][]space.Offset) {
-	for axes := range all {
-		var low, high space.Offset
-		for axis := range high {
-			high[axis] = [...]int{0, 15, 5, 5, 3}[bits.OnesCount(uint(axes))] * (axes >> axis & 1)
-			low[axis] = -high[axis]
-		}
-		all[axes] = space.Backward(low, high)
+func (g *grid) addPass(number, class int) {
+	l := &g.levels[number]
+	p := pass{level: number, class: class, planes: l.nz, rows: l.rows, firstTile: g.tiles}
+	if class != topClass && (class > 0 || !l.isLine()) {
+		p.planes, p.rows = l.planesOf(class/2), l.rowsOf(class%2)
 	}
-	return all
-})
-
-// candidatesFor returns one of each of the nearest pairs that lie in the known lattices.
-func candidatesFor(l *level, odd, parity, known int) (found []space.Offset) {
-	for _, o := range nearest()[odd] {
-		other, fits := parity, true
-		for axis, step := range o {
-			other ^= step & 1 << axis
-			// Along a short axis, a long reach would find only mirrored points, and cost a wide margin.
-			fits = fits && max(step, -step) <= l.extents[axis]/4|1
+	if p.planes*p.rows == 0 {
+		return
+	}
+	p.columns = g.layers * p.planes * l.columns
+	// A small pass has short strands, so that all lanes of all streams get one.
+	tallest := min(parallel.Count(p.columns*p.rows, ans.Lanes*g.layout.Streams), maxHeight)
+	p.height = parallel.Count(p.rows, parallel.Count(p.rows, tallest))
+	p.strands = p.columns * parallel.Count(p.rows, p.height)
+	p.tiles = parallel.Count(p.strands, ans.Lanes)
+	if class != topClass {
+		before := g.passes[len(g.passes)-1]
+		p.group, p.section = before.group, before.section
+		if g.hasOwnTables(&p) || before.group > 0 && before.level != number {
+			p.group++
 		}
-		if fits && known>>other&1 != 0 {
-			found = append(found, o)
-		}
-		if len(found) == maxCandidates {
-			break
+		if class == 0 && number < previewLevels && g.values >= previewValues {
+			p.section++
 		}
 	}
-	return found
+	g.passes, g.tiles = append(g.passes, p), g.tiles+p.tiles
 }
 
-func (g *grid) addPass(l *level, parity int, candidates []space.Offset) {
-	p := pass{level: len(g.levels), parity: parity, points: 1, candidates: candidates, at: g.sizes.StreamLen}
-	for axis, extent := range l.extents {
-		p.counts[axis] = (extent-1-parity>>axis&1)>>g.halves[axis] + 1
-		p.points *= p.counts[axis]
-		for k, o := range candidates {
-			p.indexSteps[k] += o[axis] * l.strides[axis]
-			l.margins[axis] = max(l.margins[axis], (max(o[axis], -o[axis])+1)/2)
+// hasOwnTables reports whether a pass is large enough to pay for a group of tables.
+func (g *grid) hasOwnTables(p *pass) bool {
+	return p.level < 2 && g.values>>(3*p.level) >= groupValues
+}
+
+// primeFrom returns the least number from n on that is 1 or a prime. With so many streams, the busy tiles of one plane
+// or one edge do not all fall to the same few.
+func primeFrom(n int) int {
+	for k := 2; k*k <= n; k++ {
+		if n%k == 0 {
+			return primeFrom(n + 1)
 		}
 	}
-	near, total, left := candidates[:min(len(candidates), sizeTaps)], 0, 32
-	for _, o := range near {
-		total += 1024 / o.Distance()
-	}
-	for k, o := range near {
-		p.sizeWeights[k] = 1024 / o.Distance() * 32 / total
-		left -= p.sizeWeights[k]
-	}
-	p.sizeWeights[0] += left
-	streams := g.sizes.Streams
-	if l.isCoarse {
-		streams = 1
-	}
-	p.share = parallel.Count(p.points, streams*ans.Lanes) * ans.Lanes
-	g.sizes.StreamLen += p.share
-	g.passes = append(g.passes, p)
+	return n
 }
 
-// assignGroups gives tables of their own to the passes of the finest level, and to those of the next by how many of
-// their places are odd, as far as they have the points to pay for them.
-func (g *grid) assignGroups() {
-	group, lastKind := 0, 0
-	for i := range g.passes {
-		p, kind := &g.passes[i], 0
-		if number := g.levels[p.level].number; p.points >= 2048 && number == 0 {
-			kind = -p.parity
-		} else if p.points >= 2048 && number <= 2 {
-			kind = 8*number + min(bits.OnesCount(uint(p.parity)), 4/number)
-		}
-		if kind != 0 && kind != lastKind {
-			group, lastKind = group+1, kind
-		}
-		p.group = group
+// streamsFor returns how many streams an encoder uses, given how many residuals are not zero. A stream's states take
+// 128 bytes, so an array that shrinks much has half as many.
+func (g *grid) streamsFor(nonzeros int) int {
+	if nonzeros < g.values/24 {
+		return primeFrom(parallel.Count(g.layout.Streams, 2))
 	}
-	g.sizes.Contexts = (group + 1) * groupContexts
+	return g.layout.Streams
 }
 
-// Sizes describes the streams.
-func (g *grid) Sizes() ans.Sizes { return g.sizes }
-
-// lattice returns where the lattice of a parity starts. Only the parities that the level has take room.
-func (l *level) lattice(parity int) int {
-	number := 0
-	for axis := space.Rank - 1; axis >= 0; axis-- {
-		if l.odd>>axis&1 != 0 {
-			number = 2*number + parity>>axis&1
-		}
+// divisor returns by how much a level tightens the bound. The errors of a coarse level reach many predictions, and
+// in a volume it has so few of the places that it can afford more.
+func (g *grid) divisor(number int) float64 {
+	if g.nz > 1 {
+		return [...]float64{1, 1.4, 1.9, 2.4, 3}[min(number, 4)]
 	}
-	return l.start + number*l.cells
-}
-
-// cell returns where a point of a level is kept. Its places may lie in the margins.
-func (g *grid) cell(l *level, places space.Offset) int {
-	parity, cell := 0, 0
-	for axis, place := range places {
-		parity |= place & g.halves[axis] << axis
-		cell += (place>>g.halves[axis] + l.margins[axis]) * l.pitches[axis]
-	}
-	return l.lattice(parity) + cell
-}
-
-// places returns where in its level a pass's point lies.
-func (g *grid) places(p *pass, point int) (places space.Offset) {
-	for axis, count := range p.counts {
-		places[axis] = point%count<<g.halves[axis] + p.parity>>axis&1
-		point /= count
-	}
-	return places
-}
-
-// distances returns how far from a pass's point the two points of a pair are kept.
-func (g *grid) distances(p *pass, o space.Offset) [2]int {
-	l, own := &g.levels[p.level], g.places(p, 0)
-	var before, after space.Offset
-	for axis, step := range o {
-		before[axis], after[axis] = own[axis]-step, own[axis]+step
-	}
-	return [2]int{g.cell(l, before) - g.cell(l, own), g.cell(l, after) - g.cell(l, own)}
+	return [...]float64{1, 1.15, 1.32, 1.52, 1.75, 2}[min(number, 5)]
 }
 
 // mirror returns the place inside an extent that stands for any place. The two are both even, or both odd.
@@ -242,27 +170,13 @@ func mirror(place, extent int) int {
 	if place >= 0 && place < extent {
 		return place
 	}
-	period := 2 * (extent - 1)
+	period := max(2*(extent-1), 1)
 	place = max(place, -place) % period
 	return min(place, period-place)
 }
 
-// divisor returns by how much a level tightens the bound. The errors of a coarse level reach many predictions, and
-// from three axes on it has so few of the points that it can afford more.
-func (g *grid) divisor(number int) float64 {
-	if g.halves[0]+g.halves[1]+g.halves[2]+g.halves[3] >= 3 {
-		return [...]float64{1, 1.4, 1.9, 2.4, 3}[min(number, 4)]
-	}
-	return [...]float64{1, 1.15, 1.32, 1.52, 1.75, 2}[min(number, 5)]
+// mirrorOnce is a cheaper [mirror], which differs only where one reflection does not reach the inside.
+func mirrorOnce(place, extent int) int {
+	place = max(place, -place)
+	return max(min(place, 2*extent-2-place), place%2)
 }
-
-// samples returns how many of a pass's points the fit looks at.
-func (p *pass) samples() int {
-	if p.points < 64 || len(p.candidates) < 2 {
-		return 0
-	}
-	return min(p.points, parallel.Count(min(p.points/48+1, 2048), fit.GroupLen)*fit.GroupLen)
-}
-
-// allowed returns the candidates that can have a weight. The nearest is the base.
-func (p *pass) allowed() uint32 { return (1<<len(p.candidates) - 1) &^ 1 }

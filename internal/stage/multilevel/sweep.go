@@ -1,186 +1,240 @@
 package multilevel
 
 import (
+	"math"
+	"math/bits"
+	"sync"
+
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
-	"github.com/gosz/gosz/internal/base/space"
-	ans "github.com/gosz/gosz/internal/stage/ans2"
-	"github.com/gosz/gosz/stage/quantize"
 )
 
-// slack lets a vector run past the end of a row.
-const slack = 2 * ans.Lanes
+// pieceLen is how many places are predicted at a time, so that their sums stay in the nearest cache.
+const pieceLen = 512
 
-var bytesPool reuse.Pool[byte]
-
-// sweep takes the passes in order, and calls f with each step of each stream.
-func (c *coding[T]) sweep(stored [][]uint32, f func(b *batch[T], stream int)) {
-	values, sizes := bytesPool.Get((c.cells+slack)*raw.Size[T]()), bytesPool.Get((c.cells+slack)*4)
-	defer bytesPool.Put(values)
-	defer bytesPool.Put(sizes)
-	c.values, c.sizes = raw.Cast[T](values), raw.Cast[float32](sizes)
-	var r records.Reader
-	for number := range c.passes {
-		p := &c.passes[number]
-		if number%filtersInRecord == 0 {
-			r = records.Reader{Record: stored[number/filtersInRecord]}
-		}
-		if number > 0 && c.passes[number-1].level != p.level {
-			c.fill(p.level, 0)
-		}
-		start := c.newBatch(p, fit.Read(&r, p.allowed()))
-		parallel.Each(c.grid.sizes.Streams, max(streamLen/4/p.share, 1), func(first, end int) {
-			b := start
-			for stream := first; stream < end; stream++ {
-				b.places = c.places(p, min(stream*p.share, p.points))
-				for done := 0; done < p.share; done += ans.Lanes {
-					b.at = p.at + done
-					b.predict(min(max(p.points-stream*p.share-done, 0), ans.Lanes))
-					f(&b, stream)
-				}
+// sweep settles all levels from the top down, and returns the values of the finest, which must be released.
+// It calls `before` ahead of each level. An encoder gives itself, and a decoder nil.
+func (p *pyramid[T]) sweep(e *encoding[T], before func(level int)) *lattices[T] {
+	before(p.top())
+	above := p.sweepTop(e)
+	for number := p.top() - 1; number >= p.finest; number-- {
+		before(number)
+		v := newLattices[T](&p.levels[number], p.layers)
+		v.seed(above, p.layers)
+		above.release()
+		for filter := range filters {
+			if v.stencil(filter) != nil {
+				p.sweepFilter(e, v, filter)
 			}
-		})
-		if number < len(c.passes)-1 {
-			c.fill(p.level, p.parity)
+		}
+		above = v
+	}
+	return above
+}
+
+// A sweeper predicts pieces of one lattice.
+type sweeper[T codec.Float] struct {
+	*lattices[T]
+	stencil stencil
+	weights [maxTaps]T
+	parity  int
+
+	plane int // that the terms are for
+	terms [reach + 1][]simd.Term
+	parts []simd.Term
+	sums  []T // for each dx, and then the predictions and an encoder's inputs
+	room  int // of each of those
+}
+
+// sweepers are pooled by the size of their type.
+var sweepers [2]sync.Pool
+
+// sweepFilter settles the places of one filter.
+func (p *pyramid[T]) sweepFilter(e *encoding[T], v *lattices[T], filter int) {
+	s, parity, q, store := v.stencil(filter), filter+1, p.quantizer(v.level), &p.stores[v.number]
+	pz, py, px := parity>>2, parity>>1&1, parity&1
+	var scaled [maxTaps]T
+	for k, weight := range &p.weights[v.number][filter] {
+		scaled[k] = T(weight) / weightOne
+	}
+	scaled[0] = T(p.weights[v.number][filter].first(s)) / weightOne
+	planes, pool := v.planesOf(pz), &sweepers[raw.Size[T]()/8]
+	eachPiece(p.layers*planes, v.rowsOf(py), v.width, pieceLen, func() (func(piece), func()) {
+		w := reuse.From[sweeper[T]](pool)
+		w.start(v, s, &scaled, parity)
+		return func(own piece) {
+				layer, z := own.plane/planes, 2*(own.plane%planes)+pz
+				if own.plane != w.plane {
+					w.aim(own.plane, layer, z)
+				}
+				first := place{layer, z, 2*own.y + py, 2*own.x + px}
+				cell, at := v.cell(layer, z, first.y, first.x), store.rowAt(layer, z, first.y)+2*own.x
+				predicted := w.predict(own)
+				if e != nil {
+					e.quantizePiece(w, &q, first, own, predicted)
+					return
+				}
+				for row := range own.rows {
+					q.restoreAll(v.cells[cell+row*v.pitch:], store.from(at+2*row*store.pitch), px,
+						predicted[row*v.pitch:][:own.width])
+				}
+			}, func() {
+				w.lattices = nil
+				pool.Put(w)
+			}
+	})
+	// No tap reaches the last lattice.
+	if filter < filters-1 {
+		v.fillMargins(p.layers, parity)
+	}
+}
+
+// A place is one of a level.
+type place struct{ layer, z, y, x int }
+
+func (w *sweeper[T]) start(v *lattices[T], s stencil, weights *[maxTaps]T, parity int) {
+	w.lattices, w.stencil, w.weights, w.parity, w.plane = v, s, *weights, parity, -1
+	w.room = max(pieceLen/v.width*v.pitch, pieceLen) + slack
+	if size := (reach + 3) * w.room; len(w.sums) < size {
+		w.sums = make([]T, size)
+	}
+}
+
+// aim lists the terms of the sums for a plane. Their cells are those of the plane's first place.
+func (w *sweeper[T]) aim(plane, layer, z int) {
+	w.plane, w.parts = plane, w.parts[:0]
+	for dx := range w.terms {
+		w.terms[dx] = w.terms[dx][:0]
+	}
+	py, px := w.parity>>1&1, w.parity&1
+	add := func(k int) {
+		t, term := w.stencil[k], simd.Term{Weight: raw.Bits(w.weights[k])}
+		for dy := -t.dy; dy <= t.dy; dy += max(2*t.dy, 1) {
+			for dz := -t.dz; dz <= t.dz; dz += max(2*t.dz, 1) {
+				// The only row of a plane is its own mirror image, and has no margins.
+				y := (py + dy) * min(w.ny-1, 1)
+				term.Starts[term.Count] = w.cell(layer, mirrorOnce(z+dz, w.nz), y, (px+t.dx)%2)
+				term.Count++
+			}
+		}
+		w.terms[t.dx] = append(w.terms[t.dx], term)
+	}
+	// The taps in a place's own row come first in a stencil, and last in the sums.
+	own := 0
+	for k, t := range w.stencil {
+		if t.dz == 0 && t.dy == 0 {
+			own++
+		} else {
+			add(k)
+		}
+	}
+	for k := range own {
+		add(k)
+	}
+	for dx, terms := range w.terms {
+		if start := dx*w.room + marginBefore; len(terms) > 0 {
+			w.parts = append(w.parts, simd.Term{
+				Starts: [4]int{start + (px-dx)>>1, start + (px+dx)>>1}, Count: 1 + min(dx, 1), Weight: raw.Bits(T(1)),
+			})
 		}
 	}
 }
 
-// fill sets the margins of a lattice. Below the top level, it sets all of the even lattice from the level above.
-func (c *coding[T]) fill(number, parity int) {
-	l := &c.levels[number]
-	isSeeded := parity == 0 && number > 0
-	source := func(places space.Offset) int {
-		if !isSeeded {
-			return c.cell(l, places)
+// predict returns the predictions of a piece, whose rows lie as far apart as those of the lattice.
+func (w *sweeper[T]) predict(own piece) []T {
+	first, length := own.y*w.pitch+own.x, (own.rows-1)*w.pitch+own.width
+	for dx, terms := range w.terms {
+		if len(terms) > 0 {
+			blend(w.sums[dx*w.room:][:marginBefore+length+marginAfter], w.cells, first-marginBefore, terms)
 		}
-		for axis := range places {
-			places[axis] >>= c.halves[axis]
-		}
-		return c.cell(&c.levels[number-1], places)
 	}
-	placeOf := func(axis, cell int) int { return (cell-l.margins[axis])<<c.halves[axis] + parity>>axis&1 }
-	margin, inside := l.margins[0], (l.extents[0]-1-parity&1)>>c.halves[0]+1
-	parallel.Each(l.cells/l.padded[0], max(1<<16/l.padded[0], 1), func(first, end int) {
-		for row := first; row < end; row++ {
-			places := space.Offset{parity & 1}
-			for axis, left := 1, row; axis < space.Rank; axis, left = axis+1, left/l.padded[axis] {
-				places[axis] = mirror(placeOf(axis, left%l.padded[axis]), l.extents[axis])
+	predicted := w.sums[(reach+1)*w.room:][:length]
+	blend(predicted, w.sums, 0, w.parts)
+	return predicted
+}
+
+// inputs returns room for the values of a piece.
+func (w *sweeper[T]) inputs(own piece) []T { return w.sums[(reach+2)*w.room:][:own.rows*own.width] }
+
+// blend sets dst to the sum of some terms, in their order, whose runs start so far into src. Both slices must have
+// slack.
+func blend[T codec.Float](dst, src []T, offset int, terms []simd.Term) {
+	if simd.Blend(dst, src, offset, terms) {
+		return
+	}
+	// Adding to this zero changes nothing, not even a zero's sign.
+	for i := range dst {
+		dst[i] = T(math.Copysign(0, -1))
+	}
+	for _, t := range terms {
+		weight, run := raw.FromBits[T](t.Weight), func(k int) []T { return src[offset+t.Starts[k%t.Count]:][:len(dst)] }
+		a, b, c, d := run(0), run(1), run(2), run(3)
+		for i, sum := range a {
+			if t.Count > 1 {
+				sum += b[i]
 			}
-			start := l.lattice(parity) + row*l.padded[0] + margin
-			values, sizes := c.values[start-margin:], c.sizes[start-margin:]
-			if from := source(places); isSeeded {
-				// The level above keeps its even and its odd points apart.
-				places[0] = min(1<<c.halves[0], l.extents[0]-1)
-				halves := [2]int{from, source(places)}
-				for x := range inside {
-					from := halves[x&c.halves[0]] + x>>c.halves[0]
-					values[margin+x], sizes[margin+x] = c.values[from], c.sizes[from]
-				}
-			} else if from != start {
-				copy(values[margin:], c.values[from:][:inside])
-				copy(sizes[margin:], c.sizes[from:][:inside])
+			if t.Count > 2 {
+				sum += c[i] + d[i]
 			}
-			for x := range l.padded[0] - inside {
-				if x >= margin {
-					x += inside
+			dst[i] = fma(weight, sum, dst[i])
+		}
+	}
+}
+
+// sweepTop settles the top level, with cubic splines along one axis at a time.
+func (p *pyramid[T]) sweepTop(e *encoding[T]) *lattices[T] {
+	store := &p.stores[p.top()]
+	v, q, places := newLattices[T](store.level, p.layers), p.quantizer(store.level), store.nz*store.ny*store.pitch
+	parallel.Each(p.layers, max(taskLen/4/places, 1), func(first, end int) {
+		values := make([]T, places) // laid out as the codes are
+		for layer := first; layer < end; layer++ {
+			r := store.from(layer * places)
+			settle := func(i int, predicted T) { values[i] = q.restore(r, i, predicted) }
+			if e != nil {
+				e.loadTop(values, layer)
+				clear(r.codes[:places])
+				settle = func(i int, predicted T) { values[i] = e.quantizeOne(&q, r, i, values[i], predicted) }
+			}
+			interpolate(values, [3]int{v.nx, v.ny, v.nz}, [3]int{1, store.pitch, v.ny * store.pitch}, settle)
+			for row := range v.nz * v.ny {
+				start := v.cell(layer, row/v.ny, row%v.ny, 0)
+				for x, value := range values[row*store.pitch:][:v.nx] {
+					v.cells[start+x&1*v.size+x>>1] = value
 				}
-				from := margin + mirror(placeOf(0, x), l.extents[0])>>c.halves[0]
-				values[x], sizes[x] = values[from], sizes[from]
 			}
 		}
 	})
+	return v
 }
 
-// A batch is up to 32 points of a pass, which make one step of a stream.
-type batch[T codec.Float] struct {
-	*coding[T]
-	pass      *pass
-	loop      *quantize.Loop[T]
-	valueTaps *simd.Pairs[T]
-	sizeTaps  *simd.Pairs[float32]
-	places    space.Offset // of the next point
-	at        int          // in the stream
-	meetsMask bool         // whether a neighbour may be a special value
-
-	ans.Step
-	cells, indices [ans.Lanes]int
-	predicted      [ans.Lanes + slack]T
-	meanSizes      [ans.Lanes + slack]float32
-}
-
-func (c *coding[T]) newBatch(p *pass, filter fit.Filter) batch[T] {
-	b := batch[T]{
-		coding: c, pass: p, loop: c.loop(p), valueTaps: new(simd.Pairs[T]), sizeTaps: new(simd.Pairs[float32]),
-		meetsMask: len(p.candidates) > 0 && c.hasMask.Load(),
-	}
-	for k, o := range p.candidates {
-		if k == 0 || filter.Weights[k] != 0 {
-			b.valueTaps.Add(c.distances(p, o), T(filter.Weights[k])/(1<<fit.WeightBits))
-		}
-		if k < sizeTaps {
-			b.sizeTaps.Add(c.distances(p, o), float32(p.sizeWeights[k])/32)
+// interpolate calls settle with each place of a volume and its prediction from the places that have been settled.
+func interpolate[T codec.Float](values []T, extents, strides [3]int, settle func(i int, predicted T)) {
+	settle(0, 0)
+	for s := 1 << bits.Len(uint(max(extents[0], extents[1], extents[2])-1)) / 2; s > 0; s /= 2 {
+		gaps := [3]int{2 * s, 2 * s, 2 * s}
+		for axis, extent := range extents {
+			var first, at [3]int
+			first[axis] = s
+			d := s * strides[axis]
+			for at[2] = first[2]; at[2] < extents[2]; at[2] += gaps[2] {
+				for at[1] = first[1]; at[1] < extents[1]; at[1] += gaps[1] {
+					for at[0] = first[0]; at[0] < extents[0]; at[0] += gaps[0] {
+						i := at[0] + at[1]*strides[1] + at[2]*strides[2]
+						predicted := values[i-d]
+						if at[axis]+s < extent {
+							predicted = T(0.5 * (predicted + values[i+d]))
+						}
+						if at[axis] >= 3*s && at[axis]+3*s < extent {
+							predicted = fma(-0.0625, values[i-3*d]+values[i+3*d], T(1.125*predicted))
+						}
+						settle(i, predicted)
+					}
+				}
+			}
+			gaps[axis] = s
 		}
 	}
-	return b
-}
-
-// predict sets the prediction, the context and the shift of each of the next points.
-func (b *batch[T]) predict(count int) {
-	p, l := b.pass, &b.levels[b.pass.level]
-	b.Present = 1<<count - 1
-	for done := 0; done < count; {
-		run := min(count-done, p.counts[0]-b.places[0]>>b.halves[0])
-		cell, index := b.cell(l, b.places), 0
-		for axis, place := range b.places {
-			index += place * l.strides[axis]
-		}
-		b.valueTaps.Apply(b.predicted[done:], b.values, cell, run)
-		b.sizeTaps.Apply(b.meanSizes[done:], b.sizes, cell, run)
-		for i := range run {
-			b.cells[done+i], b.indices[done+i] = cell+i, index+i*l.strides[0]<<b.halves[0]
-		}
-		done += run
-		b.places[0] += run << b.halves[0]
-		for axis := 0; axis < space.Rank-1 && b.places[axis] >= l.extents[axis]; axis++ {
-			b.places[axis] = p.parity >> axis & 1
-			b.places[axis+1] += 1 << b.halves[axis+1]
-		}
-	}
-	first := uint32(p.group * groupContexts)
-	if !simd.LevelContexts(&b.Step.Step, (*[ans.Lanes]float32)(b.meanSizes[:]), first) {
-		for i, size := range b.meanSizes[:count] {
-			sizeClass := ans.SizeClass(uint32(size))
-			b.Contexts[i], b.Shifts[i] = first+sizeClass, max(sizeClass/2, 7)-7
-		}
-	}
-	if !b.meetsMask {
-		return
-	}
-	nearest := b.sizeTaps.Nearest()
-	for i, cell := range b.cells[:count] {
-		switch int32(b.sizes[cell+nearest[0]])&1 + int32(b.sizes[cell+nearest[1]])&1 {
-		case 1:
-			b.Contexts[i] = first + partlyMasked
-		case 2:
-			b.Contexts[i] = first + whollyMasked
-		}
-	}
-}
-
-func (b *batch[T]) keep(i int, value T, code int32) {
-	b.values[b.cells[i]], b.sizes[b.cells[i]] = value, float32(32*min(uint32(max(code, -code)), 2047))
-}
-
-// keepSpecial lets the prediction stand in for a special value.
-func (b *batch[T]) keepSpecial(i int) {
-	if !b.hasMask.Load() {
-		b.hasMask.Store(true)
-	}
-	b.values[b.cells[i]], b.sizes[b.cells[i]] = b.predicted[i], float32(int32(b.meanSizes[i])|1)
 }

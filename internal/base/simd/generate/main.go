@@ -56,6 +56,8 @@ func main() {
 	takeSteps()
 	putSteps()
 	levelContexts()
+	levels()
+	columns()
 	chooseSets()
 	guess()
 	advance("encodeWave", encodeWave)
