@@ -21,9 +21,9 @@ type verification struct {
 	hint arrayio.Hint
 	work workFlags
 
-	// These are for two NetCDF or HDF5 files.
-	json bool
-	page output
+	// These are for NetCDF or HDF5 files.
+	json    bool
+	reports reportFlags
 }
 
 func verifyCommand() *cobra.Command {
@@ -38,9 +38,11 @@ func verifyCommand() *cobra.Command {
 	addEndianFlag(cmd, &v.hint.Order)
 	flags := cmd.Flags()
 	flags.BoolVar(&v.json, "json", false, "print the figures for a repacked file as JSON")
-	flags.Var(parsed(&v.page.path, "file", parseReportPath), "html",
-		"write one self-contained page of a repacked file's figures and error maps")
-	flags.BoolVarP(&v.page.force, "force", "f", false, "replace that page if it exists")
+	flags.Var(parsed(&v.reports.html, "file", parseReportPath), "html",
+		"write one self-contained page: a repacked file's figures, plots and maps, or a folder's summary")
+	flags.Var(parsed(&v.reports.csv, "file", parseReportPath), "csv",
+		"write a row of figures for each variable of a repacked file or folder")
+	flags.BoolVarP(&v.reports.common.force, "force", "f", false, "replace those reports if they exist")
 	v.work.add(cmd)
 	return cmd
 }
@@ -61,8 +63,8 @@ func (v *verification) run(cmd *cobra.Command, original, path string) error {
 	if errFormat == nil {
 		return v.runOnFiles(cmd, original, path)
 	}
-	if v.json || v.page.path != "" {
-		return fmt.Errorf("--json and --html are for two NetCDF or HDF5 files: %w", errFormat)
+	if v.json || v.hasReports() {
+		return fmt.Errorf("--json, --html and --csv are for two NetCDF or HDF5 files: %w", errFormat)
 	}
 	var c *comparison
 	options, stop := v.work.start(cmd)

@@ -4,42 +4,66 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/pages"
 	"github.com/gosz/gosz/internal/files/repack"
 )
 
 // runOnFiles compares two NetCDF or HDF5 files.
 func (v *verification) runOnFiles(cmd *cobra.Command, original, copied string) error {
-	if v.json && v.page.path == standard {
-		return errors.New("two reports cannot both go to standard output")
+	if err := v.prepareReports(cmd, original, copied); err != nil {
+		return err
 	}
-	if v.page.path != "" {
-		// The page shows the data of both files, so each one limits who may read it.
-		if err := cmp.Or(v.page.protect(cmd, original, copied), v.page.check()); err != nil {
-			return err
-		}
-	}
-	c, err := v.compareFiles(cmd, original, copied)
+	c, err := v.compareFiles(cmd, original, copied, v.reports.html != "")
 	if err != nil {
 		return err
 	}
-	if v.page.path != "" {
-		err = v.page.write(cmd, c.WriteHTML)
-	}
+	page := func(w io.Writer) error { return pages.WriteFile(w, c) }
+	err = v.writeReports(cmd, page, pages.Folder{Files: []repack.Comparison{c}}.WriteCSV)
 	switch {
 	case v.json:
 		err = errors.Join(err, printJSON(cmd, c))
-	case v.page.path != standard:
+	case !v.reportTakesOutput():
 		err = errors.Join(err, c.WriteTable(cmd.OutOrStdout()))
 	}
 	return cmp.Or(c.Err(), err)
 }
 
-func (v *verification) compareFiles(cmd *cobra.Command, original, copied string) (c repack.Comparison, err error) {
+func (v *verification) hasReports() bool { return v.reports.html != "" || v.reports.csv != "" }
+
+func (v *verification) reportTakesOutput() bool {
+	return v.reports.html == standard || v.reports.csv == standard
+}
+
+// prepareReports checks the paths before the work. A report shows the data of both sides, so each limits who may read it.
+func (v *verification) prepareReports(cmd *cobra.Command, original, copied string) error {
+	switch {
+	case !v.hasReports():
+		return nil
+	case v.json && v.reportTakesOutput():
+		return errors.New("two reports cannot both go to standard output")
+	}
+	return v.reports.prepare(cmd, []string{original, copied})
+}
+
+func (v *verification) writeReports(cmd *cobra.Command, page, rows func(io.Writer) error) error {
+	write := func(path string, fill func(io.Writer) error) error {
+		if path == "" {
+			return nil
+		}
+		return v.reports.output(path).write(cmd, fill)
+	}
+	return errors.Join(write(v.reports.html, page), write(v.reports.csv, rows))
+}
+
+func (v *verification) compareFiles(
+	cmd *cobra.Command, original, copied string, withPlots bool,
+) (c repack.Comparison, err error) {
 	b, err := repack.Open(copied)
 	if err != nil {
 		return c, err
@@ -48,7 +72,7 @@ func (v *verification) compareFiles(cmd *cobra.Command, original, copied string)
 	_, stop := v.work.start(cmd)
 	defer stop()
 	return compareWith(cmd, original, b, repack.CompareOptions{
-		Variable: v.hint.Variable, WithMaps: v.page.path != "", Memory: v.work.hostMemory(),
+		Variable: v.hint.Variable, WithPlots: withPlots, Memory: v.work.hostMemory(),
 	})
 }
 

@@ -13,27 +13,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gosz/gosz/internal/base/printable"
+	"github.com/gosz/gosz/internal/files/pages"
 	"github.com/gosz/gosz/internal/files/repack"
 )
-
-// A folderReport is what verify prints for two folders as JSON.
-type folderReport struct {
-	Passed bool                `json:"passed"`
-	Files  []repack.Comparison `json:"files"`
-	Errors []string            `json:"errors"` // of the files and folders that could not be compared
-}
 
 // runOnFolders compares each NetCDF or HDF5 file of a folder with the one at its path in another.
 // A file that fails is reported, and the rest go on.
 func (v *verification) runOnFolders(cmd *cobra.Command, original, copied string) error {
-	if v.page.path != "" {
-		return errors.New("--html makes a page for two files, and not for folders")
-	}
 	originals, err := listMirrored(original, copied)
 	if err != nil {
 		return err
 	}
-	report, failed := folderReport{Files: []repack.Comparison{}, Errors: []string{}}, 0
+	copies := tree{root: copied}
+	originalInfo, _ := os.Stat(original) // It has just been listed.
+	if copies.add(".", originalInfo); v.hasReports() {
+		v.reports.common.inputs = slices.Concat(originals.inputs(cmd), copies.inputs(cmd))
+	}
+	if err := v.prepareReports(cmd, original, copied); err != nil {
+		return err
+	}
+	report, failed := pages.Folder{Original: original, Copy: copied, Files: []repack.Comparison{}, Errors: []string{}}, 0
 	addError := func(err error) {
 		reportFailure(cmd, err)
 		report.Errors, failed = append(report.Errors, err.Error()), failed+1
@@ -58,7 +57,7 @@ func (v *verification) runOnFolders(cmd *cobra.Command, original, copied string)
 			failed++
 		}
 		report.Files = append(report.Files, c)
-		if !v.json {
+		if !v.json && !v.reportTakesOutput() {
 			if err := printVerdict(cmd, c); err != nil {
 				return err
 			}
@@ -67,12 +66,13 @@ func (v *verification) runOnFolders(cmd *cobra.Command, original, copied string)
 	if len(report.Files)+failed == 0 {
 		return errVariable
 	}
-	noteUncompared(cmd, originals, copied)
-	if report.Passed = failed == 0; v.json {
-		err = printJSON(cmd, report)
+	noteUncompared(cmd, originals, copies)
+	report.Passed = failed == 0
+	if err = v.writeReports(cmd, report.WriteHTML, report.WriteCSV); v.json {
+		err = errors.Join(err, printJSON(cmd, report))
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %d files fail", failed, len(report.Files)+len(report.Errors))
+		return errors.Join(fmt.Errorf("%d of %d files fail", failed, len(report.Files)+len(report.Errors)), err)
 	}
 	return err
 }
@@ -81,7 +81,7 @@ func (v *verification) compareMirrored(cmd *cobra.Command, original, copied stri
 	if _, err := os.Stat(copied); errors.Is(err, fs.ErrNotExist) {
 		return repack.Comparison{}, fmt.Errorf("%s has no copy: %s does not exist", original, copied)
 	}
-	return v.compareFiles(cmd, original, copied)
+	return v.compareFiles(cmd, original, copied, false)
 }
 
 // printVerdict prints a line for a file, and the whole table if it fails.
@@ -91,21 +91,22 @@ func printVerdict(cmd *cobra.Command, c repack.Comparison) error {
 		_, err := fmt.Fprintf(out, "%s: FAILED\n", name)
 		return cmp.Or(err, c.WriteTable(out))
 	}
-	_, err := fmt.Fprintf(out, "%s: ok; %d bytes from %d, ratio %.2f\n", name, c.CopySize, c.OriginalSize, c.Ratio())
+	line := fmt.Sprintf("%s: ok; %d bytes from %d, ratio %.2f", name, c.CopySize, c.OriginalSize, c.Ratio())
+	for _, f := range c.Marked() {
+		line += fmt.Sprintf("\n  (!) %s: %s", printable.String(f.Name), f.Evidence.Topics())
+	}
+	_, err := fmt.Fprintln(out, line)
 	return err
 }
 
 // noteUncompared tells of the files that a pass says nothing about.
-func noteUncompared(cmd *cobra.Command, originals tree, copied string) {
+func noteUncompared(cmd *cobra.Command, originals, copies tree) {
 	originals.noteOthers(cmd)
-	originalInfo, _ := os.Stat(originals.root) // It has just been listed.
-	copies := tree{root: copied}
-	copies.add(".", originalInfo)
 	known := map[string]bool{}
 	for _, file := range originals.files {
 		known[file] = true
 	}
 	if extra := slices.DeleteFunc(copies.files, func(file string) bool { return known[file] }); len(extra) > 0 {
-		note(cmd, "%d file(s) in %s have no original, such as %s", len(extra), copied, extra[0])
+		note(cmd, "%d file(s) in %s have no original, such as %s", len(extra), copies.root, extra[0])
 	}
 }

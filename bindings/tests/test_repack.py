@@ -363,7 +363,7 @@ def test_the_page_has_maps_and_keeps_names_as_text(gosz: Command) -> None:
     gosz("repack", "in.h5", "out.h5", "--abs", 0.1, "--var", "*")
     gosz("verify", "in.h5", "out.h5", "--html", "page.html")
     page = Path("page.html").read_text()
-    assert page.count("data:image/png") == 4 and "&lt;script&gt;" in page and "<script>" not in page
+    assert page.count("data:image/png") == 8 and "&lt;script&gt;" in page and "<script>" not in page
     assert "<i>" not in page and stat.S_IMODE(os.stat("page.html").st_mode) == 0o600
 
 

@@ -14,6 +14,9 @@ var (
 	pressureUnits = regexp.MustCompile(`^([hk] ?)?pa$|^(m|milli|d|deci)?bars?$|^mb$`)
 )
 
+// TimeAxis returns the axis of a variable's time steps, or −1.
+func (r *Rule) TimeAxis(v cdm.Variable) int { return r.file.timeAxis(v) }
+
 // LevelAxis returns the axis of a variable's levels, or −1. Where the file names none, it is the third from the last
 // of those that do not count time steps, as the COARDS conventions order them.
 func (r *Rule) LevelAxis(v cdm.Variable) int {

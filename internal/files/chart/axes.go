@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -45,6 +46,14 @@ func (roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 	return ticks
 }
 
+// WholeTicks are for an axis of indices.
+type WholeTicks struct{}
+
+// Ticks returns the round numbers that are whole.
+func (WholeTicks) Ticks(low, high float64) []plot.Tick {
+	return slices.DeleteFunc(roundTicks{}.Ticks(low, high), func(t plot.Tick) bool { return t.Value != math.Round(t.Value) })
+}
+
 // logTicks label 1, 2 and 5 times the powers of ten, or fewer on a long axis and more on a short one.
 type logTicks struct{}
 
@@ -53,6 +62,9 @@ func (logTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 	for power := math.Floor(math.Log10(low)); power <= math.Log10(high); power++ {
 		for digit := 1.0; digit < 10; digit++ {
 			tick := plot.Tick{Value: digit * math.Pow(10, power)}
+			if decades > 6 && (digit > 1 || math.Mod(power, math.Ceil(decades/6)) != 0) {
+				continue
+			}
 			if digit == 1 || decades < 2.5 && (digit == 2 || digit == 5) || decades < 0.7 {
 				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
 			}

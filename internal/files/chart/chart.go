@@ -3,8 +3,11 @@ package chart
 
 import (
 	"bytes"
+	"encoding/base64"
 	"html/template"
+	"image"
 	"image/color"
+	"image/png"
 	"io"
 	"strings"
 
@@ -40,6 +43,13 @@ func (f Figure) Inline() (template.HTML, error) {
 	err := f.WriteSVG(&text)
 	// The canvas has escaped the text that it drew.
 	return template.HTML(text.String()[max(strings.Index(text.String(), "<svg"), 0):]), err
+}
+
+// DataURL returns a picture as the source of a page's image.
+func DataURL(picture image.Image) (template.URL, error) {
+	var data bytes.Buffer
+	err := png.Encode(&data, picture)
+	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(data.Bytes())), err
 }
 
 // WritePDF writes the figure as a PDF page, with its font.

@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
+	"github.com/gosz/gosz/internal/files/evidence"
 	"github.com/gosz/gosz/internal/files/outline"
 )
 
@@ -67,17 +68,17 @@ type Finding struct {
 	ChangedAttributes []string `json:"changed_attributes,omitempty"`
 	Failure           string   `json:"failure,omitempty"`
 
-	Maps *Maps `json:"-"`
+	Evidence *evidence.Figures `json:"evidence,omitempty"` // for a lossy variable that has valid values
 
-	isComplete bool // whether the figures are of all the elements
+	IsComplete bool `json:"-"` // whether the figures are of all the elements
 }
 
 // CompareOptions say what to compare.
 type CompareOptions struct {
-	Variable string // its path or last name; empty for all of the file
-	WithMaps bool   // whether to make them, for each variable that changed
-	Memory   int
-	Progress func(done, total int)
+	Variable  string // its path or last name; empty for all of the file
+	WithPlots bool   // whether to draw the evidence on each variable that changed
+	Memory    int
+	Progress  func(done, total int)
 
 	// IsFresh is for a copy that [File.Repack] has just made, of which only the verdict is wanted.
 	// Even in NetCDF-4, it must have the original's HDF5 objects.
@@ -109,6 +110,9 @@ func Compare(ctx context.Context, original, copied *File, o CompareOptions) (Com
 	done, total := 0, 0
 	for _, p := range pairs {
 		total += p.a.rawSize()
+		if p.b != nil && !o.IsFresh && cf.LossesBetween(p.a.Variable.Attributes, p.b.Variable.Attributes) != nil {
+			total += p.a.rawSize() // The evidence takes a second pass.
+		}
 	}
 	for _, p := range pairs {
 		p.CompareOptions, p.advance = o, func(bytes int) {
@@ -134,6 +138,7 @@ type pair struct {
 	*Finding
 
 	levelBounds []float64 // if the copy's bound went by level
+	study       *study    // nil where no evidence is due
 }
 
 // pairVariables returns a pair for each of the original's variables, or for those that have the name.

@@ -52,6 +52,7 @@ func (p *pair) compareComplex(ctx context.Context, boxes cover) error {
 		err := p.load(&w.buffers, boxes.at(item))
 		if err == nil {
 			w.errors = p.judgeComplex(w.buffers, boxes.at(item))
+			p.study.survey(w.buffers, boxes.at(item))
 		}
 		return err
 	}
@@ -61,7 +62,7 @@ func (p *pair) compareComplex(ctx context.Context, boxes cover) error {
 	}
 	err := parallel.Stream(ctx, len(workers), boxes.count,
 		parallel.Step{Do: judge}, parallel.Step{InOrder: true, Do: merge}, p.progressStep(boxes))
-	p.MaxError, p.Violations, p.isComplete = finite(whole.largest), whole.violations, err == nil
+	p.MaxError, p.Violations, p.IsComplete = finite(whole.largest), whole.violations, err == nil
 	if err == nil && whole.first != nil {
 		err = fmt.Errorf("%d of %d values are wrong: %w", whole.violations, p.a.Len(), whole.first)
 	}

@@ -18,30 +18,31 @@ import (
 // compareElements returns what is wrong with the elements of a copy that has the original's shape.
 func (p *pair) compareElements(ctx context.Context) error {
 	if isAlike, err := p.areStoredAlike(); isAlike || err != nil {
-		p.isComplete = isAlike
+		p.IsComplete = isAlike
 		p.advance(p.a.rawSize())
 		return err
 	}
 	if p.gainedAxis() {
 		x, errA := p.a.read(nil, codec.Whole(p.a.Shape))
 		y, errB := p.b.read(nil, codec.Whole(p.b.Shape))
-		p.isComplete = errA == nil && errB == nil && bytes.Equal(x, y)
+		p.IsComplete = errA == nil && errB == nil && bytes.Equal(x, y)
 		return verdict(x, y, errA, errB)
 	}
 	boxes, err := p.cover()
 	if err != nil {
 		return err
 	}
-	if p.a.fitsFloat64() && p.b.fitsFloat64() {
-		return p.compareNumbers(ctx, boxes)
-	}
-	if p.a.Own.IsComplex() && p.Bound != nil {
-		return p.compareComplex(ctx, boxes)
+	if p.a.fitsFloat64() && p.b.fitsFloat64() || p.a.Own.IsComplex() && p.Bound != nil {
+		judge := p.compareNumbers
+		if p.study = p.newStudy(ctx, boxes); p.a.Own.IsComplex() {
+			judge = p.compareComplex
+		}
+		return errors.Join(judge(ctx, boxes), p.gatherEvidence(ctx, boxes))
 	}
 	workers := make([]buffers, p.workersFor(boxes))
 	compare := func(worker, item int) error { return p.compareBytes(&workers[worker], boxes.at(item)) }
 	err = parallel.Stream(ctx, len(workers), boxes.count, parallel.Step{Do: compare}, p.progressStep(boxes))
-	p.isComplete = err == nil
+	p.IsComplete = err == nil
 	return err
 }
 
@@ -67,9 +68,10 @@ func (p *pair) gainedAxis() bool {
 
 // A cover is boxes that do not overlap, and that hold every element in which two variables can differ.
 type cover struct {
-	count   int
-	largest codec.Shape
-	at      func(index int) codec.Region
+	count    int
+	largest  codec.Shape
+	at       func(index int) codec.Region
+	isSparse bool // whether it leaves out what neither file has written
 }
 
 // A worker holds a box of each file, and a decoder's copies of a chunk.
@@ -86,8 +88,12 @@ func (p *pair) cover() (cover, error) {
 	if a.Indirect || b.Indirect {
 		box = cdm.Grow(b.Shape, b.Chunk, indirectRun) // Each element may hold much more than its pointer.
 	}
-	at := func(index int) codec.Region { return cdm.Tile(codec.Whole(a.Shape), box, index) }
-	return cover{cdm.CountTiles(a.Shape, box), box, at}, nil
+	return tiles(a.Shape, box), nil
+}
+
+func tiles(shape, box codec.Shape) cover {
+	at := func(index int) codec.Region { return cdm.Tile(codec.Whole(shape), box, index) }
+	return cover{count: cdm.CountTiles(shape, box), largest: box, at: at}
 }
 
 // coverWritten returns the boxes of one grid that a stored chunk of either file touches.
@@ -109,7 +115,7 @@ func (p *pair) coverWritten() (cover, error) {
 	}
 	slices.SortFunc(boxes, func(x, y codec.Region) int { return slices.Compare(cdm.Corner(x), cdm.Corner(y)) })
 	boxes = slices.CompactFunc(boxes, slices.Equal)
-	return cover{len(boxes), box, func(index int) codec.Region { return boxes[index] }}, readFailure(errA, errB)
+	return cover{len(boxes), box, func(index int) codec.Region { return boxes[index] }, true}, readFailure(errA, errB)
 }
 
 // unwritten returns what an element that was never written reads as.

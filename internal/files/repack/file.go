@@ -41,8 +41,8 @@ type variable struct {
 	*hdf5.Dataset
 	classic cdm.File
 
-	isGrid, mayPlace bool // as [cf.Rule] says
-	levelAxis        int  // −1 for none
+	isGrid, mayPlace    bool // as [cf.Rule] says
+	levelAxis, timeAxis int  // −1 for none
 
 	found      *analysis.Report  // once it is surveyed
 	levels     []analysis.Report // likewise, under a bound by level
@@ -99,7 +99,7 @@ func Open(name string) (*File, error) {
 	f.rule.OnlySelected = !isClassic && !f.hdf.IsNetCDF() && !hasScales
 	for _, v := range f.variables {
 		v.isGrid, v.mayPlace = f.rule.IsGrid(v.paths()), f.rule.MayPlace(v.Variable, v.paths())
-		v.levelAxis = f.rule.LevelAxis(v.Variable)
+		v.levelAxis, v.timeAxis = f.rule.LevelAxis(v.Variable), f.rule.TimeAxis(v.Variable)
 	}
 	return f, nil
 }

@@ -1,25 +1,20 @@
 package repack
 
 import (
-	"bytes"
-	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"html/template"
-	"image"
-	"image/png"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/printable"
-	"github.com/gosz/gosz/internal/files/heatmap"
+	"github.com/gosz/gosz/internal/files/evidence"
 )
 
-var headings = []string{"variable", "type", "shape", "ratio", "bound", "largest error", "bias", "mask", "result"}
+// Headings are those of [Finding.Cells].
+var Headings = []string{"variable", "type", "shape", "ratio", "bound", "largest error", "bias", "mask", "result"}
 
 // BoundText says what the variable is held to.
 func (f *Finding) BoundText() string {
@@ -50,7 +45,7 @@ func (f *Finding) Cells() []string {
 		mask = fmt.Sprintf("same, %d missing", f.Missing)
 	}
 	maxError, bias := fmt.Sprintf("%.4g", f.MaxError), fmt.Sprintf("%.2g", f.Bias)
-	if f.Failure != "" && !f.isComplete {
+	if f.Failure != "" && !f.IsComplete {
 		bound, maxError, bias, mask = "-", "-", "-", "-" // It failed before all its values were compared.
 	}
 	if f.Failure != "" {
@@ -62,57 +57,55 @@ func (f *Finding) Cells() []string {
 	}
 }
 
-// WriteTable writes a line for each variable, for each other difference, and for the files.
+// Studied returns the findings that have evidence.
+func (c Comparison) Studied() []*Finding {
+	return slices.DeleteFunc(slices.Clone(c.Variables), func(f *Finding) bool { return f.Evidence == nil })
+}
+
+// Marked returns those of them that a reviewer would question.
+func (c Comparison) Marked() []*Finding {
+	return slices.DeleteFunc(c.Studied(), func(f *Finding) bool { return len(f.Evidence.Marks) == 0 })
+}
+
+// WriteTable writes a line for each variable and for each other difference, then the evidence, and then the sizes.
 func (c Comparison) WriteTable(w io.Writer) error {
-	lines := []string{strings.Join(headings, "\t")}
+	lines := []string{strings.Join(Headings, "\t")}
 	for _, f := range c.Variables {
 		lines = append(lines, strings.Join(f.Cells(), "\t"))
 	}
 	for _, d := range c.Differences {
 		lines = append(lines, "FAILED: "+printable.String(d.String()))
 	}
+	lines = append(lines, c.evidenceLines()...)
 	lines = append(lines, fmt.Sprintf("%d bytes from %d, ratio %.2f\n", c.CopySize, c.OriginalSize, c.Ratio()))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	_, err := io.WriteString(table, strings.Join(lines, "\n"))
 	return errors.Join(err, table.Flush())
 }
 
-//go:embed report.html
-var pageText string
-
-var page = template.Must(template.New("page").Funcs(template.FuncMap{
-	"printable": printable.String, "png": dataURL, "panels": panels,
-}).Parse(pageText))
-
-// WriteHTML writes one page that has the table and the maps, and needs no other file.
-func (c Comparison) WriteHTML(w io.Writer) error {
-	return page.Execute(w, map[string]any{"Comparison": c, "Headings": headings, "Version": gosz.Version})
-}
-
-// A panel is one map with its scale.
-type panel struct {
-	Title      string
-	Image, Bar image.Image
-	Low, High  float64
-	Aspect     float64 // its width over its height
-}
-
-func panels(f *Finding) (all []panel) {
-	m := f.Maps
-	add := func(title string, scale heatmap.Scale, values []float32) {
-		all = append(all, panel{
-			title, scale.Paint(m.Width, m.Height, values), scale.Bar(), scale.Low, scale.High,
-			min(max(float64(m.nx)/float64(m.ny), 0.75), 4),
-		})
+// evidenceLines returns two tables and the marks, with empty lines around each.
+func (c Comparison) evidenceLines() []string {
+	if len(c.Studied()) == 0 {
+		return nil
 	}
-	low, high, _ := heatmap.CentralRange(m.Means)
-	add("Mean of the original", heatmap.Values(low, high), m.Means)
-	add("Largest error", heatmap.Errors(f.MaxError), m.Worst)
-	return all
-}
-
-func dataURL(picture image.Image) (template.URL, error) {
-	var data bytes.Buffer
-	err := png.Encode(&data, picture)
-	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(data.Bytes())), err
+	row := func(start string, cells []evidence.Cell) string {
+		for _, cell := range cells {
+			if start += "\t" + cell.Text; cell.IsMarked {
+				start += " (!)"
+			}
+		}
+		return start
+	}
+	changes := []string{"", "variable\t" + strings.Join(evidence.Headings, "\t")}
+	values := []string{"", "variable\tin the\t" + strings.Join(evidence.DistributionHeadings, "\t")}
+	marks := []string{""}
+	for _, f := range c.Studied() {
+		name, e := printable.String(f.Name), f.Evidence
+		changes = append(changes, row(name, e.Cells()))
+		values = append(values, row(name+"\toriginal", e.Original.Cells()), row("\tcopy", e.Copy.Cells()))
+		for _, mark := range e.Marks {
+			marks = append(marks, fmt.Sprintf("(!) %s: %s", name, printable.String(mark.Text)))
+		}
+	}
+	return slices.Concat(changes, values, marks)
 }

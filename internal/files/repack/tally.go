@@ -43,7 +43,6 @@ type judge struct {
 	marks        missing.Fills[float64] // those, the masks' fills and limits, and both infinities
 	packing      *cf.Packing
 	bound        codec.Bound
-	maps         *Maps
 }
 
 func (p *pair) newJudge() *judge {
@@ -61,9 +60,6 @@ func (p *pair) newJudge() *judge {
 		}
 	}
 	j.marks = missing.NewFills[float64](marks)
-	if p.WithMaps && p.a.Len() > 1 {
-		j.maps = newMaps(p.a.Shape)
-	}
 	return j
 }
 
@@ -92,23 +88,20 @@ func (p *pair) compareNumbers(ctx context.Context, boxes cover) error {
 	load := func(worker, item int) error { return p.load(&workers[worker].buffers, boxes.at(item)) }
 	count := func(worker, item int) error {
 		workers[worker].tally = tallyBox(j, workers[worker].buffers, boxes.at(item))
+		p.study.survey(workers[worker].buffers, boxes.at(item))
 		return nil
 	}
 	merge := func(worker, _ int) error {
 		whole.merge(workers[worker].tally)
 		return nil
 	}
-	// Boxes share the pixels of the maps.
 	err := parallel.Stream(ctx, len(workers), boxes.count,
-		parallel.Step{Do: load}, parallel.Step{InOrder: j.maps != nil, Do: count},
+		parallel.Step{Do: load}, parallel.Step{Do: count},
 		parallel.Step{InOrder: true, Do: merge}, p.progressStep(boxes))
 
 	p.Missing, p.MaskChanges, p.Violations = whole.missing, whole.maskChanges, whole.violations
 	p.MaxError, p.Bias = finite(whole.maxError), finite(whole.sum/float64(max(whole.count, 1)))
-	if j.maps != nil && p.MaxError > 0 {
-		p.Maps = j.maps.finish()
-	}
-	if p.isComplete = err == nil; err == nil && whole.first != nil {
+	if p.IsComplete = err == nil; err == nil && whole.first != nil {
 		err = fmt.Errorf("%d of %d values are wrong: %w", p.Violations+p.MaskChanges, p.a.Len(), whole.first)
 	}
 	return err
@@ -176,9 +169,6 @@ func tallyOf[T number, B bits](j *judge, loaded buffers, box codec.Region) (t ta
 			}
 			t.sum += miss
 			t.count++
-			if j.maps != nil {
-				j.maps.add(index, x, miss)
-			}
 		}
 	}
 	return t
