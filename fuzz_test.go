@@ -60,8 +60,9 @@ func FuzzArchive(f *testing.F) {
 	for i, options := range [][]gosz.Option{
 		{gosz.WithChunkSize(4096), gosz.WithFill(1)}, {gosz.WithZstd(), gosz.WithMetadata(map[string]string{"a": "b"})},
 		{gosz.WithCodec("cuszi")}, {gosz.WithCodec("lorenzo+rle+s2")},
+		{gosz.WithKeptMean(), gosz.WithKeptSigns()}, {gosz.WithCodec("cuszi"), gosz.WithKeptSigns()},
 	} {
-		bound := []gosz.Bound{gosz.Abs(0.1), gosz.PwRel(0.1)}[i/2]
+		bound := []gosz.Bound{gosz.Abs(0.1), gosz.PwRel(0.1), gosz.Abs(0.4)}[i/2]
 		data, errArchive := gosz.CompressArray(nil, a, bound, options...)
 		job, errJob := gosz.NewJob(a.Type, a.Shape, bound, options...)
 		require.NoError(f, errArchive)

@@ -31,6 +31,8 @@ type settings struct {
 	noDetection bool
 	noChecksum  bool
 	exactZeros  bool
+	keepMean    bool
+	keepSigns   bool
 
 	notice  func(text string)
 	noticed sync.Once
@@ -94,6 +96,13 @@ func WithDevice(d Device) Option { return func(s *settings) { s.device = d } }
 
 // WithExactZeros makes every zero decode to zero.
 func WithExactZeros() Option { return func(s *settings) { s.exactZeros = true } }
+
+// WithKeptMean moves the mean of the ordinary values by at most 0.02% of their mean magnitude, and keeps zeros exact
+// where they are common. The codec "auto" always does.
+func WithKeptMean() Option { return func(s *settings) { s.keepMean = true } }
+
+// WithKeptSigns keeps each value positive, zero or negative, so that no wet cell turns dry.
+func WithKeptSigns() Option { return func(s *settings) { s.keepSigns, s.exactZeros = true, true } }
 
 // WithExactExtremes makes [Compress] and [CompressArray] keep the minimum and the maximum as they are. It suits a chunk
 // of a store, where either may be a fill value that only an attribute declares. Zeros that only pad its rows are kept
@@ -169,6 +178,8 @@ func (s *settings) job(t codec.Type, shape Shape, bound Bound) (codec.Job, error
 	if job.Codec, err = Lookup(name); err != nil {
 		return job, err
 	}
+	_, isAuto := job.Codec.(frame.DeviceChooser)
+	job.KeepMean, job.KeepSigns = s.keepMean || isAuto, s.keepSigns
 	for _, setting := range s.options {
 		if err := spelling.Set(options, setting); err != nil {
 			return job, err

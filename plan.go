@@ -29,6 +29,7 @@ func NewPlan[T Element](device *gpu.Device, shape Shape, bound Bound, opts ...Op
 	if err != nil {
 		return nil, err
 	}
+	job.ExactZeros = job.ExactZeros || job.KeepMean // A plan does not count them.
 	return frame.NewPlan(device, job)
 }
 

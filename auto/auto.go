@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/tune"
+	"github.com/gosz/gosz/internal/stage/sample"
 )
 
 // blocks is the most that a race takes, which comes to two million values.
@@ -41,28 +42,53 @@ func (c *chooser) Info() codec.Info {
 }
 
 func (c *chooser) Choose(src codec.Array, p codec.Params) (codec.Codec, error) {
-	winner, err := c.Race(src, p)
+	winner, err := c.Race(jobOf(p), src)
 	return winner.Codec, err
 }
 
-func (c *chooser) Race(src codec.Array, p codec.Params) (codec.Job, error) {
+func jobOf(p codec.Params) codec.Job { return codec.Job{Bound: codec.Abs(p.Bound), Fills: p.Fills} }
+
+func (c *chooser) Race(job codec.Job, src codec.Array) (codec.Job, error) {
 	if err := src.Check(); err != nil {
 		return codec.Job{}, err
 	}
 	jobs := make([]codec.Job, len(c.candidates))
 	for i, candidate := range c.candidates {
 		var err error
-		job := codec.Job{Codec: candidate, Bound: codec.Abs(p.Bound), Fills: p.Fills}
+		job.Codec = candidate
 		if jobs[i], err = tune.Job(job, src); err != nil {
 			return codec.Job{}, err
 		}
 	}
+	// To keep the mean or the signs takes a trip through the decoder, and seldom changes the winner.
+	plain := slices.Clone(jobs)
+	for i := range plain {
+		plain[i].KeepMean, plain[i].KeepSigns = false, false
+	}
+	winner, err := tune.Race(plain, src, blocks)
+	winner.KeepMean, winner.KeepSigns = job.KeepMean, job.KeepSigns
+	if err != nil || !paysMuch(winner, src) {
+		return winner, err
+	}
 	return tune.Race(jobs, src, blocks)
+}
+
+// paysMuch reports whether a job's refinement of a sample is a good part of its frame, so that another codec may do
+// better. Those that only round all pay the same, and seldom more than the others.
+func paysMuch(job codec.Job, src codec.Array) bool {
+	const sampleLen, part = 1 << 16, 20
+	if !job.KeepMean && !job.KeepSigns || job.Codec.Info().Repeatable() {
+		return false
+	}
+	// Any failure comes again when the array is encoded.
+	data, _ := frame.Encode(nil, job, sample.Block(src, sampleLen, 0, 1), frame.Extras{})
+	f, _ := frame.Parse(data)
+	return part*len(f.Trailer.Refinement) > len(f.Payload) || f.Header.Bound < job.Bound.Value
 }
 
 // Encode makes the chosen codec's frame the payload. An archive has that frame alone.
 func (c *chooser) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
-	winner, err := c.Race(src, p)
+	winner, err := c.Race(jobOf(p), src)
 	if err != nil {
 		return dst, err
 	}

@@ -32,6 +32,7 @@ func (c *chooser) PlanChoice(r *runner.Runner) {
 	r.Adopt(k)
 	slabs := archive.Header{Type: job.Type, Shape: job.Shape}.InChunks(slabSize)
 	job.Shape, k.offset = slabs.Chunk((slabs.Chunks() - 1) / 2)
+	job.KeepMean, job.KeepSigns = false, false // Each trial would wait, and hold two more slabs.
 	for _, job.Codec = range c.candidates {
 		trial, err := frame.NewPlan(r.Device, job)
 		if r.Fail(err); err != nil {

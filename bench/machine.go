@@ -17,15 +17,15 @@ type Machine struct {
 	Time    time.Time `json:"time"`
 	CPU     string    `json:"cpu"`
 	Cores   int       `json:"cores"`
-	GPUs    []Card    `json:"gpus"`
+	GPUs    []card    `json:"gpus"`
 	System  string    `json:"system"`
 	Go      string    `json:"go"`
 	Gosz    string    `json:"gosz"`
 	Command string    `json:"command"` // for the caller to set
 }
 
-// A Card is a GPU, with what a copy within its memory reads and writes, in bytes a second.
-type Card struct {
+// A card is a GPU, with what a copy within its memory reads and writes, in bytes a second.
+type card struct {
 	gpu.Info
 	CopyBandwidth float64 `json:"copy_bytes_per_second"` // zero if the card had no room to measure it
 }
@@ -37,7 +37,7 @@ func describeMachine(devices []*gpu.Device) Machine {
 		Time:   time.Now().UTC().Truncate(time.Second),
 		CPU:    runtime.GOARCH,
 		Cores:  runtime.GOMAXPROCS(0),
-		GPUs:   []Card{},
+		GPUs:   []card{},
 		System: runtime.GOOS + "/" + runtime.GOARCH,
 		Go:     runtime.Version(),
 		Gosz:   gosz.Version,
@@ -50,7 +50,7 @@ func describeMachine(devices []*gpu.Device) Machine {
 		if device != nil {
 			// After a failure the rows have no share, and they report any fault of the device themselves.
 			bandwidth, _ := measureCopy(device)
-			m.GPUs = append(m.GPUs, Card{device.Info(), bandwidth})
+			m.GPUs = append(m.GPUs, card{device.Info(), bandwidth})
 		}
 	}
 	return m
@@ -72,9 +72,9 @@ func measureCopy(device *gpu.Device) (_ float64, err error) {
 }
 
 func (m Machine) copyBandwidth(device *gpu.Device) float64 {
-	for _, card := range m.GPUs {
-		if card.Ordinal == device.Info().Ordinal {
-			return card.CopyBandwidth
+	for _, c := range m.GPUs {
+		if c.Ordinal == device.Info().Ordinal {
+			return c.CopyBandwidth
 		}
 	}
 	return 0

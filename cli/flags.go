@@ -74,8 +74,11 @@ type inputFlags struct {
 	fills                []float64
 	valid                *codec.Interval
 	noDetect, exactZeros bool
+	keepMean, keepSigns  bool
 	settings             []string
 }
+
+const keepSignsHelp = "keep each value positive, zero or negative"
 
 func (f *inputFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -87,6 +90,8 @@ func (f *inputFlags) add(cmd *cobra.Command) {
 	flags.Var(parsed(&f.valid, "min,max", parseInterval), "valid-range",
 		"values outside it mark missing data and come back exactly; either limit may be left out")
 	flags.BoolVar(&f.noDetect, "no-detect-fill", false, "do not look for fill values that are not declared")
+	flags.BoolVar(&f.keepMean, "keep-mean", false, "keep the mean to 0.02% of the mean magnitude, as auto always does")
+	flags.BoolVar(&f.keepSigns, "keep-signs", false, keepSignsHelp)
 	flags.BoolVar(&f.exactZeros, "exact-zeros", false, "make every zero decode to zero")
 	flags.StringSliceVar(&f.settings, "set", nil, "a codec's option, as `key=value`; gosz codecs lists them")
 }
@@ -98,6 +103,12 @@ func (f *inputFlags) options() []gosz.Option {
 	}
 	if f.noDetect {
 		options = append(options, gosz.WithoutFillDetection())
+	}
+	if f.keepMean {
+		options = append(options, gosz.WithKeptMean())
+	}
+	if f.keepSigns {
+		options = append(options, gosz.WithKeptSigns())
 	}
 	if f.exactZeros {
 		options = append(options, gosz.WithExactZeros())

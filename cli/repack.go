@@ -61,6 +61,7 @@ func repackCommand() *cobra.Command {
 	flags.StringVar(&r.boundsFile, "bounds", "", "a TOML `file` of variables and their bounds, as gosz advise writes it")
 	flags.Var(appended(&r.Vars, "name[:bound]", parseVariables), "var",
 		"variables that may lose, by name or pattern, or their own bound, as t:abs=0.01 or 'q*:exact'; repeat for more")
+	flags.BoolVar(&r.KeepSigns, "keep-signs", false, keepSignsHelp)
 	flags.BoolVar(&r.Portable, "portable", false, "round and deflate the values, so that no reader needs a plug-in")
 	flags.BoolVar(&r.plain, "plain", false, "take gosz's filter off again, and lose nothing more")
 	flags.StringVarP(&r.Codec, "codec", "c", "", "the codec's `name` (default "+repack.DefaultCodec+")")

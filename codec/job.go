@@ -18,6 +18,8 @@ type Job struct {
 	Detect bool      // whether resolving a relative bound also looks for fill values
 
 	ExactZeros bool // whether a zero must decode to zero
+	KeepMean   bool // whether the mean of the ordinary values may move by only 0.02% of their mean magnitude
+	KeepSigns  bool // whether each value must stay positive, zero or negative
 	OneSign    bool // a hint for a point-wise bound: the values seldom change sign
 	NoChecksum bool // whether the frames go without one
 
@@ -46,7 +48,8 @@ func (j Job) Equal(k Job) bool {
 	sameArrays := j.Type == k.Type && slices.Equal(j.Shape, k.Shape)
 	sameBounds := j.Bound == k.Bound && slices.Equal(j.Fills, k.Fills) && j.Detect == k.Detect
 	sameFlags := j.ExactZeros == k.ExactZeros && j.OneSign == k.OneSign && j.NoChecksum == k.NoChecksum
-	return sameCodec && sameArrays && sameBounds && sameFlags
+	keepSame := j.KeepMean == k.KeepMean && j.KeepSigns == k.KeepSigns
+	return sameCodec && sameArrays && sameBounds && sameFlags && keepSame
 }
 
 // Header returns the header of the job's frames. The size, and a relative bound, are for the encoder to fill in.

@@ -76,6 +76,7 @@ func goszPlanCreate(m *C.messages, handle *C.uintptr_t, array *C.gosz_array, o *
 		if err != nil {
 			return err
 		}
+		job.ExactZeros = job.ExactZeros || job.KeepMean // As in [gosz.NewPlan].
 		plan, err := frame.NewPlan(device, job)
 		if err != nil {
 			return err

@@ -35,6 +35,7 @@ func goszFilterRequest(m *C.messages, list *C.gosz_filter_list, o *C.gosz_option
 			}
 		}
 		s := filter.Settings{Codec: C.GoString(o.codec), Bound: boundOf(o)}
+		s.KeepMean, s.KeepSigns = o.flags&C.GOSZ_KEEP_MEAN != 0, o.flags&C.GOSZ_KEEP_SIGNS != 0
 		s.Fills = unsafe.Slice((*float64)(&o.fills[0]), min(o.fill_count, C.GOSZ_MAX_FILLS))
 		if o.flags&C.GOSZ_VALID_RANGE != 0 {
 			s.Valid = &codec.Interval{Min: float64(o.valid_min), Max: float64(o.valid_max)}
@@ -68,6 +69,12 @@ func goszFilterOptions(m *C.messages, o *C.gosz_options, words *C.uint, count C.
 		o.fill_count = C.int(copy(unsafe.Slice((*float64)(&o.fills[0]), C.GOSZ_MAX_FILLS), s.Fills))
 		if s.Valid != nil {
 			o.flags, o.valid_min, o.valid_max = C.GOSZ_VALID_RANGE, C.double(s.Valid.Min), C.double(s.Valid.Max)
+		}
+		if s.KeepMean {
+			o.flags |= C.GOSZ_KEEP_MEAN
+		}
+		if s.KeepSigns {
+			o.flags |= C.GOSZ_KEEP_SIGNS
 		}
 		return nil
 	})

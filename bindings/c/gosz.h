@@ -79,7 +79,12 @@ enum {
    * relative bound's range, and those inside stay inside. */
   GOSZ_VALID_RANGE = 16,
   /* For a plan: its frames have no checksum, so damage to one can go unseen. An archive always has checksums. */
-  GOSZ_NO_CHECKSUM = 32
+  GOSZ_NO_CHECKSUM = 32,
+  /* The mean moves by at most 0.02% of the mean magnitude, and zeros are exact where they are common. The codec "auto"
+   * always has this. */
+  GOSZ_KEEP_MEAN = 64,
+  /* Each value stays positive, zero or negative. */
+  GOSZ_KEEP_SIGNS = 128
 };
 
 typedef struct {

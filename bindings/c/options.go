@@ -13,7 +13,17 @@ import (
 )
 
 const knownFlags = C.GOSZ_NO_FILL_DETECTION | C.GOSZ_EXACT_ZEROS | C.GOSZ_REWRITABLE | C.GOSZ_EXACT_EXTREMES |
-	C.GOSZ_VALID_RANGE | C.GOSZ_NO_CHECKSUM | C.kLoseNothing
+	C.GOSZ_VALID_RANGE | C.GOSZ_NO_CHECKSUM | C.GOSZ_KEEP_MEAN | C.GOSZ_KEEP_SIGNS | C.kLoseNothing
+
+// switches are the flags that stand for an option each.
+var switches = map[C.int]gosz.Option{
+	C.GOSZ_NO_FILL_DETECTION: gosz.WithoutFillDetection(),
+	C.GOSZ_EXACT_ZEROS:       gosz.WithExactZeros(),
+	C.GOSZ_EXACT_EXTREMES:    gosz.WithExactExtremes(),
+	C.GOSZ_NO_CHECKSUM:       gosz.WithoutChecksum(),
+	C.GOSZ_KEEP_MEAN:         gosz.WithKeptMean(),
+	C.GOSZ_KEEP_SIGNS:        gosz.WithKeptSigns(),
+}
 
 //export goszCheck
 func goszCheck(m *C.messages, code C.int, o *C.gosz_options) C.int {
@@ -69,20 +79,13 @@ func optionsOf(o *C.gosz_options) ([]gosz.Option, error) {
 	if o.chunk_size != 0 {
 		options = append(options, gosz.WithChunkSize(asInt(o.chunk_size)))
 	}
-	if o.flags&C.GOSZ_NO_FILL_DETECTION != 0 {
-		options = append(options, gosz.WithoutFillDetection())
-	}
-	if o.flags&C.GOSZ_EXACT_ZEROS != 0 {
-		options = append(options, gosz.WithExactZeros())
-	}
-	if o.flags&C.GOSZ_EXACT_EXTREMES != 0 {
-		options = append(options, gosz.WithExactExtremes())
-	}
 	if o.flags&C.GOSZ_VALID_RANGE != 0 {
 		options = append(options, gosz.WithValidRange(float64(o.valid_min), float64(o.valid_max)))
 	}
-	if o.flags&C.GOSZ_NO_CHECKSUM != 0 {
-		options = append(options, gosz.WithoutChecksum())
+	for flag, option := range switches {
+		if o.flags&flag != 0 {
+			options = append(options, option)
+		}
 	}
 	return options, nil
 }

@@ -15,7 +15,8 @@ module gosz
   integer, parameter, public :: gosz_int8 = 20, gosz_int16 = 22, gosz_int32 = 24
 
   ! These, and the three types, repeat gosz.h.
-  integer, parameter :: max_rank = 8, max_fills = 16, flag_valid_range = 16, short_buffer = 3
+  integer, parameter :: max_rank = 8, max_fills = 16, short_buffer = 3
+  integer, parameter :: flag_valid_range = 16, flag_keep_mean = 64, flag_keep_signs = 128
   ! The bytes in a value, by the code of its type.
   integer, parameter :: value_sizes(0:25) = [0, 0, 0, 0, 4, 0, 0, 0, 8, 0, 0, 0, 0, 0, 0, 0, &
                                              2, 2, 8, 16, 1, 1, 2, 2, 4, 4]
@@ -43,9 +44,10 @@ module gosz
     integer(c_size_t) :: start(max_rank) = 0, count(max_rank) = 0
   end type
 
-  ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range] [, floor] [, level_rank])
+  ! call gosz_compress(bytes, values, codec, mode, bound, status [, fills] [, valid_range] [, floor] [, level_rank]
+  !                    [, keep_mean] [, keep_signs])
   ! allocates bytes to the archive of an array of any rank. valid_range has the least and the greatest valid value.
-  ! floor goes with gosz_pwrel, and level_rank with gosz_levelrel, as in gosz.h.
+  ! floor goes with gosz_pwrel, and level_rank with gosz_levelrel. gosz.h describes those and the last two.
   interface gosz_compress
     module procedure compress_real32, compress_real64, compress_complex64, compress_complex128
     module procedure compress_int8, compress_int16, compress_int32
@@ -146,7 +148,7 @@ contains
   end subroutine
 
   subroutine compress(bytes, values, value_type, extents, &
-                      codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                      codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     type(c_ptr), intent(in) :: values
     integer, intent(in) :: value_type, mode
@@ -156,6 +158,7 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     character(len_trim(codec) + 1, kind=c_char), target :: name
     integer(c_int8_t), allocatable :: room(:)
     integer(c_size_t) :: capacity, written
@@ -176,6 +179,8 @@ contains
     end if
     if (present(floor)) options%floor = floor
     if (present(level_rank)) options%level_rank = level_rank
+    if (present(keep_mean)) options%flags = options%flags + merge(flag_keep_mean, 0, keep_mean)
+    if (present(keep_signs)) options%flags = options%flags + merge(flag_keep_signs, 0, keep_signs)
     status = c_max_size(capacity, array)
     if (status /= gosz_ok) return
     allocate (room(capacity))
@@ -190,7 +195,8 @@ contains
     if (status == gosz_ok) bytes = room(:written)
   end subroutine
 
-  subroutine compress_real32(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_real32(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     real(c_float), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -199,11 +205,13 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_float32, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
-  subroutine compress_real64(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_real64(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     real(c_double), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -212,11 +220,13 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_float64, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
-  subroutine compress_complex64(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_complex64(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     complex(c_float_complex), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -225,11 +235,13 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_complex64, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
-  subroutine compress_complex128(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_complex128(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     complex(c_double_complex), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -238,11 +250,13 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_complex128, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
-  subroutine compress_int8(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_int8(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     integer(c_int8_t), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -251,11 +265,13 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_int8, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
-  subroutine compress_int16(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_int16(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     integer(c_int16_t), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -264,11 +280,13 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_int16, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
-  subroutine compress_int32(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank)
+  subroutine compress_int32(bytes, values, codec, mode, bound, status, fills, valid_range, floor, level_rank, &
+      keep_mean, keep_signs)
     integer(c_int8_t), allocatable, intent(out) :: bytes(:)
     integer(c_int32_t), intent(in), contiguous, target :: values(..)
     character(*), intent(in) :: codec
@@ -277,8 +295,9 @@ contains
     integer, intent(out) :: status
     real(c_double), intent(in), optional :: fills(:), valid_range(2), floor
     integer, intent(in), optional :: level_rank
+    logical, intent(in), optional :: keep_mean, keep_signs
     call compress(bytes, c_loc(values), gosz_int32, shape(values, c_size_t), &
-                  codec, mode, bound, status, fills, valid_range, floor, level_rank)
+                  codec, mode, bound, status, fills, valid_range, floor, level_rank, keep_mean, keep_signs)
   end subroutine
 
   subroutine decompress(values, value_type, extents, bytes, status, start, stride)

@@ -46,6 +46,13 @@ program trip
   call gosz_decompress(restored, bytes, status)
   if (status /= gosz_ok .or. maxval(abs(restored - field), mask=field > 400) > 0) error stop "the valid range"
 
+  call gosz_compress(bytes, field, "cuszp", gosz_abs, 90d0, status, keep_mean=.true.)
+  call gosz_decompress(restored, bytes, status)
+  if (status /= gosz_ok .or. abs(sum(dble(restored - field))) > 2d-4*sum(field)) error stop "the mean"
+  call gosz_compress(bytes, field - 300, "cuszp", gosz_abs, 90d0, status, keep_signs=.true.)
+  call gosz_decompress(restored, bytes, status)
+  if (status /= gosz_ok .or. any((restored > 0) .neqv. (field > 300))) error stop "the signs"
+
   wave = cmplx(field(:, :, 1), field(:, :, 2))
   call gosz_compress(bytes, wave, "cuszp", gosz_abs, 0.1d0, status)
   call gosz_shape(extents, bytes, status, value_size, value_type)

@@ -73,3 +73,24 @@ def test_pointwise_bounds(dtype, signs, floor):
     values = values.astype(dtype)
     stored = gosz.compress(values, "cuszp", pwrel=0.01, abs=floor or None, fills=[7.25])
     assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("codec", "dtype", "shape", "settings"),
+    [
+        ("cuszp", "f4", (40, 50), {"abs": 0.3}),
+        ("cuszp", "f8", (270, 250), {"abs": 0.3, "keep_signs": True}),
+        ("cuszp", "f4", (40, 50), {"pwrel": 0.2, "abs": 0.3}),
+        ("cuszp", "f2", (40, 50), {"abs": 0.3, "keep_signs": True}),
+        ("cuszp", "i2", (2000,), {"abs": 4.5}),
+        ("cuszp", "c8", (40, 50), {"abs": 0.3}),
+    ],
+)
+def test_refinements(codec, dtype, shape, settings):
+    waves = sum(np.sin(axis / 7) for axis in np.indices(shape)) + np.random.default_rng(3).normal(0, 0.1, shape)
+    values = np.exp(2 * waves) - 0.2 + (1j * waves**4 if dtype == "c8" else 0)
+    values = values.astype(dtype)
+    decoded = gosz.decompress(stored := gosz.compress(values, codec, keep_mean=True, **settings))
+    assert from_the_pages.decode(stored).tobytes() == decoded.tobytes()
+    plain = {key: value for key, value in settings.items() if key != "keep_signs"}
+    assert (decoded != gosz.decompress(gosz.compress(values, codec, **plain))).any(), "some values must have moved"

@@ -52,6 +52,7 @@ func (s Suite) Run(t *testing.T) {
 		t.Run("compressing twice", s.checkTwice)
 		t.Run("modes", func(t *testing.T) { s.checkModes(t, nil) })
 		t.Run("types", func(t *testing.T) { s.checkTypes(t, nil) })
+		t.Run("totals", func(t *testing.T) { s.checkTotals(t, nil) })
 	})
 	if _, ok := s.Codec.(codec.Accelerated); !ok {
 		return
@@ -65,6 +66,7 @@ func (s Suite) Run(t *testing.T) {
 		t.Run("reuse", on.checkReuse)
 		t.Run("modes", func(t *testing.T) { s.checkModes(t, d) })
 		t.Run("types", func(t *testing.T) { s.checkTypes(t, d) })
+		t.Run("totals", func(t *testing.T) { s.checkTotals(t, d) })
 		t.Run("batch", on.checkBatch)
 		t.Run("huge array", on.checkHuge)
 		require.Equal(t, before, d.Allocated(), "device memory leaked")

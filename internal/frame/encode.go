@@ -92,6 +92,17 @@ func Trace(job codec.Job, src codec.Array) (trace codec.Trace, err error) {
 	return trace, err
 }
 
+// raced returns the job on which candidates are compared. What it costs to keep zeros, signs and the mean differs among
+// them, but shows only on the array's own values.
+func (l lowering) raced(asked codec.Job) codec.Job {
+	job := codec.Job{Bound: l.job.Bound, Fills: l.job.Params().Fills}
+	if len(l.changes) == 0 {
+		job.KeepMean, job.KeepSigns = asked.KeepMean, asked.KeepSigns
+	}
+	job.ExactZeros = l.job.ExactZeros && l.job.Header().LogTransform == nil
+	return job
+}
+
 // Chosen returns the job for one array: with the codec that a [codec.Chooser] picks for it, and with the values outside
 // the valid range as fill values, if they are few. The bound must not need the range.
 func Chosen(job codec.Job, src codec.Array) (codec.Job, error) {
@@ -113,7 +124,7 @@ func Chosen(job codec.Job, src codec.Array) (codec.Job, error) {
 			job.Codec, err = chooser.Choose(seen, l.job.Params())
 			return err
 		}
-		winner, err := racer.Race(seen, l.job.Params())
+		winner, err := racer.Race(l.raced(job), seen)
 		// The winner's options suit the array that it saw.
 		if job.Codec = winner.Codec; len(l.changes) == 0 {
 			job.Options = winner.Options

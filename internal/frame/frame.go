@@ -126,6 +126,9 @@ func (f Frame) decode(dst codec.Array, extras Extras, step int) error {
 	// The codec's own frame says how its values were lowered. The steps that came before that show in the layout.
 	info := f.Job.Codec.Info()
 	var first steps
+	if f.Trailer.Refinement != nil {
+		first = append(first, refinement{})
+	}
 	if isMapped(dst.Type) {
 		first = append(first, newTypeMap(f.Job, info))
 	}

@@ -4,6 +4,7 @@
 // A codec knows only float32 and float64, absolute bounds and fill values. A job may ask for more, so it is lowered,
 // once, into a list of steps that end in the codec:
 //
+//	refinement     some decoded values move a little, so that the mean or the signs are kept
 //	type map       narrow or complex values become floats, whose frame goes inside another
 //	corrections    values that fill values cannot cover go around the codec
 //	log map        a point-wise bound becomes an absolute one
@@ -67,20 +68,26 @@ type reading struct {
 
 // A lowering is the steps that change an array on its way to the codec, and the last, which has the job that is left.
 type lowering struct {
-	changes steps
+	first, changes steps // the first leave the array as it is
 	payload
 }
 
 // steps returns the whole list.
-func (l lowering) steps() steps { return append(l.changes, trailerStep{l.job}, l.payload) }
+func (l lowering) steps() steps {
+	return slices.Concat(l.first, l.changes, steps{trailerStep{l.job}, l.payload})
+}
 
 // lower takes a job that has been resolved, and the description of its codec.
 func lower(job codec.Job, info codec.Info) lowering {
-	var changes steps
+	var first, changes steps
 	shared := new(runner.Lowering)
 	if job.Bound.Mode == codec.PeakSNR {
 		job.Bound = codec.Rel(job.Bound.Fraction())
 	}
+	if needsRefinement(job, info) {
+		first = steps{refinement{job, info}}
+	}
+	job.KeepMean, job.KeepSigns = false, false
 	if isMapped(job.Type) {
 		m := newTypeMap(job, info)
 		shared.IsParts = job.Type.IsComplex()
@@ -106,13 +113,13 @@ func lower(job codec.Job, info codec.Info) lowering {
 	if job.Shape = view.Shape; view.Moved > 1 {
 		changes = append(changes, newTransposition(job, view.Moved))
 	}
-	return lowering{changes, payload{job, info.Unchecked}}
+	return lowering{first, changes, payload{job, info.Unchecked}}
 }
 
 // needsZeroAsFill is false under dual quantization, where zero is a multiple of the step. As a fill value it would make
 // exceptions of all that are near it.
 func needsZeroAsFill(job codec.Job, info codec.Info) bool {
-	return job.ExactZeros && !info.DualQuantization && !slices.Contains(job.Fills, 0)
+	return job.ExactZeros && !info.Repeatable() && !slices.Contains(job.Fills, 0)
 }
 
 // resolve checks a job, and returns a copy that shares nothing with the caller, with every option set.
@@ -127,6 +134,7 @@ func resolve(job codec.Job, info codec.Info) (codec.Job, error) {
 		errBound = errors.New("a bound by level is for an archive made from host memory: " +
 			"give a plan one level at a time, with a relative bound")
 	}
+	job.ExactZeros = job.ExactZeros || job.KeepSigns
 	room := wire.MaxFills
 	if job.Detect {
 		room = wire.MaxDeclaredFills

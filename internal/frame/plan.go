@@ -38,8 +38,8 @@ var errClosed = errors.New("the plan is closed")
 type DeviceChooser interface {
 	codec.Chooser
 
-	// Race is Choose, and also returns the options that it tuned for the winner.
-	Race(src codec.Array, p codec.Params) (codec.Job, error)
+	// Race is Choose for a job with an absolute bound, and also returns the options that it tuned for the winner.
+	Race(job codec.Job, src codec.Array) (codec.Job, error)
 
 	// PlanChoice gives a runner the tasks that make and read whole frames of the chosen codecs, for any job.
 	PlanChoice(r *runner.Runner)

@@ -37,9 +37,9 @@ func (f Frame) Preview(step int) (Preview, bool) {
 	if !offers || f.Header.Shape.Len() == 0 {
 		return Preview{}, false
 	}
-	// Corrections are listed by their places in the whole array. Damage is left for decoding to report.
+	// Corrections and moves are listed by their places in the whole array. Damage is left for decoding to report.
 	coded, isCoded, _ := f.inner()
-	if !isCoded || coded.Trailer.Corrections != nil {
+	if !isCoded || coded.Trailer.Corrections != nil || f.Trailer.Refinement != nil {
 		return Preview{}, false
 	}
 	last := lower(coded.Job, previewer.Info()).payload

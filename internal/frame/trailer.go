@@ -19,6 +19,7 @@ import (
 // codec/trailer.cuh repeats its layout, and docs/spec/format.md describes it.
 type Trailer struct {
 	Corrections []byte         // values that replace what the payload decodes to; nil for none
+	Refinement  []byte         // moves of those values; nil for none
 	Fills       []float64      // as the codec saw them, without the conventional codes
 	Range       codec.Interval // of the ordinary values
 	HasChecksum bool
@@ -81,8 +82,9 @@ func (s trailerStep) plan(r *runner.Runner, rest steps) error {
 // appendTo ends the frame that starts at dst[start], and sets the size in its header.
 func (t Trailer) appendTo(dst []byte, start int) []byte {
 	le, flags := binary.LittleEndian, uint32(len(t.Fills))
-	if t.Corrections != nil {
-		dst = le.AppendUint64(append(dst, t.Corrections...), uint64(len(t.Corrections)))
+	if t.Corrections != nil || t.Refinement != nil {
+		dst = append(append(dst, t.Corrections...), t.Refinement...)
+		dst = le.AppendUint32(le.AppendUint32(dst, uint32(len(t.Corrections))), uint32(len(t.Refinement)))
 		flags |= correctionsFlag
 	}
 	padding := -(len(dst) - start) & 3
@@ -125,18 +127,31 @@ func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err er
 	if flags>>flagBits != 0 || count > wire.MaxFills || end < headerSize {
 		return nil, t, damage.Errorf("the frame's trailer is malformed")
 	}
-	numbers := slices.Clone(raw.View[float64](frame[fillsAt : len(frame)-8]))
-	t.Fills, t.Range = numbers[:count:count], codec.Interval{Min: numbers[count], Max: numbers[count+1]}
+	t.readNumbers(frame)
 	if flags&correctionsFlag == 0 {
 		return frame[headerSize:end], t, nil
 	}
 	end -= 8
-	if end < headerSize || le.Uint64(frame[end:]) > uint64(end-headerSize) {
+	middle := end - int(le.Uint32(frame[end+4:]))
+	start := middle - int(le.Uint32(frame[end:]))
+	if start < headerSize || start == end {
 		return nil, t, damage.Errorf("the frame's corrections do not fit it")
 	}
-	start := end - int(le.Uint64(frame[end:]))
-	t.Corrections = frame[start:end]
+	if start < middle {
+		t.Corrections = frame[start:middle]
+	}
+	if middle < end {
+		t.Refinement = frame[middle:end]
+	}
 	return frame[headerSize:start], t, nil
+}
+
+// readNumbers takes the fill values and the range from the end of a frame, which is known to hold them.
+func (t *Trailer) readNumbers(tail []byte) {
+	end := len(tail) - 8
+	count := int(binary.LittleEndian.Uint32(tail[end:]) & countMask)
+	numbers := slices.Clone(raw.View[float64](tail[end-8*(count+2) : end]))
+	t.Fills, t.Range = numbers[:count:count], codec.Interval{Min: numbers[count], Max: numbers[count+1]}
 }
 
 // checksum adds up a hash of each 32-bit word and its place. A sum can be taken in any order, which a GPU needs.

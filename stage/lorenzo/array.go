@@ -61,11 +61,11 @@ var image []byte
 
 var module = gpu.NewModule(image, "lorenzo.cu")
 
-// PredictionSize is the bytes of a [tile.Prediction] in device memory: the choice and then the base, at 32 bits each.
-const PredictionSize = 8
+// predictionSize is the bytes of a [tile.Prediction] in device memory.
+const predictionSize = 8
 
 // A DevicePredictor runs the stage alone on an array in device memory. Its calls only queue work, and are safe for
-// concurrent use.
+// concurrent use. A tile's prediction takes eight bytes there: the choice and then the base, at 32 bits each.
 type DevicePredictor struct {
 	mu               sync.Mutex
 	predict, restore *gpu.Kernel
@@ -96,7 +96,7 @@ func (k *DevicePredictor) Restore(array, predictions gpu.Buffer, s gpu.Stream) e
 func (k *DevicePredictor) launch(kernel *gpu.Kernel, array, predictions gpu.Buffer, s gpu.Stream) error {
 	g := k.grid
 	err := cmp.Or(array.Check("array", 4*g.X*g.Y*g.Z, 4),
-		predictions.Check("predictions", PredictionSize*g.Tiles(), 4))
+		predictions.Check("predictions", predictionSize*g.Tiles(), 4))
 	if err != nil {
 		return err
 	}

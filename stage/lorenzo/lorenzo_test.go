@@ -63,7 +63,7 @@ func TestDeviceAgrees(t *testing.T) {
 				kernels, err := a.OnDevice(device, g)
 				require.NoError(t, err)
 				array, chosen := gputest.Upload(t, device, raw.View[byte](codes)),
-					gputest.Alloc(t, device, lorenzo.PredictionSize*g.Tiles())
+					gputest.Alloc(t, device, 8*g.Tiles())
 				require.NoError(t, kernels.Predict(array, chosen, gpu.Stream{}))
 				require.True(t, slices.Equal(residuals, raw.View[uint32](gputest.Download(t, device, array))), shape)
 				words := raw.View[uint32](gputest.Download(t, device, chosen))
@@ -94,7 +94,7 @@ func BenchmarkAlone(b *testing.B) {
 	kernels, err := a.OnDevice(device, g)
 	require.NoError(b, err)
 	array := gputest.Upload(b, device, raw.View[byte](stagetest.Typical(stagetest.DeviceLen)))
-	chosen := gputest.Alloc(b, device, lorenzo.PredictionSize*g.Tiles())
+	chosen := gputest.Alloc(b, device, 8*g.Tiles())
 	require.NoError(b, kernels.Predict(array, chosen, s))
 	stagetest.Time(b, "gpu/predict", stagetest.DeviceLen, func() error {
 		return errors.Join(kernels.Predict(array, chosen, s), device.Synchronize(s))

@@ -18,7 +18,6 @@ from ._host import gpu_count, set_device
 from ._lazy import Array
 from ._library import (
     EXACT_ZEROS,
-    MAX_RANK,
     NO_CHECKSUM,
     NO_FILL_DETECTION,
     BudgetError,
@@ -31,6 +30,7 @@ from ._library import (
     Settings,
     UsageError,
     ValidRange,
+    keep_flags,
 )
 from ._tucker import TuckerIteration, TuckerModel, tucker
 
@@ -74,6 +74,8 @@ def compress(
     valid_range: ValidRange = None,
     detect_fills: bool = True,
     exact_zeros: bool = False,
+    keep_mean: bool = False,
+    keep_signs: bool = False,
     checksum: bool = True,
     chunk_size: int | None = None,
     device: str | None = None,
@@ -85,6 +87,9 @@ def compress(
     `pwrel` with `abs` is the looser of the two at each value. `levelrel` is `rel` by the range of each level, which has
     the `level_rank` fastest axes, or two.
 
+    `keep_mean` keeps the mean to 0.02% of the mean magnitude, and zeros where they are common, as "auto" always does.
+    `keep_signs` keeps each value positive, zero or negative.
+
     An array in host memory, of any layout, gives the bytes of an archive. Masked values become NaN. The values outside
     `valid_range`, a pair in which None leaves a side open, come back bit for bit too, and those inside stay inside.
     `device` is "cpu", "gpu", "gpu:0,1" or "gpu:all", and the bytes do not depend on it. `chunk_size` limits the
@@ -94,7 +99,7 @@ def compress(
     With an absolute bound, no fill values are then detected: only `fills` and the conventional codes, such as -999,
     are kept. `checksum=False` leaves the frame's checksum out.
     """
-    flags = 0
+    flags = keep_flags(keep_mean, keep_signs)
     if not detect_fills:
         flags |= NO_FILL_DETECTION
     if exact_zeros:
@@ -102,10 +107,7 @@ def compress(
     if not checksum:
         flags |= NO_CHECKSUM
     settings = Settings.of(codec, (abs, rel, pwrel, psnr, ratio, size, levelrel), fills, valid_range, flags)
-    if level_rank is not None:
-        if levelrel is None or not 0 < operator.index(level_rank) <= MAX_RANK:
-            raise UsageError(f"level_rank goes with levelrel, and is from 1 to {MAX_RANK}")
-        settings = settings._replace(level_rank=operator.index(level_rank))
+    settings = settings.by_levels_of(level_rank)
     if chunk_size is not None:
         if not 0 < operator.index(chunk_size) < 2**63:
             raise UsageError(f"the chunk size must be from 4 KiB to 64 MiB, not {chunk_size} bytes")

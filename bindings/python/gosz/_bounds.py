@@ -1,4 +1,4 @@
-"""Turns the keywords `abs`, `rel` and `pwrel`, or a file of bounds, into a bound for each variable that may lose."""
+"""Turns the keywords such as `abs`, or a file of bounds, into a bound for each variable that may lose."""
 
 import base64
 import ctypes
@@ -12,7 +12,7 @@ import xarray
 
 from . import _cf
 from ._cf import Key
-from ._library import TYPES, UsageError, check, library, take_json
+from ._library import BOUND_NAMES, TYPES, UsageError, check, library, take_json
 
 # One bound for the fields, or bounds by name or pattern. There, `...` stands for the other fields, and None keeps a
 # variable exact.
@@ -21,10 +21,10 @@ Bounds = float | Mapping[Any, float | None] | None
 # The path of a TOML file, as `gosz advise` writes it.
 BoundsFile = str | os.PathLike[str] | None
 
-# An absolute, a relative and a point-wise bound, and then perhaps a PSNR.
+# A bound or None for each mode, in their order.
 Asked = tuple[float | None, ...]
 
-_NONE: Asked = (None, None, None)
+_NONE: Asked = (None,) * len(BOUND_NAMES)
 
 
 class Request(NamedTuple):
@@ -36,10 +36,17 @@ class Request(NamedTuple):
     allow_absent: bool = False
 
 
+def by_mode(abs: Bounds, rel: Bounds, pwrel: Bounds, levelrel: Bounds, level_rank: int | None) -> tuple[Bounds, ...]:
+    if level_rank is not None and levelrel is None:
+        raise UsageError("level_rank goes with levelrel")
+    given = {"abs": abs, "rel": rel, "pwrel": pwrel, "levelrel": levelrel}
+    return tuple(given.get(name) for name in BOUND_NAMES.values())
+
+
 def request(keywords: tuple[Bounds, ...], file: BoundsFile) -> Request:
     if file is not None:
         if keywords != _NONE or not isinstance(file, str | os.PathLike):
-            raise UsageError("bounds is the path of a TOML file, and takes the place of abs, rel and pwrel")
+            raise UsageError("bounds is the path of a TOML file, and takes the place of abs, rel, pwrel and levelrel")
         return _read(file)
     by_name = [dict(bounds) if isinstance(bounds, Mapping) else {...: bounds} for bounds in keywords]
     default = tuple(bounds.pop(..., None) for bounds in by_name)
@@ -65,9 +72,11 @@ def _asked(bound: dict[str, Any]) -> Asked | None:
     if not bound["value"]:
         return None
     if bound["mode"] == "levelrel":
-        raise UsageError("levelrel is for gosz repack: a store's codec has one bound for all of a variable's levels")
+        raise UsageError(
+            "a file's levelrel is for gosz repack, which finds each variable's levels: give it as a keyword"
+        )
     given = {"abs": bound.get("floor"), bound["mode"]: bound["value"]}
-    return tuple(given.get(mode) for mode in ("abs", "rel", "pwrel", "psnr"))
+    return tuple(given.get(mode) for mode in BOUND_NAMES.values())
 
 
 def by_variable(groups: Mapping[str, xarray.Dataset], given: Request, is_array: bool) -> dict[Key, Asked]:

@@ -5,6 +5,7 @@ import functools
 import importlib
 import json
 import math
+import operator
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -39,6 +40,7 @@ LOSSLESS = 0
 ABS = 1
 PWREL = 3
 LEVELREL = 7
+LEAST_LEVEL = 256  # values
 BOUND_NAMES = dict(enumerate(("abs", "rel", "pwrel", "psnr", "ratio", "size", "levelrel"), ABS))
 
 # Flags.
@@ -48,6 +50,8 @@ REWRITABLE = 4
 EXACT_EXTREMES = 8
 VALID_RANGE = 16
 NO_CHECKSUM = 32
+KEEP_MEAN = 64
+KEEP_SIGNS = 128
 LOSE_NOTHING = 1 << 16
 
 # The status that a caller can mend.
@@ -222,6 +226,10 @@ def interval(valid_range: ValidRange) -> tuple[float, float] | None:
     return low, high
 
 
+def keep_flags(keep_mean: bool, keep_signs: bool) -> int:
+    return (KEEP_MEAN if keep_mean else 0) | (KEEP_SIGNS if keep_signs else 0)
+
+
 class Settings(NamedTuple):
     """What to do with an array, in a form that can be pickled and can be a key."""
 
@@ -260,6 +268,23 @@ class Settings(NamedTuple):
         if self.mode == LOSSLESS:
             return {}
         return {BOUND_NAMES[self.mode]: self.bound} | ({"abs": self.floor} if self.floor else {})
+
+    def varies(self) -> bool:
+        """Report whether the error that the bound allows differs from value to value."""
+        return self.mode in (PWREL, LEVELREL)
+
+    def keeps(self) -> dict[str, Any]:
+        """Return the keywords that ask to keep what these settings do."""
+        flags = {"keep_mean": KEEP_MEAN, "keep_signs": KEEP_SIGNS}
+        return {keyword: True for keyword, flag in flags.items() if self.flags & flag}
+
+    def by_levels_of(self, rank: int | None) -> "Settings":
+        """Take the user's keyword level_rank."""
+        if rank is None:
+            return self
+        if self.mode != LEVELREL or not 0 < operator.index(rank) <= MAX_RANK:
+            raise UsageError(f"level_rank goes with levelrel, and is from 1 to {MAX_RANK}")
+        return self._replace(level_rank=operator.index(rank))
 
     def options(self, device: str | None = None) -> Options:
         options = Options(

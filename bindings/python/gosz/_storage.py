@@ -17,10 +17,10 @@ import xarray
 from numpy.typing import NDArray
 from xarray.conventions import CF_RELATED_DATA, decode_cf_variable, encode_cf_variable
 
-from . import _cf, _host, _survey
+from . import _cf, _chunks, _host, _survey
 from ._bounds import Asked
 from ._cf import Key
-from ._library import LOSSLESS, PWREL, Settings, UsageError, fill_values
+from ._library import LEVELREL, LOSSLESS, Settings, UsageError, fill_values
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Storage:
     encoding: dict[str, Any]  # the part that is the same for Zarr and NetCDF
     settings: Settings | None = None  # for the codec, in the stored units; None if no codec of ours is used
     dtype: np.dtype[Any] | None = None  # of the values that the codec gets
-    bound: float = 0.0  # in the units that a reader gets; infinite for a point-wise one
+    bound: float = 0.0  # in the units that a reader gets; infinite for one that varies
     declared_fills: int = 0  # how many of the settings' fills were declared; the rest were detected
     attrs: dict[str, Any] = field(default_factory=dict)  # those that the loss changes, with None for one that it voids
 
@@ -67,12 +67,19 @@ def record(variable: xarray.Variable, changes: Mapping[str, Any]) -> None:
 
 
 def plan(
-    groups: Mapping[str, xarray.Dataset], bounds: Mapping[Key, Asked], codec: str, fills: Any, for_netcdf: bool = False
+    groups: Mapping[str, xarray.Dataset],
+    bounds: Mapping[Key, Asked],
+    codec: str,
+    fills: Any,
+    flags: int,
+    level_rank: int | None,
+    for_netcdf: bool = False,
 ) -> dict[Key, Storage]:
     """Return the storage of every variable. It reads those that have a bound, and those whose packing it may keep."""
     variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
     own = {key: _own_packing(key[1], v, for_netcdf) for key, v in variables.items()}
-    requests = {key: _request(variables[key], own[key], codec, asked, fills) for key, asked in bounds.items()}
+    requests = {key: _request(variables[key], own[key], codec, asked, fills, flags) for key, asked in bounds.items()}
+    requests = {key: _by_level(request, level_rank) for key, request in requests.items()}
     digests = _survey.digests({key: (request.stored.data, request.settings) for key, request in requests.items()})
     lossy = {key: _resolve(request, digests[key]) for key, request in requests.items()}
     return {key: lossy.get(key) or Storage(own[key] or _exact(key[1], v)) for key, v in variables.items()}
@@ -87,14 +94,26 @@ class _Request:
     settings: Settings
 
 
-def _request(variable: xarray.Variable, own: dict[str, Any] | None, codec: str, asked: Asked, fills: Any) -> _Request:
+def _request(
+    variable: xarray.Variable, own: dict[str, Any] | None, codec: str, asked: Asked, fills: Any, flags: int
+) -> _Request:
     encoding = own or (_exact("", variable) if variable.dtype.kind in "iu" else _as_floats(variable))
     stored, marks = _encode(variable, encoding), fill_values(fills)
     if marks and _cf.pick(encoding, (*_cf.SCALING, "_Unsigned")):
         with np.errstate(invalid="ignore"):  # The fills are for all variables, and may be no values of this one.
             marks = fill_values(_encode(xarray.Variable("fill", np.array(marks, variable.dtype)), encoding).values)
     mask = _cf.mask(stored, marks)
-    return _Request(encoding, stored, Settings.of(codec, asked, mask.fills, mask.valid_range))
+    return _Request(encoding, stored, Settings.of(codec, asked, mask.fills, mask.valid_range, flags))
+
+
+def _by_level(request: _Request, rank: int | None) -> _Request:
+    """Give a bound by level its rank, and chunks that suit it."""
+    if request.settings.mode != LEVELREL:
+        return request
+    settings, blocks = request.settings.by_levels_of(rank), request.stored.chunks
+    chunk = tuple(map(max, blocks)) if blocks else _chunks.in_whole_levels(request.stored.shape)
+    _chunks.check_levels(settings, chunk)
+    return _Request(request.encoding | ({} if blocks else {"chunks": chunk}), request.stored, settings)
 
 
 def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
@@ -109,7 +128,7 @@ def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
     if loss is None:
         return None
     settings = settings._replace(bound=loss.stored_bound)
-    bound = math.inf if settings.mode == PWREL else loss.bound
+    bound = math.inf if settings.varies() else loss.bound
     return Storage(request.encoding, settings, dtype, bound, len(request.settings.fills), loss.attrs)
 
 

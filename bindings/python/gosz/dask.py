@@ -5,7 +5,7 @@ import math
 import uuid
 import zlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import dask.array
@@ -16,7 +16,7 @@ import zarr
 
 from . import _bounds, _cf, _chunks, _host, _storage, _survey
 from ._bounds import Bounds, BoundsFile
-from ._library import TYPES, Layout, Settings, UsageError, ValidRange
+from ._library import TYPES, Layout, Settings, UsageError, ValidRange, keep_flags
 from .xarray import _for_zarr
 from .zarr import Codec
 
@@ -29,9 +29,13 @@ def to_zarr(
     abs: Bounds = None,
     rel: Bounds = None,
     pwrel: Bounds = None,
+    levelrel: Bounds = None,
+    level_rank: int | None = None,
     bounds: BoundsFile = None,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
+    keep_mean: bool = True,
+    keep_signs: bool = False,
 ) -> dict[Hashable, float]:
     """Write a Dask array, a DataArray, a Dataset or a DataTree to a new Zarr store. Return the absolute bounds.
 
@@ -40,13 +44,17 @@ def to_zarr(
     found over the whole variable first. `valid_range` is for a Dask array; xarray's variables have theirs as
     attributes. The result has each compressed variable by its name, or in a tree by its path.
 
-    `pwrel` with `abs` is the looser of the two at each value. A point-wise bound has an infinite absolute one.
+    `pwrel` with `abs` is the looser of the two at each value. A bound that varies has an infinite absolute one.
     In place of those keywords, `bounds` is the path of a TOML file, as `gosz advise` writes it.
+    `levelrel`, `level_rank`, `keep_mean` and `keep_signs` are those of `gosz.compress`.
     """
+    flags = keep_flags(keep_mean, keep_signs)
+    request = _bounds.request(_bounds.by_mode(abs, rel, pwrel, levelrel, level_rank), bounds)
     if isinstance(data, dask.array.Array):
-        if bounds is not None or isinstance(abs, Mapping) or isinstance(rel, Mapping) or isinstance(pwrel, Mapping):
+        if bounds is not None or request.selected or request.default is None:
             raise UsageError("a Dask array has no names, so its bound is one number")
-        return {"": _write_array(data, store, Settings.of(codec, (abs, rel, pwrel), fills, valid_range))}
+        settings = Settings.of(codec, request.default, fills, valid_range, flags).by_levels_of(level_rank)
+        return {"": _write_array(data, store, settings)}
 
     is_array = isinstance(data, xarray.DataArray)
     if isinstance(data, xarray.DataArray):
@@ -58,11 +66,11 @@ def to_zarr(
 
     is_tree = isinstance(data, xarray.DataTree)
     groups = _storage.groups_of(data)
-    asked = _bounds.by_variable(groups, _bounds.request((abs, rel, pwrel), bounds), is_array)
+    asked = _bounds.by_variable(groups, request, is_array)
     for group in groups.values():
         _prepare(group)
     with _one_gpu_each():
-        plan = _storage.plan(groups, asked, codec, fills)
+        plan = _storage.plan(groups, asked, codec, fills, flags, level_rank)
         for (path, name), storage in plan.items():
             _storage.record(groups[path].variables[name], storage.attrs)
         encoding = {path: {name: _for_zarr(plan[path, name]) for name in groups[path].variables} for path in groups}
@@ -76,6 +84,7 @@ def to_zarr(
 def _write_array(array: Any, store: Any, settings: Settings) -> float:
     Layout.of(array.dtype.name, array.shape)
     array = _in_regular_blocks(array)
+    _chunks.check_levels(settings, array.chunksize)
     with _one_gpu_each():
         digests = _survey.digests({"": (array, settings)})[""]
         serializer = Codec._for_whole_chunks(_host.resolve(digests, settings))
@@ -89,7 +98,7 @@ def _write_array(array: Any, store: Any, settings: Settings) -> float:
             compressors=None,
         )
         dask.array.store(array, target, lock=False)  # type: ignore[arg-type]
-    return math.inf if serializer.pwrel else serializer.abs
+    return math.inf if settings.varies() else serializer.abs
 
 
 def _prepare(dataset: xarray.Dataset) -> None:

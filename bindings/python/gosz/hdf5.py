@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ._chunks import DEFAULT_CODEC
-from ._library import FOLDER, VALID_RANGE, Error, Options, Settings, UsageError, ValidRange, check, library
+from ._library import FOLDER, VALID_RANGE, Error, Options, Settings, UsageError, ValidRange, check, keep_flags, library
 
 FILTER_ID = 47057
 PLUGIN_PATH = str(FOLDER / "plugin")
@@ -32,15 +32,17 @@ def options(
     codec: str = DEFAULT_CODEC,
     fills: float | Iterable[float] = (),
     valid_range: ValidRange = None,
+    keep_mean: bool = False,
+    keep_signs: bool = False,
 ) -> dict[str, Any]:
     """Return the keywords for h5py's `create_dataset`. `pwrel` with `abs` is the looser of the two at each value.
 
     `abs` is rounded down to nine digits, and `pwrel` to five.
     The dataset's own fill value, up to two more `fills`, and the values outside `valid_range` come back exactly.
-    So do integers that get no bound.
+    So do integers that get no bound. `keep_mean` and `keep_signs` are those of `gosz.compress`.
     """
     words = _List()
-    settings = Settings.of(codec, (abs, None, pwrel), fills, valid_range)
+    settings = Settings.of(codec, (abs, None, pwrel), fills, valid_range, keep_flags(keep_mean, keep_signs))
     check(library().gosz_filter_request(ctypes.byref(words), settings.options()))
     return {"compression": FILTER_ID, "compression_opts": tuple(words.words[: words.count])}
 
@@ -54,7 +56,8 @@ def _settings_of(dataset: Any) -> Settings:
     check(library().gosz_filter_options(found, (ctypes.c_uint * len(words))(*words), len(words)))
     valid_range = (found.valid_min, found.valid_max) if found.flags & VALID_RANGE else None
     fills = tuple(found.fills[: found.fill_count])
-    return Settings(found.codec.decode(), found.mode, found.bound, 0, fills, valid_range, floor=found.floor)
+    flags = found.flags & ~VALID_RANGE
+    return Settings(found.codec.decode(), found.mode, found.bound, flags, fills, valid_range, floor=found.floor)
 
 
 def _register() -> None:
@@ -107,6 +110,8 @@ def _main() -> None:
     parser.add_argument("--fill", type=float, action="append", default=[], help="as in --fill=-1e34; may be repeated")
     parser.add_argument("--valid-min", type=float)
     parser.add_argument("--valid-max", type=float)
+    parser.add_argument("--keep-mean", action="store_true", help="to 0.02%% of the mean magnitude")
+    parser.add_argument("--keep-signs", action="store_true", help="keep each value positive, zero or negative")
     parser.add_argument("--h5repack", action="store_true", help="print them for h5repack -f, and not for nccopy -F")
     given = parser.parse_args()
     if given == parser.parse_args([]):
@@ -119,7 +124,13 @@ def _main() -> None:
     valid_range = None if limits == (None, None) else limits
     try:
         keywords = options(
-            abs=given.abs, pwrel=given.pwrel, codec=given.codec, fills=given.fill, valid_range=valid_range
+            abs=given.abs,
+            pwrel=given.pwrel,
+            codec=given.codec,
+            fills=given.fill,
+            valid_range=valid_range,
+            keep_mean=given.keep_mean,
+            keep_signs=given.keep_signs,
         )
     except UsageError as error:
         parser.error(str(error))

@@ -10,7 +10,7 @@ from numcodecs.compat import ensure_contiguous_ndarray, ensure_ndarray, ndarray_
 from numpy.typing import DTypeLike
 
 from . import _chunks, _host, _surroundings
-from ._library import EXACT, CorruptError, Settings, UsageError, ValidRange
+from ._library import EXACT, CorruptError, Settings, UsageError, ValidRange, keep_flags
 
 
 class _Encode:
@@ -29,6 +29,7 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
 
     A Zarr array's fill value, zeros, `fills`, the values outside `valid_range`, and each chunk's minimum and maximum
     come back exactly. Give the `dtype` unless that is little-endian floats.
+    `keep_mean` and `keep_signs` are those of `gosz.compress`.
     """
 
     codec_id = _chunks.NAME
@@ -44,10 +45,14 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
         codec: str = _chunks.DEFAULT_CODEC,
         fills: float | Iterable[float] = (),
         valid_range: ValidRange = None,
+        keep_mean: bool = False,
+        keep_signs: bool = False,
         dtype: DTypeLike | None = None,
         **others: Any,
     ) -> None:
-        settings = _chunks.from_keywords(abs, pwrel, codec, fills, valid_range, others)
+        settings = _chunks.from_keywords(
+            abs, pwrel, codec, fills, valid_range, keep_flags(keep_mean, keep_signs), others
+        )
         settings.check("float64" if dtype is None else np.dtype(dtype).name)
         self._set(settings, dtype)
         self._is_new = True

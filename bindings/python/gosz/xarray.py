@@ -7,7 +7,7 @@ import xarray
 
 from . import _bounds, _cf, _chunks, _storage, hdf5
 from ._bounds import Bounds, BoundsFile
-from ._library import UsageError
+from ._library import UsageError, keep_flags
 from ._storage import Storage
 
 
@@ -18,8 +18,12 @@ def encoding(
     abs: Bounds = None,
     rel: Bounds = None,
     pwrel: Bounds = None,
+    levelrel: Bounds = None,
+    level_rank: int | None = None,
     bounds: BoundsFile = None,
     fills: float | Iterable[float] = (),
+    keep_mean: bool = True,
+    keep_signs: bool = False,
     engine: Literal["zarr", "h5netcdf"] = "zarr",
     zarr_format: Literal[2, 3] = 3,
 ) -> dict[Any, dict[Any, Any]]:
@@ -30,6 +34,7 @@ def encoding(
     A variable that gets both `pwrel` and `abs` keeps the looser of the two at each value.
     In place of those keywords, `bounds` is the path of a TOML file, as `gosz advise` writes it.
     What a variable's fill values and valid range mark as missing stays missing, and the rest stays valid.
+    `levelrel`, `level_rank`, `keep_mean` and `keep_signs` are those of `gosz.compress`.
 
     It reads the variables that have a bound, to find their ranges and fill values. An encoding cannot hold attributes,
     so it records each loss in the dataset, as the attribute lossy_compression. A later call replaces that record.
@@ -47,13 +52,20 @@ def encoding(
             f"the engine must be 'zarr' or 'h5netcdf', not {engine!r}: no other can write through an HDF5 plug-in"
         )
     elif zarr_format == 2:
-        _chunks.from_keywords(1, None, codec, (), None, {})
+        _chunks.from_keywords(1, None, codec, (), None, 0, {})
     elif zarr_format != 3:
         raise UsageError(f"zarr_format is 2 or 3, not {zarr_format!r}")
+    if levelrel is not None and (engine, zarr_format) != ("zarr", 3):
+        raise UsageError(
+            "levelrel is for Zarr's format 3, whose codec can tell a chunk's first write: for NetCDF, use gosz repack"
+        )
 
     groups = _storage.groups_of(dataset)
-    asked = _bounds.by_variable(groups, _bounds.request((abs, rel, pwrel), bounds), isinstance(given, xarray.DataArray))
-    plan = _storage.plan(groups, asked, codec, fills, for_netcdf=engine == "h5netcdf")
+    request = _bounds.request(_bounds.by_mode(abs, rel, pwrel, levelrel, level_rank), bounds)
+    asked = _bounds.by_variable(groups, request, isinstance(given, xarray.DataArray))
+    plan = _storage.plan(
+        groups, asked, codec, fills, keep_flags(keep_mean, keep_signs), level_rank, for_netcdf=engine == "h5netcdf"
+    )
     by_group: dict[str, dict[Any, Any]] = {path: {} for path in groups}
     for (path, name), storage in plan.items():
         if engine == "h5netcdf":
@@ -83,6 +95,7 @@ def _for_zarr_2(storage: Storage) -> dict[str, Any]:
         return storage.encoding
     codec = Codec(
         **settings.bounds(),
+        **settings.keeps(),
         codec=settings.codec,
         fills=settings.fills,
         valid_range=settings.valid_range,
@@ -121,5 +134,7 @@ def _for_netcdf(storage: Storage, variable: xarray.Variable) -> dict[str, Any]:
     declared = [fill for fill in settings.fills[: storage.declared_fills] if fill != own]
     detected = settings.fills[storage.declared_fills :]
     fills = [*declared, *detected][: max(len(declared), hdf5.MAX_FILLS)]
-    options = hdf5.options(**settings.bounds(), codec=settings.codec, fills=fills, valid_range=settings.valid_range)
+    options = hdf5.options(
+        **settings.bounds(), **settings.keeps(), codec=settings.codec, fills=fills, valid_range=settings.valid_range
+    )
     return storage.encoding | options

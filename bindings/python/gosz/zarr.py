@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import zarr
 from packaging.version import Version
 from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec
@@ -15,7 +16,7 @@ from zarr.core.buffer import Buffer, NDBuffer
 from zarr.core.common import JSON, parse_named_configuration
 
 from . import _chunks, _host, _surroundings
-from ._library import EXACT, LOSE_NOTHING, CorruptError, Settings, ValidRange, type_code
+from ._library import EXACT, LEVELREL, LOSE_NOTHING, CorruptError, Settings, ValidRange, keep_flags, type_code
 
 if Version(zarr.__version__) < Version("3.1.3"):
     raise ImportError(f"gosz needs Zarr 3.1.3 or later, since earlier ones corrupt shards; this is {zarr.__version__}")
@@ -32,6 +33,7 @@ class Codec(ArrayBytesCodec):
     Zarr decodes and encodes a chunk again on each partial write, so the codec must lose nothing more on a second trip.
     The array's fill value, `fills`, the values outside `valid_range`, and each chunk's minimum and maximum come back
     exactly. It cannot see attributes: for xarray, `gosz.xarray.encoding` makes each variable's codec from them.
+    `keep_mean` and `keep_signs` are those of `gosz.compress`.
     """
 
     is_fixed_size = False
@@ -44,6 +46,7 @@ class Codec(ArrayBytesCodec):
     fills: tuple[float, ...]
     valid_range: tuple[float, float] | None
     exact: bool  # whether its array inherited it, and so loses nothing
+    _settings: Settings  # all that is stored, of which the fields above show a part
     _whole_chunks: bool  # whether the writer promises to write each chunk once, whole; never stored
     _is_behind_filter: bool = False  # whether it gets other values than the array's; never stored
 
@@ -55,9 +58,12 @@ class Codec(ArrayBytesCodec):
         codec: str = _chunks.DEFAULT_CODEC,
         fills: float | Iterable[float] = (),
         valid_range: ValidRange = None,
+        keep_mean: bool = False,
+        keep_signs: bool = False,
         **others: Any,
     ) -> None:
-        self._set(_chunks.from_keywords(abs, pwrel, codec, fills, valid_range, others), whole_chunks=False)
+        flags = keep_flags(keep_mean, keep_signs)
+        self._set(_chunks.from_keywords(abs, pwrel, codec, fills, valid_range, flags, others), whole_chunks=False)
         vars(self).update(_is_new=True)
 
     def _set(self, settings: Settings, whole_chunks: bool) -> Self:
@@ -70,6 +76,7 @@ class Codec(ArrayBytesCodec):
             fills=settings.fills,
             valid_range=settings.valid_range,
             exact=bool(settings.flags & LOSE_NOTHING),
+            _settings=settings,
             _whole_chunks=whole_chunks,
         )
         return self
@@ -78,8 +85,9 @@ class Codec(ArrayBytesCodec):
     def _for_whole_chunks(cls, settings: Settings) -> Self:
         """Take any codec, for the first writer of an array. A bound of zero is what a constant array resolves to."""
         if not settings.bound:
-            settings = settings._replace(codec=EXACT.codec)
-        return cls.__new__(cls)._set(settings, whole_chunks=True)
+            settings = settings._replace(codec=EXACT.codec, flags=0)
+        as_stored = _chunks.from_configuration(_chunks.to_configuration(settings))
+        return cls.__new__(cls)._set(as_stored, whole_chunks=True)
 
     @classmethod
     def from_dict(cls, data: dict[str, JSON]) -> Self:
@@ -89,24 +97,20 @@ class Codec(ArrayBytesCodec):
         return codec
 
     def to_dict(self) -> dict[str, JSON]:
-        return {"name": _chunks.NAME, "configuration": _chunks.to_configuration(self._settings())}
-
-    def _settings(self) -> Settings:
-        flags = LOSE_NOTHING if self.exact else 0
-        return Settings.of(self.codec, (self.abs or None, None, self.pwrel), self.fills, self.valid_range, flags)
+        return {"name": _chunks.NAME, "configuration": _chunks.to_configuration(self._settings)}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Zarr calls this as it creates an array, which is the time to refuse its type.
         dtype = array_spec.dtype.to_native_dtype().name
         type_code(dtype)
         if self._is_new:
-            _chunks.for_chunk(self._settings(), array_spec.fill_value).check(dtype)
+            _chunks.for_chunk(self._settings, array_spec.fill_value).check(dtype)
         filters = [other for other in _surroundings.codecs_ahead(self) if _changes_values(other)]
-        if filters and self._settings().bound and (self._is_new or self._whole_chunks):
+        if filters and self._settings.bound and (self._is_new or self._whole_chunks):
             _chunks.refuse_filter(filters[0])
         evolved = copy.copy(self)
         if self._is_stored and _surroundings.is_creating():
-            evolved._set(_chunks.inherited(self._settings()), whole_chunks=False)
+            evolved._set(_chunks.inherited(self._settings), whole_chunks=False)
         if filters:
             vars(evolved).update(_is_behind_filter=True)
         return evolved
@@ -115,10 +119,13 @@ class Codec(ArrayBytesCodec):
         raise NotImplementedError("the size of a chunk depends on its values")
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        settings = _chunks.for_chunk(self._settings(), chunk_spec.fill_value, is_written_once=self._whole_chunks)
-        if self._is_behind_filter and self._settings().bound:
+        settings = _chunks.for_chunk(self._settings, chunk_spec.fill_value, is_written_once=self._whole_chunks)
+        if self._is_behind_filter and self._settings.bound:
             settings = EXACT  # The store exists, or has another's codec. Either way, this adds no error.
-        data = await asyncio.to_thread(_host.compress, _chunks.within_rank(chunk_data.as_numpy_array()), settings)
+        values = chunk_data.as_numpy_array()
+        if settings.mode == LEVELREL:
+            values = np.ascontiguousarray(values)  # A level has the axes that are fastest in memory.
+        data = await asyncio.to_thread(_host.compress, _chunks.within_rank(values), settings)
         return chunk_spec.prototype.buffer.from_bytes(data)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:

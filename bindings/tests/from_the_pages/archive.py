@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from . import lossless, narrow, pointwise, tiled
+from . import lossless, narrow, pointwise, refinement, tiled
 from .basics import Fields, words_of
 from .format2 import causal, multilevel
 
@@ -38,7 +38,7 @@ def decode(data):
     magic, version, kind = f.take("4sBB")
     assert magic == b"\x89gsz" and version in (2, 3)
     if kind & 128:
-        return decode_short(f, version, TYPES[kind - 128])
+        return decode_short(f, version, TYPES[kind & 63], kind & 64)
     rank, fill_count, _, flags, _, _, _, _, metadata_size = f.take("BBBBBBIII")
     f.take("4d")
     shape = f.take(f"{rank}Q")
@@ -70,7 +70,7 @@ def check_guide(f, frame, sum_so_far):
         assert not axes or ((tail - head) % 4, checksum) == (0, crc32c(frame[:head] + frame[tail:]))
 
 
-def decode_short(f, version, dtype):
+def decode_short(f, version, dtype, is_refined):
     size, form, counts = f.take("HBB")
     assert size == len(f.data)
     assert Fields(f.data, size - 4).take("I") == (crc32c(f.data[:-4]),)
@@ -80,11 +80,26 @@ def decode_short(f, version, dtype):
         (bound,) = f.take("d")
     low, high, *fills = np.frombuffer(f.bytes((2 + counts % 128) * dtype().itemsize), dtype)
     spec = f.bytes(*f.take("B")).decode()
-    values = decode_payload(f.data[f.at : -4], version, spec, shape, dtype, bound, fills)
-    return clamp(values, bound, fills, (low, high))
+    payload, moves = f.data[f.at : -4], b""
+    if is_refined:
+        start = len(payload) - 2 - int.from_bytes(payload[-2:], "little")
+        payload, moves = payload[:start], payload[start:-2]
+    values = clamp(decode_payload(payload, version, spec, shape, dtype, bound, fills), bound, fills, (low, high))
+    return refinement.refine(values, moves, bound, 0, (low, high))
 
 
 def decode_frame(frame):
+    values, moves, terms = decode_unrefined(frame)
+    if not moves or not np.iscomplexobj(values):
+        return refinement.refine(values, moves, *terms)
+    f = Fields(moves)
+    values.real = refinement.refine(values.real.copy(), f.bytes(f.varint()), *terms)
+    values.imag = refinement.refine(values.imag.copy(), moves[f.at :], *terms)
+    return values
+
+
+def decode_unrefined(frame):
+    """Return the values, the refinement, and the floor, the share and the range that it goes by."""
     f = Fields(frame)
     magic, version, kind, rank, spec_size, size, bound = f.take("4sBBBBQd")
     assert (magic, size) == (b"\xe7fr\xd4", len(frame)) and version in (2, 3)
@@ -92,23 +107,29 @@ def decode_frame(frame):
     spec = f.bytes(spec_size).decode()
     f.bytes(-spec_size % 4)
     low, high, flags, checksum = Fields(frame, size - 24).take("ddII")
-    assert not flags >> 9 & 1, "corrections"
     assert checksum == (sum(map(hash_word, words_of(frame[:-4]), range(size))) % 2**32 if flags >> 8 & 1 else 0)
     fills_at = size - 24 - 8 * (flags & 255)
     fills = Fields(frame, fills_at).take(f"{flags & 255}d")
     payload, dtype = frame[f.at : fills_at - (flags >> 10)], TYPES[kind]
+    moves = b""
+    if flags >> 9 & 1:
+        corrections_size, moves_size = Fields(payload[-8:]).take("II")
+        assert not corrections_size
+        payload, moves = payload[: -8 - moves_size], payload[-8 - moves_size : -8]
+    floor, share = (bound, 0) if not fields else fields[1:3] if fields[0] == 0 else (0, fields[0])
+    terms = (floor, abs(share), (low, high))
     if kind < 16:
         values = decode_payload(payload, version, spec, shape, dtype, bound, fills)
         if fields:
-            return pointwise.decode(values, fields, codes_of(dtype), (low, high))
-        return clamp(values, bound, fills, (low, high))
+            return pointwise.decode(values, fields, codes_of(dtype), (low, high)), moves, terms
+        return clamp(values, bound, fills, (low, high)), moves, terms
     if payload[:4] == bytes(4):
-        return np.frombuffer(payload, dtype, math.prod(shape), 4)
-    inner = decode_frame(payload).ravel()
+        return np.frombuffer(payload, dtype, math.prod(shape), 4), moves, terms
+    inner, _, inner_terms = decode_unrefined(payload)
     if np.issubdtype(dtype, np.complexfloating):
-        return inner.reshape(2, -1).T.copy().view(dtype)
+        return inner.reshape(2, -1).T.copy().view(dtype).reshape(shape), moves, inner_terms
     codes = {float(code) for code in CODES.split()} - {-99, 999}
-    return narrow.decode(inner, dtype, bound, {*fills, *codes}, (low, high))
+    return narrow.decode(inner.ravel(), dtype, bound, {*fills, *codes}, (low, high)).reshape(shape), moves, terms
 
 
 def hash_word(word, place):

@@ -79,6 +79,7 @@ func (l Loss) String() string {
 const (
 	Constant        Reason = "its values are all the same"
 	PointwisePacked Reason = "a point-wise bound needs floats that are not packed"
+	ByLevelPacked   Reason = "a bound by each chunk's levels needs values that are not packed"
 	BelowOneStep    Reason = "the bound is below the step of its stored numbers"
 )
 
@@ -93,6 +94,10 @@ func Resolve(v cdm.Variable, asked codec.Bound, found analysis.Report) (_ Loss, 
 		return loss, asked, ""
 	case asked.Mode == codec.Pointwise:
 		return loss, stored, PointwisePacked
+	case asked.Mode == codec.LevelRelative && packing.ChangesNothing():
+		return loss, asked, ""
+	case asked.Mode == codec.LevelRelative:
+		return loss, stored, ByLevelPacked
 	}
 	first, last := packing.Unpack(found.Min), packing.Unpack(found.Max)
 	loss.Bound = codec.Abs(analysis.Report{Min: min(first, last), Max: max(first, last)}.Resolve(asked))

@@ -34,6 +34,12 @@ func (p Parameters) options(where []gosz.Option) []gosz.Option {
 	if p.hasFill != 0 && p.elementType().IsComplex() {
 		options = append(options, gosz.WithExactZeros())
 	}
+	if s.KeepMean {
+		options = append(options, gosz.WithKeptMean())
+	}
+	if s.KeepSigns {
+		options = append(options, gosz.WithKeptSigns())
+	}
 	if s.Valid != nil {
 		options = append(options, gosz.WithFill(s.Fills...), gosz.WithValidRange(s.Valid.Min, s.Valid.Max))
 	}

@@ -146,7 +146,7 @@ func ForJob(job codec.Job, bigEndian bool, ownFill []float64) []uint32 {
 	fills := slices.DeleteFunc(slices.Clone(job.Fills), func(x float64) bool {
 		return slices.Contains(ownFill, x) || job.Type.IsMissingCode(x)
 	})
-	p, err := Settings{job.Codec.Info().Name, job.Bound, fills, job.Valid}.parameters()
+	p, err := Settings{job.Codec.Info().Name, job.Bound, fills, job.Valid, job.KeepMean, job.KeepSigns}.parameters()
 	p.layout = newLayout(job.Type, bigEndian, job.Shape, ownFill)
 	if err != nil {
 		p = losingNothing(p.layout)

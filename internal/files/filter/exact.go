@@ -43,7 +43,8 @@ func (s Source) EncodeExactly(a codec.Array, where ...gosz.Option) ([]byte, erro
 
 // encodeUnchanged returns the lossy codec's archive of a chunk, or nil if that would change a bit of it.
 func (s Source) encodeUnchanged(a codec.Array, where []gosz.Option) ([]byte, error) {
-	options := append(slices.Concat(s.Options, where), gosz.WithZstd())
+	// To keep the mean also keeps the values that were moved for it, though the list may no longer say so.
+	options := append(slices.Concat(s.Options, where), gosz.WithZstd(), gosz.WithKeptMean())
 	room := wire.MaxDeclaredFills - s.Fills
 	back := make([]byte, len(a.Data))
 	// The extremes of the old chunks lie between the codec's steps, and a new chunk may span several of those.

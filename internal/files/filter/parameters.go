@@ -42,8 +42,8 @@ var codecs = []string{"cuszp", "fzgpu", "cusz", "cuszplus", "lpc"}
 
 type request struct {
 	form uint32
-	// The last two decimal digits are the codec's number. The list has no room for more words, so the two before them
-	// are the places of a point-wise bound, and the rest its digits.
+	// The list has no room for more words. So the last decimal digit is the codec's number, the one before says what to
+	// keep, the two before that are the places of a point-wise bound, and the rest its digits.
 	choice uint32
 	bound  decimal // absolute, or the floor of a point-wise bound; zero for none, which keeps integers exact
 }
@@ -58,7 +58,12 @@ func newRequest(codecNumber int, b codec.Bound) request {
 	return r
 }
 
-func (r request) codec() int { return int(r.choice % 100) }
+// What a request may add to its codec's number.
+const keepsMean, keepsSigns = 10, 20
+
+func (r request) codec() int { return int(r.choice % keepsMean) }
+
+func (r request) keeps(what uint32) bool { return r.choice%100/what%2 != 0 }
 
 // asBound returns the zero Bound for exact integers.
 func (r request) asBound() codec.Bound {
@@ -103,9 +108,10 @@ func Parse(list []uint32) (p Parameters, err error) {
 			"each a float64 in two words")
 	}
 	p.mask = slices.Clone(raw.View[float64](rest))
-	if p.codec() >= len(codecs) {
-		return p, fmt.Errorf("the codec must be from 0 to %d, for %s: others could pass the bound when HDF5 "+
-			"rewrites a chunk", len(codecs)-1, strings.Join(codecs, ", "))
+	if p.codec() >= len(codecs) || p.choice%100 >= 2*keepsSigns {
+		return p, fmt.Errorf("the codec must be from 0 to %d, for %s, plus %d to keep the mean and %d the signs: "+
+			"others could pass the bound when HDF5 rewrites a chunk",
+			len(codecs)-1, strings.Join(codecs, ", "), keepsMean, keepsSigns)
 	}
 	if p.asBound().Mode != 0 && p.asBound().Value == 0 {
 		return p, errors.New("the error bound must be positive")
@@ -126,6 +132,8 @@ type Settings struct {
 	Bound codec.Bound // absolute or point-wise; the zero Bound keeps integers exact
 	Fills []float64   // besides the dataset's own
 	Valid *codec.Interval
+
+	KeepMean, KeepSigns bool
 }
 
 // HoldsValues reports whether the archives have the dataset's type, and are not of mere bytes.
@@ -134,6 +142,7 @@ func (p Parameters) HoldsValues() bool { return p.elements != 0 }
 // Settings returns what the parameters ask for.
 func (p Parameters) Settings() Settings {
 	s := Settings{Codec: codecs[p.codec()], Bound: p.asBound()}
+	s.KeepMean, s.KeepSigns = p.keeps(keepsMean), p.keeps(keepsSigns)
 	if len(p.mask) > 0 {
 		s.Valid, s.Fills = &codec.Interval{Min: p.mask[0], Max: p.mask[1]}, p.mask[2:]
 	}
@@ -165,6 +174,12 @@ func (s Settings) parameters() (p Parameters, err error) {
 	if !takes(s.Bound) {
 		return p, fmt.Errorf("the filter takes an absolute or a point-wise bound, not %v: a chunk that is written in "+
 			"parts has no fixed range", s.Bound)
+	}
+	if s.KeepMean {
+		number += keepsMean
+	}
+	if s.KeepSigns {
+		number += keepsSigns
 	}
 	p.request = newRequest(number, s.Bound)
 	if s.Valid != nil {

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -43,7 +44,7 @@ func likelyBound(a codec.Array) float64 {
 	return bound
 }
 
-// sampleGaps returns the gaps between the distinct values of a sample, from the least.
+// sampleGaps returns the gaps between the usual values of a sample, from the least.
 func sampleGaps(a codec.Array) (gaps []float64) {
 	var sample []float64
 	// An odd stride does not keep to a few columns of a chunk whose rows are a power of two long.
@@ -52,11 +53,29 @@ func sampleGaps(a codec.Array) (gaps []float64) {
 			sample = append(sample, x)
 		}
 	}
-	slices.Sort(sample)
-	sample = slices.Compact(sample)
+	sample = usualValues(sample)
 	for i := 1; i < len(sample); i++ {
 		gaps = append(gaps, sample[i]-sample[i-1])
 	}
 	slices.Sort(gaps)
 	return gaps
+}
+
+// usualValues returns the distinct values in order, but for those that are far rarer than others on both sides. Those have
+// been moved off the steps to keep a mean.
+func usualValues(sample []float64) (usual []float64) {
+	const rarity, nearest = 4, 4
+	counts := map[float64]int{}
+	for _, x := range sample {
+		counts[x]++
+	}
+	distinct := slices.Sorted(maps.Keys(counts))
+	for i, x := range distinct {
+		isFarCommoner := func(other float64) bool { return counts[other] > rarity*counts[x] }
+		below, above := distinct[max(i-nearest, 0):i], distinct[i:min(i+nearest+1, len(distinct))]
+		if !slices.ContainsFunc(below, isFarCommoner) || !slices.ContainsFunc(above, isFarCommoner) {
+			usual = append(usual, x)
+		}
+	}
+	return usual
 }

@@ -72,7 +72,7 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	rounded := encoding{filters: exact.filters, loss: &l.loss}
 	rounded.encode = func(chunk []byte, box codec.Region, device gosz.Device) ([]byte, error) {
 		if bound := l.at(box); bound != (codec.Bound{}) {
-			chunk = v.rounded(chunk, bound, found)
+			chunk = v.rounded(chunk, bound, found, r.KeepSigns)
 		}
 		return exact.encode(chunk, box, device)
 	}
@@ -101,7 +101,7 @@ func (v *variable) holdable(fills []float64) []float64 {
 // filtered returns the encoding of gosz's filter. The job has the chunk's shape, and what the variable declares.
 func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, l limit) (encoding, error) {
 	options := []gosz.Option{
-		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(),
+		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(), gosz.WithKeptMean(),
 		gosz.WithMemory(r.Memory), gosz.WithDeviceMemory(r.DeviceMemory),
 	}
 	// A conventional code is declared too. It would be exact anyway, but would widen the range that a chunk keeps to.
@@ -116,11 +116,14 @@ func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, 
 	if cf.StatesExtremes(v.Variable) {
 		options = append(options, gosz.WithExactExtremes())
 	}
+	if r.KeepSigns {
+		options = append(options, gosz.WithKeptSigns())
+	}
 	checked, err := gosz.NewJob(job.Type, job.Shape, job.Bound, options...)
 	if err != nil {
 		return encoding{}, err
 	}
-	job.Codec = checked.Codec
+	job.Codec, job.KeepMean, job.KeepSigns = checked.Codec, checked.KeepMean, checked.KeepSigns
 	var ownFill []float64
 	if v.Variable.Fill != nil {
 		ownFill = v.Variable.Fill.Numbers()[:1] // The other part of a complex one is among the job's.

@@ -13,6 +13,7 @@ import (
 	"github.com/gosz/gosz/internal/files/cdm"
 	"github.com/gosz/gosz/internal/files/cf"
 	"github.com/gosz/gosz/internal/frame/narrow"
+	"github.com/gosz/gosz/internal/frame/refine"
 	"github.com/gosz/gosz/internal/store/analysis"
 )
 
@@ -73,13 +74,25 @@ func (v *variable) floats(stored []byte) codec.Array {
 	return codec.ArrayOf(wide, shape)
 }
 
-// rounded returns a copy of stored numbers, after [round].
-func (v *variable) rounded(stored []byte, bound codec.Bound, found analysis.Report) []byte {
+// rounded returns stored numbers after [round] and the moves that keep their mean.
+func (v *variable) rounded(stored []byte, bound codec.Bound, found analysis.Report, keepSigns bool) []byte {
 	if v.Own.IsComplex() && (bound.Mode == codec.Absolute || bound.Floor > 0) {
 		bound.Value, bound.Floor = narrow.PartBound(bound.Value), narrow.PartBound(bound.Floor)
 	}
 	a := v.floats(slices.Clone(stored))
 	round(a, bound, found)
+	terms := refine.Terms{
+		Type: a.Type, Bound: bound, Range: codec.Interval{Min: found.Min, Max: found.Max},
+		Fills: slices.Concat(found.Fills, missing.Codes(a.Type.Size())), Rounds: true, Mean: true, Signs: keepSigns,
+	}
+	if v.isHalf() {
+		terms.Type = v.Own
+	} else if v.Variable.Type.IsInteger() {
+		terms.Type, _ = codec.ParseType(cf.ReadAs(v.Variable).String())
+	}
+	if !refine.Make(terms, v.floats(stored), a, v.ElementSize/v.numberSize()) {
+		return stored
+	}
 	data := a.Data
 	if v.isHalf() {
 		data = v.native(slices.Clone(stored))

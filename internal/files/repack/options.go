@@ -24,6 +24,8 @@ type Options struct {
 
 	MayBeAbsent []string // the names and patterns of Vars that need match nothing
 
+	KeepSigns bool // whether each stored number stays positive, zero or negative; the means are always kept
+
 	Portable bool   // whether to use only the filters that every reader has
 	Codec    string // if it is empty, a variable that deflate makes smaller than [DefaultCodec] does takes deflate
 	Chunks   Chunks

@@ -155,6 +155,13 @@ func (l *Limits) InForce(s gpu.Stream) (bound float64, fills []float64, err erro
 	return found.bound, found.values[found.codeCount:][:found.fillCount], err
 }
 
+// Set is the inverse of [Limits.InForce].
+func (l *Limits) Set(bound float64, fills []float64, s gpu.Stream) error {
+	inForce := newDeviceLimits(l.job.Type.MissingCodes(), fills, nil)
+	inForce.bound = bound
+	return l.runner.Device.Upload(l.memory, raw.BytesOf(&inForce), s)
+}
+
 // FindRange adds the ordinary values of the call's array to the range for the next trailer.
 func (l *Limits) FindRange() runner.Task {
 	return l.launch("range", l.typed("range"), l.arrayBlocks(), l.Ptr(), runner.Array, l.job.Shape.Len())
@@ -183,10 +190,18 @@ func (l *Limits) Clamp() runner.Task {
 		l.Ptr(), runner.Array, l.job.Shape.Len(), runner.Frame, runner.Capacity)
 }
 
-// FromHost returns the task that makes a frame on the CPU, and leaves it and its result as kernels would.
-func FromHost(r *runner.Runner, label string, encode func(runner.Call, gpu.Stream) ([]byte, error)) runner.Task {
+// Reporter returns the function that queues the result of a call whose frame has a size that the host knows.
+func Reporter(r *runner.Runner) func(c runner.Call, size int, s gpu.Stream) error {
 	report, err := r.Device.Kernel(Module, "report")
 	r.Fail(err)
+	return func(c runner.Call, size int, s gpu.Stream) error {
+		return report.Launch(s, 1, 32, uint64(c.Result), uint64(size), uint64(c.Frame.Size))
+	}
+}
+
+// FromHost returns the task that makes a frame on the CPU, and leaves it and its result as kernels would.
+func FromHost(r *runner.Runner, label string, encode func(runner.Call, gpu.Stream) ([]byte, error)) runner.Task {
+	report := Reporter(r)
 	var size int
 	upload := r.OnHost(label, func(c runner.Call, s gpu.Stream) error {
 		frame, err := encode(c, s)
@@ -195,7 +210,5 @@ func FromHost(r *runner.Runner, label string, encode func(runner.Call, gpu.Strea
 		}
 		return r.Device.Upload(c.Frame, frame, s)
 	})
-	return runner.Tasks{upload, func(c runner.Call, s gpu.Stream) error {
-		return report.Launch(s, 1, 32, uint64(c.Result), uint64(size), uint64(c.Frame.Size))
-	}}.Run
+	return runner.Tasks{upload, func(c runner.Call, s gpu.Stream) error { return report(c, size, s) }}.Run
 }

@@ -160,9 +160,9 @@ type countingChooser struct {
 	races int
 }
 
-func (c *countingChooser) Race(src codec.Array, p codec.Params) (codec.Job, error) {
+func (c *countingChooser) Race(job codec.Job, src codec.Array) (codec.Job, error) {
 	c.races++
-	return c.DeviceChooser.Race(src, p)
+	return c.DeviceChooser.Race(job, src)
 }
 
 type countingCodec struct {

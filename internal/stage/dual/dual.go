@@ -127,6 +127,27 @@ func (q *Quantizer[T]) Settle(x T) T {
 	return x
 }
 
+// SettleAll is [Quantizer.Settle] on slices, with vector code.
+func (q *Quantizer[T]) SettleAll(dst, src []T) {
+	var values transfer.Values[T]
+	var codes tile.Strip
+	var missed tile.Mask
+	flat := tile.Flatten(&values)
+	for len(src) > 0 {
+		n := copy(flat[:], src)
+		valid := transfer.FirstPlaces(n)
+		q.Restore(&values, &codes, q.Quantize(&codes, &missed, &values, &valid))
+		for b, i := range tile.Members(&missed) {
+			if x := src[b*tile.BlockLen+i]; x-x == 0 {
+				values[b][i] = q.Settle(x)
+			} else {
+				values[b][i] = x
+			}
+		}
+		dst, src = dst[copy(dst, flat[:n]):], src[n:]
+	}
+}
+
 // Quantize sets the code of each value of a strip, and returns the strip's note.
 // It marks in missed the valid values that have no code. Their places in codes are left undefined.
 func (q *Quantizer[T]) Quantize(

@@ -73,14 +73,29 @@ func (s Sample) findRepeated(job codec.Job) (found []float64) {
 	for _, f := range common[:min(len(common), maxRepeated)] {
 		at := slices.Index(all, f)
 		near := all[max(at-nearest, 0):min(at+nearest+1, len(all))]
-		rivals := slices.ContainsFunc(near, func(other frequency) bool {
-			return other != f && other.count*commonFactor > f.count
+		isRival := func(other frequency) bool { return other != f && other.count*commonFactor > f.count }
+		rivals := slices.ContainsFunc(near, isRival) || slices.ContainsFunc(all, func(other frequency) bool {
+			return isRival(other) && math.Abs(other.value-f.value) <= nearest*stepAt(f.value, job)
 		})
 		if !rivals && !isLimit(all, at, closeness) && !s.runsUpTo(f.value, closeness) {
 			found = append(found, f.value)
 		}
 	}
 	return found
+}
+
+// stepAt returns about how far apart a job's decoded values lie, if it moves a few of them to between its steps. When
+// a store encodes them again, those few must not make the others look like fill values.
+func stepAt(x float64, job codec.Job) float64 {
+	switch b := job.Bound; {
+	case !job.KeepMean && !job.KeepSigns:
+		return 0
+	case b.Mode == codec.Absolute:
+		return 2 * b.Value
+	case b.Mode == codec.Pointwise:
+		return 2 * max(b.Value*math.Abs(x), b.Floor)
+	}
+	return 0
 }
 
 // mayRepeat is false only if no ordinary value but zero occurs often enough. It counts hashes, which is far

@@ -163,7 +163,7 @@ func (c *compression) start(copies float64) error {
 	share := copies + frameShare
 	_, isChain := c.job.Codec.(pipeline.Chain)
 	mayUseCPU := isChain || c.job.Valid != nil || c.Pass != container.NoPass
-	decodesTrials := c.job.Bound.Mode == codec.PeakSNR
+	decodesTrials := c.job.Bound.Mode == codec.PeakSNR || c.job.KeepMean || c.job.KeepSigns
 	if mayUseCPU || decodesTrials {
 		share += scratchShare
 	}
@@ -224,6 +224,7 @@ func (c *compression) pick(w *worker, job codec.Job, i int, shape codec.Shape) (
 	if job.Bound.Mode == codec.LevelRelative {
 		job.Bound = levelBound(job, chunk, c.job.Detect)
 	}
+	job.ExactZeros = c.keepsZeros(job, chunk)
 	w.job, err = c.choices.pick(&c.picker, job, i, chunk)
 	return err
 }

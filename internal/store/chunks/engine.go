@@ -68,27 +68,35 @@ func (e *engine) decode(dst codec.Array, data []byte) error {
 }
 
 func (e *engine) decodeFrame(dst codec.Array, f frame.Frame) error {
-	if f.Job.Bound.Mode == codec.Absolute {
-		f.Job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
-	}
 	// An archive of auto may have either, whatever device made it.
 	if f.Trailer.Corrections != nil || f.Job.Codec.Info().Lossless {
 		return f.Decode(dst, frame.Extras{})
 	}
-	f.Job.NoChecksum = !f.Trailer.HasChecksum
-	onGPU, err := e.prepare(f.Job)
+	job := f.Job
+	job.NoChecksum = !f.Trailer.HasChecksum
+	if job.Bound.Mode == codec.Absolute {
+		job.Bound = codec.Abs(1) // A plan decodes frames of any bound.
+	}
+	onGPU, err := e.prepare(job)
 	if err != nil {
 		return err
 	} else if !onGPU {
 		return f.Decode(dst, frame.Extras{})
 	}
-	if err := e.device.Upload(e.frame, f.Data, *e.stream); err != nil {
+	data, err := f.Unrefined()
+	if err != nil {
 		return err
 	}
-	if err := e.plan.Decompress(e.array, e.frame.Slice(0, len(f.Data)), *e.stream); err != nil {
+	if err := e.device.Upload(e.frame, data, *e.stream); err != nil {
 		return err
 	}
-	return e.device.Download(dst.Data, e.array, *e.stream)
+	if err := e.plan.Decompress(e.array, e.frame.Slice(0, len(data)), *e.stream); err != nil {
+		return err
+	}
+	if err := e.device.Download(dst.Data, e.array, *e.stream); err != nil {
+		return err
+	}
+	return f.Refine(dst)
 }
 
 // prepare reports whether the job is ready to run on the GPU. If it is not and there is no error, it is for the CPU.

@@ -34,7 +34,8 @@ func (w *worker) encodeToPSNR(dst []byte, job codec.Job, src codec.Array, bounds
 		job.Bound = codec.Abs(bound)
 		return w.encode(dst, job, src)
 	}
-	if job.Codec.Info().DualQuantization && src.Type == src.Type.Wide() && job.Valid == nil {
+	isRefined := job.KeepMean || job.KeepSigns
+	if job.Codec.Info().DualQuantization && src.Type == src.Type.Wide() && job.Valid == nil && !isRefined {
 		// The error is then the quantizer's alone, so no trial need encode.
 		bound, _ := loosest(bounds, func(bound float64) (float64, error) {
 			return shareOfError(job, src, rms, roundedTo(job, src, bound)), nil

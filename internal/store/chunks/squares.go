@@ -9,18 +9,13 @@ import (
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/narrow"
 	"github.com/gosz/gosz/internal/stage/dual"
-	"github.com/gosz/gosz/internal/stage/transfer"
 	"github.com/gosz/gosz/stage/strips"
-	"github.com/gosz/gosz/stage/tile"
 )
 
 // A decoding returns what some of an array's floats decode to, at most a strip of them. It may use the scratch.
 type decoding func(first, end int, scratch *scratch) []byte
 
-type scratch struct {
-	values transfer.Values[float64]
-	codes  tile.Strip
-}
+type scratch [strips.Len]float64
 
 func partsOf(decoded codec.Array) decoding {
 	size := decoded.Type.Size()
@@ -36,19 +31,11 @@ func roundedTo(job codec.Job, src codec.Array, bound float64) decoding {
 
 func rounding[T codec.Float](q *dual.Quantizer[T], xs []T) decoding {
 	return func(first, end int, s *scratch) []byte {
-		values := (*transfer.Values[T])(raw.Cast[[tile.BlockLen]T](raw.BytesOf(&s.values)))
-		flat := tile.Flatten(values)
-		clear(flat[copy(flat[:], xs[first:end]):])
-		var missed tile.Mask
-		q.Restore(values, &s.codes, q.Quantize(&s.codes, &missed, values, &allValid))
-		for b, i := range tile.Members(&missed) {
-			values[b][i] = q.Settle(xs[min(first+b*tile.BlockLen+i, end-1)])
-		}
-		return raw.View[byte](flat[:end-first])
+		values := raw.View[T](s[:])[:end-first]
+		q.SettleAll(values, xs[first:end])
+		return raw.View[byte](values)
 	}
 }
-
-var allValid = transfer.FirstPlaces(strips.Len)
 
 // shareOfError returns the mean square error of the ordinary values, over the square of rms.
 func shareOfError(job codec.Job, original codec.Array, rms float64, decoded decoding) float64 {

@@ -19,10 +19,10 @@ import (
 // An archive and its one frame take 200 bytes to say the same things twice, which is a third of a small chunk of a
 // store. The short form says each once. It is turned into the usual form as it is opened, so nothing else knows of it.
 const (
-	shortFlag = 0x80 // in the type
-	typeAt    = len(magic) + 1
-	lengthAt  = typeAt + 1
-	shortLead = lengthAt + 2
+	shortFlag, refinedFlag = 0x80, 0x40 // in the type
+	typeAt                 = len(magic) + 1
+	lengthAt               = typeAt + 1
+	shortLead              = lengthAt + 2
 
 	// maxShortArray and maxShort limit the array and the archive that are worth the copies.
 	maxShortArray, maxShort = 1 << 20, 1 << 15
@@ -76,6 +76,10 @@ func shorten(h archive.Header, header, chunk []byte) []byte {
 	}
 	spec := spelling.Spec(f.Header.Codec, f.Header.Options)
 	out = append(append(append(out, byte(len(spec))), spec...), f.Payload...)
+	if refinement := f.Trailer.Refinement; refinement != nil {
+		out = le.AppendUint16(append(out, refinement...), uint16(len(refinement)))
+		out[typeAt] |= refinedFlag
+	}
 	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
 	out = appendSum(out)
 	if again, err := lengthen(out); err != nil || !bytes.Equal(again, slices.Concat(header, chunk)) {
@@ -119,7 +123,7 @@ func readShort(r io.Reader) (whole []byte, size int, err error) {
 // lengthen is the inverse of [shorten].
 func lengthen(short []byte) ([]byte, error) {
 	r := bytes.NewBuffer(short[shortLead : len(short)-sumSize])
-	h, errHeader := readShortHeader(r, int(short[len(magic)]), codec.Type(short[typeAt]&^shortFlag))
+	h, errHeader := readShortHeader(r, int(short[len(magic)]), codec.Type(short[typeAt]&^(shortFlag|refinedFlag)))
 	specSize, errSize := r.ReadByte()
 	name, options, errSpec := spelling.ParseSpec(string(r.Next(int(specSize))))
 	if err := cmp.Or(errHeader, errSize, errSpec); err != nil {
@@ -131,6 +135,14 @@ func lengthen(short []byte) ([]byte, error) {
 		},
 		Payload: r.Bytes(),
 		Trailer: frame.Trailer{Fills: withoutCodes(h), Range: codec.Interval{Min: h.Min, Max: h.Max}},
+	}
+	if short[typeAt]&refinedFlag != 0 {
+		end := len(f.Payload) - 2
+		if end < 0 || int(le.Uint16(f.Payload[end:])) > end {
+			return nil, errors.New("the refinement does not fit")
+		}
+		start := end - int(le.Uint16(f.Payload[end:]))
+		f.Payload, f.Trailer.Refinement = f.Payload[:start], f.Payload[start:end]
 	}
 	header, errHeader := marshal(h)
 	chunk, _, errChunk := NewChunk(make([]byte, 0, len(short)+wire.MaxHeaderSize), NoPass, f.Append)

@@ -1,0 +1,191 @@
+package refine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/parallel"
+)
+
+// A refinement is a move for each decoded value.
+type refinement[T codec.Float] struct {
+	*grid[T]
+	decoded []T
+	moves   []move
+	piles   piles[T]
+}
+
+// A chooser finds a refinement.
+type chooser[T codec.Float] struct {
+	refinement[T]
+	originals []T
+	drift     float64 // that the moves so far leave
+}
+
+// aim is the share of the tolerance that the spread moves leave, since each of them costs bits.
+const aim = 0.75
+
+// choose returns nil if no value need move, or if no moves would do. It then reports which.
+func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T], ok bool) {
+	found := g.tally(originals, decoded)
+	if g.isSound(found) {
+		return nil, true
+	}
+	c := &chooser[T]{refinement: refinement[T]{grid: g, decoded: decoded}, originals: originals}
+	c.moves = make([]move, len(decoded))
+	// Where the type's values are dense, hardly any looks as if it had been moved unless it was.
+	const rare = 0x1p-12
+	if g.isRewrite(found) || g.Rounds && g.chance(found) < rare {
+		found = c.keepEarlierMoves()
+	}
+	c.drift = found.drift
+	allowed := math.Inf(1)
+	if g.Mean {
+		allowed = tolerance * found.magnitude
+	}
+	if !c.movePiles(allowed) {
+		return nil, false
+	}
+	if math.Abs(c.drift) > allowed {
+		c.spread(aim * allowed)
+		c.moveEach(aim * allowed)
+		if math.Abs(c.drift) > allowed && math.Abs(c.drift) > tolerance*c.wholeMagnitude() {
+			return nil, false
+		}
+	}
+	if !slices.ContainsFunc(c.moves, func(m move) bool { return m != stay }) {
+		return nil, true
+	}
+	return &c.refinement, true
+}
+
+// keepEarlierMoves gives each value that a move can reach that move, and returns the tally of what is then left.
+func (c *chooser[T]) keepEarlierMoves() tally {
+	// Among values of few digits, a move reaches some by chance. Those of an earlier trip lie together.
+	const leastRun = 8
+	moved := slices.Clone(c.decoded)
+	eachSegment(len(moved), func(_, start, end int) {
+		for first := start; first < end; {
+			last := c.findEarlierMoves(first, end)
+			if last-first >= min(leastRun, end-start) {
+				copy(moved[first:last], c.originals[first:])
+			} else {
+				clear(c.moves[first:last])
+			}
+			first = last + 1
+		}
+	})
+	return c.tally(c.originals, moved)
+}
+
+// findEarlierMoves sets the moves from i on, and returns where it meets a value that no earlier trip can have left.
+func (c *chooser[T]) findEarlierMoves(i, end int) int {
+	for ; i < end; i++ {
+		if x, y := c.originals[i], c.decoded[i]; x != y && c.holds(y) {
+			if c.moves[i] = c.leadingTo(x, y); c.moves[i] == stay {
+				break
+			}
+		}
+	}
+	return i
+}
+
+// wholeMagnitude is a tally's magnitude for all the ordinary values.
+func (c *chooser[T]) wholeMagnitude() (sum float64) {
+	isOrdinary := func(i int) bool { return c.holds(c.originals[i]) && !c.fills.Has(c.originals[i]) }
+	count := 0
+	for i, x := range c.originals {
+		if isOrdinary(i) {
+			sum, count = sum+math.Abs(c.scaled(x, 0)), count+1
+		}
+	}
+	if c.Type.IsInteger() {
+		return spreadOf(c.originals, count, isOrdinary)
+	}
+	return sum
+}
+
+// spread moves values that lie evenly over the array, until the drift is within a target. Even gaps cost few bits.
+func (c *chooser[T]) spread(target float64) {
+	need := math.Abs(c.drift) - target
+	m := sideOf(c.drift, c.spreadLevel(need))
+	// What the moves gain goes about inversely with the gap, so a few trials find one that is just short enough.
+	gap := len(c.moves) / 16
+	for gap > 0 {
+		gained := math.Abs(c.drift - c.walk(m, gap, target, false))
+		if gained >= need {
+			break
+		}
+		gap = min(gap-1, int(0.97*float64(gap)*max(gained/need, 1.0/64)))
+	}
+	c.drift = c.walk(m, gap, target, true)
+}
+
+// spreadLevel returns the level that gains most for its bits, and adds little to the mean square error.
+func (c *chooser[T]) spreadLevel(need float64) move {
+	switch {
+	case !c.Rounds && c.share == 0:
+		// Such a codec's errors are mostly small, so nearly any value can take a small move.
+		return min(max(c.levelWithin(0, 2*need/c.scale/float64(len(c.moves))), quarter), threeQuarters)
+	case c.Rounds && c.passable > 0:
+		return threeQuarters
+	}
+	return half
+}
+
+// walk finds a value to move after each gap, and returns the drift that is left. It counts a gap as the coder does.
+func (c *chooser[T]) walk(m move, gap int, target float64, doesMove bool) (drift float64) {
+	drift, wait := c.drift, gap/2
+	for i, y := range c.decoded {
+		if !c.isLoose(y) {
+			continue
+		} else if wait--; wait >= 0 || c.moves[i] != stay {
+			continue
+		}
+		moved := c.after(y, m)
+		left := drift - c.scaled(moved, y)
+		// A move that the range's end stops gains nothing, but keeps the gaps even.
+		if math.Abs(left) > math.Abs(drift) || !(c.allows(c.originals[i], y, moved) || moved == y && !c.Rounds) {
+			continue
+		}
+		if drift, wait = left, gap; doesMove {
+			c.moves[i] = m
+		}
+		if math.Abs(drift) <= target {
+			break
+		}
+	}
+	return drift
+}
+
+// moveEach is the last resort, for an array that is small or whose errors all lean one way. It takes one value after
+// another as near to its original as the drift asks.
+func (c *chooser[T]) moveEach(target float64) {
+	for i := 0; i < len(c.moves) && math.Abs(c.drift) > target; i++ {
+		x, y := c.originals[i], c.decoded[i]
+		if x == y || !c.holds(y) {
+			continue
+		}
+		now := c.after(y, c.moves[i])
+		miss := c.scaled(x, now)
+		if miss == 0 || (miss > 0) != (c.drift > 0) {
+			continue
+		}
+		wanted := (c.scaled(now, y) + math.Copysign(min(math.Abs(miss), math.Abs(c.drift)), miss)) / c.scale
+		lower := c.levelWithin(y, wanted)
+		for _, level := range []move{min(lower, topLevel-1) + 1, lower} {
+			m := sideOf(wanted, level)
+			moved := c.after(y, m)
+			if left := c.drift - c.scaled(moved, now); c.allows(x, y, moved) && math.Abs(left) < math.Abs(c.drift) {
+				c.drift, c.moves[i] = left, m
+				break
+			}
+		}
+	}
+}
+
+func (r *refinement[T]) segments() int { return parallel.Count(len(r.decoded), segmentLen) }
+
+// isLoose reports whether a decoded value is in the range, and in no pile.
+func (r *refinement[T]) isLoose(y T) bool { return r.holds(y) && r.piles.of(y) < 0 }
