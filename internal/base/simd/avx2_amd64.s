@@ -8578,7 +8578,7 @@ GLOBL constant52<>(SB), RODATA|NOPTR, $32
 
 // func takeSteps(stream *byte, out *byte, contexts *byte, steps int) (marked int)
 // Requires: AVX, AVX2, CMOV, POPCNT
-TEXT ·takeSteps(SB), $0-40
+TEXT ·takeSteps(SB), $288-40
 	MOVQ    stream+0(FP), AX
 	MOVQ    out+8(FP), CX
 	MOVQ    contexts+16(FP), DX
@@ -8589,10 +8589,431 @@ TEXT ·takeSteps(SB), $0-40
 	CMPQ    R8, 184(AX)
 	CMOVQGT 184(AX), R8
 	XORL    R9, R9
+	LEAQ    31(SP), R10
+	ANDQ    $-32, R10
 
 l134:
 	CMPQ         R8, 184(AX)
 	CMOVQGT      184(AX), R8
+	CMPQ         200(AX), $0x7f
+	JNE          l135
+	CMPQ         192(AX), $0x18
+	JLE          l135
+	VPBROADCASTD 136(AX), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VPMINUD      (DX), Y0, Y0
+	VPMULLD      constant53<>+0(SB), Y0, Y0
+	VMOVDQU      (AX), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y2
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VMOVDQU      Y1, (R10)
+	VMOVDQU      Y0, 128(R10)
+	VPBROADCASTD 136(AX), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VPMINUD      32(DX), Y0, Y0
+	VPMULLD      constant53<>+0(SB), Y0, Y0
+	VMOVDQU      32(AX), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y2
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VMOVDQU      Y1, 32(R10)
+	VMOVDQU      Y0, 160(R10)
+	VPBROADCASTD 136(AX), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VPMINUD      64(DX), Y0, Y0
+	VPMULLD      constant53<>+0(SB), Y0, Y0
+	VMOVDQU      64(AX), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y2
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VMOVDQU      Y1, 64(R10)
+	VMOVDQU      Y0, 192(R10)
+	VPBROADCASTD 136(AX), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VPMINUD      96(DX), Y0, Y0
+	VPMULLD      constant53<>+0(SB), Y0, Y0
+	VMOVDQU      96(AX), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y2
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VMOVDQU      Y1, 96(R10)
+	VMOVDQU      Y0, 224(R10)
+	MOVL         (R10), R11
+	MOVL         128(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, (R10)
+	MOVL         R12, 128(R10)
+	MOVL         4(R10), R11
+	MOVL         132(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 4(R10)
+	MOVL         R12, 132(R10)
+	MOVL         8(R10), R11
+	MOVL         136(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 8(R10)
+	MOVL         R12, 136(R10)
+	MOVL         12(R10), R11
+	MOVL         140(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 12(R10)
+	MOVL         R12, 140(R10)
+	MOVL         16(R10), R11
+	MOVL         144(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 16(R10)
+	MOVL         R12, 144(R10)
+	MOVL         20(R10), R11
+	MOVL         148(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 20(R10)
+	MOVL         R12, 148(R10)
+	MOVL         24(R10), R11
+	MOVL         152(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 24(R10)
+	MOVL         R12, 152(R10)
+	MOVL         28(R10), R11
+	MOVL         156(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 28(R10)
+	MOVL         R12, 156(R10)
+	MOVL         32(R10), R11
+	MOVL         160(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 32(R10)
+	MOVL         R12, 160(R10)
+	MOVL         36(R10), R11
+	MOVL         164(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 36(R10)
+	MOVL         R12, 164(R10)
+	MOVL         40(R10), R11
+	MOVL         168(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 40(R10)
+	MOVL         R12, 168(R10)
+	MOVL         44(R10), R11
+	MOVL         172(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 44(R10)
+	MOVL         R12, 172(R10)
+	MOVL         48(R10), R11
+	MOVL         176(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 48(R10)
+	MOVL         R12, 176(R10)
+	MOVL         52(R10), R11
+	MOVL         180(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 52(R10)
+	MOVL         R12, 180(R10)
+	MOVL         56(R10), R11
+	MOVL         184(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 56(R10)
+	MOVL         R12, 184(R10)
+	MOVL         60(R10), R11
+	MOVL         188(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 60(R10)
+	MOVL         R12, 188(R10)
+	MOVL         64(R10), R11
+	MOVL         192(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 64(R10)
+	MOVL         R12, 192(R10)
+	MOVL         68(R10), R11
+	MOVL         196(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 68(R10)
+	MOVL         R12, 196(R10)
+	MOVL         72(R10), R11
+	MOVL         200(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 72(R10)
+	MOVL         R12, 200(R10)
+	MOVL         76(R10), R11
+	MOVL         204(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 76(R10)
+	MOVL         R12, 204(R10)
+	MOVL         80(R10), R11
+	MOVL         208(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 80(R10)
+	MOVL         R12, 208(R10)
+	MOVL         84(R10), R11
+	MOVL         212(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 84(R10)
+	MOVL         R12, 212(R10)
+	MOVL         88(R10), R11
+	MOVL         216(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 88(R10)
+	MOVL         R12, 216(R10)
+	MOVL         92(R10), R11
+	MOVL         220(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 92(R10)
+	MOVL         R12, 220(R10)
+	MOVL         96(R10), R11
+	MOVL         224(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 96(R10)
+	MOVL         R12, 224(R10)
+	MOVL         100(R10), R11
+	MOVL         228(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 100(R10)
+	MOVL         R12, 228(R10)
+	MOVL         104(R10), R11
+	MOVL         232(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 104(R10)
+	MOVL         R12, 232(R10)
+	MOVL         108(R10), R11
+	MOVL         236(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 108(R10)
+	MOVL         R12, 236(R10)
+	MOVL         112(R10), R11
+	MOVL         240(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 112(R10)
+	MOVL         R12, 240(R10)
+	MOVL         116(R10), R11
+	MOVL         244(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 116(R10)
+	MOVL         R12, 244(R10)
+	MOVL         120(R10), R11
+	MOVL         248(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 120(R10)
+	MOVL         R12, 248(R10)
+	MOVL         124(R10), R11
+	MOVL         252(R10), R12
+	MOVBLZX      (SI)(R11*1), R11
+	ADDQ         SI, R12
+	MOVL         1016(R12)(R11*4), R12
+	MOVL         R11, 124(R10)
+	MOVL         R12, 252(R10)
+	VMOVDQU      128(R10), Y0
+	VMOVDQU      (R10), Y1
+	VMOVDQU      (AX), Y2
+	VPSRLD       $0x07, Y0, Y3
+	VPSUBD       Y3, Y2, Y3
+	VPAND        constant49<>+0(SB), Y3, Y3
+	VPSRLD       $0x13, Y0, Y4
+	VPSRLD       $0x0c, Y2, Y2
+	VPMULLD      Y4, Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPAND        constant50<>+0(SB), Y0, Y3
+	VPSRLVD      Y3, Y2, Y4
+	VPXOR        Y5, Y5, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VPCMPEQD     Y5, Y6, Y5
+	VPMOVZXWD    (DI)(R8*2), Y6
+	VMOVMSKPS    Y5, R12
+	LEAQ         dealing<>+0(SB), R11
+	VPMOVZXBD    (R11)(R12*8), Y7
+	POPCNTQ      R12, R12
+	VPERMD       Y6, Y7, Y6
+	ADDQ         R12, R8
+	VPSLLD       $0x10, Y4, Y7
+	VPOR         Y6, Y7, Y6
+	VPBLENDVB    Y5, Y6, Y4, Y5
+	VMOVDQU      Y5, (AX)
+	VPSLLVD      Y3, Y4, Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y1, (CX)
+	VPSLLD       $0x1a, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x00, R11
+	ORQ          R11, R9
+	VMOVDQU      160(R10), Y0
+	VMOVDQU      32(R10), Y1
+	VMOVDQU      32(AX), Y2
+	VPSRLD       $0x07, Y0, Y3
+	VPSUBD       Y3, Y2, Y3
+	VPAND        constant49<>+0(SB), Y3, Y3
+	VPSRLD       $0x13, Y0, Y4
+	VPSRLD       $0x0c, Y2, Y2
+	VPMULLD      Y4, Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPAND        constant50<>+0(SB), Y0, Y3
+	VPSRLVD      Y3, Y2, Y4
+	VPXOR        Y5, Y5, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VPCMPEQD     Y5, Y6, Y5
+	VPMOVZXWD    (DI)(R8*2), Y6
+	VMOVMSKPS    Y5, R12
+	LEAQ         dealing<>+0(SB), R11
+	VPMOVZXBD    (R11)(R12*8), Y7
+	POPCNTQ      R12, R12
+	VPERMD       Y6, Y7, Y6
+	ADDQ         R12, R8
+	VPSLLD       $0x10, Y4, Y7
+	VPOR         Y6, Y7, Y6
+	VPBLENDVB    Y5, Y6, Y4, Y5
+	VMOVDQU      Y5, 32(AX)
+	VPSLLVD      Y3, Y4, Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y1, 32(CX)
+	VPSLLD       $0x1a, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x08, R11
+	ORQ          R11, R9
+	VMOVDQU      192(R10), Y0
+	VMOVDQU      64(R10), Y1
+	VMOVDQU      64(AX), Y2
+	VPSRLD       $0x07, Y0, Y3
+	VPSUBD       Y3, Y2, Y3
+	VPAND        constant49<>+0(SB), Y3, Y3
+	VPSRLD       $0x13, Y0, Y4
+	VPSRLD       $0x0c, Y2, Y2
+	VPMULLD      Y4, Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPAND        constant50<>+0(SB), Y0, Y3
+	VPSRLVD      Y3, Y2, Y4
+	VPXOR        Y5, Y5, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VPCMPEQD     Y5, Y6, Y5
+	VPMOVZXWD    (DI)(R8*2), Y6
+	VMOVMSKPS    Y5, R12
+	LEAQ         dealing<>+0(SB), R11
+	VPMOVZXBD    (R11)(R12*8), Y7
+	POPCNTQ      R12, R12
+	VPERMD       Y6, Y7, Y6
+	ADDQ         R12, R8
+	VPSLLD       $0x10, Y4, Y7
+	VPOR         Y6, Y7, Y6
+	VPBLENDVB    Y5, Y6, Y4, Y5
+	VMOVDQU      Y5, 64(AX)
+	VPSLLVD      Y3, Y4, Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y1, 64(CX)
+	VPSLLD       $0x1a, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x10, R11
+	ORQ          R11, R9
+	VMOVDQU      224(R10), Y0
+	VMOVDQU      96(R10), Y1
+	VMOVDQU      96(AX), Y2
+	VPSRLD       $0x07, Y0, Y3
+	VPSUBD       Y3, Y2, Y3
+	VPAND        constant49<>+0(SB), Y3, Y3
+	VPSRLD       $0x13, Y0, Y4
+	VPSRLD       $0x0c, Y2, Y2
+	VPMULLD      Y4, Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPAND        constant50<>+0(SB), Y0, Y3
+	VPSRLVD      Y3, Y2, Y4
+	VPXOR        Y5, Y5, Y5
+	VPSRLD       $0x10, Y4, Y6
+	VPCMPEQD     Y5, Y6, Y5
+	VPMOVZXWD    (DI)(R8*2), Y6
+	VMOVMSKPS    Y5, R12
+	LEAQ         dealing<>+0(SB), R11
+	VPMOVZXBD    (R11)(R12*8), Y7
+	POPCNTQ      R12, R12
+	VPERMD       Y6, Y7, Y6
+	ADDQ         R12, R8
+	VPSLLD       $0x10, Y4, Y7
+	VPOR         Y6, Y7, Y6
+	VPBLENDVB    Y5, Y6, Y4, Y5
+	VMOVDQU      Y5, 96(AX)
+	VPSLLVD      Y3, Y4, Y3
+	VPSUBD       Y3, Y2, Y2
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y1, 96(CX)
+	VPSLLD       $0x1a, Y0, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x18, R11
+	ORQ          R11, R9
+	JMP          l136
+
+l135:
 	VMOVDQU      (DX), Y0
 	VMOVDQU      32(DX), Y1
 	VMOVDQU      64(DX), Y2
@@ -8603,70 +9024,14 @@ l134:
 	VMOVDQU      Y4, 64(CX)
 	VPXOR        Y4, Y4, Y4
 	VMOVDQU      Y4, 96(CX)
-	MOVQ         $0x00000000, R10
-	ANDQ         200(AX), R10
+	MOVQ         $0x00000000, R11
+	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y4
 	VPSUBD       constant24<>+0(SB), Y4, Y4
 	VPMINUD      Y0, Y4, Y0
 	VPMULLD      constant53<>+0(SB), Y0, Y0
-	VMOVDQU      (AX)(R10*1), Y4
-	VPAND        constant49<>+0(SB), Y4, Y5
-	VPSUBD       constant54<>+0(SB), Y5, Y6
-	VPSRLD       $0x03, Y5, Y5
-	VPMAXSD      Y6, Y5, Y5
-	VPADDD       Y0, Y5, Y5
-	VPXOR        Y6, Y6, Y6
-	VMOVDQU      constant44<>+0(SB), Y7
-	VPGATHERDD   Y7, (SI)(Y5*1), Y6
-	VPAND        constant55<>+0(SB), Y6, Y5
-	VPADDD       constant56<>+0(SB), Y0, Y0
-	VPSLLD       $0x02, Y5, Y6
-	VPADDD       Y0, Y6, Y0
-	VPXOR        Y6, Y6, Y6
-	VMOVDQU      constant44<>+0(SB), Y7
-	VPGATHERDD   Y7, (SI)(Y0*1), Y6
-	VPSRLD       $0x07, Y6, Y0
-	VPSUBD       Y0, Y4, Y0
-	VPAND        constant49<>+0(SB), Y0, Y0
-	VPSRLD       $0x13, Y6, Y7
-	VPSRLD       $0x0c, Y4, Y4
-	VPMULLD      Y7, Y4, Y4
-	VPADDD       Y0, Y4, Y0
-	VPAND        constant50<>+0(SB), Y6, Y4
-	VPSRLVD      Y4, Y0, Y7
-	VPXOR        Y8, Y8, Y8
-	VPSRLD       $0x10, Y7, Y9
-	VPCMPEQD     Y8, Y9, Y8
-	VPMOVZXWD    (DI)(R8*2), Y9
-	VMOVMSKPS    Y8, R12
-	LEAQ         dealing<>+0(SB), R11
-	VPMOVZXBD    (R11)(R12*8), Y10
-	POPCNTQ      R12, R12
-	VPERMD       Y9, Y10, Y9
-	ADDQ         R12, R8
-	VPSLLD       $0x10, Y7, Y10
-	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y8, Y9, Y7, Y8
-	VMOVDQU      Y8, (AX)(R10*1)
-	VPSLLVD      Y4, Y7, Y4
-	VPSUBD       Y4, Y0, Y0
-	VPSLLD       $0x04, Y5, Y4
-	VPOR         Y0, Y4, Y0
-	VMOVDQU      Y0, (CX)
-	VPSLLD       $0x1a, Y6, Y0
-	VMOVMSKPS    Y0, R10
-	SHLQ         $0x00, R10
-	ORQ          R10, R9
-	CMPQ         192(AX), $0x08
-	JLE          l135
-	MOVQ         $0x00000020, R10
-	ANDQ         200(AX), R10
-	VPBROADCASTD 136(AX), Y0
-	VPSUBD       constant24<>+0(SB), Y0, Y0
-	VPMINUD      Y1, Y0, Y0
-	VPMULLD      constant53<>+0(SB), Y0, Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VPAND        constant49<>+0(SB), Y1, Y4
+	VMOVDQU      (AX)(R11*1), Y4
+	VPAND        constant49<>+0(SB), Y4, Y4
 	VPSUBD       constant54<>+0(SB), Y4, Y5
 	VPSRLD       $0x03, Y4, Y4
 	VPMAXSD      Y5, Y4, Y4
@@ -8681,152 +9046,213 @@ l134:
 	VPXOR        Y5, Y5, Y5
 	VMOVDQU      constant44<>+0(SB), Y6
 	VPGATHERDD   Y6, (SI)(Y0*1), Y5
-	VPSRLD       $0x07, Y5, Y0
-	VPSUBD       Y0, Y1, Y0
-	VPAND        constant49<>+0(SB), Y0, Y0
-	VPSRLD       $0x13, Y5, Y6
-	VPSRLD       $0x0c, Y1, Y1
-	VPMULLD      Y6, Y1, Y1
-	VPADDD       Y0, Y1, Y0
-	VPAND        constant50<>+0(SB), Y5, Y1
-	VPSRLVD      Y1, Y0, Y6
-	VPXOR        Y7, Y7, Y7
-	VPSRLD       $0x10, Y6, Y8
-	VPCMPEQD     Y7, Y8, Y7
-	VPMOVZXWD    (DI)(R8*2), Y8
-	VMOVMSKPS    Y7, R12
-	LEAQ         dealing<>+0(SB), R11
-	VPMOVZXBD    (R11)(R12*8), Y9
-	POPCNTQ      R12, R12
-	VPERMD       Y8, Y9, Y8
-	ADDQ         R12, R8
-	VPSLLD       $0x10, Y6, Y9
-	VPOR         Y8, Y9, Y8
-	VPBLENDVB    Y7, Y8, Y6, Y7
-	VMOVDQU      Y7, (AX)(R10*1)
-	VPSLLVD      Y1, Y6, Y1
-	VPSUBD       Y1, Y0, Y0
-	VPSLLD       $0x04, Y4, Y1
-	VPOR         Y0, Y1, Y0
-	VMOVDQU      Y0, 32(CX)
+	VMOVDQU      (AX)(R11*1), Y0
+	VPSRLD       $0x07, Y5, Y6
+	VPSUBD       Y6, Y0, Y6
+	VPAND        constant49<>+0(SB), Y6, Y6
+	VPSRLD       $0x13, Y5, Y7
+	VPSRLD       $0x0c, Y0, Y0
+	VPMULLD      Y7, Y0, Y0
+	VPADDD       Y6, Y0, Y0
+	VPAND        constant50<>+0(SB), Y5, Y6
+	VPSRLVD      Y6, Y0, Y7
+	VPXOR        Y8, Y8, Y8
+	VPSRLD       $0x10, Y7, Y9
+	VPCMPEQD     Y8, Y9, Y8
+	VPMOVZXWD    (DI)(R8*2), Y9
+	VMOVMSKPS    Y8, R13
+	LEAQ         dealing<>+0(SB), R12
+	VPMOVZXBD    (R12)(R13*8), Y10
+	POPCNTQ      R13, R13
+	VPERMD       Y9, Y10, Y9
+	ADDQ         R13, R8
+	VPSLLD       $0x10, Y7, Y10
+	VPOR         Y9, Y10, Y9
+	VPBLENDVB    Y8, Y9, Y7, Y8
+	VMOVDQU      Y8, (AX)(R11*1)
+	VPSLLVD      Y6, Y7, Y6
+	VPSUBD       Y6, Y0, Y0
+	VPSLLD       $0x04, Y4, Y4
+	VPOR         Y0, Y4, Y0
+	VMOVDQU      Y0, (CX)
 	VPSLLD       $0x1a, Y5, Y0
-	VMOVMSKPS    Y0, R10
-	SHLQ         $0x08, R10
-	ORQ          R10, R9
-	CMPQ         192(AX), $0x10
-	JLE          l135
-	MOVQ         $0x00000040, R10
-	ANDQ         200(AX), R10
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x00, R11
+	ORQ          R11, R9
+	CMPQ         192(AX), $0x08
+	JLE          l137
+	MOVQ         $0x00000020, R11
+	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
-	VPMINUD      Y2, Y0, Y0
+	VPMINUD      Y1, Y0, Y0
 	VPMULLD      constant53<>+0(SB), Y0, Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VPAND        constant49<>+0(SB), Y1, Y2
-	VPSUBD       constant54<>+0(SB), Y2, Y4
-	VPSRLD       $0x03, Y2, Y2
-	VPMAXSD      Y4, Y2, Y2
-	VPADDD       Y0, Y2, Y2
+	VMOVDQU      (AX)(R11*1), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y4
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y4, Y1, Y1
+	VPADDD       Y0, Y1, Y1
 	VPXOR        Y4, Y4, Y4
 	VMOVDQU      constant44<>+0(SB), Y5
-	VPGATHERDD   Y5, (SI)(Y2*1), Y4
-	VPAND        constant55<>+0(SB), Y4, Y2
+	VPGATHERDD   Y5, (SI)(Y1*1), Y4
+	VPAND        constant55<>+0(SB), Y4, Y1
 	VPADDD       constant56<>+0(SB), Y0, Y0
-	VPSLLD       $0x02, Y2, Y4
+	VPSLLD       $0x02, Y1, Y4
 	VPADDD       Y0, Y4, Y0
 	VPXOR        Y4, Y4, Y4
 	VMOVDQU      constant44<>+0(SB), Y5
 	VPGATHERDD   Y5, (SI)(Y0*1), Y4
-	VPSRLD       $0x07, Y4, Y0
-	VPSUBD       Y0, Y1, Y0
-	VPAND        constant49<>+0(SB), Y0, Y0
-	VPSRLD       $0x13, Y4, Y5
-	VPSRLD       $0x0c, Y1, Y1
-	VPMULLD      Y5, Y1, Y1
-	VPADDD       Y0, Y1, Y0
-	VPAND        constant50<>+0(SB), Y4, Y1
-	VPSRLVD      Y1, Y0, Y5
+	VMOVDQU      (AX)(R11*1), Y0
+	VPSRLD       $0x07, Y4, Y5
+	VPSUBD       Y5, Y0, Y5
+	VPAND        constant49<>+0(SB), Y5, Y5
+	VPSRLD       $0x13, Y4, Y6
+	VPSRLD       $0x0c, Y0, Y0
+	VPMULLD      Y6, Y0, Y0
+	VPADDD       Y5, Y0, Y0
+	VPAND        constant50<>+0(SB), Y4, Y5
+	VPSRLVD      Y5, Y0, Y6
+	VPXOR        Y7, Y7, Y7
+	VPSRLD       $0x10, Y6, Y8
+	VPCMPEQD     Y7, Y8, Y7
+	VPMOVZXWD    (DI)(R8*2), Y8
+	VMOVMSKPS    Y7, R13
+	LEAQ         dealing<>+0(SB), R12
+	VPMOVZXBD    (R12)(R13*8), Y9
+	POPCNTQ      R13, R13
+	VPERMD       Y8, Y9, Y8
+	ADDQ         R13, R8
+	VPSLLD       $0x10, Y6, Y9
+	VPOR         Y8, Y9, Y8
+	VPBLENDVB    Y7, Y8, Y6, Y7
+	VMOVDQU      Y7, (AX)(R11*1)
+	VPSLLVD      Y5, Y6, Y5
+	VPSUBD       Y5, Y0, Y0
+	VPSLLD       $0x04, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VMOVDQU      Y0, 32(CX)
+	VPSLLD       $0x1a, Y4, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x08, R11
+	ORQ          R11, R9
+	CMPQ         192(AX), $0x10
+	JLE          l137
+	MOVQ         $0x00000040, R11
+	ANDQ         200(AX), R11
+	VPBROADCASTD 136(AX), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	VPMINUD      Y2, Y0, Y0
+	VPMULLD      constant53<>+0(SB), Y0, Y0
+	VMOVDQU      (AX)(R11*1), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y2
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      constant44<>+0(SB), Y4
+	VPGATHERDD   Y4, (SI)(Y1*1), Y2
+	VPAND        constant55<>+0(SB), Y2, Y1
+	VPADDD       constant56<>+0(SB), Y0, Y0
+	VPSLLD       $0x02, Y1, Y2
+	VPADDD       Y0, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      constant44<>+0(SB), Y4
+	VPGATHERDD   Y4, (SI)(Y0*1), Y2
+	VMOVDQU      (AX)(R11*1), Y0
+	VPSRLD       $0x07, Y2, Y4
+	VPSUBD       Y4, Y0, Y4
+	VPAND        constant49<>+0(SB), Y4, Y4
+	VPSRLD       $0x13, Y2, Y5
+	VPSRLD       $0x0c, Y0, Y0
+	VPMULLD      Y5, Y0, Y0
+	VPADDD       Y4, Y0, Y0
+	VPAND        constant50<>+0(SB), Y2, Y4
+	VPSRLVD      Y4, Y0, Y5
 	VPXOR        Y6, Y6, Y6
 	VPSRLD       $0x10, Y5, Y7
 	VPCMPEQD     Y6, Y7, Y6
 	VPMOVZXWD    (DI)(R8*2), Y7
-	VMOVMSKPS    Y6, R12
-	LEAQ         dealing<>+0(SB), R11
-	VPMOVZXBD    (R11)(R12*8), Y8
-	POPCNTQ      R12, R12
+	VMOVMSKPS    Y6, R13
+	LEAQ         dealing<>+0(SB), R12
+	VPMOVZXBD    (R12)(R13*8), Y8
+	POPCNTQ      R13, R13
 	VPERMD       Y7, Y8, Y7
-	ADDQ         R12, R8
+	ADDQ         R13, R8
 	VPSLLD       $0x10, Y5, Y8
 	VPOR         Y7, Y8, Y7
 	VPBLENDVB    Y6, Y7, Y5, Y6
-	VMOVDQU      Y6, (AX)(R10*1)
-	VPSLLVD      Y1, Y5, Y1
-	VPSUBD       Y1, Y0, Y0
-	VPSLLD       $0x04, Y2, Y1
+	VMOVDQU      Y6, (AX)(R11*1)
+	VPSLLVD      Y4, Y5, Y4
+	VPSUBD       Y4, Y0, Y0
+	VPSLLD       $0x04, Y1, Y1
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, 64(CX)
-	VPSLLD       $0x1a, Y4, Y0
-	VMOVMSKPS    Y0, R10
-	SHLQ         $0x10, R10
-	ORQ          R10, R9
+	VPSLLD       $0x1a, Y2, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x10, R11
+	ORQ          R11, R9
 	CMPQ         192(AX), $0x18
-	JLE          l135
-	MOVQ         $0x00000060, R10
-	ANDQ         200(AX), R10
+	JLE          l137
+	MOVQ         $0x00000060, R11
+	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
 	VPMINUD      Y3, Y0, Y0
 	VPMULLD      constant53<>+0(SB), Y0, Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VPAND        constant49<>+0(SB), Y1, Y2
-	VPSUBD       constant54<>+0(SB), Y2, Y3
-	VPSRLD       $0x03, Y2, Y2
-	VPMAXSD      Y3, Y2, Y2
-	VPADDD       Y0, Y2, Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      constant44<>+0(SB), Y4
-	VPGATHERDD   Y4, (SI)(Y2*1), Y3
-	VPAND        constant55<>+0(SB), Y3, Y2
+	VMOVDQU      (AX)(R11*1), Y1
+	VPAND        constant49<>+0(SB), Y1, Y1
+	VPSUBD       constant54<>+0(SB), Y1, Y2
+	VPSRLD       $0x03, Y1, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPADDD       Y0, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      constant44<>+0(SB), Y3
+	VPGATHERDD   Y3, (SI)(Y1*1), Y2
+	VPAND        constant55<>+0(SB), Y2, Y1
 	VPADDD       constant56<>+0(SB), Y0, Y0
-	VPSLLD       $0x02, Y2, Y3
-	VPADDD       Y0, Y3, Y0
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      constant44<>+0(SB), Y4
-	VPGATHERDD   Y4, (SI)(Y0*1), Y3
-	VPSRLD       $0x07, Y3, Y0
-	VPSUBD       Y0, Y1, Y0
-	VPAND        constant49<>+0(SB), Y0, Y0
-	VPSRLD       $0x13, Y3, Y4
-	VPSRLD       $0x0c, Y1, Y1
-	VPMULLD      Y4, Y1, Y1
-	VPADDD       Y0, Y1, Y0
-	VPAND        constant50<>+0(SB), Y3, Y1
-	VPSRLVD      Y1, Y0, Y4
+	VPSLLD       $0x02, Y1, Y2
+	VPADDD       Y0, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      constant44<>+0(SB), Y3
+	VPGATHERDD   Y3, (SI)(Y0*1), Y2
+	VMOVDQU      (AX)(R11*1), Y0
+	VPSRLD       $0x07, Y2, Y3
+	VPSUBD       Y3, Y0, Y3
+	VPAND        constant49<>+0(SB), Y3, Y3
+	VPSRLD       $0x13, Y2, Y4
+	VPSRLD       $0x0c, Y0, Y0
+	VPMULLD      Y4, Y0, Y0
+	VPADDD       Y3, Y0, Y0
+	VPAND        constant50<>+0(SB), Y2, Y3
+	VPSRLVD      Y3, Y0, Y4
 	VPXOR        Y5, Y5, Y5
 	VPSRLD       $0x10, Y4, Y6
 	VPCMPEQD     Y5, Y6, Y5
 	VPMOVZXWD    (DI)(R8*2), Y6
-	VMOVMSKPS    Y5, R12
-	LEAQ         dealing<>+0(SB), R11
-	VPMOVZXBD    (R11)(R12*8), Y7
-	POPCNTQ      R12, R12
+	VMOVMSKPS    Y5, R13
+	LEAQ         dealing<>+0(SB), R12
+	VPMOVZXBD    (R12)(R13*8), Y7
+	POPCNTQ      R13, R13
 	VPERMD       Y6, Y7, Y6
-	ADDQ         R12, R8
+	ADDQ         R13, R8
 	VPSLLD       $0x10, Y4, Y7
 	VPOR         Y6, Y7, Y6
 	VPBLENDVB    Y5, Y6, Y4, Y5
-	VMOVDQU      Y5, (AX)(R10*1)
-	VPSLLVD      Y1, Y4, Y1
-	VPSUBD       Y1, Y0, Y0
-	VPSLLD       $0x04, Y2, Y1
+	VMOVDQU      Y5, (AX)(R11*1)
+	VPSLLVD      Y3, Y4, Y3
+	VPSUBD       Y3, Y0, Y0
+	VPSLLD       $0x04, Y1, Y1
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, 96(CX)
-	VPSLLD       $0x1a, Y3, Y0
-	VMOVMSKPS    Y0, R10
-	SHLQ         $0x18, R10
-	ORQ          R10, R9
+	VPSLLD       $0x1a, Y2, Y0
+	VMOVMSKPS    Y0, R11
+	SHLQ         $0x18, R11
+	ORQ          R11, R9
 
-l135:
+l137:
+l136:
 	ADDQ $0x00000080, CX
 	ADDQ $0x00000080, DX
 	DECQ BX
@@ -8919,7 +9345,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y0, Y4, Y0
 	VMOVDQU   Y0, (CX)
 	CMPQ      192(AX), $0x08
-	JLE       l136
+	JLE       l138
 	MOVQ      $0x00000020, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -8942,7 +9368,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 32(CX)
 	CMPQ      192(AX), $0x10
-	JLE       l136
+	JLE       l138
 	MOVQ      $0x00000040, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -8965,7 +9391,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 64(CX)
 	CMPQ      192(AX), $0x18
-	JLE       l136
+	JLE       l138
 	MOVQ      $0x00000060, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -8988,7 +9414,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 96(CX)
 
-l136:
+l138:
 	MOVQ SI, 176(AX)
 	VZEROUPPER
 	RET
@@ -9005,9 +9431,9 @@ TEXT ·putSteps(SB), $0-64
 	MOVQ lastOffset+48(FP), R8
 	MOVQ AX, R9
 
-l137:
+l139:
 	CMPQ       R8, $0x60
-	JLT        l138
+	JLT        l140
 	MOVQ       $0x00000060, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  48(DX), Y0
@@ -9063,9 +9489,9 @@ l137:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l138:
+l140:
 	CMPQ       R8, $0x40
-	JLT        l139
+	JLT        l141
 	MOVQ       $0x00000040, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  32(DX), Y0
@@ -9121,9 +9547,9 @@ l138:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l139:
+l141:
 	CMPQ       R8, $0x20
-	JLT        l140
+	JLT        l142
 	MOVQ       $0x00000020, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  16(DX), Y0
@@ -9179,9 +9605,9 @@ l139:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l140:
+l142:
 	CMPQ       R8, $0x00
-	JLT        l141
+	JLT        l143
 	MOVQ       $0x00000000, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  (DX), Y0
@@ -9237,10 +9663,10 @@ l140:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l141:
+l143:
 	SUBQ $0x40, DX
 	DECQ SI
-	JNZ  l137
+	JNZ  l139
 	SUBQ R9, AX
 	SHRQ $0x01, AX
 	MOVQ AX, written+56(FP)
@@ -9374,13 +9800,13 @@ TEXT ·lowerGram(SB), $0-32
 	MOVQ  count+16(FP), DX
 	MOVQ  columns+24(FP), BX
 	CMPQ  BX, $0x00
-	JLE   l142
+	JLE   l144
 	MOVQ  CX, SI
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  DX, DI
 
-l143:
+l145:
 	LEAQ         (SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -9389,17 +9815,17 @@ l143:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l143
+	JNZ          l145
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 160(AX)
 	CMPQ         BX, $0x02
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	MOVQ         DX, DI
 
-l144:
+l146:
 	LEAQ         16(SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -9408,11 +9834,11 @@ l144:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l144
+	JNZ          l146
 	VMOVDQU      Y0, 320(AX)
 	VMOVDQU      Y1, 480(AX)
 	CMPQ         BX, $0x04
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -9420,7 +9846,7 @@ l144:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l145:
+l147:
 	LEAQ         32(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -9432,13 +9858,13 @@ l145:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l145
+	JNZ          l147
 	VMOVDQU      Y0, 640(AX)
 	VMOVDQU      Y1, 800(AX)
 	VMOVDQU      Y2, 672(AX)
 	VMOVDQU      Y3, 832(AX)
 	CMPQ         BX, $0x06
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -9446,7 +9872,7 @@ l145:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l146:
+l148:
 	LEAQ         48(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -9458,13 +9884,13 @@ l146:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l146
+	JNZ          l148
 	VMOVDQU      Y0, 960(AX)
 	VMOVDQU      Y1, 1120(AX)
 	VMOVDQU      Y2, 992(AX)
 	VMOVDQU      Y3, 1152(AX)
 	CMPQ         BX, $0x08
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -9474,7 +9900,7 @@ l146:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l147:
+l149:
 	LEAQ         64(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -9489,7 +9915,7 @@ l147:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l147
+	JNZ          l149
 	VMOVDQU      Y0, 1280(AX)
 	VMOVDQU      Y1, 1440(AX)
 	VMOVDQU      Y2, 1312(AX)
@@ -9497,7 +9923,7 @@ l147:
 	VMOVDQU      Y4, 1344(AX)
 	VMOVDQU      Y5, 1504(AX)
 	CMPQ         BX, $0x0a
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -9507,7 +9933,7 @@ l147:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l148:
+l150:
 	LEAQ         80(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -9522,7 +9948,7 @@ l148:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l148
+	JNZ          l150
 	VMOVDQU      Y0, 1600(AX)
 	VMOVDQU      Y1, 1760(AX)
 	VMOVDQU      Y2, 1632(AX)
@@ -9530,7 +9956,7 @@ l148:
 	VMOVDQU      Y4, 1664(AX)
 	VMOVDQU      Y5, 1824(AX)
 	CMPQ         BX, $0x0c
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -9542,7 +9968,7 @@ l148:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l149:
+l151:
 	LEAQ         96(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -9560,7 +9986,7 @@ l149:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l149
+	JNZ          l151
 	VMOVDQU      Y0, 1920(AX)
 	VMOVDQU      Y1, 2080(AX)
 	VMOVDQU      Y2, 1952(AX)
@@ -9570,7 +9996,7 @@ l149:
 	VMOVDQU      Y6, 2016(AX)
 	VMOVDQU      Y7, 2176(AX)
 	CMPQ         BX, $0x0e
-	JLE          l142
+	JLE          l144
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -9582,7 +10008,7 @@ l149:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l150:
+l152:
 	LEAQ         112(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -9600,7 +10026,7 @@ l150:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l150
+	JNZ          l152
 	VMOVDQU      Y0, 2240(AX)
 	VMOVDQU      Y1, 2400(AX)
 	VMOVDQU      Y2, 2272(AX)
@@ -9610,7 +10036,7 @@ l150:
 	VMOVDQU      Y6, 2336(AX)
 	VMOVDQU      Y7, 2496(AX)
 	CMPQ         BX, $0x10
-	JLE          l142
+	JLE          l144
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -9622,7 +10048,7 @@ l150:
 	VPXOR        Y8, Y8, Y8
 	VPXOR        Y9, Y9, Y9
 
-l151:
+l153:
 	LEAQ         128(CX), BX
 	VBROADCASTSD (BX), Y10
 	VBROADCASTSD 8(BX), Y11
@@ -9643,7 +10069,7 @@ l151:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         $0x000000a0, CX
 	DECQ         DX
-	JNZ          l151
+	JNZ          l153
 	VMOVDQU      Y0, 2560(AX)
 	VMOVDQU      Y1, 2720(AX)
 	VMOVDQU      Y2, 2592(AX)
@@ -9655,7 +10081,7 @@ l151:
 	VMOVDQU      Y8, 2688(AX)
 	VMOVDQU      Y9, 2848(AX)
 
-l142:
+l144:
 	VZEROUPPER
 	RET
 
@@ -9670,7 +10096,7 @@ TEXT ·blend32(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*4), CX
 
-l152:
+l154:
 	VMOVDQU constant22<>+0(SB), Y0
 	VMOVDQU constant22<>+0(SB), Y1
 	VMOVDQU constant22<>+0(SB), Y2
@@ -9682,10 +10108,10 @@ l152:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l153:
+l155:
 	VBROADCASTSS 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l155
+	JNE          l157
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*4), R9
 	MOVQ         8(DX), R10
@@ -9714,11 +10140,11 @@ l153:
 	VMOVDQU      224(R9), Y9
 	VADDPS       224(R10), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	JMP          l154
+	JMP          l156
 
-l155:
+l157:
 	CMPQ        32(DX), $0x04
-	JNE         l156
+	JNE         l158
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	MOVQ        8(DX), R10
@@ -9775,11 +10201,11 @@ l155:
 	VADDPS      224(R10), Y10, Y10
 	VADDPS      Y9, Y10, Y9
 	VFMADD231PS Y9, Y8, Y7
-	JMP         l154
+	JMP         l156
 
-l156:
+l158:
 	CMPQ        32(DX), $0x01
-	JNE         l157
+	JNE         l159
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	VFMADD231PS (R9), Y8, Y0
@@ -9790,13 +10216,13 @@ l156:
 	VFMADD231PS 160(R9), Y8, Y5
 	VFMADD231PS 192(R9), Y8, Y6
 	VFMADD231PS 224(R9), Y8, Y7
-	JMP         l154
+	JMP         l156
 
-l157:
-l154:
+l159:
+l156:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l153
+	JNZ     l155
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -9808,7 +10234,7 @@ l154:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, BX
-	JG      l152
+	JG      l154
 	VZEROUPPER
 	RET
 
@@ -9834,7 +10260,7 @@ TEXT ·quantizeLevel32(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l158:
+l160:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -9853,7 +10279,7 @@ l158:
 	VCMPPS       $0x11, constant63<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant44<>+0(SB), Y12
-	JC           l159
+	JC           l161
 	VSUBPS       Y8, Y8, Y11
 	VCMPPS       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -9884,7 +10310,7 @@ l158:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l159:
+l161:
 	VMOVDQU      Y11, (CX)(AX*4)
 	VCVTPS2DQ    Y10, Y9
 	VEXTRACTI128 $0x01, Y9, X8
@@ -9896,7 +10322,7 @@ l159:
 	VMOVDQU      X8, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, DI
-	JB           l158
+	JB           l160
 	VMOVMSKPS    Y6, AX
 	MOVQ         AX, special+64(FP)
 	VZEROUPPER
@@ -9966,7 +10392,7 @@ TEXT ·restoreLevel32(SB), $0-56
 	VBROADCASTSS (AX), Y1
 	XORQ         AX, AX
 
-l160:
+l162:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9980,7 +10406,7 @@ l160:
 	VPAND       constant2<>+0(SB), Y2, Y4
 	VCMPPS      $0x1e, constant67<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l161
+	JZ          l163
 	VMOVDQU     (BX)(SI*4), Y5
 	VCMPPS      $0x00, constant66<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9989,11 +10415,11 @@ l160:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l161:
+l163:
 	VMOVDQU Y3, (CX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, DI
-	JB      l160
+	JB      l162
 	VZEROUPPER
 	RET
 
@@ -10018,7 +10444,7 @@ TEXT ·blend64(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*8), CX
 
-l162:
+l164:
 	VMOVDQU constant68<>+0(SB), Y0
 	VMOVDQU constant68<>+0(SB), Y1
 	VMOVDQU constant68<>+0(SB), Y2
@@ -10030,10 +10456,10 @@ l162:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l163:
+l165:
 	VBROADCASTSD 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l165
+	JNE          l167
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*8), R9
 	MOVQ         8(DX), R10
@@ -10062,11 +10488,11 @@ l163:
 	VMOVDQU      224(R9), Y9
 	VADDPD       224(R10), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	JMP          l164
+	JMP          l166
 
-l165:
+l167:
 	CMPQ        32(DX), $0x04
-	JNE         l166
+	JNE         l168
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	MOVQ        8(DX), R10
@@ -10123,11 +10549,11 @@ l165:
 	VADDPD      224(R10), Y10, Y10
 	VADDPD      Y9, Y10, Y9
 	VFMADD231PD Y9, Y8, Y7
-	JMP         l164
+	JMP         l166
 
-l166:
+l168:
 	CMPQ        32(DX), $0x01
-	JNE         l167
+	JNE         l169
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	VFMADD231PD (R9), Y8, Y0
@@ -10138,13 +10564,13 @@ l166:
 	VFMADD231PD 160(R9), Y8, Y5
 	VFMADD231PD 192(R9), Y8, Y6
 	VFMADD231PD 224(R9), Y8, Y7
-	JMP         l164
+	JMP         l166
 
-l167:
-l164:
+l169:
+l166:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l163
+	JNZ     l165
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -10156,7 +10582,7 @@ l164:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, BX
-	JG      l162
+	JG      l164
 	VZEROUPPER
 	RET
 
@@ -10192,7 +10618,7 @@ TEXT ·quantizeLevel64(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l168:
+l170:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -10211,7 +10637,7 @@ l168:
 	VCMPPD       $0x11, constant69<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant44<>+0(SB), Y12
-	JC           l169
+	JC           l171
 	VSUBPD       Y8, Y8, Y11
 	VCMPPD       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -10242,7 +10668,7 @@ l168:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l169:
+l171:
 	VMOVDQU    Y11, (CX)(AX*8)
 	VCVTPD2DQY Y10, X8
 	VPACKSSDW  X8, X8, X8
@@ -10254,7 +10680,7 @@ l169:
 	VMOVQ      X8, (DX)(AX*2)
 	ADDQ       $0x04, AX
 	CMPQ       AX, DI
-	JB         l168
+	JB         l170
 	VMOVMSKPS  Y6, AX
 	MOVQ       AX, special+64(FP)
 	VZEROUPPER
@@ -10314,7 +10740,7 @@ TEXT ·restoreLevel64(SB), $0-56
 	VBROADCASTSD (AX), Y1
 	XORQ         AX, AX
 
-l170:
+l172:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -10328,7 +10754,7 @@ l170:
 	VPAND       constant11<>+0(SB), Y2, Y4
 	VCMPPD      $0x1e, constant73<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l171
+	JZ          l173
 	VMOVDQU     (BX)(SI*8), Y5
 	VCMPPD      $0x00, constant72<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -10337,11 +10763,11 @@ l170:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l171:
+l173:
 	VMOVDQU Y3, (CX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, DI
-	JB      l170
+	JB      l172
 	VZEROUPPER
 	RET
 
@@ -10367,7 +10793,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
 	CMPQ         2320(AX), $0x00
-	JLE          l172
+	JLE          l174
 	VPABSB       1280(AX), Y5
 	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -10381,7 +10807,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 	CMPQ         2320(AX), $0x02
-	JLE          l172
+	JLE          l174
 	VPABSB       1792(AX), Y5
 	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -10395,7 +10821,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant75<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 
-l172:
+l174:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -10434,7 +10860,7 @@ l172:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l173
+	JLE        l175
 	VPABSB     1344(AX), Y5
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -10448,7 +10874,7 @@ l172:
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l173
+	JLE        l175
 	VPABSB     1856(AX), Y5
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -10462,7 +10888,7 @@ l172:
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l173:
+l175:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -10501,7 +10927,7 @@ l173:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l174
+	JLE        l176
 	VPABSB     1408(AX), Y5
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -10515,7 +10941,7 @@ l173:
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l174
+	JLE        l176
 	VPABSB     1920(AX), Y5
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -10529,7 +10955,7 @@ l173:
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l174:
+l176:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -10568,7 +10994,7 @@ l174:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l175
+	JLE        l177
 	VPABSB     1472(AX), Y5
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -10582,7 +11008,7 @@ l174:
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l175
+	JLE        l177
 	VPABSB     1984(AX), Y5
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -10596,7 +11022,7 @@ l174:
 	VPMADDUBSW constant75<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l175:
+l177:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -10740,7 +11166,7 @@ TEXT ·listQuads(SB), $0-48
 	XORL         BX, BX
 	XORL         SI, SI
 	CMPQ         2312(AX), $0x00
-	JNE          l176
+	JNE          l178
 	VMOVDQU      1024(AX), Y2
 	VMOVDQU      1056(AX), Y3
 	VPSRLW       $0x08, Y3, Y3
@@ -10909,9 +11335,9 @@ TEXT ·listQuads(SB), $0-48
 	VMOVMSKPS    Y0, CX
 	SHLQ         $0x18, CX
 	ORQ          CX, SI
-	JMP          l177
+	JMP          l179
 
-l176:
+l178:
 	VMOVDQU    1024(AX), Y2
 	VMOVDQU    1056(AX), Y3
 	VSHUFPS    $0x88, Y3, Y2, Y4
@@ -11201,7 +11627,7 @@ l176:
 	SHLQ       $0x18, CX
 	ORQ        CX, SI
 
-l177:
+l179:
 	MOVL SI, 2328(AX)
 	MOVQ BX, nonzeros+40(FP)
 	VZEROUPPER
@@ -11243,7 +11669,7 @@ TEXT ·expandQuads(SB), $0-16
 	MOVQ       row+0(FP), AX
 	MOVQ       table+8(FP), CX
 	CMPQ       2312(AX), $0x00
-	JNE        l178
+	JNE        l180
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant44<>+0(SB), Y2
@@ -11264,9 +11690,9 @@ TEXT ·expandQuads(SB), $0-16
 	VMOVDQU    constant44<>+0(SB), Y2
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 96(AX)
-	JMP        l179
+	JMP        l181
 
-l178:
+l180:
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant44<>+0(SB), Y2
@@ -11308,7 +11734,7 @@ l178:
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 224(AX)
 
-l179:
+l181:
 	VZEROUPPER
 	RET
 
@@ -11317,7 +11743,7 @@ l179:
 TEXT ·joinQuads(SB), $0-8
 	MOVQ       row+0(FP), AX
 	CMPQ       2312(AX), $0x00
-	JNE        l180
+	JNE        l182
 	VPERMQ     $0xd8, 768(AX), Y0
 	VPERMQ     $0xd8, (AX), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -11342,9 +11768,9 @@ TEXT ·joinQuads(SB), $0-8
 	VMOVDQU    Y2, 1216(AX)
 	VPUNPCKHBW Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
-	JMP        l181
+	JMP        l183
 
-l180:
+l182:
 	VPERMQ     $0xd8, (AX), Y0
 	VPERMQ     $0xd8, 128(AX), Y1
 	VPUNPCKLDQ Y1, Y0, Y2
@@ -11370,7 +11796,7 @@ l180:
 	VPUNPCKHDQ Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
 
-l181:
+l183:
 	VZEROUPPER
 	RET
 
@@ -12171,7 +12597,7 @@ TEXT ·listSizes(SB), $0-40
 	VPCMPGTD     constant46<>+0(SB), Y9, Y9
 	VMOVMSKPS    Y9, AX
 	TESTQ        AX, AX
-	JZ           l182
+	JZ           l184
 	VPSUBUSW     constant38<>+0(SB), Y2, Y9
 	VPCMPGTD     constant87<>+0(SB), Y2, Y10
 	VMOVDQU      constant24<>+0(SB), Y11
@@ -12265,7 +12691,7 @@ TEXT ·listSizes(SB), $0-40
 	VPERMQ       $0x08, Y0, Y0
 	VMOVDQU      X0, 112(CX)
 
-l182:
+l184:
 	MOVQ AX, isLong+32(FP)
 	VZEROUPPER
 	RET
@@ -13556,7 +13982,7 @@ TEXT ·addProducts(SB), $0-32
 	MOVQ  CX, SI
 	MOVQ  DX, DI
 
-l183:
+l185:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD (SI), Y10
@@ -13573,7 +13999,7 @@ l183:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l183
+	JNZ          l185
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13618,7 +14044,7 @@ l183:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l184:
+l186:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 32(SI), Y10
@@ -13635,7 +14061,7 @@ l184:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l184
+	JNZ          l186
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13680,7 +14106,7 @@ l184:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l185:
+l187:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -13697,7 +14123,7 @@ l185:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l185
+	JNZ          l187
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13742,7 +14168,7 @@ l185:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l186:
+l188:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -13759,7 +14185,7 @@ l186:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l186
+	JNZ          l188
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13804,7 +14230,7 @@ l186:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l187:
+l189:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -13821,7 +14247,7 @@ l187:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l187
+	JNZ          l189
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13866,7 +14292,7 @@ l187:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l188:
+l190:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -13883,7 +14309,7 @@ l188:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l188
+	JNZ          l190
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13928,7 +14354,7 @@ l188:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l189:
+l191:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -13945,7 +14371,7 @@ l189:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l189
+	JNZ          l191
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13990,7 +14416,7 @@ l189:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l190:
+l192:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -14007,7 +14433,7 @@ l190:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l190
+	JNZ          l192
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -14052,7 +14478,7 @@ l190:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l191:
+l193:
 	VMOVDQU      128(SI), Y8
 	VMOVDQU      160(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -14069,7 +14495,7 @@ l191:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l191
+	JNZ          l193
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -14114,7 +14540,7 @@ l191:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l192:
+l194:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -14131,7 +14557,7 @@ l192:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l192
+	JNZ          l194
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -14176,7 +14602,7 @@ l192:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l193:
+l195:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -14193,7 +14619,7 @@ l193:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l193
+	JNZ          l195
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -14237,7 +14663,7 @@ l193:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DX
 
-l194:
+l196:
 	VMOVDQU      128(CX), Y8
 	VMOVDQU      160(CX), Y9
 	VBROADCASTSD 160(CX), Y10
@@ -14254,7 +14680,7 @@ l194:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, CX
 	DECQ         DX
-	JNZ          l194
+	JNZ          l196
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -14299,7 +14725,7 @@ TEXT ·eliminate(SB), $0-16
 	MOVQ AX, DX
 	MOVQ CX, BX
 
-l195:
+l197:
 	VMOVDQU      (AX), Y0
 	VMOVDQU      32(AX), Y1
 	VMOVDQU      64(AX), Y2
@@ -14312,7 +14738,7 @@ l195:
 	MOVQ         DX, DI
 	MOVQ         BX, R8
 
-l196:
+l198:
 	ADDQ         $0x000000c0, SI
 	ADDQ         $0x08, DI
 	VBROADCASTSD (DI), Y7
@@ -14336,12 +14762,12 @@ l196:
 	VFMADD231PD  Y5, Y7, Y8
 	VMOVDQU      Y8, 160(SI)
 	DECQ         R8
-	JNZ          l196
+	JNZ          l198
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x000000c8, DX
 	DECQ         BX
 	DECQ         CX
-	JNZ          l195
+	JNZ          l197
 	VZEROUPPER
 	RET
 
@@ -14388,7 +14814,7 @@ TEXT ·loadQuads(SB), $0-24
 	LEAQ    (CX)(BX*4), CX
 	XORL    BX, BX
 
-l197:
+l199:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
@@ -14482,7 +14908,7 @@ l197:
 	MOVL         BX, SI
 	SHRL         $0x02, SI
 	CMPL         SI, 14408(AX)
-	JL           l197
+	JL           l199
 	VZEROUPPER
 	RET
 
@@ -14500,7 +14926,7 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	LEAQ    (CX)(SI*4), CX
 	XORL    SI, SI
 
-l198:
+l200:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -14615,7 +15041,7 @@ l198:
 	MOVL         SI, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l198
+	JL           l200
 	VZEROUPPER
 	RET
 
@@ -14642,7 +15068,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l199:
+l201:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -14940,7 +15366,7 @@ l199:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l200
+	JNE          l202
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -14956,7 +15382,7 @@ l199:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l200:
+l202:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -14983,12 +15409,12 @@ l200:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l201
+	JNE          l203
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l201:
+l203:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -15043,14 +15469,14 @@ l201:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l202
+	JNE          l204
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l202:
+l204:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11520(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15065,7 +15491,7 @@ l202:
 	VMOVDQU     Y0, (SI)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l203
+	JZ          l205
 	VMOVDQU     -128(SI)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(SI)(CX*1)
@@ -15136,7 +15562,7 @@ l202:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(SI)(CX*1)
 
-l203:
+l205:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -15233,7 +15659,7 @@ l203:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l204
+	JNE         l206
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15248,7 +15674,7 @@ l203:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l204:
+l206:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -15275,12 +15701,12 @@ l204:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l205
+	JNE          l207
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l205:
+l207:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -15335,14 +15761,14 @@ l205:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l206
+	JNE          l208
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l206:
+l208:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11648(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15359,10 +15785,10 @@ l206:
 	MOVL        CX, R8
 	SHRL        $0x02, R8
 	CMPL        R8, 14408(AX)
-	JL          l199
+	JL          l201
 	XORL        CX, CX
 
-l207:
+l209:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2816(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -15459,7 +15885,7 @@ l207:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l208
+	JNE         l210
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15474,7 +15900,7 @@ l207:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l208:
+l210:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -15501,12 +15927,12 @@ l208:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l209
+	JNE          l211
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l209:
+l211:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -15561,14 +15987,14 @@ l209:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l210
+	JNE          l212
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l210:
+l212:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11776(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15677,7 +16103,7 @@ l210:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l211
+	JNE         l213
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15692,7 +16118,7 @@ l210:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l211:
+l213:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant87<>+0(SB), Y3, Y3
@@ -15719,12 +16145,12 @@ l211:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l212
+	JNE          l214
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l212:
+l214:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -15779,14 +16205,14 @@ l212:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l213
+	JNE          l215
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l213:
+l215:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11904(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15803,7 +16229,7 @@ l213:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l207
+	JL          l209
 	VZEROUPPER
 	RET
 
@@ -15928,10 +16354,10 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ 14344(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
-	JNE  l215
+	JNE  l217
 	XORL CX, CX
 
-l216:
+l218:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -16229,7 +16655,7 @@ l216:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l217
+	JNE          l219
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -16245,7 +16671,7 @@ l216:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l217:
+l219:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -16272,12 +16698,12 @@ l217:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l218
+	JNE          l220
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l218:
+l220:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16285,15 +16711,15 @@ l218:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l216
-	JMP       l214
+	JL        l218
+	JMP       l216
 
-l215:
+l217:
 	CMPQ DX, $+0
-	JNE  l219
+	JNE  l221
 	XORL CX, CX
 
-l220:
+l222:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -16323,14 +16749,14 @@ l220:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l221
+	JNE       l223
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l221:
+l223:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11520(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16345,7 +16771,7 @@ l221:
 	VMOVDQU     Y0, (BX)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l222
+	JZ          l224
 	VMOVDQU     -128(BX)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(BX)(CX*1)
@@ -16416,7 +16842,7 @@ l221:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(BX)(CX*1)
 
-l222:
+l224:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(BX)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -16513,7 +16939,7 @@ l222:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l223
+	JNE         l225
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -16528,7 +16954,7 @@ l222:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l223:
+l225:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -16555,12 +16981,12 @@ l223:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l224
+	JNE          l226
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l224:
+l226:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16568,15 +16994,15 @@ l224:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l220
-	JMP       l214
+	JL        l222
+	JMP       l216
 
-l219:
+l221:
 	CMPQ DX, $+1
-	JNE  l225
+	JNE  l227
 	XORL CX, CX
 
-l226:
+l228:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -16606,14 +17032,14 @@ l226:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l227
+	JNE       l229
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l227:
+l229:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11648(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16722,7 +17148,7 @@ l227:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l228
+	JNE         l230
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -16737,7 +17163,7 @@ l227:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l228:
+l230:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -16764,12 +17190,12 @@ l228:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l229
+	JNE          l231
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l229:
+l231:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16777,15 +17203,15 @@ l229:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l226
-	JMP       l214
+	JL        l228
+	JMP       l216
 
-l225:
+l227:
 	CMPQ DX, $+2
-	JNE  l230
+	JNE  l232
 	XORL CX, CX
 
-l231:
+l233:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -16815,14 +17241,14 @@ l231:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l232
+	JNE       l234
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l232:
+l234:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11776(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16931,7 +17357,7 @@ l232:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l233
+	JNE         l235
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -16946,7 +17372,7 @@ l232:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l233:
+l235:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant87<>+0(SB), Y3, Y3
@@ -16973,12 +17399,12 @@ l233:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l234
+	JNE          l236
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l234:
+l236:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16986,15 +17412,15 @@ l234:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l231
-	JMP       l214
+	JL        l233
+	JMP       l216
 
-l230:
+l232:
 	CMPQ DX, $+3
-	JNE  l235
+	JNE  l237
 	XORL CX, CX
 
-l236:
+l238:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -17024,14 +17450,14 @@ l236:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l237
+	JNE       l239
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l237:
+l239:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11904(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -17048,11 +17474,11 @@ l237:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14408(AX)
-	JL          l236
-	JMP         l214
+	JL          l238
+	JMP         l216
 
-l235:
-l214:
+l237:
+l216:
 	VZEROUPPER
 	RET
 
@@ -17101,7 +17527,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l238:
+l240:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -17592,7 +18018,7 @@ l238:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l239
+	JNE          l241
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -17623,7 +18049,7 @@ l238:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l239:
+l241:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -17650,12 +18076,12 @@ l239:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l240
+	JNE          l242
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l240:
+l242:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17710,14 +18136,14 @@ l240:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l241
+	JNE          l243
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l241:
+l243:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17793,7 +18219,7 @@ l241:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l242
+	JNE         l244
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17823,7 +18249,7 @@ l241:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l242:
+l244:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -17850,12 +18276,12 @@ l242:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l243
+	JNE          l245
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l243:
+l245:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17910,14 +18336,14 @@ l243:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l244
+	JNE          l246
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l244:
+l246:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17940,10 +18366,10 @@ l244:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14408(AX)
-	JL          l238
+	JL          l240
 	XORL        CX, CX
 
-l245:
+l247:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -256(SI)(CX*1), Y1
 	VPMULLD     8832(AX)(CX*1), Y1, Y1
@@ -17996,7 +18422,7 @@ l245:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l246
+	JNE         l248
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18026,7 +18452,7 @@ l245:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l246:
+l248:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -18053,12 +18479,12 @@ l246:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l247
+	JNE          l249
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l247:
+l249:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -18113,14 +18539,14 @@ l247:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l248
+	JNE          l250
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l248:
+l250:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18214,7 +18640,7 @@ l248:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l249
+	JNE         l251
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18250,7 +18676,7 @@ l248:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l249:
+l251:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant87<>+0(SB), Y3, Y3
@@ -18277,12 +18703,12 @@ l249:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l250
+	JNE          l252
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l250:
+l252:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -18337,14 +18763,14 @@ l250:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l251
+	JNE          l253
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l251:
+l253:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18364,7 +18790,7 @@ l251:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l245
+	JL          l247
 	VZEROUPPER
 	RET
 
@@ -18401,10 +18827,10 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVLQSX 14412(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
-	JNE     l253
+	JNE     l255
 	XORL    DX, DX
 
-l254:
+l256:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -18895,7 +19321,7 @@ l254:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l255
+	JNE          l257
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -18926,7 +19352,7 @@ l254:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l255:
+l257:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -18953,12 +19379,12 @@ l255:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l256
+	JNE          l258
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l256:
+l258:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18966,15 +19392,15 @@ l256:
 	MOVL      DX, R12
 	SHRL      $0x02, R12
 	CMPL      R12, 14408(AX)
-	JL        l254
-	JMP       l252
+	JL        l256
+	JMP       l254
 
-l253:
+l255:
 	CMPQ DX, $+0
-	JNE  l257
+	JNE  l259
 	XORL DX, DX
 
-l258:
+l260:
 	VMOVDQU   7424(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -19004,14 +19430,14 @@ l258:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l259
+	JNE       l261
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l259:
+l261:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19087,7 +19513,7 @@ l259:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l260
+	JNE         l262
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19117,7 +19543,7 @@ l259:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l260:
+l262:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -19144,12 +19570,12 @@ l260:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l261
+	JNE          l263
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l261:
+l263:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -19157,15 +19583,15 @@ l261:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14408(AX)
-	JL        l258
-	JMP       l252
+	JL        l260
+	JMP       l254
 
-l257:
+l259:
 	CMPQ DX, $+1
-	JNE  l262
+	JNE  l264
 	XORL DX, DX
 
-l263:
+l265:
 	VMOVDQU   7552(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -19195,14 +19621,14 @@ l263:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l264
+	JNE       l266
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l264:
+l266:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19273,7 +19699,7 @@ l264:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l265
+	JNE         l267
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19303,7 +19729,7 @@ l264:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l265:
+l267:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -19330,12 +19756,12 @@ l265:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l266
+	JNE          l268
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l266:
+l268:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -19343,15 +19769,15 @@ l266:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14408(AX)
-	JL        l263
-	JMP       l252
+	JL        l265
+	JMP       l254
 
-l262:
+l264:
 	CMPQ DX, $+2
-	JNE  l267
+	JNE  l269
 	XORL DX, DX
 
-l268:
+l270:
 	VMOVDQU   7680(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -19381,14 +19807,14 @@ l268:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l269
+	JNE       l271
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l269:
+l271:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19482,7 +19908,7 @@ l269:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l270
+	JNE         l272
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19518,7 +19944,7 @@ l269:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l270:
+l272:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant87<>+0(SB), Y3, Y3
@@ -19545,12 +19971,12 @@ l270:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l271
+	JNE          l273
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l271:
+l273:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -19558,15 +19984,15 @@ l271:
 	MOVL      DX, SI
 	SHRL      $0x02, SI
 	CMPL      SI, 14408(AX)
-	JL        l268
-	JMP       l252
+	JL        l270
+	JMP       l254
 
-l267:
+l269:
 	CMPQ DX, $+3
-	JNE  l272
+	JNE  l274
 	XORL DX, DX
 
-l273:
+l275:
 	VMOVDQU   7808(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -19596,14 +20022,14 @@ l273:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l274
+	JNE       l276
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l274:
+l276:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19623,11 +20049,11 @@ l274:
 	MOVL        DX, CX
 	SHRL        $0x02, CX
 	CMPL        CX, 14408(AX)
-	JL          l273
-	JMP         l252
+	JL          l275
+	JMP         l254
 
-l272:
-l252:
+l274:
+l254:
 	VZEROUPPER
 	RET
 
@@ -19666,7 +20092,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l275:
+l277:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -20120,7 +20546,7 @@ l275:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l276
+	JNE          l278
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -20145,7 +20571,7 @@ l275:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l276:
+l278:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -20172,12 +20598,12 @@ l276:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l277
+	JNE          l279
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l277:
+l279:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -20232,14 +20658,14 @@ l277:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l278
+	JNE          l280
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l278:
+l280:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20303,7 +20729,7 @@ l278:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l279
+	JNE         l281
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20327,7 +20753,7 @@ l278:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l279:
+l281:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -20354,12 +20780,12 @@ l279:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l280
+	JNE          l282
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l280:
+l282:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -20414,14 +20840,14 @@ l280:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l281
+	JNE          l283
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l281:
+l283:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20444,10 +20870,10 @@ l281:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14408(AX)
-	JL          l275
+	JL          l277
 	XORL        CX, CX
 
-l282:
+l284:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -128(SI)(CX*1), Y1
 	VPMULLD     8704(AX)(CX*1), Y1, Y1
@@ -20488,7 +20914,7 @@ l282:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l283
+	JNE         l285
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20512,7 +20938,7 @@ l282:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l283:
+l285:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -20539,12 +20965,12 @@ l283:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l284
+	JNE          l286
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l284:
+l286:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -20599,14 +21025,14 @@ l284:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l285
+	JNE          l287
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l285:
+l287:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20679,7 +21105,7 @@ l285:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l286
+	JNE         l288
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20703,7 +21129,7 @@ l285:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l286:
+l288:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant87<>+0(SB), Y3, Y3
@@ -20730,12 +21156,12 @@ l286:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l287
+	JNE          l289
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l287:
+l289:
 	VMOVDQU      constant107<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -20790,14 +21216,14 @@ l287:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14428(AX), $0x2f
-	JNE          l288
+	JNE          l290
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l288:
+l290:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20817,7 +21243,7 @@ l288:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14408(AX)
-	JL          l282
+	JL          l284
 	VZEROUPPER
 	RET
 
@@ -20844,10 +21270,10 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ 14392(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
-	JNE  l290
+	JNE  l292
 	XORL CX, CX
 
-l291:
+l293:
 	VPBROADCASTD 14400(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -21301,7 +21727,7 @@ l291:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14428(AX), $0x2f
-	JNE          l292
+	JNE          l294
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -21326,7 +21752,7 @@ l291:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l292:
+l294:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant46<>+0(SB), Y3, Y3
@@ -21353,12 +21779,12 @@ l292:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l293
+	JNE          l295
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l293:
+l295:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -21366,15 +21792,15 @@ l293:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l291
-	JMP       l289
+	JL        l293
+	JMP       l291
 
-l290:
+l292:
 	CMPQ DX, $+0
-	JNE  l294
+	JNE  l296
 	XORL CX, CX
 
-l295:
+l297:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -21404,14 +21830,14 @@ l295:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l296
+	JNE       l298
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l296:
+l298:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21475,7 +21901,7 @@ l296:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l297
+	JNE         l299
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -21499,7 +21925,7 @@ l296:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l297:
+l299:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -21526,12 +21952,12 @@ l297:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l298
+	JNE          l300
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l298:
+l300:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -21539,15 +21965,15 @@ l298:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l295
-	JMP       l289
+	JL        l297
+	JMP       l291
 
-l294:
+l296:
 	CMPQ DX, $+1
-	JNE  l299
+	JNE  l301
 	XORL CX, CX
 
-l300:
+l302:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -21577,14 +22003,14 @@ l300:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l301
+	JNE       l303
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l301:
+l303:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21643,7 +22069,7 @@ l301:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l302
+	JNE         l304
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -21667,7 +22093,7 @@ l301:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l302:
+l304:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant37<>+0(SB), Y3, Y3
@@ -21694,12 +22120,12 @@ l302:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l303
+	JNE          l305
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l303:
+l305:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -21707,15 +22133,15 @@ l303:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l300
-	JMP       l289
+	JL        l302
+	JMP       l291
 
-l299:
+l301:
 	CMPQ DX, $+2
-	JNE  l304
+	JNE  l306
 	XORL CX, CX
 
-l305:
+l307:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -21745,14 +22171,14 @@ l305:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l306
+	JNE       l308
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l306:
+l308:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21825,7 +22251,7 @@ l306:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14428(AX), $0x2f
-	JNE         l307
+	JNE         l309
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -21849,7 +22275,7 @@ l306:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l307:
+l309:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant87<>+0(SB), Y3, Y3
@@ -21876,12 +22302,12 @@ l307:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14428(AX), $0x2f
-	JNE          l308
+	JNE          l310
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l308:
+l310:
 	VMOVDQU   constant107<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -21889,15 +22315,15 @@ l308:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14408(AX)
-	JL        l305
-	JMP       l289
+	JL        l307
+	JMP       l291
 
-l304:
+l306:
 	CMPQ DX, $+3
-	JNE  l309
+	JNE  l311
 	XORL CX, CX
 
-l310:
+l312:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant34<>+0(SB), Y1, Y2
@@ -21927,14 +22353,14 @@ l310:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14428(AX), $0x2f
-	JNE       l311
+	JNE       l313
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l311:
+l313:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21954,11 +22380,11 @@ l311:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14408(AX)
-	JL          l310
-	JMP         l289
+	JL          l312
+	JMP         l291
 
-l309:
-l289:
+l311:
+l291:
 	VZEROUPPER
 	RET
 
@@ -21975,7 +22401,7 @@ TEXT ·restoreQuads32(SB), $0-24
 	VMOVD        14424(AX), X1
 	XORL         DX, DX
 
-l312:
+l314:
 	VPBROADCASTD 14420(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
@@ -21993,7 +22419,7 @@ l312:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l312
+	JL           l314
 	VZEROUPPER
 	RET
 
@@ -22030,7 +22456,7 @@ TEXT ·storeQuads32(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l313:
+l315:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -22058,58 +22484,58 @@ l313:
 	VPUNPCKLQDQ  Y2, Y0, Y4
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	TESTL        $0x00000001, R8
-	JZ           l314
+	JZ           l316
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
 
-l314:
+l316:
 	TESTL        $0x00000010, R8
-	JZ           l315
+	JZ           l317
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
 
-l315:
+l317:
 	TESTL   $0x00000002, R8
-	JZ      l316
+	JZ      l318
 	MOVQ    14088(AX)(SI*2), CX
 	VMOVDQU X1, (BX)(CX*4)
 
-l316:
+l318:
 	TESTL        $0x00000020, R8
-	JZ           l317
+	JZ           l319
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
 
-l317:
+l319:
 	TESTL   $0x00000004, R8
-	JZ      l318
+	JZ      l320
 	MOVQ    14096(AX)(SI*2), CX
 	VMOVDQU X4, (BX)(CX*4)
 
-l318:
+l320:
 	TESTL        $0x00000040, R8
-	JZ           l319
+	JZ           l321
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
 
-l319:
+l321:
 	TESTL   $0x00000008, R8
-	JZ      l320
+	JZ      l322
 	MOVQ    14104(AX)(SI*2), CX
 	VMOVDQU X0, (BX)(CX*4)
 
-l320:
+l322:
 	TESTL        $0x00000080, R8
-	JZ           l321
+	JZ           l323
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
 
-l321:
+l323:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14408(AX)
-	JL   l313
+	JL   l315
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET
@@ -22127,7 +22553,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	VMOVD        14424(AX), X1
 	XORL         DX, DX
 
-l322:
+l324:
 	VMOVDQU      1280(CX)(DX*2), Y2
 	VPMOVZXDQ    5888(AX)(DX*1), Y3
 	VPSUBD       Y2, Y3, Y3
@@ -22156,7 +22582,7 @@ l322:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14408(AX)
-	JL           l322
+	JL           l324
 	VZEROUPPER
 	RET
 
@@ -22203,7 +22629,7 @@ TEXT ·storeQuads64(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l323:
+l325:
 	VPBROADCASTD 14400(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -22225,35 +22651,35 @@ l323:
 	VPUNPCKLQDQ  Y1, Y0, Y4
 	VPUNPCKLQDQ  Y3, Y2, Y5
 	TESTL        $0x00000001, R8
-	JZ           l324
+	JZ           l326
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
 
-l324:
+l326:
 	TESTL      $0x00000004, R8
-	JZ         l325
+	JZ         l327
 	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 
-l325:
+l327:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000002, R8
-	JZ          l326
+	JZ          l328
 	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 
-l326:
+l328:
 	TESTL      $0x00000008, R8
-	JZ         l327
+	JZ         l329
 	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 
-l327:
+l329:
 	VMOVDQU     32(DX)(SI*2), Y0
 	VMOVDQU     288(DX)(SI*2), Y1
 	VMOVDQU     544(DX)(SI*2), Y2
@@ -22261,40 +22687,40 @@ l327:
 	VPUNPCKLQDQ Y1, Y0, Y4
 	VPUNPCKLQDQ Y3, Y2, Y5
 	TESTL       $0x00000010, R8
-	JZ          l328
+	JZ          l330
 	MOVQ        14112(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y5, Y4, Y6
 	VMOVDQU     Y6, (BX)(CX*8)
 
-l328:
+l330:
 	TESTL      $0x00000040, R8
-	JZ         l329
+	JZ         l331
 	MOVQ       14128(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 
-l329:
+l331:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000020, R8
-	JZ          l330
+	JZ          l332
 	MOVQ        14120(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 
-l330:
+l332:
 	TESTL      $0x00000080, R8
-	JZ         l331
+	JZ         l333
 	MOVQ       14136(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 
-l331:
+l333:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14408(AX)
-	JL   l323
+	JL   l325
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET

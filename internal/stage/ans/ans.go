@@ -6,8 +6,10 @@
 package ans
 
 import (
+	"encoding/binary"
 	"math/bits"
 
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
 )
 
@@ -144,22 +146,30 @@ func RawStep(firstRaw uint16, bits uint32, width uint8) uint16 {
 }
 
 // AppendRaw appends the rounds that give each lane so many bits.
-func AppendRaw(steps []uint16, firstRaw uint16, bits *[Lanes]uint64, widths *[Lanes]uint8) []uint16 {
-	for from := uint8(0); from < widest(widths); from += RoundBits {
-		var round [Lanes]uint16
-		for lane, width := range widths {
-			round[lane] = RawStep(firstRaw, uint32(bits[lane]>>from), roundWidth(width, from))
+func AppendRaw(steps []uint16, firstRaw uint16, values *[Lanes]uint64, widths *[Lanes]uint8) []uint16 {
+	for from, lanes := uint8(0), lanesOver(widths, 0); lanes != 0; lanes = lanesOver(widths, from) {
+		var fours [Lanes / 4]uint64
+		for i := range fours {
+			fours[i] = uint64(firstRaw) * 0x0001000100010001
 		}
-		steps = append(steps, round[:]...)
+		round := raw.View[uint16](fours[:])
+		for ; lanes != 0; lanes &= lanes - 1 {
+			lane := bits.TrailingZeros32(lanes) % Lanes
+			round[lane] = RawStep(firstRaw, uint32(values[lane]>>from), roundWidth(widths[lane], from))
+		}
+		steps, from = append(steps, round...), from+RoundBits
 	}
 	return steps
 }
 
-func widest(widths *[Lanes]uint8) (most uint8) {
-	for _, width := range widths {
-		most = max(most, width)
+// lanesOver returns those that have more than so many bits. As a rule they are few, so it looks at eight at once.
+func lanesOver(widths *[Lanes]uint8, from uint8) (lanes uint32) {
+	const ones = 0x0101010101010101
+	for first := 0; first < Lanes; first += 8 {
+		over := (binary.LittleEndian.Uint64(widths[first:]) + uint64(127-from)*ones) >> 7 & ones
+		lanes |= uint32(over*0x0102040810204080>>56) << first
 	}
-	return most
+	return lanes
 }
 
 // roundWidth returns how many of a lane's bits are in the round that starts at bit number `from`.

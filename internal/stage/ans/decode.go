@@ -1,6 +1,7 @@
 package ans
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/gosz/gosz/internal/base/damage"
@@ -237,16 +238,19 @@ func (d *Decoder) takeRound(out, widths []uint32, lane int) {
 }
 
 // Raw is the inverse of [AppendRaw].
-func (d *Decoder) Raw(bits *[Lanes]uint64, widths *[Lanes]uint8) {
-	*bits = [Lanes]uint64{}
-	for from, most := uint8(0), widest(widths); from < most; from += RoundBits {
+func (d *Decoder) Raw(values *[Lanes]uint64, widths *[Lanes]uint8) {
+	*values = [Lanes]uint64{}
+	for from, lanes := uint8(0), lanesOver(widths, 0); lanes != 0; lanes = lanesOver(widths, from) {
 		var out, own [Lanes]uint32
-		for lane, width := range widths {
-			own[lane] = uint32(roundWidth(width, from))
+		for left := lanes; left != 0; left &= left - 1 {
+			lane := bits.TrailingZeros32(left) % Lanes
+			own[lane] = uint32(roundWidth(widths[lane], from))
 		}
 		d.Round(&out, &own)
-		for lane, some := range &out {
-			bits[lane] |= uint64(some) << (from & 63)
+		for ; lanes != 0; lanes &= lanes - 1 {
+			lane := bits.TrailingZeros32(lanes) % Lanes
+			values[lane] |= uint64(out[lane]) << (from & 63)
 		}
+		from += RoundBits
 	}
 }

@@ -67,15 +67,46 @@ func (r ransReader) states(offset Op) Mem {
 
 // take returns the symbols in some contexts, their raw bits, and their entries, whose bit 5 is the mark.
 func (r ransReader) take(states Mem, contexts Op) (symbols, bits, entries VecVirtual) {
-	idle := of(VPSUBD, words(1), of(VPBROADCASTD, at(r.stream, streamTableLen)))
-	table, x := of(VPMULLD, words(tableSize), of(VPMINUD, contexts, idle)), of(move, states)
-	slot := of(and, words(1<<12-1), x)
-	place := of(VPMAXSD, of(VPSUBD, words(fineShift), slot), of(VPSRLD, U8(3), slot))
-	symbols = of(and, words(255), gather(r.tables, of(VPADDD, table, place), 1))
+	table, place := r.locate(states, contexts)
+	symbols = of(and, words(255), gather(r.tables, place, 1))
 	entries = gather(r.tables, of(VPADDD, of(VPADDD, words(tableEntries), table), of(VPSLLD, U8(2), symbols)), 1)
+	return symbols, r.advance(states, entries), entries
+}
+
+// locate returns where among the tables each lane's starts, and where that has the lane's symbol.
+func (r ransReader) locate(states Mem, contexts Op) (table, place VecVirtual) {
+	idle := of(VPSUBD, words(1), of(VPBROADCASTD, at(r.stream, streamTableLen)))
+	table = of(VPMULLD, words(tableSize), of(VPMINUD, contexts, idle))
+	slot := of(and, words(1<<12-1), of(move, states))
+	return table, of(VPADDD, table, of(VPMAXSD, of(VPSUBD, words(fineShift), slot), of(VPSRLD, U8(3), slot)))
+}
+
+// advance takes the symbols that have some entries out of the states, and returns their raw bits.
+func (r ransReader) advance(states Mem, entries VecVirtual) VecVirtual {
+	x := of(move, states)
 	within := of(and, words(1<<12-1), of(VPSUBD, of(VPSRLD, U8(7), entries), x))
 	x = of(VPADDD, within, of(VPMULLD, of(VPSRLD, U8(19), entries), of(VPSRLD, U8(12), x)))
-	return symbols, r.shiftOut(states, x, of(and, words(31), entries)), entries
+	return r.shiftOut(states, x, of(and, words(31), entries))
+}
+
+// lookUp sets a block of symbols and then one of entries, for a step in which each lane has its own state.
+// The lanes' plain loads overlap, and gathers that wait for one another do not.
+func (r ransReader) lookUp(found, contexts Register) {
+	eachQuarter(func(offset int) {
+		table, place := r.locate(at(r.stream, offset), at(contexts, offset))
+		VMOVDQU(place, at(found, offset))
+		VMOVDQU(table, at(found, block+offset))
+	})
+	for offset := 0; offset < block; offset += 4 {
+		symbol, entry := GP64(), GP64()
+		MOVL(at(found, offset), symbol.As32())
+		MOVL(at(found, block+offset), entry.As32())
+		MOVBLZX(Mem{Base: r.tables, Index: symbol, Scale: 1}, symbol.As32())
+		ADDQ(r.tables, entry)
+		MOVL(Mem{Base: entry, Index: symbol, Scale: 4, Disp: tableEntries}, entry.As32())
+		MOVL(symbol.As32(), at(found, offset))
+		MOVL(entry.As32(), at(found, block+offset))
+	}
 }
 
 // takeRound returns so many raw bits in each lane.
@@ -113,16 +144,33 @@ func (r ransReader) eachInUse(out Register, body func(offset int)) {
 func takeSteps() {
 	function("takeSteps", "(stream, out, contexts *byte, steps int) (marked int)", func(a ...Register) {
 		r, out, contexts, marked := newRansReader(a[0]), a[1], a[2], newLaneMask()
+		found := alignedLocal(2 * block)
+		put := func(offset int, symbols, bits, entries VecVirtual) {
+			VMOVDQU(of(or, bits, of(VPSLLD, U8(4), symbols)), at(out, offset))
+			marked.add(of(VPSLLD, U8(31-5), entries), offset)
+		}
 		repeat(a[3], func() {
 			r.limit()
+			inTurn, done := newLabel(), newLabel()
+			CMPQ(at(r.stream, streamStateMask), U8(block-1))
+			JNE(LabelRef(inTurn))
+			CMPQ(at(r.stream, streamLanes), U8(24))
+			JLE(LabelRef(inTurn))
+			r.lookUp(found, contexts)
+			eachQuarter(func(offset int) {
+				entries := of(move, at(found, block+offset))
+				put(offset, of(move, at(found, offset)), r.advance(at(r.stream, offset), entries), entries)
+			})
+			JMP(LabelRef(done))
+			Label(inTurn)
 			// The output may take the contexts' place.
 			var own [block / vector]VecVirtual
 			eachQuarter(func(offset int) { own[offset/vector] = of(move, at(contexts, offset)) })
 			r.eachInUse(out, func(offset int) {
 				symbols, bits, entries := r.take(r.states(U32(offset)), own[offset/vector])
-				VMOVDQU(of(or, bits, of(VPSLLD, U8(4), symbols)), at(out, offset))
-				marked.add(of(VPSLLD, U8(31-5), entries), offset)
+				put(offset, symbols, bits, entries)
 			})
+			Label(done)
 			ADDQ(U32(block), out)
 			ADDQ(U32(block), contexts)
 		})
