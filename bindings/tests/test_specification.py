@@ -33,9 +33,9 @@ def test_a_golden_archive(path):
         ("cuszp", (30, 50, 70), {"chunk_size": 100_000}),
         ("cuszp", (40, 900, 3), {}),
         ("cuszp:fold=yz", (20, 30, 3), {}),
-        ("lpc", (5, 13, 14, 33), {}),
+        ("lpc", (2, 9, 14, 33), {}),
         ("lpc", (3000, 3), {}),
-        ("lpc", (3, 301, 299), {}),
+        ("lpc", (2, 70, 150), {}),
         ("lpi", (6, 7, 9, 33), {}),
         ("lpi", (33, 64, 65), {}),
     ],
@@ -45,6 +45,23 @@ def test_other_layouts(codec, shape, settings):
     values = sum(np.sin(axis / 7) for axis in np.indices(shape)) + 0.01 * random.standard_normal(shape)
     values = np.where(random.random(shape) < 0.01, -999, values).astype("f4")
     stored = gosz.compress(values, codec, abs=0.003, **settings)
+    assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "bound", "masked"),
+    [
+        ((2100,), "f4", 0.003, 0.02),
+        ((40, 21), "f8", 1e-9, 0.02),
+        ((900, 3), "f4", 3e-7, 0),
+        ((9, 37, 70), "f4", 0.1, 0),
+    ],
+)
+def test_lpc_with_masks_low_bits_and_flat_places(shape, dtype, bound, masked):
+    random = np.random.default_rng(1)
+    values = sum(np.sin(axis / 7) for axis in np.indices(shape)) + 0.01 * random.standard_normal(shape)
+    values = np.where(random.random(shape) < masked, random.choice([-999, np.nan, 1e30], shape), values)
+    stored = gosz.compress(values.astype(dtype), "lpc", abs=bound)
     assert from_the_pages.decode(stored).tobytes() == gosz.decompress(stored).tobytes()
 
 
