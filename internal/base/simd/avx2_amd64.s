@@ -14803,38 +14803,48 @@ TEXT ·scaleRow(SB), $0-24
 	RET
 
 // func loadQuads(q *byte, codes *byte, unusual *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·loadQuads(SB), $0-24
 	MOVQ    q+0(FP), AX
 	MOVQ    codes+8(FP), CX
 	MOVQ    unusual+16(FP), DX
-	MOVLQSX 14400(AX), BX
+	MOVLQSX 14408(AX), BX
 	MOVQ    $0x00000004, SI
 	IMULQ   SI, BX
 	LEAQ    (CX)(BX*4), CX
+	MOVQ    14336(AX), SI
+	LEAQ    (CX)(SI*4), SI
 	XORL    BX, BX
 
 l199:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
 	VPSUBD       Y0, Y5, Y0
-	MOVQ         14080(AX)(BX*2), SI
-	VMOVDQU      (CX)(SI*4), X1
-	MOVQ         14112(AX)(BX*2), SI
-	VINSERTI128  $0x01, (CX)(SI*4), Y1, Y1
-	MOVQ         14088(AX)(BX*2), SI
-	VMOVDQU      (CX)(SI*4), X2
-	MOVQ         14120(AX)(BX*2), SI
-	VINSERTI128  $0x01, (CX)(SI*4), Y2, Y2
-	MOVQ         14096(AX)(BX*2), SI
-	VMOVDQU      (CX)(SI*4), X3
-	MOVQ         14128(AX)(BX*2), SI
-	VINSERTI128  $0x01, (CX)(SI*4), Y3, Y3
-	MOVQ         14104(AX)(BX*2), SI
-	VMOVDQU      (CX)(SI*4), X4
-	MOVQ         14136(AX)(BX*2), SI
-	VINSERTI128  $0x01, (CX)(SI*4), Y4, Y4
+	MOVQ         14080(AX)(BX*2), DI
+	MOVQ         14112(AX)(BX*2), R8
+	VMOVDQU      (CX)(DI*4), X1
+	VINSERTI128  $0x01, (CX)(R8*4), Y1, Y1
+	PREFETCHT1   (SI)(DI*4)
+	PREFETCHT1   (SI)(R8*4)
+	MOVQ         14088(AX)(BX*2), DI
+	MOVQ         14120(AX)(BX*2), R8
+	VMOVDQU      (CX)(DI*4), X2
+	VINSERTI128  $0x01, (CX)(R8*4), Y2, Y2
+	PREFETCHT1   (SI)(DI*4)
+	PREFETCHT1   (SI)(R8*4)
+	MOVQ         14096(AX)(BX*2), DI
+	MOVQ         14128(AX)(BX*2), R8
+	VMOVDQU      (CX)(DI*4), X3
+	VINSERTI128  $0x01, (CX)(R8*4), Y3, Y3
+	PREFETCHT1   (SI)(DI*4)
+	PREFETCHT1   (SI)(R8*4)
+	MOVQ         14104(AX)(BX*2), DI
+	MOVQ         14136(AX)(BX*2), R8
+	VMOVDQU      (CX)(DI*4), X4
+	VINSERTI128  $0x01, (CX)(R8*4), Y4, Y4
+	PREFETCHT1   (SI)(DI*4)
+	PREFETCHT1   (SI)(R8*4)
 	VPUNPCKLDQ   Y2, Y1, Y5
 	VPUNPCKHDQ   Y2, Y1, Y6
 	VPUNPCKLDQ   Y4, Y3, Y7
@@ -14843,18 +14853,18 @@ l199:
 	VPUNPCKHQDQ  Y7, Y5, Y5
 	VPUNPCKLQDQ  Y8, Y6, Y7
 	VPUNPCKHQDQ  Y8, Y6, Y6
-	VPBROADCASTD 14420(AX), Y8
-	VPBROADCASTD 14424(AX), Y10
+	VPBROADCASTD 14428(AX), Y8
+	VPBROADCASTD 14432(AX), Y10
 	VMOVDQU      constant24<>+0(SB), Y11
 	VPSLLVD      Y10, Y11, Y11
 	VPSUBD       constant24<>+0(SB), Y11, Y11
 	VPCMPGTD     constant46<>+0(SB), Y0, Y12
 	VPCMPEQD     constant22<>+0(SB), Y9, Y13
 	VPAND        Y12, Y13, Y12
-	MOVL         BX, SI
-	SHRL         $0x05, SI
-	VMOVMSKPS    Y12, DI
-	MOVB         DI, (DX)(SI*1)
+	MOVL         BX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y12, R8
+	MOVB         R8, (DX)(DI*1)
 	VPSUBD       Y8, Y9, Y9
 	VPSRAVD      Y10, Y9, Y12
 	VMOVDQU      Y12, 6400(AX)(BX*1)
@@ -14865,10 +14875,10 @@ l199:
 	VPCMPGTD     constant24<>+0(SB), Y0, Y9
 	VPCMPEQD     constant22<>+0(SB), Y5, Y12
 	VPAND        Y9, Y12, Y9
-	MOVL         BX, SI
-	SHRL         $0x05, SI
-	VMOVMSKPS    Y9, DI
-	MOVB         DI, 4(DX)(SI*1)
+	MOVL         BX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y9, R8
+	MOVB         R8, 4(DX)(DI*1)
 	VPSUBD       Y8, Y5, Y5
 	VPSRAVD      Y10, Y5, Y9
 	VMOVDQU      Y9, 6528(AX)(BX*1)
@@ -14879,10 +14889,10 @@ l199:
 	VPCMPGTD     constant37<>+0(SB), Y0, Y5
 	VPCMPEQD     constant22<>+0(SB), Y7, Y9
 	VPAND        Y5, Y9, Y5
-	MOVL         BX, SI
-	SHRL         $0x05, SI
-	VMOVMSKPS    Y5, DI
-	MOVB         DI, 8(DX)(SI*1)
+	MOVL         BX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y5, R8
+	MOVB         R8, 8(DX)(DI*1)
 	VPSUBD       Y8, Y7, Y5
 	VPSRAVD      Y10, Y5, Y7
 	VMOVDQU      Y7, 6656(AX)(BX*1)
@@ -14893,10 +14903,10 @@ l199:
 	VPCMPGTD     constant87<>+0(SB), Y0, Y0
 	VPCMPEQD     constant22<>+0(SB), Y6, Y5
 	VPAND        Y0, Y5, Y0
-	MOVL         BX, SI
-	SHRL         $0x05, SI
-	VMOVMSKPS    Y0, DI
-	MOVB         DI, 12(DX)(SI*1)
+	MOVL         BX, DI
+	SHRL         $0x05, DI
+	VMOVMSKPS    Y0, R8
+	MOVB         R8, 12(DX)(DI*1)
 	VPSUBD       Y8, Y6, Y0
 	VPSRAVD      Y10, Y0, Y5
 	VMOVDQU      Y5, 6784(AX)(BX*1)
@@ -14905,9 +14915,9 @@ l199:
 	VPXOR        Y0, Y0, Y0
 	VMOVDQU      Y0, 7808(AX)(BX*1)
 	ADDL         $0x20, BX
-	MOVL         BX, SI
-	SHRL         $0x02, SI
-	CMPL         SI, 14408(AX)
+	MOVL         BX, DI
+	SHRL         $0x02, DI
+	CMPL         DI, 14416(AX)
 	JL           l199
 	VZEROUPPER
 	RET
@@ -14920,14 +14930,16 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	MOVQ    unusual+16(FP), DX
 	MOVQ    stride+24(FP), BX
 	SHLQ    $0x02, BX
-	MOVLQSX 14400(AX), SI
+	MOVLQSX 14408(AX), SI
 	MOVQ    BX, DI
 	IMULQ   DI, SI
 	LEAQ    (CX)(SI*4), CX
+	MOVQ    14336(AX), SI
+	LEAQ    (CX)(SI*4), SI
 	XORL    SI, SI
 
 l200:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -14976,8 +14988,8 @@ l200:
 	VPGATHERQD   X4, (DI)(Y7*4), X6
 	VPERM2I128   $0x20, Y6, Y5, Y4
 	ADDQ         BX, DI
-	VPBROADCASTD 14420(AX), Y5
-	VPBROADCASTD 14424(AX), Y6
+	VPBROADCASTD 14428(AX), Y5
+	VPBROADCASTD 14432(AX), Y6
 	VMOVDQU      constant24<>+0(SB), Y7
 	VPSLLVD      Y6, Y7, Y7
 	VPSUBD       constant24<>+0(SB), Y7, Y7
@@ -15040,7 +15052,7 @@ l200:
 	ADDL         $0x20, SI
 	MOVL         SI, DI
 	SHRL         $0x02, DI
-	CMPL         DI, 14408(AX)
+	CMPL         DI, 14416(AX)
 	JL           l200
 	VZEROUPPER
 	RET
@@ -15052,11 +15064,11 @@ TEXT ·encodeQuads1(SB), $0-32
 	MOVQ         history+8(FP), CX
 	MOVQ         steps+16(FP), DX
 	MOVQ         wide+24(FP), BX
-	MOVQ         14336(AX), SI
+	MOVQ         14344(AX), SI
 	LEAQ         (CX)(SI*4), SI
-	MOVQ         14344(AX), DI
+	MOVQ         14352(AX), DI
 	LEAQ         (CX)(DI*4), DI
-	VPBROADCASTW 14432(AX), Y0
+	VPBROADCASTW 14440(AX), Y0
 	VPMULLW      constant102<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
@@ -15069,16 +15081,16 @@ TEXT ·encodeQuads1(SB), $0-32
 	XORL         CX, CX
 
 l201:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
 	VMOVDQU      Y2, 12928(AX)(CX*1)
 	VPADDD       constant24<>+0(SB), Y0, Y0
-	VPBROADCASTD 14416(AX), Y3
+	VPBROADCASTD 14424(AX), Y3
 	VPADDD       Y3, Y1, Y1
 	VPCMPEQD     Y0, Y1, Y0
 	VMOVDQU      Y0, 13056(AX)(CX*1)
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(CX*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -15170,15 +15182,15 @@ l201:
 	VPSUBD       Y2, Y3, Y2
 	VPABSD       Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VPBROADCASTD 14436(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPBROADCASTD 14440(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
 	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14448(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14452(AX), Y2
 	VPSUBD       Y2, Y0, Y0
 	VPSRAD       $0x1f, Y0, Y0
 	VPADDD       Y0, Y1, Y1
@@ -15365,7 +15377,7 @@ l201:
 	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l202
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
@@ -15401,14 +15413,14 @@ l202:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l203
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -15446,7 +15458,7 @@ l203:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -15468,7 +15480,7 @@ l203:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l204
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -15658,7 +15670,7 @@ l205:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l206
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -15693,14 +15705,14 @@ l206:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l207
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -15738,7 +15750,7 @@ l207:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -15760,7 +15772,7 @@ l207:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l208
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -15784,7 +15796,7 @@ l208:
 	ADDL        $0x20, CX
 	MOVL        CX, R8
 	SHRL        $0x02, R8
-	CMPL        R8, 14408(AX)
+	CMPL        R8, 14416(AX)
 	JL          l201
 	XORL        CX, CX
 
@@ -15884,7 +15896,7 @@ l209:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l210
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -15919,14 +15931,14 @@ l210:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l211
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -15964,7 +15976,7 @@ l211:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -15986,7 +15998,7 @@ l211:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l212
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -16102,7 +16114,7 @@ l212:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l213
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -16137,14 +16149,14 @@ l213:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l214
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -16182,7 +16194,7 @@ l214:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -16204,7 +16216,7 @@ l214:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l215
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -16228,7 +16240,7 @@ l215:
 	ADDL        $0x20, CX
 	MOVL        CX, DI
 	SHRL        $0x02, DI
-	CMPL        DI, 14408(AX)
+	CMPL        DI, 14416(AX)
 	JL          l209
 	VZEROUPPER
 	RET
@@ -16349,25 +16361,25 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ q+0(FP), AX
 	MOVQ history+8(FP), CX
 	MOVQ x+16(FP), DX
-	MOVQ 14336(AX), BX
+	MOVQ 14344(AX), BX
 	LEAQ (CX)(BX*4), BX
-	MOVQ 14344(AX), SI
+	MOVQ 14352(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
 	JNE  l217
 	XORL CX, CX
 
 l218:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
 	VMOVDQU      Y2, 12928(AX)(CX*1)
 	VPADDD       constant24<>+0(SB), Y0, Y0
-	VPBROADCASTD 14416(AX), Y3
+	VPBROADCASTD 14424(AX), Y3
 	VPADDD       Y3, Y1, Y1
 	VPCMPEQD     Y0, Y1, Y0
 	VMOVDQU      Y0, 13056(AX)(CX*1)
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(CX*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -16459,15 +16471,15 @@ l218:
 	VPSUBD       Y2, Y3, Y2
 	VPABSD       Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VPBROADCASTD 14436(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPBROADCASTD 14440(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
 	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14448(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14452(AX), Y2
 	VPSUBD       Y2, Y0, Y0
 	VPSRAD       $0x1f, Y0, Y0
 	VPADDD       Y0, Y1, Y1
@@ -16654,7 +16666,7 @@ l218:
 	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l219
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
@@ -16690,14 +16702,14 @@ l219:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l220
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -16710,7 +16722,7 @@ l220:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l218
 	JMP       l216
 
@@ -16748,7 +16760,7 @@ l222:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l223
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -16938,7 +16950,7 @@ l224:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l225
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -16973,14 +16985,14 @@ l225:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l226
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -16993,7 +17005,7 @@ l226:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l222
 	JMP       l216
 
@@ -17031,7 +17043,7 @@ l228:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l229
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -17147,7 +17159,7 @@ l229:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l230
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -17182,14 +17194,14 @@ l230:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l231
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -17202,7 +17214,7 @@ l231:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l228
 	JMP       l216
 
@@ -17240,7 +17252,7 @@ l233:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l234
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -17356,7 +17368,7 @@ l234:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l235
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -17391,14 +17403,14 @@ l235:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l236
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -17411,7 +17423,7 @@ l236:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l233
 	JMP       l216
 
@@ -17449,7 +17461,7 @@ l238:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l239
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -17473,7 +17485,7 @@ l239:
 	ADDL        $0x20, CX
 	MOVL        CX, DX
 	SHRL        $0x02, DX
-	CMPL        DX, 14408(AX)
+	CMPL        DX, 14416(AX)
 	JL          l238
 	JMP         l216
 
@@ -17499,23 +17511,23 @@ TEXT ·encodeQuads2(SB), $0-32
 	MOVQ         history+8(FP), CX
 	MOVQ         steps+16(FP), DX
 	MOVQ         wide+24(FP), BX
-	MOVQ         14336(AX), SI
+	MOVQ         14344(AX), SI
 	LEAQ         (CX)(SI*4), SI
-	MOVQ         14344(AX), DI
+	MOVQ         14352(AX), DI
 	LEAQ         (CX)(DI*4), DI
-	MOVQ         14352(AX), R8
+	MOVQ         14360(AX), R8
 	LEAQ         (CX)(R8*4), R8
-	MOVLQSX      14412(AX), R9
+	MOVLQSX      14420(AX), R9
 	LEAQ         (R8)(R9*4), R9
-	MOVQ         14360(AX), R10
+	MOVQ         14368(AX), R10
 	LEAQ         (CX)(R10*4), R10
-	MOVLQSX      14412(AX), R11
+	MOVLQSX      14420(AX), R11
 	LEAQ         (R10)(R11*4), R11
-	MOVQ         14368(AX), R12
+	MOVQ         14376(AX), R12
 	LEAQ         (CX)(R12*4), R12
-	MOVLQSX      14412(AX), R13
+	MOVLQSX      14420(AX), R13
 	LEAQ         (R12)(R13*4), R13
-	VPBROADCASTW 14432(AX), Y0
+	VPBROADCASTW 14440(AX), Y0
 	VPMULLW      constant102<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
@@ -17528,16 +17540,16 @@ TEXT ·encodeQuads2(SB), $0-32
 	XORL         CX, CX
 
 l240:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
 	VMOVDQU      Y2, 12928(AX)(CX*1)
 	VPADDD       constant24<>+0(SB), Y0, Y0
-	VPBROADCASTD 14416(AX), Y3
+	VPBROADCASTD 14424(AX), Y3
 	VPADDD       Y3, Y1, Y1
 	VPCMPEQD     Y0, Y1, Y0
 	VMOVDQU      Y0, 13056(AX)(CX*1)
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(CX*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -17718,15 +17730,15 @@ l240:
 	VPSUBD       Y2, Y3, Y2
 	VPABSD       Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VPBROADCASTD 14436(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPBROADCASTD 14440(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
 	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14448(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14452(AX), Y2
 	VPSUBD       Y2, Y0, Y0
 	VPSRAD       $0x1f, Y0, Y0
 	VPADDD       Y0, Y1, Y1
@@ -18017,7 +18029,7 @@ l240:
 	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l241
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
@@ -18068,14 +18080,14 @@ l241:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l242
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -18113,7 +18125,7 @@ l242:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -18135,7 +18147,7 @@ l242:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l243
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -18218,7 +18230,7 @@ l243:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l244
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -18268,14 +18280,14 @@ l244:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l245
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -18313,7 +18325,7 @@ l245:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -18335,7 +18347,7 @@ l245:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l246
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -18365,7 +18377,7 @@ l246:
 	ADDL        $0x20, CX
 	MOVL        CX, R14
 	SHRL        $0x02, R14
-	CMPL        R14, 14408(AX)
+	CMPL        R14, 14416(AX)
 	JL          l240
 	XORL        CX, CX
 
@@ -18421,7 +18433,7 @@ l247:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l248
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -18471,14 +18483,14 @@ l248:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l249
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -18516,7 +18528,7 @@ l249:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -18538,7 +18550,7 @@ l249:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l250
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -18639,7 +18651,7 @@ l250:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l251
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -18695,14 +18707,14 @@ l251:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l252
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -18740,7 +18752,7 @@ l252:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -18762,7 +18774,7 @@ l252:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l253
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -18789,7 +18801,7 @@ l253:
 	ADDL        $0x20, CX
 	MOVL        CX, DI
 	SHRL        $0x02, DI
-	CMPL        DI, 14408(AX)
+	CMPL        DI, 14416(AX)
 	JL          l247
 	VZEROUPPER
 	RET
@@ -18810,37 +18822,37 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVQ    q+0(FP), AX
 	MOVQ    history+8(FP), CX
 	MOVQ    x+16(FP), DX
-	MOVQ    14336(AX), BX
+	MOVQ    14344(AX), BX
 	LEAQ    (CX)(BX*4), BX
-	MOVQ    14344(AX), SI
+	MOVQ    14352(AX), SI
 	LEAQ    (CX)(SI*4), SI
-	MOVQ    14352(AX), DI
+	MOVQ    14360(AX), DI
 	LEAQ    (CX)(DI*4), DI
-	MOVLQSX 14412(AX), R8
+	MOVLQSX 14420(AX), R8
 	LEAQ    (DI)(R8*4), R8
-	MOVQ    14360(AX), R9
+	MOVQ    14368(AX), R9
 	LEAQ    (CX)(R9*4), R9
-	MOVLQSX 14412(AX), R10
+	MOVLQSX 14420(AX), R10
 	LEAQ    (R9)(R10*4), R10
-	MOVQ    14368(AX), R11
+	MOVQ    14376(AX), R11
 	LEAQ    (CX)(R11*4), R11
-	MOVLQSX 14412(AX), CX
+	MOVLQSX 14420(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
 	JNE     l255
 	XORL    DX, DX
 
 l256:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
 	VMOVDQU      Y2, 12928(AX)(DX*1)
 	VPADDD       constant24<>+0(SB), Y0, Y0
-	VPBROADCASTD 14416(AX), Y3
+	VPBROADCASTD 14424(AX), Y3
 	VPADDD       Y3, Y1, Y1
 	VPCMPEQD     Y0, Y1, Y0
 	VMOVDQU      Y0, 13056(AX)(DX*1)
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(DX*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -19021,15 +19033,15 @@ l256:
 	VPSUBD       Y2, Y3, Y2
 	VPABSD       Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VPBROADCASTD 14436(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPBROADCASTD 14440(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
 	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14448(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14452(AX), Y2
 	VPSUBD       Y2, Y0, Y0
 	VPSRAD       $0x1f, Y0, Y0
 	VPADDD       Y0, Y1, Y1
@@ -19320,7 +19332,7 @@ l256:
 	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l257
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
@@ -19371,14 +19383,14 @@ l257:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l258
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -19391,7 +19403,7 @@ l258:
 	ADDL      $0x20, DX
 	MOVL      DX, R12
 	SHRL      $0x02, R12
-	CMPL      R12, 14408(AX)
+	CMPL      R12, 14416(AX)
 	JL        l256
 	JMP       l254
 
@@ -19429,7 +19441,7 @@ l260:
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l261
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
@@ -19512,7 +19524,7 @@ l261:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l262
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
@@ -19562,14 +19574,14 @@ l262:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l263
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -19582,7 +19594,7 @@ l263:
 	ADDL      $0x20, DX
 	MOVL      DX, CX
 	SHRL      $0x02, CX
-	CMPL      CX, 14408(AX)
+	CMPL      CX, 14416(AX)
 	JL        l260
 	JMP       l254
 
@@ -19620,7 +19632,7 @@ l265:
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l266
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
@@ -19698,7 +19710,7 @@ l266:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l267
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
@@ -19748,14 +19760,14 @@ l267:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l268
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -19768,7 +19780,7 @@ l268:
 	ADDL      $0x20, DX
 	MOVL      DX, CX
 	SHRL      $0x02, CX
-	CMPL      CX, 14408(AX)
+	CMPL      CX, 14416(AX)
 	JL        l265
 	JMP       l254
 
@@ -19806,7 +19818,7 @@ l270:
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l271
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
@@ -19907,7 +19919,7 @@ l271:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l272
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
@@ -19963,14 +19975,14 @@ l272:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l273
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -19983,7 +19995,7 @@ l273:
 	ADDL      $0x20, DX
 	MOVL      DX, SI
 	SHRL      $0x02, SI
-	CMPL      SI, 14408(AX)
+	CMPL      SI, 14416(AX)
 	JL        l270
 	JMP       l254
 
@@ -20021,7 +20033,7 @@ l275:
 	VBLENDVPS Y1, 5888(AX)(DX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l276
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
@@ -20048,7 +20060,7 @@ l276:
 	ADDL        $0x20, DX
 	MOVL        DX, CX
 	SHRL        $0x02, CX
-	CMPL        CX, 14408(AX)
+	CMPL        CX, 14416(AX)
 	JL          l275
 	JMP         l254
 
@@ -20064,23 +20076,23 @@ TEXT ·encodeQuads3(SB), $0-32
 	MOVQ         history+8(FP), CX
 	MOVQ         steps+16(FP), DX
 	MOVQ         wide+24(FP), BX
-	MOVQ         14336(AX), SI
+	MOVQ         14344(AX), SI
 	LEAQ         (CX)(SI*4), SI
-	MOVQ         14344(AX), DI
+	MOVQ         14352(AX), DI
 	LEAQ         (CX)(DI*4), DI
-	MOVQ         14352(AX), R8
+	MOVQ         14360(AX), R8
 	LEAQ         (CX)(R8*4), R8
-	MOVQ         14360(AX), R9
+	MOVQ         14368(AX), R9
 	LEAQ         (CX)(R9*4), R9
-	MOVQ         14368(AX), R10
+	MOVQ         14376(AX), R10
 	LEAQ         (CX)(R10*4), R10
-	MOVQ         14376(AX), R11
+	MOVQ         14384(AX), R11
 	LEAQ         (CX)(R11*4), R11
-	MOVQ         14384(AX), R12
+	MOVQ         14392(AX), R12
 	LEAQ         (CX)(R12*4), R12
-	MOVQ         14392(AX), R13
+	MOVQ         14400(AX), R13
 	LEAQ         (CX)(R13*4), R13
-	VPBROADCASTW 14432(AX), Y0
+	VPBROADCASTW 14440(AX), Y0
 	VPMULLW      constant102<>+0(SB), Y0, Y0
 	VMOVDQU      Y0, (DX)
 	VMOVDQU      Y0, 32(DX)
@@ -20093,16 +20105,16 @@ TEXT ·encodeQuads3(SB), $0-32
 	XORL         CX, CX
 
 l277:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
 	VMOVDQU      Y2, 12928(AX)(CX*1)
 	VPADDD       constant24<>+0(SB), Y0, Y0
-	VPBROADCASTD 14416(AX), Y3
+	VPBROADCASTD 14424(AX), Y3
 	VPADDD       Y3, Y1, Y1
 	VPCMPEQD     Y0, Y1, Y0
 	VMOVDQU      Y0, 13056(AX)(CX*1)
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(CX*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -20217,15 +20229,15 @@ l277:
 	VPSUBD       Y2, Y3, Y2
 	VPABSD       Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VPBROADCASTD 14436(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPBROADCASTD 14440(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
 	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14448(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14452(AX), Y2
 	VPSUBD       Y2, Y0, Y0
 	VPSRAD       $0x1f, Y0, Y0
 	VPADDD       Y0, Y1, Y1
@@ -20545,7 +20557,7 @@ l277:
 	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l278
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
@@ -20590,14 +20602,14 @@ l278:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l279
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -20635,7 +20647,7 @@ l279:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -20657,7 +20669,7 @@ l279:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l280
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -20728,7 +20740,7 @@ l280:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l281
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -20772,14 +20784,14 @@ l281:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l282
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -20817,7 +20829,7 @@ l282:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -20839,7 +20851,7 @@ l282:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l283
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -20869,7 +20881,7 @@ l283:
 	ADDL        $0x20, CX
 	MOVL        CX, R14
 	SHRL        $0x02, R14
-	CMPL        R14, 14408(AX)
+	CMPL        R14, 14416(AX)
 	JL          l277
 	XORL        CX, CX
 
@@ -20913,7 +20925,7 @@ l284:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l285
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -20957,14 +20969,14 @@ l285:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l286
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -21002,7 +21014,7 @@ l286:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -21024,7 +21036,7 @@ l286:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l287
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -21104,7 +21116,7 @@ l287:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l288
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -21148,14 +21160,14 @@ l288:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l289
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -21193,7 +21205,7 @@ l289:
 	VPAND        constant37<>+0(SB), Y5, Y5
 	VPSUBD       Y4, Y5, Y4
 	VPSUBD       Y3, Y4, Y3
-	VPBROADCASTD 14432(AX), Y4
+	VPBROADCASTD 14440(AX), Y4
 	VPMULLW      6272(AX)(CX*1), Y4, Y4
 	VPADDD       Y0, Y4, Y4
 	VPSLLD       $0x02, Y3, Y5
@@ -21215,7 +21227,7 @@ l289:
 	VBLENDVPS    Y0, 5888(AX)(CX*1), Y1, Y1
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l290
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
@@ -21242,7 +21254,7 @@ l290:
 	ADDL        $0x20, CX
 	MOVL        CX, DI
 	SHRL        $0x02, DI
-	CMPL        DI, 14408(AX)
+	CMPL        DI, 14416(AX)
 	JL          l284
 	VZEROUPPER
 	RET
@@ -21253,37 +21265,37 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ q+0(FP), AX
 	MOVQ history+8(FP), CX
 	MOVQ x+16(FP), DX
-	MOVQ 14336(AX), BX
+	MOVQ 14344(AX), BX
 	LEAQ (CX)(BX*4), BX
-	MOVQ 14344(AX), SI
+	MOVQ 14352(AX), SI
 	LEAQ (CX)(SI*4), SI
-	MOVQ 14352(AX), DI
+	MOVQ 14360(AX), DI
 	LEAQ (CX)(DI*4), DI
-	MOVQ 14360(AX), R8
+	MOVQ 14368(AX), R8
 	LEAQ (CX)(R8*4), R8
-	MOVQ 14368(AX), R9
+	MOVQ 14376(AX), R9
 	LEAQ (CX)(R9*4), R9
-	MOVQ 14376(AX), R10
+	MOVQ 14384(AX), R10
 	LEAQ (CX)(R10*4), R10
-	MOVQ 14384(AX), R11
+	MOVQ 14392(AX), R11
 	LEAQ (CX)(R11*4), R11
-	MOVQ 14392(AX), R12
+	MOVQ 14400(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
 	JNE  l292
 	XORL CX, CX
 
 l293:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
 	VMOVDQU      Y2, 12928(AX)(CX*1)
 	VPADDD       constant24<>+0(SB), Y0, Y0
-	VPBROADCASTD 14416(AX), Y3
+	VPBROADCASTD 14424(AX), Y3
 	VPADDD       Y3, Y1, Y1
 	VPCMPEQD     Y0, Y1, Y0
 	VMOVDQU      Y0, 13056(AX)(CX*1)
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(CX*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -21398,15 +21410,15 @@ l293:
 	VPSUBD       Y2, Y3, Y2
 	VPABSD       Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VPBROADCASTD 14436(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPBROADCASTD 14440(AX), Y2
-	VPSUBD       Y2, Y0, Y2
-	VPSRAD       $0x1f, Y2, Y2
-	VPADDD       Y2, Y1, Y1
 	VPBROADCASTD 14444(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14448(AX), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPBROADCASTD 14452(AX), Y2
 	VPSUBD       Y2, Y0, Y0
 	VPSRAD       $0x1f, Y0, Y0
 	VPADDD       Y0, Y1, Y1
@@ -21726,7 +21738,7 @@ l293:
 	VPSUBD       constant104<>+0(SB), Y1, Y1
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l294
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
@@ -21771,14 +21783,14 @@ l294:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l295
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -21791,7 +21803,7 @@ l295:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l293
 	JMP       l291
 
@@ -21829,7 +21841,7 @@ l297:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l298
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -21900,7 +21912,7 @@ l298:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l299
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -21944,14 +21956,14 @@ l299:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l300
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -21964,7 +21976,7 @@ l300:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l297
 	JMP       l291
 
@@ -22002,7 +22014,7 @@ l302:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l303
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -22068,7 +22080,7 @@ l303:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l304
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -22112,14 +22124,14 @@ l304:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l305
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -22132,7 +22144,7 @@ l305:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l302
 	JMP       l291
 
@@ -22170,7 +22182,7 @@ l307:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l308
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -22250,7 +22262,7 @@ l308:
 	VPSUBD      constant104<>+0(SB), Y1, Y1
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
-	CMPL        14428(AX), $0x2f
+	CMPL        14436(AX), $0x2f
 	JNE         l309
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
@@ -22294,14 +22306,14 @@ l309:
 	VPADDD       Y0, Y2, Y0
 	VPSRLD       $0x0b, Y0, Y0
 	VPMINUD      constant37<>+0(SB), Y0, Y0
-	VPBROADCASTD 14428(AX), Y2
+	VPBROADCASTD 14436(AX), Y2
 	VPADDD       constant105<>+0(SB), Y1, Y4
 	VPMINUD      Y2, Y4, Y2
 	VPADDD       Y1, Y1, Y4
 	VPADDD       Y1, Y4, Y1
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
-	CMPL         14428(AX), $0x2f
+	CMPL         14436(AX), $0x2f
 	JNE          l310
 	VPCMPGTD     constant46<>+0(SB), Y5, Y1
 	VPADDD       constant106<>+0(SB), Y5, Y2
@@ -22314,7 +22326,7 @@ l310:
 	ADDL      $0x20, CX
 	MOVL      CX, DX
 	SHRL      $0x02, DX
-	CMPL      DX, 14408(AX)
+	CMPL      DX, 14416(AX)
 	JL        l307
 	JMP       l291
 
@@ -22352,7 +22364,7 @@ l312:
 	VBLENDVPS Y1, 5888(AX)(CX*1), Y0, Y0
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
-	CMPL      14428(AX), $0x2f
+	CMPL      14436(AX), $0x2f
 	JNE       l313
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
@@ -22379,7 +22391,7 @@ l313:
 	ADDL        $0x20, CX
 	MOVL        CX, DX
 	SHRL        $0x02, DX
-	CMPL        DX, 14408(AX)
+	CMPL        DX, 14416(AX)
 	JL          l312
 	JMP         l291
 
@@ -22398,11 +22410,11 @@ TEXT ·restoreQuads32(SB), $0-24
 	LEAQ         (AX)(DX*1), BX
 	LEAQ         (CX)(DX*1), SI
 	VBROADCASTSS 904(CX), Y0
-	VMOVD        14424(AX), X1
+	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
 l314:
-	VPBROADCASTD 14420(AX), Y2
+	VPBROADCASTD 14428(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
 	VPADDD       Y2, Y3, Y2
@@ -22418,7 +22430,7 @@ l314:
 	ADDL         $0x20, DX
 	MOVL         DX, DI
 	SHRL         $0x02, DI
-	CMPL         DI, 14408(AX)
+	CMPL         DI, 14416(AX)
 	JL           l314
 	VZEROUPPER
 	RET
@@ -22444,20 +22456,22 @@ DATA constant116<>+28(SB)/4, $0x000001df
 GLOBL constant116<>(SB), RODATA|NOPTR, $32
 
 // func storeQuads32(q *byte, v *byte, array *byte) (left int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·storeQuads32(SB), $0-32
 	MOVQ    q+0(FP), AX
 	MOVQ    v+8(FP), DX
 	MOVQ    array+16(FP), BX
-	MOVLQSX 14400(AX), CX
+	MOVLQSX 14408(AX), CX
 	MOVQ    $0x00000004, SI
 	IMULQ   SI, CX
 	LEAQ    (BX)(CX*4), BX
+	MOVQ    14336(AX), R9
+	LEAQ    (BX)(R9*4), R9
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
 l315:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -22468,9 +22482,9 @@ l315:
 	SHRL         $0x02, CX
 	VPCMPGTD     constant46<>+0(SB), Y0, Y0
 	VPANDN       Y0, Y1, Y0
-	VMOVMSKPS    Y0, R9
-	SHLQ         CL, R9
-	ORQ          R9, DI
+	VMOVMSKPS    Y0, R10
+	SHLQ         CL, R10
+	ORQ          R10, DI
 	VMOVDQU      (DX)(SI*1), Y0
 	VMOVDQU      128(DX)(SI*1), Y1
 	VMOVDQU      256(DX)(SI*1), Y2
@@ -22487,54 +22501,62 @@ l315:
 	JZ           l316
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
+	PREFETCHT1   (R9)(CX*4)
 
 l316:
 	TESTL        $0x00000010, R8
 	JZ           l317
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
+	PREFETCHT1   (R9)(CX*4)
 
 l317:
-	TESTL   $0x00000002, R8
-	JZ      l318
-	MOVQ    14088(AX)(SI*2), CX
-	VMOVDQU X1, (BX)(CX*4)
+	TESTL      $0x00000002, R8
+	JZ         l318
+	MOVQ       14088(AX)(SI*2), CX
+	VMOVDQU    X1, (BX)(CX*4)
+	PREFETCHT1 (R9)(CX*4)
 
 l318:
 	TESTL        $0x00000020, R8
 	JZ           l319
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
+	PREFETCHT1   (R9)(CX*4)
 
 l319:
-	TESTL   $0x00000004, R8
-	JZ      l320
-	MOVQ    14096(AX)(SI*2), CX
-	VMOVDQU X4, (BX)(CX*4)
+	TESTL      $0x00000004, R8
+	JZ         l320
+	MOVQ       14096(AX)(SI*2), CX
+	VMOVDQU    X4, (BX)(CX*4)
+	PREFETCHT1 (R9)(CX*4)
 
 l320:
 	TESTL        $0x00000040, R8
 	JZ           l321
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
+	PREFETCHT1   (R9)(CX*4)
 
 l321:
-	TESTL   $0x00000008, R8
-	JZ      l322
-	MOVQ    14104(AX)(SI*2), CX
-	VMOVDQU X0, (BX)(CX*4)
+	TESTL      $0x00000008, R8
+	JZ         l322
+	MOVQ       14104(AX)(SI*2), CX
+	VMOVDQU    X0, (BX)(CX*4)
+	PREFETCHT1 (R9)(CX*4)
 
 l322:
 	TESTL        $0x00000080, R8
 	JZ           l323
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
+	PREFETCHT1   (R9)(CX*4)
 
 l323:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
-	CMPL CX, 14408(AX)
+	CMPL CX, 14416(AX)
 	JL   l315
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
@@ -22550,7 +22572,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	LEAQ         (AX)(DX*1), BX
 	LEAQ         (CX)(DX*2), SI
 	VBROADCASTSD 1544(CX), Y0
-	VMOVD        14424(AX), X1
+	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
 l324:
@@ -22581,7 +22603,7 @@ l324:
 	ADDL         $0x10, DX
 	MOVL         DX, DI
 	SHRL         $0x02, DI
-	CMPL         DI, 14408(AX)
+	CMPL         DI, 14416(AX)
 	JL           l324
 	VZEROUPPER
 	RET
@@ -22617,20 +22639,22 @@ DATA constant119<>+28(SB)/4, $0x45300000
 GLOBL constant119<>(SB), RODATA|NOPTR, $32
 
 // func storeQuads64(q *byte, v *byte, array *byte) (left int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·storeQuads64(SB), $0-32
 	MOVQ    q+0(FP), AX
 	MOVQ    v+8(FP), DX
 	MOVQ    array+16(FP), BX
-	MOVLQSX 14400(AX), CX
+	MOVLQSX 14408(AX), CX
 	MOVQ    $0x00000008, SI
 	IMULQ   SI, CX
 	LEAQ    (BX)(CX*4), BX
+	MOVQ    14336(AX), R9
+	LEAQ    (BX)(R9*8), R9
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
 l325:
-	VPBROADCASTD 14400(AX), Y0
+	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -22641,9 +22665,9 @@ l325:
 	SHRL         $0x02, CX
 	VPCMPGTD     constant46<>+0(SB), Y0, Y0
 	VPANDN       Y0, Y1, Y0
-	VMOVMSKPS    Y0, R9
-	SHLQ         CL, R9
-	ORQ          R9, DI
+	VMOVMSKPS    Y0, R10
+	SHLQ         CL, R10
+	ORQ          R10, DI
 	VMOVDQU      (DX)(SI*2), Y0
 	VMOVDQU      256(DX)(SI*2), Y1
 	VMOVDQU      512(DX)(SI*2), Y2
@@ -22655,6 +22679,7 @@ l325:
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
+	PREFETCHT1   (R9)(CX*8)
 
 l326:
 	TESTL      $0x00000004, R8
@@ -22662,6 +22687,7 @@ l326:
 	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
 
 l327:
 	VPUNPCKHQDQ Y1, Y0, Y0
@@ -22671,6 +22697,7 @@ l327:
 	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
 
 l328:
 	TESTL      $0x00000008, R8
@@ -22678,6 +22705,7 @@ l328:
 	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
 
 l329:
 	VMOVDQU     32(DX)(SI*2), Y0
@@ -22691,6 +22719,7 @@ l329:
 	MOVQ        14112(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y5, Y4, Y6
 	VMOVDQU     Y6, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
 
 l330:
 	TESTL      $0x00000040, R8
@@ -22698,6 +22727,7 @@ l330:
 	MOVQ       14128(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
 
 l331:
 	VPUNPCKHQDQ Y1, Y0, Y0
@@ -22707,6 +22737,7 @@ l331:
 	MOVQ        14120(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
 
 l332:
 	TESTL      $0x00000080, R8
@@ -22714,12 +22745,13 @@ l332:
 	MOVQ       14136(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
 
 l333:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
-	CMPL CX, 14408(AX)
+	CMPL CX, 14416(AX)
 	JL   l325
 	MOVQ DI, left+24(FP)
 	VZEROUPPER

@@ -25,6 +25,7 @@ type Quads struct {
 
 	SetWeights [24][8]int32 // from 1 on, those of the inner sets
 	Origins    [32]int      // where in the array each lane would be at step zero
+	Ahead      int          // how far on in the array the lanes will soon be
 	Pages      [8]int       // where in the history the round's page is, and the last round's, and each row's
 
 	Round, Rank, Lanes, Pitch, RowQuads, Centre int32

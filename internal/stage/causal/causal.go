@@ -67,7 +67,7 @@ func eachEncoder[T codec.Float](g *grid, array []T, p codec.Params, f func(*enco
 	start := p.Clock.Start()
 	src := newSource(g, array, p)
 	defer src.close()
-	m := (&sampler{grid: g, mostShift: mostShift(raw.Size[T]()), codes: src.codes, codeAt: src.codeAt}).fit()
+	m := newSampler(g, src).fit()
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
 	parallel.Each(g.streams, 1, func(stream, _ int) {
 		e := newEncoder(g, m, src, stream)

@@ -172,11 +172,11 @@ func TestCountsFarApartStillPredictWell(t *testing.T) {
 
 func TestTheFitFindsTheWeightsThatMadeAnArray(t *testing.T) {
 	const width = 200
-	r, values := rand.New(rand.NewPCG(3, 4)), make([]float64, 200*width)
+	r, values := rand.New(rand.NewPCG(3, 4)), make([]float64, 800*width)
 	for i := 2 * width; i < len(values); i++ {
 		values[i] = math.Round(0.25*values[i-2] + 0.75*values[i-width] + 100*r.NormFloat64())
 	}
-	g := newGrid(codec.Shape{200, width})
+	g := newGrid(codec.Shape{800, width})
 	m := eachEncoder(g, values, codec.Params{Bound: 0.5}, func(*encoder[float64]) {})
 	for k, tap := range g.taps {
 		want := map[spot]float64{{ownRow, -2}: 0.25, {0, 0}: 0.75}[tap]

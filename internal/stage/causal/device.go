@@ -45,11 +45,15 @@ type (
 		places         float32
 	}
 
-	offset struct{ dz, dy, x, isFromQuad int8 }
+	offset struct {
+		row           int32
+		x, isFromQuad int16
+	}
 
 	deviceGrid struct {
 		symbols                         deviceSymbols
-		extents, strides, before, after [space.Rank]uint32
+		strides, firstSites, siteCounts [space.Rank]uint32
+		width, spacing, samples         uint32
 		hasSets, records, mostShift     uint32
 		edgeTaps                        [maxRows]uint32
 		ends                            [maxLanes][2]offset
@@ -112,7 +116,7 @@ func (p *predictor) Launches(device gpu.Info) (ans.Launches, bool) {
 	own.Predict = []ans.Launch{
 		fitting(gpu.Launch{Name: "probe" + suffix, Blocks: 1, Threads: probeThreads}),
 		fitting(gpu.Launch{Name: "gather" + suffix, Blocks: p.groups() * groupLen * maxLanes / sampleThreads, Threads: sampleThreads}),
-		fitting(gpu.Launch{Name: "weigh", Blocks: min(p.groups(), pilotGroups), Threads: fitThreads, Item: 1}),
+		fitting(gpu.Launch{Name: "weigh", Blocks: parallel.Count(p.groups(), p.pilotSpacing()), Threads: fitThreads, Item: p.pilotSpacing()}),
 		fitting(gpu.Launch{Name: "weigh", Blocks: p.groups(), Threads: fitThreads}),
 		fitting(gpu.Launch{Name: "fit_filters", Blocks: filters, Rows: 2, Threads: fitThreads}),
 		fitting(gpu.Launch{Name: "store_model", Blocks: 1, Threads: modelThreads}),
@@ -163,10 +167,10 @@ func (g *grid) slabTable(c *course) []byte {
 
 // onDevice returns what the kernels need for values of so many bytes.
 func (g *grid) onDevice(size int) deviceGrid {
-	before, after := g.sampleRoom()
+	sites := g.sites()
 	d := deviceGrid{
-		extents: space.Words(g.Extents), strides: space.Words(g.Strides),
-		before: space.Words(before), after: space.Words(after),
+		strides: space.Words(g.Strides), firstSites: space.Words(sites.first), siteCounts: space.Words(sites.counts),
+		width: uint32(g.Extents[0]), spacing: sites.spacing, samples: uint32(g.groups() * groupLen),
 		hasSets: flag(g.hasSets()), records: uint32(g.modelRecords()), mostShift: mostShift(size),
 	}
 	copy(d.symbols.firsts[:], firsts[:])
@@ -175,10 +179,10 @@ func (g *grid) onDevice(size int) deviceGrid {
 		d.symbols.steps[number] = narrowStep(0, number)
 	}
 	for k, tap := range g.taps {
-		d.ends[k][1] = g.offsetOf(tap, false)
+		d.ends[k][1] = sites.offsetOf(tap, false)
 	}
 	for k, pair := range g.pairs {
-		d.ends[maxTaps+k] = [2]offset{g.offsetOf(pair[0], true), g.offsetOf(pair[1], true)}
+		d.ends[maxTaps+k] = [2]offset{sites.offsetOf(pair[0], true), sites.offsetOf(pair[1], true)}
 	}
 	for j, tap := range g.edgeTaps {
 		d.edgeTaps[j] = uint32(tap)
@@ -196,10 +200,6 @@ func (g *grid) onDevice(size int) deviceGrid {
 	return d
 }
 
-func (s *stencil) offsetOf(p spot, isFromQuad bool) offset {
-	o := offset{x: int8(p.x), isFromQuad: int8(flag(isFromQuad))}
-	if p.row != ownRow {
-		o.dz, o.dy = int8(s.rows[p.row].dz), int8(s.rows[p.row].dy)
-	}
-	return o
+func (s *sites) offsetOf(p spot, isFromQuad bool) offset {
+	return offset{int32(s.rows[1+p.row]), int16(p.x), int16(flag(isFromQuad))}
 }

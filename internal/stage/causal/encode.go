@@ -2,6 +2,7 @@ package causal
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
@@ -31,15 +32,27 @@ func newEncoder[T codec.Float](g *grid, m *model, src *source[T], stream int) *e
 // list appends the stream's steps, and counts the pages that a GPU would take for them.
 func (e *encoder[T]) list(steps []uint16, pages *pageCount) []uint16 {
 	for range e.rounds {
-		var own [quadLen][maxLanes]uint16
-		before, wide := len(steps), e.encodeRound(&own)
-		for x := range own {
-			steps = append(steps, own[x][:]...)
-			if wide[x]|e.verbatim[x]|e.shift != 0 {
-				steps = e.appendRaw(steps, x, wide[x])
-			}
+		before := len(steps)
+		steps = slices.Grow(steps, roundLen)[:before+roundLen]
+		own := &raw.Cast[[quadLen][maxLanes]uint16](raw.View[byte](steps[before:]))[0]
+		if wide := e.encodeRound(own); wide != none || e.verbatim != none || e.shift != 0 {
+			steps = e.withRaw(steps[:before], *own, &wide)
 		}
 		pages.add((len(steps) - before) / maxLanes)
+	}
+	return steps
+}
+
+// none has no lane for any place.
+var none [quadLen]uint32
+
+// withRaw appends a round's steps, each with the rounds of raw bits that it needs.
+func (e *encoder[T]) withRaw(steps []uint16, own [quadLen][maxLanes]uint16, wide *[quadLen]uint32) []uint16 {
+	for x := range own {
+		steps = append(steps, own[x][:]...)
+		if wide[x]|e.verbatim[x]|e.shift != 0 {
+			steps = e.appendRaw(steps, x, wide[x])
+		}
 	}
 	return steps
 }

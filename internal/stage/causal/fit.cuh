@@ -96,14 +96,16 @@ GOSZ_DEVICE void choose_sets(u32 (&least)[kSets - 1], const u32* counts) {
 }
 
 // A thread block adds a group of samples to the Gram matrices, each sample with a weight of one over its miss.
-// For the pilot filter that is a guess from its variation. After that it is what the pilot misses by.
-GOSZ_DEVICE void weigh(State& state, const Sample* samples, bool is_pilot) {
+// For the pilot filter, which takes one in so many groups, that is a guess from its variation. With a spacing of zero
+// it is what the pilot misses by.
+GOSZ_DEVICE void weigh(State& state, const Sample* samples, u32 pilot_spacing) {
   constexpr int kSampleWords = sizeof(Sample) / 4;
   __shared__ double rows[kGroupLen][kSampleWords], gram[kGramLen];
   __shared__ Solver solver;
   __shared__ Weights pilot;
   __shared__ u32 variations[kSets - 1], members[kSets][kGroupLen / 32];
-  const int* words = reinterpret_cast<const int*>(samples + blockIdx.x * kGroupLen);
+  const bool is_pilot = pilot_spacing;
+  const int* words = reinterpret_cast<const int*>(samples + blockIdx.x * greater(pilot_spacing, 1u) * kGroupLen);
   for (u32 i = threadIdx.x; i < kGroupLen * kSampleWords; i += kFitThreads) {
     rows[i / kSampleWords][i % kSampleWords] = words[i];
   }

@@ -10,8 +10,11 @@ import (
 	"github.com/gosz/gosz/internal/base/simd"
 )
 
-// The groups that the pilot filter is fitted to, and those that a core takes at a time.
-const pilotGroups, groupsAtOnce = 32, 16
+// groupsAtOnce is how many a core takes at a time.
+const groupsAtOnce = 16
+
+// pilotSpacing returns one in how many groups the pilot filter is fitted to. It needs only be about right.
+func (g *grid) pilotSpacing() int { return min(parallel.Count(g.groups(), 8), 8) }
 
 var samplesPool reuse.Pool[sample]
 
@@ -37,11 +40,11 @@ func (s *sampler) fit() *model {
 	}
 
 	whole, _ := s.tapsOf(inner)
-	weigh(grams[:1], samples[:min(len(samples), pilotGroups*groupLen)], nil, func(s *sample) float64 {
+	weigh(grams[:1], samples, s.pilotSpacing(), nil, func(s *sample) float64 {
 		return float64(s.variation)/pairs + math.Abs(float64(s.distances[0]))
 	})
 	pilot := grams[0].solve(whole, 1e12)
-	weigh(grams, samples, new(m.limits()), func(s *sample) float64 {
+	weigh(grams, samples, 1, new(m.limits()), func(s *sample) float64 {
 		var miss int64
 		for k, distance := range &s.distances {
 			miss += int64(pilot.weights[k]) * int64(distance)
@@ -73,24 +76,34 @@ func chooseSets(samples []sample) (least [sets - 1]uint32) {
 	return least
 }
 
-// weigh sets a Gram matrix for each set of the samples, or one for them all. Each sample weighs one over its miss.
-func weigh(grams []gram, samples []sample, limits *limits, miss func(*sample) float64) {
+// weigh sets a Gram matrix for each set of the samples, or one for them all. It takes one in so many groups.
+// Each sample weighs one over its miss.
+func weigh(grams []gram, samples []sample, spacing int, limits *limits, miss func(*sample) float64) {
 	var mu sync.Mutex
 	var totals [sets]gramSum
-	parallel.Each(len(samples), groupsAtOnce*groupLen, func(first, end int) {
+	parallel.Each(len(samples), groupsAtOnce*groupLen*spacing, func(first, end int) {
 		var sums [sets]gramSum
 		var rows [groupLen][maxTaps]float64
-		for ; first < end; first += groupLen {
-			for set := range grams {
-				n := 0
-				for i := first; i < first+groupLen; i++ {
-					if s := &samples[i]; len(grams) == 1 || limits.setOf(s.variation) == set {
-						// With a floor under one step, the fit would drift toward copying a neighbour.
-						s.scale(&rows[n], 1/float32(math.Sqrt(float64(max(float32(miss(s)), 1)))))
-						n++
-					}
+		for ; first < end; first += groupLen * spacing {
+			group := samples[first:][:groupLen]
+			var factors [groupLen]float32
+			var members [sets][groupLen]uint8
+			var counts [sets]int
+			for i := range group {
+				// With a floor under one step, the fit would drift toward copying a neighbour.
+				factors[i] = 1 / float32(math.Sqrt(float64(max(float32(miss(&group[i])), 1))))
+				set := 0
+				if len(grams) > 1 {
+					set = limits.setOf(group[i].variation)
 				}
-				sums[set].addGroup(rows[:n])
+				members[set][counts[set]] = uint8(i)
+				counts[set]++
+			}
+			for set := range grams {
+				for n, i := range members[set][:counts[set]] {
+					group[i].scale(&rows[n], factors[i])
+				}
+				sums[set].addGroup(rows[:counts[set]])
 			}
 		}
 		mu.Lock()

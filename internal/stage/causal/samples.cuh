@@ -26,23 +26,23 @@ GOSZ_DEVICE u64 magnitude(i64 x) { return x < 0 ? -x : x; }
 // Where a sample lies.
 struct Site {
   const Grid& grid;
-  int at[4];
+  u32 start = 0;  // of its row
+  int x;
 
   GOSZ_DEVICE Site(const Grid& grid, u32 number) : grid(grid) {
+    u32 fraction = number * grid.spacing + high_product(scatter(number), grid.spacing);
     GOSZ_UNROLL
-    for (int axis = 0; axis < 4; axis++) {
-      const u32 room = greater(int(grid.extents[axis] - grid.before[axis] - grid.after[axis]), 1);
-      at[axis] = lesser(grid.before[axis] + high_product(scatter(4 * number + axis), room), grid.extents[axis] - 1);
+    for (int axis = 3; axis > 0; axis--) {
+      start += (grid.first_sites[axis] + high_product(fraction, grid.site_counts[axis])) * grid.strides[axis];
+      fraction *= grid.site_counts[axis];
     }
+    x = grid.first_sites[0] + high_product(fraction, grid.site_counts[0]);
   }
 
   // Returns the array's index of the place that is nearest to an offset.
   GOSZ_DEVICE u32 index(Offset o) const {
-    const auto along = [&](int axis, int place) {
-      return lesser(greater(place, 0), int(grid.extents[axis] - 1)) * grid.strides[axis];
-    };
-    const int x = o.is_from_quad ? at[0] / kQuadLen * kQuadLen : at[0];
-    return along(0, x + o.x) + along(1, at[1] - o.dy) + along(2, at[2] - o.dz) + along(3, at[3]);
+    const int place = (o.is_from_quad ? x / kQuadLen * kQuadLen : x) + o.x;
+    return start + o.row + lesser(greater(place, 0), int(grid.width - 1)) * grid.strides[0];
   }
 };
 
@@ -67,11 +67,11 @@ struct Sampler {
     state.watch<T>().fills.set(Fills::of(limits));
     __syncthreads();
     if (warp()) return;
-    const Site site(state.grid, lane());
+    const Site site(state.grid, lane() * (state.grid.samples / 32));
     bool is_foreign = false;
     i64 codes[3];
     GOSZ_UNROLL
-    for (int k = 0; k < 3; k++) codes[k] = code_at(site.index({0, 0, static_cast<signed char>(-k)}), is_foreign);
+    for (int k = 0; k < 3; k++) codes[k] = code_at(site.index({0, short(-k)}), is_foreign);
     const u32 good = ballot(!is_foreign);
     const i64 centre = from_lane(good ? codes[0] : 0, lowest_bit(good) % 32);
     const auto length = [&](i64 distance) {

@@ -3,17 +3,20 @@ package causal
 import (
 	"math/bits"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/space"
 )
 
 const (
-	groupLen        = 128
-	valuesPerSample = 24
-	leastSamples    = 1024
+	// Three times as many samples gain about 1% of the ratio, and cost a CPU a fifth of its speed.
+	valuesPerSample = 80
+	leastSamples    = 512
 	mostSamples     = 32768
 
-	probes = 32
+	groupLen = 128
+	probes   = 32
 
 	// Counts serve their neighbours in so many bits, so a sample's taps must lie within half of that.
 	countBits = 20
@@ -29,7 +32,11 @@ type sample struct {
 
 // groups returns how many groups of samples the fit looks at.
 func (g *grid) groups() int {
-	return parallel.Count(min(max(g.len/valuesPerSample, leastSamples), mostSamples, g.len), groupLen)
+	least := leastSamples
+	if g.hasSets() {
+		least *= 2
+	}
+	return parallel.Count(min(max(g.len/valuesPerSample, least), mostSamples, g.len), groupLen)
 }
 
 func scatter(k uint32) uint32 {
@@ -38,51 +45,81 @@ func scatter(k uint32) uint32 {
 	return k ^ k>>16
 }
 
-// pick returns a place along an axis that has so many before and after it, if there is room.
-func pick(seed, extent, before, after int) int {
-	return min(before+int(uint64(scatter(uint32(seed)))*uint64(max(extent-before-after, 1))>>32), extent-1)
+// sites are the places that samples are taken from: those whose stencils lie within the array, as far as there are any.
+type sites struct {
+	first, counts [space.Rank]int
+	spacing       uint32           // between samples, as a fraction of the sites
+	rows          [1 + maxRows]int // from a site to the same place in its own row, and in each other
 }
 
-// sampleRoom returns the places that a stencil needs before and after its own, along each axis.
-func (s *stencil) sampleRoom() (before, after [space.Rank]int) {
-	return [...]int{s.own, 5 - s.rank, 2 * (s.rank / 3), 0}, [...]int{2, 1, 0, 0}
-}
-
-// locate returns where a sample lies in its row, and where in the array that row and then the stencil's others start.
-func (g *grid) locate(number int) (x int, starts [1 + maxRows]int) {
-	before, after := g.sampleRoom()
-	along := func(axis int) int { return pick(4*number+axis, g.Extents[axis], before[axis], after[axis]) }
-	x, y, z, w := along(0), along(1), along(2), along(3)
-	starts[0] = w*g.Strides[3] + z*g.Strides[2] + y*g.Strides[1]
-	for j := range g.rows {
-		r := &g.rows[j]
-		starts[1+j] = w*g.Strides[3] + max(z-r.dz, 0)*g.Strides[2] + min(max(y-r.dy, 0), g.Extents[1]-1)*g.Strides[1]
+func (g *grid) sites() sites {
+	s := sites{spacing: uint32(1 << 32 / uint64(g.groups()*groupLen))}
+	before, after := [...]int{g.own, 5 - g.rank, 2 * (g.rank / 3), 0}, [...]int{quadLen - 1, 1, 0, 0}
+	for axis, extent := range g.Extents {
+		s.first[axis], s.counts[axis] = min(before[axis], extent-1), max(extent-before[axis]-after[axis], 1)
 	}
-	return x, starts
+	// An axis that is too short has one site, for which the nearest row stands in.
+	back := func(axis, steps int) int {
+		return (min(max(s.first[axis]-steps, 0), g.Extents[axis]-1) - s.first[axis]) * g.Strides[axis]
+	}
+	for j, r := range g.rows {
+		s.rows[1+j] = back(1, r.dy) + back(2, r.dz)
+	}
+	return s
 }
-
-// magnitude takes no branch, which the compiler's max may.
-func magnitude(x int64) int64 { return x ^ x>>63 - x>>63 }
 
 // A sampler reads an array's codes for the fit.
 type sampler struct {
 	*grid
 	settings
+	sites     sites
 	mostShift uint32
 	codes     []int32
+	isWide    bool
 	codeAt    func(index int) (int64, bool)
+
+	// From a site to its taps, and from its quad's first place to its pairs.
+	tapOffsets  [maxTaps]int
+	pairOffsets [pairs][2]int
 }
 
-// probe sets the centre and the shift from the first samples' places, each with the two before it.
+func newSampler[T codec.Float](g *grid, src *source[T]) *sampler {
+	s := &sampler{
+		grid: g, sites: g.sites(), mostShift: mostShift(raw.Size[T]()),
+		codes: src.codes, isWide: src.isWide, codeAt: src.codeAt,
+	}
+	offsetOf := func(p spot) int { return s.sites.rows[1+p.row] + p.x*g.Strides[0] }
+	for k, tap := range g.taps {
+		s.tapOffsets[k] = offsetOf(tap)
+	}
+	for k, pair := range g.pairs {
+		s.pairOffsets[k] = [2]int{offsetOf(pair[0]), offsetOf(pair[1])}
+	}
+	return s
+}
+
+// locate returns where in the array a sample's row starts, and its place in that. Each sample lies at random in its
+// own share of the sites, so they come in the array's order, which a CPU's caches need.
+func (s *sampler) locate(number int) (start, x int) {
+	spacing := uint64(s.sites.spacing)
+	fraction := uint64(number)*spacing + uint64(scatter(uint32(number)))*spacing>>32
+	for axis := space.Rank - 1; axis > 0; axis-- {
+		product := fraction * uint64(s.sites.counts[axis])
+		start, fraction = start+(s.sites.first[axis]+int(product>>32))*s.Strides[axis], product%(1<<32)
+	}
+	return start, s.sites.first[0] + int(fraction*uint64(s.sites.counts[0])>>32)
+}
+
+// probe sets the centre and the shift from a few samples' places, each with the two before it.
 func (s *sampler) probe() {
-	length := func(d int64) int { return bits.Len64(uint64(magnitude(d))) }
+	length := func(d int64) int { return bits.Len64(uint64(max(d, -d))) }
 	var good, slopes, bends, span int
-	for number := range probes {
-		x, starts := s.locate(number)
+	for k := range probes {
+		start, x := s.locate(k * s.groups() * (groupLen / probes))
 		var codes [3]int64
 		isGood := true
-		for k := 0; k < len(codes) && isGood; k++ {
-			codes[k], isGood = s.codeAt(starts[0] + max(x-k, 0)*s.Strides[0])
+		for back := 0; back < len(codes) && isGood; back++ {
+			codes[back], isGood = s.codeAt(start + max(x-back, 0)*s.Strides[0])
 		}
 		if !isGood {
 			continue
@@ -101,71 +138,53 @@ func (s *sampler) probe() {
 
 // take sets a sample, and reports whether it meets a foreign value.
 func (s *sampler) take(to *sample, number int) (isForeign bool) {
-	x, starts := s.locate(number)
-	var counts sampleCounts
-	if !s.readUsual(&counts, x, &starts) && !s.readAny(&counts, x, &starts) {
-		*to = sample{}
-		return true
-	}
-	var all, variation int64 // all has the bits of the distances' magnitudes
-	*to = sample{}
-	for k, count := range counts.taps[:len(s.taps)] {
-		d := count - counts.own
-		to.distances[k], all = int32(d), all|magnitude(d)
-	}
-	for _, pair := range &counts.pairs {
-		d := magnitude(pair[0] - pair[1])
-		variation, all = variation+d, all|d
-	}
-	if to.variation = int32(variation); all >= reach {
-		*to = sample{}
-	}
-	return false
-}
-
-// sampleCounts are those that a sample is made of.
-type sampleCounts struct {
-	own   int64
-	taps  [maxTaps]int64
-	pairs [pairs][2]int64
-}
-
-// readAny sets a sample's counts, unless it meets a foreign value.
-func (s *sampler) readAny(counts *sampleCounts, x int, starts *[1 + maxRows]int) (hasCodes bool) {
-	hasCodes = true
-	countAt := func(p spot, x int) int64 {
-		code, hasCode := s.codeAt(starts[1+p.row] + min(max(x+p.x, 0), s.Extents[0]-1)*s.Strides[0])
-		hasCodes = hasCodes && hasCode
-		return s.countOf(code)
-	}
-	counts.own = countAt(spot{ownRow, 0}, x)
-	for k := 0; k < len(s.taps) && hasCodes; k++ {
-		counts.taps[k] = countAt(s.taps[k], x)
-	}
-	for k := 0; k < pairs && hasCodes; k++ {
-		counts.pairs[k] = [2]int64{countAt(s.pairs[k][0], x&^3), countAt(s.pairs[k][1], x&^3)}
-	}
-	return hasCodes
-}
-
-// readUsual is readAny for a sample that lies away from its row's ends, and has no unusual code. No branch depends on
-// a code, so its cache misses overlap.
-func (s *sampler) readUsual(counts *sampleCounts, x int, starts *[1 + maxRows]int) (isUsual bool) {
-	if x < s.own || x+quadLen > s.Extents[0] {
+	start, x := s.locate(number)
+	if s.takeUsual(to, start, x) {
 		return false
 	}
-	codes, stride, centre, shift, least := s.codes, s.Strides[0], s.centre, s.shift&31, int32(0)
 	countAt := func(p spot, x int) int64 {
-		code := codes[starts[1+p.row]+(x+p.x)*stride]
-		least = min(least, code)
-		return (int64(code) - centre) >> shift
+		code, hasCode := s.codeAt(start + s.sites.rows[1+p.row] + min(max(x+p.x, 0), s.Extents[0]-1)*s.Strides[0])
+		isForeign = isForeign || !hasCode
+		return s.countOf(code)
 	}
-	counts.own = countAt(spot{ownRow, 0}, x)
-	for k, tap := range s.taps {
-		counts.taps[k] = countAt(tap, x)
+	*to = sample{}
+	var all int64 // the bits of the distances' magnitudes
+	own := countAt(spot{ownRow, 0}, x)
+	for k := 0; k < len(s.taps) && !isForeign; k++ {
+		d := countAt(s.taps[k], x) - own
+		to.distances[k], all = int32(d), all|max(d, -d)
 	}
-	for k := range &s.pairs {
-		counts.pairs[k] = [2]int64{countAt(s.pairs[k][0], x&^3), countAt(s.pairs[k][1], x&^3)}
+	for k := 0; k < pairs && !isForeign; k++ {
+		d := countAt(s.pairs[k][0], x&^3) - countAt(s.pairs[k][1], x&^3)
+		to.variation, all = to.variation+int32(max(d, -d)), all|max(d, -d)
 	}
-	return least != unusual
+	if isForeign || all >= reach {
+		*to = sample{}
+	}
+	return isForeign
 }
+
+// takeUsual is a quicker way to a sample whose stencil lies in its row, and whose distances are all in reach.
+// An unusual code is out of reach of any small one.
+func (s *sampler) takeUsual(to *sample, start, x int) (isUsual bool) {
+	codes, at, quad := s.codes, start+x*s.Strides[0], start+x&^3*s.Strides[0]
+	own := codes[at]
+	if s.isWide || s.shift != 0 || s.Extents[0] < s.own+quadLen || own == unusual {
+		return false
+	}
+	var all, variation int32 // all has the bits of the distances' magnitudes
+	for k, offset := range &s.tapOffsets {
+		d := codes[at+offset] - own
+		to.distances[k], all = d, all|magnitude(d)
+	}
+	for k := range &s.pairOffsets {
+		a, b := codes[quad+s.pairOffsets[k][0]], codes[quad+s.pairOffsets[k][1]]
+		d := magnitude(a - b)
+		variation, all = variation+d, all|d|magnitude(a-own)
+	}
+	to.variation = variation
+	return uint32(all) < reach
+}
+
+// magnitude takes no branch, which max may.
+func magnitude(x int32) int32 { return x ^ x>>31 - x>>31 }

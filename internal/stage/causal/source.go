@@ -24,7 +24,7 @@ const smallCode = farthest / 4
 // A source is an array that is to be encoded, with its codes found beforehand by vector code.
 type source[T codec.Float] struct {
 	array     []T
-	codes     []int32 // with room past the end for a lane to read a whole row
+	codes     []int32 // with room past the end for a whole row, and for a whole strip
 	isWide    bool    // whether any code is not small
 	quantizer *dual.Quantizer[T]
 	fills     *missing.Set[T]
@@ -34,7 +34,7 @@ var codesPool reuse.Pool[int32]
 
 func newSource[T codec.Float](g *grid, array []T, p codec.Params) *source[T] {
 	s := &source[T]{
-		array: array, codes: codesPool.Get(len(array) + quadLen*g.quads),
+		array: array, codes: codesPool.Get(len(array) + max(quadLen*g.quads, strips.Len)),
 		quantizer: dual.New[T](p.Bound, p.Fills), fills: missing.NewSet[T](p.Fills),
 	}
 	var isWide atomic.Bool
@@ -51,18 +51,22 @@ func newSource[T codec.Float](g *grid, array []T, p codec.Params) *source[T] {
 func (s *source[T]) close() { codesPool.Put(s.codes) }
 
 func (s *source[T]) quantize(first, end int) {
-	var values transfer.Values[T]
-	var codes tile.Strip
+	var last transfer.Values[T]
 	var missed tile.Mask
 	for ; first < end; first += strips.Len {
-		valid := transfer.FirstPlaces(copy(tile.Flatten(&values)[:], s.array[first:end]))
-		if s.quantizer.Quantize(&codes, &missed, &values, &valid) != 0 {
+		values, valid := &last, transfer.FirstPlaces(min(end-first, strips.Len))
+		if end-first >= strips.Len {
+			values = &raw.Cast[transfer.Values[T]](raw.View[byte](s.array[first:end]))[0]
+		} else {
+			copy(tile.Flatten(values)[:], s.array[first:end])
+		}
+		codes := &raw.Cast[tile.Strip](raw.View[byte](s.codes[first:]))[0]
+		if s.quantizer.Quantize(codes, &missed, values, &valid) != 0 {
 			missed = valid
 		}
 		for b, i := range tile.Members(&missed) {
 			codes[b][i] = 1 << 31
 		}
-		copy(s.codes[first:end], raw.View[int32](tile.Flatten(&codes)[:]))
 	}
 }
 

@@ -46,8 +46,10 @@ struct Task {
   float places;
 };
 
-struct alignas(4) Offset {
-  signed char dz, dy, x, is_from_quad;
+// From a sample's place, or from the first of its quad.
+struct Offset {
+  int row;  // in the array
+  short x, is_from_quad;
 };
 
 struct alignas(16) Symbols {
@@ -58,8 +60,8 @@ struct alignas(16) Symbols {
 
 struct Grid {
   Symbols symbols;
-  u32 extents[4], strides[4];
-  u32 before[4], after[4];  // the room that a sample wants along each axis
+  u32 strides[4], first_sites[4], site_counts[4];
+  u32 width, spacing, samples;
   u32 has_sets, records, most_shift;
   u32 edge_taps[kMaxRows];
   Offset ends[32][2];  // the two places that each lane compares for a sample: its own and a tap, or else a pair

@@ -1,6 +1,7 @@
 package causal
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/gosz/gosz/internal/base/records"
@@ -29,12 +30,12 @@ type wave struct {
 	limits limits
 	stream int
 
-	ownSlabs   []slab // of each track in turn
-	history    []int32
-	pages      int
-	backs      [2 + maxRows]int // in rounds: the quad's own, the one before, and the stencil's rows
-	rowClasses [maxLanes]int    // of the lanes
-	plain      plainState
+	ownSlabs               []slab // of each track in turn
+	history                []int32
+	pages, pageLen         int
+	quadNumber, slabNumber int           // of a track's first lane
+	rowClasses             [maxLanes]int // of the lanes
+	plain                  plainState
 }
 
 var wavePool sync.Pool
@@ -42,12 +43,16 @@ var wavePool sync.Pool
 func (g *grid) newWave(m *model, stream int) *wave {
 	w := reuse.From[wave](&wavePool)
 	ownSlabs, history := w.ownSlabs[:0], w.history[:0]
-	*w = wave{grid: g, model: m, limits: m.limits(), stream: stream, backs: [2 + maxRows]int{1: 1}, pages: 2}
+	*w = wave{grid: g, model: m, limits: m.limits(), stream: stream, quadNumber: -1}
+	backs := [len(w.Pages)]int{1: 1} // in rounds: the quad's own, the one before, and the stencil's rows
 	for j, r := range g.rows {
-		w.backs[2+j] = r.dz*g.quads + r.dy
-		w.pages = max(w.pages, w.backs[2+j]+1)
+		backs[2+j] = r.dz*g.quads + r.dy
 	}
-	w.history = append(history, make([]int32, (w.pages*(g.own+pageAhead)+1)*maxLanes)...)
+	w.pages, w.pageLen = slices.Max(backs[:])+1, (g.own+pageAhead)*maxLanes
+	for k, back := range backs {
+		w.Pages[k] = (w.pages-1-back)*w.pageLen + g.own*maxLanes
+	}
+	w.history = append(history, make([]int32, w.pages*w.pageLen+maxLanes)...)
 	for track := range g.lanes / g.pitch {
 		for i := range g.trackLen {
 			ownSlabs = append(ownSlabs, g.slab(stream*g.streamTracks+track, i))
@@ -56,7 +61,7 @@ func (g *grid) newWave(m *model, stream int) *wave {
 	w.ownSlabs = ownSlabs
 	w.Round, w.Rank, w.Lanes, w.Pitch, w.RowQuads = -1, int32(g.rank), int32(g.lanes), int32(g.pitch), int32(g.quads)
 	w.Limits, w.Shift, w.Centre, w.EntryPitch = w.limits, m.shift, int32(m.centre), pitch
-	w.MostContext = contexts - 1
+	w.MostContext, w.Ahead = contexts-1, g.ahead()
 	if m.isMasked {
 		w.MostContext = maskContexts
 	}
@@ -80,6 +85,18 @@ func (g *grid) newWave(m *model, stream int) *wave {
 func (w *wave) close() {
 	w.grid, w.model = nil, nil
 	wavePool.Put(w)
+}
+
+// ahead returns how far on in the array a lane will be a little later. A CPU's own prefetching cannot follow so many
+// short rows.
+func (g *grid) ahead() int {
+	switch {
+	case g.rank == 3:
+		return g.Strides[2]
+	case g.columnLen > 1:
+		return g.height * g.rowStride
+	}
+	return 64
 }
 
 // enter puts a lane into a slab's row, which starts in some round.
@@ -116,7 +133,10 @@ func (w *wave) enter(lane int, s slab, r, round int) {
 func (w *wave) advance() {
 	w.Round++
 	round := int(w.Round)
-	for r, i := round%w.quads, round/w.quads; r < w.pitch; r, i = r+w.quads, i-1 {
+	if w.quadNumber++; w.quadNumber == w.quads {
+		w.quadNumber, w.slabNumber = 0, w.slabNumber+1
+	}
+	for r, i := w.quadNumber, w.slabNumber; r < w.pitch; r, i = r+w.quads, i-1 {
 		for lane, first := r, 0; lane < w.lanes; lane, first = lane+w.pitch, first+w.trackLen {
 			if i >= 0 && i < w.trackLen {
 				w.enter(lane, w.ownSlabs[first+i], r, round)
@@ -125,13 +145,10 @@ func (w *wave) advance() {
 			}
 		}
 	}
-	now := round % w.pages
-	for k, back := range w.backs[:2+len(w.rows)] {
-		page := now - back
-		if page < 0 {
-			page += w.pages
-		}
-		w.Pages[k] = (page*(w.own+pageAhead) + w.own) * maxLanes
+	pageLen, end := w.pageLen, w.pages*w.pageLen
+	for k, at := range &w.Pages {
+		at += pageLen - end
+		w.Pages[k] = at + at>>63&end // A branch would miss once for each row.
 	}
 }
 

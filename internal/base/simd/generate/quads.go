@@ -49,7 +49,8 @@ const (
 const (
 	quadSetWeightsAt = int(endOfFields) * block
 	quadOriginsAt    = quadSetWeightsAt + 24*vector
-	quadPagesAt      = quadOriginsAt + 32*8
+	quadAheadAt      = quadOriginsAt + 32*8
+	quadPagesAt      = quadAheadAt + 8
 )
 
 const (
@@ -142,6 +143,14 @@ func (l laneSet) moveToRound(array Register, size Op) {
 	LEAQ(Mem{Base: array, Index: bytes, Scale: 4}, array)
 }
 
+// aheadOf returns the address in an array that the lanes' prefetches go by.
+func (l laneSet) aheadOf(array Register, size int) Register {
+	address := GP64()
+	MOVQ(at(l.base, quadAheadAt), address)
+	LEAQ(Mem{Base: array, Index: address, Scale: uint8(size)}, address)
+	return address
+}
+
 // transposeFours swaps word j of vector i with word i of vector j, within each half.
 func transposeFours(v [4]VecVirtual) [4]VecVirtual {
 	a, b := of(VPUNPCKLDQ, v[1], v[0]), of(VPUNPCKHDQ, v[1], v[0])
@@ -163,6 +172,7 @@ func loadQuads(name string, isSpaced bool) {
 		} else {
 			l.moveToRound(codes, U32(4))
 		}
+		ahead := l.aheadOf(codes, 4)
 		l.each(8, func() {
 			var places [4]VecVirtual
 			left := l.placesLeft()
@@ -170,9 +180,12 @@ func loadQuads(name string, isSpaced bool) {
 				places = l.gatherQuads(codes, a[3], left)
 			} else {
 				for i := range places {
+					low, high := l.origin(i), l.origin(4+i)
 					places[i] = YMM()
-					VMOVDQU(Mem{Base: codes, Index: l.origin(i), Scale: 4}, places[i].AsX())
-					VINSERTI128(U8(1), Mem{Base: codes, Index: l.origin(4 + i), Scale: 4}, places[i], places[i])
+					VMOVDQU(Mem{Base: codes, Index: low, Scale: 4}, places[i].AsX())
+					VINSERTI128(U8(1), Mem{Base: codes, Index: high, Scale: 4}, places[i], places[i])
+					PREFETCHT1(Mem{Base: ahead, Index: low, Scale: 4})
+					PREFETCHT1(Mem{Base: ahead, Index: high, Scale: 4})
 				}
 				places = transposeFours(places)
 			}
@@ -254,7 +267,7 @@ func (f float) storeQuads() {
 	function(f.name("storeQuads"), "(q, v, array *byte) (left int)", func(a ...Register) {
 		l, array, parts := laneSet{a[0], GP64()}, a[2], GP64()
 		l.moveToRound(array, U32(uint32(f.size)))
-		wholes := GP64()
+		wholes, ahead := GP64(), l.aheadOf(array, f.size)
 		MOVQ(U32(0), parts)
 		l.each(8, func() {
 			left := l.placesLeft()
@@ -267,7 +280,11 @@ func (f float) storeQuads() {
 			ORQ(some, parts)
 			put := func(lane int, store func(to Mem)) {
 				TESTL(U32(1<<lane), wholes.As32())
-				unlessZero(func() { store(Mem{Base: array, Index: l.origin(lane), Scale: uint8(f.size)}) })
+				unlessZero(func() {
+					origin := l.origin(lane)
+					store(Mem{Base: array, Index: origin, Scale: uint8(f.size)})
+					PREFETCHT1(Mem{Base: ahead, Index: origin, Scale: uint8(f.size)})
+				})
 			}
 			for first := 0; first < 8; first += f.lanes() {
 				var v [4]VecVirtual
