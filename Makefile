@@ -30,12 +30,7 @@ demo: build
 
 # GOSZ_STAGES may name the folder of a Go package that registers stages or codecs of its own.
 lib:
-	mkdir -p "$(PREFIX)/include" "$(PREFIX)/lib/pkgconfig" "$(PREFIX)/lib/plugin"
-	bindings/c/build "$(PREFIX)/lib/libgosz.so" "$(GOSZ_STAGES)"
-	cp bindings/c/gosz.h bindings/fortran/gosz.f90 "$(PREFIX)/include"
-	sed 's/@VERSION@/$(VERSION)/' bindings/c/gosz.pc.in > "$(PREFIX)/lib/pkgconfig/gosz.pc"
-	$(CC) -O2 -Wall -Wextra -shared -fPIC -Ibindings/c -o "$(PREFIX)/lib/plugin/libh5gosz.so" bindings/hdf5/filter.c \
-		-L"$(PREFIX)/lib" -lgosz -ldl -Wl,-rpath,'$$ORIGIN/..'
+	GOSZ_STAGES="$(GOSZ_STAGES)" go run ./internal/dev/buildlib -prefix "$(PREFIX)"
 
 wheel:
 	$(PYTHON) -m hatchling build -t wheel -d dist

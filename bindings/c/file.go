@@ -7,53 +7,59 @@ import "C"
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"sync"
-	"syscall"
 	"unsafe"
 
 	"github.com/gosz/gosz"
 	"github.com/gosz/gosz/codec"
 )
 
-// A descriptor is an open file. Unlike an os.File, it has no finalizer, and means the same in the child of a fork.
-type descriptor C.int
-
-func (d descriptor) ReadAt(data []byte, offset int64) (done int, err error) {
-	for done < len(data) {
-		n, err := syscall.Pread(int(d), data[done:], offset+int64(done))
-		switch {
-		case err == syscall.EINTR: //nolint:errorlint // A system call returns it as it is.
-		case err != nil:
-			return done, os.NewSyscallError("read", err)
-		case n == 0:
-			return done, io.EOF
-		default:
-			done += n
-		}
-	}
-	return done, nil
+// An openFile is the Go side of a gosz_file, with the archive's header and index.
+type openFile struct {
+	*os.File
+	archive func() (*gosz.File, error)
 }
 
-// files has the header and the index of each descriptor. In the child of a fork it starts empty.
-var files sync.Map
+// files has the open ones by their descriptors. In the child of a fork it starts empty, and the descriptors still hold.
+var (
+	files     = map[uintptr]*openFile{}
+	filesLock sync.Mutex
+)
+
+// adopt returns what belongs to a descriptor. If that is new, it takes the os.File that `file` returns.
+func adopt(handle C.gosz_file, file func() *os.File) *openFile {
+	filesLock.Lock()
+	defer filesLock.Unlock()
+	descriptor := uintptr(handle.descriptor)
+	if files[descriptor] == nil {
+		f := file()
+		open := func() (*gosz.File, error) { return gosz.Open(f, int64(handle.size)) }
+		files[descriptor] = &openFile{f, sync.OnceValues(open)}
+	}
+	return files[descriptor]
+}
+
+func fileOf(handle C.gosz_file) *openFile {
+	return adopt(handle, func() *os.File { return os.NewFile(uintptr(handle.descriptor), "the archive") })
+}
+
+func closeFile(handle C.gosz_file) error {
+	f := fileOf(handle)
+	filesLock.Lock()
+	delete(files, uintptr(handle.descriptor))
+	filesLock.Unlock()
+	return f.Close()
+}
 
 func archiveIn(file *C.gosz_file) (*gosz.File, error) {
 	if err := notNull("the file", file); err != nil {
 		return nil, err
 	}
-	d := descriptor(file.descriptor)
-	if f, ok := files.Load(d); ok {
-		return f.(*gosz.File), nil
-	}
-	f, err := gosz.Open(d, int64(file.size))
-	if err == nil {
-		files.Store(d, f)
-	}
-	return f, err
+	return fileOf(*file).archive()
 }
 
 func archiveAt(data unsafe.Pointer, size C.size_t) (*gosz.File, error) {
@@ -73,11 +79,11 @@ func goszFileOpen(m *C.messages, file **C.gosz_file, array *C.gosz_array, path *
 		}
 		opened, err := openRegular(C.GoString(path))
 		if err != nil {
-			return fmt.Errorf("%s: %w", C.GoString(path), err)
+			return err
 		}
 		f, err := archiveIn(&opened)
 		if err != nil {
-			_ = syscall.Close(int(opened.descriptor)) // Nothing was written.
+			_ = closeFile(opened) // Nothing was written.
 			return fmt.Errorf("%s: %w", C.GoString(path), err)
 		}
 		*file = (*C.gosz_file)(C.malloc(C.sizeof_gosz_file))
@@ -90,17 +96,19 @@ func goszFileOpen(m *C.messages, file **C.gosz_file, array *C.gosz_array, path *
 func openRegular(path string) (C.gosz_file, error) {
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
-		return C.gosz_file{}, fmt.Errorf("regions can be read only from a regular file, and this is %v", info.Mode())
+		return C.gosz_file{}, fmt.Errorf("%s: regions can be read only from a regular file, and this is %v",
+			path, info.Mode())
 	}
-	d, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	file, err := os.Open(path)
 	if err != nil {
 		return C.gosz_file{}, err
 	}
-	size, err := syscall.Seek(d, 0, io.SeekEnd)
-	if err != nil {
-		_ = syscall.Close(d) // Nothing was written.
+	if info, err = file.Stat(); err != nil {
+		return C.gosz_file{}, errors.Join(err, file.Close())
 	}
-	return C.gosz_file{descriptor: C.int(d), size: C.size_t(size)}, err
+	handle := C.gosz_file{descriptor: C.uintptr_t(file.Fd()), size: C.size_t(info.Size())}
+	adopt(handle, func() *os.File { return file })
+	return handle, nil
 }
 
 //export goszFileClose
@@ -110,8 +118,7 @@ func goszFileClose(m *C.messages, file *C.gosz_file) C.int {
 			return nil
 		}
 		defer C.free(unsafe.Pointer(file))
-		files.Delete(descriptor(file.descriptor))
-		return os.NewSyscallError("close", syscall.Close(int(file.descriptor)))
+		return closeFile(*file)
 	})
 }
 

@@ -1,9 +1,9 @@
 /* gosz: error-bounded lossy compression of arrays of numbers, on the GPU or the CPU.
  *
- * Every function may be called from any thread, and in the child of a fork. One that returns an int returns a
- * gosz_status, and gosz_error() then says what went wrong. None exits, and none but gosz_stop_on keeps a pointer that
+ * Every function may be called from any thread, and on Linux in the child of a fork. One that returns an int returns
+ * a gosz_status, and gosz_error() then says what went wrong. None exits, and none but gosz_stop_on keeps a pointer that
  * it was given. None depends on the caller's rounding mode, flush-to-zero or floating-point traps, or changes them.
- * A struct that is all zeros has the defaults. */
+ * A struct that is all zeros has the defaults. Paths are in UTF-8 on Windows. */
 #ifndef GOSZ_H
 #define GOSZ_H
 

@@ -1,4 +1,4 @@
-// Command c is the C library, libgosz.so. gosz.h describes it, and `make lib` builds it.
+// Command c is the C library. gosz.h describes it, and `make lib` builds it.
 //
 // Each public function is in entry.c, and calls the exported Go function of the same name in camel case.
 package main
@@ -11,7 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +49,7 @@ func setText(room []C.char, text string) {
 }
 
 func statusOf(err error) C.int {
+	var onFile *fs.PathError
 	switch {
 	case errors.Is(err, context.Canceled):
 		return C.GOSZ_STOPPED
@@ -68,7 +69,7 @@ func statusOf(err error) C.int {
 		return C.GOSZ_NO_GPU
 	case errors.Is(err, gpu.ErrOutOfMemory):
 		return C.GOSZ_OUT_OF_MEMORY
-	case errors.As(err, new(*gpu.Error)), errors.As(err, new(*os.SyscallError)):
+	case errors.As(err, new(*gpu.Error)), errors.As(err, &onFile) && onFile.Op != "open":
 		return C.GOSZ_FAILED
 	}
 	return C.GOSZ_INVALID

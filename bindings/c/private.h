@@ -17,9 +17,14 @@ typedef struct {
 } messages;
 
 struct gosz_file {
-  int descriptor;
+  uintptr_t descriptor;
   size_t size;
 };
+
+/* Each system has these two in a file of its own. */
+
+/* Returns this thread's messages, or NULL if there is no memory for them. */
+messages* thread_messages(void);
 
 /* Returns a Go function, given by its address and its name, in a runtime that runs in this process. If there is none,
  * it leaves the reason in m and returns NULL. */
@@ -33,6 +38,12 @@ enum { kLoseNothing = 1 << 16 };
  * only the chunks show, once their checksums pass, and the NetCDF variables that the metadata describes. */
 enum { kDescribeChunks = 1, kDescribeVariables = 2 };
 int gosz_describe(char** json, gosz_file* file, const void* data, size_t size, int parts);
+
+/* Frees what a call has allocated for its caller, who may have another C library than this one. */
+void gosz_free(void* memory);
+
+/* Finds a function in the library at a path, or in one that it is linked to. */
+int gosz_find_symbol(uintptr_t* address, const char* path, const char* name);
 
 /* Device memory, for arrays whose own package cannot be asked. Each call returns when its work is done. */
 int gosz_device_alloc(uintptr_t* address, size_t size, int gpu);

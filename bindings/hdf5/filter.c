@@ -1,24 +1,23 @@
-/* The HDF5 filter plug-in. It asks HDF5 about a dataset, and leaves all the rest to libgosz.so. */
-#include "host.h" /* It is first because it chooses the features of the system's headers. */
+/* The HDF5 filter plug-in. It asks HDF5 about a dataset, and leaves all the rest to gosz's library. */
+
+/* These are first because they choose the features of the system's headers. */
+#ifdef _WIN32
+#include "system_windows.h"
+#else
+#include "system_unix.h"
+#endif
 
 #include <stdio.h>
 
-#include "filter.h"
+#include "host.h"
+#include "library.h"
+#include "public.h"
 #include "types.h"
-
-/* Another libgosz.so, such as that of a Python package, may have been loaded before the plug-in's own. */
-#pragma weak gosz_filter_complete
-#pragma weak gosz_filter_run
 
 /* Adds the cause to HDF5's stack of errors, and returns what a failed callback does. */
 static int fail(const host* h, const char* why) {
   h->H5Epush2(0, "gosz", "filter", 0, *h->H5E_ERR_CLS_g, *h->H5E_PLINE_g, *h->H5E_CALLBACK_g, "gosz: %s", why);
   return -1;
-}
-
-static const char* check_library(void) {
-  const bool suits = gosz_filter_run && gosz_abi() == GOSZ_ABI;
-  return suits ? NULL : "this process holds a libgosz.so of another version than the plug-in's";
 }
 
 /* Returns a negative number on failure. */
@@ -42,15 +41,15 @@ static int set_local(hid plist, hid type, hid space) {
   (void)space;
   const host* h = host_at(__builtin_return_address(0));
   if (!h) return -1;
-  if (check_library()) return fail(h, check_library());
+  if (find_gosz()) return fail(h, find_gosz());
 
   unsigned flags;
   gosz_filter_list list = {.count = kMaxFilterWords};
   gosz_filter_dataset dataset;
   if (h->H5Pget_filter_by_id2(plist, kFilterId, &flags, &list.count, list.words, 0, NULL, NULL) < 0) return -1;
   if (describe(h, &dataset, plist, type) < 0) return -1;
-  if (gosz_filter_complete(&list, &dataset) != GOSZ_OK) return fail(h, gosz_error());
-  if (*gosz_notice()) fprintf(stderr, "gosz: %s\n", gosz_notice());
+  if (gosz.filter_complete(&list, &dataset) != GOSZ_OK) return fail(h, gosz.error());
+  if (*gosz.notice()) fprintf(stderr, "gosz: %s\n", gosz.notice());
   return h->H5Pmodify_filter(plist, kFilterId, flags, list.count, list.words);
 }
 
@@ -61,8 +60,8 @@ static size_t filter(unsigned flags, size_t count, const unsigned words[], size_
 
   gosz_filter_chunk chunk = {
       .decodes = flags & kFlagReverse, .in = *data, .in_size = size, .allocate = h->H5allocate_memory};
-  const char* wrong = check_library();
-  if (!wrong && gosz_filter_run(&chunk, words, count) != GOSZ_OK) wrong = gosz_error();
+  const char* wrong = find_gosz();
+  if (!wrong && gosz.filter_run(&chunk, words, count) != GOSZ_OK) wrong = gosz.error();
   if (wrong) {
     /* Some versions of HDF5 discard what a filter adds to the stack of errors. */
     fprintf(stderr, "gosz: %s\n", wrong);
@@ -77,10 +76,10 @@ static size_t filter(unsigned flags, size_t count, const unsigned words[], size_
 
 /* What HDF5 looks for in a plug-in. */
 
-int H5PLget_plugin_type(void) { return kFilterPlugin; }
+PUBLIC int H5PLget_plugin_type(void) { return kFilterPlugin; }
 
-const void* H5PLget_plugin_info(void) {
-  static const filter_class gosz = {
+PUBLIC const void* H5PLget_plugin_info(void) {
+  static const filter_class description = {
       .version = 1,
       .id = kFilterId,
       .has_encoder = true,
@@ -89,5 +88,5 @@ const void* H5PLget_plugin_info(void) {
       .set_local = set_local,
       .filter = filter,
   };
-  return &gosz;
+  return &description;
 }

@@ -3,9 +3,6 @@
  * A process may hold several copies of HDF5, such as those in the wheels of h5py and netCDF4, and an id means
  * something only to the copy that made it. So the filter links to none, and finds each symbol in the copy that has
  * called it. */
-#define _GNU_SOURCE
-
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -65,7 +62,7 @@ typedef struct {
 } host;
 
 static bool find_symbols(host* h, void* library) {
-#define FIND(name) (*(void**)&h->name = dlsym(library, #name))
+#define FIND(name) (*(void**)&h->name = find_symbol(library, #name))
   return FIND(H5allocate_memory) && FIND(H5free_memory) && FIND(H5Epush2) && FIND(H5Pfill_value_defined) &&
          FIND(H5Pget_chunk) && FIND(H5Pget_fill_value) && FIND(H5Pget_filter2) && FIND(H5Pget_filter_by_id2) &&
          FIND(H5Pmodify_filter) && FIND(H5Tclose) && FIND(H5Tequal) && FIND(H5Tget_class) && FIND(H5Tget_ebias) &&
@@ -82,11 +79,7 @@ static const host* host_at(const void* caller) {
   static _Thread_local host h;
   if (caller == last_caller) return &h;
 
-  /* Where HDF5 is linked into the program itself, there is no library to open. */
-  Dl_info info;
-  void* library = dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  const bool found = find_symbols(&h, library ? library : RTLD_DEFAULT);
-  if (library) dlclose(library);
+  const bool found = find_symbols(&h, library_at(caller));
   last_caller = found ? caller : NULL;
   return found ? &h : NULL;
 }

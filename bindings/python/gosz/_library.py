@@ -6,12 +6,12 @@ import importlib
 import json
 import math
 import operator
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from . import _system
 
 ABI = 3
 MAX_RANK = 8
@@ -65,8 +65,6 @@ DESCRIBE_VARIABLES = 2
 VALUE_READER = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.POINTER(ctypes.c_double), ctypes.c_size_t, ctypes.POINTER(ctypes.c_int64)
 )
-
-FOLDER = Path(__file__).parent / "lib"
 
 # The least and the greatest valid value. None leaves a side open.
 ValidRange = Iterable[float | None] | None
@@ -315,19 +313,17 @@ EXACT = Settings("zstd")
 @functools.cache
 def library() -> ctypes.CDLL:
     """Load the library on first use."""
-    try:
-        # HDF5's plug-in may have brought one in already, and a process must not hold two Go runtimes.
-        c = ctypes.CDLL("libgosz.so", os.RTLD_NOLOAD)
-    except OSError:
-        c = ctypes.CDLL(str(FOLDER / "libgosz.so"))
+    c = _system.load_library()
     if c.gosz_abi() != ABI:
-        raise Error(f"this process holds a libgosz.so of ABI {c.gosz_abi()}, but the package needs {ABI}")
+        raise Error(f"this process holds a {_system.LIBRARY} of ABI {c.gosz_abi()}, but the package needs {ABI}")
 
     address, size, number, text = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_char_p
     layout, options = ctypes.POINTER(Layout), ctypes.POINTER(Options)
     handle_out, size_out, number_out = ctypes.POINTER(address), ctypes.POINTER(size), ctypes.POINTER(number)
     c.gosz_error.restype = text
     c.gosz_notice.restype = text
+    c.gosz_free.argtypes = (address,)
+    c.gosz_find_symbol.argtypes = (handle_out, text, text)
     c.gosz_gpu_count.argtypes = (number_out,)
     c.gosz_check.argtypes = (options,)
     c.gosz_check_for.argtypes = (number, options)
@@ -370,5 +366,5 @@ def take_json(text: ctypes.c_char_p) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = json.loads(text.value or b"")
     finally:
-        ctypes.CDLL(None).free(text)
+        library().gosz_free(text)
     return fields

@@ -6,14 +6,16 @@
 import argparse
 import ctypes
 import importlib
+import os
 from collections.abc import Iterable
 from typing import Any
 
 from ._chunks import DEFAULT_CODEC
-from ._library import FOLDER, VALID_RANGE, Error, Options, Settings, UsageError, ValidRange, check, keep_flags, library
+from ._library import VALID_RANGE, Error, Options, Settings, UsageError, ValidRange, check, keep_flags, library
+from ._system import PLUGIN
 
 FILTER_ID = 47057
-PLUGIN_PATH = str(FOLDER / "plugin")
+PLUGIN_PATH = str(PLUGIN.parent)
 
 # HDF5's tools have room for 20 parameters, which leaves this many fill values besides the dataset's own.
 MAX_FILLS = 2
@@ -62,16 +64,18 @@ def _settings_of(dataset: Any) -> Settings:
 
 def _register() -> None:
     """Give the filter to the HDF5 of each package that is installed. Their wheels have a copy each."""
-    plugin = ctypes.CDLL(f"{PLUGIN_PATH}/libh5gosz.so")
+    plugin = ctypes.CDLL(str(PLUGIN))
     plugin.H5PLget_plugin_info.restype = ctypes.c_void_p
     for name in ("h5py.h5z", "netCDF4._netCDF4"):
         try:
             extension = importlib.import_module(name)
         except ImportError:
             continue
-        # A symbol is also looked for in the libraries that the extension links to.
-        hdf5 = ctypes.PyDLL(extension.__file__)
-        if hdf5.H5Zregister(ctypes.c_void_p(plugin.H5PLget_plugin_info())) < 0:
+        address = ctypes.c_void_p()
+        check(library().gosz_find_symbol(address, os.fsencode(extension.__file__ or ""), b"H5Zregister"))
+        # HDF5 is not thread-safe, so the call keeps the GIL.
+        register = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(address.value or 0)
+        if register(plugin.H5PLget_plugin_info()) < 0:
             raise Error(f"the HDF5 library of {name} refuses gosz's filter")
 
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -13,16 +13,30 @@ import (
 type Search struct {
 	Variable string   // of the environment; if it is set, it names the only path to try
 	Stems    []string // such as "libnetcdf"
-	Versions []int    // of the ABI, for a Linux system that lacks the development package's plain .so link
+	Versions []int    // of the ABI, for a system that lacks the development package's plain name
+	Wheels   []string // the Python packages that bundle it
 }
 
-// Load tries an active conda environment, and then the system. Its error is the loader's own.
+// Load tries the wheels and the libraries of the Python and conda environments, and then the system.
+// Its error is the loader's own.
 func (s Search) Load() (*Library, error) {
-	var first, broken error
-	for _, path := range s.paths() {
+	if path := os.Getenv(s.Variable); path != "" {
 		handle, err := Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s is set: %w", s.Variable, err)
+		}
+		return newLibrary(handle), nil
+	}
+	var first, broken error
+	bundled := s.inWheels()
+	for i, path := range slices.Concat(bundled, s.installed()) {
+		open := Open
+		if i < len(bundled) {
+			open = openBundled
+		}
+		handle, err := open(path)
 		if err == nil {
-			return &Library{handle: handle, symbols: map[string]uintptr{}}, nil
+			return newLibrary(handle), nil
 		}
 		first = cmp.Or(first, err)
 		// A library that is there but lacks a dependency or a symbol says more than the names that are not there.
@@ -30,37 +44,36 @@ func (s Search) Load() (*Library, error) {
 			broken = cmp.Or(broken, err)
 		}
 	}
-	if path := os.Getenv(s.Variable); path != "" {
-		return nil, fmt.Errorf("%s is set: %w", s.Variable, first)
-	}
 	return nil, cmp.Or(broken, first)
 }
 
-func (s Search) paths() (paths []string) {
-	if path := os.Getenv(s.Variable); path != "" {
-		return []string{path}
+func (s Search) inWheels() (paths []string) {
+	var patterns []string
+	for _, pkg := range s.Wheels {
+		for _, stem := range s.Stems {
+			patterns = append(patterns, inWheel(pkg, stem)...)
+		}
 	}
-	var names, prefixes []string
+	for _, folder := range PackageFolders() {
+		for _, pattern := range patterns {
+			paths = append(paths, Glob(folder, pattern)...)
+		}
+	}
+	return paths
+}
+
+// installed returns the files that exist, and then the bare names, for the loader's own search.
+func (s Search) installed() (paths []string) {
+	var names, folders []string
 	for _, stem := range s.Stems {
-		if runtime.GOOS == "darwin" {
-			names = append(names, stem+".dylib")
-			continue
-		}
-		names = append(names, stem+".so")
-		for _, version := range s.Versions {
-			names = append(names, fmt.Sprintf("%s.so.%d", stem, version))
-		}
+		names = append(names, fileNames(stem, s.Versions)...)
 	}
-	if conda := os.Getenv("CONDA_PREFIX"); conda != "" {
-		prefixes = append(prefixes, conda)
+	for _, prefix := range environments() {
+		folders = append(folders, filepath.Join(prefix, libraryFolder))
 	}
-	if runtime.GOOS == "darwin" {
-		prefixes = append(prefixes, "/opt/homebrew", "/usr/local")
-	}
-	for _, prefix := range prefixes {
+	for _, folder := range append(folders, systemFolders()...) {
 		for _, name := range names {
-			path := filepath.Join(prefix, "lib", name)
-			if _, err := os.Stat(path); err == nil {
+			if path := filepath.Join(folder, name); exists(path) {
 				paths = append(paths, path)
 			}
 		}

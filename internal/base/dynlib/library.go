@@ -13,6 +13,10 @@ type Library struct {
 	symbols map[string]uintptr
 }
 
+func newLibrary(handle uintptr) *Library {
+	return &Library{handle: handle, symbols: map[string]uintptr{}}
+}
+
 var thread = sync.OnceValue(func() chan<- func() {
 	work := make(chan func())
 	go func() {

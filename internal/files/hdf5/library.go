@@ -56,13 +56,14 @@ var search = dynlib.Search{
 	Variable: "GOSZ_LIBHDF5",
 	Stems:    []string{"libhdf5_serial", "libhdf5"}, // The first is Debian's.
 	Versions: []int{320, 310, 200, 103},
+	Wheels:   []string{"h5py"},
 }
 
 var library = sync.OnceValues(func() (*dynlib.Library, error) {
 	loaded, err := load()
 	if err != nil {
-		return nil, fmt.Errorf("%w (%w): install libhdf5-dev (Debian) or hdf5 (Fedora, Homebrew, conda-forge), "+
-			"or set GOSZ_LIBHDF5 to its path", ErrNoLibrary, err)
+		return nil, fmt.Errorf("%w (%w): install h5py (pip), libhdf5-dev (Debian) or "+
+			"hdf5 (Fedora, Homebrew, conda-forge), or set GOSZ_LIBHDF5 to its path", ErrNoLibrary, err)
 	}
 	return loaded, nil
 })

@@ -10,7 +10,7 @@ import (
 )
 
 // LoadPlugin makes a filter available. It looks in the folders of HDF5_PLUGIN_PATH, then in the hdf5plugin package of
-// the active Python environment, and last wherever the library itself does.
+// the Python environment, and last wherever the library itself does.
 func LoadPlugin(filter int) error {
 	return run(func(s *session) {
 		var broken error
@@ -36,16 +36,11 @@ func LoadPlugin(filter int) error {
 
 func pluginFiles() (paths []string) {
 	folders := filepath.SplitList(os.Getenv("HDF5_PLUGIN_PATH"))
-	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
-		if prefix := os.Getenv(variable); prefix != "" {
-			folders = append(folders, filepath.Join(prefix, "lib/python3*/site-packages/hdf5plugin/plugins"))
-		}
+	for _, packages := range dynlib.PackageFolders() {
+		folders = append(folders, filepath.Join(packages, "hdf5plugin", "plugins"))
 	}
 	for _, folder := range folders {
-		for _, pattern := range []string{"lib*.so*", "lib*.dylib"} {
-			found, _ := filepath.Glob(filepath.Join(folder, pattern)) // A folder that is no pattern has none.
-			paths = append(paths, found...)
-		}
+		paths = append(paths, dynlib.Glob(folder, dynlib.PluginPattern)...)
 	}
 	return paths
 }
@@ -78,12 +73,7 @@ func (s *session) loadPlugin(path string, filter int) (found bool, err error) {
 
 // libraryPath returns the file from which libhdf5 was loaded.
 func (s *session) libraryPath() string {
-	var info struct { // a Dl_info
-		path *byte
-		_    [3]uintptr
-	}
 	function, err := s.library.Symbol("H5open")
 	s.fail(err)
-	s.word("dladdr", function, dynlib.To(&info))
-	return dynlib.Text(info.path)
+	return dynlib.FileOf(function)
 }

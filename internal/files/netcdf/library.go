@@ -33,11 +33,14 @@ const (
 
 // Library returns libnetcdf, which it loads once.
 var Library = sync.OnceValues(func() (*dynlib.Library, error) {
-	search := dynlib.Search{Variable: "GOSZ_LIBNETCDF", Stems: []string{"libnetcdf"}, Versions: []int{22, 19, 18, 15}}
+	search := dynlib.Search{
+		Variable: "GOSZ_LIBNETCDF", Stems: []string{"libnetcdf"}, Versions: []int{22, 19, 18, 15},
+		Wheels: []string{"netcdf4", "netCDF4"}, // Its releases spell the folder both ways.
+	}
 	library, err := search.Load()
 	if err != nil {
-		return nil, fmt.Errorf("%w (%w): install libnetcdf-dev (Debian), netcdf (Fedora, Homebrew) or "+
-			"libnetcdf (conda-forge), or set GOSZ_LIBNETCDF to its path", ErrNoLibrary, err)
+		return nil, fmt.Errorf("%w (%w): install netCDF4 (pip), libnetcdf-dev (Debian), "+
+			"netcdf (Fedora, Homebrew) or libnetcdf (conda-forge), or set GOSZ_LIBNETCDF to its path", ErrNoLibrary, err)
 	}
 	return library, nil
 })
