@@ -19,7 +19,7 @@ PYTHON ?= python3
 # The linter's cache holds findings with their paths, so one that checkouts share reports files that are not here.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
 
-.PHONY: build demo lib wheel dist test race-test gpu-test twin-test bindings-test fuzz
+.PHONY: build demo lib wheel dist dist-test test race-test gpu-test twin-test bindings-test fuzz
 .PHONY: format lint cross toolkit kernels check-size check-generated check-simd
 
 build:
@@ -36,7 +36,7 @@ wheel:
 	$(PYTHON) -m hatchling build -t wheel -d dist
 
 dist:
-	.ci/dist $(VERSION)
+	PYTHON=$(PYTHON) .ci/dist $(VERSION) $(PLATFORMS)
 
 test:
 	go test ./...
@@ -56,10 +56,15 @@ twin-test:
 	ASAN_OPTIONS=detect_leaks=0 go test -asan -run 'Fuzz|Contract/simulator/damage|Contract/./simulator/damage' ./variants/...
 
 # It installs the wheel into a new environment, which also sees the packages of PYTHON.
-bindings-test: lib wheel
-	$(PYTHON) -m venv --clear --system-site-packages .cache/venv
-	.cache/venv/bin/python -m pip install -q --no-index --no-deps dist/gosz-$(VERSION)-*.whl
-	.cache/venv/bin/python -B -m pytest -q
+.cache/venv: wheel
+	$(PYTHON) -m venv --clear --system-site-packages $@
+	$@/bin/python -m pip install -q --no-index --no-deps dist/gosz-$(VERSION)-py3-none-linux_*.whl
+
+bindings-test: lib .cache/venv
+	.cache/venv/bin/python -B -m pytest -q --ignore bindings/tests/platforms
+
+dist-test: dist .cache/venv
+	TOOLS=$(TOOLS) .cache/venv/bin/python -B -m pytest -q bindings/tests/platforms
 
 # The fuzzers run in turn. Their finds go to testdata/fuzz, where the tests replay them.
 # Without a limit, they would spend nearly all their time shrinking inputs that only add coverage.

@@ -1,4 +1,6 @@
-// go:build unix
+// clang-format off
+//go:build unix
+// clang-format on
 
 /* Each thread's messages. They are not _Thread_local: Go makes all such variables of a library take static room, and
  * dlopen has only about a kilobyte of that for the whole process. */

@@ -14,6 +14,7 @@ from typing import Any
 from . import _archive, _device, _dlpack, _host
 from ._archive import Info
 from ._device import clear_plans
+from ._files import FileError, repack, verify
 from ._host import gpu_count, set_device
 from ._lazy import Array
 from ._library import (
@@ -39,6 +40,7 @@ __all__ = [
     "BudgetError",
     "CorruptError",
     "Error",
+    "FileError",
     "ForkError",
     "GPUError",
     "GPUWarning",
@@ -53,8 +55,10 @@ __all__ = [
     "gpu_count",
     "inspect",
     "open",
+    "repack",
     "set_device",
     "tucker",
+    "verify",
 ]
 
 
