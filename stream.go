@@ -165,7 +165,7 @@ func (f *File) With(opts ...Option) *File {
 }
 
 // WriteRegion writes the little-endian values of a region to w, in C order. It reads only the chunks that hold
-// some of them, and keeps a few at a time. Of a [codec.Previewer]'s chunks, steps of 2, 4 or 8 read only the start.
+// some of them, and keeps a few at a time. Of lpi's chunks, steps of 2, 4 or 8 read only the start.
 func (f *File) WriteRegion(w io.Writer, region Region) (int64, error) {
 	return chunks.WriteRegion(w, f.source, region, &newSettings(f.opts).Config)
 }

@@ -62,23 +62,6 @@ type Explainer interface {
 	Explain(h Header, payload []byte) (Options, error)
 }
 
-// A Previewer is a codec whose payload goes from coarse to fine, so that its first bytes hold every second, fourth or
-// eighth value. In each method, step is 2, 4 or 8, and shape and p are those of [Codec.Decode].
-type Previewer interface {
-	Codec
-
-	// Spacing returns how far apart the values of a preview lie along each axis, from index zero: step, or 1 where it
-	// has them all. It returns nil if there is no such preview.
-	Spacing(shape Shape, step int, p Params) []int
-
-	// PreviewSize returns how many of a whole payload's first bytes a preview needs.
-	PreviewSize(t Type, shape Shape, step int, payload []byte, p Params) int
-
-	// Preview sets dst to those values, as Decode gives them. Its extents are shape's over the spacing, rounded up.
-	// The payload has at least the bytes that PreviewSize asked for, and may be damaged.
-	Preview(dst Array, shape Shape, step int, payload []byte, p Params) error
-}
-
 // A Tracer is a codec that can show its intermediate results.
 type Tracer interface {
 	Codec

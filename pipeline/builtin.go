@@ -38,7 +38,7 @@ func (s *Stage) take(stage any) {
 	case segments.Predictor:
 		s.ClosedLoop = stage
 	case ans.Interleaver, ans2.Interleaver:
-		s.interleaved = stage
+		s.Interleaved = stage
 	case strips.Coder:
 		s.Coder = stage
 	case strips.Fitter:

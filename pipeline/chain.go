@@ -180,7 +180,7 @@ func (c Chain) recipe(shape codec.Shape, options codec.Options) Recipe {
 	r := Recipe{
 		Transform: c.transform.configured(options).Transform, Quantizer: c.quantizer.configured(options).Quantizer,
 		Grid: tile.Fit(shape), Predictor: predictor.Predictor, ClosedLoop: predictor.ClosedLoop,
-		Interleaved: predictor.interleaved, Coder: coder.Coder, Fitter: coder.Fitter,
+		Interleaved: predictor.Interleaved, Coder: coder.Coder, Fitter: coder.Fitter,
 		predictor: predictor, coder: coder,
 	}
 	if r.describeCoder().Skews {

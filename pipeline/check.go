@@ -111,8 +111,8 @@ func (c checkedCoder) Encode(
 	return out, tag
 }
 
-// checkClosedLoop decodes a stream. A closed-loop predictor quantizes, so nothing less shows that it keeps the bound.
-func (r Recipe) checkClosedLoop(stream []byte, src codec.Array, p codec.Params) error {
+// checkByDecoding is for a predictor of whole arrays, of which nothing less shows that it keeps the bound.
+func (r Recipe) checkByDecoding(stream []byte, src codec.Array, p codec.Params) error {
 	name, decoded := r.describePredictor().name, codec.NewArray(src.Type, src.Shape)
 	p.Clock = nil
 	if err := r.Decode(decoded, stream, p); err != nil {

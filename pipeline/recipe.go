@@ -51,7 +51,7 @@ type Recipe struct {
 	Predictor  Predictor
 	ClosedLoop segments.Predictor
 
-	// Or else a built-in predictor that gives each residual its context.
+	// Or else a predictor that gives each residual its context, such as a [Walk].
 	Interleaved any
 
 	// Either a coder, or else one that is fitted to each array.
@@ -124,7 +124,10 @@ func (r Recipe) interleaved(a codec.Array, coder strips.Fitter) interface {
 		}
 		return interleaved2.Stages{Predictor: earlier.For(a.Shape), Coder: coder}
 	}
-	return interleaved.Stages{Predictor: r.Interleaved.(ans.Interleaver).For(a.Type, a.Shape), Coder: coder}
+	return interleaved.Stages{
+		Predictor: r.Interleaved.(ans.Interleaver).For(a.Type, a.Shape), Coder: coder,
+		Name: r.describePredictor().name,
+	}
 }
 
 // Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must
@@ -149,8 +152,8 @@ func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	if err == nil {
 		err = fault.get()
 	}
-	if err == nil && r.ClosedLoop != nil && !r.describePredictor().builtIn {
-		err = r.checkClosedLoop(out[len(dst):], src, p)
+	if err == nil && (r.ClosedLoop != nil || r.Interleaved != nil) && !r.describePredictor().builtIn {
+		err = r.checkByDecoding(out[len(dst):], src, p)
 	}
 	if err != nil {
 		return dst, err

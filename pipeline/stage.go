@@ -21,19 +21,20 @@ import (
 // ErrUnknownStage means that no stage is registered under a name.
 var ErrUnknownStage = errors.New("unknown stage")
 
-// A Stage is one link of a chain. It sets exactly one of the seven fields that give it a role.
+// A Stage is one link of a chain. It sets exactly one of the eight fields that give it a role.
 // All must be safe for concurrent use, and give the same result every time.
 type Stage struct {
 	Name    string // letters, digits, and any of "-_"
 	Summary string // one line
 
-	Transform  Transform
-	Quantizer  Quantizer
-	Predictor  Predictor
-	ClosedLoop segments.Predictor // a predictor that also quantizes
-	Coder      strips.Coder
-	Fitter     strips.Fitter // a coder with a table that is fitted to each array
-	Pass       Pass
+	Transform   Transform
+	Quantizer   Quantizer
+	Predictor   Predictor
+	ClosedLoop  segments.Predictor // a predictor that also quantizes
+	Interleaved any                // a predictor that gives each residual its context, such as a [Walk]
+	Coder       strips.Coder
+	Fitter      strips.Fitter // a coder with a table that is fitted to each array
+	Pass        Pass
 
 	// Module may hold a predictor's or a coder's kernels, from a macro of stage.cuh. They must do exactly what the Go
 	// code does. They are named after the stage, in lower case and without separators, and receive Option as `option`.
@@ -45,7 +46,6 @@ type Stage struct {
 	Configure func(s *Stage, options codec.Options)
 
 	isDualQuantization bool
-	interleaved        any
 	listed             trait.Traits // of a built-in stage, ahead of any options
 }
 
@@ -73,7 +73,7 @@ func (s Stage) Role() (role string) {
 		{s.Transform != nil, roleTransform},
 		{s.Quantizer != nil, roleQuantizer}, {s.isDualQuantization, roleQuantizer},
 		{s.Predictor != nil, rolePredictor}, {s.ClosedLoop != nil, rolePredictor},
-		{s.interleaved != nil, rolePredictor},
+		{s.Interleaved != nil, rolePredictor},
 		{s.Coder != nil, roleCoder}, {s.Fitter != nil, roleCoder},
 		{s.Pass != nil, rolePass},
 	} {
@@ -91,7 +91,7 @@ func (s Stage) HasKernels() bool {
 	r := Recipe{Predictor: s.Predictor, Coder: s.Coder, Fitter: s.Fitter, predictor: s, coder: s}
 	_, accelerated := s.ClosedLoop.(roles.Accelerated)
 	hasOwn := r.describePredictor().alone.Module != nil || r.describeCoder().alone.Module != nil
-	isInterleaved := s.interleaved != nil || r.describeCoder().Interleaves
+	isInterleaved := s.Interleaved != nil && s.listed.Stage != nil || r.describeCoder().Interleaves
 	return hasOwn || accelerated || s.isDualQuantization || isInterleaved
 }
 
@@ -103,7 +103,7 @@ func (s Stage) quantizes() bool {
 func (s Stage) check() error {
 	if s.Role() == "" {
 		return fmt.Errorf("stage %s must set exactly one of Transform, Quantizer, Predictor, ClosedLoop, "+
-			"Coder, Fitter and Pass", s.Name)
+			"Interleaved, Coder, Fitter and Pass", s.Name)
 	}
 	return codec.Info{Name: s.Name, Options: s.Options}.Check()
 }

@@ -30,7 +30,7 @@ func (s payload) decode(dst codec.Array, r reading, _ steps) error {
 	if r.step == 0 {
 		return s.job.Codec.Decode(s.seen(dst), r.coded.Payload, p)
 	}
-	previewer := s.job.Codec.(codec.Previewer)
+	previewer := s.job.Codec.(Previewer)
 	dst.Shape = thinned(s.job.Shape, previewer.Spacing(s.job.Shape, r.step, p))
 	return previewer.Preview(dst, s.job.Shape, r.step, r.coded.Payload, p)
 }

@@ -7,7 +7,24 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 )
 
-// PreviewSteps are those that a [codec.Previewer] is asked for, from the coarsest.
+// A Previewer is a codec whose payload goes from coarse to fine, so that its first bytes hold every second, fourth or
+// eighth value. In each method, step is 2, 4 or 8, and shape and p are those of [codec.Codec.Decode].
+type Previewer interface {
+	codec.Codec
+
+	// Spacing returns how far apart the values of a preview lie along each axis, from index zero: step, or 1 where it
+	// has them all. It returns nil if there is no such preview.
+	Spacing(shape codec.Shape, step int, p codec.Params) []int
+
+	// PreviewSize returns how many of a whole payload's first bytes a preview needs.
+	PreviewSize(t codec.Type, shape codec.Shape, step int, payload []byte, p codec.Params) int
+
+	// Preview sets dst to those values, as Decode gives them. Its extents are shape's over the spacing, rounded up.
+	// The payload has at least the bytes that PreviewSize asked for, and may be damaged.
+	Preview(dst codec.Array, shape codec.Shape, step int, payload []byte, p codec.Params) error
+}
+
+// PreviewSteps are those that a [Previewer] is asked for, from the coarsest.
 var PreviewSteps = [...]int{8, 4, 2}
 
 // A Preview is a grid of a frame's values that costs less than all of them.
@@ -22,7 +39,7 @@ func MayPreview(job codec.Job) bool {
 	if _, chooses := job.Codec.(codec.Chooser); chooses {
 		return true
 	}
-	previewer, offers := job.Codec.(codec.Previewer)
+	previewer, offers := job.Codec.(Previewer)
 	if !offers {
 		return false
 	}
@@ -33,7 +50,7 @@ func MayPreview(job codec.Job) bool {
 
 // Preview returns what an open frame offers at one of the steps. It reports false if that is nothing.
 func (f Frame) Preview(step int) (Preview, bool) {
-	previewer, offers := f.Job.Codec.(codec.Previewer)
+	previewer, offers := f.Job.Codec.(Previewer)
 	if !offers || f.Header.Shape.Len() == 0 {
 		return Preview{}, false
 	}
@@ -81,7 +98,7 @@ func (f Frame) DecodePreview(dst []byte, p Preview) error {
 func (f Frame) Unneeded(p Preview) (start, end int) {
 	coded, _, _ := f.inner() // The frame has offered the preview.
 	last := lower(coded.Job, coded.Job.Codec.Info()).payload
-	needed := coded.Job.Codec.(codec.Previewer).PreviewSize(
+	needed := coded.Job.Codec.(Previewer).PreviewSize(
 		coded.Header.Type, last.job.Shape, p.Step, coded.Payload, last.paramsFor(&coded))
 	// The payload is a part of the frame's bytes, so their capacities tell where.
 	end = cap(f.Data) - cap(coded.Payload) + len(coded.Payload)

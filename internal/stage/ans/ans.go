@@ -187,6 +187,7 @@ type Listing struct {
 	Streams int
 	Runs    []Run
 	GivesUp bool   // has the array stored as it is, since its steps would not fit a GPU's workspace
+	Fault   error  // says how a user's predictor has broken its rules
 	Release func() // takes the steps back; without it, those of each run go to [StepsPool]
 }
 

@@ -3,6 +3,8 @@
 package interleaved
 
 import (
+	"fmt"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/stage/strips"
@@ -12,6 +14,7 @@ import (
 type Stages struct {
 	Predictor ans.Predictor
 	Coder     strips.Fitter
+	Name      string // of the predictor
 }
 
 func (s Stages) takesContexts() bool { return s.Coder == ans.Fitter{} }
@@ -21,6 +24,9 @@ func (s Stages) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	layout, listing := s.Predictor.Layout(), s.Predictor.Encode(src, p)
 	defer listing.Close()
 	defer p.Clock.Lap("code", p.Clock.Start())
+	if listing.Fault != nil {
+		return dst, fmt.Errorf("stage %s is faulty: %w", s.Name, listing.Fault)
+	}
 	if !s.takesContexts() {
 		return encodeByOther(dst, s.Coder, listing.Model, layout.Numbers(listing))
 	}

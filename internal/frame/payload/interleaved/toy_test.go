@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/stage/ans"
+	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/pipeline"
 )
 
@@ -49,7 +50,11 @@ func (t *toy) codec() codec.Codec {
 	}
 }
 
-func (t *toy) For(codec.Type, codec.Shape) ans.Predictor   { return t }
+func (t *toy) For(codec.Type, codec.Shape) ans.Predictor { return t }
+
+// Traits spare the toy the check of a user's predictor, which giving up would fail.
+func (t *toy) Traits() trait.Traits { return trait.Traits{Stage: t, Name: "toy"} }
+
 func (t *toy) Layout() *ans.Layout                         { return &t.layout }
 func (t *toy) Trace(codec.Array, codec.Params) codec.Trace { return codec.Trace{} }
 
