@@ -7,7 +7,6 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/stage/ans"
-	ans2 "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/trait"
 	"github.com/gosz/gosz/stage/segments"
 	"github.com/gosz/gosz/stage/strips"
@@ -37,7 +36,7 @@ func (s *Stage) take(stage any) {
 		s.Predictor = stage
 	case segments.Predictor:
 		s.ClosedLoop = stage
-	case ans.Interleaver, ans2.Interleaver:
+	case ans.Interleaver:
 		s.Interleaved = stage
 	case strips.Coder:
 		s.Coder = stage

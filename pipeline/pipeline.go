@@ -9,13 +9,9 @@
 package pipeline
 
 import (
-	"fmt"
-
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload"
-	"github.com/gosz/gosz/internal/frame/payload/interleaved"
-	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/trait"
 )
 
@@ -74,20 +70,15 @@ func (c Codec) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 	if len(src.Data) == 0 {
 		return codec.Trace{}, nil
 	}
-	r := c.Recipe(src.Shape, p.Options)
-	if _, ok := r.Interleaved.(ans.Interleaver); !ok && r.Interleaved != nil {
-		return codec.Trace{}, fmt.Errorf("stage %s does not show its intermediate results", r.describePredictor().name)
-	}
-	return r.trace(src, p), nil
+	return c.Recipe(src.Shape, p.Options).trace(src, p), nil
 }
 
 // NewKernels loads the recipe's kernels and allocates their workspace. For fused kernels that is 0.1% of the array, and
 // any coder's tables. A closed-loop predictor's codes take 2 bytes a value, and stages that run alone 12.
 func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	r := c.Recipe(job.Shape, job.Options)
-	if stage, ok := r.Interleaved.(ans.Interleaver); ok && !r.transforms() && job.Shape.Len() > 0 {
-		stages := interleaved.Stages{Predictor: stage.For(job.Type, job.Shape), Coder: r.fitter()}
-		return stages.NewKernels(device, job, r.describePredictor().name+"+"+r.describeCoder().name)
+	if r.Interleaved != nil && !r.transforms() && job.Shape.Len() > 0 {
+		return r.interleaved(job.Type, job.Shape).NewKernels(device, job)
 	}
 	if r.Interleaved != nil || !r.runsOnDevice(job) {
 		return nil, codec.ErrNoKernels

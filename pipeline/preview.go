@@ -19,11 +19,10 @@ type levelled interface {
 // levelled returns the recipe's predictor if a reader can stop early, and otherwise nil.
 func (c Codec) levelled(t codec.Type, shape codec.Shape, p codec.Params) levelled {
 	r := c.Recipe(shape, p.Options)
-	stage, interleaves := r.Interleaved.(ans.Interleaver)
-	if !interleaves || p.Version < 3 || shape.Len() == 0 || r.transforms() || !r.describeCoder().Interleaves {
+	if r.Interleaved == nil || p.Version < 3 || shape.Len() == 0 || r.transforms() || !r.describeCoder().Interleaves {
 		return nil
 	}
-	predictor, _ := stage.For(t, shape).(levelled)
+	predictor, _ := r.Interleaved.For(t, shape).(levelled)
 	return predictor
 }
 

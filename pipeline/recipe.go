@@ -5,10 +5,8 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload/closedloop"
 	"github.com/gosz/gosz/internal/frame/payload/interleaved"
-	interleaved2 "github.com/gosz/gosz/internal/frame/payload/interleaved2"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/stage/ans"
-	ans2 "github.com/gosz/gosz/internal/stage/ans2"
 	"github.com/gosz/gosz/internal/stage/format2"
 	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"
@@ -52,7 +50,7 @@ type Recipe struct {
 	ClosedLoop segments.Predictor
 
 	// Or else a predictor that gives each residual its context, such as a [Walk].
-	Interleaved any
+	Interleaved ans.Interleaver
 
 	// Either a coder, or else one that is fitted to each array.
 	Coder  strips.Coder
@@ -114,20 +112,9 @@ func (r Recipe) closedLoop() closedloop.Stages {
 	return closedloop.Stages{Predictor: r.ClosedLoop, Coder: r.fitter()}
 }
 
-func (r Recipe) interleaved(a codec.Array, coder strips.Fitter) interface {
-	Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error)
-	Decode(dst codec.Array, data []byte, p codec.Params) error
-} {
-	if earlier, ok := r.Interleaved.(ans2.Interleaver); ok {
-		if r.describeCoder().Interleaves {
-			coder = ans2.Fitter{}
-		}
-		return interleaved2.Stages{Predictor: earlier.For(a.Shape), Coder: coder}
-	}
-	return interleaved.Stages{
-		Predictor: r.Interleaved.(ans.Interleaver).For(a.Type, a.Shape), Coder: coder,
-		Name: r.describePredictor().name,
-	}
+// interleaved takes an array that is not empty.
+func (r Recipe) interleaved(t codec.Type, shape codec.Shape) interleaved.Stages {
+	return interleaved.Stages{Predictor: r.Interleaved.For(t, shape), Coder: r.fitter(), Name: r.describePredictor().name}
 }
 
 // Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must
@@ -141,7 +128,9 @@ func (r Recipe) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, err
 	var err error
 	switch {
 	case r.Interleaved != nil:
-		out, err = r.interleaved(src, r.checkedFitter(&fault)).Encode(dst, src, p)
+		stages := r.interleaved(src.Type, src.Shape)
+		stages.Coder = r.checkedFitter(&fault)
+		out, err = stages.Encode(dst, src, p)
 	case r.ClosedLoop == nil:
 		stages := r.tiled(p.Version)
 		stages.Predictor, stages.Coder = r.checkedPredictor(&fault), r.checkedFitter(&fault)
@@ -174,7 +163,7 @@ func (r Recipe) Decode(dst codec.Array, stream []byte, p codec.Params) error {
 		}
 		return format2.Decode(dst, stream, earlier.InFormat2(dst.Shape), coder, p)
 	case r.Interleaved != nil:
-		return r.interleaved(dst, r.fitter()).Decode(dst, stream, p)
+		return r.interleaved(dst.Type, dst.Shape).Decode(dst, stream, p)
 	case r.ClosedLoop != nil:
 		return r.closedLoop().Decode(dst, stream, p)
 	}
@@ -188,7 +177,7 @@ func (r Recipe) trace(src codec.Array, p codec.Params) codec.Trace {
 		return inner.trace(values, innerParams)
 	}
 	if r.Interleaved != nil {
-		return r.Interleaved.(ans.Interleaver).For(src.Type, src.Shape).Trace(src, p)
+		return r.Interleaved.For(src.Type, src.Shape).Trace(src, p)
 	}
 	if r.ClosedLoop != nil {
 		return r.closedLoop().Trace(src, p)

@@ -11,6 +11,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/spelling"
+	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/builtin"
 	"github.com/gosz/gosz/internal/stage/roles"
 	"github.com/gosz/gosz/internal/stage/trait"
@@ -31,7 +32,7 @@ type Stage struct {
 	Quantizer   Quantizer
 	Predictor   Predictor
 	ClosedLoop  segments.Predictor // a predictor that also quantizes
-	Interleaved any                // a predictor that gives each residual its context, such as a [Walk]
+	Interleaved ans.Interleaver    // a predictor that gives each residual its context, such as a [Walk]
 	Coder       strips.Coder
 	Fitter      strips.Fitter // a coder with a table that is fitted to each array
 	Pass        Pass

@@ -128,17 +128,9 @@ func fence() { panic("no assembly") }
 
 func widen(strip, exact, codes *byte) { panic("no assembly") }
 
-func gram(sums, rows *byte, n int) { panic("no assembly") }
-
 func applyTaps(sums, now, taps, sets *byte, n int) { panic("no assembly") }
 
 func shorten(codes, strip *byte) { panic("no assembly") }
-
-func setSymbols(symbols, step *byte, present int) (left int) { panic("no assembly") }
-
-func putRawBits(end, states, symbols *byte) (written int, isWide bool) { panic("no assembly") }
-
-func putTokens(end, states, symbols, shares *byte) (written int) { panic("no assembly") }
 
 func decodeStep(step, states, halves, slots, shares *byte, present int) (taken, escapes, unfinished int) {
 	panic("no assembly")
@@ -201,8 +193,6 @@ func settleSizes(queue *byte) (wide int) { panic("no assembly") }
 func chooseSets(wave, step *byte) { panic("no assembly") }
 
 func guess(wave, step, codes, sizes, back *byte, shift int) { panic("no assembly") }
-
-func encodeWave(wave, step, codes, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
 
 func decodeWave(wave, step, codes, sizes *byte, shift, lanes int) (done int) { panic("no assembly") }
 

@@ -185,22 +185,10 @@ func fence()
 func widen(strip *byte, exact *byte, codes *byte)
 
 //go:noescape
-func gram(sums *byte, rows *byte, n int)
-
-//go:noescape
 func applyTaps(sums *byte, now *byte, taps *byte, sets *byte, n int)
 
 //go:noescape
 func shorten(codes *byte, strip *byte)
-
-//go:noescape
-func setSymbols(symbols *byte, step *byte, present int) (left int)
-
-//go:noescape
-func putRawBits(end *byte, states *byte, symbols *byte) (written int, isWide bool)
-
-//go:noescape
-func putTokens(end *byte, states *byte, symbols *byte, shares *byte) (written int)
 
 //go:noescape
 func decodeStep(step *byte, states *byte, halves *byte, slots *byte, shares *byte, present int) (taken int, escapes int, unfinished int)
@@ -276,9 +264,6 @@ func chooseSets(wave *byte, step *byte)
 
 //go:noescape
 func guess(wave *byte, step *byte, codes *byte, sizes *byte, back *byte, shift int)
-
-//go:noescape
-func encodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)
 
 //go:noescape
 func decodeWave(wave *byte, step *byte, codes *byte, sizes *byte, shift int, lanes int) (done int)

@@ -1,14 +1,5 @@
 package simd
 
-// Gram adds the products of each pair of columns to the lower triangle of g, row by row, and may change the rest.
-// The products must be exact.
-func Gram(g *[32][32]float64, rows [][32]float64) bool {
-	if Enabled && len(rows) > 0 {
-		gram(at(g), at(&rows[0]), len(rows))
-	}
-	return Enabled
-}
-
 // Taps are a filter for 32 lanes of a history. A tap's weight in a lane is the lane's own, plus that of the lane's set.
 type Taps struct {
 	LaneWeights [16][32]int32

@@ -1,6 +1,6 @@
 package simd
 
-// A Wave is what the 32 lanes of package causal know in a step. The assembly knows its layout.
+// A Wave is what the 32 lanes of lpc in format 2 know in a step. The assembly knows its layout.
 type Wave struct {
 	BaseTaps [32]int32 // the nearest neighbour inside the box, or −1
 	Nearest  [32]int32 // a bit for each of the three nearest neighbours that is inside the box
@@ -35,16 +35,8 @@ func (w *Wave) Guess(s *Step, codes, sizes []int32, now int, near *Taps, shift u
 	return Enabled
 }
 
-// Encode turns the codes of some lanes into numbers, and puts them into the histories. It returns those that it has
+// Decode turns the numbers of some lanes into codes, and puts them into the histories. It returns those that it has
 // done, which are the ones under 2^30. It skips all others.
-func (w *Wave) Encode(s *Step, codes, sizes *[32]int32, shift, lanes uint32) (done uint32) {
-	if !Enabled {
-		return 0
-	}
-	return uint32(encodeWave(at(w), at(s), at(codes), at(sizes), int(shift), int(lanes)))
-}
-
-// Decode is the inverse of [Wave.Encode].
 func (w *Wave) Decode(s *Step, codes, sizes *[32]int32, shift, lanes uint32) (done uint32) {
 	if !Enabled {
 		return 0

@@ -9,7 +9,6 @@ import (
 	"sort"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/fit"
 	"github.com/gosz/gosz/internal/base/folding"
 )
 
@@ -59,10 +58,12 @@ func Runs(t codec.Type, n int) Sample {
 
 // Place returns the coordinates of scattered place number n, from the fastest. None is under the margin.
 func Place(extents []int, n, margin int) (at [folding.MaxAxes]int) {
-	left := fit.Scatter(n)
+	// A hash of the number is a fraction of 2^64, from which each axis takes a digit.
+	left := uint64(n+1) * 0x9e3779b97f4a7c15
+	left = (left ^ left>>29) * 0xbf58476d1ce4e5b9
 	for axis, extent := range extents {
-		at[axis], left = fit.Pick(left, extent-margin)
-		at[axis] += margin
+		digit, rest := bits.Mul64(left, uint64(extent-margin))
+		at[axis], left = margin+int(digit), rest
 	}
 	return at
 }

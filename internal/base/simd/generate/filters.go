@@ -6,36 +6,6 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// gram takes the triangle in pieces of four rows by eight columns, whose sums stay in registers.
-func gram() {
-	const rowSize = 32 * 8
-	function("gram", "(sums, rows *byte, n int)", func(a ...Register) {
-		for i := 0; i < 32; i += 4 {
-			for j := 0; j <= i; j += 8 {
-				var sums [8]VecVirtual
-				place := func(k int) Mem { return at(a[0], (i+k/2)*rowSize+8*j+k%2*vector) }
-				for k := range sums {
-					sums[k] = of(move, place(k))
-				}
-				row := GP64()
-				MOVQ(a[1], row)
-				repeat(a[2], func() {
-					columns := [2]VecVirtual{of(move, at(row, 8*j)), of(move, at(row, 8*j+vector))}
-					for k := 0; k < len(sums); k += 2 {
-						x := of(double.broadcast, at(row, 8*(i+k/2)))
-						VFMADD231PD(columns[0], x, sums[k])
-						VFMADD231PD(columns[1], x, sums[k+1])
-					}
-					ADDQ(U32(rowSize), row)
-				})
-				for k, sum := range sums {
-					VMOVDQU(sum, place(k))
-				}
-			}
-		}
-	}, "sums", "rows", "n")
-}
-
 // applyTaps is Taps.Apply, and knows that struct's layout.
 func applyTaps() {
 	const setWeightsAt, backAt = 16 * block, 16*block + 16*vector

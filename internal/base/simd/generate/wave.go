@@ -24,10 +24,10 @@ const (
 	thresholdsAt
 )
 
-// weightBits is fit.WeightBits.
+// weightBits is that of package format2.
 const weightBits = 12
 
-// sizeClass is ans.SizeClass: a float's exponent and first bit are its half octave.
+// sizeClass is that of package format2: a float's exponent and first bit are its half octave.
 func sizeClass(size Op) VecVirtual {
 	n := of(VPADDD, words(1), of(VPSRLD, U8(1), size))
 	return of(VPSUBD, words(2*127), of(VPSRLD, U8(22), of(VCVTDQ2PS, n)))
@@ -69,7 +69,7 @@ func chooseSets() {
 	}, "wave", "step")
 }
 
-// guess is Wave.Guess, and has the numbers of the contexts of package causal.
+// guess is Wave.Guess, and has the numbers of the contexts of lpc in format 2.
 func guess() {
 	function("guess", "(wave, step, codes, sizes, back *byte, shift int)", func(a ...Register) {
 		wave, step, codes, sizes, back, shift := a[0], a[1], a[2], a[3], a[4], a[5]
@@ -119,15 +119,14 @@ func guess() {
 	}, "wave", "step", "codes", "sizes", "back", "shift")
 }
 
-// advance defines Wave.Encode or Wave.Decode. `convert` returns the codes without their raw bits, and a word that is
-// not zero in the lanes that 32 bits do not suffice for.
-func advance(name string, convert func(wave, step Register, shift VecVirtual, offset int) (code, excess VecVirtual)) {
-	function(name, "(wave, step, codes, sizes *byte, shift, lanes int) (done int)", func(a ...Register) {
+// decodeWave is Wave.Decode. The excess is not zero in the lanes that 32 bits do not suffice for.
+func decodeWave() {
+	function("decodeWave", "(wave, step, codes, sizes *byte, shift, lanes int) (done int)", func(a ...Register) {
 		wave, step, codes, sizes, lanes, done := a[0], a[1], a[2], a[3], a[5], newLaneMask()
 		shift := broadcast(a[4])
 		eachQuarter(func(offset int) {
-			code, excess := convert(wave, step, shift, offset)
-			excess = of(or, excess, of(VPSRLVD, of(VPSUBD, shift, of(move, words(30))), of(VPABSD, code)))
+			code := codeOfNumber(wave, step, shift, offset)
+			excess := of(VPSRLVD, of(VPSUBD, shift, of(move, words(30))), of(VPABSD, code))
 			isDone := of(and, spread(lanes, offset), of(VPCMPEQD, zero(), excess))
 			done.add(isDone, offset)
 			miss := of(VPSUBD, at(wave, roundedAt+offset), code)
@@ -142,20 +141,12 @@ func advance(name string, convert func(wave, step Register, shift VecVirtual, of
 	}, "wave", "step", "codes", "sizes", "shift", "lanes")
 }
 
-func encodeWave(wave, step Register, shift VecVirtual, offset int) (code, excess VecVirtual) {
-	whole := of(move, at(wave, codesAt+offset))
-	code = of(VPSRAVD, shift, whole)
-	residual := negated(of(VPSUBD, at(wave, predictedAt+offset), code), of(move, at(wave, signsAt+offset)))
-	high := of(xor, of(VPSRAD, U8(31), residual), of(VPADDD, residual, residual))
-	VMOVDQU(of(or, of(and, lowBits(shift), whole), of(VPSLLVD, shift, high)), at(step, numbersAt+offset))
-	return code, of(VPSRLVD, of(VPSUBD, shift, of(move, words(32))), high)
-}
-
-func decodeWave(wave, step Register, shift VecVirtual, offset int) (code, excess VecVirtual) {
+// codeOfNumber stores the codes, and returns them without their raw bits.
+func codeOfNumber(wave, step Register, shift VecVirtual, offset int) (code VecVirtual) {
 	number := of(move, at(step, numbersAt+offset))
 	high := of(VPSRLVD, shift, number)
 	residual := of(xor, of(VPSRAD, U8(31), of(VPSLLD, U8(31), high)), of(VPSRLD, U8(1), high))
 	code = of(VPADDD, at(wave, predictedAt+offset), negated(residual, of(move, at(wave, signsAt+offset))))
 	VMOVDQU(of(or, of(and, lowBits(shift), number), of(VPSLLVD, shift, code)), at(wave, codesAt+offset))
-	return code, zero()
+	return code
 }

@@ -13,8 +13,8 @@ import (
 // maxLen keeps the kernels' counts and places within 32 bits. An archive's chunks are far smaller.
 const maxLen = 1 << 30
 
-// NewKernels plans whole frames of a job that is not empty. `stages` is what its plan lists.
-func (s Stages) NewKernels(device *gpu.Device, job codec.Job, stages string) (codec.Kernels, error) {
+// NewKernels plans whole frames of a job that is not empty.
+func (s Stages) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
 	predictor, isAccelerated := s.Predictor.(ans.Accelerated)
 	if !isAccelerated || !s.takesContexts() || job.Shape.Len() > maxLen {
 		return nil, codec.ErrNoKernels
@@ -42,6 +42,6 @@ func (s Stages) NewKernels(device *gpu.Device, job codec.Job, stages string) (co
 	code, open, check := layout.Launches(device.Info(), job.Type, own.Runs)
 	r.Encoding = append(r.Encoding, l.Seal(tasks(own.Module, own.Predict...).Run, tasks(ans.Module, code...).Run))
 	r.Decoding = slices.Concat(tasks(ans.Module, open), tasks(own.Module, own.Restore...), tasks(ans.Module, check))
-	r.Stages = []codec.Step{{Stages: stages}}
+	r.Stages = []codec.Step{{Stages: s.Name + "+" + ans.Fitter{}.Traits().Name}}
 	return r.Finish()
 }

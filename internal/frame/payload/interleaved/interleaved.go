@@ -1,5 +1,5 @@
 // Package interleaved is the payload of a predictor that gives each residual its context, and of the coder behind it.
-// That is rANS, which takes the contexts, or any other, which does not. interleaved.cu is the twin of the first.
+// That is rANS, which takes the contexts, or any other, which does not. Only the first has kernels.
 package interleaved
 
 import (
