@@ -291,9 +291,9 @@ GOSZ_DEVICE void open_frame(const Call& call) {
   if (status == kOk && end == plan.header_words) status = kCorrupt;
   const u32 first = status == kOk ? load_constant(call.payload()) : 0;
   const bool is_verbatim = first == kVerbatim && words == plan.array_words;
-  if (status == kOk && !is_verbatim) {
-    status = frame::version(call.frame) < kFirstVersion || words > kMostHeadWords ? kMismatch : first ? kCorrupt : kOk;
-  }
+  // The CPU reads an earlier format, whose frames may have padding that no kernel's have.
+  if (end && frame::version(call.frame) < kFirstVersion && !is_verbatim) status = kMismatch;
+  if (status == kOk && !is_verbatim) status = words > kMostHeadWords ? kMismatch : first ? kCorrupt : kOk;
   if (is_verbatim) {
     const Range<T> range = trailer::payload_range<T>(call.frame);
     each_value<T>(call, [&](u64 i, const u32* stored) {

@@ -50,7 +50,6 @@ func Runs(t codec.Type, n int) Sample {
 	stretch := n / max(runs, 1)
 	return Sample{codec.NewArray(t, codec.Shape{runs * runLen}), runs, func(number int) run {
 		// Each run has its own place in its stretch, so that no column of the array is missed.
-		const goldenRatio = 0x9e3779b97f4a7c15 // its reciprocal, times 2⁶⁴
 		shift, _ := bits.Mul64(uint64(number)*goldenRatio, uint64(stretch-runLen+1))
 		return run{number*stretch + int(shift), number * runLen, runLen}
 	}}
@@ -59,7 +58,7 @@ func Runs(t codec.Type, n int) Sample {
 // Place returns the coordinates of scattered place number n, from the fastest. None is under the margin.
 func Place(extents []int, n, margin int) (at [folding.MaxAxes]int) {
 	// A hash of the number is a fraction of 2^64, from which each axis takes a digit.
-	left := uint64(n+1) * 0x9e3779b97f4a7c15
+	left := uint64(n+1) * goldenRatio
 	left = (left ^ left>>29) * 0xbf58476d1ce4e5b9
 	for axis, extent := range extents {
 		digit, rest := bits.Mul64(left, uint64(extent-margin))
@@ -67,3 +66,5 @@ func Place(extents []int, n, margin int) (at [folding.MaxAxes]int) {
 	}
 	return at
 }
+
+const goldenRatio = 0x9e3779b97f4a7c15 // its reciprocal, times 2⁶⁴
