@@ -119,12 +119,13 @@ class Batches {
   }
 
   GOSZ_DEVICE void fetch(Work& w) {
-    if (!left) {
+    if (any_lane(!left)) {
       number -= streams, run = upcoming[0], left = run.batches;
       upcoming[0] = upcoming[1], upcoming[1] = run_at(number - 2 * streams);
       look_before(upcoming[0], upcoming[0].batches);
     }
     if (left > 4 * kAhead && lane() < 2 * kAhead) look_before(run, left - 4 * kAhead);
+    __syncwarp();
     const Steps* const end = scratch + 32 * u64(run.first + left) + lane();
     w.count = lesser(left, kAhead), w.left = left -= w.count;
     w.run = number, w.run_first = run.first, w.run_batches = run.batches, w.first_entry = run.group * group_len;
@@ -185,7 +186,7 @@ struct Encoder {
     if (w.left + w.count == w.run_batches) at = kBatchHalves * w.run_batches;
     GOSZ_UNROLL
     for (u32 k = 0; k < kAhead; k += Entries::kAtOnce) {
-      if (k < w.count) code(w.batches + k, w.first_entry, scratch + kBatchHalves * u64(w.run_first));
+      if (any_lane(k < w.count)) code(w.batches + k, w.first_entry, scratch + kBatchHalves * u64(w.run_first));
     }
     if (w.left == 0 && w.run >= 0 && lane() == 0) runs[w.run].halves = kBatchHalves * w.run_batches - at;
     __syncwarp();
@@ -223,12 +224,13 @@ GOSZ_DEVICE void code_streams(const Call& call) {
   __syncthreads();
   const u32 streams = plan.tally.load < plan.light_load ? plan.few_streams : plan.most_streams;
   const u32 stream = uniform_warp() * gridDim.x + blockIdx.x;
-  if (stream >= streams) return;
+  if (any_lane(stream >= streams)) return;
   u32 states = plan.fewest_states;
   while (states < plan.most_states && plan.tally.cost >> kCostBits >= u64(2 * states * streams) * kBitsForState) {
     states *= 2;
   }
   if (stream == 0 && lane() == 0) plan.tally.streams = streams, plan.tally.states = states;
+  __syncwarp();
 
   Encoder<Entries> encoder = {entries, static_cast<u16*>(call.scratch), plan.runs, states, plan.lanes};
   Batches batches(call, stream, streams);
