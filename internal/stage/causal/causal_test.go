@@ -43,8 +43,8 @@ func TestEachValueIsInOneRow(t *testing.T) {
 
 // cards have the most shared memory, the least, and some between.
 var cards = []gpu.Info{
-	{Multiprocessors: 132, SharedMemory: 227 << 10}, {Multiprocessors: 80, SharedMemory: 96 << 10},
-	{Multiprocessors: 40, SharedMemory: 64 << 10},
+	{Multiprocessors: 132, SharedMemory: 227 << 10}, {Multiprocessors: 84, SharedMemory: 99 << 10},
+	{Multiprocessors: 40, SharedMemory: 64 << 10, Capability: "7.5"},
 }
 
 func TestLargeArraysFitEachCardInThreeTimesTheirSize(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/gosz/gosz/gpu"
@@ -73,60 +74,76 @@ const (
 // The threads of each kernel's blocks.
 const (
 	probeThreads, sampleThreads = 256, 1024
-	fitThreads, modelThreads    = maxTaps * maxTaps, maxLanes * (1 + filters)
-
-	// A wave takes 128 registers for each thread, so these fill a multiprocessor.
-	waveWarps = 16
-
-	// With fewer warps than a multiprocessor has schedulers, it is better to keep the notes in global memory.
-	leastWarps = 4
+	fitThreads, modelThreads    = 320, maxLanes * (1 + filters)
 )
 
-// Launches describes the kernels.
+// With fewer warps than a multiprocessor has schedulers, it is better to keep the notes in global memory.
+const leastWarps = 4
+
+// waveWarps returns those of a wave's thread block. It is kWaveThreads in wave.cuh.
+func waveWarps(device gpu.Info) int {
+	if strings.HasPrefix(device.Capability, "7.") {
+		return 8
+	}
+	return 16
+}
+
+// Launches describes the kernels. Their scratch memory has the samples and later the lists, and then any far rings.
 func (p *predictor) Launches(device gpu.Info) (ans.Launches, bool) {
-	size, suffix := p.valueType.Size(), "_"+p.valueType.String()
+	size, groups := p.valueType.Size(), p.groups()
 	paging, d := p.paging(size), p.onDevice(size)
 	c := p.course(paging)
+	batches := max(paging.pages*paging.pageLen, parallel.Count(groups*groupLen*sampleSize, ans.BatchSize))
+	encoder, decoder := c, c
+	encode := encoder.fit(device, p.layout.CountsSize()+filtersSize+symbolsSize+watchLen*size, 0, batches)
+	decode := decoder.fit(device, p.layout.Kinds[0].TablesSize()+filtersSize+symbolsSize, ans.RingSize+outboxSize, batches)
 	own := ans.Launches{
-		Module: module, Runs: p.streams * paging.streamRuns,
-		State:       slices.Concat(raw.BytesOf(&d), make([]byte, stateSize-unsafe.Sizeof(d)), p.slabTable(&c)),
-		ScratchSize: max(paging.pages*paging.pageLen*ans.BatchSize, p.groups()*groupLen*sampleSize),
+		Module: module, Runs: p.streams * paging.streamRuns, ScratchSize: batches * ans.BatchSize,
+		State: slices.Concat(raw.BytesOf(&d), make([]byte, stateSize-unsafe.Sizeof(d)), p.slabTable(&c)),
 	}
-	ringsAt := parallel.Count(own.ScratchSize, ans.BatchSize)
-	wave := func(verb string, blockSize, warpSize int) ans.Launch {
-		c, room := c, device.SharedMemory-blockSize
-		if wanted := min(parallel.Count(p.streams, device.Multiprocessors), leastWarps); wanted*(warpSize+int(c.ringSize)) > room {
-			c.farRings, own.ScratchSize = uint32(ringsAt), ringsAt*ans.BatchSize+p.streams*int(c.ringSize)
-		} else {
-			warpSize += int(c.ringSize)
-		}
-		// The streams are spread evenly over as few turns of all multiprocessors as can be.
-		most := min(room/max(warpSize, 1), waveWarps)
-		warps := parallel.Count(cut(p.streams, most*device.Multiprocessors), device.Multiprocessors)
-		c.warps = uint32(warps)
-		return ans.Launch{Arguments: raw.Arguments(&c), Launch: gpu.Launch{
-			Name: fmt.Sprint(verb, "_", p.rank, suffix), Label: "predict", Blocks: parallel.Count(p.streams, warps),
-			Threads: waveWarps * maxLanes, Shared: blockSize + warps*warpSize,
-		}}
+	if encoder.farRings|decoder.farRings != 0 {
+		own.ScratchSize += p.streams * int(c.ringSize)
 	}
-	fitting := func(l gpu.Launch) ans.Launch {
-		l.Label = "tune"
-		return ans.Launch{Launch: l}
-	}
-	own.Predict = []ans.Launch{
-		fitting(gpu.Launch{Name: "probe" + suffix, Blocks: 1, Threads: probeThreads}),
-		fitting(gpu.Launch{Name: "gather" + suffix, Blocks: p.groups() * groupLen * maxLanes / sampleThreads, Threads: sampleThreads}),
-		fitting(gpu.Launch{Name: "weigh", Blocks: parallel.Count(p.groups(), p.pilotSpacing()), Threads: fitThreads, Item: p.pilotSpacing()}),
-		fitting(gpu.Launch{Name: "weigh", Blocks: p.groups(), Threads: fitThreads}),
-		fitting(gpu.Launch{Name: "fit_filters", Blocks: filters, Rows: 2, Threads: fitThreads}),
-		fitting(gpu.Launch{Name: "store_model", Blocks: 1, Threads: modelThreads}),
-		wave("encode", p.layout.CountsSize()+filtersSize+symbolsSize+watchLen*size, 0),
-	}
-	own.Restore = []ans.Launch{
-		fitting(gpu.Launch{Name: "load_model", Blocks: 1, Threads: modelThreads}),
-		wave("decode", p.layout.Kinds[0].TablesSize()+filtersSize+symbolsSize, ans.RingSize+outboxSize),
-	}
+
+	suffix, spacing := "_"+p.valueType.String(), p.pilotSpacing()
+	encode.Name, decode.Name = fmt.Sprint("encode_", p.rank, suffix), fmt.Sprint("decode_", p.rank, suffix)
+	own.Predict = append(tuning(
+		gpu.Launch{Name: "probe" + suffix, Blocks: 1, Threads: probeThreads},
+		gpu.Launch{Name: "gather" + suffix, Blocks: groups * groupLen * maxLanes / sampleThreads, Threads: sampleThreads},
+		gpu.Launch{Name: "weigh", Blocks: parallel.Count(groups, spacing), Threads: fitThreads, Item: spacing},
+		gpu.Launch{Name: "weigh", Blocks: groups, Threads: fitThreads},
+		gpu.Launch{Name: "fit_filters", Blocks: filters, Rows: 2, Threads: fitThreads},
+		gpu.Launch{Name: "store_model", Blocks: 1, Threads: modelThreads},
+	), encode)
+	own.Restore = append(tuning(gpu.Launch{Name: "load_model", Blocks: 1, Threads: modelThreads}), decode)
 	return own, true
+}
+
+func tuning(launches ...gpu.Launch) (all []ans.Launch) {
+	for _, l := range launches {
+		l.Label = "tune"
+		all = append(all, ans.Launch{Launch: l})
+	}
+	return all
+}
+
+// fit suits a course to a device, and returns its launch without a name. Beside the rings of notes, each thread block
+// and each warp need so much shared memory. The scratch memory is free from some batch on.
+func (c *course) fit(device gpu.Info, blockSize, warpSize, freeBatch int) ans.Launch {
+	streams, room := int(c.streams), device.SharedMemory-blockSize
+	if min(parallel.Count(streams, device.Multiprocessors), leastWarps)*(warpSize+int(c.ringSize)) <= room {
+		warpSize += int(c.ringSize)
+	} else {
+		c.farRings = uint32(freeBatch)
+	}
+	// The streams are spread evenly over as few turns of all multiprocessors as can be.
+	most := min(room/max(warpSize, 1), waveWarps(device))
+	warps := parallel.Count(cut(streams, most*device.Multiprocessors), device.Multiprocessors)
+	c.warps = uint32(warps)
+	return ans.Launch{Arguments: raw.Arguments(c), Launch: gpu.Launch{
+		Label: "predict", Blocks: parallel.Count(streams, warps), Threads: waveWarps(device) * maxLanes,
+		Shared: blockSize + warps*warpSize,
+	}}
 }
 
 func flag(is bool) uint32 {

@@ -144,6 +144,9 @@ template <class T, int kRank, bool kMasks, bool kWhole>
 class Encoder {
   using Lister = ans::Lister<kFirstRaw>;
 
+  // Whether there are registers for the next quad's values while the wave takes this one.
+  static constexpr bool kLoadsEarly = sizeof(T) == 4 || kRank < 3;
+
   const ans::Call& call;
   const Course& course;
   EncoderMemory<T>& memory;
@@ -176,7 +179,7 @@ class Encoder {
   GOSZ_DEVICE void list_round(Lister& lister) {
     const RowQuad q = next;
     const Values<T> values = ahead;
-    look_ahead();
+    if (kLoadsEarly) look_ahead();
     const Sorted<T> sorted = sorter.sort(values, q);
     u32 contexts[kQuadLen], numbers[kQuadLen];
     wave.round(q, [&](int x, const Guess& g) {
@@ -184,6 +187,7 @@ class Encoder {
       contexts[x] = g.context, numbers[x] = is_foreign ? 0 : g.number_of(sorted.counts[x]);
       return Outcome{sorted.counts[x], is_foreign};
     });
+    if (!kLoadsEarly) look_ahead();
     // Of the symbols that are no numbers, a repeat alone has no raw bits, and bits 0 and 1 both set.
     const u32 symbols = sorted.symbols, stored = kMasks ? (symbols ^ symbols >> 1) & 0x01010101 : symbols;
     const bool is_narrow = (numbers[0] | numbers[1] | numbers[2] | numbers[3]) < kWideNumber;

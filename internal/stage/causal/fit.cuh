@@ -7,9 +7,18 @@
 namespace gosz {
 namespace causal {
 
-constexpr int kGroupLen = 128, kFitThreads = kMaxTaps * kMaxTaps;
+constexpr int kGroupLen = 128, kFitThreads = (kGramLen + 31) / 32 * 32;
 constexpr double kGramUnit = 64, kRidge = 32;
 constexpr int kHeaviest = (1 << 15) - 1;
+
+// A thread's cell of a triangle. Past the triangle's end, `high` is kMaxTaps.
+struct Cell {
+  int high = 0, low = threadIdx.x;
+
+  GOSZ_DEVICE Cell() {
+    while (low > high) low -= ++high;
+  }
+};
 
 // The equations of a filter. The first n columns are its other taps less the first, and the next is the place itself
 // less that.
@@ -32,11 +41,11 @@ struct Solver {
     __syncthreads();
   }
 
-  // Each thread has a cell.
   GOSZ_DEVICE void eliminate(const double* gram, int n, int base) {
     const auto at = [&](int a, int b) { return gram[greater(a, b) * (greater(a, b) + 1) / 2 + lesser(a, b)]; };
-    const int i = threadIdx.x / kMaxTaps, j = threadIdx.x % kMaxTaps;
-    const bool has_cell = i <= j && j <= n;
+    const Cell cell;
+    const int i = cell.low, j = cell.high;
+    const bool has_cell = j <= n;
     double own = 0;
     if (has_cell) {
       own = j < n ? at(columns[i], columns[j]) - at(base, columns[j]) : 0;
@@ -134,14 +143,13 @@ GOSZ_DEVICE void weigh(State& state, const Sample* samples, u32 pilot_spacing) {
   }
   __syncthreads();
   if (threadIdx.x >= kGramLen) return;
-  int i = 0, j = threadIdx.x;
-  while (j > i) j -= ++i;
+  const Cell cell;
   for (int set = 0; set < (has_sets ? kSets : 1); set++) {
     double sum = 0;
     for (int word = 0; word < kGroupLen / 32; word++) {
       for (u32 left = members[set][word]; left; left &= left - 1) {
         const double* row = rows[32 * word + lowest_bit(left)];
-        sum = fma(row[i], row[j], sum);
+        sum = fma(row[cell.high], row[cell.low], sum);
       }
     }
     atomicAdd(&state.tally.grams[is_pilot ? 0 : 1 + set][threadIdx.x], u64(i64(rint(sum * kGramUnit))));

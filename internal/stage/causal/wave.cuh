@@ -13,7 +13,9 @@ namespace causal {
 // A ring's size is a power of two.
 constexpr u32 kRoundBytes = 32 * sizeof(Quad), kBatchBytes = 32 * sizeof(ans::Steps);
 
-constexpr u32 kWaveThreads = 512;
+// With 128 registers each, so many threads fill a multiprocessor. Before Ampere a wave needs more, since it has no
+// uniform registers, but shared memory has room for few warps in any case.
+constexpr u32 kWaveThreads = GOSZ_ARCH >= 800 ? 512 : 256;
 
 // A warp and its stream. A thread block's other warps only help to fill its shared memory.
 struct Seat {
