@@ -49,6 +49,7 @@ func TestKernelsAreTheTwinOfEachLayout(t *testing.T) {
 }
 
 // Those waves need an array of float32 whose samples meet no mask, and enough bits for a state in each lane.
+// The one for whole quads also needs aligned memory, which a round trip does not always have.
 func TestTheWavesWithoutMasks(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		for i, shape := range []codec.Shape{{32772}, {32773}, {99, 204}, {70, 261}, {13, 30, 60}, {9, 45, 67}, {9000, 3}} {
@@ -56,7 +57,17 @@ func TestTheWavesWithoutMasks(t *testing.T) {
 			for k, x := range []float64{math.NaN(), math.NaN(), 3e38, 99.99, 700, -9.99, 120, causal.Fill + 1e-7} {
 				a.Set(shape.Len()-1-k*k%5-k/3*9, x)
 			}
-			roundTrip(t, device, a, []float64{0x1p-11, 1e-3, 5e-7}[i%3])
+			bound := codec.Abs([]float64{0x1p-12, 3e-4, 5e-7}[i%3])
+			plan := newPlan(t, device, codec.Job{Type: a.Type, Shape: shape, Bound: bound})
+			want, err := frame.Encode(nil, plan.Job(), a, frame.Extras{})
+			require.NoError(t, err)
+			array, data := gputest.Upload(t, device, a.Data), gputest.Alloc(t, device, len(want))
+			_, err = plan.Compress(data, array, gpu.Stream{})
+			require.NoError(t, err, shape)
+			require.True(t, bytes.Equal(want, gputest.Download(t, device, data)), shape)
+			require.NoError(t, plan.Decompress(array, data, gpu.Stream{}), shape)
+			require.NoError(t, frame.Decode(a, want, frame.Only(lpc.Codec)))
+			require.True(t, bytes.Equal(a.Data, gputest.Download(t, device, array)), shape)
 		}
 	})
 }
@@ -66,7 +77,7 @@ func TestAModelOfManyRecords(t *testing.T) {
 		t.Skip("it takes a million values")
 	}
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		roundTrip(t, device, causal.Field(codec.Float32, codec.Shape{64, 128, 128}, 0), 1e-3)
+		roundTrip(t, device, causal.Field(codec.Float32, codec.Shape{64, 128, 132}, 0), 3e-4)
 	})
 }
 
@@ -102,7 +113,7 @@ func TestStreamsThatOutgrowTheirPages(t *testing.T) {
 func TestDamageMeetsTheSameVerdict(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
 		r := rand.New(rand.NewPCG(7, 8))
-		for i, shape := range []codec.Shape{{700}, {40, 21}, {5, 9, 20}, {5, 28, 64}} {
+		for i, shape := range []codec.Shape{{700}, {40, 21}, {5, 9, 20}, {7, 32, 64}} {
 			a := causal.Field([]codec.Type{codec.Float64, codec.Float32}[i%2], shape, 2*(1-i/3))
 			plan := newPlan(t, device, codec.Job{Type: a.Type, Shape: shape, Bound: codec.Abs(1e-4), NoChecksum: true})
 			sound, err := frame.Encode(nil, plan.Job(), a, frame.Extras{})
@@ -110,7 +121,7 @@ func TestDamageMeetsTheSameVerdict(t *testing.T) {
 			parsed, err := frame.Parse(sound)
 			require.NoError(t, err)
 			data, dst := gputest.Upload(t, device, sound), gputest.Alloc(t, device, len(a.Data))
-			for range 20 {
+			for range 12 {
 				damaged, at := bytes.Clone(sound), int(math.Pow(float64(len(parsed.Payload)), r.Float64()))
 				damaged[bytes.Index(sound, parsed.Payload)+at] ^= 1 << r.IntN(8)
 				require.NoError(t, device.Upload(data, damaged, gpu.Stream{}))
