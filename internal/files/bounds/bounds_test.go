@@ -1,11 +1,14 @@
 package bounds_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/bounds"
@@ -22,13 +25,17 @@ func TestAFileReadsAlikeHoweverItIsSaved(t *testing.T) {
 	want := bounds.File{Default: codec.Rel(1e-3), Vars: []bounds.Var{
 		named("z", codec.Abs(2)), named("é*", codec.Bound{}), named("a", codec.PwRel(0.01).WithFloor(1e-10)),
 	}}
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
 	for _, saved := range []string{
-		text,
+		text, wide,
 		"\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
 		strings.NewReplacer("default", "Default", "variables", "VARIABLES", "abs", "Abs", "exact", "EXACT").Replace(text),
 		strings.Replace(text, "a = { pwrel = 0.01, abs = 1e-10 }", "[variables.a]\nabs = 1E-10\npwrel = 0.01", 1),
 	} {
-		f, err := bounds.Parse(saved)
+		path := filepath.Join(t.TempDir(), "bounds.toml")
+		require.NoError(t, os.WriteFile(path, []byte(saved), 0o600))
+		f, err := bounds.Read(path)
 		require.NoError(t, err, saved)
 		assert.Equal(t, want, f, saved)
 	}

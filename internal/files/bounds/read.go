@@ -11,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/files/cf"
 )
 
-// A File is what a file of bounds says. docs/advise.md describes it.
+// A File is what a file of bounds says. docs/repack.md describes it.
 type File struct {
 	Default     codec.Bound `json:"default"`      // of the fields that no Var covers; zero leaves them exact
 	Vars        []Var       `json:"variables"`    // in the file's order
@@ -32,7 +34,9 @@ func Read(name string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, mostBytes+1))
+	// Windows PowerShell redirects the output of gosz advise as UTF-16.
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, mostBytes+1))
 	if err := cmp.Or(err, file.Close()); err != nil {
 		return File{}, err
 	}
