@@ -94,7 +94,12 @@ def rain(shape: tuple[int, ...]) -> tuple[Any, Any]:
 
 @pytest.mark.parametrize(
     ("shape", "dtype", "chunks"),
-    [((3, 4, 40, 50), "f4", None), ((9, 330, 410), "f4", (9, 100, 70)), ((14, 9000), "f8", None), ((9001,), "f4", None)],
+    [
+        ((3, 4, 40, 50), "f4", None),
+        ((9, 330, 410), "f4", (9, 100, 70)),
+        ((14, 9000), "f8", None),
+        ((9001,), "f4", None),
+    ],
 )
 def test_each_figure(gosz: Command, shape: tuple[int, ...], dtype: str, chunks: Any) -> None:
     x, y = (a.astype(dtype) for a in rain(shape))

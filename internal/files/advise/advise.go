@@ -1,5 +1,5 @@
 // Package advise proposes an error bound for a field, from a sample of it. The bound adds no more error than the noise
-// that the field already has. docs/advise.md gives the method.
+// that the field already has. docs/repack.md gives the method.
 package advise
 
 import (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/codec/codectest"
-	"github.com/gosz/gosz/variants/lossless"
 	"github.com/gosz/gosz/internal/variants/palette"
+	"github.com/gosz/gosz/variants/lossless"
 )
 
 func TestContract(t *testing.T) { codectest.Run(t, palette.Codec) }
