@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
@@ -46,7 +47,7 @@ func (g *grid) samplesOf(l *level, filter int) int {
 		return 0
 	}
 	// The gain from more samples goes with the root of the places, and their time must stay a small share.
-	return min(32*parallel.Count(4*int(math.Sqrt(float64(places))), 32), most)
+	return min(32*parallel.Count(3*int(math.Sqrt(float64(places))), 32), most)
 }
 
 func scatter(k uint32) uint32 {
@@ -58,51 +59,83 @@ func scatter(k uint32) uint32 {
 // pick returns a number under n for a seed.
 func pick(seed, n int) int { return int(uint64(scatter(uint32(seed))) * uint64(n) >> 32) }
 
-// gather sets a filter's samples.
-func (e *encoding[T]) gather(samples []sample, l *level, filter int) {
-	s, parity, inverse := l.stencil(filter), filter+1, e.quantizer(l).Inverse
-	for number := range samples {
-		z := 2*pick(4*number+1, l.planesOf(parity>>2)) + parity>>2
-		y := 2*pick(4*number+2, l.rowsOf(parity>>1&1)) + parity>>1&1
-		x := 2*pick(4*number+3, l.nx/2) + parity&1
-		start := e.layerStart(pick(4*number+4, e.layers))
-		var zs, ys, xs [2*reach + 1]int
-		for i := range xs {
-			zs[i] = start + mirrorOnce(z+i-reach, l.nz)*e.strideZ<<l.number
-			ys[i] = mirrorOnce(y+i-reach, l.ny) * e.strideY << l.number
-			xs[i] = e.along(l.number, mirrorOnce(x+i-reach, l.nx))
+// A window has the offsets in the array of the places around a sample, along one axis.
+type window [2*reach + 1]int
+
+// aim takes the sample's place in a level that has some extent, how far apart its places lie, and the greatest offset.
+func (w *window) aim(place, extent, stride, last int) {
+	if first := (place - reach) * stride; first >= 0 && first+2*reach*stride < last {
+		for i := range w {
+			w[i] = first + i*stride
 		}
-		samples[number] = e.sampleAt(s, &zs, &ys, &xs, inverse)
+		return
+	}
+	for i := range w {
+		w[i] = min(mirrorOnce(place+i-reach, extent)*stride, last)
 	}
 }
 
-// sampleAt takes the offsets in the array of the places around a sample, along each axis.
-func (e *encoding[T]) sampleAt(s stencil, zs, ys, xs *[2*reach + 1]int, inverse T) (row sample) {
-	own, size := e.array[zs[reach]+ys[reach]+xs[reach]], float32(0)
-	if e.mayHaveFills && e.fills.IsSpecial(own) {
-		return sample{}
+// gather sets a filter's samples.
+func (e *encoding[T]) gather(samples []sample, l *level, filter int) {
+	s, parity, inverse := l.stencil(filter), filter+1, e.quantizer(l).Inverse
+	var zs, ys, xs window
+	for number := range samples {
+		if l.nz > 1 {
+			z := 2*pick(4*number+1, l.planesOf(parity>>2)) + parity>>2
+			zs.aim(z, l.nz, e.strideZ<<l.number, (e.nz-1)*e.strideZ)
+		}
+		y, x := 2*pick(4*number+2, l.rowsOf(parity>>1&1))+parity>>1&1, 2*pick(4*number+3, l.nx/2)+parity&1
+		ys.aim(y, l.ny, e.strideY<<l.number, (e.ny-1)*e.strideY)
+		xs.aim(x, l.nx, e.strideX<<l.number, (e.nx-1)*e.strideX)
+		layer, own := e.array[e.layerStart(pick(4*number+4, e.layers)):], &samples[number]
+		if e.mayHaveFills && e.meetsFill(layer, s, &zs, &ys, &xs) || !setMeans(own, layer, s, &zs, &ys, &xs, inverse) {
+			*own = sample{}
+		}
 	}
+}
+
+// setMeans sets a sample, and reports whether it is finite and of a size that a Gram matrix can take.
+func setMeans[T codec.Float](row *sample, layer []T, s stencil, zs, ys, xs *window, inverse T) bool {
+	own, size := layer[zs[reach]+ys[reach]+xs[reach]], float32(0)
 	for k, t := range s {
 		var sum T
-		for z := reach + t.dz; z >= reach-t.dz; z -= max(2*t.dz, 1) {
-			for y := reach + t.dy; y >= reach-t.dy; y -= max(2*t.dy, 1) {
-				after, before := e.array[zs[z]+ys[y]+xs[reach+t.dx]], e.array[zs[z]+ys[y]+xs[reach-t.dx]]
-				if e.mayHaveFills && (e.fills.IsSpecial(after) || e.fills.IsSpecial(before)) {
-					return sample{}
-				}
-				if sum += after - own; t.dx > 0 {
-					sum += before - own
-				}
+		after, before := xs[reach+t.dx], xs[reach-t.dx]
+		addRow := func(start int) {
+			if sum += layer[start+after] - own; t.dx > 0 {
+				sum += layer[start+before] - own
+			}
+		}
+		if addRow(zs[reach+t.dz] + ys[reach+t.dy]); t.dy > 0 {
+			addRow(zs[reach+t.dz] + ys[reach-t.dy])
+		}
+		if t.dz > 0 {
+			if addRow(zs[reach-t.dz] + ys[reach+t.dy]); t.dy > 0 {
+				addRow(zs[reach-t.dz] + ys[reach-t.dy])
 			}
 		}
 		row[k] = float32(sum * inverse / T(t.places()))
 		size += abs(row[k])
 	}
-	if !(size < 1e15) {
-		return sample{}
-	}
 	row[onesColumn], row[noiseColumn] = 1, min(2*row.variation(), 1)
-	return row
+	return size < 1e15
+}
+
+// meetsFill reports whether a sample or one of its taps lies on a fill value.
+func (e *encoding[T]) meetsFill(layer []T, s stencil, zs, ys, xs *window) bool {
+	fills := e.fills
+	if fills.IsSpecial(layer[zs[reach]+ys[reach]+xs[reach]]) {
+		return true
+	}
+	for _, t := range s {
+		for z := reach + t.dz; z >= reach-t.dz; z -= max(2*t.dz, 1) {
+			for y := reach + t.dy; y >= reach-t.dy; y -= max(2*t.dy, 1) {
+				if row := layer[zs[z]+ys[y]:]; fills.IsSpecial(row[xs[reach+t.dx]]) || fills.IsSpecial(row[xs[reach-t.dx]]) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // variation returns how much the field varies at a sample, which is the first guess of what a filter will miss it by.
