@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from . import lossless, lpc, narrow, pointwise, refinement, tiled
+from . import lossless, lpc, lpi, narrow, pointwise, refinement, tiled
 from .basics import Fields, words_of
 from .format2 import causal, multilevel
 
 # By name and version.
-INTERLEAVED = {("lpc", 2): causal, ("lpc", 3): lpc, ("lpi", 2): multilevel}
+INTERLEAVED = {("lpc", 2): causal, ("lpc", 3): lpc, ("lpi", 2): multilevel, ("lpi", 3): lpi}
 
 GUIDE_SIZE = 44
 
