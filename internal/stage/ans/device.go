@@ -28,6 +28,7 @@ type Launches struct {
 type Launch struct {
 	gpu.Launch
 	Arguments []uint64
+	IfAligned string // if set, the kernel that takes its place in a call whose array is aligned to 16 bytes
 }
 
 // BatchSize is the bytes of four steps in a run.

@@ -55,6 +55,7 @@ type pass struct {
 // A grid is the predictor for one type and shape.
 type grid struct {
 	axes
+	kind   codec.Type
 	shape  codec.Shape
 	values int
 	levels []level // from level 0 to the top
@@ -65,7 +66,7 @@ type grid struct {
 
 // newGrid takes a shape that is not empty. With `planes`, it interpolates along the two fastest axes only.
 func newGrid(t codec.Type, shape codec.Shape, planes bool) *grid {
-	g := &grid{axes: axesOf(shape, planes), shape: shape, values: shape.Len()}
+	g := &grid{axes: axesOf(shape, planes), kind: t, shape: shape, values: shape.Len()}
 	g.layout = ans.Layout{
 		Kinds: kindsFor[t.Size()], Streams: primeFrom(parallel.Count(g.values, streamValues)), Values: g.values,
 	}
@@ -150,11 +151,13 @@ func primeFrom(n int) int {
 // streamsFor returns how many streams an encoder uses, given how many residuals are not zero. A stream's states take
 // 128 bytes, so an array that shrinks much has half as many.
 func (g *grid) streamsFor(nonzeros int) int {
-	if nonzeros < g.values/24 {
+	if nonzeros < g.lightLoad() {
 		return primeFrom(parallel.Count(g.layout.Streams, 2))
 	}
 	return g.layout.Streams
 }
+
+func (g *grid) lightLoad() int { return max(g.values/24, 1) }
 
 // divisor returns by how much a level tightens the bound. The errors of a coarse level reach many predictions, and
 // in a volume it has so few of the places that it can afford more.

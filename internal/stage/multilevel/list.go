@@ -40,11 +40,12 @@ func (p *pyramid[T]) list() ans.Listing {
 			*buffer, buffers = steps, append(buffers, buffer)
 		})
 	}
-	return ans.Listing{Runs: runs, Streams: p.streamsFor(int(nonzeros.Load())), Release: func() {
+	release := func() {
 		for _, buffer := range buffers {
 			stepBuffers.Put(buffer)
 		}
-	}}
+	}
+	return ans.Listing{Runs: runs, Streams: p.streamsFor(int(nonzeros.Load())), GivesUp: !p.fits(runs), Release: release}
 }
 
 // listTile appends the steps of the tile in hand, and returns how many of its residuals are not zero.

@@ -66,11 +66,13 @@ func withoutAssembly(f func()) {
 	f()
 }
 
+// shapes have levels of every kind, layers, and rows that end at every place of a column.
+var shapes = []codec.Shape{
+	{1}, {5, 3}, {9001}, {3, 2500}, {2500, 3}, {5, 2101}, {700, 33}, {6, 5, 36}, {17, 22, 45}, {40, 5, 34},
+	{2, 9, 3, 7, 37}, {5, 6, 7, 35}, {4096}, {61, 108}, {19, 13, 40}, {150, 5, 32},
+}
+
 func TestTwinsAgreeAndKeepTheBound(t *testing.T) {
-	shapes := []codec.Shape{
-		{1}, {5, 3}, {9001}, {3, 2500}, {2500, 3}, {5, 2101}, {700, 33}, {6, 5, 36}, {17, 22, 45}, {40, 5, 34},
-		{2, 9, 3, 7, 37}, {5, 6, 7, 35},
-	}
 	for i, shape := range shapes {
 		for k, bound := range []float64{0.2, 1e-3, 1e-5, 1e-9} {
 			kind, planes, hasMasks := codec.Float32, (i+k)%3 == 0, (i+k)%2 == 0

@@ -33,9 +33,16 @@ func (s Stages) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, er
 	r.Carve(append(parts, runner.Part{At: &scratch, Size: own.ScratchSize})...)
 
 	// These are GOSZ_ANS_PARAMETERS.
+	launch := func(m *gpu.Module, k ans.Launch) runner.Task {
+		return r.Launch(m, k.Launch, runner.Fields, plan, l.Ptr(), state, scratch, k.Item, k.Arguments)
+	}
 	tasks := func(m *gpu.Module, launches ...ans.Launch) (tasks runner.Tasks) {
 		for _, k := range launches {
-			tasks = append(tasks, r.Launch(m, k.Launch, runner.Fields, plan, l.Ptr(), state, scratch, k.Item, k.Arguments))
+			task := launch(m, k)
+			if k.Name = k.IfAligned; k.Name != "" {
+				task = byAlignment(launch(m, k), task)
+			}
+			tasks = append(tasks, task)
 		}
 		return tasks
 	}
@@ -44,4 +51,13 @@ func (s Stages) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, er
 	r.Decoding = slices.Concat(tasks(ans.Module, open), tasks(own.Module, own.Restore...), tasks(ans.Module, check))
 	r.Stages = []codec.Step{{Stages: s.Name + "+" + ans.Fitter{}.Traits().Name}}
 	return r.Finish()
+}
+
+func byAlignment(aligned, other runner.Task) runner.Task {
+	return func(c runner.Call, s gpu.Stream) error {
+		if c.Array%16 == 0 {
+			return aligned(c, s)
+		}
+		return other(c, s)
+	}
 }
