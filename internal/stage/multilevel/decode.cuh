@@ -114,10 +114,10 @@ class TileDecoder {
     };
     // The level above may have places where this one has none. In a line, nothing reads those.
     const bool is_whole = s.pass.is_line || kColumnLen * s.x + 4 < s.pass.nx;
-    u32 quads[2] = {kZeroCodes, kZeroCodes};
+    u32 quads[2] = {kZeroCodes, kZeroCodes}, busy = s.busy_quads(has_masks);
     const auto decode_row = [&](int row, Neighbours<kReach>& near) {
       in.template top_up<kQuads>();
-      const u32 open = s.open_places(row, has_masks), evens = near.of[0].w[0];
+      const u32 evens = near.of[0].w[0];
       Sums sums[2];
       GOSZ_UNROLL
       for (int k = 0; k < kQuads; k++) sums[k] = near.sums(k, absolute_differences(quads[k], kZeroCodes));
@@ -125,14 +125,14 @@ class TileDecoder {
       u32 flags = 0;
       GOSZ_UNROLL
       for (int k = 0; k < kQuads; k++) {
-        const ans::Taken t = in.take(tables.quads.of[near.is_busy(open, k) ? sums[k].context() : kQuadContexts]);
+        const ans::Taken t = in.take(tables.quads.of[busy >> k & 1 ? sums[k].context() : kQuadContexts]);
         quads[k] = tables.codes.quads[kStepValues * t.symbol + t.rest % kStepValues], flags |= t.entry;
       }
       Codes own = {{quads[0], quads[1]}};
       if (kQuads == 1) own = {{permute(evens, quads[0], 0x5140), permute(evens, quads[0], 0x7362)}};
       if (kQuads == 1 && !is_whole) own.w[1] = kZeroCodes;
       if (row < s.rows) codes[s.column_at(row)] = own;
-      queue.push(flags & ans::kMarkFlag, own, row, sums[0], sums[kQuads - 1]);
+      queue.push(flags & ans::kMarkFlag, own, row, sums[0], sums[kQuads - 1]), busy /= 4;
       while (queue.is_due(row + 1 == s.tile_rows)) decode_bigs(kQuads == 1);
     };
     // Rows are loaded two ahead, since a warp has few others to hide behind.
@@ -171,17 +171,18 @@ GOSZ_DEVICE void decode_passes(const Pyramid& p, u32 first_pass, u32 count) {
   const u32 mask_count = agreed(masks.count()), value_count = agreed(masks.value_count);
   u32 tile = agreed(passes[0].first_tile) + turn;
   const u32 stream = tile % streams;
-  const bool is_used = turn < streams && tile < agreed(passes[count - 1].first_tile + passes[count - 1].tiles);
+  const bool is_used = any_lane(turn < streams && tile < passes[count - 1].first_tile + passes[count - 1].tiles);
   ans::Decoder<!kIsLarge> in(own.ring);
   if (is_used) in.resume(call, stream, passes[0].section);
   if (kIsLarge) ans::copy_in(shared.codes, g.codes);
   GOSZ_NO_UNROLL
-  for (u32 number = 0; number < count; number++) {
+  for (u32 number = 0, loaded_group = ~0u; number < count; number++) {
     const Pass& pass = passes[number];
     const u32 group = agreed(pass.group), first_tile = agreed(pass.first_tile), end = first_tile + agreed(pass.tiles);
     const GroupTables global = {QuadTables::find(call, group, 0), TokenTables::find(call, group, 1),
                                 MaskTables::find(call, group, 2), g.codes};
-    if (kIsLarge && (number == 0 || group != agreed(passes[number - 1].group))) {
+    if (kIsLarge && group != loaded_group) {
+      loaded_group = group;
       __syncthreads();
       ans::copy_in(shared.quads, global.quads), ans::copy_in(shared.tokens, global.tokens);
       if (mask_count) ans::copy_in(shared.masks, global.masks);

@@ -87,12 +87,11 @@ class TileLister {
   GOSZ_DEVICE void list_residuals(bool has_masks) {
     constexpr int kQuads = Neighbours<kReach>::kQuads;
     const Codes* const codes = s.p.at<Codes>(s.pass.codes);
-    u32 digits[2] = {};
+    u32 digits[2] = {}, busy = s.busy_quads(has_masks);
     GOSZ_NO_UNROLL
     for (int row = 0; row < s.tile_rows; row++) {
       const Neighbours<kReach> near(s, codes, s.p.at<u32>(s.pass.up_codes), s.pass.up_stride, row);
       const Codes own = load_column(codes + s.column_at(row));
-      const u32 open = s.open_places(row, has_masks);
       Sums sums[2];
       u32 has_big = 0;
       GOSZ_UNROLL
@@ -104,9 +103,9 @@ class TileLister {
         const u32 offset = 2 * kStepValues * add_byte_products(digits[k], 0x1b090301u, 0u) +
                            add_byte_products(~quad & kZeroCodes, 0x08040201u, 0u) / 64;
         const u32 step = *reinterpret_cast<const u16*>(reinterpret_cast<const u8*>(shared.steps.quads) + offset);
-        out.add(near.is_busy(open, k) ? sums[k].context() * kQuadSymbols + step : kIdleEntry);
+        out.add(busy >> k & 1 ? sums[k].context() * kQuadSymbols + step : kIdleEntry);
       }
-      queue.push(has_big && row < s.rows, own, row, sums[0], sums[kQuads - 1]);
+      queue.push(has_big && busy % 4, own, row, sums[0], sums[kQuads - 1]), busy /= 4;
       while (queue.is_due(row + 1 == s.tile_rows)) list_bigs(kQuads == 1);
     }
   }
@@ -117,9 +116,9 @@ class TileLister {
 
   GOSZ_DEVICE void run() {
     const Masks& masks = s.p.work().masks;
-    const u32 count = agreed(masks.count());
+    const u32 count = agreed(masks.count()), value_count = agreed(masks.value_count);
     GOSZ_NO_UNROLL
-    for (u32 mask = 0; mask < count; mask++) list_mask(mask, mask == agreed(masks.value_count));
+    for (u32 mask = 0; mask < count; mask++) list_mask(mask, mask == value_count);
     with_reach(agreed(s.kind), [&](auto reach) { list_residuals<decltype(reach)::value>(count); });
   }
 };
@@ -138,7 +137,7 @@ GOSZ_DEVICE void list_tile(const Pyramid& p, ListMemory& shared, u32 tile, u32 p
     if (moves) {
       u32 first = 0;
       if (lane() == 0) first = atomicAdd(part ? &work.listed_batches : &work.spare_batches, room);
-      first = agreed(first + (part ? g.first_batch : g.first_spare_batch));
+      first = from_lane(first, 0) + (part ? g.first_batch : g.first_spare_batch);
       if (any_lane(first + room > end)) {
         if (part) return p.call.give_up();
         work.lists_again = 1;

@@ -178,8 +178,6 @@ class Sweep {
     const Filters<T>& f = shared.filters;
     held_quantizer = {held(f.quantizer.step), kEncodes ? held(f.quantizer.inverse) : 0,
                       kEncodes ? held(f.quantizer.limit) : 0};
-    // The product that takes it has a constant too, and so no room for a uniform register.
-    if (kEncodes && kPlanes == kOdd) held_quantizer.inverse = f.quantizer.inverse;
     held_range = {held(f.range.low), held(f.range.high)};
     each<kHeld - kShift>([&](auto number) {
       constexpr int n = decltype(number)::value + kShift, kCount = stencil(n / 2, n % 2).count;

@@ -127,11 +127,18 @@ struct Strand {
   // Returns a row's word of masks. Only this lane writes it.
   GOSZ_DEVICE u32& masks(int row) const { return p.at<u32>(pass.masks)[column_at(row)]; }
 
-  // Returns a bit for each place of a row that is in the strand, and in no mask.
-  GOSZ_DEVICE u32 open_places(int row, bool has_masks) const {
-    u32 closed = 0;
-    if (has_masks) keep_branch(), closed = masks(row), closed |= closed >> 16, closed |= closed >> 8;
-    return row < rows ? ~closed : 0;
+  // Returns two bits for each row, the first lowest, which say whether its quads have steps. One whose places are all in
+  // masks has none.
+  GOSZ_DEVICE u32 busy_quads(bool has_masks) const {
+    u32 busy = u32((u64(1) << 2 * rows) - 1);
+    GOSZ_NO_UNROLL
+    for (int row = 0; has_masks && row < tile_rows; row++) {
+      u32 set = masks(row);
+      set |= set >> 16, set |= set >> 8;
+      const u32 full = is_class_0() ? (set & 0xaa) == 0xaa : ((set & 0x0f) == 0x0f) + 2 * ((set & 0xf0) == 0xf0);
+      busy &= ~(full << 2 * row);
+    }
+    return busy;
   }
 
   // `before` has the mask's bits of the row before.
@@ -161,11 +168,6 @@ template <Reach kReach>
 struct Neighbours {
   static constexpr int kQuads = kReach == kAbove ? 1 : 2;
   Codes of[4];
-
-  // A quad has a step only if one of its places is open.
-  static GOSZ_DEVICE bool is_busy(u32 open_places, int quad) {
-    return open_places & (kQuads == 1 ? 0xaa : 15 << 4 * quad);
-  }
 
   GOSZ_DEVICE Neighbours(const Strand& s, const Codes* codes, const u32* up_codes, u32 up_stride, int row) {
     const auto load = [&](int distance) { return load_column(codes + (s.column_at(row) + distance)); };
