@@ -102,7 +102,7 @@ func (d *decoder[T]) decodePlace(x int) {
 
 // restore sets the values of a place that has just been settled.
 func (d *decoder[T]) restore(x int) {
-	if d.Restore(&d.Quads, x) {
+	if d.Restore(d.Quads, x) {
 		return
 	}
 	for lane := range min(d.lanes, maxLanes) {
@@ -121,7 +121,7 @@ func (d *decoder[T]) restore(x int) {
 
 // store moves the round's values into the array.
 func (d *decoder[T]) store() {
-	for lanes := d.Store(d.array, &d.Quads, d.Strides[0]); lanes != 0; lanes &= lanes - 1 {
+	for lanes := d.Store(d.array, d.Quads, d.Strides[0]); lanes != 0; lanes &= lanes - 1 {
 		lane := bits.TrailingZeros32(lanes) % maxLanes
 		for x := 0; x < quadLen && d.hasValue(lane, x); x++ {
 			d.array[d.index(lane, x)] = d.Values[x][lane]

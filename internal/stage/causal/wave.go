@@ -24,7 +24,7 @@ const (
 
 // A wave takes one stream through its rounds. Its arithmetic is in predict.go, and again in vector code.
 type wave struct {
-	simd.Quads
+	*simd.Quads // Go aligns it for vectors only as an object of its own, which has no pointers.
 	*grid
 	*model
 	limits limits
@@ -38,12 +38,13 @@ type wave struct {
 	plain                  plainState
 }
 
-var wavePool sync.Pool
+var wavePool, quadsPool sync.Pool
 
 func (g *grid) newWave(m *model, stream int) *wave {
 	w := reuse.From[wave](&wavePool)
-	ownSlabs, history := w.ownSlabs[:0], w.history[:0]
-	*w = wave{grid: g, model: m, limits: m.limits(), stream: stream, quadNumber: -1}
+	quads, ownSlabs, history := reuse.From[simd.Quads](&quadsPool), w.ownSlabs[:0], w.history[:0]
+	*quads = simd.Quads{}
+	*w = wave{Quads: quads, grid: g, model: m, limits: m.limits(), stream: stream, quadNumber: -1}
 	backs := [len(w.Pages)]int{1: 1} // in rounds: the quad's own, the one before, and the stencil's rows
 	for j, r := range g.rows {
 		backs[2+j] = r.dz*g.quads + r.dy
@@ -83,7 +84,8 @@ func (g *grid) newWave(m *model, stream int) *wave {
 }
 
 func (w *wave) close() {
-	w.grid, w.model = nil, nil
+	quadsPool.Put(w.Quads)
+	w.Quads, w.grid, w.model = nil, nil, nil
 	wavePool.Put(w)
 }
 
