@@ -85,7 +85,8 @@ func encode[T codec.Float](g *grid, array []T, p codec.Params) ans.Listing {
 		runs[e.stream].Steps = e.list(ans.StepsPool.Get(g.rounds * roundLen)[:0], &pages)
 		taken.Add(int64(pages.taken))
 	})
-	return ans.Listing{Model: g.store(m), Streams: g.streams, Runs: runs, GivesUp: g.streams+int(taken.Load()) > paging.pages}
+	givesUp := g.streams+int(taken.Load()) > paging.pages
+	return ans.Listing{Model: g.store(m), Streams: g.streams, Runs: runs, GivesUp: givesUp}
 }
 
 func trace[T codec.Float](g *grid, array []T, p codec.Params) codec.Trace {

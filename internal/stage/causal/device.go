@@ -73,8 +73,8 @@ const (
 
 // The threads of each kernel's blocks.
 const (
-	probeThreads, sampleThreads = 256, 1024
-	fitThreads, modelThreads    = 320, maxLanes * (1 + filters)
+	probeThreads, sampleWarps = 256, 32
+	fitThreads, modelThreads  = 320, maxLanes * (1 + filters)
 )
 
 // With fewer warps than a multiprocessor has schedulers, it is better to keep the notes in global memory.
@@ -94,9 +94,9 @@ func (p *predictor) Launches(device gpu.Info) (ans.Launches, bool) {
 	paging, d := p.paging(size), p.onDevice(size)
 	c := p.course(paging)
 	batches := max(paging.pages*paging.pageLen, parallel.Count(groups*groupLen*sampleSize, ans.BatchSize))
-	encoder, decoder := c, c
-	encode := encoder.fit(device, p.layout.CountsSize()+filtersSize+symbolsSize+watchLen*size, 0, batches)
-	decode := decoder.fit(device, p.layout.Kinds[0].TablesSize()+filtersSize+symbolsSize, ans.RingSize+outboxSize, batches)
+	encoder, decoder, shared := c, c, filtersSize+symbolsSize
+	encode := encoder.fit(device, p.layout.CountsSize()+shared+watchLen*size, 0, batches)
+	decode := decoder.fit(device, p.layout.Kinds[0].TablesSize()+shared, ans.RingSize+outboxSize, batches)
 	own := ans.Launches{
 		Module: module, Runs: p.streams * paging.streamRuns, ScratchSize: batches * ans.BatchSize,
 		State: slices.Concat(raw.BytesOf(&d), make([]byte, stateSize-unsafe.Sizeof(d)), p.slabTable(&c)),
@@ -109,7 +109,7 @@ func (p *predictor) Launches(device gpu.Info) (ans.Launches, bool) {
 	encode.Name, decode.Name = fmt.Sprint("encode_", p.rank, suffix), fmt.Sprint("decode_", p.rank, suffix)
 	own.Predict = append(tuning(
 		gpu.Launch{Name: "probe" + suffix, Blocks: 1, Threads: probeThreads},
-		gpu.Launch{Name: "gather" + suffix, Blocks: groups * groupLen * maxLanes / sampleThreads, Threads: sampleThreads},
+		gpu.Launch{Name: "gather" + suffix, Blocks: groups * groupLen / sampleWarps, Threads: sampleWarps * maxLanes},
 		gpu.Launch{Name: "weigh", Blocks: parallel.Count(groups, spacing), Threads: fitThreads, Item: spacing},
 		gpu.Launch{Name: "weigh", Blocks: groups, Threads: fitThreads},
 		gpu.Launch{Name: "fit_filters", Blocks: filters, Rows: 2, Threads: fitThreads},
@@ -170,7 +170,7 @@ func (p *predictor) course(paging paging) course {
 	return c
 }
 
-// slabTable returns the slabs of all tracks as Slab in state.cuh has them, with empty ones between them and at both ends.
+// slabTable returns the slabs of all tracks as Slab in state.cuh has them, with empty ones around each track.
 func (g *grid) slabTable(c *course) []byte {
 	margin, pitch := int(c.margin), int(c.trackPitch)
 	table := make([]uint64, g.streams*g.streamTracks*pitch+margin+1)

@@ -52,7 +52,9 @@ func TestKernelsAreTheTwinOfEachLayout(t *testing.T) {
 // The one for whole quads also needs aligned memory, which a round trip does not always have.
 func TestTheWavesWithoutMasks(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
-		for i, shape := range []codec.Shape{{32772}, {32773}, {99, 204}, {70, 261}, {13, 30, 60}, {9, 45, 67}, {9000, 3}} {
+		for i, shape := range []codec.Shape{
+			{32772}, {32773}, {99, 204}, {70, 261}, {13, 30, 60}, {9, 45, 67}, {9000, 3},
+		} {
 			a := causal.Field(codec.Float32, shape, 0)
 			for k, x := range []float64{math.NaN(), math.NaN(), 3e38, 99.99, 700, -9.99, 120, causal.Fill + 1e-7} {
 				a.Set(shape.Len()-1-k*k%5-k/3*9, x)
@@ -125,7 +127,8 @@ func TestDamageMeetsTheSameVerdict(t *testing.T) {
 				damaged, at := bytes.Clone(sound), int(math.Pow(float64(len(parsed.Payload)), r.Float64()))
 				damaged[bytes.Index(sound, parsed.Payload)+at] ^= 1 << r.IntN(8)
 				require.NoError(t, device.Upload(data, damaged, gpu.Stream{}))
-				errHost, err := frame.Decode(a, damaged, frame.Only(lpc.Codec)), plan.Decompress(dst, data, gpu.Stream{})
+				errHost := frame.Decode(a, damaged, frame.Only(lpc.Codec))
+				err := plan.Decompress(dst, data, gpu.Stream{})
 				require.Equal(t, errHost == nil, err == nil, "byte %d of %v: %v, %v", at, shape, errHost, err)
 			}
 		}

@@ -110,7 +110,8 @@ func (g *grid) cutIntoSlabs(steps int) {
 	default:
 		widest, tallest := 64, maxLanes
 		if g.len > largeLen && ny > maxLanes && ny <= 3*maxLanes/2 {
-			tallest = maxLanes / 2 // Three slabs in tracks of half a warp leave fewer lanes idle than two in whole ones.
+			// Three slabs in tracks of half a warp leave fewer lanes idle than two in whole ones.
+			tallest = maxLanes / 2
 		}
 		if g.len > 1<<26 {
 			widest = 32 // so that the notes of 16 warps fit in shared memory

@@ -8,8 +8,7 @@ import (
 // A GPU lists all of an array's steps before it codes any, in a workspace of under three times the array.
 // For most shapes, each stream has one page that holds the longest list there can be. Where many lanes are idle, that
 // would take too much, so the pages are shorter and the streams take further ones from a pool. An array that uses
-// them all up is stored as it is, by the CPU too. That takes over leastBatches in the mean round, so a value of more
-// than 14 raw bits in most steps.
+// them all up is stored as it is, by the CPU too. That takes a value with more than 14 raw bits in many of its steps.
 type paging struct {
 	mostBatches int // of a round
 	pageLen     int // in batches

@@ -46,8 +46,8 @@ func (w *wave) isLast(lane int) bool  { return w.Starts[lane]+w.RowQuads-1 == w.
 // isLate reports whether a tap may be settled within the round: it lies in the own row, or ahead in the row above.
 func (p spot) isLate() bool { return p.row == ownRow || p.row == 0 && p.x > 0 }
 
-// behind returns the weighted sum of the sizes straight behind a place. Its order is the one in which they reach a GPU's
-// lane, which also has some of them before it has the weights of the place's own quad.
+// behind returns the weighted sum of the sizes straight behind a place. Its order is the one in which they reach a
+// GPU's lane, which also has some of them before it has the weights of the place's own quad.
 func (w *wave) behind(lane, x int) (sum float32) {
 	early, rows := &w.OldSizeWeights, min(len(w.rows), sizeRows)
 	if x == quadLen {
@@ -165,7 +165,8 @@ func (w *wave) guess(x int) {
 	for lane := range w.lanes {
 		sum, size := w.sum(lane, x), w.meanSize(lane, x)
 		prediction, grade := (sum+one/2)>>weightBits, size>>22-2*127+flatGrades
-		before, a, b := w.count(lane, spot{ownRow, -1}, x), w.count(lane, w.witnesses[0], x), w.count(lane, w.witnesses[1], x)
+		before := w.count(lane, spot{ownRow, -1}, x)
+		a, b := w.count(lane, w.witnesses[0], x), w.count(lane, w.witnesses[1], x)
 		if a == before && b == before && w.CanBeFlat[lane] != 0 && (x > 0 || !w.isFirst(lane)) {
 			prediction, grade = before, min(size>>23-127, flatGrades-1)
 		}
