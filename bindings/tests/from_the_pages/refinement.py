@@ -105,9 +105,7 @@ def refine(array, data, floor, share, ends):
         coder, ys = Coder(coded), values[start : start + SEGMENT].astype(wide)
         piles = np.full(ys.size, -1)
         for number, centre in reversed(list(enumerate(centres))):
-            piles[ys == centre] = number
-        if first >= 128:
-            piles[abs(ys) <= wide.type(least)] = 0
+            piles[abs(ys) <= wide.type(least) if first >= 128 and not number else ys == centre] = number
         moves = moves_of_piles(coder, ys, piles, row)
         moves |= moves_of_loose(coder, np.flatnonzero((piles < 0) & (ys >= ends[0]) & (ys <= ends[1])), usual_gap)
         for i, move in moves.items():

@@ -1,11 +1,13 @@
 package refine
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 )
 
 // A refinement is a move for each decoded value.
@@ -14,6 +16,7 @@ type refinement[T codec.Float] struct {
 	decoded []T
 	moves   []move
 	piles   piles[T]
+	classes []class
 }
 
 // A chooser finds a refinement.
@@ -37,7 +40,7 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 	// Where the type's values are dense, hardly any looks as if it had been moved unless it was.
 	const rare = 0x1p-12
 	if g.isRewrite(found) || g.Rounds && g.chance(found) < rare {
-		found = c.keepEarlierMoves()
+		found = c.keepEarlierMoves(found)
 	}
 	c.drift = found.drift
 	allowed := math.Inf(1)
@@ -47,6 +50,8 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 	if !c.movePiles(allowed) {
 		return nil, false
 	}
+	c.classes = make([]class, len(decoded))
+	eachSegment(len(decoded), func(_, start, end int) { c.classify(c.classes[start:], decoded[start:end]) })
 	if math.Abs(c.drift) > allowed {
 		c.spread(aim * allowed)
 		c.moveEach(aim * allowed)
@@ -54,41 +59,60 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 			return nil, false
 		}
 	}
-	if !slices.ContainsFunc(c.moves, func(m move) bool { return m != stay }) {
+	if !hasMoves(c.moves) {
 		return nil, true
 	}
 	return &c.refinement, true
 }
 
-// keepEarlierMoves gives each value that a move can reach that move, and returns the tally of what is then left.
-func (c *chooser[T]) keepEarlierMoves() tally {
+// keepEarlierMoves gives the values that an earlier trip has moved those moves again. It takes the tally without them,
+// and returns the one with them.
+func (c *chooser[T]) keepEarlierMoves(found tally) tally {
 	// Among values of few digits, a move reaches some by chance. Those of an earlier trip lie together.
 	const leastRun = 8
-	moved := slices.Clone(c.decoded)
-	eachSegment(len(moved), func(_, start, end int) {
-		for first := start; first < end; {
-			last := c.findEarlierMoves(first, end)
-			if last-first >= min(leastRun, end-start) {
-				copy(moved[first:last], c.originals[first:])
-			} else {
+	eachSegment(len(c.moves), func(_, start, end int) {
+		// Each run that is long enough holds one of these places.
+		least := min(leastRun, end-start)
+		for i := start + least - 1; i < end; i += least {
+			if !c.findEarlierMove(i) {
+				continue
+			}
+			first, last := i, i+1
+			for first > start && c.findEarlierMove(first-1) {
+				first--
+			}
+			for last < end && c.findEarlierMove(last) {
+				last++
+			}
+			if i = last; last-first < least {
 				clear(c.moves[first:last])
 			}
-			first = last + 1
 		}
 	})
+	if !hasMoves(c.moves) {
+		return found
+	}
+	moved := slices.Clone(c.decoded)
+	for i, m := range c.moves {
+		if m != stay {
+			moved[i] = c.originals[i]
+		}
+	}
 	return c.tally(c.originals, moved)
 }
 
-// findEarlierMoves sets the moves from i on, and returns where it meets a value that no earlier trip can have left.
-func (c *chooser[T]) findEarlierMoves(i, end int) int {
-	for ; i < end; i++ {
-		if x, y := c.originals[i], c.decoded[i]; x != y && c.holds(y) {
-			if c.moves[i] = c.leadingTo(x, y); c.moves[i] == stay {
-				break
-			}
-		}
+// findEarlierMove reports whether an earlier trip can have left a value where it is, and sets any move that it took.
+func (c *chooser[T]) findEarlierMove(i int) bool {
+	x, y := c.originals[i], c.decoded[i]
+	if x == y || !c.holds(y) {
+		return true
 	}
-	return i
+	c.moves[i] = c.leadingTo(x, y)
+	return c.moves[i] != stay
+}
+
+func hasMoves(moves []move) bool {
+	return bytes.Count(raw.View[byte](moves), []byte{byte(stay)}) < len(moves)
 }
 
 // wholeMagnitude is a tally's magnitude for all the ordinary values.
@@ -137,12 +161,13 @@ func (c *chooser[T]) spreadLevel(need float64) move {
 // walk finds a value to move after each gap, and returns the drift that is left. It counts a gap as the coder does.
 func (c *chooser[T]) walk(m move, gap int, target float64, doesMove bool) (drift float64) {
 	drift, wait := c.drift, gap/2
-	for i, y := range c.decoded {
-		if !c.isLoose(y) {
+	for i, own := range c.classes {
+		if own != loose {
 			continue
 		} else if wait--; wait >= 0 || c.moves[i] != stay {
 			continue
 		}
+		y := c.decoded[i]
 		moved := c.after(y, m)
 		left := drift - c.scaled(moved, y)
 		// A move that the range's end stops gains nothing, but keeps the gaps even.
@@ -186,6 +211,3 @@ func (c *chooser[T]) moveEach(target float64) {
 }
 
 func (r *refinement[T]) segments() int { return parallel.Count(len(r.decoded), segmentLen) }
-
-// isLoose reports whether a decoded value is in the range, and in no pile.
-func (r *refinement[T]) isLoose(y T) bool { return r.holds(y) && r.piles.of(y) < 0 }

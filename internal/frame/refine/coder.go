@@ -27,7 +27,7 @@ type layout struct {
 func (r *refinement[T]) appendTo(dst []byte, row int) []byte {
 	gaps := make([][]int, r.segments())
 	eachSegment(len(r.moves), func(segment, start, end int) {
-		gaps[segment] = r.gapsOf(r.decoded[start:end], r.moves[start:end])
+		gaps[segment] = gapsOf(r.classes[start:end], r.moves[start:end])
 	})
 	l := layout{row, mostCommon(gaps)}
 	count := byte(len(r.piles.centres))
@@ -37,9 +37,9 @@ func (r *refinement[T]) appendTo(dst []byte, row int) []byte {
 	dst = binary.AppendUvarint(append(append(dst, count), raw.View[byte](r.piles.centres)...), uint64(l.usualGap))
 	coded := make([][]byte, r.segments())
 	eachSegment(len(r.moves), func(segment, start, end int) {
-		if moves := r.moves[start:end]; slices.ContainsFunc(moves, func(m move) bool { return m != stay }) {
+		if moves := r.moves[start:end]; hasMoves(moves) {
 			m := model{Coder: arithmetic.NewEncoder(), layout: l}
-			r.code(&m, r.decoded[start:end], moves, gaps[segment])
+			r.code(&m, r.decoded[start:end], r.classes[start:end], moves, gaps[segment])
 			// The coder drops zeros at the end, and no bytes at all would mean no moves.
 			if coded[segment] = m.Finish(); len(coded[segment]) == 0 {
 				coded[segment] = []byte{0}
@@ -53,10 +53,10 @@ func (r *refinement[T]) appendTo(dst []byte, row int) []byte {
 }
 
 // gapsOf returns, for each loose value that moves, the count of those that stay before it.
-func (r *refinement[T]) gapsOf(ys []T, moves []move) (gaps []int) {
+func gapsOf(classes []class, moves []move) (gaps []int) {
 	gap := 0
-	for i, y := range ys {
-		if !r.isLoose(y) {
+	for i, own := range classes {
+		if own != loose {
 			continue
 		} else if gap++; moves[i] != stay {
 			gaps, gap = append(gaps, gap-1), 0
@@ -126,9 +126,10 @@ func apply[T codec.Float](dst codec.Array, g *grid[T], data []byte) error {
 		part := codec.Array{Type: dst.Type, Data: dst.Data[segment*segmentLen*size:]}
 		part.Data = part.Data[:min(len(part.Data), segmentLen*size)]
 		ys := raw.View[T](part.Widened().Data)
-		moves := make([]move, len(ys))
+		moves, classes := make([]move, len(ys)), make([]class, len(ys))
+		r.classify(classes, ys)
 		m := model{Coder: arithmetic.NewDecoder(coded[segment]), layout: layout{rowLen(dst.Shape), usualGap}}
-		if !r.code(&m, ys, moves, nil) {
+		if !r.code(&m, ys, classes, moves, nil) {
 			return errDamaged
 		}
 		for i, m := range moves {
@@ -143,9 +144,9 @@ func apply[T codec.Float](dst codec.Array, g *grid[T], data []byte) error {
 }
 
 // code takes a segment's moves through a model, either way. Only an encoder has the gaps. It reports false for damage.
-func (r *refinement[T]) code(m *model, ys []T, moves []move, gaps []int) bool {
+func (r *refinement[T]) code(m *model, ys []T, classes []class, moves []move, gaps []int) bool {
 	if len(r.piles.centres) > 0 {
-		r.codePiles(m, ys, moves)
+		codePiles(m, ys, classes, moves)
 	}
 	at, last := -1, stay
 	for k := range m.number(&m.count, len(gaps)) {
@@ -156,7 +157,7 @@ func (r *refinement[T]) code(m *model, ys []T, moves []move, gaps []int) bool {
 		for gap = m.gap(gap); gap >= 0; {
 			if at++; at == len(ys) {
 				return false
-			} else if r.isLoose(ys[at]) {
+			} else if classes[at] == loose {
 				gap--
 			}
 		}
@@ -188,13 +189,13 @@ func (m move) state() uint8 {
 }
 
 // codePiles codes whether each member moves as the last of its pile did, by what its neighbours are.
-func (r *refinement[T]) codePiles(m *model, ys []T, moves []move) {
+func codePiles[T codec.Float](m *model, ys []T, classes []class, moves []move) {
 	var last [maxPiles]move
 	var lastOnSide [maxPiles][3]move
 	seen, row := make([]uint8, len(ys)), m.row
 	for i, y := range ys {
-		pile := r.piles.of(y)
-		if pile < 0 {
+		pile := classes[i]
+		if pile >= loose {
 			if seen[i] = other; y > 0 {
 				seen[i] = positive
 			}

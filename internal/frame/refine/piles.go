@@ -17,17 +17,34 @@ type piles[T codec.Float] struct {
 	reach   T // of the first, if that is of all the values whose sign may be wrong
 }
 
-// of returns the number of the pile that holds y, or −1.
-func (p *piles[T]) of(y T) int {
-	if p.reach > 0 && y >= -p.reach && y <= p.reach {
-		return 0
-	}
-	for i, centre := range p.centres {
-		if y == centre {
-			return i
+// A class is the number of a decoded value's pile, or one of these.
+type class uint8
+
+const (
+	loose   class = maxPiles + iota // in the range, and in no pile
+	outside                         // of the range
+)
+
+// classify sets the class of each decoded value.
+func (r *refinement[T]) classify(classes []class, ys []T) {
+	low, high, reach, classes := r.low, r.high, r.piles.reach, classes[:len(ys)]
+	for i, y := range ys {
+		if classes[i] = loose; !(y >= low && y <= high) {
+			classes[i] = outside
 		}
 	}
-	return -1
+	// The first pile that a value fits has it.
+	for pile, centre := range slices.Backward(r.piles.centres) {
+		from, to := centre, centre
+		if pile == 0 && reach > 0 {
+			from, to = -reach, reach
+		}
+		for i, y := range ys {
+			if y >= from && y <= to {
+				classes[i] = class(pile)
+			}
+		}
+	}
 }
 
 // A side is the originals of one segment that lie above a pile's centre, or those below, and have no move yet.
@@ -59,10 +76,11 @@ func (c *chooser[T]) survey(centre T) survey[T] {
 	eachSegment(len(c.decoded), func(segment, start, end int) {
 		var sides [2]side[T]
 		count, last := counts[segment], 0
-		for i := start; i < end; i++ {
-			if c.decoded[i] != centre {
+		for k, y := range c.decoded[start:end] {
+			if y != centre {
 				continue
 			}
+			i := start + k
 			x := c.originals[i]
 			count.members++
 			if now := cmp.Compare(x, centre); now != last {
@@ -143,8 +161,9 @@ func (c *chooser[T]) movePiles(allowed float64) bool {
 		return false
 	}
 	var surveys []survey[T]
+	var own [1]class
 	for _, centre := range c.likelyCentres() {
-		if c.isLoose(centre) {
+		if c.classify(own[:], []T{centre}); own[0] == loose {
 			surveys = append(surveys, c.survey(centre))
 		}
 	}
@@ -216,8 +235,8 @@ func (c *chooser[T]) moveSide(s *survey[T], k int, share float64) bool {
 		}
 		gains[segment] = float64(float64(first)*gain(upper)) + float64(float64(own.count-first)*gain(lower))
 		stays[segment] = lower == stay && first < own.count
-		for i := start; i < end; i++ {
-			if x := c.originals[i]; c.decoded[i] == y && c.isFree(i) && (x > y) == (k == 0) {
+		for offset, decoded := range c.decoded[start:end] {
+			if i := start + offset; decoded == y && c.isFree(i) && (c.originals[i] > y) == (k == 0) {
 				if c.moves[i], first = lower, first-1; first >= 0 {
 					c.moves[i] = upper
 				}

@@ -44,14 +44,14 @@ func (g *grid[T]) tally(xs, ys []T) tally {
 func (g *grid[T]) tallySegment(xs, ys []T) tally {
 	var sums [lanes]struct{ drift, magnitude float64 }
 	var unchanged, settled, flipped int
-	ys, scale := ys[:len(xs)], g.scale
+	ys, scale, low, high := ys[:len(xs)], g.scale, g.low, g.high
 	for i, x := range xs {
 		// What is not ordinary decodes to itself.
 		if miss := float64(x - ys[i]); math.Abs(miss) > 0 {
 			own := &sums[uint8(i)]
 			own.drift += float64(miss * scale)
 			own.magnitude += float64(math.Abs(float64(x)) * scale)
-		} else if unchanged++; x != 0 && g.holds(x) {
+		} else if unchanged++; x != 0 && x >= low && x <= high {
 			settled++
 		}
 	}
