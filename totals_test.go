@@ -125,3 +125,19 @@ func TestAChunkThatIsWrittenInPartsKeepsItsBoundAndItsMean(t *testing.T) {
 }
 
 const totalsCases = 200
+
+func TestZerosAreCommonOrNotAmongTheValuesThatAreThere(t *testing.T) {
+	values := wave[float32](8000)
+	for i := range values {
+		if i >= 500 {
+			values[i] = float32(math.NaN())
+		} else if i%100 == 50 {
+			values[i] = 0
+		}
+	}
+	a := codec.ArrayOf(values, gosz.Shape{len(values)})
+	decoded := roundTripped(t, a, gosz.Abs(0.01), gosz.WithCodec("lpi"), gosz.WithKeptMean())
+	for i := 50; i < 500; i += 100 {
+		require.Zero(t, decoded.At(i))
+	}
+}

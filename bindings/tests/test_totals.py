@@ -120,6 +120,13 @@ def test_xarray_and_dask(rain, keeps, tmp_path):
         check(stored.rain, rain, **keeps)
 
 
+def test_a_chunk_keeps_a_lone_zero_if_others_have_many(rain, tmp_path):
+    rain[:3] -= 1.2345
+    rain[1, 7, 7] = 0
+    gosz.dask.to_zarr(dask.array.from_array(rain, (3, 40, 50)), tmp_path, "lpi", abs=BOUND)
+    check(zarr.open_array(tmp_path)[:], rain)
+
+
 def test_dask_may_let_the_mean_drift(rain, tmp_path):
     gosz.dask.to_zarr(dask.array.from_array(rain), tmp_path, abs=BOUND, keep_mean=False)
     assert drift(zarr.open_array(tmp_path)[:], rain) > 1e-3

@@ -55,6 +55,8 @@ func (s Suite) checkTotals(t *testing.T, d *gpu.Device) {
 		}
 		if i == 0 {
 			s.checkDamagedRefinement(t, d, job, a)
+			job.Bound, job.Detect = codec.Rel(0.01), true
+			s.CheckType(t, d, a, job)
 		}
 	}
 }

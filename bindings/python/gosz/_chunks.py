@@ -130,6 +130,9 @@ def for_chunk(settings: Settings, fill_value: Any, *, is_written_once: bool = Fa
             return EXACT
         flags |= REWRITABLE | EXACT_EXTREMES
 
+    if flags & KEEP_MEAN:
+        flags |= EXACT_ZEROS  # A chunk that has few cannot tell whether they are common in the array.
+
     fills = settings.fills
     if fill_value == 0 and settings.mode != LEVELREL:
         # Zero is Zarr's default, and no mask. As a fill value, it would make exceptions of all near it. But the zeros

@@ -101,7 +101,8 @@ func (v *variable) holdable(fills []float64) []float64 {
 // filtered returns the encoding of gosz's filter. The job has the chunk's shape, and what the variable declares.
 func (r *repacking) filtered(v *variable, job codec.Job, found analysis.Report, l limit) (encoding, error) {
 	options := []gosz.Option{
-		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(), gosz.WithKeptMean(),
+		gosz.WithCodec(cmp.Or(r.Codec, DefaultCodec)), gosz.WithZstd(),
+		gosz.WithKeptMean(), gosz.WithExactZeros(), // A chunk cannot tell whether zeros are common in the variable.
 		gosz.WithMemory(r.Memory), gosz.WithDeviceMemory(r.DeviceMemory),
 	}
 	// A conventional code is declared too. It would be exact anyway, but would widen the range that a chunk keeps to.

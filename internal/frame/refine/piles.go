@@ -168,7 +168,9 @@ func (c *chooser[T]) movePiles(allowed float64) bool {
 		}
 	}
 	k := sideIndex(c.drift)
-	price := func(s survey[T]) float64 { return (s.cost() + 1) * c.unit(s.centre) / min(s.sums[k], math.Abs(c.drift)) }
+	price := func(s survey[T]) float64 {
+		return (s.cost() + 1) * c.unit(s.centre) / min(s.sums[k], math.Abs(c.drift))
+	}
 	slices.SortStableFunc(surveys, func(a, b survey[T]) int { return cmp.Compare(price(a), price(b)) })
 	const spreadCost = 4 // bits, to gain the bound once
 	for _, s := range surveys {

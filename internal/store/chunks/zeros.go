@@ -5,7 +5,7 @@ import (
 	"github.com/gosz/gosz/internal/base/missing"
 )
 
-// Zeros are common from one value in so many on. Fewer are mostly chance, as in heights that were rounded to metres.
+// Zeros are common from one ordinary value in so many on. Fewer are mostly chance, as in heights in whole metres.
 const commonZeros = 1000
 
 // keepsZeros reports whether a chunk's job should keep its zeros exactly. That costs a codec that predicts from decoded
@@ -14,26 +14,27 @@ func (c *compression) keepsZeros(job codec.Job, chunk codec.Array) bool {
 	if job.Codec.Info().Repeatable() || !job.ExactZeros && !job.KeepMean {
 		return job.ExactZeros
 	}
-	least := 1
-	if !job.ExactZeros && !c.header.Series && c.header.Chunks() == 1 {
-		least += chunk.Shape.Len() / commonZeros
-	}
+	anyWillDo := job.ExactZeros || c.header.Series || c.header.Chunks() > 1
 	if chunk = chunk.Widened(); chunk.Type == codec.Float32 {
-		return hasZeros(codec.Values[float32](chunk), least)
+		return hasZeros(codec.Values[float32](chunk), job, anyWillDo)
 	}
-	return hasZeros(codec.Values[float64](chunk), least)
+	return hasZeros(codec.Values[float64](chunk), job, anyWillDo)
 }
 
-func hasZeros[T codec.Float](values []T, least int) bool {
-	const runLen = 256 // short enough for most runs to have none, which vector code sees
-	for start := 0; start < len(values) && least > 0; start += runLen {
-		if run := values[start:min(start+runLen, len(values))]; missing.Contains(run, 0) {
-			for _, x := range run {
-				if x == 0 {
-					least--
-				}
+func hasZeros[T codec.Float](values []T, job codec.Job, anyWillDo bool) bool {
+	if hasAny := missing.Contains(values, 0); !hasAny || anyWillDo {
+		return hasAny
+	}
+	fills, zeros, ordinary := missing.NewFills[T](job.Fills), 0, 0
+	for _, x := range values {
+		if x == 0 {
+			if zeros++; zeros*commonZeros >= len(values) {
+				return true
 			}
 		}
+		if x-x == 0 && !fills.Has(x) && job.Valid.Contains(float64(x)) {
+			ordinary++
+		}
 	}
-	return least <= 0
+	return zeros*commonZeros >= ordinary
 }
