@@ -61,7 +61,7 @@ func TestAPlanChoosesInEachCall(t *testing.T) {
 		encoded, decoded := gputest.Alloc(t, device, 2*len(smooth.Data)), gputest.Alloc(t, device, len(smooth.Data))
 		sources := []gpu.Buffer{gputest.Upload(t, device, smooth.Data), gputest.Upload(t, device, blank.Data)}
 		before := device.Allocated()
-		plan, err := gosz.NewPlan[float32](device, shape, gosz.Abs(1e-3), gosz.WithCodec("auto"))
+		plan, err := frame.NewPlan(device, codec.Job{Codec: chooser, Type: codec.Float32, Shape: shape, Bound: codec.Abs(1e-3)})
 		require.NoError(t, err)
 		var names []string
 		for i, a := range []codec.Array{smooth, blank} {
