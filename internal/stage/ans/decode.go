@@ -193,7 +193,12 @@ func (d *Decoder) take(out, contexts []uint32, lane int) (marked uint32) {
 	at, last, idle := min(in.At, in.Limit), in.Count()-1, uint32(len(in.Tables)-1)
 	halves, taken := (*[2 * Lanes]uint16)(in.Halves[at:]), uint32(0)
 	for i, context := range contexts {
-		t, x := &in.Tables[min(context, idle)], in.States[(lane+i)&last%Lanes]
+		// A small array has many idle lanes, and each would make the next that shares its state wait.
+		if context >= idle {
+			out[i] = 0
+			continue
+		}
+		t, x := &in.Tables[context], in.States[(lane+i)&last%Lanes]
 		symbol := uint32(t.Symbols[placeOf(x%slots)])
 		entry := t.Entries[symbol]
 		x = entry>>frequencyAt*(x>>scaleBits) + (x-entry>>decodingStartAt)%slots
