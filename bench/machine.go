@@ -12,8 +12,8 @@ import (
 	"github.com/gosz/gosz/gpu"
 )
 
-// A Machine is the hardware and the versions that a run had.
-type Machine struct {
+// A setup is the hardware and the versions that a run had.
+type setup struct {
 	Time    time.Time `json:"time"`
 	CPU     string    `json:"cpu"`
 	Cores   int       `json:"cores"`
@@ -32,8 +32,8 @@ type card struct {
 
 var cpuModel = regexp.MustCompile(`(?m)^model name\s*:\s*(.+)$`)
 
-func describeMachine(devices []*gpu.Device) Machine {
-	m := Machine{
+func describeMachine(devices []*gpu.Device) setup {
+	m := setup{
 		Time:   time.Now().UTC().Truncate(time.Second),
 		CPU:    runtime.GOARCH,
 		Cores:  runtime.GOMAXPROCS(0),
@@ -71,7 +71,7 @@ func measureCopy(device *gpu.Device) (_ float64, err error) {
 	return speed.Median, err
 }
 
-func (m Machine) copyBandwidth(device *gpu.Device) float64 {
+func (m setup) copyBandwidth(device *gpu.Device) float64 {
 	for _, c := range m.GPUs {
 		if c.Ordinal == device.Info().Ordinal {
 			return c.CopyBandwidth

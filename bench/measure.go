@@ -21,7 +21,7 @@ import (
 // A loadedField is a field in memory, with the buffers that its measurements share.
 type loadedField struct {
 	ctx            context.Context
-	machine        *Machine
+	machine        *setup
 	options        []gosz.Option
 	threads        int
 	array, decoded codec.Array
@@ -34,7 +34,7 @@ type loadedField struct {
 	onDevice deviceBuffers
 }
 
-func (c Config) load(ctx context.Context, field Field, machine *Machine) (*loadedField, error) {
+func (c Config) load(ctx context.Context, field Field, machine *setup) (*loadedField, error) {
 	a, err := field.Load()
 	if err != nil {
 		return nil, err

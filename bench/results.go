@@ -13,7 +13,7 @@ import (
 type Results struct {
 	Rows      []Row
 	Originals map[string]*Slice // by field
-	Machine   Machine
+	Machine   setup
 	GainOver  string   // the codec whose ratios a report divides the others' by; empty for the default codec
 	Omissions []string // which rows of baselines were left out, and why
 }
