@@ -61,7 +61,8 @@ func TestAPlanChoosesInEachCall(t *testing.T) {
 		encoded, decoded := gputest.Alloc(t, device, 2*len(smooth.Data)), gputest.Alloc(t, device, len(smooth.Data))
 		sources := []gpu.Buffer{gputest.Upload(t, device, smooth.Data), gputest.Upload(t, device, blank.Data)}
 		before := device.Allocated()
-		plan, err := frame.NewPlan(device, codec.Job{Codec: chooser, Type: codec.Float32, Shape: shape, Bound: codec.Abs(1e-3)})
+		job := codec.Job{Codec: chooser, Type: codec.Float32, Shape: shape, Bound: codec.Abs(1e-3)}
+		plan, err := frame.NewPlan(device, job)
 		require.NoError(t, err)
 		var names []string
 		for i, a := range []codec.Array{smooth, blank} {

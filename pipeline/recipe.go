@@ -114,7 +114,8 @@ func (r Recipe) closedLoop() closedloop.Stages {
 
 // interleaved takes an array that is not empty.
 func (r Recipe) interleaved(t codec.Type, shape codec.Shape) interleaved.Stages {
-	return interleaved.Stages{Predictor: r.Interleaved.For(t, shape), Coder: r.fitter(), Name: r.describePredictor().name}
+	name := r.describePredictor().name
+	return interleaved.Stages{Predictor: r.Interleaved.For(t, shape), Coder: r.fitter(), Name: name}
 }
 
 // Encode appends the stream of src to dst, on the CPU. Unless the recipe starts with dual quantization, the array must

@@ -41,7 +41,8 @@ func TestAWalkTakesALargeArrayInParts(t *testing.T) {
 	}
 	codec.Values[float32](a)[900_000] = float32(math.NaN())
 	for _, coder := range []string{"ans", "huffman"} {
-		assert.Less(t, codectest.Suite{Codec: walking(t, backwards, coder)}.RoundTrip(t, nil, a, 0.5, nil), len(a.Data)/16)
+		suite := codectest.Suite{Codec: walking(t, backwards, coder)}
+		assert.Less(t, suite.RoundTrip(t, nil, a, 0.5, nil), len(a.Data)/16)
 	}
 	trace, err := walking(t, backwards, "ans").Trace(a, codec.Params{Bound: 0.5})
 	require.NoError(t, err)

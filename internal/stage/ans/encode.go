@@ -30,7 +30,8 @@ func (l *Layout) Encode(dst []byte, listing Listing) []byte {
 	var tables, w records.Writer
 	spans, cost := l.fit(&tables, groups)
 	h := head{
-		streams: listing.Streams, pieces: make([]uint32, l.Sections*listing.Streams), spans: spans, model: listing.Model,
+		streams: listing.Streams, pieces: make([]uint32, l.Sections*listing.Streams),
+		spans: spans, model: listing.Model,
 	}
 	fewest, most := l.stateRange()
 	for h.states = fewest; h.states < most && cost>>costBits >= uint64(2*h.states*h.streams)*bitsForState; {
@@ -182,7 +183,8 @@ func newEncoder(halves []uint16, states int) encoder {
 
 // put takes whole steps, of which only so many lanes are in use.
 func (e *encoder) put(steps []uint16, entries *group, lanes int) {
-	if at, ok := simd.PutSteps(e.halves, e.at, e.states[:e.count], steps, (*[1 << entryBits]uint32)(entries), lanes); ok {
+	words := (*[1 << entryBits]uint32)(entries)
+	if at, ok := simd.PutSteps(e.halves, e.at, e.states[:e.count], steps, words, lanes); ok {
 		e.at = at
 		return
 	}

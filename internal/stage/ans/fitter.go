@@ -106,7 +106,8 @@ func (c *stripCoder) Decode(
 		return tag == 0
 	}
 	halves := raw.View[uint16](src[1:])
-	d := Decoder{in: simd.Reader{Tables: c.tables[:], Halves: slices.Concat(halves, silence[:]), Limit: len(halves) + 1}}
+	padded := slices.Concat(halves, silence[:])
+	d := Decoder{in: simd.Reader{Tables: c.tables[:], Halves: padded, Limit: len(halves) + 1}}
 	d.in.Shape(1, 1)
 	d.in.States[0] = src[0]
 	for b, i := range tile.Members(valid) {

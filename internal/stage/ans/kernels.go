@@ -31,7 +31,7 @@ type plan struct {
 	_                                                                                 uint32
 	kindsAt                                                                           [MaxKinds]uint32
 	arrayWords, lightLoad                                                             uint64
-	tally                                                                             [4]uint64
+	_                                                                                 [4]uint64 // the tally
 
 	alphabets, contextList, costs, counts, entries, storedTables, tables, model, runs, places, pieces, starts gpu.Ptr
 }

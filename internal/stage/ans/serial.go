@@ -9,8 +9,8 @@ const (
 	firstOctave, anyNumber = 24, 29
 	tokens                 = 32
 
-	// Exact is the token of a value's own bits, and Repeat that of the last such bits again.
-	Exact, Repeat = 30, 31
+	Exact  = 30 // a value's own bits
+	Repeat = 31 // the last such bits again
 )
 
 // tokenAlphabet returns the alphabet of the tokens, for values of so many bits.

@@ -53,7 +53,8 @@ func (t *toy) array(source int) codec.Array {
 
 func (t *toy) plan(test *testing.T, device *gpu.Device, noChecksum bool) *frame.Plan {
 	plan, err := frame.NewPlan(device, codec.Job{
-		Codec: t.codec(), Type: codec.Float32, Shape: codec.Shape{t.values}, Bound: codec.Abs(0.5), NoChecksum: noChecksum,
+		Codec: t.codec(), Type: codec.Float32, Shape: codec.Shape{t.values}, Bound: codec.Abs(0.5),
+		NoChecksum: noChecksum,
 	})
 	require.NoError(test, err)
 	test.Cleanup(func() { require.NoError(test, plan.Close()) })

@@ -43,7 +43,8 @@ func (s Stages) Decode(dst codec.Array, data []byte, p codec.Params) error {
 	})
 }
 
-// Read opens so many sections for `restore`, and then checks that it has taken just those. Another coder has all or none.
+// Read opens so many sections for `restore`, and then checks that it has taken just those. Another coder has all
+// or none.
 func (s Stages) Read(data []byte, sections int, restore func(in *ans.Streams) error) (err error) {
 	var in *ans.Streams
 	if s.takesContexts() {

@@ -15,8 +15,8 @@ import (
 )
 
 // A coder other than rANS gets the signed values of the steps' numbers as residuals, in the order of the streams.
-// Its payload is four parts, each after its size in 64 bits: how many residuals each stream has, in 32 bits; the model's
-// records; the coder's table; and the residuals as package strips codes them.
+// Its payload is four parts, each after its size in 64 bits: how many residuals each stream has, in 32 bits; the
+// model's records; the coder's table; and the residuals as package strips codes them.
 const otherParts = 4
 
 // inLine is a fitted coder for residuals that lie in no grid.
