@@ -40,7 +40,8 @@ func deal(q *simd.Queue) {
 	q.Left = [ans.Lanes]uint32{}
 	for lane := range min(q.Len, ans.Lanes) {
 		q.Left[lane] = packBits(atLeast(sizesOf(joined(q.Quads[0][lane], q.Quads[1][lane])), leastBig))
-		q.QuadContexts[0][lane], q.QuadContexts[1][lane] = tokenContext(q.Sums[lane]&0xffff), tokenContext(q.Sums[lane]>>16)
+		q.QuadContexts[0][lane] = tokenContext(q.Sums[lane] & 0xffff)
+		q.QuadContexts[1][lane] = tokenContext(q.Sums[lane] >> 16)
 	}
 }
 

@@ -40,7 +40,8 @@ func (g *grid) Launches(device gpu.Info) (ans.Launches, bool) {
 	size := g.kind.Size()
 	p := &planner{grid: g, device: device, space: g.newWorkspace()}
 	// The kernels' indices have 32 bits, and narrow rows are padded much.
-	if max((p.space.size-p.space.wide)/size, p.space.samples/4, g.layers*g.nz*g.ny*p.space.levels[0].pitch) > math.MaxInt32 {
+	codes := g.layers * g.nz * g.ny * p.space.levels[0].pitch
+	if max((p.space.size-p.space.wide)/size, p.space.samples/4, codes) > math.MaxInt32 {
 		return ans.Launches{}, false
 	}
 	fitJobs, listJobs := g.fitJobs(), g.listJobs()
@@ -54,7 +55,8 @@ func (g *grid) Launches(device gpu.Info) (ans.Launches, bool) {
 
 // add appends a launch, and returns it.
 func (p *planner) add(name, label string, blocks, threads int) *ans.Launch {
-	p.launches = append(p.launches, ans.Launch{Launch: gpu.Launch{Name: name, Label: label, Blocks: blocks, Threads: threads}})
+	l := gpu.Launch{Name: name, Label: label, Blocks: blocks, Threads: threads}
+	p.launches = append(p.launches, ans.Launch{Launch: l})
 	return &p.launches[len(p.launches)-1]
 }
 
@@ -63,7 +65,8 @@ func (p *planner) typed(name string) string { return name + "_" + p.kind.String(
 func (p *planner) encoding(fitJobs, listJobs int) []ans.Launch {
 	p.launches = nil
 	p.add(p.typed("survey"), "tune", 1, 512)
-	p.add(p.typed("encode_top"), "tune", p.layers+parallel.Count(fitJobs*groupLen*maxTaps, p.topThreads()), p.topThreads())
+	gatherers := parallel.Count(fitJobs*groupLen*maxTaps, p.topThreads())
+	p.add(p.typed("encode_top"), "tune", p.layers+gatherers, p.topThreads())
 	for round := range fitRounds {
 		if fitJobs > 0 {
 			p.add("weigh", "tune", fitJobs, groupLen).Item = round

@@ -81,7 +81,8 @@ func TestALargeArray(t *testing.T) {
 func TestOtherCards(t *testing.T) {
 	t.Run("little shared memory", func(t *testing.T) {
 		for _, kind := range []codec.Type{codec.Float32, codec.Float64} {
-			roundTrip(t, gputest.SmallSimulator(t), lpi.Codec, multilevel.Field(kind, codec.Shape{7, 9, 32}, false), 1e-3)
+			a := multilevel.Field(kind, codec.Shape{7, 9, 32}, false)
+			roundTrip(t, gputest.SmallSimulator(t), lpi.Codec, a, 1e-3)
 		}
 	})
 	t.Run("thread blocks in any order", func(t *testing.T) {
@@ -112,9 +113,11 @@ func TestStepsThatOutgrowTheirRoom(t *testing.T) {
 }
 
 func TestTheWorkspaceIsUnderThreeTimesTheArray(t *testing.T) {
-	for _, shape := range []codec.Shape{{512, 512, 512}, {201, 333, 777}, {9001, 7001}, {1 << 19, 120}, {1 << 26}, {1 << 24, 3}} {
+	shapes := []codec.Shape{{512, 512, 512}, {201, 333, 777}, {9001, 7001}, {1 << 19, 120}, {1 << 26}, {1 << 24, 3}}
+	for _, shape := range shapes {
 		for _, kind := range []codec.Type{codec.Float32, codec.Float64} {
-			assert.Less(t, float64(multilevel.ScratchSize(kind, shape))/float64(kind.Size()*shape.Len()), 2.99, "%v %v", kind, shape)
+			share := float64(multilevel.ScratchSize(kind, shape)) / float64(kind.Size()*shape.Len())
+			assert.Less(t, share, 2.99, "%v %v", kind, shape)
 		}
 	}
 }
@@ -155,7 +158,8 @@ func TestDamageMeetsTheSameVerdict(t *testing.T) {
 				damaged, at := bytes.Clone(sound), int(math.Pow(float64(len(parsed.Payload)), r.Float64()))
 				damaged[bytes.Index(sound, parsed.Payload)+at] ^= 1 << r.IntN(8)
 				require.NoError(t, device.Upload(data, damaged, gpu.Stream{}))
-				errHost, err := frame.Decode(a, damaged, frame.Only(lpi.Codec)), plan.Decompress(dst, data, gpu.Stream{})
+				errHost := frame.Decode(a, damaged, frame.Only(lpi.Codec))
+				err := plan.Decompress(dst, data, gpu.Stream{})
 				require.Equal(t, errHost == nil, err == nil, "byte %d of %v: %v, %v", at, shape, errHost, err)
 			}
 		}

@@ -173,7 +173,8 @@ func trace[T codec.Float](g *grid, array []T, p codec.Params) codec.Trace {
 		layer, z, y := row/g.ny/g.nz, row/g.ny%g.nz, row%g.ny
 		for x := range g.nx {
 			index := g.layerStart(layer) + g.rowStart(0, z, y) + g.along(0, x)
-			if store, at := e.origin(0, layer, z, y, x); store.codes[at] == exactCode || e.fills.IsSpecial(array[index]) {
+			store, at := e.origin(0, layer, z, y, x)
+			if store.codes[at] == exactCode || e.fills.IsSpecial(array[index]) {
 				t.Exceptions = append(t.Exceptions, index)
 			} else {
 				t.Residuals[index] = int32(store.residual(at))

@@ -129,7 +129,8 @@ func (e *encoding[T]) meetsFill(layer []T, s stencil, zs, ys, xs *window) bool {
 	for _, t := range s {
 		for z := reach + t.dz; z >= reach-t.dz; z -= max(2*t.dz, 1) {
 			for y := reach + t.dy; y >= reach-t.dy; y -= max(2*t.dy, 1) {
-				if row := layer[zs[z]+ys[y]:]; fills.IsSpecial(row[xs[reach+t.dx]]) || fills.IsSpecial(row[xs[reach-t.dx]]) {
+				row := layer[zs[z]+ys[y]:]
+				if fills.IsSpecial(row[xs[reach+t.dx]]) || fills.IsSpecial(row[xs[reach-t.dx]]) {
 					return true
 				}
 			}

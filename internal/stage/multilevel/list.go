@@ -33,7 +33,8 @@ func (p *pyramid[T]) list() ans.Listing {
 				nonzeros.Add(int64(count))
 			}
 			for k := range end - first {
-				runs[own.firstTile+first+k] = ans.Run{Steps: steps[ends[k]:ends[k+1]], Group: own.group, Section: own.section}
+				run := ans.Run{Steps: steps[ends[k]:ends[k+1]], Group: own.group, Section: own.section}
+				runs[own.firstTile+first+k] = run
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -45,7 +46,8 @@ func (p *pyramid[T]) list() ans.Listing {
 			stepBuffers.Put(buffer)
 		}
 	}
-	return ans.Listing{Runs: runs, Streams: p.streamsFor(int(nonzeros.Load())), GivesUp: !p.fits(runs), Release: release}
+	streams := p.streamsFor(int(nonzeros.Load()))
+	return ans.Listing{Runs: runs, Streams: streams, GivesUp: !p.fits(runs), Release: release}
 }
 
 // listTile appends the steps of the tile in hand, and returns how many of its residuals are not zero.

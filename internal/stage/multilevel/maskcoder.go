@@ -57,7 +57,8 @@ func (c *coder[T]) guess(m *maskRow, mask, row int) {
 				guess = a&b | (a^b)&uint8(t.masks[at+distances[0]]>>shift)
 			}
 			m.at[lane], m.guesses[lane] = at, guess
-			m.contexts[lane], m.contexts[ans.Lanes+lane] = maskContext(guess&15, (a^b)&15), maskContext(guess>>4, (a^b)>>4)
+			m.contexts[lane] = maskContext(guess&15, (a^b)&15)
+			m.contexts[ans.Lanes+lane] = maskContext(guess>>4, (a^b)>>4)
 		}
 	}
 }

@@ -85,7 +85,8 @@ func TestTwinsAgreeAndKeepTheBound(t *testing.T) {
 				data := compress(g, a, p)
 				back := decompress(t, g, kind, data, p)
 				for i := range shape.Len() {
-					if x, y := a.At(i), back.At(i); x != y && (x == x || y == y) && !(math.Abs(x-y) <= bound && x != fill) {
+					x, y := a.At(i), back.At(i)
+					if x != y && (x == x || y == y) && !(math.Abs(x-y) <= bound && x != fill) {
 						t.Fatalf("value %d is %v, and decodes to %v", i, x, y)
 					}
 				}
@@ -99,7 +100,8 @@ func TestTwinsAgreeAndKeepTheBound(t *testing.T) {
 }
 
 func TestAPreviewNeedsOnlyItsSections(t *testing.T) {
-	for _, shape := range []codec.Shape{{70001}, {301, 1, 250}, {33, 40, 70}, {150, 160, 3}, {5, 9, 30, 50}, {200, 9, 40}} {
+	large := []codec.Shape{{70001}, {301, 1, 250}, {33, 40, 70}, {150, 160, 3}, {5, 9, 30, 50}, {200, 9, 40}}
+	for _, shape := range large {
 		for _, planes := range []bool{false, true} {
 			g, p := newGrid(codec.Float32, shape, planes), codec.Params{Bound: 0.01, Fills: []float64{fill}}
 			data := compress(g, field(codec.Float32, shape, true), p)

@@ -37,8 +37,8 @@ template <class T>
 struct Inputs {
   Range<T> range = Range<T>::none();
 
-  // Settles any value. If that is not risky, it is finite and far from all fill values. keep(bits) must put those in the
-  // wide plane.
+  // Settles any value. If that is not risky, it is finite and far from all fill values. keep(bits) must put those in
+  // the wide plane.
   template <class Keep>
   GOSZ_DEVICE Coded<T> review(const Pyramid& p, const Quantizer<T>& q, T x, T predicted, bool is_risky, Keep keep) {
     Coded<T> c(q, x, predicted);

@@ -47,8 +47,9 @@ func (q *quantizer[T]) quantize(r residualRow[T], place int, x, predicted T) T {
 	}
 	residual := fma(x-predicted, q.Inverse, q.Rounder) - q.Rounder
 	value := fma(residual, q.Step, predicted)
+	isClose := abs(x-value) < q.Limit && abs(residual) < q.Reach // which a NaN is not
 	switch {
-	case !(abs(x-value) < q.Limit && abs(residual) < q.Reach):
+	case !isClose:
 		return r.setExact(place, x)
 	case abs(residual) >= wideCode:
 		r.codes[place], r.wide[wideAt(place)] = int8(min(max(residual, -wideCode), wideCode)), residual

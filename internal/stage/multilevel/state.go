@@ -113,7 +113,8 @@ func (g *grid) state(w *workspace, fitJobs, listJobs []job) []byte {
 	var passes []byte
 	for i := range g.passes {
 		p := g.passOnDevice(w, i)
-		d.levels[g.passes[i].level].wide[p.kind] = deviceWide{p.wide, p.columns, p.height, (1<<31-1)/p.height + 1, p.planes}
+		inverse := (1<<31-1)/p.height + 1
+		d.levels[g.passes[i].level].wide[p.kind] = deviceWide{p.wide, p.columns, p.height, inverse, p.planes}
 		passes = append(passes, raw.BytesOf(&p)...)
 	}
 	return slices.Concat(raw.BytesOf(d), passes, raw.View[byte](jobWords(fitJobs)), raw.View[byte](jobWords(listJobs)))
@@ -176,7 +177,8 @@ func (g *grid) passOnDevice(w *workspace, number int) devicePass {
 		firstBatch: uint32(own.steps / ans.BatchSize), room: uint32(own.room),
 		nz: uint32(l.nz), ny: uint32(l.ny), nx: uint32(l.nx), levelColumns: uint32(l.columns),
 		beside: uint32(at.pitch / columnLen), stride: uint32(l.columns), upStride: uint32(upAt.pitch / 4),
-		upPlanes: uint32(up.nz), upPlaneLen: uint32(up.ny * upAt.pitch / 4), upHalves: uint32(parallel.Count(l.nx, columnLen)),
+		upPlanes: uint32(up.nz), upPlaneLen: uint32(up.ny * upAt.pitch / 4),
+		upHalves: uint32(parallel.Count(l.nx, columnLen)),
 	}
 	if l.isLine() {
 		d.isLine, d.upStride = 1, d.stride

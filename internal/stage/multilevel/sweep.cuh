@@ -104,7 +104,7 @@ class Sweep {
   };
   using Row = Slot[32];
 
-  // What a step reads: the bands' planes, and then the inputs of the two rows. In the even planes, codes lie beside those.
+  // What a step reads: the bands' planes, and then the two rows that it settles. Codes lie beside the level above.
   static constexpr int kBandRows = kWarps + spread(0) + (kShift ? 0 : kWarps + spread(1));
   static constexpr int kCodeRows = kShift ? 0 : kBandRows;
   using Stage = Row[kBandRows + (kEncodes ? 2 : !kShift) * kWarps];

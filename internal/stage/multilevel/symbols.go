@@ -90,9 +90,10 @@ func newKinds(valueBits uint8) []ans.Kind {
 		masks[context] = uint8(8 + 2*bits.OnesCount(uint(context)))
 	}
 	masks[mixedMaskContext-firstMaskContext] = 6
+	sizes := ans.Sizes(append(tokenWidths[:], valueBits), exactToken, leastBig)
 	return []ans.Kind{
 		{Alphabet: quadAlphabet, Pitch: quadSymbols, Defaults: quads},
-		{Alphabet: ans.Sizes(append(tokenWidths[:], valueBits), exactToken, leastBig), Pitch: tokenSymbols, Defaults: tokens},
+		{Alphabet: sizes, Pitch: tokenSymbols, Defaults: tokens},
 		{Alphabet: maskAlphabet, Pitch: maskSymbols, Defaults: masks},
 	}
 }

@@ -127,8 +127,8 @@ struct Strand {
   // Returns a row's word of masks. Only this lane writes it.
   GOSZ_DEVICE u32& masks(int row) const { return p.at<u32>(pass.masks)[column_at(row)]; }
 
-  // Returns two bits for each row, the first lowest, which say whether its quads have steps. One whose places are all in
-  // masks has none.
+  // Returns two bits for each row, the first lowest, which say whether its quads have steps. One whose places are all
+  // in masks has none.
   GOSZ_DEVICE u32 busy_quads(bool has_masks) const {
     u32 busy = u32((u64(1) << 2 * rows) - 1);
     GOSZ_NO_UNROLL

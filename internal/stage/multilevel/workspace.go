@@ -38,7 +38,8 @@ type passPlaces struct {
 
 func (g *grid) newWorkspace() *workspace {
 	valueSize := g.kind.Size()
-	w := &workspace{levels: make([]levelPlaces, len(g.levels)), passes: make([]passPlaces, len(g.passes)), size: workSize}
+	w := &workspace{size: workSize}
+	w.levels, w.passes = make([]levelPlaces, len(g.levels)), make([]passPlaces, len(g.passes))
 	for i, l := range g.levels {
 		own := &w.levels[i]
 		own.pitch = columnLen * l.columns * l.rows / l.ny
