@@ -82,7 +82,8 @@ func runAdvise(cmd *cobra.Command, in string, out output, o repack.Options, asJS
 		return fmt.Errorf("%s shows no variable to be a field: select some with --var, "+
 			"or see why with gosz repack --dry-run", in)
 	}
-	text := bounds.Format(fmt.Sprintf("Bounds that gosz advise proposes for %s: %s.", filepath.Base(in), summary), entries)
+	title := fmt.Sprintf("Bounds that gosz advise proposes for %s: %s.", filepath.Base(in), summary)
+	text := bounds.Format(title, entries)
 	if !asJSON || out.path != standard {
 		err = out.write(cmd, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
@@ -134,7 +135,8 @@ func adviceEntries(all []repack.Advice) (entries []bounds.Entry, summary string)
 	if entries == nil {
 		return nil, ""
 	}
-	summary = fmt.Sprintf("%d field(s) of %d bytes, at a ratio of about %.1f", len(entries), size, ratioOf(size, expected))
+	summary = fmt.Sprintf("%d field(s) of %d bytes, at a ratio of about %.1f",
+		len(entries), size, ratioOf(size, expected))
 	return append(entries, others...), summary
 }
 

@@ -58,7 +58,7 @@ func repackCommand() *cobra.Command {
 	addBudgetFlags(cmd, &r.bounds)
 	flags.Lookup("ratio").Usage = "find the tightest relative bound that makes each file this many times smaller"
 	flags.Lookup("size").Usage = "find the tightest relative bound at which the copy fits this size, such as 20MB"
-	flags.StringVar(&r.boundsFile, "bounds", "", "a TOML `file` of variables and their bounds, as gosz advise writes it")
+	flags.StringVar(&r.boundsFile, "bounds", "", "a TOML `file` of variables and bounds, as gosz advise writes it")
 	flags.Var(appended(&r.Vars, "name[:bound]", parseVariables), "var",
 		"variables that may lose, by name or pattern, or their own bound, as t:abs=0.01 or 'q*:exact'; repeat for more")
 	flags.BoolVar(&r.KeepSigns, "keep-signs", false, keepSignsHelp)

@@ -71,7 +71,8 @@ func printPlan(w io.Writer, all []repack.Outcome) error {
 		case o.Loss.Asked.Mode == o.Loss.Bound.Mode:
 			row(o, fmt.Sprintf("lossy, at %v", o.Loss.Asked))
 		case o.Loss.Asked.Mode == codec.LevelRelative:
-			row(o, fmt.Sprintf("lossy, at %v, which is at most %v %.4g", o.Loss.Asked, codec.Absolute, o.Loss.Bound.Value))
+			row(o, fmt.Sprintf("lossy, at %v, which is at most %v %.4g",
+				o.Loss.Asked, codec.Absolute, o.Loss.Bound.Value))
 		default:
 			row(o, fmt.Sprintf("lossy, at %v, which is %v %.4g", o.Loss.Asked, codec.Absolute, o.Loss.Bound.Value))
 		}
@@ -88,7 +89,8 @@ func largestExact(all []repack.Outcome) []repack.Outcome {
 	for _, o := range all {
 		least += o.Size / explainedShare
 	}
-	exact := slices.DeleteFunc(slices.Clone(all), func(o repack.Outcome) bool { return o.Loss != nil || o.Size <= least })
+	needsNoWord := func(o repack.Outcome) bool { return o.Loss != nil || o.Size <= least }
+	exact := slices.DeleteFunc(slices.Clone(all), needsNoWord)
 	slices.SortStableFunc(exact, func(a, b repack.Outcome) int { return cmp.Compare(b.Size, a.Size) })
 	return exact[:min(len(exact), mostExplained)]
 }

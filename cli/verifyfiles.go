@@ -40,7 +40,8 @@ func (v *verification) reportTakesOutput() bool {
 	return v.reports.html == standard || v.reports.csv == standard
 }
 
-// prepareReports checks the paths before the work. A report shows the data of both sides, so each limits who may read it.
+// prepareReports checks the paths before the work.
+// A report shows the data of both sides, so each limits who may read it.
 func (v *verification) prepareReports(cmd *cobra.Command, original, copied string) error {
 	switch {
 	case !v.hasReports():

@@ -32,7 +32,8 @@ func (v *verification) runOnFolders(cmd *cobra.Command, original, copied string)
 	if err := v.prepareReports(cmd, original, copied); err != nil {
 		return err
 	}
-	report, failed := pages.Folder{Original: original, Copy: copied, Files: []repack.Comparison{}, Errors: []string{}}, 0
+	failed := 0
+	report := pages.Folder{Original: original, Copy: copied, Files: []repack.Comparison{}, Errors: []string{}}
 	addError := func(err error) {
 		reportFailure(cmd, err)
 		report.Errors, failed = append(report.Errors, err.Error()), failed+1

@@ -93,7 +93,8 @@ func For(s Sample) Advice {
 		share := twoDigits(margin * most / f.errorUnder(codec.PwRel(1).WithFloor(knee)))
 		bound = codec.PwRel(share).WithFloor(twoDigits(share * knee))
 		orders := math.Log10(large) - math.Log10(small)
-		reasons = append(reasons, fmt.Sprintf("Its values span %.0f orders of magnitude, so each gets a share.", orders))
+		reasons = append(reasons,
+			fmt.Sprintf("Its values span %.0f orders of magnitude, so each gets a share.", orders))
 	} else {
 		// Integers move by whole steps, which err as much as a bound that is half a step wider.
 		bound = codec.Abs(twoDigits(margin*most/f.errorUnder(codec.Abs(unit))*unit - s.Step/2))

@@ -30,7 +30,8 @@ func TestAFileReadsAlikeHoweverItIsSaved(t *testing.T) {
 	for _, saved := range []string{
 		text, wide,
 		"\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
-		strings.NewReplacer("default", "Default", "variables", "VARIABLES", "abs", "Abs", "exact", "EXACT").Replace(text),
+		strings.NewReplacer("default", "Default", "variables", "VARIABLES", "abs", "Abs", "exact", "EXACT").
+			Replace(text),
 		strings.Replace(text, "a = { pwrel = 0.01, abs = 1e-10 }", "[variables.a]\nabs = 1E-10\npwrel = 0.01", 1),
 	} {
 		path := filepath.Join(t.TempDir(), "bounds.toml")
@@ -63,8 +64,8 @@ func TestAMistakeIsNamed(t *testing.T) {
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
 	vars := []bounds.Var{
-		named("air/t.2m", codec.Abs(2.5e21)), named(`a "b"`, codec.Bound{}), named("降水", codec.PwRel(0.1).WithFloor(1e-9)),
-		named("default", codec.Abs(1)),
+		named("air/t.2m", codec.Abs(2.5e21)), named(`a "b"`, codec.Bound{}),
+		named("降水", codec.PwRel(0.1).WithFloor(1e-9)), named("default", codec.Abs(1)),
 	}
 	var entries []bounds.Entry
 	for _, v := range vars {

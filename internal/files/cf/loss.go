@@ -68,7 +68,8 @@ func (l Loss) String() string {
 	case l.Bound.Mode == codec.Pointwise:
 		return fmt.Sprintf("%s, bound %v: each value is within that share of its original", by, l.Bound)
 	case l.Asked.Mode == codec.LevelRelative && l.Bound.Mode == codec.Absolute:
-		return fmt.Sprintf("%s, bound %v: each value is within %v of its original, %s", by, l.Asked, l.Bound.Value, byLevel)
+		return fmt.Sprintf("%s, bound %v: each value is within %v of its original, %s",
+			by, l.Asked, l.Bound.Value, byLevel)
 	case l.Bound.Mode == codec.LevelRelative:
 		return fmt.Sprintf("%s, bound %v: each value is within that share of its level's range", by, l.Bound)
 	}

@@ -51,7 +51,8 @@ type WholeTicks struct{}
 
 // Ticks returns the round numbers that are whole.
 func (WholeTicks) Ticks(low, high float64) []plot.Tick {
-	return slices.DeleteFunc(roundTicks{}.Ticks(low, high), func(t plot.Tick) bool { return t.Value != math.Round(t.Value) })
+	isFraction := func(t plot.Tick) bool { return t.Value != math.Round(t.Value) }
+	return slices.DeleteFunc(roundTicks{}.Ticks(low, high), isFraction)
 }
 
 // logTicks label 1, 2 and 5 times the powers of ten, or fewer on a long axis and more on a short one.

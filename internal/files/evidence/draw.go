@@ -38,7 +38,9 @@ const (
 
 // The lines of the original, the copy and the error. The first shows on both sides of the second where they agree.
 var lines = [...]draw.LineStyle{
-	{Color: chart.RGB(0xb4b4b4), Width: 2.6}, {Color: chart.Colours[0], Width: 0.9}, {Color: chart.Colours[3], Width: 0.9},
+	{Color: chart.RGB(0xb4b4b4), Width: 2.6},
+	{Color: chart.Colours[0], Width: 0.9},
+	{Color: chart.Colours[3], Width: 0.9},
 }
 
 // draw takes the variance of the original, in the tally's unit.
@@ -152,8 +154,9 @@ func (s *Study) plotProfiles(t *tally) (plots []*plot.Plot) {
 		name := chart.Shorten(s.Axes[axis].Name, longestLabel)
 		by := " by " + cmp.Or(s.Axes[axis].Kind, name)
 		meanError := func(t total) float64 { return s.restore(t.meanError()) }
+		units := chart.Shorten(s.Units, 14) // A longer label would be taller than the plot.
 		plots = append(plots,
-			plotProfile(chart.NewPlot("Mean error"+by, "Index of "+name, chart.Shorten(s.Units, 14)), profiles[k], meanError),
+			plotProfile(chart.NewPlot("Mean error"+by, "Index of "+name, units), profiles[k], meanError),
 			plotProfile(chart.NewPlot("Drift"+by, "Index of "+name, "%"), profiles[k], total.drift))
 	}
 	return plots

@@ -55,7 +55,8 @@ func (f *Figures) marks() []Mark {
 			"the mean at %v moved by %+.3g%% of the mean magnitude there", s, s.Drift)
 	}
 	add(f.Original.Min >= 0 && f.Copy.Min < 0, OnSign, "no value was negative, and the least is now %.3g", f.Copy.Min)
-	add(f.Original.Max <= 0 && f.Copy.Max > 0, OnSign, "no value was positive, and the greatest is now %.3g", f.Copy.Max)
+	add(f.Original.Max <= 0 && f.Copy.Max > 0, OnSign, "no value was positive, and the greatest is now %.3g",
+		f.Copy.Max)
 	add(f.ZerosLost > mostZerosLost, OnZeros, "%.3g%% of the zeros are no longer zero",
 		100*f.ZerosLost/f.Original.Zeros)
 	add(f.ZerosGained > mostZerosGained, OnZeros, "%.3g%% of the values became zero", f.ZerosGained)

@@ -79,7 +79,9 @@ func (s *similarity) add(m sheet, room *[2][stripLen]float64) {
 	}
 }
 
-func (s *similarity) scoreStrip(m sheet, column int, span interval, room *[2][stripLen]float64) (sum float64, count int) {
+func (s *similarity) scoreStrip(
+	m sheet, column int, span interval, room *[2][stripLen]float64,
+) (sum float64, count int) {
 	n := min(windowStrip, m.columns.Len()-column-2*windowReach)
 	xs, ys := room[0][:n+2*windowReach], room[1][:n+2*windowReach]
 	s.shades = slices.Grow(s.shades[:0], len(xs))[:len(xs)]

@@ -85,7 +85,8 @@ func (s *Study) endSurvey() *scales {
 	span := whole.ranges[0].join(whole.ranges[1])
 	_, exponent := math.Frexp(max(-span.low, span.high))
 	known.unit = math.Ldexp(1, min(max(exponent, -1000), 1000))
-	known.span, known.largestError = interval{span.low / known.unit, span.high / known.unit}, whole.largestError/known.unit
+	known.span = interval{span.low / known.unit, span.high / known.unit}
+	known.largestError = whole.largestError / known.unit
 	for file := range known.ranks {
 		known.ranks[file] = ranksIn(&whole.bins[file], whole.count)
 	}

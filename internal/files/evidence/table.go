@@ -94,7 +94,8 @@ func Worst(all []*Figures) *Figures {
 			worst.WorstSlice = s
 		}
 		if f.ZerosLost+f.ZerosGained > worst.ZerosLost+worst.ZerosGained {
-			worst.Original, worst.Copy, worst.ZerosLost, worst.ZerosGained = f.Original, f.Copy, f.ZerosLost, f.ZerosGained
+			worst.Original, worst.Copy = f.Original, f.Copy
+			worst.ZerosLost, worst.ZerosGained = f.ZerosLost, f.ZerosGained
 		}
 		if isGreater(f.GradientError, worst.GradientError) {
 			worst.GradientError = f.GradientError

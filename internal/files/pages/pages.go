@@ -80,7 +80,8 @@ func namesakesIn(c repack.Comparison) (rows []namesakes) {
 		for _, f := range findings {
 			all, raw, stored = append(all, f.Evidence), raw+f.RawSize, stored+f.CopySize
 		}
-		rows = append(rows, namesakes{name, len(all), evidence.Figure(raw) / evidence.Figure(stored), evidence.Worst(all)})
+		ratio := evidence.Figure(raw) / evidence.Figure(stored)
+		rows = append(rows, namesakes{name, len(all), ratio, evidence.Worst(all)})
 	}
 	slices.SortFunc(rows, func(a, b namesakes) int {
 		return cmp.Or(min(len(b.Worst.Marks), 1)-min(len(a.Worst.Marks), 1), cmp.Compare(a.Name, b.Name))

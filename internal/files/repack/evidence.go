@@ -39,9 +39,10 @@ func (p *pair) newStudy(ctx context.Context, boxes cover) *study {
 		if axis < len(a.Variable.Dimensions) && a.Variable.Dimensions[axis].Name != "" {
 			own.Name = a.Variable.Dimensions[axis].Name
 		}
-		if axis == a.levelAxis {
+		switch axis {
+		case a.levelAxis:
 			own.Kind = "level"
-		} else if axis == a.timeAxis {
+		case a.timeAxis:
 			own.Kind = "step"
 		}
 		v.Axes = append(v.Axes, own)
@@ -111,7 +112,8 @@ type reader = func(xs, ys []float64, at int)
 
 var readerByType = map[cdm.Type]func(*judge, buffers) reader{
 	cdm.Int8: readerOf[int8], cdm.Uint8: readerOf[uint8], cdm.Int16: readerOf[int16], cdm.Uint16: readerOf[uint16],
-	cdm.Int32: readerOf[int32], cdm.Uint32: readerOf[uint32], cdm.Float: readerOf[float32], cdm.Double: readerOf[float64],
+	cdm.Int32: readerOf[int32], cdm.Uint32: readerOf[uint32],
+	cdm.Float: readerOf[float32], cdm.Double: readerOf[float64],
 }
 
 // readerOf takes the short cuts of [tallyOf].
