@@ -171,7 +171,8 @@ func (c *chooser[T]) walk(m move, gap int, target float64, doesMove bool) (drift
 		moved := c.after(y, m)
 		left := drift - c.scaled(moved, y)
 		// A move that the range's end stops gains nothing, but keeps the gaps even.
-		if math.Abs(left) > math.Abs(drift) || !(c.allows(c.originals[i], y, moved) || moved == y && !c.Rounds) {
+		isIdle := moved == y && !c.Rounds
+		if math.Abs(left) > math.Abs(drift) || !isIdle && !c.allows(c.originals[i], y, moved) {
 			continue
 		}
 		if drift, wait = left, gap; doesMove {

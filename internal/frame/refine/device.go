@@ -33,7 +33,8 @@ func NewTallies(r *runner.Runner, label string, t codec.Type, n int, areRounded 
 	if areRounded {
 		name = "tally_rounded_"
 	}
-	k := &Tallies{device: r.Device, n: n, parts: make([]byte, parallel.Count(n, segmentLen)*int(unsafe.Sizeof(tally{})))}
+	size := parallel.Count(n, segmentLen) * int(unsafe.Sizeof(tally{}))
+	k := &Tallies{device: r.Device, n: n, parts: make([]byte, size)}
 	k.kernel = r.Kernel(module, gpu.Launch{Name: name + t.String(), Label: label})
 	k.memory = r.Alloc(nil, len(k.parts))
 	return k

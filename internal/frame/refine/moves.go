@@ -93,7 +93,7 @@ func (g *grid[T]) unit(y T) float64 {
 	return max(g.least, g.share*math.Float64frombits(math.Float64bits(float64(y))&exponentBits))
 }
 
-// after returns where a move takes y. Any but [stay] goes at least to the next value of the type, or to the range's end.
+// after returns where a move takes y. Any but [stay] goes at least to the type's next value, or to the range's end.
 func (g *grid[T]) after(y T, m move) T {
 	switch m {
 	case stay:
@@ -187,7 +187,7 @@ func (g *grid[T]) mayBeNudged(x, y T) bool { return g.Rounds && y != 0 && x == g
 
 // keeps reports whether a value may stand for the original x.
 func (g *grid[T]) keeps(x, moved T) bool {
-	return g.Bound.Holds(float64(x), float64(moved)) && !g.fills.Has(moved) && !(g.Signs && differInSign(x, moved))
+	return g.Bound.Holds(float64(x), float64(moved)) && !g.fills.Has(moved) && (!g.Signs || !differInSign(x, moved))
 }
 
 func differInSign[T codec.Float](x, y T) bool { return cmp.Compare(x, 0) != cmp.Compare(y, 0) }

@@ -29,8 +29,8 @@ const (
 func (r *refinement[T]) classify(classes []class, ys []T) {
 	low, high, reach, classes := r.low, r.high, r.piles.reach, classes[:len(ys)]
 	for i, y := range ys {
-		if classes[i] = loose; !(y >= low && y <= high) {
-			classes[i] = outside
+		if classes[i] = outside; y >= low && y <= high {
+			classes[i] = loose
 		}
 	}
 	// The first pile that a value fits has it.
@@ -218,8 +218,8 @@ func (c *chooser[T]) keepSigns() bool {
 // signReach returns how far from zero a value may decode that has the wrong sign.
 func (g *grid[T]) signReach() T { return T(g.least) }
 
-// moveSide moves one side of a pile by a share of its distance. In each segment the first members take one level and the
-// others the next below, so that the sum comes right. It reports whether every member has moved.
+// moveSide moves one side of a pile by a share of its distance. In each segment the first members take one level and
+// the others the next below, so that the sum comes right. It reports whether every member has moved.
 func (c *chooser[T]) moveSide(s *survey[T], k int, share float64) bool {
 	y, direction := s.centre, float64(1-2*k)
 	gains, stays := make([]float64, len(s.sides)), make([]bool, len(s.sides))
