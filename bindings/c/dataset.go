@@ -117,6 +117,10 @@ func goszLoss(m *C.messages, out **C.char, in *C.char, o *C.gosz_options, digest
 			return nil, err
 		}
 		loss, stored, spared := cf.Resolve(v, job.Bound, found)
+		zero, hasBothSigns := cf.PackedZero(v, found)
+		if job.KeepSigns && hasBothSigns && spared == "" {
+			spared = cf.ZeroHidesSigns
+		}
 		loss.Codecs = []string{job.Codec.Info().Name}
 		voided, added := []string{}, cdm.Attributes{}
 		if !job.Codec.Info().Lossless {
@@ -129,6 +133,7 @@ func goszLoss(m *C.messages, out **C.char, in *C.char, o *C.gosz_options, digest
 		}
 		return map[string]any{
 			"spared": spared, "bound": loss.Bound.Value, "stored_bound": stored.Value, "voided": voided, "added": added,
+			"zero": zero,
 		}, nil
 	})
 }

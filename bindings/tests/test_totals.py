@@ -165,3 +165,23 @@ def test_what_a_bound_by_level_refuses(rain, tmp_path):
     with pytest.raises(gosz.UsageError, match="goes with levelrel"):
         gosz.xarray.encoding(dataset, rel=1e-3, level_rank=1)
     assert not (tmp_path / "thin").exists()
+
+
+@pytest.mark.parametrize("scale", [1 / 512, -1 / 512])
+@pytest.mark.parametrize("flags", [[], ["--portable"], ["--codec=cuszi"], ["--keep-signs"]])
+def test_the_zero_of_packed_values(rain, scale, flags, program, run, tmp_path):  # noqa: F811
+    dataset = as_dataset(np.round(rain.astype("f8") * 512) / 512)
+    dataset["net"] = dataset.rain - dataset.rain.values[::-1] / 4
+    packing = {"dtype": "i2", "scale_factor": scale, "add_offset": 12345 / 512, "_FillValue": -32767}
+    dataset.to_netcdf(tmp_path / "rain.nc", encoding=dict.fromkeys(dataset, packing))
+    dataset, keep_signs = xarray.load_dataset(tmp_path / "rain.nc"), "--keep-signs" in flags
+    run(program, "repack", "rain.nc", "small.nc", "--abs", BOUND, *flags)
+    encoding = gosz.xarray.encoding(dataset, engine="h5netcdf", abs=BOUND, keep_signs=keep_signs)
+    dataset.to_netcdf(tmp_path / "python.nc", engine="h5netcdf", encoding=encoding)
+    for name in ("small.nc", "python.nc"):
+        copy = xarray.load_dataset(tmp_path / name)
+        check(copy.rain, dataset.rain.values, keep_signs)
+        if keep_signs:
+            assert copy.net.equals(dataset.net)
+        else:
+            check(copy.net, dataset.net.values)

@@ -179,6 +179,7 @@ def mask(variable: xarray.Variable, more_fills: Sequence[float] = ()) -> Mask:
 class Loss(NamedTuple):
     bound: float  # in the units that a reader gets
     stored_bound: float
+    zero: list[float]  # the stored number that stands for zero, if the codec must keep that as a fill value
     attrs: dict[str, Any]  # those that the loss changes, with None for one that it voids
 
 
@@ -189,4 +190,5 @@ def loss(stored: xarray.Variable, settings: Settings, digests: NDArray[np.float6
     answer = take_json(text)
     if answer["spared"]:
         return None
-    return Loss(answer["bound"], answer["stored_bound"], dict.fromkeys(answer["voided"]) | _attributes(answer["added"]))
+    attrs = dict.fromkeys(answer["voided"]) | _attributes(answer["added"])
+    return Loss(answer["bound"], answer["stored_bound"], answer["zero"] or [], attrs)

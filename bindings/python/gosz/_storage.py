@@ -20,7 +20,7 @@ from xarray.conventions import CF_RELATED_DATA, decode_cf_variable, encode_cf_va
 from . import _cf, _chunks, _host, _survey
 from ._bounds import Asked
 from ._cf import Key
-from ._library import LEVELREL, LOSSLESS, Settings, UsageError, fill_values
+from ._library import LEVELREL, LOSSLESS, MAX_STORE_FILLS, Settings, UsageError, fill_values
 
 
 @dataclass(frozen=True)
@@ -127,9 +127,12 @@ def _resolve(request: _Request, digests: NDArray[np.float64]) -> Storage | None:
     loss = _cf.loss(request.stored, request.settings, digests)
     if loss is None:
         return None
-    settings = settings._replace(bound=loss.stored_bound)
+    declared = len(request.settings.fills)
+    # Each chunk detects again a fill value for which this leaves no room.
+    found = (*loss.zero, *settings.fills[declared:])[: max(MAX_STORE_FILLS - declared, 0)]
+    settings = settings._replace(bound=loss.stored_bound, fills=(*settings.fills[:declared], *found))
     bound = math.inf if settings.varies() else loss.bound
-    return Storage(request.encoding, settings, dtype, bound, len(request.settings.fills), loss.attrs)
+    return Storage(request.encoding, settings, dtype, bound, declared, loss.attrs)
 
 
 def _encode(variable: xarray.Variable, encoding: dict[str, Any]) -> xarray.Variable:

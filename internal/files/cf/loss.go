@@ -109,6 +109,29 @@ func Resolve(v cdm.Variable, asked codec.Bound, found analysis.Report) (_ Loss, 
 	return loss, codec.Abs(most), ""
 }
 
+// ZeroHidesSigns is the reason of a variable whose signs are to be kept, if an offset hides them from the codecs.
+const ZeroHidesSigns Reason = "its signs must stay, and it is packed with an offset"
+
+// PackedZero returns the stored number that stands for zero, if an offset makes that a number other than 0 and the
+// range that was found holds it. A codec knows nothing of packing, so it must keep that number as a fill value, or
+// every dry cell may turn wet. hasBothSigns reports whether the range goes on to both sides of it.
+func PackedZero(v cdm.Variable, found analysis.Report) (fills []float64, hasBothSigns bool) {
+	packing := NewPacking(v)
+	zero := -packing.offset / packing.scale
+	if v.Type.IsInteger() {
+		zero = math.Round(zero)
+	} else if v.Type == cdm.Float {
+		zero = float64(float32(zero))
+	}
+	if zero == 0 || !(found.Min <= zero && zero <= found.Max) {
+		return nil, false
+	}
+	if !slices.Contains(found.Fills, zero) {
+		fills = []float64{zero}
+	}
+	return fills, found.Min < zero && zero < found.Max
+}
+
 // IsVoidedByLoss reports whether a lossy trip replaces an attribute, or makes it untrue.
 func IsVoidedByLoss(name string) bool {
 	return name == lossAttribute || precisionClaim.MatchString(name)

@@ -65,9 +65,14 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 		return nil, err
 	}
 	l, err := r.resolve(v, asked, found)
+	zero, hasBothSigns := cf.PackedZero(v.Variable, found)
+	if r.KeepSigns && hasBothSigns {
+		l.spared = cmp.Or(l.spared, cf.ZeroHidesSigns)
+	}
 	if v.spared = l.spared; err != nil || l.spared != "" {
 		return r.exactEncodings(v, chunk), err
 	}
+	found.Fills = slices.Concat(found.Fills, zero)
 	exact := v.deflated()
 	rounded := encoding{filters: exact.filters, loss: &l.loss}
 	rounded.encode = func(chunk []byte, box codec.Region, device gosz.Device) ([]byte, error) {
@@ -81,7 +86,7 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	}
 	job := codec.Job{Type: v.ownType(), Shape: filter.Fold(chunk), Bound: l.stored, Detect: true}
 	job.Fills, job.Valid = cf.KeepAsStored(v.Variable)
-	job.Fills, found.Fills = v.holdable(job.Fills), v.holdable(found.Fills)
+	job.Fills, found.Fills = v.holdable(slices.Concat(job.Fills, zero)), v.holdable(found.Fills)
 	if blank, isOutside := v.paddingOutside(chunk, found); isOutside {
 		found.Fills = append(slices.Clone(found.Fills), blank)
 	}
