@@ -172,3 +172,13 @@ def test_a_floor_holds_where_it_is_the_looser(gosz: Command, way: list[str]) -> 
     with netCDF4.Dataset("out.nc") as out, netCDF4.Dataset("loose.nc", "a") as loose:
         loose["rain"].lossy_compression = out["rain"].lossy_compression
     assert "misses the bound" in gosz.refuses("verify", "in.nc", "loose.nc")
+
+
+@WAYS
+def test_a_level_with_nothing_to_lose_does_not_speak_for_the_rest(gosz: Command, way: list[str]) -> None:
+    weather("in.nc")
+    with netCDF4.Dataset("in.nc", "a") as d:
+        d["q"][:, 3] = 0
+    for bound in (["--rel", 1e-3], ["--levelrel", 1e-3]):
+        plan = printed(gosz, "repack", "in.nc", "out.nc", "-f", *bound, *way, "--chunks", "1x1x60x80")
+        assert next(v["loss"] for v in plan["variables"] if v["name"] == "q")

@@ -26,7 +26,7 @@ type chunkWriter struct {
 
 	loaded     codec.Region // the block that is in memory
 	loadedData []byte
-	trial      []byte // the middle chunk in the chosen encoding, if there was a choice or it is the only chunk
+	trial      []byte // the chunks that were tried, in the chosen encoding; a lone chunk always is
 }
 
 // A chunk in flight takes about so many times its size. The most is for small integers, which are rounded as float64.
@@ -115,23 +115,50 @@ const trialSize = 16 << 20
 // An optional encoding must save a tenth of a variable's room, and so many bytes.
 const leastSaving = 4 << 10
 
-// choose takes each encoding in turn for as long as it is smaller than the one before.
+// secondTrialCount is how many chunks must agree that a variable is no smaller for losing.
+const secondTrialCount = 5
+
+// choose finds the encoding by a trial of the middle chunk.
 func (w *chunkWriter) choose(encodings []encoding) error {
 	w.encoding = encodings[0]
-	isLarge := w.v.rawSize() > trialSize && w.loss != nil
-	if w.count > 1 && (len(encodings) == 1 || isLarge) {
+	mayLose := w.loss != nil
+	if w.count > 1 && (len(encodings) == 1 || mayLose && w.v.rawSize() > trialSize) {
 		return nil
 	}
-	box, chunk, err := w.loadAlone(w.count / 2)
-	if err != nil || w.count > 1 && w.isBlank(chunk) {
+	if err := w.chooseBy(encodings, []int{w.count / 2}); err != nil || w.count == 1 || !mayLose || w.loss != nil {
 		return err
 	}
-	for i, e := range encodings {
-		encoded, err := e.encode(chunk, box, w.Devices[0])
+	// That chunk may be a level that has nothing to lose, as the top one of a cloud field is.
+	return w.chooseBy(encodings, spread(w.count, secondTrialCount))
+}
+
+// chooseBy takes each encoding in turn for as long as it makes some chunks smaller than the one before.
+func (w *chunkWriter) chooseBy(encodings []encoding, indices []int) error {
+	var boxes []codec.Region
+	var tried [][]byte
+	for _, index := range indices {
+		box, chunk, err := w.loadAlone(index)
 		if err != nil {
 			return err
 		}
-		if e.loss != nil && i+1 < len(encodings) && len(encoded) >= len(chunk) {
+		if w.count == 1 || !w.isBlank(chunk) {
+			boxes, tried = append(boxes, box), append(tried, chunk)
+		}
+	}
+	if len(tried) == 0 {
+		return nil
+	}
+	w.trial = nil
+	for i, e := range encodings {
+		var encoded []byte
+		for j, chunk := range tried {
+			part, err := e.encode(chunk, boxes[j], w.Devices[0])
+			if err != nil {
+				return err
+			}
+			encoded = append(encoded, part...)
+		}
+		if e.loss != nil && i+1 < len(encodings) && len(encoded) >= len(tried)*len(tried[0]) {
 			continue // It would lose, and save nothing.
 		}
 		saving := len(w.trial) - len(encoded)
