@@ -182,3 +182,15 @@ def test_a_level_with_nothing_to_lose_does_not_speak_for_the_rest(gosz: Command,
     for bound in (["--rel", 1e-3], ["--levelrel", 1e-3]):
         plan = printed(gosz, "repack", "in.nc", "out.nc", "-f", *bound, *way, "--chunks", "1x1x60x80")
         assert next(v["loss"] for v in plan["variables"] if v["name"] == "q")
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f8"])
+def test_a_ratio_that_rounded_values_reach_exactly_records_no_loss(gosz: Command, dtype: str) -> None:
+    values = np.round(270 + wave(*SHAPE), 1).astype(dtype)
+    with netCDF4.Dataset("in.nc", "w") as d:
+        for name, length in zip(("time", "lev", "y", "x"), SHAPE, strict=True):
+            d.createDimension(name, length)
+        d.createVariable("t", dtype, tuple(d.dimensions), endian="big" if dtype[0] == ">" else "little")[:] = values
+    plan = printed(gosz, "repack", "in.nc", "out.nc", "--ratio", 1.25 * values.itemsize)
+    assert not plan["variables"][0]["loss"] and np.array_equal(read("out.nc", "t"), values)
+    assert Path("out.nc").stat().st_size * 1.25 * values.itemsize <= Path("in.nc").stat().st_size

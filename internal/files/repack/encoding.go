@@ -39,6 +39,10 @@ func (v *variable) deflated() encoding {
 // exactEncodings returns the ways to store a variable that loses nothing. Prediction gains much on whole numbers, but
 // what every reader needs to open the file stays under deflate.
 func (r *repacking) exactEncodings(v *variable, chunk codec.Shape) []encoding {
+	if v.spared == hasRoom && v.Variable.Type.IsFloat() && v.Own == 0 && !r.Portable && r.Codec == "" {
+		// The search for a size would else come down to this encoding, and record a loss at a bound that means nothing.
+		return []encoding{v.deflated(), r.listedExactly(v, chunk)}
+	}
 	isWhole := v.fitsFloat64() && (v.Variable.Type.IsInteger() || v.spared == cf.WholeNumbers)
 	if !isWhole || r.Portable || v.mayPlace || v.isSparse() || v.rawSize() < leastSaving {
 		return []encoding{v.deflated()}
@@ -53,6 +57,17 @@ func (r *repacking) filteredExactly(v *variable, chunk codec.Shape) encoding {
 			gosz.WithDeviceMemory(r.DeviceMemory))
 	}
 	return encoding{filters: []hdf5.Filter{{ID: filter.ID, Parameters: parameters}}, isOptional: true, encode: encode}
+}
+
+// listedExactly suits floats that were rounded before, and so have few distinct values.
+func (r *repacking) listedExactly(v *variable, chunk codec.Shape) encoding {
+	e := r.filteredExactly(v, chunk)
+	e.encode = func(data []byte, _ codec.Region, _ gosz.Device) ([]byte, error) {
+		a := codec.Array{Type: v.ownType(), Shape: filter.Fold(chunk), Data: v.native(data)}
+		return gosz.CompressArray(nil, a, codec.Bound{}, gosz.WithCodec("palette"), gosz.WithZstd(),
+			gosz.WithDevice(gosz.CPU()), gosz.WithMemory(r.Memory))
+	}
+	return e
 }
 
 // encodings returns the ways to store a variable, from the one that is most often the smallest to the exact one.
