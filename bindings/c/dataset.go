@@ -74,7 +74,11 @@ func goszChoose(m *C.messages, out **C.char, in *C.char, read C.gosz_value_reade
 			choices = append(choices, choice)
 			unused = slices.DeleteFunc(unused, func(s cf.Selector) bool { return s.Covers([]string{v.Path}) })
 		}
-		return map[string]any{"choices": choices, "unused": unused, "absent": absent}, nil
+		levelAxes := make([]int, len(d.Variables))
+		for i, v := range d.Variables {
+			levelAxes[i] = rule.LevelAxis(v)
+		}
+		return map[string]any{"choices": choices, "unused": unused, "absent": absent, "level_axes": levelAxes}, nil
 	})
 }
 

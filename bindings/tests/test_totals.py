@@ -185,3 +185,17 @@ def test_the_zero_of_packed_values(rain, scale, flags, program, run, tmp_path): 
             assert copy.net.equals(dataset.net)
         else:
             check(copy.net, dataset.net.values)
+
+
+def test_levels_lie_along_the_vertical_dimension(rain, tmp_path):
+    values = ((rain + 50) * 10.0 ** -np.arange(6)[:, None, None]).reshape(6, 2, 1000).transpose(1, 0, 2)
+    dataset, bounds = xarray.Dataset({"q": (("time", "lev", "ncol"), values)}), tmp_path / "bounds.toml"
+    bounds.write_text("[variables]\nq = { levelrel = 1e-3 }")
+    for name, keywords in {"file": {"bounds": bounds}, "keyword": {"levelrel": {"q": 1e-3}}}.items():
+        gosz.dask.to_zarr(dataset, tmp_path / name, **keywords)
+        shares = np.abs(zarr.open_array(tmp_path / name / "q")[:] - values).max((0, 2)) / np.ptp(values, (0, 2))
+        assert ((shares > 4e-4) & (shares <= 1e-3)).all()
+    with pytest.raises(gosz.UsageError, match="transpose 'lev'"):
+        gosz.xarray.encoding(dataset.transpose(..., "lev"), bounds=bounds)
+    with pytest.raises(gosz.UsageError, match="format 3"):
+        gosz.xarray.encoding(dataset, bounds=bounds, engine="h5netcdf")

@@ -35,15 +35,24 @@ class Request(NamedTuple):
     file: BoundsFile = None
     allow_absent: bool = False
 
+    def goes_by_level(self) -> bool:
+        place = list(BOUND_NAMES.values()).index("levelrel")
+        return any(asked[place] is not None for asked in (self.default or _NONE, *self.selected.values()))
 
-def by_mode(abs: Bounds, rel: Bounds, pwrel: Bounds, levelrel: Bounds, level_rank: int | None) -> tuple[Bounds, ...]:
-    if level_rank is not None and levelrel is None:
-        raise UsageError("level_rank goes with levelrel")
+
+def by_mode(abs: Bounds, rel: Bounds, pwrel: Bounds, levelrel: Bounds) -> tuple[Bounds, ...]:
     given = {"abs": abs, "rel": rel, "pwrel": pwrel, "levelrel": levelrel}
     return tuple(given.get(name) for name in BOUND_NAMES.values())
 
 
-def request(keywords: tuple[Bounds, ...], file: BoundsFile) -> Request:
+def request(keywords: tuple[Bounds, ...], file: BoundsFile, level_rank: int | None) -> Request:
+    given = _request(keywords, file)
+    if level_rank is not None and not given.goes_by_level():
+        raise UsageError("level_rank goes with levelrel")
+    return given
+
+
+def _request(keywords: tuple[Bounds, ...], file: BoundsFile) -> Request:
     if file is not None:
         if keywords != _NONE or not isinstance(file, str | os.PathLike):
             raise UsageError("bounds is the path of a TOML file, and takes the place of abs, rel, pwrel and levelrel")
@@ -71,10 +80,6 @@ def _read(file: str | os.PathLike[str]) -> Request:
 def _asked(bound: dict[str, Any]) -> Asked | None:
     if not bound["value"]:
         return None
-    if bound["mode"] == "levelrel":
-        raise UsageError(
-            "a file's levelrel is for gosz repack, which finds each variable's levels: give it as a keyword"
-        )
     given = {"abs": bound.get("floor"), bound["mode"]: bound["value"]}
     return tuple(given.get(mode) for mode in BOUND_NAMES.values())
 

@@ -130,6 +130,18 @@ def choose(
 
     Each selector says if it is exact.
     """
+    answer = _ask_rule(groups, candidates, selectors)
+    unused, absent = ([selector["name"] for selector in answer[key]] for key in ("unused", "absent"))
+    return [Choice(**choice) for choice in answer["choices"]], unused, absent
+
+
+def level_axes(groups: Mapping[str, xarray.Dataset]) -> dict[Key, int]:
+    """Return the axis of each variable's levels, or -1."""
+    keys = [(path, name) for path, group in groups.items() for name in group.variables]
+    return dict(zip(keys, _ask_rule(groups, [], {})["level_axes"], strict=True))
+
+
+def _ask_rule(groups: Mapping[str, xarray.Dataset], candidates: Sequence[Key], selectors: Mapping[str, bool]) -> Any:
     variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
     indices = {key: index for index, key in enumerate(variables)}
     dataset = {
@@ -156,9 +168,7 @@ def choose(
     if failures:
         raise failures[0]
     check(status)
-    answer = take_json(text)
-    unused, absent = ([selector["name"] for selector in answer[key]] for key in ("unused", "absent"))
-    return [Choice(**choice) for choice in answer["choices"]], unused, absent
+    return take_json(text)
 
 
 class Mask(NamedTuple):

@@ -79,7 +79,11 @@ def plan(
     variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
     own = {key: _own_packing(key[1], v, for_netcdf) for key, v in variables.items()}
     requests = {key: _request(variables[key], own[key], codec, asked, fills, flags) for key, asked in bounds.items()}
-    requests = {key: _by_level(request, level_rank) for key, request in requests.items()}
+    if by_level := [key for key, request in requests.items() if request.settings.mode == LEVELREL]:
+        axes = _cf.level_axes(groups)
+        for key in by_level:
+            rank = _level_rank(key[1], variables[key], axes[key]) if level_rank is None else level_rank
+            requests[key] = _by_level(requests[key], rank)
     digests = _survey.digests({key: (request.stored.data, request.settings) for key, request in requests.items()})
     lossy = {key: _resolve(request, digests[key]) for key, request in requests.items()}
     return {key: lossy.get(key) or Storage(own[key] or _exact(key[1], v)) for key, v in variables.items()}
@@ -106,10 +110,21 @@ def _request(
     return _Request(encoding, stored, Settings.of(codec, asked, mask.fills, mask.valid_range, flags))
 
 
+def _level_rank(name: Hashable, variable: xarray.Variable, level_axis: int) -> int | None:
+    """Return a rank at which a slice has only one level, or None if the usual two axes do."""
+    later_axes = variable.ndim - 1 - level_axis
+    if level_axis < 0 or variable.shape[level_axis] == 1 or later_axes >= 2:
+        return None
+    if later_axes == 0:
+        raise UsageError(
+            f"levelrel needs the levels of {name!r} ahead of its other axes: "
+            f"transpose {variable.dims[level_axis]!r}, or give level_rank if those are no levels"
+        )
+    return later_axes
+
+
 def _by_level(request: _Request, rank: int | None) -> _Request:
     """Give a bound by level its rank, and chunks that suit it."""
-    if request.settings.mode != LEVELREL:
-        return request
     settings, blocks = request.settings.by_levels_of(rank), request.stored.chunks
     chunk = tuple(map(max, blocks)) if blocks else _chunks.in_whole_levels(request.stored.shape)
     _chunks.check_levels(settings, chunk)

@@ -49,7 +49,7 @@ def to_zarr(
     `levelrel`, `level_rank`, `keep_mean` and `keep_signs` are those of `gosz.compress`.
     """
     flags = keep_flags(keep_mean, keep_signs)
-    request = _bounds.request(_bounds.by_mode(abs, rel, pwrel, levelrel, level_rank), bounds)
+    request = _bounds.request(_bounds.by_mode(abs, rel, pwrel, levelrel), bounds, level_rank)
     if isinstance(data, dask.array.Array):
         if bounds is not None or request.selected or request.default is None:
             raise UsageError("a Dask array has no names, so its bound is one number")

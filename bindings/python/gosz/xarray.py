@@ -55,13 +55,13 @@ def encoding(
         _chunks.from_keywords(1, None, codec, (), None, 0, {})
     elif zarr_format != 3:
         raise UsageError(f"zarr_format is 2 or 3, not {zarr_format!r}")
-    if levelrel is not None and (engine, zarr_format) != ("zarr", 3):
+
+    groups = _storage.groups_of(dataset)
+    request = _bounds.request(_bounds.by_mode(abs, rel, pwrel, levelrel), bounds, level_rank)
+    if request.goes_by_level() and (engine, zarr_format) != ("zarr", 3):
         raise UsageError(
             "levelrel is for Zarr's format 3, whose codec can tell a chunk's first write: for NetCDF, use gosz repack"
         )
-
-    groups = _storage.groups_of(dataset)
-    request = _bounds.request(_bounds.by_mode(abs, rel, pwrel, levelrel, level_rank), bounds)
     asked = _bounds.by_variable(groups, request, isinstance(given, xarray.DataArray))
     plan = _storage.plan(
         groups, asked, codec, fills, keep_flags(keep_mean, keep_signs), level_rank, for_netcdf=engine == "h5netcdf"
