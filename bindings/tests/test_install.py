@@ -38,6 +38,10 @@ def test_repack_and_verify(model, field, within, tmp_path, monkeypatch):
         assert np.array_equal(file["q"][:], field) and file["t"].chunking()[0] == 2
     assert gosz.verify(model, "small.nc", html="page.html")["passed"] and Path("page.html").exists()
 
+    gosz.repack(model, "signs.nc", abs=1, keep_signs=True)
+    with netCDF4.Dataset("signs.nc") as file:
+        assert np.array_equal(np.sign(file["t"][:]), np.sign(field)) and not np.array_equal(file["t"][:], field)
+
     with pytest.raises(gosz.FileError, match="small.nc.* exists"):
         gosz.repack(model, "small.nc", abs=0.1)
     with pytest.raises(gosz.FileError, match="bound"):

@@ -33,6 +33,7 @@ def repack(
     var: str | Iterable[str] = (),
     codec: str | None = None,
     chunks: Mapping[str, int] | str | None = None,
+    keep_signs: bool = False,
     portable: bool = False,
     plain: bool = False,
     dry_run: bool = False,
@@ -48,7 +49,7 @@ def repack(
         chunks = ",".join(f"{name}={extent}" for name, extent in chunks.items())
     words = _flags(abs=abs, rel=rel, pwrel=pwrel, levelrel=levelrel, psnr=psnr, ratio=ratio, size=size, bounds=bounds)
     words += _flags(codec=codec, chunks=chunks, device=device, memory=memory)
-    words += _switches(portable=portable, plain=plain, dry_run=dry_run, force=force)
+    words += _switches(keep_signs=keep_signs, portable=portable, plain=plain, dry_run=dry_run, force=force)
     words += [f"--var={item}" for item in ([var] if isinstance(var, str) else var)]
     return _run("repack", words, source, target)
 
