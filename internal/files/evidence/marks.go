@@ -36,7 +36,7 @@ const (
 	mostGradientError   = 25  // percent
 	mostAutocorrelation = 0.5
 
-	// These two are the defaults of ldcpy's check_metrics.
+	// These two are defaults of ldcpy's check_metrics, though some of its versions ask an SSIM of 0.99995.
 	leastCorrelation = 0.99999
 	LeastSSIM        = 0.995
 )
