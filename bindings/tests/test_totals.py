@@ -199,3 +199,16 @@ def test_levels_lie_along_the_vertical_dimension(rain, tmp_path):
         gosz.xarray.encoding(dataset.transpose(..., "lev"), bounds=bounds)
     with pytest.raises(gosz.UsageError, match="format 3"):
         gosz.xarray.encoding(dataset, bounds=bounds, engine="h5netcdf")
+
+
+def test_packed_values_stay_exact_under_a_pointwise_bound(rain, tmp_path):
+    dataset = as_dataset(rain)
+    dataset["packed"] = dataset.rain
+    packing = {"dtype": "i2", "scale_factor": 0.01, "_FillValue": -1}
+    dataset.to_netcdf(tmp_path / "rain.nc", encoding={"packed": packing})
+    dataset = xarray.load_dataset(tmp_path / "rain.nc")
+    encoding = gosz.xarray.encoding(dataset, engine="h5netcdf", pwrel=0.01)
+    dataset.to_netcdf(tmp_path / "copy.nc", engine="h5netcdf", encoding=encoding)
+    copy = xarray.load_dataset(tmp_path / "copy.nc")
+    assert copy.packed.equals(dataset.packed) and copy.packed.encoding["dtype"] == "i2"
+    assert 0 < np.abs(copy.rain - rain).max() <= 0.01 * rain.max()

@@ -20,7 +20,7 @@ from xarray.conventions import CF_RELATED_DATA, decode_cf_variable, encode_cf_va
 from . import _cf, _chunks, _host, _survey
 from ._bounds import Asked
 from ._cf import Key
-from ._library import LEVELREL, LOSSLESS, MAX_STORE_FILLS, Settings, UsageError, fill_values
+from ._library import LEVELREL, LOSSLESS, MAX_STORE_FILLS, PWREL, Settings, UsageError, fill_values
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ def plan(
     variables = {(path, name): v for path, group in groups.items() for name, v in group.variables.items()}
     own = {key: _own_packing(key[1], v, for_netcdf) for key, v in variables.items()}
     requests = {key: _request(variables[key], own[key], codec, asked, fills, flags) for key, asked in bounds.items()}
+    requests = {key: request for key, request in requests.items() if not _is_pointwise_on_packed(request)}
     if by_level := [key for key, request in requests.items() if request.settings.mode == LEVELREL]:
         axes = _cf.level_axes(groups)
         for key in by_level:
@@ -108,6 +109,11 @@ def _request(
             marks = fill_values(_encode(xarray.Variable("fill", np.array(marks, variable.dtype)), encoding).values)
     mask = _cf.mask(stored, marks)
     return _Request(encoding, stored, Settings.of(codec, asked, mask.fills, mask.valid_range, flags))
+
+
+def _is_pointwise_on_packed(request: _Request) -> bool:
+    """Such a variable stays exact, as in repack. Plain integers are refused, since they must have been named."""
+    return request.settings.mode == PWREL and bool(_cf.pick(request.stored.attrs, _cf.SCALING))
 
 
 def _level_rank(name: Hashable, variable: xarray.Variable, level_axis: int) -> int | None:
