@@ -137,7 +137,7 @@ func goszLoss(m *C.messages, out **C.char, in *C.char, o *C.gosz_options, digest
 		}
 		return map[string]any{
 			"spared": spared, "bound": loss.Bound.Value, "stored_bound": stored.Value, "voided": voided, "added": added,
-			"zero": zero,
+			"zero": zero, "has_both_signs": hasBothSigns,
 		}, nil
 	})
 }

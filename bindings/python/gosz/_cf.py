@@ -201,4 +201,12 @@ def loss(stored: xarray.Variable, settings: Settings, digests: NDArray[np.float6
     if answer["spared"]:
         return None
     attrs = dict.fromkeys(answer["voided"]) | _attributes(answer["added"])
-    return Loss(answer["bound"], answer["stored_bound"], answer["zero"] or [], attrs)
+    zero = answer["zero"] or []
+    if zero and answer["has_both_signs"] and not _is_common(stored, zero[0], settings.fills):
+        zero = []  # The mask of a wind's few crossings would cost more than they are worth.
+    return Loss(answer["bound"], answer["stored_bound"], zero, attrs)
+
+
+def _is_common(stored: xarray.Variable, number: float, fills: Sequence[float]) -> bool:
+    valid = ~(np.isnan(stored.data) | np.isin(stored.data, fills))
+    return bool(1000 * (stored.data == number).sum() >= valid.sum())

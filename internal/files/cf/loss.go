@@ -114,15 +114,10 @@ const ZeroHidesSigns Reason = "its signs must stay, and it is packed with an off
 
 // PackedZero returns the stored number that stands for zero, if an offset makes that a number other than 0 and the
 // range that was found holds it. A codec knows nothing of packing, so it must keep that number as a fill value, or
-// every dry cell may turn wet. hasBothSigns reports whether the range goes on to both sides of it.
+// every dry cell may turn wet. hasBothSigns reports whether the range goes on to both sides of it. Zeros may then be
+// mere crossings, as a wind's are, and their mask is worth its room only if one valid value in 1,000 is zero.
 func PackedZero(v cdm.Variable, found analysis.Report) (fills []float64, hasBothSigns bool) {
-	packing := NewPacking(v)
-	zero := -packing.offset / packing.scale
-	if v.Type.IsInteger() {
-		zero = math.Round(zero)
-	} else if v.Type == cdm.Float {
-		zero = float64(float32(zero))
-	}
+	zero := NewPacking(v).StoredZero()
 	if zero == 0 || !(found.Min <= zero && zero <= found.Max) {
 		return nil, false
 	}

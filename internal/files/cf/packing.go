@@ -58,6 +58,18 @@ func (p *Packing) Unpack(x float64) float64 {
 	return float64(x*p.scale) + p.offset
 }
 
+// StoredZero returns the stored number whose value is nearest to zero, which the type may be unable to hold.
+func (p *Packing) StoredZero() float64 {
+	switch zero := -p.offset / p.scale; {
+	case p.stored.Type.IsInteger():
+		return math.Round(zero)
+	case p.stored.Type == cdm.Float:
+		return float64(float32(zero))
+	default:
+		return zero
+	}
+}
+
 // Scale returns the size of one stored unit.
 func (p *Packing) Scale() float64 { return math.Abs(p.scale) }
 

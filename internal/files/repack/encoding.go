@@ -83,6 +83,8 @@ func (r *repacking) encodings(v *variable, asked codec.Bound, chunk codec.Shape)
 	zero, hasBothSigns := cf.PackedZero(v.Variable, found)
 	if r.KeepSigns && hasBothSigns {
 		l.spared = cmp.Or(l.spared, cf.ZeroHidesSigns)
+	} else if hasBothSigns && !v.packedZeros.areCommon() {
+		zero = nil
 	}
 	if v.spared = l.spared; err != nil || l.spared != "" {
 		return r.exactEncodings(v, chunk), err

@@ -47,9 +47,11 @@ type variable struct {
 	found      *analysis.Report  // once it is surveyed
 	levels     []analysis.Report // likewise, under a bound by level
 	lossyChunk codec.Shape       // once it is chosen
-	bound      codec.Bound       // that the plan gives it; zero for none
-	spared     cf.Reason         // why it stays exact, where that is known
-	loss       *cf.Loss          // once it is stored
+
+	packedZeros zeroCount   // once it is surveyed, if it has an offset
+	bound       codec.Bound // that the plan gives it; zero for none
+	spared      cf.Reason   // why it stays exact, where that is known
+	loss        *cf.Loss    // once it is stored
 }
 
 // Identify returns nil if a path leads to a regular file that begins as NetCDF or HDF5 does.

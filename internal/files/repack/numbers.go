@@ -130,7 +130,7 @@ func (r *repacking) survey(v *variable) (analysis.Report, error) {
 	}
 	job := v.analysisJob()
 	tally, sample := analysis.NewTally(job), analysis.NewSample(job.Type, v.rawSize()/v.numberSize())
-	piece := v.piece()
+	piece, zero := v.piece(), cf.NewPacking(v.Variable).StoredZero()
 	workers := make([]struct {
 		buffer []byte
 		floats codec.Array
@@ -149,6 +149,9 @@ func (r *repacking) survey(v *variable) (analysis.Report, error) {
 			if w := &workers[worker]; into == tally {
 				sample.Add(w.floats.Data, offset)
 				offset += len(w.floats.Data)
+				if zero != 0 {
+					v.packedZeros.add(w.floats, zero, job)
+				}
 				r.advance(len(w.buffer))
 			}
 			return nil
@@ -165,6 +168,21 @@ func (r *repacking) survey(v *variable) (analysis.Report, error) {
 	}
 	return found, err
 }
+
+// A zeroCount tells how many of a variable's valid numbers stand for zero.
+type zeroCount struct{ zeros, valid int }
+
+func (c *zeroCount) add(numbers codec.Array, zero float64, job codec.Job) {
+	for i := range numbers.Shape.Len() {
+		if x := numbers.At(i); x == x && job.Valid.Contains(x) && !slices.Contains(job.Fills, x) {
+			if c.valid++; x == zero {
+				c.zeros++
+			}
+		}
+	}
+}
+
+func (c *zeroCount) areCommon() bool { return 1000*c.zeros >= c.valid }
 
 // paddingOutside returns the number that pads the chunks at the variable's edges, if there are such and it is outside
 // the range that was found. Unless a codec is told that it is missing, values near it could decode to it.
