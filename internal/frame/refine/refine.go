@@ -26,6 +26,8 @@ type Terms struct {
 	Fills       []float64 // with the conventional codes
 	Rounds      bool      // whether each value was rounded on its own, and so may be rounded again
 	Mean, Signs bool
+
+	inPowersOfTwo bool // whether the steps were the widest power of two that the bound allows, and no codec's
 }
 
 // AreMet reports whether the bound and the range alone keep what the terms ask, so that there is nothing to compare.
@@ -71,9 +73,10 @@ func appendFor[T codec.Float](dst []byte, t Terms, original, decoded codec.Array
 	return r.appendTo(dst, rowLen(decoded.Shape)), true
 }
 
-// Make is [Append] for values that are stored as they are, and makes the moves at once. The array has so many parts
-// in turn, each with a mean of its own.
+// Make is [Append] for values that were rounded to multiples of a power of two and are stored as they are. It makes
+// the moves at once. The array has so many parts in turn, each with a mean of its own.
 func Make(t Terms, original, rounded codec.Array, parts int) (ok bool) {
+	t.inPowersOfTwo = true
 	if t.AreMet() {
 		return true
 	} else if rounded.Type == codec.Float32 {

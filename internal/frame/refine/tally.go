@@ -92,7 +92,10 @@ func spreadOf[T codec.Float](xs []T, count int, isChosen func(i int) bool) (sum 
 // chance returns about the most that the share of settled values is in an array that was never rounded. That is how far
 // apart the type's values are, over the step.
 func (g *grid[T]) chance(t tally) float64 {
-	if g.Type.IsInteger() {
+	if g.Type.IsInteger() && g.inPowersOfTwo {
+		_, exponent := math.Frexp(g.Bound.Value)
+		return math.Ldexp(1, -exponent)
+	} else if g.Type.IsInteger() {
 		return 1 / (float64(2*math.Floor(g.Bound.Value)) + 1)
 	}
 	fraction := 52
