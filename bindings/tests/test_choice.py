@@ -189,7 +189,7 @@ def test_plain_hdf5_needs_to_be_told(gosz: Command) -> None:
         assert "--var" in refusal and "largest are mesh/points (60x70 float64), results/" in refusal
     assert os.listdir() == ["in.h5"]
     assert lossy("--var", "results/**") == lossy("--var", "mesh/*:exact", "--var", "*") == {"results/a/u"}
-    assert lossy("--var", "ids") == {"results/ids"}
+    assert lossy("--var", "ids", "--codec", "lpc") == {"results/ids"}  # The palette would keep them for less.
 
     h5py.File("empty.h5", "w").close()
     for flags in ([], ["--var", "*"]):
