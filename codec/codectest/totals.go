@@ -56,6 +56,10 @@ func (s Suite) checkTotals(t *testing.T, d *gpu.Device) {
 		if i == 0 {
 			s.checkDamagedRefinement(t, d, job, a)
 			job.Bound, job.Detect = codec.Rel(0.01), true
+			if !s.Codec.Info().Repeatable() {
+				// Such a codec keeps zeros as fill values, so its plan leaves them out of the range.
+				job.Fills = append(job.Fills, 0)
+			}
 			s.CheckType(t, d, a, job)
 		}
 	}
