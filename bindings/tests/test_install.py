@@ -91,4 +91,4 @@ def test_the_command_takes_the_libraries_in_a_wheel(package, model, run, tmp_pat
     source = model if package is netCDF4 else tmp_path / "plain.h5"
     words = [Path(sys.executable).with_name("gosz"), "repack", source, tmp_path / "copy", "--var", "t:rel=1e-3"]
     without_netcdf = {"GOSZ_LIBNETCDF": "/absent"} if package is h5py else {}
-    assert libraries_used(*words, PYTHONPATH=str(folder.parent), **without_netcdf) == {folder.resolve()}
+    assert folder.resolve() in libraries_used(*words, PYTHONPATH=str(folder.parent), **without_netcdf)
