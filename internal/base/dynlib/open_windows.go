@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/windows"
 )
@@ -33,13 +34,21 @@ func Symbol(library uintptr, name string) (uintptr, error) {
 	if err == nil {
 		return address, nil
 	}
-	for _, imported := range importsOf(windows.Handle(library)) {
+	imports, isKnown := knownImports.Load(library)
+	if !isKnown {
+		imports = importsOf(windows.Handle(library))
+		knownImports.Store(library, imports)
+	}
+	for _, imported := range imports.([]windows.Handle) {
 		if address, err := windows.GetProcAddress(imported, name); err == nil {
 			return address, nil
 		}
 	}
 	return 0, fmt.Errorf("%s lacks %s: %w", pathOf(windows.Handle(library)), name, err)
 }
+
+// knownImports has them by library, since each of hundreds of symbols would otherwise read its file again.
+var knownImports sync.Map
 
 // importsOf returns the libraries that were loaded for one, or none if its file cannot be read.
 func importsOf(library windows.Handle) (imports []windows.Handle) {
