@@ -44,7 +44,7 @@ type Config struct {
 	Codecs []string
 
 	Filters   []string // HDF5 filter plug-ins, each as "NAME: ID,WORD,WORD"
-	Externals []string // programs, each as "NAME: COMMAND ; COMMAND"; docs/bench.md has the placeholders of both
+	Externals []string // programs, each as "NAME: COMMAND ; COMMAND"; `gosz bench --help` has the placeholders
 
 	// Settings holds values to try for options. A codec runs with each combination of those that it has.
 	Settings map[string][]string

@@ -91,12 +91,12 @@ typedef struct {
   int type; /* such as GOSZ_FLOAT32 */
   int rank;
   size_t shape[GOSZ_MAX_RANK]; /* the slowest axis first */
-  int fortran_order;           /* only a note, that the array's owner numbers its axes the other way round */
+  int fortran_order; /* only a note, that the array's owner numbers its axes the other way round */
 } gosz_array;
 
 typedef struct {
   const char* codec; /* such as "cuszi", "cuszp:mode=outlier" or "lorenzo+rle+huffman"; NULL for cuszp */
-  int mode;          /* zero keeps every value, and is only for integers or a lossless codec */
+  int mode; /* zero keeps every value, and is only for integers or a lossless codec */
   double bound;
   int flags;
   int fill_count;

@@ -52,10 +52,12 @@ GOSZ_DEVICE void inverse(const Workspace<Transform>* w, Bits<T>* array, u64 n, c
 }
 
 #define GOSZ_POINTWISE_KERNELS(suffix, T, Transform) \
-  extern "C" __global__ void forward_##suffix(Workspace<Transform<T>>* w, Bits<T>* numbers, const Bits<T>* array, u64 n) { \
+  extern "C" __global__ void forward_##suffix(Workspace<Transform<T>>* w, Bits<T>* numbers, const Bits<T>* array, \
+                                              u64 n) { \
     forward<T>(w, numbers, array, n); \
   } \
-  extern "C" __global__ void inverse_##suffix(Workspace<Transform<T>>* w, Bits<T>* array, u64 n, u32* frame, u64 capacity) { \
+  extern "C" __global__ void inverse_##suffix(Workspace<Transform<T>>* w, Bits<T>* array, u64 n, u32* frame, \
+                                              u64 capacity) { \
     inverse<T>(w, array, n, frame, capacity); \
   }
 

@@ -73,7 +73,7 @@ struct alignas(16) Ring {
 // A lane's part of a stream's decoder. The whole warp must make each call. Whatever the frame holds, it reads nothing
 // outside that, and gives only symbols of the alphabet.
 //
-// kShares must be set if Layout.SharesStates holds. It costs each step a loop. The lanes past Layout.Lanes must be idle.
+// kShares must be set if Layout.SharesStates holds. It costs each step a loop. Lanes past Layout.Lanes must be idle.
 template <bool kShares, u32 kRingBytes = 1024>
 class Decoder {
   static constexpr u32 kLoadBytes = 32 * sizeof(Quad);
@@ -214,7 +214,7 @@ class Decoder {
     return in_turns([&] { return Taken{0, 0, width, x}; }).bits();
   }
 
-  // The inverse of Lister::add_raw, for a u32 or a u64. It tops the ring up itself, and leaves enough for so many steps.
+  // The inverse of Lister::add_raw, for a u32 or a u64. It tops the ring up itself, with enough for so many steps.
   template <class B, u32 kStepsAfter>
   GOSZ_DEVICE B take_raw(u32 width) {
     B bits = 0;
