@@ -15,7 +15,8 @@ import (
 
 func TestAutoNeverLosesToZstd(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	weights, few := codec.NewArray(codec.BFloat16, gosz.Shape{300, 500}), codec.NewArray(codec.Float32, gosz.Shape{9000})
+	weights := codec.NewArray(codec.BFloat16, gosz.Shape{300, 500})
+	few := codec.NewArray(codec.Float32, gosz.Shape{9000})
 	for i := range weights.Shape.Len() {
 		weights.Set(i, 0.05*random.NormFloat64())
 	}

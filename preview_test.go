@@ -119,7 +119,8 @@ func (p previewed) check(t *testing.T, text string) float64 {
 		isWanted, rest := true, i
 		for axis, r := range slices.Backward(region) {
 			k := rest % p.Shape[axis]
-			isWanted, rest = isWanted && r.Start <= k && k < r.End && (k-r.Start)%max(r.Step, 1) == 0, rest/p.Shape[axis]
+			isWanted = isWanted && r.Start <= k && k < r.End && (k-r.Start)%max(r.Step, 1) == 0
+			rest /= p.Shape[axis]
 		}
 		if isWanted {
 			want = append(want, p.whole.Data[i*p.Type.Size():][:p.Type.Size()]...)

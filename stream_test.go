@@ -116,7 +116,8 @@ func TestRegions(t *testing.T) {
 		region := codec.Whole(a.Shape)
 		for axis, extent := range a.Shape {
 			if start := r.IntN(extent); r.IntN(3) > 0 {
-				region[axis] = codec.Range{Start: start, End: start + r.IntN(extent-start+1), Step: r.IntN(2) * r.IntN(9)}
+				end := start + r.IntN(extent-start+1)
+				region[axis] = codec.Range{Start: start, End: end, Step: r.IntN(2) * r.IntN(9)}
 			}
 		}
 		var want []float32

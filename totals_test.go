@@ -46,8 +46,8 @@ func roundTripped(t *testing.T, a codec.Array, bound gosz.Bound, options ...gosz
 	return decoded
 }
 
-// driftOf returns how far the mean has moved, over the mean magnitude. It fails on a value that passes the bound, a zero
-// that is lost, or, if signs count, a sign.
+// driftOf returns how far the mean has moved, over the mean magnitude. It fails on a value that passes the bound,
+// a zero that is lost, or, if signs count, a sign.
 func driftOf(t *testing.T, original, decoded codec.Array, bound gosz.Bound, signs bool, name string) float64 {
 	t.Helper()
 	var drift, magnitude float64

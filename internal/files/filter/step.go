@@ -61,8 +61,8 @@ func sampleGaps(a codec.Array) (gaps []float64) {
 	return gaps
 }
 
-// usualValues returns the distinct values in order, but for those that are far rarer than others on both sides. Those have
-// been moved off the steps to keep a mean.
+// usualValues returns the distinct values in order, but for those that are far rarer than others on both sides. Those
+// have been moved off the steps to keep a mean.
 func usualValues(sample []float64) (usual []float64) {
 	const rarity, nearest = 4, 4
 	counts := map[float64]int{}

@@ -121,5 +121,6 @@ func (t tally) hasDrifted() bool { return math.Abs(t.drift) > tolerance*t.magnit
 
 // isSound reports whether an array needs no closer look.
 func (g *grid[T]) isSound(t tally) bool {
-	return t.changed == 0 || t.flipped == 0 && !(g.Mean && (t.hasDrifted() || g.isRewrite(t)))
+	mayLoseMean := g.Mean && (t.hasDrifted() || g.isRewrite(t))
+	return t.changed == 0 || t.flipped == 0 && !mayLoseMean
 }

@@ -39,7 +39,7 @@ func decodeWave[T codec.Float](w *wave, array []T, in source, q *dual.Quantizer[
 		w.predict(step)
 		in.Decode(&w.Step)
 		codes, sizes := w.latest()
-		done := w.Wave.Decode(&w.Step.Step, codes, sizes, w.shift, w.Present&^w.Unusual&^w.far)
+		done := w.Decode(&w.Step.Step, codes, sizes, w.shift, w.Present&^w.Unusual&^w.far)
 		along := step * w.Strides[0]
 		for set := done; set != 0; set &= set - 1 {
 			i := bits.TrailingZeros32(set) % laneCount
