@@ -77,3 +77,4 @@ linters:
       - {linters: [unused], text: ^field, path: (device|closed|staged|limits)\.go$}
 formatters:
   enable: [gofmt]
+issues: {max-issues-per-linter: 0, max-same-issues: 0}

@@ -1,7 +1,8 @@
 package simd
 
-// AddProducts adds to the lower triangle of sums, and may change the rest. For each two columns it adds the sum of their
-// products in the rows' order, times a power of two and rounded. The products must be exact, and that sum under 2^52.
+// AddProducts adds to the lower triangle of sums, and may change the rest. For each two columns it adds the sum of
+// their products in the rows' order, times a power of two and rounded. The products must be exact, and that sum under
+// 2^52.
 func AddProducts(sums *[24][24]int64, rows [][24]float64, unit float64) bool {
 	if Enabled && len(rows) > 0 {
 		addProducts(at(sums), at(&rows[0]), len(rows), at(&unit))

@@ -40,7 +40,8 @@ var Library = sync.OnceValues(func() (*dynlib.Library, error) {
 	library, err := search.Load()
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w): install netCDF4 (pip), libnetcdf-dev (Debian), "+
-			"netcdf (Fedora, Homebrew) or libnetcdf (conda-forge), or set GOSZ_LIBNETCDF to its path", ErrNoLibrary, err)
+			"netcdf (Fedora, Homebrew) or libnetcdf (conda-forge), or set GOSZ_LIBNETCDF to its path",
+			ErrNoLibrary, err)
 	}
 	return library, nil
 })

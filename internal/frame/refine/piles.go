@@ -251,7 +251,8 @@ func (c *chooser[T]) moveSide(s *survey[T], k int, share float64) bool {
 	return !slices.Contains(stays, true)
 }
 
-// levelsAround returns two moves that all of a side may make from y, which go just short of a distance and just past it.
+// levelsAround returns two moves that all of a side may make from y, which go just short of a distance and just past
+// it.
 func (c *chooser[T]) levelsAround(y T, s side[T], distance float64) (lower, upper move) {
 	mustMove := c.Signs && y == 0
 	// The furthest original vouches for the others: they share its half of the step.

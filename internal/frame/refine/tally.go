@@ -33,7 +33,9 @@ const lanes = 256
 // tally sums each lane in order, then the lanes, and then the segments, so that every device finds the same.
 func (g *grid[T]) tally(xs, ys []T) tally {
 	parts := make([]tally, parallel.Count(len(xs), segmentLen))
-	eachSegment(len(xs), func(segment, start, end int) { parts[segment] = g.tallySegment(xs[start:end], ys[start:end]) })
+	eachSegment(len(xs), func(segment, start, end int) {
+		parts[segment] = g.tallySegment(xs[start:end], ys[start:end])
+	})
 	total := sumOf(parts)
 	if g.Type.IsInteger() {
 		total.magnitude = spreadOf(xs, total.changed, func(i int) bool { return xs[i] != ys[i] })

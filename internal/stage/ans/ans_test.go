@@ -55,7 +55,8 @@ func newScript(seed uint64, l ans.Layout, runs, steps int, spread float64) *scri
 	r, s := rand.New(rand.NewPCG(seed, 1)), &script{layout: l}
 	s.listing = ans.Listing{Model: [][]uint32{{}, {r.Uint32(), 5}, {1}}, Streams: 1 + r.IntN(l.Streams)}
 	for i := range runs {
-		run, own := ans.Run{Group: r.IntN(l.Groups), Section: i * l.Sections / runs}, make([]step, r.IntN(steps)+steps/2)
+		run := ans.Run{Group: r.IntN(l.Groups), Section: i * l.Sections / runs}
+		own := make([]step, r.IntN(steps)+steps/2)
 		for k := range own {
 			at := &own[k]
 			for lane := range ans.Lanes {
@@ -111,7 +112,9 @@ func scripts() (all []*script) {
 	for i, values := range []int{100, 1 << 18, 1 << 23} {
 		for k, spread := range []float64{0, 0.15, 1, 4, 40} {
 			for _, lanes := range []int{0, 2, 12, 16} {
-				l := ans.Layout{Groups: 1 + k%3, Sections: 1 + (i+k)%4, Streams: 1 + k%2*4, Values: values, Lanes: lanes}
+				l := ans.Layout{
+					Groups: 1 + k%3, Sections: 1 + (i+k)%4, Streams: 1 + k%2*4, Values: values, Lanes: lanes,
+				}
 				all = append(all, newScript(uint64(len(all)), l, 9, 3+20*(len(all)%3), spread))
 			}
 		}

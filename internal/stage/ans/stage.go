@@ -19,7 +19,8 @@ type Predictor interface {
 	// Encode lists the steps of src.
 	Encode(src codec.Array, p codec.Params) Listing
 
-	// Decode sets every element of dst. The model and the streams may be damaged. The caller checks how the streams end.
+	// Decode sets every element of dst. The model and the streams may be damaged. The caller checks how the streams
+	// end.
 	Decode(dst codec.Array, in *Streams, p codec.Params) error
 
 	// Trace returns what Encode would code, in the array's order.

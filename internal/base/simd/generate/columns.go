@@ -110,7 +110,8 @@ func quadContexts() {
 // listQuads is QuadRow.List.
 func listQuads() {
 	function("listQuads", "(row, steps, table *byte, idle, idleStep int) (nonzeros int)", func(a ...Register) {
-		row, idle, idleStep, nonzeros, hasBig := a[0], broadcast(a[3]), broadcast(a[4]), newLaneMask().bits, newLaneMask()
+		row, idle, idleStep := a[0], broadcast(a[3]), broadcast(a[4])
+		nonzeros, hasBig := newLaneMask().bits, newLaneMask()
 		byClass(row, func(quads int) {
 			eachQuarter(func(offset int) {
 				first, second := of(move, at(row, rowColumns+2*offset)), of(move, at(row, rowColumns+2*offset+vector))

@@ -86,7 +86,9 @@ func (f float) blend() {
 					LEAQ(Mem{Base: src, Index: runs[r], Scale: uint8(f.size)}, runs[r])
 				}
 				for k := range sums {
-					pair := func(r int) Op { return of(f.add, at(runs[r+1], k*vector), of(move, at(runs[r], k*vector))) }
+					pair := func(r int) Op {
+						return of(f.add, at(runs[r+1], k*vector), of(move, at(runs[r], k*vector)))
+					}
 					switch count {
 					case 1:
 						accumulate(at(runs[0], k*vector), weight, sums[k])
@@ -160,7 +162,8 @@ func (f float) quantizeLevel() {
 			x, predicted := of(move, next(a[7])), of(move, next(r.predicted))
 			residual := of(f.sub, rounder, f.fused(inverse, of(f.sub, predicted, x), rounder))
 			value := f.fused(step, residual, predicted)
-			isPlain := of(and, f.is(f.abs(of(f.sub, value, x)), below, limit), f.is(f.abs(residual), below, f.constant(127)))
+			isClose := f.is(f.abs(of(f.sub, value, x)), below, limit)
+			isPlain := of(and, isClose, f.is(f.abs(residual), below, f.constant(127)))
 			VPTEST(words(1<<32-1), isPlain)
 			done := newLabel()
 			JC(LabelRef(done))

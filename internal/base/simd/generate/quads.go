@@ -289,7 +289,8 @@ func (f float) storeQuads() {
 			for first := 0; first < 8; first += f.lanes() {
 				var v [4]VecVirtual
 				for x := range v {
-					v[x] = of(move, Mem{Base: a[1], Index: l.offset, Scale: uint8(f.size / 4), Disp: (32*x + first) * f.size})
+					place := Mem{Base: a[1], Index: l.offset, Scale: uint8(f.size / 4), Disp: (32*x + first) * f.size}
+					v[x] = of(move, place)
 				}
 				if f.size == 4 {
 					for i, quad := range transposeFours(v) {

@@ -373,7 +373,8 @@ func symbolsBefore(width VecVirtual) VecVirtual {
 	return of(VPMINUD, words(14), of(VPSLLD, U8(2), width))
 }
 
-// encodeQuads is Quads.Encode. The last two places need the first two of the lane before, which may be in another vector.
+// encodeQuads is Quads.Encode. The last two places need the first two of the lane before, which may be in another
+// vector.
 func encodeQuads(name string, s *quadStencil) {
 	function(name, "(q, history, steps, wide *byte)", func(a ...Register) {
 		w, steps := newQuadWave(s, a[0], a[1]), a[2]
@@ -412,7 +413,8 @@ func (w *quadWave) encode(x int, steps, wide Register) {
 	half := GP64()
 	MOVL(w.offset.As32(), half.As32())
 	SHRL(U8(1), half.As32())
-	VMOVDQU(of(VPERMQ, U8(0x08), of(VPACKUSDW, step, step)).AsX(), Mem{Base: steps, Index: half, Scale: 1, Disp: 64 * x})
+	packed := of(VPERMQ, U8(0x08), of(VPACKUSDW, step, step))
+	VMOVDQU(packed.AsX(), Mem{Base: steps, Index: half, Scale: 1, Disp: 64 * x})
 	w.settle(x, count, exceeds(symbol, foreignSymbol-1))
 }
 

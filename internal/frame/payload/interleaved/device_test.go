@@ -118,7 +118,8 @@ func TestDamageMeetsTheSameVerdict(t *testing.T) {
 						require.ErrorIs(t, err, codec.ErrCorrupt, "byte %d", at-first)
 					} else {
 						require.NoError(t, err, "byte %d", at-first)
-						require.True(t, bytes.Equal(decoded.Data, gputest.Download(t, device, dst)), "byte %d", at-first)
+						onDevice := gputest.Download(t, device, dst)
+						require.True(t, bytes.Equal(decoded.Data, onDevice), "byte %d", at-first)
 					}
 				}
 			}
