@@ -73,18 +73,18 @@ func Decode(list []uint32, stored []byte, allocate func(size int) []byte, where 
 	if err != nil {
 		return nil, err
 	}
-	f, err := container.OpenBytes(stored)
+	h, err := container.Describe(stored)
 	if err != nil {
 		return nil, err
 	}
-	if p.HoldsValues() && (f.Type != p.elementType() || !slices.Equal(f.Shape, p.chunkShape())) {
+	if p.HoldsValues() && (h.Type != p.elementType() || !slices.Equal(h.Shape, p.chunkShape())) {
 		return nil, errors.New("a chunk is not of the dataset's type and shape")
 	}
-	a := codec.Array{Type: f.Type}
+	a := codec.Array{Type: h.Type}
 	if allocate == nil {
 		a, err = gosz.DecompressArray(stored, where...)
 	} else {
-		a.Data = allocate(f.ArraySize())
+		a.Data = allocate(h.ArraySize())
 		err = gosz.DecompressInto(a.Data, stored, where...)
 	}
 	if p.bigEndian != 0 {

@@ -162,18 +162,12 @@ func (d *Decoder) isDone() bool {
 	return !d.isBad && (isAtStart || d.isSilent || d.streams.sections < d.streams.layout.Sections)
 }
 
-// Vector returns the stream for vector code to take steps from, or nil if it must go through the decoder's methods.
-func (d *Decoder) Vector() *simd.Reader {
-	if d.replay != nil || !d.in.IsVector() {
-		return nil
-	}
-	return &d.in
-}
+func (d *Decoder) isVector() bool { return d.replay == nil && d.in.IsVector() }
 
 // Steps takes whole steps. It sets each lane's output to its symbol times 16, plus its step's raw bits. A context past
 // the last leaves a lane idle, with zero. It returns the lanes that have had a marked symbol.
 func (d *Decoder) Steps(out, contexts []uint32) (marked uint32) {
-	if d.Vector() != nil {
+	if d.isVector() {
 		return d.in.TakeSteps(out, contexts)
 	}
 	for ; len(contexts) >= Lanes; out, contexts = out[Lanes:], contexts[Lanes:] {
@@ -205,10 +199,10 @@ func (d *Decoder) take(out, contexts []uint32, lane int) (marked uint32) {
 		out[i] = symbol<<StepBits | x&(1<<(entry&widthMask)-1)
 		marked |= entry / markFlag & 1 << (i % Lanes)
 		x >>= entry & widthMask
-		if refilled := x<<halfBits | uint32(halves[taken%(2*Lanes)]); x < leastState {
-			x, taken = refilled, taken+1
-		}
-		in.States[(lane+i)&last%Lanes] = x
+		// Whether a half moves is close to a coin toss, and Go would branch on it, since a later load depends on it.
+		moves := uint32((uint64(x) - leastState) >> 63)
+		in.States[(lane+i)&last%Lanes] = x ^ (x^(x<<halfBits|uint32(halves[taken%(2*Lanes)])))&-moves
+		taken += moves
 	}
 	in.At = at + int(taken)
 	return marked
@@ -217,7 +211,7 @@ func (d *Decoder) take(out, contexts []uint32, lane int) (marked uint32) {
 // Round takes a step of raw bits, of which each lane has up to [RoundBits].
 func (d *Decoder) Round(out, widths *[Lanes]uint32) {
 	switch {
-	case d.Vector() != nil:
+	case d.isVector():
 		d.in.TakeRound(out, widths)
 	case d.replay != nil:
 		d.replay.takeRound(out[:], widths[:])

@@ -95,7 +95,9 @@ const frequencyAt, decodingStartAt, markFlag = 19, 7, 32
 
 // placeOf returns where a table has a slot's symbol.
 func placeOf(slot uint32) uint32 {
-	return uint32(max(int32(slot/grain), int32(slot)-simd.FirstFine+simd.FirstFine/grain))
+	// This takes no branch, which max would.
+	further := int32(slot-slot/grain) - (simd.FirstFine - simd.FirstFine/grain)
+	return slot/grain + uint32(further&^(further>>31))
 }
 
 func (a *Alphabet) setTable(t *table, parts *[maxSymbols]part) {

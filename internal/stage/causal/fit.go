@@ -16,7 +16,18 @@ const groupsAtOnce = 16
 // pilotSpacing returns one in how many groups the pilot filter is fitted to. It needs only be about right.
 func (g *grid) pilotSpacing() int { return min(parallel.Count(g.groups(), 8), 8) }
 
-var samplesPool reuse.Pool[sample]
+// On a small array, to allocate these would take a tenth of a fit.
+var (
+	samplesPool  reuse.Pool[sample]
+	gramsPool    reuse.Pool[gram]
+	gramSumsPool reuse.Pool[gramSum]
+)
+
+func newGramSums(count int) []gramSum {
+	sums := gramSumsPool.Get(sets)[:count]
+	clear(sums)
+	return sums
+}
 
 // fit finds the model by reweighted least squares. A pilot filter gives each sample a weight of one over its miss,
 // which moves the final filters toward least absolute error. That is nearer to what a coder pays.
@@ -34,7 +45,8 @@ func (s *sampler) fit() *model {
 	})
 	m := &model{settings: s.settings}
 	m.isMasked = isMasked.Load()
-	grams := make([]gram, 1, sets)
+	grams := gramsPool.Get(sets)[:1]
+	defer gramsPool.Put(grams)
 	if s.hasSets() {
 		m.variations, grams = chooseSets(samples), grams[:sets]
 	}
@@ -80,9 +92,11 @@ func chooseSets(samples []sample) (least [sets - 1]uint32) {
 // Each sample weighs one over its miss.
 func weigh(grams []gram, samples []sample, spacing int, limits *limits, miss func(*sample) float64) {
 	var mu sync.Mutex
-	var totals [sets]gramSum
+	totals := newGramSums(len(grams))
+	defer gramSumsPool.Put(totals)
 	parallel.Each(len(samples), groupsAtOnce*groupLen*spacing, func(first, end int) {
-		var sums [sets]gramSum
+		sums := newGramSums(len(grams))
+		defer gramSumsPool.Put(sums)
 		var rows [groupLen][maxTaps]float64
 		for ; first < end; first += groupLen * spacing {
 			group := samples[first:][:groupLen]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/stage/sample"
 )
 
@@ -41,44 +42,67 @@ type frequency struct {
 // many of those, and keeping them exactly would cost it up to half its ratio.
 func (s Sample) repeated(job codec.Job) []float64 {
 	s.search.once.Do(func() {
-		if job.Detect {
-			s.search.found = s.findRepeated(job)
+		switch {
+		case !job.Detect:
+		case s.Type.Wide() == codec.Float32:
+			s.search.found = findRepeated(codec.Values[float32](s.Widened()), job)
+		default:
+			s.search.found = findRepeated(codec.Values[float64](s.Widened()), job)
 		}
 	})
 	return s.search.found
 }
 
-func (s Sample) findRepeated(job codec.Job) (found []float64) {
-	s.Array = s.Widened()
-	n := s.Shape.Len()
+func findRepeated[T codec.Float](values []T, job codec.Job) (found []float64) {
+	n := len(values)
 	// One value in a thousand is enough, but a few repeats come by chance. In a small sample, one in fifty will do.
 	enough := max(min(n/50, 16), n/1000, commonFactor)
-	check := mayRepeat[float64]
-	if s.Type == codec.Float32 {
-		check = mayRepeat[float32]
-	}
-	if !check(s.Data, enough, job) {
+	if !mayRepeat(values, enough, job) {
 		return nil
 	}
-	all := s.frequencies(job)
-	common := slices.DeleteFunc(slices.Clone(all), func(f frequency) bool { return f.count < enough || f.value == 0 })
+	all := frequencies(values, &job)
+	defer frequenciesPool.Put(all)
+	var common []frequency
+	for _, f := range all {
+		if f.count >= enough && f.value != 0 {
+			common = append(common, f)
+		}
+	}
 	// Among few distinct values, a common one is only the commonest class.
 	if len(common) == 0 || len(all) <= 4*nearest {
 		return nil
 	}
 	slices.SortStableFunc(common, func(a, b frequency) int { return b.count - a.count })
-	slices.SortFunc(all, func(a, b frequency) int { return cmp.Compare(a.value, b.value) })
+	lowest, highest := beyond(all, math.Inf(-1), up, nearest+1), beyond(all, math.Inf(1), down, nearest+1)
 	// A hundredth of the range, without the outermost values, which may be other masks.
-	closeness := (all[len(all)-1-nearest].value - all[nearest].value) / 100
+	closeness := (highest[nearest].value - lowest[nearest].value) / 100
 	for _, f := range common[:min(len(common), maxRepeated)] {
-		at := slices.Index(all, f)
-		near := all[max(at-nearest, 0):min(at+nearest+1, len(all))]
+		below, above := beyond(all, f.value, down, nearest), beyond(all, f.value, up, nearest)
 		isRival := func(other frequency) bool { return other != f && other.count*commonFactor > f.count }
-		rivals := slices.ContainsFunc(near, isRival) || slices.ContainsFunc(all, func(other frequency) bool {
-			return isRival(other) && math.Abs(other.value-f.value) <= nearest*stepAt(f.value, job)
-		})
-		if !rivals && !isLimit(all, at, closeness) && !s.runsUpTo(f.value, closeness) {
+		reach := nearest * stepAt(f.value, job)
+		isCloseRival := func(other frequency) bool { return math.Abs(other.value-f.value) <= reach && isRival(other) }
+		rivals := slices.ContainsFunc(slices.Concat(below, above), isRival) || slices.ContainsFunc(all, isCloseRival)
+		if !rivals && !isLimit(f.value, below, above, closeness) && !runsUpTo(values, f.value, closeness) {
 			found = append(found, f.value)
+		}
+	}
+	return found
+}
+
+const up, down = 1, -1
+
+// beyond returns up to so many of the values on one side of x, from the nearest. To sort them all would take as long as
+// compressing a small array.
+func beyond(all []frequency, x, side float64, count int) []frequency {
+	found, furthest := make([]frequency, 0, count+1), math.Inf(1)
+	for _, f := range all {
+		if own := side * f.value; own < furthest && own > side*x {
+			at, _ := slices.BinarySearchFunc(found, own, func(f frequency, own float64) int {
+				return cmp.Compare(side*f.value, own)
+			})
+			if found = slices.Insert(found, at, f); len(found) >= count {
+				found, furthest = found[:count], side*found[count-1].value
+			}
 		}
 	}
 	return found
@@ -100,10 +124,10 @@ func stepAt(x float64, job codec.Job) float64 {
 
 // mayRepeat is false only if no ordinary value but zero occurs often enough. It counts hashes, which is far
 // quicker than counting values, and rules out most samples.
-func mayRepeat[T codec.Float](values []byte, enough int, job codec.Job) bool {
+func mayRepeat[T codec.Float](values []T, enough int, job codec.Job) bool {
 	const hashBits = 13
 	var counts [1 << hashBits]uint16 // A sample is too small to overflow one.
-	for _, x := range raw.View[T](values) {
+	for _, x := range values {
 		count := &counts[raw.Bits(x)*spreader>>(64-hashBits)]
 		if *count++; int(*count) >= enough && x != 0 && isOrdinary(float64(x), &job) {
 			return true
@@ -114,10 +138,10 @@ func mayRepeat[T codec.Float](values []byte, enough int, job codec.Job) bool {
 
 // runsUpTo reports whether the values on either side of a level's stretches often come close to it.
 // Those around a mask have nothing to do with its value.
-func (s Sample) runsUpTo(level, closeness float64) bool {
+func runsUpTo[T codec.Float](values []T, level, closeness float64) bool {
 	edges, closeEdges := 0, 0
-	for i := 1; i < s.Shape.Len(); i++ {
-		if before, after := s.At(i-1), s.At(i); (before == level) != (after == level) {
+	for i := 1; i < len(values); i++ {
+		if before, after := float64(values[i-1]), float64(values[i]); (before == level) != (after == level) {
 			edges++
 			if math.Abs(after-before) < closeness {
 				closeEdges++
@@ -129,21 +153,25 @@ func (s Sample) runsUpTo(level, closeness float64) bool {
 }
 
 // isLimit reports whether a value is an extreme that the others come close to.
-func isLimit(sorted []frequency, at int, closeness float64) bool {
-	last := len(sorted) - 1
-	return at == 0 && sorted[1].value-sorted[0].value < closeness ||
-		at == last && sorted[last].value-sorted[last-1].value < closeness
+func isLimit(x float64, below, above []frequency, closeness float64) bool {
+	return len(below) == 0 && above[0].value-x < closeness || len(above) == 0 && x-below[0].value < closeness
 }
 
-// frequencies counts the sample's ordinary values, in the order in which they first occur.
-func (s Sample) frequencies(job codec.Job) []frequency {
-	n := s.Shape.Len()
+var (
+	frequenciesPool reuse.Pool[frequency]
+	slotsPool       reuse.Pool[uint16]
+)
+
+// frequencies counts the ordinary values, in the order in which they first occur.
+func frequencies[T codec.Float](values []T, job *codec.Job) []frequency {
 	// A map would take as long as compressing a small array.
-	slotBits := bits.Len(uint(n)) + 1
-	slots, all := make([]uint32, 1<<slotBits), make([]frequency, 0, n)
-	for i := range n {
-		x := s.At(i) + 0
-		if !isOrdinary(x, &job) {
+	slotBits := bits.Len(uint(len(values))) + 1
+	slots, all := slotsPool.Get(1<<slotBits), frequenciesPool.Get(len(values))[:0]
+	defer slotsPool.Put(slots)
+	clear(slots)
+	for _, value := range values {
+		x := float64(value) + 0
+		if !isOrdinary(x, job) {
 			continue
 		}
 		slot := int(raw.Bits(x) * spreader >> (64 - slotBits))
@@ -152,7 +180,7 @@ func (s Sample) frequencies(job codec.Job) []frequency {
 		}
 		if slots[slot] == 0 {
 			all = append(all, frequency{value: x})
-			slots[slot] = uint32(len(all))
+			slots[slot] = uint16(len(all))
 		}
 		all[slots[slot]-1].count++
 	}

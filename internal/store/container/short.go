@@ -120,10 +120,23 @@ func readShort(r io.Reader) (whole []byte, size int, err error) {
 	return whole, size, nil
 }
 
+// Describe returns the header of an archive in memory. Of the short form, it makes nothing else.
+func Describe(data []byte) (archive.Header, error) {
+	if isShort(data) && len(data) >= shortLead+sumSize && sumHolds(data, 0) {
+		if h, _, err := readShortHeader(data); err == nil {
+			return h, nil
+		}
+	}
+	f, err := OpenBytes(data)
+	if err != nil {
+		return archive.Header{}, err
+	}
+	return f.Header, nil
+}
+
 // lengthen is the inverse of [shorten].
 func lengthen(short []byte) ([]byte, error) {
-	r := bytes.NewBuffer(short[shortLead : len(short)-sumSize])
-	h, errHeader := readShortHeader(r, int(short[len(magic)]), codec.Type(short[typeAt]&^(shortFlag|refinedFlag)))
+	h, r, errHeader := readShortHeader(short)
 	specSize, errSize := r.ReadByte()
 	name, options, errSpec := spelling.ParseSpec(string(r.Next(int(specSize))))
 	if err := cmp.Or(errHeader, errSize, errSpec); err != nil {
@@ -153,7 +166,10 @@ func lengthen(short []byte) ([]byte, error) {
 	return append(header, chunk...), nil
 }
 
-func readShortHeader(r *bytes.Buffer, version int, t codec.Type) (h archive.Header, err error) {
+// readShortHeader also returns what follows the header.
+func readShortHeader(short []byte) (h archive.Header, r *bytes.Buffer, err error) {
+	r = bytes.NewBuffer(short[shortLead : len(short)-sumSize])
+	version, t := int(short[len(magic)]), codec.Type(short[typeAt]&^(shortFlag|refinedFlag))
 	var counts [2]byte
 	errs := []error{binary.Read(r, le, &counts)}
 	h = archive.Header{
@@ -170,17 +186,17 @@ func readShortHeader(r *bytes.Buffer, version int, t codec.Type) (h archive.Head
 		errs = append(errs, binary.Read(r, le, &h.AbsBound))
 	}
 	if err := cmp.Or(cmp.Or(errs...), t.Check(), h.Shape.Check()); err != nil {
-		return h, err
+		return h, r, err
 	}
 	numbers := codec.NewArray(t, codec.Shape{2 + int(counts[1]&127)})
 	if copy(numbers.Data, r.Next(len(numbers.Data))) < len(numbers.Data) || !mayBeShort(h) {
-		return h, errors.New("it does not suit the short form")
+		return h, r, errors.New("it does not suit the short form")
 	}
 	h.Min, h.Max = numbers.At(0), numbers.At(1)
 	for i := 2; i < numbers.Shape.Len(); i++ {
 		h.Fills = append(h.Fills, numbers.At(i))
 	}
-	return h, nil
+	return h, r, nil
 }
 
 func withoutCodes(h archive.Header) []float64 {
