@@ -6910,8 +6910,8 @@ DATA constant42<>+28(SB)/4, $0x00000000
 GLOBL constant42<>(SB), RODATA|NOPTR, $32
 
 // func takeSteps(stream *byte, out *byte, contexts *byte, steps int) (marked int)
-// Requires: AVX, AVX2, CMOV, POPCNT
-TEXT ·takeSteps(SB), $288-40
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
+TEXT ·takeSteps(SB), $416-40
 	MOVQ    stream+0(FP), AX
 	MOVQ    out+8(FP), CX
 	MOVQ    contexts+16(FP), DX
@@ -6928,10 +6928,160 @@ TEXT ·takeSteps(SB), $288-40
 l113:
 	CMPQ         R8, 184(AX)
 	CMOVQGT      184(AX), R8
+	CMPQ         200(AX), $0x20
+	JGT          l114
+	VPBROADCASTD 136(AX), Y0
+	VPSUBD       constant24<>+0(SB), Y0, Y0
+	XORL         R11, R11
+	VPMINUD      (DX), Y0, Y1
+	VPSUBD       Y0, Y1, Y2
+	VMOVMSKPS    Y2, R12
+	SHLQ         $0x00, R12
+	ORQ          R12, R11
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      Y2, (R10)
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      Y2, 128(R10)
+	VPMULLD      constant43<>+0(SB), Y1, Y1
+	VMOVDQU      Y1, 256(R10)
+	VPMINUD      32(DX), Y0, Y1
+	VPSUBD       Y0, Y1, Y2
+	VMOVMSKPS    Y2, R12
+	SHLQ         $0x08, R12
+	ORQ          R12, R11
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      Y2, 32(R10)
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      Y2, 160(R10)
+	VPMULLD      constant43<>+0(SB), Y1, Y1
+	VMOVDQU      Y1, 288(R10)
+	VPMINUD      64(DX), Y0, Y1
+	VPSUBD       Y0, Y1, Y2
+	VMOVMSKPS    Y2, R12
+	SHLQ         $0x10, R12
+	ORQ          R12, R11
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      Y2, 64(R10)
+	VPXOR        Y2, Y2, Y2
+	VMOVDQU      Y2, 192(R10)
+	VPMULLD      constant43<>+0(SB), Y1, Y1
+	VMOVDQU      Y1, 320(R10)
+	VPMINUD      96(DX), Y0, Y1
+	VPSUBD       Y0, Y1, Y0
+	VMOVMSKPS    Y0, R12
+	SHLQ         $0x18, R12
+	ORQ          R12, R11
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      Y0, 96(R10)
+	VPXOR        Y0, Y0, Y0
+	VMOVDQU      Y0, 224(R10)
+	VPMULLD      constant43<>+0(SB), Y1, Y0
+	VMOVDQU      Y0, 352(R10)
+	TESTQ        R11, R11
+	JZ           l118
+
+l117:
+	TZCNTQ  R11, R12
+	RORXL   $0x1e, R12, R13
+	ANDQ    200(AX), R13
+	MOVL    (AX)(R13*1), R14
+	MOVL    R14, R15
+	ANDL    $0x00000fff, R15
+	LEAL    -3080(R15), BP
+	SHRL    $0x03, R15
+	CMPL    BP, R15
+	CMOVLGT BP, R15
+	MOVL    256(R10)(R12*4), BP
+	ADDQ    SI, BP
+	MOVBLZX (BP)(R15*1), R15
+	MOVL    R15, (R10)(R12*4)
+	MOVL    1016(BP)(R15*4), R15
+	MOVL    R15, 128(R10)(R12*4)
+	MOVL    R14, BP
+	SHRL    $0x0c, BP
+	SHRL    $0x07, R15
+	SUBL    R15, R14
+	ANDL    $0x00000fff, R14
+	SHRL    $0x0c, R15
+	IMULL   R15, BP
+	ADDL    BP, R14
+	MOVL    R14, 256(R10)(R12*4)
+	MOVL    128(R10)(R12*4), R12
+	SHRXL   R12, R14, R14
+	MOVL    R14, R12
+	SHLL    $0x10, R12
+	MOVW    (DI)(R8*2), R12
+	CMPL    R14, $0x00010000
+	CMOVLCS R12, R14
+	ADCQ    $0x00, R8
+	MOVL    R14, (AX)(R13*1)
+	BLSRQ   R11, R11
+	JNZ     l117
+
+l118:
+	VMOVDQU   128(R10), Y0
+	VPAND     constant33<>+0(SB), Y0, Y1
+	VMOVDQU   constant24<>+0(SB), Y2
+	VPSLLVD   Y1, Y2, Y1
+	VPSUBD    constant24<>+0(SB), Y1, Y1
+	VPAND     256(R10), Y1, Y1
+	VMOVDQU   (R10), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y1, Y2, Y1
+	VMOVDQU   Y1, (CX)
+	VPSLLD    $0x1a, Y0, Y0
+	VMOVMSKPS Y0, R11
+	SHLQ      $0x00, R11
+	ORQ       R11, R9
+	VMOVDQU   160(R10), Y0
+	VPAND     constant33<>+0(SB), Y0, Y1
+	VMOVDQU   constant24<>+0(SB), Y2
+	VPSLLVD   Y1, Y2, Y1
+	VPSUBD    constant24<>+0(SB), Y1, Y1
+	VPAND     288(R10), Y1, Y1
+	VMOVDQU   32(R10), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y1, Y2, Y1
+	VMOVDQU   Y1, 32(CX)
+	VPSLLD    $0x1a, Y0, Y0
+	VMOVMSKPS Y0, R11
+	SHLQ      $0x08, R11
+	ORQ       R11, R9
+	VMOVDQU   192(R10), Y0
+	VPAND     constant33<>+0(SB), Y0, Y1
+	VMOVDQU   constant24<>+0(SB), Y2
+	VPSLLVD   Y1, Y2, Y1
+	VPSUBD    constant24<>+0(SB), Y1, Y1
+	VPAND     320(R10), Y1, Y1
+	VMOVDQU   64(R10), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y1, Y2, Y1
+	VMOVDQU   Y1, 64(CX)
+	VPSLLD    $0x1a, Y0, Y0
+	VMOVMSKPS Y0, R11
+	SHLQ      $0x10, R11
+	ORQ       R11, R9
+	VMOVDQU   224(R10), Y0
+	VPAND     constant33<>+0(SB), Y0, Y1
+	VMOVDQU   constant24<>+0(SB), Y2
+	VPSLLVD   Y1, Y2, Y1
+	VPSUBD    constant24<>+0(SB), Y1, Y1
+	VPAND     352(R10), Y1, Y1
+	VMOVDQU   96(R10), Y2
+	VPSLLD    $0x04, Y2, Y2
+	VPOR      Y1, Y2, Y1
+	VMOVDQU   Y1, 96(CX)
+	VPSLLD    $0x1a, Y0, Y0
+	VMOVMSKPS Y0, R11
+	SHLQ      $0x18, R11
+	ORQ       R11, R9
+	JMP       l116
+
+l114:
 	CMPQ         200(AX), $0x7f
-	JNE          l114
+	JNE          l115
 	CMPQ         192(AX), $0x18
-	JLE          l114
+	JLE          l115
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
 	VPMINUD      (DX), Y0, Y0
@@ -7344,9 +7494,9 @@ l113:
 	VMOVMSKPS    Y0, R11
 	SHLQ         $0x18, R11
 	ORQ          R11, R9
-	JMP          l115
+	JMP          l116
 
-l114:
+l115:
 	VMOVDQU      (DX), Y0
 	VMOVDQU      32(DX), Y1
 	VMOVDQU      64(DX), Y2
@@ -7413,7 +7563,7 @@ l114:
 	SHLQ         $0x00, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x08
-	JLE          l116
+	JLE          l119
 	MOVQ         $0x00000020, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7470,7 +7620,7 @@ l114:
 	SHLQ         $0x08, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x10
-	JLE          l116
+	JLE          l119
 	MOVQ         $0x00000040, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7527,7 +7677,7 @@ l114:
 	SHLQ         $0x10, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x18
-	JLE          l116
+	JLE          l119
 	MOVQ         $0x00000060, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7584,8 +7734,8 @@ l114:
 	SHLQ         $0x18, R11
 	ORQ          R11, R9
 
+l119:
 l116:
-l115:
 	ADDQ $0x00000080, CX
 	ADDQ $0x00000080, DX
 	DECQ BX
@@ -7678,7 +7828,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y0, Y4, Y0
 	VMOVDQU   Y0, (CX)
 	CMPQ      192(AX), $0x08
-	JLE       l117
+	JLE       l120
 	MOVQ      $0x00000020, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7701,7 +7851,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 32(CX)
 	CMPQ      192(AX), $0x10
-	JLE       l117
+	JLE       l120
 	MOVQ      $0x00000040, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7724,7 +7874,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 64(CX)
 	CMPQ      192(AX), $0x18
-	JLE       l117
+	JLE       l120
 	MOVQ      $0x00000060, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7747,7 +7897,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 96(CX)
 
-l117:
+l120:
 	MOVQ SI, 176(AX)
 	VZEROUPPER
 	RET
@@ -7764,9 +7914,9 @@ TEXT ·putSteps(SB), $0-64
 	MOVQ lastOffset+48(FP), R8
 	MOVQ AX, R9
 
-l118:
+l121:
 	CMPQ       R8, $0x60
-	JLT        l119
+	JLT        l122
 	MOVQ       $0x00000060, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  48(DX), Y0
@@ -7822,9 +7972,9 @@ l118:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l119:
+l122:
 	CMPQ       R8, $0x40
-	JLT        l120
+	JLT        l123
 	MOVQ       $0x00000040, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  32(DX), Y0
@@ -7880,9 +8030,9 @@ l119:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l120:
+l123:
 	CMPQ       R8, $0x20
-	JLT        l121
+	JLT        l124
 	MOVQ       $0x00000020, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  16(DX), Y0
@@ -7938,9 +8088,9 @@ l120:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l121:
+l124:
 	CMPQ       R8, $0x00
-	JLT        l122
+	JLT        l125
 	MOVQ       $0x00000000, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  (DX), Y0
@@ -7996,10 +8146,10 @@ l121:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l122:
+l125:
 	SUBQ $0x40, DX
 	DECQ SI
-	JNZ  l118
+	JNZ  l121
 	SUBQ R9, AX
 	SHRQ $0x01, AX
 	MOVQ AX, written+56(FP)
@@ -8401,13 +8551,13 @@ TEXT ·lowerGram(SB), $0-32
 	MOVQ  count+16(FP), DX
 	MOVQ  columns+24(FP), BX
 	CMPQ  BX, $0x00
-	JLE   l123
+	JLE   l126
 	MOVQ  CX, SI
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  DX, DI
 
-l124:
+l127:
 	LEAQ         (SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -8416,17 +8566,17 @@ l124:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l124
+	JNZ          l127
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 160(AX)
 	CMPQ         BX, $0x02
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	MOVQ         DX, DI
 
-l125:
+l128:
 	LEAQ         16(SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -8435,11 +8585,11 @@ l125:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l125
+	JNZ          l128
 	VMOVDQU      Y0, 320(AX)
 	VMOVDQU      Y1, 480(AX)
 	CMPQ         BX, $0x04
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8447,7 +8597,7 @@ l125:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l126:
+l129:
 	LEAQ         32(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -8459,13 +8609,13 @@ l126:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l126
+	JNZ          l129
 	VMOVDQU      Y0, 640(AX)
 	VMOVDQU      Y1, 800(AX)
 	VMOVDQU      Y2, 672(AX)
 	VMOVDQU      Y3, 832(AX)
 	CMPQ         BX, $0x06
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8473,7 +8623,7 @@ l126:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l127:
+l130:
 	LEAQ         48(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -8485,13 +8635,13 @@ l127:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l127
+	JNZ          l130
 	VMOVDQU      Y0, 960(AX)
 	VMOVDQU      Y1, 1120(AX)
 	VMOVDQU      Y2, 992(AX)
 	VMOVDQU      Y3, 1152(AX)
 	CMPQ         BX, $0x08
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8501,7 +8651,7 @@ l127:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l128:
+l131:
 	LEAQ         64(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -8516,7 +8666,7 @@ l128:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l128
+	JNZ          l131
 	VMOVDQU      Y0, 1280(AX)
 	VMOVDQU      Y1, 1440(AX)
 	VMOVDQU      Y2, 1312(AX)
@@ -8524,7 +8674,7 @@ l128:
 	VMOVDQU      Y4, 1344(AX)
 	VMOVDQU      Y5, 1504(AX)
 	CMPQ         BX, $0x0a
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8534,7 +8684,7 @@ l128:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l129:
+l132:
 	LEAQ         80(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -8549,7 +8699,7 @@ l129:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l129
+	JNZ          l132
 	VMOVDQU      Y0, 1600(AX)
 	VMOVDQU      Y1, 1760(AX)
 	VMOVDQU      Y2, 1632(AX)
@@ -8557,7 +8707,7 @@ l129:
 	VMOVDQU      Y4, 1664(AX)
 	VMOVDQU      Y5, 1824(AX)
 	CMPQ         BX, $0x0c
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8569,7 +8719,7 @@ l129:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l130:
+l133:
 	LEAQ         96(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -8587,7 +8737,7 @@ l130:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l130
+	JNZ          l133
 	VMOVDQU      Y0, 1920(AX)
 	VMOVDQU      Y1, 2080(AX)
 	VMOVDQU      Y2, 1952(AX)
@@ -8597,7 +8747,7 @@ l130:
 	VMOVDQU      Y6, 2016(AX)
 	VMOVDQU      Y7, 2176(AX)
 	CMPQ         BX, $0x0e
-	JLE          l123
+	JLE          l126
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8609,7 +8759,7 @@ l130:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l131:
+l134:
 	LEAQ         112(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -8627,7 +8777,7 @@ l131:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l131
+	JNZ          l134
 	VMOVDQU      Y0, 2240(AX)
 	VMOVDQU      Y1, 2400(AX)
 	VMOVDQU      Y2, 2272(AX)
@@ -8637,7 +8787,7 @@ l131:
 	VMOVDQU      Y6, 2336(AX)
 	VMOVDQU      Y7, 2496(AX)
 	CMPQ         BX, $0x10
-	JLE          l123
+	JLE          l126
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -8649,7 +8799,7 @@ l131:
 	VPXOR        Y8, Y8, Y8
 	VPXOR        Y9, Y9, Y9
 
-l132:
+l135:
 	LEAQ         128(CX), BX
 	VBROADCASTSD (BX), Y10
 	VBROADCASTSD 8(BX), Y11
@@ -8670,7 +8820,7 @@ l132:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         $0x000000a0, CX
 	DECQ         DX
-	JNZ          l132
+	JNZ          l135
 	VMOVDQU      Y0, 2560(AX)
 	VMOVDQU      Y1, 2720(AX)
 	VMOVDQU      Y2, 2592(AX)
@@ -8682,7 +8832,7 @@ l132:
 	VMOVDQU      Y8, 2688(AX)
 	VMOVDQU      Y9, 2848(AX)
 
-l123:
+l126:
 	VZEROUPPER
 	RET
 
@@ -8697,7 +8847,7 @@ TEXT ·blend32(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*4), CX
 
-l133:
+l136:
 	VMOVDQU constant22<>+0(SB), Y0
 	VMOVDQU constant22<>+0(SB), Y1
 	VMOVDQU constant22<>+0(SB), Y2
@@ -8709,10 +8859,10 @@ l133:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l134:
+l137:
 	VBROADCASTSS 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l136
+	JNE          l139
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*4), R9
 	MOVQ         8(DX), R10
@@ -8741,11 +8891,11 @@ l134:
 	VMOVDQU      224(R9), Y9
 	VADDPS       224(R10), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	JMP          l135
+	JMP          l138
 
-l136:
+l139:
 	CMPQ        32(DX), $0x04
-	JNE         l137
+	JNE         l140
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	MOVQ        8(DX), R10
@@ -8802,11 +8952,11 @@ l136:
 	VADDPS      224(R10), Y10, Y10
 	VADDPS      Y9, Y10, Y9
 	VFMADD231PS Y9, Y8, Y7
-	JMP         l135
+	JMP         l138
 
-l137:
+l140:
 	CMPQ        32(DX), $0x01
-	JNE         l138
+	JNE         l141
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	VFMADD231PS (R9), Y8, Y0
@@ -8817,13 +8967,13 @@ l137:
 	VFMADD231PS 160(R9), Y8, Y5
 	VFMADD231PS 192(R9), Y8, Y6
 	VFMADD231PS 224(R9), Y8, Y7
-	JMP         l135
+	JMP         l138
 
+l141:
 l138:
-l135:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l134
+	JNZ     l137
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -8835,7 +8985,7 @@ l135:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, BX
-	JG      l133
+	JG      l136
 	VZEROUPPER
 	RET
 
@@ -8861,7 +9011,7 @@ TEXT ·quantizeLevel32(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l139:
+l142:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -8880,7 +9030,7 @@ l139:
 	VCMPPS       $0x11, constant54<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant34<>+0(SB), Y12
-	JC           l140
+	JC           l143
 	VSUBPS       Y8, Y8, Y11
 	VCMPPS       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -8911,7 +9061,7 @@ l139:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l140:
+l143:
 	VMOVDQU      Y11, (CX)(AX*4)
 	VCVTPS2DQ    Y10, Y9
 	VEXTRACTI128 $0x01, Y9, X8
@@ -8923,7 +9073,7 @@ l140:
 	VMOVDQU      X8, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, DI
-	JB           l139
+	JB           l142
 	VMOVMSKPS    Y6, AX
 	MOVQ         AX, special+64(FP)
 	VZEROUPPER
@@ -8993,7 +9143,7 @@ TEXT ·restoreLevel32(SB), $0-56
 	VBROADCASTSS (AX), Y1
 	XORQ         AX, AX
 
-l141:
+l144:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9007,7 +9157,7 @@ l141:
 	VPAND       constant2<>+0(SB), Y2, Y4
 	VCMPPS      $0x1e, constant58<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l142
+	JZ          l145
 	VMOVDQU     (BX)(SI*4), Y5
 	VCMPPS      $0x00, constant57<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9016,11 +9166,11 @@ l141:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l142:
+l145:
 	VMOVDQU Y3, (CX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, DI
-	JB      l141
+	JB      l144
 	VZEROUPPER
 	RET
 
@@ -9045,7 +9195,7 @@ TEXT ·blend64(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*8), CX
 
-l143:
+l146:
 	VMOVDQU constant59<>+0(SB), Y0
 	VMOVDQU constant59<>+0(SB), Y1
 	VMOVDQU constant59<>+0(SB), Y2
@@ -9057,10 +9207,10 @@ l143:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l144:
+l147:
 	VBROADCASTSD 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l146
+	JNE          l149
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*8), R9
 	MOVQ         8(DX), R10
@@ -9089,11 +9239,11 @@ l144:
 	VMOVDQU      224(R9), Y9
 	VADDPD       224(R10), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	JMP          l145
+	JMP          l148
 
-l146:
+l149:
 	CMPQ        32(DX), $0x04
-	JNE         l147
+	JNE         l150
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	MOVQ        8(DX), R10
@@ -9150,11 +9300,11 @@ l146:
 	VADDPD      224(R10), Y10, Y10
 	VADDPD      Y9, Y10, Y9
 	VFMADD231PD Y9, Y8, Y7
-	JMP         l145
+	JMP         l148
 
-l147:
+l150:
 	CMPQ        32(DX), $0x01
-	JNE         l148
+	JNE         l151
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	VFMADD231PD (R9), Y8, Y0
@@ -9165,13 +9315,13 @@ l147:
 	VFMADD231PD 160(R9), Y8, Y5
 	VFMADD231PD 192(R9), Y8, Y6
 	VFMADD231PD 224(R9), Y8, Y7
-	JMP         l145
+	JMP         l148
 
+l151:
 l148:
-l145:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l144
+	JNZ     l147
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -9183,7 +9333,7 @@ l145:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, BX
-	JG      l143
+	JG      l146
 	VZEROUPPER
 	RET
 
@@ -9219,7 +9369,7 @@ TEXT ·quantizeLevel64(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l149:
+l152:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -9238,7 +9388,7 @@ l149:
 	VCMPPD       $0x11, constant60<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant34<>+0(SB), Y12
-	JC           l150
+	JC           l153
 	VSUBPD       Y8, Y8, Y11
 	VCMPPD       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -9269,7 +9419,7 @@ l149:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l150:
+l153:
 	VMOVDQU    Y11, (CX)(AX*8)
 	VCVTPD2DQY Y10, X8
 	VPACKSSDW  X8, X8, X8
@@ -9281,7 +9431,7 @@ l150:
 	VMOVQ      X8, (DX)(AX*2)
 	ADDQ       $0x04, AX
 	CMPQ       AX, DI
-	JB         l149
+	JB         l152
 	VMOVMSKPS  Y6, AX
 	MOVQ       AX, special+64(FP)
 	VZEROUPPER
@@ -9341,7 +9491,7 @@ TEXT ·restoreLevel64(SB), $0-56
 	VBROADCASTSD (AX), Y1
 	XORQ         AX, AX
 
-l151:
+l154:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9355,7 +9505,7 @@ l151:
 	VPAND       constant11<>+0(SB), Y2, Y4
 	VCMPPD      $0x1e, constant64<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l152
+	JZ          l155
 	VMOVDQU     (BX)(SI*8), Y5
 	VCMPPD      $0x00, constant63<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9364,11 +9514,11 @@ l151:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l152:
+l155:
 	VMOVDQU Y3, (CX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, DI
-	JB      l151
+	JB      l154
 	VZEROUPPER
 	RET
 
@@ -9394,7 +9544,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
 	CMPQ         2320(AX), $0x00
-	JLE          l153
+	JLE          l156
 	VPABSB       1280(AX), Y5
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -9408,7 +9558,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 	CMPQ         2320(AX), $0x02
-	JLE          l153
+	JLE          l156
 	VPABSB       1792(AX), Y5
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -9422,7 +9572,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 
-l153:
+l156:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9461,7 +9611,7 @@ l153:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l154
+	JLE        l157
 	VPABSB     1344(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9475,7 +9625,7 @@ l153:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l154
+	JLE        l157
 	VPABSB     1856(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9489,7 +9639,7 @@ l153:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l154:
+l157:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9528,7 +9678,7 @@ l154:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l155
+	JLE        l158
 	VPABSB     1408(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9542,7 +9692,7 @@ l154:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l155
+	JLE        l158
 	VPABSB     1920(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9556,7 +9706,7 @@ l154:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l155:
+l158:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9595,7 +9745,7 @@ l155:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l156
+	JLE        l159
 	VPABSB     1472(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9609,7 +9759,7 @@ l155:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l156
+	JLE        l159
 	VPABSB     1984(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9623,7 +9773,7 @@ l155:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l156:
+l159:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9767,7 +9917,7 @@ TEXT ·listQuads(SB), $0-48
 	XORL         BX, BX
 	XORL         SI, SI
 	CMPQ         2312(AX), $0x00
-	JNE          l157
+	JNE          l160
 	VMOVDQU      1024(AX), Y2
 	VMOVDQU      1056(AX), Y3
 	VPSRLW       $0x08, Y3, Y3
@@ -9936,9 +10086,9 @@ TEXT ·listQuads(SB), $0-48
 	VMOVMSKPS    Y0, CX
 	SHLQ         $0x18, CX
 	ORQ          CX, SI
-	JMP          l158
+	JMP          l161
 
-l157:
+l160:
 	VMOVDQU    1024(AX), Y2
 	VMOVDQU    1056(AX), Y3
 	VSHUFPS    $0x88, Y3, Y2, Y4
@@ -10228,7 +10378,7 @@ l157:
 	SHLQ       $0x18, CX
 	ORQ        CX, SI
 
-l158:
+l161:
 	MOVL SI, 2328(AX)
 	MOVQ BX, nonzeros+40(FP)
 	VZEROUPPER
@@ -10270,7 +10420,7 @@ TEXT ·expandQuads(SB), $0-16
 	MOVQ       row+0(FP), AX
 	MOVQ       table+8(FP), CX
 	CMPQ       2312(AX), $0x00
-	JNE        l159
+	JNE        l162
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant34<>+0(SB), Y2
@@ -10291,9 +10441,9 @@ TEXT ·expandQuads(SB), $0-16
 	VMOVDQU    constant34<>+0(SB), Y2
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 96(AX)
-	JMP        l160
+	JMP        l163
 
-l159:
+l162:
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant34<>+0(SB), Y2
@@ -10335,7 +10485,7 @@ l159:
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 224(AX)
 
-l160:
+l163:
 	VZEROUPPER
 	RET
 
@@ -10344,7 +10494,7 @@ l160:
 TEXT ·joinQuads(SB), $0-8
 	MOVQ       row+0(FP), AX
 	CMPQ       2312(AX), $0x00
-	JNE        l161
+	JNE        l164
 	VPERMQ     $0xd8, 768(AX), Y0
 	VPERMQ     $0xd8, (AX), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -10369,9 +10519,9 @@ TEXT ·joinQuads(SB), $0-8
 	VMOVDQU    Y2, 1216(AX)
 	VPUNPCKHBW Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
-	JMP        l162
+	JMP        l165
 
-l161:
+l164:
 	VPERMQ     $0xd8, (AX), Y0
 	VPERMQ     $0xd8, 128(AX), Y1
 	VPUNPCKLDQ Y1, Y0, Y2
@@ -10397,7 +10547,7 @@ l161:
 	VPUNPCKHDQ Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
 
-l162:
+l165:
 	VZEROUPPER
 	RET
 
@@ -11228,7 +11378,7 @@ TEXT ·listSizes(SB), $0-40
 	VPCMPGTD     constant42<>+0(SB), Y9, Y9
 	VMOVMSKPS    Y9, AX
 	TESTQ        AX, AX
-	JZ           l163
+	JZ           l166
 	VPSUBUSW     constant77<>+0(SB), Y2, Y9
 	VPCMPGTD     constant80<>+0(SB), Y2, Y10
 	VMOVDQU      constant24<>+0(SB), Y11
@@ -11322,7 +11472,7 @@ TEXT ·listSizes(SB), $0-40
 	VPERMQ       $0x08, Y0, Y0
 	VMOVDQU      X0, 112(CX)
 
-l163:
+l166:
 	MOVQ AX, isLong+32(FP)
 	VZEROUPPER
 	RET
@@ -12397,7 +12547,7 @@ TEXT ·addProducts(SB), $0-32
 	MOVQ  CX, SI
 	MOVQ  DX, DI
 
-l164:
+l167:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD (SI), Y10
@@ -12414,7 +12564,7 @@ l164:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l164
+	JNZ          l167
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12459,7 +12609,7 @@ l164:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l165:
+l168:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 32(SI), Y10
@@ -12476,7 +12626,7 @@ l165:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l165
+	JNZ          l168
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12521,7 +12671,7 @@ l165:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l166:
+l169:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -12538,7 +12688,7 @@ l166:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l166
+	JNZ          l169
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12583,7 +12733,7 @@ l166:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l167:
+l170:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -12600,7 +12750,7 @@ l167:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l167
+	JNZ          l170
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12645,7 +12795,7 @@ l167:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l168:
+l171:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -12662,7 +12812,7 @@ l168:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l168
+	JNZ          l171
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12707,7 +12857,7 @@ l168:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l169:
+l172:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -12724,7 +12874,7 @@ l169:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l169
+	JNZ          l172
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12769,7 +12919,7 @@ l169:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l170:
+l173:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -12786,7 +12936,7 @@ l170:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l170
+	JNZ          l173
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12831,7 +12981,7 @@ l170:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l171:
+l174:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -12848,7 +12998,7 @@ l171:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l171
+	JNZ          l174
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12893,7 +13043,7 @@ l171:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l172:
+l175:
 	VMOVDQU      128(SI), Y8
 	VMOVDQU      160(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -12910,7 +13060,7 @@ l172:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l172
+	JNZ          l175
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12955,7 +13105,7 @@ l172:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l173:
+l176:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -12972,7 +13122,7 @@ l173:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l173
+	JNZ          l176
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13017,7 +13167,7 @@ l173:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l174:
+l177:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -13034,7 +13184,7 @@ l174:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l174
+	JNZ          l177
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13078,7 +13228,7 @@ l174:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DX
 
-l175:
+l178:
 	VMOVDQU      128(CX), Y8
 	VMOVDQU      160(CX), Y9
 	VBROADCASTSD 160(CX), Y10
@@ -13095,7 +13245,7 @@ l175:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, CX
 	DECQ         DX
-	JNZ          l175
+	JNZ          l178
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13140,7 +13290,7 @@ TEXT ·eliminate(SB), $0-16
 	MOVQ AX, DX
 	MOVQ CX, BX
 
-l176:
+l179:
 	VMOVDQU      (AX), Y0
 	VMOVDQU      32(AX), Y1
 	VMOVDQU      64(AX), Y2
@@ -13153,7 +13303,7 @@ l176:
 	MOVQ         DX, DI
 	MOVQ         BX, R8
 
-l177:
+l180:
 	ADDQ         $0x000000c0, SI
 	ADDQ         $0x08, DI
 	VBROADCASTSD (DI), Y7
@@ -13177,12 +13327,12 @@ l177:
 	VFMADD231PD  Y5, Y7, Y8
 	VMOVDQU      Y8, 160(SI)
 	DECQ         R8
-	JNZ          l177
+	JNZ          l180
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x000000c8, DX
 	DECQ         BX
 	DECQ         CX
-	JNZ          l176
+	JNZ          l179
 	VZEROUPPER
 	RET
 
@@ -13231,7 +13381,7 @@ TEXT ·loadQuads(SB), $0-24
 	LEAQ    (CX)(SI*4), SI
 	XORL    BX, BX
 
-l178:
+l181:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
@@ -13333,7 +13483,7 @@ l178:
 	MOVL         BX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l178
+	JL           l181
 	VZEROUPPER
 	RET
 
@@ -13353,7 +13503,7 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	LEAQ    (CX)(SI*4), SI
 	XORL    SI, SI
 
-l179:
+l182:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -13468,7 +13618,7 @@ l179:
 	MOVL         SI, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l179
+	JL           l182
 	VZEROUPPER
 	RET
 
@@ -13495,7 +13645,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l180:
+l183:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -13793,7 +13943,7 @@ l180:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l181
+	JNE          l184
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -13809,7 +13959,7 @@ l180:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l181:
+l184:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -13836,12 +13986,12 @@ l181:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l182
+	JNE          l185
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l182:
+l185:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -13896,14 +14046,14 @@ l182:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l183
+	JNE          l186
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l183:
+l186:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11520(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -13918,7 +14068,7 @@ l183:
 	VMOVDQU     Y0, (SI)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l184
+	JZ          l187
 	VMOVDQU     -128(SI)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(SI)(CX*1)
@@ -13989,7 +14139,7 @@ l183:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(SI)(CX*1)
 
-l184:
+l187:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -14086,7 +14236,7 @@ l184:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l185
+	JNE         l188
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14101,7 +14251,7 @@ l184:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l185:
+l188:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -14128,12 +14278,12 @@ l185:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l186
+	JNE          l189
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l186:
+l189:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14188,14 +14338,14 @@ l186:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l187
+	JNE          l190
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l187:
+l190:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11648(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14212,10 +14362,10 @@ l187:
 	MOVL        CX, R8
 	SHRL        $0x02, R8
 	CMPL        R8, 14416(AX)
-	JL          l180
+	JL          l183
 	XORL        CX, CX
 
-l188:
+l191:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2816(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -14312,7 +14462,7 @@ l188:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l189
+	JNE         l192
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14327,7 +14477,7 @@ l188:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l189:
+l192:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -14354,12 +14504,12 @@ l189:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l190
+	JNE          l193
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l190:
+l193:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14414,14 +14564,14 @@ l190:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l191
+	JNE          l194
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l191:
+l194:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11776(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14530,7 +14680,7 @@ l191:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l192
+	JNE         l195
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14545,7 +14695,7 @@ l191:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l192:
+l195:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -14572,12 +14722,12 @@ l192:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l193
+	JNE          l196
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l193:
+l196:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14632,14 +14782,14 @@ l193:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l194
+	JNE          l197
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l194:
+l197:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11904(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14656,7 +14806,7 @@ l194:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l188
+	JL          l191
 	VZEROUPPER
 	RET
 
@@ -14781,10 +14931,10 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ 14352(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
-	JNE  l196
+	JNE  l199
 	XORL CX, CX
 
-l197:
+l200:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -15082,7 +15232,7 @@ l197:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l198
+	JNE          l201
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -15098,7 +15248,7 @@ l197:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l198:
+l201:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -15125,12 +15275,12 @@ l198:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l199
+	JNE          l202
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l199:
+l202:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15138,15 +15288,15 @@ l199:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l197
-	JMP       l195
+	JL        l200
+	JMP       l198
 
-l196:
+l199:
 	CMPQ DX, $+0
-	JNE  l200
+	JNE  l203
 	XORL CX, CX
 
-l201:
+l204:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15176,14 +15326,14 @@ l201:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l202
+	JNE       l205
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l202:
+l205:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11520(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15198,7 +15348,7 @@ l202:
 	VMOVDQU     Y0, (BX)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l203
+	JZ          l206
 	VMOVDQU     -128(BX)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(BX)(CX*1)
@@ -15269,7 +15419,7 @@ l202:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(BX)(CX*1)
 
-l203:
+l206:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(BX)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -15366,7 +15516,7 @@ l203:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l204
+	JNE         l207
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15381,7 +15531,7 @@ l203:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l204:
+l207:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -15408,12 +15558,12 @@ l204:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l205
+	JNE          l208
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l205:
+l208:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15421,15 +15571,15 @@ l205:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l201
-	JMP       l195
+	JL        l204
+	JMP       l198
 
-l200:
+l203:
 	CMPQ DX, $+1
-	JNE  l206
+	JNE  l209
 	XORL CX, CX
 
-l207:
+l210:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15459,14 +15609,14 @@ l207:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l208
+	JNE       l211
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l208:
+l211:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11648(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15575,7 +15725,7 @@ l208:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l209
+	JNE         l212
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15590,7 +15740,7 @@ l208:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l209:
+l212:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -15617,12 +15767,12 @@ l209:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l210
+	JNE          l213
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l210:
+l213:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15630,15 +15780,15 @@ l210:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l207
-	JMP       l195
+	JL        l210
+	JMP       l198
 
-l206:
+l209:
 	CMPQ DX, $+2
-	JNE  l211
+	JNE  l214
 	XORL CX, CX
 
-l212:
+l215:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15668,14 +15818,14 @@ l212:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l213
+	JNE       l216
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l213:
+l216:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11776(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15784,7 +15934,7 @@ l213:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l214
+	JNE         l217
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15799,7 +15949,7 @@ l213:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l214:
+l217:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -15826,12 +15976,12 @@ l214:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l215
+	JNE          l218
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l215:
+l218:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15839,15 +15989,15 @@ l215:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l212
-	JMP       l195
+	JL        l215
+	JMP       l198
 
-l211:
+l214:
 	CMPQ DX, $+3
-	JNE  l216
+	JNE  l219
 	XORL CX, CX
 
-l217:
+l220:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15877,14 +16027,14 @@ l217:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l218
+	JNE       l221
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l218:
+l221:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11904(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15901,11 +16051,11 @@ l218:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14416(AX)
-	JL          l217
-	JMP         l195
+	JL          l220
+	JMP         l198
 
-l216:
-l195:
+l219:
+l198:
 	VZEROUPPER
 	RET
 
@@ -15964,7 +16114,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l219:
+l222:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -16455,7 +16605,7 @@ l219:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l220
+	JNE          l223
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -16486,7 +16636,7 @@ l219:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l220:
+l223:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -16513,12 +16663,12 @@ l220:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l221
+	JNE          l224
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l221:
+l224:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -16573,14 +16723,14 @@ l221:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l222
+	JNE          l225
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l222:
+l225:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -16656,7 +16806,7 @@ l222:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l223
+	JNE         l226
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16686,7 +16836,7 @@ l222:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l223:
+l226:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -16713,12 +16863,12 @@ l223:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l224
+	JNE          l227
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l224:
+l227:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -16773,14 +16923,14 @@ l224:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l225
+	JNE          l228
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l225:
+l228:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -16803,10 +16953,10 @@ l225:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14416(AX)
-	JL          l219
+	JL          l222
 	XORL        CX, CX
 
-l226:
+l229:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -256(SI)(CX*1), Y1
 	VPMULLD     8832(AX)(CX*1), Y1, Y1
@@ -16859,7 +17009,7 @@ l226:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l227
+	JNE         l230
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16889,7 +17039,7 @@ l226:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l227:
+l230:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -16916,12 +17066,12 @@ l227:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l228
+	JNE          l231
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l228:
+l231:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -16976,14 +17126,14 @@ l228:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l229
+	JNE          l232
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l229:
+l232:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17077,7 +17227,7 @@ l229:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l230
+	JNE         l233
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17113,7 +17263,7 @@ l229:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l230:
+l233:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -17140,12 +17290,12 @@ l230:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l231
+	JNE          l234
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l231:
+l234:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17200,14 +17350,14 @@ l231:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l232
+	JNE          l235
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l232:
+l235:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17227,7 +17377,7 @@ l232:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l226
+	JL          l229
 	VZEROUPPER
 	RET
 
@@ -17264,10 +17414,10 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVLQSX 14420(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
-	JNE     l234
+	JNE     l237
 	XORL    DX, DX
 
-l235:
+l238:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -17758,7 +17908,7 @@ l235:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l236
+	JNE          l239
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -17789,7 +17939,7 @@ l235:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l236:
+l239:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -17816,12 +17966,12 @@ l236:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l237
+	JNE          l240
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l237:
+l240:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -17829,15 +17979,15 @@ l237:
 	MOVL      DX, R12
 	SHRL      $0x02, R12
 	CMPL      R12, 14416(AX)
-	JL        l235
-	JMP       l233
+	JL        l238
+	JMP       l236
 
-l234:
+l237:
 	CMPQ DX, $+0
-	JNE  l238
+	JNE  l241
 	XORL DX, DX
 
-l239:
+l242:
 	VMOVDQU   7424(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -17867,14 +18017,14 @@ l239:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l240
+	JNE       l243
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l240:
+l243:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17950,7 +18100,7 @@ l240:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l241
+	JNE         l244
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17980,7 +18130,7 @@ l240:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l241:
+l244:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -18007,12 +18157,12 @@ l241:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l242
+	JNE          l245
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l242:
+l245:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18020,15 +18170,15 @@ l242:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14416(AX)
-	JL        l239
-	JMP       l233
+	JL        l242
+	JMP       l236
 
-l238:
+l241:
 	CMPQ DX, $+1
-	JNE  l243
+	JNE  l246
 	XORL DX, DX
 
-l244:
+l247:
 	VMOVDQU   7552(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18058,14 +18208,14 @@ l244:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l245
+	JNE       l248
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l245:
+l248:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18136,7 +18286,7 @@ l245:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l246
+	JNE         l249
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18166,7 +18316,7 @@ l245:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l246:
+l249:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -18193,12 +18343,12 @@ l246:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l247
+	JNE          l250
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l247:
+l250:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18206,15 +18356,15 @@ l247:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14416(AX)
-	JL        l244
-	JMP       l233
+	JL        l247
+	JMP       l236
 
-l243:
+l246:
 	CMPQ DX, $+2
-	JNE  l248
+	JNE  l251
 	XORL DX, DX
 
-l249:
+l252:
 	VMOVDQU   7680(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18244,14 +18394,14 @@ l249:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l250
+	JNE       l253
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l250:
+l253:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18345,7 +18495,7 @@ l250:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l251
+	JNE         l254
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18381,7 +18531,7 @@ l250:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l251:
+l254:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -18408,12 +18558,12 @@ l251:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l252
+	JNE          l255
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l252:
+l255:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18421,15 +18571,15 @@ l252:
 	MOVL      DX, SI
 	SHRL      $0x02, SI
 	CMPL      SI, 14416(AX)
-	JL        l249
-	JMP       l233
+	JL        l252
+	JMP       l236
 
-l248:
+l251:
 	CMPQ DX, $+3
-	JNE  l253
+	JNE  l256
 	XORL DX, DX
 
-l254:
+l257:
 	VMOVDQU   7808(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18459,14 +18609,14 @@ l254:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l255
+	JNE       l258
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l255:
+l258:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18486,11 +18636,11 @@ l255:
 	MOVL        DX, CX
 	SHRL        $0x02, CX
 	CMPL        CX, 14416(AX)
-	JL          l254
-	JMP         l233
+	JL          l257
+	JMP         l236
 
-l253:
-l233:
+l256:
+l236:
 	VZEROUPPER
 	RET
 
@@ -18529,7 +18679,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l256:
+l259:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -18983,7 +19133,7 @@ l256:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l257
+	JNE          l260
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -19008,7 +19158,7 @@ l256:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l257:
+l260:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -19035,12 +19185,12 @@ l257:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l258
+	JNE          l261
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l258:
+l261:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19095,14 +19245,14 @@ l258:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l259
+	JNE          l262
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l259:
+l262:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19166,7 +19316,7 @@ l259:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l260
+	JNE         l263
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19190,7 +19340,7 @@ l259:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l260:
+l263:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -19217,12 +19367,12 @@ l260:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l261
+	JNE          l264
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l261:
+l264:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19277,14 +19427,14 @@ l261:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l262
+	JNE          l265
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l262:
+l265:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19307,10 +19457,10 @@ l262:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14416(AX)
-	JL          l256
+	JL          l259
 	XORL        CX, CX
 
-l263:
+l266:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -128(SI)(CX*1), Y1
 	VPMULLD     8704(AX)(CX*1), Y1, Y1
@@ -19351,7 +19501,7 @@ l263:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l264
+	JNE         l267
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19375,7 +19525,7 @@ l263:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l264:
+l267:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -19402,12 +19552,12 @@ l264:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l265
+	JNE          l268
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l265:
+l268:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19462,14 +19612,14 @@ l265:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l266
+	JNE          l269
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l266:
+l269:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19542,7 +19692,7 @@ l266:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l267
+	JNE         l270
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19566,7 +19716,7 @@ l266:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l267:
+l270:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -19593,12 +19743,12 @@ l267:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l268
+	JNE          l271
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l268:
+l271:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19653,14 +19803,14 @@ l268:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l269
+	JNE          l272
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l269:
+l272:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19680,7 +19830,7 @@ l269:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l263
+	JL          l266
 	VZEROUPPER
 	RET
 
@@ -19707,10 +19857,10 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ 14400(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
-	JNE  l271
+	JNE  l274
 	XORL CX, CX
 
-l272:
+l275:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -20164,7 +20314,7 @@ l272:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l273
+	JNE          l276
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -20189,7 +20339,7 @@ l272:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l273:
+l276:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -20216,12 +20366,12 @@ l273:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l274
+	JNE          l277
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l274:
+l277:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20229,15 +20379,15 @@ l274:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l272
-	JMP       l270
+	JL        l275
+	JMP       l273
 
-l271:
+l274:
 	CMPQ DX, $+0
-	JNE  l275
+	JNE  l278
 	XORL CX, CX
 
-l276:
+l279:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20267,14 +20417,14 @@ l276:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l277
+	JNE       l280
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l277:
+l280:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20338,7 +20488,7 @@ l277:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l278
+	JNE         l281
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20362,7 +20512,7 @@ l277:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l278:
+l281:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -20389,12 +20539,12 @@ l278:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l279
+	JNE          l282
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l279:
+l282:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20402,15 +20552,15 @@ l279:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l276
-	JMP       l270
+	JL        l279
+	JMP       l273
 
-l275:
+l278:
 	CMPQ DX, $+1
-	JNE  l280
+	JNE  l283
 	XORL CX, CX
 
-l281:
+l284:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20440,14 +20590,14 @@ l281:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l282
+	JNE       l285
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l282:
+l285:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20506,7 +20656,7 @@ l282:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l283
+	JNE         l286
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20530,7 +20680,7 @@ l282:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l283:
+l286:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -20557,12 +20707,12 @@ l283:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l284
+	JNE          l287
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l284:
+l287:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20570,15 +20720,15 @@ l284:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l281
-	JMP       l270
+	JL        l284
+	JMP       l273
 
-l280:
+l283:
 	CMPQ DX, $+2
-	JNE  l285
+	JNE  l288
 	XORL CX, CX
 
-l286:
+l289:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20608,14 +20758,14 @@ l286:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l287
+	JNE       l290
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l287:
+l290:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20688,7 +20838,7 @@ l287:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l288
+	JNE         l291
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20712,7 +20862,7 @@ l287:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l288:
+l291:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -20739,12 +20889,12 @@ l288:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l289
+	JNE          l292
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l289:
+l292:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20752,15 +20902,15 @@ l289:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l286
-	JMP       l270
+	JL        l289
+	JMP       l273
 
-l285:
+l288:
 	CMPQ DX, $+3
-	JNE  l290
+	JNE  l293
 	XORL CX, CX
 
-l291:
+l294:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20790,14 +20940,14 @@ l291:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l292
+	JNE       l295
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l292:
+l295:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20817,11 +20967,11 @@ l292:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14416(AX)
-	JL          l291
-	JMP         l270
+	JL          l294
+	JMP         l273
 
-l290:
-l270:
+l293:
+l273:
 	VZEROUPPER
 	RET
 
@@ -20838,7 +20988,7 @@ TEXT ·restoreQuads32(SB), $0-24
 	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
-l293:
+l296:
 	VPBROADCASTD 14428(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
@@ -20856,7 +21006,7 @@ l293:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l293
+	JL           l296
 	VZEROUPPER
 	RET
 
@@ -20895,7 +21045,7 @@ TEXT ·storeQuads32(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l294:
+l297:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -20923,66 +21073,66 @@ l294:
 	VPUNPCKLQDQ  Y2, Y0, Y4
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	TESTL        $0x00000001, R8
-	JZ           l295
+	JZ           l298
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l295:
+l298:
 	TESTL        $0x00000010, R8
-	JZ           l296
+	JZ           l299
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l296:
+l299:
 	TESTL      $0x00000002, R8
-	JZ         l297
+	JZ         l300
 	MOVQ       14088(AX)(SI*2), CX
 	VMOVDQU    X1, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l297:
+l300:
 	TESTL        $0x00000020, R8
-	JZ           l298
+	JZ           l301
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l298:
+l301:
 	TESTL      $0x00000004, R8
-	JZ         l299
+	JZ         l302
 	MOVQ       14096(AX)(SI*2), CX
 	VMOVDQU    X4, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l299:
+l302:
 	TESTL        $0x00000040, R8
-	JZ           l300
+	JZ           l303
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l300:
+l303:
 	TESTL      $0x00000008, R8
-	JZ         l301
+	JZ         l304
 	MOVQ       14104(AX)(SI*2), CX
 	VMOVDQU    X0, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l301:
+l304:
 	TESTL        $0x00000080, R8
-	JZ           l302
+	JZ           l305
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l302:
+l305:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14416(AX)
-	JL   l294
+	JL   l297
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET
@@ -21000,7 +21150,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
-l303:
+l306:
 	VMOVDQU      1280(CX)(DX*2), Y2
 	VPMOVZXDQ    5888(AX)(DX*1), Y3
 	VPSUBD       Y2, Y3, Y3
@@ -21029,7 +21179,7 @@ l303:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l303
+	JL           l306
 	VZEROUPPER
 	RET
 
@@ -21078,7 +21228,7 @@ TEXT ·storeQuads64(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l304:
+l307:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -21100,39 +21250,39 @@ l304:
 	VPUNPCKLQDQ  Y1, Y0, Y4
 	VPUNPCKLQDQ  Y3, Y2, Y5
 	TESTL        $0x00000001, R8
-	JZ           l305
+	JZ           l308
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
 	PREFETCHT1   (R9)(CX*8)
 
-l305:
+l308:
 	TESTL      $0x00000004, R8
-	JZ         l306
+	JZ         l309
 	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
 
-l306:
+l309:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000002, R8
-	JZ          l307
+	JZ          l310
 	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 	PREFETCHT1  (R9)(CX*8)
 
-l307:
+l310:
 	TESTL      $0x00000008, R8
-	JZ         l308
+	JZ         l311
 	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
 
-l308:
+l311:
 	VMOVDQU     32(DX)(SI*2), Y0
 	VMOVDQU     288(DX)(SI*2), Y1
 	VMOVDQU     544(DX)(SI*2), Y2
@@ -21140,44 +21290,44 @@ l308:
 	VPUNPCKLQDQ Y1, Y0, Y4
 	VPUNPCKLQDQ Y3, Y2, Y5
 	TESTL       $0x00000010, R8
-	JZ          l309
+	JZ          l312
 	MOVQ        14112(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y5, Y4, Y6
 	VMOVDQU     Y6, (BX)(CX*8)
 	PREFETCHT1  (R9)(CX*8)
 
-l309:
+l312:
 	TESTL      $0x00000040, R8
-	JZ         l310
+	JZ         l313
 	MOVQ       14128(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
 
-l310:
+l313:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
 	TESTL       $0x00000020, R8
-	JZ          l311
+	JZ          l314
 	MOVQ        14120(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 	PREFETCHT1  (R9)(CX*8)
 
-l311:
+l314:
 	TESTL      $0x00000080, R8
-	JZ         l312
+	JZ         l315
 	MOVQ       14136(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
 
-l312:
+l315:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14416(AX)
-	JL   l304
+	JL   l307
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET

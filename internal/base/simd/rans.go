@@ -31,20 +31,23 @@ func (s *Reader) Shape(states, lanes int) { s.stateMask, s.Lanes = 4*states-1, l
 // Count returns how many states there are.
 func (s *Reader) Count() int { return (s.stateMask + 1) / 4 }
 
-// IsVector reports whether the assembly can take its steps, which needs a state for each lane of a vector.
-func (s *Reader) IsVector() bool { return Enabled && s.Count() >= 8 }
-
-// TakeSteps is Decoder.Steps of package ans. It needs [Reader.IsVector].
-func (s *Reader) TakeSteps(out, contexts []uint32) (marked uint32) {
-	if len(contexts) < 32 {
-		return 0
+// TakeSteps is Decoder.Steps of package ans.
+func (s *Reader) TakeSteps(out, contexts []uint32) (marked uint32, ok bool) {
+	if !Enabled || len(contexts) < 32 {
+		return 0, false
 	}
 	_ = out[len(contexts)-1]
-	return uint32(takeSteps(at(s), at(&out[0]), at(&contexts[0]), len(contexts)/32))
+	return uint32(takeSteps(at(s), at(&out[0]), at(&contexts[0]), len(contexts)/32)), true
 }
 
-// TakeRound is Decoder.Round of package ans. It needs [Reader.IsVector].
-func (s *Reader) TakeRound(out, widths *[32]uint32) { takeRound(at(s), at(out), at(widths)) }
+// TakeRound is Decoder.Round of package ans. It needs a state for each lane of a vector.
+func (s *Reader) TakeRound(out, widths *[32]uint32) bool {
+	if !Enabled || s.Count() < 8 {
+		return false
+	}
+	takeRound(at(s), at(out), at(widths))
+	return true
+}
 
 // PutSteps codes whole steps, of which so many lanes are in use, from the last. It writes halves backwards from `end`,
 // returns where they start, and may change eight more.

@@ -14,7 +14,7 @@ import (
 //go:generate go run -C generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg simd
 
 // Enabled says whether the assembly runs. Tests clear it, while no call is running, to compare the twins.
-var Enabled = built && cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
+var Enabled = built && cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
 // The units of package tile.
 type (

@@ -162,13 +162,13 @@ func (d *Decoder) isDone() bool {
 	return !d.isBad && (isAtStart || d.isSilent || d.streams.sections < d.streams.layout.Sections)
 }
 
-func (d *Decoder) isVector() bool { return d.replay == nil && d.in.IsVector() }
-
 // Steps takes whole steps. It sets each lane's output to its symbol times 16, plus its step's raw bits. A context past
 // the last leaves a lane idle, with zero. It returns the lanes that have had a marked symbol.
 func (d *Decoder) Steps(out, contexts []uint32) (marked uint32) {
-	if d.isVector() {
-		return d.in.TakeSteps(out, contexts)
+	if d.replay == nil {
+		if marked, ok := d.in.TakeSteps(out, contexts); ok {
+			return marked
+		}
 	}
 	for ; len(contexts) >= Lanes; out, contexts = out[Lanes:], contexts[Lanes:] {
 		if d.replay != nil {
@@ -210,12 +210,9 @@ func (d *Decoder) take(out, contexts []uint32, lane int) (marked uint32) {
 
 // Round takes a step of raw bits, of which each lane has up to [RoundBits].
 func (d *Decoder) Round(out, widths *[Lanes]uint32) {
-	switch {
-	case d.isVector():
-		d.in.TakeRound(out, widths)
-	case d.replay != nil:
+	if d.replay != nil {
 		d.replay.takeRound(out[:], widths[:])
-	default:
+	} else if !d.in.TakeRound(out, widths) {
 		d.takeRound(out[:], widths[:d.in.Lanes], 0)
 		clear(out[d.in.Lanes:])
 	}

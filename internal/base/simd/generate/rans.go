@@ -109,6 +109,75 @@ func (r ransReader) lookUp(found, contexts Register) {
 	}
 }
 
+// takeSingly takes a step lane by lane, and skips the idle ones. With few states, that is sooner than vectors that
+// wait for one another's gathers. It sets a block each of symbols, of entries, and of states that have their raw bits.
+func (r ransReader) takeSingly(found, contexts Register) {
+	idle, busy := of(VPSUBD, words(1), of(VPBROADCASTD, at(r.stream, streamTableLen))), newLaneMask()
+	eachQuarter(func(offset int) {
+		context := of(VPMINUD, at(contexts, offset), idle)
+		busy.add(of(VPSUBD, idle, context), offset)
+		VMOVDQU(zero(), at(found, offset))
+		VMOVDQU(zero(), at(found, block+offset))
+		VMOVDQU(of(VPMULLD, words(tableSize), context), at(found, 2*block+offset))
+	})
+	next := newLabel()
+	TESTQ(busy.bits, busy.bits)
+	unlessZero(func() {
+		Label(next)
+		lane := GP64()
+		TZCNTQ(busy.bits, lane)
+		r.takeOne(found, lane)
+		BLSRQ(busy.bits, busy.bits)
+		JNZ(LabelRef(next))
+	})
+}
+
+// takeOne is a lane's part of takeSingly. The third block has where its table starts.
+func (r ransReader) takeOne(found Register, lane GPVirtual) {
+	own := func(k int) Mem { return Mem{Base: found, Index: lane, Scale: 4, Disp: k * block} }
+	offset, x := GP64(), GP32()
+	RORXL(U8(32-2), lane.As32(), offset.As32())
+	ANDQ(at(r.stream, streamStateMask), offset)
+	state := Mem{Base: r.stream, Index: offset, Scale: 1}
+	MOVL(state, x)
+
+	place, fine, table, entry := GP64(), GP32(), GP64(), GP32()
+	MOVL(x, place.As32())
+	ANDL(U32(1<<12-1), place.As32())
+	LEAL(at(place, -fineShift), fine)
+	SHRL(U8(3), place.As32())
+	CMPL(fine, place.As32())
+	CMOVLGT(fine, place.As32())
+	MOVL(own(2), table.As32())
+	ADDQ(r.tables, table)
+	MOVBLZX(Mem{Base: table, Index: place, Scale: 1}, place.As32())
+	MOVL(place.As32(), own(0))
+	MOVL(Mem{Base: table, Index: place, Scale: 4, Disp: tableEntries}, entry)
+	MOVL(entry, own(1))
+
+	product := GP32()
+	MOVL(x, product)
+	SHRL(U8(12), product)
+	SHRL(U8(7), entry)
+	SUBL(entry, x)
+	ANDL(U32(1<<12-1), x)
+	SHRL(U8(19-7), entry)
+	IMULL(entry, product)
+	ADDL(product, x)
+	MOVL(x, own(2))
+
+	width, refilled := GP32(), GP32()
+	MOVL(own(1), width)
+	SHRXL(width, x, x)
+	MOVL(x, refilled)
+	SHLL(U8(16), refilled)
+	MOVW(Mem{Base: r.halves, Index: r.at, Scale: 2}, refilled.As16())
+	CMPL(x, U32(1<<16))
+	CMOVLCS(refilled, x)
+	ADCQ(U8(0), r.at)
+	MOVL(x, state)
+}
+
 // takeRound returns so many raw bits in each lane.
 func (r ransReader) takeRound(states Mem, widths VecVirtual) VecVirtual {
 	return r.shiftOut(states, of(move, states), widths)
@@ -144,14 +213,24 @@ func (r ransReader) eachInUse(out Register, body func(offset int)) {
 func takeSteps() {
 	function("takeSteps", "(stream, out, contexts *byte, steps int) (marked int)", func(a ...Register) {
 		r, out, contexts, marked := newRansReader(a[0]), a[1], a[2], newLaneMask()
-		found := alignedLocal(2 * block)
+		found := alignedLocal(3 * block)
 		put := func(offset int, symbols, bits, entries VecVirtual) {
 			VMOVDQU(of(or, bits, of(VPSLLD, U8(4), symbols)), at(out, offset))
 			marked.add(of(VPSLLD, U8(31-5), entries), offset)
 		}
 		repeat(a[3], func() {
 			r.limit()
-			inTurn, done := newLabel(), newLabel()
+			notFew, inTurn, done := newLabel(), newLabel(), newLabel()
+			CMPQ(at(r.stream, streamStateMask), U8(vector))
+			JGT(LabelRef(notFew))
+			r.takeSingly(found, contexts)
+			eachQuarter(func(offset int) {
+				entries := of(move, at(found, block+offset))
+				bits := of(and, at(found, 2*block+offset), lowBits(of(and, words(31), entries)))
+				put(offset, of(move, at(found, offset)), bits, entries)
+			})
+			JMP(LabelRef(done))
+			Label(notFew)
 			CMPQ(at(r.stream, streamStateMask), U8(block-1))
 			JNE(LabelRef(inTurn))
 			CMPQ(at(r.stream, streamLanes), U8(24))
