@@ -37,17 +37,12 @@ func withoutCorrected(job codec.Job) codec.Job {
 func (c correction) encode(dst []byte, src codec.Array, w writing, rest steps) (out []byte, err error) {
 	w.Visitor.UnlessTaken(src.Data)
 	w.Visitor = nil
-	fills := missing.NewFills[float64](c.job.Fills)
-	isMissing := func(i int) bool {
-		x := src.At(i)
-		return x-x == 0 && (!c.job.Valid.Contains(x) || fills.Has(x))
-	}
 	hidden := codec.Array{Type: src.Type, Shape: src.Shape, Data: slices.Clone(src.Data)}
-	for i := range src.Shape.Len() {
-		if isMissing(i) {
-			hidden.Set(i, math.NaN())
-		}
+	hide := hideMissing[float64]
+	if src.Type == codec.Float32 {
+		hide = hideMissing[float32]
 	}
+	isMissing := hide(hidden, src, &c.job)
 	if w.corrections, err = corrections.Append(nil, src.Data, src.Type.Size(), isMissing); err != nil {
 		return dst, err
 	}
@@ -59,6 +54,17 @@ func (c correction) encode(dst []byte, src codec.Array, w writing, rest steps) (
 	exact := withoutCorrected(c.job)
 	exact.Bound, w.corrections = codec.Abs(0), nil
 	return lower(exact, exact.Codec.Info()).steps().encode(dst, src, w)
+}
+
+// hideMissing puts NaN in a copy of src for the values that need a correction, and returns the test for those.
+func hideMissing[T codec.Float](hidden, src codec.Array, job *codec.Job) (isMissing func(i int) bool) {
+	fills, before, after := missing.NewFills[float64](job.Fills), codec.Values[T](src), codec.Values[T](hidden)
+	for i, value := range before {
+		if x := float64(value); x-x == 0 && (!job.Valid.Contains(x) || fills.Has(x)) {
+			after[i] = T(math.NaN())
+		}
+	}
+	return func(i int) bool { return after[i] != after[i] && before[i] == before[i] }
 }
 
 func (correction) decode(dst codec.Array, r reading, rest steps) error {

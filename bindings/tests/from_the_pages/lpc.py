@@ -91,7 +91,8 @@ class Layout:
         height, columns = self.cut_into_columns(indices_of(shape), steps)
         self.stencil, self.pitch = STENCILS[self.rank], 4 * ceil(height, 4)
         slabs = [(rows, along) for column in columns for along, rows in enumerate(column)]
-        each, self.length = 32 // self.pitch, cut(len(slabs), max(steps // (4 * self.quads), 1))
+        each = 32 // self.pitch
+        self.length = 1 if self.rank == 1 else cut(len(slabs), max(steps // (4 * self.quads), 1))
         if (streams := ceil(len(slabs), self.length * each)) > 2048:
             self.length = ceil(len(slabs), (streams + 1024) // 2048 * 2048 * each)
         tracks = [

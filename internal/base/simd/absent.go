@@ -202,6 +202,10 @@ func eliminate(m *byte, n int) { panic("no assembly") }
 
 func scaleRow(row, integers, factor *byte) { panic("no assembly") }
 
+func dotProduct(a, b *byte) (sum int) { panic("no assembly") }
+
+func distances(out, site, quad, offsets *byte) (variation, all int32) { panic("no assembly") }
+
 func loadQuads(q, codes, unusual *byte) { panic("no assembly") }
 
 func loadSpacedQuads(q, codes, unusual *byte, stride int) { panic("no assembly") }

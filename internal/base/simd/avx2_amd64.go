@@ -278,6 +278,12 @@ func eliminate(m *byte, n int)
 func scaleRow(row *byte, integers *byte, factor *byte)
 
 //go:noescape
+func dotProduct(a *byte, b *byte) (sum int)
+
+//go:noescape
+func distances(out *byte, site *byte, quad *byte, offsets *byte) (variation int32, all int32)
+
+//go:noescape
 func loadQuads(q *byte, codes *byte, unusual *byte)
 
 //go:noescape

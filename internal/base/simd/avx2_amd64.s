@@ -13367,6 +13367,111 @@ TEXT ·scaleRow(SB), $0-24
 	VZEROUPPER
 	RET
 
+// func dotProduct(a *byte, b *byte) (sum int)
+// Requires: AVX, AVX2
+TEXT ·dotProduct(SB), $0-24
+	MOVQ       a+0(FP), AX
+	MOVQ       b+8(FP), CX
+	VPXOR      Y0, Y0, Y0
+	VMOVDQU    (AX), Y1
+	VMOVDQU    (CX), Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULDQ    Y3, Y4, Y3
+	VPMULDQ    Y1, Y2, Y1
+	VPADDQ     Y3, Y1, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    32(AX), Y1
+	VMOVDQU    32(CX), Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULDQ    Y3, Y4, Y3
+	VPMULDQ    Y1, Y2, Y1
+	VPADDQ     Y3, Y1, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    64(AX), Y1
+	VMOVDQU    64(CX), Y2
+	VPSRLQ     $0x20, Y1, Y3
+	VPSRLQ     $0x20, Y2, Y4
+	VPMULDQ    Y3, Y4, Y3
+	VPMULDQ    Y1, Y2, Y1
+	VPADDQ     Y3, Y1, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, AX
+	MOVQ       AX, sum+16(FP)
+	VZEROUPPER
+	RET
+
+// func distances(out *byte, site *byte, quad *byte, offsets *byte) (variation int32, all int32)
+// Requires: AVX, AVX2
+TEXT ·distances(SB), $0-40
+	MOVQ         out+0(FP), AX
+	MOVQ         site+8(FP), CX
+	MOVQ         quad+16(FP), DX
+	MOVQ         offsets+24(FP), BX
+	VPBROADCASTD (CX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVDQU      (BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      constant34<>+0(SB), Y4
+	VPGATHERDD   Y4, (CX)(Y2*4), Y3
+	VPSUBD       Y0, Y3, Y2
+	VMOVDQU      Y2, (AX)
+	VPABSD       Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      constant34<>+0(SB), Y4
+	VPGATHERDD   Y4, (CX)(Y2*4), Y3
+	VPSUBD       Y0, Y3, Y2
+	VMOVDQU      Y2, 32(AX)
+	VPABSD       Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      64(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      constant34<>+0(SB), Y4
+	VPGATHERDD   Y4, (CX)(Y2*4), Y3
+	VPSUBD       Y0, Y3, Y2
+	VMOVDQU      Y2, 64(AX)
+	VPABSD       Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      96(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      constant34<>+0(SB), Y4
+	VPGATHERDD   Y4, (DX)(Y2*4), Y3
+	VMOVDQU      128(BX), Y2
+	VPXOR        Y4, Y4, Y4
+	VMOVDQU      constant34<>+0(SB), Y5
+	VPGATHERDD   Y5, (DX)(Y2*4), Y4
+	VPSUBD       Y4, Y3, Y2
+	VPABSD       Y2, Y2
+	VPSUBD       Y0, Y3, Y0
+	VPABSD       Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPOR         Y1, Y0, Y0
+	VPERM2I128   $0x01, Y2, Y2, Y1
+	VPADDD       Y1, Y2, Y1
+	VPSHUFD      $0x4e, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VPERM2I128   $0x01, Y0, Y0, Y2
+	VPOR         Y2, Y0, Y0
+	VPSHUFD      $0x4e, Y0, Y2
+	VPOR         Y2, Y0, Y0
+	VPSHUFD      $0xb1, Y0, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVD        X1, AX
+	MOVL         AX, variation+32(FP)
+	VMOVD        X0, AX
+	MOVL         AX, all+36(FP)
+	VZEROUPPER
+	RET
+
 // func loadQuads(q *byte, codes *byte, unusual *byte)
 // Requires: AVX, AVX2, MMX+
 TEXT ·loadQuads(SB), $0-24

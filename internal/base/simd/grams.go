@@ -26,3 +26,25 @@ func ScaleRow(row *[24]float64, integers *[24]int32, factor float32) bool {
 	}
 	return Enabled
 }
+
+// DotProduct returns the sum of the products of a and b, in full.
+func DotProduct(a, b *[24]int32) (sum int64, ok bool) {
+	if Enabled {
+		return int64(dotProduct(at(a), at(b))), true
+	}
+	return 0, false
+}
+
+// Offsets lead from a sample's site to its taps, and from the start of its quad to each end of its pairs.
+type Offsets struct {
+	Taps  [24]int32
+	Pairs [2][8]int32
+}
+
+// Distances is sampler.measure of package causal. The offsets must all lead to codes.
+func Distances(out *[24]int32, site, quad *int32, offsets *Offsets) (variation, all int32, ok bool) {
+	if Enabled {
+		variation, all = distances(at(out), at(site), at(quad), at(offsets))
+	}
+	return variation, all, Enabled
+}

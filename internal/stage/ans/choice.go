@@ -185,11 +185,3 @@ func (c context) loadCoding(entries []uint32, own *choice) {
 		copy(entries[c.entry:], c.builtins[own.builtin].coding[:len(c.widths)])
 	}
 }
-
-func (c context) loadTable(t *table, own *choice) {
-	if own.isOwn {
-		c.setTable(t, new(c.partsOf(own)))
-	} else {
-		*t = c.builtins[own.builtin].table
-	}
-}

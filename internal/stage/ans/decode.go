@@ -8,7 +8,6 @@ import (
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
-	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
 )
 
@@ -18,13 +17,11 @@ type Streams struct {
 	Decoders []Decoder  // each may run in a goroutine of its own
 
 	layout   *Layout
-	sections int      // that are there to read
-	tables   []table  // of each group's contexts, and then an idle one
-	halves   []uint16 // of all pieces, and then some that only a damaged stream takes
-	starts   []int    // of each piece among those, and of the end
+	sections int       // that are there to read
+	tables   *tableSet // of each group's contexts, and then an idle one
+	halves   []uint16  // of all pieces, and then some that only a damaged stream takes
+	starts   []int     // of each piece among those, and of the end
 }
-
-var tablesPool reuse.Pool[table]
 
 // SectionEnds returns how many of the coded form's bytes a reader needs for each count of sections, from one up.
 func (l *Layout) SectionEnds(data []byte) ([]int, error) {
@@ -68,16 +65,16 @@ func (l *Layout) Open(data []byte, sections int) (*Streams, error) {
 
 func (s *Streams) loadTables(r *records.Reader, spans []uint32) {
 	contexts, spanLen, next := s.layout.contexts(), s.layout.spanLen(), r.At
-	s.tables = tablesPool.Get(s.layout.Groups * (len(contexts) + 1))
+	s.tables = newTableSet(s.layout.Groups * (len(contexts) + 1))
 	for g := range s.layout.Groups {
-		tables := s.tables[g*(len(contexts)+1):]
+		first := g * (len(contexts) + 1)
 		for i, c := range contexts {
 			if number := g*len(contexts) + i; number%spanLen == 0 {
 				r.At, next = next, next+int(spans[number/spanLen])
 			}
-			c.loadTable(&tables[i], new(c.read(r)))
+			s.tables.load(first+i, c, new(c.read(r)))
 		}
-		tables[len(contexts)] = idleTable
+		s.tables.copy(first+len(contexts), &idleTable)
 	}
 }
 
@@ -141,8 +138,8 @@ func (d *Decoder) Enter(group, section int) {
 	if d.replay != nil {
 		return
 	}
-	tables := len(d.streams.tables) / d.streams.layout.Groups
-	d.in.Tables = d.streams.tables[group*tables:][:tables]
+	tables := len(d.streams.tables.all) / d.streams.layout.Groups
+	d.in.Tables = d.streams.tables.all[group*tables:][:tables]
 	for d.section < section {
 		d.endPiece()
 		if d.section++; !d.isSilent && !d.isBad {

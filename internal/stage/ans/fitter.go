@@ -69,11 +69,11 @@ func (Fitter) Load(stored []uint32) (strips.ContextCoder, bool) {
 	if r.Take(markBits) != tableMark {
 		return format2.LoadStrips(stored)
 	}
-	coder := new(stripCoder)
+	coder := &stripCoder{tables: newTableSet(strips.ContextCount + 1)}
 	for i, c := range stripLayout.contexts() {
 		own := c.read(&r)
 		c.loadCoding(coder.entries[:], &own)
-		c.loadTable(&coder.tables[i], &own)
+		coder.tables.load(i, c, &own)
 	}
 	copy(coder.entries[stripLayout.FirstRaw():], rawCoding[:])
 	return coder, true
@@ -81,7 +81,7 @@ func (Fitter) Load(stored []uint32) (strips.ContextCoder, bool) {
 
 type stripCoder struct {
 	entries group
-	tables  [strips.ContextCount + 1]table // no lane is idle, so the last is not used
+	tables  *tableSet // no lane is idle, so the last is not used
 }
 
 func (c *stripCoder) Encode(
@@ -107,7 +107,7 @@ func (c *stripCoder) Decode(
 	}
 	halves := raw.View[uint16](src[1:])
 	padded := slices.Concat(halves, silence[:])
-	d := Decoder{in: simd.Reader{Tables: c.tables[:], Halves: padded, Limit: len(halves) + 1}}
+	d := Decoder{in: simd.Reader{Tables: c.tables.all, Halves: padded, Limit: len(halves) + 1}}
 	d.in.Shape(1, 1)
 	d.in.States[0] = src[0]
 	for b, i := range tile.Members(valid) {

@@ -1,6 +1,11 @@
 package ans
 
-import "github.com/gosz/gosz/internal/base/simd"
+import (
+	"sync"
+
+	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/simd"
+)
 
 // The frequencies of a table add up to its slots.
 const scaleBits, slots = 12, 1 << 12
@@ -112,3 +117,35 @@ func (a *Alphabet) setTable(t *table, parts *[maxSymbols]part) {
 
 // idleTable leaves a state as it is.
 var idleTable = table{Entries: [simd.TableEntries]uint32{slots << frequencyAt}}
+
+// A tableSet remembers which of its tables are built in, since the next small array will need many of the same.
+type tableSet struct {
+	all     []table
+	sources []*table
+}
+
+var tablesPool sync.Pool
+
+func newTableSet(count int) *tableSet {
+	s := reuse.From[tableSet](&tablesPool)
+	if cap(s.all) < count {
+		s.all, s.sources = make([]table, count), make([]*table, count)
+	}
+	s.all = s.all[:count]
+	return s
+}
+
+func (s *tableSet) copy(i int, source *table) {
+	if s.sources[i] != source {
+		s.all[i], s.sources[i] = *source, source
+	}
+}
+
+func (s *tableSet) load(i int, c context, own *choice) {
+	if own.isOwn {
+		c.setTable(&s.all[i], new(c.partsOf(own)))
+		s.sources[i] = nil
+	} else {
+		s.copy(i, &c.builtins[own.builtin].table)
+	}
+}

@@ -21,6 +21,7 @@ var (
 	samplesPool  reuse.Pool[sample]
 	gramsPool    reuse.Pool[gram]
 	gramSumsPool reuse.Pool[gramSum]
+	rowsPool     reuse.Pool[[maxTaps]float64]
 )
 
 func newGramSums(count int) []gramSum {
@@ -57,11 +58,7 @@ func (s *sampler) fit() *model {
 	})
 	pilot := grams[0].solve(whole, 1e12)
 	weigh(grams, samples, 1, new(m.limits()), func(s *sample) float64 {
-		var miss int64
-		for k, distance := range &s.distances {
-			miss += int64(pilot.weights[k]) * int64(distance)
-		}
-		return math.Abs(float64(miss)) / one
+		return math.Abs(float64(s.miss(&pilot))) / one
 	})
 	s.solveAll(m, grams)
 	return m
@@ -97,7 +94,8 @@ func weigh(grams []gram, samples []sample, spacing int, limits *limits, miss fun
 	parallel.Each(len(samples), groupsAtOnce*groupLen*spacing, func(first, end int) {
 		sums := newGramSums(len(grams))
 		defer gramSumsPool.Put(sums)
-		var rows [groupLen][maxTaps]float64
+		rows := rowsPool.Get(groupLen)
+		defer rowsPool.Put(rows)
 		for ; first < end; first += groupLen * spacing {
 			group := samples[first:][:groupLen]
 			var factors [groupLen]float32
@@ -129,6 +127,15 @@ func weigh(grams []gram, samples []sample, spacing int, limits *limits, miss fun
 	for set := range grams {
 		grams[set].set(&totals[set])
 	}
+}
+
+// miss returns how far a filter's prediction lies from the place's count, in 4,096ths.
+func (s *sample) miss(f *filter) int64 {
+	miss, ok := simd.DotProduct(&f.weights, &s.distances)
+	for k := 0; !ok && k < maxTaps; k++ {
+		miss += int64(f.weights[k]) * int64(s.distances[k])
+	}
+	return miss
 }
 
 func (s *sample) scale(row *[maxTaps]float64, factor float32) {

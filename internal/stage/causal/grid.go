@@ -127,6 +127,9 @@ func (g *grid) dealSlabs(steps int) {
 	g.pitch = 4 * parallel.Count(g.height, 4)
 	g.streamTracks = maxLanes / g.pitch
 	g.trackLen = cut(g.slabs, max(steps/(quadLen*g.quads), 1))
+	if g.rank == 1 {
+		g.trackLen = 1 // A line's slabs gain nothing by following one another, and a short one would leave lanes idle.
+	}
 	if streams := parallel.Count(g.slabs, g.trackLen*g.streamTracks); streams > residentStreams {
 		// Near a multiple of the resident streams, few are left to run last.
 		streams = (streams + residentStreams/2) / residentStreams * residentStreams

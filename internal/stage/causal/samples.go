@@ -1,18 +1,20 @@
 package causal
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/internal/base/space"
 )
 
 const (
 	// Three times as many samples gain about 1% of the ratio, and cost a CPU a fifth of its speed.
 	valuesPerSample = 80
-	leastSamples    = 512
+	leastSamples    = 384
 	mostSamples     = 32768
 
 	groupLen = 128
@@ -77,10 +79,7 @@ type sampler struct {
 	codes     []int32
 	isWide    bool
 	codeAt    func(index int) (int64, bool)
-
-	// From a site to its taps, and from its quad's first place to its pairs.
-	tapOffsets  [maxTaps]int
-	pairOffsets [pairs][2]int
+	offsets   simd.Offsets
 }
 
 func newSampler[T codec.Float](g *grid, src *source[T]) *sampler {
@@ -88,13 +87,15 @@ func newSampler[T codec.Float](g *grid, src *source[T]) *sampler {
 		grid: g, sites: g.sites(), mostShift: mostShift(raw.Size[T]()),
 		codes: src.codes, isWide: src.isWide, codeAt: src.codeAt,
 	}
-	offsetOf := func(p spot) int { return s.sites.rows[1+p.row] + p.x*g.Strides[0] }
+	offsetOf := func(p spot) int32 { return int32(s.sites.rows[1+p.row] + p.x*g.Strides[0]) }
 	for k, tap := range g.taps {
-		s.tapOffsets[k] = offsetOf(tap)
+		s.offsets.Taps[k] = offsetOf(tap)
 	}
 	for k, pair := range g.pairs {
-		s.pairOffsets[k] = [2]int{offsetOf(pair[0]), offsetOf(pair[1])}
+		s.offsets.Pairs[0][k], s.offsets.Pairs[1][k] = offsetOf(pair[0]), offsetOf(pair[1])
 	}
+	// A vector has room for one more pair, whose ends are the same.
+	s.offsets.Pairs[0][pairs], s.offsets.Pairs[1][pairs] = s.offsets.Pairs[0][0], s.offsets.Pairs[0][0]
 	return s
 }
 
@@ -167,23 +168,31 @@ func (s *sampler) take(to *sample, number int) (isForeign bool) {
 // takeUsual is a quicker way to a sample whose stencil lies in its row, and whose distances are all in reach.
 // An unusual code is out of reach of any small one.
 func (s *sampler) takeUsual(to *sample, start, x int) (isUsual bool) {
-	codes, at, quad := s.codes, start+x*s.Strides[0], start+x&^3*s.Strides[0]
-	own := codes[at]
-	if s.isWide || s.shift != 0 || s.Extents[0] < s.own+quadLen || own == unusual {
+	at, quad := start+x*s.Strides[0], start+x&^3*s.Strides[0]
+	if s.isWide || s.shift != 0 || s.Extents[0] < s.own+quadLen || s.len > math.MaxInt32 || s.codes[at] == unusual {
 		return false
 	}
-	var all, variation int32 // all has the bits of the distances' magnitudes
-	for k, offset := range &s.tapOffsets {
-		d := codes[at+offset] - own
-		to.distances[k], all = d, all|magnitude(d)
+	variation, all := s.measure(&to.distances, at, quad)
+	to.variation = variation
+	return uint32(all) < reach
+}
+
+// measure sets the distances of a site's taps. It returns its quad's variation, and the bits of all the magnitudes.
+func (s *sampler) measure(distances *[maxTaps]int32, at, quad int) (variation, all int32) {
+	codes, own := s.codes, s.codes[at]
+	if variation, all, ok := simd.Distances(distances, &codes[at], &codes[quad], &s.offsets); ok {
+		return variation, all
 	}
-	for k := range &s.pairOffsets {
-		a, b := codes[quad+s.pairOffsets[k][0]], codes[quad+s.pairOffsets[k][1]]
+	for k, offset := range &s.offsets.Taps {
+		d := codes[at+int(offset)] - own
+		distances[k], all = d, all|magnitude(d)
+	}
+	for k := range pairs {
+		a, b := codes[quad+int(s.offsets.Pairs[0][k])], codes[quad+int(s.offsets.Pairs[1][k])]
 		d := magnitude(a - b)
 		variation, all = variation+d, all|d|magnitude(a-own)
 	}
-	to.variation = variation
-	return uint32(all) < reach
+	return variation, all
 }
 
 // magnitude takes no branch, which max may.

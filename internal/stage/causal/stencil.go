@@ -38,6 +38,7 @@ type stencil struct {
 	taps     []spot
 	edgeTaps []int // the one straight behind a place in each row
 	lateTaps []int
+	tapSets  [filters][2]uint32
 	classes  [classes]class
 }
 
@@ -92,6 +93,10 @@ func (r stencilRow) isIn(class int) bool {
 
 // tapsOf returns the sets of taps of a filter, and of the edge filter that serves its rows' first places.
 func (s *stencil) tapsOf(filter int) (taps, edge uint32) {
+	return s.tapSets[filter][0], s.tapSets[filter][1]
+}
+
+func (s *stencil) findTaps(filter int) (taps, edge uint32) {
 	taps = 1<<s.own - 1
 	first := s.own
 	for _, r := range s.rows {
@@ -166,6 +171,9 @@ func init() {
 			} else if tap.x == 0 {
 				s.edgeTaps = append(s.edgeTaps, k)
 			}
+		}
+		for number := range s.tapSets {
+			s.tapSets[number][0], s.tapSets[number][1] = s.findTaps(number)
 		}
 		for number := range s.classes {
 			s.classes[number] = s.class(number)

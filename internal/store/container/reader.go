@@ -57,12 +57,12 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if start, err := buffered.Peek(typeAt + 1); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	} else if isShort(start) {
-		whole, size, err := readShort(buffered)
+		f, size, err := readShort(buffered)
 		if err != nil {
 			return nil, err
 		}
 		shortSize = size
-		buffered.Reset(bytes.NewReader(whole))
+		buffered.Reset(bytes.NewReader(f.data))
 	}
 	h, size, sum, err := readHeader(buffered)
 	if err != nil {
@@ -158,11 +158,8 @@ func Open(r io.ReaderAt, size int) (*File, error) {
 	if frame.IsFrame(start) {
 		return openFrame(r, start, size)
 	} else if isShort(start) {
-		whole, _, err := readShort(io.NewSectionReader(r, 0, int64(size)))
-		if err != nil {
-			return nil, err
-		}
-		return OpenBytes(whole)
+		f, _, err := readShort(io.NewSectionReader(r, 0, int64(size)))
+		return f, err
 	}
 	h, headerSize, sum, err := readHeader(io.NewSectionReader(r, 0, int64(size)))
 	if err != nil {

@@ -82,7 +82,7 @@ func shorten(h archive.Header, header, chunk []byte) []byte {
 	}
 	le.PutUint16(out[lengthAt:], uint16(len(out)+sumSize))
 	out = appendSum(out)
-	if again, err := lengthen(out); err != nil || !bytes.Equal(again, slices.Concat(header, chunk)) {
+	if again, err := lengthen(out); err != nil || !bytes.Equal(again.data, slices.Concat(header, chunk)) {
 		return nil
 	}
 	return out
@@ -96,7 +96,7 @@ func flag(b bool) byte {
 }
 
 // readShort reads an archive in the short form, with nothing after it. It returns the usual form, and the size read.
-func readShort(r io.Reader) (whole []byte, size int, err error) {
+func readShort(r io.Reader) (f *File, size int, err error) {
 	var short []byte
 	if err := readFull(r, &short, 0, shortLead, "the header"); err != nil {
 		return nil, 0, err
@@ -114,10 +114,10 @@ func readShort(r io.Reader) (whole []byte, size int, err error) {
 	if err := checkEnd(r); err != nil {
 		return nil, 0, err
 	}
-	if whole, err = lengthen(short); err != nil {
+	if f, err = lengthen(short); err != nil {
 		return nil, 0, corrupt("header: %v", err)
 	}
-	return whole, size, nil
+	return f, size, nil
 }
 
 // Describe returns the header of an archive in memory. Of the short form, it makes nothing else.
@@ -135,7 +135,7 @@ func Describe(data []byte) (archive.Header, error) {
 }
 
 // lengthen is the inverse of [shorten].
-func lengthen(short []byte) ([]byte, error) {
+func lengthen(short []byte) (*File, error) {
 	h, r, errHeader := readShortHeader(short)
 	specSize, errSize := r.ReadByte()
 	name, options, errSpec := spelling.ParseSpec(string(r.Next(int(specSize))))
@@ -162,8 +162,11 @@ func lengthen(short []byte) ([]byte, error) {
 	if err := cmp.Or(errHeader, errChunk); err != nil {
 		return nil, err
 	}
-	place(chunk, le.Uint32(header[len(header)-sumSize:])+1)
-	return append(header, chunk...), nil
+	sum := le.Uint32(header[len(header)-sumSize:])
+	place(chunk, sum+1)
+	whole := append(header, chunk...)
+	starts := []int{len(header), len(whole)}
+	return &File{Header: h, r: bytes.NewReader(whole), data: whole, headerSum: sum, starts: starts}, nil
 }
 
 // readShortHeader also returns what follows the header.

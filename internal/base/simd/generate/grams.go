@@ -13,6 +13,8 @@ func grams() {
 	addProducts()
 	eliminate()
 	scaleRow()
+	dotProduct()
+	distances()
 }
 
 // addProducts takes the triangle in pieces of four rows by eight columns, whose sums stay in registers.
@@ -83,4 +85,48 @@ func scaleRow() {
 			VMOVDQU(of(VCVTPS2PD, high), at(a[0], (2*k+1)*vector))
 		}
 	}, "row", "integers", "factor")
+}
+
+// total returns the result of an operation on all of a vector's elements, which have so many bytes, in its first.
+func total(instruction func(...Op), x VecVirtual, size int) VecVirtual {
+	x = of(instruction, of(halves, U8(1), x, x), x)
+	x = of(instruction, of(VPSHUFD, U8(0x4e), x), x)
+	if size == 4 {
+		x = of(instruction, of(VPSHUFD, U8(0xb1), x), x)
+	}
+	return x
+}
+
+func dotProduct() {
+	function("dotProduct", "(a, b *byte) (sum int)", func(a ...Register) {
+		sums, sum := zero(), GP64()
+		for offset := 0; offset < 4*gramColumns; offset += vector {
+			x, y := of(move, at(a[0], offset)), of(move, at(a[1], offset))
+			odd := of(VPMULDQ, of(VPSRLQ, U8(32), x), of(VPSRLQ, U8(32), y))
+			VPADDQ(of(VPADDQ, odd, of(VPMULDQ, x, y)), sums, sums)
+		}
+		VMOVQ(total(VPADDQ, sums, 8).AsX(), sum)
+		Store(sum, ReturnIndex(0))
+	}, "a", "b")
+}
+
+// distances is Distances. Its offsets are a simd.Offsets.
+func distances() {
+	function("distances", "(out, site, quad, offsets *byte) (variation, all int32)", func(a ...Register) {
+		own, all := of(VPBROADCASTD, at(a[1], 0)), zero()
+		codes := func(from Register, offset int) VecVirtual { return gather(from, of(move, at(a[3], offset)), 4) }
+		for offset := 0; offset < 4*gramColumns; offset += vector {
+			distance := of(VPSUBD, own, codes(a[1], offset))
+			VMOVDQU(distance, at(a[0], offset))
+			VPOR(of(VPABSD, distance), all, all)
+		}
+		firsts, seconds := codes(a[2], 4*gramColumns), codes(a[2], 4*gramColumns+vector)
+		apart := of(VPABSD, of(VPSUBD, seconds, firsts))
+		all = of(or, all, of(or, apart, of(VPABSD, of(VPSUBD, own, firsts))))
+		for i, result := range []VecVirtual{total(VPADDD, apart, 4), total(or, all, 4)} {
+			word := GP32()
+			VMOVD(result.AsX(), word)
+			Store(word, ReturnIndex(i))
+		}
+	}, "out", "site", "quad", "offsets")
 }
