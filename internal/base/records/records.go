@@ -104,14 +104,14 @@ type Reader struct {
 // Take is the inverse of [Writer.Put].
 func (r *Reader) Take(bits int) uint32 {
 	var pair uint64
-	for i := range 2 {
-		if word := r.At/32 + i; word < len(r.Record) {
-			pair |= uint64(r.Record[word]) << (32 * i)
-		}
+	if word := uint(r.At) / 32; word+1 < uint(len(r.Record)) {
+		pair = uint64(r.Record[word]) | uint64(r.Record[word+1])<<32
+	} else if word < uint(len(r.Record)) {
+		pair = uint64(r.Record[word])
 	}
-	pair >>= r.At % 32
+	pair >>= r.At & 31
 	r.At += bits
-	return uint32(pair & (1<<bits - 1))
+	return uint32(pair & (1<<(bits&63) - 1))
 }
 
 // TakeAll is the inverse of [Writer.PutAll].

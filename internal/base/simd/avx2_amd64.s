@@ -6910,7 +6910,7 @@ DATA constant42<>+28(SB)/4, $0x00000000
 GLOBL constant42<>(SB), RODATA|NOPTR, $32
 
 // func takeSteps(stream *byte, out *byte, contexts *byte, steps int) (marked int)
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, POPCNT
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·takeSteps(SB), $416-40
 	MOVQ    stream+0(FP), AX
 	MOVQ    out+8(FP), CX
@@ -6981,42 +6981,44 @@ l113:
 	JZ           l118
 
 l117:
-	TZCNTQ  R11, R12
-	RORXL   $0x1e, R12, R13
-	ANDQ    200(AX), R13
-	MOVL    (AX)(R13*1), R14
-	MOVL    R14, R15
-	ANDL    $0x00000fff, R15
-	LEAL    -3080(R15), BP
-	SHRL    $0x03, R15
-	CMPL    BP, R15
-	CMOVLGT BP, R15
-	MOVL    256(R10)(R12*4), BP
-	ADDQ    SI, BP
-	MOVBLZX (BP)(R15*1), R15
-	MOVL    R15, (R10)(R12*4)
-	MOVL    1016(BP)(R15*4), R15
-	MOVL    R15, 128(R10)(R12*4)
-	MOVL    R14, BP
-	SHRL    $0x0c, BP
-	SHRL    $0x07, R15
-	SUBL    R15, R14
-	ANDL    $0x00000fff, R14
-	SHRL    $0x0c, R15
-	IMULL   R15, BP
-	ADDL    BP, R14
-	MOVL    R14, 256(R10)(R12*4)
-	MOVL    128(R10)(R12*4), R12
-	SHRXL   R12, R14, R14
-	MOVL    R14, R12
-	SHLL    $0x10, R12
-	MOVW    (DI)(R8*2), R12
-	CMPL    R14, $0x00010000
-	CMOVLCS R12, R14
-	ADCQ    $0x00, R8
-	MOVL    R14, (AX)(R13*1)
-	BLSRQ   R11, R11
-	JNZ     l117
+	TZCNTQ     R11, R12
+	RORXL      $0x1e, R12, R13
+	ANDQ       200(AX), R13
+	MOVL       (AX)(R13*1), R14
+	MOVL       R14, R15
+	ANDL       $0x00000fff, R15
+	LEAL       -3080(R15), BP
+	SHRL       $0x03, R15
+	CMPL       BP, R15
+	CMOVLGT    BP, R15
+	MOVL       256(R10)(R12*4), BP
+	ADDQ       SI, BP
+	PREFETCHT0 1016(BP)
+	PREFETCHT0 1048(BP)
+	MOVBLZX    (BP)(R15*1), R15
+	MOVL       R15, (R10)(R12*4)
+	MOVL       1016(BP)(R15*4), R15
+	MOVL       R15, 128(R10)(R12*4)
+	MOVL       R14, BP
+	SHRL       $0x0c, BP
+	SHRL       $0x07, R15
+	SUBL       R15, R14
+	ANDL       $0x00000fff, R14
+	SHRL       $0x0c, R15
+	IMULL      R15, BP
+	ADDL       BP, R14
+	MOVL       R14, 256(R10)(R12*4)
+	MOVL       128(R10)(R12*4), R12
+	SHRXL      R12, R14, R14
+	MOVL       R14, R12
+	SHLL       $0x10, R12
+	MOVW       (DI)(R8*2), R12
+	CMPL       R14, $0x00010000
+	CMOVLCS    R12, R14
+	ADCQ       $0x00, R8
+	MOVL       R14, (AX)(R13*1)
+	BLSRQ      R11, R11
+	JNZ        l117
 
 l118:
 	VMOVDQU   128(R10), Y0

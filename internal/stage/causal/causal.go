@@ -1,12 +1,14 @@
 package causal
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/stage/ans"
 	"github.com/gosz/gosz/internal/stage/dual"
 	"github.com/gosz/gosz/internal/stage/trait"
@@ -100,11 +102,15 @@ func trace[T codec.Float](g *grid, array []T, p codec.Params) codec.Trace {
 	return t
 }
 
+var modelPool sync.Pool
+
 func decode[T codec.Float](g *grid, array []T, in *ans.Streams, p codec.Params) error {
 	if len(in.Decoders) != g.streams {
 		return damage.Errorf("the payload has %d streams, and its shape needs %d", len(in.Decoders), g.streams)
 	}
-	m, q := g.load(in.Model), dual.New[T](p.Bound, nil)
+	m, q := reuse.From[model](&modelPool), dual.New[T](p.Bound, nil)
+	defer modelPool.Put(m)
+	g.load(m, in.Model)
 	m.shift = min(m.shift, mostShift(raw.Size[T]()))
 	parallel.Each(g.streams, 1, func(stream, _ int) {
 		d := decoder[T]{wave: g.newWave(m, stream), array: array, in: &in.Decoders[stream], quantizer: q}

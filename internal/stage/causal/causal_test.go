@@ -182,7 +182,9 @@ func TestTheFitFindsTheWeightsThatMadeAnArray(t *testing.T) {
 		want := map[spot]float64{{ownRow, -2}: 0.25, {0, 0}: 0.75}[tap]
 		assert.InDelta(t, want, float64(m.filters[inner].weights[k])/one, 0.15, tap)
 	}
-	assert.Equal(t, m, g.load(g.store(m)))
+	loaded := new(model)
+	g.load(loaded, g.store(m))
+	assert.Equal(t, m, loaded)
 }
 
 func TestFusedProductsAreRoundedOnce(t *testing.T) {

@@ -148,12 +148,13 @@ func (g *grid) store(m *model) [][]uint32 {
 }
 
 // load is the inverse of store. Any bits give a model that is safe to use.
-func (g *grid) load(stored [][]uint32) *model {
+func (g *grid) load(m *model, stored [][]uint32) {
 	readers := make([]records.Reader, len(stored))
 	for i, record := range stored {
 		readers[i].Record = record
 	}
-	m, r := new(model), &readers[0]
+	r := &readers[0]
+	m.settings = settings{}
 	m.shift, m.isMasked = r.Take(5), r.Take(1) == 1
 	width := int(r.Take(6))
 	centre := uint64(r.Take(min(width, 32)))
@@ -170,5 +171,4 @@ func (g *grid) load(stored [][]uint32) *model {
 		}
 		return f
 	})
-	return m
 }

@@ -158,7 +158,9 @@ func lengthen(short []byte) (*File, error) {
 		f.Payload, f.Trailer.Refinement = f.Payload[:start], f.Payload[start:end]
 	}
 	header, errHeader := marshal(h)
-	chunk, _, errChunk := NewChunk(make([]byte, 0, len(short)+wire.MaxHeaderSize), NoPass, f.Append)
+	// The chunk is made where it will lie, if it fits.
+	header = slices.Grow(header, len(short)+wire.MaxHeaderSize/2)
+	chunk, _, errChunk := NewChunk(header[len(header):], NoPass, f.Append)
 	if err := cmp.Or(errHeader, errChunk); err != nil {
 		return nil, err
 	}

@@ -150,6 +150,9 @@ func (r ransReader) takeOne(found Register, lane GPVirtual) {
 	CMOVLGT(fine, place.As32())
 	MOVL(own(2), table.As32())
 	ADDQ(r.tables, table)
+	// The entry's line is known long before its symbol.
+	PREFETCHT0(at(table, tableEntries))
+	PREFETCHT0(at(table, tableEntries+32))
 	MOVBLZX(Mem{Base: table, Index: place, Scale: 1}, place.As32())
 	MOVL(place.As32(), own(0))
 	MOVL(Mem{Base: table, Index: place, Scale: 4, Disp: tableEntries}, entry)
