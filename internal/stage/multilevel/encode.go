@@ -16,11 +16,11 @@ import (
 // An encoding is an array on its way into a pyramid.
 type encoding[T codec.Float] struct {
 	*pyramid[T]
-	array        []T
-	fills        *missing.Set[T]
-	near         missing.Fills[T] // the fill values that lie in the array's range, or within the bound of it
-	mayHaveFills bool
-	hasSpecial   atomic.Bool
+	array      []T
+	fills      *missing.Set[T]
+	near       missing.Fills[T] // the fill values that lie in the array's range, or within the bound of it
+	hasFills   bool
+	hasSpecial atomic.Bool
 }
 
 // Encode predicts an array, and lists the steps of its tiles.
@@ -47,8 +47,7 @@ func encode[T codec.Float](g *grid, array []T, p codec.Params) ans.Listing {
 func predict[T codec.Float](g *grid, array []T, p codec.Params) *encoding[T] {
 	start := p.Clock.Start()
 	e := &encoding[T]{pyramid: newPyramid[T](g, p.Bound, 0), array: array, fills: missing.NewSet[T](p.Fills)}
-	e.near = nearFills(array, missing.NewFills[T](p.Fills), T(2*p.Bound))
-	e.mayHaveFills = len(e.near) > 0
+	e.near, e.hasFills = nearFills(array, missing.NewFills[T](p.Fills), T(2*p.Bound))
 	// A small array's filters are not worth a goroutine.
 	parallel.Each(g.top()*filters, max(8*taskLen/g.values, 1), func(first, end int) {
 		for n := first; n < end; n++ {
@@ -60,18 +59,23 @@ func predict[T codec.Float](g *grid, array []T, p codec.Params) *encoding[T] {
 	return e
 }
 
-// nearFills returns the fill values that lie within a distance of an array's range.
-func nearFills[T codec.Float](array []T, fills missing.Fills[T], distance T) missing.Fills[T] {
+// nearFills returns the fill values that lie within a distance of an array's range, and whether any is in it.
+func nearFills[T codec.Float](array []T, fills missing.Fills[T], distance T) (near missing.Fills[T], occur bool) {
 	const runLen = 8 * taskLen
+	var isFound atomic.Bool
 	ends := make([]T, 2*parallel.Count(len(array), runLen))
 	parallel.Each(len(array), runLen, func(first, end int) {
-		low, high := missing.Extremes(array[first:end])
+		run := array[first:end]
+		low, high := missing.Extremes(run)
+		isIn := func(fill T) bool { return missing.Contains(run, fill) }
 		if low > high {
 			low, high = T(math.NaN()), T(math.NaN())
+		} else if !isFound.Load() && slices.ContainsFunc(fills.Between(low, high), isIn) {
+			isFound.Store(true)
 		}
 		ends[first/runLen*2], ends[first/runLen*2+1] = low, high
 	})
-	return fills.Near(ends, distance)
+	return fills.Near(ends, distance), isFound.Load()
 }
 
 // model returns a record for the weights of each level under the top, and then one for the masks.

@@ -81,7 +81,7 @@ func (e *encoding[T]) findMasks() {
 			row, at := e.array[e.layerStart(layer)+e.rowStart(number, z, y):], s.rowAt(layer, z, y)
 			for x := first; x < first+width; x++ {
 				value := row[e.along(number, x)]
-				if value-value == 0 && !e.mayHaveFills || !e.fills.IsSpecial(value) {
+				if value-value == 0 && !e.hasFills || !e.fills.IsSpecial(value) {
 					continue
 				}
 				mask := slices.Index(values, raw.Bits(value))
