@@ -70,6 +70,3 @@ func (c *Coder) RawBits(x uint64, count int) (coded uint64) {
 func (c *Coder) Finish() []byte {
 	return bytes.TrimRight(append(c.data, byte(c.high>>24)), "\x00")
 }
-
-// Unread returns how many bytes a decoder has left.
-func (c *Coder) Unread() int { return len(c.data) }
