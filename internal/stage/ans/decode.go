@@ -90,7 +90,9 @@ func (s *Streams) Check() error {
 
 // Close gives the memory back.
 func (s *Streams) Close() {
-	tablesPool.Put(s.tables)
+	if s.tables != nil { // Streams that are replayed have none.
+		tablesPool.Put(s.tables)
+	}
 	halvesPool.Put(s.halves)
 }
 
