@@ -123,9 +123,11 @@ func (b *build) makePlugin() error {
 	return err
 }
 
-// makeCommand does without cgo, so that the command asks for no version of the system's C library.
 func (b *build) makeCommand() error {
 	folder := filepath.Join(b.prefix, "bin") + string(filepath.Separator)
+	if b.linksCommand {
+		return b.goBuild("1", "-ldflags", "-s -w -linkmode=external", "-o", folder, "./cmd/gosz")
+	}
 	return b.goBuild("0", "-ldflags", "-s -w", "-o", folder, "./cmd/gosz")
 }
 

@@ -6,6 +6,10 @@ type system struct {
 	loadName        string // by which the plug-in asks the loader for the library
 	rpath           string // the flag that makes a program find the library where it was linked
 
+	// Whether the C compiler must link the command. Go's own linker leaves an empty table of symbols' versions, which
+	// auditwheel cannot read.
+	linksCommand bool
+
 	libraryFlags, pluginFlags, pluginLibraries []string
 }
 
@@ -15,6 +19,7 @@ var systems = map[string]system{
 		libraryFlags:    []string{"-Wl,-soname,libgosz.so", "-Wl,--version-script,{root}/bindings/c/exports.map"},
 		pluginFlags:     []string{"-fPIC", "-Wl,-rpath,$ORIGIN/.."},
 		pluginLibraries: []string{"-ldl"},
+		linksCommand:    true,
 	},
 	"darwin": {
 		library: "libgosz.dylib", plugin: "libh5gosz.dylib", loadName: "@rpath/libgosz.dylib",
