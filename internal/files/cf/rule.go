@@ -43,6 +43,7 @@ type Rule struct {
 	OnlySelected bool
 
 	file     index
+	isName   map[string]bool // all that a user may call the variables
 	isGrid   map[string]bool
 	listedIn map[string]string // by a variable's path, an attribute of another one that lists it
 	hasSteps bool              // whether any variable has several time steps
@@ -50,8 +51,13 @@ type Rule struct {
 
 // NewRule reads a file's attributes.
 func NewRule(contents cdm.Contents) *Rule {
-	r := &Rule{file: newIndex(contents), isGrid: Grid(contents), listedIn: map[string]string{}}
+	r := &Rule{
+		file: newIndex(contents), isName: map[string]bool{}, isGrid: Grid(contents), listedIn: map[string]string{},
+	}
 	for _, v := range contents.Variables {
+		for _, name := range NamesOf([]string{v.Path}) {
+			r.isName[name] = true
+		}
 		if axis := r.file.timeAxis(v); axis >= 0 && v.Dimensions[axis].Len > 1 {
 			r.hasSteps = true
 		}
@@ -90,7 +96,7 @@ type Choice struct {
 // Choose decides about one variable. It reads values only where the attributes leave the choice open.
 func (r *Rule) Choose(c Candidate, selectors []Selector) (choice Choice, err error) {
 	paths := append([]string{c.Path}, c.Aliases...)
-	index, isName := Select(selectors, paths)
+	index, isName := r.Select(selectors, paths)
 	choice.Selector = index
 	switch {
 	case index >= 0 && selectors[index].Exact:

@@ -53,8 +53,9 @@ func matchParts(pattern, parts []string) bool {
 }
 
 // Select returns the index of the selector that counts for a variable, or −1, and whether it is one of its names.
-// A path comes before a last name, and either before a pattern.
-func Select(selectors []Selector, paths []string) (index int, isName bool) {
+// A path comes before a last name, and either before a pattern. A name that the file has is no pattern: one who
+// means u[0] does not give up u0.
+func (r *Rule) Select(selectors []Selector, paths []string) (index int, isName bool) {
 	for _, name := range NamesOf(paths) {
 		if index = slices.IndexFunc(selectors, func(s Selector) bool { return s.Name == name }); index >= 0 {
 			return index, true
@@ -62,6 +63,9 @@ func Select(selectors []Selector, paths []string) (index int, isName bool) {
 	}
 	index = -1
 	for i, s := range selectors {
+		if r.isName[s.Name] {
+			continue
+		}
 		if slices.ContainsFunc(paths, s.matches) && (index < 0 || s.overrides(selectors[index])) {
 			index = i
 		}

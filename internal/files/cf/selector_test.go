@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/gosz/gosz/internal/files/cdm"
 )
 
 // selectorsOf takes words such as "t*" and "q:exact".
@@ -17,6 +19,7 @@ func selectorsOf(words string) (selectors []Selector) {
 }
 
 func TestWhichSelectorCounts(t *testing.T) {
+	rule := NewRule(cdm.Contents{Variables: []cdm.Variable{{Path: "a/u[0]"}}})
 	for _, c := range []struct {
 		selectors, path string
 		index           int
@@ -30,6 +33,10 @@ func TestWhichSelectorCounts(t *testing.T) {
 		{"/a/**/t", "a/t", 0, false},
 		{"[!q]?", "t2", 0, false},
 		{"t[0]", "t[0]", 0, true},
+		{"t[0]", "t0", 0, false},
+		{"u[0]", "u0", -1, false},
+		{"a/u[0]", "a/u0", -1, false},
+		{"* u[0]:exact", "u0", 0, false},
 		{"t[", "t", -1, false},
 		{"t a/t *:exact", "a/t", 1, true},
 		{"t*:exact t", "a/t", 1, true},
@@ -40,7 +47,7 @@ func TestWhichSelectorCounts(t *testing.T) {
 		{"*_qc:exact temperature*", "temperature_qc", 0, false},
 		{"*2 t*", "t2", 1, false},
 	} {
-		index, isName := Select(selectorsOf(c.selectors), []string{c.path})
+		index, isName := rule.Select(selectorsOf(c.selectors), []string{c.path})
 		assert.Equal(t, []any{c.index, c.isName}, []any{index, isName}, "%s for %s", c.selectors, c.path)
 	}
 }

@@ -66,7 +66,7 @@ func (f *File) plan(ctx context.Context, o Options) error {
 
 func (f *File) planVariable(v *variable, o Options) (err error) {
 	bound, selectors := o.Bound, o.selectors()
-	index, isName := cf.Select(selectors, v.paths())
+	index, isName := f.rule.Select(selectors, v.paths())
 	if index >= 0 {
 		bound = cmp.Or(o.Vars[index].Bound, bound)
 	}
