@@ -101,6 +101,9 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 		add("-far", name, true, shapes[1], gosz.Abs(1e-11))
 		add("-tiles", name, false, gosz.Shape{5, 6, 17, 35}, gosz.Abs(0.2))
 	}
+	for _, shape := range []gosz.Shape{{9000, 3}, {9, 17, 36, 3}} {
+		add("", "cuszp:fold=yzt:components=3", false, shape, gosz.Abs(0.2))
+	}
 	add("-valid", "cuszp", false, shapes[1], gosz.Abs(0.01), gosz.WithValidRange(-2, 2))
 	add("-split", "cuszp", false, shapes[2], gosz.Abs(0.01), gosz.WithChunkSize(4096))
 	add("-budget", "cuszp", false, shapes[1], gosz.Ratio(5))

@@ -173,7 +173,7 @@ func (c Chain) FusedBy(variants ...codec.Codec) Chain {
 func (c Chain) Info() codec.Info { return c.info }
 
 // core is the chain without its passes.
-func (c Chain) core() Codec { return Codec{c.info, c.recipe} }
+func (c Chain) core() Codec { return Codec{Description: c.info, Recipe: c.recipe} }
 
 func (c Chain) recipe(shape codec.Shape, options codec.Options) Recipe {
 	predictor, coder := c.predictor.configured(options), c.coder.configured(options)
@@ -244,7 +244,7 @@ func (c Chain) Trace(src codec.Array, p codec.Params) (codec.Trace, error) {
 
 // NewKernels fuses what it can. A stage that has no kernels runs on the CPU, and the plan's calls then wait for it.
 func (c Chain) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, error) {
-	inner, err := Codec{c.info, c.fusedRecipe}.NewKernels(device, job)
+	inner, err := Codec{Description: c.info, Recipe: c.fusedRecipe}.NewKernels(device, job)
 	if err != nil || len(c.passes) == 0 {
 		return inner, err
 	}

@@ -75,7 +75,7 @@ GOSZ_DEVICE u32 read_head(const Call& call, Shared& shared) {
 
 // Returns whether the warp's part of the tile is well formed.
 template <class T, class Elements, class Predictor, class Coder>
-GOSZ_DEVICE bool decode_checked(const Call& call, const Elements& array, const Predictor& predictor, Coder& coder,
+GOSZ_DEVICE bool decode_checked(const Call& call, const Elements& whole, const Predictor& predictor, Coder& coder,
                                 Shared& shared) {
   using B = Bits<T>;
   constexpr u32 kValueWords = sizeof(T) / 4;
@@ -84,7 +84,8 @@ GOSZ_DEVICE bool decode_checked(const Call& call, const Elements& array, const P
     const u32 form = read_head<T>(call, shared);
     if (lane() == 0) shared.head.form = form;
   }
-  const Tile<Predictor::kLine> tile(call.grid, blockIdx.x);
+  const Elements& array = component_of(whole, blockIdx.x);
+  const Tile<Predictor::kLine> tile(call.grid, blockIdx.x / kComponents<Elements>);
   if (warp() == kWarps - 1) prefetch_words(call);
   coder.begin_decoding();
   __syncthreads();

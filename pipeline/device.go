@@ -26,6 +26,9 @@ func (r Recipe) runsOnDevice(job codec.Job) bool {
 	if _, ok := r.Fitter.(roles.DeviceFitter); r.Fitter != nil && (!ok || !r.describeCoder().builtIn) {
 		return false
 	}
+	if r.Grid.Components() > 1 {
+		return r.Fused.Module != nil && job.Type == codec.Float32 // GOSZ_VECTOR_KERNELS has no others.
+	}
 	if r.ClosedLoop == nil {
 		return true
 	}

@@ -9,6 +9,16 @@ namespace gosz {
 template <class Elements>
 constexpr bool kTakesLogarithms = false;
 
+// How many components an array has side by side, as in vectors.cuh. Their tiles take turns.
+template <class Elements>
+constexpr u32 kComponents = 1;
+
+// The component that a tile is of.
+template <class Elements>
+GOSZ_DEVICE const Elements& component_of(const Elements& array, u32) {
+  return array;
+}
+
 // An array of floats. halves.cuh has the same for floats of 16 bits.
 template <class T>
 struct Floats {

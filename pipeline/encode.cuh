@@ -55,12 +55,13 @@ struct BlockPlacer {
 
 // Sets shared.entry, and writes a tile's words: into the frame, or else where shared.spooled then points.
 template <class T, class Elements, class Predictor, class Coder, class Placer>
-GOSZ_DEVICE void write_tile(const Call& call, u32 index, const Elements& array, const Predictor& predictor, Coder coder,
+GOSZ_DEVICE void write_tile(const Call& call, u32 index, const Elements& whole, const Predictor& predictor, Coder coder,
                             Placer placer, Shared& shared) {
   using B = Bits<T>;
   constexpr bool kLine = Predictor::kLine;
   constexpr u32 kValueWords = sizeof(T) / 4, kOffset = kCodeOffset<T, Predictor>;
-  const Tile<kLine> tile(call.grid, index);
+  const Elements& array = component_of(whole, index);
+  const Tile<kLine> tile(call.grid, index / kComponents<Elements>);
 
   B values[kBlockLen];
   array.load(values, tile, shared.rows);
@@ -106,7 +107,7 @@ GOSZ_DEVICE void write_tile(const Call& call, u32 index, const Elements& array, 
     } else if (form == kUniform && warp() > 0) {
       return;
     }
-    const Tile<kLine> same_tile(call.grid, shared.index);
+    const Tile<kLine> same_tile(call.grid, shared.index / kComponents<Elements>);
     const Quantizer<T> same_quantizer(shared.limits);
     const bool meets_fills = any_lane(shared.meets_fills[lane() % kWarps]);
     const auto settled = [&](u64 index) { return same_quantizer.settle(array.at(index), meets_fills); };

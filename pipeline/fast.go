@@ -184,8 +184,9 @@ func (f fastPath) decoder(a fastArguments) runner.Task {
 	case shape.hasTable != 0:
 		l.Blocks = min(l.Blocks, info.Multiprocessors)
 	case splitsSectors:
-		// With only three thread blocks on a multiprocessor, the two parts of a sector meet in the cache.
-		l.Shared = max(l.Shared, sharedOfMultiprocessor(info)/3-2*reservedShared)
+		// With only twelve warps on a multiprocessor, the two parts of a sector meet in the cache.
+		blocks := 12 * warpThreads / l.Threads
+		l.Shared = max(l.Shared, sharedOfMultiprocessor(info)/blocks-2*reservedShared)
 	}
 	return f.Launch(f.module, l, runner.Fields, raw.Arguments(&a))
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/frame/payload/tiled"
 	"github.com/gosz/gosz/internal/frame/runner"
+	"github.com/gosz/gosz/internal/frame/transpose"
 )
 
 // planFused is for kernels that do all of a tile's work.
@@ -33,6 +34,9 @@ func (k *kernels) planFused(r Recipe, arguments tiledArguments) {
 
 // takeSteps takes over the steps that the recipe has kernels for. It returns their module, and how their names end.
 func (k *kernels) takeSteps(r Recipe, arguments *tiledArguments) (module *gpu.Module, suffix string) {
+	if r.Grid.Components() > 1 {
+		return r.Fused.Module, "vectors" // Its transposition is taken once all the tasks are there.
+	}
 	isHalf := func(t codec.Type) bool { return t == codec.Float16 || t == codec.BFloat16 }
 	if offer := k.Offered(runner.TypeMap); offer != nil && isHalf(offer.Type) && r.Fused.Halves != nil {
 		arguments.elementMap = offer.Take()
@@ -43,4 +47,15 @@ func (k *kernels) takeSteps(r Recipe, arguments *tiledArguments) (module *gpu.Mo
 		return r.Fused.Module, "pointwise"
 	}
 	return r.Fused.Module, k.Job.Type.String()
+}
+
+// takeVectors is for tasks that want the components of each vector side by side. They nearly always get the caller's
+// array so, in place of its transposition. Any other has to be transposed back.
+func (k *kernels) takeVectors(components int) {
+	if offer := k.Offered(runner.Transposition); offer != nil && offer.Components == components {
+		offer.Take()
+		return
+	}
+	apart := transpose.Matrix{Rows: components, Columns: k.Job.Shape.Len() / components, ElementSize: k.Job.Type.Size()}
+	apart.Around(k.Runner)
 }

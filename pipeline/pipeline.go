@@ -19,6 +19,10 @@ import (
 type Codec struct {
 	Description codec.Info
 	Recipe      func(shape codec.Shape, options codec.Options) Recipe
+
+	// TuneByFolding, unless it is nil, may set the job's tuned options that are still open. It gets the shape that the
+	// recipe will get, and how many components the folding has made the slowest.
+	TuneByFolding func(job codec.Job, folded codec.Shape, components int)
 }
 
 // Info names the codec and describes its options.
@@ -37,7 +41,7 @@ func (c Codec) byDefault(shape codec.Shape) Recipe {
 // Tuning returns the traits of the recipe's predictor and coder, for the tuner.
 func (c Codec) Tuning(shape codec.Shape, options codec.Options) []trait.Traits {
 	r := c.Recipe(shape, options)
-	return []trait.Traits{r.describePredictor().Traits, r.describeCoder().Traits}
+	return []trait.Traits{r.describePredictor().Traits, r.describeCoder().Traits, {TuneByFolding: c.TuneByFolding}}
 }
 
 // Encode appends the payload for src to dst, using all cores.
@@ -88,6 +92,9 @@ func (c Codec) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, err
 		k.planClosedLoop(r)
 	} else {
 		k.planTiled(r)
+	}
+	if r.Grid.Components() > 1 {
+		k.takeVectors(r.Grid.Components())
 	}
 	return k.Finish()
 }

@@ -33,6 +33,8 @@ def test_a_golden_archive(path):
         ("cuszp", (30, 50, 70), {"chunk_size": 100_000}),
         ("cuszp", (40, 900, 3), {}),
         ("cuszp:fold=yz", (20, 30, 3), {}),
+        ("cuszp:fold=yzt:components=3", (10, 35, 40, 3), {}),
+        ("cuszp:fold=y:components=3", (9000, 3), {}),
         ("lpc", (2, 9, 14, 33), {}),
         ("lpc", (3000, 3), {}),
         ("lpc", (2, 70, 150), {}),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/damage"
+	"github.com/gosz/gosz/internal/stage/trait"
 )
 
 // A Resolver finds a codec by the name in a frame.
@@ -95,7 +96,7 @@ func (f Frame) Explain() (codec.Options, error) {
 	if !isCoded {
 		return nil, err
 	}
-	f.Header.Options, f.Header.Shape = f.Job.Options, folded(f.Job.Shape, f.Job.Options, explainer.Info()).Shape
+	f.Header.Options, f.Header.Shape = f.Job.Options, trait.Folded(f.Job.Shape, f.Job.Options, explainer.Info()).Shape
 	return explainer.Explain(f.Header, f.Payload)
 }
 

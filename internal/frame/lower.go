@@ -109,7 +109,7 @@ func lower(job codec.Job, info codec.Info) lowering {
 	shared.Frame = info.Header(job)
 	shared.Frame.LogTransform, job.Lowering = transform, shared
 
-	view := folded(job.Shape, job.Options, info)
+	view := trait.Folded(job.Shape, job.Options, info)
 	if job.Shape = view.Shape; view.Moved > 1 {
 		changes = append(changes, newTransposition(job, view.Moved))
 	}
@@ -154,7 +154,7 @@ func resolve(job codec.Job, info codec.Info) (codec.Job, error) {
 	if models := tuning.Models(); len(models) > 0 {
 		job.Options[tuning.Fold.Name] = survey.ByShape(models[0], job.Shape, folding.Parse(tuning.Fold.Frozen)).String()
 	}
-	tuning.Close(job.Options)
+	tuning.Close(job)
 	return job, nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/stage/trait"
 )
 
 // A Previewer is a codec whose payload goes from coarse to fine, so that its first bytes hold every second, fourth or
@@ -65,7 +66,7 @@ func (f Frame) Preview(step int) (Preview, bool) {
 		return Preview{}, false
 	}
 	shape := coded.Header.Shape
-	spacing = folded(shape, coded.Job.Options, previewer.Info()).Spacing(shape, spacing)
+	spacing = trait.Folded(shape, coded.Job.Options, previewer.Info()).Spacing(shape, spacing)
 	if !slices.Contains(spacing, step) {
 		return Preview{}, false
 	}

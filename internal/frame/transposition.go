@@ -4,22 +4,10 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/frame/transpose"
 )
-
-// folded returns an array's shape as a codec sees it, by the value of its [codec.FoldOption].
-func folded(shape codec.Shape, options codec.Options, info codec.Info) folding.View {
-	for _, o := range info.Options {
-		isSet := options[o.Name] != codec.Auto && options[o.Name] != o.Frozen
-		if o.Type == folding.OptionType && isSet && shape.Len() > 0 {
-			return folding.Parse(options[o.Name]).View(shape)
-		}
-	}
-	return folding.View{Shape: shape, Moved: 1}
-}
 
 // transposition is the step that gives the codec a copy of the array in which the fastest axes have become the slowest.
 type transposition struct{ matrix transpose.Matrix }
@@ -51,9 +39,7 @@ func (t transposition) plan(r *runner.Runner, rest steps) error {
 	if err := rest.plan(r); err != nil || offered.IsTaken {
 		return err
 	}
-	moved := r.Alloc(nil, t.matrix.Size()).Ptr
-	r.Encoding = runner.Tasks{t.matrix.OnDevice(r, moved, runner.Array), r.Encoding.On(moved)}
-	r.Decoding = runner.Tasks{r.Decoding.On(moved), t.matrix.Transposed().OnDevice(r, runner.Array, moved)}
+	t.matrix.Around(r)
 	return nil
 }
 

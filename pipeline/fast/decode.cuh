@@ -11,11 +11,10 @@
 
 namespace gosz::fast {
 
-constexpr u32 kLargestTeam = 4;
-
 template <class E, Layout kLayout, class Coder>
 struct DecoderMemory : Elements<E>::DecoderTable {
   static constexpr bool kHasTable = Coder::kHasTable || Elements<E>::kHasTable;
+  static constexpr u32 kLargestTeam = kComponents<E> == 1 ? 4 : kComponents<E>;
   static constexpr u32 kWarps = kHasTable ? Coder::kDecoderWarps : kLargestTeam;
 
   struct OfWarp {
@@ -34,7 +33,7 @@ struct DecoderMemory : Elements<E>::DecoderTable {
 
 // Memory takes a row of the array faster if its tiles' parts come together, so a team stores each strip in step.
 // No data depends on this.
-template <Layout kLayout, class Team>
+template <class E, Layout kLayout, class Team>
 struct Pace {
   const Team& team;
   u32 steps = kLayout == kLine ? kStrips : 0;
@@ -46,6 +45,9 @@ struct Pace {
     GOSZ_NO_UNROLL
     while (steps < kStrips) step();
   }
+
+  // Returns once single values can go over the tile's strips. That matters only where other warps store those.
+  GOSZ_DEVICE void await_strips(const Call&, u32) {}
 };
 
 // Memory is slow to turn from writing to reading, so the frame comes into the L2 cache in a few long bursts. The first
@@ -136,6 +138,7 @@ struct TileDecoder {
     // Other exceptions come last, when the sums need no registers.
     bool ok = true;
     if (unpatched) {
+      pace.await_strips(call, index);
       const u32 sections = 1 + directory.listed_start() + directory.listed.coder_words();
       GOSZ_NO_UNROLL
       for (; unpatched; unpatched &= unpatched - 1) {
@@ -173,6 +176,7 @@ struct TileDecoder {
       GOSZ_NO_UNROLL
       for (u32 s = 0; s < kStrips; s++) pace.step(), tile.store(s, [&](Place, Place) { return access; });
     } else if (entry.form() == kPlain && window.size == tile.size() * kValueWords) {
+      pace.await_strips(call, index);
       store_plain(elements, tile, window.source, restorer);
       window.pass(window.size);
     } else {
@@ -198,7 +202,8 @@ template <class E, Layout kLayout, class Coder, class Predictor>
 GOSZ_DEVICE void decode_tiles(const Call& call, Ledger& ledger, Elements<E> elements) {
   using Memory = DecoderMemory<E, kLayout, Coder>;
   using Team = fast::Team<!Memory::kHasTable>;
-  using Pace = fast::Pace<kLayout, Team>;
+  using Pace = fast::Pace<E, kLayout, Team>;
+  constexpr u32 kLargestTeam = Memory::kLargestTeam;
   const auto report = [&](bool ok) {
     frame::report(call.result, ok, call.frame, call.capacity, call.workspace->header, call.header_words);
   };
@@ -222,6 +227,7 @@ GOSZ_DEVICE void decode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
     const TileDecoder<E, kLayout, Coder, Predictor, Pace> tiles = {
         call, elements, memory, memory.decoder, memory.warps[own + team.warp], pace};
     if (first + team.warp < call.tiles) ok &= tiles.decode(first + team.warp, sum);
+    pace.await_strips(call, first + team.warp);
     if (!Memory::kHasTable) break;  // A warp that has left counts as being in step.
 
     // The ticket is drawn no sooner than this, so that neighbouring teams start together.

@@ -12,12 +12,16 @@ namespace gosz::fast {
 template <class E, Layout kLayout, class Coder>
 struct EncoderMemory : Elements<E>::EncoderTable {
   static constexpr bool kHasTable = Coder::kHasTable || Elements<E>::kHasTable;
-  static constexpr u32 kTableBytes =
-      sizeof(typename Coder::Encoder) + Elements<E>::kHasTable * sizeof(typename Elements<E>::EncoderTable);
+  using Table = typename Elements<E>::EncoderTable;
+  static constexpr u32 kTableBytes = sizeof(typename Coder::Encoder) + (std::is_empty_v<Table> ? 0 : sizeof(Table));
 
   // A multiprocessor takes 16 warps, and with a table they are in one thread block, to hold that once. They
   // leave the rest of an H100's shared memory as L1 cache, which the loads in flight need.
-  static constexpr u32 kAllTeams = 16 / kTeam, kTeams = kHasTable ? kAllTeams : 1;
+  // The teams of a place's components share a thread block too, and then it takes 18.
+  static constexpr u32 kJoined = kComponents<E>;
+  static constexpr u32 kAllTeams = (16 / kTeam + kJoined - 1) / kJoined * kJoined,
+                       kTeams = kHasTable ? kAllTeams : kJoined;
+  static_assert(kJoined == 1 || !kHasTable);
   static constexpr u32 kBlockBytes = 196 * 1024 / (kAllTeams / kTeams) - 1024;  // The driver takes 1 KiB of each.
 
   struct Notes {
@@ -89,17 +93,22 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
   constexpr u32 kValueWords = sizeof(T) / 4, kSlotWords = Slot<kLayout>::kWords, kZero = Elements<E>::kZero;
   constexpr u32 kOwnBatches = kOwnStrips * Batching::kBatches, kHeadWords = Memory::kHeadWords;
   constexpr u32 kNone = kBias + Coder::kExtraBias * kBothHalves, kMaxSpan = Predictor::kMaxSpan - 2 * Coder::kExtraBias;
+  constexpr u32 kJoined = Memory::kJoined, kPairOffset = Survey<E, kLayout>::kPairOffset;
 
-  const Team<Memory::kTeams == 1> team = {kTeam};
+  const std::conditional_t<kJoined == 1, Team<Memory::kTeams == 1>, JoinedTeam> team = {kTeam};
   Memory& memory = block_memory<Memory>();
   typename Memory::OfTeam& shared = memory.teams[team.number];
+  // A ticket is for a place, and the first of its teams draws it.
+  const u32 component = kJoined == 1 ? 0 : team.number;
+  typename Memory::OfTeam* const joined = &shared - component;
+  const auto draws = [&] { return team.thread() == 0 && component == 0; };
   // Some team will draw this tile first, so memory need not be idle while the tickets are on their way.
   if (Memory::kTeams == 1) {
     prefetch_strips(call, Tile(call.array, call.grid, blockIdx.x), blockIdx.x, (team.warp + 1) * kOwnStrips - 1);
   }
   const bool is_keeper = blockIdx.x == 1 && team.number == 0 && team.warp == 0 && ledger.has_workers();
-  if (team.thread() == 0) shared.next = is_keeper ? Ledger::kKeeper : atomicAdd(&ledger.tickets, 1u);
-  const Places places(call, &ledger, ledger.phase());
+  if (draws()) shared.next = is_keeper ? Ledger::kKeeper : atomicAdd(&ledger.tickets, 1u);
+  const Places places(call, &ledger, ledger.phase(), kJoined);
   auto screen = elements.begin_encoding(call, memory);
   if constexpr (Coder::kHasTable) memory.encoder.load(call.table);
   __syncthreads();
@@ -110,11 +119,12 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
   u32* const packing = region + Memory::kSpoolWords;
   Outbox outbox(call, places, region);
   Range<T> range = Range<T>::none();
-  u32 index = agreed(shared.next);
-  if (index == Ledger::kKeeper) {
-    if (warp == 0) places.keep_ledger();
+  const u32 first_ticket = agreed(joined->next);
+  if (first_ticket == Ledger::kKeeper) {
+    if (warp == 0 && component == 0) places.keep_ledger();
     return;
   }
+  u32 index = kJoined * first_ticket + component;
   Tile tile(call.array, call.grid, index);
   typename Elements<E>::Batch values;
   if (index < call.tiles) tile.load(values, first_batch + kOwnBatches - 1);
@@ -126,8 +136,14 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
     GOSZ_NO_UNROLL
     for (int batch = kOwnBatches - 1; batch >= 0; batch--) {
       const u32 i = batch / Batching::kBatches;
-      outbox.free_from(Memory::kSpoolWords + i * kSlotWords);
-      survey.add_batch(values, first_batch + batch, slots + i * kSlotWords);
+      if constexpr (kJoined == 1) {
+        outbox.free_from(Memory::kSpoolWords + i * kSlotWords);
+        survey.add_batch(values, first_batch + batch, slots + i * kSlotWords);
+      } else {
+        // Other teams may fill a slot only after a barrier. One serves all but the first, which is needed longest.
+        if (i == kOwnStrips - 1 || i == 0) outbox.free_from(Memory::kSpoolWords + (i > 0) * kSlotWords), team.sync();
+        survey.deal_batch(values, joined->regions[warp] + Memory::kSlotsAt + i * kSlotWords, sizeof(*joined) / 4);
+      }
       if (batch) tile.load(values, first_batch + batch - 1);
     }
     survey.finish(call.limits, first_strip, slots);
@@ -135,29 +151,30 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
     if (lane() == 0) shared.spans[warp] = survey.span;
     team.sync();
     // After an atomicAdd, the compiler would wait for the result at once.
-    const u32 ticket = team.thread() == 0 ? atomicInc(&ledger.tickets, ~0u) : 0;
+    const u32 ticket = draws() ? atomicInc(&ledger.tickets, ~0u) : 0;
 
     // The span decides the tile's way. Without the votes, the compiler would take the whole loop for divergent.
-    Span span = shared.spans[0];
-    span.add(shared.spans[1]);
+    Span span = joined->spans[0];
+    GOSZ_UNROLL
+    for (u32 w = 1; w < kJoined * kTeam; w++) span.add(joined[w / kTeam].spans[w % kTeam]);
     const bool is_flat = any_lane(span.least == span.most && !(span.flags & Span::kHasSections));
-    const bool is_uniform = any_lane(!(span.flags & Span::kIsMixed)) || (is_flat && memory.encoder.are_zeros_free());
+    bool is_uniform = any_lane(!(span.flags & Span::kIsMixed)) || (is_flat && memory.encoder.are_zeros_free());
     bool is_refused = any_lane(u32(span.most) - u32(span.least) > kMaxSpan);
     const bool is_coded = !is_uniform && !is_refused;
-    const u32 base = span.least + u16(shared.regions[0][Memory::kSlotsAt] - span.least);
+    const u32 base = span.least + u16(shared.regions[0][Memory::kSlotsAt] - kPairOffset - span.least);
     const int back = warp ? -int(kSlotWords + Memory::kSlotsAt) : 0;
-    const Codes<kLayout> codes = {slots, back, pair_of(base, base)};
+    const Codes<kLayout> codes = {slots, back, pair_of(base, base) + kPairOffset};
     if (is_coded) {
       const Quad costs = is_flat ? Quad{} : predictor.price(codes, tile, first_strip);
       if (lane() == 0) shared.costs[warp] = costs;
     }
     typename Predictor::Differences differences(codes, tile);
-    if (team.thread() == 0) shared.next = ticket;
+    if (draws()) shared.next = ticket;
     team.sync();
 
     // The next tile's first values are on their way while this one is packed. All loads that outlive a branch share one
     // scoreboard, so nothing else may be loaded from global memory until the packing is done.
-    const u32 next = agreed(shared.next);
+    const u32 next = kJoined * agreed(joined->next) + component;
     const Tile next_tile(call.array, call.grid, next);
     const auto load_next = [&] {
       if (next < call.tiles) return next_tile.load(values, first_batch + kOwnBatches - 1);
@@ -207,7 +224,10 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
       entry = is_plain ? Entry::of(0, kPlain, 0, 0) : Entry::of(0, kCoded, choice, directory.nibbles);
       words = min(words, plain_words);
       const bool is_sent = !is_refused && !is_skipped;
-      if (is_sent && !is_plain) {
+      if (kJoined > 1 && any_lane(!directory.nibbles)) {
+        // The span is that of all the components, so it does not show that one is flat.
+        is_uniform = true, entry = Entry::of(0, kUniform, 0, 0), words = kValueWords;
+      } else if (is_sent && !is_plain) {
         const u32 offset = 1 + directory.start_of(first_strip);
         packed = {index, warp ? offset : 0, kHeadWords - (warp ? 0 : head), out};
         if (warp == 0) directory.put(packing + packed.first + 1);
@@ -232,7 +252,12 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
     }
     __syncwarp();
     outbox.put(packed, packing, look);
-    index = is_refused ? call.tiles : next, tile = next_tile;
+    if constexpr (kJoined == 1) {
+      index = is_refused ? call.tiles : next, tile = next_tile;
+    } else {
+      // Joined teams must leave together. They have fewer registers, so they work their tile out again.
+      index = agreed(next), tile = Tile(call.array, call.grid, index);
+    }
   }
 
   outbox.put({}, packing, outbox.look());

@@ -34,7 +34,9 @@ struct Kernels {
   static constexpr u32 kEncoderBlocks = Encoding::kAllTeams / Encoding::kTeams;
   static constexpr u32 kDecoderThreads = 32 * Decoding::kWarps,
                        kDecoderBlocks = Coder::kDecoderWarps / Decoding::kWarps;
-  static constexpr Shape kEncoder = {Encoding::kTeams, 32 * kTeam, sizeof(typename Encoding::OfTeam), sizeof(Encoding),
+  static constexpr u32 kJoined = Encoding::kJoined, kLargestTeam = Decoding::kLargestTeam;
+  static constexpr Shape kEncoder = {Encoding::kTeams / kJoined, 32 * kTeam* kJoined,
+                                     kJoined * sizeof(typename Encoding::OfTeam), sizeof(Encoding),
                                      Encoding::kHasTable};
   static constexpr Shape kDecoder = {Decoding::kWarps / kLargestTeam, 32 * kLargestTeam,
                                      kLargestTeam * sizeof(typename Decoding::OfWarp), sizeof(Decoding),

@@ -12,6 +12,8 @@
 //     earlier tiles, and a start. If no keeper is running, the first tile of the group, its head, works that out.
 //   - So nothing keeps the earliest tile that is waited for from its place.
 //   - A warp becomes the keeper only once another has drawn a ticket, and that one stays until all are drawn.
+//   - Teams that keep step hold consecutive tiles, and announce each without a wait between. A head may be held up by
+//     the team of a tile just after it, so that one works the start out too.
 #pragma once
 
 #include "gpu/packed.cuh"
@@ -76,6 +78,7 @@ struct Places {
   Ledger* ledger;
   u32 tiles, phase;
   const u32* table_words;  // which come before the first tile; null if there is no table
+  u32 in_step;  // how many consecutive tiles have teams that keep step
 
   // What a tile has seen of its group's start, and each lane of an earlier tile of the group.
   struct Look {
@@ -83,8 +86,12 @@ struct Places {
     u32 size;
   };
 
-  GOSZ_DEVICE Places(const Call& call, Ledger* ledger, u32 phase)
-      : ledger(ledger), tiles(call.tiles), phase(phase), table_words(call.table ? &call.table->words : nullptr) {}
+  GOSZ_DEVICE Places(const Call& call, Ledger* ledger, u32 phase, u32 in_step = 1)
+      : ledger(ledger),
+        tiles(call.tiles),
+        phase(phase),
+        table_words(call.table ? &call.table->words : nullptr),
+        in_step(in_step) {}
 
   static GOSZ_DEVICE bool is_head(u32 index) { return index % kGroupLen == 0; }
   GOSZ_DEVICE u32 last_group() const { return (tiles - 1) / kGroupLen; }
@@ -150,7 +157,7 @@ struct Places {
     for (u32 looks = 1; any_lane(!is_current(u32(seen.start)) | !is_current(seen.size)); looks++) {
       if (looks % kLooksToAsk == 0) {
         if (any_lane(index >= tiles - load_signal(&ledger->left_over))) return kNowhere;
-        if (is_head(index)) pass_starts_on(index / kGroupLen - kWindow);
+        if (in_step == 1 ? is_head(index) : index % kGroupLen < in_step) pass_starts_on(index / kGroupLen - kWindow);
       }
       __nanosleep(kPauseNanoseconds);
       seen = look(index);

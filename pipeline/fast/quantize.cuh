@@ -162,6 +162,8 @@ class Survey {
   }
 
  public:
+  static constexpr u32 kPairOffset = 0;  // by which a word of a slot exceeds what pair_of makes
+
   Span span = Span::none();
   Range<T> range = Range<T>::none();  // of the ordinary values
   u32 with_sections = 0;  // a bit for each of the warp's strips that has one

@@ -76,7 +76,8 @@ class Restorer {
   }
 
   // The codes have Steps::shift_for(0) added. Only floats can have a mask, and only doubles an origin.
-  GOSZ_DEVICE void store(const Tile& tile, u32 s, Block& codes, Mask mask, int origin, u32* stage) const {
+  template <class AnyTile>
+  GOSZ_DEVICE void store(const AnyTile& tile, u32 s, Block& codes, Mask mask, int origin, u32* stage) const {
     // Floats take their codes' place at once, and doubles only after the stage.
     if constexpr (sizeof(T) == 4) {
       const T large = Steps::large_for(0);

@@ -15,4 +15,9 @@ struct Team {
   GOSZ_DEVICE void sync() const { kIsAlone ? __syncthreads() : sync_some(1 + number, 32 * warps); }
 };
 
+// One of the teams that take the components of a place together. They fill each other's slots, so they all keep step.
+struct JoinedTeam : Team<false> {
+  GOSZ_DEVICE void sync() const { __syncthreads(); }
+};
+
 }  // namespace gosz::fast

@@ -26,8 +26,10 @@ class Screen : Quantizer<T> {
     if (!Base::watches_all) safe = limit = -1;
   }
 
-  // It has kFreeOffset added.
-  GOSZ_DEVICE u32 code(T x) const { return u32(bit_cast<Bits<T>>(fma(x, inverse, Base::kRounder))); }
+  // It has kFreeOffset added, and `more`, which must be even so that ties round as ever.
+  GOSZ_DEVICE u32 code(T x, u32 more = 0) const {
+    return u32(bit_cast<Bits<T>>(fma(x, inverse, Base::kRounder + T(more))));
+  }
   GOSZ_DEVICE T value(u32 code) const { return T(int(code - Base::kFreeOffset)) * step; }
 
   // Whether a value that the whole warp holds is NaN, infinite or a fill value.

@@ -83,10 +83,10 @@ struct Batching {
   static constexpr u32 kAccessRows = kLayout == kLine ? 8 * kAccessLen : 1;  // from one access to the next
   static constexpr bool kIsOwnBlock = kLayout != kLine && kBatches == 1;     // whether a lane moves just that
 
-  // Where the lane's first access of a batch starts.
-  static GOSZ_DEVICE Place first(u32 batch) {
-    if (kLayout != kLine) return {(32 * batch + lane()) / kBatches, 0, lane() % kBatches * kAccessLen};
-    const u32 i = 32 * kLen * batch + lane() * kAccessLen;
+  // Where a lane's first access of a batch starts.
+  static GOSZ_DEVICE Place first(u32 batch, u32 mover = lane()) {
+    if (kLayout != kLine) return {(32 * batch + mover) / kBatches, 0, mover % kBatches * kAccessLen};
+    const u32 i = 32 * kLen * batch + mover * kAccessLen;
     return {i / kBlockLen, i % kBlockLen / 4, i % 4};
   }
 

@@ -70,6 +70,8 @@ type Grid struct {
 	Layout  Layout
 	X, Y, Z int // the array's extents after folding; x is fastest
 	Across  int // a tile is 1<<Across bricks wide
+
+	isThrice bool
 }
 
 // Flat returns the grid that takes an array of n values as a line.
@@ -88,7 +90,8 @@ func fit(shape codec.Shape, square bool) Grid {
 	if y == 1 || flat.X == 0 {
 		return flat
 	}
-	candidates := []Grid{{Box, x, y, z, 0}, {Plane, x, y, z, 0}, {Plane, x * y, z, 1, 0}, {Plane, x, y * z, 1, 0}}
+	over := func(l Layout, x, y, z int) Grid { return Grid{Layout: l, X: x, Y: y, Z: z} }
+	candidates := []Grid{over(Box, x, y, z), over(Plane, x, y, z), over(Plane, x*y, z, 1), over(Plane, x, y*z, 1)}
 	if z < Strips/2 {
 		candidates = candidates[1:]
 	}
@@ -118,6 +121,21 @@ func (g Grid) withBestWidth(square bool) Grid {
 	return best
 }
 
+// Thrice returns the grid for three such arrays that follow one another, as the components of a field of vectors do.
+// Their tiles take turns, so that those of one place are neighbours.
+func (g Grid) Thrice() Grid {
+	g.isThrice = true
+	return g
+}
+
+// Components returns how many arrays the grid covers.
+func (g Grid) Components() int {
+	if g.isThrice {
+		return 3
+	}
+	return 1
+}
+
 // Down returns how many bricks high a tile is.
 func (g Grid) Down() int {
 	if g.Layout == Box {
@@ -144,7 +162,7 @@ func (g Grid) counts() (x, y, z int) {
 // Tiles returns the number of tiles.
 func (g Grid) Tiles() int {
 	x, y, z := g.counts()
-	return x * y * z
+	return g.Components() * x * y * z
 }
 
 // KernelSuffix returns "line" or "bricks". Kernels that depend on the layout have it in their names.
@@ -194,11 +212,13 @@ type Tile struct {
 	Valid   [Blocks]uint32 // the values of each block that lie inside the array
 }
 
-// Corner returns where tile number index starts in the array. Tiles are numbered with x fastest.
+// Corner returns where tile number index starts in the array. Tiles are numbered with x fastest, and each
+// component's planes follow those of the one before.
 func (g Grid) Corner(index int) (x, y, z int) {
+	component, index := index%g.Components(), index/g.Components()
 	sizeX, sizeY, sizeZ := g.extents()
 	countX, countY, _ := g.counts()
-	return index % countX * sizeX, index / countX % countY * sizeY, index / countX / countY * sizeZ
+	return index % countX * sizeX, index / countX % countY * sizeY, index/countX/countY*sizeZ + component*g.Z
 }
 
 // Locate makes t the grid's tile number index.
@@ -206,7 +226,7 @@ func (t *Tile) Locate(g Grid, index int) {
 	sizeX, sizeY, sizeZ := g.extents()
 	x, y, z := g.Corner(index)
 	t.Origin = (z*g.Y+y)*g.X + x
-	x, y, z = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z)
+	x, y, z = min(sizeX, g.X-x), min(sizeY, g.Y-y), min(sizeZ, g.Z-z%g.Z)
 	if t.Grid != g || t.X != x || t.Y != y || t.Z != z {
 		t.Grid, t.X, t.Y, t.Z = g, x, y, z
 		t.markValid()

@@ -51,7 +51,7 @@ GOSZ_DEVICE void load_quads(u32* values, const u16* from) {
 
 GOSZ_DEVICE bool is_aligned(const void* p) { return u64(p) % 16 == 0; }
 
-// Reads the thread's block. Places outside the array get zero. An element is a B, or else has 16 bits.
+// Reads the thread's block. Places outside the array get zero. An element is a B, or has 16 bits, or is a component.
 template <class B, class E>
 GOSZ_DEVICE void load(B (&values)[kBlockLen], const E* array, const Tile<true>& tile, Rows& rows) {
   const u32 first = warp() * 32 * kBlockLen;
@@ -70,22 +70,24 @@ GOSZ_DEVICE void load(B (&values)[kBlockLen], const E* array, const Tile<true>& 
 template <class B, class E>
 GOSZ_DEVICE void load(B (&values)[kBlockLen], const E* array, const Tile<false>& tile, Rows&) {
   const E* row = array + tile.start;
-  if (is_aligned(array) && tile.grid.nx % 4 == 0) {
-    if (tile.valid == ~0u) {
+  if constexpr (sizeof(E) <= sizeof(B)) {
+    if (is_aligned(array) && tile.grid.nx % 4 == 0) {
+      if (tile.valid == ~0u) {
+        GOSZ_UNROLL
+        for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) load_quads(values + i, row);
+        return;
+      }
+      keep_branch();
       GOSZ_UNROLL
-      for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) load_quads(values + i, row);
+      for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
+        if (tile.valid >> i & 1) {
+          load_quads(values + i, row);
+        } else {
+          values[i] = values[i + 1] = values[i + 2] = values[i + 3] = 0;
+        }
+      }
       return;
     }
-    keep_branch();
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
-      if (tile.valid >> i & 1) {
-        load_quads(values + i, row);
-      } else {
-        values[i] = values[i + 1] = values[i + 2] = values[i + 3] = 0;
-      }
-    }
-    return;
   }
   // The four loads of a row share their lines in the L1 cache.
   GOSZ_UNROLL

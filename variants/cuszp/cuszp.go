@@ -35,9 +35,10 @@ var Codec = pipeline.Codec{
 			Name: "mode", Type: codec.Choice, Default: "adaptive", Choices: modes,
 			Help: "the prediction: none (fixed), the previous value in the block (plain), the same with each block's " +
 				"first value apart (outlier), or each tile's own choice of axes (adaptive)",
-		}, codec.FoldOption(3)},
+		}, codec.FoldOption(3), componentsOption},
 	},
-	Recipe: recipe,
+	Recipe:        recipe,
+	TuneByFolding: chooseComponents,
 }
 
 func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
@@ -50,6 +51,11 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 			Fused: pipeline.KernelSet{
 				Module: module, Name: "cuszp_blocks", Option: uint64(slices.Index(modes, mode)),
 			},
+		}
+	}
+	if options[componentsOption.Name] == threeComponents {
+		if grid, ok := gridOfVectors(shape); ok {
+			return recipeOfVectors(grid)
 		}
 	}
 	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}

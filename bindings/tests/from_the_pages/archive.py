@@ -151,7 +151,7 @@ def decode_payload(payload, version, spec, shape, dtype, bound, fills):
     fills = np.concatenate([fills, codes_of(dtype)]).astype(dtype)
     folded, moved = fold(shape, options["fold"]) if "fold" in options else (shape, 1)
     if name == "cuszp":
-        values = tiled.decode(payload, folded, dtype, bound, fills, options["mode"])
+        values = tiled.decode(payload, folded, dtype, bound, fills, options)
     elif payload[:4] == b"\xff\xff\xff\xff":
         values = np.frombuffer(payload, dtype, offset=4).copy()
     else:

@@ -40,15 +40,18 @@ def places_of(tile):
     return places.reshape(8, 32, 32)
 
 
-def decode(payload, shape, dtype, bound, fills, mode):
-    extents, tile = choose_grid(shape, mode != "adaptive")
-    tiles = count_tiles(extents, tile)
+def decode(payload, shape, dtype, bound, fills, options):
+    mode = options["mode"]
+    components = 3 if options.get("components") == "3" and mode == "adaptive" and shape[0] % 3 == 0 else 1
+    extents, tile = choose_grid([shape[0] // components, *shape[1:]], mode != "adaptive")
+    tiles = components * count_tiles(extents, tile)
     index, words = Fields(payload).take(f"{tiles + 1}Q"), words_of(payload[8 * (tiles + 1) :])
     assert index[-1] == len(words)
-    array = np.empty(extents[::-1], dtype)
+    array = np.empty((components, *extents[::-1]), dtype)
     corners = itertools.product(*(range(0, e, t) for e, t in zip(extents[::-1], tile[::-1], strict=True)))
-    for entry, following, corner in zip(index[:-1], index[1:], corners, strict=True):
-        part = array[tuple(slice(c, c + t) for c, t in zip(corner, tile[::-1], strict=True))]
+    turns = itertools.product(corners, array)
+    for entry, following, (corner, component) in zip(index[:-1], index[1:], turns, strict=True):
+        part = component[tuple(slice(c, c + t) for c, t in zip(corner, tile[::-1], strict=True))]
         own, form = words[entry % 2**48 : following % 2**48], entry >> 54 & 3
         if form:
             stored = np.array(own, "<u4").view(dtype)

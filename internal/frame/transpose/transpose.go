@@ -51,3 +51,10 @@ func (m Matrix) OnDevice(r *runner.Runner, dst, src any) runner.Task {
 	return r.Launch(module, gpu.Launch{Name: name, Label: "transpose", Blocks: tiles, Threads: threads},
 		dst, src, m.Rows, m.Columns, height, width)
 }
+
+// Around makes a runner's tasks work on a transposed copy of its array.
+func (m Matrix) Around(r *runner.Runner) {
+	moved := r.Alloc(nil, m.Size()).Ptr
+	r.Encoding = runner.Tasks{m.OnDevice(r, moved, runner.Array), r.Encoding.On(moved)}
+	r.Decoding = runner.Tasks{r.Decoding.On(moved), m.Transposed().OnDevice(r, runner.Array, moved)}
+}

@@ -36,8 +36,8 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 			stage.Tune(job.Options, s, a.Shape.Len())
 		}
 	}
-	tuning.Close(job.Options)
-	if s == nil {
+	if s == nil || len(tuning.Models()) == 0 {
+		tuning.Close(job)
 		return job, nil
 	}
 	// Each predictor has its own model. If those differ, their foldings are tried.
@@ -46,14 +46,12 @@ func Job(job codec.Job, a codec.Array) (_ codec.Job, err error) {
 		own := job
 		own.Options = maps.Clone(job.Options)
 		own.Options[tuning.Fold.Name] = s.BestFolding(model, folding.Parse(tuning.Fold.Frozen)).String()
+		tuning.Close(own)
 		if !slices.ContainsFunc(jobs, own.Equal) {
 			jobs = append(jobs, own)
 		}
 	}
-	switch len(jobs) {
-	case 0:
-		return job, nil
-	case 1:
+	if len(jobs) == 1 {
 		return jobs[0], nil
 	}
 	return Race(jobs, a, trialBlocks)

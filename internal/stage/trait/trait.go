@@ -27,6 +27,9 @@ type Traits struct {
 	// Tune sets the stage's options that are left to the data. The survey of so many values may be nil.
 	Tune func(options codec.Options, s *survey.Survey, values int)
 
+	// TuneByFolding sets those that follow from how the job's array is folded.
+	TuneByFolding func(job codec.Job, folded codec.Shape, components int)
+
 	// Of a predictor:
 	Axes      int          // how many it predicts along, if the array should be folded to suit it
 	Model     survey.Model // of what a folding costs; nil if the array must stay as it is
