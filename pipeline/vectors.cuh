@@ -54,7 +54,8 @@ GOSZ_DEVICE Vectors component_of(const Vectors& whole, u32 index) {
 }  // namespace gosz
 
 #define GOSZ_VECTOR_KERNEL(name, direction, predictor, coder) \
-  GOSZ_TILE_KERNEL(name##_##direction##_vectors, float, direction##_tile<float>(call, Vectors(array), predictor, coder, shared))
+  GOSZ_TILE_KERNEL(name##_##direction##_vectors, float,       \
+                   direction##_tile<float>(call, Vectors(array), predictor, coder, shared))
 
 // As GOSZ_KERNELS, for a grid from Thrice in tile.go, and for f32 alone. The coder must have no codebook.
 #define GOSZ_VECTOR_KERNELS(name, predictor, coder) \

@@ -156,6 +156,7 @@ func TestAPlanReadsLargeVectorsInPlace(t *testing.T) {
 			components string
 		}{
 			{codec.Float32, codec.Shape{150, 150, 160, 3}, "3"},
+			{codec.Float32, codec.Shape{9, 1024, 1024, 3}, "1"},
 			{codec.Float32, codec.Shape{3_000_000, 3}, "3"},
 			{codec.Float32, codec.Shape{3_000_001, 3}, "1"},
 			{codec.Float32, codec.Shape{300_000, 3}, "1"},

@@ -264,7 +264,8 @@ __device__ __noinline__ bool patch_strip(Tile<Vector, kLayout> tile, u32 s, cons
 // As GOSZ_REST_KERNELS and GOSZ_FAST_KERNELS, for a variant that has GOSZ_VECTOR_KERNELS.
 #define GOSZ_VECTOR_REST_KERNEL(name, predictor, coder) \
   GOSZ_REST_KERNEL_FOR(name##_rest_vectors, float, Vectors(array), predictor, coder)
-#define GOSZ_VECTOR_FAST_KERNELS(name, Predictor, CoderOf) GOSZ_FAST_LAYOUTS(name, vectors, fast::Vector, Predictor, CoderOf)
+#define GOSZ_VECTOR_FAST_KERNELS(name, Predictor, CoderOf) \
+  GOSZ_FAST_LAYOUTS(name, vectors, fast::Vector, Predictor, CoderOf)
 #else
 #define GOSZ_VECTOR_REST_KERNEL(name, predictor, coder)
 #define GOSZ_VECTOR_FAST_KERNELS(name, Predictor, CoderOf)

@@ -36,7 +36,11 @@ func chooseComponents(job codec.Job, folded codec.Shape, components int) {
 	if !isOpen || !arePlainVectors {
 		return
 	}
-	if grid, _ := gridOfVectors(folded); grid.X%tile.BrickColumns == 0 && grid.Tiles() >= leastVectorTiles {
+	grid, _ := gridOfVectors(folded)
+	suitsFastPath := grid.X%tile.BrickColumns == 0 && grid.Tiles() >= leastVectorTiles
+	// Each component ends in tiles that are partly empty. Many of those would cost ratio, and time on a CPU.
+	wastesLittle := 16*grid.Tiles() <= 17*tile.Fit(folded).Tiles()
+	if suitsFastPath && wastesLittle {
 		job.Options[componentsOption.Name] = threeComponents
 	}
 }
