@@ -170,7 +170,11 @@ func TestAStreamComesNearItsEntropyAtEverySize(t *testing.T) {
 		for _, count := range counts {
 			entropy += count * math.Log2(float64(values)/count) / 8
 		}
-		assert.Less(t, float64(len(l.Encode(nil, listing))), 1.015*entropy+20, "%d values", values)
+		most := 1.015*entropy + 20
+		if values <= 1<<13 {
+			most += 24.0 / 256 * entropy // Short arrays have more states, for speed.
+		}
+		assert.Less(t, float64(len(l.Encode(nil, listing))), most, "%d values", values)
 	}
 }
 

@@ -62,7 +62,7 @@ struct Tally {
 struct Plan {
   u32 header[kMaxHeaderWords];
   u32 header_words, contexts, groups, sections, model_records, span_len, first_raw, lanes;
-  u32 most_streams, few_streams, fewest_states, most_states, run_count, group_size, is_settled, unused;
+  u32 most_streams, few_streams, fewest_states, most_states, run_count, group_size, is_settled, bits_for_state;
   u32 kinds_at[kMaxKinds];  // among a group's tables for decoding, in bytes
   u64 array_words, light_load;
   Tally tally;

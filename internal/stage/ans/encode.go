@@ -20,8 +20,14 @@ var (
 	halvesPool reuse.Pool[uint16]
 )
 
-// bitsForState is what a stream must have for each of its states. A state wastes about 24.
-const bitsForState = 2048
+// bitsForState returns what a stream must have for each of its states. A state wastes about 24. A store's small chunks
+// are so short that they would get only a few, and each step would wait for the last: 3% more bytes read 10% sooner.
+func (l *Layout) bitsForState() uint64 {
+	if l.Values <= 1<<13 {
+		return 256
+	}
+	return 2048
+}
 
 // Encode appends the coded form of a listing, which is whole words.
 func (l *Layout) Encode(dst []byte, listing Listing) []byte {
@@ -34,7 +40,7 @@ func (l *Layout) Encode(dst []byte, listing Listing) []byte {
 		spans: spans, model: listing.Model,
 	}
 	fewest, most := l.stateRange()
-	for h.states = fewest; h.states < most && cost>>costBits >= uint64(2*h.states*h.streams)*bitsForState; {
+	for h.states = fewest; h.states < most && cost>>costBits >= uint64(2*h.states*h.streams)*l.bitsForState(); {
 		h.states *= 2
 	}
 	pieces := make([][]uint16, len(h.pieces))

@@ -9,7 +9,7 @@
 namespace gosz {
 namespace ans {
 
-constexpr u32 kCoderThreads = 512, kBitsForState = 2048, kBatchHalves = 4 * 32;
+constexpr u32 kCoderThreads = 512, kBatchHalves = 4 * 32;
 
 // So many batches are loaded at a time, while those before are coded.
 constexpr u32 kAhead = 4;
@@ -226,7 +226,7 @@ GOSZ_DEVICE void code_streams(const Call& call) {
   const u32 stream = uniform_warp() * gridDim.x + blockIdx.x;
   if (any_lane(stream >= streams)) return;
   u32 states = plan.fewest_states;
-  while (states < plan.most_states && plan.tally.cost >> kCostBits >= u64(2 * states * streams) * kBitsForState) {
+  while (states < plan.most_states && plan.tally.cost >> kCostBits >= u64(2 * states * streams) * plan.bits_for_state) {
     states *= 2;
   }
   if (stream == 0 && lane() == 0) plan.tally.streams = streams, plan.tally.states = states;

@@ -28,7 +28,7 @@ type plan struct {
 	header                                                                            [wire.MaxHeaderSize]byte
 	headerWords, contexts, groups, sections, modelRecords, spanLen, firstRaw, lanes   uint32
 	mostStreams, fewStreams, fewestStates, mostStates, runCount, groupSize, isSettled uint32
-	_                                                                                 uint32
+	bitsForState                                                                      uint32
 	kindsAt                                                                           [MaxKinds]uint32
 	arrayWords, lightLoad                                                             uint64
 	_                                                                                 [4]uint64 // the tally
@@ -75,7 +75,7 @@ func (l *Layout) Workspace(planAt *gpu.Ptr, job codec.Job, header []byte, own La
 		firstRaw: uint32(l.FirstRaw()), lanes: uint32(l.lanes()),
 		mostStreams: uint32(l.Streams), fewStreams: uint32(own.FewStreams), lightLoad: uint64(own.LightLoad),
 		fewestStates: uint32(fewest), mostStates: uint32(most), runCount: uint32(own.Runs),
-		arrayWords: uint64(job.Shape.Len() * job.Type.Size() / 4),
+		bitsForState: uint32(l.bitsForState()), arrayWords: uint64(job.Shape.Len() * job.Type.Size() / 4),
 	}
 	if copy(p.header[:], header); job.Codec.Info().DualQuantization {
 		p.isSettled = 1 // An array that is stored as it is gets rounded all the same.
