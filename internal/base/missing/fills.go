@@ -120,12 +120,9 @@ func (f Fills[T]) Survey(values []T, distance T) (allOrdinary, allClear bool) {
 	var found, comesNear atomic.Bool
 	parallel.Each(len(values), 1<<12, func(first, end int) {
 		run := values[first:end]
-		var sum T
-		for _, x := range run {
-			sum += x - x
-		}
+		areFinite := !slices.ContainsFunc(run, func(x T) bool { return x-x != 0 })
 		near := f.Near(run, distance)
-		if sum != 0 || slices.ContainsFunc(near, func(fill T) bool { return Contains(run, fill) }) {
+		if !areFinite || slices.ContainsFunc(near, func(fill T) bool { return Contains(run, fill) }) {
 			found.Store(true)
 		} else if len(near) > 0 {
 			comesNear.Store(true)

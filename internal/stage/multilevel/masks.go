@@ -79,6 +79,9 @@ func (e *encoding[T]) findMasks() {
 		s := &e.stores[number]
 		eachRow(e.layers, s.nz, s.ny, s.maskedLen(), func(layer, z, y, first, width int) {
 			row, at := e.array[e.layerStart(layer)+e.rowStart(number, z, y):], s.rowAt(layer, z, y)
+			if e.isOrdinary(row[e.along(number, first):e.along(number, first+width-1)+1], width) {
+				return
+			}
 			for x := first; x < first+width; x++ {
 				value := row[e.along(number, x)]
 				if value-value == 0 && !e.hasFills || !e.fills.IsSpecial(value) {
@@ -94,6 +97,17 @@ func (e *encoding[T]) findMasks() {
 		})
 	}
 	e.masks = masks{values, hasOthers.Load()}
+}
+
+// isOrdinary reports whether vector code finds no special value in the span of so many places. Most rows have none
+// where a field only happens to hold a conventional code. It does not look where testing each place is as quick.
+func (e *encoding[T]) isOrdinary(span []T, places int) bool {
+	const leastPlaces, mostApart = 64, 4
+	if places < leastPlaces || len(span) > mostApart*places {
+		return false
+	}
+	allOrdinary, _ := e.near.Survey(span, 0)
+	return allOrdinary
 }
 
 // maskedLen returns how many places of a row have bits in the masks: those of its columns.
