@@ -164,6 +164,9 @@ func lengthen(short []byte) (*File, error) {
 	if err := cmp.Or(errHeader, errChunk); err != nil {
 		return nil, err
 	}
+	if len(chunk)-prefixSize-sumSize > maxFrameSize(h, 0) {
+		return nil, errors.New("the chunk is too long for its shape")
+	}
 	sum := le.Uint32(header[len(header)-sumSize:])
 	place(chunk, sum+1)
 	whole := append(header, chunk...)
