@@ -55,14 +55,18 @@ func recipe(shape codec.Shape, options codec.Options) pipeline.Recipe {
 	}
 	if options[componentsOption.Name] == threeComponents {
 		if grid, ok := gridOfVectors(shape); ok {
-			return recipeOfVectors(grid)
+			return adaptive(grid, vectors)
 		}
 	}
-	grid, predictor := tile.Fit(shape), lorenzo.Adaptive{}
+	r := adaptive(tile.Fit(shape), module)
+	r.Batches, r.Fused.Halves, r.Fused.Pointwise = true, halves, true
+	return r
+}
+
+func adaptive(grid tile.Grid, kernels *gpu.Module) pipeline.Recipe {
+	predictor := lorenzo.Adaptive{}
 	return pipeline.Recipe{
-		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{}, Batches: true,
-		Fused: pipeline.KernelSet{
-			Module: module, Name: "cuszp", Option: uint64(predictor.Choices(grid)), Halves: halves, Pointwise: true,
-		},
+		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{},
+		Fused: pipeline.KernelSet{Module: kernels, Name: "cuszp", Option: uint64(predictor.Choices(grid))},
 	}
 }

@@ -6,9 +6,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/pipeline"
-	"github.com/gosz/gosz/stage/bitpack"
-	"github.com/gosz/gosz/stage/lorenzo"
 	"github.com/gosz/gosz/stage/tile"
 )
 
@@ -53,12 +50,4 @@ func gridOfVectors(folded codec.Shape) (tile.Grid, bool) {
 	component := slices.Clone(folded)
 	component[0] /= 3
 	return tile.Fit(component).Thrice(), true
-}
-
-func recipeOfVectors(grid tile.Grid) pipeline.Recipe {
-	predictor := lorenzo.Adaptive{}
-	return pipeline.Recipe{
-		Grid: grid, Predictor: predictor, Coder: bitpack.Coder{},
-		Fused: pipeline.KernelSet{Module: vectors, Name: "cuszp", Option: uint64(predictor.Choices(grid))},
-	}
 }
