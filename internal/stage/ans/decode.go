@@ -3,11 +3,13 @@ package ans
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
+	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
 )
 
@@ -22,6 +24,8 @@ type Streams struct {
 	halves   []uint16  // of all pieces, and then some that only a damaged stream takes
 	starts   []int     // of each piece among those, and of the end
 }
+
+var tablesPool sync.Pool
 
 // SectionEnds returns how many of the coded form's bytes a reader needs for each count of sections, from one up.
 func (l *Layout) SectionEnds(data []byte) ([]int, error) {
@@ -65,7 +69,7 @@ func (l *Layout) Open(data []byte, sections int) (*Streams, error) {
 
 func (s *Streams) loadTables(r *records.Reader, spans []uint32) {
 	contexts, spanLen, next := s.layout.contexts(), s.layout.spanLen(), r.At
-	s.tables = newTableSet(s.layout.Groups * (len(contexts) + 1))
+	s.tables = reuse.From[tableSet](&tablesPool).sized(s.layout.Groups * (len(contexts) + 1))
 	for g := range s.layout.Groups {
 		first := g * (len(contexts) + 1)
 		for i, c := range contexts {

@@ -69,7 +69,7 @@ func (Fitter) Load(stored []uint32) (strips.ContextCoder, bool) {
 	if r.Take(markBits) != tableMark {
 		return format2.LoadStrips(stored)
 	}
-	coder := &stripCoder{tables: newTableSet(strips.ContextCount + 1)}
+	coder := &stripCoder{tables: new(tableSet).sized(strips.ContextCount + 1)}
 	for i, c := range stripLayout.contexts() {
 		own := c.read(&r)
 		c.loadCoding(coder.entries[:], &own)

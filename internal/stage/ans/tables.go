@@ -1,11 +1,6 @@
 package ans
 
-import (
-	"sync"
-
-	"github.com/gosz/gosz/internal/base/reuse"
-	"github.com/gosz/gosz/internal/base/simd"
-)
+import "github.com/gosz/gosz/internal/base/simd"
 
 // The frequencies of a table add up to its slots.
 const scaleBits, slots = 12, 1 << 12
@@ -124,10 +119,8 @@ type tableSet struct {
 	sources []*table
 }
 
-var tablesPool sync.Pool
-
-func newTableSet(count int) *tableSet {
-	s := reuse.From[tableSet](&tablesPool)
+// sized returns the set, with so many tables.
+func (s *tableSet) sized(count int) *tableSet {
 	if cap(s.all) < count {
 		s.all, s.sources = make([]table, count), make([]*table, count)
 	}
