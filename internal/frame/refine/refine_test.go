@@ -47,7 +47,7 @@ func TestOnlyWhatHasDriftedGetsARefinement(t *testing.T) {
 }
 
 // FuzzApply checks that no refinement takes a value out of the range, or moves it by more than twice the bound.
-// But the move that changes a sign starts from zero.
+// But the move that changes a sign is the least one from zero.
 func FuzzApply(f *testing.F) {
 	s := newSample(2000, rain)
 	for _, s.terms.Signs = range []bool{false, true} {
@@ -63,8 +63,8 @@ func FuzzApply(f *testing.F) {
 		}
 		for i, y := range after {
 			require.True(t, s.terms.Range.Contains(float64(y)), "value %d is %v", i, y)
-			distance := min(math.Abs(float64(y-before[i])), math.Abs(float64(y)))
-			require.True(t, distance <= 1, "value %d moves from %v to %v", i, before[i], y)
+			isNear, isBesideZero := math.Abs(float64(y-before[i])) <= 1, math.Abs(float64(y)) < 0x1p-32
+			require.True(t, isNear || isBesideZero, "value %d moves from %v to %v", i, before[i], y)
 		}
 	})
 }
