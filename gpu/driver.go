@@ -47,4 +47,6 @@ type driver interface {
 	allowShared(function uintptr, bytes, carveoutPercent int) error
 	occupancy(function uintptr, threads, sharedBytes int) (int, error)
 	launch(function uintptr, blocks, rows, threads, sharedBytes int, s Stream, args []unsafe.Pointer) error
+	canStartEarly(function uintptr) (bool, error)
+	launchEarly(function uintptr, config *earlyLaunch, args []unsafe.Pointer) error
 }

@@ -43,7 +43,8 @@ var symbols = strings.Fields(`
 	cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuModuleLoadData cuModuleGetFunction cuLaunchKernel
 	cuDriverGetVersion cuMemcpyDtoDAsync_v2 cuPointerGetAttributes cuEventElapsedTime cuStreamBeginCapture_v2
 	cuStreamIsCapturing cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphDestroy cuGraphLaunch cuGraphExecDestroy
-	cuModuleGetGlobal_v2 cuFuncGetAttribute cuFuncSetAttribute cuOccupancyMaxActiveBlocksPerMultiprocessor`)
+	cuModuleGetGlobal_v2 cuFuncGetAttribute cuFuncSetAttribute cuOccupancyMaxActiveBlocksPerMultiprocessor
+	cuLaunchKernelEx`)
 
 // library is the driver, loaded at run time.
 type library struct{ functions map[string]uintptr }

@@ -104,7 +104,8 @@ type Kernel struct {
 
 	device   *Device
 	function uintptr
-	shared   int // bytes of dynamic shared memory
+	shared   int          // bytes of dynamic shared memory
+	early    *earlyLaunch // nil unless it starts early
 	values   [wire.MaxArguments]uint64
 	pointers [wire.MaxArguments]unsafe.Pointer
 }
@@ -163,9 +164,10 @@ type Launch struct {
 	Name            string
 	Label           string // for profiles
 	Blocks, Threads int
-	Rows            int // of blocks; zero means one
-	Shared          int // the bytes of dynamic shared memory for each block
-	Item            int // for a kernel that takes it, which part of the work is this launch's
+	Rows            int  // of blocks; zero means one
+	Shared          int  // the bytes of dynamic shared memory for each block
+	Item            int  // for a kernel that takes it, which part of the work is this launch's
+	StartsEarly     bool // as after [Kernel.StartEarly]
 }
 
 // Launch queues the kernel on s, with a one-dimensional grid. It does not allocate.
@@ -182,6 +184,11 @@ func (k *Kernel) LaunchRows(s Stream, blocks, rows, threads int, args ...uint64)
 	d := k.device
 	return d.timed(s, k.Label, false, func() error {
 		return d.enter(func() error {
+			if e := k.early; e != nil {
+				e.grid, e.block = [3]uint32{uint32(blocks), uint32(rows), 1}, [3]uint32{uint32(threads), 1, 1}
+				e.sharedBytes, e.stream = uint32(k.shared), handleOf(s)
+				return d.driver.launchEarly(k.function, e, k.pointers[:])
+			}
 			return d.driver.launch(k.function, blocks, rows, threads, k.shared, s, k.pointers[:])
 		})
 	})

@@ -36,6 +36,12 @@ func (d *Device) Profile(s Stream, f func() error) (_ []timing.Span, err error) 
 	})
 }
 
+// IsProfiling reports whether [Device.Profile] is timing a stream.
+func (d *Device) IsProfiling(s Stream) bool {
+	p := d.profile.Load()
+	return p != nil && p.stream == s
+}
+
 // OnHost waits for the stream and calls f, which does a step of that stream's work on the CPU. f must launch no kernel.
 func (d *Device) OnHost(s Stream, label string, f func() error) error {
 	return d.timed(s, label, true, func() error {

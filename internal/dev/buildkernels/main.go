@@ -119,6 +119,10 @@ func compile(source, stem, sm string, moreFlags []string) error {
 			"make the warp reduction unconditional, and put the condition on its operand or its result",
 			source, sm, strings.Join(kernels, ", "))
 	}
+	if kernels := withEarlyAccesses(listing.String()); kernels != nil {
+		return fmt.Errorf("%s: for sm_%s, global memory is touched before await_earlier_kernels in %s",
+			source, sm, strings.Join(kernels, ", "))
+	}
 	return nil
 }
 
@@ -126,9 +130,19 @@ var predicatedReduction = regexp.MustCompile(`@!?U?P\d +REDUX`)
 
 // withPredicatedReductions lists the kernels that have one. ptxas 12.9 and 13 may leave such a test in a uniform
 // predicate, and then guard the REDUX by the ordinary predicate of the same number. The simulator cannot show that.
-func withPredicatedReductions(listing string) (kernels []string) {
+func withPredicatedReductions(listing string) []string {
+	return kernelsWith(predicatedReduction, listing)
+}
+
+var earlyAccess = regexp.MustCompile(`(?s)\s(LDG|STG|ATOMG|REDG)\b.*\sACQBULK\b`)
+
+// withEarlyAccesses lists the kernels that may see memory before the kernel ahead has written it. The compiler is free
+// to move a load_constant above the wait, and the simulator cannot show that either.
+func withEarlyAccesses(listing string) []string { return kernelsWith(earlyAccess, listing) }
+
+func kernelsWith(pattern *regexp.Regexp, listing string) (kernels []string) {
 	for section := range strings.SplitSeq(listing, "\n.text.") {
-		if name, code, _ := strings.Cut(section, ":"); predicatedReduction.MatchString(code) {
+		if name, code, _ := strings.Cut(section, ":"); pattern.MatchString(code) {
 			kernels = append(kernels, name)
 		}
 	}

@@ -19,3 +19,17 @@ func TestPredicatedReductionsAreFound(t *testing.T) {
 `
 	assert.Equal(t, []string{"guarded", "negated"}, withPredicatedReductions(listing))
 }
+
+func TestAccessesAheadOfTheWaitAreFound(t *testing.T) {
+	const listing = `	.headerflags	@"EF_CUDA_SM90"
+.text.never_waits:
+        /*0010*/                   LDG.E R2, desc[UR4][R2.64] ;
+.text.waits_first:
+        /*0010*/                   ACQBULK ;
+        /*0020*/                   LDG.E R2, desc[UR4][R2.64] ;
+.text.hoisted:
+        /*0010*/               @P0 LDG.E.CONSTANT R2, desc[UR4][R2.64] ;
+        /*0020*/                   ACQBULK ;
+`
+	assert.Equal(t, []string{"hoisted"}, withEarlyAccesses(listing))
+}

@@ -135,6 +135,9 @@ func (r *Runner) Kernel(m *gpu.Module, l gpu.Launch) *gpu.Kernel {
 	if err == nil && l.Shared > 0 {
 		err = kernel.UseShared(l.Shared, -1)
 	}
+	if err == nil && l.StartsEarly {
+		err = kernel.StartEarly()
+	}
 	if r.Fail(err); err != nil {
 		return nil
 	}

@@ -14,6 +14,7 @@
 #include <fstream>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -32,7 +33,7 @@ enum Result {
   kLaunchTimeout = 702
 };
 
-enum Attribute { kMaxDynamicShared = 8, kCarveout = 9, kSharedOptIn = 97 };
+enum Attribute { kPTXVersion = 5, kMaxDynamicShared = 8, kCarveout = 9, kSharedOptIn = 97 };
 
 constexpr unsigned kDefaultShared = 48 << 10;
 
@@ -83,16 +84,29 @@ Device& current_device() { return devices[context - 1]; }
 
 using Graph = std::vector<std::function<Result()>>;
 using Clock = std::chrono::steady_clock;
-std::map<void*, Graph> captures;  // by stream
+
+// A stream joins a capture when it waits for an event of that capture, and must be waited for in turn.
+struct Capture {
+  std::shared_ptr<Graph> graph;
+  bool has_loose_work = false;  // that no event has marked
+};
+std::map<void*, Capture> captures;  // by stream
+
+struct Event {
+  Clock::time_point time;
+  std::weak_ptr<Graph> graph;
+};
 
 Result queue(void* stream, std::function<Result()> work) {
   return in_context([&] {
     const auto capture = captures.find(stream);
-    return capture == captures.end() ? work() : (capture->second.push_back(work), kSuccess);
+    if (capture == captures.end()) return work();
+    capture->second.graph->push_back(work), capture->second.has_loose_work = true;
+    return kSuccess;
   });
 }
 
-// For what a capture forbids: waiting, and ties to work outside the graph.
+// For what a capture forbids.
 Result outside_capture(void* stream) {
   return in_context([&] { return captures.count(stream) ? kInvalidValue : kSuccess; });
 }
@@ -227,23 +241,48 @@ Result cuPointerGetAttributes(unsigned, const int*, unsigned** type, char* p) {
 Result cuStreamCreate(size_t* stream, unsigned) { return new_handle(stream); }
 Result cuStreamDestroy_v2(void*) { return succeed(); }
 Result cuStreamSynchronize(void* stream) { return outside_capture(stream); }
-Result cuStreamWaitEvent(void* stream, void*, unsigned) { return outside_capture(stream); }
-Result cuEventCreate(Clock::time_point** event, unsigned) { return *event = new Clock::time_point, succeed(); }
-Result cuEventDestroy_v2(Clock::time_point* event) { return delete event, succeed(); }
-Result cuEventSynchronize(void*) { return succeed(); }
-Result cuEventRecord(Clock::time_point* event, void* stream) { return *event = Clock::now(), outside_capture(stream); }
-Result cuEventElapsedTime(float* milliseconds, Clock::time_point* start, Clock::time_point* end) {
-  return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), succeed();
+Result cuStreamWaitEvent(void* stream, Event* event, unsigned) {
+  return in_context([&] {
+    const auto graph = event->graph.lock();
+    if (graph) captures.try_emplace(stream, Capture{graph});
+    // A capture may have no tie to work outside its graph.
+    return captures.count(stream) && captures[stream].graph != graph ? kInvalidValue : kSuccess;
+  });
+}
+Result cuEventCreate(Event** event, unsigned) { return *event = new Event, succeed(); }
+Result cuEventDestroy_v2(Event* event) { return delete event, succeed(); }
+Result cuEventSynchronize(Event* event) { return event->graph.expired() ? succeed() : kInvalidValue; }
+Result cuEventRecord(Event* event, void* stream) {
+  return in_context([&] {
+    *event = {Clock::now()};
+    if (captures.count(stream)) event->graph = captures[stream].graph, captures[stream].has_loose_work = false;
+    return kSuccess;
+  });
+}
+Result cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {
+  return *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count(), succeed();
 }
 
 Result cuStreamBeginCapture_v2(void* stream, int) {
-  return in_context([&] { return stream && captures.emplace(stream, Graph()).second ? kSuccess : kInvalidValue; });
+  return in_context([&] {
+    return stream && captures.emplace(stream, Capture{std::make_shared<Graph>()}).second ? kSuccess : kInvalidValue;
+  });
 }
 Result cuStreamIsCapturing(void* stream, int* status) {
   return in_context([&] { return *status = captures.count(stream), kSuccess; });
 }
 Result cuStreamEndCapture(void* stream, Graph** graph) {
-  return in_context([&] { return *graph = new Graph(captures[stream]), captures.erase(stream), kSuccess; });
+  return in_context([&] {
+    if (!captures.count(stream)) return kInvalidValue;
+    const auto ended = captures[stream].graph;
+    bool is_joined = true;
+    for (auto capture = captures.begin(); capture != captures.end();) {
+      const bool is_own = capture->second.graph == ended;
+      is_joined &= !is_own || capture->first == stream || !capture->second.has_loose_work;
+      capture = is_own ? captures.erase(capture) : std::next(capture);
+    }
+    return is_joined ? (*graph = new Graph(*ended), kSuccess) : kInvalidValue;
+  });
 }
 Result cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, uint64_t) {
   return *executable = new Graph(*graph), succeed();
@@ -286,6 +325,7 @@ Result cuModuleGetGlobal_v2(char** p, size_t* size, Module* module, const char* 
 }
 
 Result cuFuncGetAttribute(int* value, int attribute, Function* function) {
+  if (attribute == kPTXVersion) return *value = 90, succeed();
   if (attribute != kMaxDynamicShared) return kInvalidValue;
   return in_context([&] { return *value = function->max_shared, kSuccess; });
 }
@@ -313,6 +353,17 @@ Result cuLaunchKernel(Function* function, unsigned blocks, unsigned rows, unsign
   sim::Launch launch{{}, blocks, rows, threads, shared_bytes, {}};
   for (int i = 0; i < sim::kArguments; i++) launch.arguments[i] = *arguments[i];
   return queue(stream, [=] { return shared_bytes > function->max_shared ? kInvalidValue : run(*function, launch); });
+}
+
+struct LaunchConfig {
+  unsigned grid[3], block[3], shared_bytes;
+  void* stream;
+};
+
+// A kernel that may start early need not.
+Result cuLaunchKernelEx(const LaunchConfig* c, Function* function, uint64_t** arguments, void** extra) {
+  return cuLaunchKernel(function, c->grid[0], c->grid[1], c->grid[2], c->block[0], c->block[1], c->block[2],
+                        c->shared_bytes, c->stream, arguments, extra);
 }
 
 }  // extern "C"
