@@ -38,12 +38,19 @@ GOSZ_DEVICE u32 hash_words(const u32* frame, u64 first, u32 count, u32 thread, u
   return sum;
 }
 
-// What the blocks of a call gather for the trailer. It is all zeros between calls.
+// Some words of a frame that are in the frame inside it, and that the kernels of that one have hashed in passing.
+struct Hashed {
+  u64 first, end;  // the latter is zero if there are none
+  u32 sum;
+};
+
+// What the blocks of a call gather for the trailer. But for `hashed`, it is all zeros between calls.
 //
 // One word holds both the checksum and how many have added to it. So a warp can tell when it is whole, and the call
 // needs no second kernel.
 struct Seal {
-  u64 sum_and_count, unused[3];
+  u64 sum_and_count;
+  Hashed hashed;
   u64 ends[2];  // the ordered bits of −low and of high, so that both only grow
   u64 padding[2];
 

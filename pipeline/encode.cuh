@@ -129,14 +129,14 @@ GOSZ_DEVICE void write_tile(const Call& call, u32 index, const Elements& whole, 
 GOSZ_DEVICE u32 copy_and_hash(const Call& call, u64 place, const u32* from, u32 words) {
   u32 *to = call.frame + place, sum = 0;
   _Pragma("unroll 2") for (u32 i = threadIdx.x; i < words; i += 32 * kHashWarps) sum +=
-      trailer::hash_word(to[i] = from[i], u32(place) + i);
+      trailer::hash_word(to[i] = from[i], call.place_of(place) + i);
   return sum;
 }
 
 // Writes half of an entry of the index, and returns its hash.
 GOSZ_DEVICE u32 put_entry(const Call& call, u32 index, Entry entry, u32 half) {
   const u64 at = call.header_words + 2 * u64(index) + half;
-  return trailer::hash_word(call.frame[at] = u32(entry.bits >> 32 * half), u32(at));
+  return trailer::hash_word(call.frame[at] = u32(entry.bits >> 32 * half), call.place_of(at));
 }
 
 // Finishes the work of write_tile, and returns the thread's hashes of all that the block has written. The first
@@ -146,9 +146,10 @@ GOSZ_DEVICE u32 finish_tile(const Call& call, u32 index, const Shared& shared) {
   const u64 at = call.body() + shared.entry.start();
   const u32 sum = threadIdx.x < 2 ? put_entry(call, index, shared.entry, threadIdx.x) : 0;
   if (shared.spooled) return sum + copy_and_hash(call, at, shared.spooled, shared.words);
-  if (!load_constant(&call.limits->checksum)) return 0;
+  if (!call.first_place && !load_constant(&call.limits->checksum)) return 0;
   // The words are read back, so that no coder need know of the checksum.
-  return sum + trailer::hash_words<8>(call.frame, at, shared.words, threadIdx.x, 32 * kHashWarps);
+  return sum + trailer::hash_words<8>(call.frame - call.first_place, at + call.first_place, shared.words, threadIdx.x,
+                                      32 * kHashWarps);
 }
 
 // Likewise for a fitted coder's table, in one thread block.
@@ -167,6 +168,7 @@ GOSZ_DEVICE void finish_frame(const Call& call, u64 end, TakeSum take_sum) {
   const u32 last_entry = warp_sum(fits && lane() < 2 ? put_entry(call, call.tiles, {end}, lane()) : 0);
   const u32 sum = last_entry + take_sum();
   const Range<double> range = call.seal->take_range();
+  if (fits && call.first_place) call.hand_over(sum, payload_end);
   if (fits) trailer::write(call.frame, call.header_words, payload_end, sum, range, call.limits);
   if (lane() == 0) *call.result = {size, fits ? kOk : kShortBuffer};
 }

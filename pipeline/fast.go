@@ -147,6 +147,7 @@ func (f fastPath) encoder(a fastArguments) runner.Task {
 	info, shape := f.Device.Info(), f.shapes.encoder
 	teams, bytes := shape.on(info)
 	l := gpu.Launch{Name: f.name + "_encode", Label: "fused", Threads: teams * int(shape.unitThreads)}
+	l.StartsEarly = true
 	kernel := f.Kernel(f.module, l)
 	if kernel != nil {
 		f.Fail(kernel.UseShared(bytes, min(100*wantedShared/sharedOfMultiprocessor(info), 100)))
@@ -157,6 +158,7 @@ func (f fastPath) encoder(a fastArguments) runner.Task {
 
 func (f fastPath) restEncoder(a fastArguments) runner.Task {
 	l := onTiles("fused", f.rest, f.grid.Tiles())
+	l.StartsEarly = true
 	kernel := f.Kernel(f.module, l)
 	l.Blocks = min(l.Blocks, f.resident(kernel, l.Threads))
 	return runner.Launch(kernel, l, runner.Fields, raw.Arguments(&a))
@@ -178,7 +180,7 @@ func (f fastPath) decoder(a fastArguments) runner.Task {
 	info, shape := f.Device.Info(), f.shapes.decoder
 	teams, bytes := shape.on(info)
 	l := gpu.Launch{Name: f.name + "_decode", Label: "fused", Threads: teams * int(shape.unitThreads), Shared: bytes}
-	l.Blocks = parallel.Count(f.grid.Tiles(), l.Threads/warpThreads)
+	l.Blocks, l.StartsEarly = parallel.Count(f.grid.Tiles(), l.Threads/warpThreads), true
 	splitsSectors := f.grid.Layout != tile.Line && f.grid.X*f.Job.Type.Size()%sectorSize != 0
 	switch {
 	case shape.hasTable != 0:

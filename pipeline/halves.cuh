@@ -47,6 +47,16 @@ GOSZ_DEVICE Halves<kFraction> halves_of(const Call& call, const void* map) {
   return {static_cast<u16*>(call.array), narrow::Map<narrow::Floats<kFraction>>(workspace)};
 }
 
+GOSZ_DEVICE Call inside(Call call, const narrow::Workspace* workspace) {
+  call.first_place = load_constant(&workspace->first_place), call.outer_seal = trailer::seal_of(workspace->limits);
+  return call;
+}
+
+template <int kFraction>
+GOSZ_DEVICE Call nested(const Call& call, const Halves<kFraction>& halves) {
+  return inside(call, halves.map.workspace());
+}
+
 }  // namespace gosz
 
 #define GOSZ_HALF_KERNEL(name, direction, suffix, fraction, predictor, coder) \

@@ -35,6 +35,17 @@ struct Call {
   StoredTable* table;  // null unless the coder is fitted
   Grid grid;
 
+  // Where the frame starts in an outer one whose checksum covers it, or zero. Its hashes then go to that one's seal.
+  u32 first_place = 0;
+  trailer::Seal* outer_seal = nullptr;
+
+  GOSZ_DEVICE u32 place_of(u64 word) const { return u32(word) + first_place; }
+
+  // Takes the sum of the hashes from the index to the payload's end.
+  GOSZ_DEVICE void hand_over(u32 sum, u64 payload_end) const {
+    if (lane() == 0) outer_seal->hashed = {first_place + header_words, first_place + payload_end, sum};
+  }
+
   GOSZ_DEVICE u32* entry(u32 tile) const { return frame + header_words + 2 * u64(tile); }
   // Where the index ends, in words.
   GOSZ_DEVICE u64 body() const { return header_words + 2 * u64(tiles + 1); }
@@ -47,6 +58,12 @@ struct Call {
   // A fitted coder's table lies between the index and the first tile.
   GOSZ_DEVICE u32 table_words() const { return table ? table->words : 0; }
 };
+
+// Returns the call for some elements. Those of halves.cuh have an outer frame.
+template <class Elements>
+GOSZ_DEVICE Call nested(const Call& call, const Elements&) {
+  return call;
+}
 
 // A tile's entry, and how many words it has.
 struct TileWords {

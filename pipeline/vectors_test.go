@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -63,6 +64,21 @@ func TestVectorsInPlaceHaveTheCPUsBytes(t *testing.T) {
 	t.Run("general", func(t *testing.T) { onEach(t, 2*len(shapes)) })
 	pipeline.TakeFastPathAlways(t)
 	t.Run("fast", func(t *testing.T) { onEach(t, len(shapes)) })
+}
+
+// So few leave the place on the fast path.
+func TestVectorsInPlaceTakeALoneException(t *testing.T) {
+	pipeline.TakeFastPathAlways(t)
+	gputest.Each(t, func(t *testing.T, d *gpu.Device) {
+		r := rand.New(rand.NewPCG(11, 12))
+		for _, shape := range fastShapes {
+			src := vectorsOf[float32](landscapeNamed("smooth"), 0, shape)
+			for _, x := range []float64{math.NaN(), -9999, 1e25} {
+				src.Set(r.IntN(src.Shape.Len()), x)
+			}
+			tripOf(t, d, codec.Job{Codec: cuszp.Codec, Options: inPlace, Bound: codec.Abs(fastBound)}, src).check(t, d)
+		}
+	})
 }
 
 // The encoder's codes reach 2¹⁵ steps from zero, which is 512 here.

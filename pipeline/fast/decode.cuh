@@ -154,7 +154,7 @@ struct TileDecoder {
   GOSZ_DEVICE bool decode(u32 index, u32& sum) const {
     const TileWords found = find_tile<T>(call, index);
     if (any_lane(!found.is_sound)) return false;
-    const u32 entry_at = call.header_words + 2 * index;
+    const u32 entry_at = call.place_of(call.header_words + 2 * index);
     if (lane() < 2) sum += trailer::hash_word(u32(found.entry.bits >> 32 * lane()), entry_at + lane());
     prefetch_burst(call, index, frame::size(call.frame) / 4 - call.body());
 
@@ -162,7 +162,7 @@ struct TileDecoder {
     const Tile tile(call.array, call.grid, index);
     const Entry entry = {u64(agreed(u32(found.entry.bits >> Entry::kStartBits))) << Entry::kStartBits};
     const u64 place = call.body() + found.entry.start();
-    Window window = {memory.window, call.frame + place, u32(place), agreed(found.count)};
+    Window window = {memory.window, call.frame + place, call.place_of(place), agreed(found.count)};
     if (lane() == 0) memory.window[0] = 0;
     window.move_to(0);
 
@@ -190,11 +190,13 @@ struct TileDecoder {
 // Whether the checksum holds, given the sum of the hashes of all that the tiles have. One whole warp must call it.
 GOSZ_DEVICE bool holds_checksum(const Call& call, u32 sum) {
   const frame::Parts parts(call.frame, call.capacity);
-  if (!parts.has_checksum()) return true;
+  if (!parts.has_checksum() && !call.first_place) return true;
   // The index ends with an entry that is no tile's, and any table follows that.
   const u64 table_words = Entry{load_pair(call.entry(0))}.start();
   if (table_words > kTileLen || call.body() + table_words > parts.payload_end) return false;
-  sum += warp_sum(trailer::hash_words(call.frame, call.body() - 2, 2 + u32(table_words), lane(), 32));
+  const u32* const outer = call.frame - call.first_place;
+  sum += warp_sum(trailer::hash_words(outer, call.first_place + call.body() - 2, 2 + u32(table_words), lane(), 32));
+  if (call.first_place) return call.hand_over(sum, parts.payload_end), true;
   return trailer::holds(call.frame, call.header_words, parts, sum);
 }
 

@@ -22,7 +22,8 @@ struct EncoderMemory : Elements<E>::EncoderTable {
   static constexpr u32 kAllTeams = (16 / kTeam + kJoined - 1) / kJoined * kJoined,
                        kTeams = kHasTable ? kAllTeams : kJoined;
   static_assert(kJoined == 1 || !kHasTable);
-  static constexpr u32 kBlockBytes = 196 * 1024 / (kAllTeams / kTeams) - 1024;  // The driver takes 1 KiB of each.
+  // A thread block gets a multiple of 128 bytes, of which the driver takes 1 KiB.
+  static constexpr u32 kBlockBytes = 196 * 1024 / (kAllTeams / kTeams) / 128 * 128 - 1024;
 
   struct Notes {
     Quad costs[kTeam];
@@ -154,9 +155,26 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
     const u32 ticket = draws() ? atomicInc(&ledger.tickets, ~0u) : 0;
 
     // The span decides the tile's way. Without the votes, the compiler would take the whole loop for divergent.
-    Span span = joined->spans[0];
-    GOSZ_UNROLL
-    for (u32 w = 1; w < kJoined * kTeam; w++) span.add(joined[w / kTeam].spans[w % kTeam]);
+    const auto span_of = [&](u32 w) { return joined[w / kTeam].spans[w % kTeam]; };
+    const auto whole_span = [&] {
+      Span all = span_of(0);
+      GOSZ_UNROLL
+      for (u32 w = 1; w < kJoined * kTeam; w++) all.add(span_of(w));
+      return all;
+    };
+    Span span = whole_span();
+    if constexpr (kJoined > 1) {
+      // Where many warps meet exceptions, the general path is the quicker.
+      const auto is_awkward = [&] { return lane() < kJoined * kTeam && span_of(lane()).flags & Span::kIsAwkward; };
+      if (any_lane(span.flags & Span::kIsAwkward) && __popc(ballot(is_awkward())) <= kJoined) {
+        survey.look_again(tile, call.limits, first_strip, slots, shared.annexes[warp]);
+        range.add(survey.range);
+        team.sync();
+        if (lane() == 0) shared.spans[warp] = survey.span;
+        team.sync();
+        span = whole_span();
+      }
+    }
     const bool is_flat = any_lane(span.least == span.most && !(span.flags & Span::kHasSections));
     bool is_uniform = any_lane(!(span.flags & Span::kIsMixed)) || (is_flat && memory.encoder.are_zeros_free());
     bool is_refused = any_lane(u32(span.most) - u32(span.least) > kMaxSpan);

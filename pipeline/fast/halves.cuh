@@ -179,6 +179,11 @@ struct Elements<Half<kFraction>> {
   GOSZ_DEVICE void set(E* p, u32 bits) const { p->bits = map().word(bit_cast<float>(bits)); }
 };
 
+template <int kFraction>
+GOSZ_DEVICE Call nested(const Call& call, const Elements<Half<kFraction>>& elements) {
+  return inside(call, elements.workspace);
+}
+
 // It takes plain strips in pairs, and masks as the survey of floats does. Any other strip makes the tile one to refuse:
 // a lone warp would wait so long for the scale that the general path is several times quicker.
 template <int kFraction, Layout kLayout>
@@ -202,7 +207,7 @@ class Survey<Half<kFraction>, kLayout, true> : public Survey<Half<kFraction>, kL
   GOSZ_DEVICE void finish(const Limits*, u32, u32*) {
     screen.seen.add(plain);
     if (!plain.is_empty()) span.add({screen.code(plain.low), screen.code(plain.high), Span::kIsMixed});
-    if (awkward) span.add({0, 0x7fffffff, Span::kIsMixed});
+    if (awkward) span.add(Span::refused());
   }
 };
 
@@ -234,8 +239,9 @@ class Restorer<Half<kFraction>, kLayout> : public Restorer<float, kLayout> {
       for (u32& code : codes) code = table->words[add_within(code, less_first, last)];
     } else {
       change_in_parts<4>(codes, [&](u32(&part)[4]) {
+        // If they overlapped, the table's path would lose registers too.
         GOSZ_UNROLL
-        for (u32& code : part) code = elements.map().word_in_line(this->value(code));
+        for (u32& code : part) code = elements.map().word_in_line(this->value(code)), __syncwarp();
       });
     }
     mask.cover(codes);

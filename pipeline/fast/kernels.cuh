@@ -11,6 +11,7 @@
 //   Sums           gives the codes of a tile's strips in turn, after a coder has added each one's residuals to it
 #pragma once
 
+#include "gpu/order.cuh"
 #include "pipeline/fast/decode.cuh"
 #include "pipeline/fast/encode.cuh"
 #include "pipeline/fast/rest.cuh"
@@ -51,7 +52,10 @@ struct Kernels {
 #define GOSZ_REST_KERNEL_FOR(name, T, elements, predictor, coder)                                   \
   extern "C" __global__ void __launch_bounds__(kThreads, kResident<T>) name(GOSZ_FAST_PARAMETERS) { \
     __shared__ Shared shared;                                                                       \
-    fast::encode_rest<T>(GOSZ_CALL, *ledger, left_over, elements, predictor, coder, shared);        \
+    await_earlier_kernels();                                                                        \
+    const auto own = elements;                                                                      \
+    const Call call = nested(GOSZ_CALL, own);                                                       \
+    fast::encode_rest<T>(call, *ledger, left_over, own, predictor, coder, shared);                  \
   }
 
 #define GOSZ_REST_KERNEL(name, T, predictor, coder) GOSZ_REST_KERNEL_FOR(name, T, Floats<T>(array), predictor, coder)
@@ -61,13 +65,17 @@ struct Kernels {
   extern "C" __device__ const fast::Shape name##_shapes[2] = {name##_kernels::kEncoder, name##_kernels::kDecoder}; \
   extern "C" __global__ void __launch_bounds__(name##_kernels::kEncoderThreads, name##_kernels::kEncoderBlocks)    \
       name##_encode(GOSZ_FAST_PARAMETERS) {                                                                        \
-    fast::encode_tiles<E, fast::layout, name##_kernels::Coder>(GOSZ_CALL, *ledger, fast::Elements<E>(map),         \
+    await_earlier_kernels(), let_next_kernel_start();                                                              \
+    const fast::Elements<E> elements(map);                                                                         \
+    fast::encode_tiles<E, fast::layout, name##_kernels::Coder>(nested(GOSZ_CALL, elements), *ledger, elements,     \
                                                                Predictor<fast::layout>{u32(option)});              \
   }                                                                                                                \
   extern "C" __global__ void __launch_bounds__(name##_kernels::kDecoderThreads, name##_kernels::kDecoderBlocks)    \
       name##_decode(GOSZ_FAST_PARAMETERS) {                                                                        \
-    fast::decode_tiles<E, fast::layout, name##_kernels::Coder, Predictor<fast::layout>>(GOSZ_CALL, *ledger,        \
-                                                                                        fast::Elements<E>(map));   \
+    await_earlier_kernels();                                                                                       \
+    const fast::Elements<E> elements(map);                                                                         \
+    fast::decode_tiles<E, fast::layout, name##_kernels::Coder, Predictor<fast::layout>>(                           \
+        nested(GOSZ_CALL, elements), *ledger, elements);                                                           \
   }
 
 #define GOSZ_FAST_LAYOUTS(name, suffix, E, Predictor, CoderOf)                     \

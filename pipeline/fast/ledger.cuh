@@ -157,7 +157,7 @@ struct Places {
     for (u32 looks = 1; any_lane(!is_current(u32(seen.start)) | !is_current(seen.size)); looks++) {
       if (looks % kLooksToAsk == 0) {
         if (any_lane(index >= tiles - load_signal(&ledger->left_over))) return kNowhere;
-        if (in_step == 1 ? is_head(index) : index % kGroupLen < in_step) pass_starts_on(index / kGroupLen - kWindow);
+        if (index % kGroupLen < in_step) pass_starts_on(index / kGroupLen - kWindow);
       }
       __nanosleep(kPauseNanoseconds);
       seen = look(index);

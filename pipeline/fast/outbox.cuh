@@ -27,7 +27,7 @@ class Outbox {
   GOSZ_DEVICE void copy_out(u64 at, const u32* from, u32 count) {
     using trailer::hash_placed, trailer::kPlaceFactor;
     const u32 skew = u32(u64(call.frame + at)) / 4 % 32;
-    u32 *to = call.frame + at - skew + lane(), placed = (u32(at) - skew + lane()) * kPlaceFactor;
+    u32 *to = call.frame + at - skew + lane(), placed = (call.place_of(at) - skew + lane()) * kPlaceFactor;
     from += int(lane() - skew);
     if (lane() - skew < count) sum += hash_placed((*to = *from) + placed);
     int left = agreed(count + skew) - 32;

@@ -11,11 +11,13 @@ namespace gosz::fast {
 struct alignas(16) Span {
   static constexpr u32 kHasSections = 1;
   static constexpr u32 kIsMixed = 2;  // not all values are one and the same exception
+  static constexpr u32 kIsAwkward = 4;  // of vectors: it is not known yet
 
   int least, most;
   u32 flags;
 
   static GOSZ_DEVICE Span none() { return {0x7fffffff, -0x7fffffff, 0}; }
+  static GOSZ_DEVICE Span refused() { return {0, 0x7fffffff, kIsMixed}; }
   GOSZ_DEVICE void add(const Span& s) { least = min(least, s.least), most = max(most, s.most), flags |= s.flags; }
 };
 
@@ -49,8 +51,8 @@ struct Examined {
 
 // Reads a strip again, and takes it through the general path's quantizer. It is rare, and stands apart so that it costs
 // the others no registers. The whole warp must call it.
-template <class T, Layout kLayout>
-__device__ __noinline__ Examined<T> examine(Tile<T, kLayout> tile, u32 s, const Limits* limits, u32* slot,
+template <u32 kPairOffset, class E, Layout kLayout, class T>
+__device__ __noinline__ Examined<T> examine(Tile<E, kLayout> tile, u32 s, const Limits* limits, u32* slot,
                                             Annex<T, kLayout>* annex, u32 annex_words) {
   using B = Bits<T>;
   const Quantizer<T> quantizer(limits);
@@ -61,7 +63,7 @@ __device__ __noinline__ Examined<T> examine(Tile<T, kLayout> tile, u32 s, const 
   const exceptions::Quantized<T> found = exceptions::quantize<Quantizer<T>::kFreeOffset, kLayout == kLine>(
       codes, values, valid, quantizer, [&] { return bit_cast<B>(load_constant(tile.origin)); });
   __syncwarp();
-  Slot<kLayout>::put_block(slot, [&](u32 i) { return codes[i]; });
+  Slot<kLayout>::put_block(slot, [&](u32 i) { return codes[i] + (i % 2 ? 0 : kPairOffset); });
 
   Span own = Span::none();
   GOSZ_UNROLL
@@ -189,7 +191,7 @@ class Survey {
     for (; awkward; awkward &= awkward - 1) {
       const u32 i = lowest_bit(awkward), s = first_strip + i;
       if (!any_lane(tile.valid(s))) continue;
-      const Examined<T> found = examine(tile, s, limits, slots + i * Slot::kWords, &annex, annex_words);
+      const Examined<T> found = examine<kPairOffset>(tile, s, limits, slots + i * Slot::kWords, &annex, annex_words);
       __syncwarp();
       span.add(found.span), range.add(found.range);
       if (const u32 words = agreed(found.section_words)) count_section(s, words);

@@ -36,12 +36,12 @@ struct RestPlacer {
 };
 
 // Writes the entries of the tiles that the fast path did, and the values of the uniform ones. That way no warp there
-// waits for the place of a word or two. The whole grid must call it. It returns the thread's hashes.
+// waits for the place of a word or two. So many thread blocks must call it. It returns the thread's hashes.
 template <class T>
-GOSZ_DEVICE u32 put_fast_tiles(const Call& call, const Places& places, u32 count) {
+GOSZ_DEVICE u32 put_fast_tiles(const Call& call, const Places& places, u32 count, u32 blocks) {
   u32 sum = 0;
   GOSZ_NO_UNROLL
-  for (u32 g = warp() * gridDim.x + blockIdx.x; g * Ledger::kGroupLen < count; g += kWarps * gridDim.x) {
+  for (u32 g = warp() * blocks + blockIdx.x; g * Ledger::kGroupLen < count; g += kWarps * blocks) {
     const Ledger::Group& group = places.ledger->groups[g];
     const u32 index = g * Ledger::kGroupLen + lane(), words = load_signal(&group.sizes[lane()]) >> 1;
     const u64 flags = group.flags[lane()], value = group.values[lane()];
@@ -53,7 +53,7 @@ GOSZ_DEVICE u32 put_fast_tiles(const Call& call, const Places& places, u32 count
     const Entry entry = {start | flags << Entry::kStartBits};
     sum += put_entry(call, index, entry, 0) + put_entry(call, index, entry, 1);
     for (u32 k = 0; k < sizeof(T) / 4 && entry.form() == kUniform; k++) {
-      sum += trailer::hash_word(to[k] = u32(value >> 32 * k), u32(call.body() + start) + k);
+      sum += trailer::hash_word(to[k] = u32(value >> 32 * k), call.place_of(call.body() + start) + k);
     }
   }
   return sum;
@@ -89,8 +89,12 @@ GOSZ_DEVICE void encode_rest(const Call& call, Ledger& ledger, u32* left_over, c
     __syncthreads();
   }
   if (blockIdx.x == 0 && warp() < kHashWarps) sum += put_table(call);
-  sum += put_fast_tiles<T>(call, places(), rest.first);
-  if (!call.seal->add_last_block_sum(sum, gridDim.x)) return;
+  // Their sums meet in one word, so where only entries are left, no more take part than those need.
+  const bool has_tiles = rest.first < call.tiles || rest.skipped;
+  const u32 blocks = has_tiles ? gridDim.x : lesser(call.tiles / (kWarps * Ledger::kGroupLen) + 1, gridDim.x);
+  if (blockIdx.x >= blocks) return;
+  sum += put_fast_tiles<T>(call, places(), rest.first, blocks);
+  if (!call.seal->add_last_block_sum(sum, blocks)) return;
   finish_frame(call, places().end(), [&] { return sum; });
   if (lane() == 0) *left_over = call.tiles - rest.first, ledger.reset();
 }

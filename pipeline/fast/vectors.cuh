@@ -87,6 +87,14 @@ struct Tile<Vector, kLayout> : Tile<Component, kLayout> {
     for (u32 k = 0; k < 8; k++) unpack(values + 4 * k, quads[k]);
   }
 
+  // Loads the lane's block of its own component, likewise.
+  GOSZ_DEVICE void load_block(u32 (&values)[kBlockLen], u32 s) const {
+    GOSZ_UNROLL
+    for (u32 i = 0; i < kBlockLen; i++) {
+      values[i] = load_constant(reinterpret_cast<const Component*>(this->nearest(s, {lane(), i / 4, 0})) + i % 4);
+    }
+  }
+
   // As for floats. The warps of all three components must call it, after a barrier. `quad` may read the warp's stage.
   template <class Source>
   GOSZ_DEVICE void store(u32 s, Source quad) const {
@@ -147,8 +155,8 @@ struct Elements<Vector> : Elements<float> {
   GOSZ_DEVICE void set(Component* p, u32 bits) const { p->bits = bits; }
 };
 
-// What a warp finds in its share of a place's strips, whatever the component. Any exception makes the place one to
-// refuse, since no warp holds all of its strip.
+// What a warp finds in its share of a place's strips, whatever the component. No warp holds all of a strip, so after
+// any exception each reads its own component again.
 template <Layout kLayout>
 class Survey<Vector, kLayout, false> {
   static constexpr u32 kZero = Elements<Vector>::kZero, kHalfBias = kBias >> 16;
@@ -157,13 +165,15 @@ class Survey<Vector, kLayout, false> {
   const Share share;
   bool is_awkward = false;
 
+  GOSZ_DEVICE bool fits() const { return span.least >= int(kZero - kHalfBias) && span.most < int(kZero + kHalfBias); }
+
  public:
   // Lanes store the two codes of a word apart, so neither may borrow from the other. They count from kHalfBias.
   static constexpr u32 kPairOffset = kBias - kZero;
-  static constexpr u32 with_sections = 0;
 
   Span span = Span::none();
   Range<float> range = Range<float>::none();
+  u32 with_sections = 0;
 
   GOSZ_DEVICE Survey(Screens screens, const Tile<Vector, kLayout>& tile, Annex<float, kLayout>&)
       : screen(screens.own()), share(tile.component) {}
@@ -192,8 +202,24 @@ class Survey<Vector, kLayout, false> {
 
   GOSZ_DEVICE void finish(const Limits*, u32, u32*) {
     span = {int(screen.code(range.low)), int(screen.code(range.high)), Span::kIsMixed};
-    const bool fits = span.least >= int(kZero - kHalfBias) && span.most < int(kZero + kHalfBias);
-    if (is_awkward || !fits) span = {0, 0x7fffffff, Span::kIsMixed};
+    if (is_awkward || !fits()) span = Span::refused(), span.flags |= is_awkward * Span::kIsAwkward;
+  }
+
+  // Starts afresh with the warp's strips of its own component. Teams that share a span cannot tell that one of their
+  // tiles has only exceptions, so such a tile is refused.
+  GOSZ_DEVICE void look_again(const Tile<Vector, kLayout>& tile, const Limits* limits, u32 first_strip, u32* slots,
+                              Annex<float, kLayout>& annex) {
+    span = Span::none();
+    GOSZ_NO_UNROLL
+    for (u32 i = 0, annex_words = 0; i < kOwnStrips && any_lane(tile.valid(first_strip + i)); i++) {
+      u32* const slot = slots + i * Slot<kLayout>::kWords;
+      const Examined<float> found = examine<kPairOffset>(tile, first_strip + i, limits, slot, &annex, annex_words);
+      __syncwarp();
+      const u32 words = agreed(found.section_words);
+      span.add(found.span), range.add(found.range), annex_words += words;
+      if (words) with_sections |= 1 << i, span.flags |= Span::kHasSections;
+    }
+    if (!fits() || !(span.flags & Span::kIsMixed)) span = Span::refused();
   }
 };
 

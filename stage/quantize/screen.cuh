@@ -55,13 +55,22 @@ class Screen : Quantizer<T> {
     }
     // A fill value that is a multiple of the step also bars the values that would decode to it.
     const auto is_multiple = [&](int k) { return nearest(watched[k]).value == watched[k]; };
+    // In a field of whole or rounded numbers, most fill values have a low bit that no value has.
+    u32 any_bits = 0;
+    if (any_lane(is_near(ends, 0) | is_near(ends, 1))) {
+      GOSZ_UNROLL
+      for (const T x : values) any_bits |= u32(bit_cast<Bits<T>>(x));
+    }
+    any_bits = warp_or(any_bits);
+    const auto may_occur = [&](T fill) { return !((u32(bit_cast<Bits<T>>(fill)) & ~any_bits) << 1); };
     T found = NAN;
     GOSZ_NO_UNROLL
     for (int k = 0; k < 2; k++) {
       const T own = k ? watched[1] : watched[0];
       const u32 multiples = ballot(k ? is_multiple(1) : is_multiple(0));
+      const u32 near = ballot(k ? is_near(ends, 1) : is_near(ends, 0));
       GOSZ_NO_UNROLL
-      for (u32 set = ballot(k ? is_near(ends, 1) : is_near(ends, 0)); set;) {
+      for (u32 set = near & (multiples | ballot(may_occur(own))); set;) {
         const u32 holder = highest_bit(set);
         const T fill = from_lane(own, holder);
         set ^= 1 << holder;

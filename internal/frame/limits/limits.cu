@@ -1,6 +1,7 @@
 // The kernels that resolve a relative bound, and those that do a trailer's work in passes of their own.
 
 #include "codec/trailer.cuh"
+#include "gpu/order.cuh"
 #include "internal/frame/limits/analysis.cuh"
 
 namespace gosz {
@@ -58,19 +59,34 @@ GOSZ_DEVICE void clamp(const Workspace* w, T* array, u64 n, const u32* frame, u6
   }
 }
 
+// As trailer::sum_frame, for the whole grid. It does not read what has been hashed already.
+GOSZ_DEVICE bool sum_frame(u32& sum, trailer::Seal& seal, const u32* frame, u64 end) {
+  const trailer::Hashed hashed = seal.hashed;
+  if (!hashed.end || hashed.end > end) return trailer::sum_frame(sum, seal, frame, end, gridDim.x);
+  if (blockIdx.x || warp()) return false;
+  const auto between = [&](u64 first, u64 stop) { return trailer::hash_words(frame, first, stop - first, lane(), 32); };
+  sum = hashed.sum + warp_sum(between(frame::kShapeAt, hashed.first) + between(hashed.end, end));
+  return true;
+}
+
 extern "C" __global__ void seal_frame(Workspace* w, u32* frame, u64 capacity, Result* result) {
+  await_earlier_kernels();
   const Result open = w->open_result;
   const u64 size = open.size + 4 * trailer::words_for(&w->in_force);
   const bool fits = open.status == kOk && size <= capacity;
   u32 sum;
-  if (!trailer::sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0, gridDim.x)) return;
+  if (!sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0)) return;
   const Range<double> range = w->seal.take_range();
   if (fits) trailer::write(frame, frame::kShapeAt, open.size / 4, sum, range, &w->in_force);
   if (lane() == 0) *result = {size, fits ? kOk : open.status == kOk ? kShortBuffer : open.status};
 }
 
 extern "C" __global__ void check_frame(Workspace* w, const u32* frame, u64 capacity, Result* result) {
-  if (trailer::check(w->seal, frame, capacity, gridDim.x) || lane()) return;
+  await_earlier_kernels();
+  const frame::Parts parts(frame, capacity);
+  u32 sum;
+  if (!parts.has_checksum() || !sum_frame(sum, w->seal, frame, parts.payload_end)) return;
+  if (trailer::holds(frame, frame::kShapeAt, parts, sum) || lane()) return;
   if (result->status == kOk) result->status = kCorrupt;
 }
 

@@ -181,7 +181,8 @@ func (l *Limits) Seal(tasks ...runner.Task) runner.Task {
 func (l *Limits) Check() runner.Task { return l.onFrame("check_frame") }
 
 func (l *Limits) onFrame(name string) runner.Task {
-	return l.launch("trailer", name, l.blocks(), l.Ptr(), runner.Frame, runner.Capacity, runner.Result)
+	k := gpu.Launch{Name: name, Label: "trailer", Blocks: l.blocks(), Threads: threads, StartsEarly: true}
+	return l.runner.Launch(Module, k, l.Ptr(), runner.Frame, runner.Capacity, runner.Result)
 }
 
 // Clamp moves the values of the call's array into the range of the frame that they were decoded from.

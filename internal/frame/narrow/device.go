@@ -121,10 +121,11 @@ func (m *DeviceMap) typed(name string) string { return name + "_" + m.job.Type.S
 func (m *DeviceMap) onArray(name string, arguments ...any) runner.Task {
 	const resident = 8 // blocks, which fill a multiprocessor
 	blocks := min(m.job.Shape.Len()/(threads*perThread)+1, resident*m.runner.Device.Info().Multiprocessors)
-	l := gpu.Launch{Name: name, Label: "type", Blocks: blocks, Threads: threads}
+	l := gpu.Launch{Name: name, Label: "type", Blocks: blocks, Threads: threads, StartsEarly: true}
 	return m.runner.Launch(module, l, arguments...)
 }
 
 func (m *DeviceMap) inOneWarp(name string, arguments ...any) runner.Task {
-	return m.runner.Launch(module, gpu.Launch{Name: name, Label: "type", Blocks: 1, Threads: 32}, arguments...)
+	l := gpu.Launch{Name: name, Label: "type", Blocks: 1, Threads: 32, StartsEarly: true}
+	return m.runner.Launch(module, l, arguments...)
 }

@@ -20,6 +20,7 @@ struct Workspace {
   float above;  // how far above a value it can decode, under an absolute bound
   Status status;
   u32 keeps_sign, is_verbatim, barred_count;
+  u32 first_place;  // as in Call, for fused kernels
   i64 low, high, barred[kMaxCodes + kMaxFills];  // ordinals
 
   GOSZ_DEVICE u64 verbatim_words() const { return 1 + (array_size + 3) / 4; }
@@ -78,6 +79,7 @@ class Map {
 
  public:
   GOSZ_DEVICE explicit Map(const Workspace* w) : w(w) {}
+  GOSZ_DEVICE const Workspace* workspace() const { return w; }
 
   // The position of a value that must come back exactly.
   static GOSZ_DEVICE T box(Word x) {

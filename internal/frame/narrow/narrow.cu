@@ -1,6 +1,7 @@
 // Takes narrow and complex values to a codec's floats and back, and makes and reads the frame around the codec's own.
 // The twin of map.go, complex.go and ../typemap.go.
 
+#include "gpu/order.cuh"
 #include "internal/frame/narrow/map.cuh"
 
 namespace gosz {
@@ -114,6 +115,7 @@ struct Narrow {
     const double bound = w->limits->bound;
     F::set(w->scale, bound, w->pointwise_bound > 0);
     w->above = 2.001f * float(bound), w->keeps_sign = w->pointwise_bound > 0 || bound == 0;
+    w->first_place = w->header_words, trailer::seal_of(w->limits)->hashed = {};
   }
 
   static GOSZ_DEVICE void forward(const Workspace* w, T* floats, const Word* array) {
@@ -126,18 +128,23 @@ struct Narrow {
     });
   }
 
-  // Reads the bound, the range and the fill values of a sound frame. One thread must call it.
+  // Reads the bound, the range and the fill values of a sound frame. One whole warp must call it.
   static GOSZ_DEVICE void read_limits(Workspace* w, const Limits* limits, const u32* frame) {
-    const bool is_pointwise = w->pointwise_bound > 0;
-    F::set(w->scale, is_pointwise ? w->pointwise_bound : frame::bound(frame), is_pointwise);
     const Range<double> range = trailer::range_of<double>(frame);
     const Ordinal low = F::nearest(range.low), high = F::nearest(range.high);
     const Fills fills = trailer::fills_of(frame, limits);
     u32 count = 0;
-    for (u32 i = 0; i < fills.count; i++) {
-      const Ordinal at = F::nearest(fills[i]);
-      if (at >= low && at < high && F::widen(F::at(at)) == T(fills[i])) w->barred[count++] = at;
+    for (u32 i = lane(); i - lane() < fills.count; i += 32) {
+      const double fill = i < fills.count ? fills[i] : 0;
+      const Ordinal at = F::nearest(fill);
+      const bool is_barred = i < fills.count && at >= low && at < high && F::widen(F::at(at)) == T(fill);
+      const u32 barred = ballot(is_barred);
+      if (is_barred) w->barred[count + __popc(barred & lanes_below())] = at;
+      count += __popc(barred);
     }
+    if (lane()) return;
+    const bool is_pointwise = w->pointwise_bound > 0;
+    F::set(w->scale, is_pointwise ? w->pointwise_bound : frame::bound(frame), is_pointwise);
     w->low = low, w->high = high, w->barred_count = count;
   }
 
@@ -198,22 +205,26 @@ struct Complex {
 template <class M>
 GOSZ_DEVICE void open_frame(Workspace* w, const Limits* limits, const u32* frame, u64 capacity) {
   Status status = frame::check_header(frame, capacity, w->header, w->header_words);
-  if (lane()) return;
+  bool is_verbatim = false, has_own_checksum = true;
   if (status == kOk) {
     const frame::Parts parts(frame, capacity);
     const u32* payload = frame + w->header_words;
     const u64 words = parts.payload_end - w->header_words;
-    w->is_verbatim = words == w->verbatim_words() && payload[0] == 0;
+    is_verbatim = words == w->verbatim_words() && payload[0] == 0;
     const bool holds_frame = words >= frame::kShapeAt && frame::size(payload) == 4 * words;
-    if (!parts.has_trailer() || !(w->is_verbatim || holds_frame)) status = kCorrupt;
+    if (!parts.has_trailer() || !(is_verbatim || holds_frame)) status = kCorrupt;
+    if (holds_frame && !is_verbatim) has_own_checksum = frame::Parts(payload, 4 * words).has_checksum();
   }
   if (status == kOk) M::read_limits(w, limits, frame);
-  w->status = status, w->inner = {};
+  if (lane()) return;
+  w->status = status, w->is_verbatim = is_verbatim, w->inner = {};
+  w->first_place = has_own_checksum ? 0 : w->header_words, trailer::seal_of(limits)->hashed = {};
 }
 
 // Puts the header ahead of the codec's frame, or else ahead of the array as it is, and leaves the result so far.
 extern "C" __global__ void close_frame(const Workspace* w, const Limits* limits, u32* frame, u64 capacity,
                                        const u8* array, Result* result) {
+  await_earlier_kernels();
   const Result inner = w->inner;
   const u64 most = w->verbatim_words(), array_size = w->array_size;
   const bool is_verbatim = inner.size > 4 * most;
@@ -249,14 +260,14 @@ extern "C" __global__ void close_frame(const Workspace* w, const Limits* limits,
 
 #define GOSZ_MAP_KERNELS(suffix, M)                                                                                  \
   GOSZ_PART_KERNEL(M) forward_##suffix(const Workspace* w, M::T* floats, const M::Word* array) {                     \
-    M::forward(w, floats, array);                                                                                    \
+    await_earlier_kernels(), M::forward(w, floats, array);                                                           \
   }                                                                                                                  \
   extern "C" __global__ void open_##suffix(Workspace* w, const Limits* limits, const u32* frame, u64 capacity) {     \
-    open_frame<M>(w, limits, frame, capacity);                                                                       \
+    await_earlier_kernels(), open_frame<M>(w, limits, frame, capacity);                                              \
   }                                                                                                                  \
   GOSZ_PART_KERNEL(M)                                                                                                \
   inverse_##suffix(const Workspace* w, M::Word* array, const M::T* floats, const u32* frame, Result* result) {       \
-    M::inverse(w, array, floats, frame, result);                                                                     \
+    await_earlier_kernels(), M::inverse(w, array, floats, frame, result);                                            \
   }
 
 #define GOSZ_NARROW_KERNELS(suffix, ...)                                                                             \
@@ -264,9 +275,9 @@ extern "C" __global__ void close_frame(const Workspace* w, const Limits* limits,
   GOSZ_MAP_KERNELS(suffix, Map_##suffix)                                                                             \
   extern "C" __global__ void widen_##suffix(const Workspace* w, Map_##suffix::T* floats,                             \
                                             const Map_##suffix::Word* array) {                                       \
-    Map_##suffix::widen(w, floats, array);                                                                           \
+    await_earlier_kernels(), Map_##suffix::widen(w, floats, array);                                                  \
   }                                                                                                                  \
-  extern "C" __global__ void prepare_##suffix(Workspace* w) { Map_##suffix::prepare(w); }
+  extern "C" __global__ void prepare_##suffix(Workspace* w) { await_earlier_kernels(), Map_##suffix::prepare(w); }
 
 GOSZ_NARROW_KERNELS(f16, Floats<10>)
 GOSZ_NARROW_KERNELS(bf16, Floats<7>)
