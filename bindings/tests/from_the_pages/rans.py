@@ -136,7 +136,7 @@ def open_payload(data, values, contexts, most_streams, records, groups=1, sectio
     bits = Bits(data)
     states, streams = 2 ** bits.take(3), 1 + bits.take((most_streams - 1).bit_length())
     lengths = read_list(bits, sections * streams)
-    spans = read_list(bits, 1 if values <= 2**17 else ceil(groups * len(contexts), 4))
+    spans = read_list(bits, 1 if values <= 2**17 else ceil(groups * len(contexts), 4 if values <= 2**25 else 1))
     record_lengths = [bits.take(1) and 1 + bits.number(5) for _ in range(records)]
     model = [Bits(bits.take(length).to_bytes(ceil(length, 8), "little")) for length in record_lengths]
     tables_end = bits.at + sum(spans)

@@ -83,6 +83,17 @@ class Reader {
     const u32 high = (1u << prefix | take(prefix)) - 1;
     return unzigzag(high << order | take(order));
   }
+
+  // Passes over what take_signed would take, and returns its bits.
+  GOSZ_DEVICE u32 skip_signed(u32 order) {
+    fill();
+    const u32 prefix = lowest_bit(~u32(pending) | 1 << kMaxPrefix), width = 2 * prefix + 1 + order;
+    if (width <= 32) return pending >>= width, bits -= width, width;
+    return take_signed(order), width - (prefix == kMaxPrefix);
+  }
+
+  // Returns a reader that is so many bits further on.
+  GOSZ_DEVICE Reader after(u32 distance) const { return {words, length, at() + distance}; }
 };
 
 }  // namespace records

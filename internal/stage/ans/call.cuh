@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/trailer.cuh"
+#include "gpu/order.cuh"
 #include "gpu/shared.cuh"
 #include "internal/base/records/records.cuh"
 
@@ -116,15 +117,20 @@ struct Call {
   GOSZ_DEVICE u32* head() const { return payload() + 1; }
 };
 
-// Copies a struct that no thread of the kernel writes. The whole thread block must call it, and synchronize before it
-// uses the copy.
+// Copies some quads to shared memory, all at once. The whole thread block must call it, and synchronize before it uses
+// the copy.
+GOSZ_DEVICE void copy_quads(void* copy, const void* from, u32 count) {
+  GOSZ_NO_UNROLL
+  for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
+    start_copy(static_cast<u32*>(copy) + 4 * i, static_cast<const u32*>(from) + 4 * i);
+  }
+  finish_copies();
+}
+
 template <class S>
 GOSZ_DEVICE void copy_in(S& copy, const S& from) {
   static_assert(alignof(S) >= sizeof(Quad));
-#pragma unroll 4
-  for (u32 i = threadIdx.x; i < sizeof(S) / sizeof(Quad); i += blockDim.x) {
-    reinterpret_cast<Quad*>(&copy)[i] = load_constant(reinterpret_cast<const Quad*>(&from) + i);
-  }
+  copy_quads(&copy, &from, sizeof(S) / sizeof(Quad));
 }
 
 }  // namespace ans
@@ -135,8 +141,9 @@ GOSZ_DEVICE void copy_in(S& copy, const S& from) {
   void *array, u32 *frame, u64 capacity, Result *result, ans::Plan *plan, const Limits *limits, void *state, \
       void *scratch, u64 item
 
+// A call is many short kernels, so all of them may start early.
 #define GOSZ_ANS_CALL \
-  ans::Call { array, frame, capacity, result, plan, limits, state, scratch, item }
+  (await_earlier_kernels(), ans::Call{array, frame, capacity, result, plan, limits, state, scratch, item})
 
 // Defines a kernel that has no further arguments, and runs statements that may use `call`.
 // `resident` is the thread blocks that should fit one multiprocessor at once, which caps each thread's registers.

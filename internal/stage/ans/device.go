@@ -29,6 +29,9 @@ type Launch struct {
 	gpu.Launch
 	Arguments []uint64
 	IfAligned string // if set, the kernel that takes its place in a call whose array is aligned to 16 bytes
+
+	// Launches that are aside run beside the others that follow them, up to the next that joins.
+	IsAside, Joins bool
 }
 
 // BatchSize is the bytes of four steps in a run.

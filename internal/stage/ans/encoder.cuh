@@ -58,10 +58,7 @@ struct PackedEntries {
   u32 *const reciprocals = &block_memory<u32>(), *const all = reciprocals + kSlots;
 
   GOSZ_DEVICE explicit PackedEntries(const Plan& plan) {
-    const u32* const entries = plan.entries;
-#pragma unroll 8
-    for (u32 i = threadIdx.x, n = plan.groups * plan.group_len(); i < n; i += kCoderThreads)
-      all[i] = load_constant(entries + i);
+    copy_quads(all, plan.entries, (plan.groups * plan.group_len() + 3) / 4);
     for (u32 i = threadIdx.x; i < kSlots; i += kCoderThreads) reciprocals[i] = Coding::reciprocal_of(i);
   }
 

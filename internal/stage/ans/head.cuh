@@ -11,46 +11,58 @@ namespace ans {
 constexpr u32 kVerbatim = ~0u, kStatesBits = 3, kWidthBits = 5, kRecordOrder = 5, kRecordBits = 32 * 255;
 constexpr u32 kFirstVersion = 3;  // of the format that has this layout
 constexpr u32 kHeadThreads = 512, kHeadWarps = kHeadThreads / 32, kGatherThreads = 128;
+constexpr u32 kTablesInBlock = 4;  // of a frame that is opened: one for each scheduler
 
 // A decoder's places in bytes have 32 bits. The CPU reads anything longer.
 constexpr u64 kMostHeadWords = (1 << 30) - (1 << 12);
 
+// The sum of some sizes, of which each thread of a block takes a share.
+template <class Size>
 struct Sums {
-  u64 total;
-  u32 most;
+  const Size size;  // size(i) gives one
+  u32 first, end;   // of the thread's share
+  u64 before, total = 0;
+  u32 most = 0;
+
+  // The whole thread block must call it.
+  GOSZ_DEVICE Sums(u32 count, Size size) : size(size) {
+    __shared__ u64 totals[kHeadWarps];
+    __shared__ u32 mosts[kHeadWarps];
+    const u32 share = (count + kHeadThreads - 1) / kHeadThreads;
+    first = threadIdx.x * share, end = lesser(first + share, count);
+    u64 own = 0;
+#pragma unroll 8
+    for (u32 i = first; i < end; i++) own += size(i), most = greater(most, size(i));
+    const auto running = [](u64 sum) {
+      GOSZ_UNROLL
+      for (u32 distance = 1; distance < 32; distance *= 2) {
+        const u64 below = from_below(sum, distance);
+        if (lane() >= distance) sum += below;
+      }
+      return sum;
+    };
+    const u64 inclusive = running(own);
+    most = warp_max(most);
+    __syncthreads();
+    if (lane() == 31) totals[warp()] = inclusive, mosts[warp()] = most;
+    __syncthreads();
+    const u64 of_warps = running(lane() < kHeadWarps ? totals[lane()] : 0);
+    before = from_lane(of_warps, warp()) - totals[warp()] + inclusive - own;
+    total = from_lane(of_warps, 31), most = warp_max(mosts[lane() % kHeadWarps]);
+  }
+
+  // Calls f(i, the sum before i) for the thread's share.
+  template <class F>
+  GOSZ_DEVICE void each_start(F f) const {
+    u64 start = before;
+#pragma unroll 4
+    for (u32 i = first; i < end; start += size(i++)) f(i, start);
+  }
 };
 
-// Sums size(i) for each i under a count, and calls f(i, the sum before i). The whole thread block must call it, and
-// may use what f has written.
-template <class Size, class F>
-GOSZ_DEVICE Sums each_start(u32 count, Size size, F f) {
-  __shared__ Sums warps[kHeadWarps];
-  const u32 share = (count + kHeadThreads - 1) / kHeadThreads, first = threadIdx.x * share;
-  const u32 end = lesser(first + share, count);
-  Sums own = {}, all = {};
-  for (u32 i = first; i < end; i++) own.total += size(i), own.most = greater(own.most, size(i));
-  u64 inclusive = own.total;
-  GOSZ_UNROLL
-  for (u32 distance = 1; distance < 32; distance *= 2) {
-    const u64 below = from_below(inclusive, distance);
-    if (lane() >= distance) inclusive += below;
-  }
-  own.most = warp_max(own.most);
-  if (lane() == 31) warps[warp()] = {inclusive, own.most};
-  __syncthreads();
-  u64 start = inclusive - own.total;
-  for (u32 w = 0; w < kHeadWarps; w++) {
-    all = {all.total + warps[w].total, greater(all.most, warps[w].most)};
-    if (w < warp()) start += warps[w].total;
-  }
-  for (u32 i = first; i < end; start += size(i++)) f(i, start);
-  __syncthreads();
-  return all;
-}
-
 template <class Size>
-GOSZ_DEVICE Sums sums_of(u32 count, Size size) {
-  return each_start(count, size, [](u32, u64) {});
+GOSZ_DEVICE Sums<Size> sums_of(u32 count, Size size) {
+  return {count, size};
 }
 
 GOSZ_DEVICE u32 span_count(const Plan& plan) {
@@ -67,7 +79,15 @@ GOSZ_DEVICE u32 bits_of(const records::Record& record) {
 }
 
 GOSZ_DEVICE void put_all(u32* head, u32 at, const u32* words, u32 bits) {
-  for (u32 i = 0; 32 * i < bits; i++) Field{words[i]}.put(head, at + 32 * i);
+  constexpr u32 kBatch = 16;  // the loads that overlap
+  GOSZ_NO_UNROLL
+  for (u32 first = 0; 32 * first < bits; first += kBatch) {
+    u32 batch[kBatch];
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) batch[k] = 32 * (first + k) < bits ? words[first + k] : 0;
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) Field{batch[k]}.put(head, at + 32 * (first + k));
+  }
 }
 
 // A list in the head: a width, and then so many numbers of that width.
@@ -82,77 +102,57 @@ struct List {
   template <class Number>
   GOSZ_DEVICE void put(u32* head, Number number) const {
     if (threadIdx.x == 0) Field{width}.put(head, u32(at));
+#pragma unroll 4
     for (u32 i = threadIdx.x; i < count; i += kHeadThreads) Field{number(i)}.put(head, u32(place(i)));
   }
 };
 
-// The head of the frame that is being made. The whole thread block must make each call.
-struct HeadWriter {
-  const Plan& plan;
-  List pieces, spans;
-  u32 model_at, tables_at, halves;  // the last is of the whole head
-  u64 all_halves;
-
-  GOSZ_DEVICE auto piece() const {
-    return [this](u32 i) { return plan.pieces[i]; };
-  }
-  GOSZ_DEVICE auto table() const {
-    return [this](u32 i) { return plan.stored_tables[i].bits; };
-  }
-  GOSZ_DEVICE auto span() const {
-    return [this](u32 i) {
-      u32 bits = 0;
-      for (u32 k = i * plan.span_len; k < span_end(plan, i); k++) bits += plan.stored_tables[k].bits;
-      return bits;
-    };
-  }
-  GOSZ_DEVICE auto record() const {
-    return [this](u32 i) { return bits_of(plan.model[i]); };
-  }
-  GOSZ_DEVICE Field length_of(u32 i) const {
-    const u32 bits = bits_of(plan.model[i]);
+// Returns the words of the coded payload after its first, and writes their head if they are fewer than `most`. It
+// also sets where the pieces start. The whole thread block must call it.
+GOSZ_DEVICE u64 put_head(const Plan& plan, u32* head, u64 most) {
+  const auto piece = [all = plan.pieces](u32 i) { return load_constant(all + i); };
+  const auto table = [all = plan.stored_tables](u32 i) { return load_constant(&all[i].bits); };
+  const auto span = [&](u32 i) {
+    u32 bits = 0;
+    for (u32 k = i * plan.span_len; k < span_end(plan, i); k++) bits += table(k);
+    return bits;
+  };
+  const auto record = [&](u32 i) { return bits_of(plan.model[i]); };
+  const auto length = [&](u32 i) {
+    const u32 bits = record(i);
     return bits ? Field{1, 1}.then(Field::of_signed(records::unzigzag(bits - 1), kRecordOrder)) : Field{0, 1};
-  }
-  GOSZ_DEVICE auto length() const {
-    return [this](u32 i) { return length_of(i).width; };
-  }
+  };
+  const u32 piece_count = plan.sections * plan.tally.streams;
+  const auto of_pieces = sums_of(piece_count, piece);
+  const auto of_spans = sums_of(span_count(plan), span);
+  const auto of_lengths = sums_of(plan.model_records, [&](u32 i) { return length(i).width; });
+  const auto of_records = sums_of(plan.model_records, record);
+  const List pieces = {kStatesBits + bit_length(plan.most_streams - 1), bit_length(of_pieces.most), piece_count};
+  const List spans = {pieces.end(), bit_length(of_spans.most), span_count(plan)};
+  const u32 model_at = u32(spans.end() + of_lengths.total), tables_at = model_at + u32(of_records.total);
+  const u32 halves = (tables_at + u32(of_spans.total) + 15) / 16;
+  const u64 all_halves = halves + of_pieces.total, words = (all_halves + 1) / 2;
+  if (words >= most) return words;
 
-  GOSZ_DEVICE explicit HeadWriter(const Plan& plan) : plan(plan) {
-    pieces.count = plan.sections * plan.tally.streams, spans.count = span_count(plan);
-    const Sums of_pieces = sums_of(pieces.count, piece()), of_spans = sums_of(spans.count, span());
-    pieces.at = kStatesBits + bit_length(plan.most_streams - 1), pieces.width = bit_length(of_pieces.most);
-    spans.at = pieces.end(), spans.width = bit_length(of_spans.most);
-    model_at = u32(spans.end() + sums_of(plan.model_records, length()).total);
-    tables_at = model_at + u32(sums_of(plan.model_records, record()).total);
-    halves = (tables_at + u32(of_spans.total) + 15) / 16, all_halves = halves + of_pieces.total;
-  }
-
-  // It also sets where the pieces start, and the half that may pad them.
-  GOSZ_DEVICE void write(u32* head) const {
-    for (u32 i = threadIdx.x; 2 * i < halves; i += kHeadThreads) head[i] = 0;
-    if (threadIdx.x == 0 && all_halves % 2) head[all_halves / 2] = 0;
-    each_start(pieces.count, piece(), [&](u32 i, u64 start) { plan.starts[i] = halves + u32(start); });
-    if (threadIdx.x == 0)
-      Field{highest_bit(plan.tally.states), kStatesBits}.then({plan.tally.streams - 1}).put(head, 0);
-    pieces.put(head, piece()), spans.put(head, span());
-    each_start(plan.model_records, length(), [&](u32 i, u64 at) { length_of(i).put(head, u32(spans.end() + at)); });
-    each_start(plan.model_records, record(),
-               [&](u32 i, u64 at) { put_all(head, model_at + u32(at), plan.model[i].words, record()(i)); });
-    each_start(plan.groups * plan.contexts, table(),
-               [&](u32 i, u64 at) { put_all(head, tables_at + u32(at), plan.stored_tables[i].words, table()(i)); });
-  }
-};
+  for (u32 i = threadIdx.x; 2 * i < halves; i += kHeadThreads) head[i] = 0;
+  if (threadIdx.x == 0 && all_halves % 2) head[all_halves / 2] = 0;
+  of_pieces.each_start([&, starts = plan.starts](u32 i, u64 start) { starts[i] = halves + u32(start); });
+  const auto of_tables = sums_of(plan.groups * plan.contexts, table);  // Its barrier puts the zeros first.
+  if (threadIdx.x == 0) Field{highest_bit(plan.tally.states), kStatesBits}.then({plan.tally.streams - 1}).put(head, 0);
+  of_lengths.each_start([&](u32 i, u64 at) { length(i).put(head, u32(spans.end() + at)); });
+  of_records.each_start([&](u32 i, u64 at) { put_all(head, model_at + u32(at), plan.model[i].words, record(i)); });
+  of_tables.each_start(
+      [&](u32 i, u64 at) { put_all(head, tables_at + u32(at), plan.stored_tables[i].words, table(i)); });
+  pieces.put(head, piece), spans.put(head, span);
+  return words;
+}
 
 // One thread block writes all of a frame but its streams, its array if that is no larger, and its trailer.
 GOSZ_DEVICE void write_head(const Call& call) {
   Plan& plan = *call.plan;
-  const u64 before = plan.header_words + 1;
+  const u64 before = plan.header_words + 1, room = greater(call.capacity / 4 + 1, before) - before;
   u64 words = plan.array_words;
-  if (!plan.tally.gives_up) {
-    const HeadWriter head(plan);
-    words = lesser(words, (head.all_halves + 1) / 2);
-    if (words < plan.array_words && 4 * (before + words) <= call.capacity) head.write(call.head());
-  }
+  if (!plan.tally.gives_up) words = lesser(words, put_head(plan, call.head(), lesser(words, room)));
   const bool is_coded = words < plan.array_words, fits = 4 * (before + words) <= call.capacity;
   __syncthreads();
   if (threadIdx.x == 0) {
@@ -173,7 +173,7 @@ GOSZ_DEVICE void each_value(const Call& call, F f) {
   for (u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x; i < n; i += stride) f(i, stored + i * (sizeof(T) / 4));
 }
 
-// A thread block moves a run into the frame, and with a stream's first run its states.
+// `item` threads move a run into the frame, and with a stream's first run its states.
 template <class T>
 GOSZ_DEVICE void gather_runs(const Call& call) {
   const Plan& plan = *call.plan;
@@ -186,18 +186,29 @@ GOSZ_DEVICE void gather_runs(const Call& call) {
       exceptions::put_value(stored, is_settled ? quantizer.settle(bits) : bits);
     });
   }
-  if (blockIdx.x >= plan.run_count) return;
-  const Run run = plan.runs[blockIdx.x];
-  const u32 stream = blockIdx.x % call.streams();
+  const u32 threads = call.item, thread = threadIdx.x & (threads - 1);
+  const u32 number = (blockIdx.x * kGatherThreads + threadIdx.x) >> lowest_bit(threads);
+  if (number >= plan.run_count) return;
+  const Run run = plan.runs[number];
+  const u32 stream = number % call.streams();
   u16* const halves = reinterpret_cast<u16*>(call.head());
-  if (blockIdx.x == stream && plan.pieces[stream] && threadIdx.x < 2 * plan.tally.states) {
-    halves[plan.starts[stream] + threadIdx.x] =
-        u16(plan.places[stream].states[threadIdx.x / 2] >> threadIdx.x % 2 * 16);
+  if (number == stream && plan.pieces[stream] && thread < plan.tally.states) {
+    const u32 state = plan.places[stream].states[thread], at = plan.starts[stream] + 2 * thread;
+    halves[at] = u16(state), halves[at + 1] = u16(state >> 16);
   }
   const u16* from = static_cast<const u16*>(call.scratch) + kBatchHalves * u64(run.first + run.batches) - run.halves;
   u16* const to = halves + plan.starts[run.section * call.streams() + stream] + run.offset;
-#pragma unroll 8
-  for (u32 i = threadIdx.x; i < run.halves; i += kGatherThreads) to[i] = load_constant(from + i);
+  constexpr u32 kBatch = 8;  // the loads that overlap
+  GOSZ_NO_UNROLL
+  for (u32 first = thread; first < run.halves; first += kBatch * threads) {
+    u16 batch[kBatch];
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) batch[k] = load_constant(from + lesser(first + k * threads, run.halves - 1));
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kBatch; k++) {
+      if (first + k * threads < run.halves) to[first + k * threads] = batch[k];
+    }
+  }
 }
 
 // The head of a frame, which may be damaged. Every thread finds the same, and the whole block must make each call.
@@ -252,8 +263,9 @@ struct HeadReader {
   // Sets where the streams start, and returns whether they end with the payload.
   GOSZ_DEVICE bool place_streams() const {
     const u64 first = (tables_at + sums_of(spans.count, numbers(spans)).total + 15) / 16;
-    const auto place = [&](u32 i, u64 start) { plan.starts[i] = u32(first + start); };
-    const u64 end = first + each_start(pieces.count, numbers(pieces), place).total;
+    const auto of_pieces = sums_of(pieces.count, numbers(pieces));
+    of_pieces.each_start([&](u32 i, u64 start) { plan.starts[i] = u32(first + start); });
+    const u64 end = first + of_pieces.total;
     if (threadIdx.x == 0) plan.starts[pieces.count] = u32(end);
     for (u32 i = threadIdx.x; i < streams; i += kHeadThreads) {
       plan.places[i].at = plan.places[i].section = plan.places[i].is_bad = 0;
@@ -261,27 +273,23 @@ struct HeadReader {
     return (end + 1) / 2 == words;
   }
 
-  // One thread reads a span's tables, and each warp builds one of them.
-  GOSZ_DEVICE void load_span(u32 span) const {
-    __shared__ ReadChoice choices[kHeadWarps];
-    records::Reader r = from(tables_at + sums_of(span, numbers(spans)).total);
-    for (u32 first = span * plan.span_len, end = span_end(plan, span); first < end; first += kHeadWarps) {
-      for (u32 i = first; threadIdx.x == 0 && i < lesser(first + kHeadWarps, end); i++) {
-        ContextTable(plan, i % plan.contexts).read(choices[i - first], r);
-      }
-      __syncthreads();
-      if (const u32 number = first + uniform_warp(); number < end) {
-        const ContextTable table(plan, number % plan.contexts);
-        WarpChoice own = {choices[warp()].builtin, choices[warp()].is_own};
-        each_symbol([&](u32 k, u32 s) { own.roots[k] = choices[warp()].roots[s]; });
-        table.set_table(plan.tables + number / plan.contexts * plan.group_size, table.deal(own));
-      }
-      __syncthreads();
+  // A warp builds a table. It reads through those before it in its span.
+  GOSZ_DEVICE void load_table(u32 number) const {
+    const u32 span = number / plan.span_len;
+    u64 before = 0;
+#pragma unroll 4
+    for (u32 i = lane(); i < span; i += 32) before += numbers(spans)(i);
+    records::Reader r = from(tables_at + warp_reduce(before, [](u64 a, u64 b) { return a + b; }));
+    GOSZ_NO_UNROLL
+    for (u32 i = span * plan.span_len;; i++) {
+      const ContextTable table(plan, i % plan.contexts);
+      const Choice choice = table.read(r);
+      if (i == number) return table.set_table(plan.tables + i / plan.contexts * plan.group_size, table.deal(choice));
     }
   }
 };
 
-// The first thread block checks a frame for the kernels that follow, and each of the next takes a span of tables.
+// The first thread block checks a frame for the kernels that follow, and each of the next takes some tables.
 // All of them copy an array that is there verbatim.
 template <class T>
 GOSZ_DEVICE void open_frame(const Call& call) {
@@ -300,11 +308,12 @@ GOSZ_DEVICE void open_frame(const Call& call) {
       const auto bits = exceptions::get_value<Bits<T>>(stored);
       static_cast<Bits<T>*>(call.array)[i] = trailer::clamp_bits(bits, range, call.frame, call.limits);
     });
-  } else if (status == kOk && blockIdx.x <= span_count(plan)) {
-    const HeadReader head(call, u32(words));
-    if (blockIdx.x) {
-      if (head.is_sound) head.load_span(blockIdx.x - 1);
-    } else if (head.is_sound && head.place_streams()) {
+  } else if (status == kOk && blockIdx.x) {
+    const u32 number = (blockIdx.x - 1) * kTablesInBlock + uniform_warp();
+    if (warp() >= kTablesInBlock || number >= plan.groups * plan.contexts) return;
+    if (const HeadReader head(call, u32(words)); head.is_sound) head.load_table(number);
+  } else if (status == kOk) {
+    if (const HeadReader head(call, u32(words)); head.is_sound && head.place_streams()) {
       head.read_model();
       if (threadIdx.x == 0) plan.tally.streams = head.streams, plan.tally.states = head.states;
     } else {

@@ -20,6 +20,9 @@ var Module = gpu.NewModule(image, "ans.cu")
 // The threads of the kernels' blocks, which ans.cu repeats.
 const coderThreads, headThreads, gatherThreads, checkThreads = 512, 512, 128, 256
 
+// tablesInBlock is kTablesInBlock in head.cuh.
+const tablesInBlock = 4
+
 // The bytes of Run, Place and StoredTable in call.cuh, and of Record in records.cuh.
 const runSize, placeSize, storedTableSize, recordSize = 24, 4 * (3 + Lanes), 4 * 48, 4 * (1 + records.MaxWords)
 
@@ -122,20 +125,28 @@ func (l *Layout) Launches(device gpu.Info, t codec.Type, runs int) (code []Launc
 	tables, suffix := l.Groups*l.Contexts(), "_"+t.String()
 	blocks := max(min(l.Streams, device.Multiprocessors), parallel.Count(l.Streams, coderThreads/Lanes))
 	streams := launch("code", "code_any", blocks, coderThreads)
-	switch packed := 4 * (slots + l.Groups*l.entries()); {
+	switch packed := aligned(4 * (slots + l.Groups*l.entries())); {
 	case l.SharesStates():
 	case l.Groups == 1 && 16*l.entries() <= device.SharedMemory:
 		streams.Name, streams.Shared = "code_ready", 16*l.entries()
 	case packed <= device.SharedMemory:
 		streams.Name, streams.Shared = "code_packed", packed
 	}
+	// A warp takes a run, if there are enough of them to fill the device so.
+	runThreads := gatherThreads
+	if runs >= 64*device.Multiprocessors {
+		runThreads = Lanes
+	}
+	gatherers := max(parallel.Count(runs*runThreads, gatherThreads), passBlocks(gatherThreads))
+	gather := launch("pack", "gather_runs"+suffix, gatherers, gatherThreads)
+	gather.Item = runThreads
 	code = []Launch{
 		launch("codebook", "fit_tables", tables, Lanes),
 		streams,
 		launch("pack", "write_head", 1, headThreads),
-		launch("pack", "gather_runs"+suffix, max(runs, passBlocks(gatherThreads)), gatherThreads),
+		gather,
 	}
-	openBlocks := max(1+parallel.Count(tables, l.spanLen()), passBlocks(headThreads))
+	openBlocks := max(1+parallel.Count(tables, tablesInBlock), passBlocks(headThreads))
 	open = launch("codebook", "open_frame"+suffix, openBlocks, headThreads)
 	return code, open, launch("trailer", "check_streams", passBlocks(checkThreads), checkThreads)
 }

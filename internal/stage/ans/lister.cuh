@@ -20,18 +20,25 @@ GOSZ_DEVICE u32 raw_step_of(u32 first_raw, u32 bits, u32 width) {
 // A thread block's counts for one group, in shared memory. The whole block must make each call.
 template <u32 kFirstRaw>
 struct alignas(16) Counts {
-  u32 of[kFirstRaw + 1];
+  static constexpr u32 kQuads = kFirstRaw / 4 + 1;
+  u32 of[4 * kQuads];
 
   // Synchronize after it.
   GOSZ_DEVICE void clear() {
-    for (u32 i = threadIdx.x; i <= kFirstRaw; i += blockDim.x) of[i] = 0;
+    GOSZ_NO_UNROLL
+    for (u32 i = threadIdx.x; i < kQuads; i += blockDim.x) reinterpret_cast<Quad*>(of)[i] = {};
   }
 
   // Synchronize before it.
   GOSZ_DEVICE void add_to(const Call& call, u32 group) const {
     u32* const totals = call.plan->counts + group * (kFirstRaw + kRawEntries);
-    for (u32 i = threadIdx.x; i < kFirstRaw; i += blockDim.x) {
-      if (of[i]) atomicAdd(totals + i, of[i]);
+    GOSZ_NO_UNROLL
+    for (u32 i = threadIdx.x; i < kQuads; i += blockDim.x) {
+      const Quad four = reinterpret_cast<const Quad*>(of)[i];
+      GOSZ_UNROLL
+      for (u32 k = 0; k < 4; k++) {
+        if (four.w[k] && 4 * i + k < kFirstRaw) atomicAdd(totals + 4 * i + k, four.w[k]);
+      }
     }
   }
 };

@@ -76,14 +76,11 @@ struct Field {
   }
 };
 
-// A table as it is stored. `Roots` has a lane's own, or all of them for a thread that reads.
-template <class Roots>
+// A table as it is stored.
 struct Choice {
   u32 builtin, is_own, norm;
-  Roots roots;
+  PerSymbol roots;
 };
-using WarpChoice = Choice<PerSymbol>;
-using ReadChoice = Choice<u8[32 * kInLane]>;
 
 // The slots of a lane's symbols.
 struct Parts {
@@ -108,7 +105,7 @@ struct ContextTable {
 
   // Calls put(a field, where it goes) in some lane for each part of a stored table, and returns its bits.
   template <class Put>
-  GOSZ_DEVICE u32 spell(const WarpChoice& own, Put put) const {
+  GOSZ_DEVICE u32 spell(const Choice& own, Put put) const {
     if (!own.is_own && own.builtin == context.usual) return 1;
     const Field kind =
         Field{1 | own.is_own << 1, 2}.then(Field::of_signed(own.builtin - context.usual, kDistanceOrder));
@@ -130,33 +127,48 @@ struct ContextTable {
     return bits;
   }
 
-  // The inverse of spell, by one thread. Any bits give some table.
-  GOSZ_DEVICE void read(ReadChoice& own, records::Reader& r) const {
-    own.builtin = context.usual, own.is_own = false;
-    if (!r.take(1)) return;
+  // The inverse of spell. Any bits give some table.
+  GOSZ_DEVICE Choice read(records::Reader& r) const {
+    Choice own = {context.usual};
+    if (!r.take(1)) return own;
     own.is_own = r.take(1);
-    const u32 builtin = lesser(greater(int(context.usual) + r.take_signed(kDistanceOrder), 0), int(kBuiltins - 1));
-    own.builtin = builtin;
-    if (!own.is_own) return;
-    const u32 norm = lesser(records::zigzag(r.take_signed(kNormOrder)), kMaxNorm);
-    bool has_share = false;
-    for (u32 s = 0; s < context.symbols; s++) {
-      if (s % kBunchLen == 0) has_share = r.take(1);
-      u32 order;
-      const int root = expected(builtin, norm, s, order);
-      own.roots[s] = has_share ? lesser(greater(root + r.take_signed(order), 0), int(kMaxRoot)) : 0;
-    }
+    own.builtin = lesser(greater(int(context.usual) + r.take_signed(kDistanceOrder), 0), int(kBuiltins - 1));
+    if (!own.is_own) return own;
+    own.norm = lesser(records::zigzag(r.take_signed(kNormOrder)), kMaxNorm);
+    int roots[kInLane];
+    PerSymbol orders;
+    each_symbol([&](u32 k, u32 s) { roots[k] = expected(own.builtin, own.norm, has(s) ? s : 0, orders[k]); });
+    each_symbol([&](u32 k, u32) {
+      // Only the codes' lengths must be found in turn. Each lane notes where its own starts.
+      const records::Reader before = r;
+      u32 skipped = 0, own_skipped = 0;
+      bool has_share = false;
+      GOSZ_NO_UNROLL
+      for (u32 first = 0; first < 32 && has(32 * k + first); first += kBunchLen) {
+        if (skipped++, !r.take(1)) continue;
+        const u32 end = lesser(first + kBunchLen, context.symbols - 32 * k);
+        has_share |= lane() >= first && lane() < end;
+        GOSZ_NO_UNROLL
+        for (u32 i = first; i < end; i++) {
+          own_skipped = lane() == i ? skipped : own_skipped;
+          skipped += r.skip_signed(from_lane(orders[k], i));
+        }
+      }
+      const int root = roots[k] + before.after(own_skipped).take_signed(orders[k]);
+      own.roots[k] = has_share ? lesser(greater(root, 0), int(kMaxRoot)) : 0;
+    });
+    return own;
   }
 
   // Returns the table for some counts, and sets about what its symbols then cost. `costs` has that of each frequency.
-  GOSZ_DEVICE WarpChoice choose(const PerSymbol& counts, const u16* costs, u64& cost) const {
+  GOSZ_DEVICE Choice choose(const PerSymbol& counts, const u16* costs, u64& cost) const {
     const auto weighted = [&](auto weight) {
       return sum_of([&](u32 k, u32 s) { return counts[k] ? u64(counts[k]) * weight(k, s) : 0; });
     };
     const auto cost_in = [&](u32 builtin) {
       return weighted([&](u32, u32 s) { return alphabet.builtins[builtin].costs[s]; });
     };
-    WarpChoice chosen = {context.usual}, own = {context.usual, true};
+    Choice chosen = {context.usual}, own = {context.usual, true};
     const u64 total = weighted([](u32, u32) { return 1u; }), usual_cost = cost = cost_in(context.usual);
     if (total == 0) return chosen;
     for (int direction = 1; direction >= -1; direction -= 2) {
@@ -190,7 +202,7 @@ struct ContextTable {
   }
 
   // Gives each symbol that has a share at least one slot. The likeliest comes first, and the rare ones last.
-  GOSZ_DEVICE Parts deal(const WarpChoice& own) const {
+  GOSZ_DEVICE Parts deal(const Choice& own) const {
     PerSymbol shares;
     u32 ranked = 0;
     each_symbol([&](u32 k, u32 s) {
@@ -240,7 +252,13 @@ struct ContextTable {
       const u32 entry = p.frequencies[k] << kFrequencyAt | p.starts[k] << kDecodingStartAt;
       if (has(s)) words[shape.place_words() + s] = entry | alphabet.traits[s];
       const u32 first = shape.place_of(p.starts[k]), end = shape.place_of(p.starts[k] + p.frequencies[k]);
-      for (u32 left = ballot(first < end); left; left &= left - 1) {
+      // A lane sets a few places by itself, and the warp sets more.
+      const bool is_few = end - first <= kGrain;
+      GOSZ_UNROLL
+      for (u32 i = 0; i < kGrain; i++) {
+        if (is_few && first + i < end) places[first + i] = s * shape.scale();
+      }
+      for (u32 left = ballot(!is_few); left; left &= left - 1) {
         const u32 owner = lowest_bit(left), its_end = from_lane(end, owner);
         for (u32 i = from_lane(first, owner) + lane(); i < its_end; i += 32)
           places[i] = (32 * k + owner) * shape.scale();
@@ -261,12 +279,16 @@ GOSZ_DEVICE void fit_table(const Call& call) {
   u32 *const totals = plan.counts + group * plan.group_len() + table.context.entry, *const entries =
                                                                                         plan.entries +
                                                                                         group * plan.group_len();
+  // The search goes through the built-in tables one by one, and the array has pushed them out of the cache.
+  for (u32 at = 128 * lane(); at < sizeof(Alphabet); at += 32 * 128) {
+    prefetch(reinterpret_cast<const u8*>(&table.alphabet) + at);
+  }
   PerSymbol counts = {};
   each_symbol([&](u32 k, u32 s) {
     if (table.has(s)) counts[k] = totals[s], totals[s] = 0;
   });
   u64 cost;
-  const WarpChoice own = table.choose(counts, plan.costs, cost);
+  const Choice own = table.choose(counts, plan.costs, cost);
   table.set_coding(entries, table.deal(own));
   for (u32 i = lane(); number == 0 && i < kRawEntries; i += 32) entries[plan.first_raw + i] = raw_coding_entry(i);
 

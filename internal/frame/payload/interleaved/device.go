@@ -32,28 +32,50 @@ func (s Stages) NewKernels(device *gpu.Device, job codec.Job) (codec.Kernels, er
 	}
 	r.Carve(append(parts, runner.Part{At: &scratch, Size: own.ScratchSize})...)
 
-	// These are GOSZ_ANS_PARAMETERS.
-	launch := func(m *gpu.Module, k ans.Launch) runner.Task {
-		return r.Launch(m, k.Launch, runner.Fields, plan, l.Ptr(), state, scratch, k.Item, k.Arguments)
-	}
-	tasks := func(m *gpu.Module, launches ...ans.Launch) (tasks runner.Tasks) {
-		for _, k := range launches {
-			task := launch(m, k)
-			if k.Name = k.IfAligned; k.Name != "" {
-				task = byAlignment(launch(m, k), task)
-			}
-			tasks = append(tasks, task)
-		}
-		return tasks
-	}
+	p := &planner{Runner: r, arguments: []uint64{uint64(plan), uint64(l.Ptr()), uint64(state), uint64(scratch)}}
 	code, open, check := layout.Launches(device.Info(), job.Type, own.Runs)
-	r.Encoding = append(r.Encoding, l.Seal(tasks(own.Module, own.Predict...).Run, tasks(ans.Module, code...).Run))
-	r.Decoding = slices.Concat(tasks(ans.Module, open), tasks(own.Module, own.Restore...), tasks(ans.Module, check))
+	r.Encoding = append(r.Encoding, l.Seal(p.tasks(own.Module, own.Predict...).Run, p.tasks(ans.Module, code...).Run))
+	r.Decoding = slices.Concat(
+		p.tasks(ans.Module, open), p.tasks(own.Module, own.Restore...), p.tasks(ans.Module, check))
 	r.Stages = []codec.Step{{Stages: s.Name + "+" + ans.Fitter{}.Traits().Name}}
 	return r.Finish()
 }
 
-func byAlignment(aligned, other runner.Task) runner.Task {
+// A planner turns launches into tasks.
+type planner struct {
+	*runner.Runner
+	arguments []uint64     // those of GOSZ_ANS_PARAMETERS between the call's fields and the item
+	side      *runner.Side // nil until a launch needs it
+}
+
+func (p *planner) tasks(m *gpu.Module, launches ...ans.Launch) (tasks runner.Tasks) {
+	var aside runner.Tasks
+	for _, k := range launches {
+		if k.IsAside {
+			aside = append(aside, p.task(m, k))
+			continue
+		}
+		if len(aside) > 0 {
+			if p.side == nil {
+				p.side = p.NewSide()
+			}
+			tasks, aside = append(tasks, p.side.Run(aside)), nil
+		}
+		if k.Joins {
+			tasks = append(tasks, p.side.Join)
+		}
+		tasks = append(tasks, p.task(m, k))
+	}
+	return tasks
+}
+
+func (p *planner) task(m *gpu.Module, k ans.Launch) runner.Task {
+	k.StartsEarly = !k.Joins // which waits for two kernels
+	other := p.Launch(m, k.Launch, runner.Fields, p.arguments, k.Item, k.Arguments)
+	if k.Name = k.IfAligned; k.Name == "" {
+		return other
+	}
+	aligned := p.Launch(m, k.Launch, runner.Fields, p.arguments, k.Item, k.Arguments)
 	return func(c runner.Call, s gpu.Stream) error {
 		if c.Array%16 == 0 {
 			return aligned(c, s)
