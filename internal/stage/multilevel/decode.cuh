@@ -109,23 +109,28 @@ class TileDecoder {
     constexpr int kQuads = Neighbours<kReach>::kQuads;
     const u32* const up_codes = s.p.at<u32>(s.pass.up_codes);
     const u32 up_stride = s.pass.up_stride;
-    const auto neighbours = [&](int row) {
-      return Neighbours<kReach>(s, codes, up_codes, up_stride, lesser(row, s.tile_rows - 1));
-    };
+    Neighbours<kReach>::prefetch_tile(s, codes, up_codes, up_stride);
     // The level above may have places where this one has none. In a line, nothing reads those.
     const bool is_whole = s.pass.is_line || kColumnLen * s.x + 4 < s.pass.nx;
     u32 quads[2] = {kZeroCodes, kZeroCodes}, busy = s.busy_quads(has_masks);
-    const auto decode_row = [&](int row, Neighbours<kReach>& near) {
+    Neighbours<kReach> near(s, codes, up_codes, up_stride, 0);
+    Sums sums[2] = {near.sums(0), near.sums(kQuads - 1)};
+    u32 evens = near.of[0].w[0];
+    GOSZ_NO_UNROLL
+    for (int row = 0; row < s.tile_rows; row++) {
+      // The next row's neighbours are on their way meanwhile, since a warp has few others to hide behind. Loads that
+      // lasted past the loop's end would share a scoreboard with the next, and wait for those too.
       in.template top_up<kQuads>();
-      const u32 evens = near.of[0].w[0];
-      Sums sums[2];
-      GOSZ_UNROLL
-      for (int k = 0; k < kQuads; k++) sums[k] = near.sums(k, absolute_differences(quads[k], kZeroCodes));
-      near = neighbours(row + 2);
-      u32 flags = 0;
+      near = Neighbours<kReach>(s, codes, up_codes, up_stride, lesser(row + 1, s.tile_rows - 1));
+      u32 flags = 0, contexts[2];
       GOSZ_UNROLL
       for (int k = 0; k < kQuads; k++) {
-        const ans::Taken t = in.take(tables.quads.of[busy >> k & 1 ? sums[k].context() : kQuadContexts]);
+        sums[k].add_sizes(absolute_differences(quads[k], kZeroCodes));
+        contexts[k] = pinned(sums[k].context());
+      }
+      GOSZ_UNROLL
+      for (int k = 0; k < kQuads; k++) {
+        const ans::Taken t = in.take(tables.quads.of[busy >> k & 1 ? contexts[k] : kQuadContexts]);
         quads[k] = tables.codes.quads[kStepValues * t.symbol + t.rest % kStepValues], flags |= t.entry;
       }
       Codes own = {{quads[0], quads[1]}};
@@ -134,13 +139,7 @@ class TileDecoder {
       if (row < s.rows) codes[s.column_at(row)] = own;
       queue.push(flags & ans::kMarkFlag, own, row, sums[0], sums[kQuads - 1]), busy /= 4;
       while (queue.is_due(row + 1 == s.tile_rows)) decode_bigs(kQuads == 1);
-    };
-    // Rows are loaded two ahead, since a warp has few others to hide behind.
-    Neighbours<kReach> first = neighbours(0), second = neighbours(1);
-    GOSZ_NO_UNROLL
-    for (int row = 0; row < s.tile_rows; row += 2) {
-      decode_row(row, first);
-      if (row + 1 < s.tile_rows) decode_row(row + 1, second);
+      sums[0] = near.sums(0), sums[1] = near.sums(kQuads - 1), evens = near.of[0].w[0];
     }
   }
 

@@ -68,6 +68,34 @@ func TestValuesAroundFillsAndAtTheEndsOfTheRange(t *testing.T) {
 	})
 }
 
+// A field that happens to take a fill value needs no mask for it, unless that is common or lies outside its range.
+func TestARareFillValueInsideTheRangeNeedsNoMask(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, device *gpu.Device) {
+		for _, shape := range []codec.Shape{{30000}, {150, 200}, {21, 40, 36}} {
+			a := multilevel.Field(codec.Float32, shape, false)
+			middle := a.At(shape.Len() / 2)
+			for i := range shape.Len() {
+				a.Set(i, a.At(i)-middle+multilevel.Fill+1e-3)
+			}
+			for _, i := range []int{0, 1, shape.Len() / 2, shape.Len() - 1} {
+				a.Set(i, multilevel.Fill)
+			}
+			assert.Zero(t, multilevel.MaskCount(a, 0.01))
+			roundTrip(t, device, lpi.Codec, a, 0.01)
+
+			a.Set(77, math.NaN())
+			assert.Equal(t, 1, multilevel.MaskCount(a, 0.01))
+			roundTrip(t, device, lpi.Codec, a, 0.01)
+
+			for i := range 600 {
+				a.Set(5000+i, multilevel.Fill)
+			}
+			assert.Equal(t, 2, multilevel.MaskCount(a, 0.01))
+			roundTrip(t, device, lpi.Codec, a, 0.01)
+		}
+	})
+}
+
 // Only so large an array has 32 states in any case, and tables in shared memory. It has many streams and sections too.
 func TestALargeArray(t *testing.T) {
 	if testing.Short() {

@@ -16,11 +16,14 @@ import (
 // An encoding is an array on its way into a pyramid.
 type encoding[T codec.Float] struct {
 	*pyramid[T]
-	array      []T
-	fills      *missing.Set[T]
-	near       missing.Fills[T] // the fill values that lie in the array's range, or within the bound of it
-	hasFills   bool
-	hasSpecial atomic.Bool
+	array     []T
+	fills     *missing.Set[T]
+	hasFills  bool
+	hasMasked atomic.Bool
+
+	// The fill values that lie in the array's range, or within the bound of it, by whether they are in the inner range.
+	inner, outer        missing.Fills[T]
+	innerLow, innerHigh T
 }
 
 // Encode predicts an array, and lists the steps of its tiles.
@@ -35,7 +38,7 @@ func encode[T codec.Float](g *grid, array []T, p codec.Params) ans.Listing {
 	e := predict(g, array, p)
 	defer e.release()
 	defer p.Clock.Lap("code", p.Clock.Start())
-	if e.hasSpecial.Load() {
+	if e.hasMasked.Load() {
 		e.findMasks()
 	}
 	listing := e.list()
@@ -47,7 +50,17 @@ func encode[T codec.Float](g *grid, array []T, p codec.Params) ans.Listing {
 func predict[T codec.Float](g *grid, array []T, p codec.Params) *encoding[T] {
 	start := p.Clock.Start()
 	e := &encoding[T]{pyramid: newPyramid[T](g, p.Bound, 0), array: array, fills: missing.NewSet[T](p.Fills)}
-	e.near, e.hasFills = nearFills(array, missing.NewFills[T](p.Fills), T(2*p.Bound))
+	var near missing.Fills[T]
+	if near, e.hasFills = nearFills(array, missing.NewFills[T](p.Fills), T(2*p.Bound)); e.hasFills {
+		e.innerLow, e.innerHigh = e.innerRange()
+	}
+	for _, fill := range near {
+		if e.isInner(fill) {
+			e.inner = append(e.inner, fill)
+		} else {
+			e.outer = append(e.outer, fill)
+		}
+	}
 	// A small array's filters are not worth a goroutine.
 	parallel.Each(g.top()*filters, max(8*taskLen/g.values, 1), func(first, end int) {
 		for n := first; n < end; n++ {
@@ -113,20 +126,31 @@ func (e *encoding[T]) quantizePiece(w *sweeper[T], q *quantizer[T], first place,
 	for row := range own.rows {
 		e.load(inputs[row*own.width:][:own.width], w.number, place{first.layer, first.z, first.y + 2*row, first.x}, 2)
 	}
-	near := e.near.Hide(inputs, 2*q.Limit)
+	outer, inner := e.outer.Near(inputs, 2*q.Limit), e.inner.Near(inputs, 2*q.Limit)
+	if e.hasFills {
+		outer = outer.Hide(inputs, 2*q.Limit)
+	}
 	cell, at := w.cell(first.layer, first.z, first.y, first.x), store.rowAt(first.layer, first.z, first.y)+2*own.x
 	for row := range own.rows {
 		values, r := w.cells[cell+row*w.pitch:][:own.width], store.from(at+2*row*store.pitch)
 		originals := inputs[row*own.width:][:own.width]
 		if q.quantizeAll(values, r, parity, originals, predicted[row*w.pitch:]) {
-			e.noteSpecial()
+			e.noteMasked()
 		}
-		if slices.ContainsFunc(near, func(fill T) bool { return missing.Contains(values, fill) }) {
+		keepExact := func(fills missing.Fills[T], among []T) {
+			if !slices.ContainsFunc(fills, func(fill T) bool { return missing.Contains(among, fill) }) {
+				return
+			}
 			for i, x := range originals {
-				if x-x == 0 && near.Has(values[i]) {
+				if x-x == 0 && fills.Has(among[i]) {
 					values[i] = r.setExact(2*i+parity, x)
 				}
 			}
+		}
+		if len(outer)+len(inner) > 0 {
+			keepExact(outer, values)
+			keepExact(inner, values)
+			keepExact(inner, originals)
 		}
 		if end := 2 * own.width; own.x+own.width == w.width && 2*own.x+end < store.pitch {
 			clear(r.codes[end : store.pitch-2*own.x])
@@ -134,9 +158,9 @@ func (e *encoding[T]) quantizePiece(w *sweeper[T], q *quantizer[T], first place,
 	}
 }
 
-func (e *encoding[T]) noteSpecial() {
-	if !e.hasSpecial.Load() {
-		e.hasSpecial.Store(true)
+func (e *encoding[T]) noteMasked() {
+	if !e.hasMasked.Load() {
+		e.hasMasked.Store(true)
 	}
 }
 
@@ -150,12 +174,12 @@ func (e *encoding[T]) loadTop(values []T, layer int) {
 
 // quantizeOne is [quantizer.quantize] for any value. An ordinary one must not decode to a fill value.
 func (e *encoding[T]) quantizeOne(q *quantizer[T], r residualRow[T], place int, x, predicted T) T {
-	if e.fills.IsSpecial(x) {
-		e.noteSpecial()
+	if e.isMasked(x) {
+		e.noteMasked()
 		return q.quantize(r, place, T(math.NaN()), predicted)
 	}
 	value := q.quantize(r, place, x, predicted)
-	if e.fills.IsSpecial(value) {
+	if e.fills.IsSpecial(x) || e.fills.IsSpecial(value) {
 		return r.setExact(place, x)
 	}
 	return value

@@ -33,6 +33,17 @@ func ScratchSize(t codec.Type, shape codec.Shape) int {
 	return newGrid(t, shape, false).newWorkspace().size
 }
 
+// MaskCount returns how many masks an array of float32 gets, if Fill is declared.
+func MaskCount(a codec.Array, bound float64) int {
+	p := codec.Params{Bound: bound, Fills: []float64{Fill}}
+	e := predict(newGrid(a.Type, a.Shape, false), codec.Values[float32](a), p)
+	defer e.release()
+	if e.hasMasked.Load() {
+		e.findMasks()
+	}
+	return e.masks.count()
+}
+
 // NeedsParts reports whether an array's steps cover some of the wide plane.
 func NeedsParts(a codec.Array, bound float64) bool {
 	g := newGrid(a.Type, a.Shape, false)

@@ -14,10 +14,9 @@ constexpr u32 kGramLen = kValidAt + 1;
 
 // A thread finds how far one tap's mean lies from one sample, in steps. That is NaN if it meets a special value.
 template <class T>
-GOSZ_DEVICE void gather(const Pyramid& p, u32 thread) {
+GOSZ_DEVICE void gather(const Pyramid& p) {
   const Grid& g = p.grid();
-  const u32 group = thread / (kGroupLen * kMaxTaps), k = thread % kMaxTaps;
-  if (group >= g.fit_jobs) return;
+  const u32 thread = blockIdx.x * kGroupLen + threadIdx.x, group = blockIdx.x / kMaxTaps, k = thread % kMaxTaps;
   const Job job = g.jobs()[group];
   const u32 level = job.owner / kFilters, parity = job.owner % kFilters + 1,
             sample = job.first + thread / kMaxTaps % kGroupLen;
@@ -30,21 +29,28 @@ GOSZ_DEVICE void gather(const Pyramid& p, u32 thread) {
     };
     const int z = place(1, l.nz, parity >> 2), y = place(2, l.ny, parity >> 1 & 1), x = place(3, l.nx, parity & 1);
     const T* const layer = static_cast<const T*>(p.call.array) + g.layer_start(pick(4 * sample + 4, g.layers));
-    const auto at = [&](int dz, int dy, int dx) {
-      const u32 row = g.row_start(level, mirror_once(z + dz, l.nz), mirror_once(y + dy, l.ny));
-      return load_constant(layer + (row + g.along(level, mirror_once(x + dx, l.nx))));
-    };
     const Tap t = s.taps[k];
-    const T own = at(0, 0, 0);
-    T near[8];
+    const auto along_z = [&](int d) { return g.row_start(level, mirror_once(z + d, l.nz), 0); };
+    const auto along_y = [&](int d) { return g.row_start(level, 0, mirror_once(y + d, l.ny)); };
+    const auto along_x = [&](int d) { return g.along(level, mirror_once(x + d, l.nx)); };
+    const u32 zs[2] = {along_z(t.dz), along_z(-t.dz)}, ys[2] = {along_y(t.dy), along_y(-t.dy)};
+    const u32 xs[2] = {along_x(t.dx), along_x(-t.dx)};
+    const T own = load_constant(layer + (g.row_start(level, z, y) + g.along(level, x)));
+    T near[8], sum = 0;
     GOSZ_UNROLL
     for (int m = 0; m < 8; m++) {
       const bool is_new = (t.dz || !(m & 4)) && (t.dy || !(m & 2)) && (t.dx || !(m & 1));
-      near[m] = is_new ? at(m & 4 ? -t.dz : t.dz, m & 2 ? -t.dy : t.dy, m & 1 ? -t.dx : t.dx) : own;
+      near[m] = is_new ? load_constant(layer + (zs[m / 4] + ys[m / 2 % 2] + xs[m % 2])) : own;
     }
-    T sum = p.is_special(own) ? T(NAN) : 0;
+    Range<T> range = {own, own};
     GOSZ_UNROLL
-    for (const T value : near) sum += p.is_special(value) ? T(NAN) : value - own;
+    for (const T value : near) sum += value - own, range.add(value);
+    if (!(range.low > T(p.work().clear.low) && range.high < T(p.work().clear.high))) {
+      bool meets_special = p.is_special(own);
+      GOSZ_UNROLL
+      for (const T value : near) meets_special |= p.is_special(value);
+      if (meets_special) sum = NAN;
+    }
     mean = sum * Quantizer<T>::of(p.call.limits->bound, l.divisor).inverse / T(t.places());
   }
   p.at<float>(g.samples)[thread] = mean;
@@ -91,18 +97,27 @@ struct Solver {
   // Adds up the groups, and takes the first tap from each other.
   GOSZ_DEVICE void load(const double* grams, u32 groups, const Stencil& s) {
     const u32 j = lane();
-    GOSZ_UNROLL
-    for (u32 k = 0; k < (kGramLen + 31) / 32; k++) {
-      const u32 at = lesser(32 * k + j, kGramLen - 1);
-      double sum = 0;
-#pragma unroll 4
-      for (u32 group = 0; group < groups; group++) sum += grams[group * kGramLen + at];
-      sums[at] = sum;
+    constexpr u32 kOwn = (kGramLen + 31) / 32, kBatch = 4;  // the groups whose loads overlap
+    const auto place = [&](u32 k) { return lesser(32 * k + j, kGramLen - 1); };
+    double own[kOwn] = {};
+    GOSZ_NO_UNROLL
+    for (u32 first = 0; first < groups; first += kBatch) {
+      double batch[kBatch][kOwn];
+      GOSZ_UNROLL
+      for (u32 i = 0; i < kBatch * kOwn; i++) {
+        batch[i / kOwn][i % kOwn] = grams[lesser(first + i / kOwn, groups - 1) * kGramLen + place(i % kOwn)];
+      }
+      GOSZ_UNROLL
+      for (u32 i = 0; i < kBatch * kOwn; i++) {
+        if (first + i / kOwn < groups) own[i % kOwn] += batch[i / kOwn][i % kOwn];
+      }
     }
+    GOSZ_UNROLL
+    for (u32 k = 0; k < kOwn; k++) sums[place(k)] = own[k];
     __syncwarp();
     if (j < s.count) gram(j, j) += (sums[kNoiseAt] * (1.0 / 12) + 1e-3) / s.taps[j].places();
     __syncwarp();
-    GOSZ_NO_UNROLL
+#pragma unroll 4
     for (u32 i = 0; i < s.count && j < s.count; i++) {
       a[i][j] = i && j  ? gram(i, j) - gram(i, 0) - gram(0, j) + gram(0, 0)
                 : i + j ? gram(0, 0) - gram(i, j)
@@ -116,9 +131,13 @@ struct Solver {
     const double row = a[pivot][j] / a[pivot][pivot];
     if (lane() < n) factors[j] = a[j][pivot];
     __syncwarp();
-    if (lane() < n) {
-#pragma unroll 4
-      for (u32 i = 0; i < n; i++) a[i][j] = i == pivot ? row : a[i][j] - factors[i] * row;
+    // All loads come first, or each would wait for the store before. The rows past the last mean nothing.
+    double column[kMaxTaps];
+    GOSZ_UNROLL
+    for (u32 i = 0; i < kMaxTaps; i++) column[i] = lane() < n ? a[i][j] - factors[i] * row : 0;
+    GOSZ_UNROLL
+    for (u32 i = 0; i < kMaxTaps; i++) {
+      if (lane() < n) a[i][j] = i == pivot ? row : column[i];
     }
     __syncwarp();
   }

@@ -39,15 +39,15 @@ func (g *grid) placesOf(l *level, filter int) int {
 
 // samplesOf returns how many samples a filter is fitted to: none, or a multiple of 32.
 func (g *grid) samplesOf(l *level, filter int) int {
-	places, most := g.placesOf(l, filter), 4096
+	places, perRoot, most := g.placesOf(l, filter), 2, 4096
 	if l.number >= 2 {
-		most = 1024
+		perRoot, most = 3, 1024
 	}
 	if places < fewestPlaces {
 		return 0
 	}
 	// The gain from more samples goes with the root of the places, and their time must stay a small share.
-	return min(32*parallel.Count(3*int(math.Sqrt(float64(places))), 32), most)
+	return min(32*parallel.Count(perRoot*int(math.Sqrt(float64(places))), 32), most)
 }
 
 func scatter(k uint32) uint32 {

@@ -141,7 +141,7 @@ template <class T>
 struct alignas(16) Filters {
   T weights[kFilters][kMaxTaps + 3];
   Quantizer<T> quantizer;
-  T unused;
+  Bits<T> mask;  // for an encoder, the bits of the first mask, or of a NaN
   // An encoder's values that lie strictly inside are ordinary, and decode to no fill value. A decoder clamps to it.
   Range<T> range;
 };
@@ -149,13 +149,17 @@ struct alignas(16) Filters {
 // What kernels leave for those that follow, at the start of the scratch memory. Its types have room for float64.
 struct Work {
   Filters<double> filters[kMaxLevels];
+  FillSieve sieve;
   FillSet<double> fills;
   Range<double> clear;  // the range of each encoder's filters
+  Range<double> inner;  // the fill values strictly inside are exact values, and need no mask
   Masks masks;
-  u32 has_special, strays;
+  u32 has_masked, strays;
   u32 spare_batches, listed_batches, lists_again;
   Weights weights[kMaxLevels][kFilters];
   float shares[kMaxLevels][kFilters][kMaxTaps];
+
+  GOSZ_DEVICE bool is_inner(double x) const { return x > inner.low && x < inner.high; }
 };
 static_assert(sizeof(Work) <= 64 << 10, "workSize in device.go");
 
@@ -208,7 +212,9 @@ struct Pyramid {
       const Weights& stored = work().weights[level][filter];
       f.weights[filter][k] = T(k ? stored.of[k] : stored.first(l.stencils[filter])) * (T(1) / kWeightOne);
     }
-    if (threadIdx.x == blockDim.x - 1) f.quantizer = Quantizer<T>::of(bound, l.divisor), f.range = range;
+    if (threadIdx.x != blockDim.x - 1) return;
+    f.quantizer = Quantizer<T>::of(bound, l.divisor), f.range = range;
+    f.mask = work().masks.value_count ? Bits<T>(work().masks.values[0]) : bit_cast<Bits<T>>(T(NAN));
   }
 };
 

@@ -17,6 +17,7 @@ struct ListMemory {
   Pass pass;
   u32 nonzeros;
 };
+static_assert(sizeof(ListMemory) <= 34 << 10, "listMemorySize in device.go");
 
 class TileLister {
   const ListMemory& shared;
@@ -97,13 +98,14 @@ class TileLister {
       GOSZ_UNROLL
       for (int k = 0; k < kQuads; k++) {
         const u32 quad = kQuads == 1 ? odd_bytes(own) : own.w[k];
-        sums[k] = near.sums(k, digits[k]);
+        sums[k] = near.sums(k), sums[k].add_sizes(digits[k]);
         digits[k] = (at_least(quad, 1) >> 7) + (at_least(quad, kLeastBig) >> 7), has_big |= at_least(quad, kLeastBig);
         // The symbol is the digits in base 3. The offset counts bytes.
         const u32 offset = 2 * kStepValues * add_byte_products(digits[k], 0x1b090301u, 0u) +
                            add_byte_products(~quad & kZeroCodes, 0x08040201u, 0u) / 64;
         const u32 step = *reinterpret_cast<const u16*>(reinterpret_cast<const u8*>(shared.steps.quads) + offset);
-        out.add(busy >> k & 1 ? sums[k].context() * kQuadSymbols + step : kIdleEntry);
+        const u32 entry = pinned(sums[k].context() * kQuadSymbols + step);
+        out.add(busy >> k & 1 ? entry : kIdleEntry);
       }
       queue.push(has_big && busy % 4, own, row, sums[0], sums[kQuads - 1]), busy /= 4;
       while (queue.is_due(row + 1 == s.tile_rows)) list_bigs(kQuads == 1);
@@ -181,7 +183,8 @@ GOSZ_DEVICE void add_counts(const Pyramid& p, ListMemory& shared) {
 
 // `part` is zero in the first launch, whose first thread block writes the model beside the others' work.
 GOSZ_DEVICE void list(const Pyramid& p, u32 part) {
-  __shared__ ListMemory shared;
+  // The compiler would work out a plain address anew for each use.
+  ListMemory& shared = reinterpret_cast<ListMemory&>(shared_word(agreed(shared_address(&block_memory<u8>()))));
   const Grid& g = p.grid();
   if (part && !p.work().lists_again) return;
   if (!part && blockIdx.x == 0) {

@@ -1,12 +1,34 @@
 // Finds an array's special values, and puts them back. The twin of masks.go.
 #pragma once
 
-#include "internal/stage/multilevel/grid.cuh"
+#include "internal/stage/multilevel/quantize.cuh"
 
 namespace gosz {
 namespace multilevel {
 
-constexpr u32 kMaskSamples = 4096, kSurveyThreads = 512;
+constexpr u32 kMaskSamples = 4096, kMostInnerSamples = 1, kSurveyThreads = 512;
+
+// Returns the inner range of masks.go, from each thread's samples and a bit for each that is special. The whole thread
+// block must call it.
+template <class T, u32 kOwn>
+GOSZ_DEVICE Range<T> inner_range(const T (&own)[kOwn], u32 special) {
+  __shared__ Range<T> ranges[kSurveyThreads / 32];
+  __shared__ u32 inside;
+  Range<T> range = Range<T>::none();
+  GOSZ_UNROLL
+  for (u32 k = 0; k < kOwn; k++) range.add(special >> k & 1 ? T(NAN) : own[k]);
+  range = range.of_warp();
+  if (lane() == 0) ranges[warp()] = range;
+  if (threadIdx.x == 0) inside = 0;
+  __syncthreads();
+  range = ranges[lane() % (kSurveyThreads / 32)].of_warp();
+  u32 count = 0;
+  GOSZ_UNROLL
+  for (u32 k = 0; k < kOwn; k++) count += special >> k & 1 && own[k] > range.low && own[k] < range.high;
+  if (count) atomicAdd(&inside, count);
+  __syncthreads();
+  return inside <= kMostInnerSamples ? range : Range<T>::none();
+}
 
 // One thread block starts an encoder's work. It chooses the masks' values, and the gap between two fill values in
 // which the array seems to lie.
@@ -23,7 +45,7 @@ GOSZ_DEVICE void survey(const Pyramid& p) {
   GOSZ_UNROLL
   for (u32 k = 0; k < kOwn; k++) own[k] = sample(k * kSurveyThreads + threadIdx.x);
   if (threadIdx.x <= kMaxMaskValues) firsts[threadIdx.x] = kMaskSamples;
-  p.fills<T>().set(fills);
+  p.fills<T>().set(fills), work.sieve.set<T>(fills);
   __syncthreads();
   u32 left = 0;  // a bit for each special sample that has no mask yet
   GOSZ_UNROLL
@@ -35,6 +57,9 @@ GOSZ_DEVICE void survey(const Pyramid& p) {
     return agreed(firsts[slot]);
   };
   const u32 ordinary = first_of(~left & ((1 << kOwn) - 1), kMaxMaskValues);
+  const Range<T> inner = inner_range(own, left);
+  GOSZ_UNROLL
+  for (u32 k = 0; k < kOwn; k++) left &= ~((own[k] > inner.low && own[k] < inner.high) << k);
   u32 count = 0;
   GOSZ_NO_UNROLL
   for (u32 first; count < kMaxMaskValues && (first = first_of(left, count)) < kMaskSamples; count++) {
@@ -53,7 +78,8 @@ GOSZ_DEVICE void survey(const Pyramid& p) {
   }
   const Range<double> clear = {-warp_least(-below), warp_least(above)};
   if (lane()) return;
-  work.clear = clear, work.masks.value_count = count, work.masks.has_others = work.has_special = 0;
+  work.clear = clear, work.inner = {inner.low, inner.high};
+  work.masks.value_count = count, work.masks.has_others = work.has_masked = 0;
   work.spare_batches = work.listed_batches = work.lists_again = 0;
 }
 
@@ -76,7 +102,7 @@ template <class T>
 GOSZ_DEVICE void find_masks(const Pyramid& p) {
   const Grid& g = p.grid();
   Work& work = p.work();
-  if (!work.has_special) return;
+  if (!work.has_masked) return;
   const u32 value_count = work.masks.value_count;
   const Bits<T> values[kMaxMaskValues] = {Bits<T>(work.masks.values[0]), Bits<T>(work.masks.values[1]),
                                           Bits<T>(work.masks.values[2])};
@@ -88,15 +114,27 @@ GOSZ_DEVICE void find_masks(const Pyramid& p) {
     for (u32 n = blockIdx.x * blockDim.x + threadIdx.x; n < Column::count(g, l); n += gridDim.x * blockDim.x) {
       const Column c(l, n);
       const T* const row = static_cast<const T*>(p.call.array) + g.layer_start(c.layer) + g.row_start(level, c.z, c.y);
-      u32 masks = 0, unknown = 0;
-      GOSZ_UNROLL
-      for (u32 i = 0; i < kColumnLen; i++) {
-        const T x = load_constant(row + g.along(level, c.x + i));
-        u32 own = 0;
+      Places<T, kColumnLen> column;
+      if (level == 0 && g.stride_x == 1 && c.x + kColumnLen <= g.nx && u64(row) % sizeof(Quad) == 0) {
+        column = *reinterpret_cast<const Places<T, kColumnLen>*>(row + c.x);
+      } else {
         GOSZ_UNROLL
-        for (u32 k = 0; k < kMaxMaskValues; k++)
-          own |= (k < value_count && bit_cast<Bits<T>>(x) == values[k]) << kColumnLen * k;
-        masks |= own << i, unknown |= (!own && !(x > clear.low && x < clear.high)) << i;
+        for (u32 i = 0; i < kColumnLen; i++) column.at[i] = load_constant(row + g.along(level, c.x + i));
+      }
+      const auto places_where = [&](auto holds) {
+        u32 set = 0;
+        GOSZ_UNROLL
+        for (u32 i = 0; i < kColumnLen; i++) {
+          if (holds(column.at[i])) set |= 1 << i;
+        }
+        return set;
+      };
+      u32 masks = 0, unknown = places_where([&](T x) { return !((x > clear.low) & (x < clear.high)); });
+      GOSZ_NO_UNROLL
+      for (u32 k = 0; k < value_count && unknown; k++) {
+        const Bits<T> value = k == 0 ? values[0] : k == 1 ? values[1] : values[2];
+        const u32 own = places_where([&](T x) { return bit_cast<Bits<T>>(x) == value; });
+        masks |= own << kColumnLen * k, unknown &= ~own;
       }
       // The columns that fill up a line's last row have no places.
       if (c.x >= l.nx) masks = unknown = 0;
@@ -104,7 +142,7 @@ GOSZ_DEVICE void find_masks(const Pyramid& p) {
       for (; unknown; unknown &= unknown - 1) {
         const u32 i = lowest_bit(unknown);
         const T x = load_constant(row + g.along(level, c.x + i));
-        if (!p.is_special(x)) continue;
+        if (!p.is_special(x) || work.is_inner(x)) continue;
         masks |= 1 << (kColumnLen * value_count + i), work.masks.has_others = 1;
         if (level == g.top || (c.z | c.y | i) % 2) p.wide<T>(level, c.layer, c.z, c.y, c.x + i) = bit_cast<Bits<T>>(x);
       }

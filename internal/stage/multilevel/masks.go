@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 	"sync/atomic"
@@ -10,11 +11,14 @@ import (
 )
 
 // A special value has the residual zero, so its prediction stands in for it and its neighbours stay cheap. Masks say
-// where those places are, and what goes there in the end.
+// where those places are, and what goes there in the end. But masks cost every place a step, so a fill value that a
+// field only happens to take is an exact value instead.
 
 const (
 	maxMaskValues = 3
 	maskSamples   = 4096 // which find the values that are common enough for a mask of their own
+
+	mostInnerSamples = 1
 )
 
 // masks describe those of an array.
@@ -60,10 +64,32 @@ func (p *pyramid[T]) allocateMasks() {
 	}
 }
 
-// chooseMasks returns the first special values among some samples.
+// innerRange returns the range of the ordinary values among some samples, unless fill values are common in it. Those
+// strictly inside need no mask: they spoil no prediction, and no decoder clamps them.
+func (e *encoding[T]) innerRange() (low, high T) {
+	var special []T
+	low, high = T(math.Inf(1)), T(math.Inf(-1))
+	for sample := range maskSamples {
+		if x := e.array[pick(sample, len(e.array))]; !e.fills.IsSpecial(x) {
+			low, high = min(low, x), max(high, x)
+		} else if x-x == 0 {
+			special = append(special, x)
+		}
+	}
+	inside := slices.DeleteFunc(special, func(x T) bool { return x <= low || x >= high })
+	if len(inside) > mostInnerSamples {
+		return 0, 0
+	}
+	return low, high
+}
+
+func (e *encoding[T]) isInner(x T) bool  { return x > e.innerLow && x < e.innerHigh }
+func (e *encoding[T]) isMasked(x T) bool { return e.fills.IsSpecial(x) && !e.isInner(x) }
+
+// chooseMasks returns the first masked values among the same samples.
 func (e *encoding[T]) chooseMasks() (values []uint64) {
 	for sample := 0; sample < maskSamples && len(values) < maxMaskValues; sample++ {
-		if x := e.array[pick(sample, len(e.array))]; e.fills.IsSpecial(x) && !slices.Contains(values, raw.Bits(x)) {
+		if x := e.array[pick(sample, len(e.array))]; e.isMasked(x) && !slices.Contains(values, raw.Bits(x)) {
 			values = append(values, raw.Bits(x))
 		}
 	}
@@ -84,7 +110,7 @@ func (e *encoding[T]) findMasks() {
 			}
 			for x := first; x < first+width; x++ {
 				value := row[e.along(number, x)]
-				if value-value == 0 && !e.hasFills || !e.fills.IsSpecial(value) {
+				if value-value == 0 && !e.hasFills || !e.isMasked(value) {
 					continue
 				}
 				mask := slices.Index(values, raw.Bits(value))
@@ -106,7 +132,7 @@ func (e *encoding[T]) isOrdinary(span []T, places int) bool {
 	if places < leastPlaces || len(span) > mostApart*places {
 		return false
 	}
-	allOrdinary, _ := e.near.Survey(span, 0)
+	allOrdinary, _ := e.outer.Survey(span, 0)
 	return allOrdinary
 }
 

@@ -10,15 +10,7 @@
 namespace gosz {
 namespace multilevel {
 
-// The top needs no weights and few thread blocks, so the others gather the fit's samples meanwhile.
-template <class T>
-GOSZ_DEVICE void encode_top(const Pyramid& p) {
-  const u32 layers = p.grid().layers;
-  if (blockIdx.x < layers) sweep_top<T, true>(p, blockIdx.x, p.call.limits->bound);
-  else gather<T>(p, (blockIdx.x - layers) * blockDim.x + threadIdx.x);
-}
-
-// Likewise, a thread block for each other level reads its weights.
+// The top needs no weights, so a thread block for each other level reads those meanwhile.
 template <class T>
 GOSZ_DEVICE void decode_top(const Pyramid& p) {
   if (!p.call.is_coded()) return;
@@ -70,7 +62,10 @@ constexpr int kResident = (GOSZ_ARCH >= 800 ? 2 : 1) + (kPlanes != multilevel::k
   GOSZ_PLANES_KERNELS(type, T, false)                                                                      \
   GOSZ_SWEEP_KERNEL(encode_line_##type, multilevel::kLineThreads, 16 / sizeof(T), sweep_line<T, true>)     \
   GOSZ_SWEEP_KERNEL(decode_line_##type, multilevel::kLineThreads, 4, sweep_line<T, false>)                 \
-  GOSZ_ANS_KERNEL(encode_top_##type, 4096 / sizeof(T), 1, multilevel::encode_top<T>(Pyramid{call}))        \
+  GOSZ_ANS_KERNEL(load_top_##type, 256, 4, multilevel::load_top<T>(Pyramid{call}))                         \
+  GOSZ_ANS_KERNEL(encode_top_##type, 4096 / sizeof(T), 1,                                                  \
+                  multilevel::sweep_top<T, true>(Pyramid{call}, blockIdx.x, limits->bound))                \
+  GOSZ_ANS_KERNEL(gather_##type, multilevel::kGroupLen, 4, multilevel::gather<T>(Pyramid{call}))           \
   GOSZ_ANS_KERNEL(decode_top_##type, 4096 / sizeof(T), 1, multilevel::decode_top<T>(Pyramid{call}))        \
   GOSZ_ANS_KERNEL(survey_##type, multilevel::kSurveyThreads, 1, multilevel::survey<T>(Pyramid{call}))      \
   GOSZ_ANS_KERNEL(solve_##type, 32 * multilevel::kFilters, 1, multilevel::solve<T>(Pyramid{call}))         \
@@ -81,7 +76,7 @@ GOSZ_PLANES_KERNELS(in_place, float, true)
 GOSZ_TYPED_KERNELS(f32, float)
 GOSZ_TYPED_KERNELS(f64, double)
 GOSZ_ANS_KERNEL(weigh, multilevel::kGroupLen, 3, multilevel::weigh(Pyramid{call}, item == 0))
-GOSZ_ANS_KERNEL(list_steps, 32 * multilevel::kListWarps, GOSZ_ARCH >= 800 ? 3 : 2,
+GOSZ_ANS_KERNEL(list_steps, 32 * multilevel::kListWarps, GOSZ_ARCH >= 800 ? 4 : 2,
                 multilevel::list(Pyramid{call}, item))
 GOSZ_ANS_KERNEL(decode_large, 32 * multilevel::kMostDecodeWarps, 1,
                 multilevel::decode_passes<true>(Pyramid{call}, item / 4, item % 4))

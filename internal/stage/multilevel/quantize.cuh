@@ -36,20 +36,21 @@ struct Coded {
 template <class T>
 struct Inputs {
   Range<T> range = Range<T>::none();
+  bool has_masked = false;
 
   // Settles any value. If that is not risky, it is finite and far from all fill values. keep(bits) must put those in
   // the wide plane.
   template <class Keep>
   GOSZ_DEVICE Coded<T> review(const Pyramid& p, const Quantizer<T>& q, T x, T predicted, bool is_risky, Keep keep) {
     Coded<T> c(q, x, predicted);
-    if (x != x || (is_risky && p.is_special(x))) {
-      if (!p.work().has_special) p.work().has_special = 1;
-      c.code = kZeroCode, c.value = fma(T(0), q.step, predicted);
+    const bool is_special = x != x || (is_risky && p.is_special(x));
+    if (is_special && (x != x || !p.work().is_inner(x))) {
+      has_masked = true, c.code = kZeroCode, c.value = fma(T(0), q.step, predicted);
       return c;
     }
     range.add(x);
     const bool is_close = fabs(x - c.value) < q.limit && fabs(c.residual) < q.kWideReach;
-    const bool is_exact = !is_close || (is_risky && p.is_special(c.value));
+    const bool is_exact = is_special || !is_close || (is_risky && p.is_special(c.value));
     if (is_exact || fabs(c.residual) >= kWideSize) {
       keep(is_exact ? bit_cast<Bits<T>>(x) : u32(int(c.residual)));
       c.code = is_exact ? kExactCode : c.residual > 0 ? kGreatestCode : kLeastCode, c.value = is_exact ? x : c.value;
@@ -60,18 +61,37 @@ struct Inputs {
   // Settles two values, and returns their codes in the low bytes. Nearly all of most arrays lies between the same two
   // fill values, which two tests find out. keep(i, bits) must put those in the wide plane.
   template <class Keep>
-  GOSZ_DEVICE u32 settle(const Pyramid& p, const Quantizer<T>& q, const Range<T>& clear, T (&values)[2],
-                         const T (&x)[2], const T (&predicted)[2], Keep keep) {
+  GOSZ_DEVICE u32 settle(const Pyramid& p, const Quantizer<T>& q, const Range<T>& clear, const Bits<T>& mask,
+                         const FillSieve& sieve, T (&values)[2], const T (&x)[2], const T (&predicted)[2], Keep keep) {
     const Coded<T> c[2] = {{q, x[0], predicted[0]}, {q, x[1], predicted[1]}};
     const Range<T> own = {least(x[0], x[1]), greatest(x[0], x[1])};
     const bool is_clear = (own.low > clear.low) & (own.high < clear.high);
     // A NaN fails the last test.
-    const bool is_plain = is_clear & (greatest(fabs(x[0] - c[0].value), fabs(x[1] - c[1].value)) < q.limit) &
+    const bool is_close = (greatest(fabs(x[0] - c[0].value), fabs(x[1] - c[1].value)) < q.limit) &
                           (fabs(c[0].residual) + fabs(c[1].residual) < kWideSize);
+    const bool is_plain = is_clear & is_close;
     u32 codes = permute(c[0].code, c[1].code, 0x40);
     values[0] = c[0].value, values[1] = c[1].value;
     if (is_plain) range.add(own);
     if (__builtin_expect(!is_plain, 0)) {
+      // Next most common are values between other fill values, and those of a mask.
+      const bool is_masked[2] = {bit_cast<Bits<T>>(x[0]) == mask, bit_cast<Bits<T>>(x[1]) == mask};
+      if (is_masked[0] | is_masked[1]) {
+        const int k = is_masked[0];  // the other, unless both are
+        const T other = k ? x[1] : x[0], value = k ? values[1] : values[0],
+                residual = k ? c[1].residual : c[0].residual;
+        const bool is_other_plain =
+            (other > clear.low) & (other < clear.high) & (fabs(other - value) < q.limit) & (fabs(residual) < kWideSize);
+        if (is_other_plain) range.add(other);
+        if (is_other_plain | (is_masked[0] & is_masked[1])) {
+          GOSZ_UNROLL
+          for (int i = 0; i < 2; i++) values[i] = is_masked[i] ? fma(T(0), q.step, predicted[i]) : values[i];
+          has_masked = true;
+          return permute(is_masked[0] ? kZeroCode : c[0].code, is_masked[1] ? kZeroCode : c[1].code, 0x40);
+        }
+      }
+      const auto may_meet_fill = [&](int i) { return sieve.may_have(x[i]) | sieve.may_have(values[i]); };
+      if (is_close && !((may_meet_fill(0) | may_meet_fill(1)) & 1)) return range.add(own), codes;
       GOSZ_NO_UNROLL  // which spares registers
           for (int i = 0; i < 2; i++) {
         const T one = i ? x[1] : x[0];
@@ -85,7 +105,10 @@ struct Inputs {
   }
 
   // The whole warp must call it.
-  GOSZ_DEVICE void report(const Pyramid& p) const { trailer::seal_of(p.call.limits)->add_range(range.of_warp()); }
+  GOSZ_DEVICE void report(const Pyramid& p) const {
+    trailer::seal_of(p.call.limits)->add_range(range.of_warp());
+    if (any_lane(has_masked) && lane() == 0) p.work().has_masked = 1;
+  }
 };
 
 // Returns the value of any code. wide() must return what the wide plane has for it.

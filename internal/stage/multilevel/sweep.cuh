@@ -21,13 +21,16 @@ enum Planes { kEven, kOdd, kFlat };
 // The lanes of a warp whose results are kept; and how far before a strip its table of mirrored rows starts.
 constexpr u32 kOwners = 26, kMargin = 24, kImages = 256;
 
+constexpr u32 kNoPlace = ~0u;
+
 // The arguments of a launch. In the parameters they take no registers.
 struct Strips {
   u32 values, codes, up_values, up_codes;  // in the scratch memory, in values and in words
   u32 level, nz, ny, nx;
   u32 pitch, up_pitch;  // in words of codes
   u32 height, across;   // the pairs of rows in a strip, and the thread blocks that share those
-  u32 stride_y, unused;  // in the array
+  u32 stride_y;         // in the array
+  u32 levels_above;     // that a launch for a line takes too
 };
 
 // The warps of a thread block, and the steps that its shared memory holds. sweepShape in device.go repeats them.
@@ -120,6 +123,7 @@ class Sweep {
     Filters<T> filters;
     u32 images[kImages];  // the row of the level that each row stands for
     u32 halves[32 * kWarps];  // each thread's number among its passes' halves of columns, which it seldom needs
+    std::conditional_t<kEncodes, FillSieve, Four[32 * kWarps]> last;
   };
 
   // Uniform registers hold the weights of so many filters for the whole strip, and the quantizer too.
@@ -186,8 +190,8 @@ class Sweep {
     });
   }
 
-  // Finds the lane's places. Lanes run on from the end of a row to the same row kDepth planes on, and then to the next
-  // layer, so no width leaves many idle.
+  // Finds the lane's places. Lanes run on from the end of a row to the same row of the next layer, and then kDepth
+  // planes on. So no width leaves many idle, and the components of a vector meet in the L2 cache.
   GOSZ_DEVICE void aim() {
     // So many lanes on the left only help. A warp that copies 16 bytes a lane starts on a sector, which is much faster.
     constexpr int kHalo = kPlanes == kFlat ? 3 : 2, kFirst = kHalo + (kHalo % 2 && kEncodes && kInPlace);
@@ -196,12 +200,13 @@ class Sweep {
     const u32 segment = blockIdx.x % s.across * (kWarps / kDepth) + warp / kDepth;
     const int turn = segment * kOwners + lane() - kFirst;
     const u32 chunks = s.nx / 4, slab = greater(turn, 0) / chunks, even_planes = (s.nz + 1) / 2;
-    const u32 planes = (s.nz + 1 - kParity) / 2, slabs = (planes + kDepth - 1) / kDepth;
-    const u32 true_z = 2 * (slab % slabs * kDepth + warp % kDepth) + kParity, z = true_z < s.nz ? true_z : kParity;
-    const u32 layer = lesser(slab / slabs, g.layers - 1), layer_start = g.layer_start(layer), up_ny = (s.ny + 1) / 2;
+    const u32 planes = (s.nz + 1 - kParity) / 2;
+    // A lane past the last plane repeats its mirror image. Any other would miss by much, and so be slow.
+    const u32 true_z = 2 * (slab / g.layers * kDepth + warp % kDepth) + kParity, z = mirror_once(true_z, s.nz);
+    const u32 layer = slab % g.layers, layer_start = g.layer_start(layer), up_ny = (s.ny + 1) / 2;
     const u32 chunk = greater(turn, 0) % chunks;
     is_left = chunk == 0, is_right = chunk + 1 == chunks, joiner = pinned(chunk % 2 ? 0x5342 : 0x5140);
-    is_owner = turn >= 0 && true_z < s.nz && slab / slabs < g.layers && lane() - kHalo < kOwners;
+    is_owner = turn >= 0 && true_z < s.nz && lane() - kHalo < kOwners;
 
     const auto plane_at = [&](u32 plane) {
       if (kWritesArray) return layer_start + plane * g.stride_z + 4 * chunk;
@@ -219,9 +224,25 @@ class Sweep {
     for (u32 i = 0; i < (kInPlace ? 1 : 4); i++) {
       array_at[i] = pinned(layer_start + g.row_start(s.level, z, 0) + g.along(s.level, 4 * chunk + i));
     }
+    if constexpr (!kEncodes && !kInPlace) turn_places();
     code_at = pinned(code_at), value_at = pinned(value_at);
     if (kShift) kept_sources() = sources;
     shared.halves[threadIdx.x] = (layer * planes + z / 2) * s.pitch + chunk;
+  }
+
+  // Makes `array_at` that of every 32nd place of the warp, so that its stores touch few sectors.
+  GOSZ_DEVICE void turn_places() {
+    Words<4> own;
+    GOSZ_UNROLL
+    for (int i = 0; i < 4; i++) {
+      // A place past the array's last column has the same index as the one before.
+      own.w[i] = is_owner && (i == 0 || array_at[i] != array_at[i - 1]) ? array_at[i] : kNoPlace;
+    }
+    Words<4>* const all = reinterpret_cast<Words<4>*>(shared.last + 32 * warp);
+    all[lane()] = own;
+    __syncwarp();
+    GOSZ_UNROLL
+    for (int i = 0; i < 4; i++) array_at[i] = all[8 * i + lane() / 4].w[lane() % 4];
   }
 
   template <int kRow>
@@ -355,9 +376,10 @@ class Sweep {
     T pair[2];
     if constexpr (kEncodes) {
       const T originals[2] = {x.at[kOddPlaces], x.at[kOddPlaces + 2]};
-      const u32 two = inputs.settle(p, q, range(), pair, originals, predicted, [&](u32 i, Bits<T> bits) {
-        if (is_kept) wide<kRow>(y, 2 * i + kOddPlaces) = bits;
-      });
+      const u32 two = inputs.settle(p, q, range(), shared.filters.mask, shared.last, pair, originals, predicted,
+                                    [&](u32 i, Bits<T> bits) {
+                                      if (is_kept) wide<kRow>(y, 2 * i + kOddPlaces) = bits;
+                                    });
       codes = kOddPlaces ? permute(codes, two, kShift && !kRow ? joiner : 0x5140) : two;
     } else {
       restore_pair<kOddPlaces>(pair, codes, q.step, predicted,
@@ -368,7 +390,8 @@ class Sweep {
 
   // Puts a row of level 0 in the array.
   template <int kRow>
-  GOSZ_DEVICE void write_out(Four row, u32 y, bool is_kept) {
+  GOSZ_DEVICE void write_out(Four row, u32 y, bool is_in_strip) {
+    const bool is_kept = is_in_strip && is_owner;
     const Range<T> range = this->range();
     if constexpr (kInPlace) {
       Range<T> own = {row.at[0], row.at[0]};
@@ -383,11 +406,13 @@ class Sweep {
       }
       if (is_kept) *reinterpret_cast<Four*>(array() + (array_at[0] + y * s.stride_y)) = row;
     } else {
+      __syncwarp();
+      shared.last[threadIdx.x] = row;
+      __syncwarp();
       GOSZ_UNROLL
       for (int i = 0; i < 4; i++) {
-        // A place past the array's last column has the same index as the one before.
-        const bool is_inside = i == 0 || array_at[i] != array_at[i - 1];
-        if (is_kept && is_inside) array()[array_at[i] + y * s.stride_y] = clamped(row.at[i], range);
+        const T value = clamped(shared.last[32 * warp + 8 * i + lane() / 4].at[lane() % 4], range);
+        if (is_in_strip && array_at[i] != kNoPlace) array()[array_at[i] + y * s.stride_y] = value;
       }
     }
   }
@@ -415,7 +440,9 @@ class Sweep {
 
     const bool is_finest = kInPlace || s.level == 0;
     if (kEncodes && is_kept) p.at<u32>(0)[code_at + y * s.pitch] = codes;
-    if (!kEncodes && is_finest) write_out<kRow>(row, y, is_kept);
+    if constexpr (!kEncodes) {
+      if (is_finest) write_out<kRow>(row, y, is_in_strip);
+    }
     if (!kWritesArray && (kPlanes == kEven || !is_finest) && is_kept) {
       *reinterpret_cast<Four*>(values() + (value_at + y * s.nx)) = row;
     }
@@ -467,6 +494,7 @@ class Sweep {
     begin = blockIdx.x / s.across * 2 * s.height, end = lesser(begin + 2 * s.height, s.ny);
     start = begin + 1 < end ? begin + 1 - 2 * kLead : begin - kLead, stop = warp_max(begin + 1 < end ? end : start + 1);
     ans::copy_in(shared.filters, p.filters<T>(s.level));
+    if constexpr (kEncodes) ans::copy_in(shared.last, p.work().sieve);
     // A row outside the level must come out as its mirror image does.
     for (u32 i = threadIdx.x; i < kImages; i += 32 * kWarps) shared.images[i] = mirror(begin - kMargin + i, s.ny);
     aim();

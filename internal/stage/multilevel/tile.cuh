@@ -181,13 +181,24 @@ struct Neighbours {
     }
   }
 
-  // `digits` are those of the quad in the row before.
-  GOSZ_DEVICE Sums sums(int quad, u32 digits) const {
+  // Starts to bring those of a whole tile into the L2 cache. Half of a warp has about a line in each row.
+  static GOSZ_DEVICE void prefetch_tile(const Strand& s, const Codes* codes, const u32* up_codes, u32 up_stride) {
+    const int row = lane() % 16, first = lane() - row;
+    const u32 at = from_lane(s.at, first) + row * s.stride, up_at = from_lane(s.up_at, first) + row * up_stride;
+    const int rows = from_lane(s.rows, first), up_rows = from_lane(s.up_rows, first);
+    const int after_plane = from_lane(s.after_plane, first);
+    if (row >= rows) return;
+    if (kReach == kAbove && row < up_rows) prefetch(up_codes + up_at);
+    if (kReach >= kTwoRows && s.kind & 1) prefetch(codes + (at - s.beside));
+    if (kReach >= kTwoRows && s.kind & 2) prefetch(codes + (at - s.plane_len)), prefetch(codes + (at + after_plane));
+  }
+
+  // A context also takes in the digits of the quad in the row before.
+  GOSZ_DEVICE Sums sums(int quad) const {
     Sums s;
     if (kReach == kAbove) s.add_sizes(absolute_differences(of[0].w[0], kZeroCodes));
     if (kReach >= kTwoRows) s.add_codes(of[0].w[quad], of[1].w[quad]);
     if (kReach == kFourRows) s.add_codes(of[2].w[quad], of[3].w[quad]);
-    s.add_sizes(digits);
     return s;
   }
 };

@@ -6,6 +6,23 @@
 namespace gosz {
 namespace multilevel {
 
+// An encoder's thread takes four places from the array. One multiprocessor would be slow to fetch so many sectors.
+template <class T>
+GOSZ_DEVICE void load_top(const Pyramid& p) {
+  const Grid& g = p.grid();
+  const Level& l = g.levels[g.top];
+  const u32 i = 4 * (blockIdx.x * blockDim.x + threadIdx.x), row = i / l.pitch, x = i % l.pitch, plane = row / l.ny;
+  if (plane >= g.layers * l.nz) return;
+  *reinterpret_cast<u32*>(p.at<u8>(l.codes) + i) = kZeroCodes;
+  if (x >= l.nx) return;
+  const T* const array = static_cast<const T*>(p.call.array) + g.layer_start(plane / l.nz);
+  const u32 start = g.row_start(g.top, plane % l.nz, row % l.ny);
+  Places<T, 4> four;
+  GOSZ_UNROLL
+  for (u32 k = 0; k < 4; k++) four.at[k] = load_constant(array + start + g.along(g.top, x + k));
+  *reinterpret_cast<Places<T, 4>*>(p.at<T>(l.values) + row * l.nx + x) = four;
+}
+
 // A thread block takes a layer. Its values stay in the caches, so any card has room for them.
 template <class T, bool kEncodes>
 GOSZ_DEVICE void sweep_top(const Pyramid& p, u32 layer, double bound) {
@@ -14,30 +31,18 @@ GOSZ_DEVICE void sweep_top(const Pyramid& p, u32 layer, double bound) {
   const Level& l = g.levels[level];
   const u32 extents[3] = {l.nx, l.ny, l.nz}, strides[3] = {1, l.nx, l.nx * l.ny}, rows = l.nz * l.ny, pitch = l.pitch;
   const auto q = Quantizer<T>::of(bound, l.divisor);
+  const Range<T> clear = {T(p.work().clear.low), T(p.work().clear.high)};  // for an encoder
   T* const values = p.at<T>(l.values) + layer * rows * extents[0];
   u8* const codes = p.at<u8>(l.codes) + layer * rows * pitch;
   Inputs<T> inputs;
-  if constexpr (kEncodes) {
-    const T* const array = static_cast<const T*>(p.call.array) + g.layer_start(layer);
-#pragma unroll 2
-    for (u32 i = 4 * threadIdx.x; i < rows * pitch; i += 4 * blockDim.x) {
-      const u32 row = i / pitch, x = i % pitch, start = g.row_start(level, row / extents[1], row % extents[1]);
-      *reinterpret_cast<u32*>(codes + i) = kZeroCodes;
-      if (x >= extents[0]) continue;
-      Places<T, 4> four;
-      GOSZ_UNROLL
-      for (u32 k = 0; k < 4; k++) four.at[k] = load_constant(array + start + g.along(level, x + k));
-      *reinterpret_cast<Places<T, 4>*>(values + row * extents[0] + x) = four;
-    }
-    __syncthreads();
-  }
   const auto settle = [&](u32 x, u32 y, u32 z, T predicted) {
     const u32 row = z * extents[1] + y;
     T& value = values[row * extents[0] + x];
     u8& code = codes[row * pitch + x];
     const auto wide = [&]() -> Bits<T>& { return p.wide<T>(level, layer, z, y, x); };
     if constexpr (kEncodes) {
-      const Coded<T> c = inputs.review(p, q, value, predicted, true, [&](Bits<T> bits) { wide() = bits; });
+      const bool is_risky = !(value > clear.low && value < clear.high);
+      const Coded<T> c = inputs.review(p, q, value, predicted, is_risky, [&](Bits<T> bits) { wide() = bits; });
       value = c.value, code = c.code;
     } else {
       value = restore(code, q.step, predicted, wide);
