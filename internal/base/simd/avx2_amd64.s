@@ -7095,6 +7095,7 @@ l114:
 	VPMAXSD      Y2, Y1, Y1
 	VPADDD       Y0, Y1, Y1
 	VMOVDQU      Y1, (R10)
+	VPSRLD       $0x02, Y0, Y0
 	VMOVDQU      Y0, 128(R10)
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
@@ -7107,6 +7108,7 @@ l114:
 	VPMAXSD      Y2, Y1, Y1
 	VPADDD       Y0, Y1, Y1
 	VMOVDQU      Y1, 32(R10)
+	VPSRLD       $0x02, Y0, Y0
 	VMOVDQU      Y0, 160(R10)
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
@@ -7119,6 +7121,7 @@ l114:
 	VPMAXSD      Y2, Y1, Y1
 	VPADDD       Y0, Y1, Y1
 	VMOVDQU      Y1, 64(R10)
+	VPSRLD       $0x02, Y0, Y0
 	VMOVDQU      Y0, 192(R10)
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
@@ -7131,231 +7134,200 @@ l114:
 	VPMAXSD      Y2, Y1, Y1
 	VPADDD       Y0, Y1, Y1
 	VMOVDQU      Y1, 96(R10)
+	VPSRLD       $0x02, Y0, Y0
 	VMOVDQU      Y0, 224(R10)
 	MOVL         (R10), R11
-	MOVL         128(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, (R10)
-	MOVL         R12, 128(R10)
+	ADDL         128(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 128(R10)
 	MOVL         4(R10), R11
-	MOVL         132(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 4(R10)
-	MOVL         R12, 132(R10)
+	ADDL         132(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 132(R10)
 	MOVL         8(R10), R11
-	MOVL         136(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 8(R10)
-	MOVL         R12, 136(R10)
+	ADDL         136(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 136(R10)
 	MOVL         12(R10), R11
-	MOVL         140(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 12(R10)
-	MOVL         R12, 140(R10)
+	ADDL         140(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 140(R10)
 	MOVL         16(R10), R11
-	MOVL         144(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 16(R10)
-	MOVL         R12, 144(R10)
+	ADDL         144(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 144(R10)
 	MOVL         20(R10), R11
-	MOVL         148(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 20(R10)
-	MOVL         R12, 148(R10)
+	ADDL         148(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 148(R10)
 	MOVL         24(R10), R11
-	MOVL         152(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 24(R10)
-	MOVL         R12, 152(R10)
+	ADDL         152(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 152(R10)
 	MOVL         28(R10), R11
-	MOVL         156(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 28(R10)
-	MOVL         R12, 156(R10)
+	ADDL         156(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 156(R10)
 	MOVL         32(R10), R11
-	MOVL         160(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 32(R10)
-	MOVL         R12, 160(R10)
+	ADDL         160(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 160(R10)
 	MOVL         36(R10), R11
-	MOVL         164(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 36(R10)
-	MOVL         R12, 164(R10)
+	ADDL         164(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 164(R10)
 	MOVL         40(R10), R11
-	MOVL         168(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 40(R10)
-	MOVL         R12, 168(R10)
+	ADDL         168(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 168(R10)
 	MOVL         44(R10), R11
-	MOVL         172(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 44(R10)
-	MOVL         R12, 172(R10)
+	ADDL         172(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 172(R10)
 	MOVL         48(R10), R11
-	MOVL         176(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 48(R10)
-	MOVL         R12, 176(R10)
+	ADDL         176(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 176(R10)
 	MOVL         52(R10), R11
-	MOVL         180(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 52(R10)
-	MOVL         R12, 180(R10)
+	ADDL         180(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 180(R10)
 	MOVL         56(R10), R11
-	MOVL         184(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 56(R10)
-	MOVL         R12, 184(R10)
+	ADDL         184(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 184(R10)
 	MOVL         60(R10), R11
-	MOVL         188(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 60(R10)
-	MOVL         R12, 188(R10)
+	ADDL         188(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 188(R10)
 	MOVL         64(R10), R11
-	MOVL         192(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 64(R10)
-	MOVL         R12, 192(R10)
+	ADDL         192(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 192(R10)
 	MOVL         68(R10), R11
-	MOVL         196(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 68(R10)
-	MOVL         R12, 196(R10)
+	ADDL         196(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 196(R10)
 	MOVL         72(R10), R11
-	MOVL         200(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 72(R10)
-	MOVL         R12, 200(R10)
+	ADDL         200(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 200(R10)
 	MOVL         76(R10), R11
-	MOVL         204(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 76(R10)
-	MOVL         R12, 204(R10)
+	ADDL         204(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 204(R10)
 	MOVL         80(R10), R11
-	MOVL         208(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 80(R10)
-	MOVL         R12, 208(R10)
+	ADDL         208(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 208(R10)
 	MOVL         84(R10), R11
-	MOVL         212(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 84(R10)
-	MOVL         R12, 212(R10)
+	ADDL         212(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 212(R10)
 	MOVL         88(R10), R11
-	MOVL         216(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 88(R10)
-	MOVL         R12, 216(R10)
+	ADDL         216(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 216(R10)
 	MOVL         92(R10), R11
-	MOVL         220(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 92(R10)
-	MOVL         R12, 220(R10)
+	ADDL         220(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 220(R10)
 	MOVL         96(R10), R11
-	MOVL         224(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 96(R10)
-	MOVL         R12, 224(R10)
+	ADDL         224(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 224(R10)
 	MOVL         100(R10), R11
-	MOVL         228(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 100(R10)
-	MOVL         R12, 228(R10)
+	ADDL         228(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 228(R10)
 	MOVL         104(R10), R11
-	MOVL         232(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 104(R10)
-	MOVL         R12, 232(R10)
+	ADDL         232(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 232(R10)
 	MOVL         108(R10), R11
-	MOVL         236(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 108(R10)
-	MOVL         R12, 236(R10)
+	ADDL         236(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 236(R10)
 	MOVL         112(R10), R11
-	MOVL         240(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 112(R10)
-	MOVL         R12, 240(R10)
+	ADDL         240(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 240(R10)
 	MOVL         116(R10), R11
-	MOVL         244(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 116(R10)
-	MOVL         R12, 244(R10)
+	ADDL         244(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 244(R10)
 	MOVL         120(R10), R11
-	MOVL         248(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 120(R10)
-	MOVL         R12, 248(R10)
+	ADDL         248(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 248(R10)
 	MOVL         124(R10), R11
-	MOVL         252(R10), R12
 	MOVBLZX      (SI)(R11*1), R11
-	ADDQ         SI, R12
-	MOVL         1016(R12)(R11*4), R12
 	MOVL         R11, 124(R10)
-	MOVL         R12, 252(R10)
+	ADDL         252(R10), R11
+	MOVL         1016(SI)(R11*4), R11
+	MOVL         R11, 252(R10)
 	VMOVDQU      128(R10), Y0
 	VMOVDQU      (R10), Y1
 	VMOVDQU      (AX), Y2

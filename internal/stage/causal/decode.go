@@ -121,10 +121,17 @@ func (d *decoder[T]) restore(x int) {
 
 // store moves the round's values into the array.
 func (d *decoder[T]) store() {
-	for lanes := d.Store(d.array, d.Quads, d.Strides[0]); lanes != 0; lanes &= lanes - 1 {
+	stride, first := d.Strides[0], d.step(0)
+	for lanes := d.Store(d.array, d.Quads, stride); lanes != 0; lanes &= lanes - 1 {
 		lane := bits.TrailingZeros32(lanes) % maxLanes
-		for x := 0; x < quadLen && d.hasValue(lane, x); x++ {
-			d.array[d.index(lane, x)] = d.Values[x][lane]
+		at, left := d.index(lane, 0), d.Ends[lane]-first
+		if array, values := d.array, &d.Values; left >= quadLen {
+			array[at], array[at+stride] = values[0][lane], values[1][lane]
+			array[at+2*stride], array[at+3*stride] = values[2][lane], values[3][lane]
+			continue
+		}
+		for x := range int(left) {
+			d.array[at+x*stride] = d.Values[x][lane]
 		}
 	}
 }

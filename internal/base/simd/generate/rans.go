@@ -95,17 +95,16 @@ func (r ransReader) lookUp(found, contexts Register) {
 	eachQuarter(func(offset int) {
 		table, place := r.locate(at(r.stream, offset), at(contexts, offset))
 		VMOVDQU(place, at(found, offset))
-		VMOVDQU(table, at(found, block+offset))
+		VMOVDQU(of(VPSRLD, U8(2), table), at(found, block+offset))
 	})
 	for offset := 0; offset < block; offset += 4 {
-		symbol, entry := GP64(), GP64()
-		MOVL(at(found, offset), symbol.As32())
-		MOVL(at(found, block+offset), entry.As32())
-		MOVBLZX(Mem{Base: r.tables, Index: symbol, Scale: 1}, symbol.As32())
-		ADDQ(r.tables, entry)
-		MOVL(Mem{Base: entry, Index: symbol, Scale: 4, Disp: tableEntries}, entry.As32())
-		MOVL(symbol.As32(), at(found, offset))
-		MOVL(entry.As32(), at(found, block+offset))
+		x := GP64() // the place, the symbol, the entry's word among the tables, and then the entry
+		MOVL(at(found, offset), x.As32())
+		MOVBLZX(Mem{Base: r.tables, Index: x, Scale: 1}, x.As32())
+		MOVL(x.As32(), at(found, offset))
+		ADDL(at(found, block+offset), x.As32())
+		MOVL(Mem{Base: r.tables, Index: x, Scale: 4, Disp: tableEntries}, x.As32())
+		MOVL(x.As32(), at(found, block+offset))
 	}
 }
 
