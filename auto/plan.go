@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
@@ -37,15 +38,35 @@ func (k *kernels) use(c codec.Codec, options codec.Options) (err error) {
 }
 
 func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) error {
-	best, err := k.trials.best(src, s)
-	if err != nil {
+	compress := func() error {
+		array := gpu.Buffer{Ptr: src, Size: k.chosen.ArraySize()}
+		return k.chosen.CompressAsync(dst, array, gpu.Buffer{Ptr: result, Size: codec.ResultSize}, s)
+	}
+	if err := k.trials.follow(s); err != nil {
 		return err
+	}
+	// The trials leave most of the device idle, and the last winner is likely to win again.
+	var best codec.Job
+	var errGuess, errTrials error
+	guess := k.chosen
+	parallel.Each(2, 1, func(first, end int) {
+		if first == 0 && guess != nil {
+			errGuess = compress()
+		}
+		if end == 2 {
+			best, errTrials = k.trials.best(src)
+		}
+	})
+	if errTrials != nil {
+		return errTrials
 	}
 	if err := k.use(best.Codec, best.Options); err != nil {
 		return err
 	}
-	array := gpu.Buffer{Ptr: src, Size: k.chosen.ArraySize()}
-	return k.chosen.CompressAsync(dst, array, gpu.Buffer{Ptr: result, Size: codec.ResultSize}, s)
+	if k.chosen == guess {
+		return errGuess
+	}
+	return compress()
 }
 
 func (k *kernels) Decode(dst gpu.Ptr, src gpu.Buffer, result gpu.Ptr, s gpu.Stream) error {

@@ -23,7 +23,7 @@ type trials struct {
 	device  *gpu.Device
 	offset  int // of the slab
 	all     []trial
-	mark    *gpu.Event // orders the streams; a wait for it is unmoved by a later record
+	mark    *gpu.Event // of the array being ready
 	results gpu.Pinned
 }
 
@@ -59,9 +59,11 @@ func newTrials(r *runner.Runner, candidates []codec.Codec) *trials {
 	return t
 }
 
-// best returns the job that makes the smallest frame, the first in a tie. It waits for the stream once.
-func (t *trials) best(array gpu.Ptr, s gpu.Stream) (codec.Job, error) {
-	err := t.mark.Record(s)
+// follow makes the next trials wait for the work that a stream has so far.
+func (t *trials) follow(s gpu.Stream) error { return t.mark.Record(s) }
+
+// best waits for the trials, and returns the job that makes the smallest frame, the first in a tie.
+func (t *trials) best(array gpu.Ptr) (_ codec.Job, err error) {
 	// The slowest come last in the list, and must start first.
 	for i, own := range slices.Backward(t.all) {
 		slab := gpu.Buffer{Ptr: array + gpu.Ptr(t.offset), Size: own.plan.ArraySize()}
@@ -69,9 +71,8 @@ func (t *trials) best(array gpu.Ptr, s gpu.Stream) (codec.Job, error) {
 		err = cmp.Or(err, t.mark.Hold(own.stream), own.plan.CompressAsync(own.room, slab, result, own.stream))
 	}
 	for _, own := range t.all {
-		err = cmp.Or(err, t.mark.Record(own.stream), t.mark.Hold(s))
+		err = cmp.Or(err, t.device.Synchronize(own.stream))
 	}
-	err = cmp.Or(err, t.device.Synchronize(s))
 	results, best := raw.Cast[codec.Result](t.results), 0
 	for i := range t.all {
 		if err = cmp.Or(err, results[i].Err()); results[i].Size < results[best].Size {

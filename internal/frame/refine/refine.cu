@@ -26,26 +26,25 @@ template <class T, class Decode>
 GOSZ_DEVICE void tally(Tally* tallies, const T* originals, u64 n, T low, T high, double scale, Decode decode) {
   const u64 start = u64(blockIdx.x) * kSegmentLen, end = lesser(start + kSegmentLen, n);
   TallyOf<u32> own = {};
-  for (u64 first = start + threadIdx.x; first < end; first += kBatch * kLanes) {
-    // Past the end, the last value is read again and not counted, so that no load waits for a branch.
+  const auto add = [&](T x, T y) {
+    // Adding zero changes no sum, and is quicker than a branch.
+    const bool is_changed = fabs(x - y) > 0;
+    own.drift += double(is_changed ? x - y : 0) * scale, own.magnitude += double(is_changed ? fabs(x) : 0) * scale;
+    own.changed += is_changed, own.settled += !is_changed & (x != 0) & (x >= low) & (x <= high);
+    own.flipped += ((x > 0) != (y > 0)) | ((x < 0) != (y < 0));
+  };
+  u64 i = start + threadIdx.x;
+  for (; i + (kBatch - 1) * kLanes < end; i += kBatch * kLanes) {
     T xs[kBatch], ys[kBatch];
     GOSZ_UNROLL
-    for (u32 k = 0; k < kBatch; k++) xs[k] = originals[lesser(first + k * kLanes, end - 1)];
+    for (u32 k = 0; k < kBatch; k++) xs[k] = originals[i + k * kLanes];
     GOSZ_UNROLL
-    for (u32 k = 0; k < kBatch; k++) ys[k] = decode(lesser(first + k * kLanes, end - 1), xs[k]);
+    for (u32 k = 0; k < kBatch; k++) ys[k] = decode(i + k * kLanes, xs[k]);
     GOSZ_UNROLL
-    for (u32 k = 0; k < kBatch; k++) {
-      if (first + k * kLanes >= end) break;
-      const T x = xs[k], y = ys[k], miss = x - y;
-      if (fabs(miss) > 0) {
-        own.drift += double(miss) * scale, own.magnitude += fabs(double(x)) * scale;
-        own.changed++;
-      } else {
-        own.settled += x != 0 && x >= low && x <= high;
-      }
-      own.flipped += (x > 0) != (y > 0) || (x < 0) != (y < 0);
-    }
+    for (u32 k = 0; k < kBatch; k++) add(xs[k], ys[k]);
   }
+  GOSZ_NO_UNROLL
+  for (; i < end; i += kLanes) add(originals[i], decode(i, originals[i]));
 
   __shared__ TallyOf<u32> all[kLanes];
   all[threadIdx.x] = own;
