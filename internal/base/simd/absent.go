@@ -14,6 +14,10 @@ func contains32(values *byte, n int, x *byte) int { panic("no assembly") }
 
 func clamp32(values *byte, n int, levels *byte) { panic("no assembly") }
 
+func tally32(sums, xs, ys *byte, rows int, ends, scale *byte) (changed, settled int32) {
+	panic("no assembly")
+}
+
 func within32(marks, values, levels *byte) { panic("no assembly") }
 
 func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
@@ -45,6 +49,10 @@ func extremes64(values *byte, n int, lows, highs *byte) { panic("no assembly") }
 func contains64(values *byte, n int, x *byte) int { panic("no assembly") }
 
 func clamp64(values *byte, n int, levels *byte) { panic("no assembly") }
+
+func tally64(sums, xs, ys *byte, rows int, ends, scale *byte) (changed, settled int32) {
+	panic("no assembly")
+}
 
 func within64(marks, values, levels *byte) { panic("no assembly") }
 
@@ -147,6 +155,8 @@ func putSteps(last, states, steps, entries *byte, count, stateMask, lastOffset i
 func levelContexts(step, sizes *byte, first int) { panic("no assembly") }
 
 func lowerGram(gram, rows *byte, count, columns int) { panic("no assembly") }
+
+func scaleSample(row, sample, factor *byte) { panic("no assembly") }
 
 func blend32(dst, src *byte, offset, n int, terms *byte, count int) { panic("no assembly") }
 

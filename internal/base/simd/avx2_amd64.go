@@ -17,6 +17,9 @@ func contains32(values *byte, n int, x *byte) int
 func clamp32(values *byte, n int, levels *byte)
 
 //go:noescape
+func tally32(sums *byte, xs *byte, ys *byte, rows int, ends *byte, scale *byte) (changed int32, settled int32)
+
+//go:noescape
 func within32(marks *byte, values *byte, levels *byte)
 
 //go:noescape
@@ -63,6 +66,9 @@ func contains64(values *byte, n int, x *byte) int
 
 //go:noescape
 func clamp64(values *byte, n int, levels *byte)
+
+//go:noescape
+func tally64(sums *byte, xs *byte, ys *byte, rows int, ends *byte, scale *byte) (changed int32, settled int32)
 
 //go:noescape
 func within64(marks *byte, values *byte, levels *byte)
@@ -207,6 +213,9 @@ func levelContexts(step *byte, sizes *byte, first int)
 
 //go:noescape
 func lowerGram(gram *byte, rows *byte, count int, columns int)
+
+//go:noescape
+func scaleSample(row *byte, sample *byte, factor *byte)
 
 //go:noescape
 func blend32(dst *byte, src *byte, offset int, n int, terms *byte, count int)

@@ -362,6 +362,87 @@ DATA constant2<>+24(SB)/4, $0x7fffffff
 DATA constant2<>+28(SB)/4, $0x7fffffff
 GLOBL constant2<>(SB), RODATA|NOPTR, $32
 
+// func tally32(sums *byte, xs *byte, ys *byte, rows int, ends *byte, scale *byte) (changed int32, settled int32)
+// Requires: AVX, AVX2
+TEXT ·tally32(SB), $0-56
+	MOVQ         sums+0(FP), AX
+	MOVQ         xs+8(FP), CX
+	MOVQ         ys+16(FP), DX
+	MOVQ         rows+24(FP), BX
+	MOVQ         ends+32(FP), SI
+	MOVQ         scale+40(FP), DI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	VBROADCASTSD (DI), Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         $0x00000100, SI
+
+l16:
+	XORQ DI, DI
+
+l17:
+	VMOVDQU      (CX)(DI*4), Y5
+	VSUBPS       (DX)(DI*4), Y5, Y6
+	VPAND        constant2<>+0(SB), Y6, Y7
+	VPXOR        Y8, Y8, Y8
+	VCMPPS       $0x1e, Y8, Y7, Y7
+	VCMPPS       $0x12, Y5, Y0, Y8
+	VCMPPS       $0x12, Y1, Y5, Y9
+	VPAND        Y8, Y9, Y8
+	VPSUBD       Y7, Y3, Y3
+	VPXOR        Y9, Y9, Y9
+	VCMPPS       $0x04, Y9, Y5, Y9
+	VPAND        Y8, Y9, Y8
+	VPANDN       Y8, Y7, Y8
+	VPSUBD       Y8, Y4, Y4
+	VPAND        Y7, Y6, Y6
+	VPAND        constant2<>+0(SB), Y5, Y5
+	VPAND        Y7, Y5, Y5
+	VEXTRACTF128 $0x01, Y6, X7
+	VCVTPS2PD    X6, Y6
+	VCVTPS2PD    X7, Y7
+	VMULPD       Y2, Y6, Y6
+	VADDPD       (AX)(DI*8), Y6, Y6
+	VMOVDQU      Y6, (AX)(DI*8)
+	VMULPD       Y2, Y7, Y6
+	VADDPD       32(AX)(DI*8), Y6, Y6
+	VMOVDQU      Y6, 32(AX)(DI*8)
+	VEXTRACTF128 $0x01, Y5, X6
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
+	VMULPD       Y2, Y5, Y5
+	VADDPD       2048(AX)(DI*8), Y5, Y5
+	VMOVDQU      Y5, 2048(AX)(DI*8)
+	VMULPD       Y2, Y6, Y5
+	VADDPD       2080(AX)(DI*8), Y5, Y5
+	VMOVDQU      Y5, 2080(AX)(DI*8)
+	ADDQ         $0x08, DI
+	CMPQ         DI, SI
+	JB           l17
+	ADDQ         $0x00000400, CX
+	ADDQ         $0x00000400, DX
+	DECQ         BX
+	JNZ          l16
+	VPERM2I128   $0x01, Y3, Y3, Y0
+	VPADDD       Y0, Y3, Y0
+	VPSHUFD      $0x4e, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VPSHUFD      $0xb1, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVL         AX, changed+48(FP)
+	VPERM2I128   $0x01, Y4, Y4, Y0
+	VPADDD       Y0, Y4, Y0
+	VPSHUFD      $0x4e, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VPSHUFD      $0xb1, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVL         AX, settled+52(FP)
+	VZEROUPPER
+	RET
+
 // func within32(marks *byte, values *byte, levels *byte)
 // Requires: AVX, AVX2
 TEXT ·within32(SB), $0-24
@@ -372,7 +453,7 @@ TEXT ·within32(SB), $0-24
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         $0x00000020, DX
 
-l16:
+l18:
 	VMOVDQU   96(CX), Y2
 	VCMPPS    $0x12, Y2, Y0, Y3
 	VCMPPS    $0x12, Y1, Y2, Y2
@@ -399,7 +480,7 @@ l16:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l16
+	JNZ       l18
 	VZEROUPPER
 	RET
 
@@ -427,7 +508,7 @@ TEXT ·quantize32(SB), $0-32
 	VMOVDQU      constant4<>+0(SB), Y3
 	MOVQ         $0x00000020, BX
 
-l17:
+l19:
 	VMOVDQU     96(DX), Y4
 	VMOVDQU     Y4, Y5
 	VFMADD213PS Y3, Y0, Y5
@@ -492,7 +573,7 @@ l17:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000080, DX
 	DECQ        BX
-	JNZ         l17
+	JNZ         l19
 	VZEROUPPER
 	RET
 
@@ -529,7 +610,7 @@ TEXT ·restore32(SB), $0-32
 	VPBROADCASTD X1, Y1
 	MOVQ         $0x00000020, DX
 
-l18:
+l20:
 	VCVTDQ2PS (CX), Y1
 	VMULPS    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
@@ -545,7 +626,7 @@ l18:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l18
+	JNZ       l20
 	VZEROUPPER
 	RET
 
@@ -565,7 +646,7 @@ TEXT ·combine32(SB), $0-56
 	VBROADCASTSS 12(R8), Y3
 	XORQ         R8, R8
 
-l19:
+l21:
 	VMULPS  (CX)(R8*4), Y0, Y4
 	VMULPS  (SI)(R8*4), Y3, Y5
 	VADDPS  Y4, Y5, Y4
@@ -576,7 +657,7 @@ l19:
 	VMOVDQU Y4, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, DI
-	JB      l19
+	JB      l21
 	VZEROUPPER
 	RET
 
@@ -596,7 +677,7 @@ TEXT ·quantizeLoop32(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l20:
+l22:
 	VMOVDQU      (CX)(SI*4), Y6
 	VMOVDQU      (DX)(SI*4), Y7
 	VCMPPS       $0x07, Y6, Y6, Y8
@@ -629,7 +710,7 @@ l20:
 	VMOVDQU      X7, (AX)(SI*2)
 	ADDQ         $0x08, SI
 	CMPQ         SI, BX
-	JB           l20
+	JB           l22
 	VMOVMSKPS    Y5, AX
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
@@ -667,7 +748,7 @@ TEXT ·restoreLoop32(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l21:
+l23:
 	VMOVDQU   (DX)(SI*4), Y3
 	VPMOVSXWD (CX)(SI*2), Y2
 	VCVTDQ2PS Y2, Y2
@@ -680,7 +761,7 @@ l21:
 	VMOVDQU   Y2, (AX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, BX
-	JB        l21
+	JB        l23
 	VMOVMSKPS Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -696,15 +777,15 @@ TEXT ·loadBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l22:
+l24:
 	MOVQ $0x00000008, DI
 
-l23:
+l25:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l24:
+l26:
 	VMOVDQU      (R9), Y0
 	VMOVDQU      X0, (R8)
 	VEXTRACTI128 $0x01, Y0, 128(R8)
@@ -714,14 +795,14 @@ l24:
 	ADDQ         $0x40, R9
 	ADDQ         $0x00000200, R8
 	DECQ         R10
-	JNZ          l24
+	JNZ          l26
 	ADDQ         $0x00000010, AX
 	ADDQ         SI, CX
 	DECQ         DI
-	JNZ          l23
+	JNZ          l25
 	LEAQ         -112(R8), AX
 	DECQ         BX
-	JNZ          l22
+	JNZ          l24
 	VZEROUPPER
 	RET
 
@@ -735,15 +816,15 @@ TEXT ·storeBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l25:
+l27:
 	MOVQ $0x00000008, R8
 
-l26:
+l28:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l27:
+l29:
 	PREFETCHT1  (R10)(DI*1)
 	VMOVDQU     (R9), X0
 	VINSERTI128 $0x01, 128(R9), Y0, Y0
@@ -754,14 +835,14 @@ l27:
 	ADDQ        $0x40, R10
 	ADDQ        $0x00000200, R9
 	DECQ        R11
-	JNZ         l27
+	JNZ         l29
 	ADDQ        $0x00000010, AX
 	ADDQ        SI, CX
 	DECQ        R8
-	JNZ         l26
+	JNZ         l28
 	LEAQ        -112(R9), AX
 	DECQ        BX
-	JNZ         l25
+	JNZ         l27
 	VZEROUPPER
 	RET
 
@@ -775,15 +856,15 @@ TEXT ·streamBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l28:
+l30:
 	MOVQ $0x00000008, DI
 
-l29:
+l31:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l30:
+l32:
 	VMOVDQU     (R8), X0
 	VINSERTI128 $0x01, 128(R8), Y0, Y0
 	VMOVNTDQ    Y0, (R9)
@@ -793,14 +874,14 @@ l30:
 	ADDQ        $0x40, R9
 	ADDQ        $0x00000200, R8
 	DECQ        R10
-	JNZ         l30
+	JNZ         l32
 	ADDQ        $0x00000010, AX
 	ADDQ        SI, CX
 	DECQ        DI
-	JNZ         l29
+	JNZ         l31
 	LEAQ        -112(R8), AX
 	DECQ        BX
-	JNZ         l28
+	JNZ         l30
 	VZEROUPPER
 	RET
 
@@ -813,7 +894,7 @@ TEXT ·evens32(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x08, DX
 
-l31:
+l33:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*4), Y0
@@ -823,13 +904,13 @@ l31:
 	VSUBPS  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	CMPQ    BX, DX
-	JE      l32
+	JE      l34
 	ADDQ    $0x08, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l31
+	JMP     l33
 
-l32:
+l34:
 	VZEROUPPER
 	RET
 
@@ -844,7 +925,7 @@ TEXT ·interleave32(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x08, BX
 
-l33:
+l35:
 	MOVQ       DI, R8
 	ADDQ       DI, R8
 	VPERMQ     $0xd8, (CX)(DI*4), Y0
@@ -853,28 +934,28 @@ l33:
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMOVMSKPS  Y3, R9
 	TESTQ      R9, SI
-	JZ         l35
+	JZ         l37
 	VPBLENDVB  Y3, (AX)(R8*4), Y2, Y2
 
-l35:
+l37:
 	VMOVDQU    Y2, (AX)(R8*4)
 	VPUNPCKHDQ Y1, Y0, Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VMOVMSKPS  Y1, R9
 	TESTQ      R9, SI
-	JZ         l36
+	JZ         l38
 	VPBLENDVB  Y1, 32(AX)(R8*4), Y0, Y0
 
-l36:
+l38:
 	VMOVDQU Y0, 32(AX)(R8*4)
 	CMPQ    DI, BX
-	JE      l34
+	JE      l36
 	ADDQ    $0x08, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l33
+	JMP     l35
 
-l34:
+l36:
 	VZEROUPPER
 	RET
 
@@ -889,7 +970,7 @@ TEXT ·applyPairs32(SB), $0-48
 	MOVQ pairs+40(FP), DI
 	DECQ DI
 
-l37:
+l39:
 	MOVQ    (BX), R8
 	MOVQ    8(BX), R9
 	VMOVDQU (CX)(R8*4), Y0
@@ -905,12 +986,12 @@ l37:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 	TESTQ   DI, DI
-	JZ      l38
+	JZ      l40
 	MOVQ    BX, R8
 	MOVQ    SI, R9
 	MOVQ    DI, R10
 
-l39:
+l41:
 	ADDQ         $0x10, R8
 	ADDQ         $0x04, R9
 	VBROADCASTSS (R9), Y8
@@ -937,9 +1018,9 @@ l39:
 	VMULPS       Y8, Y9, Y8
 	VADDPS       Y8, Y7, Y7
 	DECQ         R10
-	JNZ          l39
+	JNZ          l41
 
-l38:
+l40:
 	VADDPS  Y4, Y0, Y0
 	VMULPS  constant8<>+0(SB), Y0, Y0
 	VSUBPS  Y0, Y0, Y4
@@ -967,7 +1048,7 @@ l38:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x20, DX
-	JG      l37
+	JG      l39
 	VZEROUPPER
 	RET
 
@@ -995,7 +1076,7 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l41:
+l43:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -1013,12 +1094,12 @@ l41:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l42
+	JZ         l44
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l43
+	JZ         l45
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -1028,14 +1109,14 @@ l41:
 	VCMPPD     $0x04, Y5, Y6, Y6
 	VPAND      Y6, Y7, Y7
 	VPTEST     Y7, Y7
-	JNZ        l40
+	JNZ        l42
 
-l43:
+l45:
 	VCMPPD $0x11, Y0, Y9, Y6
 	VCMPPD $0x1e, Y1, Y9, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l44
+	JZ     l46
 	VCMPPD $0x04, Y2, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y9, Y7
@@ -1045,14 +1126,14 @@ l43:
 	VCMPPD $0x04, Y5, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l40
+	JNZ    l42
 
-l44:
+l46:
 	VCMPPD $0x11, Y0, Y10, Y6
 	VCMPPD $0x1e, Y1, Y10, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l45
+	JZ     l47
 	VCMPPD $0x04, Y2, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y10, Y7
@@ -1062,14 +1143,14 @@ l44:
 	VCMPPD $0x04, Y5, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l40
+	JNZ    l42
 
-l45:
+l47:
 	VCMPPD $0x11, Y0, Y11, Y6
 	VCMPPD $0x1e, Y1, Y11, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l46
+	JZ     l48
 	VCMPPD $0x04, Y2, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y11, Y7
@@ -1079,15 +1160,15 @@ l45:
 	VCMPPD $0x04, Y5, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l40
+	JNZ    l42
 
-l46:
-l42:
+l48:
+l44:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l41
+	JB   l43
 
-l40:
+l42:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -1109,7 +1190,7 @@ TEXT ·extremes64(SB), $0-32
 	VMOVDQU constant10<>+0(SB), Y7
 	XORQ    SI, SI
 
-l47:
+l49:
 	VMOVDQU (AX)(SI*8), Y8
 	VMINPD  Y0, Y8, Y0
 	VMAXPD  Y1, Y8, Y1
@@ -1124,7 +1205,7 @@ l47:
 	VMAXPD  Y7, Y8, Y7
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      l47
+	JB      l49
 	VMINPD  Y0, Y2, Y0
 	VMINPD  Y4, Y6, Y2
 	VMINPD  Y0, Y2, Y0
@@ -1166,12 +1247,12 @@ TEXT ·contains64(SB), $0-32
 	VPXOR        Y1, Y1, Y1
 	XORQ         DX, DX
 
-l48:
+l50:
 	VCMPPD    $0x00, (AX)(DX*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
 	ADDQ      $0x04, DX
 	CMPQ      DX, CX
-	JB        l48
+	JB        l50
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+24(FP)
 	VZEROUPPER
@@ -1191,7 +1272,7 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         BX, BX
 
-l49:
+l51:
 	PREFETCHT1   4096(AX)(BX*8)
 	VMOVDQU      (AX)(BX*8), Y6
 	VMINPD       Y0, Y6, Y7
@@ -1209,12 +1290,12 @@ l49:
 	VCMPPD       $0x1e, Y1, Y8, Y8
 	VPOR         Y7, Y8, Y7
 	VPTEST       Y7, Y7
-	JZ           l50
+	JZ           l52
 	VCMPPD       $0x11, Y0, Y6, Y7
 	VCMPPD       $0x1e, Y1, Y6, Y8
 	VPOR         Y7, Y8, Y7
 	VPTEST       Y7, Y7
-	JZ           l51
+	JZ           l53
 	VCMPPD       $0x04, Y2, Y6, Y8
 	VPAND        Y8, Y7, Y7
 	VCMPPD       $0x04, Y3, Y6, Y8
@@ -1237,12 +1318,12 @@ l49:
 	VPBLENDVB    Y7, Y8, Y6, Y6
 	VMOVDQU      Y6, (AX)(BX*8)
 
-l51:
+l53:
 	VCMPPD       $0x11, Y0, Y9, Y6
 	VCMPPD       $0x1e, Y1, Y9, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l52
+	JZ           l54
 	VCMPPD       $0x04, Y2, Y9, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y9, Y7
@@ -1265,12 +1346,12 @@ l51:
 	VPBLENDVB    Y6, Y7, Y9, Y6
 	VMOVDQU      Y6, 32(AX)(BX*8)
 
-l52:
+l54:
 	VCMPPD       $0x11, Y0, Y10, Y6
 	VCMPPD       $0x1e, Y1, Y10, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l53
+	JZ           l55
 	VCMPPD       $0x04, Y2, Y10, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y10, Y7
@@ -1293,12 +1374,12 @@ l52:
 	VPBLENDVB    Y6, Y7, Y10, Y6
 	VMOVDQU      Y6, 64(AX)(BX*8)
 
-l53:
+l55:
 	VCMPPD       $0x11, Y0, Y11, Y6
 	VCMPPD       $0x1e, Y1, Y11, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l54
+	JZ           l56
 	VCMPPD       $0x04, Y2, Y11, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y11, Y7
@@ -1321,11 +1402,11 @@ l53:
 	VPBLENDVB    Y6, Y7, Y11, Y6
 	VMOVDQU      Y6, 96(AX)(BX*8)
 
-l54:
-l50:
+l56:
+l52:
 	ADDQ $0x10, BX
 	CMPQ BX, CX
-	JB   l49
+	JB   l51
 	VZEROUPPER
 	RET
 
@@ -1339,6 +1420,75 @@ DATA constant11<>+24(SB)/4, $0xffffffff
 DATA constant11<>+28(SB)/4, $0x7fffffff
 GLOBL constant11<>(SB), RODATA|NOPTR, $32
 
+// func tally64(sums *byte, xs *byte, ys *byte, rows int, ends *byte, scale *byte) (changed int32, settled int32)
+// Requires: AVX, AVX2
+TEXT ·tally64(SB), $0-56
+	MOVQ         sums+0(FP), AX
+	MOVQ         xs+8(FP), CX
+	MOVQ         ys+16(FP), DX
+	MOVQ         rows+24(FP), BX
+	MOVQ         ends+32(FP), SI
+	MOVQ         scale+40(FP), DI
+	VBROADCASTSD (SI), Y0
+	VBROADCASTSD 8(SI), Y1
+	VBROADCASTSD (DI), Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         $0x00000100, SI
+
+l57:
+	XORQ DI, DI
+
+l58:
+	VMOVDQU    (CX)(DI*8), Y5
+	VSUBPD     (DX)(DI*8), Y5, Y6
+	VPAND      constant11<>+0(SB), Y6, Y7
+	VPXOR      Y8, Y8, Y8
+	VCMPPD     $0x1e, Y8, Y7, Y7
+	VCMPPD     $0x12, Y5, Y0, Y8
+	VCMPPD     $0x12, Y1, Y5, Y9
+	VPAND      Y8, Y9, Y8
+	VPSUBD     Y7, Y3, Y3
+	VPXOR      Y9, Y9, Y9
+	VCMPPD     $0x04, Y9, Y5, Y9
+	VPAND      Y8, Y9, Y8
+	VPANDN     Y8, Y7, Y8
+	VPSUBD     Y8, Y4, Y4
+	VPAND      Y7, Y6, Y6
+	VPAND      constant11<>+0(SB), Y5, Y5
+	VPAND      Y7, Y5, Y5
+	VMULPD     Y2, Y6, Y6
+	VADDPD     (AX)(DI*8), Y6, Y6
+	VMOVDQU    Y6, (AX)(DI*8)
+	VMULPD     Y2, Y5, Y5
+	VADDPD     2048(AX)(DI*8), Y5, Y5
+	VMOVDQU    Y5, 2048(AX)(DI*8)
+	ADDQ       $0x04, DI
+	CMPQ       DI, SI
+	JB         l58
+	ADDQ       $0x00000800, CX
+	ADDQ       $0x00000800, DX
+	DECQ       BX
+	JNZ        l57
+	VPERM2I128 $0x01, Y3, Y3, Y0
+	VPADDD     Y0, Y3, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVD      X0, AX
+	MOVL       AX, changed+48(FP)
+	VPERM2I128 $0x01, Y4, Y4, Y0
+	VPADDD     Y0, Y4, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVD      X0, AX
+	MOVL       AX, settled+52(FP)
+	VZEROUPPER
+	RET
+
 // func within64(marks *byte, values *byte, levels *byte)
 // Requires: AVX, AVX2
 TEXT ·within64(SB), $0-24
@@ -1349,7 +1499,7 @@ TEXT ·within64(SB), $0-24
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         $0x00000020, DX
 
-l55:
+l59:
 	VMOVDQU   224(CX), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -1400,7 +1550,7 @@ l55:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000100, CX
 	DECQ      DX
-	JNZ       l55
+	JNZ       l59
 	VZEROUPPER
 	RET
 
@@ -1418,7 +1568,7 @@ TEXT ·quantize64(SB), $0-32
 	VMOVDQU      constant12<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l56:
+l60:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
@@ -1583,7 +1733,7 @@ l56:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l56
+	JNZ         l60
 	VZEROUPPER
 	RET
 
@@ -1630,7 +1780,7 @@ TEXT ·restore64(SB), $0-32
 	VPBROADCASTD X2, Y2
 	MOVQ         $0x00000020, DX
 
-l57:
+l61:
 	VMOVDQU   (CX), X3
 	VPSUBD    Y2, Y3, Y4
 	VCVTDQ2PD X4, Y4
@@ -1682,7 +1832,7 @@ l57:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l57
+	JNZ       l61
 	VZEROUPPER
 	RET
 
@@ -1702,7 +1852,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l58:
+l62:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -1713,7 +1863,7 @@ l58:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l58
+	JB      l62
 	VZEROUPPER
 	RET
 
@@ -1733,7 +1883,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l59:
+l63:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -1765,7 +1915,7 @@ l59:
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l59
+	JB         l63
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
@@ -1803,7 +1953,7 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l60:
+l64:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
@@ -1816,7 +1966,7 @@ l60:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l60
+	JB        l64
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -1832,15 +1982,15 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l61:
+l65:
 	MOVQ $0x00000008, DI
 
-l62:
+l66:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l63:
+l67:
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R8)
 	VMOVDQU 32(R9), Y0
@@ -1848,14 +1998,14 @@ l63:
 	ADDQ    $0x40, R9
 	ADDQ    $0x00000200, R8
 	DECQ    R10
-	JNZ     l63
+	JNZ     l67
 	ADDQ    $0x00000020, AX
 	ADDQ    SI, CX
 	DECQ    DI
-	JNZ     l62
+	JNZ     l66
 	LEAQ    -224(R8), AX
 	DECQ    BX
-	JNZ     l61
+	JNZ     l65
 	VZEROUPPER
 	RET
 
@@ -1869,15 +2019,15 @@ TEXT ·storeBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l64:
+l68:
 	MOVQ $0x00000008, R8
 
-l65:
+l69:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l66:
+l70:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
@@ -1886,14 +2036,14 @@ l66:
 	ADDQ       $0x40, R10
 	ADDQ       $0x00000200, R9
 	DECQ       R11
-	JNZ        l66
+	JNZ        l70
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l65
+	JNZ        l69
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l64
+	JNZ        l68
 	VZEROUPPER
 	RET
 
@@ -1907,15 +2057,15 @@ TEXT ·streamBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l67:
+l71:
 	MOVQ $0x00000008, DI
 
-l68:
+l72:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l69:
+l73:
 	VMOVDQU  (R8), Y0
 	VMOVNTDQ Y0, (R9)
 	VMOVDQU  256(R8), Y0
@@ -1923,14 +2073,14 @@ l69:
 	ADDQ     $0x40, R9
 	ADDQ     $0x00000200, R8
 	DECQ     R10
-	JNZ      l69
+	JNZ      l73
 	ADDQ     $0x00000020, AX
 	ADDQ     SI, CX
 	DECQ     DI
-	JNZ      l68
+	JNZ      l72
 	LEAQ     -224(R8), AX
 	DECQ     BX
-	JNZ      l67
+	JNZ      l71
 	VZEROUPPER
 	RET
 
@@ -1943,7 +2093,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l70:
+l74:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -1953,13 +2103,13 @@ l70:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l71
+	JE      l75
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l70
+	JMP     l74
 
-l71:
+l75:
 	VZEROUPPER
 	RET
 
@@ -1974,7 +2124,7 @@ TEXT ·interleave64(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x04, BX
 
-l72:
+l76:
 	MOVQ        DI, R8
 	ADDQ        DI, R8
 	VPERMQ      $0xd8, (CX)(DI*8), Y0
@@ -1983,28 +2133,28 @@ l72:
 	VCMPPD      $0x03, Y2, Y2, Y3
 	VMOVMSKPD   Y3, R9
 	TESTQ       R9, SI
-	JZ          l74
+	JZ          l78
 	VPBLENDVB   Y3, (AX)(R8*8), Y2, Y2
 
-l74:
+l78:
 	VMOVDQU     Y2, (AX)(R8*8)
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VCMPPD      $0x03, Y0, Y0, Y1
 	VMOVMSKPD   Y1, R9
 	TESTQ       R9, SI
-	JZ          l75
+	JZ          l79
 	VPBLENDVB   Y1, 32(AX)(R8*8), Y0, Y0
 
-l75:
+l79:
 	VMOVDQU Y0, 32(AX)(R8*8)
 	CMPQ    DI, BX
-	JE      l73
+	JE      l77
 	ADDQ    $0x04, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l72
+	JMP     l76
 
-l73:
+l77:
 	VZEROUPPER
 	RET
 
@@ -2019,7 +2169,7 @@ TEXT ·applyPairs64(SB), $0-48
 	MOVQ pairs+40(FP), DI
 	DECQ DI
 
-l76:
+l80:
 	MOVQ    (BX), R8
 	MOVQ    8(BX), R9
 	VMOVDQU (CX)(R8*8), Y0
@@ -2035,12 +2185,12 @@ l76:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 	TESTQ   DI, DI
-	JZ      l77
+	JZ      l81
 	MOVQ    BX, R8
 	MOVQ    SI, R9
 	MOVQ    DI, R10
 
-l78:
+l82:
 	ADDQ         $0x10, R8
 	ADDQ         $0x08, R9
 	VBROADCASTSD (R9), Y8
@@ -2067,9 +2217,9 @@ l78:
 	VMULPD       Y8, Y9, Y8
 	VADDPD       Y8, Y7, Y7
 	DECQ         R10
-	JNZ          l78
+	JNZ          l82
 
-l77:
+l81:
 	VADDPD  Y4, Y0, Y0
 	VMULPD  constant17<>+0(SB), Y0, Y0
 	VSUBPD  Y0, Y0, Y4
@@ -2097,7 +2247,7 @@ l77:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, DX
-	JG      l76
+	JG      l80
 	VZEROUPPER
 	RET
 
@@ -2129,7 +2279,7 @@ TEXT ·toLog(SB), $0-32
 	VMOVDQU      constant18<>+0(SB), Y7
 	XORQ         BX, BX
 
-l79:
+l83:
 	VMOVDQU   (CX)(BX*4), Y8
 	VPAND     constant2<>+0(SB), Y8, Y9
 	VPADDD    Y0, Y9, Y10
@@ -2154,7 +2304,7 @@ l79:
 	VMOVDQU   Y8, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	CMPQ      BX, DX
-	JB        l79
+	JB        l83
 	VZEROUPPER
 	RET
 
@@ -2193,7 +2343,7 @@ TEXT ·fromLog(SB), $0-32
 	XORQ         DX, DX
 	XORQ         BX, BX
 
-l81:
+l85:
 	VMOVDQU   (AX)(BX*4), Y5
 	VPAND     constant2<>+0(SB), Y5, Y6
 	VPSUBD    Y3, Y5, Y7
@@ -2203,7 +2353,7 @@ l81:
 	VPCMPGTD  constant21<>+0(SB), Y6, Y6
 	VPOR      Y8, Y9, Y10
 	VPTEST    Y6, Y10
-	JCC       l80
+	JCC       l84
 	VCVTPS2DQ Y5, Y6
 	VPSRAD    $0x01, Y6, Y10
 	VBLENDVPS Y4, Y10, Y6, Y10
@@ -2228,9 +2378,9 @@ l81:
 	ADDQ      $0x08, DX
 	ADDQ      $0x08, BX
 	CMPQ      BX, CX
-	JB        l81
+	JB        l85
 
-l80:
+l84:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -2276,7 +2426,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l82:
+l86:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -2299,7 +2449,7 @@ l82:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l82
+	JNZ      l86
 	VZEROUPPER
 	RET
 
@@ -2314,7 +2464,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l83:
+l87:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -2337,7 +2487,7 @@ l83:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l83
+	JNZ        l87
 	VZEROUPPER
 	RET
 
@@ -2352,7 +2502,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l84:
+l88:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -2371,7 +2521,7 @@ l84:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l84
+	JNZ     l88
 	VZEROUPPER
 	RET
 
@@ -2386,7 +2536,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l85:
+l89:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -2413,7 +2563,7 @@ l85:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l85
+	JNZ        l89
 	VZEROUPPER
 	RET
 
@@ -2428,7 +2578,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l86:
+l90:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -2463,7 +2613,7 @@ l86:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l86
+	JNZ     l90
 	VZEROUPPER
 	RET
 
@@ -2478,7 +2628,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l87:
+l91:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -2513,7 +2663,7 @@ l87:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l87
+	JNZ        l91
 	VZEROUPPER
 	RET
 
@@ -2528,7 +2678,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l88:
+l92:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -2543,7 +2693,7 @@ l88:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l88
+	JNZ     l92
 	VZEROUPPER
 	RET
 
@@ -2558,7 +2708,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l89:
+l93:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -2613,7 +2763,7 @@ l89:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l89
+	JNZ        l93
 	VZEROUPPER
 	RET
 
@@ -2625,7 +2775,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l90:
+l94:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -2636,7 +2786,7 @@ l90:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l90
+	JNZ     l94
 	VZEROUPPER
 	RET
 
@@ -2654,7 +2804,7 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l91:
+l95:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
@@ -2701,7 +2851,7 @@ l91:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l91
+	JNZ            l95
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
@@ -2748,7 +2898,7 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l92:
+l96:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
@@ -2785,7 +2935,7 @@ l92:
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l92
+	JNZ          l96
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
@@ -2809,7 +2959,7 @@ TEXT ·skewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l93:
+l97:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3360,7 +3510,7 @@ l93:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l93
+	JNZ         l97
 	VZEROUPPER
 	RET
 
@@ -3372,7 +3522,7 @@ TEXT ·unskewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l94:
+l98:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3923,7 +4073,7 @@ l94:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l94
+	JNZ         l98
 	VZEROUPPER
 	RET
 
@@ -3935,7 +4085,7 @@ TEXT ·skewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l95:
+l99:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4474,7 +4624,7 @@ l95:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l95
+	JNZ         l99
 	VZEROUPPER
 	RET
 
@@ -4486,7 +4636,7 @@ TEXT ·unskewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l96:
+l100:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -5025,7 +5175,7 @@ l96:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l96
+	JNZ         l100
 	VZEROUPPER
 	RET
 
@@ -5036,7 +5186,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l97:
+l101:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -5216,7 +5366,7 @@ l97:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l97
+	JNZ         l101
 	VZEROUPPER
 	RET
 
@@ -5229,7 +5379,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l98:
+l102:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -5253,7 +5403,7 @@ l98:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l98
+	JNZ       l102
 	VZEROUPPER
 	RET
 
@@ -5266,7 +5416,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l99:
+l103:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -5510,7 +5660,7 @@ l99:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l99
+	JNZ         l103
 	VZEROUPPER
 	RET
 
@@ -5554,7 +5704,7 @@ TEXT ·fromTopPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l100:
+l104:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5670,10 +5820,10 @@ l100:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l100
+	JNZ         l104
 	MOVQ        $0x00000010, CX
 
-l101:
+l105:
 	VPMOVSXBD (DX), Y0
 	VMOVDQU   Y0, (AX)
 	VPMOVSXBD 8(DX), Y0
@@ -5693,7 +5843,7 @@ l101:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l101
+	JNZ       l105
 	VZEROUPPER
 	RET
 
@@ -5707,7 +5857,7 @@ TEXT ·fromPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l102:
+l106:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5823,10 +5973,10 @@ l102:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l102
+	JNZ         l106
 	MOVQ        $0x00000010, CX
 
-l103:
+l107:
 	VPMOVZXBD (DX), Y0
 	VMOVDQU   (AX), Y1
 	VPSLLD    $0x08, Y1, Y1
@@ -5870,7 +6020,7 @@ l103:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l103
+	JNZ       l107
 	VZEROUPPER
 	RET
 
@@ -5884,7 +6034,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l104:
+l108:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -5920,7 +6070,7 @@ l104:
 	VPADDD    constant24<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l104
+	JNZ       l108
 	VZEROUPPER
 	RET
 
@@ -5938,7 +6088,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l105:
+l109:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -5978,7 +6128,7 @@ l105:
 	VPADDD    constant24<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l105
+	JNZ       l109
 	VZEROUPPER
 	RET
 
@@ -5990,18 +6140,18 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l106:
+l110:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l107:
+l111:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l107
+	JNZ        l111
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l106
+	JNZ        l110
 	VZEROUPPER
 	RET
 
@@ -6012,7 +6162,7 @@ TEXT ·stream(SB), $0-24
 	MOVQ src+8(FP), CX
 	MOVQ lines+16(FP), DX
 
-l108:
+l112:
 	VMOVDQU  (CX), Y0
 	VMOVNTDQ Y0, (AX)
 	VMOVDQU  32(CX), Y0
@@ -6020,7 +6170,7 @@ l108:
 	ADDQ     $0x40, AX
 	ADDQ     $0x40, CX
 	DECQ     DX
-	JNZ      l108
+	JNZ      l112
 	VZEROUPPER
 	RET
 
@@ -6039,7 +6189,7 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l109:
+l113:
 	VPMOVSXWD 48(DX), Y0
 	VPCMPEQD  constant30<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
@@ -6067,7 +6217,7 @@ l109:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l109
+	JNZ       l113
 	VZEROUPPER
 	RET
 
@@ -6100,7 +6250,7 @@ TEXT ·applyTaps(SB), $0-40
 	LEAQ    2048(DX), BX
 	LEAQ    2560(DX), DI
 
-l110:
+l114:
 	MOVLQSX (DI), R8
 	NEGQ    R8
 	VPERMD  (BX), Y1, Y8
@@ -6123,7 +6273,7 @@ l110:
 	ADDQ    $0x20, BX
 	ADDQ    $0x04, DI
 	DECQ    SI
-	JNZ     l110
+	JNZ     l114
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y2, 32(AX)
 	VMOVDQU Y4, 64(AX)
@@ -6138,7 +6288,7 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l111:
+l115:
 	VMOVDQU   32(CX), Y0
 	VPAND     constant31<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
@@ -6149,7 +6299,7 @@ l111:
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l111
+	JNZ       l115
 	VZEROUPPER
 	RET
 
@@ -6430,9 +6580,9 @@ TEXT ·decodeStep(SB), $0-72
 	VPOR         Y2, Y1, Y1
 	VMOVMSKPS    Y0, BX
 	TESTQ        BX, BX
-	JNZ          l112
+	JNZ          l116
 	VPTEST       Y1, Y1
-	JZ           l112
+	JZ           l116
 	VMOVDQU      (CX), Y0
 	VMOVDQU      512(AX), Y1
 	VMOVDQU      constant24<>+0(SB), Y2
@@ -6534,7 +6684,7 @@ TEXT ·decodeStep(SB), $0-72
 	VPBLENDVB    Y1, Y2, Y0, Y0
 	VMOVDQU      Y0, 96(CX)
 
-l112:
+l116:
 	MOVQ R8, taken+48(FP)
 	MOVQ R9, escapes+56(FP)
 	MOVQ BX, unfinished+64(FP)
@@ -6925,11 +7075,11 @@ TEXT ·takeSteps(SB), $416-40
 	LEAQ    31(SP), R10
 	ANDQ    $-32, R10
 
-l113:
+l117:
 	CMPQ         R8, 184(AX)
 	CMOVQGT      184(AX), R8
 	CMPQ         200(AX), $0x20
-	JGT          l114
+	JGT          l118
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
 	XORL         R11, R11
@@ -6978,9 +7128,9 @@ l113:
 	VPMULLD      constant43<>+0(SB), Y1, Y0
 	VMOVDQU      Y0, 352(R10)
 	TESTQ        R11, R11
-	JZ           l118
+	JZ           l122
 
-l117:
+l121:
 	TZCNTQ     R11, R12
 	RORXL      $0x1e, R12, R13
 	ANDQ       200(AX), R13
@@ -7018,9 +7168,9 @@ l117:
 	ADCQ       $0x00, R8
 	MOVL       R14, (AX)(R13*1)
 	BLSRQ      R11, R11
-	JNZ        l117
+	JNZ        l121
 
-l118:
+l122:
 	VMOVDQU   128(R10), Y0
 	VPAND     constant33<>+0(SB), Y0, Y1
 	VMOVDQU   constant24<>+0(SB), Y2
@@ -7077,13 +7227,13 @@ l118:
 	VMOVMSKPS Y0, R11
 	SHLQ      $0x18, R11
 	ORQ       R11, R9
-	JMP       l116
+	JMP       l120
 
-l114:
+l118:
 	CMPQ         200(AX), $0x7f
-	JNE          l115
+	JNE          l119
 	CMPQ         192(AX), $0x18
-	JLE          l115
+	JLE          l119
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
 	VPMINUD      (DX), Y0, Y0
@@ -7468,9 +7618,9 @@ l114:
 	VMOVMSKPS    Y0, R11
 	SHLQ         $0x18, R11
 	ORQ          R11, R9
-	JMP          l116
+	JMP          l120
 
-l115:
+l119:
 	VMOVDQU      (DX), Y0
 	VMOVDQU      32(DX), Y1
 	VMOVDQU      64(DX), Y2
@@ -7537,7 +7687,7 @@ l115:
 	SHLQ         $0x00, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x08
-	JLE          l119
+	JLE          l123
 	MOVQ         $0x00000020, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7594,7 +7744,7 @@ l115:
 	SHLQ         $0x08, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x10
-	JLE          l119
+	JLE          l123
 	MOVQ         $0x00000040, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7651,7 +7801,7 @@ l115:
 	SHLQ         $0x10, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x18
-	JLE          l119
+	JLE          l123
 	MOVQ         $0x00000060, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7708,12 +7858,12 @@ l115:
 	SHLQ         $0x18, R11
 	ORQ          R11, R9
 
-l119:
-l116:
+l123:
+l120:
 	ADDQ $0x00000080, CX
 	ADDQ $0x00000080, DX
 	DECQ BX
-	JNZ  l113
+	JNZ  l117
 	MOVQ R8, 176(AX)
 	MOVQ R9, marked+32(FP)
 	VZEROUPPER
@@ -7802,7 +7952,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y0, Y4, Y0
 	VMOVDQU   Y0, (CX)
 	CMPQ      192(AX), $0x08
-	JLE       l120
+	JLE       l124
 	MOVQ      $0x00000020, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7825,7 +7975,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 32(CX)
 	CMPQ      192(AX), $0x10
-	JLE       l120
+	JLE       l124
 	MOVQ      $0x00000040, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7848,7 +7998,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 64(CX)
 	CMPQ      192(AX), $0x18
-	JLE       l120
+	JLE       l124
 	MOVQ      $0x00000060, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7871,7 +8021,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 96(CX)
 
-l120:
+l124:
 	MOVQ SI, 176(AX)
 	VZEROUPPER
 	RET
@@ -7888,9 +8038,9 @@ TEXT ·putSteps(SB), $0-64
 	MOVQ lastOffset+48(FP), R8
 	MOVQ AX, R9
 
-l121:
+l125:
 	CMPQ       R8, $0x60
-	JLT        l122
+	JLT        l126
 	MOVQ       $0x00000060, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  48(DX), Y0
@@ -7946,9 +8096,9 @@ l121:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l122:
+l126:
 	CMPQ       R8, $0x40
-	JLT        l123
+	JLT        l127
 	MOVQ       $0x00000040, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  32(DX), Y0
@@ -8004,9 +8154,9 @@ l122:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l123:
+l127:
 	CMPQ       R8, $0x20
-	JLT        l124
+	JLT        l128
 	MOVQ       $0x00000020, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  16(DX), Y0
@@ -8062,9 +8212,9 @@ l123:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l124:
+l128:
 	CMPQ       R8, $0x00
-	JLT        l125
+	JLT        l129
 	MOVQ       $0x00000000, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  (DX), Y0
@@ -8120,10 +8270,10 @@ l124:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l125:
+l129:
 	SUBQ $0x40, DX
 	DECQ SI
-	JNZ  l121
+	JNZ  l125
 	SUBQ R9, AX
 	SHRQ $0x01, AX
 	MOVQ AX, written+56(FP)
@@ -8525,13 +8675,13 @@ TEXT ·lowerGram(SB), $0-32
 	MOVQ  count+16(FP), DX
 	MOVQ  columns+24(FP), BX
 	CMPQ  BX, $0x00
-	JLE   l126
+	JLE   l130
 	MOVQ  CX, SI
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  DX, DI
 
-l127:
+l131:
 	LEAQ         (SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -8540,17 +8690,17 @@ l127:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l127
+	JNZ          l131
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 160(AX)
 	CMPQ         BX, $0x02
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	MOVQ         DX, DI
 
-l128:
+l132:
 	LEAQ         16(SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -8559,11 +8709,11 @@ l128:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l128
+	JNZ          l132
 	VMOVDQU      Y0, 320(AX)
 	VMOVDQU      Y1, 480(AX)
 	CMPQ         BX, $0x04
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8571,7 +8721,7 @@ l128:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l129:
+l133:
 	LEAQ         32(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -8583,13 +8733,13 @@ l129:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l129
+	JNZ          l133
 	VMOVDQU      Y0, 640(AX)
 	VMOVDQU      Y1, 800(AX)
 	VMOVDQU      Y2, 672(AX)
 	VMOVDQU      Y3, 832(AX)
 	CMPQ         BX, $0x06
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8597,7 +8747,7 @@ l129:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l130:
+l134:
 	LEAQ         48(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -8609,13 +8759,13 @@ l130:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l130
+	JNZ          l134
 	VMOVDQU      Y0, 960(AX)
 	VMOVDQU      Y1, 1120(AX)
 	VMOVDQU      Y2, 992(AX)
 	VMOVDQU      Y3, 1152(AX)
 	CMPQ         BX, $0x08
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8625,7 +8775,7 @@ l130:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l131:
+l135:
 	LEAQ         64(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -8640,7 +8790,7 @@ l131:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l131
+	JNZ          l135
 	VMOVDQU      Y0, 1280(AX)
 	VMOVDQU      Y1, 1440(AX)
 	VMOVDQU      Y2, 1312(AX)
@@ -8648,7 +8798,7 @@ l131:
 	VMOVDQU      Y4, 1344(AX)
 	VMOVDQU      Y5, 1504(AX)
 	CMPQ         BX, $0x0a
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8658,7 +8808,7 @@ l131:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l132:
+l136:
 	LEAQ         80(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -8673,7 +8823,7 @@ l132:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l132
+	JNZ          l136
 	VMOVDQU      Y0, 1600(AX)
 	VMOVDQU      Y1, 1760(AX)
 	VMOVDQU      Y2, 1632(AX)
@@ -8681,7 +8831,7 @@ l132:
 	VMOVDQU      Y4, 1664(AX)
 	VMOVDQU      Y5, 1824(AX)
 	CMPQ         BX, $0x0c
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8693,7 +8843,7 @@ l132:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l133:
+l137:
 	LEAQ         96(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -8711,7 +8861,7 @@ l133:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l133
+	JNZ          l137
 	VMOVDQU      Y0, 1920(AX)
 	VMOVDQU      Y1, 2080(AX)
 	VMOVDQU      Y2, 1952(AX)
@@ -8721,7 +8871,7 @@ l133:
 	VMOVDQU      Y6, 2016(AX)
 	VMOVDQU      Y7, 2176(AX)
 	CMPQ         BX, $0x0e
-	JLE          l126
+	JLE          l130
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8733,7 +8883,7 @@ l133:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l134:
+l138:
 	LEAQ         112(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -8751,7 +8901,7 @@ l134:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l134
+	JNZ          l138
 	VMOVDQU      Y0, 2240(AX)
 	VMOVDQU      Y1, 2400(AX)
 	VMOVDQU      Y2, 2272(AX)
@@ -8761,7 +8911,7 @@ l134:
 	VMOVDQU      Y6, 2336(AX)
 	VMOVDQU      Y7, 2496(AX)
 	CMPQ         BX, $0x10
-	JLE          l126
+	JLE          l130
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -8773,7 +8923,7 @@ l134:
 	VPXOR        Y8, Y8, Y8
 	VPXOR        Y9, Y9, Y9
 
-l135:
+l139:
 	LEAQ         128(CX), BX
 	VBROADCASTSD (BX), Y10
 	VBROADCASTSD 8(BX), Y11
@@ -8794,7 +8944,7 @@ l135:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         $0x000000a0, CX
 	DECQ         DX
-	JNZ          l135
+	JNZ          l139
 	VMOVDQU      Y0, 2560(AX)
 	VMOVDQU      Y1, 2720(AX)
 	VMOVDQU      Y2, 2592(AX)
@@ -8806,7 +8956,32 @@ l135:
 	VMOVDQU      Y8, 2688(AX)
 	VMOVDQU      Y9, 2848(AX)
 
-l126:
+l130:
+	VZEROUPPER
+	RET
+
+// func scaleSample(row *byte, sample *byte, factor *byte)
+// Requires: AVX
+TEXT ·scaleSample(SB), $0-24
+	MOVQ         row+0(FP), AX
+	MOVQ         sample+8(FP), CX
+	MOVQ         factor+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VMULPS       (CX), X0, X1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      Y1, (AX)
+	VMULPS       16(CX), X0, X1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      Y1, 32(AX)
+	VMULPS       32(CX), X0, X1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      Y1, 64(AX)
+	VMULPS       48(CX), X0, X1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      Y1, 96(AX)
+	VMULPS       60(CX), X0, X0
+	VCVTPS2PD    X0, Y0
+	VMOVDQU      Y0, 120(AX)
 	VZEROUPPER
 	RET
 
@@ -8821,7 +8996,7 @@ TEXT ·blend32(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*4), CX
 
-l136:
+l140:
 	VMOVDQU constant22<>+0(SB), Y0
 	VMOVDQU constant22<>+0(SB), Y1
 	VMOVDQU constant22<>+0(SB), Y2
@@ -8833,10 +9008,10 @@ l136:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l137:
+l141:
 	VBROADCASTSS 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l139
+	JNE          l143
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*4), R9
 	MOVQ         8(DX), R10
@@ -8865,11 +9040,11 @@ l137:
 	VMOVDQU      224(R9), Y9
 	VADDPS       224(R10), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	JMP          l138
+	JMP          l142
 
-l139:
+l143:
 	CMPQ        32(DX), $0x04
-	JNE         l140
+	JNE         l144
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	MOVQ        8(DX), R10
@@ -8926,11 +9101,11 @@ l139:
 	VADDPS      224(R10), Y10, Y10
 	VADDPS      Y9, Y10, Y9
 	VFMADD231PS Y9, Y8, Y7
-	JMP         l138
+	JMP         l142
 
-l140:
+l144:
 	CMPQ        32(DX), $0x01
-	JNE         l141
+	JNE         l145
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	VFMADD231PS (R9), Y8, Y0
@@ -8941,13 +9116,13 @@ l140:
 	VFMADD231PS 160(R9), Y8, Y5
 	VFMADD231PS 192(R9), Y8, Y6
 	VFMADD231PS 224(R9), Y8, Y7
-	JMP         l138
+	JMP         l142
 
-l141:
-l138:
+l145:
+l142:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l137
+	JNZ     l141
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -8959,7 +9134,7 @@ l138:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, BX
-	JG      l136
+	JG      l140
 	VZEROUPPER
 	RET
 
@@ -8985,7 +9160,7 @@ TEXT ·quantizeLevel32(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l142:
+l146:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -9004,7 +9179,7 @@ l142:
 	VCMPPS       $0x11, constant54<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant34<>+0(SB), Y12
-	JC           l143
+	JC           l147
 	VSUBPS       Y8, Y8, Y11
 	VCMPPS       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -9035,7 +9210,7 @@ l142:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l143:
+l147:
 	VMOVDQU      Y11, (CX)(AX*4)
 	VCVTPS2DQ    Y10, Y9
 	VEXTRACTI128 $0x01, Y9, X8
@@ -9047,7 +9222,7 @@ l143:
 	VMOVDQU      X8, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, DI
-	JB           l142
+	JB           l146
 	VMOVMSKPS    Y6, AX
 	MOVQ         AX, special+64(FP)
 	VZEROUPPER
@@ -9117,7 +9292,7 @@ TEXT ·restoreLevel32(SB), $0-56
 	VBROADCASTSS (AX), Y1
 	XORQ         AX, AX
 
-l144:
+l148:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9131,7 +9306,7 @@ l144:
 	VPAND       constant2<>+0(SB), Y2, Y4
 	VCMPPS      $0x1e, constant58<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l145
+	JZ          l149
 	VMOVDQU     (BX)(SI*4), Y5
 	VCMPPS      $0x00, constant57<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9140,11 +9315,11 @@ l144:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l145:
+l149:
 	VMOVDQU Y3, (CX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, DI
-	JB      l144
+	JB      l148
 	VZEROUPPER
 	RET
 
@@ -9169,7 +9344,7 @@ TEXT ·blend64(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*8), CX
 
-l146:
+l150:
 	VMOVDQU constant59<>+0(SB), Y0
 	VMOVDQU constant59<>+0(SB), Y1
 	VMOVDQU constant59<>+0(SB), Y2
@@ -9181,10 +9356,10 @@ l146:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l147:
+l151:
 	VBROADCASTSD 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l149
+	JNE          l153
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*8), R9
 	MOVQ         8(DX), R10
@@ -9213,11 +9388,11 @@ l147:
 	VMOVDQU      224(R9), Y9
 	VADDPD       224(R10), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	JMP          l148
+	JMP          l152
 
-l149:
+l153:
 	CMPQ        32(DX), $0x04
-	JNE         l150
+	JNE         l154
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	MOVQ        8(DX), R10
@@ -9274,11 +9449,11 @@ l149:
 	VADDPD      224(R10), Y10, Y10
 	VADDPD      Y9, Y10, Y9
 	VFMADD231PD Y9, Y8, Y7
-	JMP         l148
+	JMP         l152
 
-l150:
+l154:
 	CMPQ        32(DX), $0x01
-	JNE         l151
+	JNE         l155
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	VFMADD231PD (R9), Y8, Y0
@@ -9289,13 +9464,13 @@ l150:
 	VFMADD231PD 160(R9), Y8, Y5
 	VFMADD231PD 192(R9), Y8, Y6
 	VFMADD231PD 224(R9), Y8, Y7
-	JMP         l148
+	JMP         l152
 
-l151:
-l148:
+l155:
+l152:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l147
+	JNZ     l151
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -9307,7 +9482,7 @@ l148:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, BX
-	JG      l146
+	JG      l150
 	VZEROUPPER
 	RET
 
@@ -9343,7 +9518,7 @@ TEXT ·quantizeLevel64(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l152:
+l156:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -9362,7 +9537,7 @@ l152:
 	VCMPPD       $0x11, constant60<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant34<>+0(SB), Y12
-	JC           l153
+	JC           l157
 	VSUBPD       Y8, Y8, Y11
 	VCMPPD       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -9393,7 +9568,7 @@ l152:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l153:
+l157:
 	VMOVDQU    Y11, (CX)(AX*8)
 	VCVTPD2DQY Y10, X8
 	VPACKSSDW  X8, X8, X8
@@ -9405,7 +9580,7 @@ l153:
 	VMOVQ      X8, (DX)(AX*2)
 	ADDQ       $0x04, AX
 	CMPQ       AX, DI
-	JB         l152
+	JB         l156
 	VMOVMSKPS  Y6, AX
 	MOVQ       AX, special+64(FP)
 	VZEROUPPER
@@ -9465,7 +9640,7 @@ TEXT ·restoreLevel64(SB), $0-56
 	VBROADCASTSD (AX), Y1
 	XORQ         AX, AX
 
-l154:
+l158:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9479,7 +9654,7 @@ l154:
 	VPAND       constant11<>+0(SB), Y2, Y4
 	VCMPPD      $0x1e, constant64<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l155
+	JZ          l159
 	VMOVDQU     (BX)(SI*8), Y5
 	VCMPPD      $0x00, constant63<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9488,11 +9663,11 @@ l154:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l155:
+l159:
 	VMOVDQU Y3, (CX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, DI
-	JB      l154
+	JB      l158
 	VZEROUPPER
 	RET
 
@@ -9518,7 +9693,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
 	CMPQ         2320(AX), $0x00
-	JLE          l156
+	JLE          l160
 	VPABSB       1280(AX), Y5
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -9532,7 +9707,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 	CMPQ         2320(AX), $0x02
-	JLE          l156
+	JLE          l160
 	VPABSB       1792(AX), Y5
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -9546,7 +9721,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 
-l156:
+l160:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9585,7 +9760,7 @@ l156:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l157
+	JLE        l161
 	VPABSB     1344(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9599,7 +9774,7 @@ l156:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l157
+	JLE        l161
 	VPABSB     1856(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9613,7 +9788,7 @@ l156:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l157:
+l161:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9652,7 +9827,7 @@ l157:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l158
+	JLE        l162
 	VPABSB     1408(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9666,7 +9841,7 @@ l157:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l158
+	JLE        l162
 	VPABSB     1920(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9680,7 +9855,7 @@ l157:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l158:
+l162:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9719,7 +9894,7 @@ l158:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l159
+	JLE        l163
 	VPABSB     1472(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9733,7 +9908,7 @@ l158:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l159
+	JLE        l163
 	VPABSB     1984(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9747,7 +9922,7 @@ l158:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l159:
+l163:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9891,7 +10066,7 @@ TEXT ·listQuads(SB), $0-48
 	XORL         BX, BX
 	XORL         SI, SI
 	CMPQ         2312(AX), $0x00
-	JNE          l160
+	JNE          l164
 	VMOVDQU      1024(AX), Y2
 	VMOVDQU      1056(AX), Y3
 	VPSRLW       $0x08, Y3, Y3
@@ -10060,9 +10235,9 @@ TEXT ·listQuads(SB), $0-48
 	VMOVMSKPS    Y0, CX
 	SHLQ         $0x18, CX
 	ORQ          CX, SI
-	JMP          l161
+	JMP          l165
 
-l160:
+l164:
 	VMOVDQU    1024(AX), Y2
 	VMOVDQU    1056(AX), Y3
 	VSHUFPS    $0x88, Y3, Y2, Y4
@@ -10352,7 +10527,7 @@ l160:
 	SHLQ       $0x18, CX
 	ORQ        CX, SI
 
-l161:
+l165:
 	MOVL SI, 2328(AX)
 	MOVQ BX, nonzeros+40(FP)
 	VZEROUPPER
@@ -10394,7 +10569,7 @@ TEXT ·expandQuads(SB), $0-16
 	MOVQ       row+0(FP), AX
 	MOVQ       table+8(FP), CX
 	CMPQ       2312(AX), $0x00
-	JNE        l162
+	JNE        l166
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant34<>+0(SB), Y2
@@ -10415,9 +10590,9 @@ TEXT ·expandQuads(SB), $0-16
 	VMOVDQU    constant34<>+0(SB), Y2
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 96(AX)
-	JMP        l163
+	JMP        l167
 
-l162:
+l166:
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant34<>+0(SB), Y2
@@ -10459,7 +10634,7 @@ l162:
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 224(AX)
 
-l163:
+l167:
 	VZEROUPPER
 	RET
 
@@ -10468,7 +10643,7 @@ l163:
 TEXT ·joinQuads(SB), $0-8
 	MOVQ       row+0(FP), AX
 	CMPQ       2312(AX), $0x00
-	JNE        l164
+	JNE        l168
 	VPERMQ     $0xd8, 768(AX), Y0
 	VPERMQ     $0xd8, (AX), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -10493,9 +10668,9 @@ TEXT ·joinQuads(SB), $0-8
 	VMOVDQU    Y2, 1216(AX)
 	VPUNPCKHBW Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
-	JMP        l165
+	JMP        l169
 
-l164:
+l168:
 	VPERMQ     $0xd8, (AX), Y0
 	VPERMQ     $0xd8, 128(AX), Y1
 	VPUNPCKLDQ Y1, Y0, Y2
@@ -10521,7 +10696,7 @@ l164:
 	VPUNPCKHDQ Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
 
-l165:
+l169:
 	VZEROUPPER
 	RET
 
@@ -11352,7 +11527,7 @@ TEXT ·listSizes(SB), $0-40
 	VPCMPGTD     constant42<>+0(SB), Y9, Y9
 	VMOVMSKPS    Y9, AX
 	TESTQ        AX, AX
-	JZ           l166
+	JZ           l170
 	VPSUBUSW     constant77<>+0(SB), Y2, Y9
 	VPCMPGTD     constant80<>+0(SB), Y2, Y10
 	VMOVDQU      constant24<>+0(SB), Y11
@@ -11446,7 +11621,7 @@ TEXT ·listSizes(SB), $0-40
 	VPERMQ       $0x08, Y0, Y0
 	VMOVDQU      X0, 112(CX)
 
-l166:
+l170:
 	MOVQ AX, isLong+32(FP)
 	VZEROUPPER
 	RET
@@ -12521,7 +12696,7 @@ TEXT ·addProducts(SB), $0-32
 	MOVQ  CX, SI
 	MOVQ  DX, DI
 
-l167:
+l171:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD (SI), Y10
@@ -12538,7 +12713,7 @@ l167:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l167
+	JNZ          l171
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12583,7 +12758,7 @@ l167:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l168:
+l172:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 32(SI), Y10
@@ -12600,7 +12775,7 @@ l168:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l168
+	JNZ          l172
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12645,7 +12820,7 @@ l168:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l169:
+l173:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -12662,7 +12837,7 @@ l169:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l169
+	JNZ          l173
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12707,7 +12882,7 @@ l169:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l170:
+l174:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -12724,7 +12899,7 @@ l170:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l170
+	JNZ          l174
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12769,7 +12944,7 @@ l170:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l171:
+l175:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -12786,7 +12961,7 @@ l171:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l171
+	JNZ          l175
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12831,7 +13006,7 @@ l171:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l172:
+l176:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -12848,7 +13023,7 @@ l172:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l172
+	JNZ          l176
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12893,7 +13068,7 @@ l172:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l173:
+l177:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -12910,7 +13085,7 @@ l173:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l173
+	JNZ          l177
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12955,7 +13130,7 @@ l173:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l174:
+l178:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -12972,7 +13147,7 @@ l174:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l174
+	JNZ          l178
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13017,7 +13192,7 @@ l174:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l175:
+l179:
 	VMOVDQU      128(SI), Y8
 	VMOVDQU      160(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -13034,7 +13209,7 @@ l175:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l175
+	JNZ          l179
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13079,7 +13254,7 @@ l175:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l176:
+l180:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -13096,7 +13271,7 @@ l176:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l176
+	JNZ          l180
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13141,7 +13316,7 @@ l176:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l177:
+l181:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -13158,7 +13333,7 @@ l177:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l177
+	JNZ          l181
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13202,7 +13377,7 @@ l177:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DX
 
-l178:
+l182:
 	VMOVDQU      128(CX), Y8
 	VMOVDQU      160(CX), Y9
 	VBROADCASTSD 160(CX), Y10
@@ -13219,7 +13394,7 @@ l178:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, CX
 	DECQ         DX
-	JNZ          l178
+	JNZ          l182
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13264,7 +13439,7 @@ TEXT ·eliminate(SB), $0-16
 	MOVQ AX, DX
 	MOVQ CX, BX
 
-l179:
+l183:
 	VMOVDQU      (AX), Y0
 	VMOVDQU      32(AX), Y1
 	VMOVDQU      64(AX), Y2
@@ -13277,7 +13452,7 @@ l179:
 	MOVQ         DX, DI
 	MOVQ         BX, R8
 
-l180:
+l184:
 	ADDQ         $0x000000c0, SI
 	ADDQ         $0x08, DI
 	VBROADCASTSD (DI), Y7
@@ -13301,12 +13476,12 @@ l180:
 	VFMADD231PD  Y5, Y7, Y8
 	VMOVDQU      Y8, 160(SI)
 	DECQ         R8
-	JNZ          l180
+	JNZ          l184
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x000000c8, DX
 	DECQ         BX
 	DECQ         CX
-	JNZ          l179
+	JNZ          l183
 	VZEROUPPER
 	RET
 
@@ -13460,7 +13635,7 @@ TEXT ·loadQuads(SB), $0-24
 	LEAQ    (CX)(SI*4), SI
 	XORL    BX, BX
 
-l181:
+l185:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
@@ -13562,7 +13737,7 @@ l181:
 	MOVL         BX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l181
+	JL           l185
 	VZEROUPPER
 	RET
 
@@ -13582,7 +13757,7 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	LEAQ    (CX)(SI*4), SI
 	XORL    SI, SI
 
-l182:
+l186:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -13697,7 +13872,7 @@ l182:
 	MOVL         SI, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l182
+	JL           l186
 	VZEROUPPER
 	RET
 
@@ -13724,7 +13899,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l183:
+l187:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -14022,7 +14197,7 @@ l183:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l184
+	JNE          l188
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -14038,7 +14213,7 @@ l183:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l184:
+l188:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -14065,12 +14240,12 @@ l184:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l185
+	JNE          l189
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l185:
+l189:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14125,14 +14300,14 @@ l185:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l186
+	JNE          l190
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l186:
+l190:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11520(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14147,7 +14322,7 @@ l186:
 	VMOVDQU     Y0, (SI)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l187
+	JZ          l191
 	VMOVDQU     -128(SI)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(SI)(CX*1)
@@ -14218,7 +14393,7 @@ l186:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(SI)(CX*1)
 
-l187:
+l191:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -14315,7 +14490,7 @@ l187:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l188
+	JNE         l192
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14330,7 +14505,7 @@ l187:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l188:
+l192:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -14357,12 +14532,12 @@ l188:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l189
+	JNE          l193
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l189:
+l193:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14417,14 +14592,14 @@ l189:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l190
+	JNE          l194
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l190:
+l194:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11648(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14441,10 +14616,10 @@ l190:
 	MOVL        CX, R8
 	SHRL        $0x02, R8
 	CMPL        R8, 14416(AX)
-	JL          l183
+	JL          l187
 	XORL        CX, CX
 
-l191:
+l195:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2816(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -14541,7 +14716,7 @@ l191:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l192
+	JNE         l196
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14556,7 +14731,7 @@ l191:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l192:
+l196:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -14583,12 +14758,12 @@ l192:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l193
+	JNE          l197
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l193:
+l197:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14643,14 +14818,14 @@ l193:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l194
+	JNE          l198
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l194:
+l198:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11776(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14759,7 +14934,7 @@ l194:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l195
+	JNE         l199
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14774,7 +14949,7 @@ l194:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l195:
+l199:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -14801,12 +14976,12 @@ l195:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l196
+	JNE          l200
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l196:
+l200:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14861,14 +15036,14 @@ l196:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l197
+	JNE          l201
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l197:
+l201:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11904(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14885,7 +15060,7 @@ l197:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l191
+	JL          l195
 	VZEROUPPER
 	RET
 
@@ -15010,10 +15185,10 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ 14352(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
-	JNE  l199
+	JNE  l203
 	XORL CX, CX
 
-l200:
+l204:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -15311,7 +15486,7 @@ l200:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l201
+	JNE          l205
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -15327,7 +15502,7 @@ l200:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l201:
+l205:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -15354,12 +15529,12 @@ l201:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l202
+	JNE          l206
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l202:
+l206:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15367,15 +15542,15 @@ l202:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l200
-	JMP       l198
+	JL        l204
+	JMP       l202
 
-l199:
+l203:
 	CMPQ DX, $+0
-	JNE  l203
+	JNE  l207
 	XORL CX, CX
 
-l204:
+l208:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15405,14 +15580,14 @@ l204:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l205
+	JNE       l209
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l205:
+l209:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11520(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15427,7 +15602,7 @@ l205:
 	VMOVDQU     Y0, (BX)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l206
+	JZ          l210
 	VMOVDQU     -128(BX)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(BX)(CX*1)
@@ -15498,7 +15673,7 @@ l205:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(BX)(CX*1)
 
-l206:
+l210:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(BX)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -15595,7 +15770,7 @@ l206:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l207
+	JNE         l211
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15610,7 +15785,7 @@ l206:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l207:
+l211:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -15637,12 +15812,12 @@ l207:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l208
+	JNE          l212
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l208:
+l212:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15650,15 +15825,15 @@ l208:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l204
-	JMP       l198
+	JL        l208
+	JMP       l202
 
-l203:
+l207:
 	CMPQ DX, $+1
-	JNE  l209
+	JNE  l213
 	XORL CX, CX
 
-l210:
+l214:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15688,14 +15863,14 @@ l210:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l211
+	JNE       l215
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l211:
+l215:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11648(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15804,7 +15979,7 @@ l211:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l212
+	JNE         l216
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15819,7 +15994,7 @@ l211:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l212:
+l216:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -15846,12 +16021,12 @@ l212:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l213
+	JNE          l217
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l213:
+l217:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15859,15 +16034,15 @@ l213:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l210
-	JMP       l198
+	JL        l214
+	JMP       l202
 
-l209:
+l213:
 	CMPQ DX, $+2
-	JNE  l214
+	JNE  l218
 	XORL CX, CX
 
-l215:
+l219:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15897,14 +16072,14 @@ l215:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l216
+	JNE       l220
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l216:
+l220:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11776(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16013,7 +16188,7 @@ l216:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l217
+	JNE         l221
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -16028,7 +16203,7 @@ l216:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l217:
+l221:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -16055,12 +16230,12 @@ l217:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l218
+	JNE          l222
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l218:
+l222:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16068,15 +16243,15 @@ l218:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l215
-	JMP       l198
+	JL        l219
+	JMP       l202
 
-l214:
+l218:
 	CMPQ DX, $+3
-	JNE  l219
+	JNE  l223
 	XORL CX, CX
 
-l220:
+l224:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -16106,14 +16281,14 @@ l220:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l221
+	JNE       l225
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l221:
+l225:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11904(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16130,11 +16305,11 @@ l221:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14416(AX)
-	JL          l220
-	JMP         l198
+	JL          l224
+	JMP         l202
 
-l219:
-l198:
+l223:
+l202:
 	VZEROUPPER
 	RET
 
@@ -16193,7 +16368,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l222:
+l226:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -16684,7 +16859,7 @@ l222:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l223
+	JNE          l227
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -16715,7 +16890,7 @@ l222:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l223:
+l227:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -16742,12 +16917,12 @@ l223:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l224
+	JNE          l228
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l224:
+l228:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -16802,14 +16977,14 @@ l224:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l225
+	JNE          l229
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l225:
+l229:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -16885,7 +17060,7 @@ l225:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l226
+	JNE         l230
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -16915,7 +17090,7 @@ l225:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l226:
+l230:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -16942,12 +17117,12 @@ l226:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l227
+	JNE          l231
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l227:
+l231:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17002,14 +17177,14 @@ l227:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l228
+	JNE          l232
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l228:
+l232:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17032,10 +17207,10 @@ l228:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14416(AX)
-	JL          l222
+	JL          l226
 	XORL        CX, CX
 
-l229:
+l233:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -256(SI)(CX*1), Y1
 	VPMULLD     8832(AX)(CX*1), Y1, Y1
@@ -17088,7 +17263,7 @@ l229:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l230
+	JNE         l234
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17118,7 +17293,7 @@ l229:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l230:
+l234:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -17145,12 +17320,12 @@ l230:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l231
+	JNE          l235
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l231:
+l235:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17205,14 +17380,14 @@ l231:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l232
+	JNE          l236
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l232:
+l236:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17306,7 +17481,7 @@ l232:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l233
+	JNE         l237
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17342,7 +17517,7 @@ l232:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l233:
+l237:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -17369,12 +17544,12 @@ l233:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l234
+	JNE          l238
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l234:
+l238:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17429,14 +17604,14 @@ l234:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l235
+	JNE          l239
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l235:
+l239:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17456,7 +17631,7 @@ l235:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l229
+	JL          l233
 	VZEROUPPER
 	RET
 
@@ -17493,10 +17668,10 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVLQSX 14420(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
-	JNE     l237
+	JNE     l241
 	XORL    DX, DX
 
-l238:
+l242:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -17987,7 +18162,7 @@ l238:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l239
+	JNE          l243
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -18018,7 +18193,7 @@ l238:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l239:
+l243:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -18045,12 +18220,12 @@ l239:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l240
+	JNE          l244
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l240:
+l244:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18058,15 +18233,15 @@ l240:
 	MOVL      DX, R12
 	SHRL      $0x02, R12
 	CMPL      R12, 14416(AX)
-	JL        l238
-	JMP       l236
+	JL        l242
+	JMP       l240
 
-l237:
+l241:
 	CMPQ DX, $+0
-	JNE  l241
+	JNE  l245
 	XORL DX, DX
 
-l242:
+l246:
 	VMOVDQU   7424(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18096,14 +18271,14 @@ l242:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l243
+	JNE       l247
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l243:
+l247:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18179,7 +18354,7 @@ l243:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l244
+	JNE         l248
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18209,7 +18384,7 @@ l243:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l244:
+l248:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -18236,12 +18411,12 @@ l244:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l245
+	JNE          l249
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l245:
+l249:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18249,15 +18424,15 @@ l245:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14416(AX)
-	JL        l242
-	JMP       l236
+	JL        l246
+	JMP       l240
 
-l241:
+l245:
 	CMPQ DX, $+1
-	JNE  l246
+	JNE  l250
 	XORL DX, DX
 
-l247:
+l251:
 	VMOVDQU   7552(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18287,14 +18462,14 @@ l247:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l248
+	JNE       l252
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l248:
+l252:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18365,7 +18540,7 @@ l248:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l249
+	JNE         l253
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18395,7 +18570,7 @@ l248:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l249:
+l253:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -18422,12 +18597,12 @@ l249:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l250
+	JNE          l254
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l250:
+l254:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18435,15 +18610,15 @@ l250:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14416(AX)
-	JL        l247
-	JMP       l236
+	JL        l251
+	JMP       l240
 
-l246:
+l250:
 	CMPQ DX, $+2
-	JNE  l251
+	JNE  l255
 	XORL DX, DX
 
-l252:
+l256:
 	VMOVDQU   7680(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18473,14 +18648,14 @@ l252:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l253
+	JNE       l257
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l253:
+l257:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18574,7 +18749,7 @@ l253:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l254
+	JNE         l258
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18610,7 +18785,7 @@ l253:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l254:
+l258:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -18637,12 +18812,12 @@ l254:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l255
+	JNE          l259
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l255:
+l259:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18650,15 +18825,15 @@ l255:
 	MOVL      DX, SI
 	SHRL      $0x02, SI
 	CMPL      SI, 14416(AX)
-	JL        l252
-	JMP       l236
+	JL        l256
+	JMP       l240
 
-l251:
+l255:
 	CMPQ DX, $+3
-	JNE  l256
+	JNE  l260
 	XORL DX, DX
 
-l257:
+l261:
 	VMOVDQU   7808(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18688,14 +18863,14 @@ l257:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l258
+	JNE       l262
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l258:
+l262:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18715,11 +18890,11 @@ l258:
 	MOVL        DX, CX
 	SHRL        $0x02, CX
 	CMPL        CX, 14416(AX)
-	JL          l257
-	JMP         l236
+	JL          l261
+	JMP         l240
 
-l256:
-l236:
+l260:
+l240:
 	VZEROUPPER
 	RET
 
@@ -18758,7 +18933,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l259:
+l263:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -19212,7 +19387,7 @@ l259:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l260
+	JNE          l264
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -19237,7 +19412,7 @@ l259:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l260:
+l264:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -19264,12 +19439,12 @@ l260:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l261
+	JNE          l265
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l261:
+l265:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19324,14 +19499,14 @@ l261:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l262
+	JNE          l266
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l262:
+l266:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19395,7 +19570,7 @@ l262:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l263
+	JNE         l267
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19419,7 +19594,7 @@ l262:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l263:
+l267:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -19446,12 +19621,12 @@ l263:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l264
+	JNE          l268
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l264:
+l268:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19506,14 +19681,14 @@ l264:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l265
+	JNE          l269
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l265:
+l269:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19536,10 +19711,10 @@ l265:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14416(AX)
-	JL          l259
+	JL          l263
 	XORL        CX, CX
 
-l266:
+l270:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -128(SI)(CX*1), Y1
 	VPMULLD     8704(AX)(CX*1), Y1, Y1
@@ -19580,7 +19755,7 @@ l266:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l267
+	JNE         l271
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19604,7 +19779,7 @@ l266:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l267:
+l271:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -19631,12 +19806,12 @@ l267:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l268
+	JNE          l272
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l268:
+l272:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19691,14 +19866,14 @@ l268:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l269
+	JNE          l273
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l269:
+l273:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19771,7 +19946,7 @@ l269:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l270
+	JNE         l274
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19795,7 +19970,7 @@ l269:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l270:
+l274:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -19822,12 +19997,12 @@ l270:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l271
+	JNE          l275
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l271:
+l275:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19882,14 +20057,14 @@ l271:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l272
+	JNE          l276
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l272:
+l276:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19909,7 +20084,7 @@ l272:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l266
+	JL          l270
 	VZEROUPPER
 	RET
 
@@ -19936,10 +20111,10 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ 14400(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
-	JNE  l274
+	JNE  l278
 	XORL CX, CX
 
-l275:
+l279:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -20393,7 +20568,7 @@ l275:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l276
+	JNE          l280
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -20418,7 +20593,7 @@ l275:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l276:
+l280:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -20445,12 +20620,12 @@ l276:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l277
+	JNE          l281
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l277:
+l281:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20458,15 +20633,15 @@ l277:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l275
-	JMP       l273
+	JL        l279
+	JMP       l277
 
-l274:
+l278:
 	CMPQ DX, $+0
-	JNE  l278
+	JNE  l282
 	XORL CX, CX
 
-l279:
+l283:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20496,14 +20671,14 @@ l279:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l280
+	JNE       l284
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l280:
+l284:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20567,7 +20742,7 @@ l280:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l281
+	JNE         l285
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20591,7 +20766,7 @@ l280:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l281:
+l285:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -20618,12 +20793,12 @@ l281:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l282
+	JNE          l286
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l282:
+l286:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20631,15 +20806,15 @@ l282:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l279
-	JMP       l273
+	JL        l283
+	JMP       l277
 
-l278:
+l282:
 	CMPQ DX, $+1
-	JNE  l283
+	JNE  l287
 	XORL CX, CX
 
-l284:
+l288:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20669,14 +20844,14 @@ l284:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l285
+	JNE       l289
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l285:
+l289:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20735,7 +20910,7 @@ l285:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l286
+	JNE         l290
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20759,7 +20934,7 @@ l285:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l286:
+l290:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -20786,12 +20961,12 @@ l286:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l287
+	JNE          l291
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l287:
+l291:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20799,15 +20974,15 @@ l287:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l284
-	JMP       l273
+	JL        l288
+	JMP       l277
 
-l283:
+l287:
 	CMPQ DX, $+2
-	JNE  l288
+	JNE  l292
 	XORL CX, CX
 
-l289:
+l293:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20837,14 +21012,14 @@ l289:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l290
+	JNE       l294
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l290:
+l294:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20917,7 +21092,7 @@ l290:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l291
+	JNE         l295
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20941,7 +21116,7 @@ l290:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l291:
+l295:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -20968,12 +21143,12 @@ l291:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l292
+	JNE          l296
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l292:
+l296:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20981,15 +21156,15 @@ l292:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l289
-	JMP       l273
+	JL        l293
+	JMP       l277
 
-l288:
+l292:
 	CMPQ DX, $+3
-	JNE  l293
+	JNE  l297
 	XORL CX, CX
 
-l294:
+l298:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -21019,14 +21194,14 @@ l294:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l295
+	JNE       l299
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l295:
+l299:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21046,11 +21221,11 @@ l295:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14416(AX)
-	JL          l294
-	JMP         l273
+	JL          l298
+	JMP         l277
 
-l293:
-l273:
+l297:
+l277:
 	VZEROUPPER
 	RET
 
@@ -21067,7 +21242,7 @@ TEXT ·restoreQuads32(SB), $0-24
 	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
-l296:
+l300:
 	VPBROADCASTD 14428(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
@@ -21085,7 +21260,7 @@ l296:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l296
+	JL           l300
 	VZEROUPPER
 	RET
 
@@ -21124,7 +21299,7 @@ TEXT ·storeQuads32(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l297:
+l301:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -21152,66 +21327,66 @@ l297:
 	VPUNPCKLQDQ  Y2, Y0, Y4
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	TESTL        $0x00000001, R8
-	JZ           l298
+	JZ           l302
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l298:
+l302:
 	TESTL        $0x00000010, R8
-	JZ           l299
+	JZ           l303
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l299:
+l303:
 	TESTL      $0x00000002, R8
-	JZ         l300
+	JZ         l304
 	MOVQ       14088(AX)(SI*2), CX
 	VMOVDQU    X1, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l300:
+l304:
 	TESTL        $0x00000020, R8
-	JZ           l301
+	JZ           l305
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l301:
+l305:
 	TESTL      $0x00000004, R8
-	JZ         l302
+	JZ         l306
 	MOVQ       14096(AX)(SI*2), CX
 	VMOVDQU    X4, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l302:
+l306:
 	TESTL        $0x00000040, R8
-	JZ           l303
+	JZ           l307
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l303:
+l307:
 	TESTL      $0x00000008, R8
-	JZ         l304
+	JZ         l308
 	MOVQ       14104(AX)(SI*2), CX
 	VMOVDQU    X0, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l304:
+l308:
 	TESTL        $0x00000080, R8
-	JZ           l305
+	JZ           l309
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l305:
+l309:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14416(AX)
-	JL   l297
+	JL   l301
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET
@@ -21229,7 +21404,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
-l306:
+l310:
 	VMOVDQU      1280(CX)(DX*2), Y2
 	VPMOVZXDQ    5888(AX)(DX*1), Y3
 	VPSUBD       Y2, Y3, Y3
@@ -21258,7 +21433,7 @@ l306:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l306
+	JL           l310
 	VZEROUPPER
 	RET
 
@@ -21307,7 +21482,7 @@ TEXT ·storeQuads64(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l307:
+l311:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -21329,56 +21504,16 @@ l307:
 	VPUNPCKLQDQ  Y1, Y0, Y4
 	VPUNPCKLQDQ  Y3, Y2, Y5
 	TESTL        $0x00000001, R8
-	JZ           l308
+	JZ           l312
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
 	PREFETCHT1   (R9)(CX*8)
 
-l308:
-	TESTL      $0x00000004, R8
-	JZ         l309
-	MOVQ       14096(AX)(SI*2), CX
-	VPERM2I128 $0x31, Y5, Y4, Y4
-	VMOVDQU    Y4, (BX)(CX*8)
-	PREFETCHT1 (R9)(CX*8)
-
-l309:
-	VPUNPCKHQDQ Y1, Y0, Y0
-	VPUNPCKHQDQ Y3, Y2, Y1
-	TESTL       $0x00000002, R8
-	JZ          l310
-	MOVQ        14088(AX)(SI*2), CX
-	VPERM2I128  $0x20, Y1, Y0, Y2
-	VMOVDQU     Y2, (BX)(CX*8)
-	PREFETCHT1  (R9)(CX*8)
-
-l310:
-	TESTL      $0x00000008, R8
-	JZ         l311
-	MOVQ       14104(AX)(SI*2), CX
-	VPERM2I128 $0x31, Y1, Y0, Y0
-	VMOVDQU    Y0, (BX)(CX*8)
-	PREFETCHT1 (R9)(CX*8)
-
-l311:
-	VMOVDQU     32(DX)(SI*2), Y0
-	VMOVDQU     288(DX)(SI*2), Y1
-	VMOVDQU     544(DX)(SI*2), Y2
-	VMOVDQU     800(DX)(SI*2), Y3
-	VPUNPCKLQDQ Y1, Y0, Y4
-	VPUNPCKLQDQ Y3, Y2, Y5
-	TESTL       $0x00000010, R8
-	JZ          l312
-	MOVQ        14112(AX)(SI*2), CX
-	VPERM2I128  $0x20, Y5, Y4, Y6
-	VMOVDQU     Y6, (BX)(CX*8)
-	PREFETCHT1  (R9)(CX*8)
-
 l312:
-	TESTL      $0x00000040, R8
+	TESTL      $0x00000004, R8
 	JZ         l313
-	MOVQ       14128(AX)(SI*2), CX
+	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
@@ -21386,27 +21521,67 @@ l312:
 l313:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
-	TESTL       $0x00000020, R8
+	TESTL       $0x00000002, R8
 	JZ          l314
-	MOVQ        14120(AX)(SI*2), CX
+	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 	PREFETCHT1  (R9)(CX*8)
 
 l314:
-	TESTL      $0x00000080, R8
+	TESTL      $0x00000008, R8
 	JZ         l315
-	MOVQ       14136(AX)(SI*2), CX
+	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
 
 l315:
+	VMOVDQU     32(DX)(SI*2), Y0
+	VMOVDQU     288(DX)(SI*2), Y1
+	VMOVDQU     544(DX)(SI*2), Y2
+	VMOVDQU     800(DX)(SI*2), Y3
+	VPUNPCKLQDQ Y1, Y0, Y4
+	VPUNPCKLQDQ Y3, Y2, Y5
+	TESTL       $0x00000010, R8
+	JZ          l316
+	MOVQ        14112(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y5, Y4, Y6
+	VMOVDQU     Y6, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
+
+l316:
+	TESTL      $0x00000040, R8
+	JZ         l317
+	MOVQ       14128(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y5, Y4, Y4
+	VMOVDQU    Y4, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
+
+l317:
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPUNPCKHQDQ Y3, Y2, Y1
+	TESTL       $0x00000020, R8
+	JZ          l318
+	MOVQ        14120(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y1, Y0, Y2
+	VMOVDQU     Y2, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
+
+l318:
+	TESTL      $0x00000080, R8
+	JZ         l319
+	MOVQ       14136(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y1, Y0, Y0
+	VMOVDQU    Y0, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
+
+l319:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14416(AX)
-	JL   l307
+	JL   l311
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET

@@ -12,6 +12,14 @@ func LowerGram(g *[GramColumns][GramColumns]float64, rows [][GramColumns]float64
 	return Enabled
 }
 
+// ScaleSample sets the start of a row to a sample's values times a factor, as float32.
+func ScaleSample(row *[GramColumns]float64, sample *[GramColumns - 1]float32, factor float32) bool {
+	if Enabled {
+		scaleSample(at(row), at(sample), at(&factor))
+	}
+	return Enabled
+}
+
 // A Term is a weight times the sum of one, two or four runs of values. Four are added in pairs.
 type Term struct {
 	Starts [4]int

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // A sample is an array, the same rounded to whole numbers, and the terms of that.
@@ -91,4 +92,27 @@ func Benchmark(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestVectorCodeFindsTheSameTally(t *testing.T) {
+	t.Run("f32", checkVectorTally[float32])
+	t.Run("f64", checkVectorTally[float64])
+}
+
+func checkVectorTally[T codec.Float](t *testing.T) {
+	s := newSample(70_500, rain)
+	var xs, ys []T
+	for i, x := range codec.Values[float32](s.original) {
+		xs, ys = append(xs, T(x)), append(ys, T(codec.Values[float32](s.rounded)[i]))
+	}
+	for i, same := range []float64{math.NaN(), math.Inf(1), 1e30, 3, 0} {
+		xs[i], ys[i] = T(same), T(same)
+	}
+	g := newGrid[T](s.terms)
+	got := g.tally(xs, ys)
+	defer func(was bool) { simd.Enabled = was }(simd.Enabled)
+	simd.Enabled = false
+	require.Equal(t, g.tally(xs, ys), got)
+	require.Positive(t, got.changed)
+	require.Positive(t, got.settled)
 }

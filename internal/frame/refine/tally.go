@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/simd"
 )
 
 // tolerance is how far a mean may drift, over the mean magnitude. It leaves a reader's own sums some room under 0.02%.
@@ -28,7 +29,7 @@ func sumOf(parts []tally) (t tally) {
 }
 
 // lanes is how many sums a segment's values are dealt out to, which is a thread block on a GPU.
-const lanes = 256
+const lanes = simd.TallyLanes
 
 // tally sums each lane in order, then the lanes, and then the segments, so that every device finds the same.
 func (g *grid[T]) tally(xs, ys []T) tally {
@@ -44,19 +45,20 @@ func (g *grid[T]) tally(xs, ys []T) tally {
 }
 
 func (g *grid[T]) tallySegment(xs, ys []T) tally {
-	var sums [lanes]struct{ drift, magnitude float64 }
-	var unchanged, settled, flipped int
+	var sums [2][lanes]float64 // the drifts, and the magnitudes
 	ys, scale, low, high := ys[:len(xs)], g.scale, g.low, g.high
-	for i, x := range xs {
+	done, changed, settled := simd.Tally(&sums, xs, ys, low, high, scale)
+	for i, x := range xs[done:] {
 		// What is not ordinary decodes to itself.
-		if miss := float64(x - ys[i]); math.Abs(miss) > 0 {
-			own := &sums[uint8(i)]
-			own.drift += float64(miss * scale)
-			own.magnitude += float64(math.Abs(float64(x)) * scale)
-		} else if unchanged++; x != 0 && x >= low && x <= high {
+		if miss := float64(x - ys[done+i]); math.Abs(miss) > 0 {
+			sums[0][i%lanes] += float64(miss * scale)
+			sums[1][i%lanes] += float64(math.Abs(float64(x)) * scale)
+			changed++
+		} else if x != 0 && x >= low && x <= high {
 			settled++
 		}
 	}
+	flipped := 0
 	if g.Signs {
 		for i, x := range xs {
 			if y := ys[i]; (x > 0) != (y > 0) || (x < 0) != (y < 0) {
@@ -64,9 +66,9 @@ func (g *grid[T]) tallySegment(xs, ys []T) tally {
 			}
 		}
 	}
-	t := tally{changed: len(xs) - unchanged, settled: settled, flipped: flipped}
-	for _, own := range sums {
-		t.drift, t.magnitude = t.drift+own.drift, t.magnitude+own.magnitude
+	t := tally{changed: changed, settled: settled, flipped: flipped}
+	for i := range lanes {
+		t.drift, t.magnitude = t.drift+sums[0][i], t.magnitude+sums[1][i]
 	}
 	return t
 }

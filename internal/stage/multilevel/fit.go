@@ -39,15 +39,15 @@ func (g *grid) placesOf(l *level, filter int) int {
 
 // samplesOf returns how many samples a filter is fitted to: none, or a multiple of 32.
 func (g *grid) samplesOf(l *level, filter int) int {
-	places, perRoot, most := g.placesOf(l, filter), 2, 4096
+	places, most := g.placesOf(l, filter), 4096
 	if l.number >= 2 {
-		perRoot, most = 3, 1024
+		most = 1024
 	}
 	if places < fewestPlaces {
 		return 0
 	}
 	// The gain from more samples goes with the root of the places, and their time must stay a small share.
-	return min(32*parallel.Count(perRoot*int(math.Sqrt(float64(places))), 32), most)
+	return min(32*parallel.Count(3*int(math.Sqrt(float64(places))), 32), most)
 }
 
 func scatter(k uint32) uint32 {
@@ -145,12 +145,20 @@ func (s *sample) variation() float32 {
 }
 
 // miss returns how far a filter's prediction lies from a sample's value.
-func (s *sample) miss(shares *[maxTaps]float32) float32 {
+func (s *sample) miss(shares []float32) float32 {
 	var sum float64
 	for k, share := range shares {
 		sum += float64(share) * float64(s[k])
 	}
 	return abs(float32(sum))
+}
+
+func (s *sample) scale(row *[simd.GramColumns]float64, factor float32) {
+	if !simd.ScaleSample(row, (*[fitColumns]float32)(s), factor) {
+		for k, x := range s {
+			row[k] = float64(x * factor)
+		}
+	}
 }
 
 // A fitter has room for the fit of one filter.
@@ -183,14 +191,11 @@ func (e *encoding[T]) fit(l *level, filter int) weights {
 			for i := range group {
 				miss := group[i].variation()
 				if round > 0 {
-					miss = group[i].miss(&best.shares)
+					miss = group[i].miss(best.shares[:len(s)])
 				}
 				// A weight of one over the miss moves the fit from least squares toward least absolute error, which is
 				// nearer to what a coder pays.
-				scale := 1 / float32(math.Sqrt(float64(max(miss, 0.5))))
-				for k, x := range &group[i] {
-					f.scaled[i][k] = float64(x * scale)
-				}
+				group[i].scale(&f.scaled[i], 1/float32(math.Sqrt(float64(max(miss, 0.5)))))
 			}
 			total.add(f.scaled[:len(group)], len(s))
 		}

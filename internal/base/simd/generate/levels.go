@@ -11,6 +11,7 @@ import (
 // levels defines the routines that predict in package multilevel.
 func levels() {
 	lowerGram()
+	scaleSample()
 	for _, f := range []float{single, double} {
 		f.blend()
 		f.quantizeLevel()
@@ -46,6 +47,18 @@ func lowerGram() {
 		}
 		Label(end)
 	}, "gram", "rows", "count", "columns")
+}
+
+// scaleSample is ScaleSample. Its last four values overlap those before.
+func scaleSample() {
+	function("scaleSample", "(row, sample, factor *byte)", func(a ...Register) {
+		factor := of(single.broadcast, at(a[2], 0))
+		for _, first := range []int{0, 4, 8, 12, 15} {
+			x := XMM()
+			VMULPS(at(a[1], 4*first), factor.AsX(), x)
+			VMOVDQU(of(VCVTPS2PD, x), at(a[0], 8*first))
+		}
+	}, "row", "sample", "factor")
 }
 
 func offsetBy(base Register, offset int) Register {

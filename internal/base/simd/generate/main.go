@@ -27,6 +27,7 @@ func main() {
 		f.extremes()
 		f.contains()
 		f.clamp()
+		f.tally()
 		f.within()
 		f.quantize()
 		f.restore()
