@@ -2,10 +2,10 @@ package auto
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
@@ -48,15 +48,13 @@ func (k *kernels) Encode(dst gpu.Buffer, src, result gpu.Ptr, s gpu.Stream) erro
 	// The trials leave most of the device idle, and the last winner is likely to win again.
 	var best codec.Job
 	var errGuess, errTrials error
+	var trying sync.WaitGroup
+	trying.Go(func() { best, errTrials = k.trials.best(src) })
 	guess := k.chosen
-	parallel.Each(2, 1, func(first, end int) {
-		if first == 0 && guess != nil {
-			errGuess = compress()
-		}
-		if end == 2 {
-			best, errTrials = k.trials.best(src)
-		}
-	})
+	if guess != nil {
+		errGuess = compress() // on the caller's thread, since its stream may be CUDA's per-thread one
+	}
+	trying.Wait()
 	if errTrials != nil {
 		return errTrials
 	}

@@ -205,6 +205,8 @@ class Wave {
     sum = kX < kLead ? fma(f.size_weights[0], size_in(above), sum) : f.size_weights[0] * size_in(above);
     row_marks[0] = __funnelshift_l(above, row_marks[0], 1);
     if constexpr (kX + 1 == kLead) {
+      // In a plane, a lane that has no track may have looked at this round's part of the ring.
+      if (kRank == 2) __syncwarp();
       *reinterpret_cast<Quad*>(rings + now) = {notes[kLead], notes[kLead + 1], notes[kLead + 2], notes[kLead + 3]};
     }
   }

@@ -51,7 +51,9 @@ type planner struct {
 func (p *planner) tasks(m *gpu.Module, launches ...ans.Launch) (tasks runner.Tasks) {
 	var aside runner.Tasks
 	for _, k := range launches {
-		if k.IsAside {
+		// Only the wait for the kernel before on the same stream can overlap.
+		waitsForOther := k.Joins || k.IsAside && len(aside) == 0
+		if k.StartsEarly = !waitsForOther; k.IsAside {
 			aside = append(aside, p.task(m, k))
 			continue
 		}
@@ -70,7 +72,6 @@ func (p *planner) tasks(m *gpu.Module, launches ...ans.Launch) (tasks runner.Tas
 }
 
 func (p *planner) task(m *gpu.Module, k ans.Launch) runner.Task {
-	k.StartsEarly = !k.Joins // which waits for two kernels
 	other := p.Launch(m, k.Launch, runner.Fields, p.arguments, k.Item, k.Arguments)
 	if k.Name = k.IfAligned; k.Name == "" {
 		return other
