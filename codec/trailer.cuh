@@ -71,8 +71,8 @@ struct Seal {
     if (lane() == 0) atomicAdd(&sum_and_count, u64(sum) << 32 | count);
   }
 
-  // Waits for so many warps to add their sums, and returns the total. One whole warp of the last thread block must call
-  // it. The other blocks were started first, so none of them waits on this one.
+  // Waits for so many warps to add their sums, and returns the total. One whole warp of the thread block with the last
+  // ticket must call it. The others have started by then, and none of them waits on this one.
   GOSZ_DEVICE u32 take_sum(u32 warps) {
     u64 word;
     while (u32(word = from_lane(load_signal(&sum_and_count), 0)) != warps) __nanosleep(100);

@@ -44,8 +44,8 @@ struct StagedPredictor {
   static constexpr bool kLine = kIsLine;
   Staging* staging;
 
-  GOSZ_DEVICE lorenzo::Prediction forward(Block&, const Tile<kLine>&, Rows&, lorenzo::Scratch&) const {
-    return staging->prediction();
+  GOSZ_DEVICE lorenzo::Prediction forward(Block&, const Tile<kLine>& tile, Rows&, lorenzo::Scratch&) const {
+    return staging->prediction(tile.index);
   }
 
   GOSZ_DEVICE bool inverse(Block& block, lorenzo::Prediction p, const Tile<kLine>&, Rows& rows,
@@ -59,24 +59,25 @@ struct StagedPredictor {
 template <bool kRestore>
 struct StagedCoder : StripCoder {
   Staging* staging;
+  u32 tile;
 
-  GOSZ_DEVICE explicit StagedCoder(Staging* staging) : staging(staging) {}
+  GOSZ_DEVICE StagedCoder(Staging* staging, u32 tile) : staging(staging), tile(tile) {}
 
   GOSZ_DEVICE void measure(Block&, u32, Rows&) {
-    const Descriptor listed = {*staging->slot()};
+    const Descriptor listed = {*staging->slot(tile)};
     words = listed.coder_words(), tag = listed.tag();
   }
 
   GOSZ_DEVICE void write(u32* dst, const Block&, Rows&) const {
-    for (u32 i = lane(); i < words; i += 32) dst[i] = staging->slot()[1 + i];
+    for (u32 i = lane(); i < words; i += 32) dst[i] = staging->slot(tile)[1 + i];
   }
 
   GOSZ_DEVICE bool read(Block& block, const u32* src, u32 words, u32 tag, u32, Rows&) const {
     GOSZ_UNROLL
     for (u32& code : block) code = 0;
     if (kRestore) return true;
-    if (lane() == 0) *staging->slot() = Descriptor::of(words, 0, tag).bits;
-    for (u32 i = lane(); i < words; i += 32) staging->slot()[1 + i] = load_constant(src + i);
+    if (lane() == 0) *staging->slot(tile) = Descriptor::of(words, 0, tag).bits;
+    for (u32 i = lane(); i < words; i += 32) staging->slot(tile)[1 + i] = load_constant(src + i);
     return true;
   }
 };
@@ -96,8 +97,10 @@ GOSZ_DEVICE void quantize(const Call& call, Staging* staging, Shared& shared) {
 
 template <class T, bool kLine>
 GOSZ_DEVICE void pack(const Call& call, Staging* staging, Shared& shared) {
-  encode_tile<T>(call, StagedPredictor<kLine, false>{staging}, StagedCoder<false>(staging), shared);
-  if (threadIdx.x == 0 && blockIdx.x == gridDim.x - 1 && staging->fault) call.result->status = kBadStage;
+  const scan::Ticket ticket = scan::draw_ticket(call.slots);
+  encode_drawn_tile<T>(call, ticket, Floats<T>(call.array), StagedPredictor<kLine, false>{staging},
+                       StagedCoder<false>(staging, ticket.index), shared);
+  if (threadIdx.x == 0 && ticket.index == gridDim.x - 1 && staging->fault) call.result->status = kBadStage;
 }
 
 template <class T, bool kLine, bool kRestore = false>
@@ -105,7 +108,7 @@ GOSZ_DEVICE void unpack(const Call& call, Staging* staging, Shared& shared) {
   if (threadIdx.x == 0 && blockIdx.x == 0) {
     staging->version = call.capacity < 4 * frame::kShapeAt ? 0 : frame::version(call.frame);
   }
-  decode_tile<T>(call, StagedPredictor<kLine, kRestore>{staging}, StagedCoder<kRestore>(staging), shared);
+  decode_tile<T>(call, StagedPredictor<kLine, kRestore>{staging}, StagedCoder<kRestore>(staging, blockIdx.x), shared);
 }
 
 template <class T, bool kLine>
@@ -148,8 +151,8 @@ GOSZ_DEVICE void stage_codes(const ClosedCall& call) {
 }
 
 GOSZ_CLOSED_KERNEL(segments_stage, kThreads, 4, stage_codes(call))
-GOSZ_SEGMENT_KERNELS(segments, StagedSegmentCoder<false>(call.staging))
-GOSZ_SEGMENT_KERNEL(segments_restore, decode, f32, float, StagedSegmentCoder<true>(call.staging))
-GOSZ_SEGMENT_KERNEL(segments_restore, decode, f64, double, StagedSegmentCoder<true>(call.staging))
+GOSZ_SEGMENT_KERNELS(segments, StagedSegmentCoder<false>(call.staging, tile))
+GOSZ_SEGMENT_KERNEL(segments_restore, decode, f32, float, StagedSegmentCoder<true>(call.staging, tile))
+GOSZ_SEGMENT_KERNEL(segments_restore, decode, f64, double, StagedSegmentCoder<true>(call.staging, tile))
 
 }  // namespace gosz

@@ -72,7 +72,7 @@ struct OpenedPayload {
   }
 };
 
-// make_coder(segment) returns a StripCoder.
+// make_coder(segment, tile) returns a StripCoder.
 template <class T, class MakeCoder>
 GOSZ_DEVICE void encode_segments(const ClosedCall& call, MakeCoder make_coder) {
   __shared__ Shared shared;
@@ -129,10 +129,10 @@ GOSZ_DEVICE void finish_closed(const ClosedCall& call) {
 
 #define GOSZ_SEGMENT_KERNEL(name, direction, suffix, T, ...)          \
   GOSZ_CLOSED_KERNEL(name##_##direction##_##suffix, kThreads, 4,      \
-                     direction##_segments<T>(call, [&](u32 segment) { return __VA_ARGS__; }))
+                     direction##_segments<T>(call, [&](u32 segment, u32 tile) { return __VA_ARGS__; }))
 
 // Defines NAME_encode_f32, NAME_decode_f32, their f64 twins, and NAME_finish.
-// The coder is an expression, which may read `call` and `segment`.
+// The coder is an expression, which may read `call`, `segment` and `tile`.
 #define GOSZ_SEGMENT_KERNELS(name, ...)                       \
   GOSZ_SEGMENT_KERNEL(name, encode, f32, float, __VA_ARGS__)  \
   GOSZ_SEGMENT_KERNEL(name, decode, f32, float, __VA_ARGS__)  \

@@ -43,14 +43,15 @@ GOSZ_DEVICE lorenzo::Prediction predict_tile(Block& block, const Tile<Predictor:
 // Places the tiles of a grid that has a thread block for each. One whole warp makes each call, in this order.
 struct BlockPlacer {
   const Call& call;
-  scan::LookBack look_back{call.slots};
+  scan::Ticket ticket;
 
-  // The first tile's block makes room for the table.
-  GOSZ_DEVICE u32 before() const { return blockIdx.x == 0 ? call.table_words() : 0; }
+  GOSZ_DEVICE scan::LookBack look_back() const { return {call.slots, ticket}; }
 
-  GOSZ_DEVICE void begin() { look_back.begin(); }
-  GOSZ_DEVICE void announce(u32 words) const { look_back.announce(before() + words); }
-  GOSZ_DEVICE u64 start(u32 words) const { return look_back.start(before() + words) + before(); }
+  // The first tile makes room for the table.
+  GOSZ_DEVICE u32 before() const { return ticket.index == 0 ? call.table_words() : 0; }
+
+  GOSZ_DEVICE void announce(u32 words) const { look_back().announce(before() + words); }
+  GOSZ_DEVICE u64 start(u32 words) const { return look_back().start(before() + words) + before(); }
 };
 
 // Sets shared.entry, and writes a tile's words: into the frame, or else where shared.spooled then points.
@@ -70,7 +71,6 @@ GOSZ_DEVICE void write_tile(const Call& call, u32 index, const Elements& whole, 
 
   Block block;
   const exceptions::Section<T> section = quantize_tile<kOffset>(block, values, array, tile, quantizer, shared);
-  if (warp() == 0) placer.begin();
   if (threadIdx.x == 0) shared.index = index, shared.limits = call.limits;
   if (lane() == 0) shared.only_exceptions[warp()] = section.uniform;
   const lorenzo::Prediction prediction = predict_tile(block, tile, predictor, shared);
@@ -173,19 +173,25 @@ GOSZ_DEVICE void finish_frame(const Call& call, u64 end, TakeSum take_sum) {
   if (lane() == 0) *call.result = {size, fits ? kOk : kShortBuffer};
 }
 
-// The grid has a thread block for each tile.
+// The grid has a thread block for each tile, which has drawn its ticket from the call's slots.
 template <class T, class Elements, class Predictor, class Coder>
-GOSZ_DEVICE void encode_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
-                             Shared& shared) {
-  write_tile<T>(call, blockIdx.x, array, predictor, coder, BlockPlacer{call}, shared);
+GOSZ_DEVICE void encode_drawn_tile(const Call& call, scan::Ticket ticket, const Elements& array,
+                                   const Predictor& predictor, Coder coder, Shared& shared) {
+  write_tile<T>(call, ticket.index, array, predictor, coder, BlockPlacer{call, ticket}, shared);
   __syncthreads();
   if (warp() < kHashWarps) {
-    call.seal->add_sum(finish_tile(call, blockIdx.x, shared) + (blockIdx.x == 0 ? put_table(call) : 0));
+    call.seal->add_sum(finish_tile(call, ticket.index, shared) + (ticket.index == 0 ? put_table(call) : 0));
   }
-  if (blockIdx.x != gridDim.x - 1) return;
+  if (ticket.index != gridDim.x - 1) return;
   __syncthreads();
   const auto take_sum = [&] { return call.seal->take_sum(kHashWarps * gridDim.x); };
   if (warp() == 0) finish_frame(call, shared.entry.start() + shared.words, take_sum);
+}
+
+template <class T, class Elements, class Predictor, class Coder>
+GOSZ_DEVICE void encode_tile(const Call& call, const Elements& array, const Predictor& predictor, Coder coder,
+                             Shared& shared) {
+  encode_drawn_tile<T>(call, scan::draw_ticket(call.slots), array, predictor, coder, shared);
 }
 
 template <class T, class Predictor, class Coder>

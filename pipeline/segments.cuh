@@ -111,7 +111,7 @@ GOSZ_DEVICE u32 load_codes(Block& block, const short* codes, u32 tile, u32 valid
 // array index) on several blocks, so that their loads overlap, and then put(word of the rows, array index, what was
 // fetched) on the members. `rows` is the warp's own.
 template <class Fetch, class Put>
-GOSZ_DEVICE void each_exact(u32 set, u32 strip, u32* rows, const Layout& layout, Fetch fetch, Put put) {
+GOSZ_DEVICE void each_exact(u32 set, u32 tile, u32 strip, u32* rows, const Layout& layout, Fetch fetch, Put put) {
   constexpr int kBatch = 8;
   GOSZ_NO_UNROLL
   while (any_lane(set)) {
@@ -119,7 +119,7 @@ GOSZ_DEVICE void each_exact(u32 set, u32 strip, u32* rows, const Layout& layout,
     u64 origin = 0;
     if (set) {
       const u32 first = lowest_bit(set);
-      const Run run = layout.run(first_position(blockIdx.x, 32 * strip + lane()) + first);
+      const Run run = layout.run(first_position(tile, 32 * strip + lane()) + first);
       part = set & (~0u >> (32 - run.length)) << first, stride = run.stride, origin = run.index - u64(first) * stride;
     }
     set &= ~part;
@@ -161,18 +161,19 @@ GOSZ_DEVICE bool load_sample(Block& block, u32& segment, u32& valid, const short
 template <class T, class MakeCoder>
 GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, const Bits<T>* array, MakeCoder make_coder,
                         scan::Slot* slots, Shared& shared) {
-  scan::LookBack look_back(slots);
-  if (warp() == 0) look_back.begin();
-  const u32 segment = stream.layout.segment_of(blockIdx.x), valid = stream.layout.valid(segment, blockIdx.x);
+  const scan::Ticket ticket = scan::draw_ticket(slots);
+  const scan::LookBack look_back(slots, ticket);
+  const u32 tile = ticket.index;
+  const u32 segment = stream.layout.segment_of(tile), valid = stream.layout.valid(segment, tile);
   Block block;
-  const u32 exact = load_codes(block, codes, blockIdx.x, valid);
+  const u32 exact = load_codes(block, codes, tile, valid);
   exceptions::Section<T> section;
   if (any_lane(exact)) {
     Bits<T> values[kBlockLen] = {};
     int half = 0;
     transfer::by_words(values, [&](Block& words) {
       each_exact(
-          exact, warp(), shared.rows.own(), stream.layout,
+          exact, tile, warp(), shared.rows.own(), stream.layout,
           [&](bool is_member, u64 index) {
             return bit_cast<u32>(load_if(is_member, reinterpret_cast<const float*>(array + index) + half));
           },
@@ -183,13 +184,13 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     });
     section = exceptions::Section<T>(values, exact, valid, 0, [&] { return load_constant(array); });
     // Loading the block again, by a route that the compiler cannot see through, frees its registers for the values.
-    load_codes(block, codes, from_lane(blockIdx.x, 0), valid);
+    load_codes(block, codes, from_lane(tile, 0), valid);
   }
-  auto coder = make_coder(segment);
+  auto coder = make_coder(segment, tile);
   coder.begin_encoding();
   coder.measure(block, valid, shared.rows);
   const auto directory = Directory::of_warps(Descriptor::of(coder.words, section.words, coder.tag), shared.descriptors);
-  const u32 words = directory.words(), table_words = blockIdx.x == 0 ? stream.table_words(stream.layout.count) : 0;
+  const u32 words = directory.words(), table_words = tile == 0 ? stream.table_words(stream.layout.count) : 0;
   if (warp() == 0) look_back.announce(table_words + words);
   coder.prepare(block, shared.rows);
   const auto place = [&] {
@@ -197,8 +198,8 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     const u64 start = look_back.start(table_words + words) + table_words;
     if (lane() > 0) return;
     shared.entry = Entry::of(start, kCoded, 0, directory.nibbles);
-    if (i64(start + words) <= stream.room) store_pair(stream.entry(blockIdx.x), shared.entry.bits);
-    if (blockIdx.x == gridDim.x - 1) *end = start + words;
+    if (i64(start + words) <= stream.room) store_pair(stream.entry(tile), shared.entry.bits);
+    if (tile == gridDim.x - 1) *end = start + words;
   };
   const auto destination = [&] {
     return i64(shared.entry.start() + words) <= stream.room ? stream.body() + shared.entry.start() : nullptr;
@@ -209,7 +210,7 @@ GOSZ_DEVICE void encode(const Stream& stream, u64* end, const short* codes, cons
     coder.write(dst, block, shared.rows);
     if (!section.words) return;
     section.write(dst + coder.words, valid, [&](u32 i) {
-      return load_constant(array + stream.layout.run(first_position(blockIdx.x, threadIdx.x) + i).index);
+      return load_constant(array + stream.layout.run(first_position(tile, threadIdx.x) + i).index);
     });
   };
   const u32* spooled = write_and_place(coder.spool(shared.rows), words, place, destination, write);
@@ -262,7 +263,7 @@ GOSZ_DEVICE void put_exact(B* array, B (&values)[kBlockLen], u32 exact, u32 stri
     }
     __syncwarp();
     each_exact(
-        exact, strip, rows, layout, [](bool, u64) { return 0u; },
+        exact, blockIdx.x, strip, rows, layout, [](bool, u64) { return 0u; },
         [&](u32& word, u64 index, u32) { reinterpret_cast<u32*>(array + index)[half] = word; });
     half++;
   });
@@ -276,7 +277,7 @@ GOSZ_DEVICE bool decode(short* codes, Bits<T>* array, const Stream& stream, Make
   const OpenedTile tile(stream);
   const u32 segment = stream.layout.segment_of(blockIdx.x), valid = stream.layout.valid(segment, blockIdx.x);
   const Descriptor own = tile.directory.own();
-  auto coder = make_coder(segment);
+  auto coder = make_coder(segment, blockIdx.x);
   coder.begin_decoding();
   if (!tile.is_sound()) return false;
   const u32* src = tile.words + tile.directory.own_start();

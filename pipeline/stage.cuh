@@ -15,11 +15,11 @@ struct Staging {
   u32 version;  // of the frame in hand
 
   GOSZ_DEVICE u32* at(u64 bytes) { return reinterpret_cast<u32*>(this) + bytes / 4; }
-  GOSZ_DEVICE lorenzo::Prediction& prediction() {
-    return reinterpret_cast<lorenzo::Prediction*>(at(predictions_at))[blockIdx.x];
+  GOSZ_DEVICE lorenzo::Prediction& prediction(u32 tile = blockIdx.x) {
+    return reinterpret_cast<lorenzo::Prediction*>(at(predictions_at))[tile];
   }
   // A descriptor, and then the words of the warp's strip.
-  GOSZ_DEVICE u32* slot() { return at(slots_at) + (u64(blockIdx.x) * kWarps + warp()) * kSlotWords; }
+  GOSZ_DEVICE u32* slot(u32 tile = blockIdx.x) { return at(slots_at) + (u64(tile) * kWarps + warp()) * kSlotWords; }
 
   // The codes lie tile by tile and block by block. The whole warp must make each call, which uses its own part of the
   // rows.

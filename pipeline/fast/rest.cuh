@@ -23,9 +23,8 @@ struct RestPlacer {
   Ledger& ledger;
   const Rest& rest;
 
-  GOSZ_DEVICE scan::LookBack look_back() const { return {rest.slots, rest.index - rest.first, rest.phase}; }
+  GOSZ_DEVICE scan::LookBack look_back() const { return {rest.slots, {rest.index - rest.first, rest.phase}}; }
 
-  GOSZ_DEVICE void begin() const {}
   GOSZ_DEVICE void announce(u32 words) const {
     if (rest.index >= rest.first) look_back().announce(words);
   }

@@ -27,46 +27,52 @@ struct Slot {
   u64 signal, unused[3];
 };
 
-// A decoupled look-back (Merrill and Garland): each block announces its size, then adds up those of the blocks before
-// it until it meets one that knows its own end. One whole warp of every block must make each call, in order.
+// Which tile a thread block has, and which launch that is of two.
+struct Ticket {
+  u32 index, phase;
+};
+
+// Gives out a grid's tiles in the order in which its thread blocks start, which CUDA does not promise to be that of their
+// numbers. So every tile before a drawn one is held by a block that is running or has ended, and waiting for it cannot
+// hang. The count lies in the first slot, and wraps after two launches. The whole thread block must call it, once.
+GOSZ_DEVICE Ticket draw_ticket(Slot* slots) {
+  __shared__ u32 drawn;
+  if (threadIdx.x == 0) drawn = atomicInc(reinterpret_cast<u32*>(slots->unused), 2 * gridDim.x - 1);
+  __syncthreads();
+  const u32 count = agreed(drawn);
+  return count < gridDim.x ? Ticket{count, 1} : Ticket{count - gridDim.x, 0};
+}
+
+// A decoupled look-back (Merrill and Garland): each tile announces its size, then adds up those of the tiles before it
+// until it meets one that knows its own end. One whole warp of every tile must make each call, in order.
 //
-// A signal is a sum, a bit that says whether the sum starts at block 0, and a phase bit. Every kernel rewrites every
-// slot and so flips every phase, which lets a block tell this kernel's signals from the last one's with no clearing in
-// between.
+// A signal is a sum, a bit that says whether the sum starts at tile 0, and the phase. Every launch rewrites every slot,
+// so the phase tells its signals from the last one's with no clearing in between.
 class LookBack {
   static constexpr u64 kPhase = 1, kComplete = 2;
   static constexpr int kSumShift = 2;
   static constexpr unsigned kPauseNanoseconds = 200;
 
   Slot* slots;
-  u32 index = blockIdx.x;
-  u32 last = 0;  // what the last kernel left in this block's slot
-
-  GOSZ_DEVICE u32 phase() const { return ~last & kPhase; }
+  u32 index, phase;
 
   GOSZ_DEVICE void signal(u64 sum, u64 flag) const {
-    if (lane() == 0) store_signal(&slots[index].signal, sum << kSumShift | flag | phase());
+    if (lane() == 0) store_signal(&slots[index].signal, sum << kSumShift | flag | phase);
   }
 
  public:
-  GOSZ_DEVICE explicit LookBack(Slot* slots) : slots(slots) {}
-
-  // For blocks that draw tickets, and know the phase. They do not call begin.
-  GOSZ_DEVICE LookBack(Slot* slots, u32 ticket, u32 phase) : slots(slots), index(ticket), last(~phase) {}
-
-  // Call it early, so that its load is done by the time the size is known.
-  GOSZ_DEVICE void begin() { last = u32(load_signal(&slots[index].signal)); }
+  GOSZ_DEVICE LookBack(Slot* slots, Ticket ticket) : slots(slots), index(ticket.index), phase(ticket.phase) {}
 
   // size must be below 2^27.
   GOSZ_DEVICE void announce(u32 size) const { signal(size, 0); }
 
-  // Returns the sum of the sizes of all earlier blocks. They were started first, so none of them waits on this one.
+  // Returns the sum of the sizes of all earlier tiles.
   GOSZ_DEVICE u64 start(u32 size) const {
     u64 sum = 0;
     for (int nearest = int(index) - 1;;) {
-      const int block = nearest - int(lane());
-      const u64 word = block >= 0 ? load_signal(&slots[block].signal) : kComplete | phase();
-      const bool ready = (word & kPhase) == phase();
+      const int tile = nearest - int(lane());
+      const u64 word = tile >= 0 ? load_signal(&slots[tile].signal) : kComplete | phase;
+      const bool ready = (word & kPhase) == phase;
       const u32 waiting = ballot(!ready), complete = ballot(ready && word & kComplete), stops = waiting | complete;
       const u32 stop = stops ? lowest_bit(stops) : 32;
       sum += warp_sum(lane() < stop ? u32(word >> kSumShift) : 0);

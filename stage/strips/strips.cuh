@@ -21,7 +21,7 @@ struct Call {
   Result* result;
 
   GOSZ_DEVICE u64 count() const { return (grid.nx + kLen - 1) / kLen; }
-  GOSZ_DEVICE u64 strip() const { return u64(blockIdx.x) * kWarps + warp(); }
+  GOSZ_DEVICE u64 strip(u32 tile) const { return u64(tile) * kWarps + warp(); }
   GOSZ_DEVICE u64 body() const { return 2 * (count() + 1); }
 };
 
@@ -29,10 +29,10 @@ template <class Coder>
 GOSZ_DEVICE void encode(const Call& call, Coder coder, Rows& rows) {
   __shared__ u32 sizes[kWarps];
   __shared__ u64 tile_start;
-  const Tile<true> tile(call.grid, blockIdx.x);
-  const bool exists = call.strip() < call.count();
-  scan::LookBack look_back(call.slots);
-  if (warp() == 0) look_back.begin();
+  const scan::Ticket ticket = scan::draw_ticket(call.slots);
+  const scan::LookBack look_back(call.slots, ticket);
+  const Tile<true> tile(call.grid, ticket.index);
+  const bool exists = call.strip(tile.index) < call.count();
   coder.begin_encoding();
   Block block;
   transfer::load(block, call.values, tile, rows);
@@ -45,7 +45,7 @@ GOSZ_DEVICE void encode(const Call& call, Coder coder, Rows& rows) {
   if (warp() == 0) {
     const u64 start = look_back.start(total), bytes = 4 * (call.body() + start + total);
     if (lane() == 0) tile_start = start;
-    if (lane() == 0 && blockIdx.x == gridDim.x - 1) {
+    if (lane() == 0 && tile.index == gridDim.x - 1) {
       store_pair(call.stream + 2 * call.count(), start + total);
       *call.result = {bytes, bytes <= call.capacity ? kOk : kShortBuffer};
     }
@@ -53,7 +53,7 @@ GOSZ_DEVICE void encode(const Call& call, Coder coder, Rows& rows) {
   __syncthreads();
   const u64 start = tile_start + warp_sum(lane() < warp() ? size : 0);
   if (!exists || 4 * (call.body() + start + coder.words) > call.capacity) return;
-  if (lane() == 0) store_pair(call.stream + 2 * call.strip(), start | u64(coder.tag) << kStartBits);
+  if (lane() == 0) store_pair(call.stream + 2 * call.strip(tile.index), start | u64(coder.tag) << kStartBits);
   coder.write(call.stream + call.body() + start, block, rows);
 }
 
@@ -61,9 +61,10 @@ template <class Coder>
 GOSZ_DEVICE void decode(const Call& call, Coder coder, Rows& rows) {
   coder.begin_decoding();
   const Tile<true> tile(call.grid, blockIdx.x);
-  const bool exists = call.strip() < call.count();
-  const u64 entry = exists ? load_pair(call.stream + 2 * call.strip()) : 0, start = entry % (1ull << kStartBits);
-  const u64 stop = exists ? load_pair(call.stream + 2 * call.strip() + 2) % (1ull << kStartBits) : 0;
+  const bool exists = call.strip(tile.index) < call.count();
+  const u64 entry = exists ? load_pair(call.stream + 2 * call.strip(tile.index)) : 0,
+            start = entry % (1ull << kStartBits);
+  const u64 stop = exists ? load_pair(call.stream + 2 * call.strip(tile.index) + 2) % (1ull << kStartBits) : 0;
   const u32 tag = u32(entry >> kStartBits);
   const bool is_sound = stop - start <= kMaxWords && 4 * (call.body() + stop) <= call.capacity && tag <= kMaxTag;
   // A coder may hold barriers, so a warp that has no words must call it too.

@@ -89,7 +89,8 @@ GOSZ_DEVICE Range<T> hide_fills(Box<T>& box, const Range<T>& loaded, const Limit
     __syncthreads();
   };
   // A mask that lies far out brings dozens of codes into the range. So the fill values at its ends go first, alone.
-  bool takes_ends = box.fill_count > Box<T>::kFewFills;
+  constexpr u32 kDozen = 12;
+  bool takes_ends = box.fill_count > kDozen;
   if (takes_ends) {
     clear_list();
     GOSZ_NO_UNROLL
