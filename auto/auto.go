@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gosz/gosz/codec"
+	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/frame"
 	"github.com/gosz/gosz/internal/frame/tune"
 	"github.com/gosz/gosz/internal/stage/sample"
@@ -53,12 +54,14 @@ func (c *chooser) Race(job codec.Job, src codec.Array) (codec.Job, error) {
 		return codec.Job{}, err
 	}
 	jobs := make([]codec.Job, len(c.candidates))
-	for i, candidate := range c.candidates {
-		var err error
-		job.Codec = candidate
-		if jobs[i], err = tune.Job(job, src); err != nil {
-			return codec.Job{}, err
-		}
+	err := parallel.Ranges(len(jobs), 1, func(i, _ int) (err error) {
+		own := job
+		own.Codec = c.candidates[i]
+		jobs[i], err = tune.Job(own, src)
+		return err
+	})
+	if err != nil {
+		return codec.Job{}, err
 	}
 	// To keep the mean or the signs takes a trip through the decoder, and seldom changes the winner.
 	plain := slices.Clone(jobs)

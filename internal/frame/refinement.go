@@ -36,13 +36,15 @@ func (s refinement) encode(dst []byte, src codec.Array, w writing, rest steps) (
 	terms, err := s.terms(f)
 	if err != nil {
 		return dst, err
-	} else if terms.AreMet() {
+	}
+	round := func(dst, part codec.Array) { settle(dst, part, f) }
+	if terms.AreMet() || s.isOnlyRounded(f) && refine.IsSound(terms, src, round) {
 		return out, nil
 	}
 	decoded := newScratch(src.Type, src.Shape)
 	defer scratch.Put(decoded.Data)
 	if s.isOnlyRounded(f) {
-		settle(decoded, src, f)
+		round(decoded, src)
 	} else if err := f.Decode(decoded, Extras{}); err != nil {
 		return dst, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
 )
 
@@ -42,6 +43,29 @@ func (g *grid[T]) tally(xs, ys []T) tally {
 		total.magnitude = spreadOf(xs, total.changed, func(i int) bool { return xs[i] != ys[i] })
 	}
 	return total
+}
+
+// IsSound reports whether an array of floats needs no refinement, where round sets dst to what a part of it decodes to.
+// A segment is compared while it is in the cache, so the decoded array is never stored.
+func IsSound(t Terms, original codec.Array, round func(dst, part codec.Array)) bool {
+	if original.Type == codec.Float32 {
+		return newGrid[float32](t).roundsSoundly(codec.Values[float32](original), round)
+	}
+	return newGrid[float64](t).roundsSoundly(codec.Values[float64](original), round)
+}
+
+var roundedPool reuse.Pool[byte]
+
+func (g *grid[T]) roundsSoundly(xs []T, round func(dst, part codec.Array)) bool {
+	parts := make([]tally, parallel.Count(len(xs), segmentLen))
+	eachSegment(len(xs), func(segment, start, end int) {
+		part := codec.ArrayOf(xs[start:end], codec.Shape{end - start})
+		rounded := codec.Array{Type: part.Type, Shape: part.Shape, Data: roundedPool.Get(len(part.Data))}
+		defer roundedPool.Put(rounded.Data)
+		round(rounded, part)
+		parts[segment] = g.tallySegment(xs[start:end], codec.Values[T](rounded))
+	})
+	return g.isSound(sumOf(parts))
 }
 
 func (g *grid[T]) tallySegment(xs, ys []T) tally {

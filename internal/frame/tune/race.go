@@ -57,9 +57,10 @@ func Smallest(a codec.Array, blocks, encoders int, size func(encoder int, part c
 	blank := sample.Block(a, blankLen, 0, 1)
 	clear(blank.Data)
 	for k := 0; k < blocks && len(running) > 1 && totals[best()] < enough; k += 2 {
-		first, second := sample.Block(a, sample.BlockLen, k, blocks), sample.Block(a, sample.BlockLen, k+1, blocks)
-		overpaid := 1 - float64(first.Shape.Len())/float64(a.Shape.Len())
-		if err := round([]codec.Array{blank, first, second}, -2*overpaid, 1, 1); err != nil {
+		var pair [2]codec.Array
+		parallel.Each(len(pair), 1, func(i, _ int) { pair[i] = sample.Block(a, sample.BlockLen, k+i, blocks) })
+		overpaid := 1 - float64(pair[0].Shape.Len())/float64(a.Shape.Len())
+		if err := round([]codec.Array{blank, pair[0], pair[1]}, -2*overpaid, 1, 1); err != nil {
 			return 0, err
 		}
 		limit := max(totals[best()], 0)*(100+margin)/100 + slack
