@@ -130,61 +130,6 @@ func (c *chooser[T]) wholeMagnitude() (sum float64) {
 	return sum
 }
 
-// spread moves values that lie evenly over the array, until the drift is within a target. Even gaps cost few bits.
-func (c *chooser[T]) spread(target float64) {
-	need := math.Abs(c.drift) - target
-	m := sideOf(c.drift, c.spreadLevel(need))
-	// What the moves gain goes about inversely with the gap, so a few trials find one that is just short enough.
-	gap := len(c.moves) / 16
-	for gap > 0 {
-		gained := math.Abs(c.drift - c.walk(m, gap, target, false))
-		if gained >= need {
-			break
-		}
-		gap = min(gap-1, int(0.97*float64(gap)*max(gained/need, 1.0/64)))
-	}
-	c.drift = c.walk(m, gap, target, true)
-}
-
-// spreadLevel returns the level that gains most for its bits, and adds little to the mean square error.
-func (c *chooser[T]) spreadLevel(need float64) move {
-	switch {
-	case !c.Rounds && c.share == 0:
-		// Such a codec's errors are mostly small, so nearly any value can take a small move.
-		return min(max(c.levelWithin(0, 2*need/c.scale/float64(len(c.moves))), quarter), threeQuarters)
-	case c.Rounds && c.passable > 0:
-		return threeQuarters
-	}
-	return half
-}
-
-// walk finds a value to move after each gap, and returns the drift that is left. It counts a gap as the coder does.
-func (c *chooser[T]) walk(m move, gap int, target float64, doesMove bool) (drift float64) {
-	drift, wait := c.drift, gap/2
-	for i, own := range c.classes {
-		if own != loose {
-			continue
-		} else if wait--; wait >= 0 || c.moves[i] != stay {
-			continue
-		}
-		y := c.decoded[i]
-		moved := c.after(y, m)
-		left := drift - c.scaled(moved, y)
-		// A move that the range's end stops gains nothing, but keeps the gaps even.
-		isIdle := moved == y && !c.Rounds
-		if math.Abs(left) > math.Abs(drift) || !isIdle && !c.allows(c.originals[i], y, moved) {
-			continue
-		}
-		if drift, wait = left, gap; doesMove {
-			c.moves[i] = m
-		}
-		if math.Abs(drift) <= target {
-			break
-		}
-	}
-	return drift
-}
-
 // moveEach is the last resort, for an array that is small or whose errors all lean one way. It takes one value after
 // another as near to its original as the drift asks.
 func (c *chooser[T]) moveEach(target float64) {

@@ -68,9 +68,13 @@ func gapsOf(classes []class, moves []move) (gaps []int) {
 // mostCommon returns the least of the gaps that are as common as any.
 func mostCommon(gaps [][]int) int {
 	counts := []int{0}
-	for _, gap := range slices.Concat(gaps...) {
-		counts = append(counts, make([]int, max(gap+1-len(counts), 0))...)
-		counts[gap]++
+	for _, own := range gaps {
+		for _, gap := range own {
+			if gap >= len(counts) {
+				counts = append(counts, make([]int, gap+1-len(counts))...)
+			}
+			counts[gap]++
+		}
 	}
 	return slices.Index(counts, slices.Max(counts))
 }

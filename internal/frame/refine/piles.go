@@ -57,6 +57,7 @@ type side[T codec.Float] struct {
 // A survey describes the values that decode to one number.
 type survey[T codec.Float] struct {
 	centre           T
+	low, high        T            // from heldAround
 	sides            [][2]side[T] // for each segment, above and then below
 	sums             [2]float64
 	members, changes int // the second counts those that are on another side than the one before
@@ -72,6 +73,7 @@ func sideIndex(d float64) int {
 
 func (c *chooser[T]) survey(centre T) survey[T] {
 	s := survey[T]{centre: centre, sides: make([][2]side[T], c.segments())}
+	s.low, s.high = c.heldAround(centre)
 	counts := make([]struct{ members, changes, kept int }, len(s.sides))
 	eachSegment(len(c.decoded), func(segment, start, end int) {
 		var sides [2]side[T]
@@ -86,7 +88,7 @@ func (c *chooser[T]) survey(centre T) survey[T] {
 			if now := cmp.Compare(x, centre); now != last {
 				count.changes, last = count.changes+1, now
 			}
-			if !c.isFree(i) {
+			if !c.isFree(i, &s) {
 				count.kept++
 			} else {
 				sides[sideIndex(float64(x-centre))].add(x, centre, math.Abs(c.scaled(x, centre)))
@@ -103,10 +105,19 @@ func (c *chooser[T]) survey(centre T) survey[T] {
 	return s
 }
 
-// isFree reports whether a value may still move with its side of a pile.
-func (c *chooser[T]) isFree(i int) bool {
-	x, y := c.originals[i], c.decoded[i]
-	return c.moves[i] == stay && x != y && !c.mayBeNudged(x, y)
+// heldAround returns the span of the originals that must not move with a side of a pile: its centre, and those that
+// [grid.mayBeNudged] tells of.
+func (g *grid[T]) heldAround(centre T) (low, high T) {
+	if !g.Rounds || centre == 0 {
+		return centre, centre
+	}
+	return g.next(centre, false), g.next(centre, true)
+}
+
+// isFree reports whether a member may still move with its side of a pile.
+func (c *chooser[T]) isFree(i int, s *survey[T]) bool {
+	x := c.originals[i]
+	return c.moves[i] == stay && (x < s.low || x > s.high)
 }
 
 func (s *side[T]) add(x, centre T, distance float64) {
@@ -238,7 +249,7 @@ func (c *chooser[T]) moveSide(s *survey[T], k int, share float64) bool {
 		gains[segment] = float64(float64(first)*gain(upper)) + float64(float64(own.count-first)*gain(lower))
 		stays[segment] = lower == stay && first < own.count
 		for offset, decoded := range c.decoded[start:end] {
-			if i := start + offset; decoded == y && c.isFree(i) && (c.originals[i] > y) == (k == 0) {
+			if i := start + offset; decoded == y && c.isFree(i, s) && (c.originals[i] > y) == (k == 0) {
 				if c.moves[i], first = lower, first-1; first >= 0 {
 					c.moves[i] = upper
 				}

@@ -1,8 +1,11 @@
 package chunks
 
 import (
+	"sync/atomic"
+
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
+	"github.com/gosz/gosz/internal/base/parallel"
 )
 
 // Zeros are common from one ordinary value in so many on. Fewer are mostly chance, as in heights in whole metres.
@@ -22,7 +25,7 @@ func (c *compression) keepsZeros(job codec.Job, chunk codec.Array) bool {
 }
 
 func hasZeros[T codec.Float](values []T, job codec.Job, anyWillDo bool) bool {
-	if hasAny := missing.Contains(values, 0); !hasAny || anyWillDo {
+	if hasAny := hasAnyZero(values); !hasAny || anyWillDo {
 		return hasAny
 	}
 	fills, zeros, ordinary := missing.NewFills[T](job.Fills), 0, 0
@@ -37,4 +40,15 @@ func hasZeros[T codec.Float](values []T, job codec.Job, anyWillDo bool) bool {
 		}
 	}
 	return zeros*commonZeros >= ordinary
+}
+
+// hasAnyZero uses all cores, since the chunks take this step in turn, and most have none.
+func hasAnyZero[T codec.Float](values []T) bool {
+	var found atomic.Bool
+	parallel.Each(len(values), 1<<18, func(start, end int) {
+		if !found.Load() && missing.Contains(values[start:end], 0) {
+			found.Store(true)
+		}
+	})
+	return found.Load()
 }
