@@ -28,9 +28,18 @@ func (s fastShape) on(info gpu.Info) (units, bytes int) {
 	return int(s.units) - dropped, int(s.allBytes) - dropped*int(s.unitBytes)
 }
 
+// fits reports whether there is such a kernel, and a device has room for it.
+func (s fastShape) fits(info gpu.Info) bool {
+	if s.units == 0 {
+		return false
+	}
+	units, _ := s.on(info)
+	return units > 0
+}
+
 type fastShapes struct{ encoder, decoder fastShape }
 
-// A fastPath is the kernels of GOSZ_FAST_KERNELS for one plan.
+// A fastPath is the kernels of GOSZ_FAST_KERNELS or GOSZ_RAGGED_KERNELS for one plan.
 type fastPath struct {
 	*runner.Runner
 	shapes fastShapes
@@ -43,20 +52,19 @@ type fastPath struct {
 // findFastPath reports whether a module has fast kernels that suit the array and the device.
 func (k *kernels) findFastPath(m *gpu.Module, r Recipe, suffix string) (fastPath, bool) {
 	g, info := r.Grid, k.Device.Info()
-	hasWholeRows := g.X > 0 && g.X%tile.BrickColumns == 0
 	hasShortAxes := g.Layout == tile.Line || max(g.X, g.Y, g.Z) <= math.MaxInt32
-	if !hasWholeRows || !hasShortAxes || g.Tiles() < leastFastTiles*info.Multiprocessors {
+	if g.X == 0 || !hasShortAxes || g.Tiles() < leastFastTiles*info.Multiprocessors {
 		return fastPath{}, false
 	}
 	layout := [...]string{tile.Line: "line", tile.Plane: "plane", tile.Box: "box"}[g.Layout]
-	f := fastPath{Runner: k.Runner, module: m, name: r.Fused.Name + "_fast_" + layout + "_" + suffix, grid: g}
-	f.rest = r.Fused.Name + "_" + g.KernelSuffix() + "_rest_" + suffix
-	if f.shapes = f.readShapes(); f.shapes == (fastShapes{}) {
-		return f, false
+	kind := "_fast_"
+	if g.X%tile.BrickColumns != 0 {
+		kind = "_ragged_"
 	}
-	teams, _ := f.shapes.encoder.on(info)
-	warps, _ := f.shapes.decoder.on(info)
-	return f, teams > 0 && warps > 0
+	f := fastPath{Runner: k.Runner, module: m, name: r.Fused.Name + kind + layout + "_" + suffix, grid: g}
+	f.rest = r.Fused.Name + "_" + g.KernelSuffix() + "_rest_" + suffix
+	f.shapes = f.readShapes()
+	return f, f.shapes.encoder.fits(info)
 }
 
 // knownShapes saves each later plan a copy from the device.
@@ -91,7 +99,10 @@ func ledgerSize(tiles int) int {
 func (f fastPath) plan(general tiledArguments, generalEncode, generalDecode runner.Task) (encode, decode runner.Task) {
 	luck := f.newLuck()
 	a := fastArguments{general, f.Alloc(nil, ledgerSize(f.grid.Tiles())).Ptr, luck.leftOver.Buffer().Ptr}
-	fastEncode, fastDecode := runner.Tasks{f.encoder(a), f.restEncoder(a)}, f.decoder(a)
+	fastEncode, fastDecode := runner.Tasks{f.encoder(a), f.restEncoder(a)}, generalDecode
+	if f.shapes.decoder.fits(f.Device.Info()) {
+		fastDecode = f.decoder(a)
+	}
 	isAligned := func(c runner.Call) bool { return c.Array%16 == 0 }
 	encode = func(c runner.Call, s gpu.Stream) error {
 		if isAligned(c) && luck.isWorthTrying() {

@@ -166,6 +166,29 @@ func TestTheFastPathWritesAndReadsTheCPUsBytes(t *testing.T) {
 	})
 }
 
+// raggedShapes end their rows one, two and three values into a brick. The last has a tile of an odd size.
+var raggedShapes = []codec.Shape{
+	{9, 33, 37}, {70, 262}, {8, 18, 127}, {601, 23}, {17, 32, 129}, {3, 65, 131}, {9, 17, 65},
+}
+
+func TestTheFastEncoderTakesRaggedRows(t *testing.T) {
+	pipeline.TakeFastPathAlways(t)
+	gputest.Each(t, func(t *testing.T, d *gpu.Device) {
+		for i, c := range []codec.Codec{cuszp.Codec, fzgpu.Codec} {
+			for j, f := range landscapes {
+				for k, shape := range raggedShapes {
+					if d.Info().Name == "simulator" && (i+j+k)%3 != 0 && !*allFast {
+						continue
+					}
+					t.Run(fmt.Sprintf("%s/%s/%v", c.Info().Name, f.name, shape), func(t *testing.T) {
+						newTrip[float32](t, d, c, f, shape).check(t, d)
+					})
+				}
+			}
+		}
+	})
+}
+
 func TestTheFastPathKeepsTheContract(t *testing.T) {
 	if !*allFast {
 		gputest.Real(t)

@@ -79,7 +79,7 @@ __device__ __noinline__ void put_plain(u32* to, Elements<E> elements, Tile<E, kL
   const Quantizer<T> quantizer(limits);
   const u32 count = tile.size() / kTeam;
   GOSZ_NO_UNROLL
-  for (u32 i = lane(); i < count; i += 32) {
+  for (u32 i = lane(); i < count + warp * tile.odd_one(); i += 32) {
     const Bits<T> bits = elements.at(tile.value(warp * count + i));
     exceptions::put_value(to + i * sizeof(T) / 4, quantizer.settle(bits, may_meet_fills));
   }
@@ -252,7 +252,7 @@ GOSZ_DEVICE void encode_tiles(const Call& call, Ledger& ledger, Elements<E> elem
         if (team.thread() == 0) packing[packed.first] = base - kZero;
         __syncwarp();
       } else if (is_sent) {
-        packed = {index, warp * words / kTeam, 0, words / kTeam};
+        packed = {index, warp * words / kTeam, 0, words / kTeam + warp * tile.odd_one()};
         put_plain(packing, elements, tile, warp, call.limits, span.flags & Span::kHasSections);
       }
     }

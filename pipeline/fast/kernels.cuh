@@ -1,4 +1,5 @@
 // Defines the kernels of the fast path, which a plan takes for a large array whose rows are multiples of four values.
+// ragged.cuh has encoders for other rows.
 // They write and read the same bytes as those of GOSZ_KERNELS, which a variant must have too. The twin of fast.go.
 //
 // stage/strips/fast.cuh says what is asked of a coder. A predictor is a template on the layout, such as Lorenzo in
@@ -60,16 +61,19 @@ struct Kernels {
 
 #define GOSZ_REST_KERNEL(name, T, predictor, coder) GOSZ_REST_KERNEL_FOR(name, T, Floats<T>(array), predictor, coder)
 
-#define GOSZ_FAST_KERNELS_FOR(name, E, layout, Predictor, CoderOf)                                                 \
-  using name##_kernels = fast::Kernels<E, fast::layout, CoderOf>;                                                  \
-  extern "C" __device__ const fast::Shape name##_shapes[2] = {name##_kernels::kEncoder, name##_kernels::kDecoder}; \
+#define GOSZ_FAST_ENCODER(name, E, layout, Predictor) \
   extern "C" __global__ void __launch_bounds__(name##_kernels::kEncoderThreads, name##_kernels::kEncoderBlocks)    \
       name##_encode(GOSZ_FAST_PARAMETERS) {                                                                        \
     await_earlier_kernels(), let_next_kernel_start();                                                              \
     const fast::Elements<E> elements(map);                                                                         \
     fast::encode_tiles<E, fast::layout, name##_kernels::Coder>(nested(GOSZ_CALL, elements), *ledger, elements,     \
                                                                Predictor<fast::layout>{u32(option)});              \
-  }                                                                                                                \
+  }
+
+#define GOSZ_FAST_KERNELS_FOR(name, E, layout, Predictor, CoderOf)                                                 \
+  using name##_kernels = fast::Kernels<E, fast::layout, CoderOf>;                                                  \
+  extern "C" __device__ const fast::Shape name##_shapes[2] = {name##_kernels::kEncoder, name##_kernels::kDecoder}; \
+  GOSZ_FAST_ENCODER(name, E, layout, Predictor) \
   extern "C" __global__ void __launch_bounds__(name##_kernels::kDecoderThreads, name##_kernels::kDecoderBlocks)    \
       name##_decode(GOSZ_FAST_PARAMETERS) {                                                                        \
     await_earlier_kernels();                                                                                       \

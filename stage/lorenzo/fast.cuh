@@ -7,7 +7,8 @@
 
 namespace gosz::fast {
 
-template <Layout kLayout>
+// kIsRagged says whether a brick may hang over the end of a row.
+template <Layout kLayout, bool kIsRagged = false>
 struct Lorenzo {
   using Codes = fast::Codes<kLayout>;
   using Extent = fast::Extent<kLayout>;
@@ -20,14 +21,18 @@ struct Lorenzo {
   u32 allowed;  // a bit for each choice
 
   // Adds the prices of a row of a brick, without and with a difference along x. The row starts with its left neighbour.
-  static GOSZ_DEVICE void price_row(u32* sums, const int (&row)[5], int zero) {
+  static GOSZ_DEVICE void price_row(u32* sums, const int (&row)[5], int zero, int columns) {
     GOSZ_UNROLL
-    for (int c = 1; c < 5; c++) sums[0] = __sad(row[c], zero, sums[0]), sums[kX] = __sad(row[c], row[c - 1], sums[kX]);
+    for (int c = 1; c < 5; c++) {
+      if (!kIsRagged || c <= columns)
+        sums[0] = __sad(row[c], zero, sums[0]), sums[kX] = __sad(row[c], row[c - 1], sums[kX]);
+    }
   }
 
   // The costs of the choices for the warp's strips, in 16 bits each.
   GOSZ_DEVICE Quad price(Codes codes, const Extent& tile, u32 first_strip) const {
     constexpr int kNone = kBias >> 16;
+    const int columns = kIsRagged ? tile.columns() : 4;
     Quad costs;
     for (u32& cost : costs.w) cost = kOwnStrips * kBothHalves;  // A bit length is one more than the highest bit.
     int first[5] = {kNone, kNone, kNone, kNone, kNone}, slope[5] = {};
@@ -57,11 +62,11 @@ struct Lorenzo {
         GOSZ_UNROLL
         for (int c = 0; c < 5; c++) deep[c] = first[c], deep_slope[c] = slope[c];
         read(codes);
-        price_row(sums, first, kNone), price_row(sums + kY, slope, 0);
+        price_row(sums, first, kNone, columns), price_row(sums + kY, slope, 0, columns);
         if (kLayout == kBox) {
           GOSZ_UNROLL
           for (int c = 0; c < 5; c++) deep[c] = first[c] - deep[c], deep_slope[c] = slope[c] - deep_slope[c];
-          price_row(sums + kZ, deep, 0), price_row(sums + kZ + kY, deep_slope, 0);
+          price_row(sums + kZ, deep, 0, columns), price_row(sums + kZ + kY, deep_slope, 0, columns);
         }
       }
       // A block outside the array costs the same for every choice.
@@ -87,6 +92,7 @@ struct Lorenzo {
   class Differences {
     Codes codes;
     u32 width;
+    u32 ragged_len;  // of the tile's rows, or zero if they end with a brick
     // What a strip needs of the one before. It is read before packed words can come over that.
     Quad behind[Codes::Slot::kRuns];
     Row above = {};
@@ -103,8 +109,18 @@ struct Lorenzo {
       return word + kNone - permute(previous, word, 0x5432);
     }
 
+    template <u32 kNone>
+    GOSZ_DEVICE void clear_overhang(Pairs& r) const {
+      __syncwarp();  // which keeps this a branch
+      const int columns = ragged_len - 4 * (lane() & (width - 1));
+      const u32 kept[2] = {columns > 1 ? ~0u : 0xffff, columns > 3 ? ~0u : columns > 2 ? 0xffff : 0};
+      GOSZ_UNROLL
+      for (int i = 0; i < kBlockPairs; i++) r[i] = select_bits(kept[i % 2], r[i], kNone);
+    }
+
    public:
-    GOSZ_DEVICE Differences(const Codes& codes, const Extent& tile) : codes(codes), width(tile.width()) {
+    GOSZ_DEVICE Differences(const Codes& codes, const Extent& tile)
+        : codes(codes), width(tile.width()), ragged_len(kIsRagged && tile.sx % 4 ? tile.sx : 0) {
       read_before();
     }
 
@@ -156,6 +172,7 @@ struct Lorenzo {
           r[i] = less_previous<kNone>(r[i], left);
         }
       }
+      if (kIsRagged && ragged_len) clear_overhang<kNone>(r);
     }
   };
 
@@ -256,5 +273,8 @@ struct Lorenzo {
     }
   };
 };
+
+template <Layout kLayout>
+using RaggedLorenzo = Lorenzo<kLayout, true>;
 
 }  // namespace gosz::fast

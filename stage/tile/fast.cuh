@@ -36,6 +36,12 @@ struct Extent {
   GOSZ_DEVICE u32 column_of(u32 block) const { return 4 * (block & (width() - 1)); }
   GOSZ_DEVICE u32 row_of(u32 block) const { return 8 * (block >> across); }
 
+  // How many columns of the lane's block lie inside the array.
+  GOSZ_DEVICE u32 columns() const { return min(max(int(sx - column_of(lane())), 0), 4); }
+
+  // The values by which the second half of a tile is the longer. Rows of a multiple of four leave none.
+  GOSZ_DEVICE u32 odd_one() const { return 0; }
+
   // How many rows lie inside the array, from the first of a block of strip s. It may be more than 8, or negative.
   GOSZ_DEVICE int rows_from(u32 s, u32 block = lane()) const {
     const int rows = kLayout == kBox ? (s < sz ? sy : 0) : sy - s * strip_rows();
@@ -130,12 +136,13 @@ struct Tile : Extent<kLayout> {
     return reinterpret_cast<Access*>(reinterpret_cast<u8*>(p) + u64(pitch) * u32(rows * sizeof(T)));
   }
 
-  // The access at a place, or the nearest that lie inside the array.
-  GOSZ_DEVICE const Access* nearest(u32 s, Place p) const {
+  // The access of kLen values at a place, or the nearest that lie inside the array.
+  template <class Moved = Access, u32 kLen = Batching::kAccessLen>
+  GOSZ_DEVICE const Moved* nearest(u32 s, Place p) const {
     const u64 plane = kLayout == kBox ? min(s, sz - 1) * strip_pitch : 0;
     const u32 y = min((kLayout == kBox ? 0 : s * this->strip_rows()) + this->row_of(p.block) + p.row, sy - 1);
-    const u32 x = min(this->column_of(p.block) + p.column, sx - Batching::kAccessLen);
-    return reinterpret_cast<const Access*>(origin + plane + u64(y) * pitch + x);
+    const u32 x = min(this->column_of(p.block) + p.column, sx - kLen);
+    return reinterpret_cast<const Moved*>(origin + plane + u64(y) * pitch + x);
   }
 
   // Value i of the size() that lie inside the array, in C order.

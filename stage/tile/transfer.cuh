@@ -90,15 +90,6 @@ GOSZ_DEVICE void load(B (&values)[kBlockLen], const E* array, const Tile<false>&
     }
   }
   // The four loads of a row share their lines in the L1 cache.
-  if (sizeof(E) == 4 && tile.valid == ~0u) {
-    GOSZ_UNROLL
-    for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
-      GOSZ_UNROLL
-      for (int c = 0; c < 4; c++) values[i + c] = load_constant(row + c);
-    }
-    return;
-  }
-  keep_branch();
   GOSZ_UNROLL
   for (int i = 0; i < kBlockLen; i += 4, row += tile.grid.nx) {
     GOSZ_UNROLL

@@ -1,6 +1,6 @@
 // cuSZp: prediction and fixed-length coding, fused into one kernel each way.
 
-#include "pipeline/fast/kernels.cuh"
+#include "pipeline/fast/ragged.cuh"
 #include "pipeline/logarithms.cuh"
 #include "stage/bitpack/bitpack.cuh"
 #include "stage/bitpack/fast.cuh"
@@ -23,5 +23,6 @@ GOSZ_POINTWISE_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPa
 GOSZ_REST_KERNELS(cuszp_line, lorenzo::AdaptiveLine{u32(option)}, BitPacker())
 GOSZ_REST_KERNELS(cuszp_bricks, lorenzo::AdaptiveBricks{u32(option)}, BitPacker())
 GOSZ_FAST_KERNELS(cuszp, fast::Lorenzo, fast::BitPacker)
+GOSZ_RAGGED_KERNELS(cuszp, fast::RaggedLorenzo, fast::BitPacker)
 
 }  // namespace gosz
