@@ -61,15 +61,15 @@ struct Parts {
 // Whether a word of the header is the same in all of a plan's frames.
 GOSZ_DEVICE bool is_fixed(u32 word) { return word < kSizeAt || word >= kShapeAt; }
 
-// Copies the plan's header to the frame, with this frame's size and bound. The whole warp must call it.
+// Returns a word of the plan's header, with a frame's size and bound.
+GOSZ_DEVICE u32 header_word(u32 i, const u32* header, u64 size, double bound) {
+  const u32 fixed = load_constant(header + i);
+  return is_fixed(i) ? fixed : u32((i < kBoundAt ? size : bit_cast<u64>(bound)) >> i % 2 * 32);
+}
+
+// The whole warp must call it.
 GOSZ_DEVICE void write_header(u32* frame, const u32* header, u32 words, u64 size, double bound) {
-  for (u32 i = lane(); i < words; i += 32) {
-    if (is_fixed(i)) frame[i] = header[i];
-  }
-  if (lane() == 0) {
-    store_pair(frame + kSizeAt, size);
-    store_pair(frame + kBoundAt, bit_cast<u64>(bound));
-  }
+  for (u32 i = lane(); i < words; i += 32) frame[i] = header_word(i, header, size, bound);
 }
 
 // Compares the header of a frame that has `capacity` bytes with the plan's. The whole warp must call it.

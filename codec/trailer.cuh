@@ -101,9 +101,9 @@ struct Seal {
     return add_last_sum(sum, blocks);
   }
 
-  // Returns the range, once all have added to it. The whole warp must call it.
-  GOSZ_DEVICE Range<double> take_range() {
-    __threadfence();
+  // Returns the range, once all have added to it: in earlier kernels, unless `is_recent`. The whole warp must call it.
+  GOSZ_DEVICE Range<double> take_range(bool is_recent) {
+    if (is_recent) __threadfence();
     const u64 bits = lane() < 2 ? load_signal(&ends[lane()]) : 0;
     if (lane() < 2) store_signal(&ends[lane()], 0);
     const double end = bits ? unordered<double>(bits) : -INFINITY;
@@ -116,28 +116,29 @@ GOSZ_DEVICE Seal* seal_of(const Limits* limits) {
   return reinterpret_cast<Seal*>(u64(limits) + (sizeof(Limits) / 64 + 1) * 64);
 }
 
-GOSZ_DEVICE u32 words_for(const Limits* limits) { return frame::kTrailerWords + 2 * limits->fill_count; }
+GOSZ_DEVICE u32 words_for(const Limits* limits) {
+  return frame::kTrailerWords + 2 * load_constant(&limits->fill_count);
+}
 
 // Adding zero drops the sign of a zero, which would depend on the order of the values.
-GOSZ_DEVICE void store_number(u32* dst, double x) { store_pair(dst, bit_cast<u64>(x + 0.0)); }
+GOSZ_DEVICE u64 bits_of(double number) { return bit_cast<u64>(number + 0.0); }
 
-// Writes the trailer after a payload, and the frame's size. `sum` is the warp's hashes of the words from `unhashed` to
-// the payload's end. The words before are in place. The whole warp must call it.
-GOSZ_DEVICE void write(u32* frame, u32 unhashed, u64 payload_end, u32 sum, Range<double> range, const Limits* limits) {
-  const u32 count = limits->fill_count, words = words_for(limits);
-  u32* end = frame + payload_end + words;
-  for (u32 i = lane(); i < count; i += 32) {
-    store_number(frame + payload_end + 2 * i, limits->values[limits->code_count + i]);
+// Writes the trailer after a payload. `sum` is the warp's hashes of all the words before. The whole warp must call it.
+// It reads nothing back, since a call ends with it and each trip to memory would add half a microsecond.
+GOSZ_DEVICE void write(u32* frame, u64 payload_end, u32 sum, Range<double> range, const Limits* limits) {
+  const u32 count = load_constant(&limits->fill_count), has_checksum = load_constant(&limits->checksum);
+  const u32 flags_at = words_for(limits) - frame::kFlagsAt;
+  u32 own = 0;
+  GOSZ_NO_UNROLL
+  for (u32 i = lane(); i <= flags_at; i += 32) {
+    double number = i / 2 == count ? range.low : range.high;
+    if (i / 2 < count) number = limits->values[limits->code_count + i / 2];
+    const u32 half = u32(bits_of(number) >> i % 2 * 32);
+    const u32 word = i < flags_at ? half : count | (has_checksum ? frame::kChecksumFlag : 0);
+    own += hash_word(frame[payload_end + i] = word, u32(payload_end) + i);
   }
-  if (lane() == 0) {
-    store_pair(frame + frame::kSizeAt, 4 * (payload_end + words));
-    store_number(end - frame::kLowAt, range.low);
-    store_number(end - frame::kHighAt, range.high);
-    *(end - frame::kFlagsAt) = count | (limits->checksum ? frame::kChecksumFlag : 0);
-  }
-  __syncwarp();
-  sum += warp_sum(hash_words(frame, 0, unhashed, lane(), 32) + hash_words(frame, payload_end, words - 1, lane(), 32));
-  if (lane() == 0) *(end - frame::kChecksumAt) = limits->checksum ? sum : 0;
+  sum += warp_sum(own);
+  if (lane() == 0) frame[payload_end + flags_at + 1] = has_checksum ? sum : 0;
 }
 
 // The inverse of write: whether the checksum holds. The whole warp must call it.

@@ -159,17 +159,23 @@ GOSZ_DEVICE u32 put_table(const Call& call) {
 }
 
 // Writes all of a frame that the tiles do not, and reports the outcome. take_sum() gives the sum of the tiles' hashes,
-// once all are there. One whole warp must call it.
+// once all are there. `has_tiles` says whether this kernel has written any. One whole warp must call it.
 template <class TakeSum>
-GOSZ_DEVICE void finish_frame(const Call& call, u64 end, TakeSum take_sum) {
+GOSZ_DEVICE void finish_frame(const Call& call, u64 end, bool has_tiles, TakeSum take_sum) {
   const u64 payload_end = call.body() + end, size = 4 * (payload_end + trailer::words_for(call.limits));
   const bool fits = size <= call.capacity;
-  if (fits) frame::write_header(call.frame, call.workspace->header, call.header_words, size, call.limits->bound);
+  u32 of_header = 0;
+  GOSZ_NO_UNROLL
+  for (u32 i = lane(); i < call.header_words; i += 32) {
+    const u32 word = frame::header_word(i, call.workspace->header, size, load_constant(&call.limits->bound));
+    if (fits) call.frame[i] = word;
+    of_header += trailer::hash_word(word, i);
+  }
   const u32 last_entry = warp_sum(fits && lane() < 2 ? put_entry(call, call.tiles, {end}, lane()) : 0);
-  const u32 sum = last_entry + take_sum();
-  const Range<double> range = call.seal->take_range();
+  const u32 sum = last_entry + take_sum(), with_header = sum + warp_sum(of_header);
+  const Range<double> range = call.seal->take_range(has_tiles);
   if (fits && call.first_place) call.hand_over(sum, payload_end);
-  if (fits) trailer::write(call.frame, call.header_words, payload_end, sum, range, call.limits);
+  if (fits) trailer::write(call.frame, payload_end, with_header, range, call.limits);
   if (lane() == 0) *call.result = {size, fits ? kOk : kShortBuffer};
 }
 
@@ -185,7 +191,7 @@ GOSZ_DEVICE void encode_drawn_tile(const Call& call, scan::Ticket ticket, const 
   if (ticket.index != gridDim.x - 1) return;
   __syncthreads();
   const auto take_sum = [&] { return call.seal->take_sum(kHashWarps * gridDim.x); };
-  if (warp() == 0) finish_frame(call, shared.entry.start() + shared.words, take_sum);
+  if (warp() == 0) finish_frame(call, shared.entry.start() + shared.words, true, take_sum);
 }
 
 template <class T, class Elements, class Predictor, class Coder>

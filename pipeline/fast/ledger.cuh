@@ -64,7 +64,7 @@ struct Ledger {
   GOSZ_DEVICE void refuse(u32 index, u32 tiles) { atomicMax(&left_over, tiles - index), atomicMax(&tickets, tiles); }
 
   // One thread must call it, when all the others of the call have finished.
-  GOSZ_DEVICE void reset() { tickets = rest_tickets = left_over = skipped = 0, phase_before ^= 1; }
+  GOSZ_DEVICE void reset(u32 phase) { tickets = rest_tickets = left_over = skipped = 0, phase_before = phase; }
 };
 
 static_assert(sizeof(Ledger::Group) == 512 && sizeof(Ledger) == 256 + 512, "fast.go has these sizes");

@@ -72,6 +72,8 @@ GOSZ_DEVICE void encode_rest(const Call& call, Ledger& ledger, u32* left_over, c
       rest = {index, first, skipped, places.phase, start, places.slots() + first};
     }
   }
+  // The array has pushed these out of the cache, and the frame's end would wait for each.
+  if (blockIdx.x == 0 && threadIdx.x == 32) prefetch(call.limits), prefetch(call.workspace);
   __syncthreads();
   const auto places = [&] { return Places(call, &ledger, rest.phase); };
   u32 sum = 0;
@@ -94,8 +96,8 @@ GOSZ_DEVICE void encode_rest(const Call& call, Ledger& ledger, u32* left_over, c
   if (blockIdx.x >= blocks) return;
   sum += put_fast_tiles<T>(call, places(), rest.first, blocks);
   if (!call.seal->add_last_block_sum(sum, blocks)) return;
-  finish_frame(call, places().end(), [&] { return sum; });
-  if (lane() == 0) *left_over = call.tiles - rest.first, ledger.reset();
+  finish_frame(call, places().end(), has_tiles, [&] { return sum; });
+  if (lane() == 0) *left_over = call.tiles - rest.first, ledger.reset(rest.phase);
 }
 
 }  // namespace gosz::fast

@@ -39,6 +39,9 @@ func (m Model) OnDevice(device *gpu.Device, books int) (*Tables, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := errors.Join(found[0].StartEarly(), found[1].StartEarly()); err != nil {
+		return nil, err
+	}
 	memory, err := device.AllocWith(nil, books*tablesSize)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 // Builds a codebook from counts, and its tables from a stored codebook, a block for each book. The twin of book.go and
 // model.go.
 
+#include "gpu/order.cuh"
 #include "stage/huffman/coder.cuh"
 #include "stage/strips/strips.cuh"
 
@@ -185,6 +186,7 @@ GOSZ_DEVICE bool choose_route(Route& route, u64 (&book)[kBins / 8], u64 bits, Ta
 }
 
 extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* tables, u64 limit, u64 wanted) {
+  await_earlier_kernels(), let_next_kernel_start();
   tables += blockIdx.x;
   __shared__ u64 book[kBins / 8];
   __shared__ u32 total, outliers;
@@ -232,6 +234,7 @@ extern "C" __global__ void __launch_bounds__(kBookThreads) huffman_fit(Tables* t
 
 extern "C" __global__ void __launch_bounds__(kBookThreads)
     huffman_load(Tables* tables, const u32* src, u64 available, const u32* ends, u64 wanted) {
+  await_earlier_kernels(), let_next_kernel_start();
   __shared__ u8 lengths[kBins];
   __shared__ Canon canon;
   __shared__ short entries[1 << kMaxLength];

@@ -76,8 +76,14 @@ extern "C" __global__ void seal_frame(Workspace* w, u32* frame, u64 capacity, Re
   const bool fits = open.status == kOk && size <= capacity;
   u32 sum;
   if (!sum_frame(sum, w->seal, frame, fits && w->in_force.checksum ? open.size / 4 : 0)) return;
-  const Range<double> range = w->seal.take_range();
-  if (fits) trailer::write(frame, frame::kShapeAt, open.size / 4, sum, range, &w->in_force);
+  const Range<double> range = w->seal.take_range(false);
+  if (fits) {
+    u32 word = 0;
+    if (lane() < frame::kShapeAt) word = frame[lane()];
+    if (lane() / 2 == frame::kSizeAt / 2) frame[lane()] = word = u32(size >> lane() % 2 * 32);
+    sum += warp_sum(lane() < frame::kShapeAt ? trailer::hash_word(word, lane()) : 0);
+    trailer::write(frame, open.size / 4, sum, range, &w->in_force);
+  }
   if (lane() == 0) *result = {size, fits ? kOk : open.status == kOk ? kShortBuffer : open.status};
 }
 

@@ -263,7 +263,7 @@ extern "C" __global__ void close_frame(const Workspace* w, const Limits* limits,
     await_earlier_kernels(), M::forward(w, floats, array);                                                           \
   }                                                                                                                  \
   extern "C" __global__ void open_##suffix(Workspace* w, const Limits* limits, const u32* frame, u64 capacity) {     \
-    await_earlier_kernels(), open_frame<M>(w, limits, frame, capacity);                                              \
+    await_earlier_kernels(), let_next_kernel_start(), open_frame<M>(w, limits, frame, capacity);                     \
   }                                                                                                                  \
   GOSZ_PART_KERNEL(M)                                                                                                \
   inverse_##suffix(const Workspace* w, M::Word* array, const M::T* floats, const u32* frame, Result* result) {       \

@@ -68,14 +68,14 @@ GOSZ_POINTWISE_KERNELS(floored_f64, double, pointwise::FlooredTransform)
 
 // One warp replaces the range in the trailer of a frame that was written whole, and corrects the checksum.
 extern "C" __global__ void put_range(trailer::Seal* seal, u32* frame, const Result* result) {
-  const Range<double> range = seal->take_range();
+  const Range<double> range = seal->take_range(false);
   const Result written = *result;
   if (lane() || written.status != kOk) return;
   u32* end = frame + written.size / 4;
   const auto hashes = [&] { return trailer::hash_words(frame, written.size / 4 - frame::kLowAt, 4, 0, 1); };
   const u32 before = hashes();
-  trailer::store_number(end - frame::kLowAt, range.low);
-  trailer::store_number(end - frame::kHighAt, range.high);
+  store_pair(end - frame::kLowAt, trailer::bits_of(range.low));
+  store_pair(end - frame::kHighAt, trailer::bits_of(range.high));
   if (*(end - frame::kFlagsAt) & frame::kChecksumFlag) *(end - frame::kChecksumAt) += hashes() - before;
 }
 
