@@ -107,6 +107,15 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 	add("-valid", "cuszp", false, shapes[1], gosz.Abs(0.01), gosz.WithValidRange(-2, 2))
 	add("-split", "cuszp", false, shapes[2], gosz.Abs(0.01), gosz.WithChunkSize(4096))
 	add("-budget", "cuszp", false, shapes[1], gosz.Ratio(5))
+	for i, name := range []string{"cuszp", "lpc", "lpi"} {
+		add("-mean", name, i == 1, shapes[1], gosz.Abs(0.7), gosz.WithKeptMean())
+		add("-signs", name, i == 0, shapes[2], gosz.Abs(0.7), gosz.WithKeptMean(), gosz.WithKeptSigns())
+		add("-floor", name, i == 2, shapes[1], gosz.PwRel(0.05).WithFloor(0.01))
+		add("-levels", name, false, shapes[2], gosz.Rel(1e-2).ByLevel(2))
+	}
+	for _, name := range []string{"lpc", "lpi"} {
+		add("-streams", name, false, gosz.Shape{129, 128, 128}, gosz.Abs(0.5))
+	}
 	addGoldenTypes(cases)
 	cases["palette_f32_45x70"] = func(on gosz.Option) ([]byte, error) {
 		a := goldenField[float32](shapes[1])

@@ -149,13 +149,19 @@ func primeFrom(n int) int {
 }
 
 // streamsFor returns how many streams an encoder uses, given how many residuals are not zero. A stream's states take
-// 128 bytes, so an array that shrinks much has half as many.
+// 128 bytes, so an array that shrinks much has fewer. A large one keeps more, since a GPU waits for the longest.
 func (g *grid) streamsFor(nonzeros int) int {
-	if nonzeros < g.lightLoad() {
-		return primeFrom(parallel.Count(g.layout.Streams, 2))
+	switch most := g.layout.Streams; {
+	case nonzeros >= g.lightLoad():
+		return most
+	case g.values < largeValues:
+		return primeFrom(parallel.Count(most, 2))
+	default:
+		return primeFrom(parallel.Count(2*most, 3))
 	}
-	return g.layout.Streams
 }
+
+const largeValues = 1 << 25
 
 func (g *grid) lightLoad() int { return max(g.values/24, 1) }
 
