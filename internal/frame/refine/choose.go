@@ -111,9 +111,11 @@ func (c *chooser[T]) findEarlierMove(i int) bool {
 	return c.moves[i] != stay
 }
 
-func hasMoves(moves []move) bool {
-	return bytes.Count(raw.View[byte](moves), []byte{byte(stay)}) < len(moves)
+func countMoves(moves []move) int {
+	return len(moves) - bytes.Count(raw.View[byte](moves), []byte{byte(stay)})
 }
+
+func hasMoves(moves []move) bool { return countMoves(moves) > 0 }
 
 // wholeMagnitude is a tally's magnitude for all the ordinary values.
 func (c *chooser[T]) wholeMagnitude() (sum float64) {

@@ -25,7 +25,7 @@ type layout struct {
 
 // appendTo writes what docs/spec/format.md describes.
 func (r *refinement[T]) appendTo(dst []byte, row int) []byte {
-	gaps := make([][]int, r.segments())
+	gaps := make([][]uint16, r.segments())
 	eachSegment(len(r.moves), func(segment, start, end int) {
 		gaps[segment] = gapsOf(r.classes[start:end], r.moves[start:end])
 	})
@@ -53,25 +53,25 @@ func (r *refinement[T]) appendTo(dst []byte, row int) []byte {
 }
 
 // gapsOf returns, for each loose value that moves, the count of those that stay before it.
-func gapsOf(classes []class, moves []move) (gaps []int) {
-	gap := 0
+func gapsOf(classes []class, moves []move) []uint16 {
+	gaps, gap := make([]uint16, 0, countMoves(moves)), 0
 	for i, own := range classes {
 		if own != loose {
 			continue
 		} else if gap++; moves[i] != stay {
-			gaps, gap = append(gaps, gap-1), 0
+			gaps, gap = append(gaps, uint16(gap-1)), 0
 		}
 	}
 	return gaps
 }
 
 // mostCommon returns the least of the gaps that are as common as any.
-func mostCommon(gaps [][]int) int {
+func mostCommon(gaps [][]uint16) int {
 	counts := []int{0}
 	for _, own := range gaps {
 		for _, gap := range own {
-			if gap >= len(counts) {
-				counts = append(counts, make([]int, gap+1-len(counts))...)
+			if lacking := int(gap) + 1 - len(counts); lacking > 0 {
+				counts = append(counts, make([]int, lacking)...)
 			}
 			counts[gap]++
 		}
@@ -148,7 +148,7 @@ func apply[T codec.Float](dst codec.Array, g *grid[T], data []byte) error {
 }
 
 // code takes a segment's moves through a model, either way. Only an encoder has the gaps. It reports false for damage.
-func (r *refinement[T]) code(m *model, ys []T, classes []class, moves []move, gaps []int) bool {
+func (r *refinement[T]) code(m *model, ys []T, classes []class, moves []move, gaps []uint16) bool {
 	if len(r.piles.centres) > 0 {
 		codePiles(m, ys, classes, moves)
 	}
@@ -156,7 +156,7 @@ func (r *refinement[T]) code(m *model, ys []T, classes []class, moves []move, ga
 	for k := range m.number(&m.count, len(gaps)) {
 		gap := 0
 		if gaps != nil {
-			gap = gaps[k]
+			gap = int(gaps[k])
 		}
 		for gap = m.gap(gap); gap >= 0; {
 			if at++; at == len(ys) {
