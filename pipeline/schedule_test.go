@@ -49,7 +49,8 @@ func TestTheFastPathEndsHoweverItsBlocksAreScheduled(t *testing.T) {
 // A card promises no order. The general path, the ends of a chain and the segments each have a look-back of their own.
 func TestTheGeneralPathEndsHoweverItsBlocksAreScheduled(t *testing.T) {
 	codecs := []codec.Codec{
-		cuszp.Codec, cusz.Codec, cuszi.Codec, parse(t, "lorenzo+zeros"), parse(t, "spline+bitpack"), lpc.Codec, lpi.Codec,
+		cuszp.Codec, cusz.Codec, cuszi.Codec, lpc.Codec, lpi.Codec,
+		parse(t, "lorenzo+zeros"), parse(t, "spline+bitpack"),
 	}
 	for _, schedule := range []gputest.Schedule{
 		{Resident: 1, Order: gputest.Reversed}, {Resident: 3, Order: gputest.Shuffled, Seed: 1},

@@ -55,7 +55,8 @@ func (c *chooser[T]) spreadLevel(need float64) move {
 	return half
 }
 
-// walk finds the values of a segment to move, and returns what they leave of a drift. It counts a gap as the coder does.
+// walk finds the values of a segment to move, and returns what they leave of a drift. It counts a gap as the coder
+// does.
 func (c *chooser[T]) walk(s spreading, start, end int, drift float64, doesMove bool) float64 {
 	// It starts where a walk from the array's start would be, if that had moved every value that it came to.
 	period := s.gap + 1
