@@ -1,5 +1,5 @@
-// The fast encoder for floats whose rows are not multiples of four values. No row is then aligned, and the last brick of
-// each hangs over the array's edge. A predictor must leave residuals of zero there, which a coder then takes for the
+// The fast encoder for floats whose rows are not multiples of four values. No row is then aligned, and the last brick
+// of each hangs over the array's edge. A predictor must leave residuals of zero there, which a coder then takes for the
 // array's. So a coder that lists only the array's own values cannot have these kernels.
 #pragma once
 

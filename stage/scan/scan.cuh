@@ -32,9 +32,9 @@ struct Ticket {
   u32 index, phase;
 };
 
-// Gives out a grid's tiles in the order in which its thread blocks start, which CUDA does not promise to be that of their
-// numbers. So every tile before a drawn one is held by a block that is running or has ended, and waiting for it cannot
-// hang. The count lies in the first slot, and wraps after two launches. The whole thread block must call it, once.
+// Gives out a grid's tiles in the order in which its thread blocks start, which CUDA does not promise to be that of
+// their numbers. Every tile before a drawn one is held by a block that is running or has ended, so no wait for it
+// can hang. The count lies in the first slot, and wraps after two launches. The whole thread block must call it, once.
 GOSZ_DEVICE Ticket draw_ticket(Slot* slots) {
   __shared__ u32 drawn;
   if (threadIdx.x == 0) drawn = atomicInc(reinterpret_cast<u32*>(slots->unused), 2 * gridDim.x - 1);

@@ -94,7 +94,7 @@ struct Box {
   Shares later;  // the whole of the tile that is kAhead further on
   Lattice<T> in_array, later_in_array;
   // The fill values that the box could meet, in any order, and which of all they are. The first is NaN if there is
-  // none. There is room for the codes that heights in metres span; with more, each value is compared with all of the job's.
+  // none. There is room for the codes that heights in metres span. Past that, a value meets all of the job's fills.
   static constexpr u32 kFewFills = 32;
   T fills[kFewFills];
   Fills all_fills;
