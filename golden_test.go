@@ -116,6 +116,7 @@ func goldenCases() map[string]func(on gosz.Option) ([]byte, error) {
 	for _, name := range []string{"lpc", "lpi"} {
 		add("-streams", name, false, gosz.Shape{129, 128, 128}, gosz.Abs(0.5))
 	}
+	add("-shift", "lpi", false, gosz.Shape{520, 510}, gosz.Abs(0.7), gosz.WithKeptMean())
 	addGoldenTypes(cases)
 	cases["palette_f32_45x70"] = func(on gosz.Option) ([]byte, error) {
 		a := goldenField[float32](shapes[1])

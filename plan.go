@@ -54,5 +54,6 @@ func PlanFor(device *gpu.Device, src gpu.Buffer, s gpu.Stream) (*Plan, error) {
 		_, errFrame := frame.Parse(data)
 		return nil, cmp.Or(errFrame, err)
 	}
+	job.KeepMean = frame.IsShifted(job.Codec, device, src, s)
 	return frame.NewPlan(device, job)
 }

@@ -54,9 +54,12 @@ func (s payload) plan(r *runner.Runner, rest steps) error {
 		return err
 	}
 	// Built-in kernels may have taken a step from inside a user's, which expect the array that the job describes.
-	if _, isBuiltIn := kernels.(*runner.Runner); !isBuiltIn && runner.LoweringOf(s.job).Withdraw() {
-		r.Fail(kernels.Close())
-		return s.plan(r, rest)
+	if _, isBuiltIn := kernels.(*runner.Runner); !isBuiltIn {
+		lowering := runner.LoweringOf(s.job)
+		if lowering.Rebind = nil; lowering.Withdraw() {
+			r.Fail(kernels.Close())
+			return s.plan(r, rest)
+		}
 	}
 	r.Adopt(kernels)
 	return nil

@@ -57,7 +57,8 @@ func (f Frame) Preview(step int) (Preview, bool) {
 	}
 	// Corrections and moves are listed by their places in the whole array. Damage is left for decoding to report.
 	coded, isCoded, _ := f.inner()
-	if !isCoded || coded.Trailer.Corrections != nil || f.Trailer.Refinement != nil {
+	_, isShifted := f.shift()
+	if !isCoded || coded.Trailer.Corrections != nil || f.Trailer.Refinement != nil && !isShifted {
 		return Preview{}, false
 	}
 	last := lower(coded.Job, previewer.Info()).payload

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gosz/gosz/codec"
-	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/frame/narrow"
 	"github.com/gosz/gosz/internal/frame/refine"
@@ -14,7 +13,7 @@ import (
 )
 
 // refinement is the step that keeps an array's mean or its signs. It comes first, looks at what the frame that the rest
-// make decodes to, and adds the moves that this needs to the trailer. Most frames need none, and stay as they are.
+// make decodes to, and adds the shift or the moves that this needs to the trailer. Most frames need neither.
 type refinement struct {
 	job  codec.Job
 	info codec.Info
@@ -38,7 +37,7 @@ func (s refinement) encode(dst []byte, src codec.Array, w writing, rest steps) (
 		return dst, err
 	}
 	round := func(dst, part codec.Array) { settle(dst, part, f) }
-	if terms.AreMet() || s.isOnlyRounded(f) && refine.IsSound(terms, src, round) {
+	if terms.AreMet() || s.isOnlyRounded(f) && terms.IsSound(refine.CompareRounded(terms, src, round)) {
 		return out, nil
 	}
 	decoded := newScratch(src.Type, src.Shape)
@@ -53,8 +52,17 @@ func (s refinement) encode(dst []byte, src codec.Array, w writing, rest steps) (
 
 // isOnlyRounded reports whether the quantizer alone tells what a frame decodes to, which is quicker than the decoder.
 func (s refinement) isOnlyRounded(f Frame) bool {
-	isPlain := !isMapped(f.Header.Type) && f.Header.LogTransform == nil && f.Trailer.Corrections == nil
-	return isPlain && s.info.DualQuantization
+	return f.isPlain() && s.info.DualQuantization
+}
+
+// mayShift reports whether to try a shift before moves. A codec that rounds must keep to its steps, for the stores.
+func (s refinement) mayShift(f Frame) bool {
+	keepsOnlyMean := !s.job.KeepSigns && s.job.Bound.Mode != codec.Pointwise
+	return f.isPlain() && !s.info.DualQuantization && keepsOnlyMean && s.job.Shape.Len() >= refine.LeastShifted
+}
+
+func (s refinement) hasRoomForShift(f Frame) bool {
+	return f.Header.Size+shiftRoom <= codec.MaxFrameSize(s.job.Type, s.job.Shape)
 }
 
 // settle sets dst to what such a frame of src decodes to.
@@ -75,6 +83,36 @@ func settleValues[T codec.Float](dst, src []T, f Frame) {
 
 // refine takes the bytes that end in a frame of src, and what that decodes to. It returns them with the frame refined.
 func (s refinement) refine(out []byte, f Frame, src, decoded codec.Array) ([]byte, error) {
+	if !s.mayShift(f) {
+		return s.move(out, f, src, decoded)
+	}
+	terms, start := f.ownTerms(), len(out)-len(f.Data)
+	search := refine.Search{
+		Terms: terms,
+		Compare: func(d refine.Shift) (refine.Tally, error) {
+			return refine.CompareShifted(terms, src, decoded, d), nil
+		},
+		Recode: func(bound float64) (err error) {
+			if out, err = s.encodeAgain(out[:start], f, src, bound); err != nil {
+				return err
+			} else if f, err = Open(out[start:], Only(s.job.Codec)); err != nil {
+				return err
+			}
+			return f.Decode(decoded, Extras{})
+		},
+	}
+	d, ok, err := search.Run(refine.CompareShifted(terms, src, decoded, 0))
+	switch {
+	case err != nil || ok && d == 0:
+		return out, err
+	case ok && s.hasRoomForShift(f):
+		return f.withRefinement(out, d.Bytes(src.Type)), nil
+	}
+	return s.move(out, f, src, decoded)
+}
+
+// move is [refinement.refine] by moves alone.
+func (s refinement) move(out []byte, f Frame, src, decoded codec.Array) ([]byte, error) {
 	terms, err := s.terms(f)
 	if err != nil {
 		return nil, err
@@ -85,22 +123,26 @@ func (s refinement) refine(out []byte, f Frame, src, decoded codec.Array) ([]byt
 	for i := 0; i < len(values) && canKeep; i++ {
 		refinements[i], canKeep = refine.Append(nil, terms, originals[i].Widened(), values[i].Widened())
 	}
-	if f.Trailer.Refinement = joinParts(refinements); canKeep && f.Trailer.Refinement == nil {
+	moves := joinParts(refinements)
+	if canKeep && moves == nil {
 		return out, nil
 	}
-	if canKeep && len(f.Trailer.Refinement) <= math.MaxUint32 {
-		_, headerSize, _ := ParseHeader(f.Data) // The frame is open.
-		out = f.Trailer.appendTo(out[:start+headerSize+len(f.Payload)], start)
-		if len(out)-start <= codec.MaxFrameSize(src.Type, src.Shape) {
+	if canKeep && len(moves) <= math.MaxUint32 {
+		if out = f.withRefinement(out, moves); len(out)-start <= codec.MaxFrameSize(src.Type, src.Shape) {
 			return out, nil
 		}
 	}
-	exact := s.job
-	if exact.Bound.NeedsRange() {
-		exact.Fills, exact.Detect = slices.Clone(f.Trailer.Fills), false
+	return s.encodeAgain(out[:start], f, src, 0)
+}
+
+// encodeAgain appends a frame of src that has an absolute bound, the fill values of an earlier one, and no refinement.
+func (s refinement) encodeAgain(dst []byte, earlier Frame, src codec.Array, bound float64) ([]byte, error) {
+	job := s.job
+	if job.Bound.NeedsRange() {
+		job.Fills, job.Detect = slices.Clone(earlier.Trailer.Fills), false
 	}
-	exact.Bound = codec.Abs(0)
-	return lower(exact, s.info).steps().encode(out[:start], src, writing{})
+	job.Bound, job.KeepMean, job.KeepSigns = codec.Abs(bound), false, false
+	return lower(job, s.info).steps().encode(dst, src, writing{})
 }
 
 // terms returns what a frame of the job must keep.
@@ -109,23 +151,6 @@ func (s refinement) terms(f Frame) (refine.Terms, error) {
 	t.Rounds, t.Mean, t.Signs = s.info.DualQuantization, s.job.KeepMean, s.job.KeepSigns
 	t.Fills = slices.Concat(t.Fills, t.Type.MissingCodes(), s.job.Fills)
 	return t, err
-}
-
-// refinementTerms returns what an open frame says of its refinement. The parts of complex values are refined apart.
-func (f Frame) refinementTerms() (refine.Terms, error) {
-	if f.Header.Type.IsComplex() {
-		inner, isCoded, err := f.inner()
-		if !isCoded {
-			return refine.Terms{Type: f.Header.Type.Wide()}, err
-		}
-		f = inner
-	}
-	t := refine.Terms{Type: f.Header.Type, Bound: f.Job.Bound, Range: f.Trailer.Range}
-	// Under a log map, the trailer's fill values are numbers.
-	if f.Header.LogTransform == nil {
-		t.Fills = f.Trailer.Fills
-	}
-	return t, nil
 }
 
 // realParts returns a real array as it is, or copies of a complex one's real and imaginary parts.
@@ -153,41 +178,4 @@ func (refinement) decode(dst codec.Array, r reading, rest steps) error {
 		return err
 	}
 	return r.outer.Refine(dst)
-}
-
-// Unrefined returns the bytes of a frame without its refinement, which kernels can decode.
-func (f Frame) Unrefined() ([]byte, error) {
-	if f.Trailer.Refinement == nil {
-		return f.Data, nil
-	}
-	f.Trailer.Refinement = nil
-	return f.Append(nil)
-}
-
-// Refine takes what [Frame.Unrefined] decodes to, and makes it what the open frame does.
-func (f Frame) Refine(dst codec.Array) error {
-	data := f.Trailer.Refinement
-	if data == nil {
-		return nil
-	}
-	terms, err := f.refinementTerms()
-	if err != nil {
-		return err
-	} else if !dst.Type.IsComplex() {
-		return refine.Apply(dst, terms, data)
-	}
-	size, at := binary.Uvarint(data)
-	if at <= 0 || size > uint64(len(data)-at) {
-		return damage.Errorf("the refinement of the real parts does not fit the frame")
-	}
-	parts := realParts(dst)
-	for i, own := range [][]byte{data[at:][:size], data[at+int(size):]} {
-		if len(own) == 0 {
-			continue
-		} else if err := refine.Apply(parts[i], terms, own); err != nil {
-			return err
-		}
-	}
-	narrow.Join(dst.Data, slices.Concat(parts[0].Data, parts[1].Data), terms.Type.Size())
-	return nil
 }

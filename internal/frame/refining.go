@@ -6,7 +6,6 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
 	"github.com/gosz/gosz/internal/base/raw"
-	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/refine"
 	"github.com/gosz/gosz/internal/frame/runner"
@@ -15,12 +14,13 @@ import (
 const refinementLabel = "refinement"
 
 // refining is a refinement in a plan. The device encodes, and compares the array with what it will decode to. The
-// host reads the sums, and gets the array only if it has moves to choose.
+// host reads the sums, and gets the array only if it has moves to choose or to make.
 type refining struct {
 	refinement
 	device             *gpu.Device
-	encoding, decoding runner.Tasks // of the rest of the list
-	tallies            *refine.Tallies
+	encoding, decoding runner.Tasks    // of the rest of the list
+	kernels            *refine.Kernels // nil for a narrow type
+	rebind             func(bound float64, s gpu.Stream) error
 	finish             func(c runner.Call, size int, s gpu.Stream) error
 
 	frame, result gpu.Buffer     // for the rest of the list
@@ -41,7 +41,8 @@ func (s refinement) plan(r *runner.Runner, rest steps) error {
 	}
 	k.result, k.finish = r.Alloc(nil, codec.ResultSize), limits.Reporter(r)
 	if !isMapped(s.job.Type) {
-		k.tallies = refine.NewTallies(r, refinementLabel, s.job.Type, s.job.Shape.Len(), k.rounding != nil)
+		k.rebind = runner.LoweringOf(r.Job).Rebind
+		k.kernels = refine.NewKernels(r, refinementLabel, s.job.Type, s.job.Shape.Len(), k.rounding != nil)
 	}
 	r.Encoding, r.Decoding, r.Batch = runner.Tasks{k.encode}, runner.Tasks{k.decode}, nil
 	r.Stages = append(r.Stages, codec.Step{Stages: refinementLabel, OnHost: true})
@@ -66,18 +67,8 @@ func (k *refining) encode(c runner.Call, s gpu.Stream) error {
 	if err != nil {
 		return err
 	}
-	isSound, err := k.check(c.Array, size, s)
-	if err != nil {
+	if size, err = k.refineFrame(c.Array, size, s); err != nil {
 		return err
-	}
-	if !isSound {
-		err := k.device.OnHost(s, refinementLabel, func() (err error) {
-			size, err = k.refineOnHost(c.Array, s)
-			return err
-		})
-		if err != nil {
-			return err
-		}
 	}
 	if size <= c.Frame.Size {
 		err = k.device.Copy(c.Frame, k.frame.Slice(0, size), s)
@@ -85,26 +76,33 @@ func (k *refining) encode(c runner.Call, s gpu.Stream) error {
 	return cmp.Or(err, k.finish(c, size, s))
 }
 
-// check reports whether the workspace's frame is known to need no refinement. If not, it fills k.decoded.
-func (k *refining) check(array gpu.Ptr, size int, s gpu.Stream) (isSound bool, err error) {
-	if k.tallies == nil {
-		_, err := k.run(k.decoding, k.decoded.Ptr, s)
-		return false, err
+// refineFrame refines the workspace's frame of an array if it needs that, and returns its size.
+func (k *refining) refineFrame(array gpu.Ptr, size int, s gpu.Stream) (int, error) {
+	if k.kernels == nil {
+		if _, err := k.run(k.decoding, k.decoded.Ptr, s); err != nil {
+			return 0, err
+		}
+		return k.onHost(k.refine, array, s)
 	}
-	var f Frame
-	if f.Header, err = DownloadHeader(k.device, k.frame, s); err != nil {
-		return false, err
+	e, err := downloadEnds(k.job.Codec, k.device, k.frame, s)
+	if err != nil {
+		return 0, err
 	}
-	if f.Job, err = f.Header.Job(Only(k.job.Codec)); err != nil {
-		return false, err
-	}
-	if f.Trailer, err = downloadTrailer(k.device, k.frame.Slice(0, size), s); err != nil {
-		return false, err
-	}
-	terms, err := k.terms(f)
+	terms, err := k.terms(e.Frame)
 	if err != nil || terms.AreMet() {
-		return true, err
+		return size, err
 	}
+	found, err := k.compare(e.Frame, terms, array, s)
+	if err != nil || terms.IsSound(found) {
+		return size, err
+	} else if k.rebind == nil || !k.mayShift(e.Frame) {
+		return k.onHost(k.refine, array, s)
+	}
+	return k.shift(e, found, array, s)
+}
+
+// compare returns the tally of the workspace's frame. Unless the quantizer tells that, it fills k.decoded.
+func (k *refining) compare(f Frame, t refine.Terms, array gpu.Ptr, s gpu.Stream) (_ refine.Tally, err error) {
 	source := k.decoded.Ptr
 	if k.rounding != nil {
 		source, err = k.rounding.Ptr(), k.rounding.Set(f.Header.Bound, f.Trailer.Fills, s)
@@ -112,39 +110,74 @@ func (k *refining) check(array gpu.Ptr, size int, s gpu.Stream) (isSound bool, e
 		_, err = k.run(k.decoding, source, s)
 	}
 	if err != nil {
-		return false, err
+		return refine.Tally{}, err
 	}
-	return k.tallies.AreSound(terms, array, source, s)
+	return k.kernels.Compare(t, array, source, 0, s)
 }
 
-// downloadTrailer returns the range and the fill values of a frame that kernels have just made.
-func downloadTrailer(device *gpu.Device, frame gpu.Buffer, s gpu.Stream) (t Trailer, err error) {
-	tail := make([]byte, min(frame.Size, trailerSize+8*wire.MaxFills))
-	if err = device.Download(tail, frame.Slice(frame.Size-len(tail), frame.Size), s); err == nil {
-		t.readNumbers(tail)
+// shift is the twin of [refinement.refine], for the workspace's frame and its tally.
+func (k *refining) shift(e ends, found refine.Tally, array gpu.Ptr, s gpu.Stream) (int, error) {
+	terms := e.ownTerms()
+	search := refine.Search{
+		Terms: terms,
+		Compare: func(d refine.Shift) (refine.Tally, error) {
+			return k.kernels.Compare(terms, array, k.decoded.Ptr, d, s)
+		},
+		Recode: func(bound float64) (err error) {
+			e, err = k.recode(array, bound, s)
+			return err
+		},
 	}
-	return t, err
+	d, ok, err := search.Run(found)
+	switch {
+	case err != nil || ok && d == 0:
+		return e.Header.Size, err
+	case ok && k.hasRoomForShift(e.Frame):
+		return e.upload(k.device, k.frame, d.Bytes(k.job.Type), s)
+	}
+	return k.onHost(k.move, array, s)
 }
 
-// refineOnHost replaces the workspace's frame, and returns its new size.
-func (k *refining) refineOnHost(array gpu.Ptr, s gpu.Stream) (int, error) {
+// recode replaces the workspace's frame, and what that decodes to, with those for another bound.
+func (k *refining) recode(array gpu.Ptr, bound float64, s gpu.Stream) (ends, error) {
+	err := k.rebind(bound, s)
+	if err == nil {
+		_, err = k.run(k.encoding, array, s)
+	}
+	if err = cmp.Or(err, k.rebind(0, s)); err == nil {
+		_, err = k.run(k.decoding, k.decoded.Ptr, s)
+	}
+	if err != nil {
+		return ends{}, err
+	}
+	return downloadEnds(k.job.Codec, k.device, k.frame, s)
+}
+
+// A mending is [refinement.refine] or [refinement.move].
+type mending func(out []byte, f Frame, src, decoded codec.Array) ([]byte, error)
+
+// onHost replaces the workspace's frame, and returns its new size.
+func (k *refining) onHost(mend mending, array gpu.Ptr, s gpu.Stream) (size int, err error) {
 	src, decoded := newScratch(k.job.Type, k.job.Shape), newScratch(k.job.Type, k.job.Shape)
 	defer scratch.Put(src.Data)
 	defer scratch.Put(decoded.Data)
-	f, err := k.download(k.frame, s)
-	if err := cmp.Or(err, k.device.Download(src.Data, gpu.Buffer{Ptr: array, Size: len(src.Data)}, s)); err != nil {
-		return 0, err
-	}
-	if k.rounding != nil {
-		settle(decoded, src, f)
-	} else if err := k.device.Download(decoded.Data, k.decoded, s); err != nil {
-		return 0, err
-	}
-	out, err := k.refine(f.Data, f, src, decoded)
-	if err != nil {
-		return 0, err
-	}
-	return len(out), k.device.Upload(k.frame, out, s)
+	err = k.device.OnHost(s, refinementLabel, func() error {
+		f, err := k.download(k.frame, s)
+		if err := cmp.Or(err, k.device.Download(src.Data, gpu.Buffer{Ptr: array, Size: len(src.Data)}, s)); err != nil {
+			return err
+		}
+		if k.rounding != nil {
+			settle(decoded, src, f)
+		} else if err := k.device.Download(decoded.Data, k.decoded, s); err != nil {
+			return err
+		}
+		out, err := mend(f.Data, f, src, decoded)
+		if size = len(out); err != nil {
+			return err
+		}
+		return k.device.Upload(k.frame, out, s)
+	})
+	return size, err
 }
 
 func (k *refining) download(src gpu.Buffer, s gpu.Stream) (Frame, error) {
@@ -157,11 +190,34 @@ func (k *refining) download(src gpu.Buffer, s gpu.Stream) (Frame, error) {
 
 // decode leaves to the kernels whatever is not plainly a refined frame, since they report what is wrong with it.
 func (k *refining) decode(c runner.Call, s gpu.Stream) error {
-	if !k.hasCorrectionsFlag(c.Frame, s) {
+	e, err := downloadEnds(k.job.Codec, k.device, c.Frame, s)
+	if err == nil && (e.Trailer.Refinement == nil || !owns(k.job, e.Header) || e.Header.Size > k.frame.Size) {
 		return k.decoding.Run(c, s)
+	} else if d, ok := e.shift(); err == nil && ok && e.isPlain() {
+		return k.decodeShifted(c, e, d, s)
 	}
+	return k.decodeMoved(c, s)
+}
+
+// decodeShifted gives the kernels a copy of the frame without its shift, since they know of no refinement.
+func (k *refining) decodeShifted(c runner.Call, e ends, d refine.Shift, s gpu.Stream) error {
+	if err := k.device.Copy(k.frame, c.Frame.Slice(0, e.Header.Size), s); err != nil {
+		return err
+	}
+	size, err := e.upload(k.device, k.frame, nil, s)
+	if err == nil {
+		c.Frame = k.frame.Slice(0, size)
+		err = k.decoding.Run(c, s)
+	}
+	if err != nil {
+		return err
+	}
+	return k.kernels.Apply(c.Array, e.ownTerms(), d, s)
+}
+
+func (k *refining) decodeMoved(c runner.Call, s gpu.Stream) error {
 	f, err := k.download(c.Frame, s)
-	if err != nil || f.Trailer.Corrections != nil || len(f.Data) > k.frame.Size {
+	if err != nil || f.Trailer.Refinement == nil || f.Trailer.Corrections != nil || len(f.Data) > k.frame.Size {
 		return k.decoding.Run(c, s)
 	}
 	unrefined, err := f.Unrefined()
@@ -183,14 +239,4 @@ func (k *refining) decode(c runner.Call, s gpu.Stream) error {
 		}
 		return k.device.Upload(array, decoded.Data, s)
 	})
-}
-
-func (k *refining) hasCorrectionsFlag(src gpu.Buffer, s gpu.Stream) bool {
-	h, err := DownloadHeader(k.device, src, s)
-	if err != nil || h.Size > src.Size {
-		return false
-	}
-	var flags uint32
-	err = k.device.Download(raw.BytesOf(&flags), src.Slice(h.Size-8, h.Size), s)
-	return err == nil && flags&correctionsFlag != 0
 }

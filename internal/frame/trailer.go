@@ -107,27 +107,41 @@ func (t Trailer) appendTo(dst []byte, start int) []byte {
 
 // cutTrailer checks a whole frame against its checksum, and returns its payload and its trailer.
 func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err error) {
-	le, fixedAt := binary.LittleEndian, len(frame)-trailerSize
-	if fixedAt < headerSize || len(frame)%4 != 0 {
-		return nil, t, damage.Errorf("a frame of %d bytes has no place for its trailer", len(frame))
+	payload, t, err = splitTrailer(frame, headerSize)
+	if !hasPlaceForTrailer(frame, headerSize) {
+		return nil, t, err
 	}
-	flags, sum := le.Uint32(frame[len(frame)-8:]), le.Uint32(frame[len(frame)-4:])
-	t.HasChecksum = flags&checksumFlag != 0
 	// Without a checksum the field is zero, so that damage to the flag shows too.
 	var want uint32
 	if t.HasChecksum {
 		want = checksum(frame[:len(frame)-4])
 	}
-	if sum != want {
+	if binary.LittleEndian.Uint32(frame[len(frame)-4:]) != want {
 		return nil, t, damage.Errorf("the frame fails its checksum")
 	}
+	return payload, t, err
+}
+
+func hasPlaceForTrailer(frame []byte, headerSize int) bool {
+	return len(frame) >= headerSize+trailerSize && len(frame)%4 == 0
+}
+
+// splitTrailer is [cutTrailer] without the check.
+func splitTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err error) {
+	if !hasPlaceForTrailer(frame, headerSize) {
+		return nil, t, damage.Errorf("a frame of %d bytes has no place for its trailer", len(frame))
+	}
+	le, fixedAt := binary.LittleEndian, len(frame)-trailerSize
+	flags := le.Uint32(frame[len(frame)-8:])
+	t.HasChecksum = flags&checksumFlag != 0
 	count := int(flags & countMask)
 	fillsAt := fixedAt - 8*count
 	end := fillsAt - int(flags>>paddingShift&3)
 	if flags>>flagBits != 0 || count > wire.MaxFills || end < headerSize {
 		return nil, t, damage.Errorf("the frame's trailer is malformed")
 	}
-	t.readNumbers(frame)
+	numbers := slices.Clone(raw.View[float64](frame[fillsAt : len(frame)-8]))
+	t.Fills, t.Range = numbers[:count:count], codec.Interval{Min: numbers[count], Max: numbers[count+1]}
 	if flags&correctionsFlag == 0 {
 		return frame[headerSize:end], t, nil
 	}
@@ -146,27 +160,20 @@ func cutTrailer(frame []byte, headerSize int) (payload []byte, t Trailer, err er
 	return frame[headerSize:start], t, nil
 }
 
-// readNumbers takes the fill values and the range from the end of a frame, which is known to hold them.
-func (t *Trailer) readNumbers(tail []byte) {
-	end := len(tail) - 8
-	count := int(binary.LittleEndian.Uint32(tail[end:]) & countMask)
-	numbers := slices.Clone(raw.View[float64](tail[end-8*(count+2) : end]))
-	t.Fills, t.Range = numbers[:count:count], codec.Interval{Min: numbers[count], Max: numbers[count+1]}
-}
-
 // checksum adds up a hash of each 32-bit word and its place. A sum can be taken in any order, which a GPU needs.
 func checksum(data []byte) uint32 {
 	words := raw.View[uint32](data)
 	var total atomic.Uint32
 	const taskLen = 1 << 18 // words, so that a frame under a megabyte starts no goroutine
-	parallel.Each(len(words), taskLen, func(start, end int) {
-		var sum uint32
-		for i, word := range words[start:end] {
-			sum += hashWord(word, uint32(start+i))
-		}
-		total.Add(sum)
-	})
+	parallel.Each(len(words), taskLen, func(start, end int) { total.Add(hashWords(words[start:end], start)) })
 	return total.Load()
+}
+
+func hashWords(words []uint32, place int) (sum uint32) {
+	for i, word := range words {
+		sum += hashWord(word, uint32(place+i))
+	}
+	return sum
 }
 
 // hashWord is one-to-one for each place, so any change to a single word changes the checksum.

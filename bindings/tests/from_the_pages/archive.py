@@ -85,7 +85,14 @@ def decode_short(f, version, dtype, is_refined):
         start = len(payload) - 2 - int.from_bytes(payload[-2:], "little")
         payload, moves = payload[:start], payload[start:-2]
     values = clamp(decode_payload(payload, version, spec, shape, dtype, bound, fills), bound, fills, (low, high))
-    return refinement.refine(values, moves, bound, 0, (low, high))
+    return refinement.refine(*shifted(values, moves, fills, (low, high)), bound, 0, (low, high))
+
+
+def shifted(values, moves, fills, ends):
+    """Make a refinement if it is a shift. Return the values, and what is left of it."""
+    if not moves.startswith(refinement.SHIFT):
+        return values, moves
+    return refinement.shift(values, moves, [*fills, *codes_of(values.dtype.type)], ends), b""
 
 
 def decode_frame(frame):
@@ -99,7 +106,7 @@ def decode_frame(frame):
 
 
 def decode_unrefined(frame):
-    """Return the values, the refinement, and the floor, the share and the range that it goes by."""
+    """Return the values, any moves, and the floor, the share and the range that they go by."""
     f = Fields(frame)
     magic, version, kind, rank, spec_size, size, bound = f.take("4sBBBBQd")
     assert (magic, size) == (b"\xe7fr\xd4", len(frame)) and version in (2, 3)
@@ -122,7 +129,7 @@ def decode_unrefined(frame):
         values = decode_payload(payload, version, spec, shape, dtype, bound, fills)
         if fields:
             return pointwise.decode(values, fields, codes_of(dtype), (low, high)), moves, terms
-        return clamp(values, bound, fills, (low, high)), moves, terms
+        return *shifted(clamp(values, bound, fills, (low, high)), moves, fills, (low, high)), terms
     if payload[:4] == bytes(4):
         return np.frombuffer(payload, dtype, math.prod(shape), 4), moves, terms
     inner, _, inner_terms = decode_unrefined(payload)

@@ -7,6 +7,7 @@ import numpy as np
 from .basics import Fields
 
 SEGMENT = 65536
+SHIFT = bytes([64])
 STAYS, RISES, FALLS, POSITIVE, OTHER = range(5)
 
 
@@ -85,6 +86,16 @@ def after(y, move, dtype, least, share, ends):
     else:
         moved = dtype(exact) if dtype(exact) != y else np.nextafter(dtype(y), dtype(move * np.inf))
     return min(max(float(moved), ends[0]), ends[1])
+
+
+def shift(values, data, fills, ends):
+    """Make a shift, where the fill values include the conventional codes."""
+    dtype = values.dtype.type
+    low, high = map(dtype, ends)
+    (distance,) = np.frombuffer(data[1:], dtype)
+    moved, fills = np.clip(values + distance, low, high), np.array(fills, dtype)
+    moves = (values >= low) & (values <= high) & (values != 0) & ~np.isin(values, fills) & ~np.isin(moved, fills)
+    return np.where(moves, moved, values)
 
 
 def refine(array, data, floor, share, ends):

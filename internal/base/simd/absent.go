@@ -18,6 +18,8 @@ func tally32(sums, xs, ys *byte, rows int, ends, scale *byte) (changed, settled 
 	panic("no assembly")
 }
 
+func shift32(values *byte, n int, settings, fills *byte, count int) { panic("no assembly") }
+
 func within32(marks, values, levels *byte) { panic("no assembly") }
 
 func quantize32(codes, missed, values, settings *byte) { panic("no assembly") }
@@ -53,6 +55,8 @@ func clamp64(values *byte, n int, levels *byte) { panic("no assembly") }
 func tally64(sums, xs, ys *byte, rows int, ends, scale *byte) (changed, settled int32) {
 	panic("no assembly")
 }
+
+func shift64(values *byte, n int, settings, fills *byte, count int) { panic("no assembly") }
 
 func within64(marks, values, levels *byte) { panic("no assembly") }
 

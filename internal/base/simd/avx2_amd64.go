@@ -20,6 +20,9 @@ func clamp32(values *byte, n int, levels *byte)
 func tally32(sums *byte, xs *byte, ys *byte, rows int, ends *byte, scale *byte) (changed int32, settled int32)
 
 //go:noescape
+func shift32(values *byte, n int, settings *byte, fills *byte, count int)
+
+//go:noescape
 func within32(marks *byte, values *byte, levels *byte)
 
 //go:noescape
@@ -69,6 +72,9 @@ func clamp64(values *byte, n int, levels *byte)
 
 //go:noescape
 func tally64(sums *byte, xs *byte, ys *byte, rows int, ends *byte, scale *byte) (changed int32, settled int32)
+
+//go:noescape
+func shift64(values *byte, n int, settings *byte, fills *byte, count int)
 
 //go:noescape
 func within64(marks *byte, values *byte, levels *byte)

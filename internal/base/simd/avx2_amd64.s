@@ -443,6 +443,50 @@ l17:
 	VZEROUPPER
 	RET
 
+// func shift32(values *byte, n int, settings *byte, fills *byte, count int)
+// Requires: AVX, AVX2
+TEXT ·shift32(SB), $0-40
+	MOVQ         values+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVQ         settings+16(FP), DX
+	MOVQ         fills+24(FP), BX
+	MOVQ         count+32(FP), SI
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 8(DX), Y2
+	VPXOR        Y3, Y3, Y3
+	XORQ         DX, DX
+
+l18:
+	VMOVDQU (AX)(DX*4), Y4
+	VADDPS  Y0, Y4, Y5
+	VMAXPS  Y5, Y1, Y5
+	VMINPS  Y5, Y2, Y5
+	VCMPPS  $0x04, Y3, Y4, Y6
+	VCMPPS  $0x12, Y4, Y1, Y7
+	VCMPPS  $0x12, Y2, Y4, Y8
+	VPAND   Y7, Y8, Y7
+	VPAND   Y6, Y7, Y6
+	MOVQ    BX, DI
+	MOVQ    SI, R8
+
+l19:
+	VBROADCASTSS (DI), Y7
+	VCMPPS       $0x04, Y7, Y4, Y8
+	VCMPPS       $0x04, Y7, Y5, Y7
+	VPAND        Y8, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	ADDQ         $0x04, DI
+	DECQ         R8
+	JNZ          l19
+	VPBLENDVB    Y6, Y5, Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JB           l18
+	VZEROUPPER
+	RET
+
 // func within32(marks *byte, values *byte, levels *byte)
 // Requires: AVX, AVX2
 TEXT ·within32(SB), $0-24
@@ -453,7 +497,7 @@ TEXT ·within32(SB), $0-24
 	VBROADCASTSS 4(DX), Y1
 	MOVQ         $0x00000020, DX
 
-l18:
+l20:
 	VMOVDQU   96(CX), Y2
 	VCMPPS    $0x12, Y2, Y0, Y3
 	VCMPPS    $0x12, Y1, Y2, Y2
@@ -480,7 +524,7 @@ l18:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l18
+	JNZ       l20
 	VZEROUPPER
 	RET
 
@@ -508,7 +552,7 @@ TEXT ·quantize32(SB), $0-32
 	VMOVDQU      constant4<>+0(SB), Y3
 	MOVQ         $0x00000020, BX
 
-l19:
+l21:
 	VMOVDQU     96(DX), Y4
 	VMOVDQU     Y4, Y5
 	VFMADD213PS Y3, Y0, Y5
@@ -573,7 +617,7 @@ l19:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000080, DX
 	DECQ        BX
-	JNZ         l19
+	JNZ         l21
 	VZEROUPPER
 	RET
 
@@ -610,7 +654,7 @@ TEXT ·restore32(SB), $0-32
 	VPBROADCASTD X1, Y1
 	MOVQ         $0x00000020, DX
 
-l20:
+l22:
 	VCVTDQ2PS (CX), Y1
 	VMULPS    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
@@ -626,7 +670,7 @@ l20:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l20
+	JNZ       l22
 	VZEROUPPER
 	RET
 
@@ -646,7 +690,7 @@ TEXT ·combine32(SB), $0-56
 	VBROADCASTSS 12(R8), Y3
 	XORQ         R8, R8
 
-l21:
+l23:
 	VMULPS  (CX)(R8*4), Y0, Y4
 	VMULPS  (SI)(R8*4), Y3, Y5
 	VADDPS  Y4, Y5, Y4
@@ -657,7 +701,7 @@ l21:
 	VMOVDQU Y4, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, DI
-	JB      l21
+	JB      l23
 	VZEROUPPER
 	RET
 
@@ -677,7 +721,7 @@ TEXT ·quantizeLoop32(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l22:
+l24:
 	VMOVDQU      (CX)(SI*4), Y6
 	VMOVDQU      (DX)(SI*4), Y7
 	VCMPPS       $0x07, Y6, Y6, Y8
@@ -710,7 +754,7 @@ l22:
 	VMOVDQU      X7, (AX)(SI*2)
 	ADDQ         $0x08, SI
 	CMPQ         SI, BX
-	JB           l22
+	JB           l24
 	VMOVMSKPS    Y5, AX
 	MOVQ         AX, ret+40(FP)
 	VZEROUPPER
@@ -748,7 +792,7 @@ TEXT ·restoreLoop32(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l23:
+l25:
 	VMOVDQU   (DX)(SI*4), Y3
 	VPMOVSXWD (CX)(SI*2), Y2
 	VCVTDQ2PS Y2, Y2
@@ -761,7 +805,7 @@ l23:
 	VMOVDQU   Y2, (AX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, BX
-	JB        l23
+	JB        l25
 	VMOVMSKPS Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -777,15 +821,15 @@ TEXT ·loadBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l24:
+l26:
 	MOVQ $0x00000008, DI
 
-l25:
+l27:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l26:
+l28:
 	VMOVDQU      (R9), Y0
 	VMOVDQU      X0, (R8)
 	VEXTRACTI128 $0x01, Y0, 128(R8)
@@ -795,14 +839,14 @@ l26:
 	ADDQ         $0x40, R9
 	ADDQ         $0x00000200, R8
 	DECQ         R10
-	JNZ          l26
+	JNZ          l28
 	ADDQ         $0x00000010, AX
 	ADDQ         SI, CX
 	DECQ         DI
-	JNZ          l25
+	JNZ          l27
 	LEAQ         -112(R8), AX
 	DECQ         BX
-	JNZ          l24
+	JNZ          l26
 	VZEROUPPER
 	RET
 
@@ -816,15 +860,15 @@ TEXT ·storeBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l27:
+l29:
 	MOVQ $0x00000008, R8
 
-l28:
+l30:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l29:
+l31:
 	PREFETCHT1  (R10)(DI*1)
 	VMOVDQU     (R9), X0
 	VINSERTI128 $0x01, 128(R9), Y0, Y0
@@ -835,14 +879,14 @@ l29:
 	ADDQ        $0x40, R10
 	ADDQ        $0x00000200, R9
 	DECQ        R11
-	JNZ         l29
+	JNZ         l31
 	ADDQ        $0x00000010, AX
 	ADDQ        SI, CX
 	DECQ        R8
-	JNZ         l28
+	JNZ         l30
 	LEAQ        -112(R9), AX
 	DECQ        BX
-	JNZ         l27
+	JNZ         l29
 	VZEROUPPER
 	RET
 
@@ -856,15 +900,15 @@ TEXT ·streamBricks32(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l30:
+l32:
 	MOVQ $0x00000008, DI
 
-l31:
+l33:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l32:
+l34:
 	VMOVDQU     (R8), X0
 	VINSERTI128 $0x01, 128(R8), Y0, Y0
 	VMOVNTDQ    Y0, (R9)
@@ -874,14 +918,14 @@ l32:
 	ADDQ        $0x40, R9
 	ADDQ        $0x00000200, R8
 	DECQ        R10
-	JNZ         l32
+	JNZ         l34
 	ADDQ        $0x00000010, AX
 	ADDQ        SI, CX
 	DECQ        DI
-	JNZ         l31
+	JNZ         l33
 	LEAQ        -112(R8), AX
 	DECQ        BX
-	JNZ         l30
+	JNZ         l32
 	VZEROUPPER
 	RET
 
@@ -894,7 +938,7 @@ TEXT ·evens32(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x08, DX
 
-l33:
+l35:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*4), Y0
@@ -904,13 +948,13 @@ l33:
 	VSUBPS  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	CMPQ    BX, DX
-	JE      l34
+	JE      l36
 	ADDQ    $0x08, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l33
+	JMP     l35
 
-l34:
+l36:
 	VZEROUPPER
 	RET
 
@@ -925,7 +969,7 @@ TEXT ·interleave32(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x08, BX
 
-l35:
+l37:
 	MOVQ       DI, R8
 	ADDQ       DI, R8
 	VPERMQ     $0xd8, (CX)(DI*4), Y0
@@ -934,28 +978,28 @@ l35:
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMOVMSKPS  Y3, R9
 	TESTQ      R9, SI
-	JZ         l37
+	JZ         l39
 	VPBLENDVB  Y3, (AX)(R8*4), Y2, Y2
 
-l37:
+l39:
 	VMOVDQU    Y2, (AX)(R8*4)
 	VPUNPCKHDQ Y1, Y0, Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VMOVMSKPS  Y1, R9
 	TESTQ      R9, SI
-	JZ         l38
+	JZ         l40
 	VPBLENDVB  Y1, 32(AX)(R8*4), Y0, Y0
 
-l38:
+l40:
 	VMOVDQU Y0, 32(AX)(R8*4)
 	CMPQ    DI, BX
-	JE      l36
+	JE      l38
 	ADDQ    $0x08, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l35
+	JMP     l37
 
-l36:
+l38:
 	VZEROUPPER
 	RET
 
@@ -970,7 +1014,7 @@ TEXT ·applyPairs32(SB), $0-48
 	MOVQ pairs+40(FP), DI
 	DECQ DI
 
-l39:
+l41:
 	MOVQ    (BX), R8
 	MOVQ    8(BX), R9
 	VMOVDQU (CX)(R8*4), Y0
@@ -986,12 +1030,12 @@ l39:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 	TESTQ   DI, DI
-	JZ      l40
+	JZ      l42
 	MOVQ    BX, R8
 	MOVQ    SI, R9
 	MOVQ    DI, R10
 
-l41:
+l43:
 	ADDQ         $0x10, R8
 	ADDQ         $0x04, R9
 	VBROADCASTSS (R9), Y8
@@ -1018,9 +1062,9 @@ l41:
 	VMULPS       Y8, Y9, Y8
 	VADDPS       Y8, Y7, Y7
 	DECQ         R10
-	JNZ          l41
+	JNZ          l43
 
-l40:
+l42:
 	VADDPS  Y4, Y0, Y0
 	VMULPS  constant8<>+0(SB), Y0, Y0
 	VSUBPS  Y0, Y0, Y4
@@ -1048,7 +1092,7 @@ l40:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x20, DX
-	JG      l39
+	JG      l41
 	VZEROUPPER
 	RET
 
@@ -1076,7 +1120,7 @@ TEXT ·skipInside64(SB), $0-32
 	VBROADCASTSD 40(DX), Y5
 	XORQ         DX, DX
 
-l43:
+l45:
 	PREFETCHT1 4096(AX)(DX*8)
 	VMOVDQU    (AX)(DX*8), Y6
 	VMINPD     Y0, Y6, Y7
@@ -1094,12 +1138,12 @@ l43:
 	VCMPPD     $0x1e, Y1, Y8, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l44
+	JZ         l46
 	VCMPPD     $0x11, Y0, Y6, Y7
 	VCMPPD     $0x1e, Y1, Y6, Y8
 	VPOR       Y7, Y8, Y7
 	VPTEST     Y7, Y7
-	JZ         l45
+	JZ         l47
 	VCMPPD     $0x04, Y2, Y6, Y8
 	VPAND      Y8, Y7, Y7
 	VCMPPD     $0x04, Y3, Y6, Y8
@@ -1109,14 +1153,14 @@ l43:
 	VCMPPD     $0x04, Y5, Y6, Y6
 	VPAND      Y6, Y7, Y7
 	VPTEST     Y7, Y7
-	JNZ        l42
+	JNZ        l44
 
-l45:
+l47:
 	VCMPPD $0x11, Y0, Y9, Y6
 	VCMPPD $0x1e, Y1, Y9, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l46
+	JZ     l48
 	VCMPPD $0x04, Y2, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y9, Y7
@@ -1126,14 +1170,14 @@ l45:
 	VCMPPD $0x04, Y5, Y9, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l42
+	JNZ    l44
 
-l46:
+l48:
 	VCMPPD $0x11, Y0, Y10, Y6
 	VCMPPD $0x1e, Y1, Y10, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l47
+	JZ     l49
 	VCMPPD $0x04, Y2, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y10, Y7
@@ -1143,14 +1187,14 @@ l46:
 	VCMPPD $0x04, Y5, Y10, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l42
+	JNZ    l44
 
-l47:
+l49:
 	VCMPPD $0x11, Y0, Y11, Y6
 	VCMPPD $0x1e, Y1, Y11, Y7
 	VPOR   Y6, Y7, Y6
 	VPTEST Y6, Y6
-	JZ     l48
+	JZ     l50
 	VCMPPD $0x04, Y2, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VCMPPD $0x04, Y3, Y11, Y7
@@ -1160,15 +1204,15 @@ l47:
 	VCMPPD $0x04, Y5, Y11, Y7
 	VPAND  Y7, Y6, Y6
 	VPTEST Y6, Y6
-	JNZ    l42
+	JNZ    l44
 
-l48:
-l44:
+l50:
+l46:
 	ADDQ $0x10, DX
 	CMPQ DX, CX
-	JB   l43
+	JB   l45
 
-l42:
+l44:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -1190,7 +1234,7 @@ TEXT ·extremes64(SB), $0-32
 	VMOVDQU constant10<>+0(SB), Y7
 	XORQ    SI, SI
 
-l49:
+l51:
 	VMOVDQU (AX)(SI*8), Y8
 	VMINPD  Y0, Y8, Y0
 	VMAXPD  Y1, Y8, Y1
@@ -1205,7 +1249,7 @@ l49:
 	VMAXPD  Y7, Y8, Y7
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      l49
+	JB      l51
 	VMINPD  Y0, Y2, Y0
 	VMINPD  Y4, Y6, Y2
 	VMINPD  Y0, Y2, Y0
@@ -1247,12 +1291,12 @@ TEXT ·contains64(SB), $0-32
 	VPXOR        Y1, Y1, Y1
 	XORQ         DX, DX
 
-l50:
+l52:
 	VCMPPD    $0x00, (AX)(DX*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
 	ADDQ      $0x04, DX
 	CMPQ      DX, CX
-	JB        l50
+	JB        l52
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+24(FP)
 	VZEROUPPER
@@ -1272,7 +1316,7 @@ TEXT ·clamp64(SB), $0-24
 	VBROADCASTSD 40(DX), Y5
 	XORQ         BX, BX
 
-l51:
+l53:
 	PREFETCHT1   4096(AX)(BX*8)
 	VMOVDQU      (AX)(BX*8), Y6
 	VMINPD       Y0, Y6, Y7
@@ -1290,12 +1334,12 @@ l51:
 	VCMPPD       $0x1e, Y1, Y8, Y8
 	VPOR         Y7, Y8, Y7
 	VPTEST       Y7, Y7
-	JZ           l52
+	JZ           l54
 	VCMPPD       $0x11, Y0, Y6, Y7
 	VCMPPD       $0x1e, Y1, Y6, Y8
 	VPOR         Y7, Y8, Y7
 	VPTEST       Y7, Y7
-	JZ           l53
+	JZ           l55
 	VCMPPD       $0x04, Y2, Y6, Y8
 	VPAND        Y8, Y7, Y7
 	VCMPPD       $0x04, Y3, Y6, Y8
@@ -1318,12 +1362,12 @@ l51:
 	VPBLENDVB    Y7, Y8, Y6, Y6
 	VMOVDQU      Y6, (AX)(BX*8)
 
-l53:
+l55:
 	VCMPPD       $0x11, Y0, Y9, Y6
 	VCMPPD       $0x1e, Y1, Y9, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l54
+	JZ           l56
 	VCMPPD       $0x04, Y2, Y9, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y9, Y7
@@ -1346,12 +1390,12 @@ l53:
 	VPBLENDVB    Y6, Y7, Y9, Y6
 	VMOVDQU      Y6, 32(AX)(BX*8)
 
-l54:
+l56:
 	VCMPPD       $0x11, Y0, Y10, Y6
 	VCMPPD       $0x1e, Y1, Y10, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l55
+	JZ           l57
 	VCMPPD       $0x04, Y2, Y10, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y10, Y7
@@ -1374,12 +1418,12 @@ l54:
 	VPBLENDVB    Y6, Y7, Y10, Y6
 	VMOVDQU      Y6, 64(AX)(BX*8)
 
-l55:
+l57:
 	VCMPPD       $0x11, Y0, Y11, Y6
 	VCMPPD       $0x1e, Y1, Y11, Y7
 	VPOR         Y6, Y7, Y6
 	VPTEST       Y6, Y6
-	JZ           l56
+	JZ           l58
 	VCMPPD       $0x04, Y2, Y11, Y7
 	VPAND        Y7, Y6, Y6
 	VCMPPD       $0x04, Y3, Y11, Y7
@@ -1402,11 +1446,11 @@ l55:
 	VPBLENDVB    Y6, Y7, Y11, Y6
 	VMOVDQU      Y6, 96(AX)(BX*8)
 
-l56:
-l52:
+l58:
+l54:
 	ADDQ $0x10, BX
 	CMPQ BX, CX
-	JB   l51
+	JB   l53
 	VZEROUPPER
 	RET
 
@@ -1436,10 +1480,10 @@ TEXT ·tally64(SB), $0-56
 	VPXOR        Y4, Y4, Y4
 	MOVQ         $0x00000100, SI
 
-l57:
+l59:
 	XORQ DI, DI
 
-l58:
+l60:
 	VMOVDQU    (CX)(DI*8), Y5
 	VSUBPD     (DX)(DI*8), Y5, Y6
 	VPAND      constant11<>+0(SB), Y6, Y7
@@ -1465,11 +1509,11 @@ l58:
 	VMOVDQU    Y5, 2048(AX)(DI*8)
 	ADDQ       $0x04, DI
 	CMPQ       DI, SI
-	JB         l58
+	JB         l60
 	ADDQ       $0x00000800, CX
 	ADDQ       $0x00000800, DX
 	DECQ       BX
-	JNZ        l57
+	JNZ        l59
 	VPERM2I128 $0x01, Y3, Y3, Y0
 	VPADDD     Y0, Y3, Y0
 	VPSHUFD    $0x4e, Y0, Y1
@@ -1489,6 +1533,50 @@ l58:
 	VZEROUPPER
 	RET
 
+// func shift64(values *byte, n int, settings *byte, fills *byte, count int)
+// Requires: AVX, AVX2
+TEXT ·shift64(SB), $0-40
+	MOVQ         values+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVQ         settings+16(FP), DX
+	MOVQ         fills+24(FP), BX
+	MOVQ         count+32(FP), SI
+	VBROADCASTSD (DX), Y0
+	VBROADCASTSD 8(DX), Y1
+	VBROADCASTSD 16(DX), Y2
+	VPXOR        Y3, Y3, Y3
+	XORQ         DX, DX
+
+l61:
+	VMOVDQU (AX)(DX*8), Y4
+	VADDPD  Y0, Y4, Y5
+	VMAXPD  Y5, Y1, Y5
+	VMINPD  Y5, Y2, Y5
+	VCMPPD  $0x04, Y3, Y4, Y6
+	VCMPPD  $0x12, Y4, Y1, Y7
+	VCMPPD  $0x12, Y2, Y4, Y8
+	VPAND   Y7, Y8, Y7
+	VPAND   Y6, Y7, Y6
+	MOVQ    BX, DI
+	MOVQ    SI, R8
+
+l62:
+	VBROADCASTSD (DI), Y7
+	VCMPPD       $0x04, Y7, Y4, Y8
+	VCMPPD       $0x04, Y7, Y5, Y7
+	VPAND        Y8, Y7, Y7
+	VPAND        Y7, Y6, Y6
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          l62
+	VPBLENDVB    Y6, Y5, Y4, Y4
+	VMOVDQU      Y4, (AX)(DX*8)
+	ADDQ         $0x04, DX
+	CMPQ         DX, CX
+	JB           l61
+	VZEROUPPER
+	RET
+
 // func within64(marks *byte, values *byte, levels *byte)
 // Requires: AVX, AVX2
 TEXT ·within64(SB), $0-24
@@ -1499,7 +1587,7 @@ TEXT ·within64(SB), $0-24
 	VBROADCASTSD 8(DX), Y1
 	MOVQ         $0x00000020, DX
 
-l59:
+l63:
 	VMOVDQU   224(CX), Y2
 	VCMPPD    $0x12, Y2, Y0, Y3
 	VCMPPD    $0x12, Y1, Y2, Y2
@@ -1550,7 +1638,7 @@ l59:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000100, CX
 	DECQ      DX
-	JNZ       l59
+	JNZ       l63
 	VZEROUPPER
 	RET
 
@@ -1568,7 +1656,7 @@ TEXT ·quantize64(SB), $0-32
 	VMOVDQU      constant12<>+0(SB), Y4
 	MOVQ         $0x00000020, BX
 
-l60:
+l64:
 	VMOVDQU     224(DX), Y5
 	VMOVDQU     Y5, Y6
 	VFMADD213PD Y4, Y0, Y6
@@ -1733,7 +1821,7 @@ l60:
 	ADDQ        $0x04, CX
 	ADDQ        $0x00000100, DX
 	DECQ        BX
-	JNZ         l60
+	JNZ         l64
 	VZEROUPPER
 	RET
 
@@ -1780,7 +1868,7 @@ TEXT ·restore64(SB), $0-32
 	VPBROADCASTD X2, Y2
 	MOVQ         $0x00000020, DX
 
-l61:
+l65:
 	VMOVDQU   (CX), X3
 	VPSUBD    Y2, Y3, Y4
 	VCVTDQ2PD X4, Y4
@@ -1832,7 +1920,7 @@ l61:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l61
+	JNZ       l65
 	VZEROUPPER
 	RET
 
@@ -1852,7 +1940,7 @@ TEXT ·combine64(SB), $0-56
 	VBROADCASTSD 24(R8), Y3
 	XORQ         R8, R8
 
-l62:
+l66:
 	VMULPD  (CX)(R8*8), Y0, Y4
 	VMULPD  (SI)(R8*8), Y3, Y5
 	VADDPD  Y4, Y5, Y4
@@ -1863,7 +1951,7 @@ l62:
 	VMOVDQU Y4, (AX)(R8*8)
 	ADDQ    $0x04, R8
 	CMPQ    R8, DI
-	JB      l62
+	JB      l66
 	VZEROUPPER
 	RET
 
@@ -1883,7 +1971,7 @@ TEXT ·quantizeLoop64(SB), $0-48
 	VPXOR        Y5, Y5, Y5
 	XORQ         SI, SI
 
-l63:
+l67:
 	VMOVDQU    (CX)(SI*8), Y6
 	VMOVDQU    (DX)(SI*8), Y7
 	VCMPPD     $0x07, Y6, Y6, Y8
@@ -1915,7 +2003,7 @@ l63:
 	VMOVQ      X6, (AX)(SI*2)
 	ADDQ       $0x04, SI
 	CMPQ       SI, BX
-	JB         l63
+	JB         l67
 	VMOVMSKPD  Y5, AX
 	MOVQ       AX, ret+40(FP)
 	VZEROUPPER
@@ -1953,7 +2041,7 @@ TEXT ·restoreLoop64(SB), $0-48
 	VPXOR        Y1, Y1, Y1
 	XORQ         SI, SI
 
-l64:
+l68:
 	VMOVDQU   (DX)(SI*8), Y3
 	VPMOVSXWD (CX)(SI*2), X2
 	VCVTDQ2PD X2, Y2
@@ -1966,7 +2054,7 @@ l64:
 	VMOVDQU   Y2, (AX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, BX
-	JB        l64
+	JB        l68
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
@@ -1982,15 +2070,15 @@ TEXT ·loadBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l65:
+l69:
 	MOVQ $0x00000008, DI
 
-l66:
+l70:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l67:
+l71:
 	VMOVDQU (R9), Y0
 	VMOVDQU Y0, (R8)
 	VMOVDQU 32(R9), Y0
@@ -1998,14 +2086,14 @@ l67:
 	ADDQ    $0x40, R9
 	ADDQ    $0x00000200, R8
 	DECQ    R10
-	JNZ     l67
+	JNZ     l71
 	ADDQ    $0x00000020, AX
 	ADDQ    SI, CX
 	DECQ    DI
-	JNZ     l66
+	JNZ     l70
 	LEAQ    -224(R8), AX
 	DECQ    BX
-	JNZ     l65
+	JNZ     l69
 	VZEROUPPER
 	RET
 
@@ -2019,15 +2107,15 @@ TEXT ·storeBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l68:
+l72:
 	MOVQ $0x00000008, R8
 
-l69:
+l73:
 	MOVQ AX, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 
-l70:
+l74:
 	PREFETCHT1 (R10)(DI*1)
 	VMOVDQU    (R9), Y0
 	VMOVDQU    Y0, (R10)
@@ -2036,14 +2124,14 @@ l70:
 	ADDQ       $0x40, R10
 	ADDQ       $0x00000200, R9
 	DECQ       R11
-	JNZ        l70
+	JNZ        l74
 	ADDQ       $0x00000020, AX
 	ADDQ       SI, CX
 	DECQ       R8
-	JNZ        l69
+	JNZ        l73
 	LEAQ       -224(R9), AX
 	DECQ       BX
-	JNZ        l68
+	JNZ        l72
 	VZEROUPPER
 	RET
 
@@ -2057,15 +2145,15 @@ TEXT ·streamBricks64(SB), $0-48
 	MOVQ pitch+32(FP), SI
 	MOVQ ahead+40(FP), DI
 
-l71:
+l75:
 	MOVQ $0x00000008, DI
 
-l72:
+l76:
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ DX, R10
 
-l73:
+l77:
 	VMOVDQU  (R8), Y0
 	VMOVNTDQ Y0, (R9)
 	VMOVDQU  256(R8), Y0
@@ -2073,14 +2161,14 @@ l73:
 	ADDQ     $0x40, R9
 	ADDQ     $0x00000200, R8
 	DECQ     R10
-	JNZ      l73
+	JNZ      l77
 	ADDQ     $0x00000020, AX
 	ADDQ     SI, CX
 	DECQ     DI
-	JNZ      l72
+	JNZ      l76
 	LEAQ     -224(R8), AX
 	DECQ     BX
-	JNZ      l71
+	JNZ      l75
 	VZEROUPPER
 	RET
 
@@ -2093,7 +2181,7 @@ TEXT ·evens64(SB), $0-24
 	XORQ BX, BX
 	SUBQ $0x04, DX
 
-l74:
+l78:
 	MOVQ    BX, SI
 	ADDQ    BX, SI
 	VMOVDQU (CX)(SI*8), Y0
@@ -2103,13 +2191,13 @@ l74:
 	VSUBPD  Y1, Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
 	CMPQ    BX, DX
-	JE      l75
+	JE      l79
 	ADDQ    $0x04, BX
 	CMPQ    BX, DX
 	CMOVQHI DX, BX
-	JMP     l74
+	JMP     l78
 
-l75:
+l79:
 	VZEROUPPER
 	RET
 
@@ -2124,7 +2212,7 @@ TEXT ·interleave64(SB), $0-40
 	XORQ DI, DI
 	SUBQ $0x04, BX
 
-l76:
+l80:
 	MOVQ        DI, R8
 	ADDQ        DI, R8
 	VPERMQ      $0xd8, (CX)(DI*8), Y0
@@ -2133,28 +2221,28 @@ l76:
 	VCMPPD      $0x03, Y2, Y2, Y3
 	VMOVMSKPD   Y3, R9
 	TESTQ       R9, SI
-	JZ          l78
+	JZ          l82
 	VPBLENDVB   Y3, (AX)(R8*8), Y2, Y2
 
-l78:
+l82:
 	VMOVDQU     Y2, (AX)(R8*8)
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VCMPPD      $0x03, Y0, Y0, Y1
 	VMOVMSKPD   Y1, R9
 	TESTQ       R9, SI
-	JZ          l79
+	JZ          l83
 	VPBLENDVB   Y1, 32(AX)(R8*8), Y0, Y0
 
-l79:
+l83:
 	VMOVDQU Y0, 32(AX)(R8*8)
 	CMPQ    DI, BX
-	JE      l77
+	JE      l81
 	ADDQ    $0x04, DI
 	CMPQ    DI, BX
 	CMOVQHI BX, DI
-	JMP     l76
+	JMP     l80
 
-l77:
+l81:
 	VZEROUPPER
 	RET
 
@@ -2169,7 +2257,7 @@ TEXT ·applyPairs64(SB), $0-48
 	MOVQ pairs+40(FP), DI
 	DECQ DI
 
-l80:
+l84:
 	MOVQ    (BX), R8
 	MOVQ    8(BX), R9
 	VMOVDQU (CX)(R8*8), Y0
@@ -2185,12 +2273,12 @@ l80:
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
 	TESTQ   DI, DI
-	JZ      l81
+	JZ      l85
 	MOVQ    BX, R8
 	MOVQ    SI, R9
 	MOVQ    DI, R10
 
-l82:
+l86:
 	ADDQ         $0x10, R8
 	ADDQ         $0x08, R9
 	VBROADCASTSD (R9), Y8
@@ -2217,9 +2305,9 @@ l82:
 	VMULPD       Y8, Y9, Y8
 	VADDPD       Y8, Y7, Y7
 	DECQ         R10
-	JNZ          l82
+	JNZ          l86
 
-l81:
+l85:
 	VADDPD  Y4, Y0, Y0
 	VMULPD  constant17<>+0(SB), Y0, Y0
 	VSUBPD  Y0, Y0, Y4
@@ -2247,7 +2335,7 @@ l81:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, DX
-	JG      l80
+	JG      l84
 	VZEROUPPER
 	RET
 
@@ -2279,7 +2367,7 @@ TEXT ·toLog(SB), $0-32
 	VMOVDQU      constant18<>+0(SB), Y7
 	XORQ         BX, BX
 
-l83:
+l87:
 	VMOVDQU   (CX)(BX*4), Y8
 	VPAND     constant2<>+0(SB), Y8, Y9
 	VPADDD    Y0, Y9, Y10
@@ -2304,7 +2392,7 @@ l83:
 	VMOVDQU   Y8, (AX)(BX*4)
 	ADDQ      $0x08, BX
 	CMPQ      BX, DX
-	JB        l83
+	JB        l87
 	VZEROUPPER
 	RET
 
@@ -2343,7 +2431,7 @@ TEXT ·fromLog(SB), $0-32
 	XORQ         DX, DX
 	XORQ         BX, BX
 
-l85:
+l89:
 	VMOVDQU   (AX)(BX*4), Y5
 	VPAND     constant2<>+0(SB), Y5, Y6
 	VPSUBD    Y3, Y5, Y7
@@ -2353,7 +2441,7 @@ l85:
 	VPCMPGTD  constant21<>+0(SB), Y6, Y6
 	VPOR      Y8, Y9, Y10
 	VPTEST    Y6, Y10
-	JCC       l84
+	JCC       l88
 	VCVTPS2DQ Y5, Y6
 	VPSRAD    $0x01, Y6, Y10
 	VBLENDVPS Y4, Y10, Y6, Y10
@@ -2378,9 +2466,9 @@ l85:
 	ADDQ      $0x08, DX
 	ADDQ      $0x08, BX
 	CMPQ      BX, CX
-	JB        l85
+	JB        l89
 
-l84:
+l88:
 	MOVQ DX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -2426,7 +2514,7 @@ TEXT ·differenceX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l86:
+l90:
 	VMOVDQU  (AX), Y4
 	VPALIGNR $0x0c, Y0, Y4, Y0
 	VPSUBD   Y0, Y4, Y5
@@ -2449,7 +2537,7 @@ l86:
 	VMOVDQU  Y5, 96(AX)
 	ADDQ     DX, AX
 	DECQ     CX
-	JNZ      l86
+	JNZ      l90
 	VZEROUPPER
 	RET
 
@@ -2464,7 +2552,7 @@ TEXT ·differenceY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l87:
+l91:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPSUBD     Y0, Y1, Y2
@@ -2487,7 +2575,7 @@ l87:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l87
+	JNZ        l91
 	VZEROUPPER
 	RET
 
@@ -2502,7 +2590,7 @@ TEXT ·differenceZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l88:
+l92:
 	VMOVDQU (AX), Y4
 	VPSUBD  Y0, Y4, Y5
 	VMOVDQU Y4, Y0
@@ -2521,7 +2609,7 @@ l88:
 	VMOVDQU Y5, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l88
+	JNZ     l92
 	VZEROUPPER
 	RET
 
@@ -2536,7 +2624,7 @@ TEXT ·differenceLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l89:
+l93:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x21, Y1, Y0, Y0
 	VPALIGNR   $0x0c, Y0, Y1, Y0
@@ -2563,7 +2651,7 @@ l89:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l89
+	JNZ        l93
 	VZEROUPPER
 	RET
 
@@ -2578,7 +2666,7 @@ TEXT ·sumX(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l90:
+l94:
 	VMOVDQU (AX), Y4
 	VPSHUFD $0xff, Y0, Y0
 	VPSLLDQ $0x04, Y4, Y5
@@ -2613,7 +2701,7 @@ l90:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l90
+	JNZ     l94
 	VZEROUPPER
 	RET
 
@@ -2628,7 +2716,7 @@ TEXT ·sumY(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l91:
+l95:
 	VMOVDQU    (AX), Y1
 	VPERM2I128 $0x08, Y1, Y1, Y2
 	VPADDD     Y2, Y1, Y2
@@ -2663,7 +2751,7 @@ l91:
 	VMOVDQU    Y2, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l91
+	JNZ        l95
 	VZEROUPPER
 	RET
 
@@ -2678,7 +2766,7 @@ TEXT ·sumZ(SB), $0-24
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-l92:
+l96:
 	VMOVDQU (AX), Y4
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, (AX)
@@ -2693,7 +2781,7 @@ l92:
 	VMOVDQU Y3, 96(AX)
 	ADDQ    DX, AX
 	DECQ    CX
-	JNZ     l92
+	JNZ     l96
 	VZEROUPPER
 	RET
 
@@ -2708,7 +2796,7 @@ TEXT ·sumLine(SB), $0-24
 	VPXOR Y1, Y1, Y1
 	VPXOR Y1, Y1, Y1
 
-l93:
+l97:
 	VMOVDQU    (AX), Y1
 	VPSLLDQ    $0x04, Y1, Y2
 	VPADDD     Y2, Y1, Y1
@@ -2763,7 +2851,7 @@ l93:
 	VMOVDQU    Y1, 96(AX)
 	ADDQ       DX, AX
 	DECQ       CX
-	JNZ        l93
+	JNZ        l97
 	VZEROUPPER
 	RET
 
@@ -2775,7 +2863,7 @@ TEXT ·addToAll(SB), $0-24
 	MOVQ         x+16(FP), DX
 	VPBROADCASTD (DX), Y0
 
-l94:
+l98:
 	VPADDD  (AX), Y0, Y1
 	VMOVDQU Y1, (AX)
 	VPADDD  32(AX), Y0, Y1
@@ -2786,7 +2874,7 @@ l94:
 	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
 	DECQ    CX
-	JNZ     l94
+	JNZ     l98
 	VZEROUPPER
 	RET
 
@@ -2804,7 +2892,7 @@ TEXT ·priceBricks(SB), $0-56
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 
-l95:
+l99:
 	VBROADCASTI128 112(BX), Y3
 	VPERM2I128     $0x08, Y3, Y3, Y3
 	VBROADCASTI128 (DX), Y4
@@ -2851,7 +2939,7 @@ l95:
 	ADDQ           $0x00000080, SI
 	ADDQ           $0x00000080, DI
 	DECQ           R8
-	JNZ            l95
+	JNZ            l99
 	VPERMQ         $0xd8, Y0, Y0
 	VPADDD         (AX), Y0, Y0
 	VMOVDQU        Y0, (AX)
@@ -2898,7 +2986,7 @@ TEXT ·priceLine(SB), $0-32
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 
-l96:
+l100:
 	VMOVDQU      (DX), Y2
 	VMOVDQU      -4(DX), Y3
 	VPBROADCASTD (CX), Y4
@@ -2935,7 +3023,7 @@ l96:
 	ADDQ         $0x04, CX
 	ADDQ         $0x00000080, DX
 	DECQ         BX
-	JNZ          l96
+	JNZ          l100
 	VPADDD       (AX), Y0, Y0
 	VMOVDQU      X0, (AX)
 	VZEROUPPER
@@ -2959,7 +3047,7 @@ TEXT ·skewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l97:
+l101:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -3510,7 +3598,7 @@ l97:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l97
+	JNZ         l101
 	VZEROUPPER
 	RET
 
@@ -3522,7 +3610,7 @@ TEXT ·unskewBricks(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l98:
+l102:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4073,7 +4161,7 @@ l98:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l98
+	JNZ         l102
 	VZEROUPPER
 	RET
 
@@ -4085,7 +4173,7 @@ TEXT ·skewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l99:
+l103:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -4624,7 +4712,7 @@ l99:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l99
+	JNZ         l103
 	VZEROUPPER
 	RET
 
@@ -4636,7 +4724,7 @@ TEXT ·unskewLine(SB), $1056-16
 	LEAQ 31(SP), DX
 	ANDQ $-32, DX
 
-l100:
+l104:
 	VMOVDQU     (AX), Y0
 	VMOVDQU     128(AX), Y1
 	VMOVDQU     256(AX), Y2
@@ -5175,7 +5263,7 @@ l100:
 	VMOVDQU     Y0, 992(AX)
 	ADDQ        $0x00000400, AX
 	DECQ        CX
-	JNZ         l100
+	JNZ         l104
 	VZEROUPPER
 	RET
 
@@ -5186,7 +5274,7 @@ TEXT ·widths(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000004, DX
 
-l101:
+l105:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     (CX), Y1
 	VPADDD      Y1, Y1, Y2
@@ -5366,7 +5454,7 @@ l101:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l101
+	JNZ         l105
 	VZEROUPPER
 	RET
 
@@ -5379,7 +5467,7 @@ TEXT ·beyond(SB), $0-24
 	VPBROADCASTD (DX), Y0
 	MOVQ         $0x00000020, DX
 
-l102:
+l106:
 	VPABSD    96(CX), Y1
 	VPMAXUD   Y0, Y1, Y1
 	VPCMPEQD  Y0, Y1, Y1
@@ -5403,7 +5491,7 @@ l102:
 	ADDQ      $0x04, AX
 	ADDQ      $0x00000080, CX
 	DECQ      DX
-	JNZ       l102
+	JNZ       l106
 	VZEROUPPER
 	RET
 
@@ -5416,7 +5504,7 @@ TEXT ·toPlanes(SB), $0-24
 	VMOVQ DX, X0
 	MOVQ  $0x00000004, DX
 
-l103:
+l107:
 	VMOVDQU     96(CX), Y1
 	VPSLLD      X0, Y1, Y1
 	VPSRAD      $0x18, Y1, Y1
@@ -5660,7 +5748,7 @@ l103:
 	ADDQ        $0x20, AX
 	ADDQ        $0x00000400, CX
 	DECQ        DX
-	JNZ         l103
+	JNZ         l107
 	VZEROUPPER
 	RET
 
@@ -5704,7 +5792,7 @@ TEXT ·fromTopPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l104:
+l108:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5820,10 +5908,10 @@ l104:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l104
+	JNZ         l108
 	MOVQ        $0x00000010, CX
 
-l105:
+l109:
 	VPMOVSXBD (DX), Y0
 	VMOVDQU   Y0, (AX)
 	VPMOVSXBD 8(DX), Y0
@@ -5843,7 +5931,7 @@ l105:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l105
+	JNZ       l109
 	VZEROUPPER
 	RET
 
@@ -5857,7 +5945,7 @@ TEXT ·fromPlanes(SB), $1056-16
 	MOVQ DX, BX
 	MOVQ $0x00000004, SI
 
-l106:
+l110:
 	VMOVDQU     (CX), Y0
 	VMOVDQU     128(CX), Y1
 	VMOVDQU     256(CX), Y2
@@ -5973,10 +6061,10 @@ l106:
 	ADDQ        $0x00000100, BX
 	ADDQ        $0x20, CX
 	DECQ        SI
-	JNZ         l106
+	JNZ         l110
 	MOVQ        $0x00000010, CX
 
-l107:
+l111:
 	VPMOVZXBD (DX), Y0
 	VMOVDQU   (AX), Y1
 	VPSLLD    $0x08, Y1, Y1
@@ -6020,7 +6108,7 @@ l107:
 	ADDQ      $0x00000100, AX
 	ADDQ      $0x40, DX
 	DECQ      CX
-	JNZ       l107
+	JNZ       l111
 	VZEROUPPER
 	RET
 
@@ -6034,7 +6122,7 @@ TEXT ·packPlanes(SB), $0-40
 	MOVQ  orders+32(FP), SI
 	VPXOR Y0, Y0, Y0
 
-l108:
+l112:
 	VMOVDQU   (DX), Y1
 	VPCMPGTD  Y0, Y1, Y1
 	VMOVMSKPS Y1, DI
@@ -6070,7 +6158,7 @@ l108:
 	VPADDD    constant24<>+0(SB), Y0, Y0
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l108
+	JNZ       l112
 	VZEROUPPER
 	RET
 
@@ -6088,7 +6176,7 @@ TEXT ·unpackPlanes(SB), $0-40
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 
-l109:
+l113:
 	VMOVDQU   (DX), Y5
 	VPCMPGTD  Y4, Y5, Y5
 	VMOVMSKPS Y5, DI
@@ -6128,7 +6216,7 @@ l109:
 	VPADDD    constant24<>+0(SB), Y4, Y4
 	ADDQ      $0x00000080, CX
 	DECQ      BX
-	JNZ       l109
+	JNZ       l113
 	VZEROUPPER
 	RET
 
@@ -6140,18 +6228,18 @@ TEXT ·prefetch(SB), $0-32
 	MOVQ rows+16(FP), DX
 	MOVQ pitch+24(FP), BX
 
-l110:
+l114:
 	MOVQ AX, SI
 	MOVQ CX, DI
 
-l111:
+l115:
 	PREFETCHT1 (SI)
 	ADDQ       $0x40, SI
 	DECQ       DI
-	JNZ        l111
+	JNZ        l115
 	ADDQ       BX, AX
 	DECQ       DX
-	JNZ        l110
+	JNZ        l114
 	VZEROUPPER
 	RET
 
@@ -6162,7 +6250,7 @@ TEXT ·stream(SB), $0-24
 	MOVQ src+8(FP), CX
 	MOVQ lines+16(FP), DX
 
-l112:
+l116:
 	VMOVDQU  (CX), Y0
 	VMOVNTDQ Y0, (AX)
 	VMOVDQU  32(CX), Y0
@@ -6170,7 +6258,7 @@ l112:
 	ADDQ     $0x40, AX
 	ADDQ     $0x40, CX
 	DECQ     DX
-	JNZ      l112
+	JNZ      l116
 	VZEROUPPER
 	RET
 
@@ -6189,7 +6277,7 @@ TEXT ·widen(SB), $0-24
 	MOVQ codes+16(FP), DX
 	MOVQ $0x00000020, BX
 
-l113:
+l117:
 	VPMOVSXWD 48(DX), Y0
 	VPCMPEQD  constant30<>+0(SB), Y0, Y1
 	VPANDN    Y0, Y1, Y0
@@ -6217,7 +6305,7 @@ l113:
 	ADDQ      $0x04, CX
 	ADDQ      $0x40, DX
 	DECQ      BX
-	JNZ       l113
+	JNZ       l117
 	VZEROUPPER
 	RET
 
@@ -6250,7 +6338,7 @@ TEXT ·applyTaps(SB), $0-40
 	LEAQ    2048(DX), BX
 	LEAQ    2560(DX), DI
 
-l114:
+l118:
 	MOVLQSX (DI), R8
 	NEGQ    R8
 	VPERMD  (BX), Y1, Y8
@@ -6273,7 +6361,7 @@ l114:
 	ADDQ    $0x20, BX
 	ADDQ    $0x04, DI
 	DECQ    SI
-	JNZ     l114
+	JNZ     l118
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y2, 32(AX)
 	VMOVDQU Y4, 64(AX)
@@ -6288,7 +6376,7 @@ TEXT ·shorten(SB), $0-16
 	MOVQ strip+8(FP), CX
 	MOVQ $0x00000040, DX
 
-l115:
+l119:
 	VMOVDQU   32(CX), Y0
 	VPAND     constant31<>+0(SB), Y0, Y0
 	VMOVDQU   (CX), Y1
@@ -6299,7 +6387,7 @@ l115:
 	ADDQ      $0x20, AX
 	ADDQ      $0x40, CX
 	DECQ      DX
-	JNZ       l115
+	JNZ       l119
 	VZEROUPPER
 	RET
 
@@ -6580,9 +6668,9 @@ TEXT ·decodeStep(SB), $0-72
 	VPOR         Y2, Y1, Y1
 	VMOVMSKPS    Y0, BX
 	TESTQ        BX, BX
-	JNZ          l116
+	JNZ          l120
 	VPTEST       Y1, Y1
-	JZ           l116
+	JZ           l120
 	VMOVDQU      (CX), Y0
 	VMOVDQU      512(AX), Y1
 	VMOVDQU      constant24<>+0(SB), Y2
@@ -6684,7 +6772,7 @@ TEXT ·decodeStep(SB), $0-72
 	VPBLENDVB    Y1, Y2, Y0, Y0
 	VMOVDQU      Y0, 96(CX)
 
-l116:
+l120:
 	MOVQ R8, taken+48(FP)
 	MOVQ R9, escapes+56(FP)
 	MOVQ BX, unfinished+64(FP)
@@ -7075,11 +7163,11 @@ TEXT ·takeSteps(SB), $416-40
 	LEAQ    31(SP), R10
 	ANDQ    $-32, R10
 
-l117:
+l121:
 	CMPQ         R8, 184(AX)
 	CMOVQGT      184(AX), R8
 	CMPQ         200(AX), $0x20
-	JGT          l118
+	JGT          l122
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
 	XORL         R11, R11
@@ -7128,9 +7216,9 @@ l117:
 	VPMULLD      constant43<>+0(SB), Y1, Y0
 	VMOVDQU      Y0, 352(R10)
 	TESTQ        R11, R11
-	JZ           l122
+	JZ           l126
 
-l121:
+l125:
 	TZCNTQ     R11, R12
 	RORXL      $0x1e, R12, R13
 	ANDQ       200(AX), R13
@@ -7168,9 +7256,9 @@ l121:
 	ADCQ       $0x00, R8
 	MOVL       R14, (AX)(R13*1)
 	BLSRQ      R11, R11
-	JNZ        l121
+	JNZ        l125
 
-l122:
+l126:
 	VMOVDQU   128(R10), Y0
 	VPAND     constant33<>+0(SB), Y0, Y1
 	VMOVDQU   constant24<>+0(SB), Y2
@@ -7227,13 +7315,13 @@ l122:
 	VMOVMSKPS Y0, R11
 	SHLQ      $0x18, R11
 	ORQ       R11, R9
-	JMP       l120
+	JMP       l124
 
-l118:
+l122:
 	CMPQ         200(AX), $0x7f
-	JNE          l119
+	JNE          l123
 	CMPQ         192(AX), $0x18
-	JLE          l119
+	JLE          l123
 	VPBROADCASTD 136(AX), Y0
 	VPSUBD       constant24<>+0(SB), Y0, Y0
 	VPMINUD      (DX), Y0, Y0
@@ -7618,9 +7706,9 @@ l118:
 	VMOVMSKPS    Y0, R11
 	SHLQ         $0x18, R11
 	ORQ          R11, R9
-	JMP          l120
+	JMP          l124
 
-l119:
+l123:
 	VMOVDQU      (DX), Y0
 	VMOVDQU      32(DX), Y1
 	VMOVDQU      64(DX), Y2
@@ -7687,7 +7775,7 @@ l119:
 	SHLQ         $0x00, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x08
-	JLE          l123
+	JLE          l127
 	MOVQ         $0x00000020, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7744,7 +7832,7 @@ l119:
 	SHLQ         $0x08, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x10
-	JLE          l123
+	JLE          l127
 	MOVQ         $0x00000040, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7801,7 +7889,7 @@ l119:
 	SHLQ         $0x10, R11
 	ORQ          R11, R9
 	CMPQ         192(AX), $0x18
-	JLE          l123
+	JLE          l127
 	MOVQ         $0x00000060, R11
 	ANDQ         200(AX), R11
 	VPBROADCASTD 136(AX), Y0
@@ -7858,12 +7946,12 @@ l119:
 	SHLQ         $0x18, R11
 	ORQ          R11, R9
 
-l123:
-l120:
+l127:
+l124:
 	ADDQ $0x00000080, CX
 	ADDQ $0x00000080, DX
 	DECQ BX
-	JNZ  l117
+	JNZ  l121
 	MOVQ R8, 176(AX)
 	MOVQ R9, marked+32(FP)
 	VZEROUPPER
@@ -7952,7 +8040,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y0, Y4, Y0
 	VMOVDQU   Y0, (CX)
 	CMPQ      192(AX), $0x08
-	JLE       l124
+	JLE       l128
 	MOVQ      $0x00000020, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7975,7 +8063,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 32(CX)
 	CMPQ      192(AX), $0x10
-	JLE       l124
+	JLE       l128
 	MOVQ      $0x00000040, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -7998,7 +8086,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 64(CX)
 	CMPQ      192(AX), $0x18
-	JLE       l124
+	JLE       l128
 	MOVQ      $0x00000060, DX
 	ANDQ      200(AX), DX
 	VMOVDQU   (AX)(DX*1), Y0
@@ -8021,7 +8109,7 @@ TEXT ·takeRound(SB), $0-24
 	VPSUBD    Y1, Y0, Y0
 	VMOVDQU   Y0, 96(CX)
 
-l124:
+l128:
 	MOVQ SI, 176(AX)
 	VZEROUPPER
 	RET
@@ -8038,9 +8126,9 @@ TEXT ·putSteps(SB), $0-64
 	MOVQ lastOffset+48(FP), R8
 	MOVQ AX, R9
 
-l125:
+l129:
 	CMPQ       R8, $0x60
-	JLT        l126
+	JLT        l130
 	MOVQ       $0x00000060, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  48(DX), Y0
@@ -8096,9 +8184,9 @@ l125:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l126:
+l130:
 	CMPQ       R8, $0x40
-	JLT        l127
+	JLT        l131
 	MOVQ       $0x00000040, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  32(DX), Y0
@@ -8154,9 +8242,9 @@ l126:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l127:
+l131:
 	CMPQ       R8, $0x20
-	JLT        l128
+	JLT        l132
 	MOVQ       $0x00000020, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  16(DX), Y0
@@ -8212,9 +8300,9 @@ l127:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l128:
+l132:
 	CMPQ       R8, $0x00
-	JLT        l129
+	JLT        l133
 	MOVQ       $0x00000000, R10
 	ANDQ       DI, R10
 	VPMOVZXWD  (DX), Y0
@@ -8270,10 +8358,10 @@ l128:
 	VPADDD     Y1, Y0, Y0
 	VMOVDQU    Y0, (CX)(R10*1)
 
-l129:
+l133:
 	SUBQ $0x40, DX
 	DECQ SI
-	JNZ  l125
+	JNZ  l129
 	SUBQ R9, AX
 	SHRQ $0x01, AX
 	MOVQ AX, written+56(FP)
@@ -8675,13 +8763,13 @@ TEXT ·lowerGram(SB), $0-32
 	MOVQ  count+16(FP), DX
 	MOVQ  columns+24(FP), BX
 	CMPQ  BX, $0x00
-	JLE   l130
+	JLE   l134
 	MOVQ  CX, SI
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  DX, DI
 
-l131:
+l135:
 	LEAQ         (SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -8690,17 +8778,17 @@ l131:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l131
+	JNZ          l135
 	VMOVDQU      Y0, (AX)
 	VMOVDQU      Y1, 160(AX)
 	CMPQ         BX, $0x02
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	MOVQ         DX, DI
 
-l132:
+l136:
 	LEAQ         16(SI), R8
 	VBROADCASTSD (R8), Y2
 	VBROADCASTSD 8(R8), Y3
@@ -8709,11 +8797,11 @@ l132:
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l132
+	JNZ          l136
 	VMOVDQU      Y0, 320(AX)
 	VMOVDQU      Y1, 480(AX)
 	CMPQ         BX, $0x04
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8721,7 +8809,7 @@ l132:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l133:
+l137:
 	LEAQ         32(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -8733,13 +8821,13 @@ l133:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l133
+	JNZ          l137
 	VMOVDQU      Y0, 640(AX)
 	VMOVDQU      Y1, 800(AX)
 	VMOVDQU      Y2, 672(AX)
 	VMOVDQU      Y3, 832(AX)
 	CMPQ         BX, $0x06
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8747,7 +8835,7 @@ l133:
 	VPXOR        Y3, Y3, Y3
 	MOVQ         DX, DI
 
-l134:
+l138:
 	LEAQ         48(SI), R8
 	VBROADCASTSD (R8), Y4
 	VBROADCASTSD 8(R8), Y5
@@ -8759,13 +8847,13 @@ l134:
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l134
+	JNZ          l138
 	VMOVDQU      Y0, 960(AX)
 	VMOVDQU      Y1, 1120(AX)
 	VMOVDQU      Y2, 992(AX)
 	VMOVDQU      Y3, 1152(AX)
 	CMPQ         BX, $0x08
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8775,7 +8863,7 @@ l134:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l135:
+l139:
 	LEAQ         64(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -8790,7 +8878,7 @@ l135:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l135
+	JNZ          l139
 	VMOVDQU      Y0, 1280(AX)
 	VMOVDQU      Y1, 1440(AX)
 	VMOVDQU      Y2, 1312(AX)
@@ -8798,7 +8886,7 @@ l135:
 	VMOVDQU      Y4, 1344(AX)
 	VMOVDQU      Y5, 1504(AX)
 	CMPQ         BX, $0x0a
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8808,7 +8896,7 @@ l135:
 	VPXOR        Y5, Y5, Y5
 	MOVQ         DX, DI
 
-l136:
+l140:
 	LEAQ         80(SI), R8
 	VBROADCASTSD (R8), Y6
 	VBROADCASTSD 8(R8), Y7
@@ -8823,7 +8911,7 @@ l136:
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l136
+	JNZ          l140
 	VMOVDQU      Y0, 1600(AX)
 	VMOVDQU      Y1, 1760(AX)
 	VMOVDQU      Y2, 1632(AX)
@@ -8831,7 +8919,7 @@ l136:
 	VMOVDQU      Y4, 1664(AX)
 	VMOVDQU      Y5, 1824(AX)
 	CMPQ         BX, $0x0c
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8843,7 +8931,7 @@ l136:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l137:
+l141:
 	LEAQ         96(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -8861,7 +8949,7 @@ l137:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l137
+	JNZ          l141
 	VMOVDQU      Y0, 1920(AX)
 	VMOVDQU      Y1, 2080(AX)
 	VMOVDQU      Y2, 1952(AX)
@@ -8871,7 +8959,7 @@ l137:
 	VMOVDQU      Y6, 2016(AX)
 	VMOVDQU      Y7, 2176(AX)
 	CMPQ         BX, $0x0e
-	JLE          l130
+	JLE          l134
 	MOVQ         CX, SI
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
@@ -8883,7 +8971,7 @@ l137:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DI
 
-l138:
+l142:
 	LEAQ         112(SI), R8
 	VBROADCASTSD (R8), Y8
 	VBROADCASTSD 8(R8), Y9
@@ -8901,7 +8989,7 @@ l138:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         $0x000000a0, SI
 	DECQ         DI
-	JNZ          l138
+	JNZ          l142
 	VMOVDQU      Y0, 2240(AX)
 	VMOVDQU      Y1, 2400(AX)
 	VMOVDQU      Y2, 2272(AX)
@@ -8911,7 +8999,7 @@ l138:
 	VMOVDQU      Y6, 2336(AX)
 	VMOVDQU      Y7, 2496(AX)
 	CMPQ         BX, $0x10
-	JLE          l130
+	JLE          l134
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -8923,7 +9011,7 @@ l138:
 	VPXOR        Y8, Y8, Y8
 	VPXOR        Y9, Y9, Y9
 
-l139:
+l143:
 	LEAQ         128(CX), BX
 	VBROADCASTSD (BX), Y10
 	VBROADCASTSD 8(BX), Y11
@@ -8944,7 +9032,7 @@ l139:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         $0x000000a0, CX
 	DECQ         DX
-	JNZ          l139
+	JNZ          l143
 	VMOVDQU      Y0, 2560(AX)
 	VMOVDQU      Y1, 2720(AX)
 	VMOVDQU      Y2, 2592(AX)
@@ -8956,7 +9044,7 @@ l139:
 	VMOVDQU      Y8, 2688(AX)
 	VMOVDQU      Y9, 2848(AX)
 
-l130:
+l134:
 	VZEROUPPER
 	RET
 
@@ -8996,7 +9084,7 @@ TEXT ·blend32(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*4), CX
 
-l140:
+l144:
 	VMOVDQU constant22<>+0(SB), Y0
 	VMOVDQU constant22<>+0(SB), Y1
 	VMOVDQU constant22<>+0(SB), Y2
@@ -9008,10 +9096,10 @@ l140:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l141:
+l145:
 	VBROADCASTSS 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l143
+	JNE          l147
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*4), R9
 	MOVQ         8(DX), R10
@@ -9040,11 +9128,11 @@ l141:
 	VMOVDQU      224(R9), Y9
 	VADDPS       224(R10), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
-	JMP          l142
+	JMP          l146
 
-l143:
+l147:
 	CMPQ        32(DX), $0x04
-	JNE         l144
+	JNE         l148
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	MOVQ        8(DX), R10
@@ -9101,11 +9189,11 @@ l143:
 	VADDPS      224(R10), Y10, Y10
 	VADDPS      Y9, Y10, Y9
 	VFMADD231PS Y9, Y8, Y7
-	JMP         l142
+	JMP         l146
 
-l144:
+l148:
 	CMPQ        32(DX), $0x01
-	JNE         l145
+	JNE         l149
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*4), R9
 	VFMADD231PS (R9), Y8, Y0
@@ -9116,13 +9204,13 @@ l144:
 	VFMADD231PS 160(R9), Y8, Y5
 	VFMADD231PS 192(R9), Y8, Y6
 	VFMADD231PS 224(R9), Y8, Y7
-	JMP         l142
+	JMP         l146
 
-l145:
-l142:
+l149:
+l146:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l141
+	JNZ     l145
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -9134,7 +9222,7 @@ l142:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, BX
-	JG      l140
+	JG      l144
 	VZEROUPPER
 	RET
 
@@ -9160,7 +9248,7 @@ TEXT ·quantizeLevel32(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l146:
+l150:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -9179,7 +9267,7 @@ l146:
 	VCMPPS       $0x11, constant54<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant34<>+0(SB), Y12
-	JC           l147
+	JC           l151
 	VSUBPS       Y8, Y8, Y11
 	VCMPPS       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -9210,7 +9298,7 @@ l146:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l147:
+l151:
 	VMOVDQU      Y11, (CX)(AX*4)
 	VCVTPS2DQ    Y10, Y9
 	VEXTRACTI128 $0x01, Y9, X8
@@ -9222,7 +9310,7 @@ l147:
 	VMOVDQU      X8, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, DI
-	JB           l146
+	JB           l150
 	VMOVMSKPS    Y6, AX
 	MOVQ         AX, special+64(FP)
 	VZEROUPPER
@@ -9292,7 +9380,7 @@ TEXT ·restoreLevel32(SB), $0-56
 	VBROADCASTSS (AX), Y1
 	XORQ         AX, AX
 
-l148:
+l152:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9306,7 +9394,7 @@ l148:
 	VPAND       constant2<>+0(SB), Y2, Y4
 	VCMPPS      $0x1e, constant58<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l149
+	JZ          l153
 	VMOVDQU     (BX)(SI*4), Y5
 	VCMPPS      $0x00, constant57<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9315,11 +9403,11 @@ l148:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l149:
+l153:
 	VMOVDQU Y3, (CX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, DI
-	JB      l148
+	JB      l152
 	VZEROUPPER
 	RET
 
@@ -9344,7 +9432,7 @@ TEXT ·blend64(SB), $0-48
 	MOVQ count+40(FP), DI
 	LEAQ (CX)(DX*8), CX
 
-l150:
+l154:
 	VMOVDQU constant59<>+0(SB), Y0
 	VMOVDQU constant59<>+0(SB), Y1
 	VMOVDQU constant59<>+0(SB), Y2
@@ -9356,10 +9444,10 @@ l150:
 	MOVQ    SI, DX
 	MOVQ    DI, R8
 
-l151:
+l155:
 	VBROADCASTSD 40(DX), Y8
 	CMPQ         32(DX), $0x02
-	JNE          l153
+	JNE          l157
 	MOVQ         (DX), R9
 	LEAQ         (CX)(R9*8), R9
 	MOVQ         8(DX), R10
@@ -9388,11 +9476,11 @@ l151:
 	VMOVDQU      224(R9), Y9
 	VADDPD       224(R10), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
-	JMP          l152
+	JMP          l156
 
-l153:
+l157:
 	CMPQ        32(DX), $0x04
-	JNE         l154
+	JNE         l158
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	MOVQ        8(DX), R10
@@ -9449,11 +9537,11 @@ l153:
 	VADDPD      224(R10), Y10, Y10
 	VADDPD      Y9, Y10, Y9
 	VFMADD231PD Y9, Y8, Y7
-	JMP         l152
+	JMP         l156
 
-l154:
+l158:
 	CMPQ        32(DX), $0x01
-	JNE         l155
+	JNE         l159
 	MOVQ        (DX), R9
 	LEAQ        (CX)(R9*8), R9
 	VFMADD231PD (R9), Y8, Y0
@@ -9464,13 +9552,13 @@ l154:
 	VFMADD231PD 160(R9), Y8, Y5
 	VFMADD231PD 192(R9), Y8, Y6
 	VFMADD231PD 224(R9), Y8, Y7
-	JMP         l152
+	JMP         l156
 
-l155:
-l152:
+l159:
+l156:
 	ADDQ    $0x30, DX
 	DECQ    R8
-	JNZ     l151
+	JNZ     l155
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -9482,7 +9570,7 @@ l152:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, BX
-	JG      l150
+	JG      l154
 	VZEROUPPER
 	RET
 
@@ -9518,7 +9606,7 @@ TEXT ·quantizeLevel64(SB), $0-72
 	VPSLLW       X0, X7, X7
 	XORQ         AX, AX
 
-l156:
+l160:
 	MOVQ         AX, SI
 	ANDQ         $-8, SI
 	ADDQ         AX, SI
@@ -9537,7 +9625,7 @@ l156:
 	VCMPPD       $0x11, constant60<>+0(SB), Y13, Y13
 	VPAND        Y12, Y13, Y12
 	VPTEST       constant34<>+0(SB), Y12
-	JC           l157
+	JC           l161
 	VSUBPD       Y8, Y8, Y11
 	VCMPPD       $0x03, Y11, Y11, Y12
 	MOVQ         DI, R10
@@ -9568,7 +9656,7 @@ l156:
 	VPBLENDVB    Y9, Y8, Y10, Y8
 	VMOVDQU      Y8, Y10
 
-l157:
+l161:
 	VMOVDQU    Y11, (CX)(AX*8)
 	VCVTPD2DQY Y10, X8
 	VPACKSSDW  X8, X8, X8
@@ -9580,7 +9668,7 @@ l157:
 	VMOVQ      X8, (DX)(AX*2)
 	ADDQ       $0x04, AX
 	CMPQ       AX, DI
-	JB         l156
+	JB         l160
 	VMOVMSKPS  Y6, AX
 	MOVQ       AX, special+64(FP)
 	VZEROUPPER
@@ -9640,7 +9728,7 @@ TEXT ·restoreLevel64(SB), $0-56
 	VBROADCASTSD (AX), Y1
 	XORQ         AX, AX
 
-l158:
+l162:
 	MOVQ        AX, SI
 	ANDQ        $-8, SI
 	ADDQ        AX, SI
@@ -9654,7 +9742,7 @@ l158:
 	VPAND       constant11<>+0(SB), Y2, Y4
 	VCMPPD      $0x1e, constant64<>+0(SB), Y4, Y4
 	VPTEST      Y4, Y4
-	JZ          l159
+	JZ          l163
 	VMOVDQU     (BX)(SI*8), Y5
 	VCMPPD      $0x00, constant63<>+0(SB), Y2, Y2
 	VMOVDQU     Y5, Y6
@@ -9663,11 +9751,11 @@ l158:
 	VPBLENDVB   Y4, Y2, Y3, Y2
 	VMOVDQU     Y2, Y3
 
-l159:
+l163:
 	VMOVDQU Y3, (CX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, DI
-	JB      l158
+	JB      l162
 	VZEROUPPER
 	RET
 
@@ -9693,7 +9781,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
 	CMPQ         2320(AX), $0x00
-	JLE          l160
+	JLE          l164
 	VPABSB       1280(AX), Y5
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -9707,7 +9795,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 	CMPQ         2320(AX), $0x02
-	JLE          l160
+	JLE          l164
 	VPABSB       1792(AX), Y5
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y3, Y3
@@ -9721,7 +9809,7 @@ TEXT ·quadContexts(SB), $0-16
 	VPMADDUBSW   constant66<>+0(SB), Y5, Y5
 	VPADDW       Y5, Y4, Y4
 
-l160:
+l164:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9760,7 +9848,7 @@ l160:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l161
+	JLE        l165
 	VPABSB     1344(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9774,7 +9862,7 @@ l160:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l161
+	JLE        l165
 	VPABSB     1856(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9788,7 +9876,7 @@ l160:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l161:
+l165:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9827,7 +9915,7 @@ l161:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l162
+	JLE        l166
 	VPABSB     1408(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9841,7 +9929,7 @@ l161:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l162
+	JLE        l166
 	VPABSB     1920(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9855,7 +9943,7 @@ l161:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l162:
+l166:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -9894,7 +9982,7 @@ l162:
 	VPXOR      Y3, Y3, Y3
 	VPXOR      Y4, Y4, Y4
 	CMPQ       2320(AX), $0x00
-	JLE        l163
+	JLE        l167
 	VPABSB     1472(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9908,7 +9996,7 @@ l162:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 	CMPQ       2320(AX), $0x02
-	JLE        l163
+	JLE        l167
 	VPABSB     1984(AX), Y5
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y3, Y3
@@ -9922,7 +10010,7 @@ l162:
 	VPMADDUBSW constant66<>+0(SB), Y5, Y5
 	VPADDW     Y5, Y4, Y4
 
-l163:
+l167:
 	VSHUFPS    $0x88, Y4, Y3, Y5
 	VPERMQ     $0xd8, Y5, Y5
 	VSHUFPS    $0xdd, Y4, Y3, Y3
@@ -10066,7 +10154,7 @@ TEXT ·listQuads(SB), $0-48
 	XORL         BX, BX
 	XORL         SI, SI
 	CMPQ         2312(AX), $0x00
-	JNE          l164
+	JNE          l168
 	VMOVDQU      1024(AX), Y2
 	VMOVDQU      1056(AX), Y3
 	VPSRLW       $0x08, Y3, Y3
@@ -10235,9 +10323,9 @@ TEXT ·listQuads(SB), $0-48
 	VMOVMSKPS    Y0, CX
 	SHLQ         $0x18, CX
 	ORQ          CX, SI
-	JMP          l165
+	JMP          l169
 
-l164:
+l168:
 	VMOVDQU    1024(AX), Y2
 	VMOVDQU    1056(AX), Y3
 	VSHUFPS    $0x88, Y3, Y2, Y4
@@ -10527,7 +10615,7 @@ l164:
 	SHLQ       $0x18, CX
 	ORQ        CX, SI
 
-l165:
+l169:
 	MOVL SI, 2328(AX)
 	MOVQ BX, nonzeros+40(FP)
 	VZEROUPPER
@@ -10569,7 +10657,7 @@ TEXT ·expandQuads(SB), $0-16
 	MOVQ       row+0(FP), AX
 	MOVQ       table+8(FP), CX
 	CMPQ       2312(AX), $0x00
-	JNE        l166
+	JNE        l170
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant34<>+0(SB), Y2
@@ -10590,9 +10678,9 @@ TEXT ·expandQuads(SB), $0-16
 	VMOVDQU    constant34<>+0(SB), Y2
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 96(AX)
-	JMP        l167
+	JMP        l171
 
-l166:
+l170:
 	VMOVDQU    (AX), Y0
 	VPXOR      Y1, Y1, Y1
 	VMOVDQU    constant34<>+0(SB), Y2
@@ -10634,7 +10722,7 @@ l166:
 	VPGATHERDD Y2, (CX)(Y0*4), Y1
 	VMOVDQU    Y1, 224(AX)
 
-l167:
+l171:
 	VZEROUPPER
 	RET
 
@@ -10643,7 +10731,7 @@ l167:
 TEXT ·joinQuads(SB), $0-8
 	MOVQ       row+0(FP), AX
 	CMPQ       2312(AX), $0x00
-	JNE        l168
+	JNE        l172
 	VPERMQ     $0xd8, 768(AX), Y0
 	VPERMQ     $0xd8, (AX), Y1
 	VPUNPCKLBW Y1, Y0, Y2
@@ -10668,9 +10756,9 @@ TEXT ·joinQuads(SB), $0-8
 	VMOVDQU    Y2, 1216(AX)
 	VPUNPCKHBW Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
-	JMP        l169
+	JMP        l173
 
-l168:
+l172:
 	VPERMQ     $0xd8, (AX), Y0
 	VPERMQ     $0xd8, 128(AX), Y1
 	VPUNPCKLDQ Y1, Y0, Y2
@@ -10696,7 +10784,7 @@ l168:
 	VPUNPCKHDQ Y1, Y0, Y0
 	VMOVDQU    Y0, 1248(AX)
 
-l169:
+l173:
 	VZEROUPPER
 	RET
 
@@ -11527,7 +11615,7 @@ TEXT ·listSizes(SB), $0-40
 	VPCMPGTD     constant42<>+0(SB), Y9, Y9
 	VMOVMSKPS    Y9, AX
 	TESTQ        AX, AX
-	JZ           l170
+	JZ           l174
 	VPSUBUSW     constant77<>+0(SB), Y2, Y9
 	VPCMPGTD     constant80<>+0(SB), Y2, Y10
 	VMOVDQU      constant24<>+0(SB), Y11
@@ -11621,7 +11709,7 @@ TEXT ·listSizes(SB), $0-40
 	VPERMQ       $0x08, Y0, Y0
 	VMOVDQU      X0, 112(CX)
 
-l170:
+l174:
 	MOVQ AX, isLong+32(FP)
 	VZEROUPPER
 	RET
@@ -12696,7 +12784,7 @@ TEXT ·addProducts(SB), $0-32
 	MOVQ  CX, SI
 	MOVQ  DX, DI
 
-l171:
+l175:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD (SI), Y10
@@ -12713,7 +12801,7 @@ l171:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l171
+	JNZ          l175
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12758,7 +12846,7 @@ l171:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l172:
+l176:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 32(SI), Y10
@@ -12775,7 +12863,7 @@ l172:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l172
+	JNZ          l176
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12820,7 +12908,7 @@ l172:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l173:
+l177:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -12837,7 +12925,7 @@ l173:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l173
+	JNZ          l177
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12882,7 +12970,7 @@ l173:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l174:
+l178:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 64(SI), Y10
@@ -12899,7 +12987,7 @@ l174:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l174
+	JNZ          l178
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -12944,7 +13032,7 @@ l174:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l175:
+l179:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -12961,7 +13049,7 @@ l175:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l175
+	JNZ          l179
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13006,7 +13094,7 @@ l175:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l176:
+l180:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 96(SI), Y10
@@ -13023,7 +13111,7 @@ l176:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l176
+	JNZ          l180
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13068,7 +13156,7 @@ l176:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l177:
+l181:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -13085,7 +13173,7 @@ l177:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l177
+	JNZ          l181
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13130,7 +13218,7 @@ l177:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l178:
+l182:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -13147,7 +13235,7 @@ l178:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l178
+	JNZ          l182
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13192,7 +13280,7 @@ l178:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l179:
+l183:
 	VMOVDQU      128(SI), Y8
 	VMOVDQU      160(SI), Y9
 	VBROADCASTSD 128(SI), Y10
@@ -13209,7 +13297,7 @@ l179:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l179
+	JNZ          l183
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13254,7 +13342,7 @@ l179:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l180:
+l184:
 	VMOVDQU      (SI), Y8
 	VMOVDQU      32(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -13271,7 +13359,7 @@ l180:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l180
+	JNZ          l184
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13316,7 +13404,7 @@ l180:
 	MOVQ         CX, SI
 	MOVQ         DX, DI
 
-l181:
+l185:
 	VMOVDQU      64(SI), Y8
 	VMOVDQU      96(SI), Y9
 	VBROADCASTSD 160(SI), Y10
@@ -13333,7 +13421,7 @@ l181:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, SI
 	DECQ         DI
-	JNZ          l181
+	JNZ          l185
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13377,7 +13465,7 @@ l181:
 	VPXOR        Y7, Y7, Y7
 	MOVQ         DX, DX
 
-l182:
+l186:
 	VMOVDQU      128(CX), Y8
 	VMOVDQU      160(CX), Y9
 	VBROADCASTSD 160(CX), Y10
@@ -13394,7 +13482,7 @@ l182:
 	VFMADD231PD  Y9, Y10, Y7
 	ADDQ         $0x000000c0, CX
 	DECQ         DX
-	JNZ          l182
+	JNZ          l186
 	VBROADCASTSD (BX), Y8
 	VFMADD213PD  constant12<>+0(SB), Y8, Y0
 	VPSUBQ       constant12<>+0(SB), Y0, Y0
@@ -13439,7 +13527,7 @@ TEXT ·eliminate(SB), $0-16
 	MOVQ AX, DX
 	MOVQ CX, BX
 
-l183:
+l187:
 	VMOVDQU      (AX), Y0
 	VMOVDQU      32(AX), Y1
 	VMOVDQU      64(AX), Y2
@@ -13452,7 +13540,7 @@ l183:
 	MOVQ         DX, DI
 	MOVQ         BX, R8
 
-l184:
+l188:
 	ADDQ         $0x000000c0, SI
 	ADDQ         $0x08, DI
 	VBROADCASTSD (DI), Y7
@@ -13476,12 +13564,12 @@ l184:
 	VFMADD231PD  Y5, Y7, Y8
 	VMOVDQU      Y8, 160(SI)
 	DECQ         R8
-	JNZ          l184
+	JNZ          l188
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x000000c8, DX
 	DECQ         BX
 	DECQ         CX
-	JNZ          l183
+	JNZ          l187
 	VZEROUPPER
 	RET
 
@@ -13635,7 +13723,7 @@ TEXT ·loadQuads(SB), $0-24
 	LEAQ    (CX)(SI*4), SI
 	XORL    BX, BX
 
-l185:
+l189:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(BX*1), Y5
@@ -13737,7 +13825,7 @@ l185:
 	MOVL         BX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l185
+	JL           l189
 	VZEROUPPER
 	RET
 
@@ -13757,7 +13845,7 @@ TEXT ·loadSpacedQuads(SB), $0-32
 	LEAQ    (CX)(SI*4), SI
 	XORL    SI, SI
 
-l186:
+l190:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -13872,7 +13960,7 @@ l186:
 	MOVL         SI, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l186
+	JL           l190
 	VZEROUPPER
 	RET
 
@@ -13899,7 +13987,7 @@ TEXT ·encodeQuads1(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l187:
+l191:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -14197,7 +14285,7 @@ l187:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l188
+	JNE          l192
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -14213,7 +14301,7 @@ l187:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l188:
+l192:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -14240,12 +14328,12 @@ l188:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l189
+	JNE          l193
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l189:
+l193:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14300,14 +14388,14 @@ l189:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l190
+	JNE          l194
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l190:
+l194:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11520(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14322,7 +14410,7 @@ l190:
 	VMOVDQU     Y0, (SI)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l191
+	JZ          l195
 	VMOVDQU     -128(SI)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(SI)(CX*1)
@@ -14393,7 +14481,7 @@ l190:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(SI)(CX*1)
 
-l191:
+l195:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -14490,7 +14578,7 @@ l191:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l192
+	JNE         l196
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14505,7 +14593,7 @@ l191:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l192:
+l196:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -14532,12 +14620,12 @@ l192:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l193
+	JNE          l197
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l193:
+l197:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14592,14 +14680,14 @@ l193:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l194
+	JNE          l198
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l194:
+l198:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11648(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14616,10 +14704,10 @@ l194:
 	MOVL        CX, R8
 	SHRL        $0x02, R8
 	CMPL        R8, 14416(AX)
-	JL          l187
+	JL          l191
 	XORL        CX, CX
 
-l195:
+l199:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2816(SI)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -14716,7 +14804,7 @@ l195:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l196
+	JNE         l200
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14731,7 +14819,7 @@ l195:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l196:
+l200:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -14758,12 +14846,12 @@ l196:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l197
+	JNE          l201
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l197:
+l201:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -14818,14 +14906,14 @@ l197:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l198
+	JNE          l202
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l198:
+l202:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11776(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -14934,7 +15022,7 @@ l198:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l199
+	JNE         l203
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -14949,7 +15037,7 @@ l198:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l199:
+l203:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -14976,12 +15064,12 @@ l199:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l200
+	JNE          l204
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l200:
+l204:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -15036,14 +15124,14 @@ l200:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l201
+	JNE          l205
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y0
 	VMOVDQU      Y0, 12800(AX)(CX*1)
 
-l201:
+l205:
 	VPSLLD      $0x0c, Y1, Y0
 	VPSUBD      11904(AX)(CX*1), Y0, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15060,7 +15148,7 @@ l201:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l195
+	JL          l199
 	VZEROUPPER
 	RET
 
@@ -15185,10 +15273,10 @@ TEXT ·decodeQuads1(SB), $0-24
 	MOVQ 14352(AX), SI
 	LEAQ (CX)(SI*4), SI
 	CMPQ DX, $-1
-	JNE  l203
+	JNE  l207
 	XORL CX, CX
 
-l204:
+l208:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -15486,7 +15574,7 @@ l204:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l205
+	JNE          l209
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPADDD       12928(AX)(CX*1), Y7, Y7
@@ -15502,7 +15590,7 @@ l204:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l205:
+l209:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -15529,12 +15617,12 @@ l205:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l206
+	JNE          l210
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l206:
+l210:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15542,15 +15630,15 @@ l206:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l204
-	JMP       l202
+	JL        l208
+	JMP       l206
 
-l203:
+l207:
 	CMPQ DX, $+0
-	JNE  l207
+	JNE  l211
 	XORL CX, CX
 
-l208:
+l212:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15580,14 +15668,14 @@ l208:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l209
+	JNE       l213
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l209:
+l213:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11520(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15602,7 +15690,7 @@ l209:
 	VMOVDQU     Y0, (BX)(CX*1)
 	VMOVDQU     12928(AX)(CX*1), Y1
 	VPTEST      Y1, Y1
-	JZ          l210
+	JZ          l214
 	VMOVDQU     -128(BX)(CX*1), Y2
 	VBLENDVPS   Y1, Y0, Y2, Y2
 	VMOVDQU     Y2, -128(BX)(CX*1)
@@ -15673,7 +15761,7 @@ l209:
 	VBLENDVPS   Y1, Y0, Y2, Y0
 	VMOVDQU     Y0, -2944(BX)(CX*1)
 
-l210:
+l214:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -2944(BX)(CX*1), Y1
 	VPMULLD     11392(AX)(CX*1), Y1, Y1
@@ -15770,7 +15858,7 @@ l210:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l211
+	JNE         l215
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15785,7 +15873,7 @@ l210:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l211:
+l215:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -15812,12 +15900,12 @@ l211:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l212
+	JNE          l216
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l212:
+l216:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -15825,15 +15913,15 @@ l212:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l208
-	JMP       l202
+	JL        l212
+	JMP       l206
 
-l207:
+l211:
 	CMPQ DX, $+1
-	JNE  l213
+	JNE  l217
 	XORL CX, CX
 
-l214:
+l218:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -15863,14 +15951,14 @@ l214:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l215
+	JNE       l219
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l215:
+l219:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11648(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -15979,7 +16067,7 @@ l215:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l216
+	JNE         l220
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -15994,7 +16082,7 @@ l215:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l216:
+l220:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -16021,12 +16109,12 @@ l216:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l217
+	JNE          l221
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l217:
+l221:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16034,15 +16122,15 @@ l217:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l214
-	JMP       l202
+	JL        l218
+	JMP       l206
 
-l213:
+l217:
 	CMPQ DX, $+2
-	JNE  l218
+	JNE  l222
 	XORL CX, CX
 
-l219:
+l223:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -16072,14 +16160,14 @@ l219:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l220
+	JNE       l224
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l220:
+l224:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11776(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16188,7 +16276,7 @@ l220:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l221
+	JNE         l225
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPANDN      Y7, Y5, Y8
@@ -16203,7 +16291,7 @@ l220:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l221:
+l225:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -16230,12 +16318,12 @@ l221:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l222
+	JNE          l226
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l222:
+l226:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -16243,15 +16331,15 @@ l222:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l219
-	JMP       l202
+	JL        l223
+	JMP       l206
 
-l218:
+l222:
 	CMPQ DX, $+3
-	JNE  l223
+	JNE  l227
 	XORL CX, CX
 
-l224:
+l228:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -16281,14 +16369,14 @@ l224:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l225
+	JNE       l229
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y1
 	VMOVDQU   Y1, 12800(AX)(CX*1)
 
-l225:
+l229:
 	VPSLLD      $0x0c, Y0, Y1
 	VPSUBD      11904(AX)(CX*1), Y1, Y2
 	VPOR        constant24<>+0(SB), Y2, Y2
@@ -16305,11 +16393,11 @@ l225:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14416(AX)
-	JL          l224
-	JMP         l202
+	JL          l228
+	JMP         l206
 
-l223:
-l202:
+l227:
+l206:
 	VZEROUPPER
 	RET
 
@@ -16368,7 +16456,7 @@ TEXT ·encodeQuads2(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l226:
+l230:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -16859,7 +16947,7 @@ l226:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l227
+	JNE          l231
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -16890,7 +16978,7 @@ l226:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l227:
+l231:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -16917,12 +17005,12 @@ l227:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l228
+	JNE          l232
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l228:
+l232:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -16977,14 +17065,14 @@ l228:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l229
+	JNE          l233
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l229:
+l233:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17060,7 +17148,7 @@ l229:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l230
+	JNE         l234
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17090,7 +17178,7 @@ l229:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l230:
+l234:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -17117,12 +17205,12 @@ l230:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l231
+	JNE          l235
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l231:
+l235:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17177,14 +17265,14 @@ l231:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l232
+	JNE          l236
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l232:
+l236:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17207,10 +17295,10 @@ l232:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14416(AX)
-	JL          l226
+	JL          l230
 	XORL        CX, CX
 
-l233:
+l237:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -256(SI)(CX*1), Y1
 	VPMULLD     8832(AX)(CX*1), Y1, Y1
@@ -17263,7 +17351,7 @@ l233:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l234
+	JNE         l238
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17293,7 +17381,7 @@ l233:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l234:
+l238:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -17320,12 +17408,12 @@ l234:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l235
+	JNE          l239
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l235:
+l239:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17380,14 +17468,14 @@ l235:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l236
+	JNE          l240
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l236:
+l240:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17481,7 +17569,7 @@ l236:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l237
+	JNE         l241
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -17517,7 +17605,7 @@ l236:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l237:
+l241:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -17544,12 +17632,12 @@ l237:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l238
+	JNE          l242
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l238:
+l242:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -17604,14 +17692,14 @@ l238:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l239
+	JNE          l243
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l239:
+l243:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -17631,7 +17719,7 @@ l239:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l233
+	JL          l237
 	VZEROUPPER
 	RET
 
@@ -17668,10 +17756,10 @@ TEXT ·decodeQuads2(SB), $0-24
 	MOVLQSX 14420(AX), CX
 	LEAQ    (R11)(CX*4), CX
 	CMPQ    DX, $-1
-	JNE     l241
+	JNE     l245
 	XORL    DX, DX
 
-l242:
+l246:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(DX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -18162,7 +18250,7 @@ l242:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l243
+	JNE          l247
 	VMOVDQU      12800(AX)(DX*1), Y5
 	VMOVDQU      640(AX)(DX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -18193,7 +18281,7 @@ l242:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l243:
+l247:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -18220,12 +18308,12 @@ l243:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l244
+	JNE          l248
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l244:
+l248:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18233,15 +18321,15 @@ l244:
 	MOVL      DX, R12
 	SHRL      $0x02, R12
 	CMPL      R12, 14416(AX)
-	JL        l242
-	JMP       l240
+	JL        l246
+	JMP       l244
 
-l241:
+l245:
 	CMPQ DX, $+0
-	JNE  l245
+	JNE  l249
 	XORL DX, DX
 
-l246:
+l250:
 	VMOVDQU   7424(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18271,14 +18359,14 @@ l246:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l247
+	JNE       l251
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l247:
+l251:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18354,7 +18442,7 @@ l247:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l248
+	JNE         l252
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18384,7 +18472,7 @@ l247:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l248:
+l252:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -18411,12 +18499,12 @@ l248:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l249
+	JNE          l253
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l249:
+l253:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18424,15 +18512,15 @@ l249:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14416(AX)
-	JL        l246
-	JMP       l240
+	JL        l250
+	JMP       l244
 
-l245:
+l249:
 	CMPQ DX, $+1
-	JNE  l250
+	JNE  l254
 	XORL DX, DX
 
-l251:
+l255:
 	VMOVDQU   7552(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18462,14 +18550,14 @@ l251:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l252
+	JNE       l256
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l252:
+l256:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18540,7 +18628,7 @@ l252:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l253
+	JNE         l257
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18570,7 +18658,7 @@ l252:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l253:
+l257:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -18597,12 +18685,12 @@ l253:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l254
+	JNE          l258
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l254:
+l258:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18610,15 +18698,15 @@ l254:
 	MOVL      DX, CX
 	SHRL      $0x02, CX
 	CMPL      CX, 14416(AX)
-	JL        l251
-	JMP       l240
+	JL        l255
+	JMP       l244
 
-l250:
+l254:
 	CMPQ DX, $+2
-	JNE  l255
+	JNE  l259
 	XORL DX, DX
 
-l256:
+l260:
 	VMOVDQU   7680(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18648,14 +18736,14 @@ l256:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l257
+	JNE       l261
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l257:
+l261:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18749,7 +18837,7 @@ l257:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l258
+	JNE         l262
 	VMOVDQU     12800(AX)(DX*1), Y5
 	VMOVDQU     640(AX)(DX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -18785,7 +18873,7 @@ l257:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l258:
+l262:
 	VMOVDQU      5888(AX)(DX*1), Y2
 	VMOVDQU      13184(AX)(DX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -18812,12 +18900,12 @@ l258:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l259
+	JNE          l263
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l259:
+l263:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(DX*1)
@@ -18825,15 +18913,15 @@ l259:
 	MOVL      DX, SI
 	SHRL      $0x02, SI
 	CMPL      SI, 14416(AX)
-	JL        l256
-	JMP       l240
+	JL        l260
+	JMP       l244
 
-l255:
+l259:
 	CMPQ DX, $+3
-	JNE  l260
+	JNE  l264
 	XORL DX, DX
 
-l261:
+l265:
 	VMOVDQU   7808(AX)(DX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -18863,14 +18951,14 @@ l261:
 	VMOVDQU   Y0, 5888(AX)(DX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l262
+	JNE       l266
 	VBLENDVPS Y1, 6016(AX)(DX*1), Y0, Y0
 	VMOVDQU   12800(AX)(DX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(DX*1)
 
-l262:
+l266:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(DX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -18890,11 +18978,11 @@ l262:
 	MOVL        DX, CX
 	SHRL        $0x02, CX
 	CMPL        CX, 14416(AX)
-	JL          l261
-	JMP         l240
+	JL          l265
+	JMP         l244
 
-l260:
-l240:
+l264:
+l244:
 	VZEROUPPER
 	RET
 
@@ -18933,7 +19021,7 @@ TEXT ·encodeQuads3(SB), $0-32
 	VMOVDQU      Y0, 224(DX)
 	XORL         CX, CX
 
-l263:
+l267:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -19387,7 +19475,7 @@ l263:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l264
+	JNE          l268
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -19412,7 +19500,7 @@ l263:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l264:
+l268:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -19439,12 +19527,12 @@ l264:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l265
+	JNE          l269
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l265:
+l269:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19499,14 +19587,14 @@ l265:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l266
+	JNE          l270
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l266:
+l270:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19570,7 +19658,7 @@ l266:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l267
+	JNE         l271
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19594,7 +19682,7 @@ l266:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l267:
+l271:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -19621,12 +19709,12 @@ l267:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l268
+	JNE          l272
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l268:
+l272:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19681,14 +19769,14 @@ l268:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l269
+	JNE          l273
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l269:
+l273:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19711,10 +19799,10 @@ l269:
 	MOVL        CX, R14
 	SHRL        $0x02, R14
 	CMPL        R14, 14416(AX)
-	JL          l263
+	JL          l267
 	XORL        CX, CX
 
-l270:
+l274:
 	VPXOR       Y0, Y0, Y0
 	VMOVDQU     -128(SI)(CX*1), Y1
 	VPMULLD     8704(AX)(CX*1), Y1, Y1
@@ -19755,7 +19843,7 @@ l270:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l271
+	JNE         l275
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19779,7 +19867,7 @@ l270:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l271:
+l275:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -19806,12 +19894,12 @@ l271:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l272
+	JNE          l276
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l272:
+l276:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -19866,14 +19954,14 @@ l272:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l273
+	JNE          l277
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l273:
+l277:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -19946,7 +20034,7 @@ l273:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l274
+	JNE         l278
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -19970,7 +20058,7 @@ l273:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l274:
+l278:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -19997,12 +20085,12 @@ l274:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l275
+	JNE          l279
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l275:
+l279:
 	VMOVDQU      constant103<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VMOVDQU      Y0, 6272(AX)(CX*1)
@@ -20057,14 +20145,14 @@ l275:
 	VMOVDQU      Y1, 5888(AX)(CX*1)
 	VMOVDQU      Y1, Y1
 	CMPL         14436(AX), $0x2f
-	JNE          l276
+	JNE          l280
 	VBLENDVPS    Y0, 6016(AX)(CX*1), Y1, Y1
 	VMOVDQU      12800(AX)(CX*1), Y2
 	VPSLLD       $0x01, Y2, Y2
 	VPSUBD       Y0, Y2, Y2
 	VMOVDQU      Y2, 12800(AX)(CX*1)
 
-l276:
+l280:
 	VPSLLD      $0x0c, Y1, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20084,7 +20172,7 @@ l276:
 	MOVL        CX, DI
 	SHRL        $0x02, DI
 	CMPL        DI, 14416(AX)
-	JL          l270
+	JL          l274
 	VZEROUPPER
 	RET
 
@@ -20111,10 +20199,10 @@ TEXT ·decodeQuads3(SB), $0-24
 	MOVQ 14400(AX), R12
 	LEAQ (CX)(R12*4), R12
 	CMPQ DX, $-1
-	JNE  l278
+	JNE  l282
 	XORL CX, CX
 
-l279:
+l283:
 	VPBROADCASTD 14408(AX), Y0
 	VMOVDQU      (AX)(CX*1), Y1
 	VPCMPEQD     Y0, Y1, Y2
@@ -20568,7 +20656,7 @@ l279:
 	VBLENDVPS    Y5, Y7, Y1, Y1
 	VPXOR        Y5, Y5, Y5
 	CMPL         14436(AX), $0x2f
-	JNE          l280
+	JNE          l284
 	VMOVDQU      12800(AX)(CX*1), Y5
 	VMOVDQU      640(AX)(CX*1), Y7
 	VPAND        constant24<>+0(SB), Y5, Y5
@@ -20593,7 +20681,7 @@ l279:
 	VBLENDVPS    Y4, Y2, Y6, Y6
 	VMOVDQU      Y3, Y5
 
-l280:
+l284:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant42<>+0(SB), Y3, Y3
@@ -20620,12 +20708,12 @@ l280:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l281
+	JNE          l285
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l281:
+l285:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20633,15 +20721,15 @@ l281:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l279
-	JMP       l277
+	JL        l283
+	JMP       l281
 
-l278:
+l282:
 	CMPQ DX, $+0
-	JNE  l282
+	JNE  l286
 	XORL CX, CX
 
-l283:
+l287:
 	VMOVDQU   7424(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20671,14 +20759,14 @@ l283:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l284
+	JNE       l288
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l284:
+l288:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11520(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20742,7 +20830,7 @@ l284:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l285
+	JNE         l289
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20766,7 +20854,7 @@ l284:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l285:
+l289:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant24<>+0(SB), Y3, Y3
@@ -20793,12 +20881,12 @@ l285:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l286
+	JNE          l290
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l286:
+l290:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20806,15 +20894,15 @@ l286:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l283
-	JMP       l277
+	JL        l287
+	JMP       l281
 
-l282:
+l286:
 	CMPQ DX, $+1
-	JNE  l287
+	JNE  l291
 	XORL CX, CX
 
-l288:
+l292:
 	VMOVDQU   7552(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -20844,14 +20932,14 @@ l288:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l289
+	JNE       l293
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l289:
+l293:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11648(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -20910,7 +20998,7 @@ l289:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l290
+	JNE         l294
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -20934,7 +21022,7 @@ l289:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l290:
+l294:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant82<>+0(SB), Y3, Y3
@@ -20961,12 +21049,12 @@ l290:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l291
+	JNE          l295
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l291:
+l295:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -20974,15 +21062,15 @@ l291:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l288
-	JMP       l277
+	JL        l292
+	JMP       l281
 
-l287:
+l291:
 	CMPQ DX, $+2
-	JNE  l292
+	JNE  l296
 	XORL CX, CX
 
-l293:
+l297:
 	VMOVDQU   7680(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -21012,14 +21100,14 @@ l293:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l294
+	JNE       l298
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l294:
+l298:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11776(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21092,7 +21180,7 @@ l294:
 	VBLENDVPS   Y5, Y7, Y1, Y1
 	VPXOR       Y5, Y5, Y5
 	CMPL        14436(AX), $0x2f
-	JNE         l295
+	JNE         l299
 	VMOVDQU     12800(AX)(CX*1), Y5
 	VMOVDQU     640(AX)(CX*1), Y7
 	VPAND       constant24<>+0(SB), Y5, Y5
@@ -21116,7 +21204,7 @@ l294:
 	VBLENDVPS   Y4, Y2, Y6, Y6
 	VMOVDQU     Y3, Y5
 
-l295:
+l299:
 	VMOVDQU      5888(AX)(CX*1), Y2
 	VMOVDQU      13184(AX)(CX*1), Y3
 	VPCMPGTD     constant80<>+0(SB), Y3, Y3
@@ -21143,12 +21231,12 @@ l295:
 	VPADDD       Y0, Y1, Y0
 	VPMINUD      Y2, Y0, Y0
 	CMPL         14436(AX), $0x2f
-	JNE          l296
+	JNE          l300
 	VPCMPGTD     constant42<>+0(SB), Y5, Y1
 	VPADDD       constant102<>+0(SB), Y5, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
 
-l296:
+l300:
 	VMOVDQU   constant103<>+0(SB), Y1
 	VBLENDVPS Y3, Y0, Y1, Y0
 	VMOVDQU   Y0, 6272(AX)(CX*1)
@@ -21156,15 +21244,15 @@ l296:
 	MOVL      CX, DX
 	SHRL      $0x02, DX
 	CMPL      DX, 14416(AX)
-	JL        l293
-	JMP       l277
+	JL        l297
+	JMP       l281
 
-l292:
+l296:
 	CMPQ DX, $+3
-	JNE  l297
+	JNE  l301
 	XORL CX, CX
 
-l298:
+l302:
 	VMOVDQU   7808(AX)(CX*1), Y0
 	VPSRLD    $0x04, Y0, Y1
 	VPCMPGTD  constant109<>+0(SB), Y1, Y2
@@ -21194,14 +21282,14 @@ l298:
 	VMOVDQU   Y0, 5888(AX)(CX*1)
 	VMOVDQU   Y0, Y0
 	CMPL      14436(AX), $0x2f
-	JNE       l299
+	JNE       l303
 	VBLENDVPS Y1, 6016(AX)(CX*1), Y0, Y0
 	VMOVDQU   12800(AX)(CX*1), Y2
 	VPSLLD    $0x01, Y2, Y2
 	VPSUBD    Y1, Y2, Y2
 	VMOVDQU   Y2, 12800(AX)(CX*1)
 
-l299:
+l303:
 	VPSLLD      $0x0c, Y0, Y2
 	VPSUBD      11904(AX)(CX*1), Y2, Y3
 	VPOR        constant24<>+0(SB), Y3, Y3
@@ -21221,11 +21309,11 @@ l299:
 	MOVL        CX, DX
 	SHRL        $0x02, DX
 	CMPL        DX, 14416(AX)
-	JL          l298
-	JMP         l277
+	JL          l302
+	JMP         l281
 
-l297:
-l277:
+l301:
+l281:
 	VZEROUPPER
 	RET
 
@@ -21242,7 +21330,7 @@ TEXT ·restoreQuads32(SB), $0-24
 	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
-l300:
+l304:
 	VPBROADCASTD 14428(AX), Y2
 	VMOVDQU      5888(AX)(DX*1), Y3
 	VPSLLD       X1, Y3, Y3
@@ -21260,7 +21348,7 @@ l300:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l300
+	JL           l304
 	VZEROUPPER
 	RET
 
@@ -21299,7 +21387,7 @@ TEXT ·storeQuads32(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l301:
+l305:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -21327,66 +21415,66 @@ l301:
 	VPUNPCKLQDQ  Y2, Y0, Y4
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	TESTL        $0x00000001, R8
-	JZ           l302
+	JZ           l306
 	MOVQ         14080(AX)(SI*2), CX
 	VMOVDQU      X3, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l302:
+l306:
 	TESTL        $0x00000010, R8
-	JZ           l303
+	JZ           l307
 	MOVQ         14112(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y3, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l303:
+l307:
 	TESTL      $0x00000002, R8
-	JZ         l304
+	JZ         l308
 	MOVQ       14088(AX)(SI*2), CX
 	VMOVDQU    X1, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l304:
+l308:
 	TESTL        $0x00000020, R8
-	JZ           l305
+	JZ           l309
 	MOVQ         14120(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y1, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l305:
+l309:
 	TESTL      $0x00000004, R8
-	JZ         l306
+	JZ         l310
 	MOVQ       14096(AX)(SI*2), CX
 	VMOVDQU    X4, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l306:
+l310:
 	TESTL        $0x00000040, R8
-	JZ           l307
+	JZ           l311
 	MOVQ         14128(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y4, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l307:
+l311:
 	TESTL      $0x00000008, R8
-	JZ         l308
+	JZ         l312
 	MOVQ       14104(AX)(SI*2), CX
 	VMOVDQU    X0, (BX)(CX*4)
 	PREFETCHT1 (R9)(CX*4)
 
-l308:
+l312:
 	TESTL        $0x00000080, R8
-	JZ           l309
+	JZ           l313
 	MOVQ         14136(AX)(SI*2), CX
 	VEXTRACTI128 $0x01, Y0, (BX)(CX*4)
 	PREFETCHT1   (R9)(CX*4)
 
-l309:
+l313:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14416(AX)
-	JL   l301
+	JL   l305
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET
@@ -21404,7 +21492,7 @@ TEXT ·restoreQuads64(SB), $0-24
 	VMOVD        14432(AX), X1
 	XORL         DX, DX
 
-l310:
+l314:
 	VMOVDQU      1280(CX)(DX*2), Y2
 	VPMOVZXDQ    5888(AX)(DX*1), Y3
 	VPSUBD       Y2, Y3, Y3
@@ -21433,7 +21521,7 @@ l310:
 	MOVL         DX, DI
 	SHRL         $0x02, DI
 	CMPL         DI, 14416(AX)
-	JL           l310
+	JL           l314
 	VZEROUPPER
 	RET
 
@@ -21482,7 +21570,7 @@ TEXT ·storeQuads64(SB), $0-32
 	MOVQ    $0x00000000, DI
 	XORL    SI, SI
 
-l311:
+l315:
 	VPBROADCASTD 14408(AX), Y0
 	VPSLLD       $0x02, Y0, Y0
 	VMOVDQU      128(AX)(SI*1), Y1
@@ -21504,56 +21592,16 @@ l311:
 	VPUNPCKLQDQ  Y1, Y0, Y4
 	VPUNPCKLQDQ  Y3, Y2, Y5
 	TESTL        $0x00000001, R8
-	JZ           l312
+	JZ           l316
 	MOVQ         14080(AX)(SI*2), CX
 	VPERM2I128   $0x20, Y5, Y4, Y6
 	VMOVDQU      Y6, (BX)(CX*8)
 	PREFETCHT1   (R9)(CX*8)
 
-l312:
-	TESTL      $0x00000004, R8
-	JZ         l313
-	MOVQ       14096(AX)(SI*2), CX
-	VPERM2I128 $0x31, Y5, Y4, Y4
-	VMOVDQU    Y4, (BX)(CX*8)
-	PREFETCHT1 (R9)(CX*8)
-
-l313:
-	VPUNPCKHQDQ Y1, Y0, Y0
-	VPUNPCKHQDQ Y3, Y2, Y1
-	TESTL       $0x00000002, R8
-	JZ          l314
-	MOVQ        14088(AX)(SI*2), CX
-	VPERM2I128  $0x20, Y1, Y0, Y2
-	VMOVDQU     Y2, (BX)(CX*8)
-	PREFETCHT1  (R9)(CX*8)
-
-l314:
-	TESTL      $0x00000008, R8
-	JZ         l315
-	MOVQ       14104(AX)(SI*2), CX
-	VPERM2I128 $0x31, Y1, Y0, Y0
-	VMOVDQU    Y0, (BX)(CX*8)
-	PREFETCHT1 (R9)(CX*8)
-
-l315:
-	VMOVDQU     32(DX)(SI*2), Y0
-	VMOVDQU     288(DX)(SI*2), Y1
-	VMOVDQU     544(DX)(SI*2), Y2
-	VMOVDQU     800(DX)(SI*2), Y3
-	VPUNPCKLQDQ Y1, Y0, Y4
-	VPUNPCKLQDQ Y3, Y2, Y5
-	TESTL       $0x00000010, R8
-	JZ          l316
-	MOVQ        14112(AX)(SI*2), CX
-	VPERM2I128  $0x20, Y5, Y4, Y6
-	VMOVDQU     Y6, (BX)(CX*8)
-	PREFETCHT1  (R9)(CX*8)
-
 l316:
-	TESTL      $0x00000040, R8
+	TESTL      $0x00000004, R8
 	JZ         l317
-	MOVQ       14128(AX)(SI*2), CX
+	MOVQ       14096(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y5, Y4, Y4
 	VMOVDQU    Y4, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
@@ -21561,27 +21609,67 @@ l316:
 l317:
 	VPUNPCKHQDQ Y1, Y0, Y0
 	VPUNPCKHQDQ Y3, Y2, Y1
-	TESTL       $0x00000020, R8
+	TESTL       $0x00000002, R8
 	JZ          l318
-	MOVQ        14120(AX)(SI*2), CX
+	MOVQ        14088(AX)(SI*2), CX
 	VPERM2I128  $0x20, Y1, Y0, Y2
 	VMOVDQU     Y2, (BX)(CX*8)
 	PREFETCHT1  (R9)(CX*8)
 
 l318:
-	TESTL      $0x00000080, R8
+	TESTL      $0x00000008, R8
 	JZ         l319
-	MOVQ       14136(AX)(SI*2), CX
+	MOVQ       14104(AX)(SI*2), CX
 	VPERM2I128 $0x31, Y1, Y0, Y0
 	VMOVDQU    Y0, (BX)(CX*8)
 	PREFETCHT1 (R9)(CX*8)
 
 l319:
+	VMOVDQU     32(DX)(SI*2), Y0
+	VMOVDQU     288(DX)(SI*2), Y1
+	VMOVDQU     544(DX)(SI*2), Y2
+	VMOVDQU     800(DX)(SI*2), Y3
+	VPUNPCKLQDQ Y1, Y0, Y4
+	VPUNPCKLQDQ Y3, Y2, Y5
+	TESTL       $0x00000010, R8
+	JZ          l320
+	MOVQ        14112(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y5, Y4, Y6
+	VMOVDQU     Y6, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
+
+l320:
+	TESTL      $0x00000040, R8
+	JZ         l321
+	MOVQ       14128(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y5, Y4, Y4
+	VMOVDQU    Y4, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
+
+l321:
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPUNPCKHQDQ Y3, Y2, Y1
+	TESTL       $0x00000020, R8
+	JZ          l322
+	MOVQ        14120(AX)(SI*2), CX
+	VPERM2I128  $0x20, Y1, Y0, Y2
+	VMOVDQU     Y2, (BX)(CX*8)
+	PREFETCHT1  (R9)(CX*8)
+
+l322:
+	TESTL      $0x00000080, R8
+	JZ         l323
+	MOVQ       14136(AX)(SI*2), CX
+	VPERM2I128 $0x31, Y1, Y0, Y0
+	VMOVDQU    Y0, (BX)(CX*8)
+	PREFETCHT1 (R9)(CX*8)
+
+l323:
 	ADDL $0x20, SI
 	MOVL SI, CX
 	SHRL $0x02, CX
 	CMPL CX, 14416(AX)
-	JL   l311
+	JL   l315
 	MOVQ DI, left+24(FP)
 	VZEROUPPER
 	RET

@@ -67,6 +67,8 @@ type Limits struct {
 	runner *runner.Runner
 	job    codec.Job
 	memory gpu.Buffer
+
+	isRebound bool // whether the bound in force is not the job's
 }
 
 // New puts a job's limits in a runner's workspace. For an absolute bound they are final.
@@ -92,8 +94,15 @@ func ForCodec(r *runner.Runner) *Limits {
 		trailer.Take()
 	}
 	l := New(r, r.Job)
-	r.Encoding = append(r.Encoding, l.Resolve())
+	r.Encoding, runner.LoweringOf(r.Job).Rebind = append(r.Encoding, l.Resolve()), l.rebind
 	return l
+}
+
+func (l *Limits) rebind(bound float64, s gpu.Stream) error {
+	if l.isRebound = bound > 0; !l.isRebound {
+		bound = l.job.Bound.Value
+	}
+	return l.runner.Device.Upload(l.memory, raw.BytesOf(&bound), s)
 }
 
 // blocks returns the grid for a pass over a frame: enough to fill the device, and no more.
@@ -142,10 +151,16 @@ func (l *Limits) Resolve() runner.Task {
 	}
 	n := l.job.Shape.Len()
 	blocks := analysisBlocks(l.runner.Device, n)
-	return runner.Tasks{
+	tasks := runner.Tasks{
 		l.runner.Launch(Module, on("analyse", blocks), runner.Array, n, declared, ends),
 		l.runner.Launch(Module, on("resolve", 1), l.Ptr(), ends, blocks, flags),
-	}.Run
+	}
+	return func(c runner.Call, s gpu.Stream) error {
+		if l.isRebound {
+			return nil
+		}
+		return tasks.Run(c, s)
+	}
 }
 
 // InForce waits for the stream, and returns the absolute bound and the fill values that are not conventional codes.

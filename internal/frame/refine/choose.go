@@ -67,7 +67,7 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 
 // keepEarlierMoves gives the values that an earlier trip has moved those moves again. It takes the tally without them,
 // and returns the one with them.
-func (c *chooser[T]) keepEarlierMoves(found tally) tally {
+func (c *chooser[T]) keepEarlierMoves(found Tally) Tally {
 	// Among values of few digits, a move reaches some by chance. Those of an earlier trip lie together.
 	const leastRun = 8
 	eachSegment(len(c.moves), func(_, start, end int) {

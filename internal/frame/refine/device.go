@@ -7,8 +7,10 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
+	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/runner"
 )
 
@@ -17,42 +19,71 @@ var image []byte
 
 var module = gpu.NewModule(image, "refine.cu")
 
-// Tallies compare arrays of float32 or float64 on a GPU, so that one that has not drifted need not leave it.
-type Tallies struct {
-	device *gpu.Device
-	kernel *gpu.Kernel
-	n      int
-	memory gpu.Buffer
-	parts  []byte // a tally for each segment
+// Kernels compare and shift arrays of float32 or float64 on a GPU, so that only those that need moves have to leave it.
+type Kernels struct {
+	device                     *gpu.Device
+	tally, tallyShifted, shift *gpu.Kernel
+	n                          int
+	sums, fills                gpu.Buffer
+	parts                      []byte // a tally for each segment
 }
 
-// NewTallies puts the tallies of n values in a runner's workspace. If the values are only rounded, they need not be
-// decoded.
-func NewTallies(r *runner.Runner, label string, t codec.Type, n int, areRounded bool) *Tallies {
-	name := "tally_decoded_"
-	if areRounded {
-		name = "tally_rounded_"
+// NewKernels puts what n values need in a runner's workspace. If they are only rounded, a tally need not decode them.
+func NewKernels(r *runner.Runner, label string, t codec.Type, n int, areRounded bool) *Kernels {
+	kernel := func(name string) *gpu.Kernel {
+		return r.Kernel(module, gpu.Launch{Name: name + "_" + t.String(), Label: label})
 	}
-	size := parallel.Count(n, segmentLen) * int(unsafe.Sizeof(tally{}))
-	k := &Tallies{device: r.Device, n: n, parts: make([]byte, size)}
-	k.kernel = r.Kernel(module, gpu.Launch{Name: name + t.String(), Label: label})
-	k.memory = r.Alloc(nil, len(k.parts))
+	size := parallel.Count(n, segmentLen) * int(unsafe.Sizeof(Tally{}))
+	k := &Kernels{device: r.Device, n: n, parts: make([]byte, size)}
+	k.tally, k.tallyShifted, k.shift = kernel("tally_decoded"), kernel("tally_shifted"), kernel("shift")
+	if areRounded {
+		k.tally = kernel("tally_rounded")
+	}
+	k.sums, k.fills = r.Alloc(nil, size), r.Alloc(nil, (missing.MaxCodes+wire.MaxFills)*t.Size())
 	return k
 }
 
-// AreSound waits for the stream, and reports whether an array needs no refinement. The source is what it decodes to,
-// or else the limits that it was rounded by.
-func (k *Tallies) AreSound(t Terms, original, source gpu.Ptr, s gpu.Stream) (bool, error) {
-	// The range has values of the array's type, so these are the terms of either.
-	g, parts := newGrid[float64](t), raw.Cast[tally](k.parts)
-	err := k.kernel.Launch(s, len(parts), lanes, uint64(k.memory.Ptr), uint64(original), uint64(k.n),
-		math.Float64bits(g.low), math.Float64bits(g.high), math.Float64bits(g.scale), uint64(source))
+// Compare waits for the stream, and returns the tally of an array. The source is what it decodes to before a shift, or
+// else the limits that it was rounded by.
+func (k *Kernels) Compare(t Terms, original, source gpu.Ptr, d Shift, s gpu.Stream) (Tally, error) {
+	kernel, parts := k.tally, raw.Cast[Tally](k.parts)
+	arguments := []uint64{
+		uint64(k.sums.Ptr), uint64(original), uint64(k.n), math.Float64bits(t.Range.Min), math.Float64bits(t.Range.Max),
+		math.Float64bits(t.sumScale()), uint64(source),
+	}
+	if d != 0 {
+		kernel = k.tallyShifted
+	}
+	err := k.launch(kernel, len(parts), arguments, t, d, s)
 	if err == nil {
-		err = k.device.Download(k.parts, k.memory, s)
+		err = k.device.Download(k.parts, k.sums, s)
 	}
 	total := sumOf(parts)
 	if !t.Signs {
 		total.flipped = 0
 	}
-	return g.isSound(total), err
+	return total, err
+}
+
+// Apply queues [Shift.Apply].
+func (k *Kernels) Apply(array gpu.Ptr, t Terms, d Shift, s gpu.Stream) error {
+	const batch = 8 // refine.cu repeats it.
+	arguments := []uint64{uint64(array), uint64(k.n), math.Float64bits(t.Range.Min), math.Float64bits(t.Range.Max)}
+	return k.launch(k.shift, parallel.Count(k.n, batch*lanes), arguments, t, d, s)
+}
+
+// launch adds the arguments of GOSZ_SHIFT in refine.cu, for a kernel that takes them.
+func (k *Kernels) launch(kernel *gpu.Kernel, blocks int, arguments []uint64, t Terms, d Shift, s gpu.Stream) error {
+	if kernel != k.tally {
+		fills := raw.View[byte](newShifter[float64](t, d).fills)
+		if t.Type == codec.Float32 {
+			fills = raw.View[byte](newShifter[float32](t, d).fills)
+		}
+		if err := k.device.Upload(k.fills, fills, s); err != nil {
+			return err
+		}
+		count := len(fills) / t.Type.Size()
+		arguments = append(arguments, math.Float64bits(float64(d)), uint64(k.fills.Ptr), uint64(count))
+	}
+	return kernel.Launch(s, blocks, lanes, arguments...)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/gpu"
-	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
@@ -38,7 +37,7 @@ func TestADeviceFindsTheSameTally(t *testing.T) {
 		for _, areRounded := range []bool{false, true} {
 			job := codec.Job{Type: codec.Float32, Shape: s.original.Shape, Bound: codec.Abs(0)}
 			r := runner.New(d, job)
-			k, rounding := NewTallies(r, "tally", job.Type, len(xs), areRounded), limits.New(r, job)
+			k, rounding := NewKernels(r, "tally", job.Type, len(xs), areRounded), limits.New(r, job)
 			_, err := r.Finish()
 			require.NoError(t, err)
 			require.NoError(t, rounding.Set(s.terms.Bound.Value, fills, gpu.Stream{}))
@@ -46,10 +45,9 @@ func TestADeviceFindsTheSameTally(t *testing.T) {
 			if areRounded {
 				source = rounding.Ptr()
 			}
-			isSound, err := k.AreSound(s.terms, original.Ptr, source, gpu.Stream{})
+			found, err := k.Compare(g.Terms, original.Ptr, source, 0, gpu.Stream{})
 			require.NoError(t, err)
-			require.True(t, isSound)
-			require.Equal(t, want, sumOf(raw.Cast[tally](k.parts)))
+			require.Equal(t, want, found)
 			require.NoError(t, r.Close())
 		}
 	})

@@ -49,21 +49,18 @@ type grid[T codec.Float] struct {
 
 	least, share float64 // of the highest level: its least size, and its share of a value's power of two
 	passable     float64 // the greatest magnitude from which a move may pass its original
-	scale        float64 // of sums, which keeps them from overflowing
+	scale        float64 // of sums
 }
 
 func newGrid[T codec.Float](t Terms) *grid[T] {
 	g := &grid[T]{
 		Terms: t, low: T(t.Range.Min), high: T(t.Range.Max), format: element.Formats[t.Type.String()],
-		passable: -1, scale: 1,
+		passable: -1, scale: t.sumScale(),
 	}
 	g.fills = missing.NewFills[T](t.Fills).Between(g.low, g.high)
 	g.least, g.share = t.levels()
 	if t.Bound.Mode == codec.Absolute && g.format.Fraction == 0 {
 		g.passable = 0x1p14 * t.Bound.Value
-	}
-	if max(-t.Range.Min, t.Range.Max) > 0x1p900 {
-		g.scale = 0x1p-64
 	}
 	return g
 }

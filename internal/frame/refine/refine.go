@@ -10,6 +10,9 @@
 // value moves only towards its original, and stays in that half of its step. The next trip then rounds it as the first
 // did, and wherever in that half it ends up, the first original is within the bound. Moves come in fixed sizes, so
 // that trip also knows a value that has been moved, and leaves it where it is.
+//
+// A codec that predicts from decoded values is not for stores, and its drift lies all over the array. There a [Shift]
+// takes the place of the moves, if it can. It is smaller, and needs no coder, so a GPU finds and makes it by itself.
 package refine
 
 import (

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/reuse"
 	"github.com/gosz/gosz/internal/base/simd"
 )
@@ -12,8 +13,8 @@ import (
 // tolerance is how far a mean may drift, over the mean magnitude. It leaves a reader's own sums some room under 0.02%.
 const tolerance = 1.9e-4
 
-// A tally compares an array with what it decodes to. refine.cu has its twin.
-type tally struct {
+// A Tally compares an array with what it decodes to. refine.cu has its twin.
+type Tally struct {
 	drift     float64 // the sum of the originals, less that of the decoded values
 	magnitude float64 // the sum of those of the originals that changed, so that parts that are written in turn add up
 	changed   int
@@ -21,7 +22,7 @@ type tally struct {
 	flipped   int // those whose sign changed
 }
 
-func sumOf(parts []tally) (t tally) {
+func sumOf(parts []Tally) (t Tally) {
 	for _, part := range parts {
 		t.drift, t.magnitude = t.drift+part.drift, t.magnitude+part.magnitude
 		t.changed, t.settled, t.flipped = t.changed+part.changed, t.settled+part.settled, t.flipped+part.flipped
@@ -32,9 +33,17 @@ func sumOf(parts []tally) (t tally) {
 // lanes is how many sums a segment's values are dealt out to, which is a thread block on a GPU.
 const lanes = simd.TallyLanes
 
+// sumScale keeps a tally's sums from overflowing.
+func (t Terms) sumScale() float64 {
+	if max(-t.Range.Min, t.Range.Max) > 0x1p900 {
+		return 0x1p-64
+	}
+	return 1
+}
+
 // tally sums each lane in order, then the lanes, and then the segments, so that every device finds the same.
-func (g *grid[T]) tally(xs, ys []T) tally {
-	parts := make([]tally, parallel.Count(len(xs), segmentLen))
+func (g *grid[T]) tally(xs, ys []T) Tally {
+	parts := make([]Tally, parallel.Count(len(xs), segmentLen))
 	eachSegment(len(xs), func(segment, start, end int) {
 		parts[segment] = g.tallySegment(xs[start:end], ys[start:end])
 	})
@@ -45,30 +54,55 @@ func (g *grid[T]) tally(xs, ys []T) tally {
 	return total
 }
 
-// IsSound reports whether an array of floats needs no refinement, where round sets dst to what a part of it decodes to.
-// A segment is compared while it is in the cache, so the decoded array is never stored.
-func IsSound(t Terms, original codec.Array, round func(dst, part codec.Array)) bool {
+// CompareRounded tallies an array of floats, where round sets dst to what a part of it decodes to.
+func CompareRounded(t Terms, original codec.Array, round func(dst, part codec.Array)) Tally {
 	if original.Type == codec.Float32 {
-		return newGrid[float32](t).roundsSoundly(codec.Values[float32](original), round)
+		return compareRounded(newGrid[float32](t), codec.Values[float32](original), round)
 	}
-	return newGrid[float64](t).roundsSoundly(codec.Values[float64](original), round)
+	return compareRounded(newGrid[float64](t), codec.Values[float64](original), round)
 }
 
-var roundedPool reuse.Pool[byte]
-
-func (g *grid[T]) roundsSoundly(xs []T, round func(dst, part codec.Array)) bool {
-	parts := make([]tally, parallel.Count(len(xs), segmentLen))
-	eachSegment(len(xs), func(segment, start, end int) {
-		part := codec.ArrayOf(xs[start:end], codec.Shape{end - start})
-		rounded := codec.Array{Type: part.Type, Shape: part.Shape, Data: roundedPool.Get(len(part.Data))}
-		defer roundedPool.Put(rounded.Data)
-		round(rounded, part)
-		parts[segment] = g.tallySegment(xs[start:end], codec.Values[T](rounded))
+func compareRounded[T codec.Float](g *grid[T], xs []T, round func(dst, part codec.Array)) Tally {
+	return g.tallyBy(xs, func(dst []T, start int) {
+		shape := codec.Shape{len(dst)}
+		round(codec.ArrayOf(dst, shape), codec.ArrayOf(xs[start:][:len(dst)], shape))
 	})
-	return g.isSound(sumOf(parts))
 }
 
-func (g *grid[T]) tallySegment(xs, ys []T) tally {
+// CompareShifted tallies an array of floats against what it decodes to with a shift.
+func CompareShifted(t Terms, original, decoded codec.Array, d Shift) Tally {
+	if original.Type == codec.Float32 {
+		return compareShifted(newGrid[float32](t), codec.Values[float32](original), codec.Values[float32](decoded), d)
+	}
+	return compareShifted(newGrid[float64](t), codec.Values[float64](original), codec.Values[float64](decoded), d)
+}
+
+func compareShifted[T codec.Float](g *grid[T], xs, ys []T, d Shift) Tally {
+	if d == 0 {
+		return g.tally(xs, ys)
+	}
+	s := newShifter[T](g.Terms, d)
+	return g.tallyBy(xs, func(dst []T, start int) {
+		copy(dst, ys[start:])
+		s.apply(dst)
+	})
+}
+
+var segmentPool reuse.Pool[byte]
+
+// tallyBy has decode make each segment, and compares it while it is in the cache, so that no array is stored.
+func (g *grid[T]) tallyBy(xs []T, decode func(dst []T, start int)) Tally {
+	parts := make([]Tally, parallel.Count(len(xs), segmentLen))
+	eachSegment(len(xs), func(segment, start, end int) {
+		ys := segmentPool.Get((end - start) * raw.Size[T]())
+		defer segmentPool.Put(ys)
+		decode(raw.Cast[T](ys), start)
+		parts[segment] = g.tallySegment(xs[start:end], raw.Cast[T](ys))
+	})
+	return sumOf(parts)
+}
+
+func (g *grid[T]) tallySegment(xs, ys []T) Tally {
 	var sums [2][lanes]float64 // the drifts, and the magnitudes
 	ys, scale, low, high := ys[:len(xs)], g.scale, g.low, g.high
 	done, changed, settled := simd.Tally(&sums, xs, ys, low, high, scale)
@@ -90,7 +124,7 @@ func (g *grid[T]) tallySegment(xs, ys []T) tally {
 			}
 		}
 	}
-	t := tally{changed: changed, settled: settled, flipped: flipped}
+	t := Tally{changed: changed, settled: settled, flipped: flipped}
 	for i := range lanes {
 		t.drift, t.magnitude = t.drift+sums[0][i], t.magnitude+sums[1][i]
 	}
@@ -119,7 +153,7 @@ func spreadOf[T codec.Float](xs []T, count int, isChosen func(i int) bool) (sum 
 
 // chance returns about the most that the share of settled values is in an array that was never rounded. That is how far
 // apart the type's values are, over the step.
-func (g *grid[T]) chance(t tally) float64 {
+func (g *grid[T]) chance(t Tally) float64 {
 	if g.Type.IsInteger() && g.inPowersOfTwo {
 		_, exponent := math.Frexp(g.Bound.Value)
 		return math.Ldexp(1, -exponent)
@@ -139,16 +173,19 @@ func (g *grid[T]) chance(t tally) float64 {
 }
 
 // isRewrite reports whether an array seems to hold decoded values, some of which may have been moved.
-func (g *grid[T]) isRewrite(t tally) bool {
+func (g *grid[T]) isRewrite(t Tally) bool {
 	expected := float64(g.chance(t) * float64(t.changed+t.settled))
 	noise := float64(expected/4) + float64(4*math.Sqrt(expected))
 	return g.Rounds && float64(t.settled) > expected+noise+float64(t.changed/256)
 }
 
-func (t tally) hasDrifted() bool { return math.Abs(t.drift) > tolerance*t.magnitude }
+func (t Tally) hasDrifted() bool { return math.Abs(t.drift) > tolerance*t.magnitude }
+
+// IsSound reports whether the array of floats that was tallied needs no refinement.
+func (t Terms) IsSound(found Tally) bool { return newGrid[float64](t).isSound(found) }
 
 // isSound reports whether an array needs no closer look.
-func (g *grid[T]) isSound(t tally) bool {
+func (g *grid[T]) isSound(t Tally) bool {
 	mayLoseMean := g.Mean && (t.hasDrifted() || g.isRewrite(t))
 	return t.changed == 0 || t.flipped == 0 && !mayLoseMean
 }

@@ -46,6 +46,10 @@ type Lowering struct {
 	Frame   codec.Header // of the frames that the codec's payloads go into
 	IsParts bool         // whether the values are the parts of complex ones, and the range gives a bound on the modulus
 	Offers  [steps]*Offer
+
+	// Rebind has the kernels encode the last array again for an absolute bound, with the same fill values, until it is
+	// called with zero. It is nil if they cannot.
+	Rebind func(bound float64, s gpu.Stream) error
 }
 
 // Header is part of [codec.Job].

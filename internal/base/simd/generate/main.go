@@ -28,6 +28,7 @@ func main() {
 		f.contains()
 		f.clamp()
 		f.tally()
+		f.shift()
 		f.within()
 		f.quantize()
 		f.restore()

@@ -49,3 +49,23 @@ func (f float) widened(x VecVirtual) []VecVirtual {
 	VEXTRACTF128(U8(1), x, high)
 	return []VecVirtual{of(VCVTPS2PD, x.AsX()), of(VCVTPS2PD, high)}
 }
+
+// shift takes one fill value or more.
+func (f float) shift() {
+	function(f.name("shift"), "(values *byte, n int, settings, fills *byte, count int)", func(a ...Register) {
+		s, none := f.spread(a[2], 3), zero()
+		distance, low, high := s[0], s[1], s[2]
+		f.eachVector(a[1], func(next func(Register, int) Mem) {
+			y, fills := of(move, next(a[0], f.size)), GP64()
+			moved := of(f.least, of(f.most, of(f.add, distance, y), low), high)
+			moves := of(and, f.is(y, differs, none), of(and, f.is(low, atMost, y), f.is(y, atMost, high)))
+			MOVQ(a[3], fills)
+			repeat(a[4], func() {
+				fill := of(f.broadcast, at(fills, 0))
+				VPAND(of(and, f.is(y, differs, fill), f.is(moved, differs, fill)), moves, moves)
+				ADDQ(U8(f.size), fills)
+			})
+			VMOVDQU(of(blendBytes, moves, moved, y), next(a[0], f.size))
+		})
+	}, "values", "n", "settings", "fills", "count")
+}

@@ -1,5 +1,7 @@
 package simd
 
+import "math"
+
 // TallyLanes is how many sums of each kind [Tally] deals values out to.
 const TallyLanes = 256
 
@@ -17,4 +19,18 @@ func Tally[T float](sums *[2][TallyLanes]float64, xs, ys []T, low, high T, scale
 	}
 	a, b := tally64(at(sums), at(&xs[0]), at(&ys[:len(xs)][0]), rows, at(&ends), at(&scale))
 	return rows * TallyLanes, int(a / 2), int(b / 2)
+}
+
+// Shift is the loop of refine.Shift.Apply.
+func Shift[T float](values []T, distance, low, high T, fills []T) (done int) {
+	settings, n := [...]T{distance, low, high, T(math.NaN())}, whole[T](len(values))
+	if len(fills) == 0 {
+		fills = settings[3:]
+	}
+	if n > 0 && isSingle[T]() {
+		shift32(at(&values[0]), n, at(&settings), at(&fills[0]), len(fills))
+	} else if n > 0 {
+		shift64(at(&values[0]), n, at(&settings), at(&fills[0]), len(fills))
+	}
+	return n
 }
