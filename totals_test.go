@@ -103,6 +103,24 @@ func TestTheMeanAndTheSignsAreKept(t *testing.T) {
 }
 
 // A store writes a chunk again for each part that it gets, and the parts that it does not have yet are zeros.
+// From 2^18 values on, a codec that predicts from decoded values keeps the mean by a shift.
+func TestALongArrayKeepsItsMeanAndItsPreview(t *testing.T) {
+	shifted := 0
+	for seed := range uint64(14) {
+		r := rand.New(rand.NewPCG(seed, 25))
+		a, span := unevenField(r, []codec.Type{codec.Float32, codec.Float64}[seed%2], gosz.Shape{880, 301})
+		bound, name := gosz.Abs(span*math.Pow(10, -1-2*r.Float64())), fmt.Sprint("seed ", seed)
+		p := newPreviewed(t, a, bound, gosz.WithCodec("lpi:fold=xy"), gosz.WithKeptMean())
+		require.LessOrEqual(t, driftOf(t, a, p.whole, bound, false, name), 2e-4, name)
+		isQuick := p.check(t, "::4,::4") < 0.5
+		plain := roundTripped(t, a, bound, gosz.WithCodec("lpi:fold=xy"), gosz.WithExactZeros())
+		if isQuick && driftOf(t, a, plain, bound, false, name) > 2e-4 {
+			shifted++
+		}
+	}
+	require.Positive(t, shifted, "no array that drifted had a quick preview")
+}
+
 func TestAChunkThatIsWrittenInPartsKeepsItsBoundAndItsMean(t *testing.T) {
 	for seed := range uint64(totalsCases) {
 		r := rand.New(rand.NewPCG(seed, 27))
@@ -125,6 +143,39 @@ func TestAChunkThatIsWrittenInPartsKeepsItsBoundAndItsMean(t *testing.T) {
 }
 
 const totalsCases = 200
+
+// Each of these misleads a guess at the moves, which could then take as much room as the exact values.
+func TestTheMeanOfAnAwkwardFieldCostsLittle(t *testing.T) {
+	ice := func(wave float64, r *rand.Rand) float64 {
+		return min(max(math.Round(80*wave), 0), 99) + float64(r.IntN(500)/499)
+	}
+	drizzle := func(_ float64, r *rand.Rand) float64 { return math.Pow(r.Float64(), 60) }
+	packed := func(wave float64, r *rand.Rand) float64 { return math.Round(16000*drizzle(wave, r)) - 30000 }
+	for name, c := range map[string]struct {
+		codec.Type
+		value func(wave float64, r *rand.Rand) float64
+		bound float64
+	}{
+		"a common value that is a multiple of the step": {codec.Uint8, ice, 4},
+		"a pile that reaches the edge of its step":      {codec.Uint8, ice, 12},
+		"a pile that only moves of its own can mend":    {codec.Float32, drizzle, 1},
+		"a pile that hardly leans":                      {codec.Int16, packed, 15000},
+	} {
+		a, r := codec.NewArray(c.Type, gosz.Shape{300, 400}), rand.New(rand.NewPCG(1, 26))
+		for i := range a.Shape.Len() {
+			a.Set(i, c.value(math.Sin(float64(i%400)/17)+math.Sin(float64(i/400)/11)+r.NormFloat64()/20, r))
+		}
+		bound, options := gosz.Abs(c.bound), []gosz.Option{gosz.WithCodec("lpc"), gosz.WithDevice(gosz.CPU())}
+		plain, err := gosz.CompressArray(nil, a, bound, options...)
+		require.NoError(t, err)
+		kept, err := gosz.CompressArray(nil, a, bound, append(options, gosz.WithKeptMean())...)
+		require.NoError(t, err)
+		decoded, err := gosz.DecompressArray(kept, gosz.WithDevice(gosz.CPU()))
+		require.NoError(t, err)
+		require.LessOrEqual(t, driftOf(t, a, decoded, bound, false, name), 2e-4, name)
+		require.Less(t, 8*float64(len(kept)-len(plain)), 1.5*float64(a.Shape.Len()), "bits for %s", name)
+	}
+}
 
 func TestZerosAreCommonOrNotAmongTheValuesThatAreThere(t *testing.T) {
 	values := wave[float32](8000)

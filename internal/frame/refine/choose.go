@@ -19,11 +19,16 @@ type refinement[T codec.Float] struct {
 	classes []class
 }
 
-// A chooser finds a refinement.
+// A chooser makes one attempt at a refinement.
 type chooser[T codec.Float] struct {
 	refinement[T]
 	originals []T
 	drift     float64 // that the moves so far leave
+
+	forcesPiles bool // whether piles move even where spread moves look cheaper
+
+	foundEarlier, neededEach bool // whether it kept moves of an earlier trip, and whether it came to the last resort
+	hasFailed                bool
 }
 
 // aim is the share of the tolerance that the spread moves leave, since each of them costs bits.
@@ -35,34 +40,64 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 	if g.isSound(found) {
 		return nil, true
 	}
-	c := &chooser[T]{refinement: refinement[T]{grid: g, decoded: decoded}, originals: originals}
-	c.moves = make([]move, len(decoded))
+	// An attempt goes by guesses. One that they have made costly is tried again without them.
+	cheap := float64(len(decoded)/64 + 32) // bytes
+	best := func(mayBeRewrite bool) *chooser[T] {
+		blank := chooser[T]{refinement: refinement[T]{grid: g, decoded: decoded}, originals: originals}
+		first, second := blank, blank
+		if first.attempt(found, mayBeRewrite); !first.neededEach || first.size() <= cheap {
+			return &first
+		}
+		second.forcesPiles = true
+		if second.attempt(found, mayBeRewrite); second.size() < first.size() {
+			return &second
+		}
+		return &first
+	}
 	// Where the type's values are dense, hardly any looks as if it had been moved unless it was.
 	const rare = 0x1p-12
-	if g.isRewrite(found) || g.Rounds && g.chance(found) < rare {
+	c := best(g.isRewrite(found) || g.Rounds && g.chance(found) < rare)
+	// Among small integers every value does. An earlier trip's moves would cost about what new ones do.
+	if c.foundEarlier && c.size() > cheap {
+		if fresh := best(false); c.size() > float64(2*fresh.size())+cheap {
+			c = fresh
+		}
+	}
+	if c.hasFailed || !hasMoves(c.moves) {
+		return nil, !c.hasFailed
+	}
+	return &c.refinement, true
+}
+
+func (c *chooser[T]) attempt(found Tally, mayBeRewrite bool) {
+	c.moves = make([]move, len(c.decoded))
+	if mayBeRewrite {
 		found = c.keepEarlierMoves(found)
 	}
 	c.drift = found.drift
 	allowed := math.Inf(1)
-	if g.Mean {
+	if c.Mean {
 		allowed = tolerance * found.magnitude
 	}
-	if !c.movePiles(allowed) {
-		return nil, false
+	if c.hasFailed = !c.movePiles(allowed); c.hasFailed {
+		return
 	}
-	c.classes = make([]class, len(decoded))
-	eachSegment(len(decoded), func(_, start, end int) { c.classify(c.classes[start:], decoded[start:end]) })
+	c.classes = make([]class, len(c.decoded))
+	eachSegment(len(c.decoded), func(_, start, end int) { c.classify(c.classes[start:], c.decoded[start:end]) })
 	if math.Abs(c.drift) > allowed {
 		c.spread(aim * allowed)
+		c.neededEach = math.Abs(c.drift) > allowed
 		c.moveEach(aim * allowed)
-		if math.Abs(c.drift) > allowed && math.Abs(c.drift) > tolerance*c.wholeMagnitude() {
-			return nil, false
-		}
+		c.hasFailed = math.Abs(c.drift) > allowed && math.Abs(c.drift) > tolerance*c.wholeMagnitude()
 	}
-	if !hasMoves(c.moves) {
-		return nil, true
+}
+
+// size returns about the bytes that an attempt's moves take.
+func (c *chooser[T]) size() float64 {
+	if c.hasFailed {
+		return math.Inf(1)
 	}
-	return &c.refinement, true
+	return float64(len(c.appendTo(nil, 1)))
 }
 
 // keepEarlierMoves gives the values that an earlier trip has moved those moves again. It takes the tally without them,
@@ -89,7 +124,7 @@ func (c *chooser[T]) keepEarlierMoves(found Tally) Tally {
 			}
 		}
 	})
-	if !hasMoves(c.moves) {
+	if c.foundEarlier = hasMoves(c.moves); !c.foundEarlier {
 		return found
 	}
 	moved := slices.Clone(c.decoded)

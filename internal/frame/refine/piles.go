@@ -114,10 +114,16 @@ func (g *grid[T]) heldAround(centre T) (low, high T) {
 	return g.next(centre, false), g.next(centre, true)
 }
 
-// isFree reports whether a member may still move with its side of a pile.
+// isFree reports whether a member may still move with its side of a pile. One at the very edge of its step may not, by
+// [grid.allows], and would keep all the others from moving.
 func (c *chooser[T]) isFree(i int, s *survey[T]) bool {
 	x := c.originals[i]
-	return c.moves[i] == stay && (x < s.low || x > s.high)
+	if c.moves[i] != stay || x >= s.low && x <= s.high {
+		return false
+	} else if s.low == s.high {
+		return true
+	}
+	return c.Bound.Holds(float64(x), float64(s.low)) && c.Bound.Holds(float64(x), float64(s.high))
 }
 
 func (s *side[T]) add(x, centre T, distance float64) {
@@ -152,7 +158,8 @@ func (c *chooser[T]) likelyCentres() (centres []T) {
 	}
 	for y, s := range found {
 		isCommon := s.count >= max(taken/leastShare, 16)
-		if isCommon && math.Abs(s.lean) >= leastLean*float64(s.count)*c.unit(y)*c.scale {
+		leans := math.Abs(s.lean) >= leastLean*float64(s.count)*c.unit(y)*c.scale
+		if isCommon && (leans || c.forcesPiles) {
 			centres = append(centres, y)
 		}
 	}
@@ -191,7 +198,8 @@ func (c *chooser[T]) movePiles(allowed float64) bool {
 		centre, k := s.centre, sideIndex(c.drift)
 		gain := min(s.sums[k], math.Abs(c.drift))
 		saved := spreadCost * min(gain, math.Abs(c.drift)-float64(aim*allowed))
-		pays := math.Abs(c.drift) > allowed && s.cost()*c.unit(centre)*c.scale < saved
+		isCheaper := s.cost()*c.unit(centre)*c.scale < saved
+		pays := math.Abs(c.drift) > allowed && (isCheaper || c.forcesPiles && gain > 0)
 		if pays {
 			c.moveSide(&s, k, gain/s.sums[k])
 		}
