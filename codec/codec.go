@@ -126,4 +126,5 @@ type Params struct {
 
 	Clock   *timing.Clock  // where a codec may report its time by stage
 	Visitor *visit.Visitor // which a codec may take on
+	Echo    *visit.Echo    // which a built-in predictor may answer
 }

@@ -54,8 +54,17 @@ func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, erro
 	if r.quantizesFirst() {
 		return payload.WrapSettled(dst, src, p, encode)
 	}
-	return payload.Wrap(dst, src, encode)
+	return payload.Wrap(dst, src, func(dst []byte) ([]byte, error) {
+		out, err := encode(dst)
+		if len(out)-len(dst) >= len(src.Data) {
+			p.Echo.Drop() // The array is stored as it is.
+		}
+		return out, err
+	})
 }
+
+// Traits tell a Codec from a type that embeds one, whose payloads may decode to something else.
+func (c Codec) Traits() trait.Traits { return trait.Traits{Stage: c} }
 
 // Decode sets every element of dst from a payload, using all cores.
 func (c Codec) Decode(dst codec.Array, data []byte, p codec.Params) error {

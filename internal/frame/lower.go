@@ -24,6 +24,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/folding"
 	"github.com/gosz/gosz/internal/base/reuse"
+	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/runner"
 	"github.com/gosz/gosz/internal/stage/survey"
@@ -56,6 +57,7 @@ func (s steps) plan(r *runner.Runner) error { return s[0].plan(r, s[1:]) }
 type writing struct {
 	Extras
 	corrections []byte       // for the trailer; nil for none
+	echo        *visit.Echo  // for the codec; nil for none
 	finder      *rangeFinder // set if the trailer's range is not that of the values that the codec sees
 }
 

@@ -16,7 +16,7 @@ type payload struct {
 
 func (s payload) encode(dst []byte, src codec.Array, w writing, _ steps) ([]byte, error) {
 	p := s.job.Params()
-	p.Clock, p.Visitor = w.Clock, w.Visitor
+	p.Clock, p.Visitor, p.Echo = w.Clock, w.Visitor, w.echo
 	if codes, listed := s.job.AllFills(); len(codes) > 0 && !s.isUnchecked {
 		// A simple codec compares each value with each fill value, or stores them all.
 		p.Fills = slices.Concat(codesNear(src, p.Bound), listed)

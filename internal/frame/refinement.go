@@ -7,9 +7,11 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/frame/narrow"
 	"github.com/gosz/gosz/internal/frame/refine"
 	"github.com/gosz/gosz/internal/stage/dual"
+	"github.com/gosz/gosz/internal/stage/trait"
 )
 
 // refinement is the step that keeps an array's mean or its signs. It comes first, looks at what the frame that the rest
@@ -24,6 +26,8 @@ func needsRefinement(job codec.Job, info codec.Info) bool {
 }
 
 func (s refinement) encode(dst []byte, src codec.Array, w writing, rest steps) ([]byte, error) {
+	w.echo = s.newEcho(src)
+	defer w.echo.Drop()
 	out, err := rest.encode(dst, src, w)
 	if err != nil {
 		return dst, err
@@ -44,10 +48,33 @@ func (s refinement) encode(dst []byte, src codec.Array, w writing, rest steps) (
 	defer scratch.Put(decoded.Data)
 	if s.isOnlyRounded(f) {
 		round(decoded, src)
-	} else if err := f.Decode(decoded, Extras{}); err != nil {
+	} else if err := decodeByEcho(decoded, f, w.echo); err != nil {
 		return dst, err
 	}
 	return s.refine(out, f, src, decoded)
+}
+
+// newEcho returns nil for a user's codec, which may do anything with a built-in one's payload.
+func (s refinement) newEcho(src codec.Array) *visit.Echo {
+	if _, isBuiltIn := trait.Of(s.job.Codec); !isBuiltIn {
+		return nil
+	}
+	return visit.NewEcho(src.Data)
+}
+
+// decodeByEcho decodes a frame that has just been made, unless its encoder has offered the values. It drops the echo.
+func decodeByEcho(dst codec.Array, f Frame, echo *visit.Echo) error {
+	isWritten := f.isPlain() && echo.Write(dst.Data)
+	if echo.Drop(); !isWritten {
+		return f.Decode(dst, Extras{})
+	}
+	f.clamp(dst)
+	return nil
+}
+
+// clamp does to what a plain frame's payload decodes to what the trailer's step does.
+func (f Frame) clamp(dst codec.Array) {
+	Clamp(dst, f.Trailer.Range, codec.Abs(f.Header.Bound), f.payloadFills())
 }
 
 // isOnlyRounded reports whether the quantizer alone tells what a frame decodes to, which is quicker than the decoder.
@@ -72,7 +99,7 @@ func settle(dst, src codec.Array, f Frame) {
 	} else {
 		settleValues(codec.Values[float64](dst), codec.Values[float64](src), f)
 	}
-	Clamp(dst, f.Trailer.Range, codec.Abs(f.Header.Bound), f.payloadFills())
+	f.clamp(dst)
 }
 
 func settleValues[T codec.Float](dst, src []T, f Frame) {
@@ -93,12 +120,14 @@ func (s refinement) refine(out []byte, f Frame, src, decoded codec.Array) ([]byt
 			return refine.CompareShifted(terms, src, decoded, d), nil
 		},
 		Recode: func(bound float64) (err error) {
-			if out, err = s.encodeAgain(out[:start], f, src, bound); err != nil {
+			echo := s.newEcho(src)
+			defer echo.Drop()
+			if out, err = s.encodeAgain(out[:start], f, src, bound, echo); err != nil {
 				return err
 			} else if f, err = Open(out[start:], Only(s.job.Codec)); err != nil {
 				return err
 			}
-			return f.Decode(decoded, Extras{})
+			return decodeByEcho(decoded, f, echo)
 		},
 	}
 	d, ok, err := search.Run(refine.CompareShifted(terms, src, decoded, 0))
@@ -132,17 +161,19 @@ func (s refinement) move(out []byte, f Frame, src, decoded codec.Array) ([]byte,
 			return out, nil
 		}
 	}
-	return s.encodeAgain(out[:start], f, src, 0)
+	return s.encodeAgain(out[:start], f, src, 0, nil)
 }
 
 // encodeAgain appends a frame of src that has an absolute bound, the fill values of an earlier one, and no refinement.
-func (s refinement) encodeAgain(dst []byte, earlier Frame, src codec.Array, bound float64) ([]byte, error) {
+func (s refinement) encodeAgain(
+	dst []byte, earlier Frame, src codec.Array, bound float64, echo *visit.Echo,
+) ([]byte, error) {
 	job := s.job
 	if job.Bound.NeedsRange() {
 		job.Fills, job.Detect = slices.Clone(earlier.Trailer.Fills), false
 	}
 	job.Bound, job.KeepMean, job.KeepSigns = codec.Abs(bound), false, false
-	return lower(job, s.info).steps().encode(dst, src, writing{})
+	return lower(job, s.info).steps().encode(dst, src, writing{echo: echo})
 }
 
 // terms returns what a frame of the job must keep.

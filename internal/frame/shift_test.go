@@ -2,6 +2,7 @@ package frame_test
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/gosz/gosz/internal/base/timing"
 	"github.com/gosz/gosz/internal/dev/gputest"
 	"github.com/gosz/gosz/internal/frame"
+	"github.com/gosz/gosz/pipeline"
 	"github.com/gosz/gosz/variants/cuszi"
 	"github.com/gosz/gosz/variants/lpi"
 )
@@ -103,3 +105,23 @@ func TestAShiftedArrayStaysOnItsDevice(t *testing.T) {
 }
 
 func isOnHost(span timing.Span) bool { return span.OnHost }
+
+// curious is a user's codec that tries a looser bound too, and throws that payload away.
+type curious struct{ pipeline.Codec }
+
+func (c curious) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, error) {
+	out, err := c.Codec.Encode(dst, src, p)
+	p.Bound, p.Visitor = 8*p.Bound, nil
+	_, errTrial := c.Codec.Encode(nil, src, p)
+	return out, errors.Join(err, errTrial)
+}
+
+// A built-in encoder tells what its payload decodes to. A user's may not have kept that payload.
+func TestAUsersCodecIsJudgedByWhatItDecodesTo(t *testing.T) {
+	a := tracer(codec.Float32)
+	want, err := frame.Encode(nil, keepingMean(lpi.Codec, a, codec.Abs(1)), a, frame.Extras{})
+	require.NoError(t, err)
+	got, err := frame.Encode(nil, keepingMean(curious{lpi.Codec}, a, codec.Abs(1)), a, frame.Extras{})
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(want, got))
+}

@@ -35,9 +35,14 @@ func decode[T codec.Float](g *grid, array []T, to *axes, level int, in *ans.Stre
 		}
 	})
 	defer values.release()
-	values.writeOut(array, to, level-p.finest)
+	p.writeOut(array, values, to, level-p.finest)
+}
+
+// writeOut sets an array to every (2^shift)th place of the finest level.
+func (p *pyramid[T]) writeOut(array []T, values *lattices[T], to *axes, shift int) {
+	values.writeOut(array, to, shift)
 	if p.masks.count() > 0 {
-		p.applyMasks(array, to, level-p.finest)
+		p.applyMasks(array, to, shift)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/missing"
 	"github.com/gosz/gosz/internal/base/parallel"
+	"github.com/gosz/gosz/internal/base/raw"
 	"github.com/gosz/gosz/internal/base/records"
 	"github.com/gosz/gosz/internal/base/simd"
 	"github.com/gosz/gosz/internal/stage/ans"
@@ -20,6 +21,7 @@ type encoding[T codec.Float] struct {
 	fills     *missing.Set[T]
 	hasFills  bool
 	hasMasked atomic.Bool
+	decoded   *lattices[T] // of the finest level, once all is predicted
 
 	// The fill values that lie in the array's range, or within the bound of it, by whether they are in the inner range.
 	inner, outer        missing.Fills[T]
@@ -36,7 +38,8 @@ func (g *grid) Encode(src codec.Array, p codec.Params) ans.Listing {
 
 func encode[T codec.Float](g *grid, array []T, p codec.Params) ans.Listing {
 	e := predict(g, array, p)
-	defer e.release()
+	defer p.Echo.Offer(raw.View[byte](array), func(dst []byte) { e.writeOut(raw.View[T](dst), e.decoded, &g.axes, 0) },
+		e.release)
 	defer p.Clock.Lap("code", p.Clock.Start())
 	if e.hasMasked.Load() {
 		e.findMasks()
@@ -68,8 +71,13 @@ func predict[T codec.Float](g *grid, array []T, p codec.Params) *encoding[T] {
 		}
 	})
 	defer p.Clock.Lap("predict", p.Clock.Lap("tune", start))
-	e.sweep(e, func(int) {}).release()
+	e.decoded = e.sweep(e, func(int) {})
 	return e
+}
+
+func (e *encoding[T]) release() {
+	e.decoded.release()
+	e.pyramid.release()
 }
 
 // nearFills returns the fill values that lie within a distance of an array's range, and whether any is in it.

@@ -88,7 +88,8 @@ func (e *encoding[T]) gather(samples []sample, l *level, filter int) {
 		ys.aim(y, l.ny, e.strideY<<l.number, (e.ny-1)*e.strideY)
 		xs.aim(x, l.nx, e.strideX<<l.number, (e.nx-1)*e.strideX)
 		layer, own := e.array[e.layerStart(pick(4*number+4, e.layers)):], &samples[number]
-		if e.hasFills && e.meetsFill(layer, s, &zs, &ys, &xs) || !setMeans(own, layer, s, &zs, &ys, &xs, inverse) {
+		// The means come first, since their loads miss the cache side by side.
+		if !setMeans(own, layer, s, &zs, &ys, &xs, inverse) || e.hasFills && e.meetsFill(layer, s, &zs, &ys, &xs) {
 			*own = sample{}
 		}
 	}

@@ -1,6 +1,7 @@
 package multilevel
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/big"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gosz/gosz/codec"
 	"github.com/gosz/gosz/internal/base/simd"
+	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/stage/ans"
 )
 
@@ -82,8 +84,12 @@ func TestTwinsAgreeAndKeepTheBound(t *testing.T) {
 			t.Run(fmt.Sprint(shape, kind, bound, planes, hasMasks), func(t *testing.T) {
 				g, a := newGrid(kind, shape, planes), field(kind, shape, hasMasks)
 				p := codec.Params{Bound: bound, Fills: []float64{fill}}
+				p.Echo = visit.NewEcho(a.Data)
+				defer p.Echo.Drop()
 				data := compress(g, a, p)
-				back := decompress(t, g, kind, data, p)
+				back, echoed := decompress(t, g, kind, data, p), make([]byte, len(a.Data))
+				require.True(t, p.Echo.Write(echoed))
+				require.True(t, bytes.Equal(back.Data, echoed), "the encoder's values are not the decoder's")
 				for i := range shape.Len() {
 					x, y := a.At(i), back.At(i)
 					if x != y && (x == x || y == y) && !(math.Abs(x-y) <= bound && x != fill) {
