@@ -156,12 +156,20 @@ func (s refinement) move(out []byte, f Frame, src, decoded codec.Array) ([]byte,
 	if canKeep && moves == nil {
 		return out, nil
 	}
-	if canKeep && len(moves) <= math.MaxUint32 {
-		if out = f.withRefinement(out, moves); len(out)-start <= codec.MaxFrameSize(src.Type, src.Shape) {
-			return out, nil
-		}
+	if canKeep = canKeep && len(moves) <= math.MaxUint32; canKeep {
+		out = f.withRefinement(out, moves)
+		canKeep = len(out)-start <= codec.MaxFrameSize(src.Type, src.Shape)
 	}
-	return s.encodeAgain(out[:start], f, src, 0, nil)
+	// Moves of a bit for each value may take more room than the exact values, but those have no short archive.
+	const shortFormSaves = 128 // bytes
+	if canKeep && len(moves) < src.Shape.Len()/8+shortFormSaves {
+		return out, nil
+	}
+	exact, err := s.encodeAgain(nil, f, src, 0, nil)
+	if err == nil && (!canKeep || len(exact) < len(out)-start) {
+		out = append(out[:start], exact...)
+	}
+	return out, err
 }
 
 // encodeAgain appends a frame of src that has an absolute bound, the fill values of an earlier one, and no refinement.

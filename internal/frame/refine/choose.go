@@ -25,7 +25,7 @@ type chooser[T codec.Float] struct {
 	originals []T
 	drift     float64 // that the moves so far leave
 
-	forcesPiles bool // whether piles move even where spread moves look cheaper
+	forcesPiles bool // whether piles move even where spread moves look cheaper, or must leave some members behind
 
 	foundEarlier, neededEach bool // whether it kept moves of an earlier trip, and whether it came to the last resort
 	hasFailed                bool
@@ -45,7 +45,8 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 	best := func(mayBeRewrite bool) *chooser[T] {
 		blank := chooser[T]{refinement: refinement[T]{grid: g, decoded: decoded}, originals: originals}
 		first, second := blank, blank
-		if first.attempt(found, mayBeRewrite); !first.neededEach || first.size() <= cheap {
+		first.attempt(found, mayBeRewrite)
+		if mayDoBetter := first.neededEach || g.Type.IsInteger(); !mayDoBetter || first.size() <= cheap {
 			return &first
 		}
 		second.forcesPiles = true
@@ -57,9 +58,9 @@ func choose[T codec.Float](g *grid[T], originals, decoded []T) (_ *refinement[T]
 	// Where the type's values are dense, hardly any looks as if it had been moved unless it was.
 	const rare = 0x1p-12
 	c := best(g.isRewrite(found) || g.Rounds && g.chance(found) < rare)
-	// Among small integers every value does. An earlier trip's moves would cost about what new ones do.
-	if c.foundEarlier && c.size() > cheap {
-		if fresh := best(false); c.size() > float64(2*fresh.size())+cheap {
+	// But any integer that is near what it decodes to does. An earlier trip's moves would cost about what new ones do.
+	if c.foundEarlier && g.Type.IsInteger() && c.size() > cheap {
+		if fresh := best(false); c.size() > 2*(fresh.size()+cheap) {
 			c = fresh
 		}
 	}

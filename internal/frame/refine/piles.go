@@ -115,12 +115,12 @@ func (g *grid[T]) heldAround(centre T) (low, high T) {
 }
 
 // isFree reports whether a member may still move with its side of a pile. One at the very edge of its step may not, by
-// [grid.allows], and would keep all the others from moving.
+// [grid.allows], and keeps all the others from moving, unless it is left behind.
 func (c *chooser[T]) isFree(i int, s *survey[T]) bool {
 	x := c.originals[i]
 	if c.moves[i] != stay || x >= s.low && x <= s.high {
 		return false
-	} else if s.low == s.high {
+	} else if !c.forcesPiles || s.low == s.high {
 		return true
 	}
 	return c.Bound.Holds(float64(x), float64(s.low)) && c.Bound.Holds(float64(x), float64(s.high))
