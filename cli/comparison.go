@@ -23,6 +23,7 @@ type comparison struct {
 	file     *arrayio.File
 	original io.Reader
 	buffer   []byte
+	level    []byte // the decoded values so far of a level, whose bound is known only when it is whole
 	tally    quality.Tally
 
 	codes     *codeSet // the conventional codes that mark missing data here
@@ -129,21 +130,45 @@ func (c *comparison) explain(x, y float64) string {
 }
 
 func (c *comparison) Write(decoded []byte) (int, error) {
-	for piece := range slices.Chunk(decoded, pieceSize) {
-		c.buffer = slices.Grow(c.buffer[:0], len(piece))[:len(piece)]
-		_, err := io.ReadFull(c.original, c.buffer)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return 0, fmt.Errorf("%s is shorter than the archive's %d values", c.file.Name, c.header.Shape.Len())
+	if c.header.Bound.Mode != codec.LevelRelative {
+		for piece := range slices.Chunk(decoded, pieceSize) {
+			if err := c.add(piece); err != nil {
+				return 0, err
+			}
 		}
-		if err != nil {
-			return 0, fmt.Errorf("reading the original: %w", err)
+		return len(decoded), nil
+	}
+	size := c.header.Bound.Level(c.header.Shape).Len() * c.header.Type.Size()
+	for rest := decoded; len(rest) > 0; {
+		taken := min(size-len(c.level), len(rest))
+		if c.level, rest = append(c.level, rest[:taken]...), rest[taken:]; len(c.level) < size {
+			break
 		}
-		t := c.header.Type
-		if err := c.tally.Add(codec.Array{Type: t, Data: c.buffer}, codec.Array{Type: t, Data: piece}); err != nil {
+		if err := c.add(c.level); err != nil {
 			return 0, err
 		}
+		c.level = c.level[:0]
 	}
 	return len(decoded), nil
+}
+
+// add compares the next piece, which under a bound by level is one level.
+func (c *comparison) add(decoded []byte) error {
+	c.buffer = slices.Grow(c.buffer[:0], len(decoded))[:len(decoded)]
+	_, err := io.ReadFull(c.original, c.buffer)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s is shorter than the archive's %d values", c.file.Name, c.header.Shape.Len())
+	}
+	if err != nil {
+		return fmt.Errorf("reading the original: %w", err)
+	}
+	t := c.header.Type
+	original := codec.Array{Type: t, Shape: codec.Shape{len(decoded) / t.Size()}, Data: c.buffer}
+	if bound := c.header.Bound; bound.Mode == codec.LevelRelative {
+		found := analysis.Of(original, codec.Job{Fills: c.tally.Fills, Valid: c.tally.Valid})
+		c.tally.Bound = codec.Abs(found.Resolve(codec.Rel(bound.Value)))
+	}
+	return c.tally.Add(original, codec.Array{Type: t, Data: decoded})
 }
 
 // checkEnd fails if the original goes on. A file's length was checked when it was opened, but a pipe's was not known.

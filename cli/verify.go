@@ -113,7 +113,7 @@ func (c *comparison) report(cmd *cobra.Command, path string) error {
 	}
 	_, err := fmt.Fprintf(cmd.OutOrStdout(),
 		"largest error  %v (%.6g of the bound %v)\nPSNR           %s\nviolations     %d\n",
-		q.MaxError, q.MaxErrorOverBound, c.tally.Bound, psnr, q.Violations)
+		q.MaxError, q.MaxErrorOverBound, h.ErrorBound(), psnr, q.Violations)
 	if first := c.tally.First; first != nil {
 		return fmt.Errorf("%d of %d values in %s are wrong: the first, at index %d, was %s and is %s, %s",
 			q.Violations, h.Shape.Len(), path, first.Index, formatValue(first.Original, h.Type),

@@ -97,6 +97,24 @@ func TestVerifyChecksMasksAndZeros(t *testing.T) {
 	}
 }
 
+// The levels' ranges are 1,000 and 0.001, so the share itself is too tight for one and too loose for the other.
+func TestVerifyGoesByEachLevelsRange(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const name = "q_2x20x30.f32"
+	values := make([]float32, 1200)
+	for i := range values {
+		values[i] = float32((1 + math.Sin(float64(i))) / 2 * []float64{1000, 0.001}[i/600])
+	}
+	values[7], values[8] = 1e20, 1e20
+	require.NoError(t, os.WriteFile(name, codec.ArrayOf(values, nil).Data, 0o600))
+	succeed(t, "compress "+name+" --levelrel 0.01 -o a")
+	assert.Regexp(t, `\(0\.9\d* of the bound levelrel 0.01\)`, succeed(t, "verify "+name+" a"))
+
+	values[700] += 0.0001
+	require.NoError(t, os.WriteFile(name, codec.ArrayOf(values, nil).Data, 0o600))
+	fail(t, "verify "+name+" a", "1 of 1200 values in a are wrong: the first, at index 700")
+}
+
 func TestAValidRange(t *testing.T) {
 	t.Chdir(t.TempDir())
 	values := make([]float32, 2000)

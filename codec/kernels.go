@@ -67,7 +67,8 @@ func (r Result) Err() error {
 	case wire.StatusNewerFormat:
 		return fmt.Errorf("%w: the frame has a format later than %d", ErrNewerFormat, FormatVersion)
 	case wire.StatusMismatch:
-		return fmt.Errorf("%w: the frame does not have this plan's codec, options, type and shape", ErrMismatch)
+		return fmt.Errorf("%w: the frame does not have this plan's codec, options, type and shape, "+
+			"or it keeps a mean or signs and the plan does not", ErrMismatch)
 	}
 	return fmt.Errorf("%w: the frame is truncated, fails its checksum, or is malformed", ErrCorrupt)
 }
