@@ -103,8 +103,8 @@ def test_pointwise_bounds(dtype, signs, floor):
         ("cuszp", "f2", (40, 50), {"abs": 0.3, "keep_signs": True}),
         ("cuszp", "i2", (2000,), {"abs": 4.5}),
         ("cuszp", "c8", (40, 50), {"abs": 0.3}),
-        ("cuszi", "f4", (40, 50), {"abs": 0.3, "keep_signs": True}),
-        ("cuszi", "f4", (520, 510), {"abs": 2, "fills": [1.5]}),
+        ("lpi", "f4", (40, 50), {"abs": 0.3, "keep_signs": True}),
+        ("lpi", "f4", (520, 510), {"abs": 2, "fills": [1.5]}),
     ],
 )
 def test_refinements(codec, dtype, shape, settings):
