@@ -13,7 +13,9 @@ build:
   number: 0
   skip: match(python, "<3.11")
   script:
-    - go-licenses save ./cmd/gosz --ignore github.com/gosz/gosz --save_path licenses
+    # go-licenses does not know FreeType's choice of two licences. gosz takes the FreeType License.
+    - go-licenses save ./cmd/gosz --ignore github.com/gosz/gosz --ignore github.com/golang/freetype --save_path licenses
+    - python -c "import shutil, subprocess as s; shutil.copy(s.getoutput('go list -m -f {{.Dir}} github.com/golang/freetype') + '/licenses/ftl.txt', 'licenses')"
     - python -m pip install . --no-deps --no-build-isolation -vv
 
 requirements:

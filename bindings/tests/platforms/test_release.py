@@ -160,7 +160,9 @@ def test_a_wheel_holds_the_archives_binaries(name, unpacked):
         script = file.getinfo(f"gosz-{VERSION}.data/scripts/{command}")
         assert file.read(script) == (unpacked(name) / "bin" / command).read_bytes()
         assert script.external_attr >> 16 & 0o100
-        assert b"klauspost" in file.read(f"gosz-{VERSION}.dist-info/extra_metadata/THIRD-PARTY-LICENSES")
+        licences = file.read(f"gosz-{VERSION}.dist-info/extra_metadata/THIRD-PARTY-LICENSES")
+        assert b"klauspost" in licences
+        assert b"The FreeType Project LICENSE" in licences
 
 
 @pytest.mark.parametrize("name", PLATFORMS)
