@@ -54,13 +54,11 @@ func (c Codec) Encode(dst []byte, src codec.Array, p codec.Params) ([]byte, erro
 	if r.quantizesFirst() {
 		return payload.WrapSettled(dst, src, p, encode)
 	}
-	return payload.Wrap(dst, src, func(dst []byte) ([]byte, error) {
-		out, err := encode(dst)
-		if len(out)-len(dst) >= len(src.Data) {
-			p.Echo.Drop() // The array is stored as it is.
-		}
-		return out, err
-	})
+	out, err := payload.Wrap(dst, src, encode)
+	if err == nil && payload.IsVerbatim(out[len(dst):]) {
+		p.Echo.Drop()
+	}
+	return out, err
 }
 
 // Traits tell a Codec from a type that embeds one, whose payloads may decode to something else.

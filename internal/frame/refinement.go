@@ -68,13 +68,8 @@ func decodeByEcho(dst codec.Array, f Frame, echo *visit.Echo) error {
 	if echo.Drop(); !isWritten {
 		return f.Decode(dst, Extras{})
 	}
-	f.clamp(dst)
+	f.clamping().UnlessTaken(dst.Data)
 	return nil
-}
-
-// clamp does to what a plain frame's payload decodes to what the trailer's step does.
-func (f Frame) clamp(dst codec.Array) {
-	Clamp(dst, f.Trailer.Range, codec.Abs(f.Header.Bound), f.payloadFills())
 }
 
 // isOnlyRounded reports whether the quantizer alone tells what a frame decodes to, which is quicker than the decoder.
@@ -99,7 +94,7 @@ func settle(dst, src codec.Array, f Frame) {
 	} else {
 		settleValues(codec.Values[float64](dst), codec.Values[float64](src), f)
 	}
-	f.clamp(dst)
+	f.clamping().UnlessTaken(dst.Data)
 }
 
 func settleValues[T codec.Float](dst, src []T, f Frame) {

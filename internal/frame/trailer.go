@@ -10,6 +10,7 @@ import (
 	"github.com/gosz/gosz/internal/base/damage"
 	"github.com/gosz/gosz/internal/base/parallel"
 	"github.com/gosz/gosz/internal/base/raw"
+	"github.com/gosz/gosz/internal/base/visit"
 	"github.com/gosz/gosz/internal/base/wire"
 	"github.com/gosz/gosz/internal/frame/limits"
 	"github.com/gosz/gosz/internal/frame/runner"
@@ -58,13 +59,18 @@ func (s trailerStep) encode(dst []byte, src codec.Array, w writing, rest steps) 
 func (trailerStep) decode(dst codec.Array, r reading, rest steps) error {
 	// Under a log map the range is that of the values, and not of what the payload decodes to.
 	if f := r.coded; f.Header.LogTransform == nil {
-		r.Visitor = clampVisitor(dst.Type, f.Trailer.Range, codec.Abs(f.Header.Bound), f.payloadFills())
+		r.Visitor = f.clamping()
 	}
 	if err := rest.decode(dst, r); err != nil {
 		return err
 	}
 	r.Visitor.UnlessTaken(dst.Data)
 	return nil
+}
+
+// clamping returns the work that moves what a codec's frame decodes to into its trailer's range.
+func (f *Frame) clamping() *visit.Visitor {
+	return clampVisitor(f.Header.Type, f.Trailer.Range, codec.Abs(f.Header.Bound), f.payloadFills())
 }
 
 // plan adds passes of its own, over the array and over the frame, to kernels that do not take the offer.

@@ -28,11 +28,14 @@ func Wrap(dst []byte, src codec.Array, encode func(dst []byte) ([]byte, error)) 
 	return append(binary.LittleEndian.AppendUint32(dst, verbatim), src.Data...), nil
 }
 
+// IsVerbatim reports whether what [Wrap] has appended is the array itself.
+func IsVerbatim(payload []byte) bool { return binary.LittleEndian.Uint32(payload) == verbatim }
+
 // WrapSettled is [Wrap] for dual quantization. It stores what the values decode to, not the values, so that each
 // decodes the same whichever way the array is stored.
 func WrapSettled(dst []byte, src codec.Array, p codec.Params, encode func(dst []byte) ([]byte, error)) ([]byte, error) {
 	out, err := Wrap(dst, src, encode)
-	if err != nil || binary.LittleEndian.Uint32(out[len(dst):]) != verbatim {
+	if err != nil || !IsVerbatim(out[len(dst):]) {
 		return out, err
 	}
 	if stored := out[len(dst)+4:]; src.Type == codec.Float32 {

@@ -46,15 +46,17 @@ func NewKernels(r *runner.Runner, label string, t codec.Type, n int, areRounded 
 // Compare waits for the stream, and returns the tally of an array. The source is what it decodes to before a shift, or
 // else the limits that it was rounded by.
 func (k *Kernels) Compare(t Terms, original, source gpu.Ptr, d Shift, s gpu.Stream) (Tally, error) {
-	kernel, parts := k.tally, raw.Cast[Tally](k.parts)
+	parts := raw.Cast[Tally](k.parts)
 	arguments := []uint64{
 		uint64(k.sums.Ptr), uint64(original), uint64(k.n), math.Float64bits(t.Range.Min), math.Float64bits(t.Range.Max),
 		math.Float64bits(t.sumScale()), uint64(source),
 	}
-	if d != 0 {
-		kernel = k.tallyShifted
+	var err error
+	if d == 0 {
+		err = k.tally.Launch(s, len(parts), lanes, arguments...)
+	} else {
+		err = k.launchShifting(k.tallyShifted, len(parts), arguments, t, d, s)
 	}
-	err := k.launch(kernel, len(parts), arguments, t, d, s)
 	if err == nil {
 		err = k.device.Download(k.parts, k.sums, s)
 	}
@@ -69,21 +71,23 @@ func (k *Kernels) Compare(t Terms, original, source gpu.Ptr, d Shift, s gpu.Stre
 func (k *Kernels) Apply(array gpu.Ptr, t Terms, d Shift, s gpu.Stream) error {
 	const batch = 8 // refine.cu repeats it.
 	arguments := []uint64{uint64(array), uint64(k.n), math.Float64bits(t.Range.Min), math.Float64bits(t.Range.Max)}
-	return k.launch(k.shift, parallel.Count(k.n, batch*lanes), arguments, t, d, s)
+	return k.launchShifting(k.shift, parallel.Count(k.n, batch*lanes), arguments, t, d, s)
 }
 
-// launch adds the arguments of GOSZ_SHIFT in refine.cu, for a kernel that takes them.
-func (k *Kernels) launch(kernel *gpu.Kernel, blocks int, arguments []uint64, t Terms, d Shift, s gpu.Stream) error {
-	if kernel != k.tally {
-		fills := raw.View[byte](newShifter[float64](t, d).fills)
-		if t.Type == codec.Float32 {
-			fills = raw.View[byte](newShifter[float32](t, d).fills)
-		}
-		if err := k.device.Upload(k.fills, fills, s); err != nil {
-			return err
-		}
-		count := len(fills) / t.Type.Size()
-		arguments = append(arguments, math.Float64bits(float64(d)), uint64(k.fills.Ptr), uint64(count))
+// launchShifting adds the arguments of GOSZ_SHIFT in refine.cu.
+func (k *Kernels) launchShifting(
+	kernel *gpu.Kernel, blocks int, arguments []uint64, t Terms, d Shift, s gpu.Stream,
+) error {
+	var fills []byte
+	if t.Type == codec.Float32 {
+		fills = raw.View[byte](newShifter[float32](t, d).fills)
+	} else {
+		fills = raw.View[byte](newShifter[float64](t, d).fills)
 	}
+	if err := k.device.Upload(k.fills, fills, s); err != nil {
+		return err
+	}
+	count := len(fills) / t.Type.Size()
+	arguments = append(arguments, math.Float64bits(float64(d)), uint64(k.fills.Ptr), uint64(count))
 	return kernel.Launch(s, blocks, lanes, arguments...)
 }

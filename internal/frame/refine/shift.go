@@ -21,11 +21,8 @@ const LeastShifted = 1 << 18
 // shiftMark stands where other refinements have the count of their piles.
 const shiftMark = 0x40
 
-// Bytes returns the refinement for an array of float32 or float64, which is nil for a shift of zero.
+// Bytes returns the refinement for an array of float32 or float64.
 func (d Shift) Bytes(t codec.Type) []byte {
-	if d == 0 {
-		return nil
-	}
 	value := codec.NewArray(t, codec.Shape{1})
 	value.Set(0, float64(d))
 	return append([]byte{shiftMark}, value.Data...)
